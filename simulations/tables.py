@@ -1,0 +1,85 @@
+"""Coverage of the intervals that rest on verdicts."""
+
+from collections import Counter
+from itertools import product
+
+import numpy as np
+from scipy.stats import binom
+
+import fourfold as ff
+from fourfold.stats.proportions import METHODS
+from fourfold.stats.registry import MEASURES
+
+SIZE = 10**12  # a population so large that its measures are the truth
+
+
+def holds(estimate, truth):
+    """An undefined measure claims nothing, so it cannot be wrong."""
+    return estimate.value is None or estimate.low - 1e-12 <= truth <= estimate.high + 1e-12
+
+
+def worst(coverages):
+    return {key: min(each[key] for each in coverages) for key in coverages[0]}
+
+
+def proportions(_samples=None):
+    """Enumerated exactly: 500 to 10,000 messages, rates of 0.05% to 10%."""
+    coverage = {}
+    for method, limits in METHODS.items():
+        coverage[method] = 1
+        for n in (500, 2000, 10_000):
+            seen = np.arange(n // 5)
+            low, high = np.array([limits(x, n, 0.95) for x in seen]).T
+            for rate in np.geomspace(0.0005, 0.1, 200):
+                covered = binom.pmf(seen, n, rate) @ ((low <= rate) & (rate <= high))
+                coverage[method] = min(coverage[method], covered)
+    return coverage
+
+
+def _fourfold(ham, fpr, miss_rate, prevalence, samples):
+    shares = np.array([1 - miss_rate, 2 * fpr, miss_rate, 2 * (1 - fpr)]) / 3  # a third is spam
+    measures = (m for m in MEASURES if m.cells)
+    keys = [m.key for m in measures if (m.moves_with_prevalence if prevalence else not m.is_share)]
+
+    def result(counts):
+        cells = dict(zip(("tp", "fp", "fn", "tn"), counts, strict=True))
+        return ff.from_counts(**cells, prevalence=prevalence)
+
+    population = result((shares * SIZE).round())
+    covered = Counter()
+    for counts in np.random.default_rng(1).multinomial(ham * 1.5, shares, samples):
+        sample = result(counts)
+        covered.update({key: holds(sample[key], population[key].value) for key in keys})
+    return {key: covered[key] / samples for key in keys}
+
+
+def fourfold_table(samples, grid=None, prevalence=None):
+    """500 to 10,000 ham, fpr 0.05% to 1%, sensitivity 90% to 99.9%."""
+    grid = grid or product((500, 10_000), (0.0005, 0.01), (0.1, 0.001))
+    return worst([_fourfold(*case, prevalence, samples) for case in grid])
+
+
+def projected(samples, grid=None):
+    """The same, projected onto 90% spam."""
+    return fourfold_table(samples, grid, prevalence=0.9)
+
+
+def _classes(classes, items, error_rate, samples):
+    random = np.random.default_rng(2)
+    sizes = 1 / np.arange(1, classes + 1) ** 0.5
+    matrix = random.dirichlet(np.ones(classes), classes) * error_rate
+    matrix = (matrix + np.eye(classes) * (1 - error_rate)) * sizes[:, None] / sizes.sum()
+    truth, verdict = np.indices(matrix.shape).reshape(2, -1)
+    population = ff.evaluate(truth, verdict, count=(matrix.ravel() * SIZE).round())
+    keys = [measure.key for measure in MEASURES if measure.classes]
+    covered = Counter()
+    for counts in random.multinomial(items, matrix.ravel(), samples):
+        sample = ff.evaluate(truth, verdict, count=counts)
+        covered.update({key: holds(sample[key], population[key].value) for key in keys})
+    return {key: covered[key] / samples for key in keys}
+
+
+def many_classes(samples, grid=None):
+    """3 to 50 classes of uneven size, 500 or 5,000 items, 0.2% to 20% wrong."""
+    grid = grid or product((3, 10, 50), (500, 5000), (0.002, 0.03, 0.2))
+    return worst([_classes(*case, samples) for case in grid])

@@ -1,0 +1,40 @@
+"""fourfold tells how good a spam filter, or any classifier, really is."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from fourfold.errors import FourfoldWarning, InputError
+from fourfold.version import __version__
+
+if TYPE_CHECKING:
+    from fourfold.analyses.evaluation import Evaluation
+    from fourfold.analyses.report import evaluate, from_counts
+    from fourfold.stats.estimate import Estimate
+
+__all__ = [
+    "Estimate",
+    "Evaluation",
+    "FourfoldWarning",
+    "InputError",
+    "__version__",
+    "evaluate",
+    "from_counts",
+]
+
+# Loaded on first use, so that --help does not wait for NumPy.
+_HOMES = {
+    "Estimate": "stats.estimate",
+    "Evaluation": "analyses.evaluation",
+    "evaluate": "analyses.report",
+    "from_counts": "analyses.report",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'fourfold' has no attribute {name!r}")
+        return getattr(import_module(f"fourfold.{_HOMES[name]}"), name)
+
+    def __dir__():
+        return __all__

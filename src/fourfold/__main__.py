@@ -1,0 +1,3 @@
+from fourfold.cli.app import main
+
+main()

@@ -1,0 +1,235 @@
+"""One filter's result."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from fourfold.analyses import remarks
+from fourfold.analyses.judging import Judge, Judged
+from fourfold.analyses.result import Result
+from fourfold.analyses.settings import Settings
+from fourfold.errors import InputError, Note
+from fourfold.present.data import jsonable
+from fourfold.present.document import Document
+from fourfold.sources.columns import ONLY_FILTER
+from fourfold.sources.labels import Classes, interpret
+from fourfold.sources.source import Origin
+from fourfold.sources.vocabulary import spelling
+from fourfold.stats import registry
+from fourfold.stats.estimate import Estimate, Evidence
+from fourfold.stats.measure import Measure
+from fourfold.tally.tally import Counts, Tally
+
+PER_CLASS = ("ppv", "sensitivity", "f1", "specificity", "npv", "fpr")
+_Value = TypeVar("_Value")
+
+
+class ByLabel(dict[str, _Value]):
+    """Keys are text, but 1 and 1.0 find "1" too."""
+
+    def __missing__(self, label: object) -> _Value:
+        if spelling(label) not in self:
+            raise KeyError(label)
+        return self[spelling(label)]
+
+
+@dataclass(frozen=True)
+class OneClass:
+    """One class against the rest. Index it with any measure of the fourfold table."""
+
+    support: int
+    counts: Counts
+    _evidence: Evidence = field(repr=False)
+
+    def __getitem__(self, key: str) -> Estimate:
+        return self._evidence.estimate(registry.find(key))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Result):
+    """One filter's result. Index it with a measure's key; add it to another with +."""
+
+    _tally: Tally
+    settings: Settings
+    _classes: Classes
+    name: str = ONLY_FILTER
+    _origin: Origin = field(default_factory=Origin)
+    _tn_known: bool = True
+
+    @classmethod
+    def _of(cls, tally: Tally, settings: Settings, **more: Any) -> "Evaluation":
+        classes = interpret(tally.matrix, settings.positive, settings.labels)
+        result = cls(tally, settings, classes, **more)
+        if not result._judged.labelled and result._judged.unlabelled:
+            raise InputError(
+                f"none of the {result.unlabelled:,} rows has a truth",
+                'Fill in the truth column, or let "fourfold sample" pick the rows worth reading.',
+                result._origin.description.partition(";")[0],
+            )
+        return result
+
+    @property
+    def _judge(self) -> Judge:
+        return Judge(self._classes, self.settings)
+
+    @cached_property
+    def _judged(self) -> Judged:
+        return self._judge.judge(self._tally)
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return Evidence(
+            counts=self.counts,
+            confusion=self._judged.confusion if self._tn_known else None,
+            ranking=self._judged.ranking,
+            level=self.settings.level,
+            method=self.settings.interval,
+            prevalence=self.settings.prevalence,
+            words=self._classes.words_for(self._classes.positive),
+        )
+
+    @property
+    def counts(self) -> Counts | None:
+        """The fourfold table; None without a positive class, or with scores and no threshold."""
+        counts = self._judged.counts
+        return counts if self._tn_known or counts is None else replace(counts, tn=None)
+
+    @property
+    def positive(self) -> str | None:
+        """The name of the positive class."""
+        index = self._classes.positive
+        return None if index is None else self._classes.names[index]
+
+    @property
+    def unsure(self) -> int:
+        return self._judged.unsure
+
+    @property
+    def unscanned(self) -> int:
+        return self._judged.unscanned
+
+    @property
+    def unlabelled(self) -> int:
+        return self._judged.unlabelled
+
+    def __getitem__(self, key: str) -> Estimate:
+        return self._evidence.estimate(registry.find(key))
+
+    __iter__ = None  # indexing is by key, so Python must not try 0, 1, 2
+
+    @property
+    def _measures(self) -> list[Measure]:
+        offered = [m for m in registry.MEASURES if self._evidence.offers(m) and not m.on_request]
+        asked = map(registry.find, self.settings.measure)
+        return list({measure.key: measure for measure in (*offered, *asked)}.values())
+
+    @property
+    def measures(self) -> dict[str, Estimate]:
+        """Every measure that this data offers, and those asked for, by key."""
+        return {measure.key: self._evidence.estimate(measure) for measure in self._measures}
+
+    @cached_property
+    def classes(self) -> Mapping[str, OneClass]:
+        """Each class against the rest, by label."""
+        classes: ByLabel[OneClass] = ByLabel()
+        if confusion := self._evidence.confusion:
+            same_classes = confusion.names == self._classes.names
+            for index, name in enumerate(confusion.names):
+                counts = confusion.against_rest(index)
+                evidence = Evidence(
+                    counts=counts,
+                    level=self.settings.level,
+                    method=self.settings.interval,
+                    words=self._classes.words_for(index if same_classes else None),
+                )
+                classes[name] = OneClass(counts.tp + counts.fn, counts, evidence)
+        return classes
+
+    @property
+    def matrix(self) -> dict[tuple[str, str | None], int]:
+        """The count of each (truth, verdict) that occurs. None is no verdict for any class."""
+        if not (confusion := self._judged.confusion):
+            return {}
+        names, given = confusion.names, (*confusion.names, None)
+        cells = (cells.tolist() for cells in (confusion.truth, confusion.verdict, confusion.counts))
+        return {(names[row], given[column]): n for row, column, n in zip(*cells, strict=True)}
+
+    @cached_property
+    def _own_notes(self) -> tuple[Note, ...]:
+        return (*self._classes.notes, *remarks.about(self._judged, self._evidence, self.settings))
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return self._origin.notes + self._own_notes
+
+    def __add__(self, other: "Evaluation") -> "Evaluation":
+        if not isinstance(other, Evaluation):
+            return NotImplemented
+        for name in (setting.name for setting in fields(Settings)):
+            ours, theirs = getattr(self.settings, name), getattr(other.settings, name)
+            if ours != theirs:
+                cause = f"these results differ in {name}: {ours} and {theirs}"
+                raise InputError(cause, "Evaluate both with the same settings, then add them.")
+        if self._tally.parts != other._tally.parts:
+            ours, theirs = (" and ".join(result._tally.parts) for result in (self, other))
+            cause = f"one result has {ours}, and the other {theirs}"
+            raise InputError(cause, "Evaluate the same columns in both, then add them.")
+        return Evaluation._of(
+            self._tally + other._tally,
+            self.settings,
+            name=self.name,
+            _origin=self._origin + other._origin,
+            _tn_known=self._tn_known and other._tn_known,
+        )
+
+    def __radd__(self, other: int) -> "Evaluation":
+        return self if other == 0 else NotImplemented  # so that sum() works
+
+    def to_dict(self) -> dict[str, Any]:
+        """This filter's entry in the JSON."""
+        entry: dict[str, Any] = {"counts": asdict(self.counts)} if self.counts else {}
+        entry |= {
+            "positive": self.positive,
+            "unsure": self.unsure,
+            "unscanned": self.unscanned,
+            "measures": jsonable({key: asdict(value) for key, value in self.measures.items()}),
+            "classes": {
+                name: {"support": one.support, "measures": {k: asdict(one[k]) for k in PER_CLASS}}
+                for name, one in self.classes.items()
+            },
+            "matrix": [
+                {"truth": truth, "verdict": verdict, "count": count}
+                for (truth, verdict), count in self.matrix.items()
+            ],
+        }
+        return entry
+
+    def _rows(self) -> Iterator[dict[str, object]]:
+        for cell, count in (asdict(self.counts) if self.counts else {}).items():
+            yield {"class": None, "measure": cell, "value": count}
+        for line in ("unsure", "unscanned"):
+            yield {"class": None, "measure": line, "value": getattr(self, line)}
+        for key, estimate in self.measures.items():
+            yield {"class": None, "measure": key, **asdict(estimate)}
+        if not self.counts or len(self.classes) > 2:
+            for name, one in self.classes.items():
+                yield {"class": name, "measure": "support", "value": one.support}
+                yield from ({"class": name, "measure": k, **asdict(one[k])} for k in PER_CLASS)
+
+    def _records(self) -> list[dict[str, object]]:
+        return [{"filter": self.name, **row} for row in self._rows()]
+
+    def _as_report(self) -> Result:
+        from fourfold.analyses.report import Report
+
+        return Report({self.name: self}, self._origin)
+
+    def _document(self) -> Document:
+        return self._as_report()._document()
+
+    def _body(self) -> dict[str, Any]:
+        return self._as_report()._body()
+
+    def _settings_used(self) -> dict[str, Any]:
+        return asdict(self.settings) | {"positive": self.positive}

@@ -1,0 +1,129 @@
+"""How much spam does it stop, and how much good mail does it lose?"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from fourfold.analyses.evaluation import Evaluation
+from fourfold.analyses.report_document import report_blocks, title_of
+from fourfold.analyses.result import Result
+from fourfold.analyses.settings import Options, Settings, split
+from fourfold.errors import InputError, Note, listed, quoted
+from fourfold.present.document import Document, Text
+from fourfold.sources.opening import open_source
+from fourfold.sources.source import Origin, Source
+from fourfold.stats import typed
+from fourfold.tally.rows import Coded, Rows
+from fourfold.tally.tally import Tally
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Result):
+    """Any number of filters, measured alike."""
+
+    filters: Mapping[str, Evaluation]
+    _origin: Origin = field(default_factory=Origin)
+    _everything: bool = False
+
+    @property
+    def _first(self) -> Evaluation:
+        return next(iter(self.filters.values()))
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        whose: dict[Note, list[str]] = {}
+        for name, result in self.filters.items():
+            for note in result._own_notes:
+                whose.setdefault(note, []).append(name)
+        return self._origin.notes + tuple(
+            note
+            if len(names) == len(self.filters)
+            else replace(note, text=f"{', '.join(names)}: {note.text}")
+            for note, names in whose.items()
+        )
+
+    def _document(self) -> Document:
+        results = list(self.filters.values())
+        blocks = [*report_blocks(results, self._everything), *self._note_blocks()]
+        if self._origin.description:
+            blocks.append(Text(f"Data: {self._origin.description}."))
+        return Document(title_of(results), blocks)
+
+    def _body(self) -> dict[str, Any]:
+        entries = {name: result.to_dict() for name, result in self.filters.items()}
+        return {"unlabelled": self._first.unlabelled, "filters": entries}
+
+    def _settings_used(self) -> dict[str, Any]:
+        return self._first._settings_used()
+
+    def _records(self) -> list[dict[str, object]]:
+        return [record for result in self.filters.values() for record in result._records()]
+
+
+def roles_to_read(source: Source, settings: Settings) -> dict[str, list[str]]:
+    if settings.threshold is None:
+        return {name: list(roles) for name, roles in source.filters.items()}
+    for name, roles in source.filters.items():
+        if "score" not in roles:
+            cause = f"{quoted(name)} has no scores to hold against a threshold"
+            raise InputError(cause, "Name its scores with --score.", "--threshold")
+    return {name: ["score"] for name in source.filters}
+
+
+def evaluated(source: Source, name: str, rows: Rows, settings: Settings) -> Evaluation:
+    if not len(rows):
+        raise InputError("there are no rows", "Give at least one.", source.origin.description)
+    with source.placing_errors(name):
+        return Evaluation._of(Tally.of(rows), settings, name=name, _origin=source.origin)
+
+
+def evaluate_each(source: Source, settings: Settings) -> dict[str, Evaluation]:
+    # A pass for each filter: their distinct rows taken together can be as many as the messages.
+    return {
+        name: evaluated(source, name, source.rows({name: roles})[name], settings)
+        for name, roles in roles_to_read(source, settings).items()
+    }
+
+
+def evaluate(
+    truth: Any = None,
+    verdict: Any = None,
+    *,
+    score: Any = None,
+    data: Any = None,
+    **options: Unpack[Options],
+) -> Evaluation:
+    """Measure one filter, from its verdicts, its scores or both.
+
+    Give the values as lists, arrays or Series; or give a file or frame as `data`, and name its
+    columns where their names are not the usual ones. The options are the command's flags.
+    """
+    request, settings = split(options, truth=truth, verdict=verdict, score=score, data=data)
+    source = open_source(request)
+    if len(source.filters) > 1:
+        cause = f"there are {len(source.filters)} filters: {listed(source.filters)}"
+        raise InputError(cause, "Name one with --verdict or --score, or call compare().")
+    [result] = evaluate_each(source, settings).values()
+    return result._warned()
+
+
+def from_counts(
+    *, tp: int, fp: int, fn: int, tn: int | None = None, **options: Unpack[Options]
+) -> Evaluation:
+    """Measure a filter from its fourfold table. Leave out `tn` where it is unknown."""
+    request, settings = split(options)
+    for name in (*request, "threshold", "positive", "labels"):
+        if dict(options).get(name) not in (None, False):
+            raise InputError("this does not apply to typed counts", "Leave it out.", f"--{name}")
+    given = {"tp": tp, "fp": fp, "fn": fn, "tn": 0 if tn is None else tn}
+    counts = np.array([typed.whole(count, f"--{cell}") for cell, count in given.items()])
+    if not counts.any():
+        raise InputError("every count is 0", "Give the counts of at least one message.")
+    labels = {
+        "truth": Coded(("spam", "ham"), np.array([0, 1, 0, 1])),
+        "verdict": Coded(("spam", "ham"), np.array([0, 0, 1, 1])),
+    }
+    tally = Tally.of(Rows(labels, counts=counts))
+    return Evaluation._of(tally, settings, _tn_known=tn is not None)

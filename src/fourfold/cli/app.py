@@ -1,0 +1,69 @@
+"""The `fourfold` command. Each subcommand imports what it needs only when it runs."""
+
+import io
+import sys
+import traceback
+import warnings
+from typing import Annotated, NoReturn
+
+import typer
+
+from fourfold.cli.demo import demo
+from fourfold.cli.explain import explain
+from fourfold.cli.report import report
+from fourfold.errors import FourfoldWarning, InputError
+from fourfold.present.document import printable
+from fourfold.version import __version__
+
+BAD_INPUT, BUG = 2, 3
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo, report, explain):
+    app.command(short_help=str(command.__doc__).splitlines()[0])(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"fourfold {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Tells how good a spam filter, or any classifier, really is.
+
+    Exit codes: 0 done, 1 the answer is no, 2 bad input or usage, 3 a bug.
+    """
+
+
+def _refuse(error: InputError) -> NoReturn:
+    lines = error._for_command().split("\n")
+    print("Error: " + "\n".join(map(printable, lines)), file=sys.stderr)
+    sys.exit(BAD_INPUT)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings(action="ignore", category=FourfoldWarning):
+            app(arguments, prog_name="fourfold")
+    except InputError as error:
+        _refuse(error)
+    except OSError as error:
+        remedy = "Check the name, the permissions and the room on the disk."
+        _refuse(InputError(error.strerror or str(error), remedy, error.filename or ""))
+    except Exception:
+        traceback.print_exc()
+        print("This is a bug in fourfold. Please report it, with the lines above.", file=sys.stderr)
+        sys.exit(BUG)

@@ -1,0 +1,101 @@
+"""The flags that several commands share, each declared once.
+
+Values stay text here: the library parses them, so both give the same messages.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+_Command = TypeVar("_Command", bound=Callable[..., None])
+
+
+def option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def switch(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
+Files = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[FILE]...", help="Results tables; - is standard input.", show_default=False
+    ),
+]
+
+
+def reading(
+    truth: Annotated[str | None, option("COL", "The column of true classes.")] = None,
+    verdict: Annotated[list[str] | None, option("COL", "A column of verdicts. Repeats.")] = None,
+    score: Annotated[list[str] | None, option("COL", "A column of scores. Repeats.")] = None,
+    count: Annotated[str | None, option("COL", "The column that counts identical rows.")] = None,
+    sheet: Annotated[str | None, option("NAME", "The workbook's sheet, if not the first.")] = None,
+    encoding: Annotated[str | None, option("NAME", "The text's encoding, if not UTF-8.")] = None,
+) -> None: ...
+
+
+def judging(
+    positive: Annotated[str | None, option("LABEL", "The class to take as spam.")] = None,
+    labels: Annotated[str | None, option("A,B,...", "Every class, in order.")] = None,
+    threshold: Annotated[str | None, option("X", "Flag scores of X and above.")] = None,
+    lower_is_spam: Annotated[bool, switch("--lower-is-spam", "Low scores mean spam.")] = False,
+    unsure_as: Annotated[str | None, option("AS", "ham (the default), spam or drop.")] = None,
+    unscanned_as: Annotated[str | None, option("AS", "ham (the default), spam or drop.")] = None,
+) -> None: ...
+
+
+def confidence(
+    level: Annotated[str | None, option("P", "The confidence; 0.95 by default.")] = None,
+) -> None: ...
+
+
+def measuring(
+    measure: Annotated[list[str] | None, option("KEY", "One more measure. Repeats.")] = None,
+    interval: Annotated[
+        str | None,
+        option(
+            "METHOD",
+            "For proportions clopper-pearson (the default), wilson, jeffreys or agresti-coull; "
+            "for the AUC delong.",
+        ),
+    ] = None,
+    prevalence: Annotated[
+        str | None, option("P", "Project onto mail with this share of spam, such as 90%.")
+    ] = None,
+) -> None: ...
+
+
+def writing(
+    json: Annotated[bool, switch("--json", "Print JSON instead of the report.")] = False,
+    output: Annotated[
+        str | None, option("FILE", "Also write a .md, .json or .csv file.", "-o", "--output")
+    ] = None,
+) -> None: ...
+
+
+def sharing(*groups: Callable[..., None]) -> Callable[[_Command], _Command]:
+    """Give a command the flags of some groups above. It receives them as `**options`."""
+
+    def add_flags(command: _Command) -> _Command:
+        functions: list[Callable[..., None]] = [command, *groups]
+        parameters = [
+            parameter.replace(kind=parameter.KEYWORD_ONLY)
+            for function in functions
+            for parameter in inspect.signature(function).parameters.values()
+            if parameter.kind is not parameter.VAR_KEYWORD
+        ]
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
+
+    return add_flags
+
+
+def inputs(files: list[str] | None, options: dict[str, Any]) -> dict[str, Any]:
+    """Take out of the options what the library's functions have as arguments of their own."""
+    columns = {role: options.pop(role) or None for role in ("truth", "verdict", "score")}
+    return {"data": files or None, **columns}

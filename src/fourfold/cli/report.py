@@ -1,0 +1,44 @@
+from typing import Annotated, Any
+
+from fourfold.cli import options as shared
+from fourfold.cli.options import Files, option, sharing, switch
+from fourfold.errors import InputError
+
+
+@sharing(shared.reading, shared.judging, shared.measuring, shared.confidence, shared.writing)
+def report(
+    files: Files = None,
+    tp: Annotated[str | None, option("N", "Spam stopped.")] = None,
+    fp: Annotated[str | None, option("N", "Good mail lost.")] = None,
+    fn: Annotated[str | None, option("N", "Spam missed.")] = None,
+    tn: Annotated[str | None, option("N", "Good mail delivered, if known.")] = None,
+    everything: Annotated[bool, switch("--all", "Show every measure and class.")] = False,
+    **options: Any,
+) -> None:
+    """How much spam does it stop, and how much good mail does it lose?
+
+    \b
+    fourfold report results.csv
+    fourfold report --tp 1022 --fp 1 --fn 394 --tn 3133
+    """
+    from fourfold.analyses.report import Report, evaluate_each, from_counts
+    from fourfold.analyses.settings import split
+    from fourfold.cli.output import Output
+    from fourfold.sources.opening import open_source
+
+    output = Output.taken_from(options, files)
+    inputs = shared.inputs(files, options)
+    counts: dict[str, Any] = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
+    if any(counts.values()):
+        if any(inputs.values()):
+            raise InputError("there are both counts and a table", "Give one or the other.")
+        if missing := [f"--{cell}" for cell in ("tp", "fp", "fn") if counts[cell] is None]:
+            raise InputError(
+                f"{' and '.join(missing)} must be given too", "Only --tn may be left out."
+            )
+        result = from_counts(**counts, **options)
+        output.deliver(Report({result.name: result}, _everything=everything))
+        return
+    request, settings = split(options, **inputs)
+    source = open_source(request)
+    output.deliver(Report(evaluate_each(source, settings), source.origin, everything))

@@ -1,0 +1,1 @@
+"""Documents and their renderers: the only place that rounds."""

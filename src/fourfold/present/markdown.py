@@ -1,0 +1,55 @@
+"""Documents as Markdown."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from fourfold.present import document as doc
+
+# An underscore inside a word is safe, and keys such as fp_share read better unescaped.
+_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@(?=[^\W\d])")
+_OPENS_BLOCK = re.compile(r"^(\d*)([#+=-]|(?<=\d)[.)](?= ))")
+
+
+def _inline(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", doc.printable(text).strip())
+
+
+def _paragraph(text: str) -> str:
+    return _OPENS_BLOCK.sub(r"\1\\\2", _inline(text))
+
+
+def _row(cells: Sequence[str | doc.Figure]) -> str:
+    figures = map(doc.as_figure, cells)
+    return "| " + " | ".join(_inline(f"{cell.text} {cell.detail}") for cell in figures) + " |"
+
+
+def _parts(document: doc.Document) -> Iterator[str]:
+    yield f"# {_inline(document.title)}"
+    for block in document.blocks:
+        match block:
+            case doc.Heading(text):
+                yield f"## {_inline(text)}"
+            case doc.Text(text, lead):
+                yield f"**{_inline(text)}**" if lead else _paragraph(text)
+            case doc.Code(text):
+                yield f"    {doc.printable(text)}"
+            case doc.Table(header, rows, words):
+                rule = "|" + "---|" * words + "--:|" * (len(header) - words)
+                yield "\n".join([_row(header), rule, *map(_row, rows)])
+            case doc.Answers(rows):
+                yield "\n".join(
+                    f"- {_paragraph(question)} **{_inline(answer)}**{_spaced(rest)}"
+                    for question, answer, rest in rows
+                )
+            case doc.Notes(notes):
+                yield "\n".join(
+                    f"- {'**Warning:** ' * note.warning}{_paragraph(note.text)}" for note in notes
+                )
+
+
+def _spaced(text: str) -> str:
+    return " " * text.startswith(" ") + _inline(" ".join(text.split()))
+
+
+def as_markdown(document: doc.Document) -> str:
+    return "\n\n".join(_parts(document)) + "\n"

@@ -1,0 +1,76 @@
+"""Numbers for people. Nothing is rounded to 0, 1 or 100% unless it is exactly that."""
+
+import math
+
+import numpy as np
+
+from fourfold.present.document import Figure
+from fourfold.stats.estimate import Estimate
+from fourfold.stats.measure import Measure
+
+UNDEFINED = "undefined"
+_ONE_IN_BELOW = 0.1  # "1 in 2" is too coarse for anything commoner
+
+
+def _short_of(whole: float, value: float, decimals: int) -> str:
+    while abs(value) != whole and abs(round(value, decimals)) == whole and decimals < 16:
+        decimals += 1
+    return f"{value:,.{decimals}f}"
+
+
+def _decimals_for(digits: int, value: float) -> int:
+    return digits - 1 - math.floor(math.log10(abs(value)))
+
+
+def percent(share: float) -> str:
+    points = share * 100
+    if share in (0, 1, -1):
+        return f"{points + 0:.0f}%"
+    if abs(points) < 1:
+        return f"{points:.{_decimals_for(2, points)}f}%"
+    return _short_of(100, points, 2 if abs(points) > 99 else 1) + "%"
+
+
+def given_percent(share: float) -> str:
+    """A level or a budget, with the digits that the user gave."""
+    return np.format_float_positional(share * 100, 10, fractional=False, trim="-") + "%"
+
+
+def number(value: float) -> str:
+    if math.isinf(value):
+        return "infinite" if value > 0 else "-infinite"
+    if value in (0, 1, -1) or abs(value) >= 100:
+        return f"{value + 0:,.0f}"
+    decimals = 4 if 0.9 < abs(value) < 1 else _decimals_for(3, value)
+    return _short_of(1, value, decimals)
+
+
+def exact(value: float) -> str:
+    """The shortest text that reads back as the same number."""
+    return repr(float(value) + 0).removesuffix(".0")
+
+
+def one_in(share: float) -> str:
+    return f"1 in {1 / share:,.0f}" if 0 < share <= _ONE_IN_BELOW else percent(share)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def value_of(measure: Measure, value: float | None) -> str:
+    if value is None:
+        return UNDEFINED
+    return percent(value) if measure.as_percent else number(value)
+
+
+def figure(measure: Measure, estimate: Estimate) -> Figure:
+    if estimate.low is None or estimate.high is None:
+        return Figure(value_of(measure, estimate.value))
+    low, high = value_of(measure, estimate.low), value_of(measure, estimate.high)
+    return Figure(value_of(measure, estimate.value), f"({low} to {high})")
+
+
+def in_line(measure: Measure, estimate: Estimate) -> str:
+    shown = figure(measure, estimate)
+    return f"{shown.text} {shown.detail}".rstrip()

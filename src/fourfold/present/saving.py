@@ -1,0 +1,39 @@
+"""Files that appear whole or not at all, and never in an input's place."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fourfold.errors import InputError, listed, quoted
+from fourfold.sources.options import PathName
+
+
+def checked_target(target: PathName, kinds: Collection[str], inputs: Iterable[Path] = ()) -> Path:
+    path = Path(target).expanduser()
+    if path.suffix.lower() not in kinds:
+        cause = f"the extension {quoted(path.suffix)} does not name a format"
+        raise InputError(cause, f"End the name in one of {listed(kinds)}.", str(target))
+    if not path.parent.is_dir():
+        raise InputError("its folder does not exist", "Make the folder first.", str(target))
+    for source in inputs:
+        is_input = path.exists() and source.exists() and path.samefile(source)
+        if is_input or (source.is_dir() and source.resolve() in path.resolve().parents):
+            cause = "this is an input" if is_input else f"this is inside the input {source}"
+            raise InputError(cause, "Write the output somewhere else.", str(target))
+    return path
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """A temporary name to write to, which takes the path's place once all is written."""
+    path = path.resolve()
+    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        yield partial
+        partial.replace(path)
+    except OSError as error:
+        cause = f"it cannot be written: {error.strerror or error}"
+        raise InputError(cause, "Make room, or choose another place.", str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)

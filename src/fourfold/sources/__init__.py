@@ -1,0 +1,1 @@
+"""Whatever the user brings, turned into rows to tally."""

@@ -1,0 +1,171 @@
+"""Lists, arrays and Series, read with NumPy alone."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fourfold.errors import InputError, quoted
+from fourfold.sources.columns import ONLY_FILTER
+from fourfold.sources.options import Request
+from fourfold.sources.source import Source
+from fourfold.sources.vocabulary import MISSING, fold
+from fourfold.stats.typed import MOST_MESSAGES
+from fourfold.tally.rows import Coded, Floats, Ints, Label, Rows
+
+_NARROW_RANGE = 1 << 11
+
+
+class ArraySource(Source):
+    def __init__(self, request: Request) -> None:
+        truth = _array(request["truth"], "truth")
+        if not len(truth):
+            raise InputError("there are no rows", "Give at least one.", "truth")
+        self._length = len(truth)
+        self._index = _index_of(request["truth"])
+        self._shared = {"truth": encode(truth, "truth")}
+        self._counts = None
+        if request.get("count") is not None:
+            self._counts = _counts(self._aligned(request["count"], "count"))
+        self._columns: dict[str, dict[str, NDArray[Any]]] = {}
+        for role, given in (("verdict", request.get("verdict")), ("score", request.get("score"))):
+            named = given if isinstance(given, Mapping) else {ONLY_FILTER: given}
+            for name, values in named.items():
+                if values is not None:
+                    self._columns.setdefault(str(name), {})[role] = self._aligned(values, role)
+        if not self._columns:
+            raise InputError("there are only truths", "Give --verdict, --score or both.")
+        self.filters = {name: list(roles) for name, roles in self._columns.items()}
+
+    def _aligned(self, values: object, role: str) -> NDArray[Any]:
+        array = _array(values, role)
+        if len(array) != self._length:
+            cause = f"there are {len(array):,} values, but {self._length:,} truths"
+            raise InputError(cause, "Give one for each message, in the same order.", role)
+        index = _index_of(values)
+        if index is not None and self._index is not None and _is_reordered(index, self._index):
+            raise InputError(
+                "this Series has the same index as the truth, in another order",
+                "Align them with reindex or, to pair them by position, give .to_numpy().",
+                role,
+            )
+        return array
+
+    def rows(self, wanted: Mapping[str, Sequence[str]]) -> dict[str, Rows]:
+        rows = {}
+        for name, roles in wanted.items():
+            columns, labels = self._columns[name], dict(self._shared)
+            if "verdict" in roles:
+                labels["verdict"] = encode(columns["verdict"], "verdict")
+            score = _scores(columns["score"]) if "score" in roles else None
+            rows[name] = Rows(labels, score, self._counts)
+            if self._counts is not None and not self._counts.all():
+                rows[name] = rows[name].take(self._counts > 0)
+        return rows
+
+    def locate(self, name: str, role: str, label: Label) -> str:
+        column = self._shared.get(role) or encode(self._columns[name][role], role)
+        return f"{role}[{np.argmax(column.codes == column.labels.index(label))}]"
+
+
+def _index_of(values: object) -> Any:
+    """A pandas Series' index. A list's `index` is a method, and does not count."""
+    index = getattr(values, "index", None)
+    return index if hasattr(index, "equals") else None
+
+
+def _is_reordered(one: Any, other: Any) -> bool:
+    return not one.equals(other) and bool(one.isin(other).all() and other.isin(one).all())
+
+
+def _array(values: Any, role: str) -> NDArray[Any]:
+    if isinstance(values, str | bytes):
+        cause = f"{quoted(values)} is one piece of text, not a value for each message"
+        raise InputError(cause, "If it names a column, give the file or frame as --data.", role)
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.tolist()
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+    elif isinstance(values, set | Mapping) or not hasattr(values, "__iter__"):
+        cause = f"a {type(values).__name__} is not a value for each message, in order"
+        raise InputError(cause, "Give a list, an array or a Series.", role)
+    else:
+        array = np.array(list(values), dtype=object)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise InputError(
+            f"this has the shape {array.shape}, not one value for each message",
+            "Give one column: of predict_proba, for instance, the positive class's [:, 1].",
+            role,
+        )
+    return array
+
+
+def _label(value: object) -> Label:
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return None if value is None else str(value)
+
+
+def encode(values: NDArray[Any], role: str) -> Coded:
+    if values.dtype.kind == "b":
+        return Coded(("False", "True"), values.view(np.uint8))
+    if values.dtype.kind in "iu":
+        # One pass bounds both ends: the OR is negative if any is, and no less than the largest.
+        most = int(np.bitwise_or.reduce(values)) if values.dtype != np.uint64 else -1
+        if 0 <= most < _NARROW_RANGE:
+            return Coded(tuple(map(str, range(max(most, 1) + 1))), values)
+    if values.dtype.kind in "iuf":
+        distinct = np.unique(values)
+        return Coded(tuple(map(str, distinct)), np.searchsorted(distinct, values))
+    items = values.tolist()
+    try:
+        distinct_items = dict.fromkeys(items)
+    except TypeError:
+        cause = "a value is a list or the like, not one label"
+        raise InputError(cause, "Give one label for each message.", role) from None
+    code_of: dict[Label, int] = {}
+    for item in distinct_items:
+        distinct_items[item] = code_of.setdefault(_label(item), len(code_of))
+    codes = np.fromiter(map(distinct_items.__getitem__, items), np.intp, len(items))
+    return Coded(tuple(code_of), codes)
+
+
+def _numbers(values: NDArray[Any], role: str) -> Floats:
+    with suppress(TypeError, ValueError):
+        return values.astype(np.float64, copy=False)
+    numbers = np.empty(len(values))
+    for index, value in enumerate(values.tolist()):
+        try:
+            numbers[index] = value
+        except (TypeError, ValueError):
+            if fold(value) not in MISSING:
+                cause = f"{quoted(value)} is not a number"
+                raise InputError(cause, "Correct it, or give None.", f"{role}[{index}]") from None
+            numbers[index] = np.nan
+    return numbers
+
+
+def _scores(values: NDArray[Any]) -> Floats:
+    return values if values.dtype == np.float32 else _numbers(values, "score")
+
+
+def _counts(values: NDArray[Any]) -> Ints:
+    counts = _numbers(values, "count")
+    bad = ~((counts >= 0) & (counts <= MOST_MESSAGES) & (np.floor(counts) == counts))
+    if bad.any():
+        raise InputError(
+            f"{values[bad][0]} is not a count",
+            "A count is a whole number of identical rows, 0 or more.",
+            f"count[{np.argmax(bad)}]",
+        )
+    return checked_total(counts.astype(np.int64), "count")
+
+
+def checked_total(counts: Ints, place: str) -> Ints:
+    if counts.sum(dtype=float) > MOST_MESSAGES:
+        raise InputError("the counts add up to more than 10^15", "Check the column.", place)
+    return counts

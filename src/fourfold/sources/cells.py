@@ -1,0 +1,89 @@
+"""The distinct cells of a column, read as labels, scores or counts."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+import numpy as np
+import polars as pl
+
+from fourfold.errors import InputError, quoted
+from fourfold.sources.vocabulary import MISSING
+from fourfold.stats.typed import MOST_MESSAGES
+from fourfold.tally.rows import Coded, Floats, Ints
+
+Locate = Callable[[object], str]  # from a cell's value to its place
+
+_NO_SCORE = [*MISSING, "none"]
+_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+$"
+
+
+def read_labels(cells: pl.Series, locate: Locate) -> Coded:
+    text = _as_text(cells, "label", locate)
+    names = text.drop_nulls().unique(maintain_order=True)
+    codes = text.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(len(names))
+    return Coded((*names.to_list(), None), codes.to_numpy())
+
+
+def _as_text(cells: pl.Series, what: str, locate: Locate) -> pl.Series:
+    if cells.dtype.is_nested() or cells.dtype == pl.Object:
+        cause = f"this column holds {cells.dtype}, not one {what} for each row"
+        raise InputError(cause, "Choose another column.", locate(None))
+    return cells.cast(pl.String)
+
+
+def _refuse(cells: pl.Series, bad: pl.Series, cause: str, remedy: str, locate: Locate) -> NoReturn:
+    value = cells.filter(bad).sort()[0]
+    shown = "an empty cell" if value is None else quoted(value)
+    raise InputError(f"{shown} {cause}", remedy, locate(value))
+
+
+def tidy_number(text: pl.Expr) -> pl.Expr:
+    """A number as spreadsheets write it, but for its decimal mark, as Polars can cast it."""
+    spelled = text.str.strip_chars().str.to_lowercase()
+    return spelled.str.replace_all("[−–]", "-").str.replace(r"\s*%$", "e-2")
+
+
+def read_scores(cells: pl.Series, decimal_comma: bool, locate: Locate) -> Floats:
+    if cells.dtype == pl.Float32:
+        return cells.to_numpy()
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+        return cells.cast(pl.Float64).to_numpy()
+    cells = _as_text(cells, "score", locate)
+    scores = cells.cast(pl.Float64, strict=False)
+    if scores.null_count() == cells.null_count():
+        return scores.to_numpy()
+
+    text = pl.select(tidy_number(pl.lit(cells))).to_series()
+    has_comma = text.str.contains(r"^[-+]?[\d.]*,[\d.,]+(e[-+]?\d+)?$")
+    if has_comma.any():
+        if text.str.contains(r"^[-+]?[\d,]*\.\d").any():
+            remedy = "Write every score with the same decimal mark, and no thousands separator."
+            cause = "has a comma, and other scores have a decimal point"
+            _refuse(cells, has_comma, cause, remedy, locate)
+        if not decimal_comma and text.filter(has_comma).str.contains(_THOUSANDS).all():
+            cause = "could have a decimal comma or a thousands separator"
+            _refuse(cells, has_comma, cause, "Write it with a decimal point, or neither.", locate)
+    scores = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    unread = scores.is_null() & ~text.is_in(_NO_SCORE).fill_null(True)
+    if unread.any():
+        remedy = "Correct this cell, empty it if the scan failed, or choose another --score."
+        _refuse(cells, unread, "is not a number", remedy, locate)
+    return scores.to_numpy()
+
+
+def read_counts(cells: pl.Series, locate: Locate) -> Ints:
+    text = _as_text(cells, "count", locate).str.strip_chars()
+    unclear = text.str.contains(r"^[1-9]\d{0,2}[.,]000$")
+    if unclear.any() and not cells.dtype.is_numeric():
+        cause = "could have a decimal mark or a thousands separator"
+        _refuse(cells, unclear, cause, "Write the count with digits alone.", locate)
+    # A count is whole, so a mark before three digits can only separate thousands. A single
+    # point does not pass for one, since 1.234 is more often a weight.
+    grouped = text.str.contains(r"^[1-9]\d{0,2}(([,'’\s]\d{3})+|(\.\d{3}){2,})$").fill_null(False)
+    digits = text.str.replace_all(r"\D", "").zip_with(grouped, text.str.replace(",", "."))
+    counts = digits.cast(pl.Float64, strict=False).to_numpy()
+    bad = ~((counts >= 0) & (counts <= MOST_MESSAGES) & (np.floor(counts) == counts))
+    if bad.any():
+        remedy = "A count is a whole number of identical rows, 0 or more, in digits alone."
+        _refuse(cells, pl.Series(bad), "is not a count", remedy, locate)
+    return counts.astype(np.int64)

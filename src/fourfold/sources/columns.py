@@ -1,0 +1,176 @@
+"""Which columns hold the truth, and each filter's verdicts and scores."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fourfold.errors import InputError, listed, nearest, quoted
+from fourfold.sources.options import Request, several
+from fourfold.sources.vocabulary import fold
+
+MOST_COLUMNS = 20_000
+MOST_FILTERS = 100
+ONLY_FILTER = "filter"
+USUAL_NAMES = {
+    "truth": ("truth", "label", "actual", "y_true", "true_label", "ground_truth"),
+    "verdict": ("verdict", "predicted", "y_pred", "prediction", "predicted_label"),
+    "score": ("score", "probability", "y_score", "y_prob", "proba"),
+}
+_SUFFIXED = re.compile(r"(.+?)[\s_-]+(verdict|score)", re.IGNORECASE)
+
+
+def plain(name: object) -> str:
+    """A column's name, whatever its case and spacing."""
+    return re.sub(r"[ _-]+", "_", fold(name))
+
+
+def role_of(column: str) -> str | None:
+    """The role that a column's name gives it."""
+    if match := _SUFFIXED.fullmatch(plain(column)):
+        return "score" if plain(column) in USUAL_NAMES["score"] else match[2]
+    return next((role for role, names in USUAL_NAMES.items() if plain(column) in names), None)
+
+
+def named_in(request: Request) -> set[str]:
+    asked = (request.get("truth"), request.get("verdict"), request.get("score"))
+    return {plain(name) for names in asked for name in several(names)}
+
+
+@dataclass(frozen=True)
+class Header:
+    """A table's column names, to look up."""
+
+    place: str
+    names: Sequence[str]
+
+    def find(self, *wanted: str, flag: str = "") -> str | None:
+        """The one column that has any of these names, if there is one."""
+        keys = set(map(plain, wanted))
+        found = [name for name in self.names if plain(name) in keys]
+        return self.only(found, wanted[0], flag)
+
+    def only(self, found: list[str], role: str, flag: str) -> str | None:
+        if len(found) < 2:
+            return found[0] if found else None
+        differ = len({name.strip() for name in found}) > 1
+        raise InputError(
+            f"{len(found)} columns could be the {role}: {listed([n.strip() for n in found])}",
+            f"Name one with {flag}." if flag and differ else "Rename all but one.",
+            self.place,
+        )
+
+    def require(self, wanted: object, flag: str) -> str:
+        if not isinstance(wanted, str | int):
+            raise InputError(
+                "with data, this must be the name of a column",
+                "Give names with the data, or the values themselves without it.",
+                flag,
+            )
+        exact = [name for name in self.names if name.strip() == str(wanted)]
+        if found := self.only(exact, str(wanted), flag) or self.find(str(wanted), flag=flag):
+            return found
+        raise InputError(
+            f"there is no column {quoted(wanted)} for {flag}",
+            f"{nearest(str(wanted), self.names)}{self.inventory}",
+            self.place,
+        )
+
+    @property
+    def inventory(self) -> str:
+        return f"The columns are {listed([name for name in self.names if name.strip()], 30)}."
+
+
+@dataclass(frozen=True)
+class Columns:
+    truth: str
+    filters: dict[str, dict[str, str]]  # for each filter, its column in each role
+    count: str | None = None
+
+    @property
+    def taken(self) -> list[str]:
+        of_filters = [column for roles in self.filters.values() for column in roles.values()]
+        return [self.truth, *of_filters, *several(self.count)]
+
+
+def find_columns(header: Header, request: Request) -> Columns:
+    if len(header.names) > MOST_COLUMNS:
+        cause = f"the table has {len(header.names):,} columns"
+        raise InputError(cause, f"The limit is {MOST_COLUMNS:,}. Drop some.", header.place)
+    truth = _truth(header, request.get("truth"))
+    count = request.get("count")
+    columns = Columns(
+        truth,
+        find_filters(header, request, truth),
+        header.find("count") if count is None else header.require(count, "--count"),
+    )
+    if columns.taken.count(truth) > 1:
+        cause = f"column {quoted(truth)} cannot be the truth and something else as well"
+        raise InputError(cause, "Check --truth, --verdict and --score.", header.place)
+    return columns
+
+
+def _truth(header: Header, named: object) -> str:
+    if named is not None:
+        return header.require(named, "--truth")
+    if found := header.find(*USUAL_NAMES["truth"], flag="--truth"):
+        return found
+    raise InputError(
+        "no column is named as the truth usually is",
+        f"Name it with --truth. {header.inventory}",
+        header.place,
+    )
+
+
+def _filter_name(column: str) -> str | None:
+    """The NAME of `NAME_score` or `NAME_verdict`."""
+    match = _SUFFIXED.fullmatch(column.strip())
+    return match[1] if match and plain(column) not in USUAL_NAMES["score"] else None
+
+
+def find_filters(header: Header, request: Request, truth: str | None) -> dict[str, dict[str, str]]:
+    named = {
+        role: [header.require(name, f"--{role}") for name in several(request.get(role))]
+        for role in ("verdict", "score")
+    }
+    by_name = {
+        role: [name for name in header.names if role_of(name) == role and name != truth]
+        for role in named
+    }
+    explicit = any(named.values())
+    chosen = named if explicit else by_name
+    if not any(chosen.values()):
+        raise InputError(
+            "no column is named as verdicts or scores usually are",
+            f"Name one with --verdict or --score. {header.inventory}",
+            header.place,
+        )
+
+    def name_of(column: str) -> str:
+        if plain(column) in named or not (explicit or _filter_name(column)):
+            return ONLY_FILTER
+        return _filter_name(column) or column.strip()
+
+    names = {column: name_of(column) for columns in chosen.values() for column in columns}
+    if [len(columns) for columns in chosen.values()] == [1, 1]:
+        verdict, score = names
+        if not (_filter_name(verdict) and _filter_name(score)):  # then they are one filter's
+            names[verdict] = names[score] = _filter_name(score) or names[verdict]
+
+    filters: dict[str, dict[str, str]] = {}
+    spelled: dict[str, str] = {}
+    for column in sorted(names, key=header.names.index):
+        name = spelled.setdefault(plain(names[column]), names[column])
+        role = "verdict" if column in chosen["verdict"] else "score"
+        rivals = [*several(filters.setdefault(name, {}).get(role)), column]
+        filters[name][role] = header.only(rivals, role, f"--{role}") or column
+    if explicit and not named["verdict"]:  # a score brings its own verdicts along
+        for name, roles in filters.items():
+            if own := header.find("verdict" if name == ONLY_FILTER else f"{name}_verdict"):
+                roles["verdict"] = own
+    if len(filters) > MOST_FILTERS:
+        raise InputError(
+            f"the table has {len(filters):,} filters",
+            f"The limit is {MOST_FILTERS}. Choose some with --verdict or --score.",
+            header.place,
+        )
+    return filters

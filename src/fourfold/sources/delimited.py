@@ -1,0 +1,110 @@
+"""CSV and its kin. A plain file is scanned where it lies; any other is tidied into a copy."""
+
+import csv
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+
+import polars as pl
+
+from fourfold.errors import InputError, quoted
+from fourfold.sources.records import (
+    HEADER_WITHIN,
+    TOTAL,
+    Record,
+    Records,
+    likeliest_header,
+    scan_text,
+)
+
+SEPARATORS = ",;\t|"
+MOST_CELL_CHARACTERS = 1 << 26
+_BLOCK = 1 << 20
+_QUOTED = re.compile(rb'"[^"\n]*"')
+
+
+def delimited_records(name: str, path: Path, encoding: str | None, named: set[str]) -> Records:
+    """The rows, split at the separator under which a header shows best."""
+    csv.field_size_limit(MOST_CELL_CHARACTERS)  # a cell can hold a whole message
+
+    def head(separator: str) -> Iterator[Record]:
+        with suppress(_QuoteError):
+            yield from islice(_read(name, path, encoding, separator), HEADER_WITHIN)
+
+    _, first = next(head(","), (0, []))
+    if declared := re.fullmatch(r"sep=(.)", ",".join(first)):
+        separator = declared[1]
+    else:
+        separator = max(SEPARATORS, key=lambda mark: likeliest_header(head(mark), named)[0])
+    return Records(name, partial(_read, name, path, encoding, separator), separator=separator)
+
+
+class _QuoteError(InputError):
+    pass
+
+
+def _read(name: str, path: Path, encoding: str | None, separator: str) -> Iterator[Record]:
+    line = 1
+    try:
+        with path.open(encoding=encoding or "utf-8", errors="replace", newline="") as text:
+            first = text.readline().removeprefix("\ufeff")
+            if "\0" in first:
+                raise UnicodeError
+            lines = chain([first], text)
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+            for cells in reader:
+                yield line, cells
+                line = reader.line_num + 1
+    except csv.Error as error:
+        raise _QuoteError(
+            f"a double quote is not closed where it should be ({error})",
+            "Put the whole cell in double quotes, and double any inside it.",
+            f"{name}, line {line:,}",
+        ) from None
+    except LookupError:
+        cause = f"there is no encoding {quoted(encoding)}"
+        raise InputError(cause, "Usual ones are cp1252 and utf-16.", "--encoding") from None
+    except UnicodeError:
+        raise InputError(
+            f"this is not a table in {encoding or 'UTF-8'} text",
+            "Save it as UTF-8 CSV, or name its --encoding, such as utf-16.",
+            name,
+        ) from None
+
+
+def scan_if_plain(
+    path: Path, separator: str, header_line: int, names: list[str]
+) -> pl.LazyFrame | None:
+    """Polars pads and cuts ragged rows in silence, so it reads only files that have none."""
+    if not separator.isascii() or not _is_plain(path, separator.encode(), header_line, len(names)):
+        return None
+    return scan_text(path, names, separator, header_line)
+
+
+def _is_plain(path: Path, separator: bytes, header_line: int, width: int) -> bool:
+    """Whether every line has exactly the header's cells, and none is empty, a header or a total."""
+    text_bytes = bytes(set(range(256)) - set(separator + b'"\n'))
+    row = separator * (width - 1) + b"\n"
+    with path.open("rb") as file:
+        head = [file.readline(_BLOCK) for _ in range(header_line)]
+        if any(b"\r" in line[:-2] or not line.endswith(b"\n") for line in head):
+            return False
+        line_end = b"\r\n" if head[-1].endswith(b"\r\n") else b"\n"
+        strays = (b"\n" + row[:-1] + line_end, head[-1].removeprefix(BOM_UTF8))
+        last = b""
+        while block := file.read(_BLOCK):
+            last = b"\n" + block + file.readline(_BLOCK)
+            last += b"" if last.endswith(b"\n") else b"\n"
+            skeleton = last.translate(None, text_bytes)[1:]
+            if b'"' in skeleton:
+                skeleton = _QUOTED.sub(b"", skeleton.replace(b'""', b""))
+                if separator + b' "' in last or b'\n""' + separator + b'""' in last:
+                    return False
+            if skeleton != row * (len(skeleton) // len(row)) or any(s in last for s in strays):
+                return False
+    final_line = last[last.rfind(b"\n", 0, -1) :].decode(errors="replace")
+    return not TOTAL.search(final_line)

@@ -1,0 +1,235 @@
+"""What the distinct labels mean: which classes there are, and which is the positive one."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from fourfold.errors import InputError, Note, listed, nearest, quoted
+from fourfold.sources import vocabulary
+from fourfold.sources.vocabulary import IS_SPAM, MAIL, MISSING, PAIRS, fold, spelling, word
+from fourfold.stats.words import Words
+from fourfold.tally.rows import Label, Rows, sum_by
+
+MOST_CLASSES = 10_000
+UNLABELLED, UNSURE, UNSCANNED = -1, -2, -3
+
+_Seen = Mapping[str, Mapping[Label, int]]  # for each role, how often each label occurs
+
+
+class LabelError(InputError):
+    """A label that cannot be used. Whoever read it can look up its place."""
+
+    def __init__(self, cause: str, remedy: str, role: str, label: Label) -> None:
+        super().__init__(cause, remedy, role)
+        self.args = (cause, remedy, role, label)
+        self.role, self.label = role, label
+
+
+@dataclass(frozen=True)
+class Classes:
+    """`meanings` takes a role's labels to an index into `names`, or to a constant above."""
+
+    names: tuple[str, ...]
+    meanings: Mapping[str, Mapping[Label, int]]
+    positive: int | None = None
+    about_mail: bool = False
+    notes: tuple[Note, ...] = ()
+
+    def words_for(self, positive: int | None) -> Words:
+        if positive is None:
+            return Words.for_classes("the positive class", "the rest")
+        if self.about_mail and positive == 0:
+            return Words()
+        named = [f"class {n}" if n.lstrip("-").isdigit() else quoted(n) for n in self.names[:2]]
+        if len(self.names) == 2:
+            return Words.for_classes(named[positive], named[1 - positive])
+        name = self.names[positive]
+        return Words.for_classes(f"class {name}" if name.isdigit() else quoted(name), "the rest")
+
+
+def interpret(matrix: Rows, positive: str | None, labels: Sequence[str] | None) -> Classes:
+    seen: dict[str, Counter[Label]] = {"truth": Counter(), "verdict": Counter()}
+    for role, column in matrix.labels.items():
+        totals = sum_by(column.codes, matrix.weights, len(column.labels))
+        used = set(column.used())
+        for label, total in zip(column.labels, totals.tolist(), strict=True):
+            if label in used:
+                seen[role][label] += total
+    for role in seen:
+        _refuse_unusable(role, seen[role])
+
+    truths = {word(label) for label in labels or seen["truth"]} - MISSING
+    verdicts = {word(label) for label in seen["verdict"]} - MISSING
+    verdicts -= {*vocabulary.UNSURE, vocabulary.UNSCANNED}
+    if _all_known(truths) and (labels or _all_known(truths | verdicts)):
+        classes = _two_known_classes(seen, truths, verdicts)
+    else:
+        if not labels:
+            _refuse_mixtures(seen, truths, verdicts)
+        classes = _named_classes(seen, labels)
+    if positive is None:
+        return classes
+    return replace(classes, positive=_index_of(positive, classes))
+
+
+def _all_known(words: set[str]) -> bool:
+    return words <= IS_SPAM.keys() and not {"0", "-1"} <= words
+
+
+def _refuse_unusable(role: str, labels: Collection[Label]) -> None:
+    if len(labels) > MOST_CLASSES:
+        raise _not_a_class_column(role, labels)
+    for label in labels:
+        if label and "\ufffd" in label:
+            remedy = "Save the file as UTF-8, or name its --encoding, such as cp1252."
+            raise LabelError(f"{quoted(label)} is not UTF-8 text", remedy, role, label)
+        if label and re.fullmatch(r"#[A-Z][A-Z/0]+[!?]", label.strip()):
+            cause = f"{quoted(label)} is a spreadsheet's error, not a label"
+            raise LabelError(cause, "Correct or empty this cell.", role, label)
+
+
+def _not_a_class_column(role: str, labels: Collection[Label]) -> LabelError:
+    return LabelError(
+        f"the {role} has {len(labels):,} different values ({listed(labels, 3)}), "
+        "so it looks like an id or a score, not a class",
+        f"Name the right column with --{role}. The limit is {MOST_CLASSES:,} classes.",
+        role,
+        next(iter(labels)),
+    )
+
+
+def _refuse_mixtures(seen: _Seen, truths: set[str], verdicts: set[str]) -> None:
+    """Stop where reading every label as a class of its own would hide a mistake."""
+    for label in seen["verdict"]:
+        if word(label) not in truths and re.fullmatch(r"-?\d*[.,]\d+(e-?\d+)?", fold(label)):
+            remedy = "If this column holds scores, name it with --score and give a --threshold."
+            raise LabelError(f"{quoted(label)} is not a verdict", remedy, "verdict", label)
+    everything = truths | verdicts
+    strangers = everything - IS_SPAM.keys()
+    yes_and_no = {"yes", "no"} <= everything or {"true", "false"} <= everything
+    mixed = bool(everything & MAIL.keys()) or (yes_and_no and len(strangers) <= 2)
+    rows = sum(seen["truth"].values())
+    apart = bool(truths and verdicts) and not truths & verdicts
+    if len(truths) >= max(rows / 2, 3) and (apart or not verdicts) and (mixed or rows >= 10):
+        raise _not_a_class_column("truth", seen["truth"])
+    if mixed:
+        for role, labels in seen.items():
+            for label in labels:
+                if word(label) in strangers & (truths if role == "truth" else verdicts):
+                    raise _unknown_word(role, label, sorted(everything))
+    if apart and rows >= 10:
+        raise LabelError(
+            f"no verdict ({listed(sorted(verdicts), 4)}) is one of the true classes "
+            f"({listed(sorted(truths), 4)})",
+            "Use the same labels in both, or check --truth and --verdict.",
+            "verdict",
+            next(label for label in seen["verdict"] if word(label) in verdicts),
+        )
+
+
+def _unknown_word(role: str, label: Label, everything: Sequence[str]) -> LabelError:
+    return LabelError(
+        f"{quoted(label)} is not a known word for spam or ham",
+        f"{nearest(word(label), ('spam', 'ham', 'junk', 'yes', 'no', 'true', 'false'))}"
+        f"Correct it or, if it is a class of its own, list every class with --labels "
+        f"(here {listed(everything)}).",
+        role,
+        label,
+    )
+
+
+def _meanings(
+    seen: _Seen, index_of: Callable[[Label], int | None], names: Sequence[str]
+) -> dict[str, dict[Label, int]]:
+    def meaning(role: str, label: Label) -> int:
+        if (index := index_of(label)) is not None:
+            return index
+        if word(label) in MISSING:
+            return UNLABELLED if role == "truth" else UNSCANNED
+        if role == "verdict" and word(label) in (*vocabulary.UNSURE, vocabulary.UNSCANNED):
+            return UNSURE if word(label) in vocabulary.UNSURE else UNSCANNED
+        raise LabelError(
+            f"{quoted(label)} is not one of the classes ({listed(names)})",
+            f"{nearest(spelling(label), names)}Correct it, or add it to --labels.",
+            role,
+            label,
+        )
+
+    return {role: {label: meaning(role, label) for label in seen[role]} for role in seen}
+
+
+def _two_known_classes(seen: _Seen, truths: set[str], verdicts: set[str]) -> Classes:
+    def side(is_spam: bool) -> list[str]:
+        return sorted(name for name in truths if IS_SPAM[name] == is_spam)
+
+    spam, ham = side(True), side(False)
+    about_mail = bool((truths | verdicts) & MAIL.keys()) or not truths
+    partner = PAIRS | {no: yes for yes, no in PAIRS.items()} | {"-1": "1"}
+    names = (
+        spam[0] if len(spam) == 1 else partner.get("".join(ham), "spam"),
+        ham[0] if len(ham) == 1 else partner.get("".join(spam), "ham"),
+    )
+    notes = tuple(
+        Note("merged-labels", f"The truths {listed(words)} were read as one class.")
+        for words in (spam, ham)
+        if len(words) > 1
+    )
+    index = {name: int(not is_spam) for name, is_spam in IS_SPAM.items()}
+    meanings = _meanings(seen, lambda label: index.get(word(label)), names)
+    return Classes(names, meanings, 0, about_mail, notes)
+
+
+def _named_classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for role in seen:
+        for label, count in seen[role].items():
+            no_class = word(label) in ("unsure", vocabulary.UNSCANNED) and role == "verdict"
+            if word(label) not in MISSING and not (no_class and fold(label) not in spellings):
+                spellings[fold(label)][spelling(label)] += count
+    notes = []
+    if labels:
+        names = list(dict.fromkeys(map(spelling, labels)))
+    else:
+        commonest = (max(each, key=lambda s: (each[s], s)) for each in spellings.values())
+        names = sorted(commonest, key=natural_order)
+        if merged := [name for each in spellings.values() if len(each) > 1 for name in each]:
+            text = (
+                f"Labels that differ only in letter case were read as one class: {listed(merged)}. "
+                "To keep them apart, list them with --labels."
+            )
+            notes.append(Note("merged-labels", text))
+    letters = Counter(_letters(name) for name in names)
+    if alike := [name for name in names if letters[_letters(name)] > 1 and _letters(name)]:
+        text = f"These were kept as separate classes, but look alike: {listed(alike)}."
+        notes.append(Note("similar-labels", text, warning=True))
+
+    exact = {name: index for index, name in enumerate(names)}
+    folded = {fold(name): index for index, name in enumerate(names)}
+    meanings = _meanings(seen, lambda x: exact.get(spelling(x), folded.get(fold(x))), names)
+    return Classes(tuple(names), meanings, notes=tuple(notes))
+
+
+def _letters(name: str) -> str:
+    """What is left of a name without punctuation; nothing for a number, where a sign matters."""
+    return "" if re.fullmatch(r"[-+.\d]+", name) else re.sub(r"[\W_]", "", name)
+
+
+def natural_order(name: str) -> tuple[float, str]:
+    """Numbers by size, then words by the alphabet."""
+    is_number = re.fullmatch(r"-?\d{1,15}(\.\d+)?", name)
+    return float(name) if is_number else float("inf"), name.casefold()
+
+
+def _index_of(positive: str, classes: Classes) -> int:
+    for same in (spelling, fold):
+        if same(positive) in (names := [same(name) for name in classes.names]):
+            return names.index(same(positive))
+    if classes.positive is not None and word(positive) in IS_SPAM:
+        return int(not IS_SPAM[word(positive)])
+    raise InputError(
+        f"{quoted(positive)} is not one of the classes ({listed(classes.names)})",
+        f"{nearest(positive, classes.names)}For a class that this data lacks, list all "
+        "with --labels.",
+        "--positive",
+    )

@@ -1,0 +1,23 @@
+"""From what the user gave to a source of the right kind."""
+
+from os import PathLike
+
+from fourfold.errors import InputError
+from fourfold.sources.arrays import ArraySource
+from fourfold.sources.options import Request
+from fourfold.sources.source import Source
+
+
+def open_source(request: Request) -> Source:
+    truth = request.get("truth")
+    alone = all(request.get(key) is None for key in ("data", "verdict", "score"))
+    if alone and (isinstance(truth, str | PathLike) or hasattr(truth, "columns")):
+        request = {**request, "data": truth, "truth": None}
+    if request.get("data") is not None:
+        from fourfold.sources.tables import open_tables  # Polars loads only when needed
+
+        return open_tables(request)
+    if truth is None:
+        remedy = "Give a table of results, or the counts of a fourfold table."
+        raise InputError("there is nothing to evaluate", remedy)
+    return ArraySource(request)

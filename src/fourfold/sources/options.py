@@ -1,0 +1,30 @@
+"""The options that say what to read, and how."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any, TypedDict
+
+PathName = str | PathLike[str]
+
+
+class ReadOptions(TypedDict, total=False):
+    count: Any
+    sheet: str | None
+    encoding: str | None
+    matrix: bool
+
+
+class Request(ReadOptions, total=False):
+    """With `data`, the truth, verdict and score name columns; without, they are the values."""
+
+    data: Any
+    truth: Any
+    verdict: Any
+    score: Any
+
+
+def several(value: Any) -> list[Any]:
+    """An option that repeats, whether it was given as one value or as many."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple | Mapping) else [value]

@@ -1,0 +1,15 @@
+"""Paths that the user names."""
+
+from pathlib import Path
+
+from fourfold.errors import InputError, nearest
+from fourfold.sources.options import PathName
+
+
+def existing(given: PathName) -> Path:
+    path = Path(given).expanduser()
+    if path.exists():
+        return path
+    neighbours = [other.name for other in path.parent.glob("*")]
+    remedy = f"{nearest(path.name, neighbours)}Check the name and the folder."
+    raise InputError("there is no such file or folder", remedy, str(given))

@@ -1,0 +1,44 @@
+"""The words that fourfold knows as labels, and when two spellings are one label."""
+
+import re
+import unicodedata
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>"})
+UNSURE = frozenset({"unsure", "greylist", "soft reject", "u"})
+UNSCANNED = "unscanned"
+
+# These mean mail wherever they stand, so an unknown word beside them is suspect.
+MAIL = {
+    **dict.fromkeys(("spam", "junk"), True),
+    **dict.fromkeys(("ham", "not spam", "non spam", "nonspam", "notspam", "not junk"), False),
+}
+PAIRS = {"yes": "no", "true": "false", "1": "0", "positive": "negative", "y": "n"}
+# These are ordinary class names too, and decide only where every label is known.
+_FLAGGED = "add header, rewrite subject, reject, quarantine, discard, spammy, s"
+_DELIVERED = "no action, good, ok, clean, innocent, legit, legitimate, inbox, h, -1"
+IS_SPAM = {
+    **MAIL,
+    **dict.fromkeys((*PAIRS, *_FLAGGED.split(", ")), True),
+    **dict.fromkeys((*PAIRS.values(), *_DELIVERED.split(", ")), False),
+}
+
+_DECORATED_NUMBER = re.compile(r"[+-]?\d{1,15}(?:[.,]0+|(?:\.\d+)?[eE][+-]?\d{1,2})|\+\d{1,15}")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff")) | {ord("−"): "-"}
+
+
+def spelling(label: object) -> str:
+    """A label without stray spaces, with composed accents, and with 1.0 as 1."""
+    text = "" if label is None else str(label).translate(_INVISIBLE)
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    if _DECORATED_NUMBER.fullmatch(text) and (number := float(text.replace(",", "."))) % 1 == 0:
+        return str(int(number))
+    return text
+
+
+def fold(label: object) -> str:
+    return spelling(label).casefold()
+
+
+def word(label: object) -> str:
+    """A label as the lists above would have it: `ADD_HEADER` is "add header"."""
+    return re.sub(r"(?<=\w)[_-](?=\w)", " ", fold(label))

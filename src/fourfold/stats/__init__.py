@@ -1,0 +1,1 @@
+"""Measures, intervals, tests and guarantees. No input or output."""

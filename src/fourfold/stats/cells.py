@@ -1,0 +1,96 @@
+"""The four cells as measures see them, and melded limits for any function of them."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.stats.proportions import tail
+from fourfold.tally.rows import Floats
+from fourfold.tally.tally import Counts
+
+DRAWS = 20_000
+SEED = 4
+
+
+class Cells(NamedTuple):
+    """Numbers, or arrays of them, so that one formula serves a table, draws and a curve."""
+
+    tp: Any
+    fp: Any
+    fn: Any
+    tn: Any
+
+    @classmethod
+    def of(cls, counts: Counts) -> "Cells":
+        # Floats, because products of counts overflow; NaN spreads to whatever needs TN.
+        tn = math.nan if counts.tn is None else counts.tn
+        return cls(*map(np.float64, (counts.tp, counts.fp, counts.fn, tn)))
+
+    @property
+    def spam(self) -> Any:
+        return self.tp + self.fn
+
+    @property
+    def ham(self) -> Any:
+        return self.fp + self.tn
+
+    @property
+    def flagged(self) -> Any:
+        return self.tp + self.fp
+
+    @property
+    def delivered(self) -> Any:
+        return self.fn + self.tn
+
+    @property
+    def total(self) -> Any:
+        return self.spam + self.ham
+
+    def at_prevalence(self, share: float) -> "Cells":
+        """The same filter on mail of which this share is spam."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            spam, ham = share / self.spam, (1 - share) / self.ham
+            return Cells(self.tp * spam, self.fp * ham, self.fn * spam, self.tn * ham)
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """0/0 is undefined, and anything else over 0 is infinite."""
+
+    top: Any
+    bottom: Any
+
+    @property
+    def value(self) -> Any:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.divide(self.top, self.bottom)
+
+
+class Share(Ratio):
+    """A plain proportion: `top` messages out of `bottom`."""
+
+
+class Draws(NamedTuple):
+    """Plausible tables, had the next messages gone against the filter, or for it."""
+
+    pessimistic: Cells
+    optimistic: Cells
+
+    @classmethod
+    def melded(cls, cells: Cells) -> "Draws":
+        random = np.random.default_rng(SEED)
+        tp, fp, fn, tn = (random.standard_gamma(count, DRAWS) for count in cells)
+        one, other = random.standard_exponential((2, DRAWS))  # Gamma(n) + this = Gamma(n + 1)
+        return cls(Cells(tp, fp + one, fn + other, tn), Cells(tp + one, fp, fn, tn + other))
+
+
+def lower_limit(draws: Floats, level: float) -> float:
+    """An uninterpolated quantile, since draws can be infinite."""
+    rank = max(math.ceil(round(tail(level) * len(draws), 6)) - 1, 0)
+    return float(np.partition(draws, rank)[rank])
+
+
+def upper_limit(draws: Floats, level: float) -> float:
+    return -lower_limit(-draws, level)

@@ -1,0 +1,98 @@
+"""What a measure's declaration holds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from fourfold.stats.cells import Cells, Ratio, Share
+from fourfold.stats.confusion import Margins, Smooth
+from fourfold.stats.proportions import Interval, Limits
+from fourfold.stats.words import Words
+
+_SOME_TABLE = Cells(*map(np.float64, (7, 2, 3, 11)))
+
+
+class Undefined(Exception):
+    """A measure has no value. The reason is a template for `Words`."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """The number after the @ in a key such as `tcr@50`."""
+
+    meaning: str
+    usual: float
+    is_rate: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    """Sentences are templates for `Words`, with `{x}` for the parameter.
+
+    A measure is worked out from the four `cells`, from the margins of many `classes`, or from
+    `scores`. Where it has a parameter, that is the function's last argument.
+    """
+
+    name: str
+    title: str
+    formula: str
+    question: str
+    undefined_when: str
+    better: Literal["higher", "lower"] | None = "higher"
+    bounds: Limits = (0.0, 1.0)
+    aliases: tuple[str, ...] = ()
+    beware: str = ""
+    as_percent: bool = True
+    on_request: bool = False
+    parameter: Parameter | None = None
+    cells: Callable[..., Ratio] | None = None
+    classes: Callable[[Margins], Smooth] | None = None
+    scores: Callable[..., Interval] | None = None
+    limits: Callable[[Cells, float], tuple[Limits, str]] | None = None  # a closed form
+    negative_floor: "Measure | None" = None  # whose lower limit counts too, below chance
+    argument: float | None = None  # the parameter's value, set when a key is looked up
+
+    @property
+    def key(self) -> str:
+        return self.name if self.parameter is None else f"{self.name}@{self._argument_text}"
+
+    @property
+    def arguments(self) -> tuple[float, ...]:
+        if self.parameter is None:
+            return ()
+        return (self.parameter.usual if self.argument is None else self.argument,)
+
+    @property
+    def _argument_text(self) -> str:
+        return "".join(np.format_float_positional(x, trim="-") for x in self.arguments)
+
+    def say(self, template: str, words: Words) -> str:
+        x = self._argument_text
+        if self.parameter and self.parameter.is_rate:
+            x = f"{self.arguments[0] * 100:.10g}%"
+        return words.fill(template, x=x)
+
+    def ratio(self, cells: Cells) -> Ratio:
+        assert self.cells is not None
+        return self.cells(cells, *self.arguments)
+
+    def value(self, cells: Cells) -> Any:
+        return self.ratio(cells).value
+
+    @property
+    def is_share(self) -> bool:
+        return self.cells is not None and isinstance(self.ratio(_SOME_TABLE), Share)
+
+    @property
+    def needs_tn(self) -> bool:
+        return bool(np.isnan(self.value(_SOME_TABLE._replace(tn=np.nan))))
+
+    @property
+    def moves_with_prevalence(self) -> bool:
+        if self.cells is None or self.better is None:
+            return False
+        return bool(
+            abs(self.value(_SOME_TABLE) - self.value(_SOME_TABLE.at_prevalence(0.9))) > 1e-9
+        )

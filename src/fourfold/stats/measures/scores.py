@@ -1,0 +1,180 @@
+"""Measures of the scores, whatever the threshold."""
+
+import math
+from functools import partial
+
+import numpy as np
+from scipy.special import gammaincinv
+
+from fourfold.stats import auc, curves
+from fourfold.stats.measure import Measure, Parameter, Undefined
+from fourfold.stats.measures.composites import ONE_CLASS, UNBOUNDED
+from fourfold.stats.measures.rates import EMPTY, NO_SPAM
+from fourfold.stats.proportions import Interval, beta_quantile, tail
+from fourfold.stats.ranking import Ranking
+from fourfold.tally.rows import Floats, Ints
+
+DELONG = "delong"
+NOT_PROBABILITIES = "a score is missing, or is not a probability of {positive} from 0 to 1"
+
+
+def _need_both_classes(ranking: Ranking) -> None:
+    if not (ranking.spam.total and ranking.ham.total):
+        raise Undefined(ONE_CLASS)
+
+
+def _auc(ranking: Ranking, level: float, method: str) -> Interval:
+    _need_both_classes(ranking)
+    area, variance = auc.area_and_variance(ranking)
+    smaller = min(ranking.spam.total, ranking.ham.total)
+    if smaller < 2:
+        return Interval(area, None, None, "none: a class has only one member")
+    if method == DELONG:
+        return Interval(area, *auc.delong_limits(area, variance, level), DELONG)
+    return Interval(area, *auc.padded_limits(area, variance, smaller, level), "padded delong")
+
+
+def _partial_auc(ranking: Ranking, level: float, _: str, fpr: float) -> Interval:
+    _need_both_classes(ranking)
+    summary = partial(curves.mean_catch, most_fpr=fpr)
+    catch, limits = curves.with_padded_limits(summary, ranking, level)
+    value, low, high = ((1 + (x - fpr / 2) / (1 - fpr / 2)) / 2 for x in (catch, *limits))
+    return Interval(value, low, high, "padded delta")
+
+
+def _average_precision(ranking: Ranking, level: float, _: str) -> Interval:
+    if not ranking.spam.total:
+        raise Undefined(NO_SPAM)
+    value, limits = curves.with_padded_limits(curves.average_precision, ranking, level)
+    return Interval(value, *limits, "padded delta")
+
+
+def _catch_at(ranking: Ranking, level: float, _: str, fpr: float) -> Interval:
+    _need_both_classes(ranking)
+    value, limits = curves.catch_at(ranking, fpr, level)
+    return Interval(value, *limits, "melded order statistics")
+
+
+def _chances_of_truth(ranking: Ranking) -> tuple[Floats, Ints]:
+    """The probability that each message's true class was given, with counts."""
+    spam, ham = ranking.spam, ranking.ham
+    chances = np.concatenate([spam.values.astype(float), 1 - ham.values.astype(float)])
+    if spam.missing or ham.missing or not np.all((chances >= 0) & (chances <= 1)):
+        raise Undefined(NOT_PROBABILITIES)
+    if not len(chances):
+        raise Undefined(EMPTY)
+    return chances, np.concatenate([spam.counts, ham.counts])
+
+
+def _padded_mean(losses: Floats, counts: Ints, extra: float) -> tuple[float, float]:
+    losses, counts = np.append(losses, extra), np.append(counts, 1)
+    n = float(counts.sum())
+    mean = float(counts @ losses / n)
+    return mean, float(counts @ (losses - mean) ** 2 / n**2)
+
+
+def _brier(ranking: Ranking, level: float, _: str) -> Interval:
+    chances, counts = _chances_of_truth(ranking)
+    losses = (1 - chances) ** 2
+    low = beta_quantile(*_padded_mean(losses, counts, 0), tail(level))
+    high = beta_quantile(*_padded_mean(losses, counts, 1), 1 - tail(level))
+    return Interval(float(counts @ losses / counts.sum()), low, high, "padded delta")
+
+
+def _log_loss(ranking: Ranking, level: float, _: str) -> Interval:
+    chances, counts = _chances_of_truth(ranking)
+    if chances.min() == 0:
+        return Interval(math.inf, None, None, "none: a verdict given as certain was wrong")
+    losses = np.abs(np.log(chances))
+
+    def limit(extra: float, probability: float) -> float:
+        mean, variance = _padded_mean(losses, counts, extra)
+        if variance == 0:
+            return mean
+        return float(gammaincinv(mean**2 / variance, probability) * variance / mean)
+
+    # The worst that the next message can cost is the boldest score proving wrong.
+    doubt = min(chances.min(), 1 - chances.max())
+    high = limit(-math.log(doubt), 1 - tail(level)) if doubt > 0 else math.inf
+    value = float(counts @ losses / counts.sum())
+    return Interval(value, limit(0, tail(level)), high, "padded gamma")
+
+
+MEASURES = (
+    Measure(
+        name="auc",
+        title="AUC",
+        aliases=("roc_auc", "auroc"),
+        formula="share of (spam, ham) pairs in which the spam scores higher; ties count half",
+        question="How often does {positive} score above {negative}?",
+        undefined_when=ONE_CLASS,
+        as_percent=False,
+        beware="Most of the area lies at false-positive rates that nobody would accept, so the "
+        "filter with the higher AUC can be the worse one in use. See sensitivity@0.001.",
+        scores=_auc,
+    ),
+    Measure(
+        name="partial_auc",
+        title="Partial AUC to fpr {x}",
+        aliases=("pauc",),
+        parameter=Parameter("the highest fpr that counts", 0.01, is_rate=True),
+        formula="area under the ROC curve up to that fpr, scaled so that chance is 0.5 (McClish)",
+        question="How well does it rank where it flags at most {x} of {negative}?",
+        undefined_when=ONE_CLASS,
+        as_percent=False,
+        beware="It is scaled like scikit-learn's max_fpr. pROC gives the raw area by default.",
+        scores=_partial_auc,
+    ),
+    Measure(
+        name="average_precision",
+        title="Average precision",
+        aliases=("ap", "auprc", "pr_auc"),
+        formula="mean, over the spam, of the precision with the threshold at its score",
+        question="How precise is it, on average, on the way to finding all {of}{positive}?",
+        undefined_when=NO_SPAM,
+        as_percent=False,
+        beware="Chance is the share of spam, not 0.5. It is a sum of steps: trapezoids would "
+        "reward ties.",
+        scores=_average_precision,
+    ),
+    Measure(
+        name="sensitivity",
+        title="Sensitivity at fpr {x}",
+        aliases=("recall", "catch_rate", "tpr"),
+        parameter=Parameter("the highest fpr allowed", 0.001, is_rate=True),
+        formula="the highest sensitivity of any threshold whose fpr is within the limit",
+        question="How much {of}{positive} can it {stop} if it may flag {x} of {negative}?",
+        undefined_when=ONE_CLASS,
+        beware="The threshold is picked on this sample, and breaks the limit on new mail more "
+        'often than not. "fourfold tune" gives one that keeps it.',
+        scores=_catch_at,
+    ),
+    Measure(
+        name="brier",
+        title="Brier score",
+        aliases=("brier_score",),
+        formula="mean of (score - truth)^2, where the truth is 1 for spam and 0 for ham",
+        question="How far are its probabilities from the truth?",
+        undefined_when=NOT_PROBABILITIES,
+        better="lower",
+        as_percent=False,
+        on_request=True,
+        beware="A score from 0 to 1 need not be a probability: bogofilter's is not.",
+        scores=_brier,
+    ),
+    Measure(
+        name="log_loss",
+        title="Log loss",
+        aliases=("cross_entropy",),
+        formula="mean of -ln(the probability given to the true class)",
+        question="How surprised is it by the truth?",
+        undefined_when=NOT_PROBABILITIES,
+        better="lower",
+        bounds=UNBOUNDED,
+        as_percent=False,
+        on_request=True,
+        beware="One wrong score of exactly 0 or 1 makes it infinite. scikit-learn clips such "
+        "scores; fourfold does not.",
+        scores=_log_loss,
+    ),
+)

@@ -1,0 +1,43 @@
+"""The one list of measures, and finding one by its key or an alias."""
+
+import re
+from dataclasses import replace
+from functools import lru_cache
+
+from fourfold.errors import InputError, nearest, quoted
+from fourfold.stats import typed
+from fourfold.stats.measure import Measure
+from fourfold.stats.measures import averages, composites, rates, scores
+
+MEASURES = (*rates.MEASURES, *composites.MEASURES, *scores.MEASURES, *averages.MEASURES)
+FALSE_POSITIVE_RATES = ("fpr", "fdr", "fp_share")
+
+_BY_NAME = {
+    (name, measure.parameter is not None): measure
+    for measure in MEASURES
+    for name in (measure.name, *measure.aliases)
+}
+
+
+@lru_cache(maxsize=512)
+def find(key: str) -> Measure:
+    """The measure that a key names, with its parameter's value where the key gives one."""
+    name, at, argument = str(key).partition("@")
+    name = re.sub(r"[\s-]+(?=\w)", "_", name.strip().lower())
+    if name in ("false_positive_rate", "fp_rate"):
+        raise InputError(
+            f"three measures go by the name {quoted(key)}",
+            "Choose fpr (a share of good mail), fdr (of flagged mail) or fp_share (of all mail).",
+        )
+    measure = _BY_NAME.get((name, bool(at))) or _BY_NAME.get((name, True))
+    if measure is None and (name, False) in _BY_NAME:
+        raise InputError(f"{name} takes no parameter", f"Write {name} alone.", key)
+    if measure is None:
+        raise InputError(
+            f"there is no measure {quoted(key)}",
+            f'{nearest(name, (name for name, _ in _BY_NAME))}"fourfold explain" lists them all.',
+        )
+    if not at or measure.parameter is None:
+        return measure
+    parse = typed.rate if measure.parameter.is_rate else typed.positive
+    return replace(measure, argument=parse(argument, key))

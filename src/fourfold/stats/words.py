@@ -1,0 +1,38 @@
+"""The words that sentences about measures are filled in with."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Words:
+    positive: str = "spam"
+    negative: str = "good mail"
+    everything: str = "mail"
+    item: str = "message"
+    of: str = ""
+    stop: str = "stop"
+    stopped: str = "stopped"
+    lose: str = "lose"
+    lost: str = "lost"
+    delivered: str = "delivered"
+    good: str = "good"
+
+    @classmethod
+    def for_classes(cls, positive: str, negative: str) -> "Words":
+        """Words for a classifier that has nothing to do with mail."""
+        return cls(
+            positive=positive,
+            negative=negative,
+            everything="data",
+            item="item",
+            of="of ",
+            stop="find",
+            stopped="found",
+            lose="flag by mistake",
+            lost="flagged",
+            delivered="not flagged",
+            good=negative,
+        )
+
+    def fill(self, template: str, **more: object) -> str:
+        return template.format(**vars(self), **more)

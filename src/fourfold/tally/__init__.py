@@ -1,0 +1,1 @@
+"""Counts of distinct values: all that the statistics ever see."""

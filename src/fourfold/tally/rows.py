@@ -1,0 +1,147 @@
+"""One filter's rows as columns of numbers, and how identical rows are merged."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Label = str | None  # as the user wrote it; None is an empty cell
+Ints = NDArray[np.int64]
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+
+_MOST_DENSE_CELLS = 1 << 22
+_CACHE_SIZED = 1 << 16
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of labels: each row holds an index into `labels`, some of which may be unused."""
+
+    labels: tuple[Label, ...]
+    codes: NDArray[np.integer[Any]]
+
+    def take(self, rows: Mask | Ints | slice) -> "Coded":
+        return Coded(self.labels, self.codes[rows])
+
+    def used(self) -> list[Label]:
+        seen = np.flatnonzero(np.bincount(self.codes, minlength=1))
+        return list(dict.fromkeys(self.labels[code] for code in seen))
+
+    def lookup(self, meaning: Callable[[Label], int]) -> Ints:
+        """A number for each row, worked out once for each label."""
+        return np.array([meaning(label) for label in self.labels], np.int64).take(self.codes)
+
+    def renamed(self, rename: Callable[[Label], Label]) -> "Coded":
+        """The column under new labels, those that now agree made one."""
+        names = [rename(label) for label in self.labels]
+        code_of = {name: code for code, name in enumerate(dict.fromkeys(names))}
+        return Coded(tuple(code_of), np.array([code_of[n] for n in names], np.intp)[self.codes])
+
+    def __add__(self, other: "Coded") -> "Coded":
+        codes = np.concatenate([self.codes, other.codes.astype(np.intp) + len(self.labels)])
+        return Coded(self.labels + other.labels, codes).renamed(lambda label: label)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Labels by their role ("truth", "verdict", ...), and perhaps a score, for each row.
+
+    A score is NaN where there is none. Without `counts`, each row is one message.
+    """
+
+    labels: Mapping[str, Coded]
+    score: Floats | None = None
+    counts: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels["truth"].codes)
+
+    @property
+    def weights(self) -> Ints:
+        return np.ones(len(self), np.int64) if self.counts is None else self.counts
+
+    def take(self, rows: Mask | Ints | slice) -> Self:
+        return type(self)(
+            {role: column.take(rows) for role, column in self.labels.items()},
+            None if self.score is None else self.score[rows],
+            None if self.counts is None else self.counts[rows],
+        )
+
+    def split(self, role: str) -> Iterator[tuple[Label, Self]]:
+        """The rows under each label of one column."""
+        column = self.labels[role]
+        order = np.argsort(column.codes, kind="stable")
+        sizes = np.bincount(column.codes, minlength=len(column.labels))
+        for label, rows in zip(column.labels, np.split(order, sizes.cumsum()[:-1]), strict=True):
+            if len(rows):
+                yield label, self.take(rows)
+
+    def distinct(self, roles: Sequence[str]) -> "Rows":
+        """The distinct combinations of some label columns, with their counts."""
+        columns = [self.labels[role] for role in roles]
+        shape = [len(column.labels) for column in columns]
+        if math.prod(shape) <= _MOST_DENSE_CELLS:
+            totals = _count_dense(columns, shape, self.counts)
+            keys = np.flatnonzero(totals)
+            totals = totals[keys]
+        else:
+            keys, inverse = np.unique(_keys(columns, shape, slice(None)), return_inverse=True)
+            totals = sum_by(inverse, self.weights, len(keys))
+        codes = np.unravel_index(keys, shape)
+        merged = zip(roles, columns, codes, strict=True)
+        return Rows({role: Coded(col.labels, code) for role, col, code in merged}, None, totals)
+
+    def __add__(self, other: "Rows") -> "Rows":
+        scores = [rows.score for rows in (self, other) if rows.score is not None]
+        return Rows(
+            {role: column + other.labels[role] for role, column in self.labels.items()},
+            np.concatenate(scores) if scores else None,
+            np.concatenate([self.weights, other.weights]),
+        )
+
+
+def sum_by(index: NDArray[np.integer[Any]], counts: Ints, size: int) -> Ints:
+    """Like a weighted `bincount`, but exact: that one adds in floats."""
+    totals = np.zeros(size, np.int64)
+    np.add.at(totals, index, counts)
+    return totals
+
+
+def _keys(columns: list[Coded], shape: list[int], rows: slice) -> Ints:
+    keys = columns[0].codes[rows].astype(np.int64)
+    for column, size in zip(columns[1:], shape[1:], strict=True):
+        keys *= size
+        keys += column.codes[rows]
+    return keys
+
+
+def _count_dense(columns: list[Coded], shape: list[int], counts: Ints | None) -> Ints:
+    size, length = math.prod(shape), len(columns[0].codes)
+    if counts is not None:
+        return sum_by(_keys(columns, shape, slice(None)), counts, size)
+    if shape == [2]:
+        ones = np.count_nonzero(columns[0].codes)
+        return np.array([length - ones, ones])
+    if shape == [2, 2]:
+        return _count_two_by_two(columns[0], columns[1])
+    step = max(_CACHE_SIZED, 4 * size)
+    totals = np.zeros(size, np.int64)
+    for start in range(0, length, step):
+        totals += np.bincount(_keys(columns, shape, slice(start, start + step)), minlength=size)
+    return totals
+
+
+def _count_two_by_two(row: Coded, column: Coded) -> Ints:
+    in_row = in_column = both = 0
+    step = 4 * _CACHE_SIZED
+    for start in range(0, len(row.codes), step):
+        first, second = row.codes[start : start + step], column.codes[start : start + step]
+        in_row += int(np.count_nonzero(first))
+        in_column += int(np.count_nonzero(second))
+        both += int(np.count_nonzero(first & second))
+    neither = len(row.codes) - in_row - in_column + both
+    return np.array([neither, in_column - both, in_row - both, both])

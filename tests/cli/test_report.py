@@ -1,0 +1,146 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+import fourfold as ff
+from tests.support import DEMO, DEMO_COUNTS, ROOT, flat, read_csv
+
+BOGOFILTER = ("--tp", 1022, "--fp", 1, "--fn", 394, "--tn", 3133)
+ANSWERS = """\
+How much spam does it stop?       72.2%  (69.8% to 74.5%)    1,022 of 1,416
+When it says spam, is it right?   99.90% (99.46% to 99.998%) 1,022 of 1,023
+How much good mail does it lose?  1 in 3,134; it could be as bad as 1 in 563
+"""
+
+
+def test_the_demo_counts_what_the_filters_did(cli):
+    filters = cli("demo", "--json").json["filters"]
+    assert {name: tuple(f["counts"].values()) for name, f in filters.items()} == DEMO_COUNTS
+    assert [entry["unsure"] for entry in filters.values()] == [0, 120, 455, 0]
+    areas = [round(entry["measures"]["auc"]["value"], 4) for entry in filters.values()]
+    assert areas == [0.9548, 0.9925, 0.9992, 0.9980]
+
+
+def test_the_demo_gives_its_credit_and_caveat(cli):
+    text = flat(cli("demo").out)
+    assert "Apache SpamAssassin project" in text
+    assert "no ranking of today's filters" in text
+
+
+def test_the_same_answers_from_counts_a_file_and_python(cli):
+    assert ANSWERS in cli("report", *BOGOFILTER).out
+    assert ANSWERS in cli("report", DEMO, "--verdict", "bogofilter_verdict").out
+    assert ANSWERS in str(ff.from_counts(tp=1022, fp=1, fn=394, tn=3133))
+
+
+def test_parquet_reads_like_csv(cli):
+    pl.read_csv(DEMO, infer_schema_length=None).write_parquet("scores.parquet")
+    from_csv = cli("report", DEMO, "--json").json
+    assert cli("report", "scores.parquet", "--json").json == from_csv
+
+
+def test_scores_with_a_threshold_and_counts(cli, write):
+    path = write("truth,score,count\nspam,5,30\nspam,4.9,10\nham,7,1\nham,0,99\nham,9,0\n")
+    entry = cli("report", path, "--threshold", 5, "--json").json["filters"]["filter"]
+    assert entry["counts"] == {"tp": 30, "fp": 1, "fn": 10, "tn": 99}
+
+
+@pytest.mark.parametrize("arguments", [("demo",), ("report", DEMO, "--all"), ("explain",)])
+def test_a_pipe_gets_80_plain_columns(cli, arguments):
+    text = cli(*arguments).out
+    assert max(map(len, text.splitlines())) <= 80
+    assert text.isascii()
+    assert "\x1b" not in text
+
+
+@pytest.mark.parametrize(("no_color", "styled"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_a_terminal_gets_styles_unless_no_color(no_color, styled):
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "fourfold", "explain", "fpr"]
+    subprocess.run(command, stdout=theirs, env={"TERM": "xterm", **no_color}, check=True)
+    assert (b"\x1b[" in os.read(ours, 65536)) == styled
+
+
+def test_every_format_has_the_same_figures(cli, tmp_path):
+    printed = cli("report", *BOGOFILTER, "--json", "-o", "x.json").json
+    assert json.loads((tmp_path / "x.json").read_text()) == printed
+    cli("report", *BOGOFILTER, "-o", "x.csv")
+    rows = {row["measure"]: row for row in read_csv("x.csv")}
+    for key, estimate in printed["filters"]["filter"]["measures"].items():
+        assert float(rows[key]["low"]) == estimate["low"]
+    cli("report", *BOGOFILTER, "-o", "x.md")
+    assert "**72.2%** (69.8% to 74.5%) 1,022 of 1,416" in (tmp_path / "x.md").read_text()
+
+
+def test_json_spells_infinity_and_undefined(cli):
+    ran = cli("report", "--tp", 5, "--fp", 0, "--fn", 1, "--tn", 9, "--measure", "auc", "--json")
+    measures = ran.json["filters"]["filter"]["measures"]
+    assert (measures["lr_positive"]["value"], measures["auc"]["value"]) == ("inf", None)
+
+
+def test_more_measures_on_request(cli):
+    assert "lr_positive" not in cli("report", *BOGOFILTER).out
+    assert "lr_positive" in cli("report", *BOGOFILTER, "--all").out
+    assert "tcr@9" in cli("report", *BOGOFILTER, "--measure", "tcr@9").out
+
+
+def test_other_labels_are_used_in_the_words(cli, write):
+    ran = cli("report", write("truth,verdict\nfraud,fraud\nfair,fraud\n"), "--positive", "fraud")
+    assert 'Share of "fair" that was flagged' in ran.out
+    assert "spam" not in ran.out
+
+
+def test_a_warning_goes_to_standard_error(cli, write):
+    ran = cli("report", write("truth,verdict\nspam,\nham,ham\n"), "--json")
+    assert ran.json["filters"]["filter"]["unscanned"] == 1
+    assert "1 message unscanned" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["result.csv"], ["no such file", 'Did you mean "results.csv"']),
+        (["results.csv", "--verdict", "verdikt"], ["results.csv", 'Did you mean "verdict"']),
+        (["results.csv", "--measure", "recal"], ['Did you mean "recall"']),
+        (["results.csv", "--interval", "wilsen"], ["--interval", 'Did you mean "wilson"']),
+        (["results.csv", "--level", "95"], ["--level", "Did you mean 95%"]),
+        (["results.csv", "--threshold", "5"], ["no scores"]),
+        (["results.csv", "-o", "results.csv"], ["this is an input"]),
+        (["results.csv", "-o", "x.pdf"], ['".json"']),
+        ([DEMO, "--truth", "id"], ['column "id"', "looks like an id"]),
+        (["--tp", "-1", "--fp", "1", "--fn", "1"], ["--tp: -1 is not a count"]),
+        (["--tp", "1.5", "--fp", "1", "--fn", "1"], ["whole number"]),
+        (["--tp", "1", "--fp", "1"], ["--fn"]),
+        ([], ["nothing to evaluate"]),
+    ],
+)
+def test_bad_input(cli, write, arguments, words):
+    write("truth,verdict\nspam,spam\n")
+    cli("report", *arguments).refused(*words)
+
+
+def test_an_unknown_label_is_placed(cli, write):
+    path = write('truth,verdict,subject\nspam,spam,"two\nlines"\nspma,ham,x\n')
+    cli("report", path).refused('line 4, column "truth"', 'Did you mean "spam"')
+
+
+def test_a_bug_exits_3(cli, monkeypatch):
+    monkeypatch.setattr("fourfold.analyses.explain.explain", lambda *_: 1 / 0)
+    assert cli("explain").code == 3
+
+
+def test_explain(cli):
+    text = flat(cli("explain", "fallout").out)
+    for part in ("FP / (FP + TN)", "How much good mail", "fall_out", "0.10%", "fp_share"):
+        assert part in text
+
+
+def test_the_manuals_page_of_measures_is_current(cli, tmp_path):
+    cli("explain", "--all", "-o", "measures.md")
+    page = (ROOT / "docs" / "measures.md").read_text()
+    assert (tmp_path / "measures.md").read_text() == page, "run: make docs"

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+import fourfold as ff
+from fourfold.stats.confusion import Confusion, Margins, padded_limits
+from fourfold.stats.registry import MEASURES, find
+from tests.support import close, reference, reference_columns
+
+PARTS = ("precision", "recall", "f1")
+
+
+def evaluate(case):
+    columns, given = reference_columns(case), case["input"]
+    # The weights are quarters, so four times each is a count.
+    count = [float(weight) * 4 for weight in columns["weight"]] if given["weighted"] else None
+    return ff.evaluate(columns["truth"], columns["predicted"], labels=given["labels"], count=count)
+
+
+@reference("multiclass", "overall")
+def test_overall_measures_agree_with_scikit_learn(case):
+    result, labels = evaluate(case), case["input"]["labels"]
+    scale = 4 if case["input"]["weighted"] else 1
+    matrix = [[result.matrix.get((row, column), 0) / scale for column in labels] for row in labels]
+    assert matrix == case["expected"]["matrix"]
+    for key in ("accuracy", "balanced_accuracy", "kappa", "mcc"):
+        assert result[key].value == close(case["expected"][key])
+
+
+@reference("multiclass", "precision_recall_f1")
+def test_each_class_and_the_averages_agree_with_scikit_learn(case):
+    result, expected = evaluate(case), case["expected"]
+    for part in PARTS:
+        ours = [one[part].value for one in result.classes.values()]
+        for value, theirs in zip(ours, expected["per_class"][part], strict=True):
+            assert theirs in (0, "NaN") if value is None else value == close(theirs)
+        if None not in ours or case["input"]["zero_division"] != "0":
+            for way in ("macro", "micro", "weighted"):
+                assert result[f"{way}_{part}"].value == close(expected[way][part])
+
+
+@given(st.lists(st.tuples(*[st.sampled_from("abcd")] * 2), min_size=1, max_size=40))
+@pytest.mark.filterwarnings("ignore")
+def test_random_classes_agree_with_scikit_learn(pairs):
+    truth, verdict = zip(*pairs, strict=True)
+    result = ff.evaluate(truth, verdict, labels=list("abcd"))
+    for way in ("macro", "micro", "weighted"):
+        theirs = metrics.precision_recall_fscore_support(
+            truth, verdict, average=way, zero_division=np.nan
+        )
+        for part, value in zip(PARTS, theirs, strict=False):
+            estimate = result[f"{way}_{part}"]
+            if estimate.value is not None:
+                assert estimate.value == close(value)
+                assert 0 <= estimate.low <= estimate.value <= estimate.high <= 1
+    assert result["mcc"].value in (None, close(metrics.matthews_corrcoef(truth, verdict)))
+    assert result["kappa"].value in (None, close(metrics.cohen_kappa_score(truth, verdict)))
+
+
+@pytest.mark.parametrize("measure", [m for m in MEASURES if m.classes], ids=lambda m: m.key)
+def test_slopes_match_finite_differences(measure):
+    matrix = np.array([[30.0, 4, 1, 2], [2, 20, 5, 1], [3, 1, 9, 0], [0, 0, 0, 0]])
+
+    def smooth(cells):
+        return measure.classes(Margins(cells.diagonal().copy(), cells.sum(1), cells.sum(0)))
+
+    value, slopes, *_ = smooth(matrix)
+    for row, column in np.ndindex(3, 4):
+        nudged = matrix.copy()
+        nudged[row, column] += 1e-5
+        slope = slopes.true[row] + slopes.given[column] + slopes.right[row] * (row == column)
+        assert (smooth(nudged).value - value) / 1e-5 == pytest.approx(slope, abs=1e-7)
+
+
+def test_padded_delta_is_clopper_pearson_for_a_proportion():
+    confusion = Confusion(("a", "b"), np.array([0, 1]), np.array([0, 0]), np.array([3, 7]))
+    # R: binom.test(3, 10)
+    limits = padded_limits(find("micro_recall").classes, confusion, 0, 0.95)
+    assert limits == pytest.approx((0.06673951, 0.65245285), abs=5e-9)
+
+
+def test_an_absent_class_is_named_and_not_averaged_in():
+    result = ff.evaluate(["a", "b"], ["a", "b"], labels=["a", "b", "c"])
+    assert result["macro_f1"].value == 1
+    assert any(note.code == "left-out" and '"c"' in note.text for note in result.notes)

@@ -1,0 +1,8 @@
+from fourfold.stats.proportions import METHODS
+from tests.support import close, reference
+
+
+@reference("binomial")
+def test_limits_agree_with_statsmodels(case):
+    limits = METHODS[case["kind"].replace("_", "-")](**case["input"])
+    assert limits == close((case["expected"]["lower"], case["expected"]["upper"]))

@@ -1,0 +1,54 @@
+import csv
+import json
+from dataclasses import astuple
+from pathlib import Path
+
+import pytest
+
+from fourfold.analyses.demo import SCORES
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+DEMO = str(SCORES)
+# TP, FP, FN and TN, as counted when the four filters were run.
+DEMO_COUNTS = {
+    "spamassassin": (1083, 62, 333, 3072),
+    "rspamd": (1222, 20, 194, 3114),
+    "bogofilter": (1022, 1, 394, 3133),
+    "spamprobe": (1293, 3, 123, 3131),
+}
+
+
+def reference(file, *kinds):
+    """Run a test once for each entry of these kinds, as `case`."""
+    entries = json.loads((DATA / "reference" / f"{file}.json").read_text())
+    chosen = [entry for entry in entries if not kinds or entry["kind"] in kinds]
+    assert chosen
+    return pytest.mark.parametrize("case", chosen, ids=[entry["id"] for entry in chosen])
+
+
+def read_csv(path):
+    with Path(path).open(newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def reference_columns(case):
+    rows = read_csv(DATA / "reference" / case["input"]["data"])
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def close(expected, tolerance=1e-9):
+    return pytest.approx(expected, rel=tolerance, abs=tolerance)
+
+
+def cells(result):
+    return astuple(result.counts)
+
+
+def codes(result):
+    return [note.code for note in result.notes]
+
+
+def flat(text):
+    """Text as it reads, wherever it was wrapped."""
+    return " ".join(str(text).split())

@@ -1,0 +1,71 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fourfold as ff
+from fourfold.tally.rows import Coded, Rows
+from fourfold.tally.scores import Scores
+from tests.support import cells
+
+messages = st.lists(
+    st.tuples(
+        st.sampled_from(["spam", "ham"]),
+        st.sampled_from(["Yes", "no", "Unsure", None]),
+        st.sampled_from([-np.inf, 0.0, 0.5, 2.0, np.inf, np.nan]),
+    ),
+    min_size=2,
+    max_size=30,
+)
+
+
+def evaluate(rows, **options):
+    truth, verdict, score = zip(*rows, strict=True)
+    return ff.evaluate(truth, verdict, score=score, **options)
+
+
+@given(messages, st.data())
+def test_parts_add_up_to_the_whole(rows, data):
+    cut = data.draw(st.integers(1, len(rows) - 1))
+    assert sum([evaluate(rows[:cut]), evaluate(rows[cut:])]).to_dict() == evaluate(rows).to_dict()
+
+
+@pytest.mark.parametrize("sizes", [(2, 2), (3, 7), (3000, 3000)])
+def test_distinct_rows_agree_with_a_counter(sizes):
+    random = np.random.default_rng(1)
+    truth, verdict = (random.integers(size, size=300_000) for size in sizes)
+    columns = {
+        role: Coded(tuple(map(str, range(size))), codes)
+        for role, size, codes in zip(("truth", "verdict"), sizes, (truth, verdict), strict=True)
+    }
+    distinct = Rows(columns).distinct(["truth", "verdict"])
+    pairs = zip(*(column.codes.tolist() for column in distinct.labels.values()), strict=True)
+    expected = Counter(zip(truth.tolist(), verdict.tolist(), strict=True))
+    assert dict(zip(pairs, distinct.counts.tolist(), strict=True)) == expected
+
+
+def test_scores_are_merged_exactly():
+    scores = Scores.of(np.array([2.0, np.nan, 1.0, 2.0]), np.array([2**53, 5, 1, 1]))
+    assert (scores.values.tolist(), scores.counts.tolist()) == ([1, 2], [1, 2**53 + 1])
+    assert scores.missing == 5
+
+
+def test_labels_are_interpreted_after_adding():
+    total = ff.evaluate([0, 1], [0, 1]) + ff.evaluate([2, 1], [2, 2])
+    assert (total.counts, list(total.classes)) == (None, ["0", "1", "2"])
+
+
+def test_counts_add_to_rows():
+    total = ff.from_counts(tp=1, fp=2, fn=3, tn=4) + ff.evaluate(["spam"], ["spam"])
+    assert cells(total) == (2, 2, 3, 4)
+    assert cells(total + ff.from_counts(tp=1, fp=0, fn=0)) == (3, 2, 3, None)
+
+
+@pytest.mark.parametrize(
+    ("other", "message"), [({"level": 0.9}, "differ in level"), ({"score": [1]}, "and scores")]
+)
+def test_unlike_results_refuse_to_add(other, message):
+    with pytest.raises(ff.InputError, match=message):
+        ff.evaluate([1], [1]) + ff.evaluate([1], [1], **other)
