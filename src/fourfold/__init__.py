@@ -8,7 +8,9 @@ from fourfold.version import __version__
 
 if TYPE_CHECKING:
     from fourfold.analyses.evaluation import Evaluation
+    from fourfold.analyses.plan import plan
     from fourfold.analyses.report import evaluate, from_counts
+    from fourfold.analyses.tune import tune
     from fourfold.stats.estimate import Estimate
 
 __all__ = [
@@ -19,10 +21,14 @@ __all__ = [
     "__version__",
     "evaluate",
     "from_counts",
+    "plan",
+    "tune",
 ]
 
 # Loaded on first use, so that --help does not wait for NumPy.
 _HOMES = {
+    "plan": "analyses.plan",
+    "tune": "analyses.tune",
     "Estimate": "stats.estimate",
     "Evaluation": "analyses.evaluation",
     "evaluate": "analyses.report",

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fourfold.analyses import remarks
+from fourfold.analyses.curves import Curve, curve, threshold_columns
 from fourfold.analyses.judging import Judge, Judged
 from fourfold.analyses.result import Result
 from fourfold.analyses.settings import Settings
-from fourfold.errors import InputError, Note
+from fourfold.errors import InputError, Note, quoted
 from fourfold.present.data import jsonable
 from fourfold.present.document import Document
 from fourfold.sources.columns import ONLY_FILTER
@@ -19,7 +20,11 @@ from fourfold.sources.vocabulary import spelling
 from fourfold.stats import registry
 from fourfold.stats.estimate import Estimate, Evidence
 from fourfold.stats.measure import Measure
+from fourfold.stats.ranking import Ranking
 from fourfold.tally.tally import Counts, Tally
+
+if TYPE_CHECKING:
+    import polars as pl
 
 PER_CLASS = ("ppv", "sensitivity", "f1", "specificity", "npv", "fpr")
 _Value = TypeVar("_Value")
@@ -154,6 +159,31 @@ class Evaluation(Result):
         names, given = confusion.names, (*confusion.names, None)
         cells = (cells.tolist() for cells in (confusion.truth, confusion.verdict, confusion.counts))
         return {(names[row], given[column]): n for row, column, n in zip(*cells, strict=True)}
+
+    @property
+    def _ranking(self) -> Ranking:
+        if self._judged.ranking is None:
+            cause = f"{quoted(self.name)} has no scores for a positive class"
+            raise InputError(cause, "Give --score and, for labels that are not known, --positive.")
+        return self._judged.ranking
+
+    def roc(self) -> Curve:
+        """Sensitivity (y) by fpr (x), and each point's threshold."""
+        return curve(self._ranking, self.settings.sign, "fpr", "sensitivity")
+
+    def precision_recall(self) -> Curve:
+        """Precision (y) by recall (x), and each point's threshold."""
+        return curve(self._ranking, self.settings.sign, "sensitivity", "ppv")
+
+    def det(self) -> Curve:
+        """Miss rate (y) by fpr (x), and each point's threshold."""
+        return curve(self._ranking, self.settings.sign, "fpr", "fnr")
+
+    def thresholds(self) -> "pl.DataFrame":
+        """A Polars frame of the counts and rates with each score as the threshold."""
+        import polars as pl
+
+        return pl.DataFrame(threshold_columns(self._ranking, self.settings.sign), nan_to_null=True)
 
     @cached_property
     def _own_notes(self) -> tuple[Note, ...]:

@@ -11,8 +11,11 @@ from fourfold.analyses.report_document import report_blocks, title_of
 from fourfold.analyses.result import Result
 from fourfold.analyses.settings import Options, Settings, split
 from fourfold.errors import InputError, Note, listed, quoted
-from fourfold.present.document import Document, Text
+from fourfold.present import saving
+from fourfold.present.data import inert
+from fourfold.present.document import Document
 from fourfold.sources.opening import open_source
+from fourfold.sources.options import PathName
 from fourfold.sources.source import Origin, Source
 from fourfold.stats import typed
 from fourfold.tally.rows import Coded, Rows
@@ -46,14 +49,23 @@ class Report(Result):
 
     def _document(self) -> Document:
         results = list(self.filters.values())
-        blocks = [*report_blocks(results, self._everything), *self._note_blocks()]
-        if self._origin.description:
-            blocks.append(Text(f"Data: {self._origin.description}."))
+        blocks = [*report_blocks(results, self._everything), *self._closing_blocks()]
         return Document(title_of(results), blocks)
 
     def _body(self) -> dict[str, Any]:
         entries = {name: result.to_dict() for name, result in self.filters.items()}
         return {"unlabelled": self._first.unlabelled, "filters": entries}
+
+    def _save_thresholds(self, path: PathName) -> None:
+        import polars as pl
+
+        target = saving.checked_target(path, [".csv"], self._origin.paths)
+        tables = (
+            result.thresholds().select(pl.lit(inert(name)).alias("filter"), pl.all())
+            for name, result in self.filters.items()
+        )
+        with saving.whole_file(target) as partial:
+            pl.concat(tables).write_csv(partial)
 
     def _settings_used(self) -> dict[str, Any]:
         return self._first._settings_used()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from fourfold.errors import FourfoldWarning, Note
 from fourfold.present import data, saving
-from fourfold.present.document import Block, Document, Heading, Notes
+from fourfold.present.document import Block, Document, Heading, Notes, Text
 from fourfold.present.markdown import as_markdown
 from fourfold.sources.options import PathName
 from fourfold.sources.source import Origin
@@ -50,9 +50,11 @@ class Result(ABC):
         head = {"format": JSON_FORMAT, "version": __version__, "settings": self._settings_used()}
         return dict(data.jsonable({**head, **self._body(), "notes": notes}))
 
-    def _note_blocks(self) -> list[Block]:
+    def _closing_blocks(self) -> list[Block]:
         notes = sorted(self.notes, key=lambda note: not note.warning)
-        return [Heading("Notes"), Notes(notes)] if notes else []
+        blocks: list[Block] = [Heading("Notes"), Notes(notes)] if notes else []
+        description = self._origin.description
+        return [*blocks, Text(f"Data: {description}.")] if description else blocks
 
     def _warned(self) -> Self:
         for note in self.notes:

@@ -10,7 +10,9 @@ import typer
 
 from fourfold.cli.demo import demo
 from fourfold.cli.explain import explain
+from fourfold.cli.plan import plan
 from fourfold.cli.report import report
+from fourfold.cli.tune import tune
 from fourfold.errors import FourfoldWarning, InputError
 from fourfold.present.document import printable
 from fourfold.version import __version__
@@ -23,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, report, explain):
+for command in (demo, report, tune, plan, explain):
     app.command(short_help=str(command.__doc__).splitlines()[0])(command)
 
 

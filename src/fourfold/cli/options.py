@@ -28,6 +28,12 @@ Files = Annotated[
 ]
 
 
+Budgets = Annotated[
+    list[str] | None,
+    option("KEY=X", "A limit on fpr, fdr or fp_share, or a floor on sensitivity. Repeats."),
+]
+
+
 def reading(
     truth: Annotated[str | None, option("COL", "The column of true classes.")] = None,
     verdict: Annotated[list[str] | None, option("COL", "A column of verdicts. Repeats.")] = None,
@@ -99,3 +105,8 @@ def inputs(files: list[str] | None, options: dict[str, Any]) -> dict[str, Any]:
     """Take out of the options what the library's functions have as arguments of their own."""
     columns = {role: options.pop(role) or None for role in ("truth", "verdict", "score")}
     return {"data": files or None, **columns}
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The flags that were used, so that the library's defaults stand for the rest."""
+    return {name: value for name, value in options.items() if value is not None}

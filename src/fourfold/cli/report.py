@@ -13,6 +13,9 @@ def report(
     fn: Annotated[str | None, option("N", "Spam missed.")] = None,
     tn: Annotated[str | None, option("N", "Good mail delivered, if known.")] = None,
     everything: Annotated[bool, switch("--all", "Show every measure and class.")] = False,
+    thresholds: Annotated[
+        str | None, option("FILE", "Write the counts at every threshold to a .csv file.")
+    ] = None,
     **options: Any,
 ) -> None:
     """How much spam does it stop, and how much good mail does it lose?
@@ -37,8 +40,11 @@ def report(
                 f"{' and '.join(missing)} must be given too", "Only --tn may be left out."
             )
         result = from_counts(**counts, **options)
-        output.deliver(Report({result.name: result}, _everything=everything))
-        return
-    request, settings = split(options, **inputs)
-    source = open_source(request)
-    output.deliver(Report(evaluate_each(source, settings), source.origin, everything))
+        answer = Report({result.name: result}, _everything=everything)
+    else:
+        request, settings = split(options, **inputs)
+        source = open_source(request)
+        answer = Report(evaluate_each(source, settings), source.origin, everything)
+    if thresholds:
+        answer._save_thresholds(thresholds)
+    output.deliver(answer)

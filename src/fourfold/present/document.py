@@ -30,7 +30,7 @@ class Text:
 
 @dataclass(frozen=True)
 class Code:
-    """A line to copy, which must not be wrapped or restyled."""
+    """Lines to copy."""
 
     text: str
 

@@ -32,7 +32,7 @@ def _parts(document: doc.Document) -> Iterator[str]:
             case doc.Text(text, lead):
                 yield f"**{_inline(text)}**" if lead else _paragraph(text)
             case doc.Code(text):
-                yield f"    {doc.printable(text)}"
+                yield "\n".join(f"    {doc.printable(line)}" for line in text.split("\n"))
             case doc.Table(header, rows, words):
                 rule = "|" + "---|" * words + "--:|" * (len(header) - words)
                 yield "\n".join([_row(header), rule, *map(_row, rows)])

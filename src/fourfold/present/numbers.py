@@ -31,6 +31,13 @@ def percent(share: float) -> str:
     return _short_of(100, points, 2 if abs(points) > 99 else 1) + "%"
 
 
+def percent_toward(share: float, *, down: bool) -> str:
+    """Rounded one way only, for a limit that must still hold when it is typed back in."""
+    decimals = max(_decimals_for(2, min(share, 1 - share) * 100 or 1), 0)
+    scaled = share * 100 * 10**decimals
+    return f"{(math.floor(scaled) if down else math.ceil(scaled)) / 10**decimals:.{decimals}f}%"
+
+
 def given_percent(share: float) -> str:
     """A level or a budget, with the digits that the user gave."""
     return np.format_float_positional(share * 100, 10, fractional=False, trim="-") + "%"

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from rich import box, table
 from rich.console import Console, RenderableType
-from rich.padding import Padding
 from rich.text import Text as Styled
 
 from fourfold.present import document as doc
@@ -75,7 +74,8 @@ def _parts(document: doc.Document) -> Iterator[RenderableType]:
             case doc.Text(text):
                 yield Styled(printable(text))
             case doc.Code(text):
-                yield Padding(Styled(printable(text), "cyan", overflow="fold"), (0, 0, 0, 4))
+                for line in map(printable, text.split("\n")):
+                    yield Styled(f"    {line}", "cyan", no_wrap=True, overflow="ignore")
             case doc.Table():
                 yield _table(block)
             case doc.Answers():
@@ -89,7 +89,7 @@ def _render(document: doc.Document, width: int, styled: bool) -> str:
     text = io.StringIO()
     console = Console(file=text, width=width, force_terminal=styled, force_jupyter=False)
     for part in _parts(document):
-        console.print(part, crop=False)
+        console.print(part, crop=False, soft_wrap=bool(getattr(part, "no_wrap", False)))
     return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())
 
 

@@ -39,7 +39,7 @@ def mean_catch(spam: Floats, ham: Floats, most_fpr: float) -> tuple[float, float
     room = width - (ham.cumsum() - ham)
     inside = np.minimum(ham, room)
     part = np.divide(inside, ham, out=np.ones_like(ham), where=ham > 0)
-    credit = (room - inside * part / 2) / width  # each spam's share of the width
+    credit = part * (room - inside / 2) / width  # each spam's share of the width
     value = float(spam @ credit / m)
     spam_spread = spam @ (credit - value) ** 2 + (m - spam.sum()) * value**2
     # One more ham takes width from every spam that it outranks within the window.

@@ -1,0 +1,140 @@
+"""Chosen thresholds in words and tables."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+from fourfold.analyses.configuration import configuration
+from fourfold.analyses.evaluation import Evaluation
+from fourfold.analyses.report_document import title_of
+from fourfold.analyses.tune import Choice, Tuning
+from fourfold.present import numbers
+from fourfold.present.document import Block, Code, Document, Figure, Heading, Table, Text
+from fourfold.present.numbers import counted, exact, given_percent
+from fourfold.stats.registry import find
+from fourfold.stats.thresholds import FOLDS, population
+from fourfold.stats.words import Words
+from fourfold.tally.tally import Counts
+
+_Choices = Mapping[str, Choice]
+
+
+def tuning_document(tuning: Tuning) -> Document:
+    blocks: list[Block] = []
+    for choices in zip(*tuning.filters.values(), strict=True):
+        blocks += _goal_blocks(tuning, dict(zip(tuning.filters, choices, strict=True)))
+    lines = [
+        line
+        for name, choices in tuning.filters.items()
+        for line in configuration(name, [choice.threshold for choice in choices])
+    ]
+    if lines and not tuning._first.settings.lower_is_spam:
+        blocks += [Heading("For the configuration"), Code("\n".join(lines))]
+    title = f"Thresholds for {title_of(list(tuning._present.values()))}".replace(
+        "for The", "for the"
+    )
+    return Document(title, [*blocks, *tuning._closing_blocks()])
+
+
+def messages_of(among: str, count: int, words: Words) -> str:
+    """Such as "2,995 good messages"."""
+    if words != Words():
+        kind = {"ham": f" of {words.negative}", "spam": f" of {words.positive}"}.get(among, "")
+        return counted(count, "flagged item" if among == "flagged" else "item") + kind
+    kind = {"ham": "good ", "spam": "spam ", "flagged": "flagged "}.get(among, "")
+    return counted(count, f"{kind}message")
+
+
+def _goal_blocks(tuning: Tuning, choices: _Choices) -> Iterator[Block]:
+    first, settings = next(iter(choices.values())), tuning._first.settings
+    words = tuning._first._evidence.words
+    if first._budget:
+        yield Heading(f"{first.goal}, with {given_percent(settings.level)} confidence")
+    else:
+        yield Heading(first.goal[0].upper() + first.goal[1:])
+    answers: dict[str, list[str]] = {}
+    for name, choice in choices.items():
+        answers.setdefault(_answer(choice, tuning._present[name]), []).append(name)
+    for answer, names in answers.items():
+        whose = "" if len(names) == len(choices) else f"{', '.join(names)}: "
+        yield Text(whose + answer, lead=True)
+    yield from _table(choices, words, settings.measure)
+    if first._budget:
+        naive = {name: c.sample_only for name, c in choices.items() if c.sample_only}
+        if any(choice.counts for choice in naive.values()):
+            yield Text(
+                "The price of the guarantee: what follows meets the budget on this sample only, "
+                "and will often break it on new mail."
+            )
+            yield from _table(naive, words, settings.measure)
+    else:
+        yield Text(
+            f"The rates are cross-validated in {FOLDS} folds: each message is judged at a "
+            "threshold that was chosen without it."
+        )
+
+
+def _answer(choice: Choice, present: Evaluation) -> str:
+    words = present._evidence.words
+    if choice.threshold is None or choice.counts is None:
+        return _refusal(choice, present)
+    if math.isinf(choice.threshold) and not choice.counts.tp + choice.counts.fp:
+        return "Only flagging nothing meets this goal."
+    way = "below" if present.settings.lower_is_spam else "above"
+    answer = f"Flag scores of {exact(choice.threshold)} and {way}."
+    if choice.cross_validated:
+        answer += f" On this sample that gives TP {choice.counts.tp:,} and FP {choice.counts.fp:,}."
+    return f"{answer} {_change(present.counts, choice.counts, words)}" if present.counts else answer
+
+
+def _change(now: Counts, then: Counts, words: Words) -> str:
+    def by(difference: int, among: str) -> str:
+        amount, _, kind = messages_of(among, abs(difference), words).partition(" ")
+        if difference == 0:
+            return f"as many {kind}"
+        return f"{amount} {'more' if difference > 0 else 'fewer'} {kind}"
+
+    stops, loses = ("stops", "loses") if words == Words() else ("finds", "flags")
+    caught, lost = by(then.tp - now.tp, "spam"), by(then.fp - now.fp, "ham")
+    caught = caught.removesuffix(" messages").removesuffix(" message")
+    return f"Against its present verdicts, that {stops} {caught} and {loses} {lost}."
+
+
+def _refusal(choice: Choice, present: Evaluation) -> str:
+    budget, words = choice._budget, present._evidence.words
+    assert budget and choice.needed and choice.certifiable is not None
+    have = population(present._ranking, budget)
+    if have >= choice.needed:
+        return "No threshold can be shown to keep this budget. Loosen it, or label more mail."
+    higher = budget.bound.measure.better == "higher"
+    strictest = numbers.percent_toward(choice.certifiable, down=higher)
+    return (
+        f"No threshold: this takes {messages_of(budget.among, choice.needed, words)}, "
+        f"and the sample has {have:,}. The strictest budget that it can certify is "
+        f"{budget.bound.measure.key}={strictest}."
+    )
+
+
+def _table(choices: _Choices, words: Words, asked: tuple[str, ...]) -> Iterator[Table]:
+    budget = next(iter(choices.values()))._budget
+    keys = dict.fromkeys(["sensitivity", "fpr"])
+    more = [
+        key for key in (*([budget.bound.measure.key] if budget else []), *asked) if key not in keys
+    ]
+    found = {name: choice for name, choice in choices.items() if choice.threshold is not None}
+
+    def row(name: str, choice: Choice) -> list[str | Figure]:
+        assert choice.counts and choice.threshold is not None
+        cells: list[str | Figure] = [name, exact(choice.threshold)]
+        for key, count in zip(keys, (choice.counts.tp, choice.counts.fp), strict=True):
+            shown = numbers.figure(find(key), choice[key])
+            cells.append(Figure(f"{count:,}: {shown.text}", shown.detail) if budget else shown)
+        return cells
+
+    if found:
+        titles = map(words.fill, ("{positive} {stopped}", "{negative} {lost}"))
+        yield Table(["", "threshold", *titles], [row(name, c) for name, c in found.items()])
+    if found and more:
+        figures = ([numbers.figure(find(key), c[key]) for key in more] for c in found.values())
+        yield Table(
+            ["", *more], [[name, *cells] for name, cells in zip(found, figures, strict=True)]
+        )

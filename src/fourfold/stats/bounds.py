@@ -1,0 +1,51 @@
+"""A measure held against a figure, as typed: `fpr<=0.1%`."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+from fourfold.errors import InputError, quoted
+from fourfold.stats import registry, typed
+from fourfold.stats.measure import Measure
+
+_BOUND = re.compile(r"\s*([^<>=]+?)\s*(<=|>=|<|>|==?)\s*([^<>=]+?)\s*")
+
+
+@dataclass(frozen=True)
+class Bound:
+    measure: Measure
+    relation: str  # "<", ">" or "="; whether it is strict makes no difference to a limit
+    figure: Decimal
+    written: str  # the figure as it was typed
+
+    @classmethod
+    def parse(cls, text: object, flag: str) -> "Bound":
+        match = _BOUND.fullmatch(str(text).replace("≤", "<=").replace("≥", ">="))
+        if not match:
+            cause = f"{quoted(text)} is not a measure with a figure"
+            raise InputError(cause, "Write it as in 'fpr=0.1%', with the quotes in a shell.", flag)
+        measure, figure = registry.find(match[1]), typed.decimal(match[3], flag)
+        least, most = measure.bounds
+        if not least <= figure <= most:
+            if (least, most) == (0, 1):
+                typed.rate(match[3], flag, ends=True)
+            cause = f"{measure.key} lies between {least:g} and {most:g}, and {match[3]} does not"
+            raise InputError(cause, "Check the figure.", flag)
+        return cls(measure, match[2][0], figure, match[3])
+
+    @classmethod
+    def goal(cls, text: object, flag: str) -> "Bound":
+        """A bound to meet: `=` means this figure or better."""
+        bound = cls.parse(text, flag)
+        if bound.measure.bounds == (0, 1):
+            typed.rate(bound.written, flag)  # no sample can certify 0 or 1
+        better = "<" if bound.measure.better == "lower" else ">"
+        if bound.relation not in ("=", better) and bound.measure.better:
+            cause = f"{quoted(text)} asks for a worse filter: {bound.measure.better} is better"
+            raise InputError(cause, f"Write {bound.measure.key}{better}={bound.written}.", flag)
+        relation = better if bound.relation == "=" else bound.relation
+        return cls(bound.measure, relation, bound.figure, bound.written)
+
+    def __str__(self) -> str:
+        relation = self.relation if self.relation == "=" else f"{self.relation}="
+        return f"{self.measure.key}{relation}{self.written}"

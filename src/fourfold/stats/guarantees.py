@@ -1,0 +1,92 @@
+"""How many errors a sample may show, and how large it must be, to certify an error rate."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import betaincc
+
+from fourfold.errors import InputError, listed
+from fourfold.stats.bounds import Bound
+from fourfold.stats.proportions import clopper_pearson
+from fourfold.stats.typed import MOST_MESSAGES
+
+# For each measure that takes a budget: the error rate that it limits, and what that is a share of.
+_ERROR_RATES = {
+    "fpr": ("fpr", "ham"),
+    "specificity": ("fpr", "ham"),
+    "fdr": ("fdr", "flagged"),
+    "ppv": ("fdr", "flagged"),
+    "fp_share": ("fp_share", "messages"),
+    "sensitivity": ("fnr", "spam"),
+    "fnr": ("fnr", "spam"),
+}
+
+
+@dataclass(frozen=True)
+class Budget:
+    """At most `rate` errors among the `ham`, `spam`, `flagged` or all `messages`."""
+
+    bound: Bound
+    errors: str
+    among: str
+    rate: float
+
+    @classmethod
+    def of(cls, bound: Bound, flag: str) -> "Budget":
+        if bound.measure.key not in _ERROR_RATES:
+            cause = f"{bound.measure.key} is not a rate that one kind of error decides"
+            raise InputError(cause, f"Use one of {listed(_ERROR_RATES)}.", flag)
+        rate = bound.figure if bound.measure.better == "lower" else 1 - bound.figure
+        return cls(bound, *_ERROR_RATES[bound.measure.key], float(rate))
+
+    @classmethod
+    def parse(cls, text: object) -> "Budget":
+        return cls.of(Bound.goal(text, "--budget"), "--budget")
+
+    def as_measure(self, rate: float) -> float:
+        """An error rate, in the terms that the budget was given in."""
+        return rate if self.bound.measure.better == "lower" else 1 - rate
+
+
+def at_most(errors: Any, n: Any, rate: float) -> Any:
+    """The chance of so few errors in n."""
+    return np.where(errors < n, betaincc(errors + 1, np.maximum(n - errors, 1), rate), 1.0)
+
+
+def allowed_errors(n: int, rate: float, level: float) -> int:
+    """The most errors in n that still certify the rate; -1 if even none does not."""
+    return bisect_left(range(n + 1), True, key=lambda j: bool(at_most(j, n, rate) > 1 - level)) - 1
+
+
+def size_to_certify(rate: float, level: float, errors: int = 0) -> int:
+    sizes = range(MOST_MESSAGES)
+    return bisect_left(sizes, True, key=lambda n: bool(at_most(errors, n, rate) <= 1 - level))
+
+
+def certifiable_rate(n: int, level: float) -> float:
+    """The lowest rate that n messages without an error certify."""
+    return -math.expm1(math.log(1 - level) / n) if n else 1.0
+
+
+def size_for_power(rate: float, expected: float, power: float, level: float) -> tuple[int, int]:
+    """The sample size, and the errors that it allows, for this chance of certifying the rate."""
+
+    def enough(errors: int) -> bool:
+        n = size_to_certify(rate, level, errors)
+        return n == MOST_MESSAGES or bool(at_most(errors, n, expected) >= power)
+
+    errors = bisect_left(range(MOST_MESSAGES), True, key=enough)
+    return size_to_certify(rate, level, errors), errors
+
+
+def size_for_margin(margin: float, expected: float, level: float) -> int:
+    """The size at which neither limit lies further than the margin from the expected rate."""
+
+    def enough(n: int) -> bool:
+        low, high = clopper_pearson(expected * n, n, level)
+        return max(expected - low, high - expected) <= margin
+
+    return bisect_left(range(MOST_MESSAGES), True, lo=1, key=enough)
