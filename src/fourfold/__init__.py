@@ -7,6 +7,8 @@ from fourfold.errors import FourfoldWarning, InputError
 from fourfold.version import __version__
 
 if TYPE_CHECKING:
+    from fourfold.analyses.audit import audit
+    from fourfold.analyses.compare import compare
     from fourfold.analyses.evaluation import Evaluation
     from fourfold.analyses.plan import plan
     from fourfold.analyses.report import evaluate, from_counts
@@ -19,6 +21,8 @@ __all__ = [
     "FourfoldWarning",
     "InputError",
     "__version__",
+    "audit",
+    "compare",
     "evaluate",
     "from_counts",
     "plan",
@@ -27,6 +31,8 @@ __all__ = [
 
 # Loaded on first use, so that --help does not wait for NumPy.
 _HOMES = {
+    "audit": "analyses.audit",
+    "compare": "analyses.compare",
     "plan": "analyses.plan",
     "tune": "analyses.tune",
     "Estimate": "stats.estimate",

@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
-from fourfold.analyses.report import Report, evaluate_each
+from fourfold.analyses.compare import Comparison, compare_source
+from fourfold.analyses.compare_document import comparison_blocks
+from fourfold.analyses.report_document import report_blocks, title_of
 from fourfold.analyses.settings import Settings
 from fourfold.errors import Note
+from fourfold.present.document import Document
 from fourfold.sources.opening import open_source
 from fourfold.sources.source import Origin
 
@@ -21,6 +24,16 @@ _CAVEAT = Note(
 )
 
 
-def demo() -> Report:
+class Demo(Comparison):
+    """The report first, and the comparison last."""
+
+    def _document(self) -> Document:
+        results = list(self.filters.values())
+        blocks = [*report_blocks(results, everything=False), *comparison_blocks(self)]
+        return Document(title_of(results), [*blocks, *self._closing_blocks()])
+
+
+def demo() -> Demo:
     source = open_source({"data": SCORES})
-    return Report(evaluate_each(source, Settings()), Origin(_CREDIT, (SCORES,), (_CAVEAT,)))
+    source.origin = Origin(_CREDIT, (SCORES,), (_CAVEAT,))
+    return Demo(**vars(compare_source(source, Settings())))

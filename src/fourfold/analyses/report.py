@@ -1,13 +1,15 @@
 """How much spam does it stop, and how much good mail does it lose?"""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
 
 from fourfold.analyses.evaluation import Evaluation
 from fourfold.analyses.report_document import report_blocks, title_of
+from fourfold.analyses.requirements import Check, check, requirement_blocks
 from fourfold.analyses.result import Result
 from fourfold.analyses.settings import Options, Settings, split
 from fourfold.errors import InputError, Note, listed, quoted
@@ -18,6 +20,7 @@ from fourfold.sources.opening import open_source
 from fourfold.sources.options import PathName
 from fourfold.sources.source import Origin, Source
 from fourfold.stats import typed
+from fourfold.stats.bounds import Bound
 from fourfold.tally.rows import Coded, Rows
 from fourfold.tally.tally import Tally
 
@@ -29,6 +32,15 @@ class Report(Result):
     filters: Mapping[str, Evaluation]
     _origin: Origin = field(default_factory=Origin)
     _everything: bool = False
+    _required: Sequence[Bound] = ()
+
+    @cached_property
+    def _checks(self) -> list[tuple[Bound, Check]]:
+        return [(b, check(result, b)) for result in self.filters.values() for b in self._required]
+
+    @property
+    def _answer_is_no(self) -> bool:
+        return any(checked.outcome != "met" for _, checked in self._checks)
 
     @property
     def _first(self) -> Evaluation:
@@ -50,11 +62,13 @@ class Report(Result):
     def _document(self) -> Document:
         results = list(self.filters.values())
         blocks = [*report_blocks(results, self._everything), *self._closing_blocks()]
+        blocks += requirement_blocks(self._checks, self._first.settings.level)
         return Document(title_of(results), blocks)
 
     def _body(self) -> dict[str, Any]:
         entries = {name: result.to_dict() for name, result in self.filters.items()}
-        return {"unlabelled": self._first.unlabelled, "filters": entries}
+        checks = {"requirements": [asdict(c) for _, c in self._checks]} if self._required else {}
+        return {"unlabelled": self._first.unlabelled, "filters": entries, **checks}
 
     def _save_thresholds(self, path: PathName) -> None:
         import polars as pl

@@ -203,7 +203,7 @@ def _caveats(budgets: Sequence[Budget], settings: Settings) -> Iterator[Note]:
     if any(budget.errors == "fdr" for budget in budgets):
         yield Note("simulated", "The guarantee for fdr rests on simulation alone, not on proof.")
     if settings.prevalence is None and any(b.errors in ("fdr", "fp_share") for b in budgets):
-        text = "A budget on fdr or fp_share holds only on mail with this sample's share of spam."
+        text = "A budget on fdr or fp_share holds only at this sample's share of spam."
         yield Note("needs-prevalence", text)
 
 

@@ -8,6 +8,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from fourfold.cli.audit import audit
+from fourfold.cli.compare import compare
 from fourfold.cli.demo import demo
 from fourfold.cli.explain import explain
 from fourfold.cli.plan import plan
@@ -25,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, report, tune, plan, explain):
+for command in (demo, report, compare, tune, plan, audit, explain):
     app.command(short_help=str(command.__doc__).splitlines()[0])(command)
 
 

@@ -34,6 +34,13 @@ Budgets = Annotated[
 ]
 
 
+def cells(
+    tp: Annotated[str | None, option("N", "Spam stopped.")] = None,
+    fp: Annotated[str | None, option("N", "Good mail lost.")] = None,
+    fn: Annotated[str | None, option("N", "Spam missed.")] = None,
+) -> None: ...
+
+
 def reading(
     truth: Annotated[str | None, option("COL", "The column of true classes.")] = None,
     verdict: Annotated[list[str] | None, option("COL", "A column of verdicts. Repeats.")] = None,

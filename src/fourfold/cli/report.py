@@ -5,17 +5,25 @@ from fourfold.cli.options import Files, option, sharing, switch
 from fourfold.errors import InputError
 
 
-@sharing(shared.reading, shared.judging, shared.measuring, shared.confidence, shared.writing)
+@sharing(
+    shared.cells,
+    shared.reading,
+    shared.judging,
+    shared.measuring,
+    shared.confidence,
+    shared.writing,
+)
 def report(
     files: Files = None,
-    tp: Annotated[str | None, option("N", "Spam stopped.")] = None,
-    fp: Annotated[str | None, option("N", "Good mail lost.")] = None,
-    fn: Annotated[str | None, option("N", "Spam missed.")] = None,
-    tn: Annotated[str | None, option("N", "Good mail delivered, if known.")] = None,
+    require: Annotated[
+        list[str] | None,
+        option("KEY<=X", "Exit 1 unless the confidence limit meets this. Repeats."),
+    ] = None,
     everything: Annotated[bool, switch("--all", "Show every measure and class.")] = False,
     thresholds: Annotated[
         str | None, option("FILE", "Write the counts at every threshold to a .csv file.")
     ] = None,
+    tn: Annotated[str | None, option("N", "Good mail delivered, if known.")] = None,
     **options: Any,
 ) -> None:
     """How much spam does it stop, and how much good mail does it lose?
@@ -28,10 +36,12 @@ def report(
     from fourfold.analyses.settings import split
     from fourfold.cli.output import Output
     from fourfold.sources.opening import open_source
+    from fourfold.stats.bounds import Bound
 
     output = Output.taken_from(options, files)
+    required = [Bound.goal(text, "--require") for text in require or ()]
     inputs = shared.inputs(files, options)
-    counts: dict[str, Any] = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
+    counts: dict[str, Any] = {cell: options.pop(cell) for cell in ("tp", "fp", "fn")} | {"tn": tn}
     if any(counts.values()):
         if any(inputs.values()):
             raise InputError("there are both counts and a table", "Give one or the other.")
@@ -40,11 +50,11 @@ def report(
                 f"{' and '.join(missing)} must be given too", "Only --tn may be left out."
             )
         result = from_counts(**counts, **options)
-        answer = Report({result.name: result}, _everything=everything)
+        answer = Report({result.name: result}, _everything=everything, _required=required)
     else:
         request, settings = split(options, **inputs)
         source = open_source(request)
-        answer = Report(evaluate_each(source, settings), source.origin, everything)
+        answer = Report(evaluate_each(source, settings), source.origin, everything, required)
     if thresholds:
         answer._save_thresholds(thresholds)
     output.deliver(answer)

@@ -52,6 +52,12 @@ def number(value: float) -> str:
     return _short_of(1, value, decimals)
 
 
+def p_value(p: float | None) -> str:
+    if p is None:
+        return UNDEFINED
+    return "<0.001" if p < 0.001 else _short_of(1, p, 3)
+
+
 def exact(value: float) -> str:
     """The shortest text that reads back as the same number."""
     return repr(float(value) + 0).removesuffix(".0")

@@ -167,10 +167,11 @@ def find_filters(header: Header, request: Request, truth: str | None) -> dict[st
         for name, roles in filters.items():
             if own := header.find("verdict" if name == ONLY_FILTER else f"{name}_verdict"):
                 roles["verdict"] = own
-    if len(filters) > MOST_FILTERS:
-        raise InputError(
-            f"the table has {len(filters):,} filters",
-            f"The limit is {MOST_FILTERS}. Choose some with --verdict or --score.",
-            header.place,
-        )
+    refuse_too_many(len(filters), header.place)
     return filters
+
+
+def refuse_too_many(filters: int, place: str) -> None:
+    if filters > MOST_FILTERS:
+        remedy = f"The limit is {MOST_FILTERS}. Keep fewer, or name some with --verdict or --score."
+        raise InputError(f"the table has {filters:,} filters", remedy, place)

@@ -59,7 +59,7 @@ class File:
         with self.path.open("rb") as file:
             return file.read(64)
 
-    def records(self, request: Request) -> Records:
+    def records(self, request: Request, named: set[str]) -> Records:
         if self.start.startswith(b"PK\x03\x04"):
             return Records(self.name, partial(_sheet_rows, self, request.get("sheet")), "row")
         if self.start.startswith(b"\xd0\xcf\x11\xe0"):
@@ -69,14 +69,14 @@ class File:
             )
         if self.start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"{"):
             return _json_records(self)
-        return delimited_records(self.name, self.path, request.get("encoding"), named_in(request))
+        return delimited_records(self.name, self.path, request.get("encoding"), named)
 
     def table(self, request: Request) -> Table:
         table: Table
         if self.start.startswith(b"PAR1"):
             table = Table(self.name, pl.scan_parquet(self.path, glob=False))
         else:
-            records, in_place = self.records(request), None
+            records, in_place = self.records(request, named_in(request)), None
             if records.separator and not request.get("encoding"):
                 in_place = partial(scan_if_plain, self.path, records.separator)
             table = RecordsTable(records, named_in(request), in_place)

@@ -8,7 +8,7 @@ from fourfold.sources.options import Request
 from fourfold.sources.source import Source
 
 
-def open_source(request: Request) -> Source:
+def open_source(request: Request, *, join: bool = False) -> Source:
     truth = request.get("truth")
     alone = all(request.get(key) is None for key in ("data", "verdict", "score"))
     if alone and (isinstance(truth, str | PathLike) or hasattr(truth, "columns")):
@@ -16,7 +16,7 @@ def open_source(request: Request) -> Source:
     if request.get("data") is not None:
         from fourfold.sources.tables import open_tables  # Polars loads only when needed
 
-        return open_tables(request)
+        return open_tables(request, join=join)
     if truth is None:
         remedy = "Give a table of results, or the counts of a fourfold table."
         raise InputError("there is nothing to evaluate", remedy)

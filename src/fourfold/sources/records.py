@@ -142,7 +142,7 @@ class RecordsTable(Table):
             cause = f"this row ({quoted(first)}) is a total, not a message"
             raise InputError(cause, "Delete the row.", self._records.place(line))
 
-    def _first_holding(self, column: str, value: object) -> str | None:
+    def first_holding(self, column: str, value: object) -> str | None:
         index, wanted = self.header.names.index(column), str(value or "").strip()
         for line, cells in self._body():
             if "".join(cells[index : index + 1]).strip() == wanted:

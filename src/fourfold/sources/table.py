@@ -35,10 +35,10 @@ class Table:
 
     def locate(self, column: str, value: object) -> str:
         """The place of the first cell that holds a value. This reads the table again."""
-        line = self._first_holding(column, value)
+        line = self.first_holding(column, value)
         return f"{self.name}, {f'{line}, ' if line else ''}column {quoted(column.strip())}"
 
-    def _first_holding(self, column: str, value: object) -> str | None:
+    def first_holding(self, column: str, value: object) -> str | None:
         text = pl.col("cell").cast(pl.String)
         wanted = pl.Series([value]).cast(pl.String).item()
         rows = self.lazy({"cell": column}).with_row_index(offset=1)

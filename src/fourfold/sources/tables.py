@@ -1,66 +1,24 @@
 """Tables, end to end, as a source of rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from operator import add
 from os import PathLike
+from pathlib import Path
 
-import polars as pl
-
-from fourfold.errors import InputError, listed, quoted
-from fourfold.sources.arrays import checked_total
-from fourfold.sources.cells import read_counts, read_labels, read_scores
-from fourfold.sources.columns import Columns, find_columns
+from fourfold.errors import InputError, Note, listed, quoted
+from fourfold.sources.columns import ONLY_FILTER, find_columns
 from fourfold.sources.files import File
+from fourfold.sources.joining import joined, widened
 from fourfold.sources.options import Request, several
+from fourfold.sources.part import Part
 from fourfold.sources.source import Origin, Source
-from fourfold.sources.table import ROWS, Table
+from fourfold.sources.table import Table
 from fourfold.tally.rows import Label, Rows
 
 
-@dataclass(frozen=True)
-class Part:
-    """One table, with the columns that were found in it."""
-
-    table: Table
-    columns: Columns
-
-    def rows(self, wanted: Mapping[str, Sequence[str]]) -> dict[str, Rows]:
-        own = {name: {r: self.columns.filters[name][r] for r in wanted[name]} for name in wanted}
-        used = [self.columns.truth, *several(self.columns.count)]
-        used += [column for roles in own.values() for column in roles.values()]
-        alias = {column: f"c{index}" for index, column in enumerate(dict.fromkeys(used))}
-        frame = self.table.distinct({new: old for old, new in alias.items()})
-
-        def cells(column: str) -> pl.Series:
-            return frame[alias[column]]
-
-        def locate(column: str) -> partial[str]:
-            return partial(self.table.locate, column)
-
-        counts = frame[ROWS].to_numpy()
-        if count := self.columns.count:
-            each = read_counts(cells(count), locate(count))
-            checked_total(each * counts.astype(float), self.table.name)
-            counts = each * counts
-        truth = read_labels(cells(self.columns.truth), locate(self.columns.truth))
-        rows = {}
-        for name, roles in own.items():
-            labels, score = {"truth": truth}, None
-            if column := roles.get("verdict"):
-                labels["verdict"] = read_labels(cells(column), locate(column))
-            if column := roles.get("score"):
-                score = read_scores(cells(column), self.table.decimal_comma, locate(column))
-            rows[name] = Rows(labels, score, counts)
-        return rows if counts.all() else {name: r.take(counts > 0) for name, r in rows.items()}
-
-    def column(self, name: str, role: str) -> str:
-        return self.columns.truth if role == "truth" else self.columns.filters[name][role]
-
-
 class TableSource(Source):
-    def __init__(self, parts: Sequence[Part]) -> None:
+    def __init__(self, parts: Sequence[Part], notes: Sequence[Note], columns: str) -> None:
         self.parts = parts
         first = parts[0]
         self.filters = _roles(first)
@@ -75,7 +33,7 @@ class TableSource(Source):
                 )
         names = ", ".join(part.table.name for part in parts)
         paths = tuple(path for part in parts for path in part.table.paths)
-        self.origin = Origin(f"{names}; {_describe(first)}", paths)
+        self.origin = Origin(f"{names}; {columns}", paths, tuple(notes))
 
     def rows(self, wanted: Mapping[str, Sequence[str]]) -> dict[str, Rows]:
         each = [part.rows(wanted) for part in self.parts]
@@ -111,11 +69,35 @@ def open_table(given: object, request: Request) -> Table:
     raise InputError(f"a {type(given).__name__} is not a table", "Give a file.", "--data")
 
 
-def open_tables(request: Request) -> TableSource:
+def _filter_names(parts: Sequence[Part]) -> list[str]:
+    """Each filter is named after its file, with the folder where that alone is not enough."""
+    paths = [Path(part.table.name.removesuffix(".gz")) for part in parts]
+    for names in (
+        [p.stem for p in paths],
+        [str(p.with_suffix("")) for p in paths],
+        map(str, paths),
+    ):
+        if len(set(names := list(names))) == len(parts):
+            return names
+    raise InputError("the same file is named twice", "Name each filter's file once.")
+
+
+def open_tables(request: Request, *, join: bool = False) -> TableSource:
+    """With `join`, tables of one filter each are different filters on the same messages."""
     data = request["data"]
-    tables = [
-        open_table(given, request) for given in (data if isinstance(data, list | tuple) else [data])
-    ]
+    givens = list(data.values()) if isinstance(data, Mapping) else several(data)
+    tables = [open_table(given, request) for given in givens]
     if not tables:
         raise InputError("there is nothing to evaluate", "Name at least one file.")
-    return TableSource([Part(table, find_columns(table.header, request)) for table in tables])
+    parts, notes = [], []
+    for table in tables:
+        part = Part(table, find_columns(table.header, request))
+        if len(part.columns.filters) == 1 and (column := table.header.find(ONLY_FILTER)):
+            part, more = widened(part, column, [])
+            notes += more
+        parts.append(part)
+    if join and len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts):
+        names = map(str, data) if isinstance(data, Mapping) else _filter_names(parts)
+        part, more = joined(dict(zip(names, parts, strict=True)), [])
+        return TableSource([part], notes + more, _describe(parts[0]))
+    return TableSource(parts, notes, _describe(parts[0]))

@@ -100,7 +100,7 @@ class Evidence:
         # Only measures that do not read TN are drawn when it is unknown.
         return Draws.melded(Cells.of(self.counts)._replace(tn=self.counts.tn or 0))
 
-    def _weighed(self, measure: Measure, cells: Cells) -> Cells:
+    def weighed(self, measure: Measure, cells: Cells) -> Cells:
         if self.prevalence is not None and self.projects(measure):
             return cells.at_prevalence(self.prevalence)
         return cells
@@ -111,7 +111,7 @@ class Evidence:
             raise Undefined("TN is unknown")
         if projected and not (cells.spam and cells.ham):
             raise Undefined("a projection needs both {positive} and {negative} in the sample")
-        ratio = measure.ratio(self._weighed(measure, cells))
+        ratio = measure.ratio(self.weighed(measure, cells))
         value = float(ratio.value)
         if math.isnan(value):
             raise Undefined(measure.undefined_when)
@@ -129,7 +129,7 @@ class Evidence:
         return Interval(x / n, *proportions.METHODS[method](x, n, self.level), method)
 
     def _melded(self, measure: Measure) -> Limits:
-        worse, better = (measure.value(self._weighed(measure, cells)) for cells in self._draws)
+        worse, better = (measure.value(self.weighed(measure, cells)) for cells in self._draws)
         below, above = (better, worse) if measure.better == "lower" else (worse, better)
         low = lower_limit(below, self.level)
         if measure.negative_floor and low < 0:

@@ -8,6 +8,8 @@ from fourfold.stats.confusion import Margins, Smooth
 from fourfold.tally.rows import Floats
 
 _F1_BIAS = 0.2  # a class's F1 is too low by at most this, over TP + FP + FN
+# A class that happens to be larger also looks more precise, by at most this over TP + FP.
+_PRECISION_BIAS = 0.25
 
 
 def _over(top: float, bottom: float) -> float:
@@ -50,9 +52,9 @@ def averaged(m: Margins, true: float, given: float, *, by_size: bool) -> Smooth:
     by_true = -by_right * each * true + by_size * defined * (each - value) * per_weight
     slopes = Margins(by_right, by_true, -by_right * each * given)
     bias = 0.0
-    if true and given:
-        items = np.maximum(m.true + m.given - m.right, 1)
-        bias = float(weights @ (_F1_BIAS / items)) * per_weight
+    if given and (true or by_size):
+        items = np.maximum(true * 2 * (m.true - m.right) + m.given, 1)
+        bias = float(weights @ ((_F1_BIAS if true else _PRECISION_BIAS) / items)) * per_weight
     return Smooth(value, slopes, defined[:-1], (bias * by_size, bias))
 
 

@@ -1,0 +1,159 @@
+"""Several filters' own tables, joined on `id` into one wide table."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from fourfold.errors import InputError, Note, listed, quoted
+from fourfold.sources.columns import Columns, refuse_too_many
+from fourfold.sources.part import Part
+from fourfold.sources.table import Table
+from fourfold.sources.vocabulary import IS_SPAM, MISSING, word
+
+ID = "id"
+
+
+class _Joined(Table):
+    """Its errors are placed in the tables that it was made from."""
+
+    def __init__(self, frame: pl.DataFrame, homes: Mapping[str, list[tuple[Table, str]]]) -> None:
+        tables = list(dict.fromkeys(table for places in homes.values() for table, _ in places))
+        super().__init__(", ".join(table.name for table in tables), frame.lazy())
+        self._homes = homes
+        self.paths = tuple(path for table in tables for path in table.paths)
+        self.decimal_comma = any(table.decimal_comma for table in tables)
+
+    def locate(self, column: str, value: object) -> str:
+        homes = self._homes[column]
+        table, name = next((h for h in homes if h[0].first_holding(h[1], value)), homes[0])
+        return table.locate(name, value)
+
+
+def id_text(column: pl.Expr) -> pl.Expr:
+    """An id as it matches across files: 7.0 is 7, and a Message-ID needs no angle brackets."""
+    text = column.cast(pl.String).str.strip_chars().str.strip_prefix("<").str.strip_suffix(">")
+    return text.str.replace(r"^(\d+)\.0$", "$1").replace("", None)
+
+
+def id_column(table: Table) -> str:
+    if found := table.header.find(ID, "message_id"):
+        return found
+    remedy = f"Add one, the same for the same message everywhere. {table.header.inventory}"
+    raise InputError('there is no "id" column to match messages by', remedy, table.name)
+
+
+def class_key(labels: pl.Series) -> pl.Series:
+    """What labels share where they mean the same class; null for no label."""
+    words = {label: word(label) for label in labels.drop_nulls().unique()}
+    keys = {label: str(IS_SPAM.get(w, w)) for label, w in words.items() if w not in MISSING}
+    return labels.replace_strict(keys, default=None, return_dtype=pl.String)
+
+
+def _read(part: Part, extras: Mapping[str, str], name: str | None) -> pl.DataFrame:
+    [roles] = part.columns.filters.values()
+    if part.columns.count:
+        cause = "rows with a count stand for many messages, and cannot be matched by id"
+        raise InputError(cause, "Give one wide table, or a row for each message.", part.table.name)
+    rows = part.table.lazy(
+        {ID: id_column(part.table), "truth": part.columns.truth, **roles, **extras}
+    )
+    if name is not None:
+        rows = rows.filter(pl.col("filter").cast(pl.String).str.strip_chars() == name).drop(
+            "filter"
+        )
+    with part.table.reading():
+        return rows.with_columns(id_text(pl.col(ID)), pl.col("truth").cast(pl.String)).collect()
+
+
+def _extras(part: Part, wanted: list[str]) -> dict[str, str]:
+    return {name: found for name in wanted if (found := part.table.header.find(name))}
+
+
+def joined(parts: Mapping[str, Part], extras: list[str]) -> tuple[Part, list[Note]]:
+    """A table for each filter. `extras` are other columns to keep, from wherever they are."""
+    frames = {name: _read(part, _extras(part, extras), None) for name, part in parts.items()}
+    return _widen(frames, parts, extras)
+
+
+def widened(part: Part, column: str, extras: list[str]) -> tuple[Part, list[Note]]:
+    """A long table, in which one column says whose verdict each row holds."""
+    cells = part.table.distinct({"filter": column})["filter"].cast(pl.String).str.strip_chars()
+    if cells.is_null().any() or (cells == "").any():
+        place = part.table.locate(column, None)
+        raise InputError("this row names no filter", "Fill in the cell.", place)
+    refuse_too_many(cells.n_unique(), part.table.name)
+    first_seen = (
+        part.table.lazy({"filter": column}).cast(pl.String).select(pl.all().str.strip_chars())
+    )
+    names = first_seen.unique(maintain_order=True).collect().to_series().to_list()
+    kept = {**_extras(part, extras), "filter": column}
+    frames = {name: _read(part, kept, name) for name in names}
+    return _widen(frames, dict.fromkeys(names, part), extras)
+
+
+def _widen(
+    frames: Mapping[str, pl.DataFrame], parts: Mapping[str, Part], extras: list[str]
+) -> tuple[Part, list[Note]]:
+    repeated = pl.concat(f.filter(f[ID].is_duplicated())[ID] for f in frames.values()).drop_nulls()
+    nameless = sum(frame[ID].null_count() for frame in frames.values())
+    usable = pl.col(ID).is_not_null() & ~pl.col(ID).is_in(repeated.implode())
+    kept = {name: frame.filter(usable) for name, frame in frames.items()}
+    wide = pl.concat(frame.select(ID) for frame in kept.values()).unique(maintain_order=True)
+    for index, frame in enumerate(kept.values()):
+        numbered = frame.select(ID, pl.exclude(ID).name.prefix(f"{index}:"))
+        wide = wide.join(numbered, ID, how="left", maintain_order="left")
+    if wide.is_empty() or (len(kept) > 1 and len(wide) == sum(map(len, kept.values()))):
+        examples = [frame[ID][0] for frame in frames.values() if len(frame)]
+        raise InputError(
+            f"no message has the same, unique id for any two of {listed(frames)}",
+            f"Use the same ids everywhere. Theirs begin with {listed(examples)}.",
+        )
+
+    truths = [wide[f"{index}:truth"] for index in range(len(kept))]
+    keys = [pl.lit(class_key(truth)) for truth in truths]
+    disputed = (
+        pl.select(pl.min_horizontal(keys) != pl.max_horizontal(keys)).to_series().fill_null(False)
+    )
+    known = (pl.when(key.is_not_null()).then(t) for key, t in zip(keys, truths, strict=True))
+    columns = {ID: pl.col(ID), "truth": pl.when(~disputed).then(pl.coalesce(known))}
+    homes = {"truth": [(part.table, part.columns.truth) for part in parts.values()]}
+    filters: dict[str, dict[str, str]] = {name: {} for name in parts}
+    for index, (name, part) in enumerate(parts.items()):
+        [roles] = part.columns.filters.values()
+        for role, column in roles.items():
+            filters[name][role] = f"{name}_{role}"
+            columns[f"{name}_{role}"] = pl.col(f"{index}:{role}")
+            homes[f"{name}_{role}"] = [(part.table, column)]
+    for extra in extras:
+        if holders := [f"{i}:{extra}" for i in range(len(kept)) if f"{i}:{extra}" in wide]:
+            columns[extra] = pl.coalesce(wide[name].cast(pl.String) for name in holders)
+            homes[extra] = [
+                (p.table, c) for p in parts.values() for c in _extras(p, [extra]).values()
+            ]
+
+    notes = _remarks(
+        repeated.unique().sort().to_list(),
+        nameless,
+        wide[ID].filter(disputed).to_list(),
+        {name: len(wide) - len(frame) for name, frame in kept.items()},
+    )
+    part = Part(_Joined(wide.select(**columns), homes), Columns("truth", filters))
+    return part, [replace(note, warning=True) for note in notes]
+
+
+def _remarks(
+    repeated: list[str], nameless: int, disputed: list[str], absent: Mapping[str, int]
+) -> Iterator[Note]:
+    if repeated:
+        text = f"Ids that repeat, and are left out for every filter: {len(repeated):,}"
+        yield Note("repeated-ids", f"{text} ({listed(repeated, 3)}).")
+    if nameless:
+        yield Note("missing-ids", f"Rows that have no id, and are left out: {nameless:,}.")
+    if disputed:
+        text = f"Messages whose truths disagree, and are left out as unlabelled: {len(disputed):,}"
+        yield Note("disputed-truths", f"{text} ({listed(disputed, 3)}).")
+    for name, count in absent.items():
+        if count:
+            text = f"Messages that only other filters have, and so are unscanned for {quoted(name)}"
+            yield Note("unmatched-ids", f"{text}: {count:,}.")

@@ -1,0 +1,48 @@
+"""A table of vendors' published figures, each kept as it was printed."""
+
+from fourfold.errors import InputError, quoted
+from fourfold.sources.columns import Header, plain
+from fourfold.sources.files import File
+from fourfold.sources.options import PathName, Request
+from fourfold.sources.records import RecordsTable
+from fourfold.sources.source import Origin
+from fourfold.sources.vocabulary import MISSING, spelling, word
+from fourfold.stats import registry
+
+_NAMES = ("vendor", "product", "name")
+_FIELDS = ("spam_count", "ham_count", "tp", "fp", "fn", "fp_rate", "definition")
+_Vendor = tuple[str, dict[str, str]]  # its place in the file, and its figures by key
+
+
+def _key(column: str, header: Header) -> str | None:
+    name = plain(column).replace("false_positive_rate", "fp_rate")
+    if name in _FIELDS:
+        return name
+    if name in ("", "note", "notes", "source", *_NAMES):
+        return None
+    try:
+        return registry.find(column).key
+    except InputError as error:
+        place = f"{header.place}, column {quoted(column)}"
+        raise InputError(error.cause, error.remedy, place) from None
+
+
+def read_vendors(path: PathName, request: Request) -> tuple[dict[str, _Vendor], Origin]:
+    file, named = File(path), {*_NAMES, *_FIELDS}
+    table = RecordsTable(file.records(request, named), named)
+    header = table.header
+    names = header.find(*_NAMES) or header.require("vendor", "--vendors")
+    keys = {column: key for column in header.names if (key := _key(column, header))}
+    vendors: dict[str, _Vendor] = {}
+    columns = {f"c{index}": column for index, column in enumerate([names, *keys])}
+    for name, *cells in table.lazy(columns).collect().iter_rows():
+        place = table.locate(names, name).rpartition(", column")[0]
+        if not spelling(name) or spelling(name) in vendors:
+            raise InputError("this vendor has no name of its own", "Give each row one.", place)
+        figures = {
+            key: cell.replace(",", ".") if table.decimal_comma and key not in _FIELDS[:5] else cell
+            for key, cell in zip(keys.values(), cells, strict=True)
+            if word(cell) not in (*MISSING, "-", "?", "unknown")
+        }
+        vendors[spelling(name)] = place, figures
+    return vendors, Origin(file.name, (file.given,))

@@ -1,0 +1,142 @@
+"""The fourfold tables that fit some published figures.
+
+A rounded figure bounds a ratio of two sums of cells, which is two linear limits on the table. All
+the tables that fit therefore form a convex solid, and every range is found at its corners.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import product
+
+from fourfold.errors import InputError
+from fourfold.stats import lattice
+from fourfold.stats.bounds import Bound
+from fourfold.stats.cells import Cells
+from fourfold.stats.measure import Measure
+
+Vector = tuple[Fraction, ...]  # a weight, or a count, for each of TP, FP, FN and TN
+Limit = tuple[Vector, Fraction]  # weights . table <= bound
+_Corners = dict[Vector, frozenset[int]]  # each corner, and the limits that it touches
+
+_ENDLESS = Fraction(10**30)  # messages; a corner out here means that there is no upper limit
+_UNITS = [Cells(*(int(i == j) for j in range(4))) for i in range(4)]
+
+
+def weights_of(quantity: str) -> Vector:
+    """The cells that a count such as "fp", "spam" or "total" adds up."""
+    return tuple(Fraction(getattr(unit, quantity)) for unit in _UNITS)
+
+
+def _dot(weights: Vector, table: Sequence[Fraction]) -> Fraction:
+    return sum((w * cell for w, cell in zip(weights, table, strict=True) if w), Fraction())
+
+
+def _negated(weights: Vector) -> Vector:
+    return tuple(-weight for weight in weights)
+
+
+def _sums(measure: Measure) -> tuple[Vector, Vector]:
+    if measure.cells:
+        top = tuple(Fraction(measure.ratio(unit).top) for unit in _UNITS)
+        bottom = tuple(Fraction(measure.ratio(unit).bottom) for unit in _UNITS)
+        table = [Fraction(cell) for cell in (7, 2, 3, 11)]
+        if math.isclose(measure.ratio(Cells(7, 2, 3, 11)).bottom, _dot(bottom, table)):
+            return top, bottom
+    raise InputError(
+        f"a claim on {measure.key} cannot be audited",
+        "Use the plain rates, f1, f_beta or tcr: each is a ratio of two sums of cells.",
+        "--claim",
+    )
+
+
+def printed_range(claim: Bound) -> tuple[Fraction | None, Fraction | None]:
+    """What a figure stands for: 94% is 93.5% to 94.5%, and <1% is no more than 1%."""
+    figure = Fraction(claim.figure)
+    if claim.relation != "=":
+        return (None, figure) if claim.relation == "<" else (figure, None)
+    half = Fraction(10) ** int(claim.figure.as_tuple().exponent) / 2
+    return figure - half, figure + half
+
+
+def ratio_limits(measure: Measure, low: Fraction | None, high: Fraction | None) -> Iterator[Limit]:
+    top, bottom = _sums(measure)
+    yield tuple(Fraction(-(weight > 0)) for weight in bottom), Fraction(-1)  # it is not 0/0
+    if high is not None:
+        yield tuple(t - high * b for t, b in zip(top, bottom, strict=True)), Fraction()
+    if low is not None:
+        yield tuple(low * b - t for t, b in zip(top, bottom, strict=True)), Fraction()
+
+
+def count_limits(quantity: str, least: int, most: int | None) -> Iterator[Limit]:
+    yield _negated(weights_of(quantity)), Fraction(-least)
+    if most is not None:
+        yield weights_of(quantity), Fraction(most)
+
+
+def _corners(limits: Sequence[Limit]) -> list[Vector]:
+    """Start from every table of at most `_ENDLESS` messages, and cut away limit by limit."""
+    corners: _Corners = {tuple(Fraction() for _ in _UNITS): frozenset(range(4))}
+    for axis, unit in enumerate(_UNITS):
+        corners[tuple(_ENDLESS * cell for cell in unit)] = frozenset(range(5)) - {axis}
+    for number, (weights, bound) in enumerate(limits, 5):
+        excess = {corner: _dot(weights, corner) - bound for corner in corners}
+        kept = {
+            c: on | {number} if excess[c] == 0 else on
+            for c, on in corners.items()
+            if excess[c] <= 0
+        }
+        inside, outside = ([c for c in corners if sign * excess[c] > 0] for sign in (-1, 1))
+        for near, far in product(inside, outside):
+            edge = corners[near] & corners[far]
+            if sum(edge <= touched for touched in corners.values()) == 2:
+                part = excess[near] / (excess[near] - excess[far])
+                crossing = tuple(a + part * (b - a) for a, b in zip(near, far, strict=True))
+                kept[crossing] = edge | {number}
+        corners = kept
+    return list(corners)
+
+
+@dataclass(frozen=True)
+class Fit:
+    corners: Sequence[Vector]
+
+    def count(self, quantity: str) -> tuple[int, int | None]:
+        """The range of a count; None for no upper limit."""
+        values = [_dot(weights_of(quantity), corner) for corner in self.corners]
+        return math.ceil(min(values)), None if max(values) > 10**18 else math.floor(max(values))
+
+    def rate(self, measure: Measure) -> tuple[float, float] | None:
+        top, bottom = _sums(measure)
+        sums = ((_dot(top, corner), _dot(bottom, corner)) for corner in self.corners)
+        values = [round(float(over / under), 15) for over, under in sums if under]
+        return (min(values), max(values)) if values else None
+
+
+def fit(limits: Sequence[Limit], spam: int | None, ham: int | None) -> Fit | None:
+    """The tables within the limits. With both sizes, the range of each count is exact."""
+    limits = list(limits)
+    for quantity, size in (("spam", spam), ("ham", ham)):
+        if size is not None:
+            limits += count_limits(quantity, size, size)
+    if spam is not None and ham is not None:
+        planes = [_in_tp_and_fp(limit, spam, ham) for limit in limits]
+        planes += [(-1, 0, 0), (1, 0, spam), (0, -1, 0), (0, 1, ham)]
+        tp, fp = lattice.extent(planes), lattice.extent([(b, a, c) for a, b, c in planes])
+        if tp is None or fp is None:
+            return None
+        return Fit(_corners([*count_limits("tp", *tp), *count_limits("fp", *fp), *limits]))
+    for quantity in Cells._fields:  # counts are whole, which can close a narrow gap
+        if not (corners := _corners(limits)):
+            return None
+        limits += count_limits(quantity, *Fit(corners).count(quantity))
+    return Fit(corners) if (corners := _corners(limits)) else None
+
+
+def _in_tp_and_fp(limit: Limit, spam: int, ham: int) -> lattice.HalfPlane:
+    (tp, fp, fn, tn), bound = limit
+    terms = tp - fn, fp - tn, bound - fn * spam - tn * ham
+    scale = math.lcm(*(term.denominator for term in terms))
+    a, b, c = (int(term * scale) for term in terms)
+    return a, b, c

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+import fourfold as ff
+from fourfold.stats import paired
+from fourfold.stats.paired import Agreement
+from simulations import pairs
+from tests.support import close, reference, reference_columns
+
+
+@reference("comparisons", "mcnemar_midp")
+def test_mid_p_agrees_with_r(case):
+    assert paired.mcnemar(Agreement(**case["input"]), 0.95).p == close(case["expected"]["p"])
+
+
+@reference("comparisons", "paired_difference_newcombe")
+def test_newcombes_interval_agrees_with_r(case):
+    *table, level = case["input"].values()
+    test = paired.mcnemar(Agreement(*table), level)
+    assert [test.difference, test.low, test.high] == close(list(case["expected"].values()))
+
+
+@reference("comparisons", "paired_predictive_values_kosinski")
+def test_kosinski_agrees_with_r(case):
+    test = paired.kosinski(*(Agreement(**table) for table in case["input"].values()), 0.95)
+    expected = case["expected"]["ppv"]
+    assert (test.difference, test.p) == close((expected["a"] - expected["b"], expected["p"]))
+
+
+@reference("comparisons", "holm")
+def test_holm_agrees_with_statsmodels(case):
+    assert paired.holm(case["input"]["p"]) == close(case["expected"]["adjusted"])
+
+
+@reference("roc", "delong_paired")
+def test_paired_delong_agrees_with_proc(case):
+    columns, expected = reference_columns(case), case["expected"]
+    scores = {name: columns[name] for name in case["input"]["scores"]}
+    test = ff.compare(columns["truth"], score=scores).pairs[0].tests["auc"]
+    assert test.difference == close(expected["difference"])
+    if expected["lower"] == expected["upper"]:  # pROC claims certainty here, and we claim nothing
+        assert test.low is None
+    else:
+        assert [test.low, test.high, test.p] == close(
+            [expected[k] for k in ("lower", "upper", "p")]
+        )
+
+
+@pytest.mark.parametrize("mean", [1, 5, 20, 60])
+def test_the_exact_size_of_mid_p_is_within_five_percent(mean):
+    chance = binom.pmf(np.arange(130), 10_000, mean / 10_000)
+    rejects = np.array([[paired.mid_p(b, c) <= 0.05 for b in range(130)] for c in range(130)])
+    assert chance @ rejects @ chance <= 0.05
+
+
+def test_equal_filters_are_rarely_called_different():
+    assert min(pairs.equal_filters(600, [(1500, 0.9)]).values()) >= 0.95
