@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fourfold.analyses.evaluation import Evaluation
     from fourfold.analyses.plan import plan
     from fourfold.analyses.report import evaluate, from_counts
+    from fourfold.analyses.scorer import scorer
     from fourfold.analyses.tune import tune
     from fourfold.stats.estimate import Estimate
 
@@ -26,11 +27,13 @@ __all__ = [
     "evaluate",
     "from_counts",
     "plan",
+    "scorer",
     "tune",
 ]
 
 # Loaded on first use, so that --help does not wait for NumPy.
 _HOMES = {
+    "scorer": "analyses.scorer",
     "audit": "analyses.audit",
     "compare": "analyses.compare",
     "plan": "analyses.plan",

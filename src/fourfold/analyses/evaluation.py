@@ -14,9 +14,9 @@ from fourfold.errors import InputError, Note, quoted
 from fourfold.present.data import jsonable
 from fourfold.present.document import Document
 from fourfold.sources.columns import ONLY_FILTER
-from fourfold.sources.labels import Classes, interpret
+from fourfold.sources.labels import Classes, interpret, natural_order
 from fourfold.sources.source import Origin
-from fourfold.sources.vocabulary import spelling
+from fourfold.sources.vocabulary import fold, spelling
 from fourfold.stats import registry
 from fourfold.stats.estimate import Estimate, Evidence
 from fourfold.stats.measure import Measure
@@ -186,6 +186,18 @@ class Evaluation(Result):
         return pl.DataFrame(threshold_columns(self._ranking, self.settings.sign), nan_to_null=True)
 
     @cached_property
+    def groups(self) -> Mapping[str, "Evaluation"]:
+        """With `by`, the result for each group. Rows with an empty cell are the group ""."""
+        tallies: dict[str, Tally] = {}
+        names: dict[str, str] = {}
+        for label in sorted(self._tally.groups, key=spelling, reverse=True):
+            name = names.setdefault(fold(label), spelling(label))
+            tally = self._tally.groups[label]
+            tallies[name] = tallies[name] + tally if name in tallies else tally
+        ordered = sorted(tallies, key=natural_order)
+        return ByLabel({name: replace(self, _tally=tallies[name]) for name in ordered})
+
+    @cached_property
     def _own_notes(self) -> tuple[Note, ...]:
         return (*self._classes.notes, *remarks.about(self._judged, self._evidence, self.settings))
 
@@ -233,6 +245,8 @@ class Evaluation(Result):
                 for (truth, verdict), count in self.matrix.items()
             ],
         }
+        if self.groups:
+            entry["groups"] = {name: group.to_dict() for name, group in self.groups.items()}
         return entry
 
     def _rows(self) -> Iterator[dict[str, object]]:
@@ -248,7 +262,12 @@ class Evaluation(Result):
                 yield from ({"class": name, "measure": k, **asdict(one[k])} for k in PER_CLASS)
 
     def _records(self) -> list[dict[str, object]]:
-        return [{"filter": self.name, **row} for row in self._rows()]
+        if not self.groups:
+            return [{"filter": self.name, **row} for row in self._rows()]
+        parts = ((None, self), *self.groups.items())
+        return [
+            {"filter": self.name, "group": g, **row} for g, part in parts for row in part._rows()
+        ]
 
     def _as_report(self) -> Result:
         from fourfold.analyses.report import Report

@@ -4,7 +4,14 @@ from fourfold.cli import options as shared
 from fourfold.cli.options import Files, option, sharing
 
 
-@sharing(shared.reading, shared.judging, shared.measuring, shared.confidence, shared.writing)
+@sharing(
+    shared.reading,
+    shared.judging,
+    shared.grouping,
+    shared.measuring,
+    shared.confidence,
+    shared.writing,
+)
 def compare(
     files: Files = None,
     baseline: Annotated[str | None, option("NAME", "Test against this filter only.")] = None,

@@ -46,8 +46,21 @@ def reading(
     verdict: Annotated[list[str] | None, option("COL", "A column of verdicts. Repeats.")] = None,
     score: Annotated[list[str] | None, option("COL", "A column of scores. Repeats.")] = None,
     count: Annotated[str | None, option("COL", "The column that counts identical rows.")] = None,
+    matrix: Annotated[
+        bool, switch("--matrix", "The file is a confusion matrix; --truth says rows or columns.")
+    ] = False,
     sheet: Annotated[str | None, option("NAME", "The workbook's sheet, if not the first.")] = None,
     encoding: Annotated[str | None, option("NAME", "The text's encoding, if not UTF-8.")] = None,
+) -> None: ...
+
+
+def grouping(
+    by: Annotated[
+        str | None, option("COL", "Break down by a column, or day, week or month.")
+    ] = None,
+    date_order: Annotated[
+        str | None, option("ORDER", "dmy or mdy, for dates like 01/02/24.")
+    ] = None,
 ) -> None: ...
 
 

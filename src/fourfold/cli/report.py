@@ -9,6 +9,7 @@ from fourfold.errors import InputError
     shared.cells,
     shared.reading,
     shared.judging,
+    shared.grouping,
     shared.measuring,
     shared.confidence,
     shared.writing,

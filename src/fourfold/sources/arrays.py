@@ -26,6 +26,8 @@ class ArraySource(Source):
         self._length = len(truth)
         self._index = _index_of(request["truth"])
         self._shared = {"truth": encode(truth, "truth")}
+        if request.get("by") is not None:
+            self._shared["group"] = encode(self._aligned(request["by"], "by"), "by")
         self._counts = None
         if request.get("count") is not None:
             self._counts = _counts(self._aligned(request["count"], "count"))

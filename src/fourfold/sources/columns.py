@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from fourfold.errors import InputError, listed, nearest, quoted
+from fourfold.errors import InputError, choose, listed, nearest, quoted
+from fourfold.sources.dates import DATE_ORDERS, PERIODS
 from fourfold.sources.options import Request, several
 from fourfold.sources.vocabulary import fold
 
@@ -85,6 +86,9 @@ class Columns:
     truth: str
     filters: dict[str, dict[str, str]]  # for each filter, its column in each role
     count: str | None = None
+    slices: dict[str, str] = field(default_factory=dict)  # the column in each role, such as "group"
+    period: str | None = None  # where the groups are dates: "day", "week" or "month"
+    date_order: str | None = None
 
     @property
     def taken(self) -> list[str]:
@@ -106,7 +110,14 @@ def find_columns(header: Header, request: Request) -> Columns:
     if columns.taken.count(truth) > 1:
         cause = f"column {quoted(truth)} cannot be the truth and something else as well"
         raise InputError(cause, "Check --truth, --verdict and --score.", header.place)
-    return columns
+    if (by := request.get("by")) is None:
+        return columns
+    if isinstance(by, str) and plain(by) in PERIODS and not header.find(by):
+        order = request.get("date_order")
+        dates = header.find("date", "timestamp", "datetime") or header.require("date", f"--by {by}")
+        order = order and choose("--date-order", order, DATE_ORDERS)
+        return replace(columns, slices={"group": dates}, period=plain(by), date_order=order)
+    return replace(columns, slices={"group": header.require(by, "--by")})
 
 
 def _truth(header: Header, named: object) -> str:

@@ -6,12 +6,13 @@ from dataclasses import replace
 import polars as pl
 
 from fourfold.errors import InputError, Note, listed, quoted
-from fourfold.sources.columns import Columns, refuse_too_many
+from fourfold.sources.columns import refuse_too_many
 from fourfold.sources.part import Part
 from fourfold.sources.table import Table
 from fourfold.sources.vocabulary import IS_SPAM, MISSING, word
 
 ID = "id"
+DESCRIBING = ("date", "sender_domain", "subject", "place")
 
 
 class _Joined(Table):
@@ -66,17 +67,19 @@ def _read(part: Part, extras: Mapping[str, str], name: str | None) -> pl.DataFra
         return rows.with_columns(id_text(pl.col(ID)), pl.col("truth").cast(pl.String)).collect()
 
 
-def _extras(part: Part, wanted: list[str]) -> dict[str, str]:
-    return {name: found for name in wanted if (found := part.table.header.find(name))}
+def _extras(part: Part) -> dict[str, str]:
+    """The columns that describe the message rather than a filter's view of it."""
+    found = {name: part.table.header.find(name) for name in DESCRIBING}
+    return {name: column for name, column in found.items() if column} | part.columns.slices
 
 
-def joined(parts: Mapping[str, Part], extras: list[str]) -> tuple[Part, list[Note]]:
-    """A table for each filter. `extras` are other columns to keep, from wherever they are."""
-    frames = {name: _read(part, _extras(part, extras), None) for name, part in parts.items()}
-    return _widen(frames, parts, extras)
+def joined(parts: Mapping[str, Part]) -> tuple[Part, list[Note]]:
+    """A table for each filter."""
+    frames = {name: _read(part, _extras(part), None) for name, part in parts.items()}
+    return _widen(frames, parts)
 
 
-def widened(part: Part, column: str, extras: list[str]) -> tuple[Part, list[Note]]:
+def widened(part: Part, column: str) -> tuple[Part, list[Note]]:
     """A long table, in which one column says whose verdict each row holds."""
     cells = part.table.distinct({"filter": column})["filter"].cast(pl.String).str.strip_chars()
     if cells.is_null().any() or (cells == "").any():
@@ -87,13 +90,13 @@ def widened(part: Part, column: str, extras: list[str]) -> tuple[Part, list[Note
         part.table.lazy({"filter": column}).cast(pl.String).select(pl.all().str.strip_chars())
     )
     names = first_seen.unique(maintain_order=True).collect().to_series().to_list()
-    kept = {**_extras(part, extras), "filter": column}
+    kept = {**_extras(part), "filter": column}
     frames = {name: _read(part, kept, name) for name in names}
-    return _widen(frames, dict.fromkeys(names, part), extras)
+    return _widen(frames, dict.fromkeys(names, part))
 
 
 def _widen(
-    frames: Mapping[str, pl.DataFrame], parts: Mapping[str, Part], extras: list[str]
+    frames: Mapping[str, pl.DataFrame], parts: Mapping[str, Part]
 ) -> tuple[Part, list[Note]]:
     repeated = pl.concat(f.filter(f[ID].is_duplicated())[ID] for f in frames.values()).drop_nulls()
     nameless = sum(frame[ID].null_count() for frame in frames.values())
@@ -125,12 +128,16 @@ def _widen(
             filters[name][role] = f"{name}_{role}"
             columns[f"{name}_{role}"] = pl.col(f"{index}:{role}")
             homes[f"{name}_{role}"] = [(part.table, column)]
-    for extra in extras:
-        if holders := [f"{i}:{extra}" for i in range(len(kept)) if f"{i}:{extra}" in wide]:
-            columns[extra] = pl.coalesce(wide[name].cast(pl.String) for name in holders)
-            homes[extra] = [
-                (p.table, c) for p in parts.values() for c in _extras(p, [extra]).values()
-            ]
+    holders: dict[str, list[pl.Series]] = {}
+    for index, part in enumerate(parts.values()):
+        for extra, column in _extras(part).items():
+            holders.setdefault(extra, []).append(wide[f"{index}:{extra}"].cast(pl.String))
+            homes.setdefault(extra, []).append((part.table, column))
+    columns |= {extra: pl.coalesce(cells) for extra, cells in holders.items()}
+    first = next(iter(parts.values())).columns
+    found = replace(
+        first, truth="truth", filters=filters, slices={role: role for role in first.slices}
+    )
 
     notes = _remarks(
         repeated.unique().sort().to_list(),
@@ -138,7 +145,7 @@ def _widen(
         wide[ID].filter(disputed).to_list(),
         {name: len(wide) - len(frame) for name, frame in kept.items()},
     )
-    part = Part(_Joined(wide.select(**columns), homes), Columns("truth", filters))
+    part = Part(_Joined(wide.select(**columns), homes), found)
     return part, [replace(note, warning=True) for note in notes]
 
 

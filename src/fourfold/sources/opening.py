@@ -1,18 +1,20 @@
 """From what the user gave to a source of the right kind."""
 
-from os import PathLike
-
 from fourfold.errors import InputError
 from fourfold.sources.arrays import ArraySource
-from fourfold.sources.options import Request
+from fourfold.sources.options import Request, is_table
 from fourfold.sources.source import Source
 
 
 def open_source(request: Request, *, join: bool = False) -> Source:
     truth = request.get("truth")
     alone = all(request.get(key) is None for key in ("data", "verdict", "score"))
-    if alone and (isinstance(truth, str | PathLike) or hasattr(truth, "columns")):
+    if alone and is_table(truth):
         request = {**request, "data": truth, "truth": None}
+    if request.get("matrix"):
+        from fourfold.sources.grid import GridSource
+
+        return GridSource(request)
     if request.get("data") is not None:
         from fourfold.sources.tables import open_tables  # Polars loads only when needed
 

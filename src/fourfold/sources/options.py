@@ -12,6 +12,8 @@ class ReadOptions(TypedDict, total=False):
     sheet: str | None
     encoding: str | None
     matrix: bool
+    by: Any
+    date_order: str | None
 
 
 class Request(ReadOptions, total=False):
@@ -28,3 +30,8 @@ def several(value: Any) -> list[Any]:
     if value is None:
         return []
     return list(value) if isinstance(value, list | tuple | Mapping) else [value]
+
+
+def is_table(value: object) -> bool:
+    """Whether this is a file's name or a frame, as against a column of values."""
+    return isinstance(value, str | PathLike) or hasattr(value, "columns")

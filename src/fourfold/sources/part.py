@@ -9,9 +9,12 @@ import polars as pl
 from fourfold.sources.arrays import checked_total
 from fourfold.sources.cells import read_counts, read_labels, read_scores
 from fourfold.sources.columns import Columns
+from fourfold.sources.dates import periods_of
 from fourfold.sources.options import several
-from fourfold.sources.table import ROWS, Table
-from fourfold.tally.rows import Rows
+from fourfold.sources.table import DAY, ROWS, Coarsening, Table
+from fourfold.tally.rows import Coded, Rows
+
+Wanted = Mapping[str, Sequence[str]]  # for some filters, some of their roles
 
 
 @dataclass(frozen=True)
@@ -19,34 +22,59 @@ class Part:
     table: Table
     columns: Columns
 
-    def rows(self, wanted: Mapping[str, Sequence[str]]) -> dict[str, Rows]:
-        own = {name: {r: self.columns.filters[name][r] for r in wanted[name]} for name in wanted}
-        used = [self.columns.truth, *several(self.columns.count)]
-        used += [column for roles in own.values() for column in roles.values()]
-        alias = {column: f"c{index}" for index, column in enumerate(dict.fromkeys(used))}
-        frame = self.table.distinct({new: old for old, new in alias.items()})
+    def aliases(self, wanted: Wanted, more: Sequence[str] = ()) -> dict[str, str]:
+        """The columns to read, each under a name that no engine can take for anything else."""
+        columns = self.columns
+        used = [columns.truth, *several(columns.count), *columns.slices.values(), *more]
+        used += [columns.filters[name][role] for name in wanted for role in wanted[name]]
+        return {f"c{self.table.header.names.index(column)}": column for column in used}
 
-        def cells(column: str) -> pl.Series:
-            return frame[alias[column]]
+    def rows(self, wanted: Wanted) -> dict[str, Rows]:
+        aliases = self.aliases(wanted)
+        coarse: Coarsening = {}
+        if self.columns.period:
+            coarse = {
+                a: DAY for a, column in aliases.items() if column == self.columns.slices["group"]
+            }
+        rows = self.read(self.table.distinct(aliases, coarse), wanted)
+        counts = next(iter(rows.values())).weights
+        return rows if counts.all() else {name: r.take(counts > 0) for name, r in rows.items()}
+
+    def cells(self, frame: pl.DataFrame, column: str) -> pl.Series:
+        return frame[f"c{self.table.header.names.index(column)}"]
+
+    def read(self, frame: pl.DataFrame, wanted: Wanted) -> dict[str, Rows]:
+        """Rows for a frame of aliased columns, one for one."""
+        columns = self.columns
 
         def locate(column: str) -> partial[str]:
             return partial(self.table.locate, column)
 
-        counts = frame[ROWS].to_numpy()
-        if count := self.columns.count:
-            each = read_counts(cells(count), locate(count))
-            checked_total(each * counts.astype(float), self.table.name)
-            counts = each * counts
-        truth = read_labels(cells(self.columns.truth), locate(self.columns.truth))
+        def labels_of(column: str) -> Coded:
+            return read_labels(self.cells(frame, column), locate(column))
+
+        counts = frame[ROWS].to_numpy() if ROWS in frame else None
+        if columns.count:
+            each = read_counts(self.cells(frame, columns.count), locate(columns.count))
+            checked_total(each * (1.0 if counts is None else counts.astype(float)), self.table.name)
+            counts = each if counts is None else each * counts
+        shared = {
+            role: labels_of(c) for role, c in {"truth": columns.truth, **columns.slices}.items()
+        }
+        if columns.period:
+            dates, place = shared["group"], locate(columns.slices["group"])
+            periods = periods_of(dates.labels, columns.period, columns.date_order, place)
+            shared["group"] = dates.renamed(periods.__getitem__)
         rows = {}
-        for name, roles in own.items():
-            labels, score = {"truth": truth}, None
-            if column := roles.get("verdict"):
-                labels["verdict"] = read_labels(cells(column), locate(column))
-            if column := roles.get("score"):
-                score = read_scores(cells(column), self.table.decimal_comma, locate(column))
+        for name, roles in wanted.items():
+            own, labels, score = columns.filters[name], dict(shared), None
+            if "verdict" in roles:
+                labels["verdict"] = labels_of(own["verdict"])
+            if "score" in roles:
+                cells = self.cells(frame, own["score"])
+                score = read_scores(cells, self.table.decimal_comma, locate(own["score"]))
             rows[name] = Rows(labels, score, counts)
-        return rows if counts.all() else {name: r.take(counts > 0) for name, r in rows.items()}
+        return rows
 
     def column(self, name: str, role: str) -> str:
         return self.columns.truth if role == "truth" else self.columns.filters[name][role]

@@ -14,6 +14,7 @@ import polars as pl
 
 from fourfold.errors import InputError, quoted
 from fourfold.sources.columns import plain, role_of
+from fourfold.sources.dates import TIME_OF_DAY
 from fourfold.sources.table import Table
 
 Record = tuple[int, list[str]]  # a line number, and the cells that start on that line
@@ -145,7 +146,8 @@ class RecordsTable(Table):
     def first_holding(self, column: str, value: object) -> str | None:
         index, wanted = self.header.names.index(column), str(value or "").strip()
         for line, cells in self._body():
-            if "".join(cells[index : index + 1]).strip() == wanted:
+            cell = "".join(cells[index : index + 1])
+            if wanted in (cell.strip(), re.sub(TIME_OF_DAY, " ", cell).strip()):
                 return f"{self._records.unit} {line:,}"
         return None
 

@@ -8,8 +8,15 @@ import polars as pl
 
 from fourfold.errors import InputError, quoted
 from fourfold.sources.columns import Header
+from fourfold.sources.dates import TIME_OF_DAY
 
 ROWS = "fourfold_rows"  # the column that counts the rows behind each distinct one
+DAY = "day"
+Coarsening = Mapping[str, str]  # what to cut some columns down to before they are grouped
+
+
+def _without_time(dates: pl.Expr) -> pl.Expr:
+    return dates.cast(pl.String).str.replace(TIME_OF_DAY, " ")
 
 
 class Table:
@@ -28,8 +35,11 @@ class Table:
         position = self.header.names.index
         return self._frame.select(pl.nth(position(old)).alias(new) for new, old in columns.items())
 
-    def distinct(self, columns: Mapping[str, str]) -> pl.DataFrame:
-        query = self.lazy(columns).group_by(list(columns)).agg(pl.len().cast(pl.Int64).alias(ROWS))
+    def distinct(
+        self, columns: Mapping[str, str], coarse: Coarsening | None = None
+    ) -> pl.DataFrame:
+        rows = self.lazy(columns).with_columns(_without_time(pl.col(name)) for name in coarse or ())
+        query = rows.group_by(list(columns)).agg(pl.len().cast(pl.Int64).alias(ROWS))
         with self.reading():
             return query.collect(engine="streaming")
 
@@ -42,7 +52,15 @@ class Table:
         text = pl.col("cell").cast(pl.String)
         wanted = pl.Series([value]).cast(pl.String).item()
         rows = self.lazy({"cell": column}).with_row_index(offset=1)
-        found = rows.filter(text.eq_missing(wanted)).head(1).collect()
+        if rows.collect_schema()["cell"].is_nested():
+            return None
+        found = (
+            rows.filter(
+                text.eq_missing(wanted) | (_without_time(text) == pl.lit(wanted, pl.String))
+            )
+            .head(1)
+            .collect()
+        )
         return f"row {found.item(0, 0):,}" if len(found) else None
 
     @contextmanager

@@ -6,11 +6,13 @@ from operator import add
 from os import PathLike
 from pathlib import Path
 
+import polars as pl
+
 from fourfold.errors import InputError, Note, listed, quoted
 from fourfold.sources.columns import ONLY_FILTER, find_columns
 from fourfold.sources.files import File
 from fourfold.sources.joining import joined, widened
-from fourfold.sources.options import Request, several
+from fourfold.sources.options import Request, is_table, several
 from fourfold.sources.part import Part
 from fourfold.sources.source import Origin, Source
 from fourfold.sources.table import Table
@@ -66,11 +68,21 @@ def _describe(part: Part) -> str:
 def open_table(given: object, request: Request) -> Table:
     if isinstance(given, str | PathLike):
         return File(given).table(request)
-    raise InputError(f"a {type(given).__name__} is not a table", "Give a file.", "--data")
+    if isinstance(given, Mapping):  # of columns
+        given = pl.DataFrame(
+            {str(name): list(cells) for name, cells in given.items()}, strict=False
+        )
+    if isinstance(given, pl.DataFrame | pl.LazyFrame):
+        return Table("the frame", given.lazy())
+    from fourfold.sources.frames import FrameTable
+
+    return FrameTable(given)
 
 
 def _filter_names(parts: Sequence[Part]) -> list[str]:
     """Each filter is named after its file, with the folder where that alone is not enough."""
+    if not all(part.table.paths for part in parts):
+        raise InputError("frames have no names of their own", "Give a mapping of names to frames.")
     paths = [Path(part.table.name.removesuffix(".gz")) for part in parts]
     for names in (
         [p.stem for p in paths],
@@ -85,7 +97,8 @@ def _filter_names(parts: Sequence[Part]) -> list[str]:
 def open_tables(request: Request, *, join: bool = False) -> TableSource:
     """With `join`, tables of one filter each are different filters on the same messages."""
     data = request["data"]
-    givens = list(data.values()) if isinstance(data, Mapping) else several(data)
+    named = isinstance(data, Mapping) and all(map(is_table, data.values()))
+    givens = list(data.values()) if named else data if isinstance(data, list | tuple) else [data]
     tables = [open_table(given, request) for given in givens]
     if not tables:
         raise InputError("there is nothing to evaluate", "Name at least one file.")
@@ -93,11 +106,11 @@ def open_tables(request: Request, *, join: bool = False) -> TableSource:
     for table in tables:
         part = Part(table, find_columns(table.header, request))
         if len(part.columns.filters) == 1 and (column := table.header.find(ONLY_FILTER)):
-            part, more = widened(part, column, [])
+            part, more = widened(part, column)
             notes += more
         parts.append(part)
     if join and len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts):
-        names = map(str, data) if isinstance(data, Mapping) else _filter_names(parts)
-        part, more = joined(dict(zip(names, parts, strict=True)), [])
+        names = map(str, data) if named else _filter_names(parts)
+        part, more = joined(dict(zip(names, parts, strict=True)))
         return TableSource([part], notes + more, _describe(parts[0]))
     return TableSource(parts, notes, _describe(parts[0]))

@@ -1,0 +1,54 @@
+"""Any measure as scikit-learn's `scoring=`."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from fourfold.analyses.report import evaluate
+from fourfold.analyses.settings import Options, split
+from fourfold.errors import InputError
+from fourfold.sources.labels import interpret
+from fourfold.stats import registry
+from fourfold.tally.rows import Coded, Rows
+
+
+@dataclass(frozen=True)
+class Scorer:
+    key: str
+    options: Options
+
+    def __call__(self, estimator: Any, features: Any, truth: Any) -> float:
+        measure = registry.find(self.key)
+        classes = [str(label) for label in estimator.classes_]
+        options: Options = {"labels": classes, **self.options}
+        if measure.scores or options.get("threshold") is not None:
+            result = evaluate(truth, score=self._scores(estimator, features, classes), **options)
+        else:
+            result = evaluate(truth, estimator.predict(features), **options)
+        estimate = result[self.key]
+        if not result._evidence.offers(measure):
+            raise InputError(f"{self.key} is undefined: {estimate.undefined_because}")
+        if estimate.value is None:
+            return math.nan
+        return -estimate.value if measure.better == "lower" else estimate.value
+
+    def _scores(self, estimator: Any, features: Any, classes: list[str]) -> Any:
+        """The positive class's column, wherever the estimator keeps it."""
+        _, settings = split(self.options)
+        each_class = Rows({"truth": Coded(tuple(classes), np.arange(len(classes)))})
+        found = interpret(each_class, settings.positive, settings.labels or classes)
+        if found.positive is None:
+            raise InputError(f"{self.key} needs a positive class", "Name it with --positive.")
+        column = [found.meanings["truth"][label] for label in classes].index(found.positive)
+        if hasattr(estimator, "predict_proba"):
+            return estimator.predict_proba(features)[:, column]
+        scores = estimator.decision_function(features)
+        return scores[:, column] if scores.ndim == 2 else scores * (1 if column else -1)
+
+
+def scorer(key: str, **options: Unpack[Options]) -> Scorer:
+    """A measure for `scoring=` in scikit-learn: negated where lower is better, NaN if undefined."""
+    split(options)
+    return Scorer(registry.find(key).key, options)

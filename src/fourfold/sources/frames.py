@@ -1,0 +1,67 @@
+"""Other libraries' frames, which group their own rows through Narwhals."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals as nw
+import polars as pl
+
+from fourfold.errors import InputError
+from fourfold.sources.columns import Header
+from fourfold.sources.table import DAY, ROWS, Coarsening, Table
+
+
+class FrameTable(Table):
+    def __init__(self, native: Any) -> None:
+        self.name = "the frame"
+        try:
+            self._native: Any = nw.from_native(native)
+        except TypeError:
+            raise InputError(
+                f"a {type(native).__name__} is not a table",
+                "Give a file's name, or a pandas, Polars, Arrow, DuckDB or Spark frame.",
+                "--data",
+            ) from None
+        except nw.exceptions.DuplicateError:
+            raise InputError("two columns have one name", "Rename one.", self.name) from None
+        self._columns = {str(name): name for name in self._native.collect_schema().names()}
+        self.header = Header(self.name, list(self._columns))
+
+    def _select(self, columns: Mapping[str, str]) -> Any:
+        position = self.header.names.index
+        return self._native.select(nw.nth(position(old)).alias(new) for new, old in columns.items())
+
+    def lazy(self, columns: Mapping[str, str]) -> pl.LazyFrame:
+        return _to_polars(self._select(columns)).lazy()
+
+    def distinct(
+        self, columns: Mapping[str, str], coarse: Coarsening | None = None
+    ) -> pl.DataFrame:
+        rows = self._select(columns)
+        for name, dtype in rows.collect_schema().items():
+            if dtype.is_nested():
+                cause = f"this column holds {dtype}, not one value for each row"
+                raise InputError(cause, "Choose another column.", f"column {columns[name]}")
+            if (coarse or {}).get(name) == DAY and dtype == nw.Datetime:
+                rows = rows.with_columns(nw.col(name).dt.to_string("%Y-%m-%d"))
+        grouped = rows.group_by(list(columns), drop_null_keys=False).agg(nw.len().alias(ROWS))
+        return _to_polars(grouped).cast({ROWS: pl.Int64})
+
+
+def _to_polars(frame: Any) -> pl.DataFrame:
+    """Without PyArrow, which the user need not have."""
+    if frame.implementation.is_duckdb():
+        return pl.DataFrame(frame.to_native())
+    if isinstance(frame, nw.LazyFrame):
+        return pl.DataFrame(frame.collect(backend="polars").to_native())
+    if not frame.implementation.is_pandas_like():
+        return pl.DataFrame(frame.to_polars())
+    return pl.DataFrame([_from_pandas(column) for column in frame.iter_columns()])
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    gaps = column.is_null().to_numpy()
+    if column.dtype.is_float() or (column.dtype in (nw.Boolean, nw.Int64) and not gaps.any()):
+        return pl.Series(column.name, column.to_numpy(), nan_to_null=True)
+    cells = zip(column.to_list(), gaps, strict=True)
+    return pl.Series(column.name, [None if gap else str(cell) for cell, gap in cells], pl.String)

@@ -1,0 +1,119 @@
+"""A confusion matrix typed as a grid, with the classes across the top and down the side."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from fourfold.errors import InputError, Note, choose, listed, quoted
+from fourfold.sources.cells import read_counts
+from fourfold.sources.columns import ONLY_FILTER
+from fourfold.sources.files import File
+from fourfold.sources.labels import MOST_CLASSES
+from fourfold.sources.options import Request, several
+from fourfold.sources.records import HEADER_WITHIN, TOTAL, Record, is_blank
+from fourfold.sources.source import Origin, Source
+from fourfold.sources.vocabulary import fold
+from fourfold.tally.rows import Coded, Ints, Label, Rows
+
+_TRUTH, _VERDICT = r"truth|true|actual|real|reference", r"verdict|predicted|prediction|pred"
+_SIDE = re.compile(rf"(?i)\b(?:({_TRUTH})|{_VERDICT})\b")
+_PREFIX = re.compile(rf"(?i)^(?:{_TRUTH}|{_VERDICT})[\s:_=]+(?=\S)")
+
+
+class GridSource(Source):
+    def __init__(self, request: Request) -> None:
+        files = several(request.get("data"))
+        if len(files) != 1:
+            raise InputError("a grid is read from one file", "Name exactly one.", "--matrix")
+        file = File(files[0])
+        self._records = file.records(request, set())
+        self.filters = {ONLY_FILTER: ["verdict"]}
+        above, (_, header), body = self._layout()
+        self._down = [cells[0] for _, cells in body]
+        self._across = header[1:]
+        self._counts = self._without_totals(np.array([self._row(record) for record in body]))
+        side, why = self._truth_side(request.get("truth"), header[0], above)
+        self._truth_down = side == "rows"
+        text = f"The grid's {side} were taken as the truth, {why}."
+        self.origin = Origin(file.name, (file.given,), (Note("matrix-sides", text),))
+
+    def _layout(self) -> tuple[str, Record, list[Record]]:
+        """What stands above the header, the header and the rows, without empty columns."""
+        filled = (record for record in self._records.read() if not is_blank(record[1]))
+        records = list(islice(filled, MOST_CLASSES + HEADER_WITHIN + 1))
+        widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in records]
+        widest = max(widths, default=0)
+        start = next((at for at, n in enumerate(widths) if n >= max(widest - 1, 2)), len(records))
+        while start + 1 < len(records) and not any(
+            map(str.isdigit, "".join(records[start + 1][1][1:]))
+        ):
+            start += 1  # a title of two cells is no header: no counts stand under it
+        if not 3 <= len(records) - start <= MOST_CLASSES + 2:
+            raise InputError(
+                f"this is not a grid of 2 to {MOST_CLASSES:,} classes",
+                "Write the classes across the top and down the side, and counts between them.",
+                self._records.name,
+            )
+        used = sorted(
+            {i for _, row in records[start:] for i, cell in enumerate(row) if cell.strip()}
+        )
+        (line, header), *body = records[start:]
+        if header[used[0]].strip() and len(header) == used[-1]:  # the corner was left out
+            header = ["", *header]
+        for number, cells in body:
+            if self._records.separator and len(cells) <= used[-1]:
+                cause = f"this row has {len(cells)} cells, and others {used[-1] + 1}"
+                raise InputError(cause, "Write 0 for none.", self._records.place(number))
+        grid = [
+            (number, [cells[i].strip() if i < len(cells) else "" for i in used])
+            for number, cells in ((line, header), *body)
+        ]
+        return " ".join(records[start - 1][1]) if start else "", grid[0], grid[1:]
+
+    def _row(self, record: Record) -> Ints:
+        line, cells = record
+        counts = pl.Series([cell or "0" for cell in cells[1:]], dtype=pl.String)
+        return read_counts(counts, lambda _: self._records.place(line))
+
+    def _without_totals(self, counts: Ints) -> Ints:
+        for axis, names in enumerate((self._down, self._across)):
+            if TOTAL.fullmatch(names[-1]) or fold(names[-1]) == "all":
+                counts, totals = np.split(counts, [-1], axis)
+                if not np.array_equal(counts.sum(axis), totals.ravel()):
+                    line = "column" if axis else "row"
+                    cause = f"the {line} {quoted(names[-1])} is not the sum of the rest"
+                    raise InputError(cause, "Correct it, or delete it.", self._records.name)
+                names.pop()
+            if "" in names or len(set(names)) < len(names):
+                cause = f"each class needs a name of its own, and the grid has {listed(names)}"
+                raise InputError(cause, "Name every row and column once.", self._records.name)
+        return counts
+
+    def _truth_side(self, asked: object, corner: str, above: str) -> tuple[str, str]:
+        if asked is not None:
+            return choose("--truth", str(asked), ("rows", "columns")), "as --truth says"
+        # A corner such as "actual \\ predicted" names the rows first.
+        hints = [(corner, "rows"), (" ".join(filter(_PREFIX.match, self._down)), "rows")]
+        hints += [(" ".join(filter(_PREFIX.match, self._across)), "columns")]
+        hints += [(above, "columns")] * bool(_SIDE.fullmatch(above.strip()))
+        for text, side in hints:
+            if named := _SIDE.search(text.replace("_", " ")):
+                other = "columns" if side == "rows" else "rows"
+                return side if named[1] else other, f"because it says {quoted(named[0])}"
+        return "rows", "as is usual. If it is the other way round, give --truth columns"
+
+    def rows(self, wanted: Mapping[str, Sequence[str]]) -> dict[str, Rows]:
+        down, across = (
+            Coded(tuple(_PREFIX.sub("", name) for name in names), codes.ravel())
+            for names, codes in zip(
+                (self._down, self._across), np.indices(self._counts.shape), strict=True
+            )
+        )
+        truth, verdict = (down, across) if self._truth_down else (across, down)
+        return {ONLY_FILTER: Rows({"truth": truth, "verdict": verdict}, None, self._counts.ravel())}
+
+    def locate(self, name: str, role: str, label: Label) -> str:
+        return self._records.name

@@ -1,0 +1,56 @@
+from datetime import datetime
+
+import pandas as pd
+import polars as pl
+import pytest
+
+import fourfold as ff
+
+
+def table(*dates):
+    return "truth,verdict,date\n" + "".join(f'spam,spam,"{date}"\n' for date in dates)
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        "2024-01-31",
+        "2024/1/31 9:05",
+        "2024-01-31T23:59:59.5+01:00",
+        "20240131",
+        "31.01.2024",
+        "31/1/24",
+        "1/31/2024 11:59 PM",
+        "31-Jan-24",
+        "January 31st, 2024",
+        "Wed, 31 Jan 2024 10:00:00 -0800 (PST)",
+        "Wed Jan 31 10:00:00 UTC 2024",
+        "45322",
+        "1706700000",
+    ],
+)
+def test_the_usual_spellings(write, date):
+    assert list(ff.evaluate(data=write(table(date)), by="day").groups) == ["2024-01-31"]
+
+
+@pytest.mark.parametrize("hold", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize(("by", "group"), [("week", "2024-01-29"), ("month", "2024-01")])
+def test_weeks_and_months_of_real_times(hold, by, group):
+    frame = hold({"truth": [1, 1], "verdict": [1, 0], "date": [datetime(2024, 1, 31, 9), None]})
+    assert list(ff.evaluate(data=frame, by=by).groups) == ["", group]
+
+
+def test_day_or_month_first_is_never_guessed(cli, write):
+    path = write(table("01/02/2024 10:00", "03/02/2024"))
+    assert cli("report", path).code == 0  # the dates are not used
+    cli("report", path, "--by", "month").refused(
+        "line 2", "day-first or month-first", "--date-order"
+    )
+    assert list(ff.evaluate(data=path, by="month", date_order="dmy").groups) == ["2024-02"]
+    settled = write(table("01/02/2024", "01/13/2024"))
+    assert list(ff.evaluate(data=settled, by="month").groups) == ["2024-01"]
+
+
+def test_bad_dates(cli, write):
+    cli("report", write(table("2024-01-31", "soon")), "--by", "day").refused("line 3", "not a date")
+    cli("report", write(table("13/01/24", "01/13/24")), "--by", "day").refused("one way")

@@ -1,0 +1,243 @@
+"""A table as people save it gives the clean file's result, or a message that names the cause."""
+
+import csv
+import gzip
+import io
+import json
+import subprocess
+import sys
+import unicodedata
+
+import openpyxl
+import polars as pl
+import pytest
+
+import fourfold as ff
+from fourfold.sources import columns
+from tests.support import cells
+
+BINARY = [
+    ["truth", "subject", "verdict", "score"],
+    ["spam", "a", "spam", "7.5"],
+    ["spam", "b", "ham", "-0.25"],
+    ["ham", "c", "ham", "-1.5"],
+    ["ham", "d", "spam", "1200"],
+    ["ham", "e", "ham", ""],
+    ["spam", "f", "spam", "0.000000000002"],
+    ["ham", "g", "ham", "0.000000000001"],
+]
+CLASSES = [
+    ["truth", "subject", "verdict"],
+    ["café", "a", "café"],
+    ["café", "b", "1"],
+    ["1", "c", "1"],
+    ["日本", "d", "日本"],
+    ["日本", "e", "café"],
+]
+tables = pytest.mark.parametrize("rows", [BINARY, CLASSES], ids=["binary", "classes"])
+
+
+def text(rows, **dialect):
+    out = io.StringIO()
+    csv.writer(out, **{"lineterminator": "\n"} | dialect).writerows(rows)
+    return out.getvalue()
+
+
+def each(rows, change):
+    return [[change(cell) for cell in row] for row in rows]
+
+
+def subjects(rows, subject):
+    return [rows[0], *([row[0], subject, *row[2:]] for row in rows[1:])]
+
+
+def workbook(rows, title=()):
+    def typed(cell):
+        try:
+            return float(cell)
+        except ValueError:
+            return cell or None
+
+    book, out = openpyxl.Workbook(), io.BytesIO()
+    for row in [*title, *each(rows, typed)]:
+        book.active.append(row)
+    book.create_sheet("Other").append(["nothing", "here"])
+    book.save(out)
+    return out.getvalue()
+
+
+def long(rows):
+    ids = ([number, "filter", *row] for number, row in enumerate(rows[1:]))
+    return text([["id", "filter", *rows[0]], *ids])
+
+
+SAVED = {
+    "semicolons, decimal commas": lambda r: text(r, delimiter=";").replace(".", ","),
+    "quoted decimal commas": lambda r: text(each(r, lambda c: c.replace(".", ","))),
+    "tabs": lambda r: text(r, delimiter="\t"),
+    "bars": lambda r: text(r, delimiter="|"),
+    "sep line": lambda r: "sep=^\r\n" + text(r, delimiter="^"),
+    "byte-order mark": lambda r: "\ufeff" + text(r),
+    "byte-order mark, quoted": lambda r: "\ufeff" + text(r, quoting=csv.QUOTE_ALL),
+    "CRLF": lambda r: text(r, lineterminator="\r\n"),
+    "CR": lambda r: text(r, lineterminator="\r"),
+    "mixed line ends": lambda r: text(r).replace("\n", "\r\n", 2),
+    "no last line end": lambda r: text(r).rstrip("\n"),
+    "spaces after separators": lambda r: text(r).replace(",", ", "),
+    "spaces before quotes": lambda r: text(r, quoting=csv.QUOTE_ALL).replace(",", ", "),
+    "trailing separators": lambda r: text(r, lineterminator=",\n"),
+    "trailing separators in rows": lambda r: text(r[:1]) + text(r[1:], lineterminator=",\n"),
+    "blank lines": lambda r: "\n" + text(r, lineterminator="\n\n"),
+    "empty rows": lambda r: text([*r[:2], [""] * len(r[0]), *r[2:], [""] * len(r[0])]),
+    "empty columns": lambda r: text([["", row[0], "", *row[1:]] for row in r]),
+    "title and metadata": lambda r: 'Results, "May"\nscore,high\n\n' + text(r),
+    "repeated header": lambda r: text(r[:3]) + text([r[0], *r[3:]]),
+    "upper-case header": lambda r: text([each(r, str.upper)[0], *r[1:]]),
+    "labels in mixed case": lambda r: text([r[0], each(r, str.upper)[1][:1] + r[1][1:], *r[2:]]),
+    "stray spaces": lambda r: text(each(r, lambda cell: f"\xa0{cell} ")),
+    "decomposed accents": lambda r: text(r[:2]) + unicodedata.normalize("NFD", text(r[2:])),
+    "1.0 for 1": lambda r: text(each(r, lambda c: c + ".0" if c.isdigit() else c)),
+    "exponents": lambda r: text(r).replace("1200", "1.2E+03").replace("7.5", "75e-1"),
+    "typographic minus": lambda r: text(r).replace("-", "−"),
+    "NA": lambda r: text(each(r, lambda cell: cell or "NA")),
+    "NaN": lambda r: text(each(r, lambda cell: cell or "NaN")),
+    "line breaks in text": lambda r: text(subjects(r, 'two\r\nlines, "quoted"')),
+    "stray quotes": lambda r: text(subjects(r, "@")).replace("@", '5" disk'),
+    "cp1252 unused": lambda r: text(subjects(r, "@")).encode().replace(b"@", b"\x93caf\xe9\x94"),
+    "usual names": lambda r: text(r).replace("truth", "y_true").replace("verdict", "Predicted"),
+    "gzip": lambda r: gzip.compress(text(r).encode()),
+    "xlsx": workbook,
+    "xlsx with a title": lambda r: workbook(r, [["Results"], []]),
+    "JSON Lines": lambda r: "\n".join(json.dumps(dict(zip(r[0], x, strict=True))) for x in r[1:]),
+    "long": long,
+}
+
+
+def outcome(path, **options):
+    result = ff.evaluate(data=path, **options)
+    return result.to_dict(), result.unlabelled
+
+
+def test_the_clean_files(write):
+    binary = ff.evaluate(data=write(text(BINARY)))
+    assert (cells(binary), binary["auc"].value) == ((2, 1, 1, 3), 8 / 12)
+    assert ff.evaluate(data=write(text(CLASSES)))["accuracy"].value == 3 / 5
+
+
+@tables
+@pytest.mark.parametrize("form", SAVED)
+def test_the_same_result_as_the_clean_file(write, rows, form):
+    saved = write(SAVED[form](rows), "résultats [1] 結果*.csv")
+    assert outcome(saved) == outcome(write(text(rows)))
+
+
+@tables
+def test_several_files_are_one_table(write, rows):
+    parts = [write(text(rows[:3]), "a.csv"), write(workbook([rows[0], *rows[3:]]), "b.xlsx")]
+    assert outcome(parts) == outcome(write(text(rows)))
+
+
+@tables
+def test_other_encodings_on_request(write, rows):
+    wide = write(text(rows, delimiter="\t").encode("utf-16"), "wide.txt")
+    assert outcome(wide, encoding="utf-16") == outcome(write(text(rows)))
+
+
+def test_standard_input():
+    command = [sys.executable, "-m", "fourfold", "report", "-", "--json"]
+    ran = subprocess.run(command, input=gzip.compress(text(BINARY).encode()), capture_output=True)
+    assert json.loads(ran.stdout)["filters"]["filter"]["counts"]["tn"] == 3
+
+
+def test_a_long_table_reads_like_the_wide_one(cli, write):
+    rows = "id,filter,truth,verdict\n1,a,spam,spam\n1,b,spam,ham\n2,b,ham,ham\n2,a,ham,spam\n"
+    wide = write("id,truth,a_verdict,b_verdict\n1,spam,spam,ham\n2,ham,spam,ham\n", "wide.csv")
+    assert cli("compare", write(rows), "--json").json == cli("compare", wide, "--json").json
+
+
+def test_the_report_says_which_columns_it_took(cli, write):
+    assert 'truth from "Label"' in cli("report", write("Label,y_pred\n1,1\n")).out
+
+
+@tables
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda r: text([*r[:4], ["Total", "", "3", "4"][: len(r[0])]]), ["line 5", "total"]),
+        (lambda r: workbook([*r[:4], ["", "Sum", "3"]]), ["row 5", "total"]),
+        (lambda r: text([r[0], ["(class)"] * len(r[0]), *r[1:]]), ["line 2", "units"]),
+        (lambda r: text([*r[:2], r[2][:-1], *r[3:]]), ["line 3", "cells"]),
+        (lambda r: text([*r[:2], [*r[2], "5"], *r[3:]]), ["line 3", "cells"]),
+        (lambda r: text(r[:3]) + 'ham,"open\n' + text(r[3:]), ["line 4", "quote"]),
+        (lambda r: "", ["empty"]),
+        (lambda r: text(r[:1]), ["no rows"]),
+        (lambda r: text(r).encode("utf-16"), ["--encoding"]),
+        (
+            lambda r: text(r[:2]).encode() + b"caf\xe9" + text(r[2:]).encode(),
+            ["line 3", "--encoding"],
+        ),
+        (lambda r: text(r).replace("subject", "label"), ['"truth", "label"', "--truth"]),
+        (lambda r: text(r).replace("subject", "verdict"), ["2 columns", "Rename"]),
+        (lambda r: text(r).replace("truth", "gold"), ['"gold", "subject"', "--truth"]),
+        (lambda r: gzip.compress(text(r).encode())[:-9], ["cut short"]),
+        (lambda r: workbook(r)[:-99], ["workbook"]),
+        (lambda r: b"PAR1 and no more", ["cannot be read"]),
+        (lambda r: '{"truth": 1, "verdict": 1}\n{"truth":', ["line 2", "JSON"]),
+    ],
+)
+def test_a_message_names_the_cause(cli, write, rows, damage, words):
+    cli("report", write(damage(rows))).refused("results.csv", *words)
+
+
+@pytest.mark.parametrize("save", [text, workbook])
+@pytest.mark.parametrize("score", ["#DIV/0!", "high", "1,5"])
+def test_text_among_scores(cli, write, save, score):
+    path = write(save([*BINARY[:2], ["ham", "x", "ham", score]]))
+    cli("report", path).refused(' 3, column "score"', score)
+
+
+@pytest.mark.parametrize(("count", "read"), [("3.0", 3), ('"7,563"', 7563), ("1 200", 1200)])
+def test_counts_as_spreadsheets_write_them(write, count, read):
+    assert ff.evaluate(data=write(f"truth,verdict,count\n1,1,{count}\n")).counts.tp == read
+
+
+@pytest.mark.parametrize("count", ["-1", "2.5", "", "1.000", "many"])
+def test_bad_counts(cli, write, count):
+    cli("report", write(f"truth,verdict,count\n1,1,{count}\n")).refused('line 2, column "count"')
+
+
+def test_sheets(cli, write):
+    path = write(workbook(BINARY), "book.xlsx")
+    cli("report", path, "--sheet", "Othr").refused('Did you mean "Other"')
+    assert cli("report", path, "--sheet", "sheet").code == 0
+
+
+def test_a_plain_file_is_scanned_where_it_lies(write, monkeypatch):
+    monkeypatch.setattr("fourfold.sources.records.Scratch", None)
+    path = write(text(subjects(BINARY, 'a, "b" c'), lineterminator="\r\n").replace(', "', ',"'))
+    assert cells(ff.evaluate(data=path)) == (2, 1, 1, 3)
+
+
+def test_a_fault_deep_in_a_large_file_is_found(cli, write):
+    path = write("truth,verdict\n" + "spam,spam\n" * 300_000 + "ham\n" + "ham,ham\n" * 9)
+    cli("report", path).refused("line 300,002")
+
+
+def test_limits():
+    wide = {f"f{n}_score": [1] for n in range(columns.MOST_FILTERS + 1)}
+    with pytest.raises(ff.InputError, match="limit is 100"):
+        ff.compare(data=pl.DataFrame({"truth": [1], **wide}))
+    with pytest.raises(ff.InputError, match="limit is 20,000"):
+        ff.evaluate(data=pl.DataFrame({str(n): [1] for n in range(columns.MOST_COLUMNS + 1)}))
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
+    def full_disk(path, *_, **__):
+        path.write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    (target := tmp_path / "x.json").write_text("old")
+    monkeypatch.setattr("pathlib.Path.write_text", full_disk)
+    with pytest.raises(ff.InputError, match="No space"):
+        ff.from_counts(tp=1, fp=1, fn=1).save(target)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

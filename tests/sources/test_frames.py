@@ -1,0 +1,119 @@
+import subprocess
+import sys
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import GridSearchCV, cross_val_score
+
+import fourfold as ff
+from tests.support import cells
+
+
+def rows_of(labels):
+    scores = st.sampled_from([None, np.nan, -1.5, 0.0, 1e-12, 7.25])
+    row = st.tuples(st.sampled_from(labels), st.sampled_from([*labels, None]), scores)
+    return st.lists(row, min_size=2, max_size=20)
+
+
+@settings(max_examples=25)
+@given(
+    st.sampled_from([["spam", "ham"], [1, 0], [True, False], list("abc")]).flatmap(rows_of),
+    st.data(),
+)
+def test_the_same_result_however_the_rows_are_held(tmp_path, rows, data):
+    truth, verdict, score = zip(*rows, strict=True)
+    frame = pl.DataFrame({"truth": truth, "verdict": verdict, "score": score}, strict=False)
+    frame = frame.cast({"verdict": frame["truth"].dtype, "score": pl.Float64})
+    frame.write_csv(tmp_path / "t.csv")
+    frame.write_parquet(tmp_path / "t.parquet")
+    objects = pd.DataFrame(rows, columns=frame.columns, dtype=object)
+    holders = [
+        *(tmp_path / name for name in ("t.csv", "t.parquet")),
+        frame,
+        frame.lazy(),
+        frame.to_arrow(),
+        frame.to_dict(as_series=False),
+        duckdb.from_arrow(frame.to_arrow()),
+        frame.to_pandas(),
+        objects,
+        objects.convert_dtypes(),
+        objects.astype({"truth": "category", "verdict": "category"}),
+    ]
+    expected = ff.evaluate(truth, verdict, score=score).to_dict()
+    for holder in holders:
+        assert ff.evaluate(data=holder).to_dict() == expected
+    cut = data.draw(st.integers(1, len(rows) - 1))
+    assert (ff.evaluate(data=frame[:cut]) + ff.evaluate(data=objects[cut:])).to_dict() == expected
+
+
+def test_columns_by_any_name():
+    frame = pd.DataFrame([[1, 1, 0], [0, 0, 0]], columns=[5, "^a.*$", "*"])
+    assert cells(ff.evaluate(5, "^a.*$", data=frame)) == (1, 0, 0, 1)
+    assert cells(ff.evaluate("^a.*$", "*", data=pl.from_pandas(frame.rename(columns=str)))) == (
+        0,
+        0,
+        1,
+        1,
+    )
+
+
+@pytest.mark.parametrize("hold", [pd.DataFrame, pl.DataFrame])
+def test_a_bad_cell_is_placed(hold):
+    with pytest.raises(ff.InputError, match='row 2, column "verdict"'):
+        ff.evaluate(data=hold({"truth": ["spam", "ham"], "verdict": ["spam", "hma"]}))
+
+
+def test_what_is_no_table():
+    with pytest.raises(ff.InputError, match="not a table"):
+        ff.evaluate(data=np.eye(2))
+    with pytest.raises(ff.InputError, match="no rows"):
+        ff.evaluate(data=pd.DataFrame({"truth": [], "verdict": []}))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "pandas.DataFrame({'truth': ['spam'], 'verdict': [1]})",
+        "duckdb.sql('select 1 truth, 1 verdict')",
+    ],
+)
+def test_pyarrow_is_not_needed(frame):
+    program = "import sys; sys.modules['pyarrow'] = None; import duckdb, pandas, fourfold as ff; "
+    program += f"print(ff.evaluate(data={frame}).counts.tp)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1\n"
+
+
+def test_a_result_as_a_frame():
+    frame = ff.from_counts(tp=3, fp=0, fn=1, tn=4).to_frame()
+    assert frame.filter(measure="sensitivity")["value"].item() == 0.75
+
+
+@pytest.mark.parametrize(
+    ("key", "theirs", "model"),
+    [
+        ("f1", "f1", LogisticRegression()),
+        ("auc", "roc_auc", RidgeClassifier()),
+        ("brier", "neg_brier_score", LogisticRegression()),
+        ("average_precision", "average_precision", LogisticRegression()),
+    ],
+)
+def test_a_scorer_agrees_with_scikit_learns(key, theirs, model):
+    features, truth = make_classification(200, random_state=0)
+    expected = cross_val_score(model, features, truth, scoring=theirs)
+    for labels in (truth, np.array(["ok", "junk"])[truth]):  # "junk" sorts first
+        ours = cross_val_score(model, features, labels, scoring=ff.scorer(key))
+        assert ours == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_grid_search_minimises_what_should_be_low():
+    features, truth = make_classification(200, random_state=0)
+    weights = [{0: 1, 1: 50}, {0: 50, 1: 1}]
+    search = GridSearchCV(LogisticRegression(), {"class_weight": weights}, scoring=ff.scorer("fpr"))
+    assert search.fit(features, truth).best_params_ == {"class_weight": weights[1]}
