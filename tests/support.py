@@ -52,3 +52,19 @@ def codes(result):
 def flat(text):
     """Text as it reads, wherever it was wrapped."""
     return " ".join(str(text).split())
+
+
+FORMATS = DATA / "formats"
+
+
+def mail(*fields, number=1, body="Hello.\n"):
+    start = f"From: a@Example.org\nSubject: message {number}\nMessage-ID: <m{number}@example.org>\n"
+    return start + "".join(f"{field}\n" for field in fields) + "\n" + body
+
+
+def mbox(*messages):
+    return "".join(f"From a@example.org Thu Aug 22 13:17:22 2002\n{text}\n" for text in messages)
+
+
+def status(verdict, score):
+    return f"X-Spam-Status: {verdict}, score={score} required=5.0 tests=A_RULE,\n\tB_RULE version=4"

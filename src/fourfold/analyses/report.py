@@ -14,7 +14,6 @@ from fourfold.analyses.result import Result
 from fourfold.analyses.settings import Options, Settings, split
 from fourfold.errors import InputError, Note, listed, quoted
 from fourfold.present import saving
-from fourfold.present.data import inert
 from fourfold.present.document import Document
 from fourfold.sources.opening import open_source
 from fourfold.sources.options import PathName
@@ -73,13 +72,14 @@ class Report(Result):
     def _save_thresholds(self, path: PathName) -> None:
         import polars as pl
 
-        target = saving.checked_target(path, [".csv"], self._origin.paths)
+        from fourfold.present.tables import TABLE_FORMATS, write_table
+
+        target = saving.checked_target(path, TABLE_FORMATS, self._origin.paths)
         tables = (
-            result.thresholds().select(pl.lit(inert(name)).alias("filter"), pl.all())
+            result.thresholds().select(pl.lit(name).alias("filter"), pl.all())
             for name, result in self.filters.items()
         )
-        with saving.whole_file(target) as partial:
-            pl.concat(tables).write_csv(partial)
+        write_table(pl.concat(tables).lazy(), target)
 
     def _settings_used(self) -> dict[str, Any]:
         return self._first._settings_used()

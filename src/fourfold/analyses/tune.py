@@ -196,7 +196,7 @@ def _of_most_merit(result: Evaluation, cost: float, maximize: str | None) -> Cho
 def _caveats(budgets: Sequence[Budget], settings: Settings) -> Iterator[Note]:
     if budgets:
         text = (
-            f"A guarantee holds, with {given_percent(settings.level)} confidence for each threshold, "
+            f"Each guarantee holds, with {given_percent(settings.level)} confidence, "
             "on mail like this sample, and only if the filter was not trained or chosen on it."
         )
         yield Note("guarantee", text)

@@ -12,6 +12,7 @@ from fourfold.cli.audit import audit
 from fourfold.cli.compare import compare
 from fourfold.cli.demo import demo
 from fourfold.cli.explain import explain
+from fourfold.cli.extract import extract
 from fourfold.cli.plan import plan
 from fourfold.cli.report import report
 from fourfold.cli.tune import tune
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, report, compare, tune, plan, audit, explain):
+for command in (demo, report, compare, tune, plan, audit, extract, explain):
     app.command(short_help=str(command.__doc__).splitlines()[0])(command)
 
 

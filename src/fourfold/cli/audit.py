@@ -18,7 +18,9 @@ def _figures(
 ) -> None: ...
 
 
-@sharing(_figures, shared.cells, shared.reading, shared.judging, shared.confidence, shared.writing)
+@sharing(
+    _figures, shared.cells, *shared.reading, shared.judging, shared.confidence, *shared.writing
+)
 def audit(files: Files = None, **options: Any) -> None:
     """What does this vendor's figure mean, and can it be true?
 

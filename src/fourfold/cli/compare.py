@@ -5,12 +5,12 @@ from fourfold.cli.options import Files, option, sharing
 
 
 @sharing(
-    shared.reading,
+    *shared.reading,
     shared.judging,
     shared.grouping,
     shared.measuring,
     shared.confidence,
-    shared.writing,
+    *shared.writing,
 )
 def compare(
     files: Files = None,

@@ -4,7 +4,7 @@ from fourfold.cli import options as shared
 from fourfold.cli.options import sharing
 
 
-@sharing(shared.writing)
+@sharing(*shared.writing)
 def demo(**options: Any) -> None:
     """See four real filters on 4,550 real messages.
 

@@ -6,7 +6,7 @@ from fourfold.cli import options as shared
 from fourfold.cli.options import sharing, switch
 
 
-@sharing(shared.writing)
+@sharing(*shared.writing)
 def explain(
     measure: Annotated[
         str | None, typer.Argument(help="A key or an alias.", show_default=False)

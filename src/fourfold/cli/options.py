@@ -23,7 +23,7 @@ def switch(name: str, help: str) -> Any:
 Files = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[FILE]...", help="Results tables; - is standard input.", show_default=False
+        metavar="[FILE]...", help="Tables, logs or mail; - is standard input.", show_default=False
     ),
 ]
 
@@ -41,7 +41,28 @@ def cells(
 ) -> None: ...
 
 
-def reading(
+def mail(
+    ham: Annotated[
+        list[str] | None, option("PATH", "Mail that a person found good. Repeats.")
+    ] = None,
+    spam: Annotated[
+        list[str] | None, option("PATH", "Mail that a person found spam. Repeats.")
+    ] = None,
+) -> None: ...
+
+
+def stamps(
+    headers: Annotated[
+        list[str] | None, option("DIALECT", "The filter whose headers count, or a field. Repeats.")
+    ] = None,
+    pattern: Annotated[
+        str | None, option("REGEX", "For such a field: groups named verdict and score.")
+    ] = None,
+    truth_from: Annotated[str | None, option("FILE", "A table of id and truth, for a log.")] = None,
+) -> None: ...
+
+
+def columns(
     truth: Annotated[str | None, option("COL", "The column of true classes.")] = None,
     verdict: Annotated[list[str] | None, option("COL", "A column of verdicts. Repeats.")] = None,
     score: Annotated[list[str] | None, option("COL", "A column of scores. Repeats.")] = None,
@@ -95,12 +116,20 @@ def measuring(
 ) -> None: ...
 
 
-def writing(
+def as_json(
     json: Annotated[bool, switch("--json", "Print JSON instead of the report.")] = False,
+) -> None: ...
+
+
+def saving(
     output: Annotated[
         str | None, option("FILE", "Also write a .md, .json or .csv file.", "-o", "--output")
     ] = None,
 ) -> None: ...
+
+
+reading = (columns, mail, stamps)
+writing = (as_json, saving)
 
 
 def sharing(*groups: Callable[..., None]) -> Callable[[_Command], _Command]:

@@ -4,7 +4,7 @@ from fourfold.cli import options as shared
 from fourfold.cli.options import option, sharing
 
 
-@sharing(shared.confidence, shared.writing)
+@sharing(shared.confidence, *shared.writing)
 def plan(
     budget: shared.Budgets = None,
     margin: Annotated[

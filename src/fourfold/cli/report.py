@@ -7,12 +7,12 @@ from fourfold.errors import InputError
 
 @sharing(
     shared.cells,
-    shared.reading,
+    *shared.reading,
     shared.judging,
     shared.grouping,
     shared.measuring,
     shared.confidence,
-    shared.writing,
+    *shared.writing,
 )
 def report(
     files: Files = None,

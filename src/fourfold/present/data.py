@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-_LOOKS_LIKE_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|inf)$"
 
 
 def jsonable(value: Any) -> Any:
@@ -27,7 +27,7 @@ def as_json(value: Mapping[str, Any]) -> str:
 
 def inert(cell: object) -> object:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    if isinstance(cell, str) and _LOOKS_LIKE_FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
+    if isinstance(cell, str) and re.match(FORMULA, cell) and not re.match(NUMBER, cell):
         return "'" + cell
     return cell
 

@@ -100,7 +100,7 @@ def find_columns(header: Header, request: Request) -> Columns:
     if len(header.names) > MOST_COLUMNS:
         cause = f"the table has {len(header.names):,} columns"
         raise InputError(cause, f"The limit is {MOST_COLUMNS:,}. Drop some.", header.place)
-    truth = _truth(header, request.get("truth"))
+    truth = truth_column(header, request.get("truth"))
     count = request.get("count")
     columns = Columns(
         truth,
@@ -120,7 +120,7 @@ def find_columns(header: Header, request: Request) -> Columns:
     return replace(columns, slices={"group": header.require(by, "--by")})
 
 
-def _truth(header: Header, named: object) -> str:
+def truth_column(header: Header, named: object) -> str:
     if named is not None:
         return header.require(named, "--truth")
     if found := header.find(*USUAL_NAMES["truth"], flag="--truth"):

@@ -34,6 +34,7 @@ class _Joined(Table):
 def id_text(column: pl.Expr) -> pl.Expr:
     """An id as it matches across files: 7.0 is 7, and a Message-ID needs no angle brackets."""
     text = column.cast(pl.String).str.strip_chars().str.strip_prefix("<").str.strip_suffix(">")
+    text = text.str.replace(r"^'([-=+@])", "$1")  # as written for a spreadsheet's sake
     return text.str.replace(r"^(\d+)\.0$", "$1").replace("", None)
 
 

@@ -15,11 +15,11 @@ def open_source(request: Request, *, join: bool = False) -> Source:
         from fourfold.sources.grid import GridSource
 
         return GridSource(request)
-    if request.get("data") is not None:
+    if request.get("data") is not None or request.get("ham") or request.get("spam"):
         from fourfold.sources.tables import open_tables  # Polars loads only when needed
 
         return open_tables(request, join=join)
     if truth is None:
-        remedy = "Give a table of results, or the counts of a fourfold table."
+        remedy = "Give a table or a log, mail with --ham and --spam, or the counts of a table."
         raise InputError("there is nothing to evaluate", remedy)
     return ArraySource(request)

@@ -1,6 +1,6 @@
 """The options that say what to read, and how."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, TypedDict
 
@@ -8,6 +8,11 @@ PathName = str | PathLike[str]
 
 
 class ReadOptions(TypedDict, total=False):
+    ham: PathName | Sequence[PathName] | None
+    spam: PathName | Sequence[PathName] | None
+    headers: str | Sequence[str] | None
+    pattern: str | None
+    truth_from: Any
     count: Any
     sheet: str | None
     encoding: str | None

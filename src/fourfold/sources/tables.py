@@ -3,25 +3,21 @@
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import add
-from os import PathLike
 from pathlib import Path
 
-import polars as pl
-
-from fourfold.errors import InputError, Note, listed, quoted
+from fourfold.errors import InputError, listed, quoted
 from fourfold.sources.columns import ONLY_FILTER, find_columns
-from fourfold.sources.files import File
+from fourfold.sources.gathering import gather
 from fourfold.sources.joining import joined, widened
-from fourfold.sources.options import Request, is_table, several
+from fourfold.sources.options import Request, several
 from fourfold.sources.part import Part
 from fourfold.sources.source import Origin, Source
-from fourfold.sources.table import Table
 from fourfold.tally.rows import Label, Rows
 
 
 class TableSource(Source):
-    def __init__(self, parts: Sequence[Part], notes: Sequence[Note], columns: str) -> None:
-        self.parts = parts
+    def __init__(self, parts: Sequence[Part], origin: Origin) -> None:
+        self.parts, self.origin = parts, origin
         first = parts[0]
         self.filters = _roles(first)
         for part in parts[1:]:
@@ -33,9 +29,6 @@ class TableSource(Source):
                     'filters on the same messages, use "fourfold compare".',
                     part.table.name,
                 )
-        names = ", ".join(part.table.name for part in parts)
-        paths = tuple(path for part in parts for path in part.table.paths)
-        self.origin = Origin(f"{names}; {columns}", paths, tuple(notes))
 
     def rows(self, wanted: Mapping[str, Sequence[str]]) -> dict[str, Rows]:
         each = [part.rows(wanted) for part in self.parts]
@@ -65,20 +58,6 @@ def _describe(part: Part) -> str:
     )
 
 
-def open_table(given: object, request: Request) -> Table:
-    if isinstance(given, str | PathLike):
-        return File(given).table(request)
-    if isinstance(given, Mapping):  # of columns
-        given = pl.DataFrame(
-            {str(name): list(cells) for name, cells in given.items()}, strict=False
-        )
-    if isinstance(given, pl.DataFrame | pl.LazyFrame):
-        return Table("the frame", given.lazy())
-    from fourfold.sources.frames import FrameTable
-
-    return FrameTable(given)
-
-
 def _filter_names(parts: Sequence[Part]) -> list[str]:
     """Each filter is named after its file, with the folder where that alone is not enough."""
     if not all(part.table.paths for part in parts):
@@ -96,21 +75,20 @@ def _filter_names(parts: Sequence[Part]) -> list[str]:
 
 def open_tables(request: Request, *, join: bool = False) -> TableSource:
     """With `join`, tables of one filter each are different filters on the same messages."""
-    data = request["data"]
-    named = isinstance(data, Mapping) and all(map(is_table, data.values()))
-    givens = list(data.values()) if named else data if isinstance(data, list | tuple) else [data]
-    tables = [open_table(given, request) for given in givens]
-    if not tables:
-        raise InputError("there is nothing to evaluate", "Name at least one file.")
-    parts, notes = [], []
-    for table in tables:
+    gathered = gather(request, apart=join)
+    if request.get("truth_from") is not None:
+        request = {**request, "truth": None}  # it named the column in that table
+    parts, notes = [], gathered.notes
+    for table in gathered.tables:
         part = Part(table, find_columns(table.header, request))
         if len(part.columns.filters) == 1 and (column := table.header.find(ONLY_FILTER)):
             part, more = widened(part, column)
             notes += more
         parts.append(part)
-    if join and len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts):
-        names = map(str, data) if named else _filter_names(parts)
-        part, more = joined(dict(zip(names, parts, strict=True)))
-        return TableSource([part], notes + more, _describe(parts[0]))
-    return TableSource(parts, notes, _describe(parts[0]))
+    names = ", ".join(dict.fromkeys(table.name for table in gathered.tables))
+    description = names if request.get("data") is None else f"{names}; {_describe(parts[0])}"
+    one_each = len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts)
+    if one_each and (join or gathered.names):
+        part, more = joined(dict(zip(gathered.names or _filter_names(parts), parts, strict=True)))
+        parts, notes = [part], notes + more
+    return TableSource(parts, Origin(description, tuple(gathered.paths), tuple(notes)))

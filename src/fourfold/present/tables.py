@@ -1,0 +1,21 @@
+"""Tables of any size, streamed to a file."""
+
+from pathlib import Path
+
+import polars as pl
+
+from fourfold.present.data import FORMULA, NUMBER, inert
+from fourfold.present.saving import whole_file
+
+TABLE_FORMATS = (".csv", ".parquet")
+
+
+def write_table(frame: pl.LazyFrame, path: Path) -> None:
+    with whole_file(path) as partial, partial.open("wb") as file:
+        if path.suffix.lower() == ".parquet":
+            frame.sink_parquet(file)
+            return
+        text = pl.col(pl.String)
+        runs = text.str.contains(FORMULA) & ~text.str.contains(NUMBER)
+        frame = frame.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep())
+        frame.rename({name: str(inert(name)) for name in frame.collect_schema()}).sink_csv(file)

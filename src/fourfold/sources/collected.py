@@ -1,0 +1,95 @@
+"""A results table built row by row on disk, from mail or logs, and the flaws seen on the way."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from fourfold.errors import Note, listed, quoted
+from fourfold.sources.records import Scratch, scan_text
+from fourfold.sources.scan import Scan
+from fourfold.sources.table import Table
+
+_ROLES = ("verdict", "score", "rules")
+_NOTHING = (None,) * len(_ROLES)
+
+
+class About(NamedTuple):
+    """What is known of a message, apart from any filter's view of it."""
+
+    id: str
+    date: str | None = None
+    sender_domain: str | None = None
+    subject: str | None = None
+    place: str | None = None
+    truth: str | None = None
+
+
+class CollectedTable(Table):
+    def first_holding(self, column: str, value: object) -> str | None:
+        rows = self.lazy({"cell": column, "place": "place"}).filter(pl.col("cell") == pl.lit(value))
+        return next(iter(rows.head(1).collect()["place"]), None)
+
+
+class Collector:
+    def __init__(self, filters: Sequence[str]) -> None:
+        self.rows = 0
+        self._filters = filters
+        self._filled: set[tuple[str, str]] = set()
+        self._disagreeing: Counter[str] = Counter()
+        self._scratch = Scratch()
+        self._file = self._scratch.path.open("w", encoding="utf-8", errors="replace", newline="")
+        self._writer = csv.writer(self._file)
+
+    def add(self, about: About, scans: Mapping[str, Scan]) -> None:
+        row: list[str | None] = list(about)
+        for name in self._filters:
+            row += scans[name][: len(_ROLES)] if name in scans else _NOTHING
+        for name, scan in scans.items():
+            self._filled.update(
+                (name, role) for role, cell in zip(_ROLES, scan, strict=False) if cell
+            )
+            self._disagreeing[name] += scan.disagrees
+        self._writer.writerow(row)
+        self.rows += 1
+
+    def has_results(self, name: str) -> bool:
+        return bool({(name, "verdict"), (name, "score")} & self._filled)
+
+    def table(self, paths: Sequence[Path], name: str, filters: Sequence[str]) -> Table:
+        """The table of some of the filters, without their columns that stayed empty."""
+        self._file.close()
+        own = {f"{f}_{role}": (f, role) for f in self._filters for role in _ROLES}
+        kept = [column for column, key in own.items() if key in self._filled and key[0] in filters]
+        frame = scan_text(self._scratch.path, [*About._fields, *own])
+        table = CollectedTable(name, frame.select(*About._fields, *kept))
+        table.keeps, table.paths = self._scratch, tuple(paths)
+        return table
+
+    def notes(self, filters: Sequence[str]) -> Iterator[Note]:
+        for name in filters:
+            if count := self._disagreeing[name]:
+                text = (
+                    f"Verdicts of {quoted(name)} that are not what their scores call for: "
+                    f"{count:,}. Allow lists and forced actions do that, whatever the threshold."
+                )
+                yield Note("verdict-against-score", text, warning=True)
+
+
+def repeats(table: Table) -> Iterator[Note]:
+    """Notes on messages that stand twice. Their ids are hashed, to keep memory small."""
+    rows = table.lazy({"id": "id", "truth": "truth"}).filter(pl.col("truth").is_not_null())
+    hashes = rows.select(pl.col("id").hash()).collect(engine="streaming").to_series()
+    twice = rows.filter(pl.col("id").hash().is_in(hashes.filter(hashes.is_duplicated()).implode()))
+    found = twice.group_by("id").agg(both=pl.col("truth").n_unique() > 1).sort("id").collect()
+    for code, both, text in (
+        ("in-both-classes", True, "Messages that stand as both spam and ham"),
+        ("duplicates", False, "Messages that stand more than once, and count each time"),
+    ):
+        if ids := found.filter(both=both)["id"].to_list():
+            yield Note(
+                code, f"{text}: {len(ids):,} (by Message-ID: {listed(ids, 2)}).", warning=True
+            )

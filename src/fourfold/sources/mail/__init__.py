@@ -1,0 +1,1 @@
+"""Mailboxes, and the headers that filters leave in mail."""

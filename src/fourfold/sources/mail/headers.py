@@ -1,0 +1,63 @@
+"""A message's header fields, and what they say of the message itself.
+
+The `email` package takes several times as long to split a header as all else here together, so it
+is used only for the values that need it.
+"""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date
+from email.errors import HeaderParseError
+from email.header import decode_header, make_header
+from email.utils import parsedate_tz
+
+Fields = dict[str, list[tuple[int, str]]]  # by lower-case name: each copy's position and value
+
+_DOMAIN = re.compile(r"@([\w.-]{1,253})[^@]*$")
+_BRACKETED = re.compile(r"<([^<>]*)>")
+_MOST_SUBJECT = 998
+
+
+class FieldReader:
+    def __init__(self, names: Iterable[str]) -> None:
+        wanted = "|".join(map(re.escape, sorted({"message-id", "date", "from", "subject", *names})))
+        self._field = re.compile(
+            rf"\n({wanted})[ \t]?:(.*+(?:\n[ \t].*+)*+)".encode(), re.IGNORECASE
+        )
+
+    def __call__(self, head: bytes) -> Fields:
+        fields: Fields = {}
+        for position, (name, value) in enumerate(self._field.findall(b"\n" + head)):
+            unfolded = " ".join(value.decode(errors="replace").split())
+            fields.setdefault(name.decode().lower(), []).append((position, unfolded))
+        return fields
+
+
+def first(fields: Fields, name: str) -> str:
+    return fields[name][0][1] if name in fields else ""
+
+
+def message_id(text: str) -> str | None:
+    found = _BRACKETED.search(text)
+    return (found[1] if found else text).strip() or None
+
+
+def sender_domain(address: str) -> str | None:
+    found = _DOMAIN.search(address[-500:])
+    return found[1].lower() if found else None
+
+
+def day(fields: Fields) -> str | None:
+    with suppress(ValueError, OverflowError, IndexError):
+        if parts := parsedate_tz(first(fields, "date")[:200]):
+            return date(*parts[:3]).isoformat()
+    return None
+
+
+def subject(fields: Fields) -> str:
+    text = first(fields, "subject")[:_MOST_SUBJECT]
+    if "=?" in text:
+        with suppress(HeaderParseError, LookupError, ValueError):
+            return " ".join(str(make_header(decode_header(text))).split())
+    return text

@@ -1,0 +1,28 @@
+"""A progress bar on standard error, where that is a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress(doing: str, total: int | None = None, done: int = 0) -> Iterator[Callable[[], None]]:
+    """Gives a function to call once for each message. Work that never calls it gets a spinner."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+    from rich.text import Text
+
+    class Rate(bars.ProgressColumn):
+        def render(self, task: bars.Task) -> Text:
+            return Text(f"{task.completed:,.0f}, {task.speed:,.1f}/s" if task.speed else "")
+
+    columns: list[bars.ProgressColumn] = [bars.SpinnerColumn(), bars.TextColumn(doing), Rate()]
+    columns += (
+        [bars.BarColumn(), bars.TimeRemainingColumn()] if total else [bars.TimeElapsedColumn()]
+    )
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(doing, total=total, completed=done)
+        yield lambda: bar.advance(task)

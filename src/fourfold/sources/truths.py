@@ -1,0 +1,77 @@
+"""Truth for rows that have none, matched by id from folders of mail or a table of labels."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from fourfold.errors import InputError, Note, listed
+from fourfold.sources.columns import USUAL_NAMES, truth_column
+from fourfold.sources.joining import class_key, id_column, id_text
+from fourfold.sources.mail import headers
+from fourfold.sources.mail.mailboxes import Passed
+from fourfold.sources.mail.reading import Mailbox, all_messages
+from fourfold.sources.table import Table
+
+_KEY = "fourfold_id"
+
+
+class _Labelled(Table):
+    def __init__(self, table: Table, frame: pl.LazyFrame) -> None:
+        super().__init__(table.name, frame)
+        self._table, self.paths, self.decimal_comma = table, table.paths, table.decimal_comma
+
+    def first_holding(self, column: str, value: object) -> str | None:
+        return None if column == "truth" else self._table.first_holding(column, value)
+
+
+def truths_of_mail(mailboxes: Sequence[Mailbox]) -> tuple[pl.DataFrame, list[Note]]:
+    passed, read = Passed(), headers.FieldReader(())
+    rows = [
+        (headers.message_id(headers.first(read(message.head or b""), "message-id")), message.truth)
+        for message in all_messages(mailboxes, passed)
+    ]
+    schema = {_KEY: pl.String, "truth": pl.String}
+    return pl.DataFrame(rows, schema, orient="row"), list(passed.notes())
+
+
+def truths_of_table(table: Table, named: object) -> pl.DataFrame:
+    columns = {_KEY: id_column(table), "truth": truth_column(table.header, named)}
+    with table.reading():
+        return (
+            table.lazy(columns)
+            .select(id_text(pl.col(_KEY)), pl.col("truth").cast(pl.String))
+            .collect()
+        )
+
+
+def with_truths(tables: Sequence[Table], given: pl.DataFrame) -> tuple[list[Table], list[Note]]:
+    given = given.with_columns(meaning=class_key(given["truth"])).drop_nulls("meaning")
+    by_id = given.drop_nulls(_KEY).group_by(_KEY).agg(pl.first("truth"), pl.n_unique("meaning"))
+    disputed = by_id.filter(pl.col("meaning") > 1)[_KEY].sort().to_list()
+    truths = by_id.filter(meaning=1).drop("meaning")
+
+    labelled, matched = [], []
+    for table in tables:
+        own = table.header.find(*USUAL_NAMES["truth"])
+        columns = {name: name for name in table.header.names if name != own}
+        rows = table.lazy(columns | {_KEY: id_column(table)}).with_columns(id_text(pl.col(_KEY)))
+        matched.append(rows.select(_KEY).join(truths.lazy(), _KEY, how="semi").unique())
+        frame = rows.join(truths.lazy(), _KEY, how="left", maintain_order="left").drop(_KEY)
+        labelled.append(_Labelled(table, frame))
+    found = len(pl.concat(matched).unique().collect(engine="streaming"))
+    if not found:
+        raise InputError(
+            f"none of the {len(given):,} labelled messages is in the results, by its id",
+            "Check that both cover the same days, and that the ids are Message-IDs.",
+            ", ".join(table.name for table in tables),
+        )
+    notes = []
+    if unmatched := len(truths) - found + given[_KEY].null_count():
+        text = (
+            f"Labelled messages that are not in the results, or have no Message-ID: {unmatched:,}."
+        )
+        notes.append(Note("unmatched-labels", text, warning=True))
+    if disputed:
+        text = f"Messages that stand as both spam and ham, and get no truth: {len(disputed):,}"
+        notes.append(Note("in-both-classes", f"{text} ({listed(disputed, 2)}).", warning=True))
+    return list(labelled), notes
