@@ -1,5 +1,7 @@
 import csv
 import json
+import os
+import shutil
 from dataclasses import astuple
 from pathlib import Path
 
@@ -68,3 +70,11 @@ def mbox(*messages):
 
 def status(verdict, score):
     return f"X-Spam-Status: {verdict}, score={score} required=5.0 tests=A_RULE,\n\tB_RULE version=4"
+
+
+def lacking(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+def program(name):
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin") or lacking(name)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fourfold.analyses.evaluation import Evaluation
     from fourfold.analyses.plan import plan
     from fourfold.analyses.report import evaluate, from_counts
+    from fourfold.analyses.run import run
     from fourfold.analyses.scorer import scorer
     from fourfold.analyses.tune import tune
     from fourfold.stats.estimate import Estimate
@@ -27,12 +28,14 @@ __all__ = [
     "evaluate",
     "from_counts",
     "plan",
+    "run",
     "scorer",
     "tune",
 ]
 
 # Loaded on first use, so that --help does not wait for NumPy.
 _HOMES = {
+    "run": "analyses.run",
     "scorer": "analyses.scorer",
     "audit": "analyses.audit",
     "compare": "analyses.compare",

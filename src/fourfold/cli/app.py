@@ -15,6 +15,7 @@ from fourfold.cli.explain import explain
 from fourfold.cli.extract import extract
 from fourfold.cli.plan import plan
 from fourfold.cli.report import report
+from fourfold.cli.run import run
 from fourfold.cli.tune import tune
 from fourfold.errors import FourfoldWarning, InputError
 from fourfold.present.document import printable
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, report, compare, tune, plan, audit, extract, explain):
+for command in (demo, report, compare, tune, plan, audit, extract, run, explain):
     app.command(short_help=str(command.__doc__).splitlines()[0])(command)
 
 

@@ -1,0 +1,1 @@
+"""Adapters for real filters, and the runner that sends mail through them."""

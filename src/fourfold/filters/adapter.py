@@ -1,0 +1,63 @@
+"""What the runner asks of every kind of filter."""
+
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+from fourfold.sources.scan import Scan
+
+MOST_REPLY_BYTES = 1 << 22
+
+
+class Failed(Exception):
+    """This message could not be scanned. The text is the reason."""
+
+
+class Down(Exception):
+    """The filter cannot be reached at all."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    target: str
+    timeout: float
+    folder: Path  # the filter's own, for a scratch database and the like
+    training: bool
+
+
+class Adapter(ABC):
+    """One connection to a filter. Each job has its own, so none needs to be thread-safe."""
+
+    learns = False
+    version: str | None = None
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    @abstractmethod
+    def check(self) -> None:
+        """Called once, before any mail is sent. Raises `Down`."""
+
+    @abstractmethod
+    def scan(self, message: bytes) -> Scan:
+        """Raises `Failed`, `TimeoutError` or `Down`."""
+
+    def train(self, message: bytes, truth: str) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of whatever is held. This may be called from another thread, to stop a scan."""
+
+    def deadline(self) -> float:
+        return time.monotonic() + self.setup.timeout
+
+
+def time_left(deadline: float) -> float:
+    if (left := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    return left
+
+
+def unreadable(reply: bytes) -> Failed:
+    return Failed(f"unreadable reply: {reply[:80].decode(errors='replace').strip()!r}")

@@ -1,0 +1,66 @@
+"""bogofilter in bulk mode: one process reads file names, and answers each with a line."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from fourfold.filters.adapter import Down, Failed, Setup, unreadable
+from fourfold.filters.command import Command
+from fourfold.filters.processes import read_output
+from fourfold.sources.scan import NUMBER, Scan
+
+_VERDICTS = {"S": "Spam", "H": "Ham", "U": "Unsure"}
+# Its usual six digits would tie the many scores that lie next to 0, 0.5 and 1.
+_BULK = ("-b", "-t", "--terse-format=%1.1c %0.16f", "--spamicity-tags=Spam,Ham,Unsure")
+
+
+class Bogofilter(Command):
+    learns = True
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        own = Path(setup.target).expanduser()
+        self._database = setup.folder if setup.training else own
+        # -C while training: a configuration file can name word lists, which must stay untouched.
+        self._command = ("bogofilter", *["-C"] * setup.training, "-d", str(self._database))
+        self._file = setup.folder / f"message-{id(self)}"
+        self._bulk: subprocess.Popen[bytes] | None = None
+
+    def check(self) -> None:
+        if self.setup.training:
+            self._run((*self._command, "-n"), b"")  # makes an empty word list
+        elif not (self.setup.target and any(self._database.glob("wordlist*"))):
+            raise Down(
+                f"there is no word list in {self.setup.target!r}; --train makes a scratch one"
+            )
+        self.version = self._run(("bogofilter", "-V"), b"").split()[2].decode()
+
+    def scan(self, message: bytes) -> Scan:
+        self._file.write_bytes(message)
+        if self._bulk is None or self._bulk.poll() is not None:
+            self._bulk = self._children.start(
+                (*self._command, *_BULK), subprocess.PIPE, subprocess.DEVNULL
+            )
+        assert self._bulk.stdin and self._bulk.stdout
+        try:
+            self._bulk.stdin.write(os.fsencode(self._file) + b"\n")
+            line = read_output(self._bulk.stdout, self.deadline(), one_line=True)
+        except BrokenPipeError:
+            line = b""
+        except TimeoutError:
+            self._children.end()
+            raise
+        if not (found := re.search(rf"\b([SHU]) ({NUMBER})\n$", line.decode(errors="replace"))):
+            self._children.end()
+            raise unreadable(line) if line else Failed("crashed")
+        return Scan(_VERDICTS[found[1]], found[2])
+
+    def _finish_bulk(self) -> None:
+        if self._bulk and self._bulk.poll() is None:
+            self._bulk.communicate(timeout=self.setup.timeout)
+
+    def train(self, message: bytes, truth: str) -> None:
+        assert self.setup.training
+        self._finish_bulk()  # it holds the word list open
+        self._run((*self._command, "-s" if truth == "spam" else "-n"), message)

@@ -1,0 +1,79 @@
+"""Any program: it gets the message on standard input, and prints a score, a verdict or both."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+
+from fourfold.filters.adapter import Adapter, Down, Failed, Setup, time_left, unreadable
+from fourfold.filters.processes import Children, read_output
+from fourfold.sources.scan import NUMBER, Scan
+from fourfold.sources.vocabulary import IS_SPAM, UNSURE
+
+_HIGHEST_VERDICT_CODE = 2  # filters tell their verdict by exit codes 0 to 2, each in its own way
+_WORD = "|".join(word for word in (*IS_SPAM, *UNSURE) if word[0].isalpha()).replace(" ", "[ _]")
+_ANSWER = re.compile(
+    rf"(?:(?:class=)?(?P<before>{_WORD})\b[\s,;:]*)?"
+    rf"(?:(?:score=)?(?P<score>{NUMBER})(?: ?/ ?(?P<threshold>{NUMBER}))?(?:[\s,;]+|$))?"
+    rf"(?(before)(?(score).*)|(?P<after>{_WORD})?)",
+    re.IGNORECASE,
+)
+
+
+def parse_answer(output: bytes) -> Scan:
+    line = output.decode(errors="replace").strip().partition("\n")[0].strip()
+    if not line or not (found := _ANSWER.fullmatch(line)):
+        raise unreadable(output) if line else Failed("no output")
+    verdict, score, threshold = (
+        found["before"] or found["after"],
+        found["score"],
+        found["threshold"],
+    )
+    if threshold and float(score) == float(threshold) == 0:
+        raise Failed("the scan failed (0/0)")  # which is how spamc says so
+    if threshold and not verdict:
+        verdict = "spam" if float(score) >= float(threshold) else "ham"
+    return Scan(verdict, score, None, threshold)
+
+
+class Command(Adapter):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._children = Children()
+
+    def check(self) -> None:
+        try:
+            words = shlex.split(self.setup.target)
+        except ValueError as error:
+            raise Down(f"its command line is broken: {error}") from None
+        if not words or not shutil.which(words[0]):
+            raise Down(f"there is no program {' '.join(words[:1])!r}")
+
+    def _run(self, command: Sequence[str], message: bytes) -> bytes:
+        deadline = self.deadline()
+        with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
+            stdin.write(message)
+            stdin.seek(0)
+            child = self._children.start(command, stdin, stderr)
+            assert child.stdout is not None
+            try:
+                with child.stdout:
+                    output = read_output(child.stdout, deadline)
+                code = child.wait(time_left(deadline))
+            except (TimeoutError, subprocess.TimeoutExpired, Failed) as error:
+                self._children.end()
+                raise error if isinstance(error, Failed) else TimeoutError from None
+            if not 0 <= code <= _HIGHEST_VERDICT_CODE or (code and not output):
+                stderr.seek(0)
+                said = " ".join(stderr.read(1 << 16).decode(errors="replace").split())[-200:]
+                how = f"signal {-code}" if code < 0 else f"exit {code}"
+                raise Failed(f"crashed ({how}) {said}".rstrip())
+        return output
+
+    def scan(self, message: bytes) -> Scan:
+        return parse_answer(self._run(shlex.split(self.setup.target), message))
+
+    def close(self) -> None:
+        self._children.end()

@@ -1,0 +1,53 @@
+"""A Python callable: from a message's bytes to a score, a verdict, or both."""
+
+import math
+import numbers
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Thread
+from typing import Any
+
+import numpy as np
+
+from fourfold.filters.adapter import Adapter, Failed, Setup
+from fourfold.sources.scan import Scan
+from fourfold.sources.vocabulary import IS_SPAM, UNSURE, word
+
+
+class Function(Adapter):
+    def __init__(self, setup: Setup, function: Any) -> None:
+        super().__init__(setup)
+        self._function = function
+        self.learns = hasattr(function, "train")
+
+    def check(self) -> None:
+        pass
+
+    def _call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        # Python cannot stop a thread, so one that overruns is left behind.
+        answer: Future[Any] = Future()
+
+        def call() -> None:
+            try:
+                answer.set_result(function(*arguments))
+            except Exception as error:
+                answer.set_exception(Failed(f"crashed: {error!r}"))
+
+        Thread(target=call, daemon=True).start()
+        return answer.result(self.setup.timeout)
+
+    def scan(self, message: bytes) -> Scan:
+        answer, parts = self._call(self._function, message), {}
+        for part in answer if isinstance(answer, tuple) else (answer,):
+            if isinstance(part, bool | np.bool_):
+                parts["verdict"] = "spam" if part else "ham"
+            elif isinstance(part, numbers.Real) and not math.isnan(part):
+                parts["score"] = repr(float(part))
+            elif isinstance(part, str) and word(part) in (*IS_SPAM, *UNSURE):
+                parts["verdict"] = part
+            else:
+                raise Failed(f"unreadable reply: {answer!r:.80}")
+        return Scan(**parts)
+
+    def train(self, message: bytes, truth: str) -> None:
+        self._call(self._function.train, message, truth)

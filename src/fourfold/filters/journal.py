@@ -1,0 +1,97 @@
+"""Every result of a run so far, kept so that the run can carry on after any interruption."""
+
+import json
+import shutil
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from fourfold.errors import InputError
+
+FORMAT = 1
+_FILE = "journal.sqlite"
+
+
+class Outcome(NamedTuple):
+    """The fields are the endings of a filter's columns in the results table."""
+
+    verdict: str | None = None
+    score: str | None = None
+    rules: str | None = None
+    seconds: float | None = None
+    problem: str | None = None
+    version: str | None = None
+
+
+class Journal:
+    def __init__(
+        self, folder: Path, database: sqlite3.Connection, plan: Mapping[str, object]
+    ) -> None:
+        self.folder, self._database = folder, database
+        # The exclusive lock lasts as long as this process, and keeps a second run out.
+        database.executescript(
+            "PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
+        )
+        database.execute("BEGIN EXCLUSIVE")
+        [version] = database.execute("PRAGMA user_version").fetchone()
+        if version == 0:
+            database.execute("CREATE TABLE plan (json)")
+            database.execute(
+                f"CREATE TABLE results (filter, message, {', '.join(Outcome._fields)}, "
+                "PRIMARY KEY (filter, message))"
+            )
+            database.execute(f"PRAGMA user_version = {FORMAT}")
+        elif version != FORMAT:
+            cause = f"this unfinished run has format {version}, and this fourfold knows {FORMAT}"
+            raise InputError(cause, "Upgrade fourfold, or delete the folder.", str(folder))
+        if self.is_empty:
+            database.execute("DELETE FROM plan")
+            database.execute("INSERT INTO plan VALUES (?)", [json.dumps(plan)])
+        begun = json.loads(database.execute("SELECT json FROM plan").fetchone()[0])
+        database.execute("COMMIT")
+        if other := [part for part in begun if begun[part] != plan.get(part)]:
+            raise InputError(
+                f"this unfinished run was begun with other {' and '.join(other)}",
+                "Repeat its command exactly, or delete the folder to start afresh.",
+                str(folder),
+            )
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._database.execute("SELECT 1 FROM results LIMIT 1").fetchone()
+
+    def record(self, name: str, outcomes: Mapping[int, Outcome]) -> None:
+        insert = f"INSERT INTO results VALUES (?, ?{', ?' * len(Outcome._fields)})"
+        self._database.execute("BEGIN")
+        self._database.executemany(insert, ((name, at, *one) for at, one in outcomes.items()))
+        self._database.execute("COMMIT")
+
+    def outcomes(self, name: str) -> dict[int, Outcome]:
+        rows = self._database.execute("SELECT * FROM results WHERE filter = ?", [name])
+        return {message: Outcome(*fields) for _, message, *fields in rows}
+
+
+@contextmanager
+def open_journal(folder: Path, plan: Mapping[str, object]) -> Iterator[Journal]:
+    """The folder goes once the run is done, or if it stops with nothing to keep."""
+    if folder.exists() and any(folder.iterdir()) and not (folder / _FILE).exists():
+        cause = "a run needs this name for its own folder"
+        raise InputError(cause, "Move it away, or choose another output.", str(folder))
+    folder.mkdir(exist_ok=True, mode=0o700)
+    try:
+        with closing(sqlite3.connect(folder / _FILE, timeout=0, isolation_level=None)) as database:
+            journal = Journal(folder, database, plan)
+            try:
+                yield journal
+            except InputError:
+                if journal.is_empty:
+                    shutil.rmtree(folder)
+                raise
+    except sqlite3.Error as error:
+        remedy = "Make room on the disk, and repeat the command to carry on."
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            remedy = "Another run is writing it. Wait for that one."
+        raise InputError(f"the run cannot be recorded: {error}", remedy, str(folder)) from None
+    shutil.rmtree(folder)

@@ -1,0 +1,63 @@
+"""SpamAssassin's daemon, by its own protocol, over TCP or a Unix socket."""
+
+import re
+import socket
+from contextlib import suppress
+
+from fourfold.filters.adapter import MOST_REPLY_BYTES, Adapter, Down, Failed, time_left, unreadable
+from fourfold.sources.mail.dialects import rule_names
+from fourfold.sources.scan import NUMBER, Scan
+
+_USUAL_PORT = "783"
+_REPLY = re.compile(
+    rf"SPAMD/\S+ 0 EX_OK\r\n(?:.+\r\n)*?"
+    rf"Spam: (True|False) ; ({NUMBER}) / ({NUMBER})\r\n(?:.+\r\n)*\r\n(.*)"
+)
+
+
+class Spamd(Adapter):
+    _socket: socket.socket | None = None
+
+    def _connect(self) -> socket.socket:
+        target = self.setup.target
+        try:
+            if "/" in target:
+                connection = socket.socket(socket.AF_UNIX)
+                connection.settimeout(self.setup.timeout)
+                connection.connect(target)
+                return connection
+            host, port = (
+                target.rsplit(":", 1) if re.search(r":\d+$", target) else (target, _USUAL_PORT)
+            )
+            return socket.create_connection((host.strip("[]"), int(port)), self.setup.timeout)
+        except (OSError, OverflowError, UnicodeError) as error:
+            raise Down(f"cannot connect to {target}: {error}") from None
+
+    def _ask(self, request: bytes) -> bytes:
+        deadline, reply = self.deadline(), b""
+        with self._connect() as self._socket:
+            try:
+                self._socket.sendall(request)
+                while len(reply) < MOST_REPLY_BYTES and (more := self._socket.recv(1 << 16)):
+                    reply += more
+                    self._socket.settimeout(time_left(deadline))
+            except ConnectionError as error:
+                raise Failed(f"connection lost: {error.strerror}") from None
+        return reply
+
+    def check(self) -> None:
+        if not self._ask(b"PING SPAMC/1.5\r\n\r\n").startswith(b"SPAMD/"):
+            raise Down(f"what answers at {self.setup.target} is not spamd")
+
+    def scan(self, message: bytes) -> Scan:
+        reply = self._ask(
+            b"SYMBOLS SPAMC/1.5\r\nContent-length: %d\r\n\r\n" % len(message) + message
+        )
+        if not (found := _REPLY.match(reply.decode(errors="replace"))):
+            raise unreadable(reply)
+        return Scan("Yes" if found[1] == "True" else "No", found[2], rule_names(found[4]), found[3])
+
+    def close(self) -> None:
+        if self._socket:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)

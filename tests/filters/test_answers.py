@@ -1,0 +1,68 @@
+import re
+
+import pytest
+
+from fourfold.filters.adapter import Failed
+from fourfold.filters.cleaning import cleaned
+from fourfold.filters.command import parse_answer
+from tests.support import FORMATS
+
+
+@pytest.mark.parametrize(
+    ("output", "verdict", "score"),
+    [
+        ("1.3/5.0\nA report follows", "ham", "1.3"),
+        ("18.3/5.0", "spam", "18.3"),
+        ("H 3.644e-08", "H", "3.644e-08"),
+        ("SPAM 0.9998357 00000000000000000000000000000000", "SPAM", "0.9998357"),
+        ("class=ham score=-2.5 tfile=x", "ham", "-2.5"),
+        ("0.9 spam", "spam", "0.9"),
+        ("no action", "no action", None),
+        (" -4\n", None, "-4"),
+    ],
+)
+def test_what_commands_print(output, verdict, score):
+    assert parse_answer(output.encode())[:2] == (verdict, score)
+
+
+@pytest.mark.parametrize("output", ["0/0", "", "3 errors", "No such file", "Error 5", "nan", "1,5"])
+def test_what_is_no_answer(output):
+    with pytest.raises(Failed):
+        parse_answer(output.encode())
+
+
+@pytest.mark.parametrize(
+    ("file", "command"), [("bogofilter", "bogofilter -T"), ("spamprobe", "spamprobe -M score")]
+)
+def test_real_output(file, command):
+    text = (FORMATS / file / "output.txt").read_text()
+    lines = re.findall(rf"\$ {command} < 0\d.*eml\n(.*)", text)
+    assert len(lines) == 8
+    assert [list(parse_answer(line.encode())[:2]) for line in lines] == [
+        x.split()[:2] for x in lines
+    ]
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [
+        "spamassassin/report_safe_0",
+        "spamassassin/report_safe_1",
+        "rspamd/milter-extended",
+        "bogofilter/passthrough",
+    ],
+)
+def test_a_scanned_message_is_cleaned_back_to_the_original(folder):
+    for path in (FORMATS / folder).glob("*.eml"):
+        original = cleaned((FORMATS / "messages" / path.name).read_bytes())
+        assert cleaned(path.read_bytes()).splitlines() == original.splitlines()
+        assert not re.search(rb"(?im)^x-(spam|rspamd|bogo)", original)
+
+
+def test_only_marks_go():
+    untouched = b"From: a\nX-Mailer: x-spam: no\nSubject: hi\n\nX-Spam-Flag: YES\n"
+    assert cleaned(untouched) == untouched
+    assert (
+        cleaned(b"x-spam-flag: YES\r\n more\r\nSubject: ***SPAM*** hi\r\n\r\nb")
+        == b"Subject: hi\r\n\r\nb"
+    )

@@ -1,0 +1,114 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+import fourfold as ff
+from fourfold.filters.cleaning import cleaned
+from fourfold.filters.journal import Journal
+from tests import daemons
+from tests.support import FORMATS, codes, mail, mbox, program, read_csv
+
+MESSAGES = sorted((FORMATS / "messages").iterdir())
+MAIL = {truth: [p for p in MESSAGES if p.name[3:].startswith(truth)] for truth in ("ham", "spam")}
+
+
+def own_client(command):
+    """What the filter's own client says of each message, in the order of a run's table."""
+    return [
+        subprocess.run(
+            command, input=cleaned(path.read_bytes()), capture_output=True
+        ).stdout.decode()
+        for path in MAIL["ham"] + MAIL["spam"]
+    ]
+
+
+def test_spamd_over_tcp_and_a_socket_agrees_with_spamc(tmp_path):
+    with daemons.spamd() as (port, path):
+        spamc = [program("spamc"), "-c", "-d", "127.0.0.1", "-p", str(port)]
+        filters = {"tcp": f"spamd:127.0.0.1:{port}", "unix": f"spamd:{path}"}
+        ff.run(
+            **MAIL, filter=filters | {"c": "command:" + " ".join(spamc)}, output=tmp_path / "r.csv"
+        )
+        expected = [answer.partition("/")[0] for answer in own_client(spamc)]
+    rows = read_csv(tmp_path / "r.csv")
+    for name in ("tcp", "unix", "c"):
+        assert [row[f"{name}_score"] for row in rows] == expected
+    assert [row["tcp_verdict"] for row in rows] == ["No"] * 4 + ["Yes"] * 4
+    assert "GTUBE" in rows[6]["tcp_rules"].split()
+    with pytest.raises(ff.InputError, match="0/0"):  # spamc's exit code still says ham
+        ff.run(**MAIL, filter={"c": "command:" + " ".join(spamc)})
+
+
+def test_rspamd_agrees_with_rspamc_and_its_death_stops_the_run(tmp_path, monkeypatch):
+    with daemons.rspamd() as (port, process):
+        replies = own_client([program("rspamc"), "--json", "-h", f"127.0.0.1:{port}"])
+        for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{daemons.free_port()}")
+        filters = {"r": f"rspamd:http://127.0.0.1:{port}"}
+        ff.run(**MAIL, filter=filters, output=tmp_path / "r.csv")
+
+        def killer(_):
+            os.killpg(process.pid, signal.SIGKILL)
+            return 0
+
+        with pytest.raises(ff.InputError, match='"r" is not working: cannot connect'):
+            ff.run(**MAIL, filter={"first": killer} | filters)
+    rows = read_csv(tmp_path / "r.csv")
+    for row, reply in zip(rows, map(json.loads, replies), strict=True):
+        assert (row["r_verdict"], float(row["r_score"])) == (reply["action"], reply["score"])
+        assert row["r_rules"].split() == sorted(reply["symbols"])
+        assert row["r_version"][0].isdigit()
+    assert any(row["r_rules"] for row in rows[:4])
+    assert "SPAM_FLAG" not in rows[2]["r_rules"]  # the upstream header did not leak
+
+
+def test_bogofilter_agrees_with_itself_and_its_database_is_never_trained(tmp_path):
+    own = [program("bogofilter"), "-d", tmp_path / "own"]
+    for flag, path in (("-n", MESSAGES[0]), ("-s", MESSAGES[2])):
+        subprocess.run([*own, flag], input=path.read_bytes(), check=True)
+    before = (tmp_path / "own" / "wordlist.db").read_bytes()
+    filters = f"b=bogofilter:{tmp_path}/own"
+    ff.run(**MAIL, filter=filters, output=tmp_path / "r.csv")
+    scores = [row["b_score"] for row in read_csv(tmp_path / "r.csv")]
+    assert scores == [answer.strip() for answer in own_client([*own, "-TT"])]
+    assert "repeats-training" in codes(ff.run(**MAIL, filter=filters, train="50%"))
+    assert (tmp_path / "own" / "wordlist.db").read_bytes() == before
+
+
+@pytest.mark.parametrize("how", [{"online": True}, {"train": 0.5}])
+def test_training_resumes_to_the_same_table(tmp_path, write, monkeypatch, how):
+    program("bogofilter")
+
+    def box(truth, words, days):
+        texts = (
+            mail(f"Date: {n} Aug 2002 10:00 +0000", number=n, body=f"{words} w{n}\n") for n in days
+        )
+        return write(mbox(*texts), truth)
+
+    folders = {
+        "ham": box("ham", "patch build", range(1, 13, 2)),
+        "spam": box("spam", "cheap pills", range(2, 13, 2)),
+    }
+
+    def scores(name):
+        ff.run(**folders, filter="b=bogofilter:", output=tmp_path / name, jobs=1, **how)
+        return [(row["id"], row["b_score"]) for row in read_csv(tmp_path / name)]
+
+    whole = scores("whole.csv")
+    assert float(whole[-1][1]) > 0.9 > 0.1 > float(whole[-2][1])
+    record = Journal.record
+
+    def interrupted(self, name, outcomes):
+        record(self, name, dict(list(outcomes.items())[:3]))
+        if len(self.outcomes(name)) >= 3:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Journal, "record", interrupted)
+        scores("resumed.csv")
+    shutil.rmtree(tmp_path / "resumed.csv.run" / "filter-0")  # whatever became of its database
+    assert scores("resumed.csv") == whole
