@@ -7,8 +7,8 @@ from typing import Any, Unpack
 
 from fourfold.analyses.evaluation import Evaluation
 from fourfold.analyses.pairing import Pairing
-from fourfold.analyses.report import Report, evaluated, roles_to_read
-from fourfold.analyses.result import Result
+from fourfold.analyses.plotting import Plottable
+from fourfold.analyses.report import Report, evaluated, inspected, roles_to_read
 from fourfold.analyses.settings import Options, Settings, split
 from fourfold.analyses.tune import USUAL_COST
 from fourfold.errors import InputError, Note, listed, nearest, quoted
@@ -40,7 +40,7 @@ class Place:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Result):
+class Comparison(Plottable):
     """Several filters on the same messages: each one's result, the paired tests and a ranking."""
 
     filters: Mapping[str, Evaluation]
@@ -54,6 +54,16 @@ class Comparison(Result):
     @property
     def _report(self) -> Report:
         return Report(self.filters, self._origin)
+
+    @property
+    def _evaluations(self) -> list[Evaluation]:
+        return self._report._evaluations
+
+    def _methods(self) -> dict[str, str]:
+        tests = {key: test.method for pair in self.pairs for key, test in pair.tests.items()}
+        used = {m: [key for key in tests if tests[key] == m] for m in tests.values() if m}
+        paired = {f"paired: {method}": ", ".join(keys) for method, keys in used.items()}
+        return self._report._methods() | paired
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -192,7 +202,15 @@ def compare_source(
     rule = _ranking_rule(list(pairing.results.values()), rank_by, cost)
     origin = source.origin + Origin(notes=(*notes, *_reversals(pairing.results)))
     ranking = _ranking(pairing, pairs, rule)
-    return Comparison(pairing.results, pairs, ranking, rule, baseline, pairing, origin)
+    return Comparison(
+        inspected(source, pairing.results, settings),
+        pairs,
+        ranking,
+        rule,
+        baseline,
+        pairing,
+        origin,
+    )
 
 
 def compare(

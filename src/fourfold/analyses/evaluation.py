@@ -1,13 +1,17 @@
 """One filter's result."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fourfold.analyses import remarks
+from fourfold.analyses.campaigns import tables_by_campaign
 from fourfold.analyses.curves import Curve, curve, threshold_columns
+from fourfold.analyses.groups import standing_out
 from fourfold.analyses.judging import Judge, Judged
+from fourfold.analyses.mistakes import Details, Mistake, Rule
+from fourfold.analyses.plotting import Plottable
 from fourfold.analyses.result import Result
 from fourfold.analyses.settings import Settings
 from fourfold.errors import InputError, Note, quoted
@@ -52,7 +56,7 @@ class OneClass:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(Result):
+class Evaluation(Plottable):
     """One filter's result. Index it with a measure's key; add it to another with +."""
 
     _tally: Tally
@@ -61,6 +65,7 @@ class Evaluation(Result):
     name: str = ONLY_FILTER
     _origin: Origin = field(default_factory=Origin)
     _tn_known: bool = True
+    _details: Details = field(default_factory=Details)
 
     @classmethod
     def _of(cls, tally: Tally, settings: Settings, **more: Any) -> "Evaluation":
@@ -84,7 +89,9 @@ class Evaluation(Result):
 
     @cached_property
     def _evidence(self) -> Evidence:
+        rows = self._tally.campaigns if self._judged.confusion else None
         return Evidence(
+            campaigns=tables_by_campaign(rows, self._judge) if rows else None,
             counts=self.counts,
             confusion=self._judged.confusion if self._tn_known else None,
             ranking=self._judged.ranking,
@@ -195,11 +202,31 @@ class Evaluation(Result):
             tally = self._tally.groups[label]
             tallies[name] = tallies[name] + tally if name in tallies else tally
         ordered = sorted(tallies, key=natural_order)
-        return ByLabel({name: replace(self, _tally=tallies[name]) for name in ordered})
+        return ByLabel(
+            {name: replace(self, _tally=tallies[name], _details=Details()) for name in ordered}
+        )
+
+    @property
+    def mistakes(self) -> Mapping[str, Sequence[Mistake]]:
+        """With the option `mistakes`, the most confident "fp" and "fn" (of many classes, "wrong")."""
+        return self._details.mistakes
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        """With a column of rules, those that hit a false positive."""
+        return self._details.rules(self.counts)
+
+    @property
+    def _evaluations(self) -> list["Evaluation"]:
+        return [self]
+
+    def _methods(self) -> Mapping[str, str]:
+        return self._as_report()._methods()
 
     @cached_property
     def _own_notes(self) -> tuple[Note, ...]:
-        return (*self._classes.notes, *remarks.about(self._judged, self._evidence, self.settings))
+        about = remarks.about(self._judged, self._evidence, self.settings)
+        return (*self._classes.notes, *about, *standing_out(self))
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -223,6 +250,9 @@ class Evaluation(Result):
             name=self.name,
             _origin=self._origin + other._origin,
             _tn_known=self._tn_known and other._tn_known,
+            _details=self._details.merged(
+                other._details, self.settings.mistakes, self.settings.sign
+            ),
         )
 
     def __radd__(self, other: int) -> "Evaluation":
@@ -245,6 +275,11 @@ class Evaluation(Result):
                 for (truth, verdict), count in self.matrix.items()
             ],
         }
+        if self.mistakes:
+            found = {kind: list(map(asdict, each)) for kind, each in self.mistakes.items()}
+            entry["mistakes"] = jsonable(found)
+        if rules := self.rules:
+            entry["rules"] = list(map(asdict, rules))
         if self.groups:
             entry["groups"] = {name: group.to_dict() for name, group in self.groups.items()}
         return entry

@@ -36,6 +36,12 @@ def about(judged: Judged, evidence: Evidence, settings: Settings) -> Iterator[No
         yield Note(
             "unsure", f"Unsure verdicts are {treated[settings.unsure_as]} (see --unsure-as)."
         )
+    if evidence.campaigns is not None:
+        text = (
+            "The intervals of plain rates, and guaranteed thresholds, allow for campaigns. "
+            "Other measures and all tests make no such allowance."
+        )
+        yield Note("campaigns", text)
     if evidence.counts and evidence.counts.tn is None:
         yield Note("tn-unknown", "TN is unknown, so whatever needs it is undefined. Give --tn.")
     if settings.prevalence is not None and evidence.counts:

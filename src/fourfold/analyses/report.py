@@ -8,9 +8,10 @@ from typing import Any, Unpack
 import numpy as np
 
 from fourfold.analyses.evaluation import Evaluation
+from fourfold.analyses.groups import MOST_GROUPS
+from fourfold.analyses.plotting import Plottable
 from fourfold.analyses.report_document import report_blocks, title_of
 from fourfold.analyses.requirements import Check, check, requirement_blocks
-from fourfold.analyses.result import Result
 from fourfold.analyses.settings import Options, Settings, split
 from fourfold.errors import InputError, Note, listed, quoted
 from fourfold.present import saving
@@ -25,7 +26,7 @@ from fourfold.tally.tally import Tally
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report(Result):
+class Report(Plottable):
     """Any number of filters, measured alike."""
 
     filters: Mapping[str, Evaluation]
@@ -40,6 +41,17 @@ class Report(Result):
     @property
     def _answer_is_no(self) -> bool:
         return any(checked.outcome != "met" for _, checked in self._checks)
+
+    @property
+    def _evaluations(self) -> list[Evaluation]:
+        return list(self.filters.values())
+
+    def _methods(self) -> dict[str, str]:
+        keys: dict[str, list[str]] = {}
+        for key, estimate in self._first.measures.items():
+            if estimate.method:
+                keys.setdefault(estimate.method, []).append(key)
+        return {method: ", ".join(names) for method, names in keys.items()}
 
     @property
     def _first(self) -> Evaluation:
@@ -101,16 +113,36 @@ def roles_to_read(source: Source, settings: Settings) -> dict[str, list[str]]:
 def evaluated(source: Source, name: str, rows: Rows, settings: Settings) -> Evaluation:
     if not len(rows):
         raise InputError("there are no rows", "Give at least one.", source.origin.description)
+    if "group" in rows.labels and len(rows.labels["group"].labels) > MOST_GROUPS + 1:
+        remedy = f"The limit is {MOST_GROUPS:,}. Choose a column with fewer values."
+        raise InputError("there are too many groups", remedy, "--by")
     with source.placing_errors(name):
         return Evaluation._of(Tally.of(rows), settings, name=name, _origin=source.origin)
 
 
 def evaluate_each(source: Source, settings: Settings) -> dict[str, Evaluation]:
     # A pass for each filter: their distinct rows taken together can be as many as the messages.
-    return {
+    results = {
         name: evaluated(source, name, source.rows({name: roles})[name], settings)
         for name, roles in roles_to_read(source, settings).items()
     }
+    return inspected(source, results, settings)
+
+
+def inspected(
+    source: Source, results: Mapping[str, Evaluation], settings: Settings
+) -> dict[str, Evaluation]:
+    """The results with their mistakes and rules, where those are asked for or at hand."""
+    if not (settings.mistakes or source.has_rules):
+        return dict(results)
+    from fourfold.analyses.inspection import with_details
+    from fourfold.sources.tables import TableSource
+
+    if not isinstance(source, TableSource):
+        raise InputError(
+            "only rows of a table can be listed", "Give a table as --data.", "--mistakes"
+        )
+    return with_details(source, results)
 
 
 def evaluate(

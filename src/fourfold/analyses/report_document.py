@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 
-from fourfold.analyses import classes_document
+from fourfold.analyses import charts, classes_document
+from fourfold.analyses.charts import CELL_NAMES
 from fourfold.analyses.evaluation import Evaluation
+from fourfold.analyses.groups import group_blocks
 from fourfold.analyses.measure_tables import measure_blocks, side_by_side
+from fourfold.analyses.mistakes import BY_ALL, mistake_blocks, rule_blocks
 from fourfold.present import numbers
 from fourfold.present.document import Answers, Block, Figure, Heading, Table, Text
 from fourfold.present.numbers import counted, given_percent, one_in
@@ -26,12 +29,6 @@ _OF_CLASSES = (
     "weighted_f1",
     "kappa",
     "mcc",
-)
-_CELL_NAMES = (
-    "{positive} {stopped}",
-    "{negative} {lost}",
-    "{positive} missed",
-    "{negative} {delivered}",
 )
 
 
@@ -62,8 +59,14 @@ def report_blocks(results: Sequence[Evaluation], everything: bool) -> Iterator[B
     keys: Sequence[str]
     if with_counts:
         one = len(results) == 1
-        yield _answers(first) if one else _headline_table(with_counts)
+        yield from (
+            [_answers(first)] if one else [*_leaders(with_counts), _headline_table(with_counts)]
+        )
         yield level
+        if one:
+            yield charts.matrix(first, 0)
+        else:
+            yield from (charts.rates(results, key) for key in ("sensitivity", "fpr"))
         yield Heading(first._evidence.words.fill("What happened to the {everything}"))
         yield from _fourfold_table(first) if one else [_counts_table(with_counts)]
         yield Heading('Three numbers go by the name "false-positive rate"')
@@ -71,6 +74,9 @@ def report_blocks(results: Sequence[Evaluation], everything: bool) -> Iterator[B
         yield Heading("Other measures")
         keys = _SHORT_LIST
     elif first.positive is None:
+        yield from (
+            [_class_answers(first)] if len(results) == 1 else [charts.rates(results, "accuracy")]
+        )
         yield level
         keys = _OF_CLASSES
     else:
@@ -86,9 +92,51 @@ def report_blocks(results: Sequence[Evaluation], everything: bool) -> Iterator[B
     ]
     measures += map(find, first.settings.measure)
     yield from measure_blocks(results, list({m.key: m for m in measures}.values()))
-    for result in results:
+    for index, result in enumerate(results):
         if result.classes and (not result.counts or len(result.classes) > 2):
             yield from classes_document.blocks(result, everything, named=len(results) > 1)
+            yield from [charts.matrix(result, index)] * (index < charts.MOST_DRAWN)
+    if of_scores := list(charts.score_blocks(results)):
+        yield from (Heading("The scores", page_only=True), *of_scores)
+    if first.groups:
+        yield from group_blocks(results, everything)
+    yield from _where_it_goes_wrong(results)
+
+
+def _where_it_goes_wrong(results: Sequence[Evaluation]) -> Iterator[Block]:
+    titles = {
+        "fp": "The most confident false positives",
+        "fn": "The most confident misses",
+        "wrong": "Mistakes",
+    }
+    for result in results:
+        whose, scored = f"{result.name}: " * (len(results) > 1), result._tally.scores is not None
+        for kind, title in titles.items():
+            yield from mistake_blocks(whose + title, result.mistakes.get(kind, ()), scores=scored)
+        yield from rule_blocks(whose, result.rules, result._evidence.words)
+    by_all = next((result.mistakes[BY_ALL] for result in results if BY_ALL in result.mistakes), ())
+    yield from mistake_blocks(
+        'Every filter got these "wrong": check their labels', by_all, scores=False
+    )
+
+
+def _leaders(results: Sequence[Evaluation]) -> Iterator[Text]:
+    def best(key: str, sign: int) -> list[str]:
+        values = {r.name: sign * value for r in results if (value := r[key].value) is not None}
+        return [name for name, value in values.items() if value == max(values.values())]
+
+    catches, spares = best("sensitivity", 1), best("fpr", -1)
+    if len(catches) == len(spares) == 1:
+        second = "" if catches == spares else f"{spares[0]} "
+        text = "On this sample, {first} {stop}s the most {of}{positive}, and {second}flags the least {of}{negative}."
+        yield Text(
+            results[0]._evidence.words.fill(text, first=catches[0], second=second), lead=True
+        )
+
+
+def _class_answers(result: Evaluation) -> Answers:
+    shown = {find(key): numbers.figure(find(key), result[key]) for key in ("accuracy", "macro_f1")}
+    return Answers([(m.question, figure.text, f" {figure.detail}") for m, figure in shown.items()])
 
 
 def _basis(result: Evaluation, measure: Measure) -> str:
@@ -151,7 +199,7 @@ def _fourfold_table(result: Evaluation) -> Iterator[Block]:
     tp, fp, fn, tn = (
         Figure(count, f"{words.fill(name)} ({cell})")
         for count, name, cell in zip(
-            _cells(result), _CELL_NAMES, ("TP", "FP", "FN", "TN"), strict=True
+            _cells(result), CELL_NAMES, ("TP", "FP", "FN", "TN"), strict=True
         )
     )
     rows: list[list[str | Figure]] = [[words.positive, tp, fn], [words.negative, fp, tn]]
@@ -164,7 +212,7 @@ def _fourfold_table(result: Evaluation) -> Iterator[Block]:
 def _counts_table(results: Sequence[Evaluation]) -> Table:
     words = results[0]._evidence.words
     extra = [line for line in ("unsure", "unscanned") if any(getattr(r, line) for r in results)]
-    names = zip(_CELL_NAMES, ("(TP)", "(FP)", "(FN)", "(TN)"), strict=True)
+    names = zip(CELL_NAMES, ("(TP)", "(FP)", "(FN)", "(TN)"), strict=True)
     return Table(
         ["", *(Figure(words.fill(name), cell) for name, cell in names), *extra],
         [[r.name, *_cells(r), *(f"{getattr(r, line):,}" for line in extra)] for r in results],

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from fourfold.errors import FourfoldWarning, Note
 from fourfold.present import data, saving
-from fourfold.present.document import Block, Document, Heading, Notes, Text
+from fourfold.present.document import Block, Document, Heading, Notes, Table, Text
 from fourfold.present.markdown import as_markdown
 from fourfold.sources.options import PathName
 from fourfold.sources.source import Origin
@@ -84,11 +84,38 @@ class Result(ABC):
 
         return as_text(self._document()).rstrip()
 
+    def _methods(self) -> Mapping[str, str]:
+        """How each kind of figure was worked out."""
+        return {}
+
+    def _page(self, *, whole_page: bool = True) -> str:
+        from fourfold.present.html import as_html
+
+        document, given = self._document(), self._settings_used().items()
+        settings = [
+            [name, _in_words(value)] for name, value in given if value not in (None, False, (), [])
+        ]
+        ending: list[Block] = [Heading("Settings and method"), Table(["", ""], settings, 2)]
+        if methods := self._methods():
+            ending.append(Table(["method", "for"], list(methods.items()), 2))
+        ending.append(Text(f"Made by fourfold {__version__}."))
+        return as_html(Document(document.title, [*document.blocks, *ending]), whole_page=whole_page)
+
+    def _repr_html_(self) -> str:
+        return self._page(whole_page=False)
+
     def __repr__(self) -> str:
         return str(self)
 
 
+def _in_words(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{key}: {_in_words(item)}" for key, item in value.items() if item)
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
 FORMATS: dict[str, Callable[[Result], str]] = {
+    ".html": lambda result: result._page(),
     ".md": lambda result: as_markdown(result._document()),
     ".json": lambda result: data.as_json(result._json()),
     ".csv": lambda result: data.as_csv(data.as_columns(result._records())),

@@ -26,6 +26,7 @@ class Options(ReadOptions, total=False):
     level: float | str
     prevalence: float | str | None
     measure: str | Sequence[str] | None
+    mistakes: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +41,7 @@ class Settings:
     level: float = 0.95
     prevalence: float | None = None
     measure: tuple[str, ...] = ()
+    mistakes: int = 0
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Settings":
@@ -79,6 +81,8 @@ def _parse(name: str, value: Any) -> Any:
             return confidence_level(value)
         case "prevalence":
             return typed.rate(value, flag)
+        case "mistakes":
+            return typed.whole(value, flag)
         case "measure":
             return tuple(registry.find(key).key for key in several(value))
     return bool(value)

@@ -6,9 +6,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from fourfold.analyses.campaigns import one_from_each
 from fourfold.analyses.evaluation import Evaluation
+from fourfold.analyses.plotting import Plottable
 from fourfold.analyses.report import Report, evaluated
-from fourfold.analyses.result import Result
 from fourfold.analyses.settings import Options, Settings, split
 from fourfold.errors import InputError, Note, listed, quoted
 from fourfold.present.document import Document
@@ -72,7 +73,7 @@ class Choice:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tuning(Result):
+class Tuning(Plottable):
     """For each filter, a choice for each goal."""
 
     filters: Mapping[str, Sequence[Choice]]
@@ -87,6 +88,14 @@ class Tuning(Result):
         if len(choices) > 1:
             raise InputError(f"there are {len(choices)} thresholds", "Look them up in .filters.")
         return choices[0].threshold
+
+    @property
+    def _evaluations(self) -> list[Evaluation]:
+        return list(self._present.values())
+
+    def _methods(self) -> dict[str, str]:
+        budgets = {"binomial order statistics": "thresholds within a budget"}
+        return (budgets if self._goals["budget"] else {}) | {self._first.settings.interval: "rates"}
 
     @property
     def _first(self) -> Evaluation:
@@ -163,12 +172,19 @@ def _on_this_mix(budget: Budget, prevalence: float | None) -> Budget:
     return replace(budget, errors="fpr", among="ham", rate=budget.rate / (1 - prevalence))
 
 
+def independent_ranking(result: Evaluation) -> Ranking:
+    """What a guarantee may rest on: with campaigns, one message of each."""
+    rows = result._tally.campaigns
+    return (rows and one_from_each(rows, result._judge)) or result._ranking
+
+
 def _within_budget(result: Evaluation, asked: Budget) -> Choice:
     ranking, level, goal = _ranking(result), result.settings.level, str(asked.bound)
     budget = _on_this_mix(asked, result.settings.prevalence)
-    strictest = guarantees.certifiable_rate(thresholds.population(ranking, budget), level)
+    independent = independent_ranking(result)
+    strictest = guarantees.certifiable_rate(thresholds.population(independent, budget), level)
     return replace(
-        _choice(result, goal, thresholds.guaranteed(ranking, budget, level)),
+        _choice(result, goal, thresholds.guaranteed(independent, budget, level)),
         sample_only=_choice(result, goal, thresholds.on_this_sample(ranking, budget)),
         needed=guarantees.size_to_certify(budget.rate, level),
         certifiable=asked.as_measure(strictest * asked.rate / budget.rate),

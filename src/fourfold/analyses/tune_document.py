@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator, Mapping
 
+from fourfold.analyses import charts
 from fourfold.analyses.configuration import configuration
 from fourfold.analyses.evaluation import Evaluation
 from fourfold.analyses.report_document import title_of
-from fourfold.analyses.tune import Choice, Tuning
+from fourfold.analyses.tune import Choice, Tuning, independent_ranking
 from fourfold.present import numbers
 from fourfold.present.document import Block, Code, Document, Figure, Heading, Table, Text
 from fourfold.present.numbers import counted, exact, given_percent
@@ -29,6 +30,11 @@ def tuning_document(tuning: Tuning) -> Document:
     ]
     if lines and not tuning._first.settings.lower_is_spam:
         blocks += [Heading("For the configuration"), Code("\n".join(lines))]
+    blocks.append(Heading("The scores", page_only=True))
+    for index, result in enumerate(tuning._evaluations[: charts.MOST_DRAWN]):
+        found = [c.threshold for c in tuning.filters[result.name] if c.threshold is not None]
+        blocks += [charts.scores(result, index, found), charts.slider(result, *found[:1])]
+    blocks.append(charts.curves(tuning._evaluations, roc=True))
     title = f"Thresholds for {title_of(list(tuning._present.values()))}".replace(
         "for The", "for the"
     )
@@ -102,14 +108,15 @@ def _change(now: Counts, then: Counts, words: Words) -> str:
 def _refusal(choice: Choice, present: Evaluation) -> str:
     budget, words = choice._budget, present._evidence.words
     assert budget and choice.needed and choice.certifiable is not None
-    have = population(present._ranking, budget)
+    have = population(independent_ranking(present), budget)
     if have >= choice.needed:
         return "No threshold can be shown to keep this budget. Loosen it, or label more mail."
+    apart = ", counting one for each campaign" * (present._tally.campaigns is not None)
     higher = budget.bound.measure.better == "higher"
     strictest = numbers.percent_toward(choice.certifiable, down=higher)
     return (
         f"No threshold: this takes {messages_of(budget.among, choice.needed, words)}, "
-        f"and the sample has {have:,}. The strictest budget that it can certify is "
+        f"and the sample has {have:,}{apart}. The strictest budget that it can certify is "
         f"{budget.bound.measure.key}={strictest}."
     )
 

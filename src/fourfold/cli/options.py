@@ -67,6 +67,9 @@ def columns(
     verdict: Annotated[list[str] | None, option("COL", "A column of verdicts. Repeats.")] = None,
     score: Annotated[list[str] | None, option("COL", "A column of scores. Repeats.")] = None,
     count: Annotated[str | None, option("COL", "The column that counts identical rows.")] = None,
+    campaign: Annotated[
+        str | None, option("COL", "The column that groups near-duplicates.")
+    ] = None,
     matrix: Annotated[
         bool, switch("--matrix", "The file is a confusion matrix; --truth says rows or columns.")
     ] = False,
@@ -78,6 +81,9 @@ def columns(
 def grouping(
     by: Annotated[
         str | None, option("COL", "Break down by a column, or day, week or month.")
+    ] = None,
+    mistakes: Annotated[
+        str | None, option("N", "List the N most confident mistakes of each kind.")
     ] = None,
     date_order: Annotated[
         str | None, option("ORDER", "dmy or mdy, for dates like 01/02/24.")
@@ -123,7 +129,8 @@ def as_json(
 
 def saving(
     output: Annotated[
-        str | None, option("FILE", "Also write a .md, .json or .csv file.", "-o", "--output")
+        str | None,
+        option("FILE", "Also write an .html, .md, .json or .csv file.", "-o", "--output"),
     ] = None,
 ) -> None: ...
 

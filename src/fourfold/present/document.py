@@ -1,10 +1,14 @@
 """What a result says, apart from how it is shown. All text in here is plain text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from fourfold.errors import Note
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # Escape codes, and the marks that reverse the direction of text.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -20,6 +24,7 @@ def printable(text: str) -> str:
 @dataclass(frozen=True)
 class Heading:
     text: str
+    page_only: bool = False  # over charts, which only a page shows
 
 
 @dataclass(frozen=True)
@@ -62,13 +67,40 @@ class Notes:
     notes: Sequence[Note]
 
 
-Block = Heading | Text | Code | Table | Answers | Notes
+@dataclass(frozen=True)
+class Chart:
+    caption: str
+    draw: Callable[["Axes"], None]
+    size: tuple[float, float] = (5, 3.2)  # inches
+
+
+@dataclass(frozen=True)
+class Slider:
+    """`positions` gives the one to start at, and for each a text under each of the names."""
+
+    title: str
+    names: Sequence[str]
+    positions: Callable[[], tuple[int, list[list[str]]]]
+
+
+Block = Heading | Text | Code | Table | Answers | Notes | Chart | Slider
 
 
 @dataclass(frozen=True)
 class Document:
     title: str
     blocks: Sequence[Block]
+
+    @property
+    def text_blocks(self) -> list[Block]:
+        return [
+            block
+            for block in self.blocks
+            if not (
+                isinstance(block, Chart | Slider)
+                or (isinstance(block, Heading) and block.page_only)
+            )
+        ]
 
 
 def as_figure(cell: str | Figure) -> Figure:

@@ -25,7 +25,7 @@ def _row(cells: Sequence[str | doc.Figure]) -> str:
 
 def _parts(document: doc.Document) -> Iterator[str]:
     yield f"# {_inline(document.title)}"
-    for block in document.blocks:
+    for block in document.text_blocks:
         match block:
             case doc.Heading(text):
                 yield f"## {_inline(text)}"

@@ -64,7 +64,7 @@ def _answers(block: doc.Answers) -> table.Table:
 def _parts(document: doc.Document) -> Iterator[RenderableType]:
     yield Styled(printable(document.title), "bold")
     after_heading = False
-    for block in document.blocks:
+    for block in document.text_blocks:
         if not after_heading:
             yield ""
         after_heading = isinstance(block, doc.Heading)

@@ -26,8 +26,9 @@ class ArraySource(Source):
         self._length = len(truth)
         self._index = _index_of(request["truth"])
         self._shared = {"truth": encode(truth, "truth")}
-        if request.get("by") is not None:
-            self._shared["group"] = encode(self._aligned(request["by"], "by"), "by")
+        for role, option in (("group", "by"), ("campaign", "campaign")):
+            if (values := request.get(option)) is not None:
+                self._shared[role] = encode(self._aligned(values, option), option)
         self._counts = None
         if request.get("count") is not None:
             self._counts = _counts(self._aligned(request["count"], "count"))

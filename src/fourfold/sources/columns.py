@@ -110,14 +110,23 @@ def find_columns(header: Header, request: Request) -> Columns:
     if columns.taken.count(truth) > 1:
         cause = f"column {quoted(truth)} cannot be the truth and something else as well"
         raise InputError(cause, "Check --truth, --verdict and --score.", header.place)
+    named = request.get("campaign")
+    if (
+        campaign := header.find("campaign")
+        if named is None
+        else header.require(named, "--campaign")
+    ):
+        columns.slices["campaign"] = campaign
     if (by := request.get("by")) is None:
         return columns
     if isinstance(by, str) and plain(by) in PERIODS and not header.find(by):
         order = request.get("date_order")
         dates = header.find("date", "timestamp", "datetime") or header.require("date", f"--by {by}")
         order = order and choose("--date-order", order, DATE_ORDERS)
-        return replace(columns, slices={"group": dates}, period=plain(by), date_order=order)
-    return replace(columns, slices={"group": header.require(by, "--by")})
+        return replace(
+            columns, slices=columns.slices | {"group": dates}, period=plain(by), date_order=order
+        )
+    return replace(columns, slices=columns.slices | {"group": header.require(by, "--by")})
 
 
 def truth_column(header: Header, named: object) -> str:

@@ -57,8 +57,9 @@ def _read(part: Part, extras: Mapping[str, str], name: str | None) -> pl.DataFra
     if part.columns.count:
         cause = "rows with a count stand for many messages, and cannot be matched by id"
         raise InputError(cause, "Give one wide table, or a row for each message.", part.table.name)
+    own = roles | ({"rules": rules} if (rules := part.rules_column(*part.columns.filters)) else {})
     rows = part.table.lazy(
-        {ID: id_column(part.table), "truth": part.columns.truth, **roles, **extras}
+        {ID: id_column(part.table), "truth": part.columns.truth, **own, **extras}
     )
     if name is not None:
         rows = rows.filter(pl.col("filter").cast(pl.String).str.strip_chars() == name).drop(
@@ -129,6 +130,9 @@ def _widen(
             filters[name][role] = f"{name}_{role}"
             columns[f"{name}_{role}"] = pl.col(f"{index}:{role}")
             homes[f"{name}_{role}"] = [(part.table, column)]
+    for index, name in enumerate(parts):
+        if f"{index}:rules" in wide:
+            columns[f"{name}_rules"] = pl.col(f"{index}:rules")
     holders: dict[str, list[pl.Series]] = {}
     for index, part in enumerate(parts.values()):
         for extra, column in _extras(part).items():

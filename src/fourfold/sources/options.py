@@ -18,6 +18,7 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     matrix: bool
     by: Any
+    campaign: Any
     date_order: str | None
 
 

@@ -1,7 +1,7 @@
 """One table, with the columns that were found in it, read as rows."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import polars as pl
@@ -14,6 +14,7 @@ from fourfold.sources.options import several
 from fourfold.sources.table import DAY, ROWS, Coarsening, Table
 from fourfold.tally.rows import Coded, Rows
 
+_BATCH = 100_000
 Wanted = Mapping[str, Sequence[str]]  # for some filters, some of their roles
 
 
@@ -78,3 +79,25 @@ class Part:
 
     def column(self, name: str, role: str) -> str:
         return self.columns.truth if role == "truth" else self.columns.filters[name][role]
+
+    def rules_column(self, name: str) -> str | None:
+        bare = ["rules"] * (len(self.columns.filters) == 1)
+        return self.table.header.find(f"{name}_rules", *bare)
+
+    def batches(
+        self, wanted: Wanted, described: Mapping[str, str]
+    ) -> Iterator[tuple[pl.DataFrame, dict[str, Rows]]]:
+        """The rows in their order, a batch at a time, beside some other columns as text."""
+        bare = Part(self.table, replace(self.columns, slices={}, period=None))
+        query = self.table.lazy(bare.aliases(wanted, list(described.values())))
+        start = 1
+        with self.table.reading():
+            for frame in query.collect_batches(chunk_size=_BATCH, engine="streaming"):
+                about = {
+                    name: self.cells(frame, column).cast(pl.String)
+                    for name, column in described.items()
+                }
+                number = pl.format("row {}", pl.int_range(start, start + len(frame)))
+                known = pl.lit(about.pop("id", None), pl.String)
+                yield pl.select(id=pl.coalesce(known, number), **about), bare.read(frame, wanted)
+                start += len(frame)

@@ -29,6 +29,10 @@ class Source(ABC):
     filters: Mapping[str, Sequence[str]]  # each filter's roles: "verdict", "score" or both
     origin = Origin()
 
+    @property
+    def has_rules(self) -> bool:
+        return False
+
     @abstractmethod
     def rows(self, wanted: Mapping[str, Sequence[str]]) -> dict[str, Rows]:
         """Some filters in some of their roles, aligned row by row."""

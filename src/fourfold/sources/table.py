@@ -21,6 +21,7 @@ def _without_time(dates: pl.Expr) -> pl.Expr:
 
 class Table:
     decimal_comma = False  # whether "1,234" is known to be a little over 1
+    is_local = True  # as against on a cluster, from where no rows are fetched
     paths: tuple[Path, ...] = ()
     keeps: object = None  # a temporary copy, which must last for as long as the table
 

@@ -1,16 +1,18 @@
 """Tables, end to end, as a source of rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from operator import add
 from pathlib import Path
 
+import polars as pl
+
 from fourfold.errors import InputError, listed, quoted
 from fourfold.sources.columns import ONLY_FILTER, find_columns
 from fourfold.sources.gathering import gather
-from fourfold.sources.joining import joined, widened
+from fourfold.sources.joining import DESCRIBING, ID, joined, widened
 from fourfold.sources.options import Request, several
-from fourfold.sources.part import Part
+from fourfold.sources.part import Part, Wanted
 from fourfold.sources.source import Origin, Source
 from fourfold.tally.rows import Label, Rows
 
@@ -33,6 +35,26 @@ class TableSource(Source):
     def rows(self, wanted: Mapping[str, Sequence[str]]) -> dict[str, Rows]:
         each = [part.rows(wanted) for part in self.parts]
         return {name: reduce(add, (rows[name] for rows in each)) for name in wanted}
+
+    @property
+    def has_rules(self) -> bool:
+        local = (part for part in self.parts if part.table.is_local)
+        return any(part.rules_column(name) for part in local for name in self.filters)
+
+    def batches(
+        self, wanted: Wanted, *, describe: bool
+    ) -> Iterator[tuple[pl.DataFrame, dict[str, Rows]]]:
+        """Every row, beside its rules and, on request, what identifies the message."""
+        for part in self.parts:
+            header = part.table.header
+            found = {f"{name}_rules": part.rules_column(name) for name in wanted}
+            if describe:
+                found |= {ID: header.find(ID, "message_id")} | {
+                    n: header.find(n) for n in DESCRIBING
+                }
+            yield from part.batches(
+                wanted, {name: column for name, column in found.items() if column}
+            )
 
     def locate(self, name: str, role: str, label: Label) -> str:
         part = self.parts[0]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,12 +79,13 @@ class Draws(NamedTuple):
     pessimistic: Cells
     optimistic: Cells
 
-    @classmethod
-    def melded(cls, cells: Cells) -> "Draws":
+    @staticmethod
+    @lru_cache(maxsize=4)  # every measure of a table shares them, but they are too large to keep
+    def melded(cells: Cells) -> "Draws":
         random = np.random.default_rng(SEED)
         tp, fp, fn, tn = (random.standard_gamma(count, DRAWS) for count in cells)
         one, other = random.standard_exponential((2, DRAWS))  # Gamma(n) + this = Gamma(n + 1)
-        return cls(Cells(tp, fp + one, fn + other, tn), Cells(tp + one, fp, fn, tn + other))
+        return Draws(Cells(tp, fp + one, fn + other, tn), Cells(tp + one, fp, fn, tn + other))
 
 
 def lower_limit(draws: Floats, level: float) -> float:

@@ -15,6 +15,7 @@ from fourfold.stats.words import Words
 from fourfold.tally.tally import Counts
 
 INTERVALS = (*proportions.METHODS, DELONG)
+_FOR_CAMPAIGNS = "clopper-pearson, allowing for campaigns"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,6 +36,7 @@ class Evidence:
     counts: Counts | None = None
     confusion: Confusion | None = None
     ranking: Ranking | None = None
+    campaigns: Cells | None = None  # each one's table, led by that of the messages in none
     level: float = 0.95
     method: str = proportions.DEFAULT_METHOD
     prevalence: float | None = None
@@ -77,6 +79,8 @@ class Evidence:
         # Rounding can leave the value just outside. Jeffreys' limits do so by definition.
         if low is not None and high is not None and method != "jeffreys":
             low, high = min(low, value), max(high, value)
+        if self.campaigns is not None and method != _FOR_CAMPAIGNS:
+            method += ", with no allowance for campaigns"
         return Estimate(value=value, low=low, high=high, method=method)
 
     def _interval(self, measure: Measure) -> Interval:
@@ -94,7 +98,7 @@ class Evidence:
             raise Undefined("TN is unknown")
         raise Undefined("there are only scores; give a --threshold")
 
-    @cached_property
+    @property
     def _draws(self) -> Draws:
         assert self.counts is not None
         # Only measures that do not read TN are drawn when it is unknown.
@@ -118,13 +122,19 @@ class Evidence:
         if projected:
             return Interval(value, *self._melded(measure), "melded, at the given prevalence")
         if isinstance(ratio, Share):
-            return self._of_share(float(ratio.top), float(ratio.bottom))
+            return self._of_share(measure, float(ratio.top), float(ratio.bottom))
         if measure.limits:
             limits, method = measure.limits(cells, self.level)
             return Interval(value, *limits, method)
         return Interval(value, *self._melded(measure), "melded")
 
-    def _of_share(self, x: float, n: float) -> Interval:
+    def _of_share(self, measure: Measure, x: float, n: float) -> Interval:
+        if self.campaigns is not None:
+            # Kish's design effect, as if each campaign's messages all fared alike.
+            sizes = measure.ratio(self.campaigns).bottom
+            effect = float((sizes[0] + sizes[1:] @ sizes[1:]) / sizes.sum())
+            limits = proportions.clopper_pearson(x / effect, n / effect, self.level)
+            return Interval(x / n, *limits, _FOR_CAMPAIGNS)
         method = proportions.DEFAULT_METHOD if self.method == DELONG else self.method
         return Interval(x / n, *proportions.METHODS[method](x, n, self.level), method)
 
@@ -142,6 +152,6 @@ class Evidence:
         if math.isnan(value):
             raise Undefined(measure.undefined_when)
         if measure.is_share:
-            return self._of_share(round(value * confusion.total), confusion.total)
+            return self._of_share(measure, round(value * confusion.total), confusion.total)
         limits = padded_limits(measure.classes, confusion, measure.bounds[0], self.level)
         return Interval(value, *limits, "padded delta")

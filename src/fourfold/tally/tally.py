@@ -32,14 +32,15 @@ class Tally:
     matrix: Rows  # the distinct pairs of truth and verdict, or the truths alone
     scores: Mapping[Label, Scores] | None = None  # by truth
     groups: Mapping[Label, "Tally"] = field(default_factory=dict)
+    campaigns: Rows | None = None  # the rows themselves, where they have campaigns
 
     @classmethod
     def of(cls, rows: Rows) -> "Tally":
         matrix = rows.distinct([role for role in ("truth", "verdict") if role in rows.labels])
-        groups = {}
+        groups, campaigns = {}, rows if "campaign" in rows.labels else None
         if "group" in rows.labels:
             groups = {label: cls.of(_ungrouped(part)) for label, part in rows.split("group")}
-        return cls(matrix, _scores_by_truth(rows, matrix), groups)
+        return cls(matrix, _scores_by_truth(rows, matrix), groups, campaigns)
 
     @property
     def has_verdict(self) -> bool:
@@ -52,6 +53,7 @@ class Tally:
             "verdicts": self.has_verdict,
             "scores": self.scores is not None,
             "groups": self.groups,
+            "campaigns": self.campaigns is not None,
         }
         return [part for part, present in held.items() if present]
 
@@ -67,7 +69,8 @@ class Tally:
         for label, tally in other.groups.items():
             groups[label] = groups[label] + tally if label in groups else tally
         matrix = (self.matrix + other.matrix).distinct(list(self.matrix.labels))
-        return Tally(matrix, scores, groups)
+        campaigns = self.campaigns and other.campaigns and self.campaigns + other.campaigns
+        return Tally(matrix, scores, groups, campaigns)
 
 
 def _ungrouped(rows: Rows) -> Rows:

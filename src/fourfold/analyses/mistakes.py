@@ -1,0 +1,117 @@
+"""The mistakes behind the numbers, and the rules behind the false positives."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from fourfold.present import numbers
+from fourfold.present.document import Block, Figure, Heading, Table, Text
+from fourfold.stats.words import Words
+from fourfold.tally.tally import Counts
+
+BY_ALL = "every_filter"
+_MOST_RULES = 10
+
+
+@dataclass(frozen=True)
+class Mistake:
+    id: str
+    truth: str
+    score: float | None
+    subject: str | None
+    place: str | None
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`s_o` is SpamAssassin's S/O: 1 for a rule that hits only spam, 0.5 for one that tells nothing."""
+
+    rule: str
+    false_positives: int
+    spam_hit: float | None
+    ham_hit: float
+    s_o: float | None
+
+
+@dataclass(frozen=True)
+class Details:
+    """What only a pass over the rows can tell."""
+
+    mistakes: Mapping[str, Sequence[Mistake]] = field(default_factory=dict)
+    hits: Counter[tuple[str, str]] = field(default_factory=Counter)  # by rule, and spam, ham or fp
+
+    def merged(self, other: "Details", most: int, sign: int) -> "Details":
+        def doubt(kind: str, mistake: Mistake) -> tuple[bool, float]:
+            toward = {"fp": -sign, "fn": sign}.get(kind, 0)
+            return bool(toward) and mistake.score is None, (mistake.score or 0) * toward
+
+        mistakes = {
+            kind: sorted(
+                [*self.mistakes.get(kind, ()), *other.mistakes.get(kind, ())],
+                key=lambda m: doubt(kind, m),
+            )[:most]
+            for kind in {**self.mistakes, **other.mistakes}
+        }
+        return Details(mistakes, self.hits + other.hits)
+
+    def rules(self, counts: Counts | None) -> list[Rule]:
+        """Those that hit a false positive. The ones that most nearly single them out come first."""
+        if counts is None or counts.tn is None:
+            return []
+        rules = []
+        for (name, kind), lost in self.hits.items():
+            if kind == "fp":
+                spam = (
+                    self.hits[name, "spam"] / (counts.tp + counts.fn)
+                    if counts.tp + counts.fn
+                    else None
+                )
+                ham = self.hits[name, "ham"] / (counts.fp + counts.tn)
+                rules.append(
+                    Rule(name, lost, spam, ham, None if spam is None else spam / (spam + ham))
+                )
+        # By count alone, the list would open with rules that hit all mail and mean nothing.
+        return sorted(
+            rules, key=lambda r: (-(r.false_positives**2) / self.hits[r.rule, "ham"], r.rule)
+        )
+
+
+def mistake_blocks(
+    title: str, mistakes: Sequence[Mistake], *, scores: bool = True
+) -> Iterator[Block]:
+    if not mistakes:
+        return
+    rows: list[list[str | Figure]] = [
+        [
+            Figure(m.id, m.place if m.place and m.place != m.id else ""),
+            (m.subject or "")[:120],
+            ("none" if m.score is None else numbers.exact(m.score)) if scores else m.truth,
+        ]
+        for m in mistakes
+    ]
+    yield Heading(title)
+    yield Table(
+        ["id", "subject" * any(m.subject for m in mistakes), "score" if scores else "truth"],
+        rows,
+        2,
+    )
+
+
+def rule_blocks(whose: str, rules: Sequence[Rule], words: Words) -> Iterator[Block]:
+    if not rules:
+        return
+    rows = [
+        [
+            rule.rule,
+            f"{rule.false_positives:,}",
+            numbers.UNDEFINED if rule.spam_hit is None else numbers.percent(rule.spam_hit),
+            numbers.percent(rule.ham_hit),
+            numbers.UNDEFINED if rule.s_o is None else numbers.number(rule.s_o),
+        ]
+        for rule in rules[:_MOST_RULES]
+    ]
+    yield Heading(f"{whose}The rules behind the false positives")
+    yield Text("S/O is 1 for a rule that hits only spam, and 0.5 for one that tells nothing.")
+    yield Table(
+        ["", "false positives", f"{words.positive} hit", f"{words.negative} hit", "S/O"], rows
+    )

@@ -1,0 +1,102 @@
+"""The page's charts as methods. Each takes and returns an `Axes`; `save` is a PNG, SVG or PDF."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from fourfold.analyses import charts
+from fourfold.analyses.result import Result
+from fourfold.errors import InputError, choose
+from fourfold.present.document import Chart
+from fourfold.sources.options import PathName
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from fourfold.analyses.evaluation import Evaluation
+
+
+def _drawn(chart: Chart, ax: "Axes | None", save: PathName | None) -> "Axes":
+    from fourfold.present.charts.style import drawn
+
+    return drawn(chart.draw, chart.size, ax, save)
+
+
+def _lacking(what: str, remedy: str) -> InputError:
+    return InputError(f"this chart needs {what}", remedy)
+
+
+class Plottable(Result):
+    @property
+    @abstractmethod
+    def _evaluations(self) -> Sequence["Evaluation"]: ...
+
+    def _one(self, filter: str | None) -> tuple["Evaluation", int]:
+        names = [result.name.lower() for result in self._evaluations]
+        index = (
+            0
+            if filter is None and len(names) == 1
+            else names.index(choose("--filter", str(filter), names))
+        )
+        return self._evaluations[index], index
+
+    def _scored(self) -> Sequence["Evaluation"]:
+        if all(result["auc"].value is None for result in self._evaluations):
+            raise _lacking("scores for both classes", "Give --score.")
+        return self._evaluations
+
+    def plot_matrix(
+        self, ax: "Axes | None" = None, *, filter: str | None = None, save: PathName | None = None
+    ) -> "Axes":
+        """The fourfold table or, for more classes, a heat map."""
+        result, index = self._one(filter)
+        if not result.matrix:
+            raise _lacking("verdicts", "Give --verdict or --threshold.")
+        return _drawn(charts.matrix(result, index), ax, save)
+
+    def plot_measure(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        measure: str = "sensitivity",
+        save: PathName | None = None,
+    ) -> "Axes":
+        """One measure with its interval, the filters side by side."""
+        return _drawn(charts.rates(self._evaluations, measure), ax, save)
+
+    def plot_roc(self, ax: "Axes | None" = None, *, save: PathName | None = None) -> "Axes":
+        """Sensitivity by fpr on a log axis, with each filter's present operating point."""
+        return _drawn(charts.curves(self._scored(), roc=True), ax, save)
+
+    def plot_precision_recall(
+        self, ax: "Axes | None" = None, *, save: PathName | None = None
+    ) -> "Axes":
+        """Precision by recall, with each filter's present operating point."""
+        return _drawn(charts.curves(self._scored(), roc=False), ax, save)
+
+    def plot_scores(
+        self, ax: "Axes | None" = None, *, filter: str | None = None, save: PathName | None = None
+    ) -> "Axes":
+        """The scores of ham and of spam, with the threshold."""
+        return _drawn(charts.scores(*self._one(filter)), ax, save)
+
+    def plot_calibration(
+        self, ax: "Axes | None" = None, *, filter: str | None = None, save: PathName | None = None
+    ) -> "Axes":
+        """The share that is spam, by the probability that was given."""
+        result, index = self._one(filter)
+        if not charts.has_probabilities(result):
+            raise _lacking("scores from 0 to 1", "Give probabilities as --score.")
+        return _drawn(charts.calibration(result, index), ax, save)
+
+    def plot_over_time(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        measure: str = "sensitivity",
+        save: PathName | None = None,
+    ) -> "Axes":
+        """One measure for each day, week or month."""
+        if not charts.plausible_days(self._evaluations[0]):
+            raise _lacking("dates", "Give --by as day, week or month.")
+        return _drawn(charts.over_time(self._evaluations, measure), ax, save)

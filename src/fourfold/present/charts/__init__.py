@@ -1,0 +1,1 @@
+"""Charts, each a function that draws plain figures on a Matplotlib `Axes`."""

@@ -1,0 +1,128 @@
+"""Charts of scores: the curves, the two distributions, and calibration."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator, StrMethodFormatter
+
+from fourfold.present.charts.style import GREY, Span, frame, in_percent, label, label_ends
+from fourfold.present.numbers import exact
+from fourfold.tally.rows import Floats
+from fourfold.tally.scores import Scores
+
+_BINS = 40
+
+
+class Line(NamedTuple):
+    name: str
+    colour: str
+    x: Floats
+    y: Floats
+    point: tuple[Span, Span] | None  # where the filter works now
+    band: tuple[Floats, Floats, Floats] | None = None  # x, and the limits of y there
+
+
+def _lines(ax: Axes, lines: Sequence[Line], left: float) -> None:
+    for line in lines:
+        ax.plot(np.maximum(line.x, left), line.y, color=line.colour, linewidth=1.8)
+        if line.band:
+            ax.fill_between(
+                *line.band, color=line.colour, alpha=0.25 / len(lines) ** 0.7, linewidth=0
+            )
+        if line.point:
+            x, y = Span(*(max(value, left) for value in line.point[0])), line.point[1]
+            ax.errorbar(
+                x.value,
+                y.value,
+                y.reach,
+                x.reach,
+                "o",
+                color=line.colour,
+                linewidth=1,
+                mec="white",
+                ms=8,
+            )
+
+
+def roc(ax: Axes, lines: Sequence[Line], reach: tuple[float, float], x: str, y: str) -> None:
+    _lines(ax, lines, reach[0])
+    frame(ax, "What each threshold gives (ROC)", x, y)
+    lowest = min(float(np.interp(reach[0], line.x, line.y)) for line in lines)
+    ax.set(xscale="log", xlim=reach, ylim=(max(lowest - 0.08, 0), 1.005))
+    ax.xaxis.set_minor_locator(NullLocator())
+    in_percent(ax.xaxis)
+    in_percent(ax.yaxis)
+    label_ends(ax, [(float(np.interp(reach[1], n.x, n.y)), n.name, n.colour) for n in lines])
+
+
+def precision_recall(ax: Axes, lines: Sequence[Line], x: str) -> None:
+    _lines(ax, lines, 0)
+    frame(ax, "Precision and recall", x, "flags that are right")
+    heights = [float(np.interp(0.95, line.x, line.y)) for line in lines]
+    lowest = min(*heights, *(line.y[line.x <= 0.95].min(initial=1) for line in lines), 0.95)
+    ax.set(xlim=(0, 1), ylim=(max(lowest - 0.03, 0), 1.005))
+    in_percent(ax.xaxis)
+    in_percent(ax.yaxis)
+    label_ends(ax, [(h, line.name, line.colour) for h, line in zip(heights, lines, strict=True)])
+
+
+def _bins(sides: Sequence[Scores], marks: Sequence[float]) -> Floats:
+    """Bins over nearly all finite scores: one score of 1,000 must not flatten the rest."""
+    ends = list(marks)
+    for side in sides:
+        finite = np.abs(side.values) < 1e300
+        if finite.any():
+            share = side.counts[finite].cumsum() / side.counts[finite].sum()
+            ends += map(float, side.values[finite][np.searchsorted(share, [0.002, 0.998])])
+    return np.histogram_bin_edges(np.array(ends, float), _BINS)
+
+
+def distributions(
+    ax: Axes,
+    title: str,
+    sides: Sequence[tuple[str, Scores]],
+    thresholds: Sequence[float],
+    shade: str,
+) -> None:
+    marks = [threshold for threshold in thresholds if abs(threshold) < 1e300]
+    edges = _bins([scores for _, scores in sides], marks)
+    tallest = 1.0
+    for (name, scores), ink in zip(sides, (GREY, shade), strict=True):
+        values = np.clip(scores.values.astype(float), edges[0], edges[-1])
+        heights, _ = np.histogram(values, edges, weights=scores.counts.astype(float))
+        ax.stairs(heights, edges, fill=True, color=ink, alpha=0.6)
+        tallest = max(tallest, heights.max())
+        peak = (np.argmax(heights) + 0.5) / _BINS
+        side = "left" if peak < 0.15 else "right" if peak > 0.85 else "center"
+        where = edges[np.argmax(heights)], max(heights.max(), 1) * 1.3
+        ax.text(*where, label(name), color=ink, weight="bold", ha=side)
+    for row, mark in enumerate(marks):
+        ax.axvline(mark, color=GREY, linestyle="--", linewidth=1.2)
+        side = "right" if mark > edges[_BINS // 2] else "left"
+        text = f" threshold {exact(mark)} "
+        ax.text(
+            mark,
+            0.98 - 0.08 * row,
+            text,
+            va="top",
+            ha=side,
+            size=9,
+            transform=ax.get_xaxis_transform(),
+        )
+    frame(ax, title, "score", "how many", grid="y")
+    ax.set_ylim(0.6, tallest * 12)
+    ax.set_yscale("log")
+    ax.yaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_locator=NullLocator())
+
+
+def calibration(
+    ax: Axes, title: str, bins: Sequence[tuple[float, Span]], y: str, shade: str
+) -> None:
+    ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+    for score, span in bins:
+        ax.errorbar(score, span.value, span.reach, fmt="o", color=shade, linewidth=1.2)
+    frame(ax, title, "mean score", y)
+    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    in_percent(ax.yaxis)
