@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fourfold.analyses.plan import plan
     from fourfold.analyses.report import evaluate, from_counts
     from fourfold.analyses.run import run
+    from fourfold.analyses.sample import sample
     from fourfold.analyses.scorer import scorer
     from fourfold.analyses.tune import tune
     from fourfold.stats.estimate import Estimate
@@ -29,12 +30,14 @@ __all__ = [
     "from_counts",
     "plan",
     "run",
+    "sample",
     "scorer",
     "tune",
 ]
 
 # Loaded on first use, so that --help does not wait for NumPy.
 _HOMES = {
+    "sample": "analyses.sample",
     "run": "analyses.run",
     "scorer": "analyses.scorer",
     "audit": "analyses.audit",

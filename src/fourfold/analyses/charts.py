@@ -11,9 +11,11 @@ import numpy as np
 
 from fourfold.present.document import Chart, Slider
 from fourfold.present.numbers import exact, given_percent, in_line, percent
+from fourfold.sources.columns import ONLY_FILTER
 from fourfold.stats.cells import Cells
 from fourfold.stats.curves import catch_at
 from fourfold.stats.estimate import Estimate
+from fourfold.stats.measure import Measure
 from fourfold.stats.proportions import clopper_pearson
 from fourfold.stats.ranking import Ranking
 from fourfold.stats.registry import FALSE_POSITIVE_RATES, find
@@ -34,7 +36,7 @@ CELL_NAMES = (
     "{negative} {delivered}",
 )
 MOST_DRAWN = 8  # filters, as there are colours
-_MOST_CLASSES, _MOST_POINTS = 100, 600
+_MOST_CLASSES, _MOST_POINTS, _FEWEST_TO_PLOT = 100, 600, 20
 
 
 def _span(estimate: Estimate) -> "Span | None":
@@ -61,6 +63,8 @@ def _confidence(result: "Evaluation") -> str:
 def matrix(result: "Evaluation", index: int) -> Chart:
     counts, words = result.counts, result._evidence.words
 
+    title = "Truth by verdict" if result.name == ONLY_FILTER else result.name
+
     def draw_fourfold(ax: "Axes") -> None:
         from fourfold.present.charts import tables
 
@@ -78,7 +82,7 @@ def matrix(result: "Evaluation", index: int) -> Chart:
                 strict=True,
             )
         ]
-        tables.fourfold(ax, result.name, (words.positive, words.negative), cells, _colour(index))
+        tables.fourfold(ax, title, (words.positive, words.negative), cells, _colour(index))
 
     if counts and len(result.classes) <= 2:
         return Chart(
@@ -96,7 +100,7 @@ def matrix(result: "Evaluation", index: int) -> Chart:
             if truth in at and verdict is not None and verdict in at:
                 grid[at[truth], at[verdict]] = count
         totals = np.array([result.classes[name].support for name in at])
-        tables.heat_map(ax, result.name, list(at), grid, totals, _colour(index))
+        tables.heat_map(ax, title, list(at), grid, totals, _colour(index))
 
     side = 5 if len(at) <= 12 else max(7.5, 2.5 + len(at) / 10)
     some = f" These are the {len(at)} classes with the most errors." * (len(at) < len(errors))
@@ -205,7 +209,8 @@ def scores(result: "Evaluation", index: int, thresholds: Sequence[float] | None 
         )
         sides = [(words.negative, ranking.ham), (words.positive, ranking.spam)]
         sides = [(name, -side if turned else side) for name, side in sides]
-        marks = [t for t in thresholds or [working_threshold(result)] if t is not None]
+        found: Sequence[float | None] = thresholds or [working_threshold(result)]
+        marks = [threshold for threshold in found if threshold is not None]
         distributions(ax, f"{result.name}: scores", sides, marks, _colour(index))
 
     return Chart("On a log scale, so that single errors show. Outliers are in the end bins.", draw)
@@ -257,27 +262,30 @@ def plausible_days(result: "Evaluation") -> dict[str, date]:
     }
 
 
+def _basis(result: "Evaluation", measure: Measure) -> float:
+    if result.counts and measure.is_share:
+        return float(measure.ratio(Cells.of(result.counts)).bottom)
+    return result._judged.labelled
+
+
 def over_time(results: Results, key: str) -> Chart:
     measure, days = find(key), plausible_days(results[0])
 
     def draw(ax: "Axes") -> None:
         from fourfold.present.charts import tables
 
-        lines = {
-            result.name: (
-                {d: s for n, d in days.items() if (s := _span(result.groups[n][key]))},
-                _colour(i),
-            )
-            for i, result in enumerate(results[:MOST_DRAWN])
-        }
+        lines = {}
+        for index, result in enumerate(results[:MOST_DRAWN]):
+            groups = {day: result.groups[name] for name, day in days.items()}
+            telling = {day: g for day, g in groups.items() if _basis(g, measure) >= _FEWEST_TO_PLOT}
+            spans = {day: s for day, g in (telling or groups).items() if (s := _span(g[key]))}
+            lines[result.name] = spans, _colour(index)
         tables.over_time(ax, measure.say(measure.question, results[0]._evidence.words), lines)
 
-    left_out = len(results[0].groups) - len(days)
-    caption = f"Over time, with {_confidence(results[0])}."
-    return Chart(
-        caption + f" Left out for absurd or missing dates: {left_out:,} groups." * bool(left_out),
-        draw,
+    left_out = (
+        f"Absurd dates, and periods with under {_FEWEST_TO_PLOT} cases, are only in the table."
     )
+    return Chart(f"With {_confidence(results[0])}. {left_out}", draw)
 
 
 def slider(result: "Evaluation", start: float | None = None) -> Slider:

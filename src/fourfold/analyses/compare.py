@@ -230,5 +230,5 @@ def compare(
     list or mapping of tables, one for each filter, which are joined on their `id` column.
     """
     request, settings = split(options, truth=truth, verdict=verdict, score=score, data=data)
-    source = open_source(request, join=True)
+    source = open_source(request, "compare")
     return compare_source(source, settings, baseline, rank_by, cost)._warned()

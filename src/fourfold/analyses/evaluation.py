@@ -14,6 +14,7 @@ from fourfold.analyses.mistakes import Details, Mistake, Rule
 from fourfold.analyses.plotting import Plottable
 from fourfold.analyses.result import Result
 from fourfold.analyses.settings import Settings
+from fourfold.analyses.stream import Stream
 from fourfold.errors import InputError, Note, quoted
 from fourfold.present.data import jsonable
 from fourfold.present.document import Document
@@ -22,6 +23,7 @@ from fourfold.sources.labels import Classes, interpret, natural_order
 from fourfold.sources.source import Origin
 from fourfold.sources.vocabulary import fold, spelling
 from fourfold.stats import registry
+from fourfold.stats.cells import Cells
 from fourfold.stats.estimate import Estimate, Evidence
 from fourfold.stats.measure import Measure
 from fourfold.stats.ranking import Ranking
@@ -65,6 +67,7 @@ class Evaluation(Plottable):
     name: str = ONLY_FILTER
     _origin: Origin = field(default_factory=Origin)
     _tn_known: bool = True
+    _stream: Stream | None = None  # where the counts were estimated from a review sheet
     _details: Details = field(default_factory=Details)
 
     @classmethod
@@ -85,7 +88,13 @@ class Evaluation(Plottable):
 
     @cached_property
     def _judged(self) -> Judged:
-        return self._judge.judge(self._tally)
+        judged = self._judge.judge(self._tally)
+        if stream := self._stream:
+            unlabelled = stream.drawn - stream.labelled
+            return replace(
+                judged, unsure=stream.unsure, unscanned=stream.unscanned, unlabelled=unlabelled
+            )
+        return judged
 
     @cached_property
     def _evidence(self) -> Evidence:
@@ -93,7 +102,8 @@ class Evaluation(Plottable):
         return Evidence(
             campaigns=tables_by_campaign(rows, self._judge) if rows else None,
             counts=self.counts,
-            confusion=self._judged.confusion if self._tn_known else None,
+            confusion=self._judged.confusion if self._tn_known and not self._stream else None,
+            plausible=self._stream.tables[1] if self._stream else (),
             ranking=self._judged.ranking,
             level=self.settings.level,
             method=self.settings.interval,
@@ -145,12 +155,13 @@ class Evaluation(Plottable):
     def classes(self) -> Mapping[str, OneClass]:
         """Each class against the rest, by label."""
         classes: ByLabel[OneClass] = ByLabel()
-        if confusion := self._evidence.confusion:
+        if self._tn_known and (confusion := self._judged.confusion):
             same_classes = confusion.names == self._classes.names
             for index, name in enumerate(confusion.names):
                 counts = confusion.against_rest(index)
                 evidence = Evidence(
                     counts=counts,
+                    plausible=[Cells(*c[::-1]) if index else c for c in self._evidence.plausible],
                     level=self.settings.level,
                     method=self.settings.interval,
                     words=self._classes.words_for(index if same_classes else None),
@@ -208,8 +219,13 @@ class Evaluation(Plottable):
 
     @property
     def mistakes(self) -> Mapping[str, Sequence[Mistake]]:
-        """With the option `mistakes`, the most confident "fp" and "fn" (of many classes, "wrong")."""
+        """With `mistakes`, the most confident "fp" and "fn" or, of many classes, "wrong"."""
         return self._details.mistakes
+
+    @property
+    def estimated(self) -> Mapping[str, Estimate]:
+        """From a review sheet, the "fp" and "fn" of the whole stream with their intervals."""
+        return self._stream.errors(self.settings.level) if self._stream else {}
 
     @property
     def rules(self) -> Sequence[Rule]:
@@ -235,6 +251,9 @@ class Evaluation(Plottable):
     def __add__(self, other: "Evaluation") -> "Evaluation":
         if not isinstance(other, Evaluation):
             return NotImplemented
+        if self._stream or other._stream:
+            cause = "a review sheet's counts are estimates, and do not add"
+            raise InputError(cause, "Draw one sample from all the mail.")
         for name in (setting.name for setting in fields(Settings)):
             ours, theirs = getattr(self.settings, name), getattr(other.settings, name)
             if ours != theirs:
@@ -275,6 +294,8 @@ class Evaluation(Plottable):
                 for (truth, verdict), count in self.matrix.items()
             ],
         }
+        if self._stream:
+            entry["estimated"] = {k: asdict(e) for k, e in self.estimated.items()}
         if self.mistakes:
             found = {kind: list(map(asdict, each)) for kind, each in self.mistakes.items()}
             entry["mistakes"] = jsonable(found)

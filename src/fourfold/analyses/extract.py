@@ -39,7 +39,7 @@ class Extraction(Result):
 
 def extract(request: Request, output: PathName) -> Extraction:
     checked_target(output, TABLE_FORMATS)
-    source = open_tables(request)
+    source = open_tables(request, "extract")
     target = checked_target(output, TABLE_FORMATS, source.origin.paths)
     frames = (
         part.table.lazy(

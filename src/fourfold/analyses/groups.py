@@ -67,9 +67,4 @@ def group_blocks(results: Sequence["Evaluation"], everything: bool) -> Iterator[
 
 
 def _cell(group: "Evaluation", key: str) -> Figure:
-    shown, counts = numbers.figure(find(key), group[key]), group.counts
-    if counts is None or not shown.detail:
-        return shown
-    return Figure(
-        f"{counts.tp if key == 'sensitivity' else counts.fp:,}: {shown.text}", shown.detail
-    )
+    return numbers.with_basis(find(key), group[key], group.counts)

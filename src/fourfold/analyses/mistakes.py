@@ -24,7 +24,7 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Rule:
-    """`s_o` is SpamAssassin's S/O: 1 for a rule that hits only spam, 0.5 for one that tells nothing."""
+    """`s_o` is SpamAssassin's S/O: the share of spam hit, over that plus the share of ham hit."""
 
     rule: str
     false_positives: int

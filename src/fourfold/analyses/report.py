@@ -13,15 +13,17 @@ from fourfold.analyses.plotting import Plottable
 from fourfold.analyses.report_document import report_blocks, title_of
 from fourfold.analyses.requirements import Check, check, requirement_blocks
 from fourfold.analyses.settings import Options, Settings, split
+from fourfold.analyses.stream import Stream
 from fourfold.errors import InputError, Note, listed, quoted
 from fourfold.present import saving
 from fourfold.present.document import Document
+from fourfold.sources.columns import ONLY_FILTER
 from fourfold.sources.opening import open_source
 from fourfold.sources.options import PathName
 from fourfold.sources.source import Origin, Source
 from fourfold.stats import typed
 from fourfold.stats.bounds import Bound
-from fourfold.tally.rows import Coded, Rows
+from fourfold.tally.rows import Coded, Ints, Rows
 from fourfold.tally.tally import Tally
 
 
@@ -120,7 +122,30 @@ def evaluated(source: Source, name: str, rows: Rows, settings: Settings) -> Eval
         return Evaluation._of(Tally.of(rows), settings, name=name, _origin=source.origin)
 
 
+def _tally_of(cells: Ints) -> Tally:
+    labels = {
+        "truth": Coded(("spam", "ham"), np.array([0, 1, 0, 1])),
+        "verdict": Coded(("spam", "ham"), np.array([0, 0, 1, 1])),
+    }
+    return Tally.of(Rows(labels, counts=cells))
+
+
+def _from_sheet(source: Source, settings: Settings) -> Evaluation:
+    from fourfold.sources.sheet import SheetSource, refusal
+
+    assert isinstance(source, SheetSource)
+    for name in asdict(settings).keys() - {"level", "prevalence", "measure"}:
+        if getattr(settings, name) != getattr(Settings(), name):
+            raise refusal(f"--{name.replace('_', '-')}")
+    stream = Stream(source.strata, source.drawn, source.unsure, source.unscanned)
+    source.origin += Origin(notes=tuple(stream.notes()))
+    tally = _tally_of(np.array(stream.tables[0]))
+    return Evaluation._of(tally, settings, _origin=source.origin, _stream=stream)
+
+
 def evaluate_each(source: Source, settings: Settings) -> dict[str, Evaluation]:
+    if source.is_sheet:
+        return {ONLY_FILTER: _from_sheet(source, settings)}
     # A pass for each filter: their distinct rows taken together can be as many as the messages.
     results = {
         name: evaluated(source, name, source.rows({name: roles})[name], settings)
@@ -179,9 +204,4 @@ def from_counts(
     counts = np.array([typed.whole(count, f"--{cell}") for cell, count in given.items()])
     if not counts.any():
         raise InputError("every count is 0", "Give the counts of at least one message.")
-    labels = {
-        "truth": Coded(("spam", "ham"), np.array([0, 1, 0, 1])),
-        "verdict": Coded(("spam", "ham"), np.array([0, 0, 1, 1])),
-    }
-    tally = Tally.of(Rows(labels, counts=counts))
-    return Evaluation._of(tally, settings, _tn_known=tn is not None)
+    return Evaluation._of(_tally_of(counts), settings, _tn_known=tn is not None)

@@ -43,6 +43,8 @@ def title_of(results: Sequence[Evaluation]) -> str:
     if counts and counts.tn is None:
         return f"{who} on {counts.tp + counts.fn:,} spam and an unknown amount of good mail"
     title = f"{who} on {counted(judged.labelled, words.item)}"
+    if first._stream:
+        return f"{title}, estimated from {first._stream.labelled:,} labels"
     if first.positive is None:
         return f"{title} of {len(first.classes):,} classes"
     if first.settings.unsure_as == "drop" or first.settings.unscanned_as == "drop":
@@ -59,9 +61,11 @@ def report_blocks(results: Sequence[Evaluation], everything: bool) -> Iterator[B
     keys: Sequence[str]
     if with_counts:
         one = len(results) == 1
-        yield from (
-            [_answers(first)] if one else [*_leaders(with_counts), _headline_table(with_counts)]
-        )
+        if one:
+            yield _answers(first)
+        else:
+            yield from _leaders(with_counts)
+            yield _headline_table(with_counts)
         yield level
         if one:
             yield charts.matrix(first, 0)
@@ -128,7 +132,8 @@ def _leaders(results: Sequence[Evaluation]) -> Iterator[Text]:
     catches, spares = best("sensitivity", 1), best("fpr", -1)
     if len(catches) == len(spares) == 1:
         second = "" if catches == spares else f"{spares[0]} "
-        text = "On this sample, {first} {stop}s the most {of}{positive}, and {second}flags the least {of}{negative}."
+        text = "On this sample, {first} {stop}s the most {of}{positive}, "
+        text += "and {second}has the fewest false positives."
         yield Text(
             results[0]._evidence.words.fill(text, first=catches[0], second=second), lead=True
         )
@@ -145,6 +150,8 @@ def _basis(result: Evaluation, measure: Measure) -> str:
         return ""
     if result._evidence.projects(measure):
         return "projected"
+    if result._stream:
+        return "estimated"
     ratio = measure.ratio(Cells.of(result.counts))
     return f"{ratio.top:,.0f} of {ratio.bottom:,.0f}"
 
@@ -155,6 +162,7 @@ def _loss(result: Evaluation) -> tuple[str, str]:
     if lost.value is None or lost.high is None:
         return numbers.UNDEFINED, ""
     seen = one_in(lost.value) if lost.value else _basis(result, find("fpr")).replace("0", "none", 1)
+    seen = "none seen" if result._stream and not lost.value else seen
     return seen, one_in(lost.high)
 
 
@@ -174,6 +182,14 @@ def _answers(result: Evaluation) -> Answers:
             answer, worst = _loss(result)
             rest = f"; it could be as bad as {worst}"
         rows.append((measure.say(measure.question, result._evidence.words), answer, rest))
+    questions = {"fp": "How many good messages were lost?", "fn": "How many spams were delivered?"}
+    for kind, count in result.estimated.items():
+        rows.append(
+            (questions[kind], f"{count.value:,.0f}", f" ({count.low:,.0f} to {count.high:,.0f})")
+        )
+    if result._stream:
+        shown = numbers.figure(find("prevalence"), result["prevalence"])
+        rows.append(("How much of the mail is spam?", shown.text, f" {shown.detail}"))
     return Answers(rows)
 
 

@@ -93,13 +93,20 @@ class Result(ABC):
 
         document, given = self._document(), self._settings_used().items()
         settings = [
-            [name, _in_words(value)] for name, value in given if value not in (None, False, (), [])
+            [name, _in_words(value)]
+            for name, value in given
+            if value is not False and value not in (None, (), [])
         ]
         ending: list[Block] = [Heading("Settings and method"), Table(["", ""], settings, 2)]
         if methods := self._methods():
             ending.append(Table(["method", "for"], list(methods.items()), 2))
         ending.append(Text(f"Made by fourfold {__version__}."))
-        return as_html(Document(document.title, [*document.blocks, *ending]), whole_page=whole_page)
+        blocks = [*document.blocks, *ending]
+        if warned := [note for note in self.notes if note.warning]:
+            # Whoever reads only the answer must still see these.
+            after_answer = next(at for at, b in enumerate(blocks) if at and isinstance(b, Heading))
+            blocks.insert(after_answer, Notes(warned))
+        return as_html(Document(document.title, blocks), whole_page=whole_page)
 
     def _repr_html_(self) -> str:
         return self._page(whole_page=False)

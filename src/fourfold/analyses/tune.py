@@ -249,7 +249,7 @@ def tune(
         raise InputError("tune chooses the threshold itself", "Leave it out.", "--threshold")
     price = typed.positive(USUAL_COST if cost is None else cost, "--cost")
 
-    source = open_source(request)
+    source = open_source(request, "tune")
     scored = {name: roles for name, roles in source.filters.items() if "score" in roles}
     if not scored:
         cause = "there are no scores, and verdicts alone have no threshold to choose"

@@ -131,11 +131,9 @@ def _table(choices: _Choices, words: Words, asked: tuple[str, ...]) -> Iterator[
 
     def row(name: str, choice: Choice) -> list[str | Figure]:
         assert choice.counts and choice.threshold is not None
-        cells: list[str | Figure] = [name, exact(choice.threshold)]
-        for key, count in zip(keys, (choice.counts.tp, choice.counts.fp), strict=True):
-            shown = numbers.figure(find(key), choice[key])
-            cells.append(Figure(f"{count:,}: {shown.text}", shown.detail) if budget else shown)
-        return cells
+        counts = choice.counts if budget else None
+        figures = (numbers.with_basis(find(key), choice[key], counts) for key in keys)
+        return [name, exact(choice.threshold), *figures]
 
     if found:
         titles = map(words.fill, ("{positive} {stopped}", "{negative} {lost}"))

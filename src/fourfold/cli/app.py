@@ -16,6 +16,7 @@ from fourfold.cli.extract import extract
 from fourfold.cli.plan import plan
 from fourfold.cli.report import report
 from fourfold.cli.run import run
+from fourfold.cli.sample import sample
 from fourfold.cli.tune import tune
 from fourfold.errors import FourfoldWarning, InputError
 from fourfold.present.document import printable
@@ -29,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, report, compare, tune, plan, audit, extract, run, explain):
+for command in (demo, report, compare, tune, plan, audit, extract, run, sample, explain):
     app.command(short_help=str(command.__doc__).splitlines()[0])(command)
 
 

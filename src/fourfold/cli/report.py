@@ -55,7 +55,8 @@ def report(
     else:
         request, settings = split(options, **inputs)
         source = open_source(request)
-        answer = Report(evaluate_each(source, settings), source.origin, everything, required)
+        results = evaluate_each(source, settings)
+        answer = Report(results, source.origin, everything, required)
     if thresholds:
         answer._save_thresholds(thresholds)
     output.deliver(answer)

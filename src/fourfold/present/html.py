@@ -53,7 +53,7 @@ def _blocks(document: doc.Document) -> Iterator[tuple[bool, Markup]]:
             used += size
             yield kind in ("chart", "slider"), html
     if left_out:
-        text = f"{left_out:,} tables and charts were left out to keep this page small. The JSON has all."
+        text = f"To keep this page small, {left_out:,} parts were left out. The JSON has them all."
         yield False, macros.text(doc.Text(text))
 
 

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from fourfold.present.document import Figure
+from fourfold.stats.cells import Cells
 from fourfold.stats.estimate import Estimate
 from fourfold.stats.measure import Measure
+from fourfold.tally.tally import Counts
 
 UNDEFINED = "undefined"
 _ONE_IN_BELOW = 0.1  # "1 in 2" is too coarse for anything commoner
@@ -87,3 +89,12 @@ def figure(measure: Measure, estimate: Estimate) -> Figure:
 def in_line(measure: Measure, estimate: Estimate) -> str:
     shown = figure(measure, estimate)
     return f"{shown.text} {shown.detail}".rstrip()
+
+
+def with_basis(measure: Measure, estimate: Estimate, counts: Counts | None) -> Figure:
+    """A proportion with the counts behind it: "16 of 190: 8.4%"."""
+    shown = figure(measure, estimate)
+    if counts is None or estimate.value is None:
+        return shown
+    ratio = measure.ratio(Cells.of(counts))
+    return Figure(f"{ratio.top:,.0f} of {ratio.bottom:,.0f}: {shown.text}", shown.detail)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fourfold.errors import InputError, listed, quoted
+from fourfold.sources.columns import SHEET_COLUMN
 from fourfold.sources.options import PathName
 
 
@@ -16,6 +17,11 @@ def checked_target(target: PathName, kinds: Collection[str], inputs: Iterable[Pa
         raise InputError(cause, f"End the name in one of {listed(kinds)}.", str(target))
     if not path.parent.is_dir():
         raise InputError("its folder does not exist", "Make the folder first.", str(target))
+    if path.is_file():
+        with path.open("rb") as file:
+            if SHEET_COLUMN.encode() in file.read(1 << 14):
+                cause = "this is a review sheet, and a sheet is never overwritten"
+                raise InputError(cause, "Choose another name.", str(target))
     for source in inputs:
         is_input = path.exists() and source.exists() and path.samefile(source)
         if is_input or (source.is_dir() and source.resolve() in path.resolve().parents):

@@ -10,7 +10,7 @@ from fourfold.present.saving import whole_file
 TABLE_FORMATS = (".csv", ".parquet")
 
 
-def write_table(frame: pl.LazyFrame, path: Path) -> None:
+def write_table(frame: pl.LazyFrame, path: Path, *, for_people: bool = False) -> None:
     with whole_file(path) as partial, partial.open("wb") as file:
         if path.suffix.lower() == ".parquet":
             frame.sink_parquet(file)
@@ -18,4 +18,5 @@ def write_table(frame: pl.LazyFrame, path: Path) -> None:
         text = pl.col(pl.String)
         runs = text.str.contains(FORMULA) & ~text.str.contains(NUMBER)
         frame = frame.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep())
-        frame.rename({name: str(inert(name)) for name in frame.collect_schema()}).sink_csv(file)
+        frame = frame.rename({name: str(inert(name)) for name in frame.collect_schema()})
+        frame.sink_csv(file, include_bom=for_people)  # by which Excel knows it for UTF-8

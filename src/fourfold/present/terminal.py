@@ -6,13 +6,14 @@ import sys
 from collections.abc import Iterator
 
 from rich import box, table
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.text import Text as Styled
 
 from fourfold.present import document as doc
 from fourfold.present.document import as_figure, printable
 
-_PIPE_WIDTH, _WIDEST = 80, 110
+_PIPE_WIDTH, _WIDEST, _LONGEST_WORD = 80, 110, 32
 _RULED_HEADER = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
 
@@ -22,25 +23,38 @@ def _cell(cell: str | doc.Figure) -> Styled:
     return text.append("\n" + printable(figure.detail), "dim not bold") if figure.detail else text
 
 
-def _table(block: doc.Table) -> table.Table:
-    has_header = any(block.header)
+def _widths(columns: list[list[Styled]], text_columns: int, room: int) -> list[int]:
+    """Headers wrap first, then words, and figures only where nothing else will do."""
+
+    def longest(cells: list[Styled], separator: str | None) -> int:
+        return max((cell_len(x) for cell in cells for x in cell.plain.split(separator)), default=0)
+
+    full = [max(longest(cells, "\n"), 1) for cells in columns]
+    bodies = [max(longest(cells[1:], "\n"), longest(cells[:1], None), 1) for cells in columns]
+    words = [min(longest(cells, None), _LONGEST_WORD) or 1 for cells in columns]
+    widths = list(full)
+    for floors in (bodies, words[:text_columns] + bodies[text_columns:], words, [1] * len(full)):
+        while sum(widths) > room and (spare := [i for i, w in enumerate(widths) if w > floors[i]]):
+            widths[max(spare, key=widths.__getitem__)] -= 1
+    return widths
+
+
+def _table(block: doc.Table, width: int) -> table.Table:
     grid = table.Table(
         box=_RULED_HEADER,
         show_edge=False,
         pad_edge=False,
         padding=(0, 1, 0, 0),
-        show_header=has_header,
+        show_header=any(block.header),
     )
-    for index, title in enumerate(block.header):
+    header, *rows = ([_cell(cell) for cell in row] for row in (block.header, *block.rows))
+    columns = [list(cells) for cells in zip(header, *rows, strict=True)]
+    widths = _widths(columns, block.text_columns, width - 2 * (len(header) - 1))
+    for index, (title, own) in enumerate(zip(header, widths, strict=True)):
         is_text = index < block.text_columns
-        # Words wrap before figures do, and nothing is ever cut off.
-        figures = [] if is_text else [_cell(row[index]) for row in block.rows]
-        width = max((line.cell_len for cell in figures for line in cell.split()), default=None)
-        grid.add_column(
-            _cell(title), justify="left" if is_text else "right", overflow="fold", min_width=width
-        )
-    for row in block.rows:
-        grid.add_row(*map(_cell, row))
+        grid.add_column(title, justify="left" if is_text else "right", overflow="fold", width=own)
+    for row in rows:
+        grid.add_row(*row)
     return grid
 
 
@@ -61,7 +75,7 @@ def _answers(block: doc.Answers) -> table.Table:
     return _two_columns(rows, 2)
 
 
-def _parts(document: doc.Document) -> Iterator[RenderableType]:
+def _parts(document: doc.Document, width: int) -> Iterator[RenderableType]:
     yield Styled(printable(document.title), "bold")
     after_heading = False
     for block in document.text_blocks:
@@ -77,7 +91,7 @@ def _parts(document: doc.Document) -> Iterator[RenderableType]:
                 for line in map(printable, text.split("\n")):
                     yield Styled(f"    {line}", "cyan", no_wrap=True, overflow="ignore")
             case doc.Table():
-                yield _table(block)
+                yield _table(block, width)
             case doc.Answers():
                 yield _answers(block)
             case doc.Notes(notes):
@@ -88,7 +102,7 @@ def _parts(document: doc.Document) -> Iterator[RenderableType]:
 def _render(document: doc.Document, width: int, styled: bool) -> str:
     text = io.StringIO()
     console = Console(file=text, width=width, force_terminal=styled, force_jupyter=False)
-    for part in _parts(document):
+    for part in _parts(document, width):
         console.print(part, crop=False, soft_wrap=bool(getattr(part, "no_wrap", False)))
     return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())
 

@@ -12,6 +12,7 @@ from fourfold.sources.vocabulary import fold
 MOST_COLUMNS = 20_000
 MOST_FILTERS = 100
 ONLY_FILTER = "filter"
+SHEET_COLUMN = "fourfold_code"  # what marks a review sheet
 USUAL_NAMES = {
     "truth": ("truth", "label", "actual", "y_true", "true_label", "ground_truth"),
     "verdict": ("verdict", "predicted", "y_pred", "prediction", "predicted_label"),

@@ -216,9 +216,10 @@ def _letters(name: str) -> str:
 
 
 def natural_order(name: str) -> tuple[float, str]:
-    """Numbers by size, then words by the alphabet."""
+    """Numbers by size, then words by the alphabet, with "class 9" before "class 10"."""
     is_number = re.fullmatch(r"-?\d{1,15}(\.\d+)?", name)
-    return float(name) if is_number else float("inf"), name.casefold()
+    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
+    return float(name) if is_number else float("inf"), padded
 
 
 def _index_of(positive: str, classes: Classes) -> int:

@@ -6,7 +6,7 @@ from fourfold.sources.options import Request, is_table
 from fourfold.sources.source import Source
 
 
-def open_source(request: Request, *, join: bool = False) -> Source:
+def open_source(request: Request, purpose: str = "report") -> Source:
     truth = request.get("truth")
     alone = all(request.get(key) is None for key in ("data", "verdict", "score"))
     if alone and is_table(truth):
@@ -16,9 +16,9 @@ def open_source(request: Request, *, join: bool = False) -> Source:
 
         return GridSource(request)
     if request.get("data") is not None or request.get("ham") or request.get("spam"):
-        from fourfold.sources.tables import open_tables  # Polars loads only when needed
+        from fourfold.sources.tables import open_any  # Polars loads only when needed
 
-        return open_tables(request, join=join)
+        return open_any(request, purpose)
     if truth is None:
         remedy = "Give a table or a log, mail with --ham and --spam, or the counts of a table."
         raise InputError("there is nothing to evaluate", remedy)

@@ -94,10 +94,9 @@ class Part:
         with self.table.reading():
             for frame in query.collect_batches(chunk_size=_BATCH, engine="streaming"):
                 about = {
-                    name: self.cells(frame, column).cast(pl.String)
-                    for name, column in described.items()
+                    n: self.cells(frame, c).cast(pl.String).alias(n) for n, c in described.items()
                 }
                 number = pl.format("row {}", pl.int_range(start, start + len(frame)))
-                known = pl.lit(about.pop("id", None), pl.String)
-                yield pl.select(id=pl.coalesce(known, number), **about), bare.read(frame, wanted)
+                known = pl.coalesce(pl.lit(about.pop("id", None), pl.String), number).alias("id")
+                yield pl.select(known, *about.values()), bare.read(frame, wanted)
                 start += len(frame)

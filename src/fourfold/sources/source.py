@@ -28,6 +28,7 @@ class Origin:
 class Source(ABC):
     filters: Mapping[str, Sequence[str]]  # each filter's roles: "verdict", "score" or both
     origin = Origin()
+    is_sheet = False
 
     @property
     def has_rules(self) -> bool:

@@ -8,12 +8,14 @@ from pathlib import Path
 import polars as pl
 
 from fourfold.errors import InputError, listed, quoted
-from fourfold.sources.columns import ONLY_FILTER, find_columns
+from fourfold.sources.columns import ONLY_FILTER, SHEET_COLUMN, find_columns
 from fourfold.sources.gathering import gather
 from fourfold.sources.joining import DESCRIBING, ID, joined, widened
 from fourfold.sources.options import Request, several
 from fourfold.sources.part import Part, Wanted
+from fourfold.sources.sheet import SheetSource, refusal
 from fourfold.sources.source import Origin, Source
+from fourfold.sources.truths import without_truth
 from fourfold.tally.rows import Label, Rows
 
 
@@ -95,9 +97,26 @@ def _filter_names(parts: Sequence[Part]) -> list[str]:
     raise InputError("the same file is named twice", "Name each filter's file once.")
 
 
-def open_tables(request: Request, *, join: bool = False) -> TableSource:
-    """With `join`, tables of one filter each are different filters on the same messages."""
+def open_tables(request: Request, purpose: str, *, unlabelled: bool = False) -> TableSource:
+    source = open_any(request, purpose, unlabelled=unlabelled)
+    assert isinstance(source, TableSource)
+    return source
+
+
+def open_any(request: Request, purpose: str, *, unlabelled: bool = False) -> Source:
+    """To "compare", tables of one filter each are different filters on the same messages."""
+    join = purpose == "compare"
     gathered = gather(request, apart=join)
+    names = ", ".join(dict.fromkeys(table.name for table in gathered.tables))
+    if sheets := [table for table in gathered.tables if table.header.find(SHEET_COLUMN)]:
+        if purpose != "report" or len(sheets) < len(gathered.tables):
+            raise refusal("adding other rows" if purpose == "report" else purpose)
+        for option in ("by", "campaign", "count", "verdict", "score", "truth_from"):
+            if request.get(option) is not None:
+                raise refusal(f"--{option.replace('_', '-')}")
+        return SheetSource(sheets, request.get("truth"), Origin(names, tuple(gathered.paths)))
+    if unlabelled:
+        gathered.tables = list(map(without_truth, gathered.tables))
     if request.get("truth_from") is not None:
         request = {**request, "truth": None}  # it named the column in that table
     parts, notes = [], gathered.notes
@@ -107,7 +126,6 @@ def open_tables(request: Request, *, join: bool = False) -> TableSource:
             part, more = widened(part, column)
             notes += more
         parts.append(part)
-    names = ", ".join(dict.fromkeys(table.name for table in gathered.tables))
     description = names if request.get("data") is None else f"{names}; {_describe(parts[0])}"
     one_each = len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts)
     if one_each and (join or gathered.names):

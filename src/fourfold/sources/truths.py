@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from fourfold.errors import InputError, Note, listed
-from fourfold.sources.columns import USUAL_NAMES, truth_column
+from fourfold.sources.columns import USUAL_NAMES, role_of, truth_column
 from fourfold.sources.joining import class_key, id_column, id_text
 from fourfold.sources.mail import headers
 from fourfold.sources.mail.mailboxes import Passed
@@ -75,3 +75,8 @@ def with_truths(tables: Sequence[Table], given: pl.DataFrame) -> tuple[list[Tabl
         text = f"Messages that stand as both spam and ham, and get no truth: {len(disputed):,}"
         notes.append(Note("in-both-classes", f"{text} ({listed(disputed, 2)}).", warning=True))
     return list(labelled), notes
+
+
+def without_truth(table: Table) -> Table:
+    kept = {name: name for name in table.header.names if role_of(name) != "truth"}
+    return _Labelled(table, table.lazy(kept).with_columns(truth=pl.lit(None, pl.String)))

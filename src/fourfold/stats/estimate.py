@@ -1,8 +1,11 @@
 """From what is known of a filter to any measure's value and interval."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+
+import numpy as np
 
 from fourfold.stats import proportions
 from fourfold.stats.cells import Cells, Draws, Share, lower_limit, upper_limit
@@ -15,6 +18,7 @@ from fourfold.stats.words import Words
 from fourfold.tally.tally import Counts
 
 INTERVALS = (*proportions.METHODS, DELONG)
+STRATIFIED = "melded, stratified"
 _FOR_CAMPAIGNS = "clopper-pearson, allowing for campaigns"
 
 
@@ -37,6 +41,7 @@ class Evidence:
     confusion: Confusion | None = None
     ranking: Ranking | None = None
     campaigns: Cells | None = None  # each one's table, led by that of the messages in none
+    plausible: Sequence[Cells] = ()  # draws of a table that was estimated, not counted
     level: float = 0.95
     method: str = proportions.DEFAULT_METHOD
     prevalence: float | None = None
@@ -94,6 +99,8 @@ class Evidence:
             raise Undefined("no class is the positive one; name it with --positive")
         if measure.scores:
             raise Undefined("there are no scores")
+        if self.plausible:
+            raise Undefined("it cannot take a review sheet's strata into account")
         if self.counts:
             raise Undefined("TN is unknown")
         raise Undefined("there are only scores; give a --threshold")
@@ -119,6 +126,8 @@ class Evidence:
         value = float(ratio.value)
         if math.isnan(value):
             raise Undefined(measure.undefined_when)
+        if self.plausible:
+            return Interval(value, *self._envelope(measure), STRATIFIED)
         if projected:
             return Interval(value, *self._melded(measure), "melded, at the given prevalence")
         if isinstance(ratio, Share):
@@ -137,6 +146,12 @@ class Evidence:
             return Interval(x / n, *limits, _FOR_CAMPAIGNS)
         method = proportions.DEFAULT_METHOD if self.method == DELONG else self.method
         return Interval(x / n, *proportions.METHODS[method](x, n, self.level), method)
+
+    def _envelope(self, measure: Measure) -> Limits:
+        draws = [measure.value(self.weighed(measure, cells)) for cells in self.plausible]
+        least, most = measure.bounds  # a draw of 0/0 could stand for anything
+        low = min(lower_limit(np.where(np.isnan(d), least, d), self.level) for d in draws)
+        return low, max(upper_limit(np.where(np.isnan(d), most, d), self.level) for d in draws)
 
     def _melded(self, measure: Measure) -> Limits:
         worse, better = (measure.value(self.weighed(measure, cells)) for cells in self._draws)

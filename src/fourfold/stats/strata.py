@@ -1,0 +1,92 @@
+"""A stratified sample of a live filter's mail: how it is drawn, and what it tells of the whole."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import Any
+
+import numpy as np
+
+from fourfold.stats.cells import DRAWS, SEED, Cells
+from fourfold.tally.rows import Floats, Ints
+
+BAND_ENDS = (0.1, 0.3, 1.0)  # shares of a verdict's mail, from the threshold outwards
+
+
+@dataclass(frozen=True)
+class Stratum:
+    flagged: bool
+    size: int
+    labelled: int = 0
+    errors: int = 0
+
+
+def shares_of_labels(labels: int, delivered: int, flagged: int) -> tuple[int, int]:
+    """Half for each verdict; what one cannot use goes to the other."""
+    for_flagged = min(flagged, max(labels // 2, labels - delivered))
+    return min(delivered, labels - for_flagged), for_flagged
+
+
+def draw(distance: Floats, labels: int, random: np.random.Generator) -> Iterator[tuple[int, Ints]]:
+    """For each band of one verdict's mail: its size, and the positions drawn from it."""
+    ends = (1.0,) if np.isnan(distance).all() or labels < 10 else BAND_ENDS
+    edges = [0, *(round(end * len(distance)) for end in ends)]
+    taken = [round(edge / max(len(distance), 1) * labels) for edge in edges]
+    bands = list(zip(pairwise(edges), pairwise(taken), strict=True))
+    ranks = np.concatenate(
+        [lo + random.choice(hi - lo, b - a, replace=False) for (lo, hi), (a, b) in bands]
+    )
+    # Tied messages stand in a random order, so a rank among them stands for any one of them.
+    order = np.argsort(distance)
+    values = distance[order[ranks]]
+    starts = np.searchsorted(distance, values, sorter=order)
+    stops = np.searchsorted(distance, values, side="right", sorter=order)
+    positions = np.empty(len(ranks), np.int64)
+    for start, stop in sorted(set(zip(starts, stops, strict=True))):
+        tied = starts == start
+        order[start:stop].sort()
+        positions[tied] = order[start + random.choice(stop - start, tied.sum(), replace=False)]
+    yield from ((hi - lo, positions[a:b]) for (lo, hi), (a, b) in bands if hi > lo)
+
+
+def _estimate(strata: Sequence[Stratum]) -> int:
+    """The errors under one verdict. A stratum with no labels is taken to be like the others."""
+    read = [stratum for stratum in strata if stratum.labelled]
+    errors = sum(stratum.size * stratum.errors / stratum.labelled for stratum in read)
+    rate = errors / sum(stratum.size for stratum in read) if read else 0.5
+    return round(rate * sum(stratum.size for stratum in strata))
+
+
+def _plausible(strata: Sequence[Stratum], pessimistic: bool, random: np.random.Generator) -> Floats:
+    """Draws of the errors under one verdict, had one more label gone the most telling way."""
+
+    def leverage(s: Stratum) -> float:
+        opposite = s.labelled - s.errors if pessimistic else s.errors
+        return (s.size - s.labelled) * opposite / (s.labelled * (s.labelled + 1))
+
+    read = [stratum for stratum in strata if stratum.labelled]
+    padded = max(read, key=leverage, default=None)
+    total = np.full(DRAWS, float(pessimistic * sum(s.size for s in strata if not s.labelled)))
+    for s in read:
+        wrong = random.standard_gamma(s.errors + (s is padded and pessimistic), DRAWS)
+        right = random.standard_gamma(
+            s.labelled - s.errors + (s is padded and not pessimistic), DRAWS
+        )
+        # Only the messages that nobody read are uncertain.
+        total += s.errors + random.binomial(s.size - s.labelled, wrong / (wrong + right))
+    return total
+
+
+def whole_stream(strata: Sequence[Stratum]) -> tuple[Cells, list[Cells]]:
+    """The estimated table, and draws of it with each kind of error pushed either way."""
+    sides = [[s for s in strata if s.flagged == flagged] for flagged in (True, False)]
+    flagged, delivered = (sum(stratum.size for stratum in side) for side in sides)
+    random = np.random.default_rng(SEED)
+    draws = [
+        [_plausible(side, pessimistic, random) for pessimistic in (True, False)] for side in sides
+    ]
+
+    def table(fp: Any, fn: Any) -> Cells:
+        return Cells(flagged - fp, fp, fn, delivered - fn)
+
+    return table(*map(_estimate, sides)), [table(*errors) for errors in product(*draws)]

@@ -1,0 +1,81 @@
+"""Groups, mistakes, rules and campaigns."""
+
+import numpy as np
+import pytest
+
+import fourfold as ff
+from simulations import campaigns
+from tests.support import DEMO, close, codes, flat, read_csv
+
+
+def test_most_of_rspamds_false_positives_are_hard_ham(cli):
+    arguments = ("report", DEMO, "--verdict", "rspamd_verdict", "--by", "folder")
+    groups = cli(*arguments, "--json").json["filters"]["rspamd"]["groups"]
+    assert [
+        groups["hard-ham-1"]["counts"]["fp"],
+        sum(g["counts"]["fp"] for g in groups.values()),
+    ] == [16, 20]
+    assert (
+        '"hard-ham-1" is worse than the rest by more than chance allows: it has 16 of the 20'
+        in flat(cli(*arguments).out)
+    )
+
+
+def test_equal_groups_rarely_stand_out():
+    random, by = np.random.default_rng(1), np.arange(4000) % 10
+    truth = np.arange(4000) < 2000
+    results = (ff.evaluate(truth, truth ^ (random.random(4000) < 0.03), by=by) for _ in range(200))
+    assert np.mean(["worse-group" in codes(result) for result in results]) <= 0.05
+
+
+def test_a_group_keeps_the_wholes_classes():
+    assert ff.evaluate([0, 1, 2], [0, 1, 2], by=["a", "A ", "b"]).groups["a"].counts is None
+
+
+def test_the_most_confident_mistakes(monkeypatch):
+    monkeypatch.setattr("fourfold.sources.part._BATCH", 500)
+    rows = sorted(read_csv(DEMO), key=lambda row: float(row["rspamd_score"]))
+    found = ff.compare(data=DEMO, mistakes=30).filters["rspamd"].mistakes
+    assert [m.id for m in found["fn"]][:3] == [r["id"] for r in rows if r["truth"] == "spam"][:3]
+    assert [m.id for m in found["fp"]][:3] == [r["id"] for r in rows[::-1] if r["truth"] == "ham"][
+        :3
+    ]
+    flags = {"Yes", "add header", "reject", "Spam", "SPAM"}
+    by_all = {r["id"] for r in rows if r["truth"] == "spam" and not flags & set(r.values())}
+    assert (len(found["fp"]), {m.id for m in found["every_filter"]}) == (20, by_all)
+
+
+def test_mistakes_at_a_threshold_without_ids(write):
+    result = ff.evaluate(data=write("truth,score\nham,1\nham,7\nspam,\n"), threshold=5, mistakes=5)
+    assert {kind: [m.id for m in found] for kind, found in result.mistakes.items()} == {
+        "fp": ["row 2"],
+        "fn": ["row 3"],
+    }
+
+
+def test_the_rules_behind_false_positives(write):
+    rows = 'spam,spam,A B,6\nspam,ham,,2\nham,spam,"B,A,B",1\nham,ham,B C,9\n'
+    result = ff.evaluate(data=write("truth,f_verdict,f_rules,count\n" + rows))
+    expected = [["A", 1, 0.75, 0.1, close(0.75 / 0.85)], ["B", 1, 0.75, 1, close(0.75 / 1.75)]]
+    assert [list(rule.values()) for rule in result.to_dict()["rules"]] == expected
+    assert (result + result).rules[0].false_positives == 2
+
+
+def test_copies_in_a_campaign_count_as_one():
+    truth, verdict = [1] * 20 + [0] * 20, [1] * 19 + [0] * 21
+    copied = ff.evaluate(truth, verdict, count=[5] * 40, campaign=range(40))
+    alone = ff.evaluate(truth, verdict, campaign=[None] * 40)
+    expected = ff.evaluate(truth, verdict)["sensitivity"].low
+    assert [copied["sensitivity"].low, alone["sensitivity"].low] == close([expected] * 2)
+    assert "no allowance" in copied["mcc"].method
+
+
+@pytest.mark.parametrize(("campaigns", "found"), [(298, False), (299, True)])
+def test_a_guarantee_rests_on_one_message_a_campaign(campaigns, found):
+    rows = {"count": [5] * (campaigns + 1), "campaign": range(campaigns + 1)}
+    tuning = ff.tune([0] * campaigns + [1], range(campaigns + 1), budget="fpr=1%", **rows)
+    assert tuning.threshold == (campaigns if found else None)
+
+
+def test_rates_and_budgets_hold_among_campaigns():
+    assert min(campaigns.campaigns(400).values()) >= 0.94
