@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs bench simulate
 
 demo: .venv/has-core
 	$(BIN)/fourfold demo
@@ -14,6 +14,14 @@ lint: .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/has-bench
+	$(BIN)/python -m compileall -q src
+	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.growth
+
+simulate: .venv/has-core
+	$(BIN)/python -m simulations
 
 docs: .venv/has-core
 	$(BIN)/fourfold explain --all -o docs/measures.md

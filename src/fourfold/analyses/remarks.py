@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fourfold.analyses.judging import Judged
 from fourfold.analyses.settings import Settings
 from fourfold.errors import Note, listed
-from fourfold.present.numbers import counted, given_percent
+from fourfold.present.numbers import counted, given_percent, number
 from fourfold.stats import registry
 from fourfold.stats.estimate import Evidence
 
@@ -51,6 +51,16 @@ def about(judged: Judged, evidence: Evidence, settings: Settings) -> Iterator[No
             "The counts are the sample's."
         )
         yield Note("projected", text)
+    ranking = evidence.ranking
+    if settings.decimals is not None and ranking and ranking.spam.total and ranking.ham.total:
+        _, spam, ham = ranking.steps
+        tied = (spam / ranking.spam.total) @ (ham / ranking.ham.total)
+        text = (
+            f"Scores were rounded toward {words.negative}, to {settings.decimals} decimals. That "
+            "changes no count at a threshold of so many decimals, and the AUC by at most "
+            f"{number(float(tied) / 2)}."
+        )
+        yield Note("rounded", text)
     if evidence.ranking:
         area = evidence.estimate(registry.find("auc")).value
         if area is not None and area < 0.5:

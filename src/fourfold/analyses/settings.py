@@ -9,7 +9,9 @@ from fourfold.sources.options import ReadOptions, Request, several
 from fourfold.stats import registry, typed
 from fourfold.stats.estimate import INTERVALS
 from fourfold.stats.proportions import DEFAULT_METHOD
+from fourfold.tally.rounding import Rounding
 
+_MOST_DECIMALS = 12
 TREATMENTS = ("ham", "spam", "drop")
 
 
@@ -27,6 +29,7 @@ class Options(ReadOptions, total=False):
     prevalence: float | str | None
     measure: str | Sequence[str] | None
     mistakes: int
+    decimals: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +45,18 @@ class Settings:
     prevalence: float | None = None
     measure: tuple[str, ...] = ()
     mistakes: int = 0
+    decimals: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimals is not None and self.decimals > _MOST_DECIMALS:
+            raise InputError(f"the limit is {_MOST_DECIMALS}", "Give fewer.", "--decimals")
+        if (
+            self.decimals is not None
+            and self.threshold
+            and round(self.threshold, self.decimals) != self.threshold
+        ):
+            cause = "the threshold has more decimals than the scores are rounded to"
+            raise InputError(cause, "Give more --decimals.")
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Settings":
@@ -81,7 +96,7 @@ def _parse(name: str, value: Any) -> Any:
             return confidence_level(value)
         case "prevalence":
             return typed.rate(value, flag)
-        case "mistakes":
+        case "mistakes" | "decimals":
             return typed.whole(value, flag)
         case "measure":
             return tuple(registry.find(key).key for key in several(value))
@@ -94,4 +109,7 @@ def split(options: Mapping[str, Any], **inputs: Any) -> tuple[Request, Settings]
     for name in options.keys() - known.keys():
         raise TypeError(f"There is no option {quoted(name)}. {nearest(name, known)}".strip())
     reading = {name: options[name] for name in ReadOptions.__annotations__ if name in options}
-    return cast(Request, reading | inputs), Settings.of(options)
+    settings = Settings.of(options)
+    if settings.decimals is not None:
+        reading["rounding"] = Rounding(settings.decimals, settings.sign)
+    return cast(Request, reading | inputs), settings

@@ -96,6 +96,9 @@ def judging(
     labels: Annotated[str | None, option("A,B,...", "Every class, in order.")] = None,
     threshold: Annotated[str | None, option("X", "Flag scores of X and above.")] = None,
     lower_is_spam: Annotated[bool, switch("--lower-is-spam", "Low scores mean spam.")] = False,
+    decimals: Annotated[
+        str | None, option("N", "Round scores toward ham, to save memory on huge data.")
+    ] = None,
     unsure_as: Annotated[str | None, option("AS", "ham (the default), spam or drop.")] = None,
     unscanned_as: Annotated[str | None, option("AS", "ham (the default), spam or drop.")] = None,
 ) -> None: ...

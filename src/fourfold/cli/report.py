@@ -24,6 +24,9 @@ def report(
     thresholds: Annotated[
         str | None, option("FILE", "Write the counts at every threshold to a .csv file.")
     ] = None,
+    save_tally: Annotated[
+        str | None, option("FILE", "Write the distinct rows and their counts, to add up later.")
+    ] = None,
     tn: Annotated[str | None, option("N", "Good mail delivered, if known.")] = None,
     **options: Any,
 ) -> None:
@@ -44,7 +47,7 @@ def report(
     inputs = shared.inputs(files, options)
     counts: dict[str, Any] = {cell: options.pop(cell) for cell in ("tp", "fp", "fn")} | {"tn": tn}
     if any(counts.values()):
-        if any(inputs.values()):
+        if any(inputs.values()) or save_tally:
             raise InputError("there are both counts and a table", "Give one or the other.")
         if missing := [f"--{cell}" for cell in ("tp", "fp", "fn") if counts[cell] is None]:
             raise InputError(
@@ -57,6 +60,10 @@ def report(
         source = open_source(request)
         results = evaluate_each(source, settings)
         answer = Report(results, source.origin, everything, required)
+        if save_tally:
+            from fourfold.analyses import saved_tally
+
+            saved_tally.save_tally(source, options["by"], save_tally)
     if thresholds:
         answer._save_thresholds(thresholds)
     output.deliver(answer)

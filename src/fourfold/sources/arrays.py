@@ -29,7 +29,7 @@ class ArraySource(Source):
         for role, option in (("group", "by"), ("campaign", "campaign")):
             if (values := request.get(option)) is not None:
                 self._shared[role] = encode(self._aligned(values, option), option)
-        self._counts = None
+        self._rounding, self._counts = request.get("rounding"), None
         if request.get("count") is not None:
             self._counts = _counts(self._aligned(request["count"], "count"))
         self._columns: dict[str, dict[str, NDArray[Any]]] = {}
@@ -63,6 +63,8 @@ class ArraySource(Source):
             if "verdict" in roles:
                 labels["verdict"] = encode(columns["verdict"], "verdict")
             score = _scores(columns["score"]) if "score" in roles else None
+            if score is not None and self._rounding:
+                score = self._rounding.apply(score, np.where)
             rows[name] = Rows(labels, score, self._counts)
             if self._counts is not None and not self._counts.all():
                 rows[name] = rows[name].take(self._counts > 0)

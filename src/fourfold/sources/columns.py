@@ -8,6 +8,7 @@ from fourfold.errors import InputError, choose, listed, nearest, quoted
 from fourfold.sources.dates import DATE_ORDERS, PERIODS
 from fourfold.sources.options import Request, several
 from fourfold.sources.vocabulary import fold
+from fourfold.tally.rounding import Rounding
 
 MOST_COLUMNS = 20_000
 MOST_FILTERS = 100
@@ -90,6 +91,7 @@ class Columns:
     slices: dict[str, str] = field(default_factory=dict)  # the column in each role, such as "group"
     period: str | None = None  # where the groups are dates: "day", "week" or "month"
     date_order: str | None = None
+    rounding: Rounding | None = None
 
     @property
     def taken(self) -> list[str]:
@@ -107,6 +109,7 @@ def find_columns(header: Header, request: Request) -> Columns:
         truth,
         find_filters(header, request, truth),
         header.find("count") if count is None else header.require(count, "--count"),
+        rounding=request.get("rounding"),
     )
     if columns.taken.count(truth) > 1:
         cause = f"column {quoted(truth)} cannot be the truth and something else as well"

@@ -8,7 +8,11 @@ import polars as pl
 
 from fourfold.errors import InputError
 from fourfold.sources.columns import Header
+from fourfold.sources.progress import progress
 from fourfold.sources.table import DAY, ROWS, Coarsening, Table
+from fourfold.tally.rounding import Rounding
+
+MOST_FETCHED = 10_000_000
 
 
 class FrameTable(Table):
@@ -25,6 +29,7 @@ class FrameTable(Table):
         except nw.exceptions.DuplicateError:
             raise InputError("two columns have one name", "Rename one.", self.name) from None
         self._columns = {str(name): name for name in self._native.collect_schema().names()}
+        self.is_local = not self._native.implementation.is_spark_like()
         self.header = Header(self.name, list(self._columns))
 
     def _select(self, columns: Mapping[str, str]) -> Any:
@@ -32,7 +37,16 @@ class FrameTable(Table):
         return self._native.select(nw.nth(position(old)).alias(new) for new, old in columns.items())
 
     def lazy(self, columns: Mapping[str, str]) -> pl.LazyFrame:
+        if not self.is_local:
+            raise InputError(
+                "this needs single rows, and only a tally is fetched from a cluster",
+                "Give one wide frame and ask for no --mistakes, or collect a part yourself.",
+                self.name,
+            )
         return _to_polars(self._select(columns)).lazy()
+
+    def first_holding(self, column: str, value: object) -> str | None:
+        return super().first_holding(column, value) if self.is_local else None
 
     def distinct(
         self, columns: Mapping[str, str], coarse: Coarsening | None = None
@@ -42,10 +56,30 @@ class FrameTable(Table):
             if dtype.is_nested():
                 cause = f"this column holds {dtype}, not one value for each row"
                 raise InputError(cause, "Choose another column.", f"column {columns[name]}")
-            if (coarse or {}).get(name) == DAY and dtype == nw.Datetime:
+            how = (coarse or {}).get(name)
+            if how == DAY and dtype == nw.Datetime:
                 rows = rows.with_columns(nw.col(name).dt.to_string("%Y-%m-%d"))
+            elif isinstance(how, Rounding) and dtype.is_float():
+                rounded = how.apply(nw.col(name), lambda c, a, b: nw.when(c).then(a).otherwise(b))
+                rows = rows.with_columns(rounded.cast(dtype).alias(name))
         grouped = rows.group_by(list(columns), drop_null_keys=False).agg(nw.len().alias(ROWS))
-        return _to_polars(grouped).cast({ROWS: pl.Int64})
+        with progress("Counting"):
+            tally = _to_polars(grouped) if self.is_local else _fetch(grouped.to_native())
+        return tally.cast({ROWS: pl.Int64})
+
+
+def _fetch(grouped: Any) -> pl.DataFrame:
+    """A Spark frame's rows, once it is known that the driver can hold them."""
+    grouped.persist()
+    try:
+        if (rows := grouped.count()) > MOST_FETCHED:
+            raise InputError(
+                f"the tally has {rows:,} distinct rows, and the driver takes {MOST_FETCHED:,}",
+                "Round the scores with --decimals.",
+            )
+        return pl.DataFrame(grouped.toArrow())
+    finally:
+        grouped.unpersist()
 
 
 def _to_polars(frame: Any) -> pl.DataFrame:

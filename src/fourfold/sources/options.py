@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, TypedDict
 
+from fourfold.tally.rounding import Rounding
+
 PathName = str | PathLike[str]
 
 
@@ -26,6 +28,7 @@ class Request(ReadOptions, total=False):
     """With `data`, the truth, verdict and score name columns; without, they are the values."""
 
     data: Any
+    rounding: Rounding | None
     truth: Any
     verdict: Any
     score: Any

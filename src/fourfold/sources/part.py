@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fourfold.sources.arrays import checked_total
@@ -11,7 +13,7 @@ from fourfold.sources.cells import read_counts, read_labels, read_scores
 from fourfold.sources.columns import Columns
 from fourfold.sources.dates import periods_of
 from fourfold.sources.options import several
-from fourfold.sources.table import DAY, ROWS, Coarsening, Table
+from fourfold.sources.table import DAY, ROWS, Table
 from fourfold.tally.rows import Coded, Rows
 
 _BATCH = 100_000
@@ -23,26 +25,32 @@ class Part:
     table: Table
     columns: Columns
 
+    def _alias(self, column: str) -> str:
+        return f"c{self.table.header.names.index(column)}"
+
     def aliases(self, wanted: Wanted, more: Sequence[str] = ()) -> dict[str, str]:
         """The columns to read, each under a name that no engine can take for anything else."""
         columns = self.columns
         used = [columns.truth, *several(columns.count), *columns.slices.values(), *more]
         used += [columns.filters[name][role] for name in wanted for role in wanted[name]]
-        return {f"c{self.table.header.names.index(column)}": column for column in used}
+        return {self._alias(column): column for column in used}
 
     def rows(self, wanted: Wanted) -> dict[str, Rows]:
         aliases = self.aliases(wanted)
-        coarse: Coarsening = {}
+        coarse: dict[str, Any] = {}
         if self.columns.period:
-            coarse = {
-                a: DAY for a, column in aliases.items() if column == self.columns.slices["group"]
-            }
+            coarse[self._alias(self.columns.slices["group"])] = DAY
+        if rounding := self.columns.rounding:
+            scores = (
+                self.columns.filters[name]["score"] for name in wanted if "score" in wanted[name]
+            )
+            coarse |= dict.fromkeys(map(self._alias, scores), rounding)
         rows = self.read(self.table.distinct(aliases, coarse), wanted)
         counts = next(iter(rows.values())).weights
         return rows if counts.all() else {name: r.take(counts > 0) for name, r in rows.items()}
 
     def cells(self, frame: pl.DataFrame, column: str) -> pl.Series:
-        return frame[f"c{self.table.header.names.index(column)}"]
+        return frame[self._alias(column)]
 
     def read(self, frame: pl.DataFrame, wanted: Wanted) -> dict[str, Rows]:
         """Rows for a frame of aliased columns, one for one."""
@@ -74,6 +82,7 @@ class Part:
             if "score" in roles:
                 cells = self.cells(frame, own["score"])
                 score = read_scores(cells, self.table.decimal_comma, locate(own["score"]))
+                score = columns.rounding.apply(score, np.where) if columns.rounding else score
             rows[name] = Rows(labels, score, counts)
         return rows
 

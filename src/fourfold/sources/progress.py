@@ -23,6 +23,8 @@ def progress(doing: str, total: int | None = None, done: int = 0) -> Iterator[Ca
     columns += (
         [bars.BarColumn(), bars.TimeRemainingColumn()] if total else [bars.TimeElapsedColumn()]
     )
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    with bars.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
         task = bar.add_task(doing, total=total, completed=done)
         yield lambda: bar.advance(task)

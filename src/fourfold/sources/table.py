@@ -3,20 +3,37 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Final, Literal
 
 import polars as pl
 
 from fourfold.errors import InputError, quoted
 from fourfold.sources.columns import Header
 from fourfold.sources.dates import TIME_OF_DAY
+from fourfold.sources.progress import progress
+from fourfold.tally.rounding import Rounding
 
 ROWS = "fourfold_rows"  # the column that counts the rows behind each distinct one
-DAY = "day"
-Coarsening = Mapping[str, str]  # what to cut some columns down to before they are grouped
+DAY: Final = "day"
+Coarsening = Mapping[
+    str, Literal["day"] | Rounding
+]  # what to cut some columns down to before they are grouped
 
 
 def _without_time(dates: pl.Expr) -> pl.Expr:
     return dates.cast(pl.String).str.replace(TIME_OF_DAY, " ")
+
+
+def _rounded(name: str, dtype: pl.DataType, rounding: Rounding) -> pl.Expr:
+    def rounded(score: pl.Expr) -> pl.Expr:
+        expression: pl.Expr = rounding.apply(score, lambda c, a, b: pl.when(c).then(a).otherwise(b))
+        return expression.alias(name)
+
+    cell = pl.col(name)
+    if dtype != pl.String:
+        return rounded(cell) if dtype.is_float() else cell
+    # What is no plain number stays as it is, to be understood or refused later.
+    return pl.coalesce(rounded(cell.cast(pl.Float64, strict=False)).cast(pl.String), cell)
 
 
 class Table:
@@ -39,9 +56,15 @@ class Table:
     def distinct(
         self, columns: Mapping[str, str], coarse: Coarsening | None = None
     ) -> pl.DataFrame:
-        rows = self.lazy(columns).with_columns(_without_time(pl.col(name)) for name in coarse or ())
+        rows = self.lazy(columns)
+        rows = rows.with_columns(
+            _without_time(pl.col(name))
+            if how == DAY
+            else _rounded(name, rows.collect_schema()[name], how)
+            for name, how in (coarse or {}).items()
+        )
         query = rows.group_by(list(columns)).agg(pl.len().cast(pl.Int64).alias(ROWS))
-        with self.reading():
+        with self.reading(), progress("Counting"):
             return query.collect(engine="streaming")
 
     def locate(self, column: str, value: object) -> str:

@@ -1,0 +1,57 @@
+import re
+
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fourfold as ff
+from tests.support import DEMO, cells
+
+scores = st.lists(
+    st.one_of(st.floats(-1, 1), st.integers(-99, 99).map(lambda n: n / 100)),
+    min_size=4,
+    max_size=20,
+)
+
+
+@given(scores, st.integers(-99, 99), st.booleans())
+def test_rounding_keeps_its_stated_bounds(tmp_path, score, hundredths, lower):
+    columns = {"truth": [n % 2 for n in range(len(score))], "score": score}
+    options = {"threshold": hundredths / 100, "lower_is_spam": lower}
+    exact = ff.evaluate(**columns, **options)
+    pl.DataFrame(columns).write_csv(tmp_path / "t.csv")
+    for rows in (
+        columns,
+        *(
+            {"data": data}
+            for data in (tmp_path / "t.csv", pl.DataFrame(columns), pd.DataFrame(columns))
+        ),
+    ):
+        rounded = ff.evaluate(**rows, **options, decimals=2)
+        assert cells(rounded) == cells(exact)
+        assert all(round(t, 2) == t for t in rounded.thresholds()["threshold"])
+        bound = float(
+            re.search(r"AUC by at most ([\d.]+)\.", " ".join(n.text for n in rounded.notes))[1]
+        )
+        assert abs(rounded["auc"].value - exact["auc"].value) <= bound * 1.01 + 1e-12
+
+
+def test_a_finer_threshold_is_refused():
+    with pytest.raises(ff.InputError, match="more decimals"):
+        ff.evaluate([1], score=[1], threshold=0.25, decimals=1)
+
+
+@pytest.mark.parametrize("by", [(), ("--by", "month"), ("--by", "folder")])
+def test_saved_tallies_add_up_and_name_no_message(cli, by):
+    rows = pl.read_csv(DEMO, infer_schema=False).select(
+        "id", "folder", "date", "truth", "^spamassassin.*$"
+    )
+    for name, part in (("a", rows[:2000]), ("b", rows[2000:]), ("all", rows)):
+        part.write_csv(f"{name}.csv")
+        cli("report", f"{name}.csv", *by, "--save-tally", f"{name}-tally.csv")
+    added = cli("report", "a-tally.csv", "b-tally.csv", *by, "--json").json
+    assert added == cli("report", "all.csv", *by, "--json").json
+    tally = pl.read_csv("all-tally.csv", infer_schema=False)
+    assert ("id" in tally, len(tally) < len(rows) / 3) == (False, True)
