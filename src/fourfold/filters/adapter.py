@@ -1,7 +1,9 @@
 """What the runner asks of every kind of filter."""
 
+import socket
 import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,6 +53,15 @@ class Adapter(ABC):
 
     def deadline(self) -> float:
         return time.monotonic() + self.setup.timeout
+
+
+class SocketAdapter(Adapter):
+    _socket: socket.socket | None = None
+
+    def close(self) -> None:
+        if self._socket:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
 
 
 def time_left(deadline: float) -> float:

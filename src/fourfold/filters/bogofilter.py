@@ -37,6 +37,7 @@ class Bogofilter(Command):
         self.version = self._run(("bogofilter", "-V"), b"").split()[2].decode()
 
     def scan(self, message: bytes) -> Scan:
+        self._file.unlink(missing_ok=True)  # overwriting would make ext4 wait for the disk
         self._file.write_bytes(message)
         if self._bulk is None or self._bulk.poll() is not None:
             self._bulk = self._children.start(

@@ -25,14 +25,19 @@ _ESCAPED_FROM = re.compile(rb"\n>(>*From )")
 class Item:
     about: About
     message: Message
-    time: tuple[float, float]  # of arrival, and as the sender says
+    dates: tuple[str, str]  # of arrival, and as the sender says
     digest: bytes
     body_digest: bytes
+
+    @property
+    def time(self) -> tuple[float, float]:
+        arrived, sent = map(_time, self.dates)
+        return arrived or sent or math.inf, sent or math.inf
 
 
 def _time(text: str) -> float | None:
     with suppress(ValueError, OverflowError, IndexError):
-        if (parts := parsedate_tz(text[-200:])) and parts[0] >= 1970:
+        if (parts := parsedate_tz(text)) and parts[0] >= 1970:
             return mktime_tz(parts)
     return None
 
@@ -48,15 +53,14 @@ class Corpus:
         read_fields, passed = headers.FieldReader(["received"]), Passed()
         for message in all_messages(mailboxes, passed):
             fields = read_fields(message.head or b"")
-            sent = _time(headers.first(fields, "date"))
-            arrived = _time(headers.first(fields, "received").rpartition(";")[2]) or sent
+            arrived = headers.first(fields, "received").rpartition(";")[2]
             content = self._read(message) or b""
             body = re.split(rb"\n\r?\n", content, maxsplit=1)[-1]
             self.items.append(
                 Item(
                     about(message, fields),
                     message._replace(head=None),
-                    (arrived or math.inf, sent or math.inf),
+                    (arrived[-200:], headers.first(fields, "date")[-200:]),
                     _digest(content),
                     _digest(body.strip()),
                 )

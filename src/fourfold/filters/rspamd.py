@@ -1,52 +1,54 @@
-"""rspamd, by HTTP."""
+"""rspamd, by HTTP. `http.client` knows no proxy and follows no redirect: mail goes nowhere else."""
 
 import json
-
-import httpx
+from http.client import OK, HTTPConnection, HTTPException, HTTPSConnection, InvalidURL
+from urllib.parse import urlsplit
 
 from fourfold.filters.adapter import (
     MOST_REPLY_BYTES,
-    Adapter,
     Down,
     Failed,
-    Setup,
+    SocketAdapter,
     time_left,
     unreadable,
 )
 from fourfold.sources.logs.formats import rspamd_reply
 from fourfold.sources.scan import Scan
 
+_CONNECTIONS = {"http": HTTPConnection, "https": HTTPSConnection}
 
-class Rspamd(Adapter):
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
-        url = setup.target if "://" in setup.target else f"http://{setup.target}"
-        self._url = url.rstrip("/").removesuffix("/checkv2")
-        # Mail goes to this address only: through no proxy, and after no redirect.
-        self._client = httpx.Client(trust_env=False, timeout=setup.timeout)
 
-    def _ask(self, method: str, path: str, content: bytes = b"") -> bytes:
-        deadline, body = self.deadline(), b""
+class Rspamd(SocketAdapter):
+    def _connect(self) -> tuple[HTTPConnection, str]:
+        target = self.setup.target
         try:
-            with self._client.stream(method, self._url + path, content=content) as reply:
-                for more in reply.iter_bytes():
-                    body += more
-                    time_left(deadline)
-                    if len(body) > MOST_REPLY_BYTES:
-                        raise unreadable(body)
-        except (
-            httpx.ConnectError,
-            httpx.ConnectTimeout,
-            httpx.UnsupportedProtocol,
-            httpx.InvalidURL,
-        ) as error:
-            raise Down(f"cannot connect to {self._url}: {error}") from None
-        except httpx.TimeoutException:
-            raise TimeoutError from None
-        except httpx.HTTPError as error:
-            raise Failed(f"connection lost: {error}") from None
-        if reply.status_code != httpx.codes.OK:
-            raise Failed(f"HTTP {reply.status_code}: {body[:80].decode(errors='replace').strip()}")
+            url = urlsplit(target if "://" in target else f"http://{target}")
+            if url.scheme not in _CONNECTIONS or not url.hostname:
+                raise ValueError("write it as in http://127.0.0.1:11333")
+            connection = _CONNECTIONS[url.scheme](url.netloc, timeout=self.setup.timeout)
+            connection.connect()
+        except (OSError, ValueError, InvalidURL) as error:
+            raise Down(f"cannot connect to {target}: {error}") from None
+        self._socket = connection.sock
+        return connection, url.path.rstrip("/").removesuffix("/checkv2")
+
+    def _ask(self, method: str, path: str, content: bytes | None = None) -> bytes:
+        deadline, body = self.deadline(), b""
+        connection, root = self._connect()
+        try:
+            connection.request(method, root + path, content)
+            reply = connection.getresponse()
+            while len(body) < MOST_REPLY_BYTES and (more := reply.read1(1 << 16)):
+                body += more
+                time_left(deadline)
+        except TimeoutError:
+            raise
+        except (OSError, HTTPException) as error:
+            raise Failed(f"no whole reply: {error!r:.80}") from None
+        finally:
+            connection.close()
+        if reply.status != OK:
+            raise Failed(f"HTTP {reply.status}: {body[:80].decode(errors='replace').strip()}")
         self.version = reply.headers.get("Server", "").partition("rspamd/")[2] or None
         return body
 
@@ -64,6 +66,3 @@ class Rspamd(Adapter):
         if not scan.verdict:
             raise Failed("rspamd skipped it")
         return scan
-
-    def close(self) -> None:
-        self._client.close()

@@ -2,9 +2,15 @@
 
 import re
 import socket
-from contextlib import suppress
 
-from fourfold.filters.adapter import MOST_REPLY_BYTES, Adapter, Down, Failed, time_left, unreadable
+from fourfold.filters.adapter import (
+    MOST_REPLY_BYTES,
+    Down,
+    Failed,
+    SocketAdapter,
+    time_left,
+    unreadable,
+)
 from fourfold.sources.mail.dialects import rule_names
 from fourfold.sources.scan import NUMBER, Scan
 
@@ -15,9 +21,7 @@ _REPLY = re.compile(
 )
 
 
-class Spamd(Adapter):
-    _socket: socket.socket | None = None
-
+class Spamd(SocketAdapter):
     def _connect(self) -> socket.socket:
         target = self.setup.target
         try:
@@ -56,8 +60,3 @@ class Spamd(Adapter):
         if not (found := _REPLY.match(reply.decode(errors="replace"))):
             raise unreadable(reply)
         return Scan("Yes" if found[1] == "True" else "No", found[2], rule_names(found[4]), found[3])
-
-    def close(self) -> None:
-        if self._socket:
-            with suppress(OSError):
-                self._socket.shutdown(socket.SHUT_RDWR)

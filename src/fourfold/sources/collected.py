@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,6 @@ from fourfold.sources.scan import Scan
 from fourfold.sources.table import Table
 
 _ROLES = ("verdict", "score", "rules")
-_NOTHING = (None,) * len(_ROLES)
 
 
 class About(NamedTuple):
@@ -38,23 +38,30 @@ class Collector:
     def __init__(self, filters: Sequence[str]) -> None:
         self.rows = 0
         self._filters = filters
-        self._filled: set[tuple[str, str]] = set()
+        self._starts = {
+            name: len(About._fields) + at * len(_ROLES) for at, name in enumerate(filters)
+        }
+        self._nothing = [None] * len(filters) * len(_ROLES)
+        self._shapes: set[tuple[str, bool, bool, bool]] = set()  # which roles each filter filled
         self._disagreeing: Counter[str] = Counter()
         self._scratch = Scratch()
         self._file = self._scratch.path.open("w", encoding="utf-8", errors="replace", newline="")
         self._writer = csv.writer(self._file)
 
     def add(self, about: About, scans: Mapping[str, Scan]) -> None:
-        row: list[str | None] = list(about)
-        for name in self._filters:
-            row += scans[name][: len(_ROLES)] if name in scans else _NOTHING
+        row = [*about, *self._nothing]
         for name, scan in scans.items():
-            self._filled.update(
-                (name, role) for role, cell in zip(_ROLES, scan, strict=False) if cell
-            )
-            self._disagreeing[name] += scan.disagrees
+            start = self._starts[name]
+            row[start : start + len(_ROLES)] = scan[: len(_ROLES)]
+            self._shapes.add((name, bool(scan.verdict), bool(scan.score), bool(scan.rules)))
+            if scan.disagrees:
+                self._disagreeing[name] += 1
         self._writer.writerow(row)
         self.rows += 1
+
+    @property
+    def _filled(self) -> set[tuple[str, str]]:
+        return {(name, role) for name, *filled in self._shapes for role in compress(_ROLES, filled)}
 
     def has_results(self, name: str) -> bool:
         return bool({(name, "verdict"), (name, "score")} & self._filled)

@@ -23,12 +23,18 @@ def area_and_variance(ranking: Ranking) -> tuple[float, float]:
 def _wins_and_variance(ours: Scores, theirs: Scores, unscanned_on_top: bool) -> tuple[float, float]:
     """In how many pairs ours scores higher, ties counting half; and that share's variance."""
     index = np.searchsorted(theirs.values, ours.values)
-    below = theirs.before(index).astype(float)
-    tied = np.zeros(len(index))
+    equal = np.zeros(len(index), bool)
     if len(theirs.values):
-        equal = np.flatnonzero(theirs.values.take(index, mode="clip") == ours.values)
-        tied[equal] = theirs.counts[index[equal]]
-    counts = ours.counts.astype(float)
+        equal = theirs.values.take(index, mode="clip") == ours.values
+    # Scores of ours with none of theirs between them count alike, and a good filter has long runs.
+    is_new = equal.copy()
+    is_new[1:] |= index[1:] != index[:-1]
+    is_new[:1] = True
+    starts = np.flatnonzero(is_new)
+    index, equal = index[starts], equal[starts]
+    counts = np.diff(ours.before(starts), append=ours.scanned).astype(float)
+    below, tied = theirs.before(index).astype(float), np.zeros(len(index))
+    tied[equal] = theirs.counts[index[equal]]
     if ours.missing or theirs.missing:
         at = len(counts) if unscanned_on_top else 0
         below += 0 if unscanned_on_top else theirs.missing

@@ -91,7 +91,11 @@ class Draws(NamedTuple):
 def lower_limit(draws: Floats, level: float) -> float:
     """An uninterpolated quantile, since draws can be infinite."""
     rank = max(math.ceil(round(tail(level) * len(draws), 6)) - 1, 0)
-    return float(np.partition(draws, rank)[rank])
+    # Only a tail matters. Find it with the first few draws, and leave the rest unsorted.
+    few = np.sort(draws[:256])
+    cut = few[min(int(2 * tail(level) * 256) + 8, len(few) - 1)]
+    lowest = draws.compress(draws <= cut)
+    return float(np.partition(lowest if len(lowest) > rank else draws, rank)[rank])
 
 
 def upper_limit(draws: Floats, level: float) -> float:

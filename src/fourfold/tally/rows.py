@@ -14,7 +14,7 @@ Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 
 _MOST_DENSE_CELLS = 1 << 22
-_CACHE_SIZED = 1 << 16
+CACHE_SIZED = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def _count_dense(columns: list[Coded], shape: list[int], counts: Ints | None) ->
         return np.array([length - ones, ones])
     if shape == [2, 2]:
         return _count_two_by_two(columns[0], columns[1])
-    step = max(_CACHE_SIZED, 4 * size)
+    step = max(CACHE_SIZED, 4 * size)
     totals = np.zeros(size, np.int64)
     for start in range(0, length, step):
         totals += np.bincount(_keys(columns, shape, slice(start, start + step)), minlength=size)
@@ -137,7 +137,7 @@ def _count_dense(columns: list[Coded], shape: list[int], counts: Ints | None) ->
 
 def _count_two_by_two(row: Coded, column: Coded) -> Ints:
     in_row = in_column = both = 0
-    step = 4 * _CACHE_SIZED
+    step = 4 * CACHE_SIZED
     for start in range(0, len(row.codes), step):
         first, second = row.codes[start : start + step], column.codes[start : start + step]
         in_row += int(np.count_nonzero(first))

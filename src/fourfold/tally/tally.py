@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from fourfold.tally.rows import Label, Rows
+import numpy as np
+
+from fourfold.tally.rows import CACHE_SIZED, Floats, Label, Mask, Rows
 from fourfold.tally.scores import Scores
 
 _WORTH_THREADS = 200_000
@@ -78,6 +80,16 @@ def _ungrouped(rows: Rows) -> Rows:
     return Rows(labels, rows.score, rows.counts)
 
 
+def _compress(values: Floats, chosen: Mask) -> Floats:
+    """`values[chosen]`, in pieces that stay in the processor's cache."""
+    kept, end = np.empty(np.count_nonzero(chosen), values.dtype), 0
+    for start in range(0, len(values), CACHE_SIZED):
+        piece = values[start : start + CACHE_SIZED].compress(chosen[start : start + CACHE_SIZED])
+        kept[end : end + len(piece)] = piece
+        end += len(piece)
+    return kept
+
+
 def _scores_by_truth(rows: Rows, matrix: Rows) -> dict[Label, Scores] | None:
     score, truth = rows.score, rows.labels["truth"]
     if score is None:
@@ -90,7 +102,7 @@ def _scores_by_truth(rows: Rows, matrix: Rows) -> dict[Label, Scores] | None:
     def scores_of(label: Label) -> Scores:
         chosen = truth.codes == truth.labels.index(label)
         counts = None if rows.counts is None else rows.counts[chosen]
-        return Scores.of(score.compress(chosen), counts)
+        return Scores.of(_compress(score, chosen), counts)
 
     if len(rows) < _WORTH_THREADS:
         return {label: scores_of(label) for label in labels}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from fourfold.errors import InputError, listed, nearest, quoted
@@ -22,6 +22,7 @@ _RULE = re.compile(r"(?:^|[,;\s])([A-Za-z_]\w*)")
 _OPTIONS = re.compile(r"\[[^]]*+]|\{[^}]*+}")
 
 
+@lru_cache(maxsize=1024)
 def rule_names(text: str) -> str:
     """The names in a list such as `A,B`, `A=1.2, B=0` or `A(1.2)[option]; B(0)[]`."""
     return " ".join(
@@ -47,7 +48,6 @@ class Form:
 
 class Stamp(NamedTuple):
     scan: Scan
-    telling: bool
     conflict: bool
 
 
@@ -64,34 +64,38 @@ class Dialect:
     def fields(self) -> frozenset[str]:
         return frozenset(name for form in self.forms for name, _ in form.compiled)
 
-    def read(self, fields: Fields) -> Stamp | None:
-        found = [each for form in self.forms if (each := self._read_form(form, fields))]
-        if not found:
-            return None
+    def read(self, fields: Fields, named: bool = True) -> Stamp | None:
+        """Unless the user named this filter, a form that others write too is not enough."""
+        found: list[tuple[int, Stamp]] = []
+        for form in self.forms:
+            is_there = form.compiled[0][0] in fields and (form.telling or named or found)
+            if is_there and (each := self._read_form(form, fields)):
+                found.append(each)
+        if len(found) < 2:
+            return found[0][1] if found else None
         found.sort(key=lambda each: each[0], reverse=self.counts == "last")
         own, *others = (stamp for _, stamp in found)
         # One filter can write several forms. Take the fullest of those that agree with its own.
         agreeing = [stamp for stamp in (own, *others) if _agree(stamp.scan, own.scan)]
         scan = max((stamp.scan for stamp in agreeing), key=lambda scan: sum(map(bool, scan)))
-        conflict = len(agreeing) < len(found) or any(stamp.conflict for stamp in agreeing)
-        return Stamp(scan, any(stamp.telling for stamp in agreeing), conflict)
+        return Stamp(scan, len(agreeing) < len(found) or any(stamp.conflict for stamp in agreeing))
 
     def _read_form(self, form: Form, fields: Fields) -> tuple[int, Stamp] | None:
         parts: dict[str, str] = {}
-        place, conflict = None, False
+        place, conflict, takes_last = None, False, self.counts == "last"
         for name, pattern in form.compiled:
-            matches = ((at, pattern.match(value)) for at, value in fields.get(name, ()))
-            copies = [(at, match.groupdict()) for at, match in matches if match]
-            if copies:
-                at, own = copies[0 if self.counts == "first" else -1]
-                place = at if place is None else place
-                conflict |= any(other != own for _, other in copies)
-                parts |= {part: text for part, text in own.items() if text}
-            elif place is None:
+            own = None
+            for at, value in fields.get(name, ())[:: -1 if takes_last else 1]:
+                if (match := pattern.match(value)) and own is None:
+                    own, place = match.groupdict(), at if place is None else place
+                elif match:
+                    conflict |= match.groupdict() != own
+            if place is None:
                 return None
-        if "rules" in parts:
-            parts["rules"] = rule_names(parts["rules"])
-        return place or 0, Stamp(self.finish(Scan(**parts)), form.telling, conflict)
+            for part, text in own.items() if own else ():
+                if text:
+                    parts[part] = rule_names(text) if part == "rules" else text
+        return place or 0, Stamp(self.finish(Scan(**parts)), conflict)
 
 
 def _agree(one: Scan, other: Scan) -> bool:

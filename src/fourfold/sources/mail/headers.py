@@ -11,26 +11,28 @@ from datetime import date
 from email.errors import HeaderParseError
 from email.header import decode_header, make_header
 from email.utils import parsedate_tz
+from functools import lru_cache
 
 Fields = dict[str, list[tuple[int, str]]]  # by lower-case name: each copy's position and value
 
 _DOMAIN = re.compile(r"@([\w.-]{1,253})[^@]*$")
 _BRACKETED = re.compile(r"<([^<>]*)>")
+_TIME = re.compile(r" \d\d?:\d\d(:\d\d)?( [-+]\d{4}.*)?")
 _MOST_SUBJECT = 998
 
 
 class FieldReader:
     def __init__(self, names: Iterable[str]) -> None:
         wanted = "|".join(map(re.escape, sorted({"message-id", "date", "from", "subject", *names})))
-        self._field = re.compile(
-            rf"\n({wanted})[ \t]?:(.*+(?:\n[ \t].*+)*+)".encode(), re.IGNORECASE
-        )
+        initials = "".join({name[0] for name in wanted.split("|")})  # a quick way past the rest
+        field = rf"\n(?=[{initials}])({wanted})[ \t]?:(.*+(?:\n[ \t].*+)*+)"
+        self._field = re.compile(field, re.IGNORECASE | re.ASCII)
 
     def __call__(self, head: bytes) -> Fields:
         fields: Fields = {}
-        for position, (name, value) in enumerate(self._field.findall(b"\n" + head)):
-            unfolded = " ".join(value.decode(errors="replace").split())
-            fields.setdefault(name.decode().lower(), []).append((position, unfolded))
+        found = self._field.findall("\n" + head.decode(errors="replace"))
+        for position, (name, value) in enumerate(found):
+            fields.setdefault(name.lower(), []).append((position, " ".join(value.split())))
         return fields
 
 
@@ -49,8 +51,13 @@ def sender_domain(address: str) -> str | None:
 
 
 def day(fields: Fields) -> str | None:
+    return _day(_TIME.sub(" 00:00 ", first(fields, "date")[:200], 1))
+
+
+@lru_cache(maxsize=4096)
+def _day(date_at_midnight: str) -> str | None:
     with suppress(ValueError, OverflowError, IndexError):
-        if parts := parsedate_tz(first(fields, "date")[:200]):
+        if parts := parsedate_tz(date_at_midnight):
             return date(*parts[:3]).isoformat()
     return None
 

@@ -12,7 +12,7 @@ from typing import IO, NamedTuple, cast
 from fourfold.errors import InputError, Note, listed
 
 MOST_HEADER_BYTES = 1 << 20
-_BLOCK = 1 << 23
+_BLOCK, _START = 1 << 23, 1 << 15
 _FIELD = rb"[!-9;-~]{1,200}[ \t]?:"
 # An envelope line has a date or at most one word, and a header under it. A sentence has neither.
 _ENVELOPE = re.compile(
@@ -126,7 +126,8 @@ def _mbox(path: Path, stream: IO[bytes], truth: str | None) -> Iterator[Message]
 def _single(path: Path, truth: str | None, passed: Passed, may_be_mbox: bool) -> Iterator[Message]:
     try:
         with open_bytes(path) as stream:
-            text = stream.read(1 << 14)
+            text = stream.read(_START)
+            may_be_mbox &= len(text) == _START or b"\nFrom " in text
             if may_be_mbox and text.lstrip().startswith(b"From ") and _holds_several(stream):
                 yield from _mbox(path, stream, truth)
                 return

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
@@ -57,15 +58,20 @@ def read_mail(mailboxes: Sequence[Mailbox], request: Request) -> tuple[Table, li
     read_fields = FieldReader(name for dialect in dialects.values() for name in dialect.fields)
     collector, passed, oversized = Collector(list(dialects)), Passed(), []
     scanned, told, conflicts = Counter[str](), Counter[str](), Counter[str]()
+
+    @lru_cache(maxsize=256)
+    def concerned(names: tuple[str, ...]) -> list[tuple[str, Dialect]]:
+        return [each for each in dialects.items() if not each[1].fields.isdisjoint(names)]
+
     for message in all_messages(mailboxes, passed):
         if message.head is None:
             oversized.append(message.place)
         fields, scans = read_fields(message.head or b""), {}
-        for name, dialect in dialects.items():
-            if not dialect.fields.isdisjoint(fields) and (stamp := dialect.read(fields)):
+        for name, dialect in concerned(tuple(fields)):
+            if stamp := dialect.read(fields, named=bool(asked)):
                 scans[name] = stamp.scan
                 scanned[name] += bool(stamp.scan.verdict or stamp.scan.score)
-                told[name] += stamp.telling
+                told[name] += 1
                 conflicts[name] += stamp.conflict
         collector.add(about(message, fields), scans)
 
