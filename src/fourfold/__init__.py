@@ -3,26 +3,36 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fourfold.errors import FourfoldWarning, InputError
+from fourfold.errors import FourfoldWarning, InputError, Note
 from fourfold.version import __version__
 
 if TYPE_CHECKING:
-    from fourfold.analyses.audit import audit
-    from fourfold.analyses.compare import compare
+    from fourfold.analyses.audit import Audit, Audits, audit
+    from fourfold.analyses.compare import Comparison, compare
     from fourfold.analyses.evaluation import Evaluation
-    from fourfold.analyses.plan import plan
-    from fourfold.analyses.report import evaluate, from_counts
+    from fourfold.analyses.plan import Plan, plan
+    from fourfold.analyses.report import Report, evaluate, from_counts
     from fourfold.analyses.run import run
-    from fourfold.analyses.sample import sample
+    from fourfold.analyses.sample import Sample, sample
     from fourfold.analyses.scorer import scorer
-    from fourfold.analyses.tune import tune
+    from fourfold.analyses.tune import Tuning, tune
     from fourfold.stats.estimate import Estimate
+    from fourfold.tally.tally import Counts
 
 __all__ = [
+    "Audit",
+    "Audits",
+    "Comparison",
+    "Counts",
     "Estimate",
     "Evaluation",
     "FourfoldWarning",
     "InputError",
+    "Note",
+    "Plan",
+    "Report",
+    "Sample",
+    "Tuning",
     "__version__",
     "audit",
     "compare",
@@ -37,6 +47,14 @@ __all__ = [
 
 # Loaded on first use, so that --help does not wait for NumPy.
 _HOMES = {
+    "Counts": "tally.tally",
+    "Report": "analyses.report",
+    "Sample": "analyses.sample",
+    "Audit": "analyses.audit",
+    "Audits": "analyses.audit",
+    "Plan": "analyses.plan",
+    "Tuning": "analyses.tune",
+    "Comparison": "analyses.compare",
     "sample": "analyses.sample",
     "run": "analyses.run",
     "scorer": "analyses.scorer",

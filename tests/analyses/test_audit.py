@@ -129,3 +129,16 @@ def test_bad_input(cli):
     cli("audit").refused("no figure")
     cli("audit", "--claim", "mcc=0.9").refused("cannot be audited")
     cli("audit", "--claim", "sensitivity=94").refused("Did you mean 94%")
+
+
+def test_one_false_positive_contradicts_none_at_all(cli):
+    assert (
+        "contradicted"
+        in cli("audit", DEMO, "--verdict", "bogofilter_verdict", "--claim", "fpr=0%").out
+    )
+
+
+def test_figures_as_brochures_word_them(cli, write):
+    found = ff.audit(claim="sensitivity=99%+", fp_rate="1 in 1,000,000").readings["fpr"]
+    assert (found.rates["sensitivity"], found.lost_per_10000) == ((0.99, 1), (0, 0.01))
+    cli("audit", "--vendors", write("vendor;recall;spam count\nA;99,9%;10.000\n")).refused("10.000")

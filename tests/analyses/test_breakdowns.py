@@ -79,3 +79,14 @@ def test_a_guarantee_rests_on_one_message_a_campaign(campaigns, found):
 
 def test_rates_and_budgets_hold_among_campaigns():
     assert min(campaigns.campaigns(400).values()) >= 0.94
+
+
+def test_each_class_and_a_chosen_threshold_allow_for_campaigns_too():
+    rows = {
+        "truth": np.arange(400) % 2,
+        "score": np.arange(400) % 7,
+        "campaign": np.arange(400) // 4,
+    }
+    [choice] = ff.tune(**rows, budget="fpr=50%").filters["filter"]
+    result = ff.evaluate(**rows, threshold=choice.threshold)
+    assert choice["fpr"] == result["fpr"] == result.classes[1]["fpr"] == result.classes[0]["fnr"]

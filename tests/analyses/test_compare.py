@@ -105,6 +105,22 @@ def test_gaps_in_scores_and_truths(treatment):
     assert comparison.pairs[0].tests["auc"].difference == close(a - b)
 
 
+def test_a_classifier_that_is_not_about_mail_is_not_ranked_by_mails_costs():
+    verdicts = {"never": [0] * 8, "fair": [1, 1, 1, 0, 1, 0, 0, 0]}
+    assert ff.compare([1] * 4 + [0] * 4, verdicts).ranking[0].filter == "fair"
+
+
+def test_what_cannot_be_compared_or_ranked_is_refused():
+    with pytest.raises(ff.InputError, match="nothing in common"):
+        ff.compare([1, 0], {"a": [1, 0]}, score={"b": [1, 0]})
+    with pytest.raises(ff.InputError, match="auc is undefined"):
+        ff.compare([1, 0], {"a": [1, 0], "b": [1, 1]}, rank_by="auc")
+
+
+def test_the_same_messages_end_to_end_bring_a_warning(write):
+    assert "duplicates" in codes(ff.evaluate(data=[write(OLD, "a.csv"), write(OLD, "b.csv")]))
+
+
 def test_bad_input(cli, write):
     old = write(OLD, "old.csv")
     cli("compare", old).refused("only one filter")

@@ -55,3 +55,61 @@ def test_a_threshold_among_many_classes_tells_one_from_the_rest():
 def test_scores_of_unknown_classes_need_a_positive_one():
     with pytest.raises(ff.InputError, match="`positive`"):
         ff.evaluate(["cat", "dog"], score=[1, 2])
+
+
+def test_unscanned_is_the_same_class_by_verdict_and_by_threshold():
+    truth = ["ham", "spam", "ham"]
+    by_verdict = ff.evaluate(truth, ["ham", "spam", None], positive="ham")
+    by_score = ff.evaluate(truth, score=[0.9, 0.1, None], threshold=0.5, positive="ham")
+    assert cells(by_verdict) == cells(by_score) == (2, 0, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "code"),
+    [
+        (
+            {"truth": ["spam", "ham", None], "verdict": [1, 0, 1], "count": [50, 500, 40]},
+            "biased-labels",
+        ),
+        ({"truth": [1, 0], "score": [0.9, 0.1], "threshold": 5}, "threshold-out-of-range"),
+        ({"truth": ["cat", "dog", "cat"], "verdict": [0, 2, 0]}, "no-common-label"),
+        ({"truth": ["NA", "EU", "AS"], "verdict": ["EU", "EU", "AS"]}, "missing-or-class"),
+        ({"truth": list("abc"), "verdict": list("abc"), "prevalence": 0.5}, "not-projected"),
+    ],
+)
+def test_figures_that_could_mislead_bring_a_warning(rows, code):
+    with pytest.warns(ff.FourfoldWarning):
+        assert code in codes(ff.evaluate(**rows))
+
+
+@pytest.mark.parametrize(
+    "option", [{"positive": 0}, {"threshold": 0}, {"by": [1, 2]}, {"mistakes": 1}]
+)
+def test_an_option_that_typed_counts_would_ignore_is_refused(option):
+    with pytest.raises(ff.InputError, match="does not apply"):
+        ff.from_counts(tp=1, fp=2, fn=3, tn=4, **option)
+
+
+def test_typed_counts_with_separators():
+    assert ff.from_counts(tp="1,022", fp=0, fn=0).counts.tp == 1022
+    with pytest.raises(ff.InputError, match="digits alone"):
+        ff.from_counts(tp="10.000", fp=0, fn=0)
+
+
+def test_classes_are_found_by_their_own_labels():
+    classes = ff.evaluate([True, False], [True, False]).classes
+    assert (True in classes, classes.get(False).support, classes.get(7)) == (True, 1, None)
+
+
+def test_a_column_that_only_looks_like_counts_can_be_declined():
+    assert cells(ff.evaluate(data={"truth": [1], "verdict": [1], "count": [5]}, count=False)) == (
+        1,
+        0,
+        0,
+        0,
+    )
+
+
+def test_huge_counts_still_have_limits():
+    result = ff.evaluate([0, 1], score=[0.5, 0.5], count=[10**12] * 2)
+    assert all(e.low <= e.value <= e.high for e in result.measures.values())

@@ -145,6 +145,7 @@ def test_a_sheet_is_never_read_as_a_plain_sample_nor_overwritten(draw, cli):
         ("sample", "--size", 9, "-o", "x.csv"),
     ):
         cli(*arguments, sheet).refused("strata")
+    cli("report", DEMO, "--truth-from", sheet).refused("strata")
     with pytest.raises(ff.InputError, match="do not add"):
         ff.evaluate(data=sheet) + ff.evaluate(data=sheet)
     cli("sample", *RSPAMD, "--size", 9, "-o", sheet).refused("never overwritten")

@@ -137,3 +137,19 @@ def test_the_table_of_every_threshold(cli, write):
 )
 def test_bad_input(cli, write, content, goal, message):
     cli("tune", write(content) if content else DEMO, "--budget", goal).refused(message)
+
+
+def test_a_floor_on_catches_never_becomes_a_junk_level(cli):
+    ran = cli(
+        "tune", DEMO, "--score", "rspamd_score", "--budget", "fpr=0.01", "--budget", "recall=95%"
+    )
+    assert ("add_header = 5.56;" in ran.out, "reject =" in ran.out) == (True, False)
+    assert "no one threshold" in ran.err
+    assert "fpr<=1%" in ran.out
+
+
+def test_a_useless_threshold_brings_a_warning(cli):
+    assert (
+        "next to nothing"
+        in cli("tune", DEMO, "--score", "rspamd_score", "--budget", "fpr=0.1%").err
+    )

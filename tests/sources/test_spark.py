@@ -56,9 +56,6 @@ def test_spark_gives_the_local_results(monkeypatch, tmp_path):
             (ff.tune, {"budget": "fpr=1%"}),
         ):
             ours, expected = (call(data=data, **options).to_dict() for data in (frame, local))
-            if call is ff.compare:  # sums of floats depend on the order of the rows
-                tests = (each.pop("pairs")[0]["tests"]["auc"] for each in (ours, expected))
-                assert next(tests) == pytest.approx(next(tests))
             assert ours == expected
         assert expected["filters"]["a"]["present"]["tp"] > 2**31
 

@@ -118,7 +118,7 @@ def test_every_estimate_lies_in_its_interval_and_bounds_or_says_why_not(table, p
             assert estimate.undefined_because
         else:
             least, most = find(key).bounds
-            assert least - 1e-12 <= estimate.low <= estimate.value <= estimate.high <= most + 1e-12
+            assert least <= estimate.low <= estimate.value <= estimate.high <= most
 
 
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=40))

@@ -69,3 +69,16 @@ def test_counts_add_to_rows():
 def test_unlike_results_refuse_to_add(other, message):
     with pytest.raises(ff.InputError, match=message):
         ff.evaluate([1], [1]) + ff.evaluate([1], [1], **other)
+
+
+def test_scores_of_two_precisions_add_without_crossing_a_threshold():
+    narrow, wide = (ff.evaluate([1], score=np.array([0.7], t), threshold=0.7) for t in ("f4", "f8"))
+    assert cells(narrow + wide) == (2, 0, 0, 0)
+
+
+def test_many_scores_are_tallied_on_threads_to_the_same_result():
+    random = np.random.default_rng(2)
+    truth, score = random.integers(2, size=300_000), random.normal(size=300_000).round(4)
+    score[:30] = [np.nan, np.inf, -np.inf] * 10
+    counted = ff.evaluate(truth, score=score, count=np.ones(len(truth)))
+    assert ff.evaluate(truth, score=score).thresholds().equals(counted.thresholds())

@@ -26,6 +26,7 @@ class Trial:
 
     claim: str
     measure: str
+    worst: float  # what the claim could stand for, at worst
     outcome: str
     value: float | None
     low: float | None
@@ -67,9 +68,13 @@ class Audit(Result):
                     self._own, claim.measure, "<" if is_ceiling else ">", float(figure)
                 )
                 ours = self._own[claim.measure.key]
+                is_absolute = claim.relation == "=" and claim.figure == (0 if is_ceiling else 1)
+                if is_absolute and ours.value not in (None, claim.figure):
+                    outcome = "missed"  # rounding must not turn errors that were seen into "none"
                 yield Trial(
                     str(claim),
                     claim.measure.key,
+                    float(figure),
                     _SUPPORT[outcome],
                     ours.value,
                     ours.low,

@@ -84,9 +84,9 @@ def audit_document(audit: Audit) -> Document:
     if readings := _fitting(brochure):
         blocks += _ranges(readings, brochure.level)
     if trials := audit._all_trials:
-        rows = [
+        rows: list[list[str | Figure]] = [
             [
-                t.claim,
+                Figure(t.claim, f"at worst {numbers.value_of(find(t.measure), t.worst)}"),
                 t.outcome,
                 numbers.in_line(find(t.measure), Estimate(value=t.value, low=t.low, high=t.high)),
             ]
@@ -107,5 +107,8 @@ def vendors_document(audits: Audits) -> Document:
             caught, lost = _rate(reading.rates["sensitivity"]), _lost(reading)
             rows.append([Figure(name, meaning), caught, lost, _rate(reading.intervals.get("fpr"))])
     header = ["", "spam stopped", "good mail lost, per 10,000", "fpr, allowing for the test's size"]
-    blocks += [Heading("Side by side, in one definition"), Table(header, rows)]
-    return Document(f"Audit of {len(audits.vendors)} vendors", [*blocks, *audits._closing_blocks()])
+    blocks += [Heading("Side by side, in one definition"), Table(header, rows)] if rows else []
+    return Document(
+        f"Audit of {numbers.counted(len(audits.vendors), 'vendor')}",
+        [*blocks, *audits._closing_blocks()],
+    )

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from fourfold.errors import InputError
+from fourfold.errors import InputError, choose
 from fourfold.sources.options import PathName
 from fourfold.sources.source import Origin
 from fourfold.stats import claims, typed
@@ -217,11 +217,13 @@ def read_brochures(path: PathName, options: Any) -> tuple[dict[str, Brochure], O
     for name, (place, cells) in vendors.items():
         fp_rate, meaning = cells.pop("fp_rate", None), cells.pop("definition", None)
         prevalence = cells.pop("prevalence", None)
-        counts = {key: cells.pop(key).replace(",", "") for key in _COUNTS if key in cells}
+        counts = {key: cells.pop(key) for key in _COUNTS if key in cells}
         figures = [key + with_relation(figure) for key, figure in cells.items()]
         if fp_rate and meaning:
             figures, fp_rate = [*figures, meaning + with_relation(fp_rate)], None
         try:
+            if meaning:
+                choose("definition", meaning, FALSE_POSITIVE_RATES)
             prevalence = prevalence or (None if counts else options.get("prevalence"))
             brochures[name] = Brochure.parse(figures, fp_rate, counts, prevalence, level)
         except InputError as error:

@@ -18,9 +18,9 @@ def _numbers(rows: Rows) -> Ints:
     return column.lookup(lambda label: number.get(fold(label), 0))
 
 
-def tables_by_campaign(rows: Rows, judge: Judge) -> Cells:
+def tables_by_campaign(rows: Rows, judge: Judge, positive: int | None) -> Cells:
     """Each campaign's fourfold table, led by that of the messages in none."""
-    outcomes, campaign, positive = judge.outcomes(rows), _numbers(rows), judge.classes.positive
+    outcomes, campaign = judge.outcomes(rows), _numbers(rows)
     is_spam, flagged = outcomes.truth == positive, outcomes.verdict == positive
     cells = (is_spam & flagged, ~is_spam & flagged, is_spam & ~flagged, ~is_spam & ~flagged)
     size = int(campaign.max(initial=0)) + 1

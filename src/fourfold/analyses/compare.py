@@ -117,6 +117,8 @@ def _ranking_rule(results: Sequence[Evaluation], rank_by: str | None, cost: obje
             cause = f"{measure.key} is neither good nor bad"
             raise InputError(cause, "Choose a measure of the filter.", "--rank-by")
         return measure
+    if cost is None and not results[0]._classes.about_mail and results[0].counts:
+        return registry.find("balanced_accuracy")  # we cannot know what its errors cost
     if cost is not None or any(result.counts for result in results):
         return registry.find(
             f"tcr@{typed.positive(USUAL_COST if cost is None else cost, '--cost')}"
@@ -126,6 +128,9 @@ def _ranking_rule(results: Sequence[Evaluation], rank_by: str | None, cost: obje
 
 def _ranking(pairing: Pairing, pairs: Sequence[Pair], measure: Measure) -> list[Place]:
     values = {name: result[measure.key].value for name, result in pairing.results.items()}
+    if not any(result._evidence.offers(measure) for result in pairing.results.values()):
+        cause = f"{measure.key} is undefined: {pairing._first[measure.key].undefined_because}"
+        raise InputError(cause, "Rank by another measure, with --rank-by.")
     sign = -1 if measure.better == "higher" else 1
     known = {name: sign * value for name, value in values.items() if value is not None}
     order = sorted(known, key=known.__getitem__)
@@ -199,6 +204,9 @@ def compare_source(
         rows = {name: each.take(~dropped) for name, each in rows.items()}
         pairing = Pairing(rows, {n: evaluated(source, n, rows[n], settings) for n in rows})
     pairs = _tested_pairs(pairing, baseline)
+    if apart := next((pair for pair in pairs if not pair.tests), None):
+        cause = f"{quoted(apart.a)} and {quoted(apart.b)} have nothing in common to test"
+        raise InputError(cause, "Give both verdicts, or both scores for spam and for ham.")
     rule = _ranking_rule(list(pairing.results.values()), rank_by, cost)
     origin = source.origin + Origin(notes=(*notes, *_reversals(pairing.results)))
     ranking = _ranking(pairing, pairs, rule)
@@ -231,4 +239,6 @@ def compare(
     """
     request, settings = split(options, truth=truth, verdict=verdict, score=score, data=data)
     source = open_source(request, "compare")
-    return compare_source(source, settings, baseline, rank_by, cost)._warned()
+    return compare_source(
+        source, settings, None if baseline is None else str(baseline), rank_by, cost
+    )._warned()

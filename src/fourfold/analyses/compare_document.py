@@ -57,9 +57,7 @@ def _claim(key: str, gap: float, words: Words) -> str:
 
 def _in_words(pair: Pair, words: Words, risk: float) -> str:
     keys = [key for key in ("sensitivity", "fpr", "accuracy") if key in pair.tests]
-    keys = keys or [key for key in ("auc",) if key in pair.tests]
-    if not keys:
-        return f"{pair.a} and {pair.b} have no measure in common: give a --threshold."
+    keys = keys or ["auc"]
     wins: dict[str, list[str]] = {}
     for key in keys:
         if _is_real(test := pair.tests[key], risk) and test.difference:

@@ -27,6 +27,7 @@ from fourfold.stats.cells import Cells
 from fourfold.stats.estimate import Estimate, Evidence
 from fourfold.stats.measure import Measure
 from fourfold.stats.ranking import Ranking
+from fourfold.stats.typed import MOST_MESSAGES
 from fourfold.tally.tally import Counts, Tally
 
 if TYPE_CHECKING:
@@ -36,13 +37,23 @@ PER_CLASS = ("ppv", "sensitivity", "f1", "specificity", "npv", "fpr")
 _Value = TypeVar("_Value")
 
 
-class ByLabel(dict[str, _Value]):
-    """Keys are text, but 1 and 1.0 find "1" too."""
+class ByLabel(Mapping[str, _Value]):
+    """Keys are text, but 1 and 1.0 find "1" too, and True finds "true"."""
 
-    def __missing__(self, label: object) -> _Value:
-        if spelling(label) not in self:
-            raise KeyError(label)
-        return self[spelling(label)]
+    def __init__(self, items: Mapping[str, _Value]) -> None:
+        self._items = items
+
+    def __getitem__(self, label: object) -> _Value:
+        return self._items[spelling(label) if spelling(label) in self._items else fold(label)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return repr(self._items)
 
 
 @dataclass(frozen=True)
@@ -77,7 +88,8 @@ class Evaluation(Plottable):
         if not result._judged.labelled and result._judged.unlabelled:
             raise InputError(
                 f"none of the {result.unlabelled:,} rows has a truth",
-                'Fill in the truth column, or let "fourfold sample" pick the rows worth reading.',
+                "Give it in a column, with --ham and --spam or with --truth-from; "
+                'or let "fourfold sample" pick the rows worth reading.',
                 result._origin.description.partition(";")[0],
             )
         return result
@@ -96,11 +108,19 @@ class Evaluation(Plottable):
             )
         return judged
 
+    def _campaigns(self, of_class: int | None, turned: bool = False) -> Cells | None:
+        """Each campaign's table: of one class against the rest, or else the filter's own."""
+        if not (self._tally.campaigns and self._judged.confusion):
+            return None
+        if of_class is not None:
+            return tables_by_campaign(self._tally.campaigns, self._judge, of_class)
+        cells = tables_by_campaign(self._tally.campaigns, self._judge, self._classes.positive)
+        return Cells(*cells[::-1]) if turned else cells
+
     @cached_property
     def _evidence(self) -> Evidence:
-        rows = self._tally.campaigns if self._judged.confusion else None
         return Evidence(
-            campaigns=tables_by_campaign(rows, self._judge) if rows else None,
+            campaigns=self._campaigns(None),
             counts=self.counts,
             confusion=self._judged.confusion if self._tn_known and not self._stream else None,
             plausible=self._stream.tables[1] if self._stream else (),
@@ -154,20 +174,21 @@ class Evaluation(Plottable):
     @cached_property
     def classes(self) -> Mapping[str, OneClass]:
         """Each class against the rest, by label."""
-        classes: ByLabel[OneClass] = ByLabel()
+        classes = {}
         if self._tn_known and (confusion := self._judged.confusion):
             same_classes = confusion.names == self._classes.names
             for index, name in enumerate(confusion.names):
                 counts = confusion.against_rest(index)
                 evidence = Evidence(
                     counts=counts,
+                    campaigns=self._campaigns(index if same_classes else None, turned=bool(index)),
                     plausible=[Cells(*c[::-1]) if index else c for c in self._evidence.plausible],
                     level=self.settings.level,
                     method=self.settings.interval,
                     words=self._classes.words_for(index if same_classes else None),
                 )
                 classes[name] = OneClass(counts.tp + counts.fn, counts, evidence)
-        return classes
+        return ByLabel(classes)
 
     @property
     def matrix(self) -> dict[tuple[str, str | None], int]:
@@ -263,6 +284,8 @@ class Evaluation(Plottable):
             ours, theirs = (" and ".join(result._tally.parts) for result in (self, other))
             cause = f"one result has {ours}, and the other {theirs}"
             raise InputError(cause, "Evaluate the same columns in both, then add them.")
+        if self._judged.labelled + other._judged.labelled > MOST_MESSAGES:
+            raise InputError("the sum has more than 10^15 messages", "Check the counts.")
         return Evaluation._of(
             self._tally + other._tally,
             self.settings,

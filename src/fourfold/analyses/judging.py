@@ -42,6 +42,7 @@ class Judged:
     unsure: int
     unscanned: int
     unscored: int
+    unlabelled_flagged: int = 0
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Judge:
                 "Name the class that high scores stand for with --positive.",
             )
         ranking, unscored = self._ranking(tally)
-        counts, confusion, unsure, unscanned = None, None, 0, unscored
+        counts, confusion, unsure, unscanned, flagged = None, None, 0, unscored, 0
         if by_verdict:
             rows = self.outcomes(matrix)
             kept = rows.kept
@@ -100,6 +101,7 @@ class Judge:
                 self.classes.names, rows.truth[kept], rows.verdict[kept], weights[kept]
             )
             counts = None if positive is None else confusion.against_rest(positive)
+            flagged = int(weights[~labelled & (rows.verdict == positive)].sum())
             unsure = int(weights[labelled & rows.unsure].sum())
             unscanned = int(weights[labelled & rows.unscanned].sum())
         elif ranking and threshold is not None:
@@ -107,7 +109,9 @@ class Judge:
             counts, confusion = Counts(**cells._asdict()), self._two_by_two(np.array(cells))
         total = int(weights[labelled].sum())
         unlabelled = int(weights.sum()) - total
-        return Judged(counts, confusion, ranking, total, unlabelled, unsure, unscanned, unscored)
+        return Judged(
+            counts, confusion, ranking, total, unlabelled, unsure, unscanned, unscored, flagged
+        )
 
     def _two_by_two(self, cells: Ints) -> Confusion:
         names, positive = self.classes.names, self.classes.positive or 0
@@ -129,4 +133,6 @@ class Judge:
             spam, ham = Scores(spam.values, spam.counts), Scores(ham.values, ham.counts)
         if self.settings.lower_is_spam:
             spam, ham = -spam, -ham
-        return Ranking(spam, ham, self.settings.unscanned_as == "spam"), unscored
+        return Ranking(
+            spam, ham, self._treated_as(self.settings.unscanned_as) == self.classes.positive
+        ), unscored

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from fourfold.analyses import charts
 from fourfold.analyses.result import Result
-from fourfold.errors import InputError, choose
+from fourfold.errors import InputError, listed
 from fourfold.present.document import Chart
 from fourfold.sources.options import PathName
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 def _drawn(chart: Chart, ax: "Axes | None", save: PathName | None) -> "Axes":
     from fourfold.present.charts.style import drawn
 
+    if isinstance(ax, str):
+        raise InputError("the first argument is an Axes", "Name the others, as in measure='f1'.")
     return drawn(chart.draw, chart.size, ax, save)
 
 
@@ -32,12 +34,10 @@ class Plottable(Result):
     def _evaluations(self) -> Sequence["Evaluation"]: ...
 
     def _one(self, filter: str | None) -> tuple["Evaluation", int]:
-        names = [result.name.lower() for result in self._evaluations]
-        index = (
-            0
-            if filter is None and len(names) == 1
-            else names.index(choose("--filter", str(filter), names))
-        )
+        names = [result.name for result in self._evaluations]
+        if filter not in names and (filter is not None or len(names) > 1):
+            raise _lacking("one filter", f"Name one of {listed(names)} as --filter.")
+        index = 0 if filter is None else names.index(filter)
         return self._evaluations[index], index
 
     def _scored(self) -> Sequence["Evaluation"]:

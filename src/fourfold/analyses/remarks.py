@@ -5,22 +5,40 @@ from collections.abc import Iterator
 from fourfold.analyses.judging import Judged
 from fourfold.analyses.settings import Settings
 from fourfold.errors import Note, listed
-from fourfold.present.numbers import counted, given_percent, number
+from fourfold.present.numbers import counted, given_percent, number, percent
 from fourfold.stats import registry
 from fourfold.stats.estimate import Evidence
 
 
 def about(judged: Judged, evidence: Evidence, settings: Settings) -> Iterator[Note]:
+    yield from _about_truths(judged)
+    yield from _about_verdicts(judged, evidence, settings)
+    yield from _about_methods(evidence, settings)
+    yield from _about_scores(evidence, settings)
+    yield from _about_classes(evidence)
+
+
+def _about_truths(judged: Judged) -> Iterator[Note]:
+    if not judged.unlabelled:
+        return
+    yield Note("unlabelled", f"Left out for want of a truth: {counted(judged.unlabelled, 'row')}.")
+    flagged = judged.counts.tp + judged.counts.fp if judged.counts else 0
+    theirs, ours = judged.unlabelled_flagged / judged.unlabelled, flagged / max(judged.labelled, 1)
+    if judged.unlabelled_flagged >= max(10, flagged / 20) and theirs > ours + 0.2:
+        text = (
+            f"{percent(theirs)} of the rows without a truth were flagged, against {percent(ours)} "
+            "of the rest, as when rejected mail is in no folder. Both catches and false positives "
+            'are then too low. "fourfold sample" has no such bias.'
+        )
+        yield Note("biased-labels", text, warning=True)
+
+
+def _about_verdicts(judged: Judged, evidence: Evidence, settings: Settings) -> Iterator[Note]:
     words = evidence.words
     treated = {"ham": f"counted as {words.delivered}", "spam": "counted as flagged"}
-    if judged.ranking is None and evidence.counts is None:
+    if evidence.ranking is None and evidence.counts is None:
         treated = dict.fromkeys(treated, "counted as wrong")
     treated["drop"] = "left out"
-
-    if judged.unlabelled:
-        yield Note(
-            "unlabelled", f"Left out for want of a truth: {counted(judged.unlabelled, 'row')}."
-        )
     if judged.unscanned:
         text = (
             f"{counted(judged.unscanned, words.item)} unscanned, {treated[settings.unscanned_as]}"
@@ -36,47 +54,63 @@ def about(judged: Judged, evidence: Evidence, settings: Settings) -> Iterator[No
         yield Note(
             "unsure", f"Unsure verdicts are {treated[settings.unsure_as]} (see --unsure-as)."
         )
+    if evidence.counts and evidence.counts.tn is None:
+        yield Note("tn-unknown", "TN is unknown, so whatever needs it is undefined. Give --tn.")
+
+
+def _about_methods(evidence: Evidence, settings: Settings) -> Iterator[Note]:
+    words = evidence.words
     if evidence.campaigns is not None:
         text = (
             "The intervals of plain rates, and guaranteed thresholds, allow for campaigns. "
             "Other measures and all tests make no such allowance."
         )
         yield Note("campaigns", text)
-    if evidence.counts and evidence.counts.tn is None:
-        yield Note("tn-unknown", "TN is unknown, so whatever needs it is undefined. Give --tn.")
     if settings.prevalence is not None and evidence.counts:
         text = (
             f"Measures that depend on the share of {words.positive} are projected onto "
             f"{words.everything} that is {given_percent(settings.prevalence)} {words.positive}. "
-            "The counts are the sample's."
+            "The counts, the curves and the figures by class are the sample's."
         )
         yield Note("projected", text)
-    ranking = evidence.ranking
-    if settings.decimals is not None and ranking and ranking.spam.total and ranking.ham.total:
+    elif settings.prevalence is not None and not evidence.ranking:
+        text = "--prevalence needs a positive class, and changed nothing here."
+        yield Note("not-projected", text, warning=True)
+
+
+def _about_scores(evidence: Evidence, settings: Settings) -> Iterator[Note]:
+    ranking, counts, words = evidence.ranking, evidence.counts, evidence.words
+    if not ranking or (area := evidence.estimate(registry.find("auc")).value) is None:
+        return
+    if area < 0.5:
+        change = "drop" if settings.lower_is_spam else "add"
+        text = (
+            f"The AUC is below 0.5: the scores rank {words.negative} as the more suspect. "
+            f"Check that the classes are not swapped, or else {change} --lower-is-spam."
+        )
+        yield Note("reversed-scores", text, warning=True)
+    if settings.threshold is not None and counts and not counts.tp + counts.fp:
+        text = "No score reaches the threshold, so nothing is flagged. Is it on another scale?"
+        yield Note("threshold-out-of-range", text, warning=True)
+    if settings.decimals is not None:
         _, spam, ham = ranking.steps
-        tied = (spam / ranking.spam.total) @ (ham / ranking.ham.total)
+        tied = float((spam / ranking.spam.total) @ (ham / ranking.ham.total))
         text = (
             f"Scores were rounded toward {words.negative}, to {settings.decimals} decimals. That "
             "changes no count at a threshold of so many decimals, and the AUC by at most "
-            f"{number(float(tied) / 2)}."
+            f"{number(tied / 2)}."
         )
         yield Note("rounded", text)
-    if evidence.ranking:
-        area = evidence.estimate(registry.find("auc")).value
-        if area is not None and area < 0.5:
-            change = "drop" if settings.lower_is_spam else "add"
-            text = (
-                f"The AUC is below 0.5: the scores rank {words.negative} as the more suspect. "
-                f"If they run the other way, {change} --lower-is-spam."
-            )
-            yield Note("reversed-scores", text, warning=True)
-    if evidence.confusion and (not evidence.counts or len(evidence.confusion.names) > 2):
-        for part in ("precision", "recall", "F1"):
-            if left_out := evidence.left_out(registry.find(f"macro_{part}")):
-                text = (
-                    f"The averages of {part} leave out {listed(left_out)}: it is undefined there."
-                )
-                yield Note("left-out", text)
-    if evidence.confusion and not evidence.counts and len(evidence.confusion.names) == 2:
+
+
+def _about_classes(evidence: Evidence) -> Iterator[Note]:
+    if not evidence.confusion:
+        return
+    classes = len(evidence.confusion.names)
+    for part in ("precision", "recall", "F1") if classes > 2 or not evidence.counts else ():
+        if left_out := evidence.left_out(registry.find(f"macro_{part}")):
+            text = f"The averages of {part} leave out {listed(left_out)}: it is undefined there."
+            yield Note("left-out", text)
+    if classes == 2 and not evidence.counts:
         text = "Neither label is a known word for spam. Name one with --positive for more measures."
         yield Note("no-positive", text)

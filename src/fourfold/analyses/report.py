@@ -12,7 +12,7 @@ from fourfold.analyses.groups import MOST_GROUPS
 from fourfold.analyses.plotting import Plottable
 from fourfold.analyses.report_document import report_blocks, title_of
 from fourfold.analyses.requirements import Check, check, requirement_blocks
-from fourfold.analyses.settings import Options, Settings, split
+from fourfold.analyses.settings import Options, Settings, refuse, split
 from fourfold.analyses.stream import Stream
 from fourfold.errors import InputError, Note, listed, quoted
 from fourfold.present import saving
@@ -187,7 +187,7 @@ def evaluate(
     source = open_source(request)
     if len(source.filters) > 1:
         cause = f"there are {len(source.filters)} filters: {listed(source.filters)}"
-        raise InputError(cause, "Name one with --verdict or --score, or call compare().")
+        raise InputError(cause, "Name one with --verdict or --score, or compare them.")
     [result] = evaluate_each(source, settings).values()
     return result._warned()
 
@@ -196,10 +196,8 @@ def from_counts(
     *, tp: int, fp: int, fn: int, tn: int | None = None, **options: Unpack[Options]
 ) -> Evaluation:
     """Measure a filter from its fourfold table. Leave out `tn` where it is unknown."""
-    request, settings = split(options)
-    for name in (*request, "threshold", "positive", "labels"):
-        if dict(options).get(name) not in (None, False):
-            raise InputError("this does not apply to typed counts", "Leave it out.", f"--{name}")
+    _, settings = split(options)
+    refuse(options, options.keys() - {"level", "interval", "prevalence", "measure"}, "typed counts")
     given = {"tp": tp, "fp": fp, "fn": fn, "tn": 0 if tn is None else tn}
     counts = np.array([typed.whole(count, f"--{cell}") for cell, count in given.items()])
     if not counts.any():

@@ -46,10 +46,11 @@ def check(result: Evaluation, bound: Bound) -> Check:
 def requirement_blocks(checks: Sequence[tuple[Bound, Check]], level: float) -> Iterator[Block]:
     if not checks:
         return
+    several = len({c.filter for _, c in checks}) > 1
     said = {"not shown": "not shown by this much mail"}
     rows: list[list[str | Figure]] = [
         [
-            Figure(c.requirement, c.filter),
+            f"{c.filter}: " * several + c.requirement,
             said.get(c.outcome, c.outcome),
             *(numbers.value_of(bound.measure, value) for value in (c.value, c.limit)),
         ]

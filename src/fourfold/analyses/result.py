@@ -70,7 +70,8 @@ class Result(ABC):
         """The main figures as a Polars frame: what a .csv file would hold."""
         import polars as pl
 
-        return pl.DataFrame(data.as_columns(self._records()), strict=False)
+        frame = pl.DataFrame(data.as_columns(self._records()), strict=False)
+        return frame.cast({pl.Null: pl.String})
 
     def save(self, path: PathName) -> None:
         """Write the result in the format that the extension names."""

@@ -12,9 +12,9 @@ import polars as pl
 from fourfold.analyses.judging import Judge, Outcomes
 from fourfold.analyses.report import roles_to_read
 from fourfold.analyses.result import Result
-from fourfold.analyses.settings import Options, Settings, split
+from fourfold.analyses.settings import Options, Settings, refuse, split
 from fourfold.analyses.stream import Stream
-from fourfold.errors import InputError, listed
+from fourfold.errors import InputError, Note, listed
 from fourfold.present.document import Block, Document, Table, Text
 from fourfold.present.numbers import given_percent, percent
 from fourfold.present.saving import checked_target
@@ -30,6 +30,7 @@ from fourfold.stats.strata import Stratum
 from fourfold.tally.rows import Floats, Ints, Mask
 
 MOST_LABELS = 100_000
+_OPTIONS = {"sheet", "encoding", "headers", "pattern", "threshold", "lower_is_spam", "level"}
 _GIVEAWAYS = ("rules", "action", "problem", "seconds", "version")
 
 
@@ -44,7 +45,7 @@ class Sample(Result):
     _origin: Origin
 
     def _outlook(self) -> Iterator[dict[str, float]]:
-        for rate in (0, 0.02, 0.1):
+        for rate in (0, 0.02, 0.1) if self.size >= 200 else (0, 0.1):
             marked = [replace(s, errors=round(rate * s.labelled)) for s in self._strata]
             limits = Stream(marked, self.size).errors(self._settings["level"])
             yield {"wrong": rate} | {
@@ -131,6 +132,14 @@ def _fetch(source: TableSource, settings: Settings, wanted: Sequence[Ints]) -> p
     return pl.concat(found, how="diagonal").sort(SHEET_COLUMN)
 
 
+def _cautions(sheet: pl.DataFrame) -> Iterator[Note]:
+    if "subject" in sheet and not sheet["subject"].count():
+        yield Note("no-subjects", "The sheet has no subjects. Look each message up by its id.")
+    if "place" in sheet and sheet["place"].str.contains(r"(?i)junk|spam[/#]").any():
+        text = 'The column "place" gives the verdict away. Hide it from whoever judges the mail.'
+        yield Note("verdict-visible", text, warning=True)
+
+
 def sample(
     data: Any,
     *,
@@ -146,6 +155,7 @@ def sample(
     Once its `truth` column is filled in, `evaluate(data=sheet)` estimates for the whole stream.
     """
     request, settings = split(options, data=data, verdict=verdict, score=score)
+    refuse(options, options.keys() - _OPTIONS, "drawing a sample")
     labels, seed = typed.whole(size, "--size", least=2), typed.whole(seed, "--seed")
     if labels > MOST_LABELS:
         raise InputError(f"the limit is {MOST_LABELS:,}", "A few hundred usually do.", "--size")
@@ -160,6 +170,8 @@ def sample(
     distances: tuple[list[Floats], list[Floats]] = ([], [])
     others: Counter[str] = Counter()
     for _, outcomes, scores in _stream(source, settings, describe=False):
+        # Half the memory. It can tie a few scores, and any banding gives a sound sample.
+        scores = scores.clip(-1e38, 1e38).astype(np.float32)
         for side, mask in enumerate(_sides(outcomes)):
             distances[side].append(scores[mask] if side else -scores[mask])
         others.update(unsure=int(outcomes.unsure.sum()), unscanned=int(outcomes.unscanned.sum()))
@@ -205,4 +217,10 @@ def sample(
     else:
         write_table(rows.lazy(), target, for_people=True)
     used = asdict(settings) | {"seed": seed, "output": str(output)}
-    return Sample(len(rows), delivered + flagged, drawn, used, source.origin)._warned()
+    return Sample(
+        len(rows),
+        delivered + flagged,
+        drawn,
+        used,
+        source.origin + Origin(notes=tuple(_cautions(rows))),
+    )._warned()

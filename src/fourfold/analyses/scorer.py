@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from fourfold.analyses.report import evaluate
-from fourfold.analyses.settings import Options, split
+from fourfold.analyses.settings import Options, refuse, split
 from fourfold.errors import InputError
 from fourfold.sources.labels import interpret
 from fourfold.stats import registry
@@ -22,7 +22,8 @@ class Scorer:
     def __call__(self, estimator: Any, features: Any, truth: Any) -> float:
         measure = registry.find(self.key)
         classes = [str(label) for label in estimator.classes_]
-        options: Options = {"labels": classes, **self.options}
+        unseen = {str(label) for label in np.unique(truth)} - {*classes}  # in training
+        options: Options = {"labels": [*classes, *sorted(unseen)], **self.options}
         if measure.scores or options.get("threshold") is not None:
             result = evaluate(truth, score=self._scores(estimator, features, classes), **options)
         else:
@@ -51,4 +52,5 @@ class Scorer:
 def scorer(key: str, **options: Unpack[Options]) -> Scorer:
     """A measure for `scoring=` in scikit-learn: negated where lower is better, NaN if undefined."""
     split(options)
+    refuse(options, ["lower_is_spam"], "an estimator's scores")
     return Scorer(registry.find(key).key, options)

@@ -1,6 +1,6 @@
 """The options that say how rows are judged and how sure the figures must be."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, cast
 
@@ -84,7 +84,8 @@ def _parse(name: str, value: Any) -> Any:
         case "positive":
             return str(value)
         case "labels":
-            listed = value.split(",") if isinstance(value, str) else value
+            listed = value if isinstance(value, Iterable) else [value]
+            listed = value.split(",") if isinstance(value, str) else listed
             return tuple(str(label) for label in listed) or None
         case "threshold":
             return typed.number(value, flag)
@@ -100,7 +101,17 @@ def _parse(name: str, value: Any) -> Any:
             return typed.whole(value, flag)
         case "measure":
             return tuple(registry.find(key).key for key in several(value))
+    if value not in (True, False):
+        raise InputError(f"{quoted(value)} is neither True nor False", "Give one of them.", flag)
     return bool(value)
+
+
+def refuse(options: Mapping[str, Any], names: Iterable[str], where: str) -> None:
+    """An option that would be ignored is an error."""
+    for name in names:
+        if options.get(name) is not None and options[name] is not False:
+            flag = "--" + name.replace("_", "-")
+            raise InputError(f"this does not apply to {where}", "Leave it out.", flag)
 
 
 def split(options: Mapping[str, Any], **inputs: Any) -> tuple[Request, Settings]:

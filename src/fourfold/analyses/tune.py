@@ -10,7 +10,7 @@ from fourfold.analyses.campaigns import one_from_each
 from fourfold.analyses.evaluation import Evaluation
 from fourfold.analyses.plotting import Plottable
 from fourfold.analyses.report import Report, evaluated
-from fourfold.analyses.settings import Options, Settings, split
+from fourfold.analyses.settings import Options, Settings, refuse, split
 from fourfold.errors import InputError, Note, listed, quoted
 from fourfold.present.document import Document
 from fourfold.present.numbers import given_percent
@@ -45,6 +45,10 @@ class Choice:
     certifiable: float | None = None  # the strictest budget that this many messages could
     _budget: Budget | None = None
     _evidence: Evidence | None = None
+
+    @property
+    def _limits_misses(self) -> bool:
+        return self._budget is not None and self._budget.errors == "fnr"
 
     def __getitem__(self, key: str) -> Estimate:
         if self._evidence is None:
@@ -91,7 +95,13 @@ class Tuning(Plottable):
 
     @property
     def _evaluations(self) -> list[Evaluation]:
-        return list(self._present.values())
+        """Each filter at its first threshold, or as it is where there is none."""
+        return [
+            _at(result, threshold)
+            if (threshold := self.filters[name][0].threshold) is not None
+            else result
+            for name, result in self._present.items()
+        ]
 
     def _methods(self) -> dict[str, str]:
         budgets = {"binomial order statistics": "thresholds within a budget"}
@@ -129,6 +139,7 @@ class Tuning(Plottable):
         return [
             {"filter": name, "goal": choice.goal, "threshold": choice.threshold}
             | (asdict(choice.counts) if choice.counts else {})
+            | {"rates_cross_validated": choice.cross_validated is not None}
             | {key: choice[key].value for key in ("sensitivity", *registry.FALSE_POSITIVE_RATES)}
             for name, choices in self.filters.items()
             for choice in choices
@@ -144,18 +155,26 @@ def _ranking(result: Evaluation) -> Ranking:
     return ranking
 
 
+def _at(result: Evaluation, threshold: float) -> Evaluation:
+    return replace(result, settings=replace(result.settings, threshold=threshold, decimals=None))
+
+
 def _choice(
     result: Evaluation, goal: str, cut: float | None, held_out: Counts | None = None
 ) -> Choice:
     if cut is None:
         return Choice(goal=goal, threshold=None)
+    threshold = cut * result.settings.sign + 0
     counts = Counts(**result._ranking.cells_at(cut)._asdict())
+    campaigns = _at(result, threshold)._campaigns(None)
     return Choice(
         goal=goal,
-        threshold=cut * result.settings.sign + 0,
+        threshold=threshold,
         counts=counts,
         cross_validated=held_out,
-        _evidence=replace(result._evidence, counts=held_out or counts, confusion=None),
+        _evidence=replace(
+            result._evidence, counts=held_out or counts, confusion=None, campaigns=campaigns
+        ),
     )
 
 
@@ -195,8 +214,8 @@ def _within_budget(result: Evaluation, asked: Budget) -> Choice:
 def _of_most_merit(result: Evaluation, cost: float, maximize: str | None) -> Choice:
     measure = None if maximize is None else registry.find(maximize)
     if measure and not (measure.cells and measure.better):
-        cause = f"{measure.key} does not change with the threshold"
-        raise InputError(cause, "Choose one that does, such as mcc or f1.", "--maximize")
+        cause = f"{measure.key} is no measure of the fourfold table"
+        raise InputError(cause, "Choose one that is, such as mcc or f1.", "--maximize")
 
     def merit(cells: Cells) -> Floats:
         if (prevalence := result.settings.prevalence) is not None:
@@ -223,6 +242,23 @@ def _caveats(budgets: Sequence[Budget], settings: Settings) -> Iterator[Note]:
         yield Note("needs-prevalence", text)
 
 
+def _doubts(name: str, choices: Sequence[Choice], sign: int) -> Iterator[Note]:
+    found: dict[bool, list[float]] = {True: [], False: []}  # by whether the goal is on misses
+    for choice in choices:
+        if choice.threshold is None or choice.counts is None:
+            yield Note("no-threshold", f"{name}: no threshold for {choice.goal}.", warning=True)
+            continue
+        found[choice._limits_misses].append(choice.threshold * sign)
+        if choice.counts.tp < (choice.counts.tp + choice.counts.fn) / 10:
+            text = f"{name}: at the threshold for {choice.goal} it catches next to nothing."
+            yield Note("catches-little", text, warning=True)
+    if found[True] and found[False] and min(found[False]) > min(found[True]):
+        text = (
+            f"{name}: no one threshold keeps both the limit on false positives and that on misses."
+        )
+        yield Note("budgets-conflict", text, warning=True)
+
+
 def tune(
     truth: Any = None,
     score: Any = None,
@@ -245,8 +281,7 @@ def tune(
         raise InputError(
             "there is more than one goal", "Give one of --budget, --cost and --maximize."
         )
-    if settings.threshold is not None:
-        raise InputError("tune chooses the threshold itself", "Leave it out.", "--threshold")
+    refuse(options, ("threshold", "by", "mistakes"), "choosing a threshold")
     price = typed.positive(USUAL_COST if cost is None else cost, "--cost")
 
     source = open_source(request, "tune")
@@ -266,6 +301,7 @@ def tune(
         or [_of_most_merit(result, price, maximize)]
         for name, result in present.items()
     }
+    notes += (note for name in choices for note in _doubts(name, choices[name], settings.sign))
     goals = {
         "budget": [str(b.bound) for b in budgets],
         "cost": None if budgets or maximize else price,

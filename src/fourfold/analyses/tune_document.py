@@ -1,7 +1,7 @@
 """Chosen thresholds in words and tables."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from fourfold.analyses import charts
 from fourfold.analyses.configuration import configuration
@@ -11,6 +11,7 @@ from fourfold.analyses.tune import Choice, Tuning, independent_ranking
 from fourfold.present import numbers
 from fourfold.present.document import Block, Code, Document, Figure, Heading, Table, Text
 from fourfold.present.numbers import counted, exact, given_percent
+from fourfold.stats.guarantees import Budget
 from fourfold.stats.registry import find
 from fourfold.stats.thresholds import FOLDS, population
 from fourfold.stats.words import Words
@@ -26,7 +27,7 @@ def tuning_document(tuning: Tuning) -> Document:
     lines = [
         line
         for name, choices in tuning.filters.items()
-        for line in configuration(name, [choice.threshold for choice in choices])
+        for line in configuration(name, _levels(choices))
     ]
     if lines and not tuning._first.settings.lower_is_spam:
         blocks += [Heading("For the configuration"), Code("\n".join(lines))]
@@ -34,11 +35,27 @@ def tuning_document(tuning: Tuning) -> Document:
     for index, result in enumerate(tuning._evaluations[: charts.MOST_DRAWN]):
         found = [c.threshold for c in tuning.filters[result.name] if c.threshold is not None]
         blocks += [charts.scores(result, index, found), charts.slider(result, *found[:1])]
-    blocks.append(charts.curves(tuning._evaluations, roc=True))
+    blocks.append(charts.curves(list(tuning._present.values()), roc=True))
     title = f"Thresholds for {title_of(list(tuning._present.values()))}".replace(
         "for The", "for the"
     )
     return Document(title, [*blocks, *tuning._closing_blocks()])
+
+
+def _levels(choices: Sequence[Choice]) -> list[float | None]:
+    """The thresholds to configure. Only limits on false positives make junk and reject levels."""
+    on_ham = [choice.threshold for choice in choices if not choice._limits_misses]
+    return on_ham or [choices[0].threshold]
+
+
+def _goal_in_words(budget: Budget, words: Words) -> str:
+    wording = {
+        "fpr": "Flag at most {rate} of {negative}",
+        "fnr": "Miss at most {rate} of {positive}",
+        "fdr": "Be wrong in at most {rate} of flags",
+        "fp_share": "Wrongly flag at most {rate} of all {everything}",
+    }
+    return words.fill(wording[budget.errors], rate=given_percent(budget.rate))
 
 
 def messages_of(among: str, count: int, words: Words) -> str:
@@ -54,7 +71,10 @@ def _goal_blocks(tuning: Tuning, choices: _Choices) -> Iterator[Block]:
     first, settings = next(iter(choices.values())), tuning._first.settings
     words = tuning._first._evidence.words
     if first._budget:
-        yield Heading(f"{first.goal}, with {given_percent(settings.level)} confidence")
+        level = given_percent(settings.level)
+        yield Heading(
+            f"{_goal_in_words(first._budget, words)} ({first.goal}), with {level} confidence"
+        )
     else:
         yield Heading(first.goal[0].upper() + first.goal[1:])
     answers: dict[str, list[str]] = {}
@@ -65,11 +85,15 @@ def _goal_blocks(tuning: Tuning, choices: _Choices) -> Iterator[Block]:
         yield Text(whose + answer, lead=True)
     yield from _table(choices, words, settings.measure)
     if first._budget:
-        naive = {name: c.sample_only for name, c in choices.items() if c.sample_only}
+        naive = {
+            name: c.sample_only
+            for name, c in choices.items()
+            if c.sample_only and c.sample_only.threshold != c.threshold
+        }
         if any(choice.counts for choice in naive.values()):
             yield Text(
-                "The price of the guarantee: what follows meets the budget on this sample only, "
-                "and will often break it on new mail."
+                "Without a guarantee, this sample alone would allow what follows. "
+                "Such a pick often breaks the budget on new mail."
             )
             yield from _table(naive, words, settings.measure)
     else:

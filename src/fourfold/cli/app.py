@@ -30,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, report, compare, tune, plan, audit, extract, run, sample, explain):
+for command in (demo, report, compare, tune, audit, plan, sample, run, extract, explain):
     app.command(short_help=str(command.__doc__).splitlines()[0])(command)
 
 

@@ -19,7 +19,13 @@ def _figures(
 
 
 @sharing(
-    _figures, shared.cells, *shared.reading, shared.judging, shared.confidence, *shared.writing
+    _figures,
+    shared.cells,
+    *shared.reading,
+    shared.flagging,
+    shared.grid,
+    shared.confidence,
+    *shared.writing,
 )
 def audit(files: Files = None, **options: Any) -> None:
     """What does this vendor's figure mean, and can it be true?

@@ -6,7 +6,7 @@ from fourfold.cli.options import Files, option, sharing
 
 @sharing(
     *shared.reading,
-    shared.judging,
+    shared.flagging,
     shared.grouping,
     shared.measuring,
     shared.confidence,

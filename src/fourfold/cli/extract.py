@@ -4,7 +4,7 @@ from fourfold.cli import options as shared
 from fourfold.cli.options import Files, option, sharing
 
 
-@sharing(shared.mail, shared.stamps, shared.as_json)
+@sharing(shared.mail, shared.stamps, shared.truths, shared.as_json)
 def extract(
     output: Annotated[str, option("FILE", "The .csv or .parquet file to write.", "-o", "--output")],
     files: Files = None,

@@ -58,23 +58,48 @@ def stamps(
     pattern: Annotated[
         str | None, option("REGEX", "For such a field: groups named verdict and score.")
     ] = None,
+) -> None: ...
+
+
+def truths(
+    truth: Annotated[str | None, option("COL", "The column of true classes.")] = None,
     truth_from: Annotated[str | None, option("FILE", "A table of id and truth, for a log.")] = None,
 ) -> None: ...
 
 
 def columns(
-    truth: Annotated[str | None, option("COL", "The column of true classes.")] = None,
     verdict: Annotated[list[str] | None, option("COL", "A column of verdicts. Repeats.")] = None,
     score: Annotated[list[str] | None, option("COL", "A column of scores. Repeats.")] = None,
+    sheet: Annotated[str | None, option("NAME", "The workbook's sheet, if not the first.")] = None,
+    encoding: Annotated[str | None, option("NAME", "The text's encoding, if not UTF-8.")] = None,
+    lower_is_spam: Annotated[bool, switch("--lower-is-spam", "Low scores mean spam.")] = False,
+) -> None: ...
+
+
+def judging(
     count: Annotated[str | None, option("COL", "The column that counts identical rows.")] = None,
     campaign: Annotated[
         str | None, option("COL", "The column that groups near-duplicates.")
     ] = None,
+    positive: Annotated[str | None, option("LABEL", "The class to take as spam.")] = None,
+    labels: Annotated[str | None, option("A,B,...", "Every class, in order.")] = None,
+    unsure_as: Annotated[str | None, option("AS", "ham (the default), spam or drop.")] = None,
+    unscanned_as: Annotated[str | None, option("AS", "ham (the default), spam or drop.")] = None,
+    decimals: Annotated[
+        str | None, option("N", "Round scores toward ham, to save memory on huge data.")
+    ] = None,
+) -> None: ...
+
+
+def flagging(
+    threshold: Annotated[str | None, option("X", "Flag scores of X and above.")] = None,
+) -> None: ...
+
+
+def grid(
     matrix: Annotated[
         bool, switch("--matrix", "The file is a confusion matrix; --truth says rows or columns.")
     ] = False,
-    sheet: Annotated[str | None, option("NAME", "The workbook's sheet, if not the first.")] = None,
-    encoding: Annotated[str | None, option("NAME", "The text's encoding, if not UTF-8.")] = None,
 ) -> None: ...
 
 
@@ -82,25 +107,12 @@ def grouping(
     by: Annotated[
         str | None, option("COL", "Break down by a column, or day, week or month.")
     ] = None,
-    mistakes: Annotated[
-        str | None, option("N", "List the N most confident mistakes of each kind.")
-    ] = None,
     date_order: Annotated[
         str | None, option("ORDER", "dmy or mdy, for dates like 01/02/24.")
     ] = None,
-) -> None: ...
-
-
-def judging(
-    positive: Annotated[str | None, option("LABEL", "The class to take as spam.")] = None,
-    labels: Annotated[str | None, option("A,B,...", "Every class, in order.")] = None,
-    threshold: Annotated[str | None, option("X", "Flag scores of X and above.")] = None,
-    lower_is_spam: Annotated[bool, switch("--lower-is-spam", "Low scores mean spam.")] = False,
-    decimals: Annotated[
-        str | None, option("N", "Round scores toward ham, to save memory on huge data.")
+    mistakes: Annotated[
+        str | None, option("N", "List the N most confident mistakes of each kind.")
     ] = None,
-    unsure_as: Annotated[str | None, option("AS", "ham (the default), spam or drop.")] = None,
-    unscanned_as: Annotated[str | None, option("AS", "ham (the default), spam or drop.")] = None,
 ) -> None: ...
 
 
@@ -138,7 +150,7 @@ def saving(
 ) -> None: ...
 
 
-reading = (columns, mail, stamps)
+reading = (mail, stamps, truths, columns, judging)
 writing = (as_json, saving)
 
 

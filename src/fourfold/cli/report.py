@@ -5,10 +5,17 @@ from fourfold.cli.options import Files, option, sharing, switch
 from fourfold.errors import InputError
 
 
+def _tn(
+    tn: Annotated[str | None, option("N", "Good mail delivered, if known.")] = None,
+) -> None: ...
+
+
 @sharing(
     shared.cells,
+    _tn,
     *shared.reading,
-    shared.judging,
+    shared.flagging,
+    shared.grid,
     shared.grouping,
     shared.measuring,
     shared.confidence,
@@ -27,7 +34,6 @@ def report(
     save_tally: Annotated[
         str | None, option("FILE", "Write the distinct rows and their counts, to add up later.")
     ] = None,
-    tn: Annotated[str | None, option("N", "Good mail delivered, if known.")] = None,
     **options: Any,
 ) -> None:
     """How much spam does it stop, and how much good mail does it lose?
@@ -45,7 +51,7 @@ def report(
     output = Output.taken_from(options, files)
     required = [Bound.goal(text, "--require") for text in require or ()]
     inputs = shared.inputs(files, options)
-    counts: dict[str, Any] = {cell: options.pop(cell) for cell in ("tp", "fp", "fn")} | {"tn": tn}
+    counts: dict[str, Any] = {cell: options.pop(cell) for cell in ("tp", "fp", "fn", "tn")}
     if any(counts.values()):
         if any(inputs.values()) or save_tally:
             raise InputError("there are both counts and a table", "Give one or the other.")

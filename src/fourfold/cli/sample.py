@@ -4,7 +4,7 @@ from fourfold.cli import options as shared
 from fourfold.cli.options import Files, option, sharing
 
 
-@sharing(shared.columns, shared.stamps, shared.judging, shared.confidence, shared.as_json)
+@sharing(shared.stamps, shared.columns, shared.flagging, shared.confidence, shared.as_json)
 def sample(
     size: Annotated[str, option("N", "How many messages you will read.")],
     output: Annotated[str, option("FILE", "The .csv or .xlsx sheet to write.", "-o", "--output")],
@@ -21,6 +21,5 @@ def sample(
     from fourfold.cli.output import Output
 
     printer = Output.taken_from(options)
-    del options["truth"]
     given = shared.given(size=size, output=output, seed=seed, **options)
     printer.deliver(sample(files or [], **given))

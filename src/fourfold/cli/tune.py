@@ -4,7 +4,7 @@ from fourfold.cli import options as shared
 from fourfold.cli.options import Files, option, sharing
 
 
-@sharing(*shared.reading, shared.judging, shared.measuring, shared.confidence, *shared.writing)
+@sharing(*shared.reading, shared.measuring, shared.confidence, *shared.writing)
 def tune(
     files: Files = None,
     budget: shared.Budgets = None,

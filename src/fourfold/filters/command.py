@@ -48,6 +48,8 @@ class Command(Adapter):
             words = shlex.split(self.setup.target)
         except ValueError as error:
             raise Down(f"its command line is broken: {error}") from None
+        if {"|", "<", ">", "&&"} & set(words):
+            raise Down("a command runs without a shell; for a pipe, write sh -c '...'")
         if not words or not shutil.which(words[0]):
             raise Down(f"there is no program {' '.join(words[:1])!r}")
 
@@ -69,7 +71,12 @@ class Command(Adapter):
                 stderr.seek(0)
                 said = " ".join(stderr.read(1 << 16).decode(errors="replace").split())[-200:]
                 how = f"signal {-code}" if code < 0 else f"exit {code}"
-                raise Failed(f"crashed ({how}) {said}".rstrip())
+                what = (
+                    "no score or verdict printed"
+                    if 0 < code <= _HIGHEST_VERDICT_CODE
+                    else "crashed"
+                )
+                raise Failed(f"{what} ({how}) {said}".rstrip())
         return output
 
     def scan(self, message: bytes) -> Scan:

@@ -33,8 +33,11 @@ class ArraySource(Source):
         if request.get("count") is not None:
             self._counts = _counts(self._aligned(request["count"], "count"))
         self._columns: dict[str, dict[str, NDArray[Any]]] = {}
+        given: Any
         for role, given in (("verdict", request.get("verdict")), ("score", request.get("score"))):
             named = given if isinstance(given, Mapping) else {ONLY_FILTER: given}
+            if len(getattr(given, "columns", ())) > 1:  # a frame with a column for each filter
+                named = {name: given[name] for name in given.columns}
             for name, values in named.items():
                 if values is not None:
                     self._columns.setdefault(str(name), {})[role] = self._aligned(values, role)
@@ -97,7 +100,9 @@ def _array(values: Any, role: str) -> NDArray[Any]:
         cause = f"a {type(values).__name__} is not a value for each message, in order"
         raise InputError(cause, "Give a list, an array or a Series.", role)
     else:
-        array = np.array(list(values), dtype=object)
+        items = list(values)
+        is_narrow = all(isinstance(item, np.float32) for item in items)
+        array = np.array(items, dtype=np.float32 if is_narrow else object)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:

@@ -19,7 +19,7 @@ _THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+$"
 
 def read_labels(cells: pl.Series, locate: Locate) -> Coded:
     text = _as_text(cells, "label", locate)
-    names = text.drop_nulls().unique(maintain_order=True)
+    names = text.drop_nulls().unique().sort()
     codes = text.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(len(names))
     return Coded((*names.to_list(), None), codes.to_numpy())
 

@@ -92,11 +92,9 @@ def repeats(table: Table) -> Iterator[Note]:
     hashes = rows.select(pl.col("id").hash()).collect(engine="streaming").to_series()
     twice = rows.filter(pl.col("id").hash().is_in(hashes.filter(hashes.is_duplicated()).implode()))
     found = twice.group_by("id").agg(both=pl.col("truth").n_unique() > 1).sort("id").collect()
-    for code, both, text in (
-        ("in-both-classes", True, "Messages that stand as both spam and ham"),
-        ("duplicates", False, "Messages that stand more than once, and count each time"),
-    ):
-        if ids := found.filter(both=both)["id"].to_list():
-            yield Note(
-                code, f"{text}: {len(ids):,} (by Message-ID: {listed(ids, 2)}).", warning=True
-            )
+    if ids := found.filter(both=True)["id"].to_list():
+        text = f"Messages that stand as both spam and ham: {len(ids):,} ({listed(ids, 2)})."
+        yield Note("in-both-classes", text, warning=True)
+    if ids := found.filter(both=False)["id"].to_list():
+        text = f"Messages that stand, and count, more than once: {len(ids):,} ({listed(ids, 2)})."
+        yield Note("duplicates", text, warning=True)

@@ -78,6 +78,16 @@ class Header:
             self.place,
         )
 
+    def optional(self, role: str, named: object) -> str | None:
+        """The column that is named, or else the one called as its role. False or "" is none."""
+        if named is None:
+            return self.find(role)
+        return (
+            None
+            if named is False or (isinstance(named, str) and not named)
+            else self.require(named, f"--{role}")
+        )
+
     @property
     def inventory(self) -> str:
         return f"The columns are {listed([name for name in self.names if name.strip()], 30)}."
@@ -104,22 +114,16 @@ def find_columns(header: Header, request: Request) -> Columns:
         cause = f"the table has {len(header.names):,} columns"
         raise InputError(cause, f"The limit is {MOST_COLUMNS:,}. Drop some.", header.place)
     truth = truth_column(header, request.get("truth"))
-    count = request.get("count")
     columns = Columns(
         truth,
         find_filters(header, request, truth),
-        header.find("count") if count is None else header.require(count, "--count"),
+        header.optional("count", request.get("count")),
         rounding=request.get("rounding"),
     )
     if columns.taken.count(truth) > 1:
         cause = f"column {quoted(truth)} cannot be the truth and something else as well"
         raise InputError(cause, "Check --truth, --verdict and --score.", header.place)
-    named = request.get("campaign")
-    if (
-        campaign := header.find("campaign")
-        if named is None
-        else header.require(named, "--campaign")
-    ):
+    if campaign := header.optional("campaign", request.get("campaign")):
         columns.slices["campaign"] = campaign
     if (by := request.get("by")) is None:
         return columns
@@ -140,7 +144,8 @@ def truth_column(header: Header, named: object) -> str:
         return found
     raise InputError(
         "no column is named as the truth usually is",
-        f"Name it with --truth. {header.inventory}",
+        f"Name it with --truth, or take it from another table with --truth-from. "
+        f"{header.inventory}",
         header.place,
     )
 
@@ -165,7 +170,8 @@ def find_filters(header: Header, request: Request, truth: str | None) -> dict[st
     if not any(chosen.values()):
         raise InputError(
             "no column is named as verdicts or scores usually are",
-            f"Name one with --verdict or --score. {header.inventory}",
+            f"Name one with --verdict or --score; a review sheet needs its {quoted(SHEET_COLUMN)}. "
+            f"{header.inventory}",
             header.place,
         )
 

@@ -40,6 +40,8 @@ class File:
         elif not self.path.is_file():
             with self.path.open("rb") as pipe:
                 self._copy(pipe)
+        if self.start.startswith((b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh91AY")):
+            raise InputError("this is compressed, and not by gzip", "Unpack it first.", self.name)
         if self.start.startswith(b"\x1f\x8b"):
             try:
                 with gzip.open(self.path) as packed:

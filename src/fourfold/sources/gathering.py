@@ -12,12 +12,14 @@ import polars as pl
 from fourfold.errors import InputError, Note
 from fourfold.sources import truths
 from fourfold.sources.collected import CollectedTable, repeats
+from fourfold.sources.columns import SHEET_COLUMN
 from fourfold.sources.files import STANDARD_INPUT, File
 from fourfold.sources.logs.reading import Log, formats_in, read_logs
 from fourfold.sources.mail.mailboxes import is_mailbox, open_bytes
 from fourfold.sources.mail.reading import Mailbox, read_mail
 from fourfold.sources.options import Request, is_table, several
 from fourfold.sources.paths import existing
+from fourfold.sources.sheet import refusal
 from fourfold.sources.table import Table
 
 
@@ -103,6 +105,8 @@ def gather(request: Request, *, apart: bool = False) -> Gathered:
     found.paths = [path for path, _ in mail] + [p for table in found.tables for p in table.paths]
     if (source := request.get("truth_from")) is not None:
         table = open_table(source, request)
+        if table.header.find(SHEET_COLUMN):
+            raise refusal("--truth-from")
         labels.append(truths.truths_of_table(table, request.get("truth")))
         found.paths += table.paths
     from_logs = [isinstance(table, CollectedTable) and bool(logs) for table in found.tables]

@@ -1,6 +1,6 @@
 """Several filters' own tables, joined on `id` into one wide table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -169,3 +169,23 @@ def _remarks(
         if count:
             text = f"Messages that only other filters have, and so are unscanned for {quoted(name)}"
             yield Note("unmatched-ids", f"{text}: {count:,}.")
+
+
+def overlaps(tables: Sequence[Table]) -> Iterator[Note]:
+    """Tables that are read end to end should hold different messages. Their starts will tell."""
+    columns = {table: table.header.find(ID) for table in tables if table.is_local}
+    starts = [
+        t.lazy({ID: c}).head(10_000).select(id_text(pl.col(ID))).unique()
+        for t, c in columns.items()
+        if c
+    ]
+    if (
+        len(starts) > 1
+        and (ids := pl.concat(starts).drop_nulls().collect()[ID]).is_duplicated().any()
+    ):
+        example = quoted(ids.filter(ids.is_duplicated()).min())
+        text = (
+            f"Several of these tables hold the same ids, such as {example}, "
+            'and each row was counted. For different filters on the same mail, use "compare".'
+        )
+        yield Note("duplicates", text, warning=True)

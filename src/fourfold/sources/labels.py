@@ -62,12 +62,16 @@ def interpret(matrix: Rows, positive: str | None, labels: Sequence[str] | None) 
     truths = {word(label) for label in labels or seen["truth"]} - MISSING
     verdicts = {word(label) for label in seen["verdict"]} - MISSING
     verdicts -= {*vocabulary.UNSURE, vocabulary.UNSCANNED}
-    if _all_known(truths) and (labels or _all_known(truths | verdicts)):
+    is_known = _all_known(truths) and not truths & vocabulary.VERDICTS_ONLY
+    if is_known and (labels or _all_known(truths | verdicts)):
         classes = _two_known_classes(seen, truths, verdicts)
     else:
         if not labels:
             _refuse_mixtures(seen, truths, verdicts)
         classes = _named_classes(seen, labels)
+        if len(truths) > 1 and verdicts and not {word(label) for label in seen["truth"]} & verdicts:
+            text = "No verdict is one of the true classes. Use the same labels in both."
+            classes = replace(classes, notes=(*classes.notes, Note("no-common-label", text, True)))
     if positive is None:
         return classes
     return replace(classes, positive=_index_of(positive, classes))
@@ -199,6 +203,9 @@ def _named_classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
                 "To keep them apart, list them with --labels."
             )
             notes.append(Note("merged-labels", text))
+    if not labels and any(spelling(label) == "NA" for label in seen["truth"]):
+        text = 'The truth "NA" was read as no truth. If it is a class, list it with --labels.'
+        notes.append(Note("missing-or-class", text, warning=True))
     letters = Counter(_letters(name) for name in names)
     if alike := [name for name in names if letters[_letters(name)] > 1 and _letters(name)]:
         text = f"These were kept as separate classes, but look alike: {listed(alike)}."

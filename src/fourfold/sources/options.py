@@ -1,6 +1,6 @@
 """The options that say what to read, and how."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from typing import Any, TypedDict
 
@@ -38,7 +38,9 @@ def several(value: Any) -> list[Any]:
     """An option that repeats, whether it was given as one value or as many."""
     if value is None:
         return []
-    return list(value) if isinstance(value, list | tuple | Mapping) else [value]
+    if isinstance(value, set):
+        return sorted(value)
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def is_table(value: object) -> bool:

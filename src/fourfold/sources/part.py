@@ -16,7 +16,7 @@ from fourfold.sources.options import several
 from fourfold.sources.table import DAY, ROWS, Table
 from fourfold.tally.rows import Coded, Rows
 
-_BATCH = 100_000
+_BATCH = 50_000
 Wanted = Mapping[str, Sequence[str]]  # for some filters, some of their roles
 
 

@@ -8,9 +8,10 @@ from pathlib import Path
 import polars as pl
 
 from fourfold.errors import InputError, listed, quoted
+from fourfold.sources.collected import CollectedTable
 from fourfold.sources.columns import ONLY_FILTER, SHEET_COLUMN, find_columns
 from fourfold.sources.gathering import gather
-from fourfold.sources.joining import DESCRIBING, ID, joined, widened
+from fourfold.sources.joining import DESCRIBING, ID, joined, overlaps, widened
 from fourfold.sources.options import Request, several
 from fourfold.sources.part import Part, Wanted
 from fourfold.sources.sheet import SheetSource, refusal
@@ -126,9 +127,11 @@ def open_any(request: Request, purpose: str, *, unlabelled: bool = False) -> Sou
             part, more = widened(part, column)
             notes += more
         parts.append(part)
-    description = names if request.get("data") is None else f"{names}; {_describe(parts[0])}"
+    is_own = unlabelled or isinstance(gathered.tables[0], CollectedTable)  # we named its columns
+    description = names if is_own else f"{names}; {_describe(parts[0])}"
     one_each = len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts)
     if one_each and (join or gathered.names):
         part, more = joined(dict(zip(gathered.names or _filter_names(parts), parts, strict=True)))
         parts, notes = [part], notes + more
+    notes += overlaps([part.table for part in parts]) if len(parts) > 1 else ()
     return TableSource(parts, Origin(description, tuple(gathered.paths), tuple(notes)))

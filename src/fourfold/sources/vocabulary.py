@@ -14,8 +14,11 @@ MAIL = {
 }
 PAIRS = {"yes": "no", "true": "false", "1": "0", "positive": "negative", "y": "n"}
 # These are ordinary class names too, and decide only where every label is known.
-_FLAGGED = "add header, rewrite subject, reject, quarantine, discard, spammy, s"
-_DELIVERED = "no action, good, ok, clean, innocent, legit, legitimate, inbox, h, -1"
+_FLAGGED = "add header, rewrite subject, reject, quarantine, discard, spammy, s, "
+_FLAGGED += "rejected, quarantined, blocked"
+_DELIVERED = "no action, good, ok, clean, innocent, legit, legitimate, inbox, h, -1, "
+_DELIVERED += "delivered, accepted, allowed, passed"
+VERDICTS_ONLY = frozenset({"s", "h"})  # bogofilter's; as truths they are just letters
 IS_SPAM = {
     **MAIL,
     **dict.fromkeys((*PAIRS, *_FLAGGED.split(", ")), True),

@@ -24,14 +24,20 @@ class Bound:
         if not match:
             cause = f"{quoted(text)} is not a measure with a figure"
             raise InputError(cause, "Write it as in 'fpr=0.1%', with the quotes in a shell.", flag)
-        measure, figure = registry.find(match[1]), typed.decimal(match[3], flag)
+        name, relation, written = match.groups()
+        if one_in := re.fullmatch(r"1 in ([\d, ]+)", written):  # brochures mean "at most"
+            relation = "<" if relation[0] == "=" else relation
+            written = f"{100 / typed.whole(one_in[1], flag, least=1):.12g}%"
+        elif written.endswith("+") and relation[0] == "=":
+            relation, written = ">", written[:-1]
+        measure, figure = registry.find(name), typed.decimal(written, flag)
         least, most = measure.bounds
         if not least <= figure <= most:
             if (least, most) == (0, 1):
-                typed.rate(match[3], flag, ends=True)
-            cause = f"{measure.key} lies between {least:g} and {most:g}, and {match[3]} does not"
+                typed.rate(written, flag, ends=True)
+            cause = f"{measure.key} lies between {least:g} and {most:g}, and {written} does not"
             raise InputError(cause, "Check the figure.", flag)
-        return cls(measure, match[2][0], figure, match[3])
+        return cls(measure, relation[0], figure, written)
 
     @classmethod
     def goal(cls, text: object, flag: str) -> "Bound":
@@ -48,4 +54,6 @@ class Bound:
 
     def __str__(self) -> str:
         relation = self.relation if self.relation == "=" else f"{self.relation}="
-        return f"{self.measure.key}{relation}{self.written}"
+        # A fraction is echoed as a percentage, lest 0.1 be taken for 0.1%.
+        figure = f"{self.figure.scaleb(2):f}%" if self.measure.as_percent else self.written
+        return f"{self.measure.key}{relation}{figure}"

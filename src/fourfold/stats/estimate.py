@@ -83,7 +83,9 @@ class Evidence:
             return Estimate(undefined_because=measure.say(str(reason), self.words))
         # Rounding can leave the value just outside. Jeffreys' limits do so by definition.
         if low is not None and high is not None and method != "jeffreys":
-            low, high = min(low, value), max(high, value)
+            least, most = measure.bounds
+            value = min(max(value, least), most)
+            low, high = max(min(low, value), least), min(max(high, value), most)
         if self.campaigns is not None and method != _FOR_CAMPAIGNS:
             method += ", with no allowance for campaigns"
         return Estimate(value=value, low=low, high=high, method=method)

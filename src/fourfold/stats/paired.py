@@ -117,14 +117,19 @@ class Ranked:
         return self.step < np.searchsorted(ham, allowed_ham(int(ham[-1]), fpr) + 1) - 1
 
 
+def _sum(terms: Floats) -> float:
+    """To the last digit the same in whatever order the rows come."""
+    return float(np.sort(terms).sum())
+
+
 def delong(a: Ranked, b: Ranked, is_spam: Mask, counts: Ints, level: float) -> Difference:
     gaps, difference, variance = a.placements(is_spam) - b.placements(is_spam), 0.0, 0.0
     for side in (is_spam, ~is_spam):
         n = float(counts[side].sum())
-        difference = float(counts[side] @ gaps[side] / n)
+        difference = _sum(counts[side] * gaps[side]) / n
         if n < 2:
             return Difference(difference)
-        variance += float(counts[side] @ (gaps[side] - difference) ** 2) / (n * (n - 1))
+        variance += _sum(counts[side] * (gaps[side] - difference) ** 2) / (n * (n - 1))
     if variance < 1e-30:  # no spread to judge the difference by
         return Difference(difference, p=None if difference else 1.0, method="delong")
     half, p = z_score(level) * math.sqrt(variance), _two_sided(difference / math.sqrt(variance))

@@ -65,4 +65,6 @@ def beta_quantile(mean: float, variance: float, probability: float, less: float 
     if not 0 < mean < 1 or variance <= 0:
         return min(max(mean, 0.0), 1.0)
     size = mean * (1 - mean) / variance - less
+    if size * min(mean, 1 - mean) > 1e10:  # as good as normal, and past what SciPy inverts
+        return mean + float(ndtri(probability)) * math.sqrt(variance)
     return float(betaincinv(mean * size, (1 - mean) * size, probability))

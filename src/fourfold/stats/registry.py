@@ -1,5 +1,6 @@
 """The one list of measures, and finding one by its key or an alias."""
 
+import copyreg
 import re
 from dataclasses import replace
 from functools import lru_cache
@@ -19,15 +20,20 @@ _BY_NAME = {
 }
 
 
-@lru_cache(maxsize=512)
 def find(key: str) -> Measure:
     """The measure that a key names, with its parameter's value where the key gives one."""
-    name, at, argument = str(key).partition("@")
+    return _find(str(key))
+
+
+@lru_cache(maxsize=512)
+def _find(key: str) -> Measure:
+    name, at, argument = key.partition("@")
     name = re.sub(r"[\s-]+(?=\w)", "_", name.strip().lower())
     if name in ("false_positive_rate", "fp_rate"):
         raise InputError(
             f"three measures go by the name {quoted(key)}",
-            "Choose fpr (a share of good mail), fdr (of flagged mail) or fp_share (of all mail).",
+            "Choose fpr (a share of good mail), fdr (of flagged mail) or fp_share (of all mail). "
+            "To audit one of unknown meaning, give it as --fp-rate.",
         )
     measure = _BY_NAME.get((name, bool(at))) or _BY_NAME.get((name, True))
     if measure is None and (name, False) in _BY_NAME:
@@ -41,3 +47,7 @@ def find(key: str) -> Measure:
         return measure
     parse = typed.rate if measure.parameter.is_rate else typed.positive
     return replace(measure, argument=parse(argument, key))
+
+
+# A declaration holds lambdas, so a result that is pickled names its measures by key.
+copyreg.pickle(Measure, lambda measure: (find, (measure.key,)))

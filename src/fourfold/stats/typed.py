@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 from decimal import Decimal, InvalidOperation
 
 from fourfold.errors import InputError, quoted
@@ -17,7 +18,7 @@ def decimal(value: object, place: str) -> Decimal:
     except InvalidOperation:
         parsed = Decimal("nan")
     if parsed.is_nan() or abs(parsed.adjusted()) > 400:
-        raise InputError(f"{quoted(value)} is not a number", "Write it as in 0.5.", place)
+        raise InputError(f"{quoted(value)} is not a number", "Write it as in 0.5, or 50%.", place)
     return parsed.scaleb(-2) if text.endswith("%") else parsed
 
 
@@ -46,9 +47,12 @@ def rate(value: object, place: str, *, ends: bool = False) -> float:
 
 
 def whole(value: object, place: str, least: int = 0) -> int:
-    parsed = decimal(value, place)
-    if not least <= parsed <= MOST_MESSAGES or parsed % 1 or "%" in str(value):
-        raise InputError(
-            f"{value} is not a count", f"Give a whole number from {least} to 10^15.", place
-        )
-    return int(parsed)
+    text = str(value).strip()
+    if re.fullmatch(r"[1-9]\d{0,2}([,'\s]\d{3})+", text):
+        text = re.sub(r"\D", "", text)
+    # 10.000 is ten to some, and ten thousand to others.
+    is_plain = re.fullmatch(r"\d{1,20}(\.0{1,2})?|\d(\.\d+)?e\+?\d\d?", text, re.ASCII)
+    if not is_plain or not least <= Decimal(text) <= MOST_MESSAGES or Decimal(text) % 1:
+        remedy = f"Give a whole number from {least} to 10^15, in digits alone."
+        raise InputError(f"{value} is not a count", remedy, place)
+    return int(Decimal(text))

@@ -99,9 +99,18 @@ class Rows:
         scores = [rows.score for rows in (self, other) if rows.score is not None]
         return Rows(
             {role: column + other.labels[role] for role, column in self.labels.items()},
-            np.concatenate(scores) if scores else None,
+            joined_scores(scores) if scores else None,
             np.concatenate([self.weights, other.weights]),
         )
+
+
+def joined_scores(parts: Sequence[Floats]) -> Floats:
+    """Beside 64-bit scores a 32-bit 0.7 becomes 0.7, and so stays on its side of a threshold."""
+    if all(part.dtype == np.float32 for part in parts if len(part)):
+        return np.concatenate(parts, dtype=np.float32)
+    return np.concatenate(
+        [p.astype(str).astype(float) if p.dtype == np.float32 else p for p in parts]
+    )
 
 
 def sum_by(index: NDArray[np.integer[Any]], counts: Ints, size: int) -> Ints:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fourfold.tally.rows import Floats, Ints
+from fourfold.tally.rows import Floats, Ints, joined_scores
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,14 @@ class Scores:
 
     @classmethod
     def of(cls, values: Floats, counts: Ints | None = None) -> "Scores":
-        """Tally scores, NaN standing for none. `values` is used up as working space."""
+        """Tally scores, NaN standing for none."""
         if counts is None:
-            values.sort()
-        else:
-            order = np.argsort(values)
-            values, counts = values[order], counts[order]
+            return cls.of_sorted(np.sort(values))
+        order = np.argsort(values)
+        return cls.of_sorted(values[order], counts[order])
+
+    @classmethod
+    def of_sorted(cls, values: Floats, counts: Ints | None = None) -> "Scores":
         known = int(np.searchsorted(values, values.dtype.type(np.nan)))  # NaN sorts last
         missing = len(values) - known if counts is None else int(counts[known:].sum())
         values = values[:known]
@@ -42,7 +44,7 @@ class Scores:
         if not parts:
             return cls(np.empty(0, np.float32), np.empty(0, np.int64))
         whole = cls.of(
-            np.concatenate([part.values for part in parts]),
+            joined_scores([part.values for part in parts]),
             np.concatenate([part.counts for part in parts]),
         )
         return cls(whole.values, whole.counts, sum(part.missing for part in parts))

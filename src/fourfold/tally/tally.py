@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import repeat
 
 import numpy as np
 
@@ -80,31 +81,36 @@ def _ungrouped(rows: Rows) -> Rows:
     return Rows(labels, rows.score, rows.counts)
 
 
-def _compress(values: Floats, chosen: Mask) -> Floats:
-    """`values[chosen]`, in pieces that stay in the processor's cache."""
-    kept, end = np.empty(np.count_nonzero(chosen), values.dtype), 0
-    for start in range(0, len(values), CACHE_SIZED):
-        piece = values[start : start + CACHE_SIZED].compress(chosen[start : start + CACHE_SIZED])
-        kept[end : end + len(piece)] = piece
-        end += len(piece)
-    return kept
-
-
 def _scores_by_truth(rows: Rows, matrix: Rows) -> dict[Label, Scores] | None:
     score, truth = rows.score, rows.labels["truth"]
     if score is None:
         return None
     labels = matrix.labels["truth"].used()
-    if len(labels) > _FEW_LABELS:
+    if len(rows) < _WORTH_THREADS or len(labels) > _FEW_LABELS or rows.counts is not None:
         parts = rows.split("truth")
         return {label: Scores.of(p.score, p.counts) for label, p in parts if p.score is not None}
+    with ThreadPoolExecutor(2) as pool:  # NumPy works outside the interpreter's lock
+        chosen = (truth.codes == truth.labels.index(label) for label in labels)
+        classes = list(pool.map(_low_then_high, repeat(score), chosen))
+        # Halves share the sorting evenly between the threads, however uneven the classes are.
+        list(
+            pool.map(
+                np.ndarray.sort, [half for values, at in classes for half in np.split(values, [at])]
+            )
+        )
+        return dict(zip(labels, pool.map(Scores.of_sorted, (v for v, _ in classes)), strict=True))
 
-    def scores_of(label: Label) -> Scores:
-        chosen = truth.codes == truth.labels.index(label)
-        counts = None if rows.counts is None else rows.counts[chosen]
-        return Scores.of(_compress(score, chosen), counts)
 
-    if len(rows) < _WORTH_THREADS:
-        return {label: scores_of(label) for label in labels}
-    with ThreadPoolExecutor(2) as pool:  # NumPy sorts outside the interpreter's lock
-        return dict(zip(labels, pool.map(scores_of, labels), strict=True))
+def _low_then_high(values: Floats, chosen: Mask) -> tuple[Floats, int]:
+    """`values[chosen]`, with about the lower half of them first; and where that half ends."""
+    some = np.sort(values[::97][chosen[::97]])
+    middle = some[len(some) // 2] if len(some) else 0
+    kept = np.empty(np.count_nonzero(chosen), values.dtype)
+    low_end, high_start = 0, len(kept)
+    for start in range(0, len(values), CACHE_SIZED):
+        piece, wanted = values[start : start + CACHE_SIZED], chosen[start : start + CACHE_SIZED]
+        is_low = piece < middle
+        low, high = piece.compress(wanted & is_low), piece.compress(wanted & ~is_low)
+        kept[low_end : low_end + len(low)], kept[high_start - len(high) : high_start] = low, high
+        low_end, high_start = low_end + len(low), high_start - len(high)
+    return kept, low_end

@@ -161,3 +161,10 @@ def test_damaged_mail_gives_a_result_or_a_message(cli, write, edits):
     for at, noise in edits:
         text = text[:at] + noise + text[at + 5 :]
     assert cli("report", "--ham", write(text, "box"), "--json").code in (0, 2)
+
+
+def test_a_class_with_no_mail_is_an_error(cli, write):
+    write(HAM[0], "Inbox/2024/1")
+    cli("report", "--ham", "Inbox", "--spam", as_mbox(write, "Junk", SPAM)).refused(
+        "Inbox: there is no mail", "2024"
+    )

@@ -34,18 +34,17 @@ def about(message: Message, fields: Fields) -> About:
 
 
 def all_messages(mailboxes: Sequence[Mailbox], passed: Passed) -> Iterator[Message]:
-    found = 0
+    found = Counter[str | None]()
     with progress("Reading mail") as advance:
         for path, truth in mailboxes:
             for message in messages(path, truth, passed):
-                found += 1
+                found[truth] += 1
                 advance()
                 yield message
-    if not found:
-        remedy = " ".join(
-            ["Name an mbox, a Maildir or a folder of messages.", *(n.text for n in passed.notes())]
-        )
-        raise InputError("there is no mail here", remedy, names_of(mailboxes))
+    if empty := [mailbox for mailbox in mailboxes if not found[mailbox[1]]]:
+        why = [note.text for note in passed.notes()]
+        remedy = " ".join(["Name an mbox, a Maildir or a folder of messages.", *why])
+        raise InputError("there is no mail here", remedy, names_of(empty))
 
 
 def names_of(mailboxes: Sequence[Mailbox]) -> str:

@@ -21,6 +21,8 @@ NOT_PROBABILITIES = "a score is missing, or is not a probability of {positive} f
 def _need_both_classes(ranking: Ranking) -> None:
     if not (ranking.spam.total and ranking.ham.total):
         raise Undefined(ONE_CLASS)
+    if not (ranking.spam.scanned or ranking.ham.scanned):
+        raise Undefined("nothing has a score")
 
 
 def _auc(ranking: Ranking, level: float, method: str) -> Interval:

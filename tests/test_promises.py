@@ -1,0 +1,169 @@
+"""What a release offered stays, and what it stored keeps opening."""
+
+import dataclasses
+import inspect
+import json
+import pickle
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+import typer
+
+import fourfold as ff
+from fourfold.analyses.settings import Options
+from fourfold.cli.app import app
+from fourfold.stats.registry import MEASURES
+from tests.support import DATA, DEMO, DEMO_COUNTS, FORMATS, ROOT, cells, read_csv
+
+RELEASED = DATA / "released"
+SCHEMA = json.loads((ROOT / "docs" / "schema.json").read_text())
+
+
+def arguments(owner, function):
+    for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+        if parameter.name != "self":
+            position = "" if parameter.kind > parameter.POSITIONAL_OR_KEYWORD else f" at {place}"
+            yield f"{owner}({parameter.replace(annotation=parameter.empty)}){position}"
+
+
+def surface():
+    for name in ff.__all__:
+        yield name
+        if inspect.isfunction(thing := getattr(ff, name)):
+            yield from arguments(name, thing)
+        elif dataclasses.is_dataclass(thing):
+            for member in {*dir(thing), *(field.name for field in dataclasses.fields(thing))}:
+                if not member.startswith("_"):
+                    yield f"{name}.{member}"
+                    if inspect.isfunction(method := getattr(thing, member, None)):
+                        yield from arguments(f"{name}.{member}", method)
+    yield from (f"option {name}" for name in Options.__annotations__)
+    yield from (
+        f"measure {n}{'@' * bool(m.parameter)}" for m in MEASURES for n in (m.name, *m.aliases)
+    )
+    for name, command in typer.main.get_command(app).commands.items():
+        yield from (
+            f"fourfold {name} {flag}" for p in command.params for flag in p.opts if flag[0] == "-"
+        )
+
+
+def test_the_public_surface_is_as_listed():
+    assert sorted(surface()) == (RELEASED / "surface.txt").read_text().splitlines()
+
+
+def test_an_option_has_one_name_in_library_and_command():
+    commands = typer.main.get_command(app).commands
+    only_for_commands = {"files", "json", "output"}
+    for name in ("compare", "tune", "plan", "audit", "sample", "run"):
+        keywords = {*inspect.signature(getattr(ff, name)).parameters, *Options.__annotations__}
+        assert {
+            parameter.name for parameter in commands[name].params
+        } <= keywords | only_for_commands
+
+
+@pytest.mark.parametrize(
+    ("shape", "command"),
+    [
+        ("report", ["report", DEMO, "--by", "folder", "--mistakes", 2, "--require", "fpr<=1%"]),
+        ("report", ["report", "--tp", 1, "--fp", 0, "--fn", 0]),
+        ("report", ["report", RELEASED / "sheet-1.csv"]),
+        ("report", ["report", "--ham", FORMATS / "spamassassin" / "report_safe_0"]),
+        ("compare", ["demo"]),
+        ("tune", ["tune", DEMO, "--budget", "fpr=0.01%", "--budget", "recall=90%"]),
+        ("tune", ["tune", DEMO]),
+        ("plan", ["plan", "--budget", "fpr=1%", "--margin", "recall=1%"]),
+        (
+            "audit",
+            ["audit", DEMO, "--score", "rspamd_score", "--fp-rate", "1%", "--spam-count", 99],
+        ),
+        ("vendors", ["audit", "--vendors", "vendors.csv"]),
+        ("sample", ["sample", DEMO, "--score", "rspamd_score", "--size", 50, "-o", "s.csv"]),
+        ("extract", ["extract", FORMATS / "rspamd" / "rspamd.log", "-o", "x.parquet"]),
+        ("explain", ["explain"]),
+    ],
+)
+def test_json_follows_the_schema_and_is_the_same_each_time(cli, write, shape, command):
+    write("vendor,recall\nA,99%\n", "vendors.csv")
+    printed = cli(*command, "--json").json
+    jsonschema.validate(printed, SCHEMA | {"anyOf": [{"$ref": f"#/$defs/{shape}"}]})
+    Path("s.csv").unlink(missing_ok=True)
+    assert cli(*command, "--json").json == printed
+
+
+def test_json_of_format_1_still_fits_and_has_lost_no_key(cli):
+    def keys(value, path=()):
+        for key, item in value.items() if isinstance(value, dict) else ():
+            yield from (((*path, key),), keys(item, (*path, key)))[isinstance(item, dict)]
+
+    kept = json.loads((RELEASED / "report-1.json").read_text())
+    jsonschema.validate(kept, SCHEMA)
+    assert set(keys(kept)) <= set(keys(cli("report", RELEASED / "tally.csv", "--json").json))
+
+
+@pytest.mark.parametrize("name", ["tally.csv", "tally.parquet"])
+def test_a_saved_tally_still_opens(name):
+    assert cells(ff.evaluate(data=RELEASED / name)) == DEMO_COUNTS["spamassassin"]
+
+
+def test_a_results_table_still_opens():
+    assert cells(ff.evaluate(data=RELEASED / "results.csv", threshold=6)) == (4, 0, 0, 4)
+
+
+@pytest.mark.parametrize("name", ["sheet-1.csv", "sheet-1.xlsx"])
+def test_a_review_sheet_still_opens(name):
+    counts = ff.evaluate(data=RELEASED / name).counts
+    assert (counts.tp + counts.fp, counts.fn + counts.tn) == (1222 + 20, 194 + 3114)
+
+
+def test_an_unfinished_run_still_carries_on(tmp_path):
+    # Its filter had given the first two messages 1 when it was stopped.
+    shutil.copytree(RELEASED / "run-1", tmp_path / "r.csv.run")
+
+    def score(_):
+        return 2
+
+    score.__qualname__ = "score"
+    ff.run(ham=FORMATS / "messages", filter={"f": score}, output=tmp_path / "r.csv")
+    assert [row["f_score"] for row in read_csv(tmp_path / "r.csv")] == ["1.0"] * 2 + ["2.0"] * 6
+
+
+def test_results_pickle():
+    for result in (
+        ff.compare(data=DEMO),
+        ff.tune(data=DEMO, budget="fpr=1%"),
+        ff.audit(fp_rate="1%"),
+    ):
+        text = str(result)
+        assert str(pickle.loads(pickle.dumps(result))) == text
+
+
+@pytest.mark.parametrize(
+    ("command", "unloaded"),
+    [
+        ("--help", {"numpy"}),
+        ("report --tp 1 --fp 1 --fn 1", {"polars", "matplotlib", "scipy.stats"}),
+    ],
+)
+def test_heavy_libraries_load_only_when_needed(command, unloaded):
+    ran = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "fourfold", *command.split()],
+        capture_output=True,
+        text=True,
+    )
+    loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert ("typer" in loaded, loaded & unloaded) == (True, set())
+
+
+def test_version_and_completion(cli, monkeypatch):
+    assert cli("--version").out == f"fourfold {ff.__version__}\n"
+    for name, value in {
+        "_FOURFOLD_COMPLETE": "complete_bash",
+        "COMP_WORDS": "fourfold tune --bu",
+        "COMP_CWORD": "2",
+    }.items():
+        monkeypatch.setenv(name, value)
+    assert cli().out.split() == ["--budget"]
