@@ -1,6 +1,7 @@
 """The `fourfold` command. Each subcommand imports what it needs only when it runs."""
 
 import io
+import os
 import sys
 import traceback
 import warnings
@@ -60,6 +61,9 @@ def _refuse(error: InputError) -> NoReturn:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Polars reads ahead in chunks of this many bytes. Its own choice costs 250 MB more, and no
+    # less time. The library leaves the setting to its caller.
+    os.environ.setdefault("POLARS_CSV_CHUNK_SIZE", str(1 << 21))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
