@@ -144,3 +144,20 @@ def test_the_manuals_page_of_measures_is_current(cli, tmp_path):
     cli("explain", "--all", "-o", "measures.md")
     page = (ROOT / "docs" / "measures.md").read_text()
     assert (tmp_path / "measures.md").read_text() == page, "run: make docs"
+
+
+def test_a_terminal_shows_progress_and_the_output_stays_clean():
+    ours, theirs = pty.openpty()
+    command = [
+        sys.executable,
+        "-m",
+        "fourfold",
+        "report",
+        DEMO,
+        "--score",
+        "rspamd_score",
+        "--json",
+    ]
+    ran = subprocess.run(command, stdout=subprocess.PIPE, stderr=theirs, env={"TERM": "xterm"})
+    assert b"Counting" in os.read(ours, 65536)
+    assert json.loads(ran.stdout)["unlabelled"] == 0

@@ -33,6 +33,11 @@ def test_spamd_over_tcp_and_a_socket_agrees_with_spamc(tmp_path):
         ff.run(
             **MAIL, filter=filters | {"c": "command:" + " ".join(spamc)}, output=tmp_path / "r.csv"
         )
+        (tmp_path / "open.eml").write_text(mail(body="No line end"))
+        assert (
+            ff.run(ham=tmp_path / "open.eml", filter=filters, timeout=10).filters["tcp"].unscanned
+            == 0
+        )
         expected = [answer.partition("/")[0] for answer in own_client(spamc)]
     rows = read_csv(tmp_path / "r.csv")
     for name in ("tcp", "unix", "c"):

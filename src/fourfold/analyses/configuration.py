@@ -23,7 +23,7 @@ def configuration(name: str, thresholds: Sequence[float | None]) -> Iterator[str
         yield "# SpamAssassin: local.cf"
         yield f"required_score {junk}"
         if len(levels) > 1:
-            yield f"# It cannot reject: give {reject} to what calls it, such as spamass-milter -r."
+            yield f"# It cannot reject. Have the mail server do so at a score of {reject}."
     elif "bogofilter" in name.lower():
         yield "# bogofilter: bogofilter.cf"
         yield f"spam_cutoff={junk}"

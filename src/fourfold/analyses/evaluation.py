@@ -1,22 +1,22 @@
 """One filter's result."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from fourfold.analyses import remarks
+from fourfold.analyses import entry, remarks
 from fourfold.analyses.campaigns import tables_by_campaign
 from fourfold.analyses.curves import Curve, curve, threshold_columns
 from fourfold.analyses.groups import standing_out
 from fourfold.analyses.judging import Judge, Judged
+from fourfold.analyses.lookups import ByLabel, OneClass
 from fourfold.analyses.mistakes import Details, Mistake, Rule
 from fourfold.analyses.plotting import Plottable
 from fourfold.analyses.result import Result
 from fourfold.analyses.settings import Settings
 from fourfold.analyses.stream import Stream
 from fourfold.errors import InputError, Note, quoted
-from fourfold.present.data import jsonable
 from fourfold.present.document import Document
 from fourfold.sources.columns import ONLY_FILTER
 from fourfold.sources.labels import Classes, interpret, natural_order
@@ -32,40 +32,6 @@ from fourfold.tally.tally import Counts, Tally
 
 if TYPE_CHECKING:
     import polars as pl
-
-PER_CLASS = ("ppv", "sensitivity", "f1", "specificity", "npv", "fpr")
-_Value = TypeVar("_Value")
-
-
-class ByLabel(Mapping[str, _Value]):
-    """Keys are text, but 1 and 1.0 find "1" too, and True finds "true"."""
-
-    def __init__(self, items: Mapping[str, _Value]) -> None:
-        self._items = items
-
-    def __getitem__(self, label: object) -> _Value:
-        return self._items[spelling(label) if spelling(label) in self._items else fold(label)]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._items)
-
-    def __len__(self) -> int:
-        return len(self._items)
-
-    def __repr__(self) -> str:
-        return repr(self._items)
-
-
-@dataclass(frozen=True)
-class OneClass:
-    """One class against the rest. Index it with any measure of the fourfold table."""
-
-    support: int
-    counts: Counts
-    _evidence: Evidence = field(repr=False)
-
-    def __getitem__(self, key: str) -> Estimate:
-        return self._evidence.estimate(registry.find(key))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -302,51 +268,10 @@ class Evaluation(Plottable):
 
     def to_dict(self) -> dict[str, Any]:
         """This filter's entry in the JSON."""
-        entry: dict[str, Any] = {"counts": asdict(self.counts)} if self.counts else {}
-        entry |= {
-            "positive": self.positive,
-            "unsure": self.unsure,
-            "unscanned": self.unscanned,
-            "measures": jsonable({key: asdict(value) for key, value in self.measures.items()}),
-            "classes": {
-                name: {"support": one.support, "measures": {k: asdict(one[k]) for k in PER_CLASS}}
-                for name, one in self.classes.items()
-            },
-            "matrix": [
-                {"truth": truth, "verdict": verdict, "count": count}
-                for (truth, verdict), count in self.matrix.items()
-            ],
-        }
-        if self._stream:
-            entry["estimated"] = {k: asdict(e) for k, e in self.estimated.items()}
-        if self.mistakes:
-            found = {kind: list(map(asdict, each)) for kind, each in self.mistakes.items()}
-            entry["mistakes"] = jsonable(found)
-        if rules := self.rules:
-            entry["rules"] = list(map(asdict, rules))
-        if self.groups:
-            entry["groups"] = {name: group.to_dict() for name, group in self.groups.items()}
-        return entry
-
-    def _rows(self) -> Iterator[dict[str, object]]:
-        for cell, count in (asdict(self.counts) if self.counts else {}).items():
-            yield {"class": None, "measure": cell, "value": count}
-        for line in ("unsure", "unscanned"):
-            yield {"class": None, "measure": line, "value": getattr(self, line)}
-        for key, estimate in self.measures.items():
-            yield {"class": None, "measure": key, **asdict(estimate)}
-        if not self.counts or len(self.classes) > 2:
-            for name, one in self.classes.items():
-                yield {"class": name, "measure": "support", "value": one.support}
-                yield from ({"class": name, "measure": k, **asdict(one[k])} for k in PER_CLASS)
+        return entry.as_dict(self)
 
     def _records(self) -> list[dict[str, object]]:
-        if not self.groups:
-            return [{"filter": self.name, **row} for row in self._rows()]
-        parts = ((None, self), *self.groups.items())
-        return [
-            {"filter": self.name, "group": g, **row} for g, part in parts for row in part._rows()
-        ]
+        return entry.records(self)
 
     def _as_report(self) -> Result:
         from fourfold.analyses.report import Report

@@ -42,10 +42,13 @@ class Spamd(SocketAdapter):
         with self._connect() as self._socket:
             try:
                 self._socket.sendall(request)
+                self._socket.shutdown(socket.SHUT_WR)  # or spamd waits for a last line end
                 while len(reply) < MOST_REPLY_BYTES and (more := self._socket.recv(1 << 16)):
                     reply += more
                     self._socket.settimeout(time_left(deadline))
-            except ConnectionError as error:
+            except TimeoutError:
+                raise
+            except OSError as error:
                 raise Failed(f"connection lost: {error.strerror}") from None
         return reply
 

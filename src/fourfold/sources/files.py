@@ -19,6 +19,7 @@ from fourfold.sources.columns import named_in
 from fourfold.sources.delimited import delimited_records, scan_if_plain
 from fourfold.sources.options import PathName, Request
 from fourfold.sources.paths import existing
+from fourfold.sources.progress import progress
 from fourfold.sources.records import Record, Records, RecordsTable, Scratch
 from fourfold.sources.table import Table
 from fourfold.sources.vocabulary import fold
@@ -81,7 +82,8 @@ class File:
             records, in_place = self.records(request, named_in(request)), None
             if records.separator and not request.get("encoding"):
                 in_place = partial(scan_if_plain, self.path, records.separator)
-            table = RecordsTable(records, named_in(request), in_place)
+            with progress("Opening"):
+                table = RecordsTable(records, named_in(request), in_place)
         table.keeps, table.paths = self, (self.given,)
         return table
 

@@ -86,7 +86,7 @@ def gather(request: Request, *, apart: bool = False) -> Gathered:
         by_filter, found.notes = read_logs(logs)
         if len(by_filter) > 1 and not found.tables:
             found.names = list(by_filter)
-        if apart and len(by_filter) == 1 and not any(truth for _, truth in logs):
+        if apart and len(by_filter) == 1 < len(logs) and not any(truth for _, truth in logs):
             found.tables += [table for log in logs for table in read_logs([log])[0].values()]
         else:
             found.tables += by_filter.values()

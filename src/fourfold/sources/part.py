@@ -13,6 +13,7 @@ from fourfold.sources.cells import read_counts, read_labels, read_scores
 from fourfold.sources.columns import Columns
 from fourfold.sources.dates import periods_of
 from fourfold.sources.options import several
+from fourfold.sources.progress import progress
 from fourfold.sources.table import DAY, ROWS, Table
 from fourfold.tally.rows import Coded, Rows
 
@@ -100,7 +101,7 @@ class Part:
         bare = Part(self.table, replace(self.columns, slices={}, period=None))
         query = self.table.lazy(bare.aliases(wanted, list(described.values())))
         start = 1
-        with self.table.reading():
+        with self.table.reading(), progress("Reading rows"):
             for frame in query.collect_batches(chunk_size=_BATCH, engine="streaming"):
                 about = {
                     n: self.cells(frame, c).cast(pl.String).alias(n) for n, c in described.items()
