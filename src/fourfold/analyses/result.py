@@ -94,9 +94,7 @@ class Result(ABC):
 
         document, given = self._document(), self._settings_used().items()
         settings = [
-            [name, _in_words(value)]
-            for name, value in given
-            if value is not False and value not in (None, (), [])
+            [name, _in_words(value)] for name, value in given if value or isinstance(value, float)
         ]
         ending: list[Block] = [Heading("Settings and method"), Table(["", ""], settings, 2)]
         if methods := self._methods():

@@ -155,7 +155,7 @@ def _table(choices: _Choices, words: Words, asked: tuple[str, ...]) -> Iterator[
 
     def row(name: str, choice: Choice) -> list[str | Figure]:
         assert choice.counts and choice.threshold is not None
-        counts = choice.counts if budget else None
+        counts = None if choice.cross_validated else choice.counts
         figures = (numbers.with_basis(find(key), choice[key], counts) for key in keys)
         return [name, exact(choice.threshold), *figures]
 

@@ -34,7 +34,7 @@ class Code(NamedTuple):
     def __str__(self) -> str:
         fields = _LAYOUT.pack(*self)
         check = zlib.crc32(fields).to_bytes(4)
-        return f"v{FORMAT}-{b32encode(check + _masked(fields, check)).decode().lower()}"
+        return f"v{FORMAT}-{b32encode(check + _masked(fields, check)).decode().lower().rstrip('=')}"
 
     @classmethod
     def parse(cls, text: str) -> "Code":
@@ -42,7 +42,7 @@ class Code(NamedTuple):
         if version[1:].isdecimal() and version[0] == "V" and version != f"V{FORMAT}":
             raise InputError(f"this sheet has format {version[1:]}", "Upgrade fourfold.")
         try:
-            packed = b32decode(letters)
+            packed = b32decode(letters + "=" * (-len(letters) % 8))
         except ValueError:
             packed = b""
         fields = _masked(packed[4:], packed[:4])

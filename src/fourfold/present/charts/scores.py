@@ -94,14 +94,14 @@ def distributions(
         heights, _ = np.histogram(values, edges, weights=scores.counts.astype(float))
         ax.stairs(heights, edges, fill=True, color=ink, alpha=0.6)
         tallest = max(tallest, heights.max())
-        peak = (np.argmax(heights) + 0.5) / _BINS
-        side = "left" if peak < 0.15 else "right" if peak > 0.85 else "center"
-        where = edges[np.argmax(heights)], max(heights.max(), 1) * 1.3
+        middle = int(np.searchsorted(heights.cumsum(), heights.sum() / 2))
+        side = "left" if middle < 0.05 * _BINS else "right" if middle > 0.9 * _BINS else "center"
+        where = edges[middle + (side == "right")], max(heights.max(), 1) * 1.3
         ax.text(*where, label(name), color=ink, weight="bold", ha=side)
     for row, mark in enumerate(marks):
         ax.axvline(mark, color=GREY, linestyle="--", linewidth=1.2)
         side = "right" if mark > edges[_BINS // 2] else "left"
-        text = f" threshold {exact(mark)} "
+        text = f"\xa0threshold {exact(mark)}\xa0"
         ax.text(
             mark,
             0.98 - 0.08 * row,
