@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, PowerNorm
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm, to_rgba
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.patches import Rectangle
 
@@ -40,7 +40,7 @@ def fourfold(
 def heat_map(
     ax: Axes, title: str, names: Sequence[str], counts: Ints, totals: Ints, shade: str
 ) -> None:
-    shades = LinearSegmentedColormap.from_list("", [(shade, 0.03), (shade, 1.0)])
+    shades = LinearSegmentedColormap.from_list("", [to_rgba(shade, 0.03), to_rgba(shade)])
     # A root scale, or rare confusions would vanish beside the diagonal.
     shares = counts / np.maximum(totals, 1)[:, None]
     image = ax.imshow(shares, cmap=shades, norm=PowerNorm(0.4, 0, 1), interpolation="none")
