@@ -91,7 +91,7 @@ def test_an_option_that_typed_counts_would_ignore_is_refused(option):
 
 
 def test_typed_counts_with_separators():
-    assert ff.from_counts(tp="1,022", fp=0, fn=0).counts.tp == 1022
+    assert cells(ff.from_counts(tp="1,022", fp="9.0E+03", fn=0)) == (1022, 9000, 0, None)
     with pytest.raises(ff.InputError, match="digits alone"):
         ff.from_counts(tp="10.000", fp=0, fn=0)
 

@@ -23,7 +23,7 @@ def switch(name: str, help: str) -> Any:
 Files = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[FILE]...", help="Tables, logs or mail; - is standard input.", show_default=False
+        metavar="FILE", help="Tables, logs or mail; - is standard input.", show_default=False
     ),
 ]
 

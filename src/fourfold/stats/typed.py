@@ -51,7 +51,7 @@ def whole(value: object, place: str, least: int = 0) -> int:
     if re.fullmatch(r"[1-9]\d{0,2}([,'\s]\d{3})+", text):
         text = re.sub(r"\D", "", text)
     # 10.000 is ten to some, and ten thousand to others.
-    is_plain = re.fullmatch(r"\d{1,20}(\.0{1,2})?|\d(\.\d+)?e\+?\d\d?", text, re.ASCII)
+    is_plain = re.fullmatch(r"\d{1,20}(\.0{1,2})?|\d(\.\d+)?[eE]\+?\d\d?", text, re.ASCII)
     if not is_plain or not least <= Decimal(text) <= MOST_MESSAGES or Decimal(text) % 1:
         remedy = f"Give a whole number from {least} to 10^15, in digits alone."
         raise InputError(f"{value} is not a count", remedy, place)
