@@ -38,7 +38,7 @@ def delimited_records(name: str, path: Path, encoding: str | None, named: set[st
             yield from islice(_read(name, path, encoding, separator), HEADER_WITHIN)
 
     _, first = next(head(","), (0, []))
-    if declared := re.fullmatch(r"sep=(.)", ",".join(first)):
+    if declared := re.fullmatch(r'sep=([^" ])', ",".join(first)):
         separator = declared[1]
     else:
         separator = max(SEPARATORS, key=lambda mark: likeliest_header(head(mark), named)[0])
