@@ -68,3 +68,7 @@ def choose(option: str, value: str, choices: Collection[str]) -> str:
             option,
         )
     return word
+
+
+def flag_of(option: str) -> str:
+    return "--" + option.replace("_", "-")

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from fourfold.errors import InputError, choose
+from fourfold.errors import InputError, choose, flag_of
 from fourfold.sources.options import PathName
 from fourfold.sources.source import Origin
 from fourfold.stats import claims, typed
@@ -58,7 +58,7 @@ class Brochure:
         level: float,
     ) -> "Brochure":
         known = {
-            _COUNTS[name]: typed.whole(count, f"--{name.replace('_', '-')}")
+            _COUNTS[name]: typed.whole(count, flag_of(name))
             for name, count in counts.items()
             if count is not None
         }

@@ -14,7 +14,7 @@ from fourfold.analyses.report_document import report_blocks, title_of
 from fourfold.analyses.requirements import Check, check, requirement_blocks
 from fourfold.analyses.settings import Options, Settings, refuse, split
 from fourfold.analyses.stream import Stream
-from fourfold.errors import InputError, Note, listed, quoted
+from fourfold.errors import InputError, Note, flag_of, listed, quoted
 from fourfold.present import saving
 from fourfold.present.document import Document
 from fourfold.sources.columns import ONLY_FILTER
@@ -136,7 +136,7 @@ def _from_sheet(source: Source, settings: Settings) -> Evaluation:
     assert isinstance(source, SheetSource)
     for name in asdict(settings).keys() - {"level", "prevalence", "measure"}:
         if getattr(settings, name) != getattr(Settings(), name):
-            raise refusal(f"--{name.replace('_', '-')}")
+            raise refusal(flag_of(name))
     stream = Stream(source.strata, source.drawn, source.unsure, source.unscanned)
     source.origin += Origin(notes=tuple(stream.notes()))
     tally = _tally_of(np.array(stream.tables[0]))

@@ -13,7 +13,6 @@ from fourfold.present import numbers
 from fourfold.present.document import Answers, Block, Figure, Heading, Table, Text
 from fourfold.present.numbers import counted, given_percent, one_in
 from fourfold.sources.columns import ONLY_FILTER
-from fourfold.stats.cells import Cells
 from fourfold.stats.estimate import Estimate
 from fourfold.stats.measure import Measure
 from fourfold.stats.registry import FALSE_POSITIVE_RATES, find
@@ -152,8 +151,7 @@ def _basis(result: Evaluation, measure: Measure) -> str:
         return "projected"
     if result._stream:
         return "estimated"
-    ratio = measure.ratio(Cells.of(result.counts))
-    return f"{ratio.top:,.0f} of {ratio.bottom:,.0f}"
+    return numbers.basis(measure, result.counts)
 
 
 def _loss(result: Evaluation) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, cast
 
-from fourfold.errors import InputError, choose, nearest, quoted
+from fourfold.errors import InputError, choose, flag_of, nearest, quoted
 from fourfold.sources.options import ReadOptions, Request, several
 from fourfold.stats import registry, typed
 from fourfold.stats.estimate import INTERVALS
@@ -79,7 +79,7 @@ def confidence_level(value: object) -> float:
 
 
 def _parse(name: str, value: Any) -> Any:
-    flag = "--" + name.replace("_", "-")
+    flag = flag_of(name)
     match name:
         case "positive":
             return str(value)
@@ -110,8 +110,7 @@ def refuse(options: Mapping[str, Any], names: Iterable[str], where: str) -> None
     """An option that would be ignored is an error."""
     for name in names:
         if options.get(name) is not None and options[name] is not False:
-            flag = "--" + name.replace("_", "-")
-            raise InputError(f"this does not apply to {where}", "Leave it out.", flag)
+            raise InputError(f"this does not apply to {where}", "Leave it out.", flag_of(name))
 
 
 def split(options: Mapping[str, Any], **inputs: Any) -> tuple[Request, Settings]:

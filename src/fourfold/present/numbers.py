@@ -91,10 +91,14 @@ def in_line(measure: Measure, estimate: Estimate) -> str:
     return f"{shown.text} {shown.detail}".rstrip()
 
 
+def basis(measure: Measure, counts: Counts) -> str:
+    ratio = measure.ratio(Cells.of(counts))
+    return f"{ratio.top:,.0f} of {ratio.bottom:,.0f}"
+
+
 def with_basis(measure: Measure, estimate: Estimate, counts: Counts | None) -> Figure:
     """A proportion with the counts behind it: "16 of 190: 8.4%"."""
     shown = figure(measure, estimate)
     if counts is None or estimate.value is None:
         return shown
-    ratio = measure.ratio(Cells.of(counts))
-    return Figure(f"{ratio.top:,.0f} of {ratio.bottom:,.0f}: {shown.text}", shown.detail)
+    return Figure(f"{basis(measure, counts)}: {shown.text}", shown.detail)

@@ -13,7 +13,7 @@ from fourfold.sources.options import Request
 from fourfold.sources.source import Source
 from fourfold.sources.vocabulary import MISSING, fold
 from fourfold.stats.typed import MOST_MESSAGES
-from fourfold.tally.rows import Coded, Floats, Ints, Label, Rows
+from fourfold.tally.rows import Coded, Floats, Ints, Label, Mask, Rows
 
 _NARROW_RANGE = 1 << 11
 
@@ -163,9 +163,13 @@ def _scores(values: NDArray[Any]) -> Floats:
     return values if values.dtype == np.float32 else _numbers(values, "score")
 
 
+def not_counts(counts: Floats) -> Mask:
+    return np.asarray(~((counts >= 0) & (counts <= MOST_MESSAGES) & (np.floor(counts) == counts)))
+
+
 def _counts(values: NDArray[Any]) -> Ints:
     counts = _numbers(values, "count")
-    bad = ~((counts >= 0) & (counts <= MOST_MESSAGES) & (np.floor(counts) == counts))
+    bad = not_counts(counts)
     if bad.any():
         raise InputError(
             f"{values[bad][0]} is not a count",

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from fourfold.errors import InputError, quoted
+from fourfold.sources.arrays import not_counts
 from fourfold.sources.vocabulary import MISSING
-from fourfold.stats.typed import MOST_MESSAGES
 from fourfold.tally.rows import Coded, Floats, Ints
 
 Locate = Callable[[object], str]  # from a cell's value to its place
@@ -82,7 +82,7 @@ def read_counts(cells: pl.Series, locate: Locate) -> Ints:
     grouped = text.str.contains(r"^[1-9]\d{0,2}(([,'’\s]\d{3})+|(\.\d{3}){2,})$").fill_null(False)
     digits = text.str.replace_all(r"\D", "").zip_with(grouped, text.str.replace(",", "."))
     counts = digits.cast(pl.Float64, strict=False).to_numpy()
-    bad = ~((counts >= 0) & (counts <= MOST_MESSAGES) & (np.floor(counts) == counts))
+    bad = not_counts(counts)
     if bad.any():
         remedy = "A count is a whole number of identical rows, 0 or more, in digits alone."
         _refuse(cells, pl.Series(bad), "is not a count", remedy, locate)

@@ -5,7 +5,6 @@ import json
 import shutil
 import sys
 import warnings
-import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -18,7 +17,7 @@ from fourfold.errors import InputError, listed, nearest, quoted
 from fourfold.sources.columns import named_in
 from fourfold.sources.delimited import delimited_records, scan_if_plain
 from fourfold.sources.options import PathName, Request
-from fourfold.sources.paths import existing
+from fourfold.sources.paths import existing, unpacking
 from fourfold.sources.progress import progress
 from fourfold.sources.records import Record, Records, RecordsTable, Scratch
 from fourfold.sources.table import Table
@@ -44,12 +43,8 @@ class File:
         if self.start.startswith((b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh91AY")):
             raise InputError("this is compressed, and not by gzip", "Unpack it first.", self.name)
         if self.start.startswith(b"\x1f\x8b"):
-            try:
-                with gzip.open(self.path) as packed:
-                    self._copy(packed)
-            except (EOFError, gzip.BadGzipFile, zlib.error):
-                cause = "this gzip file is damaged or cut short"
-                raise InputError(cause, "Make it again.", self.name) from None
+            with unpacking(self.name), gzip.open(self.path) as packed:
+                self._copy(packed)
 
     def _copy(self, stream: Any) -> None:
         scratch = Scratch()

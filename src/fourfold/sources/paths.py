@@ -1,5 +1,9 @@
 """Paths that the user names."""
 
+import gzip
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from fourfold.errors import InputError, nearest
@@ -13,3 +17,13 @@ def existing(given: PathName) -> Path:
     neighbours = [other.name for other in path.parent.glob("*")]
     remedy = f"{nearest(path.name, neighbours)}Check the name and the folder."
     raise InputError("there is no such file or folder", remedy, str(given))
+
+
+@contextmanager
+def unpacking(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise InputError(
+            "this gzip file is damaged or cut short", "Make it again.", place
+        ) from None

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 from fourfold.errors import InputError, Note, listed
+from fourfold.sources.paths import unpacking
 
 MOST_HEADER_BYTES = 1 << 20
 _BLOCK, _START = 1 << 23, 1 << 15
@@ -177,16 +178,12 @@ def messages(path: Path, truth: str | None, passed: Passed) -> Iterator[Message]
     if path.is_dir():
         yield from _folder(path, truth, passed)
         return
-    try:
-        with open_bytes(path) as stream:
-            start = stream.read(4096)
-            if start.lstrip().startswith(b"From "):
-                stream.seek(0)
-                yield from _mbox(path, stream, truth)
-            elif _is_index(start):
-                yield from _index(path, truth, passed)
-            elif start:
-                yield from _single(path, truth, passed, may_be_mbox=False)
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        cause = "this gzip file is damaged or cut short"
-        raise InputError(cause, "Make it again.", str(path)) from None
+    with unpacking(str(path)), open_bytes(path) as stream:
+        start = stream.read(4096)
+        if start.lstrip().startswith(b"From "):
+            stream.seek(0)
+            yield from _mbox(path, stream, truth)
+        elif _is_index(start):
+            yield from _index(path, truth, passed)
+        elif start:
+            yield from _single(path, truth, passed, may_be_mbox=False)
