@@ -1,4 +1,4 @@
-"""`diff` against two reports, and a day's `watch` against the length of its history.
+"""`diff` and `tune --rules` against plain reports, and a day's `watch` against its history.
 
 python -m benchmarks.changes
 """
@@ -53,6 +53,24 @@ def diff(folder):
     )
 
 
+def rules(folder):
+    """Each message hits about 12 of 1,000 rules, of which the commoner tell something."""
+    random, table, file = np.random.default_rng(1), results(ROWS), folder / "rules.csv"
+    is_spam = (table["truth"] == "spam").to_numpy()
+    hit = (1000 * random.random((ROWS, 12)) ** 2).astype(int)
+    hit[:, 0] = np.where(is_spam, hit[:, 0] % 20 * 2, hit[:, 0])
+    names = pl.Series([f"RULE_NUMBER_{n}" for n in range(1000)])
+    hits = pl.concat_str([names.gather(column) for column in hit.T], separator=" ")
+    table.select("truth", "verdict", score=pl.col("score") - 3 * is_spam, rules=hits).write_csv(
+        file
+    )
+    tuned = best([*FOURFOLD, "tune", file, "--rules", "--budget", "fpr=0.1%"])
+    assert "rescore 20 rules" in tuned.output
+    plain = best([*FOURFOLD, "report", file]).seconds
+    work = f"`tune --rules` of a million rows and 1,000 rules, in {tuned.megabytes:,.0f} MB"
+    _row(work, tuned.seconds, "their report", plain)
+
+
 def watch(folder):
     long, day = folder / "long.db", folder / "day.csv"
     for start in range(0, DAYS, 10):
@@ -76,4 +94,5 @@ if __name__ == "__main__":
     print("| Work | Seconds | Against | Seconds | Ratio |\n|---|--:|---|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         diff(Path(scratch))
+        rules(Path(scratch))
         watch(Path(scratch))

@@ -12,7 +12,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the processes already fill
 import numpy as np
 
 import fourfold as ff
-from simulations import claims, coverage, monitoring, sheets, tables
+from simulations import claims, coverage, monitoring, rescoring, sheets, tables
 from simulations.designs import DESIGNS
 from simulations.populations import POPULATIONS
 
@@ -115,9 +115,22 @@ def watching(pool):
         _row(*cells)
 
 
+def rules(pool):
+    """In each cell the budget's breaches, how often changes are advised, and the mean gain."""
+    _by_design("Rules")
+    for name in rescoring.POPULATIONS:
+        cases = [(name, design, 300) for design in DESIGNS]
+        found = np.array(pool.starmap(rescoring.outcomes, cases, 1)) * 100
+        _row(
+            name, *(f"{broken:.1f} ({advised:.0f}, {gain:+.1f})" for broken, advised, gain in found)
+        )
+    gain, fpr = rescoring.gain_on_the_corpus(100) * 100
+    print(f"\nOn the corpus: {gain.mean():+.1f} points, at an fpr of {fpr.mean():.2f}%")
+
+
 if __name__ == "__main__":
     quiet = ("ignore", ff.FourfoldWarning)
     with Pool(initializer=warnings.simplefilter, initargs=quiet) as pool:
-        for table in (intervals, sentences, extremes, watching):
+        for table in (intervals, sentences, extremes, watching, rules):
             if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 table(pool)

@@ -37,7 +37,7 @@ class Population:
         return replace(self, scores=None)
 
 
-def _campaigns(random):
+def campaigns(random):
     """Most are one message, and some are up to 30."""
     sizes = np.where(
         random.random(CAMPAIGNS) < 0.8, 1, random.geometric(0.2, CAMPAIGNS).clip(max=30)
@@ -47,7 +47,7 @@ def _campaigns(random):
 
 def _normal(apart, step=None, bold=0.0):
     random = np.random.default_rng(1)
-    campaign = _campaigns(random)
+    campaign = campaigns(random)
     truth = (random.random(CAMPAIGNS) < 0.4)[campaign].astype(int)
     shared, *own = random.normal(size=(3, CAMPAIGNS))[:, campaign]
     noise = 0.7 * shared + 0.65 * np.array(own) + 0.3 * random.normal(size=(2, len(truth)))
@@ -61,7 +61,7 @@ def _normal(apart, step=None, bold=0.0):
 def _real(*names):
     """The demo's messages, each standing for a campaign of copies."""
     random, rows = np.random.default_rng(2), pl.read_csv(SCORES, infer_schema_length=None)
-    campaign = _campaigns(random)
+    campaign = campaigns(random)
     rows = rows[random.integers(len(rows), size=CAMPAIGNS)[campaign]]
     flags = ["yes", "spam", "add header", "reject", "rewrite subject"]
     verdicts = [rows[f"{name}_verdict"].str.to_lowercase().is_in(flags) for name in names]
@@ -73,7 +73,7 @@ def _real(*names):
 
 def _classes(classes, wrong, seldom_given=0):
     random = np.random.default_rng(3)
-    campaign, shares = _campaigns(random), 1 / np.arange(1, classes + 1)
+    campaign, shares = campaigns(random), 1 / np.arange(1, classes + 1)
     truth = random.choice(classes, CAMPAIGNS, p=shares / shares.sum())
     errs = random.random((2, CAMPAIGNS)) < np.array(wrong)[:, None]
     errs |= (truth >= classes - seldom_given) & (random.random((2, CAMPAIGNS)) < 0.97)
@@ -85,7 +85,7 @@ def _classes(classes, wrong, seldom_given=0):
 def _probabilities(classes, apart):
     """Grades that are mostly taken for their neighbours, and now and then boldly for any."""
     random = np.random.default_rng(4)
-    campaign, shares = _campaigns(random), 1 / np.arange(1, classes + 1)
+    campaign, shares = campaigns(random), 1 / np.arange(1, classes + 1)
     truth = random.choice(classes, CAMPAIGNS, p=shares / shares.sum())
     is_bold = random.random((2, CAMPAIGNS)) < 0.003
     aimed = np.where(is_bold, random.integers(classes, size=(2, CAMPAIGNS)), truth)
@@ -100,7 +100,7 @@ def _probabilities(classes, apart):
 def _label_sets(labels):
     """Common and rare labels. On a few items, many of them are wrong at once."""
     random = np.random.default_rng(5)
-    campaign = _campaigns(random)
+    campaign = campaigns(random)
     truth = random.random((CAMPAIGNS, labels)) < 0.4 / np.arange(1, labels + 1)
     is_hard = random.random((2, CAMPAIGNS, 1)) < np.array([0.02, 0.04])[:, None, None]
     noise = random.normal(size=(2, CAMPAIGNS, labels))

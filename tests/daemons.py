@@ -124,13 +124,15 @@ def spamd(lines="", stock_rules=True):
 
 
 @contextmanager
-def rspamd(lines="", levels=STOCK_LEVELS, rules="", worker="normal", more="", stock_rules=True):
+def rspamd(
+    lines="", levels=STOCK_LEVELS, rules="", worker="normal", more="", stock_rules=True, own_lua=""
+):
     """Gives the port and the process."""
     command, port = [program("rspamd"), "--no-fork", "--insecure"], free_port()
     with _folder() as folder:
-        (folder / "none.lua").touch()
+        (folder / "rspamd.local.lua").write_text(own_lua)
         (folder / "domains").write_text("org\ncom\n")  # the stock list takes long to compile
-        lua = "$RULESDIR/rspamd.lua" if stock_rules else folder / "none.lua"
+        lua = "$RULESDIR/rspamd.lua" if stock_rules else folder / "rspamd.local.lua"
         own = {"levels": levels, "rules": rules, "worker": worker, "more": more, "lua": lua}
         (folder / "rspamd.conf").write_text(RSPAMD.format(folder=folder, port=port, **own))
         (folder / "actions.conf").write_text(lines)

@@ -10,6 +10,7 @@ import pytest
 
 from docs import options, products
 from fourfold.cli.app import command_line
+from simulations.rescoring import corpus
 from tests.support import DEMO, FORMATS, ROOT, mail, status
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,6 +22,9 @@ def examples(cli, write):
     shutil.copy(DEMO, "results.csv")
     shutil.copy(FORMATS / "spamassassin" / "spamd.log", "spamd.log")
     rows = pl.read_csv(DEMO, infer_schema=False)
+    corpus().rename(lambda name: name if name == "truth" else f"spamassassin_{name}").write_csv(
+        "hits.csv"
+    )
     for file, name in (("old.csv", "spamassassin"), ("new.csv", "rspamd")):
         rows.select("id", "truth", verdict=f"{name}_verdict").write_csv(file)
     for path in (FORMATS / "spamassassin" / "report_safe_0").iterdir():

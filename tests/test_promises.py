@@ -16,6 +16,7 @@ import fourfold as ff
 from fourfold.cli.app import command_line
 from fourfold.options.settings import Options
 from fourfold.stats.registry import MEASURES
+from simulations.rescoring import corpus
 from tests.support import DATA, DEMO, DEMO_COUNTS, FORMATS, ROOT, cells, read_csv
 
 RELEASED = DATA / "released"
@@ -75,6 +76,8 @@ def test_an_option_has_one_name_in_library_and_command():
         ("compare", ["compare", "weighted.csv", "--weight", "w", "--cluster", "w"]),
         ("tune", ["tune", DEMO, "--budget", "fpr=0.01%", "--budget", "recall=90%"]),
         ("tune", ["tune", DEMO]),
+        ("tune", ["tune", "rules.csv", "--rules", "--budget", "fpr=1%"]),
+        ("report", ["report", "rules.csv", "--what-if", "DIET_1=2", "--threshold", 5]),
         ("plan", ["plan", "--budget", "fpr=1%", "--margin", "recall=1%"]),
         (
             "audit",
@@ -89,6 +92,7 @@ def test_an_option_has_one_name_in_library_and_command():
 def test_json_follows_the_schema_and_is_the_same_each_time(cli, write, shape, command):
     write("vendor,recall\nA,99%\n", "vendors.csv")
     write("truth,a_verdict,b_verdict,w\n1,1,0,1.5\n0,0,1,2.25\n", "weighted.csv")
+    corpus().write_csv("rules.csv")
     printed = cli(*command, "--json").json
     jsonschema.validate(printed, SCHEMA | {"anyOf": [{"$ref": f"#/$defs/{shape}"}]})
     Path("s.csv").unlink(missing_ok=True)

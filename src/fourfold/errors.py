@@ -49,11 +49,12 @@ def listed(values: Collection[object], most: int = 12) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
-def nearest(word: str, choices: Iterable[str]) -> str:
+def nearest(word: str, choices: Iterable[str], most: int = 1) -> str:
     """A "Did you mean" sentence to open a remedy with, or nothing."""
     folded = {choice.casefold(): choice for choice in choices}
-    matches = difflib.get_close_matches(word.casefold(), folded, n=1)
-    return f"Did you mean {quoted(folded[matches[0]])}? " if matches else ""
+    matches = difflib.get_close_matches(word.casefold(), folded, n=most)
+    shown = " or ".join(quoted(folded[match]) for match in matches)
+    return f"Did you mean {shown}? " if matches else ""
 
 
 def choose(place: str, value: object, choices: Collection[str]) -> str:

@@ -20,7 +20,7 @@ from fourfold.questions.measuring.curves import Curve, curve
 from fourfold.questions.measuring.filing import Filing
 from fourfold.questions.measuring.lookups import ByLabel, OneClass
 from fourfold.questions.measuring.measured import Measured
-from fourfold.questions.measuring.mistakes import Mistake, Rule
+from fourfold.questions.measuring.mistakes import Effect, Mistake, Rule
 from fourfold.questions.report import ReportFindings, report_on_one
 from fourfold.questions.requirements import Check, check, requirement
 from fourfold.sources.source import Origin
@@ -153,6 +153,11 @@ class Evaluation(Measurable[ReportFindings]):
     def rules(self) -> Sequence[Rule]:
         """With a column of rules, those that hit a false positive."""
         return self._result.rules
+
+    @property
+    def what_if(self) -> Effect | None:
+        """With `what_if`, the `changes` of verdict by kind, and each rule's `hits`."""
+        return self._result.details.effect
 
     def roc(self) -> Curve:
         """Sensitivity (y) by fpr (x), and each point's threshold."""

@@ -12,7 +12,7 @@ from fourfold.questions.measuring.curves import has_probabilities
 from fourfold.questions.measuring.groups import plausible_days
 from fourfold.questions.measuring.measured import Measured
 from fourfold.questions.report import ReportFindings
-from fourfold.questions.tune import TuneFindings
+from fourfold.questions.tune.tuning import TuneFindings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

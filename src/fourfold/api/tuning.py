@@ -9,9 +9,11 @@ from fourfold.errors import InputError
 from fourfold.options.questions import TUNE
 from fourfold.options.settings import Options
 from fourfold.present.pages.tune import TunePage
-from fourfold.questions import tune as question
 from fourfold.questions.asking import asked
-from fourfold.questions.tune import Choice, TuneFindings
+from fourfold.questions.tune import tuning as question
+from fourfold.questions.tune.choosing import Choice
+from fourfold.questions.tune.rescoring import Rescoring
+from fourfold.questions.tune.tuning import TuneFindings
 
 
 class Tuning(Plottable[TuneFindings]):
@@ -21,9 +23,14 @@ class Tuning(Plottable[TuneFindings]):
         return self._page.findings.filters
 
     @property
+    def rescoring(self) -> Mapping[str, Rescoring]:
+        """With `rules`, for each filter the `changes` of score and their `threshold`."""
+        return self._page.findings.rescoring
+
+    @property
     def threshold(self) -> float | None:
-        """The threshold, where there is one filter and one goal."""
-        choices = [choice for choices in self.filters.values() for choice in choices]
+        """The threshold, where there is one filter and one goal. It goes with any `rescoring`."""
+        choices = [each for name in self.filters for each in self._page.findings.advised(name)]
         if len(choices) > 1:
             raise InputError(f"there are {len(choices)} thresholds", "Look them up in .filters.")
         return choices[0].threshold
@@ -38,13 +45,17 @@ def tune(
     budget: str | Sequence[str] | None = None,
     cost: float | str | None = None,
     maximize: str | None = None,
+    rules: bool = False,
+    most_rules: int | None = None,
     **options: Unpack[Options],
 ) -> Tuning:
     """Choose thresholds: within each `budget`, such as "fpr=0.1%", with a guarantee.
 
     Without a budget, choose the one that does best on the measure to `maximize`, or the one of
-    least `cost`, where a false positive costs so many misses (50 by default).
+    least `cost`, where a false positive costs so many misses (50 by default). With `rules`
+    and a budget, also change the scores of a few rules, if that stops more spam.
     """
     inputs = {"truth": truth, "verdict": verdict, "score": score, "data": data}
-    settings = asked(TUNE, options, **inputs, budget=budget, cost=cost, maximize=maximize)
+    goals = {"budget": budget, "cost": cost, "maximize": maximize}
+    settings = asked(TUNE, options, **inputs, **goals, rules=rules, most_rules=most_rules)
     return Tuning(warned(TunePage(question.tune(settings), settings.all)))

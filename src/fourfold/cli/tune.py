@@ -13,7 +13,7 @@ def tune(files: Files = None, **flags: Any) -> None:
     """
     from fourfold.cli.call import Call
     from fourfold.present.pages.tune import TunePage
-    from fourfold.questions.tune import tune
+    from fourfold.questions.tune.tuning import tune
 
     call = Call(TUNE, flags, files)
     call.deliver(TunePage(tune(call.settings)))

@@ -39,6 +39,12 @@ MAIL_HEADERS = Need("no verdicts were read from the headers of mail", ROWS)
 OWN_FIELD = Need("no header field was named for it to read", MAIL_HEADERS)
 DATED = Need("values given as lists or arrays have no dates", COLUMNS)
 DATES = Need("nothing is chosen or broken down by date", ROWS)
+RULE_HITS = Need(
+    "nothing says which rules hit each message",
+    COLUMNS,
+    refuses=True,
+    remedy='Give mail or logs that list them, or a table with a column "rules" or "NAME_rules".',
+)
 CHECKED_LABELS = Need(
     "filing by users shows mistakes, but no rates",
     remedy='For rates, have a person check a sample: see "fourfold sample".',
@@ -54,4 +60,5 @@ MIX = Need("no figure here depends on the share of a positive class", code="not-
 TABLE_OF_FOUR = Need("there are no verdicts on a positive class, to count as lost or missed")
 SIZES = Need("without the size of the test there are no intervals")
 EXPECTED_RATE = Need("no budget has an expected rate")
+RESCORING = Need("no rules are being tuned")
 PARALLEL = Need("a filter that learns online takes one message at a time")

@@ -156,3 +156,18 @@ def renamings(value: object, place: str) -> tuple[str, ...]:
     if len(targets) < len(set(rules)):
         raise InputError("one label is given two new names", "Keep one.", place)
     return rules
+
+
+def score_changes(value: object, place: str) -> dict[str, float]:
+    """From RULE=DELTA, once or several times, or from a mapping."""
+    given = [f"{r}={x}" for r, x in value.items()] if isinstance(value, Mapping) else value
+    changes: dict[str, float] = {}
+    for change in texts(given, place):
+        rule, _, delta = map(str.strip, change.rpartition("="))
+        if not rule or "%" in delta or math.isinf(amount := number(delta, place)):
+            remedy = "Give a rule and the points to add, as in HTML_MESSAGE=-0.5."
+            raise InputError(f"{quoted(change)} is not RULE=DELTA", remedy, place)
+        if rule in changes:
+            raise InputError(f"{quoted(rule)} is changed twice", "Keep one change.", place)
+        changes[rule] = amount
+    return changes

@@ -32,12 +32,21 @@ from fourfold.options.questions import (
     Question,
 )
 
-USUAL_COST = 50
+USUAL_COST, USUAL_MOST_RULES = 50, 20
 INTERVALS = ("clopper-pearson", "wilson", "jeffreys", "agresti-coull", "delong")
 _TREATMENT = parsers.one_of("ham", "spam", "drop")
 _READING = MEASURING | SAMPLE
 _DATED = _READING | EXTRACT | RUN
 _JUDGING = MEASURING | SCORER
+_RULES_OUT = {
+    "confidence": ("gives the scores, and which way they run", ("score", "lower_is_spam")),
+    "class_scores": (
+        "gives the scores, and the highest is the likeliest",
+        ("score", "confidence", "lower_is_spam"),
+    ),
+    "what_if": ("adds to the scores as the filter gave them", ("decimals", "confidence")),
+    "rules": ("adds to the scores as the filter gave them", ("decimals", "confidence")),
+}
 
 _lenient = partial(option, lenient=True)
 _judging = partial(_lenient, recorded=_READING)
@@ -70,6 +79,16 @@ class Settings:
         None,
         needs.PLAIN_ROWS,
     )
+    what_if: Mapping[str, float] | None = option(
+        REPORT,
+        "RULE=DELTA",
+        "Add DELTA to the score of each message that hit RULE, and judge again.",
+        parsers.score_changes,
+        needs.RULE_HITS,
+        needs.PLAIN_ROWS,
+        repeats=True,
+        recorded=REPORT,
+    )
     rank_by: str | None = option(COMPARE, "KEY", "Rank by this measure.", recorded=COMPARE)
     baseline: str | None = option(
         COMPARE, "NAME", "Test against this filter only.", parsers.text, recorded=COMPARE
@@ -97,6 +116,24 @@ class Settings:
     )
     maximize: str | None = option(
         TUNE, "KEY", "Find the best value of this measure.", recorded=TUNE
+    )
+    rules: bool = option(
+        TUNE,
+        "",
+        "Also find better scores for a few rules.",
+        parsers.switch,
+        needs.RULE_HITS,
+        needs.PLAIN_ROWS,
+        default=False,
+        recorded=TUNE,
+    )
+    most_rules: int | None = option(
+        TUNE,
+        "N",
+        f"How many rules may change; {USUAL_MOST_RULES} by default.",
+        parsers.count(1, 100),
+        needs.RESCORING,
+        recorded=TUNE,
     )
     margin: tuple[str, ...] = _repeating(
         PLAN | COMPARE,
@@ -499,16 +536,9 @@ class Settings:
         if self.cluster is not None and self.campaign is not None:
             cause = f"{named('cluster')} and {named('campaign')} are one option"
             raise InputError(cause, "Give one of them.")
-        for other in ("score", "lower_is_spam") if self.confidence is not None else ():
-            if getattr(self, other) is not None and getattr(self, other) is not False:
-                cause = f"{named('confidence')} gives the scores, and which way they run"
-                raise InputError(cause, f"Leave out {named(other)}.")
-        for other in ("score", "confidence", "lower_is_spam") if self.class_scores else ():
-            if other in self.given:
-                cause = (
-                    f"{named('class_scores')} gives the scores, and the highest is the likeliest"
-                )
-                raise InputError(cause, f"Leave out {named(other)}.")
+        for name, (does, others) in _RULES_OUT.items():
+            for other in (o for o in others if name in self.given and o in self.given):
+                raise InputError(f"{named(name)} {does}", f"Leave out {named(other)}.")
         if self.decimals is None or not self.threshold:
             return
         if round(self.threshold, self.decimals) != self.threshold:
@@ -598,6 +628,7 @@ class Options(TypedDict, total=False):
     prevalence: float | str | None
     volume: int | str | None
     measure: str | Sequence[str] | None
+    what_if: Mapping[str, float] | str | Sequence[str] | None
     mistakes: int
     decimals: int | None
     all: bool

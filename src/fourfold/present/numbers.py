@@ -67,6 +67,10 @@ def exact(value: float) -> str:
     return repr(float(value) + 0).removesuffix(".0")
 
 
+def signed(value: float) -> str:
+    return f"+{exact(value)}" if value > 0 else exact(value)
+
+
 def one_in(share: float) -> str:
     return f"1 in {1 / share:,.0f}" if 0 < share <= ONE_IN_BELOW else percent(share)
 

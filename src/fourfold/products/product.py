@@ -1,7 +1,7 @@
 """What a product's declaration holds."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import IntEnum
@@ -79,9 +79,27 @@ class Levels(NamedTuple):
     reject: Decimal | None = None
 
 
+class Addition(NamedTuple):
+    """A rule of our own `name`, which hits with another and so leaves that one as it is."""
+
+    name: str
+    rule: str
+    points: float
+
+
 def cannot_reject(levels: Levels) -> Iterator[str]:
     if levels.reject is not None:
         yield f"# It cannot reject. Have the mail server do so at a score of {levels.reject:f}."
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How points are added to a product's rules. The rest are patterns, found in their names."""
+
+    lines: Callable[[Sequence[Addition]], Iterator[str]]
+    policy: str  # a decision of the site, and no evidence
+    learning: str
+    unsteady: str  # what these do hangs on the other rules' scores, so no count can be promised
 
 
 @dataclass(frozen=True)
@@ -89,6 +107,7 @@ class Configuration:
     lines: Callable[[Levels], Iterator[str]]  # every one that must change
     decimals: int | None = None  # to which it rounds the scores that it shows, but not its own
     is_probability: bool = False  # so that no level lies outside 0 and 1
+    rules: Rules | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from fourfold.errors import InputError, named
+from fourfold.errors import InputError, Note, named
 from fourfold.options import needs
 from fourfold.options.applying import ignored, refuse_all_but
 from fourfold.options.needs import Need
 from fourfold.options.parsers import several
 from fourfold.options.questions import REPORT
 from fourfold.options.settings import Settings
+from fourfold.questions import what_if
 from fourfold.questions.asking import opened, origin_of
 from fourfold.questions.findings import Findings
 from fourfold.questions.measuring import entry
@@ -25,6 +26,7 @@ from fourfold.questions.measuring.reading import (
     roles_to_read,
 )
 from fourfold.questions.requirements import Check, check, requirement
+from fourfold.sources.rescored import Rescored
 from fourfold.sources.source import OF_ROWS, ONLY_FILTER, Origin, Source
 from fourfold.tally.tally import Tally
 
@@ -84,10 +86,11 @@ def used_by(result: Measured) -> dict[str, Any]:
     return result.settings.record(REPORT) | {"positive": result.positive}
 
 
-def _opened(settings: Settings) -> Source:
+def _opened(settings: Settings) -> tuple[Source, Settings]:
     if settings.mailboxes:
         refuse_all_but(settings, _FOR_FILING, needs.CHECKED_LABELS)
-    return opened(settings)
+    source = opened(settings)
+    return what_if.rescored(source, settings) if settings.what_if else (source, settings)
 
 
 def report_on(source: Source, settings: Settings, *also: Need) -> ReportFindings:
@@ -99,12 +102,16 @@ def report_on(source: Source, settings: Settings, *also: Need) -> ReportFindings
         has |= {needs.SCORES} if any(r.tally.has_scores for r in results.values()) else set()
         return ReportFindings.of(results, origin_of(source, settings, has))
     results = measure_each(source, roles_to_read(source, settings), settings)
-    origin = origin_of(source, settings, {*also, *had_by(results)})
-    return ReportFindings.of(inspected(source, results, settings), origin)
+    results, notes = inspected(source, results, settings), list[Note]()
+    if isinstance(source, Rescored):
+        results, notes = what_if.with_effects(source, results)
+    return ReportFindings.of(
+        results, origin_of(source, settings, {*also, *had_by(results)}, *notes)
+    )
 
 
 def report_on_one(settings: Settings, *also: Need) -> ReportFindings:
-    source = _opened(settings)
+    source, settings = _opened(settings)
     refuse_several(
         source, f"Name one with {named('verdict')} or {named('score')}, or compare them."
     )
@@ -121,7 +128,7 @@ def report_on_tally(tally: Tally, settings: Settings) -> ReportFindings:
 
 def report(settings: Settings) -> ReportFindings:
     required = list(map(requirement, settings.require))
-    source = _opened(settings)
+    source, settings = _opened(settings)
     findings = report_on(source, settings)
     checks = [check(result, each) for result in findings.results for each in required]
     if settings.save_tally or settings.thresholds:

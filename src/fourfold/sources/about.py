@@ -44,6 +44,7 @@ class Shape(NamedTuple):
     roles: tuple[bool, bool, bool]  # whether it has a verdict, a score and rules
     disagrees: bool
     is_partial: bool
+    threshold: str | None
     floor: str | None
     action: str | None
     conflict: bool
@@ -52,7 +53,7 @@ class Shape(NamedTuple):
 class Survey(Counter[Shape]):
     def see(self, name: str, side: str | None, scan: Scan, conflict: bool = False) -> None:
         roles = bool(scan.verdict), bool(scan.score), bool(scan.rules)
-        flaws = scan.disagrees, scan.is_partial, scan.floor, scan.action, conflict
+        flaws = scan.disagrees, scan.is_partial, scan.threshold, scan.floor, scan.action, conflict
         self[Shape(name, side, scan.is_result, scan.flagged, roles, *flaws)] += 1
 
     def of(self, name: str, holds: Callable[[Shape], object] = lambda _: True) -> int:
@@ -61,6 +62,10 @@ class Survey(Counter[Shape]):
     def roles(self, name: str) -> list[str]:
         filled = [shape.roles for shape in self if shape.filter == name]
         return [role for at, role in enumerate(ROLES) if any(each[at] for each in filled)]
+
+    def thresholds(self) -> set[tuple[str, float]]:
+        """Each that a filter states, with its name."""
+        return {(shape.filter, float(shape.threshold)) for shape in self if shape.threshold}
 
     def notes(self, name: str) -> Iterator[Note]:
         if count := self.of(name, lambda shape: shape.disagrees):

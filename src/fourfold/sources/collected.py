@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from fourfold.errors import Note, listed
+from fourfold.sources.about import Survey
 from fourfold.sources.paths import Scratch
 from fourfold.sources.tables.table import LazyTable
 
@@ -13,13 +14,17 @@ COPIES = "campaign"
 
 
 class CollectedTable(LazyTable):
+    survey: Survey
+
     @classmethod
-    def of(cls, name: str, rows: pl.LazyFrame, paths: Sequence[Path]) -> "CollectedTable":
+    def of(
+        cls, name: str, rows: pl.LazyFrame, paths: Sequence[Path], survey: Survey
+    ) -> "CollectedTable":
         """The rows are worked out once, and kept on disk."""
         scratch = Scratch()
         rows.sink_ipc(scratch.path, compression="lz4", record_batch_size=10_000)
         table = cls(name, pl.scan_ipc(scratch.path, glob=False))
-        table.keeps, table.paths = scratch, tuple(paths)
+        table.keeps, table.paths, table.survey = scratch, tuple(paths), survey
         return table
 
     def first_holding(self, column: str, value: object) -> str | None:

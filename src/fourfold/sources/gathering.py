@@ -1,5 +1,6 @@
 """All that the user named, whether tables, frames, logs or mail, opened as one source."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -66,6 +67,12 @@ def _with_label_cells(table: LazyTable, settings: Settings) -> LazyTable:
     return DerivedTable(table, rows.with_columns(pl.selectors.string().fill_null(""), joined_lists))
 
 
+def _stated_thresholds(tables: Sequence[LazyTable]) -> dict[str, float]:
+    stated = {x for t in tables if isinstance(t, CollectedTable) for x in t.survey.thresholds()}
+    how_many = Counter(name for name, _ in stated)
+    return {name: threshold for name, threshold in stated if how_many[name] == 1}
+
+
 def _gather(settings: Settings) -> Gathered:
     found = Gathered()
     period_of(settings)  # so that a bad date costs no waiting
@@ -79,6 +86,7 @@ def _gather(settings: Settings) -> Gathered:
         raise InputError("there is nothing to evaluate", "Name at least one file.")
     opened = list(found.tables)
     found.is_collected = isinstance(opened[0], CollectedTable)
+    found.thresholds = _stated_thresholds(opened)
     found.tables = [_with_label_cells(table, settings) for table in found.tables]
     are_apart = settings.question == COMPARE or bool(found.names)
     if settings.truth_from is not None:
@@ -241,7 +249,9 @@ def open_tables(settings: Settings) -> Source:
     if len(parts) > 1:
         found.notes += overlaps([part.table for part in parts])
     origin = Origin(description, tuple(found.paths), tuple(found.notes))
-    return TableSource(parts, origin, frozenset(found.has), found.accounts)
+    source = TableSource(parts, origin, frozenset(found.has), found.accounts)
+    source.thresholds = found.thresholds
+    return source
 
 
 def _few(columns: Sequence[str]) -> str:

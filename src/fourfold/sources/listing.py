@@ -13,13 +13,6 @@ from fourfold.tally.rows import Coded, Rows
 ABOUT = ("key", "date", "sender", "subject", "place", "filed")
 
 
-def rule_names(cells: pl.Expr) -> pl.Expr:
-    """Each cell's distinct rules, as a list."""
-    is_list = cells.str.contains(r"^\s*[\[({]")  # as Python or JSON prints one
-    bare = pl.when(is_list).then(cells.str.replace_all(r"""[\[\](){}'"]""", " ")).otherwise(cells)
-    return bare.str.extract_all(r"[^\s,;]+").list.unique().name.keep()
-
-
 def as_text(column: Coded) -> pl.Series:
     return pl.Series(column.labels, dtype=pl.String).gather(column.codes)
 

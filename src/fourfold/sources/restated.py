@@ -12,30 +12,27 @@ from fourfold.judging.labels import Classes, interpret
 from fourfold.judging.relabelling import Relabelling
 from fourfold.options.applying import ignoring
 from fourfold.options.settings import Settings
-from fourfold.sources.source import Beside, Renaming, Source, Wanted, has_class_scores
+from fourfold.sources.source import Beside, Derived, Renaming, Source, Wanted, has_class_scores
 from fourfold.tally.rounding import Rounding
 from fourfold.tally.rows import Coded, Floats, Label, Rows
-from fourfold.tally.tally import Tally
 from fourfold.tally.wide import Wide
 
 if TYPE_CHECKING:
     import polars as pl
 
-_OF_ONE_SCORE = {"confidence", "lower_is_spam", "save_tally"}
+_OF_ONE_SCORE = {"confidence", "lower_is_spam", "save_tally", "what_if", "rules"}
 _ROLES = ("truth", "verdict")
 _ROUNDING_SLACK = 1e-3  # fastText prints 1.00001 where it is sure
 
 
-class Restated(Source):
+class Restated(Derived):
     def __init__(self, source: Source, settings: Settings) -> None:
-        self._source, self._settings = source, settings
+        super().__init__(source)
+        self._settings = settings
         self._relabelling, self._used = Relabelling(settings.relabel), set[str]()
         self._originals: dict[tuple[str, str, Label], Label] = {}
         self._classes: dict[str, Classes] = {}
         self._doubts: dict[str, Note] = {}
-        self.origin, self.has = source.origin, source.has
-        self.has_rules, self.accounts = source.has_rules, source.accounts
-        self.breakdown, self.by_period = source.breakdown, source.by_period
         self.filters = {
             name: ("verdict", "score") if has_class_scores(roles) else roles
             for name, roles in source.filters.items()
@@ -135,9 +132,6 @@ class Restated(Source):
             (w for r in found.values() for w in r.wide.values()), settings.labels
         )
         return {n: label_sets.with_exactness(rows, names, settings) for n, rows in found.items()}
-
-    def tally(self, rows: Rows) -> Tally:
-        return self._source.tally(rows)
 
     def batches(
         self, wanted: Wanted, beside: Beside

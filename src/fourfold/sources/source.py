@@ -63,7 +63,8 @@ class Source(ABC):
     origin = Origin()
     has: Needs  # what options can apply to
     drawn_by_us = False  # whether its weights and strata are fourfold's own, and so complete
-    has_rules = False
+    with_rules: Sequence[str] = ()  # the filters that also have the role "rules"
+    thresholds: Mapping[str, float] = {}  # of the filters whose headers or logs state just one
     breakdown: str | None = None  # the name of what its groups go by, where that has one
     by_period: Sequence[bool] = ()  # for each column that its groups go by
     has_sets = False  # of labels, even without a separator
@@ -115,3 +116,22 @@ class Source(ABC):
         except LabelError as error:
             place = self.locate(name, error.role, error.label)
             raise InputError(error.cause, error.remedy, place) from None
+
+
+class Derived(Source):
+    """Another source, with its rows changed."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self.origin, self.has = source, source.origin, source.has
+        self.with_rules, self.thresholds = source.with_rules, source.thresholds
+        self.breakdown, self.by_period = source.breakdown, source.by_period
+        self.accounts = source.accounts
+
+    def notes_on_reading(self) -> Iterator[Note]:
+        return self._source.notes_on_reading()
+
+    def tally(self, rows: Rows) -> Tally:
+        return self._source.tally(rows)
+
+    def locate(self, name: str, role: str, label: Label) -> str:
+        return self._source.locate(name, role, label)

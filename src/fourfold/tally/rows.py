@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -58,7 +58,7 @@ class Rows:
 
     A score is NaN where there is none. Without `counts`, each row is one message.
     A `weight` is how many messages each of those stands for. A `wide` "score" has one for each
-    class, and a wide "truth" and "verdict" are sets of labels.
+    class, and a wide "truth" and "verdict" are sets of labels. `hits` are the rules that hit.
     """
 
     labels: Mapping[str, Coded]
@@ -66,6 +66,7 @@ class Rows:
     counts: Ints | None = None
     weight: Floats | None = None
     wide: Mapping[str, Wide] = field(default_factory=dict)
+    hits: Wide | None = None
 
     def __len__(self) -> int:
         return len(self.labels["truth"].codes)
@@ -90,7 +91,17 @@ class Rows:
             None if self.counts is None else self.counts[rows],
             None if self.weight is None else self.weight[rows],
             {role: each.take(rows) for role, each in self.wide.items()},
+            self.hits and self.hits.take(rows),
         )
+
+    def rescored(self, changes: Mapping[str, float]) -> "Rows":
+        """Without the hits, and with each rule's change added to the score of those it hit."""
+        assert self.score is not None and self.hits
+        shift = self.hits.values @ np.array([changes.get(r, 0.0) for r in self.hits.labels], float)
+        score = _as_written(self.score)
+        # In binary, 0.7 + 0.1 would stay below a threshold of 0.8.
+        moved = np.where(abs(score) < 1e6, (score + shift).round(9), score + shift)
+        return replace(self, score=np.where(shift == 0, score, moved), hits=None)
 
     def split(self, role: str) -> Iterator[tuple[Label, Self]]:
         """The rows under each label of one column."""
@@ -125,16 +136,19 @@ class Rows:
             np.concatenate([self.copies, other.copies]),
             np.concatenate(weights) if weights else None,
             {role: each + other.wide[role] for role, each in self.wide.items()},
+            self.hits and other.hits and self.hits + other.hits,
         )
 
 
+def _as_written(scores: Floats) -> Floats:
+    """In 64 bits. A 32-bit 0.7 becomes 0.7, and so stays on its side of a threshold."""
+    return scores.astype(str).astype(float) if scores.dtype == np.float32 else scores
+
+
 def joined_scores(parts: Sequence[Floats]) -> Floats:
-    """Beside 64-bit scores a 32-bit 0.7 becomes 0.7, and so stays on its side of a threshold."""
     if all(part.dtype == np.float32 for part in parts if len(part)):
         return np.concatenate(parts, dtype=np.float32)
-    return np.concatenate(
-        [p.astype(str).astype(float) if p.dtype == np.float32 else p for p in parts]
-    )
+    return np.concatenate(list(map(_as_written, parts)))
 
 
 def amount(total: Any) -> Any:

@@ -1,70 +1,22 @@
 """What a change did, in words and tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 import polars as pl
 
 from fourfold.errors import either, quoted
 from fourfold.options.parsers import PathName
-from fourfold.present.document import DOZEN, Block, Chart, Details, Figure, Heading, Table, Text
-from fourfold.present.numbers import counted, exact, messages_of
+from fourfold.present.document import DOZEN, Block, Details, Figure, Heading, Table, Text
+from fourfold.present.numbers import counted, exact
 from fourfold.present.pages.page import FORMATS, Page
-from fourfold.present.parts import charts
+from fourfold.present.parts import changes
 from fourfold.questions.diff.changes import Changed, DiffFindings
 from fourfold.questions.diff.sheet import SHEET_FORMATS, write_changed
 from fourfold.sources.paths import as_path
-from fourfold.stats.words import Words
 
-_TITLES = {
-    "newly_lost": "{negative} newly {lost}",
-    "newly_missed": "{positive} newly missed",
-    "newly_flagged": "newly flagged, with no truth",
-    "newly_delivered": "newly {delivered}, with no truth",
-    "no_longer_lost": "{negative} no longer {lost}",
-    "no_longer_missed": "{positive} no longer missed",
-    "newly_wrong": "newly wrong",
-    "no_longer_wrong": "no longer wrong",
-    "moved": "moved, and not known to be right either way",
-}
-_HARMS = ("newly_lost", "newly_missed", "newly_wrong")
 _ON_SCREEN, _FEW_RULES, _SHORT_SUBJECT, _LONG_SUBJECT = 6, 4, 40, 120
 _NO_CLASS = "(none)"
-
-
-def _title(kind: str, words: Words) -> str:
-    title = words.fill(_TITLES[kind])
-    return title[0].upper() + title[1:]
-
-
-def _of_mail(found: DiffFindings) -> Iterator[str]:
-    words, n = found.words, found.changes
-
-    def more(kind: str) -> str:
-        return f"{n[kind]:,} more {words.of}{words.positive}"
-
-    def good(kind: str, fate: str) -> str:
-        return (
-            f"{messages_of('ham', n[kind], words)} that {'was' if n[kind] == 1 else 'were'} {fate}"
-        )
-
-    missed = f"{n['newly_missed']:,} {words.of}{words.positive}"
-    saves = "delivers" if words == Words() else "no longer flags"
-    did = {
-        "newly_lost": f"{words.loses} {good('newly_lost', words.delivered)}",
-        "no_longer_lost": f"{saves} {good('no_longer_lost', words.lost)}",
-        "no_longer_missed": f"{words.stop}s {more('no_longer_missed')}",
-        "newly_missed": f"misses {missed} that it {words.stopped} before",
-    }
-    if clauses := [clause for kind, clause in did.items() if n[kind]]:
-        yield f"The change {', '.join(clauses[:-1])}{', and ' if clauses[1:] else ''}{clauses[-1]}."
-    if n["newly_flagged"] or n["newly_delivered"]:
-        yield (
-            f"Of the {words.everything} that has no truth, {'it' if clauses else 'the change'} "
-            f"flags {counted(n['newly_flagged'], words.item)} that had been {words.delivered}, "
-            "and lets "
-            f"{n['newly_delivered']:,} through that had been flagged."
-        )
 
 
 def _of_classes(found: DiffFindings) -> Iterator[str]:
@@ -111,7 +63,7 @@ def _lists(found: DiffFindings, most: int | None) -> Iterator[Block]:
         header = ["id", "subject and rules", "old", "new"]
         used = [at for at in range(4) if any(row[at] not in ("", Figure("")) for row in cells)]
         some = f"{len(rows)} of " if len(rows) < found.changes[kind] else ""
-        yield Heading(f"{_title(kind, found.words)} ({some}{found.changes[kind]:,})")
+        yield Heading(f"{changes.title(kind, found.words)} ({some}{found.changes[kind]:,})")
         yield Table(
             [header[at] for at in used],
             [[row[at] for at in used] for row in cells],
@@ -129,17 +81,6 @@ def _moves(found: DiffFindings, most: int | None = None) -> list[Block]:
     return [Table(["from", "to", "items"], rows, text_columns=2)]
 
 
-def _picture(found: DiffFindings) -> Chart:
-    rows: dict[str, tuple[Sequence[float], str]] = {
-        _title(kind, found.words): ((count, 0) if kind in _HARMS else (0, count), f"{count:,}")
-        for kind, count in found.changes.items()
-        if count
-    }
-    return charts.two_errors(
-        "What changed", "Each is a count.", ("harm", "gain, or not known"), rows
-    )
-
-
 class DiffPage(Page[DiffFindings]):
     formats = tuple(dict.fromkeys(FORMATS + SHEET_FORMATS))
 
@@ -153,12 +94,14 @@ class DiffPage(Page[DiffFindings]):
             return (
                 f"The change alters no {what} on these {counted(found.compared, found.words.item)}."
             )
-        return " ".join(_of_classes(found) if "moved" in found.changes else _of_mail(found))
+        if "moved" in found.changes:
+            return " ".join(_of_classes(found))
+        return " ".join(changes.of_mail(found.changes, found.words))
 
     def evidence(self) -> Iterator[Block]:
         found = self.findings
         if len(found.changed):
-            yield _picture(found)
+            yield changes.picture(found.changes, found.words)
         if len(found.changed) > _ON_SCREEN:
             brief = list(_lists(found, _ON_SCREEN))
             yield Details("Every message that changed", partial(_lists, found, None), brief)

@@ -6,7 +6,7 @@ from functools import partial
 from fourfold.errors import Note, named
 from fourfold.present.document import Block, Details, Heading, Text
 from fourfold.present.pages.page import Page
-from fourfold.present.parts import charts, classes, filing, groups, headline
+from fourfold.present.parts import changes, charts, classes, filing, groups, headline
 from fourfold.present.parts.measure_tables import in_brackets, measure_blocks
 from fourfold.present.parts.mistakes import where_it_goes_wrong
 from fourfold.present.parts.remarks import about_each, about_groups
@@ -106,6 +106,8 @@ class ReportPage(Page[ReportFindings]):
         if results[0].filing:
             return filing.of_filing(results)
         sentences = [are_they_met(found.checks, results[0].settings.level)] if found.checks else []
+        if results[0].details.effect:
+            return " ".join([*changes.of_what_if(results), *sentences])
         if results[0].groups:
             sentences += groups.of_groups(found)
         if results[0].per_volume or not (found.checks or any(found.worse_groups.values())):
@@ -129,6 +131,8 @@ class ReportPage(Page[ReportFindings]):
         if first.filing:
             yield from filing.filing_blocks(results)
             return
+        if first.details.effect:
+            yield from changes.what_if_blocks(results)
         is_by_curve = not (first.groups or has_counts) and first.value("auc") is not None
         if is_by_curve:
             yield charts.curves(results, roc=True)

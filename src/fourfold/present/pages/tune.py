@@ -22,11 +22,12 @@ from fourfold.present.document import (
 )
 from fourfold.present.numbers import exact, given_percent
 from fourfold.present.pages.page import Page
-from fourfold.present.parts import charts
-from fourfold.present.parts.headline import title_of
+from fourfold.present.parts import charts, rescoring
+from fourfold.present.parts.headline import record_of, title_of
 from fourfold.present.parts.remarks import about_each
 from fourfold.present.parts.thresholds import Choices, aim, of_goal, outcome
-from fourfold.questions.tune import Choice, TuneFindings
+from fourfold.questions.tune.choosing import Choice
+from fourfold.questions.tune.tuning import TuneFindings
 from fourfold.stats.designs.design import PLAIN
 from fourfold.stats.engine.statistic import METHOD
 from fourfold.stats.registry import find
@@ -56,7 +57,8 @@ class TunePage(Page[TuneFindings]):
 
     def title(self) -> str:
         whom = title_of(list(self.findings.present.values()))
-        return f"Thresholds for {whom}".replace("for The", "for the")
+        what = "Rule scores and thresholds" if self.findings.rescoring else "Thresholds"
+        return f"{what} for {whom}".replace("for The", "for the")
 
     def answer(self) -> str:
         goals = enumerate(_by_goal(self.findings))
@@ -69,6 +71,10 @@ class TunePage(Page[TuneFindings]):
             return chain.from_iterable(_goal_blocks(tuning, choices) for choices in goals)
 
         remarks = list(_about_advice(tuning))
+        if any(own.changes for own in tuning.rescoring.values()):
+            yield from (*_rescoring_blocks(tuning), *remarks)
+            yield Details("With no change to the rules", in_full)
+            return
         if tuning.advice:
             yield Code("\n".join(_lines(tuning)))
         yield _picture(tuning)
@@ -137,6 +143,21 @@ def _about_advice(tuning: TuneFindings) -> Iterator[Text]:
                 f"{name} compares more decimals than it shows. A message whose score was rounded "
                 "up to the threshold is not flagged, which keeps a limit on false positives."
             )
+
+
+def _rescoring_blocks(tuning: TuneFindings) -> Iterator[Block]:
+    settings, words = tuning.first.settings, tuning.first.words
+    for name, own in tuning.rescoring.items():
+        whose = f"{name}: " if len(tuning.rescoring) > 1 else ""
+        if own.changes:
+            yield rescoring.picture(own, words)
+            yield Heading(f"{whose}On the half of the {words.everything} that the fit never saw")
+            yield from _table(rescoring.sides(own), words, settings.measure)
+            if (today := tuning.present[name]).counts:
+                yield Text(f"As it is today, on all the {words.everything}, it {record_of(today)}.")
+            yield from rescoring.change_blocks(own, words, whose)
+    if tuning.advice:
+        yield Code("\n".join(_lines(tuning)))
 
 
 def _lines(tuning: TuneFindings) -> Iterator[str]:

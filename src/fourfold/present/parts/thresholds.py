@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from fourfold.present import numbers
 from fourfold.present.document import DOZEN
 from fourfold.present.numbers import exact, given_percent, joined, messages_of
+from fourfold.present.parts import rescoring
 from fourfold.present.parts.headline import in_misses, one_error, record_of
 from fourfold.questions.measuring.measured import Measured
-from fourfold.questions.tune import Choice, TuneFindings
+from fourfold.questions.tune.choosing import Choice
+from fourfold.questions.tune.tuning import TuneFindings
 from fourfold.stats.designs.design import PLAIN
 from fourfold.stats.words import Words
 from fourfold.tally.tally import Counts
@@ -89,11 +91,29 @@ def outcome(choice: Choice, present: Measured) -> str:
     return f"{flag} Against today, {by}that {words.stop}s {caught} and {words.loses} {lost}."
 
 
+def _with_rules(tuning: TuneFindings, opening: str) -> str:
+    sentences: list[str] = []
+    for name, own in tuning.rescoring.items():
+        present, is_only = tuning.present[name], len(tuning.rescoring) == 1
+        start = opening if is_only else f"For {name}" if sentences else f"{opening}, for {name}"
+        if own.changes:
+            sentences.append(f"{start}: {rescoring.advice(own, present)}")
+            continue
+        said = [
+            rescoring.no_advice(own, present, "the" if is_only else "its"),
+            f"{start}: {outcome(tuning.filters[name][0], present)}",
+        ]
+        sentences += said if is_only else reversed(said)
+    return " ".join(sentences)
+
+
 def of_goal(tuning: TuneFindings, choices: Choices, *, is_first: bool) -> str:
     (name, first), words = next(iter(choices.items())), tuning.first.words
     opening = f"To {aim(first, tuning)}"
     if first.budget and is_first:
         opening += f", with {given_percent(tuning.first.settings.level)} confidence"
+    if tuning.rescoring:
+        return _with_rules(tuning, opening)
     found = {name: c for name, c in choices.items() if c.threshold is not None}
     if len(choices) == 1 or not found:
         return f"{opening}: {outcome(first, tuning.present[name])}"

@@ -8,6 +8,7 @@ from pathlib import Path
 from fourfold.products.dialect import REQUIRED, YES_NO, Dialect, Form, Parts
 from fourfold.products.product import Configuration, Levels, LogFormat, Logged, LogLine, Product
 from fourfold.products.scan import NUMBER, SCORE, Scan, first_group, message_id, rule_names
+from fourfold.products.scanners import spamassassin
 
 _STATUS = (
     rf"{YES_NO}score=(?:x|{SCORE})(?: tagged_above=(?:(?P<floor>{NUMBER})|\S+))?{REQUIRED}"
@@ -100,5 +101,5 @@ PRODUCT = Product(
         ),
     ),
     stale_headers=("x-amavis", "x-spam"),
-    configuration=Configuration(_lines),
+    configuration=Configuration(_lines, rules=spamassassin.RULES),
 )

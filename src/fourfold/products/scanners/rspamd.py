@@ -2,18 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from fourfold.products.dialect import CPANELS_FIELDS, CPANELS_STATUS, YES_NO, Dialect, Form, Parts
 from fourfold.products.product import (
+    Addition,
     Configuration,
     Levels,
     LogFormat,
     Logged,
     LogLine,
     Product,
+    Rules,
     Standing,
     line_by_line,
 )
@@ -153,6 +155,30 @@ def _lines(levels: Levels) -> Iterator[str]:
     yield f"# If you set them yourself, keep greylist below {junk:f}, and other actions above."
 
 
+def _added(additions: Sequence[Addition]) -> Iterator[str]:
+    """A weight in groups.conf is a factor, and many symbols vary what it multiplies.
+
+    A composite would also fire on a symbol that another composite removes. A postfilter sees the
+    symbols as they are logged, and at this priority it still runs before force_actions.
+    """
+    yield "-- rspamd: add to /etc/rspamd/rspamd.local.lua"
+    yield "for _, each in ipairs({"
+    yield from (f"  {{'{name}', '{rule}', {points:g}}}," for name, rule, points in additions)
+    yield "}) do"
+    yield "  rspamd_config:register_symbol({"
+    yield "    name = each[1], score = each[3], type = 'postfilter', priority = 8,"
+    yield "    callback = function(task) return task:has_symbol(each[2]) end,"
+    yield "  })"
+    yield "end"
+
+
+_RULES = Rules(
+    _added,
+    policy=r"(WHITE|BLACK|ALLOW|BLOCK)LIST|^MAILCOW_|^(LOCAL|GLOBAL)_.*[WB]L|GTUBE|_BLOCKED$"
+    r"|^(GREYLIST|REPLY)$|^FORCE_ACTION_",
+    learning="^(BAYES|NEURAL|LOCAL_FUZZY)_",
+    unsteady="_REPUTATION|^IP_SCORE$",
+)
 PRODUCT = Product(
     name="rspamd",
     also_known_as="mailcow",
@@ -176,5 +202,5 @@ PRODUCT = Product(
         ),
     ),
     stale_headers=("x-rspamd", "x-spam"),
-    configuration=Configuration(_lines, decimals=2),
+    configuration=Configuration(_lines, decimals=2, rules=_RULES),
 )

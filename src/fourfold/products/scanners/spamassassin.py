@@ -1,7 +1,7 @@
 """SpamAssassin: its header, spamd's log and replies, and mass-check's log."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from fourfold.products.dialect import (
@@ -13,12 +13,14 @@ from fourfold.products.dialect import (
     Form,
 )
 from fourfold.products.product import (
+    Addition,
     Configuration,
     Levels,
     LogFormat,
     Logged,
     LogLine,
     Product,
+    Rules,
     cannot_reject,
 )
 from fourfold.products.scan import NUMBER, SCORE, Scan, first_group, message_id, rule_names
@@ -87,6 +89,20 @@ def lines(levels: Levels, file: str = "local.cf") -> Iterator[str]:
     yield from cannot_reject(levels)
 
 
+def _added(additions: Sequence[Addition]) -> Iterator[str]:
+    """`score RULE (1)` fails on a rule with no score line, and a sum of 0 switches the rule off."""
+    yield "# SpamAssassin: add to local.cf"
+    for name, rule, points in additions:
+        yield f"meta {name} ({rule} != 0)"
+        yield f"score {name} {points:g}"
+
+
+RULES = Rules(
+    _added,
+    policy=r"(WHITE|BLACK|WELCOME|BLOCK|ALLOW)LIST|^USER_IN_|GTUBE|^ALL_TRUSTED$|_BLOCKED$",
+    learning="^BAYES_",
+    unsteady="^(AWL|TXREP|SHORTCIRCUIT)$",
+)
 PRODUCT = Product(
     name="spamassassin",
     also_known_as="(?<!r)spamd|mdaemon",
@@ -121,5 +137,5 @@ PRODUCT = Product(
     stale_headers=("x-spam",),
     subject_tag=r"\*{2,9} ?spam ?(?:\([\d.]+\))?\*{2,9}|\[spam]",
     unwrap=_unwrapped,
-    configuration=Configuration(lines, decimals=1),
+    configuration=Configuration(lines, decimals=1, rules=RULES),
 )

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from fourfold.errors import InputError, Note, named
+from fourfold.judging.changes import Kinds, kinds_of_change
 from fourfold.judging.judge import DROPPED, Judge, Outcomes
-from fourfold.judging.labels import UNLABELLED, Classes, LabelError, interpret
+from fourfold.judging.labels import Classes, LabelError, interpret
 from fourfold.options.questions import REPORT
 from fourfold.options.settings import Settings
 from fourfold.questions.diff.matching import SIDES, Matched, matched
@@ -20,8 +21,6 @@ from fourfold.sources.listing import rows_of
 from fourfold.sources.source import Origin
 from fourfold.stats.words import Words
 from fourfold.tally.rows import Mask, Rows
-
-_Kinds = Mapping[str, Mask]  # in the order in which they are listed
 
 
 @dataclass(frozen=True)
@@ -83,27 +82,6 @@ def _classes(found: Matched, sides: Sequence[Rows], settings: Settings) -> Class
     return classes
 
 
-def _kinds(old: Outcomes, new: Outcomes, positive: int | None) -> _Kinds:
-    truth, is_known = old.truth, old.truth != UNLABELLED
-    if positive is None:
-        was, now, moved = old.verdict == truth, new.verdict == truth, old.verdict != new.verdict
-        return {
-            "newly_wrong": was & ~now,
-            "no_longer_wrong": now & ~was,
-            "moved": moved & ~was & ~now,
-        }
-    was, now, is_spam = old.verdict == positive, new.verdict == positive, truth == positive
-    flagged, delivered, is_ham = now & ~was, was & ~now, is_known & ~is_spam
-    return {
-        "newly_lost": flagged & is_ham,
-        "newly_missed": delivered & is_spam,
-        "newly_flagged": flagged & ~is_known,
-        "newly_delivered": delivered & ~is_known,
-        "no_longer_lost": delivered & is_ham,
-        "no_longer_missed": flagged & is_spam,
-    }
-
-
 def _remarks(sides: Sequence[Outcomes], kept: Mask) -> Iterator[Note]:
     if left_out := np.count_nonzero(~kept):
         text = f"Messages that either side left unsure or unscanned are left out: {left_out:,}."
@@ -115,7 +93,7 @@ def _remarks(sides: Sequence[Outcomes], kept: Mask) -> Iterator[Note]:
 
 
 def _listed(
-    messages: pl.DataFrame, kinds: _Kinds, sides: Sequence[Outcomes], names: Sequence[str]
+    messages: pl.DataFrame, kinds: Kinds, sides: Sequence[Outcomes], names: Sequence[str]
 ) -> pl.DataFrame:
     rows = [np.flatnonzero(each) for each in kinds.values()]
     at, classes = np.concatenate(rows), pl.Series([*names, None], dtype=pl.String)
@@ -138,7 +116,9 @@ def diff(settings: Settings) -> DiffFindings:
     classes = _classes(found, sides, settings)
     old, new = outcomes = [Judge(classes, settings).outcomes(rows) for rows in sides]
     kept = (old.verdict != DROPPED) & (new.verdict != DROPPED)
-    kinds = {kind: rows & kept for kind, rows in _kinds(old, new, classes.positive).items()}
+    kinds = {
+        kind: rows & kept for kind, rows in kinds_of_change(old, new, classes.positive).items()
+    }
     changed = _listed(found.messages, kinds, outcomes, classes.names)
     moves = []
     if len(classes.names) > 2 or classes.positive is None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fourfold.sources.listing import rule_names
+from fourfold.sources.tables.hits import rule_names
 
 _NEARLY_ALWAYS, _MOST_RESCORED = 0.9, 10
 _SAME_RULES = (pl.col("came").list.len() == 0) & (pl.col("went").list.len() == 0)

@@ -40,6 +40,8 @@ def as_dict(result: Measured) -> dict[str, Any]:
         entry["estimated"] = {k: asdict(e) for k, e in result.estimated.items()}
     if per_volume := result.per_volume:
         entry["per_volume"] = {kind: asdict(each) for kind, each in per_volume.items()}
+    if effect := result.details.effect:
+        entry["what_if"] = asdict(effect)
     if result.mistakes:
         entry["mistakes"] = {k: list(map(asdict, each)) for k, each in result.mistakes.items()}
     if rules := result.rules:
@@ -53,6 +55,8 @@ def as_dict(result: Measured) -> dict[str, Any]:
 def _rows(result: Measured) -> Iterator[dict[str, object]]:
     for cell, count in (asdict(result.counts) if result.counts else {}).items():
         yield {"class": None, "measure": cell, "value": count}
+    for kind, count in result.details.effect.changes.items() if result.details.effect else ():
+        yield {"class": None, "measure": kind, "value": count}
     for line in ("unsure", "unscanned"):
         yield {"class": None, "measure": line, "value": getattr(result.judged, line)}
     for key, estimate in result.measures.items():

@@ -11,8 +11,8 @@ import polars as pl
 from fourfold.judging.judge import Outcomes
 from fourfold.questions.measuring.measured import Measured
 from fourfold.questions.measuring.mistakes import BY_ALL, DOUBTFUL, Mistake, Particulars
-from fourfold.sources.listing import rule_names
 from fourfold.sources.source import Beside, Source
+from fourfold.sources.tables.hits import rule_names
 from fourfold.tally.rows import Floats, Ints, Mask, Rows
 
 _SURE = 0.1  # a tenth of the mail that got the same verdict lies nearer to the threshold

@@ -30,11 +30,26 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class Effect:
+    """Of other scores for some rules: the verdicts that change, by kind, and each rule's hits."""
+
+    changes: Mapping[str, float]
+    hits: Mapping[str, float]
+
+    def __add__(self, other: "Effect") -> "Effect":
+        return Effect(
+            {kind: count + other.changes[kind] for kind, count in self.changes.items()},
+            {rule: count + other.hits[rule] for rule, count in self.hits.items()},
+        )
+
+
+@dataclass(frozen=True)
 class Particulars:
     """What only a pass over the rows can tell."""
 
     mistakes: Mapping[str, Sequence[Mistake]] = field(default_factory=dict)
     hits: Counter[tuple[str, str]] = field(default_factory=Counter)  # by rule, and spam, ham or fp
+    effect: Effect | None = None
 
     def merged(self, other: "Particulars", most: int, sign: int) -> "Particulars":
         def doubt(kind: str, mistake: Mistake) -> tuple[bool, float]:
@@ -48,7 +63,8 @@ class Particulars:
             )[:most]
             for kind in {**self.mistakes, **other.mistakes}
         }
-        return Particulars(mistakes, self.hits + other.hits)
+        effect = self.effect and other.effect and self.effect + other.effect
+        return Particulars(mistakes, self.hits + other.hits, effect)
 
     def rules(self, counts: Counts | None) -> list[Rule]:
         """Those that hit a false positive. The ones that most nearly single them out come first."""

@@ -68,7 +68,7 @@ def inspected(
     source: Source, results: Mapping[str, Measured], settings: Settings
 ) -> dict[str, Measured]:
     """The results with their mistakes and rules, where those are asked for or at hand."""
-    if not (settings.mistakes or source.has_rules):
+    if not (settings.mistakes or source.with_rules):
         return dict(results)
     from fourfold.questions.measuring.inspection import with_details  # it loads Polars
 

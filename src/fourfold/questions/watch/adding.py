@@ -18,11 +18,12 @@ from fourfold.questions.asking import opened, origin_of
 from fourfold.questions.following import deciding_roles, had_with
 from fourfold.questions.watch.history import NEAR_DAYS, History
 from fourfold.sources.dates import DATE_ORDERS, TIME_OF_DAY, periods_of
-from fourfold.sources.listing import listed_messages, rows_of, rule_names
+from fourfold.sources.listing import listed_messages, rows_of
 from fourfold.sources.readers import Input, open_table
 from fourfold.sources.source import Origin, Source
 from fourfold.sources.tables.cells import coded
 from fourfold.sources.tables.columns import truth_column
+from fourfold.sources.tables.hits import rule_names
 from fourfold.sources.tables.joining import id_column, id_text
 from fourfold.tally.rows import Rows
 

@@ -67,7 +67,8 @@ class _Collector:
                 f"as after greylisting or for more recipients: {len(earlier):,}."
             )
             notes.append(Note("repeated-lines", text))
-        return CollectedTable.of(place, rows, paths), [*notes, *self.survey.notes(self.name)]
+        table = CollectedTable.of(place, rows, paths, self.survey)
+        return table, [*notes, *self.survey.notes(self.name)]
 
     @property
     def has_results(self) -> bool:

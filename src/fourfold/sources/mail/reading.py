@@ -147,5 +147,5 @@ def read_mail(mailboxes: Sequence[Mailbox], job: Job) -> tuple[LazyTable, list[N
     refuse_if_unread(mailboxes, reading.found.sides, passed, job.period)
     rows, notes = reading.results(place)
     rows, of_copies = with_copies(rows)
-    table = CollectedTable.of(place, rows, paths_of(mailboxes))
+    table = CollectedTable.of(place, rows, paths_of(mailboxes), reading.found.survey)
     return table, [*of_copies, *notes, *_own_labels(table)]

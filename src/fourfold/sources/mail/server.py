@@ -170,4 +170,5 @@ def read_server(roots: Sequence[Path], job: Job) -> tuple[LazyTable, list[Note],
         truth=pl.lit(None, pl.String),
         filed=pl.col("truth").replace({"spam": "junk", "ham": "inbox"}),
     )
-    return CollectedTable.of(place, rows, roots), [*notes, *of_mail], len(server.accounts)
+    table = CollectedTable.of(place, rows, roots, found.survey)
+    return table, [*notes, *of_mail], len(server.accounts)

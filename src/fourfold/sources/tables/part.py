@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError
+from fourfold.errors import InputError, quoted
 from fourfold.judging.labels import MOST_CLASSES
 from fourfold.judging.vocabulary import spelling
 from fourfold.options.parsers import several
@@ -18,6 +18,7 @@ from fourfold.sources.progress import progress
 from fourfold.sources.source import OF_CLASS, Wanted
 from fourfold.sources.tables.cells import read_counts, read_labels, read_scores, read_weights
 from fourfold.sources.tables.columns import Columns
+from fourfold.sources.tables.hits import read_hits
 from fourfold.sources.tables.names import plain
 from fourfold.sources.tables.table import DAY, ROWS, LazyTable
 from fourfold.tally.crossing import crossed
@@ -51,7 +52,7 @@ class Part:
             *columns.slices.values(),
             *more,
         ]
-        used += [columns.filters[name][role] for name in wanted for role in wanted[name]]
+        used += [self.column(name, role) for name in wanted for role in wanted[name]]
         return {self._alias(column): column for column in used}
 
     def rows(self, wanted: Wanted) -> dict[str, Rows]:
@@ -114,7 +115,10 @@ class Part:
                 cells = self.cells(frame, own["score"])
                 score = read_scores(cells, self.table.decimal_comma, locate(own["score"]))
                 score = columns.rounding.apply(score, np.where) if columns.rounding else score
-            rows[name] = Rows(labels, score, counts, weight, self._class_scores(frame, own, roles))
+            wide, hits = self._class_scores(frame, own, roles), None
+            if "rules" in roles:
+                hits = read_hits(_text(self.cells(frame, self.column(name, "rules"))))
+            rows[name] = Rows(labels, score, counts, weight, wide, hits)
         return rows
 
     def _class_scores(
@@ -150,7 +154,12 @@ class Part:
                     )
 
     def column(self, name: str, role: str) -> str:
-        return self.columns.truth if role == "truth" else self.columns.filters[name][role]
+        if role != "rules":
+            return self.columns.truth if role == "truth" else self.columns.filters[name][role]
+        if column := self.rules_column(name):
+            return column
+        cause = f"unlike the other tables, this one has no rules of {quoted(name)}"
+        raise InputError(cause, "Add that column, or leave the table out.", self.table.name)
 
     def rules_column(self, name: str) -> str | None:
         bare = ["rules"] if len(self.columns.filters) == 1 else []

@@ -58,8 +58,9 @@ class TableSource(Source):
                     'filters on the same messages, use "fourfold compare".',
                     part.table.name,
                 )
-        local = (part for part in parts if part.table.is_local)
-        self.has_rules = any(part.rules_column(name) for part in local for name in self.filters)
+        local = [part for part in parts if part.table.is_local]
+        self.with_rules = [n for n in self.filters if any(p.rules_column(n) for p in local)]
+        self.has |= {needs.RULE_HITS} if self.with_rules else set()
 
     def rows(self, wanted: Wanted) -> dict[str, Rows]:
         each = [part.rows(wanted) for part in self.parts]

@@ -1,0 +1,121 @@
+"""How often `tune --rules` breaks its budget, and what its changes gain on all the mail."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import fourfold as ff
+from fourfold.questions.demo import SCORES
+from simulations.designs import all_three, clusters
+from simulations.populations import CAMPAIGNS, Population, campaigns
+
+BUDGET = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class WithRules(Population):
+    rules: pl.Series = None
+
+    def rescored(self, changes):
+        lists = self.rules.str.split(" ").list
+        added = sum(points * lists.contains(rule).to_numpy() for rule, points in changes.items())
+        return np.round(self.scores[0] + added, 9)
+
+
+def corpus():
+    """SpamAssassin's scores and hits on the demo's messages."""
+    hits = pl.read_csv(Path(__file__).parents[1] / "tests" / "data" / "rules.csv.gz")
+    rows = pl.read_csv(SCORES).join(hits.filter(filter="spamassassin"), "id", maintain_order="left")
+    return rows.select("truth", score="spamassassin_score", rules=pl.col("rules").fill_null(""))
+
+
+def _of(campaign, truth, score, rules):
+    return WithRules(campaign, truth, (score >= 5)[None] * 1, score[None], rules)
+
+
+def _real():
+    random, rows = np.random.default_rng(2), corpus()
+    campaign = campaigns(random)
+    rows = rows[random.integers(len(rows), size=CAMPAIGNS)[campaign]]
+    truth = (rows["truth"] == "spam").to_numpy() * 1
+    return _of(campaign, truth, rows["score"].to_numpy(), rows["rules"])
+
+
+def _invented(odds):
+    """Scores with no ties, and 40 rules. Five hit spam at so many times their rate in good mail."""
+    random = np.random.default_rng(3)
+    campaign = campaigns(random)
+    truth = random.random(CAMPAIGNS) < 0.35
+    score = (truth * 7 + random.normal(0, 2, CAMPAIGNS))[campaign]
+    rates = np.where(truth[:, None] & (np.arange(40) < 5), 0.04 * odds, 0.04)
+    hits = [
+        " ".join(f"R{at}" for at in np.flatnonzero(row))
+        for row in random.random(rates.shape) < rates
+    ]
+    score += random.normal(0, 0.3, len(campaign))
+    return _of(campaign, truth[campaign] * 1, score, pl.Series(hits)[campaign])
+
+
+POPULATIONS = {
+    "SpamAssassin's rules": _real,
+    "Rules that tell nothing": lambda: _invented(1),
+    "Rules that tell a little": lambda: _invented(6),
+    "Rules that tell much": lambda: _invented(12),
+}
+
+
+@cache
+def population(name):
+    return POPULATIONS[name]()
+
+
+def outcomes(name, design, samples):
+    """The shares of samples that break the budget and that get changes; and the mean gain."""
+    mail, random, found = population(name), np.random.default_rng(8), []
+    is_spam = mail.truth == 1
+    size = 40_000 if design in (clusters, all_three) else 6000  # campaigns are worth far less
+    for _ in range(samples):
+        rows, how = design(mail, size, random)
+        table = {
+            "truth": mail.truth[rows],
+            "score": mail.scores[0, rows],
+            "rules": mail.rules[rows],
+        }
+        tuning = ff.tune(
+            data=pl.DataFrame(table | how),
+            rules=True,
+            budget=f"fpr={BUDGET}",
+            **{n: n for n in how},
+        )
+        [own], [[alone]] = tuning.rescoring.values(), tuning.filters.values()
+        flagged, otherwise = (
+            scores >= (np.inf if threshold is None else threshold)
+            for scores, threshold in (
+                (mail.rescored(own.changes), own.threshold),
+                (mail.scores[0], alone.threshold),
+            )
+        )
+        gain = flagged[is_spam].mean() - otherwise[is_spam].mean()
+        found.append((flagged[~is_spam].mean() > BUDGET, bool(own.changes), gain))
+    return np.mean(found, 0)
+
+
+def gain_on_the_corpus(splits):
+    """Tuned on 70% of the real messages, the points of spam gained and the fpr on the rest."""
+    rows, found = corpus(), []
+    for seed in range(splits):
+        is_given = np.random.default_rng(seed).random(len(rows)) < 0.7
+        tuning = ff.tune(data=rows.filter(is_given), rules=True, budget=f"fpr={BUDGET}")
+        [own], [[alone]], rest = (
+            tuning.rescoring.values(),
+            tuning.filters.values(),
+            rows.filter(~is_given),
+        )
+        is_spam, score = (rest["truth"] == "spam").to_numpy(), rest["score"].to_numpy()
+        flagged = _of(None, is_spam, score, rest["rules"]).rescored(own.changes) >= own.threshold
+        gain = flagged[is_spam].mean() - (score >= alone.threshold)[is_spam].mean()
+        found.append((gain, flagged[~is_spam].mean()))
+    return np.array(found).T

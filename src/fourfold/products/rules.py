@@ -1,0 +1,39 @@
+"""What a rule's name tells, in any product, and names for the rules that we add."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import count
+from typing import Literal
+
+from fourfold.products.catalog import PRODUCTS
+from fourfold.products.product import Addition
+
+_OURS = "FOURFOLD_"
+_LONGEST = 40  # SpamAssassin's lint fails on more
+_ACCEPTED = re.compile(r"[A-Za-z_]\w{0,127}", re.ASCII)
+_KNOWN = [p.configuration.rules for p in PRODUCTS if p.configuration and p.configuration.rules]
+
+
+def of_kind(kind: Literal["policy", "learning", "unsteady"], names: Iterable[str]) -> list[str]:
+    pattern = re.compile("|".join(getattr(each, kind) for each in _KNOWN), re.IGNORECASE)
+    return list(filter(pattern.search, names))
+
+
+def to_leave_alone(names: Collection[str]) -> set[str]:
+    ours = (name for name in names if name.startswith(_OURS))
+    return {*of_kind("policy", names), *of_kind("unsteady", names), *ours}
+
+
+def is_accepted(name: str) -> bool:
+    """Whether it is a name and no more, in each product's configuration."""
+    return bool(_ACCEPTED.fullmatch(name))
+
+
+def additions(changes: Mapping[str, float], in_use: Iterable[str]) -> Iterator[Addition]:
+    """Earlier advice may be in the filter already, and this adds to it."""
+    taken = set(in_use)
+    for rule, points in changes.items():
+        endings = (f"_{n}" if n > 1 else "" for n in count(1))
+        names = (f"{_OURS}{rule}"[: _LONGEST - len(end)] + end for end in endings)
+        taken.add(name := next(name for name in names if name not in taken))
+        yield Addition(name, rule, points)

@@ -1,0 +1,1 @@
+"""Which threshold, and which scores for the rules, keep a budget?"""

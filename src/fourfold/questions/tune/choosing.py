@@ -1,0 +1,144 @@
+"""One threshold for one goal."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from fourfold.errors import InputError, named, quoted
+from fourfold.questions.measuring.measured import Measured
+from fourfold.stats import guarantees, registry, thresholds
+from fourfold.stats.cells import Cells
+from fourfold.stats.estimate import Estimate, Evidence
+from fourfold.stats.guarantees import Budget
+from fourfold.stats.ranking import Ranking
+from fourfold.tally.rows import Floats
+from fourfold.tally.tally import Counts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    """A threshold for one goal, or None if there is none. Index it with a measure's key.
+
+    `counts` are always this sample's at the threshold. For a goal that is no budget, the
+    measures come from `cross_validated` counts instead.
+    """
+
+    goal: str
+    threshold: float | None
+    counts: Counts | None = None
+    cross_validated: Counts | None = None
+    sample_only: "Choice | None" = None  # meets the budget on this sample, with no guarantee
+    needed: int | None = None  # the fewest messages that could certify the budget
+    certifiable: float | None = None  # the strictest budget that this many messages could
+    sample_size: int | None = None  # how many independent messages the sample is worth
+    budget: Budget | None = field(default=None, repr=False)
+    evidence: Sequence[Evidence] = field(default=(), repr=False)  # the first gives the values
+
+    @property
+    def limits_misses(self) -> bool:
+        return self.budget is not None and self.budget.errors == "fnr"
+
+    def __getitem__(self, key: str) -> Estimate:
+        if not self.evidence:
+            return Estimate(undefined_because="there is no threshold")
+        # Held-out counts tell of the way of choosing, and the sample's own of what was chosen.
+        measure = registry.find(key)
+        offering = [each for each in self.evidence if each.offers(measure)] or self.evidence[-1:]
+        first, *rest = (each.estimate(measure) for each in offering)
+        for other in rest:
+            if not (
+                first.low is None or first.high is None or other.low is None or other.high is None
+            ):
+                first = replace(
+                    first, low=min(first.low, other.low), high=max(first.high, other.high)
+                )
+        return first
+
+    def figures(self, asked: Sequence[str]) -> dict[str, Any]:
+        keys = [m.key for m in registry.MEASURES if m.cells and self.counts]
+        return {
+            "threshold": self.threshold,
+            "counts": self.counts and asdict(self.counts),
+            "measures": {key: asdict(self[key]) for key in (*keys, *asked)},
+        }
+
+    def entry(self, asked: Sequence[str]) -> dict[str, Any]:
+        among = self.budget.among if self.budget else "ham"
+        return {
+            "goal": self.goal,
+            **self.figures(asked),
+            "ham_needed": None,
+            f"{among}_needed": self.needed,
+            "certifiable": self.certifiable,
+            "sample_only": self.sample_only and self.sample_only.figures(asked),
+            "cross_validated": self.cross_validated and asdict(self.cross_validated),
+        }
+
+
+def _ranking(result: Measured) -> Ranking:
+    ranking, words = result.ranking, result.words
+    for scores, kind in ((ranking.spam, words.positive), (ranking.ham, words.negative)):
+        if not scores.scanned:
+            cause = f"{quoted(result.name)} has no scores for {kind}"
+            raise InputError(cause, "A threshold can only be chosen on both classes.")
+    return ranking
+
+
+def _choice(result: Measured, goal: str, cut: float | None) -> Choice:
+    if cut is None:
+        return Choice(goal=goal, threshold=None)
+    threshold = cut * result.settings.sign + 0
+    there = result.at(threshold)
+    evidence = replace(there.evidence, confusion=None, ranking=result.ranking)
+    return Choice(goal=goal, threshold=threshold, counts=there.counts, evidence=[evidence])
+
+
+def _on_this_mix(budget: Budget, prevalence: float | None) -> Budget:
+    """The budget as a limit on something that the sample can show."""
+    if prevalence is None or budget.among in ("ham", "spam"):
+        return budget
+    if budget.errors == "fdr" or budget.rate >= 1 - prevalence:
+        raise InputError(
+            f"{budget.bound} cannot be guaranteed at another share of spam",
+            f"Set the budget on fpr, which holds at any share, or leave out {named('prevalence')}.",
+            named("budget"),
+        )
+    return replace(budget, errors="fpr", among="ham", rate=budget.rate / (1 - prevalence))
+
+
+def within_budget(result: Measured, asked: Budget) -> Choice:
+    ranking, level, goal = _ranking(result), result.settings.level, str(asked.bound)
+    budget = _on_this_mix(asked, result.settings.prevalence)
+    strictest = result.design.strictest(ranking, budget, level)
+    return replace(
+        _choice(result, goal, result.design.guaranteed(ranking, budget, level)),
+        sample_only=_choice(result, goal, thresholds.on_this_sample(ranking, budget)),
+        needed=guarantees.size_to_certify(budget.rate, level),
+        certifiable=asked.as_measure(strictest * asked.rate / budget.rate),
+        sample_size=guarantees.size_that_certifies(strictest, level),
+        budget=budget,
+    )
+
+
+def of_most_merit(result: Measured, cost: float, maximize: str | None) -> Choice:
+    measure = None if maximize is None else registry.find(maximize)
+    if measure and not (measure.cells and measure.better):
+        cause = f"{measure.key} is no measure of the fourfold table"
+        raise InputError(cause, "Choose one that is, such as mcc or f1.", named("maximize"))
+
+    def merit(cells: Cells) -> Floats:
+        if (prevalence := result.settings.prevalence) is not None:
+            cells = cells.at_prevalence(prevalence)
+        if measure is None:
+            return np.asarray(-(cost * cells.fp + cells.fn))
+        return np.asarray(measure.value(cells) * (1 if measure.better == "higher" else -1))
+
+    goal = f"best {measure.key}" if measure else f"least cost at {cost:g}"
+    ranking = _ranking(result)
+    choice = _choice(result, goal, thresholds.best(ranking.steps, ranking.unscanned_on_top, merit))
+    counts, design = result.design.cross_validated(ranking, merit)
+    [own] = choice.evidence
+    held_out = replace(own, counts=counts, design=design, table_class=0, ranking=None)
+    return replace(choice, cross_validated=counts, evidence=[held_out, own])

@@ -1,0 +1,168 @@
+"""Other scores for a few rules: fitted on half of the mail, and certified on the other half."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from fourfold.errors import Note, listed
+from fourfold.judging.sampling import cases_of
+from fourfold.options.settings import USUAL_MOST_RULES
+from fourfold.products import rules
+from fourfold.products.catalog import configured_as
+from fourfold.questions.compare.pairing import Pairing
+from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.tune.choosing import Choice, within_budget
+from fourfold.sources.source import Source
+from fourfold.stats import registry
+from fourfold.stats.guarantees import Budget
+from fourfold.stats.rescoring.fitting import changes_for
+from fourfold.stats.rescoring.halving import halved
+from fourfold.tally.rows import Ints, Rows, amount
+from fourfold.tally.tally import Tally
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rescoring:
+    """The points to add to some rules, and the threshold to use with them.
+
+    `before` is the threshold alone and `after` has the changes, both on the half of the mail that
+    the fit never saw. Without a real gain there are no changes, and the threshold is the usual one.
+    """
+
+    changes: Mapping[str, float]
+    threshold: float | None
+    before: Choice
+    after: Choice
+    hits: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # in all spam and ham
+    none_because: Literal["too little mail", "no telling rule", "no real gain"] | None = None
+    held_out: Measured | None = field(default=None, repr=False)  # with the changes
+    lines: Sequence[str] = field(default=(), repr=False)
+    notes: Sequence[Note] = field(default=(), repr=False)
+
+    def entry(self, asked: Sequence[str]) -> dict[str, Any]:
+        return {
+            "changes": self.changes,
+            "threshold": self.threshold,
+            "before": self.before.figures(asked),
+            "after": self.after.figures(asked),
+            "hits": self.hits,
+            "none_because": self.none_because,
+        }
+
+
+def _measured(like: Measured, name: str, rows: Rows) -> Measured:
+    return replace(like, name=name, tally=Tally.of(replace(rows, hits=None)))
+
+
+def _split(result: Measured, rows: Rows) -> tuple[Rows, Ints, Rows]:
+    """The labelled rows in an order of their own; their copies to fit on; and those held out."""
+    assert rows.hits
+    rows = replace(rows, hits=rows.hits.under(sorted(rows.hits.labels)))
+    assert rows.hits
+    [cases], behind = cases_of([(result.judge, replace(rows, wide={"rules": rows.hits}))])
+    rows = replace(rows.take(behind), counts=cases.frame.copies)
+    held, weight = halved(cases.frame, cases.truth == result.classes.positive)
+    held_out = replace(rows, counts=held, weight=None if rows.weight is None else weight)
+    return rows, rows.copies - held, held_out.take(held > 0)
+
+
+def _fitted(
+    result: Measured, rows: Rows, copies: Ints, most: int, barred: set[str]
+) -> dict[str, float]:
+    assert rows.hits and rows.score is not None
+    names, sign = rows.hits.labels, result.settings.sign
+    found = changes_for(
+        rows.score.astype(float) * sign,
+        result.judge.truth(rows) == result.classes.positive,
+        copies,
+        np.ones(len(rows)) if rows.weight is None else rows.weight,
+        rows.hits.values,
+        np.array([name not in barred for name in names], bool),
+        most,
+    )
+    return {names[at]: points * sign for at, points in found.items()}
+
+
+def _is_real_gain(pair: Pairing, after: Choice, rivals: Sequence[float | None]) -> bool:
+    """It beats each threshold alone here, and flags more spam at equal fpr beyond luck."""
+    old, level = pair.results["old"], pair.settings.level
+    assert after.counts
+    for counts in (old.at(threshold).counts for threshold in rivals if threshold is not None):
+        assert counts
+        if after.counts.fp >= counts.fp if after.limits_misses else after.counts.tp <= counts.tp:
+            return False
+    fpr = min(after["fpr"].high or 1, 0.5)  # near the budget, whatever that is on
+    gain = pair.test("new", "old", registry.find(f"sensitivity@{fpr}"))
+    return (gain.difference or 0) > 0 and gain.p is not None and gain.p / 2 <= 1 - level
+
+
+def _hits(result: Measured, rows: Rows, changes: Mapping[str, float]) -> dict[str, Any]:
+    assert rows.hits
+    is_spam, own = (
+        result.judge.truth(rows) == result.classes.positive,
+        rows.hits.under(list(changes)),
+    )
+    spam, ham = ((rows.mass * side) @ own.values for side in (is_spam, ~is_spam))
+    return {
+        r: {"spam": amount(s), "ham": amount(h)} for r, s, h in zip(changes, spam, ham, strict=True)
+    }
+
+
+def _cautions(names: Sequence[str]) -> Iterator[Note]:
+    learning = rules.of_kind("learning", names)
+    here = f" (here {listed(learning, 2)})" if learning else ""
+    text = (
+        "Scores that fit this mail may date, so tune again as the mail changes. "
+        f"A rule that learns, such as Bayes{here}, must not have been trained on this mail."
+    )
+    yield Note("rules-may-date", text, warning=True)
+    if unsteady := rules.of_kind("unsteady", names):
+        text = (
+            f"What {listed(unsteady, 5)} does hangs on the other rules' scores, so on mail that it "
+            "hits the real counts can differ."
+        )
+        yield Note("unsteady-rules", text, warning=True)
+
+
+def rescoring_of(
+    source: Source, result: Measured, alone: Choice, budget: Budget, most: int | None
+) -> Rescoring:
+    """`alone` is the threshold that all the mail gives without any change."""
+    rows, to_fit, held_out = _split(
+        result, source.rows({result.name: ["score", "rules"]})[result.name]
+    )
+    assert rows.hits
+    names, configuration = rows.hits.labels, configured_as(result.name)
+    product = configuration and configuration.rules
+    refused = [name for name in names if product and not rules.is_accepted(name)]
+    text = f"Left out, as the filter would not take them for rules' names: {listed(refused, 5)}."
+    notes = [Note("rule-names", text, warning=True)] if refused else []
+    old = _measured(result, "old", held_out)
+    before = within_budget(old, budget)
+    none = Rescoring(
+        changes={}, threshold=alone.threshold, before=before, after=before, notes=notes
+    )
+    if (before.sample_size or 0) < (before.needed or 0):
+        return replace(none, none_because="too little mail")
+    barred = {*refused, *rules.to_leave_alone(names)}
+    changes = _fitted(result, rows, to_fit, most or USUAL_MOST_RULES, barred)
+    if not changes:
+        return replace(none, none_because="no telling rule")
+    changed = held_out.rescored(changes)
+    new = _measured(result, "new", changed)
+    after = within_budget(new, budget)
+    pair = Pairing({"old": held_out, "new": changed}, {"old": old, "new": new})
+    if not (after.counts and _is_real_gain(pair, after, (before.threshold, alone.threshold))):
+        return replace(none, none_because="no real gain")
+    return Rescoring(
+        changes=changes,
+        threshold=after.threshold,
+        before=before,
+        after=after,
+        hits=_hits(result, rows, changes),
+        held_out=replace(new, name=result.name),
+        lines=list(product.lines(list(rules.additions(changes, names)))) if product else (),
+        notes=[*notes, *_cautions(names)],
+    )

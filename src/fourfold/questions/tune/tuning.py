@@ -1,0 +1,185 @@
+"""Which threshold keeps false positives within my budget?"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from itertools import zip_longest
+from typing import Any
+
+from fourfold.errors import InputError, Note, listed, named
+from fourfold.options import needs
+from fourfold.options.settings import USUAL_COST, Settings
+from fourfold.questions.asking import opened, origin_of
+from fourfold.questions.findings import Findings
+from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.reading import had_by, measure_each
+from fourfold.questions.report import used_by
+from fourfold.questions.tune.advice import Advice, advice_for
+from fourfold.questions.tune.choosing import Choice, of_most_merit, within_budget
+from fourfold.questions.tune.rescoring import Rescoring, rescoring_of
+from fourfold.sources.rescored import with_rules
+from fourfold.sources.source import Source, Wanted
+from fourfold.stats import registry
+from fourfold.stats.designs.design import PLAIN
+from fourfold.stats.guarantees import Budget
+from fourfold.stats.measures.scores import DELONG
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TuneFindings(Findings):
+    filters: Mapping[str, Sequence[Choice]]  # for each filter, a choice for each goal
+    present: Mapping[str, Measured]
+    advice: Mapping[str, Advice]  # for the filters whose configuration is known
+    rescoring: Mapping[str, Rescoring]  # where the rules are tuned too
+
+    def advised(self, name: str) -> Sequence[Choice]:
+        """For each goal, the choice to go by."""
+        own = self.rescoring.get(name)
+        return [own.after] if own and own.changes else self.filters[name]
+
+    @property
+    def first(self) -> Measured:
+        return next(iter(self.present.values()))
+
+    @cached_property
+    def results(self) -> list[Measured]:
+        """Each filter at its first threshold, or as it is where there is none."""
+        changed = {name: own.held_out for name, own in self.rescoring.items() if own.held_out}
+        return [
+            result
+            if (threshold := self.advised(name)[0].threshold) is None
+            else result.at(threshold)
+            for name, result in {**self.present, **changed}.items()
+        ]
+
+    @property
+    def answer_is_no(self) -> bool:
+        return any(c.threshold is None for name in self.filters for c in self.advised(name))
+
+    def data(self) -> dict[str, Any]:
+        def entry(name: str) -> dict[str, Any]:
+            present = self.present[name]
+            budgets = [choice.entry(present.settings.measure) for choice in self.filters[name]]
+            own = self.rescoring.get(name)
+            return {
+                "present": present.counts and asdict(present.counts),
+                "budgets": budgets,
+                "configuration": self.advice[name].lines if name in self.advice else [],
+            } | ({"rescoring": own.entry(present.settings.measure)} if own else {})
+
+        return {"filters": {name: entry(name) for name in self.filters}}
+
+    def records(self) -> list[dict[str, object]]:
+        if any(own.changes for own in self.rescoring.values()):
+            return [
+                {"filter": name, "threshold": own.threshold, "rule": rule, "change": points}
+                | {f"{side}_hits": count for side, count in own.hits[rule].items()}
+                for name, own in self.rescoring.items()
+                for rule, points in own.changes.items()
+            ]
+        return [
+            {"filter": name, "goal": choice.goal, "threshold": choice.threshold}
+            | (asdict(choice.counts) if choice.counts else {})
+            | {"rates_cross_validated": choice.cross_validated is not None}
+            | {key: choice[key].value for key in ("sensitivity", *registry.FALSE_POSITIVE_RATES)}
+            for name, choices in self.filters.items()
+            for choice in choices
+        ]
+
+
+def _caveats(budgets: Sequence[Budget], settings: Settings) -> Iterator[Note]:
+    if any(budget.errors == "fdr" for budget in budgets):
+        yield Note("simulated", "The guarantee for fdr rests on simulation alone, not on proof.")
+    if settings.prevalence is None and any(b.errors in ("fdr", "fp_share") for b in budgets):
+        text = "A budget on fdr or fp_share holds only at this sample's share of spam."
+        yield Note("needs-prevalence", text)
+
+
+def _doubts(name: str, choices: Sequence[Choice], sign: int) -> Iterator[Note]:
+    on_misses: list[float] = []
+    on_flags: list[float] = []
+    for choice in choices:
+        if choice.threshold is None or choice.counts is None:
+            yield Note("no-threshold", f"{name}: no threshold for {choice.goal}.", warning=True)
+            continue
+        (on_misses if choice.limits_misses else on_flags).append(choice.threshold * sign)
+        if choice.counts.tp < (choice.counts.tp + choice.counts.fn) / 10:
+            text = f"{name}: at the threshold for {choice.goal} it catches next to nothing."
+            yield Note("catches-little", text, warning=True)
+    if on_misses and on_flags and min(on_flags) > min(on_misses):
+        text = (
+            f"{name}: no one threshold keeps both the limit on false positives and that on misses."
+        )
+        yield Note("budgets-conflict", text, warning=True)
+
+
+def _budgets(settings: Settings) -> list[Budget]:
+    budgets = [Budget.parse(text) for text in settings.budget]
+    if sum([bool(budgets), settings.cost is not None, settings.maximize is not None]) > 1:
+        raise InputError(
+            "there is more than one goal",
+            f"Give one of {named('budget')}, {named('cost')} and {named('maximize')}.",
+        )
+    if settings.rules and len(budgets) != 1:
+        remedy = f"Give exactly one, such as {named('budget', 'fpr=1%')}."
+        raise InputError("rules are tuned within one budget", remedy, named("rules"))
+    return budgets
+
+
+def _to_tune(source: Source, settings: Settings) -> tuple[Wanted, list[Note]]:
+    scored = {name: roles for name, roles in source.filters.items() if "score" in roles}
+    if not scored:
+        cause = "there are no scores, and verdicts alone have no threshold to choose"
+        raise InputError(cause, f"Name the scores with {named('score')}.")
+    if settings.rules:
+        names, notes = with_rules(source, "rules")
+        return {name: scored[name] for name in names}, notes
+    unscored = [name for name in source.filters if name not in scored]
+    text = f"Left out for want of scores: {listed(unscored)}."
+    return scored, [Note("no-scores", text)] if unscored else []
+
+
+def _advice(found: TuneFindings, budgets: Sequence[Budget]) -> Iterator[tuple[str, Advice]]:
+    for result in found.results:
+        name, own = result.name, found.rescoring.get(result.name)
+        goals = zip_longest(budgets, (choice.threshold for choice in found.advised(name)))
+        is_usual = not result.settings.lower_is_spam and result.positive != "ham"
+        if is_usual and (advice := advice_for(name, goals, result.ranking)):
+            yield name, advice._replace(lines=[*(own.lines if own else ()), *advice.lines])
+
+
+def tune(settings: Settings) -> TuneFindings:
+    budgets, maximize = _budgets(settings), settings.maximize
+    price, source = settings.cost or float(USUAL_COST), opened(settings)
+    wanted, notes = _to_tune(source, settings)
+    present = measure_each(source, wanted, settings)
+    choices = {
+        name: [within_budget(result, b) for b in budgets]
+        or [of_most_merit(result, price, maximize)]
+        for name, result in present.items()
+    }
+    rescoring = {
+        name: rescoring_of(source, result, choices[name][0], budgets[0], settings.most_rules)
+        for name, result in present.items()
+        if settings.rules
+    }
+    found = TuneFindings(filters=choices, present=present, advice={}, rescoring=rescoring)
+    notes += _caveats(budgets, settings)
+    notes += (n for name in choices for n in _doubts(name, found.advised(name), settings.sign))
+    notes += (note for own in rescoring.values() for note in own.notes)
+    goals = {
+        "budget": [str(b.bound) for b in budgets],
+        "cost": None if budgets or maximize else price,
+        "maximize": maximize,
+        "rules": settings.rules,
+        "most_rules": settings.most_rules,
+    }
+    has = had_by(present) | {needs.MIX} | ({needs.RESCORING} if rescoring else set())
+    if settings.interval != DELONG and all(result.design is PLAIN for result in present.values()):
+        has.add(needs.METHOD)  # at the threshold, there are proportions
+    return replace(
+        found,
+        advice=dict(_advice(found, budgets)),
+        origin=origin_of(source, settings, has, *notes),
+        settings_used=used_by(found.first) | goals,
+    )

@@ -1,0 +1,1 @@
+"""Better scores for a few rules."""

@@ -1,0 +1,133 @@
+from fractions import Fraction
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fourfold as ff
+from tests.support import FORMATS, cells, codes, mail, mbox
+
+TABLE = """id,truth,score,rules,team
+a,ham,5.5,A B,x
+b,ham,4.0,B C,x
+c,ham,1,,y
+d,spam,5.2,A,y
+e,spam,4.1,C,y
+f,spam,,C,y
+g,,4.5,C,y
+"""
+FLAGS = ["--what-if", "A=-1", "--what-if", "C=+1", "--threshold", 5]
+
+
+def test_it_leads_with_what_changed(cli, write):
+    found = cli("report", write(TABLE), *FLAGS, "--json").json
+    entry = found["filters"]["filter"]
+    assert entry["counts"] == {"tp": 1, "fp": 1, "fn": 2, "tn": 2}
+    assert entry["what_if"]["hits"] == {"A": 2, "C": 4}
+    assert entry["what_if"]["changes"] == {
+        **dict.fromkeys(("newly_lost", "no_longer_lost", "newly_missed", "no_longer_missed"), 1),
+        "newly_flagged": 1,
+        "newly_delivered": 0,
+    }
+    assert found["answer"].startswith(
+        "The change loses 1 good message that was delivered, delivers 1 good message that was "
+        "lost, stops 1 more spam, and misses 1 spam that it stopped before."
+    )
+    assert found["settings"]["what_if"] == {"A": -1, "C": 1}
+
+
+TENTHS = st.integers(-30, 90).map(lambda n: Fraction(n, 10))
+
+
+@given(
+    st.lists(st.tuples(st.booleans(), TENTHS, st.sets(st.sampled_from("ABC")), st.integers(1, 3))),
+    st.dictionaries(st.sampled_from("ABC"), TENTHS, min_size=1),
+    TENTHS,
+    st.sampled_from([pl.Float32, pl.Float64, pl.String]),
+)
+def test_the_counts_are_those_of_exact_arithmetic(rows, changes, threshold, kind):
+    # Some land on the threshold exactly, where a sum in binary can fall short.
+    rows = [*rows, (True, threshold - sum(changes.values()), {*"ABC"}, 1), (False, 0, set(), 1)]
+    expected = np.zeros((2, 2), int)
+    for is_spam, score, hit, count in rows:
+        is_delivered = score + sum(changes.get(rule, 0) for rule in hit) < threshold
+        expected[int(is_delivered), int(not is_spam)] += count
+    table = pl.DataFrame(
+        [(is_spam, float(score), " ".join(hit), count) for is_spam, score, hit, count in rows],
+        ["truth", "score", "rules", "count"],
+        orient="row",
+    ).cast({"score": kind})
+    what_if = {rule: float(delta) for rule, delta in changes.items()}
+    result = ff.evaluate(data=table, what_if=what_if, threshold=float(threshold))
+    assert cells(result) == tuple(expected.ravel())
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["A,B", "B; A", "A|B", "['A', 'B']", "A=1.2, B=-0.1", "[A=1, B=2]", "A(1.0)[x; y]; B(0)[]"],
+)
+def test_rules_as_people_list_them(cell):
+    rows = {"truth": ["spam", "ham"], "score": [3, 3], "rules": [cell, "AB"]}
+    assert cells(ff.evaluate(data=rows, what_if=["A=1", "B=1"], threshold=5)) == (1, 0, 0, 1)
+
+
+def scanned(score, rule, number, required=6.0):
+    verdict = "Yes" if score >= required else "No"
+    status = f"X-Spam-Status: {verdict}, score={score} required={required} tests={rule}"
+    return mail(status, number=number)
+
+
+def test_mail_is_judged_at_the_threshold_in_its_headers(write):
+    folders = {
+        "ham": write(mbox(scanned(6.5, "A", 1), scanned(5.5, "B", 2)), "ham"),
+        "spam": write(mbox(scanned(7.0, "A", 3), scanned(5.0, "B", 4)), "spam"),
+    }
+    result = ff.evaluate(**folders, what_if={"A": -1}, mistakes=5)
+    assert (cells(result), result.settings.threshold) == ((1, 0, 1, 2), 6)
+    assert [(m.id, m.score) for m in result.mistakes["fn"]] == [("m4@example.org", 5)]
+    assert (result.mistakes["fp"], "on-the-threshold" in codes(result)) == ([], True)
+    assert cells(ff.evaluate(**folders, what_if={"A": -1}, threshold=5)) == (2, 2, 0, 0)
+    write(mbox(scanned(7.0, "A", 3, required=4.0)), "spam")
+    with pytest.raises(ff.InputError, match="Give it with `threshold`"):
+        ff.evaluate(**folders, what_if={"A": -1})
+
+
+def test_a_log(cli):
+    log = FORMATS / "spamassassin" / "spamd.log"
+    lines = [line for line in log.read_text().splitlines() if "result: Y" in line]
+    rule = lines[0].split(" - ")[1].split(",")[0]
+    entry = cli("report", "--spam", log, "--what-if", f"{rule}=-99", "--json").json["filters"]
+    missed = entry["spamassassin"]["what_if"]["changes"]["newly_missed"]
+    assert missed == sum(rule in line for line in lines) > 0
+    cli("report", "--spam", FORMATS / "rspamd" / "rspamd.log", "--what-if", "MIME_GOOD=1").refused(
+        "--threshold"  # the log has only the level at which rspamd rejects
+    )
+
+
+def test_groups_weights_relabelling_and_sums(write):
+    options = {"data": write(TABLE), "what_if": "C=1", "threshold": 5}
+    assert cells(ff.evaluate(**options, by="team").groups["x"]) == (0, 2, 0, 0)
+    assert cells(ff.evaluate(**options, relabel={"C": "D", "ham": "good"})) == (2, 2, 1, 1)
+    assert (ff.evaluate(**options) + ff.evaluate(**options)).what_if.changes["newly_lost"] == 2
+    options["data"] = pl.read_csv(options["data"]).with_columns(w=2.5)
+    assert ff.evaluate(**options, weight="w").what_if.changes["newly_lost"] == 2.5
+
+
+def test_of_several_filters_it_takes_those_that_have_the_rule(cli, write):
+    table = "truth,a_score,a_rules,b_score,b_rules,c_verdict\nspam,4,X,4,Y,ham\nham,1,,1,,ham\n"
+    found = cli("report", write(table), "--what-if", "Y=1", "--threshold", 5, "--json").json
+    assert (list(found["filters"]), found["filters"]["b"]["counts"]["tp"]) == (["b"], 1)
+    assert [note["code"] for note in found["notes"]].count("no-rules") == 2
+
+
+def test_refusals(cli, write):
+    file = write("truth,verdict,score,rules\nspam,spam,5,HTML_MESSAGE\nham,ham,4.2,HTML_MASSAGE\n")
+    cli("report", file, "--what-if", "HTML_MESAGE=1").refused('"HTML_MESSAGE" or "HTML_MASSAGE"')
+    cli("report", file, "--what-if", "HTML_MESSAGE=1").refused("--threshold", "above 4.2, up to 5")
+    for change in ("A", "=1", "A=inf", "A=5%"):
+        cli("report", file, "--what-if", change).refused("is not RULE=DELTA")
+    cli("report", file, "--what-if", "A=1", "--what-if", "A=2").refused("changed twice")
+    cli("report", file, "--what-if", "A=1", "--decimals", 0).refused("Leave out --decimals")
+    cli("report", write("truth,score\nspam,1\n"), *FLAGS).refused("which rules hit")
