@@ -119,7 +119,7 @@ def rules(pool):
     """In each cell the budget's breaches, how often changes are advised, and the mean gain."""
     _by_design("Rules")
     for name in rescoring.POPULATIONS:
-        cases = [(name, design, 300) for design in DESIGNS]
+        cases = [(name, design, 1500 if design is DESIGNS[0] else 100) for design in DESIGNS]
         found = np.array(pool.starmap(rescoring.outcomes, cases, 1)) * 100
         _row(
             name, *(f"{broken:.1f} ({advised:.0f}, {gain:+.1f})" for broken, advised, gain in found)

@@ -1,7 +1,7 @@
 """How often `tune --rules` breaks its budget, and what its changes gain on all the mail."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +19,16 @@ BUDGET = 0.01
 class WithRules(Population):
     rules: pl.Series = None
 
+    @cached_property
+    def _hit_by(self):
+        hits = self.rules.str.split(" ").to_frame("rule").with_row_index().explode("rule")
+        return {rule: np.array(rows) for rule, rows in hits.group_by("rule").all().iter_rows()}
+
     def rescored(self, changes):
-        lists = self.rules.str.split(" ").list
-        added = sum(points * lists.contains(rule).to_numpy() for rule, points in changes.items())
-        return np.round(self.scores[0] + added, 9)
+        score = self.scores[0].copy()
+        for rule, points in changes.items():
+            score[self._hit_by.get(rule, [])] += points
+        return score.round(9)
 
 
 def corpus():
@@ -62,7 +68,7 @@ def _invented(odds):
 POPULATIONS = {
     "SpamAssassin's rules": _real,
     "Rules that tell nothing": lambda: _invented(1),
-    "Rules that tell a little": lambda: _invented(6),
+    "Rules that tell a little": lambda: _invented(5),
     "Rules that tell much": lambda: _invented(12),
 }
 
@@ -76,7 +82,7 @@ def outcomes(name, design, samples):
     """The shares of samples that break the budget and that get changes; and the mean gain."""
     mail, random, found = population(name), np.random.default_rng(8), []
     is_spam = mail.truth == 1
-    size = 40_000 if design in (clusters, all_three) else 6000  # campaigns are worth far less
+    size = {clusters: 40_000, all_three: 80_000}.get(design, 6000)  # campaigns are worth far less
     for _ in range(samples):
         rows, how = design(mail, size, random)
         table = {

@@ -73,7 +73,8 @@ class TunePage(Page[TuneFindings]):
         remarks = list(_about_advice(tuning))
         if any(own.changes for own in tuning.rescoring.values()):
             yield from (*_rescoring_blocks(tuning), *remarks)
-            yield Details("With no change to the rules", in_full)
+            alone = Text("This is what all the mail gives for a threshold alone.")
+            yield Details("With no change to the rules", lambda: [alone, *in_full()])
             return
         if tuning.advice:
             yield Code("\n".join(_lines(tuning)))

@@ -108,8 +108,8 @@ def _on_this_mix(budget: Budget, prevalence: float | None) -> Budget:
     return replace(budget, errors="fpr", among="ham", rate=budget.rate / (1 - prevalence))
 
 
-def within_budget(result: Measured, asked: Budget) -> Choice:
-    ranking, level, goal = _ranking(result), result.settings.level, str(asked.bound)
+def within_budget(result: Measured, asked: Budget, level: float | None = None) -> Choice:
+    ranking, level, goal = _ranking(result), level or result.settings.level, str(asked.bound)
     budget = _on_this_mix(asked, result.settings.prevalence)
     strictest = result.design.strictest(ranking, budget, level)
     return replace(

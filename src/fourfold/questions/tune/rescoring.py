@@ -22,6 +22,8 @@ from fourfold.stats.rescoring.halving import halved
 from fourfold.tally.rows import Ints, Rows, amount
 from fourfold.tally.tally import Tally
 
+_CLEAR = 25  # a gain whose p is so many times below the risk would be seen in any sample
+
 
 @dataclass(frozen=True, kw_only=True)
 class Rescoring:
@@ -85,17 +87,24 @@ def _fitted(
     return {names[at]: points * sign for at, points in found.items()}
 
 
-def _is_real_gain(pair: Pairing, after: Choice, rivals: Sequence[float | None]) -> bool:
-    """It beats each threshold alone here, and flags more spam at equal fpr beyond luck."""
-    old, level = pair.results["old"], pair.settings.level
-    assert after.counts
-    for counts in (old.at(threshold).counts for threshold in rivals if threshold is not None):
-        assert counts
-        if after.counts.fp >= counts.fp if after.limits_misses else after.counts.tp <= counts.tp:
-            return False
+def _certified(pair: Pairing, budget: Budget) -> Choice | None:
+    """The threshold for the new scores, if at equal fpr they stop more spam beyond luck."""
+    new, risk = pair.results["new"], 1 - pair.settings.level
+    after = within_budget(new, budget)
     fpr = min(after["fpr"].high or 1, 0.5)  # near the budget, whatever that is on
     gain = pair.test("new", "old", registry.find(f"sensitivity@{fpr}"))
-    return (gain.difference or 0) > 0 and gain.p is not None and gain.p / 2 <= 1 - level
+    if gain.p is None or (gain.difference or 0) <= 0 or gain.p / 2 > risk:
+        return None
+    # A narrow gain is seen mostly when the threshold was lucky, so that one gets half the risk.
+    return after if gain.p / 2 <= risk / _CLEAR else within_budget(new, budget, 1 - risk / 2)
+
+
+def _beats(after: Choice, old: Measured, thresholds: Sequence[float | None]) -> bool:
+    ours, theirs = after.counts, (old.at(each).counts for each in thresholds if each is not None)
+    return ours is not None and all(
+        ours.fp < counts.fp if after.limits_misses else ours.tp > counts.tp
+        for counts in filter(None, theirs)
+    )
 
 
 def _hits(result: Measured, rows: Rows, changes: Mapping[str, float]) -> dict[str, Any]:
@@ -152,9 +161,8 @@ def rescoring_of(
         return replace(none, none_because="no telling rule")
     changed = held_out.rescored(changes)
     new = _measured(result, "new", changed)
-    after = within_budget(new, budget)
-    pair = Pairing({"old": held_out, "new": changed}, {"old": old, "new": new})
-    if not (after.counts and _is_real_gain(pair, after, (before.threshold, alone.threshold))):
+    after = _certified(Pairing({"old": held_out, "new": changed}, {"old": old, "new": new}), budget)
+    if not (after and _beats(after, old, (before.threshold, alone.threshold))):
         return replace(none, none_because="no real gain")
     return Rescoring(
         changes=changes,
