@@ -22,7 +22,7 @@ from fourfold.stats.rescoring.halving import halved
 from fourfold.tally.rows import Ints, Rows, amount
 from fourfold.tally.tally import Tally
 
-_CLEAR = 25  # a gain whose p is so many times below the risk would be seen in any sample
+_CLEAR = 5  # a gain is narrow unless its p is so many times below the risk
 
 
 @dataclass(frozen=True, kw_only=True)
