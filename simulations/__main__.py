@@ -124,7 +124,7 @@ def rules(pool):
         _row(
             name, *(f"{broken:.1f} ({advised:.0f}, {gain:+.1f})" for broken, advised, gain in found)
         )
-    gain, fpr = rescoring.gain_on_the_corpus(100) * 100
+    gain, fpr = pool.apply(rescoring.gain_on_the_corpus, [100]) * 100
     print(f"\nOn the corpus: {gain.mean():+.1f} points, at an fpr of {fpr.mean():.2f}%")
 
 

@@ -1,8 +1,6 @@
 """One result from many batches."""
 
 from dataclasses import replace
-from functools import reduce
-from operator import add
 from typing import Any, Unpack
 
 import numpy as np
@@ -28,7 +26,7 @@ class Accumulator:
         for option in (option for option in _PER_ROW if options.get(option) is not None):
             raise InputError("this differs from row to row", "Give it to update().", named(option))
         self._name, self._settings, self._options = name, asked(REPORT, options), options
-        self._tallies: list[tuple[int, Tally]] = []  # each with how many batches it holds
+        self._tally: Tally | None = None
 
     def update(
         self,
@@ -55,23 +53,18 @@ class Accumulator:
         [rows] = source.rows(roles_to_read(source, settings)).values()
         if settings.largest_weight and rows.weight is None:
             rows = replace(rows, weight=np.ones(len(rows)))
-        batches, tally = 1, Tally.of(rows)
-        if self._tallies and tally.parts != (earlier := self._tallies[0][1].parts):
+        tally = Tally.of(rows)
+        if self._tally and tally.parts != (earlier := self._tally.parts):
             cause = (
                 f"this batch has {' and '.join(tally.parts)}, and those before it "
                 f"{' and '.join(earlier)}"
             )
             raise InputError(cause, "Give every batch the same.")
-        # Only tallies of like size are merged, so that a row is sorted again but a few times.
-        while self._tallies and self._tallies[-1][0] <= batches:
-            more, earlier_tally = self._tallies.pop()
-            batches, tally = batches + more, earlier_tally + tally
-        self._tallies.append((batches, tally))
+        self._tally = self._tally + tally if self._tally else tally
 
     def result(self) -> Evaluation:
         """What `evaluate` would give for all the rows so far. More may follow."""
-        if not self._tallies:
+        if not self._tally:
             raise InputError("there are no rows yet", "Give some to update().")
-        tally = reduce(add, (tally for _, tally in reversed(self._tallies)))
-        found = report_on_tally(tally, self._settings).named(self._name)
+        found = report_on_tally(self._tally, self._settings).named(self._name)
         return Evaluation(warned(ReportPage(found, self._settings.all)))

@@ -1,7 +1,8 @@
 """The `fourfold` command. Each subcommand imports what it needs only when it runs."""
 
+import atexit
+import gc
 import io
-import os
 import sys
 import traceback
 import warnings
@@ -82,9 +83,10 @@ def _refuse(error: InputError) -> NoReturn:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # Polars reads ahead in chunks of this many bytes. Its own choice costs 250 MB more, and no
-    # less time. The library leaves the setting to its caller.
-    os.environ.setdefault("POLARS_CSV_CHUNK_SIZE", str(1 << 21))
+    if arguments is None:
+        # Searching the libraries for garbage, as they load and at the end, takes 0.3 seconds.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

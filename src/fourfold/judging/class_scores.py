@@ -11,6 +11,7 @@ from fourfold.judging.vocabulary import spelling
 from fourfold.options.settings import Settings
 from fourfold.tally.rounding import Rounding
 from fourfold.tally.rows import Coded, Ints, Rows
+from fourfold.tally.tally import Tally
 from fourfold.tally.wide import Wide
 
 _SUMS_TO_ONE = 0.05
@@ -62,8 +63,9 @@ def with_verdicts(rows: Rows, settings: Settings) -> Rows:
     return replace(rows, labels=labels, score=score, wide={"score": scores})
 
 
-def classes_of(matrix: Rows, scores: Wide, settings: Settings) -> Classes:
+def classes_of(tally: Tally, settings: Settings) -> Classes:
     """Those that have a column, whether or not they occur."""
+    matrix, scores = tally.matrix, tally.wide["score"]
     try:
         classes = interpret(matrix, settings.positive, settings.labels or scores.labels)
     except LabelError as error:
@@ -77,7 +79,8 @@ def classes_of(matrix: Rows, scores: Wide, settings: Settings) -> Classes:
     columns_of(scores, classes)
     seen = {classes.meanings["truth"][label] for label in matrix.labels["truth"].used()}
     absent = [name for at, name in enumerate(classes.names) if at not in seen]
-    if absent and not settings.labels and (np.abs(scores.values.sum(1) - 1) > _SUMS_TO_ONE).any():
+    doubted = tally.items if absent and not settings.labels else None
+    if doubted and (np.abs(doubted.wide["score"].values.sum(1) - 1) > _SUMS_TO_ONE).any():
         raise InputError(
             f"no item is of the class {listed(absent)}, and the scores do not add up to 1, so its "
             "column may be something else",

@@ -1,7 +1,7 @@
 """Several labels an item: which labels there are, and whether each item's are exactly right."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -112,8 +112,8 @@ def with_exactness(rows: Rows, names: Sequence[str], settings: Settings) -> Rows
     return replace(rows, labels={**rows.labels, "verdict": verdict}, wide=wide)
 
 
-def classes_of(matrix: Rows, rows: Rows, settings: Settings) -> Classes:
-    names = names_of(rows.wide.values(), settings.labels)
+def classes_of(matrix: Rows, wide: Mapping[str, Wide], settings: Settings) -> Classes:
+    names = names_of(wide.values(), settings.labels)
     if not names:
         raise InputError("no item has any label", "Check the truths and the verdicts.")
     return replace(interpret(matrix, None, (EXACT, INEXACT)), several=names)

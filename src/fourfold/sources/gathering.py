@@ -20,13 +20,14 @@ from fourfold.sources.readers import READERS, Gathered, Input, Reader, open_tabl
 from fourfold.sources.sheets.sheet import SheetSource, refusal
 from fourfold.sources.source import OF_CLASS, ONLY_FILTER, SHEET_COLUMN, Origin, Source
 from fourfold.sources.tables.columns import find_columns, unused_columns
+from fourfold.sources.tables.counting import ROWS
 from fourfold.sources.tables.dated import within
 from fourfold.sources.tables.diagnosis import diagnosing, doubts_about
 from fourfold.sources.tables.joining import ID, joined, overlaps, widened
 from fourfold.sources.tables.names import FREQUENCY, plain
 from fourfold.sources.tables.part import Part
 from fourfold.sources.tables.stacked import TableSource
-from fourfold.sources.tables.table import ROWS, DerivedTable, LazyTable
+from fourfold.sources.tables.table import DerivedTable, LazyTable
 
 
 def _inputs(settings: Settings) -> Iterator[Input]:

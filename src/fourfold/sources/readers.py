@@ -32,7 +32,7 @@ from fourfold.sources.source import STRATUM_COLUMN
 from fourfold.sources.tables.formats import Opening, parquet_parts, table_of, table_of_parts
 from fourfold.sources.tables.in_memory import frame_of
 from fourfold.sources.tables.names import plain
-from fourfold.sources.tables.table import DerivedTable, LazyTable
+from fourfold.sources.tables.table import DerivedTable, HeldTable, LazyTable
 from fourfold.sources.truths import Truths, truths_of_mail
 
 
@@ -92,7 +92,8 @@ def open_table(each: Input, settings: Settings) -> LazyTable:
     if isinstance(given, Mapping) or is_records(given):
         given = frame_of(given)
     if isinstance(given, pl.DataFrame | pl.LazyFrame):
-        return LazyTable("the frame", given.lazy())
+        kind = HeldTable if isinstance(given, pl.DataFrame) else LazyTable
+        return kind("the frame", given.lazy())
     from fourfold.sources.tables.frames import FrameTable
 
     return FrameTable(given)

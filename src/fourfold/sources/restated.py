@@ -123,6 +123,10 @@ class Restated(Derived):
     def rows(self, wanted: Wanted) -> dict[str, Rows]:
         return self._each_restated(self._source.rows(self._needed(wanted)), wanted)
 
+    def rows_apart(self, wanted: Wanted) -> Iterator[tuple[str, Rows]]:
+        for name, rows in self._source.rows_apart(self._needed(wanted)):
+            yield name, self._each_restated({name: rows}, wanted)[name]
+
     def _each_restated(self, given: Mapping[str, Rows], wanted: Wanted) -> dict[str, Rows]:
         found = {name: self._restated(name, rows, wanted[name]) for name, rows in given.items()}
         if not any("truth" in rows.wide for rows in found.values()):

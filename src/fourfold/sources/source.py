@@ -79,6 +79,10 @@ class Source(ABC):
     def rows(self, wanted: Wanted) -> dict[str, Rows]:
         """Some filters in some of their roles, aligned row by row. Identical rows may be one."""
 
+    def rows_apart(self, wanted: Wanted) -> Iterator[tuple[str, Rows]]:
+        """Each filter by itself, since their distinct rows together can be all the messages."""
+        return ((name, self.rows({name: roles})[name]) for name, roles in wanted.items())
+
     def notes_on_reading(self) -> Iterator[Note]:
         """What shows only once its rows have been read."""
         yield from ()

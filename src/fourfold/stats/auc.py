@@ -6,54 +6,50 @@ import numpy as np
 
 from fourfold.stats.proportions import Limits, beta_quantile, tail, z_score
 from fourfold.stats.ranking import Ranking
-from fourfold.tally.scores import Scores
+from fourfold.tally.rows import Floats
 
 
-def area_and_variance(ranking: Ranking) -> tuple[float, float]:
-    spam, ham, on_top = ranking.spam, ranking.ham, ranking.unscanned_on_top
-    # The work grows with the first class's distinct scores; the variance is the same either way.
-    if len(spam.values) <= len(ham.values):
-        wins, variance = _wins_and_variance(spam, ham, on_top)
-    else:
-        losses, variance = _wins_and_variance(ham, spam, on_top)
-        wins = float(spam.total) * ham.total - losses
-    return wins / (float(spam.total) * ham.total), variance
+def _runs(ranking: Ranking) -> tuple[Floats, Floats, Floats]:
+    """From the lowest up: an amount of spam, the ham below it, and the ham tied with it.
 
-
-def _wins_and_variance(ours: Scores, theirs: Scores, unscanned_on_top: bool) -> tuple[float, float]:
-    """In how many pairs ours scores higher, ties counting half; and that share's variance."""
-    index = np.searchsorted(theirs.values, ours.values)
-    equal = np.zeros(len(index), bool)
-    if len(theirs.values):
-        equal = theirs.values.take(index, mode="clip") == ours.values
-    # Scores of ours with none of theirs between them count alike, and a good filter has long runs.
+    Scores of spam with no ham between them count alike, and a good filter has long such runs.
+    """
+    spam, ham, (index, equal) = ranking.spam, ranking.ham, ranking.ham_below
     is_new = equal.copy()
     is_new[1:] |= index[1:] != index[:-1]
     is_new[:1] = True
     starts = np.flatnonzero(is_new)
     index, equal = index[starts], equal[starts]
-    counts = np.diff(ours.before(starts), append=ours.scanned).astype(float)
-    below, tied = theirs.before(index).astype(float), np.zeros(len(index))
-    tied[equal] = theirs.counts[index[equal]]
-    if ours.missing or theirs.missing:
-        at = len(counts) if unscanned_on_top else 0
-        below += 0 if unscanned_on_top else theirs.missing
-        below = np.insert(below, at, theirs.scanned if unscanned_on_top else 0)
-        tied, counts = np.insert(tied, at, theirs.missing), np.insert(counts, at, ours.missing)
+    counts = spam.between(np.append(starts, len(spam))).astype(float)
+    below, tied = ham.between(np.append(0, index)).cumsum(dtype=float), np.zeros(len(index))
+    tied[equal] = ham.counts[index[equal]]
+    if spam.missing or ham.missing:
+        at = len(counts) if (on_top := ranking.unscanned_on_top) else 0
+        below = np.insert(below + (0 if on_top else ham.missing), at, ham.scanned if on_top else 0)
+        tied, counts = np.insert(tied, at, ham.missing), np.insert(counts, at, spam.missing)
+    return counts, below, tied
 
-    m, n = ours.total, theirs.total
+
+def area_and_variance(ranking: Ranking) -> tuple[float, float]:
+    """In what share of the pairs spam scores higher, ties counting half."""
+    (counts, below, tied), m, n = (
+        _runs(ranking),
+        float(ranking.spam.total),
+        float(ranking.ham.total),
+    )
     beaten = below + tied / 2
     wins = float(counts @ beaten)
     if min(m, n) < 2:
-        return wins, math.nan
-    our_spread = float(counts @ (beaten - wins / m) ** 2)
-    # All of theirs that lie between two of our scores are beaten by the same number of ours.
+        return wins / (m * n), math.nan
+    spam_spread = float(counts @ (beaten - wins / m) ** 2)
+    # All the ham that lies between two scores of spam is beaten by the same number.
     excess = m - wins / n - counts.cumsum()
     between = np.diff(below, append=n) - tied
-    their_spread = float(
+    ham_spread = float(
         below[0] * (m - wins / n) ** 2 + between @ excess**2 + tied @ (excess + counts / 2) ** 2
     )
-    return wins, our_spread / n**2 / (m * (m - 1)) + their_spread / m**2 / (n * (n - 1))
+    variance = spam_spread / n**2 / (m * (m - 1)) + ham_spread / m**2 / (n * (n - 1))
+    return wins / (m * n), variance
 
 
 def delong_limits(area: float, variance: float, level: float) -> Limits:

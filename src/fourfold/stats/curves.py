@@ -1,12 +1,12 @@
 """Summaries of the ROC and precision-recall curves, with limits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from fourfold.stats.proportions import Limits, allowed_errors, beta_quantile, clopper_pearson, tail
 from fourfold.stats.ranking import Ranking
-from fourfold.tally.rows import Floats
+from fourfold.tally.rows import CACHE_SIZED, Floats, pieces
 
 # From the spam and ham at each step, highest first: a value and its delta-method variance.
 Summary = Callable[[Floats, Floats], tuple[float, float]]
@@ -36,25 +36,49 @@ def mean_catch(spam: Floats, ham: Floats, most_fpr: float) -> Floats:
     return np.asarray(np.vecdot(spam, part * (room - inside / 2)) / (width[..., 0] * total))
 
 
+def steps_to_reach(ham: Floats, amount: float) -> int:
+    """How many steps from the top hold so much ham. Mostly they are few among very many."""
+    seen = CACHE_SIZED
+    while (found := int(np.searchsorted(ham[:seen].cumsum(), amount))) == seen:
+        seen *= 4
+    return min(found + 1, len(ham))
+
+
 def _from_here_down(values: Floats) -> Floats:
     return values[::-1].cumsum()[::-1]
 
 
+def _flagged_in_pieces(
+    spam: Floats, ham: Floats
+) -> Iterator[tuple[Floats, Floats, Floats, Floats]]:
+    """From the lowest piece up: its spam and its ham, and each one's total from the very top."""
+    tp, fp = spam.sum(), ham.sum()
+    for part in reversed(list(pieces(len(spam)))):
+        own = spam[part].cumsum(), ham[part].cumsum()
+        tp, fp = tp - own[0][-1], fp - own[1][-1]
+        yield spam[part], ham[part], own[0] + tp, own[1] + fp
+
+
 def average_precision_and_variance(spam: Floats, ham: Floats) -> tuple[float, float]:
-    tp, fp = spam.cumsum(), ham.cumsum()
-    flagged = np.maximum(tp + fp, 1)
-    precision = tp / flagged
-    value = float(spam @ precision / tp[-1])
-    weight = spam / flagged**2
-    by_spam = precision + _from_here_down(weight * fp) - value
-    by_ham = _from_here_down(weight * tp)
-    return value, float((spam @ by_spam**2 + ham @ by_ham**2) / tp[-1] ** 2)
+    m, terms, by_spam, by_ham = spam.sum(), [], np.zeros(1), np.zeros(1)
+    for own_spam, own_ham, tp, fp in _flagged_in_pieces(spam, ham):
+        flagged = np.maximum(tp + fp, 1)
+        precision, weight = tp / flagged, own_spam / flagged**2
+        by_spam = _from_here_down(weight * fp) + by_spam[0]
+        by_ham = _from_here_down(weight * tp) + by_ham[0]
+        effect, size = precision + by_spam, own_spam.sum()
+        mean = own_spam @ effect / max(size, 1)
+        spread = own_spam @ (effect - mean) ** 2 + own_ham @ by_ham**2
+        terms.append((own_spam @ precision, size, mean, spread))
+    precisions, sizes, means, spreads = np.transpose(terms)
+    value = float(precisions.sum() / m)
+    return value, float((spreads.sum() + sizes @ (means - value) ** 2) / m**2)
 
 
 def mean_catch_and_variance(spam: Floats, ham: Floats, most_fpr: float) -> tuple[float, float]:
     m, n = spam.sum(), ham.sum()
     width = most_fpr * n
-    end = int(np.searchsorted(ham.cumsum(), width)) + 1  # steps past this one do not count
+    end = steps_to_reach(ham, width)  # those past it do not count
     spam, ham = spam[:end], ham[:end]
     room = width - (ham.cumsum() - ham)
     inside = np.minimum(ham, room)
@@ -88,7 +112,7 @@ def allowed_ham(ham: float, fpr: float) -> float:
 def catch_at(ranking: Ranking, fpr: float) -> float:
     """The most spam caught within an FPR."""
     spam = ranking.caught_within(allowed_ham(ranking.ham.total, fpr))
-    return float(spam / ranking.flagged[0][-1])
+    return min(float(spam / ranking.spam.total), 1.0)
 
 
 def catch_limits(ranking: Ranking, fpr: float, level: float) -> Limits:

@@ -1,13 +1,15 @@
 """Spam and ham in order of score: what every threshold would flag."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.stats.cells import Cells
-from fourfold.tally.rows import Amounts, Floats, Ints
+from fourfold.tally.rows import Amounts, Floats, Ints, Mask, pieces
 from fourfold.tally.scores import Scores
 
 
@@ -71,24 +73,56 @@ class Ranking:
         return Cells(tp, fp, self.spam.total - tp, self.ham.total - fp)
 
     @cached_property
+    def ham_below(self) -> tuple[Ints, Mask]:
+        """For each score of spam, how many of ham's lie below it, and whether the next is equal."""
+        ham, spam = self.ham.values, self.spam.values
+        below, is_tied = np.empty(len(spam), np.int64), np.zeros(len(spam), bool)
+        for part in pieces(
+            len(spam)
+        ):  # each searches only its own stretch, which stays in the cache
+            start, stop = np.searchsorted(ham, spam[part][[0, -1]])
+            below[part] = np.searchsorted(ham[start:stop], spam[part]) + start
+            is_tied[part] = len(ham) and ham.take(below[part], mode="clip") == spam[part]
+        return below, is_tied
+
+    def _rising_corners(self) -> Iterator[Floats]:
+        (below, is_tied), ham, done = self.ham_below, self.ham, 0
+        for part in pieces(len(below)):
+            ends = np.full(2 * len(below[part]) + 1, done)
+            ends[1::2], ends[2::2] = below[part], below[part] + is_tied[part]
+            steps = np.zeros((2, len(ends) - 1))  # a run of ham, then a score of spam
+            steps[0, 1::2], steps[1], done = self.spam.counts[part], ham.between(ends), ends[-1]
+            yield steps
+        yield np.array([[0], [ham.counts[done:].sum()]], float)
+
+    @cached_property
     def corners(self) -> tuple[Floats, Floats]:
         """The steps, with each run of ham alone made one: no summary tells them apart."""
-        spam, ham = self.spam, self.ham
-        below = np.searchsorted(ham.values, spam.values)
-        is_tied = ham.values.take(below, mode="clip") == spam.values if len(ham.values) else False
-        ends = np.zeros(2 * len(below) + 2, np.int64)
-        ends[1:-1:2], ends[2::2], ends[-1] = below, below + is_tied, len(ham.values)
-        steps = np.zeros((2, len(ends)))  # from the lowest: a run of ham, then a score of spam
-        steps[0, 1:-1:2], steps[1, :-1] = spam.counts, ham.between(ends)
-        steps[:, -1] = spam.missing, ham.missing
-        steps = (steps if self.unscanned_on_top else np.roll(steps, 1, axis=1))[:, ::-1]
-        kept = steps.any(0)
-        return steps[0][kept], steps[1][kept]
+        unscanned = [np.array([[self.spam.missing], [self.ham.missing]], float)]
+        rising = self._rising_corners()
+        parts = chain(rising, unscanned) if self.unscanned_on_top else chain(unscanned, rising)
+        steps = np.empty((2, start := 2 * len(self.spam) + 2))  # only what is filled takes memory
+        for part in parts:
+            kept = part.compress(part[0] + part[1] > 0, axis=1)
+            steps[:, (start := start - kept.shape[1]) :][:, : kept.shape[1]] = kept[:, ::-1]
+        return steps[0, start:], steps[1, start:]
+
+    def cut_within(self, ham_allowed: float) -> Any:
+        """The highest score of ham that must stay unflagged; None if no score must.
+
+        It is NaN if the unscanned, on top, are too many already.
+        """
+        left = ham_allowed - self.ham.missing * self.unscanned_on_top
+        if left < 0:
+            return np.nan
+        return self.ham.values[at] if (at := self.ham.beyond(left)) >= 0 else None
 
     def caught_within(self, ham_allowed: float) -> Any:
         """The most spam that a threshold stops while it flags no more ham than this."""
-        spam, ham = self.flagged
-        return spam[np.searchsorted(ham, ham_allowed, side="right") - 1]
+        spam, cut = self.spam, self.cut_within(ham_allowed)
+        if cut is None:
+            return spam.total if ham_allowed >= self.ham.total else spam.scanned
+        return 0 if np.isnan(cut) else spam.above(cut) + spam.missing * self.unscanned_on_top
 
     def spam_above(self, ham_rank: Ints) -> Ints:
         """How much spam scores strictly above the j-th highest ham: none for j = 0."""

@@ -39,14 +39,13 @@ def population(ranking: Ranking, budget: Budget) -> Any:
 
 
 def _flagging_few(ranking: Ranking, ham_allowed: float) -> float | None:
-    score = ranking.steps.score
-    step = int(np.searchsorted(ranking.flagged[1], ham_allowed, side="right")) - 1
-    if step == len(score) or (np.isnan(score[step]) and not ranking.unscanned_on_top):
-        return float(np.nanmin(score))
-    if not score[step] < math.inf:  # nothing lies above infinity, or above the unscanned on top
+    sides, cut = (ranking.spam.values, ranking.ham.values), ranking.cut_within(ham_allowed)
+    if cut is None:
+        return float(min(values[0] for values in sides if len(values)))
+    if not cut < math.inf:  # nothing lies above infinity, or above the unscanned on top
         return None
-    has_higher = step > 0 and not np.isnan(score[step - 1])
-    return shortest_above(score[step], score[step - 1]) if has_higher else math.inf
+    higher = np.concatenate([v[np.searchsorted(v, cut, side="right") :][:1] for v in sides])
+    return shortest_above(higher.dtype.type(cut), higher.min()) if len(higher) else math.inf
 
 
 def _missing_few(ranking: Ranking, misses_allowed: float) -> float | None:

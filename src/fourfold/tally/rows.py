@@ -151,6 +151,11 @@ def joined_scores(parts: Sequence[Floats]) -> Floats:
     return np.concatenate(list(map(_as_written, parts)))
 
 
+def pieces(length: int) -> Iterator[slice]:
+    """Work on these stays in the processor's cache, and takes no memory to speak of."""
+    return (slice(at, at + CACHE_SIZED) for at in range(0, length, CACHE_SIZED))
+
+
 def amount(total: Any) -> Any:
     """A count or a sum of weights as a Python number: an int wherever it is whole."""
     return int(total) if total % 1 == 0 else float(total)

@@ -33,6 +33,13 @@ class Scores:
         if changes.all():
             ones = np.broadcast_to(np.int64(1), known)  # takes no memory
             return cls(values, ones if counts is None else counts[:known], missing)
+        if counts is None and np.count_nonzero(changes) > known * 0.9:  # this takes less room
+            repeats, copies = (
+                np.flatnonzero(~changes),
+                np.ones(np.count_nonzero(changes) + 1, np.int64),
+            )
+            np.add.at(copies, repeats - np.arange(len(repeats)), 1)
+            return cls(values[np.append(True, changes)], copies, missing)
         starts = np.concatenate([[0], np.flatnonzero(changes) + 1])
         if counts is None:
             return cls(values[starts], np.diff(starts, append=known), missing)
@@ -44,34 +51,33 @@ class Scores:
             return parts[0]
         if not parts:
             return cls(np.empty(0, np.float32), np.empty(0, np.int64))
-        whole = cls.of(
-            joined_scores([part.values for part in parts]),
-            np.concatenate([part.counts for part in parts]),
-        )
+        values, counts = joined_scores([p.values for p in parts]), [p.counts for p in parts]
+        if counts[0].dtype.kind == "i" and sum(p.scanned for p in parts) < 1.1 * len(values):
+            # A plain sort is many times as fast as one that carries the counts along.
+            is_single = all(part.are_single for part in parts)
+            whole = cls.of(values if is_single else values.repeat(np.concatenate(counts)))
+        else:
+            whole = cls.of(values, np.concatenate(counts))
         return cls(whole.values, whole.counts, sum(part.missing for part in parts))
 
     @cached_property
     def scanned(self) -> Any:
-        return len(self.counts) if self._all_single else amount(self.counts.sum())
+        return len(self.counts) if self.are_single else amount(self.counts.sum())
 
     @property
     def total(self) -> Any:
         return self.scanned + self.missing
 
     @property
-    def _all_single(self) -> bool:
+    def are_single(self) -> bool:
         return self.counts.strides == (0,)
 
-    def before(self, index: Ints) -> Ints:
-        """How many messages score lower than the value at each index."""
-        return index if self._all_single else np.concatenate([[0], self.counts.cumsum()])[index]
-
     def between(self, ends: Ints) -> Amounts:
-        """How many messages lie from each index up to the next. The last is that of the end."""
+        """How many messages lie from each index up to the next."""
         sizes: Amounts = np.diff(ends)
-        if not self._all_single and (filled := sizes > 0).any():
+        if not self.are_single and (filled := sizes > 0).any():
             sizes = sizes.astype(self.counts.dtype)
-            sizes[filled] = np.add.reduceat(self.counts, ends[:-1][filled])
+            sizes[filled] = np.add.reduceat(self.counts[: ends[-1]], ends[:-1][filled])
         return sizes
 
     def at_least(self, threshold: float) -> Any:
@@ -79,6 +85,18 @@ class Scores:
         with np.errstate(over="ignore"):
             start = np.searchsorted(self.values, self.values.dtype.type(threshold))
         return amount(self.counts[start:].sum())
+
+    def beyond(self, allowed: float) -> int:
+        """The index of the highest value that takes the count from the top past this; or -1."""
+        is_whole = self.counts.dtype.kind == "i"  # and so each is at least 1
+        top = self.counts[::-1][: int(allowed) + 1 if is_whole else None]
+        return len(self.counts) - 1 - int(np.searchsorted(top.cumsum(), allowed, side="right"))
+
+    def above(self, score: Any) -> Any:
+        return amount(self.counts[np.searchsorted(self.values, score, side="right") :].sum())
+
+    def __len__(self) -> int:
+        return len(self.values)
 
     def __neg__(self) -> "Scores":
         return Scores(-self.values[::-1], self.counts[::-1], self.missing)

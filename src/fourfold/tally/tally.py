@@ -7,8 +7,10 @@ from itertools import repeat
 
 import numpy as np
 
-from fourfold.tally.rows import CACHE_SIZED, Floats, Label, Mask, Rows
+from fourfold.tally.piles import Part, Pile
+from fourfold.tally.rows import CACHE_SIZED, Coded, Floats, Label, Mask, Rows
 from fourfold.tally.scores import Scores
+from fourfold.tally.wide import Wide
 
 _WORTH_THREADS = 200_000
 _FEW_LABELS = 8
@@ -36,11 +38,11 @@ class Tally:
     """Labels stay as they were written, so that tallies add before anything is interpreted."""
 
     matrix: Rows  # the distinct pairs of truth and verdict, or the truths alone
-    scores: Mapping[Label, Scores] | None = None  # by truth
+    piles: Mapping[Label, Pile[Scores]] | None = None  # the scores, by truth
     groups: Mapping[Label, "Tally"] = field(default_factory=dict)
-    rows: Rows | None = None  # kept where they have weights, strata or clusters
+    kept: Pile[Rows] | None = None  # the rows, where they are more than labels and one score
+    form: Rows | None = None  # none of those rows, but all their columns
     tn_known: bool = True  # typed counts can leave out the good mail that was delivered
-    items: Rows | None = None  # kept where they have a column for each class
 
     @classmethod
     def of(cls, rows: Rows) -> "Tally":
@@ -50,13 +52,35 @@ class Tally:
             groups = {label: cls.of(_ungrouped(part)) for label, part in rows.split("group")}
         # Weights are summed only once the rows are judged, and stand in an order of their own.
         scores = _scores_by_truth(rows, matrix) if rows.weight is None else None
-        return cls(
-            matrix,
-            scores,
-            groups,
-            None if rows.is_plain else rows,
-            items=rows if rows.wide else None,
+        piles = (
+            None if scores is None else {t: Pile.of(s, Scores.merged) for t, s in scores.items()}
         )
+        if rows.is_plain and not rows.wide:
+            return cls(matrix, piles, groups)
+        return cls(matrix, piles, groups, Pile.of(rows), _form_of(rows))
+
+    @property
+    def scores(self) -> Mapping[Label, Scores] | None:
+        return None if self.piles is None else {truth: p.whole for truth, p in self.piles.items()}
+
+    @property
+    def rows(self) -> Rows | None:
+        """Where they have weights, strata or clusters."""
+        return self.kept.whole if self.kept and not self._columns.is_plain else None
+
+    @property
+    def items(self) -> Rows | None:
+        """Where they have a column for each class."""
+        return self.kept.whole if self.kept and self.wide else None
+
+    @property
+    def _columns(self) -> Rows:
+        return self.matrix if self.form is None else self.form
+
+    @property
+    def wide(self) -> Mapping[str, Wide]:
+        """The labels of those columns."""
+        return self._columns.wide
 
     @property
     def has_verdict(self) -> bool:
@@ -64,15 +88,15 @@ class Tally:
 
     @property
     def has_scores(self) -> bool:
-        return self.scores is not None or bool(self.rows and self.rows.score is not None)
+        return self.piles is not None or self._columns.score is not None
 
     @property
     def has_sets(self) -> bool:
-        return bool(self.items and "truth" in self.items.wide)
+        return "truth" in self.wide
 
     @property
     def is_weighted(self) -> bool:
-        return bool(self.rows and self.rows.weight is not None)
+        return self._columns.weight is not None
 
     @property
     def parts(self) -> list[str]:
@@ -80,38 +104,42 @@ class Tally:
         held = {
             "verdicts": self.has_verdict,
             "scores": self.has_scores,
-            "scores for each class": self.items and "score" in self.items.wide,
+            "scores for each class": "score" in self.wide,
             "sets of labels": self.has_sets,
             "groups": self.groups,
             "weights": self.is_weighted,
-            "strata": self.rows and "stratum" in self.rows.labels,
-            "clusters": self.rows and "cluster" in self.rows.labels,
+            "strata": "stratum" in self._columns.labels,
+            "clusters": "cluster" in self._columns.labels,
         }
         return [part for part, present in held.items() if present]
 
     def ungrouped(self) -> "Tally":
-        return replace(
-            self,
-            groups={},
-            rows=self.rows and _ungrouped(self.rows),
-            items=self.items and _ungrouped(self.items),
-        )
+        if self.kept is None:
+            return replace(self, groups={})
+        rows = _ungrouped(self.kept.whole)
+        return replace(self, groups={}, kept=Pile.of(rows), form=_form_of(rows))
 
     def __add__(self, other: "Tally") -> "Tally":
-        scores = None
-        if self.scores is not None and other.scores is not None:
-            both = (self.scores, other.scores)
-            scores = {
-                label: Scores.merged([part[label] for part in both if label in part])
-                for label in {**self.scores, **other.scores}
-            }
-        groups = dict(self.groups)
-        for label, tally in other.groups.items():
-            groups[label] = groups[label] + tally if label in groups else tally
-        matrix = (self.matrix + other.matrix).distinct(list(self.matrix.labels))
-        items = self.items and other.items and self.items + other.items
-        rows = self.rows and other.rows and (items or self.rows + other.rows)
-        return Tally(matrix, scores, groups, rows, self.tn_known and other.tn_known, items)
+        return Tally(
+            (self.matrix + other.matrix).distinct(list(self.matrix.labels)),
+            None if self.piles is None else _added(self.piles, other.piles or {}),
+            _added(self.groups, other.groups),
+            self.kept and other.kept and self.kept + other.kept,
+            None if self.form is None or other.form is None else self.form + other.form,
+            self.tn_known and other.tn_known,
+        )
+
+
+def _added(ours: Mapping[Label, Part], theirs: Mapping[Label, Part]) -> dict[Label, Part]:
+    return {
+        **ours,
+        **{key: ours[key] + each if key in ours else each for key, each in theirs.items()},
+    }
+
+
+def _form_of(rows: Rows) -> Rows:
+    none = rows.take(np.empty(0, np.int64))
+    return replace(none, labels={role: Coded((), c.codes) for role, c in none.labels.items()})
 
 
 def _ungrouped(rows: Rows) -> Rows:

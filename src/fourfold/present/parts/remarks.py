@@ -129,7 +129,7 @@ def _about_scores(evidence: Evidence, settings: Settings) -> Iterator[Note]:
         text = "No score reaches the threshold, so nothing is flagged. Is it on another scale?"
         yield Note("threshold-out-of-range", text, warning=True)
     if settings.decimals is not None:
-        _, spam, ham = ranking.steps
+        spam, ham = ranking.corners
         tied = float((spam / ranking.spam.total) @ (ham / ranking.ham.total))
         text = (
             f"Scores were rounded toward {words.negative}, to {settings.decimals} decimals. That "

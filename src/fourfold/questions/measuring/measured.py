@@ -56,12 +56,12 @@ class Measured:
     @classmethod
     def of(cls, tally: Tally, settings: Settings, **more: Any) -> "Measured":
         kept = Settings(**settings.record(REPORT))
-        if tally.items is None:
+        if not tally.wide:
             classes = interpret(tally.matrix, kept.positive, kept.labels)
         elif tally.has_sets:
-            classes = label_sets.classes_of(tally.matrix, tally.items, kept)
+            classes = label_sets.classes_of(tally.matrix, tally.wide, kept)
         else:
-            classes = class_scores.classes_of(tally.matrix, tally.items.wide["score"], kept)
+            classes = class_scores.classes_of(tally, kept)
         return cls(tally, kept, classes, **more)
 
     def _of_two_classes(self, rows: Rows, classes: Classes) -> "Measured":
@@ -394,7 +394,7 @@ class Measured:
             ours, theirs = (" and ".join(result.tally.parts) for result in (self, other))
             cause = f"one result has {ours}, and the other {theirs}"
             raise InputError(cause, "Evaluate the same columns in both, then add them.")
-        if self.judged.labelled + other.judged.labelled > MOST_MESSAGES:
+        if sum(each.tally.matrix.copies.sum() for each in (self, other)) > MOST_MESSAGES:
             raise InputError("the sum has more than 10^15 messages", "Check the counts.")
         details = self.details.merged(other.details, self.settings.mistakes, self.settings.sign)
         return Measured.of(

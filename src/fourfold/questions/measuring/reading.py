@@ -57,10 +57,8 @@ def measured(source: Source, name: str, rows: Rows, settings: Settings) -> Measu
 
 
 def measure_each(source: Source, wanted: Wanted, settings: Settings) -> dict[str, Measured]:
-    # A pass for each filter: their distinct rows taken together can be as many as the messages.
     return {
-        name: measured(source, name, source.rows({name: roles})[name], settings)
-        for name, roles in wanted.items()
+        name: measured(source, name, rows, settings) for name, rows in source.rows_apart(wanted)
     }
 
 

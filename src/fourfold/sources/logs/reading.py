@@ -54,7 +54,7 @@ class _Collector:
         self._spool.writer.writerow([*about, *logged.scan[: len(ROLES)], order])
 
     def table(self, place: str, paths: Sequence[Path]) -> tuple[LazyTable, list[Note]]:
-        rows = self._spool.scan([*About._fields, *ROLES, "order"]).with_row_index()
+        rows = self._spool.blocks([*About._fields, *ROLES, "order"]).lazy().with_row_index()
         outcomes = rows.filter(is_repeated(rows), pl.col("order").is_not_null())
         outcomes = outcomes.select("index", COPIES, "truth", "order").sort("order", "index")
         earlier = outcomes.filter(~pl.struct(COPIES, "truth").is_last_distinct()).collect()["index"]

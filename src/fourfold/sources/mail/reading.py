@@ -73,7 +73,7 @@ class Stamps:
             text += f": {len(found.oversized):,}, the first at {found.oversized[0]}."
             notes.append(Note("header-too-large", text, warning=True))
         cells = [*About._fields, *self.homes]
-        rows = self._spool.scan([*cells, "stamps"]).select(*cells, *columns)
+        rows = self._spool.blocks([*cells, "stamps"]).lazy().select(*cells, *columns)
         return rows, [*notes, _REJECTED]
 
     def _columns(self, product: Product, detection: Detection) -> list[pl.Expr]:

@@ -28,10 +28,11 @@ from fourfold.sources.source import (
     Origin,
 )
 from fourfold.sources.tables.columns import Columns, Header, find_columns, truth_column
+from fourfold.sources.tables.counting import ROWS
 from fourfold.sources.tables.names import plain, role_of
 from fourfold.sources.tables.part import Part
 from fourfold.sources.tables.stacked import TableSource
-from fourfold.sources.tables.table import ROWS, DerivedTable, LazyTable
+from fourfold.sources.tables.table import DerivedTable, LazyTable
 from fourfold.sources.tables.writing import write_table
 from fourfold.stats.designs.review import Review
 from fourfold.stats.designs.strata import Stratum

@@ -1,34 +1,80 @@
 """The distinct cells of a column, read as labels, scores or counts."""
 
-from collections.abc import Callable
-from typing import NoReturn
+from collections.abc import Callable, Collection
+from typing import Any, NoReturn
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fourfold.errors import InputError, named, quoted
 from fourfold.judging.vocabulary import MISSING
 from fourfold.sources.numbers import WEIGHTS, checked_range, not_counts, not_weights
-from fourfold.sources.tables.text.records import UNCOMPUTED
+from fourfold.sources.tables.names import UNCOMPUTED
 from fourfold.tally.rows import Coded, Floats, Ints
 
 Locate = Callable[[object], str]  # from a cell's value to its place
 
+_ROWS_SEEN, _FEW_VALUES = 10_000, 6
 _NO_SCORE = [*MISSING, "none"]
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+$"
 
 
+def _coded_by_comparing(cells: pl.Series) -> tuple[pl.Series, NDArray[np.uint8]] | None:
+    """Where the first rows show all of a few values, this is ten times as fast as hashing."""
+    values = cells.head(_ROWS_SEEN).drop_nulls().unique()
+    if len(cells) <= _ROWS_SEEN or len(values) > _FEW_VALUES or cells.dtype.is_float():
+        return None
+    codes, left = np.full(len(cells), len(values), np.uint8), cells.count()
+    for at, value in enumerate(values):
+        is_it = cells.eq_missing(value)
+        codes -= is_it.to_numpy().view(np.uint8) * np.uint8(len(values) - at)
+        left -= int(is_it.sum())
+    return None if left else (values, codes)
+
+
 def coded(cells: pl.Series) -> Coded:
+    """The labels are text, in order, and the last is None."""
+    if found := _coded_by_comparing(cells):
+        few = _coded_by_hashing(found[0].extend_constant(None, 1))
+        return Coded(few.labels, few.codes.take(found[1]))
+    return _coded_by_hashing(cells)
+
+
+def _coded_by_hashing(cells: pl.Series) -> Coded:
+    cells = cells.cast(pl.String)
     names = cells.drop_nulls().unique().sort()
-    codes = cells.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(len(names))
-    return Coded((*names.to_list(), None), codes.to_numpy())
+    codes = cells.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(len(names))
+    return Coded(
+        (*names.to_list(), None), codes.to_numpy().astype(_room_for(len(names)), copy=False)
+    )
+
+
+def _room_for(labels: int) -> type[np.integer[Any]]:
+    return np.int8 if labels < 100 else np.int32
 
 
 def read_labels(cells: pl.Series, locate: Locate) -> Coded:
-    return coded(_as_text(cells, "label", locate))
+    _refuse_nested(cells, "label", locate)
+    labels = coded(cells)
+    if UNCOMPUTED in labels.labels:
+        _refuse_formula(locate)
+    return labels
 
 
-def _as_text(cells: pl.Series, what: str, locate: Locate) -> pl.Series:
+def with_plain_numbers(rows: pl.DataFrame, names: Collection[str]) -> pl.DataFrame | None:
+    """With those columns as numbers; None if a cell is neither a plain number nor missing."""
+    for text in (rows[name] for name in names if rows[name].dtype == pl.String):
+        numbers = text.cast(pl.Float64, strict=False)
+        if numbers.null_count() > text.null_count():
+            others = pl.lit(text.filter(numbers.is_null()).drop_nulls().unique())
+            if not pl.select(tidy_number(others).is_in(_NO_SCORE).all()).item():
+                return None
+        rows = rows.with_columns(numbers)
+    return rows
+
+
+def _refuse_nested(cells: pl.Series, what: str, locate: Locate) -> None:
     if cells.dtype.is_nested() or cells.dtype == pl.Object:
         cause = f"this column holds {cells.dtype}, not one {what} for each row"
         if_lists = (
@@ -37,11 +83,18 @@ def _as_text(cells: pl.Series, what: str, locate: Locate) -> pl.Series:
             else ""
         )
         raise InputError(cause, f"Choose another column.{if_lists}", locate(None))
-    text = cells.cast(pl.String)
-    if (text == UNCOMPUTED).any():
-        cause = "this cell holds a formula that was never computed"
-        remedy = "Open the workbook in a spreadsheet program, and save it."
-        raise InputError(cause, remedy, locate(UNCOMPUTED))
+
+
+def _refuse_formula(locate: Locate) -> NoReturn:
+    cause = "this cell holds a formula that was never computed"
+    remedy = "Open the workbook in a spreadsheet program, and save it."
+    raise InputError(cause, remedy, locate(UNCOMPUTED))
+
+
+def _as_text(cells: pl.Series, what: str, locate: Locate) -> pl.Series:
+    _refuse_nested(cells, what, locate)
+    if ((text := cells.cast(pl.String)) == UNCOMPUTED).any():
+        _refuse_formula(locate)
     return text
 
 

@@ -9,7 +9,8 @@ from fourfold.errors import Note, choose, named
 from fourfold.sources.dates import DATE_ORDERS, periods_of
 from fourfold.sources.period import Period
 from fourfold.sources.tables.columns import date_column
-from fourfold.sources.tables.table import DAY, ROWS, LazyTable
+from fourfold.sources.tables.counting import ROWS
+from fourfold.sources.tables.table import LazyTable
 
 
 def within(
@@ -19,7 +20,7 @@ def within(
     shorter, kept, outside, undated = [], 0, 0, 0
     for table in tables:
         column = date_column(table.header, named("since" if period.since else "until"))
-        found = table.distinct({"day": column}, {"day": DAY})
+        found = table.distinct({"day": column}, ["day"])
         counts = dict(found.select(pl.col("day").cast(pl.String), ROWS).iter_rows())
         days = periods_of(counts, "day", order, partial(table.locate, column))
         inside = [text for text in counts if period.holds(days[text])]

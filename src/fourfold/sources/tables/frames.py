@@ -1,21 +1,22 @@
-"""Other libraries' frames, which group their own rows through Narwhals."""
+"""Other libraries' frames, through Narwhals. The lazy ones group their own rows."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 import polars as pl
 
 from fourfold.errors import InputError, named
 from fourfold.sources.progress import progress
 from fourfold.sources.tables.columns import Header
-from fourfold.sources.tables.table import DAY, ROWS, Coarsening, LazyTable
-from fourfold.tally.rounding import Rounding
+from fourfold.sources.tables.counting import ROWS
+from fourfold.sources.tables.table import HeldTable, Kinds, LazyTable
 
 MOST_FETCHED = 10_000_000
 
 
-class FrameTable(LazyTable):
+class FrameTable(HeldTable):
     def __init__(self, native: Any) -> None:
         self.name = "the frame"
         try:
@@ -57,18 +58,27 @@ class FrameTable(LazyTable):
         text = dates.dt.to_string("%Y-%m-%d") if is_timed else dates.cast(nw.String)
         return FrameTable(self._native.filter(text.is_in(days)).to_native())
 
-    def distinct(
-        self, columns: Mapping[str, str], coarse: Coarsening | None = None
-    ) -> pl.DataFrame:
+    def counted(
+        self,
+        columns: Mapping[str, str],
+        subsets: Sequence[Sequence[str]],
+        kinds: Kinds,
+        must_merge: bool = False,
+    ) -> list[pl.DataFrame]:
+        if isinstance(self._native, nw.DataFrame):
+            return super().counted(columns, subsets, kinds, must_merge)
+        return [self._grouped({name: columns[name] for name in each}, kinds) for each in subsets]
+
+    def _grouped(self, columns: Mapping[str, str], kinds: Kinds) -> pl.DataFrame:
+        """By an engine that may hold more rows than we can."""
         rows = self._select(columns)
         for name, dtype in rows.collect_schema().items():
             if dtype.is_nested():
                 cause = f"this column holds {dtype}, not one value for each row"
                 raise InputError(cause, "Choose another column.", f"column {columns[name]}")
-            how = (coarse or {}).get(name)
-            if how == DAY and dtype == nw.Datetime:
+            if name in kinds.days and dtype == nw.Datetime:
                 rows = rows.with_columns(nw.col(name).dt.to_string("%Y-%m-%d"))
-            elif isinstance(how, Rounding) and dtype.is_float():
+            elif name in kinds.scores and (how := kinds.rounding) and dtype.is_float():
                 rounded = how.apply(nw.col(name), lambda c, a, b: nw.when(c).then(a).otherwise(b))
                 rows = rows.with_columns(rounded.cast(dtype).alias(name))
         grouped = rows.group_by(list(columns), drop_null_keys=False).agg(nw.len().alias(ROWS))
@@ -106,5 +116,9 @@ def _from_pandas(column: Any) -> pl.Series:
     gaps = column.is_null().to_numpy()
     if column.dtype.is_float() or (column.dtype in (nw.Boolean, nw.Int64) and not gaps.any()):
         return pl.Series(column.name, column.to_numpy(), nan_to_null=True)
-    cells = zip(column.to_list(), gaps, strict=True)
-    return pl.Series(column.name, [None if gap else str(cell) for cell, gap in cells], pl.String)
+    try:
+        codes, values = column.to_native().factorize()
+    except TypeError:  # of lists, which have no hash
+        codes, values = np.arange(len(gaps)), column
+    texts = pl.Series(column.name, [*map(str, values.to_list()), None], pl.String)
+    return texts.gather(np.where(gaps, len(values), codes))

@@ -12,10 +12,13 @@ from fourfold.options import needs
 from fourfold.sources.files import File
 from fourfold.sources.tables.columns import MOST_COLUMNS, refuse_too_wide, refuse_unequal
 from fourfold.sources.tables.names import further_role_of, role_of
+from fourfold.sources.tables.text.blocks import BlockFile
 from fourfold.sources.tables.text.delimited import opened_text
-from fourfold.sources.tables.text.records import Record, Records, as_cell
+from fourfold.sources.tables.text.json_lines import blocks_if_alike, json_cell
+from fourfold.sources.tables.text.records import Record, Records
 
 MOST_DOCUMENT_BYTES = 500_000_000  # of JSON that is not in lines, and so is read whole
+_ROWS_SEEN = 1000
 _START = re.compile(r'\s*(?:\{|\[\s*(?:[{\["]|(?:[-\d][\d.eE+-]*|true|false|null)\s*,))')
 _SHAPES = "Write JSON Lines, an array of objects, or an object with a list for each column."
 _Row = Mapping[Any, Any]
@@ -117,14 +120,19 @@ def json_records(file: File, encoding: str | None) -> Records:
     else:
         rows = partial(enumerate, _rows(file, encoding), 1)
     keys: dict[str, None] = {}
-    for _, row in rows():
+    first = [row for _, row in islice(rows(), _ROWS_SEEN)] if in_lines and not encoding else []
+    blocks = blocks_if_alike(file.path, first)
+    for row in first if blocks else (row for _, row in rows()):
         keys.update(dict.fromkeys(row))
         refuse_too_wide(len(keys), file.name)
 
     def read() -> Iterator[Record]:
         yield 0, list(keys)
         for number, row in rows():
-            yield number, [as_cell(row.get(key)) for key in keys]
+            yield number, [json_cell(row.get(key)) for key in keys]
 
-    has = frozenset({needs.DELIMITED_TEXT})
-    return Records(file.name, read, "line" if in_lines else "row", has=has, is_guarded=False)
+    def scan(header_line: int, names: list[str]) -> BlockFile | None:
+        return blocks if not header_line and names == list(keys) else None
+
+    has, unit = frozenset({needs.DELIMITED_TEXT}), "line" if in_lines else "row"
+    return Records(file.name, read, unit, has=has, scan=scan, is_guarded=False)

@@ -31,6 +31,7 @@ FURTHER_NAMES = {
         "predicted_probability logit"
     ),
 }
+UNCOMPUTED = "<a formula with no value>"  # in the place of such a cell
 FREQUENCY = "freq"  # as R names the counts of a table
 _SUFFIXED = re.compile(r"(.*?[^\s_-]|[\s_-])[\s_-]++(verdict|score)", re.IGNORECASE)
 _KEY = re.compile(r"(?i:(^|[\W_])(id|idx|index|key|g?uu?id|file|filename|path)$)|[a-z](Id|ID)$")

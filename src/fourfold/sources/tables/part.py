@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,12 +14,13 @@ from fourfold.options.parsers import several
 from fourfold.sources.dates import periods_of
 from fourfold.sources.numbers import checked_total, refuse_no_stratum, refuse_partly_scored
 from fourfold.sources.progress import progress
-from fourfold.sources.source import OF_CLASS, Wanted
+from fourfold.sources.source import OF_CLASS, Wanted, has_class_scores
 from fourfold.sources.tables.cells import read_counts, read_labels, read_scores, read_weights
 from fourfold.sources.tables.columns import Columns
+from fourfold.sources.tables.counting import ROWS
 from fourfold.sources.tables.hits import read_hits
 from fourfold.sources.tables.names import plain
-from fourfold.sources.tables.table import DAY, ROWS, LazyTable
+from fourfold.sources.tables.table import Kinds, LazyTable
 from fourfold.tally.crossing import crossed
 from fourfold.tally.rows import Coded, Rows
 from fourfold.tally.wide import Wide
@@ -32,6 +32,13 @@ def _text(cells: pl.Series) -> pl.Series:
     if isinstance(cells.dtype, pl.List | pl.Array):  # of rules
         return cells.cast(pl.List(pl.String)).list.join(" ")
     return cells.cast(pl.String)
+
+
+def _without_empty(rows: dict[str, Rows]) -> dict[str, Rows]:
+    counts = next(iter(rows.values())).counts
+    if counts is None or counts.all():
+        return rows
+    return {name: own.take(counts > 0) for name, own in rows.items()}
 
 
 @dataclass(frozen=True)
@@ -55,19 +62,31 @@ class Part:
         used += [self.column(name, role) for name in wanted for role in wanted[name]]
         return {self._alias(column): column for column in used}
 
-    def rows(self, wanted: Wanted) -> dict[str, Rows]:
-        aliases = self.aliases(wanted)
-        coarse: dict[str, Any] = {}
-        for role in self.columns.periods:
-            coarse[self._alias(self.columns.slices[role])] = DAY
-        if rounding := self.columns.rounding:
-            scores = (
-                self.columns.filters[name]["score"] for name in wanted if "score" in wanted[name]
-            )
-            coarse |= dict.fromkeys(map(self._alias, scores), rounding)
-        rows = self.read(self.table.distinct(aliases, coarse), wanted)
-        counts = next(iter(rows.values())).copies
-        return rows if counts.all() else {name: r.take(counts > 0) for name, r in rows.items()}
+    def _kinds(self, wanted: Wanted) -> Kinds:
+        """A column that has two uses is kept as it is."""
+        columns = self.columns
+        uses = [("truth", columns.truth), ("count", columns.count), ("weight", columns.weight)]
+        uses += (("day" if r in columns.periods else r, c) for r, c in columns.slices.items())
+        uses += ((role, self.column(name, role)) for name in wanted for role in wanted[name])
+
+        def used_only_as(*roles: str) -> set[str]:
+            others = {column for role, column in uses if not role.startswith(roles)}
+            return {self._alias(column) for _, column in uses if column and column not in others}
+
+        return Kinds(
+            labels=used_only_as("truth", "verdict", "group", "stratum"),
+            days=used_only_as("day"),
+            scores=used_only_as("score", OF_CLASS),
+            rounding=None if has_class_scores(role for role, _ in uses) else columns.rounding,
+        )
+
+    def rows(self, each: Sequence[Wanted]) -> Iterator[dict[str, Rows]]:
+        """From one reading. Filters that are wanted together are aligned row by row."""
+        every = {name: roles for wanted in each for name, roles in wanted.items()}
+        subsets = [list(self.aliases(wanted)) for wanted in each]
+        frames = self.table.counted(self.aliases(every), subsets, self._kinds(every))
+        for wanted in each:
+            yield _without_empty(self.read(frames.pop(0), wanted))
 
     def cells(self, frame: pl.DataFrame, column: str) -> pl.Series:
         return frame[self._alias(column)]

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
-from operator import add
 
 import numpy as np
 import polars as pl
@@ -23,6 +21,7 @@ from fourfold.sources.source import (
 from fourfold.sources.tables.joining import DESCRIBING, ID
 from fourfold.sources.tables.names import further_role_of, plain, role_of
 from fourfold.sources.tables.part import Part
+from fourfold.tally.piles import summed
 from fourfold.tally.rows import Coded, Label, Rows
 
 _TRACED = {
@@ -63,10 +62,17 @@ class TableSource(Source):
         self.has |= {needs.RULE_HITS} if self.with_rules else set()
 
     def rows(self, wanted: Wanted) -> dict[str, Rows]:
-        each = [part.rows(wanted) for part in self.parts]
+        return self._stacked([next(part.rows([wanted])) for part in self.parts])
+
+    def rows_apart(self, wanted: Wanted) -> Iterator[tuple[str, Rows]]:
+        readings = [part.rows([{name: wanted[name]} for name in wanted]) for part in self.parts]
+        for name in wanted:
+            yield name, self._stacked([next(each) for each in readings])[name]
+
+    def _stacked(self, each: Sequence[dict[str, Rows]]) -> dict[str, Rows]:
         if any("cluster" in part.columns.slices for part in self.parts):
             each = [{name: _with_clusters(own) for name, own in rows.items()} for rows in each]
-        return {name: reduce(add, (rows[name] for rows in each)) for name in wanted}
+        return {name: summed([rows[name] for rows in each]) for name in each[0]}
 
     def batches(
         self, wanted: Wanted, beside: Beside
@@ -82,7 +88,9 @@ class TableSource(Source):
         part = self.parts[0]
         if len(self.parts) > 1:
             wanted = {name: ["verdict"] if role == "verdict" else []}
-            part = next(p for p in self.parts if label in p.rows(wanted)[name].labels[role].used())
+            part = next(
+                p for p in self.parts if label in next(p.rows([wanted]))[name].labels[role].used()
+            )
         return part.table.locate(part.column(name, role), label)
 
 

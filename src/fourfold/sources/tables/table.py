@@ -1,10 +1,11 @@
 """A table that is not read until someone asks for its distinct rows."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Final, Literal
+from typing import NamedTuple
 
 import polars as pl
 
@@ -12,35 +13,55 @@ from fourfold.errors import InputError, quoted
 from fourfold.options.needs import Needs
 from fourfold.sources.dates import TIME_OF_DAY
 from fourfold.sources.progress import progress
+from fourfold.sources.tables.cells import with_plain_numbers
 from fourfold.sources.tables.columns import Header
+from fourfold.sources.tables.counting import Heap, merged
 from fourfold.sources.tables.names import plain
 from fourfold.tally.rounding import Rounding
 
-ROWS = "fourfold_rows"  # the column that counts the rows behind each distinct one
-DAY: Final = "day"
-Coarsening = Mapping[
-    str, Literal["day"] | Rounding
-]  # what to cut some columns down to before they are grouped
+Shaping = Callable[[pl.LazyFrame], pl.LazyFrame]
+_AT_ONCE = 100_000  # rows
+
+
+class Kinds(NamedTuple):
+    """What is known of some columns, so that they can be kept in little room."""
+
+    labels: Collection[str] = ()  # with few values
+    days: Collection[str] = ()  # dates, of which the time does not matter
+    scores: Collection[str] = ()
+    rounding: Rounding | None = None  # of the scores
 
 
 def _without_time(dates: pl.Expr) -> pl.Expr:
     return dates.cast(pl.String).str.replace(TIME_OF_DAY, " ")
 
 
-def _rounded(name: str, dtype: pl.DataType, rounding: Rounding) -> pl.Expr:
-    def rounded(score: pl.Expr) -> pl.Expr:
-        expression: pl.Expr = rounding.apply(score, lambda c, a, b: pl.when(c).then(a).otherwise(b))
-        return expression.alias(name)
+def _rounded(score: pl.Expr, dtype: pl.DataType, rounding: Rounding) -> pl.Expr:
+    def rounded(number: pl.Expr) -> pl.Expr:
+        made: pl.Expr = rounding.apply(number, lambda c, a, b: pl.when(c).then(a).otherwise(b))
+        return made
 
-    cell = pl.col(name)
     if dtype != pl.String:
-        return rounded(cell) if dtype.is_float() else cell
+        return rounded(score) if dtype.is_float() else score
     # What is no plain number stays as it is, to be understood or refused later.
-    return pl.coalesce(rounded(cell.cast(pl.Float64, strict=False)).cast(pl.String), cell)
+    return pl.coalesce(rounded(score.cast(pl.Float64, strict=False)).cast(pl.String), score)
+
+
+def _shaped(kinds: Kinds, coding: pl.DataType | None, rows: pl.LazyFrame) -> pl.LazyFrame:
+    made = {}
+    for name, dtype in rows.collect_schema().items():
+        cell = _without_time(pl.col(name)) if name in kinds.days else pl.col(name)
+        if name in kinds.scores and kinds.rounding:
+            cell = _rounded(cell, dtype, kinds.rounding)
+        elif name in kinds.labels and coding and dtype == pl.String:
+            cell = cell.cast(coding)
+        made[name] = cell
+    return rows.select(**made)
 
 
 class LazyTable:
     decimal_comma = False  # whether "1,234" is known to be a little over 1
+    is_in_memory = False
     is_local = True  # as against on a cluster, from where no rows are fetched
     paths: tuple[Path, ...] = ()
     has: Needs = frozenset()  # what options of reading apply to it
@@ -57,19 +78,40 @@ class LazyTable:
         position = self.header.positions
         return self._frame.select(pl.nth(position[old]).alias(new) for new, old in columns.items())
 
-    def distinct(
-        self, columns: Mapping[str, str], coarse: Coarsening | None = None
-    ) -> pl.DataFrame:
-        rows = self.lazy(columns)
-        rows = rows.with_columns(
-            _without_time(pl.col(name))
-            if how == DAY
-            else _rounded(name, rows.collect_schema()[name], how)
-            for name, how in (coarse or {}).items()
-        )
-        query = rows.group_by(list(columns)).agg(pl.len().cast(pl.Int64).alias(ROWS))
+    def pieces(
+        self, columns: Mapping[str, str], numbers: Collection[str], shape: Shaping
+    ) -> Iterator[pl.DataFrame]:
+        """`lazy`, shaped, and a piece at a time. Text among the `numbers` may come as numbers."""
+        return shape(self.lazy(columns)).collect_batches(chunk_size=_AT_ONCE, engine="streaming")
+
+    def counted(
+        self,
+        columns: Mapping[str, str],
+        subsets: Sequence[Sequence[str]],
+        kinds: Kinds,
+        must_merge: bool = False,
+    ) -> list[pl.DataFrame]:
+        """From one reading, the rows in each subset of the columns. Identical ones may be one."""
+        coding = None if self.is_in_memory else pl.Categorical(pl.Categories.random())
+
+        def read(numbers: Collection[str]) -> list[pl.DataFrame] | None:
+            heaps, shape = [Heap(must_merge) for _ in subsets], partial(_shaped, kinds, coding)
+            piece = None
+            for each in self.pieces(columns, numbers, shape):
+                if (piece := with_plain_numbers(each, numbers)) is None:
+                    return None
+                for heap, subset in zip(heaps, subsets, strict=True):
+                    heap.add(piece[subset])
+            if piece is None:
+                return [merged(shape(self.lazy(columns)).head(0).collect()[s]) for s in subsets]
+            return [heap.rows() for heap in heaps]
+
         with self.reading(), progress("Counting"):
-            return query.collect(engine="streaming")
+            # Scores that are written in any other way are understood, or refused, as a whole.
+            return read(kinds.scores) or read(()) or []
+
+    def distinct(self, columns: Mapping[str, str], days: Collection[str] = ()) -> pl.DataFrame:
+        return self.counted(columns, [list(columns)], Kinds(days=days), must_merge=True)[0]
 
     def on_days(self, column: str, days: Sequence[str]) -> "LazyTable":
         """The rows whose date is one of these, as `distinct` cuts it down to its day."""
@@ -118,6 +160,17 @@ class LazyTable:
             raise InputError(
                 cause, "Check that it is whole, or save it again.", self.name
             ) from None
+
+
+class HeldTable(LazyTable):
+    """One whose columns are in memory already, so that nothing is saved by cutting it up."""
+
+    is_in_memory = True
+
+    def pieces(
+        self, columns: Mapping[str, str], numbers: Collection[str], shape: Shaping
+    ) -> Iterator[pl.DataFrame]:
+        yield shape(self.lazy(columns)).collect(engine="in-memory")
 
 
 class DerivedTable(LazyTable):

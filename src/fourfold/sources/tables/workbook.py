@@ -22,7 +22,8 @@ from fourfold.sources.files import File
 from fourfold.sources.guards import guarded, spelled_out
 from fourfold.sources.paths import whole_file
 from fourfold.sources.source import SHEET_COLUMN
-from fourfold.sources.tables.text.records import UNCOMPUTED, Record, as_cell, is_blank
+from fourfold.sources.tables.names import UNCOMPUTED
+from fourfold.sources.tables.text.records import Record, as_cell, is_blank
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fourfold.stats.cells import SEED
 from fourfold.stats.differences import TAIL_DRAWS
-from fourfold.tally.rows import CACHE_SIZED, Floats, Ints, Mask
+from fourfold.tally.rows import Floats, Ints, Mask, pieces
 
 _BLOCKS, _ALL_BLOCKS, _FEWEST_BLOCKS = 200, 2000, 30
 FEW_UNITS = 10  # strata of fewer are pooled
@@ -102,11 +102,11 @@ class Frame:
         for pool, kinds in enumerate(
             np.split(order, np.bincount(pool_of, minlength=pools).cumsum()[:-1])
         ):
-            (kind, block, taken), shape, pieces = _deal(copies[kinds], most, random)
+            (kind, block, taken), shape, varying = _deal(copies[kinds], most, random)
             dealt.append(Entries(kinds[kind], block + sum(len(units) for units, *_ in made), taken))
             units = np.bincount(block, taken, len(shape)).astype(float)
-            if pools > 1 and pieces >= FEW_UNITS:  # rescaling takes away some of the spread
-                shape = shape * (1 - 2 / pieces)
+            if pools > 1 and varying >= FEW_UNITS:  # rescaling takes away some of the spread
+                shape = shape * (1 - 2 / varying)
             if pools > 1 and (outside := self.pool_sizes[pool] - units.sum()) > 0:
                 units, shape = np.append(units, outside), np.append(shape, outside)
             made.append((units, shape, np.full(len(units), pool)))
@@ -181,7 +181,7 @@ def _deal(copies: Ints, most: int, random: np.random.Generator) -> tuple[Entries
 def canonical(columns: Iterable[NDArray[Any]], copies: Ints) -> tuple[Ints, Ints]:
     """One of each distinct row, and its copies, in an order that owes nothing to the given one."""
     key, columns = np.zeros(len(copies), np.uint64), list(columns)
-    for part in (slice(at, at + CACHE_SIZED) for at in range(0, len(key), CACHE_SIZED)):
+    for part in pieces(len(key)):
         mixed = key[part]
         for column in columns:
             mixed += (column[part] + 0.0).astype(float, copy=False).view(np.uint64)

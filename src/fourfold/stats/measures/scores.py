@@ -137,7 +137,12 @@ MEASURES = (
         as_percent=False,
         beware="Most of the area lies at false-positive rates that nobody would accept, so the "
         "filter with the higher AUC can be the worse one in use. See sensitivity@0.001.",
-        scores=OfScores(check=_need_both_classes, plain=_auc, curve=curves.area),
+        scores=OfScores(
+            check=_need_both_classes,
+            plain=_auc,
+            curve=curves.area,
+            value=lambda ranking: auc.area_and_variance(ranking)[0],
+        ),
     ),
     Measure(
         name="partial_auc",

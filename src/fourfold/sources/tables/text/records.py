@@ -11,11 +11,11 @@ from fourfold.errors import InputError
 from fourfold.options.needs import Needs
 from fourfold.sources.guards import GUARDED, SPELLED
 from fourfold.sources.tables.names import LONGEST_NAME, further_role_of, plain, role_of
+from fourfold.sources.tables.text.blocks import BlockFile
 
 Record = tuple[int, list[str]]  # a line number, and the cells that start on that line
 
 HEADER_WITHIN = 100  # records
-UNCOMPUTED = "<a formula with no value>"
 _FIGURE = re.compile(r"[-+\d.,eE\s]+")
 TOTAL = re.compile(r"(grand |sub ?)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
@@ -34,7 +34,7 @@ class Records:
     separator: str | None = None  # None where cells have places of their own, as in a sheet
     has: Needs = frozenset()  # what options of reading apply to it
     # From the header's line and the columns' names to a faster scan, where one is safe.
-    scan: Callable[[int, list[str]], pl.LazyFrame | None] = lambda line, names: None
+    scan: Callable[[int, list[str]], BlockFile | None] = lambda line, names: None
     # From the header's line and its width to another reading, where only that one fits.
     reread: "Callable[[int, int], Records | None]" = lambda line, width: None
     is_guarded: bool = True  # whether fourfold would have written text there with guards
@@ -82,4 +82,4 @@ def likeliest_header(
 
 def unguarded_frame(frame: pl.LazyFrame) -> pl.LazyFrame:
     raw = {spelled: character for character, spelled in SPELLED.items()}
-    return frame.select(pl.all().str.replace(GUARDED, "${1}").str.replace_many(raw))
+    return frame.with_columns(pl.col(pl.String).str.replace(GUARDED, "${1}").str.replace_many(raw))

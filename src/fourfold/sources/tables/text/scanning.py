@@ -1,35 +1,53 @@
 """Polars in the CSV reader's place, on a file so plain that the two cannot differ."""
 
 import csv
+import math
 import re
 import weakref
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from fourfold.sources.paths import Scratch
+from fourfold.sources.tables.text.blocks import BLOCK, MOST_LINE, BlockFile, whole_lines
 from fourfold.sources.tables.text.records import TOTAL, unguarded_frame
 
-_BLOCK, _MOST_LINE = 1 << 18, 1 << 24
-_QUOTED = re.compile(rb'"[^"\n]*"')
+_CHECKED_AT_ONCE = 1 << 18  # bytes, which stay in the processor's cache
+_QUOTE, _RETURN, _NEWLINE = b'"\r\n'
 
 
-def _scan(path: Path, names: Sequence[str], separator: str, skip: int) -> pl.LazyFrame:
-    """Every cell as text: it is interpreted later, on the distinct values."""
-    return pl.scan_csv(
-        path,
-        has_header=False,
-        separator=separator,
-        skip_lines=skip,
-        schema=dict.fromkeys(names, pl.String),
-        encoding="utf8-lossy",
-        glob=False,
-    )
+@dataclass(frozen=True)
+class _Parser:
+    every: Sequence[str]
+    separator: str
+    has_guards: bool
+
+    def _read(self, block: bytes, names: Sequence[str], numbers: Collection[str]) -> pl.DataFrame:
+        place = {name: at for at, name in enumerate(self.every)}
+        schema = {str(at): pl.Float64 if n in numbers else pl.String for n, at in place.items()}
+        rows = pl.scan_csv(
+            block,
+            has_header=False,
+            separator=self.separator,
+            skip_lines=1,
+            schema=schema,
+            encoding="utf8-lossy",
+        ).select(pl.nth(place[name]).alias(name) for name in names)
+        return (unguarded_frame(rows) if self.has_guards else rows).collect()
+
+    def __call__(
+        self, block: bytes, names: Sequence[str], numbers: Collection[str]
+    ) -> pl.DataFrame:
+        try:
+            return self._read(block, names, numbers)
+        except pl.exceptions.ComputeError:  # some cell is no plain number
+            return self._read(block, names, ())
 
 
 class Spool:
@@ -38,6 +56,7 @@ class Spool:
     def __init__(self) -> None:
         self._scratch = Scratch()
         self._file = self._scratch.path.open("w", encoding="utf-8", errors="replace", newline="")
+        self._file.write("\n")  # as before every block
         self.writer = csv.writer(self._file)
         weakref.finalize(self, self._file.close)
 
@@ -45,9 +64,12 @@ class Spool:
         """Rows that are CSV already."""
         self._file.write(rows)
 
-    def scan(self, names: Sequence[str]) -> pl.LazyFrame:
+    def blocks(self, names: Sequence[str], has_guards: bool = False) -> BlockFile:
         self._file.close()
-        return _scan(self._scratch.path, names, ",", 0)
+        with self._scratch.path.open("rb") as file:
+            edges = [file.seek(1)]
+            deque(whole_lines(file, BLOCK, edges, b'"', math.inf), maxlen=0)
+        return BlockFile(self._scratch.path, names, edges, _Parser(names, ",", has_guards))
 
 
 def _holds(block: bytes, text: bytes) -> bool:
@@ -56,24 +78,29 @@ def _holds(block: bytes, text: bytes) -> bool:
     return bool(((each[:-1] == text[0]) & (each[1:] == text[1])).any()) and text in block
 
 
-def _blocks(file: IO[bytes]) -> Iterator[bytes]:
-    """Whole lines, with a line end on either side."""
-    while block := file.read(_BLOCK):
-        lines = b"\n" + block + file.readline(_MOST_LINE)
-        yield lines if lines.endswith(b"\n") else lines + b"\n"
-
-
 def _one_of(characters: bytes) -> NDArray[np.bool_]:
     return np.isin(np.arange(256), list(characters))
+
+
+def _has_bare_return(block: bytes) -> bool:
+    """One that is neither quoted nor before a newline, and so ends a line only for Python."""
+    each = np.frombuffer(block, np.uint8)
+    bare = np.flatnonzero((each[:-1] == _RETURN) & (each[1:] != _NEWLINE))
+    return bool(len(bare) and (np.flatnonzero(each == _QUOTE).searchsorted(bare) % 2 == 0).any())
 
 
 class _Plainness:
     """Whether each line has exactly the header's cells, and none is empty or a header."""
 
     def __init__(self, separator: bytes, header: bytes, width: int) -> None:
-        self._separator, self._row = separator, separator * (width - 1) + b"\n"
+        self._row = separator * (width - 1) + b"\n"
         self._text_bytes = bytes(set(range(256)) - set(separator + b'"\n'))
+        self._takes_breaks = separator != b"\t"  # in TSV, such a quote may be just text
         self._edges = _one_of(separator + b'"\r\n')
+        self._blank_starts = _one_of(separator + b' "\t\r\n')
+        nothing = b'[ "\r]*+' if separator == b"\t" else b'[ "\r\t]*+'
+        blank = rb"\n(?:%b%b){%d}%b\n" % (nothing, re.escape(separator), width - 1, nothing)
+        self._blank_row = re.compile(blank)
         self._bare_header = header.removeprefix(BOM_UTF8).rstrip(b"\r\n").replace(b'"', b"")
         self._quoted_title = b'"%b"' % max(self._bare_header.split(separator), key=len)
 
@@ -81,10 +108,17 @@ class _Plainness:
         each = np.frombuffer(block, np.uint8)
         quotes = np.flatnonzero(each == ord('"'))
         opens, closes = each[quotes[::2] - 1], each[quotes[1::2] + 1]
-        empty_row = b'\n""' + self._separator + b'""'
-        return bool(self._edges[opens].all() and self._edges[closes].all()) and not (
-            _holds(block, empty_row) or self._has_quoted_header(block)
-        )
+        are_whole = self._edges[opens].all() and self._edges[closes].all()
+        return bool(are_whole) and not self._has_quoted_header(block)
+
+    def _has_idle_row(self, block: bytes) -> bool:
+        """A blank one, or a header again. Most blocks are cleared by how their lines start."""
+        each = np.frombuffer(block, np.uint8)
+        starts = np.bincount(each[1:].compress(each[:-1] == _NEWLINE), minlength=256)
+        if starts[self._blank_starts].any() and self._blank_row.search(block):
+            return True
+        again = (self._bare_header, BOM_UTF8)
+        return any(starts[text[0]] and _holds(block, b"\n" + text) for text in again if text)
 
     def _has_quoted_header(self, block: bytes) -> bool:
         return _holds(block, self._quoted_title) and self._bare_header in block.replace(b'"', b"")
@@ -92,14 +126,16 @@ class _Plainness:
     def holds_for(self, block: bytes) -> bool:
         skeleton, row = block.translate(None, self._text_bytes)[1:], self._row
         if b'"' in skeleton:
-            skeleton = _QUOTED.sub(b"", skeleton.replace(b'""', b""))
-            if not self._quotes_are_whole_cells(block):
+            marks = np.frombuffer(skeleton, np.uint8)
+            is_inside = np.bitwise_xor.accumulate(is_quote := marks == _QUOTE)
+            has_breaks = not self._takes_breaks and (marks[is_inside] == _NEWLINE).any()
+            if is_inside[-1] or has_breaks or not self._quotes_are_whole_cells(block):
                 return False
-        unwanted = [b"\n" + row, b"\n" + self._bare_header]
-        unwanted += [b"\n" + row[:-1] + b"\r"] if b"\r" in block else []
-        unwanted += [b"\n" + BOM_UTF8] if BOM_UTF8[:1] in block else []
+            skeleton = marks[~(is_inside | is_quote)].tobytes()
+        if b"\r" in block and _has_bare_return(block):
+            return False
         is_even = skeleton == row * (len(skeleton) // len(row))
-        return is_even and not any(_holds(block, text) for text in unwanted)
+        return is_even and not self._has_idle_row(block)
 
     def has_guards(self, block: bytes) -> bool:
         if b"<" in block and _holds(block, b"<U+"):
@@ -112,20 +148,22 @@ class _Plainness:
 
 def scan_if_plain(
     path: Path, separator: str, header_line: int, names: list[str]
-) -> pl.LazyFrame | None:
+) -> BlockFile | None:
     """Polars pads and cuts ragged rows in silence, so it reads only files that have none."""
     with path.open("rb") as file:
-        head = [file.readline(_MOST_LINE) for _ in range(header_line)]
+        head = [file.readline(MOST_LINE) for _ in range(header_line)]
         is_odd = any(b"\r" in line[:-2] or not line.endswith(b"\n") for line in head)
         if is_odd or not separator.isascii():
             return None
         plainness = _Plainness(separator.encode(), head[-1], len(names))
-        block, has_guards = b"", False
-        for block in _blocks(file):
+        block, has_guards, edges = b"", False, [file.tell()]
+        for block in whole_lines(file, _CHECKED_AT_ONCE, edges, b'"'):
             if not plainness.holds_for(block):
                 return None
             has_guards = has_guards or plainness.has_guards(block)
-    if TOTAL.search(block[block.rfind(b"\n", 0, -1) :].decode(errors="replace")):
+    last = block.rfind(b"\n", 0, -1)
+    while block.count(b'"', last) % 2:
+        last = block.rfind(b"\n", 0, block.rfind(b'"', 0, last))
+    if TOTAL.match(block[last:].decode(errors="replace").lstrip(f'"\n\t {separator}')):
         return None
-    frame = _scan(path, names, separator, header_line)
-    return unguarded_frame(frame) if has_guards else frame
+    return BlockFile(path, names, edges, _Parser(names, separator, has_guards))

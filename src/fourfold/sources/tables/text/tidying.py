@@ -1,15 +1,17 @@
 """A table from rows of text: titles, gaps, totals and all."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import dropwhile, islice
+
+import polars as pl
 
 from fourfold.errors import InputError, quoted
 from fourfold.sources.dates import TIME_OF_DAY
 from fourfold.sources.guards import unguarded
 from fourfold.sources.tables.columns import refuse_too_wide
 from fourfold.sources.tables.names import is_like_a_key
-from fourfold.sources.tables.table import LazyTable
+from fourfold.sources.tables.table import LazyTable, Shaping
 from fourfold.sources.tables.text.records import (
     HEADER_WITHIN,
     TOTAL,
@@ -17,7 +19,6 @@ from fourfold.sources.tables.text.records import (
     Records,
     is_blank,
     likeliest_header,
-    unguarded_frame,
 )
 from fourfold.sources.tables.text.scanning import Spool
 
@@ -35,18 +36,28 @@ class RecordsTable(LazyTable):
         if is_blank(self._titles):
             raise InputError("the file is empty", "Check that it was saved whole.", records.name)
         refuse_too_wide(len(self._titles), records.name)
-        frame = records.scan(self._header_line, self._names())
-        if frame is None:
+        blocks = records.scan(self._header_line, self._names())
+        if blocks is None:
             self._records = records.reread(self._header_line, len(self._titles)) or records
         self._refuse_first_row()
-        if frame is None:
+        if blocks is None:
             if self._lacks_a_first_title():
                 self._titles = ["", *self._titles]
             self._spool = Spool()
             self._spool.writer.writerows(self._checked_rows())
-            frame = self._spool.scan(self._names())
-            frame = unguarded_frame(frame) if records.is_guarded else frame
-        super().__init__(records.name, frame)
+            blocks = self._spool.blocks(self._names(), records.is_guarded)
+        self._blocks = blocks
+        super().__init__(records.name, blocks.lazy())
+
+    def pieces(
+        self, columns: Mapping[str, str], numbers: Collection[str], shape: Shaping
+    ) -> Iterator[pl.DataFrame]:
+        names = list(dict.fromkeys(columns.values()))
+        as_text = {column for alias, column in columns.items() if alias not in numbers}
+        renamed = [pl.nth(names.index(column)).alias(alias) for alias, column in columns.items()]
+        return self._blocks.frames(
+            names, set(names) - as_text, lambda rows: shape(rows.lazy().select(renamed)).collect()
+        )
 
     def _names(self) -> list[str]:
         is_guarded = self._records.is_guarded

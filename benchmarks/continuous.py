@@ -1,0 +1,150 @@
+"""Scores that are all distinct, as models give them: beside a peer and the floor, and in bulk.
+
+python -m benchmarks.continuous [files] [frame] [growth] [small]
+"""
+
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import fourfold as ff
+from benchmarks.measuring import FOURFOLD, best, python
+
+WORDS = pl.Series(["ham", "spam"])
+COLUMNS = ".select('truth', 'verdict', 'score').collect()"
+PEER = (
+    "import polars as pl, rapidstats.metrics as m; d = pl.{reader}({path!r})" + COLUMNS + "; "
+    "t = d['truth'] == 'spam'; m.confusion_matrix(t, d['verdict'] == 'spam'); "
+    "m.average_precision(t, d['score']); print(m.roc_auc(t, d['score']))"
+)
+FLOOR = (
+    "import polars as pl, numpy as np; d = pl.{reader}({path!r})" + COLUMNS + "; "
+    "np.sort(d['score'].to_numpy())"
+)
+# The work, its rows, its file, and how Polars writes and reads that.
+FILES = [
+    ("Parquet, 10 million rows", 10**7, "a.parquet", "write_parquet", "scan_parquet"),
+    ("CSV, 10 million rows", 10**7, "a.csv", "write_csv", "scan_csv"),
+    ("JSON Lines, 3 million rows", 3 * 10**6, "a.jsonl", "write_ndjson", "scan_ndjson"),
+    ("CSV with quoted line breaks, 3 million rows", 3 * 10**6, "text.csv", "write_csv", "scan_csv"),
+]
+
+
+def results(rows, filters=("",), groups=0):
+    random = np.random.default_rng(1)
+    truth = random.random(rows) < 1 / 3
+    columns = {"truth": WORDS.gather(truth * 1)}
+    for name in filters:
+        score = 1 / (1 + np.exp(1.5 - truth * 3 - random.normal(size=rows)))
+        columns |= {f"{name}verdict": WORDS.gather((score >= 0.5) * 1), f"{name}score": score}
+    return pl.DataFrame(columns | ({"group": np.arange(rows) % groups} if groups else {}))
+
+
+def _header(*titles):
+    print(f"\n| {' | '.join(titles)} |\n|---|{'--:|' * (len(titles) - 1)}")
+
+
+def _row(*cells):
+    shown = (f"{cell:.2f}" if isinstance(cell, float) else cell for cell in cells)
+    print(f"| {' | '.join(shown)} |", flush=True)
+
+
+def _timed(work, times=3):
+    def once():
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(times))
+
+
+def files(folder):
+    _header("Whole process", "fourfold, s", "Peer, s", "Speed", "Floor, s", "MB", "Peer's MB")
+    for work, rows, name, writer, reader in FILES:
+        table, path = results(rows), str(folder / name)
+        if "text" in name:
+            text = pl.format('Dear reader {},\nyou have won, "really".', pl.int_range(rows))
+            table = table.with_columns(text=text)
+        getattr(table, writer)(path)
+        ours = best([*FOURFOLD, "report", path, "--json"], 5)
+        peer, floor = (best(python(x.format(reader=reader, path=path)), 5) for x in (PEER, FLOOR))
+        area = json.loads(ours.output)["filters"]["filter"]["measures"]["auc"]["value"]
+        assert abs(area - float(peer.output)) < 1e-6
+        seconds = ours.seconds, peer.seconds, peer.seconds / ours.seconds, floor.seconds
+        _row(work, *seconds, f"{ours.megabytes:,.0f}", f"{peer.megabytes:,.0f}")
+
+
+def frame(_folder):
+    from rapidstats.metrics import roc_auc
+
+    table = results(10**7).drop("verdict")
+    ours = _timed(lambda: ff.evaluate(data=table)["auc"])
+    peer = _timed(lambda: roc_auc(table["truth"] == "spam", table["score"]))
+    floor = _timed(lambda: np.sort(table["score"].to_numpy()))
+    _row(
+        "AUC of a Polars frame of 10 million rows, in the process",
+        ours,
+        peer,
+        peer / ours,
+        floor,
+        "",
+        "",
+    )
+
+
+def _accumulated(batches):
+    running = ff.Accumulator()
+    for truth, score in batches:
+        running.update(truth, score=score)
+    return running.result()["auc"]
+
+
+def _against(work, ours, other, theirs):
+    _row(work, ours, other, theirs, ours / theirs)
+
+
+def _report(*arguments):
+    return best([*FOURFOLD, "report", *arguments]).seconds
+
+
+def growth(folder):
+    _header("Work", "Seconds", "Against", "Seconds", "Ratio")
+    slices = results(10**7).iter_slices(10_000)
+    batches = [((b["truth"] == "spam").to_numpy(), b["score"].to_numpy()) for b in slices]
+    each = [ff.evaluate(truth, score=score) for truth, score in batches]
+    for name, work in (
+        ("`sum()`", lambda n: sum(each[:n])["auc"]),
+        ("`Accumulator`", lambda n: _accumulated(batches[:n])),
+    ):
+        many, few = (_timed(lambda n=n, work=work: work(n)) for n in (1000, 100))
+        _against(f"{name} of 1,000 batches of 10,000", many, "100 batches", few)
+    results(10**6, groups=1000).write_csv(path := folder / "groups.csv")
+    for form in ([], ["--json"]):
+        work = f"`{' '.join(['--by', *form])}`, 1,000 groups in a million rows"
+        _against(work, _report(path, "--by", "group", *form), "no groups", _report(path, *form))
+    results(10**6, [f"f{n}_" for n in range(30)]).write_csv(path := folder / "wide.csv")
+    read = best(python(f"import polars as pl; pl.read_csv({str(path)!r})")).seconds
+    _against("`report` of 30 filters on a million rows", _report(path), "one read by Polars", read)
+
+
+def small(folder):
+    results(100, [f"f{n}_" for n in range(100)]).write_csv(path := folder / "filters.csv")
+    for flags in ([], ["--baseline", "f0"], ["--json"]):
+        ours = best([*FOURFOLD, "compare", path, *flags]).seconds
+        work = f"`{' '.join(['compare', *flags[:1]])}` of 100 filters on 100 rows"
+        _against(work, ours, "their report", _report(path))
+    results(20_000, groups=10_000).write_csv(path := folder / "pairs.csv")
+    ours = _report(path, "--by", "group", "--json")
+    _against("`--by --json`, 10,000 groups of two rows", ours, "no groups", _report(path))
+
+
+if __name__ == "__main__":
+    for measure in (files, frame, growth, small):
+        if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as scratch:
+                measure(Path(scratch))

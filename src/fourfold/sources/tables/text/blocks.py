@@ -1,0 +1,90 @@
+"""A file of text in blocks of whole rows, which every core parses. Few are in memory at once."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import IO, TypeVar
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+BLOCK, MOST_LINE, _MOST_THREADS = 1 << 22, 1 << 24, 8
+_Given = TypeVar("_Given")
+_Made = TypeVar("_Made")
+# From a block, and which columns. All are text, but for those that may be read as numbers.
+Parse = Callable[[bytes, Sequence[str], Collection[str]], pl.DataFrame]
+
+
+def in_threads(work: Callable[[_Given], _Made], given: Iterable[_Given]) -> Iterator[_Made]:
+    """In order, and unlike `Executor.map` never far ahead."""
+    threads, waiting = min(pl.thread_pool_size(), _MOST_THREADS), deque[Future[_Made]]()
+    with ThreadPoolExecutor(threads) as pool:
+        for each in given:
+            waiting.append(pool.submit(work, each))
+            if len(waiting) > threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def whole_lines(
+    file: IO[bytes], size: int, edges: list[int], quote: bytes = b"", most: float = MOST_LINE
+) -> Iterator[bytes]:
+    """Each with a line end on either side, and its end added to the `edges`.
+
+    None ends between two quotes, unless it would take the `most` bytes more.
+    """
+    longest = -1 if math.isinf(most) else int(most)
+    while block := file.read(size):
+        parts = [b"\n", block, file.readline(longest)]
+        is_open = bool(quote) and sum(part.count(quote) for part in parts if quote in part) % 2
+        stop = file.tell() + most
+        while is_open and file.tell() < stop and (line := file.readline(longest)):
+            parts.append(line)
+            is_open ^= line.count(quote) % 2
+        edges.append(file.tell())
+        lines = b"".join(parts)
+        yield lines if lines.endswith(b"\n") else lines + b"\n"
+
+
+@dataclass(frozen=True)
+class BlockFile:
+    path: Path
+    names: Sequence[str]
+    edges: Sequence[int]  # where rows start, and the end
+    parse: Parse
+
+    def _spans(self) -> Iterator[tuple[int, int]]:
+        kept = {edge // BLOCK: edge for edge in reversed(self.edges)}
+        return pairwise(sorted({*kept.values(), self.edges[-1]}))
+
+    def frames(
+        self,
+        names: Sequence[str],
+        numbers: Collection[str] = (),
+        then: Callable[[pl.DataFrame], pl.DataFrame] = lambda frame: frame,
+    ) -> Iterator[pl.DataFrame]:
+        def read(span: tuple[int, int]) -> pl.DataFrame:
+            with self.path.open("rb") as file:
+                # From a line end, or Polars could take a row for the mark of a compressed file.
+                file.seek(start := max(span[0] - 1, 0))
+                block = file.read(span[1] - start)
+            return then(self.parse(block, names, numbers))
+
+        return in_threads(read, self._spans())
+
+    def lazy(self) -> pl.LazyFrame:
+        def source(
+            names: list[str] | None, wanted: pl.Expr | None, most: int | None, _: int | None
+        ) -> Iterator[pl.DataFrame]:
+            for frame in self.frames(names or self.names):
+                frame = frame if most is None else frame.head(most)
+                yield frame if wanted is None else frame.filter(wanted)
+                if most is not None and not (most := most - len(frame)):
+                    return
+
+        return register_io_source(source, schema=dict.fromkeys(self.names, pl.String))

@@ -1,0 +1,120 @@
+"""Polars in the JSON reader's place, on lines so alike that the two cannot differ.
+
+Polars would turn a value of another type into null, or cut 1.5 to 1, in silence. So the first
+lines give a pattern, and every line must fit it.
+"""
+
+import json
+import re
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fourfold.sources.tables.text.blocks import BLOCK, BlockFile, in_threads, whole_lines
+from fourfold.sources.tables.text.records import TOTAL, as_cell
+
+_MOST_KEYS = 200
+_ESCAPE = (
+    r'\\(?:["\\/bfnrt]|u(?:[0-9a-ce-fA-CE-F][[:xdigit:]]{3}|[dD][0-7][[:xdigit:]]{2}'
+    r"|[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}))"
+)
+_REST_OF_TEXT = rf'(?:[^"\\\x00-\x1f]|{_ESCAPE})*"'
+_TEXT, _FILLED_TEXT = '"' + _REST_OF_TEXT, r'"[!#-\[\]-~]' + _REST_OF_TEXT
+_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE](?:-[0-9]{1,3}|\+?[0-9]{1,2}))?"
+_SCALAR = f"(?:{_TEXT}|{_NUMBER}|true|false|null)"
+
+
+def json_cell(value: object) -> str:
+    """JSON has one kind of number, so 1.0 is 1."""
+    return as_cell(value).removesuffix(".0") if isinstance(value, float) else as_cell(value)
+
+
+def _holding(value: str) -> str:
+    pair = f"{_TEXT}: ?{value}"
+    return rf"(?:{_SCALAR}|\[(?:{value}(?:, ?{value})*)?]|\{{(?:{pair}(?:, ?{pair})*)?\}})"
+
+
+_PATTERNS: dict[Any, str] = {
+    pl.String: _TEXT,
+    pl.Boolean: "true|false",
+    pl.Int64: "0|-?[1-9][0-9]{0,17}",
+    pl.Float64: _NUMBER,
+    pl.Object: _holding(_holding(_SCALAR)),  # only Python reads these
+}
+
+
+def _kind(values: Sequence[Any]) -> Any:
+    kinds = set(map(type, values)) - {type(None)}
+    known: dict[Any, set[type]] = {
+        pl.String: {str},
+        pl.Boolean: {bool},
+        pl.Int64: {int},
+        pl.Float64: {int, float},
+    }
+    return next((kind for kind, own in known.items() if kinds <= own), pl.Object)
+
+
+def _pattern(kinds: Mapping[str, Any], spelled: Mapping[str, str], filled: str) -> str:
+    """Keys keep their order. The first is always there, and one is never blank."""
+    pairs: list[str] = []
+    for key, kind in kinds.items():
+        value = f"{_PATTERNS[kind]}|null"
+        if key == filled:
+            value = _FILLED_TEXT if kind == pl.String else _PATTERNS[kind]
+        pair = f"{', ?' if pairs else ''}{pl.escape_regex(spelled[key])}: ?(?:{value})"
+        pairs.append(pair if key == filled or not pairs else f"(?:{pair})?")
+    return rf"\A\n(?:\{{{''.join(pairs)}\}}\r?\n)*\z"
+
+
+def _parse(
+    kinds: Mapping[str, Any], block: bytes, names: Sequence[str], numbers: Collection[str]
+) -> pl.DataFrame:
+    schema = {name: kinds[name] for name in names}
+    if pl.Object in schema.values():
+        rows = [json.loads(line) for line in block.split(b"\n") if line]
+        cells = {name: [json_cell(row.get(name)) or None for row in rows] for name in names}
+        return pl.DataFrame(cells, dict.fromkeys(names, pl.String))
+
+    def as_wanted(column: pl.Series) -> pl.Series:
+        if column.dtype == pl.Boolean:
+            return column.replace_strict({True: "True", False: "False"}, return_dtype=pl.String)
+        if column.dtype == pl.String:
+            return column.replace("", None) if (column == "").any() else column
+        if column.name in numbers:
+            return column.cast(pl.Float64)
+        return column.cast(pl.String).str.strip_suffix(".0")
+
+    return pl.DataFrame([as_wanted(column) for column in pl.read_ndjson(block, schema=schema)])
+
+
+def blocks_if_alike(path: Path, first: Sequence[Mapping[str, Any]]) -> BlockFile | None:
+    names = list({key: None for row in first for key in row})
+    if len(names) > _MOST_KEYS or not all(re.fullmatch(r"[^^*].*", name) for name in names):
+        return None  # Polars would take such a name for a pattern
+    kinds = {name: _kind([row.get(name) for row in first]) for name in names}
+    are_filled = (
+        name
+        for name, kind in kinds.items()
+        if kind != pl.Object and all(re.match("[!-~]", as_cell(row.get(name))) for row in first)
+    )
+    if not (filled := next(are_filled, None)):
+        return None
+    spelled = {name: json.dumps(name) for name in names}
+    pattern, edges = _pattern(kinds, spelled, filled), [0]
+    as_header = f": ?{pl.escape_regex(spelled[filled])}"
+
+    def fits(block: bytes) -> bool:
+        text = pl.Series([block]).cast(pl.String, strict=False).str
+        return bool(text.contains(pattern, strict=False)[0]) and not text.contains(as_header)[0]
+
+    with path.open("rb") as file:
+        if not all(in_threads(fits, whole_lines(file, BLOCK, edges))):
+            return None
+        file.seek(max(edges[-1] - 4096, 0))
+        last = file.read().rstrip().rpartition(b"\n")[2].decode(errors="replace")
+    if re.search(rf'(?i): ?"(?:{TOTAL.pattern})\s*"', last):
+        return None
+    return BlockFile(path, names, edges, partial(_parse, kinds))

@@ -1,0 +1,192 @@
+"""However a table is read and counted, it gives the same result or the same error."""
+
+import csv
+import io
+import json
+from contextlib import ExitStack
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import Phase, example, given, settings
+from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+import fourfold as ff
+from fourfold.sources.files import File
+from fourfold.sources.tables.formats import Opening, table_of
+from fourfold.sources.tables.text import blocks
+from tests.support import cells, close
+
+TABLES = "fourfold.sources.tables."
+IN_TINY_PIECES = {
+    "counting.FEW_ROWS": 2,
+    "cells._ROWS_SEEN": 2,
+    "table._AT_ONCE": 3,
+    "json_tables._ROWS_SEEN": 2,
+    "text.blocks.BLOCK": 40,
+    "text.json_lines.BLOCK": 40,
+    "text.scanning.BLOCK": 40,
+    "text.scanning._CHECKED_AT_ONCE": 20,
+}
+PATHS = {
+    "by Python, as text, and merged": {
+        "text.delimited.scan_if_plain": lambda *_: None,
+        "json_tables.blocks_if_alike": lambda *_: None,
+        "table.with_plain_numbers": lambda rows, names: None if names else rows,
+        "counting._may_repeat": lambda _: True,
+    },
+    "as usual": {},
+    "in tiny pieces": IN_TINY_PIECES,
+    "never merged": IN_TINY_PIECES | {"counting._may_repeat": lambda _: False},
+}
+
+
+def alike_on_every_path(work):
+    found = {}
+    for name, changes in PATHS.items():
+        with ExitStack() as stack:
+            for target, value in changes.items():
+                stack.enter_context(patch(TABLES + target, value))
+            try:
+                found[name] = work()
+            except ff.InputError as error:
+                found[name] = str(error)
+    first = next(iter(found.values()))
+    assert found == dict.fromkeys(found, first)
+    return first
+
+
+def mostly(usual, *odd):
+    return st.integers(0, 29).flatmap(lambda n: st.sampled_from(odd) if n == 17 else usual)
+
+
+QUICK = (Phase.explicit, Phase.generate)  # shrinking these takes minutes
+ROWS = st.lists(
+    st.fixed_dictionaries(
+        {
+            "truth": mostly(st.sampled_from(["spam", "ham", "Ham"]), None, "", "truth", "total"),
+            "verdict": mostly(st.sampled_from(["spam", "ham", None]), "verdict", "'=x", True, 1),
+            "score": mostly(
+                st.floats(-1e9, 1e9) | st.sampled_from([0, 1, 2.5, None]),
+                *("NA", "0,5", "high", " 1.5", "1.5 ", "5%", "1e999", "-inf", "nan", "0x1", "1_0"),
+            ),
+            "team": st.sampled_from([1, 2]),
+            "text": mostly(st.text('a,"\n\r é😀', max_size=5), ["a", 1], {"a": [None]}, "\ud800"),
+        }
+    ),
+    min_size=1,
+    max_size=14,
+)
+OPTIONS = st.sampled_from([{}, {"by": "team"}, {"decimals": 1}, {"count": "team"}, {"by": "text"}])
+
+
+@settings(max_examples=30, phases=QUICK)
+@given(ROWS, OPTIONS, st.sampled_from(["csv", "crlf", "jsonl"]))
+def test_files_of_text(tmp_path, rows, options, form):
+    text = io.StringIO()
+    if form == "jsonl":
+        text.writelines(f"{json.dumps(row)}\n" for row in rows)
+    else:
+        writer = csv.writer(text, lineterminator="\r\n" if form == "crlf" else "\n")
+        writer.writerows([rows[0], *map(dict.values, rows)])
+    (path := tmp_path / "table").write_bytes(text.getvalue().encode(errors="replace"))
+    alike_on_every_path(lambda: ff.evaluate(data=path, **options).to_dict())
+
+
+@settings(max_examples=10, phases=QUICK)
+@given(ROWS, OPTIONS.filter(lambda options: options.get("by") != "text"))
+def test_parquet_and_frames(tmp_path, rows, options):
+    table = pl.DataFrame(
+        [{**row, "text": ""} for row in rows], strict=False, infer_schema_length=None
+    )
+    table.write_parquet(path := tmp_path / "table.parquet")
+    for data in (path, table, table.lazy(), table.to_pandas()):
+        alike_on_every_path(lambda data=data: ff.evaluate(data=data, **options).to_dict())
+
+
+def cells_of(path):
+    table = table_of(File(path), Opening())
+    names = {str(at): name for at, name in enumerate(table.header.names)}
+    rows = table.lazy(names).collect().rows()
+    return table.header.names, [[(cell or "").lstrip(" ") for cell in row] for row in rows]
+
+
+CELLS = mostly(
+    st.sampled_from(["a", "", '"a,b"', '"a\nb"', '"a\r\n"', '"a""b"', '""', '"\r"', "x^", " a"]),
+    *('a"', '"a"b', "a\rb", '"a', ' "a"', "a,a", "\n", "Total", "truth,verdict,text"),
+)
+
+
+@settings(max_examples=80, phases=QUICK)
+@given(st.lists(st.tuples(CELLS, CELLS, CELLS), min_size=1, max_size=8), st.sampled_from(",\t"))
+@example([("a", "a", "a"), (" ", "", '""')], ",")
+@example([("a", "a\rb", "a")], ",")
+@example([("a", "a", "a"), ("Total", "1", '"\n"')], ",")
+def test_polars_splits_delimited_text_as_python_does(tmp_path, rows, separator):
+    text = "".join(f"{','.join(row)}\n" for row in [("truth", "verdict", "text"), *rows])
+    (path := tmp_path / "table").write_bytes(text.replace(",", separator).encode())
+    alike_on_every_path(lambda: cells_of(path))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(
+            f'{{"truth":"ham","n":{n}}}'
+            for n in ("1.5", '"1"', "true", "01", "1" * 30, "NaN", "[1]")
+        ),
+        '{"truth":"ham","n":1,"n":2}',
+        '{"n":1,"truth":"ham"}',
+        '{"truth":"ham","new":1}',
+        '{"truth":null,"n":null}',
+        '{"truth":"truth","n":"n"}',
+        '{"truth":"Total","n":7}',
+        '{"truth":"ham","n":1}{"truth":"ham","n":1}',
+        '{"truth":"ham","n":1,}',
+        '{"truth":"h\\ud800m"}',
+        '{"truth":"h\\u00e4m\\ud83d\\ude00\\n"}',
+        "[1]",
+        "",
+    ],
+)
+def test_polars_reads_json_lines_as_python_does(write, line):
+    path = write('{"truth":"spam","n":1}\n' * 3 + f"{line}\n")
+    alike_on_every_path(lambda: cells_of(path))
+
+
+@pytest.fixture(scope="module")
+def large():
+    random = np.random.default_rng(1)
+    truth = random.random(300_000) < 0.4
+    score = np.append(truth[:-50] + random.normal(size=299_950), np.zeros(50))
+    words = pl.Series(["ham", "spam"])
+    return pl.DataFrame(
+        {"truth": words.gather(truth * 1), "verdict": words.gather((score > 0) * 1), "score": score}
+    ).with_columns(text=pl.lit('a, "b"\nc'))
+
+
+@pytest.mark.parametrize("writer", ["write_csv", "write_ndjson", "write_parquet", "to_pandas"])
+def test_many_distinct_scores_agree_with_scikit_learn(large, tmp_path, monkeypatch, writer):
+    monkeypatch.setattr(TABLES + "text.tidying.Spool", None)  # nothing is parsed by Python
+    data = large.to_pandas() if writer == "to_pandas" else tmp_path / "table"
+    if not isinstance(data, pd.DataFrame):
+        getattr(large, writer)(data)
+    result, truth = ff.evaluate(data=data), (large["truth"] == "spam").to_numpy()
+    assert cells(result)[:2] == tuple(
+        np.sum((large["score"] > 0).to_numpy() & t) for t in (truth, ~truth)
+    )
+    assert result["auc"].value == close(roc_auc_score(truth, large["score"]), 1e-12)
+    assert result["ap"].value == close(average_precision_score(truth, large["score"]), 1e-12)
+
+
+def test_many_filters_are_read_at_once(write, monkeypatch):
+    readings, frames = [], blocks.BlockFile.frames
+    monkeypatch.setattr(
+        blocks.BlockFile, "frames", lambda *given: readings.append(given[1]) or frames(*given)
+    )
+    path = write("truth,a_score,b_score,c_verdict\nspam,2,1,spam\nham,1,2,ham\n")
+    assert len(ff.tune(data=path).filters) == 2
+    assert readings == [["truth", "a_score", "b_score"]]
