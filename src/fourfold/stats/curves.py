@@ -1,6 +1,6 @@
 """Summaries of the ROC and precision-recall curves, with limits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,8 +8,9 @@ from fourfold.stats.proportions import Limits, allowed_errors, beta_quantile, cl
 from fourfold.stats.ranking import Ranking
 from fourfold.tally.rows import CACHE_SIZED, Floats, pieces
 
-# From the spam and ham at each step, highest first: a value and its delta-method variance.
-Summary = Callable[[Floats, Floats], tuple[float, float]]
+Step = tuple[float, float]  # an amount of spam, and one of ham
+# With one more step above all the others, and one below: a value and its delta-method variance.
+Summary = Callable[[Step, Step], tuple[float, float]]
 
 
 def area(spam: Floats, ham: Floats) -> Floats:
@@ -48,20 +49,16 @@ def _from_here_down(values: Floats) -> Floats:
     return values[::-1].cumsum()[::-1]
 
 
-def _flagged_in_pieces(
-    spam: Floats, ham: Floats
-) -> Iterator[tuple[Floats, Floats, Floats, Floats]]:
-    """From the lowest piece up: its spam and its ham, and each one's total from the very top."""
-    tp, fp = spam.sum(), ham.sum()
-    for part in reversed(list(pieces(len(spam)))):
-        own = spam[part].cumsum(), ham[part].cumsum()
-        tp, fp = tp - own[0][-1], fp - own[1][-1]
-        yield spam[part], ham[part], own[0] + tp, own[1] + fp
-
-
-def average_precision_and_variance(spam: Floats, ham: Floats) -> tuple[float, float]:
-    m, terms, by_spam, by_ham = spam.sum(), [], np.zeros(1), np.zeros(1)
-    for own_spam, own_ham, tp, fp in _flagged_in_pieces(spam, ham):
+def average_precision_and_variance(
+    spam: Floats, ham: Floats, top: Step, bottom: Step
+) -> tuple[float, float]:
+    """A piece at a time, from the lowest up."""
+    rising = [(spam[part], ham[part]) for part in pieces(len(spam))][::-1]
+    above = np.array([spam.sum(), ham.sum()]) + top + bottom
+    m, terms, by_spam, by_ham = above[0], [], np.zeros(1), np.zeros(1)
+    for own_spam, own_ham in (np.c_[bottom].T, *rising, np.c_[top].T):
+        above = above - (own_spam.sum(), own_ham.sum())
+        tp, fp = own_spam.cumsum() + above[0], own_ham.cumsum() + above[1]
         flagged = np.maximum(tp + fp, 1)
         precision, weight = tp / flagged, own_spam / flagged**2
         by_spam = _from_here_down(weight * fp) + by_spam[0]
@@ -75,7 +72,17 @@ def average_precision_and_variance(spam: Floats, ham: Floats) -> tuple[float, fl
     return value, float((spreads.sum() + sizes @ (means - value) ** 2) / m**2)
 
 
-def mean_catch_and_variance(spam: Floats, ham: Floats, most_fpr: float) -> tuple[float, float]:
+def with_runs_merged(spam: Floats, ham: Floats) -> tuple[Floats, Floats]:
+    """Steps of spam alone that follow each other are one side of the ROC curve."""
+    has_ham = ham > 0
+    starts = np.flatnonzero(np.append(True, has_ham[1:] | has_ham[:-1]))
+    return np.add.reduceat(spam, starts), ham[starts]
+
+
+def mean_catch_and_variance(
+    spam: Floats, ham: Floats, most_fpr: float, top: Step, bottom: Step
+) -> tuple[float, float]:
+    spam, ham = (np.r_[top[at], side, bottom[at]] for at, side in enumerate((spam, ham)))
     m, n = spam.sum(), ham.sum()
     width = most_fpr * n
     end = steps_to_reach(ham, width)  # those past it do not count
@@ -93,15 +100,11 @@ def mean_catch_and_variance(spam: Floats, ham: Floats, most_fpr: float) -> tuple
     return value, float(spam_spread / m**2 + max(ham_spread, 0))
 
 
-def with_padded_limits(summary: Summary, ranking: Ranking, level: float) -> tuple[float, Limits]:
+def with_padded_limits(summary: Summary, level: float) -> tuple[float, Limits]:
     """Limits as if a ham topped every score and a spam came last, or the reverse."""
-    spam, ham = (np.pad(counts, 1) for counts in ranking.corners)
-    value, _ = summary(spam, ham)
-    ham[0] = spam[-1] = 1
-    low = beta_quantile(*summary(spam, ham), tail(level))
-    ham[0] = spam[-1] = 0
-    spam[0] = ham[-1] = 1
-    return value, (low, beta_quantile(*summary(spam, ham), 1 - tail(level)))
+    low = beta_quantile(*summary((0, 1), (1, 0)), tail(level))
+    high = beta_quantile(*summary((1, 0), (0, 1)), 1 - tail(level))
+    return summary((0, 0), (0, 0))[0], (low, high)
 
 
 def allowed_ham(ham: float, fpr: float) -> float:

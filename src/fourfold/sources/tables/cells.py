@@ -5,7 +5,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from fourfold.errors import InputError, named, quoted
 from fourfold.judging.vocabulary import MISSING
@@ -20,25 +19,24 @@ _NO_SCORE = [*MISSING, "none"]
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+$"
 
 
-def _coded_by_comparing(cells: pl.Series) -> tuple[pl.Series, NDArray[np.uint8]] | None:
-    """Where the first rows show all of a few values, this is ten times as fast as hashing."""
-    values = cells.head(_ROWS_SEEN).drop_nulls().unique()
-    if len(cells) <= _ROWS_SEEN or len(values) > _FEW_VALUES or cells.dtype.is_float():
-        return None
-    codes, left = np.full(len(cells), len(values), np.uint8), cells.count()
-    for at, value in enumerate(values):
-        is_it = cells.eq_missing(value)
-        codes -= is_it.to_numpy().view(np.uint8) * np.uint8(len(values) - at)
-        left -= int(is_it.sum())
-    return None if left else (values, codes)
-
-
 def coded(cells: pl.Series) -> Coded:
     """The labels are text, in order, and the last is None."""
-    if found := _coded_by_comparing(cells):
-        few = _coded_by_hashing(found[0].extend_constant(None, 1))
-        return Coded(few.labels, few.codes.take(found[1]))
-    return _coded_by_hashing(cells)
+    return _coded_by_comparing(cells) or _coded_by_hashing(cells)
+
+
+def _coded_by_comparing(cells: pl.Series) -> Coded | None:
+    """Where the first rows show all of a few values, this is ten times as fast as hashing."""
+    if len(cells) <= _ROWS_SEEN or cells.dtype.is_float():
+        return None
+    if len(values := cells.head(_ROWS_SEEN).drop_nulls().unique()) > _FEW_VALUES:
+        return None
+    few, left = _coded_by_hashing(values), cells.count()
+    codes = np.full(len(cells), none := len(few.labels) - 1, np.int8)
+    for value, code in zip(values, few.codes, strict=True):
+        is_it = cells.eq_missing(value).rechunk()
+        codes -= is_it.to_numpy().view(np.int8) * (none - code)
+        left -= int(is_it.sum())
+    return None if left else Coded(few.labels, codes)
 
 
 def _coded_by_hashing(cells: pl.Series) -> Coded:

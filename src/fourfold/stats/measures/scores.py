@@ -51,14 +51,17 @@ def _standardised(catch: Any, fpr: float) -> Any:
 def _partial_auc(ranking: Ranking, level: float, _: str, fpr: float) -> Interval | None:
     if fpr * ranking.ham.total < _ENOUGH_IN_WINDOW:
         return None
-    summary = partial(curves.mean_catch_and_variance, most_fpr=fpr)
-    catch, limits = curves.with_padded_limits(summary, ranking, level)
+    summary = partial(
+        curves.mean_catch_and_variance, *curves.with_runs_merged(*ranking.corners), fpr
+    )
+    catch, limits = curves.with_padded_limits(summary, level)
     value, low, high = (_standardised(x, fpr) for x in (catch, *limits))
     return Interval(value, low, high, "padded delta")
 
 
 def _average_precision(ranking: Ranking, level: float, _: str) -> Interval:
-    value, limits = curves.with_padded_limits(curves.average_precision_and_variance, ranking, level)
+    summary = partial(curves.average_precision_and_variance, *ranking.corners)
+    value, limits = curves.with_padded_limits(summary, level)
     return Interval(value, *limits, "padded delta")
 
 

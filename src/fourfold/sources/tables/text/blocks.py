@@ -1,6 +1,5 @@
 """A file of text in blocks of whole rows, which every core parses. Few are in memory at once."""
 
-import math
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import IO, TypeVar
 
+import numpy as np
 import polars as pl
 from polars.io.plugins import register_io_source
 
@@ -31,21 +31,23 @@ def in_threads(work: Callable[[_Given], _Made], given: Iterable[_Given]) -> Iter
             yield waiting.popleft().result()
 
 
+def _quotes_in(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))) if b'"' in text else 0
+
+
 def whole_lines(
-    file: IO[bytes], size: int, edges: list[int], quote: bytes = b"", most: float = MOST_LINE
+    file: IO[bytes], size: int, edges: list[int], *, quoted: bool = False, most: int = MOST_LINE
 ) -> Iterator[bytes]:
     """Each with a line end on either side, and its end added to the `edges`.
 
-    None ends between two quotes, unless it would take the `most` bytes more.
+    If cells can be `quoted`, none ends inside one, unless it would take the `most` bytes more.
     """
-    longest = -1 if math.isinf(most) else int(most)
     while block := file.read(size):
-        parts = [b"\n", block, file.readline(longest)]
-        is_open = bool(quote) and sum(part.count(quote) for part in parts if quote in part) % 2
-        stop = file.tell() + most
-        while is_open and file.tell() < stop and (line := file.readline(longest)):
+        parts, stop = [b"\n", block, file.readline(most)], file.tell() + most
+        is_open = quoted and (_quotes_in(block) + parts[-1].count(b'"')) % 2
+        while is_open and file.tell() < stop and (line := file.readline(most)):
             parts.append(line)
-            is_open ^= line.count(quote) % 2
+            is_open ^= line.count(b'"') % 2
         edges.append(file.tell())
         lines = b"".join(parts)
         yield lines if lines.endswith(b"\n") else lines + b"\n"

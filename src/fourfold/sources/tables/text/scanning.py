@@ -1,7 +1,6 @@
 """Polars in the CSV reader's place, on a file so plain that the two cannot differ."""
 
 import csv
-import math
 import re
 import weakref
 from codecs import BOM_UTF8
@@ -15,10 +14,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fourfold.sources.paths import Scratch
-from fourfold.sources.tables.text.blocks import BLOCK, MOST_LINE, BlockFile, whole_lines
+from fourfold.sources.tables.text.blocks import BLOCK, MOST_LINE, BlockFile, in_threads, whole_lines
 from fourfold.sources.tables.text.records import TOTAL, unguarded_frame
+from fourfold.tally.rows import Ints
 
-_CHECKED_AT_ONCE = 1 << 18  # bytes, which stay in the processor's cache
+_CHECKED_AT_ONCE = 1 << 19  # bytes, which stay in the processor's cache
+_Bytes = NDArray[np.uint8]
 _QUOTE, _RETURN, _NEWLINE = b'"\r\n'
 
 
@@ -68,7 +69,7 @@ class Spool:
         self._file.close()
         with self._scratch.path.open("rb") as file:
             edges = [file.seek(1)]
-            deque(whole_lines(file, BLOCK, edges, b'"', math.inf), maxlen=0)
+            deque(whole_lines(file, BLOCK, edges, quoted=True, most=1 << 40), maxlen=0)
         return BlockFile(self._scratch.path, names, edges, _Parser(names, ",", has_guards))
 
 
@@ -82,60 +83,56 @@ def _one_of(characters: bytes) -> NDArray[np.bool_]:
     return np.isin(np.arange(256), list(characters))
 
 
-def _has_bare_return(block: bytes) -> bool:
-    """One that is neither quoted nor before a newline, and so ends a line only for Python."""
-    each = np.frombuffer(block, np.uint8)
-    bare = np.flatnonzero((each[:-1] == _RETURN) & (each[1:] != _NEWLINE))
-    return bool(len(bare) and (np.flatnonzero(each == _QUOTE).searchsorted(bare) % 2 == 0).any())
-
-
 class _Plainness:
-    """Whether each line has exactly the header's cells, and none is empty or a header."""
+    """Whether each line has exactly the header's cells, and none is blank or a header.
+
+    It is all NumPy, which leaves the interpreter free for other threads.
+    """
 
     def __init__(self, separator: bytes, header: bytes, width: int) -> None:
-        self._row = separator * (width - 1) + b"\n"
-        self._text_bytes = bytes(set(range(256)) - set(separator + b'"\n'))
-        self._takes_breaks = separator != b"\t"  # in TSV, such a quote may be just text
+        self._separator, self._width = ord(separator), width
         self._edges = _one_of(separator + b'"\r\n')
-        self._blank_starts = _one_of(separator + b' "\t\r\n')
+        self._blanks = _one_of(separator + b' "\t\r\n')
         nothing = b'[ "\r]*+' if separator == b"\t" else b'[ "\r\t]*+'
         blank = rb"\n(?:%b%b){%d}%b\n" % (nothing, re.escape(separator), width - 1, nothing)
         self._blank_row = re.compile(blank)
         self._bare_header = header.removeprefix(BOM_UTF8).rstrip(b"\r\n").replace(b'"', b"")
         self._quoted_title = b'"%b"' % max(self._bare_header.split(separator), key=len)
 
-    def _quotes_are_whole_cells(self, block: bytes) -> bool:
-        each = np.frombuffer(block, np.uint8)
-        quotes = np.flatnonzero(each == ord('"'))
-        opens, closes = each[quotes[::2] - 1], each[quotes[1::2] + 1]
-        are_whole = self._edges[opens].all() and self._edges[closes].all()
-        return bool(are_whole) and not self._has_quoted_header(block)
-
-    def _has_idle_row(self, block: bytes) -> bool:
-        """A blank one, or a header again. Most blocks are cleared by how their lines start."""
-        each = np.frombuffer(block, np.uint8)
-        starts = np.bincount(each[1:].compress(each[:-1] == _NEWLINE), minlength=256)
-        if starts[self._blank_starts].any() and self._blank_row.search(block):
-            return True
-        again = (self._bare_header, BOM_UTF8)
-        return any(starts[text[0]] and _holds(block, b"\n" + text) for text in again if text)
-
-    def _has_quoted_header(self, block: bytes) -> bool:
-        return _holds(block, self._quoted_title) and self._bare_header in block.replace(b'"', b"")
+    def _outside_quotes(self, block: bytes, each: _Bytes) -> Ints | None:
+        """The places of the separators and line ends; None unless quotes wrap whole cells."""
+        is_mark = (each == self._separator) | (each == _NEWLINE)
+        if b"\r" in block:  # without a newline after it, it ends a line only for Python
+            is_mark[:-1] |= (each[:-1] == _RETURN) & (each[1:] != _NEWLINE)
+        if b'"' not in block:
+            return np.flatnonzero(is_mark)
+        places = np.flatnonzero(is_mark | (each == _QUOTE))
+        marks = each.take(places)
+        is_inside = np.bitwise_xor.accumulate(is_quote := marks == _QUOTE)
+        quotes = places.compress(is_quote)
+        beside = each.take(quotes[::2] - 1), each.take(quotes[1::2] + 1)
+        if is_inside[-1] or not all(self._edges.take(side).all() for side in beside):
+            return None
+        if self._separator == ord("\t") and (is_inside & (marks == _NEWLINE)).any():
+            return None  # in TSV, such a quote may be just text
+        if _holds(block, self._quoted_title) and self._bare_header in block.replace(b'"', b""):
+            return None
+        return places.compress(~(is_inside | is_quote))
 
     def holds_for(self, block: bytes) -> bool:
-        skeleton, row = block.translate(None, self._text_bytes)[1:], self._row
-        if b'"' in skeleton:
-            marks = np.frombuffer(skeleton, np.uint8)
-            is_inside = np.bitwise_xor.accumulate(is_quote := marks == _QUOTE)
-            has_breaks = not self._takes_breaks and (marks[is_inside] == _NEWLINE).any()
-            if is_inside[-1] or has_breaks or not self._quotes_are_whole_cells(block):
-                return False
-            skeleton = marks[~(is_inside | is_quote)].tobytes()
-        if b"\r" in block and _has_bare_return(block):
+        each = np.frombuffer(block, np.uint8)
+        places = self._outside_quotes(block, each)
+        if places is None or (len(places) - 1) % self._width:
             return False
-        is_even = skeleton == row * (len(skeleton) // len(row))
-        return is_even and not self._has_idle_row(block)
+        marks = each.take(places[1:]).reshape(-1, self._width)
+        separators = np.count_nonzero(marks == self._separator)
+        if (marks[:, -1] != _NEWLINE).any() or separators != marks.size - len(marks):
+            return False
+        starts = np.bincount(each.take(places[: -1 : self._width] + 1), minlength=256)
+        if starts[self._blanks].any() and self._blank_row.search(block):
+            return False
+        again = filter(None, (self._bare_header, BOM_UTF8))
+        return not any(starts[text[0]] and _holds(block, b"\n" + text) for text in again)
 
     def has_guards(self, block: bytes) -> bool:
         if b"<" in block and _holds(block, b"<U+"):
@@ -144,6 +141,9 @@ class _Plainness:
             return False
         each = np.frombuffer(block, np.uint8)
         return bool(self._edges[each[np.flatnonzero(each == ord("'")) - 1]].any())
+
+    def of(self, block: bytes) -> tuple[bool, bool, bytes]:
+        return self.holds_for(block), self.has_guards(block), block
 
 
 def scan_if_plain(
@@ -157,10 +157,11 @@ def scan_if_plain(
             return None
         plainness = _Plainness(separator.encode(), head[-1], len(names))
         block, has_guards, edges = b"", False, [file.tell()]
-        for block in whole_lines(file, _CHECKED_AT_ONCE, edges, b'"'):
-            if not plainness.holds_for(block):
+        blocks = whole_lines(file, _CHECKED_AT_ONCE, edges, quoted=True)
+        for is_plain, is_guarded, block in in_threads(plainness.of, blocks):  # noqa: B007
+            if not is_plain:
                 return None
-            has_guards = has_guards or plainness.has_guards(block)
+            has_guards |= is_guarded
     last = block.rfind(b"\n", 0, -1)
     while block.count(b'"', last) % 2:
         last = block.rfind(b"\n", 0, block.rfind(b'"', 0, last))
