@@ -12,6 +12,8 @@ import pytest
 import fourfold as ff
 from tests.support import lacking, program
 
+DESIGN = {"weight": "w", "strata": "layer", "cluster": "sender"}
+
 
 def rows():
     random, size = np.random.default_rng(1), 2000
@@ -26,6 +28,10 @@ def rows():
             "b_score": pl.Series(b, dtype=pl.Float32),
             "count": random.integers(1, 2**33, size),
             "date": [datetime(2024, 1 + n % 3, 15, 12) for n in range(size)],
+            "w": random.choice([0.5, 1.25, 4.0], size),
+            "team": random.choice(["a", "b"], size),
+            "layer": random.integers(3, size=size),
+            "sender": [None if n % 3 else f"s{n % 200}" for n in range(size)],
         }
     )
 
@@ -56,6 +62,7 @@ def test_spark_gives_the_local_results(monkeypatch, tmp_path):
         for call, options in (
             (ff.evaluate, {"score": "a_score", "by": "month"}),
             (ff.compare, {"threshold": 1.5, "decimals": 1}),
+            (ff.evaluate, {"score": "a_score", "count": False, "by": "team", **DESIGN}),
             (ff.tune, {"budget": "fpr=1%"}),
         ):
             ours, expected = (call(data=data, **options).to_dict() for data in (frame, local))

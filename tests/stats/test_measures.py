@@ -295,3 +295,11 @@ def test_products_of_counts_do_not_overflow():
 def test_an_interval_does_not_collapse_at_zero_errors():
     estimate = ff.from_counts(tp=5, fn=0, fp=0, tn=300)["fpr"]
     assert (estimate.low, round(estimate.high, 5)) == (0, 0.01222)
+
+
+def test_only_these_take_scores_for_probabilities():
+    assert {m.key for m in MEASURES if m.is_of_probabilities} == {
+        "brier",
+        "log_loss",
+        "ece",
+    }

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fourfold as ff
+from fourfold.tally.piles import Pile
 from fourfold.tally.rows import Coded, Rows
 from fourfold.tally.scores import Scores
 from tests.support import cells
@@ -82,3 +83,26 @@ def test_many_scores_are_tallied_on_threads_to_the_same_result():
     score[:30] = [np.nan, np.inf, -np.inf] * 10
     counted = ff.evaluate(truth, score=score, count=np.ones(len(truth)))
     assert ff.evaluate(truth, score=score).thresholds().equals(counted.thresholds())
+
+
+@pytest.mark.parametrize("more", [(), ("weight",), ("cluster", "by"), ("count",)])
+@pytest.mark.parametrize("decimals", [1, 3, 12])
+def test_many_batches_add_up_to_the_whole(monkeypatch, more, decimals):
+    monkeypatch.setattr("fourfold.tally.piles._SMALL", 50)
+    random = np.random.default_rng(3)
+    columns = {"truth": random.integers(2, size=600), "score": random.random(600).round(decimals)}
+    columns |= {name: random.integers(1, 4, 600) for name in more}
+    batches = [{n: x[at : at + 20] for n, x in columns.items()} for at in range(0, 600, 20)]
+    running = ff.Accumulator()
+    for batch in batches:
+        running.update(**batch)
+    whole = ff.evaluate(**columns)
+    for total in (sum(ff.evaluate(**batch) for batch in batches), running.result()):
+        assert total.thresholds().equals(whole.thresholds()) and total["auc"] == whole["auc"]
+
+
+def test_a_long_sum_of_scores_that_repeat_stays_small():
+    batch = Pile.of(Scores.of(np.arange(1000.0)), Scores.merged)
+    total = sum([batch] * 999, batch)
+    assert sum(map(len, total.parts)) < 70_000
+    assert total.whole.counts.tolist() == [1000] * 1000

@@ -12,7 +12,6 @@ from fourfold.errors import Note, named
 from fourfold.options.applying import ignoring, overridden
 from fourfold.options.questions import Question
 from fourfold.options.settings import OPTIONS, Settings
-from fourfold.present.data import as_json
 from fourfold.present.document import printable
 from fourfold.present.pages.page import FORMATS, Page
 from fourfold.questions.asking import asked
@@ -64,7 +63,7 @@ class Call:
         if self._page_path:
             page.save(self._page_path)
         if self.settings.json:
-            sys.stdout.write(as_json(page.as_data()))
+            sys.stdout.write(page.as_json())
         else:
             from fourfold.present.terminal import show
 

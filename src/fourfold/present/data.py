@@ -9,18 +9,44 @@ from typing import Any
 
 from fourfold.sources.guards import guarded
 
+_in_one_line = json.JSONEncoder(allow_nan=False).encode
+
 
 def jsonable(value: Any) -> Any:
     """Plain lists and dicts, with infinity as text, since JSON has no number for it."""
+    if value is None or isinstance(value, str | int | float):
+        return str(value) if isinstance(value, float) and math.isinf(value) else value
     if isinstance(value, Mapping):
         return {key: jsonable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [jsonable(item) for item in value]
-    return str(value) if isinstance(value, float) and math.isinf(value) else value
+    return [jsonable(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def as_json(value: Mapping[str, Any]) -> str:
-    return json.dumps(value, indent=2, allow_nan=False) + "\n"
+def as_json(whole: Mapping[str, Any]) -> str:
+    """As `json.dumps` indents it, but what recurs, as in small groups, is worked out once."""
+    pieces: list[str] = []
+    written: dict[tuple[int, str], slice | str] = {}
+
+    def write(value: Any, indent: str) -> None:
+        if type(value) is float and math.isfinite(value):
+            pieces.append(repr(value))
+        elif value is None:
+            pieces.append("null")
+        elif not (value and isinstance(value, dict | list | tuple)):
+            pieces.append(_in_one_line(jsonable(value)))
+        elif earlier := written.get(key := (id(value), indent)):
+            written[key] = text = earlier if isinstance(earlier, str) else "".join(pieces[earlier])
+            pieces.append(text)
+        else:
+            start, inner, is_dict = len(pieces), indent + "  ", isinstance(value, dict)
+            for at, item in enumerate(value):
+                name = f"{_in_one_line(item)}: " if is_dict else ""
+                pieces.append(f"{',' if at else '{' if is_dict else '['}{inner}{name}")
+                write(value[item] if is_dict else item, inner)
+            pieces.append(indent + ("}" if is_dict else "]"))
+            written[key] = slice(start, len(pieces))
+
+    write(whole, "\n")
+    return "".join([*pieces, "\n"])
 
 
 def as_csv(columns: Mapping[str, Sequence[object]]) -> str:

@@ -88,14 +88,18 @@ class Draws(NamedTuple):
         return Draws(Cells(tp, fp + one, fn + other, tn), Cells(tp + one, fp, fn, tn + other))
 
 
+def lowest_few(draws: Floats, how_many: int) -> Floats:
+    """With the highest of them last. The first draws tell where to cut off the rest."""
+    if len(draws) >= DRAWS:
+        few = np.sort(draws[:256])
+        low = draws.compress(draws <= few[min(512 * how_many // len(draws) + 8, 255)])
+        draws = low if len(low) >= how_many else draws
+    return np.partition(draws, how_many - 1)[:how_many]
+
+
 def lower_limit(draws: Floats, level: float) -> float:
     """An uninterpolated quantile, since draws can be infinite."""
-    rank = max(math.ceil(round(tail(level) * len(draws), 6)) - 1, 0)
-    # Only a tail matters. Find it with the first few draws, and leave the rest unsorted.
-    few = np.sort(draws[:256])
-    cut = few[min(int(2 * tail(level) * 256) + 8, len(few) - 1)]
-    lowest = draws.compress(draws <= cut)
-    return float(np.partition(lowest if len(lowest) > rank else draws, rank)[rank])
+    return float(lowest_few(draws, max(math.ceil(round(tail(level) * len(draws), 6)), 1))[-1])
 
 
 def upper_limit(draws: Floats, level: float) -> float:

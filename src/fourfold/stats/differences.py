@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fourfold.stats.cells import lowest_few
 from fourfold.stats.proportions import tail
 from fourfold.tally.rows import Floats
 
@@ -31,14 +32,14 @@ class Difference:
 
 def _far_tail(draws: Floats) -> tuple[float, float, float]:
     """Beyond the draws a tail is taken as exponential: where it starts, its share and its scale."""
-    *below, start = np.partition(draws, TAIL_DRAWS - 1)[:TAIL_DRAWS].tolist()
+    *below, start = lowest_few(draws, TAIL_DRAWS).tolist()
     return start, TAIL_DRAWS / (len(draws) + 1), start - sum(below) / len(below)
 
 
 def lowest(draws: Floats, tail: float) -> float:
     """The lower limit that leaves this share of the draws outside."""
     if rank := int(tail * (len(draws) + 1) + 1e-9):
-        return float(np.partition(draws, rank - 1)[rank - 1])
+        return float(lowest_few(draws, rank)[-1])
     start, share, scale = _far_tail(draws)
     beyond = start - scale * math.log(share / tail)
     return float(draws.min()) if math.isnan(beyond) else min(beyond, float(draws.min()))

@@ -19,7 +19,7 @@ def _surely_reached(groups: Sequence[Evidence], measure: Measure, sign: int) -> 
         return -math.inf if found is None else sign * found
 
     level, best = 1 - (1 - groups[0].level) / len(groups), -math.inf
-    for group in sorted(groups, key=limit, reverse=True):
+    for group in sorted({id(each): each for each in groups}.values(), key=limit, reverse=True):
         if limit(group) <= best:  # a stricter limit is lower still
             break
         best = max(best, limit(replace(group, level=level)))

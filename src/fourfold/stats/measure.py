@@ -126,7 +126,8 @@ class Measure:
 
     @property
     def is_of_probabilities(self) -> bool:
-        return bool(self.scores and (self.scores.loss or self.scores.value))
+        own = self.scores
+        return bool(own and (own.loss or own.value) and not own.curve)
 
     @property
     def needs_tn(self) -> bool:

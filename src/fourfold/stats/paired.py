@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,8 @@ class Agreement(NamedTuple):
 
     @classmethod
     def of(cls, a: Mask, b: Mask, counts: Ints) -> "Agreement":
-        return cls(*(int(counts[rows].sum()) for rows in (a & b, a & ~b, ~a & b, ~a & ~b)))
+        both, of_a, of_b = (int(counts @ rows) for rows in (a & b, a, b))
+        return cls(both, of_a - both, of_b - both, int(counts.sum()) - of_a - of_b + both)
 
 
 def _two_sided(z: float) -> float:
@@ -51,6 +53,7 @@ def _square_and_add(
     return p - q - reach(p - p_low, q_high - q), p - q + reach(p_high - p, q - q_low)
 
 
+@lru_cache(maxsize=4096)
 def mcnemar(table: Agreement, level: float) -> Difference:
     both, only_a, only_b, neither = table
     if not (n := sum(table)):
@@ -105,6 +108,27 @@ def delong(a: Ranked, b: Ranked, is_spam: Mask, counts: Ints, level: float) -> D
     return Difference(difference, difference - half, difference + half, p, None, "delong")
 
 
+@lru_cache(maxsize=16)  # this and the next recur among many pairs on little mail
+def _ranks(ham: int, shared: float, fpr: float) -> tuple[Ints, Ints]:
+    """Draws of how much ham lies above each filter's true threshold."""
+    shares = [shared, fpr - shared, fpr - shared, max(1 - 2 * fpr + shared, 0)]
+    both, only_a, only_b, _ = np.random.default_rng(SEED).multinomial(ham, shares, DRAWS).T
+    return both + only_a, both + only_b
+
+
+@lru_cache(maxsize=128)
+def _gamma(count: int, stream: int) -> Floats:
+    return np.random.default_rng([SEED, stream]).standard_gamma(count, DRAWS)
+
+
+def _spam_above(ranked: Ranked, ranks: Ints) -> tuple[Floats, Floats]:
+    """At each of those ranks, and at the next."""
+    least = int(ranks.min())
+    table = ranked.ranking.spam_above(np.arange(least, ranks.max() + 2)).astype(float)
+    at = ranks - least if least else ranks
+    return table.take(at), table[1:].take(at)
+
+
 def catch_at_equal_fpr(
     a: Ranked, b: Ranked, is_spam: Mask, counts: Ints, fpr: float, level: float
 ) -> Difference:
@@ -113,14 +137,9 @@ def catch_at_equal_fpr(
     spam, ham = (Agreement.of(*flags, counts * side) for side in (is_spam, ~is_spam))
     m, n, gap = sum(spam), sum(ham), spam.only_a - spam.only_b
     shared = min(max(ham.both / n, 2 * fpr - 1), fpr)
-    random = np.random.default_rng(SEED)
-    shares = [shared, fpr - shared, fpr - shared, max(1 - 2 * fpr + shared, 0)]
-    both, only_a, only_b, _ = random.multinomial(n, shares, DRAWS).T
-    rank_a, rank_b = both + only_a, both + only_b
-    noise = np.subtract(*(random.standard_gamma(x, DRAWS) for x in spam[1:3])) - gap
-    pad = random.standard_exponential(DRAWS)
-    lows = (a.ranking.spam_above(rank_a) - b.ranking.spam_above(rank_b + 1) + noise - pad) / m
-    highs = (a.ranking.spam_above(rank_a + 1) - b.ranking.spam_above(rank_b) + noise + pad) / m
+    (a_low, a_high), (b_low, b_high) = map(_spam_above, (a, b), _ranks(n, shared, fpr))
+    noise, pad = _gamma(spam.only_a, 1) - _gamma(spam.only_b, 2) - gap, _gamma(1, 3)
+    lows, highs = (a_low - b_high + noise - pad) / m, (a_high - b_low + noise + pad) / m
     return difference_of(
         gap / m, lows.clip(-1, 1), highs.clip(-1, 1), level, "melded order statistics"
     )

@@ -1,5 +1,6 @@
 """Which rows make a group, and when a group is worse than the rest."""
 
+import numpy as np
 import pytest
 from scipy.stats import binom
 
@@ -72,3 +73,16 @@ def test_every_worse_group_is_named_and_the_worst_first():
 def test_ten_thousand_groups_are_the_most(cli, write):
     path = write("truth,verdict,team\n" + "".join(f"1,1,t{n}\n" for n in range(10_001)))
     cli("report", path, "--by", "team").refused("10,000")
+
+
+@pytest.mark.parametrize("options", [{}, {"threshold": 0.5}, {"measure": "brier"}])
+def test_small_groups_that_share_their_figures_get_their_own(options):
+    random = np.random.default_rng(1)
+    truth, verdict, by = (
+        random.integers(2, size=120),
+        random.integers(2, size=120),
+        np.arange(120) // 2,
+    )
+    score = random.choice([0.2, 0.4, 0.6, np.nan], 120)
+    result = ff.evaluate(truth, verdict, score=score, by=by, **options)
+    assert result.to_dict()["groups"] == {name: g.to_dict() for name, g in result.groups.items()}

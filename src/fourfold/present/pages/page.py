@@ -70,10 +70,16 @@ class Page(ABC, Generic[Found]):
         return Document(self.title(), blocks, self.everything)
 
     def as_data(self) -> dict[str, Any]:
+        return dict(data.jsonable(self._data()))
+
+    def as_json(self) -> str:
+        return data.as_json(self._data())
+
+    def _data(self) -> dict[str, Any]:
         found, notes = self.findings, [{"code": n.code, "text": n.text} for n in self.notes]
         head = {"format": JSON_FORMAT, "version": __version__, "answer": self.answer()}
         body = {"settings": found.settings_used, **found.data(), "notes": notes}
-        return dict(data.jsonable(head | body))
+        return head | body
 
     def _settings_and_method(self) -> Iterator[Block]:
         given = self.findings.settings_used.items()
@@ -109,6 +115,6 @@ def _in_words(value: object) -> str:
 _WRITERS: dict[str, Callable[[Page[Findings]], str]] = {
     ".html": lambda page: page.as_html(),
     ".md": lambda page: as_markdown(page.document()),
-    ".json": lambda page: data.as_json(page.as_data()),
+    ".json": lambda page: page.as_json(),
     ".csv": lambda page: data.as_csv(data.as_columns(page.findings.records())),
 }

@@ -24,6 +24,7 @@ from fourfold.stats.paired import Agreement, Ranked
 from fourfold.tally.rows import Ints, Mask, Rows, amount
 
 _EQUAL_FPRS = ("sensitivity@0.01", "sensitivity@0.001")
+_ONE_OF_EACH = Cells(*np.eye(4))
 
 
 @dataclass(frozen=True)
@@ -187,7 +188,7 @@ class Pairing:
     def _agreement(self, a: str, b: str, measure: Measure) -> Agreement | None:
         if not (measure.is_share and a in self._wrong and b in self._wrong):
             return None
-        tp, fp, fn, tn = measure.ratio(Cells(*np.eye(4))).bottom
+        tp, fp, fn, tn = measure.ratio(_ONE_OF_EACH).bottom
         # McNemar's test needs both to be shares of the same messages.
         if (tp, fp) != (fn, tn) or (self._flagged and self.first.evidence.projects(measure)):
             return None

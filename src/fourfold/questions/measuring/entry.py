@@ -5,6 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 from fourfold.questions.measuring.measured import Measured
+from fourfold.stats.estimate import Estimate
+
+
+def _plain(estimate: Estimate) -> dict[str, Any]:
+    """As `asdict` gives it, in a tenth of the time."""
+    return {name: getattr(estimate, name) for name in estimate.__dataclass_fields__}
 
 
 def as_dict(result: Measured) -> dict[str, Any]:
@@ -13,11 +19,11 @@ def as_dict(result: Measured) -> dict[str, Any]:
         "positive": result.positive,
         "unsure": result.judged.unsure,
         "unscanned": result.judged.unscanned,
-        "measures": {key: asdict(value) for key, value in result.measures.items()},
+        "measures": {key: _plain(value) for key, value in result.measures.items()},
         "classes": {
             name: {
                 "support": one.support,
-                "measures": {k: asdict(one[k]) for k in result.per_class},
+                "measures": {k: _plain(one[k]) for k in result.per_class},
             }
             for name, one in result.by_class.items()
         },
@@ -48,7 +54,8 @@ def as_dict(result: Measured) -> dict[str, Any]:
         entry["rules"] = list(map(asdict, rules))
     if result.groups:
         entry["gaps"] = {key: asdict(each) for key, each in result.gaps.items()}
-        entry["groups"] = {name: as_dict(group) for name, group in result.groups.items()}
+        entries = {group: as_dict(group) for group in dict.fromkeys(result.alike.values())}
+        entry["groups"] = {name: entries[group] for name, group in result.alike.items()}
     return entry
 
 
@@ -60,15 +67,15 @@ def _rows(result: Measured) -> Iterator[dict[str, object]]:
     for line in ("unsure", "unscanned"):
         yield {"class": None, "measure": line, "value": getattr(result.judged, line)}
     for key, estimate in result.measures.items():
-        yield {"class": None, "measure": key, **asdict(estimate)}
+        yield {"class": None, "measure": key, **_plain(estimate)}
     for kind, estimate in result.per_volume.items():
-        yield {"class": None, "measure": f"{kind}_per_volume", **asdict(estimate)}
+        yield {"class": None, "measure": f"{kind}_per_volume", **_plain(estimate)}
     for key, estimate in result.gaps.items():
-        yield {"class": None, "measure": f"{key}_gap", **asdict(estimate)}
+        yield {"class": None, "measure": f"{key}_gap", **_plain(estimate)}
     if not result.counts or len(result.by_class) > 2:
         for name, one in result.by_class.items():
             yield {"class": name, "measure": "support", "value": one.support}
-            yield from ({"class": name, "measure": k, **asdict(one[k])} for k in result.per_class)
+            yield from ({"class": name, "measure": k, **_plain(one[k])} for k in result.per_class)
 
 
 def records(result: Measured) -> list[dict[str, object]]:

@@ -1,6 +1,6 @@
 """One filter's tally under the settings. Each figure is worked out when it is first asked for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -38,6 +38,8 @@ from fourfold.stats.words import Words
 from fourfold.tally.crossing import Crossing
 from fourfold.tally.rows import Ints, Rows, amount
 from fourfold.tally.tally import Counts, Tally
+
+_SMALL = 50  # messages
 
 
 @dataclass(frozen=True, eq=False)
@@ -298,12 +300,27 @@ class Measured:
             }
         )
 
+    @property
+    def pattern(self) -> Hashable | None:
+        """What a small group shares with all that have the same figures, if that can be told."""
+        judged, asked = self.judged, map(registry.find, self.settings.measure)
+        if self.tally.kept or judged.labelled > _SMALL or any(m.is_of_probabilities for m in asked):
+            return None
+        order = judged.ranking and (judged.unscored, *(c.tobytes() for c in judged.ranking.corners))
+        return tuple(self.matrix.items()), judged.unsure, judged.unscanned, order
+
+    @cached_property
+    def alike(self) -> Mapping[str, "Measured"]:
+        """For each group, the first that has the same figures. Small ones come in few patterns."""
+        firsts: dict[Hashable, Measured] = {}
+        return {n: firsts.setdefault(group.pattern or n, group) for n, group in self.groups.items()}
+
     def gap(self, key: str) -> Estimate:
         """The largest group's value less the smallest."""
         measure = registry.find(key)
         if not self.evidence.offers(measure):
             return self.evidence.estimate(measure)
-        return gap([group.evidence for group in self.groups.values()], measure)
+        return gap([group.evidence for group in self.alike.values()], measure)
 
     @cached_property
     def gaps(self) -> dict[str, Estimate]:

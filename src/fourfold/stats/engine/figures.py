@@ -7,7 +7,7 @@ import numpy as np
 
 from fourfold.stats.cells import Cells
 from fourfold.stats.confusion import Margins, Smooth, best_class, worst_cell
-from fourfold.stats.curves import steps_to_reach
+from fourfold.stats.curves import steps_to_reach, with_runs_merged
 from fourfold.stats.engine.cases import ANY, Cases, places
 from fourfold.stats.engine.frame import Frame
 from fourfold.stats.engine.statistic import Statistic
@@ -153,7 +153,7 @@ def of_curve(cases: Cases, steps: Stepped, function: OfSteps, exact: float) -> S
 
 def near_the_top(ranking: Ranking, ham_within: float) -> tuple[Cases, Ranking]:
     """Plain rows, with all that lies well below the highest few ham made one step."""
-    spam, ham = ranking.corners
+    spam, ham = with_runs_merged(*ranking.corners)
     end = steps_to_reach(ham, ham_within + 6 * ham_within**0.5 + 10)
     counts = np.array([[*side[:end], side[end:].sum()] for side in (spam, ham)], np.int64)
     truth, step = np.nonzero(counts)

@@ -89,7 +89,11 @@ class Statistic:
 
     def moves(self, way: int) -> Floats:
         """By slot and stratum, the furthest move that way; -inf where no unit can be."""
-        return np.asarray(np.nan_to_num(way * self._effects, nan=-np.inf).max(-1))
+        return self._moves[way]
+
+    @cached_property
+    def _moves(self) -> dict[int, Floats]:
+        return {way: np.nan_to_num(way * self._effects, nan=-np.inf).max(-1) for way in (LOW, HIGH)}
 
     def adverse(self, moves: Floats) -> _Added:
         best = moves.max(1)
