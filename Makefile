@@ -19,6 +19,7 @@ lint: .venv/has-lint
 bench: .venv/has-bench
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.continuous
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.designs
 	$(BIN)/python -m benchmarks.servers

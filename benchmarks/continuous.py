@@ -137,7 +137,7 @@ def small(folder):
     for flags in ([], ["--baseline", "f0"], ["--json"]):
         ours = best([*FOURFOLD, "compare", path, *flags]).seconds
         work = f"`{' '.join(['compare', *flags[:1]])}` of 100 filters on 100 rows"
-        _against(work, ours, "their report", _report(path))
+        _against(work, ours, "their report", _report(path, *{"--json"} & {*flags}))
     results(20_000, groups=10_000).write_csv(path := folder / "pairs.csv")
     ours = _report(path, "--by", "group", "--json")
     _against("`--by --json`, 10,000 groups of two rows", ours, "no groups", _report(path))

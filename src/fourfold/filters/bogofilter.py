@@ -2,6 +2,9 @@
 
 import os
 import subprocess
+import weakref
+from functools import cached_property
+from typing import IO
 
 from fourfold.errors import named
 from fourfold.filters.adapter import Down, Failed, Setup, unreadable
@@ -33,9 +36,16 @@ class Bogofilter(Command):
             raise Down(f"there is no word list in {self.setup.target!r}; {remedy}")
         self.version = self._run(("bogofilter", "-V"), b"").split()[2].decode()
 
+    @cached_property
+    def _copy(self) -> IO[bytes]:
+        file = self._file.open("wb")
+        weakref.finalize(self, file.close)
+        return file
+
     def scan(self, message: bytes) -> Scan:
-        self._file.unlink(missing_ok=True)  # overwriting would make ext4 wait for the disk
-        self._file.write_bytes(message)
+        # Emptying the file first would make ext4 wait for the disk, and a new one costs more too.
+        self._copy.seek(0)
+        self._copy.truncate(self._copy.write(message))
         if self._bulk is None or self._bulk.poll() is not None:
             self._bulk = self._children.start(
                 (*self._command, *BULK_MODE), subprocess.PIPE, subprocess.DEVNULL

@@ -28,6 +28,7 @@ class Item:
     dates: tuple[str, str]  # of arrival, and as the sender says
     digest: bytes
     body_digest: bytes
+    stamp: int  # of the bytes as they were stored, which is quicker to check than the digest
 
     @property
     def time(self) -> tuple[float, float]:
@@ -55,10 +56,10 @@ class Corpus:
                 outside[bool(about.date)] += 1
                 continue
             arrived = headers.first(fields, "received").rpartition(";")[2] or message.arrived
-            content = as_journalled(self._read(message) or b"")
+            content = as_journalled(stored := self._read(message) or b"")
             body = re.split(rb"\n\r?\n", content, maxsplit=1)[-1]
             dates = " ".join(arrived.split())[-200:], headers.first(fields, "date")[-200:]
-            digests = _digest(content), _digest(body.strip())
+            digests = _digest(content), _digest(body.strip()), hash(stored)
             self.items.append(Item(about, message._replace(head=None), dates, *digests))
         outside[True] += passed.too_early
         dated = period.notes(len(self.items), outside[True], outside[False], names_of(mailboxes))
@@ -67,8 +68,12 @@ class Corpus:
     def content(self, item: Item) -> bytes | None:
         """The message as every filter gets it."""
         with suppress(FileNotFoundError):
-            stored = self._read(item.message._replace(path=moved(str(item.message.path))))
-            if _digest(as_journalled(stored or b"")) == item.digest:
+            try:
+                stored = self._read(item.message)
+            except FileNotFoundError:
+                stored = self._read(item.message._replace(path=moved(str(item.message.path))))
+            text = stored or b""
+            if hash(text) == item.stamp or _digest(as_journalled(text)) == item.digest:
                 return None if stored is None else cleaned(stored)
         remedy = "Run on a copy that no mail program or server touches."
         raise InputError("this message changed during the run", remedy, item.message.place)

@@ -12,11 +12,12 @@ from fourfold.products.scan import NUMBER, SCORE, Scan
 BULK_MODE = ("-b", "-t", "--terse-format=%1.1c %0.16f", "--spamicity-tags=Spam,Ham,Unsure")
 _VERDICTS = {"S": "Spam", "H": "Ham", "U": "Unsure"}
 _BOGOSITY = rf"(?P<verdict>spam|ham|unsure|yes|no)\b(?:.*?spamicity={SCORE})?"
+_BULK_REPLY = re.compile(rf"\b([SHU]) ({NUMBER})\n$")
 _STOCK_HAM_CUTOFF = Decimal("0.45")
 
 
 def bulk_reply(line: bytes) -> Scan | None:
-    found = re.search(rf"\b([SHU]) ({NUMBER})\n$", line.decode(errors="replace"))
+    found = _BULK_REPLY.search(line[-100:].decode(errors="replace"))
     return Scan(_VERDICTS[found[1]], found[2]) if found else None
 
 

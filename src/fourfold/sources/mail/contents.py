@@ -10,6 +10,7 @@ from fourfold.sources.mail.packing import PACKED, Damaged, open_bytes
 from fourfold.sources.paths import Scratch
 
 MOST_MESSAGE_BYTES = 50 << 20  # as much as rspamd takes
+_USUAL = 1 << 16
 _ESCAPED_FROM = re.compile(rb"\n>(>*From )")
 
 
@@ -35,7 +36,9 @@ class Contents:
             try:
                 with open_bytes(message.path) as stream:
                     stream.read(message.start)
-                    content = stream.read(MOST_MESSAGE_BYTES + 1)
+                    content = stream.read(_USUAL)  # asking for the most would reserve it all
+                    if len(content) == _USUAL:
+                        content += stream.read(MOST_MESSAGE_BYTES + 1 - _USUAL)
             except Damaged:
                 cause = "this compressed message is damaged"
                 raise InputError(cause, "Move it away.", message.place) from None

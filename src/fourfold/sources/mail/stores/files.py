@@ -40,15 +40,18 @@ def _start_of(path: str) -> bytes:
 
 
 def read_message(path: str, truth: str | None, passed: Passed) -> Iterator[Message]:
-    if _TRASHED.search(path):
-        passed.deleted += 1
-        return
     try:
         text = _start_of(path)
     except OSError:
         text = b""
+    yield from _message_in(text, path, truth, passed)
+
+
+def _message_in(text: bytes, path: str, truth: str | None, passed: Passed) -> Iterator[Message]:
     start = preamble_length(text)
-    if text.startswith(ENCRYPTED):
+    if _TRASHED.search(path):
+        passed.deleted += 1
+    elif text.startswith(ENCRYPTED):
         passed.encrypted.append(path)
     elif is_mail(head := head_at(text, start, len(text))):
         yield Message(path, truth, head, path, start)
@@ -67,7 +70,7 @@ def _read_loose_file(path: str, truth: str | None, passed: Passed) -> Iterator[M
     except OSError:
         passed.not_mail.append(path)
         return
-    for message in read_message(path, truth, passed):
+    for message in _message_in(text, path, truth, passed):
         if mbox.is_mbox(text) and mbox.is_deleted(message.head):
             passed.deleted += 1
         elif not mbox.is_bookkeeping(message.head):
@@ -85,11 +88,12 @@ def listing(folder: str | Path) -> tuple[list[str], list[str]]:
 def read_folder(path: str, truth: str | None, passed: Passed) -> Iterator[Item]:
     files, subfolders = listing(path)
     passed.subfolders += subfolders
-    for file in (Path(path, name) for name in files if not name.endswith(OF_MAIL_PROGRAMS)):
-        if file.stat().st_size > _LARGE:  # it may hold more than a batch should
-            yield from _read_loose_file(str(file), truth, passed)
+    start = str(Path(path, "_"))[:-1]
+    for file in (start + name for name in files if not name.endswith(OF_MAIL_PROGRAMS)):
+        if os.stat(file).st_size > _LARGE:  # noqa: PTH116 (it may hold more than a batch should)
+            yield from _read_loose_file(file, truth, passed)
         else:
-            yield Unopened(_read_loose_file, str(file), truth)
+            yield Unopened(_read_loose_file, file, truth)
 
 
 def is_index(start: bytes) -> bool:
