@@ -33,6 +33,7 @@ class Rescored(Derived):
         every = {rule for own in known.values() for rule in own}
         for rule in (rule for rule in changes if rule not in every):
             remedy = nearest(rule, sorted(every), 3) or f"The rules are {listed(sorted(every))}."
+            remedy = remedy if every else "No rule is listed at all: check the column of rules."
             raise InputError(f"no message hit {quoted(rule)}", remedy.strip(), named("what_if"))
         self.filters = {name: ["score"] for name in names if changes.keys() & known[name]}
         if others := [name for name in names if name not in self.filters]:
