@@ -64,7 +64,17 @@ def _timed(work, times=3):
 
 
 def files(folder):
-    _header("Whole process", "fourfold, s", "Peer, s", "Speed", "Floor, s", "MB", "Peer's MB")
+    _header(
+        "Work",
+        "Floor, s",
+        "Peer, s",
+        "Screen, s",
+        "Speed",
+        "`--json`, s",
+        "Speed",
+        "MB",
+        "Peer's MB",
+    )
     for work, rows, name, writer, reader in FILES:
         table, path = results(rows), str(folder / name)
         if "text" in name:
@@ -75,7 +85,9 @@ def files(folder):
         peer, floor = (best(python(x.format(reader=reader, path=path)), 5) for x in (PEER, FLOOR))
         area = json.loads(ours.output)["filters"]["filter"]["measures"]["auc"]["value"]
         assert abs(area - float(peer.output)) < 1e-6
-        seconds = ours.seconds, peer.seconds, peer.seconds / ours.seconds, floor.seconds
+        screen = best([*FOURFOLD, "report", path], 5)
+        seconds = [floor.seconds, peer.seconds]
+        seconds += (x for run in (screen, ours) for x in (run.seconds, peer.seconds / run.seconds))
         _row(work, *seconds, f"{ours.megabytes:,.0f}", f"{peer.megabytes:,.0f}")
 
 
@@ -86,15 +98,8 @@ def frame(_folder):
     ours = _timed(lambda: ff.evaluate(data=table)["auc"])
     peer = _timed(lambda: roc_auc(table["truth"] == "spam", table["score"]))
     floor = _timed(lambda: np.sort(table["score"].to_numpy()))
-    _row(
-        "AUC of a Polars frame of 10 million rows, in the process",
-        ours,
-        peer,
-        peer / ours,
-        floor,
-        "",
-        "",
-    )
+    work = "AUC of a Polars frame of 10 million rows, in the process"
+    _row(work, floor, peer, ours, peer / ours, *[""] * 4)
 
 
 def _accumulated(batches):

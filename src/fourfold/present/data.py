@@ -21,28 +21,39 @@ def jsonable(value: Any) -> Any:
     return [jsonable(item) for item in value] if isinstance(value, list | tuple) else value
 
 
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, dict | list | tuple) and bool(value)
+
+
+def _leaf(value: Any) -> str:
+    if (kind := type(value)) is int or (kind is float and math.isfinite(value)):
+        return repr(value)
+    return "null" if value is None else _in_one_line(value if kind is str else jsonable(value))
+
+
 def as_json(whole: Mapping[str, Any]) -> str:
     """As `json.dumps` indents it, but what recurs, as in small groups, is worked out once."""
     pieces: list[str] = []
     written: dict[tuple[int, str], slice | str] = {}
 
     def write(value: Any, indent: str) -> None:
-        if type(value) is float and math.isfinite(value):
-            pieces.append(repr(value))
-        elif value is None:
-            pieces.append("null")
-        elif not (value and isinstance(value, dict | list | tuple)):
-            pieces.append(_in_one_line(jsonable(value)))
-        elif earlier := written.get(key := (id(value), indent)):
+        if earlier := written.get(key := (id(value), indent)):
             written[key] = text = earlier if isinstance(earlier, str) else "".join(pieces[earlier])
             pieces.append(text)
-        else:
-            start, inner, is_dict = len(pieces), indent + "  ", isinstance(value, dict)
-            for at, item in enumerate(value):
-                name = f"{_in_one_line(item)}: " if is_dict else ""
-                pieces.append(f"{',' if at else '{' if is_dict else '['}{inner}{name}")
-                write(value[item] if is_dict else item, inner)
-            pieces.append(indent + ("}" if is_dict else "]"))
+            return
+        start, inner, is_dict = len(pieces), indent + "  ", isinstance(value, dict)
+        text, end = ("{", "}") if is_dict else ("[", "]")
+        for at, each in enumerate(value):
+            item, name = (value[each], f"{_in_one_line(each)}: ") if is_dict else (each, "")
+            line = f"{',' if at else ''}{inner}{name}"
+            if _is_nested(item):
+                pieces.append(text + line)
+                write(item, inner)
+                text = ""
+            else:
+                text += line + _leaf(item)
+        pieces.append(text + indent + end)
+        if len(pieces) > start + 1:
             written[key] = slice(start, len(pieces))
 
     write(whole, "\n")

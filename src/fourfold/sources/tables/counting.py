@@ -25,7 +25,7 @@ class Heap:
     """Takes a table piece by piece. It holds at most a few times its distinct rows."""
 
     def __init__(self, must_merge: bool = False) -> None:
-        self._must_merge, self._room = must_merge, FEW_ROWS
+        self._must_merge, self._has_paid, self._room = must_merge, False, FEW_ROWS
         self._counted: list[pl.DataFrame] = []  # one or none
         self._single: list[pl.DataFrame] = []
         self._waiting = 0
@@ -38,11 +38,15 @@ class Heap:
 
     def _merge(self) -> None:
         rows = pl.concat(self._single, rechunk=False)
-        if self._must_merge or _may_repeat(rows):
-            parts = [*self._counted, merged(rows)]
-            self._counted = [merged(pl.concat(parts))] if self._counted else parts
-            self._single, self._waiting = [], 0
-        self._room = max(FEW_ROWS, 2 * (self._waiting + sum(map(len, self._counted))))
+        if self._must_merge or self._has_paid or _may_repeat(rows):
+            ones = rows.with_columns(pl.lit(1, pl.Int64).alias(ROWS))
+            before, counted = (
+                sum(map(len, self._counted)),
+                merged(pl.concat([*self._counted, ones])),
+            )
+            self._has_paid = len(counted) - before < len(rows) / 2
+            self._counted, self._single, self._waiting = [counted], [], 0
+        self._room = max(FEW_ROWS, 3 * self._waiting, 6 * sum(map(len, self._counted)))
 
     def rows(self) -> pl.DataFrame:
         """With `ROWS`, unless each is one."""

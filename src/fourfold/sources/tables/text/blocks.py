@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from polars.io.plugins import register_io_source
 
-BLOCK, MOST_LINE, _MOST_THREADS = 1 << 22, 1 << 24, 8
+BLOCK, MOST_LINE, _MOST_THREADS = 1 << 21, 1 << 24, 8
 _Given = TypeVar("_Given")
 _Made = TypeVar("_Made")
 # From a block, and which columns. All are text, but for those that may be read as numbers.

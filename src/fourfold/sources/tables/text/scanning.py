@@ -38,7 +38,7 @@ class _Parser:
             separator=self.separator,
             skip_lines=1,
             schema=schema,
-            encoding="utf8-lossy",
+            encoding="utf8" if numbers else "utf8-lossy",
         ).select(pl.nth(place[name]).alias(name) for name in names)
         return (unguarded_frame(rows) if self.has_guards else rows).collect()
 
@@ -47,7 +47,7 @@ class _Parser:
     ) -> pl.DataFrame:
         try:
             return self._read(block, names, numbers)
-        except pl.exceptions.ComputeError:  # some cell is no plain number
+        except pl.exceptions.ComputeError:  # some cell is no plain number, or is not UTF-8
             return self._read(block, names, ())
 
 
