@@ -77,6 +77,7 @@ class Levels(NamedTuple):
 
     junk: Decimal
     reject: Decimal | None = None
+    rise: Decimal = Decimal(0)  # the most that changes to rules add, which must reject no more mail
 
 
 class Addition(NamedTuple):
@@ -90,6 +91,8 @@ class Addition(NamedTuple):
 def cannot_reject(levels: Levels) -> Iterator[str]:
     if levels.reject is not None:
         yield f"# It cannot reject. Have the mail server do so at a score of {levels.reject:f}."
+    if levels.rise:
+        yield f"# If the mail server rejects at some score, raise that by {levels.rise:f}."
 
 
 @dataclass(frozen=True)

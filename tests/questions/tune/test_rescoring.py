@@ -171,7 +171,7 @@ meta BOTH UNSCORED && {LONG}
 score BOTH 1
 header BASE X-D =~ /yes/
 tflags BASE multiple
-score BASE 1
+score BASE 1.5
 """
 RSPAMD = f"""
 local function rule(name, field, score, factor)
@@ -181,7 +181,7 @@ local function rule(name, field, score, factor)
   end}})
 end
 rule('UNSCORED', 'X-A', 0); rule('MANY', 'X-B', 0.5, true); rule('{LONG}', 'X-C', 2)
-rule('BASE', 'X-D', 1, true)
+rule('BASE', 'X-D', 1.5, true)
 rspamd_config:add_composite('BOTH', 'UNSCORED & {LONG}')  -- which removes them
 rspamd_config:set_metric_symbol({{name = 'BOTH', score = 1}})
 """
@@ -234,11 +234,21 @@ def test_the_real_filter_gives_the_scores_and_counts_that_were_promised(write, t
         list(old[f"{name}_score"] + pl.Series(added, dtype=float)), abs=1e-5
     )
     assert counts == cells(ff.evaluate(data=old, what_if=changes, threshold=tuning.threshold))
+    assert "reject" not in [*old[f"{name}_verdict"], *new[f"{name}_verdict"]]
+    assert new[f"{name}_score"].max() > 15  # at which stock rspamd rejects
     if name == "spamassassin":
         rules = write(SPAMASSASSIN + "\n".join(lines), "rules/local.cf").parent
         subprocess.run(
             [program(name), "--lint", "-L", "-C", rules, "-p", rules / "none"], check=True
         )
+
+
+def test_amavis_kills_no_more_than_before():
+    _, found, lines = tuned(table(["A", "B"], name="amavis"), most_rules=2)
+    own = lines[lines.index("# amavis: conf.d/50-user, above its last line") :]
+    script = "\n".join(["$sa_kill_level_deflt = 6.31;", *own, "print $sa_kill_level_deflt"])
+    level = float(subprocess.check_output([program("perl"), "-e", script]))
+    assert level == pytest.approx(6.31 + sum(found["changes"].values()))
 
 
 def test_a_second_round_adds_to_the_first():

@@ -64,11 +64,13 @@ def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]]:
 
 
 def _lines(levels: Levels) -> Iterator[str]:
-    junk, reject = levels
+    junk, reject, rise = levels
     yield "# amavis: conf.d/50-user, above its last line"
     if junk < _STOCK_TAG_LEVEL:  # below which no header is written, even on spam
         yield f"$sa_tag_level_deflt = {junk:f};"
     yield f"$sa_tag2_level_deflt = {junk:f};"
+    if rise:
+        yield f"$sa_kill_level_deflt &&= $sa_kill_level_deflt + {rise:f};  # to kill no more"
     if reject is not None:
         yield f"$sa_kill_level_deflt = {reject:f};"
         yield "$final_spam_destiny = D_REJECT;  # behind the mail queue, D_DISCARD"

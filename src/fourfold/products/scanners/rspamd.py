@@ -141,7 +141,7 @@ def _corpustest(line: str) -> Logged | None:
 
 def _lines(levels: Levels) -> Iterator[str]:
     """The action of the highest level that a score reaches wins, however mild it is."""
-    junk, reject = levels
+    junk, reject, rise = levels
     yield "# rspamd: local.d/actions.conf"
     if junk <= _STOCK_GREYLIST:
         yield "greylist = null;"
@@ -152,6 +152,8 @@ def _lines(levels: Levels) -> Iterator[str]:
         yield f"reject = {reject:f};"
     elif junk >= _STOCK_REJECT:
         yield "reject = null;"
+    elif rise:
+        yield f"reject = {_STOCK_REJECT + rise:f};  # up by all the points added, to reject no more"
     yield f"# If you set them yourself, keep greylist below {junk:f}, and other actions above."
 
 
@@ -167,6 +169,7 @@ def _added(additions: Sequence[Addition]) -> Iterator[str]:
     yield "}) do"
     yield "  rspamd_config:register_symbol({"
     yield "    name = each[1], score = each[3], type = 'postfilter', priority = 8,"
+    yield "    flags = 'fine',  -- or it is skipped once the score would reject"
     yield "    callback = function(task) return task:has_symbol(each[2]) end,"
     yield "  })"
     yield "end"

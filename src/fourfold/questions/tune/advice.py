@@ -29,7 +29,10 @@ def _are_rounded(ranking: Ranking, decimals: int) -> bool:
 
 
 def advice_for(
-    name: str, goals: Iterable[tuple[Budget | None, float | None]], ranking: Ranking
+    name: str,
+    goals: Iterable[tuple[Budget | None, float | None]],
+    ranking: Ranking,
+    changes: Iterable[float] = (),
 ) -> Advice | None:
     """One level must keep every measure's budget. A stricter second one asks for rejecting."""
     floors, limits = list[float | None](), dict[str, dict[float, float | None]]()
@@ -51,13 +54,14 @@ def advice_for(
     known = [level for level in strictest if level is not None and math.isfinite(level)]
     reject = _decimal(max(junk, *known)) if known and len(known) == len(strictest) else None
 
+    rise = sum((_decimal(points) for points in changes if points > 0), Decimal(0))
     level, decimals = _decimal(junk), configuration.decimals
     is_on_edge = junk in ranking.spam.values or junk in ranking.ham.values
     if decimals is None or not is_on_edge or not _are_rounded(ranking, decimals):
-        return Advice(list(configuration.lines(Levels(level, reject))), junk)
+        return Advice(list(configuration.lines(Levels(level, reject, rise))), junk)
     # A score that was shown as 6.0 may have been 5.95. A floor needs that spam stopped too, and
     # so do probabilities, of which many are shown as 1.
     if is_lowered := junk == ceiling or (configuration.is_probability and 0 < junk <= 1):
         level -= Decimal(5).scaleb(-decimals - 1)
         level = max(level, Decimal(0)) if configuration.is_probability else level
-    return Advice(list(configuration.lines(Levels(level, reject))), junk, is_lowered)
+    return Advice(list(configuration.lines(Levels(level, reject, rise))), junk, is_lowered)

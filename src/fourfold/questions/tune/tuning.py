@@ -144,7 +144,8 @@ def _advice(found: TuneFindings, budgets: Sequence[Budget]) -> Iterator[tuple[st
         name, own = result.name, found.rescoring.get(result.name)
         goals = zip_longest(budgets, (choice.threshold for choice in found.advised(name)))
         is_usual = not result.settings.lower_is_spam and result.positive != "ham"
-        if is_usual and (advice := advice_for(name, goals, result.ranking)):
+        changes = own.changes.values() if own else ()
+        if is_usual and (advice := advice_for(name, goals, result.ranking, changes)):
             yield name, advice._replace(lines=[*(own.lines if own else ()), *advice.lines])
 
 
