@@ -16,6 +16,7 @@ from fourfold.present.pages.report import ReportPage
 from fourfold.present.parts.requirements import failure
 from fourfold.questions.asking import asked
 from fourfold.questions.measuring import entry
+from fourfold.questions.measuring.adding import added, differ_in_groups
 from fourfold.questions.measuring.curves import Curve, curve
 from fourfold.questions.measuring.filing import Filing
 from fourfold.questions.measuring.lookups import ByLabel, OneClass
@@ -189,8 +190,8 @@ class Evaluation(Measurable[ReportFindings]):
         if not isinstance(other, Evaluation):
             return NotImplemented
         origin = self._page.findings.origin + other._page.findings.origin
-        total = self._result + other._result
-        if self._result.has_other_groups_than(other._result):
+        total = added(self._result, other._result)
+        if differ_in_groups(self._result, other._result):
             text = "These results are not broken down alike, so their sum has no groups."
             origin += Origin(notes=(Note("groups-dropped", text, warning=True),))
             warnings.warn(text, FourfoldWarning, stacklevel=2)

@@ -15,7 +15,6 @@ from fourfold.judging.sampling import cases_of, weighed
 from fourfold.judging.vocabulary import fold, spelling
 from fourfold.options import needs
 from fourfold.options.needs import Need
-from fourfold.options.parsers import MOST_MESSAGES
 from fourfold.options.questions import REPORT
 from fourfold.options.settings import Settings
 from fourfold.questions.measuring.filing import Filing
@@ -382,42 +381,3 @@ class Measured:
             needs.METHOD: is_plain and (judged.ranking if wants_delong else judged.confusion),
         }
         return (need for need, is_met in held.items() if is_met)
-
-    def has_other_groups_than(self, other: "Measured") -> bool:
-        names = {self.breakdown, other.breakdown} - {None}
-        return len(names) > 1 or bool(self.tally.groups) != bool(other.tally.groups)
-
-    def __add__(self, other: "Measured") -> "Measured":
-        if self.has_other_groups_than(other):
-            one, two = (
-                replace(r, tally=r.tally.ungrouped(), breakdown=None) for r in (self, other)
-            )
-            return one + two
-        if self.drawn_by_us or other.drawn_by_us:
-            cause = "a review sheet's counts are estimates, and do not add"
-            raise InputError(cause, "Draw one sample from all the mail.")
-        if self.filing or other.filing:
-            raise InputError("results of filing do not add", "Give all the mail roots at once.")
-        periods = [(each.settings.since, each.settings.until) for each in (self, other)]
-        settings = self.settings
-        if periods[0] != periods[1]:  # one month's result adds to the next one's
-            settings = replace(settings, since=None, until=None)
-        for name, ours in settings.record(REPORT).items():
-            theirs = getattr(other.settings, name)
-            if ours != theirs and name not in ("since", "until", "relabel"):
-                cause = f"these results differ in {name}: {ours} and {theirs}"
-                raise InputError(cause, "Evaluate both with the same settings, then add them.")
-        if self.tally.parts != other.tally.parts:
-            ours, theirs = (" and ".join(result.tally.parts) for result in (self, other))
-            cause = f"one result has {ours}, and the other {theirs}"
-            raise InputError(cause, "Evaluate the same columns in both, then add them.")
-        if sum(each.tally.matrix.copies.sum() for each in (self, other)) > MOST_MESSAGES:
-            raise InputError("the sum has more than 10^15 messages", "Check the counts.")
-        details = self.details.merged(other.details, self.settings.mistakes, self.settings.sign)
-        return Measured.of(
-            self.tally + other.tally,
-            settings,
-            name=self.name,
-            details=details,
-            breakdown=self.breakdown or other.breakdown,
-        )
