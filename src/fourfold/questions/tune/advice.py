@@ -57,11 +57,12 @@ def advice_for(
     rise = sum((_decimal(points) for points in changes if points > 0), Decimal(0))
     level, decimals = _decimal(junk), configuration.decimals
     is_on_edge = junk in ranking.spam.values or junk in ranking.ham.values
-    if decimals is None or not is_on_edge or not _are_rounded(ranking, decimals):
-        return Advice(list(configuration.lines(Levels(level, reject, rise))), junk)
-    # A score that was shown as 6.0 may have been 5.95. A floor needs that spam stopped too, and
-    # so do probabilities, of which many are shown as 1.
-    if is_lowered := junk == ceiling or (configuration.is_probability and 0 < junk <= 1):
-        level -= Decimal(5).scaleb(-decimals - 1)
-        level = max(level, Decimal(0)) if configuration.is_probability else level
+    is_lowered = None
+    if decimals is not None and is_on_edge and _are_rounded(ranking, decimals):
+        # A score that was shown as 6.0 may have been 5.95. A floor needs that spam stopped too,
+        # and so do probabilities, of which many are shown as 1.
+        is_lowered = junk == ceiling or (configuration.is_probability and 0 < junk <= 1)
+        if is_lowered:
+            level -= Decimal(5).scaleb(-decimals - 1)
+            level = max(level, Decimal(0)) if configuration.is_probability else level
     return Advice(list(configuration.lines(Levels(level, reject, rise))), junk, is_lowered)

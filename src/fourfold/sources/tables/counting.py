@@ -25,7 +25,8 @@ class Heap:
     """Takes a table piece by piece. It holds at most a few times its distinct rows."""
 
     def __init__(self, must_merge: bool = False) -> None:
-        self._must_merge, self._has_paid, self._room = must_merge, False, FEW_ROWS
+        self._must_merge, self._room = must_merge, FEW_ROWS
+        self._has_paid = False  # the last merge halved its rows, so the next needs no probe
         self._counted: list[pl.DataFrame] = []  # one or none
         self._single: list[pl.DataFrame] = []
         self._waiting = 0
@@ -40,11 +41,8 @@ class Heap:
         rows = pl.concat(self._single, rechunk=False)
         if self._must_merge or self._has_paid or _may_repeat(rows):
             ones = rows.with_columns(pl.lit(1, pl.Int64).alias(ROWS))
-            before, counted = (
-                sum(map(len, self._counted)),
-                merged(pl.concat([*self._counted, ones])),
-            )
-            self._has_paid = len(counted) - before < len(rows) / 2
+            counted = merged(pl.concat([*self._counted, ones]))
+            self._has_paid = len(counted) - sum(map(len, self._counted)) < len(rows) / 2
             self._counted, self._single, self._waiting = [counted], [], 0
         self._room = max(FEW_ROWS, 3 * self._waiting, 6 * sum(map(len, self._counted)))
 
