@@ -9,7 +9,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import fourfold as ff
-from fourfold.sources.files import File
+from fourfold.sources.disk.files import File
 from fourfold.sources.guards import guarded, unguarded
 from fourfold.sources.tables.formats import Opening, table_of
 from tests.support import DATA, DEMO, cells

@@ -69,6 +69,11 @@ def choose(place: str, value: object, choices: Collection[str]) -> str:
     return word
 
 
+def newer_format(what: str, found: object, known: int, place: str = "") -> InputError:
+    cause = f"this {what} has format {found}, and this fourfold knows {known}"
+    return InputError(cause, "Upgrade fourfold.", place)
+
+
 def flag_of(option: str) -> str:
     return "--" + option.replace("_", "-")
 

@@ -12,15 +12,23 @@ from fourfold.options.questions import REPORT
 from fourfold.options.settings import Options
 from fourfold.present.pages.report import ReportPage
 from fourfold.questions.asking import asked, opened
-from fourfold.questions.measuring.reading import refuse_several, roles_to_read
+from fourfold.questions.measuring.reading import refuse_several
 from fourfold.questions.report import report_on_tally
+from fourfold.questions.roles import roles_to_read
 from fourfold.tally.tally import Tally
 
 _PER_ROW = ("count", "weight", "strata", "cluster", "campaign", "by", "confidence")
 
 
 class Accumulator:
-    """Gathers batches, and keeps only their tallies. The options are those of `evaluate`."""
+    """Gathers batches, and keeps only their tallies. The options are those of `evaluate`.
+
+    >>> running = ff.Accumulator(threshold=0.5)
+    >>> running.update([0, 0], score=[0.1, 0.6])
+    >>> running.update([1, 1], score=[0.9, 0.8])
+    >>> running.result().counts
+    Counts(tp=2, fp=1, fn=0, tn=1)
+    """
 
     def __init__(self, *, name: str | None = None, **options: Unpack[Options]) -> None:
         for option in (option for option in _PER_ROW if options.get(option) is not None):

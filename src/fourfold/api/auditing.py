@@ -34,6 +34,7 @@ class Audits(Result[VendorFindings]):
 
     @cached_property
     def vendors(self) -> Mapping[str, Audit]:
+        """Each vendor's own audit, by name."""
         return {
             name: Audit(AuditPage(AuditFindings(brochure=each, settings_used=each.as_given())))
             for name, each in self._page.findings.vendors.items()
@@ -60,6 +61,10 @@ def audit(
 
     `vendors` is a table of several vendors' figures. With your own results, as for `evaluate`,
     the audit also says whether they support each claim.
+
+    >>> audit = ff.audit(claim="sensitivity=94%", fp_rate="0.3%", prevalence="90%")
+    >>> [round(most) for _, most in (r.lost_per_10000 for r in audit.readings.values())]
+    [35, 299, 350]
     """
     inputs = {"truth": truth, "verdict": verdict, "score": score, "data": data}
     counts = {"spam_count": spam_count, "ham_count": ham_count, "tp": tp, "fp": fp, "fn": fn}

@@ -13,7 +13,7 @@ from fourfold.questions.diff.changes import Changed, DiffFindings
 
 
 class Diff(Result[DiffFindings]):
-    """Saved as .csv or .xlsx, it is a sheet of the changed messages, to review."""
+    """What a change did. Saved as .csv or .xlsx, it is a sheet of those messages, to review."""
 
     @property
     def changes(self) -> Mapping[str, int]:
@@ -38,6 +38,11 @@ def diff(
     """List the messages whose verdict differs between two files or frames, joined on `id`.
 
     `truth`, `verdict` and `score` name columns. Two names are the old one's and the new one's.
+
+    >>> old = {"id": [1, 2], "truth": ["ham", "spam"], "verdict": ["ham", "spam"]}
+    >>> new = {"id": [2, 1], "verdict": ["spam", "spam"]}
+    >>> [(each.id, each.change) for each in ff.diff(old, new).messages]
+    [('1', 'newly_lost')]
     """
     settings = asked(DIFF, options, data=[old, new], truth=truth, verdict=verdict, score=score)
     return Diff(warned(DiffPage(changes.diff(settings), settings.all)))

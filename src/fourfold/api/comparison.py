@@ -21,10 +21,12 @@ class Comparison(OfFilters[CompareFindings]):
 
     @property
     def pairs(self) -> Sequence[Pair]:
+        """The paired tests of each two filters, or of each against the `baseline`."""
         return self._page.findings.pairs
 
     @property
     def ranking(self) -> Sequence[Place]:
+        """The filters, the best first."""
         return self._page.findings.ranking
 
     @property
@@ -59,6 +61,15 @@ def compare(
 
     `verdict` and `score` map each filter's name to its values. Or `data` is a wide table, or a
     list or mapping of tables, one for each filter, which are joined on their `id` column.
+
+    >>> truth = ["spam"] * 100 + ["ham"] * 100
+    >>> old = ["spam"] * 80 + ["ham"] * 120
+    >>> comparison = ff.compare(truth, {"new": truth, "old": old})
+    >>> comparison.ranking[0].filter
+    'new'
+    >>> test = comparison.pairs[0].tests["sensitivity"]
+    >>> test.difference, test.p_adjusted < 0.001
+    (0.2, True)
     """
     inputs = {"truth": truth, "verdict": verdict, "score": score, "data": data}
     gate = {"baseline": baseline, "require": require, "margin": margin}

@@ -59,7 +59,10 @@ class Measurable(Plottable[_Reported]):
 
 
 class Evaluation(Measurable[ReportFindings]):
-    """One filter's result. Index it with a measure's key; add it to another with +."""
+    """One filter's result. Index it with a measure's key, as in `result["fpr"]`.
+
+    Results with the same settings add with `+` or `sum`, as if they had been evaluated together.
+    """
 
     @property
     def _result(self) -> Measured:
@@ -67,10 +70,12 @@ class Evaluation(Measurable[ReportFindings]):
 
     @property
     def name(self) -> str:
+        """The filter's name, which is "filter" if it has none."""
         return self._result.name
 
     @property
     def settings(self) -> Settings:
+        """The options that it was measured with, each as an attribute."""
         return self._result.settings
 
     @property
@@ -85,14 +90,17 @@ class Evaluation(Measurable[ReportFindings]):
 
     @property
     def unsure(self) -> int:
+        """How many labelled messages got an unsure verdict."""
         return self._result.judged.unsure
 
     @property
     def unscanned(self) -> int:
+        """How many labelled messages got no verdict."""
         return self._result.judged.unscanned
 
     @property
     def unlabelled(self) -> int:
+        """How many rows were left out for want of a truth."""
         return self._result.judged.unlabelled
 
     def __getitem__(self, key: str) -> Estimate:
@@ -208,6 +216,7 @@ class Evaluation(Measurable[ReportFindings]):
 class OfFilters(Measurable[_Reported]):
     @cached_property
     def filters(self) -> Mapping[str, Evaluation]:
+        """Each filter's own result, by name."""
         return {result.name: self._part(result) for result in self._results}
 
 
@@ -228,6 +237,12 @@ def evaluate(
 
     Give the values as lists, arrays or Series; or give a file or frame as `data`, and name its
     columns where their names are not the usual ones. The options are the command's flags.
+
+    >>> result = ff.evaluate(["spam", "spam", "ham", "ham"], ["spam", "ham", "ham", "ham"])
+    >>> result.counts
+    Counts(tp=1, fp=0, fn=1, tn=2)
+    >>> f"{result['recall']:.0%}, and at least {result['recall'].low:.1%}"
+    '50%, and at least 1.3%'
     """
     settings = asked(REPORT, options, truth=truth, verdict=verdict, score=score, data=data)
     return Evaluation(warned(ReportPage(report_on_one(settings).named(name), settings.all)))
@@ -242,6 +257,11 @@ def from_counts(
     name: str | None = None,
     **options: Unpack[Options],
 ) -> Evaluation:
-    """Measure a filter from its fourfold table. Leave out `tn` where it is unknown."""
+    """Measure a filter from its fourfold table. Leave out `tn` where it is unknown.
+
+    >>> result = ff.from_counts(tp=1022, fp=1, fn=394, tn=3133)
+    >>> round(1 / result["fpr"].high)  # it could lose one good message in so many
+    563
+    """
     settings = asked(REPORT, options, tp=tp, fp=fp, fn=fn, tn=tn)
     return Evaluation(warned(ReportPage(report_on_one(settings).named(name), settings.all)))

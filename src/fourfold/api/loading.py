@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from fourfold.api.figures import as_array, flattened
-from fourfold.errors import InputError, Note, listed
+from fourfold.errors import InputError, Note, listed, newer_format
 from fourfold.options.parsers import PathName
 from fourfold.present.document import printable
 from fourfold.present.pages.page import JSON_FORMAT
 from fourfold.questions.compare.comparison import Pair, Place
 from fourfold.questions.measuring.lookups import ByLabel
-from fourfold.sources.paths import existing
+from fourfold.sources.disk.paths import existing
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats import registry
 from fourfold.stats.differences import Difference
@@ -36,7 +36,11 @@ def _restored(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True, repr=False)
 class Saved:
-    """The figures as they were saved. With one filter it is indexed like an `Evaluation`."""
+    """The figures as they were saved. With one filter it is indexed like an `Evaluation`.
+
+    Its members mean what those of an `Evaluation` or a `Comparison` mean, but nothing is worked
+    out anew: a measure that was not saved is undefined.
+    """
 
     _data: Mapping[str, Any]
     _name: str = ONLY_FILTER
@@ -156,7 +160,12 @@ class Saved:
 
 
 def load(path: PathName) -> Saved:
-    """Open a result that `save`, -o or --json wrote as JSON, in this release or an earlier one."""
+    """Open a result that `save`, -o or --json wrote as JSON, in this release or an earlier one.
+
+    >>> ff.from_counts(tp=90, fp=1, fn=10, tn=899).save("monday.json")
+    >>> ff.load("monday.json")["recall"].value
+    0.9
+    """
     try:
         data = json.loads(existing(path).read_bytes())
     except (ValueError, RecursionError, OSError):
@@ -167,6 +176,5 @@ def load(path: PathName) -> Saved:
         remedy = 'Give a file that save("result.json") wrote. For a table, use evaluate(data=...).'
         raise InputError("this is no result of fourfold in JSON", remedy, str(path))
     if data.get("format", JSON_FORMAT) != JSON_FORMAT:
-        cause = f"this result has format {data['format']}, and this fourfold knows {JSON_FORMAT}"
-        raise InputError(cause, "Upgrade fourfold.", str(path))
+        raise newer_format("result", data["format"], JSON_FORMAT, str(path))
     return Saved(data)

@@ -32,6 +32,9 @@ def plan(
     """How much mail certifies a `budget` ("fpr=0.1%"), or reaches a `margin` ("recall=1%").
 
     `expect` gives the true rate that you expect, and `power` the chance of certifying at it.
+
+    >>> ff.plan(budget="fpr=0.1%").ham_needed
+    2995
     """
     goals = {"budget": budget, "margin": margin, "expect": expect}
     found = question.plan(asked(PLAN, {}, **goals, power=power, level=level))

@@ -26,6 +26,8 @@ def warned(page: _Page) -> _Page:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Generic[Found]):
+    """It prints as its report, shows as that in a notebook, and pickles."""
+
     _page: Page[Found]
 
     @property
@@ -50,7 +52,7 @@ class Result(Generic[Found]):
         return frame.cast({pl.Null: pl.String})
 
     def save(self, path: PathName) -> None:
-        """Write the result in the format that the extension names."""
+        """Write it as the extension says: .html, .md, .json or .csv."""
         self._page.save(path)
 
     def __str__(self) -> str:

@@ -35,6 +35,13 @@ def run(
     A filter is "NAME=KIND:TARGET". In a mapping by name it is "KIND:TARGET", or a callable from a
     message's bytes to a score, a verdict or a tuple of both; one with a `train(message, truth)`
     method learns, as a copy. With an `output`, an interrupted run carries on when repeated.
+
+    >>> from pathlib import Path
+    >>> for name, text in [("good.eml", "Lunch?"), ("bad.eml", "FREE MONEY")]:
+    ...     _ = Path(name).write_text(f"From: a@example.org\\nSubject: {text}\\n")
+    >>> shouts = lambda message: b"MONEY" in message
+    >>> ff.run(ham="good.eml", spam="bad.eml", filter={"mine": shouts}).filters["mine"].counts
+    Counts(tp=1, fp=0, fn=0, tn=1)
     """
     how = {"train": train, "online": online, "jobs": jobs, "timeout": timeout}
     period = {"since": since, "until": until, "date_order": date_order}

@@ -36,6 +36,11 @@ def sample(
 
     `focus` is "lost" or "missed", and `strata` names a column that hints at the truth.
     Once its `truth` column is filled in, `evaluate(data=sheet)` estimates for the whole stream.
+
+    >>> mail = {"id": range(1000), "verdict": ["spam", "ham"] * 500}
+    >>> drawn = ff.sample(mail, size=100, output="sheet.csv")
+    >>> drawn.size, drawn.messages
+    (100, 1000)
     """
     inputs = {"data": data, "verdict": verdict, "score": score}
     how = {"size": size, "seed": seed, "focus": focus}

@@ -157,7 +157,14 @@ class Scorer:
 
 
 def scorer(key: str, **options: Unpack[Options]) -> Scorer:
-    """A measure for `scoring=` in scikit-learn: negated where lower is better, and finite."""
+    """A measure for `scoring=` in scikit-learn: negated where lower is better, and finite.
+
+    >>> from sklearn.model_selection import cross_val_score
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> X, y = [[0], [1]] * 10, ["ham", "spam"] * 10
+    >>> cross_val_score(DecisionTreeClassifier(), X, y, scoring=ff.scorer("mcc"), cv=2).tolist()
+    [1.0, 1.0]
+    """
     settings = asked(SCORER, options)
     if settings.lower_is_spam:
         cause = "this does not apply to an estimator's scores"

@@ -17,6 +17,8 @@ from fourfold.questions.tune.tuning import TuneFindings
 
 
 class Tuning(Plottable[TuneFindings]):
+    """The thresholds that were chosen. Its charts show each filter at its first one."""
+
     @property
     def filters(self) -> Mapping[str, Sequence[Choice]]:
         """For each filter, a choice for each goal."""
@@ -54,6 +56,11 @@ def tune(
     Without a budget, choose the one that does best on the measure to `maximize`, or the one of
     least `cost`, where a false positive costs so many misses (50 by default). With `rules`
     and a budget, also change the scores of a few rules, if that stops more spam.
+
+    >>> truth, score = ["ham"] * 300 + ["spam"] * 50, [1, 2, 4] * 100 + [3, 9] * 25
+    >>> tuning = ff.tune(truth, score, budget="fpr=1%")
+    >>> tuning.threshold
+    5.0
     """
     inputs = {"truth": truth, "verdict": verdict, "score": score, "data": data}
     goals = {"budget": budget, "cost": cost, "maximize": maximize}

@@ -29,6 +29,7 @@ class Watch(Result[WatchFindings]):
 
     @property
     def alarms(self) -> Sequence[Alarm]:
+        """Those that are raised, the earliest first."""
         return self._page.findings.alarms
 
 
@@ -45,6 +46,13 @@ def watch(
     """Add tables, logs or mail to a history, and hold each day's rates against the usual ones.
 
     A table needs an `id` and a `date`. With `accept`, the present rates become the usual ones.
+
+    >>> day = {"id": [1, 2], "date": ["2026-03-02"] * 2, "verdict": ["spam", "ham"]}
+    >>> ff.watch(day, history="mail.db").added
+    2
+    >>> again = ff.watch(day, history="mail.db")
+    >>> again.added, again.messages, again.alarms
+    (0, 2, [])
     """
     columns = {"truth": truth, "verdict": verdict, "score": score}
     settings = asked(WATCH, options, data=data, history=history, accept=accept, **columns)

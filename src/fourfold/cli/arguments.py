@@ -10,8 +10,8 @@ _OF_MAIL = [flag_of(name) for name in ("ham", "spam", "mailboxes")]
 
 
 def _is_mailbox(word: str) -> bool:
+    from fourfold.sources.disk.paths import as_path
     from fourfold.sources.mail.stores.catalog import holds_mail
-    from fourfold.sources.paths import as_path
 
     path = as_path(word)
     with suppress(OSError):

@@ -16,7 +16,7 @@ from fourfold.present.document import printable
 from fourfold.present.pages.page import FORMATS, Page
 from fourfold.questions.asking import asked
 from fourfold.questions.findings import Findings
-from fourfold.sources.paths import as_path, checked_target
+from fourfold.sources.disk.paths import as_path, checked_target
 
 _OUTPUTS = ("save_tally", "thresholds", "output")  # in the order in which they are written
 

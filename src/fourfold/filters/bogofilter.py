@@ -12,7 +12,7 @@ from fourfold.filters.command import Command
 from fourfold.filters.processes import read_output
 from fourfold.products.scan import Scan
 from fourfold.products.scanners.bogofilter import BULK_MODE, bulk_reply
-from fourfold.sources.paths import as_path
+from fourfold.sources.disk.paths import as_path
 
 
 class Bogofilter(Command):

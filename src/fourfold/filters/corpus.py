@@ -12,17 +12,17 @@ from fourfold.errors import InputError, Note
 from fourfold.products.cleaning import as_journalled, cleaned
 from fourfold.sources.about import About
 from fourfold.sources.dates import parse_date
+from fourfold.sources.disk.paths import Scratch
 from fourfold.sources.mail import headers
 from fourfold.sources.mail.contents import Contents
 from fourfold.sources.mail.message import Message, Passed
 from fourfold.sources.mail.stores.maildir import moved
 from fourfold.sources.mail.walking import Mailbox, all_messages, names_of
-from fourfold.sources.paths import Scratch
 from fourfold.sources.period import Period
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class Specimen:
     about: About
     message: Message
     dates: tuple[str, str]  # of arrival, and as the sender says
@@ -48,7 +48,7 @@ def _digest(content: bytes) -> bytes:
 class Corpus:
     def __init__(self, mailboxes: Sequence[Mailbox], period: Period) -> None:
         self._download, self._read = Scratch(), Contents().read
-        self.items: list[Item] = []
+        self.items: list[Specimen] = []
         read_fields, passed, outside = headers.FieldReader(()), Passed(), Counter[bool]()
         for message in all_messages(mailboxes, passed, period, self._download.path):
             fields = read_fields(message.head or b"")
@@ -60,12 +60,12 @@ class Corpus:
             body = re.split(rb"\n\r?\n", content, maxsplit=1)[-1]
             dates = " ".join(arrived.split())[-200:], headers.first(fields, "date")[-200:]
             digests = _digest(content), _digest(body.strip()), hash(stored)
-            self.items.append(Item(about, message._replace(head=None), dates, *digests))
+            self.items.append(Specimen(about, message._replace(head=None), dates, *digests))
         outside[True] += passed.too_early
         dated = period.notes(len(self.items), outside[True], outside[False], names_of(mailboxes))
         self.notes: list[Note] = [*passed.notes(), *dated]
 
-    def content(self, item: Item) -> bytes | None:
+    def content(self, item: Specimen) -> bytes | None:
         """The message as every filter gets it."""
         with suppress(FileNotFoundError):
             try:

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fourfold.errors import InputError
+from fourfold.errors import InputError, newer_format
 
 FORMAT = 1
 ORDER = "order"  # in a plan: a key for each message, by the position that its results have
@@ -43,8 +43,7 @@ class Journal:
             )
             database.execute(f"PRAGMA user_version = {FORMAT}")
         elif version != FORMAT:
-            cause = f"this unfinished run has format {version}, and this fourfold knows {FORMAT}"
-            raise InputError(cause, "Upgrade fourfold, or delete the folder.", str(folder))
+            raise newer_format("unfinished run", version, FORMAT, str(folder))
         if self.is_empty:
             database.execute("DELETE FROM plan")
             database.execute("INSERT INTO plan VALUES (?)", [json.dumps(plan)])

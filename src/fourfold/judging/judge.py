@@ -132,11 +132,11 @@ class Judge:
     def _ranking(self, tally: Tally) -> tuple[Ranking | None, int]:
         if tally.scores is None or self.classes.positive is None:
             return None, 0
-        sides: tuple[list[Scores], list[Scores]] = ([], [])
+        of_spam, of_ham = list[Scores](), list[Scores]()
         for label, scores in tally.scores.items():
             if (truth := self.classes.meanings["truth"][label]) != UNLABELLED:
-                sides[truth != self.classes.positive].append(scores)
-        spam, ham = map(Scores.merged, sides)
+                (of_spam if truth == self.classes.positive else of_ham).append(scores)
+        spam, ham = Scores.merged(of_spam), Scores.merged(of_ham)
         return self.ranked(spam, ham), int(spam.missing + ham.missing)
 
     @property

@@ -110,7 +110,7 @@ class Settings:
     cost: float | None = option(
         TUNE | COMPARE,
         "N",
-        f"Go by cost, if a lost good message costs N missed spams ({USUAL_COST}).",
+        f"Go by cost: a lost good message costs N missed spams; {USUAL_COST} by default.",
         parsers.positive,
         recorded=TUNE,
     )
@@ -253,8 +253,8 @@ class Settings:
     )
     headers: tuple[str, ...] = _repeating(
         _READING | EXTRACT | LISTING,
-        "DIALECT",
-        "The filter whose headers count, or a field.",
+        "PRODUCT",
+        "The product whose headers count, or the name of a header field.",
         parsers.texts,
         needs.MAIL_HEADERS,
     )
@@ -453,7 +453,7 @@ class Settings:
     level: float = _lenient(
         _READING | PLAN,
         "P",
-        "The confidence; 0.95 by default.",
+        "The confidence level; 0.95 by default.",
         parsers.confidence,
         needs.SIZES,
         default=0.95,
@@ -493,7 +493,7 @@ class Settings:
     decimals: int | None = _judging(
         _JUDGING,
         "N",
-        "Round scores toward ham, to save memory on huge data.",
+        "Round scores toward good mail, to save memory on huge data.",
         parsers.count(most=12),
         needs.SCORES,
     )

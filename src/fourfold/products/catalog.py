@@ -81,7 +81,7 @@ def find_by_headers(name: str, pattern: str | None) -> Product:
         return product
     if not re.fullmatch(r"\w+([-_.]\w+)+:?|\w+:", name, re.ASCII):
         raise InputError(
-            f"there is no dialect {quoted(name)}",
+            f"there is no product {quoted(name)}",
             f"{nearest(name, WITH_HEADERS)}Choose one of {listed(WITH_HEADERS, 40)}, or a field "
             "such as X-Score.",
             named("headers"),

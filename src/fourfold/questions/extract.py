@@ -10,7 +10,7 @@ from fourfold.options import needs
 from fourfold.options.settings import Settings
 from fourfold.questions.asking import opened, origin_of
 from fourfold.questions.findings import Findings
-from fourfold.sources.paths import checked_target
+from fourfold.sources.disk.paths import checked_target
 from fourfold.sources.tables.writing import TABLE_FORMATS, write_table
 
 

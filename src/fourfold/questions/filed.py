@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError, named
 from fourfold.options.settings import Settings
 from fourfold.questions.measuring.filing import Counted, Filing
 from fourfold.questions.measuring.inspection import mistakes_among
 from fourfold.questions.measuring.measured import Measured
 from fourfold.questions.measuring.mistakes import Particulars
-from fourfold.questions.measuring.reading import roles_to_read
+from fourfold.questions.roles import deciding_roles, refuse_dropping
 from fourfold.sources.source import Beside, Source
 from fourfold.tally.rows import Coded, Rows
 from fourfold.tally.tally import Tally
@@ -41,12 +40,6 @@ def _counted(parts: list[pl.DataFrame], every: bool = False) -> Counted:
 
 
 def _filed(source: Source, name: str, roles: list[str], settings: Settings) -> Measured:
-    if "verdict" not in roles and settings.threshold is None:
-        cause = f"{name} writes scores, but no verdicts"
-        raise InputError(cause, f"Give the {named('threshold')} at which it flags mail.")
-    if settings.unsure_as == "drop":
-        cause = "every message lies somewhere, so none can be left out"
-        raise InputError(cause, "Count them as ham or as spam.", named("unsure_as"))
     columns = {"account": pl.col("account"), "sender": pl.col("sender_domain")}
     parts: dict[str, list[pl.DataFrame]] = {"account": [], "sender": [], "rule": []}
     tally, flagged, details = None, 0, Particulars()
@@ -81,5 +74,6 @@ def _filed(source: Source, name: str, roles: list[str], settings: Settings) -> M
 
 
 def filed(source: Source, settings: Settings) -> dict[str, Measured]:
-    wanted = roles_to_read(source, settings)
+    refuse_dropping(settings)
+    wanted = deciding_roles(source, settings)
     return {name: _filed(source, name, roles, settings) for name, roles in wanted.items()}

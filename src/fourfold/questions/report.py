@@ -23,9 +23,9 @@ from fourfold.questions.measuring.reading import (
     inspected,
     measure_each,
     refuse_several,
-    roles_to_read,
 )
 from fourfold.questions.requirements import Check, check, requirement
+from fourfold.questions.roles import roles_to_read
 from fourfold.sources.rescored import Rescored
 from fourfold.sources.source import OF_ROWS, ONLY_FILTER, Origin, Source
 from fourfold.tally.tally import Tally

@@ -11,7 +11,7 @@ import polars as pl
 
 from fourfold.errors import InputError, Note, listed, named, quoted
 from fourfold.filters.adapter import Setup
-from fourfold.filters.corpus import Corpus, Item
+from fourfold.filters.corpus import Corpus, Specimen
 from fourfold.filters.journal import ORDER, Answered, Journal, open_journal
 from fourfold.filters.kinds import PYTHON, Filter, parse_filters
 from fourfold.filters.runner import Runner
@@ -21,9 +21,9 @@ from fourfold.options.settings import Settings
 from fourfold.questions.report import ReportFindings, report_on
 from fourfold.sources.about import About
 from fourfold.sources.collected import with_copies
+from fourfold.sources.disk.paths import Scratch, checked_target
 from fourfold.sources.mail.walking import Mailbox, paths_of
 from fourfold.sources.opening import open_source
-from fourfold.sources.paths import Scratch, checked_target
 from fourfold.sources.readers import period_of
 from fourfold.sources.source import OF_ROWS, Origin
 from fourfold.sources.tables.writing import TABLE_FORMATS, write_table
@@ -37,7 +37,9 @@ _REPLAYED = Note(
 )
 
 
-def _split(items: Sequence[Item], share: float | None, online: bool) -> tuple[list[int], list[int]]:
+def _split(
+    items: Sequence[Specimen], share: float | None, online: bool
+) -> tuple[list[int], list[int]]:
     """The positions of the messages to train on, and of those to test on."""
     order = list(range(len(items)))
     if share or online:
@@ -49,18 +51,20 @@ def _split(items: Sequence[Item], share: float | None, online: bool) -> tuple[li
     return order[:cut], order[cut:]
 
 
-def _key(item: Item) -> str:
+def _key(item: Specimen) -> str:
     return f"{item.digest.hex()[:16]}{item.about.truth}"
 
 
-def _in_order(items: Sequence[Item], keys: Sequence[str]) -> list[Item]:
-    alike: dict[str, list[Item]] = {}
+def _in_order(items: Sequence[Specimen], keys: Sequence[str]) -> list[Specimen]:
+    alike: dict[str, list[Specimen]] = {}
     for item in reversed(items):
         alike.setdefault(_key(item), []).append(item)
     return [alike[key].pop() for key in keys]
 
 
-def _plan(items: Sequence[Item], filters: Sequence[Filter], *training: object) -> dict[str, object]:
+def _plan(
+    items: Sequence[Specimen], filters: Sequence[Filter], *training: object
+) -> dict[str, object]:
     mail = hashlib.sha256(b"".join(item.digest + str(item.about.truth).encode() for item in items))
     return {
         "mail": mail.hexdigest(),
@@ -71,7 +75,7 @@ def _plan(items: Sequence[Item], filters: Sequence[Filter], *training: object) -
 
 
 def _table(
-    items: Sequence[Item], tests: Sequence[int], names: list[str], journal: Journal
+    items: Sequence[Specimen], tests: Sequence[int], names: list[str], journal: Journal
 ) -> pl.DataFrame:
     def frame(rows: list[Any], fields: Sequence[str]) -> pl.DataFrame:
         schema = {name: pl.Float64 if name == "seconds" else pl.String for name in fields}
@@ -95,7 +99,7 @@ def _problems(table: pl.DataFrame, names: Sequence[str]) -> Iterator[Note]:
 
 
 def _about_training(
-    items: Sequence[Item], training: Sequence[int], tests: Sequence[int], online: bool
+    items: Sequence[Specimen], training: Sequence[int], tests: Sequence[int], online: bool
 ) -> Iterator[Note]:
     seen, repeated = {items[at].body_digest for at in training}, 0
     for at in tests:

@@ -8,8 +8,8 @@ import polars as pl
 from fourfold.options.parsers import PathName
 from fourfold.questions.measuring.curves import threshold_columns
 from fourfold.questions.measuring.measured import Measured
-from fourfold.sources.listing import as_text
-from fourfold.sources.paths import checked_target
+from fourfold.sources.disk.paths import checked_target
+from fourfold.sources.listing import as_series
 from fourfold.sources.source import SHEET_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN, Source
 from fourfold.sources.tables.names import breakdown_column, further_role_of, plain, role_of
 from fourfold.sources.tables.text.records import TOTAL
@@ -26,7 +26,7 @@ def _group_columns(
     columns = {}
     for at, (name, is_period) in enumerate(zip(by, by_period, strict=True)):
         parts = tuple(g.parts[at] if isinstance(g, Crossing) else g for g in groups.labels)
-        cells = as_text(Coded(parts, groups.codes))
+        cells = as_series(Coded(parts, groups.codes))
         if is_period:  # as a day within the period, so that the same --by finds it again
             columns["date"] = cells.str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
         else:
@@ -41,14 +41,14 @@ def save_tally(source: Source, by: Sequence[str], path: PathName) -> None:
     rows = source.rows(source.filters)
     shared = next(iter(rows.values()))
     names = {"truth": "truth", "cluster": "campaign", "stratum": STRATUM_COLUMN}
-    columns = {names[role]: as_text(c) for role, c in shared.labels.items() if role in names}
+    columns = {names[role]: as_series(c) for role, c in shared.labels.items() if role in names}
     if shared.weight is not None:
         columns[WEIGHT_COLUMN] = pl.Series(shared.weight, nan_to_null=True)
     if groups := shared.labels.get("group"):
         columns |= _group_columns(groups, by, source.by_period)
     for name, own in rows.items():
         if "verdict" in own.labels:
-            columns[f"{name}_verdict"] = as_text(own.labels["verdict"])
+            columns[f"{name}_verdict"] = as_series(own.labels["verdict"])
         if own.score is not None:
             columns[f"{name}_score"] = pl.Series(own.score, nan_to_null=True)
     table = pl.LazyFrame({**columns, "count": shared.copies})

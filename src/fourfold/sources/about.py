@@ -49,6 +49,10 @@ class Shape(NamedTuple):
     action: str | None
     conflict: bool
 
+    @property
+    def has_score(self) -> bool:
+        return self.roles[ROLES.index("score")]
+
 
 class Survey(Counter[Shape]):
     def see(self, name: str, side: str | None, scan: Scan, conflict: bool = False) -> None:

@@ -7,7 +7,7 @@ import polars as pl
 
 from fourfold.errors import Note, listed
 from fourfold.sources.about import Survey
-from fourfold.sources.paths import Scratch
+from fourfold.sources.disk.paths import Scratch
 from fourfold.sources.tables.table import LazyTable
 
 COPIES = "campaign"

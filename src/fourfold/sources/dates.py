@@ -9,7 +9,7 @@ from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 from typing import NamedTuple
 
-from fourfold.errors import InputError, named, quoted
+from fourfold.errors import InputError, choose, named, quoted
 from fourfold.judging.vocabulary import MISSING, fold
 
 # The time of day and its zone, in a syntax that Polars and Python share. A day is as written.
@@ -17,7 +17,7 @@ TIME_OF_DAY = (
     r"(?i)T?\d{1,2}:\d\d(:\d\d([.,]\d+)?)?(\s*[ap]m\b)?"
     r"(\s*(z\b|utc\b|gmt\b|[a-z]{1,3}[sd]t\b|cet\b))?(\s*[-+]\d\d:?(\d\d)?\b)?(\s*\(.*\))?"
 )
-DATE_ORDERS = ("dmy", "mdy", "ymd")
+_ORDERS = ("dmy", "mdy", "ymd")
 PERIODS: dict[str, Callable[[date], str]] = {
     "day": date.isoformat,
     "week": lambda day: (day - timedelta(day.weekday())).isoformat(),  # its Monday
@@ -138,7 +138,7 @@ def periods_of(
     texts = [
         label for label in labels if label is not None and fold(label) not in {*MISSING, "nat"}
     ]
-    order = order or _order(texts, locate)
+    order = choose(named("date_order"), order, _ORDERS) if order else _order(texts, locate)
     periods: dict[str | None, str | None] = dict.fromkeys(labels)
     for text in sorted(texts):
         if (moment := parse_date(text, order)) is None:

@@ -14,9 +14,10 @@ from fourfold.options.questions import COMPARE, LISTING, MEASURING, SAMPLE
 from fourfold.options.settings import Settings
 from fourfold.sources import truths
 from fourfold.sources.collected import CollectedTable
-from fourfold.sources.paths import is_records, is_table
+from fourfold.sources.disk.packing import unpacked_name
 from fourfold.sources.period import Period
 from fourfold.sources.readers import READERS, Gathered, Input, Reader, open_table, period_of
+from fourfold.sources.shapes import is_records, is_table
 from fourfold.sources.sheets.sheet import SheetSource, refusal
 from fourfold.sources.source import OF_CLASS, ONLY_FILTER, SHEET_COLUMN, Origin, Source
 from fourfold.sources.tables.columns import find_columns, unused_columns
@@ -24,7 +25,7 @@ from fourfold.sources.tables.counting import ROWS
 from fourfold.sources.tables.dated import within
 from fourfold.sources.tables.diagnosis import diagnosing, doubts_about
 from fourfold.sources.tables.joining import ID, joined, overlaps, widened
-from fourfold.sources.tables.names import FREQUENCY, plain
+from fourfold.sources.tables.names import FREQUENCY, KEY_NAMES, plain
 from fourfold.sources.tables.part import Part
 from fourfold.sources.tables.stacked import TableSource
 from fourfold.sources.tables.table import DerivedTable, LazyTable
@@ -144,7 +145,7 @@ def _filter_names(parts: Sequence[Part]) -> list[str]:
     """Each filter is named after its file, with the folder where that alone is not enough."""
     if not all(part.table.paths for part in parts):
         raise InputError("frames have no names of their own", "Give a mapping of names to frames.")
-    paths = [Path(part.table.name.removesuffix(".gz")) for part in parts]
+    paths = [Path(unpacked_name(part.table.name)) for part in parts]
     for names in (
         [p.stem for p in paths],
         [str(p.with_suffix("")) for p in paths],
@@ -174,7 +175,7 @@ def _with_frequencies(part: Part, settings: Settings) -> tuple[Part, list[Note]]
 def _is_long(part: Part, column: str, found: Gathered) -> bool:
     """Whether its column "filter" says whose verdict each row holds."""
     table, is_in_use = part.table, column in (*part.columns.taken, *part.columns.slices.values())
-    if not (key := table.header.find(ID, "message_id")):
+    if not (key := table.header.find(*KEY_NAMES)):
         if is_in_use or len(table.distinct({"filter": column})) == 1:
             return False
         raise InputError(

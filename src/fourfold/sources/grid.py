@@ -10,7 +10,7 @@ from fourfold.errors import InputError, Note, choose, listed, named, quoted
 from fourfold.judging.labels import MOST_CLASSES
 from fourfold.judging.vocabulary import fold
 from fourfold.options.parsers import several
-from fourfold.sources.files import File
+from fourfold.sources.disk.files import File
 from fourfold.sources.source import OF_ROWS, ONLY_FILTER, Origin, Source, Wanted
 from fourfold.sources.tables.cells import read_counts
 from fourfold.sources.tables.formats import Opening, records_of

@@ -13,7 +13,7 @@ from fourfold.tally.rows import Coded, Rows
 ABOUT = ("key", "date", "sender", "subject", "place", "filed")
 
 
-def as_text(column: Coded) -> pl.Series:
+def as_series(column: Coded) -> pl.Series:
     return pl.Series(column.labels, dtype=pl.String).gather(column.codes)
 
 
@@ -21,11 +21,11 @@ def _frame(about: pl.DataFrame, batch: Mapping[str, Rows]) -> pl.DataFrame:
     columns = {name: pl.col(name) if name in about else pl.lit(None, pl.String) for name in ABOUT}
     columns["key"] = id_text(columns["key"])
     own: dict[str, pl.Series | pl.Expr] = {
-        "truth": as_text(next(iter(batch.values())).labels["truth"])
+        "truth": as_series(next(iter(batch.values())).labels["truth"])
     }
     for at, (name, rows) in enumerate(batch.items()):
         if "verdict" in rows.labels:
-            own[f"verdict{at}"] = as_text(rows.labels["verdict"])
+            own[f"verdict{at}"] = as_series(rows.labels["verdict"])
         if rows.score is not None:
             own[f"score{at}"] = pl.Series(rows.score, nan_to_null=True)
         has_rules = f"{name}_rules" in about

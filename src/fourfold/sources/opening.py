@@ -7,7 +7,7 @@ from fourfold.options.questions import REPORT
 from fourfold.options.settings import Settings
 from fourfold.sources.arrays.source import ArraySource
 from fourfold.sources.counts import CountsSource
-from fourfold.sources.paths import is_table
+from fourfold.sources.shapes import is_table
 from fourfold.sources.source import Source
 
 

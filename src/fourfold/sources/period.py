@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
-from fourfold.errors import InputError, Note, choose, named, quoted
-from fourfold.sources.dates import DATE_ORDERS, periods_of
+from fourfold.errors import InputError, Note, named, quoted
+from fourfold.sources.dates import periods_of
 
 
 class Period(NamedTuple):
@@ -50,11 +50,10 @@ class Period(NamedTuple):
 def _day(option: str, text: str | None, order: str | None) -> str | None:
     if text is None:
         return None
-    order = order and choose(named("date_order"), order, DATE_ORDERS)
     try:
         day = periods_of([text], "day", order, lambda _: named(option))[text]
     except InputError as error:
-        if "day-first" in error.cause:
+        if "is not a date" not in error.cause:
             raise
         day = None
     if day is None or (text.isdigit() and len(text) < 8):  # a spreadsheet's count of days

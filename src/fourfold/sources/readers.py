@@ -20,14 +20,15 @@ from fourfold.options.settings import Settings
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import LogFormat
 from fourfold.sources.collected import COPIES
-from fourfold.sources.files import STANDARD_INPUT, File
+from fourfold.sources.disk.files import STANDARD_INPUT, File
+from fourfold.sources.disk.paths import as_path, existing
 from fourfold.sources.logs.reading import Log, exporter_of, formats_in, read_exports, read_logs
 from fourfold.sources.mail.reading import read_mail
 from fourfold.sources.mail.stamping import Job
 from fourfold.sources.mail.stores.catalog import holds_mail
 from fourfold.sources.mail.walking import Mailbox, paths_of
-from fourfold.sources.paths import as_path, existing, is_records
 from fourfold.sources.period import Period
+from fourfold.sources.shapes import is_records
 from fourfold.sources.source import STRATUM_COLUMN
 from fourfold.sources.tables.formats import Opening, parquet_parts, table_of, table_of_parts
 from fourfold.sources.tables.in_memory import frame_of

@@ -4,7 +4,7 @@ from fourfold.errors import InputError, named, quoted
 from fourfold.judging.vocabulary import MISSING, spelling, word
 from fourfold.options.needs import Needs
 from fourfold.options.parsers import PathName
-from fourfold.sources.files import File
+from fourfold.sources.disk.files import File
 from fourfold.sources.source import Origin
 from fourfold.sources.tables.columns import Header
 from fourfold.sources.tables.formats import Opening, records_of

@@ -61,9 +61,8 @@ def is_collapse(x: float, n: float, events: Floats, among: Floats, least_share: 
         return False
     usual = Usual.of(events, among)
     # The worst of the usual days allows for a weekly rhythm, and the dispersion for campaigns.
-    limit = clopper_pearson(events.sum() / usual.dispersion, among.sum() / usual.dispersion, 0.95)[
-        1
-    ]
+    worth = events.sum() / usual.dispersion, among.sum() / usual.dispersion
+    _, limit = clopper_pearson(*worth, 0.95)
     chance = max(limit, float(_of_full_days(events, among).max()))
     if chance >= min(least_share, share := x / n):
         return False

@@ -77,9 +77,7 @@ class Ranking:
         """For each score of spam, how many of ham's lie below it, and whether the next is equal."""
         ham, spam = self.ham.values, self.spam.values
         below, is_tied = np.empty(len(spam), np.int64), np.zeros(len(spam), bool)
-        for part in pieces(
-            len(spam)
-        ):  # each searches only its own stretch, which stays in the cache
+        for part in pieces(len(spam)):  # each searches only its own stretch of ham
             start, stop = np.searchsorted(ham, spam[part][[0, -1]])
             below[part] = np.searchsorted(ham[start:stop], spam[part]) + start
             is_tied[part] = len(ham) and ham.take(below[part], mode="clip") == spam[part]

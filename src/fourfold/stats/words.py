@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from fourfold.stats.cells import Cells
+
 
 @dataclass(frozen=True)
 class Words:
@@ -34,6 +36,16 @@ class Words:
             lost="flagged",
             delivered="not flagged",
             good=negative,
+        )
+
+    @property
+    def cells(self) -> Cells:
+        """Such as "spam stopped" for TP."""
+        return Cells(
+            f"{self.positive} {self.stopped}",
+            f"{self.negative} {self.lost}",
+            f"{self.positive} missed",
+            f"{self.negative} {self.delivered}",
         )
 
     def fill(self, template: str, **more: object) -> str:

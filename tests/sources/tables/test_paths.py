@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import fourfold as ff
-from fourfold.sources.files import File
+from fourfold.sources.disk.files import File
 from fourfold.sources.tables.formats import Opening, table_of
 from fourfold.sources.tables.text import blocks
 from tests.support import cells, close

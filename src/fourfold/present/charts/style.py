@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter
 from fourfold.options.parsers import PathName
 from fourfold.present.charts.labels import shortened, wrapped
 from fourfold.present.numbers import given_percent
-from fourfold.sources.paths import checked_target, whole_file
+from fourfold.sources.disk.paths import checked_target, whole_file
 
 # Okabe and Ito's colours, which stay apart under colour blindness, less their yellow and black.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c6d31", "#7f7f7f")

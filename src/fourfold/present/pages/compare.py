@@ -112,9 +112,6 @@ def _pair_blocks(found: CompareFindings, answer: str) -> Iterator[Block]:
     yield Details(title, every_pair, brief if has_room else ())
 
 
-# For each deciding measure: what the better filter does, and what it could do where that is open.
-
-
 def _ranking(found: CompareFindings) -> Iterator[Block]:
     measure, words = found.rank_by, found.results[0].words
     question = measure.say(measure.question, words)
@@ -139,14 +136,10 @@ def _ranking(found: CompareFindings) -> Iterator[Block]:
 
 def _mistakes(found: CompareFindings) -> Iterator[Block]:
     alone, by_all, words = found.wrong_alone, found.wrong_by_all, found.results[0].words
-    titles = (
-        {"fp": "{negative} {lost}", "fn": "{positive} missed"}
-        if "fp" in by_all
-        else {"total": "wrong"}
-    )
+    titles = {"fp": words.cells.fp, "fn": words.cells.fn} if "fp" in by_all else {"total": "wrong"}
     lines = {f"{name} alone": counts for name, counts in alone.items()} | {"all of them": by_all}
     yield Table(
-        ["", *map(words.fill, titles.values())],
+        ["", *titles.values()],
         [[who, *(tallied(counts[kind]) for kind in titles)] for who, counts in lines.items()],
     )
 

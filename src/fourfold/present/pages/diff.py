@@ -11,12 +11,13 @@ from fourfold.present.document import DOZEN, Block, Details, Figure, Heading, Ta
 from fourfold.present.numbers import counted, exact
 from fourfold.present.pages.page import FORMATS, Page
 from fourfold.present.parts import changes
+from fourfold.present.parts.classes import NO_CLASS
 from fourfold.questions.diff.changes import Changed, DiffFindings
-from fourfold.questions.diff.sheet import SHEET_FORMATS, write_changed
-from fourfold.sources.paths import as_path
+from fourfold.questions.diff.sheet import write_changed
+from fourfold.sources.disk.paths import as_path
+from fourfold.sources.sheets.sheet import SHEET_FORMATS
 
 _ON_SCREEN, _FEW_RULES, _SHORT_SUBJECT, _LONG_SUBJECT = 6, 4, 40, 120
-_NO_CLASS = "(none)"
 
 
 def _of_classes(found: DiffFindings) -> Iterator[str]:
@@ -26,7 +27,7 @@ def _of_classes(found: DiffFindings) -> Iterator[str]:
         f"{n['newly_wrong']:,} from right to wrong, and {n['no_longer_wrong']:,} from wrong to "
         "right."
     )
-    move = f"from {quoted(old or _NO_CLASS)} to {quoted(new or _NO_CLASS)}"
+    move = f"from {quoted(old or NO_CLASS)} to {quoted(new or NO_CLASS)}"
     yield f"The commonest move is {move} ({count:,})."
 
 
@@ -77,7 +78,7 @@ def _rules(found: DiffFindings, most: int | None = None) -> list[Block]:
 
 
 def _moves(found: DiffFindings, most: int | None = None) -> list[Block]:
-    rows = [[old or _NO_CLASS, new or _NO_CLASS, f"{n:,}"] for old, new, n in found.moves[:most]]
+    rows = [[old or NO_CLASS, new or NO_CLASS, f"{n:,}"] for old, new, n in found.moves[:most]]
     return [Table(["from", "to", "items"], rows, text_columns=2)]
 
 

@@ -12,7 +12,7 @@ from fourfold.present import data
 from fourfold.present.document import Block, Details, Document, Heading, Lead, Points, Table, Text
 from fourfold.present.markdown import as_markdown
 from fourfold.questions.findings import Findings
-from fourfold.sources.paths import checked_target, whole_file
+from fourfold.sources.disk.paths import checked_target, whole_file
 from fourfold.version import __version__
 
 JSON_FORMAT = 1

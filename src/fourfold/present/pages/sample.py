@@ -55,7 +55,7 @@ class SamplePage(Page[SampleFindings]):
             [[_share(o), *(_rate(o, key) for key in _RATES)] for o in found.outlook],
         )
         yield Table(
-            [first, "good messages lost", "spam delivered"],
+            [first, "good messages lost", "spams missed"],
             [[_share(o), _counts(o, "fp"), _counts(o, "fn")] for o in found.outlook],
         )
         if found.settings_used["focus"]:

@@ -168,6 +168,10 @@ def _lines(tuning: TuneFindings) -> Iterator[str]:
         yield from advice.lines
 
 
+def _titles(words: Words) -> list[str]:
+    return ["", "threshold", words.cells.tp, words.cells.fp]
+
+
 def _in_brief(tuning: TuneFindings, goals: Sequence[Choices]) -> Iterator[Table]:
     """A line for each threshold."""
     keys = ("sensitivity", "fpr")
@@ -181,8 +185,7 @@ def _in_brief(tuning: TuneFindings, goals: Sequence[Choices]) -> Iterator[Table]
                 numbers.figure(find(key), choice[key]) if choice.counts else "" for key in keys
             )
             rows.append([name if len(choices) > 1 else choice.goal, found, *figures])
-    titles = map(tuning.first.words.fill, charts.CELL_NAMES[:2])
-    yield Table(["", "threshold", *titles], rows)
+    yield Table(_titles(tuning.first.words), rows)
     for choices in goals if tuning.first.settings.measure else ():
         yield from list(_table(choices, tuning.first.words, tuning.first.settings.measure))[1:]
 
@@ -233,8 +236,7 @@ def _table(choices: Choices, words: Words, asked: tuple[str, ...]) -> Iterator[T
         return [name, exact(choice.threshold), *figures]
 
     if found:
-        titles = map(words.fill, ("{positive} {stopped}", "{negative} {lost}"))
-        yield Table(["", "threshold", *titles], [row(name, c) for name, c in found.items()])
+        yield Table(_titles(words), [row(name, c) for name, c in found.items()])
     if found and more:
         figures = ([numbers.figure(find(key), c[key]) for key in more] for c in found.values())
         yield Table(

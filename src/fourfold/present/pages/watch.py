@@ -118,7 +118,11 @@ class WatchPage(Page[WatchFindings]):
             return f"{count}: {_what_changed(alarms[0])} {_causes(alarms[0])}"
         learning = [len(each.baseline) for each in found.series if each.is_learning]
         if found.cleared is not None:
-            relearn = " Those that have moved take 28 days to learn anew." if learning else ""
+            relearn = (
+                f" Those that have moved take {BASELINE_DAYS} days to learn anew."
+                if learning
+                else ""
+            )
             return (
                 "The present rates are accepted, which clears "
                 f"{counted(found.cleared, 'alarm')}.{relearn}"

@@ -36,12 +36,6 @@ if TYPE_CHECKING:
     from fourfold.present.charts.style import Span
 
 Results = Sequence[Measured]
-CELL_NAMES = (
-    "{positive} {stopped}",
-    "{negative} {lost}",
-    "{positive} missed",
-    "{negative} {delivered}",
-)
 MOST_DRAWN = 8  # filters, as there are colours
 _FEWEST_TO_PLOT = 20
 KEY_LINE, _ROW = 0.21, 0.46  # inches
@@ -100,12 +94,12 @@ def matrix(result: Measured, index: int, most_classes: int = 40) -> Chart:
         cells = [
             (
                 "unknown" if count is None else tallied(count),
-                words.fill(name),
+                name,
                 in_line(find(key), result[key]).replace(" (", "\n("),
             )
             for count, name, key in zip(
                 (counts.tp, counts.fp, counts.fn, counts.tn),
-                CELL_NAMES,
+                words.cells,
                 ("sensitivity", "fpr", "fnr", "specificity"),
                 strict=True,
             )
@@ -228,9 +222,9 @@ def curves(results: Results, *, roc: bool) -> Chart:
             )
             known = ~np.isnan(y)
             lines.append(scores.Line(result.name, _colour(index), x[known], y[known], point, band))
-        stopped = words.fill(CELL_NAMES[0])
+        stopped = words.cells.tp
         if roc:
-            title, lost = f"What each threshold gives (ROC){some}", words.fill(CELL_NAMES[1])
+            title, lost = f"What each threshold gives (ROC){some}", words.cells.fp
             scores.roc(ax, title, lines, (left, right), f"{lost} (log scale)", stopped)
         else:
             scores.precision_recall(ax, f"Precision and recall{some}", lines, stopped)
@@ -326,7 +320,7 @@ def slider(result: Measured, start: float | None = None) -> Slider:
         return ordered.index(first), [list(row(threshold)) for threshold in ordered]
 
     rate_names = (f"{(m := find(key)).say(m.title, words)} ({key})" for key in FALSE_POSITIVE_RATES)
-    names = ["Threshold", *(words.fill(name).capitalize() for name in CELL_NAMES[:2]), *rate_names]
+    names = ["Threshold", words.cells.tp.capitalize(), words.cells.fp.capitalize(), *rate_names]
     return Slider(f"{result.name}: try a threshold", names, positions)
 
 

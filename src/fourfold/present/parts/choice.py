@@ -225,5 +225,5 @@ def picture(found: CompareFindings) -> Chart:
     caption = f"On this sample, {_assumption(found)}. Shorter is cheaper."
     if len(counted) > DOZEN:
         caption += f" These are the cheapest {DOZEN} of {len(counted)}."
-    kinds = [words.fill(name) for name in charts.CELL_NAMES[1:3]]
+    kinds = words.cells.fp, words.cells.fn
     return charts.two_errors("What each filter's mistakes cost", caption, kinds, rows)

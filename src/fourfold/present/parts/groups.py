@@ -129,10 +129,9 @@ def _tables(result: Measured, names: Sequence[str]) -> Iterator[Table]:
 
 
 def _gaps(result: Measured) -> Iterator[Text]:
-    what = {"fpr": "{negative} {lost}", "fnr": "{positive} missed", "error_rate": "errors"}
+    what = {"fpr": result.words.cells.fp, "fnr": result.words.cells.fn, "error_rate": "errors"}
     clauses = [
-        f"{numbers.in_line(find(key), gap)} in "
-        f"{result.words.fill(what[key]) if key in what else key}"
+        f"{numbers.in_line(find(key), gap)} in {what.get(key, key)}"
         for key, gap in result.gaps.items()
         if gap.value is not None
     ]
@@ -186,7 +185,7 @@ def _brief(found: ReportFindings, results: Sequence[Measured]) -> Iterator[Block
     if len(results) == 1 or first.settings.measure or len(kinds) > 1 or kinds == {()}:
         yield from (Heading(title), *_each_filter(results, names))
         return
-    what = first.words.fill("{negative} {lost} / {positive} missed") if first.counts else "errors"
+    what = f"{first.words.cells.fp} / {first.words.cells.fn}" if first.counts else "errors"
     mark = " (* stands out)" if any(found.worse_groups.values()) else " (none stands out)"
     yield Heading(f"{title}: {what}{mark}")
     yield from _errors_side_by_side(found, results, names)

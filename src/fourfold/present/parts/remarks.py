@@ -170,14 +170,18 @@ def _about_confidence(result: Measured) -> Iterator[Note]:
     yield Note("looks-like-confidence", text, warning=True)
 
 
+def _averaged_without(part: str, classes: Sequence[str]) -> Note:
+    text = f"The averages of {part} leave out {listed(classes)}: it is undefined there."
+    return Note("left-out", text)
+
+
 def _about_classes(evidence: Evidence) -> Iterator[Note]:
     if not evidence.confusion:
         return
     classes = len(evidence.confusion.names)
     for part in ("precision", "recall", "F1") if classes > 2 or not evidence.counts else ():
         if left_out := evidence.left_out(registry.find(f"macro_{part}")):
-            text = f"The averages of {part} leave out {listed(left_out)}: it is undefined there."
-            yield Note("left-out", text)
+            yield _averaged_without(part, left_out)
     if classes == 2 and not evidence.counts:
         text = (
             f"Neither label is a known word for spam. Name one with {named('positive')} for more "
@@ -207,5 +211,4 @@ def _about_items(result: Measured) -> Iterator[Note]:
         lacks["AUC"] = lambda c: not (c.tp + c.fn and c.fp + (c.tn or 0))
     for part, is_undefined in lacks.items():
         if left_out := [name for name, counts in tables.items() if is_undefined(counts)]:
-            text = f"The averages of {part} leave out {listed(left_out)}: it is undefined there."
-            yield Note("left-out", text)
+            yield _averaged_without(part, left_out)

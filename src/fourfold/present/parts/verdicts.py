@@ -6,7 +6,6 @@ from dataclasses import astuple
 from fourfold.present import numbers
 from fourfold.present.document import Answers, Block, Details, Figure, Heading, Table, section
 from fourfold.present.numbers import one_in, rough_figure, tallied
-from fourfold.present.parts.charts import CELL_NAMES
 from fourfold.present.parts.headline import volume_of
 from fourfold.present.parts.measure_tables import in_brackets, side_by_side
 from fourfold.questions.measuring.measured import Measured
@@ -55,7 +54,7 @@ def _questions(result: Measured) -> Answers:
             answer, worst = _loss(result)
             rest = f"; it could be as bad as {worst}"
         rows.append((measure.say(measure.question, result.words), answer, rest))
-    questions = {"fp": "How many good messages were lost?", "fn": "How many spams were delivered?"}
+    questions = {"fp": "How many good messages were lost?", "fn": "How many spams were missed?"}
     for kind, count in result.estimated.items():
         rows.append(
             (questions[kind], f"{count.value:,.0f}", f" ({count.low:,.0f} to {count.high:,.0f})")
@@ -74,9 +73,9 @@ def _cells(result: Measured) -> list[str]:
 def _fourfold_table(result: Measured) -> Iterator[Block]:
     words = result.words
     tp, fp, fn, tn = (
-        Figure(count, f"{words.fill(name)} ({cell})")
+        Figure(count, f"{name} ({cell})")
         for count, name, cell in zip(
-            _cells(result), CELL_NAMES, ("TP", "FP", "FN", "TN"), strict=True
+            _cells(result), words.cells, ("TP", "FP", "FN", "TN"), strict=True
         )
     )
     rows: list[list[str | Figure]] = [[words.positive, tp, fn], [words.negative, fp, tn]]
@@ -91,9 +90,9 @@ def _counts_table(results: Sequence[Measured]) -> Table:
     extra = [
         line for line in ("unsure", "unscanned") if any(getattr(r.judged, line) for r in results)
     ]
-    names = zip(CELL_NAMES, ("(TP)", "(FP)", "(FN)", "(TN)"), strict=True)
+    names = zip(words.cells, ("(TP)", "(FP)", "(FN)", "(TN)"), strict=True)
     return Table(
-        ["", *(Figure(words.fill(name), cell) for name, cell in names), *extra],
+        ["", *(Figure(name, cell) for name, cell in names), *extra],
         [
             [r.name, *_cells(r), *(f"{getattr(r.judged, line):,}" for line in extra)]
             for r in results
@@ -110,7 +109,7 @@ def _both_rates(results: Sequence[Measured]) -> Table:
     words, level = results[0].words, numbers.given_percent(results[0].settings.level)
     header: list[str | Figure] = [
         "",
-        *(Figure(words.fill(name), f"({level} interval)") for name in CELL_NAMES[:2]),
+        *(Figure(name, f"({level} interval)") for name in (words.cells.tp, words.cells.fp)),
         Figure("missed", "(FN)"),
         Figure(words.lost, "(FP)"),
     ]
@@ -121,8 +120,8 @@ def _volume_table(results: Sequence[Measured]) -> Table:
     rows: list[list[str | Figure]] = [
         [result.name, *map(rough_figure, result.per_volume.values())] for result in results
     ]
-    titles = map(results[0].words.fill, CELL_NAMES[1:3])
-    return Table([f"in {volume_of(results[0])}", *titles], rows)
+    names = results[0].words.cells
+    return Table([f"in {volume_of(results[0])}", names.fp, names.fn], rows)
 
 
 def _three_rates(result: Measured) -> Table:

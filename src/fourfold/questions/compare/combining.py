@@ -18,13 +18,16 @@ from fourfold.tally.tally import Tally
 
 @dataclass(frozen=True)
 class Combined:
-    """Against the first filter, "any" mends misses and adds false positives; "all" the reverse."""
+    """Against the `first` filter, "any" mends misses and adds false positives; "all" the reverse.
+
+    `share_mended` is of the first filter's errors of that kind.
+    """
 
     filter: str
     first: str
     mended: float
     added: float
-    share_mended: Estimate  # of the first's errors of that kind
+    share_mended: Estimate
 
 
 def _flags(name: str, result: Measured, rows: Rows) -> tuple[Mask, Mask]:

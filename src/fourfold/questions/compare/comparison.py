@@ -17,9 +17,10 @@ from fourfold.questions.compare import gate
 from fourfold.questions.compare.combining import Combined, combined
 from fourfold.questions.compare.pairing import Pairing
 from fourfold.questions.measuring.measured import Measured
-from fourfold.questions.measuring.reading import had_by, inspected, measured, roles_to_read
+from fourfold.questions.measuring.reading import had_by, inspected, measured
 from fourfold.questions.report import ReportFindings, used_by
 from fourfold.questions.requirements import Check, check, is_not_worse, requirement
+from fourfold.questions.roles import roles_to_read
 from fourfold.sources.source import Source
 from fourfold.stats import registry
 from fourfold.stats.differences import Difference, holm
@@ -33,6 +34,8 @@ LOW_FPR = "sensitivity@0.001"
 
 @dataclass(frozen=True)
 class Pair:
+    """Two filters, and a test of their difference in each measure, by key."""
+
     a: str
     b: str
     tests: Mapping[str, Difference]

@@ -25,14 +25,19 @@ from fourfold.tally.rows import Mask, Rows
 
 @dataclass(frozen=True)
 class Changed:
+    """A message whose verdict changed. `old` and `new` are the classes that it was given.
+
+    `came` and `went` are the rules that hit it only after the change, and only before.
+    """
+
     id: str
     change: str
     truth: str | None
-    old: str | None  # the class that was given
+    old: str | None
     new: str | None
     old_score: float | None
     new_score: float | None
-    came: Sequence[str]  # rules
+    came: Sequence[str]
     went: Sequence[str]
     date: str | None
     sender: str | None
@@ -73,7 +78,8 @@ def _classes(found: Matched, sides: Sequence[Rows], settings: Settings) -> Class
     try:
         classes = interpret(old + new, settings.positive, settings.labels)
     except LabelError as error:
-        source, name = found.sources[error.label not in old.labels[error.role].used()]
+        is_old = error.label in old.labels[error.role].used()
+        source, name = found.sources[0 if is_old else 1]
         raise InputError(
             error.cause, error.remedy, source.locate(name, error.role, error.label)
         ) from None

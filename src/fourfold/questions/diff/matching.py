@@ -10,10 +10,10 @@ from fourfold.errors import InputError, Note, listed, named, quoted
 from fourfold.options.parsers import several
 from fourfold.options.settings import Settings
 from fourfold.questions.asking import opened, origin_of
-from fourfold.questions.following import deciding_roles, had_with
+from fourfold.questions.roles import deciding_roles, had_with
 from fourfold.sources.listing import ABOUT, listed_messages
 from fourfold.sources.source import Origin, Source
-from fourfold.sources.tables.joining import class_key
+from fourfold.sources.tables.joining import about_matching, class_key
 
 SIDES = ("old", "new")
 
@@ -47,8 +47,7 @@ def _side(given: object, at: int, settings: Settings) -> Source:
 
 
 def _read(source: Source, settings: Settings) -> pl.DataFrame:
-    [name] = source.filters
-    messages = listed_messages(source, {name: deciding_roles(source, name, settings)})
+    messages = listed_messages(source, deciding_roles(source, settings))
     if settings.id == "":
         return messages.with_columns(key=pl.format("row {}", pl.int_range(1, pl.len() + 1)))
     if messages["key"].null_count() == len(messages):
@@ -69,16 +68,8 @@ def _remarks(
                 f"Messages that only the {side} results have, and that are left out: {len(ids):,}"
             )
             yield Note("unmatched-ids", f"{text} ({listed(ids, 3)}).", warning=True)
-    if len(repeated):
-        text = f"Ids that repeat, and are left out: {len(repeated):,}"
-        yield Note("repeated-ids", f"{text} ({listed(repeated.to_list(), 3)}).", warning=True)
-    if nameless := sum(frame["key"].null_count() for frame in frames):
-        yield Note(
-            "missing-ids", f"Rows that have no id, and are left out: {nameless:,}.", warning=True
-        )
-    if len(disputed):
-        text = f"Messages whose truths disagree, and are taken as having none: {len(disputed):,}"
-        yield Note("disputed-truths", f"{text} ({listed(disputed.to_list(), 3)}).", warning=True)
+    nameless = sum(frame["key"].null_count() for frame in frames)
+    yield from about_matching(repeated.to_list(), nameless, disputed.to_list())
 
 
 def _twice(keys: pl.Series) -> pl.Series:

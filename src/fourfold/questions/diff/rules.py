@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fourfold.sources.tables.hits import rule_names
+from fourfold.sources.tables.hits import rule_lists
 
 _NEARLY_ALWAYS, _MOST_RESCORED = 0.9, 10
 _SAME_RULES = (pl.col("came").list.len() == 0) & (pl.col("went").list.len() == 0)
@@ -18,7 +18,7 @@ class Cause:
 
 
 def with_rule_changes(messages: pl.DataFrame) -> pl.DataFrame:
-    old, new = (rule_names(pl.col(name).fill_null("")) for name in ("rules0", "rules1"))
+    old, new = (rule_lists(pl.col(name).fill_null("")) for name in ("rules0", "rules1"))
     return messages.with_columns(
         came=new.list.set_difference(old).list.sort(), went=old.list.set_difference(new).list.sort()
     )
@@ -29,7 +29,7 @@ def _rescored(every: pl.DataFrame, changed: pl.DataFrame) -> list[Cause]:
     if not {"score0", "score1"} <= set(every.columns):
         return []
     moved = (pl.col("score0") != pl.col("score1")).alias("moved")
-    left = changed.filter(_SAME_RULES, moved).select(rule_names(pl.col("rules0")))
+    left = changed.filter(_SAME_RULES, moved).select(rule_lists(pl.col("rules0")))
     if left.is_empty():
         return []
     kinds = with_rule_changes(every.group_by("rules0", "rules1").agg(pl.len(), moved.sum())).filter(
@@ -38,7 +38,7 @@ def _rescored(every: pl.DataFrame, changed: pl.DataFrame) -> list[Cause]:
     if kinds["moved"].sum() >= _NEARLY_ALWAYS * int(kinds["len"].sum()):  # then it is no one rule
         return []
     hits = (
-        kinds.select(rule_names(pl.col("rules0")), "len", "moved")
+        kinds.select(rule_lists(pl.col("rules0")), "len", "moved")
         .explode("rules0")
         .group_by("rules0")
         .sum()

@@ -8,11 +8,9 @@ import polars as pl
 from fourfold.errors import InputError
 from fourfold.options.parsers import PathName
 from fourfold.options.settings import Settings
-from fourfold.sources.paths import checked_target
+from fourfold.sources.disk.paths import checked_target
 from fourfold.sources.readers import Input, open_table
-from fourfold.sources.sheets.sheet import write_sheet
-
-SHEET_FORMATS = (".csv", ".xlsx")
+from fourfold.sources.sheets.sheet import SHEET_FORMATS, write_sheet
 
 
 def _labels_in(path: Path) -> int:

@@ -8,7 +8,11 @@ Counted = Mapping[str, Mapping[str, int]]  # by name: its messages, rescued and 
 
 @dataclass(frozen=True, kw_only=True)
 class Filing:
-    """`rescued` mail was flagged and lies outside junk. `reported` mail was not, and lies in it."""
+    """`rescued` mail was flagged and lies outside junk. `reported` mail was not, and lies in it.
+
+    `by_account`, `by_sender` and `by_rule` give the messages, rescued and reported of each. The
+    last two hold only those with a mistake.
+    """
 
     accounts: int
     messages: int
@@ -16,5 +20,5 @@ class Filing:
     reported: int
     flagged: int
     by_account: Counted
-    by_sender: Counted  # only those with a mistake, as also the rules
+    by_sender: Counted
     by_rule: Counted

@@ -12,7 +12,7 @@ from fourfold.judging.judge import Outcomes
 from fourfold.questions.measuring.measured import Measured
 from fourfold.questions.measuring.mistakes import BY_ALL, DOUBTFUL, Mistake, Particulars
 from fourfold.sources.source import Beside, Source
-from fourfold.sources.tables.hits import rule_names
+from fourfold.sources.tables.hits import rule_lists
 from fourfold.tally.rows import Floats, Ints, Mask, Rows
 
 _SURE = 0.1  # a tenth of the mail that got the same verdict lies nearer to the threshold
@@ -67,7 +67,7 @@ def _hits(
     totals = (
         frame.group_by("rule")
         .sum()
-        .with_columns(rule_names(pl.col("rule")))
+        .with_columns(rule_lists(pl.col("rule")))
         .explode("rule")
         .drop_nulls()
         .group_by("rule")

@@ -11,6 +11,8 @@ BY_ALL, DOUBTFUL = "every_filter", "doubtful"  # of the former, those that all w
 
 @dataclass(frozen=True)
 class Mistake:
+    """A message that was judged wrongly. Its `place` is a file, or a line of one."""
+
     id: str
     truth: str
     score: float | None

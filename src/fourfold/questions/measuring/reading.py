@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fourfold.errors import InputError, listed, named, quoted
+from fourfold.errors import InputError, listed, named
 from fourfold.options.needs import Need
 from fourfold.options.settings import Settings
 from fourfold.questions.measuring.measured import Measured
@@ -13,16 +13,6 @@ from fourfold.sources.source import Source, Wanted
 from fourfold.tally.rows import Rows
 
 MOST_GROUPS = 10_000
-
-
-def roles_to_read(source: Source, settings: Settings) -> dict[str, list[str]]:
-    if settings.threshold is None:
-        return {name: list(roles) for name, roles in source.filters.items()}
-    for name, roles in source.filters.items():
-        if "score" not in roles:
-            cause = f"{quoted(name)} has no scores to hold against a threshold"
-            raise InputError(cause, f"Name its scores with {named('score')}.", named("threshold"))
-    return {name: ["score"] for name in source.filters}
 
 
 def measured(source: Source, name: str, rows: Rows, settings: Settings) -> Measured:

@@ -18,10 +18,11 @@ from fourfold.options.questions import SAMPLE
 from fourfold.options.settings import Settings
 from fourfold.questions.asking import opened, origin_of
 from fourfold.questions.findings import Findings
-from fourfold.questions.measuring.reading import refuse_several, roles_to_read
+from fourfold.questions.measuring.reading import refuse_several
+from fourfold.questions.roles import deciding_roles, roles_to_read
 from fourfold.questions.sample.hints import Hints
-from fourfold.sources.paths import checked_target
-from fourfold.sources.sheets.sheet import RowCode, write_sheet
+from fourfold.sources.disk.paths import checked_target
+from fourfold.sources.sheets.sheet import SHEET_FORMATS, RowCode, write_sheet
 from fourfold.sources.source import SHEET_COLUMN, Beside, Source
 from fourfold.stats.designs import strata
 from fourfold.stats.designs.review import Review
@@ -82,11 +83,7 @@ def _stream(
     source: Source, settings: Settings, beside: Beside
 ) -> Iterator[tuple[pl.DataFrame, Outcomes, Floats]]:
     """Each batch's other columns, verdicts and scores."""
-    [(name, roles)] = (wanted := roles_to_read(source, settings)).items()
-    if "verdict" not in roles and settings.threshold is None:
-        raise InputError(
-            "there are scores, but no verdicts", f"Give the filter's {named('threshold')}."
-        )
+    [name] = wanted = deciding_roles(source, settings)
     for about, batch in source.batches(wanted, beside):
         rows = batch[name]
         with source.placing_errors(name):
@@ -198,7 +195,7 @@ def sample(settings: Settings) -> SampleFindings:
     output = str(settings.output)
     if settings.size is None:
         raise InputError("there is no size", "Give the messages you will read.", named("size"))
-    if (target := checked_target(output, (".csv", ".xlsx"))).exists():
+    if (target := checked_target(output, SHEET_FORMATS)).exists():
         cause = "this file exists, and a sheet is never overwritten"
         raise InputError(cause, "Choose another name.", output)
     source = opened(settings)

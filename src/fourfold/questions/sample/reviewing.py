@@ -12,19 +12,20 @@ from fourfold.options.settings import Settings
 from fourfold.products.cleaning import untagged
 from fourfold.questions.asking import opened
 from fourfold.questions.report import ReportFindings, report
+from fourfold.sources.disk.paths import existing
 from fourfold.sources.mail.finding import Finder, Sought
 from fourfold.sources.mail.letter import Letter, letter_of
-from fourfold.sources.paths import existing
 from fourfold.sources.sheets.answers import OpenSheet
 from fourfold.sources.source import OF_ROWS, Origin
 from fourfold.sources.tables.formats import Opening
+from fourfold.sources.tables.names import DATE_NAMES
 
 # Only these columns are ever shown, for any other could tell the verdict.
 _FIELDS = {
     "From": ("from", "sender", "sender_domain"),
     "To": ("to", "recipient"),
     "Subject": ("subject", "title"),
-    "Date": ("date", "timestamp", "datetime"),
+    "Date": DATE_NAMES,
 }
 _TEXTS = ("text", "body", "message", "content", "snippet", "preview", "sms", "comment", "sentence")
 

@@ -23,16 +23,20 @@ class Choice:
 
     `counts` are always this sample's at the threshold. For a goal that is no budget, the
     measures come from `cross_validated` counts instead.
+
+    `sample_only` meets the budget on this sample, with no guarantee. `needed` is the fewest
+    messages that could certify the budget, `sample_size` how many independent ones the sample is
+    worth, and `certifiable` the strictest budget that those could certify.
     """
 
     goal: str
     threshold: float | None
     counts: Counts | None = None
     cross_validated: Counts | None = None
-    sample_only: "Choice | None" = None  # meets the budget on this sample, with no guarantee
-    needed: int | None = None  # the fewest messages that could certify the budget
-    certifiable: float | None = None  # the strictest budget that this many messages could
-    sample_size: int | None = None  # how many independent messages the sample is worth
+    sample_only: "Choice | None" = None
+    needed: int | None = None
+    certifiable: float | None = None
+    sample_size: int | None = None
     budget: Budget | None = field(default=None, repr=False)
     evidence: Sequence[Evidence] = field(default=(), repr=False)  # the first gives the values
 

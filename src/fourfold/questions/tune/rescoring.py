@@ -31,13 +31,14 @@ class Rescoring:
 
     `before` is the threshold alone and `after` has the changes, both on the half of the mail that
     the fit never saw. Without a real gain there are no changes, and the threshold is the usual one.
+    `hits` are those of each changed rule, in all the spam and ham.
     """
 
     changes: Mapping[str, float]
     threshold: float | None
     before: Choice
     after: Choice
-    hits: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # in all spam and ham
+    hits: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     none_because: Literal["too little mail", "no telling rule", "no real gain"] | None = None
     held_out: Measured | None = field(default=None, repr=False)  # with the changes
     lines: Sequence[str] = field(default=(), repr=False)

@@ -9,21 +9,21 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError, Note, choose, named
+from fourfold.errors import InputError, Note, named
 from fourfold.judging.judge import Judge
 from fourfold.judging.labels import UNLABELLED, interpret
 from fourfold.options import needs
 from fourfold.options.settings import Settings
 from fourfold.questions.asking import opened, origin_of
-from fourfold.questions.following import deciding_roles, had_with
+from fourfold.questions.roles import deciding_roles, had_with, refuse_dropping
 from fourfold.questions.watch.history import NEAR_DAYS, History
-from fourfold.sources.dates import DATE_ORDERS, TIME_OF_DAY, periods_of
+from fourfold.sources.dates import TIME_OF_DAY, periods_of
 from fourfold.sources.listing import listed_messages, rows_of
 from fourfold.sources.readers import Input, open_table
 from fourfold.sources.source import Origin, Source
 from fourfold.sources.tables.cells import coded
 from fourfold.sources.tables.columns import truth_column
-from fourfold.sources.tables.hits import rule_names
+from fourfold.sources.tables.hits import rule_lists
 from fourfold.sources.tables.joining import id_column, id_text
 from fourfold.tally.rows import Rows
 
@@ -59,8 +59,9 @@ def _is_spam(judge: Judge, rows: Rows) -> pl.Series:
 
 def _days(dates: pl.Series, settings: Settings, place: str) -> pl.Series:
     bare = dates.str.replace(TIME_OF_DAY, " ")
-    order = settings.date_order and choose(named("date_order"), settings.date_order, DATE_ORDERS)
-    days = periods_of(bare.drop_nulls().unique().to_list(), "day", order, lambda _: place)
+    days = periods_of(
+        bare.drop_nulls().unique().to_list(), "day", settings.date_order, lambda _: place
+    )
     ordinals = {text: date.fromisoformat(day).toordinal() for text, day in days.items() if day}
     if not ordinals:
         remedy = 'Rates are watched by the day. A table needs a column "date".'
@@ -94,7 +95,7 @@ def _judged(source: Source, messages: pl.DataFrame, settings: Settings) -> pl.Da
             "truth": _is_spam(judge, rows),
             f"flagged{at}": pl.Series(outcomes.verdict == judge.classes.positive),
             f"scanned{at}": pl.Series(~outcomes.unscanned),
-            f"rules{at}": rule_names(pl.col(f"rules{at}")).list.join(" "),
+            f"rules{at}": rule_lists(pl.col(f"rules{at}")).list.join(" "),
         }
     junk = (pl.col("filed") == "junk") if source.accounts else pl.lit(None, pl.Boolean)
     domain = pl.col("sender").str.extract(r"([^@<>\s]+)>?\s*$").str.to_lowercase()
@@ -102,16 +103,9 @@ def _judged(source: Source, messages: pl.DataFrame, settings: Settings) -> pl.Da
 
 
 def arrived(settings: Settings) -> Arrived:
-    for name in (
-        name for name in ("unsure_as", "unscanned_as") if getattr(settings, name) == "drop"
-    ):
-        raise InputError(
-            "every message is kept, so none can be left out",
-            "Count them as ham or as spam.",
-            named(name),
-        )
+    refuse_dropping(settings)
     source = opened(settings)
-    wanted = {name: deciding_roles(source, name, settings) for name in source.filters}
+    wanted = deciding_roles(source, settings)
     messages, place = listed_messages(source, wanted), source.origin.description
     messages = messages.with_columns(day=_days(messages["date"], settings, place))
     judged = _judged(source, messages, settings).with_columns(_hashed(_ids(messages, place)))

@@ -14,7 +14,11 @@ _MUCH, _MORE_THAN_BEFORE, _COMMON, _GONE = 0.25, 0.2, 0.1, 0.25
 
 @dataclass(frozen=True)
 class Alarm:
-    """Senders and rules come with the share of the new events that they have."""
+    """A rate that left its `usual` level. It was `rate` from `since` until the day it was `raised`.
+
+    `senders` and `rules` come with their share of the new events, and `rules_gone` with the share
+    of such mail that each used to hit.
+    """
 
     filter: str
     measure: str
@@ -22,12 +26,10 @@ class Alarm:
     since: str
     collapse: bool
     usual: float
-    rate: float  # from `since` to `raised`
+    rate: float
     senders: Mapping[str, float]
     rules: Mapping[str, float]
-    rules_gone: Mapping[
-        str, float
-    ]  # that used to hit this share of such mail, and have all but stopped
+    rules_gone: Mapping[str, float]
 
 
 def _shares(cells: Sequence[str | None]) -> dict[str, float]:

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from fourfold.errors import InputError
+from fourfold.errors import InputError, newer_format
 from fourfold.questions.watch.rates import RATES, WatchedRate
 
 FORMAT = 1
@@ -162,8 +162,7 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
         for statement in _TABLES.split(";"):
             database.execute(statement)
     elif version != FORMAT:
-        cause = f"this history has format {version}, and this fourfold knows {FORMAT}"
-        raise InputError(cause, "Upgrade fourfold.", str(path))
+        raise newer_format("history", version, FORMAT, str(path))
     database.execute("COMMIT")
 
 

@@ -19,7 +19,7 @@ from fourfold.questions.watch.alarms import Alarm, alarm_of
 from fourfold.questions.watch.history import History, opened_history
 from fourfold.questions.watch.rates import RATES
 from fourfold.questions.watch.series import Breach, Series
-from fourfold.sources.paths import as_path
+from fourfold.sources.disk.paths import as_path
 from fourfold.sources.source import Origin
 
 

@@ -14,7 +14,8 @@ from fourfold.products.product import LogFormat, Logged, LogLine, Product
 from fourfold.sources.about import ROLES, About, Survey, copy_key, sender_domain
 from fourfold.sources.collected import COPIES, CollectedTable, is_repeated, with_copies
 from fourfold.sources.dates import iso_day
-from fourfold.sources.files import File
+from fourfold.sources.disk.files import File
+from fourfold.sources.disk.packing import unpacked_name
 from fourfold.sources.progress import progress
 from fourfold.sources.tables.names import USUAL_NAMES, role_of
 from fourfold.sources.tables.table import LazyTable
@@ -30,9 +31,7 @@ class Log(NamedTuple):
 _TOLD_WITHIN = 1 << 22  # bytes, but for a system log, where other programs' lines come first
 _MOST_LINE = 1 << 16
 _STAMP = re.compile(r"(\d{4}-\d\d-\d\d|[A-Z][a-z]{2} +\d\d?\b)(?:[ T](\d\d:\d\d:\d\d))?")
-_FORWARDED = re.compile(
-    r"(?i)^SRS[01][=+-].*=([^=@]+)=[^=@]*@.*"
-)  # holds the first sender's domain
+_FORWARDED = re.compile(r"(?i)^SRS[01][=+-].*=([^=@]+)=[^=@]*@.*")  # with the first domain
 _SYSLOG = re.compile(_STAMP.pattern + r"\S* \S+ [\w./-]+(?:\[\d+])?: ")
 _TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx")
 
@@ -77,7 +76,7 @@ class _Collector:
 
 def formats_in(file: File) -> list[tuple[str, LogFormat]]:
     """The kinds of log that a file holds, each with its filter's name."""
-    if file.name.lower().removesuffix(".gz").endswith(_TABLE_ENDINGS):
+    if unpacked_name(file.name).lower().endswith(_TABLE_ENDINGS):
         return []
     with file.path.open(encoding="utf-8", errors="replace") as text:
         block = text.read(_TOLD_WITHIN)

@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 from fourfold.errors import InputError
+from fourfold.sources.disk.packing import PACKED, Damaged, open_bytes
+from fourfold.sources.disk.paths import Scratch
 from fourfold.sources.mail.message import Message
-from fourfold.sources.mail.packing import PACKED, Damaged, open_bytes
-from fourfold.sources.paths import Scratch
 
 MOST_MESSAGE_BYTES = 50 << 20  # as much as rspamd takes
 _USUAL = 1 << 16

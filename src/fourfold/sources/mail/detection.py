@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 
 from fourfold.errors import InputError, Note, listed, named
 from fourfold.products.catalog import WITH_HEADERS, refusal
@@ -101,10 +100,9 @@ class Detection:
         others = self.survey.of(product.name) - flagged
         is_silent = flagged > 0 and others <= (self.total - flagged) / 2
         # With scores on both classes, mail without a stamp is internal mail that it never saw.
-        scored = partial(self.survey.of, product.name)
-        scores_both = scored(lambda s: s.flagged and s.roles[1]) > flagged / 2 and scored(
-            lambda s: s.roles[1] and not s.flagged
-        )
+        scored = self.survey.of(product.name, lambda shape: shape.has_score)
+        scored_spam = self.survey.of(product.name, lambda shape: shape.has_score and shape.flagged)
+        scores_both = flagged / 2 < scored_spam < scored
         return product.headers.silence == "delivered" and is_silent and not scores_both
 
     def floor(self, name: str) -> float | None:

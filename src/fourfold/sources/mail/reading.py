@@ -95,7 +95,7 @@ class Stamps:
             is_marked = verdict.str.to_lowercase().is_in([*_FLAGS, UNSCANNED_WORD])
             parts = {role: pl.when(is_marked).then(part) for role, part in parts.items()}
             parts["verdict"] = parts["verdict"].fill_null("No")
-            if detection.survey.of(name, lambda shape: shape.flagged and not shape.roles[1]):
+            if detection.survey.of(name, lambda shape: shape.flagged and not shape.has_score):
                 parts = {"verdict": parts["verdict"]}
         return [part.alias(f"{name}_{role}") for role, part in parts.items()]
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from fourfold.errors import InputError
 from fourfold.options.addresses import ImapFolder, is_imap
 from fourfold.options.parsers import PathName
+from fourfold.sources.disk.paths import existing
 from fourfold.sources.mail.message import USE_IMAP, Item, Message, Passed, opened
 from fourfold.sources.mail.stores.catalog import items_in
-from fourfold.sources.paths import existing
 from fourfold.sources.period import Period
 from fourfold.sources.progress import progress
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fourfold.errors import InputError, quoted
 from fourfold.judging.vocabulary import IS_SPAM, MISSING, word
 from fourfold.options.parsers import PathName
-from fourfold.sources.files import File
+from fourfold.sources.disk.files import File
 from fourfold.sources.guards import unguarded
 from fourfold.sources.source import SHEET_COLUMN
 from fourfold.sources.tables.formats import Opening, records_of

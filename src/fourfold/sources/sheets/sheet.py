@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fourfold.errors import InputError, named
+from fourfold.errors import InputError, named, newer_format
 from fourfold.options import needs
 from fourfold.options.needs import Needs
 from fourfold.options.questions import COMPARE, TUNE
@@ -38,6 +38,7 @@ from fourfold.stats.designs.review import Review
 from fourfold.stats.designs.strata import Stratum
 
 FORMAT = 1
+SHEET_FORMATS = (".csv", ".xlsx")
 _CODE, _VERDICT = "fourfold_key", "fourfold_given"
 _LAYOUT = struct.Struct("<IIIB?QQQ")
 _UNDAMAGED = "Restore it from the sheet as it was written. Only the truth may be changed."
@@ -62,7 +63,7 @@ class RowCode(NamedTuple):
     def parse(cls, text: str) -> "RowCode":
         version, _, letters = text.strip().upper().partition("-")
         if version[1:].isdecimal() and version[0] == "V" and version != f"V{FORMAT}":
-            raise InputError(f"this sheet has format {version[1:]}", "Upgrade fourfold.")
+            raise newer_format("sheet", version[1:], FORMAT)
         try:
             packed = b32decode(letters + "=" * (-len(letters) % 8))
         except ValueError:

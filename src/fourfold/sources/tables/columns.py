@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from fourfold.errors import InputError, Note, choose, listed, named, nearest, quoted
+from fourfold.errors import InputError, Note, listed, named, nearest, quoted
 from fourfold.judging.class_scores import refuse_twins
 from fourfold.judging.vocabulary import spelling
 from fourfold.options.parsers import several
 from fourfold.options.settings import Settings
-from fourfold.sources.dates import DATE_ORDERS, PERIODS
+from fourfold.sources.dates import PERIODS
 from fourfold.sources.source import (
     OF_CLASS,
     ONLY_FILTER,
@@ -18,6 +18,7 @@ from fourfold.sources.source import (
     WEIGHT_COLUMN,
 )
 from fourfold.sources.tables.names import (
+    DATE_NAMES,
     FREQUENCY,
     FURTHER_NAMES,
     breakdown_column,
@@ -168,9 +169,7 @@ def _with_group(
             date_column(header, named("by", by)),
             plain(by),
         )
-        return replace(
-            columns, date_order=order and choose(named("date_order"), order, DATE_ORDERS)
-        )
+        return replace(columns, date_order=order)
     else:
         columns.slices[role] = header.require(by, named("by"))
     return columns
@@ -212,7 +211,7 @@ def _of_class_scores(
 
 
 def date_column(header: Header, wanted_for: str) -> str:
-    return header.find("date", "timestamp", "datetime") or header.require("date", wanted_for)
+    return header.find(*DATE_NAMES) or header.require("date", wanted_for)
 
 
 def _asked(header: Header, settings: Settings, truth: str) -> dict[str, object]:

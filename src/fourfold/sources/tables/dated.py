@@ -5,8 +5,8 @@ from functools import partial
 
 import polars as pl
 
-from fourfold.errors import Note, choose, named
-from fourfold.sources.dates import DATE_ORDERS, periods_of
+from fourfold.errors import Note, named
+from fourfold.sources.dates import periods_of
 from fourfold.sources.period import Period
 from fourfold.sources.tables.columns import date_column
 from fourfold.sources.tables.counting import ROWS
@@ -16,7 +16,6 @@ from fourfold.sources.tables.table import LazyTable
 def within(
     tables: Sequence[LazyTable], period: Period, order: str | None
 ) -> tuple[list[LazyTable], list[Note]]:
-    order = order and choose(named("date_order"), order, DATE_ORDERS)
     shorter, kept, outside, undated = [], 0, 0, 0
     for table in tables:
         column = date_column(table.header, named("since" if period.since else "until"))

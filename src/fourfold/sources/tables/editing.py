@@ -8,7 +8,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from fourfold.errors import InputError
-from fourfold.sources.paths import whole_file
+from fourfold.sources.disk.paths import whole_file
 
 
 def _replace(path: Path, write: Callable[[Path], object]) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 
 from fourfold.errors import InputError
 from fourfold.options import needs
-from fourfold.sources.files import File
+from fourfold.sources.disk.files import File
 from fourfold.sources.progress import progress
 from fourfold.sources.tables.editing import set_workbook_cell
 from fourfold.sources.tables.json_tables import is_json, json_records

@@ -10,7 +10,7 @@ _AT_ONCE = 50_000  # rows, whose names as text take many times the room of their
 _OWN_SCORE = r"=[-+]?[\d.]+|\([-+]?[\d.]+\)(?:\[[^\]]*\]|\{[^}]*\})?"  # A=1.2 or A(1.2)[option]
 
 
-def rule_names(cells: pl.Expr) -> pl.Expr:
+def rule_lists(cells: pl.Expr) -> pl.Expr:
     """Each cell's distinct rules, as a list."""
     bare = cells.str.replace_all(_OWN_SCORE, "")
     is_list = bare.str.contains(r"^\s*[\[({]")  # as Python or JSON prints one
@@ -24,7 +24,7 @@ def read_hits(cells: pl.Series) -> Wide:
     number: dict[str, int] = {}
     columns, ends = [np.empty(0, np.int32)], [np.zeros(1, np.int64)]
     for piece in cells.fill_null("").to_frame("rules").iter_slices(_AT_ONCE):
-        lists = piece.select(rule_names(pl.col("rules"))).to_series()
+        lists = piece.select(rule_lists(pl.col("rules"))).to_series()
         sizes = lists.list.len()
         names = coded(lists.filter(sizes > 0).explode().cast(pl.String))
         own = [number.setdefault(name, len(number)) for name in names.labels if name is not None]

@@ -11,6 +11,7 @@ from fourfold.judging.relabelling import Relabelling
 from fourfold.judging.vocabulary import IS_SPAM, MISSING, fold, word
 from fourfold.options.settings import Settings
 from fourfold.sources.tables.columns import refuse_too_many
+from fourfold.sources.tables.names import KEY_NAMES
 from fourfold.sources.tables.part import Part
 from fourfold.sources.tables.table import LazyTable
 
@@ -44,7 +45,7 @@ def id_text(column: pl.Expr) -> pl.Expr:
 
 
 def id_column(table: LazyTable) -> str:
-    if found := table.header.find(ID, "message_id"):
+    if found := table.header.find(*KEY_NAMES):
         return found
     remedy = f"Name the key with {named('id')}, or add one. {table.header.inventory}"
     raise InputError('there is no "id" column to match messages by', remedy, table.name)
@@ -160,31 +161,29 @@ def _widen(
         weight=first.weight and "weight",
     )
 
-    notes = _remarks(
-        repeated.unique().sort().to_list(),
-        nameless,
-        wide[ID].filter(disputed).to_list(),
-        {name: len(wide) - len(frame) for name, frame in kept.items()},
-    )
-    part = Part(_Joined(wide.select(**columns), homes), found)
-    return part, [replace(note, warning=True) for note in notes]
+    twice, in_doubt = repeated.unique().sort().to_list(), wide[ID].filter(disputed).to_list()
+    notes = [*about_matching(twice, nameless, in_doubt), *_absent(kept, len(wide))]
+    return Part(_Joined(wide.select(**columns), homes), found), notes
 
 
-def _remarks(
-    repeated: list[str], nameless: int, disputed: list[str], absent: Mapping[str, int]
-) -> Iterator[Note]:
+def _absent(frames: Mapping[str, pl.DataFrame], messages: int) -> Iterator[Note]:
+    for name, frame in frames.items():
+        if count := messages - len(frame):
+            text = f"Messages that only other filters have, and so are unscanned for {quoted(name)}"
+            yield Note("unmatched-ids", f"{text}: {count:,}.", warning=True)
+
+
+def about_matching(repeated: list[str], nameless: int, disputed: list[str]) -> Iterator[Note]:
+    """Warnings of what stood in the way of matching messages by id."""
     if repeated:
         text = f"Ids that repeat, and are left out for every filter: {len(repeated):,}"
-        yield Note("repeated-ids", f"{text} ({listed(repeated, 3)}).")
+        yield Note("repeated-ids", f"{text} ({listed(repeated, 3)}).", warning=True)
     if nameless:
-        yield Note("missing-ids", f"Rows that have no id, and are left out: {nameless:,}.")
+        text = f"Rows that have no id, and are left out: {nameless:,}."
+        yield Note("missing-ids", text, warning=True)
     if disputed:
-        text = f"Messages whose truths disagree, and are left out as unlabelled: {len(disputed):,}"
-        yield Note("disputed-truths", f"{text} ({listed(disputed, 3)}).")
-    for name, count in absent.items():
-        if count:
-            text = f"Messages that only other filters have, and so are unscanned for {quoted(name)}"
-            yield Note("unmatched-ids", f"{text}: {count:,}.")
+        text = f"Messages whose truths disagree, and are taken as having none: {len(disputed):,}"
+        yield Note("disputed-truths", f"{text} ({listed(disputed, 3)}).", warning=True)
 
 
 def overlaps(tables: Sequence[LazyTable]) -> Iterator[Note]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from fourfold.errors import InputError
 from fourfold.options import needs
-from fourfold.sources.files import File
+from fourfold.sources.disk.files import File
 from fourfold.sources.tables.columns import MOST_COLUMNS, refuse_too_wide, refuse_unequal
 from fourfold.sources.tables.names import further_role_of, role_of
 from fourfold.sources.tables.text.blocks import BlockFile

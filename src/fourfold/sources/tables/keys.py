@@ -8,8 +8,8 @@ from polars import selectors as cs
 
 from fourfold.errors import InputError, either, listed, named, quoted
 from fourfold.sources.tables.columns import Header
-from fourfold.sources.tables.joining import ID, id_text
-from fourfold.sources.tables.names import further_role_of, is_like_a_key, plain, role_of
+from fourfold.sources.tables.joining import id_text
+from fourfold.sources.tables.names import KEY_NAMES, further_role_of, is_like_a_key, plain, role_of
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.lines import LabelLines
 
@@ -50,7 +50,7 @@ def find_keys(ours: LazyTable, theirs: LazyTable, given: str | None) -> tuple[st
     """None means that they are to be paired by line."""
     if given is not None:
         return named_keys(given, ours.header, theirs.header) if given else None
-    own, other = (table.header.find(ID, "message_id") for table in (ours, theirs))
+    own, other = (table.header.find(*KEY_NAMES) for table in (ours, theirs))
     if own and other:
         return own, other
     by_line = "If the lines are in the same order, give " + either(

@@ -31,6 +31,7 @@ FURTHER_NAMES = {
         "predicted_probability logit"
     ),
 }
+KEY_NAMES, DATE_NAMES = _each("id message_id"), _each("date timestamp datetime")
 UNCOMPUTED = "<a formula with no value>"  # in the place of such a cell
 FREQUENCY = "freq"  # as R names the counts of a table
 _SUFFIXED = re.compile(r"(.*?[^\s_-]|[\s_-])[\s_-]++(verdict|score)", re.IGNORECASE)

@@ -19,14 +19,14 @@ from fourfold.sources.source import (
     Wanted,
 )
 from fourfold.sources.tables.joining import DESCRIBING, ID
-from fourfold.sources.tables.names import further_role_of, plain, role_of
+from fourfold.sources.tables.names import DATE_NAMES, KEY_NAMES, further_role_of, plain, role_of
 from fourfold.sources.tables.part import Part
 from fourfold.tally.piles import summed
 from fourfold.tally.rows import Coded, Label, Rows
 
 _TRACED = {
-    "key": (ID, "message_id"),
-    "date": ("date", "timestamp", "datetime"),
+    "key": KEY_NAMES,
+    "date": DATE_NAMES,
     "sender": ("sender_domain", "sender", "from"),
     **{name: (name,) for name in ("subject", "place", "filed")},
 }
@@ -144,7 +144,7 @@ def _columns_beside(part: Part, wanted: Wanted, beside: Beside) -> dict[str, str
     if beside in (Beside.RULES, Beside.IDENTITY):
         found = {f"{name}_rules": part.rules_column(name) for name in wanted}
         if beside == Beside.IDENTITY:
-            found |= {ID: header.find(ID, "message_id")} | {n: header.find(n) for n in DESCRIBING}
+            found |= {ID: header.find(*KEY_NAMES)} | {n: header.find(n) for n in DESCRIBING}
         return {name: column for name, column in found.items() if column}
     if part.columns.count or part.columns.weight:
         cause = "rows with a count or a weight stand for many messages, so none can be read"

@@ -18,9 +18,9 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from fourfold.errors import InputError, listed, nearest, quoted
 from fourfold.judging.vocabulary import fold
-from fourfold.sources.files import File
+from fourfold.sources.disk.files import File
+from fourfold.sources.disk.paths import whole_file
 from fourfold.sources.guards import guarded, spelled_out
-from fourfold.sources.paths import whole_file
 from fourfold.sources.source import SHEET_COLUMN
 from fourfold.sources.tables.names import UNCOMPUTED
 from fourfold.sources.tables.text.records import Record, as_cell, is_blank

@@ -5,8 +5,8 @@ from pathlib import Path
 import polars as pl
 from polars import selectors as cs
 
+from fourfold.sources.disk.paths import whole_file
 from fourfold.sources.guards import FORMULA, PLAIN_NUMBER, SPELLED, guarded
-from fourfold.sources.paths import whole_file
 
 TABLE_FORMATS = (".csv", ".parquet")
 

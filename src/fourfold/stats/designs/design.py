@@ -51,7 +51,7 @@ class Design:
         return thresholds.cross_validated(ranking, merit), self
 
     def errors(self, level: float) -> dict[str, Interval]:
-        """Where counts are estimates: the good messages lost (fp) and the spams delivered (fn)."""
+        """Where counts are estimates: the good messages lost (fp) and the spams missed (fn)."""
         return {}
 
     def notes(self) -> Iterator[Note]:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fourfold.errors import InputError
+from fourfold.sources.disk.packing import ENCRYPTED, open_bytes, refusing_damage
 from fourfold.sources.mail.message import USE_IMAP, Item, Passed, is_surely_mail
-from fourfold.sources.mail.packing import ENCRYPTED, Damaged, open_bytes
 from fourfold.sources.mail.stores import apple, files, maildir, mbox
 
 _DBOX = ("dbox-Mails", "mailboxes/*/dbox-Mails", "storage/m.[0-9]*", "u.[0-9]*")
@@ -73,10 +73,7 @@ def holds_mail(path: Path, or_index: bool = True) -> bool:
 
 
 def items_in(path: Path, truth: str | None, passed: Passed) -> Iterator[Item]:
-    try:
+    with refusing_damage(str(path)):
         start = _start_of(path)
         if store := next((store for store in STORES if store.knows(path, start)), None):
             yield from store.read(str(path), truth, passed)
-    except Damaged:
-        cause = "this compressed file is damaged or cut short"
-        raise InputError(cause, "Make it again.", str(path)) from None

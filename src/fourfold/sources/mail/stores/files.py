@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fourfold.errors import InputError
+from fourfold.sources.disk.packing import ENCRYPTED, PACKED, open_bytes
 from fourfold.sources.mail.message import (
     MOST_HEADER_BYTES,
     Item,
@@ -16,7 +17,6 @@ from fourfold.sources.mail.message import (
     is_mail,
     preamble_length,
 )
-from fourfold.sources.mail.packing import ENCRYPTED, PACKED, open_bytes
 from fourfold.sources.mail.stores import mbox
 
 _START, _LARGE = 1 << 15, 1 << 20

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import IO, NamedTuple
 
+from fourfold.sources.disk.packing import open_bytes
 from fourfold.sources.mail import folders, headers
 from fourfold.sources.mail.message import FIELD, MOST_HEADER_BYTES, Message, Passed, head_at
-from fourfold.sources.mail.packing import open_bytes
 
 _BLOCK, _LONGEST_BODY = 1 << 23, 1 << 27
 # An envelope line has a date or at most one word, and a header under it. A sentence has neither.

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fourfold.sources.paths import Scratch
+from fourfold.sources.disk.paths import Scratch
 from fourfold.sources.tables.text.blocks import BLOCK, MOST_LINE, BlockFile, in_threads, whole_lines
 from fourfold.sources.tables.text.records import TOTAL, unguarded_frame
 from fourfold.tally.rows import Ints

@@ -1,15 +1,18 @@
-"""Files that a mail server has compressed, under their usual names."""
+"""Compressed files, which are told by their content: a mail server keeps their usual names."""
 
 import bz2
 import gzip
 import io
 import lzma
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from typing import IO, Any
+
+from fourfold.errors import InputError
 
 _DOVECOT_LZ4 = b"Dovecot-LZ4\x0d\x2a\x9b\xc5"
 _MOST_CHUNK = 1 << 24
@@ -18,6 +21,15 @@ ENCRYPTED = b"CRYPTED\x03\x07"  # by Dovecot's mail_crypt
 
 class Damaged(OSError):
     pass
+
+
+@contextmanager
+def refusing_damage(place: str) -> Iterator[None]:
+    try:
+        yield
+    except Damaged:
+        cause = "this compressed file is damaged or cut short"
+        raise InputError(cause, "Make it again.", place) from None
 
 
 class _Lz4Chunks(io.RawIOBase):
@@ -65,6 +77,10 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     _DOVECOT_LZ4: lambda file: io.BufferedReader(_Lz4Chunks(file)),
 }
 PACKED = tuple(_UNPACKERS)
+
+
+def unpacked_name(name: str) -> str:
+    return re.sub(r"(?i)\.(gz|bz2|xz|zst)$", "", name)
 
 
 @contextmanager

@@ -1,14 +1,11 @@
 """Paths that the user names. Outputs appear whole or not at all, and never in an input's place."""
 
-import gzip
 import os
 import shutil
 import tempfile
 import weakref
-import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 
 from fourfold.errors import InputError, listed, nearest, quoted
@@ -28,16 +25,6 @@ def existing(given: PathName) -> Path:
     neighbours = [other.name for other in path.parent.glob("*")]
     remedy = f"{nearest(path.name, neighbours)}Check the name and the folder."
     raise InputError("there is no such file or folder", remedy, str(given))
-
-
-@contextmanager
-def unpacking(place: str) -> Iterator[None]:
-    try:
-        yield
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise InputError(
-            "this gzip file is damaged or cut short", "Make it again.", place
-        ) from None
 
 
 def checked_target(target: PathName, kinds: Collection[str], inputs: Iterable[Path] = ()) -> Path:
@@ -82,19 +69,3 @@ class Scratch:
         folder = tempfile.mkdtemp(prefix="fourfold-")
         self.path = Path(folder, "table")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-
-
-def is_records(value: object) -> bool:
-    """A list of dicts, each a row. Dicts of columns are tables of their own."""
-    if not isinstance(value, list | tuple) or not value or not isinstance(value[0], Mapping):
-        return False
-    has_a_scalar = any(
-        isinstance(cell, str) or not hasattr(cell, "__len__") or getattr(cell, "ndim", 1) == 0
-        for cell in value[0].values()
-    )
-    return has_a_scalar and all(isinstance(row, Mapping) for row in value)
-
-
-def is_table(value: object) -> bool:
-    """Whether this is a file's name, a frame or a list of rows, as against a column of values."""
-    return isinstance(value, str | PathLike) or hasattr(value, "columns") or is_records(value)

@@ -1,6 +1,5 @@
-"""A file that can be read more than once: a pipe or gzip is first copied out."""
+"""A file that can be read more than once: a pipe, or what is compressed, is first copied out."""
 
-import gzip
 import shutil
 import signal
 import sys
@@ -9,7 +8,8 @@ from typing import Any
 
 from fourfold.errors import InputError, named
 from fourfold.options.parsers import PathName
-from fourfold.sources.paths import Scratch, existing, unpacking
+from fourfold.sources.disk.packing import PACKED, open_bytes, refusing_damage
+from fourfold.sources.disk.paths import Scratch, existing
 
 STANDARD_INPUT = "-"
 
@@ -37,10 +37,8 @@ class File:
             with self.path.open("rb") as pipe:
                 self._copy(pipe)
         self.path = self.path.absolute()  # or Polars would expand a leading ~
-        if self.start.startswith((b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh91AY")):
-            raise InputError("this is compressed, and not by gzip", "Unpack it first.", self.name)
-        if self.start.startswith(b"\x1f\x8b"):
-            with unpacking(self.name), gzip.open(self.path) as packed:
+        if self.start.startswith(PACKED):
+            with refusing_damage(self.name), open_bytes(self.path) as packed:
                 self._copy(packed)
 
     def _copy(self, stream: Any) -> None:

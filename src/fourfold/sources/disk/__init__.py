@@ -1,0 +1,1 @@
+"""Files as such: finding, unpacking and safely writing them."""
