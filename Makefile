@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs bench simulate
+.PHONY: demo test lint docs site examples bench simulate
 
 demo: .venv/has-core
 	$(BIN)/fourfold demo
@@ -29,10 +29,15 @@ bench: .venv/has-bench
 simulate: .venv/has-test
 	$(BIN)/python -m simulations
 
-docs: .venv/has-core
-	$(BIN)/fourfold explain --all -o docs/measures.md > /dev/null
-	$(BIN)/python docs/options.py > docs/options.md
-	$(BIN)/python docs/products.py > docs/products.md
+docs: .venv/has-test
+	$(BIN)/python -m manual
+	$(MAKE) site
+
+site: .venv/has-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
+examples: .venv/has-core
+	$(BIN)/python -m manual.files examples
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

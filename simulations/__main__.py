@@ -25,6 +25,7 @@ EXTREMES = {
     tables.many_classes: 1000,
     sheets.sheets: 1000,
     sheets.aimed_sheets: 1000,
+    sheets.tuned_sheets: 200,
 }
 
 

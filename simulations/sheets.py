@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import product
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
@@ -96,6 +97,32 @@ def aimed_sheets(samples):
     """The same filters and mail, 600 labels, either focus, and a good, useless or false hint."""
     hints = ("99% right", "useless", "misleading")
     return sheets(samples, product(_THRESHOLDS, (0.7, 0.1), [600], ("lost", "missed"), hints))
+
+
+def tuned(name, spam_share, hint, focus, samples, budget=0.02):
+    """How often a threshold from 600 labels breaks its budget, and how often one is given."""
+    rows, random = pl.read_csv(SCORES, infer_schema_length=None), np.random.default_rng(9)
+    is_spam, score = (rows["truth"] == "spam").to_numpy(), rows[f"{name}_score"].to_numpy()
+    chance = np.where(is_spam, spam_share / is_spam.sum(), (1 - spam_share) / (~is_spam).sum())
+    rates = []
+    for _ in range(samples):
+        drawn = random.choice(len(rows), 20_000, p=chance)
+        truth, flagged = is_spam[drawn], score[drawn] >= _THRESHOLDS[name]
+        stream = pl.DataFrame({"score": score[drawn], "verdict": flagged}).with_row_index("id")
+        hinted = stream.with_columns(hint=_hint(hint, truth, flagged, random))
+        with TemporaryDirectory() as folder:
+            ff.sample(hinted, size=600, output=f"{folder}/s.csv", focus=focus, strata="hint")
+            sheet = pl.read_csv(f"{folder}/s.csv")
+        sheet = sheet.with_columns(truth=truth[sheet["id"].to_numpy()])
+        cut = ff.tune(data=stream, truth_from=sheet, budget=f"fpr={budget}").threshold
+        rates.append(np.nan if cut is None else np.mean(score[~is_spam] >= cut))
+    return np.mean(np.array(rates) > budget), np.mean(~np.isnan(rates))
+
+
+def tuned_sheets(samples):
+    """A threshold for fpr=2% from 600 labels: the same filters and mail, a good or false hint."""
+    grid = product(_THRESHOLDS, (0.7, 0.1), ("90% right", "misleading"), ["lost"])
+    return worst([{"budget kept": 1 - tuned(*case, samples)[0]} for case in grid])
 
 
 if __name__ == "__main__":

@@ -1,60 +1,68 @@
-"""Every example in the manual runs, in a folder that holds the files it names."""
+"""The manual shows what the code really prints, and `make docs` brings it up to date."""
 
+import doctest
+import inspect
 import re
-import shlex
-import shutil
-from pathlib import Path
 
-import polars as pl
 import pytest
 
-from docs import options, products
+import fourfold as ff
 from fourfold.cli.app import command_line
-from simulations.rescoring import corpus
-from tests.support import DEMO, FORMATS, ROOT, mail, status
+from manual import files
+from manual.examples import BLOCK, refreshed, words_of
+from manual.pages import GENERATED, PAGES, WRITTEN
+from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-
-
-@pytest.fixture
-def examples(cli, write):
-    shutil.copy(DEMO, "results.csv")
-    shutil.copy(FORMATS / "spamassassin" / "spamd.log", "spamd.log")
-    rows = pl.read_csv(DEMO, infer_schema=False)
-    corpus().rename(lambda name: name if name == "truth" else f"spamassassin_{name}").write_csv(
-        "hits.csv"
-    )
-    for file, name in (("old.csv", "spamassassin"), ("new.csv", "rspamd")):
-        rows.select("id", "truth", verdict=f"{name}_verdict").write_csv(file)
-    for path in (FORMATS / "spamassassin" / "report_safe_0").iterdir():
-        write(path.read_bytes(), f"{'Inbox' if path.name[3:6] == 'ham' else 'Junk'}/{path.name}")
-    for number in range(300):
-        write(mail(status("No", number % 4), number=number), f"Inbox/{number}")
-    shutil.copytree("Inbox", "vmail/example.org/a/cur")
-    shutil.copytree("Junk", "vmail/example.org/a/.Junk/cur")
-    write("id,truth\nsample03.7f3a@example.org,spam\n", "labels.csv")
+FUNCTIONS = [name for name in ff.__all__ if inspect.isfunction(getattr(ff, name))]
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
-)
-def test_examples(examples, cli, page):
-    names = {}
-    for language, file, text in BLOCK.findall(page.read_text()):
-        if language == "csv":
-            Path(file).write_text(text)
-        elif language == "python":
-            exec(text, names)
-        else:
-            for line in text.splitlines():
-                program, *arguments = shlex.split(line, comments=True)
-                ran = cli(*arguments)
-                assert (program, ran.code) == ("fourfold", 0), f"{line}\n{ran.err}"
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    files.write(folder := tmp_path_factory.mktemp("examples"))
+    return folder
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+@pytest.mark.parametrize("page", WRITTEN, ids=lambda page: page.name)
+def test_examples_print_what_the_page_shows(examples, page):
+    assert refreshed(page.read_text(), examples) == page.read_text()
+
+
+def test_an_example_that_is_out_of_date_or_fails_in_silence_is_found(examples):
+    stale = "```console\n$ fourfold plan --budget fpr=1%\n300\n```"
+    assert "299 good messages" in refreshed(stale, examples)
+    with pytest.raises(AssertionError, match="exits 2"):
+        refreshed(stale.replace("1%", "1"), examples)
+
+
+@pytest.mark.parametrize("page", GENERATED, ids=lambda page: page.name)
+def test_the_reference_is_current(page):
+    assert page.read_text() == GENERATED[page]()
+
+
+def test_commands_that_are_shown_without_output_have_real_flags():
+    blocks = (text for page in WRITTEN for _, _, text in BLOCK.findall(page.read_text()))
+    lines = re.findall(r"(?m)^(?: +- run: )?fourfold ((?:.*\\\n)*.*)", "".join(blocks))
+    assert len(lines) > 10
+    for name, *arguments in map(words_of, lines):
+        command_line().commands[name].make_context(name, arguments)
+
+
+@pytest.mark.parametrize("name", [*FUNCTIONS, "Accumulator"])
+def test_each_functions_docstring_has_an_example_that_runs(cli, name):
+    text = inspect.getdoc(getattr(ff, name))
+    example = doctest.DocTestParser().get_doctest(text, {"ff": ff}, name, None, 0)
+    failed, tried = doctest.DocTestRunner().run(example)
+    assert (failed, tried > 0) == (0, True)
+
+
+@pytest.mark.parametrize("command", command_line().commands)
+def test_each_command_has_an_example_in_its_help_and_on_its_page(cli, command):
+    assert f"\n  fourfold {command}" in cli(command, "--help").out
+    assert f"$ fourfold {command}" in (ROOT / "docs" / "commands" / f"{command}.md").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES[:2], ids=lambda page: page.name)
+def test_links_from_outside_the_site_lead_somewhere(page):
     for file, anchor in re.findall(r"]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
         target = page.parent / file if file else page
         assert target.exists()
@@ -62,18 +70,9 @@ def test_links_lead_somewhere(page):
             assert f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()
 
 
-@pytest.mark.parametrize("command", command_line().commands)
-def test_each_commands_help_has_an_example(cli, command):
-    assert f"\n  fourfold {command}" in cli(command, "--help").out
-
-
 def test_every_note_code_is_in_the_manual():
     source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
     used = set(re.findall(r'(?:Note\(\s*|code(?:: str = |=))"([a-z-]+)"', source))
-    table = (ROOT / "docs" / "json.md").read_text().split("## Note codes")[1].split("##")[0]
+    page = (ROOT / "docs" / "reference" / "json.md").read_text()
+    table = page.split("## Note codes")[1].split("##")[0]
     assert used == set(re.findall(r"`([a-z-]+)`(?=,| \|\n)", table)) - {"compare", "audit"}
-
-
-def test_the_tables_of_options_and_products_are_current():
-    assert (ROOT / "docs" / "products.md").read_text() == products.page()
-    assert (ROOT / "docs" / "options.md").read_text() == options.page()

@@ -1,6 +1,5 @@
 """What a release offered stays, and what it stored keeps opening."""
 
-import dataclasses
 import inspect
 import json
 import pickle
@@ -16,6 +15,7 @@ import fourfold as ff
 from fourfold.cli.app import command_line
 from fourfold.options.settings import Options
 from fourfold.stats.registry import MEASURES
+from manual.library import PARTS, fields_of
 from simulations.rescoring import corpus
 from tests.support import DATA, DEMO, DEMO_COUNTS, FORMATS, ROOT, cells, read_csv
 
@@ -35,12 +35,14 @@ def surface():
         yield name
         if inspect.isfunction(thing := getattr(ff, name)):
             yield from arguments(name, thing)
-        elif dataclasses.is_dataclass(thing):
-            for member in {*dir(thing), *(field.name for field in dataclasses.fields(thing))}:
+        elif inspect.isclass(thing) and not issubclass(thing, Exception):
+            yield from arguments(name, thing) if thing is ff.Accumulator else ()
+            for member in {*dir(thing), *fields_of(thing)}:
                 if not member.startswith("_"):
                     yield f"{name}.{member}"
                     if inspect.isfunction(method := getattr(thing, member, None)):
                         yield from arguments(f"{name}.{member}", method)
+    yield from (f"part {part.__name__}.{field}" for part in PARTS for field in fields_of(part))
     yield from (f"option {name}" for name in Options.__annotations__)
     yield from (
         f"measure {n}{'@' if m.parameter else ''}" for m in MEASURES for n in (m.name, *m.aliases)
@@ -58,11 +60,26 @@ def test_the_public_surface_is_as_listed():
 def test_an_option_has_one_name_in_library_and_command():
     commands = command_line().commands
     only_for_commands = {"files", "json", "output"}
-    for name in ("compare", "tune", "plan", "audit", "sample", "run"):
+    for name in ("compare", "tune", "plan", "audit", "sample", "run", "diff", "watch"):
         keywords = {*inspect.signature(getattr(ff, name)).parameters, *Options.__annotations__}
         assert {
             parameter.name for parameter in commands[name].params
         } <= keywords | only_for_commands
+
+
+def undescribed(value, schemas, path=""):
+    """The keys that no schema names, in the objects of which one names some."""
+    for schema in schemas:  # it grows as references are followed
+        schemas += schema.get("anyOf", []) if schema is not SCHEMA else []
+        schemas += [SCHEMA["$defs"][schema["$ref"].split("/")[-1]]] if "$ref" in schema else []
+    if isinstance(value, list):
+        for item in value:
+            yield from undescribed(item, [s["items"] for s in schemas if "items" in s], path)
+    named = {key for s in schemas for key in (*s.get("properties", ()), *s.get("required", ()))}
+    for key, item in value.items() if isinstance(value, dict) else ():
+        yield from [f"{path}/{key}"] if named and key not in named else ()
+        inner = (s.get("properties", {}).get(key, s.get("additionalProperties")) for s in schemas)
+        yield from undescribed(item, list(filter(None, inner)), f"{path}/{key}")
 
 
 @pytest.mark.parametrize(
@@ -87,13 +104,23 @@ def test_an_option_has_one_name_in_library_and_command():
         ("sample", ["sample", DEMO, "--score", "rspamd_score", "--size", 50, "-o", "s.csv"]),
         ("extract", ["extract", FORMATS / "rspamd" / "rspamd.log", "-o", "x.parquet"]),
         ("explain", ["explain"]),
+        ("report", ["report", "weighted.csv", "--by", "w", "--by", "truth", "--volume", 100]),
+        ("compare", ["compare", DEMO, "--baseline", "rspamd", "--require", "not-worse"]),
+        ("compare", ["compare", "weighted.csv", "--combine", "any"]),
+        (
+            "diff",
+            ["diff", DEMO, DEMO, "--verdict", "rspamd_verdict", "--verdict", "spamprobe_verdict"],
+        ),
+        ("watch", ["watch", "--history", "history.sqlite"]),
     ],
 )
 def test_json_follows_the_schema_and_is_the_same_each_time(cli, write, shape, command):
     write("vendor,recall\nA,99%\n", "vendors.csv")
     write("truth,a_verdict,b_verdict,w\n1,1,0,1.5\n0,0,1,2.25\n", "weighted.csv")
     corpus().write_csv("rules.csv")
+    shutil.copy(RELEASED / "history-1.sqlite", "history.sqlite")
     printed = cli(*command, "--json").json
+    assert set(undescribed(printed, [SCHEMA, SCHEMA["$defs"][shape]])) == set()
     jsonschema.validate(printed, SCHEMA | {"anyOf": [{"$ref": f"#/$defs/{shape}"}]})
     Path("s.csv").unlink(missing_ok=True)
     assert cli(*command, "--json").json == printed

@@ -12,7 +12,7 @@ _IN_COMMAND = ContextVar("in_command", default=False)
 
 
 class InputError(ValueError):
-    """Input that cannot be used: where it is, what is wrong, and what to do."""
+    """Input that cannot be used: its `place`, the `cause`, and a `remedy`."""
 
     def __init__(self, cause: str, remedy: str = "", place: str = "") -> None:
         super().__init__(cause, remedy, place)

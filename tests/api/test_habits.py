@@ -1,6 +1,7 @@
 """Results and inputs as Python's users expect them."""
 
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -166,3 +167,65 @@ def test_the_partial_auc_of_the_whole_curve_is_the_auc(size):
     assert ff.evaluate(truth, score=score)["partial_auc@1"].value == close(
         metrics.roc_auc_score(truth, score)
     )
+
+
+TRUE = list("abc") * 20
+SURE = np.eye(3)[[0, 1, 2] * 20] * 0.7 + 0.1
+
+
+def test_flat_has_only_names_that_loggers_take():
+    flat = ff.evaluate(TRUE, score=SURE, labels=list("abc")).flat()
+    assert flat["top_k_at_2"] == 1
+    assert all(re.fullmatch(r"[\w.]+", key) for key in flat)
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [("sample_weight", "weight"), ("pos_label", "positive"), ("y_score", "score")],
+)
+def test_a_keyword_of_scikit_learn_is_answered_with_ours(theirs, ours):
+    with pytest.raises(TypeError, match=f'Did you mean "{ours}"'):
+        ff.evaluate(TRUE, TRUE, **{theirs: 1})
+
+
+def test_columns_of_scores_in_the_wrong_order_are_warned_of():
+    for order, warned in (("abc", []), ("bca", ["scores-against-verdicts"])):
+        assert codes(ff.evaluate(TRUE, TRUE, score=SURE, labels=list(order))) == warned
+
+
+def test_an_infinite_loss_is_no_tie():
+    rash = np.eye(3)[[1, *[1, 2, 0] * 19, 1, 2]]
+    found = ff.compare(TRUE, score={"a": SURE, "b": rash}, labels=list("abc"), rank_by="log_loss")
+    assert (found.ranking[0].tied_with, "take a" in found.answer) == ([], True)
+
+
+@pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
+def test_a_missing_group_has_one_name(gap):
+    for by in (pd.Series([1.0, gap], dtype=object), pd.Series([1.0, None])):
+        assert set(ff.evaluate([1, 0], [1, 0], by=by).groups) == {"1", ""}
+
+
+def test_guesses_from_other_libraries_get_a_remedy():
+    result = ff.evaluate(TRUE, TRUE)
+    with pytest.raises(ff.InputError, match="Give a mapping"):
+        ff.compare(TRUE, [TRUE, TRUE])
+    with pytest.raises(ff.InputError, match="Give a list"):
+        ff.compare(result, result)
+    with pytest.raises(AssertionError, match="ask for macro_recall"):
+        result.require(["accuracy>=0.5", "recall>=0.5"])
+    with pytest.raises(ff.InputError, match="ask for macro_f1"):
+        result.plot_measure(measure="f1")
+
+
+def test_a_perfect_weighted_measure_is_exactly_one():
+    weight = np.random.default_rng(1).random(60)
+    result = ff.evaluate(TRUE, score=SURE + weight[:, None] / 9, labels=list("abc"), weight=weight)
+    assert [each["average_precision"].value for each in result.classes.values()] == [1, 1, 1]
+
+
+def test_saved_groups_keep_their_tuples_and_mistakes_their_verdicts(tmp_path):
+    rows = {"truth": list("abc"), "verdict": list("abb"), "x": list("ppq"), "y": ["1 / 2"] * 3}
+    result = ff.evaluate(data=rows, by=["x", "y"], mistakes=1)
+    result.save(tmp_path / "r.json")
+    assert list(ff.load(tmp_path / "r.json").groups) == [("p", "1 / 2"), ("q", "1 / 2")]
+    assert [(each.truth, each.verdict) for each in result.mistakes["wrong"]] == [("c", "b")]

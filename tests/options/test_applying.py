@@ -37,6 +37,7 @@ VALUES = {
     "fp_rate": "1%",
     "spam_count": "100",
     "ham_count": "2000",
+    "message_count": "2000",
     "vendors": "vendors.csv",
     "size": "30",
     "focus": "lost",

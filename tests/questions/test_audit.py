@@ -237,7 +237,8 @@ def test_one_folder_of_mail_is_results_enough(write, side, claim):
 def test_the_notes_are_the_questions_and_those_on_ones_own_results():
     audit = ff.audit(truth=[1, 0, None], verdict=[1, 0, 0], claim="fpr=1%")
     assert {"ask-vendor", "unlabelled"} <= set(codes(audit))
-    assert codes(ff.audit(claim="recall=90%", spam_count=100, ham_count=100)) == []
+    assert codes(ff.audit(claim="recall=90%", spam_count=100, ham_count=100, fp=1)) == []
+    assert "good mail did it lose" in ff.audit(claim="accuracy=99.7%").notes[-2].text
 
 
 def test_an_audit_does_not_overwrite_the_results_it_read(write):
@@ -259,7 +260,7 @@ def test_one_impossible_vendor_makes_the_answer_no(cli, write, recall, code):
 
 def test_vendors_share_their_questions_and_one_frame(write):
     audits = ff.audit(vendors=write("vendor,recall\nA,80%\nB,90%\n"))
-    assert codes(audits) == ["ask-vendor"]
+    assert codes(audits) == ["ask-vendor"] * 2
     assert "A, B" in audits.notes[0].text
     assert audits.to_frame()["vendor", "sensitivity_least"].rows() == [("A", 0.795), ("B", 0.895)]
 
@@ -277,3 +278,17 @@ def test_own_results_that_contradict_a_claim_come_first():
     audit = ff.audit(claim="fpr=0.1%", truth=truth, verdict=verdict, count=[50, 950, 100])
     assert audit.answer.endswith("your own results contradict fpr=0.1% (yours is 5.0%).")
     assert "can all be true" not in str(audit)
+
+
+@pytest.mark.parametrize(
+    "figures",
+    [
+        {"claim": "fpr=1 in a million", "ham_count": 50_000},
+        {"fp_rate": "1 in a million", "message_count": 50_000},
+        {"claim": "fpr<0.001%", "message_count": 80_000, "spam_count": 30_000},
+    ],
+)
+def test_a_claim_beyond_what_its_test_could_show_is_named(figures):
+    least = 1 - 0.05 ** (1 / 50_000)
+    assert f"below 1 in {1 / least:,.0f}" in ff.audit(**figures).answer
+    assert "too small" not in ff.audit(claim="fpr<0.01%", ham_count=50_000).answer

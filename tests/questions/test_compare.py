@@ -207,7 +207,7 @@ def test_one_gain_comes_with_how_much_worse_the_other_rate_could_be(order):
     test = comparison.pairs[0].tests["fpr"]
     worst = max(test.high, -test.low)
     assert worst > 4 / 40
-    assert f"it could lose up to {worst:.1%} more good mail" in flat(comparison)
+    assert f"new could lose up to {worst:.1%} more good mail" in flat(comparison)
 
 
 @pytest.mark.parametrize(("level", "apart"), [(0.95, True), (1 - 1 / 32, True), (0.97, False)])

@@ -1,4 +1,5 @@
 from collections import Counter
+from pathlib import Path
 
 import jsonschema
 import polars as pl
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fourfold as ff
-from tests.support import DEMO, flat, mail, mbox, status
+from tests.support import DEMO, flat, mail, maildir, mbox, read_csv, status
 from tests.test_promises import SCHEMA
 
 OLD = """id,truth,verdict,score,rules,sender_domain,subject
@@ -72,7 +73,7 @@ def test_it_leads_with_the_answer_and_lists_lost_mail_first(cli, files):
     assert found["answer"].startswith(
         "The change loses 1 good message that was delivered, delivers 1 good"
     )
-    assert found["only"] == {"old": ["7"], "new": ["8"]}
+    assert found["unmatched"] == {"old": ["7"], "new": ["8"]}
     assert found["rules"] == [
         {"rule": "NEW", "change": "came", "messages": 3},
         {"rule": "C", "change": "went", "messages": 2},
@@ -94,6 +95,31 @@ def test_the_sheet_tells_nothing_and_reads_back_as_truths(cli, files):
     changes = cli("diff", *files, "--truth-from", "sheet.csv", "--json").json["changes"]
     assert (changes["newly_lost"], changes["newly_flagged"]) == (2, 0)
     cli("diff", *files, "-o", "sheet.csv").refused("truths that would be lost")
+
+
+def test_a_truth_that_a_person_corrected_is_never_overwritten(cli, write):
+    write("id,truth,verdict\n1,ham,ham\n", "old.csv")
+    write("id,truth,verdict\n1,ham,spam\n", "new.csv")
+    for _ in range(2):
+        assert cli("diff", "old.csv", "new.csv", "-o", "sheet.csv").code == 0
+    write("truth,id\nspam,1\n", "sheet.csv")
+    cli("diff", "old.csv", "new.csv", "-o", "sheet.csv").refused("truths that would be lost")
+
+
+def test_a_mail_root_is_run_without_truths_and_its_copies_are_told_apart(cli):
+    for account in "ab":
+        maildir(Path("vmail/example.org", account), mail(body="money\n"), mail(number=2), flags="")
+    scan = ("run", "--mailboxes", "vmail", "--filter")
+    ran = cli(*scan, "f=command:echo ham", "-o", "old.csv")
+    assert "Of 4 messages, f flagged 0. No message has a truth" in ran.out
+    for path in list(Path("vmail").glob("*/a/new/*")):
+        path.rename(path.parent.parent / "cur" / f"{path.name}:2,S")
+    cli(*scan, "f=command:sh -c 'grep -q money && echo spam || echo ham'", "-o", "new.csv")
+
+    found = cli("diff", "old.csv", "new.csv", "--json", "-o", "sheet.csv").json
+    assert (found["compared"], found["changes"]["newly_flagged"], found["notes"]) == (4, 2, [])
+    assert [row["id"] for row in read_csv("sheet.csv")] == ["m1@example.org"]
+    cli(*scan, "f=command:echo ham", "--online", "-o", "x.csv").refused("no truths to train on")
 
 
 def test_a_rule_whose_score_changed_is_named():

@@ -1,6 +1,9 @@
 import re
+import subprocess
+import sys
 
 import numpy as np
+import polars as pl
 import pytest
 
 import fourfold as ff
@@ -32,9 +35,9 @@ def table(ham=20_000, spam=5_000, lost=0, missed=0):
             0,
             "Yes: new is shown to be no worse than old, within margins of 1% in sensitivity and 0.1% in fpr",
         ),
-        ({"lost": 60}, 1, "No: new is shown to lose 0.30% more good mail than old"),
-        ({"missed": 150}, 1, "No: new is shown to miss 3.0% more spam than old"),
-        ({"lost": 22}, 1, "No: new could lose"),
+        ({"lost": 60}, 1, "No: new is seen to lose 0.30% more good mail than old"),
+        ({"missed": 150}, 1, "No: new is seen to miss 3.0% more spam than old"),
+        ({"lost": 22}, 1, "No: new is seen to lose"),
         ({"lost": 15}, 1, "Not yet: new could lose"),
     ],
 )
@@ -121,3 +124,21 @@ def test_strata_that_fit_both_filters_do_not_prove_them_the_same(role):
     )
     assert found.pairs[0].tests["fpr"].high > 0.01
     assert found.pairs[0].tests["fpr"].low < -0.01
+
+
+def test_a_filter_that_crashes_does_not_pass_for_losing_less(cli):
+    truth = ["spam"] * 1000 + ["ham"] * 5000
+    old = ["spam"] * 1030 + ["ham"] * 4970
+    new = ["spam"] * 1000 + [None] * 30 + ["ham"] * 4970
+    pl.DataFrame({"truth": truth, "old_verdict": old, "new_verdict": new}).write_csv("r.csv")
+    gate = ("compare", "r.csv", "--baseline", "old", "--require", "not-worse")
+    ran = cli(*gate, "--json")
+    assert (ran.code, "leaves 30 more unscanned" in ran.json["answer"]) == (1, True)
+    assert [cli(*gate, "--require", f"unscanned<={n}").code for n in (29, 30)] == [1, 0]
+
+
+def test_a_reader_that_leaves_early_does_not_change_the_exit_code():
+    command = [sys.executable, "-m", "fourfold", "report", "--tp=9", "--fp=0", "--fn=0"]
+    with subprocess.Popen([*command, "--require", "fp<=0"], stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0

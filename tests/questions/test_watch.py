@@ -233,3 +233,23 @@ def test_a_history_of_format_1_opens_whole(history):
 def test_false_alarms_are_rare_and_a_sixfold_rise_is_found_within_two_weeks(kind):
     assert monitoring.false_alarms(kind, 200) <= 0.05
     assert np.median(monitoring.delays(kind, 6, 100, days=30)) <= 14
+
+
+def test_accepting_keeps_the_baseline_of_a_rate_that_has_not_moved(history):
+    ff.watch(days(0, 40), history=history)
+    rates = ff.watch(history=history, accept=True).to_dict()["rates"]
+    assert {rate["baseline_days"] for rate in rates} == {28}
+
+
+def test_a_collapse_is_found_while_a_rate_is_learnt_anew(history):
+    assert ff.watch([days(0, 30), days(30, 44, lost=12)], history=history).alarms
+    ff.watch(history=history, accept=True)
+    broken = days(45, 46).with_columns(verdict=pl.lit("spam"))
+    assert ("fpr", on(45)) in raised(ff.watch([days(44, 45, lost=12), broken], history=history))
+
+
+def test_a_collapse_that_was_accepted_is_usual(history):
+    silent = days(30, 36).with_columns(verdict=pl.lit(None, pl.String))
+    assert ff.watch([days(0, 30), silent.filter(pl.col("date") < on(33))], history=history).alarms
+    ff.watch(history=history, accept=True)
+    assert ff.watch(silent, history=history).alarms == []

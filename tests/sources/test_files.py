@@ -1,9 +1,11 @@
 """A table as people save it gives the clean file's result, or a message that names the cause."""
 
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 import subprocess
 import sys
 import unicodedata
@@ -106,6 +108,8 @@ SAVED = {
     "cp1252 unused": lambda r: text(subjects(r, "@")).encode().replace(b"@", b"\x93caf\xe9\x94"),
     "usual names": lambda r: text(r).replace("truth", "y_true").replace("verdict", "Predicted"),
     "gzip": lambda r: gzip.compress(text(r).encode()),
+    "xz": lambda r: lzma.compress(text(r).encode()),
+    "bzip2": lambda r: bz2.compress(text(r).encode()),
     "xlsx": workbook,
     "xlsx with a title": lambda r: workbook(r, [["Results"], []]),
     "JSON Lines": lambda r: "\n".join(json.dumps(dict(zip(r[0], x, strict=True))) for x in r[1:]),

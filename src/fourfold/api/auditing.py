@@ -47,6 +47,7 @@ def audit(
     fp_rate: str | float | None = None,
     spam_count: int | None = None,
     ham_count: int | None = None,
+    message_count: int | None = None,
     tp: int | None = None,
     fp: int | None = None,
     fn: int | None = None,
@@ -63,12 +64,15 @@ def audit(
     the audit also says whether they support each claim.
 
     >>> audit = ff.audit(claim="sensitivity=94%", fp_rate="0.3%", prevalence="90%")
-    >>> [round(most) for _, most in (r.lost_per_10000 for r in audit.readings.values())]
-    [35, 299, 350]
+    >>> audit.consistent, list(audit.readings)
+    (True, ['fpr', 'fdr', 'fp_share'])
+    >>> audit.readings["fp_share"].rates["fpr"]  # if it is 0.3% of all mail
+    (0.025, 0.035)
     """
     inputs = {"truth": truth, "verdict": verdict, "score": score, "data": data}
-    counts = {"spam_count": spam_count, "ham_count": ham_count, "tp": tp, "fp": fp, "fn": fn}
+    sizes = {"spam_count": spam_count, "ham_count": ham_count, "message_count": message_count}
+    counts = {"tp": tp, "fp": fp, "fn": fn}
     figures = {"claim": claim, "fp_rate": fp_rate, "vendors": vendors}
-    settings = asked(AUDIT, options, **inputs, **counts, **figures)
+    settings = asked(AUDIT, options, **inputs, **sizes, **counts, **figures)
     page = warned(audit_page(trying.audit(settings), settings.all))
     return Audit(page) if isinstance(page, AuditPage) else Audits(page)

@@ -9,6 +9,7 @@ from fourfold.api.figures import as_array, flattened
 from fourfold.api.plotting import Plottable
 from fourfold.api.result import warned
 from fourfold.errors import FourfoldWarning, InputError, Note, named
+from fourfold.options.parsers import several
 from fourfold.options.questions import REPORT
 from fourfold.options.settings import Options, Settings
 from fourfold.present.data import jsonable
@@ -41,21 +42,28 @@ def evaluation_of(result: Measured, origin: Origin, everything: bool = False) ->
 
 
 class Measurable(Plottable[_Reported]):
+    """An evaluation, a report and a comparison can be asserted on."""
+
     def _part(self, result: Measured) -> "Evaluation":
         return evaluation_of(result, self._page.findings.origin, self._page.everything)
 
     def _checks(self, text: str) -> list[Check]:
         return [check(result, requirement(text)) for result in self._results]
 
-    def require(self, *requirements: str) -> None:
+    def require(self, *requirements: str | Sequence[str]) -> None:
         """Raise AssertionError unless the one-sided confidence limit meets each, as "fpr<=1%"."""
         __tracebackhide__ = True  # so that pytest shows the caller's line
-        if not requirements:
+        if not (texts := [text for each in requirements for text in several(each)]):
             raise InputError("there is no requirement", 'Give one, such as "fpr<=1%".')
-        checks = [each for text in requirements for each in self._checks(text)]
+        checks = [each for text in texts for each in self._checks(text)]
         level = self._results[0].settings.level
-        if failures := [failure(each, level) for each in checks if each.outcome != "met"]:
-            raise AssertionError("\n".join(failures))
+        if failed := [each for each in checks if each.outcome != "met"]:
+            filters = self._page.findings.filters
+            undefined = (filters[c.filter][c.measure] for c in failed if c.value is None)
+            reasons = {f"Here {e.undefined_because}." for e in undefined if e.undefined_because}
+            raise AssertionError(
+                "\n".join([*(failure(c, level) for c in failed), *sorted(reasons)])
+            )
 
 
 class Evaluation(Measurable[ReportFindings]):
@@ -187,7 +195,10 @@ class Evaluation(Measurable[ReportFindings]):
         return threshold_table(self._result)
 
     def flat(self) -> dict[str, float]:
-        """For a logger: each defined measure, and its limits under KEY_low and KEY_high."""
+        """For a logger: each defined measure, and its limits under KEY_low and KEY_high.
+
+        A key such as `top_k@2` is written `top_k_at_2`.
+        """
         return flattened(self.measures)
 
     def matrix_array(self) -> "np.ndarray[Any, Any]":
@@ -236,7 +247,8 @@ def evaluate(
     """Measure one filter, from its verdicts, its scores or both.
 
     Give the values as lists, arrays or Series; or give a file or frame as `data`, and name its
-    columns where their names are not the usual ones. The options are the command's flags.
+    columns where their names are not the usual ones. The options are the flags of `fourfold
+    report`, such as `threshold`, `positive`, `labels`, `weight`, `cluster` and `by`.
 
     >>> result = ff.evaluate(["spam", "spam", "ham", "ham"], ["spam", "ham", "ham", "ham"])
     >>> result.counts

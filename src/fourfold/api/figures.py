@@ -10,8 +10,9 @@ from fourfold.tally.rows import Amounts
 
 
 def flattened(measures: Mapping[str, Estimate]) -> dict[str, float]:
+    """MLflow refuses a name with an @."""
     return {
-        key + suffix: float(number)
+        key.replace("@", "_at_") + suffix: float(number)
         for key, estimate in measures.items()
         for suffix, number in (
             ("", estimate.value),

@@ -18,6 +18,7 @@ from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats import registry
 from fourfold.stats.differences import Difference
 from fourfold.stats.estimate import Estimate
+from fourfold.tally.crossing import Crossing
 from fourfold.tally.tally import Counts
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Saved:
     """The figures as they were saved. With one filter it is indexed like an `Evaluation`.
 
     Its members mean what those of an `Evaluation` or a `Comparison` mean, but nothing is worked
-    out anew: a measure that was not saved is undefined.
+    out anew: a measure that was not saved is undefined. `to_dict` gives all that was saved.
     """
 
     _data: Mapping[str, Any]
@@ -103,14 +104,18 @@ class Saved:
         return self._data.get("support")
 
     def _parts(self, key: str) -> Mapping[str, "Saved"]:
-        return ByLabel({n: Saved(part, self.name) for n, part in self._entry.get(key, {}).items()})
+        parts = {
+            Crossing.of(part["parts"]) if "parts" in part else name: Saved(part, self.name)
+            for name, part in self._entry.get(key, {}).items()
+        }
+        return ByLabel(parts, as_tuples=True)
 
     @property
     def classes(self) -> Mapping[str, "Saved"]:
         return self._parts("classes")
 
     @property
-    def groups(self) -> Mapping[str, "Saved"]:
+    def groups(self) -> Mapping[Any, "Saved"]:
         return self._parts("groups")
 
     @property
@@ -154,6 +159,9 @@ class Saved:
     def to_dict(self) -> dict[str, Any]:
         """All that was saved, whichever command it came from."""
         return dict(deepcopy(self._data))
+
+    def __str__(self) -> str:
+        return self.answer or repr(self)
 
     def __repr__(self) -> str:
         return f"<Saved: {printable(listed(self.filters, 5))}>"

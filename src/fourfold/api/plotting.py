@@ -1,4 +1,4 @@
-"""The page's charts as methods. Each takes and returns an `Axes`; `save` is a PNG, SVG or PDF."""
+"""The page's charts as methods."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeVar
@@ -8,11 +8,13 @@ from fourfold.errors import InputError, listed, named
 from fourfold.options.parsers import PathName
 from fourfold.present.document import Chart
 from fourfold.present.parts import charts, class_charts
+from fourfold.present.parts.groups import NO_NAME
 from fourfold.questions.measuring.curves import has_probabilities
 from fourfold.questions.measuring.groups import plausible_days
 from fourfold.questions.measuring.measured import Measured
 from fourfold.questions.report import ReportFindings
 from fourfold.questions.tune.tuning import TuneFindings
+from fourfold.stats.registry import find
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,6 +37,11 @@ _WithResults = TypeVar("_WithResults", bound=ReportFindings | TuneFindings)
 
 
 class Plottable(Result[_WithResults]):
+    """Each draws on the Matplotlib `Axes` that it is given, or a new one, and returns it.
+
+    `save` names a PNG, SVG or PDF file, and `filter` one of several filters.
+    """
+
     @property
     def _results(self) -> Sequence[Measured]:
         return self._page.findings.results
@@ -48,6 +55,9 @@ class Plottable(Result[_WithResults]):
 
     def _scored(self) -> Sequence[Measured]:
         if all(result["auc"].value is None for result in self._results):
+            if any(result.has_class_scores for result in self._results):
+                remedy = f"Name it with {named('positive')}, or draw each of the .filters."
+                raise _lacking("one class to be the positive one", remedy)
             raise _lacking("scores for both classes", f"Give {named('score')}.")
         return self._results
 
@@ -74,7 +84,17 @@ class Plottable(Result[_WithResults]):
         measure: str = "sensitivity",
         save: PathName | None = None,
     ) -> "Axes":
-        """One measure with its interval, the filters side by side."""
+        """One measure with its interval, for each filter or for each group of one.
+
+        Where no class is the positive one, the usual measure is the accuracy.
+        """
+        first, *rest = self._results
+        measure = "accuracy" if measure == "sensitivity" and first.positive is None else measure
+        if not any(result.evidence.offers(find(measure)) for result in self._results):
+            raise _lacking("a measure with a value", f"Here {first[measure].undefined_because}.")
+        if first.groups and not rest and len(first.groups) <= _MOST_CURVES:
+            names = [name or NO_NAME for name in first.groups]
+            return _drawn(charts.rates(list(first.groups.values()), measure, "", names), ax, save)
         return _drawn(charts.rates(self._results, measure), ax, save)
 
     def plot_roc(self, ax: "Axes | None" = None, *, save: PathName | None = None) -> "Axes":
@@ -91,7 +111,9 @@ class Plottable(Result[_WithResults]):
         self, ax: "Axes | None" = None, *, filter: str | None = None, save: PathName | None = None
     ) -> "Axes":
         """The scores of ham and of spam, with the threshold."""
-        return _drawn(charts.scores(*self._one(filter)), ax, save)
+        result, index = self._one(filter)
+        _ = result.ranking  # so that a refusal leaves no empty figure
+        return _drawn(charts.scores(result, index), ax, save)
 
     def plot_calibration(
         self, ax: "Axes | None" = None, *, filter: str | None = None, save: PathName | None = None

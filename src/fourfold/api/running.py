@@ -20,6 +20,7 @@ def run(
     filter: str | Sequence[str] | Mapping[str, str | Callable[[bytes], Any]],
     ham: _Paths = None,
     spam: _Paths = None,
+    mailboxes: _Paths = None,
     output: PathName | None = None,
     train: float | str | None = None,
     online: bool = False,
@@ -30,7 +31,7 @@ def run(
     date_order: str | None = None,
     all: bool = False,
 ) -> Report:
-    """Send labelled mail through each filter, write the results table, and report on it.
+    """Send mail through each filter, write the results table, and report on it.
 
     A filter is "NAME=KIND:TARGET". In a mapping by name it is "KIND:TARGET", or a callable from a
     message's bytes to a score, a verdict or a tuple of both; one with a `train(message, truth)`
@@ -45,5 +46,6 @@ def run(
     """
     how = {"train": train, "online": online, "jobs": jobs, "timeout": timeout}
     period = {"since": since, "until": until, "date_order": date_order}
-    settings = asked(RUN, period, filter=filter, ham=ham, spam=spam, output=output, all=all, **how)
+    mail = {"ham": ham, "spam": spam, "mailboxes": mailboxes}
+    settings = asked(RUN, period, filter=filter, output=output, all=all, **mail, **how)
     return Report(warned(ReportPage(question.run(settings), settings.all)))

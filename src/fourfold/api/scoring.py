@@ -139,6 +139,12 @@ class Scorer:
 
         return getattr(make_scorer(self.of_verdicts), name)
 
+    def set_score_request(self, *, sample_weight: bool = True) -> "Scorer":
+        """As scikit-learn's own have it. This one always asks for the weights."""
+        if sample_weight is not True:
+            raise InputError("this scorer always takes the weights", "Use one of scikit-learn's.")
+        return self
+
     def get_metadata_routing(self) -> Any:
         from sklearn.utils.metadata_routing import MetadataRequest
 

@@ -1,7 +1,9 @@
 """One call of a command: its settings and then its answer, printed, saved and ended on."""
 
+import os
 import sys
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +24,15 @@ _OUTPUTS = ("save_tally", "thresholds", "output")  # in the order in which they 
 
 
 def tell(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    with suppress(BrokenPipeError):
+        print(printable(text), file=sys.stderr, flush=True)
+
+
+def _is_one_stream() -> bool:
+    """As on a terminal, or after 2>&1."""
+    with suppress(OSError):
+        return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    return False
 
 
 def _overwritten(settings: Settings) -> Iterator[Note]:
@@ -58,10 +68,7 @@ class Call:
         if self._page_path:  # before the work starts, so that a bad name costs no waiting
             checked_target(self._page_path, formats, map(Path, files or ()))
 
-    def deliver(self, page: Page[Findings]) -> None:
-        page = replace(page, everything=self.settings.all, asides=tuple(self._asides))
-        if self._page_path:
-            page.save(self._page_path)
+    def _print(self, page: Page[Findings]) -> None:
         if self.settings.json:
             sys.stdout.write(page.as_json())
         else:
@@ -69,7 +76,16 @@ class Call:
 
             show(page.document())
         sys.stdout.flush()
-        if self.settings.json or not sys.stdout.isatty():  # a report on the screen has them already
+
+    def deliver(self, page: Page[Findings]) -> None:
+        page = replace(page, everything=self.settings.all, asides=tuple(self._asides))
+        if self._page_path:
+            page.save(self._page_path)
+        try:
+            self._print(page)
+        except BrokenPipeError:  # a reader that has seen enough must not change the exit code
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if self.settings.json or not _is_one_stream():  # the report has them already
             for note in page.warnings:
                 tell(f"Warning: {note.text}")
         if self._page_path:

@@ -71,14 +71,14 @@ class Command(Adapter):
                 raise error if isinstance(error, Failed) else TimeoutError from None
             if not 0 <= code <= _HIGHEST_VERDICT_CODE or (code and not output):
                 stderr.seek(0)
-                said = " ".join(stderr.read(1 << 16).decode(errors="replace").split())[-200:]
+                said = stderr.read(1 << 16).decode(errors="replace").strip().rpartition("\n")[2]
                 how = f"signal {-code}" if code < 0 else f"exit {code}"
                 what = (
                     "no score or verdict printed"
                     if 0 < code <= _HIGHEST_VERDICT_CODE
                     else "crashed"
                 )
-                raise Failed(f"{what} ({how}) {said}".rstrip())
+                raise Failed(f"{what} ({how}) {said.strip()[:200]}".rstrip())
         return output
 
     def scan(self, message: bytes) -> Scan:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from fourfold.errors import InputError, Note
 from fourfold.products.cleaning import as_journalled, cleaned
@@ -16,6 +17,7 @@ from fourfold.sources.disk.paths import Scratch
 from fourfold.sources.mail import headers
 from fourfold.sources.mail.contents import Contents
 from fourfold.sources.mail.message import Message, Passed
+from fourfold.sources.mail.server import Server
 from fourfold.sources.mail.stores.maildir import moved
 from fourfold.sources.mail.walking import Mailbox, all_messages, names_of
 from fourfold.sources.period import Period
@@ -46,11 +48,14 @@ def _digest(content: bytes) -> bytes:
 
 
 class Corpus:
-    def __init__(self, mailboxes: Sequence[Mailbox], period: Period) -> None:
+    def __init__(self, mailboxes: Sequence[Mailbox], roots: Sequence[Path], period: Period) -> None:
+        """Of the mailboxes or, if there are none, of the accounts under a server's roots."""
         self._download, self._read = Scratch(), Contents().read
         self.items: list[Specimen] = []
         read_fields, passed, outside = headers.FieldReader(()), Passed(), Counter[bool]()
-        for message in all_messages(mailboxes, passed, period, self._download.path):
+        server, place = Server(), names_of(mailboxes) or ", ".join(map(str, roots))
+        named = all_messages(mailboxes, passed, period, self._download.path)
+        for message in named if mailboxes else server.messages(roots, passed):
             fields = read_fields(message.head or b"")
             if not period.holds((about := headers.about(message, fields)).date):
                 outside[bool(about.date)] += 1
@@ -62,8 +67,8 @@ class Corpus:
             digests = _digest(content), _digest(body.strip()), hash(stored)
             self.items.append(Specimen(about, message._replace(head=None), dates, *digests))
         outside[True] += passed.too_early
-        dated = period.notes(len(self.items), outside[True], outside[False], names_of(mailboxes))
-        self.notes: list[Note] = [*passed.notes(), *dated]
+        dated = period.notes(len(self.items), outside[True], outside[False], place)
+        self.notes: list[Note] = [*server.notes(passed), *passed.notes(), *dated]
 
     def content(self, item: Specimen) -> bytes | None:
         """The message as every filter gets it."""

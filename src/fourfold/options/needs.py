@@ -27,7 +27,10 @@ PLAIN_ROWS = Need(
     "a review sheet has strata and weights of its own, and must be read with them",
     ROWS,
     refuses=True,
-    remedy='Give the sheet by itself to "fourfold report", "compare" or "tune".',
+    remedy=(
+        'Give the sheet to "fourfold report", "compare" or "tune": by itself, or as the truths of '
+        "the results that it was drawn from."
+    ),
 )
 COLUMNS = Need("a confusion matrix holds nothing but its counts", ROWS)
 TABLES = Need("values given as lists or arrays have no ids to match", COLUMNS)

@@ -48,6 +48,17 @@ _RULES_OUT = {
     "rules": ("adds to the scores as the filter gave them", ("decimals", "confidence")),
 }
 
+_IN_OTHER_LIBRARIES = {
+    "sample_weight": "weight",
+    "pos_label": "positive",
+    "target_names": "labels",
+    "y_true": "truth",
+    "y_pred": "verdict",
+    **dict.fromkeys(("y_score", "y_prob", "y_proba", "proba"), "score"),
+    **dict.fromkeys(("groups", "sensitive_features"), "by"),
+    "average": "measure",
+}
+
 _lenient = partial(option, lenient=True)
 _judging = partial(_lenient, recorded=_READING)
 _repeating = partial(_lenient, repeats=True, default=())
@@ -85,7 +96,6 @@ class Settings:
         "Add DELTA to the score of each message that hit RULE, and judge again.",
         parsers.score_changes,
         needs.RULE_HITS,
-        needs.PLAIN_ROWS,
         repeats=True,
         recorded=REPORT,
     )
@@ -123,7 +133,6 @@ class Settings:
         "Also find better scores for a few rules.",
         parsers.switch,
         needs.RULE_HITS,
-        needs.PLAIN_ROWS,
         default=False,
         recorded=TUNE,
     )
@@ -163,6 +172,9 @@ class Settings:
     )
     spam_count: int | None = option(AUDIT, "N", "The spam in the vendor's test.", parsers.whole)
     ham_count: int | None = option(AUDIT, "N", "The good mail in the vendor's test.", parsers.whole)
+    message_count: int | None = option(
+        AUDIT, "N", "All the mail in the vendor's test.", parsers.whole
+    )
     vendors: PathName | None = option(AUDIT, "FILE", "A table of several vendors' figures.")
     size: int | None = option(
         SAMPLE, "N", "How many messages you will read.", parsers.count(2, 100_000), required=SAMPLE
@@ -224,14 +236,18 @@ class Settings:
         needs.FOLDERS,
     )
     mailboxes: tuple[PathName, ...] = option(
-        REPORT | SAMPLE | REVIEW | EXTRACT | WATCH,
+        REPORT | TUNE | SAMPLE | REVIEW | RUN | EXTRACT | WATCH,
         "ROOT",
         "Every account under a server's mail root, as its users filed the mail.",
         parsers.each,
         needs.FOLDERS,
         repeats=True,
         default=(),
-        helps={REVIEW: "A mail root in which to look for the messages, by their ids."},
+        helps={
+            TUNE: "Every account under a mail root, with a review sheet as --truth-from.",
+            REVIEW: "A mail root in which to look for the messages, by their ids.",
+            RUN: "Every account under a mail root, as mail without truths.",
+        },
     )
     since: str | None = option(
         _DATED | LISTING,
@@ -271,14 +287,14 @@ class Settings:
     truth_from: Any = _lenient(
         MEASURING | EXTRACT | LISTING,
         "FILE",
-        "The truths, in a file of their own: joined on a key, or paired by line.",
+        "The truths: a review sheet, or a table that is joined on a key or paired by line.",
         None,
         needs.TABLES,
     )
     id: str | None = option(
         _READING | EXTRACT | LISTING,
         "COL",
-        "The key that joins files, or OURS=THEIRS; empty to pair them by line.",
+        "The key that joins files, or A=B if they name it differently; empty to pair by line.",
         parsers.text,
         needs.KEYS,
     )
@@ -550,7 +566,8 @@ class Settings:
         """From a call's `**options`, and the arguments that it has by name."""
         known = Options.__annotations__
         for name in keywords.keys() - known.keys():
-            raise TypeError(f"There is no option {quoted(name)}. {nearest(name, known)}".strip())
+            hint = nearest(_IN_OTHER_LIBRARIES.get(name, name), [*known, *own])
+            raise TypeError(f"There is no option {quoted(name)}. {hint}".strip())
         for value in (*keywords.values(), *own.values()):
             refuse_password(value)
         data, values, given = own.pop("data", None), {}, {}

@@ -20,7 +20,7 @@ def as_prometheus(found: WatchFindings) -> str:
     if found.days:
         last = gauge("last_day_timestamp_seconds", "The start of the last day that has mail.")
         last.set((max(found.days) - _UNIX_DAY) * _SECONDS)
-    alarm, lately, usual = (
+    alarm, recent, usual = (
         gauge(name, meaning, "filter", "measure")
         for name, meaning in (
             ("alarm", "1 while an alarm on this rate is raised."),
@@ -31,7 +31,7 @@ def as_prometheus(found: WatchFindings) -> str:
     for series in found.series:
         values = {
             alarm: found.alarm_on(series) is not None,
-            lately: series.lately,
+            recent: series.recent,
             usual: series.rate_over(series.baseline),
         }
         for each, value in values.items():

@@ -28,7 +28,7 @@ class _Screen:
         actions: dict[tuple[str, ...], Callable[[], None]] = {
             ("s", "S"): partial(review.answer, True),
             ("h", "H"): partial(review.answer, False),
-            ("u", "U"): partial(review.answer, None),
+            ("u", "U"): review.undo,
             (" ", "n", "right"): review.skip,
             ("b", "B", "left", "backspace"): review.back,
         }

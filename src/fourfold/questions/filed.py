@@ -29,13 +29,14 @@ def _summed(marks: pl.DataFrame, name: pl.Expr) -> pl.DataFrame:
     return named.explode("name") if named["name"].dtype == pl.List else named
 
 
-def _counted(parts: list[pl.DataFrame], every: bool = False) -> Counted:
+def _counted(parts: list[pl.DataFrame], key: str) -> Counted:
     if not parts:
         return {}
     totals = pl.concat(parts).drop_nulls().group_by("name").sum()
     wrong = pl.col("rescued") + pl.col("reported")
-    ordered = totals.sort(-wrong, "name")
-    kept = ordered if every else ordered.filter(wrong > 0).head(_MOST_NAMED)
+    # By count alone, the list would open with rules that hit all mail and mean nothing.
+    ordered = totals.sort(-(wrong**2) / pl.col("messages") if key == "rule" else -wrong, "name")
+    kept = ordered if key == "account" else ordered.filter(wrong > 0).head(_MOST_NAMED)
     return {row.pop("name"): row for row in kept.iter_rows(named=True)}
 
 
@@ -61,14 +62,14 @@ def _filed(source: Source, name: str, roles: list[str], settings: Settings) -> M
         tally = part.tally if tally is None else tally + part.tally
         flagged += int(np.count_nonzero(is_flagged))
     assert tally is not None
-    by_account = _counted(parts["account"], every=True)
+    by_account, by_sender, by_rule = (_counted(own, key) for key, own in parts.items())
     filing = Filing(
         accounts=source.accounts,
         **{kind: sum(each[kind] for each in by_account.values()) for kind in _KINDS},
         flagged=flagged,
         by_account=by_account,
-        by_sender=_counted(parts["sender"]),
-        by_rule=_counted(parts["rule"]),
+        by_sender=by_sender,
+        by_rule=by_rule,
     )
     return Measured.of(tally, settings, name=name, details=details, filing=filing)
 

@@ -87,7 +87,7 @@ def used_by(result: Measured) -> dict[str, Any]:
 
 
 def _opened(settings: Settings) -> tuple[Source, Settings]:
-    if settings.mailboxes:
+    if settings.mailboxes and settings.truth_from is None:
         refuse_all_but(settings, _FOR_FILING, needs.CHECKED_LABELS)
     source = opened(settings)
     return what_if.rescored(source, settings) if settings.what_if else (source, settings)
@@ -112,9 +112,10 @@ def report_on(source: Source, settings: Settings, *also: Need) -> ReportFindings
 
 def report_on_one(settings: Settings, *also: Need) -> ReportFindings:
     source, settings = _opened(settings)
-    refuse_several(
-        source, f"Name one with {named('verdict')} or {named('score')}, or compare them."
-    )
+    remedy = f"Name one with {named('verdict')} or {named('score')}, or compare them."
+    if len(several(settings.score)) > 2 and needs.TABLES in source.has:
+        remedy += f" For a column of scores for each class, give {named('class_scores')}."
+    refuse_several(source, remedy)
     return report_on(source, settings, *also)
 
 

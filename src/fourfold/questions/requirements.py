@@ -33,7 +33,7 @@ class Check:
     limit: float | None
     measure: str
     margin: float | None = None
-    needed: int | None = None  # messages that would show it, if the rates stayed as they are
+    messages_needed: int | None = None  # that would show it, if the rates stayed as they are
 
 
 class CountLimit(NamedTuple):

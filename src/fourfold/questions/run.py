@@ -18,22 +18,23 @@ from fourfold.filters.runner import Runner
 from fourfold.options import needs
 from fourfold.options.applying import ignored
 from fourfold.options.settings import Settings
+from fourfold.questions.measuring.measured import Measured
 from fourfold.questions.report import ReportFindings, report_on
 from fourfold.sources.about import About
 from fourfold.sources.collected import with_copies
-from fourfold.sources.disk.paths import Scratch, checked_target
+from fourfold.sources.disk.paths import Scratch, checked_target, existing
 from fourfold.sources.mail.walking import Mailbox, paths_of
 from fourfold.sources.opening import open_source
 from fourfold.sources.readers import period_of
 from fourfold.sources.source import OF_ROWS, Origin
 from fourfold.sources.tables.writing import TABLE_FORMATS, write_table
+from fourfold.tally.tally import Tally
 
 USUAL_JOBS, MOST_JOBS = 4, 256
 _REPLAYED = Note(
     "replayed",
     "Old mail, replayed, scores differently from live mail: dates have passed, block lists have "
-    "changed, and the envelope is missing. rspamd takes the sender's address from the top Received "
-    "field, which in stored mail is often a local one.",
+    "changed, and the envelope, with the sender's address, is missing.",
 )
 
 
@@ -95,7 +96,8 @@ def _problems(table: pl.DataFrame, names: Sequence[str]) -> Iterator[Note]:
         if (column := f"{name}_problem") in table:
             reasons = Counter(table[column].drop_nulls()).most_common(3)
             why = "; ".join(f"{count:,} x {quoted(reason)}" for reason, count in reasons)
-            yield Note("scan-failed", f"{name} could not scan some mail: {why}.", warning=True)
+            text = f"{name} could not scan some mail: {why}. See the column {quoted(column)}."
+            yield Note("scan-failed", text, warning=True)
 
 
 def _about_training(
@@ -118,19 +120,28 @@ def _about_training(
         yield Note("trained", text, warning=len(truths) < 2)
 
 
+def _mail(settings: Settings) -> tuple[list[Mailbox], list[Path]]:
+    mailboxes = [
+        Mailbox.of(path, truth) for truth in ("ham", "spam") for path in getattr(settings, truth)
+    ]
+    if not (mailboxes or settings.mailboxes):
+        remedy = f"Name it with {named('ham')} and {named('spam')}, or with {named('mailboxes')}."
+        raise InputError("there is no mail", remedy)
+    if settings.mailboxes and (mailboxes or settings.train or settings.online):
+        cause = "a mail root is read by itself, and has no truths to train on"
+        raise InputError(cause, "Leave out the rest.", named("mailboxes"))
+    return mailboxes, list(map(existing, settings.mailboxes))
+
+
 def run(settings: Settings) -> ReportFindings:
     share, online, output = settings.train, bool(settings.online), settings.output
     learning = bool(share or online)
     filters = parse_filters(settings.filter, learning)
-    mailboxes = [
-        Mailbox.of(path, truth) for truth in ("ham", "spam") for path in getattr(settings, truth)
-    ]
-    if not mailboxes:
-        raise InputError("there is no mail", f"Name it with {named('ham')} and {named('spam')}.")
-    scratch, inputs = Scratch(), paths_of(mailboxes)
+    mailboxes, roots = _mail(settings)
+    scratch, inputs = Scratch(), [*paths_of(mailboxes), *roots]
     target = checked_target(output or scratch.path.with_suffix(".csv"), TABLE_FORMATS, inputs)
 
-    corpus = Corpus(mailboxes, period_of(settings))
+    corpus = Corpus(mailboxes, roots, period_of(settings))
     items, names = corpus.items, [each.name for each in filters]
     with open_journal(
         Path(f"{target.resolve()}.run"), _plan(items, filters, share, online)
@@ -170,4 +181,8 @@ def run(settings: Settings) -> ReportFindings:
     notes += ignored(settings, frozenset(has | ({needs.DATES} if period_of(settings) else set())))
     source = open_source(Settings(data=table))
     source.origin = Origin(str(output or ""), (*inputs, target), tuple(notes))
-    return report_on(source, Settings())
+    if not roots:
+        return report_on(source, Settings())
+    every = source.rows_apart(source.filters)
+    unlabelled = {n: Measured.of(Tally.of(rows), Settings(), name=n) for n, rows in every}
+    return ReportFindings.of(unlabelled, source.origin)

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from fourfold.errors import InputError, Note, listed, named, quoted
 from fourfold.options import needs
 from fourfold.options.parsers import several
-from fourfold.options.questions import COMPARE, LISTING, MEASURING, SAMPLE
+from fourfold.options.questions import COMPARE, DIFF, LISTING, MEASURING, SAMPLE
 from fourfold.options.settings import Settings
 from fourfold.sources import truths
 from fourfold.sources.collected import CollectedTable
@@ -18,6 +19,7 @@ from fourfold.sources.disk.packing import unpacked_name
 from fourfold.sources.period import Period
 from fourfold.sources.readers import READERS, Gathered, Input, Reader, open_table, period_of
 from fourfold.sources.shapes import is_records, is_table
+from fourfold.sources.sheets.labelling import labelled_by
 from fourfold.sources.sheets.sheet import SheetSource, refusal
 from fourfold.sources.source import OF_CLASS, ONLY_FILTER, SHEET_COLUMN, Origin, Source
 from fourfold.sources.tables.columns import find_columns, unused_columns
@@ -25,6 +27,7 @@ from fourfold.sources.tables.counting import ROWS
 from fourfold.sources.tables.dated import within
 from fourfold.sources.tables.diagnosis import diagnosing, doubts_about
 from fourfold.sources.tables.joining import ID, joined, overlaps, widened
+from fourfold.sources.tables.keys import named_key
 from fourfold.sources.tables.names import FREQUENCY, KEY_NAMES, plain
 from fourfold.sources.tables.part import Part
 from fourfold.sources.tables.stacked import TableSource
@@ -53,10 +56,7 @@ def _keep_to(period: Period, settings: Settings, found: Gathered) -> None:
 
 
 def _keyed(table: LazyTable, given: str, at: int) -> LazyTable:
-    """Of OURS=THEIRS, the first file has the one and every other file the other."""
-    ours, equals, theirs = given.partition("=")
-    key = given if table.header.find(given) or not equals else theirs if at else ours
-    return DerivedTable.renaming(table, {ID: table.header.require(key, named("id"))})
+    return DerivedTable.renaming(table, {ID: named_key(given, table.header, is_ours=not at)})
 
 
 def _with_label_cells(table: LazyTable, settings: Settings) -> LazyTable:
@@ -73,6 +73,24 @@ def _stated_thresholds(tables: Sequence[LazyTable]) -> dict[str, float]:
     stated = {x for t in tables if isinstance(t, CollectedTable) for x in t.survey.thresholds()}
     how_many = Counter(name for name, _ in stated)
     return {name: threshold for name, threshold in stated if how_many[name] == 1}
+
+
+def _label(found: Gathered, gold: LazyTable, settings: Settings, are_apart: bool) -> None:
+    # A diff counts messages and claims no rate, so to it a sheet is only labels.
+    if gold.header.find(SHEET_COLUMN) and settings.question != DIFF:
+        if found.truths:
+            raise refusal("taking truths from folders too")
+        found.tables, notes = labelled_by(gold, found.tables, settings, are_apart)
+        found.is_sample, found.accounts = True, 0
+    elif found.accounts and settings.question in MEASURING:
+        cause = "with a mail root, this takes a review sheet"
+        raise InputError(cause, needs.CHECKED_LABELS.remedy, named("truth_from"))
+    else:
+        found.tables, given, notes = truths.with_truth_table(
+            found.tables, gold, settings, are_apart
+        )
+        found.truths.append(given)
+    found.notes += notes
 
 
 def _gather(settings: Settings) -> Gathered:
@@ -94,17 +112,12 @@ def _gather(settings: Settings) -> Gathered:
     if settings.truth_from is not None:
         opened.append(open_table(Input(settings.truth_from), settings))
         gold = _with_label_cells(opened[-1], settings)
-        if gold.header.find(SHEET_COLUMN):
-            raise refusal(named("truth_from"))
-        found.tables, given, notes = truths.with_truth_table(
-            found.tables, gold, settings, are_apart
-        )
-        found.truths.append(given)
-        found.notes += notes
+        _label(found, gold, settings, are_apart)
     elif settings.id:
         found.tables = [_keyed(table, settings.id, at) for at, table in enumerate(found.tables)]
     if (
         found.truths
+        or found.is_sample
         or len(found.tables) > 1
         or settings.mistakes
         or settings.question not in MEASURING
@@ -121,7 +134,7 @@ def _gather(settings: Settings) -> Gathered:
     return found
 
 
-def _describe(part: Part) -> str:
+def _describe(part: Part) -> Iterator[str]:
     columns = part.columns
     taken = {
         "truth": [columns.truth],
@@ -134,7 +147,7 @@ def _describe(part: Part) -> str:
     taken["score"] += (
         c for own in columns.filters.values() for r, c in own.items() if r.startswith(OF_CLASS)
     )
-    return "; ".join(
+    return (
         f"{role} from {_few([part.table.title(name) for name in taken[role]])}"
         for role in ("truth", "verdict", "score", "count", "weight", "stratum", "cluster")
         if taken[role]
@@ -196,12 +209,22 @@ def _is_long(part: Part, column: str, found: Gathered) -> bool:
     return not is_in_use
 
 
+def _for_one(table: LazyTable, every: Sequence[LazyTable], settings: Settings) -> Settings:
+    """Products name their columns as they like, so a file needs only its own of those named."""
+    own: dict[str, Any] = {}
+    for role in ("verdict", "score") if len(every) > 1 else ():
+        names = [str(name) for name in several(getattr(settings, role))]
+        if len(names) > 1 and all(any(t.header.find(name) for t in every) for name in names):
+            own[role] = list(filter(table.header.find, names)) or names
+    return replace(settings, **own)
+
+
 def _parts(found: Gathered, settings: Settings) -> Iterator[Part]:
     if settings.truth_from is not None:
         settings = replace(settings, truth="truth")  # it named the column in that table
     for table in found.tables:
         with diagnosing(table):
-            part = Part(table, find_columns(table.header, settings))
+            part = Part(table, find_columns(table.header, _for_one(table, found.tables, settings)))
         part, notes = _with_frequencies(part, settings)
         if settings.question in MEASURING:
             notes += (
@@ -239,8 +262,9 @@ def open_tables(settings: Settings) -> Source:
     elif settings.question in LISTING and settings.truth_from is None:
         found.tables = [truths.with_any_truth(table, settings.truth) for table in found.tables]
     parts = list(_parts(found, settings))
-    named_by_us = settings.question in SAMPLE | LISTING or found.is_collected
-    description = names if named_by_us else f"{names}; {_describe(parts[0])}"
+    named_by_us = settings.question in SAMPLE | LISTING or found.is_collected or found.is_sample
+    taken = (clause for part in parts[:3] for clause in _describe(part))
+    description = names if named_by_us else "; ".join([names, *dict.fromkeys(taken)])
     # To be compared, tables of one filter each are different filters on the same messages.
     one_each = len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts)
     if one_each and (settings.question == COMPARE or found.names):
@@ -253,6 +277,8 @@ def open_tables(settings: Settings) -> Source:
     origin = Origin(description, tuple(found.paths), tuple(found.notes))
     source = TableSource(parts, origin, frozenset(found.has), found.accounts)
     source.thresholds = found.thresholds
+    if found.is_sample:
+        source.drawn_by_us, source.has = True, source.has - {needs.PLAIN_ROWS}
     return source
 
 

@@ -70,6 +70,7 @@ class Gathered:
     dated: set[int] = field(default_factory=set)  # the tables that keep to the period already
     is_collected: bool = False  # from mail or logs, so that the columns are of our naming
     accounts: int = 0  # of a mail server
+    is_sample: bool = False  # where a review sheet gave the truths
     thresholds: dict[str, float] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)

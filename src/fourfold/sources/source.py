@@ -129,13 +129,16 @@ class Derived(Source):
         self._source, self.origin, self.has = source, source.origin, source.has
         self.with_rules, self.thresholds = source.with_rules, source.thresholds
         self.breakdown, self.by_period = source.breakdown, source.by_period
-        self.accounts = source.accounts
+        self.accounts, self.drawn_by_us = source.accounts, source.drawn_by_us
 
     def notes_on_reading(self) -> Iterator[Note]:
         return self._source.notes_on_reading()
 
     def tally(self, rows: Rows) -> Tally:
         return self._source.tally(rows)
+
+    def review_of(self, name: str, settings: Settings) -> Review | None:
+        return self._source.review_of(name, settings)
 
     def locate(self, name: str, role: str, label: Label) -> str:
         return self._source.locate(name, role, label)

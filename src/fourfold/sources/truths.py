@@ -18,7 +18,7 @@ from fourfold.sources.source import STRATUM_COLUMN
 from fourfold.sources.tables.columns import Header, truth_column
 from fourfold.sources.tables.joining import ID, class_key, id_column, id_text
 from fourfold.sources.tables.keys import find_keys, refuse_unpaired
-from fourfold.sources.tables.names import filter_name, is_like_a_key, plain, role_of
+from fourfold.sources.tables.names import KEY_NAMES, filter_name, is_like_a_key, plain, role_of
 from fourfold.sources.tables.table import DerivedTable, LazyTable
 
 _KEY = "fourfold_id"
@@ -99,7 +99,7 @@ def _as_predictions(
 
 def _numbered(tables: Sequence[LazyTable], gold: LazyTable, due: int) -> Iterator[LazyTable]:
     """With the number of its line as each row's id."""
-    frames = [t.lazy({n: n for n in t.header.names if plain(n) != ID}) for t in tables]
+    frames = [t.lazy({n: n for n in t.header.names if plain(n) not in KEY_NAMES}) for t in tables]
     lengths = [frame.select(pl.len()).collect().item() for frame in frames]
     refuse_unpaired(tables, lengths, gold, due)
     for at, (table, frame) in enumerate(zip(tables, frames, strict=True)):

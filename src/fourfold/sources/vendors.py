@@ -1,6 +1,6 @@
 """A table of vendors' published figures, each kept as it was printed."""
 
-from fourfold.errors import InputError, named, quoted
+from fourfold.errors import InputError, listed, named, quoted
 from fourfold.judging.vocabulary import MISSING, spelling, word
 from fourfold.options.needs import Needs
 from fourfold.options.parsers import PathName
@@ -13,7 +13,8 @@ from fourfold.sources.tables.text.tidying import RecordsTable
 from fourfold.stats import registry
 
 _NAMES = ("vendor", "product", "name")
-_FIELDS = ("spam_count", "ham_count", "tp", "fp", "fn", "fp_rate", "definition")
+_COUNTS = ("spam_count", "ham_count", "message_count", "tp", "fp", "fn")
+_FIELDS = (*_COUNTS, "fp_rate", "definition")
 _Vendor = tuple[str, dict[str, str]]  # its place in the file, and its figures by key
 
 
@@ -27,7 +28,8 @@ def _key(column: str, header: Header) -> str | None:
         return registry.find(column).key
     except InputError as error:
         place = f"{header.place}, column {quoted(column)}"
-        raise InputError(error.cause, error.remedy, place) from None
+        remedy = f"Name it after a measure, such as sensitivity, or one of {listed(_FIELDS)}."
+        raise InputError(error.cause, remedy, place) from None
 
 
 def read_vendors(
@@ -48,7 +50,7 @@ def read_vendors(
         if not spelling(name) or spelling(name) in vendors:
             raise InputError("this vendor has no name of its own", "Give each row one.", place)
         figures = {
-            key: cell.replace(",", ".") if table.decimal_comma and key not in _FIELDS[:5] else cell
+            key: cell.replace(",", ".") if table.decimal_comma and key not in _COUNTS else cell
             for key, cell in zip(keys.values(), cells, strict=True)
             if word(cell) not in (*MISSING, "-", "?", "unknown")
         }

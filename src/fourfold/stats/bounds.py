@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from decimal import Context, Decimal
 
-from fourfold.errors import InputError, quoted
+from fourfold.errors import InputError, either, quoted
 from fourfold.options import parsers
 from fourfold.stats import registry
 from fourfold.stats.measure import Measure
@@ -24,7 +24,8 @@ class Bound:
         match = _BOUND.fullmatch(str(text).replace("≤", "<=").replace("≥", ">="))
         if not match:
             cause = f"{quoted(text)} is not a measure with a figure"
-            raise InputError(cause, "Write it as in 'fpr=0.1%', with the quotes in a shell.", flag)
+            remedy = "Write it as in 'fpr=0.1%'" + either(command=", with the quotes.", python=".")
+            raise InputError(cause, remedy, flag)
         name, relation, written = match.groups()
         if share := parsers.one_in(written, flag):  # brochures mean "at most"
             relation = "<" if relation[0] == "=" else relation

@@ -26,6 +26,9 @@ from fourfold.stats.ranking import Ranking
 from fourfold.stats.words import Words
 from fourfold.tally.tally import Counts
 
+_AVERAGED = {"sensitivity": "recall", "ppv": "precision", "f1": "f1", "auc": "auc"}
+_ROUNDING = 1e-14  # that sums of weights can leave
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Estimate:
@@ -145,7 +148,8 @@ class Evidence:
         # Rounding can leave the value just outside. Jeffreys' limits do so by definition.
         if low is not None and high is not None and method != "jeffreys":
             least, most = measure.bounds
-            value = min(max(value, least), most)
+            is_whole = self.design is not PLAIN and abs(value - most) < _ROUNDING
+            value = most if is_whole else min(max(value, least), most)
             low, high = max(min(low, value), least), min(max(high, value), most)
         return Estimate(value=value, low=low, high=high, method=method)
 
@@ -180,7 +184,9 @@ class Evidence:
         if measure.items and not (measure.cells or measure.classes or measure.scores):
             return measure.items.needs.value
         if self.confusion and not self.counts:
-            return f"no class is the positive one; name it with {named('positive')}"
+            mean = _AVERAGED.get(measure.key)
+            other = f", or ask for macro_{mean}" if mean else ""
+            return f"no class is the positive one; name it with {named('positive')}{other}"
         if measure.scores:
             return "there are no scores"
         if self.design.estimated_from:

@@ -13,7 +13,7 @@ import fourfold as ff
 from fourfold.options.questions import REPORT
 from fourfold.questions.asking import asked
 from fourfold.questions.report import report
-from fourfold.sources.sheets.sheet import RowCode
+from fourfold.sources.sheets.codes import RowCode
 from fourfold.stats.designs import strata
 from fourfold.stats.engine.cases import ANY
 from simulations import sheets
@@ -192,7 +192,7 @@ def test_a_sheet_is_never_read_as_a_plain_sample_nor_overwritten(draw, cli):
     ):
         cli(*arguments, sheet).refused("strata")
     cli("report", sheet, "--unsure-as", "spam").refused("when it was drawn")
-    cli("report", DEMO, "--truth-from", sheet).refused("strata")
+    cli("extract", DEMO, "--truth-from", sheet, "-o", "x.csv").refused("strata")
     with pytest.raises(ff.InputError, match="do not add"):
         ff.evaluate(data=sheet) + ff.evaluate(data=sheet)
     cli("sample", *RSPAMD, "--size", 9, "-o", sheet).refused("never overwritten")

@@ -110,6 +110,17 @@ def test_a_review_is_blind_survives_a_kill_and_ends_with_the_report(root):
     )
 
 
+def test_undo_takes_the_last_answers_back_one_by_one(root):
+    going = sitting()
+    for is_spam in (False, True):
+        going.answer(is_spam)
+    going.undo()
+    assert (going.at, truths()) == (1, ["ham", "", "", ""])
+    going.undo()
+    going.answer(True)
+    assert (going.at, truths()) == (1, ["spam", "", "", ""])
+
+
 def test_it_refuses_what_it_cannot_review(root, cli, write, monkeypatch):
     cli("review", "s.csv").refused("needs a terminal")
     for stream in (sys.stdin, sys.stdout):

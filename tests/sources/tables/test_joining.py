@@ -195,3 +195,15 @@ def test_joined_mistakes_keep_the_order_of_the_rows(write):
     text = "id,truth,verdict\n" + "".join(f"{each},spam,ham\n" for each in ids)
     result = ff.compare(data=[write(text, "a.csv"), write(text, "b.csv")], mistakes=40)
     assert [mistake.id for mistake in result.filters["a"].mistakes["fn"]] == ids
+
+
+def test_each_export_has_its_own_names_for_columns(cli, write):
+    write("Message ID,Action\n1,Blocked\n2,Allowed\n3,Blocked\n", "a.csv")
+    write("Ref,Disposition\n3,Delivered\n2,Delivered\n1,Quarantined\n", "b.csv")
+    write("Message-ID,truth\n1,spam\n2,ham\n3,ham\n", "gold.csv")
+    named = ("--verdict", "Action", "--verdict", "Disposition", "--truth-from", "gold.csv")
+    found = cli("compare", "a.csv", "b.csv", *named, "--id", "Ref=Message-ID", "--json").json
+    assert [each["counts"]["fp"] for each in found["filters"].values()] == [1, 0]
+    cli("compare", "a.csv", "b.csv", *named, "--verdict", "Typo", "--id", "").refused("no column")
+    by_line = cli("report", "a.csv", *named[:2], *named[4:], "--id", "", "--json").json
+    assert by_line["filters"]["Action"]["counts"]["fp"] == 1

@@ -62,7 +62,7 @@ def roc(
 
 def whole_roc(ax: Axes, title: str, lines: Sequence[Line]) -> None:
     _lines(ax, lines, 0)
-    frame(ax, title, "the rest that is flagged", "found")
+    frame(ax, title, "the rest that is flagged (fpr)", "found (recall)")
     ax.set(xlim=(-0.01, 1), ylim=(0, 1.01))
     in_percent(ax.xaxis)
     in_percent(ax.yaxis)

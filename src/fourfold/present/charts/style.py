@@ -20,6 +20,7 @@ from fourfold.sources.disk.paths import checked_target, whole_file
 
 # Okabe and Ito's colours, which stay apart under colour blindness, less their yellow and black.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c6d31", "#7f7f7f")
+_MORE_COLOURS = ("#7b52d1", "#999933", "#d6275b", "#17a2a8")  # for the curves of many classes
 GREY = "#8a8f98"
 _INK = "#010203"  # a stand-in, so that the page can give charts its own text colour
 _ON_PAGE: Any = {
@@ -47,7 +48,7 @@ class Span(NamedTuple):
 
 
 def colour(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
+    return (every := _COLOURS + _MORE_COLOURS)[index % len(every)]
 
 
 def frame(

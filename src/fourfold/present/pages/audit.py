@@ -2,9 +2,19 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from fourfold.errors import Note
+from fourfold.errors import Note, named
 from fourfold.present import numbers
-from fourfold.present.document import DOZEN, Block, Chart, Figure, Heading, Points, Table, section
+from fourfold.present.document import (
+    DOZEN,
+    Block,
+    Chart,
+    Figure,
+    Heading,
+    Points,
+    Table,
+    Text,
+    section,
+)
 from fourfold.present.numbers import joined
 from fourfold.present.pages.page import Page
 from fourfold.present.parts import charts
@@ -48,7 +58,10 @@ def _count(span: CountRange | None) -> str:
 
 def _verdict(brochure: Brochure) -> str:
     if not brochure.consistent:
-        return f"These figures cannot all be true: {', '.join(brochure.conflict)}."
+        return (
+            "These figures cannot all be true, for no whole numbers of messages give them: "
+            f"{', '.join(brochure.conflict)}."
+        )
     fitting = [_SHARES_OF[claim.measure.key] for claim in brochure.possible_meanings()]
     if not fitting:
         is_alone = len(brochure.figures()) == 1
@@ -57,6 +70,14 @@ def _verdict(brochure: Brochure) -> str:
         return f'The false-positive rate fits only as a "share of {fitting[0]}".'
     choices = f"{', of '.join(fitting[:-1])} or of {fitting[-1]}"
     return f"The false-positive rate could be a share of {choices}."
+
+
+def _beyond_its_test(brochure: Brochure) -> Iterator[str]:
+    if brochure.consistent and (least := brochure.least_shown()):
+        yield (
+            "But the test is too small for the claim: even with no error, it can show no "
+            f"false-positive rate below {numbers.one_in(least)}."
+        )
 
 
 def _fitting(brochure: Brochure) -> dict[str, Reading]:
@@ -87,6 +108,11 @@ def _ranges(readings: Mapping[str, Reading], level: float, has_room: bool) -> It
         limits = [[key, *(_rate(reading.intervals.get(key)) for reading in each)] for key in keys]
         title = f"What a test of that size can tell, at {numbers.given_percent(level)} confidence"
         yield from section(title, lambda: [Table(["", *readings], limits)], fits=has_room)
+
+
+def _about_the_mix(brochures: Iterable[Brochure]) -> Iterator[Text]:
+    if any(len(each.possible_meanings()) > 1 and each.spam_share is None for each in brochures):
+        yield Text(f"To turn each meaning into good mail lost, give the {named('prevalence')}.")
 
 
 def _with_yours(trials: Iterable[Trial]) -> str:
@@ -158,6 +184,7 @@ class AuditPage(Page[AuditFindings]):
         brochure, sentences = self.findings.brochure, list(_of_own_results(self.findings))
         if not sentences or not brochure.consistent or brochure.fp_rate:
             sentences.append(_verdict(brochure))
+        sentences += _beyond_its_test(brochure)
         if len(sentences) == 1 and brochure.consistent and not self.findings.trials:
             sentences += _meaning(_fitting(brochure).values())
         return " ".join(sentences)
@@ -182,6 +209,7 @@ class AuditPage(Page[AuditFindings]):
             yield from _lost_picture(readings)
         if readings:
             yield from _ranges(readings, brochure.level, has_room=not trials)
+        yield from _about_the_mix([brochure])
 
 
 class VendorsPage(Page[VendorFindings]):
@@ -207,6 +235,8 @@ class VendorsPage(Page[VendorFindings]):
                 f"The false-positive rate of {joined(vague, DOZEN)} could mean more than one "
                 "thing, so ask before you compare."
             )
+        if bold := [name for name, vendor in vendors.items() if any(_beyond_its_test(vendor))]:
+            sentences.append(f"The test of {joined(bold, DOZEN)} is too small for what it claims.")
         return " ".join(sentences)
 
     def evidence(self) -> Iterator[Block]:
@@ -215,7 +245,8 @@ class VendorsPage(Page[VendorFindings]):
         yield from _lost_picture(
             {f"{n}, {m}".removesuffix(", "): r for n, m, r in fitting[: 2 * DOZEN]}
         )
-        yield Points([f"{name}: {_verdict(vendor)}" for name, vendor in vendors.items()])
+        said = {name: [_verdict(each), *_beyond_its_test(each)] for name, each in vendors.items()}
+        yield Points([f"{name}: {' '.join(sentences)}" for name, sentences in said.items()])
         rows: list[list[str | Figure]] = [
             [
                 Figure(name, meaning),
@@ -229,6 +260,7 @@ class VendorsPage(Page[VendorFindings]):
             titles = ("good mail lost, per 10,000", "fpr, allowing for the test's size")
             yield Heading("Side by side, in one definition")
             yield Table(["", "spam stopped", *titles], rows)
+        yield from _about_the_mix(vendors.values())
 
 
 def audit_page(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from fourfold.errors import Note, either
+from fourfold.errors import Note, named
 from fourfold.present import numbers
 from fourfold.present.document import Block, Details, Figure, Heading, Points, Table, Text
 from fourfold.present.numbers import tallied
@@ -54,6 +54,7 @@ class ComparePage(Page[CompareFindings]):
 
     def evidence(self) -> Iterator[Block]:
         found = self.findings
+        yield from () if found.checks or found.combined else choice.order_in_doubt(found)
         yield choice.picture(found)
         yield from requirement_blocks(found.checks, found.results[0].settings.level)
         ranking = partial(_ranking, found)
@@ -115,7 +116,7 @@ def _pair_blocks(found: CompareFindings, answer: str) -> Iterator[Block]:
 def _ranking(found: CompareFindings) -> Iterator[Block]:
     measure, words = found.rank_by, found.results[0].words
     question = measure.say(measure.question, words)
-    how = either(command="--cost or --rank-by", python="The option cost or rank_by")
+    how = " or ".join(map(named, ("cost", "rank_by") if found.ranked[0].counts else ("rank_by",)))
     yield Text(f"By {measure.key}. {question} {how} changes the rule.")
     # Where the tests are of other measures, "tied" would read as a denial of what they show.
     is_tested = found.is_rule_given or any(measure.key in keys for keys in found.deciding.values())

@@ -5,6 +5,7 @@ from functools import partial
 
 from fourfold.errors import Note, named
 from fourfold.present.document import Block, Details, Heading, Text
+from fourfold.present.numbers import counted, joined
 from fourfold.present.pages.page import Page
 from fourfold.present.parts import changes, charts, classes, filing, groups, headline
 from fourfold.present.parts.measure_tables import in_brackets, measure_blocks
@@ -96,15 +97,31 @@ def _overall(results: Sequence[Measured]) -> Iterator[str]:
         yield headline.of_scores(first)
 
 
+def _has_no_truths(result: Measured) -> bool:
+    """As from a run on a mail root."""
+    return not result.judged.labelled and bool(result.judged.unlabelled)
+
+
+def _without_truths(results: Sequence[Measured]) -> str:
+    flags = [f"{r.name} flagged {r.judged.unlabelled_flagged:,}" for r in results if r.counts]
+    mail = counted(results[0].judged.unlabelled, "message")
+    did = f"Of {mail}, {joined(flags)}." if flags else f"The table has the scores of {mail}."
+    return f"{did} No message has a truth, so there are no rates."
+
+
 class ReportPage(Page[ReportFindings]):
     def title(self) -> str:
         results = self.findings.results
+        if _has_no_truths(results[0]):
+            return f"{joined([result.name for result in results])} on mail without truths"
         return filing.filing_title(results) if results[0].filing else headline.title_of(results)
 
     def answer(self) -> str:
         found, results = self.findings, self.findings.results
         if results[0].filing:
             return filing.of_filing(results)
+        if _has_no_truths(results[0]):
+            return _without_truths(results)
         sentences = [are_they_met(found.checks, results[0].settings.level)] if found.checks else []
         if results[0].details.effect:
             return " ".join([*changes.of_what_if(results), *sentences])
@@ -120,6 +137,8 @@ class ReportPage(Page[ReportFindings]):
         found = self.findings
         if found.results[0].filing:
             return [note for result in found.results for note in filing.about_filing(result)]
+        if _has_no_truths(found.results[0]):
+            return ()
         return (*about_each(found.filters), *about_groups(found.worse_groups))
 
     def methods(self) -> dict[str, str]:
@@ -129,7 +148,10 @@ class ReportPage(Page[ReportFindings]):
         found, results = self.findings, self.findings.results
         first, has_counts = results[0], any(result.counts for result in results)
         if first.filing:
-            yield from filing.filing_blocks(results)
+            yield from filing.filing_blocks(results, found.origin.paths)
+            return
+        if _has_no_truths(first):
+            yield Text('After a change, run it again, and give both tables to "fourfold diff".')
             return
         if first.details.effect:
             yield from changes.what_if_blocks(results)
@@ -146,3 +168,8 @@ class ReportPage(Page[ReportFindings]):
             yield charts.rates(results, "accuracy")
         yield from requirement_blocks(found.checks, first.settings.level)
         yield from report_blocks(found, results, with_roc=not is_by_curve)
+        if first.review:
+            yield Text(
+                'For a better threshold, give "fourfold tune" the mail or log that this came from, '
+                f"and the sheet as {named('truth_from')}."
+            )

@@ -58,7 +58,7 @@ class SamplePage(Page[SampleFindings]):
             [first, "good messages lost", "spams missed"],
             [[_share(o), _counts(o, "fp"), _counts(o, "fn")] for o in found.outlook],
         )
-        if found.settings_used["focus"]:
+        if found.is_aimed:
             ours = found.outlook[1]
             even = found.outlook_without_focus(ours["wrong"])
             yield Text(
@@ -68,6 +68,6 @@ class SamplePage(Page[SampleFindings]):
             )
         if len({stratum.hint for stratum in found.strata}) > 1:
             yield Text(
-                "This takes the hint to be useless. The better it finds the filter's mistakes, "
-                "the narrower the intervals will be."
+                "A hint at the truth, such as where users filed the mail, shared out the labels. "
+                "The better it finds the filter's mistakes, the narrower the intervals will be."
             )

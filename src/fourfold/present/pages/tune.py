@@ -159,13 +159,19 @@ def _rescoring_blocks(tuning: TuneFindings) -> Iterator[Block]:
             yield from rescoring.change_blocks(own, words, whose)
     if tuning.advice:
         yield Code("\n".join(_lines(tuning)))
+        yield Text(
+            "So that no more good mail is rejected, any level for rejecting rises by all the "
+            'points added. Check the change with "fourfold diff".'
+        )
 
 
 def _lines(tuning: TuneFindings) -> Iterator[str]:
     products = Counter(advice.lines[0] for advice in tuning.advice.values())
     for name, advice in tuning.advice.items():
         yield from [f"# For {printable(name)}:"] if products[advice.lines[0]] > 1 else ()
-        yield from advice.lines
+        of_rules = len(own.lines) if (own := tuning.rescoring.get(name)) else 0
+        yield from [*advice.lines[:of_rules], ""] if of_rules else ()  # they go in another file
+        yield from advice.lines[of_rules:]
 
 
 def _titles(words: Words) -> list[str]:
@@ -193,7 +199,8 @@ def _in_brief(tuning: TuneFindings, goals: Sequence[Choices]) -> Iterator[Table]
 def _goal_blocks(tuning: TuneFindings, choices: Choices) -> Iterator[Block]:
     first, settings = next(iter(choices.values())), tuning.first.settings
     words = tuning.first.words
-    yield Heading(f"To {aim(first, tuning)}" + (f" ({first.goal})" if first.budget else ""))
+    if len(choices) > 1 or first.threshold is not None:
+        yield Heading(f"To {aim(first, tuning)}" + (f" ({first.goal})" if first.budget else ""))
     if len(choices) > 1:
         yield Points([f"{name}: {outcome(c, tuning.present[name])}" for name, c in choices.items()])
     yield from _table(choices, words, settings.measure)

@@ -22,7 +22,7 @@ from fourfold.questions.watch.rates import RATES
 from fourfold.questions.watch.series import Series
 from fourfold.questions.watch.watching import WatchFindings, iso
 from fourfold.sources.source import ONLY_FILTER
-from fourfold.stats.monitoring import BASELINE_DAYS
+from fourfold.stats.monitoring import BASELINE_DAYS, FEWEST_DAYS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,6 +50,8 @@ def _causes(alarm: Alarm) -> str:
     def each(shares: Mapping[str, float]) -> str:
         return joined([f"{quoted(name)} ({share:.0%})" for name, share in shares.items()])
 
+    if alarm.collapse and alarm.measure != "fpr":
+        return "Check that it is running, and that the mail goes through it."
     clauses = {
         "comes from": alarm.senders,
         "hit": alarm.rules,
@@ -89,13 +91,13 @@ def _table(found: WatchFindings) -> Table:
         state = (
             f"learning: day {len(each.baseline)} of {BASELINE_DAYS}"
             if each.is_learning
-            else "steady"
+            else "no alarm"
         )
         if alarm := found.alarm_on(each):
             state = f"ALARM since {alarm.raised}"
         rates = (
             "" if rate is None else percent(rate)
-            for rate in (each.rate_over(each.baseline), each.lately)
+            for rate in (each.rate_over(each.baseline), each.recent)
         )
         rows.append(
             [f"{each.filter}: {each.rate.words}" if several else each.rate.words, state, *rates]
@@ -130,7 +132,7 @@ class WatchPage(Page[WatchFindings]):
         if len(learning) == len(found.series):
             return (
                 f"No alarm yet: the baseline has {max(learning, default=0)} of its {BASELINE_DAYS} "
-                "days. Until it is whole, only a collapse raises one."
+                f"days. Until it is whole, only a collapse after day {FEWEST_DAYS} raises one."
             )
         some = " Some rates are still learning their baseline." if learning else ""
         return f"No alarm: no rate is shown to have left its usual level.{some}"

@@ -49,12 +49,13 @@ def of_mail(n: Changes, words: Words, change: str = "The change") -> Iterator[st
         yield f"{change} {', '.join(clauses[:-1])}{', and ' if clauses[1:] else ''}{clauses[-1]}."
     if n["newly_flagged"] or n["newly_delivered"]:
         subject = "it" if clauses else change[0].lower() + change[1:]
-        yield (
-            f"Of the {words.everything} that has no truth, {subject} "
-            f"flags {counted(n['newly_flagged'], words.item)} that had been {words.delivered}, "
-            "and lets "
-            f"{tallied(n['newly_delivered'])} through that had been flagged."
-        )
+        flags, lets = (counted(n[k], words.item) for k in ("newly_flagged", "newly_delivered"))
+        moves = {
+            "newly_flagged": f"flags {flags} that had been {words.delivered}",
+            "newly_delivered": f"lets {lets} through that had been flagged",
+        }
+        said = ", and ".join(move for kind, move in moves.items() if n[kind])
+        yield f"Of the {words.everything} that has no truth, {subject} {said}."
 
 
 def picture(changes: Changes, words: Words) -> Chart:

@@ -1,11 +1,12 @@
 """Which filter to take, and why. A choice may rest on a cost; only a test makes one "better"."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 
 from fourfold.errors import Note
 from fourfold.present import numbers
-from fourfold.present.document import DOZEN, Chart
+from fourfold.present.document import DOZEN, Chart, Text
 from fourfold.present.numbers import joined
 from fourfold.present.parts import charts, headline
 from fourfold.present.parts.headline import in_misses, one_error, record_of
@@ -157,6 +158,11 @@ def _by_measure(found: CompareFindings) -> Iterator[str]:
     does = _what_it_does(leader) if leader.counts and not _lacking_class(found) else ""
     if not rivals:
         yield f"{by}, only {leader.name} can be judged here, at {ours}."
+    elif (
+        rule.is_of_probabilities and leader.value(rule.key) != rivals[0].value(rule.key) == math.inf
+    ):
+        yield f"{by}, take {leader.name} ({values})."
+        yield f"{joined([r.name for r in rivals], 3)} gave a true class a probability of 0."
     elif rule.no_interval:
         yield f"{by}, {leader.name} is ahead of {rivals[0].name} on this sample ({values})."
         yield f"That may be luck: {rule.no_interval}."
@@ -200,6 +206,18 @@ def doubts(found: CompareFindings) -> Iterator[Note]:
             "ranking."
         )
         yield Note("catches-little", text, warning=True)
+
+
+def order_in_doubt(found: CompareFindings) -> Iterator[Text]:
+    """Where one filter is taken for its cost, and the tests do not show that it costs less."""
+    leader, tied = found.ranked[0], found.ranking[0].tied_with
+    is_said = goes_by_cost(found) and not leader.groups  # whose table takes the room
+    rivals = (found.filters[name] for name in tied) if is_said else ()
+    if close := [each.name for each in rivals if _gains(found, leader, each)]:
+        yield Text(
+            f"This much {leader.words.everything} does not show that {leader.name} would also be "
+            f"cheaper than {joined(close, 3)} on other {leader.words.everything}."
+        )
 
 
 def which_to_take(found: CompareFindings) -> str:

@@ -1,7 +1,9 @@
 """What users rescued and reported, in words and tables."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
 from fourfold.errors import Note, either
 from fourfold.present.document import DOZEN, Block, Code, Details, Heading, Table, Text
@@ -67,12 +69,13 @@ def _picture(filing: Filing) -> Iterator[Block]:
         yield charts.two_errors("Mail that users moved", "The accounts with the most.", kinds, rows)
 
 
-def filing_blocks(results: Sequence[Measured]) -> Iterator[Block]:
+def filing_blocks(results: Sequence[Measured], roots: Sequence[Path]) -> Iterator[Block]:
     filings = _filings(results)
     yield from _picture(next(iter(filings.values())))
+    names = list(dict.fromkeys(map(str, roots)))
     how = either(
-        command="fourfold sample --mailboxes ROOT --size 500 -o sheet.xlsx",
-        python='fourfold.sample(mailboxes=ROOT, size=500, output="sheet.xlsx")',
+        command=f"fourfold sample --mailboxes {shlex.join(names)} --size 500 -o sheet.xlsx",
+        python=f'fourfold.sample(mailboxes={names}, size=500, output="sheet.xlsx")',
     )
     yield Text("Filing gives no rate. For true rates, have a person check a sample:")
     yield Code(how)

@@ -26,7 +26,7 @@ from fourfold.stats.registry import find
 
 _MOST_NAMED, _FILTERS_ACROSS, _MEASURES_ACROSS = 50, 4, 2
 _BESIDE_SEVERAL = 9  # groups, since several filters take more of the screen
-_NO_NAME = "(empty)"
+NO_NAME = "(empty)"
 # For each kind of error: the measure that shows it, and what a filter does that makes it.
 _KINDS = {
     "false positives": ("fpr", "{loses} {rate} of {negative}"),
@@ -57,11 +57,13 @@ def of_groups(found: ReportFindings) -> Iterator[str]:
     elif not worse:
         yield f"None of the {count:,} groups stands out: none has more errors than chance allows."
     else:
-        names = list(dict.fromkeys(quoted(group.name or _NO_NAME) for group, _ in worse))
+        names = list(dict.fromkeys(quoted(group.name or NO_NAME) for group, _ in worse))
         verb = "stands" if len(names) == 1 else "stand"
+        filters = list(dict.fromkeys(name for _, name in worse))
+        whose = f" for {joined(filters, 4)}" if len(found.results) > 1 else ""
         yield (
-            f"Of the {count:,} groups, {joined(names, _MOST_NAMED)} {verb} out, with more errors "
-            "than chance allows."
+            f"Of the {count:,} groups, {joined(names, _MOST_NAMED)} {verb} out{whose}, with more "
+            "errors than chance allows."
         )
         group, name = worse[0]
         does = first.words.fill(_KINDS[group.kind][1], rate=percent(group.rate))
@@ -98,7 +100,7 @@ def picture(found: ReportFindings) -> Chart:
         return charts.rates(found.results, key)
     whose = f"{result.name}: " if len(found.results) > 1 else ""
     groups = [result.groups[name] for name in names]
-    return charts.rates(groups, key, whose, [name or _NO_NAME for name in names])
+    return charts.rates(groups, key, whose, [name or NO_NAME for name in names])
 
 
 def _cell(group: Measured, key: str) -> Figure:
@@ -106,7 +108,7 @@ def _cell(group: Measured, key: str) -> Figure:
 
 
 def _tables(result: Measured, names: Sequence[str]) -> Iterator[Table]:
-    words, groups = result.words, {name or _NO_NAME: result.groups[name] for name in names}
+    words, groups = result.words, {name or NO_NAME: result.groups[name] for name in names}
 
     def of_verdicts(name: str, group: Measured) -> list[str | Figure]:
         (_, ham), (_, spam) = errors_of(group).values()
@@ -163,7 +165,7 @@ def _errors_side_by_side(
 
     for start in range(0, len(results), _FILTERS_ACROSS):
         own = results[start : start + _FILTERS_ACROSS]
-        rows = [[name or _NO_NAME, sizes(name), *(errors(r, name) for r in own)] for name in names]
+        rows = [[name or NO_NAME, sizes(name), *(errors(r, name) for r in own)] for name in names]
         gaps = (
             " / ".join(
                 numbers.value_of(find(k), g.value) if g.value is not None else "-"

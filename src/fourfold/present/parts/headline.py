@@ -30,7 +30,8 @@ def who(result: Measured) -> str:
 def title_of(results: Sequence[Measured]) -> str:
     first = results[0]
     words, judged, counts = first.words, first.judged, first.counts
-    whom = f"{len(results)} filters" if len(results) > 1 else who(first)
+    kind = "filters" if first.classes.about_mail else "classifiers"
+    whom = f"{len(results)} {kind}" if len(results) > 1 else who(first)
     if first.settings.threshold is not None:
         whom += f" at threshold {numbers.exact(first.settings.threshold)}"
     if counts and counts.tn is None:

@@ -34,13 +34,19 @@ def where_it_goes_wrong(results: Sequence[Measured], *, has_room: bool) -> Itera
         whose = f"{result.name}: " if len(results) > 1 else ""
         scored = result.tally.has_scores
         for kind, title in titles.items():
-            yield from _mistake_blocks(whose + title, result.mistakes.get(kind, ()), scores=scored)
+            yield from _mistake_blocks(
+                whose + title, result.mistakes.get(kind, ()), scores=scored and kind != "wrong"
+            )
         if rules := result.rules:
             title = f"{whose}The rules behind the false positives"
             brief: list[Block] = [Heading(title), _rule_table(rules[:_FEW_RULES], result.words)]
             yield Details(
                 title, partial(_rule_blocks, rules, result.words), brief if has_room else ()
             )
+
+
+def _truth(mistake: Mistake) -> Figure:
+    return Figure(mistake.truth, f"taken for {mistake.verdict}" if mistake.verdict else "")
 
 
 def _mistake_blocks(
@@ -52,7 +58,7 @@ def _mistake_blocks(
         [
             Figure(m.id, m.place if m.place and m.place != m.id else ""),
             (m.subject or "")[:120],
-            ("none" if m.score is None else numbers.exact(m.score)) if scores else m.truth,
+            ("none" if m.score is None else numbers.exact(m.score)) if scores else _truth(m),
         ]
         for m in mistakes
     ]

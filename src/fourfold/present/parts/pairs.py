@@ -17,13 +17,13 @@ _GAINS = {
 
 
 _DOUBTS = {
-    "sensitivity": "it could miss up to {gap} more {of}{positive}",
-    "fpr": "it could {lose} up to {gap} more {of}{negative}",
+    "sensitivity": "{who} could miss up to {gap} more {of}{positive}",
+    "fpr": "{who} could {lose} up to {gap} more {of}{negative}",
 }
 
 
-def _said(wording: Mapping[str, str], key: str, gap: float, words: Words) -> str:
-    return words.fill(wording[key], gap=numbers.value_of(find(key), abs(gap)))
+def _said(wording: Mapping[str, str], key: str, gap: float, words: Words, who: str = "") -> str:
+    return words.fill(wording[key], who=who, gap=numbers.value_of(find(key), abs(gap)))
 
 
 def _doubt(pair: Pair, winner: str, key: str, words: Words) -> str:
@@ -34,7 +34,9 @@ def _doubt(pair: Pair, winner: str, key: str, words: Words) -> str:
     is_high_bad = (winner == pair.a) == (find(key).better == "lower")
     worst = test.high if is_high_bad else -test.low
     opening = words.fill(f"On {side} no difference was shown")
-    return f"{opening}: {_said(_DOUBTS, key, worst, words)}." if worst > 0 else f"{opening}."
+    return (
+        f"{opening}: {_said(_DOUBTS, key, worst, words, winner)}." if worst > 0 else f"{opening}."
+    )
 
 
 def gains_of(found: CompareFindings, pair: Pair) -> list[tuple[str, str]]:

@@ -190,6 +190,18 @@ def _about_classes(evidence: Evidence) -> Iterator[Note]:
         yield Note("no-positive", text)
 
 
+def _about_columns(result: Measured) -> Iterator[Note]:
+    """Where the columns of scores have the wrong classes, only the verdicts can tell."""
+    by_score, by_verdict = result.value("top_k@1"), result.value("accuracy")
+    if by_score is not None and by_verdict and by_score < by_verdict - 0.15:
+        text = (
+            f"The verdicts are right for {percent(by_verdict)} of the items, and the likeliest "
+            f"class for only {percent(by_score)}. Check that each column of scores has the right "
+            f"class: {named('labels')} names them in their order."
+        )
+        yield Note("scores-against-verdicts", text, warning=True)
+
+
 def _about_items(result: Measured) -> Iterator[Note]:
     cases = result.evidence.cases
     if cases is None or not (cases.sets or cases.scores):
@@ -207,6 +219,7 @@ def _about_items(result: Measured) -> Iterator[Note]:
         if result.settings.multi_label and (empty := int(cases.frame.copies @ (true == 0))):
             text = f"Items with an empty truth, taken as having no label: {empty:,}."
             yield Note("no-labels", f'{text} For a truth that is not known, write "NA".')
+    yield from _about_columns(result)
     if cases.scores:
         lacks["AUC"] = lambda c: not (c.tp + c.fn and c.fp + (c.tn or 0))
     for part, is_undefined in lacks.items():

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from fourfold.errors import named
 from fourfold.present import numbers
-from fourfold.present.document import Block, Figure, Heading, Table
+from fourfold.present.document import Block, Figure, Heading, Table, Text
 from fourfold.present.numbers import counted, given_percent, joined
 from fourfold.questions.requirements import COUNTS, NOT_WORSE, Check
 from fourfold.sources.source import ONLY_FILTER
@@ -24,6 +25,10 @@ def _margin(check: Check) -> str:
     return given_percent(check.margin) if is_percent else numbers.exact(check.margin)
 
 
+def _is_of_crashes(check: Check) -> bool:
+    return check.requirement == NOT_WORSE and check.measure in COUNTS
+
+
 def requirement_blocks(checks: Sequence[Check], level: float) -> Iterator[Block]:
     if not checks:
         return
@@ -35,17 +40,26 @@ def requirement_blocks(checks: Sequence[Check], level: float) -> Iterator[Block]
             if check.margin is None
             else f"{check.measure} within {_margin(check)}"
         )
-        outcome = "not shown by this much mail" if check.outcome == "not shown" else check.outcome
+        what = "no more unscanned" if _is_of_crashes(check) else what
+        is_short = check.outcome == "not shown" and (check.margin is None or check.messages_needed)
+        outcome = "not shown by this much mail" if is_short else check.outcome
         figures = (_figure(check, value) for value in (check.value, check.limit))
         rows.append([f"{check.filter}: {what}" if several else what, outcome, *figures])
     is_gate = any(check.requirement == NOT_WORSE for check in checks)
     yield Heading("Against the baseline" if is_gate else "Requirements")
     yield Table(["", "", "seen", f"{given_percent(level)} limit"], rows, text_columns=2)
+    if is_gate and _failed(checks):
+        yield Text('"fourfold diff" lists the messages that changed.')
 
 
 def failure(check: Check, level: float) -> str:
     whose = "" if check.filter == ONLY_FILTER else f"{check.filter}: "
     value, limit = (_figure(check, each) for each in (check.value, check.limit))
+    if _is_of_crashes(check):
+        return (
+            f"{whose}it leaves {value} more unscanned than the baseline, which hides its errors. "
+            f"To allow that, set a limit with {named('require', 'unscanned<=N')}."
+        )
     if check.measure in COUNTS:
         return f"{whose}{check.requirement} is missed: it is {value}."
     what = check.requirement if check.margin is None else f"{NOT_WORSE} in {check.measure}"
@@ -63,7 +77,12 @@ def _failed(checks: Sequence[Check]) -> list[Check]:
     """What was missed first, and then what takes the most mail."""
     failed = (check for check in checks if check.outcome != "met")
     return sorted(
-        failed, key=lambda c: (c.outcome != "missed", c.needed is not None, -(c.needed or 0))
+        failed,
+        key=lambda c: (
+            c.outcome != "missed",
+            c.messages_needed is not None,
+            -(c.messages_needed or 0),
+        ),
     )
 
 
@@ -119,13 +138,15 @@ def may_it_ship(checks: Sequence[Check], baseline: str, level: float, words: Wor
             "undefined here or has no limits."
         )
     margin = f"the margin is {_margin(worst)}"
+    harm = _harm(worst, worst.value, words)
+    seen = f"{worst.filter} is seen to {harm} than {baseline}, and {margin}"
     if worst.outcome == "missed":
-        harm = _harm(worst, worst.value, words)
-        return f"No: {worst.filter} is shown to {harm} than {baseline}, and {margin}."
+        return f"No: {seen}. It is shown to lie beyond that margin."
+    if worst.messages_needed is None:
+        return f"No: {seen}. More {words.everything} would not help, unless the rates change."
     doubt = f"{worst.filter} could {_harm(worst, worst.limit, words)} than {baseline}, and {margin}"
-    if worst.needed is None:
-        return f"No: {doubt}. More {words.everything} would not help, unless the rates change."
-    enough = counted(worst.needed, f"labelled {words.item}")
+    enough = counted(worst.messages_needed, f"labelled {words.item}")
     return (
-        f"Not yet: {doubt}. If the rates stay as they are, about {enough} like these would show it."
+        f"Not yet: {doubt}. If the rates stay as they are, about {enough} like these would "
+        f"show it. A wider {named('margin')} takes fewer."
     )

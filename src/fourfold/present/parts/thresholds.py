@@ -51,11 +51,15 @@ def _refusal(choice: Choice, present: Measured) -> str:
     if budget.errors == "fdr":  # what it can certify hangs on the scores, and not on a count
         return f"there is no threshold yet, for this takes at least {needed}."
     has = "has" if present.design is PLAIN else "is worth only"
+    more = ""
+    if present.design is not PLAIN and have:
+        times = numbers.roughly(choice.needed / have, math.ceil)
+        more = f": label about {times} times as much"
     higher = budget.bound.measure.better == "higher"
     strictest = numbers.percent_toward(choice.certifiable, down=higher)
     return (
         "there is no threshold yet, for this takes "
-        f"{needed}, and the sample {has} {have:,}. The "
+        f"{needed}, and the sample {has} {have:,}{more}. The "
         "strictest budget that it can certify is "
         f"{budget.bound.measure.key}={strictest}."
     )

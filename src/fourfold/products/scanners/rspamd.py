@@ -146,7 +146,7 @@ def _lines(levels: Levels) -> Iterator[str]:
     if junk <= _STOCK_GREYLIST:
         yield "greylist = null;"
     elif junk <= _MAILCOWS_GREYLIST:
-        yield f"greylist = {_STOCK_GREYLIST};  # as in stock rspamd; mailcow's is too high"
+        yield f"greylist = {_STOCK_GREYLIST};  # the stock level, in case yours is higher"
     yield "add_header = null;" if junk == reject else f"add_header = {junk:f};"
     if reject is not None:
         yield f"reject = {reject:f};"

@@ -16,13 +16,16 @@ from fourfold.stats import claims
 from fourfold.stats.bounds import Bound
 from fourfold.stats.cells import Cells
 from fourfold.stats.claims import Fit, Limit
+from fourfold.stats.guarantees import certifiable_rate
 from fourfold.stats.proportions import clopper_pearson
 from fourfold.stats.registry import FALSE_POSITIVE_RATES, find
 
 Range = tuple[float, float]
 CountRange = tuple[int, int | None]
+_OF_GOOD_MAIL = {*FALSE_POSITIVE_RATES, "specificity", "ppv"}
 RATES = ("sensitivity", *FALSE_POSITIVE_RATES)
-COUNTS = {"spam_count": "spam", "ham_count": "ham", "tp": "tp", "fp": "fp", "fn": "fn"}
+COUNTS = {"spam_count": "spam", "ham_count": "ham", "message_count": "total"}
+COUNTS |= {cell: cell for cell in ("tp", "fp", "fn")}
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Reading:
 class Brochure:
     claims: tuple[Bound, ...]
     fp_rate: str | None  # as printed, with its relation, such as "=0.3%" or "<0.1%"
-    counts: Mapping[str, int]  # by cell, or "spam" and "ham"
+    counts: Mapping[str, int]  # by cell, or "spam", "ham" and "total"
     prevalence: Bound | None
     level: float
 
@@ -67,6 +70,9 @@ class Brochure:
         }
         if "tp" in known and "fn" in known:
             known.setdefault("spam", known["tp"] + known["fn"])
+        for side, other in (("spam", "ham"), ("ham", "spam")):
+            if other in known and known.get("total", -1) >= known[other]:
+                known.setdefault(side, known["total"] - known[other])
         bounds = tuple(Bound.parse(text, named("claim")) for text in claim)
         if not bounds and fp_rate is None:
             raise InputError(
@@ -168,10 +174,24 @@ class Brochure:
         figures = [str(claim) for claim in (*self.claims, self.prevalence) if claim]
         if self.fp_rate:
             figures.append(f"fp-rate{self.fp_rate}")
+        sizes = {"spam": "spam", "ham": "good", "total": "in all"}
         return figures + [
-            f"{count:,} {name.upper() if name in Cells._fields else name}"
+            f"{count:,} {name.upper() if name in Cells._fields else sizes[name]}"
             for name, count in self.counts.items()
         ]
+
+    def least_shown(self) -> float | None:
+        """The lowest rate that its test could show, if a false-positive rate is claimed below."""
+        counts = self.counts
+        has_both = {"spam", "ham"} <= counts.keys()
+        total = counts["spam"] + counts["ham"] if has_both else counts.get("total")
+        stated = [claim for claim in self.claims if claim.measure.key in FALSE_POSITIVE_RATES]
+        for claim in [*stated, *self.possible_meanings()[-1:]]:
+            size = (claim.measure.key == "fpr" and counts.get("ham")) or total
+            least = certifiable_rate(size, self.level) if size else 0
+            if claim.relation != ">" and claim.figure < least and not counts.get("fp"):
+                return least
+        return None
 
     def questions(self) -> Iterator[str]:
         """What the vendor would have to add for the figures to mean one thing."""
@@ -181,6 +201,9 @@ class Brochure:
             yield "Is the false-positive rate a share of good mail, of flagged mail or of all mail?"
         if self.as_stated.rates["sensitivity"] is None:
             yield "What share of the spam did it catch in the same test?"
+        claimed = {claim.measure.key for claim in self.claims}
+        if not (self.fp_rate or "fp" in self.counts or claimed & _OF_GOOD_MAIL):
+            yield "How much good mail did it lose in the same test?"
         if not {"spam", "ham"} <= self.counts.keys():
             yield "How many spam and how many good messages were in the test?"
 
@@ -232,7 +255,7 @@ def read_brochures(path: PathName, settings: Settings) -> tuple[dict[str, Brochu
                 choose("definition", meaning, FALSE_POSITIVE_RATES)
             if counts:
                 has.add(needs.SIZES)
-            elif not prevalence:
+            if not prevalence and counts.keys() <= {"message_count"}:
                 has.add(needs.MIX)
                 prevalence = settings.given.get("prevalence")
             brochures[name] = Brochure.parse(figures, fp_rate, counts, prevalence, settings.level)

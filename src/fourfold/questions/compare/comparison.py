@@ -1,5 +1,6 @@
 """Several filters on the same messages: each one's result, the paired tests and a ranking."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -19,7 +20,7 @@ from fourfold.questions.compare.pairing import Pairing
 from fourfold.questions.measuring.measured import Measured
 from fourfold.questions.measuring.reading import had_by, inspected, measured
 from fourfold.questions.report import ReportFindings, used_by
-from fourfold.questions.requirements import Check, check, is_not_worse, requirement
+from fourfold.questions.requirements import Check, CountLimit, check, is_not_worse, requirement
 from fourfold.questions.roles import roles_to_read
 from fourfold.sources.source import Source
 from fourfold.stats import registry
@@ -166,7 +167,8 @@ def _ranking(pairing: Pairing, pairs: Sequence[Pair], measure: Measure) -> list[
         tested = _corrected({frozenset(c): pairing.test(*c, measure) for c in couples})
     ties: dict[str, list[str]] = {name: [] for name in values}
     for ahead, behind in couples:
-        if not tested[frozenset((ahead, behind))].is_shown(_risk(pairing.first)):
+        is_endless = measure.is_of_probabilities and known[ahead] < known[behind] == math.inf
+        if not (is_endless or tested[frozenset((ahead, behind))].is_shown(_risk(pairing.first))):
             ties[ahead].append(behind)
             ties[behind].append(ahead)
 
@@ -273,7 +275,8 @@ def compare_on(source: Source, settings: Settings) -> CompareFindings:
         raise InputError(cause, "Give both verdicts, or both scores for spam and for ham.")
     rule = _ranking_rule(list(pairing.results.values()), settings.rank_by, settings.cost)
     alone, by_all = parts.mistakes()
-    held = gate.not_worse(pairing, settings.baseline, margins or {}) if settings.baseline else []
+    may_skip = any(isinstance(r, CountLimit) and r.name == "unscanned" for r in required)
+    held = gate.not_worse(pairing, settings.baseline, margins or {}, may_skip=may_skip)
     checks = [] if margins is None else gate.required(held)
     tried = (result for name, result in pairing.results.items() if name != settings.baseline)
     checks += (check(result, each) for result in tried for each in required)

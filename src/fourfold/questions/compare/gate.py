@@ -1,7 +1,7 @@
 """May it ship? Only if it is shown to be no worse than the baseline, within the margins."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from fourfold.errors import InputError, named, quoted
 from fourfold.options.settings import Settings
@@ -11,6 +11,7 @@ from fourfold.stats import registry
 from fourfold.stats.bounds import Bound
 from fourfold.stats.differences import Difference
 from fourfold.stats.measure import Measure
+from fourfold.stats.paired import mid_p
 
 _USUAL = {"sensitivity": 0.01, "fpr": 0.001, "accuracy": 0.01}
 _SAME_RATE = {"fnr": "sensitivity", "specificity": "fpr", "error_rate": "accuracy"}
@@ -87,13 +88,28 @@ def _check(pairing: Pairing, new: str, old: str, measure: Measure, margin: float
     return Check(new, NOT_WORSE, outcome, test.difference, limit, measure.key, margin, needed)
 
 
-def not_worse(pairing: Pairing, baseline: str, given: Mapping[str, float]) -> list[Check]:
-    """All must pass, so none needs a correction for their number."""
+def _crashes(pairing: Pairing, new: str, old: str) -> Iterator[Check]:
+    """Unscanned mail counts as delivered, so a filter that crashes would seem to lose less."""
+    _, only_new, only_old, _ = pairing.unscanned(new, old)
+    if only_new > only_old and mid_p(only_new, only_old) <= 1 - pairing.settings.level:
+        yield Check(new, NOT_WORSE, "missed", only_new - only_old, None, "unscanned")
+
+
+def not_worse(
+    pairing: Pairing, baseline: str | None, given: Mapping[str, float], *, may_skip: bool
+) -> list[Check]:
+    """All must pass, so none needs a correction for their number.
+
+    A filter `may_skip` more mail than the baseline where the user has set a limit on that.
+    """
+    if baseline is None:
+        return []
     checks: list[Check] = []
     for name in (name for name in pairing.results if name != baseline):
         usual = {key: _USUAL[key] for key in pairing.deciding(name, baseline) if key in _USUAL}
         if not (margins := usual | dict(given)):
             return []
+        checks += () if may_skip else _crashes(pairing, name, baseline)
         checks += (_check(pairing, name, baseline, registry.find(k), x) for k, x in margins.items())
     return checks
 

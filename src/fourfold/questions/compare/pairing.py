@@ -216,6 +216,11 @@ class Pairing:
             Cells(is_spam & ~wrong, ~is_spam & wrong, is_spam & wrong, ~is_spam & ~wrong)
         )
 
+    def unscanned(self, a: str, b: str) -> Agreement:
+        none = np.zeros(len(self.counts), bool)
+        sides = (self._outcomes[n].unscanned if n in self._outcomes else none for n in (a, b))
+        return Agreement.of(next(sides), next(sides), self.counts)
+
     def mistakes(self) -> tuple[dict[str, dict[str, int]], dict[str, int]]:
         """How many messages each filter alone got wrong, and how many all of them did."""
         if len(self._wrong) < 2:

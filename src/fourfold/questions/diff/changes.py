@@ -66,7 +66,7 @@ class DiffFindings(Findings):
             "messages": self.changed.to_dicts(),
             "moves": [dict(zip(("old", "new", "count"), each, strict=True)) for each in self.moves],
             "rules": list(map(asdict, self.causes)),
-            "only": self.only,
+            "unmatched": self.only,
         }
 
     def records(self) -> list[dict[str, Any]]:
@@ -95,7 +95,8 @@ def _remarks(sides: Sequence[Outcomes], kept: Mask) -> Iterator[Note]:
     old, new = (np.count_nonzero(side.unscanned & kept) for side in sides)
     if old or new:
         text = f"Unscanned messages: {old:,} in the old results, and {new:,} in the new"
-        yield Note("unscanned", f"{text} (see {named('unscanned_as')}).", warning=True)
+        hint = f"Unless {named('unscanned_as')} says otherwise, they count as delivered."
+        yield Note("unscanned", f"{text}. {hint}", warning=True)
 
 
 def _listed(

@@ -13,7 +13,7 @@ from fourfold.questions.asking import opened, origin_of
 from fourfold.questions.roles import deciding_roles, had_with
 from fourfold.sources.listing import ABOUT, listed_messages
 from fourfold.sources.source import Origin, Source
-from fourfold.sources.tables.joining import about_matching, class_key
+from fourfold.sources.tables.joining import about_matching, class_key, lasting_place
 
 SIDES = ("old", "new")
 
@@ -79,6 +79,20 @@ def _twice(keys: pl.Series) -> pl.Series:
     return keys.filter(keys.is_duplicated()).drop_nulls()
 
 
+def _side_by_side(old: pl.DataFrame, new: pl.DataFrame, on: list[str]) -> pl.DataFrame:
+    return old.join(new.rename(lambda name: name.replace("0", "1")), on, suffix="_new")
+
+
+def _copies(frames: list[pl.DataFrame]) -> tuple[pl.DataFrame, pl.Series]:
+    """Those that their place tells apart, as in several accounts; and the ids of the rest."""
+    on = ["key", "home"]
+    placed = [frame.with_columns(home=lasting_place(pl.col("place"))) for frame in frames]
+    old, new = (frame.filter(pl.struct(on).is_unique()) for frame in placed)
+    both = _side_by_side(old, new, on)
+    rest = pl.concat(frame.join(both, on, "anti")["key"] for frame in placed)
+    return both.drop("home"), rest.unique().sort()
+
+
 def matched(settings: Settings) -> Matched:
     given = several(settings.data)
     if len(given) != 2:
@@ -89,10 +103,12 @@ def matched(settings: Settings) -> Matched:
         cause = f"the old results have {len(frames[0]):,} rows, and the new {len(frames[1]):,}"
         raise InputError(cause, "To be paired by line, they must have the same messages.")
     repeated = pl.concat(_twice(frame["key"]) for frame in frames).unique().sort()
-    usable = pl.col("key").is_not_null() & ~pl.col("key").is_in(repeated.implode())
-    old, new = (frame.filter(usable) for frame in frames)
-    new = new.rename(lambda name: name.replace("0", "1"))
-    both = old.join(new, "key", suffix="_new")
+    is_copy = pl.col("key").is_in(repeated.implode())
+    old, new = (frame.filter(pl.col("key").is_not_null(), ~is_copy) for frame in frames)
+    both = single = _side_by_side(old, new, ["key"])
+    if len(repeated):
+        copies, repeated = _copies([frame.filter(is_copy) for frame in frames])
+        both = pl.concat([single, copies])
     if both.is_empty():
         examples = [key for frame in frames for key in frame["key"].drop_nulls().head(1)]
         raise InputError(
@@ -101,7 +117,7 @@ def matched(settings: Settings) -> Matched:
         )
     only = {
         side: []
-        if len(frame) == len(both)
+        if len(frame) == len(single)
         else frame.join(both, "key", "anti")["key"].sort().to_list()
         for side, frame in zip(SIDES, (old, new), strict=True)
     }

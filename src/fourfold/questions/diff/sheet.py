@@ -11,24 +11,30 @@ from fourfold.options.settings import Settings
 from fourfold.sources.disk.paths import checked_target
 from fourfold.sources.readers import Input, open_table
 from fourfold.sources.sheets.sheet import SHEET_FORMATS, write_sheet
+from fourfold.sources.tables.joining import class_key, id_text
 
 
-def _labels_in(path: Path) -> int:
+def _labels(rows: pl.DataFrame) -> set[tuple[str | None, str]]:
+    rows = rows.select(id_text(pl.col("id")), class_key(rows["truth"].cast(pl.String), Settings()))
+    return set(rows.drop_nulls("truth").iter_rows())
+
+
+def _labels_in(path: Path) -> set[tuple[str | None, str]]:
     try:
         table = open_table(Input(path), Settings())
     except InputError:
-        return 0
-    if not (column := table.header.find("truth")):
-        return 0
-    truths = table.lazy({"truth": column}).cast(pl.String).collect()["truth"]
-    return int((truths.str.strip_chars() != "").sum())
+        return set()
+    if not (truth := table.header.find("truth")):
+        return set()
+    return _labels(table.lazy({"id": table.header.find("id") or truth, "truth": truth}).collect())
 
 
 def write_changed(changed: pl.DataFrame, path: PathName, inputs: Iterable[Path]) -> None:
     """Neither a column nor the order tells what the filter did."""
     target = checked_target(path, SHEET_FORMATS, inputs)
-    if target.is_file() and _labels_in(target) > changed["truth"].count():
+    if target.is_file() and _labels_in(target) - _labels(changed):
         cause = "this file holds truths that would be lost"
         raise InputError(cause, "Choose another name.", str(path))
     about = [name for name in ("date", "sender", "subject", "place") if changed[name].count()]
-    write_sheet(changed.select("truth", "id", *about).sort("id"), target)
+    once = changed.unique("id", keep="first", maintain_order=True)  # copies share their truth
+    write_sheet(once.select("truth", "id", *about).sort("id"), target)

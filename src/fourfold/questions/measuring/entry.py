@@ -6,11 +6,16 @@ from typing import Any
 
 from fourfold.questions.measuring.measured import Measured
 from fourfold.stats.estimate import Estimate
+from fourfold.tally.crossing import Crossing
 
 
 def _plain(estimate: Estimate) -> dict[str, Any]:
     """As `asdict` gives it, in a tenth of the time."""
     return {name: getattr(estimate, name) for name in estimate.__dataclass_fields__}
+
+
+def _with_parts(name: str, entry: dict[str, Any]) -> dict[str, Any]:
+    return {"parts": list(name.parts), **entry} if isinstance(name, Crossing) else entry
 
 
 def as_dict(result: Measured) -> dict[str, Any]:
@@ -55,7 +60,9 @@ def as_dict(result: Measured) -> dict[str, Any]:
     if result.groups:
         entry["gaps"] = {key: asdict(each) for key, each in result.gaps.items()}
         entries = {group: as_dict(group) for group in dict.fromkeys(result.alike.values())}
-        entry["groups"] = {name: entries[group] for name, group in result.alike.items()}
+        entry["groups"] = {
+            name: _with_parts(name, entries[group]) for name, group in result.alike.items()
+        }
     return entry
 
 

@@ -14,6 +14,7 @@ from fourfold.questions.measuring.mistakes import BY_ALL, DOUBTFUL, Mistake, Par
 from fourfold.sources.source import Beside, Source
 from fourfold.sources.tables.hits import rule_lists
 from fourfold.tally.rows import Floats, Ints, Mask, Rows
+from fourfold.tally.wide import Wide
 
 _SURE = 0.1  # a tenth of the mail that got the same verdict lies nearer to the threshold
 
@@ -36,13 +37,18 @@ def mistakes_among(
     return _mistakes_at(result, rows, about, at, score[at])
 
 
+def _in_words(sets: Wide) -> list[str]:
+    return [", ".join(compress(sets.labels, row)) for row in sets.values.toarray()]
+
+
 def _mistakes_at(
     result: Measured, rows: Rows, about: pl.DataFrame, at: Ints, scores: Floats
 ) -> list[Mistake]:
     chosen = rows.take(at)
     truths = [result.classes.names[truth] for truth in result.judge.truth(chosen)]
-    if sets := chosen.wide.get("truth"):
-        truths = [", ".join(compress(sets.labels, row)) for row in sets.values.toarray()]
+    given = [(*result.classes.names, None)[at] for at in result.judge.outcomes(chosen).verdict]
+    if "truth" in chosen.wide:
+        truths, given = _in_words(chosen.wide["truth"]), [*_in_words(chosen.wide["verdict"])]
     return [
         Mistake(
             row["id"],
@@ -50,8 +56,11 @@ def _mistakes_at(
             None if np.isnan(value) else float(value),
             row.get("subject"),
             row.get("place"),
+            verdict,
         )
-        for row, truth, value in zip(about[at].iter_rows(named=True), truths, scores, strict=True)
+        for row, truth, verdict, value in zip(
+            about[at].iter_rows(named=True), truths, given, scores, strict=True
+        )
     ]
 
 

@@ -24,7 +24,7 @@ from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats import registry
 from fourfold.stats.cells import Cells
 from fourfold.stats.designs.design import PLAIN, Design
-from fourfold.stats.designs.review import Review
+from fourfold.stats.designs.review import Review, flagged_among
 from fourfold.stats.designs.sampled import Sampled
 from fourfold.stats.engine.cases import Cases
 from fourfold.stats.estimate import Estimate, Evidence
@@ -111,7 +111,16 @@ class Measured:
 
     def as_drawn(self, cases: Cases) -> Cases:
         """With what is known of a review sheet's strata."""
-        return replace(cases, by_verdict=self.review is not None, before_truths=self.drawn_by_us)
+        if not self.drawn_by_us:
+            return cases
+        cut = self.settings.threshold if self.classes.positive == 0 else None
+        return replace(
+            cases,
+            by_verdict=bool(self.review),
+            before_truths=True,
+            flagged=flagged_among(cases.frame.strata),
+            threshold=cut and cut * self.settings.sign,
+        )
 
     @property
     def cases(self) -> Cases:
@@ -271,6 +280,9 @@ class Measured:
 
     @property
     def ranking(self) -> Ranking:
+        if self.judged.ranking is None and self.has_class_scores:
+            cause = "this needs one class to be the positive one"
+            raise InputError(cause, f"Name it with {named('positive')}.")
         if self.judged.ranking is None:
             cause = f"{quoted(self.name)} has no scores for a positive class"
             raise InputError(

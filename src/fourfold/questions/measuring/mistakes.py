@@ -18,6 +18,7 @@ class Mistake:
     score: float | None
     subject: str | None
     place: str | None
+    verdict: str | None = None
 
 
 @dataclass(frozen=True)

@@ -37,8 +37,8 @@ def measured(source: Source, name: str, rows: Rows, settings: Settings) -> Measu
         raise InputError(
             f"none of the {result.judged.unlabelled:,} rows has a truth",
             f"Give it in a column, with {named('ham')} and {named('spam')} or with "
-            f"{named('truth_from')}; "
-            'or let "fourfold sample" pick the rows worth reading.',
+            f"{named('truth_from')}, which also takes the filled sheet of "
+            '"fourfold sample".',
             source.origin.description.partition(";")[0],
         )
     if rows.weight is not None and not len(result.cases.truth):

@@ -22,7 +22,8 @@ from fourfold.questions.measuring.reading import refuse_several
 from fourfold.questions.roles import deciding_roles, roles_to_read
 from fourfold.questions.sample.hints import Hints
 from fourfold.sources.disk.paths import checked_target
-from fourfold.sources.sheets.sheet import SHEET_FORMATS, RowCode, write_sheet
+from fourfold.sources.sheets.codes import RowCode
+from fourfold.sources.sheets.sheet import SHEET_FORMATS, write_sheet
 from fourfold.sources.source import SHEET_COLUMN, Beside, Source
 from fourfold.stats.designs import strata
 from fourfold.stats.designs.review import Review
@@ -61,6 +62,12 @@ class SampleFindings(Findings):
     def outlook(self) -> list[dict[str, Any]]:
         rates = (0, 0.02, 0.1) if self.size >= 200 else (0, 0.1)
         return [_outlook(self.strata, rate, self.settings_used["level"]) for rate in rates]
+
+    @property
+    def is_aimed(self) -> bool:
+        """Whether a focus moved any labels. It cannot, once all of one verdict's mail is drawn."""
+        _, flagged = strata.shares_of_labels(self.size, *self.sides)
+        return flagged != sum(stratum.labelled for stratum in self.strata if stratum.flagged)
 
     def outlook_without_focus(self, wrong: float) -> dict[str, Any]:
         shares = strata.shares_of_labels(self.size, *self.sides)

@@ -60,6 +60,7 @@ class Sitting:
         self.finder = Finder((each.id for each in self._sought), bases, roots)
         self.letter_at = lru_cache(maxsize=8)(self._letter_at)
         self.at, self._seen = -1, list[int]()
+        self._given: list[tuple[int, bool | None]] = []  # each answer's place, and what it replaced
         self._to_next_open()
 
     def _letter_at(self, at: int) -> Letter:
@@ -100,10 +101,20 @@ class Sitting:
         else:
             self._to_next_open()
 
-    def answer(self, is_spam: bool | None) -> None:
+    def answer(self, is_spam: bool) -> None:
+        self._given.append((self.at, self.truth))
         if is_spam != self.truth:
             self.sheet.give(self._keys[self.at], is_spam)
         self.skip()
+
+    def undo(self) -> None:
+        """Back to the last answer, taken back. Before any, it clears the message that is up."""
+        at, truth = self._given.pop() if self._given else (self.at, None)
+        if at < self.at:
+            self._seen.append(self.at)
+        self.at = at
+        if truth != self.truth:
+            self.sheet.give(self._keys[at], truth)
 
     def back(self) -> None:
         if self.at:

@@ -20,7 +20,8 @@ from fourfold.questions.watch.history import NEAR_DAYS, History
 from fourfold.sources.dates import TIME_OF_DAY, periods_of
 from fourfold.sources.listing import listed_messages, rows_of
 from fourfold.sources.readers import Input, open_table
-from fourfold.sources.source import Origin, Source
+from fourfold.sources.sheets.sheet import refusal
+from fourfold.sources.source import SHEET_COLUMN, Origin, Source
 from fourfold.sources.tables.cells import coded
 from fourfold.sources.tables.columns import truth_column
 from fourfold.sources.tables.hits import rule_lists
@@ -167,6 +168,8 @@ def add(found: Arrived, history: History) -> Iterator[Note]:
 def add_truths(settings: Settings, history: History) -> Iterator[Note]:
     """Labels alone, for mail that is in the history already."""
     table = open_table(Input(settings.truth_from), settings)
+    if table.header.find(SHEET_COLUMN):
+        raise refusal("watching")
     key = table.header.require(settings.id, named("id")) if settings.id else id_column(table)
     cells = table.lazy({"key": key, "truth": truth_column(table.header, settings.truth)})
     with table.reading():

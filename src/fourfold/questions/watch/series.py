@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.questions.watch.rates import WatchedRate
-from fourfold.stats.monitoring import BASELINE_DAYS, Usual, first_rise, is_collapse
+from fourfold.stats.monitoring import BASELINE_DAYS, FEWEST_DAYS, Usual, first_rise, is_collapse
 from fourfold.tally.rows import Floats, Ints
 
-_LATELY = 7
+_RECENT_DAYS = 7
 _STRAGGLERS = 0.05  # of the usual volume; such days before the first real one are no baseline
 
 
@@ -47,6 +47,9 @@ class Series:
         found: list[int] = []
         for at in np.flatnonzero(events >= share * self.among).tolist():
             usual = np.setdiff1d(np.arange(self._start, at), found)[:BASELINE_DAYS]
+            if len(usual) < FEWEST_DAYS and self.learn_from and at >= self._start:
+                usual = np.arange(at)[-BASELINE_DAYS:]  # while it learns anew
+                usual = usual[(usual < self._start) | ~np.isin(usual, found)]
             if is_collapse(events[at], self.among[at], events[usual], self.among[usual], share):
                 found.append(at)
         return np.array(found, np.int64)
@@ -72,8 +75,8 @@ class Series:
         return float(self.events[days].sum() / among) if among else None
 
     @property
-    def lately(self) -> float | None:
-        return self.rate_over(slice(-_LATELY, None))
+    def recent(self) -> float | None:
+        return self.rate_over(slice(-_RECENT_DAYS, None))
 
     @property
     def directions(self) -> tuple[bool, ...]:
@@ -96,7 +99,7 @@ class Series:
     def is_back_to_usual(self, *, after_collapse: bool) -> bool:
         if not len(self.baseline):
             return False
-        days = slice(-1 if after_collapse else -_LATELY, None)
+        days = slice(-1 if after_collapse else -_RECENT_DAYS, None)
         return (
             all(
                 self._against(fall)[days].sum()

@@ -56,7 +56,7 @@ class WatchFindings(Findings):
                 "measure": each.rate.key,
                 "baseline_days": len(each.baseline),
                 "usual": each.rate_over(each.baseline),
-                "lately": each.lately,
+                "recent": each.recent,
             }
             for each in self.series
         ]
@@ -119,7 +119,7 @@ def _accept(history: History, alarms: Sequence[Alarm]) -> None:
     """A rate that is back under its ceiling keeps its baseline. The others learn a new one."""
     for series in _series(history):
         own = [alarm for alarm in alarms if alarm.filter == series.filter]
-        is_back = bool(own) and series.is_back_to_usual(after_collapse=all(a.collapse for a in own))
+        is_back = series.is_back_to_usual(after_collapse=bool(own) and all(a.collapse for a in own))
         last = int(series.days[-1])
         history.accept(
             series.filter, series.rate.key, series.learn_from if is_back else last + 1, last

@@ -36,6 +36,13 @@ class ArraySource(Source):
     def __init__(self, settings: Settings) -> None:
         self._settings, self._index = settings, _index_of(settings.truth)
         verdicts = _by_filter(settings.verdict, is_frame_of_filters=not is_wide(settings.truth))
+        if (
+            settings.question == COMPARE
+            and is_wide(verdicts.get(ONLY_FILTER))
+            and len(verdicts) == 1
+        ):
+            remedy = 'Give a mapping, such as {"old": verdicts, "new": verdicts}.'
+            raise InputError("nothing names the filters", remedy, "verdict")
         self.has_sets = is_wide(settings.truth) or any(map(holds_sets, verdicts.values()))
         self._sets: dict[str, Wide] = {}
         self._shared = {"truth": self._truth()}
@@ -133,7 +140,7 @@ class ArraySource(Source):
     def _refuse_misaligned(self, values: object, length: int, role: str) -> None:
         if length != self._length:
             cause = f"there are {length:,} values, but {self._length:,} truths"
-            raise InputError(cause, "Give one for each message, in the same order.", role)
+            raise InputError(cause, "Give one for each row, in the same order.", role)
         index = _index_of(values)
         if index is not None and self._index is not None and _is_reordered(index, self._index):
             raise InputError(

@@ -1,4 +1,4 @@
-"""One value for each message, from whatever holds them."""
+"""One value for each row, from whatever holds them."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,6 +11,7 @@ from fourfold.errors import InputError, named, quoted
 from fourfold.judging.vocabulary import MISSING, fold
 from fourfold.tally.rows import Coded, Floats, Label
 
+_GAPS = ("nan", "<NA>", "NaT")  # as NumPy and pandas have an empty cell
 _NARROW_RANGE = 1 << 11
 
 
@@ -27,13 +28,13 @@ def _scalar(item: Any) -> Any:
 
 def _refuse_if_no_sequence(values: Any, role: str) -> None:
     if isinstance(values, str | bytes):
-        cause = f"{quoted(values)} is one piece of text, not a value for each message"
+        cause = f"{quoted(values)} is one piece of text, not a value for each row"
         raise InputError(
             cause, f"If it names a column, give the file or frame as {named('data')}.", role
         )
-    is_ordered = hasattr(values, "__iter__") and not isinstance(values, set | Mapping)
+    is_ordered = bool(getattr(values, "__iter__", None)) and not isinstance(values, set | Mapping)
     if not (is_ordered or hasattr(values, "__array__")) or getattr(values, "ndim", 1) == 0:
-        cause = f"a {type(values).__name__} is not a value for each message, in order"
+        cause = f"a {type(values).__name__} is not a value for each row, in order"
         raise InputError(cause, "Give a list, an array or a Series.", role)
 
 
@@ -63,7 +64,7 @@ def as_column(values: Any, role: str) -> NDArray[Any]:
         array = array[:, 0]
     if array.ndim != 1:
         raise InputError(
-            f"this has the shape {array.shape}, not one value for each message",
+            f"this has the shape {array.shape}, not one value for each row",
             "Give one column. Only a score, or sets of labels, can have one for each class.",
             role,
         )
@@ -73,7 +74,8 @@ def as_column(values: Any, role: str) -> NDArray[Any]:
 def _label(value: object) -> Label:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    return None if value is None else str(value)
+    is_gap = value is None or (not isinstance(value, str) and str(value) in _GAPS)
+    return None if is_gap else str(value)
 
 
 def encode(values: NDArray[Any], role: str) -> Coded:
@@ -90,13 +92,13 @@ def encode(values: NDArray[Any], role: str) -> Coded:
             return Coded(names, (is_used.cumsum() - 1)[values])
     if values.dtype.kind in "iuf":
         distinct = np.unique(values)
-        return Coded(tuple(map(str, distinct)), np.searchsorted(distinct, values))
+        return Coded(tuple(map(_label, distinct)), np.searchsorted(distinct, values))
     items = values.tolist()
     try:
         distinct_items = dict.fromkeys(items)
     except TypeError:
         cause = "a value is a list or the like, not one label"
-        raise InputError(cause, "Give one label for each message.", role) from None
+        raise InputError(cause, "Give one label for each row.", role) from None
     code_of: dict[Label, int] = {}
     for item in distinct_items:
         distinct_items[item] = code_of.setdefault(_label(item), len(code_of))

@@ -11,13 +11,14 @@ from imapclient import imap_utf7
 from fourfold.errors import InputError, Note, listed
 from fourfold.sources.collected import CollectedTable, with_copies
 from fourfold.sources.mail import folders
-from fourfold.sources.mail.message import Passed
+from fourfold.sources.mail.message import Message, Passed, opened
 from fourfold.sources.mail.reading import Stamps
 from fourfold.sources.mail.stamping import Homed, Job
 from fourfold.sources.mail.stores.catalog import dbox_refusal, is_dbox
 from fourfold.sources.mail.stores.files import listing
 from fourfold.sources.mail.stores.maildir import is_maildir, messages_in
 from fourfold.sources.mail.walking import encryption_refusal
+from fourfold.sources.progress import progress
 from fourfold.sources.tables.table import LazyTable
 
 _DEEPEST = 6
@@ -93,6 +94,9 @@ class Server:
                 yield from self._folders(folder, (*levels, *map(_decoded, names)))
 
     def items(self, roots: Sequence[Path]) -> Iterator[Homed]:
+        for root in (root for root in roots if not root.is_dir()):
+            remedy = "Name the one that holds the accounts."
+            raise InputError("this is no folder", remedy, str(root))
         found = [(each, _name_of(each, root)) for root in roots for each in self._accounts(root)]
         for account, name in found:
             self.accounts.append(name)
@@ -107,6 +111,27 @@ class Server:
                     self.unread.append(str(folder))
                 else:
                     yield from ((item, (name, shown)) for item in items)
+
+    def refuse_if_unread(self, messages: int, passed: Passed, place: str) -> None:
+        if len(passed.encrypted) > messages:
+            raise encryption_refusal(passed)
+        if messages:
+            return
+        if self.dbox:
+            raise dbox_refusal(self.dbox[0])
+        remedy = "Name the folder that holds the accounts, such as /var/vmail. An account has cur/."
+        cause = "there is no mail here" if self.accounts else "there is no account here"
+        raise InputError(cause, " ".join([remedy, *(n.text for n in self.notes(passed))]), place)
+
+    def messages(self, roots: Sequence[Path], passed: Passed) -> Iterator[Message]:
+        """With no truths, for where mail lies is none."""
+        count = 0
+        with progress("Reading mail") as advance:
+            for message in (each for item, _ in self.items(roots) for each in opened(item, passed)):
+                count += 1
+                advance()
+                yield message._replace(truth=None)
+        self.refuse_if_unread(count, passed, ", ".join(map(str, roots)))
 
     def notes(self, passed: Passed) -> Iterator[Note]:
         if self.left_out:
@@ -150,25 +175,12 @@ def read_server(roots: Sequence[Path], job: Job) -> tuple[LazyTable, list[Note],
     """The table, its notes and the number of accounts. No row has a truth, but each is `filed`."""
     server, reading = Server(), Stamps(job, ("account", "folder"))
     place, found = ", ".join(map(str, roots)), reading.found
-    for root in roots:
-        if not root.is_dir():
-            raise InputError(
-                "this is no folder", "Name the one that holds the accounts.", str(root)
-            )
     reading.take(server.items(roots))
-    notes = list(server.notes(found.passed))
-    if len(found.passed.encrypted) > found.sides.total() + found.outside.total():
-        raise encryption_refusal(found.passed)
-    if not found.sides and not found.outside:
-        if server.dbox:
-            raise dbox_refusal(server.dbox[0])
-        remedy = "Name the folder that holds the accounts, such as /var/vmail. An account has cur/."
-        cause = "there is no mail here" if server.accounts else "there is no account here"
-        raise InputError(cause, " ".join([remedy, *(note.text for note in notes)]), place)
+    server.refuse_if_unread(found.sides.total() + found.outside.total(), found.passed, place)
     rows, of_mail = reading.results(place)
     rows = with_copies(rows)[0].with_columns(
         truth=pl.lit(None, pl.String),
         filed=pl.col("truth").replace({"spam": "junk", "ham": "inbox"}),
     )
     table = CollectedTable.of(place, rows, roots, found.survey)
-    return table, [*notes, *of_mail], len(server.accounts)
+    return table, [*server.notes(found.passed), *of_mail], len(server.accounts)

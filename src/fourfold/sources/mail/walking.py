@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fourfold.errors import InputError
+from fourfold.errors import InputError, named
 from fourfold.options.addresses import ImapFolder, is_imap
 from fourfold.options.parsers import PathName
 from fourfold.sources.disk.paths import existing
@@ -61,8 +61,10 @@ def refuse_if_unread(
     if empty := [m for m in mailboxes if m.truth not in truths and (m.truth or not truths)]:
         cause = f"there is no mail here {period}".rstrip()
         advice = (
-            "Widen the period." if period else "Name an mbox, a Maildir or a folder of messages."
+            "Name an mbox, a Maildir or a folder of messages. For a server's accounts, give "
+            f"{named('mailboxes')}."
         )
+        advice = "Widen the period." if period else advice
         remedy = " ".join([advice, *(note.text for note in passed.notes())])
         raise InputError(cause, remedy, names_of(empty))
 

@@ -44,6 +44,11 @@ def id_text(column: pl.Expr) -> pl.Expr:
     return text.str.replace(r"^(\d+)\.0$", "$1").replace("", None)
 
 
+def lasting_place(place: pl.Expr) -> pl.Expr:
+    """Without what changes in the path of a Maildir's message when it is read."""
+    return place.str.replace(r"/(?:cur|new)/([^/:]*)(?::[^/]*)?$", "/$1")
+
+
 def id_column(table: LazyTable) -> str:
     if found := table.header.find(*KEY_NAMES):
         return found

@@ -16,11 +16,11 @@ from fourfold.sources.tables.text.lines import LabelLines
 _MOST_TRIED = 12  # columns of each table, in the search for a key that was not named
 
 
-def named_keys(given: str, ours: Header, theirs: Header) -> tuple[str, str]:
-    own, other = given, given
-    if "=" in given and not ours.find(given):
-        own, _, other = given.partition("=")
-    return ours.require(own, named("id")), theirs.require(other, named("id"))
+def named_key(given: str, header: Header, *, is_ours: bool) -> str:
+    """Of OURS=THEIRS, or of more names, each file takes its own or else the one that it has."""
+    names = [given] if header.find(given) else given.split("=")
+    names = names if is_ours else names[::-1]
+    return header.require(next(filter(header.find, names), names[0]), named("id"))
 
 
 def _possible_keys(table: LazyTable) -> dict[str, pl.Series]:
@@ -49,7 +49,12 @@ def _reordered(ours: LazyTable, theirs: LazyTable) -> Iterator[tuple[str, str]]:
 def find_keys(ours: LazyTable, theirs: LazyTable, given: str | None) -> tuple[str, str] | None:
     """None means that they are to be paired by line."""
     if given is not None:
-        return named_keys(given, ours.header, theirs.header) if given else None
+        if not given:
+            return None
+        return (
+            named_key(given, ours.header, is_ours=True),
+            named_key(given, theirs.header, is_ours=False),
+        )
     own, other = (table.header.find(*KEY_NAMES) for table in (ours, theirs))
     if own and other:
         return own, other
@@ -75,7 +80,8 @@ def find_keys(ours: LazyTable, theirs: LazyTable, given: str | None) -> tuple[st
         remedy = (
             f"Name the keys with {named('id', 'OURS=THEIRS')}. {by_line} {keyless.header.inventory}"
         )
-        raise InputError(f'there is no "id" column, as {keyed.name} has', remedy, keyless.name)
+        cause = f"no column is named as a key, like the {quoted(own or other)} of {keyed.name}"
+        raise InputError(cause, remedy, keyless.name)
     return None
 
 

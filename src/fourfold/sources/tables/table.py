@@ -16,7 +16,7 @@ from fourfold.sources.progress import progress
 from fourfold.sources.tables.cells import with_plain_numbers
 from fourfold.sources.tables.columns import Header
 from fourfold.sources.tables.counting import Heap, merged
-from fourfold.sources.tables.names import plain
+from fourfold.sources.tables.names import KEY_NAMES, plain
 from fourfold.tally.rounding import Rounding
 
 Shaping = Callable[[pl.LazyFrame], pl.LazyFrame]
@@ -190,6 +190,7 @@ class DerivedTable(LazyTable):
     def renaming(cls, table: LazyTable, names: Mapping[str, str]) -> "DerivedTable":
         """`names` has the old name for each new one. Other columns of a new name are dropped."""
         taken = {*map(plain, names), *map(plain, names.values())}
+        taken |= {*KEY_NAMES} if KEY_NAMES[0] in names else set()  # or they would be its rivals
         kept = {name: name for name in table.header.names if plain(name) not in taken}
         return cls(table, table.lazy({**kept, **names}), {n: (table, o) for n, o in names.items()})
 

@@ -52,7 +52,15 @@ def guaranteed(
         allowed = np.unique(ham)
         steps = np.searchsorted(ham, allowed, side="right") - 1
     passing = bisect_left(steps.tolist(), True, key=breaks)
-    return thresholds.within(ranking, budget, allowed[passing - 1]) if passing else None
+    if not passing:
+        return None
+    if budget.errors != "fnr" and passing < len(steps) and np.isfinite(cases.reach.high).any():
+        # With bands, what failed may be only the step into a heavier stratum, and not the error.
+        between = range(max(steps[passing - 1], ranking.unscanned_on_top) + 1, steps[passing])
+        if further := bisect_left(between, True, key=breaks):
+            score, step = ranking.steps.score, between[further - 1]
+            return thresholds.shortest_above(score[step], score[step - 1])
+    return thresholds.within(ranking, budget, allowed[passing - 1])
 
 
 def _descend(

@@ -1,6 +1,6 @@
 """What a filled-in review sheet says of the whole stream of mail."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,8 +11,20 @@ from fourfold.stats.cells import Cells, lower_limit, upper_limit
 from fourfold.stats.designs.design import PLAIN, Design, Quantity
 from fourfold.stats.designs.strata import Stratum, whole_stream
 from fourfold.stats.proportions import Interval, Limits
+from fourfold.tally.rows import Mask
 
 _METHOD = "melded, stratified"
+_FLAGGED = "flagged "
+
+
+def stratum_name(flagged: bool, number: int) -> str:
+    return f"{_FLAGGED if flagged else 'delivered '}{number}"
+
+
+def flagged_among(strata: Mapping[str, int]) -> Mask:
+    """By their numbers, which of the strata of those names hold flagged mail."""
+    flagged = [number for name, number in strata.items() if name.startswith(_FLAGGED)]
+    return np.isin(np.arange(max(strata.values(), default=0) + 1), flagged)
 
 
 @dataclass(frozen=True)
@@ -61,7 +73,8 @@ class Review(Design):
 
     def cautions(self) -> Iterator[Note]:
         text = (
-            f"The counts are estimates for the whole stream, from {self.estimated_from:,} labels."
+            f"The counts are estimates for all the mail that the sheet was drawn from, by "
+            f"{self.estimated_from:,} labels."
         )
         yield Note("estimated", text)
         if empty := self.drawn - self.estimated_from:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fourfold.stats.confusion import Confusion, Margins
 from fourfold.stats.engine.frame import FEW_UNITS, Frame
 from fourfold.stats.engine.items import ClassScores, LabelSets
-from fourfold.tally.rows import Floats, Ints
+from fourfold.tally.rows import Floats, Ints, Mask
 
 ANY = -1
 _SMALL_MATRIX = 16
@@ -55,6 +55,8 @@ class Cases:
     whole: "Cases | None" = None  # of which these are one group
     by_verdict: bool = False  # whether it is known that no stratum holds two verdicts
     before_truths: bool = False  # whether the strata were drawn before any truth was known
+    flagged: Mask | None = None  # of a review sheet, the strata of the mail that was flagged
+    threshold: float | None = None  # from which the places of a review sheet are class 0
     has_twin: bool = False  # whether the strata could as well go by another filter
     scores: ClassScores | None = None
     sets: LabelSets | None = None  # the verdict then says only whether all labels were right
@@ -94,13 +96,17 @@ class Cases:
         if strata < 2:
             return free
         truth, verdict = self._only(self.truth), self._only(self.verdict)
-        bands, is_open = self._bands(), truth is None and not self.has_twin
+        bands, is_open = self._bands() or self._sides(), truth is None and not self.has_twin
         if verdict is not None and (self.by_verdict or (is_open and len(set(verdict) - {ANY}) > 1)):
             free = free._replace(verdict=verdict)
         elif truth is not None and len(set(truth) - {ANY}) > 1:
             is_mixed = verdict is None and (self.verdict is not None or bands is None)
             return free._replace(truth=truth) if is_mixed and not self.before_truths else free
-        return free._replace(low=bands[0], high=bands[1]) if bands and is_open else free
+        if not (bands and is_open):
+            return free
+        if (cut := self.threshold) is not None and (free.verdict == ANY).all():
+            free = free._replace(verdict=np.select([bands[0] >= cut, bands[1] < cut], [0, 1], ANY))
+        return free._replace(low=bands[0], high=bands[1])
 
     def _bands(self) -> tuple[Floats, Floats] | None:
         """Where strata's scores do not overlap, each lies between its neighbours'."""
@@ -113,6 +119,16 @@ class Cases:
         bounds = np.full(len(low), -np.inf), np.full(len(low), np.inf)
         bounds[0][order[1:]], bounds[1][order[:-1]] = high[order[:-1]], low[order[1:]]
         return bounds
+
+    def _sides(self) -> tuple[Floats, Floats] | None:
+        """A sheet's hints have bands that overlap, but none of those crosses the threshold."""
+        if self.place is None or self.flagged is None or len(set(self.flagged)) < 2:
+            return None
+        low, high = self._ends(self.place)
+        below, above = high[~self.flagged].max(), low[self.flagged].min()
+        if not below < above:
+            return None
+        return np.where(self.flagged, below, -np.inf), np.where(self.flagged, np.inf, above)
 
     def confusion(self, names: tuple[str, ...], mass: Floats | None = None) -> Confusion:
         assert self.verdict is not None

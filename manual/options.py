@@ -1,5 +1,6 @@
-"""Prints the manual's table of options, from their declarations."""
+"""The reference of every flag, from the options' declarations."""
 
+from fourfold.cli.app import command_line
 from fourfold.errors import flag_of
 from fourfold.options.questions import COMMANDS
 from fourfold.options.settings import OPTIONS
@@ -7,7 +8,8 @@ from fourfold.options.settings import OPTIONS
 OPENING = """# Options
 
 An option has one name. In Python it is a keyword, with `_` for `-`, and one that repeats takes a
-list. A rate can be written as `0.001`, `0.1%` or `1 in 1,000`.
+list. A rate can be written as `0.001`, `0.1%` or `1 in 1,000`. `fourfold COMMAND --help` lists the
+flags of one command.
 
 No option is ignored in silence. Where one cannot apply, as `--sheet` cannot to a CSV file, it is
 refused or brings a warning with the code `ignored-option`. A flag that takes one value and is
@@ -18,16 +20,19 @@ given twice warns too, and the last value counts.
 """
 
 
-def page():
-    rows = []
+def _rows():
     for name, option in sorted(OPTIONS.items()):
         commands = {}
         for question in option.questions & COMMANDS:
             commands.setdefault(option.help_for(question), []).append(str(question))
         flag = f"{flag_of(name)} {option.metavar}".strip()
-        rows += (f"| `{flag}` | {help} | {', '.join(c)} |\n" for help, c in commands.items())
-    return OPENING + "".join(rows)
+        flags = f"`{flag}`, `{option.short}`" if option.short else f"`{flag}`"
+        for help, names in commands.items():
+            who = "all" if len(names) == len(COMMANDS) else ", ".join(names)
+            yield f"| {flags} | {help.replace('<', '&lt;')} | {who} |\n"
 
 
-if __name__ == "__main__":
-    print(page(), end="")
+def page():
+    alone = "".join(f"| `{each.opts[0]}` | {each.help} |\n" for each in command_line().params)
+    between = "\n## Without a command\n\n| Flag | Meaning |\n|---|---|\n"
+    return OPENING + "".join(_rows()) + between + alone

@@ -1,4 +1,4 @@
-"""Prints docs/products.md from the products' declarations."""
+"""The reference of the products, from the products' declarations."""
 
 from fourfold.products.catalog import PRODUCTS, WITH_HEADERS
 
@@ -6,8 +6,8 @@ OPENING = """# Products
 
 fourfold reads these filters' results from [mail and logs](mail.md), and `run` strips their marks
 before it scans. A row that was checked against "documents" follows the maker's source or manual, or
-archived mail, and has not met the product itself. "Advice" means that [tune](tune.md) prints its
-configuration.
+archived mail, and has not met the product itself. "Advice" means that
+[tune](../commands/tune.md) prints its configuration.
 """
 
 
@@ -42,7 +42,3 @@ def page():
         f"{OPENING}\n## Headers\n\n{_table(columns, *dialects)}"
         f"\n## Logs\n\n{_table(['Log', 'Checked against', 'Remarks'], *logs)}"
     )
-
-
-if __name__ == "__main__":
-    print(page(), end="")

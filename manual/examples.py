@@ -1,0 +1,110 @@
+"""Runs a page's examples, and gives the page with what they really print.
+
+A `console` block has commands after "$ ", and a `pycon` block statements after ">>> ". Output that
+ends in a line of three dots keeps its number of paragraphs. A `python` block is only run, and a
+`csv NAME` block is written to that file.
+"""
+
+import io
+import os
+import re
+import shlex
+import subprocess
+import sys
+import warnings
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pexpect
+import polars as pl
+import pyte
+
+from fourfold.cli.app import main
+
+BLOCK = re.compile(r'^```(\w+)(?: title="(\S+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+_COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+_STATEMENT = re.compile(r"^>>> (.*)\n((?:(?!>>> ).*\n)*)", re.MULTILINE)
+_EXIT_CODE, _CUT = "echo $?", "...\n"
+
+
+def words_of(line):
+    return shlex.split(line.replace("\\\n", " "), comments=True)
+
+
+def _review(sheet):
+    """Its first screen. The sheet is then filled in with the corpus's labels."""
+    screen, command = pyte.Screen(80, 9), ["-m", "fourfold", "review", sheet]
+    stream, terminal = pyte.ByteStream(screen), os.environ | {"TERM": "xterm"}
+    with pexpect.spawn(sys.executable, command, env=terminal, dimensions=(9, 80)) as process:
+        while "q quit" not in screen.display[-1]:
+            stream.feed(process.read_nonblocking(1 << 16, 120))
+    labels = dict(pl.read_csv("labels.csv").iter_rows())
+    pl.read_csv(sheet).with_columns(truth=pl.col("id").replace_strict(labels)).write_csv(sheet)
+    return "".join(f"{line.rstrip()}\n" for line in screen.display), 0
+
+
+def _run(line):
+    program, *arguments = words_of(line)
+    if program != "fourfold":
+        return subprocess.run(
+            line, shell=True, check=True, capture_output=True, text=True
+        ).stdout, 0
+    if arguments[0] == "review":
+        return _review(arguments[1])
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        try:
+            main(arguments)
+        except SystemExit as stopped:
+            code = stopped.code or 0
+    return out.getvalue() or err.getvalue(), code
+
+
+def _like(shown, printed):
+    if not shown.endswith(_CUT):
+        return printed
+    kept = printed.split("\n\n")[: shown.count("\n\n")]
+    return "".join(f"{paragraph.rstrip()}\n\n" for paragraph in kept) + _CUT
+
+
+def _console(text):
+    said, code = [], 0
+    for line, shown in _COMMAND.findall(text):
+        assert line == _EXIT_CODE or not code, (
+            f"{said[-1]}exits {code}, and the page does not say so"
+        )
+        printed, code = (f"{code}\n", 0) if line == _EXIT_CODE else _run(line)
+        said.append(f"$ {line}\n{_like(shown, printed)}")
+    assert not code, f"{said[-1]}exits {code}, and the page does not say so"
+    return "".join(said)
+
+
+def _pycon(text, names):
+    said = []
+    for line, shown in _STATEMENT.findall(text):
+        with redirect_stdout(io.StringIO()) as out:
+            exec(compile(line, "<manual>", "single"), names)
+        said.append(f">>> {line}\n{_like(shown, out.getvalue())}")
+    return "".join(said)
+
+
+def refreshed(page, files):
+    """Each page starts afresh, beside the example files."""
+    names = {}
+
+    def block(found):
+        language, file, text = found.groups()
+        if language == "csv":
+            Path(file).write_text(text)
+        elif language == "python":
+            exec(text, names)
+        elif language == "console":
+            return f"```console\n{_console(text)}```"
+        elif language == "pycon":
+            return f"```pycon\n{_pycon(text, names)}```"
+        return found[0]
+
+    with TemporaryDirectory() as folder, chdir(folder), warnings.catch_warnings(action="ignore"):
+        for path in files.iterdir():
+            Path(path.name).symlink_to(path)
+        return BLOCK.sub(block, page)

@@ -1,0 +1,129 @@
+"""The reference of every public name, from the signatures and docstrings."""
+
+import dataclasses
+import inspect
+import re
+from functools import cached_property
+
+import fourfold as ff
+from fourfold.api.evaluation import Measurable
+from fourfold.api.plotting import Plottable
+from fourfold.api.result import Result
+from fourfold.options.questions import Question
+from fourfold.options.settings import OPTIONS, Options
+from fourfold.questions.audit.brochure import Reading
+from fourfold.questions.compare.combining import Combined
+from fourfold.questions.compare.comparison import Pair, Place
+from fourfold.questions.diff.changes import Changed
+from fourfold.questions.measuring.curves import Curve
+from fourfold.questions.measuring.filing import Filing
+from fourfold.questions.measuring.lookups import OneClass
+from fourfold.questions.measuring.mistakes import Effect, Mistake, Rule
+from fourfold.questions.tune.choosing import Choice
+from fourfold.questions.tune.rescoring import Rescoring
+from fourfold.questions.watch.alarms import Alarm
+from fourfold.stats.differences import Difference
+
+# What results hand out. Their fields are promised, but not the places that they are imported from.
+PARTS = (Alarm, Changed, Choice, Combined, Curve, Difference, Effect, Filing, Mistake, OneClass)
+PARTS += (Pair, Place, Reading, Rescoring, Rule)
+_SHARED = {Result: "Every result", Measurable: "Requirements", Plottable: "Charts"}
+
+OPENING = """# Library
+
+These are all the public names, as `import fourfold as ff` gives them. They keep working in later
+releases. Results are made by the functions, and not by calling their classes. Submodules, and names
+with a leading underscore, are private. [Python](python.md) says what the functions take, and
+`ff.__version__` is the release.
+"""
+
+
+def fields_of(kind):
+    if dataclasses.is_dataclass(kind):
+        return [f.name for f in dataclasses.fields(kind) if f.repr and f.name[0] != "_"]
+    return list(getattr(kind, "_fields", ()))
+
+
+def _arguments(function):
+    signature = inspect.signature(function)
+    own = (p for p in signature.parameters.values() if p.name != "self")
+    bare = [p.replace(annotation=p.empty) for p in own]
+    return str(signature.replace(parameters=bare, return_annotation=signature.empty))
+
+
+def _prose(thing):
+    text, start, example = (inspect.cleandoc(thing.__doc__ or "")).partition(">>> ")
+    return f"{text.strip()}\n" + (f"\n```pycon\n{start}{example}\n```\n" if example else "")
+
+
+def _options(name, function):
+    question = Question.REPORT if name == "evaluate" else Question.__members__.get(name.upper())
+    if "options" not in inspect.signature(function).parameters or not question:
+        return ""
+    taken = sorted(n for n in Options.__annotations__ if question in OPTIONS[n].questions)
+    return f"\nIts [options](options.md) are {', '.join(f'`{each}`' for each in taken)}.\n"
+
+
+def _call(name, function):
+    line = f"ff.{name}{_arguments(function)}"
+    wrapped = re.sub(r"(.{60,90},) (?=.{12})", "\\1\n    ", line)
+    return f"```py\n{wrapped}\n```\n\n{_prose(function)}{_options(name, function)}"
+
+
+def _gives(function):
+    """The classes of this page that it returns, as links."""
+    named = re.findall(r"\w+", str(inspect.signature(function).return_annotation))
+    known = {*ff.__all__, *(part.__name__ for part in PARTS)}
+    return ", ".join(f"[{n}](#{_anchor(n)})" for n in named if n in known and n[0].isupper())
+
+
+def _anchor(name):
+    return f"class-{name.lower()}"
+
+
+def _member(name, member):
+    function = (
+        member.func if isinstance(member, cached_property) else getattr(member, "fget", member)
+    )
+    shown = name + _arguments(function) if function is member else name
+    return f"| `{shown}` | {' '.join((function.__doc__ or '').split())} | {_gives(function)} |\n"
+
+
+def _members(owners):
+    kinds = (property, cached_property, type(_members))
+    own = {n: m for owner in owners for n, m in vars(owner).items() if isinstance(m, kinds)}
+    public = {name: own[name] for name in sorted(own) if name[0] != "_"}
+    if not all(member.__doc__ for member in public.values()):  # the class's own text tells of them
+        return f"\nIts members are {', '.join(f'`{name}`' for name in public)}.\n"
+    rows = "".join(_member(*each) for each in public.items())
+    return f"\n| Member | Is | Gives |\n|---|---|---|\n{rows}" if rows else ""
+
+
+def _class(kind):
+    text = f"### class {kind.__name__}\n\n"
+    text += _call(kind.__name__, kind) if kind is ff.Accumulator else _prose(kind)
+    if fields := fields_of(kind):
+        text += f"\nIts fields are {', '.join(f'`{name}`' for name in fields)}.\n"
+    if shared := [title for base, title in _SHARED.items() if issubclass(kind, base)]:
+        links = (f"[{title.lower()}](#{title.lower().replace(' ', '-')})" for title in shared)
+        text += f"\nSee also: {', '.join(links)}.\n"
+    ours = [c for c in kind.__mro__ if c.__module__.startswith("fourfold") and c not in _SHARED]
+    return text + ("" if kind in PARTS else _members(ours[::-1]))
+
+
+def page():
+    public = {name: getattr(ff, name) for name in ff.__all__}
+    functions = (
+        f"### {name}\n\n{_call(name, each)}"
+        + (f"\nIt gives: {gives}.\n" if (gives := _gives(each)) else "")
+        for name, each in public.items()
+        if inspect.isfunction(each)
+    )
+    shared = (f"### {title}\n\n{_prose(base)}{_members([base])}" for base, title in _SHARED.items())
+    sections = {
+        "Functions": functions,
+        "What results share": shared,
+        "Classes": map(_class, filter(inspect.isclass, public.values())),
+        "Parts of results": map(_class, PARTS),
+    }
+    return OPENING + "".join(f"\n## {t}\n\n" + "\n".join(parts) for t, parts in sections.items())

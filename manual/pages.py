@@ -1,0 +1,25 @@
+"""The manual's pages, and which of them are generated."""
+
+from pathlib import Path
+
+from fourfold.options.settings import Settings
+from fourfold.present.pages.explain import ExplainPage
+from fourfold.questions.explain import explain
+from manual import library, options, products
+
+ROOT = Path(__file__).parent.parent
+_REFERENCE = ROOT / "docs" / "reference"
+
+
+def _measures():
+    return ExplainPage(explain(None, Settings(all=True))).as_file(".md")
+
+
+GENERATED = {
+    _REFERENCE / "library.md": library.page,
+    _REFERENCE / "measures.md": _measures,
+    _REFERENCE / "options.md": options.page,
+    _REFERENCE / "products.md": products.page,
+}
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+WRITTEN = [page for page in PAGES if page not in GENERATED]

@@ -1,0 +1,148 @@
+"""Each row of a sheet carries its stratum in a code that tells the reviewer nothing."""
+
+import hashlib
+import struct
+import zlib
+from base64 import b32decode, b32encode
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import polars as pl
+
+from fourfold.errors import InputError, newer_format
+from fourfold.sources.sheets.answers import is_spam
+from fourfold.sources.source import (
+    SHEET_COLUMN,
+    STRATUM_COLUMN,
+    WEIGHT_COLUMN,
+)
+from fourfold.sources.tables.columns import truth_column
+from fourfold.sources.tables.counting import ROWS
+from fourfold.sources.tables.table import LazyTable
+from fourfold.stats.designs.review import Review, stratum_name
+from fourfold.stats.designs.strata import Stratum
+
+FORMAT = 1
+CODE, VERDICT = "fourfold_key", "fourfold_given"  # the columns of what is decoded
+_LAYOUT = struct.Struct("<IIIB?QQQ")
+_UNDAMAGED = "Restore it from the sheet as it was written. Only the truth may be changed."
+
+
+class RowCode(NamedTuple):
+    sheet: int  # tells one sheet's rows from another's
+    row: int
+    rows: int
+    stratum: int
+    flagged: bool
+    size: int
+    unsure: int  # in the whole stream
+    unscanned: int
+
+    def __str__(self) -> str:
+        fields = _LAYOUT.pack(*self)
+        check = zlib.crc32(fields).to_bytes(4)
+        return f"v{FORMAT}-{b32encode(check + _masked(fields, check)).decode().lower().rstrip('=')}"
+
+    @classmethod
+    def parse(cls, text: str) -> "RowCode":
+        version, _, letters = text.strip().upper().partition("-")
+        if version[1:].isdecimal() and version[0] == "V" and version != f"V{FORMAT}":
+            raise newer_format("sheet", version[1:], FORMAT)
+        try:
+            packed = b32decode(letters + "=" * (-len(letters) % 8))
+        except ValueError:
+            packed = b""
+        fields = _masked(packed[4:], packed[:4])
+        if len(fields) != _LAYOUT.size or zlib.crc32(fields).to_bytes(4) != packed[:4]:
+            raise InputError("this row's code, which holds its stratum, is damaged", _UNDAMAGED)
+        return cls(*_LAYOUT.unpack(fields))
+
+
+def _masked(fields: bytes, check: bytes) -> bytes:
+    """So that rows of one stratum do not look alike. This hides nothing from a program."""
+    mask = hashlib.shake_128(check).digest(len(fields))
+    return bytes(a ^ b for a, b in zip(fields, mask, strict=True))
+
+
+class Mark(NamedTuple):
+    """A row of a sheet, as the reviewer left it."""
+
+    text: str  # of the code
+    code: RowCode
+    is_spam: bool | None
+
+
+def _marks_in(table: LazyTable, sought: object) -> list[Mark]:
+    columns = {
+        "truth": truth_column(table.header, sought),
+        "code": table.header.require(SHEET_COLUMN, "a sheet"),
+    }
+    rows = []
+    for truth, text, copies in (
+        table.distinct(columns).select("truth", "code", ROWS).sort("code").iter_rows()
+    ):
+        try:
+            code = RowCode.parse(str(text or ""))
+        except InputError as error:
+            raise InputError(
+                error.cause, error.remedy, table.locate(columns["code"], text)
+            ) from None
+        meaning = is_spam(truth, partial(table.locate, columns["truth"], truth))
+        rows += [Mark(text, code, meaning)] * copies
+    return rows
+
+
+def _refuse_if_not_whole(codes: Sequence[RowCode], place: str) -> None:
+    if len({(code.sheet, code.rows) for code in codes}) > 1:
+        cause = "these rows come from different sheets"
+        raise InputError(cause, "Report on each sheet by itself.", place)
+    distinct = len({code.row for code in codes})
+    if doubled := len(codes) - distinct:
+        cause = f"rows have been doubled: {doubled:,}"
+        raise InputError(cause, f'Keep one row for each "{SHEET_COLUMN}".', place)
+    if deleted := codes[0].rows - distinct:
+        cause = f"rows have been deleted: {deleted:,} of {codes[0].rows:,}"
+        raise InputError(cause, "Put them back. A row may be left without a truth.", place)
+
+
+def marks_of(tables: Sequence[LazyTable], truth: object) -> list[Mark]:
+    marks = [mark for table in tables for mark in _marks_in(table, truth)]
+    _refuse_if_not_whole([mark.code for mark in marks], ", ".join(table.name for table in tables))
+    return marks
+
+
+def review_of(marks: Sequence[Mark]) -> Review:
+    codes = [mark.code for mark in marks]
+    labelled = Counter(m.code.stratum for m in marks if m.is_spam is not None)
+    errors = Counter(m.code.stratum for m in marks if m.is_spam is (not m.code.flagged))
+    strata = [
+        Stratum(flagged, size, labelled[number], errors[number])
+        for number, flagged, size in sorted({(c.stratum, c.flagged, c.size) for c in codes})
+    ]
+    return Review(strata, codes[0].rows, codes[0].unsure, codes[0].unscanned)
+
+
+def decoded(marks: Sequence[Mark]) -> pl.DataFrame:
+    """What each code says, as columns: a labelled row stands for its share of its stratum."""
+    labelled = Counter(m.code.stratum for m in marks if m.is_spam is not None)
+    rows = [
+        (
+            text,
+            "spam" if code.flagged else "ham",
+            stratum_name(code.flagged, code.stratum),
+            code.size / max(labelled[code.stratum], 1),
+        )
+        for text, code, _ in marks
+    ]
+    return pl.DataFrame(rows, [CODE, VERDICT, STRATUM_COLUMN, WEIGHT_COLUMN], orient="row")
+
+
+def refuse_unread_strata(review: Review, place: str) -> None:
+    if not all(stratum.labelled for stratum in review.strata):
+        cause = (
+            "some of the sheet's strata have no label yet, so the rest cannot stand for all "
+            "the mail"
+        )
+        raise InputError(cause, 'Fill in "truth" in more rows.', place)

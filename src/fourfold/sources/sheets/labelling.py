@@ -1,0 +1,81 @@
+"""Results that take their truths from a review sheet, and with them its strata and weights."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from fourfold.errors import InputError, Note
+from fourfold.options.settings import Settings
+from fourfold.sources.collected import COPIES
+from fourfold.sources.sheets.codes import (
+    CODE,
+    VERDICT,
+    decoded,
+    marks_of,
+    refuse_unread_strata,
+    review_of,
+)
+from fourfold.sources.source import ONLY_FILTER, SHEET_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN
+from fourfold.sources.tables.joining import ID, id_column, id_text, lasting_place
+from fourfold.sources.tables.keys import named_key
+from fourfold.sources.tables.names import plain, role_of
+from fourfold.sources.tables.table import DerivedTable, LazyTable
+
+_KEY, _PLACE = "fourfold_id", "fourfold_place"
+# The messages were drawn one by one, so the sheet's design takes the place of any other.
+_REPLACED = (ID, COPIES, STRATUM_COLUMN, WEIGHT_COLUMN)
+
+
+def _keyed(table: LazyTable, key: str, columns: dict[str, str]) -> pl.LazyFrame:
+    place = table.header.find("place")
+    rows = table.lazy(columns | {_KEY: key, _PLACE: place or key})
+    return rows.with_columns(id_text(pl.col(_KEY)), lasting_place(pl.col(_PLACE).cast(pl.String)))
+
+
+def _partners(table: LazyTable, sheet: LazyTable, given: str | None) -> pl.DataFrame:
+    """A row of the table for each code. Of several copies, it is the one that was drawn."""
+    header = table.header
+    key = named_key(given, header, is_ours=True) if given else id_column(table)
+    code = {CODE: sheet.header.require(SHEET_COLUMN, "a sheet")}
+    drawn = _keyed(sheet, sheet.header.find(key) or id_column(sheet), code)
+    kept = {n: n for n in header.names if role_of(n) != "truth" and plain(n) not in _REPLACED}
+    with table.reading():
+        rows = _keyed(table, key, kept).join(drawn, _KEY, maintain_order="left")
+        found = rows.collect(engine="streaming")
+    found = found.sort(pl.col(_PLACE).ne_missing(pl.col(f"{_PLACE}_right")), maintain_order=True)
+    each = [CODE, *filter(None, [header.find(ONLY_FILTER)])]  # a long table has a row a filter
+    return found.unique(each, keep="first", maintain_order=True).drop(_PLACE, f"{_PLACE}_right")
+
+
+def labelled_by(
+    sheet: LazyTable, tables: Sequence[LazyTable], settings: Settings, are_apart: bool
+) -> tuple[list[LazyTable], list[Note]]:
+    """Only the labelled messages remain. Tables that `are_apart` must each have them."""
+    marks = marks_of([sheet], settings.truth)
+    refuse_unread_strata(review := review_of(marks), sheet.name)
+    frames, seen = [], list[set[str]]()
+    for table in tables:
+        frame = _partners(table, sheet, settings.id)
+        frames.append(
+            frame if are_apart else frame.filter(~pl.col(CODE).is_in([*set().union(*seen)]))
+        )
+        seen.append(set(frame[CODE]))
+    matched = set.intersection(*seen) if are_apart else set().union(*seen)
+    marks = [mark if mark.text in matched else mark._replace(is_spam=None) for mark in marks]
+    notes, place = list(review.cautions()), ", ".join(table.name for table in tables)
+    if gone := review.estimated_from - (left := review_of(marks)).estimated_from:
+        text = f"{gone:,} of the sheet's {review.estimated_from:,} labelled messages are not in"
+        if not all(stratum.labelled for stratum in left.strata):
+            raise InputError(f"{text} here", "Give the mail that the sheet was drawn from.", place)
+        text += f" {place}. If those were deleted for being spam, that biases the figures."
+        notes.append(Note("unmatched-labels", text, warning=True))
+    truths = pl.Series("truth", [mark.is_spam for mark in marks], pl.Boolean)
+    words = truths.replace_strict({True: "spam", False: "ham"}, return_dtype=pl.String)
+    labels = decoded(marks).drop(VERDICT).with_columns(words).drop_nulls("truth")
+    # Two copies that were both drawn are two messages, and a join by id must keep them.
+    copy = pl.col(CODE).rank("dense").over(_KEY)
+    own_id = pl.when(copy > 1).then(pl.format("{} ({})", _KEY, copy)).otherwise(_KEY).alias(ID)
+    rows = (f.join(labels, CODE).sort(CODE).with_columns(own_id).drop(CODE, _KEY) for f in frames)
+    return [
+        DerivedTable(t, own.lazy()) for t, own in zip(tables, rows, strict=True) if len(own)
+    ], notes

@@ -1,0 +1,115 @@
+"""Results that take their truths from a review sheet."""
+
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import fourfold as ff
+from fourfold.sources.sheets.codes import RowCode
+from simulations import sheets
+from simulations.rescoring import corpus
+from tests.support import DEMO, cells, codes, maildir, read_csv, scanned
+
+ROWS = pl.read_csv(DEMO, infer_schema=False)
+TRUTH = dict(ROWS.select("id", "truth").iter_rows())
+
+
+def filled(data, truth=TRUTH, size=600, **how):
+    """Draws sheet.csv and labels it. Gives each row, with its weight."""
+    ff.sample(data, size=size, output="sheet.csv", **how)
+    sheet = pl.read_csv("sheet.csv", infer_schema=False)
+    sheet.with_columns(truth=pl.col("id").replace_strict(truth)).write_csv("sheet.csv")
+    rows = read_csv("sheet.csv")
+    marks = [RowCode.parse(row["fourfold_code"]) for row in rows]
+    drawn = Counter(mark.stratum for mark in marks)
+    return [(row, mark.size / drawn[mark.stratum]) for row, mark in zip(rows, marks, strict=True)]
+
+
+def test_another_filter_is_measured_with_the_sheets_weights(cli):
+    rows = filled(DEMO, score="rspamd_score")
+    stopped = {row["id"] for row in read_csv(DEMO) if row["spamprobe_verdict"] == "SPAM"}
+    tp = sum(weight for row, weight in rows if row["truth"] == "spam" and row["id"] in stopped)
+    result = ff.evaluate(data=DEMO, verdict="spamprobe_verdict", truth_from="sheet.csv")
+    assert (result.counts.tp, sum(cells(result))) == pytest.approx((tp, 4550))
+    assert codes(result) == ["estimated"]
+
+    for name in ("rspamd", "spamprobe"):
+        ROWS.select("id", verdict=f"{name}_verdict").reverse().write_csv(f"{name}.csv")
+    compared = ff.compare(data=["rspamd.csv", "spamprobe.csv"], truth_from="sheet.csv")
+    assert compared.filters["spamprobe"].counts.tp == pytest.approx(tp)
+
+
+def test_files_end_to_end_count_each_drawn_message_once(cli):
+    filled(DEMO, score="rspamd_score")
+    ROWS.head(3000).write_csv("a.csv")
+    ROWS.tail(3000).write_csv("b.csv")
+    result = ff.evaluate(data=["a.csv", "b.csv"], verdict="rspamd_verdict", truth_from="sheet.csv")
+    assert sum(cells(result)) == pytest.approx(4550)
+
+
+def test_mail_that_has_gone_is_warned_of_and_other_mail_refused(cli):
+    gone = [row["id"] for row, _ in filled(DEMO, score="rspamd_score")[:7]]
+    given = {"verdict": "rspamd_verdict", "truth_from": "sheet.csv"}
+    result = ff.evaluate(data=ROWS.filter(~pl.col("id").is_in(gone)), **given)
+    assert sum(cells(result)) == pytest.approx(4550)
+    assert "7 of the sheet's 600" in result.notes[-1].text + result.notes[1].text
+    with pytest.raises(ff.InputError, match="600 of the sheet's 600"):
+        ff.evaluate(data=ROWS.with_columns(pl.col("id") + "x"), **given)
+
+
+def test_a_mail_root_is_tuned_by_its_sheet_and_each_copy_keeps_its_own_score(cli):
+    for account, score in (("a", 1), ("b", 7)):
+        copies = (scanned(score, number) for number in range(200))
+        maildir(Path("vmail/example.org", account), *copies, flags="")
+    maildir(Path("vmail/example.org/a/.Junk"), *(scanned(9, n) for n in range(200, 300)))
+    truth = {f"m{n}@example.org": "spam" if n >= 200 else "ham" for n in range(300)}
+    filled(None, truth, 500, mailboxes="vmail")
+    for path in list(Path("vmail").glob("*/*/new/*")):  # as reading moves them
+        shutil.move(path, path.parent.parent / "cur" / f"{path.name}:2,S")
+
+    given = ("--mailboxes", "vmail", "--truth-from", "sheet.csv", "--json")
+    [entry] = cli("report", *given).json["filters"].values()
+    assert entry["counts"] == {"tp": 100, "fp": 200, "fn": 0, "tn": 200}
+    [entry] = cli("tune", *given, "--budget", "fpr=2%").json["filters"].values()
+    assert (entry["budgets"][0]["threshold"], entry["present"]["fp"]) == (8, 200)
+    cli("tune", "sheet.csv").refused("holds no scores", "--truth-from")
+    cli("tune", "--mailboxes", "vmail").refused("has a truth", "sample")
+
+
+def test_a_threshold_loses_no_spam_to_the_strata_that_it_does_not_reach(cli):
+    score = [1.0] * 9000 + [6 + step / 100 for step in range(1000)]
+    truth = ["ham"] * 9000 + ["spam"] * 500 + ["ham"] + ["spam"] * 499
+    rows = pl.DataFrame({"score": score, "hint": ["a", "b"] * 5000}).with_row_index("id")
+    rows = rows.cast({"id": pl.String}).with_columns(verdict=pl.col("score") >= 6)
+    filled(rows, dict(zip(rows["id"], truth, strict=True)), 1200, strata="hint", focus="lost")
+    [choice] = ff.tune(data=rows, truth_from="sheet.csv", budget="fpr=0.1%").filters["filter"]
+    assert (choice.threshold, choice["fpr"].high < 0.001) == (6.01, True)
+
+
+def test_rules_are_tried_and_tuned_by_a_sheet(cli):
+    table = corpus().with_row_index("id").cast({"id": pl.String})
+    rows = filled(table, dict(table.select("id", "truth").iter_rows()), 4000, threshold=5)
+    given = {"data": table.drop("truth"), "truth_from": "sheet.csv"}
+    hit = set(table.filter(pl.col("rules").str.split(" ").list.contains("DIET_1"))["id"])
+    tried = ff.evaluate(**given, what_if={"DIET_1": 2}, threshold=5)
+    assert tried.what_if.hits["DIET_1"] == pytest.approx(sum(w for r, w in rows if r["id"] in hit))
+    assert ff.tune(**given, budget="fpr=2%", rules=True).rescoring["filter"].changes
+
+
+def test_a_diff_takes_a_sheet_as_labels_and_a_watch_refuses_it(cli):
+    rows = filled(DEMO, score="rspamd_score")
+    old = ROWS.select("id", "date", verdict=pl.lit("ham"))
+    found = ff.diff(old, old.with_columns(verdict=pl.lit("spam")), truth_from="sheet.csv")
+    assert found.changes["newly_lost"] == sum(row["truth"] == "ham" for row, _ in rows)
+    ff.watch(old, history="mail.db")
+    for data in (None, old):
+        with pytest.raises(ff.InputError, match="strata and weights"):
+            ff.watch(data, history="mail.db", truth_from="sheet.csv")
+
+
+def test_a_threshold_from_a_hinted_sheet_keeps_its_budget():
+    broken, granted = sheets.tuned("rspamd", 0.1, "90% right", "lost", samples=20)
+    assert (broken <= 0.1, granted) == (True, 1)
