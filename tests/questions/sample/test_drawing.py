@@ -311,4 +311,4 @@ def test_a_perfect_hint_is_not_taken_for_the_truth(cli):
 def test_an_aimed_sheet_is_narrower_and_still_covers(hint, most):
     covered, width = sheets.reviews("rspamd", 0.7, 600, "lost", hint, 40)["fpr"]
     assert covered >= 0.9
-    assert width < most * 0.0338  # that of a sheet of release 1.0.0, in docs/sample.md
+    assert width < most * 0.0338  # that of a sheet of release 1.0.0

@@ -16,4 +16,5 @@ class ExtractPage(Page[ExtractFindings]):
         return f"Wrote {counted(self.findings.rows, 'message')} to {self.findings.output}."
 
     def evidence(self) -> Iterator[Block]:
-        yield Text(f"Rows whose truth is empty: {self.findings.unlabelled:,}.")
+        if self.findings.unlabelled:
+            yield Text(f"Rows whose truth is empty: {self.findings.unlabelled:,}.")

@@ -94,7 +94,7 @@ def _table(found: WatchFindings) -> Table:
             else "no alarm"
         )
         if alarm := found.alarm_on(each):
-            state = f"ALARM since {alarm.raised}"
+            state = f"ALARM raised {alarm.raised}"
         rates = (
             "" if rate is None else percent(rate)
             for rate in (each.rate_over(each.baseline), each.recent)

@@ -69,7 +69,7 @@ def _changes(now: Counts, then: Counts, words: Words) -> tuple[str, str]:
     """Such as "33 more spam" and "1 fewer good message"."""
 
     def by(difference: float, among: str) -> str:
-        size = abs(difference) if abs(difference) < 10 else round(abs(difference))  # of weights
+        size = abs(difference) if abs(difference) < 1 else round(abs(difference))  # of weights
         amount, _, kind = messages_of(among, size, words).partition(" ")
         if difference == 0:
             return f"as many {kind}"
