@@ -141,6 +141,32 @@ def test_a_saved_tally_still_opens(name):
     assert cells(ff.evaluate(data=RELEASED / name)) == DEMO_COUNTS["spamassassin"]
 
 
+def test_a_tally_with_a_design_still_opens():
+    result = ff.evaluate(data=RELEASED / "tally-weighted.csv", by="g")
+    assert cells(result) == (1, 1, 20, 20)
+    assert cells(result.groups["n"]) == (1, 0, 20, 0)
+    assert {"weighted", "campaigns"} <= {note.code for note in result.notes}
+
+
+def test_a_saved_comparison_still_opens():
+    saved = ff.load(RELEASED / "compare-1.json")
+    jsonschema.validate(saved.to_dict(), SCHEMA)
+    assert cells(saved.filters["b"].groups["x"]) == (80, 2, 5, 0)
+    assert saved.filters["b"].per_volume["fp"].value == pytest.approx(1000 * 2 / 300)
+    assert saved.pairs[0].tests["sensitivity"].difference == pytest.approx(0.15)
+
+
+def test_the_sheet_of_a_diff_still_opens():
+    old = {"id": list("abcd"), "verdict": ["ham", "spam", "spam", "ham"]}
+    new = old | {"verdict": ["spam", "spam", "ham", "spam"]}
+    changed = ff.diff(old, new, truth_from=RELEASED / "changed.csv").messages
+    assert {each.id: each.change for each in changed} == {
+        "a": "newly_lost",
+        "c": "no_longer_lost",
+        "d": "no_longer_missed",
+    }
+
+
 def test_a_results_table_still_opens():
     assert cells(ff.evaluate(data=RELEASED / "results.csv", threshold=6)) == (4, 0, 0, 4)
 

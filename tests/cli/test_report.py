@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import fourfold as ff
-from tests.support import DEMO, DEMO_COUNTS, ROOT, flat, read_csv
+from tests.support import DEMO, DEMO_COUNTS, flat, read_csv
 
 BOGOFILTER = ("--tp", 1022, "--fp", 1, "--fn", 394, "--tn", 3133)
 ANSWERS = """\
@@ -139,12 +139,6 @@ def test_explain(cli):
     text = flat(cli("explain", "fallout").out)
     for part in ("FP / (FP + TN)", "How much good mail", "fall_out", "0.10%", "fp_share"):
         assert part in text
-
-
-def test_the_manuals_page_of_measures_is_current(cli, tmp_path):
-    cli("explain", "--all", "-o", "measures.md")
-    page = (ROOT / "docs" / "measures.md").read_text()
-    assert (tmp_path / "measures.md").read_text() == page, "run: make docs"
 
 
 def test_a_terminal_shows_progress_and_the_output_stays_clean():

@@ -271,6 +271,8 @@ def from_counts(
 ) -> Evaluation:
     """Measure a filter from its fourfold table. Leave out `tn` where it is unknown.
 
+    The options are those of `evaluate` that need no rows, such as `level` and `prevalence`.
+
     >>> result = ff.from_counts(tp=1022, fp=1, fn=394, tn=3133)
     >>> round(1 / result["fpr"].high)  # it could lose one good message in so many
     563

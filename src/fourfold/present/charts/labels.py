@@ -23,7 +23,7 @@ def _letter_width(letter: str) -> float:
     if not font.get_char_index(ord(letter)):
         return _UNKNOWN_LETTER
     font.set_size(100, 72)
-    return font.load_char(ord(letter)).horiAdvance / 6400
+    return font.load_char(ord(letter)).linearHoriAdvance / (100 << 16)  # 16.16 fixed point
 
 
 def width(text: str) -> float:

@@ -120,7 +120,7 @@ class DiffPage(Page[DiffFindings]):
             )
         if found.changes.get("newly_flagged") or found.changes.get("newly_delivered"):
             how = either(
-                command="add -o sheet.xlsx, fill that in, and give it as --truth-from",
+                command="label the sheet that -o FILE.xlsx writes, and give it as --truth-from",
                 python='save("sheet.xlsx"), fill that in, and pass it as truth_from',
             )
             yield Text(f"To learn which of these were right, {how}.")

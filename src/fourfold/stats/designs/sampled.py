@@ -56,7 +56,7 @@ class Sampled(Design):
             yield Note("campaigns", text)
             if (fewest := self._fewest_units()) < _FEW_CLUSTERS:
                 text = (
-                    f"Only {fewest} clusters or single messages hold one of the classes, so the "
+                    f"One class lies in few clusters or single messages ({fewest}), so the "
                     "intervals are wide. More clusters narrow them; more messages of the same do "
                     "not."
                 )
