@@ -14,6 +14,12 @@ from manual.pages import GENERATED, PAGES, WRITTEN
 from tests.support import ROOT
 
 FUNCTIONS = [name for name in ff.__all__ if inspect.isfunction(getattr(ff, name))]
+# Releases of NumPy differ in their seeded draws, which can turn the last digit of a limit.
+LIMITS = re.compile(r"\((\d\d\.\d)% to (\d\d\.\d)%\)")
+
+
+def limits(page):
+    return [float(limit) for pair in LIMITS.findall(page) for limit in pair]
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +30,9 @@ def examples(tmp_path_factory):
 
 @pytest.mark.parametrize("page", WRITTEN, ids=lambda page: page.name)
 def test_examples_print_what_the_page_shows(examples, page):
-    assert refreshed(page.read_text(), examples) == page.read_text()
+    printed, shown = refreshed(page.read_text(), examples), page.read_text()
+    assert LIMITS.sub("(...)", printed) == LIMITS.sub("(...)", shown)
+    assert limits(printed) == pytest.approx(limits(shown), rel=0.003)
 
 
 def test_an_example_that_is_out_of_date_or_fails_in_silence_is_found(examples):

@@ -42,7 +42,7 @@ def test_the_changes_are_those_of_scikit_learns_ridge_regression():
     score, weight = is_spam * 4 + random.normal(0, 2, 4000), random.choice([0.5, 1.5], 4000)
     hits = random.random((4000, 3)) < np.where(is_spam[:, None], [0.4, 0.02, 0.2], [0.1, 0.2, 0.1])
     # Scaled up, the score is all but free of the penalty.
-    model = LogisticRegression(C=1, solver="newton-cholesky", tol=1e-10)
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-10)
     model.fit(np.c_[score * 1000, hits], is_spam, sample_weight=weight / weight.mean())
     expected = model.coef_[0, 1:] / (model.coef_[0, 0] * 1000)
     given = np.ones(4000, int), weight * 7, sparse.csr_array(hits), np.ones(3, bool)

@@ -171,7 +171,8 @@ def opened_history(path: Path) -> Iterator[History]:
     """A second call waits for the first. Nothing is kept unless all is."""
     _refuse_strangers(path)
     try:
-        with closing(sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None)) as database:
+        opened = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+        with closing(opened) as database:
             _prepare(database, path)
             database.execute("PRAGMA temp_store = MEMORY")
             database.execute("PRAGMA cache_size = -65536")
