@@ -1,6 +1,7 @@
 from fractions import Fraction
 from itertools import product
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -116,6 +117,21 @@ def test_several_vendors_become_one_table(cli, write):
     assert vendors["B"]["as_stated"]["lost_per_10000"] == pytest.approx([45, 55])
     assert "Ask C: Is the false-positive rate" in flat(cli("audit", "--vendors", path).out)
     cli("audit", "--vendors", write("vendor,recall\nA,high\n")).refused("line 2", "not a number")
+    cli("audit", "--vendors", write("vendor,recall\nA,9%\nB,\n")).refused("line 3", "no rate")
+
+
+def test_a_spreadsheets_round_figures_stand_for_whole_percents(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["vendor", "recall", "fpr"], ["A", 1, 0], ["B", 0.9, 0.001]):
+        book.active.append(row)
+    book.save(tmp_path / "v.xlsx")
+    vendors = ff.audit(vendors=tmp_path / "v.xlsx").to_dict()["vendors"]
+    a, b = (vendors[name]["as_stated"]["rates"] for name in "AB")
+    assert [a["sensitivity"], a["fpr"], b["sensitivity"]] == [
+        [0.995, 1],
+        [0, 0.005],
+        [0.895, 0.905],
+    ]
 
 
 @pytest.mark.parametrize(

@@ -88,13 +88,24 @@ def test_the_sheet_tells_nothing_and_reads_back_as_truths(cli, files):
     cli("diff", *files, "-o", "sheet.csv")
     sheet = pl.read_csv("sheet.csv")
     assert (sheet.columns, sheet["id"].to_list()) == (
-        ["truth", "id", "sender", "subject"],
+        ["truth", "id", "sender", "subject", "fourfold_use"],
         [1, 2, 3, 4, 5],
     )
     sheet.with_columns(pl.col("truth").fill_null("ham")).write_csv("sheet.csv")
     changes = cli("diff", *files, "--truth-from", "sheet.csv", "--json").json["changes"]
     assert (changes["newly_lost"], changes["newly_flagged"]) == (2, 0)
     cli("diff", *files, "-o", "sheet.csv").refused("truths that would be lost")
+
+
+def test_the_sheet_serves_a_diff_whatever_the_keys_are_named_and_gives_no_rate(cli, write):
+    write("K1,date,verdict\n1,2026-03-01,ham\n2,2026-03-01,ham\n", "old.csv")
+    write("K2,verdict\n2,ham\n1,spam\n", "new.csv")
+    diff = ("diff", "old.csv", "new.csv", "--id", "K1=K2")
+    cli(*diff, "-o", "sheet.csv")
+    pl.read_csv("sheet.csv").with_columns(truth=pl.lit("ham")).write_csv("sheet.csv")
+    assert cli(*diff, "--truth-from", "sheet.csv", "--json").json["changes"]["newly_lost"] == 1
+    for command in (["report"], ["compare", "new.csv"], ["watch", "--history", "h.db"]):
+        cli(*command, "old.csv", "--truth-from", "sheet.csv").refused("messages that changed")
 
 
 def test_a_truth_that_a_person_corrected_is_never_overwritten(cli, write):

@@ -95,6 +95,13 @@ def test_a_collapse_raises_an_alarm_on_its_first_day(history, change, measure, w
     assert (raised(found)[0], words in found.answer) == ((measure, on(10)), True)
 
 
+def test_flagging_all_mail_is_a_collapse_that_needs_no_truths(history):
+    rows = [days(0, 10).drop("truth"), days(10, 11, verdict=pl.lit("spam")).drop("truth")]
+    found = ff.watch(rows, history=history)
+    assert (raised(found), "flagged all mail" in found.answer) == ([("flagged", on(10))], True)
+    assert "running" not in found.answer
+
+
 def test_a_quiet_day_of_little_mail_is_no_collapse(history):
     small = {"good": 30, "spam": 12, "lost": 0}
     assert (

@@ -42,6 +42,30 @@ def test_another_filter_is_measured_with_the_sheets_weights(cli):
     assert compared.filters["spamprobe"].counts.tp == pytest.approx(tp)
 
 
+def test_a_message_that_one_filter_skipped_is_unscanned_for_it_alone(cli):
+    rows = filled(DEMO, score="rspamd_score")
+    whole = ROWS.select(pl.col("id").alias("Message ID"), "truth", Action="rspamd_verdict")
+    whole.drop("truth").write_csv("old.csv")
+    whole.filter(truth="ham").select(Ref="Message ID", Outcome="Action").write_csv("new.csv")
+    gate = ("compare", "old.csv", "new.csv", "--id", "Message ID=Ref=id", "--verdict", "Action")
+    gate += ("--truth-from", "sheet.csv", "--baseline", "old", "--require", "not-worse")
+    ran = cli(*gate, "--verdict", "Outcome", "--json")
+    old, new = (ran.json["filters"][name]["counts"] for name in ("old", "new"))
+    spam = sum(weight for row, weight in rows if row["truth"] == "spam")
+    assert (ran.code, new["tp"]) == (1, 0)
+    assert (new["fn"], old["tp"] + old["fn"]) == pytest.approx((spam, spam))
+    cli(*gate, "--verdict", "Outcom").refused("new.csv", 'no column "Outcom"')
+    cli(*gate, "--verdict", "Outcome", "--verdict", "Else").refused('no column "Else"')
+
+
+def test_labels_on_a_small_part_of_the_mail_bring_a_warning_unless_they_are_a_sheet(cli):
+    filled(DEMO, score="rspamd_score")
+    given = {"data": DEMO, "verdict": "rspamd_verdict"}
+    some = ROWS.select("id", "truth").gather_every(3)
+    assert "biased-labels" in codes(ff.evaluate(**given, truth_from=some))
+    assert "biased-labels" not in codes(ff.evaluate(**given, truth_from="sheet.csv"))
+
+
 def test_files_end_to_end_count_each_drawn_message_once(cli):
     filled(DEMO, score="rspamd_score")
     ROWS.head(3000).write_csv("a.csv")

@@ -17,11 +17,18 @@ from fourfold.sources import truths
 from fourfold.sources.collected import CollectedTable
 from fourfold.sources.disk.packing import unpacked_name
 from fourfold.sources.period import Period
-from fourfold.sources.readers import READERS, Gathered, Input, Reader, open_table, period_of
+from fourfold.sources.readers import READERS, Gathered, Input, Reader, open_truths, period_of
 from fourfold.sources.shapes import is_records, is_table
 from fourfold.sources.sheets.labelling import labelled_by
 from fourfold.sources.sheets.sheet import SheetSource, refusal
-from fourfold.sources.source import OF_CLASS, ONLY_FILTER, SHEET_COLUMN, Origin, Source
+from fourfold.sources.source import (
+    CHANGES_COLUMN,
+    OF_CLASS,
+    ONLY_FILTER,
+    SHEET_COLUMN,
+    Origin,
+    Source,
+)
 from fourfold.sources.tables.columns import find_columns, unused_columns
 from fourfold.sources.tables.counting import ROWS
 from fourfold.sources.tables.dated import within
@@ -86,6 +93,8 @@ def _label(found: Gathered, gold: LazyTable, settings: Settings, are_apart: bool
         cause = "with a mail root, this takes a review sheet"
         raise InputError(cause, needs.CHECKED_LABELS.remedy, named("truth_from"))
     else:
+        if settings.id and gold.header.find(CHANGES_COLUMN):  # whose key is of our naming
+            settings = replace(settings, id=f"{settings.id}={ID}")
         found.tables, given, notes = truths.with_truth_table(
             found.tables, gold, settings, are_apart
         )
@@ -110,7 +119,7 @@ def _gather(settings: Settings) -> Gathered:
     found.tables = [_with_label_cells(table, settings) for table in found.tables]
     are_apart = settings.question == COMPARE or bool(found.names)
     if settings.truth_from is not None:
-        opened.append(open_table(Input(settings.truth_from), settings))
+        opened.append(open_truths(settings))
         gold = _with_label_cells(opened[-1], settings)
         _label(found, gold, settings, are_apart)
     elif settings.id:
@@ -214,8 +223,12 @@ def _for_one(table: LazyTable, every: Sequence[LazyTable], settings: Settings) -
     own: dict[str, Any] = {}
     for role in ("verdict", "score") if len(every) > 1 else ():
         names = [str(name) for name in several(getattr(settings, role))]
-        if len(names) > 1 and all(any(t.header.find(name) for t in every) for name in names):
-            own[role] = list(filter(table.header.find, names)) or names
+        if len(names) > 1:
+            unknown = [name for name in names if not any(t.header.find(name) for t in every)]
+            its_own = list(filter(table.header.find, names))
+            # A misspelt name is reported by the file that is left without a column, if one is.
+            all_have_one = all(any(map(t.header.find, names)) for t in every)
+            own[role] = its_own + unknown if all_have_one else its_own or unknown or names
     return replace(settings, **own)
 
 

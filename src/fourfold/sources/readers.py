@@ -15,7 +15,7 @@ from fourfold.options import needs
 from fourfold.options.addresses import is_imap
 from fourfold.options.needs import Need
 from fourfold.options.parsers import several
-from fourfold.options.questions import COMPARE, SAMPLE, WATCH
+from fourfold.options.questions import COMPARE, DIFF, SAMPLE, WATCH
 from fourfold.options.settings import Settings
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import LogFormat
@@ -29,7 +29,7 @@ from fourfold.sources.mail.stores.catalog import holds_mail
 from fourfold.sources.mail.walking import Mailbox, paths_of
 from fourfold.sources.period import Period
 from fourfold.sources.shapes import is_records
-from fourfold.sources.source import STRATUM_COLUMN
+from fourfold.sources.source import CHANGES_COLUMN, STRATUM_COLUMN
 from fourfold.sources.tables.formats import Opening, parquet_parts, table_of, table_of_parts
 from fourfold.sources.tables.in_memory import frame_of
 from fourfold.sources.tables.names import plain
@@ -99,6 +99,14 @@ def open_table(each: Input, settings: Settings) -> LazyTable:
     from fourfold.sources.tables.frames import FrameTable
 
     return FrameTable(given)
+
+
+def open_truths(settings: Settings) -> LazyTable:
+    table = open_table(Input(settings.truth_from), settings)
+    if table.header.find(CHANGES_COLUMN) and settings.question != DIFF:
+        cause = "this sheet holds only the messages that changed, so it gives no rate"
+        raise InputError(cause, 'Give it to "diff". For rates, label a "sample".', table.name)
+    return table
 
 
 def _read_tables(inputs: Sequence[Input], settings: Settings, found: Gathered) -> None:

@@ -24,6 +24,7 @@ Wanted = Mapping[str, Sequence[str]]  # for some filters, some of their roles
 Renaming = Callable[[Sequence[Label]], Mapping[Label, Label]]
 ONLY_FILTER = "filter"
 SHEET_COLUMN = "fourfold_code"  # what marks a review sheet
+CHANGES_COLUMN = "fourfold_use"  # and the sheet of a diff
 WEIGHT_COLUMN, STRATUM_COLUMN = "fourfold_weight", "fourfold_stratum"  # taken without asking
 OF_CLASS = "class:"  # with its label, the role of one class's scores
 OF_ROWS = frozenset({needs.RESULTS, needs.ROWS, needs.PLAIN_ROWS})

@@ -1,7 +1,10 @@
 """A table of vendors' published figures, each kept as it was printed."""
 
+import re
+
 from fourfold.errors import InputError, listed, named, quoted
 from fourfold.judging.vocabulary import MISSING, spelling, word
+from fourfold.options import needs
 from fourfold.options.needs import Needs
 from fourfold.options.parsers import PathName
 from fourfold.sources.disk.files import File
@@ -49,10 +52,14 @@ def read_vendors(
         place = table.locate(names, name).rpartition(", column")[0]
         if not spelling(name) or spelling(name) in vendors:
             raise InputError("this vendor has no name of its own", "Give each row one.", place)
+        if needs.WORKBOOK in table.has:  # it keeps 90% as 0.9, which would stand for 85% to 95%
+            cells = [cell and re.sub(r"^0\.\d$", r"\g<0>0", cell) for cell in cells]
         figures = {
             key: cell.replace(",", ".") if table.decimal_comma and key not in _COUNTS else cell
             for key, cell in zip(keys.values(), cells, strict=True)
             if word(cell) not in (*MISSING, "-", "?", "unknown")
         }
+        if not figures.keys() - {*_COUNTS, "definition", "prevalence"}:
+            raise InputError("this vendor has no rate", "Give one, or delete the row.", place)
         vendors[spelling(name)] = place, figures
     return vendors, Origin(file.name, (file.given,)), table.has

@@ -56,7 +56,10 @@ def printed_range(claim: Bound) -> tuple[Fraction | None, Fraction | None]:
     figure = Fraction(claim.figure)
     if claim.relation != "=":
         return (None, figure) if claim.relation == "<" else (figure, None)
-    half = Fraction(10) ** int(claim.figure.as_tuple().exponent) / 2
+    exponent = int(claim.figure.as_tuple().exponent)
+    if claim.measure.bounds == (0, 1) and exponent >= 0:
+        exponent = -2  # a bare 0 or 1 is 0% or 100%, and no figure that was rounded that far
+    half = Fraction(10) ** exponent / 2
     return figure - half, figure + half
 
 

@@ -37,7 +37,8 @@ def _who(name: str) -> str:
 def _what_changed(alarm: Alarm) -> str:
     rate = RATES[alarm.measure]
     if alarm.collapse and rate.collapse:
-        return f"on {alarm.raised} {_who(alarm.filter)} {rate.collapse[1]}."
+        what = rate.falls if alarm.rate < alarm.usual else rate.collapse[1]
+        return f"on {alarm.raised} {_who(alarm.filter)} {what}."
     whose = "" if alarm.filter == ONLY_FILTER else f" for {alarm.filter}"
     way = "risen" if alarm.rate > alarm.usual else "fallen"
     return (
@@ -50,7 +51,7 @@ def _causes(alarm: Alarm) -> str:
     def each(shares: Mapping[str, float]) -> str:
         return joined([f"{quoted(name)} ({share:.0%})" for name, share in shares.items()])
 
-    if alarm.collapse and alarm.measure != "fpr":
+    if alarm.collapse and (alarm.measure == "unscanned" or alarm.rate < alarm.usual):
         return "Check that it is running, and that the mail goes through it."
     clauses = {
         "comes from": alarm.senders,

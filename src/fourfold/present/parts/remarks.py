@@ -73,6 +73,9 @@ def _about_truths(judged: Judged, drawn_by_us: bool) -> Iterator[Note]:
             'are then too low. "fourfold sample" has no such bias.'
         )
         yield Note("biased-labels", text, warning=True)
+    elif judged.unlabelled > judged.labelled:
+        text = "Most rows have no truth. The figures hold only if the rest were picked at random."
+        yield Note("biased-labels", text, warning=True)
 
 
 def _about_verdicts(judged: Judged, evidence: Evidence, settings: Settings) -> Iterator[Note]:

@@ -11,6 +11,7 @@ from fourfold.options.settings import Settings
 from fourfold.sources.disk.paths import checked_target
 from fourfold.sources.readers import Input, open_table
 from fourfold.sources.sheets.sheet import SHEET_FORMATS, write_sheet
+from fourfold.sources.source import CHANGES_COLUMN
 from fourfold.sources.tables.joining import class_key, id_text
 
 
@@ -37,4 +38,5 @@ def write_changed(changed: pl.DataFrame, path: PathName, inputs: Iterable[Path])
         raise InputError(cause, "Choose another name.", str(path))
     about = [name for name in ("date", "sender", "subject", "place") if changed[name].count()]
     once = changed.unique("id", keep="first", maintain_order=True)  # copies share their truth
-    write_sheet(once.select("truth", "id", *about).sort("id"), target)
+    mark = pl.lit("diff only").alias(CHANGES_COLUMN)
+    write_sheet(once.select("truth", "id", *about, mark).sort("id"), target)

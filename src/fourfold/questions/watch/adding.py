@@ -19,7 +19,7 @@ from fourfold.questions.roles import deciding_roles, had_with, refuse_dropping
 from fourfold.questions.watch.history import NEAR_DAYS, History
 from fourfold.sources.dates import TIME_OF_DAY, periods_of
 from fourfold.sources.listing import listed_messages, rows_of
-from fourfold.sources.readers import Input, open_table
+from fourfold.sources.readers import open_truths
 from fourfold.sources.sheets.sheet import refusal
 from fourfold.sources.source import SHEET_COLUMN, Origin, Source
 from fourfold.sources.tables.cells import coded
@@ -167,7 +167,7 @@ def add(found: Arrived, history: History) -> Iterator[Note]:
 
 def add_truths(settings: Settings, history: History) -> Iterator[Note]:
     """Labels alone, for mail that is in the history already."""
-    table = open_table(Input(settings.truth_from), settings)
+    table = open_truths(settings)
     if table.header.find(SHEET_COLUMN):
         raise refusal("watching")
     key = table.header.require(settings.id, named("id")) if settings.id else id_column(table)

@@ -11,7 +11,7 @@ class WatchedRate(NamedTuple):
     event: str
     words: str
     parts: int = 1  # of the risk of a false alarm; more makes for a quicker alarm
-    falls: bool = False  # whether a fall is watched too
+    falls: str = ""  # where a fall is watched too, the words for its collapse
     collapse: tuple[float, str] | None = None  # the share of events that is one, and its words
 
 
@@ -31,7 +31,12 @@ RATES = {
             collapse=(0.5, "lost most good mail"),
         ),
         WatchedRate(
-            "flagged", "1", "flagged", "mail flagged", falls=True, collapse=(1, "flagged nothing")
+            "flagged",
+            "1",
+            "flagged",
+            "mail flagged",
+            falls="flagged nothing",
+            collapse=(1, "flagged all mail"),
         ),
         WatchedRate("fnr", "truth = 1", "NOT flagged", "spam missed", 2),
         WatchedRate(

@@ -39,13 +39,18 @@ class Series:
         """A fall is a rise in the rest."""
         return self.among - self.events if is_fall else self.events
 
+    def _has_fallen(self, at: int) -> bool:
+        return bool(self.rate.falls) and self.events[at] < self.among[at] / 2
+
     @cached_property
     def _collapsed(self) -> Ints:
         if not self.rate.collapse:
             return np.empty(0, np.int64)
-        events, share = self._against(self.rate.falls), self.rate.collapse[0]
+        share = self.rate.collapse[0]
+        most = np.max([self._against(is_fall) for is_fall in self.directions], axis=0)
         found: list[int] = []
-        for at in np.flatnonzero(events >= share * self.among).tolist():
+        for at in np.flatnonzero(most >= share * self.among).tolist():
+            events = self._against(self._has_fallen(at))
             usual = np.setdiff1d(np.arange(self._start, at), found)[:BASELINE_DAYS]
             if len(usual) < FEWEST_DAYS and self.learn_from and at >= self._start:
                 usual = np.arange(at)[-BASELINE_DAYS:]  # while it learns anew
@@ -85,7 +90,7 @@ class Series:
     def breach(self, share_of_risk: float) -> Breach | None:
         """The share is that of each direction."""
         heeded = self._collapsed[self.days[self._collapsed] > self.quiet_until]
-        found = [Breach(at, at, self.rate.falls, True) for at in heeded[:1].tolist()]
+        found = [Breach(at, at, self._has_fallen(at), True) for at in heeded[:1].tolist()]
         for is_fall in () if self.is_learning else self.directions:
             first = max(
                 int(self.baseline[-1]) + 1,

@@ -18,12 +18,12 @@ from fourfold.sources.sheets.codes import (
 from fourfold.sources.source import ONLY_FILTER, SHEET_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN
 from fourfold.sources.tables.joining import ID, id_column, id_text, lasting_place
 from fourfold.sources.tables.keys import named_key
-from fourfold.sources.tables.names import plain, role_of
+from fourfold.sources.tables.names import KEY_NAMES, plain, role_of
 from fourfold.sources.tables.table import DerivedTable, LazyTable
 
 _KEY, _PLACE = "fourfold_id", "fourfold_place"
 # The messages were drawn one by one, so the sheet's design takes the place of any other.
-_REPLACED = (ID, COPIES, STRATUM_COLUMN, WEIGHT_COLUMN)
+_REPLACED = (*KEY_NAMES, COPIES, STRATUM_COLUMN, WEIGHT_COLUMN)
 
 
 def _keyed(table: LazyTable, key: str, columns: dict[str, str]) -> pl.LazyFrame:
@@ -50,7 +50,7 @@ def _partners(table: LazyTable, sheet: LazyTable, given: str | None) -> pl.DataF
 def labelled_by(
     sheet: LazyTable, tables: Sequence[LazyTable], settings: Settings, are_apart: bool
 ) -> tuple[list[LazyTable], list[Note]]:
-    """Only the labelled messages remain. Tables that `are_apart` must each have them."""
+    """Only the labelled messages remain. Tables that `are_apart` are each another filter's."""
     marks = marks_of([sheet], settings.truth)
     refuse_unread_strata(review := review_of(marks), sheet.name)
     frames, seen = [], list[set[str]]()
@@ -60,7 +60,7 @@ def labelled_by(
             frame if are_apart else frame.filter(~pl.col(CODE).is_in([*set().union(*seen)]))
         )
         seen.append(set(frame[CODE]))
-    matched = set.intersection(*seen) if are_apart else set().union(*seen)
+    matched = set().union(*seen)
     marks = [mark if mark.text in matched else mark._replace(is_spam=None) for mark in marks]
     notes, place = list(review.cautions()), ", ".join(table.name for table in tables)
     if gone := review.estimated_from - (left := review_of(marks)).estimated_from:
@@ -76,6 +76,5 @@ def labelled_by(
     copy = pl.col(CODE).rank("dense").over(_KEY)
     own_id = pl.when(copy > 1).then(pl.format("{} ({})", _KEY, copy)).otherwise(_KEY).alias(ID)
     rows = (f.join(labels, CODE).sort(CODE).with_columns(own_id).drop(CODE, _KEY) for f in frames)
-    return [
-        DerivedTable(t, own.lazy()) for t, own in zip(tables, rows, strict=True) if len(own)
-    ], notes
+    pairs = zip(tables, rows, strict=True)
+    return [DerivedTable(t, own.lazy()) for t, own in pairs if len(own) or are_apart], notes

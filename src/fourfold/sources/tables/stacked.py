@@ -54,7 +54,7 @@ class TableSource(Source):
                     f"its columns ({listed(part.columns.taken)}) do not match those of "
                     f"{first.table.name} ({listed(first.columns.taken)})",
                     "Several files are read as one table, end to end. For files of different "
-                    'filters on the same messages, use "fourfold compare".',
+                    'filters on the same messages, use "fourfold compare", with one in each.',
                     part.table.name,
                 )
         local = [part for part in parts if part.table.is_local]
