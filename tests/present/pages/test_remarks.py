@@ -70,9 +70,11 @@ def test_only_an_unknown_tn_brings_its_note():
         ((1000, 4000), (49, 0), False),
         ((1000, 4000), (50, 0), True),
         # and a share that is more than 20 points higher.
-        ((30, 70), (499, 501), False),
-        ((30, 70), (500, 500), False),
-        ((30, 70), (501, 499), True),
+        ((300, 700), (499, 501), False),
+        ((300, 700), (500, 500), False),
+        ((300, 700), (501, 499), True),
+        # Or else, that most rows have no truth.
+        ((300, 700), (300, 701), True),
     ],
 )
 def test_rows_without_a_truth_that_are_flagged_more_often_bring_a_warning(
