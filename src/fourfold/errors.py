@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import islice
+from typing import Literal
 
 _IN_COMMAND = ContextVar("in_command", default=False)
 
@@ -29,13 +30,25 @@ class FourfoldWarning(UserWarning):
     """The figures are right, but the data may not mean what you think."""
 
 
+NoteLevel = Literal["info", "warning", "blocking"]
+
+
 @dataclass(frozen=True, slots=True)
 class Note:
-    """A remark that travels with a result. Programs read its code, people its text."""
+    """A remark that travels with a result. Programs read its code and level, people its text.
+
+    The `level` is "info", "warning" or "blocking". Under a blocking note no requirement is met, no
+    claim stands, and no filter or threshold is advised.
+    """
 
     code: str
     text: str
-    warning: bool = False
+    level: NoteLevel = "info"
+
+    @property
+    def warning(self) -> bool:
+        """Whether the level is "warning" or "blocking"."""
+        return self.level != "info"
 
 
 def quoted(value: object) -> str:

@@ -212,7 +212,7 @@ class Evaluation(Measurable[ReportFindings]):
         total = added(self._result, other._result)
         if differ_in_groups(self._result, other._result):
             text = "These results are not broken down alike, so their sum has no groups."
-            origin += Origin(notes=(Note("groups-dropped", text, warning=True),))
+            origin += Origin(notes=(Note("groups-dropped", text, level="warning"),))
             warnings.warn(text, FourfoldWarning, stacklevel=2)
         return evaluation_of(total, origin, self._page.everything)
 

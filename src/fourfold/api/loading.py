@@ -144,7 +144,7 @@ class Saved:
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        return tuple(Note(note["code"], note["text"]) for note in self._data.get("notes", ()))
+        return tuple(Note(**note) for note in self._data.get("notes", ()))
 
     def gap(self, key: str) -> Estimate:
         saved = self._entry.get("gaps", {}).get(registry.find(key).key)

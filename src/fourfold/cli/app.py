@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import signal
 import sys
 import traceback
 import warnings
@@ -82,11 +83,17 @@ def _refuse(error: InputError) -> NoReturn:
     sys.exit(BAD_INPUT)
 
 
+def _terminate(number: int, _: object) -> NoReturn:
+    """Leave by an exception, so that half-written outputs and copies of mail are removed."""
+    sys.exit(128 + number)
+
+
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         # Searching the libraries for garbage, as they load and at the end, takes 0.3 seconds.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        signal.signal(signal.SIGTERM, _terminate)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

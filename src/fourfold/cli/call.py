@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,17 +10,18 @@ from typing import Any
 
 import typer
 
-from fourfold.errors import Note, named
-from fourfold.options.applying import ignoring, overridden
+from fourfold.errors import InputError, named
+from fourfold.options.applying import overridden
 from fourfold.options.questions import Question
 from fourfold.options.settings import OPTIONS, Settings
 from fourfold.present.document import printable
 from fourfold.present.pages.page import FORMATS, Page
-from fourfold.questions.asking import asked
+from fourfold.questions.asking import asked, named_inputs
 from fourfold.questions.findings import Findings
-from fourfold.sources.disk.paths import as_path, checked_target
+from fourfold.sources.disk.paths import as_path
+from fourfold.sources.outputs import Output
 
-_OUTPUTS = ("save_tally", "thresholds", "output")  # in the order in which they are written
+_OUTPUTS = ("save_tally", "thresholds", "output")
 
 
 def tell(text: str) -> None:
@@ -35,14 +36,15 @@ def _is_one_stream() -> bool:
     return False
 
 
-def _overwritten(settings: Settings) -> Iterator[Note]:
+def _refuse_shared_names(settings: Settings) -> None:
     writers: dict[Path, list[str]] = {}
     for name in _OUTPUTS:
         if path := getattr(settings, name):
-            writers.setdefault(as_path(path).resolve(), []).append(name)
-    for *lost, last in writers.values():
-        if lost:
-            yield ignoring(lost, f"{named(last)} writes a file of the same name")
+            writers.setdefault(as_path(path).resolve(), []).append(named(name))
+    for path, flags in writers.items():
+        if len(flags) > 1:
+            cause = f"{' and '.join(flags)} would write the same file"
+            raise InputError(cause, "Give each its own name.", str(path))
 
 
 class Call:
@@ -62,11 +64,11 @@ class Call:
                 if len(set(given)) > 1:
                     self._asides.append(overridden(name))
         self.settings = asked(question, {}, data=files or None, **values)
-        self._asides += _overwritten(self.settings)
+        _refuse_shared_names(self.settings)
         # Where an output is required, the question itself writes it.
         self._page_path = None if question in OPTIONS["output"].required else self.settings.output
         if self._page_path:  # before the work starts, so that a bad name costs no waiting
-            checked_target(self._page_path, formats, map(Path, files or ()))
+            Output(self._page_path, formats, named_inputs(self.settings)).check_name()
 
     def _print(self, page: Page[Findings]) -> None:
         if self.settings.json:

@@ -64,5 +64,5 @@ def conventions(
                 f"The truth {quoted(label)} was taken as a class, but no verdict has it. If it "
                 f"means no label, give {named('relabel', f'{spelling(label)}=')}."
             )
-            notes.append(Note("missing-or-class", text, warning=True))
+            notes.append(Note("missing-or-class", text, level="warning"))
     return meant, notes

@@ -104,7 +104,9 @@ def _classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
     classes = _named_classes(seen, labels)
     if len(truths) > 1 and verdicts and not {word(label) for label in seen["truth"]} & verdicts:
         text = f"No verdict is one of the true classes. {_how_to_relabel()}"
-        return replace(classes, notes=(*classes.notes, Note("no-common-label", text, True)))
+        return replace(
+            classes, notes=(*classes.notes, Note("no-common-label", text, level="warning"))
+        )
     return classes
 
 
@@ -261,11 +263,11 @@ def _named_classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
             'The truth "NA" was read as no truth. If it is a class, list it with '
             f"{named('labels')}."
         )
-        notes.append(Note("missing-or-class", text, warning=True))
+        notes.append(Note("missing-or-class", text, level="warning"))
     letters = Counter(_letters(name) for name in names)
     if alike := [name for name in names if letters[_letters(name)] > 1 and _letters(name)]:
         text = f"These were kept as separate classes, but look alike: {listed(alike)}."
-        notes.append(Note("similar-labels", text, warning=True))
+        notes.append(Note("similar-labels", text, level="warning"))
 
     exact = {name: index for index, name in enumerate(names)}
     folded = {fold(name): index for index, name in enumerate(names)}

@@ -56,9 +56,11 @@ def _refusal(name: str, need: Need) -> InputError:
 
 def ignoring(names: Sequence[str], because: str, code: str = Need.code) -> Note:
     verb = "was" if len(names) == 1 else "were"
-    return Note(code, f"{' and '.join(map(named, names))} {verb} ignored: {because}.", warning=True)
+    return Note(
+        code, f"{' and '.join(map(named, names))} {verb} ignored: {because}.", level="warning"
+    )
 
 
 def overridden(name: str, where: str = "") -> Note:
     text = f"{named(name)} was given more than once {where}".rstrip()
-    return Note(Need.code, f"{text}, and only the last was used.", warning=True)
+    return Note(Need.code, f"{text}, and only the last was used.", level="warning")

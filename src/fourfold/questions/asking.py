@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from fourfold.errors import Note
 from fourfold.options.applying import ignored, refuse_unmet
 from fourfold.options.needs import Need
+from fourfold.options.parsers import several
 from fourfold.options.questions import Question
 from fourfold.options.settings import Settings
+from fourfold.sources.disk.paths import as_path
 from fourfold.sources.opening import open_source
 from fourfold.sources.restated import Restated
 from fourfold.sources.source import Origin, Source
@@ -37,3 +41,10 @@ def origin_of(source: Source, settings: Settings, has: Iterable[Need], *notes: N
     """What a result keeps of its source, with a warning for each option that did nothing."""
     unheeded = ignored(settings, source.has.union(has))
     return source.origin + Origin(notes=(*unheeded, *source.notes_on_reading(), *notes))
+
+
+def named_inputs(settings: Settings) -> list[Path]:
+    """List the files and folders that the options name for reading."""
+    options = ("data", "truth_from", "vendors", "history", "ham", "spam", "mailboxes")
+    given = (each for name in options for each in several(getattr(settings, name)))
+    return [as_path(each) for each in given if isinstance(each, str | PathLike) and each]

@@ -19,7 +19,7 @@ _CAVEAT = Note(
     "This is sample data, and no ranking of today's filters: the mail is mostly of 2002, network "
     "checks were off, the filters that learn were trained on a random quarter of it rather than "
     "the earliest, and 87 of these messages repeat a training message.",
-    warning=True,
+    level="warning",
 )
 
 

@@ -10,8 +10,7 @@ from fourfold.options import needs
 from fourfold.options.settings import Settings
 from fourfold.questions.asking import opened, origin_of
 from fourfold.questions.findings import Findings
-from fourfold.sources.disk.paths import checked_target
-from fourfold.sources.tables.writing import TABLE_FORMATS, write_table
+from fourfold.sources.outputs import TABLE_FORMATS, Output
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,11 +29,11 @@ class ExtractFindings(Findings):
 
 def extract(settings: Settings) -> ExtractFindings:
     output = str(settings.output)
-    checked_target(output, TABLE_FORMATS)
+    Output(output, TABLE_FORMATS).check_name()
     source = opened(settings)
     source.require(needs.PLAIN_ROWS, "extract")
     frame = source.table()
-    write_table(frame, checked_target(output, TABLE_FORMATS, source.origin.paths))
+    Output(output, TABLE_FORMATS, source.origin.paths, private=True).write_table(frame)
     rows, unlabelled = frame.select(pl.len(), pl.col("truth").null_count()).collect().row(0)
     return ExtractFindings(
         rows=rows,

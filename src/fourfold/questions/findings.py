@@ -24,3 +24,8 @@ class Findings(ABC):
     @property
     def answer_is_no(self) -> bool:
         return False
+
+    @property
+    def lists_messages(self) -> bool:
+        """Whether it tells of single messages, so that a file of it must be private."""
+        return False

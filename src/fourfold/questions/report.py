@@ -73,6 +73,10 @@ class ReportFindings(Findings):
     def answer_is_no(self) -> bool:
         return any(checked.outcome != "met" for checked in self.checks)
 
+    @property
+    def lists_messages(self) -> bool:
+        return any(result.mistakes or result.filing for result in self.results)
+
     def data(self) -> dict[str, Any]:
         entries = {name: entry.as_dict(result) for name, result in self.filters.items()}
         checks = {"requirements": list(map(asdict, self.checks))} if self.checks else {}

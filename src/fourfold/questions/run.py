@@ -22,12 +22,12 @@ from fourfold.questions.measuring.measured import Measured
 from fourfold.questions.report import ReportFindings, report_on
 from fourfold.sources.about import About
 from fourfold.sources.collected import with_copies
-from fourfold.sources.disk.paths import Scratch, checked_target, existing
+from fourfold.sources.disk.paths import Scratch, existing
 from fourfold.sources.mail.walking import Mailbox, paths_of
 from fourfold.sources.opening import open_source
+from fourfold.sources.outputs import TABLE_FORMATS, Output
 from fourfold.sources.readers import period_of
 from fourfold.sources.source import OF_ROWS, Origin
-from fourfold.sources.tables.writing import TABLE_FORMATS, write_table
 from fourfold.tally.tally import Tally
 
 USUAL_JOBS, MOST_JOBS = 4, 256
@@ -75,17 +75,18 @@ def _plan(
     }
 
 
+def _frame(rows: list[Any], fields: Sequence[str]) -> pl.DataFrame:
+    schema = {name: pl.Float64 if name == "seconds" else pl.String for name in fields}
+    return pl.DataFrame([tuple(row) for row in rows], schema, orient="row")
+
+
 def _table(
     items: Sequence[Specimen], tests: Sequence[int], names: list[str], journal: Journal
 ) -> pl.DataFrame:
-    def frame(rows: list[Any], fields: Sequence[str]) -> pl.DataFrame:
-        schema = {name: pl.Float64 if name == "seconds" else pl.String for name in fields}
-        return pl.DataFrame([tuple(row) for row in rows], schema, orient="row")
-
-    table = frame([items[at].about for at in tests], About._fields)
+    table = _frame([items[at].about for at in tests], About._fields)
     for name in names:
         outcomes = journal.outcomes(name)
-        own = frame([outcomes[at] for at in tests], Answered._fields)
+        own = _frame([outcomes[at] for at in tests], Answered._fields)
         kept = [c for c in own if c.count() or (c.name == "verdict" and not own["score"].count())]
         table = table.with_columns(column.alias(f"{name}_{column.name}") for column in kept)
     return table
@@ -97,7 +98,7 @@ def _problems(table: pl.DataFrame, names: Sequence[str]) -> Iterator[Note]:
             reasons = Counter(table[column].drop_nulls()).most_common(3)
             why = "; ".join(f"{count:,} x {quoted(reason)}" for reason, count in reasons)
             text = f"{name} could not scan some mail: {why}. See the column {quoted(column)}."
-            yield Note("scan-failed", text, warning=True)
+            yield Note("scan-failed", text, level="warning")
 
 
 def _about_training(
@@ -110,14 +111,16 @@ def _about_training(
             seen.add(items[at].body_digest)
     if repeated:
         text = f"Test messages that repeat the body of a training message: {repeated:,}."
-        yield Note("repeats-training", f"{text} They flatter a filter that learns.", warning=True)
+        yield Note(
+            "repeats-training", f"{text} They flatter a filter that learns.", level="warning"
+        )
     if training:
         truths = Counter(items[at].about.truth for at in training)
         text = (
             f"The earliest {len(training):,} messages ({truths['spam']:,} spam, {truths['ham']:,} "
             "good) were for training, and no filter was tested on them."
         )
-        yield Note("trained", text, warning=len(truths) < 2)
+        yield Note("trained", text, "blocking" if len(truths) < 2 else "info")
 
 
 def _mail(settings: Settings) -> tuple[list[Mailbox], list[Path]]:
@@ -139,12 +142,13 @@ def run(settings: Settings) -> ReportFindings:
     filters = parse_filters(settings.filter, learning)
     mailboxes, roots = _mail(settings)
     scratch, inputs = Scratch(), [*paths_of(mailboxes), *roots]
-    target = checked_target(output or scratch.path.with_suffix(".csv"), TABLE_FORMATS, inputs)
-
+    target = Output(output or scratch.path.with_suffix(".csv"), TABLE_FORMATS, inputs, private=True)
+    target.check_name()
     corpus = Corpus(mailboxes, roots, period_of(settings))
     items, names = corpus.items, [each.name for each in filters]
+    target.check(_frame([item.about for item in items], About._fields).lazy())
     with open_journal(
-        Path(f"{target.resolve()}.run"), _plan(items, filters, share, online)
+        Path(f"{target.path.resolve()}.run"), _plan(items, filters, share, online)
     ) as journal:
         items = corpus.items = _in_order(items, journal.order) if journal.order else items
         training, tests = _split(items, share, online)
@@ -163,7 +167,7 @@ def run(settings: Settings) -> ReportFindings:
             runner.run(training, tests, online, min(jobs, MOST_JOBS))
         rows, of_copies = with_copies(_table(items, tests, names, journal).lazy())
         table = rows.collect()
-        write_table(table.lazy(), target)
+        target.write_table(table.lazy())
 
     notes = [
         *corpus.notes,
@@ -180,7 +184,7 @@ def run(settings: Settings) -> ReportFindings:
     has = {*OF_ROWS, needs.FOLDERS, needs.DATED} | (set() if in_turn else {needs.PARALLEL})
     notes += ignored(settings, frozenset(has | ({needs.DATES} if period_of(settings) else set())))
     source = open_source(Settings(data=table))
-    source.origin = Origin(str(output or ""), (*inputs, target), tuple(notes))
+    source.origin = Origin(str(output or ""), (*inputs, target.path), tuple(notes))
     if not roots:
         return report_on(source, Settings())
     every = source.rows_apart(source.filters)

@@ -1,6 +1,6 @@
 """The tables that a report can leave beside it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
@@ -8,12 +8,11 @@ import polars as pl
 from fourfold.options.parsers import PathName
 from fourfold.questions.measuring.curves import threshold_columns
 from fourfold.questions.measuring.measured import Measured
-from fourfold.sources.disk.paths import checked_target
 from fourfold.sources.listing import as_series
+from fourfold.sources.outputs import TABLE_FORMATS, Output
 from fourfold.sources.source import SHEET_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN, Source
 from fourfold.sources.tables.names import breakdown_column, further_role_of, plain, role_of
 from fourfold.sources.tables.text.records import TOTAL
-from fourfold.sources.tables.writing import TABLE_FORMATS, write_table
 from fourfold.tally.crossing import Crossing
 from fourfold.tally.rows import Coded
 
@@ -37,7 +36,6 @@ def _group_columns(
 
 def save_tally(source: Source, by: Sequence[str], path: PathName) -> None:
     """The distinct rows with their counts: a small table that reads back, and names no message."""
-    target = checked_target(path, TABLE_FORMATS, source.origin.paths)
     rows = source.rows(source.filters)
     shared = next(iter(rows.values()))
     names = {"truth": "truth", "cluster": "campaign", "stratum": STRATUM_COLUMN}
@@ -54,14 +52,15 @@ def save_tally(source: Source, by: Sequence[str], path: PathName) -> None:
     table = pl.LazyFrame({**columns, "count": shared.copies})
     # A class called "sum" must not stand last, where it would look like a total.
     others = ~pl.col("truth").str.contains(f"(?i)^\\s*(?:{TOTAL.pattern})\\s*$").fill_null(True)
-    write_table(table.group_by(pl.exclude("count")).sum().sort(others, pl.all()), target)
+    may_name_senders = bool(shared.labels.keys() & {"group", "cluster"})
+    output = Output(path, TABLE_FORMATS, source.origin.paths, private=may_name_senders)
+    output.write_table(table.group_by(pl.exclude("count")).sum().sort(others, pl.all()))
 
 
 def threshold_table(result: Measured) -> pl.DataFrame:
     return pl.DataFrame(threshold_columns(result.ranking, result.settings.sign), nan_to_null=True)
 
 
-def save_thresholds(results: Sequence[Measured], path: PathName, inputs: Iterable[Path]) -> None:
-    target = checked_target(path, TABLE_FORMATS, inputs)
+def save_thresholds(results: Sequence[Measured], path: PathName, inputs: Sequence[Path]) -> None:
     tables = (threshold_table(r).select(pl.lit(r.name).alias("filter"), pl.all()) for r in results)
-    write_table(pl.concat(tables).lazy(), target)
+    Output(path, TABLE_FORMATS, inputs).write_table(pl.concat(tables).lazy())

@@ -77,13 +77,13 @@ class Survey(Counter[Shape]):
                 f"Verdicts of {quoted(name)} that are not what their scores call for: "
                 f"{count:,}. Allow lists and forced actions do that, whatever the threshold."
             )
-            yield Note("verdict-against-score", text, warning=True)
+            yield Note("verdict-against-score", text, level="warning")
         if count := self.of(name, lambda shape: shape.is_partial):
             text = (
                 f"Scans that SpamAssassin's time limit cut short: {count:,}. Their scores are "
                 "partial, and so mostly too low."
             )
-            yield Note("partial-scans", text, warning=True)
+            yield Note("partial-scans", text, level="warning")
         if actions := sorted({s.action for s in self if s.filter == name and s.action}):
             count = self.of(name, lambda shape: shape.action)
             text = (
@@ -91,4 +91,4 @@ class Survey(Counter[Shape]):
                 f"verdicts are unsure, unless {named('relabel', f'{actions[0]}=spam')} or a "
                 f"{named('threshold')} says otherwise."
             )
-            yield Note("own-action", text, warning=True)
+            yield Note("own-action", text, level="warning")

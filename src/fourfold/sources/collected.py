@@ -55,5 +55,5 @@ def with_copies(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, list[Note]]:
     notes = [Note("duplicates", text)]
     if ids := copied.filter(both=True)["id"].to_list():
         text = f"Messages that stand as both spam and ham: {len(ids):,} ({listed(ids, 2)})."
-        notes.append(Note("in-both-classes", text, warning=True))
+        notes.append(Note("in-both-classes", text, level="warning"))
     return rows.with_columns(pl.when(repeated).then(COPIES).alias(COPIES)), notes

@@ -213,7 +213,7 @@ def _is_long(part: Part, column: str, found: Gathered) -> bool:
             f"No id repeats, so the rows were taken together, whatever {quoted(column)} says. "
             f"For each one's own figures, give {named('by', column)}."
         )
-        found.notes.append(Note("unused-column", text, warning=True))
+        found.notes.append(Note("unused-column", text, level="warning"))
         return False
     return not is_in_use
 

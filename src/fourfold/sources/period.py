@@ -44,7 +44,7 @@ class Period(NamedTuple):
             raise InputError(cause, f"Check {named('since')} and {named('until')}.", place)
         yield Note("period", f"Only what is dated {self} counts. Left out: {outside:,}.")
         if undated:
-            yield Note("undated", f"Left out for want of a date: {undated:,}.", warning=True)
+            yield Note("undated", f"Left out for want of a date: {undated:,}.", level="warning")
 
 
 def _day(option: str, text: str | None, order: str | None) -> str | None:

@@ -107,7 +107,7 @@ class Restated(Derived):
                 "Many confidences are below one half, so they favour the other verdict. If they "
                 f"are the probability of the positive class, give them as {named('score')}."
             )
-            self._doubts[name] = Note("not-a-confidence", text, warning=True)
+            self._doubts[name] = Note("not-a-confidence", text, level="warning")
         decimals = np.finfo(sure.dtype).precision
         scores = np.where(given == classes.positive, sure, (1 - sure).round(decimals))
         rounding = Rounding.of(self._settings.decimals, 1)

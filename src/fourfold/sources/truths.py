@@ -93,7 +93,7 @@ def _as_predictions(
             f"The column {quoted(like_truth)} of {table.name} was not used. If it holds the "
             f"verdicts, give {named('verdict', like_truth)}."
         )
-        notes.append(Note("unused-column", text, warning=True))
+        notes.append(Note("unused-column", text, level="warning"))
     return DerivedTable.renaming(table, names) if names else table, notes
 
 
@@ -143,17 +143,17 @@ def _repeats(table: LazyTable) -> Iterator[Note]:
             f"({listed(twice[ID].sort().to_list(), 3)}). Each of their {twice['len'].sum():,} rows "
             "was counted."
         )
-        yield Note("repeated-ids", text, warning=True)
+        yield Note("repeated-ids", text, level="warning")
 
 
 def _about_truths(given: pl.DataFrame, by_id: pl.DataFrame, found: int) -> Iterator[Note]:
     disputed = by_id.filter(pl.col("meanings") > 1)[_KEY].sort().to_list()
     if unmatched := len(by_id) - len(disputed) - found + given[_KEY].null_count():
         text = f"Truths that have no partner in the results, or no id: {unmatched:,}."
-        yield Note("unmatched-labels", text, warning=True)
+        yield Note("unmatched-labels", text, level="warning")
     if disputed:
         text = f"Ids that stand with different truths, and so get none: {len(disputed):,}"
-        yield Note("in-both-classes", f"{text} ({listed(disputed, 2)}).", warning=True)
+        yield Note("in-both-classes", f"{text} ({listed(disputed, 2)}).", level="warning")
     if again := len(by_id.filter(pl.col("copies") > 1, meanings=1)):
         text = f"Ids that stand more than once among the truths, with the same one: {again:,}."
         yield Note("repeated-ids", text)

@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter
 from fourfold.options.parsers import PathName
 from fourfold.present.charts.labels import shortened, wrapped
 from fourfold.present.numbers import given_percent
-from fourfold.sources.disk.paths import checked_target, whole_file
+from fourfold.sources.outputs import Output
 
 # Okabe and Ito's colours, which stay apart under colour blindness, less their yellow and black.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c6d31", "#7f7f7f")
@@ -96,7 +96,9 @@ def _any_script() -> Iterator[None]:
 def drawn(
     draw: Callable[[Axes], None], size: tuple[float, float], ax: Axes | None, save: PathName | None
 ) -> Axes:
-    target = None if save is None else checked_target(save, _NO_DATES)
+    target = None if save is None else Output(save, _NO_DATES)
+    if target:
+        target.check_name()
     if ax is None and target:
         ax = Figure(size, layout="constrained").subplots()
     elif ax is None:
@@ -105,10 +107,10 @@ def drawn(
         _, ax = pyplot.subplots(figsize=size, layout="constrained")
     draw(ax)
     if target:
-        ending = target.suffix.lower()
+        ending = target.format
         whole: Any = ax.figure.figure
-        with whole_file(target) as partial, _any_script(), mpl.rc_context({"svg.hashsalt": ""}):
-            whole.savefig(partial, format=ending[1:], dpi=200, metadata=_NO_DATES[ending])
+        with target.open() as file, _any_script(), mpl.rc_context({"svg.hashsalt": ""}):
+            whole.savefig(file, format=ending[1:], dpi=200, metadata=_NO_DATES[ending])
     return ax
 
 

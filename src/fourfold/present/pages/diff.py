@@ -15,7 +15,7 @@ from fourfold.present.parts.classes import NO_CLASS
 from fourfold.questions.diff.changes import Changed, DiffFindings
 from fourfold.questions.diff.sheet import write_changed
 from fourfold.sources.disk.paths import as_path
-from fourfold.sources.sheets.sheet import SHEET_FORMATS
+from fourfold.sources.outputs import SHEET_FORMATS
 
 _ON_SCREEN, _FEW_RULES, _SHORT_SUBJECT, _LONG_SUBJECT = 6, 4, 40, 120
 

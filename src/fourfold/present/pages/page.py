@@ -1,8 +1,9 @@
 """What every page can do: give its findings as a document, as JSON, and as a file."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -12,11 +13,12 @@ from fourfold.present import data
 from fourfold.present.document import Block, Details, Document, Heading, Lead, Points, Table, Text
 from fourfold.present.markdown import as_markdown
 from fourfold.questions.findings import Findings
-from fourfold.sources.disk.paths import checked_target, whole_file
+from fourfold.sources.outputs import Output
 from fourfold.version import __version__
 
 JSON_FORMAT = 1
 FORMATS = (".html", ".md", ".json", ".csv")
+_ADDRESS = re.compile(r"@(?<=\w@)[^\W\d][\w-]*\.\w")
 _IN_THE_EVIDENCE = ("worse-group", "auc-order")  # notes that stand beside their tables
 Found = TypeVar("Found", bound=Findings, covariant=True)
 
@@ -76,7 +78,7 @@ class Page(ABC, Generic[Found]):
         return data.as_json(self._data())
 
     def _data(self) -> dict[str, Any]:
-        found, notes = self.findings, [{"code": n.code, "text": n.text} for n in self.notes]
+        found, notes = self.findings, list(map(asdict, self.notes))
         head = {"format": JSON_FORMAT, "version": __version__, "answer": self.answer()}
         body = {"settings": found.settings_used, **found.data(), "notes": notes}
         return head | body
@@ -100,10 +102,12 @@ class Page(ABC, Generic[Found]):
         return _WRITERS[suffix](self)
 
     def save(self, path: PathName) -> None:
-        target = checked_target(path, self.formats, self.findings.origin.paths)
-        text = self.as_file(target.suffix.lower())
-        with whole_file(target) as partial:
-            partial.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+        output = Output(path, self.formats, self.findings.origin.paths)
+        output.check_name()
+        text = self.as_file(output.format)
+        is_private = self.findings.lists_messages or bool(_ADDRESS.search(text))
+        with replace(output, private=is_private).open() as file:
+            file.write(text.encode(errors="backslashreplace"))
 
 
 def _in_words(value: object) -> str:

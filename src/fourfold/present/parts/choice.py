@@ -205,7 +205,7 @@ def doubts(found: CompareFindings) -> Iterator[Note]:
             f"{leader.name} ranks first, but catches next to nothing: check the rule of the "
             "ranking."
         )
-        yield Note("catches-little", text, warning=True)
+        yield Note("catches-little", text, level="warning")
 
 
 def order_in_doubt(found: CompareFindings) -> Iterator[Text]:

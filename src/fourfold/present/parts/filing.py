@@ -94,10 +94,10 @@ def about_filing(result: Measured) -> Iterator[Note]:
             f"Most of what {result.name} flagged lies outside junk. If the server does not file "
             "flagged mail there, or under a name that is not known, nobody rescued it."
         )
-        yield Note("not-filed", text, warning=True)
+        yield Note("not-filed", text, level="warning")
     if not filing.rescued + filing.reported:
         text = (
             f"The folders never disagree with {result.name}. Folders that nobody reviews only "
             "repeat the filter's own verdicts, so this does not show that it made no mistakes."
         )
-        yield Note("own-labels", text, warning=True)
+        yield Note("own-labels", text, level="warning")

@@ -43,7 +43,7 @@ def _about(result: Measured) -> Iterator[Note]:
     yield from _about_items(result)
     if merged := result.groups_merged:
         text = f"Groups that differ only in letter case were merged: {listed(merged)}."
-        yield Note("merged-groups", text, warning=True)
+        yield Note("merged-groups", text, level="warning")
 
 
 def about_groups(worse: Mapping[str, Sequence[WorseGroup]]) -> Iterator[Note]:
@@ -72,10 +72,10 @@ def _about_truths(judged: Judged, drawn_by_us: bool) -> Iterator[Note]:
             "of the rest, as when rejected mail is in no folder. Both catches and false positives "
             'are then too low. "fourfold sample" has no such bias.'
         )
-        yield Note("biased-labels", text, warning=True)
+        yield Note("biased-labels", text, level="warning")
     elif judged.unlabelled > judged.labelled:
         text = "Most rows have no truth. The figures hold only if the rest were picked at random."
-        yield Note("biased-labels", text, warning=True)
+        yield Note("biased-labels", text, level="warning")
 
 
 def _about_verdicts(judged: Judged, evidence: Evidence, settings: Settings) -> Iterator[Note]:
@@ -88,13 +88,13 @@ def _about_verdicts(judged: Judged, evidence: Evidence, settings: Settings) -> I
         text = (
             f"{counted(judged.unscanned, words.item)} unscanned, {treated[settings.unscanned_as]}"
         )
-        yield Note("unscanned", f"{text} (see {named('unscanned_as')}).", warning=True)
+        yield Note("unscanned", f"{text} (see {named('unscanned_as')}).", level="warning")
     if judged.unscored > judged.unscanned:
         rank = {"ham": "ranked lowest", "spam": "ranked highest", "drop": "left out"}
         text = (
             f"{counted(judged.unscored, words.item)} without a score, {rank[settings.unscanned_as]}"
         )
-        yield Note("unscored", f"{text} in the measures of scores.", warning=True)
+        yield Note("unscored", f"{text} in the measures of scores.", level="warning")
     if judged.unsure:
         yield Note(
             "unsure",
@@ -127,10 +127,10 @@ def _about_scores(evidence: Evidence, settings: Settings) -> Iterator[Note]:
             f"The AUC is below 0.5: the scores rank {words.negative} as the more suspect. "
             f"Check that the classes are not swapped, or else {change} {named('lower_is_spam')}."
         )
-        yield Note("reversed-scores", text, warning=True)
+        yield Note("reversed-scores", text, level="warning")
     if settings.threshold is not None and counts and not counts.tp + counts.fp:
         text = "No score reaches the threshold, so nothing is flagged. Is it on another scale?"
-        yield Note("threshold-out-of-range", text, warning=True)
+        yield Note("threshold-out-of-range", text, level="warning")
     if settings.decimals is not None:
         spam, ham = ranking.corners
         tied = float((spam / ranking.spam.total) @ (ham / ranking.ham.total))
@@ -170,7 +170,7 @@ def _about_confidence(result: Measured) -> Iterator[Note]:
         "confidence in the verdict given, its measures are wrong: give it as "
         f"{named('confidence')}."
     )
-    yield Note("looks-like-confidence", text, warning=True)
+    yield Note("looks-like-confidence", text, level="warning")
 
 
 def _averaged_without(part: str, classes: Sequence[str]) -> Note:
@@ -202,7 +202,7 @@ def _about_columns(result: Measured) -> Iterator[Note]:
             f"class for only {percent(by_score)}. Check that each column of scores has the right "
             f"class: {named('labels')} names them in their order."
         )
-        yield Note("scores-against-verdicts", text, warning=True)
+        yield Note("scores-against-verdicts", text, level="warning")
 
 
 def _about_items(result: Measured) -> Iterator[Note]:

@@ -197,7 +197,7 @@ def _reversals(results: Mapping[str, Measured], rule: Measure) -> Iterator[Note]
             "The order by AUC is not the order at an fpr of 0.1%, on this sample: "
             f"{'; '.join(reversed_pairs[:5])}."
         )
-        yield Note("auc-order", text, warning=rule.scores is not None)
+        yield Note("auc-order", text, "warning" if rule.scores else "info")
 
 
 def _set_aside(rows: Rows, chosen: Mask) -> Rows:
@@ -242,7 +242,7 @@ def _paired(source: Source, settings: Settings) -> tuple[Pairing, list[Note]]:
             f"Messages that any filter left unsure or unscanned are left out for all: {count:,}. "
             "That flatters a filter that fails on the mail it finds hard."
         )
-        notes.append(Note("dropped-for-all", text, warning=True))
+        notes.append(Note("dropped-for-all", text, level="warning"))
         rows = {name: _set_aside(each, by_verdict).take(~by_score) for name, each in rows.items()}
         pairing = Pairing(rows, {n: measured(source, n, rows[n], settings) for n in rows})
     return pairing, notes
@@ -284,7 +284,7 @@ def compare_on(source: Source, settings: Settings) -> CompareFindings:
     notes += _reversals(pairing.results, rule)
     if any(test.method == DELONG for pair in pairs for test in pair.tests.values()):
         text = "DeLong's paired interval and p are too sure where errors are rare. Without "
-        notes.append(Note("delong", f"{text}{named('interval')} they hold.", warning=True))
+        notes.append(Note("delong", f"{text}{named('interval')} they hold.", level="warning"))
     findings = CompareFindings(
         ranking=_ranking(pairing, pairs, rule),
         filters={**pairing.results, **inspected(source, parts.results, settings)},

@@ -59,6 +59,10 @@ class DiffFindings(Findings):
     def messages(self) -> list[Changed]:
         return [Changed(*row) for row in self.changed.iter_rows()]
 
+    @property
+    def lists_messages(self) -> bool:
+        return True
+
     def data(self) -> dict[str, Any]:
         return {
             "compared": self.compared,
@@ -91,12 +95,12 @@ def _classes(found: Matched, sides: Sequence[Rows], settings: Settings) -> Class
 def _remarks(sides: Sequence[Outcomes], kept: Mask) -> Iterator[Note]:
     if left_out := np.count_nonzero(~kept):
         text = f"Messages that either side left unsure or unscanned are left out: {left_out:,}."
-        yield Note("dropped-for-all", text, warning=True)
+        yield Note("dropped-for-all", text, level="warning")
     old, new = (np.count_nonzero(side.unscanned & kept) for side in sides)
     if old or new:
         text = f"Unscanned messages: {old:,} in the old results, and {new:,} in the new"
         hint = f"Unless {named('unscanned_as')} says otherwise, they count as delivered."
-        yield Note("unscanned", f"{text}. {hint}", warning=True)
+        yield Note("unscanned", f"{text}. {hint}", level="warning")
 
 
 def _listed(

@@ -67,7 +67,7 @@ def _remarks(
             text = (
                 f"Messages that only the {side} results have, and that are left out: {len(ids):,}"
             )
-            yield Note("unmatched-ids", f"{text} ({listed(ids, 3)}).", warning=True)
+            yield Note("unmatched-ids", f"{text} ({listed(ids, 3)}).", level="warning")
     nameless = sum(frame["key"].null_count() for frame in frames)
     yield from about_matching(repeated.to_list(), nameless, disputed.to_list())
 

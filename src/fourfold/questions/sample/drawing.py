@@ -21,9 +21,9 @@ from fourfold.questions.findings import Findings
 from fourfold.questions.measuring.reading import refuse_several
 from fourfold.questions.roles import deciding_roles, roles_to_read
 from fourfold.questions.sample.hints import Hints
-from fourfold.sources.disk.paths import checked_target
+from fourfold.sources.outputs import SHEET_FORMATS, Output
 from fourfold.sources.sheets.codes import RowCode
-from fourfold.sources.sheets.sheet import SHEET_FORMATS, write_sheet
+from fourfold.sources.sheets.sheet import write_sheet
 from fourfold.sources.source import SHEET_COLUMN, Beside, Source
 from fourfold.stats.designs import strata
 from fourfold.stats.designs.review import Review
@@ -133,7 +133,7 @@ def _cautions(sheet: pl.DataFrame, drawn: Sequence[Stratum]) -> Iterator[Note]:
             'The column "place" gives the verdict away. "fourfold review" does not show it; in a '
             "spreadsheet, hide it from whoever judges the mail."
         )
-        yield Note("verdict-visible", text, warning=True)
+        yield Note("verdict-visible", text, level="warning")
     if drawn[0].hint is not None and len({(s.flagged, s.hint) for s in drawn}) == len(
         {s.flagged for s in drawn}
     ):
@@ -202,9 +202,8 @@ def sample(settings: Settings) -> SampleFindings:
     output = str(settings.output)
     if settings.size is None:
         raise InputError("there is no size", "Give the messages you will read.", named("size"))
-    if (target := checked_target(output, SHEET_FORMATS)).exists():
-        cause = "this file exists, and a sheet is never overwritten"
-        raise InputError(cause, "Choose another name.", output)
+    target = Output(output, SHEET_FORMATS, private=True, exclusive=True)
+    target.check_name()
     source = opened(settings)
     source.require(needs.PLAIN_ROWS, "sample")
     refuse_several(source, f"Name one with {named('score')} or {named('verdict')}.")
@@ -220,7 +219,7 @@ def sample(settings: Settings) -> SampleFindings:
         drawn += [stratum for stratum, _ in bands]
         positions.append(np.concatenate([np.empty(0, np.int64), *(at for _, at in bands)]))
     rows = _coded(_fetch(source, settings, positions), drawn, others)
-    write_sheet(rows[random.permutation(len(rows))], target)
+    write_sheet(rows[random.permutation(len(rows))], replace(target, inputs=source.origin.paths))
 
     [roles] = roles_to_read(source, settings).values()
     has = [needs.SIZES, *({"score": needs.SCORES, "verdict": needs.VERDICTS}[r] for r in roles)]

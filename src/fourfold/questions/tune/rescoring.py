@@ -127,13 +127,13 @@ def _cautions(names: Sequence[str]) -> Iterator[Note]:
         "Scores that fit this mail may date, so tune again as the mail changes. "
         f"A rule that learns, such as Bayes{here}, must not have been trained on this mail."
     )
-    yield Note("rules-may-date", text, warning=True)
+    yield Note("rules-may-date", text, level="warning")
     if unsteady := rules.of_kind("unsteady", names):
         text = (
             f"What {listed(unsteady, 5)} does hangs on the other rules' scores, so on mail that it "
             "hits the real counts can differ."
         )
-        yield Note("unsteady-rules", text, warning=True)
+        yield Note("unsteady-rules", text, level="warning")
 
 
 def rescoring_of(
@@ -148,7 +148,7 @@ def rescoring_of(
     product = configuration and configuration.rules
     refused = [name for name in names if product and not rules.is_accepted(name)]
     text = f"Left out, as the filter would not take them for rules' names: {listed(refused, 5)}."
-    notes = [Note("rule-names", text, warning=True)] if refused else []
+    notes = [Note("rule-names", text, level="warning")] if refused else []
     old = _measured(result, "old", held_out)
     before = within_budget(old, budget)
     none = Rescoring(

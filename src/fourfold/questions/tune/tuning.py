@@ -100,17 +100,17 @@ def _doubts(name: str, choices: Sequence[Choice], sign: int) -> Iterator[Note]:
     on_flags: list[float] = []
     for choice in choices:
         if choice.threshold is None or choice.counts is None:
-            yield Note("no-threshold", f"{name}: no threshold for {choice.goal}.", warning=True)
+            yield Note("no-threshold", f"{name}: no threshold for {choice.goal}.", level="warning")
             continue
         (on_misses if choice.limits_misses else on_flags).append(choice.threshold * sign)
         if choice.counts.tp < (choice.counts.tp + choice.counts.fn) / 10:
             text = f"{name}: at the threshold for {choice.goal} it catches next to nothing."
-            yield Note("catches-little", text, warning=True)
+            yield Note("catches-little", text, level="warning")
     if on_misses and on_flags and min(on_flags) > min(on_misses):
         text = (
             f"{name}: no one threshold keeps both the limit on false positives and that on misses."
         )
-        yield Note("budgets-conflict", text, warning=True)
+        yield Note("budgets-conflict", text, level="warning")
 
 
 def _budgets(settings: Settings) -> list[Budget]:

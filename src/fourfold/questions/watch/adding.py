@@ -112,7 +112,7 @@ def arrived(settings: Settings) -> Arrived:
     judged = _judged(source, messages, settings).with_columns(_hashed(_ids(messages, place)))
     notes = []
     if undated := judged["day"].null_count():
-        notes.append(Note("undated", f"Left out for want of a date: {undated:,}.", warning=True))
+        notes.append(Note("undated", f"Left out for want of a date: {undated:,}.", level="warning"))
     had = had_with({role for roles in wanted.values() for role in roles}, settings) | {needs.DATES}
     origin = origin_of(source, settings, had, *notes)
     # That an id comes twice is no fault here.
@@ -154,7 +154,7 @@ def add(found: Arrived, history: History) -> Iterator[Note]:
             f"{redated:,} messages have the id of one that came within {NEAR_DAYS} days, and were "
             "taken for that one. Ids must not start afresh each day."
         )
-        yield Note("repeated-ids", text, warning=True)
+        yield Note("repeated-ids", text, level="warning")
     # Of several copies the last counts, and that is one that a user moved, if any did.
     is_moved = (pl.col("junk") != pl.col("flagged0")).fill_null(False)
     messages = messages.sort("day", "key", is_moved, maintain_order=True)
@@ -184,4 +184,4 @@ def add_truths(settings: Settings, history: History) -> Iterator[Note]:
     ).drop_nulls()
     if unmatched := max(labels["key"].n_unique() - history.label(labels.iter_rows()), 0):
         text = f"Truths that have no message in the history: {unmatched:,}."
-        yield Note("unmatched-labels", text, warning=True)
+        yield Note("unmatched-labels", text, level="warning")

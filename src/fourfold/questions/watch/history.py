@@ -3,12 +3,13 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from fourfold.errors import InputError, newer_format
 from fourfold.questions.watch.rates import RATES, WatchedRate
+from fourfold.sources.disk.paths import PRIVATE
 
 FORMAT = 1
 _APPLICATION = b"4fld"  # in the file's header, from byte 68
@@ -170,6 +171,8 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
 def opened_history(path: Path) -> Iterator[History]:
     """A second call waits for the first. Nothing is kept unless all is."""
     _refuse_strangers(path)
+    with suppress(OSError):  # it exists, or else SQLite says what is wrong
+        path.touch(PRIVATE, exist_ok=False)
     try:
         opened = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
         with closing(opened) as database:

@@ -13,6 +13,7 @@ from fourfold.options import needs
 from fourfold.options.applying import ignored
 from fourfold.options.settings import Settings
 from fourfold.products.catalog import WITH_HEADERS
+from fourfold.questions.asking import named_inputs
 from fourfold.questions.findings import Findings
 from fourfold.questions.watch.adding import Arrived, add, add_truths, arrived
 from fourfold.questions.watch.alarms import Alarm, alarm_of
@@ -145,7 +146,7 @@ def _read(settings: Settings, path: Path) -> Arrived | None:
 def _remarks(days: Sequence[int], found: Arrived | None, before: Sequence[str]) -> Iterator[Note]:
     if found and before and (new := [name for name in found.filters if name not in before]):
         text = f"New to this history, and watched by itself: {', '.join(new)}."
-        yield Note("new-filter", text, warning=True)
+        yield Note("new-filter", text, level="warning")
     if len(days) > 1 and (gap := days[-1] - days[-2] - 1) > 0:
         text = f"The history has no mail for the {gap:,} days before {iso(days[-1])}."
         yield Note("days-missing", text.replace("the 1 days", "the day"))
@@ -176,6 +177,9 @@ def watch(settings: Settings) -> WatchFindings:
         alarms=alarms,
         cleared=cleared,
         origin=origin
-        + Origin(paths=(path,), notes=(*notes, *_remarks(list(days), found, filters))),
+        + Origin(
+            paths=(path, *named_inputs(settings)),
+            notes=(*notes, *_remarks(list(days), found, filters)),
+        ),
         settings_used={"history": str(settings.history), "accept": settings.accept},
     )

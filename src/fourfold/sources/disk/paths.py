@@ -1,16 +1,19 @@
-"""Paths that the user names. Outputs appear whole or not at all, and never in an input's place."""
+"""Paths that the user names, and files that appear whole or not at all."""
 
 import os
+import secrets
 import shutil
+import stat
 import tempfile
 import weakref
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fourfold.errors import InputError, listed, nearest, quoted
+from fourfold.errors import InputError, nearest
 from fourfold.options.parsers import PathName
-from fourfold.sources.source import SHEET_COLUMN
+
+PRIVATE = 0o600
 
 
 def as_path(given: PathName) -> Path:
@@ -27,34 +30,36 @@ def existing(given: PathName) -> Path:
     raise InputError("there is no such file or folder", remedy, str(given))
 
 
-def checked_target(target: PathName, kinds: Collection[str], inputs: Iterable[Path] = ()) -> Path:
-    path = as_path(target)
-    if path.suffix.lower() not in kinds:
-        cause = f"the extension {quoted(path.suffix)} does not name a format"
-        raise InputError(cause, f"End the name in one of {listed(kinds)}.", str(target))
-    if not path.parent.is_dir():
-        raise InputError("its folder does not exist", "Make the folder first.", str(target))
-    if path.is_file():
-        with path.open("rb") as file:
-            if SHEET_COLUMN.encode() in file.read(1 << 14):
-                cause = "this is a review sheet, and a sheet is never overwritten"
-                raise InputError(cause, "Choose another name.", str(target))
-    for source in inputs:
-        is_input = path.exists() and source.exists() and path.samefile(source)
-        if is_input or (source.is_dir() and source.resolve() in path.resolve().parents):
-            cause = "this is an input" if is_input else f"this is inside the input {source}"
-            raise InputError(cause, "Write the output somewhere else.", str(target))
-    return path
+def _keep_access(old: os.stat_result, partial: Path) -> None:
+    """Give the new file the owner, group and mode of the one that it replaces."""
+    if hasattr(os, "chown"):
+        with suppress(OSError):  # only a member of the group may do this
+            os.chown(partial, -1, old.st_gid)
+        with suppress(OSError):  # and only root this
+            os.chown(partial, old.st_uid, -1)
+    partial.chmod(stat.S_IMODE(old.st_mode))
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
-    """A temporary name to write to, which takes the path's place once all is written."""
+def atomic_write(path: Path, *, private: bool = False, exclusive: bool = False) -> Iterator[Path]:
+    """Give a temporary file to write to, which takes the path's place once all is written.
+
+    A new `private` file gets mode 600, and a replaced file keeps its mode. If `exclusive`, the
+    write fails where the path exists, even if another process made it a moment ago.
+    """
     path = path.resolve()
-    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
+    partial = path.with_name(f".fourfold-{secrets.token_hex(8)}.part")
     try:
+        partial.touch(PRIVATE if private or path.exists() else 0o666, exist_ok=False)
         yield partial
+        if exclusive:
+            path.touch(PRIVATE, exist_ok=False)
+        elif path.exists():
+            _keep_access(path.stat(), partial)
         partial.replace(path)
+    except FileExistsError:
+        cause = "another program wrote this file meanwhile, and it is never overwritten"
+        raise InputError(cause, "Choose another name.", str(path)) from None
     except OSError as error:
         cause = f"it cannot be written: {error.strerror or error}"
         raise InputError(cause, "Make room, or choose another place.", str(path)) from None

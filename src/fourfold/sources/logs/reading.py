@@ -126,7 +126,7 @@ def _collect(log: Log, format: LogFormat, collector: _Collector) -> Iterator[Not
         yield Note("log-format", format.remark)
     if unread:
         text = f"Unreadable results in {file.name}: {len(unread):,}, first on line {unread[0]:,}."
-        yield Note("unread-lines", text, warning=True)
+        yield Note("unread-lines", text, level="warning")
 
 
 def read_logs(logs: Sequence[Log]) -> tuple[dict[str, LazyTable], list[Note]]:

@@ -80,7 +80,7 @@ class Detection:
             text = f"The headers of {name} were used: {counts[name]:,} of {self.total:,} have them."
             if others := [n for n in WITH_HEADERS if n != name and self._is_on_most(n)]:
                 text += f" Most also have those of {listed(others)}; {named('headers')} chooses."
-            return WITH_HEADERS[name], Note("dialect", text, warning=bool(others))
+            return WITH_HEADERS[name], Note("dialect", text, "warning" if others else "info")
         for name, product in WITH_HEADERS.items() if not candidates else ():
             if product.headers.refusal and counts[name] > self.total / 2:
                 raise refusal(product, place)

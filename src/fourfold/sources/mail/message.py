@@ -51,7 +51,7 @@ class Passed:
         if self.not_mail:
             names = listed([Path(name).name for name in self.not_mail], 5)
             text = f"Files that are not mail, or cannot be read: {len(self.not_mail):,} ({names})."
-            yield Note("not-mail", text, warning=True)
+            yield Note("not-mail", text, level="warning")
         if self.subfolders:
             yield Note("subfolders", f"Subfolders are not read: {listed(self.subfolders, 5)}.")
         if self.deleted:
@@ -59,14 +59,14 @@ class Passed:
             yield Note("deleted-mail", text)
         if self.vanished:
             text = f"Messages that were moved or erased during the reading: {self.vanished:,}."
-            yield Note("vanished-mail", text, warning=True)
+            yield Note("vanished-mail", text, level="warning")
         if self.by_label:
             counts = ", ".join(f"{n:,} {kind}" for kind, n in sorted(self.by_label.items()))
             text = (
                 f"Left out by their Gmail labels: {counts}. If a person sorted this mail after "
                 "the export, the labels are stale: delete the X-Gmail-Labels lines."
             )
-            yield Note("gmail-labels", text, warning=True)
+            yield Note("gmail-labels", text, level="warning")
 
 
 class Unopened(NamedTuple):

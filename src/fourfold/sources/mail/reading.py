@@ -71,7 +71,7 @@ class Stamps:
         if found.oversized:
             text = f"Messages with a header past {MOST_HEADER_BYTES >> 20} MiB are unscanned"
             text += f": {len(found.oversized):,}, the first at {found.oversized[0]}."
-            notes.append(Note("header-too-large", text, warning=True))
+            notes.append(Note("header-too-large", text, level="warning"))
         cells = [*About._fields, *self.homes]
         rows = self._spool.blocks([*cells, "stamps"]).lazy().select(*cells, *columns)
         return rows, [*notes, _REJECTED]
@@ -108,20 +108,21 @@ def _flaws(product: Product, detection: Detection) -> Iterator[Note]:
         yield Note("marks-only-spam", text)
     elif absent and (dialect.when_absent or absent > _MANY_UNSCANNED * total):
         text = f"{absent:,} of {total:,} messages have no result of {name}. {dialect.when_absent}"
-        yield Note("no-header", text.rstrip(), warning=absent > _MANY_UNSCANNED * total)
+        is_many = absent > _MANY_UNSCANNED * total
+        yield Note("no-header", text.rstrip(), "warning" if is_many else "info")
     has_verdicts = "verdict" in survey.roles(name)
     if has_verdicts and detection.sides["spam"] and not survey.of(name, lambda s: s.flagged):
         text = (
             f"No message bears {name}'s mark for spam. If yours marks it in another way, give "
             f"the {named('threshold')} at which it does."
         )
-        yield Note("no-marks", text, warning=True)
+        yield Note("no-marks", text, level="warning")
     if conflicts := survey.of(name, lambda shape: shape.conflict):
         text = (
             f"Messages with headers of {name} that disagree, as forged or upstream ones do: "
             f"{conflicts:,}. The {dialect.counts} was taken."
         )
-        yield Note("conflicting-headers", text, warning=True)
+        yield Note("conflicting-headers", text, level="warning")
 
 
 def _own_labels(table: LazyTable) -> Iterator[Note]:
@@ -137,7 +138,7 @@ def _own_labels(table: LazyTable) -> Iterator[Note]:
                 "are probably the filter's own. Have a person move the mistakes first, or these "
                 "figures mean nothing."
             )
-            yield Note("own-labels", text, warning=True)
+            yield Note("own-labels", text, level="warning")
 
 
 def read_mail(mailboxes: Sequence[Mailbox], job: Job) -> tuple[LazyTable, list[Note]]:

@@ -150,7 +150,7 @@ class Server:
             if paths:
                 names = ", ".join(paths[:5]) + (" and others" if len(paths) > 5 else "")
                 text = f"Folders {reason}: {len(paths):,} ({names})."
-                yield Note("unread-folders", text, warning=True)
+                yield Note("unread-folders", text, level="warning")
 
 
 def _decoded(name: str) -> str:

@@ -68,7 +68,7 @@ def labelled_by(
         if not all(stratum.labelled for stratum in left.strata):
             raise InputError(f"{text} here", "Give the mail that the sheet was drawn from.", place)
         text += f" {place}. If those were deleted for being spam, that biases the figures."
-        notes.append(Note("unmatched-labels", text, warning=True))
+        notes.append(Note("unmatched-labels", text, level="warning"))
     truths = pl.Series("truth", [mark.is_spam for mark in marks], pl.Boolean)
     words = truths.replace_strict({True: "spam", False: "ham"}, return_dtype=pl.String)
     labels = decoded(marks).drop(VERDICT).with_columns(words).drop_nulls("truth")

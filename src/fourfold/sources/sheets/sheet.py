@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import polars as pl
 
@@ -12,6 +11,7 @@ from fourfold.options.needs import Needs
 from fourfold.options.questions import COMPARE, TUNE
 from fourfold.options.settings import Settings
 from fourfold.products.cleaning import untagged
+from fourfold.sources.outputs import Output
 from fourfold.sources.sheets.codes import (
     CODE,
     VERDICT,
@@ -30,10 +30,7 @@ from fourfold.sources.tables.names import plain, role_of
 from fourfold.sources.tables.part import Part
 from fourfold.sources.tables.stacked import TableSource
 from fourfold.sources.tables.table import DerivedTable, LazyTable
-from fourfold.sources.tables.writing import write_table
 from fourfold.stats.designs.review import Review
-
-SHEET_FORMATS = (".csv", ".xlsx")
 
 
 def _with_codes(table: LazyTable, meant: pl.DataFrame) -> LazyTable:
@@ -109,13 +106,8 @@ def refusal(what: str) -> InputError:
     return InputError(f"{what} does not apply: {needs.PLAIN_ROWS.lacking}", needs.PLAIN_ROWS.remedy)
 
 
-def write_sheet(rows: pl.DataFrame, target: Path) -> None:
+def write_sheet(rows: pl.DataFrame, output: Output) -> None:
     for name in (name for name in rows.columns if plain(name) == "subject"):
         subjects = [each and untagged(each) for each in rows[name]]
         rows = rows.with_columns(pl.Series(name, subjects, pl.String))
-    if target.suffix.lower() == ".xlsx":
-        from fourfold.sources.tables.workbook import write_workbook
-
-        write_workbook(rows, target)
-    else:
-        write_table(rows.lazy(), target, for_people=True)
+    output.write_table(rows.lazy(), for_people=True)

@@ -334,3 +334,8 @@ def unused_columns(header: Header, columns: Columns, settings: Settings) -> Iter
                     f"{named(option, name)}."
                 )
                 yield Note("unused-column", text)
+
+
+def is_of_mail(header: Header) -> bool:
+    """Whether fourfold made this table from mail or logs, now or with `extract` or `run`."""
+    return {"place", "sender_domain"} <= set(header.names)

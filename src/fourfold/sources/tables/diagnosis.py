@@ -58,4 +58,4 @@ def doubts_about(columns: Columns) -> Iterator[Note]:
             f"The names {listed(titles)} look like labels. If the first row is a message and not a "
             "header, it was not counted: put a line of column names above it."
         )
-        yield Note("lost-header", text, warning=True)
+        yield Note("lost-header", text, level="warning")

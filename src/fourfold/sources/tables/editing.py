@@ -2,20 +2,11 @@
 
 import io
 import re
-import shutil
-from collections.abc import Callable
 from pathlib import Path
 from zipfile import ZipFile
 
 from fourfold.errors import InputError
-from fourfold.sources.disk.paths import whole_file
-
-
-def _replace(path: Path, write: Callable[[Path], object]) -> None:
-    with whole_file(path) as partial:
-        partial.touch(0o600)  # a sheet tells of private mail
-        write(partial)
-        shutil.copymode(path, partial)
+from fourfold.sources.disk.paths import atomic_write
 
 
 def set_text_cell(
@@ -33,7 +24,8 @@ def set_text_cell(
     found = re.match(rf"(?:{cell}{mark}){{{column}}}({cell})", rest)
     assert found
     text = before + rest[: found.start(1)] + word + rest[found.end(1) :]
-    _replace(path, lambda partial: partial.write_bytes(text.encode(*codec)))
+    with atomic_write(path) as partial:
+        partial.write_bytes(text.encode(*codec))
 
 
 def _with_cell(xml: str, row: int, column: int, word: str) -> str | None:
@@ -59,15 +51,12 @@ def _with_cell(xml: str, row: int, column: int, word: str) -> str | None:
 def set_workbook_cell(path: Path, row: int, column: int, word: str, part: str) -> None:
     """In the sheet's own `part`, for openpyxl would drop pictures and the values of formulas."""
 
-    def write(partial: Path) -> None:
-        with ZipFile(path) as old, ZipFile(partial, "w") as new:
-            for member in old.infolist():
-                content: bytes | str | None = old.read(member)
-                if member.filename == part:
-                    content = _with_cell(old.read(member).decode(), row, column, word)
-                if content is None:
-                    cause = "this workbook does not number its cells, so none can be filled in"
-                    raise InputError(cause, "Save it as CSV.", str(path))
-                new.writestr(member, content, compresslevel=1)
-
-    _replace(path, write)
+    with atomic_write(path) as partial, ZipFile(path) as old, ZipFile(partial, "w") as new:
+        for member in old.infolist():
+            content: bytes | str | None = old.read(member)
+            if member.filename == part:
+                content = _with_cell(old.read(member).decode(), row, column, word)
+            if content is None:
+                cause = "this workbook does not number its cells, so none can be filled in"
+                raise InputError(cause, "Save it as CSV.", str(path))
+            new.writestr(member, content, compresslevel=1)

@@ -175,20 +175,20 @@ def _absent(frames: Mapping[str, pl.DataFrame], messages: int) -> Iterator[Note]
     for name, frame in frames.items():
         if count := messages - len(frame):
             text = f"Messages that only other filters have, and so are unscanned for {quoted(name)}"
-            yield Note("unmatched-ids", f"{text}: {count:,}.", warning=True)
+            yield Note("unmatched-ids", f"{text}: {count:,}.", level="warning")
 
 
 def about_matching(repeated: list[str], nameless: int, disputed: list[str]) -> Iterator[Note]:
     """Warnings of what stood in the way of matching messages by id."""
     if repeated:
         text = f"Ids that repeat, and are left out for every filter: {len(repeated):,}"
-        yield Note("repeated-ids", f"{text} ({listed(repeated, 3)}).", warning=True)
+        yield Note("repeated-ids", f"{text} ({listed(repeated, 3)}).", level="warning")
     if nameless:
         text = f"Rows that have no id, and are left out: {nameless:,}."
-        yield Note("missing-ids", text, warning=True)
+        yield Note("missing-ids", text, level="warning")
     if disputed:
         text = f"Messages whose truths disagree, and are taken as having none: {len(disputed):,}"
-        yield Note("disputed-truths", f"{text} ({listed(disputed, 3)}).", warning=True)
+        yield Note("disputed-truths", f"{text} ({listed(disputed, 3)}).", level="warning")
 
 
 def overlaps(tables: Sequence[LazyTable]) -> Iterator[Note]:
@@ -208,4 +208,4 @@ def overlaps(tables: Sequence[LazyTable]) -> Iterator[Note]:
             f"Several of these tables hold the same ids, such as {example}, "
             'and each row was counted. For different filters on the same mail, use "compare".'
         )
-        yield Note("duplicates", text, warning=True)
+        yield Note("duplicates", text, level="warning")

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 import openpyxl
@@ -19,7 +18,6 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from fourfold.errors import InputError, listed, nearest, quoted
 from fourfold.judging.vocabulary import fold
 from fourfold.sources.disk.files import File
-from fourfold.sources.disk.paths import whole_file
 from fourfold.sources.guards import guarded, spelled_out
 from fourfold.sources.source import SHEET_COLUMN
 from fourfold.sources.tables.names import UNCOMPUTED
@@ -119,7 +117,7 @@ class Sheet:
             yield number, cells
 
 
-def write_workbook(rows: pl.DataFrame, path: Path) -> None:
+def write_workbook(rows: pl.DataFrame, file: IO[bytes]) -> None:
     """A review sheet, with its codes out of sight."""
     book = openpyxl.Workbook()
     sheet = book.active
@@ -139,5 +137,4 @@ def write_workbook(rows: pl.DataFrame, path: Path) -> None:
     sheet.add_data_validation(choices)
     sheet.freeze_panes = "A2"
     sheet.auto_filter.ref = sheet.dimensions  # sorting takes the codes along
-    with whole_file(path) as partial:
-        book.save(partial)
+    book.save(file)

@@ -1,29 +1,27 @@
 """Tables of any size, streamed to a file."""
 
-from pathlib import Path
+from typing import IO
 
 import polars as pl
 from polars import selectors as cs
 
-from fourfold.sources.disk.paths import whole_file
 from fourfold.sources.guards import FORMULA, PLAIN_NUMBER, SPELLED, guarded
 
-TABLE_FORMATS = (".csv", ".parquet")
 
-
-def write_table(frame: pl.LazyFrame, path: Path, *, for_people: bool = False) -> None:
-    with whole_file(path) as partial, partial.open("wb") as file:
-        if path.suffix.lower() == ".parquet":
-            try:
-                frame.sink_parquet(file)
-            except pl.exceptions.ComputeError as error:  # as Polars reports a full disk here
-                raise OSError(str(error).rpartition(": ")[2]) from error
-            return
-        lists = cs.list()  # of rules
-        frame = frame.with_columns(lists.cast(pl.List(pl.String)).list.join(" "))
-        frame = frame.with_columns((cs.categorical() | cs.enum()).cast(pl.String))
-        text = pl.col(pl.String).str.replace_many(SPELLED)
-        runs = text.str.contains(FORMULA) & ~text.str.contains(PLAIN_NUMBER)
-        frame = frame.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep())
-        frame = frame.rename({name: str(guarded(name)) for name in frame.collect_schema()})
-        frame.sink_csv(file, include_bom=for_people)  # by which Excel knows it for UTF-8
+def write_table(
+    frame: pl.LazyFrame, file: IO[bytes], ending: str, *, for_people: bool = False
+) -> None:
+    if ending == ".parquet":
+        try:
+            frame.sink_parquet(file)
+        except pl.exceptions.ComputeError as error:  # as Polars reports a full disk here
+            raise OSError(str(error).rpartition(": ")[2]) from error
+        return
+    lists = cs.list()  # of rules
+    frame = frame.with_columns(lists.cast(pl.List(pl.String)).list.join(" "))
+    frame = frame.with_columns((cs.categorical() | cs.enum()).cast(pl.String))
+    text = pl.col(pl.String).str.replace_many(SPELLED)
+    runs = text.str.contains(FORMULA) & ~text.str.contains(PLAIN_NUMBER)
+    frame = frame.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep())
+    frame = frame.rename({name: str(guarded(name)) for name in frame.collect_schema()})
+    frame.sink_csv(file, include_bom=for_people)  # by which Excel knows it for UTF-8

@@ -82,10 +82,10 @@ class Review(Design):
                 f"{empty:,} of the sheet's {self.drawn:,} rows have no truth, which widens the "
                 "intervals. If those were skipped for being hard, it biases the figures too."
             )
-            yield Note("sheet-unfinished", text, warning=True)
+            yield Note("sheet-unfinished", text, level="warning")
         if unread := sum(stratum.size for stratum in self.strata if not stratum.labelled):
             text = (
                 f"Strata that stand for {unread:,} messages have no label at all. The intervals "
                 "allow for their worst case, and the values are guesses: read the intervals."
             )
-            yield Note("empty-stratum", text, warning=True)
+            yield Note("empty-stratum", text, level="warning")

@@ -60,7 +60,7 @@ class Sampled(Design):
                     "intervals are wide. More clusters narrow them; more messages of the same do "
                     "not."
                 )
-                yield Note("few-clusters", text, warning=True)
+                yield Note("few-clusters", text, level="warning")
         held = {
             "one truth": reach.truth > ANY,
             "one verdict": reach.verdict > ANY,

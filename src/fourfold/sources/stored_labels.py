@@ -1,0 +1,92 @@
+"""Whether writing over a file would lose labels that a person made."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from fourfold.errors import InputError
+from fourfold.judging.vocabulary import IS_SPAM, MISSING
+from fourfold.sources.disk.files import File
+from fourfold.sources.source import CHANGES_COLUMN, SHEET_COLUMN
+from fourfold.sources.tables.columns import Header, is_of_mail
+from fourfold.sources.tables.formats import Opening, table_of
+from fourfold.sources.tables.joining import id_text
+from fourfold.sources.tables.names import KEY_NAMES, plain
+from fourfold.sources.tables.table import LazyTable
+
+_START_BYTES = 1 << 14
+_OF_OUR_REPORTS = {"measure", "value"}  # there "class" is the class that a figure is about
+
+
+def _is_marked(path: Path, column: str) -> bool:
+    """Look for a sheet's column in the bytes, which also finds it in a damaged sheet."""
+    with path.open("rb") as file:
+        return column.encode() in file.read(_START_BYTES).replace(b"\0", b"")
+
+
+def _labels(rows: pl.LazyFrame, header: Header) -> pl.LazyFrame:
+    """Return the `id` and `truth` of each labelled row. Without ids, each id is null."""
+    truths = [] if set(header.names) >= _OF_OUR_REPORTS else header.with_role("truth")
+    keys = [name for name in header.names if plain(name) in KEY_NAMES]
+    truth, key = (
+        pl.nth(header.positions[found[0]]).cast(pl.String) if found else pl.lit(None, pl.String)
+        for found in (truths, keys)
+    )
+    label = truth.str.strip_chars().str.to_lowercase()
+    return rows.select(id=id_text(key), truth=label).filter(~pl.col("truth").is_in(MISSING))
+
+
+def _is_empty(rows: pl.LazyFrame) -> bool:
+    return rows.head(1).collect().is_empty()
+
+
+def _is_generated(header: Header, new_names: Sequence[str]) -> bool:
+    """Whether this is a table of results or a tally, whose truths were read from elsewhere."""
+    names = set(header.names)
+    is_ours = is_of_mail(header) or {"truth", "count"} <= names
+    is_rerun = names == set(new_names)
+    return (is_ours or is_rerun) and bool(header.with_role("verdict", "score"))
+
+
+def _loses_labels(old: LazyTable, rows: pl.LazyFrame | None) -> bool:
+    everything = old.lazy({str(at): name for at, name in enumerate(old.header.names)})
+    stored = _labels(everything, old.header)
+    if _is_empty(stored):
+        return False
+    if rows is None:
+        return True
+    names = rows.collect_schema().names()
+    written = _labels(rows, Header("", names))
+    if _is_generated(old.header, names):
+        # Its truths may be corrected or be of other days, but a message must not lose its own.
+        listed = rows.select(id=id_text(pl.col("id"))) if "id" in names else written
+        emptied = stored.join(listed, "id", "semi").join(written, "id", "anti")
+        return _is_empty(written) or not _is_empty(emptied)
+    is_sheet = CHANGES_COLUMN in old.header.names
+    if is_sheet and CHANGES_COLUMN not in names:
+        return True
+    meanings = {word: "spam" if is_spam else "ham" for word, is_spam in IS_SPAM.items()}
+    stored, written = (
+        each.with_columns(pl.col("truth").replace(meanings)).group_by("id", "truth").len()
+        for each in (stored, written)
+    )
+    kept = stored.join(written, ["id", "truth"], "left", nulls_equal=True)
+    return not _is_empty(kept.filter(pl.col("len_right").fill_null(0) < pl.col("len")))
+
+
+def refuse_to_lose_labels(path: Path, rows: pl.LazyFrame | None, place: str) -> None:
+    """Raise unless the file has no labels, or the `rows` that replace it keep them."""
+    try:
+        old = table_of(File(path), Opening())
+        is_sample = SHEET_COLUMN in old.header.names
+        with old.reading():
+            loses_labels = _loses_labels(old, rows)
+    except InputError:  # it is no table that we can read
+        is_sample, loses_labels = _is_marked(path, SHEET_COLUMN), _is_marked(path, CHANGES_COLUMN)
+    if is_sample:
+        cause = "this is a review sheet, and a sheet is never overwritten"
+        raise InputError(cause, "Choose another name.", place)
+    if loses_labels:
+        cause = "this file holds truths that would be lost"
+        raise InputError(cause, "Choose another name, or delete the file first.", place)
