@@ -12,7 +12,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the processes already fill
 import numpy as np
 
 import fourfold as ff
-from simulations import claims, coverage, monitoring, rescoring, sheets, tables
+from simulations import claims, coverage, decisions, monitoring, rescoring, sheets, tables
 from simulations.designs import DESIGNS
 from simulations.populations import POPULATIONS
 
@@ -108,6 +108,18 @@ def extremes(pool):
         _row(" ".join(simulate.__doc__.split()), str(EXTREMES[simulate] or ""), worst)
 
 
+def _decision(simulate):
+    return simulate(decisions.DECISIONS[simulate])
+
+
+def choices(pool):
+    print("| Simulation | Samples | Wrong, in percent | Power |\n|---|--:|--:|--:|")
+    found = pool.imap(_decision, decisions.DECISIONS)
+    for (simulate, samples), shares in zip(decisions.DECISIONS.items(), found, strict=True):
+        cells = ("" if np.isnan(share) else f"{share * 100:.1f}" for share in shares)
+        _row(simulate.__doc__, str(samples), *cells)
+
+
 def watching(pool):
     rises = (f"{times}-fold" for times in monitoring.RISES)
     _row("Errors", "False alarm in a year", *rises, "6-fold, within 14 days")
@@ -132,6 +144,6 @@ def rules(pool):
 if __name__ == "__main__":
     quiet = ("ignore", ff.FourfoldWarning)
     with Pool(initializer=warnings.simplefilter, initargs=quiet) as pool:
-        for table in (intervals, sentences, extremes, watching, rules):
+        for table in (intervals, sentences, extremes, choices, watching, rules):
             if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 table(pool)

@@ -32,7 +32,7 @@ CASES = [
     (table("truth,verdict,p", "c{t},c{v},{p}"), "", "--confidence p", "--positive", "--positive c1"),
     (table("truth,verdict,filter", "{t},{v},q{n}"), "", "", "--by filter", "--by filter"),
     (table("truth,verdict,date", "{t},{v},24-12-2{n}"), "", "--by day", "--date-order: ymd", "--date-order ymd"),
-    ("truth,verdict,n\n1,1,3\n0,1,2\n1,0,1\n0,0,4\n", "", "", "--count n", "--count n"),
+    ("g,truth,verdict,n\na,1,1,3\na,0,1,2\na,1,0,1\na,0,0,1\nb,0,0,3\n", "", "", "--count n", "--count n"),
     ("truth,verdict,Weight\n1,1,3\n0,1,2\n1,0,1\n0,0,4\n", "", "", "--weight Weight", "--weight Weight"),
     ("actual,ham,spam\nham,4,2\nspam,1,3\n", "", "", "--matrix", "--matrix"),
     (",0,1\n0,4,2\n1,1,3\n", "", "", "--matrix", "--matrix"),

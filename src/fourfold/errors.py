@@ -113,3 +113,8 @@ def named(option: str, value: str = "") -> str:
             command=f"{flag_of(option)} {shlex.quote(value)}", python=f'`{option}="{value}"`'
         )
     return either(command=flag_of(option), python=f"`{option}`")
+
+
+def named_empty(option: str) -> str:
+    """An option with the empty value by which a column is declined."""
+    return either(command=f"{flag_of(option)} ''", python=f'`{option}=""`')

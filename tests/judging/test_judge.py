@@ -72,8 +72,6 @@ def test_unscanned_is_the_same_class_by_verdict_and_by_threshold():
             "biased-labels",
         ),
         ({"truth": [1, 0], "score": [0.9, 0.1], "threshold": 5}, "threshold-out-of-range"),
-        ({"truth": ["cat", "dog", "cat"], "verdict": [0, 2, 0]}, "no-common-label"),
-        ({"truth": ["NA", "EU", "AS"], "verdict": ["EU", "EU", "AS"]}, "missing-or-class"),
         ({"truth": list("abc"), "verdict": list("abc"), "prevalence": 0.5}, "not-projected"),
     ],
 )

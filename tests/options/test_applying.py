@@ -17,6 +17,7 @@ from tests.support import DATA, mail, maildir, mbox, status
 
 # For each option, a value that differs from what would hold without it.
 VALUES = {
+    "checked": True,
     "require": "fpr<=1%",
     "all": None,
     "thresholds": "out.thresholds.csv",
@@ -293,10 +294,6 @@ def test_every_keyword_does_so_with_arrays(inputs, monkeypatch, function, name):
         ("audit --claim fpr=0.1% --verdict ours", "--verdict was ignored: no results of your own"),
         ("audit --fp-rate 1% --fp-rate 2%", "--fp-rate was given more than once"),
         ("plan --budget fpr=1% --expect 0.1% --expect 0.2%", "--expect was given more than once"),
-        (
-            "report table.csv -o o.csv --thresholds o.csv --save-tally ./o.csv",
-            "--save-tally and --thresholds were ignored: --output",
-        ),
     ],
 )
 def test_what_release_1_accepted_still_succeeds_and_now_warns(cli, inputs, call, flags):

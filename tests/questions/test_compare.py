@@ -88,8 +88,8 @@ def test_what_does_not_join_is_counted(write):
         *codes(comparison)
     }
     old, new = comparison.filters.values()
-    assert (cells(old), cells(new)) == ((0, 1, 2, 0), (1, 0, 1, 1))
-    assert (old.unscanned, new.unscanned, old.unlabelled) == (1, 1, 1)
+    assert (cells(old), cells(new)) == ((1, 1, 2, 0), (1, 0, 2, 1))
+    assert (old.unscanned, new.unscanned, old.unlabelled) == (1, 2, 1)
 
 
 def test_failing_to_scan_is_no_way_to_look_better():

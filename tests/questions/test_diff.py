@@ -2,6 +2,7 @@ from collections import Counter
 from pathlib import Path
 
 import jsonschema
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -75,8 +76,8 @@ def test_it_leads_with_the_answer_and_lists_lost_mail_first(cli, files):
     )
     assert found["unmatched"] == {"old": ["7"], "new": ["8"]}
     assert found["rules"] == [
-        {"rule": "NEW", "change": "came", "messages": 3},
-        {"rule": "C", "change": "went", "messages": 2},
+        {"rule": "NEW", "change": "came", "messages": 3, "points": None},
+        {"rule": "C", "change": "went", "messages": 2, "points": None},
     ]
     text = flat(cli("diff", *files, "-o", "page.html").out)
     assert "Good mail newly lost (1) id subject and rules old new" in text
@@ -138,7 +139,7 @@ def test_a_rule_whose_score_changed_is_named():
     old = {"id": range(30), "score": [3] * 30, "rules": rules}
     new = old | {"score": [6 if "HEAVY" in each else 3 for each in rules]}
     found = ff.diff(pl.DataFrame(old), pl.DataFrame(new), threshold=5).to_dict()
-    assert found["rules"] == [{"rule": "HEAVY", "change": "rescored", "messages": 5}]
+    assert found["rules"] == [{"rule": "HEAVY", "change": "rescored", "messages": 5, "points": 3}]
 
 
 def test_many_classes_show_their_moves():
@@ -188,3 +189,35 @@ def test_repeated_ids_and_disputed_truths_are_named(write):
     found = ff.diff(write(OLD), new)
     assert [(m.id, m.change) for m in found.messages] == [("1", "newly_flagged")]
     assert {"repeated-ids", "disputed-truths"} <= {note.code for note in found.notes}
+
+
+def rescored_rules(changes, *, varying=(), twins=False):
+    """Eight rules that overlap much. The last hits only where the first does."""
+    random = np.random.default_rng(0)
+    hits = random.random((2000, 8)) < 0.4
+    hits[:, 7] = hits[:, 0] & (hits[:, 7] | twins)
+    names, old = np.array(list("ABCDEFGH")), (hits @ random.uniform(0, 3, 8)).round(1)
+    factors = np.where(np.isin(names, varying), random.random(hits.shape), 1)
+    new = (old + (hits * factors) @ [changes.get(name, 0) for name in names]).round(1)
+    rules = [" ".join(names[row]) for row in hits]
+    sides = ({"id": range(2000), "score": score, "rules": rules} for score in (old, new))
+    return {
+        each["rule"]: each["points"] for each in ff.diff(*sides, threshold=5).to_dict()["rules"]
+    }
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"A": 2}, {"A": 2, "B": -2}, {"A": 1, "H": -2}, dict.fromkeys("ABCDEF", 0.7)],
+    ids=str,
+)
+def test_overlapping_changes_are_solved_for(changes):
+    assert rescored_rules(changes) == changes
+
+
+def test_rules_that_always_hit_together_are_not_named():
+    assert rescored_rules({"A": 2, "B": 1}, twins=True) == {"B": 1}
+
+
+def test_a_change_that_varies_is_named_without_its_companions():
+    assert rescored_rules({"A": 4}, varying=["A"]) == {"A": None}

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import fourfold as ff
+from simulations import decisions
 from tests.support import DEMO, flat
 
 GATE = ("--baseline", "old", "--require", "not-worse")
@@ -142,3 +143,44 @@ def test_a_reader_that_leaves_early_does_not_change_the_exit_code():
     with subprocess.Popen([*command, "--require", "fp<=0"], stdout=subprocess.PIPE) as process:
         process.stdout.close()
     assert process.returncode == 0
+
+
+def many_classes(rare_found):
+    """Three common classes that both get right, and a rare one of which the old finds 96."""
+    truth = [*"abc" * 20_000, *["rare"] * 100]
+    old, new = (truth[: 60_000 + found] + ["a"] * (100 - found) for found in (96, rare_found))
+    return truth, {"old": old, "new": new}
+
+
+@pytest.mark.parametrize("design", [{}, {"weight": [1, 2] * 30_050}, {"positive": "b"}], ids=list)
+def test_a_class_that_collapsed_fails_the_gate(design):
+    gated = ff.compare(*many_classes(0), baseline="old", require="not-worse", **design)
+    [failed] = (check for check in gated.to_dict()["requirements"] if check["outcome"] != "met")
+    assert (failed["subset"], failed["value"]) == ('class "rare"', pytest.approx(-0.96))
+    assert gated.answer.startswith('No: in class "rare", new is seen to miss 96.0% more')
+    ff.compare(*many_classes(94), baseline="old", **design).require("not-worse")
+
+
+def test_a_label_that_collapsed_fails_the_gate():
+    truth, models = many_classes(0)
+    sets = {name: [{each} for each in own] for name, own in models.items()}
+    with pytest.raises(AssertionError, match='label "rare"'):
+        ff.compare([{each} for each in truth], sets, baseline="old").require("not-worse")
+
+
+def test_a_group_that_collapsed_fails_the_gate():
+    table = {
+        "count": [50_000, 20_000, 30],
+        "site": ["north", "north", "South"],
+        "truth": ["ham", "spam", "spam"],
+        "old_verdict": ["ham", "spam", "spam"],
+        "new_verdict": ["ham", "spam", "ham"],
+    }
+    ff.compare(data=table, baseline="old").require("not-worse")
+    with pytest.raises(AssertionError, match='in group "South"'):
+        ff.compare(data=table, baseline="old", by="site").require("not-worse")
+
+
+def test_chance_alone_seldom_blames_one_of_many_classes_and_groups():
+    wrongly, found = decisions.gated_parts(40)
+    assert (wrongly <= 0.05, found) == (True, 1)

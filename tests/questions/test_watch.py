@@ -127,7 +127,10 @@ def test_mail_counts_once_and_a_later_label_corrects_it(history):
     bare = days(0, 2).drop("truth")
     first, again = (ff.watch([bare, bare[:50]], history=history) for _ in range(2))
     assert (first.messages, first.added, again.messages, again.added) == (2400, 2400, 2400, 0)
-    labelled = ff.watch(days(0, 1).with_columns(date=pl.lit(on(1))), history=history)
+    by_another_clock = (
+        pl.when(pl.int_range(pl.len()) % 5 == 0).then(pl.lit(on(1))).otherwise(pl.lit(on(0)))
+    )
+    labelled = ff.watch(days(0, 1).with_columns(date=by_another_clock), history=history)
     assert (labelled.added, counts(labelled, "fpr")) == (0, (2, 1000))
     corrected = ff.watch(
         truth_from={"id": ["0-0", "1-5", "nobody"], "truth": ["spam", "ham", "ham"]},
@@ -260,3 +263,20 @@ def test_a_collapse_that_was_accepted_is_usual(history):
     assert ff.watch([days(0, 30), silent.filter(pl.col("date") < on(33))], history=history).alarms
     ff.watch(history=history, accept=True)
     assert ff.watch(silent, history=history).alarms == []
+
+
+@pytest.mark.parametrize("form", ["{}", "m{}@example.org"])
+def test_ids_that_start_afresh_each_day_are_refused_before_any_is_stored(history, form):
+    def day(number, size):
+        return {
+            "id": [form.format(n) for n in range(size)],
+            "date": [on(number)] * size,
+            "verdict": ["ham"] * size,
+        }
+
+    with pytest.raises(ff.InputError, match="afresh"):
+        ff.watch([day(0, 10), day(1, 10)], history=history)
+    assert ff.watch(day(0, 10), history=history).messages == 10
+    with pytest.raises(ff.InputError, match="afresh"):
+        ff.watch(day(1, 1000), history=history)
+    assert ff.watch(history=history).messages == 10

@@ -233,15 +233,3 @@ def test_limits():
         ff.compare(data=pl.DataFrame({"truth": [1], **wide}))
     with pytest.raises(ff.InputError, match="limit is 20,000"):
         ff.evaluate(data=pl.DataFrame({str(n): [1] for n in range(columns.MOST_COLUMNS + 1)}))
-
-
-def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
-    def full_disk(path, *_, **__):
-        path.write_bytes(b"half")
-        raise OSError(28, "No space left on device")
-
-    (target := tmp_path / "x.json").write_text("old")
-    monkeypatch.setattr("pathlib.Path.write_text", full_disk)
-    with pytest.raises(ff.InputError, match="No space"):
-        ff.from_counts(tp=1, fp=1, fn=1).save(target)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -74,12 +74,14 @@ def test_files_end_to_end_count_each_drawn_message_once(cli):
     assert sum(cells(result)) == pytest.approx(4550)
 
 
-def test_mail_that_has_gone_is_warned_of_and_other_mail_refused(cli):
+def test_mail_that_has_gone_is_unscanned_and_other_mail_refused(cli):
     gone = [row["id"] for row, _ in filled(DEMO, score="rspamd_score")[:7]]
     given = {"verdict": "rspamd_verdict", "truth_from": "sheet.csv"}
-    result = ff.evaluate(data=ROWS.filter(~pl.col("id").is_in(gone)), **given)
-    assert sum(cells(result)) == pytest.approx(4550)
-    assert "7 of the sheet's 600" in result.notes[-1].text + result.notes[1].text
+    left = ROWS.filter(~pl.col("id").is_in(gone))
+    result, dropped = (ff.evaluate(data=left, **given, unscanned_as=how) for how in ("ham", "drop"))
+    assert (result.unscanned, dropped.unscanned) == (7, 0)
+    assert (sum(cells(result)), sum(cells(dropped))) == pytest.approx((4550, 4550))
+    assert "7 of the sheet's 600" in str(dropped.notes)
     with pytest.raises(ff.InputError, match="600 of the sheet's 600"):
         ff.evaluate(data=ROWS.with_columns(pl.col("id") + "x"), **given)
 

@@ -61,7 +61,8 @@ def test_a_confidence_gives_the_measures_of_the_probability_behind_it(write):
 
 
 def test_a_confidence_that_is_none(write):
-    assert "not-a-confidence" in codes(ff.evaluate(TRUTH, VERDICT, confidence=SCORE))
+    with pytest.raises(ff.InputError, match="give them as `score`"):
+        ff.evaluate(TRUTH, VERDICT, confidence=SCORE)
     with pytest.raises(ff.InputError, match="99 is no probability"):
         ff.evaluate(TRUTH, VERDICT, confidence=np.multiply(SURE, 100))
     with pytest.raises(ff.InputError, match="two classes"):
@@ -69,5 +70,9 @@ def test_a_confidence_that_is_none(write):
 
 
 def test_a_score_is_suspected_only_where_no_threshold_gives_the_verdicts():
-    assert "looks-like-confidence" in codes(ff.evaluate(TRUTH, VERDICT, score=SURE))
+    with pytest.raises(ff.InputError, match="give the scores as `confidence`"):
+        ff.evaluate(TRUTH, VERDICT, score=SURE)
+    with pytest.raises(ff.InputError, match="name them with `score`"):
+        ff.evaluate(data={"truth": TRUTH, "score": SURE})
+    assert "looks-like-confidence" in codes(ff.evaluate(TRUTH, score=SURE))
     assert codes(ff.evaluate(TRUTH, VERDICT, score=0.5 + SCORE / 2)) == []

@@ -79,8 +79,8 @@ def test_a_column_to_break_down_by_may_be_in_the_gold():
 def test_repeated_keys_and_keys_without_a_partner_are_counted(write):
     ours = write(keyed("id,pred", VERDICT[:8]) + "m0,1\nother,1\n", "ours")
     result = ff.evaluate(data=ours, truth_from=write(keyed("id,label", TRUTH), "gold"))
-    assert warned(result) == {"repeated-ids": True, "unmatched-labels": True, "unlabelled": False}
-    assert "no id: 2." in str(result.notes)
+    assert {"repeated-ids", "unmatched-labels", "unlabelled"} <= warned(result).keys()
+    assert (result.unscanned, result.unlabelled, sum(cells(result))) == (2, 1, len(TRUTH))
 
 
 def test_an_error_is_placed_in_the_file_that_has_it(cli, write):

@@ -87,7 +87,7 @@ def test_a_prefix_for_each_model_and_new_names_for_classes():
 def test_two_columns_can_be_tuned():
     spam = np.linspace(0.01, 0.99, 50)
     given = {"truth": spam > 0.6, "score": np.c_[1 - spam, spam], "labels": [False, True]}
-    assert ff.tune(**given).threshold == ff.tune(spam > 0.6, spam).threshold
+    assert ff.tune(**given, maximize="f1").threshold == ff.tune(spam > 0.6, spam).threshold
     assert ff.evaluate(**given, threshold=0.6).counts.fp == 0
 
 

@@ -104,21 +104,18 @@ def test_precision_is_tested_at_the_given_share_of_spam():
 
 
 @pytest.mark.parametrize("lower_is_spam", [False, True])
-@pytest.mark.parametrize(("unscanned_as", "place"), [("ham", -np.inf), ("spam", np.inf)])
 @pytest.mark.parametrize(("spam", "ham"), [(12, 20), (2, 9), (9, 2)])
-def test_delong_agrees_with_a_count_of_every_pair(spam, ham, unscanned_as, place, lower_is_spam):
+def test_delong_agrees_with_a_count_of_every_pair(spam, ham, lower_is_spam):
     truth = np.repeat([1, 0], [spam, ham])
     a, b = np.random.default_rng(3).normal(truth, 1, (2, spam + ham)).round(1)
-    a[[0, -1]] = b[3] = np.nan
 
     def wins(scores):
-        scores = np.where(np.isnan(scores), place, scores)
         return (scores[:spam, None] > scores[spam:]) + (scores[:spam, None] == scores[spam:]) / 2
 
     gaps = wins(a) - wins(b)
     error = math.sqrt(gaps.mean(1).var(ddof=1) / spam + gaps.mean(0).var(ddof=1) / ham)
     sign = -1 if lower_is_spam else 1
-    options = {"unscanned_as": unscanned_as, "lower_is_spam": lower_is_spam, "level": 0.9}
+    options = {"lower_is_spam": lower_is_spam, "level": 0.9}
     test = by_scores(truth, sign * a, sign * b, interval="delong", **options)["auc"]
     assert test.difference == close(gaps.mean())
     assert (test.low, test.high) == close(norm.interval(0.9, gaps.mean(), error))

@@ -112,7 +112,7 @@ def test_nan_is_unscanned_and_ranks_last():
     with pytest.warns(ff.FourfoldWarning) as warned:
         result = ff.evaluate([0, 1, 1], score=[0.2, np.nan, 0.1])
     assert (result["auc"].value, result.unscanned) == (0, 1)
-    assert "unscanned" in str(warned[0].message)
+    assert any("unscanned" in str(each.message) for each in warned)
 
 
 def test_probability_measures_need_probabilities():

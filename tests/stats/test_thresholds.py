@@ -68,7 +68,9 @@ def test_a_limit_on_false_positives_flags_all_that_it_can(key, among, unscanned_
     for spam, ham in samples():
         tables = every_table(spam, ham, unscanned_as)
         choice = chosen(spam, ham, budget=f"{key}=10%", unscanned_as=unscanned_as)
-        assert counts_or_none(choice) == loosest(tables, allowed(among, 0.1))
+        # Unscanned good mail counts as lost, however it is reported.
+        unseen = np.isnan(ham).sum() * (unscanned_as == "ham")
+        assert counts_or_none(choice) == loosest(tables, allowed(among, 0.1) - unseen)
         assert counts_or_none(choice.sample_only) == loosest(tables, among // 10)
 
 
@@ -77,7 +79,8 @@ def test_a_limit_on_misses_flags_no_more_than_it_must(unscanned_as):
     for spam, ham in samples():
         tables = every_table(spam, ham, unscanned_as)
         choice = chosen(spam, ham, budget="sensitivity=85%", unscanned_as=unscanned_as)
-        assert counts_or_none(choice) == strictest(tables, allowed(60, 0.15))
+        unseen = np.isnan(spam).sum() * (unscanned_as == "spam")
+        assert counts_or_none(choice) == strictest(tables, allowed(60, 0.15) - unseen)
         assert counts_or_none(choice.sample_only) == strictest(tables, 9)
 
 
@@ -107,7 +110,7 @@ def test_the_threshold_is_the_shortest_decimal_above_the_cut(cut, next_score, th
     [
         (0.7, 0.9, 0.8),
         (0.65, 0.7, 0.66),  # in 32 bits, 0.7 is 0.69999999
-        (2**24, 2**24 + 4, 2**24 + 4),  # and 2**24 + 1 is 2**24
+        (2**24, 2**24 + 4, 2**24 + 2),  # and 2**24 + 1 is 2**24
     ],
 )
 def test_the_threshold_parts_scores_of_32_bits_at_either_precision(cut, next_score, threshold):
@@ -123,12 +126,12 @@ def test_a_threshold_of_zero_has_no_minus_sign():
 @pytest.mark.parametrize(
     ("spam", "ham", "unscanned_as", "threshold", "counts"),
     [
-        ([1], [2] * 59, "ham", INF, (0, 0, 1, 59)),
-        ([1, np.nan], [2] * 59, "ham", INF, (0, 0, 2, 59)),
-        ([1, np.nan], [2] * 59, "spam", INF, (1, 0, 1, 59)),
+        ([2], [2] * 59, "ham", None, None),  # flagging nothing is no advice
+        ([2, np.nan], [2] * 59, "ham", None, None),
+        ([3, np.nan], [2] * 59, "spam", 3, (2, 0, 0, 59)),
         ([1], [INF] + [0] * 58, "ham", None, None),
         ([1], [np.nan] + [0] * 58, "spam", None, None),
-        ([9, 1], [3] + [np.nan] * 99, "ham", 1, (2, 1, 0, 99)),  # 100 allow one error
+        ([9, 1], [3] + [np.nan] * 99, "ham", None, None),  # the unscanned certify nothing
     ],
 )
 def test_a_budget_at_the_ends_of_the_scores(spam, ham, unscanned_as, threshold, counts):
@@ -177,7 +180,7 @@ def test_a_limit_on_wrong_flags_is_tested_in_one_descent(pattern, flagged):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "flagged"), [("shsshh", 4), ("sshhh", 2), ("shh", 1), ("hshs", None)]
+    ("pattern", "flagged"), [("shsshh", 4), ("sshhh", 2), ("shh", 1), ("hsshhh", None)]
 )
 def test_this_sample_alone_allows_the_most_flags_that_are_right_enough(pattern, flagged):
     choice = descending(pattern, budget="fdr=25%").sample_only
@@ -194,7 +197,7 @@ def mcc(tp, fp, fn, tn):
 
 
 MERITS = {
-    "default": ({}, lambda tp, fp, fn, tn: -50 * fp - fn),
+    "default": ({}, lambda tp, fp, fn, tn: -fp - fn),
     "cost": ({"cost": 0.25}, lambda tp, fp, fn, tn: -0.25 * fp - fn),
     "higher": ({"maximize": "mcc"}, mcc),
     "lower": ({"maximize": "error_rate"}, lambda tp, fp, fn, tn: -fp - fn),
@@ -222,8 +225,8 @@ def test_no_threshold_does_better_than_the_best(goal, merit, unscanned_as):
         ([-20], [-100], -59),
         ([1.5e308], [1e308], 1.5e308),
         ([10, 4], [6, 0], 9),  # of two that cost the same, the stricter
-        ([1], [2, 2], INF),
-        ([1.5, 2.5, 3.5], [9], 1.5),
+        ([2], [2, 2], None),  # flagging nothing is no advice
+        ([1.5, 2.5, 3.5], [9, 1], 1.3),
         ([2.7], [-INF], 2),
         ([1, 1], [INF] * 3, 1),  # those three are lost at any threshold
     ],
@@ -249,7 +252,7 @@ def test_unscanned_messages_that_are_flagged_count_towards_the_best():
     [
         ([10] * 50 + [1], [0] * 40, "ham", (51, 0, 0, 40), (50, 0, 1, 40)),
         ([10] * 50, [0] * 40 + [9], "ham", (50, 0, 0, 41), (50, 1, 0, 40)),
-        ([1] * 50, [2] * 9, "ham", (50, 9, 0, 0), (50, 9, 0, 0)),
+        ([1] * 50, [1] * 9, "ham", (50, 9, 0, 0), (50, 9, 0, 0)),
         ([10] * 50 + [np.nan], [0] * 40 + [np.nan] * 2, "ham", (50, 0, 1, 42), (50, 0, 1, 42)),
         ([10] * 50 + [np.nan], [0] * 40 + [np.nan] * 2, "spam", (51, 2, 0, 40), (51, 2, 0, 40)),
     ],

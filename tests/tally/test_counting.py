@@ -25,7 +25,7 @@ def test_every_pair_of_many_rows_is_counted(truths, verdicts):
         (str(row), str(column)): np.count_nonzero((truth == row) & (verdict == column))
         for row, column in np.ndindex(truths, verdicts)
     }
-    assert ff.evaluate(truth, verdict).matrix == expected
+    assert ff.evaluate(truth, verdict, labels=range(max(truths, verdicts))).matrix == expected
 
 
 def test_every_pair_of_thousands_of_classes_is_counted():

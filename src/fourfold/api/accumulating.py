@@ -56,7 +56,7 @@ class Accumulator:
         settings = asked(
             REPORT, {**self._options, **drawn}, truth=truth, verdict=verdict, score=score
         )
-        source = opened(settings)
+        source = opened(settings, is_batch=True)
         refuse_several(source, "Give each its own Accumulator.")
         [rows] = source.rows(roles_to_read(source, settings)).values()
         if settings.largest_weight and rows.weight is None:

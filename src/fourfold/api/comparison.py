@@ -13,7 +13,14 @@ from fourfold.questions.asking import asked
 from fourfold.questions.compare import comparison
 from fourfold.questions.compare.combining import Combined
 from fourfold.questions.compare.comparison import CompareFindings, Pair, Place
-from fourfold.questions.requirements import NOT_WORSE, Check, is_not_worse
+from fourfold.questions.requirements import (
+    NOT_WORSE,
+    Check,
+    allows_unscanned,
+    check_all,
+    is_not_worse,
+    requirement,
+)
 
 
 class Comparison(OfFilters[CompareFindings]):
@@ -34,13 +41,16 @@ class Comparison(OfFilters[CompareFindings]):
         """What `combine` changes, against the baseline or else the first filter."""
         return self._page.findings.combined
 
-    def _checks(self, text: str) -> list[Check]:
-        if not is_not_worse(text):
-            return super()._checks(text)
-        if not (gate := self._page.findings.gate):
+    def _checks(self, texts: Sequence[str]) -> list[Check]:
+        findings = self._page.findings
+        required = [requirement(text) for text in texts if not is_not_worse(text)]
+        if len(required) == len(texts):
+            return check_all(self._results, required)
+        if not (gate := findings.gate(allow_unscanned=allows_unscanned(required))):
             remedy = f"Give compare a {named('baseline')}, and verdicts or a {named('margin')}."
             raise InputError(f"{NOT_WORSE} has nothing to go by", remedy)
-        return list(gate)
+        tried = (result for result in self._results if result.name != findings.baseline)
+        return [*gate, *check_all(tried, required)]
 
 
 def compare(

@@ -24,7 +24,7 @@ from fourfold.questions.measuring.lookups import ByLabel, OneClass
 from fourfold.questions.measuring.measured import Measured
 from fourfold.questions.measuring.mistakes import Effect, Mistake, Rule
 from fourfold.questions.report import ReportFindings, report_on_one
-from fourfold.questions.requirements import Check, check, requirement
+from fourfold.questions.requirements import Check, check_all, requirement, unless_blocked
 from fourfold.sources.source import Origin
 from fourfold.stats.estimate import Estimate
 from fourfold.tally.tally import Counts
@@ -47,15 +47,15 @@ class Measurable(Plottable[_Reported]):
     def _part(self, result: Measured) -> "Evaluation":
         return evaluation_of(result, self._page.findings.origin, self._page.everything)
 
-    def _checks(self, text: str) -> list[Check]:
-        return [check(result, requirement(text)) for result in self._results]
+    def _checks(self, texts: Sequence[str]) -> list[Check]:
+        return check_all(self._results, list(map(requirement, texts)))
 
     def require(self, *requirements: str | Sequence[str]) -> None:
         """Raise AssertionError unless the one-sided confidence limit meets each, as "fpr<=1%"."""
         __tracebackhide__ = True  # so that pytest shows the caller's line
         if not (texts := [text for each in requirements for text in several(each)]):
             raise InputError("there is no requirement", 'Give one, such as "fpr<=1%".')
-        checks = [each for text in texts for each in self._checks(text)]
+        checks = unless_blocked(self._checks(texts), self._page.findings.blocked_by)
         level = self._results[0].settings.level
         if failed := [each for each in checks if each.outcome != "met"]:
             filters = self._page.findings.filters
@@ -89,7 +89,7 @@ class Evaluation(Measurable[ReportFindings]):
     @property
     def counts(self) -> Counts | None:
         """The fourfold table; None without a positive class, or with scores and no threshold."""
-        return self._result.counts
+        return self._result.known_counts
 
     @property
     def positive(self) -> str | None:
@@ -137,7 +137,12 @@ class Evaluation(Measurable[ReportFindings]):
 
         By several columns, the keys are tuples.
         """
-        groups = {name: self._part(group) for name, group in self._result.groups.items()}
+        findings, everything = self._page.findings, self._page.everything
+        origin = findings.origin + Origin(notes=findings.doubts)  # they hold for each part too
+        groups = {
+            name: evaluation_of(group, origin, everything)
+            for name, group in self._result.groups.items()
+        }
         return ByLabel(groups, as_tuples=True)
 
     def gap(self, key: str) -> Estimate:

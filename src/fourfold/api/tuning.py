@@ -54,8 +54,9 @@ def tune(
     """Choose thresholds: within each `budget`, such as "fpr=0.1%", with a guarantee.
 
     Without a budget, choose the one that does best on the measure to `maximize`, or the one of
-    least `cost`, where a false positive costs so many misses (50 by default). With `rules`
-    and a budget, also change the scores of a few rules, if that stops more spam.
+    least `cost`, where a false positive costs so many misses: by default 50 for spam, and 1 for
+    other labels. Beside verdicts, that is today's threshold unless another is shown to cost less.
+    With `rules` and a budget, also change the scores of a few rules, if that stops more spam.
 
     >>> truth, score = ["ham"] * 300 + ["spam"] * 50, [1, 2, 4] * 100 + [3, 9] * 25
     >>> tuning = ff.tune(truth, score, budget="fpr=1%")

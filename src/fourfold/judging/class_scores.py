@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from fourfold.errors import InputError, listed, named, quoted
-from fourfold.judging.labels import Classes, LabelError, index_of_class, interpret, natural_order
+from fourfold.judging.label_error import LabelError
+from fourfold.judging.labels import Classes, index_of_class, interpret, natural_order
 from fourfold.judging.vocabulary import spelling
 from fourfold.options.settings import Settings
 from fourfold.tally.rounding import Rounding
@@ -47,9 +48,22 @@ def _in_order(scores: Wide, labels: Sequence[str] | None) -> Wide:
     return scores.under(list(order))
 
 
+def _as_margins(scores: Wide) -> Wide:
+    """Of two scores that are no probabilities, such as logits, only the difference tells."""
+    if len(scores.labels) != 2:
+        return scores
+    first, second = scores.values.T
+    with np.errstate(invalid="ignore", over="ignore"):
+        is_no_chance = (np.minimum(first, second) < 0) | (abs(first + second - 1) > _SUMS_TO_ONE)
+        if not is_no_chance.any():
+            return scores
+        margin = np.where(first == second, 0, second - first)
+    return Wide(scores.labels, np.column_stack([-margin, margin]))
+
+
 def with_verdicts(rows: Rows, settings: Settings) -> Rows:
     """The likeliest class where there is no verdict, and the positive class's own score."""
-    scores = _in_order(rows.wide["score"], settings.labels)
+    scores = _as_margins(_in_order(rows.wide["score"], settings.labels))
     labels, score = dict(rows.labels), None
     if "verdict" not in labels:
         likeliest = scores.values.argmax(1)

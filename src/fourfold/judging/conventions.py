@@ -3,14 +3,20 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from fourfold.errors import Note, named, quoted
+from fourfold.errors import Note, listed, named, quoted
 from fourfold.judging.vocabulary import IS_SPAM, MISSING, UNSURE_WORDS, fold, spelling, word
 from fourfold.tally.rows import Label
 
 _Written = Mapping[str, Collection[Label]]  # for truths and for verdicts
 _WRAPPED = re.compile(r"__label__(.+)|tensor\(\[?([^][(),]+)]?(?:, .*)?\)|b'(.+)'|\[([^][,]+)]")
 _IGNORED = "-100"  # by the losses of PyTorch and its kin
-_PERHAPS_MISSING = ("?", ".", "-", "-1", "-99", "-999", "-100", "ignore", "missing", "none", "nil")
+# What a harness or a model writes where there is no answer.
+_NO_ANSWER = re.compile(
+    r"(parse |parsing |api )?(error|failure)|invalid( \w+)?|unpars(e)?able|refus(al|ed)|time ?out"
+    r"|timed out|failed|no (answer|response|output)|abstain(ed)?|\?+"
+)
+_BRACKETED = re.compile(r"\[[^][,'\"]*]|<[^<>]*>")
+_WORDS_OF_A_SENTENCE = 4
 
 
 def _filled(labels: Collection[Label]) -> list[str]:
@@ -37,15 +43,33 @@ def _marks(written: _Written) -> Iterator[tuple[str, str]]:
             yield "truth", _IGNORED
 
 
+def _is_no_answer(name: str, classes: Collection[str]) -> bool:
+    """Whether a verdict that is no class has the form of an error or a refusal, and names none."""
+    words = re.findall(r"[^\W_]+", name)
+    if any(each in classes for each in words if len(each) > 1):  # "I" and "a" are words too
+        return False
+    longest = max(len(each.split()) for each in classes)
+    is_sentence = len(words) >= max(_WORDS_OF_A_SENTENCE, 2 * longest)
+    return is_sentence or bool(_BRACKETED.fullmatch(name) or _NO_ANSWER.fullmatch(word(name)))
+
+
+def _invalid_answers(verdicts: Sequence[Label], classes: Collection[str]) -> list[Label]:
+    known = {*classes, *MISSING}
+    strangers = [label for label in verdicts if fold(label) not in known]
+    invalid = [label for label in strangers if classes and _is_no_answer(fold(label), classes)]
+    # Where nothing else is left, this is rather the wrong column.
+    return invalid if len(invalid) < len(_filled(verdicts)) else []
+
+
 def conventions(
-    written: _Written, listed: Sequence[str] | None
+    written: _Written, labels: Sequence[str] | None
 ) -> tuple[dict[str, dict[Label, Label]], list[Note]]:
     """For each role, what some labels stand for. One that the user lists stays as it is."""
-    if all(len(labels) <= 2 and word(x) in IS_SPAM for labels in written.values() for x in labels):
+    if all(len(own) <= 2 and word(x) in IS_SPAM for own in written.values() for x in own):
         return {role: {} for role in written}, []
     truths, verdicts = written["truth"], written["verdict"]
     meant = {"truth": _unwrapped(truths, verdicts), "verdict": _unwrapped(verdicts, truths)}
-    classes, notes = set(map(fold, listed or ())), []
+    classes, notes = set(map(fold, labels or ())), []
     for role, mark in _marks(written):
         if fold(mark) not in classes:
             meant[role] |= {label: None for label in written[role] if spelling(label) == mark}
@@ -55,14 +79,12 @@ def conventions(
         role: {x: y for x, y in own.items() if fold(x) not in classes}
         for role, own in meant.items()
     }
-    given = set(map(fold, verdicts))
-    for label in truths if given and not listed else ():
-        is_ham = fold(label) == "-1" and "0" not in map(fold, truths)
-        is_odd = fold(label) in _PERHAPS_MISSING and fold(label) not in given and not is_ham
-        if is_odd and label not in meant["truth"]:
-            text = (
-                f"The truth {quoted(label)} was taken as a class, but no verdict has it. If it "
-                f"means no label, give {named('relabel', f'{spelling(label)}=')}."
-            )
-            notes.append(Note("missing-or-class", text, level="warning"))
+    known = classes or {fold(meant["truth"].get(label, label)) for label in truths} - MISSING
+    if invalid := _invalid_answers([x for x in verdicts if x not in meant["verdict"]], known):
+        meant["verdict"] |= dict.fromkeys(invalid)
+        text = (
+            f"Verdicts that are no class count as no answer, like unscanned mail: "
+            f"{listed(invalid, 3)}. If one means a class, say which with {named('relabel')}."
+        )
+        notes.append(Note("invalid-answers", text, "warning"))
     return meant, notes

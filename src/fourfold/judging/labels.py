@@ -3,10 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+import numpy as np
 
 from fourfold.errors import InputError, Note, listed, named, nearest, quoted
+from fourfold.judging.ambiguities import LabelPairs, letters, refuse_ambiguous
 from fourfold.judging.conventions import conventions
+from fourfold.judging.label_error import LabelError
 from fourfold.judging.vocabulary import (
     IS_SPAM,
     MAIL,
@@ -20,22 +24,13 @@ from fourfold.judging.vocabulary import (
     word,
 )
 from fourfold.stats.words import Words
-from fourfold.tally.rows import Label, Rows, sum_by
+from fourfold.tally.rows import Coded, Label, Rows, sum_by
 
 MOST_CLASSES = 10_000
 UNLABELLED, UNSURE, UNSCANNED, SET_ASIDE = -1, -2, -3, -4
 SET_ASIDE_LABEL = "\0set aside"  # for a verdict that is left out because another filter's is
 
 _Seen = Mapping[str, Mapping[Label, int]]  # for each role, how often each label occurs
-
-
-class LabelError(InputError):
-    """A label that cannot be used. Whoever read it can look up its place."""
-
-    def __init__(self, cause: str, remedy: str, role: str, label: Label) -> None:
-        super().__init__(cause, remedy, role)
-        self.args = (cause, remedy, role, label)
-        self.role, self.label = role, label
 
 
 @dataclass(frozen=True)
@@ -79,6 +74,8 @@ def interpret(matrix: Rows, positive: str | None, labels: Sequence[str] | None) 
             seen[role][meant[role].get(label, label)] += total
     try:
         classes = _classes(seen, labels)
+        if not labels and classes.positive is None:
+            refuse_ambiguous(_pairs(matrix, meant), positive)
     except LabelError as error:
         originals = {new: old for old, new in meant[error.role].items()}
         error.label = originals.get(error.label, error.label)
@@ -92,6 +89,19 @@ def interpret(matrix: Rows, positive: str | None, labels: Sequence[str] | None) 
     return Classes(classes.names, meanings, index, classes.about_mail, (*notes, *classes.notes))
 
 
+def _pairs(matrix: Rows, meant: Mapping[str, Mapping[Label, Label]]) -> LabelPairs:
+    sides = []
+    for role in ("truth", "verdict"):
+        column = matrix.labels.get(role, Coded((None,), np.zeros(len(matrix), np.intp)))
+        own = {SET_ASIDE_LABEL: None, **meant[role]}
+        labels = [own.get(label, label) for label in column.labels]
+        sides.append([labels[code] for code in column.codes.tolist()])
+    counts = Counter[tuple[Label, Label]]()
+    for truth, verdict, copies in zip(*sides, matrix.copies.tolist(), strict=True):
+        counts[truth, verdict] += copies
+    return LabelPairs(counts)
+
+
 def _classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
     truths = {word(label) for label in labels or seen["truth"]} - MISSING
     verdicts = {word(label) for label in seen["verdict"]} - MISSING
@@ -101,13 +111,7 @@ def _classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
         return _two_known_classes(seen, truths, verdicts)
     if not labels:
         _refuse_mixtures(seen, truths, verdicts)
-    classes = _named_classes(seen, labels)
-    if len(truths) > 1 and verdicts and not {word(label) for label in seen["truth"]} & verdicts:
-        text = f"No verdict is one of the true classes. {_how_to_relabel()}"
-        return replace(
-            classes, notes=(*classes.notes, Note("no-common-label", text, level="warning"))
-        )
-    return classes
+    return _named_classes(seen, labels)
 
 
 def _how_to_relabel() -> str:
@@ -167,7 +171,7 @@ def _refuse_mixtures(seen: _Seen, truths: set[str], verdicts: set[str]) -> None:
                     raise _unknown_word(
                         role, label, _written([*seen["truth"], *seen["verdict"]], everything)
                     )
-    if apart and rows >= 10:
+    if apart and (rows >= 10 or len(truths) > 1):
         raise _nothing_in_common(seen, truths, verdicts)
 
 
@@ -263,9 +267,9 @@ def _named_classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
             'The truth "NA" was read as no truth. If it is a class, list it with '
             f"{named('labels')}."
         )
-        notes.append(Note("missing-or-class", text, level="warning"))
-    letters = Counter(_letters(name) for name in names)
-    if alike := [name for name in names if letters[_letters(name)] > 1 and _letters(name)]:
+        notes.append(Note("missing-or-class", text))
+    bare = Counter(map(letters, names))
+    if alike := [name for name in names if bare[letters(name)] > 1 and letters(name)]:
         text = f"These were kept as separate classes, but look alike: {listed(alike)}."
         notes.append(Note("similar-labels", text, level="warning"))
 
@@ -273,11 +277,6 @@ def _named_classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
     folded = {fold(name): index for index, name in enumerate(names)}
     meanings = _meanings(seen, lambda x: exact.get(spelling(x), folded.get(fold(x))), names)
     return Classes(tuple(names), meanings, notes=tuple(notes))
-
-
-def _letters(name: str) -> str:
-    """What is left of a name without punctuation; nothing for a number, where a sign matters."""
-    return "" if re.fullmatch(r"[-+.\d]+", name) else re.sub(r"[\W_]", "", name)
 
 
 def is_number(name: str) -> bool:

@@ -43,7 +43,8 @@ def against_rest(judge: Judge, rows: Rows, index: int) -> tuple[Rows, Classes]:
         wide = {role: under(each, names, role) for role, each in rows.wide.items()}
         is_true, is_given = (_column(wide[role].values, index) for role in ("truth", "verdict"))
     else:
-        wide, column = dict(rows.wide), columns_of(rows.wide["score"], classes)[index]
+        wide = dict(rows.wide)
+        column = columns_of(wide["score"], classes)[index] if wide else index
         is_true, is_given = truth == index, verdict == index
     score = wide["score"].values[:, column].copy() if "score" in wide else None
     sides = {"truth": (is_true, truth == UNLABELLED), "verdict": (is_given, verdict == DROPPED)}

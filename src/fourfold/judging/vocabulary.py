@@ -19,6 +19,7 @@ _FLAGGED = "add header, rewrite subject, reject, quarantine, discard, spammy, s,
 _FLAGGED += "rejected, quarantined, blocked"
 _DELIVERED = "no action, good, ok, clean, innocent, legit, legitimate, inbox, h, -1, "
 _DELIVERED += "delivered, accepted, allowed, passed"
+REJECTED = frozenset({"reject", "rejected", "discard"})  # such mail is in no folder
 VERDICTS_ONLY = frozenset({"s", "h"})  # bogofilter's; as truths they are just letters
 IS_SPAM = {
     **MAIL,

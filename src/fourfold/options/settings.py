@@ -120,7 +120,7 @@ class Settings:
     cost: float | None = option(
         TUNE | COMPARE,
         "N",
-        f"Go by cost: a lost good message costs N missed spams; {USUAL_COST} by default.",
+        f"Go by cost: a false positive costs N misses; {USUAL_COST} for spam, and else 1.",
         parsers.positive,
         recorded=TUNE,
     )
@@ -235,6 +235,14 @@ class Settings:
         parsers.each,
         needs.FOLDERS,
     )
+    checked: bool = option(
+        MEASURING,
+        "",
+        "A person checked these folders, though they only repeat the filter's verdicts.",
+        parsers.switch,
+        needs.FOLDER_TRUTHS,
+        default=False,
+    )
     mailboxes: tuple[PathName, ...] = option(
         REPORT | TUNE | SAMPLE | REVIEW | RUN | EXTRACT | WATCH,
         "ROOT",
@@ -301,7 +309,7 @@ class Settings:
     verdict: Any = _lenient(
         _READING | LISTING,
         "COL",
-        "A column of verdicts.",
+        "A column of verdicts; empty for none.",
         None,
         needs.COLUMNS,
         needs.VERDICTS,
@@ -613,6 +621,7 @@ class Options(TypedDict, total=False):
     ham: PathName | Sequence[PathName] | None
     spam: PathName | Sequence[PathName] | None
     mailboxes: PathName | Sequence[PathName] | None
+    checked: bool
     since: date | str | None
     until: date | str | None
     headers: str | Sequence[str] | None

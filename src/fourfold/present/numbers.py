@@ -95,6 +95,8 @@ def figure(measure: Measure, estimate: Estimate) -> Figure:
         none = "(no interval)" if measure.no_interval and estimate.value is not None else ""
         return Figure(value_of(measure, estimate.value), none)
     low, high = value_of(measure, estimate.low), value_of(measure, estimate.high)
+    if estimate.value is None:
+        return Figure(f"{low} to {high}")
     return Figure(value_of(measure, estimate.value), f"({low} to {high})")
 
 

@@ -116,8 +116,10 @@ class Dialect:
                 return None
             for part, text in own.items() if own else ():
                 if text:
-                    parts[part] = rule_names(text) if part == "rules" else text
-        return place or 0, Stamp(form.finish(parts), conflict)
+                    parts[part] = text
+        if hits := parts.get("rules"):
+            parts["rules"] = rule_names(hits)
+        return place or 0, Stamp(form.finish(parts)._replace(hits=hits), conflict)
 
 
 def _agree(one: Scan, other: Scan) -> bool:

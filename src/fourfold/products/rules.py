@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import count
+from itertools import count, takewhile
 from typing import Literal
 
 from fourfold.products.catalog import PRODUCTS
@@ -19,9 +19,22 @@ def of_kind(kind: Literal["policy", "learning", "unsteady"], names: Iterable[str
     return list(filter(pattern.search, names))
 
 
+def is_ours(name: str) -> bool:
+    return name.startswith(_OURS)
+
+
+def added_to(rule: str, names: Collection[str]) -> Iterator[str]:
+    """Yield those of the names that earlier advice gave to its additions to this rule."""
+    return takewhile(names.__contains__, _names_beside(rule))
+
+
+def _names_beside(rule: str) -> Iterator[str]:
+    endings = (f"_{n}" if n > 1 else "" for n in count(1))
+    return (f"{_OURS}{rule}"[: _LONGEST - len(end)] + end for end in endings)
+
+
 def to_leave_alone(names: Collection[str]) -> set[str]:
-    ours = (name for name in names if name.startswith(_OURS))
-    return {*of_kind("policy", names), *of_kind("unsteady", names), *ours}
+    return {*of_kind("policy", names), *of_kind("unsteady", names), *filter(is_ours, names)}
 
 
 def is_accepted(name: str) -> bool:
@@ -33,7 +46,5 @@ def additions(changes: Mapping[str, float], in_use: Iterable[str]) -> Iterator[A
     """Earlier advice may be in the filter already, and this adds to it."""
     taken = set(in_use)
     for rule, points in changes.items():
-        endings = (f"_{n}" if n > 1 else "" for n in count(1))
-        names = (f"{_OURS}{rule}"[: _LONGEST - len(end)] + end for end in endings)
-        taken.add(name := next(name for name in names if name not in taken))
+        taken.add(name := next(name for name in _names_beside(rule) if name not in taken))
         yield Addition(name, rule, points)

@@ -9,7 +9,9 @@ from fourfold.judging.vocabulary import IS_SPAM, UNSCANNED_WORD
 
 NUMBER = r"[-+]?(?:\d{1,20}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?"
 SCORE = rf"(?P<score>{NUMBER})"
+_ROUNDING = 0.051  # by which a score that is shown with one decimal can be off
 _RULE = re.compile(r"(?:^|[,;\s])([A-Za-z_]\w*)")
+_RULE_WITH_POINTS = re.compile(_RULE.pattern + r"(?:[=(]([-+]?[\d.]+))?")
 _OPTIONS = re.compile(r"\[[^]]*+]?|\{[^}]*+}?")
 _BRACKETED = re.compile(r"<([^<>]*)>")
 
@@ -24,6 +26,8 @@ class Scan(NamedTuple):
     limit: str | None = None  # surely flagged at and above this, and perhaps below
     floor: str | None = None  # below which the filter writes no stamp
     action: str | None = None  # a word in the verdict's place whose meaning is the site's
+    forced_by: str | None = None  # what set the verdict whatever the score, if the filter says
+    hits: str | None = None  # the rules as the filter listed them, perhaps with their points
 
     @classmethod
     def said(cls, word: str, meanings: Mapping[str, str], score: str | None = None) -> "Scan":
@@ -55,12 +59,45 @@ class Scan(NamedTuple):
         reached = float(self.score) >= float(level)
         return reached != self.flagged and (reached or self.threshold is not None)
 
+    @property
+    def forced(self) -> str | None:
+        """The verdict that no threshold would change, as "spam" or "ham", if this is one."""
+        if self.action or (self.verdict or "").lower() not in IS_SPAM:
+            return None
+        is_forced = bool(self.forced_by)
+        if self.score and (level := self.threshold or self.limit):
+            above = float(self.score) - float(level)
+            is_level_of_verdict = self.threshold or self.verdict == "reject"
+            if self.flagged and is_level_of_verdict:
+                is_forced |= above < -_ROUNDING
+            elif not self.flagged:
+                is_forced |= above > _ROUNDING
+        return ("spam" if self.flagged else "ham") if is_forced else None
+
+    def as_stored(self, *, with_points: bool = False) -> tuple[str | None, ...]:
+        """Return its verdict, score, rules and forced verdict, as the cells of a table.
+
+        A scan that was cut short and flagged nothing has no answer, for its score is only a part.
+        """
+        rules = rule_points(self.hits) if with_points and self.hits else self.rules
+        if self.is_partial and not self.flagged:
+            return UNSCANNED_WORD, None, rules, None
+        return self.verdict, self.score, rules, self.forced
+
 
 @lru_cache(maxsize=1024)
 def rule_names(text: str) -> str:
     """The names in a list such as `A,B`, `A=1.2, B=0` or `A(1.2)[option]; B(0)[]`."""
     return " ".join(
         name for name in _RULE.findall(_OPTIONS.sub("", text[:20_000])) if name != "none"
+    )
+
+
+def rule_points(text: str) -> str:
+    """The same list, as `A=1.2 B=0` where it gives the points."""
+    found = _RULE_WITH_POINTS.findall(_OPTIONS.sub("", text[:20_000]))
+    return " ".join(
+        f"{name}={points}" if points else name for name, points in found if name != "none"
     )
 
 

@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.errors import Note
+from fourfold.options import needs
 from fourfold.options.applying import ignored, refuse_unmet
 from fourfold.options.needs import Need
 from fourfold.options.parsers import several
-from fourfold.options.questions import Question
+from fourfold.options.questions import MEASURING, TUNE, Question
 from fourfold.options.settings import Settings
 from fourfold.sources.disk.paths import as_path
+from fourfold.sources.forced import ForcedVerdicts
 from fourfold.sources.opening import open_source
 from fourfold.sources.restated import Restated
 from fourfold.sources.source import Origin, Source
+from fourfold.sources.stratum_sizes import SizedStrata
 from fourfold.stats import registry
 
 
@@ -26,15 +29,28 @@ def asked(question: Question, keywords: Mapping[str, Any], **own: Any) -> Settin
     return settings if keys == settings.measure else replace(settings, measure=keys)
 
 
-def opened(settings: Settings) -> Source:
-    """The source, once it is known that no option must be refused for it."""
+def opened(settings: Settings, *, is_batch: bool = False) -> Source:
+    """The source, once it is known that no option must be refused for it.
+
+    A batch is only some of the rows, so it does not tell how large the strata are.
+    """
     # A confidence is rounded only once it is a score.
     source = open_source(
         settings if settings.confidence is None else replace(settings, decimals=None)
     )
     refuse_unmet(settings, source.has)
     is_restated = settings.relabel or settings.multi_label or settings.confidence is not None
-    return Restated(source, settings) if is_restated or source.is_wide else source
+    is_wide = source.is_wide or bool(settings.multi_label)
+    if is_restated or is_wide:
+        source = Restated(source, settings)
+    if settings.question not in MEASURING:
+        return source
+    if source.has_unweighted_strata and not is_batch:
+        source = SizedStrata(source, settings.labels)
+    is_thresholded = settings.threshold is not None or settings.what_if or settings.thresholds
+    if (is_thresholded or settings.question == TUNE) and needs.TABLES in source.has and not is_wide:
+        source = ForcedVerdicts(source, settings.sign)
+    return source
 
 
 def origin_of(source: Source, settings: Settings, has: Iterable[Need], *notes: Note) -> Origin:

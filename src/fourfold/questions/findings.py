@@ -3,8 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from fourfold.errors import Note
+from fourfold.questions.doubts import blocking_note
 from fourfold.sources.source import Origin
 
 
@@ -20,6 +23,20 @@ class Findings(ABC):
     @abstractmethod
     def records(self) -> Sequence[Mapping[str, object]]:
         """The main figures, as the rows of a table."""
+
+    @property
+    def doubts(self) -> tuple[Note, ...]:
+        """What its figures show to be wrong with the data, besides what the reading showed."""
+        return ()
+
+    @cached_property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(dict.fromkeys((*self.origin.notes, *self.doubts)))
+
+    @property
+    def blocked_by(self) -> Note | None:
+        """The note under which it makes no decision, if there is one."""
+        return blocking_note(self.notes)
 
     @property
     def answer_is_no(self) -> bool:

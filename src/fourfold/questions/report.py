@@ -14,6 +14,7 @@ from fourfold.options.questions import REPORT
 from fourfold.options.settings import Settings
 from fourfold.questions import what_if
 from fourfold.questions.asking import opened, origin_of
+from fourfold.questions.doubts import doubts_about
 from fourfold.questions.findings import Findings
 from fourfold.questions.measuring import entry
 from fourfold.questions.measuring.groups import WorseGroup, standing_out
@@ -24,10 +25,11 @@ from fourfold.questions.measuring.reading import (
     measure_each,
     refuse_several,
 )
-from fourfold.questions.requirements import Check, check, requirement
+from fourfold.questions.requirements import Check, check_all, requirement, unless_blocked
 from fourfold.questions.roles import roles_to_read
 from fourfold.sources.rescored import Rescored
 from fourfold.sources.source import OF_ROWS, ONLY_FILTER, Origin, Source
+from fourfold.sources.stratum_sizes import SIZES_NOTE, stratum_weights, weighted
 from fourfold.tally.tally import Tally
 
 _FOR_FILING = (
@@ -68,6 +70,10 @@ class ReportFindings(Findings):
         """For each filter, the groups that stand out, the clearest first."""
         risk = self.risk / len(self.filters)
         return {name: standing_out(result, risk) for name, result in self.filters.items()}
+
+    @property
+    def doubts(self) -> tuple[Note, ...]:
+        return doubts_about(self.filters)
 
     @property
     def answer_is_no(self) -> bool:
@@ -124,18 +130,21 @@ def report_on_one(settings: Settings, *also: Need) -> ReportFindings:
 
 
 def report_on_tally(tally: Tally, settings: Settings) -> ReportFindings:
+    sized = []
+    if tally.rows and (weights := stratum_weights(tally.rows, settings.labels)):
+        tally, sized = Tally.of(weighted(tally.rows, weights)), [SIZES_NOTE]
     results = {ONLY_FILTER: Measured.of(tally, settings)}
     if not results[ONLY_FILTER].judged.labelled:
         raise InputError("no row has a truth", "Give some that do.")
     notes = ignored(settings, frozenset({*OF_ROWS, needs.COLUMNS, *had_by(results)}))
-    return ReportFindings.of(results, Origin(notes=notes))
+    return ReportFindings.of(results, Origin(notes=(*notes, *sized)))
 
 
 def report(settings: Settings) -> ReportFindings:
     required = list(map(requirement, settings.require))
     source, settings = _opened(settings)
     findings = report_on(source, settings)
-    checks = [check(result, each) for result in findings.results for each in required]
+    checks = unless_blocked(check_all(findings.results, required), findings.blocked_by)
     if settings.save_tally or settings.thresholds:
         from fourfold.questions import saved  # it loads Polars
 

@@ -2,12 +2,14 @@
 
 import operator
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from fourfold.errors import InputError, named, quoted
+from fourfold.errors import InputError, Note, named, quoted
 from fourfold.options import parsers
 from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.missing import what_is_missing, worst_case
 from fourfold.stats.bounds import Bound
 from fourfold.stats.measure import Measure
 
@@ -23,7 +25,8 @@ _RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": opera
 class Check:
     """`limit` is the confidence limit on the side that the requirement guards; a count has none.
 
-    For not-worse, it and the value are the filter's less the baseline's.
+    For not-worse, it and the value are the filter's less the baseline's, in all the mail or in one
+    `subset` of it. `because` says why it is not shown, where more mail would not mend that.
     """
 
     filter: str
@@ -34,6 +37,8 @@ class Check:
     measure: str
     margin: float | None = None
     messages_needed: int | None = None  # that would show it, if the rates stayed as they are
+    subset: str | None = None  # such as 'class "cat"' or 'group "north"'
+    because: str | None = None
 
 
 class CountLimit(NamedTuple):
@@ -70,7 +75,7 @@ def requirement(text: str) -> Requirement:
     )
 
 
-def outcome_of(
+def _held_against(
     result: Measured, measure: Measure, relation: str, figure: float
 ) -> tuple[Showing, float | None]:
     one_sided = replace(result.evidence, level=2 * result.settings.level - 1)
@@ -98,7 +103,7 @@ def _counted(result: Measured, name: str) -> int:
     return int(count)
 
 
-def check(result: Measured, wanted: Requirement) -> Check:
+def _check_as_counted(result: Measured, wanted: Requirement) -> Check:
     if isinstance(wanted, CountLimit):
         count = _counted(result, wanted.name)
         is_met = _RELATIONS[wanted.relation](count, wanted.figure)
@@ -106,5 +111,40 @@ def check(result: Measured, wanted: Requirement) -> Check:
             result.name, str(wanted), "met" if is_met else "missed", count, None, wanted.name
         )
     key = wanted.measure.key
-    outcome, limit = outcome_of(result, wanted.measure, wanted.relation, float(wanted.figure))
-    return Check(result.name, str(wanted), outcome, result[key].value, limit, key)
+    outcome, limit = _held_against(result, wanted.measure, wanted.relation, float(wanted.figure))
+    return Check(result.name, str(wanted), outcome, result.value(key), limit, key)
+
+
+def check(result: Measured, wanted: Requirement, *, allow_unscanned: bool = False) -> Check:
+    """Hold a result against a requirement, which must be met whatever is missing."""
+    counted = _check_as_counted(result, wanted)
+    if counted.outcome != "met" or counted.measure in ("unsure", "unscanned"):
+        return counted
+    worst = worst_case(result, allow_unscanned=allow_unscanned)
+    at_worst = counted if worst is result else _check_as_counted(worst, wanted)
+    if at_worst.outcome == "met":
+        return replace(counted, limit=at_worst.limit)
+    if allow_unscanned:  # then nothing stands in for the unscanned, and the rest is too little
+        return replace(counted, outcome="not shown", limit=at_worst.limit)
+    because = what_is_missing([result])
+    return replace(counted, outcome="not shown", limit=at_worst.limit, because=because)
+
+
+def allows_unscanned(required: Iterable[Requirement]) -> bool:
+    """Whether the user has set a limit of their own on unscanned mail."""
+    return any(isinstance(each, CountLimit) and each.name == "unscanned" for each in required)
+
+
+def check_all(results: Iterable[Measured], required: Sequence[Requirement]) -> list[Check]:
+    allowed = allows_unscanned(required)
+    return [check(result, each, allow_unscanned=allowed) for result in results for each in required]
+
+
+def unless_blocked(checks: Iterable[Check], note: Note | None) -> list[Check]:
+    """Under a blocking note the figures show nothing, for a requirement or against it."""
+    if note is None:
+        return list(checks)
+    because = f"the data is in doubt. {note.text}"
+    return [
+        replace(each, outcome="not shown", messages_needed=None, because=because) for each in checks
+    ]

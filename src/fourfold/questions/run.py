@@ -23,6 +23,7 @@ from fourfold.questions.report import ReportFindings, report_on
 from fourfold.sources.about import About
 from fourfold.sources.collected import with_copies
 from fourfold.sources.disk.paths import Scratch, existing
+from fourfold.sources.folder_truths import TAKEN_AS_CHECKED
 from fourfold.sources.mail.walking import Mailbox, paths_of
 from fourfold.sources.opening import open_source
 from fourfold.sources.outputs import TABLE_FORMATS, Output
@@ -174,6 +175,7 @@ def run(settings: Settings) -> ReportFindings:
         *of_copies,
         *_problems(table, names),
         _REPLAYED,
+        *([TAKEN_AS_CHECKED] if mailboxes else []),
     ]
     if learning:
         notes += _about_training(items, training, tests, online)

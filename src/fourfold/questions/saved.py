@@ -11,12 +11,22 @@ from fourfold.questions.measuring.measured import Measured
 from fourfold.sources.listing import as_series
 from fourfold.sources.outputs import TABLE_FORMATS, Output
 from fourfold.sources.source import SHEET_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN, Source
+from fourfold.sources.tables.design_columns import DESIGN_NAMES
 from fourfold.sources.tables.names import breakdown_column, further_role_of, plain, role_of
 from fourfold.sources.tables.text.records import TOTAL
 from fourfold.tally.crossing import Crossing
 from fourfold.tally.rows import Coded
 
-_TAKEN = ("count", "campaign", "filter", "rules", SHEET_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN)
+_TAKEN = (
+    "count",
+    "campaign",
+    "filter",
+    "rules",
+    SHEET_COLUMN,
+    STRATUM_COLUMN,
+    WEIGHT_COLUMN,
+    *DESIGN_NAMES,
+)
 
 
 def _group_columns(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fourfold.errors import Note, listed, named, quoted
 from fourfold.products.scan import Scan
 
-ROLES = ("verdict", "score", "rules")
+ROLES = ("verdict", "score", "rules", "forced")
 _DOMAIN = re.compile(r"@([\w.-]{1,253})")
 
 
@@ -41,7 +41,7 @@ class Shape(NamedTuple):
     side: str | None  # the truth, or where the message was filed
     is_result: bool
     flagged: bool
-    roles: tuple[bool, bool, bool]  # whether it has a verdict, a score and rules
+    roles: tuple[bool, ...]  # whether it has each of `ROLES`
     disagrees: bool
     is_partial: bool
     threshold: str | None
@@ -56,7 +56,7 @@ class Shape(NamedTuple):
 
 class Survey(Counter[Shape]):
     def see(self, name: str, side: str | None, scan: Scan, conflict: bool = False) -> None:
-        roles = bool(scan.verdict), bool(scan.score), bool(scan.rules)
+        roles = bool(scan.verdict), bool(scan.score), bool(scan.rules), bool(scan.forced)
         flaws = scan.disagrees, scan.is_partial, scan.threshold, scan.floor, scan.action, conflict
         self[Shape(name, side, scan.is_result, scan.flagged, roles, *flaws)] += 1
 
@@ -78,11 +78,8 @@ class Survey(Counter[Shape]):
                 f"{count:,}. Allow lists and forced actions do that, whatever the threshold."
             )
             yield Note("verdict-against-score", text, level="warning")
-        if count := self.of(name, lambda shape: shape.is_partial):
-            text = (
-                f"Scans that SpamAssassin's time limit cut short: {count:,}. Their scores are "
-                "partial, and so mostly too low."
-            )
+        if count := self.of(name, lambda shape: shape.is_partial and not shape.flagged):
+            text = f"Scans that SpamAssassin's time limit cut short count as unscanned: {count:,}."
             yield Note("partial-scans", text, level="warning")
         if actions := sorted({s.action for s in self if s.filter == name and s.action}):
             count = self.of(name, lambda shape: shape.action)

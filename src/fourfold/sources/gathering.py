@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from fourfold.errors import InputError, Note, listed, named, quoted
+from fourfold.errors import InputError, listed, named
 from fourfold.options import needs
 from fourfold.options.parsers import several
 from fourfold.options.questions import COMPARE, DIFF, LISTING, MEASURING, SAMPLE
@@ -16,6 +16,7 @@ from fourfold.options.settings import Settings
 from fourfold.sources import truths
 from fourfold.sources.collected import CollectedTable
 from fourfold.sources.disk.packing import unpacked_name
+from fourfold.sources.folder_truths import about_folders
 from fourfold.sources.period import Period
 from fourfold.sources.readers import READERS, Gathered, Input, Reader, open_truths, period_of
 from fourfold.sources.shapes import is_records, is_table
@@ -24,21 +25,22 @@ from fourfold.sources.sheets.sheet import SheetSource, refusal
 from fourfold.sources.source import (
     CHANGES_COLUMN,
     OF_CLASS,
-    ONLY_FILTER,
     SHEET_COLUMN,
     Origin,
     Source,
 )
-from fourfold.sources.tables.columns import find_columns, unused_columns
-from fourfold.sources.tables.counting import ROWS
+from fourfold.sources.tables.columns import find_columns
 from fourfold.sources.tables.dated import within
-from fourfold.sources.tables.diagnosis import diagnosing, doubts_about
-from fourfold.sources.tables.joining import ID, joined, overlaps, widened
+from fourfold.sources.tables.design_columns import unused_columns, with_design_columns
+from fourfold.sources.tables.diagnosis import diagnosing, doubts_about_header
+from fourfold.sources.tables.joining import joined, widened
 from fourfold.sources.tables.keys import named_key
-from fourfold.sources.tables.names import FREQUENCY, KEY_NAMES, plain
+from fourfold.sources.tables.names import plain
 from fourfold.sources.tables.part import Part
+from fourfold.sources.tables.repeats import column_of_filters, with_ids_as_clusters
 from fourfold.sources.tables.stacked import TableSource
 from fourfold.sources.tables.table import DerivedTable, LazyTable
+from fourfold.sources.tables.twins import ID
 
 
 def _inputs(settings: Settings) -> Iterator[Input]:
@@ -178,46 +180,6 @@ def _filter_names(parts: Sequence[Part]) -> list[str]:
     raise InputError("the same file is named twice", "Name each filter's file once.")
 
 
-def _with_frequencies(part: Part, settings: Settings) -> tuple[Part, list[Note]]:
-    """R's table has a row for each pair of truth and verdict. Elsewhere Freq is something else."""
-    columns, column = part.columns, part.table.header.find(FREQUENCY)
-    verdicts = [roles["verdict"] for roles in columns.filters.values() if "verdict" in roles]
-    is_free = columns.count is None and settings.count is None and column not in columns.taken
-    if not (column and verdicts and is_free and column not in columns.slices.values()):
-        return part, []
-    pairs = part.table.distinct({str(at): c for at, c in enumerate([columns.truth, *verdicts])})
-    if (pairs[ROWS] > 1).any():
-        return part, []
-    text = (
-        f"Each pair of truth and verdict stands once, so {quoted(column)} was taken as its count."
-    )
-    return replace(part, columns=replace(columns, count=column)), [Note("counts-found", text)]
-
-
-def _is_long(part: Part, column: str, found: Gathered) -> bool:
-    """Whether its column "filter" says whose verdict each row holds."""
-    table, is_in_use = part.table, column in (*part.columns.taken, *part.columns.slices.values())
-    if not (key := table.header.find(*KEY_NAMES)):
-        if is_in_use or len(table.distinct({"filter": column})) == 1:
-            return False
-        raise InputError(
-            f'the column {quoted(column)} may name several filters, but no "id" matches their rows',
-            f"Name the key with {named('id')} or, for each one's own figures, give "
-            f"{named('by', column)}.",
-            table.name,
-        )
-    if (table.distinct({ID: key}).drop_nulls()[ROWS] > 1).any():
-        return True
-    if not is_in_use and len(table.distinct({"filter": column})) > 1:
-        text = (
-            f"No id repeats, so the rows were taken together, whatever {quoted(column)} says. "
-            f"For each one's own figures, give {named('by', column)}."
-        )
-        found.notes.append(Note("unused-column", text, level="warning"))
-        return False
-    return not is_in_use
-
-
 def _for_one(table: LazyTable, every: Sequence[LazyTable], settings: Settings) -> Settings:
     """Products name their columns as they like, so a file needs only its own of those named."""
     own: dict[str, Any] = {}
@@ -238,15 +200,12 @@ def _parts(found: Gathered, settings: Settings) -> Iterator[Part]:
     for table in found.tables:
         with diagnosing(table):
             part = Part(table, find_columns(table.header, _for_one(table, found.tables, settings)))
-        part, notes = _with_frequencies(part, settings)
+        part, notes = with_design_columns(part, settings, is_sample=found.is_sample)
         if settings.question in MEASURING:
-            notes += (
-                *unused_columns(table.header, part.columns, settings),
-                *doubts_about(part.columns),
-            )
-        found.notes += (note for note in notes if note not in found.notes)
-        column = table.header.find(ONLY_FILTER) if len(part.columns.filters) == 1 else None
-        if column and _is_long(part, column, found):
+            notes += (*unused_columns(part, settings), *doubts_about_header(part.columns))
+        column, more = column_of_filters(part)
+        found.notes += (note for note in notes + more if note not in found.notes)
+        if column:
             part, notes = widened(part, column, settings)
             found.notes += notes
             found.has.add(needs.KEYS)
@@ -285,8 +244,12 @@ def open_tables(settings: Settings) -> Source:
             dict(zip(found.names or _filter_names(parts), parts, strict=True)), settings
         )
         parts, found.notes = [part], found.notes + notes
-    if len(parts) > 1:
-        found.notes += overlaps([part.table for part in parts])
+    has_clusters = any("cluster" in part.columns.slices for part in parts)
+    is_open = settings.clusters[1] is None and not (has_clusters or found.is_sample)
+    if settings.question in MEASURING and is_open:
+        parts, notes = with_ids_as_clusters(parts)
+        found.notes += notes
+    found.notes += about_folders(parts, settings, found)
     origin = Origin(description, tuple(found.paths), tuple(found.notes))
     source = TableSource(parts, origin, frozenset(found.has), found.accounts)
     source.thresholds = found.thresholds

@@ -8,8 +8,10 @@ import polars as pl
 
 from fourfold.errors import InputError, Note, choose, listed, named, quoted
 from fourfold.judging.labels import MOST_CLASSES
-from fourfold.judging.vocabulary import fold
+from fourfold.judging.relabelling import Relabelling
+from fourfold.judging.vocabulary import IS_SPAM, MISSING, fold, word
 from fourfold.options.parsers import several
+from fourfold.options.settings import Settings
 from fourfold.sources.disk.files import File
 from fourfold.sources.source import OF_ROWS, ONLY_FILTER, Origin, Source, Wanted
 from fourfold.sources.tables.cells import read_counts
@@ -33,14 +35,12 @@ def _lacks_side(header: list[str], body: list[Record]) -> bool:
 
 
 class GridSource(Source):
-    def __init__(
-        self, data: object, truth: object, sheet: str | None, encoding: str | None
-    ) -> None:
-        files = several(data)
+    def __init__(self, settings: Settings) -> None:
+        files = several(settings.data)
         if len(files) != 1:
             raise InputError("a grid is read from one file", "Name exactly one.", named("matrix"))
         file = File(files[0])
-        self._records = records_of(file, Opening(sheet, encoding))
+        self._records = records_of(file, Opening(settings.sheet, settings.encoding))
         self.has = OF_ROWS | self._records.has
         self.filters = {ONLY_FILTER: ["verdict"]}
         above, (_, header), body = self._layout()
@@ -56,10 +56,33 @@ class GridSource(Source):
                 "Put a line with the classes' names above them.",
                 file.name,
             )
-        side, why = self._truth_side(truth, header[0], above)
+        side, why = self._truth_side(settings.truth, header[0], above)
         self._truth_down = side == "rows"
+        if settings.labels is None:
+            self._refuse_unpaired_names(Relabelling(settings.relabel))
         text = f"The grid's {side} were taken as the truth, {why}."
         self.origin = Origin(file.name, (file.given,), (Note("matrix-sides", text),))
+
+    def _refuse_unpaired_names(self, relabelling: Relabelling) -> None:
+        """A class may lack its row or its column, but where both happen they may be one class."""
+
+        def by_class(names: list[str]) -> dict[object, str]:
+            bare = [_PREFIX.sub("", name) for name in names]
+            renamed = relabelling.of(bare)
+            words = {word(renamed.get(name, name)): name for name in bare}
+            return {IS_SPAM.get(w, w): name for w, name in words.items() if w not in MISSING}
+
+        down, across = by_class(self._down), by_class(self._across)
+        rows = [name for key, name in down.items() if key not in across]
+        columns = [name for key, name in across.items() if key not in down]
+        if rows and columns:
+            raise InputError(
+                f"there is no column for the row {listed(rows, 3)}, and no row for the column "
+                f"{listed(columns, 3)}",
+                f"Correct the name, or give {named('relabel', f'{rows[0]}={columns[0]}')}. If they "
+                f"are different classes, list every class with {named('labels')}.",
+                self._records.name,
+            )
 
     def _layout(self) -> tuple[str, Record, list[Record]]:
         """What stands above the header, the header and the rows, without empty columns."""

@@ -10,6 +10,7 @@ from fourfold.options.parsers import MOST_MESSAGES
 from fourfold.tally.rows import Coded, Floats, Ints, Label, Mask
 
 _LIGHTEST, _HEAVIEST = 1e-30, 1e30  # for the largest weight, so that products of sums stay in range
+NO_STRATUM = ("", "nan", "<na>")  # only an empty cell is none: NA can be North America
 WEIGHTS = "A weight is how many messages a row stands for: a finite number, 0 or more."
 
 
@@ -40,8 +41,7 @@ def checked_range(weights: Floats, place: str) -> Floats:
 
 
 def refuse_no_stratum(strata: Coded, truth: Coded, locate: Callable[[Label, int], str]) -> None:
-    """Only an empty cell is none: NA can be North America."""
-    is_empty = strata.lookup(lambda label: fold(label) in ("", "nan", "<na>")) > 0
+    is_empty = strata.lookup(lambda label: fold(label) in NO_STRATUM) > 0
     if is_empty.any() and (bad := is_empty & _has_word(truth)).any():
         row = int(np.argmax(bad))
         remedy = "Give every row that has a truth the stratum from which it was drawn."

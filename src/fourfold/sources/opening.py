@@ -24,7 +24,7 @@ def open_source(settings: Settings) -> Source:
     if settings.matrix:
         from fourfold.sources.grid import GridSource
 
-        return GridSource(settings.data, settings.truth, settings.sheet, settings.encoding)
+        return GridSource(settings)
     if settings.data is not None or settings.ham or settings.spam or settings.mailboxes:
         from fourfold.sources.gathering import open_tables  # Polars loads only when needed
 

@@ -69,6 +69,7 @@ class Gathered:
     truths: list[Truths] = field(default_factory=list)  # by id, for the tables' rows
     dated: set[int] = field(default_factory=set)  # the tables that keep to the period already
     is_collected: bool = False  # from mail or logs, so that the columns are of our naming
+    has_folders: bool = False  # of mail, that gave the truths
     accounts: int = 0  # of a mail server
     is_sample: bool = False  # where a review sheet gave the truths
     thresholds: dict[str, float] = field(default_factory=dict)
@@ -130,7 +131,7 @@ def _read_tables(inputs: Sequence[Input], settings: Settings, found: Gathered) -
 
 def _read_logs(inputs: Sequence[Input], settings: Settings, found: Gathered) -> None:
     logs = [Log(each.file, each.truth, each.log_formats) for each in inputs]
-    by_filter, notes = read_logs(logs)
+    by_filter, notes = read_logs(logs, with_points=settings.rules)
     tables = list(by_filter.values())
     if len(tables) > 1 and not found.tables:
         found.names = list(by_filter)
@@ -156,7 +157,10 @@ def period_of(settings: Settings) -> Period:
 
 def _job(settings: Settings, found: Gathered) -> Job:
     """For a reader of headers, whose table is the next."""
-    job = Job(settings.headers, settings.pattern, period_of(settings), settings.question == WATCH)
+    may_be_silent = settings.question == WATCH
+    job = Job(
+        settings.headers, settings.pattern, period_of(settings), may_be_silent, settings.rules
+    )
     found.dated.add(len(found.tables))
     found.has.add(needs.MAIL_HEADERS)
     if any(product not in PRODUCTS for product in job.products):
@@ -167,6 +171,7 @@ def _job(settings: Settings, found: Gathered) -> Job:
 def _read_mail(inputs: Sequence[Input], settings: Settings, found: Gathered) -> None:
     mail = [Mailbox.of(each.given, each.truth) for each in inputs]
     found.paths += paths_of(mail)
+    found.has_folders = settings.truth_from is None and any(mailbox.truth for mailbox in mail)
     if found.tables and all(mailbox.truth for mailbox in mail):
         of_mail, notes = truths_of_mail(mail)
         found.truths.append(of_mail)

@@ -32,7 +32,6 @@ class Restated(Derived):
         self._relabelling, self._used = Relabelling(settings.relabel), set[str]()
         self._originals: dict[tuple[str, str, Label], Label] = {}
         self._classes: dict[str, Classes] = {}
-        self._doubts: dict[str, Note] = {}
         self.filters = {
             name: ("verdict", "score") if has_class_scores(roles) else roles
             for name, roles in source.filters.items()
@@ -44,9 +43,9 @@ class Restated(Derived):
             raise InputError(cause, "Leave it out.", named(min(unfit)))
 
     def notes_on_reading(self) -> Iterator[Note]:
+        yield from super().notes_on_reading()
         if unused := [rule for rule in self._settings.relabel if rule not in self._used]:
             yield ignoring(["relabel"], f"no truth or verdict matches {listed(unused)}")
-        yield from self._doubts.values()
 
     def _renamed_columns(self, wide: Wide) -> Wide:
         if not (names := self._names_for(wide.labels)):
@@ -103,11 +102,11 @@ class Restated(Derived):
         given = rows.labels["verdict"].lookup(lambda label: meanings.get(label, -1))
         sure = np.where(given < 0, np.nan, np.minimum(confidence, 1))
         if rows.copies @ (sure < 0.5) > rows.copies.sum() / 5:
-            text = (
-                "Many confidences are below one half, so they favour the other verdict. If they "
-                f"are the probability of the positive class, give them as {named('score')}."
+            raise InputError(
+                "many of these are below one half, and so would favour the other verdict",
+                f"If each is the probability of the positive class, give them as {named('score')}.",
+                named("confidence"),
             )
-            self._doubts[name] = Note("not-a-confidence", text, level="warning")
         decimals = np.finfo(sure.dtype).precision
         scores = np.where(given == classes.positive, sure, (1 - sure).round(decimals))
         rounding = Rounding.of(self._settings.decimals, 1)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fourfold.errors import InputError, Note, named
-from fourfold.judging.labels import LabelError
+from fourfold.judging.label_error import LabelError
 from fourfold.options import needs
 from fourfold.options.needs import Need, Needs
 from fourfold.options.settings import Settings
@@ -65,9 +65,11 @@ class Source(ABC):
     has: Needs  # what options can apply to
     drawn_by_us = False  # whether its weights and strata are fourfold's own, and so complete
     with_rules: Sequence[str] = ()  # the filters that also have the role "rules"
+    with_forced: Sequence[str] = ()  # and those that have "forced": verdicts that no score gave
     thresholds: Mapping[str, float] = {}  # of the filters whose headers or logs state just one
     breakdown: str | None = None  # the name of what its groups go by, where that has one
     by_period: Sequence[bool] = ()  # for each column that its groups go by
+    has_unweighted_strata = False
     has_sets = False  # of labels, even without a separator
     accounts = 0  # of a mail server, whose rows have no truth but say where they were filed
 
@@ -90,6 +92,10 @@ class Source(ABC):
 
     def tally(self, rows: Rows) -> Tally:
         return Tally.of(rows)
+
+    def rule_points(self, name: str) -> dict[str, tuple[float, float]]:
+        """The least and the most points of each of a filter's rules, where it states them."""
+        return {}
 
     def review_of(self, name: str, settings: Settings) -> Review | None:
         """What a review sheet of that filter's own verdicts says of the whole stream."""
@@ -129,14 +135,19 @@ class Derived(Source):
     def __init__(self, source: Source) -> None:
         self._source, self.origin, self.has = source, source.origin, source.has
         self.with_rules, self.thresholds = source.with_rules, source.thresholds
+        self.with_forced = source.with_forced
         self.breakdown, self.by_period = source.breakdown, source.by_period
         self.accounts, self.drawn_by_us = source.accounts, source.drawn_by_us
+        self.has_unweighted_strata = source.has_unweighted_strata
 
     def notes_on_reading(self) -> Iterator[Note]:
         return self._source.notes_on_reading()
 
     def tally(self, rows: Rows) -> Tally:
         return self._source.tally(rows)
+
+    def rule_points(self, name: str) -> dict[str, tuple[float, float]]:
+        return self._source.rule_points(name)
 
     def review_of(self, name: str, settings: Settings) -> Review | None:
         return self._source.review_of(name, settings)

@@ -7,21 +7,34 @@ import polars as pl
 
 from fourfold.errors import InputError, Note, listed, named, quoted
 from fourfold.options.parsers import several
+from fourfold.options.questions import MEASURING
 from fourfold.options.settings import Settings
 from fourfold.products.scan import message_id
+from fourfold.sources.absent import about_absent, counts_absent, with_absent
+from fourfold.sources.collected import CollectedTable
 from fourfold.sources.dates import PERIODS
 from fourfold.sources.mail import headers
 from fourfold.sources.mail.message import Passed
 from fourfold.sources.mail.walking import Mailbox, all_messages
 from fourfold.sources.period import Period
 from fourfold.sources.source import STRATUM_COLUMN
-from fourfold.sources.tables.columns import Header, truth_column
-from fourfold.sources.tables.joining import ID, class_key, id_column, id_text
+from fourfold.sources.tables.columns import Header, is_of_mail, truth_column
+from fourfold.sources.tables.design_columns import DESIGN_NAMES
+from fourfold.sources.tables.joining import class_key, id_column, id_text
 from fourfold.sources.tables.keys import find_keys, refuse_unpaired
-from fourfold.sources.tables.names import KEY_NAMES, filter_name, is_like_a_key, plain, role_of
+from fourfold.sources.tables.names import (
+    KEY_NAMES,
+    USUAL_NAMES,
+    filter_name,
+    is_like_a_key,
+    plain,
+    role_of,
+)
 from fourfold.sources.tables.table import DerivedTable, LazyTable
+from fourfold.sources.tables.twins import ID, written_twice
 
-_KEY = "fourfold_id"
+_KEY, _DAY = "fourfold_id", "fourfold_day"
+_ONLY_TRUTHS = set(USUAL_NAMES["truth"]) - {"label"}  # names that no model gives to its verdicts
 _Homes = Mapping[str, tuple[LazyTable, str]]
 
 
@@ -33,12 +46,12 @@ class Truths(NamedTuple):
 
 
 def truths_of_mail(mailboxes: Sequence[Mailbox]) -> tuple[Truths, list[Note]]:
-    passed, read = Passed(), headers.FieldReader(())
-    rows = [
-        (message_id(headers.first(read(message.head or b""), "message-id")), message.truth)
-        for message in all_messages(mailboxes, passed, Period())
-    ]
-    schema = {_KEY: pl.String, "truth": pl.String}
+    passed, read, rows = Passed(), headers.FieldReader(()), []
+    for message in all_messages(mailboxes, passed, Period()):
+        fields = read(message.head or b"")
+        identity = message_id(headers.first(fields, "message-id"))
+        rows.append((identity, message.truth, headers.day_of_arrival(message, fields)))
+    schema = dict.fromkeys((_KEY, "truth", _DAY), pl.String)
     return Truths(pl.DataFrame(rows, schema, orient="row"), {}), list(passed.notes())
 
 
@@ -52,6 +65,8 @@ def _truths_of(gold: LazyTable, key: str | None, ours: Header, settings: Setting
     only = None if sought is not None or header.with_role("truth") else _only_column(gold, key)
     columns = {"truth": only or truth_column(header, sought)}
     asked = [*several(settings.by), settings.weight, settings.strata, settings.clusters[1]]
+    if settings.question in MEASURING:
+        asked += [name for name in header.names if plain(name) in ("campaign", *DESIGN_NAMES)]
     by_period = any(plain(by) in PERIODS for by in several(settings.by))
     asked += ["date"] if settings.since or settings.until or by_period else []
     for name in (name for name in asked if isinstance(name, str) and name):
@@ -74,13 +89,12 @@ def _holds_fractions(table: LazyTable, column: str) -> bool:
 
 def _as_predictions(
     table: LazyTable, key: str | None, gold_title: str, settings: Settings
-) -> tuple[LazyTable, list[Note]]:
+) -> LazyTable:
     """The truth is elsewhere, so a column that is named like it holds the predictions."""
     header, names = table.header, {ID: key} if key else {}
     usual = [name for name in header.names if role_of(name) in ("verdict", "score")]
     like_truth = header.find(gold_title) or next(iter(header.with_role("truth")), None)
     is_named = settings.verdict is not None or settings.score is not None or settings.class_scores
-    notes = []
     lacks_verdicts = settings.verdict is None and not header.with_role("verdict")
     if settings.confidence is not None:
         names |= {"verdict": like_truth} if like_truth and lacks_verdicts else {}
@@ -88,13 +102,17 @@ def _as_predictions(
         found = [*header.with_role("verdict", "score"), like_truth, _only_column(table, key)]
         if column := next(filter(None, found), None):
             names["score" if _holds_fractions(table, column) else "verdict"] = column
-    elif like_truth and lacks_verdicts and plain(like_truth) == "label" and not is_named:
-        text = (
-            f"The column {quoted(like_truth)} of {table.name} was not used. If it holds the "
-            f"verdicts, give {named('verdict', like_truth)}."
+    elif like_truth and lacks_verdicts and not is_named and plain(like_truth) not in _ONLY_TRUTHS:
+        score = header.with_role("score")[0]
+        raise InputError(
+            f"the truths are in another file, so {quoted(like_truth)} could be the verdict, and "
+            f"{quoted(score)} the confidence in it",
+            f"If so, give {named('confidence', score)}, or only "
+            f"{named('verdict', like_truth)}. If that column is a score of the positive class, "
+            f"name it with {named('score')}.",
+            table.name,
         )
-        notes.append(Note("unused-column", text, level="warning"))
-    return DerivedTable.renaming(table, names) if names else table, notes
+    return DerivedTable.renaming(table, names) if names else table
 
 
 def _numbered(tables: Sequence[LazyTable], gold: LazyTable, due: int) -> Iterator[LazyTable]:
@@ -125,31 +143,37 @@ def with_truth_table(
     keyed = []
     for table, pair in zip(tables, keys, strict=True):
         own = pair[0] if pair else ID
-        table, more = _as_predictions(table, own, truths.homes["truth"][1], settings)
-        keyed.append(table)
-        notes += more
+        keyed.append(_as_predictions(table, own, truths.homes["truth"][1], settings))
     return keyed, truths, notes
 
 
-def _repeats(table: LazyTable) -> Iterator[Note]:
-    """In a long table an id stands once for each filter, and a log has its own rule."""
-    columns = {ID: id_column(table), "filter": table.header.find("filter")}
-    rows = table.lazy({new: old for new, old in columns.items() if old})
-    rows = rows.with_columns(id_text(pl.col(ID))).drop_nulls(ID)
-    twice = rows.group_by(pl.all()).len().filter(pl.col("len") > 1).collect(engine="streaming")
-    if len(twice):
-        text = (
-            f"Ids that stand more than once in {table.name}: {len(twice):,} "
-            f"({listed(twice[ID].sort().to_list(), 3)}). Each of their {twice['len'].sum():,} rows "
-            "was counted."
-        )
-        yield Note("repeated-ids", text, level="warning")
+def _without_twins(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, list[Note]]:
+    """Rows that were written twice are one. Where rows of an id can differ, they are trials."""
+    keys = rows.select(pl.col(_KEY).drop_nulls().hash()).collect(engine="streaming").to_series()
+    if (ids := keys.n_unique()) == len(keys):
+        return rows, []
+    is_first = pl.col(_KEY).is_null() | pl.struct(pl.all()).is_first_distinct()
+    distinct = rows.filter(is_first).collect()
+    if distinct[_KEY].count() > ids:
+        return rows, []
+    return distinct.lazy(), [written_twice(len(keys) - ids)]
 
 
-def _about_truths(given: pl.DataFrame, by_id: pl.DataFrame, found: int) -> Iterator[Note]:
+def _within_the_logs(absent: pl.DataFrame, tables: Sequence[LazyTable]) -> pl.DataFrame:
+    """Folders reach further back than a log, and what came outside its whole days is not absent."""
+    if _DAY not in absent or not all(isinstance(table, CollectedTable) for table in tables):
+        return absent
+    days = pl.concat(table.lazy({"day": "date"}) for table in tables)
+    first, last = days.select(first=pl.min("day"), last=pl.max("day")).collect().row(0)
+    return absent.filter(pl.col(_DAY).is_between(pl.lit(first), pl.lit(last), closed="none"))
+
+
+def _about_truths(given: pl.DataFrame, by_id: pl.DataFrame, used: int) -> Iterator[Note]:
     disputed = by_id.filter(pl.col("meanings") > 1)[_KEY].sort().to_list()
-    if unmatched := len(by_id) - len(disputed) - found + given[_KEY].null_count():
-        text = f"Truths that have no partner in the results, or no id: {unmatched:,}."
+    if unmatched := len(by_id) - len(disputed) - used + given[_KEY].null_count():
+        text = (
+            f"Truths that are left out, having no partner in the results or no id: {unmatched:,}."
+        )
         yield Note("unmatched-labels", text, level="warning")
     if disputed:
         text = f"Ids that stand with different truths, and so get none: {len(disputed):,}"
@@ -172,18 +196,20 @@ def with_truths(
     homes = {name: home for each in sources for name, home in each.homes.items()}
     asked = {plain(name) for name in several(settings.verdict)} - {"truth"}
 
-    labelled: list[LazyTable] = []
-    matched, notes = [], list[Note]()
+    frames, matched, notes = [], [], list[Note]()
     for table in tables:
         kept = (n for n in table.header.names if role_of(n) != "truth" or plain(n) in asked)
         rows = table.lazy({name: name for name in kept} | {_KEY: id_column(table)})
         rows = rows.with_columns(id_text(pl.col(_KEY)))
-        matched.append(rows.select(_KEY).join(truths, _KEY, how="semi").unique())
-        frame = rows.join(truths, _KEY, how="left", maintain_order="left").drop(_KEY)
-        labelled.append(DerivedTable(table, frame, homes))
-        notes += () if are_apart or "place" in table.header.names else _repeats(table)
+        if not (are_apart or is_of_mail(table.header)):  # those have rules of their own
+            with table.reading():
+                rows, more = _without_twins(rows)
+            notes += more
+        matched.append(rows.select(_KEY))
+        frames.append(rows.join(truths, _KEY, how="left", maintain_order="left"))
     with tables[0].reading():
-        found = len(pl.concat(matched).unique().collect(engine="streaming"))
+        absent = truths.join(pl.concat(matched), _KEY, how="anti").sort(_KEY).collect()
+    found = truths.select(pl.len()).collect().item() - len(absent)
     if not found:
         raise InputError(
             f"none of the {len(given):,} labelled messages is in the results, by its id",
@@ -191,7 +217,19 @@ def with_truths(
             f"The truths' ids begin with {listed(given[_KEY].head(2).to_list())}.",
             ", ".join(table.name for table in tables),
         )
-    return labelled, [*notes, *_about_truths(given, by_id, found)]
+    absent = _within_the_logs(absent, tables) if counts_absent(settings) else absent.clear()
+    if len(absent):
+        header, key = tables[-1].header, id_column(tables[-1])
+        known = {key: pl.col(_KEY)}
+        if _DAY in absent and is_of_mail(header):
+            known["date"] = pl.col(_DAY)
+        frames[-1] = with_absent(frames[-1], header, absent.with_columns(**known), settings)
+        notes.append(about_absent(len(absent)))
+    labelled: list[LazyTable] = [
+        DerivedTable(table, frame.drop(_KEY, _DAY, strict=False), homes)
+        for table, frame in zip(tables, frames, strict=True)
+    ]
+    return labelled, [*notes, *_about_truths(given, by_id, found + len(absent))]
 
 
 def without_truth(table: LazyTable, settings: Settings) -> LazyTable:

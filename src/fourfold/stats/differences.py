@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -69,3 +69,19 @@ def holm(p_values: Sequence[float]) -> list[float]:
     order = np.argsort(p_values)
     scaled = np.take(p_values, order) * np.arange(len(order), 0, -1)
     return list(map(float, np.minimum(np.maximum.accumulate(scaled), 1)[np.argsort(order)]))
+
+
+def widen_test(
+    test: Difference, lowest: Difference, highest: Difference, span: float
+) -> Difference:
+    """Widen a test to also hold under two other readings of the data, one to each side.
+
+    A reading that has no limits could stand for any difference within the `span`.
+    """
+    assert test.difference is not None and test.low is not None and test.high is not None
+    low = min(test.low, -span if lowest.low is None else lowest.low)
+    high = max(test.high, span if highest.high is None else highest.high)
+    weakest = lowest if test.difference > 0 else highest
+    agrees = weakest.difference is not None and weakest.difference * test.difference > 0
+    p = max(test.p, weakest.p) if agrees and test.p is not None and weakest.p is not None else 1.0
+    return replace(test, low=low, high=high, p=p)

@@ -27,12 +27,15 @@ from fourfold.stats.words import Words
 from fourfold.tally.tally import Counts
 
 _AVERAGED = {"sensitivity": "recall", "ppv": "precision", "f1": "f1", "auc": "auc"}
+UNREAD = "a stratum of the sheet has no label"
 _ROUNDING = 1e-14  # that sums of weights can leave
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Estimate:
     """A measure's value and confidence limits, or why it has no value.
+
+    One that hangs on mail that nobody labelled has limits, but no value.
 
     It converts, formats and orders as its value does, and an undefined one as NaN does.
     """
@@ -151,7 +154,13 @@ class Evidence:
             is_whole = self.design is not PLAIN and abs(value - most) < _ROUNDING
             value = most if is_whole else min(max(value, least), most)
             low, high = max(min(low, value), least), min(max(high, value), most)
+        if self._is_open(measure):
+            return Estimate(low=low, high=high, method=method, undefined_because=UNREAD)
         return Estimate(value=value, low=low, high=high, method=method)
+
+    def _is_open(self, measure: Measure) -> bool:
+        is_of_table = bool(measure.cells and self.counts)
+        return is_of_table and self.design.leaves_open(partial(self._of_cells, measure))
 
     def value(self, measure: Measure) -> float | None:
         """The estimate's value, without the work of its limits."""
@@ -159,7 +168,7 @@ class Evidence:
             self._check(measure)
         except Undefined:
             return None
-        return self._value(measure)
+        return None if self._is_open(measure) else self._value(measure)
 
     def _check(self, measure: Measure) -> None:
         if measure.is_of_probabilities and Holding.ONE_TRUTH_SCORES in self.holds:

@@ -72,7 +72,7 @@ def beta_quantile(mean: float, variance: float, probability: float, less: float 
     return float(betaincinv(mean * size, (1 - mean) * size, probability))
 
 
-def at_most(errors: Any, n: Any, rate: float) -> Any:
+def at_most(errors: Any, n: Any, rate: Any) -> Any:
     """The chance of so few errors in n."""
     return np.where(errors < n, betaincc(errors + 1, np.maximum(n - errors, 1), rate), 1.0)
 

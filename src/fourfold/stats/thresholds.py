@@ -12,24 +12,45 @@ from fourfold.stats.curves import allowed_ham
 from fourfold.stats.guarantees import Budget, size_to_certify
 from fourfold.stats.proportions import allowed_errors, at_most
 from fourfold.stats.ranking import Ranking, Steps
-from fourfold.tally.rows import Floats, Ints
+from fourfold.tally.rows import Amounts, Floats, Ints
 from fourfold.tally.tally import Counts
 
 FOLDS = 10
 Merit = Callable[[Cells], Floats]
 
 
+def _as_bfloat16(score: float) -> float:
+    """Round to the nearest number with 8 significant bits, as PyTorch's bfloat16 has."""
+    fraction, exponent = math.frexp(score)
+    return math.ldexp(round(fraction * 256) / 256, exponent) if abs(score) < 1e38 else math.inf
+
+
+def _narrowed(score: float) -> list[float]:
+    """Return the score as each of the narrow types in which models give scores would hold it."""
+    with np.errstate(over="ignore"):
+        return [float(np.float32(score)), float(np.float16(score)), _as_bfloat16(score)]
+
+
 def shortest_above(cut: Any, limit: Any) -> float:
-    """The shortest decimal in (cut, limit], in 64 bits and at the scores' own precision alike."""
+    """Return the shortest decimal in (cut, limit].
+
+    NumPy and PyTorch round a threshold to the type of the scores. So it also stays above the cut in
+    each narrow type that holds the limit exactly, and which the scores may have come in.
+    """
     if math.isinf(limit) or math.isinf(cut):
         return float(np.floor(limit))
+    low, high = float(cut), float(limit)
+    kinds = [at for at, held in enumerate(_narrowed(high)) if held == high]
     with localcontext(prec=700, rounding=ROUND_FLOOR):
         for decimals in range(330):
             step = Decimal(1).scaleb(-decimals)
-            found = float(Decimal(str(cut)).quantize(step) + step)
-            if float(cut) < found <= float(limit) and cut < type(limit)(found):
-                return found
-    return float(limit)
+            start = Decimal(str(cut)).quantize(step)
+            for found in (float(start + steps * step) for steps in range(1, 10)):
+                if not low < found <= high:
+                    break
+                if all(_narrowed(found)[at] > low for at in kinds):
+                    return found
+    return high
 
 
 def population(ranking: Ranking, budget: Budget) -> Any:
@@ -41,7 +62,7 @@ def population(ranking: Ranking, budget: Budget) -> Any:
 def _flagging_few(ranking: Ranking, ham_allowed: float) -> float | None:
     sides, cut = (ranking.spam.values, ranking.ham.values), ranking.cut_within(ham_allowed)
     if cut is None:
-        return float(min(values[0] for values in sides if len(values)))
+        return float(min(values[values > -np.inf].min(initial=np.inf) for values in sides))
     if not cut < math.inf:  # nothing lies above infinity, or above the unscanned on top
         return None
     higher = np.concatenate([v[np.searchsorted(v, cut, side="right") :][:1] for v in sides])
@@ -50,7 +71,7 @@ def _flagging_few(ranking: Ranking, ham_allowed: float) -> float | None:
 
 def _missing_few(ranking: Ranking, misses_allowed: float) -> float | None:
     thresholds, cells = ranking.sweep
-    enough = cells.fn <= misses_allowed
+    enough = (cells.fn <= misses_allowed) & (thresholds > -np.inf)
     return float(thresholds[np.argmax(enough)]) if enough.any() else None
 
 
@@ -60,19 +81,54 @@ def within(ranking: Ranking, budget: Budget, errors: float) -> float | None:
     return (_missing_few if budget.errors == "fnr" else _flagging_few)(ranking, errors)
 
 
+def lowest_certified(
+    flagged: Amounts,
+    spam: float,
+    least: float,
+    risk: float,
+    passing: Callable[[int, int, float], int],
+) -> int | None:
+    """Return the place of the lowest threshold that is shown to keep a budget on fdr, if any.
+
+    Trying every threshold and keeping the best would break the budget far more often than the risk
+    allows. So thresholds are tested in fixed sequences, each of which stops at its first failure.
+    One starts where half as many messages are flagged as there is spam, with half of the risk. The
+    others share the rest, and each starts at half as many as the next, down to the `least` that can
+    certify the budget. A sequence that reaches the next start hands its risk on to that one.
+
+    `flagged` is what each threshold flags, and `passing(start, stop, risk)` counts those that pass
+    in a row.
+    """
+    sizes = [max(spam / 2, least)]
+    while sizes[0] / 2 >= 1.5 * least:  # a share of the risk needs more than the least
+        sizes.insert(0, sizes[0] / 2)
+    shares = [0.5 / (len(sizes) - 1)] * (len(sizes) - 1) + [0.5] if len(sizes) > 1 else [1.0]
+    starts = np.searchsorted(flagged, sizes).tolist()
+    lowest, held = None, 0.0
+    for start, stop, share in zip(starts, [*starts[1:], len(flagged)], shares, strict=True):
+        held += share * risk
+        run = passing(start, stop, held) if start < stop else 0
+        if run:
+            lowest = start + run - 1
+        if start + run < stop:
+            held = 0.0
+    return lowest
+
+
 def guaranteed(ranking: Ranking, budget: Budget, level: float) -> float | None:
     """The threshold that keeps the budget on new mail, at this confidence."""
     if budget.errors != "fdr":
         n = population(ranking, budget)
         return within(ranking, budget, allowed_errors(n, budget.rate, level))
-    # One fixed sequence of tests, stopped at the first failure: trying every threshold and
-    # keeping the best would break the budget far more often than the level allows.
     thresholds, cells = ranking.sweep
-    least = max(ranking.spam.total / 2, size_to_certify(budget.rate, level))
-    start = int(np.searchsorted(cells.flagged, least))
-    passes = at_most(cells.fp[start:], cells.flagged[start:], budget.rate) <= 1 - level
-    run = len(passes) if passes.all() else int(np.argmin(passes))
-    return float(thresholds[start + run - 1]) if run else None
+
+    def passing(start: int, stop: int, risk: float) -> int:
+        passes = at_most(cells.fp[start:stop], cells.flagged[start:stop], budget.rate) <= risk
+        return len(passes) if passes.all() else int(np.argmin(passes))
+
+    least = size_to_certify(budget.rate, level)
+    at = lowest_certified(cells.flagged, ranking.spam.total, least, 1 - level, passing)
+    return None if at is None else float(thresholds[at])
 
 
 def on_this_sample(ranking: Ranking, budget: Budget) -> float | None:
@@ -99,6 +155,8 @@ def best(steps: Steps, unscanned_on_top: bool, merit: Merit) -> float:
     merits = np.where(np.isnan(merits), -np.inf, merits)
     if len(score) and score[0] == math.inf:
         merits[0] = -np.inf  # an infinite score is flagged at any threshold
+    if len(score) and score[-1] == -math.inf:
+        merits[-1] = -np.inf  # and its opposite at none
     flagged = int(np.argmax(merits))
     if flagged in (0, len(score)):
         return float(score[-1]) if flagged else math.inf

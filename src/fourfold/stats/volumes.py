@@ -24,5 +24,5 @@ def errors_in(volume: int, evidence: Evidence) -> dict[str, Estimate]:
         if spam is not None:
             found[kind] = _times(rate, volume * (spam if kind == "fn" else 1 - spam))
         else:
-            found[kind] = rate if rate.value is None else _times(evidence.estimate(of_all), volume)
+            found[kind] = rate if rate.low is None else _times(evidence.estimate(of_all), volume)
     return found

@@ -92,6 +92,14 @@ class Scores:
         top = self.counts[::-1][: int(allowed) + 1 if is_whole else None]
         return len(self.counts) - 1 - int(np.searchsorted(top.cumsum(), allowed, side="right"))
 
+    def finite(self) -> "Scores":
+        is_finite = np.isfinite(self.values)
+        return Scores(self.values[is_finite], self.counts[is_finite])
+
+    def quantile(self, share: float) -> float:
+        """The lowest score that has at least this share of the scanned messages at or below it."""
+        return float(self.values[np.searchsorted(self.counts.cumsum(), share * self.scanned)])
+
     def above(self, score: Any) -> Any:
         return amount(self.counts[np.searchsorted(self.values, score, side="right") :].sum())
 

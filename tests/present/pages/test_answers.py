@@ -216,9 +216,10 @@ def test_a_real_trade_off_is_told_beside_a_near_twin():
     assert "take c if a lost good message costs less than 30 missed spams" in answer  # 90 / 3
 
 
-def test_a_first_that_catches_nothing_brings_a_warning():
-    notes = compared({"a": [0], "b": [200]}, {"a": [5000], "b": [10]}).notes
-    assert [note.code for note in notes if note.warning] == ["catches-little"]
+def test_a_filter_that_stops_nothing_is_never_advised():
+    answer = compared({"a": [0], "b": [200]}, {"a": [5000], "b": [10]}).answer
+    assert answer.startswith("No filter here is clearly cheaper than having none")
+    assert "Take" not in answer
 
 
 def test_a_plan_and_a_projected_budget_repeat_the_goal_as_it_was_given():

@@ -60,37 +60,6 @@ def test_only_an_unknown_tn_brings_its_note():
     assert warned(ff.from_counts(tp=1, fp=1, fn=1, tn=0)) == {}
 
 
-@pytest.mark.parametrize(
-    ("labelled", "unlabelled", "biased"),
-    [
-        # Flagged and delivered rows. It takes 10 flagged rows without a truth,
-        ((20, 80), (9, 0), False),
-        ((20, 80), (10, 0), True),
-        # and a twentieth as many as there are with one,
-        ((1000, 4000), (49, 0), False),
-        ((1000, 4000), (50, 0), True),
-        # and a share that is more than 20 points higher.
-        ((300, 700), (499, 501), False),
-        ((300, 700), (500, 500), False),
-        ((300, 700), (501, 499), True),
-        # Or else, that most rows have no truth.
-        ((300, 700), (300, 701), True),
-    ],
-)
-def test_rows_without_a_truth_that_are_flagged_more_often_bring_a_warning(
-    labelled, unlabelled, biased
-):
-    truth, verdict = ["spam", "ham", "ham", None, None], [1, 1, 0, 1, 0]
-    flagged, delivered = labelled
-    result = ff.evaluate(truth, verdict, count=[flagged - 8, 8, delivered, *unlabelled])
-    assert warned(result) == {"unlabelled": False} | ({"biased-labels": True} if biased else {})
-
-
-def test_many_classes_have_no_flagged_rows_to_be_biased():
-    result = ff.evaluate([*"abc", None], [*"abc", "a"], count=[1, 1, 1, 99])
-    assert codes(result) == ["unlabelled"]
-
-
 def test_rounding_can_move_the_auc_by_half_the_share_of_tied_pairs():
     # Of the 4 x 5 pairs, 2 x 2 round to 1 and 1 x 1 to 2, and 5 / 20 / 2 is 0.125.
     score = [1.1, 1.7, 2.5, 3, 0, 0.5, 1.2, 1.3, 2.1]

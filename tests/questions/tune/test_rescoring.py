@@ -45,7 +45,7 @@ def test_the_changes_are_those_of_scikit_learns_ridge_regression():
     model = LogisticRegression(solver="newton-cholesky", tol=1e-10)
     model.fit(np.c_[score * 1000, hits], is_spam, sample_weight=weight / weight.mean())
     expected = model.coef_[0, 1:] / (model.coef_[0, 0] * 1000)
-    given = np.ones(4000, int), weight * 7, sparse.csr_array(hits), np.ones(3, bool)
+    given = np.ones(4000, int), weight * 7, sparse.csr_array(hits), np.full(3, -np.inf)
     assert changes_for(score, is_spam, *given, 20) == dict(enumerate(expected.round(1)))
 
 
@@ -254,3 +254,46 @@ def test_amavis_kills_no_more_than_before():
 def test_a_second_round_adds_to_the_first():
     data = table(["A"]).with_columns(pl.col("spamassassin_rules").str.replace("A", "A FOURFOLD_A"))
     assert "meta FOURFOLD_A_2 (A != 0)" in tuned(data)[2]
+
+
+POINTS = {"FORGED": 0.5, "TRUSTED": -1.0, "MARKER": 0.0, "X": 3.0, "Y": 2.0, "Z": 1.5, "WEAK": 0.1}
+
+
+def summed_rules(with_points):
+    """The first three hit mostly good mail, so the fit would have them all far below zero."""
+    random = np.random.default_rng(1)
+    is_spam = random.random(20_000) < 0.4
+    rates = np.where(
+        is_spam[:, None], [0.01] * 3 + [0.6] * 3 + [0.7], [0.4] * 3 + [0.1] * 3 + [0.01]
+    )
+    hits = random.random(rates.shape) < rates
+    names = np.array([f"{rule}({x})" if with_points else rule for rule, x in POINTS.items()])
+    return {
+        "truth": np.where(is_spam, "spam", "ham"),
+        "score": (hits @ list(POINTS.values())).round(1),
+        "rules": [",".join(names[row]) for row in hits],
+    }
+
+
+@pytest.mark.parametrize("with_points", [False, True])
+def test_a_penalty_may_fall_to_nothing_and_never_becomes_a_bonus(with_points):
+    tuning = ff.tune(data=summed_rules(with_points), rules=True, budget="fpr=1%")
+    changes = tuning.rescoring["filter"].changes
+    assert (changes["FORGED"], "MARKER" in changes) == (-0.5, False)
+    assert changes["TRUSTED"] < 0 < changes["WEAK"]
+
+
+def test_the_points_that_a_log_states_count_before_any_estimate(write):
+    rows = summed_rules(with_points=True)
+    line = "2026-03-01 12:00:00 #1(normal) <a1>; task; rspamd_task_write_log: id: <{}@x>, (default: F (no action): [{:.2f}/15.00] [{}]), len: 9\n"
+    lines = (
+        line.format(
+            at, score, rules.replace("FORGED(0.5)", "FORGED(0.20){a=9;}") if at % 2 else rules
+        )
+        for at, (score, rules) in enumerate(zip(rows["score"], rows["rules"], strict=True))
+    )
+    truths = {"id": [f"{at}@x" for at in range(20_000)], "truth": rows["truth"]}
+    tuning = ff.tune(
+        data=write("".join(lines), "log"), truth_from=truths, rules=True, budget="fpr=1%"
+    )
+    assert tuning.rescoring["rspamd"].changes["FORGED"] == -0.2

@@ -8,6 +8,10 @@ from hypothesis import strategies as st
 from scipy.stats import beta
 
 import fourfold as ff
+from fourfold.options.settings import Settings
+from fourfold.questions.report import report_on_one
+from fourfold.questions.tune.choosing import of_most_merit
+from simulations import decisions
 from tests.support import DEMO, DEMO_COUNTS, cells, close, codes, flat, read_csv, reference
 
 
@@ -65,9 +69,8 @@ def test_any_threshold_reads_back_at_either_precision(values, precision, lower, 
     score = np.array([0, 1, *values], precision)
     truth = np.arange(len(score)) % 2
     [choice] = ff.tune(truth, score, lower_is_spam=lower, **goal).filters["filter"]
-    if choice.threshold is None:  # only ham that no threshold lets through can cause that
-        assert goal == {"budget": "fpr=60%"}
-        assert (-np.inf if lower else np.inf) in score[truth == 0]
+    if choice.threshold is None:
+        assert choice.because
         return
     for held in (score, score.astype(float)):
         flagged = held <= choice.threshold if lower else held >= choice.threshold
@@ -104,14 +107,17 @@ def test_least_cost_is_the_least_by_brute_force():
     spam = np.array([row["truth"] == "spam" for row in rows])
     score = np.array([float(row["spamassassin_score"]) for row in rows])
     least = min(50 * (score[~spam] >= t).sum() + (score[spam] < t).sum() for t in np.unique(score))
-    [choice] = ff.tune(spam, score).filters["filter"]
+    [choice] = ff.tune(np.where(spam, "spam", "ham"), score).filters["filter"]
     assert 50 * choice.counts.fp + choice.counts.fn == least
 
 
 def test_a_pick_on_noise_is_not_flattered():
     random, seen, held_out = np.random.default_rng(1), [], []
     for _ in range(60):
-        [choice] = ff.tune([0, 1] * 50, random.random(100), maximize="youden").filters["filter"]
+        [noise] = report_on_one(Settings(truth=[0, 1] * 50, score=random.random(100))).results
+        choice = of_most_merit(noise, 1, "youden")
+        if choice.threshold is None:  # flagging nothing was the best
+            continue
         seen.append((choice.counts.tp - choice.counts.fp) / 50)
         held_out.append(choice["youden"].value)
     assert abs(np.mean(held_out)) < 0.04 < 0.08 < np.mean(seen)
@@ -201,7 +207,7 @@ def test_the_json_of_least_cost_has_the_held_out_counts():
 @pytest.mark.parametrize(
     ("goal", "recorded", "word"),
     [
-        ({}, ([], 50, None), "50"),
+        ({}, ([], 1, None), "at 1"),
         ({"cost": 9}, ([], 9, None), "9"),
         ({"maximize": "mcc"}, ([], None, "mcc"), "mcc"),
         ({"budget": "fpr=0.1"}, (["fpr<=10%"], None, None), "fpr"),
@@ -387,4 +393,68 @@ def test_bogofilters_ham_cutoff_is_kept_no_higher_than_its_spam_cutoff(cut, line
 
 def test_flagging_nothing_is_no_line_of_configuration():
     tuning = ff.tune(data={"truth": [1, 0], "rspamd_score": [1, 2]})
-    assert (tuning.threshold, "add_header" in str(tuning)) == (math.inf, False)
+    assert (tuning.threshold, "add_header" in str(tuning)) == (None, False)
+
+
+def test_a_floor_on_precision_is_met_at_low_recall():
+    rows = {"truth": [1, 1, 0, 0], "score": [0.99, 0.4, 0.99, 0.4], "count": [3000, 7000, 3, 9000]}
+    for design in ({}, {"weight": [2, 2, 2, 2]}):
+        assert ff.tune(**rows, budget="precision=95%", **design).threshold == 0.99
+
+
+def test_that_floor_is_kept_on_new_data():
+    broken, _ = decisions.precision_budgets(100, rows=5000)
+    assert broken <= 0.07
+
+
+@pytest.mark.parametrize("goal", [{"budget": "fpr=1%"}, {"budget": "recall=90%"}, {"cost": 5}])
+def test_a_threshold_holds_in_half_precision(goal):
+    truth = np.array([0] * 1000 + [1] * 100)
+    scores = np.array([0.1] * 950 + [0.999] * 50 + [0.9995] * 100, np.float16)
+    for rows in ({"truth": truth, "score": scores}, {"data": {"truth": truth, "score": scores}}):
+        threshold = ff.tune(**rows, **goal).threshold
+        assert ((scores >= threshold) == truth).all()
+
+
+def test_a_threshold_holds_in_bfloat16():
+    # Between 0.5 and 1 its numbers lie 1/256 apart, and a threshold is rounded to the nearest.
+    low, high = 253 / 256, 254 / 256
+    threshold = ff.tune([0] * 300 + [1] * 50, [low] * 300 + [high] * 50, budget="fpr=1%").threshold
+    assert round(threshold * 256) == 254
+
+
+def test_a_given_threshold_flags_half_precision_scores_as_numpy_does():
+    scores = np.array([0.1, 0.0999], np.float16)
+    assert (scores >= 0.1).tolist() == [True, False]
+    assert cells(ff.evaluate([1, 0], score=scores, threshold=0.1)) == (1, 0, 0, 1)
+
+
+def test_the_cost_of_50_is_for_spam_alone():
+    score = [0, 1, 2, 3]
+    costs = [
+        ff.tune(truth, score, **more).to_dict()["settings"]["cost"]
+        for truth, more in [
+            (["ham", "ham", "spam", "spam"], {}),
+            ([0, 0, 1, 1], {}),
+            (list("aabb"), {"positive": "b"}),
+        ]
+    ]
+    assert costs == [50, 1, 1]
+
+
+@pytest.mark.parametrize(("more_spam", "threshold"), [(100, 5), (400, 3)])
+def test_by_cost_a_change_is_advised_only_if_it_is_shown_to_save(more_spam, threshold):
+    # No good mail scores 3, but 3.7 such messages cannot be ruled out, and they cost 185.
+    rows = {
+        "truth": ["ham", "spam", "spam"],
+        "rspamd_score": [1, 4.5, 9],
+        "rspamd_verdict": ["no action", "no action", "add header"],
+        "count": [3000, more_spam, 500],
+    }
+    tuning = ff.tune(data=rows)
+    assert (tuning.threshold, "add_header" in str(tuning)) == (threshold, threshold == 3)
+
+
+def test_a_threshold_that_is_the_cheapest_already_is_seldom_changed():
+    wrongly, found = decisions.changes_by_cost(30, sizes=[3000])
+    assert (wrongly <= 0.07, found >= 0.5) == (True, True)

@@ -1,6 +1,7 @@
 import gzip
 import os
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -230,6 +231,7 @@ def test_damaged_logs_give_a_result_or_a_message(cli, write, path, edits):
     text = path.read_bytes()
     for at, noise, times in edits:
         text = text[:at] + noise * times + text[at + 3 :]
+    Path("out.csv").unlink(missing_ok=True)
     ran = cli("extract", write(text, "log"), "-o", "out.csv")
     if edits and ran.code:
         ran.refused("log")

@@ -87,7 +87,7 @@ def test_starttls_a_period_and_many_batches(server, url, monkeypatch):
 
 def test_it_stands_wherever_a_folder_may(cli, url, write):
     table = write("id,verdict\nm1@example.org,spam\nm4@example.org,spam\n")
-    assert cells(ff.evaluate(data=table, ham=url(""), spam=url(""))) == (1, 1, 0, 0)
+    assert cells(ff.evaluate(data=table, ham=url(""), spam=url(""))) == (1, 1, 1, 1)
     assert cli("sample", url(""), url("Quarantine"), "--size", 4, "-o", "sheet.csv").code == 0
 
 

@@ -132,7 +132,7 @@ def test_compare_and_tune_answer_from_mail(cli, write):
     folders = ("--ham", ham, "--spam", as_mbox(write, "Junk", SPAM), "--headers", "spamassassin")
     [pair] = cli("compare", *folders, "--headers", "bogofilter", "--json").json["pairs"]
     assert pair["tests"]["fpr"]["difference"] == -1
-    assert "required_score 4" in cli("tune", *folders, "--budget", "fpr=5%").out
+    assert "required_score 4" in cli("tune", *folders, "--budget", "fpr=5%", "--checked").out
 
 
 def test_warnings_about_a_flawed_test(write):

@@ -51,7 +51,7 @@ def test_a_message_id_serves_as_the_id(join):
     ("more", "expected", "of_a"),
     [
         ("", [], (1, 0, 1, 1)),
-        ("2,spam,spam\n2,spam,ham\n", [("repeated-ids", 1)], (1, 0, 0, 1)),
+        ("2,spam,spam\n2,spam,ham\n", [("repeated-ids", 1)], (1, 0, 1, 1)),
         (",spam,spam\n<>,ham,ham\n", [("missing-ids", 2)], (1, 0, 1, 1)),
         (",spam,spam\n,ham,ham\n", [("missing-ids", 2)], (1, 0, 1, 1)),
         ("4,spam,spam\n5,ham,ham\n", [("unmatched-ids", 2)], (1, 0, 2, 2)),
@@ -96,10 +96,9 @@ def test_a_long_table_may_hold_one_filter(write):
     [
         ("1,a,spam,spam\n1,,spam,spam\n", "no filter"),
         ('1,a,spam,spam\n1," ",spam,spam\n', "no filter"),
-        ("1,a,spam,spam\n1,a,spam,ham\n", "unique id"),
         ("".join(f"1,f{at},spam,spam\n" for at in range(101)), "100"),
     ],
-    ids=["empty", "blank", "repeated", "many"],
+    ids=["empty", "blank", "many"],
 )
 def test_a_long_table_that_cannot_be_widened_is_refused(write, rows, word):
     with pytest.raises(ff.InputError, match=word):

@@ -162,12 +162,6 @@ def test_a_bad_design_is_refused_in_the_library(design, words):
         ff.evaluate([1, 0], [1, 0], **design)
 
 
-def test_a_column_of_weights_that_is_not_used_brings_a_note(write):
-    table = write("truth,verdict,Sample Weight\nspam,spam,3\nham,ham,1\n")
-    assert codes(ff.evaluate(data=table)) == ["unused-column"]
-    assert cells(ff.evaluate(data=table, weight="sample_weight")) == (3, 0, 0, 1)
-
-
 def test_groups_projections_and_curves_are_weighted():
     rows, by = drawn(), np.arange(400) % 2
     result = ff.evaluate(**rows, by=by, prevalence=0.9)

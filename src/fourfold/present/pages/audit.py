@@ -127,6 +127,9 @@ def _of_own_results(audit: AuditFindings) -> Iterator[str]:
         refuted = _with_yours(audit.contradicted)
         yield f"The claim does not stand: your own results contradict {refuted}."
         return
+    if because := next(filter(None, (trial.because for trial in audit.trials)), None):
+        yield f"Your own results cannot bear the claim out: {because}"
+        return
     by_outcome: dict[str, list[Trial]] = {}
     for trial in audit.trials:
         by_outcome.setdefault(trial.outcome, []).append(trial)
@@ -180,7 +183,7 @@ class AuditPage(Page[AuditFindings]):
     def title(self) -> str:
         return f"Audit of {', '.join(self.findings.brochure.figures())}"
 
-    def answer(self) -> str:
+    def conclusion(self) -> str:
         brochure, sentences = self.findings.brochure, list(_of_own_results(self.findings))
         if not sentences or not brochure.consistent or brochure.fp_rate:
             sentences.append(_verdict(brochure))
@@ -223,7 +226,7 @@ class VendorsPage(Page[VendorFindings]):
     def title(self) -> str:
         return f"Audit of {numbers.counted(len(self.findings.vendors), 'vendor')}"
 
-    def answer(self) -> str:
+    def conclusion(self) -> str:
         vendors = self.findings.vendors
         false = [name for name, vendor in vendors.items() if not vendor.consistent]
         vague = [name for name, vendor in vendors.items() if len(vendor.possible_meanings()) > 1]

@@ -27,11 +27,13 @@ class ComparePage(Page[CompareFindings]):
     def title(self) -> str:
         return title_of(self.findings.results)
 
-    def answer(self) -> str:
+    def conclusion(self) -> str:
         found = self.findings
         if found.checks:
             first = found.results[0]
             return may_it_ship(found.checks, str(found.baseline), first.settings.level, first.words)
+        if reason := choice.withheld(found):
+            return reason
         groups = [next(of_groups(found))] if any(found.worse_groups.values()) else []
         both = found.combined
         lead = worth_having(found, both) if both else [choice.which_to_take(found)]
@@ -40,7 +42,6 @@ class ComparePage(Page[CompareFindings]):
     def remarks(self) -> Iterable[Note]:
         found = self.findings
         return (
-            *choice.doubts(found),
             *about_each(found.filters),
             *about_groups(found.worse_groups),
         )
@@ -64,7 +65,8 @@ class ComparePage(Page[CompareFindings]):
         # The tables of rates stand first, as they bear out the answer.
         first = next((at for at, block in enumerate(rest) if not isinstance(block, Table)), 0)
         yield from rest[:first]
-        yield from _pair_blocks(found, self.answer())
+        if not found.blocked_by:
+            yield from _pair_blocks(found, self.answer())
         yield from rest[first:]
         if choice.goes_by_cost(found):
             yield Details("Ranking", ranking)
@@ -128,6 +130,8 @@ def _ranking(found: CompareFindings) -> Iterator[Block]:
         value = numbers.figure_or_why(measure, found.filters[place.filter][measure.key])
         rows.append([Figure(f"{place.rank}{'=' if ties else '.'} {place.filter}", ties), value])
     yield Table(["", ""], rows)
+    if found.pairing.with_gaps:
+        yield Text("The order counts each answer that a filter lacks as an error.")
     if not is_tested:
         yield Text(
             "This is the order on this sample. A few false positives move it much, so on other "

@@ -8,7 +8,7 @@ import polars as pl
 from fourfold.errors import either, quoted
 from fourfold.options.parsers import PathName
 from fourfold.present.document import DOZEN, Block, Details, Figure, Heading, Table, Text
-from fourfold.present.numbers import counted, exact
+from fourfold.present.numbers import counted, exact, signed
 from fourfold.present.pages.page import FORMATS, Page
 from fourfold.present.parts import changes
 from fourfold.present.parts.classes import NO_CLASS
@@ -73,7 +73,10 @@ def _lists(found: DiffFindings, most: int | None) -> Iterator[Block]:
 
 
 def _rules(found: DiffFindings, most: int | None = None) -> list[Block]:
-    rows = [[cause.rule, cause.change, f"{cause.messages:,}"] for cause in found.causes[:most]]
+    rows = []
+    for cause in found.causes[:most]:
+        by = f" by {signed(cause.points)}" if cause.points else ""
+        rows.append([cause.rule, cause.change + by, f"{cause.messages:,}"])
     return [Table(["rule", "", f"of {len(found.changed):,} changes"], rows, text_columns=2)]
 
 
@@ -88,7 +91,13 @@ class DiffPage(Page[DiffFindings]):
     def title(self) -> str:
         return f"What changed, on {counted(self.findings.compared, self.findings.words.item)}"
 
-    def answer(self) -> str:
+    def conclusion(self) -> str:
+        if not (left_out := self.findings.left_out):
+            return self._what_changed()
+        unpaired = counted(left_out, self.findings.words.item)
+        return f"{self._what_changed()} That leaves out {unpaired} that could not be paired."
+
+    def _what_changed(self) -> str:
         found = self.findings
         if not any(found.changes.values()):
             what = "flag" if found.moves else "verdict"

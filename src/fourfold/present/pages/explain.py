@@ -43,7 +43,7 @@ class ExplainPage(Page[ExplainFindings]):
         first, *rest = self.findings.measures
         return "Measures" if rest else first.say(first.title, Words())
 
-    def answer(self) -> str:
+    def conclusion(self) -> str:
         first, *rest = self.findings.measures
         if rest:
             return f'There are {len(rest) + 1} measures. For one, run "fourfold explain KEY".'

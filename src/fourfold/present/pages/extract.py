@@ -12,7 +12,7 @@ class ExtractPage(Page[ExtractFindings]):
     def title(self) -> str:
         return f"The results of {joined(self.findings.filters, DOZEN)}"
 
-    def answer(self) -> str:
+    def conclusion(self) -> str:
         return f"Wrote {counted(self.findings.rows, 'message')} to {self.findings.output}."
 
     def evidence(self) -> Iterator[Block]:

@@ -19,6 +19,7 @@ from fourfold.version import __version__
 JSON_FORMAT = 1
 FORMATS = (".html", ".md", ".json", ".csv")
 _ADDRESS = re.compile(r"@(?<=\w@)[^\W\d][\w-]*\.\w")
+_PREMISES = ("folders-checked",)  # notes that end the answer
 _IN_THE_EVIDENCE = ("worse-group", "auc-order")  # notes that stand beside their tables
 Found = TypeVar("Found", bound=Findings, covariant=True)
 
@@ -36,7 +37,7 @@ class Page(ABC, Generic[Found]):
     def title(self) -> str: ...
 
     @abstractmethod
-    def answer(self) -> str:
+    def conclusion(self) -> str:
         """A sentence or two that claim only what the statistics show."""
 
     @abstractmethod
@@ -51,20 +52,27 @@ class Page(ABC, Generic[Found]):
         """How each kind of figure was worked out."""
         return {}
 
+    def answer(self) -> str:
+        """The conclusion, and what it takes on trust."""
+        premises = (note.text for note in self.findings.notes if note.code in _PREMISES)
+        return " ".join([self.conclusion(), *premises])
+
     @cached_property
     def notes(self) -> tuple[Note, ...]:
-        return (*self.asides, *self.findings.origin.notes, *self.remarks())
+        return tuple(dict.fromkeys((*self.asides, *self.findings.notes, *self.remarks())))
 
     @property
     def warnings(self) -> list[Note]:
         return [note for note in self.notes if note.warning]
 
     def document(self) -> Document:
-        blocks: list[Block] = [Lead(self.answer())]
-        if warnings := [note.text for note in self.warnings]:
+        answer = self.answer()
+        blocks: list[Block] = [Lead(answer)]
+        unsaid = [note for note in self.notes if note.text not in answer]
+        if warnings := [note.text for note in unsaid if note.warning]:
             blocks.append(Points(warnings, warning=True))
         blocks += self.evidence()
-        notes = [n.text for n in self.notes if not n.warning and n.code not in _IN_THE_EVIDENCE]
+        notes = [n.text for n in unsaid if not n.warning and n.code not in _IN_THE_EVIDENCE]
         if description := self.findings.origin.description:
             notes.append(f"Data: {description}.")
         if notes:

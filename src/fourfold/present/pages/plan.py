@@ -36,7 +36,7 @@ class PlanPage(Page[PlanFindings]):
         level = given_percent(self.findings.settings_used["level"])
         return f"How much mail to label, for {level} confidence"
 
-    def answer(self) -> str:
+    def conclusion(self) -> str:
         return " ".join(
             f"{each.goal}, label {messages_of(each.target.among, each.needed, Words())}."
             for each in self.findings.amounts

@@ -116,13 +116,17 @@ class ReportPage(Page[ReportFindings]):
             return f"{joined([result.name for result in results])} on mail without truths"
         return filing.filing_title(results) if results[0].filing else headline.title_of(results)
 
-    def answer(self) -> str:
+    def conclusion(self) -> str:
         found, results = self.findings, self.findings.results
         if results[0].filing:
             return filing.of_filing(results)
         if _has_no_truths(results[0]):
             return _without_truths(results)
+        if (note := found.blocked_by) and not found.checks:
+            return f"How good it is cannot be told from this data. {note.text}"
         sentences = [are_they_met(found.checks, results[0].settings.level)] if found.checks else []
+        if found.blocked_by:
+            return sentences[0]
         if results[0].details.effect:
             return " ".join([*changes.of_what_if(results), *sentences])
         if results[0].groups:
@@ -162,9 +166,9 @@ class ReportPage(Page[ReportFindings]):
             yield groups.picture(found)
         elif len(results) == 1 and (first.matrix or first.classes.several):
             yield classes.picture(first, 0)
-        elif has_counts:
+        elif has_counts and not first.design.is_partly_unread:
             yield from (charts.rates(results, key) for key in ("sensitivity", "fpr"))
-        elif first.judged.confusion:
+        elif first.judged.confusion and not has_counts:
             yield charts.rates(results, "accuracy")
         yield from requirement_blocks(found.checks, first.settings.level)
         yield from report_blocks(found, results, with_roc=not is_by_curve)

@@ -35,7 +35,7 @@ class SamplePage(Page[SampleFindings]):
     def title(self) -> str:
         return f"A sample of {counted(self.findings.messages, 'message')}"
 
-    def answer(self) -> str:
+    def conclusion(self) -> str:
         path = self.findings.settings_used["output"]
         return (
             f'Wrote {self.findings.size:,} messages to {path}. Fill in "truth" in a spreadsheet '

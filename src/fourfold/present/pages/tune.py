@@ -39,7 +39,7 @@ _FEW_GOALS = 3
 
 class TunePage(Page[TuneFindings]):
     def remarks(self) -> Iterator[Note]:
-        if self.findings.settings_used["budget"]:
+        if self.findings.has_budget and not self.findings.blocked_by:
             level = given_percent(self.findings.first.settings.level)
             text = (
                 f"Each guarantee holds, with {level} confidence, on mail like this sample, "
@@ -60,12 +60,18 @@ class TunePage(Page[TuneFindings]):
         what = "Rule scores and thresholds" if self.findings.rescoring else "Thresholds"
         return f"{what} for {whom}".replace("for The", "for the")
 
-    def answer(self) -> str:
+    def conclusion(self) -> str:
+        if note := self.findings.blocked_by:
+            return f"No threshold can be advised from this data. {note.text}"
         goals = enumerate(_by_goal(self.findings))
         return " ".join(of_goal(self.findings, choices, is_first=not at) for at, choices in goals)
 
     def evidence(self) -> Iterator[Block]:
         tuning, goals = self.findings, _by_goal(self.findings)
+
+        if tuning.blocked_by:
+            yield _scores(tuning, 0)
+            return
 
         def in_full() -> Iterator[Block]:
             return chain.from_iterable(_goal_blocks(tuning, choices) for choices in goals)
@@ -196,6 +202,19 @@ def _in_brief(tuning: TuneFindings, goals: Sequence[Choices]) -> Iterator[Table]
         yield from list(_table(choices, tuning.first.words, tuning.first.settings.measure))[1:]
 
 
+def _about_merit(choices: Choices, words: Words, asked: tuple[str, ...]) -> Iterator[Block]:
+    unproven = {name: c.sample_only for name, c in choices.items() if c.sample_only}
+    if unproven:
+        yield Heading("The cheapest on this sample, which may be luck")
+        yield from _table(unproven, words, asked)
+    if unproven or any(choice.cross_validated for choice in choices.values()):
+        yield Text(
+            f"The rates of a new threshold are cross-validated in {FOLDS} folds: each message is "
+            "judged at a threshold that was chosen without it. The intervals also hold those of "
+            "the chosen threshold's own counts."
+        )
+
+
 def _goal_blocks(tuning: TuneFindings, choices: Choices) -> Iterator[Block]:
     first, settings = next(iter(choices.values())), tuning.first.settings
     words = tuning.first.words
@@ -205,16 +224,12 @@ def _goal_blocks(tuning: TuneFindings, choices: Choices) -> Iterator[Block]:
         yield Points([f"{name}: {outcome(c, tuning.present[name])}" for name, c in choices.items()])
     yield from _table(choices, words, settings.measure)
     if not first.budget:
-        yield Text(
-            f"The rates are cross-validated in {FOLDS} folds: each message is judged at a "
-            "threshold that was chosen without it. The intervals also hold those of the chosen "
-            "threshold's own counts."
-        )
+        yield from _about_merit(choices, words, settings.measure)
         return
     naive = {
         name: c.sample_only
         for name, c in choices.items()
-        if c.sample_only and c.sample_only.threshold != c.threshold
+        if c.sample_only and c.sample_only.threshold != c.threshold and not c.because
     }
     if any(choice.counts for choice in naive.values()):
         caution = Text(

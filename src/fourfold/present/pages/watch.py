@@ -114,7 +114,7 @@ class WatchPage(Page[WatchFindings]):
         span = f", from {iso(min(found.days))} to {iso(max(found.days))}" if found.days else ""
         return f"{counted(found.messages, 'message')} ({found.added:,} new){span}"
 
-    def answer(self) -> str:
+    def conclusion(self) -> str:
         found = self.findings
         if alarms := found.alarms:
             count = "Alarm" if len(alarms) == 1 else f"{len(alarms)} alarms, the first"

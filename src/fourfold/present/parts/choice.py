@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from itertools import islice
 
-from fourfold.errors import Note
+from fourfold.errors import named
 from fourfold.present import numbers
 from fourfold.present.document import DOZEN, Chart, Text
 from fourfold.present.numbers import joined
@@ -13,6 +13,7 @@ from fourfold.present.parts.headline import in_misses, one_error, record_of
 from fourfold.present.parts.pairs import gains_of, in_words
 from fourfold.questions.compare.comparison import CompareFindings
 from fourfold.questions.compare.costs import Costs
+from fourfold.questions.doubts import NEXT_TO_NOTHING
 from fourfold.questions.measuring.measured import Measured
 
 
@@ -198,20 +199,53 @@ def _settled_by_auc(found: CompareFindings, leader: Measured, tied: list[Measure
     return f"Take {winner.name}: {in_words(found, pair)}" if pair else ""
 
 
-def doubts(found: CompareFindings) -> Iterator[Note]:
-    leader = found.ranked[0]
-    if leader.counts and (caught := leader.value("sensitivity")) is not None and caught < 0.1:
-        text = (
-            f"{leader.name} ranks first, but catches next to nothing: check the rule of the "
-            "ranking."
+def _of_idle_leader(found: CompareFindings) -> Iterator[str]:
+    """A filter that stops next to nothing is as good as having none, and is never advised."""
+    leader, words = found.ranked[0], found.results[0].words
+    caught = numbers.percent(leader.value("sensitivity") or 0)
+    idle = f"{leader.name} ranks first only because it {words.stop}s {caught} of {words.positive}"
+    working = [each for each in found.ranked if each.counts and not _is_idle(each)]
+    if not goes_by_cost(found):
+        yield f"No filter can be chosen by {found.rank_by.key}: {idle}."
+        return
+    yield f"No filter here is clearly cheaper than having none, {_assumption(found)}: {idle}."
+    for rival in working[:1]:
+        pays = f"{rival.name} {record_of(rival)}"
+        if even := Costs.of(leader, found.rank_by).break_even(Costs.of(rival, found.rank_by)):
+            price = in_misses(price_of(even), words)
+            pays += f", which pays if {one_error(words)} costs less than {price}"
+        yield f"{pays}."
+
+
+def _is_idle(result: Measured, below: float = NEXT_TO_NOTHING) -> bool:
+    caught = result.value("sensitivity") if result.counts else None
+    return caught is not None and caught < below
+
+
+def _against_no_filter(found: CompareFindings) -> Iterator[str]:
+    ratio, leader = found.ranked[0].value(found.rank_by.key), found.ranked[0]
+    if found.rank_by.name == "tcr" and ratio is not None and ratio < 1:
+        price = f"{found.rank_by.arguments[0]:,g}"
+        yield (
+            f"At a cost of {price}, though, even {leader.name} is dearer than having no filter: "
+            f"check the {named('cost')}."
         )
-        yield Note("catches-little", text, level="warning")
+
+
+def withheld(found: CompareFindings) -> str | None:
+    """Say why no filter is advised, where the data cannot bear a choice."""
+    if note := found.blocked_by:
+        return f"No filter can be chosen from this data. {note.text}"
+    if because := found.choice_hangs_on:
+        return f"No filter can be chosen yet: {because}"
+    return None
 
 
 def order_in_doubt(found: CompareFindings) -> Iterator[Text]:
     """Where one filter is taken for its cost, and the tests do not show that it costs less."""
     leader, tied = found.ranked[0], found.ranking[0].tied_with
-    is_said = goes_by_cost(found) and not leader.groups  # whose table takes the room
+    is_taken = goes_by_cost(found) and not (withheld(found) or _is_idle(leader))
+    is_said = is_taken and not leader.groups  # whose table takes the room
     rivals = (found.filters[name] for name in tied) if is_said else ()
     if close := [each.name for each in rivals if _gains(found, leader, each)]:
         yield Text(
@@ -226,7 +260,19 @@ def which_to_take(found: CompareFindings) -> str:
         reason = reason or found.ranked[0][found.rank_by.key].undefined_because
     if reason:
         return f"No filter can be chosen, for {reason}. {headline.of_several(found.results)}"
-    return " ".join(_by_cost(found) if goes_by_cost(found) else _by_measure(found))
+    leader = found.ranked[0]
+    # Whoever ranks by a measure of their own may well want a filter that catches little.
+    is_idle = _is_idle(leader, NEXT_TO_NOTHING / 10) if found.is_rule_given else _is_idle(leader)
+    if is_idle and not found.rank_by.scores:
+        return " ".join(_of_idle_leader(found))
+    if found.seem_ahead:
+        others = joined(found.seem_ahead, 3)
+        return (
+            f"Take {leader.name}. {others} would seem to do better, but only for answers that are "
+            "missing, and those count as errors here."
+        )
+    reasons = _by_cost(found) if goes_by_cost(found) else _by_measure(found)
+    return " ".join([*reasons, *_against_no_filter(found)])
 
 
 def picture(found: CompareFindings) -> Chart:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from fourfold.options.settings import USUAL_COST
 from fourfold.present import numbers
 from fourfold.present.numbers import joined, messages_of
 from fourfold.present.parts import choice
 from fourfold.present.parts.headline import in_misses, one_error, record_of
 from fourfold.questions.compare.combining import Combined
 from fourfold.questions.compare.comparison import CompareFindings
-from fourfold.questions.compare.costs import Costs
+from fourfold.questions.compare.costs import Costs, usual_cost
 from fourfold.stats.registry import find
 
 # What it mends, and at what cost.
@@ -57,7 +56,7 @@ def _worth(found: CompareFindings, both: Combined, subject: str) -> str:
         return f"So {subject} is not worth having here."
     if found.gains(pair)["sensitivity" if is_any else "fpr"] != both.filter:
         return f"That is too little {words.everything} to show that {subject} is worth having."
-    rule = found.rank_by if choice.goes_by_cost(found) else find(f"tcr@{USUAL_COST}")
+    rule = found.rank_by if choice.goes_by_cost(found) else find(f"tcr@{usual_cost(first)}")
     ours, theirs = (Costs.of(found.filters[name], rule) for name in (both.filter, both.first))
     if (even := ours.break_even(theirs)) is None:
         test = pair.tests["fpr" if is_any else "sensitivity"]

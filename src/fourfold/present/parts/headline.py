@@ -119,7 +119,10 @@ def of_verdicts(result: Measured) -> str:
     ):
         if reason := result[key].undefined_because:
             subject = "it" if sentences else who(result).replace("The ", "the ", 1)
-            sentences.append(f"How much {words.fill(what, it=subject)} is not known: {reason}.")
+            unknown = f"How much {words.fill(what, it=subject)} is not known: {reason}."
+            if result[key].low is not None:
+                unknown += f" It could be anything from {shown(result, key)}."
+            sentences.append(unknown)
     return " ".join(sentences)
 
 

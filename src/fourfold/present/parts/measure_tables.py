@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from fourfold.present import numbers
 from fourfold.present.document import Block, Figure, Table, Text
 from fourfold.questions.measuring.measured import Measured
+from fourfold.stats.estimate import UNREAD
 from fourfold.stats.measure import Measure
 
 _ACROSS = 3  # figures with intervals that fit beside a name in 80 columns
@@ -56,7 +57,7 @@ def measure_blocks(results: Sequence[Measured], measures: Sequence[Measure]) -> 
         if measure.key == "auc" and any((e.value or 0) > _AUC_NEAR_ONE for e in estimates):
             columns.append((Figure("1 - AUC"), [_shortfall(result) for result in results]))
         for reason in dict.fromkeys(estimate.undefined_because for estimate in estimates):
-            if reason:
+            if reason and reason != UNREAD:
                 reasons.setdefault(reason, []).append(measure.key)
         if measure.no_interval and any(estimate.value is not None for estimate in estimates):
             bare.append(f"About {measure.key}: {measure.no_interval}.")

@@ -41,7 +41,9 @@ def requirement_blocks(checks: Sequence[Check], level: float) -> Iterator[Block]
             else f"{check.measure} within {_margin(check)}"
         )
         what = "no more unscanned" if _is_of_crashes(check) else what
-        is_short = check.outcome == "not shown" and (check.margin is None or check.messages_needed)
+        what += f", in {check.subset}" if check.subset else ""
+        is_open = check.outcome == "not shown" and not check.because
+        is_short = is_open and (check.margin is None or check.messages_needed)
         outcome = "not shown by this much mail" if is_short else check.outcome
         figures = (_figure(check, value) for value in (check.value, check.limit))
         rows.append([f"{check.filter}: {what}" if several else what, outcome, *figures])
@@ -55,6 +57,8 @@ def requirement_blocks(checks: Sequence[Check], level: float) -> Iterator[Block]
 def failure(check: Check, level: float) -> str:
     whose = "" if check.filter == ONLY_FILTER else f"{check.filter}: "
     value, limit = (_figure(check, each) for each in (check.value, check.limit))
+    if check.because:
+        return f"{whose}{check.requirement} is not shown: {check.because}"
     if _is_of_crashes(check):
         return (
             f"{whose}it leaves {value} more unscanned than the baseline, which hides its errors. "
@@ -63,7 +67,8 @@ def failure(check: Check, level: float) -> str:
     if check.measure in COUNTS:
         return f"{whose}{check.requirement} is missed: it is {value}."
     what = check.requirement if check.margin is None else f"{NOT_WORSE} in {check.measure}"
-    if check.value is None or check.limit is None:
+    what += f", in {check.subset}," if check.subset else ""
+    if check.limit is None:
         return f"{whose}{what} is not shown, for it is undefined or has no limit."
     outcome = "missed" if check.outcome == "missed" else "not shown by this much data"
     margin = "" if check.margin is None else f", against a margin of {_margin(check)}"
@@ -80,6 +85,7 @@ def _failed(checks: Sequence[Check]) -> list[Check]:
         failed,
         key=lambda c: (
             c.outcome != "missed",
+            c.because is None,
             c.messages_needed is not None,
             -(c.messages_needed or 0),
         ),
@@ -113,6 +119,8 @@ def _harm(check: Check, value: float, words: Words) -> str:
         "sensitivity": "miss {amount} more {of}{positive}",
         "accuracy": "get {amount} more of the items wrong",
     }
+    if check.subset and check.subset.startswith(("class", "label")):
+        wording["sensitivity"] = "miss {amount} more of the items"
     return words.fill(
         wording.get(check.measure, "be worse in {key} by {amount}"),
         amount=amount,
@@ -122,7 +130,7 @@ def _harm(check: Check, value: float, words: Words) -> str:
 
 def may_it_ship(checks: Sequence[Check], baseline: str, level: float, words: Words) -> str:
     failed, gated = _failed(checks), [check for check in checks if check.margin is not None]
-    if not gated or (failed and failed[0].margin is None):
+    if not gated or (failed and (failed[0].margin is None or failed[0].because)):
         return are_they_met(checks, level)
     if not failed:
         names = list(dict.fromkeys(check.filter for check in gated))
@@ -140,6 +148,11 @@ def may_it_ship(checks: Sequence[Check], baseline: str, level: float, words: Wor
     margin = f"the margin is {_margin(worst)}"
     harm = _harm(worst, worst.value, words)
     seen = f"{worst.filter} is seen to {harm} than {baseline}, and {margin}"
+    if worst.subset:
+        return (
+            f"No: in {worst.subset}, {seen}. It is shown to lie beyond that margin, allowing for "
+            "the number of classes and groups."
+        )
     if worst.outcome == "missed":
         return f"No: {seen}. It is shown to lie beyond that margin."
     if worst.messages_needed is None:

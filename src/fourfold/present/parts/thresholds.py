@@ -82,10 +82,12 @@ def _changes(now: Counts, then: Counts, words: Words) -> tuple[str, str]:
 def outcome(choice: Choice, present: Measured) -> str:
     """To follow a colon."""
     words = present.words
+    if choice.is_todays:
+        return f"change nothing, for {choice.because} Today it {record_of(present)}."
+    if choice.because:
+        return f"no threshold is advised: {choice.because}"
     if choice.threshold is None or choice.counts is None:
         return _refusal(choice, present)
-    if math.isinf(choice.threshold) and not choice.counts.tp + choice.counts.fp:
-        return "only flagging nothing meets this goal."
     way = "below" if present.settings.lower_is_spam else "above"
     flag = f"flag scores of {exact(choice.threshold)} and {way}."
     if not present.counts:
@@ -118,8 +120,9 @@ def of_goal(tuning: TuneFindings, choices: Choices, *, is_first: bool) -> str:
         opening += f", with {given_percent(tuning.first.settings.level)} confidence"
     if tuning.rescoring:
         return _with_rules(tuning, opening)
-    found = {name: c for name, c in choices.items() if c.threshold is not None}
-    if len(choices) == 1 or not found:
+    found = {name: c for name, c in choices.items() if c.threshold is not None and not c.is_todays}
+    kept = [name for name, c in choices.items() if c.is_todays]
+    if len(choices) == 1 or not (found or kept):
         return f"{opening}: {outcome(first, tuning.present[name])}"
 
     def clause(name: str, choice: Choice) -> str:
@@ -131,6 +134,12 @@ def of_goal(tuning: TuneFindings, choices: Choices, *, is_first: bool) -> str:
         return f"{said} ({caught} {words.stopped}, {lost} {words.lost})"
 
     clauses = joined([clause(*each) for each in found.items()], DOZEN)
-    lacking = [name for name in choices if name not in found]
-    none = f" For {joined(lacking, DOZEN)}, none can be shown to do that." if lacking else ""
-    return f"{opening}, set the threshold to {clauses}.{none}"
+    sentences = [f"{opening}, set the threshold to {clauses}."] if found else []
+    if kept:
+        start = "For" if found else f"{opening}, change nothing: for"
+        sentences.append(
+            f"{start} {joined(kept, DOZEN)}, no other threshold is shown to cost less than today's."
+        )
+    if lacking := [name for name in choices if name not in found and name not in kept]:
+        sentences.append(f"For {joined(lacking, DOZEN)}, none can be shown to do that.")
+    return " ".join(sentences)

@@ -45,7 +45,9 @@ def _questions(result: Measured) -> Answers:
     rows = []
     for key in HEADLINES:
         measure, estimate = find(key), result[key]
-        if estimate.value is None:
+        if estimate.value is None and estimate.low is not None:
+            answer, rest = numbers.figure(measure, estimate).text, ""
+        elif estimate.value is None:
             answer, rest = numbers.UNDEFINED, f": {estimate.undefined_because}"
         elif shown := figures.get(key):
             answer, gap = shown.text, " " * (value_width - len(shown.text))
@@ -56,9 +58,9 @@ def _questions(result: Measured) -> Answers:
         rows.append((measure.say(measure.question, result.words), answer, rest))
     questions = {"fp": "How many good messages were lost?", "fn": "How many spams were missed?"}
     for kind, count in result.estimated.items():
-        rows.append(
-            (questions[kind], f"{count.value:,.0f}", f" ({count.low:,.0f} to {count.high:,.0f})")
-        )
+        limits = f"{count.low:,.0f} to {count.high:,.0f}"
+        said = (limits, "") if count.value is None else (f"{count.value:,.0f}", f" ({limits})")
+        rows.append((questions[kind], *said))
     if result.design.estimated_from:
         shown = numbers.figure(find("prevalence"), result["prevalence"])
         rows.append(("How much of the mail is spam?", shown.text, f" {shown.detail}"))
@@ -141,7 +143,8 @@ def verdict_blocks(results: Sequence[Measured], *, has_room: bool) -> Iterator[B
     first, happened = counted[0], counted[0].words.fill("What happened to the {everything}")
     if len(results) == 1:
         yield from (_questions(first), in_brackets(first))
-        yield from section(happened, lambda: _fourfold_table(first), fits=has_room)
+        if first.known_counts:
+            yield from section(happened, lambda: _fourfold_table(first), fits=has_room)
         yield from (Heading(_THREE_RATES), _three_rates(first))
         return
     if first.per_volume:

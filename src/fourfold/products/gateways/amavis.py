@@ -18,12 +18,15 @@ _UNLIKE_SPAMASSASSIN = r"(?=.*(?:tagged_above=|tests=\[|score=x))"
 _OUTCOME = re.compile(r"\((\d[\d-]{0,30})\) (?:(?:Passed|Blocked) ([A-Z]+)\b|\.\.\.)")
 # Under any other category, such as INFECTED, the line does not tell whether it was spam.
 _VERDICTS = {"SPAM": "spam", "SPAMMY": "spam", "CLEAN": "ham", "BAD": "ham"}
+_BLOCK_LIST = "the block list"  # which alone makes spam of mail that was never scored
 _STOCK_TAG_LEVEL, _STOCK_KILL_LEVEL = Decimal(2), Decimal("6.31")  # Debian's
 
 
 def _scanned(parts: Parts) -> Scan:
     scan = Scan(**parts)
-    return scan if scan.score or scan.flagged else Scan()
+    if scan.score:
+        return scan
+    return scan._replace(forced_by=_BLOCK_LIST) if scan.flagged else Scan()
 
 
 def _whole_entries(lines: Iterable[LogLine]) -> Iterator[tuple[LogLine, str, str, str]]:
@@ -49,7 +52,9 @@ def _logged(category: str, text: str) -> Logged:
         return Logged(None)
     verdict = None if hits == "-" and category != "SPAM" else _VERDICTS.get(category)
     score = hits if re.fullmatch(NUMBER, hits) else None  # recipients that differ give a range
-    scan = Scan(verdict, score, rule_names(first_group(r" Tests: \[([^]]*)", text)))
+    tests = first_group(r" Tests: \[([^]]*)", text)
+    forced_by = _BLOCK_LIST if hits == "-" else None
+    scan = Scan(verdict, score, rule_names(tests), hits=tests, forced_by=forced_by)
     identity = message_id(first_group(r" Message-ID: (<[^<>]*>)", text))
     return Logged(scan, identity, first_group(r"<([^<>]*)> -> ", text))
 

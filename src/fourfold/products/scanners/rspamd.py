@@ -84,9 +84,11 @@ def _log(line: str) -> Logged | None:
     if not (found := _LOGGED.search(line)):
         return None
     flag, action, score, limit, rest = found.groups()
-    start, rules = line[: found.start()], rule_names(rest.rpartition("])")[0])
+    start, (hits, _, end) = line[: found.start()], rest.rpartition("])")
     identity = first_group(r"write_log: id: <([^<>]*)>", start)
-    scan = _scan(action, score, limit, rules, flag == "S")
+    scan = _scan(action, score, limit, rule_names(hits), flag == "S")
+    forced_by = "a forced action" if f", forced: {action} " in end else None
+    scan = scan._replace(hits=hits, forced_by=forced_by)
     return Logged(
         scan,
         None if identity == "undef" else identity,

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from fourfold.errors import InputError, named
+from fourfold.errors import InputError, Note, named
 from fourfold.options import needs
 from fourfold.options.applying import ignored
 from fourfold.options.settings import Settings
 from fourfold.questions.audit.brochure import COUNTS, Brochure, read_brochures
+from fourfold.questions.doubts import doubts_about
 from fourfold.questions.findings import Findings
 from fourfold.questions.measuring.measured import Measured
 from fourfold.questions.report import report_on_one
-from fourfold.questions.requirements import outcome_of
+from fourfold.questions.requirements import check, unless_blocked
 from fourfold.sources.source import Origin
 from fourfold.stats.bounds import Bound
 from fourfold.stats.claims import printed_range
@@ -32,21 +34,26 @@ class Trial:
     value: float | None
     low: float | None
     high: float | None
+    because: str | None = None  # why it cannot be told, where more mail would not mend that
 
 
-def _trials(own: Measured, claims: Sequence[Bound]) -> Iterator[Trial]:
+def _trials(own: Measured, claims: Sequence[Bound], blocked_by: Note | None) -> Iterator[Trial]:
     for claim in claims:
         low, high = printed_range(claim)
         is_ceiling = claim.measure.better == "lower"
         if claim.measure.better and (figure := high if is_ceiling else low) is not None:
-            outcome, _ = outcome_of(own, claim.measure, "<" if is_ceiling else ">", float(figure))
-            ours, key = own[claim.measure.key], claim.measure.key
+            at_worst = replace(
+                claim, relation="<" if is_ceiling else ">", figure=Decimal(float(figure))
+            )
+            held, ours = check(own, at_worst), own[claim.measure.key]
             is_absolute = claim.relation == "=" and claim.figure == (0 if is_ceiling else 1)
             if is_absolute and ours.value not in (None, claim.figure):
-                outcome = "missed"  # rounding must not turn errors that were seen into "none"
-            yield Trial(
-                str(claim), key, float(figure), _SUPPORT[outcome], ours.value, ours.low, ours.high
-            )
+                # Rounding must not turn errors that were seen into "none".
+                held = replace(held, outcome="missed", because=None)
+            [held] = unless_blocked([held], blocked_by)
+            figures = ours.value, ours.low, ours.high
+            outcome = _SUPPORT[held.outcome]
+            yield Trial(str(claim), held.measure, float(figure), outcome, *figures, held.because)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,11 +63,12 @@ class AuditFindings(Findings):
 
     @cached_property
     def _stated(self) -> list[Trial]:
-        return list(_trials(self.own, self.brochure.claims)) if self.own else []
+        return list(_trials(self.own, self.brochure.claims, self.blocked_by)) if self.own else []
 
     @cached_property
     def _meant(self) -> list[Trial]:
-        return list(_trials(self.own, self.brochure.possible_meanings())) if self.own else []
+        meanings = self.brochure.possible_meanings()
+        return list(_trials(self.own, meanings, self.blocked_by)) if self.own else []
 
     @property
     def trials(self) -> list[Trial]:
@@ -77,7 +85,12 @@ class AuditFindings(Findings):
 
     @property
     def answer_is_no(self) -> bool:
-        return not self.brochure.consistent or bool(self.contradicted)
+        is_withheld = any(trial.because for trial in self.trials)
+        return not self.brochure.consistent or bool(self.contradicted) or is_withheld
+
+    @property
+    def doubts(self) -> tuple[Note, ...]:
+        return doubts_about({self.own.name: self.own}) if self.own else ()
 
     def data(self) -> dict[str, Any]:
         return self.brochure.entry() | {"own_results": list(map(asdict, self.trials))}

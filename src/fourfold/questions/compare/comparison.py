@@ -18,9 +18,17 @@ from fourfold.questions.compare import gate
 from fourfold.questions.compare.combining import Combined, combined
 from fourfold.questions.compare.pairing import Pairing
 from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.missing import unanswered, what_is_missing, worst_case
 from fourfold.questions.measuring.reading import had_by, inspected, measured
 from fourfold.questions.report import ReportFindings, used_by
-from fourfold.questions.requirements import Check, CountLimit, check, is_not_worse, requirement
+from fourfold.questions.requirements import (
+    Check,
+    allows_unscanned,
+    check_all,
+    is_not_worse,
+    requirement,
+    unless_blocked,
+)
 from fourfold.questions.roles import roles_to_read
 from fourfold.sources.source import Source
 from fourfold.stats import registry
@@ -60,7 +68,8 @@ class CompareFindings(ReportFindings):
     rank_by: Measure
     is_rule_given: bool  # as against the usual one, or a cost
     baseline: str | None
-    gate: Sequence[Check]  # against the baseline, whether or not that was required
+    pairing: Pairing
+    margins: Mapping[str, float]  # those that were given
     wrong_alone: Mapping[str, Mapping[str, int]]
     wrong_by_all: Mapping[str, int]
     combined: Combined | None = None
@@ -69,6 +78,43 @@ class CompareFindings(ReportFindings):
     def risk(self) -> float:
         """How often a sentence about pairs may be false. Notes on groups take their share."""
         return _risk(self.results[0])
+
+    def gate(self, *, allow_unscanned: bool) -> list[Check]:
+        """The checks against the baseline, whether or not they were required."""
+        pairing = self.pairing
+        if allow_unscanned and not pairing.allow_unscanned:
+            pairing = replace(pairing, allow_unscanned=True)
+        return gate.not_worse(pairing, self.baseline, self.margins)
+
+    @cached_property
+    def choice_hangs_on(self) -> str | None:
+        """What is missing, where the first in the ranking could be first only for want of it."""
+        leader, measure = self.ranking[0].filter, self.rank_by
+        for place in self.ranking[1:]:
+            rival = place.filter
+            if place.value is None or not self.pairing.with_gaps & {leader, rival}:
+                continue
+            adverse = self.pairing.against(leader, rival, measure)
+            if adverse is None:
+                continue
+            test = adverse.test_as_counted(leader, rival, measure)
+            is_behind = _is_ahead(-(test.difference or 0), measure)
+            is_shown = test.p is not None and test.p <= self.risk
+            if is_behind and (is_shown or rival in self.seem_ahead):
+                return what_is_missing(self.filters[name] for name in (leader, rival))
+        return None
+
+    @cached_property
+    def seem_ahead(self) -> list[str]:
+        """The filters that beat the first in the ranking only while what they lack is ignored."""
+        key, (leader, *rest) = self.rank_by.key, self.ranked
+        best = leader.value(key)
+        values = {each.name: each.value(key) for each in rest if self.pairing.with_gaps}
+        return [
+            name
+            for name, value in values.items()
+            if value is not None and best is not None and _is_ahead(value - best, self.rank_by)
+        ]
 
     def gains(self, pair: Pair) -> dict[str, str | None]:
         """For each measure that decides, the filter that was shown to be the better, if any."""
@@ -106,6 +152,10 @@ class CompareFindings(ReportFindings):
             for pair in self.pairs
             for key, test in pair.tests.items()
         ]
+
+
+def _is_ahead(difference: float, measure: Measure) -> bool:
+    return difference > 0 if measure.better == "higher" else difference < 0
 
 
 def _risk(first: Measured) -> float:
@@ -154,13 +204,17 @@ def _ranking_rule(results: Sequence[Measured], rank_by: str | None, cost: float 
 
 
 def _ranking(pairing: Pairing, pairs: Sequence[Pair], measure: Measure) -> list[Place]:
-    values = {name: result[measure.key].value for name, result in pairing.results.items()}
+    """Rank by the value that each has if all that it lacks went wrong."""
+    values = {
+        name: worst_case(result, allow_unscanned=pairing.allow_unscanned).value(measure.key)
+        for name, result in pairing.results.items()
+    }
     if not any(result.evidence.offers(measure) for result in pairing.results.values()):
         cause = f"{measure.key} is undefined: {pairing.first[measure.key].undefined_because}"
         raise InputError(cause, f"Rank by another measure, with {named('rank_by')}.")
     sign = -1 if measure.better == "higher" else 1
     known = {name: sign * value for name, value in values.items() if value is not None}
-    order = sorted(known, key=known.__getitem__)
+    order = sorted(known, key=lambda name: (known[name], unanswered(pairing.results[name])))
     tested = {frozenset((p.a, p.b)): p.tests[measure.key] for p in pairs if measure.key in p.tests}
     couples = list(combinations(order, 2))
     if len(tested) < len(couples):
@@ -269,17 +323,13 @@ def compare_on(source: Source, settings: Settings) -> CompareFindings:
     required = [requirement(text) for text in settings.require if not is_not_worse(text)]
     parts, notes = _paired(source, settings)
     pairing, combination = _with_combined(parts, settings)
+    pairing = replace(pairing, allow_unscanned=allows_unscanned(required))
     pairs = _tested_pairs(pairing, settings.baseline)
     if apart := next((pair for pair in pairs if not pair.tests), None):
         cause = f"{quoted(apart.a)} and {quoted(apart.b)} have nothing in common to test"
         raise InputError(cause, "Give both verdicts, or both scores for spam and for ham.")
     rule = _ranking_rule(list(pairing.results.values()), settings.rank_by, settings.cost)
     alone, by_all = parts.mistakes()
-    may_skip = any(isinstance(r, CountLimit) and r.name == "unscanned" for r in required)
-    held = gate.not_worse(pairing, settings.baseline, margins or {}, may_skip=may_skip)
-    checks = [] if margins is None else gate.required(held)
-    tried = (result for name, result in pairing.results.items() if name != settings.baseline)
-    checks += (check(result, each) for result in tried for each in required)
     own = {"rank_by": rule.key, "baseline": settings.baseline, "combine": settings.combine}
     notes += _reversals(pairing.results, rule)
     if any(test.method == DELONG for pair in pairs for test in pair.tests.values()):
@@ -290,8 +340,8 @@ def compare_on(source: Source, settings: Settings) -> CompareFindings:
         filters={**pairing.results, **inspected(source, parts.results, settings)},
         origin=origin_of(source, settings, had_by(pairing.results), *notes),
         settings_used=used_by(pairing.first) | own,
-        checks=checks,
-        gate=held,
+        pairing=pairing,
+        margins=margins or {},
         pairs=pairs,
         deciding={(p.a, p.b): pairing.deciding(p.a, p.b) for p in pairs},
         rank_by=rule,
@@ -301,6 +351,9 @@ def compare_on(source: Source, settings: Settings) -> CompareFindings:
         wrong_by_all=by_all,
         combined=combination,
     )
+    checks = [] if margins is None else gate.required(findings.gate(allow_unscanned=False))
+    checks += check_all((r for r in findings.results if r.name != settings.baseline), required)
+    findings = replace(findings, checks=unless_blocked(checks, findings.blocked_by))
     return _without_refuted_ties(findings)
 
 

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from fourfold.options.settings import USUAL_COST
 from fourfold.questions.measuring.measured import Measured
 from fourfold.stats.cells import Cells
 from fourfold.stats.measure import Measure
+from fourfold.stats.words import Words
 
 
 class Costs(NamedTuple):
@@ -26,3 +28,8 @@ class Costs(NamedTuple):
         """The price at which two filters cost the same; None if one is no worse on either kind."""
         lost, missed = self.lost - other.lost, self.missed - other.missed
         return -missed / lost if lost * missed < 0 else None
+
+
+def usual_cost(result: Measured) -> float:
+    """The cost of a false positive in misses, where none is given. We know only that of spam."""
+    return float(USUAL_COST) if result.words == Words() else 1.0

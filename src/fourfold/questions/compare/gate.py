@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 from fourfold.errors import InputError, named, quoted
 from fourfold.options.settings import Settings
 from fourfold.questions.compare.pairing import Pairing
+from fourfold.questions.compare.parts import class_parts, group_parts
+from fourfold.questions.measuring.missing import what_is_missing
 from fourfold.questions.requirements import NOT_WORSE, Check, Showing, is_not_worse
 from fourfold.stats import registry
 from fourfold.stats.bounds import Bound
@@ -65,9 +68,9 @@ def _needed(pairing: Pairing, new: str, old: str, measure: Measure, margin: floa
     _, seen, most = _worse_by(pairing.test(new, old, measure), measure) or (0, math.inf, 0)
 
     def is_enough(times: float) -> bool:
-        if (larger := pairing.on_more_mail(new, old, measure, times)) and (
-            by := _worse_by(larger, measure)
-        ):
+        is_whole = not pairing.with_gaps & {new, old}
+        larger = pairing.on_more_mail(new, old, measure, times) if is_whole else None
+        if larger and (by := _worse_by(larger, measure)):
             return by[2] <= margin
         return seen + (most - seen) / math.sqrt(times) <= margin
 
@@ -78,14 +81,47 @@ def _needed(pairing: Pairing, new: str, old: str, measure: Measure, margin: floa
     return int(math.ceil(size / unit) * unit)
 
 
-def _check(pairing: Pairing, new: str, old: str, measure: Measure, margin: float) -> Check:
-    test, needed = pairing.test(new, old, measure), None
+def _held_against(new: str, test: Difference, measure: Measure, margin: float) -> Check:
     outcome: Showing = "not shown"
     if by := _worse_by(test, measure):
-        outcome = "met" if by[2] <= margin else "missed" if by[0] > margin else "not shown"
-        needed = _needed(pairing, new, old, measure, margin) if outcome == "not shown" else None
+        least, _, most = by
+        if most <= margin:
+            outcome = "met"
+        elif least > margin:
+            outcome = "missed"
     limit = test.high if measure.better == "lower" else test.low
-    return Check(new, NOT_WORSE, outcome, test.difference, limit, measure.key, margin, needed)
+    return Check(new, NOT_WORSE, outcome, test.difference, limit, measure.key, margin)
+
+
+def _check(pairing: Pairing, new: str, old: str, measure: Measure, margin: float) -> Check:
+    test = pairing.test(new, old, measure)
+    held = _held_against(new, test, measure, margin)
+    if held.outcome != "not shown" or held.limit is None:
+        return held
+    counted = _held_against(new, pairing.test_as_counted(new, old, measure), measure, margin)
+    if counted.outcome == "missed":
+        return replace(held, outcome="missed")
+    if counted.outcome == "met" and not pairing.allow_unscanned:
+        return replace(held, because=what_is_missing(pairing.results[n] for n in (new, old)))
+    return replace(held, messages_needed=_needed(pairing, new, old, measure, margin))
+
+
+def _worse_parts(
+    pairing: Pairing, new: str, old: str, margins: Mapping[str, float]
+) -> Iterator[Check]:
+    """Yield the classes and groups that are shown to be worse by more than the margin.
+
+    Bonferroni's correction over all of them keeps the chance of failing a good filter in one.
+    """
+    of_classes = margins.get("sensitivity", margins.get("accuracy", _USUAL["sensitivity"]))
+    parts = [*class_parts(pairing, new, old, of_classes), *group_parts(pairing, new, old, margins)]
+    level = 1 - (1 - pairing.settings.level) / max(len(parts), 1)
+    for part in parts:
+        if part.seen_worse_by > part.margin:  # or no test could show it
+            test = part.pairing(level).test_as_counted(new, old, part.measure)
+            held = _held_against(new, test, part.measure, part.margin)
+            if held.outcome == "missed":
+                yield replace(held, subset=part.title)
 
 
 def _crashes(pairing: Pairing, new: str, old: str) -> Iterator[Check]:
@@ -95,13 +131,8 @@ def _crashes(pairing: Pairing, new: str, old: str) -> Iterator[Check]:
         yield Check(new, NOT_WORSE, "missed", only_new - only_old, None, "unscanned")
 
 
-def not_worse(
-    pairing: Pairing, baseline: str | None, given: Mapping[str, float], *, may_skip: bool
-) -> list[Check]:
-    """All must pass, so none needs a correction for their number.
-
-    A filter `may_skip` more mail than the baseline where the user has set a limit on that.
-    """
+def not_worse(pairing: Pairing, baseline: str | None, given: Mapping[str, float]) -> list[Check]:
+    """Hold every filter against the baseline. All checks must pass, so none is corrected."""
     if baseline is None:
         return []
     checks: list[Check] = []
@@ -109,8 +140,10 @@ def not_worse(
         usual = {key: _USUAL[key] for key in pairing.deciding(name, baseline) if key in _USUAL}
         if not (margins := usual | dict(given)):
             return []
-        checks += () if may_skip else _crashes(pairing, name, baseline)
+        if not pairing.allow_unscanned:
+            checks += _crashes(pairing, name, baseline)
         checks += (_check(pairing, name, baseline, registry.find(k), x) for k, x in margins.items())
+        checks += _worse_parts(pairing, name, baseline, margins)
     return checks
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,17 +13,27 @@ from fourfold.judging.labels import UNLABELLED
 from fourfold.judging.sampling import cases_of
 from fourfold.options.settings import Settings
 from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.missing import (
+    has_gaps,
+    knowing_class_labels,
+    lacks_score,
+    lacks_verdict,
+    with_adverse_answers,
+    with_adverse_truths,
+)
 from fourfold.stats import paired, registry
 from fourfold.stats.cells import Cells, Ratio
 from fourfold.stats.designs.design import PLAIN
-from fourfold.stats.differences import Difference
+from fourfold.stats.differences import Difference, widen_test
 from fourfold.stats.engine.cases import Cases, side_by_side
 from fourfold.stats.measure import Measure
 from fourfold.stats.measures.scores import DELONG
 from fourfold.stats.paired import Agreement, Ranked
 from fourfold.tally.rows import Ints, Mask, Rows, amount
+from fourfold.tally.tally import Tally
 
 _EQUAL_FPRS = ("sensitivity@0.01", "sensitivity@0.001")
+_MOST_KEPT = 4  # adverse pairings, which is all that one pair needs
 _ONE_OF_EACH = Cells(*np.eye(4))
 
 
@@ -31,6 +41,11 @@ _ONE_OF_EACH = Cells(*np.eye(4))
 class Pairing:
     rows: Mapping[str, Rows]
     results: Mapping[str, Measured]
+    allow_unscanned: bool = False  # where the user has set a limit on it
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is cached holds functions, which cannot be pickled."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def first(self) -> Measured:
@@ -145,7 +160,66 @@ class Pairing:
         )
         return {measure.key: self.test(a, b, measure) for measure in measures}
 
+    @cached_property
+    def with_gaps(self) -> set[str]:
+        """The filters that could gain by an answer or a truth that is missing."""
+        return {name for name, result in self.results.items() if has_gaps(result)}
+
+    def _lacking(self, name: str, *, scores: bool) -> Mask:
+        return (lacks_score if scores else lacks_verdict)(self.results[name], self.rows[name])
+
+    def of_rows(self, rows: Mapping[str, Rows], level: float | None = None) -> "Pairing":
+        """Some of the filters on other rows, judged as these are."""
+        results = {}
+        for name, own in rows.items():
+            result = knowing_class_labels(self.results[name], allow_unscanned=self.allow_unscanned)
+            settings = replace(result.settings, level=level or result.settings.level)
+            labels = {role: column for role, column in own.labels.items() if role != "group"}
+            tally = Tally.of(replace(own, labels=labels))
+            results[name] = replace(result, tally=tally, settings=settings, review=None)
+        return Pairing(rows, results)
+
+    def against(self, name: str, rival: str, measure: Measure) -> "Pairing | None":
+        """The two on the messages that the rival answered, with all that `name` lacks as errors.
+
+        None means that the rival answered none.
+        """
+        key = name, rival, bool(measure.scores)
+        if key not in self._adverse:
+            if len(self._adverse) >= _MOST_KEPT:
+                self._adverse.clear()
+            self._adverse[key] = self._against(*key)
+        return self._adverse[key]
+
+    @cached_property
+    def _adverse(self) -> dict[tuple[str, str, bool], "Pairing | None"]:
+        return {}
+
+    def _against(self, name: str, rival: str, scores: bool) -> "Pairing | None":
+        kept = ~self._lacking(rival, scores=scores)
+        if self.allow_unscanned:
+            kept &= ~self._lacking(name, scores=scores)
+        if not self.counts @ kept:
+            return None
+        truth = with_adverse_truths(self.results[name], self.rows[name])
+        rows = {
+            each: replace(self.rows[each], labels={**self.rows[each].labels, "truth": truth})
+            for each in (name, rival)
+        }
+        rows[name] = with_adverse_answers(knowing_class_labels(self.results[name]), rows[name])
+        return self.of_rows({each: own.take(kept) for each, own in rows.items()})
+
     def test(self, a: str, b: str, measure: Measure) -> Difference:
+        """Test the difference, with limits and a p-value that hold whatever is missing."""
+        counted = self.test_as_counted(a, b, measure)
+        if not self.with_gaps & {a, b} or counted.low is None or not measure.better:
+            return counted
+        adverse = (self.against(*sides, measure) for sides in ((a, b), (b, a)))
+        tests = [each.test_as_counted(a, b, measure) if each else Difference() for each in adverse]
+        lowest, highest = tests if measure.better == "higher" else tests[::-1]
+        return widen_test(counted, lowest, highest, measure.bounds[1] - measure.bounds[0])
+
+    def test_as_counted(self, a: str, b: str, measure: Measure) -> Difference:
         values = [self._value(name, measure) for name in (a, b)]
         if values[0] is None or values[1] is None or math.isnan(gap := values[0] - values[1]):
             return Difference()
@@ -217,9 +291,9 @@ class Pairing:
         )
 
     def unscanned(self, a: str, b: str) -> Agreement:
-        none = np.zeros(len(self.counts), bool)
-        sides = (self._outcomes[n].unscanned if n in self._outcomes else none for n in (a, b))
-        return Agreement.of(next(sides), next(sides), self.counts)
+        """How many labelled messages each of the two left without an answer."""
+        ours, theirs = (self._lacking(name, scores=False) for name in (a, b))
+        return Agreement.of(ours, theirs, self.counts)
 
     def mistakes(self) -> tuple[dict[str, dict[str, int]], dict[str, int]]:
         """How many messages each filter alone got wrong, and how many all of them did."""

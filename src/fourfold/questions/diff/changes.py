@@ -11,7 +11,8 @@ import polars as pl
 from fourfold.errors import InputError, Note, named
 from fourfold.judging.changes import Kinds, kinds_of_change
 from fourfold.judging.judge import DROPPED, Judge, Outcomes
-from fourfold.judging.labels import Classes, LabelError, interpret
+from fourfold.judging.label_error import LabelError
+from fourfold.judging.labels import Classes, interpret
 from fourfold.options.questions import REPORT
 from fourfold.options.settings import Settings
 from fourfold.questions.diff.matching import SIDES, Matched, matched
@@ -53,6 +54,7 @@ class DiffFindings(Findings):
     moves: Sequence[tuple[str | None, str | None, int]]  # between more than two classes
     causes: Sequence[Cause]
     only: Mapping[str, Sequence[str]]
+    left_out: int
     words: Words
 
     @cached_property
@@ -157,6 +159,7 @@ def diff(settings: Settings) -> DiffFindings:
         moves=moves,
         causes=causes_of(found.messages, changed),
         only=found.only,
+        left_out=found.left_out,
         words=classes.words_for(classes.positive),
         origin=found.origin + Origin(notes=(*classes.notes, *_remarks(outcomes, kept))),
         settings_used=recorded,

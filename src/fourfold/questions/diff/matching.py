@@ -23,6 +23,7 @@ class Matched(NamedTuple):
 
     messages: pl.DataFrame
     only: Mapping[str, list[str]]  # the ids that one side alone has
+    left_out: int  # those, and the others that cannot be paired
     sources: list[tuple[Source, str]]  # for each side, with its filter's name
     origin: Origin
 
@@ -69,7 +70,10 @@ def _remarks(
             )
             yield Note("unmatched-ids", f"{text} ({listed(ids, 3)}).", level="warning")
     nameless = sum(frame["key"].null_count() for frame in frames)
-    yield from about_matching(repeated.to_list(), nameless, disputed.to_list())
+    if len(repeated):
+        text = f"Ids that repeat with different results, and are left out: {len(repeated):,}"
+        yield Note("repeated-ids", f"{text} ({listed(repeated.to_list(), 3)}).", "warning")
+    yield from about_matching(nameless, disputed.to_list())
 
 
 def _twice(keys: pl.Series) -> pl.Series:
@@ -83,14 +87,26 @@ def _side_by_side(old: pl.DataFrame, new: pl.DataFrame, on: list[str]) -> pl.Dat
     return old.join(new.rename(lambda name: name.replace("0", "1")), on, suffix="_new")
 
 
+def _agreeing(frame: pl.DataFrame, on: list[str]) -> pl.DataFrame:
+    """Keep one row for each key whose rows agree on the truth and on what decides the verdict."""
+    deciding = "verdict0" if "verdict0" in frame else "score0"
+    distinct = frame.unique([*on, "truth", deciding], keep="first", maintain_order=True)
+    return distinct.filter(pl.struct(on).is_unique())
+
+
 def _copies(frames: list[pl.DataFrame]) -> tuple[pl.DataFrame, pl.Series]:
-    """Those that their place tells apart, as in several accounts; and the ids of the rest."""
+    """Pair the rows of ids that repeat, and return the ids that cannot be paired.
+
+    Copies are told apart by their place, as in several accounts. Other rows are one if they agree.
+    """
     on = ["key", "home"]
     placed = [frame.with_columns(home=lasting_place(pl.col("place"))) for frame in frames]
-    old, new = (frame.filter(pl.struct(on).is_unique()) for frame in placed)
-    both = _side_by_side(old, new, on)
-    rest = pl.concat(frame.join(both, on, "anti")["key"] for frame in placed)
-    return both.drop("home"), rest.unique().sort()
+    by_place = _side_by_side(_agreeing(placed[0], on), _agreeing(placed[1], on), on)
+    old, new = (frame.join(by_place, "key", "anti") for frame in frames)
+    by_id = _side_by_side(_agreeing(old, ["key"]), _agreeing(new, ["key"]), ["key"])
+    unpaired = (frame.join(by_place, on, "anti").join(by_id, "key", "anti") for frame in placed)
+    rest = pl.concat(frame["key"] for frame in unpaired)
+    return pl.concat([by_place.drop("home"), by_id]), rest.unique().sort()
 
 
 def matched(settings: Settings) -> Matched:
@@ -135,6 +151,7 @@ def matched(settings: Settings) -> Matched:
         notes=tuple(_remarks(frames, repeated, only, both["key"].filter(disputed).sort()))
     )
     origin = origin_of(sources[0], settings, had) + origin_of(sources[1], settings, had) + notes
-    return Matched(
-        messages, only, [(source, next(iter(source.filters))) for source in sources], origin
-    )
+    nameless = max(frame["key"].null_count() for frame in frames)
+    left_out = sum(map(len, only.values())) + len(repeated) + nameless
+    named_sources = [(source, next(iter(source.filters))) for source in sources]
+    return Matched(messages, only, left_out, named_sources, origin)

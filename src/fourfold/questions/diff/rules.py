@@ -1,12 +1,19 @@
 """The rules behind the messages that changed."""
 
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from fourfold.sources.tables.hits import rule_lists
+from fourfold.sources.tables.hits import read_hits, rule_lists
+from fourfold.stats.rescoring.points import Solution, solve_points
+from fourfold.tally.rows import Floats, Ints
+from fourfold.tally.wide import Wide
 
-_NEARLY_ALWAYS, _MOST_RESCORED = 0.9, 10
+_NEARLY_ALWAYS = 0.9
+_ROUNDING = 0.101  # two scores of one decimal can differ by so much with no change
+_STANDARD_ERRORS = 5
 _SAME_RULES = (pl.col("came").list.len() == 0) & (pl.col("went").list.len() == 0)
 
 
@@ -15,6 +22,7 @@ class Cause:
     rule: str
     change: str  # "came", "went" or "rescored"
     messages: int
+    points: float | None = None  # by which a rescored rule changed, if that is alike on all mail
 
 
 def with_rule_changes(messages: pl.DataFrame) -> pl.DataFrame:
@@ -24,35 +32,51 @@ def with_rule_changes(messages: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _solved(hits: Any, moves: Floats, copies: Ints) -> tuple[Solution, bool]:
+    """Solve for each rule's change, and say whether that explains every move of a score.
+
+    It is simplest if no rule changed that hit a message whose score stayed, so that is tried first.
+    """
+    is_untouched = (moves == 0).astype(float) @ hits > 0
+    for columns in (hits.multiply(~is_untouched), hits):
+        solution = solve_points(columns, moves, copies)
+        if abs(solution.residuals).max() <= min(_ROUNDING, abs(moves).max() / 2):
+            return solution, True
+    return solution, False
+
+
+def _changed_rules(hits: Wide, moves: Floats, copies: Ints) -> dict[str, float | None]:
+    """Return the rules whose change the data determine, each with that change if it is steady."""
+    (points, error, residuals), is_exact = _solved(hits.values, moves, copies)
+    beyond_noise = np.maximum(_STANDARD_ERRORS * error, 1e-6)
+    if is_exact:
+        found = np.flatnonzero(abs(points) > np.maximum(beyond_noise, 1.5 * abs(residuals).max()))
+        return {hits.labels[at]: round(float(points[at]), 2) for at in found}
+    # Some change varies from message to message, and part of it goes to rules that hit alongside.
+    # So a rule must also have moved nearly all the scores that no other suspect could have moved.
+    suspects = np.flatnonzero(abs(points) > beyond_noise)
+    own = hits.values[:, suspects]
+    alone = copies * (own.sum(1) == 1)
+    hit, moved = alone @ own, (alone * (moves != 0)) @ own
+    unexplained = (copies * (own.sum(1) == 0)) @ np.c_[moves != 0, np.ones(len(moves))]
+    usual = unexplained[0] / max(unexplained[1], 1)
+    is_shown = (moved > 0) & (moved >= _NEARLY_ALWAYS * hit) & (usual < _NEARLY_ALWAYS)
+    return dict.fromkeys(hits.labels[at] for at in suspects[is_shown])
+
+
 def _rescored(every: pl.DataFrame, changed: pl.DataFrame) -> list[Cause]:
-    """Rules on whose hits the score nearly always moved, though the same rules hit."""
-    if not {"score0", "score1"} <= set(every.columns):
+    """Find the rules whose points changed, from the messages that hit the same rules twice."""
+    if not {"score0", "score1"} <= set(every.columns) or not changed["rules0"].count():
         return []
-    moved = (pl.col("score0") != pl.col("score1")).alias("moved")
-    left = changed.filter(_SAME_RULES, moved).select(rule_lists(pl.col("rules0")))
-    if left.is_empty():
+    move = (pl.col("score1").cast(pl.Float64) - pl.col("score0")).round(5).alias("move")
+    kinds = every.group_by("rules0", "rules1", move).len().filter(pl.col("move").is_finite())
+    kinds = with_rule_changes(kinds).filter(_SAME_RULES).sort("rules0", "rules1", "move")
+    if not (kinds["move"] != 0).any() or not (hits := read_hits(kinds["rules0"])).labels:
         return []
-    kinds = with_rule_changes(every.group_by("rules0", "rules1").agg(pl.len(), moved.sum())).filter(
-        _SAME_RULES
-    )
-    if kinds["moved"].sum() >= _NEARLY_ALWAYS * int(kinds["len"].sum()):  # then it is no one rule
-        return []
-    hits = (
-        kinds.select(rule_lists(pl.col("rules0")), "len", "moved")
-        .explode("rules0")
-        .group_by("rules0")
-        .sum()
-    )
-    suspects = hits.filter(pl.col("moved") >= _NEARLY_ALWAYS * pl.col("len")).drop_nulls()
-    causes: list[Cause] = []
-    while len(causes) < _MOST_RESCORED:
-        found = left.explode("rules0").group_by("rules0").len("own").join(suspects, "rules0")
-        if found.is_empty():
-            break
-        rule, count = found.sort("own", "len", "rules0", descending=[True, True, False]).row(0)[:2]
-        causes.append(Cause(rule, "rescored", count))
-        left = left.filter(~pl.col("rules0").list.contains(rule))
-    return causes
+    found = _changed_rules(hits, kinds["move"].to_numpy(), kinds["len"].to_numpy().astype(int))
+    still_hit = rule_lists(pl.col("rules0").fill_null("")).list.set_difference("went")
+    counts = changed.select(still_hit.alias("rule")).explode("rule").group_by("rule").len()
+    return [Cause(rule, "rescored", n, found[rule]) for rule, n in counts.rows() if rule in found]
 
 
 def causes_of(every: pl.DataFrame, changed: pl.DataFrame) -> list[Cause]:

@@ -19,7 +19,7 @@ def _with_parts(name: str, entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def as_dict(result: Measured) -> dict[str, Any]:
-    entry: dict[str, Any] = {"counts": asdict(result.counts)} if result.counts else {}
+    entry: dict[str, Any] = {"counts": asdict(result.known_counts)} if result.known_counts else {}
     entry |= {
         "positive": result.positive,
         "unsure": result.judged.unsure,
@@ -67,7 +67,7 @@ def as_dict(result: Measured) -> dict[str, Any]:
 
 
 def _rows(result: Measured) -> Iterator[dict[str, object]]:
-    for cell, count in (asdict(result.counts) if result.counts else {}).items():
+    for cell, count in (asdict(result.known_counts) if result.known_counts else {}).items():
         yield {"class": None, "measure": cell, "value": count}
     for kind, count in result.details.effect.changes.items() if result.details.effect else ():
         yield {"class": None, "measure": kind, "value": count}

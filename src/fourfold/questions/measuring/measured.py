@@ -3,11 +3,12 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from fourfold.errors import InputError, named, quoted
+from fourfold.errors import InputError, Note, named, quoted
 from fourfold.judging import class_scores, label_sets, single_classes
 from fourfold.judging.judge import Judge, Judged
 from fourfold.judging.labels import Classes, interpret, is_number, natural_order
@@ -27,7 +28,7 @@ from fourfold.stats.designs.design import PLAIN, Design
 from fourfold.stats.designs.review import Review, flagged_among
 from fourfold.stats.designs.sampled import Sampled
 from fourfold.stats.engine.cases import Cases
-from fourfold.stats.estimate import Estimate, Evidence
+from fourfold.stats.estimate import UNREAD, Estimate, Evidence
 from fourfold.stats.gaps import gap
 from fourfold.stats.measure import Holding, Measure
 from fourfold.stats.measures.scores import DELONG
@@ -53,6 +54,7 @@ class Measured:
     breakdown: str | None = None  # what its groups go by
     filing: Filing | None = None  # where its truths are only the folders that users chose
     details: Particulars = field(default_factory=Particulars)
+    notes: tuple[Note, ...] = ()  # on how its rows were taken
 
     @classmethod
     def of(cls, tally: Tally, settings: Settings, **more: Any) -> "Measured":
@@ -188,6 +190,11 @@ class Measured:
         return self.judged.counts
 
     @property
+    def known_counts(self) -> Counts | None:
+        """The counts to show. With an unread stratum they are only a means to the limits."""
+        return None if self.design.is_partly_unread else self.counts
+
+    @property
     def positive(self) -> str | None:
         index = self.classes.positive
         return None if index is None else self.classes.names[index]
@@ -232,7 +239,8 @@ class Measured:
         return PER_CLASS + OF_CLASS_SCORES if self.has_class_scores else PER_CLASS
 
     def _each_table(self) -> dict[str, Counts]:
-        if not (confusion := self.judged.confusion) or not self.tally.tn_known:
+        confusion = self.judged.confusion
+        if not confusion or not self.tally.tn_known or self.design.is_partly_unread:
             return {}
         if not self.classes.several:
             return {name: confusion.against_rest(at) for at, name in enumerate(confusion.names)}
@@ -272,7 +280,8 @@ class Measured:
 
     @property
     def matrix(self) -> dict[tuple[str, str | None], int]:
-        if not (confusion := self.judged.confusion) or self.classes.several:
+        confusion = self.judged.confusion
+        if not confusion or self.classes.several or self.design.is_partly_unread:
             return {}
         names, given = confusion.names, (*confusion.names, None)
         cells = (cells.tolist() for cells in (confusion.truth, confusion.verdict, confusion.counts))
@@ -363,7 +372,13 @@ class Measured:
     @property
     def estimated(self) -> dict[str, Estimate]:
         errors = self.design.errors(self.settings.level)
-        return {kind: Estimate(**interval._asdict()) for kind, interval in errors.items()}
+        found = {kind: Estimate(**interval._asdict()) for kind, interval in errors.items()}
+        return {
+            kind: replace(each, value=None, undefined_because=UNREAD)
+            if self.design.leaves_open(attrgetter(kind))
+            else each
+            for kind, each in found.items()
+        }
 
     @property
     def per_volume(self) -> dict[str, Estimate]:

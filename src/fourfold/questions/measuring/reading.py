@@ -8,6 +8,7 @@ import numpy as np
 from fourfold.errors import InputError, listed, named
 from fourfold.options.needs import Need
 from fourfold.options.settings import Settings
+from fourfold.questions.measuring.confidence import check_for_confidence
 from fourfold.questions.measuring.measured import Measured
 from fourfold.sources.source import Source, Wanted
 from fourfold.tally.rows import Rows
@@ -43,6 +44,10 @@ def measured(source: Source, name: str, rows: Rows, settings: Settings) -> Measu
         )
     if rows.weight is not None and not len(result.cases.truth):
         raise InputError("every weight is 0", "Give some rows a weight.", named("weight"))
+    if settings.confidence is None and not result.has_class_scores:
+        place = source.origin.description.partition(";")[0]
+        if note := check_for_confidence(result, is_named=settings.score is not None, place=place):
+            return replace(result, notes=(note,))
     return result
 
 

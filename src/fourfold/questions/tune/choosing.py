@@ -1,5 +1,6 @@
 """One threshold for one goal."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from fourfold.errors import InputError, named, quoted
 from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.missing import unanswered, what_is_missing, worst_case
 from fourfold.stats import guarantees, registry, thresholds
 from fourfold.stats.cells import Cells
 from fourfold.stats.estimate import Estimate, Evidence
@@ -27,6 +29,9 @@ class Choice:
     `sample_only` meets the budget on this sample, with no guarantee. `needed` is the fewest
     messages that could certify the budget, `sample_size` how many independent ones the sample is
     worth, and `certifiable` the strictest budget that those could certify.
+
+    `because` says why no new threshold is advised, where that is not for want of mail. If one was
+    not shown to cost less than today's, the `threshold` is today's and `is_todays` is true.
     """
 
     goal: str
@@ -37,6 +42,8 @@ class Choice:
     needed: int | None = None
     certifiable: float | None = None
     sample_size: int | None = None
+    because: str | None = None
+    is_todays: bool = False
     budget: Budget | None = field(default=None, repr=False)
     evidence: Sequence[Evidence] = field(default=(), repr=False)  # the first gives the values
 
@@ -76,6 +83,8 @@ class Choice:
             "ham_needed": None,
             f"{among}_needed": self.needed,
             "certifiable": self.certifiable,
+            "because": self.because,
+            "is_todays": self.is_todays,
             "sample_only": self.sample_only and self.sample_only.figures(asked),
             "cross_validated": self.cross_validated and asdict(self.cross_validated),
         }
@@ -90,7 +99,7 @@ def _ranking(result: Measured) -> Ranking:
     return ranking
 
 
-def _choice(result: Measured, goal: str, cut: float | None) -> Choice:
+def choice_at(result: Measured, goal: str, cut: float | None) -> Choice:
     if cut is None:
         return Choice(goal=goal, threshold=None)
     threshold = cut * result.settings.sign + 0
@@ -112,18 +121,59 @@ def _on_this_mix(budget: Budget, prevalence: float | None) -> Budget:
     return replace(budget, errors="fpr", among="ham", rate=budget.rate / (1 - prevalence))
 
 
+def _what_is_forced(result: Measured, budget: Budget) -> str | None:
+    """Say which errors no threshold mends, if there are any. Their scores are infinite."""
+    spam, ham, words = result.ranking.spam, result.ranking.ham, result.words
+    if budget.errors != "fnr" and (lost := ham.at_least(math.inf)):
+        what = f"{lost / ham.total:.2%} of {words.negative} is flagged"
+    elif budget.errors == "fnr" and (missed := spam.scanned - spam.above(-math.inf)):
+        what = f"{missed / spam.total:.2%} of {words.positive} is missed"
+    else:
+        return None
+    return (
+        f"{what} whatever the threshold, as by a block list, an allow list or a forced action. "
+        "Mend that first."
+    )
+
+
+def _guaranteed(result: Measured, budget: Budget, level: float) -> tuple[float | None, str | None]:
+    """Return the cut that keeps the budget whatever is missing, or else why there is none."""
+    ranking, words = result.ranking, result.words
+    cut = result.design.guaranteed(ranking, budget, level)
+    if cut is None or cut == -math.inf:
+        return None, _what_is_forced(result, budget)
+    if not ranking.cells_at(cut).tp:
+        return None, f"only a threshold that {words.stop}s no {words.positive} keeps this budget."
+    there = result.at(cut * result.settings.sign)
+    if (worst := worst_case(there)) is there:
+        return cut, None
+    at_worst = worst.design.guaranteed(worst.ranking, budget, level)
+    if at_worst is None or not math.isfinite(at_worst) or not ranking.cells_at(at_worst).tp:
+        return None, what_is_missing([there])
+    return (min if budget.errors == "fnr" else max)(cut, at_worst), None
+
+
 def within_budget(result: Measured, asked: Budget, level: float | None = None) -> Choice:
     ranking, level, goal = _ranking(result), level or result.settings.level, str(asked.bound)
     budget = _on_this_mix(asked, result.settings.prevalence)
-    strictest = result.design.strictest(ranking, budget, level)
+    cut, because = _guaranteed(result, budget, level)
+    answered = result
+    if unanswered(result):  # they do not count toward the size of the sample
+        answered = replace(result, settings=replace(result.settings, unscanned_as="drop"))
+    strictest = answered.design.strictest(answered.ranking, budget, level)
     return replace(
-        _choice(result, goal, result.design.guaranteed(ranking, budget, level)),
-        sample_only=_choice(result, goal, thresholds.on_this_sample(ranking, budget)),
+        choice_at(result, goal, cut),
+        sample_only=choice_at(result, goal, thresholds.on_this_sample(ranking, budget)),
         needed=guarantees.size_to_certify(budget.rate, level),
         certifiable=asked.as_measure(strictest * asked.rate / budget.rate),
         sample_size=guarantees.size_that_certifies(strictest, level),
+        because=because,
         budget=budget,
     )
+
+
+def goal_of_merit(cost: float, maximize: str | None) -> str:
+    return f"least cost at {cost:g}" if maximize is None else f"best {registry.find(maximize).key}"
 
 
 def of_most_merit(result: Measured, cost: float, maximize: str | None) -> Choice:
@@ -139,9 +189,14 @@ def of_most_merit(result: Measured, cost: float, maximize: str | None) -> Choice
             return np.asarray(-(cost * cells.fp + cells.fn))
         return np.asarray(measure.value(cells) * (1 if measure.better == "higher" else -1))
 
-    goal = f"best {measure.key}" if measure else f"least cost at {cost:g}"
+    goal = goal_of_merit(cost, maximize)
     ranking = _ranking(result)
-    choice = _choice(result, goal, thresholds.best(ranking.steps, ranking.unscanned_on_top, merit))
+    choice = choice_at(
+        result, goal, thresholds.best(ranking.steps, ranking.unscanned_on_top, merit)
+    )
+    if choice.counts and not choice.counts.tp:
+        because = "on this sample no threshold does better than flagging nothing."
+        return Choice(goal=goal, threshold=None, because=because)
     counts, design = result.design.cross_validated(ranking, merit)
     [own] = choice.evidence
     held_out = replace(own, counts=counts, design=design, table_class=0, ranking=None)

@@ -13,13 +13,15 @@ from fourfold.products import rules
 from fourfold.products.catalog import configured_as
 from fourfold.questions.compare.pairing import Pairing
 from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.missing import has_gaps
+from fourfold.questions.tune.bounds import least_changes
 from fourfold.questions.tune.choosing import Choice, within_budget
 from fourfold.sources.source import Source
 from fourfold.stats import registry
 from fourfold.stats.guarantees import Budget
 from fourfold.stats.rescoring.fitting import changes_for
 from fourfold.stats.rescoring.halving import halved
-from fourfold.tally.rows import Ints, Rows, amount
+from fourfold.tally.rows import Floats, Ints, Rows, amount
 from fourfold.tally.tally import Tally
 
 _CLEAR = 5  # a gain is narrow unless its p is so many times below the risk
@@ -72,7 +74,7 @@ def _split(result: Measured, rows: Rows) -> tuple[Rows, Ints, Rows]:
 
 
 def _fitted(
-    result: Measured, rows: Rows, copies: Ints, most: int, barred: set[str]
+    result: Measured, rows: Rows, copies: Ints, most: int, least: Floats
 ) -> dict[str, float]:
     assert rows.hits and rows.score is not None
     names, sign = rows.hits.labels, result.settings.sign
@@ -82,7 +84,7 @@ def _fitted(
         copies,
         np.ones(len(rows)) if rows.weight is None else rows.weight,
         rows.hits.values,
-        np.array([name not in barred for name in names], bool),
+        least,
         most,
     )
     return {names[at]: points * sign for at, points in found.items()}
@@ -154,10 +156,16 @@ def rescoring_of(
     none = Rescoring(
         changes={}, threshold=alone.threshold, before=before, after=before, notes=notes
     )
+    if alone.because and alone.threshold is None and has_gaps(result):
+        return replace(none, none_because="no real gain")
     if (before.sample_size or 0) < (before.needed or 0):
         return replace(none, none_because="too little mail")
     barred = {*refused, *rules.to_leave_alone(names)}
-    changes = _fitted(result, rows, to_fit, most or USUAL_MOST_RULES, barred)
+    is_spam = result.judge.truth(rows) == result.classes.positive
+    stated = source.rule_points(result.name)
+    least = least_changes(replace(rows, counts=to_fit), is_spam, stated, result.settings.sign)
+    least[[name in barred for name in names]] = np.nan
+    changes = _fitted(result, rows, to_fit, most or USUAL_MOST_RULES, least)
     if not changes:
         return replace(none, none_because="no telling rule")
     changed = held_out.rescored(changes)

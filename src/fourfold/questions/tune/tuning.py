@@ -8,8 +8,10 @@ from typing import Any
 
 from fourfold.errors import InputError, Note, listed, named
 from fourfold.options import needs
-from fourfold.options.settings import USUAL_COST, Settings
+from fourfold.options.settings import Settings
 from fourfold.questions.asking import opened, origin_of
+from fourfold.questions.compare.costs import usual_cost
+from fourfold.questions.doubts import NEXT_TO_NOTHING, blocking_note, doubts_about
 from fourfold.questions.findings import Findings
 from fourfold.questions.measuring.measured import Measured
 from fourfold.questions.measuring.reading import had_by, measure_each
@@ -17,6 +19,7 @@ from fourfold.questions.report import used_by
 from fourfold.questions.tune.advice import Advice, advice_for
 from fourfold.questions.tune.choosing import Choice, of_most_merit, within_budget
 from fourfold.questions.tune.rescoring import Rescoring, rescoring_of
+from fourfold.questions.tune.saving import unless_no_saving
 from fourfold.sources.rescored import with_rules
 from fourfold.sources.source import Source, Wanted
 from fourfold.stats import registry
@@ -31,6 +34,7 @@ class TuneFindings(Findings):
     present: Mapping[str, Measured]
     advice: Mapping[str, Advice]  # for the filters whose configuration is known
     rescoring: Mapping[str, Rescoring]  # where the rules are tuned too
+    has_budget: bool
 
     def advised(self, name: str) -> Sequence[Choice]:
         """For each goal, the choice to go by."""
@@ -54,7 +58,8 @@ class TuneFindings(Findings):
 
     @property
     def answer_is_no(self) -> bool:
-        return any(c.threshold is None for name in self.filters for c in self.advised(name))
+        choices = (choice for name in self.filters for choice in self.advised(name))
+        return self.has_budget and any(choice.threshold is None for choice in choices)
 
     def data(self) -> dict[str, Any]:
         def entry(name: str) -> dict[str, Any]:
@@ -99,11 +104,13 @@ def _doubts(name: str, choices: Sequence[Choice], sign: int) -> Iterator[Note]:
     on_misses: list[float] = []
     on_flags: list[float] = []
     for choice in choices:
+        if choice.is_todays:
+            continue
         if choice.threshold is None or choice.counts is None:
             yield Note("no-threshold", f"{name}: no threshold for {choice.goal}.", level="warning")
             continue
         (on_misses if choice.limits_misses else on_flags).append(choice.threshold * sign)
-        if choice.counts.tp < (choice.counts.tp + choice.counts.fn) / 10:
+        if choice.counts.tp < NEXT_TO_NOTHING * (choice.counts.tp + choice.counts.fn):
             text = f"{name}: at the threshold for {choice.goal} it catches next to nothing."
             yield Note("catches-little", text, level="warning")
     if on_misses and on_flags and min(on_flags) > min(on_misses):
@@ -142,31 +149,52 @@ def _to_tune(source: Source, settings: Settings) -> tuple[Wanted, list[Note]]:
 def _advice(found: TuneFindings, budgets: Sequence[Budget]) -> Iterator[tuple[str, Advice]]:
     for result in found.results:
         name, own = result.name, found.rescoring.get(result.name)
-        goals = zip_longest(budgets, (choice.threshold for choice in found.advised(name)))
+        new = (None if choice.is_todays else choice.threshold for choice in found.advised(name))
+        goals = zip_longest(budgets, new)
         is_usual = not result.settings.lower_is_spam and result.positive != "ham"
         changes = own.changes.values() if own else ()
         if is_usual and (advice := advice_for(name, goals, result.ranking, changes)):
             yield name, advice._replace(lines=[*(own.lines if own else ()), *advice.lines])
 
 
+def _choices(
+    source: Source, result: Measured, budgets: Sequence[Budget], cost: float, maximize: str | None
+) -> list[Choice]:
+    if budgets:
+        return [within_budget(result, budget) for budget in budgets]
+    best = of_most_merit(result, cost, maximize)
+    return [best if maximize else unless_no_saving(source, result, best, cost)]
+
+
+def _withheld(choice: Choice, note: Note) -> Choice:
+    because = f"the data is in doubt. {note.text}"
+    return Choice(goal=choice.goal, threshold=None, because=because, budget=choice.budget)
+
+
 def tune(settings: Settings) -> TuneFindings:
     budgets, maximize = _budgets(settings), settings.maximize
-    price, source = settings.cost or float(USUAL_COST), opened(settings)
+    source = opened(settings)
     wanted, notes = _to_tune(source, settings)
     present = measure_each(source, wanted, settings)
+    price = settings.cost or usual_cost(next(iter(present.values())))
+    notes += doubts_about(present, is_tuning=True)
     choices = {
-        name: [within_budget(result, b) for b in budgets]
-        or [of_most_merit(result, price, maximize)]
-        for name, result in present.items()
+        name: _choices(source, result, budgets, price, maximize) for name, result in present.items()
     }
-    rescoring = {
-        name: rescoring_of(source, result, choices[name][0], budgets[0], settings.most_rules)
-        for name, result in present.items()
-        if settings.rules
-    }
-    found = TuneFindings(filters=choices, present=present, advice={}, rescoring=rescoring)
-    notes += _caveats(budgets, settings)
-    notes += (n for name in choices for n in _doubts(name, found.advised(name), settings.sign))
+    rescoring = {}
+    if blocked_by := blocking_note([*source.origin.notes, *notes]):
+        choices = {name: [_withheld(c, blocked_by) for c in own] for name, own in choices.items()}
+    elif settings.rules:
+        rescoring = {
+            name: rescoring_of(source, result, choices[name][0], budgets[0], settings.most_rules)
+            for name, result in present.items()
+        }
+    found = TuneFindings(
+        filters=choices, present=present, advice={}, rescoring=rescoring, has_budget=bool(budgets)
+    )
+    if not blocked_by:
+        notes += _caveats(budgets, settings)
+        notes += (n for name in choices for n in _doubts(name, found.advised(name), settings.sign))
     notes += (note for own in rescoring.values() for note in own.notes)
     goals = {
         "budget": [str(b.bound) for b in budgets],
@@ -175,7 +203,7 @@ def tune(settings: Settings) -> TuneFindings:
         "rules": settings.rules,
         "most_rules": settings.most_rules,
     }
-    has = had_by(present) | {needs.MIX} | ({needs.RESCORING} if rescoring else set())
+    has = had_by(present) | {needs.MIX} | ({needs.RESCORING} if settings.rules else set())
     if settings.interval != DELONG and all(result.design is PLAIN for result in present.values()):
         has.add(needs.METHOD)  # at the threshold, there are proportions
     return replace(

@@ -1,5 +1,6 @@
 """From any source to the history. Mail seen before counts once, and is corrected."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
@@ -28,9 +29,12 @@ from fourfold.sources.tables.hits import rule_lists
 from fourfold.sources.tables.joining import id_column, id_text
 from fourfold.tally.rows import Rows
 
+# The share of a day's ids that may recur on another day, and a number that always may.
+_BY_TIME_ZONES, _BY_CHANCE, _FEW = 0.75, 0.25, 2
+
 
 class Arrived(NamedTuple):
-    """A day, key, truth, junk and sender; and for each filter flagged0, scanned0 and rules0."""
+    """A day, key, truth, junk, sender and is_message_id; then flagged0, scanned0, rules0, ..."""
 
     messages: pl.DataFrame
     filters: list[str]
@@ -109,13 +113,16 @@ def arrived(settings: Settings) -> Arrived:
     wanted = deciding_roles(source, settings)
     messages, place = listed_messages(source, wanted), source.origin.description
     messages = messages.with_columns(day=_days(messages["date"], settings, place))
-    judged = _judged(source, messages, settings).with_columns(_hashed(_ids(messages, place)))
+    ids = _ids(messages, place)
+    judged = _judged(source, messages, settings).with_columns(
+        _hashed(ids), is_message_id=ids.str.contains("[@\n]")
+    )
     notes = []
     if undated := judged["day"].null_count():
         notes.append(Note("undated", f"Left out for want of a date: {undated:,}.", level="warning"))
     had = had_with({role for roles in wanted.values() for role in roles}, settings) | {needs.DATES}
     origin = origin_of(source, settings, had, *notes)
-    # That an id comes twice is no fault here.
+    # That a message has copies does not matter here.
     kept = tuple(note for note in origin.notes if note.code != "duplicates")
     return Arrived(judged.drop_nulls("day"), list(wanted), replace(origin, notes=kept))
 
@@ -142,19 +149,31 @@ def _on_their_first_day(messages: pl.DataFrame, history: History) -> pl.DataFram
     homes = homes.filter((pl.col("home") - pl.col("day")).abs() <= NEAR_DAYS).sort("is_new", "home")
     homes = homes.unique(["key", "day"], keep="first").drop("is_new")
     return messages.join(homes, ["key", "day"], "left", maintain_order="left").with_columns(
-        is_redated=pl.col("home").fill_null(pl.col("day")) != pl.col("day"),
+        dated="day",
         day=pl.coalesce("home", "day"),
     )
 
 
-def add(found: Arrived, history: History) -> Iterator[Note]:
+def _refuse_restarting_ids(messages: pl.DataFrame, history: History, place: str) -> None:
+    """Row numbers recur day after day. Real ids do so where two clocks disagree, but only some."""
+    volumes = Counter(history.days) | Counter(dict(messages["dated"].value_counts().iter_rows()))
+    moved = messages.filter(pl.col("dated") != pl.col("day")).group_by("day", "dated")
+    days = moved.agg(pl.len(), pl.col("is_message_id").all()).sort("dated", "day")
+    for first, again, count, are_message_ids in days.iter_rows():
+        most = _BY_TIME_ZONES if are_message_ids else _BY_CHANCE
+        if count > max(most * min(volumes[first], volumes[again]), _FEW):
+            raise InputError(
+                f"{count:,} messages of {date.fromordinal(again)} have the same id as one of "
+                f"{date.fromordinal(first)}, so the ids seem to start afresh each day",
+                "Give each message an id of its own, such as its Message-ID, or name such a "
+                f"column with {named('id')}. Nothing was stored.",
+                place,
+            )
+
+
+def add(found: Arrived, history: History) -> None:
     messages = _on_their_first_day(found.messages, history)
-    if (redated := int(messages["is_redated"].sum())) > len(messages) / 4:
-        text = (
-            f"{redated:,} messages have the id of one that came within {NEAR_DAYS} days, and were "
-            "taken for that one. Ids must not start afresh each day."
-        )
-        yield Note("repeated-ids", text, level="warning")
+    _refuse_restarting_ids(messages, history, found.origin.description)
     # Of several copies the last counts, and that is one that a user moved, if any did.
     is_moved = (pl.col("junk") != pl.col("flagged0")).fill_null(False)
     messages = messages.sort("day", "key", is_moved, maintain_order=True)

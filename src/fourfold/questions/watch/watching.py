@@ -161,8 +161,10 @@ def watch(settings: Settings) -> WatchFindings:
     origin = found.origin if found else Origin(notes=ignored(settings, for_labels))
     with opened_history(path) as history:
         before, filters = sum(history.days.values()), list(history.filters)
-        notes = list(add(found, history)) if found else []
-        if not found and settings.truth_from is not None:
+        notes = list[Note]()
+        if found:
+            add(found, history)
+        elif settings.truth_from is not None:
             notes += add_truths(settings, history)
         history.recount()
         alarms, cleared = _alarms(history), None

@@ -162,6 +162,7 @@ def label_sets(values: Any, labels: Sequence[str] | None, role: str) -> tuple[Co
         if not items:
             cause = "this has one label for each item, and the truth or the verdict has several"
             raise InputError(cause, "Give both as sets of labels, or both as matrices.", role)
+        _refuse_sequences(items, role)
         return *as_sets([_as_set(item) for item in items]), False
     if hasattr(values, "tocsr"):
         from scipy import sparse
@@ -177,6 +178,18 @@ def label_sets(values: Any, labels: Sequence[str] | None, role: str) -> tuple[Co
     names = _names(values, width, labels, role) or list(map(str, range(width)))
     refuse_twins(names, role)
     return presence(np.zeros(length, bool)), Wide(tuple(map(spelling, names)), ones), True
+
+
+def _refuse_sequences(items: Sequence[Any], role: str) -> None:
+    """A tagger gives a label for each word, and as sets those would hide its errors."""
+    for at, item in enumerate(items):
+        if isinstance(item, _SEQUENCES) and len(set(map(str, item))) < len(item):
+            raise InputError(
+                "a label repeats in this list, so it could be a sequence of tags, and not a set",
+                "To count each tag, flatten the lists, and give each tag's sentence as its "
+                f"{named('cluster')}. For several labels an item, give each item as a set.",
+                f"{role}[{at}]",
+            )
 
 
 def _as_set(item: Any) -> Any:

@@ -29,6 +29,8 @@ from fourfold.tally.rounding import Rounding
 from fourfold.tally.rows import Coded, Floats, Ints, Label, Rows
 from fourfold.tally.wide import Wide
 
+_LARGEST_HALF = float(np.finfo(np.float16).max)
+
 
 class ArraySource(Source):
     has = OF_ROWS | {needs.COLUMNS}
@@ -67,6 +69,7 @@ class ArraySource(Source):
         self._weight = None
         if settings.weight is not None:
             self._weight = _weights(self._aligned(settings.weight, "weight"), self._shared["truth"])
+        self.has_unweighted_strata = bool(strata) and self._weight is None
         self._columns = self._of_filters(verdicts)
         self.filters = {name: list(roles) for name, roles in self._columns.items()}
 
@@ -159,7 +162,9 @@ class ArraySource(Source):
                 labels["verdict"], wide["verdict"] = columns["verdict"]
             elif "verdict" in roles:
                 labels["verdict"] = encode(columns["verdict"], "verdict")
-            score = _scores(columns["score"]) if "score" in roles else None
+            score = (
+                _scores(columns["score"], self._settings.threshold) if "score" in roles else None
+            )
             if score is not None and self._rounding:
                 score = self._rounding.apply(score, np.where)
             own = Rows(labels, score, self._counts, self._weight)
@@ -208,8 +213,14 @@ def _is_reordered(one: Any, other: Any) -> bool:
     return not one.equals(other) and bool(one.isin(other).all() and other.isin(one).all())
 
 
-def _scores(values: NDArray[Any]) -> Floats:
-    return values if values.dtype == np.float32 else as_numbers(values, "score")
+def _scores(values: NDArray[Any], threshold: float | None) -> Floats:
+    if values.dtype == np.float32:
+        return values
+    scores = as_numbers(values, "score")
+    if values.dtype == np.float16 and threshold is not None and abs(threshold) < _LARGEST_HALF:
+        # NumPy rounds the threshold to the array's type, so these scores are equal to it.
+        scores[values == threshold] = threshold
+    return scores
 
 
 def _counts(values: NDArray[Any]) -> Ints:

@@ -39,7 +39,8 @@ _TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx")
 class _Collector:
     """One filter's outcomes, on disk."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, with_points: bool = False) -> None:
+        self._with_points = with_points
         self.name, self.survey, self._spool = name, Survey(), Spool()
 
     def add(self, about: About, logged: Logged, time: str | None) -> None:
@@ -50,7 +51,8 @@ class _Collector:
         if logged.id:
             sender = logged.sender.lower() if time is None else about.sender_domain or ""
             about = about._replace(campaign=copy_key(logged.id, sender))
-        self._spool.writer.writerow([*about, *logged.scan[: len(ROLES)], order])
+        cells = logged.scan.as_stored(with_points=self._with_points)
+        self._spool.writer.writerow([*about, *cells, order])
 
     def table(self, place: str, paths: Sequence[Path]) -> tuple[LazyTable, list[Note]]:
         rows = self._spool.blocks([*About._fields, *ROLES, "order"]).lazy().with_row_index()
@@ -129,12 +131,14 @@ def _collect(log: Log, format: LogFormat, collector: _Collector) -> Iterator[Not
         yield Note("unread-lines", text, level="warning")
 
 
-def read_logs(logs: Sequence[Log]) -> tuple[dict[str, LazyTable], list[Note]]:
+def read_logs(
+    logs: Sequence[Log], with_points: bool = False
+) -> tuple[dict[str, LazyTable], list[Note]]:
     collectors: dict[str, _Collector] = {}
     notes: list[Note] = []
     for log in logs:
         for name, format in log.formats:
-            collectors[name] = collectors.get(name) or _Collector(name)
+            collectors[name] = collectors.get(name) or _Collector(name, with_points)
             notes += _collect(log, format, collectors[name])
     place, paths = ", ".join(log.file.name for log in logs), [log.file.given for log in logs]
     tables = {}

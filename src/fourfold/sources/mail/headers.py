@@ -61,7 +61,7 @@ def _day(text: str) -> str | None:
     return iso_day(_TIME.sub(" 00:00 ", " ".join(text[:200].split()), 1))
 
 
-def _day_of_arrival(message: Message, fields: Fields) -> str | None:
+def day_of_arrival(message: Message, fields: Fields) -> str | None:
     """The sender chooses Date, so it comes last."""
     for _, hop in fields.get("received", ())[:3]:
         if ";" in hop and (day := _day(hop.rpartition(";")[2])):
@@ -75,7 +75,7 @@ def about(message: Message, fields: Fields) -> About:
     address = sender.rpartition("<")[2].rstrip(">").lower()
     return About(
         identity or message.place,
-        _day_of_arrival(message, fields),
+        day_of_arrival(message, fields),
         sender_domain(sender),
         subject,
         message.place,

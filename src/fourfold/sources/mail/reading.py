@@ -125,22 +125,6 @@ def _flaws(product: Product, detection: Detection) -> Iterator[Note]:
         yield Note("conflicting-headers", text, level="warning")
 
 
-def _own_labels(table: LazyTable) -> Iterator[Note]:
-    for column in (name for name in table.header.names if name.endswith("_verdict")):
-        pairs = table.distinct({"truth": "truth", "verdict": column}).drop_nulls()
-        flagged, is_spam = (
-            pl.col("verdict").str.to_lowercase().is_in(_FLAGS),
-            pl.col("truth") == "spam",
-        )
-        if pairs["truth"].n_unique() == 2 and pairs.filter(flagged != is_spam).is_empty():
-            text = (
-                f"The folders never disagree with {column.removesuffix('_verdict')}, so the labels "
-                "are probably the filter's own. Have a person move the mistakes first, or these "
-                "figures mean nothing."
-            )
-            yield Note("own-labels", text, level="warning")
-
-
 def read_mail(mailboxes: Sequence[Mailbox], job: Job) -> tuple[LazyTable, list[Note]]:
     reading, place = Stamps(job), names_of(mailboxes)
     passed = reading.found.passed
@@ -149,4 +133,4 @@ def read_mail(mailboxes: Sequence[Mailbox], job: Job) -> tuple[LazyTable, list[N
     rows, notes = reading.results(place)
     rows, of_copies = with_copies(rows)
     table = CollectedTable.of(place, rows, paths_of(mailboxes), reading.found.survey)
-    return table, [*of_copies, *notes, *_own_labels(table)]
+    return table, [*of_copies, *notes]

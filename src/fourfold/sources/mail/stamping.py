@@ -30,6 +30,7 @@ class Job(NamedTuple):
     pattern: str | None
     period: Period
     may_be_silent: bool = False  # for it is news when a filter has stopped
+    with_points: bool = False  # whether the rules keep the points that a header gives them
 
     @property
     def products(self) -> list[Product]:
@@ -82,8 +83,8 @@ def stamp(batch: Sequence[Homed], job: Job) -> Stamped:
         for number, name, dialect in concerned(frozenset(fields)):
             if read := dialect.read(fields):
                 found.survey.see(name, message.truth, *read)
-                verdict, score, rules = (part or "" for part in read.scan[:3])
-                stamps += f"{STAMP}{number}{PART}{verdict}{PART}{score}{PART}{rules}"
+                cells = read.scan.as_stored(with_points=job.with_points)
+                stamps += PART.join([f"{STAMP}{number}", *(cell or "" for cell in cells)])
         found.sides[message.truth] += 1
         writer.writerow([*facts, *home, stamps])
     found.rows = text.getvalue()

@@ -6,6 +6,7 @@ import polars as pl
 
 from fourfold.errors import InputError, Note
 from fourfold.options.settings import Settings
+from fourfold.sources.absent import about_absent, counts_absent, with_absent
 from fourfold.sources.collected import COPIES
 from fourfold.sources.sheets.codes import (
     CODE,
@@ -16,10 +17,12 @@ from fourfold.sources.sheets.codes import (
     review_of,
 )
 from fourfold.sources.source import ONLY_FILTER, SHEET_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN
-from fourfold.sources.tables.joining import ID, id_column, id_text, lasting_place
+from fourfold.sources.tables.columns import Header
+from fourfold.sources.tables.joining import id_column, id_text, lasting_place
 from fourfold.sources.tables.keys import named_key
 from fourfold.sources.tables.names import KEY_NAMES, plain, role_of
 from fourfold.sources.tables.table import DerivedTable, LazyTable
+from fourfold.sources.tables.twins import ID
 
 _KEY, _PLACE = "fourfold_id", "fourfold_place"
 # The messages were drawn one by one, so the sheet's design takes the place of any other.
@@ -61,14 +64,22 @@ def labelled_by(
         )
         seen.append(set(frame[CODE]))
     matched = set().union(*seen)
-    marks = [mark if mark.text in matched else mark._replace(is_spam=None) for mark in marks]
     notes, place = list(review.cautions()), ", ".join(table.name for table in tables)
-    if gone := review.estimated_from - (left := review_of(marks)).estimated_from:
+    found = [mark if mark.text in matched else mark._replace(is_spam=None) for mark in marks]
+    if gone := review.estimated_from - (left := review_of(found)).estimated_from:
         text = f"{gone:,} of the sheet's {review.estimated_from:,} labelled messages are not in"
         if not all(stratum.labelled for stratum in left.strata):
             raise InputError(f"{text} here", "Give the mail that the sheet was drawn from.", place)
-        text += f" {place}. If those were deleted for being spam, that biases the figures."
-        notes.append(Note("unmatched-labels", text, level="warning"))
+        if counts_absent(settings):
+            codes = pl.DataFrame({CODE: [mark.text for mark in marks if mark.text not in matched]})
+            absent = codes.with_columns(pl.col(CODE).alias(_KEY))
+            header = Header(place, ())  # the weights are the sheet's
+            frames[-1] = with_absent(frames[-1].lazy(), header, absent, settings).collect()
+            notes.append(about_absent(gone))
+        else:
+            marks = found
+            text += f" {place}. If those were deleted for being spam, that biases the figures."
+            notes.append(Note("unmatched-labels", text, level="warning"))
     truths = pl.Series("truth", [mark.is_spam for mark in marks], pl.Boolean)
     words = truths.replace_strict({True: "spam", False: "ham"}, return_dtype=pl.String)
     labels = decoded(marks).drop(VERDICT).with_columns(words).drop_nulls("truth")

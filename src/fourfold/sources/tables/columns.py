@@ -1,10 +1,10 @@
 """Which columns hold the truth, and each filter's verdicts and scores."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from fourfold.errors import InputError, Note, listed, named, nearest, quoted
+from fourfold.errors import InputError, listed, named, nearest, quoted
 from fourfold.judging.class_scores import refuse_twins
 from fourfold.judging.vocabulary import spelling
 from fourfold.options.parsers import several
@@ -19,8 +19,6 @@ from fourfold.sources.source import (
 )
 from fourfold.sources.tables.names import (
     DATE_NAMES,
-    FREQUENCY,
-    FURTHER_NAMES,
     breakdown_column,
     filter_name,
     further_role_of,
@@ -31,14 +29,6 @@ from fourfold.tally.rounding import Rounding
 
 MOST_COLUMNS = 20_000
 MOST_FILTERS = 100
-_TELLING_NAMES = {
-    "weight": ("weight", "weights", "sample_weight", "sampling_weight"),
-    "strata": ("stratum", "strata"),
-    "cluster": ("cluster", "cluster_id"),
-    "count": (FREQUENCY, "frequency", "counts", "n"),
-    "confidence": ("confidence", "conf", "confidence_score"),
-    "verdict": FURTHER_NAMES["verdict"],
-}
 
 
 @dataclass(frozen=True)
@@ -245,19 +235,19 @@ def _find_filters(
     header: Header, asked: Mapping[str, object], truth: str, is_further_truth: bool
 ) -> dict[str, dict[str, str]]:
     sought = {
-        role: [header.require(name, named(role)) for name in several(names)]
+        role: [header.require(name, named(role)) for name in several(names) if name != ""]
         for role, names in asked.items()
     }
     by_name = {
         role: [name for name in header.names if role_of(name) == role and name != truth]
         for role in sought
     }
-    explicit = any(sought.values())
+    explicit, declines_verdicts = any(sought.values()), "" in several(asked["verdict"])
     # Where the truth has no usual name either, nothing that worked can be changed by these.
     if not any(by_name.values()) or (is_further_truth and not explicit):
         for role in (role for role in sought if not by_name[role]):
             by_name[role] = [n for n in header.names if further_role_of(n) == role and n != truth]
-    chosen = sought if explicit else by_name
+    chosen = sought if explicit else by_name | ({"verdict": []} if declines_verdicts else {})
     if not any(chosen.values()):
         raise InputError(
             "no column is named as verdicts or scores usually are",
@@ -285,7 +275,9 @@ def _find_filters(
         role = "verdict" if column in chosen["verdict"] else "score"
         rivals = [*several(filters.setdefault(name, {}).get(role)), column]
         filters[name][role] = header.only(rivals, role, named(role)) or column
-    if explicit and not sought["verdict"]:  # a score brings its own verdicts along
+    if explicit and not (
+        sought["verdict"] or declines_verdicts
+    ):  # a score brings its own verdicts along
         for name, roles in filters.items():
             if own := header.find("verdict" if name == ONLY_FILTER else f"{name}_verdict"):
                 roles["verdict"] = own
@@ -316,24 +308,6 @@ def refuse_too_many(filters: int, place: str) -> None:
             f"{named('score')}."
         )
         raise InputError(f"the table has {filters:,} filters", remedy, place)
-
-
-def unused_columns(header: Header, columns: Columns, settings: Settings) -> Iterator[Note]:
-    """Those whose names say that they should matter."""
-    used = {*columns.taken, *columns.slices.values()}
-    given = {option: getattr(settings, option) for option in _TELLING_NAMES}
-    given["cluster"] = settings.clusters[1]
-    given["count"] = columns.count or settings.count
-    if any("verdict" in roles for roles in columns.filters.values()):
-        given["verdict"] = True
-    for name in header.names:
-        for option, telling in _TELLING_NAMES.items():
-            if plain(name) in telling and name not in used and given[option] is None:
-                text = (
-                    f"The column {quoted(name)} was not used. To use it, give "
-                    f"{named(option, name)}."
-                )
-                yield Note("unused-column", text)
 
 
 def is_of_mail(header: Header) -> bool:

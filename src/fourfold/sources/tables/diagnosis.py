@@ -51,7 +51,7 @@ def diagnosing(table: LazyTable) -> Iterator[None]:
         raise
 
 
-def doubts_about(columns: Columns) -> Iterator[Note]:
+def doubts_about_header(columns: Columns) -> Iterator[Note]:
     titles = [columns.truth, *(c for roles in columns.filters.values() for c in roles.values())]
     if all(_NUMBER.fullmatch(title.strip()) or word(title) in IS_SPAM for title in titles):
         text = (

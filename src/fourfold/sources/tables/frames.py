@@ -50,6 +50,12 @@ class FrameTable(HeldTable):
     def first_holding(self, column: str, value: object) -> str | None:
         return super().first_holding(column, value) if self.is_local else None
 
+    def repeats_values(self, column: str) -> bool:
+        if self.is_local:
+            return super().repeats_values(column)
+        sizes = self._select({"cell": column}).drop_nulls().group_by("cell").agg(nw.len())
+        return bool(sizes.filter(nw.col("len") > 1).to_native().take(1))
+
     def on_days(self, column: str, days: Sequence[str]) -> LazyTable:
         if self.is_local:
             return super().on_days(column, days)

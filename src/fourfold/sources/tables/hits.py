@@ -8,6 +8,8 @@ from fourfold.tally.wide import Wide
 
 _AT_ONCE = 50_000  # rows, whose names as text take many times the room of their numbers
 _OWN_SCORE = r"=[-+]?[\d.]+|\([-+]?[\d.]+\)(?:\[[^\]]*\]|\{[^}]*\})?"  # A=1.2 or A(1.2)[option]
+_WITH_POINTS = r"(?<rule>\w+)[=(](?<points>[-+]?[\d.]+)"
+_OPTIONS = r"\)(?:\[[^\]]*\]|\{[^}]*\})"
 
 
 def rule_lists(cells: pl.Expr) -> pl.Expr:
@@ -34,3 +36,15 @@ def read_hits(cells: pl.Series) -> Wide:
     shape = len(cells), len(number)
     matrix = sparse.csr_array((np.ones(len(hit), bool), hit, np.concatenate(ends)), shape)
     return Wide(tuple(number), matrix)
+
+
+def stated_points(cells: pl.LazyFrame) -> dict[str, tuple[float, float]]:
+    """Return the least and the most points that a column "rules" gives each rule, as in A=1.2."""
+    if "rules" not in cells.collect_schema():
+        return {}
+    scored = pl.col("rules").str.replace_all(_OPTIONS, ")").str.extract_all(_WITH_POINTS)
+    parts = cells.select(scored).explode("rules").drop_nulls().unique()
+    pairs = parts.select(pl.col("rules").str.extract_groups(_WITH_POINTS)).unnest("rules")
+    points = pl.col("points").cast(pl.Float64, strict=False)
+    ends = pairs.group_by("rule").agg(low=points.min(), high=points.max()).drop_nulls()
+    return {rule: (low, high) for rule, low, high in ends.collect(engine="streaming").iter_rows()}

@@ -1,7 +1,8 @@
 """Several filters' own tables, joined on `id` into one wide table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 
 import polars as pl
 
@@ -14,8 +15,8 @@ from fourfold.sources.tables.columns import refuse_too_many
 from fourfold.sources.tables.names import KEY_NAMES
 from fourfold.sources.tables.part import Part
 from fourfold.sources.tables.table import LazyTable
+from fourfold.sources.tables.twins import COPY, ID, with_twins_settled
 
-ID = "id"
 DESCRIBING = ("date", "sender_domain", "subject", "place")
 
 
@@ -74,7 +75,9 @@ def _read(part: Part, extras: Mapping[str, str], name: str | None) -> pl.DataFra
     if part.columns.count:
         cause = "rows with a count stand for many messages, and cannot be matched by id"
         raise InputError(cause, "Give one wide table, or a row for each message.", part.table.name)
-    own = roles | ({"rules": rules} if (rules := part.rules_column(*part.columns.filters)) else {})
+    [filter_] = part.columns.filters
+    beside = {"rules": part.rules_column(filter_), "forced": part.forced_column(filter_)}
+    own = roles | {role: column for role, column in beside.items() if column}
     rows = part.table.lazy(
         {ID: id_column(part.table), "truth": part.columns.truth, **own, **extras}
     )
@@ -118,18 +121,16 @@ def widened(part: Part, column: str, settings: Settings) -> tuple[Part, list[Not
 def _widen(
     frames: Mapping[str, pl.DataFrame], parts: Mapping[str, Part], settings: Settings
 ) -> tuple[Part, list[Note]]:
-    repeated = pl.concat(f.filter(f[ID].is_duplicated())[ID] for f in frames.values()).drop_nulls()
     nameless = sum(frame[ID].null_count() for frame in frames.values())
-    usable = pl.col(ID).is_not_null() & ~pl.col(ID).is_in(repeated.implode())
-    kept = {name: frame.filter(usable) for name, frame in frames.items()}
-    wide = pl.concat(frame.select(ID) for frame in kept.values()).unique(maintain_order=True)
+    kept, notes = with_twins_settled({name: frame.drop_nulls(ID) for name, frame in frames.items()})
+    wide = pl.concat(frame.select(ID, COPY) for frame in kept.values()).unique(maintain_order=True)
     for index, frame in enumerate(kept.values()):
-        numbered = frame.select(ID, pl.exclude(ID).name.prefix(f"{index}:"))
-        wide = wide.join(numbered, ID, how="left", maintain_order="left")
+        numbered = frame.select(ID, COPY, pl.exclude(ID, COPY).name.prefix(f"{index}:"))
+        wide = wide.join(numbered, [ID, COPY], how="left", maintain_order="left")
     if wide.is_empty() or (len(kept) > 1 and len(wide) == sum(map(len, kept.values()))):
         examples = [frame[ID][0] for frame in frames.values() if len(frame)]
         raise InputError(
-            f"no message has the same, unique id for any two of {listed(frames)}",
+            f"no message has the same id for any two of {listed(frames)}",
             f"Use the same ids everywhere. Theirs begin with {listed(examples)}.",
         )
 
@@ -148,9 +149,9 @@ def _widen(
             filters[name][role] = f"{name}_{role}"
             columns[f"{name}_{role}"] = pl.col(f"{index}:{role}")
             homes[f"{name}_{role}"] = [(part.table, column)]
-    for index, name in enumerate(parts):
-        if f"{index}:rules" in wide:
-            columns[f"{name}_rules"] = pl.col(f"{index}:rules")
+    for (index, name), role in product(enumerate(parts), ("rules", "forced")):
+        if f"{index}:{role}" in wide:
+            columns[f"{name}_{role}"] = pl.col(f"{index}:{role}")
     holders: dict[str, list[pl.Series]] = {}
     for index, part in enumerate(parts.values()):
         for extra, column in _extras(part).items():
@@ -166,8 +167,8 @@ def _widen(
         weight=first.weight and "weight",
     )
 
-    twice, in_doubt = repeated.unique().sort().to_list(), wide[ID].filter(disputed).to_list()
-    notes = [*about_matching(twice, nameless, in_doubt), *_absent(kept, len(wide))]
+    in_doubt = wide[ID].filter(disputed).to_list()
+    notes += (*about_matching(nameless, in_doubt), *_absent(kept, len(wide)))
     return Part(_Joined(wide.select(**columns), homes), found), notes
 
 
@@ -178,34 +179,11 @@ def _absent(frames: Mapping[str, pl.DataFrame], messages: int) -> Iterator[Note]
             yield Note("unmatched-ids", f"{text}: {count:,}.", level="warning")
 
 
-def about_matching(repeated: list[str], nameless: int, disputed: list[str]) -> Iterator[Note]:
+def about_matching(nameless: int, disputed: list[str]) -> Iterator[Note]:
     """Warnings of what stood in the way of matching messages by id."""
-    if repeated:
-        text = f"Ids that repeat, and are left out for every filter: {len(repeated):,}"
-        yield Note("repeated-ids", f"{text} ({listed(repeated, 3)}).", level="warning")
     if nameless:
         text = f"Rows that have no id, and are left out: {nameless:,}."
         yield Note("missing-ids", text, level="warning")
     if disputed:
         text = f"Messages whose truths disagree, and are taken as having none: {len(disputed):,}"
         yield Note("disputed-truths", f"{text} ({listed(disputed, 3)}).", level="warning")
-
-
-def overlaps(tables: Sequence[LazyTable]) -> Iterator[Note]:
-    """Tables that are read end to end should hold different messages. Their starts will tell."""
-    columns = {table: table.header.find(ID) for table in tables if table.is_local}
-    starts = [
-        t.lazy({ID: c}).head(10_000).select(id_text(pl.col(ID))).unique()
-        for t, c in columns.items()
-        if c
-    ]
-    if (
-        len(starts) > 1
-        and (ids := pl.concat(starts).drop_nulls().collect()[ID]).is_duplicated().any()
-    ):
-        example = quoted(ids.filter(ids.is_duplicated()).min())
-        text = (
-            f"Several of these tables hold the same ids, such as {example}, "
-            'and each row was counted. For different filters on the same mail, use "compare".'
-        )
-        yield Note("duplicates", text, level="warning")

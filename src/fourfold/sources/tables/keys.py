@@ -6,7 +6,7 @@ from itertools import product
 import polars as pl
 from polars import selectors as cs
 
-from fourfold.errors import InputError, either, listed, named, quoted
+from fourfold.errors import InputError, listed, named, named_empty, quoted
 from fourfold.sources.tables.columns import Header
 from fourfold.sources.tables.joining import id_text
 from fourfold.sources.tables.names import KEY_NAMES, further_role_of, is_like_a_key, plain, role_of
@@ -58,9 +58,7 @@ def find_keys(ours: LazyTable, theirs: LazyTable, given: str | None) -> tuple[st
     own, other = (table.header.find(*KEY_NAMES) for table in (ours, theirs))
     if own and other:
         return own, other
-    by_line = "If the lines are in the same order, give " + either(
-        command="--id ''.", python='`id=""`.'
-    )
+    by_line = f"If the lines are in the same order, give {named_empty('id')}."
     for a, b in _reordered(ours, theirs):
         if plain(a) == plain(b) and is_like_a_key(a):
             return a, b

@@ -33,7 +33,6 @@ FURTHER_NAMES = {
 }
 KEY_NAMES, DATE_NAMES = _each("id message_id"), _each("date timestamp datetime")
 UNCOMPUTED = "<a formula with no value>"  # in the place of such a cell
-FREQUENCY = "freq"  # as R names the counts of a table
 _SUFFIXED = re.compile(r"(.*?[^\s_-]|[\s_-])[\s_-]++(verdict|score)", re.IGNORECASE)
 _KEY = re.compile(r"(?i:(^|[\W_])(id|idx|index|key|g?uu?id|file|filename|path)$)|[a-z](Id|ID)$")
 _USUAL, _FURTHER = (

@@ -1,6 +1,6 @@
 """One table, with the columns that were found in it, read as rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,7 +15,7 @@ from fourfold.sources.dates import periods_of
 from fourfold.sources.numbers import checked_total, refuse_no_stratum, refuse_partly_scored
 from fourfold.sources.progress import progress
 from fourfold.sources.source import OF_CLASS, Wanted, has_class_scores
-from fourfold.sources.tables.cells import read_counts, read_labels, read_scores, read_weights
+from fourfold.sources.tables.cells import coded, read_counts, read_labels, read_scores, read_weights
 from fourfold.sources.tables.columns import Columns
 from fourfold.sources.tables.counting import ROWS
 from fourfold.sources.tables.hits import read_hits
@@ -59,15 +59,21 @@ class Part:
             *columns.slices.values(),
             *more,
         ]
-        used += [self.column(name, role) for name in wanted for role in wanted[name]]
+        used += [column for _, column in self._uses(wanted)]
         return {self._alias(column): column for column in used}
+
+    def _uses(self, wanted: Wanted) -> Iterator[tuple[str, str]]:
+        """Yield each role with its column. Not each of several tables has forced verdicts."""
+        for name, roles in wanted.items():
+            own = (role for role in roles if role != "forced" or self.forced_column(name))
+            yield from ((role, self.column(name, role)) for role in own)
 
     def _kinds(self, wanted: Wanted) -> Kinds:
         """A column that has two uses is kept as it is."""
         columns = self.columns
         uses = [("truth", columns.truth), ("count", columns.count), ("weight", columns.weight)]
         uses += (("day" if r in columns.periods else r, c) for r, c in columns.slices.items())
-        uses += ((role, self.column(name, role)) for name in wanted for role in wanted[name])
+        uses += self._uses(wanted)
 
         def used_only_as(*roles: str) -> set[str]:
             others = {column for role, column in uses if not role.startswith(roles)}
@@ -130,6 +136,7 @@ class Part:
             if "verdict" in roles:
                 labels["verdict"] = labels_of(own["verdict"])
                 self._refuse_header_row(labels, own["verdict"])
+            labels |= self._forced(frame, name) if "forced" in roles else {}
             if "score" in roles:
                 cells = self.cells(frame, own["score"])
                 score = read_scores(cells, self.table.decimal_comma, locate(own["score"]))
@@ -139,6 +146,11 @@ class Part:
                 hits = read_hits(_text(self.cells(frame, self.column(name, "rules"))))
             rows[name] = Rows(labels, score, counts, weight, wide, hits)
         return rows
+
+    def _forced(self, frame: pl.DataFrame, name: str) -> dict[str, Coded]:
+        if column := self.forced_column(name):
+            return {"forced": coded(self.cells(frame, column))}
+        return {"forced": Coded((None,), np.zeros(len(frame), np.int8))}
 
     def _class_scores(
         self, frame: pl.DataFrame, own: Mapping[str, str], roles: Sequence[str]
@@ -173,6 +185,8 @@ class Part:
                     )
 
     def column(self, name: str, role: str) -> str:
+        if role == "forced":
+            return str(self.forced_column(name))
         if role != "rules":
             return self.columns.truth if role == "truth" else self.columns.filters[name][role]
         if column := self.rules_column(name):
@@ -184,11 +198,15 @@ class Part:
         bare = ["rules"] if len(self.columns.filters) == 1 else []
         return self.table.header.find(f"{name}_rules", *bare)
 
+    def forced_column(self, name: str) -> str | None:
+        return self.table.header.find(f"{name}_forced")
+
     def batches(
-        self, wanted: Wanted, described: Mapping[str, str]
+        self, wanted: Wanted, described: Mapping[str, str], slices: Collection[str] = ()
     ) -> Iterator[tuple[pl.DataFrame, dict[str, Rows]]]:
         """The rows in their order, a batch at a time, beside some other columns as text."""
-        bare = Part(self.table, replace(self.columns, slices={}, periods={}))
+        kept = {role: name for role, name in self.columns.slices.items() if role in slices}
+        bare = Part(self.table, replace(self.columns, slices=kept, periods={}))
         query = self.table.lazy(bare.aliases(wanted, list(described.values())))
         start = 1
         with self.table.reading(), progress("Reading rows"):

@@ -18,9 +18,11 @@ from fourfold.sources.source import (
     Source,
     Wanted,
 )
-from fourfold.sources.tables.joining import DESCRIBING, ID
+from fourfold.sources.tables.hits import stated_points
+from fourfold.sources.tables.joining import DESCRIBING
 from fourfold.sources.tables.names import DATE_NAMES, KEY_NAMES, further_role_of, plain, role_of
 from fourfold.sources.tables.part import Part
+from fourfold.sources.tables.twins import ID
 from fourfold.tally.piles import summed
 from fourfold.tally.rows import Coded, Label, Rows
 
@@ -30,7 +32,7 @@ _TRACED = {
     "sender": ("sender_domain", "sender", "from"),
     **{name: (name,) for name in ("subject", "place", "filed")},
 }
-_GIVEAWAYS = ("rules", "action", "problem", "seconds", "version", "filed")
+_GIVEAWAYS = ("rules", "action", "problem", "seconds", "version", "filed", "forced")
 
 
 class TableSource(Source):
@@ -48,6 +50,7 @@ class TableSource(Source):
         )
         self.breakdown = " / ".join(titles) or None
         self.filters = _roles(first)
+        self.has_unweighted_strata = _drawn_by(first) == (False, True)
         for part in parts[1:]:
             if _roles(part) != self.filters or _drawn_by(part) != _drawn_by(first):
                 raise InputError(
@@ -59,6 +62,7 @@ class TableSource(Source):
                 )
         local = [part for part in parts if part.table.is_local]
         self.with_rules = [n for n in self.filters if any(p.rules_column(n) for p in local)]
+        self.with_forced = [n for n in self.filters if any(p.forced_column(n) for p in parts)]
         self.has |= {needs.RULE_HITS} if self.with_rules else set()
 
     def rows(self, wanted: Wanted) -> dict[str, Rows]:
@@ -77,8 +81,15 @@ class TableSource(Source):
     def batches(
         self, wanted: Wanted, beside: Beside
     ) -> Iterator[tuple[pl.DataFrame, dict[str, Rows]]]:
+        # Rule hits are weighted, and without a column of weights the strata give those.
+        slices = ["stratum"] if beside in (Beside.RULES, Beside.IDENTITY) else []
         for part in self.parts:
-            yield from part.batches(wanted, _columns_beside(part, wanted, beside))
+            yield from part.batches(wanted, _columns_beside(part, wanted, beside), slices)
+
+    def rule_points(self, name: str) -> dict[str, tuple[float, float]]:
+        cells = (part.table.lazy({"rules": part.column(name, "rules")}) for part in self.parts)
+        texts = [each.select(pl.col(pl.String)) for each in cells]  # a list has no points
+        return stated_points(pl.concat(texts, how="diagonal"))
 
     def table(self, rename: Renaming | None = None) -> pl.LazyFrame:
         frames = (_as_results(part, rename) for part in self.parts)

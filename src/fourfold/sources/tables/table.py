@@ -15,7 +15,7 @@ from fourfold.sources.dates import TIME_OF_DAY
 from fourfold.sources.progress import progress
 from fourfold.sources.tables.cells import with_plain_numbers
 from fourfold.sources.tables.columns import Header
-from fourfold.sources.tables.counting import Heap, merged
+from fourfold.sources.tables.counting import ROWS, Heap, merged
 from fourfold.sources.tables.names import KEY_NAMES, plain
 from fourfold.tally.rounding import Rounding
 
@@ -112,6 +112,10 @@ class LazyTable:
 
     def distinct(self, columns: Mapping[str, str], days: Collection[str] = ()) -> pl.DataFrame:
         return self.counted(columns, [list(columns)], Kinds(days=days), must_merge=True)[0]
+
+    def repeats_values(self, column: str) -> bool:
+        """Whether any value of a column stands twice."""
+        return bool((self.distinct({"cell": column}).drop_nulls()[ROWS] > 1).any())
 
     def on_days(self, column: str, days: Sequence[str]) -> "LazyTable":
         """The rows whose date is one of these, as `distinct` cuts it down to its day."""

@@ -17,7 +17,7 @@ from fourfold.stats.ranking import Ranking, Steps
 from fourfold.stats.thresholds import FOLDS, Merit
 from fourfold.tally.rows import Floats
 
-_MOST_TESTS = 300
+_MOST_TESTS = 100  # in each sequence
 
 
 def _upper_limits(
@@ -66,18 +66,20 @@ def guaranteed(
 def _descend(
     cases: Cases, positive: int, ranking: Ranking, budget: Budget, level: float
 ) -> float | None:
-    """One fixed sequence of tests, stopped at the first failure, as for plain rows."""
+    """Test thresholds in the same fixed sequences as for plain rows."""
     scores, cells = ranking.sweep
     heaviest = np.nanmax(cases.unseen(positive)[1][cases.reach.high == np.inf], initial=0)
-    least = max(ranking.spam.total / 2, size_to_certify(budget.rate, level) * heaviest)
-    start = int(np.searchsorted(cells.flagged, least))
-    if start == len(scores):
-        return None
-    tested = np.unique(np.linspace(start, len(scores) - 1, _MOST_TESTS).round().astype(int))
-    cuts = np.nextafter(places(scores[tested], False), -np.inf)
-    limits = _upper_limits(cases, positive, cuts, budget, level)
-    run = sum(1 for _ in takewhile(lambda limit: limit <= budget.rate, limits))
-    return float(scores[tested[run - 1]]) if run else None
+
+    def passing(start: int, stop: int, risk: float) -> int:
+        tested = np.unique(np.linspace(start, stop - 1, _MOST_TESTS).round().astype(int))
+        cuts = np.nextafter(places(scores[tested], False), -np.inf)
+        limits = _upper_limits(cases, positive, cuts, budget, 1 - risk)
+        run = sum(1 for _ in takewhile(lambda limit: limit <= budget.rate, limits))
+        return int(tested[run - 1]) - start + 1 if run else 0
+
+    least = size_to_certify(budget.rate, level) * (heaviest or cases.frame.weight.min())
+    at = thresholds.lowest_certified(cells.flagged, ranking.spam.total, least, 1 - level, passing)
+    return None if at is None else float(scores[at])
 
 
 def strictest(cases: Cases, positive: int, ranking: Ranking, budget: Budget, level: float) -> float:

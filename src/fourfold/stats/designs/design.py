@@ -34,6 +34,15 @@ class Design:
         """With the method's name; or None, where the closed forms for plain rows hold."""
         return None
 
+    @property
+    def is_partly_unread(self) -> bool:
+        """Whether some of the mail has no label to stand for it, so that the counts are unknown."""
+        return False
+
+    def leaves_open(self, of_cells: OfCells) -> bool:
+        """Whether a figure hangs on such mail, and so has limits but no value."""
+        return False
+
     def of_class(self, index: int) -> "Design":
         """The design with another class as the positive one."""
         return self

@@ -9,7 +9,8 @@ import numpy as np
 from fourfold.errors import Note
 from fourfold.stats.cells import Cells, lower_limit, upper_limit
 from fourfold.stats.designs.design import PLAIN, Design, Quantity
-from fourfold.stats.designs.strata import Stratum, whole_stream
+from fourfold.stats.designs.strata import Stratum, extreme_tables, whole_stream
+from fourfold.stats.engine.figures import OfCells
 from fourfold.stats.proportions import Interval, Limits
 from fourfold.tally.rows import Mask
 
@@ -46,6 +47,17 @@ class Review(Design):
     def tables(self) -> tuple[Cells, list[Cells]]:
         return whole_stream(self.strata)
 
+    @property
+    def is_partly_unread(self) -> bool:
+        return not all(stratum.labelled for stratum in self.strata)
+
+    def leaves_open(self, of_cells: OfCells) -> bool:
+        if not self.is_partly_unread:
+            return False
+        tables = (Cells(*c[::-1]) if self.turned else c for c in extreme_tables(self.strata))
+        first, *rest = (float(of_cells(cells)) for cells in tables)
+        return any(value != first for value in rest)
+
     def of_class(self, index: int) -> "Review":
         return replace(self, turned=bool(index))
 
@@ -61,15 +73,13 @@ class Review(Design):
 
     def errors(self, level: float) -> dict[str, Interval]:
         estimate, (worst, *_, best) = self.tables
-        return {
-            kind: Interval(
-                value=(value := getattr(estimate, kind)),
-                low=min(round(lower_limit(getattr(best, kind), level)), value),
-                high=max(round(upper_limit(getattr(worst, kind), level)), value),
-                method=_METHOD,
-            )
-            for kind in ("fp", "fn")
-        }
+        found = {}
+        for kind in ("fp", "fn"):
+            value = getattr(estimate, kind)
+            low = min(round(lower_limit(getattr(best, kind), level)), value)
+            high = max(round(upper_limit(getattr(worst, kind), level)), value)
+            found[kind] = Interval(value, low, high, _METHOD)
+        return found
 
     def cautions(self) -> Iterator[Note]:
         text = (
@@ -85,7 +95,7 @@ class Review(Design):
             yield Note("sheet-unfinished", text, level="warning")
         if unread := sum(stratum.size for stratum in self.strata if not stratum.labelled):
             text = (
-                f"Strata that stand for {unread:,} messages have no label at all. The intervals "
-                "allow for their worst case, and the values are guesses: read the intervals."
+                f"Strata that stand for {unread:,} messages have no label at all. A figure that "
+                "hangs on them has no value, and its interval allows for their worst case."
             )
             yield Note("empty-stratum", text, level="warning")

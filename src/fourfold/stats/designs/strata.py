@@ -112,3 +112,13 @@ def whole_stream(strata: Sequence[Stratum]) -> tuple[Cells, list[Cells]]:
         return Cells(flagged - fp, fp, fn, delivered - fn)
 
     return table(*map(_estimate, sides)), [table(*errors) for errors in product(*draws)]
+
+
+def extreme_tables(strata: Sequence[Stratum]) -> list[Cells]:
+    """Return the tables in which each verdict's unread strata are wholly right or wholly wrong."""
+    sides = [[s for s in strata if s.flagged == flagged] for flagged in (True, False)]
+    flagged, delivered = (np.float64(sum(s.size for s in side)) for side in sides)
+    seen = [sum(s.size * s.errors / s.labelled for s in side if s.labelled) for side in sides]
+    unread = [sum(s.size for s in side if not s.labelled) for side in sides]
+    errors = product(*((known, known + more) for known, more in zip(seen, unread, strict=True)))
+    return [Cells(flagged - fp, fp, fn, delivered - fn) for fp, fn in errors]

@@ -34,10 +34,33 @@ def _fitted(columns: Floats, is_spam: Mask, mass: Floats, start: Floats) -> Floa
     return np.asarray(found.x)
 
 
+def _within_bounds(
+    columns: Floats, is_spam: Mask, mass: Floats, beta: Floats, least: Floats
+) -> list[float]:
+    """Turn the fit into points. A rule that falls too far is held, and the rest are fitted anew."""
+    points, free = np.zeros(len(least)), np.arange(len(least))
+    while beta[1] > 0:  # otherwise the old score tells nothing, and its points are no unit
+        points[free] = beta[2:] / beta[1]
+        is_held = points[free] < least[free]
+        if not is_held.any():
+            return list(points.clip(-LARGEST_CHANGE, LARGEST_CHANGE).round(1).tolist())
+        held, free = free[is_held], free[~is_held]
+        points[held] = least[held]
+        kept = np.append([True, True], ~is_held)
+        score = columns[1] + least[held] @ columns[~kept]
+        columns = columns[kept]
+        columns[1] = score
+        beta = _fitted(columns, is_spam, mass, beta[kept])
+    return []
+
+
 def changes_for(
-    score: Floats, is_spam: Mask, copies: Ints, weight: Floats, hits: Any, free: Mask, most: int
+    score: Floats, is_spam: Mask, copies: Ints, weight: Floats, hits: Any, least: Floats, most: int
 ) -> dict[int, float]:
-    """Points to add, by column of the sparse `hits`. Only those that are `free` can change."""
+    """Return the points to add, by column of the sparse `hits`.
+
+    No change lies below its rule's `least`, and a rule whose `least` is NaN stays as it is.
+    """
     sides = [score[side & np.isfinite(score)] for side in (is_spam, ~is_spam)]
     if not all(map(len, sides)):
         return {}
@@ -47,20 +70,18 @@ def changes_for(
         return {}
     is_spam, copies, by_rule = is_spam[used], copies[used], hits[used].T.tocsr().astype(float)
     mass = copies * weight[used] / np.average(weight[used], weights=copies)
-    is_open = free & (by_rule @ copies >= FEWEST_HITS)
+    is_open = ~np.isnan(least) & (by_rule @ copies >= FEWEST_HITS)
     columns, chosen = np.empty((most + 2, len(used))), list[int]()
     columns[0], columns[1] = 1, score[used]
     beta = _fitted(columns[:2], is_spam, mass, np.zeros(2))
     while len(chosen) < most and is_open.any():
         chance = expit(beta @ columns[: len(beta)])
         residual, spread = (by_rule @ (mass * x) for x in (is_spam - chance, chance * (1 - chance)))
-        promise = is_open * residual**2 / (spread + _RIDGE)
+        promise = (is_open & ((residual > 0) | (least < 0))) * residual**2 / (spread + _RIDGE)
         if promise.max() < _LEAST_PROMISE:
             break
         chosen.append(best := int(promise.argmax()))
         is_open[best], columns[len(beta)] = False, by_rule[[best]].toarray()[0]
         beta = _fitted(columns[: len(beta) + 1], is_spam, mass, np.append(beta, 0))
-    if beta[1] <= 0:  # the old score tells nothing, so its points are no unit
-        return {}
-    points = (beta[2:] / beta[1]).clip(-LARGEST_CHANGE, LARGEST_CHANGE).round(1).tolist()
-    return {rule: change for rule, change in zip(chosen, points, strict=True) if change}
+    points = _within_bounds(columns[: len(beta)], is_spam, mass, beta, least[chosen])
+    return {rule: change for rule, change in zip(chosen, points, strict=False) if change}

@@ -1,0 +1,13 @@
+"""A label that cannot be used."""
+
+from fourfold.errors import InputError
+from fourfold.tally.rows import Label
+
+
+class LabelError(InputError):
+    """A label that cannot be used. Whoever read it can look up its place."""
+
+    def __init__(self, cause: str, remedy: str, role: str, label: Label) -> None:
+        super().__init__(cause, remedy, role)
+        self.args = (cause, remedy, role, label)
+        self.role, self.label = role, label

@@ -1,0 +1,69 @@
+"""The classes and groups in which the gate also holds a filter against the baseline."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+from fourfold.errors import quoted
+from fourfold.judging.single_classes import against_rest
+from fourfold.judging.vocabulary import fold
+from fourfold.questions.compare.pairing import Pairing
+from fourfold.questions.measuring.measured import Measured
+from fourfold.stats import registry
+from fourfold.stats.measure import Measure
+from fourfold.tally.tally import Tally
+
+
+class GatePart(NamedTuple):
+    """One measure in one class or group. `pairing` gives the two filters on it, at some level."""
+
+    title: str
+    measure: Measure
+    margin: float
+    seen_worse_by: float
+    pairing: Callable[[float], Pairing]
+
+
+def _of_class(pairing: Pairing, names: Sequence[str], index: int, level: float) -> Pairing:
+    rows, results = {}, {}
+    for name in names:
+        result = pairing.results[name]
+        own = list(result.by_class).index(list(pairing.results[names[0]].by_class)[index])
+        rows[name], classes = against_rest(result.judge, pairing.rows[name], own)
+        settings = replace(result.settings, level=level, threshold=None, prevalence=None)
+        tally = Tally.of(rows[name])
+        results[name] = Measured(tally, settings, classes, name, drawn_by_us=result.drawn_by_us)
+    return Pairing(rows, results)
+
+
+def class_parts(pairing: Pairing, new: str, old: str, margin: float) -> Iterator[GatePart]:
+    """Yield each class's recall, unless the gate's two rates are those already."""
+    ours, theirs = pairing.results[new], pairing.results[old]
+    if ours.counts and len(ours.by_class) <= 2:
+        return
+    kind, recall = "label" if ours.classes.several else "class", registry.find("sensitivity")
+    for index, (name, one) in enumerate(ours.by_class.items()):
+        if one.support and name in theirs.by_class:
+            fewer = (theirs.by_class[name].counts.tp - one.counts.tp) / one.support
+            on_it = partial(_of_class, pairing, (new, old), index)
+            yield GatePart(f"{kind} {quoted(name)}", recall, margin, fewer, on_it)
+
+
+def _of_group(pairing: Pairing, names: Sequence[str], group: str, level: float) -> Pairing:
+    is_in = pairing.rows[names[0]].labels["group"].lookup(lambda x: fold(x) == fold(group)) > 0
+    return pairing.of_rows({name: pairing.rows[name].take(is_in) for name in names}, level)
+
+
+def group_parts(
+    pairing: Pairing, new: str, old: str, margins: Mapping[str, float]
+) -> Iterator[GatePart]:
+    """Yield each of the gate's measures in each group that has it."""
+    for (name, ours), key in product(pairing.results[new].groups.items(), margins):
+        measure = registry.find(key)
+        now, before = ours.value(key), pairing.results[old].groups[name].value(key)
+        if now is not None and before is not None:
+            worse_by = now - before if measure.better == "lower" else before - now
+            on_it = partial(_of_group, pairing, (new, old), name)
+            yield GatePart(f"group {quoted(name)}", measure, margins[key], worse_by, on_it)

@@ -1,0 +1,203 @@
+"""What is missing is no evidence: a result as it would be if all that is missing went wrong.
+
+A report counts unscanned mail as delivered. A decision must also hold on `worst_case`, so that
+leaving out an answer never helps a filter to pass, to win or to earn a guarantee.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fourfold.errors import named
+from fourfold.judging.label_sets import under
+from fourfold.judging.labels import UNLABELLED, UNSCANNED, UNSURE, Classes
+from fourfold.judging.vocabulary import OWN_ACTION, fold
+from fourfold.questions.measuring.label_bias import label_bias
+from fourfold.questions.measuring.measured import Measured
+from fourfold.sources.source import ONLY_FILTER
+from fourfold.stats.designs.strata import Stratum
+from fourfold.tally.rows import Coded, Ints, Label, Mask, Rows, joined_scores
+from fourfold.tally.scores import Scores
+from fourfold.tally.tally import Tally
+from fourfold.tally.wide import Wide, ones_at
+
+
+def _class_label(index: int) -> str:
+    """A label of our own for a class, which no file can hold."""
+    return f"\0class {index}"
+
+
+def _with_classes(column: Coded, where: Mask, classes: Ints, count: int) -> Coded:
+    labels = (*column.labels, *map(_class_label, range(count)))
+    return Coded(labels, np.where(where, len(column.labels) + classes, column.codes))
+
+
+def _another_class(given: Ints, classes: Classes) -> Ints:
+    """For each row, a class that is not the given one, and that the measures count as an error."""
+    following = (given + 1) % len(classes.names)
+    if classes.positive is None:
+        return following
+    return np.where(given == classes.positive, following, classes.positive)
+
+
+def _is_abstention(label: Label, result: Measured) -> bool:
+    """Whether an unsure verdict is no answer. In mail it is one, for the message was delivered."""
+    is_unsure = result.classes.meanings["verdict"].get(label) == UNSURE
+    is_undefined = not result.classes.about_mail or bool(OWN_ACTION.fullmatch(fold(label)))
+    return is_unsure and is_undefined and result.settings.unsure_as == "ham"
+
+
+def lacks_verdict(result: Measured, rows: Rows) -> Mask:
+    """Mark the rows that have no verdict, unless the user leaves those out."""
+    if result.judge.settings.threshold is not None or "verdict" not in rows.labels:
+        return lacks_score(result, rows)
+    meanings, is_kept = result.classes.meanings["verdict"], result.settings.unscanned_as != "drop"
+
+    def is_lacking(label: Label) -> bool:
+        return (is_kept and meanings.get(label) == UNSCANNED) or _is_abstention(label, result)
+
+    return np.asarray(rows.labels["verdict"].lookup(is_lacking) > 0)
+
+
+def lacks_score(result: Measured, rows: Rows) -> Mask:
+    """Mark the rows that have no score, unless the user leaves those out."""
+    if rows.score is None or result.settings.unscanned_as == "drop":
+        return np.zeros(len(rows), bool)
+    return np.asarray(np.isnan(rows.score))
+
+
+def unanswered(result: Measured) -> int:
+    """Count the labelled messages that lack a verdict or, if that is more, a score."""
+    if result.review:
+        return 0 if result.settings.unscanned_as == "drop" else result.review.unscanned
+    matrix = result.tally.matrix
+    is_labelled = result.judge.truth(matrix) != UNLABELLED
+    without_verdict = int(matrix.copies @ (is_labelled & lacks_verdict(result, matrix)))
+    without_score = 0 if result.settings.unscanned_as == "drop" else result.judged.unscored
+    return max(without_verdict, without_score)
+
+
+def has_gaps(result: Measured) -> bool:
+    """Whether anything is missing that could have helped the filter."""
+    return bool(unanswered(result) or label_bias(result))
+
+
+def _seems_class(result: Measured, rows: Rows) -> Ints:
+    """For each row, the class that the filter took it for."""
+    by_threshold = result.judge.settings.threshold is not None
+    can_judge = rows.score is not None if by_threshold else "verdict" in rows.labels
+    if can_judge:
+        return result.judge.outcomes(rows).verdict
+    positive, ranking = result.classes.positive, result.judged.ranking
+    if rows.score is None or positive is None or ranking is None:
+        return np.zeros(len(rows), np.int64)
+    medians = [side.quantile(0.5) for side in (ranking.spam, ranking.ham) if len(side)]
+    is_high = rows.score * result.settings.sign >= sum(medians) / max(len(medians), 1)
+    return np.where(is_high, positive, (positive + 1) % len(result.classes.names))
+
+
+def with_adverse_truths(result: Measured, rows: Rows) -> Coded:
+    """Return the truths, where each unlabelled row is whatever the filter did not take it for."""
+    truths = rows.labels["truth"]
+    if not label_bias(result):
+        return truths
+    is_unlabelled = result.judge.truth(rows) == UNLABELLED
+    adverse = _another_class(_seems_class(result, rows), result.classes)
+    return _with_classes(truths, is_unlabelled, adverse, len(result.classes.names))
+
+
+def _with_wrong_labels(true: Any, given: Any, where: Mask) -> Any:
+    """Give each such item as many labels as any item was given, all of them wrong."""
+    most = max(int(given.sum(1).max(initial=0)), 1)
+    at = np.flatnonzero(where)
+    is_free = ~true[at][:, : most + int(true.sum(1).max(initial=0))].toarray()
+    rows, columns = np.nonzero(is_free & (is_free.cumsum(1) <= most))
+    return given + ones_at(at[rows], columns, given.shape)
+
+
+def with_adverse_answers(result: Measured, rows: Rows) -> Rows:
+    """Return the rows with each missing verdict wrong, and each missing score at the wrong end.
+
+    The result must know our own labels: see `knowing_class_labels`.
+    """
+    classes, truth = result.classes, result.judge.truth(rows)
+    labels, score, wide = dict(rows.labels), rows.score, dict(rows.wide)
+    if "verdict" in labels and len(classes.names) > 1:
+        by_verdict = replace(result, settings=replace(result.settings, threshold=None))
+        lacking = lacks_verdict(by_verdict, rows)
+        wrong = _another_class(truth, classes)
+        labels["verdict"] = _with_classes(labels["verdict"], lacking, wrong, len(classes.names))
+        if classes.several and lacking.any():
+            true, given = (
+                under(wide[role], classes.several, role) for role in ("truth", "verdict")
+            )
+            wide["verdict"] = Wide(
+                given.labels, _with_wrong_labels(true.values, given.values, lacking)
+            )
+    if score is not None:
+        wrong_end = np.where(truth == classes.positive, -np.inf, np.inf) * result.settings.sign
+        score = np.where(lacks_score(result, rows), wrong_end.astype(score.dtype), score)
+    return replace(rows, labels=labels, score=score, wide=wide)
+
+
+def knowing_class_labels(result: Measured, *, allow_unscanned: bool = False) -> Measured:
+    """Return the result, able to judge adverse rows. Unscanned mail that is allowed is left out."""
+    own = {_class_label(index): index for index in range(len(result.classes.names))}
+    meanings = {role: {**known, **own} for role, known in result.classes.meanings.items()}
+    settings = replace(result.settings, unscanned_as="drop") if allow_unscanned else result.settings
+    return replace(result, classes=replace(result.classes, meanings=meanings), settings=settings)
+
+
+def _score_rows(scores: Mapping[Label, Scores]) -> Rows:
+    """Turn the tallied scores back into rows, with one for each truth's missing scores."""
+    each = scores.values()
+    sizes = [len(own) + 1 for own in each]
+    truth = Coded(tuple(scores), np.repeat(np.arange(len(scores)), sizes))
+    values = joined_scores([np.append(own.values, own.values.dtype.type(np.nan)) for own in each])
+    counts = np.concatenate([np.append(own.counts, int(own.missing)) for own in each])
+    return Rows({"truth": truth}, values, counts).take(counts > 0)
+
+
+def worst_case(result: Measured, *, allow_unscanned: bool = False) -> Measured:
+    """Return the result with every missing answer, and every truth that matters, against it.
+
+    With `allow_unscanned` the user has set a limit on unscanned mail, which is then left out.
+    """
+    if not has_gaps(result):
+        return result
+    if review := result.review:  # nobody knows which of its delivered mail was unscanned
+        unknown = Stratum(flagged=True, size=review.unscanned)
+        strata = review.strata if allow_unscanned else [*review.strata, unknown]
+        return replace(result, review=replace(review, strata=strata))
+    worst = knowing_class_labels(result, allow_unscanned=allow_unscanned)
+
+    def adverse(rows: Rows) -> Tally:
+        labels = {role: column for role, column in rows.labels.items() if role != "group"}
+        rows = replace(rows, labels=labels | {"truth": with_adverse_truths(result, rows)})
+        return Tally.of(with_adverse_answers(worst, rows))
+
+    if result.tally.kept:
+        return replace(worst, tally=adverse(result.tally.kept.whole), whole=None)
+    scores = result.tally.scores
+    piles = None if scores is None else adverse(_score_rows(scores)).piles
+    return replace(worst, tally=replace(adverse(result.tally.matrix), piles=piles))
+
+
+def what_is_missing(results: Iterable[Measured]) -> str:
+    """Say why an answer that rests on missing answers or truths is withheld, and what to do."""
+    most = max(results, key=unanswered)
+    if count := unanswered(most):
+        items = most.words.item if count == 1 else f"{most.words.item}s"
+        whose = "" if most.name == ONLY_FILTER else f" of {most.name}"
+        option = "unscanned_as" if most.judged.unscanned or most.judged.unscored else "unsure_as"
+        return (
+            f"it hangs on {count:,} {items} with no answer{whose}, and what is missing is no "
+            "evidence. Get those answers or, if their absence has nothing to do with how hard they "
+            f"are, give {named(option, 'drop')}."
+        )
+    return (
+        f"it hangs on the rows that have no truth ({most.judged.unlabelled:,}), which are unlike "
+        "the rest, as rejected mail is. Label those too."
+    )

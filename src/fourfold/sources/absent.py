@@ -1,0 +1,52 @@
+"""Labelled messages that the results lack. They are unscanned, or leaving them out would pay."""
+
+import polars as pl
+
+from fourfold.errors import InputError, Note, named, quoted
+from fourfold.options.questions import MEASURING
+from fourfold.options.settings import Settings
+from fourfold.sources.source import ONLY_FILTER, STRATUM_COLUMN, WEIGHT_COLUMN
+from fourfold.sources.tables.columns import Header
+from fourfold.sources.tables.design_columns import STRATA, WEIGHTS
+from fourfold.sources.tables.names import plain
+from fourfold.sources.tables.repeats import OF_MODELS
+
+
+def counts_absent(settings: Settings) -> bool:
+    return settings.question in MEASURING and settings.unscanned_as != "drop"
+
+
+def _refuse_unknown_design(header: Header, absent: pl.DataFrame, settings: Settings) -> None:
+    usual = (WEIGHT_COLUMN, STRATUM_COLUMN, *WEIGHTS.plain, *STRATA.plain)
+    asked = (name for name in (settings.weight, settings.strata) if isinstance(name, str) and name)
+    for column in filter(None, map(header.find, (*asked, *usual))):
+        if column not in absent:
+            raise InputError(
+                f"{len(absent):,} labelled messages have no prediction, and so no "
+                f"{quoted(column)} either",
+                "Put that column beside the truths or, if their absence has nothing to do with "
+                f"how hard they are, give {named('unscanned_as', 'drop')}.",
+                header.place,
+            )
+
+
+def with_absent(
+    rows: pl.LazyFrame, header: Header, absent: pl.DataFrame, settings: Settings
+) -> pl.LazyFrame:
+    """Add a row with no answer for each `absent` message. `header` is that of the results."""
+    _refuse_unknown_design(header, absent, settings)
+    names, filled = rows.collect_schema().names(), {}
+    for at, name in enumerate(names):
+        if plain(name) == plain(settings.count or "count"):
+            filled[name] = pl.lit(1)
+        elif plain(name) in (ONLY_FILTER, *OF_MODELS):  # the join then adds it for the others
+            filled[name] = pl.lit(rows.select(pl.nth(at).drop_nulls().first()).collect().item())
+    return pl.concat([rows, absent.lazy().with_columns(**filled)], how="diagonal_relaxed")
+
+
+def about_absent(count: int) -> Note:
+    text = (
+        f"Labelled messages that the results lack, and that count as unscanned: {count:,}. If the "
+        f"results are of only a part on purpose, give {named('unscanned_as', 'drop')}."
+    )
+    return Note("unmatched-labels", text, "warning")

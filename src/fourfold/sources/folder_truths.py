@@ -1,0 +1,75 @@
+"""Truths that come from where mail lies. They are only as good as whoever sorted the folders."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from fourfold.errors import Note, named
+from fourfold.judging.relabelling import Relabelling
+from fourfold.judging.vocabulary import IS_SPAM, word
+from fourfold.options import needs
+from fourfold.options.questions import EXTRACT, MEASURING
+from fourfold.options.settings import Settings
+from fourfold.sources.readers import Gathered
+from fourfold.sources.source import ONLY_FILTER
+from fourfold.sources.tables.columns import is_of_mail
+from fourfold.sources.tables.part import Part
+from fourfold.sources.tables.table import LazyTable
+
+TAKEN_AS_CHECKED = Note("folders-checked", "This takes the folders as checked by a person.")
+
+
+def _agree_in_verdicts(part: Part, column: str, relabelling: Relabelling) -> bool:
+    pairs = part.table.distinct({"truth": part.columns.truth, "verdict": column})
+    rows = pairs.select(pl.col("truth", "verdict").cast(pl.String)).rows()
+    renamed = relabelling.of([verdict for _, verdict in rows])
+    sides = ((word(truth), word(renamed.get(verdict, verdict))) for truth, verdict in rows)
+    agree = [IS_SPAM[t] == IS_SPAM[v] for t, v in sides if t in IS_SPAM and v in IS_SPAM]
+    return bool(agree) and all(agree)
+
+
+def _agree_in_scores(part: Part, column: str) -> bool:
+    """Whether one threshold parts the folders, for a filter that writes only scores."""
+    rows = part.table.lazy({"truth": part.columns.truth, "score": column})
+    score, is_spam = pl.col("score").cast(pl.Float64, strict=False), pl.col("truth") == "spam"
+    is_parted = score.filter(~is_spam).max() < score.filter(is_spam).min()
+    return bool(rows.select(is_parted).collect().item())
+
+
+def _repeating_filters(part: Part, settings: Settings) -> Iterator[str]:
+    for name, roles in part.columns.filters.items():
+        if "verdict" in roles:
+            is_repeated = _agree_in_verdicts(part, roles["verdict"], Relabelling(settings.relabel))
+        else:
+            is_repeated = "score" in roles and _agree_in_scores(part, roles["score"])
+        if is_repeated:
+            yield "the filter" if name == ONLY_FILTER else name
+
+
+def _is_extracted(table: LazyTable) -> bool:
+    """A run's table is left out: its verdicts are new, so they did not sort the folders."""
+    was_run = any(name.endswith("_seconds") for name in table.header.names)
+    return table.is_local and is_of_mail(table.header) and not was_run
+
+
+def about_folders(parts: Sequence[Part], settings: Settings, found: Gathered) -> list[Note]:
+    """Say what is taken on trust, and block where the folders only repeat the filter's verdicts."""
+    is_named = bool(settings.ham or settings.spam) and needs.FOLDERS in found.has
+    notes = [TAKEN_AS_CHECKED] if is_named and settings.question != EXTRACT else []
+    is_stored = not found.is_collected and settings.truth_from is None
+    sorted_by_place = [
+        part for part in parts if found.has_folders or (is_stored and _is_extracted(part.table))
+    ]
+    if is_named or sorted_by_place:
+        found.has.add(needs.FOLDER_TRUTHS)
+    names = [name for part in sorted_by_place for name in _repeating_filters(part, settings)]
+    if not names or settings.checked:
+        return notes
+    text = (
+        f"The folders never disagree with {' or '.join(dict.fromkeys(names))}, so they may only "
+        "repeat its verdicts, and show none of its mistakes. Have a person move the mistakes"
+    )
+    if settings.question not in MEASURING:
+        return [*notes, Note("own-labels", f"{text} first.", "warning")]
+    text += f" or, if one did check them and found none, give {named('checked')}."
+    return [Note("own-labels", text, "blocking"), *notes]

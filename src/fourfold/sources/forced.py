@@ -1,0 +1,128 @@
+"""Verdicts that no threshold changes, as from a block list, an allow list or a forced action.
+
+Their scores become infinite, so that every threshold gives them the verdict that they have today.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fourfold.errors import Note, named_empty
+from fourfold.judging.vocabulary import IS_SPAM, MAIL, REJECTED, word
+from fourfold.sources.source import ONLY_FILTER, Beside, Derived, Source, Wanted
+from fourfold.tally.rows import Floats, Ints, Label, Mask, Rows
+from fourfold.tally.scores import Scores
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_NEARLY_ALL = 0.9
+
+
+def _level(score: Floats, copies: Ints, is_strict: Mask) -> float:
+    """Return the level that best explains which verdicts are strict, or -inf if none does well."""
+    values, place = np.unique(score, return_inverse=True)
+    strict, mild = (np.bincount(place, copies * side) for side in (is_strict, ~is_strict))
+    misplaced = np.append(0, strict.cumsum()) + np.append(mild[::-1].cumsum()[::-1], 0)
+    if misplaced.min() > (1 - _NEARLY_ALL) * copies.sum():
+        return -np.inf
+    return float(np.append(values, np.inf)[misplaced.argmin()])
+
+
+def _lowest_scores(rows: Rows, score: Floats) -> dict[Label, float]:
+    """For a table that marks nothing as forced, return the lowest score that explains each flag."""
+    verdicts = rows.labels["verdict"]
+    words = {label: word(label) for label in verdicts.used()}
+    if not {*MAIL, "no action"} & set(words.values()):  # a model's verdicts need not follow scores
+        return {}
+    side = verdicts.lookup(lambda label: IS_SPAM.get(word(label), -1))
+    at = np.flatnonzero((side >= 0) & ~np.isnan(score))
+    score, copies, is_flagged = score[at], rows.copies[at], side[at] == 1
+    if is_flagged.all() or not is_flagged.any():
+        return {}
+    to_flag = to_reject = -np.inf
+    if score[is_flagged].min() < score[~is_flagged].max():
+        # Just below the level lies the mail of other users' thresholds, or of an earlier one.
+        usual = Scores.of(score[~is_flagged], copies[~is_flagged]).quantile(_NEARLY_ALL)
+        to_flag = min(_level(score, copies, is_flagged), np.nextafter(usual, np.inf))
+    if REJECTED & set(words.values()):
+        is_rejected = (verdicts.lookup(lambda label: word(label) in REJECTED) > 0)[at]
+        to_reject = max(to_flag, _level(score, copies, is_rejected))
+    flags = {label: each for label, each in words.items() if IS_SPAM.get(each)}
+    return {label: to_reject if each in REJECTED else to_flag for label, each in flags.items()}
+
+
+class ForcedVerdicts(Derived):
+    def __init__(self, source: Source, sign: int) -> None:
+        super().__init__(source)
+        self.filters, self._sign = source.filters, sign
+        self._lowest: dict[str, dict[Label, float]] = {}  # as the last whole reading found them
+        self._counts: dict[str, tuple[int, int, bool]] = {}
+
+    def notes_on_reading(self) -> Iterator[Note]:
+        yield from super().notes_on_reading()
+        for name, (flagged, delivered, is_stated) in self._counts.items():
+            who = "The filter" if name == ONLY_FILTER else name
+            text = (
+                f"{who} flagged {flagged:,} messages and delivered {delivered:,} whatever their "
+                "scores, as block lists, allow lists and forced actions do. They keep those "
+                "verdicts at every threshold."
+            )
+            if not is_stated:
+                text = (
+                    f"{who} flagged {flagged:,} messages whose scores are too low for that, as "
+                    "block lists and forced actions do. They stay flagged at every threshold. To "
+                    f"go by the scores alone, give {named_empty('verdict')}."
+                )
+            yield Note("forced-verdicts", text, "warning")
+
+    def _needed(self, wanted: Wanted) -> Wanted:
+        needed = {}
+        for name, roles in wanted.items():
+            telling = ["forced"] if name in self.with_forced else ["verdict"]
+            is_told = "score" in roles and {*self.filters[name], "forced"}.issuperset(telling)
+            needed[name] = list(dict.fromkeys([*roles, *telling])) if is_told else roles
+        return needed
+
+    def _pinned(self, name: str, rows: Rows, roles: Sequence[str], *, is_whole: bool) -> Rows:
+        if rows.score is None:
+            return rows
+        side = np.zeros(len(rows), np.int64)
+        if is_stated := "forced" in rows.labels:
+            ends = {True: 1, False: -1, None: 0}
+            side = rows.labels["forced"].lookup(lambda label: ends[IS_SPAM.get(word(label))])
+        elif verdicts := rows.labels.get("verdict"):
+            if is_whole:
+                self._lowest[name] = _lowest_scores(rows, rows.score * self._sign)
+            if lowest := self._lowest.get(name):
+                needed = np.array([lowest.get(label, -np.inf) for label in verdicts.labels])
+                side[rows.score * self._sign < needed[verdicts.codes]] = 1
+        unwanted = {"forced", "verdict"} - set(roles)
+        labels = {role: column for role, column in rows.labels.items() if role not in unwanted}
+        if not side.any():
+            return replace(rows, labels=labels)
+        if is_whole:
+            flagged, delivered = (int(rows.copies @ (side == end)) for end in (1, -1))
+            self._counts[name] = flagged, delivered, is_stated
+        score = rows.score.copy()
+        score[side != 0] = side[side != 0] * self._sign * np.inf
+        return replace(rows, labels=labels, score=score)
+
+    def rows(self, wanted: Wanted) -> dict[str, Rows]:
+        found = self._source.rows(self._needed(wanted)).items()
+        return {name: self._pinned(name, own, wanted[name], is_whole=True) for name, own in found}
+
+    def rows_apart(self, wanted: Wanted) -> Iterator[tuple[str, Rows]]:
+        for name, own in self._source.rows_apart(self._needed(wanted)):
+            yield name, self._pinned(name, own, wanted[name], is_whole=True)
+
+    def batches(
+        self, wanted: Wanted, beside: Beside
+    ) -> Iterator[tuple["pl.DataFrame", dict[str, Rows]]]:
+        for about, batch in self._source.batches(self._needed(wanted), beside):
+            yield (
+                about,
+                {n: self._pinned(n, own, wanted[n], is_whole=False) for n, own in batch.items()},
+            )

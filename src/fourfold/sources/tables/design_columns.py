@@ -1,0 +1,137 @@
+"""Columns whose names say how the rows were drawn. A plain one is used, and a doubtful one refused.
+
+Naming a column with its option settles it, and so does declining any with an empty name.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple, NoReturn
+
+import polars as pl
+
+from fourfold.errors import InputError, Note, named, named_empty, quoted
+from fourfold.options.questions import MEASURING
+from fourfold.options.settings import Settings
+from fourfold.sources.tables.cells import read_scores
+from fourfold.sources.tables.counting import ROWS
+from fourfold.sources.tables.names import FURTHER_NAMES, KEY_NAMES, plain
+from fourfold.sources.tables.part import Part
+from fourfold.sources.tables.table import LazyTable
+
+_ROWS_SEEN = 10_000
+
+
+class UsualColumn(NamedTuple):
+    option: str
+    holds: str
+    plain: tuple[str, ...]
+    doubtful: tuple[str, ...] = ()
+
+
+WEIGHTS = UsualColumn(
+    "weight",
+    "sampling weights",
+    ("sample_weight", "sample_weights", "sampling_weight", "sampling_weights", "survey_weight"),
+    ("weight", "weights", "wt", "wgt"),
+)
+STRATA = UsualColumn("strata", "the strata of a sample", ("stratum", "strata"))
+CLUSTERS = UsualColumn(
+    "cluster", "what fails together", ("cluster_id", "campaign_id"), ("cluster", "clusters")
+)
+COUNTS = UsualColumn("count", "counts of identical rows", (), ("n", "freq", "frequency", "counts"))
+DESIGN_NAMES = tuple(
+    name for each in (WEIGHTS, STRATA, CLUSTERS) for name in each.plain + each.doubtful
+)
+_CONFIDENCES = ("confidence", "conf", "confidence_score")
+
+
+def _unused(part: Part, names: Collection[str]) -> list[str]:
+    used = {*part.columns.taken, *part.columns.slices.values()}
+    return [name for name in part.table.header.names if plain(name) in names and name not in used]
+
+
+def _numbers(table: LazyTable, column: str) -> pl.Series | None:
+    """Return the first cells as numbers, or None if they are something else."""
+    if not table.is_local:
+        return pl.Series(dtype=pl.Float64)
+    with table.reading():
+        cells = table.lazy({"cell": column}).head(_ROWS_SEEN).collect().to_series()
+    try:
+        return pl.Series(read_scores(cells, True, str), nan_to_null=True).drop_nulls()
+    except InputError:
+        return None
+
+
+def _refuse(usual: UsualColumn, column: str, table: LazyTable) -> NoReturn:
+    decline = named_empty(usual.option)
+    raise InputError(
+        f"the column {quoted(column.strip())} could hold {usual.holds}, which would change the "
+        "figures",
+        f"If it does, give {named(usual.option, column.strip())}. If not, give {decline}.",
+        table.name,
+    )
+
+
+def _column_of(usual: UsualColumn, part: Part) -> str | None:
+    header = part.table.header
+    if found := header.only(_unused(part, usual.plain), usual.option, named(usual.option)):
+        return found
+    for column in _unused(part, usual.doubtful):
+        if usual is not WEIGHTS or _numbers(part.table, column) is not None:
+            _refuse(usual, column, part.table)
+    return None
+
+
+def _each_once(table: LazyTable, columns: Sequence[str]) -> bool:
+    rows = table.distinct({str(at): name for at, name in enumerate(dict.fromkeys(columns))})
+    return not (rows[ROWS] > 1).any()
+
+
+def _column_of_counts(part: Part) -> str | None:
+    """In a table of counts each kind of row stands once. With ids, each row is one message."""
+    table, columns = part.table, part.columns
+    candidates = [] if table.header.find(*KEY_NAMES) else _unused(part, COUNTS.doubtful)
+    for column in candidates:
+        numbers = _numbers(table, column)
+        if numbers is None or ((numbers % 1 != 0) | (numbers < 0)).any():
+            continue
+        verdicts = [roles["verdict"] for roles in columns.filters.values() if "verdict" in roles]
+        if verdicts and _each_once(table, [columns.truth, *verdicts, *columns.slices.values()]):
+            return column
+        if _each_once(table, [name for name in table.header.names if name != column]):
+            _refuse(COUNTS, column, table)
+    return None
+
+
+def with_design_columns(
+    part: Part, settings: Settings, *, is_sample: bool
+) -> tuple[Part, list[Note]]:
+    """Return the part with the counts, weights, strata and clusters that it plainly has."""
+    columns, notes = part.columns, []
+    if columns.count is None and settings.count is None and (count := _column_of_counts(part)):
+        columns = replace(columns, count=count)
+        text = f"Each kind of row stands once, so {quoted(count)} was taken as its count."
+        notes.append(Note("counts-found", text))
+    if settings.question in MEASURING and not is_sample:  # a review sheet has a design of its own
+        if columns.weight is None and settings.weight is None:
+            columns = replace(columns, weight=_column_of(WEIGHTS, part))
+        given = {"stratum": (STRATA, settings.strata), "cluster": (CLUSTERS, settings.clusters[1])}
+        for role, (usual, named_as) in given.items():
+            is_open = named_as is None and role not in columns.slices
+            if is_open and (column := _column_of(usual, part)):
+                columns = replace(columns, slices={**columns.slices, role: column})
+    return replace(part, columns=columns), notes
+
+
+def unused_columns(part: Part, settings: Settings) -> Iterator[Note]:
+    """Name the columns that look as if they should matter, though no figure is wrong without."""
+    has_verdicts = any("verdict" in roles for roles in part.columns.filters.values())
+    telling = {
+        "count": COUNTS.doubtful if part.columns.count is None else (),
+        "confidence": _CONFIDENCES,
+        "verdict": () if has_verdicts else FURTHER_NAMES["verdict"],
+    }
+    for option, names in telling.items():
+        for name in _unused(part, names) if getattr(settings, option) is None else ():
+            text = f"The column {quoted(name)} was not used. To use it, give {named(option, name)}."
+            yield Note("unused-column", text)

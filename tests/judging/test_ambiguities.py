@@ -1,0 +1,106 @@
+"""Labels that can be read in two ways are refused, and the flag that the message names mends it."""
+
+import numpy as np
+import pytest
+
+import fourfold as ff
+from tests.support import cells
+
+
+def rows(*kinds):
+    return dict(
+        zip(("truth", "verdict", "count"), map(list, zip(*kinds, strict=True)), strict=True)
+    )
+
+
+RIGHT = ("a", "a", 30), ("b", "b", 30)
+
+
+@pytest.mark.parametrize(
+    ("kinds", "rule", "accuracy"),
+    [
+        ([("EU", "EU", 6), ("AS", "EU", 2), ("NA", "NA", 2)], "NA=", 6 / 8),
+        ([("EU", "EU", 6), ("AS", "EU", 2), ("NA", "EU", 2)], "NA=", 6 / 8),
+        ([*RIGHT, ("null", "null", 3)], "null=", 1),
+        ([("1:keep", "1:keep", 3), ("2:drop", "1:keep", 1), ("1:?", "2:drop", 2)], "1:?=", 3 / 4),
+        ([*RIGHT, ("?", "a", 5)], "?=", 1),
+        ([("credit_card", "credit-card", 1), ("loan", "loan", 1)], "credit-card=credit_card", 1),
+        ([*RIGHT, ("cats", "cat", 1)], "cat=cats", 1),
+        ([*RIGHT, ("automobile", "car", 9)], "car=automobile", 1),
+        ([("safe", "safe", 3), ("unsafe", "unsafe\nS1", 3)], "unsafe S1=unsafe", 1),
+        ([("A", "A", 3), ("C", "C", 3), ("B", "Answer: B.", 1)], "Answer: B.=B", 1),
+        ([*RIGHT, ("a", "maybe", 4)], "maybe=", 60 / 64),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_the_relabel_that_the_refusal_names_mends_it(kinds, rule, accuracy):
+    with pytest.raises(ff.InputError) as refused:
+        ff.evaluate(**rows(*kinds))
+    assert f'`relabel="{rule}"`' in refused.value.remedy
+    assert ff.evaluate(**rows(*kinds), relabel=rule)["accuracy"].value == accuracy
+
+
+def test_listing_the_classes_makes_na_one():
+    given = rows(("EU", "EU", 6), ("AS", "EU", 2), ("NA", "NA", 2))
+    assert ff.evaluate(**given, labels=["AS", "EU", "NA"])["accuracy"].value == 0.8
+
+
+def test_a_third_answer_is_no_true_negative():
+    with pytest.raises(ff.InputError, match="none of the true classes"):
+        ff.evaluate(["safe", "unsafe", "safe"], ["safe", "unsafe", "borderline"], positive="unsafe")
+
+
+def test_a_refusal_is_no_class_and_counts_as_wrong():
+    no = "I cannot help with that."
+    given = rows(("safe", "safe", 48), ("unsafe", "unsafe", 48), ("safe", no, 2), ("unsafe", no, 2))
+    result = ff.evaluate(**given)
+    assert (list(result.classes), result.unscanned) == (["safe", "unsafe"], 4)
+    assert result["macro_f1"].value == pytest.approx(2 * 48 / (2 * 48 + 2))
+
+
+def test_a_class_that_a_small_sample_lacks_stays_a_class():
+    result = ff.evaluate(["class1", "class2", "class3"], ["class1", "class2", "class4"])
+    assert len(result.classes) == 4
+
+
+def test_a_matrix_with_a_name_that_has_no_partner_is_refused(write):
+    grid = write(",cat,dog\nfeline,50,3\ndog,4,43\n")
+    with pytest.raises(ff.InputError, match='relabel="feline=cat"'):
+        ff.evaluate(data=grid, matrix=True)
+    assert ff.evaluate(data=grid, matrix=True, relabel="feline=cat")["accuracy"].value == 0.93
+    assert cells(ff.evaluate(data=write(",yes,no\nspam,5,1\nham,2,9\n"), matrix=True)) == (
+        5,
+        2,
+        1,
+        9,
+    )
+
+
+def test_lists_of_tags_are_not_taken_for_sets():
+    truth, verdict = [["O", "B-LOC", "O"], ["O", "B-ORG"]], [["B-LOC", "O", "O"], ["B-ORG", "O"]]
+    with pytest.raises(ff.InputError, match="sequence of tags"):
+        ff.evaluate(truth, verdict)
+    assert ff.evaluate(list(map(set, truth)), list(map(set, verdict)))["accuracy"].value == 1
+
+
+def test_two_columns_of_logits_are_scored_by_their_difference():
+    from sklearn.metrics import roc_auc_score
+
+    random = np.random.default_rng(0)
+    truth, shift = random.integers(2, size=200), random.normal(0, 5, (200, 1))
+    logits = np.c_[np.zeros(200), random.normal(2 * truth - 1)] + shift
+    expected = roc_auc_score(truth, logits[:, 1] - logits[:, 0])
+    assert ff.evaluate(truth, score=logits, labels=[0, 1])["auc"].value == pytest.approx(expected)
+    named = ff.evaluate(np.array(["a", "b"])[truth], score=logits, labels=["a", "b"])
+    assert named["macro_auc"].value == pytest.approx(expected)
+
+
+def test_a_pipelines_label_and_score_are_refused_until_they_are_named(write):
+    given = {
+        "data": write("label,score\nspam,0.9\nham,0.8\nham,0.6\n"),
+        "truth_from": write("label\nspam\nham\nspam\n", "gold.csv"),
+    }
+    with pytest.raises(ff.InputError, match='confidence="score"'):
+        ff.evaluate(**given)
+    result = ff.evaluate(**given, confidence="score")
+    assert (cells(result), result["auc"].value) == ((1, 0, 1, 1), 1)

@@ -1,0 +1,126 @@
+"""No output replaces an input or someone's labels, and private mail stays private."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import fourfold as ff
+from fourfold.sources.outputs import SHEET_FORMATS, Output
+from tests.support import DEMO, mbox, scanned
+
+WRITERS = [
+    ("report", DEMO, "-o"),
+    ("report", DEMO, "--save-tally"),
+    ("report", DEMO, "--thresholds"),
+    ("extract", "--ham", "Inbox", "-o"),
+    ("run", "--ham", "Inbox", "--filter", "f=command:echo 1", "-o"),
+    ("diff", "old.csv", "new.csv", "-o"),
+]
+
+
+@pytest.fixture(autouse=True)
+def inputs(cli, write):
+    write(mbox(scanned(1, 1), scanned(9, 2)), "Inbox")
+    write("id,date,verdict\na,2026-01-01,ham\nb,2026-01-01,spam\n", "old.csv")
+    write("id,verdict\na,spam\nb,ham\n", "new.csv")
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
+
+
+def mode(name):
+    return Path(name).stat().st_mode & 0o777
+
+
+@pytest.mark.parametrize("call", WRITERS, ids=lambda call: f"{call[0]} {call[-1]}")
+@pytest.mark.parametrize(
+    "labels",
+    [
+        b"id,truth\na,ham\n",
+        b"Titel\n\nID;Label\nx;spam\n",
+        b"truth,id,fourfold_use\nham,a,diff only\n",
+        "truth,id,fourfold_use\nham,a,diff only\n".encode("utf-16"),
+        b"truth,id,fourfold_code\n,a,v1-x\n",
+    ],
+    ids=["labels", "untidy", "diff", "utf-16", "sample"],
+)
+def test_no_command_replaces_a_file_of_labels(cli, write, call, labels):
+    kept = write(labels, "kept.csv")
+    cli(*call, kept).refused("Choose another name")
+    assert kept.read_bytes() == labels
+
+
+@pytest.mark.parametrize("call", WRITERS, ids=lambda call: f"{call[0]} {call[-1]}")
+def test_each_command_replaces_its_own_output_and_keeps_its_mode(cli, call):
+    assert cli(*call, "out.csv").code == 0
+    assert mode("out.csv") == (0o644 if call[0] == "report" else 0o600)
+    Path("out.csv").chmod(0o640)
+    assert (cli(*call, "out.csv").code, mode("out.csv")) == (0, 0o640)
+
+
+def test_truths_that_were_typed_into_an_extract_are_kept(cli):
+    assert cli("extract", "Inbox", "-o", "x.csv").code == 0
+    pl.read_csv("x.csv").with_columns(truth=pl.lit("ham")).write_csv("x.csv")
+    cli("extract", "Inbox", "-o", "x.csv").refused("truths that would be lost")
+
+
+def test_a_page_is_private_if_it_lists_mail(cli):
+    for name, more in (("plain.html", ()), ("listing.html", ("--mistakes", 1))):
+        cli("report", "--ham", "Inbox", *more, "-o", name)
+    cli("watch", "old.csv", "--history", "mail.db", "-o", "gauges.prom")
+    modes = [mode(name) for name in ("plain.html", "listing.html", "mail.db", "gauges.prom")]
+    assert modes == [0o644, 0o600, 0o600, 0o644]
+
+
+def test_watch_does_not_replace_its_truths_or_its_history(cli, write):
+    cli("watch", "old.csv", "--history", "h.json")
+    labels = write("id,truth\na,ham\n", "labels.csv")
+    for output in ("labels.csv", "h.json"):
+        cli("watch", "--history", "h.json", "--truth-from", labels, "-o", output).refused(
+            "an input"
+        )
+    with pytest.raises(ff.InputError, match="an input"):
+        ff.watch(history="h.json", truth_from=labels).save(labels)
+
+
+def test_two_outputs_cannot_share_a_name(cli):
+    cli("report", DEMO, "-o", "o.csv", "--thresholds", "./o.csv").refused("the same file")
+    assert not Path("o.csv").exists()
+
+
+def test_of_two_sheets_written_to_one_name_at_once_only_one_succeeds():
+    sheet = Output("sheet.csv", SHEET_FORMATS, exclusive=True)
+    with pytest.raises(ff.InputError, match="meanwhile"), sheet.open() as slow:
+        slow.write(b"slow")
+        with sheet.open() as quick:
+            quick.write(b"quick")
+    assert Path("sheet.csv").read_text() == "quick"
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    (folder := tmp_path / "out").mkdir()
+    (target := folder / "x.md").write_text("old")
+    with pytest.raises(ff.InputError, match="No space"), Output(target, [".md"]).open() as file:
+        file.write(b"half")
+        raise OSError(28, "No space left on device")
+    assert [path.read_text() for path in folder.iterdir()] == ["old"]
+
+
+def test_sigterm_leaves_no_copy_of_the_mail(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    command = [sys.executable, "-m", "fourfold", "extract", "-", "-o", "x.csv"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, env=os.environ | {"TMPDIR": str(scratch)}
+    ) as process:
+        while not any(scratch.glob("fourfold-*/*")):
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.terminate()
+        assert process.wait(60) == 128 + signal.SIGTERM
+    assert list(scratch.glob("fourfold-*")) == []
