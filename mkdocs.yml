@@ -36,6 +36,7 @@ nav:
       - explain: commands/explain.md
   - Reference:
       - Tables and labels: reference/input.md
+      - Doubt and decisions: reference/decisions.md
       - Mail and logs: reference/mail.md
       - Products: reference/products.md
       - Rule scores: reference/rules.md
@@ -48,6 +49,5 @@ nav:
       - Library: reference/library.md
       - Coming from scikit-learn: reference/scikit-learn.md
       - JSON and stored files: reference/json.md
-      - Coming from 1.0: reference/upgrading.md
   - Methods: methods.md
   - Speed and memory: speed.md

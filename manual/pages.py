@@ -21,5 +21,10 @@ GENERATED = {
     _REFERENCE / "options.md": options.page,
     _REFERENCE / "products.md": products.page,
 }
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *sorted((ROOT / "docs").rglob("*.md")),
+]
 WRITTEN = [page for page in PAGES if page not in GENERATED]

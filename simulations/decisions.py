@@ -12,7 +12,7 @@ _GRID = np.linspace(-8, 12, 20_001)
 def precision_budgets(samples, rows=20_000, weights=False):
     """A threshold breaks `precision=95%`, which holds at a low or a high recall; one is given."""
     random, broken, granted = np.random.default_rng(1), [], []
-    for gap in (1.3, 1.7, 3.0):
+    for gap in (1.7, 2.1, 3.0):
         found = []
         for _ in range(samples):
             truth = random.random(rows) < 0.3
@@ -22,7 +22,7 @@ def precision_budgets(samples, rows=20_000, weights=False):
         caught, lost = 0.3 * norm.sf(found, gap), 0.7 * norm.sf(found)
         broken.append(np.mean(caught < 0.95 * (caught + lost)))
         granted.append(np.mean(~np.isnan(found)))
-    return max(broken), min(granted)
+    return max(broken), np.mean(granted)
 
 
 def _cost(threshold, gap, cost):

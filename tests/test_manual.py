@@ -69,7 +69,7 @@ def test_each_command_has_an_example_in_its_help_and_on_its_page(cli, command):
     assert f"$ fourfold {command}" in (ROOT / "docs" / "commands" / f"{command}.md").read_text()
 
 
-@pytest.mark.parametrize("page", PAGES[:2], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES[:3], ids=lambda page: page.name)
 def test_links_from_outside_the_site_lead_somewhere(page):
     for file, anchor in re.findall(r"]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
         target = page.parent / file if file else page

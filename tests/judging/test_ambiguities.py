@@ -104,3 +104,29 @@ def test_a_pipelines_label_and_score_are_refused_until_they_are_named(write):
         ff.evaluate(**given)
     result = ff.evaluate(**given, confidence="score")
     assert (cells(result), result["auc"].value) == ((1, 0, 1, 1), 1)
+
+
+@pytest.mark.parametrize(
+    ("kinds", "options"),
+    [
+        ([*RIGHT, ("rare", "rare", 2), ("a", "maybe", 9)], {"positive": "b"}),
+        ([*RIGHT, ("c", "c", 30), ("a", "Sorry no", 9)], {}),
+        ([("ham", "ham", 9), ("ham", "-1", 9), ("spam", "spam", 9)], {}),
+    ],
+)
+def test_a_third_answer_is_refused_among_any_classes(kinds, options):
+    with pytest.raises(ff.InputError, match="relabel"):
+        ff.evaluate(data=rows(*kinds), **options)
+
+
+def test_a_label_in_a_set_is_not_parted_from_the_true_one_by_punctuation():
+    truths, verdicts = [{"credit_card", "x"}, {"x"}], [{"credit-card", "x"}, {"x"}]
+    with pytest.raises(ff.InputError, match="another name"):
+        ff.evaluate(truths, verdicts)
+    mended = ff.evaluate(truths, verdicts, relabel="credit-card=credit_card")
+    assert mended["micro_f1"].value == 1
+
+
+def test_a_threshold_on_logits_says_that_it_is_on_their_difference():
+    logits = {"truth": [0, 1] * 9, "logit_0": [2.0, 1.0] * 9, "logit_1": [1.0, 3.0] * 9}
+    assert "less the other's" in " ".join(str(ff.tune(data=logits, class_scores="logit_")).split())

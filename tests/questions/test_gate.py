@@ -184,3 +184,10 @@ def test_a_group_that_collapsed_fails_the_gate():
 def test_chance_alone_seldom_blames_one_of_many_classes_and_groups():
     wrongly, found = decisions.gated_parts(40)
     assert (wrongly <= 0.05, found) == (True, 1)
+
+
+def test_a_class_that_collapsed_in_one_group_fails_the_gate():
+    table = {"count": [9000, 9000, 9000, 5000, 5000, 30], "lang": ["en"] * 3 + ["de"] * 3}
+    table |= {"truth": [*"abcabc"], "old_verdict": [*"abcabc"], "new_verdict": [*"abcaba"]}
+    with pytest.raises(AssertionError, match='class "c" of group "de"'):
+        ff.compare(data=table, baseline="old", by="lang").require("not-worse")

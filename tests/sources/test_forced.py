@@ -61,3 +61,15 @@ def test_a_table_that_does_not_say_shows_them_by_their_scores():
     result = ff.evaluate(data=table, threshold=8)
     assert (cells(result), "forced-verdicts" in codes(result)) == ((50, 20, 0, 409), True)
     assert cells(ff.evaluate(data=table, threshold=8, verdict="")) == (50, 0, 0, 429)
+
+
+@pytest.mark.parametrize("score", [0.0, None])
+def test_a_block_list_that_rejects_much_mail_stays_at_every_threshold(score):
+    table = {
+        "count": [1000, 20, 400, 500, 50],
+        "truth": ["ham", "ham", "spam", "spam", "spam"],
+        "verdict": ["ham", "reject", "reject", "add header", "ham"],
+        "score": [1, score, score, 9, 4.5],
+    }
+    assert cells(ff.evaluate(data=table, threshold=4)) == (950, 20, 0, 1000)
+    assert ff.tune(data=table, budget="fpr=1%").threshold is None

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from openpyxl import Workbook
 
 import fourfold as ff
 from fourfold.sources.outputs import SHEET_FORMATS, Output
@@ -47,8 +48,10 @@ def mode(name):
         b"truth,id,fourfold_use\nham,a,diff only\n",
         "truth,id,fourfold_use\nham,a,diff only\n".encode("utf-16"),
         b"truth,id,fourfold_code\n,a,v1-x\n",
+        b"id,truth\nm1,ham\nm2,spam,odd one\n",
+        b"truth,verdict,count\nham,spam,3\n",
     ],
-    ids=["labels", "untidy", "diff", "utf-16", "sample"],
+    ids=["labels", "untidy", "diff", "utf-16", "sample", "ragged", "typed tally"],
 )
 def test_no_command_replaces_a_file_of_labels(cli, write, call, labels):
     kept = write(labels, "kept.csv")
@@ -124,3 +127,33 @@ def test_sigterm_leaves_no_copy_of_the_mail(tmp_path):
         process.terminate()
         assert process.wait(60) == 128 + signal.SIGTERM
     assert list(scratch.glob("fourfold-*")) == []
+
+
+@pytest.mark.parametrize("call", WRITERS[3:5], ids=lambda call: call[0])
+@pytest.mark.parametrize("edit", [{"truth": pl.lit("spam")}, {"comment": pl.lit("seen")}])
+def test_what_a_person_changed_in_a_results_table_is_kept(cli, call, edit):
+    assert cli(*call, "x.csv").code == 0
+    pl.read_csv("x.csv").with_columns(**edit).write_csv("x.csv")
+    cli(*call, "x.csv").refused("truths that would be lost")
+
+
+def test_a_workbook_keeps_its_other_tabs(cli):
+    book = Workbook()
+    book.create_sheet("labels").append(["id", "truth"])
+    book.save("book.xlsx")
+    cli(*WRITERS[-1], "book.xlsx").refused("other tabs")
+
+
+def test_a_file_on_standard_input_is_an_input():
+    command = [sys.executable, "-m", "fourfold", "watch", "-", "--history", "h.db", "-o", "old.csv"]
+    with Path("old.csv").open() as given:
+        done = subprocess.run(command, stdin=given, capture_output=True, text=True)
+    assert "this is an input" in done.stderr
+
+
+def test_a_tally_cannot_hide_that_nobody_checked_the_folders(cli, write):
+    write(mbox(scanned(1, 1)), "Good")
+    write(mbox(scanned(9, 2)), "Junk")
+    call = "report", "--ham", "Good", "--spam", "Junk", "--save-tally", "t.csv"
+    cli(*call).refused("--checked")
+    assert cli(*call, "--checked").code == 0

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
+from statistics import median
 
 from fourfold.errors import listed, named, quoted
 from fourfold.judging.label_error import LabelError
@@ -20,7 +21,7 @@ _PERHAPS_MISSING = {
     *("ignore", "missing", "none", "nil", "unknown", "unlabeled", "unlabelled", "tbd"),
 }
 _WEKAS_UNKNOWN = re.compile(r"\d+:\?")
-_ENOUGH_ROWS = 10  # for each class, so that a class which is absent is not absent by chance
+_ENOUGH_ROWS = 10  # for a usual class, so that a class which is absent is not absent by chance
 _ENOUGH_PAIRS = 5  # to take two unlike names for one class
 _ALIKE = 0.8  # as difflib measures two spellings
 
@@ -127,11 +128,11 @@ def _refuse_third_answers(pairs: LabelPairs, positive: str | None) -> None:
     sizes = [count for _, count in pairs.truths.values()]
     if not sizes or len(sizes) + len(strangers) <= 2:
         return
-    is_well_known = min(sizes) >= _ENOUGH_ROWS
-    is_binary, has_positive = len(sizes) <= 2, positive is not None
-    if is_binary + has_positive + is_well_known < 2:
-        return
+    is_well_known, is_binary = median(sizes) >= _ENOUGH_ROWS, len(sizes) <= 2
     for verdict, _ in sorted(strangers, key=lambda each: each[1]):
+        is_text = _is_text(fold(verdict), pairs.truths)
+        if is_binary + (positive is not None) + is_well_known + is_text < 2:
+            continue
         if fold(verdict) != fold(positive):
             classes = listed([truth for truth, _ in pairs.truths.values()], 6)
             remedy = (
@@ -147,3 +148,11 @@ def refuse_ambiguous(pairs: LabelPairs, positive: str | None) -> None:
     _refuse_marks_for_unknown(pairs)
     _refuse_two_names(pairs)
     _refuse_third_answers(pairs, positive)
+
+
+def refuse_two_spellings(truths: Collection[str], verdicts: Collection[str]) -> None:
+    """Of several labels an item, refuse one that only punctuation keeps from being a true one."""
+    known, by_letters = set(map(fold, truths)), {letters(fold(name)): name for name in truths}
+    for verdict in verdicts:
+        if fold(verdict) not in known and (bare := letters(fold(verdict))) and bare in by_letters:
+            raise _two_names(by_letters[bare], verdict)

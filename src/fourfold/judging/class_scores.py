@@ -48,15 +48,22 @@ def _in_order(scores: Wide, labels: Sequence[str] | None) -> Wide:
     return scores.under(list(order))
 
 
-def _as_margins(scores: Wide) -> Wide:
-    """Of two scores that are no probabilities, such as logits, only the difference tells."""
+def are_logits(scores: Wide) -> bool:
+    """Whether these are the scores of two classes, and no probabilities."""
     if len(scores.labels) != 2:
-        return scores
+        return False
     first, second = scores.values.T
     with np.errstate(invalid="ignore", over="ignore"):
         is_no_chance = (np.minimum(first, second) < 0) | (abs(first + second - 1) > _SUMS_TO_ONE)
-        if not is_no_chance.any():
-            return scores
+    return bool(is_no_chance.any())
+
+
+def _as_margins(scores: Wide) -> Wide:
+    """Of two scores that are no probabilities, such as logits, only the difference tells."""
+    if not are_logits(scores):
+        return scores
+    first, second = scores.values.T
+    with np.errstate(invalid="ignore", over="ignore"):
         margin = np.where(first == second, 0, second - first)
     return Wide(scores.labels, np.column_stack([-margin, margin]))
 

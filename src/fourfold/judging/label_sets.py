@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from fourfold.errors import InputError, listed, named, nearest, quoted
+from fourfold.judging.ambiguities import refuse_two_spellings
 from fourfold.judging.labels import MOST_CLASSES, Classes, interpret, natural_order
 from fourfold.judging.vocabulary import MISSING, fold, spelling
 from fourfold.options.settings import Settings
@@ -97,6 +98,8 @@ def with_exactness(rows: Rows, names: Sequence[str], settings: Settings) -> Rows
         option = "score" if settings.positive is None else "positive"
         cause = "with several labels an item, no one label is the positive one"
         raise InputError(cause, "Leave it out: each label gets its own figures.", named(option))
+    if not settings.labels and "verdict" in rows.wide:
+        refuse_two_spellings(rows.wide["truth"].labels, rows.wide["verdict"].labels)
     wide = {role: under(each, names, role) for role, each in rows.wide.items()}
     judged = rows.labels.get("verdict")
     if settings.threshold is not None and "score" in wide:

@@ -107,7 +107,7 @@ def _classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
     verdicts = {word(label) for label in seen["verdict"]} - MISSING
     verdicts -= {*UNSURE_WORDS, UNSCANNED_WORD}
     is_known = _all_known(truths) and not truths & VERDICTS_ONLY
-    if is_known and (labels or _all_known(truths | verdicts)):
+    if is_known and (labels or (_all_known(truths | verdicts) and not _has_error_code(verdicts))):
         return _two_known_classes(seen, truths, verdicts)
     if not labels:
         _refuse_mixtures(seen, truths, verdicts)
@@ -121,6 +121,11 @@ def _how_to_relabel() -> str:
 
 def _all_known(words: set[str]) -> bool:
     return words <= IS_SPAM.keys() and not {"0", "-1"} <= words
+
+
+def _has_error_code(verdicts: set[str]) -> bool:
+    """Where another verdict already says that mail is good, -1 stands for a failure."""
+    return "-1" in verdicts and any(IS_SPAM.get(each) is False for each in verdicts - {"-1"})
 
 
 def _refuse_unusable(role: str, labels: Collection[Label]) -> None:
@@ -156,6 +161,8 @@ def _refuse_mixtures(seen: _Seen, truths: set[str], verdicts: set[str]) -> None:
             raise LabelError(f"{quoted(label)} is not a verdict", remedy, "verdict", label)
     everything = truths | verdicts
     strangers = everything - IS_SPAM.keys()
+    if _has_error_code(verdicts):
+        strangers.add("-1")
     yes_and_no = {"yes", "no"} <= everything or {"true", "false"} <= everything
     mixed = bool(everything & MAIL.keys()) or (yes_and_no and len(strangers) <= 2)
     rows = sum(seen["truth"].values())

@@ -140,6 +140,12 @@ def report_on_tally(tally: Tally, settings: Settings) -> ReportFindings:
     return ReportFindings.of(results, Origin(notes=(*notes, *sized)))
 
 
+def _refuse_to_lose_doubt(note: Note | None) -> None:
+    """A tally does not say where its truths came from, so it would pass where the folders fail."""
+    if note and note.code == "own-labels":
+        raise InputError("these truths cannot be saved yet", note.text, named("save_tally"))
+
+
 def report(settings: Settings) -> ReportFindings:
     required = list(map(requirement, settings.require))
     source, settings = _opened(settings)
@@ -149,6 +155,7 @@ def report(settings: Settings) -> ReportFindings:
         from fourfold.questions import saved  # it loads Polars
 
         if settings.save_tally:
+            _refuse_to_lose_doubt(findings.blocked_by)
             saved.save_tally(source, several(settings.by), settings.save_tally)
         if settings.thresholds:
             saved.save_thresholds(findings.results, settings.thresholds, source.origin.paths)

@@ -12,13 +12,14 @@ import numpy as np
 from fourfold.errors import Note, named_empty
 from fourfold.judging.vocabulary import IS_SPAM, MAIL, REJECTED, word
 from fourfold.sources.source import ONLY_FILTER, Beside, Derived, Source, Wanted
-from fourfold.tally.rows import Floats, Ints, Label, Mask, Rows
+from fourfold.tally.rows import Coded, Floats, Ints, Label, Mask, Rows
 from fourfold.tally.scores import Scores
 
 if TYPE_CHECKING:
     import polars as pl
 
 _NEARLY_ALL = 0.9
+_FAIR_SHARE = 0.25  # of the flags, that score above all delivered mail where scores decide
 
 
 def _level(score: Floats, copies: Ints, is_strict: Mask) -> float:
@@ -29,6 +30,19 @@ def _level(score: Floats, copies: Ints, is_strict: Mask) -> float:
     if misplaced.min() > (1 - _NEARLY_ALL) * copies.sum():
         return -np.inf
     return float(np.append(values, np.inf)[misplaced.argmin()])
+
+
+def _level_to_flag(score: Floats, copies: Ints, is_flagged: Mask) -> float:
+    delivered = Scores.of(score[~is_flagged], copies[~is_flagged])
+    highest = score[~is_flagged].max()
+    if score[is_flagged].min() >= highest:
+        return -np.inf
+    level = _level(score, copies, is_flagged)
+    # A block list can flag so much that no level explains nearly all verdicts.
+    if level == -np.inf and copies @ (score > highest) >= _FAIR_SHARE * (copies @ is_flagged):
+        level = np.inf
+    # Just below the level lies the mail of other users' thresholds, or of an earlier one.
+    return min(level, float(np.nextafter(delivered.quantile(_NEARLY_ALL), np.inf)))
 
 
 def _lowest_scores(rows: Rows, score: Floats) -> dict[Label, float]:
@@ -42,16 +56,15 @@ def _lowest_scores(rows: Rows, score: Floats) -> dict[Label, float]:
     score, copies, is_flagged = score[at], rows.copies[at], side[at] == 1
     if is_flagged.all() or not is_flagged.any():
         return {}
-    to_flag = to_reject = -np.inf
-    if score[is_flagged].min() < score[~is_flagged].max():
-        # Just below the level lies the mail of other users' thresholds, or of an earlier one.
-        usual = Scores.of(score[~is_flagged], copies[~is_flagged]).quantile(_NEARLY_ALL)
-        to_flag = min(_level(score, copies, is_flagged), np.nextafter(usual, np.inf))
+    to_flag = to_reject = _level_to_flag(score, copies, is_flagged)
     if REJECTED & set(words.values()):
-        is_rejected = (verdicts.lookup(lambda label: word(label) in REJECTED) > 0)[at]
-        to_reject = max(to_flag, _level(score, copies, is_rejected))
+        to_reject = max(to_flag, _level(score, copies, _is_rejected(verdicts)[at]))
     flags = {label: each for label, each in words.items() if IS_SPAM.get(each)}
     return {label: to_reject if each in REJECTED else to_flag for label, each in flags.items()}
+
+
+def _is_rejected(verdicts: Coded) -> Mask:
+    return np.asarray(verdicts.lookup(lambda label: word(label) in REJECTED) > 0)
 
 
 class ForcedVerdicts(Derived):
@@ -72,7 +85,7 @@ class ForcedVerdicts(Derived):
             )
             if not is_stated:
                 text = (
-                    f"{who} flagged {flagged:,} messages whose scores are too low for that, as "
+                    f"{who} flagged {flagged:,} messages with no score high enough for that, as "
                     "block lists and forced actions do. They stay flagged at every threshold. To "
                     f"go by the scores alone, give {named_empty('verdict')}."
                 )
@@ -99,6 +112,8 @@ class ForcedVerdicts(Derived):
             if lowest := self._lowest.get(name):
                 needed = np.array([lowest.get(label, -np.inf) for label in verdicts.labels])
                 side[rows.score * self._sign < needed[verdicts.codes]] = 1
+            if not np.isnan(rows.score).all():  # such mail was rejected before any rule ran
+                side[np.isnan(rows.score) & _is_rejected(verdicts)] = 1
         unwanted = {"forced", "verdict"} - set(roles)
         labels = {role: column for role, column in rows.labels.items() if role not in unwanted}
         if not side.any():

@@ -126,14 +126,7 @@ def _gather(settings: Settings) -> Gathered:
         _label(found, gold, settings, are_apart)
     elif settings.id:
         found.tables = [_keyed(table, settings.id, at) for at, table in enumerate(found.tables)]
-    if (
-        found.truths
-        or found.is_sample
-        or len(found.tables) > 1
-        or settings.mistakes
-        or settings.question not in MEASURING
-    ):
-        found.has.add(needs.KEYS)
+    found.has.add(needs.KEYS)
     for table in opened:
         found.paths += table.paths
         found.has |= table.has

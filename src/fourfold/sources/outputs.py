@@ -91,4 +91,5 @@ class Output:
 
 def _are_one_file(path: Path, other: Path) -> bool:
     """A hard link, or another letter case on some disks, is the same file under another name."""
+    other = Path("/dev/stdin") if other == Path("-") else other
     return path.exists() and other.exists() and path.samefile(other)

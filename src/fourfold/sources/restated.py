@@ -28,7 +28,7 @@ _ROUNDING_SLACK = 1e-3  # fastText prints 1.00001 where it is sure
 class Restated(Derived):
     def __init__(self, source: Source, settings: Settings) -> None:
         super().__init__(source)
-        self._settings = settings
+        self._settings, self._has_logits = settings, False
         self._relabelling, self._used = Relabelling(settings.relabel), set[str]()
         self._originals: dict[tuple[str, str, Label], Label] = {}
         self._classes: dict[str, Classes] = {}
@@ -44,6 +44,12 @@ class Restated(Derived):
 
     def notes_on_reading(self) -> Iterator[Note]:
         yield from super().notes_on_reading()
+        if self._has_logits:
+            text = (
+                "The two classes' scores are no probabilities, so each score and threshold here is "
+                "the positive class's score less the other's."
+            )
+            yield Note("score-is-difference", text)
         if unused := [rule for rule in self._settings.relabel if rule not in self._used]:
             yield ignoring(["relabel"], f"no truth or verdict matches {listed(unused)}")
 
@@ -68,6 +74,7 @@ class Restated(Derived):
         wide = {role: self._renamed_columns(each) for role, each in rows.wide.items()}
         rows = replace(rows, labels={**rows.labels, **own}, wide=wide)
         if wide.keys() == {"score"}:
+            self._has_logits |= class_scores.are_logits(wide["score"])
             return class_scores.with_verdicts(rows, self._settings)
         if self._settings.confidence is None or rows.score is None:
             return rows

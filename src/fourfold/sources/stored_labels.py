@@ -1,5 +1,8 @@
 """Whether writing over a file would lose labels that a person made."""
 
+import fnmatch
+import re
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,14 +10,17 @@ import polars as pl
 
 from fourfold.errors import InputError
 from fourfold.judging.vocabulary import IS_SPAM, MISSING
+from fourfold.sources.about import ROLES, About
 from fourfold.sources.disk.files import File
 from fourfold.sources.source import CHANGES_COLUMN, SHEET_COLUMN
 from fourfold.sources.tables.columns import Header, is_of_mail
 from fourfold.sources.tables.formats import Opening, table_of
 from fourfold.sources.tables.joining import id_text
-from fourfold.sources.tables.names import KEY_NAMES, plain
+from fourfold.sources.tables.names import KEY_NAMES, plain, role_of
 from fourfold.sources.tables.table import LazyTable
 
+_OF_A_FILTER = tuple(f"_{end}" for end in (*ROLES, "seconds", "problem", "version"))
+_OF_A_SERVER = ("account", "folder", "filed")
 _START_BYTES = 1 << 14
 _OF_OUR_REPORTS = {"measure", "value"}  # there "class" is the class that a figure is about
 
@@ -23,6 +29,19 @@ def _is_marked(path: Path, column: str) -> bool:
     """Look for a sheet's column in the bytes, which also finds it in a damaged sheet."""
     with path.open("rb") as file:
         return column.encode() in file.read(_START_BYTES).replace(b"\0", b"")
+
+
+def _has_title_of_truths(path: Path) -> bool:
+    with path.open(encoding="utf-8", errors="replace") as text:
+        titles = re.findall(r"\w+", text.readline(_START_BYTES).replace("\0", ""))
+    return path.suffix.lower() == ".csv" and "truth" in map(role_of, titles)
+
+
+def _has_other_tabs(path: Path) -> bool:
+    if path.suffix.lower() != ".xlsx" or not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as book:
+        return len(fnmatch.filter(book.namelist(), "xl/worksheets/*.xml")) > 1
 
 
 def _labels(rows: pl.LazyFrame, header: Header) -> pl.LazyFrame:
@@ -34,7 +53,9 @@ def _labels(rows: pl.LazyFrame, header: Header) -> pl.LazyFrame:
         for found in (truths, keys)
     )
     label = truth.str.strip_chars().str.to_lowercase()
-    return rows.select(id=id_text(key), truth=label).filter(~pl.col("truth").is_in(MISSING))
+    meanings = {word: "spam" if is_spam else "ham" for word, is_spam in IS_SPAM.items()}
+    labels = rows.select(id=id_text(key), truth=label.replace(meanings))
+    return labels.filter(~pl.col("truth").is_in(MISSING))
 
 
 def _is_empty(rows: pl.LazyFrame) -> bool:
@@ -42,11 +63,13 @@ def _is_empty(rows: pl.LazyFrame) -> bool:
 
 
 def _is_generated(header: Header, new_names: Sequence[str]) -> bool:
-    """Whether this is a table of results or a tally, whose truths were read from elsewhere."""
-    names = set(header.names)
-    is_ours = is_of_mail(header) or {"truth", "count"} <= names
-    is_rerun = names == set(new_names)
-    return (is_ours or is_rerun) and bool(header.with_role("verdict", "score"))
+    """Whether this is a table of results or a tally, to which nobody has added a column."""
+    others = {name for name in header.names if not name.endswith(_OF_A_FILTER)}
+    is_tally = {"truth", "count"} <= others and not {"verdict", "score"} & others
+    is_ours = (
+        is_tally or others <= {*About._fields, *_OF_A_SERVER} or set(header.names) == set(new_names)
+    )
+    return is_ours and bool(header.with_role("verdict", "score"))
 
 
 def _loses_labels(old: LazyTable, rows: pl.LazyFrame | None) -> bool:
@@ -59,18 +82,19 @@ def _loses_labels(old: LazyTable, rows: pl.LazyFrame | None) -> bool:
     names = rows.collect_schema().names()
     written = _labels(rows, Header("", names))
     if _is_generated(old.header, names):
-        # Its truths may be corrected or be of other days, but a message must not lose its own.
+        # It may be of other days, but a message keeps its truth, which someone may have corrected.
         listed = rows.select(id=id_text(pl.col("id"))) if "id" in names else written
-        emptied = stored.join(listed, "id", "semi").join(written, "id", "anti")
+        emptied = stored.join(listed, "id", "semi").join(written, ["id", "truth"], "anti")
         return _is_empty(written) or not _is_empty(emptied)
     is_sheet = CHANGES_COLUMN in old.header.names
-    if is_sheet and CHANGES_COLUMN not in names:
+    was_added_to = is_of_mail(old.header) and not set(old.header.names) <= set(names)
+    if (
+        (is_sheet and CHANGES_COLUMN not in names)
+        or was_added_to
+        or not old.header.find(*KEY_NAMES)
+    ):
         return True
-    meanings = {word: "spam" if is_spam else "ham" for word, is_spam in IS_SPAM.items()}
-    stored, written = (
-        each.with_columns(pl.col("truth").replace(meanings)).group_by("id", "truth").len()
-        for each in (stored, written)
-    )
+    stored, written = (each.group_by("id", "truth").len() for each in (stored, written))
     kept = stored.join(written, ["id", "truth"], "left", nulls_equal=True)
     return not _is_empty(kept.filter(pl.col("len_right").fill_null(0) < pl.col("len")))
 
@@ -83,7 +107,12 @@ def refuse_to_lose_labels(path: Path, rows: pl.LazyFrame | None, place: str) -> 
         with old.reading():
             loses_labels = _loses_labels(old, rows)
     except InputError:  # it is no table that we can read
-        is_sample, loses_labels = _is_marked(path, SHEET_COLUMN), _is_marked(path, CHANGES_COLUMN)
+        is_sample = _is_marked(path, SHEET_COLUMN)
+        loses_labels = _is_marked(path, CHANGES_COLUMN) or _has_title_of_truths(path)
+    if _has_other_tabs(path):
+        raise InputError(
+            "this workbook has other tabs, which would be lost", "Choose another name.", place
+        )
     if is_sample:
         cause = "this is a review sheet, and a sheet is never overwritten"
         raise InputError(cause, "Choose another name.", place)

@@ -174,3 +174,14 @@ def test_a_sheet_with_an_unread_stratum_gives_intervals_and_no_guess(cli):
     assert (result["ppv"].value, result.counts, result.matrix) == (1, None, {})
     assert result.estimated["fn"].value is None
     assert cli("report", "filled.csv", "--all", "--volume", 100, "-o", "page.html").code == 0
+
+
+@pytest.mark.parametrize("classes", [("ham", "spam"), ("a", "b", "c")])
+def test_missing_answers_do_not_earn_a_tie(classes):
+    right = ((700, name, name, name) for name in classes)
+    found = ff.compare(data=table(*right, (300, classes[-1], classes[-1], None)))
+    assert [(place.filter, place.tied_with) for place in found.ranking] == [
+        ("old", []),
+        ("new", []),
+    ]
+    assert "Take old. new is behind it because of 300 answers" in flat(str(found))

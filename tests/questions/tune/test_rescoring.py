@@ -297,3 +297,21 @@ def test_the_points_that_a_log_states_count_before_any_estimate(write):
         data=write("".join(lines), "log"), truth_from=truths, rules=True, budget="fpr=1%"
     )
     assert tuning.rescoring["rspamd"].changes["FORGED"] == -0.2
+
+
+def test_two_rules_that_always_hit_together_do_not_hide_the_gain_from_others():
+    rng = np.random.default_rng(2)
+    is_spam = rng.random(6000) < 0.5
+    kinds = {
+        "FORGED": (3, 0.1, 0.25),
+        "A": (2, 0.6, 0.05),
+        "B": (1.5, 0.5, 0.1),
+        "C": (1, 0.4, 0.2),
+    }
+    kinds |= {"DKIM": (-1, 0.2, 0.6), "ONE TWIN": (1.5, 0.1, 0.3), "ZERO": (0, 0.02, 0.5)}
+    points, of_spam, of_ham = np.array(list(kinds.values())).T
+    hits = rng.random((6000, len(kinds))) < np.where(is_spam[:, None], of_spam, of_ham)
+    rules = [" ".join(np.array(list(kinds))[row]) for row in hits]
+    table = {"truth": np.where(is_spam, "spam", "ham"), "score": hits @ points, "rules": rules}
+    found = ff.tune(data=table, rules=True, budget="fpr=2%")
+    assert "rescore" in str(found)

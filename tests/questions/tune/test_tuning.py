@@ -456,5 +456,5 @@ def test_by_cost_a_change_is_advised_only_if_it_is_shown_to_save(more_spam, thre
 
 
 def test_a_threshold_that_is_the_cheapest_already_is_seldom_changed():
-    wrongly, found = decisions.changes_by_cost(30, sizes=[3000])
+    wrongly, found = decisions.changes_by_cost(30, sizes=[6000])
     assert (wrongly <= 0.07, found >= 0.5) == (True, True)

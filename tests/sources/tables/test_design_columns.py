@@ -113,3 +113,27 @@ def test_a_stratum_without_any_label_is_refused():
 
 def test_intervals_from_such_strata_cover():
     assert decisions.sized_strata(60)[0] <= 0.07
+
+
+def test_the_counts_of_a_group_by_are_used_under_each_librarys_name():
+    rows = pl.DataFrame(ROWS)[[0, 0, 0, 1, 2, 2, 3]]
+    assert cells(ff.evaluate(data=rows.group_by("truth", "verdict").len())) == (3, 2, 1, 1)
+    sizes = rows.to_pandas().groupby(["truth", "verdict"], as_index=False).size()
+    assert cells(ff.evaluate(data=sizes)) == (3, 2, 1, 1)
+    assert cells(ff.evaluate(data=rows.with_row_index("size"))) == (3, 2, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("key", "options"), [("item_id", {}), ("idx", {}), ("item", {"id": "item"})]
+)
+def test_an_id_that_repeats_is_one_cluster_under_other_names(key, options):
+    rows = pl.concat([pl.DataFrame(ROWS).with_row_index(key)] * 10)
+    found, clustered = (ff.evaluate(data=rows, **each) for each in (options, {"cluster": key}))
+    assert found["accuracy"].low == pytest.approx(clustered["accuracy"].low, abs=0.02)
+    assert found["accuracy"].low < beta.ppf(0.025, 20, 21) - 0.1
+
+
+def test_models_on_the_same_items_are_not_pooled_for_want_of_an_id():
+    rows = pl.concat(pl.DataFrame(ROWS).with_columns(model=pl.lit(name)) for name in "ab")
+    with pytest.raises(ff.InputError, match="may name several filters"):
+        ff.evaluate(data=rows)

@@ -15,6 +15,7 @@ from fourfold.questions.compare.comparison import CompareFindings
 from fourfold.questions.compare.costs import Costs
 from fourfold.questions.doubts import NEXT_TO_NOTHING
 from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.missing import unanswered
 
 
 def _lacking_class(found: CompareFindings) -> str | None:
@@ -270,6 +271,11 @@ def which_to_take(found: CompareFindings) -> str:
         return (
             f"Take {leader.name}. {others} would seem to do better, but only for answers that are "
             "missing, and those count as errors here."
+        )
+    if (rival := found.ranked[1]).name in found.behind_for_gaps:
+        return (
+            f"Take {leader.name}. {rival.name} is behind it because of {unanswered(rival):,} "
+            "answers that it did not give, and those count as errors here."
         )
     reasons = _by_cost(found) if goes_by_cost(found) else _by_measure(found)
     return " ".join([*reasons, *_against_no_filter(found)])

@@ -116,6 +116,23 @@ class CompareFindings(ReportFindings):
             if value is not None and best is not None and _is_ahead(value - best, self.rank_by)
         ]
 
+    @cached_property
+    def behind_for_gaps(self) -> list[str]:
+        """The filters that are shown to be behind the first once their missing answers count."""
+        leader, gaps = self.ranking[0].filter, self.pairing.with_gaps
+        rivals = (p.filter for p in self.ranking if p.filter in gaps and leader not in gaps)
+        return [rival for rival in rivals if self._is_behind_as_counted(leader, rival)]
+
+    def _is_behind_as_counted(self, leader: str, rival: str) -> bool:
+        pair = self.pair(leader, rival)
+        if pair is None or any(self.gains(pair).values()):
+            return False
+        measures = list(map(registry.find, self.deciding[pair.a, pair.b]))
+        tests = ((each, self.pairing.test_as_counted(leader, rival, each)) for each in measures)
+        risk = self.risk / (len(measures) * len(self.pairs))
+        shown = ((each, test) for each, test in tests if test.p is not None and test.p <= risk)
+        return {_is_ahead(test.difference or 0, each) for each, test in shown} == {True}
+
     def gains(self, pair: Pair) -> dict[str, str | None]:
         """For each measure that decides, the filter that was shown to be the better, if any."""
         gains: dict[str, str | None] = dict.fromkeys(self.deciding[pair.a, pair.b])
@@ -267,7 +284,7 @@ def _set_aside(rows: Rows, chosen: Mask) -> Rows:
 
 def _without_refuted_ties(found: CompareFindings) -> CompareFindings:
     """Fewer errors of both kinds put a filter ahead on any measure of the fourfold table."""
-    if not found.rank_by.cells:
+    if not (found.rank_by.cells or found.rank_by.key == "accuracy"):
         return found
     settled = {
         frozenset((pair.a, pair.b))
@@ -275,6 +292,7 @@ def _without_refuted_ties(found: CompareFindings) -> CompareFindings:
         if (gains := found.gains(pair)).keys() == {"sensitivity", "fpr"}
         and set(gains.values()) in ({pair.a}, {pair.b})
     }
+    settled |= {frozenset((found.ranking[0].filter, name)) for name in found.behind_for_gaps}
     ranking = [
         replace(p, tied_with=[n for n in p.tied_with if frozenset((n, p.filter)) not in settled])
         for p in found.ranking

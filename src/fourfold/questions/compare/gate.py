@@ -7,7 +7,7 @@ from dataclasses import replace
 from fourfold.errors import InputError, named, quoted
 from fourfold.options.settings import Settings
 from fourfold.questions.compare.pairing import Pairing
-from fourfold.questions.compare.parts import class_parts, group_parts
+from fourfold.questions.compare.parts import class_parts, classes_in_groups, group_parts
 from fourfold.questions.measuring.missing import what_is_missing
 from fourfold.questions.requirements import NOT_WORSE, Check, Showing, is_not_worse
 from fourfold.stats import registry
@@ -114,7 +114,11 @@ def _worse_parts(
     Bonferroni's correction over all of them keeps the chance of failing a good filter in one.
     """
     of_classes = margins.get("sensitivity", margins.get("accuracy", _USUAL["sensitivity"]))
-    parts = [*class_parts(pairing, new, old, of_classes), *group_parts(pairing, new, old, margins)]
+    parts = [
+        *class_parts(pairing, new, old, of_classes),
+        *group_parts(pairing, new, old, margins),
+        *classes_in_groups(pairing, new, old, of_classes),
+    ]
     level = 1 - (1 - pairing.settings.level) / max(len(parts), 1)
     for part in parts:
         if part.seen_worse_by > part.margin:  # or no test could show it

@@ -67,3 +67,10 @@ def group_parts(
             worse_by = now - before if measure.better == "lower" else before - now
             on_it = partial(_of_group, pairing, (new, old), name)
             yield GatePart(f"group {quoted(name)}", measure, margins[key], worse_by, on_it)
+
+
+def classes_in_groups(pairing: Pairing, new: str, old: str, margin: float) -> Iterator[GatePart]:
+    for group in pairing.results[new].groups:
+        within = _of_group(pairing, (new, old), group, pairing.settings.level)
+        for part in class_parts(within, new, old, margin):
+            yield part._replace(title=f"{part.title} of group {quoted(group)}")

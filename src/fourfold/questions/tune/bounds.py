@@ -9,7 +9,7 @@ from fourfold.stats.rescoring.points import solve_points
 from fourfold.tally.rows import Floats, Mask, Rows
 
 _STANDARD_ERRORS = 3
-_SLACK = 0.02  # of a point, which the rounding of scores can hide
+_LEAST_BONUS = 0.02  # of a point; less could be the rounding of scores
 _FURTHEST = 40.0  # points; further out lie allow and block lists, whose scores are no sums
 
 
@@ -43,5 +43,5 @@ def least_changes(
         if name in stated:
             added = sum(stated[own][0] for own in rules.added_to(name, stated))
             low[at], high[at] = sorted((each + added) * sign for each in stated[name])
-    to_nothing = -np.floor(np.nan_to_num(low + _SLACK).clip(0) * 10) / 10
-    return np.where(high < -_SLACK, -np.inf, to_nothing)
+    to_nothing = -np.floor(np.nan_to_num(low + 1e-6).clip(0) * 10) / 10
+    return np.where(high < -_LEAST_BONUS, -np.inf, to_nothing)

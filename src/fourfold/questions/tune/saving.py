@@ -36,10 +36,10 @@ def _side_by_side(result: Measured, rows: Rows, threshold: float) -> Pairing:
     each = {name: replace(joint, labels=shared | {"verdict": joint.labels[name]}) for name in sides}
     meanings = {"no": (positive + 1) % len(result.classes.names), "yes": positive, None: UNSCANNED}
     classes = replace(result.classes, meanings={**result.classes.meanings, "verdict": meanings})
-    results = {
-        name: replace(result, name=name, tally=Tally.of(own), classes=classes, review=None)
-        for name, own in each.items()
-    }
+    # The threshold was picked on these rows, which flatters it. Half the risk makes up for that.
+    settings = replace(result.settings, level=(1 + result.settings.level) / 2)
+    like = replace(result, classes=classes, settings=settings, review=None)
+    results = {name: replace(like, name=name, tally=Tally.of(own)) for name, own in each.items()}
     return Pairing(each, results)
 
 

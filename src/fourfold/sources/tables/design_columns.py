@@ -39,6 +39,8 @@ CLUSTERS = UsualColumn(
     "cluster", "what fails together", ("cluster_id", "campaign_id"), ("cluster", "clusters")
 )
 COUNTS = UsualColumn("count", "counts of identical rows", (), ("n", "freq", "frequency", "counts"))
+# As Polars, pandas and DuckDB name a group's count. These mean other things too.
+_GROUP_SIZES = ("len", "size", "0", "count_star()", "count(*)", "count(1)", "cnt", "num", "total")
 DESIGN_NAMES = tuple(
     name for each in (WEIGHTS, STRATA, CLUSTERS) for name in each.plain + each.doubtful
 )
@@ -90,7 +92,9 @@ def _each_once(table: LazyTable, columns: Sequence[str]) -> bool:
 def _column_of_counts(part: Part) -> str | None:
     """In a table of counts each kind of row stands once. With ids, each row is one message."""
     table, columns = part.table, part.columns
-    candidates = [] if table.header.find(*KEY_NAMES) else _unused(part, COUNTS.doubtful)
+    candidates = (
+        [] if table.header.find(*KEY_NAMES) else _unused(part, COUNTS.doubtful + _GROUP_SIZES)
+    )
     for column in candidates:
         numbers = _numbers(table, column)
         if numbers is None or ((numbers % 1 != 0) | (numbers < 0)).any():
@@ -98,7 +102,8 @@ def _column_of_counts(part: Part) -> str | None:
         verdicts = [roles["verdict"] for roles in columns.filters.values() if "verdict" in roles]
         if verdicts and _each_once(table, [columns.truth, *verdicts, *columns.slices.values()]):
             return column
-        if _each_once(table, [name for name in table.header.names if name != column]):
+        others = [name for name in table.header.names if name != column]
+        if plain(column) in COUNTS.doubtful and _each_once(table, others):
             _refuse(COUNTS, column, table)
     return None
 

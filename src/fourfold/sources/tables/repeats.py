@@ -9,6 +9,7 @@ import polars as pl
 from fourfold.errors import InputError, Note, listed, named, named_empty, quoted
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.sources.tables.columns import is_of_mail
+from fourfold.sources.tables.counting import ROWS
 from fourfold.sources.tables.joining import id_text
 from fourfold.sources.tables.names import KEY_NAMES, plain
 from fourfold.sources.tables.part import Part
@@ -18,14 +19,18 @@ from fourfold.tally.rows import Amounts
 
 OF_MODELS = (
     *("model", "model_name", "model_id", "classifier", "system", "judge", "estimator"),
-    *("algorithm", "method", "product", "vendor"),
+    *("algorithm", "method", "product", "vendor", "checkpoint"),
+)
+_OF_ITEMS = (  # what datasets call their key
+    *("item_id", "sample_id", "example_id", "instance_id", "doc_id", "question_id", "prompt_id"),
+    *("task_id", "uid", "uuid", "guid", "idx", "index"),
 )
 _CLUSTER = "fourfold_cluster"
 _MOST_HASHES = 4_000_000  # past these, only a random part of the ids is looked at
 
 
 def _key(table: LazyTable) -> str | None:
-    return table.header.find(*KEY_NAMES)
+    return table.header.find(*KEY_NAMES) or table.header.find(*_OF_ITEMS)
 
 
 def _hashes(table: LazyTable, key: str) -> Iterator[Amounts]:
@@ -71,9 +76,18 @@ def _explains_repeats(table: LazyTable, key: str, column: str) -> bool:
     return bool(pairs[ID].is_duplicated().any())
 
 
+def _have_equal_truths(part: Part, column: str) -> bool:
+    """Whether each value of the column has as many rows of each class, as models on one set do."""
+    counts = part.table.distinct({"model": column, "truth": part.columns.truth})
+    models = counts["model"].n_unique()
+    by_truth = counts.group_by("truth").agg(pl.len(), pl.n_unique(ROWS))
+    is_even = bool(((by_truth["len"] == models) & (by_truth[ROWS] == 1)).all())
+    return is_even and models > 1 and part.columns.count is None
+
+
 def column_of_filters(part: Part) -> tuple[str | None, list[Note]]:
     """Return the column that says whose verdict each row holds, if the table is a long one."""
-    table, key = part.table, _key(part.table)
+    table, key = part.table, part.table.header.find(*KEY_NAMES)
     if len(part.columns.filters) > 1:
         return None, []
     in_use = (*part.columns.taken, *part.columns.slices.values())
@@ -82,6 +96,9 @@ def column_of_filters(part: Part) -> tuple[str | None, list[Note]]:
     named_so = [n for n in table.header.names if plain(n) in OF_MODELS and n not in in_use]
     if key and named_so and has_repeated_ids([table]):
         return next((name for name in named_so if _explains_repeats(table, key, name)), None), []
+    for name in named_so if not key else ():
+        if _have_equal_truths(part, name):
+            return _filter_column(table, key, name, is_in_use=False)
     return None, []
 
 

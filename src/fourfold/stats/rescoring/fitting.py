@@ -82,6 +82,10 @@ def changes_for(
             break
         chosen.append(best := int(promise.argmax()))
         is_open[best], columns[len(beta)] = False, by_rule[[best]].toarray()[0]
-        beta = _fitted(columns[: len(beta) + 1], is_spam, mass, np.append(beta, 0))
+        wider = _fitted(columns[: len(beta) + 1], is_spam, mass, np.append(beta, 0))
+        if wider[1] <= 0 < beta[1]:  # with this rule, the old score's points would be no unit
+            chosen.pop()
+        else:
+            beta = wider
     points = _within_bounds(columns[: len(beta)], is_spam, mass, beta, least[chosen])
     return {rule: change for rule, change in zip(chosen, points, strict=False) if change}
