@@ -6,9 +6,9 @@ OPENING = """# Products
 
 fourfold reads these filters' results from [mail and logs](mail.md), and `run` strips their marks
 before it scans. A row that was checked against "documents" follows the maker's source or manual, or
-archived mail, and has not met the product itself. "Advice" means that
-[tune](../commands/tune.md) prints its configuration.
+archived mail, and has not met the product itself.
 """
+ADVICE = "[tune](../commands/tune.md) prints the lines for a filter with one of these in its name."
 
 
 def _checked(each):
@@ -27,7 +27,6 @@ def page():
             ", ".join(dict.fromkeys(f"`{next(iter(f.patterns))}`" for f in p.headers.forms)),
             p.headers.counts,
             _checked(p.headers),
-            "yes" if p.configuration else "",
             p.headers.remark,
         ]
         for name, p in WITH_HEADERS.items()
@@ -35,10 +34,16 @@ def page():
     logs = (
         [log.title, _checked(log), log.remark]
         for product in PRODUCTS
-        for log in filter(None, (*product.logs, product.export))
+        for log in (*product.logs, *product.exports)
     )
-    columns = ["`--headers`", "Fields", "Copy that counts", "Checked against", "Advice", "Remarks"]
+    columns = ["`--headers`", "Fields", "Copy that counts", "Checked against", "Remarks"]
+    advice = (
+        [f"`{p.name}`", "yes" if own.rules else "", own.tried or "no; they follow its documents"]
+        for p in PRODUCTS
+        if (own := p.configuration)
+    )
     return (
         f"{OPENING}\n## Headers\n\n{_table(columns, *dialects)}"
         f"\n## Logs\n\n{_table(['Log', 'Checked against', 'Remarks'], *logs)}"
+        f"\n## Advice\n\n{ADVICE}\n\n{_table(['Name', 'Rules too', 'Lines applied'], *advice)}"
     )

@@ -24,15 +24,28 @@ options {{
     url_tld = "{folder}/domains";
     hs_cache_dir = "{folder}";
 }}
-logging {{ type = "console"; level = "error"; }}
+logging {{ type = "console"; level = "error"; .include(try=true; priority=1) "{folder}/logging.inc"
+}}
 actions {{
     {levels}
     .include(try=true; priority=1; duplicate=merge) "{folder}/actions.conf"
 }}
 regexp {{ max_size = 1M; {rules} }}
 worker "{worker}" {{ bind_socket = "127.0.0.1:{port}"; count = 2; {more} }}
+{sections}
 """
+# Those of its stock modules that keep state in Redis, and that need no network.
+WITH_REDIS = """
+redis {{ servers = "127.0.0.1:{port}"; }}
+greylist {{ }}
+history_redis {{ }}
+replies {{ }}
+ratelimit {{ rates {{ to = "2 / 1h"; }} }}
+modules {{ {paths} }}
+"""
+STATEFUL = ("greylist", "history_redis", "ratelimit", "replies", "settings")
 STOCK_LEVELS = "greylist = 4; add_header = 6; reject = 15;"
+MOST_CONNECTIONS = 10
 DOVECOT = """
 base_dir = {folder}/run
 state_dir = {folder}/state
@@ -43,7 +56,8 @@ ssl = required
 ssl_cert = <{folder}/cert.pem
 ssl_key = <{folder}/key.pem
 mail_location = maildir:{folder}/mail/%d/%n
-mail_max_userip_connections = 100
+mail_max_userip_connections = {most}
+auth_username_chars =
 auth_failure_delay = 0
 auth_mechanisms = plain xoauth2
 passdb {{
@@ -82,7 +96,7 @@ def free_port():
 
 
 @contextmanager
-def _folder():
+def shared_folder():
     with tempfile.TemporaryDirectory() as name:
         Path(name).chmod(0o777)  # the daemons give up root
         yield Path(name)
@@ -106,10 +120,10 @@ def _serving(command, port):
 
 
 @contextmanager
-def spamd(lines="", stock_rules=True):
-    """Gives the port and the Unix socket."""
+def spamd(lines="", stock_rules=True, users=None):
+    """Gives the port and the Unix socket. `users` is a folder with one folder for each user."""
     command, port = [program("spamd"), "--local", "--nouser-config", "--syslog=null"], free_port()
-    with _folder() as folder:
+    with shared_folder() as folder:
         for plugins in Path("/etc/spamassassin").glob("*.pre"):
             shutil.copy(plugins, folder)
         (folder / "local.cf").write_text(
@@ -117,6 +131,8 @@ def spamd(lines="", stock_rules=True):
         )
         if not stock_rules:
             command.append(f"--configpath={folder}")
+        if users:
+            command += [f"--virtual-config-dir={users}/%u", "--username=nobody"]
         command += [f"--siteconfigpath={folder}", "--max-children=2", "--min-children=2"]
         command += [f"--listen=127.0.0.1:{port}", f"--listen={folder}/socket"]
         with _serving(command, port):
@@ -125,20 +141,44 @@ def spamd(lines="", stock_rules=True):
 
 @contextmanager
 def rspamd(
-    lines="", levels=STOCK_LEVELS, rules="", worker="normal", more="", stock_rules=True, own_lua=""
+    lines="",
+    levels=STOCK_LEVELS,
+    rules="",
+    worker="normal",
+    more="",
+    stock_rules=True,
+    files=None,
+    sections="",
 ):
-    """Gives the port and the process."""
+    """Gives the port and the process. `lines` are its actions.conf, and `files` any others."""
     command, port = [program("rspamd"), "--no-fork", "--insecure"], free_port()
-    with _folder() as folder:
-        (folder / "rspamd.local.lua").write_text(own_lua)
-        (folder / "domains").write_text("org\ncom\n")  # the stock list takes long to compile
-        lua = "$RULESDIR/rspamd.lua" if stock_rules else folder / "rspamd.local.lua"
+    with shared_folder() as folder:
+        # The stock list of domains takes long to compile.
+        usual = {"actions.conf": lines, "domains": "org\ncom\n", "own.lua": ""}
+        for name, text in (usual | (files or {})).items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(text)
+        lua = "$RULESDIR/rspamd.lua" if stock_rules else folder / "own.lua"
         own = {"levels": levels, "rules": rules, "worker": worker, "more": more, "lua": lua}
-        (folder / "rspamd.conf").write_text(RSPAMD.format(folder=folder, port=port, **own))
-        (folder / "actions.conf").write_text(lines)
+        text = RSPAMD.format(folder=folder, port=port, sections=sections, **own)
+        (folder / "rspamd.conf").write_text(text)
         command += [f"--var={n}={folder}" for n in ("LOCAL_CONFDIR", "DBDIR", "RUNDIR", "LOGDIR")]
         with _serving([*command, "-c", folder / "rspamd.conf"], port) as process:
             yield port, process
+
+
+@contextmanager
+def redis():
+    """Gives the sections that make rspamd use it, and a function that lists its keys."""
+    port = free_port()
+    own = ["--bind", "127.0.0.1", "--port", str(port), "--save", "", "--logfile", os.devnull]
+    keys = [program("redis-cli"), "-p", str(port), "--scan"]
+    paths = " ".join(f'path = "$PLUGINSDIR/{name}.lua";' for name in STATEFUL)
+    with _serving([program("redis-server"), *own], port):
+        yield (
+            WITH_REDIS.format(port=port, paths=paths),
+            lambda: subprocess.check_output(keys).split(),
+        )
 
 
 class Dovecot(NamedTuple):
@@ -154,11 +194,11 @@ def dovecot(password):
     command, port, plain_port = [program("dovecot"), "-F", "-c"], free_port(), free_port()
     if os.geteuid():
         lacking("root, whom Dovecot needs,")
-    with _folder() as folder:
+    with shared_folder() as folder:
         request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -keyout key.pem"
         request += " -addext subjectAltName=IP:127.0.0.1 -out cert.pem"
         subprocess.run([program("openssl"), *request.split()], cwd=folder, capture_output=True)
-        ports = {"port": port, "plain_port": plain_port}
+        ports = {"port": port, "plain_port": plain_port, "most": MOST_CONNECTIONS}
         (folder / "conf").write_text(DOVECOT.format(folder=folder, password=password, **ports))
         with _serving([*command, folder / "conf"], port):
             yield Dovecot(port, plain_port, folder / "mail", folder / "cert.pem")

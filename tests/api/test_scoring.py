@@ -109,3 +109,18 @@ def test_several_labels_an_item(ours, theirs):
         for scoring in (ff.scorer(ours), theirs)
     )
     assert found == pytest.approx(expected)
+
+
+def test_gradient_boosting_stops_early_by_it():
+    from sklearn.datasets import make_classification
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    data = make_classification(300, random_state=1)
+    ours, theirs = (
+        HistGradientBoostingClassifier(
+            max_iter=5, early_stopping=True, scoring=each, random_state=1
+        ).fit(*data)
+        for each in (ff.scorer("mcc"), "matthews_corrcoef")
+    )
+    # Before the first tree MCC is undefined, which scikit-learn takes for 0.
+    assert ours.validation_score_[1:] == pytest.approx(theirs.validation_score_[1:])

@@ -1,11 +1,14 @@
+import email.policy
 import re
+from base64 import b64encode
+from email.header import Header
 
 import pytest
 
 from fourfold.filters.adapter import Failed
 from fourfold.filters.command import parse_answer
 from fourfold.products.cleaning import cleaned
-from tests.support import FORMATS
+from tests.support import FORMATS, mail
 
 
 @pytest.mark.parametrize(
@@ -69,3 +72,46 @@ def test_only_marks_go():
         cleaned(b"x-spam-flag: YES\r\n more\r\nSubject: ***SPAM*** hi\r\n\r\nb")
         == b"Subject: hi\r\n\r\nb"
     )
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        "X-Quarantine-ID: <S-H95Z>",
+        "Deliver-To: Junk",
+        "X-CustomSpam: Empty Message",
+        "Delivered-To: spam-quarantine",
+        "Status: RO",
+        "X-Mozilla-Status: 0001",
+    ],
+)
+def test_a_mark_that_tells_where_mail_went_goes(mark):
+    kept = "Deliver-To: ann", "Delivered-To: ann@example.org", "Status-Page: up"
+    assert cleaned(mail(mark, *kept).encode()) == mail(*kept).encode()
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        "=?UTF-8?Q?=2A=2A=2A_SPAM_=2A=2A=2A_Caf=C3=A9_offer?=",
+        "=?UTF-8?Q?***_SPAM_***_Caf=C3=A9_offer?=",
+        "=?UTF-8?Q?=2A=2A=2A_SP?=\n =?UTF-8?Q?AM_=2A=2A=2A_Caf=C3=A9?= offer",
+        Header("[SPAM] Café offer", "iso-8859-1").encode(),
+        f"=?utf-8?B?{b64encode('***SPAM*** Café offer'.encode()).decode()}?=",
+        "***SPAM*** =?UTF-8?Q?Caf=C3=A9_offer?=",
+    ],
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_tag_goes_however_it_is_encoded(subject, end):
+    left = cleaned(f"Subject: {subject}\nTo: b\n\nText\n".replace("\n", end).encode())
+    assert email.message_from_bytes(left, policy=email.policy.default)["Subject"] == "Café offer"
+    assert left.endswith("\nTo: b\n\nText\n".replace("\n", end).encode())
+
+
+@pytest.mark.parametrize("kind", ["message/rfc822", "text/plain"], ids=["report_safe 1", "2"])
+def test_a_report_is_unwrapped_and_its_delivery_kept(kind):
+    name, delivery = "03-spam-advance-fee.eml", b"Delivered-To: ann@example.org\n"
+    report = (FORMATS / "spamassassin/report_safe_1" / name).read_bytes()
+    report = report.replace(b"message/rfc822", kind.encode())
+    original = cleaned((FORMATS / "messages" / name).read_bytes())
+    assert cleaned(delivery + report).splitlines() == (delivery + original).splitlines()

@@ -3,6 +3,8 @@ import os
 import shutil
 import signal
 import subprocess
+from contextlib import closing, nullcontext
+from http.client import HTTPConnection
 
 import pytest
 
@@ -10,10 +12,19 @@ import fourfold as ff
 from fourfold.filters.journal import Journal
 from fourfold.products.cleaning import cleaned
 from tests import daemons
-from tests.support import FORMATS, codes, mail, mbox, program, read_csv
+from tests.support import FORMATS, cells, codes, mail, maildir, mbox, program, read_csv
 
 MESSAGES = sorted((FORMATS / "messages").iterdir())
 MAIL = {truth: [p for p in MESSAGES if p.name[3:].startswith(truth)] for truth in ("ham", "spam")}
+
+AS_RECEIVED = (
+    "--rcpt",
+    "robin@example.org",
+    "--helo",
+    "out.example.org",
+    "--hostname",
+    "out.example.org",
+)
 
 
 def own_client(command):
@@ -50,7 +61,7 @@ def test_spamd_over_tcp_and_a_socket_agrees_with_spamc(tmp_path):
 
 def test_rspamd_agrees_with_rspamc_and_its_death_stops_the_run(tmp_path, monkeypatch):
     with daemons.rspamd() as (port, process):
-        replies = own_client([program("rspamc"), "--json", "-h", f"127.0.0.1:{port}"])
+        replies = own_client([program("rspamc"), "--json", "-h", f"127.0.0.1:{port}", *AS_RECEIVED])
         for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY"):
             monkeypatch.setenv(name, f"http://127.0.0.1:{daemons.free_port()}")
         filters = {"r": f"rspamd:http://127.0.0.1:{port}"}
@@ -126,3 +137,105 @@ def test_rspamds_controller_wants_its_password(monkeypatch):
             ff.run(**MAIL, filter=filters)
         monkeypatch.setenv("FOURFOLD_RSPAMD_PASSWORD", "w0rd")
         assert ff.run(**MAIL, filter=filters).filters["r"].unscanned == 0
+
+
+def arrived(number, recipient, *fields):
+    return mail(
+        "Return-Path: <bob@example.net>",
+        "Received: from mx.example.org ([127.0.0.1]) by store with LMTP",
+        f"Received: from helo.example.net (out.example.net [203.0.113.5]) by mx with ESMTP for <{recipient}>",
+        "Received: from forged (forged [198.51.100.1]) by out.example.net with ESMTP",
+        *fields,
+        number=number,
+    )
+
+
+SEVEN = 'SEVEN { re = "X-Seven=/yes/H"; score = 7; } FIVE { re = "X-Five=/yes/H"; score = 5; }'
+
+
+def test_a_replay_is_not_greylisted_and_leaves_no_trace(write, tmp_path):
+    log = tmp_path / "log"
+    files = {
+        "logging.inc": f'type = "file"; filename = "{log}"; level = "info"; log_format = "$mid";'
+    }
+    spam = write(mbox(*(arrived(n, "ann@example.org", "X-Seven: yes") for n in range(9))), "spam")
+    with (
+        daemons.redis() as (sections, keys),
+        daemons.rspamd(rules=SEVEN, stock_rules=False, sections=sections, files=files) as (port, _),
+    ):
+        for _ in range(2):
+            assert (
+                cells(ff.run(spam=spam, filter=f"r=rspamd:127.0.0.1:{port}").filters["r"])[0] == 9
+            )
+        assert (keys(), "rspamd_task_write_log" in log.read_text()) == ([], False)
+
+        # The same message from a mail server shows that this rspamd does greylist and log.
+        with closing(HTTPConnection("127.0.0.1", port)) as server:
+            fields = {"IP": "203.0.113.5", "From": "bob@example.net", "Rcpt": "ann@example.org"}
+            server.request("POST", "/checkv2", arrived(1, "a@example.org", "X-Seven: yes"), fields)
+            assert json.load(server.getresponse())["action"] == "soft reject"
+        assert keys() and "rspamd_task_write_log" in log.read_text()
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        'rcpt = "@example.org";',
+        'rcpt = "@example.org"; from = "@example.net"; ip = "203.0.113.5"; hostname = "out.example.net";',
+    ],
+    ids=["recipient", "all of it"],
+)
+def test_rspamds_settings_for_one_domain_apply(tmp_path, condition):
+    for domain in ("example.org", "example.com"):
+        maildir(
+            tmp_path / "vmail" / domain / "ann", arrived(domain, f"ann@{domain}", "X-Five: yes")
+        )
+    sections = f"""modules {{ path = "$PLUGINSDIR/settings.lua"; }}
+        settings {{ strict {{ {condition} apply {{ actions {{ "add header" = 4.5; }} }} }} }}"""
+    with daemons.rspamd(rules=SEVEN, stock_rules=False, sections=sections) as (port, _):
+        filters = f"r=rspamd:127.0.0.1:{port}"
+        ff.run(mailboxes=tmp_path / "vmail", filter=filters, output=tmp_path / "r.csv")
+    assert [row["r_verdict"] for row in read_csv(tmp_path / "r.csv")] == ["greylist", "add header"]
+
+
+def test_spamd_gets_the_user(tmp_path):
+    for user in ("ann", "bob"):
+        maildir(
+            tmp_path / "vmail/example.org" / user, arrived(user, "info@example.org", "X-Three: yes")
+        )
+
+    def verdicts(user):
+        filters = f"s=spamd:{user}127.0.0.1:{port}"
+        ff.run(mailboxes=tmp_path / "vmail", filter=filters, output=tmp_path / "r.csv")
+        return [row["s_verdict"] for row in read_csv(tmp_path / "r.csv")]
+
+    with daemons.shared_folder() as users:
+        (users / "ann@example.org").mkdir()
+        (users / "ann@example.org/user_prefs").write_text("required_score 2\n")
+        rule = "header THREE X-Three =~ /yes/\nscore THREE 3\n"
+        with daemons.spamd(rule, stock_rules=False, users=users) as (port, _):
+            assert verdicts("") == ["Yes", "No"]
+            assert verdicts("ann@example.org@") == ["Yes", "Yes"]
+            assert verdicts("@") == ["No", "No"]
+
+
+@pytest.mark.parametrize("learns", [0, 1])
+def test_a_spamd_whose_bayes_would_learn_from_the_replay_is_refused(write, learns):
+    ham = write(mbox(*(mail(number=n) for n in range(20))), "ham")
+    with daemons.shared_folder() as folder:
+        lines = f"""use_bayes 1\nbayes_auto_learn {learns}\nbayes_path {folder}/bayes
+            add_header all Status "_YESNO_, autolearn=_AUTOLEARN_"
+            header BAYES_50 exists:From\nscore BAYES_50 0.8\nheader BARE exists:X-Probe\n"""
+        with daemons.spamd(lines, stock_rules=False) as (port, _):
+            refused = pytest.raises(ff.InputError, match="bayes_auto_learn 0")
+            with refused if learns else nullcontext():
+                assert (
+                    ff.run(ham=ham, filter=f"s=spamd:127.0.0.1:{port}").filters["s"].counts.tn == 20
+                )
+
+
+def test_a_command_finds_the_envelope_in_its_environment(write):
+    is_ours = 'test "$FOURFOLD_RECIPIENT $FOURFOLD_CLIENT_ADDRESS" = "a@example.org 203.0.113.5"'
+    spam = write(mbox(arrived(1, "a@example.org"), arrived(2, "b@example.org")), "spam")
+    result = ff.run(spam=spam, filter=f"c=command:sh -c '{is_ours} && echo spam || echo ham'")
+    assert cells(result.filters["c"]) == (1, 0, 1, 0)

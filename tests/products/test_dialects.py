@@ -16,6 +16,9 @@ REAL = {
     "no action 2.51|greylist 4.50",
     "rspamd/rspamc-mime": "no action -2.49|no action 0.19|add header 10.87|reject 19.72|"
     "reject 15.00|add header 10.87|no action 2.51|greylist 4.50",
+    "rspamd/behind-exim.mbox": "no action 1.1|no action 1.3|add header 6.9|reject 16.9|reject 15.0|"
+    "add header 6.9|add header 6.1|greylist 4.6",
+    "amavis/delivered": "|No 1.401|Yes 21.254|Yes 22.577|Yes 1002.3|Yes 21.254|No 2.3|No 2.852",
     "bogofilter/passthrough": "Ham 0.000000|Unsure 0.500416|Unsure 0.929489|Spam 0.997568|"
     "Ham 0.000003|Unsure 0.513504|Ham 0.000000|Ham 0.000000",
 }
@@ -36,6 +39,13 @@ WRITTEN = [
     ("microsoft", "X-Forefront-Antispam-Report: SCL:1;\nX-MS-Exchange-Organization-SCL: 9", "spam", "9"),
     ("cpanel", "X-Spam-Status: No, score=0.8\nX-Spam-Score: 8\nX-Spam-Bar: /\nX-Ham-Report: Spam detection", "No", "0.8"),
     ("spamassassin", "X-Spam-Status: Yes, score=6.1\nX-Spam-Score: 61\nX-Spam-Report: Spam", "Yes", "6.1"),
+    ("microsoft", "X-Forefront-Antispam-Report: SCL:-1;SFV:SKQ;CAT:BULK;", "spam", None),
+    *(("microsoft", f"X-Forefront-Antispam-Report: SCL:1;CAT:{each};", "spam", "1") for each in ("AMP", "FTBP", "SAP", "INTOS")),
+    ("rspamd", "X-Spam_score: 7.1\nX-Spam_report: Action: add header", "add header", "7.1"),
+    ("exim", "X-Spam-Score: 7.1 (+++++++)\nX-Spam-Report: Action: add header\nX-Spam-Flag: YES", "YES", "7.1"),
+    ("haraka", "X-Rspamd-Bar: +\nX-Rspamd-Score: 1.400000", None, "1.400000"),
+    ("generic", "X-Spam-Flag: NO\nX-Spam-Score: -0.1", "NO", "-0.1"),
+    ("generic", "X-Spam-Flag: YES", "YES", None),
     ("exim", "X-Spam-Score: 8\nX-Spam-Bar: /", None, None),
     ("stalwart", "X-Spam-Status: Yes, score=7.10\nX-Spam-Result: A (1.00)", "Yes", "7.10"),
     ("stalwart", "X-Spam-Status: No, reason=card-exists\nX-Spam-Score: spam, score=7.10, avg_confidence=0.5", "No", "7.10"),

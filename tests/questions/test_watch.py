@@ -280,3 +280,13 @@ def test_ids_that_start_afresh_each_day_are_refused_before_any_is_stored(history
     with pytest.raises(ff.InputError, match="afresh"):
         ff.watch(day(1, 1000), history=history)
     assert ff.watch(history=history).messages == 10
+
+
+def test_two_histories_share_no_series(tmp_path):
+    series = []
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+        ff.watch(days(0, 2), history=tmp_path / name / "history.db").save(tmp_path / "f.prom")
+        families = text_string_to_metric_families((tmp_path / "f.prom").read_text())
+        series += [(s.name, *s.labels.items()) for family in families for s in family.samples]
+    assert len(set(series)) == len(series) > 6

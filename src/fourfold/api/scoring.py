@@ -64,7 +64,7 @@ def _not_among(classes: list[str], truth: Any) -> list[str]:
     return sorted({str(label) for label in np.unique(truth)} - {*classes})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # so that it has a hash, by which scikit-learn looks it up
 class Scorer:
     key: str
     options: Options

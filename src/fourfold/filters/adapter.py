@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fourfold.products.scan import Scan
+from fourfold.sources.mail.envelope import Envelope
 
 MOST_REPLY_BYTES = 1 << 22
 
@@ -42,7 +43,7 @@ class Adapter(ABC):
         """Called once, before any mail is sent. Raises `Down`."""
 
     @abstractmethod
-    def scan(self, message: bytes) -> Scan:
+    def scan(self, message: bytes, envelope: Envelope) -> Scan:
         """Raises `Failed`, `TimeoutError` or `Down`."""
 
     def train(self, message: bytes, truth: str) -> None:

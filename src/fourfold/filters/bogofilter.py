@@ -13,6 +13,7 @@ from fourfold.filters.processes import read_output
 from fourfold.products.scan import Scan
 from fourfold.products.scanners.bogofilter import BULK_MODE, bulk_reply
 from fourfold.sources.disk.paths import as_path
+from fourfold.sources.mail.envelope import Envelope
 
 
 class Bogofilter(Command):
@@ -42,7 +43,7 @@ class Bogofilter(Command):
         weakref.finalize(self, file.close)
         return file
 
-    def scan(self, message: bytes) -> Scan:
+    def scan(self, message: bytes, envelope: Envelope) -> Scan:
         # Emptying the file first would make ext4 wait for the disk, and a new one costs more too.
         self._copy.seek(0)
         self._copy.truncate(self._copy.write(message))

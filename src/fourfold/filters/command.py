@@ -5,12 +5,13 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fourfold.filters.adapter import Adapter, Down, Failed, Setup, time_left, unreadable
 from fourfold.filters.processes import Children, read_output
 from fourfold.judging.vocabulary import IS_SPAM, UNSURE_WORDS
 from fourfold.products.scan import NUMBER, Scan
+from fourfold.sources.mail.envelope import Envelope
 
 _HIGHEST_VERDICT_CODE = 2  # filters tell their verdict by exit codes 0 to 2, each in its own way
 _WORD = "|".join(word for word in (*IS_SPAM, *UNSURE_WORDS) if word[0].isalpha()).replace(
@@ -55,12 +56,14 @@ class Command(Adapter):
         if not words or not shutil.which(words[0]):
             raise Down(f"there is no program {' '.join(words[:1])!r}")
 
-    def _run(self, command: Sequence[str], message: bytes) -> bytes:
+    def _run(
+        self, command: Sequence[str], message: bytes, variables: Mapping[str, str] | None = None
+    ) -> bytes:
         deadline = self.deadline()
         with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
             stdin.write(message)
             stdin.seek(0)
-            child = self._children.start(command, stdin, stderr)
+            child = self._children.start(command, stdin, stderr, variables)
             assert child.stdout is not None
             try:
                 with child.stdout:
@@ -81,8 +84,11 @@ class Command(Adapter):
                 raise Failed(f"{what} ({how}) {said.strip()[:200]}".rstrip())
         return output
 
-    def scan(self, message: bytes) -> Scan:
-        return parse_answer(self._run(shlex.split(self.setup.target), message))
+    def scan(self, message: bytes, envelope: Envelope) -> Scan:
+        variables = {
+            f"FOURFOLD_{name.upper()}": value for name, value in envelope._asdict().items()
+        }
+        return parse_answer(self._run(shlex.split(self.setup.target), message, variables))
 
     def close(self) -> None:
         self._children.end()

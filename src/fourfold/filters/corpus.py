@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fourfold.errors import InputError, Note
-from fourfold.products.cleaning import as_journalled, cleaned
+from fourfold.filters.fingerprint import as_journalled
+from fourfold.products.cleaning import cleaned
 from fourfold.sources.about import About
 from fourfold.sources.dates import parse_date
 from fourfold.sources.disk.paths import Scratch
 from fourfold.sources.mail import headers
 from fourfold.sources.mail.contents import Contents
+from fourfold.sources.mail.envelope import Envelope, as_received
 from fourfold.sources.mail.message import Message, Passed
 from fourfold.sources.mail.server import Server
 from fourfold.sources.mail.stores.maildir import moved
@@ -70,8 +72,8 @@ class Corpus:
         dated = period.notes(len(self.items), outside[True], outside[False], place)
         self.notes: list[Note] = [*server.notes(passed), *passed.notes(), *dated]
 
-    def content(self, item: Specimen) -> bytes | None:
-        """The message as every filter gets it."""
+    def content(self, item: Specimen) -> tuple[bytes, Envelope] | None:
+        """The message as every filter gets it, and its envelope. None where it is too large."""
         with suppress(FileNotFoundError):
             try:
                 stored = self._read(item.message)
@@ -79,6 +81,8 @@ class Corpus:
                 stored = self._read(item.message._replace(path=moved(str(item.message.path))))
             text = stored or b""
             if hash(text) == item.stamp or _digest(as_journalled(text)) == item.digest:
-                return None if stored is None else cleaned(stored)
+                return (
+                    None if stored is None else as_received(cleaned(stored), item.message.account)
+                )
         remedy = "Run on a copy that no mail program or server touches."
         raise InputError("this message changed during the run", remedy, item.message.place)

@@ -12,6 +12,7 @@ import numpy as np
 from fourfold.filters.adapter import Adapter, Failed, Setup
 from fourfold.judging.vocabulary import IS_SPAM, UNSURE_WORDS, word
 from fourfold.products.scan import Scan
+from fourfold.sources.mail.envelope import Envelope
 
 
 class Function(Adapter):
@@ -36,7 +37,7 @@ class Function(Adapter):
         Thread(target=call, daemon=True).start()
         return answer.result(self.setup.timeout)
 
-    def scan(self, message: bytes) -> Scan:
+    def scan(self, message: bytes, envelope: Envelope) -> Scan:
         answer, parts = self._call(self._function, message), {}
         for part in answer if isinstance(answer, tuple) else (answer,):
             if isinstance(part, bool | np.bool_):

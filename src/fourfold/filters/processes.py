@@ -4,7 +4,7 @@ import os
 import select
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
@@ -19,7 +19,13 @@ class Children:
         self._guard: subprocess.Popen[bytes] | None = None
         self._started: list[subprocess.Popen[bytes]] = []
 
-    def start(self, command: Sequence[str], stdin: Any, stderr: Any) -> "subprocess.Popen[bytes]":
+    def start(
+        self,
+        command: Sequence[str],
+        stdin: Any,
+        stderr: Any,
+        variables: Mapping[str, str] | None = None,
+    ) -> "subprocess.Popen[bytes]":
         if self._guard is None or self._guard.poll() is not None:
             self._guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0)
         try:
@@ -29,6 +35,7 @@ class Children:
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
+                env={**os.environ, **variables} if variables else None,
                 process_group=self._guard.pid,
             )
         except OSError as error:

@@ -40,11 +40,12 @@ class Runner:
             ) from None
 
     def _scan(self, adapter: Adapter, at: int) -> Answered:
-        if (content := self._corpus.content(self._corpus.items[at])) is None:
+        if (received := self._corpus.content(self._corpus.items[at])) is None:
             return _TOO_LARGE
         start = time.perf_counter()
         try:
-            outcome = Answered(*adapter.scan(content)[:3], version=adapter.version or self._version)
+            scan = adapter.scan(*received)
+            outcome = Answered(*scan[:3], version=adapter.version or self._version)
         except TimeoutError:
             outcome = Answered(problem=f"no answer within {self._setup.timeout:g} s")
         except Failed as error:
@@ -53,8 +54,8 @@ class Runner:
 
     def _train(self, adapter: Adapter, at: int) -> None:
         item = self._corpus.items[at]
-        if (content := self._corpus.content(item)) is not None:
-            adapter.train(content, str(item.about.truth))
+        if (received := self._corpus.content(item)) is not None:
+            adapter.train(received[0], str(item.about.truth))
 
     def _record(self, adapter: Adapter, batch: _Batch, is_last: bool = False) -> None:
         failed = {at: one for at, one in batch.items() if one.problem and one != _TOO_LARGE}

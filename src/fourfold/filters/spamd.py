@@ -2,24 +2,40 @@
 
 import re
 import socket
+from contextlib import suppress
 
 from fourfold.filters.adapter import (
     MOST_REPLY_BYTES,
     Down,
     Failed,
+    Setup,
     SocketAdapter,
     time_left,
     unreadable,
 )
 from fourfold.products.scan import Scan
 from fourfold.products.scanners.spamassassin import spamd_reply
+from fourfold.sources.mail.envelope import Envelope
 
 _USUAL_PORT = "783"
 
 
+_USER_AND_PLACE = re.compile(r"(?:([^/\r\n]*)@)?(.*)", re.DOTALL)
+# It lacks so many fields that no stock spamd takes it for good mail, and so learns nothing from it.
+_PROBE = b"X-Probe: fourfold\n\n"
+_LEARNS = re.compile(rb"\bautolearn=(?!disabled)\w")
+
+
 class Spamd(SocketAdapter):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        named = _USER_AND_PLACE.fullmatch(setup.target)
+        assert named
+        self._user, self._place = named.groups()
+        self._is_probed = False
+
     def _connect(self) -> socket.socket:
-        target = self.setup.target
+        target = self._place
         try:
             if "/" in target:
                 connection = socket.socket(socket.AF_UNIX)
@@ -52,12 +68,28 @@ class Spamd(SocketAdapter):
         if not self._ask(b"PING SPAMC/1.5\r\n\r\n").startswith(b"SPAMD/"):
             raise Down(f"what answers at {self.setup.target} is not spamd")
 
-    def scan(self, message: bytes) -> Scan:
-        reply = self._ask(
-            b"SYMBOLS SPAMC/1.5\r\nContent-length: %d\r\n\r\n" % len(message) + message
-        )
+    def _ask_about(self, command: str, message: bytes, user: str) -> bytes:
+        lines = [f"{command} SPAMC/1.5", f"Content-length: {len(message)}"]
+        lines += [f"User: {user}"] if user else []
+        return self._ask("\r\n".join([*lines, "", ""]).encode() + message)
+
+    def _refuse_to_teach(self, user: str) -> None:
+        """Its protocol cannot switch auto-learning off, but its header tells whether that is on."""
+        self._is_probed = True
+        with suppress(Failed, TimeoutError):
+            if _LEARNS.search(self._ask_about("HEADERS", _PROBE, user)):
+                raise Down(
+                    "its Bayes would learn from the replayed mail. Start a second spamd on another "
+                    "port, with --cf='bayes_auto_learn 0'"
+                )
+
+    def scan(self, message: bytes, envelope: Envelope) -> Scan:
+        user = envelope.mailbox if self._user is None else self._user
+        reply = self._ask_about("SYMBOLS", message, user)
         if (scan := spamd_reply(reply)) is None:
             raise unreadable(reply)
         if scan.is_partial:
             raise Failed("timed out: spamd's own time limit cut the scan short")
+        if "BAYES_" in (scan.rules or "") and not self._is_probed:
+            self._refuse_to_teach(user)
         return scan

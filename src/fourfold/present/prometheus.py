@@ -1,6 +1,9 @@
 """A history's state for the textfile collector of Prometheus's node exporter."""
 
+import os
+from collections.abc import Callable
 from datetime import date
+from functools import partial
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
@@ -12,14 +15,16 @@ _UNIX_DAY, _SECONDS = date(1970, 1, 1).toordinal(), 86_400
 def as_prometheus(found: WatchFindings) -> str:
     registry = CollectorRegistry()
 
-    def gauge(name: str, meaning: str, *labels: str) -> Gauge:
-        return Gauge(f"fourfold_{name}", meaning, labels, registry=registry)
+    def gauge(name: str, meaning: str, *labels: str) -> Callable[..., Gauge]:
+        """The collector merges all files of its folder, so each series names its history."""
+        family = Gauge(f"fourfold_{name}", meaning, ("history", *labels), registry=registry)
+        return partial(family.labels, os.fsencode(found.history).decode(errors="replace"))
 
-    gauge("messages", "Messages in the history.").set(found.messages)
-    gauge("alarms", "Alarms that are raised.").set(len(found.alarms))
+    gauge("messages", "Messages in the history.")().set(found.messages)
+    gauge("alarms", "Alarms that are raised.")().set(len(found.alarms))
     if found.days:
         last = gauge("last_day_timestamp_seconds", "The start of the last day that has mail.")
-        last.set((max(found.days) - _UNIX_DAY) * _SECONDS)
+        last().set((max(found.days) - _UNIX_DAY) * _SECONDS)
     alarm, recent, usual = (
         gauge(name, meaning, "filter", "measure")
         for name, meaning in (
@@ -36,5 +41,5 @@ def as_prometheus(found: WatchFindings) -> str:
         }
         for each, value in values.items():
             if value is not None:
-                each.labels(series.filter, series.rate.key).set(value)
+                each(series.filter, series.rate.key).set(value)
     return generate_latest(registry).decode()

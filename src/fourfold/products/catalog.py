@@ -15,7 +15,7 @@ from fourfold.products.scan import NUMBER, SCORE, Scan
 
 def _declared() -> Iterator[Product]:
     for found in walk_packages([str(Path(__file__).parent)], f"{__package__}."):
-        if found.name.count(".") > 2 and not found.ispkg:  # in a subfolder
+        if found.name.count(".") == 3:  # a file or a folder, within the folder of its kind
             yield import_module(found.name).PRODUCT
 
 

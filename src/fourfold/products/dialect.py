@@ -14,6 +14,8 @@ Parts = dict[str, str]  # what a form's groups matched
 YES_NO = r"(?P<verdict>yes|no),\s*"
 CPANELS_FIELDS = ("X-Spam-Bar", "X-Ham-Report", "X-Spam-Report")
 CPANELS_STATUS = rf"{YES_NO}score=(?P<score>-?\d{{1,9}}(?:\.\d)?)$"
+EXIMS_REPORTS = ("X-Spam-Report", "X-Spam_report")
+SPAM_FLAG = {"X-Spam-Flag": r"(?P<verdict>yes|no|true|false)$"}
 REQUIRED = rf"(?: required=(?P<threshold>{NUMBER}))?"
 
 
@@ -65,6 +67,7 @@ class Dialect:
     gives_way: bool = True  # to a filter that is on as much mail, and is less often the sender's
     # What it may mean that most mail has no stamp: that it was delivered, or just scored low.
     silence: Literal["delivered", "low"] | None = None
+    flags_only_spam: bool = False  # then a score with no verdict was delivered, if any mail has one
     when_absent: str = ""
     refusal: str = ""  # why its stamp tells nothing
 

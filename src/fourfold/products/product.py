@@ -1,7 +1,7 @@
 """What a product's declaration holds."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import IntEnum
@@ -34,6 +34,8 @@ class Logged(NamedTuple):
     truth: str | None = None
     date: str | None = None
     standing: Standing = Standing.FINAL
+    is_outgoing: bool = False  # sent by the site's own users
+    is_cut: bool = False  # so that some of its rules are lost
 
 
 LogReader = Callable[[Iterable[LogLine], Path], Iterator[tuple[LogLine, Logged]]]
@@ -48,6 +50,7 @@ class LogFormat:
     remark: str = ""  # for the manual, and for whoever reads such a log
     is_live: bool = True  # where a message can come again, as against a test of files
     gives_way: bool = False  # to any other log in the same file
+    is_table: bool = False  # too, where the user names its columns
 
 
 def line_by_line(marker: re.Pattern[str], parse: Callable[[str], Logged | None]) -> LogReader:
@@ -63,13 +66,25 @@ def line_by_line(marker: re.Pattern[str], parse: Callable[[str], Logged | None])
 
 @dataclass(frozen=True, kw_only=True)
 class Export:
-    """A log in the form of a table. `read` takes one row's cells, in the order of `columns`."""
+    """A log in the form of a table, known by its `columns`.
+
+    `read` takes one row's cells by column, and those of the `optional` ones are empty if absent.
+    """
 
     title: str
     columns: tuple[str, ...]
-    read: Callable[..., Logged]
+    optional: tuple[str, ...] = ()
+    read: Callable[[Mapping[str, str]], Logged]
     remark: str = ""
     tried: bool = False
+
+
+class Verdictless(NamedTuple):
+    """An export that does not say what the filter made of the mail."""
+
+    title: str
+    columns: tuple[str, ...]
+    remedy: str
 
 
 class Levels(NamedTuple):
@@ -78,6 +93,15 @@ class Levels(NamedTuple):
     junk: Decimal
     reject: Decimal | None = None
     rise: Decimal = Decimal(0)  # the most that changes to rules add, which must reject no more mail
+    # Today's levels, as far as the data show them. An infinite one is off, or above all the mail.
+    todays_reject: Decimal | None = None
+    lowest_greylisted: Decimal | None = None
+
+    def raised_reject(self, stock: Decimal) -> Decimal | None:
+        """The level for rejecting that goes with the changes, where that is above today's."""
+        today = stock if self.todays_reject is None else self.todays_reject
+        needed = max(self.junk, today + self.rise) if self.reject is None else self.reject
+        return needed if needed > today else None
 
 
 class Addition(NamedTuple):
@@ -102,6 +126,7 @@ class Rules:
     lines: Callable[[Sequence[Addition]], Iterator[str]]
     policy: str  # a decision of the site, and no evidence
     learning: str
+    subtracting: str  # learning rules that vouch for good mail, with whatever points
     unsteady: str  # what these do hangs on the other rules' scores, so no count can be promised
 
 
@@ -111,6 +136,10 @@ class Configuration:
     decimals: int | None = None  # to which it rounds the scores that it shows, but not its own
     is_probability: bool = False  # so that no level lies outside 0 and 1
     rules: Rules | None = None
+    stock_reject: Decimal | None = None  # where it can reject by itself
+    step: Decimal | None = None  # of which each level is a multiple
+    highest: Decimal | None = None  # where levels lie between 0 and this
+    tried: str = ""  # how its lines were, for the manual
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +147,8 @@ class Product:
     name: str
     headers: Dialect = field(default_factory=Dialect)
     logs: tuple[LogFormat, ...] = ()
-    export: Export | None = None
+    exports: tuple[Export, ...] = ()
+    verdictless: tuple[Verdictless, ...] = ()
     # What must go before a message is scanned again, lest the old answer leak:
     stale_headers: tuple[str, ...] = ()  # patterns for how its fields start
     subject_tag: str = ""  # a pattern

@@ -14,7 +14,9 @@ _ACCEPTED = re.compile(r"[A-Za-z_]\w{0,127}", re.ASCII)
 _KNOWN = [p.configuration.rules for p in PRODUCTS if p.configuration and p.configuration.rules]
 
 
-def of_kind(kind: Literal["policy", "learning", "unsteady"], names: Iterable[str]) -> list[str]:
+def of_kind(
+    kind: Literal["policy", "learning", "subtracting", "unsteady"], names: Iterable[str]
+) -> list[str]:
     pattern = re.compile("|".join(getattr(each, kind) for each in _KNOWN), re.IGNORECASE)
     return list(filter(pattern.search, names))
 

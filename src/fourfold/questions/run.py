@@ -14,6 +14,7 @@ from fourfold.filters.adapter import Setup
 from fourfold.filters.corpus import Corpus, Specimen
 from fourfold.filters.journal import ORDER, Answered, Journal, open_journal
 from fourfold.filters.kinds import PYTHON, Filter, parse_filters
+from fourfold.filters.leaks import refuse_telling_fields
 from fourfold.filters.runner import Runner
 from fourfold.options import needs
 from fourfold.options.applying import ignored
@@ -34,8 +35,8 @@ from fourfold.tally.tally import Tally
 USUAL_JOBS, MOST_JOBS = 4, 256
 _REPLAYED = Note(
     "replayed",
-    "Old mail, replayed, scores differently from live mail: dates have passed, block lists have "
-    "changed, and the envelope, with the sender's address, is missing.",
+    "Old mail, replayed, scores differently from live mail: dates have passed and block lists "
+    "have changed. The envelope is what your server's own header fields still tell of it.",
 )
 
 
@@ -162,6 +163,8 @@ def run(settings: Settings) -> ReportFindings:
                     each, Setup(each.target, settings.timeout, folder, learning), corpus, journal
                 )
             )
+        if learning and any(runner.learns for runner in runners):
+            refuse_telling_fields(corpus)
         for each, runner in zip(filters, runners, strict=True):
             # A callable need not be thread-safe, so it gets one job unless more are asked for.
             jobs = settings.jobs or (1 if each.kind == PYTHON else USUAL_JOBS)

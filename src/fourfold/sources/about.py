@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from fourfold.errors import Note, listed, named, quoted
 from fourfold.products.scan import Scan
@@ -45,6 +45,7 @@ class Shape(NamedTuple):
     disagrees: bool
     is_partial: bool
     threshold: str | None
+    limit: str | None
     floor: str | None
     action: str | None
     conflict: bool
@@ -57,7 +58,8 @@ class Shape(NamedTuple):
 class Survey(Counter[Shape]):
     def see(self, name: str, side: str | None, scan: Scan, conflict: bool = False) -> None:
         roles = bool(scan.verdict), bool(scan.score), bool(scan.rules), bool(scan.forced)
-        flaws = scan.disagrees, scan.is_partial, scan.threshold, scan.floor, scan.action, conflict
+        levels = scan.threshold, scan.limit, scan.floor
+        flaws = scan.disagrees, scan.is_partial, *levels, scan.action, conflict
         self[Shape(name, side, scan.is_result, scan.flagged, roles, *flaws)] += 1
 
     def of(self, name: str, holds: Callable[[Shape], object] = lambda _: True) -> int:
@@ -67,9 +69,9 @@ class Survey(Counter[Shape]):
         filled = [shape.roles for shape in self if shape.filter == name]
         return [role for at, role in enumerate(ROLES) if any(each[at] for each in filled)]
 
-    def thresholds(self) -> set[tuple[str, float]]:
-        """Each that a filter states, with its name."""
-        return {(shape.filter, float(shape.threshold)) for shape in self if shape.threshold}
+    def stated(self, level: Literal["threshold", "limit"]) -> set[tuple[str, float]]:
+        """Each such level that a filter states, with its name."""
+        return {(s.filter, float(getattr(s, level))) for s in self if getattr(s, level)}
 
     def notes(self, name: str) -> Iterator[Note]:
         if count := self.of(name, lambda shape: shape.disagrees):

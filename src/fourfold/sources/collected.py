@@ -15,6 +15,7 @@ COPIES = "campaign"
 
 class CollectedTable(LazyTable):
     survey: Survey
+    outgoing = pl.Series(dtype=pl.String)  # the ids of the mail that was left out as such
 
     @classmethod
     def of(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -18,7 +18,15 @@ from fourfold.sources.collected import CollectedTable
 from fourfold.sources.disk.packing import unpacked_name
 from fourfold.sources.folder_truths import about_folders
 from fourfold.sources.period import Period
-from fourfold.sources.readers import READERS, Gathered, Input, Reader, open_truths, period_of
+from fourfold.sources.readers import (
+    READERS,
+    Gathered,
+    Input,
+    Reader,
+    names_columns,
+    open_truths,
+    period_of,
+)
 from fourfold.sources.shapes import is_records, is_table
 from fourfold.sources.sheets.labelling import labelled_by
 from fourfold.sources.sheets.sheet import SheetSource, refusal
@@ -47,7 +55,7 @@ def _inputs(settings: Settings) -> Iterator[Input]:
     data = [settings.data] if is_records(settings.data) else settings.data
     if isinstance(data, Mapping):  # of names to tables, or of one table's columns
         data = list(data.values()) if all(map(is_table, data.values())) else [data]
-    yield from map(Input, several(data))
+    yield from (Input(each, has_named_columns=names_columns(settings)) for each in several(data))
     yield from (Input(path, "ham") for path in settings.ham)
     yield from (Input(path, "spam") for path in settings.spam)
     yield from (Input(path, is_server=True) for path in settings.mailboxes)
@@ -78,8 +86,8 @@ def _with_label_cells(table: LazyTable, settings: Settings) -> LazyTable:
     return DerivedTable(table, rows.with_columns(pl.selectors.string().fill_null(""), joined_lists))
 
 
-def _stated_thresholds(tables: Sequence[LazyTable]) -> dict[str, float]:
-    stated = {x for t in tables if isinstance(t, CollectedTable) for x in t.survey.thresholds()}
+def _stated(level: Literal["threshold", "limit"], tables: Sequence[LazyTable]) -> dict[str, float]:
+    stated = {x for t in tables if isinstance(t, CollectedTable) for x in t.survey.stated(level)}
     how_many = Counter(name for name, _ in stated)
     return {name: threshold for name, threshold in stated if how_many[name] == 1}
 
@@ -117,7 +125,7 @@ def _gather(settings: Settings) -> Gathered:
         raise InputError("there is nothing to evaluate", "Name at least one file.")
     opened = list(found.tables)
     found.is_collected = isinstance(opened[0], CollectedTable)
-    found.thresholds = _stated_thresholds(opened)
+    found.thresholds, found.limits = _stated("threshold", opened), _stated("limit", opened)
     found.tables = [_with_label_cells(table, settings) for table in found.tables]
     are_apart = settings.question == COMPARE or bool(found.names)
     if settings.truth_from is not None:
@@ -131,7 +139,10 @@ def _gather(settings: Settings) -> Gathered:
         found.paths += table.paths
         found.has |= table.has
     if found.truths:
-        found.tables, notes = truths.with_truths(found.tables, found.truths, settings, are_apart)
+        outgoing = [table.outgoing for table in opened if isinstance(table, CollectedTable)]
+        found.tables, notes = truths.with_truths(
+            found.tables, found.truths, settings, are_apart, outgoing
+        )
         found.notes += notes
     if period := period_of(settings):
         _keep_to(period, settings, found)
@@ -245,7 +256,7 @@ def open_tables(settings: Settings) -> Source:
     found.notes += about_folders(parts, settings, found)
     origin = Origin(description, tuple(found.paths), tuple(found.notes))
     source = TableSource(parts, origin, frozenset(found.has), found.accounts)
-    source.thresholds = found.thresholds
+    source.thresholds, source.limits = found.thresholds, found.limits
     if found.is_sample:
         source.drawn_by_us, source.has = True, source.has - {needs.PLAIN_ROWS}
     return source

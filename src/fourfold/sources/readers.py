@@ -15,14 +15,16 @@ from fourfold.options import needs
 from fourfold.options.addresses import is_imap
 from fourfold.options.needs import Need
 from fourfold.options.parsers import several
-from fourfold.options.questions import COMPARE, DIFF, SAMPLE, WATCH
+from fourfold.options.questions import COMPARE, DIFF, MEASURING, SAMPLE, WATCH
 from fourfold.options.settings import Settings
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import LogFormat
 from fourfold.sources.collected import COPIES
 from fourfold.sources.disk.files import STANDARD_INPUT, File
 from fourfold.sources.disk.paths import as_path, existing
-from fourfold.sources.logs.reading import Log, exporter_of, formats_in, read_exports, read_logs
+from fourfold.sources.logs.exports import export_in, read_exports, refuse_verdictless
+from fourfold.sources.logs.reading import Log, read_logs, refuse_if_nothing_flagged
+from fourfold.sources.logs.recognising import formats_in
 from fourfold.sources.mail.reading import read_mail
 from fourfold.sources.mail.stamping import Job
 from fourfold.sources.mail.stores.catalog import holds_mail
@@ -42,6 +44,7 @@ class Input:
     given: Any
     truth: str | None = None  # of all that is in it
     is_server: bool = False
+    has_named_columns: bool = False
 
     @property
     def is_named(self) -> bool:
@@ -59,7 +62,9 @@ class Input:
     @cached_property
     def log_formats(self) -> list[tuple[str, LogFormat]]:
         is_file = not (self.is_server or is_imap(self.given) or self.is_parquet_folder)
-        return formats_in(self.file) if is_file else []
+        found = formats_in(self.file) if is_file else []
+        is_table = found and self.has_named_columns and self.file.start.lstrip().startswith(b"[")
+        return [(name, log) for name, log in found if not (is_table and log.is_table)]
 
 
 @dataclass
@@ -73,6 +78,7 @@ class Gathered:
     accounts: int = 0  # of a mail server
     is_sample: bool = False  # where a review sheet gave the truths
     thresholds: dict[str, float] = field(default_factory=dict)
+    limits: dict[str, float] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)
     has: set[Need] = field(default_factory=set)
@@ -110,20 +116,27 @@ def open_truths(settings: Settings) -> LazyTable:
     return table
 
 
+def names_columns(settings: Settings) -> bool:
+    return settings.verdict is not None or settings.score is not None
+
+
 def _read_tables(inputs: Sequence[Input], settings: Settings, found: Gathered) -> None:
+    is_explained = names_columns(settings)
+    for each in inputs:
+        if each.is_named and not (is_explained or each.is_parquet_folder):
+            refuse_verdictless(each.file)
     tables = [open_table(each, settings) for each in inputs]
     if isinstance(settings.data, Mapping) and len(settings.data) == len(inputs) > 1:
         found.names = list(map(str, settings.data))
     is_apart = found.names or settings.question == COMPARE
     sought = None if settings.truth_from is not None else settings.truth
-    is_explained = settings.verdict is not None or settings.score is not None
-    for product, group in groupby(tables, lambda t: None if is_explained else exporter_of(t)):
+    for export, group in groupby(tables, lambda t: None if is_explained else export_in(t)):
         alike = list(group)
-        if product is None:
+        if export is None:
             found.tables += alike
             continue
         for together in ([table] for table in alike) if is_apart else [alike]:
-            table, notes = read_exports(together, product, sought)
+            table, notes = read_exports(together, *export, sought)
             found.tables.append(table)
             found.notes += notes
     found.has.update(*(table.has for table in tables))
@@ -132,6 +145,8 @@ def _read_tables(inputs: Sequence[Input], settings: Settings, found: Gathered) -
 def _read_logs(inputs: Sequence[Input], settings: Settings, found: Gathered) -> None:
     logs = [Log(each.file, each.truth, each.log_formats) for each in inputs]
     by_filter, notes = read_logs(logs, with_points=settings.rules)
+    if settings.question in MEASURING:
+        refuse_if_nothing_flagged(logs, by_filter)
     tables = list(by_filter.values())
     if len(tables) > 1 and not found.tables:
         found.names = list(by_filter)

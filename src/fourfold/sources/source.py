@@ -67,6 +67,7 @@ class Source(ABC):
     with_rules: Sequence[str] = ()  # the filters that also have the role "rules"
     with_forced: Sequence[str] = ()  # and those that have "forced": verdicts that no score gave
     thresholds: Mapping[str, float] = {}  # of the filters whose headers or logs state just one
+    limits: Mapping[str, float] = {}  # likewise, the level from which they surely flag
     breakdown: str | None = None  # the name of what its groups go by, where that has one
     by_period: Sequence[bool] = ()  # for each column that its groups go by
     has_unweighted_strata = False
@@ -135,6 +136,7 @@ class Derived(Source):
     def __init__(self, source: Source) -> None:
         self._source, self.origin, self.has = source, source.origin, source.has
         self.with_rules, self.thresholds = source.with_rules, source.thresholds
+        self.limits = source.limits
         self.with_forced = source.with_forced
         self.breakdown, self.by_period = source.breakdown, source.by_period
         self.accounts, self.drawn_by_us = source.accounts, source.drawn_by_us

@@ -184,7 +184,11 @@ def _about_truths(given: pl.DataFrame, by_id: pl.DataFrame, used: int) -> Iterat
 
 
 def with_truths(
-    tables: Sequence[LazyTable], sources: Sequence[Truths], settings: Settings, are_apart: bool
+    tables: Sequence[LazyTable],
+    sources: Sequence[Truths],
+    settings: Settings,
+    are_apart: bool,
+    outgoing: Sequence[pl.Series],
 ) -> tuple[list[LazyTable], list[Note]]:
     given = pl.concat((each.rows for each in sources), how="diagonal")
     given = given.with_columns(meanings=class_key(given["truth"], settings))
@@ -217,6 +221,9 @@ def with_truths(
             f"The truths' ids begin with {listed(given[_KEY].head(2).to_list())}.",
             ", ".join(table.name for table in tables),
         )
+    for ids in outgoing:  # mail between colleagues is in the folders, and no part of what came in
+        is_outgoing = absent[_KEY].is_in(ids.implode())
+        absent, found = absent.filter(~is_outgoing), found + int(is_outgoing.sum())
     absent = _within_the_logs(absent, tables) if counts_absent(settings) else absent.clear()
     if len(absent):
         header, key = tables[-1].header, id_column(tables[-1])

@@ -15,7 +15,7 @@ import pytest
 from fourfold.options.questions import REVIEW
 from fourfold.questions.asking import asked
 from fourfold.questions.sample.reviewing import Sitting
-from fourfold.sources.mail.stores import imap
+from fourfold.sources.mail.stores import imap_session
 from tests import daemons
 from tests.support import FORMATS, flat, maildir, mbox, read_csv, scanned
 
@@ -214,7 +214,7 @@ def test_mail_on_a_real_imap_server_is_fetched_only_with_leave(cli, monkeypatch)
         maildir(home / ".Junk")
         daemons.hand_over(server.mail)
         monkeypatch.setenv("SSL_CERT_FILE", str(server.certificate))
-        monkeypatch.setenv(imap.PASSWORD, "secret")
+        monkeypatch.setenv(imap_session.PASSWORD, "secret")
         cli(
             "sample",
             f"imaps://a@example.org@127.0.0.1:{server.port}/INBOX",

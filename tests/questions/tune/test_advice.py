@@ -1,5 +1,6 @@
 """A line of configuration is a claim: put into the real filter, it gives the promised counts."""
 
+import random
 import re
 import subprocess
 
@@ -7,7 +8,7 @@ import pytest
 
 import fourfold as ff
 from tests import daemons
-from tests.support import cells, mail, mbox, program
+from tests.support import cells, flat, mail, mbox, program, read_csv
 
 BITS = [0.125 * 2**power for power in range(9)]  # rules whose scores add up to any eighth
 MAILCOW = "greylist = 7; add_header = 8; reject = 15;"
@@ -44,11 +45,25 @@ def around(threshold):
     return ham, [threshold, *(level for level in levels if level > threshold)]
 
 
-def rspamd_with(lines, levels):
+def replaced(old, lines):
+    """An actions.conf, with the advised lines in place of any that set the same."""
+    assert "in place of" in lines
+    keys = re.findall(r"(?m)^(\w+) =", lines)
+    return (
+        "".join(
+            f"{each};\n"
+            for each in re.findall(r"\w[^;]*", re.sub("#.*", "", old))
+            if each.split()[0] not in keys
+        )
+        + lines
+    )
+
+
+def rspamd_with(lines):
     rules = (
         f'BIT{at} {{ re = "X-Bit{at}=/yes/H"; score = {bit}; }}' for at, bit in enumerate(BITS)
     )
-    return daemons.rspamd(lines, levels, " ".join(rules), stock_rules=False)
+    return daemons.rspamd(lines, rules=" ".join(rules), stock_rules=False)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +75,7 @@ def rspamd_with(lines, levels):
 )
 def test_rspamd_flags_what_was_promised_and_rejects_no_more(write, tmp_path, threshold, levels):
     ham, spam = around(threshold)
-    with rspamd_with(advice("rspamd", threshold), levels) as (port, _):
+    with rspamd_with(replaced(levels, advice("rspamd", threshold))) as (port, _):
         filters = f"r=rspamd:127.0.0.1:{port}"
         result = ff.run(**corpus(write, ham, spam), filter=filters, output=tmp_path / "r.csv")
     assert cells(result.filters["r"]) == (len(spam), 0, 0, len(ham))
@@ -71,11 +86,87 @@ def test_rspamd_flags_what_was_promised_and_rejects_no_more(write, tmp_path, thr
 def test_two_budgets_on_one_measure_make_a_real_rspamd_reject(write, tmp_path):
     truth, score = [0] * 200 + [1] * 4, [2] * 195 + [8] * 5 + [3, 8, 9, 30]
     tuning = ff.tune(truth, {"rspamd": score}, budget=["fpr=2%", "specificity=90%"])
-    with rspamd_with(lines_of(tuning), daemons.STOCK_LEVELS) as (port, _):
+    with rspamd_with(lines_of(tuning)) as (port, _):
         filters = f"r=rspamd:127.0.0.1:{port}"
         ff.run(**corpus(write, [2], score[200:]), filter=filters, output=tmp_path / "r.csv")
     verdicts = re.findall("no action|add header|reject", (tmp_path / "r.csv").read_text())
     assert verdicts == ["no action", "add header", "add header", "reject", "reject"]
+
+
+@pytest.mark.parametrize(
+    ("name", "levels", "thresholds"),
+    [
+        ("mailcow", MAILCOW, (5.5, 10, 16)),
+        ("rspamd", MAILCOW, (5.5, 7.5)),
+        ("rspamd", "greylist = 2; add_header = 6; reject = 20;", (3.5, 17)),
+        ("rspamd", "greylist = 4; add_header = 6; reject = null;", (17, 5)),
+    ],
+)
+def test_rounds_of_advice_on_a_sites_own_levels_change_only_what_is_flagged(
+    write, tmp_path, name, levels, thresholds
+):
+    scores = [n / 2 for n in range(1, 50)]
+    mail = corpus(write, [0], scores)["spam"]
+
+    def actions(lines):
+        with rspamd_with(lines) as (port, _):
+            ff.run(spam=mail, filter=f"r=rspamd:127.0.0.1:{port}", output=tmp_path / "r.csv")
+        return [row["r_verdict"] for row in read_csv(tmp_path / "r.csv")]
+
+    levels = levels.replace("; ", ";\n")
+    before = actions(levels)
+    for threshold in thresholds:
+        truth = ["spam" if score >= threshold else "ham" for score in scores]
+        table = {"truth": truth, f"{name}_score": scores, f"{name}_verdict": before}
+        tuning = ff.tune(data=table | {"count": [500] * len(scores)}, budget="sensitivity=99%")
+        levels = replaced(replaced(levels, lines_of(tuning)), lines_of(tuning))
+        after = actions(levels)
+        for score, was, now in zip(scores, before, after, strict=True):
+            if score >= threshold:
+                assert now == ("reject" if was == "reject" else "add header"), score
+            elif was in ("no action", "greylist"):
+                assert now == was, score
+            else:
+                assert now in ("no action", "greylist"), score
+        is_raised = after.count("reject") < before.count("reject")
+        assert ("raise the level for rejecting" in flat(str(tuning))) == is_raised
+        before = after
+
+
+def test_added_points_raise_the_level_for_rejecting_that_the_log_states(write):
+    chance, lines, truths = random.Random(1), [], []
+    for n in range(3000):
+        hit = "TELLING(0.00)," * (chance.random() < (0.6 if n % 2 else 0.01))
+        result = (
+            f"(default: F (no action): [{chance.gauss(1 + n % 2 * 3, 2):.2f}/20.00] [{hit}A(0.00)])"
+        )
+        lines.append(f"2026-03-02 10:00:00 rspamd_task_write_log: id: <{n}@x>, {result}\n")
+        truths.append({"id": f"{n}@x", "truth": "spam" if n % 2 else "ham"})
+    log = write("".join(lines), "rspamd.log")
+    tuning = ff.tune(data=log, truth_from=truths, budget="fpr=2%", rules=True)
+    [added] = re.findall(r"'TELLING', ([\d.]+)", str(tuning))
+    assert f"\nreject = {20 + float(added):g};\n" in str(tuning).replace(".0;", ";")
+    assert "raise the level for rejecting by" in flat(str(tuning).split("\n\n")[1])
+
+
+@pytest.mark.parametrize(
+    ("threshold", "budget", "percents"),
+    [
+        (5, "fpr=5%", ["25"]),
+        (5.1, "fpr=5%", ["26"]),
+        (5.1, "sensitivity=95%", ["25"]),
+        (16, "fpr=5%", ["80", "80"]),
+    ],
+)
+def test_zimbra_gets_whole_percents_on_the_safe_side(threshold, budget, percents):
+    assert re.findall(r"Percent (\d+)", advice("zimbra", threshold, budget)) == percents
+
+
+def test_the_answer_gives_the_counts_of_the_level_that_zimbra_can_set():
+    tuning = ff.tune(
+        [0] * 700 + [1] * 700, {"zimbra": [5.099] * 700 + [5.1] * 100 + [9] * 600}, budget="fpr=5%"
+    )
+    assert re.search(r"flag from 5\.2 on, where it .* missed 100", flat(str(tuning)))
 
 
 def spamd_with(lines):
@@ -86,7 +177,7 @@ def spamd_with(lines):
 @pytest.mark.parametrize("threshold", [3, 5, 6.5])
 def test_spamd_flags_what_was_promised(write, threshold):
     ham, spam = around(threshold)
-    with spamd_with(advice("spamassassin", threshold)) as (port, _):
+    with spamd_with("required_score 9\n" + advice("spamassassin", threshold) * 2) as (port, _):
         result = ff.run(**corpus(write, ham, spam), filter=f"s=spamd:127.0.0.1:{port}")
     assert cells(result.filters["s"]) == (len(spam), 0, 0, len(ham))
 
@@ -112,7 +203,7 @@ def learner(name, folder):
             subprocess.run([*own, action], input=text.encode(), check=True)
 
     def scan(lines=""):
-        (folder / "advised.cf").write_text(lines)
+        (folder / "advised.cf").write_text(lines and f"spam_cutoff=0.9\n{lines}")
         command = [*own, "-c", folder / "advised.cf", "-t"]
         if name == "spamprobe":
             command = [*own, *re.findall(r"-l|(?<=-l )\S+", lines), "score"]

@@ -192,7 +192,7 @@ def real(name, lines):
         return daemons.spamd(SPAMASSASSIN + "\n".join(lines), stock_rules=False)
     at = next((at for at, line in enumerate(lines) if "actions.conf" in line), 0)
     lua, actions = "\n".join([RSPAMD, *lines[:at]]), "\n".join([*lines[at:], ""])
-    return daemons.rspamd(actions, stock_rules=False, own_lua=lua)
+    return daemons.rspamd(actions, stock_rules=False, files={"own.lua": lua})
 
 
 @pytest.mark.parametrize("name", ["spamassassin", "rspamd"])
@@ -315,3 +315,43 @@ def test_two_rules_that_always_hit_together_do_not_hide_the_gain_from_others():
     table = {"truth": np.where(is_spam, "spam", "ham"), "score": hits @ points, "rules": rules}
     found = ff.tune(data=table, rules=True, budget="fpr=2%")
     assert "rescore" in str(found)
+
+
+def test_the_advised_file_leaves_mailcows_own_rules_on_and_can_be_applied_twice(write, tmp_path):
+    _, found, lines = tuned(table(["HAS_X"], name="mailcow"))
+    lua = "\n".join(lines[: lines.index("end") + 1]) + "\n"
+    own = "rspamd_config.{} = {{score = 1, callback = function() return true end}}\n"
+    file = re.search(r"data/conf/rspamd/(\S+)", lines[0])[1]
+    files = {"lua/rspamd.local.lua": own.format("HAS_X"), file: own.format("EARLIER") + lua * 2}
+    inbox, scores = write(mbox(mail()), "Inbox"), []
+    for each in (files | {file: own.format("EARLIER")}, files):
+        with daemons.rspamd(files=each) as (port, _):
+            ff.run(ham=inbox, filter=f"r=rspamd:127.0.0.1:{port}", output=tmp_path / "r.csv")
+        [row] = pl.read_csv(tmp_path / "r.csv").to_dicts()
+        assert {"HAS_X", "EARLIER"} <= set(row["r_rules"].split())
+        scores.append(row["r_score"])
+    assert scores[1] - scores[0] == pytest.approx(found["changes"]["HAS_X"])
+
+
+def test_an_added_rule_does_not_make_bayes_learn():
+    data = table(["BAYES_00"]).with_columns(
+        truth=pl.col("truth").replace({"spam": "ham", "ham": "spam"}),
+        spamassassin_score=-pl.col("spamassassin_score"),
+    )
+    _, found, lines = tuned(data)
+    assert found["changes"]["BAYES_00"] < -1
+    with daemons.shared_folder() as folder:
+        own = f"""use_bayes 1\nbayes_auto_learn 1\nbayes_path {folder}/bayes
+            add_header all Learned _AUTOLEARN_\nheader OTHER exists:From\nscore OTHER 1
+            header BAYES_00 exists:From\nscore BAYES_00 -1.9\ntflags BAYES_00 nice learn\n"""
+        unflagged = [line for line in lines if not line.startswith("tflags")]
+        for advised, expected in ((lines, b"no"), (unflagged, b"ham")):
+            with daemons.spamd(own + "\n".join(advised), stock_rules=False) as (port, _):
+                spamc = [program("spamc"), "-d", "127.0.0.1", "-p", str(port)]
+                said = subprocess.check_output(spamc, input=mail().encode())
+            assert re.search(rb"X-Spam-Learned: (\w+)", said)[1] == expected
+
+
+def test_mailcows_allow_lists_are_left_alone():
+    names = ["SOGO_CONTACT", "SIEVE_HOST", "RSPAMD_HOST", "WL_FWD_HOST"]
+    assert not tuned(table(names, name="mailcow"))[1]["changes"].keys() & set(names)

@@ -1,4 +1,5 @@
 import gzip
+import json
 import os
 from datetime import datetime
 from pathlib import Path
@@ -21,6 +22,11 @@ REAL = {
     "rspamd/rspamc-compact.jsonl": (ACTIONS, SCORES),
     "rspamd/json/*.json": (ACTIONS, SCORES),
     "rspamd/corpustest-results.log": (ACTIONS, SCORES),
+    "rspamd/history-without-redis.json": ("no action|no action|add header|reject|reject|add header|add header|greylist", [1, 1.19, 6.775, 16.825, 15, 6.775, 6, 4.5]),
+    # It keeps no GTUBE, and message 01 was sent with a login.
+    "rspamd/history.json": ("no action|add header|reject|add header|add header|greylist", [1.19, 6.775, 16.825, 6.775, 6, 4.5]),
+    "spampd/mail.log": ("No|No|Yes|Yes|Yes|Yes|No|No", [1.3, 0.4, 18.25, 20.58, 1001.3, 18.25, 1.3, 1.85]),
+    "amavis/mail.log": ("ham|ham|spam|spam|spam|spam|ham|ham", [2.3, 1.401, 21.254, 22.577, 1002.3, 21.254, 2.3, 2.852]),
 }  # fmt: skip
 AMAVIS = "".join(
     f"2024-05-0{n}T10:00:00+02:00 mx amavis[7]: (00007-0{n}) {what} {{Relayed}}, [192.0.2.1] "
@@ -76,9 +82,32 @@ CUT_AMAVIS = syslog(
     "(07-01) Passed SPAMMY, <a@b.org> -> <c@d>, Hits: 7.25, tag=2, tag2=6.31, kill=20, L/Y/Y/0",
     "(07-01) Passed SPAMMY, <a@b.org> -> <e@d>, Hits: 7.25, tag=2, tag2=6.31, kill=20, L/Y/Y/0",
 )
+PROXMOX = syslog(
+    "pmg-smtp-filter",
+    "A1B2C3D4: new mail message-id=<one@x>#012",
+    "B1B2C3D4: new mail message-id=<two@x>#012",
+    "B1B2C3D4: SA score=0/5 time=0.9 bayes=undefined autolearn=disabled hits=AWL(-0.3)",
+    "A1B2C3D4: SA score=12/5 time=0.9 bayes=undefined autolearn=disabled hits=A(0.1),B(12.4)",
+    "A1B2C3D4: moved mail for <c@d> to spam quarantine - 2042C (rule: Quarantine/Mark Spam)",
+    "A1B2C3D4: accept mail to <e@d> (4C1D2) (rule: default-accept)",
+    "A1B2C3D4: processing time: 1.1 seconds (0.9, 0.1, 0)",
+    "B1B2C3D4: accept mail to <c@d> (4C1D3) (rule: default-accept)",
+    "C1B2C3D4: new mail message-id=<three@x>#012",
+    "C1B2C3D4: block mail to <c@d> (rule: Blocklist)",
+)
+
+
+def as_json_log(line):
+    start, _, message = line.partition("rspamd_task_write_log: ")
+    seconds = datetime.fromisoformat(f"{start[:19]}Z").timestamp()
+    entry = {"ts": seconds + 0.5, "function": "rspamd_task_write_log", "message": message.strip()}
+    return json.dumps(entry) + "\n"
+
+
 SAMPLES = [
     *(sorted(FORMATS.glob(files))[0].read_text()[:3000] for files in REAL),
-    *(AMAVIS, POSTFIX, CUT_AMAVIS, "file=a judge=spam class=ham score=-1e-3 user=u\n"),
+    as_json_log(rspamd_line("a@x", "reject", 16)),
+    *(AMAVIS, POSTFIX, PROXMOX, CUT_AMAVIS, "file=a judge=spam class=ham score=-1e-3 user=u\n"),
 ]
 
 
@@ -237,3 +266,106 @@ def test_damaged_logs_give_a_result_or_a_message(cli, write, path, edits):
         ran.refused("log")
     else:
         assert (ran.code, bool(read_csv("out.csv"))) == (0, True)
+
+
+def test_a_filters_lines_among_postfixs_are_read(cli, write):
+    found = extracted(cli, write(POSTFIX + PROXMOX, "mail.log"))
+    assert found == ["one@x quarantined 12", "three@x blocked", "two@x delivered 0"]
+    with_spampd = write(POSTFIX + (FORMATS / "spampd/mail.log").read_text(), "mail.log")
+    assert "sample05.7f3a@example.org Yes 1001.30" in extracted(cli, with_spampd)
+    assert read_csv("out.csv")[4]["spampd_rules"] == "GTUBE RCVD_ILLEGAL_IP"
+
+
+def test_postfix_is_not_taken_for_a_filter_that_it_only_hands_mail_to(cli, write):
+    unknown = syslog("MailScanner", "Message A1.B2 from 192.0.2.7 (a@b.org) to d is spam, SBL")
+    cli("report", write(POSTFIX + unknown, "mail.log")).refused('"MailScanner" filters this mail')
+    only_sent = "".join(line for line in POSTFIX.splitlines(True) if "BBBB2" in line)
+    labels = write("id,truth\nretried@x,spam\n", "labels.csv")
+    cli("report", write(only_sent, "mail.log"), "--truth-from", labels).refused("holds no verdict")
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        lambda line: f"mailcowdockerized-rspamd-mailcow-1  | {line}",
+        lambda line: f"\x1b[36mrspamd-mailcow-1  |\x1b[0m 2026-03-01T23:00:00.000000001Z {line}",
+        lambda line: f"/var/log/old/2026-03-09/rspamd.log:{line}",
+        lambda line: json.dumps({"log": line}).replace("<", "\\u003c") + "\n",
+        as_json_log,
+        lambda line: f"rspamd-1  | {as_json_log(line)}",
+    ],
+    ids=["compose", "colour and time", "grep", "docker's file", "json", "json in compose"],
+)
+def test_a_line_keeps_its_id_and_date_however_it_is_wrapped(cli, write, wrapped):
+    log = write(wrapped(rspamd_line("2020-01-01@x", "reject", 16)), "rspamd.log")
+    assert extracted(cli, log) == ["2020-01-01@x reject 16"]
+    assert read_csv("out.csv")[0]["date"] == "2026-03-02"
+
+
+def test_spamds_own_file_gives_the_year(cli, write):
+    line = "Mon Mar  2 10:00:00 2020 [9] info: spamd: result: Y  7 - A mid=<a@x>,bayes=1\n"
+    extracted(cli, write(line, "spamd.log"))
+    assert read_csv("out.csv")[0]["date"] == "2020-03-02"
+
+
+@pytest.mark.parametrize("end", ["{a;b", "{x])y", "{},BAYES_SP", "{},C(1.", ""])
+def test_a_line_that_was_cut_keeps_the_rules_before_the_cut(cli, write, end):
+    start = rspamd_line("a@x", "reject", 16).partition("[A(")[0]
+    log = write(f"{start}[A(9.00){{f(x);}},B(2.00){end}\n", "rspamd.log")
+    assert extracted(cli, log) == ["a@x reject 16"]
+    assert read_csv("out.csv")[0]["rspamd_rules"] == "A B"
+    assert "cut-lines" in codes(ff.evaluate(spam=log))
+
+
+OUTGOING = {
+    "rspamd": rspamd_line("in@x", "reject", 16)
+    + rspamd_line("in2@x", "no action", 1, sender='"x, user: y"@example.org')
+    + rspamd_line("out@x", "no action", 0).replace(", from:", ", user: ann, from:"),
+    "amavis": syslog(
+        "amavis",
+        *(
+            f"(07-0{at}) {what}, <a@b.org> -> <c@d>, Message-ID: <{name}@x>, Hits: 1, size: 7"
+            for at, (what, name) in enumerate(
+                [
+                    ("Blocked SPAM {DiscardedInbound,Quarantined}", "in"),
+                    ("Passed CLEAN {RelayedOpenRelay}", "in2"),
+                    ("Passed CLEAN {RelayedOutbound}", "away"),
+                    ("Passed CLEAN {RelayedInternal}", "out"),
+                    ("Passed CLEAN {RelayedInbound}", "out"),  # again, once it is signed
+                ]
+            )
+        ),
+    ),
+    "postfix": syslog(
+        "postfix/smtpd",
+        "AAAA1: message-id=<in@x>",
+        f"AAAA1: milter-reject: {MILTER}: 5.7.1 Spam; from=<a@b.org> to=<c@d>",
+        "AAAA2: client=a[192.0.2.7], sasl_method=PLAIN, sasl_username=ann",
+        "AAAA2: message-id=<out@x>",
+        "AAAA2: to=<c@d>, relay=r, dsn=2.0.0, status=sent (250 Saved)",
+        "AAAA2: message-id=<in2@x>",
+        "AAAA2: to=<c@d>, relay=r, dsn=2.0.0, status=sent (250 Saved)",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", OUTGOING)
+def test_outgoing_mail_is_left_out_and_is_not_missed_among_the_truths(write, name):
+    truths = {"id": ["in@x", "in2@x", "out@x"], "truth": ["spam", "ham", "ham"]}
+    result = ff.evaluate(data=write(OUTGOING[name], "mail.log"), truth_from=truths)
+    assert (cells(result), result.unscanned) == ((1, 0, 0, 1), 0)
+    assert "outgoing-mail" in codes(result) and "unmatched-labels" not in codes(result)
+
+
+def test_a_log_of_outgoing_mail_alone_is_read_and_says_so(write):
+    result = ff.evaluate(ham=write(OUTGOING["rspamd"].splitlines()[-1], "rspamd.log"))
+    assert (cells(result), "outgoing-mail" in warned(result)) == ((0, 0, 0, 1), True)
+
+
+def test_a_history_is_read_however_it_was_saved(cli, write):
+    history = json.loads((FORMATS / "rspamd/history.json").read_text())
+    expected, rows = extracted(cli, FORMATS / "rspamd/history.json"), history["rows"]
+    assert read_csv("out.csv")[1]["sender_domain"] == "example.org"
+    for text in (json.dumps(history, indent=2), json.dumps(rows), "\n".join(map(json.dumps, rows))):
+        found = extracted(cli, write(text, "saved.json"))
+        assert (len(found), found[1:]) == (6, expected[1:])  # the first has its place for an id

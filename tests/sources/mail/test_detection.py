@@ -111,3 +111,33 @@ def test_a_senders_amavis_stamp_is_no_score_below_the_sites_tag_level(folders):
     theirs = ["X-Spam-Status: No, score=-1.9 tagged_above=-999 required=5 tests=[]"]
     given = folders(FILTERS["amavis"], lambda _, at: theirs * (not at))
     assert ff.evaluate(**given).thresholds()["threshold"].min() == 6.4
+
+
+@pytest.mark.parametrize(
+    ("name", "score"),
+    [
+        ("generic", "X-Spam-Score: {}"),
+        ("exim", "X-Spam-Score: {} (+)"),
+        ("haraka", "X-Rspamd-Score: {}"),
+    ],
+)
+@pytest.mark.parametrize("on_good_mail", [(), ("X-Spam-Flag: NO",)], ids=["only spam", "all mail"])
+def test_a_plain_flag_beside_a_score(write, name, score, on_good_mail):
+    def folder(truth, *scores):
+        fields = (
+            [score.format(x), *(["X-Spam-Flag: YES"] if x > 5 else on_good_mail)] for x in scores
+        )
+        return write(mbox(*(mail(*f, number=f"{truth}{n}") for n, f in enumerate(fields))), truth)
+
+    result = ff.evaluate(ham=folder("ham", 0.5, 1.5, 6.5), spam=folder("spam", 2.5, 7.5, 8.5, 9.5))
+    assert (result.name, cells(result), result.unscanned) == (name, (3, 1, 1, 2), 0)
+    assert result["auc"].value == pytest.approx(11 / 12)
+
+
+def test_where_no_product_is_found_the_likely_fields_are_named(cli, write):
+    inbox = write(
+        mbox(mail("X-Acme-Verdict: clean", "X-Acme-Junk-Level: 2", "X-Mailer: Example")), "Inbox"
+    )
+    ran = cli("report", "--ham", inbox)
+    ran.refused('"X-Acme-Junk-Level", "X-Acme-Verdict"', "--headers")
+    assert "X-Mailer" not in ran.err

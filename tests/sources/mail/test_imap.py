@@ -2,13 +2,16 @@
 
 import select
 import socket
+import ssl
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from urllib.parse import quote
 
 import pytest
+from imapclient import IMAPClient
 
 import fourfold as ff
-from fourfold.sources.mail.stores import imap
+from fourfold.sources.mail.stores import imap, imap_session
 from tests import daemons
 from tests.support import cells, codes, mail, maildir, scanned
 
@@ -36,20 +39,22 @@ def server():
 def url(server, monkeypatch, tmp_path):
     monkeypatch.setenv("SSL_CERT_FILE", str(server.certificate))
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv(imap.PASSWORD, SECRET)
+    monkeypatch.setenv(imap_session.PASSWORD, SECRET)
     return lambda folder, port=server.port, scheme="imaps": (
         f"{scheme}://a@example.org@127.0.0.1:{port}/{folder}"
     )
 
 
 @contextmanager
-def imitation(serve):
-    """Gives the port of a server that handles one connection."""
+def imitation(serve, connections=1):
+    """Gives the port of a server that handles so many connections, and then refuses any."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
 
         def accept():
-            with suppress(OSError), listener.accept()[0] as connection:
-                serve(connection)
+            for _ in range(connections):
+                with suppress(OSError), listener.accept()[0] as connection:
+                    serve(connection)
+            listener.close()
 
         threading.Thread(target=accept, daemon=True).start()
         yield listener.getsockname()[1]
@@ -94,15 +99,15 @@ def test_it_stands_wherever_a_folder_may(cli, url, write):
 def test_the_password_comes_from_netrc_or_a_prompt_and_a_token_from_the_environment(
     cli, url, monkeypatch, write
 ):
-    monkeypatch.delenv(imap.PASSWORD)
-    cli("report", "--ham", url("")).refused("no password", imap.PASSWORD)
+    monkeypatch.delenv(imap_session.PASSWORD)
+    cli("report", "--ham", url("")).refused("no password", imap_session.PASSWORD)
     with monkeypatch.context() as patch:
         asked = []
         patch.setattr("sys.stdin.isatty", lambda: True)
         patch.setattr("getpass.getpass", lambda prompt: asked.append(prompt) or SECRET)
         assert (cli("report", "--ham", url(""), "--spam", url("")).code, len(asked)) == (0, 1)
     with monkeypatch.context() as patch:
-        patch.setenv(imap.TOKEN, SECRET)
+        patch.setenv(imap_session.TOKEN, SECRET)
         assert cli("report", "--ham", url("")).code == 0
     write(f"machine 127.0.0.1 login a@example.org password {SECRET}\n", ".netrc").chmod(0o600)
     ran = cli("report", "--ham", url(""), "--json")
@@ -111,7 +116,7 @@ def test_the_password_comes_from_netrc_or_a_prompt_and_a_token_from_the_environm
 
 @pytest.mark.parametrize("password", ["wrong-word", "wr\u00f6ng-word", "wrong\r\nword"])
 def test_a_wrong_password(cli, url, monkeypatch, password):
-    monkeypatch.setenv(imap.PASSWORD, password)
+    monkeypatch.setenv(imap_session.PASSWORD, password)
     ran = cli("report", "--ham", url(""))
     ran.refused("login failed", "password")
     assert password not in ran.err
@@ -129,7 +134,7 @@ def test_an_unknown_folder_a_bad_certificate_and_a_closed_port(cli, url, monkeyp
 
 @pytest.mark.parametrize("scheme", ["imap", "imaps"])
 def test_a_silent_server(cli, url, monkeypatch, scheme):
-    monkeypatch.setattr(imap, "SECONDS_OF_SILENCE", 0.2)
+    monkeypatch.setattr(imap_session, "SECONDS_OF_SILENCE", 0.2)
     with imitation(lambda connection: connection.makefile("rb").read()) as port:
         cli("report", "--ham", url("", port, scheme)).refused("did not answer")
 
@@ -148,7 +153,11 @@ def test_nothing_is_sent_to_a_server_without_starttls(cli, url):
     assert set(heard) == {b"CAPABILITY"}
 
 
-def test_a_dropped_connection_gives_no_partial_report(cli, server, url):
+def test_a_dropped_connection_is_made_again_or_else_gives_no_partial_report(
+    cli, server, url, monkeypatch
+):
+    monkeypatch.setattr(imap, "_PAUSES", (0.1, 0))
+
     def relay(near):
         with socket.create_connection(("127.0.0.1", server.port)) as far:
             passed = 0
@@ -159,6 +168,42 @@ def test_a_dropped_connection_gives_no_partial_report(cli, server, url):
 
     with imitation(relay) as port:
         cli("report", "--ham", url("Large", port)).refused("connection was lost")
+    with imitation(relay, connections=9) as port:
+        result = ff.evaluate(ham=url("Large", port))
+    assert (result.counts.tn, "unfetchable-mail" in codes(result)) == (700, False)
+
+
+@pytest.mark.parametrize(("unreadable", "level"), [(1, "warning"), (6, "blocking")])
+def test_a_message_that_the_server_cannot_read_costs_that_message(server, url, unreadable, level):
+    name = f"Damaged{unreadable}"
+    folder = maildir(server.mail / f"example.org/a/.{name}", *(scanned(1, n) for n in range(20)))
+    daemons.hand_over(folder)
+    for path in sorted(folder.glob("cur/*"))[7 : 7 + unreadable]:
+        path.chmod(0)
+    for result in (
+        ff.evaluate(ham=url(name)),
+        ff.run(ham=url(name), filter={"filter": lambda _: "ham"}).filters["filter"],
+    ):
+        [note] = (note for note in result.notes if note.code == "unfetchable-mail")
+        assert (note.level, f"{name};UID=8" in note.text) == (level, True)
+        assert result.counts.tn == 20 - unreadable
+
+
+def test_the_servers_reason_for_refusing_a_login_is_passed_on(cli, server, url):
+    with ExitStack() as others:
+        for _ in range(daemons.MOST_CONNECTIONS):
+            other = IMAPClient("127.0.0.1", server.port, ssl_context=ssl.create_default_context())
+            others.enter_context(other).login("a@example.org", SECRET)
+        ran = cli("report", "--ham", url(""))
+    ran.refused("Maximum number of connections")
+    assert "password" not in ran.err
+
+
+def test_a_user_name_with_a_space_or_a_backslash(server, url):
+    for user in ("ann smith", "site\\ann"):
+        maildir(server.mail / "example.org" / user, scanned(1, 1))
+        daemons.hand_over(server.mail / "example.org" / user)
+        assert ff.evaluate(ham=url("").replace("//a@", f"//{quote(user)}@")).counts.tn == 1
 
 
 @pytest.mark.parametrize("flag", ["--ham", "--truth-from", "--level", "--unknown", "--json"])

@@ -64,7 +64,8 @@ class TunePage(Page[TuneFindings]):
         if note := self.findings.blocked_by:
             return f"No threshold can be advised from this data. {note.text}"
         goals = enumerate(_by_goal(self.findings))
-        return " ".join(of_goal(self.findings, choices, is_first=not at) for at, choices in goals)
+        said = [of_goal(self.findings, choices, is_first=not at) for at, choices in goals]
+        return " ".join([*said, *_what_else_changes(self.findings)])
 
     def evidence(self) -> Iterator[Block]:
         tuning, goals = self.findings, _by_goal(self.findings)
@@ -133,6 +134,29 @@ def _score_blocks(tuning: TuneFindings) -> Iterator[Block]:
     yield from charts.beyond_the_drawn(tuning.results)
 
 
+def _what_else_changes(tuning: TuneFindings) -> Iterator[str]:
+    for result in tuning.results:
+        if not (advice := tuning.advice.get(result.name)):
+            continue
+        lines = f"The lines for {result.name}" if len(tuning.results) > 1 else "The lines"
+        if advice.step:
+            yield (
+                f"{lines} can only set steps of {advice.step}, and so flag from "
+                f"{exact(advice.threshold)} on, where it {record_of(result.at(advice.threshold))}."
+            )
+        if levels := advice.raised_reject:
+            is_by_rules = levels.rise and levels.reject is None
+            how = (
+                f"by {levels.rise:f} points"
+                if is_by_rules
+                else f"to {levels.reject or levels.junk:f}"
+            )
+            yield (
+                f"{lines} also raise the level for rejecting {how}, so some mail that is rejected "
+                "today will be accepted."
+            )
+
+
 def _about_advice(tuning: TuneFindings) -> Iterator[Text]:
     for name, advice in tuning.advice.items():
         if len(tuning.filters[name]) > 1:
@@ -166,7 +190,7 @@ def _rescoring_blocks(tuning: TuneFindings) -> Iterator[Block]:
     if tuning.advice:
         yield Code("\n".join(_lines(tuning)))
         yield Text(
-            "So that no more good mail is rejected, any level for rejecting rises by all the "
+            "So that no more good mail is rejected, any level for rejecting must rise by all the "
             'points added. Check the change with "fourfold diff".'
         )
 

@@ -18,6 +18,7 @@ _UNLIKE_SPAMASSASSIN = r"(?=.*(?:tagged_above=|tests=\[|score=x))"
 _OUTCOME = re.compile(r"\((\d[\d-]{0,30})\) (?:(?:Passed|Blocked) ([A-Z]+)\b|\.\.\.)")
 # Under any other category, such as INFECTED, the line does not tell whether it was spam.
 _VERDICTS = {"SPAM": "spam", "SPAMMY": "spam", "CLEAN": "ham", "BAD": "ham"}
+_FROM_OWN_USERS = ("Outbound", "Internal")
 _BLOCK_LIST = "the block list"  # which alone makes spam of mail that was never scored
 _STOCK_TAG_LEVEL, _STOCK_KILL_LEVEL = Decimal(2), Decimal("6.31")  # Debian's
 
@@ -56,7 +57,8 @@ def _logged(category: str, text: str) -> Logged:
     forced_by = _BLOCK_LIST if hits == "-" else None
     scan = Scan(verdict, score, rule_names(tests), hits=tests, forced_by=forced_by)
     identity = message_id(first_group(r" Message-ID: (<[^<>]*>)", text))
-    return Logged(scan, identity, first_group(r"<([^<>]*)> -> ", text))
+    sender, outcome = first_group(r"<([^<>]*)> -> ", text), first_group(r"^[^<]*?\{(\w+)", text)
+    return Logged(scan, identity, sender, is_outgoing=outcome.endswith(_FROM_OWN_USERS))
 
 
 def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]]:
@@ -69,7 +71,7 @@ def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]]:
 
 
 def _lines(levels: Levels) -> Iterator[str]:
-    junk, reject, rise = levels
+    junk, reject, rise = levels.junk, levels.reject, levels.rise
     yield "# amavis: conf.d/50-user, above its last line"
     if junk < _STOCK_TAG_LEVEL:  # below which no header is written, even on spam
         yield f"$sa_tag_level_deflt = {junk:f};"
@@ -87,13 +89,13 @@ def _lines(levels: Levels) -> Iterator[str]:
 
 PRODUCT = Product(
     name="amavis",
-    also_known_as="zimbra",
     headers=Dialect(
         forms=(
             Form({"X-Spam-Status": _UNLIKE_SPAMASSASSIN + _STATUS}, _scanned),
             Form({"X-Spam-Status": _STATUS}, _scanned, telling=False),
         ),
         counts="first",
+        tried=True,
         remark="also in Zimbra; low scores get no header, so prefer the log",
         gives_way=False,
         silence="low",
@@ -105,8 +107,14 @@ PRODUCT = Product(
             title="amavis",
             marker=re.compile(r"\(\d[\d-]{0,30}\) (?:Passed|Blocked) [A-Z]+\b"),
             read=_log,
+            tried=True,
         ),
     ),
-    stale_headers=("x-amavis", "x-spam"),
-    configuration=Configuration(_lines, rules=spamassassin.RULES),
+    stale_headers=(
+        *("x-amavis", "x-spam", "x-quarantine-id", "x-envelope-to-blocked"),
+        r"delivered-to(?=:\s*[a-z-]+-quarantine\s)",
+    ),
+    configuration=Configuration(
+        _lines, rules=spamassassin.RULES, stock_reject=_STOCK_KILL_LEVEL, tried="as Perl only"
+    ),
 )

@@ -9,4 +9,9 @@ _FORMS = (
     Form({"X-Barracuda-Spam-Score": rf"{SCORE}$"}),
 )
 _HEADERS = Dialect(forms=_FORMS, remark="from a customer's description", gives_way=False)
-PRODUCT = Product(name="barracuda", headers=_HEADERS, stale_headers=("x-barracuda",))
+PRODUCT = Product(
+    name="barracuda",
+    headers=_HEADERS,
+    stale_headers=("x-barracuda", "x-asg-"),
+    subject_tag=r"(?-i:\[(?:BULK|QUAR)])",
+)

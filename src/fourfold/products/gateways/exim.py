@@ -1,20 +1,31 @@
-"""Exim's content scanning, which gives a score and no verdict."""
+"""Exim's content scanning, which gives a score. Its configuration may add a flag to spam."""
 
-from fourfold.products.dialect import Dialect, Form
+from fourfold.products.dialect import EXIMS_REPORTS, SPAM_FLAG, Dialect, Form, Parts
 from fourfold.products.product import Product
-from fourfold.products.scan import SCORE
+from fourfold.products.scan import SCORE, Scan
+
+_RSPAMDS = dict.fromkeys(EXIMS_REPORTS, r"(?P<of_rspamd>Action): ")
+_PLAIN, _WITH_BAR = rf"{SCORE}$", rf"{SCORE} \([-+/]*\)$"
+
+
+def _unless_of_rspamd(parts: Parts) -> Scan:
+    return Scan() if "of_rspamd" in parts else Scan(**parts)
+
 
 _HEADERS = Dialect(
     forms=(
-        Form({"X-Spam_score": rf"{SCORE}$"}),
-        Form({"X-Spam-Score": rf"{SCORE} \([-+/]*\)$"}),
-        Form({"X-Spam-Score": rf"(?=.*\.){SCORE}$"}, telling=False),
+        Form({"X-Spam_score": _PLAIN, **SPAM_FLAG, **_RSPAMDS}, _unless_of_rspamd),
+        Form({"X-Spam-Score": _WITH_BAR, **SPAM_FLAG, **_RSPAMDS}, _unless_of_rspamd),
+        Form({"X-Spam_score": _PLAIN, **SPAM_FLAG}, telling=False),
+        Form({"X-Spam-Score": _WITH_BAR, **SPAM_FLAG}, telling=False),
+        Form({"X-Spam-Score": rf"(?=.*\.){SCORE}$", **SPAM_FLAG}, telling=False),
         # Beside a bar, a whole number is cPanel's, and ten times the score.
-        Form({"X-Spam-Score": rf"{SCORE}$"}, telling=False, without=("X-Spam-Bar",)),
+        Form({"X-Spam-Score": _PLAIN, **SPAM_FLAG}, telling=False, without=("X-Spam-Bar",)),
     ),
-    remark="scores only",
+    remark="scores, and verdicts if spam is flagged",
     gives_way=False,
     silence="low",
+    flags_only_spam=True,
     when_absent='Without ":true" on its spam condition, Exim marks only spam.',
 )
 PRODUCT = Product(name="exim", headers=_HEADERS, stale_headers=("x-spam",))

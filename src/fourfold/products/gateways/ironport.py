@@ -9,4 +9,9 @@ _HEADERS = Dialect(
     refusal="Cisco IronPort's X-IronPort-Anti-Spam-Result is opaque, and its "
     '"Filtered: true" says only that the message was scanned',
 )
-PRODUCT = Product(name="ironport", headers=_HEADERS, stale_headers=("x-ironport-a", "x-ipas-"))
+PRODUCT = Product(
+    name="ironport",
+    headers=_HEADERS,
+    stale_headers=("x-ironport-a", "x-ipas-"),
+    subject_tag=r"(?-i:\[(?:SUSPECTED SPAM|MARKETING)])",
+)

@@ -24,5 +24,8 @@ _FORMS = tuple(
     for edition in ("KLMS", "KSMG")
 )
 PRODUCT = Product(
-    name="kaspersky", headers=Dialect(forms=_FORMS), stale_headers=("x-klms-", "x-ksmg-")
+    name="kaspersky",
+    headers=Dialect(forms=_FORMS),
+    stale_headers=("x-klms-", "x-ksmg-"),
+    subject_tag=r"\[(?:probable spam|massmail)]",
 )

@@ -25,15 +25,20 @@ def _outcome(said: str) -> tuple[str, Standing] | None:
 def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]]:
     """The first outcome of each queued message. Held mail that is released later was flagged."""
     waiting: dict[str, tuple[LogLine, Logged]] = {}
+    submitted: set[str] = set()
     for line in lines:
         if not (found := _ENTRY.search(line.text)):
             continue
         queued, said = found[1], line.text[found.end() :]
-        if said.startswith("message-id="):
+        if said.startswith("client=") and ", sasl_username=" in said:
+            submitted.add(queued)
+        elif said.startswith("message-id="):
             if queued in waiting:  # a short queue id is used again
                 yield waiting[queued]
             identity = message_id(said.partition("=")[2])
-            waiting[queued] = line, Logged(Scan(), identity, standing=Standing.PROVISIONAL)
+            logged = Logged(Scan(), identity, standing=Standing.PROVISIONAL)
+            waiting[queued] = line, logged._replace(is_outgoing=queued in submitted)
+            submitted.discard(queued)
         elif queued in waiting:
             first, logged = waiting[queued]
             logged = logged._replace(

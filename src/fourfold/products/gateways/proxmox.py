@@ -1,10 +1,45 @@
 """Proxmox Mail Gateway. "Spam detection results" stands on all mail, and is no verdict."""
 
 import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from fourfold.products.dialect import Dialect, Form, Parts
-from fourfold.products.product import Product
-from fourfold.products.scan import Scan
+from fourfold.products.product import LogFormat, Logged, LogLine, Product
+from fourfold.products.scan import Scan, first_group, message_id, rule_names
+
+_ENTRY = re.compile(r"pmg-smtp-filter(?:\[\d{1,9}])?: (\w{6,40}): ")
+_OUTCOMES = {
+    "accept mail to ": "delivered",
+    "moved mail for ": "quarantined",
+    "block mail to ": "blocked",
+}
+
+
+def _after(scan: Scan, said: str) -> Scan:
+    """A message is flagged if it was for any of its recipients."""
+    if score := first_group(r"^SA score=(-?\d{1,9})/", said):
+        hits = first_group(r" hits=(\S*)", said)
+        return scan._replace(score=score, rules=rule_names(hits), hits=hits)
+    verdicts = (verdict for start, verdict in _OUTCOMES.items() if said.startswith(start))
+    return scan if scan.flagged else scan._replace(verdict=next(verdicts, scan.verdict))
+
+
+def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]]:
+    waiting: dict[str, tuple[LogLine, Logged]] = {}
+    for line in lines:
+        if not (found := _ENTRY.search(line.text)):
+            continue
+        job, said = found[1], line.text[found.end() :]
+        if said.startswith("new mail message-id="):
+            identity = message_id(said.partition("=")[2].replace("#012", ""))
+            waiting[job] = line, Logged(Scan(), identity)
+        elif job in waiting and said.startswith("processing time: "):
+            yield waiting.pop(job)
+        elif job in waiting:
+            first, logged = waiting[job]
+            waiting[job] = first, logged._replace(scan=_after(logged.scan or Scan(), said))
+    yield from waiting.values()
 
 
 def _scan(parts: Parts) -> Scan:
@@ -20,6 +55,15 @@ _FORM = Form(
 PRODUCT = Product(
     name="proxmox",
     headers=Dialect(forms=(_FORM,), remark="whole scores only; stock rules quarantine from 3"),
+    logs=(
+        LogFormat(
+            title="Proxmox Mail Gateway",
+            marker=re.compile(_ENTRY.pattern + "new mail "),
+            read=_log,
+            remark="Proxmox's log shows what was quarantined or blocked. Mail that a rule merely "
+            "marked looks delivered, and its scores are whole numbers.",
+        ),
+    ),
     stale_headers=("x-spam",),
     subject_tag="(?-i:SPAM:)",
 )

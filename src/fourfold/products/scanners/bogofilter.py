@@ -22,10 +22,12 @@ def bulk_reply(line: bytes) -> Scan | None:
 
 
 def _lines(levels: Levels) -> Iterator[str]:
-    yield "# bogofilter: bogofilter.cf"
+    yield "# bogofilter: at the end of bogofilter.cf"
     yield f"spam_cutoff={levels.junk:f}"
     if levels.junk < _STOCK_HAM_CUTOFF:  # which may not lie above it
         yield f"ham_cutoff={levels.junk:f}"
+    else:
+        yield f"# If your ham_cutoff is above {levels.junk:f}, lower it to that."
     yield from cannot_reject(levels)
 
 
@@ -33,5 +35,5 @@ PRODUCT = Product(
     name="bogofilter",
     headers=Dialect(forms=(Form({"X-Bogosity": _BOGOSITY}),), tried=True, gives_way=False),
     stale_headers=("x-bogosity",),
-    configuration=Configuration(_lines, decimals=6, is_probability=True),
+    configuration=Configuration(_lines, decimals=6, is_probability=True, tried="in bogofilter 1.2"),
 )

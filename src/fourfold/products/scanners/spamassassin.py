@@ -36,8 +36,11 @@ _REPLY = re.compile(
 )
 _RESULT = re.compile(r" spamd: result: [Y.] ")
 _MASS_CHECK = re.compile(r"^([Y.]) +(-?\d{1,9}) (\S+) (\S*) (\w+=\S*)", re.MULTILINE)
-_BOUNDARY = re.compile(rb'(?i)\ncontent-type: multipart/mixed;\s+boundary="([^"\n]+)"')
-_ORIGINAL = rb"\r?\nContent-Type: message/rfc822; x-spam-type=original\r?\n(?:[^\r\n]+\r?\n)*\r?\n"
+_BOUNDARY = re.compile(rb'(?i)\ncontent-type:\s*multipart/mixed;\s*boundary="?([^"\r\n]+)')
+_ORIGINAL = (  # report_safe 1 attaches it as a message, and 2 as text
+    rb"\r?\nContent-Type: (?:message/rfc822|text/plain);\s+x-spam-type=original\r?\n"
+    rb"(?:[^\r\n]+\r?\n)*\r?\n"
+)
 
 
 def spamd_reply(reply: bytes) -> Scan | None:
@@ -74,7 +77,7 @@ def _mass_check(lines: Iterable[LogLine], path: Path) -> Iterator[tuple[LogLine,
 
 
 def _unwrapped(head: bytes, rest: bytes) -> bytes | None:
-    if b"\nX-Spam-" not in head or not (boundary := _BOUNDARY.search(head)):
+    if not (boundary := _BOUNDARY.search(head)):
         return None
     edge = b"\n--" + boundary[1]
     if not (start := re.search(re.escape(edge) + _ORIGINAL, rest)):
@@ -84,25 +87,28 @@ def _unwrapped(head: bytes, rest: bytes) -> bytes | None:
 
 
 def lines(levels: Levels, file: str = "local.cf") -> Iterator[str]:
-    yield f"# SpamAssassin: {file}"
+    yield f"# SpamAssassin: at the end of {file}"
     yield f"required_score {levels.junk:f}"
     yield from cannot_reject(levels)
 
 
-def _added(additions: Sequence[Addition]) -> Iterator[str]:
+def added(additions: Sequence[Addition], file: str = "local.cf") -> Iterator[str]:
     """`score RULE (1)` fails on a rule with no score line, and a sum of 0 switches the rule off."""
-    yield "# SpamAssassin: add to local.cf"
+    yield f"# SpamAssassin: add to {file}"
     for name, rule, points in additions:
         yield f"meta {name} ({rule} != 0)"
         yield f"score {name} {points:g}"
+        yield f"tflags {name} noautolearn"  # or Bayes would learn from its own opinion
 
 
 RULES = Rules(
-    _added,
+    added,
     policy=r"(WHITE|BLACK|WELCOME|BLOCK|ALLOW)LIST|^USER_IN_|GTUBE|^ALL_TRUSTED$|_BLOCKED$",
     learning="^BAYES_",
+    subtracting="^BAYES_(00|05|20|40)$",
     unsteady="^(AWL|TXREP|SHORTCIRCUIT)$",
 )
+CONFIGURATION = Configuration(lines, decimals=1, rules=RULES, tried="in spamd 4.0")
 PRODUCT = Product(
     name="spamassassin",
     also_known_as="(?<!r)spamd|mdaemon",
@@ -135,7 +141,7 @@ PRODUCT = Product(
         ),
     ),
     stale_headers=("x-spam",),
-    subject_tag=r"\*{2,9} ?spam ?(?:\([\d.]+\))?\*{2,9}|\[spam]",
+    subject_tag=r"\*{2,9}[ _]?spam[ _]?(?:\([\d.]+\))?\*{2,9}|\[spam]",
     unwrap=_unwrapped,
-    configuration=Configuration(lines, decimals=1, rules=RULES),
+    configuration=CONFIGURATION,
 )

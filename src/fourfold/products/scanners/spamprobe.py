@@ -18,5 +18,5 @@ PRODUCT = Product(
     name="spamprobe",
     headers=Dialect(forms=(_FORM,), tried=True, gives_way=False),
     stale_headers=("x-spamprobe",),
-    configuration=Configuration(_lines, decimals=7, is_probability=True),
+    configuration=Configuration(_lines, decimals=7, is_probability=True, tried="in SpamProbe 1.4"),
 )

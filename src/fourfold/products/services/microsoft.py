@@ -1,16 +1,29 @@
 """Microsoft 365 and Exchange. SCL is the score, but no longer decides."""
 
 import re
+from collections.abc import Mapping
 
 from fourfold.products.dialect import Dialect, Form, Parts
-from fourfold.products.product import Export, Logged, Product, Standing
-from fourfold.products.scan import Scan, message_id
+from fourfold.products.product import Export, Logged, Product, Standing, Verdictless
+from fourfold.products.scan import Scan, first_group, message_id
 
 _FLAGGED_BY = ("SPM", "SKS", "SKB", "BLK")
 _SKIPPED_BY = ("SFE", "SKA", "SKN")
-_CATEGORIES = re.compile("SPM|HSPM|PHSH|HPHSH|HPHISH|SPOOF|BULK|MALW|.IMP")
+_CATEGORIES = re.compile("SPM|HSPM|PHSH|HPHSH|HPHISH|SPOOF|BULK|MALW|.IMP|AMP|FTBP|SAP|INTOS")
 _FLAGGED_FROM = 5
 _STATUSES = {"filteredasspam": "spam", "quarantined": "spam", "delivered": "ham"}
+
+_OUTCOMES = {  # of EmailEvents: its actions, and its locations
+    **dict.fromkeys(("junked", "blocked", "replaced"), "spam"),
+    **dict.fromkeys(("junk", "junk folder", "quarantine", "dropped"), "spam"),
+    **dict.fromkeys(("delivered", "inbox/folder", "on-premises/external", "deleted items"), "ham"),
+}
+_SENDERS = ("SenderFromAddress", "SenderMailFromAddress")
+_TIMES = ("Timestamp", "TimeGenerated", "TimeGenerated [UTC]")
+_BETTER_EXPORTS = (
+    "Export EmailEvents from advanced hunting, with InternetMessageId, DeliveryAction and "
+    "EmailDirection. Or export the message trace from Get-MessageTraceV2, which has a Status."
+)
 
 
 def _key(name: str, group: str, value: str = r"\w{1,9}") -> str:
@@ -35,6 +48,8 @@ def _scan(parts: Parts) -> Scan:
     filtering, category, folder = (
         parts.get(name, "").upper() for name in ("filtering", "category", "folder")
     )
+    if filtering == "SKQ":  # released from the quarantine, with an SCL that is no longer its own
+        return Scan("spam", forced_by="the quarantine")
     if folder == "J" or filtering in _FLAGGED_BY:
         return Scan("spam", level)
     if filtering in _SKIPPED_BY or level == "-1":
@@ -43,16 +58,52 @@ def _scan(parts: Parts) -> Scan:
     return Scan("spam" if is_spam else "ham", level)
 
 
-def _traced(received: str, sender: str, _: str, identity: str, status: str) -> Logged:
-    verdict = _STATUSES.get(status.lower().replace(" ", ""))
-    # Its recipients' rows share one time and come in any order, so one that was flagged counts.
-    standing = {"spam": Standing.OVERRIDING, "ham": Standing.FINAL}.get(verdict or "")
-    return Logged(
-        Scan(verdict),
-        message_id(identity),
-        sender,
-        date=received,
-        standing=standing or Standing.PROVISIONAL,
+def _of_recipient(scan: Scan, identity: str, sender: str, date: str) -> Logged:
+    """Its recipients' rows share one time and come in any order, so one that was flagged counts."""
+    standings = {"spam": Standing.OVERRIDING, "ham": Standing.FINAL}
+    standing = standings.get(scan.verdict or "", Standing.PROVISIONAL)
+    return Logged(scan, message_id(identity), sender, date=date, standing=standing)
+
+
+def _traced(row: Mapping[str, str]) -> Logged:
+    scan = Scan(_STATUSES.get(row["Status"].lower().replace(" ", "")))
+    return _of_recipient(scan, row["MessageId"], row["SenderAddress"], row["Received"])
+
+
+def _event_scan(row: Mapping[str, str]) -> Scan:
+    action, location = row["DeliveryAction"], row["DeliveryLocation"]
+    level = first_group(r'(?i)(?:^|"spam": ?"?)(-?\d)\b', row["ConfidenceLevel"])
+    if location.lower() == "failed" and not row["ThreatTypes"]:  # blocked, but by no filter
+        return Scan()
+    if not (outcome := action or location):
+        return Scan()
+    scan = Scan.said(outcome, _OUTCOMES, level or None)
+    if level == "-1":  # the filter was skipped
+        return scan._replace(score=None) if scan.flagged else Scan()
+    return scan
+
+
+def _event(row: Mapping[str, str]) -> Logged:
+    sender, date = (next(filter(None, map(row.get, names)), "") for names in (_SENDERS, _TIMES))
+    logged = _of_recipient(_event_scan(row), row["InternetMessageId"], sender, date)
+    return logged._replace(is_outgoing=row["EmailDirection"].lower() in ("outbound", "intra-org"))
+
+
+def _email_events(verdict: str) -> Export:
+    more = (
+        "DeliveryAction",
+        "DeliveryLocation",
+        "EmailDirection",
+        "ThreatTypes",
+        "ConfidenceLevel",
+    )
+    return Export(
+        title=f"Microsoft's EmailEvents, with {verdict}",
+        columns=("InternetMessageId", verdict),
+        optional=(*more, *_SENDERS, *_TIMES),
+        read=_event,
+        remark="In EmailEvents, a message is flagged if it was for any of its recipients, on "
+        "delivery. What was moved or released later keeps that verdict.",
     )
 
 
@@ -67,15 +118,37 @@ PRODUCT = Product(
         gives_way=False,
         when_absent="Mail that a rule or an allow list let skip the filter is unscanned.",
     ),
-    export=Export(
-        title="Microsoft's message trace",
-        columns=("Received", "SenderAddress", "RecipientAddress", "MessageId", "Status"),
-        read=_traced,
-        remark="In a message trace, a message is flagged if it was for any of its recipients.",
+    exports=(
+        Export(
+            title="Microsoft's message trace",
+            columns=("Received", "SenderAddress", "RecipientAddress", "MessageId", "Status"),
+            read=_traced,
+            remark="In a message trace, a message is flagged if it was for any of its recipients.",
+        ),
+        _email_events("DeliveryAction"),
+        _email_events("DeliveryLocation"),
+    ),
+    verdictless=(
+        Verdictless(
+            "Microsoft's downloadable trace report",
+            ("sender_address", "recipient_status"),
+            _BETTER_EXPORTS,
+        ),
+        Verdictless(
+            "a part of Microsoft's EmailEvents",
+            ("InternetMessageId", "RecipientEmailAddress"),
+            _BETTER_EXPORTS,
+        ),
+        Verdictless(
+            "a part of Microsoft's message trace",
+            ("MessageTraceId", "RecipientAddress"),
+            _BETTER_EXPORTS,
+        ),
     ),
     stale_headers=(
         "x-forefront-antispam",
         "x-microsoft-antispam",
-        "x-ms-exchange-organization-scl",
+        "x-ms-exchange-(?:organization-(?:scl|pcl|antispam)|antispam)",
+        *("x-customspam", "x-message-(?:delivery|info)"),
     ),
 )

@@ -1,7 +1,7 @@
 """From the thresholds for several goals to the levels that a filter is configured with."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from fourfold.products.catalog import configured_as
 from fourfold.products.product import Levels
+from fourfold.questions.tune.todays_levels import TodaysLevels, as_decimal
 from fourfold.stats.guarantees import Budget
 from fourfold.stats.ranking import Ranking
 
@@ -17,10 +18,8 @@ class Advice(NamedTuple):
     lines: list[str]
     threshold: float  # whose counts the lines give
     allows_for_rounding: bool | None = None  # None where no score was rounded to the threshold
-
-
-def _decimal(threshold: float) -> Decimal:
-    return Decimal(np.format_float_positional(threshold, trim="-"))
+    raised_reject: Levels | None = None  # the levels, where that for rejecting rises
+    step: Decimal | None = None  # where the threshold had to be moved to a multiple of this
 
 
 def _are_rounded(ranking: Ranking, decimals: int) -> bool:
@@ -32,7 +31,8 @@ def advice_for(
     name: str,
     goals: Iterable[tuple[Budget | None, float | None]],
     ranking: Ranking,
-    changes: Iterable[float] = (),
+    changes: Iterable[float],
+    today: Callable[[Decimal], TodaysLevels],
 ) -> Advice | None:
     """One level must keep every measure's budget. A stricter second one asks for rejecting."""
     floors, limits = list[float | None](), dict[str, dict[float, float | None]]()
@@ -50,12 +50,20 @@ def advice_for(
     junk = max((level for level in loosest if level is not None), default=ceiling)
     if junk > ceiling or math.isinf(junk):
         return None
+    step = (
+        configuration.step if configuration.step and as_decimal(junk) % configuration.step else None
+    )
+    if step:
+        to_whole = math.ceil if loosest else math.floor
+        junk = float(to_whole(as_decimal(junk) / step) * step)
+    if junk > ceiling or (configuration.highest and not 0 <= junk <= configuration.highest):
+        return None
     strictest = [each[min(each)] for each in limits.values() if len(each) > 1]
     known = [level for level in strictest if level is not None and math.isfinite(level)]
-    reject = _decimal(max(junk, *known)) if known and len(known) == len(strictest) else None
+    reject = as_decimal(max(junk, *known)) if known and len(known) == len(strictest) else None
 
-    rise = sum((_decimal(points) for points in changes if points > 0), Decimal(0))
-    level, decimals = _decimal(junk), configuration.decimals
+    rise = sum((as_decimal(points) for points in changes if points > 0), Decimal(0))
+    level, decimals = as_decimal(junk), configuration.decimals
     is_on_edge = junk in ranking.spam.values or junk in ranking.ham.values
     is_lowered = None
     if decimals is not None and is_on_edge and _are_rounded(ranking, decimals):
@@ -65,4 +73,7 @@ def advice_for(
         if is_lowered:
             level -= Decimal(5).scaleb(-decimals - 1)
             level = max(level, Decimal(0)) if configuration.is_probability else level
-    return Advice(list(configuration.lines(Levels(level, reject, rise))), junk, is_lowered)
+    stock = configuration.stock_reject
+    levels = Levels(level, reject, rise, *(today(stock) if stock else ()))
+    raised = levels if stock and levels.raised_reject(stock) else None
+    return Advice(list(configuration.lines(levels)), junk, is_lowered, raised, step)

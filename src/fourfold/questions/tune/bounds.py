@@ -44,4 +44,6 @@ def least_changes(
             added = sum(stated[own][0] for own in rules.added_to(name, stated))
             low[at], high[at] = sorted((each + added) * sign for each in stated[name])
     to_nothing = -np.floor(np.nan_to_num(low + 1e-6).clip(0) * 10) / 10
-    return np.where(high < -_LEAST_BONUS, -np.inf, to_nothing)
+    is_known = np.isin(rows.hits.labels, rules.of_kind("subtracting", rows.hits.labels))
+    subtracts = (high < -_LEAST_BONUS) | (is_known & ~(low > _LEAST_BONUS))
+    return np.where(subtracts, -np.inf, to_nothing)

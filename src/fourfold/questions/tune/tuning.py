@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from decimal import Decimal
+from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Any
 
@@ -20,6 +21,7 @@ from fourfold.questions.tune.advice import Advice, advice_for
 from fourfold.questions.tune.choosing import Choice, of_most_merit, within_budget
 from fourfold.questions.tune.rescoring import Rescoring, rescoring_of
 from fourfold.questions.tune.saving import unless_no_saving
+from fourfold.questions.tune.todays_levels import TodaysLevels, todays_levels
 from fourfold.sources.rescored import with_rules
 from fourfold.sources.source import Source, Wanted
 from fourfold.stats import registry
@@ -146,14 +148,22 @@ def _to_tune(source: Source, settings: Settings) -> tuple[Wanted, list[Note]]:
     return scored, [Note("no-scores", text)] if unscored else []
 
 
-def _advice(found: TuneFindings, budgets: Sequence[Budget]) -> Iterator[tuple[str, Advice]]:
+def _todays_levels(source: Source, name: str, stock: Decimal) -> TodaysLevels:
+    [rows] = source.rows({name: source.filters[name]}).values()
+    return todays_levels(rows, source.limits.get(name), stock)
+
+
+def _advice(
+    source: Source, found: TuneFindings, budgets: Sequence[Budget]
+) -> Iterator[tuple[str, Advice]]:
     for result in found.results:
         name, own = result.name, found.rescoring.get(result.name)
         new = (None if choice.is_todays else choice.threshold for choice in found.advised(name))
         goals = zip_longest(budgets, new)
         is_usual = not result.settings.lower_is_spam and result.positive != "ham"
         changes = own.changes.values() if own else ()
-        if is_usual and (advice := advice_for(name, goals, result.ranking, changes)):
+        today = partial(_todays_levels, source, name)
+        if is_usual and (advice := advice_for(name, goals, result.ranking, changes, today)):
             yield name, advice._replace(lines=[*(own.lines if own else ()), *advice.lines])
 
 
@@ -208,7 +218,7 @@ def tune(settings: Settings) -> TuneFindings:
         has.add(needs.METHOD)  # at the threshold, there are proportions
     return replace(
         found,
-        advice=dict(_advice(found, budgets)),
+        advice=dict(_advice(source, found, budgets)),
         origin=origin_of(source, settings, has, *notes),
         settings_used=used_by(found.first) | goals,
     )

@@ -30,6 +30,7 @@ def iso(day: int) -> str:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class WatchFindings(Findings):
+    history: Path
     days: dict[int, int]  # the messages of each
     added: int
     series: Sequence[Series]
@@ -173,6 +174,7 @@ def watch(settings: Settings) -> WatchFindings:
             alarms, cleared = [], len(alarms)
         days, series = history.days, list(_series(history))
     return WatchFindings(
+        history=path.resolve(),
         days=days,
         added=sum(days.values()) - before,
         series=series,

@@ -73,7 +73,7 @@ class Detection:
     def _flags(self, names: Iterable[str]) -> int:
         return max(self.survey.of(name, lambda shape: shape.flagged) for name in names)
 
-    def choose(self, place: str) -> tuple[Product, Note]:
+    def choose(self, place: str, likely_fields: Counter[str]) -> tuple[Product, Note]:
         counts = Counter({name: self.survey.of(name) for name in WITH_HEADERS})
         if len(candidates := self._candidates()) == 1:
             [name] = candidates
@@ -88,10 +88,14 @@ class Detection:
         cause = "no filter has headers on most of each class of the"
         if candidates:
             cause = "several filters could be the one that judged the"
+        remedy = f'Scan the mail with "fourfold run", or name the filter with {named("headers")}.'
+        likely = sorted(likely_fields, key=lambda name: (-likely_fields[name], name))
+        if likely and not candidates:
+            remedy += (
+                f" It also takes a field, and these look like a filter's: {listed(likely, 6)}."
+            )
         raise InputError(
-            f"{cause} {self.total:,} messages (found: {found or 'none'})",
-            f'Name the filter with {named("headers")}, or scan the mail with "fourfold run".',
-            place,
+            f"{cause} {self.total:,} messages (found: {found or 'none'})", remedy, place
         )
 
     def marks_only_spam(self, product: Product) -> bool:

@@ -20,6 +20,10 @@ from fourfold.sources.mail.message import Message
 
 _OF_ALL_MAIL = ("message-id", "date", "from", "subject", "received")
 _TIME = re.compile(r" \d\d?:\d\d(:\d\d)?( [-+]\d{4}.*)?")
+_FIELD_NAME = re.compile(rb"(?m)^([\w.-]{1,100})[ \t]?:")
+_OF_A_FILTER = re.compile(
+    rb"(?i)spam|junk|score|verdict|filter|phish|bulk|threat|classif|rating|probab|quarantin|-scl$"
+)
 _MOST_SUBJECT = 998
 
 
@@ -43,6 +47,11 @@ class FieldReader:
                 text = value if key == "received" else " ".join(value.split())
                 fields.setdefault(key, []).append((position, text))
         return fields
+
+
+def like_a_filters(head: bytes) -> set[str]:
+    """The fields whose names suggest that a filter wrote them."""
+    return {name.decode() for name in _FIELD_NAME.findall(head) if _OF_A_FILTER.search(name)}
 
 
 def first(fields: Fields, name: str) -> str:

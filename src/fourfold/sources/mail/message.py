@@ -10,6 +10,7 @@ from typing import NamedTuple
 from fourfold.errors import Note, listed
 
 MOST_HEADER_BYTES = 1 << 20
+_FEW = 5
 FIELD = rb"[!-9;-~]{1,200}[ \t]?:"
 _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\d+ *\n)?(?:>?From [^\n]*\n)*")  # 123 is Apple's emlx
 _USUAL_FIELD = re.compile(
@@ -27,6 +28,7 @@ class Message(NamedTuple):
     end: int | None = None  # None where the rest of the file is this message
     in_mbox: bool = False
     arrived: str = ""  # as the store says
+    account: str = ""  # whose mailbox it lies in, if that is known
 
 
 @dataclass
@@ -36,6 +38,7 @@ class Passed:
     not_mail: list[str] = field(default_factory=list)
     encrypted: list[str] = field(default_factory=list)
     subfolders: list[str] = field(default_factory=list)
+    unfetchable: list[str] = field(default_factory=list)
     deleted: int = 0
     vanished: int = 0
     too_early: int = 0  # for the period, as a server said
@@ -52,6 +55,14 @@ class Passed:
             names = listed([Path(name).name for name in self.not_mail], 5)
             text = f"Files that are not mail, or cannot be read: {len(self.not_mail):,} ({names})."
             yield Note("not-mail", text, level="warning")
+        if self.unfetchable:
+            text = (
+                f"Messages that the server could not send are left out: {len(self.unfetchable):,}, "
+                f"the first {self.unfetchable[0]}."
+            )
+            # Past a few, they could hold the very mistakes that a decision hangs on.
+            is_much = len(self.unfetchable) > _FEW
+            yield Note("unfetchable-mail", text, "blocking" if is_much else "warning")
         if self.subfolders:
             yield Note("subfolders", f"Subfolders are not read: {listed(self.subfolders, 5)}.")
         if self.deleted:

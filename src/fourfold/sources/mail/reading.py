@@ -50,7 +50,7 @@ class Stamps:
         notes = [*found.passed.notes(), *self.job.period.notes(detection.total, *outside, place)]
         products = self._products
         if not self.job.headers:
-            product, note = detection.choose(place)
+            product, note = detection.choose(place, found.likely_fields)
             products, notes = [product], [*notes, note]
         columns = []
         for product in products:
@@ -90,6 +90,13 @@ class Stamps:
             is_own = (parts["score"].cast(pl.Float64, strict=False) >= floor).fill_null(True)
             is_own |= parts["verdict"].str.to_lowercase().is_in(_FLAGS)
             parts = {role: pl.when(is_own).then(part) for role, part in parts.items()}
+        if (
+            product.headers.flags_only_spam
+            and parts.keys() >= {"verdict", "score"}
+            and detection.survey.of(name, lambda shape: shape.flagged)
+        ):
+            unflagged = pl.when(parts["score"].is_not_null()).then(pl.lit("No"))
+            parts["verdict"] = parts["verdict"].fill_null(unflagged)
         if detection.marks_only_spam(product):
             verdict = parts["verdict"]
             is_marked = verdict.str.to_lowercase().is_in([*_FLAGS, UNSCANNED_WORD])

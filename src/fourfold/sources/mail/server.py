@@ -127,10 +127,11 @@ class Server:
         """With no truths, for where mail lies is none."""
         count = 0
         with progress("Reading mail") as advance:
-            for message in (each for item, _ in self.items(roots) for each in opened(item, passed)):
-                count += 1
-                advance()
-                yield message._replace(truth=None)
+            for item, (account, _) in self.items(roots):
+                for message in opened(item, passed):
+                    count += 1
+                    advance()
+                    yield message._replace(truth=None, account=account)
         self.refuse_if_unread(count, passed, ", ".join(map(str, roots)))
 
     def notes(self, passed: Passed) -> Iterator[Note]:

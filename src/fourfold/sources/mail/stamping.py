@@ -14,7 +14,7 @@ from fourfold.products.catalog import WITH_HEADERS, find_by_headers
 from fourfold.products.dialect import Dialect
 from fourfold.products.product import Product
 from fourfold.sources.about import Survey
-from fourfold.sources.mail.headers import FieldReader, about
+from fourfold.sources.mail.headers import FieldReader, about, like_a_filters
 from fourfold.sources.mail.message import Item, Message, Passed, opened
 from fourfold.sources.period import Period
 
@@ -22,6 +22,7 @@ Homed = tuple[Item, tuple[str, ...]]  # with more cells for each of its rows
 _Concerned = tuple[int, str, Dialect]
 _BATCH, _BATCH_BYTES = 500, 1 << 22
 _WORTH_PROCESSES, _MOST_PROCESSES = 16, 8  # batches; and past those the disk is the limit
+_SURVEYED = 20  # messages of each class in a batch, for the fields of an unknown filter
 STAMP, PART = "\x1e", "\x1f"  # no field's value keeps these
 
 
@@ -48,6 +49,7 @@ class Stamped:
     survey: Survey = field(default_factory=Survey)
     passed: Passed = field(default_factory=Passed)
     oversized: list[str] = field(default_factory=list)
+    likely_fields: Counter[str] = field(default_factory=Counter)  # of some of the messages
 
     def add(self, other: "Stamped") -> None:
         self.sides.update(other.sides)
@@ -55,6 +57,7 @@ class Stamped:
         self.survey.update(other.survey)
         self.passed.add(other.passed)
         self.oversized += other.oversized
+        self.likely_fields.update(other.likely_fields)
 
 
 @lru_cache(maxsize=1)
@@ -85,6 +88,8 @@ def stamp(batch: Sequence[Homed], job: Job) -> Stamped:
                 found.survey.see(name, message.truth, *read)
                 cells = read.scan.as_stored(with_points=job.with_points)
                 stamps += PART.join([f"{STAMP}{number}", *(cell or "" for cell in cells)])
+        if found.sides[message.truth] < _SURVEYED:
+            found.likely_fields.update(like_a_filters(message.head or b""))
         found.sides[message.truth] += 1
         writer.writerow([*facts, *home, stamps])
     found.rows = text.getvalue()

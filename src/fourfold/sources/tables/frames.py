@@ -94,17 +94,14 @@ class FrameTable(HeldTable):
 
 
 def _fetch(grouped: Any) -> pl.DataFrame:
-    """A Spark frame's rows, once it is known that the driver can hold them."""
-    grouped.persist()
-    try:
-        if (rows := grouped.count()) > MOST_FETCHED:
-            raise InputError(
-                f"the tally has {rows:,} distinct rows, and the driver takes {MOST_FETCHED:,}",
-                f"Round the scores with {named('decimals')}.",
-            )
-        return pl.DataFrame(grouped.toArrow())
-    finally:
-        grouped.unpersist()
+    """A Spark frame's rows, if the driver can hold them. Serverless Spark allows no cache."""
+    rows = pl.DataFrame(grouped.limit(MOST_FETCHED + 1).toArrow())
+    if len(rows) > MOST_FETCHED:
+        raise InputError(
+            f"the tally has more distinct rows than the {MOST_FETCHED:,} that the driver takes",
+            f"Round the scores with {named('decimals')}.",
+        )
+    return rows
 
 
 def _to_polars(frame: Any) -> pl.DataFrame:

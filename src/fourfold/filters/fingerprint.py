@@ -1,0 +1,31 @@
+"""The form by which a run's journal knows a message, whatever filters have stamped on it since.
+
+Journals of format 1 hold digests of this form. So it must never change, and shares no pattern with
+the cleaning, which learns new marks.
+"""
+
+import re
+
+_EMPTY_LINE = re.compile(rb"\n\r?\n")
+_MARK = re.compile(
+    rb"(?i)\n(?:x-(?:gmail-labels|mozilla-keys|amavis|barracuda|bogosity|crm114|dspam"
+    rb"|forefront-antispam|microsoft-antispam|mimecast-spam|ms-exchange-organization-scl"
+    rb"|proofpoint-spam|rspamd|spam)[!-9;-~]*+[ \t]?:|x-keywords:(?=.*junk)).*+(?:\n[ \t].*+)*+"
+)
+_TAG = re.compile(rb"(?i)(\nsubject: ?)(?:(?:\*{2,9} ?spam ?(?:\([\d.]+\))?\*{2,9}|\[spam]) ?)+")
+_BOUNDARY = re.compile(rb'(?i)\ncontent-type: multipart/mixed;\s+boundary="([^"\n]+)"')
+_ORIGINAL = rb"\r?\nContent-Type: message/rfc822; x-spam-type=original\r?\n(?:[^\r\n]+\r?\n)*\r?\n"
+_MOST_WRAPPERS = 5
+
+
+def as_journalled(message: bytes) -> bytes:
+    for depth in range(_MOST_WRAPPERS + 1):
+        end = found.start() if (found := _EMPTY_LINE.search(message)) else len(message)
+        head, rest = b"\n" + message[:end], message[end:]
+        boundary = _BOUNDARY.search(head) if b"\nX-Spam-" in head else None
+        edge = b"\n--" + boundary[1] if boundary and depth < _MOST_WRAPPERS else None
+        if not (edge and (start := re.search(re.escape(edge) + _ORIGINAL, rest))):
+            break
+        end = rest.rfind(edge + b"--", start.end())
+        message = rest[start.end() : end if end >= 0 else None].removesuffix(b"\r")
+    return _TAG.sub(rb"\1", _MARK.sub(b"", head))[1:] + rest

@@ -1,0 +1,12 @@
+"""mailcow, whose rspamd has other levels and lies in another place."""
+
+from dataclasses import replace
+
+from fourfold.products.product import Product
+from fourfold.products.scanners.rspamd.configuration import MAILCOWS_GREYLIST, configuration
+
+_CONFIGURATION = configuration("data/conf/rspamd/local.d", MAILCOWS_GREYLIST)
+PRODUCT = Product(
+    name="mailcow",
+    configuration=replace(_CONFIGURATION, tried="in rspamd 3.4, on mailcow's levels"),
+)

@@ -1,0 +1,41 @@
+"""rspamd's actions, and its result as JSON."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from fourfold.products.scan import Scan, rule_names
+
+ACTIONS = "no action|greylist|soft reject|add header|rewrite subject|reject|quarantine|discard"
+ANY_ACTION = r"[\w .-]{1,60}"  # a site can define its own
+_MEANINGS = {action: action for action in ACTIONS.split("|")}
+
+
+def scan_of(
+    action: str, score: str | None, limit: str | None, rules: str | None, *, skipped: bool = False
+) -> Scan:
+    # A forced action, as for GTUBE, is a verdict even though the scan was skipped.
+    if skipped and action == "no action":
+        return Scan()
+    return Scan.said(action, _MEANINGS, score)._replace(rules=rules, limit=limit)
+
+
+def _number(within: Any, key: str) -> str | None:
+    number = within.get(key) if isinstance(within, Mapping) else None
+    return repr(number) if type(number) in (int, float) else None
+
+
+def rspamd_reply(reply: Any) -> Scan | None:
+    """The result in a reply to a scan or in a row of the history, if it holds one."""
+    action = reply.get("action") if isinstance(reply, dict) else None
+    if not isinstance(action, str) or not re.fullmatch(ANY_ACTION, action):
+        return None
+    symbols = reply.get("symbols")
+    if isinstance(symbols, dict):
+        names = sorted(symbols)
+        hits = ",".join(f"{name}({_number(symbols[name], 'score') or ''})" for name in names)
+    else:  # a history without Redis lists only their names
+        names = rule_names(hits := symbols if isinstance(symbols, str) else "").split()
+    score, limit = _number(reply, "score"), _number(reply, "required_score")
+    scan = scan_of(action, score, limit, " ".join(names), skipped=bool(reply.get("is_skipped")))
+    return scan._replace(hits=hits)

@@ -1,0 +1,72 @@
+"""The lines that give rspamd other levels, and add points to its symbols."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from functools import partial
+
+from fourfold.products.product import Addition, Configuration, Levels, Rules
+
+STOCK_GREYLIST, MAILCOWS_GREYLIST, _STOCK_REJECT = 4, 7, Decimal(15)
+
+
+def _greylist(levels: Levels, usual: int) -> Iterator[str]:
+    """The action of the highest level that a score reaches wins, however mild it is."""
+    junk, seen = levels.junk, levels.lowest_greylisted
+    if seen is not None and seen < junk:
+        return
+    if junk <= usual or (seen is not None and seen >= MAILCOWS_GREYLIST):
+        yield f"greylist = null;  # unless yours is below {junk:f}"
+    elif junk <= MAILCOWS_GREYLIST:
+        yield f"greylist = {STOCK_GREYLIST};  # the stock level; only if yours is {junk:f} or more"
+
+
+def _lines(levels: Levels, folder: str, greylist: int) -> Iterator[str]:
+    junk, raised = levels.junk, levels.raised_reject(_STOCK_REJECT)
+    is_guess = levels.reject is None and levels.todays_reject is None
+    reject = raised if levels.reject is None else levels.reject
+    # Of a key that stands twice in a file, rspamd keeps the first value.
+    yield f"# rspamd: {folder}/actions.conf, in place of any lines that set these"
+    yield from _greylist(levels, greylist)
+    yield "add_header = null;" if junk == reject and not is_guess else f"add_header = {junk:f};"
+    if reject is not None and not is_guess:
+        yield f"reject = {reject:f};"
+    elif reject == junk:
+        yield f"reject = null;  # unless yours is above {junk:f}"
+    elif reject is not None:
+        yield f"reject = {reject:f};  # yours (stock: {_STOCK_REJECT}) plus {levels.rise:f}, if any"
+    yield f"# Keep greylist below {junk:f}, and other actions above. Levels in override.d,"
+    yield "# in the web interface, or in a domain's or a user's settings win over these."
+
+
+def _added(additions: Sequence[Addition], folder: str) -> Iterator[str]:
+    """A weight in groups.conf is a factor, and many symbols vary what it multiplies.
+
+    A composite would also fire on a symbol that another composite removes. A postfilter sees the
+    symbols as they are logged, and at this priority it still runs before force_actions.
+    """
+    # A new rspamd.local.lua would hide lua/rspamd.local.lua, where mailcow has its own rules.
+    yield f"-- rspamd: add to {folder}/rspamd.lua"
+    yield "for _, each in ipairs({"
+    yield from (f"  {{'{name}', '{rule}', {points:g}}}," for name, rule, points in additions)
+    yield "}) do"
+    yield "  rspamd_config:register_symbol({"
+    yield "    name = each[1], score = each[3], type = 'postfilter', priority = 8,"
+    yield "    flags = 'fine',  -- or it is skipped once the score would reject"
+    yield "    callback = function(task) return task:has_symbol(each[2]) end,"
+    yield "  })"
+    yield "end"
+
+
+def configuration(folder: str, greylist: int) -> Configuration:
+    rules = Rules(
+        partial(_added, folder=folder),
+        policy=r"(WHITE|BLACK|ALLOW|BLOCK)LIST|^MAILCOW_|^(LOCAL|GLOBAL)_.*[WB]L|GTUBE|_BLOCKED$"
+        r"|^(GREYLIST|REPLY|SOGO_CONTACT|(SIEVE|RSPAMD|WL_FWD)_HOST)$|^FORCE_ACTION_",
+        learning="^(BAYES|NEURAL|LOCAL_FUZZY)_",
+        subtracting="^(BAYES|NEURAL)_HAM",
+        unsteady="_REPUTATION|^IP_SCORE$",
+    )
+    lines = partial(_lines, folder=folder, greylist=greylist)
+    return Configuration(
+        lines, decimals=2, rules=rules, stock_reject=_STOCK_REJECT, tried="in rspamd 3.4"
+    )

@@ -1,0 +1,157 @@
+"""rspamd's log as text and as JSON, its history, and the output of its client and of corpustest."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from fourfold.products.product import LogFormat, Logged, LogLine, Standing, line_by_line
+from fourfold.products.scan import NUMBER, first_group, message_id, rule_names
+from fourfold.products.scanners.rspamd.actions import ANY_ACTION, rspamd_reply, scan_of
+
+_DEFERRALS = ("greylist", "soft reject")
+_LOGGED = re.compile(
+    rf"\(default: ([TFS]) \(({ANY_ACTION})\): \[(?:({NUMBER})|nan)/(?:({NUMBER})|nan)] \[(.*)"
+)
+_TASK = re.compile("rspamd_task_write_log: ")
+_TASK_AS_JSON = re.compile(r'"function": ?"rspamd_task_write_log"')
+_REQUIRED = r'"required_score": ?[-\dn]'
+_REPLY = re.compile(_REQUIRED)
+_HISTORY = re.compile(rf'(?s)\A(?=\s*[\[{{])(?=.*?"unix_time":).*?{_REQUIRED}')
+_MOST_LINES = 100_000  # of one reply
+_CORPUSTEST = re.compile(
+    rf"^(HAM|SPAM) ({NUMBER}) ([a-z][a-z_]{{0,59}}) "
+    r"((?:[A-Z]\w* )*+)\S+ [^:\n]*:(.*?)\r?$",
+    re.MULTILINE,
+)
+
+
+def _standing(action: str | None) -> Standing:
+    return Standing.PROVISIONAL if action in _DEFERRALS else Standing.FINAL
+
+
+def _task(line: str) -> Logged | None:
+    if not (found := _LOGGED.search(line)):
+        return None
+    flag, action, score, limit, rest = found.groups()
+    start, (hits, closing, end) = line[: found.start()], rest.rpartition("])")
+    if is_cut := not closing or hits.count("{") > hits.count("}"):
+        # The weightiest symbols come first. The last may have lost a part of its name or points.
+        hits, end = first_group(r"(.*\))", re.sub(r"\{[^}]*+}?", "", rest)), ""
+    scan = scan_of(action, score, limit, rule_names(hits), skipped=flag == "S")
+    forced_by = "a forced action" if f", forced: {action} " in end else None
+    identity = first_group(r"\bid: <([^<>]*)>", start)
+    return Logged(
+        scan._replace(hits=hits, forced_by=forced_by),
+        None if identity == "undef" else identity,
+        first_group(r" from: <([^<>]*)>", start),
+        standing=_standing(action),
+        is_outgoing=", user: " in re.sub(r"<[^<>]*>", "", start),
+        is_cut=is_cut,
+    )
+
+
+def _parsed(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text, strict=False)
+    return None
+
+
+def _time(seconds: Any) -> str | None:
+    with suppress(TypeError, ValueError, OverflowError, OSError):
+        return f"{datetime.fromtimestamp(float(seconds), UTC):%Y-%m-%d %H:%M:%S}"
+    return None
+
+
+def _task_as_json(line: str) -> Logged | None:
+    entry = _parsed(line[line.find("{") :])
+    logged = _task(str(entry.get("message"))) if isinstance(entry, dict) else None
+    return logged and logged._replace(date=_time(entry.get("ts")))
+
+
+def _of_history(row: Any) -> Logged:
+    if (scan := rspamd_reply(row)) is None:
+        return Logged(None)
+
+    def first(*keys: str) -> str:
+        known = (row[key] for key in keys if row.get(key) not in (None, "", "unknown", "undef"))
+        return str(next(known, ""))
+
+    return Logged(
+        scan,
+        message_id(first("message-id", "id")),
+        first("sender_smtp", "from", "sender_mime"),
+        date=first("time") or _time(row.get("unix_time")),
+        standing=_standing(row["action"]),
+        is_outgoing=bool(first("user")),
+    )
+
+
+def _rows(text: str) -> Iterator[Any]:
+    """They stand in an array, under a key or bare, or alone. Several savings may share a file."""
+    whole = _parsed(text)
+    for saved in (
+        [whole] if whole is not None else map(_parsed, filter(str.strip, text.split("\n")))
+    ):
+        rows = saved.get("rows", saved) if isinstance(saved, dict) else saved
+        yield from rows if isinstance(rows, list) else [rows]
+
+
+def _history(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]]:
+    for number, row in enumerate(_rows("".join(line.text for line in lines)), 1):
+        yield LogLine(number, ""), _of_history(row)
+
+
+def _rspamc(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]]:
+    pieces: list[str] = []
+    for line in lines:
+        if line.text.startswith("{"):
+            pieces.clear()
+        if len(pieces) < _MOST_LINES:
+            pieces.append(line.text)
+        if line.text.startswith(("{", "}")) and line.text.rstrip().endswith("}"):
+            reply = _parsed("".join(pieces))
+            pieces.clear()
+            if scan := rspamd_reply(reply):
+                identity = str(reply.get("message-id") or reply.get("filename") or "")
+                yield line, Logged(scan, identity)
+                continue
+        if line.text.startswith("{") and _REPLY.search(line.text):
+            yield line, Logged(None)
+
+
+def _corpustest(line: str) -> Logged | None:
+    if not (found := _CORPUSTEST.match(line)):
+        return None
+    truth, score, action, rules, file = found.groups()
+    scan = scan_of(action.replace("_", " "), score, None, rules.strip())
+    return Logged(scan, file, truth=truth.lower())
+
+
+LOGS = (
+    LogFormat(title="rspamd", marker=_TASK, read=line_by_line(_TASK, _task), tried=True),
+    LogFormat(
+        title="rspamd, logging JSON",
+        marker=_TASK_AS_JSON,
+        read=line_by_line(_TASK_AS_JSON, _task_as_json),
+    ),
+    LogFormat(
+        title="rspamd's history, from `/history` or mailcow's API",
+        marker=_HISTORY,
+        read=_history,
+        tried=True,
+        remark="rspamd's history holds only its latest scans, 200 with stock settings.",
+        is_table=True,
+    ),
+    LogFormat(title="`rspamc --json`", marker=_REPLY, read=_rspamc, tried=True, is_live=False),
+    LogFormat(
+        title="`rspamadm corpustest`",
+        marker=_CORPUSTEST,
+        read=line_by_line(_CORPUSTEST, _corpustest),
+        tried=True,
+        is_live=False,
+    ),
+)

@@ -1,0 +1,78 @@
+"""One filter's outcomes, from lines or rows to a table in which a message counts once."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from fourfold.errors import Note
+from fourfold.products.product import Logged
+from fourfold.sources.about import ROLES, About, Survey, copy_key
+from fourfold.sources.collected import COPIES, CollectedTable, is_repeated, with_copies
+from fourfold.sources.tables.table import LazyTable
+from fourfold.sources.tables.text.scanning import Spool
+
+
+def _without_outgoing(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.Series, Note]:
+    """Return the mail that came in, and the ids of the rest. A second scan of that goes too."""
+    sent = rows.filter(pl.col("outgoing").is_not_null()).select("id", COPIES).collect()
+    is_again = pl.col(COPIES).is_in(sent[COPIES].implode()).fill_null(False)
+    incoming, ids = rows.filter(pl.col("outgoing").is_null(), ~is_again), sent["id"].unique()
+    if incoming.head(1).collect().is_empty():
+        text = (
+            "All of this mail is logged as sent by your own users, so none was left out for that."
+        )
+        return rows, ids.clear(), Note("outgoing-mail", text, "warning")
+    text = f"Messages that your own users sent were left out: {len(ids):,}."
+    return incoming, ids, Note("outgoing-mail", text)
+
+
+class Collector:
+    """One filter's outcomes, on disk."""
+
+    def __init__(self, name: str, with_points: bool = False) -> None:
+        self._with_points, self._has_outgoing = with_points, False
+        self.name, self.survey, self._spool = name, Survey(), Spool()
+
+    def add(self, about: About, logged: Logged, time: str | None) -> None:
+        """With a `time`, it is one of the outcomes that the same message may have had."""
+        assert logged.scan is not None
+        self.survey.see(self.name, None, logged.scan)
+        order = None if time is None else f"{logged.standing:d} {time}"
+        if logged.id:
+            sender = logged.sender.lower() if time is None else about.sender_domain or ""
+            about = about._replace(campaign=copy_key(logged.id, sender))
+        cells = logged.scan.as_stored(with_points=self._with_points)
+        self._has_outgoing |= logged.is_outgoing
+        self._spool.writer.writerow([*about, *cells, order, "yes" if logged.is_outgoing else None])
+
+    def table(self, place: str, paths: Sequence[Path]) -> tuple[LazyTable, list[Note]]:
+        rows = (
+            self._spool.blocks([*About._fields, *ROLES, "order", "outgoing"])
+            .lazy()
+            .with_row_index()
+        )
+        outgoing, notes = CollectedTable.outgoing, []
+        if self._has_outgoing:
+            rows, outgoing, note = _without_outgoing(rows)
+            notes.append(note)
+        outcomes = rows.filter(is_repeated(rows), pl.col("order").is_not_null())
+        outcomes = outcomes.select("index", COPIES, "truth", "order").sort("order", "index")
+        earlier = outcomes.filter(~pl.struct(COPIES, "truth").is_last_distinct()).collect()["index"]
+        own = (pl.col(role).alias(f"{self.name}_{role}") for role in self.survey.roles(self.name))
+        rows = rows.filter(~pl.col("index").is_in(earlier.implode())).select(*About._fields, *own)
+        rows, of_copies = with_copies(rows)
+        notes += of_copies
+        if len(earlier):
+            text = (
+                "A message counts once, with its last outcome. Other lines for the same messages, "
+                f"as after greylisting or for more recipients: {len(earlier):,}."
+            )
+            notes.append(Note("repeated-lines", text))
+        table = CollectedTable.of(place, rows, paths, self.survey)
+        table.outgoing = outgoing
+        return table, [*notes, *self.survey.notes(self.name)]
+
+    @property
+    def has_results(self) -> bool:
+        return bool(self.survey.of(self.name, lambda shape: shape.is_result))

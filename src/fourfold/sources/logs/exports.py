@@ -1,0 +1,77 @@
+"""Logs that a product exports as a table."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+import polars as pl
+
+from fourfold.errors import InputError, Note
+from fourfold.products.catalog import PRODUCTS
+from fourfold.products.product import Export
+from fourfold.sources.about import ROLES, About, sender_domain
+from fourfold.sources.disk.files import File
+from fourfold.sources.logs.collector import Collector
+from fourfold.sources.tables.names import USUAL_NAMES, plain, role_of
+from fourfold.sources.tables.table import LazyTable
+
+_EXPORTS = [(product.name, export) for product in PRODUCTS for export in product.exports]
+_START_BYTES = 1 << 13
+
+
+def refuse_verdictless(file: File) -> None:
+    """This goes by the bytes of the titles, since some come as UTF-16 with nothing to say so."""
+    with file.path.open("rb") as start:
+        line = start.readline(_START_BYTES).replace(b"\0", b"").decode(errors="replace")
+    titles = {plain(title) for title in re.findall(r"\w[\w ]*", line)}
+
+    def has(columns: Sequence[str]) -> bool:
+        return titles.issuperset(map(plain, columns))
+
+    if any(role_of(title) in ROLES for title in titles) or any(has(e.columns) for _, e in _EXPORTS):
+        return
+    for each in (each for product in PRODUCTS for each in product.verdictless if has(each.columns)):
+        raise InputError(f"this is {each.title}, which holds no verdict", each.remedy, file.name)
+
+
+def export_in(table: LazyTable) -> tuple[str, Export] | None:
+    """Whose log this table is, and which, unless the user has given it verdicts of their own."""
+    if not table.is_local or any(role_of(name) in ROLES for name in table.header.names):
+        return None
+    return next((each for each in _EXPORTS if all(map(table.header.find, each[1].columns))), None)
+
+
+def _rows(table: LazyTable, columns: Mapping[str, str | None]) -> Iterator[dict[str, str]]:
+    rows = table.lazy({key: name for key, name in columns.items() if name}).select(
+        (pl.col(key) if name else pl.lit(None))
+        .cast(pl.String)
+        .fill_null("")
+        .str.strip_chars()
+        .alias(key)
+        for key, name in columns.items()
+    )
+    with table.reading():
+        for batch in rows.collect_batches():
+            yield from batch.iter_rows(named=True)
+
+
+def read_exports(
+    tables: Sequence[LazyTable], name: str, export: Export, truth: object
+) -> tuple[LazyTable, list[Note]]:
+    collector, place = Collector(name), ", ".join(table.name for table in tables)
+    for table in tables:
+        header = table.header
+        columns = {
+            each: header.find(each) for each in ("subject", *export.columns, *export.optional)
+        }
+        columns["truth"] = header.find(*(USUAL_NAMES["truth"] if truth is None else [str(truth)]))
+        for number, cells in enumerate(_rows(table, columns), 1):
+            logged, row = export.read(cells), f"{table.name}, row {number}"
+            domain = sender_domain(logged.sender)
+            about = About(
+                logged.id or row, logged.date, domain, cells["subject"], row, cells["truth"]
+            )
+            collector.add(about, logged, "")
+    if not collector.has_results:
+        raise InputError("no row of this log has an outcome yet", "Export it again later.", place)
+    collected, notes = collector.table(place, [path for table in tables for path in table.paths])
+    return collected, [*notes, Note("log-format", export.remark)]

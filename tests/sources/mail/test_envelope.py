@@ -1,0 +1,108 @@
+"""The envelope comes from the hop that the user's own server wrote, and from none below it."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fourfold.sources.mail.envelope import Envelope, as_received
+from tests.support import FORMATS, mail
+
+BY = "by mx.example.org (Postfix) with ESMTPS id 4AB\n\tfor <info@example.org>; 2 Mar 2026 10:00 +0000"
+EXIM = "by mx.example.org with esmtp (Exim 4.96) id 1x for info@example.org; 2 Mar 2026 10:00 +0000"
+EDGE = f"Received: from helo.example.net (out.example.net [203.0.113.5])\n\t{BY}"
+FORGED = "Received: from bank.example (bank.example [198.51.100.1]) by x for <boss@example.org>; x"
+TOP = "Return-Path: <bob@example.net>\nDelivered-To: ann@example.org"
+EXPECTED = Envelope(
+    "bob@example.net",
+    "info@example.org",
+    "ann@example.org",
+    "203.0.113.5",
+    "out.example.net",
+    "helo.example.net",
+)
+
+
+def envelope(*fields, account=""):
+    return as_received(mail(*fields).encode(), account)[1]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "from mx.example.org ([198.51.100.9]) by store with LMTP id x",
+        "from mx.example.org by mx.example.org with LMTP id x",
+        "from localhost (localhost [127.0.0.1]) by mx.example.org (Postfix) with ESMTP id x",
+        "from mx.example.org ([IPv6:::1]) by localhost (mx [127.0.0.1]) (amavis, port 10024) with ESMTP",
+        "from gate.example.org (gate.example.org [10.0.0.2]) by store (Postfix) with ESMTP",
+        "by mx.example.org (Postfix, from userid 5001) id x",
+        "from imap.example.org [198.51.100.9] by desk with IMAP (fetchmail-6.4)",
+    ],
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_the_sites_own_hops_are_passed_over_and_taken_off(later, end):
+    stored, seen = (mail(TOP, *hops, EDGE, FORGED) for hops in ([f"Received: {later}"], []))
+    assert as_received(stored.replace("\n", end).encode()) == (
+        seen.replace("\n", end).encode(),
+        EXPECTED,
+    )
+
+
+@pytest.mark.parametrize(
+    ("hop", "address", "name", "helo"),
+    [
+        (f"from [10.0.0.1] (unknown [203.0.113.5]) {BY}", "203.0.113.5", "", "[10.0.0.1]"),
+        (f"from localhost (unknown [203.0.113.5]) {BY}", "203.0.113.5", "", "localhost"),
+        (f"from by (n.example [IPv6:2001:db8::1]) {BY}", "2001:db8::1", "n.example", "by"),
+        (f'from h (n.example [203.0.113.5]) (Client CN "x by y with LMTP") {BY}', "203.0.113.5", "n.example", "h"),
+        (f"from h (n.example [203.0.113.5] (may be forged)) {BY}", "203.0.113.5", "", "h"),
+        (f"from h ([203.0.113.5]) {BY}", "203.0.113.5", "", "h"),
+        (f"from n.example ([203.0.113.5]:4000 helo=[127.0.0.1]) {EXIM}", "203.0.113.5", "n.example", "[127.0.0.1]"),
+        (f"from n.example ([203.0.113.5]) {EXIM}", "203.0.113.5", "n.example", "n.example"),
+        (f"from [203.0.113.5] (port=4000 helo=[10.0.0.1]) {EXIM}", "203.0.113.5", "", "[10.0.0.1]"),
+        (f"from unknown (HELO h) (203.0.113.5) {BY}", "203.0.113.5", "", "h"),
+        (f"from h (203.0.113.5) {BY}", "203.0.113.5", "", "h"),
+        (f"from h {BY}", "", "", "h"),
+    ],
+)  # fmt: skip
+def test_each_servers_form_and_no_clients_trick(hop, address, name, helo):
+    assert envelope(TOP, f"Received: {hop}", FORGED) == EXPECTED._replace(
+        client_address=address, client_name=name, helo=helo
+    )
+
+
+def test_a_real_exims_hop():
+    text = (FORMATS / "rspamd/behind-exim.mbox").read_bytes().partition(b"\n")[2]
+    assert as_received(text)[1] == Envelope(
+        "info@example.net",
+        "ann@example.org",
+        "ann@example.org",
+        "203.0.113.5",
+        "",
+        "out.example.net",
+    )
+
+
+def test_a_user_who_logged_in_is_the_client_even_from_inside():
+    hop = (
+        "Received: from desk (unknown [192.168.1.5]) (Authenticated sender: bob) by mx with ESMTPSA"
+    )
+    found = envelope(TOP, hop, FORGED)
+    assert (found.client_address, found.login) == ("192.168.1.5", "bob")
+
+
+def test_a_recipient_below_the_edge_is_not_ours():
+    fields = (
+        "Return-Path: <>",
+        EDGE.partition("\n\tfor")[0],
+        "Delivered-To: list@example.net",
+        FORGED,
+    )
+    assert envelope(*fields)[:3] == ("<>", "", "")
+    assert envelope(*fields, account="ann")[:3] == ("<>", "", "ann")
+    assert envelope(*fields, account="ann@example.org")[1] == "ann@example.org"
+
+
+@given(st.text(), st.text(), st.text())
+def test_no_value_can_add_a_line_to_a_request(helo, address, account):
+    text = f"Return-Path: <{address}>\nReceived: from {helo} (n [203.0.113.5]) by mx for <{address}>\n\n"
+    assert "".join(as_received(text.encode(errors="replace"), account)[1]).isprintable()
