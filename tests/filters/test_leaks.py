@@ -48,6 +48,10 @@ class Learner:
         ("X-Gate: bad (7.1)", "X-Gate: fine (0.3)", 'in the field "X-Gate"'),
         ("X-Gate: 1", "X-Gate: 0", 'in the field "X-Gate"'),
         ("Subject: [Werbung 7.1] Hi", "Subject: Hi", "Werbung"),
+        *(
+            (f"Subject: {each}", "Subject: Hi", '"Subject"')
+            for each in ("Spam: Hi", "SPAM Hi", "Hi [SPAM]")
+        ),
         ("X-Other: a", "X-Other: a\nX-Passed: a", '"X-Passed" is on 10% of the spam and 100%'),
     ],
 )
@@ -63,7 +67,8 @@ def test_an_unknown_one_stops_the_training(write, tmp_path, on_spam, on_ham, nam
     ("on_spam", "on_ham", "share"),
     [
         ("Subject: Cheap pills", "Subject: [users] A question\nList-Id: <users>", 1),
-        ("X-Mailer: Bulk", "X-Mailer: Mutt", 0.6),
+        ("Subject: a", "DKIM-Signature: v=1", 1),
+        ("X-Route: bulk", "X-Route: desk", 0.6),
     ],
 )
 def test_what_the_sender_wrote_and_a_mere_hint_do_not(write, on_spam, on_ham, share):

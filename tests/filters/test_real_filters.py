@@ -219,13 +219,13 @@ def test_spamd_gets_the_user(tmp_path):
             assert verdicts("@") == ["No", "No"]
 
 
-@pytest.mark.parametrize("learns", [0, 1])
-def test_a_spamd_whose_bayes_would_learn_from_the_replay_is_refused(write, learns):
+@pytest.mark.parametrize(("learns", "rule"), [(0, "BAYES_50"), (1, "BAYES_50"), (1, "UNTRAINED")])
+def test_a_spamd_whose_bayes_would_learn_from_the_replay_is_refused(write, learns, rule):
     ham = write(mbox(*(mail(number=n) for n in range(20))), "ham")
     with daemons.shared_folder() as folder:
         lines = f"""use_bayes 1\nbayes_auto_learn {learns}\nbayes_path {folder}/bayes
             add_header all Status "_YESNO_, autolearn=_AUTOLEARN_"
-            header BAYES_50 exists:From\nscore BAYES_50 0.8\nheader BARE exists:X-Probe\n"""
+            header {rule} exists:From\nscore {rule} {0.8 if "BAYES" in rule else -1}\n"""
         with daemons.spamd(lines, stock_rules=False) as (port, _):
             refused = pytest.raises(ff.InputError, match="bayes_auto_learn 0")
             with refused if learns else nullcontext():

@@ -15,9 +15,10 @@ _FIELD = re.compile(r"(?m)^([!-9;-~]{1,200})[ \t]?:(.*+(?:\n[ \t].*+)*+)")
 # What the sender writes is evidence, however well it parts the classes.
 _SENDERS = re.compile(
     "(?:from|sender|reply-to|to|cc|date|message-id|in-reply-to|references|return-path|received"
-    "|mime-version|content-.*|list-.*)"
+    "|mime-version|content-.*|list-.*|precedence|feedback-id|x-mailer|user-agent"
+    "|dkim-signature|arc-.*|authentication-results|received-spf)"
 )
-_TAG = re.compile(r"[\[{(<*#+]+[^][{}()<>*#+]{1,30}[]})>*#+]")
+_TAG = re.compile(r"[\[{(<*#+]+[^][{}()<>*#+]{1,30}[]})>*#+]|^(?i:spam|junk) ?[:!?]|\bSPAM\b")
 _WORD = re.compile(r"[^\W\d_]{1,30}|\b\d\b")
 _LONGEST_VALUE = 300
 
@@ -27,8 +28,8 @@ def _signs(message: bytes) -> Iterator[tuple[str, str]]:
     head = head_at(message, 0, len(message)) or b""
     for name, value in _FIELD.findall(head.decode(errors="replace")):
         if name.lower() == "subject":
-            tag = _TAG.match(decoded(value[:_LONGEST_VALUE]).strip())
-            yield from [("Subject", re.sub(r"[\d.]+", "", tag[0]))] if tag else ()
+            tags = _TAG.findall(decoded(value[:_LONGEST_VALUE]).strip())
+            yield from (("Subject", re.sub(r"[\d.]+", "", tag)) for tag in tags)
         elif not _SENDERS.fullmatch(name.lower()):
             words = _WORD.findall(value[:_LONGEST_VALUE].lower())
             yield from ((name.title(), word) for word in ("", *words))

@@ -3,6 +3,8 @@
 import re
 import socket
 from contextlib import suppress
+from email.utils import formatdate
+from uuid import uuid4
 
 from fourfold.filters.adapter import (
     MOST_REPLY_BYTES,
@@ -21,9 +23,19 @@ _USUAL_PORT = "783"
 
 
 _USER_AND_PLACE = re.compile(r"(?:([^/\r\n]*)@)?(.*)", re.DOTALL)
-# It lacks so many fields that no stock spamd takes it for good mail, and so learns nothing from it.
-_PROBE = b"X-Probe: fourfold\n\n"
-_LEARNS = re.compile(rb"\bautolearn=(?!disabled)\w")
+_PROBE = """From: probe@example.org
+To: probe@example.org
+Subject: A probe
+Date: {date}
+Message-ID: <{key}@example.org>
+
+Probe {key} asks whether this filter learns from the mail that it scans.
+"""
+_WOULD_LEARN = (
+    "its Bayes would learn from the replayed mail. Start a second spamd on another port, with "
+    "--cf='bayes_auto_learn 0'"
+)
+_AUTOLEARN = re.compile(rb"\bautolearn=(\w+)")
 
 
 class Spamd(SocketAdapter):
@@ -32,7 +44,7 @@ class Spamd(SocketAdapter):
         named = _USER_AND_PLACE.fullmatch(setup.target)
         assert named
         self._user, self._place = named.groups()
-        self._is_probed = False
+        self._autolearn: bytes | None = None
 
     def _connect(self) -> socket.socket:
         target = self._place
@@ -73,23 +85,24 @@ class Spamd(SocketAdapter):
         lines += [f"User: {user}"] if user else []
         return self._ask("\r\n".join([*lines, "", ""]).encode() + message)
 
-    def _refuse_to_teach(self, user: str) -> None:
-        """Its protocol cannot switch auto-learning off, but its header tells whether that is on."""
-        self._is_probed = True
+    def _probed(self, user: str) -> bytes:
+        """Return what its auto-learning makes of a harmless message. No request turns that off."""
+        probe = _PROBE.format(date=formatdate(), key=uuid4()).encode()
         with suppress(Failed, TimeoutError):
-            if _LEARNS.search(self._ask_about("HEADERS", _PROBE, user)):
-                raise Down(
-                    "its Bayes would learn from the replayed mail. Start a second spamd on another "
-                    "port, with --cf='bayes_auto_learn 0'"
-                )
+            if found := _AUTOLEARN.search(self._ask_about("HEADERS", probe, user)):
+                return found[1]
+        return b"unknown"
 
     def scan(self, message: bytes, envelope: Envelope) -> Scan:
         user = envelope.mailbox if self._user is None else self._user
+        if (autolearn := self._autolearn or self._probed(user)) in (b"ham", b"spam"):
+            raise Down(_WOULD_LEARN)
+        self._autolearn = autolearn
         reply = self._ask_about("SYMBOLS", message, user)
         if (scan := spamd_reply(reply)) is None:
             raise unreadable(reply)
         if scan.is_partial:
             raise Failed("timed out: spamd's own time limit cut the scan short")
-        if "BAYES_" in (scan.rules or "") and not self._is_probed:
-            self._refuse_to_teach(user)
+        if autolearn == b"no" and "BAYES_" in (scan.rules or ""):  # it only passed the probe over
+            raise Down(_WOULD_LEARN)
         return scan

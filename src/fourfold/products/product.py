@@ -96,6 +96,8 @@ class Levels(NamedTuple):
     # Today's levels, as far as the data show them. An infinite one is off, or above all the mail.
     todays_reject: Decimal | None = None
     lowest_greylisted: Decimal | None = None
+    lowest_rewritten: Decimal | None = None  # of the mail whose subject it tags
+    adds_header: bool = False
 
     def raised_reject(self, stock: Decimal) -> Decimal | None:
         """The level for rejecting that goes with the changes, where that is above today's."""

@@ -100,6 +100,7 @@ def test_two_budgets_on_one_measure_make_a_real_rspamd_reject(write, tmp_path):
         ("rspamd", MAILCOW, (5.5, 7.5)),
         ("rspamd", "greylist = 2; add_header = 6; reject = 20;", (3.5, 17)),
         ("rspamd", "greylist = 4; add_header = 6; reject = null;", (17, 5)),
+        ("rspamd", "add_header = null; rewrite_subject = 6;", (8, 5)),
     ],
 )
 def test_rounds_of_advice_on_a_sites_own_levels_change_only_what_is_flagged(
@@ -114,7 +115,7 @@ def test_rounds_of_advice_on_a_sites_own_levels_change_only_what_is_flagged(
         return [row["r_verdict"] for row in read_csv(tmp_path / "r.csv")]
 
     levels = levels.replace("; ", ";\n")
-    before = actions(levels)
+    before, marking = actions(levels), "rewrite subject" if "rewrite" in levels else "add header"
     for threshold in thresholds:
         truth = ["spam" if score >= threshold else "ham" for score in scores]
         table = {"truth": truth, f"{name}_score": scores, f"{name}_verdict": before}
@@ -123,7 +124,7 @@ def test_rounds_of_advice_on_a_sites_own_levels_change_only_what_is_flagged(
         after = actions(levels)
         for score, was, now in zip(scores, before, after, strict=True):
             if score >= threshold:
-                assert now == ("reject" if was == "reject" else "add header"), score
+                assert now == ("reject" if was == "reject" else marking), score
             elif was in ("no action", "greylist"):
                 assert now == was, score
             else:
@@ -250,3 +251,16 @@ def test_budgets_on_different_measures_hold_at_one_level_and_reject_nothing():
 @pytest.mark.parametrize("budgets", [["fpr=20%", "fdr=0.01%"], ["fpr=1%", "sensitivity=99.9%"]])
 def test_no_line_is_advised_where_a_budget_cannot_be_kept(budgets):
     assert "add_header" not in str(ff.tune(**SPREAD, budget=budgets))
+
+
+def test_no_threshold_is_guaranteed_on_scores_that_rspamd_cut_short(write):
+    rows = [("ham", "no action", 1)] * 690 + [("ham", "add header", 7.5)] * 10
+    rows += [("spam", "add header", 9)] * 99
+    line = "rspamd_task_write_log: id: <{}@x>, (default: T ({}): [{}/{}] [A])\n"
+    truths = [{"id": f"{n}@x", "truth": row[0]} for n, row in enumerate(rows)]
+
+    def threshold(limit):
+        log = write("".join(line.format(n, *row[1:], limit) for n, row in enumerate(rows)), "r.log")
+        return ff.tune(data=log, truth_from=truths, budget="fpr=1%").threshold
+
+    assert (threshold(6), threshold(15)) == (None, 8)

@@ -369,7 +369,7 @@ def configured(name, budgets):
     ],
 )
 def test_a_known_filter_gets_its_lines_of_configuration(name, budgets, lines):
-    assert configured(name, budgets) == lines
+    assert [line.partition("  #")[0] for line in configured(name, budgets)] == lines
 
 
 def test_spamassassin_leaves_a_reject_level_to_the_mail_server():

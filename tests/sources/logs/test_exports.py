@@ -25,7 +25,7 @@ REPORT = (
 @pytest.mark.parametrize("dropped", ["nothing", "DeliveryAction", "DeliveryLocation,"])
 def test_email_events(cli, write, dropped):
     text = EVENTS.replace(dropped, "Other," if dropped.endswith(",") else "Other")
-    events = write(text, "events.csv")
+    events = write(text.replace("InternetMessageId", "Internet message ID"), "events.csv")
     result = ff.evaluate(data=events, since="2026-03-02")
     # Only its location tells that a blocked message merely failed.
     assert cells(result) == ((1, 2, 1, 1) if "Location" in dropped else (1, 1, 1, 2))

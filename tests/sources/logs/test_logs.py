@@ -292,9 +292,18 @@ def test_postfix_is_not_taken_for_a_filter_that_it_only_hands_mail_to(cli, write
         lambda line: f"/var/log/old/2026-03-09/rspamd.log:{line}",
         lambda line: json.dumps({"log": line}).replace("<", "\\u003c") + "\n",
         as_json_log,
+        lambda line: json.dumps({"log": as_json_log(line)}) + "\n",
         lambda line: f"rspamd-1  | {as_json_log(line)}",
     ],
-    ids=["compose", "colour and time", "grep", "docker's file", "json", "json in compose"],
+    ids=[
+        "compose",
+        "colour and time",
+        "grep",
+        "docker's file",
+        "json",
+        "json in docker",
+        "json in compose",
+    ],
 )
 def test_a_line_keeps_its_id_and_date_however_it_is_wrapped(cli, write, wrapped):
     log = write(wrapped(rspamd_line("2020-01-01@x", "reject", 16)), "rspamd.log")

@@ -34,6 +34,7 @@ def envelope(*fields, account=""):
         "from localhost (localhost [127.0.0.1]) by mx.example.org (Postfix) with ESMTP id x",
         "from mx.example.org ([IPv6:::1]) by localhost (mx [127.0.0.1]) (amavis, port 10024) with ESMTP",
         "from gate.example.org (gate.example.org [10.0.0.2]) by store (Postfix) with ESMTP",
+        "from one.example.org (fe80::1%12) by two.example.org (fe80::2%12) with Microsoft SMTP Server",
         "by mx.example.org (Postfix, from userid 5001) id x",
         "from imap.example.org [198.51.100.9] by desk with IMAP (fetchmail-6.4)",
     ],

@@ -5,7 +5,7 @@ from fourfold.products.product import Product
 from fourfold.products.scan import SCORE, Scan
 
 _RSPAMDS = dict.fromkeys(EXIMS_REPORTS, r"(?P<of_rspamd>Action): ")
-_PLAIN, _WITH_BAR = rf"{SCORE}$", rf"{SCORE} \([-+/]*\)$"
+_PLAIN, _WITH_BAR = rf"{SCORE}$", rf"{SCORE} \([-+/*]*\)$"
 
 
 def _unless_of_rspamd(parts: Parts) -> Scan:

@@ -22,12 +22,10 @@ def bulk_reply(line: bytes) -> Scan | None:
 
 
 def _lines(levels: Levels) -> Iterator[str]:
-    yield "# bogofilter: at the end of bogofilter.cf"
+    yield "# bogofilter: at the end of bogofilter.cf; ham_cutoff may not be higher"
     yield f"spam_cutoff={levels.junk:f}"
     if levels.junk < _STOCK_HAM_CUTOFF:  # which may not lie above it
         yield f"ham_cutoff={levels.junk:f}"
-    else:
-        yield f"# If your ham_cutoff is above {levels.junk:f}, lower it to that."
     yield from cannot_reject(levels)
 
 

@@ -75,7 +75,8 @@ def _event_scan(row: Mapping[str, str]) -> Scan:
     level = first_group(r'(?i)(?:^|"spam": ?"?)(-?\d)\b', row["ConfidenceLevel"])
     if location.lower() == "failed" and not row["ThreatTypes"]:  # blocked, but by no filter
         return Scan()
-    if not (outcome := action or location):
+    is_set_aside = _OUTCOMES.get(location.lower()) == "spam"
+    if not (outcome := location if is_set_aside else action or location):
         return Scan()
     scan = Scan.said(outcome, _OUTCOMES, level or None)
     if level == "-1":  # the filter was skipped

@@ -17,6 +17,8 @@ _GREYLISTED = ("greylist", "soft reject")
 class TodaysLevels(NamedTuple):
     reject: Decimal | None = None
     lowest_greylisted: Decimal | None = None
+    lowest_rewritten: Decimal | None = None
+    adds_header: bool = False
 
 
 def as_decimal(level: float) -> Decimal:
@@ -30,13 +32,17 @@ def _scores_of(rows: Rows, words: Collection[str]) -> Floats:
     return rows.score[has_word & np.isfinite(rows.score)].astype(float)
 
 
+def _lowest(scores: Floats) -> Decimal | None:
+    return as_decimal(scores.min()) if len(scores) else None
+
+
 def _reject(rows: Rows, stated: float | None, stock: float) -> float | None:
     lowest = float(_scores_of(rows, REJECTED).min(initial=np.inf))
     marked = _scores_of(rows, _MARKED)
     highest = float(marked[marked < lowest].max(initial=-np.inf))
     # Where rejecting is off, rspamd states the level of a milder action.
-    if stated is not None and highest <= stated:
-        return stated
+    if stated is not None:
+        return stated if highest <= stated else lowest
     if highest <= stock <= lowest:
         return stock if np.isfinite(lowest) else None
     return lowest if np.isinf([lowest, highest]).any() else shortest_above(highest, lowest)
@@ -45,8 +51,9 @@ def _reject(rows: Rows, stated: float | None, stock: float) -> float | None:
 def todays_levels(rows: Rows, stated: float | None, stock_reject: Decimal) -> TodaysLevels:
     """`stated` is the level for rejecting that the filter's log or headers give."""
     reject, greylisted = _reject(rows, stated, float(stock_reject)), _scores_of(rows, _GREYLISTED)
-    greylisted = greylisted[greylisted > 0]  # mail that was put off before any rule ran has 0
     return TodaysLevels(
         None if reject is None else as_decimal(reject),
-        as_decimal(greylisted.min()) if len(greylisted) else None,
+        _lowest(greylisted[greylisted > 0]),  # mail that was put off before any rule ran has 0
+        _lowest(_scores_of(rows, ["rewrite subject"])),
+        adds_header=bool(len(_scores_of(rows, ["add header"]))),
     )

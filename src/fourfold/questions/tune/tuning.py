@@ -167,11 +167,27 @@ def _advice(
             yield name, advice._replace(lines=[*(own.lines if own else ()), *advice.lines])
 
 
+def _unless_cut_short(choice: Choice, result: Measured, limit: float | None) -> Choice:
+    """rspamd stops checking a message at its highest level, so scores above it are lower bounds."""
+    if limit is None or choice.threshold is None or choice.limits_misses:
+        return choice
+    good = result.ranking.ham.values
+    if not ((limit <= good) & (good < choice.threshold)).any():
+        return choice
+    because = (
+        f"it would lie above {limit:g}, where {result.name} stops checking a message, so good mail "
+        "that got there may really score higher. Scan the mail again with a higher level for "
+        "rejecting, and tune on that."
+    )
+    return Choice(goal=choice.goal, threshold=None, because=because, budget=choice.budget)
+
+
 def _choices(
     source: Source, result: Measured, budgets: Sequence[Budget], cost: float, maximize: str | None
 ) -> list[Choice]:
     if budgets:
-        return [within_budget(result, budget) for budget in budgets]
+        choices = (within_budget(result, budget) for budget in budgets)
+        return [_unless_cut_short(c, result, source.limits.get(result.name)) for c in choices]
     best = of_most_merit(result, cost, maximize)
     return [best if maximize else unless_no_saving(source, result, best, cost)]
 

@@ -18,14 +18,23 @@ _EXPORTS = [(product.name, export) for product in PRODUCTS for export in product
 _START_BYTES = 1 << 13
 
 
+def _squeezed(title: str) -> str:
+    """A portal's export spells with spaces what a query's runs together."""
+    return plain(title).replace("_", "")
+
+
+def _column(table: LazyTable, title: str) -> str | None:
+    return next((name for name in table.header.names if _squeezed(name) == _squeezed(title)), None)
+
+
 def refuse_verdictless(file: File) -> None:
     """This goes by the bytes of the titles, since some come as UTF-16 with nothing to say so."""
     with file.path.open("rb") as start:
         line = start.readline(_START_BYTES).replace(b"\0", b"").decode(errors="replace")
-    titles = {plain(title) for title in re.findall(r"\w[\w ]*", line)}
+    titles = re.findall(r"\w[\w ]*", line)
 
     def has(columns: Sequence[str]) -> bool:
-        return titles.issuperset(map(plain, columns))
+        return set(map(_squeezed, columns)) <= set(map(_squeezed, titles))
 
     if any(role_of(title) in ROLES for title in titles) or any(has(e.columns) for _, e in _EXPORTS):
         return
@@ -37,7 +46,9 @@ def export_in(table: LazyTable) -> tuple[str, Export] | None:
     """Whose log this table is, and which, unless the user has given it verdicts of their own."""
     if not table.is_local or any(role_of(name) in ROLES for name in table.header.names):
         return None
-    return next((each for each in _EXPORTS if all(map(table.header.find, each[1].columns))), None)
+    return next(
+        (each for each in _EXPORTS if all(_column(table, title) for title in each[1].columns)), None
+    )
 
 
 def _rows(table: LazyTable, columns: Mapping[str, str | None]) -> Iterator[dict[str, str]]:
@@ -61,7 +72,7 @@ def read_exports(
     for table in tables:
         header = table.header
         columns = {
-            each: header.find(each) for each in ("subject", *export.columns, *export.optional)
+            each: _column(table, each) for each in ("subject", *export.columns, *export.optional)
         }
         columns["truth"] = header.find(*(USUAL_NAMES["truth"] if truth is None else [str(truth)]))
         for number, cells in enumerate(_rows(table, columns), 1):

@@ -14,13 +14,20 @@ from fourfold.sources.mail.message import head_at
 
 _OWN_NETWORKS = [
     ip_network(each)
-    for each in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
+    for each in (
+        "10.0.0.0/8",
+        "172.16.0.0/12",
+        "192.168.0.0/16",
+        "100.64.0.0/10",
+        "fc00::/7",
+        "fe80::/10",
+    )
 ]
 _FIELD = re.compile(
     rb"(?im)^(received|return-path|x-original-to|envelope-to|delivered-to):(.*+(?:\n[ \t].*+)*+)\n?"
 )
 _LONGEST_FIELD, _LONGEST_VALUE = 2000, 320
-_ADDRESS = r"(?:IPv6:)?(?P<address>[\da-f.:]{3,45})"
+_ADDRESS = r"(?:IPv6:)?(?P<address>[\da-f.:]{3,45})(?:%\w+)?"
 _CLIENTS = [
     re.compile(f"from {pattern}", re.IGNORECASE)
     for pattern in (

@@ -20,6 +20,17 @@ def _greylist(levels: Levels, usual: int) -> Iterator[str]:
         yield f"greylist = {STOCK_GREYLIST};  # the stock level; only if yours is {junk:f} or more"
 
 
+def _marking(levels: Levels, level: Decimal | None) -> Iterator[str]:
+    """A site marks spam by a header, by a tag on its subject, or by one and then the other."""
+    value, rewritten = "null" if level is None else f"{level:f}", levels.lowest_rewritten
+    if rewritten is None or (levels.adds_header and rewritten > levels.junk):
+        yield f"add_header = {value};"
+        return
+    if levels.adds_header:
+        yield "add_header = null;"
+    yield f"rewrite_subject = {value};"
+
+
 def _lines(levels: Levels, folder: str, greylist: int) -> Iterator[str]:
     junk, raised = levels.junk, levels.raised_reject(_STOCK_REJECT)
     is_guess = levels.reject is None and levels.todays_reject is None
@@ -27,15 +38,14 @@ def _lines(levels: Levels, folder: str, greylist: int) -> Iterator[str]:
     # Of a key that stands twice in a file, rspamd keeps the first value.
     yield f"# rspamd: {folder}/actions.conf, in place of any lines that set these"
     yield from _greylist(levels, greylist)
-    yield "add_header = null;" if junk == reject and not is_guess else f"add_header = {junk:f};"
+    yield from _marking(levels, None if junk == reject and not is_guess else junk)
     if reject is not None and not is_guess:
         yield f"reject = {reject:f};"
     elif reject == junk:
         yield f"reject = null;  # unless yours is above {junk:f}"
     elif reject is not None:
         yield f"reject = {reject:f};  # yours (stock: {_STOCK_REJECT}) plus {levels.rise:f}, if any"
-    yield f"# Keep greylist below {junk:f}, and other actions above. Levels in override.d,"
-    yield "# in the web interface, or in a domain's or a user's settings win over these."
+    yield "# Levels in override.d, the web interface or a user's settings win over these."
 
 
 def _added(additions: Sequence[Addition], folder: str) -> Iterator[str]:

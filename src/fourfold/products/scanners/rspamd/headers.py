@@ -37,7 +37,7 @@ _RESULT = (
 _SHORT_STATUS, _MARK = rf"{YES_NO}score={SCORE}$", r"(?P<verdict>yes)$"
 _OF_CLIENT = {"X-Spam-Score": rf"{SCORE} / (?P<limit>{NUMBER})", "X-Spam-Symbols": "(?P<rules>.*)"}
 _OF_EXIM = rf"Action: (?P<action>{ANY_ACTION}?)(?P<symbols> (?:Symbol|Message[\w-]*): .*)?$"
-_EXIMS_SCORE = rf"{SCORE}(?: \([-+/]*\))?$"
+_EXIMS_SCORE = rf"{SCORE}(?: \([-+/*]*\))?$"
 _FORMS = (
     Form({"X-Rspamd-Action": _ACTION}, _by_action),
     Form({"X-Spam-Action": _ACTION, **_OF_CLIENT}, _by_action, beside=("X-Spam-Scanner",)),

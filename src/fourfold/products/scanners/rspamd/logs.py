@@ -17,7 +17,7 @@ _LOGGED = re.compile(
     rf"\(default: ([TFS]) \(({ANY_ACTION})\): \[(?:({NUMBER})|nan)/(?:({NUMBER})|nan)] \[(.*)"
 )
 _TASK = re.compile("rspamd_task_write_log: ")
-_TASK_AS_JSON = re.compile(r'"function": ?"rspamd_task_write_log"')
+_TASK_AS_JSON = re.compile(r'"function\\?": ?\\?"rspamd_task_write_log\\?"')
 _REQUIRED = r'"required_score": ?[-\dn]'
 _REPLY = re.compile(_REQUIRED)
 _HISTORY = re.compile(rf'(?s)\A(?=\s*[\[{{])(?=.*?"unix_time":).*?{_REQUIRED}')
