@@ -62,17 +62,18 @@ class Scan(NamedTuple):
     @property
     def forced(self) -> str | None:
         """The verdict that no threshold would change, as "spam" or "ham", if this is one."""
-        if self.action or (self.verdict or "").lower() not in IS_SPAM:
+        if self.action or (is_flagged := IS_SPAM.get((self.verdict or "").lower())) is None:
             return None
         is_forced = bool(self.forced_by)
         if self.score and (level := self.threshold or self.limit):
             above = float(self.score) - float(level)
-            is_level_of_verdict = self.threshold or self.verdict == "reject"
-            if self.flagged and is_level_of_verdict:
-                is_forced |= above < -_ROUNDING
-            elif not self.flagged:
+            if not is_flagged:
                 is_forced |= above > _ROUNDING
-        return ("spam" if self.flagged else "ham") if is_forced else None
+            elif self.threshold or self.verdict == "reject":  # or the level is another action's
+                is_forced |= above < -_ROUNDING
+        if not is_forced:
+            return None
+        return "spam" if is_flagged else "ham"
 
     def as_stored(self, *, with_points: bool = False) -> tuple[str | None, ...]:
         """Return its verdict, score, rules and forced verdict, as the cells of a table.

@@ -33,9 +33,13 @@ def _key(table: LazyTable) -> str | None:
     return table.header.find(*KEY_NAMES) or table.header.find(*_OF_ITEMS)
 
 
-def _hashes(table: LazyTable, key: str) -> Iterator[Amounts]:
+def _hashes(table: LazyTable, key: str, *, is_alone: bool) -> Iterator[Amounts]:
     def hashed(rows: pl.LazyFrame) -> pl.LazyFrame:
-        return rows.select(id_text(pl.col(ID)).drop_nulls().hash())
+        # One table spells an id in one way, and bringing spellings together is slow.
+        own = pl.col(ID).cast(pl.String)
+        return rows.select(
+            (own.filter(own != "") if is_alone else id_text(own).drop_nulls()).hash()
+        )
 
     with table.reading():
         for piece in table.pieces({ID: key}, (), hashed):
@@ -58,7 +62,9 @@ def has_repeated_ids(tables: Sequence[LazyTable]) -> bool:
         key = _key(table)
         if key and not table.is_local and table.repeats_values(key):
             return True
-        for hashes in _hashes(table, key) if key and table.is_local else ():
+        for hashes in (
+            _hashes(table, key, is_alone=len(tables) == 1) if key and table.is_local else ()
+        ):
             if _has_twins(hashes):
                 return True
             kept.append(hashes[hashes <= limit])

@@ -43,13 +43,13 @@ def _task(line: str) -> Logged | None:
         hits, end = first_group(r"(.*\))", re.sub(r"\{[^}]*+}?", "", rest)), ""
     scan = scan_of(action, score, limit, rule_names(hits), skipped=flag == "S")
     forced_by = "a forced action" if f", forced: {action} " in end else None
-    identity = first_group(r"\bid: <([^<>]*)>", start)
+    identity = first_group(r"id: <([^<>]*)>", start)
     return Logged(
         scan._replace(hits=hits, forced_by=forced_by),
         None if identity == "undef" else identity,
         first_group(r" from: <([^<>]*)>", start),
         standing=_standing(action),
-        is_outgoing=", user: " in re.sub(r"<[^<>]*>", "", start),
+        is_outgoing=", user: " in start and ", user: " in re.sub(r"<[^<>]*>", "", start),
         is_cut=is_cut,
     )
 
