@@ -11,9 +11,8 @@ An option has one name. In Python it is a keyword, with `_` for `-`, and one tha
 list. A rate can be written as `0.001`, `0.1%` or `1 in 1,000`. `fourfold COMMAND --help` lists the
 flags of one command.
 
-No option is ignored in silence. Where one cannot apply, as `--sheet` cannot to a CSV file, it is
-refused or brings a warning with the code `ignored-option`. A flag that takes one value and is
-given twice warns too, and the last value counts.
+An option that cannot apply, as `--sheet` cannot to a CSV file, is an error. So is a flag that
+takes one value and is given two.
 
 | Flag | Meaning | Commands |
 |---|---|---|

@@ -27,7 +27,7 @@ def test_every_part_of_an_error_names_keywords_in_python():
 def test_a_report_in_python_names_no_flag():
     classes = [f"class {number}" for number in range(40)]
     results = (
-        ff.evaluate([*classes, classes[0]], [*classes, None], measure="fpr", prevalence=0.5),
+        ff.evaluate([*classes, classes[0]], [*classes, None], measure="fpr"),
         ff.evaluate([0, 1], score=[1, 2], measure="fpr"),
         ff.from_counts(tp=1, fp=1, fn=1),
         ff.compare([0, 1], {"a": [0, 1], "b": [1, "unsure"]}),

@@ -3,11 +3,13 @@
 import doctest
 import inspect
 import re
+from typing import get_args
 
 import pytest
 
 import fourfold as ff
 from fourfold.cli.app import command_line
+from fourfold.errors import ErrorCode
 from manual import files
 from manual.examples import BLOCK, refreshed, words_of
 from manual.pages import GENERATED, PAGES, WRITTEN
@@ -83,4 +85,5 @@ def test_every_note_code_is_in_the_manual():
     used = set(re.findall(r'(?:Note\(\s*|code(?:: str = |=))"([a-z-]+)"', source))
     page = (ROOT / "docs" / "reference" / "json.md").read_text()
     table = page.split("## Note codes")[1].split("##")[0]
+    used -= set(get_args(ErrorCode))
     assert used == set(re.findall(r"`([a-z-]+)`(?=,| \|\n)", table)) - {"compare", "audit"}

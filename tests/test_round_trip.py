@@ -66,7 +66,7 @@ def test_tallies_extracts_and_json(cli, rows, by, ending):
         "y_pred",
         "--count",
         "",
-        "--campaign",
+        "--cluster",
         "",
         "--by",
         by,

@@ -11,12 +11,29 @@ from typing import Literal
 
 _IN_COMMAND = ContextVar("in_command", default=False)
 
+ErrorCode = Literal[
+    "bad-input",
+    "bad-date",
+    "unknown-class",
+    "missing-column",
+    "ambiguous-column",
+    "inapplicable-option",
+    "newer-format",
+]
+
 
 class InputError(ValueError):
-    """Input that cannot be used: its `place`, the `cause`, and a `remedy`."""
+    """Input that cannot be used: its `place`, the `cause`, and a `remedy`.
 
-    def __init__(self, cause: str, remedy: str = "", place: str = "") -> None:
-        super().__init__(cause, remedy, place)
+    Those three are prose, and may change. Programs should read the `code`, which is "bad-input"
+    unless a more specific one applies.
+    """
+
+    def __init__(
+        self, cause: str, remedy: str = "", place: str = "", code: ErrorCode = "bad-input"
+    ) -> None:
+        super().__init__(cause, remedy, place, code)
+        self.code = code
         self.cause = cause
         self.remedy = remedy
         self.place = place
@@ -84,7 +101,7 @@ def choose(place: str, value: object, choices: Collection[str]) -> str:
 
 def newer_format(what: str, found: object, known: int, place: str = "") -> InputError:
     cause = f"this {what} has format {found}, and this fourfold knows {known}"
-    return InputError(cause, "Upgrade fourfold.", place)
+    return InputError(cause, "Upgrade fourfold.", place, "newer-format")
 
 
 def flag_of(option: str) -> str:

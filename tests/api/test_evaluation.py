@@ -16,7 +16,6 @@ TRUTH, VERDICT, SCORE = [1, 1, 0], [1, 0, 0], [3, 1, 2]
         ({"truth": TRUTH, "score": SCORE}, {"auc"}),
         ({"truth": TRUTH, "score": SCORE, "threshold": 2}, {"fpr", "accuracy", "macro_f1", "auc"}),
         ({"truth": list("abc"), "verdict": list("abb")}, {"accuracy", "macro_f1"}),
-        ({"truth": list("abc"), "verdict": list("abb"), "score": SCORE}, {"accuracy", "macro_f1"}),
     ],
 )
 def test_each_kind_of_data_offers_its_own_measures(rows, offered):
@@ -65,7 +64,7 @@ def test_an_unknown_tn_stays_unknown_in_a_sum_and_leaves_no_classes():
     assert len(unknown.classes) == 0
 
 
-@pytest.mark.parametrize("more", [{"score": SCORE}, {"campaign": list("aab")}, {"level": 0.99}])
+@pytest.mark.parametrize("more", [{"score": SCORE}, {"cluster": list("aab")}, {"level": 0.99}])
 def test_results_of_other_columns_or_settings_do_not_add_in_either_order(more):
     plain, other = ff.evaluate(TRUTH, VERDICT), ff.evaluate(TRUTH, VERDICT, **more)
     for first, second in ((plain, other), (other, plain)):

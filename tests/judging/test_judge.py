@@ -72,7 +72,6 @@ def test_unscanned_is_the_same_class_by_verdict_and_by_threshold():
             "biased-labels",
         ),
         ({"truth": [1, 0], "score": [0.9, 0.1], "threshold": 5}, "threshold-out-of-range"),
-        ({"truth": list("abc"), "verdict": list("abc"), "prevalence": 0.5}, "not-projected"),
     ],
 )
 def test_figures_that_could_mislead_bring_a_warning(rows, code):
@@ -84,7 +83,7 @@ def test_figures_that_could_mislead_bring_a_warning(rows, code):
     "option", [{"positive": 0}, {"threshold": 0}, {"by": [1, 2]}, {"mistakes": 1}]
 )
 def test_an_option_that_typed_counts_would_ignore_is_refused(option):
-    with pytest.raises(ff.InputError, match="does not apply"):
+    with pytest.raises(ff.InputError, match="cannot be used here"):
         ff.from_counts(tp=1, fp=2, fn=3, tn=4, **option)
 
 

@@ -1,4 +1,4 @@
-"""No option is ignored in silence: it changes the result, is warned of, or is refused."""
+"""No option is ignored in silence: it changes the result, or is refused."""
 
 import random
 import shutil
@@ -12,7 +12,7 @@ from openpyxl import Workbook
 import fourfold as ff
 from fourfold.errors import flag_of
 from fourfold.options.questions import Question
-from fourfold.options.settings import OPTIONS, Options
+from fourfold.options.settings import OPTIONS, Options, Settings
 from tests.support import DATA, mail, maildir, mbox, status
 
 # For each option, a value that differs from what would hold without it.
@@ -74,7 +74,6 @@ VALUES = {
     "weight": "size",
     "strata": "team",
     "cluster": "team",
-    "campaign": "team",
     "by": "team",
     "date_order": "dmy",
     "sheet": "other",
@@ -232,7 +231,7 @@ def test_every_option_has_a_value_to_try():
 
 
 @pytest.mark.parametrize("call", CALLS)
-def test_every_flag_changes_the_result_or_warns_or_is_refused(cli, inputs, call):
+def test_every_flag_changes_the_result_or_is_refused(cli, inputs, call):
     shutil.copytree(inputs, ".", dirs_exist_ok=True)
     question, words, silent = Question[call.split()[0].upper()], call.split(), []
     kind = next((kind for kind, source in SOURCES.items() if source in call), None)
@@ -283,33 +282,52 @@ def test_every_keyword_does_so_with_arrays(inputs, monkeypatch, function, name):
 @pytest.mark.parametrize(
     ("call", "flags"),
     [
-        ("report table.csv --sheet March", "--sheet was ignored: no workbook"),
-        ("report table.parquet --encoding cp1252", "--encoding was ignored"),
-        ("report table.csv --headers rspamd --pattern x", "--headers and --pattern were ignored"),
-        ("report --ham ham.mbox --headers spamassassin --pattern x", "--pattern was ignored"),
-        ("report table.csv --date-order nonsense", "--date-order was ignored"),
-        ("report verdicts.csv --lower-is-spam --decimals 1", "--lower-is-spam and --decimals were"),
-        ("report grid.csv --matrix --by team --count n", "--count and --by were ignored"),
-        ("report table.csv --truth second --ham ham.mbox", "--ham was ignored"),
-        ("audit --claim fpr=0.1% --verdict ours", "--verdict was ignored: no results of your own"),
+        ("report table.csv --sheet March", "--sheet cannot be used here, because no workbook"),
+        ("report table.parquet --encoding cp1252", "--encoding cannot"),
+        ("report table.csv --headers rspamd", "--headers cannot"),
+        ("report --ham ham.mbox --headers spamassassin --pattern x", "--pattern cannot"),
+        ("report table.csv --date-order nonsense", "--date-order cannot"),
+        ("report verdicts.csv --lower-is-spam", "--lower-is-spam cannot"),
+        ("report classes.csv --prevalence 0.5", "--prevalence cannot"),
+        ("report grid.csv --matrix --by team", "--by cannot"),
+        ("report table.csv --truth second --ham ham.mbox", "--ham cannot"),
+        (
+            "audit --claim fpr=0.1% --verdict ours",
+            "--verdict cannot be used here, because no results",
+        ),
         ("audit --fp-rate 1% --fp-rate 2%", "--fp-rate was given more than once"),
         ("plan --budget fpr=1% --expect 0.1% --expect 0.2%", "--expect was given more than once"),
     ],
 )
-def test_what_release_1_accepted_still_succeeds_and_now_warns(cli, inputs, call, flags):
+def test_an_option_that_cannot_apply_is_refused_by_name(cli, inputs, call, flags):
     shutil.copytree(inputs, ".", dirs_exist_ok=True)
-    ran = cli(*call.split(), "--json")
-    assert ran.code == 0
-    assert f"Warning: {flags}" in ran.err
-    assert "ignored-option" in [note["code"] for note in ran.json["notes"]]
+    cli(*call.split()).refused(flags)
 
 
-def test_a_library_warning_names_the_keyword_and_the_callers_line():
-    with pytest.warns(ff.FourfoldWarning, match="`sheet` was ignored") as said:
+def test_the_library_names_the_keyword_and_gives_a_code():
+    with pytest.raises(ff.InputError, match="`sheet` cannot") as refused:
         ff.evaluate([1, 0], [1, 0], sheet="March")
-    assert said[0].filename == __file__
-    with pytest.warns(ff.FourfoldWarning, match="`level` was ignored: scorer has no use for it"):
+    assert refused.value.code == "inapplicable-option"
+    with pytest.raises(ff.InputError, match="scorer has no use for it"):
         ff.scorer("f1", level=0.9)
+    with pytest.raises(TypeError, match='Did you mean "cluster"'):
+        ff.evaluate([1, 0], [1, 0], campaign=["a", "b"])
+
+
+def test_a_result_keeps_every_option_that_holds_no_data():
+    settings = Settings(seed=7, most_rules=7, weight=[1, 2], data="file.csv").without_data()
+    assert (settings.seed, settings.most_rules, settings.weight, settings.data) == (
+        7,
+        7,
+        None,
+        None,
+    )
+
+
+@pytest.mark.parametrize(("level", "is_taken"), [(0.05, False), (0.49, False), (0.5, True)])
+def test_a_confidence_level_below_a_half_is_taken_for_a_risk(cli, level, is_taken):
+    ran = cli("report", "--tp", 9, "--fp", 1, "--fn", 1, "--level", level)
+    assert (ran.code == 0) == is_taken
 
 
 def test_a_value_that_is_the_default_is_no_cause_for_a_warning():

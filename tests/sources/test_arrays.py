@@ -155,7 +155,7 @@ def test_counts_may_reach_ten_to_the_fifteenth():
         ({"verdict": np.ones((2, 0))}, "verdict"),
         ({"verdict": np.ones((2, 1, 1))}, "verdict"),
         ({"by": ["a"]}, "by"),
-        ({"campaign": {"a": 1, "b": 2}}, "campaign"),
+        ({"cluster": {"a": 1, "b": 2}}, "cluster"),
         ({"score": [1, [2, 3]]}, "score"),
         ({"count": [1, None]}, "count[1]"),
         ({"count": [1, 1.5]}, "count[1]"),

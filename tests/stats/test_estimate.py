@@ -15,9 +15,7 @@ def limits(estimate):
 
 
 @pytest.mark.parametrize("level", [0.8, 0.95])
-@pytest.mark.parametrize(
-    ("interval", "method"), [(None, "exact"), ("delong", "exact"), ("wilson", "wilson")]
-)
+@pytest.mark.parametrize(("interval", "method"), [(None, "exact"), ("wilson", "wilson")])
 def test_a_rate_has_the_interval_and_level_that_were_asked_for(interval, method, level):
     result = ff.from_counts(**TABLE, interval=interval, level=level)
     expected = close(tuple(stats.binomtest(3, 50).proportion_ci(level, method)))

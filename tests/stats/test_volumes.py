@@ -48,5 +48,5 @@ def test_without_tn_only_what_can_be_known_is_given():
 
 @pytest.mark.parametrize("given", [{"verdict": list("abc")}, {"score": [1, 2, 3], "positive": "a"}])
 def test_without_a_fourfold_table_it_is_refused(given):
-    with pytest.raises(ff.InputError, match="`volume`: this does not apply"):
+    with pytest.raises(ff.InputError, match="`volume` cannot be used here"):
         ff.evaluate(list("abc"), **given, volume=10)

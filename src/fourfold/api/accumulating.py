@@ -11,7 +11,7 @@ from fourfold.errors import InputError, named
 from fourfold.options.questions import REPORT
 from fourfold.options.settings import Options
 from fourfold.present.pages.report import ReportPage
-from fourfold.questions.asking import asked, opened
+from fourfold.questions.asking import asked, opened, read_plan
 from fourfold.questions.measuring.reading import refuse_several
 from fourfold.questions.report import report_on_tally
 from fourfold.questions.roles import roles_to_read
@@ -56,7 +56,7 @@ class Accumulator:
         settings = asked(
             REPORT, {**self._options, **drawn}, truth=truth, verdict=verdict, score=score
         )
-        source = opened(settings, is_batch=True)
+        source = opened(read_plan(settings), settings, is_batch=True)
         refuse_several(source, "Give each its own Accumulator.")
         [rows] = source.rows(roles_to_read(source, settings)).values()
         if settings.largest_weight and rows.weight is None:

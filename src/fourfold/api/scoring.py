@@ -11,7 +11,6 @@ from fourfold.api.result import warned
 from fourfold.errors import FourfoldWarning, InputError, named
 from fourfold.judging.labels import interpret
 from fourfold.judging.relabelling import Relabelling
-from fourfold.options.applying import ignored
 from fourfold.options.questions import REPORT, SCORER
 from fourfold.options.settings import Options
 from fourfold.present.pages.report import ReportPage
@@ -175,6 +174,4 @@ def scorer(key: str, **options: Unpack[Options]) -> Scorer:
     if settings.lower_is_spam:
         cause = "this does not apply to an estimator's scores"
         raise InputError(cause, "Leave it out.", named("lower_is_spam"))
-    for note in ignored(settings):
-        warnings.warn(note.text, FourfoldWarning, stacklevel=2)
     return Scorer(registry.find(key).key, options)

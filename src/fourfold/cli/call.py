@@ -11,7 +11,7 @@ from typing import Any
 import typer
 
 from fourfold.errors import InputError, named
-from fourfold.options.applying import overridden
+from fourfold.options.applying import given_twice
 from fourfold.options.questions import Question
 from fourfold.options.settings import OPTIONS, Settings
 from fourfold.present.document import printable
@@ -55,14 +55,14 @@ class Call:
         files: list[str] | None = None,
         formats: Collection[str] = FORMATS,
     ) -> None:
-        values, self._asides = dict(flags), []
+        values = dict(flags)
         for name, given in flags.items():
             if OPTIONS[name].metavar and not given:
                 values[name] = None
             elif OPTIONS[name].metavar and not OPTIONS[name].repeats:
                 values[name] = given[-1]
                 if len(set(given)) > 1:
-                    self._asides.append(overridden(name))
+                    raise given_twice(name)
         self.settings = asked(question, {}, data=files or None, **values)
         _refuse_shared_names(self.settings)
         # Where an output is required, the question itself writes it.
@@ -80,7 +80,7 @@ class Call:
         sys.stdout.flush()
 
     def deliver(self, page: Page[Findings]) -> None:
-        page = replace(page, everything=self.settings.all, asides=tuple(self._asides))
+        page = replace(page, everything=self.settings.all)
         if self._page_path:
             page.save(self._page_path)
         try:

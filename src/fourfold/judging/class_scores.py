@@ -9,7 +9,6 @@ from fourfold.errors import InputError, listed, named, quoted
 from fourfold.judging.label_error import LabelError
 from fourfold.judging.labels import Classes, index_of_class, interpret, natural_order
 from fourfold.judging.vocabulary import spelling
-from fourfold.options.settings import Settings
 from fourfold.tally.rounding import Rounding
 from fourfold.tally.rows import Coded, Ints, Rows
 from fourfold.tally.tally import Tally
@@ -68,39 +67,41 @@ def _as_margins(scores: Wide) -> Wide:
     return Wide(scores.labels, np.column_stack([-margin, margin]))
 
 
-def with_verdicts(rows: Rows, settings: Settings) -> Rows:
+def with_verdicts(
+    rows: Rows, listed_labels: Sequence[str] | None, positive: str | None, decimals: int | None
+) -> Rows:
     """The likeliest class where there is no verdict, and the positive class's own score."""
-    scores = _as_margins(_in_order(rows.wide["score"], settings.labels))
+    scores = _as_margins(_in_order(rows.wide["score"], listed_labels))
     labels, score = dict(rows.labels), None
     if "verdict" not in labels:
         likeliest = scores.values.argmax(1)
         likeliest[np.isnan(scores.values[:, 0])] = len(scores.labels)
         labels["verdict"] = Coded((*scores.labels, None), likeliest)
-    classes = _alone(scores.labels, settings.positive)
+    classes = _alone(scores.labels, positive)
     if classes.positive is not None:
         score = scores.values[:, columns_of(scores, classes)[classes.positive]].copy()
-        if rounding := Rounding.of(settings.decimals, 1):
+        if rounding := Rounding.of(decimals, 1):
             score = rounding.apply(score, np.where)
     return replace(rows, labels=labels, score=score, wide={"score": scores})
 
 
-def classes_of(tally: Tally, settings: Settings) -> Classes:
+def classes_of(tally: Tally, positive: str | None, labels: Sequence[str] | None) -> Classes:
     """Those that have a column, whether or not they occur."""
     matrix, scores = tally.matrix, tally.wide["score"]
     try:
-        classes = interpret(matrix, settings.positive, settings.labels or scores.labels)
+        classes = interpret(matrix, positive, labels or scores.labels)
     except LabelError as error:
-        if "is not one of the classes" not in error.cause:
+        if error.code != "unknown-class":
             raise
         cause = (
             f"{quoted(error.label)} has no column of scores; those are of {listed(scores.labels)}"
         )
         remedy = f"Add its column, or rename it with {named('relabel')}."
-        raise LabelError(cause, remedy, error.role, error.label) from None
+        raise LabelError(cause, remedy, error.role, error.label, error.code) from None
     columns_of(scores, classes)
     seen = {classes.meanings["truth"][label] for label in matrix.labels["truth"].used()}
     absent = [name for at, name in enumerate(classes.names) if at not in seen]
-    doubted = tally.items if absent and not settings.labels else None
+    doubted = tally.items if absent and not labels else None
     if doubted and (np.abs(doubted.wide["score"].values.sum(1) - 1) > _SUMS_TO_ONE).any():
         raise InputError(
             f"no item is of the class {listed(absent)}, and the scores do not add up to 1, so its "

@@ -11,7 +11,6 @@ from fourfold.errors import InputError, listed, named, nearest, quoted
 from fourfold.judging.ambiguities import refuse_two_spellings
 from fourfold.judging.labels import MOST_CLASSES, Classes, interpret, natural_order
 from fourfold.judging.vocabulary import MISSING, fold, spelling
-from fourfold.options.settings import Settings
 from fourfold.tally.rows import Coded, Label, Mask, Rows
 from fourfold.tally.wide import Wide, ones_at
 
@@ -92,18 +91,22 @@ def _by_threshold(scores: Wide, threshold: float) -> tuple[Coded, Wide]:
     return presence(np.isnan(scores.values[:, 0])), Wide(scores.labels, given)
 
 
-def with_exactness(rows: Rows, names: Sequence[str], settings: Settings) -> Rows:
-    """Each row's verdict says whether all its labels are right."""
-    if settings.positive is not None or rows.score is not None:
-        option = "score" if settings.positive is None else "positive"
+def check_sets(rows: Rows, labels: Sequence[str] | None, positive: str | None) -> None:
+    """Refuse what makes no sense, or is ambiguous, when an item can have several labels."""
+    if positive is not None or rows.score is not None:
+        option = "score" if positive is None else "positive"
         cause = "with several labels an item, no one label is the positive one"
         raise InputError(cause, "Leave it out: each label gets its own figures.", named(option))
-    if not settings.labels and "verdict" in rows.wide:
+    if not labels and "verdict" in rows.wide:
         refuse_two_spellings(rows.wide["truth"].labels, rows.wide["verdict"].labels)
+
+
+def with_exactness(rows: Rows, names: Sequence[str], threshold: float | None) -> Rows:
+    """Return the rows with a verdict that says whether all of an item's labels are right."""
     wide = {role: under(each, names, role) for role, each in rows.wide.items()}
     judged = rows.labels.get("verdict")
-    if settings.threshold is not None and "score" in wide:
-        judged, wide["verdict"] = _by_threshold(wide["score"], settings.threshold)
+    if threshold is not None and "score" in wide:
+        judged, wide["verdict"] = _by_threshold(wide["score"], threshold)
     if judged is None or "verdict" not in wide:
         raise InputError(
             "an item can have several labels, so its scores give no verdict",
@@ -115,8 +118,8 @@ def with_exactness(rows: Rows, names: Sequence[str], settings: Settings) -> Rows
     return replace(rows, labels={**rows.labels, "verdict": verdict}, wide=wide)
 
 
-def classes_of(matrix: Rows, wide: Mapping[str, Wide], settings: Settings) -> Classes:
-    names = names_of(wide.values(), settings.labels)
+def classes_of(matrix: Rows, wide: Mapping[str, Wide], labels: Sequence[str] | None) -> Classes:
+    names = names_of(wide.values(), labels)
     if not names:
         raise InputError("no item has any label", "Check the truths and the verdicts.")
     return replace(interpret(matrix, None, (EXACT, INEXACT)), several=names)

@@ -224,6 +224,7 @@ def _meanings(
             f"with {named('relabel')}.",
             role,
             label,
+            "unknown-class",
         )
 
     return {role: {label: meaning(role, label) for label in seen[role]} for role in seen}

@@ -1,66 +1,42 @@
-"""The one rule for whether an option applies. One that does not is refused, or warned of."""
+"""An option that cannot apply is an error. These checks are the one place that says so."""
 
-from collections.abc import Collection, Sequence
-from functools import cache
+from collections.abc import Collection
 
-from fourfold.errors import InputError, Note, named
-from fourfold.options.needs import Need, Needs
-from fourfold.options.questions import AUDIT, SCORER, Question
+from fourfold.errors import InputError, named
+from fourfold.options.needs import Need
 from fourfold.options.settings import OPTIONS, Settings
 
-_TOOK_ANY_KEYWORD = AUDIT | SCORER  # in release 1.0, and so they still must
+
+def inapplicable(name: str, need: Need) -> InputError:
+    cause = f"{named(name)} cannot be used here, because {need.lacking}"
+    return InputError(cause, need.remedy, code="inapplicable-option")
 
 
-@cache
-def _not_taken(question: Question) -> Need:
-    return Need(f"{question} has no use for it", refuses=question not in _TOOK_ANY_KEYWORD)
-
-
-def _obstacle(name: str, question: Question, had: Needs | None) -> Need | None:
-    declared = OPTIONS[name]
-    if question not in declared.questions:
-        return _not_taken(question)
-    if had is None:
-        return None
-    return next(filter(None, (need.unmet(had) for need in declared.needs)), None)
-
-
-def ignored(settings: Settings, had: Needs | None = None) -> tuple[Note, ...]:
-    """Warnings of the options that have no effect. Without `had`, only the question is checked."""
-    names: dict[Need, list[str]] = {}
+def check_command_takes_options(settings: Settings) -> None:
     for name in settings.given:
-        if need := _obstacle(name, settings.question, had):
-            if need.refuses or not OPTIONS[name].lenient:
-                raise _refusal(name, need)
-            names.setdefault(need, []).append(name)
-    return tuple(ignoring(each, need.lacking, need.code) for need, each in names.items())
+        if settings.question not in OPTIONS[name].questions:
+            raise inapplicable(name, Need(f"{settings.question} has no use for it"))
 
 
-def refuse_unmet(settings: Settings, had: Needs) -> None:
-    """The refusals that a source calls for, before any work is done on it."""
+def check_options_apply(settings: Settings, had: Collection[Need], *, early: bool = False) -> None:
+    """Refuse the first option that needs something which the input or the result does not have.
+
+    An `early` check is made before the analysis, and covers only what the source alone settles.
+    """
     for name in settings.given:
-        if (need := _obstacle(name, settings.question, had)) and need.refuses:
-            raise _refusal(name, need)
+        for need in OPTIONS[name].needs:
+            unmet = need.unmet(had)
+            if unmet and (unmet.is_known_early or not early):
+                raise inapplicable(name, unmet)
 
 
 def refuse_all_but(settings: Settings, names: Collection[str], need: Need) -> None:
-    """For input so unlike the rest that it is shorter to say what does apply."""
+    """Refuse every other option, for input so unusual that it is shorter to say what applies."""
     for name in settings.given:
         if name not in names:
-            raise _refusal(name, need)
+            raise inapplicable(name, need)
 
 
-def _refusal(name: str, need: Need) -> InputError:
-    return InputError(f"this does not apply: {need.lacking}", need.remedy, named(name))
-
-
-def ignoring(names: Sequence[str], because: str, code: str = Need.code) -> Note:
-    verb = "was" if len(names) == 1 else "were"
-    return Note(
-        code, f"{' and '.join(map(named, names))} {verb} ignored: {because}.", level="warning"
-    )
-
-
-def overridden(name: str, where: str = "") -> Note:
-    text = f"{named(name)} was given more than once {where}".rstrip()
-    return Note(Need.code, f"{text}, and only the last was used.", level="warning")
+def given_twice(name: str, where: str = "") -> InputError:
+    cause = f"{named(name)} was given more than once {where}".rstrip()
+    return InputError(cause, "Give one value.", code="inapplicable-option")

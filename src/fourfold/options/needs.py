@@ -8,9 +8,8 @@ from dataclasses import dataclass
 class Need:
     lacking: str  # why an option cannot apply without it
     within: "Need | None" = None  # a wider need, whose lack is the better reason
-    refuses: bool = False  # even an option that is otherwise only warned of
+    is_known_early: bool = False  # from the source alone, before any work is done
     remedy: str = "Leave it out."
-    code: str = "ignored-option"
 
     def unmet(self, had: Collection["Need"]) -> "Need | None":
         """The widest need that stands in the way."""
@@ -22,11 +21,11 @@ class Need:
 Needs = frozenset[Need]
 
 RESULTS = Need("no results of your own were given")
-ROWS = Need("typed counts have no rows", RESULTS, refuses=True)
+ROWS = Need("typed counts have no rows", RESULTS, is_known_early=True)
 PLAIN_ROWS = Need(
     "a review sheet has strata and weights of its own, and must be read with them",
     ROWS,
-    refuses=True,
+    is_known_early=True,
     remedy=(
         'Give the sheet to "fourfold report", "compare" or "tune": by itself, or as the truths of '
         "the results that it was drawn from."
@@ -46,7 +45,7 @@ DATES = Need("nothing is chosen or broken down by date", ROWS)
 RULE_HITS = Need(
     "nothing says which rules hit each message",
     COLUMNS,
-    refuses=True,
+    is_known_early=True,
     remedy='Give mail or logs that list them, or a table with a column "rules" or "NAME_rules".',
 )
 CHECKED_LABELS = Need(
@@ -60,7 +59,7 @@ VERDICTS = Need("no column of verdicts is in use", ROWS)
 SPAM_CLASS = Need("no class is the positive one", ROWS)
 DECISIONS = Need("there are neither verdicts nor a threshold", ROWS)
 METHOD = Need("no figure here takes that kind of interval", RESULTS)
-MIX = Need("no figure here depends on the share of a positive class", code="not-projected")
+MIX = Need("no figure here depends on the share of a positive class")
 TABLE_OF_FOUR = Need("there are no verdicts on a positive class, to count as lost or missed")
 SIZES = Need("without the size of the test there are no intervals")
 EXPECTED_RATE = Need("no budget has an expected rate")

@@ -18,11 +18,10 @@ class Option:
     parse: Parser | None = None  # without one, the value is kept as it was given
     needs: tuple[Need, ...] = ()
     repeats: bool = False
-    recorded: Question = NO_QUESTION  # whose results keep it, and show it in their JSON
+    recorded: Question = NO_QUESTION  # whose JSON shows it
     required: Question = NO_QUESTION  # on the command line
     helps: Mapping[Question, str] = field(default_factory=dict)  # where it means something else
     short: str = ""
-    lenient: bool = False  # release 1.0 accepted it where it cannot apply, so that only warns
 
     def help_for(self, question: Question) -> str:
         own = (text for questions, text in self.helps.items() if question in questions)

@@ -48,6 +48,10 @@ _RULES_OUT = {
     "rules": ("adds to the scores as the filter gave them", ("decimals", "confidence")),
 }
 
+_HOLD_DATA = (
+    *("truth", "verdict", "score", "confidence", "count", "weight", "strata", "cluster", "by"),
+    *("truth_from", "filter"),
+)
 _IN_OTHER_LIBRARIES = {
     "sample_weight": "weight",
     "pos_label": "positive",
@@ -57,11 +61,11 @@ _IN_OTHER_LIBRARIES = {
     **dict.fromkeys(("y_score", "y_prob", "y_proba", "proba"), "score"),
     **dict.fromkeys(("groups", "sensitive_features"), "by"),
     "average": "measure",
+    "campaign": "cluster",
 }
 
-_lenient = partial(option, lenient=True)
-_judging = partial(_lenient, recorded=_READING)
-_repeating = partial(_lenient, repeats=True, default=())
+_judging = partial(option, recorded=_READING)
+_repeating = partial(option, repeats=True, default=())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,7 +159,7 @@ class Settings:
     expect: tuple[str, ...] = _repeating(
         PLAN, "KEY=X", "The true rate that you expect.", parsers.texts, recorded=PLAN
     )
-    power: float = _lenient(
+    power: float = option(
         PLAN,
         "P",
         "The chance of certifying at that rate; 0.8 by default.",
@@ -198,7 +202,7 @@ class Settings:
     )
     train: float | None = option(RUN, "P", "Train on this share: the earliest mail.", parsers.rate)
     online: bool = option(RUN, "", "Classify, then train, in date order.", default=False)
-    jobs: int | None = _lenient(
+    jobs: int | None = option(
         RUN, "N", "Messages to scan at once; 4 by default.", parsers.count(1), needs.PARALLEL
     )
     timeout: float = option(
@@ -282,17 +286,17 @@ class Settings:
         parsers.texts,
         needs.MAIL_HEADERS,
     )
-    pattern: str | None = _lenient(
+    pattern: str | None = option(
         _READING | EXTRACT | LISTING,
         "REGEX",
         "For such a field: groups named verdict and score.",
         None,
         needs.OWN_FIELD,
     )
-    truth: Any = _lenient(
+    truth: Any = option(
         MEASURING | EXTRACT | LISTING, "COL", "The column of true classes.", None, needs.ROWS
     )
-    truth_from: Any = _lenient(
+    truth_from: Any = option(
         MEASURING | EXTRACT | LISTING,
         "FILE",
         "The truths: a review sheet, or a table that is joined on a key or paired by line.",
@@ -306,16 +310,15 @@ class Settings:
         parsers.text,
         needs.KEYS,
     )
-    verdict: Any = _lenient(
+    verdict: Any = option(
         _READING | LISTING,
         "COL",
         "A column of verdicts; empty for none.",
         None,
         needs.COLUMNS,
-        needs.VERDICTS,
         repeats=True,
     )
-    score: Any = _lenient(
+    score: Any = option(
         _READING | LISTING,
         "COL",
         "A column of scores.",
@@ -351,7 +354,7 @@ class Settings:
         needs.PLAIN_ROWS,
         recorded=REPORT | COMPARE,
     )
-    count: Any = _lenient(
+    count: Any = option(
         _JUDGING,
         "COL",
         "The column that counts identical rows.",
@@ -384,10 +387,7 @@ class Settings:
         needs.COLUMNS,
         needs.PLAIN_ROWS,
     )
-    campaign: Any = _lenient(
-        MEASURING, "COL", "Another name for --cluster.", None, needs.COLUMNS, needs.PLAIN_ROWS
-    )
-    by: Any = _lenient(
+    by: Any = option(
         REPORT | COMPARE,
         "COL",
         "Break down by a column, or day, week or month; by all at once if several.",
@@ -395,24 +395,24 @@ class Settings:
         needs.COLUMNS,
         repeats=True,
     )
-    date_order: str | None = _lenient(
+    date_order: str | None = option(
         _DATED | LISTING, "ORDER", "dmy, mdy or ymd, for dates like 01/02/24.", None, needs.DATES
     )
-    sheet: str | None = _lenient(
+    sheet: str | None = option(
         _READING | LISTING | REVIEW,
         "NAME",
         "The workbook's sheet, if not the first.",
         None,
         needs.WORKBOOK,
     )
-    encoding: str | None = _lenient(
+    encoding: str | None = option(
         _READING | LISTING | REVIEW,
         "NAME",
         "The text's encoding, if not UTF-8.",
         None,
         needs.DELIMITED_TEXT,
     )
-    matrix: bool = _lenient(
+    matrix: bool = option(
         REPORT | AUDIT,
         "",
         "The file is a confusion matrix; --truth says rows or columns.",
@@ -474,7 +474,7 @@ class Settings:
         needs.METHOD,
         default=INTERVALS[0],
     )
-    level: float = _lenient(
+    level: float = option(
         _READING | PLAN,
         "P",
         "The confidence level; 0.95 by default.",
@@ -532,7 +532,7 @@ class Settings:
     )
 
     # What to write
-    all: bool = _lenient(
+    all: bool = option(
         MEASURING | DEMO | REVIEW | RUN | EXPLAIN | LISTING,
         "",
         "Print all the evidence, and not only one screen.",
@@ -557,9 +557,6 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
-        if self.cluster is not None and self.campaign is not None:
-            cause = f"{named('cluster')} and {named('campaign')} are one option"
-            raise InputError(cause, "Give one of them.")
         for name, (does, others) in _RULES_OUT.items():
             for other in (o for o in others if name in self.given and o in self.given):
                 raise InputError(f"{named(name)} {does}", f"Leave out {named(other)}.")
@@ -588,14 +585,14 @@ class Settings:
                 given[name] = value
         return cls(question=question, data=data, given=given, **values)
 
-    def record(self, question: Question) -> dict[str, Any]:
-        """What a result keeps of its settings: never the data."""
-        return {name: getattr(self, name) for name in _recorded_by(question)}
+    def without_data(self) -> "Settings":
+        """Return a copy for a result to keep, without the user's arrays or tables."""
+        kept = {name: getattr(self, name) for name in OPTIONS if name not in _HOLD_DATA}
+        return Settings(**kept)
 
-    @property
-    def clusters(self) -> tuple[str, Any]:
-        """The option's name as it was given, and its value."""
-        return ("campaign", self.campaign) if self.cluster is None else ("cluster", self.cluster)
+    def record(self, question: Question) -> dict[str, Any]:
+        """Return the options that a result's JSON shows."""
+        return {name: getattr(self, name) for name in _recorded_by(question)}
 
     @property
     def sign(self) -> int:
@@ -637,7 +634,6 @@ class Options(TypedDict, total=False):
     strata: Any
     largest_weight: float | str | None
     cluster: Any
-    campaign: Any
     by: Any
     date_order: str | None
     sheet: str | None

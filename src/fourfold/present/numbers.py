@@ -101,11 +101,10 @@ def figure(measure: Measure, estimate: Estimate) -> Figure:
 
 
 def figure_or_why(measure: Measure, estimate: Estimate) -> Figure:
-    """For a part of the data, where a rate is often undefined: "no spam here"."""
-    if not (reason := estimate.undefined_because):
-        return figure(measure, estimate)
-    lacking = reason.removeprefix("the sample has ")
-    return Figure(reason if lacking == reason else f"{lacking} here", wraps=True)
+    """Format an estimate or, if it is undefined, the reason. Rates of small groups often are."""
+    if estimate.undefined_because:
+        return Figure(estimate.undefined_because, wraps=True)
+    return figure(measure, estimate)
 
 
 def in_line(measure: Measure, estimate: Estimate) -> str:

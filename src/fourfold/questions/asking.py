@@ -1,62 +1,70 @@
-"""What every question does first and last: check its options, and say which had no effect."""
+"""What every question does first and last: check its options, and refuse any that had no effect."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from fourfold.errors import Note
 from fourfold.options import needs
-from fourfold.options.applying import ignored, refuse_unmet
+from fourfold.options.applying import check_command_takes_options, check_options_apply, inapplicable
 from fourfold.options.needs import Need
 from fourfold.options.parsers import several
-from fourfold.options.questions import MEASURING, TUNE, Question
+from fourfold.options.questions import Question
 from fourfold.options.settings import Settings
 from fourfold.sources.disk.paths import as_path
 from fourfold.sources.forced import ForcedVerdicts
 from fourfold.sources.opening import open_source
+from fourfold.sources.plan import ReadOptions, ReadPlan
 from fourfold.sources.restated import Restated
 from fourfold.sources.source import Origin, Source
 from fourfold.sources.stratum_sizes import SizedStrata
 from fourfold.stats import registry
 
+_OF_ONE_SCORE = {"confidence", "lower_is_spam", "save_tally", "what_if", "rules"}
+
 
 def asked(question: Question, keywords: Mapping[str, Any], **own: Any) -> Settings:
     settings = Settings.of(question, keywords, **own)
-    ignored(settings)
+    check_command_takes_options(settings)
     keys = tuple(registry.find(key).key for key in settings.measure)
     return settings if keys == settings.measure else replace(settings, measure=keys)
 
 
-def opened(settings: Settings, *, is_batch: bool = False) -> Source:
-    """The source, once it is known that no option must be refused for it.
+def read_plan(settings: Settings) -> ReadPlan:
+    """Return the plan for measuring one set of filters. An analysis changes what it must."""
+    options = {field.name: getattr(settings, field.name) for field in fields(ReadOptions)}
+    return ReadPlan(**options)
+
+
+def opened(plan: ReadPlan, settings: Settings, *, is_batch: bool = False) -> Source:
+    """Open the planned input, and refuse any option that it rules out.
 
     A batch is only some of the rows, so it does not tell how large the strata are.
     """
     # A confidence is rounded only once it is a score.
-    source = open_source(
-        settings if settings.confidence is None else replace(settings, decimals=None)
-    )
-    refuse_unmet(settings, source.has)
-    is_restated = settings.relabel or settings.multi_label or settings.confidence is not None
-    is_wide = source.is_wide or bool(settings.multi_label)
-    if is_restated or is_wide:
-        source = Restated(source, settings)
-    if settings.question not in MEASURING:
+    source = open_source(plan if plan.confidence is None else replace(plan, decimals=None))
+    check_options_apply(settings, source.has, early=True)
+    is_wide = source.is_wide or bool(plan.multi_label)
+    unfit = settings.given.keys() & _OF_ONE_SCORE
+    if is_wide and unfit:
+        raise inapplicable(min(unfit), Need("each item has several labels or scores"))
+    if is_wide or plan.relabel or plan.confidence is not None:
+        source = Restated(source, plan)
+    if not plan.is_measuring:
         return source
     if source.has_unweighted_strata and not is_batch:
-        source = SizedStrata(source, settings.labels)
-    is_thresholded = settings.threshold is not None or settings.what_if or settings.thresholds
-    if (is_thresholded or settings.question == TUNE) and needs.TABLES in source.has and not is_wide:
-        source = ForcedVerdicts(source, settings.sign)
+        source = SizedStrata(source, plan.labels)
+    if plan.needs_scores and needs.TABLES in source.has and not is_wide:
+        source = ForcedVerdicts(source, plan.sign)
     return source
 
 
 def origin_of(source: Source, settings: Settings, has: Iterable[Need], *notes: Note) -> Origin:
-    """What a result keeps of its source, with a warning for each option that did nothing."""
-    unheeded = ignored(settings, source.has.union(has))
-    return source.origin + Origin(notes=(*unheeded, *source.notes_on_reading(), *notes))
+    """What a result keeps of its source, once every option is known to have applied."""
+    check_options_apply(settings, source.has.union(has))
+    return source.origin + Origin(notes=(*source.notes_on_reading(), *notes))
 
 
 def named_inputs(settings: Settings) -> list[Path]:

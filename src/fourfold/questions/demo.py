@@ -7,6 +7,7 @@ from fourfold.options.questions import COMPARE
 from fourfold.options.settings import Settings
 from fourfold.questions.compare.comparison import CompareFindings, compare_on
 from fourfold.sources.opening import open_source
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import Origin
 
 SCORES = Path(__file__).parent.parent / "data" / "scores.csv"
@@ -25,6 +26,6 @@ _CAVEAT = Note(
 
 def demo() -> CompareFindings:
     settings = Settings(question=COMPARE, data=SCORES)
-    source = open_source(settings)
+    source = open_source(ReadPlan(data=SCORES, joins_filters=True))
     source.origin = Origin(_CREDIT, (SCORES,), (_CAVEAT,))
     return compare_on(source, settings)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fourfold.options.applying import ignoring
+from fourfold.options.applying import inapplicable
+from fourfold.options.needs import Need
 from fourfold.options.settings import Settings
 from fourfold.questions.findings import Findings
 from fourfold.questions.report import report_on_one
-from fourfold.sources.source import Origin
 from fourfold.stats import registry
 from fourfold.stats.estimate import Estimate
 from fourfold.stats.measure import Holding, Measure
@@ -80,6 +80,6 @@ class ExplainFindings(Findings):
 def explain(key: str | None, settings: Settings) -> ExplainFindings:
     if key is None:
         return ExplainFindings(measures=registry.MEASURES, in_full=settings.all)
-    idle = ignoring(["all"], "one measure was named, and is explained in full")
-    origin = Origin(notes=(idle,) if settings.all else ())
-    return ExplainFindings(measures=[registry.find(key)], in_full=True, origin=origin)
+    if settings.all:
+        raise inapplicable("all", Need("one measure was named, and is explained in full"))
+    return ExplainFindings(measures=[registry.find(key)], in_full=True)

@@ -1,14 +1,14 @@
 """Mail or logs, written out as a results table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
 from fourfold.options import needs
 from fourfold.options.settings import Settings
-from fourfold.questions.asking import opened, origin_of
+from fourfold.questions.asking import opened, origin_of, read_plan
 from fourfold.questions.findings import Findings
 from fourfold.sources.outputs import TABLE_FORMATS, Output
 
@@ -30,7 +30,7 @@ class ExtractFindings(Findings):
 def extract(settings: Settings) -> ExtractFindings:
     output = str(settings.output)
     Output(output, TABLE_FORMATS).check_name()
-    source = opened(settings)
+    source = opened(replace(read_plan(settings), labels_role="copied"), settings)
     source.require(needs.PLAIN_ROWS, "extract")
     frame = source.table()
     Output(output, TABLE_FORMATS, source.origin.paths, private=True).write_table(frame)

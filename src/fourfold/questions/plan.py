@@ -6,11 +6,10 @@ from typing import Any
 
 from fourfold.errors import InputError, named
 from fourfold.options import needs, parsers
-from fourfold.options.applying import ignored, overridden
+from fourfold.options.applying import check_options_apply, given_twice
 from fourfold.options.questions import PLAN
 from fourfold.options.settings import Settings
 from fourfold.questions.findings import Findings
-from fourfold.sources.source import Origin
 from fourfold.stats import guarantees
 from fourfold.stats.bounds import Bound
 from fourfold.stats.guarantees import Budget
@@ -102,9 +101,7 @@ def plan(settings: Settings) -> PlanFindings:
     has = {needs.SIZES}
     if any(budget.errors in expected for budget in budgets):
         has.add(needs.EXPECTED_RATE)
-    notes = ignored(settings, frozenset(has))
+    check_options_apply(settings, has)
     if len(expected) < len(settings.expect):
-        notes += (overridden("expect", "for one kind of error"),)
-    return PlanFindings(
-        amounts=amounts, origin=Origin(notes=notes), settings_used=settings.record(PLAN)
-    )
+        raise given_twice("expect", "for one kind of error")
+    return PlanFindings(amounts=amounts, settings_used=settings.record(PLAN))

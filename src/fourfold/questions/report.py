@@ -7,13 +7,13 @@ from typing import Any
 
 from fourfold.errors import InputError, Note, named
 from fourfold.options import needs
-from fourfold.options.applying import ignored, refuse_all_but
+from fourfold.options.applying import check_options_apply, refuse_all_but
 from fourfold.options.needs import Need
 from fourfold.options.parsers import several
 from fourfold.options.questions import REPORT
 from fourfold.options.settings import Settings
 from fourfold.questions import what_if
-from fourfold.questions.asking import opened, origin_of
+from fourfold.questions.asking import opened, origin_of, read_plan
 from fourfold.questions.doubts import doubts_about
 from fourfold.questions.findings import Findings
 from fourfold.questions.measuring import entry
@@ -99,7 +99,14 @@ def used_by(result: Measured) -> dict[str, Any]:
 def _opened(settings: Settings) -> tuple[Source, Settings]:
     if settings.mailboxes and settings.truth_from is None:
         refuse_all_but(settings, _FOR_FILING, needs.CHECKED_LABELS)
-    source = opened(settings)
+    plan = replace(
+        read_plan(settings), moves_threshold=bool(settings.what_if or settings.thresholds)
+    )
+    counts = (settings.tp, settings.fp, settings.fn, settings.tn)
+    # An audit's counts are the vendor's, and no input of the user's own.
+    if settings.question == REPORT and counts != (None,) * 4:
+        plan = replace(plan, typed_counts=counts)
+    source = opened(plan, settings)
     return what_if.rescored(source, settings) if settings.what_if else (source, settings)
 
 
@@ -136,8 +143,8 @@ def report_on_tally(tally: Tally, settings: Settings) -> ReportFindings:
     results = {ONLY_FILTER: Measured.of(tally, settings)}
     if not results[ONLY_FILTER].judged.labelled:
         raise InputError("no row has a truth", "Give some that do.")
-    notes = ignored(settings, frozenset({*OF_ROWS, needs.COLUMNS, *had_by(results)}))
-    return ReportFindings.of(results, Origin(notes=(*notes, *sized)))
+    check_options_apply(settings, {*OF_ROWS, needs.COLUMNS, *had_by(results)})
+    return ReportFindings.of(results, Origin(notes=tuple(sized)))
 
 
 def _refuse_to_lose_doubt(note: Note | None) -> None:

@@ -17,8 +17,9 @@ from fourfold.filters.kinds import PYTHON, Filter, parse_filters
 from fourfold.filters.leaks import refuse_telling_fields
 from fourfold.filters.runner import Runner
 from fourfold.options import needs
-from fourfold.options.applying import ignored
+from fourfold.options.applying import check_options_apply
 from fourfold.options.settings import Settings
+from fourfold.questions.asking import read_plan
 from fourfold.questions.measuring.measured import Measured
 from fourfold.questions.report import ReportFindings, report_on
 from fourfold.sources.about import About
@@ -28,6 +29,7 @@ from fourfold.sources.folder_truths import TAKEN_AS_CHECKED
 from fourfold.sources.mail.walking import Mailbox, paths_of
 from fourfold.sources.opening import open_source
 from fourfold.sources.outputs import TABLE_FORMATS, Output
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.readers import period_of
 from fourfold.sources.source import OF_ROWS, Origin
 from fourfold.tally.tally import Tally
@@ -138,6 +140,15 @@ def _mail(settings: Settings) -> tuple[list[Mailbox], list[Path]]:
     return mailboxes, list(map(existing, settings.mailboxes))
 
 
+def _check_options(settings: Settings, runners: Sequence[Runner]) -> None:
+    has = {*OF_ROWS, needs.FOLDERS, needs.DATED}
+    if settings.jobs == 1 or not (settings.online and all(runner.learns for runner in runners)):
+        has.add(needs.PARALLEL)
+    if settings.since or settings.until:
+        has.add(needs.DATES)
+    check_options_apply(settings, has)
+
+
 def run(settings: Settings) -> ReportFindings:
     share, online, output = settings.train, bool(settings.online), settings.output
     learning = bool(share or online)
@@ -146,7 +157,7 @@ def run(settings: Settings) -> ReportFindings:
     scratch, inputs = Scratch(), [*paths_of(mailboxes), *roots]
     target = Output(output or scratch.path.with_suffix(".csv"), TABLE_FORMATS, inputs, private=True)
     target.check_name()
-    corpus = Corpus(mailboxes, roots, period_of(settings))
+    corpus = Corpus(mailboxes, roots, period_of(read_plan(settings)))
     items, names = corpus.items, [each.name for each in filters]
     target.check(_frame([item.about for item in items], About._fields).lazy())
     with open_journal(
@@ -163,6 +174,7 @@ def run(settings: Settings) -> ReportFindings:
                     each, Setup(each.target, settings.timeout, folder, learning), corpus, journal
                 )
             )
+        _check_options(settings, runners)
         if learning and any(runner.learns for runner in runners):
             refuse_telling_fields(corpus)
         for each, runner in zip(filters, runners, strict=True):
@@ -185,10 +197,7 @@ def run(settings: Settings) -> ReportFindings:
         if untrained := [runner.name for runner in runners if not runner.learns]:
             text = f"Tested as they are, since fourfold does not train them: {listed(untrained)}."
             notes.append(Note("not-trained", text))
-    in_turn = online and all(runner.learns for runner in runners)
-    has = {*OF_ROWS, needs.FOLDERS, needs.DATED} | (set() if in_turn else {needs.PARALLEL})
-    notes += ignored(settings, frozenset(has | ({needs.DATES} if period_of(settings) else set())))
-    source = open_source(Settings(data=table))
+    source = open_source(ReadPlan(data=table))
     source.origin = Origin(str(output or ""), (*inputs, target.path), tuple(notes))
     if not roots:
         return report_on(source, Settings())

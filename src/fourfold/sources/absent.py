@@ -3,8 +3,7 @@
 import polars as pl
 
 from fourfold.errors import InputError, Note, named, quoted
-from fourfold.options.questions import MEASURING
-from fourfold.options.settings import Settings
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import ONLY_FILTER, STRATUM_COLUMN, WEIGHT_COLUMN
 from fourfold.sources.tables.columns import Header
 from fourfold.sources.tables.design_columns import STRATA, WEIGHTS
@@ -12,13 +11,13 @@ from fourfold.sources.tables.names import plain
 from fourfold.sources.tables.repeats import OF_MODELS
 
 
-def counts_absent(settings: Settings) -> bool:
-    return settings.question in MEASURING and settings.unscanned_as != "drop"
+def counts_absent(plan: ReadPlan) -> bool:
+    return plan.is_measuring and plan.unscanned_as != "drop"
 
 
-def _refuse_unknown_design(header: Header, absent: pl.DataFrame, settings: Settings) -> None:
+def _refuse_unknown_design(header: Header, absent: pl.DataFrame, plan: ReadPlan) -> None:
     usual = (WEIGHT_COLUMN, STRATUM_COLUMN, *WEIGHTS.plain, *STRATA.plain)
-    asked = (name for name in (settings.weight, settings.strata) if isinstance(name, str) and name)
+    asked = (name for name in (plan.weight, plan.strata) if isinstance(name, str) and name)
     for column in filter(None, map(header.find, (*asked, *usual))):
         if column not in absent:
             raise InputError(
@@ -31,13 +30,13 @@ def _refuse_unknown_design(header: Header, absent: pl.DataFrame, settings: Setti
 
 
 def with_absent(
-    rows: pl.LazyFrame, header: Header, absent: pl.DataFrame, settings: Settings
+    rows: pl.LazyFrame, header: Header, absent: pl.DataFrame, plan: ReadPlan
 ) -> pl.LazyFrame:
     """Add a row with no answer for each `absent` message. `header` is that of the results."""
-    _refuse_unknown_design(header, absent, settings)
+    _refuse_unknown_design(header, absent, plan)
     names, filled = rows.collect_schema().names(), {}
     for at, name in enumerate(names):
-        if plain(name) == plain(settings.count or "count"):
+        if plain(name) == plain(plan.count or "count"):
             filled[name] = pl.lit(1)
         elif plain(name) in (ONLY_FILTER, *OF_MODELS):  # the join then adds it for the others
             filled[name] = pl.lit(rows.select(pl.nth(at).drop_nulls().first()).collect().item())

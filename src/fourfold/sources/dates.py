@@ -143,6 +143,8 @@ def periods_of(
     for text in sorted(texts):
         if (moment := parse_date(text, order)) is None:
             remedy = "Write it as in 2024-01-31, or empty the cell."
-            raise InputError(f"{quoted(text.strip())} is not a date", remedy, locate(text))
+            raise InputError(
+                f"{quoted(text.strip())} is not a date", remedy, locate(text), "bad-date"
+            )
         periods[text] = PERIODS[period](moment.day)
     return periods

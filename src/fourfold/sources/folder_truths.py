@@ -8,8 +8,7 @@ from fourfold.errors import Note, named
 from fourfold.judging.relabelling import Relabelling
 from fourfold.judging.vocabulary import IS_SPAM, word
 from fourfold.options import needs
-from fourfold.options.questions import EXTRACT, MEASURING
-from fourfold.options.settings import Settings
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.readers import Gathered
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.sources.tables.columns import is_of_mail
@@ -36,10 +35,10 @@ def _agree_in_scores(part: Part, column: str) -> bool:
     return bool(rows.select(is_parted).collect().item())
 
 
-def _repeating_filters(part: Part, settings: Settings) -> Iterator[str]:
+def _repeating_filters(part: Part, plan: ReadPlan) -> Iterator[str]:
     for name, roles in part.columns.filters.items():
         if "verdict" in roles:
-            is_repeated = _agree_in_verdicts(part, roles["verdict"], Relabelling(settings.relabel))
+            is_repeated = _agree_in_verdicts(part, roles["verdict"], Relabelling(plan.relabel))
         else:
             is_repeated = "score" in roles and _agree_in_scores(part, roles["score"])
         if is_repeated:
@@ -52,24 +51,24 @@ def _is_extracted(table: LazyTable) -> bool:
     return table.is_local and is_of_mail(table.header) and not was_run
 
 
-def about_folders(parts: Sequence[Part], settings: Settings, found: Gathered) -> list[Note]:
+def about_folders(parts: Sequence[Part], plan: ReadPlan, found: Gathered) -> list[Note]:
     """Say what is taken on trust, and block where the folders only repeat the filter's verdicts."""
-    is_named = bool(settings.ham or settings.spam) and needs.FOLDERS in found.has
-    notes = [TAKEN_AS_CHECKED] if is_named and settings.question != EXTRACT else []
-    is_stored = not found.is_collected and settings.truth_from is None
+    is_named = bool(plan.ham or plan.spam) and needs.FOLDERS in found.has
+    notes = [TAKEN_AS_CHECKED] if is_named and plan.labels_role != "copied" else []
+    is_stored = not found.is_collected and plan.truth_from is None
     sorted_by_place = [
         part for part in parts if found.has_folders or (is_stored and _is_extracted(part.table))
     ]
     if is_named or sorted_by_place:
         found.has.add(needs.FOLDER_TRUTHS)
-    names = [name for part in sorted_by_place for name in _repeating_filters(part, settings)]
-    if not names or settings.checked:
+    names = [name for part in sorted_by_place for name in _repeating_filters(part, plan)]
+    if not names or plan.checked:
         return notes
     text = (
         f"The folders never disagree with {' or '.join(dict.fromkeys(names))}, so they may only "
         "repeat its verdicts, and show none of its mistakes. Have a person move the mistakes"
     )
-    if settings.question not in MEASURING:
+    if not plan.is_measuring:
         return [*notes, Note("own-labels", f"{text} first.", "warning")]
     text += f" or, if one did check them and found none, give {named('checked')}."
     return [Note("own-labels", text, "blocking"), *notes]

@@ -11,13 +11,12 @@ import polars as pl
 from fourfold.errors import InputError, listed, named
 from fourfold.options import needs
 from fourfold.options.parsers import several
-from fourfold.options.questions import COMPARE, DIFF, LISTING, MEASURING, SAMPLE
-from fourfold.options.settings import Settings
 from fourfold.sources import truths
 from fourfold.sources.collected import CollectedTable
 from fourfold.sources.disk.packing import unpacked_name
 from fourfold.sources.folder_truths import about_folders
 from fourfold.sources.period import Period
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.readers import (
     READERS,
     Gathered,
@@ -51,22 +50,22 @@ from fourfold.sources.tables.table import DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID
 
 
-def _inputs(settings: Settings) -> Iterator[Input]:
-    data = [settings.data] if is_records(settings.data) else settings.data
+def _inputs(plan: ReadPlan) -> Iterator[Input]:
+    data = [plan.data] if is_records(plan.data) else plan.data
     if isinstance(data, Mapping):  # of names to tables, or of one table's columns
         data = list(data.values()) if all(map(is_table, data.values())) else [data]
-    yield from (Input(each, has_named_columns=names_columns(settings)) for each in several(data))
-    yield from (Input(path, "ham") for path in settings.ham)
-    yield from (Input(path, "spam") for path in settings.spam)
-    yield from (Input(path, is_server=True) for path in settings.mailboxes)
+    yield from (Input(each, has_named_columns=names_columns(plan)) for each in several(data))
+    yield from (Input(path, "ham") for path in plan.ham)
+    yield from (Input(path, "spam") for path in plan.spam)
+    yield from (Input(path, is_server=True) for path in plan.mailboxes)
 
 
-def _keep_to(period: Period, settings: Settings, found: Gathered) -> None:
+def _keep_to(period: Period, plan: ReadPlan, found: Gathered) -> None:
     found.has |= {needs.DATED, needs.DATES}
     if any(table.header.find(SHEET_COLUMN) for table in found.tables):
         raise refusal(named("since" if period.since else "until"))
     if others := [at for at in range(len(found.tables)) if at not in found.dated]:
-        shorter, notes = within([found.tables[at] for at in others], period, settings.date_order)
+        shorter, notes = within([found.tables[at] for at in others], period, plan.date_order)
         for at, table in zip(others, shorter, strict=True):
             found.tables[at] = table
         found.notes += notes
@@ -76,13 +75,13 @@ def _keyed(table: LazyTable, given: str, at: int) -> LazyTable:
     return DerivedTable.renaming(table, {ID: named_key(given, table.header, is_ours=not at)})
 
 
-def _with_label_cells(table: LazyTable, settings: Settings) -> LazyTable:
+def _with_label_cells(table: LazyTable, plan: ReadPlan) -> LazyTable:
     """An empty cell is then no label, while a row that finds no partner is still unknown."""
-    if not (settings.multi_label and table.is_local):
+    if not (plan.multi_label and table.is_local):
         return table
     rows = table.lazy({name: name for name in table.header.names if name.strip()})
     lists = pl.selectors.list() | pl.selectors.array()
-    joined_lists = lists.cast(pl.List(pl.String)).list.join(settings.multi_label)
+    joined_lists = lists.cast(pl.List(pl.String)).list.join(plan.multi_label)
     return DerivedTable(table, rows.with_columns(pl.selectors.string().fill_null(""), joined_lists))
 
 
@@ -92,48 +91,46 @@ def _stated(level: Literal["threshold", "limit"], tables: Sequence[LazyTable]) -
     return {name: threshold for name, threshold in stated if how_many[name] == 1}
 
 
-def _label(found: Gathered, gold: LazyTable, settings: Settings, are_apart: bool) -> None:
+def _label(found: Gathered, gold: LazyTable, plan: ReadPlan, are_apart: bool) -> None:
     # A diff counts messages and claims no rate, so to it a sheet is only labels.
-    if gold.header.find(SHEET_COLUMN) and settings.question != DIFF:
+    if gold.header.find(SHEET_COLUMN) and not plan.takes_sheets_as_labels:
         if found.truths:
             raise refusal("taking truths from folders too")
-        found.tables, notes = labelled_by(gold, found.tables, settings, are_apart)
+        found.tables, notes = labelled_by(gold, found.tables, plan, are_apart)
         found.is_sample, found.accounts = True, 0
-    elif found.accounts and settings.question in MEASURING:
+    elif found.accounts and plan.is_measuring:
         cause = "with a mail root, this takes a review sheet"
         raise InputError(cause, needs.CHECKED_LABELS.remedy, named("truth_from"))
     else:
-        if settings.id and gold.header.find(CHANGES_COLUMN):  # whose key is of our naming
-            settings = replace(settings, id=f"{settings.id}={ID}")
-        found.tables, given, notes = truths.with_truth_table(
-            found.tables, gold, settings, are_apart
-        )
+        if plan.id and gold.header.find(CHANGES_COLUMN):  # whose key is of our naming
+            plan = replace(plan, id=f"{plan.id}={ID}")
+        found.tables, given, notes = truths.with_truth_table(found.tables, gold, plan, are_apart)
         found.truths.append(given)
     found.notes += notes
 
 
-def _gather(settings: Settings) -> Gathered:
+def _gather(plan: ReadPlan) -> Gathered:
     found = Gathered()
-    period_of(settings)  # so that a bad date costs no waiting
+    period_of(plan)  # so that a bad date costs no waiting
     inputs: dict[Reader, list[Input]] = {reader: [] for reader in READERS}
-    for each in _inputs(settings):
+    for each in _inputs(plan):
         inputs[next(reader for reader in reversed(READERS) if reader.knows(each))].append(each)
     for reader, its_own in inputs.items():
         if its_own:
-            reader.read(its_own, settings, found)
+            reader.read(its_own, plan, found)
     if not found.tables:
         raise InputError("there is nothing to evaluate", "Name at least one file.")
     opened = list(found.tables)
     found.is_collected = isinstance(opened[0], CollectedTable)
     found.thresholds, found.limits = _stated("threshold", opened), _stated("limit", opened)
-    found.tables = [_with_label_cells(table, settings) for table in found.tables]
-    are_apart = settings.question == COMPARE or bool(found.names)
-    if settings.truth_from is not None:
-        opened.append(open_truths(settings))
-        gold = _with_label_cells(opened[-1], settings)
-        _label(found, gold, settings, are_apart)
-    elif settings.id:
-        found.tables = [_keyed(table, settings.id, at) for at, table in enumerate(found.tables)]
+    found.tables = [_with_label_cells(table, plan) for table in found.tables]
+    are_apart = plan.joins_filters or bool(found.names)
+    if plan.truth_from is not None:
+        opened.append(open_truths(plan))
+        gold = _with_label_cells(opened[-1], plan)
+        _label(found, gold, plan, are_apart)
+    elif plan.id:
+        found.tables = [_keyed(table, plan.id, at) for at, table in enumerate(found.tables)]
     found.has.add(needs.KEYS)
     for table in opened:
         found.paths += table.paths
@@ -141,11 +138,11 @@ def _gather(settings: Settings) -> Gathered:
     if found.truths:
         outgoing = [table.outgoing for table in opened if isinstance(table, CollectedTable)]
         found.tables, notes = truths.with_truths(
-            found.tables, found.truths, settings, are_apart, outgoing
+            found.tables, found.truths, plan, are_apart, outgoing
         )
         found.notes += notes
-    if period := period_of(settings):
-        _keep_to(period, settings, found)
+    if period := period_of(plan):
+        _keep_to(period, plan, found)
     return found
 
 
@@ -184,76 +181,76 @@ def _filter_names(parts: Sequence[Part]) -> list[str]:
     raise InputError("the same file is named twice", "Name each filter's file once.")
 
 
-def _for_one(table: LazyTable, every: Sequence[LazyTable], settings: Settings) -> Settings:
+def _for_one(table: LazyTable, every: Sequence[LazyTable], plan: ReadPlan) -> ReadPlan:
     """Products name their columns as they like, so a file needs only its own of those named."""
     own: dict[str, Any] = {}
     for role in ("verdict", "score") if len(every) > 1 else ():
-        names = [str(name) for name in several(getattr(settings, role))]
+        names = [str(name) for name in several(getattr(plan, role))]
         if len(names) > 1:
             unknown = [name for name in names if not any(t.header.find(name) for t in every)]
             its_own = list(filter(table.header.find, names))
             # A misspelt name is reported by the file that is left without a column, if one is.
             all_have_one = all(any(map(t.header.find, names)) for t in every)
             own[role] = its_own + unknown if all_have_one else its_own or unknown or names
-    return replace(settings, **own)
+    return replace(plan, **own)
 
 
-def _parts(found: Gathered, settings: Settings) -> Iterator[Part]:
-    if settings.truth_from is not None:
-        settings = replace(settings, truth="truth")  # it named the column in that table
+def _parts(found: Gathered, plan: ReadPlan) -> Iterator[Part]:
+    if plan.truth_from is not None:
+        plan = replace(plan, truth="truth")  # it named the column in that table
     for table in found.tables:
         with diagnosing(table):
-            part = Part(table, find_columns(table.header, _for_one(table, found.tables, settings)))
-        part, notes = with_design_columns(part, settings, is_sample=found.is_sample)
-        if settings.question in MEASURING:
-            notes += (*unused_columns(part, settings), *doubts_about_header(part.columns))
+            part = Part(table, find_columns(table.header, _for_one(table, found.tables, plan)))
+        part, notes = with_design_columns(part, plan, is_sample=found.is_sample)
+        if plan.is_measuring:
+            notes += (*unused_columns(part, plan), *doubts_about_header(part.columns))
         column, more = column_of_filters(part)
         found.notes += (note for note in notes + more if note not in found.notes)
         if column:
-            part, notes = widened(part, column, settings)
+            part, notes = widened(part, column, plan)
             found.notes += notes
             found.has.add(needs.KEYS)
         yield part
 
 
-def open_tables(settings: Settings) -> Source:
-    found = _gather(settings)
+def open_tables(plan: ReadPlan) -> Source:
+    found = _gather(plan)
     names = ", ".join(dict.fromkeys(table.name for table in found.tables))
     if (
-        settings.truth is None
-        or settings.truth_from is not None
-        or plain(settings.truth) == "truth"
+        plan.truth is None
+        or plan.truth_from is not None
+        or plain(plan.truth) == "truth"
         or not found.truths
     ):
         found.has.add(needs.FOLDERS)
     if sheets := [table for table in found.tables if table.header.find(SHEET_COLUMN)]:
         if len(sheets) < len(found.tables):
             raise refusal("adding other rows")
-        return SheetSource(
-            sheets, settings, Origin(names, tuple(found.paths)), frozenset(found.has)
-        )
-    if settings.question == SAMPLE:
-        found.tables = [truths.without_truth(table, settings) for table in found.tables]
-        settings = replace(settings, strata=None)
-    elif settings.question in LISTING and settings.truth_from is None:
-        found.tables = [truths.with_any_truth(table, settings.truth) for table in found.tables]
-    parts = list(_parts(found, settings))
-    named_by_us = settings.question in SAMPLE | LISTING or found.is_collected or found.is_sample
+        return SheetSource(sheets, plan, Origin(names, tuple(found.paths)), frozenset(found.has))
+    if plan.is_blind:
+        found.tables = [truths.without_truth(table, plan) for table in found.tables]
+        plan = replace(plan, strata=None)
+    elif plan.labels_role == "optional" and plan.truth_from is None:
+        found.tables = [truths.with_any_truth(table, plan.truth) for table in found.tables]
+    parts = list(_parts(found, plan))
+    named_by_us = (
+        plan.labels_role in ("hidden", "optional") or found.is_collected or found.is_sample
+    )
     taken = (clause for part in parts[:3] for clause in _describe(part))
     description = names if named_by_us else "; ".join([names, *dict.fromkeys(taken)])
     # To be compared, tables of one filter each are different filters on the same messages.
     one_each = len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts)
-    if one_each and (settings.question == COMPARE or found.names):
+    if one_each and (plan.joins_filters or found.names):
         part, notes = joined(
-            dict(zip(found.names or _filter_names(parts), parts, strict=True)), settings
+            dict(zip(found.names or _filter_names(parts), parts, strict=True)), plan
         )
         parts, found.notes = [part], found.notes + notes
     has_clusters = any("cluster" in part.columns.slices for part in parts)
-    is_open = settings.clusters[1] is None and not (has_clusters or found.is_sample)
-    if settings.question in MEASURING and is_open:
+    is_open = plan.cluster is None and not (has_clusters or found.is_sample)
+    if plan.is_measuring and is_open:
         parts, notes = with_ids_as_clusters(parts)
         found.notes += notes
-    found.notes += about_folders(parts, settings, found)
+    found.notes += about_folders(parts, plan, found)
     origin = Origin(description, tuple(found.paths), tuple(found.notes))
     source = TableSource(parts, origin, frozenset(found.has), found.accounts)
     source.thresholds, source.limits = found.thresholds, found.limits

@@ -11,8 +11,8 @@ from fourfold.judging.labels import MOST_CLASSES
 from fourfold.judging.relabelling import Relabelling
 from fourfold.judging.vocabulary import IS_SPAM, MISSING, fold, word
 from fourfold.options.parsers import several
-from fourfold.options.settings import Settings
 from fourfold.sources.disk.files import File
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import OF_ROWS, ONLY_FILTER, Origin, Source, Wanted
 from fourfold.sources.tables.cells import read_counts
 from fourfold.sources.tables.formats import Opening, records_of
@@ -35,12 +35,12 @@ def _lacks_side(header: list[str], body: list[Record]) -> bool:
 
 
 class GridSource(Source):
-    def __init__(self, settings: Settings) -> None:
-        files = several(settings.data)
+    def __init__(self, plan: ReadPlan) -> None:
+        files = several(plan.data)
         if len(files) != 1:
             raise InputError("a grid is read from one file", "Name exactly one.", named("matrix"))
         file = File(files[0])
-        self._records = records_of(file, Opening(settings.sheet, settings.encoding))
+        self._records = records_of(file, Opening(plan.sheet, plan.encoding))
         self.has = OF_ROWS | self._records.has
         self.filters = {ONLY_FILTER: ["verdict"]}
         above, (_, header), body = self._layout()
@@ -56,10 +56,10 @@ class GridSource(Source):
                 "Put a line with the classes' names above them.",
                 file.name,
             )
-        side, why = self._truth_side(settings.truth, header[0], above)
+        side, why = self._truth_side(plan.truth, header[0], above)
         self._truth_down = side == "rows"
-        if settings.labels is None:
-            self._refuse_unpaired_names(Relabelling(settings.relabel))
+        if plan.labels is None:
+            self._refuse_unpaired_names(Relabelling(plan.relabel))
         text = f"The grid's {side} were taken as the truth, {why}."
         self.origin = Origin(file.name, (file.given,), (Note("matrix-sides", text),))
 

@@ -3,36 +3,33 @@
 from dataclasses import replace
 
 from fourfold.errors import InputError, named
-from fourfold.options.questions import REPORT
-from fourfold.options.settings import Settings
 from fourfold.sources.arrays.source import ArraySource
 from fourfold.sources.counts import CountsSource
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.shapes import is_table
 from fourfold.sources.source import Source
 
 
-def open_source(settings: Settings) -> Source:
-    columns = (settings.data, settings.verdict, settings.score)
-    if all(given is None for given in columns) and is_table(settings.truth):
-        settings = replace(settings, data=settings.truth, truth=None)
-    cells = (settings.tp, settings.fp, settings.fn, settings.tn)
-    # An audit's counts are the vendor's, and no input of the user's own.
-    if settings.question == REPORT and any(count is not None for count in cells):
-        if any(given is not None for given in (*columns, settings.truth)):
+def open_source(plan: ReadPlan) -> Source:
+    columns = (plan.data, plan.verdict, plan.score)
+    if all(given is None for given in columns) and is_table(plan.truth):
+        plan = replace(plan, data=plan.truth, truth=None)
+    if plan.typed_counts:
+        if any(given is not None for given in (*columns, plan.truth)):
             raise InputError("there are both counts and a table", "Give one or the other.")
-        return CountsSource(*cells)
-    if settings.matrix:
+        return CountsSource(*plan.typed_counts)
+    if plan.matrix:
         from fourfold.sources.grid import GridSource
 
-        return GridSource(settings)
-    if settings.data is not None or settings.ham or settings.spam or settings.mailboxes:
+        return GridSource(plan)
+    if plan.data is not None or plan.ham or plan.spam or plan.mailboxes:
         from fourfold.sources.gathering import open_tables  # Polars loads only when needed
 
-        return open_tables(settings)
-    if settings.truth is None:
+        return open_tables(plan)
+    if plan.truth is None:
         remedy = (
             f"Give a table or a log, mail with {named('ham')} and {named('spam')}, or the counts "
             "of a table."
         )
         raise InputError("there is nothing to evaluate", remedy)
-    return ArraySource(settings)
+    return ArraySource(plan)

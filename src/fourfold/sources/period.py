@@ -53,11 +53,11 @@ def _day(option: str, text: str | None, order: str | None) -> str | None:
     try:
         day = periods_of([text], "day", order, lambda _: named(option))[text]
     except InputError as error:
-        if "is not a date" not in error.cause:
+        if error.code != "bad-date":
             raise
         day = None
     if day is None or (text.isdigit() and len(text) < 8):  # a spreadsheet's count of days
         raise InputError(
-            f"{quoted(text)} is not a day", "Write it as in 2026-03-31.", named(option)
+            f"{quoted(text)} is not a day", "Write it as in 2026-03-31.", named(option), "bad-date"
         )
     return day

@@ -15,8 +15,6 @@ from fourfold.options import needs
 from fourfold.options.addresses import is_imap
 from fourfold.options.needs import Need
 from fourfold.options.parsers import several
-from fourfold.options.questions import COMPARE, DIFF, MEASURING, SAMPLE, WATCH
-from fourfold.options.settings import Settings
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import LogFormat
 from fourfold.sources.collected import COPIES
@@ -30,6 +28,7 @@ from fourfold.sources.mail.stamping import Job
 from fourfold.sources.mail.stores.catalog import holds_mail
 from fourfold.sources.mail.walking import Mailbox, paths_of
 from fourfold.sources.period import Period
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.shapes import is_records
 from fourfold.sources.source import CHANGES_COLUMN, STRATUM_COLUMN
 from fourfold.sources.tables.formats import Opening, parquet_parts, table_of, table_of_parts
@@ -86,18 +85,18 @@ class Gathered:
 
 class Reader(NamedTuple):
     knows: Callable[[Input], bool]
-    read: Callable[[Sequence[Input], Settings, Gathered], None]
+    read: Callable[[Sequence[Input], ReadPlan, Gathered], None]
 
 
-def open_table(each: Input, settings: Settings) -> LazyTable:
+def open_table(each: Input, plan: ReadPlan) -> LazyTable:
     given = each.given
     if each.is_parquet_folder:
         return table_of_parts(as_path(given), str(given))
     if each.is_named:
-        asked = (settings.truth, settings.verdict, settings.score, settings.confidence)
+        asked = (plan.truth, plan.verdict, plan.score, plan.confidence)
         sought = frozenset(plain(name) for names in asked for name in several(names))
-        may_be_bare = settings.truth_from is not None
-        return table_of(each.file, Opening(settings.sheet, settings.encoding, sought, may_be_bare))
+        may_be_bare = plan.truth_from is not None
+        return table_of(each.file, Opening(plan.sheet, plan.encoding, sought, may_be_bare))
     if isinstance(given, Mapping) or is_records(given):
         given = frame_of(given)
     if isinstance(given, pl.DataFrame | pl.LazyFrame):
@@ -108,28 +107,28 @@ def open_table(each: Input, settings: Settings) -> LazyTable:
     return FrameTable(given)
 
 
-def open_truths(settings: Settings) -> LazyTable:
-    table = open_table(Input(settings.truth_from), settings)
-    if table.header.find(CHANGES_COLUMN) and settings.question != DIFF:
+def open_truths(plan: ReadPlan) -> LazyTable:
+    table = open_table(Input(plan.truth_from), plan)
+    if table.header.find(CHANGES_COLUMN) and not plan.takes_sheets_as_labels:
         cause = "this sheet holds only the messages that changed, so it gives no rate"
         raise InputError(cause, 'Give it to "diff". For rates, label a "sample".', table.name)
     return table
 
 
-def names_columns(settings: Settings) -> bool:
-    return settings.verdict is not None or settings.score is not None
+def names_columns(plan: ReadPlan) -> bool:
+    return plan.verdict is not None or plan.score is not None
 
 
-def _read_tables(inputs: Sequence[Input], settings: Settings, found: Gathered) -> None:
-    is_explained = names_columns(settings)
+def _read_tables(inputs: Sequence[Input], plan: ReadPlan, found: Gathered) -> None:
+    is_explained = names_columns(plan)
     for each in inputs:
         if each.is_named and not (is_explained or each.is_parquet_folder):
             refuse_verdictless(each.file)
-    tables = [open_table(each, settings) for each in inputs]
-    if isinstance(settings.data, Mapping) and len(settings.data) == len(inputs) > 1:
-        found.names = list(map(str, settings.data))
-    is_apart = found.names or settings.question == COMPARE
-    sought = None if settings.truth_from is not None else settings.truth
+    tables = [open_table(each, plan) for each in inputs]
+    if isinstance(plan.data, Mapping) and len(plan.data) == len(inputs) > 1:
+        found.names = list(map(str, plan.data))
+    is_apart = found.names or plan.joins_filters
+    sought = None if plan.truth_from is not None else plan.truth
     for export, group in groupby(tables, lambda t: None if is_explained else export_in(t)):
         alike = list(group)
         if export is None:
@@ -142,17 +141,17 @@ def _read_tables(inputs: Sequence[Input], settings: Settings, found: Gathered) -
     found.has.update(*(table.has for table in tables))
 
 
-def _read_logs(inputs: Sequence[Input], settings: Settings, found: Gathered) -> None:
+def _read_logs(inputs: Sequence[Input], plan: ReadPlan, found: Gathered) -> None:
     logs = [Log(each.file, each.truth, each.log_formats) for each in inputs]
-    by_filter, notes = read_logs(logs, with_points=settings.rules)
-    if settings.question in MEASURING:
+    by_filter, notes = read_logs(logs, with_points=plan.keeps_rule_points)
+    if plan.is_measuring:
         refuse_if_nothing_flagged(logs, by_filter)
     tables = list(by_filter.values())
     if len(tables) > 1 and not found.tables:
         found.names = list(by_filter)
     # To be compared, logs of one filter are tables of their own.
     is_one_filter = len(tables) == 1 < len(logs) and not any(log.truth for log in logs)
-    if settings.question == COMPARE and is_one_filter:
+    if plan.joins_filters and is_one_filter:
         tables = [table for log in logs for table in read_logs([log])[0].values()]
     found.tables += tables
     found.notes += notes
@@ -166,16 +165,14 @@ def _is_mail(each: Input) -> bool:
     return bool(each.truth) and not each.log_formats
 
 
-def period_of(settings: Settings) -> Period:
-    return Period.of(settings.since, settings.until, settings.date_order)
+def period_of(plan: ReadPlan) -> Period:
+    return Period.of(plan.since, plan.until, plan.date_order)
 
 
-def _job(settings: Settings, found: Gathered) -> Job:
+def _job(plan: ReadPlan, found: Gathered) -> Job:
     """For a reader of headers, whose table is the next."""
-    may_be_silent = settings.question == WATCH
-    job = Job(
-        settings.headers, settings.pattern, period_of(settings), may_be_silent, settings.rules
-    )
+    may_be_silent = plan.allows_silent_filter
+    job = Job(plan.headers, plan.pattern, period_of(plan), may_be_silent, plan.keeps_rule_points)
     found.dated.add(len(found.tables))
     found.has.add(needs.MAIL_HEADERS)
     if any(product not in PRODUCTS for product in job.products):
@@ -183,20 +180,20 @@ def _job(settings: Settings, found: Gathered) -> Job:
     return job
 
 
-def _read_mail(inputs: Sequence[Input], settings: Settings, found: Gathered) -> None:
+def _read_mail(inputs: Sequence[Input], plan: ReadPlan, found: Gathered) -> None:
     mail = [Mailbox.of(each.given, each.truth) for each in inputs]
     found.paths += paths_of(mail)
-    found.has_folders = settings.truth_from is None and any(mailbox.truth for mailbox in mail)
+    found.has_folders = plan.truth_from is None and any(mailbox.truth for mailbox in mail)
     if found.tables and all(mailbox.truth for mailbox in mail):
         of_mail, notes = truths_of_mail(mail)
         found.truths.append(of_mail)
     else:
-        table, notes = read_mail(mail, _job(settings, found))
+        table, notes = read_mail(mail, _job(plan, found))
         found.tables.append(table)
     found.notes += notes
 
 
-def _read_server(inputs: Sequence[Input], settings: Settings, found: Gathered) -> None:
+def _read_server(inputs: Sequence[Input], plan: ReadPlan, found: Gathered) -> None:
     from fourfold.sources.mail.server import read_server
 
     if found.tables:
@@ -207,9 +204,9 @@ def _read_server(inputs: Sequence[Input], settings: Settings, found: Gathered) -
         )
         raise InputError("a mail root is a folder on this disk", remedy, named("mailboxes"))
     roots = [existing(each.given) for each in inputs]
-    table, notes, found.accounts = read_server(roots, _job(settings, found))
-    if settings.question == SAMPLE:  # these would tell the reviewer the verdict
-        hidden = {"folder", "filed", COPIES} - {plain(settings.strata)}
+    table, notes, found.accounts = read_server(roots, _job(plan, found))
+    if plan.is_blind:  # these would tell the reviewer the verdict
+        hidden = {"folder", "filed", COPIES} - {plain(plan.strata)}
         shown = {name: name for name in table.header.names if name not in hidden}
         table = DerivedTable(table, table.lazy(shown | {STRATUM_COLUMN: "filed"}))
     found.tables.append(table)

@@ -10,8 +10,7 @@ from fourfold.errors import InputError, Note, listed, named
 from fourfold.judging import class_scores, label_sets
 from fourfold.judging.labels import Classes, interpret
 from fourfold.judging.relabelling import Relabelling
-from fourfold.options.applying import ignoring
-from fourfold.options.settings import Settings
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import Beside, Derived, Renaming, Source, Wanted, has_class_scores
 from fourfold.tally.rounding import Rounding
 from fourfold.tally.rows import Coded, Floats, Label, Rows
@@ -20,27 +19,21 @@ from fourfold.tally.wide import Wide
 if TYPE_CHECKING:
     import polars as pl
 
-_OF_ONE_SCORE = {"confidence", "lower_is_spam", "save_tally", "what_if", "rules"}
 _ROLES = ("truth", "verdict")
 _ROUNDING_SLACK = 1e-3  # fastText prints 1.00001 where it is sure
 
 
 class Restated(Derived):
-    def __init__(self, source: Source, settings: Settings) -> None:
+    def __init__(self, source: Source, plan: ReadPlan) -> None:
         super().__init__(source)
-        self._settings, self._has_logits = settings, False
-        self._relabelling, self._used = Relabelling(settings.relabel), set[str]()
+        self._plan, self._has_logits = plan, False
+        self._relabelling, self._used = Relabelling(plan.relabel), set[str]()
         self._originals: dict[tuple[str, str, Label], Label] = {}
         self._classes: dict[str, Classes] = {}
         self.filters = {
             name: ("verdict", "score") if has_class_scores(roles) else roles
             for name, roles in source.filters.items()
         }
-        if (source.is_wide or settings.multi_label) and (
-            unfit := settings.given.keys() & _OF_ONE_SCORE
-        ):
-            cause = "this is for one label and one score an item, and here there are several"
-            raise InputError(cause, "Leave it out.", named(min(unfit)))
 
     def notes_on_reading(self) -> Iterator[Note]:
         yield from super().notes_on_reading()
@@ -50,8 +43,12 @@ class Restated(Derived):
                 "the positive class's score less the other's."
             )
             yield Note("score-is-difference", text)
-        if unused := [rule for rule in self._settings.relabel if rule not in self._used]:
-            yield ignoring(["relabel"], f"no truth or verdict matches {listed(unused)}")
+        if unused := [rule for rule in self._plan.relabel if rule not in self._used]:
+            # The same call may be right for other days' data, so this is no error.
+            text = (
+                f"{named('relabel')} had no effect: no truth or verdict matches {listed(unused)}."
+            )
+            yield Note("ignored-option", text, "warning")
 
     def _renamed_columns(self, wide: Wide) -> Wide:
         if not (names := self._names_for(wide.labels)):
@@ -67,7 +64,7 @@ class Restated(Derived):
         return column.renamed(lambda label: names.get(label, label))
 
     def _restated(self, name: str, rows: Rows, roles: Sequence[str]) -> Rows:
-        if separator := self._settings.multi_label:
+        if separator := self._plan.multi_label:
             rows = label_sets.split(rows, separator)
         single = (role for role in _ROLES if role in rows.labels and role not in rows.wide)
         own = {role: self._renamed(name, role, rows.labels[role]) for role in single}
@@ -75,8 +72,10 @@ class Restated(Derived):
         rows = replace(rows, labels={**rows.labels, **own}, wide=wide)
         if wide.keys() == {"score"}:
             self._has_logits |= class_scores.are_logits(wide["score"])
-            return class_scores.with_verdicts(rows, self._settings)
-        if self._settings.confidence is None or rows.score is None:
+            return class_scores.with_verdicts(
+                rows, self._plan.labels, self._plan.positive, self._plan.decimals
+            )
+        if self._plan.confidence is None or rows.score is None:
             return rows
         labels = {role: c for role, c in rows.labels.items() if role != "verdict" or role in roles}
         return replace(rows, labels=labels, score=self._scores(name, rows, rows.score))
@@ -85,9 +84,7 @@ class Restated(Derived):
         """Settled by the first reading, which is of all the rows."""
         if name not in self._classes:
             with self.placing_errors(name):
-                found = interpret(
-                    rows.distinct(_ROLES), self._settings.positive, self._settings.labels
-                )
+                found = interpret(rows.distinct(_ROLES), self._plan.positive, self._plan.labels)
             if len(found.names) != 2:
                 cause = (
                     f"it gives a score only between two classes, and there are {len(found.names)}"
@@ -116,13 +113,13 @@ class Restated(Derived):
             )
         decimals = np.finfo(sure.dtype).precision
         scores = np.where(given == classes.positive, sure, (1 - sure).round(decimals))
-        rounding = Rounding.of(self._settings.decimals, 1)
+        rounding = Rounding.of(self._plan.decimals, 1)
         return np.asarray(rounding.apply(scores, np.where) if rounding else scores)
 
     def _needed(self, wanted: Wanted) -> Wanted:
         if self._source.is_wide:
             return {name: self._source.filters[name] for name in wanted}
-        if self._settings.confidence is None:
+        if self._plan.confidence is None:
             return wanted
         return {name: self.filters[name] if "score" in own else own for name, own in wanted.items()}
 
@@ -137,11 +134,16 @@ class Restated(Derived):
         found = {name: self._restated(name, rows, wanted[name]) for name, rows in given.items()}
         if not any("truth" in rows.wide for rows in found.values()):
             return found
-        settings = self._settings
+        plan = self._plan
         names = label_sets.names_of(
-            (w for r in found.values() for w in r.wide.values()), settings.labels
+            (w for r in found.values() for w in r.wide.values()), plan.labels
         )
-        return {n: label_sets.with_exactness(rows, names, settings) for n, rows in found.items()}
+        for rows in found.values():
+            label_sets.check_sets(rows, plan.labels, plan.positive)
+        return {
+            name: label_sets.with_exactness(rows, names, plan.threshold)
+            for name, rows in found.items()
+        }
 
     def batches(
         self, wanted: Wanted, beside: Beside

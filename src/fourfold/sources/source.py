@@ -12,7 +12,6 @@ from fourfold.errors import InputError, Note, named
 from fourfold.judging.label_error import LabelError
 from fourfold.options import needs
 from fourfold.options.needs import Need, Needs
-from fourfold.options.settings import Settings
 from fourfold.stats.designs.review import Review
 from fourfold.tally.rows import Label, Rows
 from fourfold.tally.tally import Tally
@@ -98,7 +97,7 @@ class Source(ABC):
         """The least and the most points of each of a filter's rules, where it states them."""
         return {}
 
-    def review_of(self, name: str, settings: Settings) -> Review | None:
+    def review_of(self, name: str) -> Review | None:
         """What a review sheet of that filter's own verdicts says of the whole stream."""
         return None
 
@@ -127,7 +126,7 @@ class Source(ABC):
             yield
         except LabelError as error:
             place = self.locate(name, error.role, error.label)
-            raise InputError(error.cause, error.remedy, place) from None
+            raise InputError(error.cause, error.remedy, place, error.code) from None
 
 
 class Derived(Source):
@@ -151,8 +150,8 @@ class Derived(Source):
     def rule_points(self, name: str) -> dict[str, tuple[float, float]]:
         return self._source.rule_points(name)
 
-    def review_of(self, name: str, settings: Settings) -> Review | None:
-        return self._source.review_of(name, settings)
+    def review_of(self, name: str) -> Review | None:
+        return self._source.review_of(name)
 
     def locate(self, name: str, role: str, label: Label) -> str:
         return self._source.locate(name, role, label)

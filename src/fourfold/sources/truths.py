@@ -7,8 +7,6 @@ import polars as pl
 
 from fourfold.errors import InputError, Note, listed, named, quoted
 from fourfold.options.parsers import several
-from fourfold.options.questions import MEASURING
-from fourfold.options.settings import Settings
 from fourfold.products.scan import message_id
 from fourfold.sources.absent import about_absent, counts_absent, with_absent
 from fourfold.sources.collected import CollectedTable
@@ -17,6 +15,7 @@ from fourfold.sources.mail import headers
 from fourfold.sources.mail.message import Passed
 from fourfold.sources.mail.walking import Mailbox, all_messages
 from fourfold.sources.period import Period
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import STRATUM_COLUMN
 from fourfold.sources.tables.columns import Header, is_of_mail, truth_column
 from fourfold.sources.tables.design_columns import DESIGN_NAMES
@@ -60,15 +59,15 @@ def _only_column(table: LazyTable, key: str | None) -> str | None:
     return others[0] if len(others) == 1 else None
 
 
-def _truths_of(gold: LazyTable, key: str | None, ours: Header, settings: Settings) -> Truths:
-    header, sought = gold.header, settings.truth
+def _truths_of(gold: LazyTable, key: str | None, ours: Header, plan: ReadPlan) -> Truths:
+    header, sought = gold.header, plan.truth
     only = None if sought is not None or header.with_role("truth") else _only_column(gold, key)
     columns = {"truth": only or truth_column(header, sought)}
-    asked = [*several(settings.by), settings.weight, settings.strata, settings.clusters[1]]
-    if settings.question in MEASURING:
+    asked = [*several(plan.by), plan.weight, plan.strata, plan.cluster]
+    if plan.is_measuring:
         asked += [name for name in header.names if plain(name) in ("campaign", *DESIGN_NAMES)]
-    by_period = any(plain(by) in PERIODS for by in several(settings.by))
-    asked += ["date"] if settings.since or settings.until or by_period else []
+    by_period = any(plain(by) in PERIODS for by in several(plan.by))
+    asked += ["date"] if plan.since or plan.until or by_period else []
     for name in (name for name in asked if isinstance(name, str) and name):
         if not ours.find(name) and (found := header.find(name)) and plain(found) != "truth":
             columns[found] = found
@@ -88,15 +87,15 @@ def _holds_fractions(table: LazyTable, column: str) -> bool:
 
 
 def _as_predictions(
-    table: LazyTable, key: str | None, gold_title: str, settings: Settings
+    table: LazyTable, key: str | None, gold_title: str, plan: ReadPlan
 ) -> LazyTable:
     """The truth is elsewhere, so a column that is named like it holds the predictions."""
     header, names = table.header, {ID: key} if key else {}
     usual = [name for name in header.names if role_of(name) in ("verdict", "score")]
     like_truth = header.find(gold_title) or next(iter(header.with_role("truth")), None)
-    is_named = settings.verdict is not None or settings.score is not None or settings.class_scores
-    lacks_verdicts = settings.verdict is None and not header.with_role("verdict")
-    if settings.confidence is not None:
+    is_named = plan.verdict is not None or plan.score is not None or plan.class_scores
+    lacks_verdicts = plan.verdict is None and not header.with_role("verdict")
+    if plan.confidence is not None:
         names |= {"verdict": like_truth} if like_truth and lacks_verdicts else {}
     elif not is_named and not usual and len(header.with_role("verdict", "score")) < 2:
         found = [*header.with_role("verdict", "score"), like_truth, _only_column(table, key)]
@@ -125,16 +124,16 @@ def _numbered(tables: Sequence[LazyTable], gold: LazyTable, due: int) -> Iterato
 
 
 def with_truth_table(
-    tables: Sequence[LazyTable], gold: LazyTable, settings: Settings, are_apart: bool
+    tables: Sequence[LazyTable], gold: LazyTable, plan: ReadPlan, are_apart: bool
 ) -> tuple[list[LazyTable], Truths, list[Note]]:
     """The tables with an id each, and the truths by that id. Tables `are_apart` to be compared."""
-    keys = [find_keys(table, gold, settings.id) for table in tables]
+    keys = [find_keys(table, gold, plan.id) for table in tables]
     theirs = {pair and pair[1] for pair in keys}
     if len(theirs) > 1:
         cause = "these files do not all have the same key, or all lack one"
         raise InputError(cause, f"Name it with {named('id')}.", ", ".join(t.name for t in tables))
     [key] = theirs
-    truths, notes = _truths_of(gold, key, tables[0].header, settings), []
+    truths, notes = _truths_of(gold, key, tables[0].header, plan), []
     if key is None:
         groups = [[table] for table in tables] if are_apart else [list(tables)]
         tables = [each for group in groups for each in _numbered(group, gold, len(truths.rows))]
@@ -143,7 +142,7 @@ def with_truth_table(
     keyed = []
     for table, pair in zip(tables, keys, strict=True):
         own = pair[0] if pair else ID
-        keyed.append(_as_predictions(table, own, truths.homes["truth"][1], settings))
+        keyed.append(_as_predictions(table, own, truths.homes["truth"][1], plan))
     return keyed, truths, notes
 
 
@@ -186,19 +185,19 @@ def _about_truths(given: pl.DataFrame, by_id: pl.DataFrame, used: int) -> Iterat
 def with_truths(
     tables: Sequence[LazyTable],
     sources: Sequence[Truths],
-    settings: Settings,
+    plan: ReadPlan,
     are_apart: bool,
     outgoing: Sequence[pl.Series],
 ) -> tuple[list[LazyTable], list[Note]]:
     given = pl.concat((each.rows for each in sources), how="diagonal")
-    given = given.with_columns(meanings=class_key(given["truth"], settings))
+    given = given.with_columns(meanings=class_key(given["truth"], plan))
     given, others = given.drop_nulls("meanings"), pl.exclude(_KEY, "meanings").first()
     by_id = (
         given.drop_nulls(_KEY).group_by(_KEY).agg(others, pl.n_unique("meanings"), copies=pl.len())
     )
     truths = by_id.filter(meanings=1).drop("meanings", "copies").lazy()
     homes = {name: home for each in sources for name, home in each.homes.items()}
-    asked = {plain(name) for name in several(settings.verdict)} - {"truth"}
+    asked = {plain(name) for name in several(plan.verdict)} - {"truth"}
 
     frames, matched, notes = [], [], list[Note]()
     for table in tables:
@@ -224,13 +223,13 @@ def with_truths(
     for ids in outgoing:  # mail between colleagues is in the folders, and no part of what came in
         is_outgoing = absent[_KEY].is_in(ids.implode())
         absent, found = absent.filter(~is_outgoing), found + int(is_outgoing.sum())
-    absent = _within_the_logs(absent, tables) if counts_absent(settings) else absent.clear()
+    absent = _within_the_logs(absent, tables) if counts_absent(plan) else absent.clear()
     if len(absent):
         header, key = tables[-1].header, id_column(tables[-1])
         known = {key: pl.col(_KEY)}
         if _DAY in absent and is_of_mail(header):
             known["date"] = pl.col(_DAY)
-        frames[-1] = with_absent(frames[-1], header, absent.with_columns(**known), settings)
+        frames[-1] = with_absent(frames[-1], header, absent.with_columns(**known), plan)
         notes.append(about_absent(len(absent)))
     labelled: list[LazyTable] = [
         DerivedTable(table, frame.drop(_KEY, _DAY, strict=False), homes)
@@ -239,14 +238,14 @@ def with_truths(
     return labelled, [*notes, *_about_truths(given, by_id, found + len(absent))]
 
 
-def without_truth(table: LazyTable, settings: Settings) -> LazyTable:
+def without_truth(table: LazyTable, plan: ReadPlan) -> LazyTable:
     """To be sampled. A hint at the truth becomes the strata, and is then no filter."""
     kept = {name: name for name in table.header.names if role_of(name) != "truth"}
-    if settings.strata is not None:
-        hint = table.header.require(settings.strata, named("strata"))
+    if plan.strata is not None:
+        hint = table.header.require(plan.strata, named("strata"))
         owner = filter_name(hint)
         its_own = {n for n in kept if n == hint or (owner and filter_name(n) == owner)}
-        asked = {plain(n) for n in (*several(settings.verdict), *several(settings.score))}
+        asked = {plain(n) for n in (*several(plan.verdict), *several(plan.score))}
         is_needed = (
             asked & set(map(plain, its_own))
             if asked
@@ -260,4 +259,4 @@ def with_any_truth(table: LazyTable, sought: object) -> LazyTable:
     """A table that has no truths gets an empty column of them."""
     if sought is not None or table.header.with_role("truth"):
         return table
-    return without_truth(table, Settings())
+    return without_truth(table, ReadPlan())

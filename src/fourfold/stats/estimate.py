@@ -119,7 +119,8 @@ class Evidence:
         return self._known[measure.key]
 
     def projects(self, measure: Measure) -> bool:
-        return self.prevalence is not None and measure.moves_with_prevalence
+        has_positive_class = self.counts is not None or self.ranking is not None
+        return self.prevalence is not None and has_positive_class and measure.moves_with_prevalence
 
     def left_out(self, measure: Measure) -> list[str]:
         """The classes that an average does not rest on."""

@@ -264,3 +264,8 @@ def test_no_threshold_is_guaranteed_on_scores_that_rspamd_cut_short(write):
         return ff.tune(data=log, truth_from=truths, budget="fpr=1%").threshold
 
     assert (threshold(6), threshold(15)) == (None, 8)
+
+
+def test_rejecting_is_switched_off_only_above_the_stock_level():
+    assert "reject" not in advice("rspamd", 15)
+    assert "reject = null;" in advice("rspamd", 15.001)

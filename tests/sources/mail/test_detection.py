@@ -141,3 +141,17 @@ def test_where_no_product_is_found_the_likely_fields_are_named(cli, write):
     ran = cli("report", "--ham", inbox)
     ran.refused('"X-Acme-Junk-Level", "X-Acme-Verdict"', "--headers")
     assert "X-Mailer" not in ran.err
+
+
+@pytest.mark.parametrize(("stamped_spam", "chosen"), [(1, None), (2, "several")])
+def test_a_filter_must_be_on_half_of_each_class_to_be_a_candidate(write, stamped_spam, chosen):
+    """A sender's bogofilter is on all good mail and some spam, and the user's filter on all."""
+    own, senders = status("No", 1), "X-Bogosity: Ham, spamicity=0.1"
+    ham = write(mbox(*(mail(own, senders, number=n) for n in range(30))), "ham")
+    fields = ([own, senders] if n < stamped_spam else [own] for n in range(4))
+    spam = write(mbox(*(mail(*each, number=99 + n) for n, each in enumerate(fields))), "spam")
+    if chosen:
+        with pytest.raises(ff.InputError, match=chosen):
+            ff.evaluate(ham=ham, spam=spam)
+    else:
+        assert ff.evaluate(ham=ham, spam=spam).name == "spamassassin"

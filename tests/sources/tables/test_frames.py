@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -46,7 +46,10 @@ def test_the_same_result_however_the_rows_are_held(tmp_path, rows, data):
         objects.convert_dtypes(),
         objects.astype({"truth": "category", "verdict": "category"}),
     ]
-    expected = ff.evaluate(truth, verdict, score=score).to_dict()
+    try:
+        expected = ff.evaluate(truth, verdict, score=score).to_dict()
+    except ff.InputError:  # such as one score for three classes
+        reject()
     for holder in holders:
         assert ff.evaluate(data=holder).to_dict() == expected
     cut = data.draw(st.integers(1, len(rows) - 1))

@@ -17,7 +17,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import fourfold as ff
 from fourfold.sources.disk.files import File
 from fourfold.sources.tables.formats import Opening, table_of
-from fourfold.sources.tables.text import blocks
+from fourfold.sources.tables.text import blocks, scanning
 from tests.support import cells, close
 
 TABLES = "fourfold.sources.tables."
@@ -190,3 +190,12 @@ def test_many_filters_are_read_at_once(write, monkeypatch):
     path = write("truth,a_score,b_score,c_verdict\nspam,2,1,spam\nham,1,2,ham\n")
     assert len(ff.tune(data=path).filters) == 2
     assert readings == [["truth", "a_score", "b_score"]]
+
+
+@pytest.mark.parametrize("end", ["\n\n", "\r\n\r\n\r\n", "\n" * 99])
+@pytest.mark.parametrize("block", [8, 1 << 19])
+def test_empty_lines_at_the_end_do_not_cost_the_fast_path(write, monkeypatch, end, block):
+    monkeypatch.setattr(scanning, "_CHECKED_AT_ONCE", block)
+    path = write(f"truth,verdict\nspam,spam\nham,spam\nham,ham{end}".encode())
+    found = scanning.scan_if_plain(path, ",", 1, ["truth", "verdict"])
+    assert found.lazy().collect().rows() == [("spam", "spam"), ("ham", "spam"), ("ham", "ham")]

@@ -122,13 +122,6 @@ def test_few_clusters_give_wide_limits_and_a_warning(clusters):
     assert warned(result)["few-clusters"]
 
 
-def test_campaign_is_another_name_for_cluster():
-    rows = drawn()
-    cluster = rows.pop("cluster")
-    by_each = (ff.evaluate(**rows, **{name: cluster}).measures for name in ("campaign", "cluster"))
-    assert next(by_each) == next(by_each)
-
-
 @pytest.mark.parametrize(
     ("weight", "stratum", "words"),
     [
@@ -154,7 +147,6 @@ def test_a_bad_design_is_refused_with_its_line(cli, write, weight, stratum, word
         ({"weight": [1]}, "weight"),
         ({"weight": [1, 1e200]}, "largest weight"),
         ({"strata": ["a", None]}, "no stratum"),
-        ({"cluster": "ab", "campaign": "ab"}, "one option"),
     ],
 )
 def test_a_bad_design_is_refused_in_the_library(design, words):

@@ -31,7 +31,6 @@ class Page(ABC, Generic[Found]):
     formats: ClassVar[tuple[str, ...]] = FORMATS
     findings: Found
     everything: bool = False  # whether text has the details too
-    asides: tuple[Note, ...] = ()  # about the call, as against the data
 
     @abstractmethod
     def title(self) -> str: ...
@@ -59,7 +58,7 @@ class Page(ABC, Generic[Found]):
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:
-        return tuple(dict.fromkeys((*self.asides, *self.findings.notes, *self.remarks())))
+        return tuple(dict.fromkeys((*self.findings.notes, *self.remarks())))
 
     @property
     def warnings(self) -> list[Note]:

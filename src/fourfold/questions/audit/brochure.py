@@ -8,7 +8,7 @@ from typing import Any
 
 from fourfold.errors import InputError, choose, named
 from fourfold.options import needs, parsers
-from fourfold.options.applying import ignored
+from fourfold.options.applying import check_options_apply
 from fourfold.options.parsers import PathName
 from fourfold.options.settings import Settings
 from fourfold.sources.source import Origin
@@ -261,4 +261,5 @@ def read_brochures(path: PathName, settings: Settings) -> tuple[dict[str, Brochu
             brochures[name] = Brochure.parse(figures, fp_rate, counts, prevalence, settings.level)
         except InputError as error:
             raise InputError(error.cause, error.remedy, place) from None
-    return brochures, origin + Origin(notes=ignored(settings, frozenset(has)))
+    check_options_apply(settings, has)
+    return brochures, origin

@@ -8,7 +8,7 @@ from typing import Any
 
 from fourfold.errors import InputError, Note, named
 from fourfold.options import needs
-from fourfold.options.applying import ignored
+from fourfold.options.applying import check_options_apply
 from fourfold.options.settings import Settings
 from fourfold.questions.audit.brochure import COUNTS, Brochure, read_brochures
 from fourfold.questions.doubts import doubts_about
@@ -134,7 +134,8 @@ def audit(settings: Settings) -> AuditFindings | VendorFindings:
         own, origin = report.results[0], report.origin
     else:
         has = {needs.MIX, needs.SIZES} if brochure.counts else {needs.MIX}
-        own, origin = None, Origin(notes=ignored(settings, frozenset(has)))
+        check_options_apply(settings, has)
+        own, origin = None, Origin()
     return AuditFindings(
         brochure=brochure, own=own, origin=origin, settings_used=brochure.as_given()
     )

@@ -13,7 +13,7 @@ import numpy as np
 from fourfold.errors import InputError, Note, listed, named, nearest, quoted
 from fourfold.judging.labels import SET_ASIDE_LABEL
 from fourfold.options.settings import USUAL_COST, Settings
-from fourfold.questions.asking import opened, origin_of
+from fourfold.questions.asking import opened, origin_of, read_plan
 from fourfold.questions.compare import gate
 from fourfold.questions.compare.combining import Combined, combined
 from fourfold.questions.compare.pairing import Pairing
@@ -376,4 +376,5 @@ def compare_on(source: Source, settings: Settings) -> CompareFindings:
 
 
 def compare(settings: Settings) -> CompareFindings:
-    return compare_on(opened(settings), settings)
+    plan = replace(read_plan(settings), joins_filters=True)
+    return compare_on(opened(plan, settings), settings)

@@ -9,7 +9,7 @@ import polars as pl
 from fourfold.errors import InputError, Note, listed, named, quoted
 from fourfold.options.parsers import several
 from fourfold.options.settings import Settings
-from fourfold.questions.asking import opened, origin_of
+from fourfold.questions.asking import opened, origin_of, read_plan
 from fourfold.questions.roles import deciding_roles, had_with
 from fourfold.sources.listing import ABOUT, listed_messages
 from fourfold.sources.source import Origin, Source
@@ -39,7 +39,8 @@ def _side(given: object, at: int, settings: Settings) -> Source:
         if settings.id and not settings.truth_from
         else settings.id
     )
-    source = opened(replace(settings, data=given, id=key, **own))
+    plan = replace(read_plan(settings), labels_role="optional", takes_sheets_as_labels=True)
+    source = opened(replace(plan, data=given, id=key, **own), settings)
     if len(source.filters) != 1:
         cause = f"there are {len(source.filters)} filters: {listed(source.filters)}"
         remedy = f"Name the one that changed with {named('verdict')} or {named('score')}."
@@ -137,7 +138,7 @@ def matched(settings: Settings) -> Matched:
         else frame.join(both, "key", "anti")["key"].sort().to_list()
         for side, frame in zip(SIDES, (old, new), strict=True)
     }
-    ours, theirs = (class_key(both[name], settings) for name in ("truth", "truth_new"))
+    ours, theirs = (class_key(both[name], read_plan(settings)) for name in ("truth", "truth_new"))
     disputed = (ours != theirs).fill_null(False)
     truth = pl.when(~disputed).then(
         pl.when(ours.is_not_null()).then("truth").otherwise("truth_new")

@@ -16,7 +16,6 @@ from fourfold.judging.sampling import cases_of, weighed
 from fourfold.judging.vocabulary import fold, spelling
 from fourfold.options import needs
 from fourfold.options.needs import Need
-from fourfold.options.questions import REPORT
 from fourfold.options.settings import Settings
 from fourfold.questions.measuring.filing import Filing
 from fourfold.questions.measuring.lookups import OF_CLASS_SCORES, PER_CLASS, ByLabel, OneClass
@@ -58,13 +57,13 @@ class Measured:
 
     @classmethod
     def of(cls, tally: Tally, settings: Settings, **more: Any) -> "Measured":
-        kept = Settings(**settings.record(REPORT))
+        kept = settings.without_data()
         if not tally.wide:
             classes = interpret(tally.matrix, kept.positive, kept.labels)
         elif tally.has_sets:
-            classes = label_sets.classes_of(tally.matrix, tally.wide, kept)
+            classes = label_sets.classes_of(tally.matrix, tally.wide, kept.labels)
         else:
-            classes = class_scores.classes_of(tally, kept)
+            classes = class_scores.classes_of(tally, kept.positive, kept.labels)
         return cls(tally, kept, classes, **more)
 
     def _of_two_classes(self, rows: Rows, classes: Classes) -> "Measured":

@@ -24,7 +24,7 @@ def measured(source: Source, name: str, rows: Rows, settings: Settings) -> Measu
         raise InputError("there are too many groups", remedy, named("by"))
     if settings.largest_weight and rows.weight is None:
         rows = replace(rows, weight=np.ones(len(rows)))
-    review = source.review_of(name, settings)
+    review = source.review_of(name)
     with source.placing_errors(name):
         result = Measured.of(
             source.tally(rows),

@@ -16,7 +16,7 @@ from fourfold.judging.labels import interpret
 from fourfold.options import needs
 from fourfold.options.questions import SAMPLE
 from fourfold.options.settings import Settings
-from fourfold.questions.asking import opened, origin_of
+from fourfold.questions.asking import opened, origin_of, read_plan
 from fourfold.questions.findings import Findings
 from fourfold.questions.measuring.reading import refuse_several
 from fourfold.questions.roles import deciding_roles, roles_to_read
@@ -204,7 +204,7 @@ def sample(settings: Settings) -> SampleFindings:
         raise InputError("there is no size", "Give the messages you will read.", named("size"))
     target = Output(output, SHEET_FORMATS, private=True, exclusive=True)
     target.check_name()
-    source = opened(settings)
+    source = opened(replace(read_plan(settings), labels_role="hidden"), settings)
     source.require(needs.PLAIN_ROWS, "sample")
     refuse_several(source, f"Name one with {named('score')} or {named('verdict')}.")
     sides, hints, others = _survey(source, settings)

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from fourfold.options import needs
 from fourfold.options.addresses import ImapFolder
-from fourfold.options.applying import ignored
+from fourfold.options.applying import check_options_apply
 from fourfold.options.questions import REPORT
 from fourfold.options.settings import Settings
 from fourfold.products.cleaning import untagged
-from fourfold.questions.asking import opened
+from fourfold.questions.asking import opened, read_plan
 from fourfold.questions.report import ReportFindings, report
 from fourfold.sources.disk.paths import existing
 from fourfold.sources.mail.finding import Finder, Sought
 from fourfold.sources.mail.letter import Letter, letter_of
 from fourfold.sources.sheets.answers import OpenSheet
-from fourfold.sources.source import OF_ROWS, Origin
+from fourfold.sources.source import OF_ROWS
 from fourfold.sources.tables.formats import Opening
 from fourfold.sources.tables.names import DATE_NAMES
 
@@ -46,10 +46,12 @@ class Sitting:
     def __init__(self, settings: Settings) -> None:
         [path] = settings.data
         self.sheet = OpenSheet(path, Opening(settings.sheet, settings.encoding))
-        self.notes = ignored(settings, frozenset({*OF_ROWS, needs.FOLDERS, *self.sheet.has}))
+        check_options_apply(settings, {*OF_ROWS, needs.FOLDERS, *self.sheet.has})
         self._for_report = replace(settings, question=REPORT, mailboxes=(), given={})
         if self.sheet.is_sample:
-            opened(self._for_report)  # so that a damaged sheet costs no work
+            opened(
+                read_plan(self._for_report), self._for_report
+            )  # so that a damaged sheet costs no work
         self._keys = list(self.sheet.rows)
         self._cells = [row.cells for row in self.sheet.rows.values()]
         self._sought = [
@@ -122,5 +124,4 @@ class Sitting:
             self.at -= 1
 
     def report(self) -> ReportFindings:
-        found = report(self._for_report)
-        return replace(found, origin=found.origin + Origin(notes=self.notes))
+        return report(self._for_report)

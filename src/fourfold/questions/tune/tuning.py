@@ -10,7 +10,7 @@ from typing import Any
 from fourfold.errors import InputError, Note, listed, named
 from fourfold.options import needs
 from fourfold.options.settings import Settings
-from fourfold.questions.asking import opened, origin_of
+from fourfold.questions.asking import opened, origin_of, read_plan
 from fourfold.questions.compare.costs import usual_cost
 from fourfold.questions.doubts import NEXT_TO_NOTHING, blocking_note, doubts_about
 from fourfold.questions.findings import Findings
@@ -199,7 +199,8 @@ def _withheld(choice: Choice, note: Note) -> Choice:
 
 def tune(settings: Settings) -> TuneFindings:
     budgets, maximize = _budgets(settings), settings.maximize
-    source = opened(settings)
+    plan = replace(read_plan(settings), searches_thresholds=True, keeps_rule_points=settings.rules)
+    source = opened(plan, settings)
     wanted, notes = _to_tune(source, settings)
     present = measure_each(source, wanted, settings)
     price = settings.cost or usual_cost(next(iter(present.values())))

@@ -15,11 +15,12 @@ from fourfold.judging.judge import Judge
 from fourfold.judging.labels import UNLABELLED, interpret
 from fourfold.options import needs
 from fourfold.options.settings import Settings
-from fourfold.questions.asking import opened, origin_of
+from fourfold.questions.asking import opened, origin_of, read_plan
 from fourfold.questions.roles import deciding_roles, had_with, refuse_dropping
 from fourfold.questions.watch.history import NEAR_DAYS, History
 from fourfold.sources.dates import TIME_OF_DAY, periods_of
 from fourfold.sources.listing import listed_messages, rows_of
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.readers import open_truths
 from fourfold.sources.sheets.sheet import refusal
 from fourfold.sources.source import SHEET_COLUMN, Origin, Source
@@ -107,9 +108,13 @@ def _judged(source: Source, messages: pl.DataFrame, settings: Settings) -> pl.Da
     return messages.select("day", junk=junk, sender=domain, **columns)
 
 
+def _plan(settings: Settings) -> ReadPlan:
+    return replace(read_plan(settings), labels_role="optional", allows_silent_filter=True)
+
+
 def arrived(settings: Settings) -> Arrived:
     refuse_dropping(settings)
-    source = opened(settings)
+    source = opened(_plan(settings), settings)
     wanted = deciding_roles(source, settings)
     messages, place = listed_messages(source, wanted), source.origin.description
     messages = messages.with_columns(day=_days(messages["date"], settings, place))
@@ -186,7 +191,7 @@ def add(found: Arrived, history: History) -> None:
 
 def add_truths(settings: Settings, history: History) -> Iterator[Note]:
     """Labels alone, for mail that is in the history already."""
-    table = open_truths(settings)
+    table = open_truths(_plan(settings))
     if table.header.find(SHEET_COLUMN):
         raise refusal("watching")
     key = table.header.require(settings.id, named("id")) if settings.id else id_column(table)

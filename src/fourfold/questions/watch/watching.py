@@ -10,7 +10,7 @@ import numpy as np
 
 from fourfold.errors import InputError, Note, named
 from fourfold.options import needs
-from fourfold.options.applying import ignored
+from fourfold.options.applying import check_options_apply
 from fourfold.options.settings import Settings
 from fourfold.products.catalog import WITH_HEADERS
 from fourfold.questions.asking import named_inputs
@@ -159,7 +159,9 @@ def watch(settings: Settings) -> WatchFindings:
     path = as_path(settings.history)
     found = _read(settings, path)
     for_labels = frozenset({needs.TABLES, needs.KEYS, needs.ROWS} if settings.truth_from else ())
-    origin = found.origin if found else Origin(notes=ignored(settings, for_labels))
+    if not found:
+        check_options_apply(settings, for_labels)
+    origin = found.origin if found else Origin()
     with opened_history(path) as history:
         before, filters = sum(history.days.values()), list(history.filters)
         notes = list[Note]()

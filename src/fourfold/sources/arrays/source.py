@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 from fourfold.errors import InputError, named
 from fourfold.judging.vocabulary import MISSING, fold, spelling
 from fourfold.options import needs
-from fourfold.options.questions import COMPARE, TUNE
-from fourfold.options.settings import Settings
 from fourfold.sources.arrays.matrices import class_scores, holds_sets, is_wide, label_sets
 from fourfold.sources.arrays.values import as_column, as_numbers, encode
 from fourfold.sources.numbers import (
@@ -23,6 +21,7 @@ from fourfold.sources.numbers import (
     not_weights,
     refuse_no_stratum,
 )
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import OF_CLASS, OF_ROWS, ONLY_FILTER, Source, Wanted
 from fourfold.tally.crossing import crossed
 from fourfold.tally.rounding import Rounding
@@ -35,57 +34,51 @@ _LARGEST_HALF = float(np.finfo(np.float16).max)
 class ArraySource(Source):
     has = OF_ROWS | {needs.COLUMNS}
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._index = settings, _index_of(settings.truth)
-        verdicts = _by_filter(settings.verdict, is_frame_of_filters=not is_wide(settings.truth))
-        if (
-            settings.question == COMPARE
-            and is_wide(verdicts.get(ONLY_FILTER))
-            and len(verdicts) == 1
-        ):
+    def __init__(self, plan: ReadPlan) -> None:
+        self._plan, self._index = plan, _index_of(plan.truth)
+        verdicts = _by_filter(plan.verdict, is_frame_of_filters=not is_wide(plan.truth))
+        if plan.joins_filters and is_wide(verdicts.get(ONLY_FILTER)) and len(verdicts) == 1:
             remedy = 'Give a mapping, such as {"old": verdicts, "new": verdicts}.'
             raise InputError("nothing names the filters", remedy, "verdict")
-        self.has_sets = is_wide(settings.truth) or any(map(holds_sets, verdicts.values()))
+        self.has_sets = is_wide(plan.truth) or any(map(holds_sets, verdicts.values()))
         self._sets: dict[str, Wide] = {}
         self._shared = {"truth": self._truth()}
         self._length = len(self._shared["truth"].codes)
         if not self._length:
             raise InputError("there are no rows", "Give at least one.", "truth")
-        for role, option in (("stratum", "strata"), ("cluster", settings.clusters[0])):
-            if (values := getattr(settings, option)) is not None:
+        for role, option in (("stratum", "strata"), ("cluster", "cluster")):
+            if (values := getattr(plan, option)) is not None:
                 self._shared[role] = encode(self._aligned(values, option), option)
-        if groups := _columns_of(settings.by, self._length):
+        if groups := _columns_of(plan.by, self._length):
             self._shared["group"] = crossed(
                 [encode(self._aligned(g, "by"), "by") for g in groups], spelling
             )
             titles = [getattr(group, "name", None) for group in groups]
             if all(isinstance(title, str) and title for title in titles):
                 self.breakdown = " / ".join(map(fold, titles))
-        self._rounding, self._counts = Rounding.of(settings.decimals, settings.sign), None
-        if settings.count is not None:
-            self._counts = _counts(self._aligned(settings.count, "count"))
+        self._rounding, self._counts = Rounding.of(plan.decimals, plan.sign), None
+        if plan.count is not None:
+            self._counts = _counts(self._aligned(plan.count, "count"))
         if strata := self._shared.get("stratum"):
             refuse_no_stratum(strata, self._shared["truth"], lambda _, row: f"strata[{row}]")
         self._weight = None
-        if settings.weight is not None:
-            self._weight = _weights(self._aligned(settings.weight, "weight"), self._shared["truth"])
+        if plan.weight is not None:
+            self._weight = _weights(self._aligned(plan.weight, "weight"), self._shared["truth"])
         self.has_unweighted_strata = bool(strata) and self._weight is None
         self._columns = self._of_filters(verdicts)
         self.filters = {name: list(roles) for name, roles in self._columns.items()}
 
     def _truth(self) -> Coded:
-        settings = self._settings
+        plan = self._plan
         if not self.has_sets:
-            truth = as_column(settings.truth, "truth")
+            truth = as_column(plan.truth, "truth")
             return encode(truth, "truth") if len(truth) else Coded((), np.empty(0, np.intp))
-        present, self._sets["truth"], self._is_matrix = label_sets(
-            settings.truth, settings.labels, "truth"
-        )
+        present, self._sets["truth"], self._is_matrix = label_sets(plan.truth, plan.labels, "truth")
         return present
 
     def _verdict_sets(self, values: Any) -> tuple[Coded, Wide]:
         true = self._sets["truth"]
-        labels = self._settings.labels or (true.labels if self._is_matrix else None)
+        labels = self._plan.labels or (true.labels if self._is_matrix else None)
         present, sets, is_matrix = label_sets(values, labels, "verdict")
         if (
             is_matrix
@@ -102,18 +95,16 @@ class ArraySource(Source):
         classes = (
             true.labels if true else [spelling(label) for label in self._shared["truth"].used()]
         )
-        scores = class_scores(
-            values, self._settings.labels, classes, bool(true and self._is_matrix)
-        )
+        scores = class_scores(values, self._plan.labels, classes, bool(true and self._is_matrix))
         self._refuse_misaligned(values, len(scores.values), "score")
         return scores
 
     def _of_filters(self, verdicts: Mapping[Any, Any]) -> dict[str, dict[str, Any]]:
-        settings, columns = self._settings, dict[str, dict[str, Any]]()
+        plan, columns = self._plan, dict[str, dict[str, Any]]()
         for name, values in verdicts.items():
             read = self._verdict_sets(values) if self.has_sets else self._aligned(values, "verdict")
             columns[str(name)] = {"verdict": read}
-        score = settings.score if settings.confidence is None else settings.confidence
+        score = plan.score if plan.confidence is None else plan.confidence
         for name, values in _by_filter(score, is_frame_of_filters=self._are_filters(score)).items():
             own = columns.setdefault(str(name), {})
             if is_wide(values):
@@ -123,16 +114,16 @@ class ArraySource(Source):
         if not columns:
             remedy = f"Give {named('verdict')}, {named('score')} or both."
             raise InputError("there are only truths", remedy)
-        if settings.confidence is not None and any(len(r) < 2 for r in columns.values()):
+        if plan.confidence is not None and any(len(r) < 2 for r in columns.values()):
             cause = "a confidence belongs to a verdict"
             raise InputError(cause, f"Give {named('verdict')} and {named('confidence')} alike.")
         return columns
 
     def _are_filters(self, score: Any) -> bool:
         """Whether a frame of scores has a column for each filter, and not for each class."""
-        if self._settings.question != TUNE or not hasattr(score, "columns"):
-            return self._settings.question == COMPARE
-        classes = set(map(fold, self._settings.labels or self._shared["truth"].used())) - MISSING
+        if not self._plan.searches_thresholds or not hasattr(score, "columns"):
+            return self._plan.joins_filters
+        classes = set(map(fold, self._plan.labels or self._shared["truth"].used())) - MISSING
         return not classes <= set(map(fold, score.columns))
 
     def _aligned(self, values: object, role: str) -> NDArray[Any]:
@@ -162,9 +153,7 @@ class ArraySource(Source):
                 labels["verdict"], wide["verdict"] = columns["verdict"]
             elif "verdict" in roles:
                 labels["verdict"] = encode(columns["verdict"], "verdict")
-            score = (
-                _scores(columns["score"], self._settings.threshold) if "score" in roles else None
-            )
+            score = _scores(columns["score"], self._plan.threshold) if "score" in roles else None
             if score is not None and self._rounding:
                 score = self._rounding.apply(score, np.where)
             own = Rows(labels, score, self._counts, self._weight)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from fourfold.errors import InputError, Note
-from fourfold.options.settings import Settings
 from fourfold.sources.absent import about_absent, counts_absent, with_absent
 from fourfold.sources.collected import COPIES
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.sheets.codes import (
     CODE,
     VERDICT,
@@ -51,14 +51,14 @@ def _partners(table: LazyTable, sheet: LazyTable, given: str | None) -> pl.DataF
 
 
 def labelled_by(
-    sheet: LazyTable, tables: Sequence[LazyTable], settings: Settings, are_apart: bool
+    sheet: LazyTable, tables: Sequence[LazyTable], plan: ReadPlan, are_apart: bool
 ) -> tuple[list[LazyTable], list[Note]]:
     """Only the labelled messages remain. Tables that `are_apart` are each another filter's."""
-    marks = marks_of([sheet], settings.truth)
+    marks = marks_of([sheet], plan.truth)
     refuse_unread_strata(review := review_of(marks), sheet.name)
     frames, seen = [], list[set[str]]()
     for table in tables:
-        frame = _partners(table, sheet, settings.id)
+        frame = _partners(table, sheet, plan.id)
         frames.append(
             frame if are_apart else frame.filter(~pl.col(CODE).is_in([*set().union(*seen)]))
         )
@@ -70,11 +70,11 @@ def labelled_by(
         text = f"{gone:,} of the sheet's {review.estimated_from:,} labelled messages are not in"
         if not all(stratum.labelled for stratum in left.strata):
             raise InputError(f"{text} here", "Give the mail that the sheet was drawn from.", place)
-        if counts_absent(settings):
+        if counts_absent(plan):
             codes = pl.DataFrame({CODE: [mark.text for mark in marks if mark.text not in matched]})
             absent = codes.with_columns(pl.col(CODE).alias(_KEY))
             header = Header(place, ())  # the weights are the sheet's
-            frames[-1] = with_absent(frames[-1].lazy(), header, absent, settings).collect()
+            frames[-1] = with_absent(frames[-1].lazy(), header, absent, plan).collect()
             notes.append(about_absent(gone))
         else:
             marks = found

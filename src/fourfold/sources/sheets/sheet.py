@@ -8,10 +8,9 @@ import polars as pl
 from fourfold.errors import InputError, named
 from fourfold.options import needs
 from fourfold.options.needs import Needs
-from fourfold.options.questions import COMPARE, TUNE
-from fourfold.options.settings import Settings
 from fourfold.products.cleaning import untagged
 from fourfold.sources.outputs import Output
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.sheets.codes import (
     CODE,
     VERDICT,
@@ -40,27 +39,24 @@ def _with_codes(table: LazyTable, meant: pl.DataFrame) -> LazyTable:
     return DerivedTable(table, rows.join(meant.lazy(), CODE, maintain_order="left"))
 
 
-def _columns(header: Header, settings: Settings) -> Columns:
+def _columns(header: Header, plan: ReadPlan) -> Columns:
     """The sheet's own filter, whose a plain `score` is; and others, where they are wanted."""
-    is_named = settings.verdict is not None or settings.score is not None
-    needs_scores = settings.threshold is not None or settings.what_if or settings.question == TUNE
-    wants_others = is_named or needs_scores or settings.question == COMPARE
+    is_named = plan.verdict is not None or plan.score is not None
+    wants_others = is_named or plan.needs_scores or plan.joins_filters
     has_others = is_named or any(role_of(name) in ("verdict", "score") for name in header.names)
-    if needs_scores and not has_others:
+    if plan.needs_scores and not has_others:
         remedy = f"Give the mail or log that it came from, and the sheet as {named('truth_from')}."
         raise InputError("a review sheet holds no scores", remedy, header.place)
-    own = replace(settings, verdict=VERDICT, score=None, count=False, campaign=False)
+    own = replace(plan, verdict=VERDICT, score=None, count=False, cluster=plan.cluster or False)
     found = find_columns(header, own)
     filters = {ONLY_FILTER: {"verdict": VERDICT}}
     if wants_others and has_others:
-        others = find_columns(
-            header, replace(own, verdict=settings.verdict, score=settings.score)
-        ).filters
+        others = find_columns(header, replace(own, verdict=plan.verdict, score=plan.score)).filters
         if "verdict" in others.get(ONLY_FILTER, ()):
             others["verdict"] = others.pop(ONLY_FILTER)
         elif ONLY_FILTER in others:
             others[ONLY_FILTER]["verdict"] = VERDICT
-        is_beside = settings.question == COMPARE and settings.threshold is None
+        is_beside = plan.joins_filters and plan.threshold is None
         filters = filters | others if is_beside else others
     return replace(found, filters=filters)
 
@@ -71,35 +67,30 @@ class SheetSource(TableSource):
     drawn_by_us = True
 
     def __init__(
-        self, tables: Sequence[LazyTable], settings: Settings, origin: Origin, has: Needs
+        self, tables: Sequence[LazyTable], plan: ReadPlan, origin: Origin, has: Needs
     ) -> None:
-        marks = marks_of(tables, settings.truth)
+        self._plan, marks = plan, marks_of(tables, plan.truth)
         self._review, meant = review_of(marks), decoded(marks)
         sheets = (_with_codes(table, meant) for table in tables)
-        super().__init__(
-            [Part(each, _columns(each.header, settings)) for each in sheets], origin, has
-        )
+        super().__init__([Part(each, _columns(each.header, plan)) for each in sheets], origin, has)
         self.has -= {needs.PLAIN_ROWS}
         self.origin += Origin(notes=tuple(self._review.cautions()))
 
-    def review_of(self, name: str, settings: Settings) -> Review | None:
+    def review_of(self, name: str) -> Review | None:
         if not self._review.estimated_from:
             remedy = 'Fill in "truth" with spam or ham.'
             raise InputError("no row has a truth yet", remedy, self.origin.description)
+        plan = self._plan
         is_own = self.parts[0].columns.filters[name].get("verdict") == VERDICT
-        as_it_was = (
-            is_own and (settings.threshold, settings.positive, settings.labels) == (None,) * 3
-        )
-        for name in ("unsure_as", "unscanned_as") if as_it_was else ():
-            if name in settings.given:
+        is_as_drawn = is_own and (plan.threshold, plan.positive, plan.labels) == (None,) * 3
+        for option in ("unsure_as", "unscanned_as"):
+            if is_as_drawn and getattr(plan, option) != "ham":
                 cause = "a sheet's own verdicts were settled when it was drawn"
-                raise InputError(cause, "Leave it out.", named(name))
-        is_plain_report = (
-            as_it_was and settings.by is None and settings.question not in COMPARE | TUNE
-        )
-        if not is_plain_report:
+                raise InputError(cause, "Leave it out.", named(option))
+        is_exact = is_as_drawn and not plan.searches_thresholds
+        if not is_exact or plan.by is not None or plan.joins_filters:
             refuse_unread_strata(self._review, self.origin.description)
-        return self._review if as_it_was and settings.question != TUNE else None
+        return self._review if is_exact else None
 
 
 def refusal(what: str) -> InputError:

@@ -8,8 +8,8 @@ from fourfold.errors import InputError, listed, named, nearest, quoted
 from fourfold.judging.class_scores import refuse_twins
 from fourfold.judging.vocabulary import spelling
 from fourfold.options.parsers import several
-from fourfold.options.settings import Settings
 from fourfold.sources.dates import PERIODS
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import (
     OF_CLASS,
     ONLY_FILTER,
@@ -65,6 +65,7 @@ class Header:
             f"{len(found)} columns could be the {role}: {listed([n.strip() for n in found])}",
             f"Name one with {flag}." if flag and differ else "Rename all but one.",
             self.place,
+            "ambiguous-column",
         )
 
     def require(self, wanted: object, flag: str) -> str:
@@ -120,32 +121,32 @@ class Columns:
         return [self.truth, *of_filters, *several(self.count), *several(self.weight)]
 
 
-def find_columns(header: Header, settings: Settings) -> Columns:
+def find_columns(header: Header, plan: ReadPlan) -> Columns:
     refuse_too_wide(len(header.names), header.place)
-    truth = truth_column(header, settings.truth)
-    is_further_truth = settings.truth is None and not role_of(truth)
+    truth = truth_column(header, plan.truth)
+    is_further_truth = plan.truth is None and not role_of(truth)
     columns = Columns(
         truth,
         {}
-        if settings.class_scores
-        else _find_filters(header, _asked(header, settings, truth), truth, is_further_truth),
-        header.optional("count", settings.count),
-        weight=header.optional("weight", settings.weight, WEIGHT_COLUMN),
-        rounding=Rounding.of(settings.decimals, settings.sign),
+        if plan.class_scores
+        else _find_filters(header, _asked(header, plan, truth), truth, is_further_truth),
+        header.optional("count", plan.count),
+        weight=header.optional("weight", plan.weight, WEIGHT_COLUMN),
+        rounding=Rounding.of(plan.decimals, plan.sign),
     )
     if columns.taken.count(truth) > 1:
         cause = f"column {quoted(truth)} cannot be the truth and something else as well"
         raise InputError(
             cause, f"Check {named('truth')}, {named('verdict')} and {named('score')}.", header.place
         )
-    if clusters := header.optional(*settings.clusters, "campaign"):
+    if clusters := header.optional("cluster", plan.cluster, "campaign"):
         columns.slices["cluster"] = clusters
-    if strata := header.optional("strata", settings.strata, STRATUM_COLUMN):
+    if strata := header.optional("strata", plan.strata, STRATUM_COLUMN):
         columns.slices["stratum"] = strata
-    for at, by in enumerate(several(settings.by)):
-        columns = _with_group(columns, f"group {at}", header, by, settings.date_order)
-    if settings.class_scores:
-        columns.filters.update(_of_class_scores(header, columns, settings))
+    for at, by in enumerate(several(plan.by)):
+        columns = _with_group(columns, f"group {at}", header, by, plan.date_order)
+    if plan.class_scores:
+        columns.filters.update(_of_class_scores(header, columns, plan))
     return columns
 
 
@@ -165,13 +166,11 @@ def _with_group(
     return columns
 
 
-def _of_class_scores(
-    header: Header, columns: Columns, settings: Settings
-) -> dict[str, dict[str, str]]:
+def _of_class_scores(header: Header, columns: Columns, plan: ReadPlan) -> dict[str, dict[str, str]]:
     """A filter for each prefix. A column that has another use is no class."""
-    prefixes = settings.class_scores
-    verdicts = [header.require(name, named("verdict")) for name in several(settings.verdict)]
-    if settings.verdict is None and len(prefixes) == 1:
+    prefixes = plan.class_scores
+    verdicts = [header.require(name, named("verdict")) for name in several(plan.verdict)]
+    if plan.verdict is None and len(prefixes) == 1:
         found = [name for name in header.with_role("verdict") if name != columns.truth]
         verdicts = several(header.only(found, "verdict", named("verdict")))
     if verdicts and len(verdicts) != len(prefixes):
@@ -204,12 +203,12 @@ def date_column(header: Header, wanted_for: str) -> str:
     return header.find(*DATE_NAMES) or header.require("date", wanted_for)
 
 
-def _asked(header: Header, settings: Settings, truth: str) -> dict[str, object]:
+def _asked(header: Header, plan: ReadPlan, truth: str) -> dict[str, object]:
     """A confidence is read as a score, and needs its verdict whatever that is called."""
-    if settings.confidence is None:
-        return {"verdict": settings.verdict, "score": settings.score}
-    scores = [header.require(name, named("confidence")) for name in several(settings.confidence)]
-    verdicts = several(settings.verdict) or [n for n in header.with_role("verdict") if n != truth]
+    if plan.confidence is None:
+        return {"verdict": plan.verdict, "score": plan.score}
+    scores = [header.require(name, named("confidence")) for name in several(plan.confidence)]
+    verdicts = several(plan.verdict) or [n for n in header.with_role("verdict") if n != truth]
     if len(verdicts) != 1 or len(scores) != 1:
         cause = "a confidence belongs to one column of verdicts"
         raise InputError(
@@ -228,6 +227,7 @@ def truth_column(header: Header, sought: object) -> str:
         f"Name it with {named('truth')}, or take it from another table with {named('truth_from')}. "
         f"{header.inventory}",
         header.place,
+        "missing-column",
     )
 
 
@@ -255,6 +255,7 @@ def _find_filters(
             f"{quoted(SHEET_COLUMN)}. "
             f"{header.inventory}",
             header.place,
+            "missing-column",
         )
 
     def name_of(column: str) -> str:

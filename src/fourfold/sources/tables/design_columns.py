@@ -10,8 +10,7 @@ from typing import NamedTuple, NoReturn
 import polars as pl
 
 from fourfold.errors import InputError, Note, named, named_empty, quoted
-from fourfold.options.questions import MEASURING
-from fourfold.options.settings import Settings
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.tables.cells import read_scores
 from fourfold.sources.tables.counting import ROWS
 from fourfold.sources.tables.names import FURTHER_NAMES, KEY_NAMES, plain
@@ -108,19 +107,17 @@ def _column_of_counts(part: Part) -> str | None:
     return None
 
 
-def with_design_columns(
-    part: Part, settings: Settings, *, is_sample: bool
-) -> tuple[Part, list[Note]]:
+def with_design_columns(part: Part, plan: ReadPlan, *, is_sample: bool) -> tuple[Part, list[Note]]:
     """Return the part with the counts, weights, strata and clusters that it plainly has."""
     columns, notes = part.columns, []
-    if columns.count is None and settings.count is None and (count := _column_of_counts(part)):
+    if columns.count is None and plan.count is None and (count := _column_of_counts(part)):
         columns = replace(columns, count=count)
         text = f"Each kind of row stands once, so {quoted(count)} was taken as its count."
         notes.append(Note("counts-found", text))
-    if settings.question in MEASURING and not is_sample:  # a review sheet has a design of its own
-        if columns.weight is None and settings.weight is None:
+    if plan.is_measuring and not is_sample:  # a review sheet has a design of its own
+        if columns.weight is None and plan.weight is None:
             columns = replace(columns, weight=_column_of(WEIGHTS, part))
-        given = {"stratum": (STRATA, settings.strata), "cluster": (CLUSTERS, settings.clusters[1])}
+        given = {"stratum": (STRATA, plan.strata), "cluster": (CLUSTERS, plan.cluster)}
         for role, (usual, named_as) in given.items():
             is_open = named_as is None and role not in columns.slices
             if is_open and (column := _column_of(usual, part)):
@@ -128,7 +125,7 @@ def with_design_columns(
     return replace(part, columns=columns), notes
 
 
-def unused_columns(part: Part, settings: Settings) -> Iterator[Note]:
+def unused_columns(part: Part, plan: ReadPlan) -> Iterator[Note]:
     """Name the columns that look as if they should matter, though no figure is wrong without."""
     has_verdicts = any("verdict" in roles for roles in part.columns.filters.values())
     telling = {
@@ -137,6 +134,6 @@ def unused_columns(part: Part, settings: Settings) -> Iterator[Note]:
         "verdict": () if has_verdicts else FURTHER_NAMES["verdict"],
     }
     for option, names in telling.items():
-        for name in _unused(part, names) if getattr(settings, option) is None else ():
+        for name in _unused(part, names) if getattr(plan, option) is None else ():
             text = f"The column {quoted(name)} was not used. To use it, give {named(option, name)}."
             yield Note("unused-column", text)

@@ -36,7 +36,7 @@ def diagnosing(table: LazyTable) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if not table.is_local or not error.cause.startswith(("no column is", "2 columns")):
+        if not table.is_local or error.code not in ("missing-column", "ambiguous-column"):
             raise
         rows = table.top(_ROWS_SEEN)
         if len(rows) > 1 and _is_a_grid(rows):

@@ -10,7 +10,7 @@ from fourfold.errors import InputError, Note, listed, named, quoted
 from fourfold.judging.label_sets import labels_in
 from fourfold.judging.relabelling import Relabelling
 from fourfold.judging.vocabulary import IS_SPAM, MISSING, fold, word
-from fourfold.options.settings import Settings
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.tables.columns import refuse_too_many
 from fourfold.sources.tables.names import KEY_NAMES
 from fourfold.sources.tables.part import Part
@@ -57,14 +57,14 @@ def id_column(table: LazyTable) -> str:
     raise InputError('there is no "id" column to match messages by', remedy, table.name)
 
 
-def class_key(labels: pl.Series, settings: Settings) -> pl.Series:
+def class_key(labels: pl.Series, plan: ReadPlan) -> pl.Series:
     """What labels share where they mean the same class; null for no label."""
     used = labels.drop_nulls().unique().to_list()
-    if separator := settings.multi_label:
+    if separator := plan.multi_label:
         sets = ((cell, labels_in(cell, separator)) for cell in used)
         keys = {cell: str(sorted(set(map(fold, own)))) for cell, own in sets if own is not None}
     else:
-        renamed = Relabelling(settings.relabel).of(used)
+        renamed = Relabelling(plan.relabel).of(used)
         words = {label: word(renamed.get(label, label)) for label in used}
         keys = {label: str(IS_SPAM.get(w, w)) for label, w in words.items() if w not in MISSING}
     return labels.replace_strict(keys, default=None, return_dtype=pl.String)
@@ -96,13 +96,13 @@ def _extras(part: Part) -> dict[str, str]:
     return {name: column for name, column in found.items() if column} | part.columns.slices
 
 
-def joined(parts: Mapping[str, Part], settings: Settings) -> tuple[Part, list[Note]]:
+def joined(parts: Mapping[str, Part], plan: ReadPlan) -> tuple[Part, list[Note]]:
     """A table for each filter."""
     frames = {name: _read(part, _extras(part), None) for name, part in parts.items()}
-    return _widen(frames, parts, settings)
+    return _widen(frames, parts, plan)
 
 
-def widened(part: Part, column: str, settings: Settings) -> tuple[Part, list[Note]]:
+def widened(part: Part, column: str, plan: ReadPlan) -> tuple[Part, list[Note]]:
     """A long table, in which one column says whose verdict each row holds."""
     cells = part.table.distinct({"filter": column})["filter"].cast(pl.String).str.strip_chars()
     if cells.is_null().any() or (cells == "").any():
@@ -115,11 +115,11 @@ def widened(part: Part, column: str, settings: Settings) -> tuple[Part, list[Not
     names = first_seen.unique(maintain_order=True).collect().to_series().to_list()
     kept = {**_extras(part), "filter": column}
     frames = {name: _read(part, kept, name) for name in names}
-    return _widen(frames, dict.fromkeys(names, part), settings)
+    return _widen(frames, dict.fromkeys(names, part), plan)
 
 
 def _widen(
-    frames: Mapping[str, pl.DataFrame], parts: Mapping[str, Part], settings: Settings
+    frames: Mapping[str, pl.DataFrame], parts: Mapping[str, Part], plan: ReadPlan
 ) -> tuple[Part, list[Note]]:
     nameless = sum(frame[ID].null_count() for frame in frames.values())
     kept, notes = with_twins_settled({name: frame.drop_nulls(ID) for name, frame in frames.items()})
@@ -135,7 +135,7 @@ def _widen(
         )
 
     truths = [wide[f"{index}:truth"] for index in range(len(kept))]
-    keys = [pl.lit(class_key(truth, settings)) for truth in truths]
+    keys = [pl.lit(class_key(truth, plan)) for truth in truths]
     disputed = (
         pl.select(pl.min_horizontal(keys) != pl.max_horizontal(keys)).to_series().fill_null(False)
     )

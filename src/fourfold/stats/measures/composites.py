@@ -9,7 +9,7 @@ from fourfold.stats.measures import margins
 from fourfold.stats.proportions import Limits, clopper_pearson
 
 ONE_CLASS = "the sample lacks either {positive} or {negative}"
-NO_POSITIVES = "the sample has no {positive} and nothing was flagged"
+NO_POSITIVES = "there is no {positive} here, and nothing was flagged"
 NO_ODDS = "the truths or the verdicts are all of one class"
 UNBOUNDED = (0.0, math.inf)
 
@@ -93,7 +93,7 @@ MEASURES = (
         aliases=("g_measure", "fowlkes_mallows"),
         formula="sqrt(precision x sensitivity)",
         question="What is the geometric mean of its precision and sensitivity?",
-        undefined_when="the sample has no {positive}, or nothing was flagged",
+        undefined_when="there is no {positive} here, or nothing was flagged",
         as_percent=False,
         beware='"G-mean" usually means another figure, the root of sensitivity x specificity.',
         cells=lambda c: Ratio(c.tp, (c.flagged * c.spam) ** 0.5),

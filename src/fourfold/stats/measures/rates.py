@@ -4,8 +4,8 @@ from fourfold.stats.cells import Share
 from fourfold.stats.measure import EMPTY, Measure
 from fourfold.stats.measures import label_sets, margins
 
-NO_SPAM = "the sample has no {positive}"
-NO_HAM = "the sample has no {negative}"
+NO_SPAM = "there is no {positive} here"
+NO_HAM = "there is no {negative} here"
 NONE_FLAGGED = "nothing was flagged"
 
 MEASURES = (

@@ -5,7 +5,7 @@ import re
 import weakref
 from codecs import BOM_UTF8
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -146,6 +146,29 @@ class _Plainness:
         return self.holds_for(block), self.has_guards(block), block
 
 
+def _end_of_rows(path: Path) -> int:
+    """Return the offset at which a file's final empty lines begin, or else its size."""
+    with path.open("rb") as file:
+        start = file.seek(max(path.stat().st_size - MOST_LINE, 0))
+        tail = file.read()
+    line_end = tail.find(b"\n", len(tail.rstrip(b"\r\n")))
+    return start + (len(tail) if line_end < 0 else line_end + 1)
+
+
+def _up_to(end: int, blocks: Iterable[bytes], edges: list[int]) -> Iterator[bytes]:
+    """Cut the blocks, and the `edges` that they add to, off at an offset."""
+    for block in blocks:
+        if edges[-1] < end:
+            yield block
+        elif edges[-2] < end:
+            edges[-1] = end
+            yield block.rstrip(b"\r\n") + b"\n"
+            return
+        else:
+            edges.pop()
+            return
+
+
 def scan_if_plain(
     path: Path, separator: str, header_line: int, names: list[str]
 ) -> BlockFile | None:
@@ -157,7 +180,9 @@ def scan_if_plain(
             return None
         plainness = _Plainness(separator.encode(), head[-1], len(names))
         block, has_guards, edges = b"", False, [file.tell()]
-        blocks = whole_lines(file, _CHECKED_AT_ONCE, edges, quoted=True)
+        blocks = _up_to(
+            _end_of_rows(path), whole_lines(file, _CHECKED_AT_ONCE, edges, quoted=True), edges
+        )
         for is_plain, is_guarded, block in in_threads(plainness.of, blocks):  # noqa: B007
             if not is_plain:
                 return None
