@@ -9,7 +9,7 @@ import fourfold as ff
 from fourfold.api.evaluation import Measurable
 from fourfold.api.plotting import Plottable
 from fourfold.api.result import Result
-from fourfold.options.questions import Question
+from fourfold.options.questions import Command
 from fourfold.options.settings import OPTIONS, Options
 from fourfold.questions.audit.brochure import Reading
 from fourfold.questions.compare.combining import Combined
@@ -57,7 +57,7 @@ def _prose(thing):
 
 
 def _options(name, function):
-    question = Question.REPORT if name == "evaluate" else Question.__members__.get(name.upper())
+    question = Command.REPORT if name == "evaluate" else Command.__members__.get(name.upper())
     if "options" not in inspect.signature(function).parameters or not question:
         return ""
     taken = sorted(n for n in Options.__annotations__ if question in OPTIONS[n].questions)

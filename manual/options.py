@@ -1,7 +1,7 @@
 """The reference of every flag, from the options' declarations."""
 
 from fourfold.cli.app import command_line
-from fourfold.errors import flag_of
+from fourfold.errors import format_flag
 from fourfold.options.questions import COMMANDS
 from fourfold.options.settings import OPTIONS
 
@@ -24,7 +24,7 @@ def _rows():
         commands = {}
         for question in option.questions & COMMANDS:
             commands.setdefault(option.help_for(question), []).append(str(question))
-        flag = f"{flag_of(name)} {option.metavar}".strip()
+        flag = f"{format_flag(name)} {option.metavar}".strip()
         flags = f"`{flag}`, `{option.short}`" if option.short else f"`{flag}`"
         for help, names in commands.items():
             who = "all" if len(names) == len(COMMANDS) else ", ".join(names)

@@ -7,9 +7,9 @@ import numpy as np
 
 import fourfold as ff
 from fourfold.options.questions import COMPARE
-from fourfold.present.parts.choice import which_to_take
-from fourfold.present.parts.pairs import in_words
-from fourfold.questions.asking import asked
+from fourfold.present.parts.choice import describe_recommendation
+from fourfold.present.parts.pairs import describe_pair
+from fourfold.questions.asking import validate_options
 from fourfold.questions.compare.comparison import compare
 from simulations import designs, truths
 from simulations.populations import Population, population
@@ -23,8 +23,10 @@ BUDGETS = {"fpr": 0.02, "fp_share": 0.01, "fdr": 0.05, "sensitivity": 0.8}
 def _claims(mail, design, size, samples, leave_out=""):
     for sample in designs.samples(mail, design, size, samples):
         given = {name: x for name, x in sample.items() if name != leave_out}
-        found = compare(asked(COMPARE, {}, **given))
-        said = " ".join([which_to_take(found), *(in_words(found, pair) for pair in found.pairs)])
+        found = compare(validate_options(COMPARE, {}, **given))
+        said = " ".join(
+            [describe_recommendation(found), *(describe_pair(found, pair) for pair in found.pairs)]
+        )
         yield {*CLAIM.findall(said), *((who, "is ahead") for who in AHEAD.findall(said))}
 
 
@@ -98,7 +100,7 @@ def not_worse(name, design, size, samples):
         margin = f"fpr={(new != old).sum() / (mail.truth == 0).sum() or 0.01:.6f}"
         gate = {"baseline": "b", "require": "not-worse", "margin": [margin, "sensitivity=5%"]}
         gated = (
-            compare(asked(COMPARE, {}, **s, **gate))
+            compare(validate_options(COMPARE, {}, **s, **gate))
             for s in designs.samples(both, design, size, samples)
         )
         found.append(np.mean([not each.answer_is_no for each in gated]))

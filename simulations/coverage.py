@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import fourfold as ff
-from fourfold.stats.registry import find
+from fourfold.stats.registry import find_measure
 from simulations import designs, truths
 from simulations.populations import population
 
@@ -23,7 +23,7 @@ class Found(NamedTuple):
 def _truths(name):
     a, b = (truths.of_population(population(name), filter) for filter in (0, 1))
     return {(key, False): a[key] for key in a} | {
-        (key, True): a[key] - b[key] for key in a if key in b and find(key).better
+        (key, True): a[key] - b[key] for key in a if key in b and find_measure(key).better
     }
 
 
@@ -32,7 +32,7 @@ def coverage(name, design, size, samples, only=None, seed=0):
     wanted = {case: truth for case, truth in _truths(name).items() if not only or case in only}
     paired, seen = [key for key, is_paired in wanted if is_paired], defaultdict(list)
     for sample in designs.samples(population(name), design, size, samples, seed):
-        if not any(find(key).scores or "auc" in key or "top" in key for key, _ in wanted):
+        if not any(find_measure(key).scores or "auc" in key or "top" in key for key, _ in wanted):
             sample.pop("score", None)  # to save time
         if paired:
             result = ff.compare(**sample, measure=paired, rank_by=paired[0])
@@ -55,7 +55,7 @@ def _summary(estimates, truth):
 
 
 def family(key):
-    measure = find(key)
+    measure = find_measure(key)
     if measure.items and not (measure.cells or measure.classes or measure.scores):
         return "weighted kappas" if "kappa" in key else measure.name
     if measure.scores:

@@ -4,7 +4,7 @@ import numpy as np
 
 from fourfold.questions.watch.rates import RATES
 from fourfold.questions.watch.series import Series
-from fourfold.questions.watch.watching import breaches
+from fourfold.questions.watch.watching import find_breaches
 
 BASELINE, GOOD, SPAM, FPR, FNR = 28, 1000, 1500, 0.002, 0.05
 KINDS = ("independent", "campaigns", "weekly rhythm", "both")
@@ -51,7 +51,7 @@ def false_alarms(kind, years):
     """The share of years in which a steady filter raises any."""
     random = np.random.default_rng(1)
     return np.mean(
-        [any(breaches(history(random, BASELINE + 365, kind, FPR))) for _ in range(years)]
+        [any(find_breaches(history(random, BASELINE + 365, kind, FPR))) for _ in range(years)]
     )
 
 
@@ -61,7 +61,9 @@ def delays(kind, times, samples, days=365):
     for _ in range(samples):
         steady = BASELINE + random.integers(60)
         fpr = np.where(np.arange(steady + days) < steady, FPR, FPR * times)
-        raised = (breach.raised for _, breach in breaches(history(random, len(fpr), kind, fpr)))
+        raised = (
+            breach.raised for _, breach in find_breaches(history(random, len(fpr), kind, fpr))
+        )
         found.append(min(raised, default=np.inf) - steady + 1)
     return np.array(found)
 

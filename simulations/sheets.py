@@ -10,9 +10,9 @@ import polars as pl
 import fourfold as ff
 from fourfold.questions.demo import SCORES
 from fourfold.stats.designs import strata
-from fourfold.stats.designs.review import Review
-from fourfold.stats.estimate import Evidence
-from fourfold.stats.registry import find
+from fourfold.stats.designs.review import ReviewDesign
+from fourfold.stats.estimate import MetricEvaluator
+from fourfold.stats.registry import find_measure
 from fourfold.tally.tally import Counts
 from simulations import truths
 from simulations.tables import holds, worst
@@ -46,13 +46,17 @@ def _hint(kind, truth, flagged, random):
 
 def _bands(truth, flagged, hint, labels, focus, random):
     """For each stratum: its verdict, size, errors and labels."""
-    shares = strata.shares_of_labels(labels, int((~flagged).sum()), int(flagged.sum()), focus)
+    shares = strata.allocate_labels_by_verdict(
+        labels, int((~flagged).sum()), int(flagged.sum()), focus
+    )
     for side, share in zip((False, True), shares, strict=True):
         kinds = [truth[(flagged == side) & (hint == each)] != side for each in np.unique(hint)]
-        among = strata.shares_among(share, list(map(len, kinds)))
+        among = strata.allocate_labels(share, list(map(len, kinds)))
         for wrong, own in zip(kinds, among, strict=True):
             start = 0
-            for size, drawn in strata.draw(np.arange(len(wrong), dtype=float), own, random):
+            for size, drawn in strata.draw_stratified_sample(
+                np.arange(len(wrong), dtype=float), own, random
+            ):
                 yield side, size, wrong[start : start + size].sum(), len(drawn)
                 start += size
 
@@ -62,9 +66,9 @@ def _review(bands, random):
         strata.Stratum(side, size, labels, random.hypergeometric(errors, size - errors, labels))
         for side, size, errors, labels in bands
     ]
-    design = Review(marked, 0)
-    evidence = Evidence(counts=Counts(**design.tables[0]._asdict()), design=design)
-    return {key: evidence.estimate(find(key)) for key in _KEYS}
+    design = ReviewDesign(marked, 0)
+    evidence = MetricEvaluator(counts=Counts(**design.tables[0]._asdict()), design=design)
+    return {key: evidence.estimate(find_measure(key)) for key in _KEYS}
 
 
 def reviews(name, spam_share, labels, focus, hint, samples):

@@ -8,7 +8,7 @@ from scipy.stats import binom
 
 import fourfold as ff
 from fourfold.stats.proportions import METHODS
-from fourfold.stats.registry import find
+from fourfold.stats.registry import find_measure
 from simulations import truths
 
 
@@ -43,7 +43,9 @@ def _fourfold(ham, fpr, miss_rate, prevalence, samples):
 
     truth = truths.of_table(*shares(prevalence or 1 / 3))
     keys = [
-        k for k in truth if (find(k).moves_with_prevalence if prevalence else not find(k).is_share)
+        k
+        for k in truth
+        if (find_measure(k).moves_with_prevalence if prevalence else not find_measure(k).is_share)
     ]
     covered = Counter()
     for tp, fp, fn, tn in np.random.default_rng(1).multinomial(ham * 1.5, shares(1 / 3), samples):

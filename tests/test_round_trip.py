@@ -9,9 +9,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import fourfold as ff
-from fourfold.sources.disk.files import File
-from fourfold.sources.guards import guarded, unguarded
-from fourfold.sources.tables.formats import Opening, table_of
+from fourfold.sources.disk.files import InputFile
+from fourfold.sources.guards import escape_formula, unescape_formula
+from fourfold.sources.tables.formats import TableOptions, open_table_file
 from tests.support import DATA, DEMO, cells
 
 AWKWARD = [
@@ -38,8 +38,8 @@ RAW = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe]")
 
 @given(TEXT)
 def test_a_guard_can_be_undone(text):
-    assert unguarded(guarded(text)) == text
-    assert not RAW.search(guarded(text))
+    assert unescape_formula(escape_formula(text)) == text
+    assert not RAW.search(escape_formula(text))
 
 
 def figures(cli, *arguments):
@@ -102,7 +102,7 @@ def test_sheets(cli, subjects, name):
     Path(name).unlink(missing_ok=True)
     subjects = [subject + "." for subject in subjects]
     ff.sample({"verdict": ["spam"] * len(subjects), "subject": subjects}, size=9, output=name)
-    sheet = table_of(File(name), Opening())
+    sheet = open_table_file(InputFile(name), TableOptions())
     found = sheet.lazy({"subject": "subject"}).collect()["subject"]
     assert sorted(text.strip() for text in found) == sorted(text.strip() for text in subjects)
 

@@ -68,48 +68,48 @@ class Note:
         return self.level != "info"
 
 
-def quoted(value: object) -> str:
+def quote(value: object) -> str:
     """The user's text for use in a sentence: in quotes, on one line, and not too long."""
     text = " ".join(str(value).splitlines())
     return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."'
 
 
-def listed(values: Collection[object], most: int = 12) -> str:
-    shown = ", ".join(map(quoted, islice(values, most)))
+def format_list(values: Collection[object], most: int = 12) -> str:
+    shown = ", ".join(map(quote, islice(values, most)))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
-def nearest(word: str, choices: Iterable[str], most: int = 1) -> str:
+def suggest(word: str, choices: Iterable[str], most: int = 1) -> str:
     """A "Did you mean" sentence to open a remedy with, or nothing."""
     folded = {choice.casefold(): choice for choice in choices}
     matches = difflib.get_close_matches(word.casefold(), folded, n=most)
-    shown = " or ".join(quoted(folded[match]) for match in matches)
+    shown = " or ".join(quote(folded[match]) for match in matches)
     return f"Did you mean {shown}? " if matches else ""
 
 
-def choose(place: str, value: object, choices: Collection[str]) -> str:
+def parse_choice(place: str, value: object, choices: Collection[str]) -> str:
     """The choice that an option's value names."""
     word = str(value).strip().lower()
     if word not in choices:
         raise InputError(
-            f"{quoted(value)} is not a choice",
-            f"{nearest(word, choices)}The choices are {listed(choices, 20)}.",
+            f"{quote(value)} is not a choice",
+            f"{suggest(word, choices)}The choices are {format_list(choices, 20)}.",
             place,
         )
     return word
 
 
-def newer_format(what: str, found: object, known: int, place: str = "") -> InputError:
+def newer_format_error(what: str, found: object, known: int, place: str = "") -> InputError:
     cause = f"this {what} has format {found}, and this fourfold knows {known}"
     return InputError(cause, "Upgrade fourfold.", place, "newer-format")
 
 
-def flag_of(option: str) -> str:
+def format_flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
 @contextmanager
-def as_command() -> Iterator[None]:
+def command_line_messages() -> Iterator[None]:
     """Within this, messages are for someone at the command line."""
     token = _IN_COMMAND.set(True)
     try:
@@ -118,20 +118,20 @@ def as_command() -> Iterator[None]:
         _IN_COMMAND.reset(token)
 
 
-def either(*, command: str, python: str) -> str:
+def pick_wording(*, command: str, python: str) -> str:
     """The words that suit the way in which fourfold was called."""
     return command if _IN_COMMAND.get() else python
 
 
-def named(option: str, value: str = "") -> str:
+def format_option(option: str, value: str = "") -> str:
     """An option for use in a message: its flag on the command line, and its keyword in Python."""
     if value:
-        return either(
-            command=f"{flag_of(option)} {shlex.quote(value)}", python=f'`{option}="{value}"`'
+        return pick_wording(
+            command=f"{format_flag(option)} {shlex.quote(value)}", python=f'`{option}="{value}"`'
         )
-    return either(command=flag_of(option), python=f"`{option}`")
+    return pick_wording(command=format_flag(option), python=f"`{option}`")
 
 
-def named_empty(option: str) -> str:
+def format_empty_option(option: str) -> str:
     """An option with the empty value by which a column is declined."""
-    return either(command=f"{flag_of(option)} ''", python=f'`{option}=""`')
+    return pick_wording(command=f"{format_flag(option)} ''", python=f'`{option}=""`')

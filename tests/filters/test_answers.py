@@ -5,9 +5,9 @@ from email.header import Header
 
 import pytest
 
-from fourfold.filters.adapter import Failed
+from fourfold.filters.adapter import ScanError
 from fourfold.filters.command import parse_answer
-from fourfold.products.cleaning import cleaned
+from fourfold.products.cleaning import strip_filter_marks
 from tests.support import FORMATS, mail
 
 
@@ -30,7 +30,7 @@ def test_what_commands_print(output, verdict, score):
 
 @pytest.mark.parametrize("output", ["0/0", "", "3 errors", "No such file", "Error 5", "nan", "1,5"])
 def test_what_is_no_answer(output):
-    with pytest.raises(Failed):
+    with pytest.raises(ScanError):
         parse_answer(output.encode())
 
 
@@ -59,17 +59,17 @@ def test_a_scanned_message_is_cleaned_back_to_the_original(folder):
     paths = list((FORMATS / folder).glob("*.eml"))
     assert len(paths) >= 6
     for path in paths:
-        original = cleaned((FORMATS / "messages" / path.name).read_bytes())
-        assert cleaned(path.read_bytes()).splitlines() == original.splitlines()
+        original = strip_filter_marks((FORMATS / "messages" / path.name).read_bytes())
+        assert strip_filter_marks(path.read_bytes()).splitlines() == original.splitlines()
         assert b"Subject:" in original
         assert not re.search(rb"(?im)^x-(spam|rspamd|bogo)", original)
 
 
 def test_only_marks_go():
     untouched = b"From: a\nX-Mailer: x-spam: no\nSubject: hi\n\nX-Spam-Flag: YES\n"
-    assert cleaned(untouched) == untouched
+    assert strip_filter_marks(untouched) == untouched
     assert (
-        cleaned(b"x-spam-flag: YES\r\n more\r\nSubject: ***SPAM*** hi\r\n\r\nb")
+        strip_filter_marks(b"x-spam-flag: YES\r\n more\r\nSubject: ***SPAM*** hi\r\n\r\nb")
         == b"Subject: hi\r\n\r\nb"
     )
 
@@ -87,7 +87,7 @@ def test_only_marks_go():
 )
 def test_a_mark_that_tells_where_mail_went_goes(mark):
     kept = "Deliver-To: ann", "Delivered-To: ann@example.org", "Status-Page: up"
-    assert cleaned(mail(mark, *kept).encode()) == mail(*kept).encode()
+    assert strip_filter_marks(mail(mark, *kept).encode()) == mail(*kept).encode()
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_mark_that_tells_where_mail_went_goes(mark):
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_a_tag_goes_however_it_is_encoded(subject, end):
-    left = cleaned(f"Subject: {subject}\nTo: b\n\nText\n".replace("\n", end).encode())
+    left = strip_filter_marks(f"Subject: {subject}\nTo: b\n\nText\n".replace("\n", end).encode())
     assert email.message_from_bytes(left, policy=email.policy.default)["Subject"] == "Café offer"
     assert left.endswith("\nTo: b\n\nText\n".replace("\n", end).encode())
 
@@ -113,5 +113,5 @@ def test_a_report_is_unwrapped_and_its_delivery_kept(kind):
     name, delivery = "03-spam-advance-fee.eml", b"Delivered-To: ann@example.org\n"
     report = (FORMATS / "spamassassin/report_safe_1" / name).read_bytes()
     report = report.replace(b"message/rfc822", kind.encode())
-    original = cleaned((FORMATS / "messages" / name).read_bytes())
-    assert cleaned(delivery + report).splitlines() == (delivery + original).splitlines()
+    original = strip_filter_marks((FORMATS / "messages" / name).read_bytes())
+    assert strip_filter_marks(delivery + report).splitlines() == (delivery + original).splitlines()

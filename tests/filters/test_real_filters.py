@@ -10,7 +10,7 @@ import pytest
 
 import fourfold as ff
 from fourfold.filters.journal import Journal
-from fourfold.products.cleaning import cleaned
+from fourfold.products.cleaning import strip_filter_marks
 from tests import daemons
 from tests.support import FORMATS, cells, codes, mail, maildir, mbox, program, read_csv
 
@@ -31,7 +31,7 @@ def own_client(command):
     """What the filter's own client says of each message, in the order of a run's table."""
     return [
         subprocess.run(
-            command, input=cleaned(path.read_bytes()), capture_output=True
+            command, input=strip_filter_marks(path.read_bytes()), capture_output=True
         ).stdout.decode()
         for path in MAIL["ham"] + MAIL["spam"]
     ]

@@ -36,7 +36,7 @@ def test_a_result_keeps_no_data_in_its_settings():
     ],
 )
 def test_a_rate_as_brochures_write_it(written, share):
-    assert parsers.one_in(written, "") == Decimal(share)
+    assert parsers.parse_one_in(written, "") == Decimal(share)
     lost = ff.audit(fp_rate=written).readings["fpr"].lost_per_10000
     assert lost == pytest.approx((0, float(share) * 10_000))
 

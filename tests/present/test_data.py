@@ -4,7 +4,7 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fourfold.present.data import as_json
+from fourfold.present.data import render_json
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text() | st.floats(-1e300, 1e300),
@@ -16,8 +16,8 @@ VALUES = st.recursive(
 @given(VALUES)
 def test_json_is_written_as_the_standard_library_writes_it(part):
     whole = {"a": part, "b": part, "c": [part, part, part]}
-    assert as_json(whole) == json.dumps(whole, indent=2) + "\n"
+    assert render_json(whole) == json.dumps(whole, indent=2) + "\n"
 
 
 def test_infinity_is_text():
-    assert json.loads(as_json({"a": (math.inf, -math.inf)})) == {"a": ["inf", "-inf"]}
+    assert json.loads(render_json({"a": (math.inf, -math.inf)})) == {"a": ["inf", "-inf"]}

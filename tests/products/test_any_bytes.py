@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fourfold.products.catalog import PRODUCTS
-from fourfold.products.cleaning import cleaned
+from fourfold.products.cleaning import strip_filter_marks
 from fourfold.products.product import LogLine
-from fourfold.sources.mail.headers import FieldReader, about
+from fourfold.sources.mail.headers import FieldReader, read_message_info
 from fourfold.sources.mail.message import Message
 from tests.products.test_dialects import WRITTEN
 from tests.sources.logs.test_logs import SAMPLES
@@ -41,8 +41,8 @@ def check(scans):
 
 def from_head(head):
     fields = FieldReader(name for p in PRODUCTS for name in p.headers.fields)(head)
-    about(Message("", None, head), fields)
-    cleaned(head)
+    read_message_info(Message("", None, head), fields)
+    strip_filter_marks(head)
     yield from (stamp.scan for p in PRODUCTS if (stamp := p.headers.among(fields).read(fields)))
 
 

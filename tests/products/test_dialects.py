@@ -2,7 +2,7 @@ import pytest
 
 import fourfold as ff
 from fourfold.products.catalog import WITH_HEADERS, find_by_headers
-from fourfold.products.cleaning import cleaned
+from fourfold.products.cleaning import strip_filter_marks
 from fourfold.sources.mail.headers import FieldReader
 from tests.support import FORMATS, codes, mail, read_csv
 
@@ -157,13 +157,16 @@ def test_every_dialect_has_a_case():
 
 @pytest.mark.parametrize("head", [case[1] for case in WRITTEN if case[0] in WITH_HEADERS])
 def test_no_verdict_is_left_for_a_filter_under_test_to_see(head):
-    left = cleaned(mail(head, "X-Mailer: Example", "X-Message-Class: note").encode())
+    left = strip_filter_marks(mail(head, "X-Mailer: Example", "X-Message-Class: note").encode())
     assert left == mail("X-Mailer: Example", "X-Message-Class: note").encode() or "X-Old" in head
 
 
 @pytest.mark.parametrize("tag", ["SPAM: ", "{Spam?} ", "*** SPAM *** ", "[SPAM] SPAM: "])
 def test_nor_a_tag_in_the_subject(tag):
-    assert cleaned(f"Subject: {tag}Spam: a history\n\n".encode()) == b"Subject: Spam: a history\n\n"
+    assert (
+        strip_filter_marks(f"Subject: {tag}Spam: a history\n\n".encode())
+        == b"Subject: Spam: a history\n\n"
+    )
 
 
 @pytest.mark.parametrize(

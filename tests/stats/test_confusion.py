@@ -6,8 +6,8 @@ from scipy import stats
 from sklearn import metrics
 
 import fourfold as ff
-from fourfold.stats.confusion import Confusion, Margins, padded_limits
-from fourfold.stats.registry import MEASURES, find
+from fourfold.stats.confusion import ConfusionMatrix, Margins, padded_delta_interval
+from fourfold.stats.registry import MEASURES, find_measure
 from tests.support import close, reference, reference_columns
 
 PARTS = ("precision", "recall", "f1")
@@ -87,9 +87,9 @@ def test_slopes_match_finite_differences(measure):
 
 
 def test_padded_delta_is_clopper_pearson_for_a_proportion():
-    confusion = Confusion(("a", "b"), np.array([0, 1]), np.array([0, 0]), np.array([3, 7]))
+    confusion = ConfusionMatrix(("a", "b"), np.array([0, 1]), np.array([0, 0]), np.array([3, 7]))
     # R: binom.test(3, 10)
-    limits = padded_limits(find("micro_recall").classes, confusion, 0, 0.95)
+    limits = padded_delta_interval(find_measure("micro_recall").classes, confusion, 0, 0.95)
     assert limits == pytest.approx((0.06673951, 0.65245285), abs=5e-9)
 
 

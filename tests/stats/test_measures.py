@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import fourfold as ff
-from fourfold.stats.measure import Holding
-from fourfold.stats.registry import MEASURES, find
+from fourfold.stats.measure import TargetType
+from fourfold.stats.registry import MEASURES, find_measure
 from tests.support import DATA, close, read_csv, reference
 
 TABLE = {"tp": 40, "fp": 3, "fn": 10, "tn": 47}
@@ -19,13 +19,13 @@ CLASSES = {"truth": list("aaabbc"), "verdict": list("aabbcc")}
 CHANCES = [[0.7, 0.2, 0.1], [0.5, 0.3, 0.2], [0.2, 0.7, 0.1]]
 SCORED = {"truth": list("abc"), "score": CHANCES, "labels": list("abc")}
 OF_ITEMS = {
-    Holding.GRADES: CLASSES | {"labels": list("abc")},
-    Holding.LABEL_SETS: {
+    TargetType.GRADES: CLASSES | {"labels": list("abc")},
+    TargetType.LABEL_SETS: {
         "truth": [{"a", "b"}, {"b"}, {"c"}],
         "verdict": [{"a"}, {"b"}, {"b", "c"}],
     },
-    Holding.CLASS_SCORES: SCORED,
-    Holding.ONE_TRUTH_SCORES: SCORED,
+    TargetType.CLASS_SCORES: SCORED,
+    TargetType.ONE_TRUTH_SCORES: SCORED,
 }
 # One case for each measure, by arithmetic. A new measure needs its line here.
 BY_HAND = {
@@ -138,7 +138,7 @@ def test_no_name_stands_for_two_measures():
     ],
 )
 def test_aliases_and_parameters(typed, key):
-    assert find(typed).key == key
+    assert find_measure(typed).key == key
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_aliases_and_parameters(typed, key):
 )
 def test_bad_keys(typed, message):
     with pytest.raises(ff.InputError, match=message):
-        find(typed)
+        find_measure(typed)
 
 
 @given(tables, st.sampled_from([None, 0.01, 0.9]))
@@ -165,7 +165,7 @@ def test_every_estimate_lies_in_its_interval_and_bounds_or_says_why_not(table, p
             assert 0 in table.values()
             assert estimate.undefined_because
         else:
-            least, most = find(key).bounds
+            least, most = find_measure(key).bounds
             assert least <= estimate.low <= estimate.value <= estimate.high <= most
 
 
@@ -200,7 +200,7 @@ def test_values_and_intervals_agree_with_epir(case):
             assert estimate.value is None
             continue
         assert estimate.value == close(float(expected["estimate"]))
-        if find(key).is_share:
+        if find_measure(key).is_share:
             assert (estimate.low, estimate.high) == close((expected["lower"], expected["upper"]))
 
 

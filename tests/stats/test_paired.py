@@ -4,13 +4,13 @@ from scipy.stats import binom
 
 import fourfold as ff
 from fourfold.stats import paired
-from fourfold.stats.differences import holm
+from fourfold.stats.differences import holm_adjust
 from tests.support import close, reference, reference_columns
 
 
 @reference("comparisons", "holm")
 def test_holm_agrees_with_statsmodels(case):
-    assert holm(case["input"]["p"]) == close(case["expected"]["adjusted"])
+    assert holm_adjust(case["input"]["p"]) == close(case["expected"]["adjusted"])
 
 
 @reference("roc", "delong_paired")
@@ -30,5 +30,7 @@ def test_paired_delong_agrees_with_proc(case):
 @pytest.mark.parametrize("mean", [1, 5, 20, 60])
 def test_the_exact_size_of_mid_p_is_within_five_percent(mean):
     chance = binom.pmf(np.arange(130), 10_000, mean / 10_000)
-    rejects = np.array([[paired.mid_p(b, c) <= 0.05 for b in range(130)] for c in range(130)])
+    rejects = np.array(
+        [[paired.mcnemar_mid_p(b, c) <= 0.05 for b in range(130)] for c in range(130)]
+    )
     assert chance @ rejects @ chance <= 0.05

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fourfold as ff
-from fourfold.tally.piles import Pile
-from fourfold.tally.rows import Coded, Rows
+from fourfold.tally.piles import MergeBuffer
+from fourfold.tally.rows import Categorical, Rows
 from fourfold.tally.scores import Scores
 from tests.support import cells
 
@@ -38,7 +38,7 @@ def test_distinct_rows_agree_with_a_counter(sizes):
     random = np.random.default_rng(1)
     truth, verdict = (random.integers(size, size=300_000) for size in sizes)
     columns = {
-        role: Coded(tuple(map(str, range(size))), codes)
+        role: Categorical(tuple(map(str, range(size))), codes)
         for role, size, codes in zip(("truth", "verdict"), sizes, (truth, verdict), strict=True)
     }
     distinct = Rows(columns).distinct(["truth", "verdict"])
@@ -102,7 +102,7 @@ def test_many_batches_add_up_to_the_whole(monkeypatch, more, decimals):
 
 
 def test_a_long_sum_of_scores_that_repeat_stays_small():
-    batch = Pile.of(Scores.of(np.arange(1000.0)), Scores.merged)
+    batch = MergeBuffer.of(Scores.of(np.arange(1000.0)), Scores.merged)
     total = sum([batch] * 999, batch)
     assert sum(map(len, total.parts)) < 70_000
     assert total.whole.counts.tolist() == [1000] * 1000

@@ -6,14 +6,14 @@ from typing import Any, Unpack
 import numpy as np
 
 from fourfold.api.evaluation import Evaluation
-from fourfold.api.result import warned
-from fourfold.errors import InputError, named
+from fourfold.api.result import emit_warnings
+from fourfold.errors import InputError, format_option
 from fourfold.options.questions import REPORT
 from fourfold.options.settings import Options
 from fourfold.present.pages.report import ReportPage
-from fourfold.questions.asking import asked, opened, read_plan
+from fourfold.questions.asking import make_read_plan, open_input, validate_options
 from fourfold.questions.measuring.reading import refuse_several
-from fourfold.questions.report import report_on_tally
+from fourfold.questions.report import measure_tally
 from fourfold.questions.roles import roles_to_read
 from fourfold.tally.tally import Tally
 
@@ -32,8 +32,10 @@ class Accumulator:
 
     def __init__(self, *, name: str | None = None, **options: Unpack[Options]) -> None:
         for option in (option for option in _PER_ROW if options.get(option) is not None):
-            raise InputError("this differs from row to row", "Give it to update().", named(option))
-        self._name, self._settings, self._options = name, asked(REPORT, options), options
+            raise InputError(
+                "this differs from row to row", "Give it to update().", format_option(option)
+            )
+        self._name, self._settings, self._options = name, validate_options(REPORT, options), options
         self._tally: Tally | None = None
 
     def update(
@@ -53,10 +55,10 @@ class Accumulator:
         if tuple(shape[:1]) == (0,) or (isinstance(truth, list | tuple) and not truth):
             return
         drawn = {"count": count, "weight": weight, "strata": strata, "cluster": cluster, "by": by}
-        settings = asked(
+        settings = validate_options(
             REPORT, {**self._options, **drawn}, truth=truth, verdict=verdict, score=score
         )
-        source = opened(read_plan(settings), settings, is_batch=True)
+        source = open_input(make_read_plan(settings), settings, is_batch=True)
         refuse_several(source, "Give each its own Accumulator.")
         [rows] = source.rows(roles_to_read(source, settings)).values()
         if settings.largest_weight and rows.weight is None:
@@ -74,5 +76,5 @@ class Accumulator:
         """What `evaluate` would give for all the rows so far. More may follow."""
         if not self._tally:
             raise InputError("there are no rows yet", "Give some to update().")
-        found = report_on_tally(self._tally, self._settings).named(self._name)
-        return Evaluation(warned(ReportPage(found, self._settings.all)))
+        found = measure_tally(self._tally, self._settings).named(self._name)
+        return Evaluation(emit_warnings(ReportPage(found, self._settings.all)))

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Unpack
 
-from fourfold.api.result import Result, warned
+from fourfold.api.result import Result, emit_warnings
 from fourfold.options.parsers import PathName
 from fourfold.options.questions import AUDIT
 from fourfold.options.settings import Options
-from fourfold.present.pages.audit import AuditPage, audit_page
-from fourfold.questions.asking import asked
+from fourfold.present.pages.audit import AuditPage, make_audit_page
+from fourfold.questions.asking import validate_options
 from fourfold.questions.audit import trying
 from fourfold.questions.audit.brochure import Reading
 from fourfold.questions.audit.trying import AuditFindings, VendorFindings
@@ -73,6 +73,6 @@ def audit(
     sizes = {"spam_count": spam_count, "ham_count": ham_count, "message_count": message_count}
     counts = {"tp": tp, "fp": fp, "fn": fn}
     figures = {"claim": claim, "fp_rate": fp_rate, "vendors": vendors}
-    settings = asked(AUDIT, options, **inputs, **sizes, **counts, **figures)
-    page = warned(audit_page(trying.audit(settings), settings.all))
+    settings = validate_options(AUDIT, options, **inputs, **sizes, **counts, **figures)
+    page = emit_warnings(make_audit_page(trying.audit(settings), settings.all))
     return Audit(page) if isinstance(page, AuditPage) else Audits(page)

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from fourfold.api.result import Result, warned
+from fourfold.api.result import Result, emit_warnings
 from fourfold.options.questions import DIFF
 from fourfold.options.settings import Options
 from fourfold.present.pages.diff import DiffPage
-from fourfold.questions.asking import asked
+from fourfold.questions.asking import validate_options
 from fourfold.questions.diff import changes
 from fourfold.questions.diff.changes import Changed, DiffFindings
 
@@ -44,5 +44,7 @@ def diff(
     >>> [(each.id, each.change) for each in ff.diff(old, new).messages]
     [('1', 'newly_lost')]
     """
-    settings = asked(DIFF, options, data=[old, new], truth=truth, verdict=verdict, score=score)
-    return Diff(warned(DiffPage(changes.diff(settings), settings.all)))
+    settings = validate_options(
+        DIFF, options, data=[old, new], truth=truth, verdict=verdict, score=score
+    )
+    return Diff(emit_warnings(DiffPage(changes.diff(settings), settings.all)))

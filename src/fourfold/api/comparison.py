@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from fourfold.api.evaluation import OfFilters
-from fourfold.api.result import warned
-from fourfold.errors import InputError, named
+from fourfold.api.evaluation import MultiFilterResult
+from fourfold.api.result import emit_warnings
+from fourfold.errors import InputError, format_option
 from fourfold.options.questions import COMPARE
 from fourfold.options.settings import Options
 from fourfold.present.pages.compare import ComparePage
-from fourfold.questions.asking import asked
+from fourfold.questions.asking import validate_options
 from fourfold.questions.compare import comparison
 from fourfold.questions.compare.combining import Combined
 from fourfold.questions.compare.comparison import CompareFindings, Pair, Place
@@ -17,13 +17,13 @@ from fourfold.questions.requirements import (
     NOT_WORSE,
     Check,
     allows_unscanned,
-    check_all,
+    check_requirements,
     is_not_worse,
-    requirement,
+    parse_requirement,
 )
 
 
-class Comparison(OfFilters[CompareFindings]):
+class Comparison(MultiFilterResult[CompareFindings]):
     """Several filters on the same messages: each one's result, the paired tests and a ranking."""
 
     @property
@@ -43,14 +43,17 @@ class Comparison(OfFilters[CompareFindings]):
 
     def _checks(self, texts: Sequence[str]) -> list[Check]:
         findings = self._page.findings
-        required = [requirement(text) for text in texts if not is_not_worse(text)]
+        required = [parse_requirement(text) for text in texts if not is_not_worse(text)]
         if len(required) == len(texts):
-            return check_all(self._results, required)
+            return check_requirements(self._results, required)
         if not (gate := findings.gate(allow_unscanned=allows_unscanned(required))):
-            remedy = f"Give compare a {named('baseline')}, and verdicts or a {named('margin')}."
+            remedy = (
+                f"Give compare a {format_option('baseline')}, and verdicts or a "
+                f"{format_option('margin')}."
+            )
             raise InputError(f"{NOT_WORSE} has nothing to go by", remedy)
         tried = (result for result in self._results if result.name != findings.baseline)
-        return [*gate, *check_all(tried, required)]
+        return [*gate, *check_requirements(tried, required)]
 
 
 def compare(
@@ -84,5 +87,5 @@ def compare(
     inputs = {"truth": truth, "verdict": verdict, "score": score, "data": data}
     gate = {"baseline": baseline, "require": require, "margin": margin}
     own = {"rank_by": rank_by, "cost": cost, "combine": combine}
-    settings = asked(COMPARE, options, **inputs, **gate, **own)
-    return Comparison(warned(ComparePage(comparison.compare(settings), settings.all)))
+    settings = validate_options(COMPARE, options, **inputs, **gate, **own)
+    return Comparison(emit_warnings(ComparePage(comparison.compare(settings), settings.all)))

@@ -5,27 +5,32 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
-from fourfold.api.figures import as_array, flattened
+from fourfold.api.figures import as_array, flatten_metrics
 from fourfold.api.plotting import Plottable
-from fourfold.api.result import warned
-from fourfold.errors import FourfoldWarning, InputError, Note, named
-from fourfold.options.parsers import several
+from fourfold.api.result import emit_warnings
+from fourfold.errors import FourfoldWarning, InputError, Note, format_option
+from fourfold.options.parsers import as_list
 from fourfold.options.questions import REPORT
 from fourfold.options.settings import Options, Settings
-from fourfold.present.data import jsonable
+from fourfold.present.data import to_jsonable
 from fourfold.present.pages.report import ReportPage
-from fourfold.present.parts.requirements import failure
-from fourfold.questions.asking import asked
+from fourfold.present.parts.requirements import describe_failure
+from fourfold.questions.asking import validate_options
 from fourfold.questions.measuring import entry
-from fourfold.questions.measuring.adding import added, differ_in_groups
-from fourfold.questions.measuring.curves import Curve, curve
+from fourfold.questions.measuring.adding import differ_in_groups, merge_results
+from fourfold.questions.measuring.curves import Curve, compute_curve
 from fourfold.questions.measuring.filing import Filing
 from fourfold.questions.measuring.lookups import ByLabel, OneClass
-from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.questions.measuring.mistakes import Effect, Mistake, Rule
-from fourfold.questions.report import ReportFindings, report_on_one
-from fourfold.questions.requirements import Check, check_all, requirement, unless_blocked
-from fourfold.sources.source import Origin
+from fourfold.questions.report import ReportFindings, measure_one_filter
+from fourfold.questions.requirements import (
+    Check,
+    check_requirements,
+    fail_if_blocked,
+    parse_requirement,
+)
+from fourfold.sources.source import Provenance
 from fourfold.stats.estimate import Estimate
 from fourfold.tally.tally import Counts
 
@@ -37,32 +42,34 @@ if TYPE_CHECKING:
 _Reported = TypeVar("_Reported", bound=ReportFindings)
 
 
-def evaluation_of(result: Measured, origin: Origin, everything: bool = False) -> "Evaluation":
+def make_evaluation(
+    result: ClassifierResult, origin: Provenance, everything: bool = False
+) -> "Evaluation":
     return Evaluation(ReportPage(ReportFindings.of({result.name: result}, origin), everything))
 
 
 class Measurable(Plottable[_Reported]):
     """An evaluation, a report and a comparison can be asserted on."""
 
-    def _part(self, result: Measured) -> "Evaluation":
-        return evaluation_of(result, self._page.findings.origin, self._page.everything)
+    def _part(self, result: ClassifierResult) -> "Evaluation":
+        return make_evaluation(result, self._page.findings.origin, self._page.everything)
 
     def _checks(self, texts: Sequence[str]) -> list[Check]:
-        return check_all(self._results, list(map(requirement, texts)))
+        return check_requirements(self._results, list(map(parse_requirement, texts)))
 
     def require(self, *requirements: str | Sequence[str]) -> None:
         """Raise AssertionError unless the one-sided confidence limit meets each, as "fpr<=1%"."""
         __tracebackhide__ = True  # so that pytest shows the caller's line
-        if not (texts := [text for each in requirements for text in several(each)]):
+        if not (texts := [text for each in requirements for text in as_list(each)]):
             raise InputError("there is no requirement", 'Give one, such as "fpr<=1%".')
-        checks = unless_blocked(self._checks(texts), self._page.findings.blocked_by)
+        checks = fail_if_blocked(self._checks(texts), self._page.findings.blocked_by)
         level = self._results[0].settings.level
         if failed := [each for each in checks if each.outcome != "met"]:
             filters = self._page.findings.filters
             undefined = (filters[c.filter][c.measure] for c in failed if c.value is None)
             reasons = {f"Here {e.undefined_because}." for e in undefined if e.undefined_because}
             raise AssertionError(
-                "\n".join([*(failure(c, level) for c in failed), *sorted(reasons)])
+                "\n".join([*(describe_failure(c, level) for c in failed), *sorted(reasons)])
             )
 
 
@@ -73,7 +80,7 @@ class Evaluation(Measurable[ReportFindings]):
     """
 
     @property
-    def _result(self) -> Measured:
+    def _result(self) -> ClassifierResult:
         return self._results[0]
 
     @property
@@ -138,9 +145,9 @@ class Evaluation(Measurable[ReportFindings]):
         By several columns, the keys are tuples.
         """
         findings, everything = self._page.findings, self._page.everything
-        origin = findings.origin + Origin(notes=findings.doubts)  # they hold for each part too
+        origin = findings.origin + Provenance(notes=findings.doubts)  # they hold for each part too
         groups = {
-            name: evaluation_of(group, origin, everything)
+            name: make_evaluation(group, origin, everything)
             for name, group in self._result.groups.items()
         }
         return ByLabel(groups, as_tuples=True)
@@ -148,7 +155,7 @@ class Evaluation(Measurable[ReportFindings]):
     def gap(self, key: str) -> Estimate:
         """The largest group's value less the smallest, allowing for having picked those two."""
         if not self._result.groups:
-            raise InputError("there are no groups", f"Give {named('by')}.")
+            raise InputError("there are no groups", f"Give {format_option('by')}.")
         return self._result.gap(key)
 
     @property
@@ -183,15 +190,15 @@ class Evaluation(Measurable[ReportFindings]):
 
     def roc(self) -> Curve:
         """Sensitivity (y) by fpr (x), and each point's threshold."""
-        return curve(self._result, "fpr", "sensitivity")
+        return compute_curve(self._result, "fpr", "sensitivity")
 
     def precision_recall(self) -> Curve:
         """Precision (y) by recall (x), and each point's threshold."""
-        return curve(self._result, "sensitivity", "ppv")
+        return compute_curve(self._result, "sensitivity", "ppv")
 
     def det(self) -> Curve:
         """Miss rate (y) by fpr (x), and each point's threshold."""
-        return curve(self._result, "fpr", "fnr")
+        return compute_curve(self._result, "fpr", "fnr")
 
     def thresholds(self) -> "pl.DataFrame":
         """A Polars frame of the counts and rates with each score as the threshold."""
@@ -204,7 +211,7 @@ class Evaluation(Measurable[ReportFindings]):
 
         A key such as `top_k@2` is written `top_k_at_2`.
         """
-        return flattened(self.measures)
+        return flatten_metrics(self.measures)
 
     def matrix_array(self) -> "np.ndarray[Any, Any]":
         """Truths down and verdicts across, both in the order of `classes`."""
@@ -214,29 +221,29 @@ class Evaluation(Measurable[ReportFindings]):
         if not isinstance(other, Evaluation):
             return NotImplemented
         origin = self._page.findings.origin + other._page.findings.origin
-        total = added(self._result, other._result)
+        total = merge_results(self._result, other._result)
         if differ_in_groups(self._result, other._result):
             text = "These results are not broken down alike, so their sum has no groups."
-            origin += Origin(notes=(Note("groups-dropped", text, level="warning"),))
+            origin += Provenance(notes=(Note("groups-dropped", text, level="warning"),))
             warnings.warn(text, FourfoldWarning, stacklevel=2)
-        return evaluation_of(total, origin, self._page.everything)
+        return make_evaluation(total, origin, self._page.everything)
 
     def __radd__(self, other: int) -> "Evaluation":
         return self if other == 0 else NotImplemented  # so that sum() works
 
     def to_dict(self) -> dict[str, Any]:
         """This filter's entry in the JSON."""
-        return dict(jsonable(entry.as_dict(self._result)))
+        return dict(to_jsonable(entry.as_dict(self._result)))
 
 
-class OfFilters(Measurable[_Reported]):
+class MultiFilterResult(Measurable[_Reported]):
     @cached_property
     def filters(self) -> Mapping[str, Evaluation]:
         """Each filter's own result, by name."""
         return {result.name: self._part(result) for result in self._results}
 
 
-class Report(OfFilters[ReportFindings]):
+class Report(MultiFilterResult[ReportFindings]):
     """Any number of filters, measured alike."""
 
 
@@ -261,8 +268,12 @@ def evaluate(
     >>> f"{result['recall']:.0%}, and at least {result['recall'].low:.1%}"
     '50%, and at least 1.3%'
     """
-    settings = asked(REPORT, options, truth=truth, verdict=verdict, score=score, data=data)
-    return Evaluation(warned(ReportPage(report_on_one(settings).named(name), settings.all)))
+    settings = validate_options(
+        REPORT, options, truth=truth, verdict=verdict, score=score, data=data
+    )
+    return Evaluation(
+        emit_warnings(ReportPage(measure_one_filter(settings).named(name), settings.all))
+    )
 
 
 def from_counts(
@@ -282,5 +293,7 @@ def from_counts(
     >>> round(1 / result["fpr"].high)  # it could lose one good message in so many
     563
     """
-    settings = asked(REPORT, options, tp=tp, fp=fp, fn=fn, tn=tn)
-    return Evaluation(warned(ReportPage(report_on_one(settings).named(name), settings.all)))
+    settings = validate_options(REPORT, options, tp=tp, fp=fp, fn=fn, tn=tn)
+    return Evaluation(
+        emit_warnings(ReportPage(measure_one_filter(settings).named(name), settings.all))
+    )

@@ -9,7 +9,7 @@ from fourfold.stats.estimate import Estimate
 from fourfold.tally.rows import Amounts
 
 
-def flattened(measures: Mapping[str, Estimate]) -> dict[str, float]:
+def flatten_metrics(measures: Mapping[str, Estimate]) -> dict[str, float]:
     """MLflow refuses a name with an @."""
     return {
         key.replace("@", "_at_") + suffix: float(number)

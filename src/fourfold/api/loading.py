@@ -6,19 +6,19 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from fourfold.api.figures import as_array, flattened
-from fourfold.errors import InputError, Note, listed, newer_format
+from fourfold.api.figures import as_array, flatten_metrics
+from fourfold.errors import InputError, Note, format_list, newer_format_error
 from fourfold.options.parsers import PathName
-from fourfold.present.document import printable
+from fourfold.present.document import make_printable
 from fourfold.present.pages.page import JSON_FORMAT
 from fourfold.questions.compare.comparison import Pair, Place
 from fourfold.questions.measuring.lookups import ByLabel
-from fourfold.sources.disk.paths import existing
+from fourfold.sources.disk.paths import require_existing
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats import registry
 from fourfold.stats.differences import Difference
 from fourfold.stats.estimate import Estimate
-from fourfold.tally.crossing import Crossing
+from fourfold.tally.crossing import GroupKey
 from fourfold.tally.tally import Counts
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class Saved:
         )
 
     def __getitem__(self, key: str) -> Estimate:
-        return self.measures.get(registry.find(key).key, _UNSAVED)
+        return self.measures.get(registry.find_measure(key).key, _UNSAVED)
 
     __iter__ = None  # indexing is by key, so Python must not try 0, 1, 2
 
@@ -105,7 +105,7 @@ class Saved:
 
     def _parts(self, key: str) -> Mapping[str, "Saved"]:
         parts = {
-            Crossing.of(part["parts"]) if "parts" in part else name: Saved(part, self.name)
+            GroupKey.of(part["parts"]) if "parts" in part else name: Saved(part, self.name)
             for name, part in self._entry.get(key, {}).items()
         }
         return ByLabel(parts, as_tuples=True)
@@ -147,11 +147,11 @@ class Saved:
         return tuple(Note(**note) for note in self._data.get("notes", ()))
 
     def gap(self, key: str) -> Estimate:
-        saved = self._entry.get("gaps", {}).get(registry.find(key).key)
+        saved = self._entry.get("gaps", {}).get(registry.find_measure(key).key)
         return Estimate(**_restored(saved)) if saved else _UNSAVED
 
     def flat(self) -> dict[str, float]:
-        return flattened(self.measures)
+        return flatten_metrics(self.measures)
 
     def matrix_array(self) -> "np.ndarray[Any, Any]":
         return as_array(self.matrix, self.classes)
@@ -164,7 +164,7 @@ class Saved:
         return self.answer or repr(self)
 
     def __repr__(self) -> str:
-        return f"<Saved: {printable(listed(self.filters, 5))}>"
+        return f"<Saved: {make_printable(format_list(self.filters, 5))}>"
 
 
 def load(path: PathName) -> Saved:
@@ -175,7 +175,7 @@ def load(path: PathName) -> Saved:
     0.9
     """
     try:
-        data = json.loads(existing(path).read_bytes())
+        data = json.loads(require_existing(path).read_bytes())
     except (ValueError, RecursionError, OSError):
         data = None
     if not isinstance(data, dict) or not (
@@ -184,5 +184,5 @@ def load(path: PathName) -> Saved:
         remedy = 'Give a file that save("result.json") wrote. For a table, use evaluate(data=...).'
         raise InputError("this is no result of fourfold in JSON", remedy, str(path))
     if data.get("format", JSON_FORMAT) != JSON_FORMAT:
-        raise newer_format("result", data["format"], JSON_FORMAT, str(path))
+        raise newer_format_error("result", data["format"], JSON_FORMAT, str(path))
     return Saved(data)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fourfold.api.result import Result, warned
+from fourfold.api.result import Result, emit_warnings
 from fourfold.options.questions import PLAN
 from fourfold.present.pages.plan import PlanPage
 from fourfold.questions import plan as question
-from fourfold.questions.asking import asked
+from fourfold.questions.asking import validate_options
 from fourfold.questions.plan import PlanFindings
 
 
@@ -37,5 +37,5 @@ def plan(
     2995
     """
     goals = {"budget": budget, "margin": margin, "expect": expect}
-    found = question.plan(asked(PLAN, {}, **goals, power=power, level=level))
-    return Plan(warned(PlanPage(found)), *map(found.needed, question.KINDS))
+    found = question.plan(validate_options(PLAN, {}, **goals, power=power, level=level))
+    return Plan(emit_warnings(PlanPage(found)), *map(found.needed, question.KINDS))

@@ -4,28 +4,28 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from fourfold.api.result import Result
-from fourfold.errors import InputError, listed, named
+from fourfold.errors import InputError, format_list, format_option
 from fourfold.options.parsers import PathName
 from fourfold.present.document import Chart
 from fourfold.present.parts import charts, class_charts
 from fourfold.present.parts.groups import NO_NAME
 from fourfold.questions.measuring.curves import has_probabilities
 from fourfold.questions.measuring.groups import plausible_days
-from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.questions.report import ReportFindings
 from fourfold.questions.tune.tuning import TuneFindings
-from fourfold.stats.registry import find
+from fourfold.stats.registry import find_measure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 def _drawn(chart: Chart, ax: "Axes | None", save: PathName | None) -> "Axes":
-    from fourfold.present.charts.style import drawn
+    from fourfold.present.charts.style import draw_on_axes
 
     if isinstance(ax, str):
         raise InputError("the first argument is an Axes", "Name the others, as in measure='f1'.")
-    return drawn(chart.draw, chart.size, ax, save)
+    return draw_on_axes(chart.draw, chart.size, ax, save)
 
 
 def _lacking(what: str, remedy: str) -> InputError:
@@ -43,30 +43,32 @@ class Plottable(Result[_WithResults]):
     """
 
     @property
-    def _results(self) -> Sequence[Measured]:
+    def _results(self) -> Sequence[ClassifierResult]:
         return self._page.findings.results
 
-    def _one(self, filter: str | None) -> tuple[Measured, int]:
+    def _one(self, filter: str | None) -> tuple[ClassifierResult, int]:
         names = [result.name for result in self._results]
         if filter not in names and (filter is not None or len(names) > 1):
-            raise _lacking("one filter", f"Name one of {listed(names)} as {named('filter')}.")
+            raise _lacking(
+                "one filter", f"Name one of {format_list(names)} as {format_option('filter')}."
+            )
         index = 0 if filter is None else names.index(filter)
         return self._results[index], index
 
-    def _scored(self) -> Sequence[Measured]:
+    def _scored(self) -> Sequence[ClassifierResult]:
         if all(result["auc"].value is None for result in self._results):
             if any(result.has_class_scores for result in self._results):
-                remedy = f"Name it with {named('positive')}, or draw each of the .filters."
+                remedy = f"Name it with {format_option('positive')}, or draw each of the .filters."
                 raise _lacking("one class to be the positive one", remedy)
-            raise _lacking("scores for both classes", f"Give {named('score')}.")
+            raise _lacking("scores for both classes", f"Give {format_option('score')}.")
         return self._results
 
     def _curves(self, *, roc: bool) -> Chart:
         first, *rest = self._results
         if rest or first.judged.ranking or not first.has_class_scores:
-            return charts.curves(self._scored(), roc=roc)
-        names = class_charts.with_curves(first, list(first.by_class)[:_MOST_CURVES])
-        return class_charts.class_curves(first, names, roc=roc)
+            return charts.curve_chart(self._scored(), roc=roc)
+        names = class_charts.select_classes_with_curves(first, list(first.by_class)[:_MOST_CURVES])
+        return class_charts.class_curve_chart(first, names, roc=roc)
 
     def plot_matrix(
         self, ax: "Axes | None" = None, *, filter: str | None = None, save: PathName | None = None
@@ -74,8 +76,10 @@ class Plottable(Result[_WithResults]):
         """The fourfold table or, for more classes, a heat map."""
         result, index = self._one(filter)
         if not result.matrix:
-            raise _lacking("verdicts", f"Give {named('verdict')} or {named('threshold')}.")
-        return _drawn(charts.matrix(result, index, most_classes=100), ax, save)
+            raise _lacking(
+                "verdicts", f"Give {format_option('verdict')} or {format_option('threshold')}."
+            )
+        return _drawn(charts.confusion_chart(result, index, most_classes=100), ax, save)
 
     def plot_measure(
         self,
@@ -90,12 +94,14 @@ class Plottable(Result[_WithResults]):
         """
         first, *rest = self._results
         measure = "accuracy" if measure == "sensitivity" and first.positive is None else measure
-        if not any(result.evidence.offers(find(measure)) for result in self._results):
+        if not any(result.evidence.offers(find_measure(measure)) for result in self._results):
             raise _lacking("a measure with a value", f"Here {first[measure].undefined_because}.")
         if first.groups and not rest and len(first.groups) <= _MOST_CURVES:
             names = [name or NO_NAME for name in first.groups]
-            return _drawn(charts.rates(list(first.groups.values()), measure, "", names), ax, save)
-        return _drawn(charts.rates(self._results, measure), ax, save)
+            return _drawn(
+                charts.rate_chart(list(first.groups.values()), measure, "", names), ax, save
+            )
+        return _drawn(charts.rate_chart(self._results, measure), ax, save)
 
     def plot_roc(self, ax: "Axes | None" = None, *, save: PathName | None = None) -> "Axes":
         """Sensitivity by fpr on a log axis, with each filter's present operating point."""
@@ -113,7 +119,7 @@ class Plottable(Result[_WithResults]):
         """The scores of ham and of spam, with the threshold."""
         result, index = self._one(filter)
         _ = result.ranking  # so that a refusal leaves no empty figure
-        return _drawn(charts.scores(result, index), ax, save)
+        return _drawn(charts.score_chart(result, index), ax, save)
 
     def plot_calibration(
         self, ax: "Axes | None" = None, *, filter: str | None = None, save: PathName | None = None
@@ -123,10 +129,10 @@ class Plottable(Result[_WithResults]):
         if result.has_class_scores and not result.judged.ranking:
             if reason := result["ece"].undefined_because:
                 raise _lacking("probabilities", f"Here {reason}.")
-            return _drawn(class_charts.reliability(result, index), ax, save)
+            return _drawn(class_charts.reliability_chart(result, index), ax, save)
         if not has_probabilities(result):
-            raise _lacking("scores from 0 to 1", f"Give probabilities as {named('score')}.")
-        return _drawn(charts.calibration(result, index), ax, save)
+            raise _lacking("scores from 0 to 1", f"Give probabilities as {format_option('score')}.")
+        return _drawn(charts.calibration_chart(result, index), ax, save)
 
     def plot_over_time(
         self,
@@ -137,5 +143,5 @@ class Plottable(Result[_WithResults]):
     ) -> "Axes":
         """One measure for each day, week or month."""
         if not plausible_days(self._results[0]):
-            raise _lacking("dates", f"Give {named('by')} as day, week or month.")
-        return _drawn(charts.over_time(self._results, measure), ax, save)
+            raise _lacking("dates", f"Give {format_option('by')} as day, week or month.")
+        return _drawn(charts.time_chart(self._results, measure), ax, save)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from fourfold.errors import FourfoldWarning, Note
 from fourfold.options.parsers import PathName
 from fourfold.present import data
-from fourfold.present.document import printable
+from fourfold.present.document import make_printable
 from fourfold.present.pages.page import Found, Page
 from fourfold.questions.findings import Findings
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _Page = TypeVar("_Page", bound=Page[Findings])
 
 
-def warned(page: _Page) -> _Page:
+def emit_warnings(page: _Page) -> _Page:
     """For a public function to call itself, so that a warning names its caller's line."""
     for note in page.warnings:
         warnings.warn(note.text, FourfoldWarning, stacklevel=3)
@@ -56,14 +56,14 @@ class Result(Generic[Found]):
         self._page.save(path)
 
     def __str__(self) -> str:
-        from fourfold.present.terminal import as_text
+        from fourfold.present.terminal import render_text
 
-        return as_text(self._page.document()).rstrip()
+        return render_text(self._page.document()).rstrip()
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {printable(self._page.title())[:300]}>"
+        return f"<{type(self).__name__}: {make_printable(self._page.title())[:300]}>"
 
     def _repr_html_(self) -> str:
-        from fourfold.present.html import as_cell_output
+        from fourfold.present.html import render_notebook_html
 
-        return as_cell_output(self._page.document())
+        return render_notebook_html(self._page.document())

@@ -5,12 +5,12 @@ from datetime import date
 from typing import Any
 
 from fourfold.api.evaluation import Report
-from fourfold.api.result import warned
+from fourfold.api.result import emit_warnings
 from fourfold.options.parsers import PathName
 from fourfold.options.questions import RUN
 from fourfold.present.pages.report import ReportPage
 from fourfold.questions import run as question
-from fourfold.questions.asking import asked
+from fourfold.questions.asking import validate_options
 
 _Paths = PathName | Sequence[PathName] | None
 
@@ -47,5 +47,5 @@ def run(
     how = {"train": train, "online": online, "jobs": jobs, "timeout": timeout}
     period = {"since": since, "until": until, "date_order": date_order}
     mail = {"ham": ham, "spam": spam, "mailboxes": mailboxes}
-    settings = asked(RUN, period, filter=filter, output=output, all=all, **mail, **how)
-    return Report(warned(ReportPage(question.run(settings), settings.all)))
+    settings = validate_options(RUN, period, filter=filter, output=output, all=all, **mail, **how)
+    return Report(emit_warnings(ReportPage(question.run(settings), settings.all)))

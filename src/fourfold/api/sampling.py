@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-from fourfold.api.result import Result, warned
+from fourfold.api.result import Result, emit_warnings
 from fourfold.options.parsers import PathName
 from fourfold.options.questions import SAMPLE
 from fourfold.options.settings import Options
 from fourfold.present.pages.sample import SamplePage
-from fourfold.questions.asking import asked
+from fourfold.questions.asking import validate_options
 from fourfold.questions.sample import drawing
 from fourfold.questions.sample.drawing import SampleFindings
 
@@ -44,5 +44,5 @@ def sample(
     """
     inputs = {"data": data, "verdict": verdict, "score": score}
     how = {"size": size, "seed": seed, "focus": focus}
-    found = drawing.sample(asked(SAMPLE, options, **inputs, **how, output=output))
-    return Sample(warned(SamplePage(found)), found.size, found.messages)
+    found = drawing.sample(validate_options(SAMPLE, options, **inputs, **how, output=output))
+    return Sample(emit_warnings(SamplePage(found)), found.size, found.messages)

@@ -7,20 +7,20 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from fourfold.api.result import warned
-from fourfold.errors import FourfoldWarning, InputError, named
-from fourfold.judging.labels import interpret
+from fourfold.api.result import emit_warnings
+from fourfold.errors import FourfoldWarning, InputError, format_option
+from fourfold.judging.labels import resolve_labels
 from fourfold.judging.relabelling import Relabelling
 from fourfold.options.questions import REPORT, SCORER
 from fourfold.options.settings import Options
 from fourfold.present.pages.report import ReportPage
-from fourfold.questions.asking import asked
-from fourfold.questions.measuring.measured import Measured
-from fourfold.questions.report import report_on_one
+from fourfold.questions.asking import validate_options
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.questions.report import measure_one_filter
 from fourfold.sources.arrays.matrices import is_wide
 from fourfold.stats import registry
-from fourfold.stats.measure import Holding, Measure
-from fourfold.tally.rows import Coded, Rows
+from fourfold.stats.measure import Measure, TargetType
+from fourfold.tally.rows import Categorical, Rows
 from fourfold.tally.tally import Counts
 
 _EPSILON = float(np.finfo(float).eps)
@@ -28,7 +28,7 @@ _BEYOND, _FAR = 1e-6, 1e6
 _OF_ITS_OWN = ("_score_func", "_sign", "_kwargs", "_accept_sample_weight", "_get_metadata_request")
 
 
-def _merit(result: Measured, measure: Measure) -> float:
+def _merit(result: ClassifierResult, measure: Measure) -> float:
     """A finite number that is higher for the better model, so that a mean over folds tells."""
     if not result.evidence.offers(measure):
         raise InputError(f"{measure.key} is undefined: {result[measure.key].undefined_because}")
@@ -42,7 +42,7 @@ def _merit(result: Measured, measure: Measure) -> float:
 
 
 def _takes_class_scores(measure: Measure) -> bool:
-    kinds = (Holding.CLASS_SCORES, Holding.ONE_TRUTH_SCORES)
+    kinds = (TargetType.CLASS_SCORES, TargetType.ONE_TRUTH_SCORES)
     return bool(measure.items and measure.items.needs in kinds)
 
 
@@ -71,14 +71,14 @@ class Scorer:
     def __call__(
         self, estimator: Any, features: Any, truth: Any, sample_weight: Any = None
     ) -> float:
-        measure = registry.find(self.key)
+        measure = registry.find_measure(self.key)
         if is_wide(truth):
             page = self._of_sets(estimator, features, truth, sample_weight)
         else:
             classes = [str(label) for label in estimator.classes_]
             given = self._outputs(estimator, features, classes, truth)
             page = self._page(classes, truth, sample_weight, **given)
-        [result] = warned(page).findings.results
+        [result] = emit_warnings(page).findings.results
         if result.value(self.key) is None and result.evidence.offers(measure):
             text = f"{self.key} is undefined, and so counts as the worst: "
             warnings.warn(f"{text}{result[self.key].undefined_because}.", FourfoldWarning, 2)
@@ -87,7 +87,7 @@ class Scorer:
     def _outputs(
         self, estimator: Any, features: Any, classes: list[str], truth: Any
     ) -> dict[str, Any]:
-        measure, column = registry.find(self.key), self._positive_column(classes)
+        measure, column = registry.find_measure(self.key), self._positive_column(classes)
         is_by_class = _takes_class_scores(measure) and (column is None or not measure.scores)
         if not (measure.scores or is_by_class or self.options.get("threshold") is not None):
             return {"verdict": estimator.predict(features)}
@@ -97,7 +97,8 @@ class Scorer:
         if not is_by_class:
             if column is None:
                 raise InputError(
-                    f"{self.key} needs a positive class", f"Name it with {named('positive')}."
+                    f"{self.key} needs a positive class",
+                    f"Name it with {format_option('positive')}.",
                 )
             return {"score": scores[:, column]}
         import polars as pl  # so that the columns keep their names, whatever `labels` says
@@ -110,25 +111,29 @@ class Scorer:
     def _of_sets(self, estimator: Any, features: Any, truth: Any, weight: Any) -> ReportPage:
         given = {"verdict": estimator.predict(features)}
         if (
-            _takes_class_scores(registry.find(self.key))
+            _takes_class_scores(registry.find_measure(self.key))
             or self.options.get("threshold") is not None
         ):
             given["score"] = _class_scores(estimator, features)
         options: Options = {**self.options, "weight": weight}
-        return ReportPage(report_on_one(asked(REPORT, options, truth=truth, **given)))
+        return ReportPage(
+            measure_one_filter(validate_options(REPORT, options, truth=truth, **given))
+        )
 
     def _page(self, classes: list[str], truth: Any, weight: Any, **given: Any) -> ReportPage:
         found = _not_among(classes, truth)
-        renamed = Relabelling(asked(REPORT, self.options).relabel).of([*classes, *found])
+        renamed = Relabelling(validate_options(REPORT, self.options).relabel).of([*classes, *found])
         labels = filter(None, (renamed.get(name, name) for name in (*classes, *found)))
         options: Options = {"labels": list(labels), **self.options, "weight": weight}
-        return ReportPage(report_on_one(asked(REPORT, options, truth=truth, **given)))
+        return ReportPage(
+            measure_one_filter(validate_options(REPORT, options, truth=truth, **given))
+        )
 
     def of_verdicts(self, truth: Any, verdict: Any, sample_weight: Any = None) -> float:
         """For a search over thresholds, at whose ends a measure is always undefined."""
         classes = [str(label) for label in np.union1d(truth, verdict)]
         [result] = self._page(classes, truth, sample_weight, verdict=verdict).findings.results
-        return _merit(result, registry.find(self.key))
+        return _merit(result, registry.find_measure(self.key))
 
     def __getattr__(self, name: str) -> Any:
         """What scikit-learn expects of its own scorers, as in TunedThresholdClassifierCV."""
@@ -152,11 +157,11 @@ class Scorer:
         return request
 
     def _positive_column(self, classes: list[str]) -> int | None:
-        settings = asked(REPORT, self.options)
+        settings = validate_options(REPORT, self.options)
         renamed = Relabelling(settings.relabel).of(classes)
         classes = [str(renamed.get(name, name)) for name in classes]
-        each_class = Rows({"truth": Coded(tuple(classes), np.arange(len(classes)))})
-        found = interpret(each_class, settings.positive, settings.labels or classes)
+        each_class = Rows({"truth": Categorical(tuple(classes), np.arange(len(classes)))})
+        found = resolve_labels(each_class, settings.positive, settings.labels or classes)
         meant = [found.meanings["truth"][label] for label in classes]
         return meant.index(found.positive) if found.positive in meant else None
 
@@ -170,8 +175,8 @@ def scorer(key: str, **options: Unpack[Options]) -> Scorer:
     >>> cross_val_score(DecisionTreeClassifier(), X, y, scoring=ff.scorer("mcc"), cv=2).tolist()
     [1.0, 1.0]
     """
-    settings = asked(SCORER, options)
+    settings = validate_options(SCORER, options)
     if settings.lower_is_spam:
         cause = "this does not apply to an estimator's scores"
-        raise InputError(cause, "Leave it out.", named("lower_is_spam"))
-    return Scorer(registry.find(key).key, options)
+        raise InputError(cause, "Leave it out.", format_option("lower_is_spam"))
+    return Scorer(registry.find_measure(key).key, options)

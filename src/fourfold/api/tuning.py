@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from fourfold.api.plotting import Plottable
-from fourfold.api.result import warned
+from fourfold.api.result import emit_warnings
 from fourfold.errors import InputError
 from fourfold.options.questions import TUNE
 from fourfold.options.settings import Options
 from fourfold.present.pages.tune import TunePage
-from fourfold.questions.asking import asked
+from fourfold.questions.asking import validate_options
 from fourfold.questions.tune import tuning as question
 from fourfold.questions.tune.choosing import Choice
 from fourfold.questions.tune.rescoring import Rescoring
@@ -65,5 +65,7 @@ def tune(
     """
     inputs = {"truth": truth, "verdict": verdict, "score": score, "data": data}
     goals = {"budget": budget, "cost": cost, "maximize": maximize}
-    settings = asked(TUNE, options, **inputs, **goals, rules=rules, most_rules=most_rules)
-    return Tuning(warned(TunePage(question.tune(settings), settings.all)))
+    settings = validate_options(
+        TUNE, options, **inputs, **goals, rules=rules, most_rules=most_rules
+    )
+    return Tuning(emit_warnings(TunePage(question.tune(settings), settings.all)))

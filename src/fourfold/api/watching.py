@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from fourfold.api.result import Result, warned
+from fourfold.api.result import Result, emit_warnings
 from fourfold.options.parsers import PathName
 from fourfold.options.questions import WATCH
 from fourfold.options.settings import Options
 from fourfold.present.pages.watch import WatchPage
-from fourfold.questions.asking import asked
+from fourfold.questions.asking import validate_options
 from fourfold.questions.watch import watching
 from fourfold.questions.watch.alarms import Alarm
 from fourfold.questions.watch.watching import WatchFindings
@@ -55,5 +55,7 @@ def watch(
     (0, 2, [])
     """
     columns = {"truth": truth, "verdict": verdict, "score": score}
-    settings = asked(WATCH, options, data=data, history=history, accept=accept, **columns)
-    return Watch(warned(WatchPage(watching.watch(settings), settings.all)))
+    settings = validate_options(
+        WATCH, options, data=data, history=history, accept=accept, **columns
+    )
+    return Watch(emit_warnings(WatchPage(watching.watch(settings), settings.all)))

@@ -13,7 +13,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from fourfold.cli.arguments import with_each_mailbox_flagged
+from fourfold.cli.arguments import expand_mailbox_arguments
 from fourfold.cli.audit import audit
 from fourfold.cli.compare import compare
 from fourfold.cli.demo import demo
@@ -27,8 +27,8 @@ from fourfold.cli.run import run
 from fourfold.cli.sample import sample
 from fourfold.cli.tune import tune
 from fourfold.cli.watch import watch
-from fourfold.errors import FourfoldWarning, InputError, as_command
-from fourfold.present.document import printable
+from fourfold.errors import FourfoldWarning, InputError, command_line_messages
+from fourfold.present.document import make_printable
 from fourfold.version import __version__
 
 BAD_INPUT, BUG = 2, 3
@@ -79,7 +79,7 @@ def command_line(only: str | None = None) -> Any:
 
 def _refuse(error: InputError) -> NoReturn:
     lines = str(error).split("\n")
-    print("Error: " + "\n".join(map(printable, lines)), file=sys.stderr)
+    print("Error: " + "\n".join(map(make_printable, lines)), file=sys.stderr)
     sys.exit(BAD_INPUT)
 
 
@@ -97,10 +97,13 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with as_command(), warnings.catch_warnings(action="ignore", category=FourfoldWarning):
+        with (
+            command_line_messages(),
+            warnings.catch_warnings(action="ignore", category=FourfoldWarning),
+        ):
             words = sys.argv[1:] if arguments is None else arguments
             app = command_line(words[0] if words and words[0] in _COMMANDS else None)
-            app(list(with_each_mailbox_flagged(words)), prog_name="fourfold")
+            app(list(expand_mailbox_arguments(words)), prog_name="fourfold")
     except InputError as error:
         _refuse(error)
     except OSError as error:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from fourfold.errors import flag_of
+from fourfold.errors import format_flag
 from fourfold.options.addresses import is_imap, refuse_password
 
-_OF_MAIL = [flag_of(name) for name in ("ham", "spam", "mailboxes")]
+_OF_MAIL = [format_flag(name) for name in ("ham", "spam", "mailboxes")]
 
 
 def _is_mailbox(word: str) -> bool:
@@ -20,7 +20,7 @@ def _is_mailbox(word: str) -> bool:
     return False
 
 
-def with_each_mailbox_flagged(words: Sequence[str]) -> Iterator[str]:
+def expand_mailbox_arguments(words: Sequence[str]) -> Iterator[str]:
     """A log or a table in such a place stays a FILE."""
     flag, wants_value = None, False
     for word in words:

@@ -1,10 +1,10 @@
 from typing import Any
 
-from fourfold.cli.flags import Files, with_flags
+from fourfold.cli.flags import Files, add_flags
 from fourfold.options.questions import AUDIT
 
 
-@with_flags(AUDIT)
+@add_flags(AUDIT)
 def audit(files: Files = None, **flags: Any) -> None:
     """What does this vendor's figure mean, and can it be true?
 
@@ -13,9 +13,9 @@ def audit(files: Files = None, **flags: Any) -> None:
     \b
     fourfold audit --claim sensitivity=94% --fp-rate 0.3% --prevalence 90%
     """
-    from fourfold.cli.call import Call
-    from fourfold.present.pages.audit import audit_page
+    from fourfold.cli.call import Invocation
+    from fourfold.present.pages.audit import make_audit_page
     from fourfold.questions.audit.trying import audit
 
-    call = Call(AUDIT, flags, files)
-    call.deliver(audit_page(audit(call.settings)))
+    call = Invocation(AUDIT, flags, files)
+    call.deliver(make_audit_page(audit(call.settings)))

@@ -10,13 +10,13 @@ from typing import Any
 
 import typer
 
-from fourfold.errors import InputError, named
-from fourfold.options.applying import given_twice
-from fourfold.options.questions import Question
+from fourfold.errors import InputError, format_option
+from fourfold.options.applying import repeated_option_error
+from fourfold.options.questions import Command
 from fourfold.options.settings import OPTIONS, Settings
-from fourfold.present.document import printable
+from fourfold.present.document import make_printable
 from fourfold.present.pages.page import FORMATS, Page
-from fourfold.questions.asking import asked, named_inputs
+from fourfold.questions.asking import list_input_paths, validate_options
 from fourfold.questions.findings import Findings
 from fourfold.sources.disk.paths import as_path
 from fourfold.sources.outputs import Output
@@ -24,9 +24,9 @@ from fourfold.sources.outputs import Output
 _OUTPUTS = ("save_tally", "thresholds", "output")
 
 
-def tell(text: str) -> None:
+def print_to_stderr(text: str) -> None:
     with suppress(BrokenPipeError):
-        print(printable(text), file=sys.stderr, flush=True)
+        print(make_printable(text), file=sys.stderr, flush=True)
 
 
 def _is_one_stream() -> bool:
@@ -40,17 +40,17 @@ def _refuse_shared_names(settings: Settings) -> None:
     writers: dict[Path, list[str]] = {}
     for name in _OUTPUTS:
         if path := getattr(settings, name):
-            writers.setdefault(as_path(path).resolve(), []).append(named(name))
+            writers.setdefault(as_path(path).resolve(), []).append(format_option(name))
     for path, flags in writers.items():
         if len(flags) > 1:
             cause = f"{' and '.join(flags)} would write the same file"
             raise InputError(cause, "Give each its own name.", str(path))
 
 
-class Call:
+class Invocation:
     def __init__(
         self,
-        question: Question,
+        question: Command,
         flags: Mapping[str, Any],
         files: list[str] | None = None,
         formats: Collection[str] = FORMATS,
@@ -62,21 +62,21 @@ class Call:
             elif OPTIONS[name].metavar and not OPTIONS[name].repeats:
                 values[name] = given[-1]
                 if len(set(given)) > 1:
-                    raise given_twice(name)
-        self.settings = asked(question, {}, data=files or None, **values)
+                    raise repeated_option_error(name)
+        self.settings = validate_options(question, {}, data=files or None, **values)
         _refuse_shared_names(self.settings)
         # Where an output is required, the question itself writes it.
         self._page_path = None if question in OPTIONS["output"].required else self.settings.output
         if self._page_path:  # before the work starts, so that a bad name costs no waiting
-            Output(self._page_path, formats, named_inputs(self.settings)).check_name()
+            Output(self._page_path, formats, list_input_paths(self.settings)).check_name()
 
     def _print(self, page: Page[Findings]) -> None:
         if self.settings.json:
             sys.stdout.write(page.as_json())
         else:
-            from fourfold.present.terminal import show
+            from fourfold.present.terminal import print_document
 
-            show(page.document())
+            print_document(page.document())
         sys.stdout.flush()
 
     def deliver(self, page: Page[Findings]) -> None:
@@ -89,8 +89,8 @@ class Call:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if self.settings.json or not _is_one_stream():  # the report has them already
             for note in page.warnings:
-                tell(f"Warning: {note.text}")
+                print_to_stderr(f"Warning: {note.text}")
         if self._page_path:
-            tell(f"Wrote {self._page_path}")
+            print_to_stderr(f"Wrote {self._page_path}")
         if page.findings.answer_is_no:
             raise typer.Exit(1)

@@ -1,10 +1,10 @@
 from typing import Any
 
-from fourfold.cli.flags import Files, with_flags
+from fourfold.cli.flags import Files, add_flags
 from fourfold.options.questions import COMPARE
 
 
-@with_flags(COMPARE)
+@add_flags(COMPARE)
 def compare(files: Files = None, **flags: Any) -> None:
     """Is this filter really better than that one?
 
@@ -12,9 +12,9 @@ def compare(files: Files = None, **flags: Any) -> None:
     fourfold compare results.csv
     fourfold compare old.csv new.csv --baseline old
     """
-    from fourfold.cli.call import Call
+    from fourfold.cli.call import Invocation
     from fourfold.present.pages.compare import ComparePage
     from fourfold.questions.compare.comparison import compare
 
-    call = Call(COMPARE, flags, files)
+    call = Invocation(COMPARE, flags, files)
     call.deliver(ComparePage(compare(call.settings)))

@@ -1,12 +1,12 @@
 from typing import Any
 
-from fourfold.cli.flags import with_flags
+from fourfold.cli.flags import add_flags
 from fourfold.options.questions import DEMO
 
 PAGE = "fourfold-demo.html"
 
 
-@with_flags(DEMO)
+@add_flags(DEMO)
 def demo(**flags: Any) -> None:
     """See four real filters on 4,550 real messages.
 
@@ -15,10 +15,10 @@ def demo(**flags: Any) -> None:
     \b
     fourfold demo
     """
-    from fourfold.cli.call import Call
+    from fourfold.cli.call import Invocation
     from fourfold.present.pages.compare import ComparePage
     from fourfold.questions.demo import demo
 
     if not flags["json"]:
         flags["output"] = flags["output"] or [PAGE]
-    Call(DEMO, flags).deliver(ComparePage(demo()))
+    Invocation(DEMO, flags).deliver(ComparePage(demo()))

@@ -2,11 +2,11 @@ from typing import Annotated, Any
 
 import typer
 
-from fourfold.cli.flags import with_flags
+from fourfold.cli.flags import add_flags
 from fourfold.options.questions import DIFF
 
 
-@with_flags(DIFF)
+@add_flags(DIFF)
 def diff(
     old: Annotated[str, typer.Argument(help="The results before: a table, a log or mail.")],
     new: Annotated[str, typer.Argument(help="Those after, for the same messages.")],
@@ -17,9 +17,9 @@ def diff(
     \b
     fourfold diff old.csv new.csv
     """
-    from fourfold.cli.call import Call
+    from fourfold.cli.call import Invocation
     from fourfold.present.pages.diff import DiffPage
     from fourfold.questions.diff.changes import diff
 
-    call = Call(DIFF, flags, [old, new], DiffPage.formats)
+    call = Invocation(DIFF, flags, [old, new], DiffPage.formats)
     call.deliver(DiffPage(diff(call.settings)))

@@ -2,11 +2,11 @@ from typing import Annotated, Any
 
 import typer
 
-from fourfold.cli.flags import with_flags
+from fourfold.cli.flags import add_flags
 from fourfold.options.questions import EXPLAIN
 
 
-@with_flags(EXPLAIN)
+@add_flags(EXPLAIN)
 def explain(
     key: Annotated[
         str | None, typer.Argument(metavar="MEASURE", help="A key or an alias.", show_default=False)
@@ -18,9 +18,9 @@ def explain(
     \b
     fourfold explain fpr
     """
-    from fourfold.cli.call import Call
+    from fourfold.cli.call import Invocation
     from fourfold.present.pages.explain import ExplainPage
     from fourfold.questions.explain import explain
 
-    call = Call(EXPLAIN, flags)
+    call = Invocation(EXPLAIN, flags)
     call.deliver(ExplainPage(explain(key, call.settings)))

@@ -9,9 +9,9 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from fourfold.errors import flag_of
+from fourfold.errors import format_flag
 from fourfold.options.option import Option
-from fourfold.options.questions import Question
+from fourfold.options.questions import Command
 from fourfold.options.settings import OPTIONS
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
@@ -24,8 +24,8 @@ Files = Annotated[
 ]
 
 
-def _parameter(name: str, declared: Option, question: Question) -> inspect.Parameter:
-    names, help = filter(None, (declared.short, flag_of(name))), declared.help_for(question)
+def _parameter(name: str, declared: Option, question: Command) -> inspect.Parameter:
+    names, help = filter(None, (declared.short, format_flag(name))), declared.help_for(question)
     if declared.metavar:  # as a list, or a second value would replace the first unseen
         flag = typer.Option(*names, metavar=declared.metavar, help=help, show_default=False)
         annotation: Any = Annotated[list[str] | None, flag]
@@ -37,7 +37,7 @@ def _parameter(name: str, declared: Option, question: Question) -> inspect.Param
     )
 
 
-def with_flags(question: Question) -> Callable[[_Command], _Command]:
+def add_flags(question: Command) -> Callable[[_Command], _Command]:
     """Give a command the flags of its question. It receives them as `**flags`."""
 
     def add_flags(command: _Command) -> _Command:

@@ -1,19 +1,19 @@
 from typing import Any
 
-from fourfold.cli.flags import with_flags
+from fourfold.cli.flags import add_flags
 from fourfold.options.questions import PLAN
 
 
-@with_flags(PLAN)
+@add_flags(PLAN)
 def plan(**flags: Any) -> None:
     """How much mail must I label?
 
     \b
     fourfold plan --budget fpr=0.1%
     """
-    from fourfold.cli.call import Call
+    from fourfold.cli.call import Invocation
     from fourfold.present.pages.plan import PlanPage
     from fourfold.questions.plan import plan
 
-    call = Call(PLAN, flags)
+    call = Invocation(PLAN, flags)
     call.deliver(PlanPage(plan(call.settings)))

@@ -1,10 +1,10 @@
 from typing import Any
 
-from fourfold.cli.flags import Files, with_flags
+from fourfold.cli.flags import Files, add_flags
 from fourfold.options.questions import REPORT
 
 
-@with_flags(REPORT)
+@add_flags(REPORT)
 def report(files: Files = None, **flags: Any) -> None:
     """How much spam does it stop, and how much good mail does it lose?
 
@@ -12,9 +12,9 @@ def report(files: Files = None, **flags: Any) -> None:
     fourfold report results.csv
     fourfold report --tp 1022 --fp 1 --fn 394 --tn 3133
     """
-    from fourfold.cli.call import Call
+    from fourfold.cli.call import Invocation
     from fourfold.present.pages.report import ReportPage
     from fourfold.questions.report import report
 
-    call = Call(REPORT, flags, files)
+    call = Invocation(REPORT, flags, files)
     call.deliver(ReportPage(report(call.settings)))

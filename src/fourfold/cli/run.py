@@ -1,12 +1,12 @@
 from typing import Any
 
-from fourfold.cli.flags import with_flags
+from fourfold.cli.flags import add_flags
 from fourfold.options.questions import RUN
 
 INTERRUPTED = 130
 
 
-@with_flags(RUN)
+@add_flags(RUN)
 def run(**flags: Any) -> None:
     """How would these filters do on my mail?
 
@@ -15,13 +15,13 @@ def run(**flags: Any) -> None:
     \b
     fourfold run --ham Inbox --spam Junk --filter sa=spamd:127.0.0.1:783 -o results.csv
     """
-    from fourfold.cli.call import Call, tell
+    from fourfold.cli.call import Invocation, print_to_stderr
     from fourfold.present.pages.report import ReportPage
     from fourfold.questions.run import run
 
-    call = Call(RUN, flags)
+    call = Invocation(RUN, flags)
     try:
         call.deliver(ReportPage(run(call.settings)))
     except KeyboardInterrupt:
-        tell("Stopped. The same command carries on from here.")
+        print_to_stderr("Stopped. The same command carries on from here.")
         raise SystemExit(INTERRUPTED) from None

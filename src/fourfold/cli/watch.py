@@ -1,10 +1,10 @@
 from typing import Any
 
-from fourfold.cli.flags import Files, with_flags
+from fourfold.cli.flags import Files, add_flags
 from fourfold.options.questions import WATCH
 
 
-@with_flags(WATCH)
+@add_flags(WATCH)
 def watch(files: Files = None, **flags: Any) -> None:
     """Has it gone bad? Adds mail to a history, and exits 1 on an alarm.
 
@@ -13,9 +13,9 @@ def watch(files: Files = None, **flags: Any) -> None:
     \b
     fourfold watch /var/log/rspamd/rspamd.log --history mail.db -o fourfold.prom
     """
-    from fourfold.cli.call import Call
+    from fourfold.cli.call import Invocation
     from fourfold.present.pages.watch import WatchPage
     from fourfold.questions.watch.watching import watch
 
-    call = Call(WATCH, flags, files, WatchPage.formats)
+    call = Invocation(WATCH, flags, files, WatchPage.formats)
     call.deliver(WatchPage(watch(call.settings)))

@@ -13,16 +13,16 @@ from fourfold.sources.mail.envelope import Envelope
 MOST_REPLY_BYTES = 1 << 22
 
 
-class Failed(Exception):
+class ScanError(Exception):
     """This message could not be scanned. The text is the reason."""
 
 
-class Down(Exception):
+class FilterDownError(Exception):
     """The filter cannot be reached at all."""
 
 
 @dataclass(frozen=True)
-class Setup:
+class AdapterConfig:
     target: str
     timeout: float
     folder: Path  # the filter's own, for a scratch database and the like
@@ -35,16 +35,16 @@ class Adapter(ABC):
     learns = False
     version: str | None = None
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: AdapterConfig) -> None:
         self.setup = setup
 
     @abstractmethod
     def check(self) -> None:
-        """Called once, before any mail is sent. Raises `Down`."""
+        """Called once, before any mail is sent. Raises `FilterDownError`."""
 
     @abstractmethod
     def scan(self, message: bytes, envelope: Envelope) -> Scan:
-        """Raises `Failed`, `TimeoutError` or `Down`."""
+        """Raises `ScanError`, `TimeoutError` or `FilterDownError`."""
 
     def train(self, message: bytes, truth: str) -> None:
         raise NotImplementedError
@@ -71,5 +71,5 @@ def time_left(deadline: float) -> float:
     return left
 
 
-def unreadable(reply: bytes) -> Failed:
-    return Failed(f"unreadable reply: {reply[:80].decode(errors='replace').strip()!r}")
+def unreadable_reply_error(reply: bytes) -> ScanError:
+    return ScanError(f"unreadable reply: {reply[:80].decode(errors='replace').strip()!r}")

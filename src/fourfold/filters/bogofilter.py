@@ -6,20 +6,25 @@ import weakref
 from functools import cached_property
 from typing import IO
 
-from fourfold.errors import named
-from fourfold.filters.adapter import Down, Failed, Setup, unreadable
-from fourfold.filters.command import Command
+from fourfold.errors import format_option
+from fourfold.filters.adapter import (
+    AdapterConfig,
+    FilterDownError,
+    ScanError,
+    unreadable_reply_error,
+)
+from fourfold.filters.command import CommandAdapter
 from fourfold.filters.processes import read_output
 from fourfold.products.scan import Scan
-from fourfold.products.scanners.bogofilter import BULK_MODE, bulk_reply
+from fourfold.products.scanners.bogofilter import BULK_MODE, parse_bulk_reply
 from fourfold.sources.disk.paths import as_path
 from fourfold.sources.mail.envelope import Envelope
 
 
-class Bogofilter(Command):
+class BogofilterAdapter(CommandAdapter):
     learns = True
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: AdapterConfig) -> None:
         super().__init__(setup)
         own = as_path(setup.target)
         self._database = setup.folder if setup.training else own
@@ -33,8 +38,8 @@ class Bogofilter(Command):
         if self.setup.training:
             self._run((*self._command, "-n"), b"")  # makes an empty word list
         elif not (self.setup.target and any(self._database.glob("wordlist*"))):
-            remedy = f"{named('train')} makes a scratch one"
-            raise Down(f"there is no word list in {self.setup.target!r}; {remedy}")
+            remedy = f"{format_option('train')} makes a scratch one"
+            raise FilterDownError(f"there is no word list in {self.setup.target!r}; {remedy}")
         self.version = self._run(("bogofilter", "-V"), b"").split()[2].decode()
 
     @cached_property
@@ -60,9 +65,9 @@ class Bogofilter(Command):
         except TimeoutError:
             self._children.end()
             raise
-        if (scan := bulk_reply(line)) is None:
+        if (scan := parse_bulk_reply(line)) is None:
             self._children.end()
-            raise unreadable(line) if line else Failed("crashed")
+            raise unreadable_reply_error(line) if line else ScanError("crashed")
         return scan
 
     def _finish_bulk(self) -> None:

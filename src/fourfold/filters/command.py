@@ -7,8 +7,15 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 
-from fourfold.filters.adapter import Adapter, Down, Failed, Setup, time_left, unreadable
-from fourfold.filters.processes import Children, read_output
+from fourfold.filters.adapter import (
+    Adapter,
+    AdapterConfig,
+    FilterDownError,
+    ScanError,
+    time_left,
+    unreadable_reply_error,
+)
+from fourfold.filters.processes import ProcessGroup, read_output
 from fourfold.judging.vocabulary import IS_SPAM, UNSURE_WORDS
 from fourfold.products.scan import NUMBER, Scan
 from fourfold.sources.mail.envelope import Envelope
@@ -28,33 +35,33 @@ _ANSWER = re.compile(
 def parse_answer(output: bytes) -> Scan:
     line = output.decode(errors="replace").strip().partition("\n")[0].strip()
     if not line or not (found := _ANSWER.fullmatch(line)):
-        raise unreadable(output) if line else Failed("no output")
+        raise unreadable_reply_error(output) if line else ScanError("no output")
     verdict, score, threshold = (
         found["before"] or found["after"],
         found["score"],
         found["threshold"],
     )
     if threshold and float(score) == float(threshold) == 0:
-        raise Failed("the scan failed (0/0)")  # which is how spamc says so
+        raise ScanError("the scan failed (0/0)")  # which is how spamc says so
     if threshold and not verdict:
         verdict = "spam" if float(score) >= float(threshold) else "ham"
     return Scan(verdict, score, None, threshold)
 
 
-class Command(Adapter):
-    def __init__(self, setup: Setup) -> None:
+class CommandAdapter(Adapter):
+    def __init__(self, setup: AdapterConfig) -> None:
         super().__init__(setup)
-        self._children = Children()
+        self._children = ProcessGroup()
 
     def check(self) -> None:
         try:
             words = shlex.split(self.setup.target)
         except ValueError as error:
-            raise Down(f"its command line is broken: {error}") from None
+            raise FilterDownError(f"its command line is broken: {error}") from None
         if {"|", "<", ">", "&&"} & set(words):
-            raise Down("a command runs without a shell; for a pipe, write sh -c '...'")
+            raise FilterDownError("a command runs without a shell; for a pipe, write sh -c '...'")
         if not words or not shutil.which(words[0]):
-            raise Down(f"there is no program {' '.join(words[:1])!r}")
+            raise FilterDownError(f"there is no program {' '.join(words[:1])!r}")
 
     def _run(
         self, command: Sequence[str], message: bytes, variables: Mapping[str, str] | None = None
@@ -69,9 +76,9 @@ class Command(Adapter):
                 with child.stdout:
                     output = read_output(child.stdout, deadline)
                 code = child.wait(time_left(deadline))
-            except (TimeoutError, subprocess.TimeoutExpired, Failed) as error:
+            except (TimeoutError, subprocess.TimeoutExpired, ScanError) as error:
                 self._children.end()
-                raise error if isinstance(error, Failed) else TimeoutError from None
+                raise error if isinstance(error, ScanError) else TimeoutError from None
             if not 0 <= code <= _HIGHEST_VERDICT_CODE or (code and not output):
                 stderr.seek(0)
                 said = stderr.read(1 << 16).decode(errors="replace").strip().rpartition("\n")[2]
@@ -81,7 +88,7 @@ class Command(Adapter):
                     if 0 < code <= _HIGHEST_VERDICT_CODE
                     else "crashed"
                 )
-                raise Failed(f"{what} ({how}) {said.strip()[:200]}".rstrip())
+                raise ScanError(f"{what} ({how}) {said.strip()[:200]}".rstrip())
         return output
 
     def scan(self, message: bytes, envelope: Envelope) -> Scan:

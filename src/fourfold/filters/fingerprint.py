@@ -18,7 +18,7 @@ _ORIGINAL = rb"\r?\nContent-Type: message/rfc822; x-spam-type=original\r?\n(?:[^
 _MOST_WRAPPERS = 5
 
 
-def as_journalled(message: bytes) -> bytes:
+def normalize_for_journal(message: bytes) -> bytes:
     for depth in range(_MOST_WRAPPERS + 1):
         end = found.start() if (found := _EMPTY_LINE.search(message)) else len(message)
         head, rest = b"\n" + message[:end], message[end:]

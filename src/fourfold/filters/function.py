@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.filters.adapter import Adapter, Failed, Setup
-from fourfold.judging.vocabulary import IS_SPAM, UNSURE_WORDS, word
+from fourfold.filters.adapter import Adapter, AdapterConfig, ScanError
+from fourfold.judging.vocabulary import IS_SPAM, UNSURE_WORDS, to_vocabulary_word
 from fourfold.products.scan import Scan
 from fourfold.sources.mail.envelope import Envelope
 
 
-class Function(Adapter):
-    def __init__(self, setup: Setup, function: Any) -> None:
+class FunctionAdapter(Adapter):
+    def __init__(self, setup: AdapterConfig, function: Any) -> None:
         super().__init__(setup)
         self._function = function
         self.learns = hasattr(function, "train")
@@ -32,7 +32,7 @@ class Function(Adapter):
             try:
                 answer.set_result(function(*arguments))
             except Exception as error:
-                answer.set_exception(Failed(f"crashed: {error!r}"))
+                answer.set_exception(ScanError(f"crashed: {error!r}"))
 
         Thread(target=call, daemon=True).start()
         return answer.result(self.setup.timeout)
@@ -44,10 +44,10 @@ class Function(Adapter):
                 parts["verdict"] = "spam" if part else "ham"
             elif isinstance(part, numbers.Real) and not math.isnan(part):
                 parts["score"] = repr(float(part))
-            elif isinstance(part, str) and word(part) in (*IS_SPAM, *UNSURE_WORDS):
+            elif isinstance(part, str) and to_vocabulary_word(part) in (*IS_SPAM, *UNSURE_WORDS):
                 parts["verdict"] = part
             else:
-                raise Failed(f"unreadable reply: {answer!r:.80}")
+                raise ScanError(f"unreadable reply: {answer!r:.80}")
         return Scan(**parts)
 
     def train(self, message: bytes, truth: str) -> None:

@@ -8,14 +8,14 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fourfold.errors import InputError, newer_format
+from fourfold.errors import InputError, newer_format_error
 
 FORMAT = 1
 ORDER = "order"  # in a plan: a key for each message, by the position that its results have
 _FILE = "journal.sqlite"
 
 
-class Answered(NamedTuple):
+class ScanRecord(NamedTuple):
     """The fields are the endings of a filter's columns in the results table."""
 
     verdict: str | None = None
@@ -38,12 +38,12 @@ class Journal:
         if version == 0:
             database.execute("CREATE TABLE plan (json)")
             database.execute(
-                f"CREATE TABLE results (filter, message, {', '.join(Answered._fields)}, "
+                f"CREATE TABLE results (filter, message, {', '.join(ScanRecord._fields)}, "
                 "PRIMARY KEY (filter, message))"
             )
             database.execute(f"PRAGMA user_version = {FORMAT}")
         elif version != FORMAT:
-            raise newer_format("unfinished run", version, FORMAT, str(folder))
+            raise newer_format_error("unfinished run", version, FORMAT, str(folder))
         if self.is_empty:
             database.execute("DELETE FROM plan")
             database.execute("INSERT INTO plan VALUES (?)", [json.dumps(plan)])
@@ -63,15 +63,15 @@ class Journal:
     def is_empty(self) -> bool:
         return not self._database.execute("SELECT 1 FROM results LIMIT 1").fetchone()
 
-    def record(self, name: str, outcomes: Mapping[int, Answered]) -> None:
-        insert = f"INSERT INTO results VALUES (?, ?{', ?' * len(Answered._fields)})"
+    def record(self, name: str, outcomes: Mapping[int, ScanRecord]) -> None:
+        insert = f"INSERT INTO results VALUES (?, ?{', ?' * len(ScanRecord._fields)})"
         self._database.execute("BEGIN")
         self._database.executemany(insert, ((name, at, *one) for at, one in outcomes.items()))
         self._database.execute("COMMIT")
 
-    def outcomes(self, name: str) -> dict[int, Answered]:
+    def outcomes(self, name: str) -> dict[int, ScanRecord]:
         rows = self._database.execute("SELECT * FROM results WHERE filter = ?", [name])
-        return {message: Answered(*fields) for _, message, *fields in rows}
+        return {message: ScanRecord(*fields) for _, message, *fields in rows}
 
 
 @contextmanager

@@ -7,22 +7,22 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from fourfold.errors import InputError, choose, named, quoted
-from fourfold.filters.adapter import Adapter, Setup
-from fourfold.filters.bogofilter import Bogofilter
-from fourfold.filters.command import Command
-from fourfold.filters.function import Function
-from fourfold.filters.rspamd import Rspamd
-from fourfold.filters.spamd import Spamd
-from fourfold.options.parsers import several
+from fourfold.errors import InputError, format_option, parse_choice, quote
+from fourfold.filters.adapter import Adapter, AdapterConfig
+from fourfold.filters.bogofilter import BogofilterAdapter
+from fourfold.filters.command import CommandAdapter
+from fourfold.filters.function import FunctionAdapter
+from fourfold.filters.rspamd import RspamdAdapter
+from fourfold.filters.spamd import SpamdAdapter
+from fourfold.options.parsers import as_list
 from fourfold.sources.tables.columns import refuse_too_many
-from fourfold.sources.tables.names import plain
+from fourfold.sources.tables.names import normalize_name
 
 KINDS: dict[str, type[Adapter]] = {
-    "spamd": Spamd,
-    "rspamd": Rspamd,
-    "bogofilter": Bogofilter,
-    "command": Command,
+    "spamd": SpamdAdapter,
+    "rspamd": RspamdAdapter,
+    "bogofilter": BogofilterAdapter,
+    "command": CommandAdapter,
 }
 PYTHON = "python"
 
@@ -32,22 +32,24 @@ class Filter:
     name: str
     kind: str
     target: str
-    connect: Callable[[Setup], Adapter]
+    connect: Callable[[AdapterConfig], Adapter]
 
 
 def _filter(name: str, given: Any, training: bool) -> Filter:
     if not re.fullmatch(r"[^\W_]([\w.-]{0,58}[^\W_])?", name):
         remedy = "Write NAME=KIND:TARGET, with letters, digits, dots and dashes in the name."
-        raise InputError(f"{quoted(name)} cannot be a filter's name", remedy, named("filter"))
+        raise InputError(
+            f"{quote(name)} cannot be a filter's name", remedy, format_option("filter")
+        )
     if callable(given):
         function = copy.deepcopy(given) if training and hasattr(given, "train") else given
         known_as = getattr(given, "__qualname__", type(given).__qualname__)
-        return Filter(name, PYTHON, known_as, partial(Function, function=function))
+        return Filter(name, PYTHON, known_as, partial(FunctionAdapter, function=function))
     kind, _, target = str(given).partition(":")
-    kind = choose(named("filter"), kind, KINDS)
+    kind = parse_choice(format_option("filter"), kind, KINDS)
     if not target.strip() and not (training and KINDS[kind].learns):
         remedy = "Write NAME=KIND:TARGET, as in sa=spamd:127.0.0.1:783."
-        raise InputError(f"{quoted(name)} has no target", remedy, named("filter"))
+        raise InputError(f"{quote(name)} has no target", remedy, format_option("filter"))
     return Filter(name, kind, target, KINDS[kind])
 
 
@@ -55,10 +57,10 @@ def parse_filters(given: Any, training: bool) -> list[Filter]:
     if isinstance(given, Mapping):
         pairs = list(given.items())
     else:
-        pairs = [str(text).partition("=")[::2] for text in several(given)]
+        pairs = [str(text).partition("=")[::2] for text in as_list(given)]
     filters = [_filter(str(name), each, training) for name, each in pairs]
-    if not filters or len({plain(each.name) for each in filters}) < len(filters):
+    if not filters or len({normalize_name(each.name) for each in filters}) < len(filters):
         cause = "two filters have one name" if filters else "there is no filter"
-        raise InputError(cause, "Give each as NAME=KIND:TARGET.", named("filter"))
-    refuse_too_many(len(filters), named("filter"))
+        raise InputError(cause, "Give each as NAME=KIND:TARGET.", format_option("filter"))
+    refuse_too_many(len(filters), format_option("filter"))
     return filters

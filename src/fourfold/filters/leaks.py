@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from fourfold.errors import InputError, quoted
+from fourfold.errors import InputError, quote
 from fourfold.filters.corpus import Corpus
-from fourfold.sources.mail.headers import decoded
-from fourfold.sources.mail.message import head_at
+from fourfold.sources.mail.headers import decode_field
+from fourfold.sources.mail.message import extract_header
 
 _FEWEST, _MOST = 10, 1000  # messages of each class to look at
 _WIDEST_GAP = 0.8  # between a sign's share of the one class, and of the other
@@ -25,10 +25,10 @@ _LONGEST_VALUE = 300
 
 def _signs(message: bytes) -> Iterator[tuple[str, str]]:
     """Yield each field's name by itself, and with each word in it."""
-    head = head_at(message, 0, len(message)) or b""
+    head = extract_header(message, 0, len(message)) or b""
     for name, value in _FIELD.findall(head.decode(errors="replace")):
         if name.lower() == "subject":
-            tags = _TAG.findall(decoded(value[:_LONGEST_VALUE]).strip())
+            tags = _TAG.findall(decode_field(value[:_LONGEST_VALUE]).strip())
             yield from (("Subject", re.sub(r"[\d.]+", "", tag)) for tag in tags)
         elif not _SENDERS.fullmatch(name.lower()):
             words = _WORD.findall(value[:_LONGEST_VALUE].lower())
@@ -53,9 +53,7 @@ def refuse_telling_fields(corpus: Corpus) -> None:
     gaps = {sign: abs(spam.get(sign, 0) - ham.get(sign, 0)) for sign in sorted(signs)}
     if gaps and gaps[sign := max(gaps, key=gaps.__getitem__)] >= _WIDEST_GAP:
         name, word = sign
-        what = (
-            f"{quoted(word)} in the field {quoted(name)}" if word else f"the field {quoted(name)}"
-        )
+        what = f"{quote(word)} in the field {quote(name)}" if word else f"the field {quote(name)}"
         raise InputError(
             f"{what} is on {spam.get(sign, 0):.0%} of the spam and {ham.get(sign, 0):.0%} of the "
             "good mail, so a filter in training would learn that, and not the mail",

@@ -8,13 +8,18 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
-from fourfold.filters.adapter import MOST_REPLY_BYTES, Down, time_left, unreadable
+from fourfold.filters.adapter import (
+    MOST_REPLY_BYTES,
+    FilterDownError,
+    time_left,
+    unreadable_reply_error,
+)
 
 # After kill -9 none of our code runs. But the pipe to this guard closes, and it kills its group.
 _GUARD = ("/bin/sh", "-c", "read _; kill -s KILL 0")
 
 
-class Children:
+class ProcessGroup:
     def __init__(self) -> None:
         self._guard: subprocess.Popen[bytes] | None = None
         self._started: list[subprocess.Popen[bytes]] = []
@@ -39,7 +44,7 @@ class Children:
                 process_group=self._guard.pid,
             )
         except OSError as error:
-            raise Down(f"cannot start {command[0]}: {error.strerror}") from None
+            raise FilterDownError(f"cannot start {command[0]}: {error.strerror}") from None
         self._started = [*(other for other in self._started if other.returncode is None), child]
         return child
 
@@ -65,5 +70,5 @@ def read_output(pipe: IO[bytes], deadline: float, *, one_line: bool = False) -> 
             break
         output += more
         if len(output) > MOST_REPLY_BYTES:
-            raise unreadable(output)
+            raise unreadable_reply_error(output)
     return output

@@ -15,14 +15,14 @@ from urllib.parse import urlsplit
 
 from fourfold.filters.adapter import (
     MOST_REPLY_BYTES,
-    Down,
-    Failed,
+    FilterDownError,
+    ScanError,
     SocketAdapter,
     time_left,
-    unreadable,
+    unreadable_reply_error,
 )
 from fourfold.products.scan import Scan
-from fourfold.products.scanners.rspamd.actions import rspamd_reply
+from fourfold.products.scanners.rspamd.actions import parse_rspamd_reply
 from fourfold.sources.mail.envelope import Envelope
 
 _CONNECTIONS = {"http": HTTPConnection, "https": HTTPSConnection}
@@ -51,7 +51,7 @@ def _credentials() -> dict[str, bytes]:
     return {"Password": password.encode()} if password and password.isprintable() else {}
 
 
-class Rspamd(SocketAdapter):
+class RspamdAdapter(SocketAdapter):
     def _connect(self) -> tuple[HTTPConnection, str]:
         target = self.setup.target
         try:
@@ -61,7 +61,7 @@ class Rspamd(SocketAdapter):
             connection = _CONNECTIONS[url.scheme](url.netloc, timeout=self.setup.timeout)
             connection.connect()
         except (OSError, ValueError, InvalidURL) as error:
-            raise Down(f"cannot connect to {target}: {error}") from None
+            raise FilterDownError(f"cannot connect to {target}: {error}") from None
         self._socket = connection.sock
         return connection, url.path.rstrip("/").removesuffix("/checkv2")
 
@@ -78,16 +78,16 @@ class Rspamd(SocketAdapter):
         except TimeoutError:
             raise
         except (OSError, HTTPException) as error:
-            raise Failed(f"no whole reply: {error!r:.80}") from None
+            raise ScanError(f"no whole reply: {error!r:.80}") from None
         finally:
             connection.close()
         if reply.status in (UNAUTHORIZED, FORBIDDEN):
-            raise Down(
+            raise FilterDownError(
                 f"HTTP {reply.status}: this is rspamd's controller, which wants its password. Set "
                 f"{PASSWORD}, or use the scanner's port, usually 11333"
             )
         if reply.status != OK:
-            raise Failed(f"HTTP {reply.status}: {body[:80].decode(errors='replace').strip()}")
+            raise ScanError(f"HTTP {reply.status}: {body[:80].decode(errors='replace').strip()}")
         self.version = reply.headers.get("Server", "").partition("rspamd/")[2] or None
         return body
 
@@ -97,13 +97,13 @@ class Rspamd(SocketAdapter):
     def scan(self, message: bytes, envelope: Envelope) -> Scan:
         body = self._ask("POST", "/checkv2", message, envelope)
         try:
-            scan = rspamd_reply(json.loads(body))
+            scan = parse_rspamd_reply(json.loads(body))
         except (ValueError, RecursionError):
             scan = None
         if scan is None:
-            raise unreadable(body)
+            raise unreadable_reply_error(body)
         if not scan.verdict:
-            raise Failed("rspamd skipped it")
+            raise ScanError("rspamd skipped it")
         if scan.verdict == "soft reject":
-            raise Failed("rspamd put it off with a soft reject, which is no verdict")
+            raise ScanError("rspamd put it off with a soft reject, which is no verdict")
         return scan

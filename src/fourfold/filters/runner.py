@@ -6,21 +6,23 @@ from contextlib import closing, contextmanager
 from queue import SimpleQueue
 from threading import Event, Thread
 
-from fourfold.errors import InputError, quoted
-from fourfold.filters.adapter import Adapter, Down, Failed, Setup
+from fourfold.errors import InputError, quote
+from fourfold.filters.adapter import Adapter, AdapterConfig, FilterDownError, ScanError
 from fourfold.filters.corpus import Corpus
-from fourfold.filters.journal import Answered, Journal
+from fourfold.filters.journal import Journal, ScanRecord
 from fourfold.filters.kinds import Filter
 from fourfold.sources.mail.contents import MOST_MESSAGE_BYTES
-from fourfold.sources.progress import progress
+from fourfold.sources.progress import show_progress
 
 _FAILURES_IN_A_ROW = 10  # before the filter must show that it still works
-_TOO_LARGE = Answered(problem=f"larger than {MOST_MESSAGE_BYTES >> 20} MiB")
-_Batch = dict[int, Answered]  # by position in the corpus
+_TOO_LARGE = ScanRecord(problem=f"larger than {MOST_MESSAGE_BYTES >> 20} MiB")
+_Batch = dict[int, ScanRecord]  # by position in the corpus
 
 
 class Runner:
-    def __init__(self, filter: Filter, setup: Setup, corpus: Corpus, journal: Journal) -> None:
+    def __init__(
+        self, filter: Filter, setup: AdapterConfig, corpus: Corpus, journal: Journal
+    ) -> None:
         self.name, self._connect, self._setup = filter.name, filter.connect, setup
         self._corpus, self._journal = corpus, journal
         self._doubtful: _Batch = {}  # failures, until the filter is known to be alive
@@ -33,23 +35,23 @@ class Runner:
     def _stopping(self, what: str) -> Iterator[None]:
         try:
             yield
-        except (Down, Failed, TimeoutError) as error:
+        except (FilterDownError, ScanError, TimeoutError) as error:
             raise InputError(
-                f"the filter {quoted(self.name)} {what}: {str(error) or 'it does not answer'}",
+                f"the filter {quote(self.name)} {what}: {str(error) or 'it does not answer'}",
                 "Mend that and repeat the command: it carries on where it stopped.",
             ) from None
 
-    def _scan(self, adapter: Adapter, at: int) -> Answered:
+    def _scan(self, adapter: Adapter, at: int) -> ScanRecord:
         if (received := self._corpus.content(self._corpus.items[at])) is None:
             return _TOO_LARGE
         start = time.perf_counter()
         try:
             scan = adapter.scan(*received)
-            outcome = Answered(*scan[:3], version=adapter.version or self._version)
+            outcome = ScanRecord(*scan[:3], version=adapter.version or self._version)
         except TimeoutError:
-            outcome = Answered(problem=f"no answer within {self._setup.timeout:g} s")
-        except Failed as error:
-            outcome = Answered(problem=str(error))
+            outcome = ScanRecord(problem=f"no answer within {self._setup.timeout:g} s")
+        except ScanError as error:
+            outcome = ScanRecord(problem=str(error))
         return outcome._replace(seconds=round(time.perf_counter() - start, 6))
 
     def _train(self, adapter: Adapter, at: int) -> None:
@@ -67,12 +69,12 @@ class Runner:
         if self._doubtful and (has_worked or is_last or len(self._doubtful) >= _FAILURES_IN_A_ROW):
             # A message that it once scanned tells whether the fault is the filter's.
             if self._last_good is None or self._scan(adapter, self._last_good).problem:
-                raise Down(next(iter(self._doubtful.values())).problem)
+                raise FilterDownError(next(iter(self._doubtful.values())).problem)
             self._journal.record(self.name, self._doubtful)
             self._doubtful = {}
 
     def _in_parallel(self, todo: Sequence[int], jobs: int) -> Generator[_Batch, None, None]:
-        results: SimpleQueue[tuple[int, Answered] | BaseException] = SimpleQueue()
+        results: SimpleQueue[tuple[int, ScanRecord] | BaseException] = SimpleQueue()
         waiting, stop = iter(todo), Event()
 
         def work(adapter: Adapter) -> None:
@@ -119,7 +121,7 @@ class Runner:
             return
         self._last_good = next((at for at, one in done.items() if not one.problem), None)
         with self._stopping("is not working"), closing(self._connect(self._setup)) as adapter:
-            with progress(f"Training {self.name}", len(training)) as advance:
+            with show_progress(f"Training {self.name}", len(training)) as advance:
                 for at in training if self.learns else ():
                     self._train(adapter, at)
                     advance()
@@ -127,7 +129,7 @@ class Runner:
             batches = (
                 self._one_by_one(adapter, tests, done) if in_turn else self._in_parallel(todo, jobs)
             )
-            with closing(batches), progress(self.name, len(tests), len(done)) as advance:
+            with closing(batches), show_progress(self.name, len(tests), len(done)) as advance:
                 for batch in batches:
                     self._record(adapter, batch)
                     for _ in batch:

@@ -8,15 +8,15 @@ from uuid import uuid4
 
 from fourfold.filters.adapter import (
     MOST_REPLY_BYTES,
-    Down,
-    Failed,
-    Setup,
+    AdapterConfig,
+    FilterDownError,
+    ScanError,
     SocketAdapter,
     time_left,
-    unreadable,
+    unreadable_reply_error,
 )
 from fourfold.products.scan import Scan
-from fourfold.products.scanners.spamassassin import spamd_reply
+from fourfold.products.scanners.spamassassin import parse_spamd_reply
 from fourfold.sources.mail.envelope import Envelope
 
 _USUAL_PORT = "783"
@@ -38,8 +38,8 @@ _WOULD_LEARN = (
 _AUTOLEARN = re.compile(rb"\bautolearn=(\w+)")
 
 
-class Spamd(SocketAdapter):
-    def __init__(self, setup: Setup) -> None:
+class SpamdAdapter(SocketAdapter):
+    def __init__(self, setup: AdapterConfig) -> None:
         super().__init__(setup)
         named = _USER_AND_PLACE.fullmatch(setup.target)
         assert named
@@ -59,7 +59,7 @@ class Spamd(SocketAdapter):
             )
             return socket.create_connection((host.strip("[]"), int(port)), self.setup.timeout)
         except (OSError, OverflowError, UnicodeError) as error:
-            raise Down(f"cannot connect to {target}: {error}") from None
+            raise FilterDownError(f"cannot connect to {target}: {error}") from None
 
     def _ask(self, request: bytes) -> bytes:
         deadline, reply = self.deadline(), b""
@@ -73,12 +73,12 @@ class Spamd(SocketAdapter):
             except TimeoutError:
                 raise
             except OSError as error:
-                raise Failed(f"connection lost: {error.strerror}") from None
+                raise ScanError(f"connection lost: {error.strerror}") from None
         return reply
 
     def check(self) -> None:
         if not self._ask(b"PING SPAMC/1.5\r\n\r\n").startswith(b"SPAMD/"):
-            raise Down(f"what answers at {self.setup.target} is not spamd")
+            raise FilterDownError(f"what answers at {self.setup.target} is not spamd")
 
     def _ask_about(self, command: str, message: bytes, user: str) -> bytes:
         lines = [f"{command} SPAMC/1.5", f"Content-length: {len(message)}"]
@@ -88,7 +88,7 @@ class Spamd(SocketAdapter):
     def _probed(self, user: str) -> bytes:
         """Return what its auto-learning makes of a harmless message. No request turns that off."""
         probe = _PROBE.format(date=formatdate(), key=uuid4()).encode()
-        with suppress(Failed, TimeoutError):
+        with suppress(ScanError, TimeoutError):
             if found := _AUTOLEARN.search(self._ask_about("HEADERS", probe, user)):
                 return found[1]
         return b"unknown"
@@ -96,13 +96,13 @@ class Spamd(SocketAdapter):
     def scan(self, message: bytes, envelope: Envelope) -> Scan:
         user = envelope.mailbox if self._user is None else self._user
         if (autolearn := self._autolearn or self._probed(user)) in (b"ham", b"spam"):
-            raise Down(_WOULD_LEARN)
+            raise FilterDownError(_WOULD_LEARN)
         self._autolearn = autolearn
         reply = self._ask_about("SYMBOLS", message, user)
-        if (scan := spamd_reply(reply)) is None:
-            raise unreadable(reply)
+        if (scan := parse_spamd_reply(reply)) is None:
+            raise unreadable_reply_error(reply)
         if scan.is_partial:
-            raise Failed("timed out: spamd's own time limit cut the scan short")
+            raise ScanError("timed out: spamd's own time limit cut the scan short")
         if autolearn == b"no" and "BAYES_" in (scan.rules or ""):  # it only passed the probe over
-            raise Down(_WOULD_LEARN)
+            raise FilterDownError(_WOULD_LEARN)
         return scan

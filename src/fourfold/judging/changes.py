@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from fourfold.judging.judge import Outcomes
+from fourfold.judging.judge import RowOutcomes
 from fourfold.judging.labels import UNLABELLED
 from fourfold.tally.rows import Mask
 
 Kinds = Mapping[str, Mask]  # in the order in which they are listed
 
 
-def kinds_of_change(old: Outcomes, new: Outcomes, positive: int | None) -> Kinds:
+def classify_changes(old: RowOutcomes, new: RowOutcomes, positive: int | None) -> Kinds:
     truth, is_known = old.truth, old.truth != UNLABELLED
     if positive is None:
         was, now, moved = old.verdict == truth, new.verdict == truth, old.verdict != new.verdict

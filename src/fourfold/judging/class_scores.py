@@ -5,49 +5,49 @@ from dataclasses import replace
 
 import numpy as np
 
-from fourfold.errors import InputError, listed, named, quoted
+from fourfold.errors import InputError, format_list, format_option, quote
 from fourfold.judging.label_error import LabelError
-from fourfold.judging.labels import Classes, index_of_class, interpret, natural_order
-from fourfold.judging.vocabulary import spelling
+from fourfold.judging.labels import Classes, find_class_index, natural_sort_key, resolve_labels
+from fourfold.judging.vocabulary import normalize_label
 from fourfold.tally.rounding import Rounding
-from fourfold.tally.rows import Coded, Ints, Rows
+from fourfold.tally.rows import Categorical, Ints, Rows
 from fourfold.tally.tally import Tally
-from fourfold.tally.wide import Wide
+from fourfold.tally.wide import ClassMatrix
 
 _SUMS_TO_ONE = 0.05
 
 
 def _alone(labels: Sequence[str], positive: str | None) -> Classes:
-    rows = Rows({"truth": Coded(tuple(labels), np.arange(len(labels)))})
-    return interpret(rows, positive, labels)
+    rows = Rows({"truth": Categorical(tuple(labels), np.arange(len(labels)))})
+    return resolve_labels(rows, positive, labels)
 
 
-def columns_of(scores: Wide, classes: Classes) -> Ints:
+def find_class_columns(scores: ClassMatrix, classes: Classes) -> Ints:
     """For each class, its column."""
     try:
-        found = [index_of_class(label, classes) for label in scores.labels]
+        found = [find_class_index(label, classes) for label in scores.labels]
     except InputError:
         found = []
     if sorted(found) != list(range(len(classes.names))):
         cause = (
-            f"there are scores for {listed(scores.labels)}, but the classes are "
-            f"{listed(classes.names)}"
+            f"there are scores for {format_list(scores.labels)}, but the classes are "
+            f"{format_list(classes.names)}"
         )
         raise InputError(cause, "Give one column of scores for each class, named after it.")
     return np.argsort(found)
 
 
-def _in_order(scores: Wide, labels: Sequence[str] | None) -> Wide:
+def _in_order(scores: ClassMatrix, labels: Sequence[str] | None) -> ClassMatrix:
     """That of `labels`, or else a natural one: ties must not hang on a file's layout."""
     if labels is None:
-        return scores.under(sorted(scores.labels, key=natural_order))
+        return scores.under(sorted(scores.labels, key=natural_sort_key))
     classes = _alone(labels, None)
-    own = columns_of(scores, classes)
-    order = dict.fromkeys(scores.labels[own[index_of_class(label, classes)]] for label in labels)
+    own = find_class_columns(scores, classes)
+    order = dict.fromkeys(scores.labels[own[find_class_index(label, classes)]] for label in labels)
     return scores.under(list(order))
 
 
-def are_logits(scores: Wide) -> bool:
+def are_logits(scores: ClassMatrix) -> bool:
     """Whether these are the scores of two classes, and no probabilities."""
     if len(scores.labels) != 2:
         return False
@@ -57,17 +57,17 @@ def are_logits(scores: Wide) -> bool:
     return bool(is_no_chance.any())
 
 
-def _as_margins(scores: Wide) -> Wide:
+def _as_margins(scores: ClassMatrix) -> ClassMatrix:
     """Of two scores that are no probabilities, such as logits, only the difference tells."""
     if not are_logits(scores):
         return scores
     first, second = scores.values.T
     with np.errstate(invalid="ignore", over="ignore"):
         margin = np.where(first == second, 0, second - first)
-    return Wide(scores.labels, np.column_stack([-margin, margin]))
+    return ClassMatrix(scores.labels, np.column_stack([-margin, margin]))
 
 
-def with_verdicts(
+def add_top_class_verdicts(
     rows: Rows, listed_labels: Sequence[str] | None, positive: str | None, decimals: int | None
 ) -> Rows:
     """The likeliest class where there is no verdict, and the positive class's own score."""
@@ -76,43 +76,46 @@ def with_verdicts(
     if "verdict" not in labels:
         likeliest = scores.values.argmax(1)
         likeliest[np.isnan(scores.values[:, 0])] = len(scores.labels)
-        labels["verdict"] = Coded((*scores.labels, None), likeliest)
+        labels["verdict"] = Categorical((*scores.labels, None), likeliest)
     classes = _alone(scores.labels, positive)
     if classes.positive is not None:
-        score = scores.values[:, columns_of(scores, classes)[classes.positive]].copy()
+        score = scores.values[:, find_class_columns(scores, classes)[classes.positive]].copy()
         if rounding := Rounding.of(decimals, 1):
             score = rounding.apply(score, np.where)
     return replace(rows, labels=labels, score=score, wide={"score": scores})
 
 
-def classes_of(tally: Tally, positive: str | None, labels: Sequence[str] | None) -> Classes:
+def resolve_classes(tally: Tally, positive: str | None, labels: Sequence[str] | None) -> Classes:
     """Those that have a column, whether or not they occur."""
     matrix, scores = tally.matrix, tally.wide["score"]
     try:
-        classes = interpret(matrix, positive, labels or scores.labels)
+        classes = resolve_labels(matrix, positive, labels or scores.labels)
     except LabelError as error:
         if error.code != "unknown-class":
             raise
         cause = (
-            f"{quoted(error.label)} has no column of scores; those are of {listed(scores.labels)}"
+            f"{quote(error.label)} has no column of scores; those are of "
+            f"{format_list(scores.labels)}"
         )
-        remedy = f"Add its column, or rename it with {named('relabel')}."
+        remedy = f"Add its column, or rename it with {format_option('relabel')}."
         raise LabelError(cause, remedy, error.role, error.label, error.code) from None
-    columns_of(scores, classes)
+    find_class_columns(scores, classes)
     seen = {classes.meanings["truth"][label] for label in matrix.labels["truth"].used()}
     absent = [name for at, name in enumerate(classes.names) if at not in seen]
     doubted = tally.items if absent and not labels else None
     if doubted and (np.abs(doubted.wide["score"].values.sum(1) - 1) > _SUMS_TO_ONE).any():
         raise InputError(
-            f"no item is of the class {listed(absent)}, and the scores do not add up to 1, so its "
+            f"no item is of the class {format_list(absent)}, and the scores do not add up "
+            "to 1, so its "
             "column may be something else",
-            f"Rename that column or, if it is a class, list them all with {named('labels')}.",
+            "Rename that column or, if it is a class, list them all with "
+            f"{format_option('labels')}.",
         )
     return classes
 
 
-def refuse_twins(labels: Sequence[str], place: str) -> None:
-    if len(set(map(spelling, labels))) < len(labels):
+def refuse_duplicate_classes(labels: Sequence[str], place: str) -> None:
+    if len(set(map(normalize_label, labels))) < len(labels):
         raise InputError(
-            f"two columns have the same class, among {listed(labels)}", "Rename one.", place
+            f"two columns have the same class, among {format_list(labels)}", "Rename one.", place
         )

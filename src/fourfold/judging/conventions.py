@@ -3,8 +3,15 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from fourfold.errors import Note, listed, named, quoted
-from fourfold.judging.vocabulary import IS_SPAM, MISSING, UNSURE_WORDS, fold, spelling, word
+from fourfold.errors import Note, format_list, format_option, quote
+from fourfold.judging.vocabulary import (
+    IS_SPAM,
+    MISSING,
+    UNSURE_WORDS,
+    fold_label,
+    normalize_label,
+    to_vocabulary_word,
+)
 from fourfold.tally.rows import Label
 
 _Written = Mapping[str, Collection[Label]]  # for truths and for verdicts
@@ -20,7 +27,11 @@ _WORDS_OF_A_SENTENCE = 4
 
 
 def _filled(labels: Collection[Label]) -> list[str]:
-    return [spelling(x) for x in labels if word(x) not in MISSING and word(x) not in UNSURE_WORDS]
+    return [
+        normalize_label(x)
+        for x in labels
+        if to_vocabulary_word(x) not in MISSING and to_vocabulary_word(x) not in UNSURE_WORDS
+    ]
 
 
 def _unwrapped(own: Collection[Label], other: Collection[Label]) -> dict[Label, Label]:
@@ -29,7 +40,7 @@ def _unwrapped(own: Collection[Label], other: Collection[Label]) -> dict[Label, 
         return {}
     if not all(map(_WRAPPED.fullmatch, _filled(own))):
         return {}
-    found = {label: _WRAPPED.fullmatch(spelling(label)) for label in own}
+    found = {label: _WRAPPED.fullmatch(normalize_label(label)) for label in own}
     return {x: m[m.lastindex or 0].strip("'\"").rstrip(".") for x, m in found.items() if m}
 
 
@@ -37,7 +48,7 @@ def _marks(written: _Written) -> Iterator[tuple[str, str]]:
     """By role, the labels that beside numbers or known words can only mean that there is none."""
     truths, verdicts = (set(_filled(written[role])) for role in ("truth", "verdict"))
     rest = (truths | verdicts) - {"None", _IGNORED}
-    if rest and all(label.isdigit() or word(label) in IS_SPAM for label in rest):
+    if rest and all(label.isdigit() or to_vocabulary_word(label) in IS_SPAM for label in rest):
         yield from ((role, "None") for role in written if "None" in _filled(written[role]))
         if _IGNORED in truths - verdicts:
             yield "truth", _IGNORED
@@ -50,41 +61,50 @@ def _is_no_answer(name: str, classes: Collection[str]) -> bool:
         return False
     longest = max(len(each.split()) for each in classes)
     is_sentence = len(words) >= max(_WORDS_OF_A_SENTENCE, 2 * longest)
-    return is_sentence or bool(_BRACKETED.fullmatch(name) or _NO_ANSWER.fullmatch(word(name)))
+    return is_sentence or bool(
+        _BRACKETED.fullmatch(name) or _NO_ANSWER.fullmatch(to_vocabulary_word(name))
+    )
 
 
 def _invalid_answers(verdicts: Sequence[Label], classes: Collection[str]) -> list[Label]:
     known = {*classes, *MISSING}
-    strangers = [label for label in verdicts if fold(label) not in known]
-    invalid = [label for label in strangers if classes and _is_no_answer(fold(label), classes)]
+    strangers = [label for label in verdicts if fold_label(label) not in known]
+    invalid = [
+        label for label in strangers if classes and _is_no_answer(fold_label(label), classes)
+    ]
     # Where nothing else is left, this is rather the wrong column.
     return invalid if len(invalid) < len(_filled(verdicts)) else []
 
 
-def conventions(
+def apply_label_conventions(
     written: _Written, labels: Sequence[str] | None
 ) -> tuple[dict[str, dict[Label, Label]], list[Note]]:
     """For each role, what some labels stand for. One that the user lists stays as it is."""
-    if all(len(own) <= 2 and word(x) in IS_SPAM for own in written.values() for x in own):
+    if all(
+        len(own) <= 2 and to_vocabulary_word(x) in IS_SPAM for own in written.values() for x in own
+    ):
         return {role: {} for role in written}, []
     truths, verdicts = written["truth"], written["verdict"]
     meant = {"truth": _unwrapped(truths, verdicts), "verdict": _unwrapped(verdicts, truths)}
-    classes, notes = set(map(fold, labels or ())), []
+    classes, notes = set(map(fold_label, labels or ())), []
     for role, mark in _marks(written):
-        if fold(mark) not in classes:
-            meant[role] |= {label: None for label in written[role] if spelling(label) == mark}
-            text = f"The {role} {quoted(mark)} was read as no label. If it is a class, list it with"
-            notes.append(Note("missing-or-class", f"{text} {named('labels')}."))
+        if fold_label(mark) not in classes:
+            meant[role] |= {
+                label: None for label in written[role] if normalize_label(label) == mark
+            }
+            text = f"The {role} {quote(mark)} was read as no label. If it is a class, list it with"
+            notes.append(Note("missing-or-class", f"{text} {format_option('labels')}."))
     meant = {
-        role: {x: y for x, y in own.items() if fold(x) not in classes}
+        role: {x: y for x, y in own.items() if fold_label(x) not in classes}
         for role, own in meant.items()
     }
-    known = classes or {fold(meant["truth"].get(label, label)) for label in truths} - MISSING
+    known = classes or {fold_label(meant["truth"].get(label, label)) for label in truths} - MISSING
     if invalid := _invalid_answers([x for x in verdicts if x not in meant["verdict"]], known):
         meant["verdict"] |= dict.fromkeys(invalid)
         text = (
             f"Verdicts that are no class count as no answer, like unscanned mail: "
-            f"{listed(invalid, 3)}. If one means a class, say which with {named('relabel')}."
+            f"{format_list(invalid, 3)}. If one means a class, say which with "
+            f"{format_option('relabel')}."
         )
         notes.append(Note("invalid-answers", text, "warning"))
     return meant, notes

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.errors import InputError, listed, named
+from fourfold.errors import InputError, format_list, format_option
 from fourfold.judging.labels import SET_ASIDE, UNLABELLED, UNSCANNED, UNSURE, Classes
 from fourfold.options.settings import Settings
-from fourfold.stats.cells import Cells
-from fourfold.stats.confusion import Confusion
+from fourfold.stats.cells import BinaryConfusion
+from fourfold.stats.confusion import ConfusionMatrix
 from fourfold.stats.ranking import Ranking
 from fourfold.tally.rows import Ints, Mask, Rows
 from fourfold.tally.scores import Scores
@@ -18,7 +18,7 @@ from fourfold.tally.tally import Counts, Tally
 DROPPED = -1
 
 
-class Outcomes(NamedTuple):
+class RowOutcomes(NamedTuple):
     """For each row. A verdict past the last class means that none was given."""
 
     truth: Ints
@@ -32,11 +32,11 @@ class Outcomes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Judged:
+class ResolvedCounts:
     """A tally under the settings. `counts` and `confusion` need verdicts or a threshold."""
 
     counts: Counts | None
-    confusion: Confusion | None
+    confusion: ConfusionMatrix | None
     ranking: Ranking | None
     labelled: int
     unlabelled: int
@@ -47,7 +47,7 @@ class Judged:
 
 
 @dataclass(frozen=True)
-class Judge:
+class LabelResolver:
     classes: Classes
     settings: Settings
 
@@ -67,7 +67,7 @@ class Judge:
     def truth(self, rows: Rows) -> Ints:
         return self._meaning(rows, "truth")
 
-    def outcomes(self, rows: Rows) -> Outcomes:
+    def outcomes(self, rows: Rows) -> RowOutcomes:
         settings, threshold = self.settings, self.settings.threshold
         if threshold is None:
             given = self._meaning(rows, "verdict")
@@ -81,25 +81,25 @@ class Judge:
         given[given == SET_ASIDE] = DROPPED
         given[unsure] = self._treated_as(settings.unsure_as)
         given[unscanned] = self._treated_as(settings.unscanned_as)
-        return Outcomes(self.truth(rows), given, unsure, unscanned)
+        return RowOutcomes(self.truth(rows), given, unsure, unscanned)
 
-    def judge(self, tally: Tally) -> Judged:
+    def judge(self, tally: Tally) -> ResolvedCounts:
         matrix, positive = tally.matrix, self.classes.positive
         weights, threshold = matrix.copies, self.settings.threshold
         labelled = self.truth(matrix) != UNLABELLED
         by_verdict = tally.has_verdict and threshold is None
         if not by_verdict and positive is None:
             raise InputError(
-                f"scores need a positive class, and {listed(self.classes.names)} "
+                f"scores need a positive class, and {format_list(self.classes.names)} "
                 "are not known words for spam and ham",
-                f"Name the class that high scores stand for with {named('positive')}.",
+                f"Name the class that high scores stand for with {format_option('positive')}.",
             )
         ranking, unscored = self._ranking(tally)
         counts, confusion, unsure, unscanned, flagged = None, None, 0, unscored, 0
         if by_verdict:
             rows = self.outcomes(matrix)
             kept = rows.kept
-            confusion = Confusion.of(
+            confusion = ConfusionMatrix.of(
                 self.classes.names, rows.truth[kept], rows.verdict[kept], weights[kept]
             )
             counts = None if positive is None else confusion.against_rest(positive)
@@ -113,7 +113,7 @@ class Judge:
             counts = replace(counts, tn=None)
         total = int(weights[labelled].sum())
         unlabelled = int(weights.sum()) - total
-        return Judged(
+        return ResolvedCounts(
             counts, confusion, ranking, total, unlabelled, unsure, unscanned, unscored, flagged
         )
 
@@ -124,10 +124,10 @@ class Judge:
             return names, positive
         return (names[positive], f"not {names[positive]}"), 0  # all that a threshold tells apart
 
-    def two_by_two(self, cells: Cells) -> Confusion:
+    def two_by_two(self, cells: BinaryConfusion) -> ConfusionMatrix:
         names, positive = self.table_classes()
         truth, verdict = np.array([[0, 1, 0, 1], [0, 0, 1, 1]]) ^ (positive or 0)
-        return Confusion.of(names, truth, verdict, np.array(cells))
+        return ConfusionMatrix.of(names, truth, verdict, np.array(cells))
 
     def _ranking(self, tally: Tally) -> tuple[Ranking | None, int]:
         if tally.scores is None or self.classes.positive is None:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fourfold.errors import InputError, Note, listed, named, nearest, quoted
-from fourfold.judging.ambiguities import LabelPairs, letters, refuse_ambiguous
-from fourfold.judging.conventions import conventions
+from fourfold.errors import InputError, Note, format_list, format_option, quote, suggest
+from fourfold.judging.ambiguities import LabelPairs, refuse_ambiguous, strip_punctuation
+from fourfold.judging.conventions import apply_label_conventions
 from fourfold.judging.label_error import LabelError
 from fourfold.judging.vocabulary import (
     IS_SPAM,
@@ -19,12 +19,12 @@ from fourfold.judging.vocabulary import (
     UNSCANNED_WORD,
     UNSURE_WORDS,
     VERDICTS_ONLY,
-    fold,
-    spelling,
-    word,
+    fold_label,
+    normalize_label,
+    to_vocabulary_word,
 )
-from fourfold.stats.words import Words
-from fourfold.tally.rows import Coded, Label, Rows, sum_by
+from fourfold.stats.words import Terminology
+from fourfold.tally.rows import Categorical, Label, Rows, sum_by
 
 MOST_CLASSES = 10_000
 UNLABELLED, UNSURE, UNSCANNED, SET_ASIDE = -1, -2, -3, -4
@@ -44,19 +44,21 @@ class Classes:
     notes: tuple[Note, ...] = ()
     several: tuple[str, ...] = ()  # with sets of labels, these; the classes are then EXACT or not
 
-    def words_for(self, positive: int | None) -> Words:
+    def words_for(self, positive: int | None) -> Terminology:
         if positive is None:
-            return Words.for_classes("the positive class", "the rest")
+            return Terminology.for_classes("the positive class", "the rest")
         if self.about_mail and positive == 0:
-            return Words()
-        named = [f"class {n}" if n.lstrip("-").isdigit() else quoted(n) for n in self.names[:2]]
+            return Terminology()
+        named = [f"class {n}" if n.lstrip("-").isdigit() else quote(n) for n in self.names[:2]]
         if len(self.names) == 2:
-            return Words.for_classes(named[positive], named[1 - positive])
+            return Terminology.for_classes(named[positive], named[1 - positive])
         name = self.names[positive]
-        return Words.for_classes(f"class {name}" if name.isdigit() else quoted(name), "the rest")
+        return Terminology.for_classes(
+            f"class {name}" if name.isdigit() else quote(name), "the rest"
+        )
 
 
-def interpret(matrix: Rows, positive: str | None, labels: Sequence[str] | None) -> Classes:
+def resolve_labels(matrix: Rows, positive: str | None, labels: Sequence[str] | None) -> Classes:
     written: dict[str, Counter[Label]] = {"truth": Counter(), "verdict": Counter()}
     for role, column in matrix.labels.items():
         totals = sum_by(column.codes, matrix.copies, len(column.labels))
@@ -67,7 +69,7 @@ def interpret(matrix: Rows, positive: str | None, labels: Sequence[str] | None) 
     for role in written:
         _refuse_unusable(role, written[role])
 
-    meant, notes = conventions(written, labels)
+    meant, notes = apply_label_conventions(written, labels)
     seen: dict[str, Counter[Label]] = {role: Counter() for role in written}
     for role in written:
         for label, total in written[role].items():
@@ -85,14 +87,14 @@ def interpret(matrix: Rows, positive: str | None, labels: Sequence[str] | None) 
         | {SET_ASIDE_LABEL: SET_ASIDE}
         for role, own in classes.meanings.items()
     }
-    index = classes.positive if positive is None else index_of_class(positive, classes)
+    index = classes.positive if positive is None else find_class_index(positive, classes)
     return Classes(classes.names, meanings, index, classes.about_mail, (*notes, *classes.notes))
 
 
 def _pairs(matrix: Rows, meant: Mapping[str, Mapping[Label, Label]]) -> LabelPairs:
     sides = []
     for role in ("truth", "verdict"):
-        column = matrix.labels.get(role, Coded((None,), np.zeros(len(matrix), np.intp)))
+        column = matrix.labels.get(role, Categorical((None,), np.zeros(len(matrix), np.intp)))
         own = {SET_ASIDE_LABEL: None, **meant[role]}
         labels = [own.get(label, label) for label in column.labels]
         sides.append([labels[code] for code in column.codes.tolist()])
@@ -103,8 +105,8 @@ def _pairs(matrix: Rows, meant: Mapping[str, Mapping[Label, Label]]) -> LabelPai
 
 
 def _classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
-    truths = {word(label) for label in labels or seen["truth"]} - MISSING
-    verdicts = {word(label) for label in seen["verdict"]} - MISSING
+    truths = {to_vocabulary_word(label) for label in labels or seen["truth"]} - MISSING
+    verdicts = {to_vocabulary_word(label) for label in seen["verdict"]} - MISSING
     verdicts -= {*UNSURE_WORDS, UNSCANNED_WORD}
     is_known = _all_known(truths) and not truths & VERDICTS_ONLY
     if is_known and (labels or (_all_known(truths | verdicts) and not _has_error_code(verdicts))):
@@ -116,7 +118,10 @@ def _classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
 
 def _how_to_relabel() -> str:
     """No pair is suggested: which number stands for which name cannot be guessed."""
-    return f"Say what each verdict means, with one {named('relabel', 'VERDICT=TRUTH')} for each."
+    return (
+        "Say what each verdict means, with one "
+        f"{format_option('relabel', 'VERDICT=TRUTH')} for each."
+    )
 
 
 def _all_known(words: set[str]) -> bool:
@@ -133,18 +138,20 @@ def _refuse_unusable(role: str, labels: Collection[Label]) -> None:
         raise _not_a_class_column(role, labels)
     for label in labels:
         if label and "\ufffd" in label:
-            remedy = f"Save the file as UTF-8, or name its {named('encoding')}, such as cp1252."
-            raise LabelError(f"{quoted(label)} is not UTF-8 text", remedy, role, label)
+            remedy = (
+                f"Save the file as UTF-8, or name its {format_option('encoding')}, such as cp1252."
+            )
+            raise LabelError(f"{quote(label)} is not UTF-8 text", remedy, role, label)
         if label and re.fullmatch(r"#[A-Z][A-Z/0]+[!?]", label.strip()):
-            cause = f"{quoted(label)} is a spreadsheet's error, not a label"
+            cause = f"{quote(label)} is a spreadsheet's error, not a label"
             raise LabelError(cause, "Correct or empty this cell.", role, label)
 
 
 def _not_a_class_column(role: str, labels: Collection[Label]) -> LabelError:
     return LabelError(
-        f"the {role} has {len(labels):,} different values ({listed(labels, 3)}), "
+        f"the {role} has {len(labels):,} different values ({format_list(labels, 3)}), "
         "so it looks like an id or a score, not a class",
-        f"Name the right column with {named(role)}. The limit is {MOST_CLASSES:,} classes.",
+        f"Name the right column with {format_option(role)}. The limit is {MOST_CLASSES:,} classes.",
         role,
         next(iter(labels)),
     )
@@ -153,12 +160,14 @@ def _not_a_class_column(role: str, labels: Collection[Label]) -> LabelError:
 def _refuse_mixtures(seen: _Seen, truths: set[str], verdicts: set[str]) -> None:
     """Stop where reading every label as a class of its own would hide a mistake."""
     for label in seen["verdict"]:
-        if word(label) not in truths and re.fullmatch(r"-?\d*[.,]\d+(e-?\d+)?", fold(label)):
+        if to_vocabulary_word(label) not in truths and re.fullmatch(
+            r"-?\d*[.,]\d+(e-?\d+)?", fold_label(label)
+        ):
             remedy = (
-                f"If this column holds scores, name it with {named('score')} and give a "
-                f"{named('threshold')}."
+                f"If this column holds scores, name it with {format_option('score')} and give a "
+                f"{format_option('threshold')}."
             )
-            raise LabelError(f"{quoted(label)} is not a verdict", remedy, "verdict", label)
+            raise LabelError(f"{quote(label)} is not a verdict", remedy, "verdict", label)
     everything = truths | verdicts
     strangers = everything - IS_SPAM.keys()
     if _has_error_code(verdicts):
@@ -174,7 +183,9 @@ def _refuse_mixtures(seen: _Seen, truths: set[str], verdicts: set[str]) -> None:
     if mixed:
         for role, labels in seen.items():
             for label in labels:
-                if word(label) in strangers & (truths if role == "truth" else verdicts):
+                if to_vocabulary_word(label) in strangers & (
+                    truths if role == "truth" else verdicts
+                ):
                     raise _unknown_word(
                         role, label, _written([*seen["truth"], *seen["verdict"]], everything)
                     )
@@ -183,26 +194,30 @@ def _refuse_mixtures(seen: _Seen, truths: set[str], verdicts: set[str]) -> None:
 
 
 def _written(labels: Iterable[Label], words: Collection[str]) -> list[str]:
-    return sorted({spelling(label) for label in labels if word(label) in words})
+    return sorted(
+        {normalize_label(label) for label in labels if to_vocabulary_word(label) in words}
+    )
 
 
 def _nothing_in_common(seen: _Seen, truths: set[str], verdicts: set[str]) -> LabelError:
     return LabelError(
-        f"no verdict ({listed(_written(seen['verdict'], verdicts), 4)}) is one of the true classes "
-        f"({listed(_written(seen['truth'], truths), 4)})",
-        f"{_how_to_relabel()} Or check {named('truth')} and {named('verdict')}.",
+        f"no verdict ({format_list(_written(seen['verdict'], verdicts), 4)}) is one of the "
+        "true classes "
+        f"({format_list(_written(seen['truth'], truths), 4)})",
+        f"{_how_to_relabel()} Or check {format_option('truth')} and {format_option('verdict')}.",
         "verdict",
-        next(label for label in seen["verdict"] if word(label) in verdicts),
+        next(label for label in seen["verdict"] if to_vocabulary_word(label) in verdicts),
     )
 
 
 def _unknown_word(role: str, label: Label, everything: Sequence[str]) -> LabelError:
     return LabelError(
-        f"{quoted(label)} is not a known word for spam or ham",
-        f"{nearest(word(label), ('spam', 'ham', 'junk', 'yes', 'no', 'true', 'false'))}"
-        f"Say what it means with {named('relabel', f'{spelling(label)}=spam')} or =ham, or with "
+        f"{quote(label)} is not a known word for spam or ham",
+        f"{suggest(to_vocabulary_word(label), ('spam', 'ham', 'junk', 'yes', 'no', 'true', 'false'))}"
+        f"Say what it means with {format_option('relabel', f'{normalize_label(label)}=spam')} or "
+        "=ham, or with "
         "nothing after the = if it is no label. If it is a class of its own, list every class "
-        f"with {named('labels')} (here {listed(everything)}).",
+        f"with {format_option('labels')} (here {format_list(everything)}).",
         role,
         label,
     )
@@ -214,14 +229,15 @@ def _meanings(
     def meaning(role: str, label: Label) -> int:
         if (index := index_of(label)) is not None:
             return index
-        if word(label) in MISSING:
+        if to_vocabulary_word(label) in MISSING:
             return UNLABELLED if role == "truth" else UNSCANNED
-        if role == "verdict" and word(label) in (*UNSURE_WORDS, UNSCANNED_WORD):
-            return UNSURE if word(label) in UNSURE_WORDS else UNSCANNED
+        if role == "verdict" and to_vocabulary_word(label) in (*UNSURE_WORDS, UNSCANNED_WORD):
+            return UNSURE if to_vocabulary_word(label) in UNSURE_WORDS else UNSCANNED
         raise LabelError(
-            f"{quoted(label)} is not one of the classes ({listed(names)})",
-            f"{nearest(spelling(label), names)}Add it to {named('labels')}, or rename it "
-            f"with {named('relabel')}.",
+            f"{quote(label)} is not one of the classes ({format_list(names)})",
+            f"{suggest(normalize_label(label), names)}Add it to {format_option('labels')}, "
+            "or rename it "
+            f"with {format_option('relabel')}.",
             role,
             label,
             "unknown-class",
@@ -242,12 +258,12 @@ def _two_known_classes(seen: _Seen, truths: set[str], verdicts: set[str]) -> Cla
         ham[0] if len(ham) == 1 else partner.get("".join(spam), "ham"),
     )
     notes = tuple(
-        Note("merged-labels", f"The truths {listed(words)} were read as one class.")
+        Note("merged-labels", f"The truths {format_list(words)} were read as one class.")
         for words in (spam, ham)
         if len(words) > 1
     )
     index = {name: int(not is_spam) for name, is_spam in IS_SPAM.items()}
-    meanings = _meanings(seen, lambda label: index.get(word(label)), names)
+    meanings = _meanings(seen, lambda label: index.get(to_vocabulary_word(label)), names)
     return Classes(names, meanings, 0, about_mail, notes)
 
 
@@ -255,35 +271,42 @@ def _named_classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for role in seen:
         for label, count in seen[role].items():
-            no_class = word(label) in ("unsure", UNSCANNED_WORD) and role == "verdict"
-            if word(label) not in MISSING and not (no_class and fold(label) not in spellings):
-                spellings[fold(label)][spelling(label)] += count
+            no_class = to_vocabulary_word(label) in ("unsure", UNSCANNED_WORD) and role == "verdict"
+            if to_vocabulary_word(label) not in MISSING and not (
+                no_class and fold_label(label) not in spellings
+            ):
+                spellings[fold_label(label)][normalize_label(label)] += count
     notes = []
     if labels:
-        names = list(dict.fromkeys(map(spelling, labels)))
+        names = list(dict.fromkeys(map(normalize_label, labels)))
     else:
         commonest = (max(each, key=lambda s: (each[s], s)) for each in spellings.values())
-        names = sorted(commonest, key=natural_order)
+        names = sorted(commonest, key=natural_sort_key)
         if merged := [name for each in spellings.values() if len(each) > 1 for name in each]:
             text = (
-                f"Labels that differ only in letter case were read as one class: {listed(merged)}. "
-                f"To keep them apart, list them with {named('labels')}."
+                "Labels that differ only in letter case were read as one class: "
+                f"{format_list(merged)}. "
+                f"To keep them apart, list them with {format_option('labels')}."
             )
             notes.append(Note("merged-labels", text))
-    if not labels and any(spelling(label) == "NA" for label in seen["truth"]):
+    if not labels and any(normalize_label(label) == "NA" for label in seen["truth"]):
         text = (
             'The truth "NA" was read as no truth. If it is a class, list it with '
-            f"{named('labels')}."
+            f"{format_option('labels')}."
         )
         notes.append(Note("missing-or-class", text))
-    bare = Counter(map(letters, names))
-    if alike := [name for name in names if bare[letters(name)] > 1 and letters(name)]:
-        text = f"These were kept as separate classes, but look alike: {listed(alike)}."
+    bare = Counter(map(strip_punctuation, names))
+    if alike := [
+        name for name in names if bare[strip_punctuation(name)] > 1 and strip_punctuation(name)
+    ]:
+        text = f"These were kept as separate classes, but look alike: {format_list(alike)}."
         notes.append(Note("similar-labels", text, level="warning"))
 
     exact = {name: index for index, name in enumerate(names)}
-    folded = {fold(name): index for index, name in enumerate(names)}
-    meanings = _meanings(seen, lambda x: exact.get(spelling(x), folded.get(fold(x))), names)
+    folded = {fold_label(name): index for index, name in enumerate(names)}
+    meanings = _meanings(
+        seen, lambda x: exact.get(normalize_label(x), folded.get(fold_label(x))), names
+    )
     return Classes(tuple(names), meanings, notes=tuple(notes))
 
 
@@ -291,21 +314,21 @@ def is_number(name: str) -> bool:
     return bool(re.fullmatch(r"-?\d{1,15}(\.\d+)?", name))
 
 
-def natural_order(name: str) -> tuple[float, str]:
+def natural_sort_key(name: str) -> tuple[float, str]:
     """Numbers by size, then words by the alphabet, with "class 9" before "class 10"."""
     padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
     return float(name) if is_number(name) else float("inf"), padded
 
 
-def index_of_class(positive: str, classes: Classes) -> int:
-    for same in (spelling, fold):
+def find_class_index(positive: str, classes: Classes) -> int:
+    for same in (normalize_label, fold_label):
         if same(positive) in (names := [same(name) for name in classes.names]):
             return names.index(same(positive))
-    if classes.positive is not None and word(positive) in IS_SPAM:
-        return int(not IS_SPAM[word(positive)])
+    if classes.positive is not None and to_vocabulary_word(positive) in IS_SPAM:
+        return int(not IS_SPAM[to_vocabulary_word(positive)])
     raise InputError(
-        f"{quoted(positive)} is not one of the classes ({listed(classes.names)})",
-        f"{nearest(positive, classes.names)}For a class that this data lacks, list all "
-        f"with {named('labels')}.",
-        named("positive"),
+        f"{quote(positive)} is not one of the classes ({format_list(classes.names)})",
+        f"{suggest(positive, classes.names)}For a class that this data lacks, list all "
+        f"with {format_option('labels')}.",
+        format_option("positive"),
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from fourfold.judging.vocabulary import OWN_ACTION, fold, spelling
+from fourfold.judging.vocabulary import OWN_ACTION, fold_label, normalize_label
 from fourfold.tally.rows import Label
 
 
@@ -23,11 +23,14 @@ class Relabelling:
             return
         readings = [(old, new, rule) for rule in self.rules for old, new in _readings(rule)]
         exact, folded = (
-            {same(old): (new, rule) for old, new, rule in readings} for same in (spelling, fold)
+            {same(old): (new, rule) for old, new, rule in readings}
+            for same in (normalize_label, fold_label)
         )
         for label in labels:
-            action = OWN_ACTION.fullmatch(fold(label))
-            found = exact.get(spelling(label)) or folded.get(action[1] if action else fold(label))
+            action = OWN_ACTION.fullmatch(fold_label(label))
+            found = exact.get(normalize_label(label)) or folded.get(
+                action[1] if action else fold_label(label)
+            )
             if found:
                 yield label, *found
 

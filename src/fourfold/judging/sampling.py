@@ -8,31 +8,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.judging.class_scores import columns_of
-from fourfold.judging.judge import DROPPED, Judge, Judged
-from fourfold.judging.label_sets import under
+from fourfold.judging.class_scores import find_class_columns
+from fourfold.judging.judge import DROPPED, LabelResolver, ResolvedCounts
+from fourfold.judging.label_sets import align_labels
 from fourfold.judging.labels import UNLABELLED
-from fourfold.judging.vocabulary import MISSING, fold
+from fourfold.judging.vocabulary import MISSING, fold_label
 from fourfold.stats.cells import SEED
-from fourfold.stats.engine.cases import Cases, places
-from fourfold.stats.engine.frame import Frame, canonical
+from fourfold.stats.engine.cases import EncodedSamples, rank_scores
+from fourfold.stats.engine.frame import SamplingFrame, canonical
 from fourfold.stats.engine.items import ClassScores, LabelSets
-from fourfold.tally.rows import Coded, Floats, Ints, Rows
+from fourfold.tally.rows import Categorical, Floats, Ints, Rows
 from fourfold.tally.scores import Scores
-from fourfold.tally.wide import Wide
+from fourfold.tally.wide import ClassMatrix
 
 MOST_STRATA = 200  # past these, the smallest are taken as one
 
 
-def _folded(column: Coded) -> tuple[list[str], NDArray[Any]]:
+def _folded(column: Categorical) -> tuple[list[str], NDArray[Any]]:
     """The labels that are in use, and for each row its place among them."""
     if len(column.labels) > 4 * len(column.codes):
         used, codes = np.unique(column.codes, return_inverse=True)
-        return [fold(column.labels[code]) for code in used.tolist()], codes
-    return list(map(fold, column.labels)), column.codes
+        return [fold_label(column.labels[code]) for code in used.tolist()], codes
+    return list(map(fold_label, column.labels)), column.codes
 
 
-def numbered(column: Coded, kept: Ints) -> tuple[list[str], Ints]:
+def factorize(column: Categorical, kept: Ints) -> tuple[list[str], Ints]:
     """The names that some rows hold, in order, and each of those rows' place among them."""
     labels, codes = _folded(column.take(kept))
     used = np.flatnonzero(np.bincount(codes, minlength=1)).tolist()
@@ -44,15 +44,15 @@ def numbered(column: Coded, kept: Ints) -> tuple[list[str], Ints]:
 def _clusters(rows: Rows, kept: Ints) -> Ints:
     if "cluster" not in rows.labels:
         return np.zeros(len(kept), np.int64)
-    names, cluster = numbered(rows.labels["cluster"], kept)
+    names, cluster = factorize(rows.labels["cluster"], kept)
     is_named = np.array([name not in MISSING for name in names], bool)
     return np.asarray((is_named.cumsum() * is_named)[cluster])
 
 
-def _strata(rows: Rows, kept: Ints, whole: Frame | None) -> tuple[Mapping[str, int], Ints]:
+def _strata(rows: Rows, kept: Ints, whole: SamplingFrame | None) -> tuple[Mapping[str, int], Ints]:
     if "stratum" not in rows.labels:
         return {}, np.zeros(len(kept), np.int64)
-    names, stratum = numbered(rows.labels["stratum"], kept)
+    names, stratum = factorize(rows.labels["stratum"], kept)
     if whole:
         number = whole.strata
     else:
@@ -61,7 +61,7 @@ def _strata(rows: Rows, kept: Ints, whole: Frame | None) -> tuple[Mapping[str, i
     return number, np.array([number[name] for name in names], np.int64)[stratum]
 
 
-def _judged(judge: Judge, rows: Rows) -> tuple[int, Ints, Ints | None, Floats | None]:
+def _judged(judge: LabelResolver, rows: Rows) -> tuple[int, Ints, Ints | None, Floats | None]:
     settings, positive, classes = judge.settings, judge.classes.positive, len(judge.classes.names)
     truth, verdict, place = judge.truth(rows), None, None
     if "verdict" in rows.labels or settings.threshold is not None:
@@ -70,22 +70,22 @@ def _judged(judge: Judge, rows: Rows) -> tuple[int, Ints, Ints | None, Floats | 
             verdict = np.where(verdict == DROPPED, DROPPED, verdict != positive)
             classes, truth = 2, np.where(truth == positive, 0, 1)
     if rows.score is not None and positive is not None:
-        place = places(rows.score * settings.sign, judge.unscanned_on_top)
+        place = rank_scores(rows.score * settings.sign, judge.unscanned_on_top)
         if settings.unscanned_as == "drop":
             place[np.isnan(rows.score)] = np.nan
     return classes, truth, verdict, place
 
 
-def _in_common_order(judge: Judge, rows: Rows) -> dict[str, Wide]:
+def _in_common_order(judge: LabelResolver, rows: Rows) -> dict[str, ClassMatrix]:
     """A group, or a batch, may have met only some of the labels."""
     names = judge.classes.several
     return {
-        role: under(each, names, role) if names else each
+        role: align_labels(each, names, role) if names else each
         for role, each in sorted(rows.wide.items())
     }
 
 
-def _telling(wide: Wide, kept: Ints) -> Iterator[NDArray[Any]]:
+def _telling(wide: ClassMatrix, kept: Ints) -> Iterator[NDArray[Any]]:
     """Columns in which rows differ if they differ at all."""
     if wide.is_scores:
         is_all = len(kept) == len(wide.values)
@@ -95,23 +95,27 @@ def _telling(wide: Wide, kept: Ints) -> Iterator[NDArray[Any]]:
         yield from (wide.values @ marks)[kept].T
 
 
-def _with_items(cases: Cases, judge: Judge, wide: Mapping[str, Wide], at: Ints) -> Cases:
+def _with_items(
+    cases: EncodedSamples, judge: LabelResolver, wide: Mapping[str, ClassMatrix], at: Ints
+) -> EncodedSamples:
     sets = scores = None
     if "truth" in wide and cases.verdict is not None:
         true, given = wide["truth"].values, wide["verdict"].values
         sets = LabelSets(cases.frame, at, cases.verdict != DROPPED, true, given)
     if own := wide.get("score"):
         kept = ~np.isnan(own.values[at, 0]) | (judge.settings.unscanned_as != "drop")
-        column = np.arange(len(own.labels)) if sets else columns_of(own, judge.classes)
+        column = np.arange(len(own.labels)) if sets else find_class_columns(own, judge.classes)
         truth = None if sets else column[cases.truth]
         if sets or cases.classes == len(column):  # a threshold can have made them two
             scores = ClassScores(cases.frame, at, kept, own.values, column, truth, sets)
     return replace(cases, scores=scores, sets=sets) if wide else cases
 
 
-def cases_of(
-    filters: Sequence[tuple[Judge, Rows]], whole: Cases | None = None, apart_by: str | None = None
-) -> tuple[list[Cases], Ints]:
+def encode_samples(
+    filters: Sequence[tuple[LabelResolver, Rows]],
+    whole: EncodedSamples | None = None,
+    apart_by: str | None = None,
+) -> tuple[list[EncodedSamples], Ints]:
     """Each filter's cases, and for each case one of the rows behind it.
 
     Rows that differ only in a column of labels `apart_by` stay different cases.
@@ -129,7 +133,7 @@ def cases_of(
         stratum,
         cluster,
         weight,
-        *([numbered(rows.labels[apart_by], kept)[1]] if apart_by else []),
+        *([factorize(rows.labels[apart_by], kept)[1]] if apart_by else []),
     ]
     for (each, _), (_, truth, verdict, place) in zip(filters, judged, strict=True):
         given = None if each.settings.threshold is not None else verdict
@@ -137,7 +141,7 @@ def cases_of(
     wide = [_in_common_order(*each) for each in filters]
     of_wide = (column for each in wide for own in each.values() for column in _telling(own, kept))
     at, copies = canonical(chain((c for c in columns if c.any()), of_wide), rows.copies[kept])
-    frame = Frame(
+    frame = SamplingFrame(
         copies,
         weight[at],
         stratum[at],
@@ -147,7 +151,7 @@ def cases_of(
         whole.frame if whole else None,
     )
     cases = [
-        Cases(
+        EncodedSamples(
             frame,
             classes,
             truth[at],
@@ -163,7 +167,9 @@ def cases_of(
     ], behind
 
 
-def weighed(judged: Judged, judge: Judge, rows: Rows, cases: Cases, behind: Ints) -> Judged:
+def apply_weights(
+    judged: ResolvedCounts, judge: LabelResolver, rows: Rows, cases: EncodedSamples, behind: Ints
+) -> ResolvedCounts:
     """The figures as sums of weights. Rows that are left out or unjudged stay counted as rows."""
     names, positive = judge.table_classes()
     confusion = None if cases.verdict is None else cases.confusion(names)

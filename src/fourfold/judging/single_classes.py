@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.judging.class_scores import columns_of
-from fourfold.judging.judge import DROPPED, Judge
-from fourfold.judging.label_sets import under
+from fourfold.judging.class_scores import find_class_columns
+from fourfold.judging.judge import DROPPED, LabelResolver
+from fourfold.judging.label_sets import align_labels
 from fourfold.judging.labels import SET_ASIDE, UNLABELLED, Classes
-from fourfold.tally.rows import Coded, Floats, Mask, Rows
+from fourfold.tally.rows import Categorical, Floats, Mask, Rows
 
 _SIDES = ("yes", "no", None)
 
@@ -22,7 +22,7 @@ def _two_classes(
         role: column for role, column in rows.labels.items() if role in ("stratum", "cluster")
     }
     for role, (is_own, is_out) in sides.items():
-        labels[role] = Coded(_SIDES, np.where(is_out, np.uint8(2), (~is_own).view(np.uint8)))
+        labels[role] = Categorical(_SIDES, np.where(is_out, np.uint8(2), (~is_own).view(np.uint8)))
     meanings = {
         role: dict(zip(_SIDES, (0, 1, out), strict=True))
         for role, out in (("truth", UNLABELLED), ("verdict", SET_ASIDE))
@@ -36,24 +36,24 @@ def _column(matrix: Any, index: int) -> Mask:
     return np.asarray(matrix @ (np.arange(matrix.shape[1]) == index), bool)
 
 
-def against_rest(judge: Judge, rows: Rows, index: int) -> tuple[Rows, Classes]:
+def binarize_one_vs_rest(judge: LabelResolver, rows: Rows, index: int) -> tuple[Rows, Classes]:
     classes, column = judge.classes, index
     truth, verdict, *_ = judge.outcomes(rows)
     if names := classes.several:
-        wide = {role: under(each, names, role) for role, each in rows.wide.items()}
+        wide = {role: align_labels(each, names, role) for role, each in rows.wide.items()}
         is_true, is_given = (_column(wide[role].values, index) for role in ("truth", "verdict"))
     else:
         wide = dict(rows.wide)
-        column = columns_of(wide["score"], classes)[index] if wide else index
+        column = find_class_columns(wide["score"], classes)[index] if wide else index
         is_true, is_given = truth == index, verdict == index
     score = wide["score"].values[:, column].copy() if "score" in wide else None
     sides = {"truth": (is_true, truth == UNLABELLED), "verdict": (is_given, verdict == DROPPED)}
     return _two_classes(rows, (names or classes.names)[index], sides, score)
 
 
-def likeliest_right(judge: Judge, rows: Rows) -> tuple[Rows, Classes]:
+def binarize_top_class(judge: LabelResolver, rows: Rows) -> tuple[Rows, Classes]:
     """Whether the likeliest class is the true one, with its probability as the score."""
     scores, truth = rows.wide["score"], judge.truth(rows)
-    is_right = scores.values.argmax(1) == columns_of(scores, judge.classes)[truth]
+    is_right = scores.values.argmax(1) == find_class_columns(scores, judge.classes)[truth]
     sides = {"truth": (is_right, truth == UNLABELLED)}
     return _two_classes(rows, "right", sides, scores.values.max(1))

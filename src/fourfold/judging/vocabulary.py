@@ -32,7 +32,7 @@ _ALREADY_PLAIN = re.compile(r"[0-9]+|[A-Za-z][!-~]*")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff")) | {ord("−"): "-"}
 
 
-def spelling(label: object) -> str:
+def normalize_label(label: object) -> str:
     """A label without stray spaces, with composed accents, and with 1.0 as 1."""
     if isinstance(label, str) and _ALREADY_PLAIN.fullmatch(label):  # there can be a million
         return label
@@ -43,11 +43,11 @@ def spelling(label: object) -> str:
     return text
 
 
-def fold(label: object) -> str:
-    return spelling(label).casefold()
+def fold_label(label: object) -> str:
+    return normalize_label(label).casefold()
 
 
-def word(label: object) -> str:
+def to_vocabulary_word(label: object) -> str:
     """A label as the lists above would have it: `ADD_HEADER` is "add header"."""
-    text = fold(label)
+    text = fold_label(label)
     return "unsure" if OWN_ACTION.fullmatch(text) else re.sub(r"(?<=\w)[_-](?=\w)", " ", text)

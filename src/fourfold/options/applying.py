@@ -2,23 +2,27 @@
 
 from collections.abc import Collection
 
-from fourfold.errors import InputError, named
-from fourfold.options.needs import Need
+from fourfold.errors import InputError, format_option
+from fourfold.options.needs import Capability
 from fourfold.options.settings import OPTIONS, Settings
 
 
-def inapplicable(name: str, need: Need) -> InputError:
-    cause = f"{named(name)} cannot be used here, because {need.lacking}"
+def inapplicable_option_error(name: str, need: Capability) -> InputError:
+    cause = f"{format_option(name)} cannot be used here, because {need.lacking}"
     return InputError(cause, need.remedy, code="inapplicable-option")
 
 
 def check_command_takes_options(settings: Settings) -> None:
     for name in settings.given:
         if settings.question not in OPTIONS[name].questions:
-            raise inapplicable(name, Need(f"{settings.question} has no use for it"))
+            raise inapplicable_option_error(
+                name, Capability(f"{settings.question} has no use for it")
+            )
 
 
-def check_options_apply(settings: Settings, had: Collection[Need], *, early: bool = False) -> None:
+def check_options_apply(
+    settings: Settings, had: Collection[Capability], *, early: bool = False
+) -> None:
     """Refuse the first option that needs something which the input or the result does not have.
 
     An `early` check is made before the analysis, and covers only what the source alone settles.
@@ -27,16 +31,16 @@ def check_options_apply(settings: Settings, had: Collection[Need], *, early: boo
         for need in OPTIONS[name].needs:
             unmet = need.unmet(had)
             if unmet and (unmet.is_known_early or not early):
-                raise inapplicable(name, unmet)
+                raise inapplicable_option_error(name, unmet)
 
 
-def refuse_all_but(settings: Settings, names: Collection[str], need: Need) -> None:
+def refuse_all_but(settings: Settings, names: Collection[str], need: Capability) -> None:
     """Refuse every other option, for input so unusual that it is shorter to say what applies."""
     for name in settings.given:
         if name not in names:
-            raise inapplicable(name, need)
+            raise inapplicable_option_error(name, need)
 
 
-def given_twice(name: str, where: str = "") -> InputError:
-    cause = f"{named(name)} was given more than once {where}".rstrip()
+def repeated_option_error(name: str, where: str = "") -> InputError:
+    cause = f"{format_option(name)} was given more than once {where}".rstrip()
     return InputError(cause, "Give one value.", code="inapplicable-option")

@@ -4,36 +4,36 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from fourfold.options.needs import Need
-from fourfold.options.questions import NO_QUESTION, Question
+from fourfold.options.needs import Capability
+from fourfold.options.questions import NO_COMMAND, Command
 
 Parser = Callable[[Any, str], Any]  # from a value and the option's name in messages
 
 
 @dataclass(frozen=True)
 class Option:
-    questions: Question  # those that take it
+    questions: Command  # those that take it
     metavar: str  # empty for a switch
     help: str
     parse: Parser | None = None  # without one, the value is kept as it was given
-    needs: tuple[Need, ...] = ()
+    needs: tuple[Capability, ...] = ()
     repeats: bool = False
-    recorded: Question = NO_QUESTION  # whose JSON shows it
-    required: Question = NO_QUESTION  # on the command line
-    helps: Mapping[Question, str] = field(default_factory=dict)  # where it means something else
+    recorded: Command = NO_COMMAND  # whose JSON shows it
+    required: Command = NO_COMMAND  # on the command line
+    helps: Mapping[Command, str] = field(default_factory=dict)  # where it means something else
     short: str = ""
 
-    def help_for(self, question: Question) -> str:
+    def help_for(self, question: Command) -> str:
         own = (text for questions, text in self.helps.items() if question in questions)
         return next(own, self.help) + (" Repeats." if self.repeats else "")
 
 
-def option(
-    questions: Question,
+def declare_option(
+    questions: Command,
     metavar: str,
     help: str,
     parse: Parser | None = None,
-    *needs: Need,
+    *needs: Capability,
     default: object = None,
     **more: Any,
 ) -> Any:

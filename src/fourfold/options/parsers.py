@@ -8,7 +8,7 @@ from decimal import Decimal, InvalidOperation
 from os import PathLike
 from typing import Any
 
-from fourfold.errors import InputError, choose, quoted
+from fourfold.errors import InputError, parse_choice, quote
 
 PathName = str | PathLike[str]
 MOST_MESSAGES = 10**15  # counts stay exact as floats
@@ -21,7 +21,7 @@ _ONE_IN = re.compile(
 )
 
 
-def one_in(value: object, place: str) -> Decimal | None:
+def parse_one_in(value: object, place: str) -> Decimal | None:
     """A share as brochures write it: 1 in 250,000, 1:250,000, 1/250,000 or 1 in a million."""
     found = _ONE_IN.fullmatch(" ".join(str(value).lower().split()))
     if not found or not (found["many"] or found["scale"]):
@@ -30,13 +30,13 @@ def one_in(value: object, place: str) -> Decimal | None:
     if found["scale"] and re.fullmatch(r"[1-9]\d*\.\d\d?", many):
         out_of = Decimal(many)
     else:
-        out_of = Decimal(whole(many, place, least=1))
+        out_of = Decimal(parse_whole_number(many, place, least=1))
     return int(found["some"] or 1) / out_of.scaleb(_SCALES.get(found["scale"], 0))
 
 
-def decimal(value: object, place: str) -> Decimal:
+def parse_decimal(value: object, place: str) -> Decimal:
     """A number or a percentage, keeping the digits it was written with."""
-    if (share := one_in(value, place)) is not None:
+    if (share := parse_one_in(value, place)) is not None:
         return share
     typed = str(value).strip().replace("−", "-")
     try:
@@ -44,26 +44,26 @@ def decimal(value: object, place: str) -> Decimal:
     except InvalidOperation:
         parsed = Decimal("nan")
     if parsed.is_nan() or abs(parsed.adjusted()) > 400:
-        raise InputError(f"{quoted(value)} is not a number", "Write it as in 0.5, or 50%.", place)
+        raise InputError(f"{quote(value)} is not a number", "Write it as in 0.5, or 50%.", place)
     return parsed.scaleb(-2) if typed.endswith("%") else parsed
 
 
-def number(value: object, place: str) -> float:
+def parse_number(value: object, place: str) -> float:
     if isinstance(value, numbers.Real) and not math.isnan(value):
         return float(value)
-    return float(decimal(value, place))
+    return float(parse_decimal(value, place))
 
 
-def positive(value: object, place: str) -> float:
-    parsed = number(value, place)
+def parse_positive(value: object, place: str) -> float:
+    parsed = parse_number(value, place)
     if not 0 < parsed < math.inf:
         raise InputError(f"{value} is not a number above 0", "Give one that is.", place)
     return parsed
 
 
-def rate(value: object, place: str, *, ends: bool = False) -> float:
+def parse_rate(value: object, place: str, *, ends: bool = False) -> float:
     """A fraction or percentage between 0 and 1, the ends included only on request."""
-    parsed = number(value, place)
+    parsed = parse_number(value, place)
     if 0 < parsed < 1 or (ends and parsed in (0, 1)):
         return parsed
     remedy = "Write a fraction such as 0.01, or a percentage such as 1%."
@@ -72,7 +72,7 @@ def rate(value: object, place: str, *, ends: bool = False) -> float:
     raise InputError(f"{value} is not between 0 and 1", remedy, place)
 
 
-def whole(value: object, place: str, least: int = 0) -> int:
+def parse_whole_number(value: object, place: str, least: int = 0) -> int:
     typed = str(value).strip()
     if re.fullmatch(r"[1-9]\d{0,2}([,'\s]\d{3})+", typed):
         typed = re.sub(r"\D", "", typed)
@@ -84,46 +84,46 @@ def whole(value: object, place: str, least: int = 0) -> int:
     return int(Decimal(typed))
 
 
-def confidence(value: object, place: str) -> float:
-    level = rate(value, place)
+def parse_confidence_level(value: object, place: str) -> float:
+    level = parse_rate(value, place)
     if level < 0.5:
         cause = f"a confidence of {value} is worse than a guess"
         raise InputError(cause, "Give the confidence, such as 0.95, not the risk.", place)
     return level
 
 
-def count(least: int = 0, most: int = MOST_MESSAGES) -> Callable[[object, str], int]:
+def make_count_parser(least: int = 0, most: int = MOST_MESSAGES) -> Callable[[object, str], int]:
     def parse(value: object, place: str) -> int:
-        if (parsed := whole(value, place, least)) > most:
+        if (parsed := parse_whole_number(value, place, least)) > most:
             raise InputError(f"the limit is {most:,}", "Give fewer.", place)
         return parsed
 
     return parse
 
 
-def one_of(*choices: str) -> Callable[[object, str], str]:
-    return lambda value, place: choose(place, str(value).replace("_", "-"), choices)
+def make_choice_parser(*choices: str) -> Callable[[object, str], str]:
+    return lambda value, place: parse_choice(place, str(value).replace("_", "-"), choices)
 
 
-def switch(value: object, place: str) -> bool:
+def parse_switch(value: object, place: str) -> bool:
     if value not in (True, False):
-        raise InputError(f"{quoted(value)} is neither True nor False", "Give one of them.", place)
+        raise InputError(f"{quote(value)} is neither True nor False", "Give one of them.", place)
     return bool(value)
 
 
-def text(value: object, _: str) -> str:
+def parse_text(value: object, _: str) -> str:
     return str(value)
 
 
-def separator(value: object, place: str) -> str:
+def parse_separator(value: object, place: str) -> str:
     if not isinstance(value, str) or not value:
         raise InputError(
-            f"{quoted(value)} is no separator", 'Give the text between labels, such as ";".', place
+            f"{quote(value)} is no separator", 'Give the text between labels, such as ";".', place
         )
     return value
 
 
-def several(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     """An option that repeats, whether it was given as one value or as many."""
     if value is None:
         return []
@@ -132,42 +132,42 @@ def several(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def each(value: object, _: str) -> tuple[Any, ...]:
-    return tuple(several(value))
+def parse_values(value: object, _: str) -> tuple[Any, ...]:
+    return tuple(as_list(value))
 
 
-def texts(value: object, _: str) -> tuple[str, ...]:
-    return tuple(map(str, several(value)))
+def parse_texts(value: object, _: str) -> tuple[str, ...]:
+    return tuple(map(str, as_list(value)))
 
 
-def comma_list(value: object, _: str) -> tuple[str, ...] | None:
+def parse_comma_list(value: object, _: str) -> tuple[str, ...] | None:
     if isinstance(value, str):
         value = value.split(",")
     return tuple(map(str, value if isinstance(value, Iterable) else [value])) or None
 
 
-def renamings(value: object, place: str) -> tuple[str, ...]:
+def parse_relabel_rules(value: object, place: str) -> tuple[str, ...]:
     if isinstance(value, Mapping):
         return tuple(f"{old}={'' if new is None else new}" for old, new in value.items())
-    for rule in (rules := texts(value, place)):
+    for rule in (rules := parse_texts(value, place)):
         if "=" not in rule:
-            raise InputError(f"{quoted(rule)} has no =", "Write it as in LABEL_1=spam.", place)
+            raise InputError(f"{quote(rule)} has no =", "Write it as in LABEL_1=spam.", place)
     targets = dict(rule.rpartition("=")[::2] for rule in rules)
     if len(targets) < len(set(rules)):
         raise InputError("one label is given two new names", "Keep one.", place)
     return rules
 
 
-def score_changes(value: object, place: str) -> dict[str, float]:
+def parse_score_changes(value: object, place: str) -> dict[str, float]:
     """From RULE=DELTA, once or several times, or from a mapping."""
     given = [f"{r}={x}" for r, x in value.items()] if isinstance(value, Mapping) else value
     changes: dict[str, float] = {}
-    for change in texts(given, place):
+    for change in parse_texts(given, place):
         rule, _, delta = map(str.strip, change.rpartition("="))
-        if not rule or "%" in delta or math.isinf(amount := number(delta, place)):
+        if not rule or "%" in delta or math.isinf(amount := parse_number(delta, place)):
             remedy = "Give a rule and the points to add, as in HTML_MESSAGE=-0.5."
-            raise InputError(f"{quoted(change)} is not RULE=DELTA", remedy, place)
+            raise InputError(f"{quote(change)} is not RULE=DELTA", remedy, place)
         if rule in changes:
-            raise InputError(f"{quoted(rule)} is changed twice", "Keep one change.", place)
+            raise InputError(f"{quote(rule)} is changed twice", "Keep one change.", place)
         changes[rule] = amount
     return changes

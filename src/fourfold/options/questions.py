@@ -3,7 +3,7 @@
 from enum import Flag, auto
 
 
-class Question(Flag):
+class Command(Flag):
     DEMO = auto()
     REPORT = auto()
     COMPARE = auto()
@@ -23,9 +23,9 @@ class Question(Flag):
         return str(self.name).lower()
 
 
-DEMO, REPORT, COMPARE, TUNE, AUDIT, PLAN, SAMPLE, *_MORE = Question
+DEMO, REPORT, COMPARE, TUNE, AUDIT, PLAN, SAMPLE, *_MORE = Command
 REVIEW, RUN, EXTRACT, EXPLAIN, DIFF, WATCH, SCORER = _MORE
-NO_QUESTION = Question(0)
+NO_COMMAND = Command(0)
 COMMANDS = ~SCORER
 LISTING = DIFF | WATCH  # those that follow single messages, with or without truths
 MEASURING = REPORT | COMPARE | TUNE | AUDIT  # those that hold verdicts or scores against truths

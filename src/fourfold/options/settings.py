@@ -6,10 +6,10 @@ from datetime import date
 from functools import cache, partial
 from typing import Any, TypedDict
 
-from fourfold.errors import InputError, named, nearest, quoted
+from fourfold.errors import InputError, format_option, quote, suggest
 from fourfold.options import needs, parsers
 from fourfold.options.addresses import refuse_password
-from fourfold.options.option import Option, option
+from fourfold.options.option import Option, declare_option
 from fourfold.options.parsers import PathName
 from fourfold.options.questions import (
     AUDIT,
@@ -29,12 +29,12 @@ from fourfold.options.questions import (
     SCORER,
     TUNE,
     WATCH,
-    Question,
+    Command,
 )
 
 USUAL_COST, USUAL_MOST_RULES = 50, 20
 INTERVALS = ("clopper-pearson", "wilson", "jeffreys", "agresti-coull", "delong")
-_TREATMENT = parsers.one_of("ham", "spam", "drop")
+_TREATMENT = parsers.make_choice_parser("ham", "spam", "drop")
 _READING = MEASURING | SAMPLE
 _DATED = _READING | EXTRACT | RUN
 _JUDGING = MEASURING | SCORER
@@ -64,15 +64,15 @@ _IN_OTHER_LIBRARIES = {
     "campaign": "cluster",
 }
 
-_judging = partial(option, recorded=_READING)
-_repeating = partial(option, repeats=True, default=())
+_judging = partial(declare_option, recorded=_READING)
+_repeating = partial(declare_option, repeats=True, default=())
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """With `data`, the truth, verdict and score name columns; without, they are the values."""
 
-    question: Question = REPORT
+    question: Command = REPORT
     data: Any = None
     given: Mapping[str, Any] = field(default_factory=dict, compare=False)  # as they were typed
 
@@ -81,70 +81,70 @@ class Settings:
         REPORT | COMPARE,
         "KEY<=X",
         "Exit 1 unless the confidence limit meets this, or a count such as fp does.",
-        parsers.texts,
+        parsers.parse_texts,
         helps={COMPARE: "Exit 1 unless this is met: not-worse, or KEY<=X as for a report."},
     )
-    thresholds: str | None = option(
+    thresholds: str | None = declare_option(
         REPORT, "FILE", "Write the counts at every threshold to a .csv file."
     )
-    save_tally: str | None = option(
+    save_tally: str | None = declare_option(
         REPORT,
         "FILE",
         "Write the distinct rows and their counts, to add up later.",
         None,
         needs.PLAIN_ROWS,
     )
-    what_if: Mapping[str, float] | None = option(
+    what_if: Mapping[str, float] | None = declare_option(
         REPORT,
         "RULE=DELTA",
         "Add DELTA to the score of each message that hit RULE, and judge again.",
-        parsers.score_changes,
+        parsers.parse_score_changes,
         needs.RULE_HITS,
         repeats=True,
         recorded=REPORT,
     )
-    rank_by: str | None = option(COMPARE, "KEY", "Rank by this measure.", recorded=COMPARE)
-    baseline: str | None = option(
-        COMPARE, "NAME", "Test against this filter only.", parsers.text, recorded=COMPARE
+    rank_by: str | None = declare_option(COMPARE, "KEY", "Rank by this measure.", recorded=COMPARE)
+    baseline: str | None = declare_option(
+        COMPARE, "NAME", "Test against this filter only.", parsers.parse_text, recorded=COMPARE
     )
-    combine: str | None = option(
+    combine: str | None = declare_option(
         COMPARE,
         "HOW",
         "any or all: add the filter that flags what any, or all, of the others flag.",
-        parsers.one_of("any", "all"),
+        parsers.make_choice_parser("any", "all"),
         recorded=COMPARE,
     )
     budget: tuple[str, ...] = _repeating(
         TUNE | PLAN,
         "KEY=X",
         "A limit on fpr, fdr or fp_share, or a floor on sensitivity.",
-        parsers.texts,
+        parsers.parse_texts,
         recorded=TUNE | PLAN,
     )
-    cost: float | None = option(
+    cost: float | None = declare_option(
         TUNE | COMPARE,
         "N",
         f"Go by cost: a false positive costs N misses; {USUAL_COST} for spam, and else 1.",
-        parsers.positive,
+        parsers.parse_positive,
         recorded=TUNE,
     )
-    maximize: str | None = option(
+    maximize: str | None = declare_option(
         TUNE, "KEY", "Find the best value of this measure.", recorded=TUNE
     )
-    rules: bool = option(
+    rules: bool = declare_option(
         TUNE,
         "",
         "Also find better scores for a few rules.",
-        parsers.switch,
+        parsers.parse_switch,
         needs.RULE_HITS,
         default=False,
         recorded=TUNE,
     )
-    most_rules: int | None = option(
+    most_rules: int | None = declare_option(
         TUNE,
         "N",
         f"How many rules may change; {USUAL_MOST_RULES} by default.",
-        parsers.count(1, 100),
+        parsers.make_count_parser(1, 100),
         needs.RESCORING,
         recorded=TUNE,
     )
@@ -152,106 +152,131 @@ class Settings:
         PLAN | COMPARE,
         "KEY=X",
         "A margin of error, such as sensitivity=1%.",
-        parsers.texts,
+        parsers.parse_texts,
         recorded=PLAN,
         helps={COMPARE: "How much worse is not worse; by default fpr=0.1% and sensitivity=1%."},
     )
     expect: tuple[str, ...] = _repeating(
-        PLAN, "KEY=X", "The true rate that you expect.", parsers.texts, recorded=PLAN
+        PLAN, "KEY=X", "The true rate that you expect.", parsers.parse_texts, recorded=PLAN
     )
-    power: float = option(
+    power: float = declare_option(
         PLAN,
         "P",
         "The chance of certifying at that rate; 0.8 by default.",
-        parsers.rate,
+        parsers.parse_rate,
         needs.EXPECTED_RATE,
         default=0.8,
         recorded=PLAN,
     )
     claim: tuple[str, ...] = _repeating(
-        AUDIT, "KEY=X", "A figure as printed, such as sensitivity=94%.", parsers.texts
+        AUDIT, "KEY=X", "A figure as printed, such as sensitivity=94%.", parsers.parse_texts
     )
-    fp_rate: str | None = option(
-        AUDIT, "X", "A false-positive rate of unknown definition.", parsers.text
+    fp_rate: str | None = declare_option(
+        AUDIT, "X", "A false-positive rate of unknown definition.", parsers.parse_text
     )
-    spam_count: int | None = option(AUDIT, "N", "The spam in the vendor's test.", parsers.whole)
-    ham_count: int | None = option(AUDIT, "N", "The good mail in the vendor's test.", parsers.whole)
-    message_count: int | None = option(
-        AUDIT, "N", "All the mail in the vendor's test.", parsers.whole
+    spam_count: int | None = declare_option(
+        AUDIT, "N", "The spam in the vendor's test.", parsers.parse_whole_number
     )
-    vendors: PathName | None = option(AUDIT, "FILE", "A table of several vendors' figures.")
-    size: int | None = option(
-        SAMPLE, "N", "How many messages you will read.", parsers.count(2, 100_000), required=SAMPLE
+    ham_count: int | None = declare_option(
+        AUDIT, "N", "The good mail in the vendor's test.", parsers.parse_whole_number
     )
-    focus: str | None = option(
+    message_count: int | None = declare_option(
+        AUDIT, "N", "All the mail in the vendor's test.", parsers.parse_whole_number
+    )
+    vendors: PathName | None = declare_option(AUDIT, "FILE", "A table of several vendors' figures.")
+    size: int | None = declare_option(
+        SAMPLE,
+        "N",
+        "How many messages you will read.",
+        parsers.make_count_parser(2, 100_000),
+        required=SAMPLE,
+    )
+    focus: str | None = declare_option(
         SAMPLE,
         "ERROR",
         "lost or missed: put the labels where they narrow that rate most.",
-        parsers.one_of("lost", "missed"),
+        parsers.make_choice_parser("lost", "missed"),
         recorded=SAMPLE,
     )
-    seed: int = option(
-        SAMPLE, "N", "Another seed draws another sample.", parsers.whole, default=0, recorded=SAMPLE
+    seed: int = declare_option(
+        SAMPLE,
+        "N",
+        "Another seed draws another sample.",
+        parsers.parse_whole_number,
+        default=0,
+        recorded=SAMPLE,
     )
-    filter: Any = option(
+    filter: Any = declare_option(
         RUN,
         "NAME=KIND:TARGET",
         "spamd:HOST:PORT, spamd:SOCKET, rspamd:URL, bogofilter:DIR or command:LINE.",
         repeats=True,
         required=RUN,
     )
-    train: float | None = option(RUN, "P", "Train on this share: the earliest mail.", parsers.rate)
-    online: bool = option(RUN, "", "Classify, then train, in date order.", default=False)
-    jobs: int | None = option(
-        RUN, "N", "Messages to scan at once; 4 by default.", parsers.count(1), needs.PARALLEL
+    train: float | None = declare_option(
+        RUN, "P", "Train on this share: the earliest mail.", parsers.parse_rate
     )
-    timeout: float = option(
-        RUN, "SECONDS", "For each message; 60 by default.", parsers.positive, default=60.0
+    online: bool = declare_option(RUN, "", "Classify, then train, in date order.", default=False)
+    jobs: int | None = declare_option(
+        RUN,
+        "N",
+        "Messages to scan at once; 4 by default.",
+        parsers.make_count_parser(1),
+        needs.PARALLEL,
+    )
+    timeout: float = declare_option(
+        RUN, "SECONDS", "For each message; 60 by default.", parsers.parse_positive, default=60.0
     )
 
-    history: PathName | None = option(
+    history: PathName | None = declare_option(
         WATCH, "FILE", "The SQLite file that keeps the mail seen so far.", required=WATCH
     )
-    accept: bool = option(
+    accept: bool = declare_option(
         WATCH,
         "",
         "Take the present rates as usual, and clear the alarms.",
-        parsers.switch,
+        parsers.parse_switch,
         default=False,
     )
 
     # What to read
-    tp: int | None = option(REPORT | AUDIT, "N", "Spam stopped.", parsers.whole)
-    fp: int | None = option(REPORT | AUDIT, "N", "Good mail lost.", parsers.whole)
-    fn: int | None = option(REPORT | AUDIT, "N", "Spam missed.", parsers.whole)
-    tn: int | None = option(REPORT, "N", "Good mail delivered, if known.", parsers.whole)
+    tp: int | None = declare_option(
+        REPORT | AUDIT, "N", "Spam stopped.", parsers.parse_whole_number
+    )
+    fp: int | None = declare_option(
+        REPORT | AUDIT, "N", "Good mail lost.", parsers.parse_whole_number
+    )
+    fn: int | None = declare_option(REPORT | AUDIT, "N", "Spam missed.", parsers.parse_whole_number)
+    tn: int | None = declare_option(
+        REPORT, "N", "Good mail delivered, if known.", parsers.parse_whole_number
+    )
     ham: tuple[PathName, ...] = _repeating(
         MEASURING | RUN | EXTRACT | LISTING,
         "PATH",
         "Mail that a person found good: a mailbox, or imaps://USER@HOST/FOLDER.",
-        parsers.each,
+        parsers.parse_values,
         needs.FOLDERS,
     )
     spam: tuple[PathName, ...] = _repeating(
         MEASURING | RUN | EXTRACT | LISTING,
         "PATH",
         "Mail that a person found spam.",
-        parsers.each,
+        parsers.parse_values,
         needs.FOLDERS,
     )
-    checked: bool = option(
+    checked: bool = declare_option(
         MEASURING,
         "",
         "A person checked these folders, though they only repeat the filter's verdicts.",
-        parsers.switch,
+        parsers.parse_switch,
         needs.FOLDER_TRUTHS,
         default=False,
     )
-    mailboxes: tuple[PathName, ...] = option(
+    mailboxes: tuple[PathName, ...] = declare_option(
         REPORT | TUNE | SAMPLE | REVIEW | RUN | EXTRACT | WATCH,
         "ROOT",
         "Every account under a server's mail root, as its users filed the mail.",
-        parsers.each,
+        parsers.parse_values,
         needs.FOLDERS,
         repeats=True,
         default=(),
@@ -261,20 +286,20 @@ class Settings:
             RUN: "Every account under a mail root, as mail without truths.",
         },
     )
-    since: str | None = option(
+    since: str | None = declare_option(
         _DATED | LISTING,
         "DATE",
         "Only mail of this day or later.",
-        parsers.text,
+        parsers.parse_text,
         needs.DATED,
         needs.PLAIN_ROWS,
         recorded=_READING,
     )
-    until: str | None = option(
+    until: str | None = declare_option(
         _DATED | LISTING,
         "DATE",
         "Only mail of this day or earlier.",
-        parsers.text,
+        parsers.parse_text,
         needs.DATED,
         needs.PLAIN_ROWS,
         recorded=_READING,
@@ -283,34 +308,34 @@ class Settings:
         _READING | EXTRACT | LISTING,
         "PRODUCT",
         "The product whose headers count, or the name of a header field.",
-        parsers.texts,
+        parsers.parse_texts,
         needs.MAIL_HEADERS,
     )
-    pattern: str | None = option(
+    pattern: str | None = declare_option(
         _READING | EXTRACT | LISTING,
         "REGEX",
         "For such a field: groups named verdict and score.",
         None,
         needs.OWN_FIELD,
     )
-    truth: Any = option(
+    truth: Any = declare_option(
         MEASURING | EXTRACT | LISTING, "COL", "The column of true classes.", None, needs.ROWS
     )
-    truth_from: Any = option(
+    truth_from: Any = declare_option(
         MEASURING | EXTRACT | LISTING,
         "FILE",
         "The truths: a review sheet, or a table that is joined on a key or paired by line.",
         None,
         needs.TABLES,
     )
-    id: str | None = option(
+    id: str | None = declare_option(
         _READING | EXTRACT | LISTING,
         "COL",
         "The key that joins files, or A=B if they name it differently; empty to pair by line.",
-        parsers.text,
+        parsers.parse_text,
         needs.KEYS,
     )
-    verdict: Any = option(
+    verdict: Any = declare_option(
         _READING | LISTING,
         "COL",
         "A column of verdicts; empty for none.",
@@ -318,7 +343,7 @@ class Settings:
         needs.COLUMNS,
         repeats=True,
     )
-    score: Any = option(
+    score: Any = declare_option(
         _READING | LISTING,
         "COL",
         "A column of scores.",
@@ -327,7 +352,7 @@ class Settings:
         needs.SCORES,
         repeats=True,
     )
-    confidence: Any = option(
+    confidence: Any = declare_option(
         MEASURING,
         "COL",
         "The column with the probability of the verdict given, not of spam.",
@@ -335,26 +360,26 @@ class Settings:
         needs.COLUMNS,
         needs.PLAIN_ROWS,
     )
-    class_scores: tuple[str, ...] = option(
+    class_scores: tuple[str, ...] = declare_option(
         MEASURING,
         "PREFIX",
         "The columns PREFIX + class hold a score for each class.",
-        parsers.texts,
+        parsers.parse_texts,
         needs.TABLES,
         needs.PLAIN_ROWS,
         repeats=True,
         default=(),
     )
-    multi_label: str | None = option(
+    multi_label: str | None = declare_option(
         REPORT | COMPARE,
         "SEP",
         "A truth or verdict holds several labels, with this between them.",
-        parsers.separator,
+        parsers.parse_separator,
         needs.COLUMNS,
         needs.PLAIN_ROWS,
         recorded=REPORT | COMPARE,
     )
-    count: Any = option(
+    count: Any = declare_option(
         _JUDGING,
         "COL",
         "The column that counts identical rows.",
@@ -362,7 +387,7 @@ class Settings:
         needs.COLUMNS,
         needs.PLAIN_ROWS,
     )
-    weight: Any = option(
+    weight: Any = declare_option(
         MEASURING,
         "COL",
         "The column of sampling weights: how many messages a row stands for.",
@@ -370,7 +395,7 @@ class Settings:
         needs.COLUMNS,
         needs.PLAIN_ROWS,
     )
-    strata: Any = option(
+    strata: Any = declare_option(
         _READING,
         "COL",
         "The column of strata, each of which was sampled by itself.",
@@ -379,7 +404,7 @@ class Settings:
         needs.PLAIN_ROWS,
         helps={SAMPLE: "A column that hints at the truth, such as a second filter's verdict."},
     )
-    cluster: Any = option(
+    cluster: Any = declare_option(
         MEASURING,
         "COL",
         "The column of what fails together, such as a campaign or a sender.",
@@ -387,7 +412,7 @@ class Settings:
         needs.COLUMNS,
         needs.PLAIN_ROWS,
     )
-    by: Any = option(
+    by: Any = declare_option(
         REPORT | COMPARE,
         "COL",
         "Break down by a column, or day, week or month; by all at once if several.",
@@ -395,24 +420,24 @@ class Settings:
         needs.COLUMNS,
         repeats=True,
     )
-    date_order: str | None = option(
+    date_order: str | None = declare_option(
         _DATED | LISTING, "ORDER", "dmy, mdy or ymd, for dates like 01/02/24.", None, needs.DATES
     )
-    sheet: str | None = option(
+    sheet: str | None = declare_option(
         _READING | LISTING | REVIEW,
         "NAME",
         "The workbook's sheet, if not the first.",
         None,
         needs.WORKBOOK,
     )
-    encoding: str | None = option(
+    encoding: str | None = declare_option(
         _READING | LISTING | REVIEW,
         "NAME",
         "The text's encoding, if not UTF-8.",
         None,
         needs.DELIMITED_TEXT,
     )
-    matrix: bool = option(
+    matrix: bool = declare_option(
         REPORT | AUDIT,
         "",
         "The file is a confusion matrix; --truth says rows or columns.",
@@ -422,31 +447,40 @@ class Settings:
     )
 
     # How to judge it, and how sure to be
-    relabel: tuple[str, ...] = option(
+    relabel: tuple[str, ...] = declare_option(
         _JUDGING | SAMPLE | EXTRACT | LISTING,
         "FROM=TO",
         "Rename a label in truths and verdicts; an empty TO means no label.",
-        parsers.renamings,
+        parsers.parse_relabel_rules,
         needs.PLAIN_ROWS,
         repeats=True,
         default=(),
         recorded=_READING,
     )
     positive: str | None = _judging(
-        _JUDGING | LISTING, "LABEL", "The class to take as spam.", parsers.text, needs.ROWS
+        _JUDGING | LISTING, "LABEL", "The class to take as spam.", parsers.parse_text, needs.ROWS
     )
     labels: tuple[str, ...] | None = _judging(
-        _JUDGING | LISTING, "A,B,...", "Every class, in order.", parsers.comma_list, needs.ROWS
+        _JUDGING | LISTING,
+        "A,B,...",
+        "Every class, in order.",
+        parsers.parse_comma_list,
+        needs.ROWS,
     )
     threshold: float | None = _judging(
         ~TUNE & (_READING | SCORER) | LISTING,
         "X",
         "Flag scores of X and above.",
-        parsers.number,
+        parsers.parse_number,
         needs.ROWS,
     )
     lower_is_spam: bool = _judging(
-        _READING | LISTING, "", "Low scores mean spam.", parsers.switch, needs.SCORES, default=False
+        _READING | LISTING,
+        "",
+        "Low scores mean spam.",
+        parsers.parse_switch,
+        needs.SCORES,
+        default=False,
     )
     unsure_as: str = _judging(
         _JUDGING | LISTING,
@@ -470,15 +504,15 @@ class Settings:
         "METHOD",
         "For proportions clopper-pearson (the default), wilson, jeffreys or agresti-coull; for "
         "the AUC delong.",
-        parsers.one_of(*INTERVALS),
+        parsers.make_choice_parser(*INTERVALS),
         needs.METHOD,
         default=INTERVALS[0],
     )
-    level: float = option(
+    level: float = declare_option(
         _READING | PLAN,
         "P",
         "The confidence level; 0.95 by default.",
-        parsers.confidence,
+        parsers.parse_confidence_level,
         needs.SIZES,
         default=0.95,
         recorded=_READING | PLAN,
@@ -487,15 +521,15 @@ class Settings:
         _JUDGING,
         "P",
         "Project onto mail with this share of spam, such as 90%.",
-        parsers.rate,
+        parsers.parse_rate,
         needs.MIX,
         helps={AUDIT: "The share of spam in the vendor's test."},
     )
-    volume: int | None = option(
+    volume: int | None = declare_option(
         REPORT | COMPARE,
         "N",
         "The mail in a period, to turn rates into messages lost and missed.",
-        parsers.count(1),
+        parsers.make_count_parser(1),
         needs.TABLE_OF_FOUR,
         recorded=REPORT | COMPARE,
     )
@@ -503,14 +537,14 @@ class Settings:
         REPORT | COMPARE | TUNE,
         "KEY",
         "One more measure, which compare also tests.",
-        parsers.texts,
+        parsers.parse_texts,
         recorded=_READING,
     )
     mistakes: int = _judging(
         REPORT | COMPARE,
         "N",
         "List the N most confident mistakes of each kind.",
-        parsers.whole,
+        parsers.parse_whole_number,
         needs.DECISIONS,
         default=0,
     )
@@ -518,30 +552,30 @@ class Settings:
         _JUDGING,
         "N",
         "Round scores toward good mail, to save memory on huge data.",
-        parsers.count(most=12),
+        parsers.make_count_parser(most=12),
         needs.SCORES,
     )
-    largest_weight: float | None = option(
+    largest_weight: float | None = declare_option(
         MEASURING,
         "W",
         "The largest weight that any message could have had.",
-        parsers.positive,
+        parsers.parse_positive,
         needs.COLUMNS,
         needs.PLAIN_ROWS,
         recorded=MEASURING,
     )
 
     # What to write
-    all: bool = option(
+    all: bool = declare_option(
         MEASURING | DEMO | REVIEW | RUN | EXPLAIN | LISTING,
         "",
         "Print all the evidence, and not only one screen.",
-        parsers.switch,
+        parsers.parse_switch,
         default=False,
         helps={EXPLAIN: "Explain every measure in full."},
     )
-    json: bool = option(COMMANDS, "", "Print JSON instead of the report.", default=False)
-    output: PathName | None = option(
+    json: bool = declare_option(COMMANDS, "", "Print JSON instead of the report.", default=False)
+    output: PathName | None = declare_option(
         COMMANDS,
         "FILE",
         "Also write an .html, .md, .json or .csv file.",
@@ -559,20 +593,22 @@ class Settings:
     def __post_init__(self) -> None:
         for name, (does, others) in _RULES_OUT.items():
             for other in (o for o in others if name in self.given and o in self.given):
-                raise InputError(f"{named(name)} {does}", f"Leave out {named(other)}.")
+                raise InputError(
+                    f"{format_option(name)} {does}", f"Leave out {format_option(other)}."
+                )
         if self.decimals is None or not self.threshold:
             return
         if round(self.threshold, self.decimals) != self.threshold:
             cause = "the threshold has more decimals than the scores are rounded to"
-            raise InputError(cause, f"Give more {named('decimals')}.")
+            raise InputError(cause, f"Give more {format_option('decimals')}.")
 
     @classmethod
-    def of(cls, question: Question, keywords: Mapping[str, Any], **own: Any) -> "Settings":
+    def of(cls, question: Command, keywords: Mapping[str, Any], **own: Any) -> "Settings":
         """From a call's `**options`, and the arguments that it has by name."""
         known = Options.__annotations__
         for name in keywords.keys() - known.keys():
-            hint = nearest(_IN_OTHER_LIBRARIES.get(name, name), [*known, *own])
-            raise TypeError(f"There is no option {quoted(name)}. {hint}".strip())
+            hint = suggest(_IN_OTHER_LIBRARIES.get(name, name), [*known, *own])
+            raise TypeError(f"There is no option {quote(name)}. {hint}".strip())
         for value in (*keywords.values(), *own.values()):
             refuse_password(value)
         data, values, given = own.pop("data", None), {}, {}
@@ -580,7 +616,7 @@ class Settings:
             if value is None:
                 continue
             parse, default = OPTIONS[name].parse, getattr(cls, name)
-            values[name] = parse(value, named(name)) if parse else value
+            values[name] = parse(value, format_option(name)) if parse else value
             if value is not False and (default is None or values[name] != default):
                 given[name] = value
         return cls(question=question, data=data, given=given, **values)
@@ -590,7 +626,7 @@ class Settings:
         kept = {name: getattr(self, name) for name in OPTIONS if name not in _HOLD_DATA}
         return Settings(**kept)
 
-    def record(self, question: Question) -> dict[str, Any]:
+    def record(self, question: Command) -> dict[str, Any]:
         """Return the options that a result's JSON shows."""
         return {name: getattr(self, name) for name in _recorded_by(question)}
 
@@ -608,7 +644,7 @@ OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in fields(Setti
 
 
 @cache
-def _recorded_by(question: Question) -> list[str]:
+def _recorded_by(question: Command) -> list[str]:
     return [name for name, declared in OPTIONS.items() if question in declared.recorded]
 
 

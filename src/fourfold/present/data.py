@@ -7,18 +7,18 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fourfold.sources.guards import guarded
+from fourfold.sources.guards import escape_formula
 
 _in_one_line = json.JSONEncoder(allow_nan=False).encode
 
 
-def jsonable(value: Any) -> Any:
+def to_jsonable(value: Any) -> Any:
     """Plain lists and dicts, with infinity as text, since JSON has no number for it."""
     if value is None or isinstance(value, str | int | float):
         return str(value) if isinstance(value, float) and math.isinf(value) else value
     if isinstance(value, Mapping):
-        return {key: jsonable(item) for key, item in value.items()}
-    return [jsonable(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: to_jsonable(item) for key, item in value.items()}
+    return [to_jsonable(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _is_nested(value: Any) -> bool:
@@ -28,10 +28,10 @@ def _is_nested(value: Any) -> bool:
 def _leaf(value: Any) -> str:
     if (kind := type(value)) is int or (kind is float and math.isfinite(value)):
         return repr(value)
-    return "null" if value is None else _in_one_line(value if kind is str else jsonable(value))
+    return "null" if value is None else _in_one_line(value if kind is str else to_jsonable(value))
 
 
-def as_json(whole: Mapping[str, Any]) -> str:
+def render_json(whole: Mapping[str, Any]) -> str:
     """As `json.dumps` indents it, but what recurs, as in small groups, is worked out once."""
     pieces: list[str] = []
     written: dict[tuple[int, str], slice | str] = {}
@@ -60,10 +60,10 @@ def as_json(whole: Mapping[str, Any]) -> str:
     return "".join([*pieces, "\n"])
 
 
-def as_csv(columns: Mapping[str, Sequence[object]]) -> str:
+def render_csv(columns: Mapping[str, Sequence[object]]) -> str:
     text = io.StringIO()
     rows = (columns, *zip(*columns.values(), strict=True))
-    csv.writer(text).writerows(map(guarded, row) for row in rows)
+    csv.writer(text).writerows(map(escape_formula, row) for row in rows)
     return text.getvalue()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from fourfold.errors import either
+from fourfold.errors import pick_wording
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,14 +22,14 @@ _REST_BY_FLAG = "For the rest, add --all. It is also in --json, and on the page 
 _REST_BY_KEYWORD = 'For the rest, pass all=True. It is also in what save("FILE.html") writes.'
 
 
-def printable(text: str) -> str:
+def make_printable(text: str) -> str:
     """Text on one line, with control characters spelled out."""
     return _CONTROL.sub(
         lambda found: " " if found[0] in "\t\r\n" else ascii(found[0]).strip("'"), text
     )
 
 
-def isolated(text: str) -> str:
+def isolate_bidi(text: str) -> str:
     """Printable text in which a right-to-left name cannot swap places with what follows it."""
     return RIGHT_TO_LEFT.sub("\\g<0>\N{LEFT-TO-RIGHT MARK}", text)
 
@@ -82,7 +82,7 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Points:
+class BulletList:
     texts: Sequence[str]
     warning: bool = False
 
@@ -116,7 +116,7 @@ class Details:
     page_only: bool = False  # charts, which no text can hold
 
 
-Block = Heading | Lead | Text | Code | Table | Answers | Points | Chart | Slider | Details
+Block = Heading | Lead | Text | Code | Table | Answers | BulletList | Chart | Slider | Details
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class Document:
         if not self.everything and any(
             isinstance(block, Details) and not block.page_only for block in self.blocks
         ):
-            yield Text(either(command=_REST_BY_FLAG, python=_REST_BY_KEYWORD))
+            yield Text(pick_wording(command=_REST_BY_FLAG, python=_REST_BY_KEYWORD))
 
 
 def _as_text(blocks: Iterable[Block], everything: bool) -> Iterator[Block]:
@@ -142,7 +142,7 @@ def _as_text(blocks: Iterable[Block], everything: bool) -> Iterator[Block]:
             yield from _as_text(whole, everything)
 
 
-def section(title: str, blocks: Callable[[], Iterable[Block]], *, fits: bool) -> list[Block]:
+def make_section(title: str, blocks: Callable[[], Iterable[Block]], *, fits: bool) -> list[Block]:
     """On the screen if it fits there, and otherwise among the details."""
     return [Heading(title), *blocks()] if fits else [Details(title, blocks)]
 

@@ -21,7 +21,7 @@ _UNFOLDED_LINES, _LINES_A_CHART = 10, 2
 def _plain(text: str) -> Markup:
     """For an attribute or a title, where no tag can stand."""
     shown = text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "…"
-    return escape(doc.printable(shown))
+    return escape(doc.make_printable(shown))
 
 
 def _shown(value: object) -> object:
@@ -61,7 +61,7 @@ def _templates() -> Environment:
 
 def _lines(block: doc.Block) -> int:
     match block:
-        case doc.Table(rows=lines) | doc.Points(texts=lines):
+        case doc.Table(rows=lines) | doc.BulletList(texts=lines):
             return len(lines)
         case doc.Chart() | doc.Slider():
             return _LINES_A_CHART
@@ -92,10 +92,12 @@ class _Writer:
             rest = doc.Text(f"The JSON has the other {len(block.rows) - _MOST_ROWS:,} rows.")
             return self.write([replace(block, rows=block.rows[:_MOST_ROWS]), rest])
         if isinstance(block, doc.Chart):
-            from fourfold.present.charts.style import as_svg
+            from fourfold.present.charts.style import render_svg
 
             self._charts += 1
-            html = self._macros.chart(block, Markup(as_svg(block.draw, block.size, self._charts)))
+            html = self._macros.chart(
+                block, Markup(render_svg(block.draw, block.size, self._charts))
+            )
         else:
             html = getattr(self._macros, type(block).__name__.lower())(block)
         size = len(html.encode(errors="replace"))
@@ -114,12 +116,12 @@ def _whole(blocks: Sequence[doc.Block]) -> Iterator[Markup]:
         yield _Writer().write([doc.Text(text)])
 
 
-def as_page(document: doc.Document) -> str:
+def render_html(document: doc.Document) -> str:
     body = Markup().join(_whole(document.blocks))
     return _templates().get_template("page.html").render(title=document.title, body=body)
 
 
-def as_cell_output(document: doc.Document) -> str:
+def render_notebook_html(document: doc.Document) -> str:
     """What the terminal shows, with no chart and no script."""
     body = Markup().join(_whole(list(document.text_blocks())))
     return _templates().get_template("notebook.html").render(title=document.title, body=body)

@@ -11,7 +11,7 @@ _OPENS_BLOCK = re.compile(r"^(\d*)([#+=-]|(?<=\d)[.)](?= ))")
 
 
 def _inline(text: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", doc.isolated(doc.printable(text)).strip())
+    return _SPECIAL.sub(r"\\\g<0>", doc.isolate_bidi(doc.make_printable(text)).strip())
 
 
 def _paragraph(text: str) -> str:
@@ -34,7 +34,7 @@ def _parts(document: doc.Document) -> Iterator[str]:
             case doc.Text(text):
                 yield _paragraph(text)
             case doc.Code(text):
-                yield "\n".join(f"    {doc.printable(line)}" for line in text.split("\n"))
+                yield "\n".join(f"    {doc.make_printable(line)}" for line in text.split("\n"))
             case doc.Table(header, rows, words):
                 rule = "|" + "---|" * words + "--:|" * (len(header) - words)
                 yield "\n".join([_row(header), rule, *map(_row, rows)])
@@ -43,7 +43,7 @@ def _parts(document: doc.Document) -> Iterator[str]:
                     f"- {_paragraph(question)} **{_inline(answer)}**{_spaced(rest)}"
                     for question, answer, rest in rows
                 )
-            case doc.Points(texts, warning):
+            case doc.BulletList(texts, warning):
                 mark = "- **Warning:** " if warning else "- "
                 yield "\n".join(mark + _paragraph(text) for text in texts)
 
@@ -52,5 +52,5 @@ def _spaced(text: str) -> str:
     return (" " if text.startswith(" ") else "") + _inline(" ".join(text.split()))
 
 
-def as_markdown(document: doc.Document) -> str:
+def render_markdown(document: doc.Document) -> str:
     return "\n\n".join(_parts(document)) + "\n"

@@ -12,7 +12,7 @@ from fourfold.questions.watch.watching import WatchFindings
 _UNIX_DAY, _SECONDS = date(1970, 1, 1).toordinal(), 86_400
 
 
-def as_prometheus(found: WatchFindings) -> str:
+def render_prometheus(found: WatchFindings) -> str:
     registry = CollectorRegistry()
 
     def gauge(name: str, meaning: str, *labels: str) -> Callable[..., Gauge]:

@@ -10,20 +10,20 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, Window
 from rich.cells import chop_cells
 
-from fourfold.present.document import printable
-from fourfold.questions.sample.reviewing import Sitting
+from fourfold.present.document import make_printable
+from fourfold.questions.sample.reviewing import LabellingSession
 
 _KEYS = "s spam   h good mail   space skip   b back   m more   u undo   q quit"
 _WIDEST, _MARGIN, _LINES_OF_A_FIELD = 100, 9, 3
 
 
 def _wrapped(line: str, width: int) -> Iterator[str]:
-    for piece in textwrap.wrap(printable(line), width) or [""]:
+    for piece in textwrap.wrap(make_printable(line), width) or [""]:
         yield from chop_cells(piece, width) or [""]  # some letters take two cells
 
 
 class _Screen:
-    def __init__(self, review: Sitting) -> None:
+    def __init__(self, review: LabellingSession) -> None:
         self._review, self._page, self._keys = review, 0, KeyBindings()
         actions: dict[tuple[str, ...], Callable[[], None]] = {
             ("s", "S"): partial(review.answer, True),
@@ -104,5 +104,5 @@ class _Screen:
         return shown
 
 
-def go_through(review: Sitting) -> None:
+def run_labelling_screen(review: LabellingSession) -> None:
     _Screen(review).app.run()

@@ -11,7 +11,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text as Styled
 
 from fourfold.present import document as doc
-from fourfold.present.document import as_figure, isolated, printable
+from fourfold.present.document import as_figure, isolate_bidi, make_printable
 
 _PIPE_WIDTH, _WIDEST, _WIDEST_TABLE, _LONGEST_WORD = 80, 100, 80, 32
 _SHORTEST_NAME = 12
@@ -21,13 +21,15 @@ _RULED_HEADER = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", asci
 
 def _cell(cell: str | doc.Figure) -> Styled:
     figure = as_figure(cell)
-    text = Styled(printable(figure.text))
-    return text.append("\n" + printable(figure.detail), "dim not bold") if figure.detail else text
+    text = Styled(make_printable(figure.text))
+    return (
+        text.append("\n" + make_printable(figure.detail), "dim not bold") if figure.detail else text
+    )
 
 
 def _in_one_line(cells: list[doc.Figure]) -> list[Styled]:
     """A column with each detail beside its figure, and the details in line with each other."""
-    details = [printable(cell.detail) for cell in cells]
+    details = [make_printable(cell.detail) for cell in cells]
     widest = max(map(cell_len, details), default=0)
     # Rich would strip ordinary spaces from the end of a cell.
     padded = (f" {detail}{_PAD * (widest - cell_len(detail))}" for detail in details)
@@ -97,14 +99,14 @@ def _two_columns(rows: list[tuple[Styled, Styled]], gap: int) -> table.Table:
 
 def _answers(block: doc.Answers) -> table.Table:
     rows = [
-        (_cell(question), Styled.assemble((printable(answer), "bold"), printable(rest)))
+        (_cell(question), Styled.assemble((make_printable(answer), "bold"), make_printable(rest)))
         for question, answer, rest in block.rows
     ]
     return _two_columns(rows, 2)
 
 
 def _parts(document: doc.Document, width: int) -> Iterator[RenderableType]:
-    yield Styled(printable(document.title), "dim")
+    yield Styled(make_printable(document.title), "dim")
     after_heading = False
     for block in document.text_blocks():
         if not after_heading:
@@ -112,20 +114,20 @@ def _parts(document: doc.Document, width: int) -> Iterator[RenderableType]:
         after_heading = isinstance(block, doc.Heading)
         match block:
             case doc.Heading(text):
-                yield Styled(printable(text), "bold underline")
+                yield Styled(make_printable(text), "bold underline")
             case doc.Lead(text):
-                yield Styled(printable(text), "bold")
+                yield Styled(make_printable(text), "bold")
             case doc.Text(text):
-                yield Styled(printable(text))
+                yield Styled(make_printable(text))
             case doc.Code(text):
                 # Not indented, for bogofilter refuses a pasted comment that is.
-                for line in map(printable, text.split("\n")):
+                for line in map(make_printable, text.split("\n")):
                     yield Styled(line, "cyan", no_wrap=True, overflow="ignore")
             case doc.Table():
                 yield _table(block, width)
             case doc.Answers():
                 yield _answers(block)
-            case doc.Points(texts, warning):
+            case doc.BulletList(texts, warning):
                 mark = Styled("!", "bold yellow") if warning else Styled("-")
                 yield _two_columns([(mark, _cell(text)) for text in texts], 1)
 
@@ -139,13 +141,13 @@ def _render(document: doc.Document, width: int, styled: bool) -> str:
     return "".join(line.rstrip() + "\n" for line in lines)
 
 
-def as_text(document: doc.Document) -> str:
+def render_text(document: doc.Document) -> str:
     return _render(document, _PIPE_WIDTH, styled=False)
 
 
-def show(document: doc.Document) -> None:
+def print_document(document: doc.Document) -> None:
     if not sys.stdout.isatty():
-        sys.stdout.write(as_text(document))
+        sys.stdout.write(render_text(document))
         return
     width = min(shutil.get_terminal_size().columns, _WIDEST)
-    sys.stdout.write(isolated(_render(document, width, styled=not Console().no_color)))
+    sys.stdout.write(isolate_bidi(_render(document, width, styled=not Console().no_color)))

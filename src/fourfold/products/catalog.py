@@ -6,9 +6,9 @@ from importlib import import_module
 from pathlib import Path
 from pkgutil import walk_packages
 
-from fourfold.errors import InputError, listed, named, nearest, quoted
+from fourfold.errors import InputError, format_list, format_option, quote, suggest
 from fourfold.judging.vocabulary import IS_SPAM, UNSURE_WORDS
-from fourfold.products.dialect import Dialect, Form, Parts
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Configuration, Product
 from fourfold.products.scan import NUMBER, SCORE, Scan
 
@@ -23,7 +23,7 @@ PRODUCTS = tuple(sorted(_declared(), key=lambda product: product.name))
 WITH_HEADERS = {product.name: product for product in PRODUCTS if product.headers.forms}
 
 
-def configured_as(name: str) -> Configuration | None:
+def find_configuration(name: str) -> Configuration | None:
     """How to configure a filter of this name. Of several in it, such as amavis-spamd, the first."""
     found = (
         (match.start(), product.configuration)
@@ -39,36 +39,36 @@ def _with_checked_score(parts: Parts) -> Scan:
     return scan if re.fullmatch(NUMBER, scan.score or "0") else scan._replace(score=None)
 
 
-def _any_field(field: str) -> tuple[Form, ...]:
+def _any_field(field: str) -> tuple[HeaderPattern, ...]:
     """A verdict, a number or both, unless a product is known to write that field otherwise."""
-    known: list[Form] = []
+    known: list[HeaderPattern] = []
     for product in PRODUCTS:
         own = [form for form in product.headers.forms if form.field == field.lower()]
         if own and product.headers.refusal:
-            raise refusal(product, named("headers"))
+            raise unreadable_product_error(product, format_option("headers"))
         known += (form for form in own if form.misleading)
     words = "|".join(w for w in (*IS_SPAM, *UNSURE_WORDS) if w[0].isalpha() and len(w) > 1)
     verdict = rf"(?:(?P<verdict>{words})\b(?!-\d)[ ,;:(]*)?"
     text = rf"(?=\S){verdict}(?:(?:score[=:] ?)?{SCORE}(?![\w.]|,\d))?"
-    return *known, Form({field: text}, fallback=True)
+    return *known, HeaderPattern({field: text}, fallback=True)
 
 
-def _by_pattern(field: str, pattern: str) -> tuple[Form, ...]:
-    form = Form({field: f".*?(?:{pattern})"}, _with_checked_score)
+def _by_pattern(field: str, pattern: str) -> tuple[HeaderPattern, ...]:
+    form = HeaderPattern({field: f".*?(?:{pattern})"}, _with_checked_score)
     try:
         groups = form.compiled[0][1].groupindex.keys()
     except re.error as error:
         cause = f"this is no regular expression: {error.msg}"
-        raise InputError(cause, "", named("pattern")) from None
+        raise InputError(cause, "", format_option("pattern")) from None
     if not groups or groups - {"verdict", "score", "rules"}:
         remedy = r"Write it as in 'spamscore=(?P<score>\d+)'."
         raise InputError(
-            "its groups must be named verdict, score or rules", remedy, named("pattern")
+            "its groups must be named verdict, score or rules", remedy, format_option("pattern")
         )
     return (form,)
 
 
-def refusal(product: Product, place: str) -> InputError:
+def unreadable_product_error(product: Product, place: str) -> InputError:
     remedy = 'Export its verdicts as a table, or scan the mail afresh with "fourfold run".'
     return InputError(product.headers.refusal, remedy, place)
 
@@ -77,15 +77,16 @@ def find_by_headers(name: str, pattern: str | None) -> Product:
     """A known product or, for a header field's name, one that writes that field."""
     if product := WITH_HEADERS.get(name.lower()):
         if product.headers.refusal:
-            raise refusal(product, named("headers"))
+            raise unreadable_product_error(product, format_option("headers"))
         return product
     if not re.fullmatch(r"\w+([-_.]\w+)+:?|\w+:", name, re.ASCII):
         raise InputError(
-            f"there is no product {quoted(name)}",
-            f"{nearest(name, WITH_HEADERS)}Choose one of {listed(WITH_HEADERS, 40)}, or a field "
+            f"there is no product {quote(name)}",
+            f"{suggest(name, WITH_HEADERS)}Choose one of "
+            f"{format_list(WITH_HEADERS, 40)}, or a field "
             "such as X-Score.",
-            named("headers"),
+            format_option("headers"),
         )
     field = name.rstrip(":")
     forms = _any_field(field) if pattern is None else _by_pattern(field, pattern)
-    return Product(name=field, headers=Dialect(forms=forms, counts="first"))
+    return Product(name=field, headers=HeaderDialect(forms=forms, counts="first"))

@@ -28,7 +28,7 @@ _ANY_TAG = re.compile(
 )
 
 
-def untagged(subject: str) -> str:
+def strip_subject_tags(subject: str) -> str:
     """For a person to judge: without all that could be a filter's tag, wherever it stands."""
     return _ANY_TAG.sub("", subject)
 
@@ -81,7 +81,7 @@ def _delivered_as(wrapper: bytes, head: bytes) -> bytes:
     return b"".join(f for f in _OF_DELIVERY.findall(wrapper) if f.rstrip() not in known) + head
 
 
-def cleaned(message: bytes) -> bytes:
+def strip_filter_marks(message: bytes) -> bytes:
     head, rest = _split(message)
     for _ in range(_MOST_WRAPPERS):
         if (original := _original(head, rest)) is None:

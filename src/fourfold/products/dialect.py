@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from fourfold.products.scan import NUMBER, Scan, rule_names
+from fourfold.products.scan import NUMBER, Scan, parse_rule_names
 
 Fields = dict[str, list[tuple[int, str]]]  # by lower-case name: each copy's position and value
 Parts = dict[str, str]  # what a form's groups matched
@@ -24,7 +24,7 @@ def as_scan(parts: Parts) -> Scan:
 
 
 @dataclass(frozen=True)
-class Form:
+class HeaderPattern:
     """Patterns by field, matched at the value's start. A * in a field's name is any site's name.
 
     The first field must be there; the others add to it, or override it.
@@ -59,8 +59,8 @@ class Stamp(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Dialect:
-    forms: tuple[Form, ...] = ()
+class HeaderDialect:
+    forms: tuple[HeaderPattern, ...] = ()
     counts: Literal["first", "last"] = "last"  # where this filter puts its own copy
     remark: str = ""  # for the manual
     tried: bool = False  # on the filter's real output, as against following its documents
@@ -76,7 +76,7 @@ class Dialect:
         names = (name for f in self.forms for name in (*f.patterns, *f.beside, *f.without))
         return frozenset(map(str.lower, names))
 
-    def among(self, names: Collection[str], is_named: bool = True) -> "Dialect":
+    def among(self, names: Collection[str], is_named: bool = True) -> "HeaderDialect":
         """With only the forms that a header of these fields can have."""
         forms = (form for form in self.forms if form.suits(names) and (form.telling or is_named))
         return replace(self, forms=tuple(forms))
@@ -104,7 +104,7 @@ class Dialect:
         scan = Scan(*(next(filter(None, each), None) for each in parts))
         return Stamp(scan, len(agreeing) < len(found) or any(each.conflict for each in agreeing))
 
-    def _read_form(self, form: Form, fields: Fields) -> tuple[int, Stamp] | None:
+    def _read_form(self, form: HeaderPattern, fields: Fields) -> tuple[int, Stamp] | None:
         parts: Parts = {}
         place, conflict = None, False
         for name, pattern in form.compiled:
@@ -121,7 +121,7 @@ class Dialect:
                 if text:
                     parts[part] = text
         if hits := parts.get("rules"):
-            parts["rules"] = rule_names(hits)
+            parts["rules"] = parse_rule_names(hits)
         return place or 0, Stamp(form.finish(parts)._replace(hits=hits), conflict)
 
 

@@ -8,7 +8,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from fourfold.products.dialect import Dialect
+from fourfold.products.dialect import HeaderDialect
 from fourfold.products.scan import Scan
 
 
@@ -17,7 +17,7 @@ class LogLine(NamedTuple):
     text: str
 
 
-class Standing(IntEnum):
+class Precedence(IntEnum):
     """Of one message's outcomes the last counts, but never in place of one of higher standing."""
 
     PROVISIONAL = 0
@@ -25,7 +25,7 @@ class Standing(IntEnum):
     OVERRIDING = 2
 
 
-class Logged(NamedTuple):
+class LogEntry(NamedTuple):
     """One outcome in a log. Without a `date`, it has that of its line."""
 
     scan: Scan | None  # None where the line should hold a result, and cannot be read
@@ -33,12 +33,12 @@ class Logged(NamedTuple):
     sender: str = ""
     truth: str | None = None
     date: str | None = None
-    standing: Standing = Standing.FINAL
+    standing: Precedence = Precedence.FINAL
     is_outgoing: bool = False  # sent by the site's own users
     is_cut: bool = False  # so that some of its rules are lost
 
 
-LogReader = Callable[[Iterable[LogLine], Path], Iterator[tuple[LogLine, Logged]]]
+LogReader = Callable[[Iterable[LogLine], Path], Iterator[tuple[LogLine, LogEntry]]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,13 +53,13 @@ class LogFormat:
     is_table: bool = False  # too, where the user names its columns
 
 
-def line_by_line(marker: re.Pattern[str], parse: Callable[[str], Logged | None]) -> LogReader:
+def make_line_reader(marker: re.Pattern[str], parse: Callable[[str], LogEntry | None]) -> LogReader:
     """For a log in which each line with the marker is one whole result."""
 
-    def read(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]]:
+    def read(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
         for line in lines:
             if marker.search(line.text):
-                yield line, parse(line.text) or Logged(None)
+                yield line, parse(line.text) or LogEntry(None)
 
     return read
 
@@ -74,12 +74,12 @@ class Export:
     title: str
     columns: tuple[str, ...]
     optional: tuple[str, ...] = ()
-    read: Callable[[Mapping[str, str]], Logged]
+    read: Callable[[Mapping[str, str]], LogEntry]
     remark: str = ""
     tried: bool = False
 
 
-class Verdictless(NamedTuple):
+class ExportWithoutVerdicts(NamedTuple):
     """An export that does not say what the filter made of the mail."""
 
     title: str
@@ -106,7 +106,7 @@ class Levels(NamedTuple):
         return needed if needed > today else None
 
 
-class Addition(NamedTuple):
+class AddedRule(NamedTuple):
     """A rule of our own `name`, which hits with another and so leaves that one as it is."""
 
     name: str
@@ -125,7 +125,7 @@ def cannot_reject(levels: Levels) -> Iterator[str]:
 class Rules:
     """How points are added to a product's rules. The rest are patterns, found in their names."""
 
-    lines: Callable[[Sequence[Addition]], Iterator[str]]
+    lines: Callable[[Sequence[AddedRule]], Iterator[str]]
     policy: str  # a decision of the site, and no evidence
     learning: str
     subtracting: str  # learning rules that vouch for good mail, with whatever points
@@ -147,10 +147,10 @@ class Configuration:
 @dataclass(frozen=True, kw_only=True)
 class Product:
     name: str
-    headers: Dialect = field(default_factory=Dialect)
+    headers: HeaderDialect = field(default_factory=HeaderDialect)
     logs: tuple[LogFormat, ...] = ()
     exports: tuple[Export, ...] = ()
-    verdictless: tuple[Verdictless, ...] = ()
+    verdictless: tuple[ExportWithoutVerdicts, ...] = ()
     # What must go before a message is scanned again, lest the old answer leak:
     stale_headers: tuple[str, ...] = ()  # patterns for how its fields start
     subject_tag: str = ""  # a pattern

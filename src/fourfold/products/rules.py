@@ -6,7 +6,7 @@ from itertools import count, takewhile
 from typing import Literal
 
 from fourfold.products.catalog import PRODUCTS
-from fourfold.products.product import Addition
+from fourfold.products.product import AddedRule
 
 _OURS = "FOURFOLD_"
 _LONGEST = 40  # SpamAssassin's lint fails on more
@@ -14,18 +14,18 @@ _ACCEPTED = re.compile(r"[A-Za-z_]\w{0,127}", re.ASCII)
 _KNOWN = [p.configuration.rules for p in PRODUCTS if p.configuration and p.configuration.rules]
 
 
-def of_kind(
+def select_rules(
     kind: Literal["policy", "learning", "subtracting", "unsteady"], names: Iterable[str]
 ) -> list[str]:
     pattern = re.compile("|".join(getattr(each, kind) for each in _KNOWN), re.IGNORECASE)
     return list(filter(pattern.search, names))
 
 
-def is_ours(name: str) -> bool:
+def is_added_rule(name: str) -> bool:
     return name.startswith(_OURS)
 
 
-def added_to(rule: str, names: Collection[str]) -> Iterator[str]:
+def find_added_rules(rule: str, names: Collection[str]) -> Iterator[str]:
     """Yield those of the names that earlier advice gave to its additions to this rule."""
     return takewhile(names.__contains__, _names_beside(rule))
 
@@ -35,18 +35,22 @@ def _names_beside(rule: str) -> Iterator[str]:
     return (f"{_OURS}{rule}"[: _LONGEST - len(end)] + end for end in endings)
 
 
-def to_leave_alone(names: Collection[str]) -> set[str]:
-    return {*of_kind("policy", names), *of_kind("unsteady", names), *filter(is_ours, names)}
+def find_protected_rules(names: Collection[str]) -> set[str]:
+    return {
+        *select_rules("policy", names),
+        *select_rules("unsteady", names),
+        *filter(is_added_rule, names),
+    }
 
 
-def is_accepted(name: str) -> bool:
+def is_valid_rule_name(name: str) -> bool:
     """Whether it is a name and no more, in each product's configuration."""
     return bool(_ACCEPTED.fullmatch(name))
 
 
-def additions(changes: Mapping[str, float], in_use: Iterable[str]) -> Iterator[Addition]:
+def name_added_rules(changes: Mapping[str, float], in_use: Iterable[str]) -> Iterator[AddedRule]:
     """Earlier advice may be in the filter already, and this adds to it."""
     taken = set(in_use)
     for rule, points in changes.items():
         taken.add(name := next(name for name in _names_beside(rule) if name not in taken))
-        yield Addition(name, rule, points)
+        yield AddedRule(name, rule, points)

@@ -80,21 +80,21 @@ class Scan(NamedTuple):
 
         A scan that was cut short and flagged nothing has no answer, for its score is only a part.
         """
-        rules = rule_points(self.hits) if with_points and self.hits else self.rules
+        rules = parse_rule_points(self.hits) if with_points and self.hits else self.rules
         if self.is_partial and not self.flagged:
             return UNSCANNED_WORD, None, rules, None
         return self.verdict, self.score, rules, self.forced
 
 
 @lru_cache(maxsize=1024)
-def rule_names(text: str) -> str:
+def parse_rule_names(text: str) -> str:
     """The names in a list such as `A,B`, `A=1.2, B=0` or `A(1.2)[option]; B(0)[]`."""
     return " ".join(
         name for name in _RULE.findall(_OPTIONS.sub("", text[:20_000])) if name != "none"
     )
 
 
-def rule_points(text: str) -> str:
+def parse_rule_points(text: str) -> str:
     """The same list, as `A=1.2 B=0` where it gives the points."""
     found = _RULE_WITH_POINTS.findall(_OPTIONS.sub("", text[:20_000]))
     return " ".join(
@@ -102,7 +102,7 @@ def rule_points(text: str) -> str:
     )
 
 
-def message_id(text: str) -> str | None:
+def parse_message_id(text: str) -> str | None:
     found = _BRACKETED.search(text)
     return (found[1] if found else text).strip() or None
 

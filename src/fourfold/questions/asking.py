@@ -8,37 +8,41 @@ from typing import Any
 
 from fourfold.errors import Note
 from fourfold.options import needs
-from fourfold.options.applying import check_command_takes_options, check_options_apply, inapplicable
-from fourfold.options.needs import Need
-from fourfold.options.parsers import several
-from fourfold.options.questions import Question
+from fourfold.options.applying import (
+    check_command_takes_options,
+    check_options_apply,
+    inapplicable_option_error,
+)
+from fourfold.options.needs import Capability
+from fourfold.options.parsers import as_list
+from fourfold.options.questions import Command
 from fourfold.options.settings import Settings
 from fourfold.sources.disk.paths import as_path
-from fourfold.sources.forced import ForcedVerdicts
+from fourfold.sources.forced import ForcedVerdictSource
 from fourfold.sources.opening import open_source
 from fourfold.sources.plan import ReadOptions, ReadPlan
-from fourfold.sources.restated import Restated
-from fourfold.sources.source import Origin, Source
-from fourfold.sources.stratum_sizes import SizedStrata
+from fourfold.sources.restated import RelabelledSource
+from fourfold.sources.source import Provenance, Source
+from fourfold.sources.stratum_sizes import StratumWeightedSource
 from fourfold.stats import registry
 
 _OF_ONE_SCORE = {"confidence", "lower_is_spam", "save_tally", "what_if", "rules"}
 
 
-def asked(question: Question, keywords: Mapping[str, Any], **own: Any) -> Settings:
+def validate_options(question: Command, keywords: Mapping[str, Any], **own: Any) -> Settings:
     settings = Settings.of(question, keywords, **own)
     check_command_takes_options(settings)
-    keys = tuple(registry.find(key).key for key in settings.measure)
+    keys = tuple(registry.find_measure(key).key for key in settings.measure)
     return settings if keys == settings.measure else replace(settings, measure=keys)
 
 
-def read_plan(settings: Settings) -> ReadPlan:
+def make_read_plan(settings: Settings) -> ReadPlan:
     """Return the plan for measuring one set of filters. An analysis changes what it must."""
     options = {field.name: getattr(settings, field.name) for field in fields(ReadOptions)}
     return ReadPlan(**options)
 
 
-def opened(plan: ReadPlan, settings: Settings, *, is_batch: bool = False) -> Source:
+def open_input(plan: ReadPlan, settings: Settings, *, is_batch: bool = False) -> Source:
     """Open the planned input, and refuse any option that it rules out.
 
     A batch is only some of the rows, so it does not tell how large the strata are.
@@ -49,26 +53,30 @@ def opened(plan: ReadPlan, settings: Settings, *, is_batch: bool = False) -> Sou
     is_wide = source.is_wide or bool(plan.multi_label)
     unfit = settings.given.keys() & _OF_ONE_SCORE
     if is_wide and unfit:
-        raise inapplicable(min(unfit), Need("each item has several labels or scores"))
+        raise inapplicable_option_error(
+            min(unfit), Capability("each item has several labels or scores")
+        )
     if is_wide or plan.relabel or plan.confidence is not None:
-        source = Restated(source, plan)
+        source = RelabelledSource(source, plan)
     if not plan.is_measuring:
         return source
     if source.has_unweighted_strata and not is_batch:
-        source = SizedStrata(source, plan.labels)
+        source = StratumWeightedSource(source, plan.labels)
     if plan.needs_scores and needs.TABLES in source.has and not is_wide:
-        source = ForcedVerdicts(source, plan.sign)
+        source = ForcedVerdictSource(source, plan.sign)
     return source
 
 
-def origin_of(source: Source, settings: Settings, has: Iterable[Need], *notes: Note) -> Origin:
+def make_provenance(
+    source: Source, settings: Settings, has: Iterable[Capability], *notes: Note
+) -> Provenance:
     """What a result keeps of its source, once every option is known to have applied."""
     check_options_apply(settings, source.has.union(has))
-    return source.origin + Origin(notes=(*source.notes_on_reading(), *notes))
+    return source.origin + Provenance(notes=(*source.notes_on_reading(), *notes))
 
 
-def named_inputs(settings: Settings) -> list[Path]:
+def list_input_paths(settings: Settings) -> list[Path]:
     """List the files and folders that the options name for reading."""
     options = ("data", "truth_from", "vendors", "history", "ham", "spam", "mailboxes")
-    given = (each for name in options for each in several(getattr(settings, name)))
+    given = (each for name in options for each in as_list(getattr(settings, name)))
     return [as_path(each) for each in given if isinstance(each, str | PathLike) and each]

@@ -5,10 +5,10 @@ from pathlib import Path
 from fourfold.errors import Note
 from fourfold.options.questions import COMPARE
 from fourfold.options.settings import Settings
-from fourfold.questions.compare.comparison import CompareFindings, compare_on
+from fourfold.questions.compare.comparison import CompareFindings, compare_source
 from fourfold.sources.opening import open_source
 from fourfold.sources.plan import ReadPlan
-from fourfold.sources.source import Origin
+from fourfold.sources.source import Provenance
 
 SCORES = Path(__file__).parent.parent / "data" / "scores.csv"
 _CREDIT = (
@@ -27,5 +27,5 @@ _CAVEAT = Note(
 def demo() -> CompareFindings:
     settings = Settings(question=COMPARE, data=SCORES)
     source = open_source(ReadPlan(data=SCORES, joins_filters=True))
-    source.origin = Origin(_CREDIT, (SCORES,), (_CAVEAT,))
-    return compare_on(source, settings)
+    source.origin = Provenance(_CREDIT, (SCORES,), (_CAVEAT,))
+    return compare_source(source, settings)

@@ -3,24 +3,24 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from fourfold.errors import Note, named
-from fourfold.questions.measuring.label_bias import label_bias
-from fourfold.questions.measuring.measured import Measured
+from fourfold.errors import Note, format_option
+from fourfold.questions.measuring.label_bias import detect_label_bias
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.stats import registry
-from fourfold.stats.estimate import Evidence
+from fourfold.stats.estimate import MetricEvaluator
 from fourfold.stats.ranking import Ranking
 
 NEXT_TO_NOTHING = 0.1  # a share of the spam that is stopped
 _COLUMNS_AGAINST_VERDICTS = 0.15  # in accuracy; class weights and thresholds explain less
 
 
-def blocking_note(notes: Iterable[Note]) -> Note | None:
+def find_blocking_note(notes: Iterable[Note]) -> Note | None:
     """Return the first note under which no decision can be made, if there is one."""
     return next((note for note in notes if note.level == "blocking"), None)
 
 
-def by_filter(
-    results: Mapping[str, Measured], notes_on: Callable[[Measured], Iterable[Note]]
+def collect_filter_notes(
+    results: Mapping[str, ClassifierResult], notes_on: Callable[[ClassifierResult], Iterable[Note]]
 ) -> tuple[Note, ...]:
     """Gather each filter's notes. One that is not about all of them starts with their names."""
     whose: dict[Note, list[str]] = {}
@@ -35,14 +35,14 @@ def by_filter(
     )
 
 
-def _about_labels(result: Measured) -> Iterator[Note]:
+def _about_labels(result: ClassifierResult) -> Iterator[Note]:
     judged = result.judged
-    if (bias := label_bias(result)) == "many":
+    if (bias := detect_label_bias(result)) == "many":
         text = (
             f"The {judged.unlabelled:,} rows without a truth differ from the rest in their "
             "verdicts or scores, as when rejected mail is in no folder, so the figures are biased. "
             'Label a sample of all the rows with "fourfold sample" or, if you drew at random '
-            f"within each verdict, name that column with {named('strata')}."
+            f"within each verdict, name that column with {format_option('strata')}."
         )
         yield Note("biased-labels", text, "blocking")
     elif bias:
@@ -56,13 +56,13 @@ def _about_labels(result: Measured) -> Iterator[Note]:
         yield Note("biased-labels", text, "warning")
 
 
-def _about_direction(result: Measured, *, is_tuning: bool) -> Iterator[Note]:
+def _about_direction(result: ClassifierResult, *, is_tuning: bool) -> Iterator[Note]:
     ranking, settings = result.judged.ranking, result.settings
     if not ranking or (area := result.value("auc")) is None or area >= 0.5:
         return
     # Unscanned mail and forced verdicts lower the AUC too, but tell nothing of the direction.
-    scored = Evidence(ranking=Ranking(ranking.spam.finite(), ranking.ham.finite()))
-    own = scored.estimate(registry.find("auc"))
+    scored = MetricEvaluator(ranking=Ranking(ranking.spam.finite(), ranking.ham.finite()))
+    own = scored.estimate(registry.find_measure("auc"))
     if own.value is None or own.value >= 0.5:
         return
     # Beside verdicts of its own, or where luck explains it, the direction decides nothing.
@@ -71,12 +71,13 @@ def _about_direction(result: Measured, *, is_tuning: bool) -> Iterator[Note]:
     change = "drop" if settings.lower_is_spam else "add"
     text = (
         f"The AUC is below 0.5: the scores rank {result.words.negative} as the more suspect. "
-        f"Check that the classes are not swapped, or else {change} {named('lower_is_spam')}."
+        f"Check that the classes are not swapped, or else {change} "
+        f"{format_option('lower_is_spam')}."
     )
     yield Note("reversed-scores", text, "blocking" if blocks else "warning")
 
 
-def _about_columns(result: Measured) -> Iterator[Note]:
+def _about_columns(result: ClassifierResult) -> Iterator[Note]:
     """Where the columns of scores have the wrong classes, only the verdicts can tell."""
     if not result.has_class_scores:
         return
@@ -87,18 +88,20 @@ def _about_columns(result: Measured) -> Iterator[Note]:
         text = (
             f"The verdicts are right for {by_verdict:.1%} of the items, and the likeliest class "
             f"for only {by_score.value:.1%}. Check that each column of scores has the right class: "
-            f"{named('labels')} names them in their order."
+            f"{format_option('labels')} names them in their order."
         )
         is_shown = (by_score.high or 1) < by_verdict - _COLUMNS_AGAINST_VERDICTS
         yield Note("scores-against-verdicts", text, "blocking" if is_shown else "warning")
 
 
-def doubts_about(results: Mapping[str, Measured], *, is_tuning: bool = False) -> tuple[Note, ...]:
+def check_results(
+    results: Mapping[str, ClassifierResult], *, is_tuning: bool = False
+) -> tuple[Note, ...]:
     """Return the notes on what only the figures show to be wrong with the data."""
 
-    def about(result: Measured) -> Iterator[Note]:
+    def about(result: ClassifierResult) -> Iterator[Note]:
         yield from _about_labels(result)
         yield from _about_direction(result, is_tuning=is_tuning)
         yield from _about_columns(result)
 
-    return by_filter(results, about)
+    return collect_filter_notes(results, about)

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fourfold.options.applying import inapplicable
-from fourfold.options.needs import Need
+from fourfold.options.applying import inapplicable_option_error
+from fourfold.options.needs import Capability
 from fourfold.options.settings import Settings
 from fourfold.questions.findings import Findings
-from fourfold.questions.report import report_on_one
+from fourfold.questions.report import measure_one_filter
 from fourfold.stats import registry
 from fourfold.stats.estimate import Estimate
-from fourfold.stats.measure import Holding, Measure
-from fourfold.stats.words import Words
+from fourfold.stats.measure import Measure, TargetType
+from fourfold.stats.words import Terminology
 
 _HAM, _SPAM = [0.1, 0.2, 0.3, 0.6], [0.4, 0.8, 0.9]
 _SCORED = (
@@ -25,13 +25,13 @@ _SCORED = (
     ),
 )
 _OF_ITEMS = {
-    Holding.CLASS_SCORES: _SCORED,
-    Holding.ONE_TRUTH_SCORES: _SCORED,
-    Holding.LABEL_SETS: (
+    TargetType.CLASS_SCORES: _SCORED,
+    TargetType.ONE_TRUTH_SCORES: _SCORED,
+    TargetType.LABEL_SETS: (
         "Items with the labels {a, b}, {b} and {c} are given {a}, {b} and {b, c}",
         Settings(truth=[{"a", "b"}, {"b"}, {"c"}], verdict=[{"a"}, {"b"}, {"b", "c"}]),
     ),
-    Holding.GRADES: (
+    TargetType.GRADES: (
         "Of 30 items each of grades 1, 2 and 3, a classifier gets all right but five 2, which it "
         "calls 3",
         Settings(truth=[1, 2, 2, 3], verdict=[1, 2, 3, 3], count=[30, 25, 5, 30]),
@@ -39,7 +39,7 @@ _OF_ITEMS = {
 }
 
 
-def example(measure: Measure) -> tuple[str, Estimate]:
+def make_example(measure: Measure) -> tuple[str, Estimate]:
     """A small case in words, and the measure's value in it."""
     if measure.cells:
         case = "Of 1,000 spam a filter stops 950, and of 2,000 good messages it flags 2"
@@ -53,7 +53,7 @@ def example(measure: Measure) -> tuple[str, Estimate]:
     else:
         case = "Of 80 a, 10 b and 10 c, a classifier gets all right but 5 c, which it calls a"
         settings = Settings(truth=list("abcc"), verdict=list("abca"), count=[80, 10, 5, 5])
-    return case, report_on_one(settings).results[0][measure.key]
+    return case, measure_one_filter(settings).results[0][measure.key]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,8 +65,8 @@ class ExplainFindings(Findings):
         return [
             {
                 "key": measure.key,
-                "title": measure.say(measure.title, Words()),
-                "question": measure.say(measure.question, Words()),
+                "title": measure.say(measure.title, Terminology()),
+                "question": measure.say(measure.question, Terminology()),
                 "formula": measure.formula,
                 "better": measure.better,
             }
@@ -81,5 +81,7 @@ def explain(key: str | None, settings: Settings) -> ExplainFindings:
     if key is None:
         return ExplainFindings(measures=registry.MEASURES, in_full=settings.all)
     if settings.all:
-        raise inapplicable("all", Need("one measure was named, and is explained in full"))
-    return ExplainFindings(measures=[registry.find(key)], in_full=True)
+        raise inapplicable_option_error(
+            "all", Capability("one measure was named, and is explained in full")
+        )
+    return ExplainFindings(measures=[registry.find_measure(key)], in_full=True)

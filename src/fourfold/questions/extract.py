@@ -8,7 +8,7 @@ import polars as pl
 
 from fourfold.options import needs
 from fourfold.options.settings import Settings
-from fourfold.questions.asking import opened, origin_of, read_plan
+from fourfold.questions.asking import make_provenance, make_read_plan, open_input
 from fourfold.questions.findings import Findings
 from fourfold.sources.outputs import TABLE_FORMATS, Output
 
@@ -30,7 +30,7 @@ class ExtractFindings(Findings):
 def extract(settings: Settings) -> ExtractFindings:
     output = str(settings.output)
     Output(output, TABLE_FORMATS).check_name()
-    source = opened(replace(read_plan(settings), labels_role="copied"), settings)
+    source = open_input(replace(make_read_plan(settings), labels_role="copied"), settings)
     source.require(needs.PLAIN_ROWS, "extract")
     frame = source.table()
     Output(output, TABLE_FORMATS, source.origin.paths, private=True).write_table(frame)
@@ -40,5 +40,5 @@ def extract(settings: Settings) -> ExtractFindings:
         unlabelled=unlabelled,
         filters=list(source.filters),
         output=output,
-        origin=origin_of(source, settings, ()),
+        origin=make_provenance(source, settings, ()),
     )

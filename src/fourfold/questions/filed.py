@@ -7,12 +7,12 @@ import polars as pl
 
 from fourfold.options.settings import Settings
 from fourfold.questions.measuring.filing import Counted, Filing
-from fourfold.questions.measuring.inspection import mistakes_among
-from fourfold.questions.measuring.measured import Measured
-from fourfold.questions.measuring.mistakes import Particulars
+from fourfold.questions.measuring.inspection import find_mistakes
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.questions.measuring.mistakes import ErrorAnalysis
 from fourfold.questions.roles import deciding_roles, refuse_dropping
-from fourfold.sources.source import Beside, Source
-from fourfold.tally.rows import Coded, Rows
+from fourfold.sources.source import ExtraColumns, Source
+from fourfold.tally.rows import Categorical, Rows
 from fourfold.tally.tally import Tally
 
 _KINDS = ("messages", "rescued", "reported")
@@ -20,7 +20,7 @@ _MOST_NAMED = 1000
 
 
 def _as_filed(rows: Rows, about: pl.DataFrame) -> Rows:
-    truth = Coded(("ham", "spam"), (about["filed"] == "junk").cast(pl.Int8).to_numpy())
+    truth = Categorical(("ham", "spam"), (about["filed"] == "junk").cast(pl.Int8).to_numpy())
     return replace(rows, labels={**rows.labels, "truth": truth})
 
 
@@ -40,14 +40,16 @@ def _counted(parts: list[pl.DataFrame], key: str) -> Counted:
     return {row.pop("name"): row for row in kept.iter_rows(named=True)}
 
 
-def _filed(source: Source, name: str, roles: list[str], settings: Settings) -> Measured:
+def _filed(source: Source, name: str, roles: list[str], settings: Settings) -> ClassifierResult:
     columns = {"account": pl.col("account"), "sender": pl.col("sender_domain")}
     parts: dict[str, list[pl.DataFrame]] = {"account": [], "sender": [], "rule": []}
-    tally, flagged, details = None, 0, Particulars()
-    for about, batch in source.batches({name: roles}, Beside.ALL):
+    tally, flagged, details = None, 0, ErrorAnalysis()
+    for about, batch in source.batches({name: roles}, ExtraColumns.ALL):
         rows = _as_filed(batch[name], about)
         with source.placing_errors(name):
-            part = Measured.of(Tally.of(rows), replace(settings, labels=("spam", "ham")), name=name)
+            part = ClassifierResult.of(
+                Tally.of(rows), replace(settings, labels=("spam", "ham")), name=name
+            )
         is_flagged, in_junk = part.judge.outcomes(rows).verdict == 0, part.judge.truth(rows) == 0
         wrong = {"fp": is_flagged & ~in_junk, "fn": in_junk & ~is_flagged}
         marks = about.with_columns(messages=1, rescued=wrong["fp"], reported=wrong["fn"])
@@ -57,8 +59,8 @@ def _filed(source: Source, name: str, roles: list[str], settings: Settings) -> M
         for key, column in columns.items():
             parts[key].append(_summed(marks, column))
         if settings.mistakes:
-            listed = {k: mistakes_among(part, rows, about, k, each) for k, each in wrong.items()}
-            details = details.merged(Particulars(listed), settings.mistakes, settings.sign)
+            listed = {k: find_mistakes(part, rows, about, k, each) for k, each in wrong.items()}
+            details = details.merged(ErrorAnalysis(listed), settings.mistakes, settings.sign)
         tally = part.tally if tally is None else tally + part.tally
         flagged += int(np.count_nonzero(is_flagged))
     assert tally is not None
@@ -71,10 +73,10 @@ def _filed(source: Source, name: str, roles: list[str], settings: Settings) -> M
         by_sender=by_sender,
         by_rule=by_rule,
     )
-    return Measured.of(tally, settings, name=name, details=details, filing=filing)
+    return ClassifierResult.of(tally, settings, name=name, details=details, filing=filing)
 
 
-def filed(source: Source, settings: Settings) -> dict[str, Measured]:
+def measure_filing(source: Source, settings: Settings) -> dict[str, ClassifierResult]:
     refuse_dropping(settings)
     wanted = deciding_roles(source, settings)
     return {name: _filed(source, name, roles, settings) for name, roles in wanted.items()}

@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any
 
 from fourfold.errors import Note
-from fourfold.questions.doubts import blocking_note
-from fourfold.sources.source import Origin
+from fourfold.questions.doubts import find_blocking_note
+from fourfold.sources.source import Provenance
 
 
 @dataclass(frozen=True, kw_only=True)
 class Findings(ABC):
-    origin: Origin = field(default_factory=Origin)
+    origin: Provenance = field(default_factory=Provenance)
     settings_used: Mapping[str, Any] = field(default_factory=dict)
 
     @abstractmethod
@@ -36,7 +36,7 @@ class Findings(ABC):
     @property
     def blocked_by(self) -> Note | None:
         """The note under which it makes no decision, if there is one."""
-        return blocking_note(self.notes)
+        return find_blocking_note(self.notes)
 
     @property
     def answer_is_no(self) -> bool:

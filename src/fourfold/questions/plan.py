@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fourfold.errors import InputError, named
+from fourfold.errors import InputError, format_option
 from fourfold.options import needs, parsers
-from fourfold.options.applying import check_options_apply, given_twice
+from fourfold.options.applying import check_options_apply, repeated_option_error
 from fourfold.options.questions import PLAN
 from fourfold.options.settings import Settings
 from fourfold.questions.findings import Findings
@@ -58,17 +58,21 @@ class PlanFindings(Findings):
 
 def _to_certify(budget: Budget, expected: float | None, power: float, level: float) -> Amount:
     if expected is None:
-        return Amount(budget, None, guarantees.size_to_certify(budget.rate, level), 0)
+        return Amount(budget, None, guarantees.sample_size_to_certify(budget.rate, level), 0)
     if expected >= budget.rate:
         truly = f"{budget.bound.measure.key} is truly {budget.as_measure(expected) * 100:.10g}%"
         cause = f"no sample can certify {budget.bound} if {truly}"
-        raise InputError(cause, "Loosen the budget, or improve the filter.", named("expect"))
-    return Amount(budget, expected, *guarantees.size_for_power(budget.rate, expected, power, level))
+        raise InputError(
+            cause, "Loosen the budget, or improve the filter.", format_option("expect")
+        )
+    return Amount(
+        budget, expected, *guarantees.sample_size_for_power(budget.rate, expected, power, level)
+    )
 
 
 def _to_measure(target: Budget, expected: float | None, level: float) -> Amount:
-    margin = parsers.rate(target.bound.written, named("margin"))
-    size = guarantees.size_for_margin(margin, 0.5 if expected is None else expected, level)
+    margin = parsers.parse_rate(target.bound.written, format_option("margin"))
+    size = guarantees.sample_size_for_margin(margin, 0.5 if expected is None else expected, level)
     return Amount(target, expected, size, None)
 
 
@@ -77,10 +81,10 @@ def _expected_rates(expect: Sequence[str], goals: list[Budget]) -> dict[str, flo
     for text in expect:
         if "=" not in text and len(goals) == 1:
             text = f"{goals[0].bound.measure.key}={text}"
-        expected = Budget.of(Bound.parse(text, named("expect")), named("expect"))
+        expected = Budget.of(Bound.parse(text, format_option("expect")), format_option("expect"))
         if expected.errors not in (goal.errors for goal in goals):
             cause = f"there is no budget or margin on {expected.bound.measure.key}"
-            raise InputError(cause, "Add one, or leave this out.", named("expect"))
+            raise InputError(cause, "Add one, or leave this out.", format_option("expect"))
         rates[expected.errors] = expected.rate
     return rates
 
@@ -88,10 +92,13 @@ def _expected_rates(expect: Sequence[str], goals: list[Budget]) -> dict[str, flo
 def plan(settings: Settings) -> PlanFindings:
     budgets = [Budget.parse(text) for text in settings.budget]
     margins = [
-        Budget.of(Bound.parse(text, named("margin")), named("margin")) for text in settings.margin
+        Budget.of(Bound.parse(text, format_option("margin")), format_option("margin"))
+        for text in settings.margin
     ]
     if not (budgets or margins):
-        remedy = f"Give a {named('budget')} such as fpr=0.1%, or a {named('margin')}."
+        remedy = (
+            f"Give a {format_option('budget')} such as fpr=0.1%, or a {format_option('margin')}."
+        )
         raise InputError("there is no goal", remedy)
     expected, level = _expected_rates(settings.expect, budgets + margins), settings.level
     amounts = [_to_certify(b, expected.get(b.errors), settings.power, level) for b in budgets]
@@ -103,5 +110,5 @@ def plan(settings: Settings) -> PlanFindings:
         has.add(needs.EXPECTED_RATE)
     check_options_apply(settings, has)
     if len(expected) < len(settings.expect):
-        raise given_twice("expect", "for one kind of error")
+        raise repeated_option_error("expect", "for one kind of error")
     return PlanFindings(amounts=amounts, settings_used=settings.record(PLAN))

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from fourfold.errors import InputError, Note, named, quoted
+from fourfold.errors import InputError, Note, format_option, quote
 from fourfold.options import parsers
-from fourfold.questions.measuring.measured import Measured
-from fourfold.questions.measuring.missing import what_is_missing, worst_case
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.questions.measuring.missing import describe_missing, make_worst_case
 from fourfold.stats.bounds import Bound
 from fourfold.stats.measure import Measure
 
@@ -57,26 +57,30 @@ def is_not_worse(text: str) -> bool:
     return re.sub(r"[\s_]", "-", text.strip().lower()) == NOT_WORSE
 
 
-def requirement(text: str) -> Requirement:
-    flag = named("require")
+def parse_requirement(text: str) -> Requirement:
+    flag = format_option("require")
     if is_not_worse(text):
         raise InputError(
-            f"{NOT_WORSE} needs two filters", f"Compare them, with a {named('baseline')}.", flag
+            f"{NOT_WORSE} needs two filters",
+            f"Compare them, with a {format_option('baseline')}.",
+            flag,
         )
     if not (found := _COUNT.fullmatch(text.replace("≤", "<=").replace("≥", ">="))):
         return Bound.goal(text, flag)
     count, side = found[1].lower(), COUNTS[found[1].lower()]
     if found[2][0] not in ("=", side):
         raise InputError(
-            f"{quoted(text)} asks for a worse filter", f"Write {count}{side}={found[3]}.", flag
+            f"{quote(text)} asks for a worse filter", f"Write {count}{side}={found[3]}.", flag
         )
     return CountLimit(
-        count, f"{side}=" if found[2][0] == "=" else found[2], parsers.whole(found[3], flag)
+        count,
+        f"{side}=" if found[2][0] == "=" else found[2],
+        parsers.parse_whole_number(found[3], flag),
     )
 
 
 def _held_against(
-    result: Measured, measure: Measure, relation: str, figure: float
+    result: ClassifierResult, measure: Measure, relation: str, figure: float
 ) -> tuple[Showing, float | None]:
     one_sided = replace(result.evidence, level=2 * result.settings.level - 1)
     estimate = one_sided.estimate(measure)
@@ -91,19 +95,19 @@ def _held_against(
     return "missed" if sign * best > sign * figure else "not shown", worst
 
 
-def _counted(result: Measured, name: str) -> int:
+def _counted(result: ClassifierResult, name: str) -> int:
     if name in ("unsure", "unscanned"):
         return int(getattr(result.judged, name))
     if result.tally.is_weighted:
         cause = "with weights the counts are estimates"
-        raise InputError(cause, "Limit a rate, such as fpr.", named("require"))
+        raise InputError(cause, "Limit a rate, such as fpr.", format_option("require"))
     if (count := getattr(result.counts, name, None)) is None:
         cause = f"there is no count {name}: {result['specificity'].undefined_because}"
-        raise InputError(cause, "Limit a measure that this data has.", named("require"))
+        raise InputError(cause, "Limit a measure that this data has.", format_option("require"))
     return int(count)
 
 
-def _check_as_counted(result: Measured, wanted: Requirement) -> Check:
+def _check_as_counted(result: ClassifierResult, wanted: Requirement) -> Check:
     if isinstance(wanted, CountLimit):
         count = _counted(result, wanted.name)
         is_met = _RELATIONS[wanted.relation](count, wanted.figure)
@@ -115,18 +119,20 @@ def _check_as_counted(result: Measured, wanted: Requirement) -> Check:
     return Check(result.name, str(wanted), outcome, result.value(key), limit, key)
 
 
-def check(result: Measured, wanted: Requirement, *, allow_unscanned: bool = False) -> Check:
+def check_requirement(
+    result: ClassifierResult, wanted: Requirement, *, allow_unscanned: bool = False
+) -> Check:
     """Hold a result against a requirement, which must be met whatever is missing."""
     counted = _check_as_counted(result, wanted)
     if counted.outcome != "met" or counted.measure in ("unsure", "unscanned"):
         return counted
-    worst = worst_case(result, allow_unscanned=allow_unscanned)
+    worst = make_worst_case(result, allow_unscanned=allow_unscanned)
     at_worst = counted if worst is result else _check_as_counted(worst, wanted)
     if at_worst.outcome == "met":
         return replace(counted, limit=at_worst.limit)
     if allow_unscanned:  # then nothing stands in for the unscanned, and the rest is too little
         return replace(counted, outcome="not shown", limit=at_worst.limit)
-    because = what_is_missing([result])
+    because = describe_missing([result])
     return replace(counted, outcome="not shown", limit=at_worst.limit, because=because)
 
 
@@ -135,12 +141,18 @@ def allows_unscanned(required: Iterable[Requirement]) -> bool:
     return any(isinstance(each, CountLimit) and each.name == "unscanned" for each in required)
 
 
-def check_all(results: Iterable[Measured], required: Sequence[Requirement]) -> list[Check]:
+def check_requirements(
+    results: Iterable[ClassifierResult], required: Sequence[Requirement]
+) -> list[Check]:
     allowed = allows_unscanned(required)
-    return [check(result, each, allow_unscanned=allowed) for result in results for each in required]
+    return [
+        check_requirement(result, each, allow_unscanned=allowed)
+        for result in results
+        for each in required
+    ]
 
 
-def unless_blocked(checks: Iterable[Check], note: Note | None) -> list[Check]:
+def fail_if_blocked(checks: Iterable[Check], note: Note | None) -> list[Check]:
     """Under a blocking note the figures show nothing, for a requirement or against it."""
     if note is None:
         return list(checks)

@@ -9,29 +9,29 @@ from typing import Any
 
 import polars as pl
 
-from fourfold.errors import InputError, Note, listed, named, quoted
-from fourfold.filters.adapter import Setup
-from fourfold.filters.corpus import Corpus, Specimen
-from fourfold.filters.journal import ORDER, Answered, Journal, open_journal
+from fourfold.errors import InputError, Note, format_list, format_option, quote
+from fourfold.filters.adapter import AdapterConfig
+from fourfold.filters.corpus import Corpus, CorpusMessage
+from fourfold.filters.journal import ORDER, Journal, ScanRecord, open_journal
 from fourfold.filters.kinds import PYTHON, Filter, parse_filters
 from fourfold.filters.leaks import refuse_telling_fields
 from fourfold.filters.runner import Runner
 from fourfold.options import needs
 from fourfold.options.applying import check_options_apply
 from fourfold.options.settings import Settings
-from fourfold.questions.asking import read_plan
-from fourfold.questions.measuring.measured import Measured
-from fourfold.questions.report import ReportFindings, report_on
-from fourfold.sources.about import About
-from fourfold.sources.collected import with_copies
-from fourfold.sources.disk.paths import Scratch, existing
+from fourfold.questions.asking import make_read_plan
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.questions.report import ReportFindings, measure_source
+from fourfold.sources.about import MessageInfo
+from fourfold.sources.collected import cluster_copies
+from fourfold.sources.disk.paths import ScratchFile, require_existing
 from fourfold.sources.folder_truths import TAKEN_AS_CHECKED
-from fourfold.sources.mail.walking import Mailbox, paths_of
+from fourfold.sources.mail.walking import Mailbox, list_mailbox_paths
 from fourfold.sources.opening import open_source
 from fourfold.sources.outputs import TABLE_FORMATS, Output
 from fourfold.sources.plan import ReadPlan
-from fourfold.sources.readers import period_of
-from fourfold.sources.source import OF_ROWS, Origin
+from fourfold.sources.readers import make_period
+from fourfold.sources.source import OF_ROWS, Provenance
 from fourfold.tally.tally import Tally
 
 USUAL_JOBS, MOST_JOBS = 4, 256
@@ -43,7 +43,7 @@ _REPLAYED = Note(
 
 
 def _split(
-    items: Sequence[Specimen], share: float | None, online: bool
+    items: Sequence[CorpusMessage], share: float | None, online: bool
 ) -> tuple[list[int], list[int]]:
     """The positions of the messages to train on, and of those to test on."""
     order = list(range(len(items)))
@@ -52,23 +52,23 @@ def _split(
     cut = round(len(order) * (share or 0))
     if share and not 0 < cut < len(order):
         cause = f"of {len(order):,} messages that leaves none to {'test' if cut else 'train'} on"
-        raise InputError(cause, "Give more mail, or another share.", named("train"))
+        raise InputError(cause, "Give more mail, or another share.", format_option("train"))
     return order[:cut], order[cut:]
 
 
-def _key(item: Specimen) -> str:
+def _key(item: CorpusMessage) -> str:
     return f"{item.digest.hex()[:16]}{item.about.truth}"
 
 
-def _in_order(items: Sequence[Specimen], keys: Sequence[str]) -> list[Specimen]:
-    alike: dict[str, list[Specimen]] = {}
+def _in_order(items: Sequence[CorpusMessage], keys: Sequence[str]) -> list[CorpusMessage]:
+    alike: dict[str, list[CorpusMessage]] = {}
     for item in reversed(items):
         alike.setdefault(_key(item), []).append(item)
     return [alike[key].pop() for key in keys]
 
 
 def _plan(
-    items: Sequence[Specimen], filters: Sequence[Filter], *training: object
+    items: Sequence[CorpusMessage], filters: Sequence[Filter], *training: object
 ) -> dict[str, object]:
     mail = hashlib.sha256(b"".join(item.digest + str(item.about.truth).encode() for item in items))
     return {
@@ -85,12 +85,12 @@ def _frame(rows: list[Any], fields: Sequence[str]) -> pl.DataFrame:
 
 
 def _table(
-    items: Sequence[Specimen], tests: Sequence[int], names: list[str], journal: Journal
+    items: Sequence[CorpusMessage], tests: Sequence[int], names: list[str], journal: Journal
 ) -> pl.DataFrame:
-    table = _frame([items[at].about for at in tests], About._fields)
+    table = _frame([items[at].about for at in tests], MessageInfo._fields)
     for name in names:
         outcomes = journal.outcomes(name)
-        own = _frame([outcomes[at] for at in tests], Answered._fields)
+        own = _frame([outcomes[at] for at in tests], ScanRecord._fields)
         kept = [c for c in own if c.count() or (c.name == "verdict" and not own["score"].count())]
         table = table.with_columns(column.alias(f"{name}_{column.name}") for column in kept)
     return table
@@ -100,13 +100,13 @@ def _problems(table: pl.DataFrame, names: Sequence[str]) -> Iterator[Note]:
     for name in names:
         if (column := f"{name}_problem") in table:
             reasons = Counter(table[column].drop_nulls()).most_common(3)
-            why = "; ".join(f"{count:,} x {quoted(reason)}" for reason, count in reasons)
-            text = f"{name} could not scan some mail: {why}. See the column {quoted(column)}."
+            why = "; ".join(f"{count:,} x {quote(reason)}" for reason, count in reasons)
+            text = f"{name} could not scan some mail: {why}. See the column {quote(column)}."
             yield Note("scan-failed", text, level="warning")
 
 
 def _about_training(
-    items: Sequence[Specimen], training: Sequence[int], tests: Sequence[int], online: bool
+    items: Sequence[CorpusMessage], training: Sequence[int], tests: Sequence[int], online: bool
 ) -> Iterator[Note]:
     seen, repeated = {items[at].body_digest for at in training}, 0
     for at in tests:
@@ -132,12 +132,15 @@ def _mail(settings: Settings) -> tuple[list[Mailbox], list[Path]]:
         Mailbox.of(path, truth) for truth in ("ham", "spam") for path in getattr(settings, truth)
     ]
     if not (mailboxes or settings.mailboxes):
-        remedy = f"Name it with {named('ham')} and {named('spam')}, or with {named('mailboxes')}."
+        remedy = (
+            f"Name it with {format_option('ham')} and {format_option('spam')}, or with "
+            f"{format_option('mailboxes')}."
+        )
         raise InputError("there is no mail", remedy)
     if settings.mailboxes and (mailboxes or settings.train or settings.online):
         cause = "a mail root is read by itself, and has no truths to train on"
-        raise InputError(cause, "Leave out the rest.", named("mailboxes"))
-    return mailboxes, list(map(existing, settings.mailboxes))
+        raise InputError(cause, "Leave out the rest.", format_option("mailboxes"))
+    return mailboxes, list(map(require_existing, settings.mailboxes))
 
 
 def _check_options(settings: Settings, runners: Sequence[Runner]) -> None:
@@ -154,12 +157,12 @@ def run(settings: Settings) -> ReportFindings:
     learning = bool(share or online)
     filters = parse_filters(settings.filter, learning)
     mailboxes, roots = _mail(settings)
-    scratch, inputs = Scratch(), [*paths_of(mailboxes), *roots]
+    scratch, inputs = ScratchFile(), [*list_mailbox_paths(mailboxes), *roots]
     target = Output(output or scratch.path.with_suffix(".csv"), TABLE_FORMATS, inputs, private=True)
     target.check_name()
-    corpus = Corpus(mailboxes, roots, period_of(read_plan(settings)))
+    corpus = Corpus(mailboxes, roots, make_period(make_read_plan(settings)))
     items, names = corpus.items, [each.name for each in filters]
-    target.check(_frame([item.about for item in items], About._fields).lazy())
+    target.check(_frame([item.about for item in items], MessageInfo._fields).lazy())
     with open_journal(
         Path(f"{target.path.resolve()}.run"), _plan(items, filters, share, online)
     ) as journal:
@@ -171,7 +174,10 @@ def run(settings: Settings) -> ReportFindings:
             folder.mkdir()
             runners.append(
                 Runner(
-                    each, Setup(each.target, settings.timeout, folder, learning), corpus, journal
+                    each,
+                    AdapterConfig(each.target, settings.timeout, folder, learning),
+                    corpus,
+                    journal,
                 )
             )
         _check_options(settings, runners)
@@ -181,7 +187,7 @@ def run(settings: Settings) -> ReportFindings:
             # A callable need not be thread-safe, so it gets one job unless more are asked for.
             jobs = settings.jobs or (1 if each.kind == PYTHON else USUAL_JOBS)
             runner.run(training, tests, online, min(jobs, MOST_JOBS))
-        rows, of_copies = with_copies(_table(items, tests, names, journal).lazy())
+        rows, of_copies = cluster_copies(_table(items, tests, names, journal).lazy())
         table = rows.collect()
         target.write_table(table.lazy())
 
@@ -195,12 +201,14 @@ def run(settings: Settings) -> ReportFindings:
     if learning:
         notes += _about_training(items, training, tests, online)
         if untrained := [runner.name for runner in runners if not runner.learns]:
-            text = f"Tested as they are, since fourfold does not train them: {listed(untrained)}."
+            text = (
+                f"Tested as they are, since fourfold does not train them: {format_list(untrained)}."
+            )
             notes.append(Note("not-trained", text))
     source = open_source(ReadPlan(data=table))
-    source.origin = Origin(str(output or ""), (*inputs, target.path), tuple(notes))
+    source.origin = Provenance(str(output or ""), (*inputs, target.path), tuple(notes))
     if not roots:
-        return report_on(source, Settings())
+        return measure_source(source, Settings())
     every = source.rows_apart(source.filters)
-    unlabelled = {n: Measured.of(Tally.of(rows), Settings(), name=n) for n, rows in every}
+    unlabelled = {n: ClassifierResult.of(Tally.of(rows), Settings(), name=n) for n, rows in every}
     return ReportFindings.of(unlabelled, source.origin)

@@ -7,15 +7,20 @@ import polars as pl
 
 from fourfold.options.parsers import PathName
 from fourfold.questions.measuring.curves import threshold_columns
-from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.sources.listing import as_series
 from fourfold.sources.outputs import TABLE_FORMATS, Output
 from fourfold.sources.source import SHEET_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN, Source
 from fourfold.sources.tables.design_columns import DESIGN_NAMES
-from fourfold.sources.tables.names import breakdown_column, further_role_of, plain, role_of
+from fourfold.sources.tables.names import (
+    breakdown_column,
+    detect_fallback_role,
+    detect_role,
+    normalize_name,
+)
 from fourfold.sources.tables.text.records import TOTAL
-from fourfold.tally.crossing import Crossing
-from fourfold.tally.rows import Coded
+from fourfold.tally.crossing import GroupKey
+from fourfold.tally.rows import Categorical
 
 _TAKEN = (
     "count",
@@ -30,16 +35,18 @@ _TAKEN = (
 
 
 def _group_columns(
-    groups: Coded, by: Sequence[str], by_period: Sequence[bool]
+    groups: Categorical, by: Sequence[str], by_period: Sequence[bool]
 ) -> dict[str, pl.Series]:
     columns = {}
     for at, (name, is_period) in enumerate(zip(by, by_period, strict=True)):
-        parts = tuple(g.parts[at] if isinstance(g, Crossing) else g for g in groups.labels)
-        cells = as_series(Coded(parts, groups.codes))
+        parts = tuple(g.parts[at] if isinstance(g, GroupKey) else g for g in groups.labels)
+        cells = as_series(Categorical(parts, groups.codes))
         if is_period:  # as a day within the period, so that the same --by finds it again
             columns["date"] = cells.str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
         else:
-            is_taken = role_of(name) or further_role_of(name) or plain(name) in _TAKEN
+            is_taken = (
+                detect_role(name) or detect_fallback_role(name) or normalize_name(name) in _TAKEN
+            )
             columns[breakdown_column(name) if is_taken else name] = cells
     return columns
 
@@ -67,10 +74,12 @@ def save_tally(source: Source, by: Sequence[str], path: PathName) -> None:
     output.write_table(table.group_by(pl.exclude("count")).sum().sort(others, pl.all()))
 
 
-def threshold_table(result: Measured) -> pl.DataFrame:
+def threshold_table(result: ClassifierResult) -> pl.DataFrame:
     return pl.DataFrame(threshold_columns(result.ranking, result.settings.sign), nan_to_null=True)
 
 
-def save_thresholds(results: Sequence[Measured], path: PathName, inputs: Sequence[Path]) -> None:
+def save_thresholds(
+    results: Sequence[ClassifierResult], path: PathName, inputs: Sequence[Path]
+) -> None:
     tables = (threshold_table(r).select(pl.lit(r.name).alias("filter"), pl.all()) for r in results)
     Output(path, TABLE_FORMATS, inputs).write_table(pl.concat(tables).lazy())

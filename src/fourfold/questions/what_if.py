@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from fourfold.errors import InputError, Note, listed, named
-from fourfold.judging.changes import kinds_of_change
+from fourfold.errors import InputError, Note, format_list, format_option
+from fourfold.judging.changes import classify_changes
 from fourfold.judging.judge import DROPPED
 from fourfold.options.settings import Settings
-from fourfold.products.catalog import configured_as
-from fourfold.questions.measuring.measured import Measured
+from fourfold.products.catalog import find_configuration
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.questions.measuring.mistakes import Effect
-from fourfold.questions.measuring.reading import measured
-from fourfold.sources.rescored import Rescored
+from fourfold.questions.measuring.reading import measure_filter
+from fourfold.sources.rescored import RescoredSource
 from fourfold.sources.source import Source
-from fourfold.tally.rows import Rows, amount
+from fourfold.tally.rows import Rows, to_python_number
 
 
 def _hint(source: Source, name: str, settings: Settings) -> str:
@@ -23,7 +23,7 @@ def _hint(source: Source, name: str, settings: Settings) -> str:
     if "verdict" not in source.filters[name] or settings.lower_is_spam:
         return ""
     rows = source.rows({name: ["verdict", "score"]})[name]
-    result = measured(source, name, rows, settings)
+    result = measure_filter(source, name, rows, settings)
     flagged = result.judge.outcomes(rows).verdict == result.classes.positive
     assert rows.score is not None
     low = np.nanmax(rows.score[~flagged], initial=-np.inf)
@@ -31,34 +31,36 @@ def _hint(source: Source, name: str, settings: Settings) -> str:
     return f" Its verdicts fit one above {low:g}, up to {high:g}." if -np.inf < low < high else ""
 
 
-def rescored(source: Source, settings: Settings) -> tuple[Rescored, Settings]:
+def apply_score_changes(source: Source, settings: Settings) -> tuple[RescoredSource, Settings]:
     """The source after the changes, and the settings with the threshold to judge it at."""
-    changed = Rescored(source, settings.what_if or {})
+    changed = RescoredSource(source, settings.what_if or {})
     if settings.threshold is not None:
         return changed, settings
     [stated, *others] = {source.thresholds.get(name) for name in changed.filters}
     if stated is None or others:
         first, *rest = changed.filters
         hint = "" if rest else _hint(source, first, settings)
-        cause = f"nothing here states one threshold at which {listed(changed.filters)} flags"
-        raise InputError(cause, f"Give it with {named('threshold')}.{hint}", named("what_if"))
+        cause = f"nothing here states one threshold at which {format_list(changed.filters)} flags"
+        raise InputError(
+            cause, f"Give it with {format_option('threshold')}.{hint}", format_option("what_if")
+        )
     return changed, replace(settings, threshold=stated)
 
 
-def _effect(result: Measured, old: Rows, new: Rows) -> Effect:
+def _effect(result: ClassifierResult, old: Rows, new: Rows) -> Effect:
     before, after = (result.judge.outcomes(rows) for rows in (old, new))
     mass = np.nan_to_num(old.mass) * (before.verdict != DROPPED)
-    kinds = kinds_of_change(before, after, result.classes.positive)
+    kinds = classify_changes(before, after, result.classes.positive)
     assert old.hits
     hit = dict(zip(old.hits.labels, mass @ old.hits.values, strict=True))
     return Effect(
-        {kind: amount(np.sort(mass[rows]).sum()) for kind, rows in kinds.items()},
-        {rule: amount(hit.get(rule, 0)) for rule in result.settings.what_if or ()},
+        {kind: to_python_number(np.sort(mass[rows]).sum()) for kind, rows in kinds.items()},
+        {rule: to_python_number(hit.get(rule, 0)) for rule in result.settings.what_if or ()},
     )
 
 
-def _on_the_edge(result: Measured, old: Rows, new: Rows) -> Iterator[Note]:
-    product = configured_as(result.name)
+def _on_the_edge(result: ClassifierResult, old: Rows, new: Rows) -> Iterator[Note]:
+    product = find_configuration(result.name)
     if not product or product.decimals is None:
         return
     assert new.score is not None and result.settings.threshold is not None
@@ -71,9 +73,9 @@ def _on_the_edge(result: Measured, old: Rows, new: Rows) -> Iterator[Note]:
         yield Note("on-the-threshold", text)
 
 
-def with_effects(
-    source: Rescored, results: Mapping[str, Measured]
-) -> tuple[dict[str, Measured], list[Note]]:
+def add_effects(
+    source: RescoredSource, results: Mapping[str, ClassifierResult]
+) -> tuple[dict[str, ClassifierResult], list[Note]]:
     told, notes = {}, list[Note]()
     for name, new in source.rows(source.filters).items():
         result, old = results[name], source.before[name]

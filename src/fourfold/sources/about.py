@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
-from fourfold.errors import Note, listed, named, quoted
+from fourfold.errors import Note, format_list, format_option, quote
 from fourfold.products.scan import Scan
 
 ROLES = ("verdict", "score", "rules", "forced")
 _DOMAIN = re.compile(r"@([\w.-]{1,253})")
 
 
-class About(NamedTuple):
+class MessageInfo(NamedTuple):
     """What is known of a message, apart from any filter's view of it."""
 
     id: str
@@ -25,16 +25,16 @@ class About(NamedTuple):
     campaign: str | None = None  # what it shares with its copies
 
 
-def copy_key(*parts: str) -> str:
+def make_copy_key(*parts: str) -> str:
     return "copy-" + blake2b("\n".join(parts).encode(errors="replace"), digest_size=8).hexdigest()
 
 
-def sender_domain(address: str) -> str | None:
+def parse_sender_domain(address: str) -> str | None:
     found = _DOMAIN.match(address, max(address.rfind("@"), 0))
     return found[1].lower() if found else None
 
 
-class Shape(NamedTuple):
+class ScanShape(NamedTuple):
     """All that matters of a result, apart from its values."""
 
     filter: str
@@ -55,14 +55,14 @@ class Shape(NamedTuple):
         return self.roles[ROLES.index("score")]
 
 
-class Survey(Counter[Shape]):
+class ScanCensus(Counter[ScanShape]):
     def see(self, name: str, side: str | None, scan: Scan, conflict: bool = False) -> None:
         roles = bool(scan.verdict), bool(scan.score), bool(scan.rules), bool(scan.forced)
         levels = scan.threshold, scan.limit, scan.floor
         flaws = scan.disagrees, scan.is_partial, *levels, scan.action, conflict
-        self[Shape(name, side, scan.is_result, scan.flagged, roles, *flaws)] += 1
+        self[ScanShape(name, side, scan.is_result, scan.flagged, roles, *flaws)] += 1
 
-    def of(self, name: str, holds: Callable[[Shape], object] = lambda _: True) -> int:
+    def of(self, name: str, holds: Callable[[ScanShape], object] = lambda _: True) -> int:
         return sum(n for shape, n in self.items() if shape.filter == name and holds(shape))
 
     def roles(self, name: str) -> list[str]:
@@ -76,7 +76,7 @@ class Survey(Counter[Shape]):
     def notes(self, name: str) -> Iterator[Note]:
         if count := self.of(name, lambda shape: shape.disagrees):
             text = (
-                f"Verdicts of {quoted(name)} that are not what their scores call for: "
+                f"Verdicts of {quote(name)} that are not what their scores call for: "
                 f"{count:,}. Allow lists and forced actions do that, whatever the threshold."
             )
             yield Note("verdict-against-score", text, level="warning")
@@ -86,8 +86,10 @@ class Survey(Counter[Shape]):
         if actions := sorted({s.action for s in self if s.filter == name and s.action}):
             count = self.of(name, lambda shape: shape.action)
             text = (
-                f"What {listed(actions, 5)} means in {name} is up to the site, so {count:,} such "
-                f"verdicts are unsure, unless {named('relabel', f'{actions[0]}=spam')} or a "
-                f"{named('threshold')} says otherwise."
+                f"What {format_list(actions, 5)} means in {name} is up to the site, so "
+                f"{count:,} such "
+                "verdicts are unsure, unless "
+                f"{format_option('relabel', f'{actions[0]}=spam')} or a "
+                f"{format_option('threshold')} says otherwise."
             )
             yield Note("own-action", text, level="warning")

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from fourfold.errors import InputError, Note, named, quoted
+from fourfold.errors import InputError, Note, format_option, quote
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import ONLY_FILTER, STRATUM_COLUMN, WEIGHT_COLUMN
 from fourfold.sources.tables.columns import Header
 from fourfold.sources.tables.design_columns import STRATA, WEIGHTS
-from fourfold.sources.tables.names import plain
+from fourfold.sources.tables.names import normalize_name
 from fourfold.sources.tables.repeats import OF_MODELS
 
 
@@ -22,30 +22,33 @@ def _refuse_unknown_design(header: Header, absent: pl.DataFrame, plan: ReadPlan)
         if column not in absent:
             raise InputError(
                 f"{len(absent):,} labelled messages have no prediction, and so no "
-                f"{quoted(column)} either",
+                f"{quote(column)} either",
                 "Put that column beside the truths or, if their absence has nothing to do with "
-                f"how hard they are, give {named('unscanned_as', 'drop')}.",
+                f"how hard they are, give {format_option('unscanned_as', 'drop')}.",
                 header.place,
             )
 
 
-def with_absent(
+def add_absent_rows(
     rows: pl.LazyFrame, header: Header, absent: pl.DataFrame, plan: ReadPlan
 ) -> pl.LazyFrame:
     """Add a row with no answer for each `absent` message. `header` is that of the results."""
     _refuse_unknown_design(header, absent, plan)
     names, filled = rows.collect_schema().names(), {}
     for at, name in enumerate(names):
-        if plain(name) == plain(plan.count or "count"):
+        if normalize_name(name) == normalize_name(plan.count or "count"):
             filled[name] = pl.lit(1)
-        elif plain(name) in (ONLY_FILTER, *OF_MODELS):  # the join then adds it for the others
+        elif normalize_name(name) in (
+            ONLY_FILTER,
+            *OF_MODELS,
+        ):  # the join then adds it for the others
             filled[name] = pl.lit(rows.select(pl.nth(at).drop_nulls().first()).collect().item())
     return pl.concat([rows, absent.lazy().with_columns(**filled)], how="diagonal_relaxed")
 
 
-def about_absent(count: int) -> Note:
+def absent_rows_note(count: int) -> Note:
     text = (
         f"Labelled messages that the results lack, and that count as unscanned: {count:,}. If the "
-        f"results are of only a part on purpose, give {named('unscanned_as', 'drop')}."
+        f"results are of only a part on purpose, give {format_option('unscanned_as', 'drop')}."
     )
     return Note("unmatched-labels", text, "warning")

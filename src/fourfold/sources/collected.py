@@ -5,24 +5,24 @@ from pathlib import Path
 
 import polars as pl
 
-from fourfold.errors import Note, listed
-from fourfold.sources.about import Survey
-from fourfold.sources.disk.paths import Scratch
+from fourfold.errors import Note, format_list
+from fourfold.sources.about import ScanCensus
+from fourfold.sources.disk.paths import ScratchFile
 from fourfold.sources.tables.table import LazyTable
 
 COPIES = "campaign"
 
 
 class CollectedTable(LazyTable):
-    survey: Survey
+    survey: ScanCensus
     outgoing = pl.Series(dtype=pl.String)  # the ids of the mail that was left out as such
 
     @classmethod
     def of(
-        cls, name: str, rows: pl.LazyFrame, paths: Sequence[Path], survey: Survey
+        cls, name: str, rows: pl.LazyFrame, paths: Sequence[Path], survey: ScanCensus
     ) -> "CollectedTable":
         """The rows are worked out once, and kept on disk."""
-        scratch = Scratch()
+        scratch = ScratchFile()
         rows.sink_ipc(scratch.path, compression="lz4", record_batch_size=10_000)
         table = cls(name, pl.scan_ipc(scratch.path, glob=False))
         table.keeps, table.paths, table.survey = scratch, tuple(paths), survey
@@ -40,7 +40,7 @@ def is_repeated(rows: pl.LazyFrame) -> pl.Expr:
     return key.hash().is_in(hashes.filter(hashes.is_duplicated()).unique().implode())
 
 
-def with_copies(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, list[Note]]:
+def cluster_copies(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, list[Note]]:
     """Copies of one message are one cluster. Without any, the rows stay plain."""
     repeated = is_repeated(rows)
     both = pl.col("truth").drop_nulls().n_unique() > 1
@@ -49,12 +49,13 @@ def with_copies(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, list[Note]]:
     if copied.is_empty():
         return rows.drop(COPIES), []
     text = (
-        f"Messages that have copies: {len(copied):,} ({listed(copied['id'].to_list(), 2)}). Each "
+        f"Messages that have copies: {len(copied):,} "
+        f"({format_list(copied['id'].to_list(), 2)}). Each "
         f"of their {copied['len'].sum():,} copies counts, but together they are one piece of "
         "evidence."
     )
     notes = [Note("duplicates", text)]
     if ids := copied.filter(both=True)["id"].to_list():
-        text = f"Messages that stand as both spam and ham: {len(ids):,} ({listed(ids, 2)})."
+        text = f"Messages that stand as both spam and ham: {len(ids):,} ({format_list(ids, 2)})."
         notes.append(Note("in-both-classes", text, level="warning"))
     return rows.with_columns(pl.when(repeated).then(COPIES).alias(COPIES)), notes

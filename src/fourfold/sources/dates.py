@@ -9,8 +9,8 @@ from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 from typing import NamedTuple
 
-from fourfold.errors import InputError, choose, named, quoted
-from fourfold.judging.vocabulary import MISSING, fold
+from fourfold.errors import InputError, format_option, parse_choice, quote
+from fourfold.judging.vocabulary import MISSING, fold_label
 
 # The time of day and its zone, in a syntax that Polars and Python share. A day is as written.
 TIME_OF_DAY = (
@@ -68,42 +68,46 @@ def _order(texts: Collection[str], locate: Callable[[object], str]) -> str:
     unclear = [text for text, (first, second) in pairs.items() if first != second]
     if _is_year_first(pairs):
         cause = (
-            f"{quoted(min(pairs).strip())} and the rest are scattered over the years, unless the "
+            f"{quote(min(pairs).strip())} and the rest are scattered over the years, unless the "
             "year is first"
         )
         raise InputError(
-            cause, f"Say which with {named('date_order')}: ymd or dmy.", locate(min(pairs))
+            cause, f"Say which with {format_option('date_order')}: ymd or dmy.", locate(min(pairs))
         )
     if day_first and month_first:
-        cause = f"{quoted(day_first[0])} has the day first, and {quoted(month_first[0])} the month"
+        cause = f"{quote(day_first[0])} has the day first, and {quote(month_first[0])} the month"
         raise InputError(
             cause, "Write all dates one way, such as 2024-01-31.", locate(day_first[0])
         )
     if unclear and not (day_first or month_first):
-        cause = f"{quoted(unclear[0].strip())} could be day-first or month-first"
+        cause = f"{quote(unclear[0].strip())} could be day-first or month-first"
         raise InputError(
-            cause, f"Say which with {named('date_order')}: dmy, mdy or ymd.", locate(unclear[0])
+            cause,
+            f"Say which with {format_option('date_order')}: dmy, mdy or ymd.",
+            locate(unclear[0]),
         )
     return "mdy" if month_first else "dmy"
 
 
-class Moment(NamedTuple):
+class ParsedDate(NamedTuple):
     day: date  # as written, whatever its time zone
     seconds: float  # since 1970; of the day's start, unless the time is given as mail gives it
 
 
-def parse_date(text: str, order: str | None = None, latest: date | None = None) -> Moment | None:
+def parse_date(
+    text: str, order: str | None = None, latest: date | None = None
+) -> ParsedDate | None:
     """Digits such as 01/02/24 need an `order`. A date with no year needs the `latest` it can be."""
     with suppress(ValueError, OverflowError, IndexError):
         if as_in_mail := parsedate_tz(text):
-            return Moment(date(*as_in_mail[:3]), mktime_tz(as_in_mail))
+            return ParsedDate(date(*as_in_mail[:3]), mktime_tz(as_in_mail))
     if compact := _COMPACT.fullmatch(text.strip()):
         text = compact[1]
     day = _numbered(text.strip()) or _spelled(_bare(text), order)
     if day is None and latest:
         days = (_spelled(f"{_bare(text)} {year}", None) for year in (latest.year, latest.year - 1))
         day = next((day for day in days if day and day <= latest), None)
-    return Moment(day, (day - _UNIX_DAY_ZERO).total_seconds()) if day else None
+    return ParsedDate(day, (day - _UNIX_DAY_ZERO).total_seconds()) if day else None
 
 
 def _numbered(text: str) -> date | None:
@@ -125,26 +129,32 @@ def _spelled(bare: str, order: str | None) -> date | None:
 
 
 @lru_cache(maxsize=4096)
-def iso_day(text: str, latest: date | None = None) -> str | None:
+def parse_iso_day(text: str, latest: date | None = None) -> str | None:
     """The day of a message or a line of a log, of which many share one."""
     moment = parse_date(text, latest=latest)
     return moment.day.isoformat() if moment else None
 
 
-def periods_of(
+def map_to_periods(
     labels: Collection[str | None], period: str, order: str | None, locate: Callable[[object], str]
 ) -> dict[str | None, str | None]:
     """The day, week or month of each date; None where the cell is empty."""
     texts = [
-        label for label in labels if label is not None and fold(label) not in {*MISSING, "nat"}
+        label
+        for label in labels
+        if label is not None and fold_label(label) not in {*MISSING, "nat"}
     ]
-    order = choose(named("date_order"), order, _ORDERS) if order else _order(texts, locate)
+    order = (
+        parse_choice(format_option("date_order"), order, _ORDERS)
+        if order
+        else _order(texts, locate)
+    )
     periods: dict[str | None, str | None] = dict.fromkeys(labels)
     for text in sorted(texts):
         if (moment := parse_date(text, order)) is None:
             remedy = "Write it as in 2024-01-31, or empty the cell."
             raise InputError(
-                f"{quoted(text.strip())} is not a date", remedy, locate(text), "bad-date"
+                f"{quote(text.strip())} is not a date", remedy, locate(text), "bad-date"
             )
         periods[text] = PERIODS[period](moment.day)
     return periods

@@ -4,30 +4,33 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from fourfold.errors import Note, named
+from fourfold.errors import Note, format_option
 from fourfold.judging.relabelling import Relabelling
-from fourfold.judging.vocabulary import IS_SPAM, word
+from fourfold.judging.vocabulary import IS_SPAM, to_vocabulary_word
 from fourfold.options import needs
 from fourfold.sources.plan import ReadPlan
-from fourfold.sources.readers import Gathered
+from fourfold.sources.readers import GatheredInputs
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.sources.tables.columns import is_of_mail
-from fourfold.sources.tables.part import Part
+from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.table import LazyTable
 
 TAKEN_AS_CHECKED = Note("folders-checked", "This takes the folders as checked by a person.")
 
 
-def _agree_in_verdicts(part: Part, column: str, relabelling: Relabelling) -> bool:
+def _agree_in_verdicts(part: TablePart, column: str, relabelling: Relabelling) -> bool:
     pairs = part.table.distinct({"truth": part.columns.truth, "verdict": column})
     rows = pairs.select(pl.col("truth", "verdict").cast(pl.String)).rows()
     renamed = relabelling.of([verdict for _, verdict in rows])
-    sides = ((word(truth), word(renamed.get(verdict, verdict))) for truth, verdict in rows)
+    sides = (
+        (to_vocabulary_word(truth), to_vocabulary_word(renamed.get(verdict, verdict)))
+        for truth, verdict in rows
+    )
     agree = [IS_SPAM[t] == IS_SPAM[v] for t, v in sides if t in IS_SPAM and v in IS_SPAM]
     return bool(agree) and all(agree)
 
 
-def _agree_in_scores(part: Part, column: str) -> bool:
+def _agree_in_scores(part: TablePart, column: str) -> bool:
     """Whether one threshold parts the folders, for a filter that writes only scores."""
     rows = part.table.lazy({"truth": part.columns.truth, "score": column})
     score, is_spam = pl.col("score").cast(pl.Float64, strict=False), pl.col("truth") == "spam"
@@ -35,7 +38,7 @@ def _agree_in_scores(part: Part, column: str) -> bool:
     return bool(rows.select(is_parted).collect().item())
 
 
-def _repeating_filters(part: Part, plan: ReadPlan) -> Iterator[str]:
+def _repeating_filters(part: TablePart, plan: ReadPlan) -> Iterator[str]:
     for name, roles in part.columns.filters.items():
         if "verdict" in roles:
             is_repeated = _agree_in_verdicts(part, roles["verdict"], Relabelling(plan.relabel))
@@ -51,7 +54,9 @@ def _is_extracted(table: LazyTable) -> bool:
     return table.is_local and is_of_mail(table.header) and not was_run
 
 
-def about_folders(parts: Sequence[Part], plan: ReadPlan, found: Gathered) -> list[Note]:
+def check_folder_labels(
+    parts: Sequence[TablePart], plan: ReadPlan, found: GatheredInputs
+) -> list[Note]:
     """Say what is taken on trust, and block where the folders only repeat the filter's verdicts."""
     is_named = bool(plan.ham or plan.spam) and needs.FOLDERS in found.has
     notes = [TAKEN_AS_CHECKED] if is_named and plan.labels_role != "copied" else []
@@ -70,5 +75,5 @@ def about_folders(parts: Sequence[Part], plan: ReadPlan, found: Gathered) -> lis
     )
     if not plan.is_measuring:
         return [*notes, Note("own-labels", f"{text} first.", "warning")]
-    text += f" or, if one did check them and found none, give {named('checked')}."
+    text += f" or, if one did check them and found none, give {format_option('checked')}."
     return [Note("own-labels", text, "blocking"), *notes]

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fourfold.errors import Note, named_empty
-from fourfold.judging.vocabulary import IS_SPAM, MAIL, REJECTED, word
-from fourfold.sources.source import ONLY_FILTER, Beside, Derived, Source, Wanted
-from fourfold.tally.rows import Coded, Floats, Ints, Label, Mask, Rows
+from fourfold.errors import Note, format_empty_option
+from fourfold.judging.vocabulary import IS_SPAM, MAIL, REJECTED, to_vocabulary_word
+from fourfold.sources.source import ONLY_FILTER, DerivedSource, ExtraColumns, RolesByFilter, Source
+from fourfold.tally.rows import Categorical, Floats, Ints, Label, Mask, Rows
 from fourfold.tally.scores import Scores
 
 if TYPE_CHECKING:
@@ -48,10 +48,10 @@ def _level_to_flag(score: Floats, copies: Ints, is_flagged: Mask) -> float:
 def _lowest_scores(rows: Rows, score: Floats) -> dict[Label, float]:
     """For a table that marks nothing as forced, return the lowest score that explains each flag."""
     verdicts = rows.labels["verdict"]
-    words = {label: word(label) for label in verdicts.used()}
+    words = {label: to_vocabulary_word(label) for label in verdicts.used()}
     if not {*MAIL, "no action"} & set(words.values()):  # a model's verdicts need not follow scores
         return {}
-    side = verdicts.lookup(lambda label: IS_SPAM.get(word(label), -1))
+    side = verdicts.lookup(lambda label: IS_SPAM.get(to_vocabulary_word(label), -1))
     at = np.flatnonzero((side >= 0) & ~np.isnan(score))
     score, copies, is_flagged = score[at], rows.copies[at], side[at] == 1
     if is_flagged.all() or not is_flagged.any():
@@ -63,11 +63,11 @@ def _lowest_scores(rows: Rows, score: Floats) -> dict[Label, float]:
     return {label: to_reject if each in REJECTED else to_flag for label, each in flags.items()}
 
 
-def _is_rejected(verdicts: Coded) -> Mask:
-    return np.asarray(verdicts.lookup(lambda label: word(label) in REJECTED) > 0)
+def _is_rejected(verdicts: Categorical) -> Mask:
+    return np.asarray(verdicts.lookup(lambda label: to_vocabulary_word(label) in REJECTED) > 0)
 
 
-class ForcedVerdicts(Derived):
+class ForcedVerdictSource(DerivedSource):
     def __init__(self, source: Source, sign: int) -> None:
         super().__init__(source)
         self.filters, self._sign = source.filters, sign
@@ -87,11 +87,11 @@ class ForcedVerdicts(Derived):
                 text = (
                     f"{who} flagged {flagged:,} messages with no score high enough for that, as "
                     "block lists and forced actions do. They stay flagged at every threshold. To "
-                    f"go by the scores alone, give {named_empty('verdict')}."
+                    f"go by the scores alone, give {format_empty_option('verdict')}."
                 )
             yield Note("forced-verdicts", text, "warning")
 
-    def _needed(self, wanted: Wanted) -> Wanted:
+    def _needed(self, wanted: RolesByFilter) -> RolesByFilter:
         needed = {}
         for name, roles in wanted.items():
             telling = ["forced"] if name in self.with_forced else ["verdict"]
@@ -105,7 +105,9 @@ class ForcedVerdicts(Derived):
         side = np.zeros(len(rows), np.int64)
         if is_stated := "forced" in rows.labels:
             ends = {True: 1, False: -1, None: 0}
-            side = rows.labels["forced"].lookup(lambda label: ends[IS_SPAM.get(word(label))])
+            side = rows.labels["forced"].lookup(
+                lambda label: ends[IS_SPAM.get(to_vocabulary_word(label))]
+            )
         elif verdicts := rows.labels.get("verdict"):
             if is_whole:
                 self._lowest[name] = _lowest_scores(rows, rows.score * self._sign)
@@ -125,16 +127,16 @@ class ForcedVerdicts(Derived):
         score[side != 0] = side[side != 0] * self._sign * np.inf
         return replace(rows, labels=labels, score=score)
 
-    def rows(self, wanted: Wanted) -> dict[str, Rows]:
+    def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         found = self._source.rows(self._needed(wanted)).items()
         return {name: self._pinned(name, own, wanted[name], is_whole=True) for name, own in found}
 
-    def rows_apart(self, wanted: Wanted) -> Iterator[tuple[str, Rows]]:
+    def rows_apart(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
         for name, own in self._source.rows_apart(self._needed(wanted)):
             yield name, self._pinned(name, own, wanted[name], is_whole=True)
 
     def batches(
-        self, wanted: Wanted, beside: Beside
+        self, wanted: RolesByFilter, beside: ExtraColumns
     ) -> Iterator[tuple["pl.DataFrame", dict[str, Rows]]]:
         for about, batch in self._source.batches(self._needed(wanted), beside):
             yield (

@@ -8,43 +8,43 @@ from typing import Any, Literal
 
 import polars as pl
 
-from fourfold.errors import InputError, listed, named
+from fourfold.errors import InputError, format_list, format_option
 from fourfold.options import needs
-from fourfold.options.parsers import several
+from fourfold.options.parsers import as_list
 from fourfold.sources import truths
 from fourfold.sources.collected import CollectedTable
-from fourfold.sources.disk.packing import unpacked_name
-from fourfold.sources.folder_truths import about_folders
+from fourfold.sources.disk.packing import strip_compression_suffix
+from fourfold.sources.folder_truths import check_folder_labels
 from fourfold.sources.period import Period
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.readers import (
     READERS,
-    Gathered,
+    GatheredInputs,
     Input,
     Reader,
+    make_period,
     names_columns,
     open_truths,
-    period_of,
 )
 from fourfold.sources.shapes import is_records, is_table
-from fourfold.sources.sheets.labelling import labelled_by
-from fourfold.sources.sheets.sheet import SheetSource, refusal
+from fourfold.sources.sheets.labelling import apply_sheet_labels
+from fourfold.sources.sheets.sheet import SheetSource, sheet_conflict_error
 from fourfold.sources.source import (
     CHANGES_COLUMN,
     OF_CLASS,
     SHEET_COLUMN,
-    Origin,
+    Provenance,
     Source,
 )
 from fourfold.sources.tables.columns import find_columns
-from fourfold.sources.tables.dated import within
-from fourfold.sources.tables.design_columns import unused_columns, with_design_columns
-from fourfold.sources.tables.diagnosis import diagnosing, doubts_about_header
-from fourfold.sources.tables.joining import joined, widened
-from fourfold.sources.tables.keys import named_key
-from fourfold.sources.tables.names import plain
-from fourfold.sources.tables.part import Part
-from fourfold.sources.tables.repeats import column_of_filters, with_ids_as_clusters
+from fourfold.sources.tables.dated import filter_by_period
+from fourfold.sources.tables.design_columns import detect_design_columns, unused_column_notes
+from fourfold.sources.tables.diagnosis import explain_column_errors, header_notes
+from fourfold.sources.tables.joining import join_filter_tables, pivot_long_table
+from fourfold.sources.tables.keys import resolve_key_name
+from fourfold.sources.tables.names import normalize_name
+from fourfold.sources.tables.part import TablePart
+from fourfold.sources.tables.repeats import cluster_repeated_ids, find_filter_column
 from fourfold.sources.tables.stacked import TableSource
 from fourfold.sources.tables.table import DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID
@@ -54,25 +54,27 @@ def _inputs(plan: ReadPlan) -> Iterator[Input]:
     data = [plan.data] if is_records(plan.data) else plan.data
     if isinstance(data, Mapping):  # of names to tables, or of one table's columns
         data = list(data.values()) if all(map(is_table, data.values())) else [data]
-    yield from (Input(each, has_named_columns=names_columns(plan)) for each in several(data))
+    yield from (Input(each, has_named_columns=names_columns(plan)) for each in as_list(data))
     yield from (Input(path, "ham") for path in plan.ham)
     yield from (Input(path, "spam") for path in plan.spam)
     yield from (Input(path, is_server=True) for path in plan.mailboxes)
 
 
-def _keep_to(period: Period, plan: ReadPlan, found: Gathered) -> None:
+def _keep_to(period: Period, plan: ReadPlan, found: GatheredInputs) -> None:
     found.has |= {needs.DATED, needs.DATES}
     if any(table.header.find(SHEET_COLUMN) for table in found.tables):
-        raise refusal(named("since" if period.since else "until"))
+        raise sheet_conflict_error(format_option("since" if period.since else "until"))
     if others := [at for at in range(len(found.tables)) if at not in found.dated]:
-        shorter, notes = within([found.tables[at] for at in others], period, plan.date_order)
+        shorter, notes = filter_by_period(
+            [found.tables[at] for at in others], period, plan.date_order
+        )
         for at, table in zip(others, shorter, strict=True):
             found.tables[at] = table
         found.notes += notes
 
 
 def _keyed(table: LazyTable, given: str, at: int) -> LazyTable:
-    return DerivedTable.renaming(table, {ID: named_key(given, table.header, is_ours=not at)})
+    return DerivedTable.renaming(table, {ID: resolve_key_name(given, table.header, is_ours=not at)})
 
 
 def _with_label_cells(table: LazyTable, plan: ReadPlan) -> LazyTable:
@@ -91,27 +93,27 @@ def _stated(level: Literal["threshold", "limit"], tables: Sequence[LazyTable]) -
     return {name: threshold for name, threshold in stated if how_many[name] == 1}
 
 
-def _label(found: Gathered, gold: LazyTable, plan: ReadPlan, are_apart: bool) -> None:
+def _label(found: GatheredInputs, gold: LazyTable, plan: ReadPlan, are_apart: bool) -> None:
     # A diff counts messages and claims no rate, so to it a sheet is only labels.
     if gold.header.find(SHEET_COLUMN) and not plan.takes_sheets_as_labels:
         if found.truths:
-            raise refusal("taking truths from folders too")
-        found.tables, notes = labelled_by(gold, found.tables, plan, are_apart)
+            raise sheet_conflict_error("taking truths from folders too")
+        found.tables, notes = apply_sheet_labels(gold, found.tables, plan, are_apart)
         found.is_sample, found.accounts = True, 0
     elif found.accounts and plan.is_measuring:
         cause = "with a mail root, this takes a review sheet"
-        raise InputError(cause, needs.CHECKED_LABELS.remedy, named("truth_from"))
+        raise InputError(cause, needs.CHECKED_LABELS.remedy, format_option("truth_from"))
     else:
         if plan.id and gold.header.find(CHANGES_COLUMN):  # whose key is of our naming
             plan = replace(plan, id=f"{plan.id}={ID}")
-        found.tables, given, notes = truths.with_truth_table(found.tables, gold, plan, are_apart)
+        found.tables, given, notes = truths.match_truth_table(found.tables, gold, plan, are_apart)
         found.truths.append(given)
     found.notes += notes
 
 
-def _gather(plan: ReadPlan) -> Gathered:
-    found = Gathered()
-    period_of(plan)  # so that a bad date costs no waiting
+def _gather(plan: ReadPlan) -> GatheredInputs:
+    found = GatheredInputs()
+    make_period(plan)  # so that a bad date costs no waiting
     inputs: dict[Reader, list[Input]] = {reader: [] for reader in READERS}
     for each in _inputs(plan):
         inputs[next(reader for reader in reversed(READERS) if reader.knows(each))].append(each)
@@ -137,23 +139,23 @@ def _gather(plan: ReadPlan) -> Gathered:
         found.has |= table.has
     if found.truths:
         outgoing = [table.outgoing for table in opened if isinstance(table, CollectedTable)]
-        found.tables, notes = truths.with_truths(
+        found.tables, notes = truths.join_truths(
             found.tables, found.truths, plan, are_apart, outgoing
         )
         found.notes += notes
-    if period := period_of(plan):
+    if period := make_period(plan):
         _keep_to(period, plan, found)
     return found
 
 
-def _describe(part: Part) -> Iterator[str]:
+def _describe(part: TablePart) -> Iterator[str]:
     columns = part.columns
     taken = {
         "truth": [columns.truth],
-        "count": several(columns.count),
-        "weight": several(columns.weight),
+        "count": as_list(columns.count),
+        "weight": as_list(columns.weight),
     }
-    taken |= {role: several(columns.slices.get(role)) for role in ("stratum", "cluster")}
+    taken |= {role: as_list(columns.slices.get(role)) for role in ("stratum", "cluster")}
     for role in ("verdict", "score"):
         taken[role] = [roles[role] for roles in columns.filters.values() if role in roles]
     taken["score"] += (
@@ -166,11 +168,11 @@ def _describe(part: Part) -> Iterator[str]:
     )
 
 
-def _filter_names(parts: Sequence[Part]) -> list[str]:
+def _filter_names(parts: Sequence[TablePart]) -> list[str]:
     """Each filter is named after its file, with the folder where that alone is not enough."""
     if not all(part.table.paths for part in parts):
         raise InputError("frames have no names of their own", "Give a mapping of names to frames.")
-    paths = [Path(unpacked_name(part.table.name)) for part in parts]
+    paths = [Path(strip_compression_suffix(part.table.name)) for part in parts]
     for names in (
         [p.stem for p in paths],
         [str(p.with_suffix("")) for p in paths],
@@ -185,7 +187,7 @@ def _for_one(table: LazyTable, every: Sequence[LazyTable], plan: ReadPlan) -> Re
     """Products name their columns as they like, so a file needs only its own of those named."""
     own: dict[str, Any] = {}
     for role in ("verdict", "score") if len(every) > 1 else ():
-        names = [str(name) for name in several(getattr(plan, role))]
+        names = [str(name) for name in as_list(getattr(plan, role))]
         if len(names) > 1:
             unknown = [name for name in names if not any(t.header.find(name) for t in every)]
             its_own = list(filter(table.header.find, names))
@@ -195,19 +197,19 @@ def _for_one(table: LazyTable, every: Sequence[LazyTable], plan: ReadPlan) -> Re
     return replace(plan, **own)
 
 
-def _parts(found: Gathered, plan: ReadPlan) -> Iterator[Part]:
+def _parts(found: GatheredInputs, plan: ReadPlan) -> Iterator[TablePart]:
     if plan.truth_from is not None:
         plan = replace(plan, truth="truth")  # it named the column in that table
     for table in found.tables:
-        with diagnosing(table):
-            part = Part(table, find_columns(table.header, _for_one(table, found.tables, plan)))
-        part, notes = with_design_columns(part, plan, is_sample=found.is_sample)
+        with explain_column_errors(table):
+            part = TablePart(table, find_columns(table.header, _for_one(table, found.tables, plan)))
+        part, notes = detect_design_columns(part, plan, is_sample=found.is_sample)
         if plan.is_measuring:
-            notes += (*unused_columns(part, plan), *doubts_about_header(part.columns))
-        column, more = column_of_filters(part)
+            notes += (*unused_column_notes(part, plan), *header_notes(part.columns))
+        column, more = find_filter_column(part)
         found.notes += (note for note in notes + more if note not in found.notes)
         if column:
-            part, notes = widened(part, column, plan)
+            part, notes = pivot_long_table(part, column, plan)
             found.notes += notes
             found.has.add(needs.KEYS)
         yield part
@@ -219,19 +221,21 @@ def open_tables(plan: ReadPlan) -> Source:
     if (
         plan.truth is None
         or plan.truth_from is not None
-        or plain(plan.truth) == "truth"
+        or normalize_name(plan.truth) == "truth"
         or not found.truths
     ):
         found.has.add(needs.FOLDERS)
     if sheets := [table for table in found.tables if table.header.find(SHEET_COLUMN)]:
         if len(sheets) < len(found.tables):
-            raise refusal("adding other rows")
-        return SheetSource(sheets, plan, Origin(names, tuple(found.paths)), frozenset(found.has))
+            raise sheet_conflict_error("adding other rows")
+        return SheetSource(
+            sheets, plan, Provenance(names, tuple(found.paths)), frozenset(found.has)
+        )
     if plan.is_blind:
-        found.tables = [truths.without_truth(table, plan) for table in found.tables]
+        found.tables = [truths.hide_truth(table, plan) for table in found.tables]
         plan = replace(plan, strata=None)
     elif plan.labels_role == "optional" and plan.truth_from is None:
-        found.tables = [truths.with_any_truth(table, plan.truth) for table in found.tables]
+        found.tables = [truths.ensure_truth_column(table, plan.truth) for table in found.tables]
     parts = list(_parts(found, plan))
     named_by_us = (
         plan.labels_role in ("hidden", "optional") or found.is_collected or found.is_sample
@@ -241,17 +245,17 @@ def open_tables(plan: ReadPlan) -> Source:
     # To be compared, tables of one filter each are different filters on the same messages.
     one_each = len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts)
     if one_each and (plan.joins_filters or found.names):
-        part, notes = joined(
+        part, notes = join_filter_tables(
             dict(zip(found.names or _filter_names(parts), parts, strict=True)), plan
         )
         parts, found.notes = [part], found.notes + notes
     has_clusters = any("cluster" in part.columns.slices for part in parts)
     is_open = plan.cluster is None and not (has_clusters or found.is_sample)
     if plan.is_measuring and is_open:
-        parts, notes = with_ids_as_clusters(parts)
+        parts, notes = cluster_repeated_ids(parts)
         found.notes += notes
-    found.notes += about_folders(parts, plan, found)
-    origin = Origin(description, tuple(found.paths), tuple(found.notes))
+    found.notes += check_folder_labels(parts, plan, found)
+    origin = Provenance(description, tuple(found.paths), tuple(found.notes))
     source = TableSource(parts, origin, frozenset(found.has), found.accounts)
     source.thresholds, source.limits = found.thresholds, found.limits
     if found.is_sample:
@@ -261,4 +265,4 @@ def open_tables(plan: ReadPlan) -> Source:
 
 def _few(columns: Sequence[str]) -> str:
     """Of many, the filters' names tell the rest."""
-    return listed(columns, 1 if len(columns) > 2 else 2)
+    return format_list(columns, 1 if len(columns) > 2 else 2)

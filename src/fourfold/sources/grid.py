@@ -6,18 +6,18 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError, Note, choose, listed, named, quoted
+from fourfold.errors import InputError, Note, format_list, format_option, parse_choice, quote
 from fourfold.judging.labels import MOST_CLASSES
 from fourfold.judging.relabelling import Relabelling
-from fourfold.judging.vocabulary import IS_SPAM, MISSING, fold, word
-from fourfold.options.parsers import several
-from fourfold.sources.disk.files import File
+from fourfold.judging.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabulary_word
+from fourfold.options.parsers import as_list
+from fourfold.sources.disk.files import InputFile
 from fourfold.sources.plan import ReadPlan
-from fourfold.sources.source import OF_ROWS, ONLY_FILTER, Origin, Source, Wanted
+from fourfold.sources.source import OF_ROWS, ONLY_FILTER, Provenance, RolesByFilter, Source
 from fourfold.sources.tables.cells import read_counts
-from fourfold.sources.tables.formats import Opening, records_of
+from fourfold.sources.tables.formats import TableOptions, open_records
 from fourfold.sources.tables.text.records import HEADER_WITHIN, TOTAL, Record, is_blank
-from fourfold.tally.rows import Coded, Ints, Rows
+from fourfold.tally.rows import Categorical, Ints, Rows
 
 _TRUTH, _VERDICT = r"truth|true|actual|real|reference", r"verdict|predicted|prediction|pred"
 _SIDE = re.compile(rf"(?i)\b(?:({_TRUTH})|{_VERDICT})\b")
@@ -36,11 +36,13 @@ def _lacks_side(header: list[str], body: list[Record]) -> bool:
 
 class GridSource(Source):
     def __init__(self, plan: ReadPlan) -> None:
-        files = several(plan.data)
+        files = as_list(plan.data)
         if len(files) != 1:
-            raise InputError("a grid is read from one file", "Name exactly one.", named("matrix"))
-        file = File(files[0])
-        self._records = records_of(file, Opening(plan.sheet, plan.encoding))
+            raise InputError(
+                "a grid is read from one file", "Name exactly one.", format_option("matrix")
+            )
+        file = InputFile(files[0])
+        self._records = open_records(file, TableOptions(plan.sheet, plan.encoding))
         self.has = OF_ROWS | self._records.has
         self.filters = {ONLY_FILTER: ["verdict"]}
         above, (_, header), body = self._layout()
@@ -61,7 +63,7 @@ class GridSource(Source):
         if plan.labels is None:
             self._refuse_unpaired_names(Relabelling(plan.relabel))
         text = f"The grid's {side} were taken as the truth, {why}."
-        self.origin = Origin(file.name, (file.given,), (Note("matrix-sides", text),))
+        self.origin = Provenance(file.name, (file.given,), (Note("matrix-sides", text),))
 
     def _refuse_unpaired_names(self, relabelling: Relabelling) -> None:
         """A class may lack its row or its column, but where both happen they may be one class."""
@@ -69,7 +71,7 @@ class GridSource(Source):
         def by_class(names: list[str]) -> dict[object, str]:
             bare = [_PREFIX.sub("", name) for name in names]
             renamed = relabelling.of(bare)
-            words = {word(renamed.get(name, name)): name for name in bare}
+            words = {to_vocabulary_word(renamed.get(name, name)): name for name in bare}
             return {IS_SPAM.get(w, w): name for w, name in words.items() if w not in MISSING}
 
         down, across = by_class(self._down), by_class(self._across)
@@ -77,10 +79,11 @@ class GridSource(Source):
         columns = [name for key, name in across.items() if key not in down]
         if rows and columns:
             raise InputError(
-                f"there is no column for the row {listed(rows, 3)}, and no row for the column "
-                f"{listed(columns, 3)}",
-                f"Correct the name, or give {named('relabel', f'{rows[0]}={columns[0]}')}. If they "
-                f"are different classes, list every class with {named('labels')}.",
+                f"there is no column for the row {format_list(rows, 3)}, and no row for the column "
+                f"{format_list(columns, 3)}",
+                "Correct the name, or give "
+                f"{format_option('relabel', f'{rows[0]}={columns[0]}')}. If they "
+                f"are different classes, list every class with {format_option('labels')}.",
                 self._records.name,
             )
 
@@ -124,23 +127,23 @@ class GridSource(Source):
 
     def _without_totals(self, counts: Ints) -> Ints:
         for axis, names in enumerate((self._down, self._across)):
-            if TOTAL.fullmatch(names[-1]) or fold(names[-1]) == "all":
+            if TOTAL.fullmatch(names[-1]) or fold_label(names[-1]) == "all":
                 counts, totals = np.split(counts, [-1], axis)
                 if not np.array_equal(counts.sum(axis), totals.ravel()):
                     line = "column" if axis else "row"
-                    cause = f"the {line} {quoted(names[-1])} is not the sum of the rest"
+                    cause = f"the {line} {quote(names[-1])} is not the sum of the rest"
                     raise InputError(cause, "Correct it, or delete it.", self._records.name)
                 names.pop()
             if "" in names or len(set(names)) < len(names):
-                cause = f"each class needs a name of its own, and the grid has {listed(names)}"
+                cause = f"each class needs a name of its own, and the grid has {format_list(names)}"
                 raise InputError(cause, "Name every row and column once.", self._records.name)
         return counts
 
     def _truth_side(self, asked: object, corner: str, above: str) -> tuple[str, str]:
         if asked is not None:
-            return choose(
-                named("truth"), str(asked), ("rows", "columns")
-            ), f"as {named('truth')} says"
+            return parse_choice(
+                format_option("truth"), str(asked), ("rows", "columns")
+            ), f"as {format_option('truth')} says"
         # A corner such as "actual \\ predicted" names the rows first.
         hints = [(corner, "rows"), (" ".join(filter(_PREFIX.match, self._down)), "rows")]
         hints += [(" ".join(filter(_PREFIX.match, self._across)), "columns")]
@@ -149,15 +152,15 @@ class GridSource(Source):
         for text, side in hints:
             if said := _SIDE.search(text.replace("_", " ")):
                 other = "columns" if side == "rows" else "rows"
-                return side if said[1] else other, f"because it says {quoted(said[0])}"
+                return side if said[1] else other, f"because it says {quote(said[0])}"
         return (
             "rows",
-            f"as is usual. If it is the other way round, give {named('truth', 'columns')}",
+            f"as is usual. If it is the other way round, give {format_option('truth', 'columns')}",
         )
 
-    def rows(self, wanted: Wanted) -> dict[str, Rows]:
+    def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         down, across = (
-            Coded(tuple(_PREFIX.sub("", name) for name in names), codes.ravel())
+            Categorical(tuple(_PREFIX.sub("", name) for name in names), codes.ravel())
             for names, codes in zip(
                 (self._down, self._across), np.indices(self._counts.shape), strict=True
             )

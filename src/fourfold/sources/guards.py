@@ -21,16 +21,16 @@ _RAW = {spelled: raw for raw, spelled in SPELLED.items()}
 _TO_SPELL, _TO_READ = (re.compile("|".join(map(re.escape, each))) for each in (SPELLED, _RAW))
 
 
-def spelled_out(text: str) -> str:
+def escape_controls(text: str) -> str:
     return _TO_SPELL.sub(lambda found: SPELLED[found[0]], text)
 
 
-def guarded(cell: object) -> object:
+def escape_formula(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
-    text = spelled_out(cell)
+    text = escape_controls(cell)
     return "'" + text if re.match(FORMULA, text) and not re.fullmatch(PLAIN_NUMBER, text) else text
 
 
-def unguarded(text: str) -> str:
+def unescape_formula(text: str) -> str:
     return _TO_READ.sub(lambda found: _RAW[found[0]], re.sub(GUARDED, r"\1", text))

@@ -5,21 +5,21 @@ from collections.abc import Mapping
 import polars as pl
 
 from fourfold.options import needs
-from fourfold.sources.source import Beside, Source, Wanted
-from fourfold.sources.tables.cells import coded
-from fourfold.sources.tables.joining import id_text
-from fourfold.tally.rows import Coded, Rows
+from fourfold.sources.source import ExtraColumns, RolesByFilter, Source
+from fourfold.sources.tables.cells import to_categorical
+from fourfold.sources.tables.joining import normalize_id
+from fourfold.tally.rows import Categorical, Rows
 
 ABOUT = ("key", "date", "sender", "subject", "place", "filed")
 
 
-def as_series(column: Coded) -> pl.Series:
+def as_series(column: Categorical) -> pl.Series:
     return pl.Series(column.labels, dtype=pl.String).gather(column.codes)
 
 
 def _frame(about: pl.DataFrame, batch: Mapping[str, Rows]) -> pl.DataFrame:
     columns = {name: pl.col(name) if name in about else pl.lit(None, pl.String) for name in ABOUT}
-    columns["key"] = id_text(columns["key"])
+    columns["key"] = normalize_id(columns["key"])
     own: dict[str, pl.Series | pl.Expr] = {
         "truth": as_series(next(iter(batch.values())).labels["truth"])
     }
@@ -33,14 +33,16 @@ def _frame(about: pl.DataFrame, batch: Mapping[str, Rows]) -> pl.DataFrame:
     return about.select(**columns, **own)
 
 
-def listed_messages(source: Source, wanted: Wanted) -> pl.DataFrame:
+def list_messages(source: Source, wanted: RolesByFilter) -> pl.DataFrame:
     """`ABOUT` and the truth; and for the filters in turn verdict0, score0, rules0 and so on."""
     source.require(needs.PLAIN_ROWS, "following single messages")
-    frames = [_frame(*each) for each in source.batches(wanted, Beside.TRACE)]
+    frames = [_frame(*each) for each in source.batches(wanted, ExtraColumns.TRACE)]
     return pl.concat(frames, how="diagonal_relaxed", rechunk=True)
 
 
-def rows_of(messages: pl.DataFrame, at: int) -> Rows:
+def extract_filter_rows(messages: pl.DataFrame, at: int) -> Rows:
     roles = {"truth": "truth", "verdict": f"verdict{at}"}
-    labels = {role: coded(messages[name]) for role, name in roles.items() if name in messages}
+    labels = {
+        role: to_categorical(messages[name]) for role, name in roles.items() if name in messages
+    }
     return Rows(labels, messages[f"score{at}"].to_numpy() if f"score{at}" in messages else None)

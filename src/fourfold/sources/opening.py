@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fourfold.errors import InputError, named
+from fourfold.errors import InputError, format_option
 from fourfold.sources.arrays.source import ArraySource
 from fourfold.sources.counts import CountsSource
 from fourfold.sources.plan import ReadPlan
@@ -28,7 +28,8 @@ def open_source(plan: ReadPlan) -> Source:
         return open_tables(plan)
     if plan.truth is None:
         remedy = (
-            f"Give a table or a log, mail with {named('ham')} and {named('spam')}, or the counts "
+            f"Give a table or a log, mail with {format_option('ham')} and {format_option('spam')}, "
+            "or the counts "
             "of a table."
         )
         raise InputError("there is nothing to evaluate", remedy)

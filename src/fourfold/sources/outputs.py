@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from fourfold.errors import InputError, listed, quoted
+from fourfold.errors import InputError, format_list, quote
 from fourfold.options.parsers import PathName
 from fourfold.sources.disk.paths import as_path, atomic_write
 
@@ -46,8 +46,8 @@ class Output:
         """Refuse a name that will not do. Call this early, so that it costs no waiting."""
         path, place = self.path, str(self.given)
         if self.format not in self.formats:
-            cause = f"the extension {quoted(path.suffix)} does not name a format"
-            raise InputError(cause, f"End the name in one of {listed(self.formats)}.", place)
+            cause = f"the extension {quote(path.suffix)} does not name a format"
+            raise InputError(cause, f"End the name in one of {format_list(self.formats)}.", place)
         if not path.parent.is_dir():
             raise InputError("its folder does not exist", "Make the folder first.", place)
         if self.exclusive and path.exists():

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
-from fourfold.errors import InputError, Note, named, quoted
-from fourfold.sources.dates import periods_of
+from fourfold.errors import InputError, Note, format_option, quote
+from fourfold.sources.dates import map_to_periods
 
 
 class Period(NamedTuple):
@@ -19,7 +19,9 @@ class Period(NamedTuple):
         period = cls(_day("since", since, order), _day("until", until, order))
         if period.since and period.until and period.since > period.until:
             cause = f"{period.since} is after {period.until}"
-            raise InputError(cause, f"Exchange {named('since')} and {named('until')}.")
+            raise InputError(
+                cause, f"Exchange {format_option('since')} and {format_option('until')}."
+            )
         return period
 
     def __bool__(self) -> bool:
@@ -41,7 +43,9 @@ class Period(NamedTuple):
             return
         if not kept:
             cause = f"nothing is dated {self}"
-            raise InputError(cause, f"Check {named('since')} and {named('until')}.", place)
+            raise InputError(
+                cause, f"Check {format_option('since')} and {format_option('until')}.", place
+            )
         yield Note("period", f"Only what is dated {self} counts. Left out: {outside:,}.")
         if undated:
             yield Note("undated", f"Left out for want of a date: {undated:,}.", level="warning")
@@ -51,13 +55,16 @@ def _day(option: str, text: str | None, order: str | None) -> str | None:
     if text is None:
         return None
     try:
-        day = periods_of([text], "day", order, lambda _: named(option))[text]
+        day = map_to_periods([text], "day", order, lambda _: format_option(option))[text]
     except InputError as error:
         if error.code != "bad-date":
             raise
         day = None
     if day is None or (text.isdigit() and len(text) < 8):  # a spreadsheet's count of days
         raise InputError(
-            f"{quoted(text)} is not a day", "Write it as in 2026-03-31.", named(option), "bad-date"
+            f"{quote(text)} is not a day",
+            "Write it as in 2026-03-31.",
+            format_option(option),
+            "bad-date",
         )
     return day

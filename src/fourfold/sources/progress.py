@@ -6,7 +6,9 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress(doing: str, total: int | None = None, done: int = 0) -> Iterator[Callable[..., None]]:
+def show_progress(
+    doing: str, total: int | None = None, done: int = 0
+) -> Iterator[Callable[..., None]]:
     """Gives a function to call with each message, or a number of them."""
     if not sys.stderr.isatty():
         yield lambda *_: None

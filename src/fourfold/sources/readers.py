@@ -10,32 +10,37 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from fourfold.errors import InputError, Note, named
+from fourfold.errors import InputError, Note, format_option
 from fourfold.options import needs
 from fourfold.options.addresses import is_imap
-from fourfold.options.needs import Need
-from fourfold.options.parsers import several
+from fourfold.options.needs import Capability
+from fourfold.options.parsers import as_list
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import LogFormat
 from fourfold.sources.collected import COPIES
-from fourfold.sources.disk.files import STANDARD_INPUT, File
-from fourfold.sources.disk.paths import as_path, existing
-from fourfold.sources.logs.exports import export_in, read_exports, refuse_verdictless
+from fourfold.sources.disk.files import STANDARD_INPUT, InputFile
+from fourfold.sources.disk.paths import as_path, require_existing
+from fourfold.sources.logs.exports import detect_export, read_exports, refuse_verdictless
 from fourfold.sources.logs.reading import Log, read_logs, refuse_if_nothing_flagged
-from fourfold.sources.logs.recognising import formats_in
+from fourfold.sources.logs.recognising import detect_log_formats
 from fourfold.sources.mail.reading import read_mail
-from fourfold.sources.mail.stamping import Job
+from fourfold.sources.mail.stamping import HeaderJob
 from fourfold.sources.mail.stores.catalog import holds_mail
-from fourfold.sources.mail.walking import Mailbox, paths_of
+from fourfold.sources.mail.walking import Mailbox, list_mailbox_paths
 from fourfold.sources.period import Period
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.shapes import is_records
 from fourfold.sources.source import CHANGES_COLUMN, STRATUM_COLUMN
-from fourfold.sources.tables.formats import Opening, parquet_parts, table_of, table_of_parts
-from fourfold.sources.tables.in_memory import frame_of
-from fourfold.sources.tables.names import plain
-from fourfold.sources.tables.table import DerivedTable, HeldTable, LazyTable
-from fourfold.sources.truths import Truths, truths_of_mail
+from fourfold.sources.tables.formats import (
+    TableOptions,
+    list_parquet_parts,
+    open_parquet_folder,
+    open_table_file,
+)
+from fourfold.sources.tables.in_memory import to_polars_frame
+from fourfold.sources.tables.names import normalize_name
+from fourfold.sources.tables.table import DerivedTable, InMemoryTable, LazyTable
+from fourfold.sources.truths import GroundTruth, read_folder_truths
 
 
 @dataclass(frozen=True)
@@ -52,25 +57,25 @@ class Input:
     @cached_property
     def is_parquet_folder(self) -> bool:
         is_path = self.is_named and not self.truth and not self.is_server
-        return is_path and bool(parquet_parts(as_path(self.given)))
+        return is_path and bool(list_parquet_parts(as_path(self.given)))
 
     @cached_property
-    def file(self) -> File:
-        return File(self.given)
+    def file(self) -> InputFile:
+        return InputFile(self.given)
 
     @cached_property
     def log_formats(self) -> list[tuple[str, LogFormat]]:
         is_file = not (self.is_server or is_imap(self.given) or self.is_parquet_folder)
-        found = formats_in(self.file) if is_file else []
+        found = detect_log_formats(self.file) if is_file else []
         is_table = found and self.has_named_columns and self.file.start.lstrip().startswith(b"[")
         return [(name, log) for name, log in found if not (is_table and log.is_table)]
 
 
 @dataclass
-class Gathered:
+class GatheredInputs:
     tables: list[LazyTable] = field(default_factory=list)
     names: list[str] | None = None  # where each table is another filter, and these are their names
-    truths: list[Truths] = field(default_factory=list)  # by id, for the tables' rows
+    truths: list[GroundTruth] = field(default_factory=list)  # by id, for the tables' rows
     dated: set[int] = field(default_factory=set)  # the tables that keep to the period already
     is_collected: bool = False  # from mail or logs, so that the columns are of our naming
     has_folders: bool = False  # of mail, that gave the truths
@@ -80,27 +85,29 @@ class Gathered:
     limits: dict[str, float] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)
-    has: set[Need] = field(default_factory=set)
+    has: set[Capability] = field(default_factory=set)
 
 
 class Reader(NamedTuple):
     knows: Callable[[Input], bool]
-    read: Callable[[Sequence[Input], ReadPlan, Gathered], None]
+    read: Callable[[Sequence[Input], ReadPlan, GatheredInputs], None]
 
 
 def open_table(each: Input, plan: ReadPlan) -> LazyTable:
     given = each.given
     if each.is_parquet_folder:
-        return table_of_parts(as_path(given), str(given))
+        return open_parquet_folder(as_path(given), str(given))
     if each.is_named:
         asked = (plan.truth, plan.verdict, plan.score, plan.confidence)
-        sought = frozenset(plain(name) for names in asked for name in several(names))
+        sought = frozenset(normalize_name(name) for names in asked for name in as_list(names))
         may_be_bare = plan.truth_from is not None
-        return table_of(each.file, Opening(plan.sheet, plan.encoding, sought, may_be_bare))
+        return open_table_file(
+            each.file, TableOptions(plan.sheet, plan.encoding, sought, may_be_bare)
+        )
     if isinstance(given, Mapping) or is_records(given):
-        given = frame_of(given)
+        given = to_polars_frame(given)
     if isinstance(given, pl.DataFrame | pl.LazyFrame):
-        kind = HeldTable if isinstance(given, pl.DataFrame) else LazyTable
+        kind = InMemoryTable if isinstance(given, pl.DataFrame) else LazyTable
         return kind("the frame", given.lazy())
     from fourfold.sources.tables.frames import FrameTable
 
@@ -119,7 +126,7 @@ def names_columns(plan: ReadPlan) -> bool:
     return plan.verdict is not None or plan.score is not None
 
 
-def _read_tables(inputs: Sequence[Input], plan: ReadPlan, found: Gathered) -> None:
+def _read_tables(inputs: Sequence[Input], plan: ReadPlan, found: GatheredInputs) -> None:
     is_explained = names_columns(plan)
     for each in inputs:
         if each.is_named and not (is_explained or each.is_parquet_folder):
@@ -129,7 +136,7 @@ def _read_tables(inputs: Sequence[Input], plan: ReadPlan, found: Gathered) -> No
         found.names = list(map(str, plan.data))
     is_apart = found.names or plan.joins_filters
     sought = None if plan.truth_from is not None else plan.truth
-    for export, group in groupby(tables, lambda t: None if is_explained else export_in(t)):
+    for export, group in groupby(tables, lambda t: None if is_explained else detect_export(t)):
         alike = list(group)
         if export is None:
             found.tables += alike
@@ -141,7 +148,7 @@ def _read_tables(inputs: Sequence[Input], plan: ReadPlan, found: Gathered) -> No
     found.has.update(*(table.has for table in tables))
 
 
-def _read_logs(inputs: Sequence[Input], plan: ReadPlan, found: Gathered) -> None:
+def _read_logs(inputs: Sequence[Input], plan: ReadPlan, found: GatheredInputs) -> None:
     logs = [Log(each.file, each.truth, each.log_formats) for each in inputs]
     by_filter, notes = read_logs(logs, with_points=plan.keeps_rule_points)
     if plan.is_measuring:
@@ -160,19 +167,23 @@ def _read_logs(inputs: Sequence[Input], plan: ReadPlan, found: Gathered) -> None
 def _is_mail(each: Input) -> bool:
     if not each.is_named or each.is_parquet_folder:
         return False
-    if is_imap(each.given) or (each.given != STANDARD_INPUT and holds_mail(existing(each.given))):
+    if is_imap(each.given) or (
+        each.given != STANDARD_INPUT and holds_mail(require_existing(each.given))
+    ):
         return True
     return bool(each.truth) and not each.log_formats
 
 
-def period_of(plan: ReadPlan) -> Period:
+def make_period(plan: ReadPlan) -> Period:
     return Period.of(plan.since, plan.until, plan.date_order)
 
 
-def _job(plan: ReadPlan, found: Gathered) -> Job:
+def _job(plan: ReadPlan, found: GatheredInputs) -> HeaderJob:
     """For a reader of headers, whose table is the next."""
     may_be_silent = plan.allows_silent_filter
-    job = Job(plan.headers, plan.pattern, period_of(plan), may_be_silent, plan.keeps_rule_points)
+    job = HeaderJob(
+        plan.headers, plan.pattern, make_period(plan), may_be_silent, plan.keeps_rule_points
+    )
     found.dated.add(len(found.tables))
     found.has.add(needs.MAIL_HEADERS)
     if any(product not in PRODUCTS for product in job.products):
@@ -180,12 +191,12 @@ def _job(plan: ReadPlan, found: Gathered) -> Job:
     return job
 
 
-def _read_mail(inputs: Sequence[Input], plan: ReadPlan, found: Gathered) -> None:
+def _read_mail(inputs: Sequence[Input], plan: ReadPlan, found: GatheredInputs) -> None:
     mail = [Mailbox.of(each.given, each.truth) for each in inputs]
-    found.paths += paths_of(mail)
+    found.paths += list_mailbox_paths(mail)
     found.has_folders = plan.truth_from is None and any(mailbox.truth for mailbox in mail)
     if found.tables and all(mailbox.truth for mailbox in mail):
-        of_mail, notes = truths_of_mail(mail)
+        of_mail, notes = read_folder_truths(mail)
         found.truths.append(of_mail)
     else:
         table, notes = read_mail(mail, _job(plan, found))
@@ -193,20 +204,23 @@ def _read_mail(inputs: Sequence[Input], plan: ReadPlan, found: Gathered) -> None
     found.notes += notes
 
 
-def _read_server(inputs: Sequence[Input], plan: ReadPlan, found: Gathered) -> None:
+def _read_server(inputs: Sequence[Input], plan: ReadPlan, found: GatheredInputs) -> None:
     from fourfold.sources.mail.server import read_server
 
     if found.tables:
-        raise InputError("a mail root is read by itself", "Leave out the rest.", named("mailboxes"))
+        raise InputError(
+            "a mail root is read by itself", "Leave out the rest.", format_option("mailboxes")
+        )
     if any(is_imap(each.given) for each in inputs):
         remedy = (
-            f"Give IMAP folders as {named('ham')} and {named('spam')}, or to sample by themselves."
+            f"Give IMAP folders as {format_option('ham')} and {format_option('spam')}, or to "
+            "sample by themselves."
         )
-        raise InputError("a mail root is a folder on this disk", remedy, named("mailboxes"))
-    roots = [existing(each.given) for each in inputs]
+        raise InputError("a mail root is a folder on this disk", remedy, format_option("mailboxes"))
+    roots = [require_existing(each.given) for each in inputs]
     table, notes, found.accounts = read_server(roots, _job(plan, found))
     if plan.is_blind:  # these would tell the reviewer the verdict
-        hidden = {"folder", "filed", COPIES} - {plain(plan.strata)}
+        hidden = {"folder", "filed", COPIES} - {normalize_name(plan.strata)}
         shown = {name: name for name in table.header.names if name not in hidden}
         table = DerivedTable(table, table.lazy(shown | {STRATUM_COLUMN: "filed"}))
     found.tables.append(table)

@@ -3,51 +3,57 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from fourfold.errors import InputError, Note, listed, named, nearest, quoted
-from fourfold.sources.source import Beside, Derived, Source, Wanted
+from fourfold.errors import InputError, Note, format_list, format_option, quote, suggest
+from fourfold.sources.source import DerivedSource, ExtraColumns, RolesByFilter, Source
 from fourfold.tally.rows import Rows
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-def with_rules(source: Source, option: str) -> tuple[list[str], list[Note]]:
+def select_filters_with_rules(source: Source, option: str) -> tuple[list[str], list[Note]]:
     """The filters that have both scores and rules, and a note on the others."""
     names = [name for name in source.with_rules if "score" in source.filters[name]]
     if not names:
-        cause = f"{listed(source.with_rules)} has rules, but no scores to change"
-        raise InputError(cause, f"Name its scores with {named('score')}.", named(option))
+        cause = f"{format_list(source.with_rules)} has rules, but no scores to change"
+        raise InputError(
+            cause, f"Name its scores with {format_option('score')}.", format_option(option)
+        )
     others = [name for name in source.filters if name not in names]
-    text = f"Left out for want of scores or rules: {listed(others)}."
+    text = f"Left out for want of scores or rules: {format_list(others)}."
     return names, [Note("no-rules", text)] if others else []
 
 
-class Rescored(Derived):
+class RescoredSource(DerivedSource):
     """It keeps the filters that have any of the rules, and of those only the scores."""
 
     def __init__(self, source: Source, changes: Mapping[str, float]) -> None:
         super().__init__(source)
-        self._changes, (names, self._notes) = changes, with_rules(source, "what_if")
+        self._changes, (names, self._notes) = changes, select_filters_with_rules(source, "what_if")
         self.before = source.rows(dict.fromkeys(names, ("score", "rules")))
         known = {name: rows.hits.labels for name, rows in self.before.items() if rows.hits}
         every = {rule for own in known.values() for rule in own}
         for rule in (rule for rule in changes if rule not in every):
-            remedy = nearest(rule, sorted(every), 3) or f"The rules are {listed(sorted(every))}."
+            remedy = (
+                suggest(rule, sorted(every), 3) or f"The rules are {format_list(sorted(every))}."
+            )
             remedy = remedy if every else "No rule is listed at all: check the column of rules."
-            raise InputError(f"no message hit {quoted(rule)}", remedy.strip(), named("what_if"))
+            raise InputError(
+                f"no message hit {quote(rule)}", remedy.strip(), format_option("what_if")
+            )
         self.filters = {name: ["score"] for name in names if changes.keys() & known[name]}
         if others := [name for name in names if name not in self.filters]:
-            text = f"Left out, as they have none of these rules: {listed(others)}."
+            text = f"Left out, as they have none of these rules: {format_list(others)}."
             self._notes.append(Note("no-rules", text))
 
     def notes_on_reading(self) -> Iterator[Note]:
         yield from (*super().notes_on_reading(), *self._notes)
 
-    def rows(self, wanted: Wanted) -> dict[str, Rows]:
+    def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return {name: self.before[name].rescored(self._changes) for name in wanted}
 
     def batches(
-        self, wanted: Wanted, beside: Beside
+        self, wanted: RolesByFilter, beside: ExtraColumns
     ) -> Iterator[tuple["pl.DataFrame", dict[str, Rows]]]:
         for about, batch in self._source.batches(dict.fromkeys(wanted, ("score", "rules")), beside):
             yield about, {name: rows.rescored(self._changes) for name, rows in batch.items()}

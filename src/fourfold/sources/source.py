@@ -8,18 +8,18 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fourfold.errors import InputError, Note, named
+from fourfold.errors import InputError, Note, format_option
 from fourfold.judging.label_error import LabelError
 from fourfold.options import needs
-from fourfold.options.needs import Need, Needs
-from fourfold.stats.designs.review import Review
+from fourfold.options.needs import Capabilities, Capability
+from fourfold.stats.designs.review import ReviewDesign
 from fourfold.tally.rows import Label, Rows
 from fourfold.tally.tally import Tally
 
 if TYPE_CHECKING:
     import polars as pl
 
-Wanted = Mapping[str, Sequence[str]]  # for some filters, some of their roles
+RolesByFilter = Mapping[str, Sequence[str]]  # for some filters, some of their roles
 Renaming = Callable[[Sequence[Label]], Mapping[Label, Label]]
 ONLY_FILTER = "filter"
 SHEET_COLUMN = "fourfold_code"  # what marks a review sheet
@@ -30,24 +30,24 @@ OF_ROWS = frozenset({needs.RESULTS, needs.ROWS, needs.PLAIN_ROWS})
 
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """What a result keeps of its input: its name in words, its paths, and remarks on it."""
 
     description: str = ""
     paths: tuple[Path, ...] = ()
     notes: tuple[Note, ...] = ()
 
-    def __add__(self, other: "Origin") -> "Origin":
+    def __add__(self, other: "Provenance") -> "Provenance":
         descriptions = dict.fromkeys(filter(None, (self.description, other.description)))
         notes = tuple(dict.fromkeys(self.notes + other.notes))
-        return Origin(" and ".join(descriptions), self.paths + other.paths, notes)
+        return Provenance(" and ".join(descriptions), self.paths + other.paths, notes)
 
 
 def has_class_scores(roles: Iterable[str]) -> bool:
     return any(role.startswith(OF_CLASS) for role in roles)
 
 
-class Beside(Enum):
+class ExtraColumns(Enum):
     """What to fetch beside single rows."""
 
     RULES = auto()
@@ -59,9 +59,9 @@ class Beside(Enum):
 
 
 class Source(ABC):
-    filters: Wanted  # each filter's roles: "verdict", "score" or both
-    origin = Origin()
-    has: Needs  # what options can apply to
+    filters: RolesByFilter  # each filter's roles: "verdict", "score" or both
+    origin = Provenance()
+    has: Capabilities  # what options can apply to
     drawn_by_us = False  # whether its weights and strata are fourfold's own, and so complete
     with_rules: Sequence[str] = ()  # the filters that also have the role "rules"
     with_forced: Sequence[str] = ()  # and those that have "forced": verdicts that no score gave
@@ -79,10 +79,10 @@ class Source(ABC):
         return self.has_sets or any(map(has_class_scores, self.filters.values()))
 
     @abstractmethod
-    def rows(self, wanted: Wanted) -> dict[str, Rows]:
+    def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         """Some filters in some of their roles, aligned row by row. Identical rows may be one."""
 
-    def rows_apart(self, wanted: Wanted) -> Iterator[tuple[str, Rows]]:
+    def rows_apart(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
         """Each filter by itself, since their distinct rows together can be all the messages."""
         return ((name, self.rows({name: roles})[name]) for name, roles in wanted.items())
 
@@ -97,16 +97,16 @@ class Source(ABC):
         """The least and the most points of each of a filter's rules, where it states them."""
         return {}
 
-    def review_of(self, name: str) -> Review | None:
+    def review_of(self, name: str) -> ReviewDesign | None:
         """What a review sheet of that filter's own verdicts says of the whole stream."""
         return None
 
     def batches(
-        self, wanted: Wanted, beside: Beside
+        self, wanted: RolesByFilter, beside: ExtraColumns
     ) -> Iterator[tuple["pl.DataFrame", dict[str, Rows]]]:
         """Every single row in order, a batch at a time, beside other columns as text."""
-        remedy = f"Give a table as {named('data')}."
-        raise InputError("only rows of a table can be listed", remedy, named("mistakes"))
+        remedy = f"Give a table as {format_option('data')}."
+        raise InputError("only rows of a table can be listed", remedy, format_option("mistakes"))
 
     def table(self, rename: Renaming | None = None) -> "pl.LazyFrame":
         """All that was read, as a results table, perhaps with new names for some labels."""
@@ -116,7 +116,7 @@ class Source(ABC):
         """The place where a filter's truths or verdicts first hold a label."""
         return self.origin.description
 
-    def require(self, need: Need, what: str) -> None:
+    def require(self, need: Capability, what: str) -> None:
         if unmet := need.unmet(self.has):
             raise InputError(f"{what} does not apply: {unmet.lacking}", unmet.remedy)
 
@@ -129,7 +129,7 @@ class Source(ABC):
             raise InputError(error.cause, error.remedy, place, error.code) from None
 
 
-class Derived(Source):
+class DerivedSource(Source):
     """Another source, with its rows changed."""
 
     def __init__(self, source: Source) -> None:
@@ -150,7 +150,7 @@ class Derived(Source):
     def rule_points(self, name: str) -> dict[str, tuple[float, float]]:
         return self._source.rule_points(name)
 
-    def review_of(self, name: str) -> Review | None:
+    def review_of(self, name: str) -> ReviewDesign | None:
         return self._source.review_of(name)
 
     def locate(self, name: str, role: str, label: Label) -> str:

@@ -10,13 +10,13 @@ import polars as pl
 
 from fourfold.errors import InputError
 from fourfold.judging.vocabulary import IS_SPAM, MISSING
-from fourfold.sources.about import ROLES, About
-from fourfold.sources.disk.files import File
+from fourfold.sources.about import ROLES, MessageInfo
+from fourfold.sources.disk.files import InputFile
 from fourfold.sources.source import CHANGES_COLUMN, SHEET_COLUMN
 from fourfold.sources.tables.columns import Header, is_of_mail
-from fourfold.sources.tables.formats import Opening, table_of
-from fourfold.sources.tables.joining import id_text
-from fourfold.sources.tables.names import KEY_NAMES, plain, role_of
+from fourfold.sources.tables.formats import TableOptions, open_table_file
+from fourfold.sources.tables.joining import normalize_id
+from fourfold.sources.tables.names import KEY_NAMES, detect_role, normalize_name
 from fourfold.sources.tables.table import LazyTable
 
 _OF_A_FILTER = tuple(f"_{end}" for end in (*ROLES, "seconds", "problem", "version"))
@@ -34,7 +34,7 @@ def _is_marked(path: Path, column: str) -> bool:
 def _has_title_of_truths(path: Path) -> bool:
     with path.open(encoding="utf-8", errors="replace") as text:
         titles = re.findall(r"\w+", text.readline(_START_BYTES).replace("\0", ""))
-    return path.suffix.lower() == ".csv" and "truth" in map(role_of, titles)
+    return path.suffix.lower() == ".csv" and "truth" in map(detect_role, titles)
 
 
 def _has_other_tabs(path: Path) -> bool:
@@ -47,14 +47,14 @@ def _has_other_tabs(path: Path) -> bool:
 def _labels(rows: pl.LazyFrame, header: Header) -> pl.LazyFrame:
     """Return the `id` and `truth` of each labelled row. Without ids, each id is null."""
     truths = [] if set(header.names) >= _OF_OUR_REPORTS else header.with_role("truth")
-    keys = [name for name in header.names if plain(name) in KEY_NAMES]
+    keys = [name for name in header.names if normalize_name(name) in KEY_NAMES]
     truth, key = (
         pl.nth(header.positions[found[0]]).cast(pl.String) if found else pl.lit(None, pl.String)
         for found in (truths, keys)
     )
     label = truth.str.strip_chars().str.to_lowercase()
     meanings = {word: "spam" if is_spam else "ham" for word, is_spam in IS_SPAM.items()}
-    labels = rows.select(id=id_text(key), truth=label.replace(meanings))
+    labels = rows.select(id=normalize_id(key), truth=label.replace(meanings))
     return labels.filter(~pl.col("truth").is_in(MISSING))
 
 
@@ -67,7 +67,9 @@ def _is_generated(header: Header, new_names: Sequence[str]) -> bool:
     others = {name for name in header.names if not name.endswith(_OF_A_FILTER)}
     is_tally = {"truth", "count"} <= others and not {"verdict", "score"} & others
     is_ours = (
-        is_tally or others <= {*About._fields, *_OF_A_SERVER} or set(header.names) == set(new_names)
+        is_tally
+        or others <= {*MessageInfo._fields, *_OF_A_SERVER}
+        or set(header.names) == set(new_names)
     )
     return is_ours and bool(header.with_role("verdict", "score"))
 
@@ -83,7 +85,7 @@ def _loses_labels(old: LazyTable, rows: pl.LazyFrame | None) -> bool:
     written = _labels(rows, Header("", names))
     if _is_generated(old.header, names):
         # It may be of other days, but a message keeps its truth, which someone may have corrected.
-        listed = rows.select(id=id_text(pl.col("id"))) if "id" in names else written
+        listed = rows.select(id=normalize_id(pl.col("id"))) if "id" in names else written
         emptied = stored.join(listed, "id", "semi").join(written, ["id", "truth"], "anti")
         return _is_empty(written) or not _is_empty(emptied)
     is_sheet = CHANGES_COLUMN in old.header.names
@@ -102,7 +104,7 @@ def _loses_labels(old: LazyTable, rows: pl.LazyFrame | None) -> bool:
 def refuse_to_lose_labels(path: Path, rows: pl.LazyFrame | None, place: str) -> None:
     """Raise unless the file has no labels, or the `rows` that replace it keep them."""
     try:
-        old = table_of(File(path), Opening())
+        old = open_table_file(InputFile(path), TableOptions())
         is_sample = SHEET_COLUMN in old.header.names
         with old.reading():
             loses_labels = _loses_labels(old, rows)

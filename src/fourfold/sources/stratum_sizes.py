@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fourfold.errors import InputError, Note, named, quoted
-from fourfold.judging.vocabulary import MISSING, fold, word
+from fourfold.errors import InputError, Note, format_option, quote
+from fourfold.judging.vocabulary import MISSING, fold_label, to_vocabulary_word
 from fourfold.sources.numbers import NO_STRATUM
-from fourfold.sources.source import Beside, Derived, Source, Wanted
+from fourfold.sources.source import DerivedSource, ExtraColumns, RolesByFilter, Source
 from fourfold.tally.rows import Rows
 
 if TYPE_CHECKING:
@@ -25,9 +25,11 @@ def stratum_weights(rows: Rows, labels: Sequence[str] | None) -> dict[str, float
     """Return each stratum's size over its labels; None if every row of a stratum has a truth."""
     if "stratum" not in rows.labels or rows.weight is not None:
         return None
-    unknown = MISSING - set(map(fold, labels or ()))
-    is_labelled = rows.labels["truth"].lookup(lambda label: word(label) not in unknown) > 0
-    strata = rows.labels["stratum"].renamed(fold)
+    unknown = MISSING - set(map(fold_label, labels or ()))
+    is_labelled = (
+        rows.labels["truth"].lookup(lambda label: to_vocabulary_word(label) not in unknown) > 0
+    )
+    strata = rows.labels["stratum"].renamed(fold_label)
     sizes, labelled = (
         np.bincount(strata.codes, copies, len(strata.labels)).tolist()
         for copies in (rows.copies, rows.copies * is_labelled)
@@ -36,23 +38,23 @@ def stratum_weights(rows: Rows, labels: Sequence[str] | None) -> dict[str, float
     for name, size, known in zip(map(str, strata.labels), sizes, labelled, strict=True):
         if size and name not in NO_STRATUM and not known:
             raise InputError(
-                f"no row of the stratum {quoted(name)} has a truth, so nothing stands for its "
+                f"no row of the stratum {quote(name)} has a truth, so nothing stands for its "
                 f"{size:,.0f} rows",
                 "Label some of them, or delete them to measure only the rest.",
-                named("strata"),
+                format_option("strata"),
             )
         if known:
             weights[name] = size / known
     return weights if any(weight > 1 for weight in weights.values()) else None
 
 
-def weighted(rows: Rows, weights: Mapping[str, float]) -> Rows:
+def apply_stratum_weights(rows: Rows, weights: Mapping[str, float]) -> Rows:
     strata = rows.labels["stratum"]
-    of_label = np.array([weights.get(fold(label), np.nan) for label in strata.labels])
+    of_label = np.array([weights.get(fold_label(label), np.nan) for label in strata.labels])
     return replace(rows, weight=of_label[strata.codes])
 
 
-class SizedStrata(Derived):
+class StratumWeightedSource(DerivedSource):
     """A source whose labelled rows are weighted by their strata, if it has unlabelled ones."""
 
     def __init__(self, source: Source, labels: Sequence[str] | None) -> None:
@@ -67,19 +69,19 @@ class SizedStrata(Derived):
 
     def _weighted(self, rows: Rows) -> Rows:
         self._weights = stratum_weights(rows, self._labels)
-        return weighted(rows, self._weights) if self._weights else rows
+        return apply_stratum_weights(rows, self._weights) if self._weights else rows
 
-    def rows(self, wanted: Wanted) -> dict[str, Rows]:
+    def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return {name: self._weighted(own) for name, own in self._source.rows(wanted).items()}
 
-    def rows_apart(self, wanted: Wanted) -> Iterator[tuple[str, Rows]]:
+    def rows_apart(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
         return ((name, self._weighted(own)) for name, own in self._source.rows_apart(wanted))
 
     def batches(
-        self, wanted: Wanted, beside: Beside
+        self, wanted: RolesByFilter, beside: ExtraColumns
     ) -> Iterator[tuple["pl.DataFrame", dict[str, Rows]]]:
         """The weights are those of the last reading of all the rows."""
         for about, batch in self._source.batches(wanted, beside):
             if weights := self._weights:
-                batch = {name: weighted(rows, weights) for name, rows in batch.items()}
+                batch = {name: apply_stratum_weights(rows, weights) for name, rows in batch.items()}
             yield about, batch

@@ -2,16 +2,16 @@
 
 import re
 
-from fourfold.errors import InputError, listed, named, quoted
-from fourfold.judging.vocabulary import MISSING, spelling, word
+from fourfold.errors import InputError, format_list, format_option, quote
+from fourfold.judging.vocabulary import MISSING, normalize_label, to_vocabulary_word
 from fourfold.options import needs
-from fourfold.options.needs import Needs
+from fourfold.options.needs import Capabilities
 from fourfold.options.parsers import PathName
-from fourfold.sources.disk.files import File
-from fourfold.sources.source import Origin
+from fourfold.sources.disk.files import InputFile
+from fourfold.sources.source import Provenance
 from fourfold.sources.tables.columns import Header
-from fourfold.sources.tables.formats import Opening, records_of
-from fourfold.sources.tables.names import plain
+from fourfold.sources.tables.formats import TableOptions, open_records
+from fourfold.sources.tables.names import normalize_name
 from fourfold.sources.tables.text.tidying import RecordsTable
 from fourfold.stats import registry
 
@@ -22,44 +22,44 @@ _Vendor = tuple[str, dict[str, str]]  # its place in the file, and its figures b
 
 
 def _key(column: str, header: Header) -> str | None:
-    name = plain(column).replace("false_positive_rate", "fp_rate")
+    name = normalize_name(column).replace("false_positive_rate", "fp_rate")
     if name in _FIELDS:
         return name
     if name in ("", "note", "notes", "source", *_NAMES):
         return None
     try:
-        return registry.find(column).key
+        return registry.find_measure(column).key
     except InputError as error:
-        place = f"{header.place}, column {quoted(column)}"
-        remedy = f"Name it after a measure, such as sensitivity, or one of {listed(_FIELDS)}."
+        place = f"{header.place}, column {quote(column)}"
+        remedy = f"Name it after a measure, such as sensitivity, or one of {format_list(_FIELDS)}."
         raise InputError(error.cause, remedy, place) from None
 
 
 def read_vendors(
     path: PathName, sheet: str | None, encoding: str | None
-) -> tuple[dict[str, _Vendor], Origin, Needs]:
-    file, sought = File(path), {*_NAMES, *_FIELDS}
+) -> tuple[dict[str, _Vendor], Provenance, Capabilities]:
+    file, sought = InputFile(path), {*_NAMES, *_FIELDS}
     table = RecordsTable(
-        records_of(file, Opening(sheet, encoding, frozenset(sought))),
+        open_records(file, TableOptions(sheet, encoding, frozenset(sought))),
         sought,
     )
     header = table.header
-    names = header.find(*_NAMES) or header.require("vendor", named("vendors"))
+    names = header.find(*_NAMES) or header.require("vendor", format_option("vendors"))
     keys = {column: key for column in header.names if (key := _key(column, header))}
     vendors: dict[str, _Vendor] = {}
     columns = {f"c{index}": column for index, column in enumerate([names, *keys])}
     for name, *cells in table.lazy(columns).collect().iter_rows():
         place = table.locate(names, name).rpartition(", column")[0]
-        if not spelling(name) or spelling(name) in vendors:
+        if not normalize_label(name) or normalize_label(name) in vendors:
             raise InputError("this vendor has no name of its own", "Give each row one.", place)
         if needs.WORKBOOK in table.has:  # it keeps 90% as 0.9, which would stand for 85% to 95%
             cells = [cell and re.sub(r"^0\.\d$", r"\g<0>0", cell) for cell in cells]
         figures = {
             key: cell.replace(",", ".") if table.decimal_comma and key not in _COUNTS else cell
             for key, cell in zip(keys.values(), cells, strict=True)
-            if word(cell) not in (*MISSING, "-", "?", "unknown")
+            if to_vocabulary_word(cell) not in (*MISSING, "-", "?", "unknown")
         }
         if not figures.keys() - {*_COUNTS, "definition", "prevalence"}:
             raise InputError("this vendor has no rate", "Give one, or delete the row.", place)
-        vendors[spelling(name)] = place, figures
-    return vendors, Origin(file.name, (file.given,)), table.has
+        vendors[normalize_label(name)] = place, figures
+    return vendors, Provenance(file.name, (file.given,)), table.has

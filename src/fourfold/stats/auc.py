@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fourfold.stats.proportions import Limits, beta_quantile, tail, z_score
+from fourfold.stats.proportions import Limits, beta_quantile, tail_probability, z_score
 from fourfold.stats.ranking import Ranking
 from fourfold.tally.rows import Floats
 
@@ -30,7 +30,7 @@ def _runs(ranking: Ranking) -> tuple[Floats, Floats, Floats]:
     return counts, below, tied
 
 
-def area_and_variance(ranking: Ranking) -> tuple[float, float]:
+def auc_and_variance(ranking: Ranking) -> tuple[float, float]:
     """In what share of the pairs spam scores higher, ties counting half."""
     (counts, below, tied), m, n = (
         _runs(ranking),
@@ -52,18 +52,23 @@ def area_and_variance(ranking: Ranking) -> tuple[float, float]:
     return wins / (m * n), variance
 
 
-def delong_limits(area: float, variance: float, level: float) -> Limits:
+def delong_interval(area: float, variance: float, level: float) -> Limits:
     half = z_score(level) * math.sqrt(variance)
     return max(area - half, 0.0), min(area + half, 1.0)
 
 
-def padded_limits(area: float, variance: float, smaller_class: int, level: float) -> Limits:
+def padded_delong_interval(
+    area: float, variance: float, smaller_class: int, level: float
+) -> Limits:
     """DeLong's, as if the smaller class had one more message, ranked worst or best."""
     k = float(smaller_class)
     shrunk = variance * k * (k - 1) / ((k + 1) * (k + 2))
     pad = k / ((k + 1) ** 2 * (k + 2))
-    low = beta_quantile(k * area / (k + 1), shrunk + pad * area**2, tail(level), less=1)
+    low = beta_quantile(k * area / (k + 1), shrunk + pad * area**2, tail_probability(level), less=1)
     high = beta_quantile(
-        (k * area + 1) / (k + 1), shrunk + pad * (1 - area) ** 2, 1 - tail(level), less=1
+        (k * area + 1) / (k + 1),
+        shrunk + pad * (1 - area) ** 2,
+        1 - tail_probability(level),
+        less=1,
     )
     return low, high

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from decimal import Context, Decimal
 
-from fourfold.errors import InputError, either, quoted
+from fourfold.errors import InputError, pick_wording, quote
 from fourfold.options import parsers
 from fourfold.stats import registry
 from fourfold.stats.measure import Measure
@@ -23,20 +23,22 @@ class Bound:
     def parse(cls, text: object, flag: str) -> "Bound":
         match = _BOUND.fullmatch(str(text).replace("≤", "<=").replace("≥", ">="))
         if not match:
-            cause = f"{quoted(text)} is not a measure with a figure"
-            remedy = "Write it as in 'fpr=0.1%'" + either(command=", with the quotes.", python=".")
+            cause = f"{quote(text)} is not a measure with a figure"
+            remedy = "Write it as in 'fpr=0.1%'" + pick_wording(
+                command=", with the quotes.", python="."
+            )
             raise InputError(cause, remedy, flag)
         name, relation, written = match.groups()
-        if share := parsers.one_in(written, flag):  # brochures mean "at most"
+        if share := parsers.parse_one_in(written, flag):  # brochures mean "at most"
             relation = "<" if relation[0] == "=" else relation
             written = f"{share.scaleb(2).normalize(Context(prec=12)):f}%"
         elif written.endswith("+") and relation[0] == "=":
             relation, written = ">", written[:-1]
-        measure, figure = registry.find(name), parsers.decimal(written, flag)
+        measure, figure = registry.find_measure(name), parsers.parse_decimal(written, flag)
         least, most = measure.bounds
         if not least <= figure <= most:
             if (least, most) == (0, 1):
-                parsers.rate(written, flag, ends=True)
+                parsers.parse_rate(written, flag, ends=True)
             cause = f"{measure.key} lies between {least:g} and {most:g}, and {written} does not"
             raise InputError(cause, "Check the figure.", flag)
         return cls(measure, relation[0], figure, written)
@@ -46,10 +48,10 @@ class Bound:
         """A bound to meet: `=` means this figure or better."""
         bound = cls.parse(text, flag)
         if bound.measure.bounds == (0, 1):
-            parsers.rate(bound.written, flag)  # no sample can certify 0 or 1
+            parsers.parse_rate(bound.written, flag)  # no sample can certify 0 or 1
         better = "<" if bound.measure.better == "lower" else ">"
         if bound.relation not in ("=", better) and bound.measure.better:
-            cause = f"{quoted(text)} asks for a worse filter: {bound.measure.better} is better"
+            cause = f"{quote(text)} asks for a worse filter: {bound.measure.better} is better"
             raise InputError(cause, f"Write {bound.measure.key}{better}={bound.written}.", flag)
         relation = better if bound.relation == "=" else bound.relation
         return cls(bound.measure, relation, bound.figure, bound.written)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.stats.proportions import tail
+from fourfold.stats.proportions import tail_probability
 from fourfold.tally.rows import Floats
 from fourfold.tally.tally import Counts
 
@@ -15,7 +15,7 @@ DRAWS = 20_000
 SEED = 4
 
 
-class Cells(NamedTuple):
+class BinaryConfusion(NamedTuple):
     """Numbers, or arrays of them, so that one formula serves a table, draws and a curve."""
 
     tp: Any
@@ -24,7 +24,7 @@ class Cells(NamedTuple):
     tn: Any
 
     @classmethod
-    def of(cls, counts: Counts) -> "Cells":
+    def of(cls, counts: Counts) -> "BinaryConfusion":
         # Floats, because products of counts overflow; NaN spreads to whatever needs TN.
         tn = math.nan if counts.tn is None else counts.tn
         return cls(*map(np.float64, (counts.tp, counts.fp, counts.fn, tn)))
@@ -49,11 +49,11 @@ class Cells(NamedTuple):
     def total(self) -> Any:
         return self.spam + self.ham
 
-    def at_prevalence(self, share: float) -> "Cells":
+    def at_prevalence(self, share: float) -> "BinaryConfusion":
         """The same filter on mail of which this share is spam."""
         with np.errstate(divide="ignore", invalid="ignore"):
             spam, ham = share / self.spam, (1 - share) / self.ham
-            return Cells(self.tp * spam, self.fp * ham, self.fn * spam, self.tn * ham)
+            return BinaryConfusion(self.tp * spam, self.fp * ham, self.fn * spam, self.tn * ham)
 
 
 @dataclass(frozen=True)
@@ -69,26 +69,29 @@ class Ratio:
             return np.divide(self.top, self.bottom)
 
 
-class Share(Ratio):
+class Proportion(Ratio):
     """A plain proportion: `top` messages out of `bottom`."""
 
 
-class Draws(NamedTuple):
+class ConfusionDraws(NamedTuple):
     """Plausible tables, had the next messages gone against the filter, or for it."""
 
-    pessimistic: Cells
-    optimistic: Cells
+    pessimistic: BinaryConfusion
+    optimistic: BinaryConfusion
 
     @staticmethod
     @lru_cache(maxsize=4)  # every measure of a table shares them, but they are too large to keep
-    def melded(cells: Cells) -> "Draws":
+    def melded(cells: BinaryConfusion) -> "ConfusionDraws":
         random = np.random.default_rng(SEED)
         tp, fp, fn, tn = (random.standard_gamma(count, DRAWS) for count in cells)
         one, other = random.standard_exponential((2, DRAWS))  # Gamma(n) + this = Gamma(n + 1)
-        return Draws(Cells(tp, fp + one, fn + other, tn), Cells(tp + one, fp, fn, tn + other))
+        return ConfusionDraws(
+            BinaryConfusion(tp, fp + one, fn + other, tn),
+            BinaryConfusion(tp + one, fp, fn, tn + other),
+        )
 
 
-def lowest_few(draws: Floats, how_many: int) -> Floats:
+def smallest_draws(draws: Floats, how_many: int) -> Floats:
     """With the highest of them last. The first draws tell where to cut off the rest."""
     if len(draws) >= DRAWS:
         few = np.sort(draws[:256])
@@ -99,7 +102,9 @@ def lowest_few(draws: Floats, how_many: int) -> Floats:
 
 def lower_limit(draws: Floats, level: float) -> float:
     """An uninterpolated quantile, since draws can be infinite."""
-    return float(lowest_few(draws, max(math.ceil(round(tail(level) * len(draws), 6)), 1))[-1])
+    return float(
+        smallest_draws(draws, max(math.ceil(round(tail_probability(level) * len(draws), 6)), 1))[-1]
+    )
 
 
 def upper_limit(draws: Floats, level: float) -> float:

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
 
-from fourfold.errors import InputError, named
+from fourfold.errors import InputError, format_option
 from fourfold.stats import lattice
 from fourfold.stats.bounds import Bound
-from fourfold.stats.cells import Cells
+from fourfold.stats.cells import BinaryConfusion
 from fourfold.stats.measure import Measure
 
 Vector = tuple[Fraction, ...]  # a weight, or a count, for each of TP, FP, FN and TN
@@ -21,10 +21,10 @@ Limit = tuple[Vector, Fraction]  # weights . table <= bound
 _Corners = dict[Vector, frozenset[int]]  # each corner, and the limits that it touches
 
 _ENDLESS = Fraction(10**30)  # messages; a corner out here means that there is no upper limit
-_UNITS = [Cells(*(int(i == j) for j in range(4))) for i in range(4)]
+_UNITS = [BinaryConfusion(*(int(i == j) for j in range(4))) for i in range(4)]
 
 
-def weights_of(quantity: str) -> Vector:
+def cell_weights(quantity: str) -> Vector:
     """The cells that a count such as "fp", "spam" or "total" adds up."""
     return tuple(Fraction(getattr(unit, quantity)) for unit in _UNITS)
 
@@ -42,12 +42,12 @@ def _sums(measure: Measure) -> tuple[Vector, Vector]:
         top = tuple(Fraction(measure.ratio(unit).top) for unit in _UNITS)
         bottom = tuple(Fraction(measure.ratio(unit).bottom) for unit in _UNITS)
         table = [Fraction(cell) for cell in (7, 2, 3, 11)]
-        if math.isclose(measure.ratio(Cells(7, 2, 3, 11)).bottom, _dot(bottom, table)):
+        if math.isclose(measure.ratio(BinaryConfusion(7, 2, 3, 11)).bottom, _dot(bottom, table)):
             return top, bottom
     raise InputError(
         f"a claim on {measure.key} cannot be audited",
         "Use the plain rates, f1, f_beta or tcr: each is a ratio of two sums of cells.",
-        named("claim"),
+        format_option("claim"),
     )
 
 
@@ -73,9 +73,9 @@ def ratio_limits(measure: Measure, low: Fraction | None, high: Fraction | None) 
 
 
 def count_limits(quantity: str, least: int, most: int | None) -> Iterator[Limit]:
-    yield _negated(weights_of(quantity)), Fraction(-least)
+    yield _negated(cell_weights(quantity)), Fraction(-least)
     if most is not None:
-        yield weights_of(quantity), Fraction(most)
+        yield cell_weights(quantity), Fraction(most)
 
 
 def _corners(limits: Sequence[Limit]) -> list[Vector]:
@@ -102,12 +102,12 @@ def _corners(limits: Sequence[Limit]) -> list[Vector]:
 
 
 @dataclass(frozen=True)
-class Fit:
+class FeasibleTables:
     corners: Sequence[Vector]
 
     def count(self, quantity: str) -> tuple[int, int | None]:
         """The range of a count; None for no upper limit."""
-        values = [_dot(weights_of(quantity), corner) for corner in self.corners]
+        values = [_dot(cell_weights(quantity), corner) for corner in self.corners]
         return math.ceil(min(values)), None if max(values) > 10**18 else math.floor(max(values))
 
     def rate(self, measure: Measure) -> tuple[float, float] | None:
@@ -117,7 +117,9 @@ class Fit:
         return (min(values), max(values)) if values else None
 
 
-def fit(limits: Sequence[Limit], spam: int | None, ham: int | None) -> Fit | None:
+def find_feasible_tables(
+    limits: Sequence[Limit], spam: int | None, ham: int | None
+) -> FeasibleTables | None:
     """The tables within the limits. With both sizes, the range of each count is exact."""
     limits = list(limits)
     for quantity, size in (("spam", spam), ("ham", ham)):
@@ -126,15 +128,20 @@ def fit(limits: Sequence[Limit], spam: int | None, ham: int | None) -> Fit | Non
     if spam is not None and ham is not None:
         planes = [_in_tp_and_fp(limit, spam, ham) for limit in limits]
         planes += [(-1, 0, 0), (1, 0, spam), (0, -1, 0), (0, 1, ham)]
-        tp, fp = lattice.extent(planes), lattice.extent([(b, a, c) for a, b, c in planes])
+        tp, fp = (
+            lattice.find_integer_range(planes),
+            lattice.find_integer_range([(b, a, c) for a, b, c in planes]),
+        )
         if tp is None or fp is None:
             return None
-        return Fit(_corners([*count_limits("tp", *tp), *count_limits("fp", *fp), *limits]))
-    for quantity in Cells._fields:  # counts are whole, which can close a narrow gap
+        return FeasibleTables(
+            _corners([*count_limits("tp", *tp), *count_limits("fp", *fp), *limits])
+        )
+    for quantity in BinaryConfusion._fields:  # counts are whole, which can close a narrow gap
         if not (corners := _corners(limits)):
             return None
-        limits += count_limits(quantity, *Fit(corners).count(quantity))
-    return Fit(corners) if (corners := _corners(limits)) else None
+        limits += count_limits(quantity, *FeasibleTables(corners).count(quantity))
+    return FeasibleTables(corners) if (corners := _corners(limits)) else None
 
 
 def _in_tp_and_fp(limit: Limit, spam: int, ham: int) -> lattice.HalfPlane:

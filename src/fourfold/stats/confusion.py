@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.stats.proportions import Limits, beta_quantile, tail
-from fourfold.tally.rows import Amounts, Floats, Ints, Mask, amount, sum_by
+from fourfold.stats.proportions import Limits, beta_quantile, tail_probability
+from fourfold.tally.rows import Amounts, Floats, Ints, Mask, sum_by, to_python_number
 from fourfold.tally.tally import Counts
 
 
@@ -21,7 +21,7 @@ class Margins(NamedTuple):
     given: Floats
 
 
-class Smooth(NamedTuple):
+class ValueWithGradient(NamedTuple):
     """A measure's value, and its derivatives by each of the margins. Draws lie on earlier axes."""
 
     value: Any
@@ -37,7 +37,7 @@ class Smooth(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Confusion:
+class ConfusionMatrix:
     """The cells that are not empty. Verdict `len(names)` means that no class was given."""
 
     names: tuple[str, ...]
@@ -46,7 +46,9 @@ class Confusion:
     counts: Amounts
 
     @classmethod
-    def of(cls, names: tuple[str, ...], truth: Ints, verdict: Ints, counts: Amounts) -> "Confusion":
+    def of(
+        cls, names: tuple[str, ...], truth: Ints, verdict: Ints, counts: Amounts
+    ) -> "ConfusionMatrix":
         size = len(names) + 1
         keys, inverse = np.arange(min(size**2, len(truth))), truth * size + verdict
         if size**2 > len(truth):
@@ -63,18 +65,23 @@ class Confusion:
 
     @cached_property
     def total(self) -> Any:
-        return amount(self.counts.sum())
+        return to_python_number(self.counts.sum())
 
     @property
     def margins(self) -> Margins:
         return Margins(*(sums.astype(float) for sums in self._sums))
 
     def against_rest(self, index: int) -> Counts:
-        right, true, given = (amount(sums[index]) for sums in self._sums)
+        right, true, given = (to_python_number(sums[index]) for sums in self._sums)
         tn = self.total - true - given + right
         if tn < 1e-6 * self.total:  # where the rounding of weights would show
             tn = self.counts[(self.truth != index) & (self.verdict != index)].sum()
-        return Counts(tp=right, fp=amount(given - right), fn=amount(true - right), tn=amount(tn))
+        return Counts(
+            tp=right,
+            fp=to_python_number(given - right),
+            fn=to_python_number(true - right),
+            tn=to_python_number(tn),
+        )
 
 
 def worst_cell(slopes: Margins, truth: int = -1, verdict: int = -1) -> tuple[int, int]:
@@ -93,8 +100,11 @@ def best_class(slopes: Margins, margins: Margins) -> int:
     return int(np.argmax(np.where(margins.true > 0, sum(slopes), -np.inf)))
 
 
-def padded_limits(
-    measure: Callable[[Margins], Smooth], confusion: Confusion, floor: float, level: float
+def padded_delta_interval(
+    measure: Callable[[Margins], ValueWithGradient],
+    confusion: ConfusionMatrix,
+    floor: float,
+    level: float,
 ) -> Limits:
     """Add the one item that hurts most, or helps most, and take the delta method's limit."""
     margins = confusion.margins
@@ -102,7 +112,7 @@ def padded_limits(
     worst, best = worst_cell(smooth.slopes), best_class(smooth.slopes, margins)
 
     def limit(row: int, column: int, probability: float) -> float:
-        padded = Confusion(
+        padded = ConfusionMatrix(
             confusion.names,
             np.append(confusion.truth, row),
             np.append(confusion.verdict, column),
@@ -115,5 +125,7 @@ def padded_limits(
         variance = float(padded.counts @ gradient**2) / span**2
         return floor + span * beta_quantile((float(value) - floor) / span, variance, probability)
 
-    low, high = smooth.widened(limit(*worst, tail(level)), limit(best, best, 1 - tail(level)))
+    low, high = smooth.widened(
+        limit(*worst, tail_probability(level)), limit(best, best, 1 - tail_probability(level))
+    )
     return max(low, floor), min(high, 1.0)

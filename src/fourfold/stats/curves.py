@@ -4,16 +4,22 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fourfold.stats.proportions import Limits, allowed_errors, beta_quantile, clopper_pearson, tail
+from fourfold.stats.proportions import (
+    Limits,
+    beta_quantile,
+    clopper_pearson,
+    max_certifiable_errors,
+    tail_probability,
+)
 from fourfold.stats.ranking import Ranking
-from fourfold.tally.rows import CACHE_SIZED, Floats, pieces
+from fourfold.tally.rows import CACHE_SIZED, Floats, chunk_slices
 
 Step = tuple[float, float]  # an amount of spam, and one of ham
 # With one more step above all the others, and one below: a value and its delta-method variance.
 Summary = Callable[[Step, Step], tuple[float, float]]
 
 
-def area(spam: Floats, ham: Floats) -> Floats:
+def roc_area(spam: Floats, ham: Floats) -> Floats:
     """This and the next two take the steps on the last axis, and any draws on earlier ones."""
     above = spam.cumsum(-1) - spam / 2
     return np.asarray(np.vecdot(ham, above) / (spam.sum(-1) * ham.sum(-1)))
@@ -25,7 +31,7 @@ def average_precision(spam: Floats, ham: Floats) -> Floats:
     return np.asarray(np.vecdot(spam, precision) / tp[..., -1])
 
 
-def mean_catch(spam: Floats, ham: Floats, most_fpr: float) -> Floats:
+def partial_roc_area(spam: Floats, ham: Floats, most_fpr: float) -> Floats:
     """The mean height of the ROC curve from FPR 0 to `most_fpr`; ties make it slope."""
     fp = ham.cumsum(-1)
     width, total = most_fpr * fp[..., -1:], spam.sum(-1)
@@ -53,7 +59,7 @@ def average_precision_and_variance(
     spam: Floats, ham: Floats, top: Step, bottom: Step
 ) -> tuple[float, float]:
     """A piece at a time, from the lowest up."""
-    rising = [(spam[part], ham[part]) for part in pieces(len(spam))][::-1]
+    rising = [(spam[part], ham[part]) for part in chunk_slices(len(spam))][::-1]
     above = np.array([spam.sum(), ham.sum()]) + top + bottom
     m, terms, by_spam, by_ham = above[0], [], np.zeros(1), np.zeros(1)
     for own_spam, own_ham in (np.c_[bottom].T, *rising, np.c_[top].T):
@@ -72,14 +78,14 @@ def average_precision_and_variance(
     return value, float((spreads.sum() + sizes @ (means - value) ** 2) / m**2)
 
 
-def with_runs_merged(spam: Floats, ham: Floats) -> tuple[Floats, Floats]:
+def merge_positive_runs(spam: Floats, ham: Floats) -> tuple[Floats, Floats]:
     """Steps of spam alone that follow each other are one side of the ROC curve."""
     has_ham = ham > 0
     starts = np.flatnonzero(np.append(True, has_ham[1:] | has_ham[:-1]))
     return np.add.reduceat(spam, starts), ham[starts]
 
 
-def mean_catch_and_variance(
+def partial_roc_area_and_variance(
     spam: Floats, ham: Floats, most_fpr: float, top: Step, bottom: Step
 ) -> tuple[float, float]:
     spam, ham = (np.r_[top[at], side, bottom[at]] for at, side in enumerate((spam, ham)))
@@ -100,28 +106,28 @@ def mean_catch_and_variance(
     return value, float(spam_spread / m**2 + max(ham_spread, 0))
 
 
-def with_padded_limits(summary: Summary, level: float) -> tuple[float, Limits]:
+def padded_curve_interval(summary: Summary, level: float) -> tuple[float, Limits]:
     """Limits as if a ham topped every score and a spam came last, or the reverse."""
-    low = beta_quantile(*summary((0, 1), (1, 0)), tail(level))
-    high = beta_quantile(*summary((1, 0), (0, 1)), 1 - tail(level))
+    low = beta_quantile(*summary((0, 1), (1, 0)), tail_probability(level))
+    high = beta_quantile(*summary((1, 0), (0, 1)), 1 - tail_probability(level))
     return summary((0, 0), (0, 0))[0], (low, high)
 
 
-def allowed_ham(ham: float, fpr: float) -> float:
+def max_false_positives(ham: float, fpr: float) -> float:
     """Not `fpr * ham` alone: 0.29 * 100 is below 29 in floats."""
     return fpr * ham * (1 + 1e-13)
 
 
-def catch_at(ranking: Ranking, fpr: float) -> float:
+def tpr_at_fpr(ranking: Ranking, fpr: float) -> float:
     """The most spam caught within an FPR."""
-    spam = ranking.caught_within(allowed_ham(ranking.ham.total, fpr))
+    spam = ranking.caught_within(max_false_positives(ranking.ham.total, fpr))
     return min(float(spam / ranking.spam.total), 1.0)
 
 
-def catch_limits(ranking: Ranking, fpr: float, level: float) -> Limits:
+def tpr_at_fpr_interval(ranking: Ranking, fpr: float, level: float) -> Limits:
     """Sensitivity's limits at the thresholds whose fpr is surely, and just possibly, within."""
     m, n = ranking.spam.total, ranking.ham.total
-    strict = allowed_errors(n, fpr, 1 - tail(level))
-    lax = n - allowed_errors(n, 1 - fpr, 1 - tail(level)) - 1
+    strict = max_certifiable_errors(n, fpr, 1 - tail_probability(level))
+    lax = n - max_certifiable_errors(n, 1 - fpr, 1 - tail_probability(level)) - 1
     low = clopper_pearson(ranking.caught_within(strict), m, level)[0] if strict >= 0 else 0.0
     return low, clopper_pearson(ranking.caught_within(lax), m, level)[1]

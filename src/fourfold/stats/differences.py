@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fourfold.stats.cells import lowest_few
-from fourfold.stats.proportions import tail
+from fourfold.stats.cells import smallest_draws
+from fourfold.stats.proportions import tail_probability
 from fourfold.tally.rows import Floats
 
 TAIL_DRAWS = 50  # that should lie at or beyond a limit
@@ -32,20 +32,20 @@ class Difference:
 
 def _far_tail(draws: Floats) -> tuple[float, float, float]:
     """Beyond the draws a tail is taken as exponential: where it starts, its share and its scale."""
-    *below, start = lowest_few(draws, TAIL_DRAWS).tolist()
+    *below, start = smallest_draws(draws, TAIL_DRAWS).tolist()
     return start, TAIL_DRAWS / (len(draws) + 1), start - sum(below) / len(below)
 
 
-def lowest(draws: Floats, tail: float) -> float:
+def lower_quantile(draws: Floats, tail: float) -> float:
     """The lower limit that leaves this share of the draws outside."""
     if rank := int(tail * (len(draws) + 1) + 1e-9):
-        return float(lowest_few(draws, rank)[-1])
+        return float(smallest_draws(draws, rank)[-1])
     start, share, scale = _far_tail(draws)
     beyond = start - scale * math.log(share / tail)
     return float(draws.min()) if math.isnan(beyond) else min(beyond, float(draws.min()))
 
 
-def chance_of_none(lows: Floats) -> float:
+def one_sided_pvalue(lows: Floats) -> float:
     """The one-sided p of a difference above 0, from its lower draws."""
     against = int(np.count_nonzero(lows <= 0))
     p = (1 + against) / (len(lows) + 1)
@@ -55,17 +55,20 @@ def chance_of_none(lows: Floats) -> float:
     return p
 
 
-def difference_of(
+def difference_from_draws(
     value: float, lows: Floats, highs: Floats, level: float, method: str
 ) -> Difference:
     if math.isnan(value):  # of two infinite values
         return Difference(method=method)
-    low, high = min(lowest(lows, tail(level)), value), max(-lowest(-highs, tail(level)), value)
-    p = 2 * chance_of_none(lows if value > 0 else -highs) if value else 1.0
+    low, high = (
+        min(lower_quantile(lows, tail_probability(level)), value),
+        max(-lower_quantile(-highs, tail_probability(level)), value),
+    )
+    p = 2 * one_sided_pvalue(lows if value > 0 else -highs) if value else 1.0
     return Difference(value, low, high, min(p, 1.0), None, method)
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
+def holm_adjust(p_values: Sequence[float]) -> list[float]:
     order = np.argsort(p_values)
     scaled = np.take(p_values, order) * np.arange(len(order), 0, -1)
     return list(map(float, np.minimum(np.maximum.accumulate(scaled), 1)[np.argsort(order)]))

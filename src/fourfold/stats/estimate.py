@@ -7,23 +7,29 @@ from typing import Any, SupportsFloat, cast
 
 import numpy as np
 
-from fourfold.errors import named
+from fourfold.errors import format_option
 from fourfold.stats import proportions
-from fourfold.stats.cells import Cells, Draws, Share, lower_limit, upper_limit
-from fourfold.stats.confusion import Confusion, padded_limits
-from fourfold.stats.curves import catch_at
-from fourfold.stats.designs.design import PLAIN, Design, Quantity
+from fourfold.stats.cells import (
+    BinaryConfusion,
+    ConfusionDraws,
+    Proportion,
+    lower_limit,
+    upper_limit,
+)
+from fourfold.stats.confusion import ConfusionMatrix, padded_delta_interval
+from fourfold.stats.curves import tpr_at_fpr
+from fourfold.stats.designs.design import PLAIN, Quantity, SamplingDesign
 from fourfold.stats.engine import figures
-from fourfold.stats.engine.cases import Cases
+from fourfold.stats.engine.cases import EncodedSamples
 from fourfold.stats.engine.figures import Stepped
 from fourfold.stats.engine.statistic import METHOD, Statistic
-from fourfold.stats.engine.sweep import Catch
-from fourfold.stats.measure import Holding, Measure, Undefined
+from fourfold.stats.engine.sweep import TprAtFpr
+from fourfold.stats.measure import Measure, TargetType, UndefinedMeasure
 from fourfold.stats.measures.class_scores import probabilities
-from fourfold.stats.measures.scores import DELONG, chances_of_truth
+from fourfold.stats.measures.scores import DELONG, true_class_probabilities
 from fourfold.stats.proportions import Interval, Limits
 from fourfold.stats.ranking import Ranking
-from fourfold.stats.words import Words
+from fourfold.stats.words import Terminology
 from fourfold.tally.tally import Counts
 
 _AVERAGED = {"sensitivity": "recall", "ppv": "precision", "f1": "f1", "auc": "auc"}
@@ -73,21 +79,23 @@ def _number(other: SupportsFloat) -> float:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class MetricEvaluator:
     """`counts` needs verdicts and a positive class, and `ranking` scores and a positive class."""
 
     counts: Counts | None = None
-    confusion: Confusion | None = None
+    confusion: ConfusionMatrix | None = None
     ranking: Ranking | None = None
-    design: Design = PLAIN
+    design: SamplingDesign = PLAIN
     table_class: int = 0  # the positive class, as the design numbers them
     level: float = 0.95
     method: str = proportions.DEFAULT_METHOD
     prevalence: float | None = None
-    words: Words = field(default_factory=Words)
+    words: Terminology = field(default_factory=Terminology)
     lacking: str = ""  # why it offers nothing, where that is not for want of a column
-    holds: frozenset[Holding] = frozenset()
-    cases: Cases | None = None  # for the measures of items; plain rows' matrix can do without
+    holds: frozenset[TargetType] = frozenset()
+    cases: EncodedSamples | None = (
+        None  # for the measures of items; plain rows' matrix can do without
+    )
 
     def offers(self, measure: Measure) -> bool:
         """Whether this kind of data can give the measure at all."""
@@ -102,16 +110,16 @@ class Evidence:
             or (measure.scores and self.ranking)
         )
 
-    def _of_items(self, measure: Measure, cases: Cases | None = None) -> Statistic:
+    def _of_items(self, measure: Measure, cases: EncodedSamples | None = None) -> Statistic:
         assert measure.items
         return measure.items.figure(cases or self._own_cases, *measure.arguments)
 
     @cached_property
-    def _own_cases(self) -> Cases:
+    def _own_cases(self) -> EncodedSamples:
         if self.cases:
             return self.cases
         assert self.confusion
-        return Cases.of(self.confusion)
+        return EncodedSamples.of(self.confusion)
 
     def estimate(self, measure: Measure) -> Estimate:
         if measure.key not in self._known:
@@ -132,7 +140,7 @@ class Evidence:
         return [name for name, kept in zip(self.confusion.names, averaged, strict=True) if not kept]
 
     @cached_property
-    def _steps(self) -> dict[Cases, Stepped]:
+    def _steps(self) -> dict[EncodedSamples, Stepped]:
         return {}
 
     @cached_property
@@ -147,7 +155,7 @@ class Evidence:
         try:
             self._check(measure)
             value, low, high, method = self._interval(measure)
-        except Undefined as reason:
+        except UndefinedMeasure as reason:
             return Estimate(undefined_because=measure.say(str(reason), self.words))
         # Rounding can leave the value just outside. Jeffreys' limits do so by definition.
         if low is not None and high is not None and method != "jeffreys":
@@ -167,43 +175,45 @@ class Evidence:
         """The estimate's value, without the work of its limits."""
         try:
             self._check(measure)
-        except Undefined:
+        except UndefinedMeasure:
             return None
         return None if self._is_open(measure) else self._value(measure)
 
     def _check(self, measure: Measure) -> None:
-        if measure.is_of_probabilities and Holding.ONE_TRUTH_SCORES in self.holds:
+        if measure.is_of_probabilities and TargetType.ONE_TRUTH_SCORES in self.holds:
             probabilities(self._own_cases)
         if measure.scores and self.ranking:
             measure.scores.check(self.ranking)
             return
         if measure.cells and self.counts:
-            cells, projected = Cells.of(self.counts), self.projects(measure)
+            cells, projected = BinaryConfusion.of(self.counts), self.projects(measure)
             if self.counts.tn is None and (projected or measure.needs_tn):
-                raise Undefined("TN is unknown")
+                raise UndefinedMeasure("TN is unknown")
             if projected and not (cells.spam and cells.ham):
-                raise Undefined("a projection needs both {positive} and {negative} in the sample")
+                raise UndefinedMeasure(
+                    "a projection needs both {positive} and {negative} in the sample"
+                )
         elif not self.offers(measure):
-            raise Undefined(self.lacking or self._lack(measure))
+            raise UndefinedMeasure(self.lacking or self._lack(measure))
         if math.isnan(self._value(measure)):
-            raise Undefined(measure.undefined_when)
+            raise UndefinedMeasure(measure.undefined_when)
 
     def _lack(self, measure: Measure) -> str:
-        if Holding.LABEL_SETS in self.holds:
+        if TargetType.LABEL_SETS in self.holds:
             return "with several labels an item, only each label by itself can have it"
         if measure.items and not (measure.cells or measure.classes or measure.scores):
             return measure.items.needs.value
         if self.confusion and not self.counts:
             mean = _AVERAGED.get(measure.key)
             other = f", or ask for macro_{mean}" if mean else ""
-            return f"no class is the positive one; name it with {named('positive')}{other}"
+            return f"no class is the positive one; name it with {format_option('positive')}{other}"
         if measure.scores:
             return "there are no scores"
         if self.design.estimated_from:
             return "it cannot take a review sheet's strata into account"
         if self.counts:
             return "TN is unknown"
-        return f"there are only scores; give a {named('threshold')}"
+        return f"there are only scores; give a {format_option('threshold')}"
 
     def _value(self, measure: Measure) -> float:
         if not self._is_tallied(measure):
@@ -211,7 +221,7 @@ class Evidence:
                 self._values[measure.key] = self._of_items(measure).value
             return self._values[measure.key]
         if measure.cells and self.counts:
-            return float(self._of_cells(measure, Cells.of(self.counts)))
+            return float(self._of_cells(measure, BinaryConfusion.of(self.counts)))
         if measure.classes and self.confusion:
             return float(measure.classes(self.confusion.margins).value)
         assert measure.scores and self.ranking
@@ -220,17 +230,17 @@ class Evidence:
         if measure.scores.curve:
             return float(measure.scores.curve(*self.ranking.corners, *measure.arguments))
         if measure.scores.loss:
-            chances, counts = chances_of_truth(self.ranking)
+            chances, counts = true_class_probabilities(self.ranking)
             with np.errstate(divide="ignore"):
                 return float(counts @ measure.scores.loss(chances) / counts.sum())
-        return catch_at(self.ranking, *measure.arguments)
+        return tpr_at_fpr(self.ranking, *measure.arguments)
 
-    def _of_cells(self, measure: Measure, cells: Cells) -> Any:
+    def _of_cells(self, measure: Measure, cells: BinaryConfusion) -> Any:
         if self.prevalence is not None and self.projects(measure):
             cells = cells.at_prevalence(self.prevalence)
         return measure.value(cells)
 
-    def on_cases(self, measure: Measure, cases: Cases) -> Statistic | Catch:
+    def on_cases(self, measure: Measure, cases: EncodedSamples) -> Statistic | TprAtFpr:
         """The measure as the engine takes it."""
         if not self._is_tallied(measure):
             return self._of_items(measure, cases)
@@ -250,9 +260,9 @@ class Evidence:
             )
         if loss := measure.scores.loss:
             chances = np.where(cases.truth == self.table_class, cases.place, 1 - cases.place)
-            worst = measure.scores.worst_loss(chances_of_truth(self.ranking)[0])
+            worst = measure.scores.worst_loss(true_class_probabilities(self.ranking)[0])
             return figures.of_mean(cases, loss(chances), worst)
-        return Catch.of(cases, self.table_class, self.ranking, *measure.arguments)
+        return TprAtFpr.of(cases, self.table_class, self.ranking, *measure.arguments)
 
     def _interval(self, measure: Measure) -> Interval:
         if measure.no_interval:
@@ -266,7 +276,7 @@ class Evidence:
         if not self._is_tallied(measure):
             return self._plain_items(measure)
         if measure.cells and self.counts:
-            return self._plain_table(measure, Cells.of(self.counts))
+            return self._plain_table(measure, BinaryConfusion.of(self.counts))
         if measure.classes and self.confusion:
             return self._plain_matrix(measure, self.confusion)
         assert measure.scores and self.ranking
@@ -277,7 +287,7 @@ class Evidence:
         cases, top = figures.near_the_top(
             self.ranking, measure.arguments[0] * self.ranking.ham.total
         )
-        limits = Evidence(ranking=top).on_cases(measure, cases).limits(self.level)
+        limits = MetricEvaluator(ranking=top).on_cases(measure, cases).limits(self.level)
         return Interval(self._value(measure), *limits, METHOD)
 
     def _plain_items(self, measure: Measure) -> Interval:
@@ -286,11 +296,11 @@ class Evidence:
             return self._of_share(*statistic.masses.sum(0).tolist())
         return Interval(statistic.value, *statistic.limits(self.level), METHOD)
 
-    def _plain_table(self, measure: Measure, cells: Cells) -> Interval:
+    def _plain_table(self, measure: Measure, cells: BinaryConfusion) -> Interval:
         value = self._value(measure)
         if self.projects(measure):
             return Interval(value, *self._melded(measure, cells), "melded, at the given prevalence")
-        if isinstance(ratio := measure.ratio(cells), Share):
+        if isinstance(ratio := measure.ratio(cells), Proportion):
             return self._of_share(float(ratio.top), float(ratio.bottom))
         if measure.limits:
             limits, method = measure.limits(cells, self.level)
@@ -301,9 +311,9 @@ class Evidence:
         method = proportions.DEFAULT_METHOD if self.method == DELONG else self.method
         return Interval(x / n, *proportions.METHODS[method](x, n, self.level), method)
 
-    def _melded(self, measure: Measure, cells: Cells) -> Limits:
+    def _melded(self, measure: Measure, cells: BinaryConfusion) -> Limits:
         # Only measures that do not read TN are drawn when it is unknown.
-        draws = Draws.melded(cells._replace(tn=0) if math.isnan(cells.tn) else cells)
+        draws = ConfusionDraws.melded(cells._replace(tn=0) if math.isnan(cells.tn) else cells)
         worse, better = (self._of_cells(measure, drawn) for drawn in draws)
         below, above = (better, worse) if measure.better == "lower" else (worse, better)
         low = lower_limit(below, self.level)
@@ -311,10 +321,10 @@ class Evidence:
             low = min(low, self._melded(measure.negative_floor, cells)[0])
         return low, upper_limit(above, self.level)
 
-    def _plain_matrix(self, measure: Measure, confusion: Confusion) -> Interval:
+    def _plain_matrix(self, measure: Measure, confusion: ConfusionMatrix) -> Interval:
         assert measure.classes is not None
         value = self._value(measure)
         if measure.is_share:
             return self._of_share(round(value * confusion.total), confusion.total)
-        limits = padded_limits(measure.classes, confusion, measure.bounds[0], self.level)
+        limits = padded_delta_interval(measure.classes, confusion, measure.bounds[0], self.level)
         return Interval(value, *limits, "padded delta")

@@ -4,16 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fourfold.stats.estimate import Estimate, Evidence
+from fourfold.stats.estimate import Estimate, MetricEvaluator
 from fourfold.stats.measure import Measure
 
 METHOD = "the groups' own limits, the lower one corrected for their number"
 
 
-def _surely_reached(groups: Sequence[Evidence], measure: Measure, sign: int) -> float:
+def _surely_reached(groups: Sequence[MetricEvaluator], measure: Measure, sign: int) -> float:
     """The highest of the lower limits that hold for all groups at once; with -1, mirrored."""
 
-    def limit(evidence: Evidence) -> float:
+    def limit(evidence: MetricEvaluator) -> float:
         estimate = evidence.estimate(measure)
         found = estimate.low if sign > 0 else estimate.high
         return -math.inf if found is None else sign * found
@@ -26,7 +26,7 @@ def _surely_reached(groups: Sequence[Evidence], measure: Measure, sign: int) -> 
     return best
 
 
-def gap(every: Sequence[Evidence], measure: Measure) -> Estimate:
+def estimate_group_gap(every: Sequence[MetricEvaluator], measure: Measure) -> Estimate:
     """Groups in which the measure is undefined are left out."""
     groups = [group for group in every if group.estimate(measure).value is not None]
     if len(groups) < 2:

@@ -4,10 +4,10 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass
 
-from fourfold.errors import InputError, listed, named
+from fourfold.errors import InputError, format_list, format_option
 from fourfold.options.parsers import MOST_MESSAGES
 from fourfold.stats.bounds import Bound
-from fourfold.stats.proportions import at_most, clopper_pearson
+from fourfold.stats.proportions import binom_cdf, clopper_pearson
 
 # For each measure that takes a budget: the error rate that it limits, and what that is a share of.
 _ERROR_RATES = {
@@ -34,22 +34,22 @@ class Budget:
     def of(cls, bound: Bound, flag: str) -> "Budget":
         if bound.measure.key not in _ERROR_RATES:
             cause = f"{bound.measure.key} is not a rate that one kind of error decides"
-            raise InputError(cause, f"Use one of {listed(_ERROR_RATES)}.", flag)
+            raise InputError(cause, f"Use one of {format_list(_ERROR_RATES)}.", flag)
         rate = bound.figure if bound.measure.better == "lower" else 1 - bound.figure
         return cls(bound, *_ERROR_RATES[bound.measure.key], float(rate))
 
     @classmethod
     def parse(cls, text: object) -> "Budget":
-        return cls.of(Bound.goal(text, named("budget")), named("budget"))
+        return cls.of(Bound.goal(text, format_option("budget")), format_option("budget"))
 
     def as_measure(self, rate: float) -> float:
         """An error rate, in the terms that the budget was given in."""
         return rate if self.bound.measure.better == "lower" else 1 - rate
 
 
-def size_to_certify(rate: float, level: float, errors: int = 0) -> int:
+def sample_size_to_certify(rate: float, level: float, errors: int = 0) -> int:
     sizes = range(MOST_MESSAGES)
-    return bisect_left(sizes, True, key=lambda n: bool(at_most(errors, n, rate) <= 1 - level))
+    return bisect_left(sizes, True, key=lambda n: bool(binom_cdf(errors, n, rate) <= 1 - level))
 
 
 def certifiable_rate(n: int, level: float) -> float:
@@ -57,23 +57,25 @@ def certifiable_rate(n: int, level: float) -> float:
     return -math.expm1(math.log(1 - level) / n) if n else 1.0
 
 
-def size_that_certifies(rate: float, level: float) -> int:
+def sample_size_for_rate(rate: float, level: float) -> int:
     """The inverse of `certifiable_rate`."""
     return round(math.log(1 - level) / math.log1p(-rate)) if 0 < rate < 1 else 0
 
 
-def size_for_power(rate: float, expected: float, power: float, level: float) -> tuple[int, int]:
+def sample_size_for_power(
+    rate: float, expected: float, power: float, level: float
+) -> tuple[int, int]:
     """The sample size, and the errors that it allows, for this chance of certifying the rate."""
 
     def enough(errors: int) -> bool:
-        n = size_to_certify(rate, level, errors)
-        return n == MOST_MESSAGES or bool(at_most(errors, n, expected) >= power)
+        n = sample_size_to_certify(rate, level, errors)
+        return n == MOST_MESSAGES or bool(binom_cdf(errors, n, expected) >= power)
 
     errors = bisect_left(range(MOST_MESSAGES), True, key=enough)
-    return size_to_certify(rate, level, errors), errors
+    return sample_size_to_certify(rate, level, errors), errors
 
 
-def size_for_margin(margin: float, expected: float, level: float) -> int:
+def sample_size_for_margin(margin: float, expected: float, level: float) -> int:
     """The size at which neither limit lies further than the margin from the expected rate."""
 
     def enough(n: int) -> bool:

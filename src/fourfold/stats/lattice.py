@@ -29,7 +29,7 @@ def _height(plane: HalfPlane, x: int) -> Fraction:
     return Fraction(c - a * x, b)
 
 
-def least_x(planes: Sequence[HalfPlane]) -> int | None:
+def find_min_integer_x(planes: Sequence[HalfPlane]) -> int | None:
     """The smallest x of any whole-number point in a bounded polygon."""
     cuts = set()
     for (a, b, c), (d, e, f) in combinations(planes, 2):
@@ -48,7 +48,10 @@ def least_x(planes: Sequence[HalfPlane]) -> int | None:
     return None
 
 
-def extent(planes: Sequence[HalfPlane]) -> tuple[int, int] | None:
+def find_integer_range(planes: Sequence[HalfPlane]) -> tuple[int, int] | None:
     """The smallest and largest x of the whole-number points, if there are any."""
-    least, mirrored = least_x(planes), least_x([(-a, b, c) for a, b, c in planes])
+    least, mirrored = (
+        find_min_integer_x(planes),
+        find_min_integer_x([(-a, b, c) for a, b, c in planes]),
+    )
     return None if least is None or mirrored is None else (least, -mirrored)

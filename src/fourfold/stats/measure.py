@@ -7,20 +7,20 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fourfold.stats.cells import Cells, Ratio, Share
-from fourfold.stats.confusion import Margins, Smooth
+from fourfold.stats.cells import BinaryConfusion, Proportion, Ratio
+from fourfold.stats.confusion import Margins, ValueWithGradient
 from fourfold.stats.engine.statistic import Statistic
 from fourfold.stats.proportions import Interval, Limits
 from fourfold.stats.ranking import Ranking
-from fourfold.stats.words import Words
+from fourfold.stats.words import Terminology
 from fourfold.tally.rows import Floats
 
 EMPTY = "the sample is empty"
-_SOME_TABLE = Cells(*map(np.float64, (7, 2, 3, 11)))
+_SOME_TABLE = BinaryConfusion(*map(np.float64, (7, 2, 3, 11)))
 
 
-class Undefined(Exception):
-    """A measure has no value. The reason is a template for `Words`."""
+class UndefinedMeasure(Exception):
+    """A measure has no value. The reason is a template for `Terminology`."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Parameter:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OfScores:
+class ScoreMetric:
     """A measure of scores is a summary of the `curve`, a mean `loss`, or else a catch at an fpr."""
 
     check: Callable[[Ranking], object]  # raises Undefined
@@ -46,7 +46,7 @@ class OfScores:
     worst_loss: Callable[[Floats], float] = lambda chances: 1.0
 
 
-class Holding(Enum):
+class TargetType(Enum):
     """What data must hold for some measures, and the reason to give where it does not."""
 
     CLASS_SCORES = "it needs a score for each class"
@@ -56,17 +56,17 @@ class Holding(Enum):
 
 
 @dataclass(frozen=True)
-class OfItems:
+class SampleMetric:
     """A figure that the engine works out, whatever the design."""
 
-    needs: Holding
+    needs: TargetType
     figure: Callable[..., Statistic]  # from the cases; it may raise Undefined
     is_share: bool = False  # of items, so that plain rows have a closed form
 
 
 @dataclass(frozen=True, kw_only=True)
 class Measure:
-    """Sentences are templates for `Words`, with `{x}` for the parameter.
+    """Sentences are templates for `Terminology`, with `{x}` for the parameter.
 
     A measure is worked out from the four `cells`, from the margins of many `classes`, from `scores`
     or from `items`: the first that the data offers. A parameter is the function's last argument.
@@ -85,11 +85,11 @@ class Measure:
     on_request: bool = False
     parameter: Parameter | None = None
     cells: Callable[..., Ratio] | None = None
-    classes: Callable[[Margins], Smooth] | None = None
-    scores: OfScores | None = None
-    items: OfItems | None = None
+    classes: Callable[[Margins], ValueWithGradient] | None = None
+    scores: ScoreMetric | None = None
+    items: SampleMetric | None = None
     no_interval: str = ""  # why none would be honest
-    limits: Callable[[Cells, float], tuple[Limits, str]] | None = None  # a closed form
+    limits: Callable[[BinaryConfusion, float], tuple[Limits, str]] | None = None  # a closed form
     negative_floor: "Measure | None" = None  # whose lower limit counts too, below chance
     argument: float | None = None  # the parameter's value, set when a key is looked up
 
@@ -107,22 +107,22 @@ class Measure:
     def _argument_text(self) -> str:
         return "".join(np.format_float_positional(x, trim="-") for x in self.arguments)
 
-    def say(self, template: str, words: Words) -> str:
+    def say(self, template: str, words: Terminology) -> str:
         x = self._argument_text
         if self.parameter and self.parameter.is_rate:
             x = f"{self.arguments[0] * 100:.10g}%"
         return words.fill(template, x=x)
 
-    def ratio(self, cells: Cells) -> Ratio:
+    def ratio(self, cells: BinaryConfusion) -> Ratio:
         assert self.cells is not None
         return self.cells(cells, *self.arguments)
 
-    def value(self, cells: Cells) -> Any:
+    def value(self, cells: BinaryConfusion) -> Any:
         return self.ratio(cells).value
 
     @property
     def is_share(self) -> bool:
-        return self.cells is not None and isinstance(self.ratio(_SOME_TABLE), Share)
+        return self.cells is not None and isinstance(self.ratio(_SOME_TABLE), Proportion)
 
     @property
     def is_of_probabilities(self) -> bool:

@@ -19,13 +19,13 @@ def _of_full_days(events: Floats, among: Floats) -> Floats:
     return (events / among)[among >= np.median(among) / 10]
 
 
-class Usual(NamedTuple):
+class Baseline(NamedTuple):
     rate: float
     ceiling: float  # above which a day is evidence of a rise
     dispersion: float  # how many times more the days vary than independent messages would
 
     @classmethod
-    def of(cls, events: Floats, among: Floats) -> "Usual":
+    def of(cls, events: Floats, among: Floats) -> "Baseline":
         x, n = float(events.sum()), float(among.sum())
         spread = among * (x / n) * (1 - x / n)
         pearson = ((events - among * x / n) ** 2 / spread).sum() if 0 < x < n else 0
@@ -36,8 +36,8 @@ class Usual(NamedTuple):
         return cls(x / n, max(_TOLERATED * max(plain, daily), dispersed), dispersion)
 
 
-def first_rise(
-    rates: Sequence[float], usual: Usual, share_of_risk: float
+def detect_rise(
+    rates: Sequence[float], usual: Baseline, share_of_risk: float
 ) -> tuple[int, int] | None:
     """The day on which the evidence suffices, and the likeliest first day of the rise.
 
@@ -59,7 +59,7 @@ def is_collapse(x: float, n: float, events: Floats, among: Floats, least_share: 
     """Whether a day with at least this share of events is all but impossible after those days."""
     if x < least_share * n or len(events) < FEWEST_DAYS:
         return False
-    usual = Usual.of(events, among)
+    usual = Baseline.of(events, among)
     # The worst of the usual days allows for a weekly rhythm, and the dispersion for campaigns.
     worth = events.sum() / usual.dispersion, among.sum() / usual.dispersion
     _, limit = clopper_pearson(*worth, 0.95)

@@ -9,14 +9,14 @@ import numpy as np
 from scipy.special import ndtr
 
 from fourfold.stats.cells import DRAWS, SEED
-from fourfold.stats.curves import allowed_ham
-from fourfold.stats.differences import Difference, difference_of
-from fourfold.stats.proportions import Limits, at_most, wilson, z_score
+from fourfold.stats.curves import max_false_positives
+from fourfold.stats.differences import Difference, difference_from_draws
+from fourfold.stats.proportions import Limits, binom_cdf, wilson, z_score
 from fourfold.stats.ranking import Ranking
 from fourfold.tally.rows import Floats, Ints, Mask
 
 
-class Agreement(NamedTuple):
+class PairedCounts(NamedTuple):
     """For how many messages something is true of both filters, of one, or of neither."""
 
     both: int
@@ -25,7 +25,7 @@ class Agreement(NamedTuple):
     neither: int
 
     @classmethod
-    def of(cls, a: Mask, b: Mask, counts: Ints) -> "Agreement":
+    def of(cls, a: Mask, b: Mask, counts: Ints) -> "PairedCounts":
         both, of_a, of_b = (int(counts @ rows) for rows in (a & b, a, b))
         return cls(both, of_a - both, of_b - both, int(counts.sum()) - of_a - of_b + both)
 
@@ -34,10 +34,13 @@ def _two_sided(z: float) -> float:
     return float(2 * ndtr(-abs(z)))
 
 
-def mid_p(only_a: int, only_b: int) -> float:
+def mcnemar_mid_p(only_a: int, only_b: int) -> float:
     """McNemar's test, counting half of the chance of exactly what was seen."""
     n, fewer = only_a + only_b, min(only_a, only_b)
-    up_to, below = float(at_most(fewer, n, 0.5)), float(at_most(fewer - 1, n, 0.5)) if fewer else 0
+    up_to, below = (
+        float(binom_cdf(fewer, n, 0.5)),
+        float(binom_cdf(fewer - 1, n, 0.5)) if fewer else 0,
+    )
     return 1 - (up_to - below) / 2 if only_a == only_b else up_to + below
 
 
@@ -54,7 +57,7 @@ def _square_and_add(
 
 
 @lru_cache(maxsize=4096)
-def mcnemar(table: Agreement, level: float) -> Difference:
+def mcnemar_test(table: PairedCounts, level: float) -> Difference:
     both, only_a, only_b, neither = table
     if not (n := sum(table)):
         return Difference()
@@ -62,18 +65,20 @@ def mcnemar(table: Agreement, level: float) -> Difference:
     cross, margins = both * neither - only_a * only_b, a * (n - a) * b * (n - b)
     shrunk = min(cross, 0) + max(cross - n / 2, 0)
     limits = _square_and_add((a, n), (b, n), shrunk / math.sqrt(margins) if margins else 0, level)
-    return Difference((a - b) / n, *limits, mid_p(only_a, only_b), None, "mid-p mcnemar, newcombe")
+    return Difference(
+        (a - b) / n, *limits, mcnemar_mid_p(only_a, only_b), None, "mid-p mcnemar, newcombe"
+    )
 
 
 @dataclass(frozen=True)
-class Ranked:
+class RankedRows:
     """One filter's ranking, and the step of it on which each of the joint rows stands."""
 
     ranking: Ranking
     step: Ints
 
     @classmethod
-    def of(cls, ranking: Ranking, scores: Floats) -> "Ranked":
+    def of(cls, ranking: Ranking, scores: Floats) -> "RankedRows":
         # Descending scores are ascending once negated, and NumPy puts NaN last.
         on_top = int(np.isnan(ranking.steps.score[0]))
         step = np.searchsorted(-ranking.steps.score[on_top:], -scores) + on_top
@@ -86,7 +91,7 @@ class Ranked:
 
     def flagged_within(self, fpr: float) -> Mask:
         _, ham = self.ranking.flagged
-        return self.step < np.searchsorted(ham, allowed_ham(ham[-1], fpr), side="right") - 1
+        return self.step < np.searchsorted(ham, max_false_positives(ham[-1], fpr), side="right") - 1
 
 
 def _sum(terms: Floats) -> float:
@@ -94,7 +99,9 @@ def _sum(terms: Floats) -> float:
     return float(np.sort(terms).sum())
 
 
-def delong(a: Ranked, b: Ranked, is_spam: Mask, counts: Ints, level: float) -> Difference:
+def delong_test(
+    a: RankedRows, b: RankedRows, is_spam: Mask, counts: Ints, level: float
+) -> Difference:
     gaps, difference, variance = a.placements(is_spam) - b.placements(is_spam), 0.0, 0.0
     for side in (is_spam, ~is_spam):
         n = float(counts[side].sum())
@@ -121,7 +128,7 @@ def _gamma(count: int, stream: int) -> Floats:
     return np.random.default_rng([SEED, stream]).standard_gamma(count, DRAWS)
 
 
-def _spam_above(ranked: Ranked, ranks: Ints) -> tuple[Floats, Floats]:
+def _spam_above(ranked: RankedRows, ranks: Ints) -> tuple[Floats, Floats]:
     """At each of those ranks, and at the next."""
     least = int(ranks.min())
     table = ranked.ranking.spam_above(np.arange(least, ranks.max() + 2)).astype(float)
@@ -129,17 +136,17 @@ def _spam_above(ranked: Ranked, ranks: Ints) -> tuple[Floats, Floats]:
     return table.take(at), table[1:].take(at)
 
 
-def catch_at_equal_fpr(
-    a: Ranked, b: Ranked, is_spam: Mask, counts: Ints, fpr: float, level: float
+def tpr_at_equal_fpr_test(
+    a: RankedRows, b: RankedRows, is_spam: Mask, counts: Ints, fpr: float, level: float
 ) -> Difference:
     """McNemar's test would forget that each threshold was itself estimated from the ham."""
     flags = a.flagged_within(fpr), b.flagged_within(fpr)
-    spam, ham = (Agreement.of(*flags, counts * side) for side in (is_spam, ~is_spam))
+    spam, ham = (PairedCounts.of(*flags, counts * side) for side in (is_spam, ~is_spam))
     m, n, gap = sum(spam), sum(ham), spam.only_a - spam.only_b
     shared = min(max(ham.both / n, 2 * fpr - 1), fpr)
     (a_low, a_high), (b_low, b_high) = map(_spam_above, (a, b), _ranks(n, shared, fpr))
     noise, pad = _gamma(spam.only_a, 1) - _gamma(spam.only_b, 2) - gap, _gamma(1, 3)
     lows, highs = (a_low - b_high + noise - pad) / m, (a_high - b_low + noise + pad) / m
-    return difference_of(
+    return difference_from_draws(
         gap / m, lows.clip(-1, 1), highs.clip(-1, 1), level, "melded order statistics"
     )

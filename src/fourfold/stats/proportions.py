@@ -20,17 +20,17 @@ class Interval(NamedTuple):
     method: str
 
 
-def tail(level: float) -> float:
+def tail_probability(level: float) -> float:
     return (1 - level) / 2
 
 
 def z_score(level: float) -> float:
-    return float(-ndtri(tail(level)))
+    return float(-ndtri(tail_probability(level)))
 
 
 def clopper_pearson(x: float, n: float, level: float) -> Limits:
-    low = betaincinv(x, n - x + 1, tail(level)) if x > 0 else 0
-    high = betaincinv(x + 1, n - x, 1 - tail(level)) if x < n else 1
+    low = betaincinv(x, n - x + 1, tail_probability(level)) if x > 0 else 0
+    high = betaincinv(x + 1, n - x, 1 - tail_probability(level)) if x < n else 1
     return float(low), float(high)
 
 
@@ -42,7 +42,9 @@ def wilson(x: float, n: float, level: float) -> Limits:
 
 
 def jeffreys(x: float, n: float, level: float) -> Limits:
-    low, high = betaincinv(x + 0.5, n - x + 0.5, [tail(level), 1 - tail(level)])
+    low, high = betaincinv(
+        x + 0.5, n - x + 0.5, [tail_probability(level), 1 - tail_probability(level)]
+    )
     return float(low), float(high)
 
 
@@ -72,11 +74,13 @@ def beta_quantile(mean: float, variance: float, probability: float, less: float 
     return float(betaincinv(mean * size, (1 - mean) * size, probability))
 
 
-def at_most(errors: Any, n: Any, rate: Any) -> Any:
+def binom_cdf(errors: Any, n: Any, rate: Any) -> Any:
     """The chance of so few errors in n."""
     return np.where(errors < n, betaincc(errors + 1, np.maximum(n - errors, 1), rate), 1.0)
 
 
-def allowed_errors(n: int, rate: float, level: float) -> int:
+def max_certifiable_errors(n: int, rate: float, level: float) -> int:
     """The most errors in n that still certify the rate; -1 if even none does not."""
-    return bisect_left(range(n + 1), True, key=lambda j: bool(at_most(j, n, rate) > 1 - level)) - 1
+    return (
+        bisect_left(range(n + 1), True, key=lambda j: bool(binom_cdf(j, n, rate) > 1 - level)) - 1
+    )

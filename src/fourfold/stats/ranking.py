@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.stats.cells import Cells
-from fourfold.tally.rows import Amounts, Floats, Ints, Mask, pieces
+from fourfold.stats.cells import BinaryConfusion
+from fourfold.tally.rows import Amounts, Floats, Ints, Mask, chunk_slices
 from fourfold.tally.scores import Scores
 
 
@@ -58,26 +58,26 @@ class Ranking:
         return spam, ham
 
     @cached_property
-    def sweep(self) -> tuple[Floats, Cells]:
+    def sweep(self) -> tuple[Floats, BinaryConfusion]:
         """Each observed score from the highest down, and the table it gives as the threshold."""
         scored = ~np.isnan(self.steps.score)
         tp, fp = (flagged[1:][scored] for flagged in self.flagged)
         spam, ham = (flagged[-1] for flagged in self.flagged)
-        return self.steps.score[scored], Cells(tp, fp, spam - tp, ham - fp)
+        return self.steps.score[scored], BinaryConfusion(tp, fp, spam - tp, ham - fp)
 
-    def cells_at(self, threshold: float) -> Cells:
+    def cells_at(self, threshold: float) -> BinaryConfusion:
         tp, fp = (
             scores.at_least(threshold) + scores.missing * self.unscanned_on_top
             for scores in (self.spam, self.ham)
         )
-        return Cells(tp, fp, self.spam.total - tp, self.ham.total - fp)
+        return BinaryConfusion(tp, fp, self.spam.total - tp, self.ham.total - fp)
 
     @cached_property
     def ham_below(self) -> tuple[Ints, Mask]:
         """For each score of spam, how many of ham's lie below it, and whether the next is equal."""
         ham, spam = self.ham.values, self.spam.values
         below, is_tied = np.empty(len(spam), np.int64), np.zeros(len(spam), bool)
-        for part in pieces(len(spam)):  # each searches only its own stretch of ham
+        for part in chunk_slices(len(spam)):  # each searches only its own stretch of ham
             start, stop = np.searchsorted(ham, spam[part][[0, -1]])
             below[part] = np.searchsorted(ham[start:stop], spam[part]) + start
             is_tied[part] = len(ham) and ham.take(below[part], mode="clip") == spam[part]
@@ -85,7 +85,7 @@ class Ranking:
 
     def _rising_corners(self) -> Iterator[Floats]:
         (below, is_tied), ham, done = self.ham_below, self.ham, 0
-        for part in pieces(len(below)):
+        for part in chunk_slices(len(below)):
             ends = np.full(2 * len(below[part]) + 1, done)
             ends[1::2], ends[2::2] = below[part], below[part] + is_tied[part]
             steps = np.zeros((2, len(ends) - 1))  # a run of ham, then a score of spam

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from fourfold.errors import InputError, named, nearest, quoted
+from fourfold.errors import InputError, format_option, quote, suggest
 from fourfold.options import parsers
 from fourfold.stats.measure import Measure
 from fourfold.stats.measures import (
@@ -29,7 +29,7 @@ _BY_NAME = {
 }
 
 
-def find(key: str) -> Measure:
+def find_measure(key: str) -> Measure:
     """The measure that a key names, with its parameter's value where the key gives one."""
     return _find(str(key))
 
@@ -40,26 +40,28 @@ def _find(key: str) -> Measure:
     name = re.sub(r"[\s-]+(?=\w)", "_", name.strip().lower())
     if name in ("false_positive_rate", "fp_rate"):
         raise InputError(
-            f"three measures go by the name {quoted(key)}",
+            f"three measures go by the name {quote(key)}",
             "Choose fpr (a share of good mail), fdr (of flagged mail) or fp_share (of all mail). "
-            f"To audit one of unknown meaning, give it as {named('fp_rate')}.",
+            f"To audit one of unknown meaning, give it as {format_option('fp_rate')}.",
         )
     measure = _BY_NAME.get((name, bool(at))) or _BY_NAME.get((name, True))
     if measure is None and (name, False) in _BY_NAME:
         raise InputError(f"{name} takes no parameter", f"Write {name} alone.", key)
     if measure is None:
         raise InputError(
-            f"there is no measure {quoted(key)}",
-            f'{nearest(name, (name for name, _ in _BY_NAME))}"fourfold explain" lists them all.',
+            f"there is no measure {quote(key)}",
+            f'{suggest(name, (name for name, _ in _BY_NAME))}"fourfold explain" lists them all.',
         )
     if not at or measure.parameter is None:
         return measure
     if measure.parameter.is_whole:
-        return replace(measure, argument=parsers.whole(argument, key, least=1))
-    is_one = measure.parameter.may_be_one and parsers.number(argument, key) == 1
-    parse = parsers.rate if measure.parameter.is_rate and not is_one else parsers.positive
+        return replace(measure, argument=parsers.parse_whole_number(argument, key, least=1))
+    is_one = measure.parameter.may_be_one and parsers.parse_number(argument, key) == 1
+    parse = (
+        parsers.parse_rate if measure.parameter.is_rate and not is_one else parsers.parse_positive
+    )
     return replace(measure, argument=parse(argument, key))
 
 
 # A declaration holds lambdas, so a result that is pickled names its measures by key.
-copyreg.pickle(Measure, lambda measure: (find, (measure.key,)))
+copyreg.pickle(Measure, lambda measure: (find_measure, (measure.key,)))

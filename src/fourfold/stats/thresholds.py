@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.stats.cells import SEED, Cells
-from fourfold.stats.curves import allowed_ham
-from fourfold.stats.guarantees import Budget, size_to_certify
-from fourfold.stats.proportions import allowed_errors, at_most
+from fourfold.stats.cells import SEED, BinaryConfusion
+from fourfold.stats.curves import max_false_positives
+from fourfold.stats.guarantees import Budget, sample_size_to_certify
+from fourfold.stats.proportions import binom_cdf, max_certifiable_errors
 from fourfold.stats.ranking import Ranking, Steps
 from fourfold.tally.rows import Amounts, Floats, Ints
 from fourfold.tally.tally import Counts
 
 FOLDS = 10
-Merit = Callable[[Cells], Floats]
+Merit = Callable[[BinaryConfusion], Floats]
 
 
 def _as_bfloat16(score: float) -> float:
@@ -31,7 +31,7 @@ def _narrowed(score: float) -> list[float]:
         return [float(np.float32(score)), float(np.float16(score)), _as_bfloat16(score)]
 
 
-def shortest_above(cut: Any, limit: Any) -> float:
+def shortest_decimal_above(cut: Any, limit: Any) -> float:
     """Return the shortest decimal in (cut, limit].
 
     NumPy and PyTorch round a threshold to the type of the scores. So it also stays above the cut in
@@ -53,7 +53,7 @@ def shortest_above(cut: Any, limit: Any) -> float:
     return high
 
 
-def population(ranking: Ranking, budget: Budget) -> Any:
+def budget_sample_size(ranking: Ranking, budget: Budget) -> Any:
     """How many messages the budget can be checked on, at most."""
     spam, ham = ranking.spam.total, ranking.ham.total
     return {"ham": ham, "spam": spam}.get(budget.among, spam + ham)
@@ -66,7 +66,7 @@ def _flagging_few(ranking: Ranking, ham_allowed: float) -> float | None:
     if not cut < math.inf:  # nothing lies above infinity, or above the unscanned on top
         return None
     higher = np.concatenate([v[np.searchsorted(v, cut, side="right") :][:1] for v in sides])
-    return shortest_above(higher.dtype.type(cut), higher.min()) if len(higher) else math.inf
+    return shortest_decimal_above(higher.dtype.type(cut), higher.min()) if len(higher) else math.inf
 
 
 def _missing_few(ranking: Ranking, misses_allowed: float) -> float | None:
@@ -75,13 +75,13 @@ def _missing_few(ranking: Ranking, misses_allowed: float) -> float | None:
     return float(thresholds[np.argmax(enough)]) if enough.any() else None
 
 
-def within(ranking: Ranking, budget: Budget, errors: float) -> float | None:
+def find_threshold_within_budget(ranking: Ranking, budget: Budget, errors: float) -> float | None:
     if errors < 0:
         return None
     return (_missing_few if budget.errors == "fnr" else _flagging_few)(ranking, errors)
 
 
-def lowest_certified(
+def find_lowest_certified(
     flagged: Amounts,
     spam: float,
     least: float,
@@ -115,32 +115,36 @@ def lowest_certified(
     return lowest
 
 
-def guaranteed(ranking: Ranking, budget: Budget, level: float) -> float | None:
+def find_guaranteed_threshold(ranking: Ranking, budget: Budget, level: float) -> float | None:
     """The threshold that keeps the budget on new mail, at this confidence."""
     if budget.errors != "fdr":
-        n = population(ranking, budget)
-        return within(ranking, budget, allowed_errors(n, budget.rate, level))
+        n = budget_sample_size(ranking, budget)
+        return find_threshold_within_budget(
+            ranking, budget, max_certifiable_errors(n, budget.rate, level)
+        )
     thresholds, cells = ranking.sweep
 
     def passing(start: int, stop: int, risk: float) -> int:
-        passes = at_most(cells.fp[start:stop], cells.flagged[start:stop], budget.rate) <= risk
+        passes = binom_cdf(cells.fp[start:stop], cells.flagged[start:stop], budget.rate) <= risk
         return len(passes) if passes.all() else int(np.argmin(passes))
 
-    least = size_to_certify(budget.rate, level)
-    at = lowest_certified(cells.flagged, ranking.spam.total, least, 1 - level, passing)
+    least = sample_size_to_certify(budget.rate, level)
+    at = find_lowest_certified(cells.flagged, ranking.spam.total, least, 1 - level, passing)
     return None if at is None else float(thresholds[at])
 
 
-def on_this_sample(ranking: Ranking, budget: Budget) -> float | None:
+def find_empirical_threshold(ranking: Ranking, budget: Budget) -> float | None:
     """The threshold that only just meets the budget here."""
     if budget.errors != "fdr":
-        return within(ranking, budget, allowed_ham(population(ranking, budget), budget.rate))
+        return find_threshold_within_budget(
+            ranking, budget, max_false_positives(budget_sample_size(ranking, budget), budget.rate)
+        )
     thresholds, cells = ranking.sweep
     meeting = np.flatnonzero(cells.fp / cells.flagged <= budget.rate)
     return float(thresholds[meeting[-1]]) if len(meeting) else None
 
 
-def best(steps: Steps, unscanned_on_top: bool, merit: Merit) -> float:
+def find_best_threshold(steps: Steps, unscanned_on_top: bool, merit: Merit) -> float:
     """The threshold of most merit, between the scores on either side of it."""
     score, spam, ham = steps
     scored = ~np.isnan(score) & (spam + ham > 0)
@@ -151,7 +155,7 @@ def best(steps: Steps, unscanned_on_top: bool, merit: Merit) -> float:
         for n in (spam, ham)
     )
     score = score[scored]
-    merits = merit(Cells(tp, fp, spam.sum() - tp, ham.sum() - fp))
+    merits = merit(BinaryConfusion(tp, fp, spam.sum() - tp, ham.sum() - fp))
     merits = np.where(np.isnan(merits), -np.inf, merits)
     if len(score) and score[0] == math.inf:
         merits[0] = -np.inf  # an infinite score is flagged at any threshold
@@ -162,11 +166,11 @@ def best(steps: Steps, unscanned_on_top: bool, merit: Merit) -> float:
         return float(score[-1]) if flagged else math.inf
     low, high = score[flagged], score[flagged - 1]
     if math.isinf(low) or math.isinf(high):
-        return shortest_above(low, high)
-    return shortest_above(max(low, low / 2 + high / 2), high)
+        return shortest_decimal_above(low, high)
+    return shortest_decimal_above(max(low, low / 2 + high / 2), high)
 
 
-def cross_validated(ranking: Ranking, merit: Merit) -> Counts:
+def cross_validate_threshold(ranking: Ranking, merit: Merit) -> Counts:
     """The counts that choosing the best threshold gives on held-out mail."""
     steps, on_top = ranking.steps, ranking.unscanned_on_top
     random = np.random.default_rng(SEED)
@@ -175,7 +179,9 @@ def cross_validated(ranking: Ranking, merit: Merit) -> Counts:
     for folds_left in range(FOLDS, 0, -1):
         spam, ham = (random.binomial(counts, 1 / folds_left) for counts in left)
         left = [left[0] - spam, left[1] - ham]
-        threshold = best(Steps(steps.score, steps.spam - spam, steps.ham - ham), on_top, merit)
+        threshold = find_best_threshold(
+            Steps(steps.score, steps.spam - spam, steps.ham - ham), on_top, merit
+        )
         flagged = (steps.score >= threshold) | (np.isnan(steps.score) & on_top)
         tp, fp = tp + int(spam[flagged].sum()), fp + int(ham[flagged].sum())
     return Counts(tp=tp, fp=fp, fn=ranking.spam.total - tp, tn=ranking.ham.total - fp)

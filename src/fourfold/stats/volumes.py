@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
-from fourfold.stats.cells import Share
-from fourfold.stats.estimate import Estimate, Evidence
-from fourfold.stats.registry import find
+from fourfold.stats.cells import Proportion
+from fourfold.stats.estimate import Estimate, MetricEvaluator
+from fourfold.stats.registry import find_measure
 
-_FN_SHARE = replace(find("fp_share"), name="fn_share", cells=lambda c: Share(c.fn, c.total))
+_FN_SHARE = replace(
+    find_measure("fp_share"), name="fn_share", cells=lambda c: Proportion(c.fn, c.total)
+)
 
 
 def _times(estimate: Estimate, factor: float) -> Estimate:
@@ -16,11 +18,11 @@ def _times(estimate: Estimate, factor: float) -> Estimate:
     return replace(estimate, value=value, low=low, high=high)
 
 
-def errors_in(volume: int, evidence: Evidence) -> dict[str, Estimate]:
+def estimate_errors_per_volume(volume: int, evidence: MetricEvaluator) -> dict[str, Estimate]:
     """Without a prevalence, the share of spam is the sample's, and is uncertain too."""
     spam, found = evidence.prevalence, {}
-    for kind, key, of_all in (("fp", "fpr", find("fp_share")), ("fn", "fnr", _FN_SHARE)):
-        rate = evidence.estimate(find(key))
+    for kind, key, of_all in (("fp", "fpr", find_measure("fp_share")), ("fn", "fnr", _FN_SHARE)):
+        rate = evidence.estimate(find_measure(key))
         if spam is not None:
             found[kind] = _times(rate, volume * (spam if kind == "fn" else 1 - spam))
         else:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from fourfold.stats.cells import Cells
+from fourfold.stats.cells import BinaryConfusion
 
 
 @dataclass(frozen=True)
-class Words:
+class Terminology:
     positive: str = "spam"
     negative: str = "good mail"
     everything: str = "mail"
@@ -21,7 +21,7 @@ class Words:
     good: str = "good"
 
     @classmethod
-    def for_classes(cls, positive: str, negative: str) -> "Words":
+    def for_classes(cls, positive: str, negative: str) -> "Terminology":
         """Words for a classifier that has nothing to do with mail."""
         return cls(
             positive=positive,
@@ -39,9 +39,9 @@ class Words:
         )
 
     @property
-    def cells(self) -> Cells:
+    def cells(self) -> BinaryConfusion:
         """Such as "spam stopped" for TP."""
-        return Cells(
+        return BinaryConfusion(
             f"{self.positive} {self.stopped}",
             f"{self.negative} {self.lost}",
             f"{self.positive} missed",

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from fourfold.tally.rows import Coded, Label
+from fourfold.tally.rows import Categorical, Label
 
 
-class Crossing(str):
+class GroupKey(str):
     """A group's name, such as "spain / phone", that still knows its parts."""
 
     parts: tuple[str, ...]
@@ -28,7 +28,7 @@ class Crossing(str):
         return name
 
 
-def crossed(columns: Sequence[Coded], spelled: Callable[[Label], str]) -> Coded:
+def cross_columns(columns: Sequence[Categorical], spelled: Callable[[Label], str]) -> Categorical:
     """A label for each combination that occurs."""
     if len(columns) == 1:
         return columns[0]
@@ -37,6 +37,6 @@ def crossed(columns: Sequence[Coded], spelled: Callable[[Label], str]) -> Coded:
         keys = codes * len(column.labels) + column.codes
         _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
     parts = ([spelled(c.labels[code]) for code in c.codes[firsts].tolist()] for c in columns)
-    return Coded(tuple(map(Crossing.of, zip(*parts, strict=True))), codes).renamed(
+    return Categorical(tuple(map(GroupKey.of, zip(*parts, strict=True))), codes).renamed(
         lambda name: name
     )

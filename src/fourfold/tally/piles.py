@@ -9,15 +9,15 @@ Part = TypeVar("Part", bound=Any)
 _GROWTH, _SMALL = 8, 1 << 16
 
 
-def summed(parts: Sequence[Part]) -> Part:
+def sum_pairwise(parts: Sequence[Part]) -> Part:
     """In halves, so that no row is copied more than a few times."""
     half = len(parts) // 2
-    total: Part = summed(parts[:half]) + summed(parts[half:]) if half else parts[0]
+    total: Part = sum_pairwise(parts[:half]) + sum_pairwise(parts[half:]) if half else parts[0]
     return total
 
 
 @dataclass(frozen=True)
-class Pile(Generic[Part]):
+class MergeBuffer(Generic[Part]):
     """Joining can merge what repeats, so it is done whenever the pile has grown manyfold."""
 
     parts: tuple[Part, ...]
@@ -25,14 +25,16 @@ class Pile(Generic[Part]):
     join: Callable[[Sequence[Part]], Part]
 
     @classmethod
-    def of(cls, part: Part, join: Callable[[Sequence[Part]], Part] = summed) -> "Pile[Part]":
+    def of(
+        cls, part: Part, join: Callable[[Sequence[Part]], Part] = sum_pairwise
+    ) -> "MergeBuffer[Part]":
         return cls((part,), len(part), join)
 
     @cached_property
     def whole(self) -> Part:
         return self.join(self.parts)
 
-    def __add__(self, other: "Pile[Part]") -> "Pile[Part]":
-        both = Pile(self.parts + other.parts, self.size + other.size, self.join)
+    def __add__(self, other: "MergeBuffer[Part]") -> "MergeBuffer[Part]":
+        both = MergeBuffer(self.parts + other.parts, self.size + other.size, self.join)
         is_due = both.size > max(_GROWTH * len(both.parts[0]), _SMALL)
-        return Pile.of(both.whole, self.join) if is_due else both
+        return MergeBuffer.of(both.whole, self.join) if is_due else both

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.tally.wide import Wide
+from fourfold.tally.wide import ClassMatrix
 
 Label = str | None  # as the user wrote it; None is an empty cell
 Ints = NDArray[np.int64]
@@ -21,17 +21,17 @@ CACHE_SIZED = 1 << 16
 
 
 @dataclass(frozen=True)
-class Coded:
+class Categorical:
     """A column of labels: each row holds an index into `labels`, some of which may be unused."""
 
     labels: tuple[Label, ...]
     codes: NDArray[np.integer[Any]]
 
-    def take(self, rows: NDArray[Any] | slice) -> "Coded":
-        return Coded(self.labels, self.codes[rows])
+    def take(self, rows: NDArray[Any] | slice) -> "Categorical":
+        return Categorical(self.labels, self.codes[rows])
 
-    def __deepcopy__(self, _: object) -> "Coded":
-        return Coded(self.labels, self.codes.copy())
+    def __deepcopy__(self, _: object) -> "Categorical":
+        return Categorical(self.labels, self.codes.copy())
 
     def used(self) -> list[Label]:
         seen = np.flatnonzero(np.bincount(self.codes, minlength=1))
@@ -41,15 +41,17 @@ class Coded:
         """A number for each row, worked out once for each label."""
         return np.array([meaning(label) for label in self.labels], np.int64).take(self.codes)
 
-    def renamed(self, rename: Callable[[Label], Label]) -> "Coded":
+    def renamed(self, rename: Callable[[Label], Label]) -> "Categorical":
         """The column under new labels, those that now agree made one."""
         names = [rename(label) for label in self.labels]
         code_of = {name: code for code, name in enumerate(dict.fromkeys(names))}
-        return Coded(tuple(code_of), np.array([code_of[n] for n in names], np.intp)[self.codes])
+        return Categorical(
+            tuple(code_of), np.array([code_of[n] for n in names], np.intp)[self.codes]
+        )
 
-    def __add__(self, other: "Coded") -> "Coded":
+    def __add__(self, other: "Categorical") -> "Categorical":
         codes = np.concatenate([self.codes, other.codes.astype(np.intp) + len(self.labels)])
-        return Coded(self.labels + other.labels, codes).renamed(lambda label: label)
+        return Categorical(self.labels + other.labels, codes).renamed(lambda label: label)
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,12 @@ class Rows:
     class, and a wide "truth" and "verdict" are sets of labels. `hits` are the rules that hit.
     """
 
-    labels: Mapping[str, Coded]
+    labels: Mapping[str, Categorical]
     score: Floats | None = None
     counts: Ints | None = None
     weight: Floats | None = None
-    wide: Mapping[str, Wide] = field(default_factory=dict)
-    hits: Wide | None = None
+    wide: Mapping[str, ClassMatrix] = field(default_factory=dict)
+    hits: ClassMatrix | None = None
 
     def __len__(self) -> int:
         return len(self.labels["truth"].codes)
@@ -125,14 +127,16 @@ class Rows:
             totals = sum_by(inverse, self.copies, len(keys))
         codes = np.unravel_index(keys, shape)
         merged = zip(roles, columns, codes, strict=True)
-        return Rows({role: Coded(col.labels, code) for role, col, code in merged}, None, totals)
+        return Rows(
+            {role: Categorical(col.labels, code) for role, col, code in merged}, None, totals
+        )
 
     def __add__(self, other: "Rows") -> "Rows":
         scores = [rows.score for rows in (self, other) if rows.score is not None]
         weights = [rows.weight for rows in (self, other) if rows.weight is not None]
         return Rows(
             {role: column + other.labels[role] for role, column in self.labels.items()},
-            joined_scores(scores) if scores else None,
+            concatenate_scores(scores) if scores else None,
             np.concatenate([self.copies, other.copies]),
             np.concatenate(weights) if weights else None,
             {role: each + other.wide[role] for role, each in self.wide.items()},
@@ -145,18 +149,18 @@ def _as_written(scores: Floats) -> Floats:
     return scores.astype(str).astype(float) if scores.dtype == np.float32 else scores
 
 
-def joined_scores(parts: Sequence[Floats]) -> Floats:
+def concatenate_scores(parts: Sequence[Floats]) -> Floats:
     if all(part.dtype == np.float32 for part in parts if len(part)):
         return np.concatenate(parts, dtype=np.float32)
     return np.concatenate(list(map(_as_written, parts)))
 
 
-def pieces(length: int) -> Iterator[slice]:
+def chunk_slices(length: int) -> Iterator[slice]:
     """Work on these stays in the processor's cache, and takes no memory to speak of."""
     return (slice(at, at + CACHE_SIZED) for at in range(0, length, CACHE_SIZED))
 
 
-def amount(total: Any) -> Any:
+def to_python_number(total: Any) -> Any:
     """A count or a sum of weights as a Python number: an int wherever it is whole."""
     return int(total) if total % 1 == 0 else float(total)
 
@@ -168,7 +172,7 @@ def sum_by(index: NDArray[np.integer[Any]], counts: Amounts, size: int) -> Amoun
     return totals
 
 
-def _keys(columns: list[Coded], shape: list[int], rows: slice) -> Ints:
+def _keys(columns: list[Categorical], shape: list[int], rows: slice) -> Ints:
     keys = columns[0].codes[rows].astype(np.int64)
     for column, size in zip(columns[1:], shape[1:], strict=True):
         keys *= size
@@ -176,7 +180,7 @@ def _keys(columns: list[Coded], shape: list[int], rows: slice) -> Ints:
     return keys
 
 
-def _count_dense(columns: list[Coded], shape: list[int], counts: Ints | None) -> Ints:
+def _count_dense(columns: list[Categorical], shape: list[int], counts: Ints | None) -> Ints:
     size, length = math.prod(shape), len(columns[0].codes)
     if counts is not None:
         return sum_by(_keys(columns, shape, slice(None)), counts, size)
@@ -192,7 +196,7 @@ def _count_dense(columns: list[Coded], shape: list[int], counts: Ints | None) ->
     return totals
 
 
-def _count_two_by_two(row: Coded, column: Coded) -> Ints:
+def _count_two_by_two(row: Categorical, column: Categorical) -> Ints:
     in_row = in_column = both = 0
     step = 4 * CACHE_SIZED
     for start in range(0, len(row.codes), step):

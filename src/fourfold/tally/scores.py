@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.tally.rows import Amounts, Floats, Ints, amount, joined_scores
+from fourfold.tally.rows import Amounts, Floats, Ints, concatenate_scores, to_python_number
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Scores:
     @classmethod
     def of_sorted(cls, values: Floats, counts: Amounts | None = None) -> "Scores":
         known = int(np.searchsorted(values, values.dtype.type(np.nan)))  # NaN sorts last
-        missing = len(values) - known if counts is None else amount(counts[known:].sum())
+        missing = len(values) - known if counts is None else to_python_number(counts[known:].sum())
         values = values[:known]
         changes = values[1:] != values[:-1]
         if changes.all():
@@ -51,7 +51,7 @@ class Scores:
             return parts[0]
         if not parts:
             return cls(np.empty(0, np.float32), np.empty(0, np.int64))
-        values, counts = joined_scores([p.values for p in parts]), [p.counts for p in parts]
+        values, counts = concatenate_scores([p.values for p in parts]), [p.counts for p in parts]
         if counts[0].dtype.kind == "i" and sum(p.scanned for p in parts) < 1.1 * len(values):
             # A plain sort is many times as fast as one that carries the counts along.
             is_single = all(part.are_single for part in parts)
@@ -62,7 +62,7 @@ class Scores:
 
     @cached_property
     def scanned(self) -> Any:
-        return len(self.counts) if self.are_single else amount(self.counts.sum())
+        return len(self.counts) if self.are_single else to_python_number(self.counts.sum())
 
     @property
     def total(self) -> Any:
@@ -84,7 +84,7 @@ class Scores:
         # At the scores' own precision, as in NumPy: a float32 0.7 is not below 0.7.
         with np.errstate(over="ignore"):
             start = np.searchsorted(self.values, self.values.dtype.type(threshold))
-        return amount(self.counts[start:].sum())
+        return to_python_number(self.counts[start:].sum())
 
     def beyond(self, allowed: float) -> int:
         """The index of the highest value that takes the count from the top past this; or -1."""
@@ -101,7 +101,9 @@ class Scores:
         return float(self.values[np.searchsorted(self.counts.cumsum(), share * self.scanned)])
 
     def above(self, score: Any) -> Any:
-        return amount(self.counts[np.searchsorted(self.values, score, side="right") :].sum())
+        return to_python_number(
+            self.counts[np.searchsorted(self.values, score, side="right") :].sum()
+        )
 
     def __len__(self) -> int:
         return len(self.values)

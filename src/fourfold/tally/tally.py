@@ -7,10 +7,10 @@ from itertools import repeat
 
 import numpy as np
 
-from fourfold.tally.piles import Part, Pile
-from fourfold.tally.rows import CACHE_SIZED, Coded, Floats, Label, Mask, Rows
+from fourfold.tally.piles import MergeBuffer, Part
+from fourfold.tally.rows import CACHE_SIZED, Categorical, Floats, Label, Mask, Rows
 from fourfold.tally.scores import Scores
-from fourfold.tally.wide import Wide
+from fourfold.tally.wide import ClassMatrix
 
 _WORTH_THREADS = 200_000
 _FEW_LABELS = 8
@@ -38,9 +38,9 @@ class Tally:
     """Labels stay as they were written, so that tallies add before anything is interpreted."""
 
     matrix: Rows  # the distinct pairs of truth and verdict, or the truths alone
-    piles: Mapping[Label, Pile[Scores]] | None = None  # the scores, by truth
+    piles: Mapping[Label, MergeBuffer[Scores]] | None = None  # the scores, by truth
     groups: Mapping[Label, "Tally"] = field(default_factory=dict)
-    kept: Pile[Rows] | None = None  # the rows, where they are more than labels and one score
+    kept: MergeBuffer[Rows] | None = None  # the rows, where they are more than labels and one score
     form: Rows | None = None  # none of those rows, but all their columns
     tn_known: bool = True  # typed counts can leave out the good mail that was delivered
 
@@ -53,11 +53,13 @@ class Tally:
         # Weights are summed only once the rows are judged, and stand in an order of their own.
         scores = _scores_by_truth(rows, matrix) if rows.weight is None else None
         piles = (
-            None if scores is None else {t: Pile.of(s, Scores.merged) for t, s in scores.items()}
+            None
+            if scores is None
+            else {t: MergeBuffer.of(s, Scores.merged) for t, s in scores.items()}
         )
         if rows.is_plain and not rows.wide:
             return cls(matrix, piles, groups)
-        return cls(matrix, piles, groups, Pile.of(rows), _form_of(rows))
+        return cls(matrix, piles, groups, MergeBuffer.of(rows), _form_of(rows))
 
     @property
     def scores(self) -> Mapping[Label, Scores] | None:
@@ -78,7 +80,7 @@ class Tally:
         return self.matrix if self.form is None else self.form
 
     @property
-    def wide(self) -> Mapping[str, Wide]:
+    def wide(self) -> Mapping[str, ClassMatrix]:
         """The labels of those columns."""
         return self._columns.wide
 
@@ -117,7 +119,7 @@ class Tally:
         if self.kept is None:
             return replace(self, groups={})
         rows = _ungrouped(self.kept.whole)
-        return replace(self, groups={}, kept=Pile.of(rows), form=_form_of(rows))
+        return replace(self, groups={}, kept=MergeBuffer.of(rows), form=_form_of(rows))
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -139,7 +141,7 @@ def _added(ours: Mapping[Label, Part], theirs: Mapping[Label, Part]) -> dict[Lab
 
 def _form_of(rows: Rows) -> Rows:
     none = rows.take(np.empty(0, np.int64))
-    return replace(none, labels={role: Coded((), c.codes) for role, c in none.labels.items()})
+    return replace(none, labels={role: Categorical((), c.codes) for role, c in none.labels.items()})
 
 
 def _ungrouped(rows: Rows) -> Rows:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.errors import InputError, listed
+from fourfold.errors import InputError, format_list
 
 
-def ones_at(rows: Any, columns: Any, shape: tuple[int, int]) -> Any:
+def indicator_matrix(rows: Any, columns: Any, shape: tuple[int, int]) -> Any:
     """A sparse matrix of whether each cell is among these."""
     from scipy import sparse
 
@@ -17,7 +17,7 @@ def ones_at(rows: Any, columns: Any, shape: tuple[int, int]) -> Any:
 
 
 @dataclass(frozen=True)
-class Wide:
+class ClassMatrix:
     labels: tuple[str, ...]
     values: Any  # scores in an array, or sets of labels in a sparse matrix of Booleans
 
@@ -25,38 +25,40 @@ class Wide:
     def is_scores(self) -> bool:
         return isinstance(self.values, np.ndarray)
 
-    def take(self, rows: Any) -> "Wide":
-        return Wide(self.labels, self.values[rows])
+    def take(self, rows: Any) -> "ClassMatrix":
+        return ClassMatrix(self.labels, self.values[rows])
 
-    def moved(self, place: Mapping[str, int], labels: Sequence[str]) -> "Wide":
+    def moved(self, place: Mapping[str, int], labels: Sequence[str]) -> "ClassMatrix":
         """Each column at its label's place, or dropped. Columns that meet are added."""
         old = [at for at, label in enumerate(self.labels) if label in place]
         new = [place[self.labels[at]] for at in old]
         if old == new and len(old) == len(labels) == len(self.labels):
-            return Wide(tuple(labels), self.values)
+            return ClassMatrix(tuple(labels), self.values)
         if not self.is_scores:
-            moves = ones_at(old, new, (len(self.labels), len(labels)))
-            return Wide(tuple(labels), self.values @ moves)
+            moves = indicator_matrix(old, new, (len(self.labels), len(labels)))
+            return ClassMatrix(tuple(labels), self.values @ moves)
         values = np.zeros((len(self.values), len(labels)), self.values.dtype)
         for source, target in zip(old, new, strict=True):
             values[:, target] += self.values[:, source]
-        return Wide(tuple(labels), values)
+        return ClassMatrix(tuple(labels), values)
 
-    def under(self, labels: Sequence[str]) -> "Wide":
+    def under(self, labels: Sequence[str]) -> "ClassMatrix":
         return self.moved({label: at for at, label in enumerate(labels)}, labels)
 
-    def __add__(self, other: "Wide") -> "Wide":
+    def __add__(self, other: "ClassMatrix") -> "ClassMatrix":
         if self.is_scores:
             if set(self.labels) != set(other.labels):
                 cause = (
-                    f"some rows have scores for {listed(self.labels)}, and others for "
-                    f"{listed(other.labels)}"
+                    f"some rows have scores for {format_list(self.labels)}, and others for "
+                    f"{format_list(other.labels)}"
                 )
                 raise InputError(cause, "Give all rows a score for the same classes.")
-            return Wide(self.labels, np.vstack([self.values, other.under(self.labels).values]))
+            return ClassMatrix(
+                self.labels, np.vstack([self.values, other.under(self.labels).values])
+            )
         from scipy import sparse
 
         labels = tuple(dict.fromkeys(self.labels + other.labels))
-        return Wide(
+        return ClassMatrix(
             labels, sparse.vstack([each.under(labels).values for each in (self, other)], "csr")
         )

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import fourfold as ff
 from fourfold.options.questions import REPORT
-from fourfold.questions.asking import asked
+from fourfold.questions.asking import validate_options
 from fourfold.questions.report import report
 from fourfold.sources.sheets.codes import RowCode
 from fourfold.stats.designs import strata
@@ -61,7 +61,7 @@ def test_a_sheet_is_blind_shuffled_and_stratified(draw):
 def test_every_tied_message_is_as_likely_as_any():
     random, drawn = np.random.default_rng(1), Counter()
     for _ in range(1000):
-        drawn.update(next(strata.draw(np.zeros(40), 20, random))[1].tolist())
+        drawn.update(next(strata.draw_stratified_sample(np.zeros(40), 20, random))[1].tolist())
     assert len(drawn) == 40
     assert 25 < min(drawn.values()) < max(drawn.values()) < 80
 
@@ -239,7 +239,7 @@ def test_the_outlook_gives_both_widths_and_what_a_focus_costs(cli, write):
 @given(st.lists(st.integers(1, 10**6), min_size=1, max_size=10), st.integers(40, 600))
 def test_labels_are_shared_as_the_square_roots(sizes, labels):
     labels = min(labels, sum(sizes))
-    shares = np.array(strata.shares_among(labels, sizes))
+    shares = np.array(strata.allocate_labels(labels, sizes))
     assert shares.sum() == labels
     assert (np.minimum(sizes, 2) <= shares).all() and (shares <= sizes).all()
     if (free := (shares > 2) & (shares < sizes)).any():
@@ -302,7 +302,7 @@ def test_a_perfect_hint_is_not_taken_for_the_truth(cli):
     """Were the strata taken to hold one truth each, no unseen error could be in most of them."""
     cli("sample", *RSPAMD, "--strata", "truth", "--size", 100, "-o", "s.csv")
     rows, _ = with_weights([row | {"truth": TRUTH[row["id"]]} for row in read_csv("s.csv")])
-    settings = asked(REPORT, {"threshold": 8.5}, data=save(rows), score="rspamd_score")
+    settings = validate_options(REPORT, {"threshold": 8.5}, data=save(rows), score="rspamd_score")
     [result] = report(settings).results
     assert set(result.cases.reach.truth) == {ANY}
 

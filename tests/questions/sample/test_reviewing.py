@@ -13,8 +13,8 @@ import pyte
 import pytest
 
 from fourfold.options.questions import REVIEW
-from fourfold.questions.asking import asked
-from fourfold.questions.sample.reviewing import Sitting
+from fourfold.questions.asking import validate_options
+from fourfold.questions.sample.reviewing import LabellingSession
 from fourfold.sources.mail.stores import imap_session
 from tests import daemons
 from tests.support import FORMATS, flat, maildir, mbox, read_csv, scanned
@@ -71,7 +71,7 @@ def truths():
 
 
 def sitting(sheet="s.csv", **options):
-    return Sitting(asked(REVIEW, options, data=[sheet]))
+    return LabellingSession(validate_options(REVIEW, options, data=[sheet]))
 
 
 def texts(sheet="s.csv", **options):

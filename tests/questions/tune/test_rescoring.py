@@ -10,9 +10,9 @@ from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 
 import fourfold as ff
-from fourfold.stats.engine.frame import Frame
-from fourfold.stats.rescoring.fitting import changes_for
-from fourfold.stats.rescoring.halving import halved
+from fourfold.stats.engine.frame import SamplingFrame
+from fourfold.stats.rescoring.fitting import fit_score_changes
+from fourfold.stats.rescoring.halving import split_holdout
 from simulations import designs, rescoring
 from tests import daemons
 from tests.support import cells, codes, flat, mail, mbox, program
@@ -46,7 +46,7 @@ def test_the_changes_are_those_of_scikit_learns_ridge_regression():
     model.fit(np.c_[score * 1000, hits], is_spam, sample_weight=weight / weight.mean())
     expected = model.coef_[0, 1:] / (model.coef_[0, 0] * 1000)
     given = np.ones(4000, int), weight * 7, sparse.csr_array(hits), np.full(3, -np.inf)
-    assert changes_for(score, is_spam, *given, 20) == dict(enumerate(expected.round(1)))
+    assert fit_score_changes(score, is_spam, *given, 20) == dict(enumerate(expected.round(1)))
 
 
 def test_it_stops_eight_points_more_of_real_spam_that_it_never_saw():
@@ -77,7 +77,7 @@ def test_the_half_that_certifies_has_no_say_in_the_fit():
 def test_clusters_stay_whole_and_each_stratum_and_class_is_halved():
     cluster, stratum = np.repeat([0, 0, *range(1, 11)], 6), np.tile([0, 0, 0, 1, 1, 1], 12)
     is_spam, copies = np.arange(72) < 6, np.full(72, 4)
-    held, _ = halved(Frame(copies, np.ones(72), stratum, cluster), is_spam)
+    held, _ = split_holdout(SamplingFrame(copies, np.ones(72), stratum, cluster), is_spam)
     assert sorted(held[12:].reshape(10, 6).sum(1)) == [0] * 5 + [24] * 5
     assert held[:12].reshape(4, 3).sum(1).tolist() == [6] * 4
 

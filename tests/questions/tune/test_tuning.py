@@ -9,8 +9,8 @@ from scipy.stats import beta
 
 import fourfold as ff
 from fourfold.options.settings import Settings
-from fourfold.questions.report import report_on_one
-from fourfold.questions.tune.choosing import of_most_merit
+from fourfold.questions.report import measure_one_filter
+from fourfold.questions.tune.choosing import choose_by_objective
 from simulations import decisions
 from tests.support import DEMO, DEMO_COUNTS, cells, close, codes, flat, read_csv, reference
 
@@ -114,8 +114,8 @@ def test_least_cost_is_the_least_by_brute_force():
 def test_a_pick_on_noise_is_not_flattered():
     random, seen, held_out = np.random.default_rng(1), [], []
     for _ in range(60):
-        [noise] = report_on_one(Settings(truth=[0, 1] * 50, score=random.random(100))).results
-        choice = of_most_merit(noise, 1, "youden")
+        [noise] = measure_one_filter(Settings(truth=[0, 1] * 50, score=random.random(100))).results
+        choice = choose_by_objective(noise, 1, "youden")
         if choice.threshold is None:  # flagging nothing was the best
             continue
         seen.append((choice.counts.tp - choice.counts.fp) / 50)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fourfold.sources.mail.envelope import Envelope, as_received
+from fourfold.sources.mail.envelope import Envelope, recover_envelope
 from tests.support import FORMATS, mail
 
 BY = "by mx.example.org (Postfix) with ESMTPS id 4AB\n\tfor <info@example.org>; 2 Mar 2026 10:00 +0000"
@@ -23,7 +23,7 @@ EXPECTED = Envelope(
 
 
 def envelope(*fields, account=""):
-    return as_received(mail(*fields).encode(), account)[1]
+    return recover_envelope(mail(*fields).encode(), account)[1]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def envelope(*fields, account=""):
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_the_sites_own_hops_are_passed_over_and_taken_off(later, end):
     stored, seen = (mail(TOP, *hops, EDGE, FORGED) for hops in ([f"Received: {later}"], []))
-    assert as_received(stored.replace("\n", end).encode()) == (
+    assert recover_envelope(stored.replace("\n", end).encode()) == (
         seen.replace("\n", end).encode(),
         EXPECTED,
     )
@@ -73,7 +73,7 @@ def test_each_servers_form_and_no_clients_trick(hop, address, name, helo):
 
 def test_a_real_exims_hop():
     text = (FORMATS / "rspamd/behind-exim.mbox").read_bytes().partition(b"\n")[2]
-    assert as_received(text)[1] == Envelope(
+    assert recover_envelope(text)[1] == Envelope(
         "info@example.net",
         "ann@example.org",
         "ann@example.org",
@@ -106,4 +106,4 @@ def test_a_recipient_below_the_edge_is_not_ours():
 @given(st.text(), st.text(), st.text())
 def test_no_value_can_add_a_line_to_a_request(helo, address, account):
     text = f"Return-Path: <{address}>\nReceived: from {helo} (n [203.0.113.5]) by mx for <{address}>\n\n"
-    assert "".join(as_received(text.encode(errors="replace"), account)[1]).isprintable()
+    assert "".join(recover_envelope(text.encode(errors="replace"), account)[1]).isprintable()

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fourfold.products.cleaning import untagged
-from fourfold.sources.mail.letter import letter_of
+from fourfold.products.cleaning import strip_subject_tags
+from fourfold.sources.mail.letter import make_preview
 from tests.support import mail
 
 
@@ -16,7 +16,7 @@ def test_a_page_is_shown_as_its_text_and_an_attachment_by_its_name():
     page = '<style>p {}</style><p>Süß &amp; <a href="http://a.example">pay</a></p><script>x</script><img src="t">'
     message.add_alternative(page, subtype="html", charset="latin-1", cte="base64")
     message.add_attachment("secret", filename="bill.txt")
-    letter = letter_of(bytes(message))
+    letter = make_preview(bytes(message))
     assert (letter.fields["Subject"], letter.fields["From"]) == ("Grüße", "Jörg <j@example.org>")
     assert (letter.text, letter.attachments) == (
         "Süß & pay <http://a.example>\n[image]",
@@ -27,7 +27,7 @@ def test_a_page_is_shown_as_its_text_and_an_attachment_by_its_name():
 def test_a_message_that_spamassassin_attached_as_text():
     parts = f"--b\n\nSpam detection software\n--b\nContent-Type: text/plain; x-spam-type=original\n\n{mail()}\n--b--\n"
     wrapper = mail('Content-Type: multipart/mixed; boundary="b"', body=parts)
-    assert letter_of(wrapper.encode()).text == "Hello."
+    assert make_preview(wrapper.encode()).text == "Hello."
 
 
 @given(
@@ -40,7 +40,7 @@ def test_a_message_that_spamassassin_attached_as_text():
 )
 def test_any_bytes_can_be_shown(kind, more, coding, body):
     head = mail(f"Content-Type: {kind}{more}", f"Content-Transfer-Encoding: {coding}", body="")
-    assert letter_of(head.encode() + body).fields["Subject"] == "message 1"
+    assert make_preview(head.encode() + body).fields["Subject"] == "message 1"
 
 
 @pytest.mark.parametrize(
@@ -60,11 +60,14 @@ def test_any_bytes_can_be_shown(kind, more, coding, body):
     ],
 )
 def test_a_filters_tag_is_taken_off(tag):
-    assert (untagged(f"{tag} Hello"), untagged(f"Re: {tag} Hello")) == ("Hello", "Re: Hello")
+    assert (strip_subject_tags(f"{tag} Hello"), strip_subject_tags(f"Re: {tag} Hello")) == (
+        "Hello",
+        "Re: Hello",
+    )
 
 
 @pytest.mark.parametrize(
     "subject", ["[SpamAssassin-talk] rules", "Too much spam", "*Buy* now", "Bulk order #5"]
 )
 def test_a_subjects_own_words_stay(subject):
-    assert untagged(subject) == subject
+    assert strip_subject_tags(subject) == subject

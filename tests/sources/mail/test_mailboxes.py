@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import fourfold as ff
 from fourfold.sources.mail import message
-from fourfold.sources.mail.message import Passed
+from fourfold.sources.mail.message import SkippedMessages
 from fourfold.sources.mail.stores import mbox as mbox_store
 from tests.support import cells, codes, flat, mail, mbox, read_csv, status
 
@@ -83,7 +83,9 @@ def test_splitting_agrees_with_the_standard_library_wherever_blocks_end(write, m
         mbox(*(mail(number=n, body="x" * size + "\n") for n, size in enumerate(sizes))), "box"
     )
     box, text = mailbox.mbox(path), path.read_bytes()
-    found = [text[m.start : m.end - 1] for m in mbox_store.read_mbox(str(path), None, Passed())]
+    found = [
+        text[m.start : m.end - 1] for m in mbox_store.read_mbox(str(path), None, SkippedMessages())
+    ]
     assert found == [box.get_bytes(key) for key in box.iterkeys()]
     box.close()
 
@@ -151,7 +153,7 @@ def test_amavis_explains_missing_headers(write):
 def test_memory_does_not_grow_with_bodies(write):
     path = write(mbox(mail(body="a line of text\n" * 6_000_000), HAM[0]), "box")
     tracemalloc.start()
-    assert len(list(mbox_store.read_mbox(str(path), None, Passed()))) == 2
+    assert len(list(mbox_store.read_mbox(str(path), None, SkippedMessages()))) == 2
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < path.stat().st_size / 3

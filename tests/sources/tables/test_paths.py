@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import fourfold as ff
-from fourfold.sources.disk.files import File
-from fourfold.sources.tables.formats import Opening, table_of
+from fourfold.sources.disk.files import InputFile
+from fourfold.sources.tables.formats import TableOptions, open_table_file
 from fourfold.sources.tables.text import blocks, scanning
 from tests.support import cells, close
 
@@ -108,7 +108,7 @@ def test_parquet_and_frames(tmp_path, rows, options):
 
 
 def cells_of(path):
-    table = table_of(File(path), Opening())
+    table = open_table_file(InputFile(path), TableOptions())
     names = {str(at): name for at, name in enumerate(table.header.names)}
     rows = table.lazy(names).collect().rows()
     return table.header.names, [[(cell or "").lstrip(" ") for cell in row] for row in rows]

@@ -9,7 +9,7 @@ from operator import eq
 
 from matplotlib.font_manager import FontProperties, findfont, get_font
 
-from fourfold.present.document import printable
+from fourfold.present.document import make_printable
 
 _UNKNOWN_LETTER = 1.2  # in ems, as all widths are; a browser draws it in a font of its own
 _BREAK = re.compile(r"(?<=[ _/@])|(?<=[.-])(?=\D)")
@@ -26,7 +26,7 @@ def _letter_width(letter: str) -> float:
     return font.load_char(ord(letter)).linearHoriAdvance / (100 << 16)  # 16.16 fixed point
 
 
-def width(text: str) -> float:
+def text_width(text: str) -> float:
     return sum(map(_letter_width, text))
 
 
@@ -36,10 +36,10 @@ def _start(text: str, room: float) -> str:
 
 
 def _without_middle(text: str, room: float) -> str:
-    if width(text) <= room:
+    if text_width(text) <= room:
         return text
     start = _start(text, (room - 1) / 2)
-    return f"{start}…{_start(text[::-1], room - 1 - width(start))[::-1]}"
+    return f"{start}…{_start(text[::-1], room - 1 - text_width(start))[::-1]}"
 
 
 def _from_difference(name: str, names: Iterable[str], room: float) -> str:
@@ -52,9 +52,9 @@ def _literal(text: str) -> str:
     return text.replace("$", r"\$")  # or Matplotlib takes it for maths
 
 
-def shortened(given: Iterable[str], room: float) -> list[str]:
+def shorten_labels(given: Iterable[str], room: float) -> list[str]:
     """Names that differ still differ."""
-    names = list(map(printable, given))
+    names = list(map(make_printable, given))
     short = [_without_middle(name, room) for name in names]
     if len(set(short)) < len(set(names)):
         short = [
@@ -69,7 +69,7 @@ def shortened(given: Iterable[str], room: float) -> list[str]:
 def _lines(pieces: Sequence[str], room: float) -> list[str]:
     lines = [""]
     for piece in pieces:
-        if lines[-1] and width(lines[-1] + piece.rstrip()) > room:
+        if lines[-1] and text_width(lines[-1] + piece.rstrip()) > room:
             lines.append("")
         while len(start := _start(piece, room)) < len(piece.rstrip()):
             lines[-1:], piece = [start, ""], piece[len(start) :]
@@ -77,8 +77,8 @@ def _lines(pieces: Sequence[str], room: float) -> list[str]:
     return [line.strip() for line in lines]
 
 
-def wrapped(text: str, room: float, most_lines: int = 4) -> str:
-    lines = _lines(_BREAK.split(_without_middle(printable(text), room * most_lines)), room)
+def wrap_label(text: str, room: float, most_lines: int = 4) -> str:
+    lines = _lines(_BREAK.split(_without_middle(make_printable(text), room * most_lines)), room)
     if len(lines) > most_lines:
         lines[most_lines - 1 :] = [_without_middle(" ".join(lines[most_lines - 1 :]), room)]
     return _literal("\n".join(lines))

@@ -7,9 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
-from fourfold.present.charts.labels import shortened
-from fourfold.present.charts.style import GREY, Span, frame, in_percent, key
-from fourfold.present.numbers import exact
+from fourfold.present.charts.labels import shorten_labels
+from fourfold.present.charts.style import (
+    GREY,
+    Span,
+    draw_legend,
+    format_axis_as_percent,
+    style_axes,
+)
+from fourfold.present.numbers import format_exact
 from fourfold.tally.rows import Floats
 from fourfold.tally.scores import Scores
 
@@ -26,7 +32,7 @@ class Line(NamedTuple):
 
 
 def _lines(ax: Axes, lines: Sequence[Line], left: float) -> None:
-    key(ax, {line.name: line.colour for line in lines})
+    draw_legend(ax, {line.name: line.colour for line in lines})
     for line in lines:
         ax.plot(np.maximum(line.x, left), line.y, color=line.colour, linewidth=1.8)
         if line.band:
@@ -48,34 +54,34 @@ def _lines(ax: Axes, lines: Sequence[Line], left: float) -> None:
             )
 
 
-def roc(
+def plot_roc(
     ax: Axes, title: str, lines: Sequence[Line], reach: tuple[float, float], x: str, y: str
 ) -> None:
     _lines(ax, lines, reach[0])
-    frame(ax, title, x, y)
+    style_axes(ax, title, x, y)
     lowest = min(float(np.interp(reach[0], line.x, line.y)) for line in lines)
     ax.set(xscale="log", xlim=reach, ylim=(max(lowest - 0.08, 0), 1.005))
     ax.xaxis.set_minor_locator(NullLocator())
-    in_percent(ax.xaxis)
-    in_percent(ax.yaxis)
+    format_axis_as_percent(ax.xaxis)
+    format_axis_as_percent(ax.yaxis)
 
 
-def whole_roc(ax: Axes, title: str, lines: Sequence[Line]) -> None:
+def plot_full_roc(ax: Axes, title: str, lines: Sequence[Line]) -> None:
     _lines(ax, lines, 0)
-    frame(ax, title, "the rest that is flagged (fpr)", "found (recall)")
+    style_axes(ax, title, "the rest that is flagged (fpr)", "found (recall)")
     ax.set(xlim=(-0.01, 1), ylim=(0, 1.01))
-    in_percent(ax.xaxis)
-    in_percent(ax.yaxis)
+    format_axis_as_percent(ax.xaxis)
+    format_axis_as_percent(ax.yaxis)
 
 
-def precision_recall(ax: Axes, title: str, lines: Sequence[Line], x: str) -> None:
+def plot_precision_recall(ax: Axes, title: str, lines: Sequence[Line], x: str) -> None:
     _lines(ax, lines, 0)
-    frame(ax, title, x, "flags that are right")
+    style_axes(ax, title, x, "flags that are right")
     heights = [float(np.interp(0.95, line.x, line.y)) for line in lines]
     lowest = min(*heights, *(line.y[line.x <= 0.95].min(initial=1) for line in lines), 0.95)
     ax.set(xlim=(0, 1), ylim=(max(lowest - 0.03, 0), 1.005))
-    in_percent(ax.xaxis)
-    in_percent(ax.yaxis)
+    format_axis_as_percent(ax.xaxis)
+    format_axis_as_percent(ax.yaxis)
 
 
 def _bins(sides: Sequence[Scores], marks: Sequence[float]) -> Floats:
@@ -89,7 +95,7 @@ def _bins(sides: Sequence[Scores], marks: Sequence[float]) -> Floats:
     return np.histogram_bin_edges(np.array(ends, float), _BINS)
 
 
-def distributions(
+def plot_distributions(
     ax: Axes,
     title: str,
     sides: Sequence[tuple[str, Scores]],
@@ -99,7 +105,7 @@ def distributions(
     marks = [threshold for threshold in thresholds if abs(threshold) < 1e300]
     edges = _bins([scores for _, scores in sides], marks)
     least = tallest = min(float(scores.counts.min(initial=1)) for _, scores in sides)
-    names = shortened((name for name, _ in sides), 9)
+    names = shorten_labels((name for name, _ in sides), 9)
     for name, (_, scores), ink in zip(names, sides, (GREY, shade), strict=True):
         values = np.clip(scores.values.astype(float), edges[0], edges[-1])
         heights, _ = np.histogram(values, edges, weights=scores.counts.astype(float))
@@ -112,7 +118,7 @@ def distributions(
     for row, mark in enumerate(marks):
         ax.axvline(mark, color=GREY, linestyle="--", linewidth=1.2)
         side = "right" if mark > edges[_BINS // 2] else "left"
-        text = f"\xa0{'threshold ' if len(exact(mark)) < 8 else ''}{exact(mark)}\xa0"
+        text = f"\xa0{'threshold ' if len(format_exact(mark)) < 8 else ''}{format_exact(mark)}\xa0"
         ax.text(
             mark,
             0.99 - 0.09 * row,
@@ -121,19 +127,19 @@ def distributions(
             ha=side,
             transform=ax.get_xaxis_transform(),
         )
-    frame(ax, title, "score", "how many", grid="y", room=19)
+    style_axes(ax, title, "score", "how many", grid="y", room=19)
     ax.locator_params("x", nbins=5)
     ax.set_ylim(0.6 * least, tallest * 12 * 3 ** len(marks))
     ax.set_yscale("log")
     ax.yaxis.set(major_formatter=StrMethodFormatter("{x:,.15g}"), minor_locator=NullLocator())
 
 
-def calibration(
+def plot_calibration(
     ax: Axes, title: str, bins: Sequence[tuple[float, Span]], y: str, shade: str
 ) -> None:
     ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
     for score, span in bins:
         ax.errorbar(score, span.value, span.reach, fmt="o", color=shade, linewidth=1.2)
-    frame(ax, title, "mean score", y)
+    style_axes(ax, title, "mean score", y)
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-    in_percent(ax.yaxis)
+    format_axis_as_percent(ax.yaxis)

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from fourfold.options.parsers import PathName
-from fourfold.present.charts.labels import shortened, wrapped
-from fourfold.present.numbers import given_percent
+from fourfold.present.charts.labels import shorten_labels, wrap_label
+from fourfold.present.numbers import format_given_percent
 from fourfold.sources.outputs import Output
 
 # Okabe and Ito's colours, which stay apart under colour blindness, less their yellow and black.
@@ -47,17 +47,17 @@ class Span(NamedTuple):
         return [[max(self.value - self.low, 0)], [max(self.high - self.value, 0)]]
 
 
-def colour(index: int) -> str:
+def pick_colour(index: int) -> str:
     return (every := _COLOURS + _MORE_COLOURS)[index % len(every)]
 
 
-def frame(
+def style_axes(
     ax: Axes, title: str, x: str = "", y: str = "", grid: Any = "both", room: float = 20
 ) -> None:
     """`room` is the title's, in ems."""
-    ax.set_title(wrapped(title, room), loc="left", fontweight="bold", fontsize=11)
-    ax.set_xlabel(wrapped(x, 22, 2))
-    ax.set_ylabel(wrapped(y, 15, 2))
+    ax.set_title(wrap_label(title, room), loc="left", fontweight="bold", fontsize=11)
+    ax.set_xlabel(wrap_label(x, 22, 2))
+    ax.set_ylabel(wrap_label(y, 15, 2))
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.tick_params(which="both", length=0)
@@ -66,13 +66,17 @@ def frame(
         ax.set_axisbelow(True)
 
 
-def in_percent(axis: Axis) -> None:
-    axis.set_major_formatter(FuncFormatter(lambda share, _: given_percent(round(share, 12) + 0)))
+def format_axis_as_percent(axis: Axis) -> None:
+    axis.set_major_formatter(
+        FuncFormatter(lambda share, _: format_given_percent(round(share, 12) + 0))
+    )
 
 
-def key(ax: Axes, colours: Mapping[str, str], below: float = 40) -> None:
+def draw_legend(ax: Axes, colours: Mapping[str, str], below: float = 40) -> None:
     """Each name in its colour, from so many points under the chart."""
-    for row, (name, shade) in enumerate(zip(shortened(colours, 21), colours.values(), strict=True)):
+    for row, (name, shade) in enumerate(
+        zip(shorten_labels(colours, 21), colours.values(), strict=True)
+    ):
         offset = (0, -below - 15 * row)
         ax.annotate(
             name,
@@ -93,7 +97,7 @@ def _any_script() -> Iterator[None]:
         yield
 
 
-def drawn(
+def draw_on_axes(
     draw: Callable[[Axes], None], size: tuple[float, float], ax: Axes | None, save: PathName | None
 ) -> Axes:
     target = None if save is None else Output(save, _NO_DATES)
@@ -114,7 +118,7 @@ def drawn(
     return ax
 
 
-def as_svg(draw: Callable[[Axes], None], size: tuple[float, float], number: int) -> str:
+def render_svg(draw: Callable[[Axes], None], size: tuple[float, float], number: int) -> str:
     text = io.StringIO()
     with mpl.rc_context(_ON_PAGE | {"svg.hashsalt": str(number)}), _any_script():
         figure = Figure(size, layout="constrained")

@@ -10,15 +10,22 @@ from matplotlib.colors import LinearSegmentedColormap, PowerNorm, to_rgba
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.patches import Rectangle
 
-from fourfold.present.charts.labels import shortened, width, wrapped
-from fourfold.present.charts.style import GREY, Span, colour, frame, in_percent, key
-from fourfold.present.numbers import tallied
+from fourfold.present.charts.labels import shorten_labels, text_width, wrap_label
+from fourfold.present.charts.style import (
+    GREY,
+    Span,
+    draw_legend,
+    format_axis_as_percent,
+    pick_colour,
+    style_axes,
+)
+from fourfold.present.numbers import format_count
 from fourfold.tally.rows import Amounts
 
 _HEAT_MAP = 24  # ems, for its cells and the names beside them
 
 
-def fourfold(
+def plot_fourfold_table(
     ax: Axes, title: str, rows: Sequence[str], cells: Sequence[tuple[str, str, str]], shade: str
 ) -> None:
     """`cells` are TP, FP, FN and TN, each as its count, its name and a remark."""
@@ -28,45 +35,45 @@ def fourfold(
         box = Rectangle((x + 0.015, y + 0.025), 0.97, 0.95, linewidth=0)
         box.set(facecolor=shade if is_right else GREY, alpha=0.25 if is_right else 0.14)
         ax.add_patch(box)
-        size = min(20, max(120 / width(count), 11))
+        size = min(20, max(120 / text_width(count), 11))
         ax.text(x + 0.5, y + 0.79, count, ha="center", va="center", size=size, weight="bold")
-        ax.text(x + 0.5, y + 0.52, wrapped(name, 11.5, 2), ha="center", va="center")
+        ax.text(x + 0.5, y + 0.52, wrap_label(name, 11.5, 2), ha="center", va="center")
         ax.text(x + 0.5, y + 0.21, remark, ha="center", va="center", alpha=0.8)
-    frame(ax, title, grid=None, room=24)
+    style_axes(ax, title, grid=None, room=24)
     ax.set(xlim=(0, 2), ylim=(0, 2))
     ax.set_xticks([0.5, 1.5], ["flagged", "not flagged"])
-    ax.set_yticks([1.5, 0.5], shortened(rows, 8), rotation=90, va="center")
+    ax.set_yticks([1.5, 0.5], shorten_labels(rows, 8), rotation=90, va="center")
     ax.spines[:].set_visible(False)
 
 
-def heat_map(
+def plot_heat_map(
     ax: Axes, title: str, names: Sequence[str], counts: Amounts, totals: Amounts, shade: str
 ) -> None:
     shades = LinearSegmentedColormap.from_list("", [to_rgba(shade, 0.03), to_rgba(shade)])
     # A root scale, or rare confusions would vanish beside the diagonal.
     shares = counts / np.where(totals > 0, totals, 1)[:, None]
     image = ax.imshow(shares, cmap=shades, norm=PowerNorm(0.4, 0, 1), interpolation="none")
-    frame(ax, title, "verdict", "truth", grid=None, room=15)
-    ticks = shortened(names, 7)
-    is_crowded = len(ticks) * max(map(width, ticks)) > 17
+    style_axes(ax, title, "verdict", "truth", grid=None, room=15)
+    ticks = shorten_labels(names, 7)
+    is_crowded = len(ticks) * max(map(text_width, ticks)) > 17
     ax.set_xticks(range(len(names)), ticks, rotation=90 if is_crowded else 0)
     ax.set_yticks(range(len(names)), ticks)
     ax.spines[:].set_visible(False)
-    cell = max(width(tallied(count)) for count in np.unique(counts)) + 0.2
-    if len(names) * max(cell, 1.4) + max(map(width, ticks)) <= _HEAT_MAP:
+    cell = max(text_width(format_count(count)) for count in np.unique(counts)) + 0.2
+    if len(names) * max(cell, 1.4) + max(map(text_width, ticks)) <= _HEAT_MAP:
         for row, column in np.argwhere(counts):
             ink: Any = {"color": "white"} if shares[row, column] > 0.4 else {}
-            text = tallied(counts[row, column])
+            text = format_count(counts[row, column])
             ax.text(column, row, text, ha="center", va="center", **ink)
     else:
         bar = ax.figure.colorbar(image, ax=ax, ticks=[0, 0.01, 0.1, 0.5, 1], shrink=0.7, pad=0.02)
         bar.set_label("share of the true class")
-        in_percent(bar.ax.yaxis)
+        format_axis_as_percent(bar.ax.yaxis)
 
 
 def _name_rows(ax: Axes, names: Collection[str]) -> None:
     """Each name stands above its row, where it has the chart's whole width."""
-    ax.set_yticks(np.arange(len(names)) - 0.2, shortened(names, 25), ha="left", va="bottom")
+    ax.set_yticks(np.arange(len(names)) - 0.2, shorten_labels(names, 25), ha="left", va="bottom")
     ax.tick_params("y", pad=0)
     ax.set_ylim(max(len(names), 1) - 0.6, -0.75)
     ax.spines["left"].set_visible(False)
@@ -77,41 +84,41 @@ def _beside(ax: Axes, texts: Sequence[str], ends: Sequence[float], left: float) 
     right = left
     for row, (text, end) in enumerate(zip(texts, ends, strict=True)):
         ax.annotate(text, (end, row), (7, 0), textcoords="offset points", va="center")
-        right = max(right, left + (end - left) / max(1 - (width(text) + 1) / 27, 0.2))
+        right = max(right, left + (end - left) / max(1 - (text_width(text) + 1) / 27, 0.2))
     ax.set_xlim(left, right if right > left else left + 1)
 
 
-def side_by_side(
+def plot_intervals(
     ax: Axes, title: str, spans: Mapping[str, tuple[Span, str, str]], as_percent: bool
 ) -> None:
     """Each row is a span, its colour and its figure in words."""
     for row, (span, shade, _) in enumerate(spans.values()):
         ax.errorbar(span.value, row, None, span.reach, "o", color=shade, capsize=3, clip_on=False)
-    frame(ax, title, grid="x", room=25)
+    style_axes(ax, title, grid="x", room=25)
     _name_rows(ax, spans)
     left = max(ax.get_xlim()[0], 0) if as_percent else ax.get_xlim()[0]
     _beside(ax, [text for *_, text in spans.values()], [s.high for s, *_ in spans.values()], left)
     ax.locator_params("x", nbins=4)
     if as_percent:
         ax.set_xticks([at for at in ax.get_xticks() if left <= at <= min(ax.get_xlim()[1], 1)])
-        in_percent(ax.xaxis)
+        format_axis_as_percent(ax.xaxis)
 
 
-def bars(
+def plot_bars(
     ax: Axes, title: str, parts: Mapping[str, str], rows: Mapping[str, tuple[Sequence[float], str]]
 ) -> None:
     """`parts` gives each one's colour, and each row has their lengths and a text."""
     lengths = np.array([each for each, _ in rows.values()], float)
     for own, end, shade in zip(lengths.T, lengths.cumsum(1).T, parts.values(), strict=True):
         ax.barh(range(len(rows)), own, 0.36, end - own, color=shade)
-    frame(ax, title, grid=None, room=25)
+    style_axes(ax, title, grid=None, room=25)
     _name_rows(ax, rows)
     _beside(ax, [text for _, text in rows.values()], lengths.sum(1).tolist(), 0)
     ax.set_xticks([])
-    key(ax, parts, below=6)
+    draw_legend(ax, parts, below=6)
 
 
-def daily(
+def plot_daily_rate(
     ax: Axes,
     title: str,
     rates: Mapping[date, float],
@@ -123,23 +130,23 @@ def daily(
         days,
         list(rates.values()),
         ".-" if len(days) < 60 else "-",
-        color=colour(0),
+        color=pick_colour(0),
         linewidth=1.2,
         clip_on=False,
     )
-    colours = dict(zip(levels, (GREY, colour(4)), strict=False))
+    colours = dict(zip(levels, (GREY, pick_colour(4)), strict=False))
     for name, level in levels.items():
         ax.axhline(level, color=colours[name], linestyle="--", linewidth=1.2)
     if alarm:
-        colours["alarm"] = colour(1)
-        ax.axvline(cast(Any, alarm), color=colour(1), linewidth=1.5)
-    frame(ax, title)
+        colours["alarm"] = pick_colour(1)
+        ax.axvline(cast(Any, alarm), color=pick_colour(1), linewidth=1.5)
+    style_axes(ax, title)
     _with_dates(ax)
     ax.set_ylim(
         0, min(ax.get_ylim()[1], 1) if any(rates.values()) or any(levels.values()) else 0.01
     )
-    in_percent(ax.yaxis)
-    key(ax, colours, below=34)
+    format_axis_as_percent(ax.yaxis)
+    draw_legend(ax, colours, below=34)
 
 
 def _with_dates(ax: Axes) -> None:
@@ -148,7 +155,9 @@ def _with_dates(ax: Axes) -> None:
     ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
-def over_time(ax: Axes, title: str, lines: Mapping[str, tuple[Mapping[date, Span], str]]) -> None:
+def plot_over_time(
+    ax: Axes, title: str, lines: Mapping[str, tuple[Mapping[date, Span], str]]
+) -> None:
     for spans, shade in lines.values():
         days: Any = list(spans)
         value, low, high = np.array(list(spans.values())).reshape(-1, 3).T
@@ -157,7 +166,7 @@ def over_time(ax: Axes, title: str, lines: Mapping[str, tuple[Mapping[date, Span
         else:
             ax.vlines(days, low, high, color=shade, alpha=0.35, linewidth=2)
         ax.plot(days, value, ".-", color=shade, linewidth=1.2, clip_on=False)
-    frame(ax, title)
+    style_axes(ax, title)
     _with_dates(ax)
     values = [span.value for spans, _ in lines.values() for span in spans.values()]
     # A day with three messages has an interval of almost everything, which must not set the scale.
@@ -166,5 +175,5 @@ def over_time(ax: Axes, title: str, lines: Mapping[str, tuple[Mapping[date, Span
     ax.set_ylim(
         max(bottom, min(values, default=0) - room, 0), min(top, max(values, default=1) + room, 1)
     )
-    in_percent(ax.yaxis)
-    key(ax, {name: shade for name, (_, shade) in lines.items() if len(lines) > 1}, below=34)
+    format_axis_as_percent(ax.yaxis)
+    draw_legend(ax, {name: shade for name, (_, shade) in lines.items() if len(lines) > 1}, below=34)

@@ -2,27 +2,27 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from fourfold.errors import Note, named
+from fourfold.errors import Note, format_option
 from fourfold.present import numbers
 from fourfold.present.document import (
     DOZEN,
     Block,
+    BulletList,
     Chart,
     Figure,
     Heading,
-    Points,
     Table,
     Text,
-    section,
+    make_section,
 )
-from fourfold.present.numbers import joined
+from fourfold.present.numbers import join_with_and
 from fourfold.present.pages.page import Page
 from fourfold.present.parts import charts
-from fourfold.present.parts.remarks import about_each
-from fourfold.questions.audit.brochure import RATES, Brochure, CountRange, Range, Reading
-from fourfold.questions.audit.trying import AuditFindings, Trial, VendorFindings
+from fourfold.present.parts.remarks import filter_notes
+from fourfold.questions.audit.brochure import RATES, CountRange, Range, Reading, VendorClaims
+from fourfold.questions.audit.trying import AuditFindings, ClaimTest, VendorFindings
 from fourfold.stats.estimate import Estimate
-from fourfold.stats.registry import find
+from fourfold.stats.registry import find_measure
 
 _SHARES_OF = {"fpr": "good mail", "fdr": "flagged mail", "fp_share": "all mail"}
 _COUNTS = {
@@ -40,14 +40,14 @@ def _between(low: str, high: str) -> str:
 
 
 def _rate(span: Range | None) -> str:
-    return _between(*map(numbers.percent, span)) if span else _UNKNOWN
+    return _between(*map(numbers.format_percent, span)) if span else _UNKNOWN
 
 
 def _lost(reading: Reading) -> str:
     span = reading.lost_per_10000
     if not span or span[1] == 10_000:
         return _UNKNOWN
-    return _between(*map(numbers.number, span))
+    return _between(*map(numbers.format_number, span))
 
 
 def _count(span: CountRange | None) -> str:
@@ -56,7 +56,7 @@ def _count(span: CountRange | None) -> str:
     return f"{span[0]:,} or more" if span[1] is None else _between(f"{span[0]:,}", f"{span[1]:,}")
 
 
-def _verdict(brochure: Brochure) -> str:
+def _verdict(brochure: VendorClaims) -> str:
     if not brochure.consistent:
         return (
             "These figures cannot all be true, for no whole numbers of messages give them: "
@@ -72,15 +72,15 @@ def _verdict(brochure: Brochure) -> str:
     return f"The false-positive rate could be a share of {choices}."
 
 
-def _beyond_its_test(brochure: Brochure) -> Iterator[str]:
+def _beyond_its_test(brochure: VendorClaims) -> Iterator[str]:
     if brochure.consistent and (least := brochure.least_shown()):
         yield (
             "But the test is too small for the claim: even with no error, it can show no "
-            f"false-positive rate below {numbers.one_in(least)}."
+            f"false-positive rate below {numbers.format_one_in(least)}."
         )
 
 
-def _fitting(brochure: Brochure) -> dict[str, Reading]:
+def _fitting(brochure: VendorClaims) -> dict[str, Reading]:
     if not brochure.readings:
         return {"": brochure.as_stated} if brochure.consistent else {}
     return {f"if of {_SHARES_OF[k]}": r for k, r in brochure.readings.items() if r.consistent}
@@ -90,7 +90,7 @@ def _meaning(readings: Collection[Reading]) -> Iterator[str]:
     spans = [each.lost_per_10000 for each in readings]
     if spans and all(_lost(each) != _UNKNOWN for each in readings):
         ends = [end for span in spans for end in span or ()]
-        lost = _between(numbers.number(min(ends)), numbers.number(max(ends)))
+        lost = _between(numbers.format_number(min(ends)), numbers.format_number(max(ends)))
         yield f"That means {lost} of every 10,000 good messages lost."
 
 
@@ -106,18 +106,26 @@ def _ranges(readings: Mapping[str, Reading], level: float, has_room: bool) -> It
     yield Table(["", *readings], rows)
     if keys := [key for key in RATES if any(key in reading.intervals for reading in each)]:
         limits = [[key, *(_rate(reading.intervals.get(key)) for reading in each)] for key in keys]
-        title = f"What a test of that size can tell, at {numbers.given_percent(level)} confidence"
-        yield from section(title, lambda: [Table(["", *readings], limits)], fits=has_room)
+        title = (
+            "What a test of that size can tell, at "
+            f"{numbers.format_given_percent(level)} confidence"
+        )
+        yield from make_section(title, lambda: [Table(["", *readings], limits)], fits=has_room)
 
 
-def _about_the_mix(brochures: Iterable[Brochure]) -> Iterator[Text]:
+def _about_the_mix(brochures: Iterable[VendorClaims]) -> Iterator[Text]:
     if any(len(each.possible_meanings()) > 1 and each.spam_share is None for each in brochures):
-        yield Text(f"To turn each meaning into good mail lost, give the {named('prevalence')}.")
+        yield Text(
+            f"To turn each meaning into good mail lost, give the {format_option('prevalence')}."
+        )
 
 
-def _with_yours(trials: Iterable[Trial]) -> str:
-    return joined(
-        [f"{t.claim} (yours is {numbers.value_of(find(t.measure), t.value)})" for t in trials]
+def _with_yours(trials: Iterable[ClaimTest]) -> str:
+    return join_with_and(
+        [
+            f"{t.claim} (yours is {numbers.format_value(find_measure(t.measure), t.value)})"
+            for t in trials
+        ]
     )
 
 
@@ -130,7 +138,7 @@ def _of_own_results(audit: AuditFindings) -> Iterator[str]:
     if because := next(filter(None, (trial.because for trial in audit.trials)), None):
         yield f"Your own results cannot bear the claim out: {because}"
         return
-    by_outcome: dict[str, list[Trial]] = {}
+    by_outcome: dict[str, list[ClaimTest]] = {}
     for trial in audit.trials:
         by_outcome.setdefault(trial.outcome, []).append(trial)
     if by_outcome.keys() == {"supported"}:
@@ -159,26 +167,28 @@ def _lost_picture(readings: Mapping[str, Reading]) -> Iterator[Chart]:
     }
     if len(rows) > 1:
         caption = "The range is what the figures, as printed, allow."
-        yield charts.ranges("Good mail lost, per 10,000", caption, rows, as_percent=False)
+        yield charts.interval_chart("Good mail lost, per 10,000", caption, rows, as_percent=False)
 
 
-def _trial_picture(trial: Trial, level: float) -> Chart:
-    measure = find(trial.measure)
+def _trial_picture(trial: ClaimTest, level: float) -> Chart:
+    measure = find_measure(trial.measure)
     claimed = Estimate(value=trial.worst, low=trial.worst, high=trial.worst)
     yours = Estimate(value=trial.value, low=trial.low, high=trial.high)
     rows = {
-        "claimed, at worst": (claimed, 1, numbers.value_of(measure, trial.worst)),
-        "your own results": (yours, 0, numbers.value_of(measure, trial.value)),
+        "claimed, at worst": (claimed, 1, numbers.format_value(measure, trial.worst)),
+        "your own results": (yours, 0, numbers.format_value(measure, trial.value)),
     }
-    caption = f"Yours has its {numbers.given_percent(level)} interval."
-    return charts.ranges(f"The claim {trial.claim}", caption, rows, as_percent=measure.as_percent)
+    caption = f"Yours has its {numbers.format_given_percent(level)} interval."
+    return charts.interval_chart(
+        f"The claim {trial.claim}", caption, rows, as_percent=measure.as_percent
+    )
 
 
 class AuditPage(Page[AuditFindings]):
     def remarks(self) -> Iterator[Note]:
         yield from (Note("ask-vendor", f"Ask: {q}") for q in self.findings.brochure.questions())
         if own := self.findings.own:
-            yield from about_each({own.name: own})
+            yield from filter_notes({own.name: own})
 
     def title(self) -> str:
         return f"Audit of {', '.join(self.findings.brochure.figures())}"
@@ -199,10 +209,13 @@ class AuditPage(Page[AuditFindings]):
             yield _trial_picture((audit.contradicted or trials)[0], brochure.level)
             rows: list[list[str | Figure]] = [
                 [
-                    Figure(t.claim, f"at worst {numbers.value_of(find(t.measure), t.worst)}"),
+                    Figure(
+                        t.claim,
+                        f"at worst {numbers.format_value(find_measure(t.measure), t.worst)}",
+                    ),
                     t.outcome,
-                    numbers.figure(
-                        find(t.measure), Estimate(value=t.value, low=t.low, high=t.high)
+                    numbers.format_estimate(
+                        find_measure(t.measure), Estimate(value=t.value, low=t.low, high=t.high)
                     ),
                 ]
                 for t in trials
@@ -224,7 +237,7 @@ class VendorsPage(Page[VendorFindings]):
         return (Note("ask-vendor", f"Ask {', '.join(w)}: {q}") for q, w in whose.items())
 
     def title(self) -> str:
-        return f"Audit of {numbers.counted(len(self.findings.vendors), 'vendor')}"
+        return f"Audit of {numbers.pluralize(len(self.findings.vendors), 'vendor')}"
 
     def conclusion(self) -> str:
         vendors = self.findings.vendors
@@ -232,14 +245,17 @@ class VendorsPage(Page[VendorFindings]):
         vague = [name for name, vendor in vendors.items() if len(vendor.possible_meanings()) > 1]
         sentences = ["Each vendor's figures can all be true."]
         if false:
-            sentences = [f"The figures of {joined(false, DOZEN)} cannot all be true."]
+            sentences = [f"The figures of {join_with_and(false, DOZEN)} cannot all be true."]
         if vague:
             sentences.append(
-                f"The false-positive rate of {joined(vague, DOZEN)} could mean more than one "
+                f"The false-positive rate of {join_with_and(vague, DOZEN)} could mean "
+                "more than one "
                 "thing, so ask before you compare."
             )
         if bold := [name for name, vendor in vendors.items() if any(_beyond_its_test(vendor))]:
-            sentences.append(f"The test of {joined(bold, DOZEN)} is too small for what it claims.")
+            sentences.append(
+                f"The test of {join_with_and(bold, DOZEN)} is too small for what it claims."
+            )
         return " ".join(sentences)
 
     def evidence(self) -> Iterator[Block]:
@@ -249,7 +265,7 @@ class VendorsPage(Page[VendorFindings]):
             {f"{n}, {m}".removesuffix(", "): r for n, m, r in fitting[: 2 * DOZEN]}
         )
         said = {name: [_verdict(each), *_beyond_its_test(each)] for name, each in vendors.items()}
-        yield Points([f"{name}: {' '.join(sentences)}" for name, sentences in said.items()])
+        yield BulletList([f"{name}: {' '.join(sentences)}" for name, sentences in said.items()])
         rows: list[list[str | Figure]] = [
             [
                 Figure(name, meaning),
@@ -266,7 +282,7 @@ class VendorsPage(Page[VendorFindings]):
         yield from _about_the_mix(vendors.values())
 
 
-def audit_page(
+def make_audit_page(
     found: AuditFindings | VendorFindings, everything: bool = False
 ) -> AuditPage | VendorsPage:
     if isinstance(found, AuditFindings):

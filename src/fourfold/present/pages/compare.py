@@ -3,47 +3,51 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from fourfold.errors import Note, named
+from fourfold.errors import Note, format_option
 from fourfold.present import numbers
-from fourfold.present.document import Block, Details, Figure, Heading, Points, Table, Text
-from fourfold.present.numbers import tallied
+from fourfold.present.document import Block, BulletList, Details, Figure, Heading, Table, Text
+from fourfold.present.numbers import format_count
 from fourfold.present.pages.page import Page
-from fourfold.present.pages.report import methods_of, report_blocks
+from fourfold.present.pages.report import list_methods, report_blocks
 from fourfold.present.parts import choice
-from fourfold.present.parts.combining import worth_having
-from fourfold.present.parts.groups import of_groups
-from fourfold.present.parts.headline import title_of
-from fourfold.present.parts.pairs import in_words
-from fourfold.present.parts.remarks import about_each, about_groups
-from fourfold.present.parts.requirements import may_it_ship, requirement_blocks
+from fourfold.present.parts.combining import describe_combination
+from fourfold.present.parts.groups import describe_groups
+from fourfold.present.parts.headline import format_title
+from fourfold.present.parts.pairs import describe_pair
+from fourfold.present.parts.remarks import filter_notes, group_notes
+from fourfold.present.parts.requirements import describe_gate, requirement_blocks
 from fourfold.questions.compare.comparison import CompareFindings, Pair
 from fourfold.stats.estimate import Estimate
-from fourfold.stats.registry import find
+from fourfold.stats.registry import find_measure
 
 _MOST_ON_SCREEN = 3  # pairs
 
 
 class ComparePage(Page[CompareFindings]):
     def title(self) -> str:
-        return title_of(self.findings.results)
+        return format_title(self.findings.results)
 
     def conclusion(self) -> str:
         found = self.findings
         if found.checks:
             first = found.results[0]
-            return may_it_ship(found.checks, str(found.baseline), first.settings.level, first.words)
-        if reason := choice.withheld(found):
+            return describe_gate(
+                found.checks, str(found.baseline), first.settings.level, first.words
+            )
+        if reason := choice.explain_no_recommendation(found):
             return reason
-        groups = [next(of_groups(found))] if any(found.worse_groups.values()) else []
+        groups = [next(describe_groups(found))] if any(found.worse_groups.values()) else []
         both = found.combined
-        lead = worth_having(found, both) if both else [choice.which_to_take(found)]
+        lead = (
+            describe_combination(found, both) if both else [choice.describe_recommendation(found)]
+        )
         return " ".join([*lead, *groups])
 
     def remarks(self) -> Iterable[Note]:
         found = self.findings
         return (
-            *about_each(found.filters),
-            *about_groups(found.worse_groups),
+            *filter_notes(found.filters),
+            *group_notes(found.worse_groups),
         )
 
     def methods(self) -> dict[str, str]:
@@ -51,12 +55,12 @@ class ComparePage(Page[CompareFindings]):
         tests = {key: test.method for pair in pairs for key, test in pair.tests.items()}
         used = {m: [key for key in tests if tests[key] == m] for m in tests.values() if m}
         paired = {f"paired: {method}": ", ".join(keys) for method, keys in used.items()}
-        return methods_of(self.findings.results[0]) | paired
+        return list_methods(self.findings.results[0]) | paired
 
     def evidence(self) -> Iterator[Block]:
         found = self.findings
-        yield from () if found.checks or found.combined else choice.order_in_doubt(found)
-        yield choice.picture(found)
+        yield from () if found.checks or found.combined else choice.uncertain_order_remark(found)
+        yield choice.recommendation_chart(found)
         yield from requirement_blocks(found.checks, found.results[0].settings.level)
         ranking = partial(_ranking, found)
         if not choice.goes_by_cost(found):
@@ -99,9 +103,9 @@ def _pair_blocks(found: CompareFindings, answer: str) -> Iterator[Block]:
     title, one = "What the tests show", found.results[0]
     if any("fpr" in keys for keys in found.deciding.values()):
         title += one.words.fill(", in shares of all {of}{positive} and of all {of}{negative}")
-    said = (in_words(found, pair) for pair in _of_leader(found)[:_MOST_ON_SCREEN])
+    said = (describe_pair(found, pair) for pair in _of_leader(found)[:_MOST_ON_SCREEN])
     first = [sentence for sentence in said if sentence not in answer]
-    brief: list[Block] = [Heading(title), Points(first)] if first else []
+    brief: list[Block] = [Heading(title), BulletList(first)] if first else []
     if len(found.pairs) == 1:
         yield from brief
         return
@@ -110,7 +114,7 @@ def _pair_blocks(found: CompareFindings, answer: str) -> Iterator[Block]:
     )
 
     def every_pair() -> list[Block]:
-        return [Points([in_words(found, pair) for pair in _in_order(found)])]
+        return [BulletList([describe_pair(found, pair) for pair in _in_order(found)])]
 
     yield Details(title, every_pair, brief if has_room else ())
 
@@ -118,7 +122,9 @@ def _pair_blocks(found: CompareFindings, answer: str) -> Iterator[Block]:
 def _ranking(found: CompareFindings) -> Iterator[Block]:
     measure, words = found.rank_by, found.results[0].words
     question = measure.say(measure.question, words)
-    how = " or ".join(map(named, ("cost", "rank_by") if found.ranked[0].counts else ("rank_by",)))
+    how = " or ".join(
+        map(format_option, ("cost", "rank_by") if found.ranked[0].counts else ("rank_by",))
+    )
     yield Text(f"By {measure.key}. {question} {how} changes the rule.")
     # Where the tests are of other measures, "tied" would read as a denial of what they show.
     is_tested = found.is_rule_given or any(measure.key in keys for keys in found.deciding.values())
@@ -127,7 +133,7 @@ def _ranking(found: CompareFindings) -> Iterator[Block]:
         tied = place.tied_with if is_tested else []
         others = " and ".join(tied) if len(tied) <= 2 else f"{len(tied)} others"
         ties = others and f"tied with {others}"
-        value = numbers.figure_or_why(measure, found.filters[place.filter][measure.key])
+        value = numbers.format_estimate_or_reason(measure, found.filters[place.filter][measure.key])
         rows.append([Figure(f"{place.rank}{'=' if ties else '.'} {place.filter}", ties), value])
     yield Table(["", ""], rows)
     if found.pairing.with_gaps:
@@ -145,14 +151,14 @@ def _mistakes(found: CompareFindings) -> Iterator[Block]:
     lines = {f"{name} alone": counts for name, counts in alone.items()} | {"all of them": by_all}
     yield Table(
         ["", *titles.values()],
-        [[who, *(tallied(counts[kind]) for kind in titles)] for who, counts in lines.items()],
+        [[who, *(format_count(counts[kind]) for kind in titles)] for who, counts in lines.items()],
     )
 
 
 def _tests(
     found: CompareFindings, pairs: Sequence[Pair], only: Sequence[str] = ()
 ) -> Iterator[Block]:
-    level = numbers.given_percent(found.results[0].settings.level)
+    level = numbers.format_given_percent(found.results[0].settings.level)
     yield Text(
         f"Each is the first filter minus the second, with its {level} interval. p is corrected "
         "(Holm) for the number of tests; * marks more than luck."
@@ -163,7 +169,9 @@ def _tests(
         for key in only or pair.tests:
             test = pair.tests[key]
             gap = Estimate(value=test.difference, low=test.low, high=test.high)
-            p = numbers.p_value(test.p_adjusted) + (" *" if test.is_shown(found.risk) else "")
-            rows.append([title, key, numbers.figure(find(key), gap), p])
+            p = numbers.format_p_value(test.p_adjusted) + (
+                " *" if test.is_shown(found.risk) else ""
+            )
+            rows.append([title, key, numbers.format_estimate(find_measure(key), gap), p])
             title = ""
     yield Table(["", "", "difference", "p"], rows, text_columns=2)

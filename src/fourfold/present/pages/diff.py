@@ -5,10 +5,10 @@ from functools import partial
 
 import polars as pl
 
-from fourfold.errors import either, quoted
+from fourfold.errors import pick_wording, quote
 from fourfold.options.parsers import PathName
 from fourfold.present.document import DOZEN, Block, Details, Figure, Heading, Table, Text
-from fourfold.present.numbers import counted, exact, signed
+from fourfold.present.numbers import format_exact, format_signed, pluralize
 from fourfold.present.pages.page import FORMATS, Page
 from fourfold.present.parts import changes
 from fourfold.present.parts.classes import NO_CLASS
@@ -23,11 +23,11 @@ _ON_SCREEN, _FEW_RULES, _SHORT_SUBJECT, _LONG_SUBJECT = 6, 4, 40, 120
 def _of_classes(found: DiffFindings) -> Iterator[str]:
     n, (old, new, count) = found.changes, found.moves[0]
     yield (
-        f"The change moves {counted(sum(n.values()), 'item')} to another class: "
+        f"The change moves {pluralize(sum(n.values()), 'item')} to another class: "
         f"{n['newly_wrong']:,} from right to wrong, and {n['no_longer_wrong']:,} from wrong to "
         "right."
     )
-    move = f"from {quoted(old or NO_CLASS)} to {quoted(new or NO_CLASS)}"
+    move = f"from {quote(old or NO_CLASS)} to {quote(new or NO_CLASS)}"
     yield f"The commonest move is {move} ({count:,})."
 
 
@@ -37,7 +37,7 @@ def _row(message: Changed, longest: int, by_class: bool) -> list[str | Figure]:
     rules = [*(f"+{rule}" for rule in message.came), *(f"-{rule}" for rule in message.went)]
     if longest == _SHORT_SUBJECT and len(rules) > _FEW_RULES:
         rules[_FEW_RULES - 1 :] = [f"and {len(rules) - _FEW_RULES + 1} more"]
-    sides = [None if x is None else exact(x) for x in (message.old_score, message.new_score)]
+    sides = [None if x is None else format_exact(x) for x in (message.old_score, message.new_score)]
     ends = (message.old, message.new) if by_class else sides
     return [
         Figure(message.id, message.sender or ""),
@@ -64,7 +64,7 @@ def _lists(found: DiffFindings, most: int | None) -> Iterator[Block]:
         header = ["id", "subject and rules", "old", "new"]
         used = [at for at in range(4) if any(row[at] not in ("", Figure("")) for row in cells)]
         some = f"{len(rows)} of " if len(rows) < found.changes[kind] else ""
-        yield Heading(f"{changes.title(kind, found.words)} ({some}{found.changes[kind]:,})")
+        yield Heading(f"{changes.change_title(kind, found.words)} ({some}{found.changes[kind]:,})")
         yield Table(
             [header[at] for at in used],
             [[row[at] for at in used] for row in cells],
@@ -75,7 +75,7 @@ def _lists(found: DiffFindings, most: int | None) -> Iterator[Block]:
 def _rules(found: DiffFindings, most: int | None = None) -> list[Block]:
     rows = []
     for cause in found.causes[:most]:
-        by = f" by {signed(cause.points)}" if cause.points else ""
+        by = f" by {format_signed(cause.points)}" if cause.points else ""
         rows.append([cause.rule, cause.change + by, f"{cause.messages:,}"])
     return [Table(["rule", "", f"of {len(found.changed):,} changes"], rows, text_columns=2)]
 
@@ -89,12 +89,12 @@ class DiffPage(Page[DiffFindings]):
     formats = tuple(dict.fromkeys(FORMATS + SHEET_FORMATS))
 
     def title(self) -> str:
-        return f"What changed, on {counted(self.findings.compared, self.findings.words.item)}"
+        return f"What changed, on {pluralize(self.findings.compared, self.findings.words.item)}"
 
     def conclusion(self) -> str:
         if not (left_out := self.findings.left_out):
             return self._what_changed()
-        unpaired = counted(left_out, self.findings.words.item)
+        unpaired = pluralize(left_out, self.findings.words.item)
         return f"{self._what_changed()} That leaves out {unpaired} that could not be paired."
 
     def _what_changed(self) -> str:
@@ -102,16 +102,17 @@ class DiffPage(Page[DiffFindings]):
         if not any(found.changes.values()):
             what = "flag" if found.moves else "verdict"
             return (
-                f"The change alters no {what} on these {counted(found.compared, found.words.item)}."
+                f"The change alters no {what} on these "
+                f"{pluralize(found.compared, found.words.item)}."
             )
         if "moved" in found.changes:
             return " ".join(_of_classes(found))
-        return " ".join(changes.of_mail(found.changes, found.words))
+        return " ".join(changes.describe_mail_count(found.changes, found.words))
 
     def evidence(self) -> Iterator[Block]:
         found = self.findings
         if len(found.changed):
-            yield changes.picture(found.changes, found.words)
+            yield changes.changes_chart(found.changes, found.words)
         if len(found.changed) > _ON_SCREEN:
             brief = list(_lists(found, _ON_SCREEN))
             yield Details("Every message that changed", partial(_lists, found, None), brief)
@@ -128,7 +129,7 @@ class DiffPage(Page[DiffFindings]):
                 else shown
             )
         if found.changes.get("newly_flagged") or found.changes.get("newly_delivered"):
-            how = either(
+            how = pick_wording(
                 command="label the sheet that -o FILE.xlsx writes, and give it as --truth-from",
                 python='save("sheet.xlsx"), fill that in, and pass it as truth_from',
             )

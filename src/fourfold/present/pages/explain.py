@@ -5,23 +5,23 @@ from collections.abc import Iterator, Sequence
 from fourfold.present import numbers
 from fourfold.present.document import Block, Heading, Table, Text
 from fourfold.present.pages.page import Page
-from fourfold.questions.explain import ExplainFindings, example
+from fourfold.questions.explain import ExplainFindings, make_example
 from fourfold.stats.measure import Measure
-from fourfold.stats.words import Words
+from fourfold.stats.words import Terminology
 
 
 def _facts(measure: Measure) -> dict[str, str]:
-    low, high = (numbers.value_of(measure, bound) for bound in measure.bounds)
+    low, high = (numbers.format_value(measure, bound) for bound in measure.bounds)
     at = "@X" if measure.parameter else ""
-    case, estimate = example(measure)
+    case, estimate = make_example(measure)
     facts = {
         "Key": measure.name + at,
         "X": measure.parameter.meaning if measure.parameter else "",
         "Formula": measure.formula,
         "Range": f"{low} to {high}" + (f"; {measure.better} is better" if measure.better else ""),
         "Aliases": ", ".join(alias + at for alias in measure.aliases),
-        "Undefined when": measure.say(measure.undefined_when, Words()),
-        "Example": f"{case}: {numbers.in_line(measure, estimate)}.",
+        "Undefined when": measure.say(measure.undefined_when, Terminology()),
+        "Example": f"{case}: {numbers.format_inline(measure, estimate)}.",
         "Beware": measure.beware,
     }
     return {name: fact for name, fact in facts.items() if fact}
@@ -30,7 +30,7 @@ def _facts(measure: Measure) -> dict[str, str]:
 def _overview(measures: Sequence[Measure]) -> Iterator[Block]:
     """The measures of the fourfold table and of scores with their questions, and then the rest."""
     rest = [measure for measure in measures if not (measure.cells or measure.scores)]
-    rows = [[m.key, m.say(m.question, Words())] for m in measures if m not in rest]
+    rows = [[m.key, m.say(m.question, Terminology())] for m in measures if m not in rest]
     yield Table(["", ""], rows, text_columns=2)
     yield Text(
         f"For many classes, or several labels: {', '.join(measure.key for measure in rest)}."
@@ -41,13 +41,13 @@ def _overview(measures: Sequence[Measure]) -> Iterator[Block]:
 class ExplainPage(Page[ExplainFindings]):
     def title(self) -> str:
         first, *rest = self.findings.measures
-        return "Measures" if rest else first.say(first.title, Words())
+        return "Measures" if rest else first.say(first.title, Terminology())
 
     def conclusion(self) -> str:
         first, *rest = self.findings.measures
         if rest:
             return f'There are {len(rest) + 1} measures. For one, run "fourfold explain KEY".'
-        return f"{first.key} answers the question: {first.say(first.question, Words())}"
+        return f"{first.key} answers the question: {first.say(first.question, Terminology())}"
 
     def evidence(self) -> Iterator[Block]:
         measures = self.findings.measures
@@ -61,6 +61,6 @@ class ExplainPage(Page[ExplainFindings]):
                 'good mail delivered. This page is what "fourfold explain --all" prints.'
             )
             for measure in measures:
-                yield Heading(measure.say(measure.title, Words()))
-                yield Text(measure.say(measure.question, Words()))
+                yield Heading(measure.say(measure.title, Terminology()))
+                yield Text(measure.say(measure.question, Terminology()))
                 yield Table(["", ""], list(_facts(measure).items()), text_columns=2)

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from fourfold.present.document import DOZEN, Block, Text
-from fourfold.present.numbers import counted, joined
+from fourfold.present.numbers import join_with_and, pluralize
 from fourfold.present.pages.page import Page
 from fourfold.questions.extract import ExtractFindings
 
 
 class ExtractPage(Page[ExtractFindings]):
     def title(self) -> str:
-        return f"The results of {joined(self.findings.filters, DOZEN)}"
+        return f"The results of {join_with_and(self.findings.filters, DOZEN)}"
 
     def conclusion(self) -> str:
-        return f"Wrote {counted(self.findings.rows, 'message')} to {self.findings.output}."
+        return f"Wrote {pluralize(self.findings.rows, 'message')} to {self.findings.output}."
 
     def evidence(self) -> Iterator[Block]:
         if self.findings.unlabelled:

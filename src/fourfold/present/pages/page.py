@@ -10,8 +10,17 @@ from typing import Any, ClassVar, Generic, TypeVar
 from fourfold.errors import Note
 from fourfold.options.parsers import PathName
 from fourfold.present import data
-from fourfold.present.document import Block, Details, Document, Heading, Lead, Points, Table, Text
-from fourfold.present.markdown import as_markdown
+from fourfold.present.document import (
+    Block,
+    BulletList,
+    Details,
+    Document,
+    Heading,
+    Lead,
+    Table,
+    Text,
+)
+from fourfold.present.markdown import render_markdown
 from fourfold.questions.findings import Findings
 from fourfold.sources.outputs import Output
 from fourfold.version import __version__
@@ -69,20 +78,20 @@ class Page(ABC, Generic[Found]):
         blocks: list[Block] = [Lead(answer)]
         unsaid = [note for note in self.notes if note.text not in answer]
         if warnings := [note.text for note in unsaid if note.warning]:
-            blocks.append(Points(warnings, warning=True))
+            blocks.append(BulletList(warnings, warning=True))
         blocks += self.evidence()
         notes = [n.text for n in unsaid if not n.warning and n.code not in _IN_THE_EVIDENCE]
         if description := self.findings.origin.description:
             notes.append(f"Data: {description}.")
         if notes:
-            blocks += (Heading("Notes"), Points(notes))
+            blocks += (Heading("Notes"), BulletList(notes))
         return Document(self.title(), blocks, self.everything)
 
     def as_data(self) -> dict[str, Any]:
-        return dict(data.jsonable(self._data()))
+        return dict(data.to_jsonable(self._data()))
 
     def as_json(self) -> str:
-        return data.as_json(self._data())
+        return data.render_json(self._data())
 
     def _data(self) -> dict[str, Any]:
         found, notes = self.findings, list(map(asdict, self.notes))
@@ -98,12 +107,12 @@ class Page(ABC, Generic[Found]):
             yield Table(["method", "for"], list(methods.items()), 2)
 
     def as_html(self) -> str:
-        from fourfold.present.html import as_page
+        from fourfold.present.html import render_html
 
         document = self.document()
         ending = Details("Settings and method", self._settings_and_method)
         made_by = Text(f"Made by fourfold {__version__}.")
-        return as_page(Document(document.title, [*document.blocks, ending, made_by]))
+        return render_html(Document(document.title, [*document.blocks, ending, made_by]))
 
     def as_file(self, suffix: str) -> str:
         return _WRITERS[suffix](self)
@@ -125,7 +134,7 @@ def _in_words(value: object) -> str:
 
 _WRITERS: dict[str, Callable[[Page[Findings]], str]] = {
     ".html": lambda page: page.as_html(),
-    ".md": lambda page: as_markdown(page.document()),
+    ".md": lambda page: render_markdown(page.document()),
     ".json": lambda page: page.as_json(),
-    ".csv": lambda page: data.as_csv(data.as_columns(page.findings.records())),
+    ".csv": lambda page: data.render_csv(data.as_columns(page.findings.records())),
 }

@@ -2,43 +2,45 @@
 
 from collections.abc import Iterator
 
-from fourfold.errors import named
+from fourfold.errors import format_option
 from fourfold.present.document import Block, Text
-from fourfold.present.numbers import counted, given_percent, messages_of
+from fourfold.present.numbers import format_given_percent, format_message_count, pluralize
 from fourfold.present.pages.page import Page
 from fourfold.questions.plan import Amount, PlanFindings
-from fourfold.stats.words import Words
+from fourfold.stats.words import Terminology
 
 
 def _condition(amount: Amount, power: float) -> str:
     if amount.expected is None and amount.errors_allowed is None:
         return (
-            f"That is enough whatever the rate. With {named('expect')}, a rare error takes far "
+            f"That is enough whatever the rate. With {format_option('expect')}, a rare "
+            "error takes far "
             "fewer."
         )
     if amount.expected is None:
         return (
             "That is the least, and holds only if none of them is an error. "
-            f"With {named('expect')}, the plan allows for the errors that you expect."
+            f"With {format_option('expect')}, the plan allows for the errors that you expect."
         )
-    rate = given_percent(amount.target.as_measure(amount.expected))
+    rate = format_given_percent(amount.target.as_measure(amount.expected))
     if amount.errors_allowed is None:
         return f"That holds if it comes out near {rate}."
     return (
-        f"They may hold {counted(amount.errors_allowed, 'error')}. "
+        f"They may hold {pluralize(amount.errors_allowed, 'error')}. "
         f"If {amount.target.bound.measure.key} is truly {rate}, "
-        f"the chance of staying within that is at least {given_percent(power)}."
+        f"the chance of staying within that is at least {format_given_percent(power)}."
     )
 
 
 class PlanPage(Page[PlanFindings]):
     def title(self) -> str:
-        level = given_percent(self.findings.settings_used["level"])
+        level = format_given_percent(self.findings.settings_used["level"])
         return f"How much mail to label, for {level} confidence"
 
     def conclusion(self) -> str:
         return " ".join(
-            f"{each.goal}, label {messages_of(each.target.among, each.needed, Words())}."
+            f"{each.goal}, label "
+            f"{format_message_count(each.target.among, each.needed, Terminology())}."
             for each in self.findings.amounts
         )
 

@@ -3,20 +3,20 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from fourfold.errors import Note, named
+from fourfold.errors import Note, format_option
 from fourfold.present.document import Block, Details, Heading, Text
-from fourfold.present.numbers import counted, joined
+from fourfold.present.numbers import join_with_and, pluralize
 from fourfold.present.pages.page import Page
 from fourfold.present.parts import changes, charts, classes, filing, groups, headline
-from fourfold.present.parts.measure_tables import in_brackets, measure_blocks
-from fourfold.present.parts.mistakes import where_it_goes_wrong
-from fourfold.present.parts.remarks import about_each, about_groups
-from fourfold.present.parts.requirements import are_they_met, requirement_blocks
+from fourfold.present.parts.measure_tables import interval_legend, measure_blocks
+from fourfold.present.parts.mistakes import error_analysis_blocks
+from fourfold.present.parts.remarks import filter_notes, group_notes
+from fourfold.present.parts.requirements import describe_requirements, requirement_blocks
 from fourfold.present.parts.verdicts import HEADLINES, verdict_blocks
-from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.questions.report import ReportFindings
 from fourfold.stats.measure import Measure
-from fourfold.stats.registry import FALSE_POSITIVE_RATES, find
+from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
 
 _BESIDE_VERDICTS = ("accuracy", "f1", "mcc", "auc", "sensitivity@0.01")
 _OF_SCORES = ("auc", "sensitivity@0.01", "partial_auc", "average_precision", "sensitivity@0.001")
@@ -25,7 +25,7 @@ _OF_SETS = ("subset_accuracy", "micro_f1", "macro_f1", "samples_f1", "hamming_lo
 _OF_CLASSES = ("accuracy", "macro_f1", "macro_precision", "macro_recall", "weighted_f1", "mcc")
 
 
-def _short_list(results: Sequence[Measured], has_room: bool) -> list[Measure]:
+def _short_list(results: Sequence[ClassifierResult], has_room: bool) -> list[Measure]:
     """With the measures that were asked for."""
     first = results[0]
     if any(result.counts for result in results):
@@ -36,11 +36,15 @@ def _short_list(results: Sequence[Measured], has_room: bool) -> list[Measure]:
             keys = _OF_SETS[: None if len(results) == 1 else 3]
         elif first.has_class_scores:
             keys = (*_OF_CLASSES[:2], *_OF_CLASS_SCORES[: None if len(results) == 1 else 1])
-    offered = [m for m in map(find, keys) if any(result.evidence.offers(m) for result in results)]
-    return list({m.key: m for m in (*offered, *map(find, first.settings.measure))}.values())
+    offered = [
+        m for m in map(find_measure, keys) if any(result.evidence.offers(m) for result in results)
+    ]
+    return list({m.key: m for m in (*offered, *map(find_measure, first.settings.measure))}.values())
 
 
-def _more_measures(results: Sequence[Measured], shown: Sequence[Measure]) -> Iterator[Block]:
+def _more_measures(
+    results: Sequence[ClassifierResult], shown: Sequence[Measure]
+) -> Iterator[Block]:
     said = {measure.key for measure in shown}
     if len(results) == 1 and results[0].counts:
         said |= {*HEADLINES, *FALSE_POSITIVE_RATES}
@@ -49,7 +53,7 @@ def _more_measures(results: Sequence[Measured], shown: Sequence[Measure]) -> Ite
 
 
 def report_blocks(
-    found: ReportFindings, results: Sequence[Measured], *, with_roc: bool = True
+    found: ReportFindings, results: Sequence[ClassifierResult], *, with_roc: bool = True
 ) -> Iterator[Block]:
     """The results are those of the findings, in the order in which to show them."""
     first = results[0]
@@ -60,23 +64,24 @@ def report_blocks(
         if measures:
             yield from (Heading("Other measures"), *measure_blocks(results, measures))
     else:
-        yield from (*measure_blocks(results, measures), in_brackets(first))
+        yield from (*measure_blocks(results, measures), interval_legend(first))
         if first.positive is not None:
             yield Text(
-                f"There are scores but no verdicts. For counts, give a {named('threshold')}, "
+                "There are scores but no verdicts. For counts, give a "
+                f"{format_option('threshold')}, "
                 'or let "fourfold tune" choose one.'
             )
     if first.groups:
         yield from groups.group_blocks(found, results)
     yield from classes.class_blocks(results, has_room=has_room)
-    yield from where_it_goes_wrong(results, has_room=has_room)
+    yield from error_analysis_blocks(results, has_room=has_room)
     if any(result.judged.ranking for result in results):
         scores = partial(charts.score_blocks, results, with_roc=with_roc)
         yield Details("The scores", scores, page_only=True)
     yield from _more_measures(results, measures)
 
 
-def methods_of(result: Measured) -> dict[str, str]:
+def list_methods(result: ClassifierResult) -> dict[str, str]:
     keys: dict[str, list[str]] = {}
     for key, estimate in result.measures.items():
         if estimate.method:
@@ -84,28 +89,28 @@ def methods_of(result: Measured) -> dict[str, str]:
     return {method: ", ".join(names) for method, names in keys.items()}
 
 
-def _overall(results: Sequence[Measured]) -> Iterator[str]:
+def _overall(results: Sequence[ClassifierResult]) -> Iterator[str]:
     first = results[0]
     if len(results) > 1:
-        yield headline.of_several(results)
+        yield headline.describe_filters(results)
     elif first.counts:
-        yield headline.of_verdicts(first)
-        yield from headline.expected(first)
+        yield headline.describe_verdicts(first)
+        yield from headline.describe_expected_errors(first)
     elif first.positive is None:
-        yield from classes.of_classes(first)
+        yield from classes.describe_classes(first)
     else:
-        yield headline.of_scores(first)
+        yield headline.describe_scores(first)
 
 
-def _has_no_truths(result: Measured) -> bool:
+def _has_no_truths(result: ClassifierResult) -> bool:
     """As from a run on a mail root."""
     return not result.judged.labelled and bool(result.judged.unlabelled)
 
 
-def _without_truths(results: Sequence[Measured]) -> str:
+def _without_truths(results: Sequence[ClassifierResult]) -> str:
     flags = [f"{r.name} flagged {r.judged.unlabelled_flagged:,}" for r in results if r.counts]
-    mail = counted(results[0].judged.unlabelled, "message")
-    did = f"Of {mail}, {joined(flags)}." if flags else f"The table has the scores of {mail}."
+    mail = pluralize(results[0].judged.unlabelled, "message")
+    did = f"Of {mail}, {join_with_and(flags)}." if flags else f"The table has the scores of {mail}."
     return f"{did} No message has a truth, so there are no rates."
 
 
@@ -113,24 +118,26 @@ class ReportPage(Page[ReportFindings]):
     def title(self) -> str:
         results = self.findings.results
         if _has_no_truths(results[0]):
-            return f"{joined([result.name for result in results])} on mail without truths"
-        return filing.filing_title(results) if results[0].filing else headline.title_of(results)
+            return f"{join_with_and([result.name for result in results])} on mail without truths"
+        return filing.filing_title(results) if results[0].filing else headline.format_title(results)
 
     def conclusion(self) -> str:
         found, results = self.findings, self.findings.results
         if results[0].filing:
-            return filing.of_filing(results)
+            return filing.describe_filing(results)
         if _has_no_truths(results[0]):
             return _without_truths(results)
         if (note := found.blocked_by) and not found.checks:
             return f"How good it is cannot be told from this data. {note.text}"
-        sentences = [are_they_met(found.checks, results[0].settings.level)] if found.checks else []
+        sentences = (
+            [describe_requirements(found.checks, results[0].settings.level)] if found.checks else []
+        )
         if found.blocked_by:
             return sentences[0]
         if results[0].details.effect:
-            return " ".join([*changes.of_what_if(results), *sentences])
+            return " ".join([*changes.describe_what_if(results), *sentences])
         if results[0].groups:
-            sentences += groups.of_groups(found)
+            sentences += groups.describe_groups(found)
         if results[0].per_volume or not (found.checks or any(found.worse_groups.values())):
             sentences += _overall(results)
         if len(results) > 1 and len(sentences) == 1 and not (found.checks or results[0].groups):
@@ -140,13 +147,13 @@ class ReportPage(Page[ReportFindings]):
     def remarks(self) -> Iterable[Note]:
         found = self.findings
         if found.results[0].filing:
-            return [note for result in found.results for note in filing.about_filing(result)]
+            return [note for result in found.results for note in filing.filing_notes(result)]
         if _has_no_truths(found.results[0]):
             return ()
-        return (*about_each(found.filters), *about_groups(found.worse_groups))
+        return (*filter_notes(found.filters), *group_notes(found.worse_groups))
 
     def methods(self) -> dict[str, str]:
-        return methods_of(self.findings.results[0])
+        return list_methods(self.findings.results[0])
 
     def evidence(self) -> Iterator[Block]:
         found, results = self.findings, self.findings.results
@@ -161,19 +168,19 @@ class ReportPage(Page[ReportFindings]):
             yield from changes.what_if_blocks(results)
         is_by_curve = not (first.groups or has_counts) and first.value("auc") is not None
         if is_by_curve:
-            yield charts.curves(results, roc=True)
+            yield charts.curve_chart(results, roc=True)
         elif first.groups:
-            yield groups.picture(found)
+            yield groups.group_chart(found)
         elif len(results) == 1 and (first.matrix or first.classes.several):
-            yield classes.picture(first, 0)
+            yield classes.class_chart(first, 0)
         elif has_counts and not first.design.is_partly_unread:
-            yield from (charts.rates(results, key) for key in ("sensitivity", "fpr"))
+            yield from (charts.rate_chart(results, key) for key in ("sensitivity", "fpr"))
         elif first.judged.confusion and not has_counts:
-            yield charts.rates(results, "accuracy")
+            yield charts.rate_chart(results, "accuracy")
         yield from requirement_blocks(found.checks, first.settings.level)
         yield from report_blocks(found, results, with_roc=not is_by_curve)
         if first.review:
             yield Text(
                 'For a better threshold, give "fourfold tune" the mail or log that this came from, '
-                f"and the sheet as {named('truth_from')}."
+                f"and the sheet as {format_option('truth_from')}."
             )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fourfold.present.document import Block, Figure, Table, Text
-from fourfold.present.numbers import UNDEFINED, counted, given_percent, percent
+from fourfold.present.numbers import UNDEFINED, format_given_percent, format_percent, pluralize
 from fourfold.present.pages.page import Page
 from fourfold.questions.sample.drawing import SampleFindings
 
@@ -14,12 +14,12 @@ _RATES = {"fpr": "good mail lost", "sensitivity": "spam stopped"}
 
 def _width(outlook: Mapping[str, Any], key: str) -> str:
     low, high = outlook[f"{key}_low"], outlook[f"{key}_high"]
-    return UNDEFINED if low is None else f"{percent(high - low).removesuffix('%')} points"
+    return UNDEFINED if low is None else f"{format_percent(high - low).removesuffix('%')} points"
 
 
 def _rate(outlook: Mapping[str, Any], key: str) -> Figure:
     low, high = outlook[f"{key}_low"], outlook[f"{key}_high"]
-    limits = "" if low is None else f"({percent(low)} to {percent(high)})"
+    limits = "" if low is None else f"({format_percent(low)} to {format_percent(high)})"
     return Figure(_width(outlook, key), limits)
 
 
@@ -28,12 +28,12 @@ def _counts(outlook: Mapping[str, Any], kind: str) -> str:
 
 
 def _share(outlook: Mapping[str, Any]) -> str:
-    return f"about {given_percent(outlook['wrong'])}" if outlook["wrong"] else "none"
+    return f"about {format_given_percent(outlook['wrong'])}" if outlook["wrong"] else "none"
 
 
 class SamplePage(Page[SampleFindings]):
     def title(self) -> str:
-        return f"A sample of {counted(self.findings.messages, 'message')}"
+        return f"A sample of {pluralize(self.findings.messages, 'message')}"
 
     def conclusion(self) -> str:
         path = self.findings.settings_used["output"]
@@ -46,7 +46,8 @@ class SamplePage(Page[SampleFindings]):
         found = self.findings
         yield Text(
             f"The filter flagged {found.sides[1]:,} of the {found.messages:,}. This is how tight "
-            f"the answer will be for all of them, at {given_percent(found.settings_used['level'])} "
+            "the answer will be for all of them, at "
+            f"{format_given_percent(found.settings_used['level'])} "
             "confidence:"
         )
         first = "if the verdicts you find wrong are"

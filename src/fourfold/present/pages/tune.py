@@ -9,30 +9,35 @@ from fourfold.errors import Note
 from fourfold.present import numbers
 from fourfold.present.document import (
     Block,
+    BulletList,
     Chart,
     Code,
     Details,
     Figure,
     Heading,
-    Points,
     Table,
     Text,
-    printable,
-    section,
+    make_printable,
+    make_section,
 )
-from fourfold.present.numbers import exact, given_percent
+from fourfold.present.numbers import format_exact, format_given_percent
 from fourfold.present.pages.page import Page
 from fourfold.present.parts import charts, rescoring
-from fourfold.present.parts.headline import record_of, title_of
-from fourfold.present.parts.remarks import about_each
-from fourfold.present.parts.thresholds import Choices, aim, of_goal, outcome
+from fourfold.present.parts.headline import describe_errors, format_title
+from fourfold.present.parts.remarks import filter_notes
+from fourfold.present.parts.thresholds import (
+    Choices,
+    describe_advice,
+    describe_choice,
+    describe_goal,
+)
 from fourfold.questions.tune.choosing import Choice
 from fourfold.questions.tune.tuning import TuneFindings
 from fourfold.stats.designs.design import PLAIN
 from fourfold.stats.engine.statistic import METHOD
-from fourfold.stats.registry import find
+from fourfold.stats.registry import find_measure
 from fourfold.stats.thresholds import FOLDS
-from fourfold.stats.words import Words
+from fourfold.stats.words import Terminology
 
 _FEW_GOALS = 3
 
@@ -40,13 +45,13 @@ _FEW_GOALS = 3
 class TunePage(Page[TuneFindings]):
     def remarks(self) -> Iterator[Note]:
         if self.findings.has_budget and not self.findings.blocked_by:
-            level = given_percent(self.findings.first.settings.level)
+            level = format_given_percent(self.findings.first.settings.level)
             text = (
                 f"Each guarantee holds, with {level} confidence, on mail like this sample, "
                 "and only if the filter was not trained or chosen on it."
             )
             yield Note("guarantee", text)
-        yield from about_each(self.findings.present)
+        yield from filter_notes(self.findings.present)
 
     def methods(self) -> dict[str, str]:
         used = self.findings.settings_used
@@ -56,7 +61,7 @@ class TunePage(Page[TuneFindings]):
         return (budgets if used["budget"] else {}) | {used["interval"]: "rates"}
 
     def title(self) -> str:
-        whom = title_of(list(self.findings.present.values()))
+        whom = format_title(list(self.findings.present.values()))
         what = "Rule scores and thresholds" if self.findings.rescoring else "Thresholds"
         return f"{what} for {whom}".replace("for The", "for the")
 
@@ -64,7 +69,7 @@ class TunePage(Page[TuneFindings]):
         if note := self.findings.blocked_by:
             return f"No threshold can be advised from this data. {note.text}"
         goals = enumerate(_by_goal(self.findings))
-        said = [of_goal(self.findings, choices, is_first=not at) for at, choices in goals]
+        said = [describe_advice(self.findings, choices, is_first=not at) for at, choices in goals]
         return " ".join([*said, *_what_else_changes(self.findings)])
 
     def evidence(self) -> Iterator[Block]:
@@ -103,7 +108,7 @@ def _by_goal(tuning: TuneFindings) -> list[Choices]:
 
 def _scores(tuning: TuneFindings, index: int) -> Chart:
     result = tuning.results[index]
-    return charts.scores(result, index, _found(tuning.filters[result.name]))
+    return charts.score_chart(result, index, _found(tuning.filters[result.name]))
 
 
 def _picture(tuning: TuneFindings) -> Chart:
@@ -112,14 +117,16 @@ def _picture(tuning: TuneFindings) -> Chart:
     found = [r for r in tuning.results if choices[r.name].threshold is not None]
     if len(found) < 2:
         return _scores(tuning, tuning.results.index(found[0]) if found else 0)
-    measure = find("fpr" if choices[found[0].name].limits_misses else "sensitivity")
+    measure = find_measure("fpr" if choices[found[0].name].limits_misses else "sensitivity")
     rows = {
-        name: (c[measure.key], at, numbers.value_of(measure, c[measure.key].value))
+        name: (c[measure.key], at, numbers.format_value(measure, c[measure.key].value))
         for at, (name, c) in enumerate(choices.items())
         if c.threshold is not None
     }
     question = measure.say(measure.question, tuning.first.words)
-    return charts.ranges(question, f"At each threshold for {choices[found[0].name].goal}.", rows)
+    return charts.interval_chart(
+        question, f"At each threshold for {choices[found[0].name].goal}.", rows
+    )
 
 
 def _found(choices: Iterable[Choice]) -> list[float]:
@@ -129,9 +136,9 @@ def _found(choices: Iterable[Choice]) -> list[float]:
 def _score_blocks(tuning: TuneFindings) -> Iterator[Block]:
     for index, result in enumerate(tuning.results[: charts.MOST_DRAWN]):
         yield from [_scores(tuning, index)] if len(tuning.results) > 1 else ()
-        yield charts.slider(result, *_found(tuning.filters[result.name])[:1])
-    yield charts.curves(list(tuning.present.values()), roc=True)
-    yield from charts.beyond_the_drawn(tuning.results)
+        yield charts.threshold_slider(result, *_found(tuning.filters[result.name])[:1])
+    yield charts.curve_chart(list(tuning.present.values()), roc=True)
+    yield from charts.undrawn_filters_remark(tuning.results)
 
 
 def _what_else_changes(tuning: TuneFindings) -> Iterator[str]:
@@ -142,7 +149,8 @@ def _what_else_changes(tuning: TuneFindings) -> Iterator[str]:
         if advice.step:
             yield (
                 f"{lines} can only set steps of {advice.step}, and so flag from "
-                f"{exact(advice.threshold)} on, where it {record_of(result.at(advice.threshold))}."
+                f"{format_exact(advice.threshold)} on, where it "
+                f"{describe_errors(result.at(advice.threshold))}."
             )
         if levels := advice.raised_reject:
             is_by_rules = levels.rise and levels.reject is None
@@ -161,7 +169,8 @@ def _about_advice(tuning: TuneFindings) -> Iterator[Text]:
     for name, advice in tuning.advice.items():
         if len(tuning.filters[name]) > 1:
             yield Text(
-                f"These lines make {name} flag what the threshold of {exact(advice.threshold)} "
+                f"These lines make {name} flag what the threshold of "
+                f"{format_exact(advice.threshold)} "
                 "flags."
             )
         if advice.allows_for_rounding:
@@ -181,11 +190,13 @@ def _rescoring_blocks(tuning: TuneFindings) -> Iterator[Block]:
     for name, own in tuning.rescoring.items():
         whose = f"{name}: " if len(tuning.rescoring) > 1 else ""
         if own.changes:
-            yield rescoring.picture(own, words)
+            yield rescoring.rescoring_chart(own, words)
             yield Heading(f"{whose}On the half of the {words.everything} that the fit never saw")
-            yield from _table(rescoring.sides(own), words, settings.measure)
+            yield from _table(rescoring.before_and_after(own), words, settings.measure)
             if (today := tuning.present[name]).counts:
-                yield Text(f"As it is today, on all the {words.everything}, it {record_of(today)}.")
+                yield Text(
+                    f"As it is today, on all the {words.everything}, it {describe_errors(today)}."
+                )
             yield from rescoring.change_blocks(own, words, whose)
     if tuning.advice:
         yield Code("\n".join(_lines(tuning)))
@@ -198,13 +209,13 @@ def _rescoring_blocks(tuning: TuneFindings) -> Iterator[Block]:
 def _lines(tuning: TuneFindings) -> Iterator[str]:
     products = Counter(advice.lines[0] for advice in tuning.advice.values())
     for name, advice in tuning.advice.items():
-        yield from [f"# For {printable(name)}:"] if products[advice.lines[0]] > 1 else ()
+        yield from [f"# For {make_printable(name)}:"] if products[advice.lines[0]] > 1 else ()
         of_rules = len(own.lines) if (own := tuning.rescoring.get(name)) else 0
         yield from [*advice.lines[:of_rules], ""] if of_rules else ()  # they go in another file
         yield from advice.lines[of_rules:]
 
 
-def _titles(words: Words) -> list[str]:
+def _titles(words: Terminology) -> list[str]:
     return ["", "threshold", words.cells.tp, words.cells.fp]
 
 
@@ -216,9 +227,10 @@ def _in_brief(tuning: TuneFindings, goals: Sequence[Choices]) -> Iterator[Table]
         if len(goals) > 1 and len(choices) > 1:
             rows.append([next(iter(choices.values())).goal, "", "", ""])
         for name, choice in choices.items():
-            found = "none" if choice.threshold is None else exact(choice.threshold)
+            found = "none" if choice.threshold is None else format_exact(choice.threshold)
             figures = (
-                numbers.figure(find(key), choice[key]) if choice.counts else "" for key in keys
+                numbers.format_estimate(find_measure(key), choice[key]) if choice.counts else ""
+                for key in keys
             )
             rows.append([name if len(choices) > 1 else choice.goal, found, *figures])
     yield Table(_titles(tuning.first.words), rows)
@@ -226,7 +238,7 @@ def _in_brief(tuning: TuneFindings, goals: Sequence[Choices]) -> Iterator[Table]
         yield from list(_table(choices, tuning.first.words, tuning.first.settings.measure))[1:]
 
 
-def _about_merit(choices: Choices, words: Words, asked: tuple[str, ...]) -> Iterator[Block]:
+def _about_merit(choices: Choices, words: Terminology, asked: tuple[str, ...]) -> Iterator[Block]:
     unproven = {name: c.sample_only for name, c in choices.items() if c.sample_only}
     if unproven:
         yield Heading("The cheapest on this sample, which may be luck")
@@ -243,9 +255,13 @@ def _goal_blocks(tuning: TuneFindings, choices: Choices) -> Iterator[Block]:
     first, settings = next(iter(choices.values())), tuning.first.settings
     words = tuning.first.words
     if len(choices) > 1 or first.threshold is not None:
-        yield Heading(f"To {aim(first, tuning)}" + (f" ({first.goal})" if first.budget else ""))
+        yield Heading(
+            f"To {describe_goal(first, tuning)}" + (f" ({first.goal})" if first.budget else "")
+        )
     if len(choices) > 1:
-        yield Points([f"{name}: {outcome(c, tuning.present[name])}" for name, c in choices.items()])
+        yield BulletList(
+            [f"{name}: {describe_choice(c, tuning.present[name])}" for name, c in choices.items()]
+        )
     yield from _table(choices, words, settings.measure)
     if not first.budget:
         yield from _about_merit(choices, words, settings.measure)
@@ -260,14 +276,14 @@ def _goal_blocks(tuning: TuneFindings, choices: Choices) -> Iterator[Block]:
             "This sample alone would allow what follows. Such a pick often breaks the budget on "
             "new mail."
         )
-        yield from section(
+        yield from make_section(
             f"Without a guarantee ({first.goal})",
             lambda: [caution, *_table(naive, words, settings.measure)],
             fits=len(tuning.filters[tuning.first.name]) == 1,
         )
 
 
-def _table(choices: Choices, words: Words, asked: tuple[str, ...]) -> Iterator[Table]:
+def _table(choices: Choices, words: Terminology, asked: tuple[str, ...]) -> Iterator[Table]:
     budget = next(iter(choices.values())).budget
     keys = dict.fromkeys(["sensitivity", "fpr"])
     more = [
@@ -278,13 +294,18 @@ def _table(choices: Choices, words: Words, asked: tuple[str, ...]) -> Iterator[T
     def row(name: str, choice: Choice) -> list[str | Figure]:
         assert choice.counts and choice.threshold is not None
         counts = None if choice.cross_validated else choice.counts
-        figures = (numbers.with_basis(find(key), choice[key], counts) for key in keys)
-        return [name, exact(choice.threshold), *figures]
+        figures = (
+            numbers.format_with_basis(find_measure(key), choice[key], counts) for key in keys
+        )
+        return [name, format_exact(choice.threshold), *figures]
 
     if found:
         yield Table(_titles(words), [row(name, c) for name, c in found.items()])
     if found and more:
-        figures = ([numbers.figure(find(key), c[key]) for key in more] for c in found.values())
+        figures = (
+            [numbers.format_estimate(find_measure(key), c[key]) for key in more]
+            for c in found.values()
+        )
         yield Table(
             ["", *more], [[name, *cells] for name, cells in zip(found, figures, strict=True)]
         )

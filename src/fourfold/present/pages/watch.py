@@ -4,23 +4,23 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import TYPE_CHECKING
 
-from fourfold.errors import named, quoted
+from fourfold.errors import format_option, quote
 from fourfold.present.document import (
     CHART_WIDTH,
     Block,
+    BulletList,
     Chart,
     Details,
     Heading,
-    Points,
     Table,
     Text,
 )
-from fourfold.present.numbers import counted, joined, percent
+from fourfold.present.numbers import format_percent, join_with_and, pluralize
 from fourfold.present.pages.page import FORMATS, Page
 from fourfold.questions.watch.alarms import Alarm
 from fourfold.questions.watch.rates import RATES
 from fourfold.questions.watch.series import Series
-from fourfold.questions.watch.watching import WatchFindings, iso
+from fourfold.questions.watch.watching import WatchFindings, format_day
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats.monitoring import BASELINE_DAYS, FEWEST_DAYS
 
@@ -42,14 +42,14 @@ def _what_changed(alarm: Alarm) -> str:
     whose = "" if alarm.filter == ONLY_FILTER else f" for {alarm.filter}"
     way = "risen" if alarm.rate > alarm.usual else "fallen"
     return (
-        f"the share of {rate.words}{whose} has {way} from {percent(alarm.usual)} to "
-        f"{percent(alarm.rate)}, since about {alarm.since}."
+        f"the share of {rate.words}{whose} has {way} from {format_percent(alarm.usual)} to "
+        f"{format_percent(alarm.rate)}, since about {alarm.since}."
     )
 
 
 def _causes(alarm: Alarm) -> str:
     def each(shares: Mapping[str, float]) -> str:
-        return joined([f"{quoted(name)} ({share:.0%})" for name, share in shares.items()])
+        return join_with_and([f"{quote(name)} ({share:.0%})" for name, share in shares.items()])
 
     if alarm.collapse and (alarm.measure == "unscanned" or alarm.rate < alarm.usual):
         return "Check that it is running, and that the mail goes through it."
@@ -79,7 +79,7 @@ def _chart(series: Series, alarm: Alarm | None) -> Chart:
         whose = "" if series.filter == ONLY_FILTER else f"{series.filter}: "
         raised = date.fromisoformat(alarm.raised) if alarm else None
         by_day = dict(zip(map(date.fromordinal, days), rates, strict=True))
-        tables.daily(ax, f"{whose}share of {series.rate.words}", by_day, levels, raised)
+        tables.plot_daily_rate(ax, f"{whose}share of {series.rate.words}", by_day, levels, raised)
 
     caption = "Each day's share. Days above the ceiling add up to an alarm."
     return Chart(caption, draw, (CHART_WIDTH, 3.2))
@@ -97,7 +97,7 @@ def _table(found: WatchFindings) -> Table:
         if alarm := found.alarm_on(each):
             state = f"ALARM raised {alarm.raised}"
         rates = (
-            "" if rate is None else percent(rate)
+            "" if rate is None else format_percent(rate)
             for rate in (each.rate_over(each.baseline), each.recent)
         )
         rows.append(
@@ -111,8 +111,12 @@ class WatchPage(Page[WatchFindings]):
 
     def title(self) -> str:
         found = self.findings
-        span = f", from {iso(min(found.days))} to {iso(max(found.days))}" if found.days else ""
-        return f"{counted(found.messages, 'message')} ({found.added:,} new){span}"
+        span = (
+            f", from {format_day(min(found.days))} to {format_day(max(found.days))}"
+            if found.days
+            else ""
+        )
+        return f"{pluralize(found.messages, 'message')} ({found.added:,} new){span}"
 
     def conclusion(self) -> str:
         found = self.findings
@@ -128,7 +132,7 @@ class WatchPage(Page[WatchFindings]):
             )
             return (
                 "The present rates are accepted, which clears "
-                f"{counted(found.cleared, 'alarm')}.{relearn}"
+                f"{pluralize(found.cleared, 'alarm')}.{relearn}"
             )
         if len(learning) == len(found.series):
             return (
@@ -155,24 +159,24 @@ class WatchPage(Page[WatchFindings]):
             for a in found.alarms[1:]
         ]
         if others:
-            brief: list[Block] = [Heading("The other alarms"), Points(others[:_FEW_ALARMS])]
+            brief: list[Block] = [Heading("The other alarms"), BulletList(others[:_FEW_ALARMS])]
             yield from (
                 brief
                 if len(others) <= _FEW_ALARMS
-                else [Details("All other alarms", lambda: [Points(others)], brief)]
+                else [Details("All other alarms", lambda: [BulletList(others)], brief)]
             )
         if found.series:
             yield _table(found)
         if found.alarms:
             yield Text(
                 "An alarm stays raised until you take the present rates as usual, with "
-                f"{named('accept')}."
+                f"{format_option('accept')}."
             )
         yield Details("Each rate over time", lambda: charts[1:], page_only=True)
 
     def as_file(self, suffix: str) -> str:
         if suffix != ".prom":
             return super().as_file(suffix)
-        from fourfold.present.prometheus import as_prometheus
+        from fourfold.present.prometheus import render_prometheus
 
-        return as_prometheus(self.findings)
+        return render_prometheus(self.findings)

@@ -3,10 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from fourfold.present.document import Block, Chart, Heading, Table
-from fourfold.present.numbers import counted, exact, messages_of, signed, tallied
+from fourfold.present.numbers import (
+    format_count,
+    format_exact,
+    format_message_count,
+    format_signed,
+    pluralize,
+)
 from fourfold.present.parts import charts
-from fourfold.questions.measuring.measured import Measured
-from fourfold.stats.words import Words
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.stats.words import Terminology
 
 Changes = Mapping[str, float]  # how many of each kind
 _TITLES = {
@@ -23,22 +29,25 @@ _TITLES = {
 _HARMS = ("newly_lost", "newly_missed", "newly_wrong")
 
 
-def title(kind: str, words: Words) -> str:
+def change_title(kind: str, words: Terminology) -> str:
     text = words.fill(_TITLES[kind])
     return text[0].upper() + text[1:]
 
 
-def of_mail(n: Changes, words: Words, change: str = "The change") -> Iterator[str]:
+def describe_mail_count(
+    n: Changes, words: Terminology, change: str = "The change"
+) -> Iterator[str]:
     def more(kind: str) -> str:
-        return f"{tallied(n[kind])} more {words.of}{words.positive}"
+        return f"{format_count(n[kind])} more {words.of}{words.positive}"
 
     def good(kind: str, fate: str) -> str:
         return (
-            f"{messages_of('ham', n[kind], words)} that {'was' if n[kind] == 1 else 'were'} {fate}"
+            f"{format_message_count('ham', n[kind], words)} that "
+            f"{'was' if n[kind] == 1 else 'were'} {fate}"
         )
 
-    missed = f"{tallied(n['newly_missed'])} {words.of}{words.positive}"
-    saves = "delivers" if words == Words() else "no longer flags"
+    missed = f"{format_count(n['newly_missed'])} {words.of}{words.positive}"
+    saves = "delivers" if words == Terminology() else "no longer flags"
     did = {
         "newly_lost": f"{words.loses} {good('newly_lost', words.delivered)}",
         "no_longer_lost": f"{saves} {good('no_longer_lost', words.lost)}",
@@ -49,7 +58,7 @@ def of_mail(n: Changes, words: Words, change: str = "The change") -> Iterator[st
         yield f"{change} {', '.join(clauses[:-1])}{', and ' if clauses[1:] else ''}{clauses[-1]}."
     if n["newly_flagged"] or n["newly_delivered"]:
         subject = "it" if clauses else change[0].lower() + change[1:]
-        flags, lets = (counted(n[k], words.item) for k in ("newly_flagged", "newly_delivered"))
+        flags, lets = (pluralize(n[k], words.item) for k in ("newly_flagged", "newly_delivered"))
         moves = {
             "newly_flagged": f"flags {flags} that had been {words.delivered}",
             "newly_delivered": f"lets {lets} through that had been flagged",
@@ -58,41 +67,44 @@ def of_mail(n: Changes, words: Words, change: str = "The change") -> Iterator[st
         yield f"Of the {words.everything} that has no truth, {subject} {said}."
 
 
-def picture(changes: Changes, words: Words) -> Chart:
+def changes_chart(changes: Changes, words: Terminology) -> Chart:
     rows: dict[str, tuple[Sequence[float], str]] = {
-        title(kind, words): ((count, 0) if kind in _HARMS else (0, count), tallied(count))
+        change_title(kind, words): (
+            (count, 0) if kind in _HARMS else (0, count),
+            format_count(count),
+        )
         for kind, count in changes.items()
         if count
     }
-    return charts.two_errors(
+    return charts.error_bar_chart(
         "What changed", "Each is a count.", ("harm", "gain, or not known"), rows
     )
 
 
-def of_what_if(results: Sequence[Measured]) -> Iterator[str]:
+def describe_what_if(results: Sequence[ClassifierResult]) -> Iterator[str]:
     for result in results:
         assert result.details.effect
         changes = result.details.effect.changes
         change = "By estimate, the change" if result.tally.is_weighted else "The change"
         change += f" to {result.name}" if len(results) > 1 else ""
         yield from (
-            of_mail(changes, result.words, change)
+            describe_mail_count(changes, result.words, change)
             if any(changes.values())
             else [f"{change} alters no verdict on this {result.words.everything}."]
         )
 
 
-def what_if_blocks(results: Sequence[Measured]) -> Iterator[Block]:
+def what_if_blocks(results: Sequence[ClassifierResult]) -> Iterator[Block]:
     settings = results[0].settings
     assert settings.what_if and settings.threshold is not None
     effects = [result.details.effect for result in results if result.details.effect]
     if any(effects[0].changes.values()) and len(effects) == 1:
-        yield picture(effects[0].changes, results[0].words)
+        yield changes_chart(effects[0].changes, results[0].words)
     yield Table(
         ["rule", "change", f"{results[0].words.item}s hit"],
         [
-            [rule, signed(delta), tallied(max(effect.hits[rule] for effect in effects))]
+            [rule, format_signed(delta), format_count(max(effect.hits[rule] for effect in effects))]
             for rule, delta in settings.what_if.items()
         ],
     )
-    yield Heading(f"After the change, at a threshold of {exact(settings.threshold)}")
+    yield Heading(f"After the change, at a threshold of {format_exact(settings.threshold)}")

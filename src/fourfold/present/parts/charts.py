@@ -8,34 +8,34 @@ import numpy as np
 
 from fourfold.present.document import CHART_WIDTH, DOZEN, Block, Chart, Slider, Text
 from fourfold.present.numbers import (
-    exact,
-    given_percent,
-    in_line,
-    joined,
-    percent,
-    tallied,
-    value_of,
+    format_count,
+    format_exact,
+    format_given_percent,
+    format_inline,
+    format_percent,
+    format_value,
+    join_with_and,
 )
 from fourfold.questions.measuring.curves import (
     calibration_bins,
+    find_current_threshold,
     has_probabilities,
-    telling_points,
-    working_threshold,
+    select_curve_points,
 )
 from fourfold.questions.measuring.groups import plausible_days
-from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.sources.source import ONLY_FILTER
-from fourfold.stats.cells import Cells
+from fourfold.stats.cells import BinaryConfusion
 from fourfold.stats.estimate import Estimate
 from fourfold.stats.measure import Measure
-from fourfold.stats.registry import FALSE_POSITIVE_RATES, find
+from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from fourfold.present.charts.style import Span
 
-Results = Sequence[Measured]
+Results = Sequence[ClassifierResult]
 MOST_DRAWN = 8  # filters, as there are colours
 _FEWEST_TO_PLOT = 20
 KEY_LINE, _ROW = 0.21, 0.46  # inches
@@ -53,20 +53,20 @@ def _span(estimate: Estimate) -> "Span | None":
 
 
 def _colour(index: int) -> str:
-    from fourfold.present.charts.style import colour
+    from fourfold.present.charts.style import pick_colour
 
-    return colour(index)
+    return pick_colour(index)
 
 
-def _confidence(result: Measured) -> str:
-    return f"{given_percent(result.settings.level)} intervals"
+def _confidence(result: ClassifierResult) -> str:
+    return f"{format_given_percent(result.settings.level)} intervals"
 
 
 def _scored(results: Results) -> Results:
     return [result for result in results if result.value("auc") is not None]
 
 
-def _drawn_of(results: Results) -> list[tuple[int, Measured]]:
+def _drawn_of(results: Results) -> list[tuple[int, ClassifierResult]]:
     """Those with curves, each with the colour that it has elsewhere, if there are enough."""
     if len(results) > MOST_DRAWN:
         return list(enumerate(_scored(results)[:MOST_DRAWN]))
@@ -79,10 +79,14 @@ def _some_of(results: Results) -> str:
 
 def _left_out(results: Results) -> str:
     rest = [result.name for result in results[MOST_DRAWN:]]
-    return f" Only {MOST_DRAWN} filters are drawn; left out: {joined(rest, DOZEN)}." if rest else ""
+    return (
+        f" Only {MOST_DRAWN} filters are drawn; left out: {join_with_and(rest, DOZEN)}."
+        if rest
+        else ""
+    )
 
 
-def matrix(result: Measured, index: int, most_classes: int = 40) -> Chart:
+def confusion_chart(result: ClassifierResult, index: int, most_classes: int = 40) -> Chart:
     counts, words = result.counts, result.words
 
     title = "Truth by verdict" if result.name == ONLY_FILTER else result.name
@@ -93,9 +97,9 @@ def matrix(result: Measured, index: int, most_classes: int = 40) -> Chart:
         assert counts is not None
         cells = [
             (
-                "unknown" if count is None else tallied(count),
+                "unknown" if count is None else format_count(count),
                 name,
-                in_line(find(key), result[key]).replace(" (", "\n("),
+                format_inline(find_measure(key), result[key]).replace(" (", "\n("),
             )
             for count, name, key in zip(
                 (counts.tp, counts.fp, counts.fn, counts.tn),
@@ -104,7 +108,9 @@ def matrix(result: Measured, index: int, most_classes: int = 40) -> Chart:
                 strict=True,
             )
         ]
-        tables.fourfold(ax, title, (words.positive, words.negative), cells, _colour(index))
+        tables.plot_fourfold_table(
+            ax, title, (words.positive, words.negative), cells, _colour(index)
+        )
 
     if counts and len(result.by_class) <= 2:
         caption = f"The fourfold table, with each row's shares and {_confidence(result)}."
@@ -121,7 +127,7 @@ def matrix(result: Measured, index: int, most_classes: int = 40) -> Chart:
             if truth in at and verdict is not None and verdict in at:
                 grid[at[truth], at[verdict]] = count
         totals = np.array([result.by_class[name].support for name in at])
-        tables.heat_map(ax, title, list(at), grid, totals, _colour(index))
+        tables.plot_heat_map(ax, title, list(at), grid, totals, _colour(index))
 
     side = CHART_WIDTH if len(at) <= DOZEN else max(5.1, 2.5 + len(at) * 0.16)
     some = (
@@ -134,7 +140,7 @@ def matrix(result: Measured, index: int, most_classes: int = 40) -> Chart:
     )
 
 
-def ranges(
+def interval_chart(
     title: str,
     caption: str,
     rows: Mapping[str, tuple[Estimate, int, str]],
@@ -151,19 +157,19 @@ def ranges(
             for name, (estimate, index, text) in rows.items()
             if (span := _span(estimate))
         }
-        tables.side_by_side(ax, title, spans, as_percent)
+        tables.plot_intervals(ax, title, spans, as_percent)
 
     return Chart(caption, draw, (CHART_WIDTH, 0.9 + _ROW * len(rows)))
 
 
-def rates(results: Results, key: str, title: str = "", names: Sequence[str] = ()) -> Chart:
+def rate_chart(results: Results, key: str, title: str = "", names: Sequence[str] = ()) -> Chart:
     """`names` are for results that are groups of one filter, and so have one colour."""
-    measure = find(key)
+    measure = find_measure(key)
     rows = {
         names[at] if names else r.name: (
             r[key],
             0 if names else at,
-            value_of(measure, r[key].value),
+            format_value(measure, r[key].value),
         )
         for at, r in enumerate(results)
     }
@@ -173,12 +179,12 @@ def rates(results: Results, key: str, title: str = "", names: Sequence[str] = ()
     if lacking := [
         name for name, (e, *_) in rows.items() if None in (e.low, e.high) or e.high == math.inf
     ]:
-        caption += f" Left out, for want of an interval: {joined(lacking, DOZEN)}."
+        caption += f" Left out, for want of an interval: {join_with_and(lacking, DOZEN)}."
     question = title + measure.say(measure.question, results[0].words)
-    return ranges(question, caption, rows, as_percent=measure.as_percent)
+    return interval_chart(question, caption, rows, as_percent=measure.as_percent)
 
 
-def two_errors(
+def error_bar_chart(
     title: str, caption: str, kinds: Sequence[str], rows: Mapping[str, tuple[Sequence[float], str]]
 ) -> Chart:
     """Each row is a bar of the two kinds of error, end to end, and a text."""
@@ -186,18 +192,17 @@ def two_errors(
     def draw(ax: "Axes") -> None:
         from fourfold.present.charts import tables
 
-        tables.bars(ax, title, dict(zip(kinds, map(_colour, (1, 0)), strict=True)), rows)
+        tables.plot_bars(ax, title, dict(zip(kinds, map(_colour, (1, 0)), strict=True)), rows)
 
     return Chart(caption, draw, (CHART_WIDTH, 1.1 + _ROW * len(rows)))
 
 
-def curves(results: Results, *, roc: bool) -> Chart:
+def curve_chart(results: Results, *, roc: bool) -> Chart:
     words = results[0].words
     drawn, some = _drawn_of(results), _some_of(_scored(results))
     across, up = ("fpr", "sensitivity") if roc else ("sensitivity", "ppv")
 
     def draw(ax: "Axes") -> None:
-        from fourfold.present.charts import scores
 
         ham = max(result.messages_of_ham for result in results if result.judged.ranking)
         now = [fpr for result in results if (fpr := result["fpr"].value)]
@@ -207,9 +212,9 @@ def curves(results: Results, *, roc: bool) -> Chart:
         for index, result in drawn:
             ranking, band = result.ranking, None
             tp, fp = ranking.flagged
-            whole = Cells(tp, fp, tp[-1] - tp, fp[-1] - fp)
-            cells = Cells(*(cell[telling_points(ranking, whole)] for cell in whole))
-            x, y = find(across).value(cells), find(up).value(cells)
+            whole = BinaryConfusion(tp, fp, tp[-1] - tp, fp[-1] - fp)
+            cells = BinaryConfusion(*(cell[select_curve_points(ranking, whole)] for cell in whole))
+            x, y = find_measure(across).value(cells), find_measure(up).value(cells)
             if roc and 4 / ham < right:  # below about 4 / ham, the lower limit is 0
                 at = np.geomspace(max(left, 4 / ham), min(right, 0.999), 16)
                 caught = [result[f"sensitivity@{fpr}"] for fpr in at]
@@ -217,17 +222,19 @@ def curves(results: Results, *, roc: bool) -> Chart:
             point_x, point_y = _span(result[across]), _span(result[up])
             point = (
                 (point_x, point_y)
-                if point_x and point_y and not result.evidence.projects(find(up))
+                if point_x and point_y and not result.evidence.projects(find_measure(up))
                 else None
             )
             known = ~np.isnan(y)
-            lines.append(scores.Line(result.name, _colour(index), x[known], y[known], point, band))
+            lines.append(
+                score_plots.Line(result.name, _colour(index), x[known], y[known], point, band)
+            )
         stopped = words.cells.tp
         if roc:
             title, lost = f"What each threshold gives (ROC){some}", words.cells.fp
-            scores.roc(ax, title, lines, (left, right), f"{lost} (log scale)", stopped)
+            score_plots.plot_roc(ax, title, lines, (left, right), f"{lost} (log scale)", stopped)
         else:
-            scores.precision_recall(ax, f"Precision and recall{some}", lines, stopped)
+            score_plots.plot_precision_recall(ax, f"Precision and recall{some}", lines, stopped)
 
     caption = f"A dot is where a filter works now, with {_confidence(results[0])}."
     if roc:
@@ -237,9 +244,11 @@ def curves(results: Results, *, roc: bool) -> Chart:
     )
 
 
-def scores(result: Measured, index: int, thresholds: Sequence[float] | None = None) -> Chart:
+def score_chart(
+    result: ClassifierResult, index: int, thresholds: Sequence[float] | None = None
+) -> Chart:
     def draw(ax: "Axes") -> None:
-        from fourfold.present.charts.scores import distributions
+        from fourfold.present.charts.scores import plot_distributions
 
         ranking, words, turned = (
             result.ranking,
@@ -248,35 +257,34 @@ def scores(result: Measured, index: int, thresholds: Sequence[float] | None = No
         )
         sides = [(words.negative, ranking.ham), (words.positive, ranking.spam)]
         sides = [(name, -side if turned else side) for name, side in sides]
-        found: Sequence[float | None] = thresholds or [working_threshold(result)]
+        found: Sequence[float | None] = thresholds or [find_current_threshold(result)]
         marks = [threshold for threshold in found if threshold is not None]
-        distributions(ax, f"{result.name}: scores", sides, marks, _colour(index))
+        plot_distributions(ax, f"{result.name}: scores", sides, marks, _colour(index))
 
     return Chart("On a log scale, so that single errors show. Outliers are in the end bins.", draw)
 
 
-def calibration(result: Measured, index: int) -> Chart:
+def calibration_chart(result: ClassifierResult, index: int) -> Chart:
     def draw(ax: "Axes") -> None:
-        from fourfold.present.charts import scores
         from fourfold.present.charts.style import Span
 
         bins = [(mean, Span(*share)) for mean, *share in calibration_bins(result)]
         up = result.words.fill("share that is {positive}")
-        scores.calibration(ax, f"{result.name}: calibration", bins, up, _colour(index))
+        score_plots.plot_calibration(ax, f"{result.name}: calibration", bins, up, _colour(index))
 
     return Chart(
         f"True probabilities lie on the diagonal. Ten bins, with {_confidence(result)}.", draw
     )
 
 
-def _basis(result: Measured, measure: Measure) -> float:
+def _basis(result: ClassifierResult, measure: Measure) -> float:
     if result.counts and measure.is_share and not result.tally.is_weighted:
-        return float(measure.ratio(Cells.of(result.counts)).bottom)
+        return float(measure.ratio(BinaryConfusion.of(result.counts)).bottom)
     return result.judged.labelled
 
 
-def over_time(results: Results, key: str) -> Chart:
-    measure, days = find(key), plausible_days(results[0])
+def time_chart(results: Results, key: str) -> Chart:
+    measure, days = find_measure(key), plausible_days(results[0])
 
     def draw(ax: "Axes") -> None:
         from fourfold.present.charts import tables
@@ -289,7 +297,7 @@ def over_time(results: Results, key: str) -> Chart:
             if spans:
                 lines[result.name] = spans, _colour(index)
         question = measure.say(measure.question, results[0].words)
-        tables.over_time(ax, question + _some_of(results), lines)
+        tables.plot_over_time(ax, question + _some_of(results), lines)
 
     left_out = (
         f"Absurd dates, and periods with under {_FEWEST_TO_PLOT} cases, are only in the table."
@@ -298,28 +306,35 @@ def over_time(results: Results, key: str) -> Chart:
     return Chart(f"With {_confidence(results[0])}. {left_out}{_left_out(results)}", draw, size)
 
 
-def slider(result: Measured, start: float | None = None) -> Slider:
+def threshold_slider(result: ClassifierResult, start: float | None = None) -> Slider:
     words, sign = result.words, result.settings.sign
 
     def row(threshold: float) -> Iterator[str]:
         cells = result.ranking.cells_at(threshold * sign)
-        yield exact(threshold)
-        yield f"{tallied(cells.tp)} of {tallied(cells.spam)} ({percent(cells.tp / cells.spam)})"
-        yield f"{tallied(cells.fp)} of {tallied(cells.ham)}"
+        yield format_exact(threshold)
+        yield (
+            f"{format_count(cells.tp)} of {format_count(cells.spam)} "
+            f"({format_percent(cells.tp / cells.spam)})"
+        )
+        yield f"{format_count(cells.fp)} of {format_count(cells.ham)}"
         for key in FALSE_POSITIVE_RATES:
-            share = float(find(key).value(cells))
-            yield "undefined" if math.isnan(share) else percent(share)
+            share = float(find_measure(key).value(cells))
+            yield "undefined" if math.isnan(share) else format_percent(share)
 
     def positions() -> tuple[int, list[list[str]]]:
         scores, cells = result.ranking.sweep
-        stops = {float(score) * sign for score in scores[telling_points(result.ranking, cells)]}
-        first = working_threshold(result) if start is None else start
+        stops = {
+            float(score) * sign for score in scores[select_curve_points(result.ranking, cells)]
+        }
+        first = find_current_threshold(result) if start is None else start
         if first is None:  # where the two kinds of error are fewest
             first = float(scores[np.argmin(cells.fp + cells.fn)]) * sign
         ordered = sorted({*stops, first})
         return ordered.index(first), [list(row(threshold)) for threshold in ordered]
 
-    rate_names = (f"{(m := find(key)).say(m.title, words)} ({key})" for key in FALSE_POSITIVE_RATES)
+    rate_names = (
+        f"{(m := find_measure(key)).say(m.title, words)} ({key})" for key in FALSE_POSITIVE_RATES
+    )
     names = ["Threshold", words.cells.tp.capitalize(), words.cells.fp.capitalize(), *rate_names]
     return Slider(f"{result.name}: try a threshold", names, positions)
 
@@ -327,16 +342,18 @@ def slider(result: Measured, start: float | None = None) -> Slider:
 def score_blocks(results: Results, *, with_roc: bool = True) -> Iterator[Block]:
     drawn = _drawn_of(results)
     if drawn and with_roc:
-        yield curves(results, roc=True)
+        yield curve_chart(results, roc=True)
     if drawn:
-        yield curves(results, roc=False)
+        yield curve_chart(results, roc=False)
     for index, result in drawn:
         if len(result.ranking.spam.values) + len(result.ranking.ham.values):
-            yield from (scores(result, index), slider(result))
-    yield from (calibration(result, index) for index, result in drawn if has_probabilities(result))
-    yield from beyond_the_drawn(_scored(results))
+            yield from (score_chart(result, index), threshold_slider(result))
+    yield from (
+        calibration_chart(result, index) for index, result in drawn if has_probabilities(result)
+    )
+    yield from undrawn_filters_remark(_scored(results))
 
 
-def beyond_the_drawn(results: Results) -> Iterator[Text]:
+def undrawn_filters_remark(results: Results) -> Iterator[Text]:
     if text := _left_out(results):
         yield Text(text.strip())

@@ -8,7 +8,7 @@ import numpy as np
 
 from fourfold.present.document import CHART_WIDTH, Chart
 from fourfold.present.parts import charts
-from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.measured import ClassifierResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 _AT_ONCE, _MOST_CLASSES, _POINTS = 6, 24, 150
 
 
-def class_curves(result: Measured, names: Sequence[str], *, roc: bool = True) -> Chart:
+def class_curve_chart(result: ClassifierResult, names: Sequence[str], *, roc: bool = True) -> Chart:
     def draw(ax: "Axes") -> None:
         from fourfold.present.charts import scores
-        from fourfold.present.charts.style import colour
+        from fourfold.present.charts.style import pick_colour
 
         lines, order = [], list(result.by_class)
         for at, name in enumerate(names):
@@ -34,28 +34,28 @@ def class_curves(result: Measured, names: Sequence[str], *, roc: bool = True) ->
                 if roc
                 else (found / tp[-1], found / (found + wrong))
             )
-            lines.append(scores.Line(name, colour(at), x, y, None))
+            lines.append(scores.Line(name, pick_colour(at), x, y, None))
         some = f" ({len(names)} of {len(order)})" if len(names) < len(order) else ""
         if roc:
-            scores.whole_roc(ax, f"Each class's ROC curve{some}", lines)
+            scores.plot_full_roc(ax, f"Each class's ROC curve{some}", lines)
         else:
-            scores.precision_recall(ax, f"Precision and recall{some}", lines, "found")
+            scores.plot_precision_recall(ax, f"Precision and recall{some}", lines, "found")
 
     caption = "Each against the rest, by its own score."
     return Chart(caption, draw, (CHART_WIDTH, 3.3 + charts.KEY_LINE * len(names)))
 
 
-def with_curves(result: Measured, names: Sequence[str]) -> list[str]:
+def select_classes_with_curves(result: ClassifierResult, names: Sequence[str]) -> list[str]:
     return [name for name in names if result.by_class[name]["auc"].value is not None]
 
 
-def curves(result: Measured, weakest_first: Sequence[str]) -> Iterator[Chart]:
-    names = with_curves(result, weakest_first[:_MOST_CLASSES])
+def class_curve_charts(result: ClassifierResult, weakest_first: Sequence[str]) -> Iterator[Chart]:
+    names = select_classes_with_curves(result, weakest_first[:_MOST_CLASSES])
     rest = len(weakest_first) - _MOST_CLASSES
     for part in (
         np.array_split(np.array(names, object), -(-len(names) // _AT_ONCE)) if names else ()
     ):
-        chart = class_curves(result, part.tolist())
+        chart = class_curve_chart(result, part.tolist())
         yield (
             replace(chart, caption=f"{chart.caption} The strongest {rest:,} are not drawn.")
             if rest > 0
@@ -63,6 +63,8 @@ def curves(result: Measured, weakest_first: Sequence[str]) -> Iterator[Chart]:
         )
 
 
-def reliability(result: Measured, index: int) -> Chart:
-    chart = charts.calibration(replace(result.likeliest_right(), name="The likeliest class"), index)
+def reliability_chart(result: ClassifierResult, index: int) -> Chart:
+    chart = charts.calibration_chart(
+        replace(result.likeliest_right(), name="The likeliest class"), index
+    )
     return replace(chart, caption=f"A reliability diagram. {chart.caption}")

@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 
 from fourfold.present import numbers
-from fourfold.present.numbers import joined, messages_of
+from fourfold.present.numbers import format_message_count, join_with_and
 from fourfold.present.parts import choice
-from fourfold.present.parts.headline import in_misses, one_error, record_of
+from fourfold.present.parts.headline import (
+    describe_errors,
+    describe_one_false_positive,
+    format_cost,
+)
 from fourfold.questions.compare.combining import Combined
 from fourfold.questions.compare.comparison import CompareFindings
-from fourfold.questions.compare.costs import Costs, usual_cost
-from fourfold.stats.registry import find
+from fourfold.questions.compare.costs import Costs, default_cost
+from fourfold.stats.registry import find_measure
 
 # What it mends, and at what cost.
 _EFFECTS = {
@@ -26,7 +30,11 @@ _EFFECTS = {
 
 def _effect(found: CompareFindings, both: Combined, others: str) -> str:
     first, is_any = found.filters[both.first], both.filter == "any"
-    words, counts, share = first.words, first.counts, numbers.figure(find("fpr"), both.share_mended)
+    words, counts, share = (
+        first.words,
+        first.counts,
+        numbers.format_estimate(find_measure("fpr"), both.share_mended),
+    )
     assert counts
 
     def size(amount: float) -> float:
@@ -37,11 +45,11 @@ def _effect(found: CompareFindings, both: Combined, others: str) -> str:
         mends,
         others=others,
         first=both.first,
-        share=numbers.tallied(size(both.mended)),
-        spam=messages_of("spam", size(counts.fn), words),
-        ham=messages_of("ham", size(counts.fp), words),
+        share=numbers.format_count(size(both.mended)),
+        spam=format_message_count("spam", size(counts.fn), words),
+        ham=format_message_count("ham", size(counts.fp), words),
     )
-    more = messages_of("ham" if is_any else "spam", size(both.added), words).split(" ", 1)
+    more = format_message_count("ham" if is_any else "spam", size(both.added), words).split(" ", 1)
     cost = words.fill(costs, more=more[0] if both.added else "no")
     rate = f" ({share.text}; {share.detail.strip('()')})" if share.detail else ""
     estimated = "By estimate: " if first.tally.is_weighted else ""
@@ -56,19 +64,24 @@ def _worth(found: CompareFindings, both: Combined, subject: str) -> str:
         return f"So {subject} is not worth having here."
     if found.gains(pair)["sensitivity" if is_any else "fpr"] != both.filter:
         return f"That is too little {words.everything} to show that {subject} is worth having."
-    rule = found.rank_by if choice.goes_by_cost(found) else find(f"tcr@{usual_cost(first)}")
+    rule = (
+        found.rank_by if choice.goes_by_cost(found) else find_measure(f"tcr@{default_cost(first)}")
+    )
     ours, theirs = (Costs.of(found.filters[name], rule) for name in (both.filter, both.first))
     if (even := ours.break_even(theirs)) is None:
         test = pair.tests["fpr" if is_any else "sensitivity"]
-        most = numbers.percent(max(abs(test.low or 0), abs(test.high or 0)))
+        most = numbers.format_percent(max(abs(test.low or 0), abs(test.high or 0)))
         risk = "{lose} up to {most} more {of}{negative}" if is_any else "miss up to {most} more"
         return words.fill(
             f"So {{subject}} is worth having, though it could {risk}.", subject=subject, most=most
         )
-    price = in_misses(choice.price_of(even), words)
-    condition = f"{one_error(words)} costs {'less' if is_any else 'more'} than {price}"
+    price = format_cost(choice.format_price(even), words)
+    condition = (
+        f"{describe_one_false_positive(words)} costs {'less' if is_any else 'more'} than {price}"
+    )
     answer = (
-        f"On this sample, {subject} is worth having only if {condition}{choice.assumed_mix(first)}"
+        f"On this sample, {subject} is worth having only if "
+        f"{condition}{choice.describe_assumed_prevalence(first)}"
     )
     if not choice.goes_by_cost(found):
         return f"{answer}."
@@ -77,16 +90,19 @@ def _worth(found: CompareFindings, both: Combined, subject: str) -> str:
     return f"{answer}. At the cost of {assumed} assumed here, {outcome}."
 
 
-def worth_having(found: CompareFindings, both: Combined) -> Iterator[str]:
+def describe_combination(found: CompareFindings, both: Combined) -> Iterator[str]:
     rest = [name for name in found.filters if name not in (both.filter, both.first)]
     if both.share_mended.value is None:
         first = found.filters[both.first]
-        yield f"{both.first} {record_of(first)}, so {both.filter} has nothing to mend here."
+        yield f"{both.first} {describe_errors(first)}, so {both.filter} has nothing to mend here."
     else:
-        yield _effect(found, both, joined(rest, 3))
+        yield _effect(found, both, join_with_and(rest, 3))
         yield _worth(found, both, "a second filter" if len(rest) == 1 else "the combination")
     leader = found.ranked[0]
     if not choice.goes_by_cost(found):
-        yield choice.which_to_take(found)
+        yield choice.describe_recommendation(found)
     elif leader.name in rest:
-        yield f"Cheapest of all is {leader.name} alone, which {record_of(leader, in_full=False)}."
+        yield (
+            f"Cheapest of all is {leader.name} alone, which "
+            f"{describe_errors(leader, in_full=False)}."
+        )

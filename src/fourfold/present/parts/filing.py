@@ -5,33 +5,34 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from fourfold.errors import Note, either
+from fourfold.errors import Note, pick_wording
 from fourfold.present.document import DOZEN, Block, Code, Details, Heading, Table, Text
-from fourfold.present.numbers import counted
+from fourfold.present.numbers import pluralize
 from fourfold.present.parts import charts
-from fourfold.present.parts.mistakes import where_it_goes_wrong
+from fourfold.present.parts.mistakes import error_analysis_blocks
 from fourfold.questions.measuring.filing import Counted, Filing
-from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.measured import ClassifierResult
 
 _MOST_ROWS = 5
 
 
-def filing_title(results: Sequence[Measured]) -> str:
+def filing_title(results: Sequence[ClassifierResult]) -> str:
     filing = results[0].filing
     assert filing
     who = " and ".join(result.name for result in results)
     return (
-        f"{who} on {counted(filing.messages, 'message')} in {counted(filing.accounts, 'account')}"
+        f"{who} on {pluralize(filing.messages, 'message')} in "
+        f"{pluralize(filing.accounts, 'account')}"
     )
 
 
-def _filings(results: Sequence[Measured]) -> dict[str, Filing]:
+def _filings(results: Sequence[ClassifierResult]) -> dict[str, Filing]:
     return {f"{r.name}: " if len(results) > 1 else "": r.filing for r in results if r.filing}
 
 
-def of_filing(results: Sequence[Measured]) -> str:
+def describe_filing(results: Sequence[ClassifierResult]) -> str:
     each = (
-        f"{whose}Users rescued {counted(filing.rescued, 'message')} that it had flagged, and "
+        f"{whose}Users rescued {pluralize(filing.rescued, 'message')} that it had flagged, and "
         f"reported {filing.reported:,} that it had delivered."
         for whose, filing in _filings(results).items()
     )
@@ -66,14 +67,16 @@ def _picture(filing: Filing) -> Iterator[Block]:
         rows[name] = (rescued, reported), f"{rescued:,} and {reported:,}"
     if rows:
         kinds = "rescued from junk", "reported as spam"
-        yield charts.two_errors("Mail that users moved", "The accounts with the most.", kinds, rows)
+        yield charts.error_bar_chart(
+            "Mail that users moved", "The accounts with the most.", kinds, rows
+        )
 
 
-def filing_blocks(results: Sequence[Measured], roots: Sequence[Path]) -> Iterator[Block]:
+def filing_blocks(results: Sequence[ClassifierResult], roots: Sequence[Path]) -> Iterator[Block]:
     filings = _filings(results)
     yield from _picture(next(iter(filings.values())))
     names = list(dict.fromkeys(map(str, roots)))
-    how = either(
+    how = pick_wording(
         command=f"fourfold sample --mailboxes {shlex.join(names)} --size 500 -o sheet.xlsx",
         python=f'fourfold.sample(mailboxes={names}, size=500, output="sheet.xlsx")',
     )
@@ -83,10 +86,10 @@ def filing_blocks(results: Sequence[Measured], roots: Sequence[Path]) -> Iterato
         yield from _breakdown(f"{whose}By account", "account", filing.by_account, DOZEN)
         yield from _breakdown(f"{whose}By sender", "domain", filing.by_sender, _MOST_ROWS)
         yield from _breakdown(f"{whose}By rule", "rule", filing.by_rule, _MOST_ROWS)
-    yield from where_it_goes_wrong(results, has_room=False)
+    yield from error_analysis_blocks(results, has_room=False)
 
 
-def about_filing(result: Measured) -> Iterator[Note]:
+def filing_notes(result: ClassifierResult) -> Iterator[Note]:
     filing = result.filing
     assert filing
     if filing.rescued > filing.flagged / 2:

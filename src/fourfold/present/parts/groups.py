@@ -2,27 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 
-from fourfold.errors import quoted
+from fourfold.errors import quote
 from fourfold.present import numbers
 from fourfold.present.document import (
     DOZEN,
     Block,
+    BulletList,
     Chart,
     Details,
     Figure,
     Heading,
-    Points,
     Table,
     Text,
 )
-from fourfold.present.numbers import joined, percent, tallied
+from fourfold.present.numbers import format_count, format_percent, join_with_and
 from fourfold.present.parts import charts
-from fourfold.present.parts.remarks import about_groups
-from fourfold.questions.measuring.groups import WorseGroup, badness, errors_of, plausible_days
-from fourfold.questions.measuring.measured import Measured
+from fourfold.present.parts.remarks import group_notes
+from fourfold.questions.measuring.groups import (
+    WorseGroup,
+    count_errors,
+    plausible_days,
+    rank_groups_by_error,
+)
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.questions.report import ReportFindings
 from fourfold.sources.source import ONLY_FILTER
-from fourfold.stats.registry import find
+from fourfold.stats.registry import find_measure
 
 _MOST_NAMED, _FILTERS_ACROSS, _MEASURES_ACROSS = 50, 4, 2
 _BESIDE_SEVERAL = 9  # groups, since several filters take more of the screen
@@ -35,7 +40,7 @@ _KINDS = {
 }
 
 
-def _keys(result: Measured) -> tuple[str, ...]:
+def _keys(result: ClassifierResult) -> tuple[str, ...]:
     if result.counts:
         return "sensitivity", "fpr"
     return ("accuracy",) if result.judged.confusion else ("auc",)
@@ -47,32 +52,33 @@ def _clearest_first(found: ReportFindings) -> list[tuple[WorseGroup, str]]:
     return sorted(worse, key=lambda each: (each[0].p, -each[0].rate))
 
 
-def of_groups(found: ReportFindings) -> Iterator[str]:
+def describe_groups(found: ReportFindings) -> Iterator[str]:
     first, worse = found.results[0], _clearest_first(found)
     count = len(first.groups)
     if count == 1:
         yield "There is only one group."
-    elif not any(map(errors_of, found.results)):
+    elif not any(map(count_errors, found.results)):
         yield f"Without verdicts or a threshold, none of the {count:,} groups can be tested."
     elif not worse:
         yield f"None of the {count:,} groups stands out: none has more errors than chance allows."
     else:
-        names = list(dict.fromkeys(quoted(group.name or NO_NAME) for group, _ in worse))
+        names = list(dict.fromkeys(quote(group.name or NO_NAME) for group, _ in worse))
         verb = "stands" if len(names) == 1 else "stand"
         filters = list(dict.fromkeys(name for _, name in worse))
-        whose = f" for {joined(filters, 4)}" if len(found.results) > 1 else ""
+        whose = f" for {join_with_and(filters, 4)}" if len(found.results) > 1 else ""
         yield (
-            f"Of the {count:,} groups, {joined(names, _MOST_NAMED)} {verb} out{whose}, with more "
+            f"Of the {count:,} groups, {join_with_and(names, _MOST_NAMED)} {verb} "
+            f"out{whose}, with more "
             "errors than chance allows."
         )
         group, name = worse[0]
-        does = first.words.fill(_KINDS[group.kind][1], rate=percent(group.rate))
+        does = first.words.fill(_KINDS[group.kind][1], rate=format_percent(group.rate))
         if not first.tally.is_weighted:
             does += f" ({group.errors:,} of {round(group.errors / group.rate):,})"
         yield (
             f"{'There' if len(names) == 1 else f'In {names[0]}'}, "
             f"{'it' if name == ONLY_FILTER else name} {does}, against "
-            f"{percent(group.rate_of_rest)} elsewhere."
+            f"{format_percent(group.rate_of_rest)} elsewhere."
         )
 
 
@@ -81,38 +87,47 @@ def _on_screen(found: ReportFindings) -> list[str]:
     names = list(found.results[0].groups)
     if len(names) <= DOZEN:
         return names
-    standing, each = {g.name for g, _ in _clearest_first(found)}, list(map(badness, found.results))
+    standing, each = (
+        {g.name for g, _ in _clearest_first(found)},
+        list(map(rank_groups_by_error, found.results)),
+    )
     return sorted(names, key=lambda n: (n not in standing, -max(bad.get(n, 0) for bad in each)))[
         : DOZEN if len(each) == 1 else _BESIDE_SEVERAL
     ]
 
 
-def picture(found: ReportFindings) -> Chart:
+def group_chart(found: ReportFindings) -> Chart:
     """The rate on which a group stands out most clearly."""
     result = found.results[0]
     key = _keys(result)[-1]
     for group, name in _clearest_first(found)[:1]:
         result, key = found.filters[name], _KINDS[group.kind][0]
     if plausible_days(result) and not any(found.worse_groups.values()):
-        return charts.over_time(found.results, key)
+        return charts.time_chart(found.results, key)
     names = [name for name in _on_screen(found) if result.groups[name].value(key) is not None]
     if not names:
-        return charts.rates(found.results, key)
+        return charts.rate_chart(found.results, key)
     whose = f"{result.name}: " if len(found.results) > 1 else ""
     groups = [result.groups[name] for name in names]
-    return charts.rates(groups, key, whose, [name or NO_NAME for name in names])
+    return charts.rate_chart(groups, key, whose, [name or NO_NAME for name in names])
 
 
-def _cell(group: Measured, key: str) -> Figure:
-    return numbers.figure_or_why(find(key), group[key])
+def _cell(group: ClassifierResult, key: str) -> Figure:
+    return numbers.format_estimate_or_reason(find_measure(key), group[key])
 
 
-def _tables(result: Measured, names: Sequence[str]) -> Iterator[Table]:
+def _tables(result: ClassifierResult, names: Sequence[str]) -> Iterator[Table]:
     words, groups = result.words, {name or NO_NAME: result.groups[name] for name in names}
 
-    def of_verdicts(name: str, group: Measured) -> list[str | Figure]:
-        (_, ham), (_, spam) = errors_of(group).values()
-        return [name, tallied(spam), _cell(group, "sensitivity"), tallied(ham), _cell(group, "fpr")]
+    def of_verdicts(name: str, group: ClassifierResult) -> list[str | Figure]:
+        (_, ham), (_, spam) = count_errors(group).values()
+        return [
+            name,
+            format_count(spam),
+            _cell(group, "sensitivity"),
+            format_count(ham),
+            _cell(group, "fpr"),
+        ]
 
     keys = list(result.settings.measure)
     if result.counts:
@@ -130,18 +145,18 @@ def _tables(result: Measured, names: Sequence[str]) -> Iterator[Table]:
         yield Table(["", f"{words.item}s", *own], rows)
 
 
-def _gaps(result: Measured) -> Iterator[Text]:
+def _gaps(result: ClassifierResult) -> Iterator[Text]:
     what = {"fpr": result.words.cells.fp, "fnr": result.words.cells.fn, "error_rate": "errors"}
     clauses = [
-        f"{numbers.in_line(find(key), gap)} in {what.get(key, key)}"
+        f"{numbers.format_inline(find_measure(key), gap)} in {what.get(key, key)}"
         for key, gap in result.gaps.items()
         if gap.value is not None
     ]
     if clauses:
-        yield Text(f"The widest gap between groups is {joined(clauses)}.")
+        yield Text(f"The widest gap between groups is {join_with_and(clauses)}.")
 
 
-def _each_filter(results: Sequence[Measured], names: Sequence[str]) -> Iterator[Block]:
+def _each_filter(results: Sequence[ClassifierResult], names: Sequence[str]) -> Iterator[Block]:
     for result in results:
         yield from [Heading(f"{result.name}, by group")] if len(results) > 1 else ()
         yield from _tables(result, [name for name in names if name in result.groups])
@@ -149,26 +164,28 @@ def _each_filter(results: Sequence[Measured], names: Sequence[str]) -> Iterator[
 
 
 def _errors_side_by_side(
-    found: ReportFindings, results: Sequence[Measured], names: Sequence[str]
+    found: ReportFindings, results: Sequence[ClassifierResult], names: Sequence[str]
 ) -> Iterator[Table]:
     """Counts, for two rates of four filters would not fit a line."""
     marked = {(name, group.name, group.kind) for group, name in _clearest_first(found)}
 
-    def errors(result: Measured, name: str) -> str:
+    def errors(result: ClassifierResult, name: str) -> str:
         return " / ".join(
-            tallied(count) + ("*" if (result.name, name, kind) in marked else "")
-            for kind, (count, _) in errors_of(result.groups[name]).items()
+            format_count(count) + ("*" if (result.name, name, kind) in marked else "")
+            for kind, (count, _) in count_errors(result.groups[name]).items()
         )
 
     def sizes(name: str) -> str:
-        return " / ".join(tallied(n) for _, n in errors_of(results[0].groups[name]).values())
+        return " / ".join(
+            format_count(n) for _, n in count_errors(results[0].groups[name]).values()
+        )
 
     for start in range(0, len(results), _FILTERS_ACROSS):
         own = results[start : start + _FILTERS_ACROSS]
         rows = [[name or NO_NAME, sizes(name), *(errors(r, name) for r in own)] for name in names]
         gaps = (
             " / ".join(
-                numbers.value_of(find(k), g.value) if g.value is not None else "-"
+                numbers.format_value(find_measure(k), g.value) if g.value is not None else "-"
                 for k, g in r.gaps.items()
             )
             for r in own
@@ -178,12 +195,12 @@ def _errors_side_by_side(
         )
 
 
-def _brief(found: ReportFindings, results: Sequence[Measured]) -> Iterator[Block]:
+def _brief(found: ReportFindings, results: Sequence[ClassifierResult]) -> Iterator[Block]:
     first, names = results[0], _on_screen(found)
     title = "By group"
     if len(names) < len(first.groups):
         title = f"The worst {len(names)} of {len(first.groups):,} groups"
-    kinds = {tuple(errors_of(result)) for result in results}
+    kinds = {tuple(count_errors(result)) for result in results}
     if len(results) == 1 or first.settings.measure or len(kinds) > 1 or kinds == {()}:
         yield from (Heading(title), *_each_filter(results, names))
         return
@@ -193,7 +210,7 @@ def _brief(found: ReportFindings, results: Sequence[Measured]) -> Iterator[Block
     yield from _errors_side_by_side(found, results, names)
 
 
-def group_blocks(found: ReportFindings, results: Sequence[Measured]) -> Iterator[Block]:
+def group_blocks(found: ReportFindings, results: Sequence[ClassifierResult]) -> Iterator[Block]:
     first = results[0]
     if len(results) == 1 and len(first.groups) <= DOZEN:
         yield from _brief(found, results)
@@ -202,10 +219,10 @@ def group_blocks(found: ReportFindings, results: Sequence[Measured]) -> Iterator
         yield Details(
             "Every group", lambda: _each_filter(results, every), list(_brief(found, results))
         )
-    if texts := [note.text for note in about_groups(found.worse_groups)]:
-        yield Details("The groups that stand out", lambda: [Points(texts)])
+    if texts := [note.text for note in group_notes(found.worse_groups)]:
+        yield Details("The groups that stand out", lambda: [BulletList(texts)])
     if plausible_days(first):
         keys = dict.fromkeys(key for result in results for key in _keys(result))
         yield Details(
-            "Over time", lambda: (charts.over_time(results, k) for k in keys), page_only=True
+            "Over time", lambda: (charts.time_chart(results, k) for k in keys), page_only=True
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fourfold.present import numbers
 from fourfold.present.document import Block, Figure, Table, Text
-from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.stats.estimate import UNREAD
 from fourfold.stats.measure import Measure
 
@@ -12,24 +12,24 @@ _ACROSS = 3  # figures with intervals that fit beside a name in 80 columns
 _AUC_NEAR_ONE = 0.9
 
 
-def _title(result: Measured, measure: Measure) -> str:
+def _title(result: ClassifierResult, measure: Measure) -> str:
     title = measure.say(measure.title, result.words)
     return f"{title}, projected" if result.evidence.projects(measure) else title
 
 
-def in_brackets(result: Measured) -> Text:
+def interval_legend(result: ClassifierResult) -> Text:
     return Text(
-        f"In brackets: {numbers.given_percent(result.settings.level)} confidence intervals."
+        f"In brackets: {numbers.format_given_percent(result.settings.level)} confidence intervals."
     )
 
 
-def side_by_side(
-    results: Sequence[Measured], measures: Sequence[Measure], *, intervals: bool = True
+def comparison_table(
+    results: Sequence[ClassifierResult], measures: Sequence[Measure], *, intervals: bool = True
 ) -> Table:
-    def cell(result: Measured, measure: Measure) -> Figure:
+    def cell(result: ClassifierResult, measure: Measure) -> Figure:
         if intervals:
-            return numbers.figure(measure, result[measure.key])
-        return Figure(numbers.value_of(measure, result.value(measure.key)))
+            return numbers.format_estimate(measure, result[measure.key])
+        return Figure(numbers.format_value(measure, result.value(measure.key)))
 
     return Table(
         ["", *(Figure(_title(results[0], measure), measure.key) for measure in measures)],
@@ -37,22 +37,26 @@ def side_by_side(
     )
 
 
-def _shortfall(result: Measured) -> Figure:
+def _shortfall(result: ClassifierResult) -> Figure:
     """1 - AUC in percent, as TREC gives it: near 1 the AUC itself is all nines."""
     area = result["auc"]
     if area.value is None or area.low is None or area.high is None:
-        return Figure(numbers.UNDEFINED if area.value is None else numbers.percent(1 - area.value))
-    low, high = numbers.percent(1 - area.high), numbers.percent(1 - area.low)
-    return Figure(numbers.percent(1 - area.value), f"({low} to {high})")
+        return Figure(
+            numbers.UNDEFINED if area.value is None else numbers.format_percent(1 - area.value)
+        )
+    low, high = numbers.format_percent(1 - area.high), numbers.format_percent(1 - area.low)
+    return Figure(numbers.format_percent(1 - area.value), f"({low} to {high})")
 
 
-def measure_blocks(results: Sequence[Measured], measures: Sequence[Measure]) -> Iterator[Block]:
+def measure_blocks(
+    results: Sequence[ClassifierResult], measures: Sequence[Measure]
+) -> Iterator[Block]:
     columns: list[tuple[Figure, list[Figure]]] = []
     reasons: dict[str, list[str]] = {}
     bare = []
     for measure in measures:
         estimates = [result[measure.key] for result in results]
-        figures = [numbers.figure(measure, estimate) for estimate in estimates]
+        figures = [numbers.format_estimate(measure, estimate) for estimate in estimates]
         columns.append((Figure(_title(results[0], measure), measure.key), figures))
         if measure.key == "auc" and any((e.value or 0) > _AUC_NEAR_ONE for e in estimates):
             columns.append((Figure("1 - AUC"), [_shortfall(result) for result in results]))

@@ -5,15 +5,17 @@ from functools import partial
 
 from fourfold.present import numbers
 from fourfold.present.document import Block, Details, Figure, Heading, Table, Text
-from fourfold.present.numbers import tallied
-from fourfold.questions.measuring.measured import Measured
+from fourfold.present.numbers import format_count
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.questions.measuring.mistakes import BY_ALL, DOUBTFUL, Mistake, Rule
-from fourfold.stats.words import Words
+from fourfold.stats.words import Terminology
 
 _FEW_RULES, _MOST_RULES = 3, 30
 
 
-def where_it_goes_wrong(results: Sequence[Measured], *, has_room: bool) -> Iterator[Block]:
+def error_analysis_blocks(
+    results: Sequence[ClassifierResult], *, has_room: bool
+) -> Iterator[Block]:
     titles = {
         "fp": "The most confident false positives",
         "fn": "The most confident misses",
@@ -58,7 +60,7 @@ def _mistake_blocks(
         [
             Figure(m.id, m.place if m.place and m.place != m.id else ""),
             (m.subject or "")[:120],
-            ("none" if m.score is None else numbers.exact(m.score)) if scores else _truth(m),
+            ("none" if m.score is None else numbers.format_exact(m.score)) if scores else _truth(m),
         ]
         for m in mistakes
     ]
@@ -74,14 +76,14 @@ def _mistake_blocks(
     )
 
 
-def _rule_table(rules: Sequence[Rule], words: Words) -> Table:
+def _rule_table(rules: Sequence[Rule], words: Terminology) -> Table:
     rows = [
         [
             rule.rule,
-            tallied(rule.false_positives),
-            numbers.UNDEFINED if rule.spam_hit is None else numbers.percent(rule.spam_hit),
-            numbers.percent(rule.ham_hit),
-            numbers.UNDEFINED if rule.s_o is None else numbers.number(rule.s_o),
+            format_count(rule.false_positives),
+            numbers.UNDEFINED if rule.spam_hit is None else numbers.format_percent(rule.spam_hit),
+            numbers.format_percent(rule.ham_hit),
+            numbers.UNDEFINED if rule.s_o is None else numbers.format_number(rule.s_o),
         ]
         for rule in rules
     ]
@@ -90,7 +92,7 @@ def _rule_table(rules: Sequence[Rule], words: Words) -> Table:
     )
 
 
-def _rule_blocks(rules: Sequence[Rule], words: Words) -> Iterator[Block]:
+def _rule_blocks(rules: Sequence[Rule], words: Terminology) -> Iterator[Block]:
     yield Text("S/O is 1 for a rule that hits only spam, and 0.5 for one that tells nothing.")
     yield _rule_table(rules[:_MOST_RULES], words)
     if len(rules) > _MOST_RULES:

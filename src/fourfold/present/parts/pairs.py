@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from fourfold.present import numbers
 from fourfold.questions.compare.comparison import CompareFindings, Pair
-from fourfold.stats.registry import find
-from fourfold.stats.words import Words
+from fourfold.stats.registry import find_measure
+from fourfold.stats.words import Terminology
 
 # For each deciding measure: what the better filter does, and what it could do where that is open.
 _GAINS = {
@@ -22,16 +22,18 @@ _DOUBTS = {
 }
 
 
-def _said(wording: Mapping[str, str], key: str, gap: float, words: Words, who: str = "") -> str:
-    return words.fill(wording[key], who=who, gap=numbers.value_of(find(key), abs(gap)))
+def _said(
+    wording: Mapping[str, str], key: str, gap: float, words: Terminology, who: str = ""
+) -> str:
+    return words.fill(wording[key], who=who, gap=numbers.format_value(find_measure(key), abs(gap)))
 
 
-def _doubt(pair: Pair, winner: str, key: str, words: Words) -> str:
+def _doubt(pair: Pair, winner: str, key: str, words: Terminology) -> str:
     """How much worse the winner could be on the rate where nothing was shown."""
     test, side = pair.tests[key], "{negative}" if key == "fpr" else "{positive}"
     if test.low is None or test.high is None:
         return words.fill(f"There is no {side} to compare them on.")
-    is_high_bad = (winner == pair.a) == (find(key).better == "lower")
+    is_high_bad = (winner == pair.a) == (find_measure(key).better == "lower")
     worst = test.high if is_high_bad else -test.low
     opening = words.fill(f"On {side} no difference was shown")
     return (
@@ -39,7 +41,7 @@ def _doubt(pair: Pair, winner: str, key: str, words: Words) -> str:
     )
 
 
-def gains_of(found: CompareFindings, pair: Pair) -> list[tuple[str, str]]:
+def describe_gains(found: CompareFindings, pair: Pair) -> list[tuple[str, str]]:
     """Each filter that was shown to gain, with what it does: "stops 2% more spam"."""
     words = found.results[0].words
     return [
@@ -49,8 +51,8 @@ def gains_of(found: CompareFindings, pair: Pair) -> list[tuple[str, str]]:
     ]
 
 
-def in_words(found: CompareFindings, pair: Pair) -> str:
-    words, gains, shown = found.results[0].words, found.gains(pair), gains_of(found, pair)
+def describe_pair(found: CompareFindings, pair: Pair) -> str:
+    words, gains, shown = found.results[0].words, found.gains(pair), describe_gains(found, pair)
     if not shown:
         # A ranking by another measure may well tell them apart.
         is_other = found.is_rule_given or "auc" in gains

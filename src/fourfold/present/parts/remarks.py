@@ -2,28 +2,34 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from fourfold.errors import Note, listed, named, quoted
-from fourfold.judging.judge import Judged
+from fourfold.errors import Note, format_list, format_option, quote
+from fourfold.judging.judge import ResolvedCounts
 from fourfold.options.settings import Settings
-from fourfold.present.numbers import counted, given_percent, number, percent, tallied
-from fourfold.questions.doubts import by_filter
+from fourfold.present.numbers import (
+    format_count,
+    format_given_percent,
+    format_number,
+    format_percent,
+    pluralize,
+)
+from fourfold.questions.doubts import collect_filter_notes
 from fourfold.questions.measuring.groups import WorseGroup
-from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats import registry
-from fourfold.stats.estimate import Evidence
+from fourfold.stats.estimate import MetricEvaluator
 from fourfold.tally.tally import Counts
 
 
-def about_each(results: Mapping[str, Measured]) -> tuple[Note, ...]:
-    return by_filter(results, _about)
+def filter_notes(results: Mapping[str, ClassifierResult]) -> tuple[Note, ...]:
+    return collect_filter_notes(results, _about)
 
 
-def _about(result: Measured) -> Iterator[Note]:
+def _about(result: ClassifierResult) -> Iterator[Note]:
     judged, evidence, settings = result.judged, result.evidence, result.settings
     yield from (*result.classes.notes, *result.notes)
     if judged.unlabelled:
-        text = f"Left out for want of a truth: {counted(judged.unlabelled, 'row')}."
+        text = f"Left out for want of a truth: {pluralize(judged.unlabelled, 'row')}."
         yield Note("unlabelled", text)
     yield from _about_verdicts(judged, evidence, settings)
     if not result.drawn_by_us:
@@ -33,23 +39,27 @@ def _about(result: Measured) -> Iterator[Note]:
     yield from _about_classes(evidence)
     yield from _about_items(result)
     if merged := result.groups_merged:
-        text = f"Groups that differ only in letter case were merged: {listed(merged)}."
+        text = f"Groups that differ only in letter case were merged: {format_list(merged)}."
         yield Note("merged-groups", text, level="warning")
 
 
-def about_groups(worse: Mapping[str, Sequence[WorseGroup]]) -> Iterator[Note]:
+def group_notes(worse: Mapping[str, Sequence[WorseGroup]]) -> Iterator[Note]:
     for name, groups in worse.items():
         who = "The filter" if name == ONLY_FILTER else name
         for group in groups:
             text = (
-                f"{who} is worse for this group than for the rest: {quoted(group.name)} has "
-                f"{tallied(group.errors)} of the {tallied(group.of_errors)} {group.kind}, at a "
-                f"rate of {percent(group.rate)} against {percent(group.rate_of_rest)}."
+                f"{who} is worse for this group than for the rest: {quote(group.name)} has "
+                f"{format_count(group.errors)} of the {format_count(group.of_errors)} "
+                f"{group.kind}, at a "
+                f"rate of {format_percent(group.rate)} against "
+                f"{format_percent(group.rate_of_rest)}."
             )
             yield Note("worse-group", text)
 
 
-def _about_verdicts(judged: Judged, evidence: Evidence, settings: Settings) -> Iterator[Note]:
+def _about_verdicts(
+    judged: ResolvedCounts, evidence: MetricEvaluator, settings: Settings
+) -> Iterator[Note]:
     words = evidence.words
     treated = {"ham": f"counted as {words.delivered}", "spam": "counted as flagged"}
     if evidence.ranking is None and evidence.counts is None:
@@ -57,40 +67,44 @@ def _about_verdicts(judged: Judged, evidence: Evidence, settings: Settings) -> I
     treated["drop"] = "left out"
     if judged.unscanned:
         text = (
-            f"{counted(judged.unscanned, words.item)} unscanned, {treated[settings.unscanned_as]}"
+            f"{pluralize(judged.unscanned, words.item)} unscanned, {treated[settings.unscanned_as]}"
         )
-        yield Note("unscanned", f"{text} (see {named('unscanned_as')}).", level="warning")
+        yield Note("unscanned", f"{text} (see {format_option('unscanned_as')}).", level="warning")
     if judged.unscored > judged.unscanned:
         rank = {"ham": "ranked lowest", "spam": "ranked highest", "drop": "left out"}
         text = (
-            f"{counted(judged.unscored, words.item)} without a score, {rank[settings.unscanned_as]}"
+            f"{pluralize(judged.unscored, words.item)} without a score, "
+            f"{rank[settings.unscanned_as]}"
         )
         yield Note("unscored", f"{text} in the measures of scores.", level="warning")
     if judged.unsure:
         yield Note(
             "unsure",
-            f"Unsure verdicts are {treated[settings.unsure_as]} (see {named('unsure_as')}).",
+            f"Unsure verdicts are {treated[settings.unsure_as]} (see "
+            f"{format_option('unsure_as')}).",
         )
     if evidence.counts and evidence.counts.tn is None:
         yield Note(
-            "tn-unknown", f"TN is unknown, so whatever needs it is undefined. Give {named('tn')}."
+            "tn-unknown",
+            f"TN is unknown, so whatever needs it is undefined. Give {format_option('tn')}.",
         )
 
 
-def _about_projection(evidence: Evidence, settings: Settings) -> Iterator[Note]:
+def _about_projection(evidence: MetricEvaluator, settings: Settings) -> Iterator[Note]:
     words = evidence.words
     if settings.prevalence is not None and evidence.counts:
         text = (
             f"Measures that depend on the share of {words.positive} are projected onto "
-            f"{words.everything} that is {given_percent(settings.prevalence)} {words.positive}. "
+            f"{words.everything} that is {format_given_percent(settings.prevalence)} "
+            f"{words.positive}. "
             "The counts, the curves and the figures by class are the sample's."
         )
         yield Note("projected", text)
 
 
-def _about_scores(evidence: Evidence, settings: Settings) -> Iterator[Note]:
+def _about_scores(evidence: MetricEvaluator, settings: Settings) -> Iterator[Note]:
     ranking, counts, words = evidence.ranking, evidence.counts, evidence.words
-    if not ranking or evidence.value(registry.find("auc")) is None:
+    if not ranking or evidence.value(registry.find_measure("auc")) is None:
         return
     if settings.threshold is not None and counts and not counts.tp + counts.fp:
         text = "No score reaches the threshold, so nothing is flagged. Is it on another scale?"
@@ -101,32 +115,33 @@ def _about_scores(evidence: Evidence, settings: Settings) -> Iterator[Note]:
         text = (
             f"Scores were rounded toward {words.negative}, to {settings.decimals} decimals. That "
             "changes no count at a threshold of so many decimals, and the AUC by at most "
-            f"{number(tied / 2)}."
+            f"{format_number(tied / 2)}."
         )
         yield Note("rounded", text)
 
 
 def _averaged_without(part: str, classes: Sequence[str]) -> Note:
-    text = f"The averages of {part} leave out {listed(classes)}: it is undefined there."
+    text = f"The averages of {part} leave out {format_list(classes)}: it is undefined there."
     return Note("left-out", text)
 
 
-def _about_classes(evidence: Evidence) -> Iterator[Note]:
+def _about_classes(evidence: MetricEvaluator) -> Iterator[Note]:
     if not evidence.confusion:
         return
     classes = len(evidence.confusion.names)
     for part in ("precision", "recall", "F1") if classes > 2 or not evidence.counts else ():
-        if left_out := evidence.left_out(registry.find(f"macro_{part}")):
+        if left_out := evidence.left_out(registry.find_measure(f"macro_{part}")):
             yield _averaged_without(part, left_out)
     if classes == 2 and not evidence.counts:
         text = (
-            f"Neither label is a known word for spam. Name one with {named('positive')} for more "
+            "Neither label is a known word for spam. Name one with "
+            f"{format_option('positive')} for more "
             "measures."
         )
         yield Note("no-positive", text)
 
 
-def _about_items(result: Measured) -> Iterator[Note]:
+def _about_items(result: ClassifierResult) -> Iterator[Note]:
     cases = result.evidence.cases
     if cases is None or not (cases.sets or cases.scores):
         return
@@ -138,7 +153,9 @@ def _about_items(result: Measured) -> Iterator[Note]:
         lacks["F1"] = lambda c: not c.tp + c.fp + c.fn
         _, true, given = cases.sets.sizes
         if bare := int(cases.frame.copies @ ((true + given == 0) & cases.sets.kept)):
-            text = f"samples_f1 leaves out {counted(bare, 'item')} with no true and no given label."
+            text = (
+                f"samples_f1 leaves out {pluralize(bare, 'item')} with no true and no given label."
+            )
             yield Note("left-out", text)
         if result.settings.multi_label and (empty := int(cases.frame.copies @ (true == 0))):
             text = f"Items with an empty truth, taken as having no label: {empty:,}."

@@ -2,27 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 
-from fourfold.errors import named
+from fourfold.errors import format_option
 from fourfold.present import numbers
 from fourfold.present.document import Block, Figure, Heading, Table, Text
-from fourfold.present.numbers import counted, given_percent, joined
+from fourfold.present.numbers import format_given_percent, join_with_and, pluralize
 from fourfold.questions.requirements import COUNTS, NOT_WORSE, Check
 from fourfold.sources.source import ONLY_FILTER
-from fourfold.stats.registry import find
-from fourfold.stats.words import Words
+from fourfold.stats.registry import find_measure
+from fourfold.stats.words import Terminology
 
 
 def _figure(check: Check, value: float | None) -> str:
     if check.measure in COUNTS:
-        return "" if value is None else numbers.tallied(value)
+        return "" if value is None else numbers.format_count(value)
     sign = "+" if check.margin is not None and value and value > 0 else ""
-    return sign + numbers.value_of(find(check.measure), value)
+    return sign + numbers.format_value(find_measure(check.measure), value)
 
 
 def _margin(check: Check) -> str:
     assert check.margin is not None
-    is_percent = find(check.measure).as_percent
-    return given_percent(check.margin) if is_percent else numbers.exact(check.margin)
+    is_percent = find_measure(check.measure).as_percent
+    return format_given_percent(check.margin) if is_percent else numbers.format_exact(check.margin)
 
 
 def _is_of_crashes(check: Check) -> bool:
@@ -49,12 +49,12 @@ def requirement_blocks(checks: Sequence[Check], level: float) -> Iterator[Block]
         rows.append([f"{check.filter}: {what}" if several else what, outcome, *figures])
     is_gate = any(check.requirement == NOT_WORSE for check in checks)
     yield Heading("Against the baseline" if is_gate else "Requirements")
-    yield Table(["", "", "seen", f"{given_percent(level)} limit"], rows, text_columns=2)
+    yield Table(["", "", "seen", f"{format_given_percent(level)} limit"], rows, text_columns=2)
     if is_gate and _failed(checks):
         yield Text('"fourfold diff" lists the messages that changed.')
 
 
-def failure(check: Check, level: float) -> str:
+def describe_failure(check: Check, level: float) -> str:
     whose = "" if check.filter == ONLY_FILTER else f"{check.filter}: "
     value, limit = (_figure(check, each) for each in (check.value, check.limit))
     if check.because:
@@ -62,7 +62,7 @@ def failure(check: Check, level: float) -> str:
     if _is_of_crashes(check):
         return (
             f"{whose}it leaves {value} more unscanned than the baseline, which hides its errors. "
-            f"To allow that, set a limit with {named('require', 'unscanned<=N')}."
+            f"To allow that, set a limit with {format_option('require', 'unscanned<=N')}."
         )
     if check.measure in COUNTS:
         return f"{whose}{check.requirement} is missed: it is {value}."
@@ -73,7 +73,8 @@ def failure(check: Check, level: float) -> str:
     outcome = "missed" if check.outcome == "missed" else "not shown by this much data"
     margin = "" if check.margin is None else f", against a margin of {_margin(check)}"
     return (
-        f"{whose}{what} is {outcome}: it is {value}, and its {given_percent(level)} limit is "
+        f"{whose}{what} is {outcome}: it is {value}, and its "
+        f"{format_given_percent(level)} limit is "
         f"{limit}{margin}."
     )
 
@@ -92,7 +93,7 @@ def _failed(checks: Sequence[Check]) -> list[Check]:
     )
 
 
-def are_they_met(checks: Sequence[Check], level: float) -> str:
+def describe_requirements(checks: Sequence[Check], level: float) -> str:
     if failed := _failed(checks):
         more = (
             f" In all, {len(failed)} of {len(checks)} checks do not pass."
@@ -101,19 +102,19 @@ def are_they_met(checks: Sequence[Check], level: float) -> str:
         )
         return (
             f"{'No' if failed[0].outcome == 'missed' else 'Not yet'}. "
-            f"{failure(failed[0], level)}{more}"
+            f"{describe_failure(failed[0], level)}{more}"
         )
     met = list(dict.fromkeys(check.requirement for check in checks))
     verb = "is" if len(met) == 1 else "are"
     whose = " by every filter" if len(met) < len(checks) else ""
     is_exact = all(check.measure in COUNTS for check in checks)
-    sure = "" if is_exact else f", with {given_percent(level)} confidence"
-    return f"Yes: {joined(met)} {verb} met{whose}{sure}."
+    sure = "" if is_exact else f", with {format_given_percent(level)} confidence"
+    return f"Yes: {join_with_and(met)} {verb} met{whose}{sure}."
 
 
-def _harm(check: Check, value: float, words: Words) -> str:
+def _harm(check: Check, value: float, words: Terminology) -> str:
     """Such as "lose 0.2% more good mail"."""
-    amount = numbers.value_of(find(check.measure), abs(value))
+    amount = numbers.format_value(find_measure(check.measure), abs(value))
     wording = {
         "fpr": "{lose} {amount} more {of}{negative}",
         "sensitivity": "miss {amount} more {of}{positive}",
@@ -128,16 +129,18 @@ def _harm(check: Check, value: float, words: Words) -> str:
     )
 
 
-def may_it_ship(checks: Sequence[Check], baseline: str, level: float, words: Words) -> str:
+def describe_gate(checks: Sequence[Check], baseline: str, level: float, words: Terminology) -> str:
     failed, gated = _failed(checks), [check for check in checks if check.margin is not None]
     if not gated or (failed and (failed[0].margin is None or failed[0].because)):
-        return are_they_met(checks, level)
+        return describe_requirements(checks, level)
     if not failed:
         names = list(dict.fromkeys(check.filter for check in gated))
-        margins = joined(list(dict.fromkeys(f"{_margin(c)} in {c.measure}" for c in gated)))
+        margins = join_with_and(list(dict.fromkeys(f"{_margin(c)} in {c.measure}" for c in gated)))
         return (
-            f"Yes: {joined(names)} {'is' if len(names) == 1 else 'are'} shown to be no worse than "
-            f"{baseline}, within margins of {margins}, with {given_percent(level)} confidence."
+            f"Yes: {join_with_and(names)} {'is' if len(names) == 1 else 'are'} shown to be "
+            "no worse than "
+            f"{baseline}, within margins of {margins}, with "
+            f"{format_given_percent(level)} confidence."
         )
     worst = failed[0]
     if worst.value is None or worst.limit is None:
@@ -158,8 +161,8 @@ def may_it_ship(checks: Sequence[Check], baseline: str, level: float, words: Wor
     if worst.messages_needed is None:
         return f"No: {seen}. More {words.everything} would not help, unless the rates change."
     doubt = f"{worst.filter} could {_harm(worst, worst.limit, words)} than {baseline}, and {margin}"
-    enough = counted(worst.messages_needed, f"labelled {words.item}")
+    enough = pluralize(worst.messages_needed, f"labelled {words.item}")
     return (
         f"Not yet: {doubt}. If the rates stay as they are, about {enough} like these would "
-        f"show it. A wider {named('margin')} takes fewer."
+        f"show it. A wider {format_option('margin')} takes fewer."
     )

@@ -4,20 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 
 from fourfold.present import numbers
-from fourfold.present.document import Answers, Block, Details, Figure, Heading, Table, section
-from fourfold.present.numbers import one_in, rough_figure, tallied
-from fourfold.present.parts.headline import volume_of
-from fourfold.present.parts.measure_tables import in_brackets, side_by_side
-from fourfold.questions.measuring.measured import Measured
+from fourfold.present.document import Answers, Block, Details, Figure, Heading, Table, make_section
+from fourfold.present.numbers import format_count, format_one_in, format_rough_estimate
+from fourfold.present.parts.headline import describe_volume
+from fourfold.present.parts.measure_tables import comparison_table, interval_legend
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.stats.estimate import Estimate
 from fourfold.stats.measure import Measure
-from fourfold.stats.registry import FALSE_POSITIVE_RATES, find
+from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
 
 HEADLINES = ("sensitivity", "ppv", "fpr")
 _THREE_RATES = 'Three numbers go by the name "false-positive rate"'
 
 
-def _basis(result: Measured, measure: Measure) -> str:
+def _basis(result: ClassifierResult, measure: Measure) -> str:
     """The counts behind a proportion, such as "1,022 of 1,416"."""
     if not result.counts or result[measure.key].value is None:
         return ""
@@ -25,28 +25,34 @@ def _basis(result: Measured, measure: Measure) -> str:
         return "projected"
     if result.tally.is_weighted:
         return "estimated"
-    return numbers.basis(measure, result.counts)
+    return numbers.format_basis(measure, result.counts)
 
 
-def _loss(result: Measured) -> tuple[str, str]:
+def _loss(result: ClassifierResult) -> tuple[str, str]:
     """Lost good mail as "1 in so many", and the worst that it could be."""
     lost = result["fpr"]
     if lost.value is None or lost.high is None:
         return numbers.UNDEFINED, ""
-    seen = one_in(lost.value) if lost.value else _basis(result, find("fpr")).replace("0", "none", 1)
+    seen = (
+        format_one_in(lost.value)
+        if lost.value
+        else _basis(result, find_measure("fpr")).replace("0", "none", 1)
+    )
     seen = "none seen" if result.tally.is_weighted and not lost.value else seen
-    return seen, one_in(lost.high)
+    return seen, format_one_in(lost.high)
 
 
-def _questions(result: Measured) -> Answers:
-    figures = {key: numbers.figure(find(key), result[key]) for key in HEADLINES[:2]}
+def _questions(result: ClassifierResult) -> Answers:
+    figures = {
+        key: numbers.format_estimate(find_measure(key), result[key]) for key in HEADLINES[:2]
+    }
     value_width = max(len(shown.text) for shown in figures.values())
     detail_width = max(len(shown.detail) for shown in figures.values())
     rows = []
     for key in HEADLINES:
-        measure, estimate = find(key), result[key]
+        measure, estimate = find_measure(key), result[key]
         if estimate.value is None and estimate.low is not None:
-            answer, rest = numbers.figure(measure, estimate).text, ""
+            answer, rest = numbers.format_estimate(measure, estimate).text, ""
         elif estimate.value is None:
             answer, rest = numbers.UNDEFINED, f": {estimate.undefined_because}"
         elif shown := figures.get(key):
@@ -62,17 +68,17 @@ def _questions(result: Measured) -> Answers:
         said = (limits, "") if count.value is None else (f"{count.value:,.0f}", f" ({limits})")
         rows.append((questions[kind], *said))
     if result.design.estimated_from:
-        shown = numbers.figure(find("prevalence"), result["prevalence"])
+        shown = numbers.format_estimate(find_measure("prevalence"), result["prevalence"])
         rows.append(("How much of the mail is spam?", shown.text, f" {shown.detail}"))
     return Answers(rows)
 
 
-def _cells(result: Measured) -> list[str]:
+def _cells(result: ClassifierResult) -> list[str]:
     assert result.counts is not None
-    return ["unknown" if count is None else tallied(count) for count in astuple(result.counts)]
+    return ["unknown" if count is None else format_count(count) for count in astuple(result.counts)]
 
 
-def _fourfold_table(result: Measured) -> Iterator[Block]:
+def _fourfold_table(result: ClassifierResult) -> Iterator[Block]:
     words = result.words
     tp, fp, fn, tn = (
         Figure(count, f"{name} ({cell})")
@@ -84,10 +90,12 @@ def _fourfold_table(result: Measured) -> Iterator[Block]:
     yield Table(["", "flagged", words.delivered], rows)
     lines = {"Unsure": result.judged.unsure, "Unscanned": result.judged.unscanned}
     if any(lines.values()):
-        yield Table(["", ""], [[name, tallied(count)] for name, count in lines.items() if count])
+        yield Table(
+            ["", ""], [[name, format_count(count)] for name, count in lines.items() if count]
+        )
 
 
-def _counts_table(results: Sequence[Measured]) -> Table:
+def _counts_table(results: Sequence[ClassifierResult]) -> Table:
     words = results[0].words
     extra = [
         line for line in ("unsure", "unscanned") if any(getattr(r.judged, line) for r in results)
@@ -102,13 +110,16 @@ def _counts_table(results: Sequence[Measured]) -> Table:
     )
 
 
-def _both_rates(results: Sequence[Measured]) -> Table:
-    def row(result: Measured) -> list[str | Figure]:
+def _both_rates(results: Sequence[ClassifierResult]) -> Table:
+    def row(result: ClassifierResult) -> list[str | Figure]:
         _, lost, missed, _ = _cells(result)
-        rates = (numbers.figure(find(key), result[key]) for key in ("sensitivity", "fpr"))
+        rates = (
+            numbers.format_estimate(find_measure(key), result[key])
+            for key in ("sensitivity", "fpr")
+        )
         return [result.name, *rates, missed, lost]
 
-    words, level = results[0].words, numbers.given_percent(results[0].settings.level)
+    words, level = results[0].words, numbers.format_given_percent(results[0].settings.level)
     header: list[str | Figure] = [
         "",
         *(Figure(name, f"({level} interval)") for name in (words.cells.tp, words.cells.fp)),
@@ -118,33 +129,35 @@ def _both_rates(results: Sequence[Measured]) -> Table:
     return Table(header, [row(result) for result in results])
 
 
-def _volume_table(results: Sequence[Measured]) -> Table:
+def _volume_table(results: Sequence[ClassifierResult]) -> Table:
     rows: list[list[str | Figure]] = [
-        [result.name, *map(rough_figure, result.per_volume.values())] for result in results
+        [result.name, *map(format_rough_estimate, result.per_volume.values())] for result in results
     ]
     names = results[0].words.cells
-    return Table([f"in {volume_of(results[0])}", names.fp, names.fn], rows)
+    return Table([f"in {describe_volume(results[0])}", names.fp, names.fn], rows)
 
 
-def _three_rates(result: Measured) -> Table:
+def _three_rates(result: ClassifierResult) -> Table:
     def row(measure: Measure, estimate: Estimate) -> list[str | Figure]:
         title = Figure(measure.say(measure.title, result.words), measure.key)
         basis = Figure(
             estimate.undefined_because or _basis(result, measure), wraps=estimate.value is None
         )
-        return [title, numbers.figure(measure, estimate), basis]
+        return [title, numbers.format_estimate(measure, estimate), basis]
 
-    return Table(["", "", ""], [row(find(key), result[key]) for key in FALSE_POSITIVE_RATES])
+    return Table(
+        ["", "", ""], [row(find_measure(key), result[key]) for key in FALSE_POSITIVE_RATES]
+    )
 
 
-def verdict_blocks(results: Sequence[Measured], *, has_room: bool) -> Iterator[Block]:
+def verdict_blocks(results: Sequence[ClassifierResult], *, has_room: bool) -> Iterator[Block]:
     """For those of the results that have counts."""
     counted = [result for result in results if result.counts]
     first, happened = counted[0], counted[0].words.fill("What happened to the {everything}")
     if len(results) == 1:
-        yield from (_questions(first), in_brackets(first))
+        yield from (_questions(first), interval_legend(first))
         if first.known_counts:
-            yield from section(happened, lambda: _fourfold_table(first), fits=has_room)
+            yield from make_section(happened, lambda: _fourfold_table(first), fits=has_room)
         yield from (Heading(_THREE_RATES), _three_rates(first))
         return
     if first.per_volume:
@@ -153,10 +166,10 @@ def verdict_blocks(results: Sequence[Measured], *, has_room: bool) -> Iterator[B
         yield Details("The two rates", lambda: [_both_rates(counted)])
     else:
         yield _both_rates(counted)
-    rates = [find(key) for key in FALSE_POSITIVE_RATES]
-    brief: list[Block] = [Heading(_THREE_RATES), side_by_side(counted, rates, intervals=False)]
+    rates = [find_measure(key) for key in FALSE_POSITIVE_RATES]
+    brief: list[Block] = [Heading(_THREE_RATES), comparison_table(counted, rates, intervals=False)]
     yield Details(
         happened,
-        lambda: [_counts_table(counted), Heading(_THREE_RATES), side_by_side(counted, rates)],
+        lambda: [_counts_table(counted), Heading(_THREE_RATES), comparison_table(counted, rates)],
         brief,
     )

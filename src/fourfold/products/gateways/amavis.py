@@ -5,9 +5,16 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from pathlib import Path
 
-from fourfold.products.dialect import REQUIRED, YES_NO, Dialect, Form, Parts
-from fourfold.products.product import Configuration, Levels, LogFormat, Logged, LogLine, Product
-from fourfold.products.scan import NUMBER, SCORE, Scan, first_group, message_id, rule_names
+from fourfold.products.dialect import REQUIRED, YES_NO, HeaderDialect, HeaderPattern, Parts
+from fourfold.products.product import Configuration, Levels, LogEntry, LogFormat, LogLine, Product
+from fourfold.products.scan import (
+    NUMBER,
+    SCORE,
+    Scan,
+    first_group,
+    parse_message_id,
+    parse_rule_names,
+)
 from fourfold.products.scanners import spamassassin
 
 _STATUS = (
@@ -48,20 +55,20 @@ def _whole_entries(lines: Iterable[LogLine]) -> Iterator[tuple[LogLine, str, str
     yield from ((first, job, category, "") for job, (first, category, _) in cut.items())
 
 
-def _logged(category: str, text: str) -> Logged:
+def _logged(category: str, text: str) -> LogEntry:
     if not (hits := first_group(r", Hits: ([^,]*)", text)):
-        return Logged(None)
+        return LogEntry(None)
     verdict = None if hits == "-" and category != "SPAM" else _VERDICTS.get(category)
     score = hits if re.fullmatch(NUMBER, hits) else None  # recipients that differ give a range
     tests = first_group(r" Tests: \[([^]]*)", text)
     forced_by = _BLOCK_LIST if hits == "-" else None
-    scan = Scan(verdict, score, rule_names(tests), hits=tests, forced_by=forced_by)
-    identity = message_id(first_group(r" Message-ID: (<[^<>]*>)", text))
+    scan = Scan(verdict, score, parse_rule_names(tests), hits=tests, forced_by=forced_by)
+    identity = parse_message_id(first_group(r" Message-ID: (<[^<>]*>)", text))
     sender, outcome = first_group(r"<([^<>]*)> -> ", text), first_group(r"^[^<]*?\{(\w+)", text)
-    return Logged(scan, identity, sender, is_outgoing=outcome.endswith(_FROM_OWN_USERS))
+    return LogEntry(scan, identity, sender, is_outgoing=outcome.endswith(_FROM_OWN_USERS))
 
 
-def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]]:
+def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
     latest: dict[str, str] = {}  # each process's last job
     for line, job, category, text in _whole_entries(lines):
         process, is_for_recipient = job.partition("-")[0], ", tag=" in text
@@ -89,10 +96,10 @@ def _lines(levels: Levels) -> Iterator[str]:
 
 PRODUCT = Product(
     name="amavis",
-    headers=Dialect(
+    headers=HeaderDialect(
         forms=(
-            Form({"X-Spam-Status": _UNLIKE_SPAMASSASSIN + _STATUS}, _scanned),
-            Form({"X-Spam-Status": _STATUS}, _scanned, telling=False),
+            HeaderPattern({"X-Spam-Status": _UNLIKE_SPAMASSASSIN + _STATUS}, _scanned),
+            HeaderPattern({"X-Spam-Status": _STATUS}, _scanned, telling=False),
         ),
         counts="first",
         tried=True,

@@ -1,16 +1,16 @@
 """ASSP, which marks only spam."""
 
-from fourfold.products.dialect import Dialect, Form
+from fourfold.products.dialect import HeaderDialect, HeaderPattern
 from fourfold.products.product import Product
 from fourfold.products.scan import SCORE
 
 _PROBABILITY = {"X-Assp-Spam-Prob": rf"{SCORE}$"}
 _FORMS = (
-    Form({"X-Assp-Spam": r"(?P<verdict>yes)\b", **_PROBABILITY}),
-    Form(_PROBABILITY, fallback=True),
+    HeaderPattern({"X-Assp-Spam": r"(?P<verdict>yes)\b", **_PROBABILITY}),
+    HeaderPattern(_PROBABILITY, fallback=True),
 )
 PRODUCT = Product(
     name="assp",
-    headers=Dialect(forms=_FORMS, remark="marks only spam", silence="delivered"),
+    headers=HeaderDialect(forms=_FORMS, remark="marks only spam", silence="delivered"),
     stale_headers=("x-assp",),
 )

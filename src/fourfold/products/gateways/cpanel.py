@@ -2,16 +2,21 @@
 
 from functools import partial
 
-from fourfold.products.dialect import CPANELS_FIELDS, CPANELS_STATUS, Dialect, Form
+from fourfold.products.dialect import CPANELS_FIELDS, CPANELS_STATUS, HeaderDialect, HeaderPattern
 from fourfold.products.product import Configuration, Product
 from fourfold.products.scanners import spamassassin
 
-_FORM = Form({"X-Spam-Status": CPANELS_STATUS}, beside=CPANELS_FIELDS)
+_FORM = HeaderPattern({"X-Spam-Status": CPANELS_STATUS}, beside=CPANELS_FIELDS)
 PRODUCT = Product(
     name="cpanel",
-    headers=Dialect(forms=(_FORM,), remark="SpamAssassin, with a short status", gives_way=False),
+    headers=HeaderDialect(
+        forms=(_FORM,), remark="SpamAssassin, with a short status", gives_way=False
+    ),
     stale_headers=("x-spam", "x-ham-report"),
     configuration=Configuration(
-        partial(spamassassin.lines, file="~/.spamassassin/user_prefs, in each account"), decimals=1
+        partial(
+            spamassassin.format_level_lines, file="~/.spamassassin/user_prefs, in each account"
+        ),
+        decimals=1,
     ),
 )

@@ -1,6 +1,6 @@
 """Exim's content scanning, which gives a score. Its configuration may add a flag to spam."""
 
-from fourfold.products.dialect import EXIMS_REPORTS, SPAM_FLAG, Dialect, Form, Parts
+from fourfold.products.dialect import EXIMS_REPORTS, SPAM_FLAG, HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import SCORE, Scan
 
@@ -12,15 +12,17 @@ def _unless_of_rspamd(parts: Parts) -> Scan:
     return Scan() if "of_rspamd" in parts else Scan(**parts)
 
 
-_HEADERS = Dialect(
+_HEADERS = HeaderDialect(
     forms=(
-        Form({"X-Spam_score": _PLAIN, **SPAM_FLAG, **_RSPAMDS}, _unless_of_rspamd),
-        Form({"X-Spam-Score": _WITH_BAR, **SPAM_FLAG, **_RSPAMDS}, _unless_of_rspamd),
-        Form({"X-Spam_score": _PLAIN, **SPAM_FLAG}, telling=False),
-        Form({"X-Spam-Score": _WITH_BAR, **SPAM_FLAG}, telling=False),
-        Form({"X-Spam-Score": rf"(?=.*\.){SCORE}$", **SPAM_FLAG}, telling=False),
+        HeaderPattern({"X-Spam_score": _PLAIN, **SPAM_FLAG, **_RSPAMDS}, _unless_of_rspamd),
+        HeaderPattern({"X-Spam-Score": _WITH_BAR, **SPAM_FLAG, **_RSPAMDS}, _unless_of_rspamd),
+        HeaderPattern({"X-Spam_score": _PLAIN, **SPAM_FLAG}, telling=False),
+        HeaderPattern({"X-Spam-Score": _WITH_BAR, **SPAM_FLAG}, telling=False),
+        HeaderPattern({"X-Spam-Score": rf"(?=.*\.){SCORE}$", **SPAM_FLAG}, telling=False),
         # Beside a bar, a whole number is cPanel's, and ten times the score.
-        Form({"X-Spam-Score": _PLAIN, **SPAM_FLAG}, telling=False, without=("X-Spam-Bar",)),
+        HeaderPattern(
+            {"X-Spam-Score": _PLAIN, **SPAM_FLAG}, telling=False, without=("X-Spam-Bar",)
+        ),
     ),
     remark="scores, and verdicts if spam is flagged",
     gives_way=False,

@@ -1,6 +1,6 @@
 """The plain flag and score that many gateways and hosts write, and that name no product."""
 
-from fourfold.products.dialect import SPAM_FLAG, Dialect, Form, Parts
+from fourfold.products.dialect import SPAM_FLAG, HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import NUMBER, SCORE, Scan
 
@@ -18,8 +18,8 @@ def _scan(parts: Parts) -> Scan:
 
 
 _FORMS = (
-    Form({"X-Spam-Score": _SCORE, **SPAM_FLAG, **_STATUS}, _scan, without=_OF_OTHERS),
-    Form(SPAM_FLAG | _STATUS, _scan, without=_OF_OTHERS, fallback=True),
+    HeaderPattern({"X-Spam-Score": _SCORE, **SPAM_FLAG, **_STATUS}, _scan, without=_OF_OTHERS),
+    HeaderPattern(SPAM_FLAG | _STATUS, _scan, without=_OF_OTHERS, fallback=True),
 )
-_HEADERS = Dialect(forms=_FORMS, remark="of no known product", flags_only_spam=True)
+_HEADERS = HeaderDialect(forms=_FORMS, remark="of no known product", flags_only_spam=True)
 PRODUCT = Product(name="generic", headers=_HEADERS, stale_headers=("x-spam",))

@@ -1,10 +1,10 @@
 """Haraka's plugin for rspamd, whose fields some hosts write too."""
 
-from fourfold.products.dialect import SPAM_FLAG, Dialect, Form
+from fourfold.products.dialect import SPAM_FLAG, HeaderDialect, HeaderPattern
 from fourfold.products.product import Product
 from fourfold.products.scan import SCORE
 
-_FORM = Form(
+_FORM = HeaderPattern(
     {
         "X-Rspamd-Score": rf"{SCORE}$",
         "X-Rspamd-Report": "(?P<rules>.*)",
@@ -13,7 +13,7 @@ _FORM = Form(
     },
     without=("X-Spamd-Result", "X-Rspamd-Action", "X-Spam-Status"),  # which tell more
 )
-_HEADERS = Dialect(
+_HEADERS = HeaderDialect(
     forms=(_FORM,),
     remark="rspamd's score, and verdicts if spam is flagged",
     gives_way=False,

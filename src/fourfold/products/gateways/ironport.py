@@ -1,10 +1,12 @@
 """Cisco IronPort, whose verdict cannot be read."""
 
-from fourfold.products.dialect import Dialect, Form
+from fourfold.products.dialect import HeaderDialect, HeaderPattern
 from fourfold.products.product import Product
 
-_HEADERS = Dialect(
-    forms=tuple(Form({f"X-IronPort-Anti-Spam-{end}": ""}) for end in ("Result", "Filtered")),
+_HEADERS = HeaderDialect(
+    forms=tuple(
+        HeaderPattern({f"X-IronPort-Anti-Spam-{end}": ""}) for end in ("Result", "Filtered")
+    ),
     remark="refused: its result is opaque",
     refusal="Cisco IronPort's X-IronPort-Anti-Spam-Result is opaque, and its "
     '"Filtered: true" says only that the message was scanned',

@@ -1,6 +1,6 @@
 """Kaspersky's Security for Linux Mail Server, and its Secure Mail Gateway."""
 
-from fourfold.products.dialect import Dialect, Form, Parts
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import Scan
 
@@ -14,7 +14,7 @@ def _scan(parts: Parts) -> Scan:
 
 
 _FORMS = tuple(
-    Form(
+    HeaderPattern(
         {
             f"X-{edition}-AntiSpam-Status": r"(?P<status>not scanned|\w{1,40})",
             f"X-{edition}-AntiSpam-Rate": r"(?P<score>\d{1,3})$",
@@ -25,7 +25,7 @@ _FORMS = tuple(
 )
 PRODUCT = Product(
     name="kaspersky",
-    headers=Dialect(forms=_FORMS),
+    headers=HeaderDialect(forms=_FORMS),
     stale_headers=("x-klms-", "x-ksmg-"),
     subject_tag=r"\[(?:probable spam|massmail)]",
 )

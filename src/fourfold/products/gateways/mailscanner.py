@@ -1,7 +1,7 @@
 """MailScanner, which puts the site's name into its fields."""
 
 from fourfold.judging.vocabulary import UNSCANNED_WORD
-from fourfold.products.dialect import Dialect, Form, Parts
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import NUMBER, SCORE, Scan
 
@@ -17,12 +17,14 @@ def _scan(parts: Parts) -> Scan:
 
 
 _FORMS = (
-    Form({"X-*MailScanner-SpamCheck": _REPORT}, _scan),
-    Form({"X-Spam-Status": r"(?P<verdict>yes|no)$"}, beside=("X-*MailScanner",), fallback=True),
+    HeaderPattern({"X-*MailScanner-SpamCheck": _REPORT}, _scan),
+    HeaderPattern(
+        {"X-Spam-Status": r"(?P<verdict>yes|no)$"}, beside=("X-*MailScanner",), fallback=True
+    ),
 )
 PRODUCT = Product(
     name="mailscanner",
-    headers=Dialect(
+    headers=HeaderDialect(
         forms=_FORMS, remark="with stock settings good mail has no score", silence="delivered"
     ),
     stale_headers=(r"x-[\w.-]{0,60}mailscanner", "x-spam"),

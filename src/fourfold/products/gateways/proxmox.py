@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from fourfold.products.dialect import Dialect, Form, Parts
-from fourfold.products.product import LogFormat, Logged, LogLine, Product
-from fourfold.products.scan import Scan, first_group, message_id, rule_names
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
+from fourfold.products.product import LogEntry, LogFormat, LogLine, Product
+from fourfold.products.scan import Scan, first_group, parse_message_id, parse_rule_names
 
 _ENTRY = re.compile(r"pmg-smtp-filter(?:\[\d{1,9}])?: (\w{6,40}): ")
 _OUTCOMES = {
@@ -20,20 +20,20 @@ def _after(scan: Scan, said: str) -> Scan:
     """A message is flagged if it was for any of its recipients."""
     if score := first_group(r"^SA score=(-?\d{1,9})/", said):
         hits = first_group(r" hits=(\S*)", said)
-        return scan._replace(score=score, rules=rule_names(hits), hits=hits)
+        return scan._replace(score=score, rules=parse_rule_names(hits), hits=hits)
     verdicts = (verdict for start, verdict in _OUTCOMES.items() if said.startswith(start))
     return scan if scan.flagged else scan._replace(verdict=next(verdicts, scan.verdict))
 
 
-def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]]:
-    waiting: dict[str, tuple[LogLine, Logged]] = {}
+def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
+    waiting: dict[str, tuple[LogLine, LogEntry]] = {}
     for line in lines:
         if not (found := _ENTRY.search(line.text)):
             continue
         job, said = found[1], line.text[found.end() :]
         if said.startswith("new mail message-id="):
-            identity = message_id(said.partition("=")[2].replace("#012", ""))
-            waiting[job] = line, Logged(Scan(), identity)
+            identity = parse_message_id(said.partition("=")[2].replace("#012", ""))
+            waiting[job] = line, LogEntry(Scan(), identity)
         elif job in waiting and said.startswith("processing time: "):
             yield waiting.pop(job)
         elif job in waiting:
@@ -47,14 +47,16 @@ def _scan(parts: Parts) -> Scan:
     return Scan(None, parts["score"], " ".join(rules))
 
 
-_FORM = Form(
+_FORM = HeaderPattern(
     {"X-SPAM-LEVEL": r"spam detection results: ?(?P<score>\d{1,9})\b(?P<report>.*)"},
     _scan,
     misleading=True,
 )
 PRODUCT = Product(
     name="proxmox",
-    headers=Dialect(forms=(_FORM,), remark="whole scores only; stock rules quarantine from 3"),
+    headers=HeaderDialect(
+        forms=(_FORM,), remark="whole scores only; stock rules quarantine from 3"
+    ),
     logs=(
         LogFormat(
             title="Proxmox Mail Gateway",

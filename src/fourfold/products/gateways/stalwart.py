@@ -1,19 +1,19 @@
 """Stalwart's own filter."""
 
-from fourfold.products.dialect import YES_NO, Dialect, Form
+from fourfold.products.dialect import YES_NO, HeaderDialect, HeaderPattern
 from fourfold.products.product import Product
 from fourfold.products.scan import SCORE
 
 _RULES = {"X-Spam-Result": r"(?P<rules>.*)"}
 _FORMS = (
-    Form(
+    HeaderPattern(
         {
             "X-Spam-Score": rf"(?P<verdict>spam|ham), score={SCORE}",
             "X-Spam-Status": r"(?P<verdict>yes|no)(?:$|, reason=)",
             **_RULES,
         }
     ),
-    Form(  # before 0.15
+    HeaderPattern(  # before 0.15
         {"X-Spam-Status": rf"{YES_NO}score={SCORE}$", **_RULES},
         beside=("X-Spam-Result",),
         fallback=True,
@@ -21,6 +21,8 @@ _FORMS = (
 )
 PRODUCT = Product(
     name="stalwart",
-    headers=Dialect(forms=_FORMS, counts="first", remark="before 0.15 and since", gives_way=False),
+    headers=HeaderDialect(
+        forms=_FORMS, counts="first", remark="before 0.15 and since", gives_way=False
+    ),
     stale_headers=("x-spam",),
 )

@@ -32,7 +32,9 @@ PRODUCT = Product(
     name="zimbra",
     configuration=Configuration(
         _lines,
-        rules=replace(spamassassin.RULES, lines=partial(spamassassin.added, file=_OWN_RULES)),
+        rules=replace(
+            spamassassin.RULES, lines=partial(spamassassin.format_rule_lines, file=_OWN_RULES)
+        ),
         stock_reject=_STOCK_KILL_LEVEL,
         step=_ONE_PERCENT,
         highest=100 * _ONE_PERCENT,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from fourfold.products.dialect import Dialect, Form
+from fourfold.products.dialect import HeaderDialect, HeaderPattern
 from fourfold.products.product import Configuration, Levels, Product, cannot_reject
 from fourfold.products.scan import NUMBER, SCORE, Scan
 
@@ -16,7 +16,7 @@ _BULK_REPLY = re.compile(rf"\b([SHU]) ({NUMBER})\n$")
 _STOCK_HAM_CUTOFF = Decimal("0.45")
 
 
-def bulk_reply(line: bytes) -> Scan | None:
+def parse_bulk_reply(line: bytes) -> Scan | None:
     found = _BULK_REPLY.search(line[-100:].decode(errors="replace"))
     return Scan(_VERDICTS[found[1]], found[2]) if found else None
 
@@ -31,7 +31,9 @@ def _lines(levels: Levels) -> Iterator[str]:
 
 PRODUCT = Product(
     name="bogofilter",
-    headers=Dialect(forms=(Form({"X-Bogosity": _BOGOSITY}),), tried=True, gives_way=False),
+    headers=HeaderDialect(
+        forms=(HeaderPattern({"X-Bogosity": _BOGOSITY}),), tried=True, gives_way=False
+    ),
     stale_headers=("x-bogosity",),
     configuration=Configuration(_lines, decimals=6, is_probability=True, tried="in bogofilter 1.2"),
 )

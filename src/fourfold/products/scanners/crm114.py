@@ -1,6 +1,6 @@
 """CRM114, whose own scores are low for spam."""
 
-from fourfold.products.dialect import Dialect, Form, Parts
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import SCORE, Scan
 
@@ -9,11 +9,11 @@ def _turned(parts: Parts) -> Scan:
     return Scan(parts["verdict"], repr(0 - float(parts["score"])))
 
 
-_FORM = Form(
+_FORM = HeaderPattern(
     {"X-CRM114-Status": rf"(?P<verdict>spam|good|unsure) ?\( ?(?:pR: ?)?{SCORE} ?\)"}, _turned
 )
 PRODUCT = Product(
     name="crm114",
-    headers=Dialect(forms=(_FORM,), remark="the score is minus pR", gives_way=False),
+    headers=HeaderDialect(forms=(_FORM,), remark="the score is minus pR", gives_way=False),
     stale_headers=("x-crm114",),
 )

@@ -1,6 +1,6 @@
 """DSPAM. Its score is the probability, not the confidence."""
 
-from fourfold.products.dialect import Dialect, Form, Parts
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import SCORE, Scan
 
@@ -15,9 +15,9 @@ def _as_spam_or_ham(parts: Parts) -> Scan:
     return Scan("ham" if is_good else "spam", parts.get("score"))
 
 
-_FORM = Form({"X-DSPAM-Result": _RESULT, "X-DSPAM-Probability": SCORE}, _as_spam_or_ham)
+_FORM = HeaderPattern({"X-DSPAM-Result": _RESULT, "X-DSPAM-Probability": SCORE}, _as_spam_or_ham)
 PRODUCT = Product(
     name="dspam",
-    headers=Dialect(forms=(_FORM,), remark="the score is the probability", gives_way=False),
+    headers=HeaderDialect(forms=(_FORM,), remark="the score is the probability", gives_way=False),
     stale_headers=("x-dspam",),
 )

@@ -9,21 +9,28 @@ from fourfold.products.dialect import (
     CPANELS_STATUS,
     REQUIRED,
     YES_NO,
-    Dialect,
-    Form,
+    HeaderDialect,
+    HeaderPattern,
 )
 from fourfold.products.product import (
-    Addition,
+    AddedRule,
     Configuration,
     Levels,
+    LogEntry,
     LogFormat,
-    Logged,
     LogLine,
     Product,
     Rules,
     cannot_reject,
 )
-from fourfold.products.scan import NUMBER, SCORE, Scan, first_group, message_id, rule_names
+from fourfold.products.scan import (
+    NUMBER,
+    SCORE,
+    Scan,
+    first_group,
+    parse_message_id,
+    parse_rule_names,
+)
 
 _STATUS = (
     r"(?!.*(?:tagged_above=|tests=\[))"  # which amavis writes
@@ -43,14 +50,16 @@ _ORIGINAL = (  # report_safe 1 attaches it as a message, and 2 as text
 )
 
 
-def spamd_reply(reply: bytes) -> Scan | None:
+def parse_spamd_reply(reply: bytes) -> Scan | None:
     """The result in spamd's answer to SYMBOLS, if it holds one."""
     if not (found := _REPLY.match(reply.decode(errors="replace"))):
         return None
-    return Scan("Yes" if found[1] == "True" else "No", found[2], rule_names(found[4]), found[3])
+    return Scan(
+        "Yes" if found[1] == "True" else "No", found[2], parse_rule_names(found[4]), found[3]
+    )
 
 
-def _spamd(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]]:
+def _spamd(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
     exact: dict[str, tuple[str, str]] = {}  # by process: the result line cuts the score short
     for line in lines:
         start, _marker, said = line.text.partition(" spamd: ")
@@ -59,21 +68,25 @@ def _spamd(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]
             exact[process] = found[1], found[2]
         elif found := re.match(r"result: ([Y.]) +-?\d+ - (\S*) ", said):
             score, threshold = exact.pop(process, (None, None))
-            scan = Scan("Yes" if found[1] == "Y" else "No", score, rule_names(found[2]), threshold)
-            yield line, Logged(scan, message_id(first_group(r",mid=(<[^<>]*>)", said)))
+            scan = Scan(
+                "Yes" if found[1] == "Y" else "No", score, parse_rule_names(found[2]), threshold
+            )
+            yield line, LogEntry(scan, parse_message_id(first_group(r",mid=(<[^<>]*>)", said)))
         elif _RESULT.search(line.text):
-            yield line, Logged(None)
+            yield line, LogEntry(None)
 
 
-def _mass_check(lines: Iterable[LogLine], path: Path) -> Iterator[tuple[LogLine, Logged]]:
+def _mass_check(lines: Iterable[LogLine], path: Path) -> Iterator[tuple[LogLine, LogEntry]]:
     classes = set(re.findall(r"(?<![a-z])(ham|nonspam|spam)(?![a-z])", path.name.lower()))
     truth = classes.pop().replace("nonspam", "ham") if len(classes) == 1 else None
     for line in lines:
         if found := _MASS_CHECK.match(line.text):
-            rules = " ".join(r for r in rule_names(found[4]).split() if not r.startswith("__"))
+            rules = " ".join(
+                r for r in parse_rule_names(found[4]).split() if not r.startswith("__")
+            )
             seconds = first_group(r"\btime=(\d{9,10})\b", found[5])
             scan = Scan("Yes" if found[1] == "Y" else "No", found[2], rules)
-            yield line, Logged(scan, found[3], truth=truth, date=seconds)
+            yield line, LogEntry(scan, found[3], truth=truth, date=seconds)
 
 
 def _unwrapped(head: bytes, rest: bytes) -> bytes | None:
@@ -86,13 +99,13 @@ def _unwrapped(head: bytes, rest: bytes) -> bytes | None:
     return rest[start.end() : end if end >= 0 else None].removesuffix(b"\r")
 
 
-def lines(levels: Levels, file: str = "local.cf") -> Iterator[str]:
+def format_level_lines(levels: Levels, file: str = "local.cf") -> Iterator[str]:
     yield f"# SpamAssassin: at the end of {file}"
     yield f"required_score {levels.junk:f}"
     yield from cannot_reject(levels)
 
 
-def added(additions: Sequence[Addition], file: str = "local.cf") -> Iterator[str]:
+def format_rule_lines(additions: Sequence[AddedRule], file: str = "local.cf") -> Iterator[str]:
     """`score RULE (1)` fails on a rule with no score line, and a sum of 0 switches the rule off."""
     yield f"# SpamAssassin: add to {file}"
     for name, rule, points in additions:
@@ -102,20 +115,20 @@ def added(additions: Sequence[Addition], file: str = "local.cf") -> Iterator[str
 
 
 RULES = Rules(
-    added,
+    format_rule_lines,
     policy=r"(WHITE|BLACK|WELCOME|BLOCK|ALLOW)LIST|^USER_IN_|GTUBE|^ALL_TRUSTED$|_BLOCKED$",
     learning="^BAYES_",
     subtracting="^BAYES_(00|05|20|40)$",
     unsteady="^(AWL|TXREP|SHORTCIRCUIT)$",
 )
-CONFIGURATION = Configuration(lines, decimals=1, rules=RULES, tried="in spamd 4.0")
+CONFIGURATION = Configuration(format_level_lines, decimals=1, rules=RULES, tried="in spamd 4.0")
 PRODUCT = Product(
     name="spamassassin",
     also_known_as="(?<!r)spamd|mdaemon",
-    headers=Dialect(
+    headers=HeaderDialect(
         forms=(
-            Form({"X-Spam-Status": _STATUS}),
-            Form(
+            HeaderPattern({"X-Spam-Status": _STATUS}),
+            HeaderPattern(
                 {"X-Spam-Status": CPANELS_STATUS},
                 telling=False,
                 beside=CPANELS_FIELDS,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fourfold.products.dialect import Dialect, Form
+from fourfold.products.dialect import HeaderDialect, HeaderPattern
 from fourfold.products.product import Configuration, Levels, Product, cannot_reject
 from fourfold.products.scan import SCORE
 
@@ -13,10 +13,10 @@ def _lines(levels: Levels) -> Iterator[str]:
     yield from cannot_reject(levels)
 
 
-_FORM = Form({"X-SpamProbe": rf"(?P<verdict>spam|good) {SCORE}"})
+_FORM = HeaderPattern({"X-SpamProbe": rf"(?P<verdict>spam|good) {SCORE}"})
 PRODUCT = Product(
     name="spamprobe",
-    headers=Dialect(forms=(_FORM,), tried=True, gives_way=False),
+    headers=HeaderDialect(forms=(_FORM,), tried=True, gives_way=False),
     stale_headers=("x-spamprobe",),
     configuration=Configuration(_lines, decimals=7, is_probability=True, tried="in SpamProbe 1.4"),
 )

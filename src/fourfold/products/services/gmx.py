@@ -1,6 +1,6 @@
 """GMX, WEB.DE and IONOS. The number after their verdict is no score."""
 
-from fourfold.products.dialect import Dialect, Form, Parts
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import Scan
 
@@ -10,11 +10,13 @@ def _scan(parts: Parts) -> Scan:
 
 
 _FORMS = tuple(
-    Form({field: r"(?P<verdict>notjunk|junk|unknown):\d"}, _scan, fallback=True, misleading=True)
+    HeaderPattern(
+        {field: r"(?P<verdict>notjunk|junk|unknown):\d"}, _scan, fallback=True, misleading=True
+    )
     for field in ("UI-InboundReport", "X-UI-Filterresults")
 )
 PRODUCT = Product(
     name="gmx",
-    headers=Dialect(forms=_FORMS, remark="IONOS too; no scores"),
+    headers=HeaderDialect(forms=_FORMS, remark="IONOS too; no scores"),
     stale_headers=("ui-(?:in|out)boundreport", "x-ui-(?:out-)?filterresults", "x-gmx-antispam"),
 )

@@ -1,6 +1,6 @@
 """Google Workspace, where a routing rule adds its fields. Plain Gmail writes none."""
 
-from fourfold.products.dialect import Dialect, Form, Parts
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import Scan
 
@@ -11,11 +11,11 @@ def _scan(parts: Parts) -> Scan:
 
 _PHISHY = {"X-Gm-Phishy": r"(?P<phishy>[01])$"}
 _FORMS = (
-    Form({"X-Gm-Spam": r"(?P<spam>[01])$", **_PHISHY}, _scan),
-    Form(_PHISHY, _scan, fallback=True),
+    HeaderPattern({"X-Gm-Spam": r"(?P<spam>[01])$", **_PHISHY}, _scan),
+    HeaderPattern(_PHISHY, _scan, fallback=True),
 )
 PRODUCT = Product(
     name="google",
-    headers=Dialect(forms=_FORMS, remark="Workspace, with a routing rule; no scores"),
+    headers=HeaderDialect(forms=_FORMS, remark="Workspace, with a routing rule; no scores"),
     stale_headers=("x-gm-spam", "x-gm-phishy"),
 )

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from fourfold.products.dialect import Dialect, Form, Parts
-from fourfold.products.product import Export, Logged, Product, Standing, Verdictless
-from fourfold.products.scan import Scan, first_group, message_id
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
+from fourfold.products.product import Export, ExportWithoutVerdicts, LogEntry, Precedence, Product
+from fourfold.products.scan import Scan, first_group, parse_message_id
 
 _FLAGGED_BY = ("SPM", "SKS", "SKB", "BLK")
 _SKIPPED_BY = ("SFE", "SKA", "SKN")
@@ -58,14 +58,14 @@ def _scan(parts: Parts) -> Scan:
     return Scan("spam" if is_spam else "ham", level)
 
 
-def _of_recipient(scan: Scan, identity: str, sender: str, date: str) -> Logged:
+def _of_recipient(scan: Scan, identity: str, sender: str, date: str) -> LogEntry:
     """Its recipients' rows share one time and come in any order, so one that was flagged counts."""
-    standings = {"spam": Standing.OVERRIDING, "ham": Standing.FINAL}
-    standing = standings.get(scan.verdict or "", Standing.PROVISIONAL)
-    return Logged(scan, message_id(identity), sender, date=date, standing=standing)
+    standings = {"spam": Precedence.OVERRIDING, "ham": Precedence.FINAL}
+    standing = standings.get(scan.verdict or "", Precedence.PROVISIONAL)
+    return LogEntry(scan, parse_message_id(identity), sender, date=date, standing=standing)
 
 
-def _traced(row: Mapping[str, str]) -> Logged:
+def _traced(row: Mapping[str, str]) -> LogEntry:
     scan = Scan(_STATUSES.get(row["Status"].lower().replace(" ", "")))
     return _of_recipient(scan, row["MessageId"], row["SenderAddress"], row["Received"])
 
@@ -84,7 +84,7 @@ def _event_scan(row: Mapping[str, str]) -> Scan:
     return scan
 
 
-def _event(row: Mapping[str, str]) -> Logged:
+def _event(row: Mapping[str, str]) -> LogEntry:
     sender, date = (next(filter(None, map(row.get, names)), "") for names in (_SENDERS, _TIMES))
     logged = _of_recipient(_event_scan(row), row["InternetMessageId"], sender, date)
     return logged._replace(is_outgoing=row["EmailDirection"].lower() in ("outbound", "intra-org"))
@@ -110,10 +110,12 @@ def _email_events(verdict: str) -> Export:
 
 PRODUCT = Product(
     name="microsoft",
-    headers=Dialect(
+    headers=HeaderDialect(
         forms=(
-            Form({"X-Forefront-Antispam-Report": _REPORT, **_OWN_LEVEL, **_DELIVERY}, _scan),
-            Form({**_OWN_LEVEL, **_DELIVERY}, _scan, fallback=True),
+            HeaderPattern(
+                {"X-Forefront-Antispam-Report": _REPORT, **_OWN_LEVEL, **_DELIVERY}, _scan
+            ),
+            HeaderPattern({**_OWN_LEVEL, **_DELIVERY}, _scan, fallback=True),
         ),
         remark="the category and the delivery decide, and SCL is the score",
         gives_way=False,
@@ -130,17 +132,17 @@ PRODUCT = Product(
         _email_events("DeliveryLocation"),
     ),
     verdictless=(
-        Verdictless(
+        ExportWithoutVerdicts(
             "Microsoft's downloadable trace report",
             ("sender_address", "recipient_status"),
             _BETTER_EXPORTS,
         ),
-        Verdictless(
+        ExportWithoutVerdicts(
             "a part of Microsoft's EmailEvents",
             ("InternetMessageId", "RecipientEmailAddress"),
             _BETTER_EXPORTS,
         ),
-        Verdictless(
+        ExportWithoutVerdicts(
             "a part of Microsoft's message trace",
             ("MessageTraceId", "RecipientAddress"),
             _BETTER_EXPORTS,

@@ -1,6 +1,6 @@
 """OVH, which uses Vade's filter."""
 
-from fourfold.products.dialect import Dialect, Form, Parts
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import SCORE, Scan
 
@@ -12,11 +12,11 @@ def _scan(parts: Parts) -> Scan:
 
 
 _FORMS = (
-    Form({"X-VR-SPAMSTATE": r"(?P<state>\w{1,40})$", **_SCORE}, _scan),
-    Form(_SCORE, fallback=True),
+    HeaderPattern({"X-VR-SPAMSTATE": r"(?P<state>\w{1,40})$", **_SCORE}, _scan),
+    HeaderPattern(_SCORE, fallback=True),
 )
 PRODUCT = Product(
     name="ovh",
-    headers=Dialect(forms=_FORMS, remark="Vade's filter"),
+    headers=HeaderDialect(forms=_FORMS, remark="Vade's filter"),
     stale_headers=("x-vr-", "x-ovh-spam", "x-ovh-message-type"),
 )

@@ -1,6 +1,6 @@
 """Proofpoint. Its rules' names are the site's, and many of its keys end in score."""
 
-from fourfold.products.dialect import Dialect, Form, Parts
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import SCORE, Scan
 
@@ -14,6 +14,6 @@ def _scan(parts: Parts) -> Scan:
 
 PRODUCT = Product(
     name="proofpoint",
-    headers=Dialect(forms=(Form({"X-Proofpoint-Spam-Details": _DETAILS}, _scan),)),
+    headers=HeaderDialect(forms=(HeaderPattern({"X-Proofpoint-Spam-Details": _DETAILS}, _scan),)),
     stale_headers=("x-proofpoint-spam",),
 )

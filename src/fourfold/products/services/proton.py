@@ -1,6 +1,6 @@
 """Proton Mail."""
 
-from fourfold.products.dialect import Dialect, Form, Parts
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import SCORE, Scan
 
@@ -12,7 +12,7 @@ def _scan(parts: Parts) -> Scan:
 
 
 _FORMS = (
-    Form({"X-Pm-Spam-Action": r"(?P<action>\w{1,40})", **_SCORE}, _scan),
-    Form(_SCORE, fallback=True),
+    HeaderPattern({"X-Pm-Spam-Action": r"(?P<action>\w{1,40})", **_SCORE}, _scan),
+    HeaderPattern(_SCORE, fallback=True),
 )
-PRODUCT = Product(name="proton", headers=Dialect(forms=_FORMS), stale_headers=("x-pm-spam",))
+PRODUCT = Product(name="proton", headers=HeaderDialect(forms=_FORMS), stale_headers=("x-pm-spam",))

@@ -1,6 +1,6 @@
 """Sophos Central."""
 
-from fourfold.products.dialect import Dialect, Form, Parts
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import SCORE, Scan
 
@@ -12,9 +12,11 @@ def _scan(parts: Parts) -> Scan:
 
 
 _FORMS = (
-    Form({"X-LASED-Spam": r"(?P<kind>\w{1,40})$", **_PROBABILITY}, _scan),
-    Form(_PROBABILITY, fallback=True),
+    HeaderPattern({"X-LASED-Spam": r"(?P<kind>\w{1,40})$", **_PROBABILITY}, _scan),
+    HeaderPattern(_PROBABILITY, fallback=True),
 )
 PRODUCT = Product(
-    name="sophos", headers=Dialect(forms=_FORMS, remark="Central"), stale_headers=("x-lased-",)
+    name="sophos",
+    headers=HeaderDialect(forms=_FORMS, remark="Central"),
+    stale_headers=("x-lased-",),
 )

@@ -1,6 +1,6 @@
 """SpamExperts, which resellers offer under brands of their own."""
 
-from fourfold.products.dialect import Dialect, Form, Parts
+from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import SCORE, Scan
 
@@ -11,14 +11,14 @@ def _scan(parts: Parts) -> Scan:
     return Scan() if parts["verdict"].lower() == "whitelisted" else Scan(**parts)
 
 
-_FORM = Form(
+_FORM = HeaderPattern(
     {"X-*-Class": rf"(?P<verdict>{_CLASSES})$", "X-*-Evidence": rf"combined \({SCORE}\)"},
     _scan,
     beside=("X-*-Evidence", "X-Recommended-Action"),
 )
 PRODUCT = Product(
     name="spamexperts",
-    headers=Dialect(forms=(_FORM,), remark="under any brand"),
+    headers=HeaderDialect(forms=(_FORM,), remark="under any brand"),
     stale_headers=(
         rf"x-[\w.-]{{1,60}}-(?:class(?=:\s*(?:{_CLASSES}))|evidence)",
         "x-recommended-action",

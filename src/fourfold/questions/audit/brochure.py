@@ -6,19 +6,19 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from fourfold.errors import InputError, choose, named
+from fourfold.errors import InputError, format_option, parse_choice
 from fourfold.options import needs, parsers
 from fourfold.options.applying import check_options_apply
 from fourfold.options.parsers import PathName
 from fourfold.options.settings import Settings
-from fourfold.sources.source import Origin
+from fourfold.sources.source import Provenance
 from fourfold.stats import claims
 from fourfold.stats.bounds import Bound
-from fourfold.stats.cells import Cells
-from fourfold.stats.claims import Fit, Limit
+from fourfold.stats.cells import BinaryConfusion
+from fourfold.stats.claims import FeasibleTables, Limit
 from fourfold.stats.guarantees import certifiable_rate
 from fourfold.stats.proportions import clopper_pearson
-from fourfold.stats.registry import FALSE_POSITIVE_RATES, find
+from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
 
 Range = tuple[float, float]
 CountRange = tuple[int, int | None]
@@ -47,7 +47,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Brochure:
+class VendorClaims:
     claims: tuple[Bound, ...]
     fp_rate: str | None  # as printed, with its relation, such as "=0.3%" or "<0.1%"
     counts: Mapping[str, int]  # by cell, or "spam", "ham" and "total"
@@ -62,9 +62,9 @@ class Brochure:
         counts: Mapping[str, Any],
         prevalence: object,
         level: float,
-    ) -> "Brochure":
+    ) -> "VendorClaims":
         known = {
-            COUNTS[name]: parsers.whole(count, named(name))
+            COUNTS[name]: parsers.parse_whole_number(count, format_option(name))
             for name, count in counts.items()
             if count is not None
         }
@@ -73,24 +73,25 @@ class Brochure:
         for side, other in (("spam", "ham"), ("ham", "spam")):
             if other in known and known.get("total", -1) >= known[other]:
                 known.setdefault(side, known["total"] - known[other])
-        bounds = tuple(Bound.parse(text, named("claim")) for text in claim)
+        bounds = tuple(Bound.parse(text, format_option("claim")) for text in claim)
         if not bounds and fp_rate is None:
             raise InputError(
                 "there is no figure to audit",
-                f"Give a {named('claim')}, an {named('fp_rate')} or {named('vendors')}.",
+                f"Give a {format_option('claim')}, an {format_option('fp_rate')} or "
+                f"{format_option('vendors')}.",
             )
-        rate = None if fp_rate is None else with_relation(str(fp_rate))
+        rate = None if fp_rate is None else add_relation(str(fp_rate))
         share = (
             None
             if prevalence is None
-            else Bound.parse(f"prevalence={prevalence}", named("prevalence"))
+            else Bound.parse(f"prevalence={prevalence}", format_option("prevalence"))
         )
         brochure = cls(bounds, rate, known, share, level)
         _ = brochure.consistent  # so that a bad figure is refused here
         return brochure
 
     def meaning(self, key: str) -> Bound:
-        return Bound.parse(f"{key}{self.fp_rate}", named("fp_rate"))
+        return Bound.parse(f"{key}{self.fp_rate}", format_option("fp_rate"))
 
     def possible_meanings(self) -> list[Bound]:
         return [self.meaning(key) for key, reading in self.readings.items() if reading.consistent]
@@ -112,26 +113,31 @@ class Brochure:
             span = claims.printed_range(share) if self.counts else exact
             yield from claims.ratio_limits(share.measure, *span)
 
-    def _fit(self, key: str | None = None) -> Fit | None:
+    def _fit(self, key: str | None = None) -> FeasibleTables | None:
         brochure = replace(self, claims=(*self.claims, self.meaning(key))) if key else self
-        return claims.fit(list(brochure.limits()), self.counts.get("spam"), self.counts.get("ham"))
+        return claims.find_feasible_tables(
+            list(brochure.limits()), self.counts.get("spam"), self.counts.get("ham")
+        )
 
-    def _reading(self, fit: Fit | None) -> Reading:
+    def _reading(self, fit: FeasibleTables | None) -> Reading:
         if fit is None:
             return Reading(consistent=False)
-        rates = {key: None if (r := fit.rate(find(key))) == (0, 1) else r for key in RATES}
+        rates = {key: None if (r := fit.rate(find_measure(key))) == (0, 1) else r for key in RATES}
         lost = rates["fpr"] and (rates["fpr"][0] * 10_000, rates["fpr"][1] * 10_000)
         if not self.counts:
             return Reading(True, rates=rates, lost_per_10000=lost)
-        tp, fp, fn, tn = ranges = [fit.count(cell) for cell in Cells._fields]
+        tp, fp, fn, tn = ranges = [fit.count(cell) for cell in BinaryConfusion._fields]
         intervals = dict(self._intervals(ranges))
         return Reading(True, tp, fp, fn, tn, fit.count("total"), rates, lost, intervals)
 
     def _intervals(self, ranges: Sequence[CountRange]) -> Iterator[tuple[str, Range]]:
         tp, fp, fn, tn = ((low, float("nan") if high is None else high) for low, high in ranges)
-        extremes = Cells(tp[0], fp[1], fn[1], tn[0]), Cells(tp[1], fp[0], fn[0], tn[1])
+        extremes = (
+            BinaryConfusion(tp[0], fp[1], fn[1], tn[0]),
+            BinaryConfusion(tp[1], fp[0], fn[0], tn[1]),
+        )
         for key in RATES:
-            shares = [find(key).ratio(cells) for cells in extremes]
+            shares = [find_measure(key).ratio(cells) for cells in extremes]
             if all(share.bottom > 0 for share in shares):
                 ends = [x for s in shares for x in clopper_pearson(s.top, s.bottom, self.level)]
                 if (min(ends), max(ends)) != (0, 1):
@@ -176,7 +182,7 @@ class Brochure:
             figures.append(f"fp-rate{self.fp_rate}")
         sizes = {"spam": "spam", "ham": "good", "total": "in all"}
         return figures + [
-            f"{count:,} {name.upper() if name in Cells._fields else sizes[name]}"
+            f"{count:,} {name.upper() if name in BinaryConfusion._fields else sizes[name]}"
             for name, count in self.counts.items()
         ]
 
@@ -227,18 +233,20 @@ class Brochure:
     def records(self) -> Iterator[dict[str, object]]:
         for name, reading in (self.readings or {"as stated": self.as_stated}).items():
             record: dict[str, object] = {"reading": name, "consistent": reading.consistent}
-            for key in (*RATES, *Cells._fields):
+            for key in (*RATES, *BinaryConfusion._fields):
                 span = reading.rates.get(key) if key in RATES else getattr(reading, key)
                 record[f"{key}_least"], record[f"{key}_most"] = span or (None, None)
             yield record
 
 
-def with_relation(figure: str) -> str:
+def add_relation(figure: str) -> str:
     figure = figure.strip()
     return figure if figure.startswith(("<", ">", "=", "≤", "≥")) else f"={figure}"
 
 
-def read_brochures(path: PathName, settings: Settings) -> tuple[dict[str, Brochure], Origin]:
+def read_vendor_claims(
+    path: PathName, settings: Settings
+) -> tuple[dict[str, VendorClaims], Provenance]:
     from fourfold.sources.vendors import read_vendors
 
     vendors, origin, read_as = read_vendors(path, settings.sheet, settings.encoding)
@@ -247,18 +255,20 @@ def read_brochures(path: PathName, settings: Settings) -> tuple[dict[str, Brochu
         fp_rate, meaning = cells.pop("fp_rate", None), cells.pop("definition", None)
         prevalence = cells.pop("prevalence", None)
         counts = {key: cells.pop(key) for key in COUNTS if key in cells}
-        figures = [key + with_relation(figure) for key, figure in cells.items()]
+        figures = [key + add_relation(figure) for key, figure in cells.items()]
         if fp_rate and meaning:
-            figures, fp_rate = [*figures, meaning + with_relation(fp_rate)], None
+            figures, fp_rate = [*figures, meaning + add_relation(fp_rate)], None
         try:
             if meaning:
-                choose("definition", meaning, FALSE_POSITIVE_RATES)
+                parse_choice("definition", meaning, FALSE_POSITIVE_RATES)
             if counts:
                 has.add(needs.SIZES)
             if not prevalence and counts.keys() <= {"message_count"}:
                 has.add(needs.MIX)
                 prevalence = settings.given.get("prevalence")
-            brochures[name] = Brochure.parse(figures, fp_rate, counts, prevalence, settings.level)
+            brochures[name] = VendorClaims.parse(
+                figures, fp_rate, counts, prevalence, settings.level
+            )
         except InputError as error:
             raise InputError(error.cause, error.remedy, place) from None
     check_options_apply(settings, has)

@@ -6,17 +6,17 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from fourfold.errors import InputError, Note, named
+from fourfold.errors import InputError, Note, format_option
 from fourfold.options import needs
 from fourfold.options.applying import check_options_apply
 from fourfold.options.settings import Settings
-from fourfold.questions.audit.brochure import COUNTS, Brochure, read_brochures
-from fourfold.questions.doubts import doubts_about
+from fourfold.questions.audit.brochure import COUNTS, VendorClaims, read_vendor_claims
+from fourfold.questions.doubts import check_results
 from fourfold.questions.findings import Findings
-from fourfold.questions.measuring.measured import Measured
-from fourfold.questions.report import report_on_one
-from fourfold.questions.requirements import check, unless_blocked
-from fourfold.sources.source import Origin
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.questions.report import measure_one_filter
+from fourfold.questions.requirements import check_requirement, fail_if_blocked
+from fourfold.sources.source import Provenance
 from fourfold.stats.bounds import Bound
 from fourfold.stats.claims import printed_range
 
@@ -24,7 +24,7 @@ _SUPPORT = {"met": "supported", "missed": "contradicted", "not shown": "too few 
 
 
 @dataclass(frozen=True)
-class Trial:
+class ClaimTest:
     """A claim held against the user's own results. Doing better than it supports it."""
 
     claim: str
@@ -37,7 +37,9 @@ class Trial:
     because: str | None = None  # why it cannot be told, where more mail would not mend that
 
 
-def _trials(own: Measured, claims: Sequence[Bound], blocked_by: Note | None) -> Iterator[Trial]:
+def _trials(
+    own: ClassifierResult, claims: Sequence[Bound], blocked_by: Note | None
+) -> Iterator[ClaimTest]:
     for claim in claims:
         low, high = printed_range(claim)
         is_ceiling = claim.measure.better == "lower"
@@ -45,37 +47,39 @@ def _trials(own: Measured, claims: Sequence[Bound], blocked_by: Note | None) -> 
             at_worst = replace(
                 claim, relation="<" if is_ceiling else ">", figure=Decimal(float(figure))
             )
-            held, ours = check(own, at_worst), own[claim.measure.key]
+            held, ours = check_requirement(own, at_worst), own[claim.measure.key]
             is_absolute = claim.relation == "=" and claim.figure == (0 if is_ceiling else 1)
             if is_absolute and ours.value not in (None, claim.figure):
                 # Rounding must not turn errors that were seen into "none".
                 held = replace(held, outcome="missed", because=None)
-            [held] = unless_blocked([held], blocked_by)
+            [held] = fail_if_blocked([held], blocked_by)
             figures = ours.value, ours.low, ours.high
             outcome = _SUPPORT[held.outcome]
-            yield Trial(str(claim), held.measure, float(figure), outcome, *figures, held.because)
+            yield ClaimTest(
+                str(claim), held.measure, float(figure), outcome, *figures, held.because
+            )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AuditFindings(Findings):
-    brochure: Brochure
-    own: Measured | None = None
+    brochure: VendorClaims
+    own: ClassifierResult | None = None
 
     @cached_property
-    def _stated(self) -> list[Trial]:
+    def _stated(self) -> list[ClaimTest]:
         return list(_trials(self.own, self.brochure.claims, self.blocked_by)) if self.own else []
 
     @cached_property
-    def _meant(self) -> list[Trial]:
+    def _meant(self) -> list[ClaimTest]:
         meanings = self.brochure.possible_meanings()
         return list(_trials(self.own, meanings, self.blocked_by)) if self.own else []
 
     @property
-    def trials(self) -> list[Trial]:
+    def trials(self) -> list[ClaimTest]:
         return self._stated + self._meant
 
     @property
-    def contradicted(self) -> list[Trial]:
+    def contradicted(self) -> list[ClaimTest]:
         """A rate of unknown meaning is contradicted only if it is so in every meaning."""
         stated, meant = (
             [trial for trial in trials if trial.outcome == "contradicted"]
@@ -90,7 +94,7 @@ class AuditFindings(Findings):
 
     @property
     def doubts(self) -> tuple[Note, ...]:
-        return doubts_about({self.own.name: self.own}) if self.own else ()
+        return check_results({self.own.name: self.own}) if self.own else ()
 
     def data(self) -> dict[str, Any]:
         return self.brochure.entry() | {"own_results": list(map(asdict, self.trials))}
@@ -101,7 +105,7 @@ class AuditFindings(Findings):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class VendorFindings(Findings):
-    vendors: Mapping[str, Brochure]
+    vendors: Mapping[str, VendorClaims]
 
     @property
     def answer_is_no(self) -> bool:
@@ -122,20 +126,20 @@ def audit(settings: Settings) -> AuditFindings | VendorFindings:
     if settings.vendors is not None:
         if has_results or settings.given.keys() & {"claim", "fp_rate", *counts}:
             cause = "a table of vendors holds all their figures"
-            raise InputError(cause, "Give it alone.", named("vendors"))
-        vendors, origin = read_brochures(settings.vendors, settings)
+            raise InputError(cause, "Give it alone.", format_option("vendors"))
+        vendors, origin = read_vendor_claims(settings.vendors, settings)
         given = {name: brochure.as_given() for name, brochure in vendors.items()}
         return VendorFindings(vendors=vendors, origin=origin, settings_used=given)
     share = settings.given.get("prevalence")  # as printed: its digits matter
-    brochure = Brochure.parse(settings.claim, settings.fp_rate, counts, share, settings.level)
+    brochure = VendorClaims.parse(settings.claim, settings.fp_rate, counts, share, settings.level)
     if has_results:
         # Claims that move with the share of spam are tried at the vendor's, where it is known.
-        report = report_on_one(replace(settings, prevalence=brochure.spam_share), needs.MIX)
+        report = measure_one_filter(replace(settings, prevalence=brochure.spam_share), needs.MIX)
         own, origin = report.results[0], report.origin
     else:
         has = {needs.MIX, needs.SIZES} if brochure.counts else {needs.MIX}
         check_options_apply(settings, has)
-        own, origin = None, Origin()
+        own, origin = None, Provenance()
     return AuditFindings(
         brochure=brochure, own=own, origin=origin, settings_used=brochure.as_given()
     )

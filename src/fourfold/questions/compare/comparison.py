@@ -10,32 +10,32 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fourfold.errors import InputError, Note, listed, named, nearest, quoted
+from fourfold.errors import InputError, Note, format_list, format_option, quote, suggest
 from fourfold.judging.labels import SET_ASIDE_LABEL
 from fourfold.options.settings import USUAL_COST, Settings
-from fourfold.questions.asking import opened, origin_of, read_plan
+from fourfold.questions.asking import make_provenance, make_read_plan, open_input
 from fourfold.questions.compare import gate
-from fourfold.questions.compare.combining import Combined, combined
-from fourfold.questions.compare.pairing import Pairing
-from fourfold.questions.measuring.measured import Measured
-from fourfold.questions.measuring.missing import unanswered, what_is_missing, worst_case
-from fourfold.questions.measuring.reading import had_by, inspected, measured
-from fourfold.questions.report import ReportFindings, used_by
+from fourfold.questions.compare.combining import Combined, combine_filters
+from fourfold.questions.compare.pairing import PairedResults
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.questions.measuring.missing import count_unanswered, describe_missing, make_worst_case
+from fourfold.questions.measuring.reading import inspect_errors, measure_filter, result_capabilities
+from fourfold.questions.report import ReportFindings, list_used_settings
 from fourfold.questions.requirements import (
     Check,
     allows_unscanned,
-    check_all,
+    check_requirements,
+    fail_if_blocked,
     is_not_worse,
-    requirement,
-    unless_blocked,
+    parse_requirement,
 )
 from fourfold.questions.roles import roles_to_read
 from fourfold.sources.source import Source
 from fourfold.stats import registry
-from fourfold.stats.differences import Difference, holm
+from fourfold.stats.differences import Difference, holm_adjust
 from fourfold.stats.measure import Measure
 from fourfold.stats.measures.scores import DELONG
-from fourfold.tally.rows import Coded, Mask, Rows
+from fourfold.tally.rows import Categorical, Mask, Rows
 
 _Key = TypeVar("_Key")
 LOW_FPR = "sensitivity@0.001"
@@ -68,7 +68,7 @@ class CompareFindings(ReportFindings):
     rank_by: Measure
     is_rule_given: bool  # as against the usual one, or a cost
     baseline: str | None
-    pairing: Pairing
+    pairing: PairedResults
     margins: Mapping[str, float]  # those that were given
     wrong_alone: Mapping[str, Mapping[str, int]]
     wrong_by_all: Mapping[str, int]
@@ -84,7 +84,7 @@ class CompareFindings(ReportFindings):
         pairing = self.pairing
         if allow_unscanned and not pairing.allow_unscanned:
             pairing = replace(pairing, allow_unscanned=True)
-        return gate.not_worse(pairing, self.baseline, self.margins)
+        return gate.check_non_inferiority(pairing, self.baseline, self.margins)
 
     @cached_property
     def choice_hangs_on(self) -> str | None:
@@ -101,7 +101,7 @@ class CompareFindings(ReportFindings):
             is_behind = _is_ahead(-(test.difference or 0), measure)
             is_shown = test.p is not None and test.p <= self.risk
             if is_behind and (is_shown or rival in self.seem_ahead):
-                return what_is_missing(self.filters[name] for name in (leader, rival))
+                return describe_missing(self.filters[name] for name in (leader, rival))
         return None
 
     @cached_property
@@ -127,7 +127,7 @@ class CompareFindings(ReportFindings):
         pair = self.pair(leader, rival)
         if pair is None or any(self.gains(pair).values()):
             return False
-        measures = list(map(registry.find, self.deciding[pair.a, pair.b]))
+        measures = list(map(registry.find_measure, self.deciding[pair.a, pair.b]))
         tests = ((each, self.pairing.test_as_counted(leader, rival, each)) for each in measures)
         risk = self.risk / (len(measures) * len(self.pairs))
         shown = ((each, test) for each, test in tests if test.p is not None and test.p <= risk)
@@ -138,7 +138,7 @@ class CompareFindings(ReportFindings):
         gains: dict[str, str | None] = dict.fromkeys(self.deciding[pair.a, pair.b])
         for key in gains:
             if (test := pair.tests[key]).is_shown(self.risk) and test.difference:
-                is_higher_better = registry.find(key).better == "higher"
+                is_higher_better = registry.find_measure(key).better == "higher"
                 gains[key] = pair.a if (test.difference > 0) == is_higher_better else pair.b
         return gains
 
@@ -152,7 +152,7 @@ class CompareFindings(ReportFindings):
         return set(gains.values()) == {one} and "auc" not in gains
 
     @cached_property
-    def ranked(self) -> list[Measured]:
+    def ranked(self) -> list[ClassifierResult]:
         return [self.filters[place.filter] for place in self.ranking]
 
     def data(self) -> dict[str, Any]:
@@ -175,17 +175,17 @@ def _is_ahead(difference: float, measure: Measure) -> bool:
     return difference > 0 if measure.better == "higher" else difference < 0
 
 
-def _risk(first: Measured) -> float:
+def _risk(first: ClassifierResult) -> float:
     return (1 - first.settings.level) / (2 if first.groups else 1)
 
 
 def _corrected(tests: Mapping[_Key, Difference]) -> dict[_Key, Difference]:
     p = {key: test.p for key, test in tests.items() if test.p is not None}
-    adjusted = dict(zip(p, holm(list(p.values())) if p else (), strict=True))
+    adjusted = dict(zip(p, holm_adjust(list(p.values())) if p else (), strict=True))
     return {key: replace(test, p_adjusted=adjusted.get(key)) for key, test in tests.items()}
 
 
-def _tested_pairs(pairing: Pairing, baseline: str | None) -> list[Pair]:
+def _tested_pairs(pairing: PairedResults, baseline: str | None) -> list[Pair]:
     names = list(pairing.results)
     couples = [(name, baseline) for name in names if name != baseline] if baseline else None
     tests = {couple: pairing.tests(*couple) for couple in couples or combinations(names, 2)}
@@ -200,38 +200,40 @@ def _tested_pairs(pairing: Pairing, baseline: str | None) -> list[Pair]:
     return [Pair(a, b, each) for (a, b), each in tests.items()]
 
 
-def _ranking_rule(results: Sequence[Measured], rank_by: str | None, cost: float | None) -> Measure:
+def _ranking_rule(
+    results: Sequence[ClassifierResult], rank_by: str | None, cost: float | None
+) -> Measure:
     if rank_by is not None and cost is not None:
         raise InputError(
             "there are two rules to rank by",
-            f"Give {named('rank_by')} or {named('cost')}, not both.",
+            f"Give {format_option('rank_by')} or {format_option('cost')}, not both.",
         )
     if rank_by is not None:
-        measure = registry.find(rank_by)
+        measure = registry.find_measure(rank_by)
         if not measure.better:
             cause = f"{measure.key} is neither good nor bad"
-            raise InputError(cause, "Choose a measure of the filter.", named("rank_by"))
+            raise InputError(cause, "Choose a measure of the filter.", format_option("rank_by"))
         return measure
     has_verdicts = any(result.counts for result in results)
     if cost is None and has_verdicts and not any(result.classes.about_mail for result in results):
-        return registry.find("balanced_accuracy")  # we cannot know what its errors cost
+        return registry.find_measure("balanced_accuracy")  # we cannot know what its errors cost
     if cost is not None or has_verdicts:
-        return registry.find(f"tcr@{cost or USUAL_COST}")
-    return registry.find("accuracy" if results[0].positive is None else LOW_FPR)
+        return registry.find_measure(f"tcr@{cost or USUAL_COST}")
+    return registry.find_measure("accuracy" if results[0].positive is None else LOW_FPR)
 
 
-def _ranking(pairing: Pairing, pairs: Sequence[Pair], measure: Measure) -> list[Place]:
+def _ranking(pairing: PairedResults, pairs: Sequence[Pair], measure: Measure) -> list[Place]:
     """Rank by the value that each has if all that it lacks went wrong."""
     values = {
-        name: worst_case(result, allow_unscanned=pairing.allow_unscanned).value(measure.key)
+        name: make_worst_case(result, allow_unscanned=pairing.allow_unscanned).value(measure.key)
         for name, result in pairing.results.items()
     }
     if not any(result.evidence.offers(measure) for result in pairing.results.values()):
         cause = f"{measure.key} is undefined: {pairing.first[measure.key].undefined_because}"
-        raise InputError(cause, f"Rank by another measure, with {named('rank_by')}.")
+        raise InputError(cause, f"Rank by another measure, with {format_option('rank_by')}.")
     sign = -1 if measure.better == "higher" else 1
     known = {name: sign * value for name, value in values.items() if value is not None}
-    order = sorted(known, key=lambda name: (known[name], unanswered(pairing.results[name])))
+    order = sorted(known, key=lambda name: (known[name], count_unanswered(pairing.results[name])))
     tested = {frozenset((p.a, p.b)): p.tests[measure.key] for p in pairs if measure.key in p.tests}
     couples = list(combinations(order, 2))
     if len(tested) < len(couples):
@@ -250,7 +252,7 @@ def _ranking(pairing: Pairing, pairs: Sequence[Pair], measure: Measure) -> list[
     return [Place(name, rank(name), values[name], ties[name]) for name in order + unranked]
 
 
-def _reversals(results: Mapping[str, Measured], rule: Measure) -> Iterator[Note]:
+def _reversals(results: Mapping[str, ClassifierResult], rule: Measure) -> Iterator[Note]:
     figures = {
         name: (area, caught)
         for name, result in results.items()
@@ -278,7 +280,7 @@ def _set_aside(rows: Rows, chosen: Mask) -> Rows:
     own = rows.labels["verdict"]
     codes = np.where(chosen, len(own.labels), own.codes.astype(np.intp))
     return replace(
-        rows, labels={**rows.labels, "verdict": Coded((*own.labels, SET_ASIDE_LABEL), codes)}
+        rows, labels={**rows.labels, "verdict": Categorical((*own.labels, SET_ASIDE_LABEL), codes)}
     )
 
 
@@ -300,12 +302,12 @@ def _without_refuted_ties(found: CompareFindings) -> CompareFindings:
     return replace(found, ranking=ranking)
 
 
-def _paired(source: Source, settings: Settings) -> tuple[Pairing, list[Note]]:
+def _paired(source: Source, settings: Settings) -> tuple[PairedResults, list[Note]]:
     rows = source.rows(roles_to_read(source, settings))
-    pairing = Pairing(rows, {n: measured(source, n, rows[n], settings) for n in rows})
+    pairing = PairedResults(rows, {n: measure_filter(source, n, rows[n], settings) for n in rows})
     if len({result.positive is None for result in pairing.results.values()}) > 1:
         cause = "some filters give two classes, and others more"
-        raise InputError(cause, f"List the classes with {named('labels')}.")
+        raise InputError(cause, f"List the classes with {format_option('labels')}.")
     notes = []
     by_verdict, by_score = pairing.dropped()
     if (dropped := by_verdict | by_score).any():
@@ -316,35 +318,39 @@ def _paired(source: Source, settings: Settings) -> tuple[Pairing, list[Note]]:
         )
         notes.append(Note("dropped-for-all", text, level="warning"))
         rows = {name: _set_aside(each, by_verdict).take(~by_score) for name, each in rows.items()}
-        pairing = Pairing(rows, {n: measured(source, n, rows[n], settings) for n in rows})
+        pairing = PairedResults(
+            rows, {n: measure_filter(source, n, rows[n], settings) for n in rows}
+        )
     return pairing, notes
 
 
-def _with_combined(parts: Pairing, settings: Settings) -> tuple[Pairing, Combined | None]:
+def _with_combined(
+    parts: PairedResults, settings: Settings
+) -> tuple[PairedResults, Combined | None]:
     names, baseline = list(parts.results), settings.baseline
     if baseline is not None and baseline not in names:
-        remedy = f"{nearest(baseline, names)}The filters are {listed(names)}."
-        raise InputError(f"there is no filter {quoted(baseline)}", remedy, named("baseline"))
+        remedy = f"{suggest(baseline, names)}The filters are {format_list(names)}."
+        raise InputError(f"there is no filter {quote(baseline)}", remedy, format_option("baseline"))
     if settings.combine is None:
         return parts, None
-    return combined(parts, settings.combine, settings)
+    return combine_filters(parts, settings.combine, settings)
 
 
-def compare_on(source: Source, settings: Settings) -> CompareFindings:
+def compare_source(source: Source, settings: Settings) -> CompareFindings:
     if len(source.filters) < 2:
         raise InputError(
-            f"there is only one filter, {listed(source.filters)}",
+            f"there is only one filter, {format_list(source.filters)}",
             "Give a table with columns such as a_verdict and b_verdict, a file for each filter, "
-            f"or {named('verdict')} or {named('score')} more than once.",
+            f"or {format_option('verdict')} or {format_option('score')} more than once.",
         )
-    margins = gate.margins_of(settings)
-    required = [requirement(text) for text in settings.require if not is_not_worse(text)]
+    margins = gate.parse_margins(settings)
+    required = [parse_requirement(text) for text in settings.require if not is_not_worse(text)]
     parts, notes = _paired(source, settings)
     pairing, combination = _with_combined(parts, settings)
     pairing = replace(pairing, allow_unscanned=allows_unscanned(required))
     pairs = _tested_pairs(pairing, settings.baseline)
     if apart := next((pair for pair in pairs if not pair.tests), None):
-        cause = f"{quoted(apart.a)} and {quoted(apart.b)} have nothing in common to test"
+        cause = f"{quote(apart.a)} and {quote(apart.b)} have nothing in common to test"
         raise InputError(cause, "Give both verdicts, or both scores for spam and for ham.")
     rule = _ranking_rule(list(pairing.results.values()), settings.rank_by, settings.cost)
     alone, by_all = parts.mistakes()
@@ -352,12 +358,14 @@ def compare_on(source: Source, settings: Settings) -> CompareFindings:
     notes += _reversals(pairing.results, rule)
     if any(test.method == DELONG for pair in pairs for test in pair.tests.values()):
         text = "DeLong's paired interval and p are too sure where errors are rare. Without "
-        notes.append(Note("delong", f"{text}{named('interval')} they hold.", level="warning"))
+        notes.append(
+            Note("delong", f"{text}{format_option('interval')} they hold.", level="warning")
+        )
     findings = CompareFindings(
         ranking=_ranking(pairing, pairs, rule),
-        filters={**pairing.results, **inspected(source, parts.results, settings)},
-        origin=origin_of(source, settings, had_by(pairing.results), *notes),
-        settings_used=used_by(pairing.first) | own,
+        filters={**pairing.results, **inspect_errors(source, parts.results, settings)},
+        origin=make_provenance(source, settings, result_capabilities(pairing.results), *notes),
+        settings_used=list_used_settings(pairing.first) | own,
         pairing=pairing,
         margins=margins or {},
         pairs=pairs,
@@ -369,12 +377,16 @@ def compare_on(source: Source, settings: Settings) -> CompareFindings:
         wrong_by_all=by_all,
         combined=combination,
     )
-    checks = [] if margins is None else gate.required(findings.gate(allow_unscanned=False))
-    checks += check_all((r for r in findings.results if r.name != settings.baseline), required)
-    findings = replace(findings, checks=unless_blocked(checks, findings.blocked_by))
+    checks = (
+        [] if margins is None else gate.select_required_checks(findings.gate(allow_unscanned=False))
+    )
+    checks += check_requirements(
+        (r for r in findings.results if r.name != settings.baseline), required
+    )
+    findings = replace(findings, checks=fail_if_blocked(checks, findings.blocked_by))
     return _without_refuted_ties(findings)
 
 
 def compare(settings: Settings) -> CompareFindings:
-    plan = replace(read_plan(settings), joins_filters=True)
-    return compare_on(opened(plan, settings), settings)
+    plan = replace(make_read_plan(settings), joins_filters=True)
+    return compare_source(open_input(plan, settings), settings)

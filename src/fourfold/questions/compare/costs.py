@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from fourfold.options.settings import USUAL_COST
-from fourfold.questions.measuring.measured import Measured
-from fourfold.stats.cells import Cells
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.stats.cells import BinaryConfusion
 from fourfold.stats.measure import Measure
-from fourfold.stats.words import Words
+from fourfold.stats.words import Terminology
 
 
 class Costs(NamedTuple):
@@ -15,10 +15,10 @@ class Costs(NamedTuple):
     price: float  # of one lost message, in missed ones
 
     @classmethod
-    def of(cls, result: Measured, rule: Measure) -> "Costs":
+    def of(cls, result: ClassifierResult, rule: Measure) -> "Costs":
         """The rule is a total cost ratio, or else balanced accuracy."""
         assert result.counts
-        cells = Cells.of(result.counts)
+        cells = BinaryConfusion.of(result.counts)
         if result.settings.prevalence is not None and result.evidence.projects(rule):
             cells = cells.at_prevalence(result.settings.prevalence)
         price = rule.arguments[0] if rule.arguments else cells.spam / cells.ham
@@ -30,6 +30,6 @@ class Costs(NamedTuple):
         return -missed / lost if lost * missed < 0 else None
 
 
-def usual_cost(result: Measured) -> float:
+def default_cost(result: ClassifierResult) -> float:
     """The cost of a false positive in misses, where none is given. We know only that of spam."""
-    return float(USUAL_COST) if result.words == Words() else 1.0
+    return float(USUAL_COST) if result.words == Terminology() else 1.0

@@ -4,41 +4,45 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
-from fourfold.errors import InputError, named, quoted
+from fourfold.errors import InputError, format_option, quote
 from fourfold.options.settings import Settings
-from fourfold.questions.compare.pairing import Pairing
-from fourfold.questions.compare.parts import class_parts, classes_in_groups, group_parts
-from fourfold.questions.measuring.missing import what_is_missing
+from fourfold.questions.compare.pairing import PairedResults
+from fourfold.questions.compare.parts import class_in_group_subsets, class_subsets, group_subsets
+from fourfold.questions.measuring.missing import describe_missing
 from fourfold.questions.requirements import NOT_WORSE, Check, Showing, is_not_worse
 from fourfold.stats import registry
 from fourfold.stats.bounds import Bound
 from fourfold.stats.differences import Difference
 from fourfold.stats.measure import Measure
-from fourfold.stats.paired import mid_p
+from fourfold.stats.paired import mcnemar_mid_p
 
 _USUAL = {"sensitivity": 0.01, "fpr": 0.001, "accuracy": 0.01}
 _SAME_RATE = {"fnr": "sensitivity", "specificity": "fpr", "error_rate": "accuracy"}
 _MOST_TIMES = 2**30
 
 
-def margins_of(settings: Settings) -> dict[str, float] | None:
+def parse_margins(settings: Settings) -> dict[str, float] | None:
     """Those that were given; None if there is no gate."""
     if not any(map(is_not_worse, settings.require)):
         if settings.margin:
             raise InputError(
-                "there is no gate", f"Add {named('require', NOT_WORSE)}.", named("margin")
+                "there is no gate",
+                f"Add {format_option('require', NOT_WORSE)}.",
+                format_option("margin"),
             )
         return None
     if settings.baseline is None:
         cause = f"{NOT_WORSE} needs a filter to be no worse than"
-        raise InputError(cause, f"Name it as the {named('baseline')}.", named("require"))
+        raise InputError(
+            cause, f"Name it as the {format_option('baseline')}.", format_option("require")
+        )
     margins = {}
-    for bound in (Bound.parse(text, named("margin")) for text in settings.margin):
+    for bound in (Bound.parse(text, format_option("margin")) for text in settings.margin):
         key = _SAME_RATE.get(bound.measure.key, bound.measure.key)
         if bound.figure < 0 or not bound.measure.better or key in margins:
-            cause = f"{quoted(bound)} is below 0, is given twice, or is of no measure of merit"
+            cause = f"{quote(bound)} is below 0, is given twice, or is of no measure of merit"
             raise InputError(
-                cause, "Say how much worse it may be, as in fpr=0.2%.", named("margin")
+                cause, "Say how much worse it may be, as in fpr=0.2%.", format_option("margin")
             )
         margins[key] = float(bound.figure)
     return margins
@@ -63,7 +67,9 @@ def _times_as_much(is_enough: Callable[[float], bool]) -> float | None:
     return high
 
 
-def _needed(pairing: Pairing, new: str, old: str, measure: Measure, margin: float) -> int | None:
+def _needed(
+    pairing: PairedResults, new: str, old: str, measure: Measure, margin: float
+) -> int | None:
     """Labelled messages in all, were the mail and both filters' rates to stay as they are."""
     _, seen, most = _worse_by(pairing.test(new, old, measure), measure) or (0, math.inf, 0)
 
@@ -93,7 +99,7 @@ def _held_against(new: str, test: Difference, measure: Measure, margin: float) -
     return Check(new, NOT_WORSE, outcome, test.difference, limit, measure.key, margin)
 
 
-def _check(pairing: Pairing, new: str, old: str, measure: Measure, margin: float) -> Check:
+def _check(pairing: PairedResults, new: str, old: str, measure: Measure, margin: float) -> Check:
     test = pairing.test(new, old, measure)
     held = _held_against(new, test, measure, margin)
     if held.outcome != "not shown" or held.limit is None:
@@ -102,12 +108,12 @@ def _check(pairing: Pairing, new: str, old: str, measure: Measure, margin: float
     if counted.outcome == "missed":
         return replace(held, outcome="missed")
     if counted.outcome == "met" and not pairing.allow_unscanned:
-        return replace(held, because=what_is_missing(pairing.results[n] for n in (new, old)))
+        return replace(held, because=describe_missing(pairing.results[n] for n in (new, old)))
     return replace(held, messages_needed=_needed(pairing, new, old, measure, margin))
 
 
 def _worse_parts(
-    pairing: Pairing, new: str, old: str, margins: Mapping[str, float]
+    pairing: PairedResults, new: str, old: str, margins: Mapping[str, float]
 ) -> Iterator[Check]:
     """Yield the classes and groups that are shown to be worse by more than the margin.
 
@@ -115,9 +121,9 @@ def _worse_parts(
     """
     of_classes = margins.get("sensitivity", margins.get("accuracy", _USUAL["sensitivity"]))
     parts = [
-        *class_parts(pairing, new, old, of_classes),
-        *group_parts(pairing, new, old, margins),
-        *classes_in_groups(pairing, new, old, of_classes),
+        *class_subsets(pairing, new, old, of_classes),
+        *group_subsets(pairing, new, old, margins),
+        *class_in_group_subsets(pairing, new, old, of_classes),
     ]
     level = 1 - (1 - pairing.settings.level) / max(len(parts), 1)
     for part in parts:
@@ -128,14 +134,16 @@ def _worse_parts(
                 yield replace(held, subset=part.title)
 
 
-def _crashes(pairing: Pairing, new: str, old: str) -> Iterator[Check]:
+def _crashes(pairing: PairedResults, new: str, old: str) -> Iterator[Check]:
     """Unscanned mail counts as delivered, so a filter that crashes would seem to lose less."""
     _, only_new, only_old, _ = pairing.unscanned(new, old)
-    if only_new > only_old and mid_p(only_new, only_old) <= 1 - pairing.settings.level:
+    if only_new > only_old and mcnemar_mid_p(only_new, only_old) <= 1 - pairing.settings.level:
         yield Check(new, NOT_WORSE, "missed", only_new - only_old, None, "unscanned")
 
 
-def not_worse(pairing: Pairing, baseline: str | None, given: Mapping[str, float]) -> list[Check]:
+def check_non_inferiority(
+    pairing: PairedResults, baseline: str | None, given: Mapping[str, float]
+) -> list[Check]:
     """Hold every filter against the baseline. All checks must pass, so none is corrected."""
     if baseline is None:
         return []
@@ -146,13 +154,20 @@ def not_worse(pairing: Pairing, baseline: str | None, given: Mapping[str, float]
             return []
         if not pairing.allow_unscanned:
             checks += _crashes(pairing, name, baseline)
-        checks += (_check(pairing, name, baseline, registry.find(k), x) for k, x in margins.items())
+        checks += (
+            _check(pairing, name, baseline, registry.find_measure(k), x) for k, x in margins.items()
+        )
         checks += _worse_parts(pairing, name, baseline, margins)
     return checks
 
 
-def required(checks: list[Check]) -> list[Check]:
+def select_required_checks(checks: list[Check]) -> list[Check]:
     if not checks:
-        remedy = f"Give a {named('threshold')}, or a {named('margin')} such as auc=0.005."
-        raise InputError("without verdicts there are no errors to count", remedy, named("require"))
+        remedy = (
+            f"Give a {format_option('threshold')}, or a {format_option('margin')} such "
+            "as auc=0.005."
+        )
+        raise InputError(
+            "without verdicts there are no errors to count", remedy, format_option("require")
+        )
     return list(checks)

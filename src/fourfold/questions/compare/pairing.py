@@ -8,39 +8,39 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.judging.judge import Outcomes
+from fourfold.judging.judge import RowOutcomes
 from fourfold.judging.labels import UNLABELLED
-from fourfold.judging.sampling import cases_of
+from fourfold.judging.sampling import encode_samples
 from fourfold.options.settings import Settings
-from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.questions.measuring.missing import (
+    allow_all_class_labels,
     has_gaps,
-    knowing_class_labels,
+    impute_adverse_answers,
+    impute_adverse_truths,
     lacks_score,
     lacks_verdict,
-    with_adverse_answers,
-    with_adverse_truths,
 )
 from fourfold.stats import paired, registry
-from fourfold.stats.cells import Cells, Ratio
+from fourfold.stats.cells import BinaryConfusion, Ratio
 from fourfold.stats.designs.design import PLAIN
 from fourfold.stats.differences import Difference, widen_test
-from fourfold.stats.engine.cases import Cases, side_by_side
+from fourfold.stats.engine.cases import EncodedSamples, align_samples
 from fourfold.stats.measure import Measure
 from fourfold.stats.measures.scores import DELONG
-from fourfold.stats.paired import Agreement, Ranked
-from fourfold.tally.rows import Ints, Mask, Rows, amount
+from fourfold.stats.paired import PairedCounts, RankedRows
+from fourfold.tally.rows import Ints, Mask, Rows, to_python_number
 from fourfold.tally.tally import Tally
 
 _EQUAL_FPRS = ("sensitivity@0.01", "sensitivity@0.001")
 _MOST_KEPT = 4  # adverse pairings, which is all that one pair needs
-_ONE_OF_EACH = Cells(*np.eye(4))
+_ONE_OF_EACH = BinaryConfusion(*np.eye(4))
 
 
 @dataclass(frozen=True)
-class Pairing:
+class PairedResults:
     rows: Mapping[str, Rows]
-    results: Mapping[str, Measured]
+    results: Mapping[str, ClassifierResult]
     allow_unscanned: bool = False  # where the user has set a limit on it
 
     def __getstate__(self) -> dict[str, Any]:
@@ -48,7 +48,7 @@ class Pairing:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
-    def first(self) -> Measured:
+    def first(self) -> ClassifierResult:
         return next(iter(self.results.values()))
 
     @property
@@ -69,7 +69,7 @@ class Pairing:
         return np.asarray(self._truth == self.first.classes.positive)
 
     @cached_property
-    def _outcomes(self) -> dict[str, Outcomes]:
+    def _outcomes(self) -> dict[str, RowOutcomes]:
         return {
             name: result.judge.outcomes(self.rows[name])
             for name, result in self.results.items()
@@ -91,18 +91,20 @@ class Pairing:
     @cached_property
     def _scored(self) -> set[str]:
         return {
-            name for name in self.results if self._value(name, registry.find("auc")) is not None
+            name
+            for name in self.results
+            if self._value(name, registry.find_measure("auc")) is not None
         }
 
     @cached_property
-    def _ranked(self) -> dict[str, Ranked]:
+    def _ranked(self) -> dict[str, RankedRows]:
         ranked = {}
         for name, result in self.results.items():
             score = self.rows[name].score
             if score is not None and name in self._scored:
-                each = Ranked.of(result.ranking, score * self.settings.sign)
+                each = RankedRows.of(result.ranking, score * self.settings.sign)
                 # An unlabelled row's score is in no ranking, and its count is 0.
-                ranked[name] = Ranked(each.ranking, each.step * (self.counts > 0))
+                ranked[name] = RankedRows(each.ranking, each.step * (self.counts > 0))
         return ranked
 
     def dropped(self) -> tuple[Mask, Mask]:
@@ -121,12 +123,12 @@ class Pairing:
         return np.asarray((self.counts > 0) & ~self.dropped()[0])
 
     @cached_property
-    def _cases(self) -> dict[str, Cases]:
+    def _cases(self) -> dict[str, EncodedSamples]:
         """All on one frame, so that their draws share the multipliers."""
         names = sorted(self.results)
-        cases, _ = cases_of([(self.results[name].judge, self.rows[name]) for name in names])
+        cases, _ = encode_samples([(self.results[name].judge, self.rows[name]) for name in names])
         drawn = [self.results[name].as_drawn(each) for name, each in zip(names, cases, strict=True)]
-        return dict(zip(names, side_by_side(drawn), strict=True))
+        return dict(zip(names, align_samples(drawn), strict=True))
 
     @cached_property
     def _statistics(self) -> dict[tuple[str, str], Any]:
@@ -156,7 +158,7 @@ class Pairing:
         if self.first.classes.several:
             keys += ["micro_f1", "macro_f1"]
         measures = map(
-            registry.find, dict.fromkeys([*keys, *self.settings.measure]) if keys else ()
+            registry.find_measure, dict.fromkeys([*keys, *self.settings.measure]) if keys else ()
         )
         return {measure.key: self.test(a, b, measure) for measure in measures}
 
@@ -168,18 +170,20 @@ class Pairing:
     def _lacking(self, name: str, *, scores: bool) -> Mask:
         return (lacks_score if scores else lacks_verdict)(self.results[name], self.rows[name])
 
-    def of_rows(self, rows: Mapping[str, Rows], level: float | None = None) -> "Pairing":
+    def of_rows(self, rows: Mapping[str, Rows], level: float | None = None) -> "PairedResults":
         """Some of the filters on other rows, judged as these are."""
         results = {}
         for name, own in rows.items():
-            result = knowing_class_labels(self.results[name], allow_unscanned=self.allow_unscanned)
+            result = allow_all_class_labels(
+                self.results[name], allow_unscanned=self.allow_unscanned
+            )
             settings = replace(result.settings, level=level or result.settings.level)
             labels = {role: column for role, column in own.labels.items() if role != "group"}
             tally = Tally.of(replace(own, labels=labels))
             results[name] = replace(result, tally=tally, settings=settings, review=None)
-        return Pairing(rows, results)
+        return PairedResults(rows, results)
 
-    def against(self, name: str, rival: str, measure: Measure) -> "Pairing | None":
+    def against(self, name: str, rival: str, measure: Measure) -> "PairedResults | None":
         """The two on the messages that the rival answered, with all that `name` lacks as errors.
 
         None means that the rival answered none.
@@ -192,21 +196,21 @@ class Pairing:
         return self._adverse[key]
 
     @cached_property
-    def _adverse(self) -> dict[tuple[str, str, bool], "Pairing | None"]:
+    def _adverse(self) -> dict[tuple[str, str, bool], "PairedResults | None"]:
         return {}
 
-    def _against(self, name: str, rival: str, scores: bool) -> "Pairing | None":
+    def _against(self, name: str, rival: str, scores: bool) -> "PairedResults | None":
         kept = ~self._lacking(rival, scores=scores)
         if self.allow_unscanned:
             kept &= ~self._lacking(name, scores=scores)
         if not self.counts @ kept:
             return None
-        truth = with_adverse_truths(self.results[name], self.rows[name])
+        truth = impute_adverse_truths(self.results[name], self.rows[name])
         rows = {
             each: replace(self.rows[each], labels={**self.rows[each].labels, "truth": truth})
             for each in (name, rival)
         }
-        rows[name] = with_adverse_answers(knowing_class_labels(self.results[name]), rows[name])
+        rows[name] = impute_adverse_answers(allow_all_class_labels(self.results[name]), rows[name])
         return self.of_rows({each: own.take(kept) for each, own in rows.items()})
 
     def test(self, a: str, b: str, measure: Measure) -> Difference:
@@ -254,12 +258,12 @@ class Pairing:
                 return None
             joint = self._ranked[a], self._ranked[b], self._is_spam, self.counts
             if is_catch:
-                return paired.catch_at_equal_fpr(*joint, measure.arguments[0], level)
-            return paired.delong(*joint, level)
+                return paired.tpr_at_equal_fpr_test(*joint, measure.arguments[0], level)
+            return paired.delong_test(*joint, level)
         agreement = self._agreement(a, b, measure)
-        return agreement and paired.mcnemar(agreement, level)
+        return agreement and paired.mcnemar_test(agreement, level)
 
-    def _agreement(self, a: str, b: str, measure: Measure) -> Agreement | None:
+    def _agreement(self, a: str, b: str, measure: Measure) -> PairedCounts | None:
         if not (measure.is_share and a in self._wrong and b in self._wrong):
             return None
         tp, fp, fn, tn = measure.ratio(_ONE_OF_EACH).bottom
@@ -267,7 +271,9 @@ class Pairing:
         if (tp, fp) != (fn, tn) or (self._flagged and self.first.evidence.projects(measure)):
             return None
         ours, theirs = (self._share(name, measure) for name in (a, b))
-        return Agreement.of(ours.top, theirs.top, self.counts * (self._judged & (ours.bottom > 0)))
+        return PairedCounts.of(
+            ours.top, theirs.top, self.counts * (self._judged & (ours.bottom > 0))
+        )
 
     def on_more_mail(self, a: str, b: str, measure: Measure, times: float) -> Difference | None:
         """The test on so many times as much mail like this, where it has a closed form."""
@@ -277,23 +283,25 @@ class Pairing:
             )
         if not (table := self._agreements[key]):
             return None
-        return paired.mcnemar(Agreement(*(round(n * times) for n in table)), self.settings.level)
+        return paired.mcnemar_test(
+            PairedCounts(*(round(n * times) for n in table)), self.settings.level
+        )
 
     @cached_property
-    def _agreements(self) -> dict[tuple[str, str, str], Agreement | None]:
+    def _agreements(self) -> dict[tuple[str, str, str], PairedCounts | None]:
         return {}
 
     def _share(self, name: str, measure: Measure) -> Ratio:
         """For each row, whether it counts above the line and below it."""
         wrong, is_spam = self._wrong[name], self._is_spam
         return measure.ratio(
-            Cells(is_spam & ~wrong, ~is_spam & wrong, is_spam & wrong, ~is_spam & ~wrong)
+            BinaryConfusion(is_spam & ~wrong, ~is_spam & wrong, is_spam & wrong, ~is_spam & ~wrong)
         )
 
-    def unscanned(self, a: str, b: str) -> Agreement:
+    def unscanned(self, a: str, b: str) -> PairedCounts:
         """How many labelled messages each of the two left without an answer."""
         ours, theirs = (self._lacking(name, scores=False) for name in (a, b))
-        return Agreement.of(ours, theirs, self.counts)
+        return PairedCounts.of(ours, theirs, self.counts)
 
     def mistakes(self) -> tuple[dict[str, dict[str, int]], dict[str, int]]:
         """How many messages each filter alone got wrong, and how many all of them did."""
@@ -306,9 +314,10 @@ class Pairing:
 
         def counted(rows: Mask) -> dict[str, int]:
             by_kind = {
-                kind: amount(np.sort(mass[rows & side]).sum()) for kind, side in kinds.items()
+                kind: to_python_number(np.sort(mass[rows & side]).sum())
+                for kind, side in kinds.items()
             }
-            return {"total": amount(np.sort(mass[rows]).sum()), **by_kind}
+            return {"total": to_python_number(np.sort(mass[rows]).sum()), **by_kind}
 
         alone = {name: counted(wrong & (how_many == 1)) for name, wrong in self._wrong.items()}
         return alone, counted(how_many == len(self._wrong))

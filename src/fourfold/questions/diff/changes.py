@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError, Note, named
-from fourfold.judging.changes import Kinds, kinds_of_change
-from fourfold.judging.judge import DROPPED, Judge, Outcomes
+from fourfold.errors import InputError, Note, format_option
+from fourfold.judging.changes import Kinds, classify_changes
+from fourfold.judging.judge import DROPPED, LabelResolver, RowOutcomes
 from fourfold.judging.label_error import LabelError
-from fourfold.judging.labels import Classes, interpret
+from fourfold.judging.labels import Classes, resolve_labels
 from fourfold.options.questions import REPORT
 from fourfold.options.settings import Settings
-from fourfold.questions.diff.matching import SIDES, Matched, matched
-from fourfold.questions.diff.rules import Cause, causes_of, with_rule_changes
+from fourfold.questions.diff.matching import SIDES, MatchedMessages, match_messages
+from fourfold.questions.diff.rules import Cause, add_rule_changes, find_causes
 from fourfold.questions.findings import Findings
-from fourfold.sources.listing import rows_of
-from fourfold.sources.source import Origin
-from fourfold.stats.words import Words
+from fourfold.sources.listing import extract_filter_rows
+from fourfold.sources.source import Provenance
+from fourfold.stats.words import Terminology
 from fourfold.tally.rows import Mask, Rows
 
 
@@ -55,7 +55,7 @@ class DiffFindings(Findings):
     causes: Sequence[Cause]
     only: Mapping[str, Sequence[str]]
     left_out: int
-    words: Words
+    words: Terminology
 
     @cached_property
     def messages(self) -> list[Changed]:
@@ -79,10 +79,10 @@ class DiffFindings(Findings):
         return self.changed.with_columns(pl.col("came", "went").list.join(" ")).to_dicts()
 
 
-def _classes(found: Matched, sides: Sequence[Rows], settings: Settings) -> Classes:
+def _classes(found: MatchedMessages, sides: Sequence[Rows], settings: Settings) -> Classes:
     old, new = (rows.distinct(list(rows.labels)) for rows in sides)
     try:
-        classes = interpret(old + new, settings.positive, settings.labels)
+        classes = resolve_labels(old + new, settings.positive, settings.labels)
     except LabelError as error:
         is_old = error.label in old.labels[error.role].used()
         source, name = found.sources[0 if is_old else 1]
@@ -90,23 +90,25 @@ def _classes(found: Matched, sides: Sequence[Rows], settings: Settings) -> Class
             error.cause, error.remedy, source.locate(name, error.role, error.label)
         ) from None
     if classes.positive is None and settings.threshold is not None:
-        raise InputError("a threshold needs a positive class", f"Name it with {named('positive')}.")
+        raise InputError(
+            "a threshold needs a positive class", f"Name it with {format_option('positive')}."
+        )
     return classes
 
 
-def _remarks(sides: Sequence[Outcomes], kept: Mask) -> Iterator[Note]:
+def _remarks(sides: Sequence[RowOutcomes], kept: Mask) -> Iterator[Note]:
     if left_out := np.count_nonzero(~kept):
         text = f"Messages that either side left unsure or unscanned are left out: {left_out:,}."
         yield Note("dropped-for-all", text, level="warning")
     old, new = (np.count_nonzero(side.unscanned & kept) for side in sides)
     if old or new:
         text = f"Unscanned messages: {old:,} in the old results, and {new:,} in the new"
-        hint = f"Unless {named('unscanned_as')} says otherwise, they count as delivered."
+        hint = f"Unless {format_option('unscanned_as')} says otherwise, they count as delivered."
         yield Note("unscanned", f"{text}. {hint}", level="warning")
 
 
 def _listed(
-    messages: pl.DataFrame, kinds: Kinds, sides: Sequence[Outcomes], names: Sequence[str]
+    messages: pl.DataFrame, kinds: Kinds, sides: Sequence[RowOutcomes], names: Sequence[str]
 ) -> pl.DataFrame:
     rows = [np.flatnonzero(each) for each in kinds.values()]
     at, classes = np.concatenate(rows), pl.Series([*names, None], dtype=pl.String)
@@ -120,17 +122,17 @@ def _listed(
     )
     if not has_rules:  # or all of one side's would seem to have come or gone
         changed = changed.with_columns(rules0=pl.lit(""), rules1=pl.lit(""))
-    return with_rule_changes(changed).sort("order", "key")
+    return add_rule_changes(changed).sort("order", "key")
 
 
 def diff(settings: Settings) -> DiffFindings:
-    found = matched(settings)
-    sides = [rows_of(found.messages, at) for at in range(2)]
+    found = match_messages(settings)
+    sides = [extract_filter_rows(found.messages, at) for at in range(2)]
     classes = _classes(found, sides, settings)
-    old, new = outcomes = [Judge(classes, settings).outcomes(rows) for rows in sides]
+    old, new = outcomes = [LabelResolver(classes, settings).outcomes(rows) for rows in sides]
     kept = (old.verdict != DROPPED) & (new.verdict != DROPPED)
     kinds = {
-        kind: rows & kept for kind, rows in kinds_of_change(old, new, classes.positive).items()
+        kind: rows & kept for kind, rows in classify_changes(old, new, classes.positive).items()
     }
     changed = _listed(found.messages, kinds, outcomes, classes.names)
     moves = []
@@ -157,10 +159,10 @@ def diff(settings: Settings) -> DiffFindings:
             field.name for field in fields(Changed)
         ),
         moves=moves,
-        causes=causes_of(found.messages, changed),
+        causes=find_causes(found.messages, changed),
         only=found.only,
         left_out=found.left_out,
         words=classes.words_for(classes.positive),
-        origin=found.origin + Origin(notes=(*classes.notes, *_remarks(outcomes, kept))),
+        origin=found.origin + Provenance(notes=(*classes.notes, *_remarks(outcomes, kept))),
         settings_used=recorded,
     )

@@ -6,54 +6,59 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fourfold.errors import InputError, Note, listed, named, quoted
-from fourfold.options.parsers import several
+from fourfold.errors import InputError, Note, format_list, format_option, quote
+from fourfold.options.parsers import as_list
 from fourfold.options.settings import Settings
-from fourfold.questions.asking import opened, origin_of, read_plan
-from fourfold.questions.roles import deciding_roles, had_with
-from fourfold.sources.listing import ABOUT, listed_messages
-from fourfold.sources.source import Origin, Source
-from fourfold.sources.tables.joining import about_matching, class_key, lasting_place
+from fourfold.questions.asking import make_provenance, make_read_plan, open_input
+from fourfold.questions.roles import deciding_roles, role_capabilities
+from fourfold.sources.listing import ABOUT, list_messages
+from fourfold.sources.source import Provenance, Source
+from fourfold.sources.tables.joining import make_class_key, matching_notes, stable_message_path
 
 SIDES = ("old", "new")
 
 
-class Matched(NamedTuple):
+class MatchedMessages(NamedTuple):
     """The messages have `ABOUT`, the truth, and each side's columns as filters 0 and 1."""
 
     messages: pl.DataFrame
     only: Mapping[str, list[str]]  # the ids that one side alone has
     left_out: int  # those, and the others that cannot be paired
     sources: list[tuple[Source, str]]  # for each side, with its filter's name
-    origin: Origin
+    origin: Provenance
 
 
 def _side(given: object, at: int, settings: Settings) -> Source:
     own = {
-        name: several(value)[at]
+        name: as_list(value)[at]
         for name in ("verdict", "score")
-        if len(several(value := getattr(settings, name))) == 2
+        if len(as_list(value := getattr(settings, name))) == 2
     }
     key = (
         settings.id.split("=")[min(at, settings.id.count("="))]
         if settings.id and not settings.truth_from
         else settings.id
     )
-    plan = replace(read_plan(settings), labels_role="optional", takes_sheets_as_labels=True)
-    source = opened(replace(plan, data=given, id=key, **own), settings)
+    plan = replace(make_read_plan(settings), labels_role="optional", takes_sheets_as_labels=True)
+    source = open_input(replace(plan, data=given, id=key, **own), settings)
     if len(source.filters) != 1:
-        cause = f"there are {len(source.filters)} filters: {listed(source.filters)}"
-        remedy = f"Name the one that changed with {named('verdict')} or {named('score')}."
+        cause = f"there are {len(source.filters)} filters: {format_list(source.filters)}"
+        remedy = (
+            f"Name the one that changed with {format_option('verdict')} or "
+            f"{format_option('score')}."
+        )
         raise InputError(cause, remedy, source.origin.description)
     return source
 
 
 def _read(source: Source, settings: Settings) -> pl.DataFrame:
-    messages = listed_messages(source, deciding_roles(source, settings))
+    messages = list_messages(source, deciding_roles(source, settings))
     if settings.id == "":
         return messages.with_columns(key=pl.format("row {}", pl.int_range(1, pl.len() + 1)))
     if messages["key"].null_count() == len(messages):
-        remedy = f"Name the key with {named('id')}, or give it empty to pair the rows by line."
+        remedy = (
+            f"Name the key with {format_option('id')}, or give it empty to pair the rows by line."
+        )
         raise InputError('there is no "id" to match messages by', remedy, source.origin.description)
     return messages
 
@@ -69,12 +74,12 @@ def _remarks(
             text = (
                 f"Messages that only the {side} results have, and that are left out: {len(ids):,}"
             )
-            yield Note("unmatched-ids", f"{text} ({listed(ids, 3)}).", level="warning")
+            yield Note("unmatched-ids", f"{text} ({format_list(ids, 3)}).", level="warning")
     nameless = sum(frame["key"].null_count() for frame in frames)
     if len(repeated):
         text = f"Ids that repeat with different results, and are left out: {len(repeated):,}"
-        yield Note("repeated-ids", f"{text} ({listed(repeated.to_list(), 3)}).", "warning")
-    yield from about_matching(nameless, disputed.to_list())
+        yield Note("repeated-ids", f"{text} ({format_list(repeated.to_list(), 3)}).", "warning")
+    yield from matching_notes(nameless, disputed.to_list())
 
 
 def _twice(keys: pl.Series) -> pl.Series:
@@ -101,7 +106,7 @@ def _copies(frames: list[pl.DataFrame]) -> tuple[pl.DataFrame, pl.Series]:
     Copies are told apart by their place, as in several accounts. Other rows are one if they agree.
     """
     on = ["key", "home"]
-    placed = [frame.with_columns(home=lasting_place(pl.col("place"))) for frame in frames]
+    placed = [frame.with_columns(home=stable_message_path(pl.col("place"))) for frame in frames]
     by_place = _side_by_side(_agreeing(placed[0], on), _agreeing(placed[1], on), on)
     old, new = (frame.join(by_place, "key", "anti") for frame in frames)
     by_id = _side_by_side(_agreeing(old, ["key"]), _agreeing(new, ["key"]), ["key"])
@@ -110,8 +115,8 @@ def _copies(frames: list[pl.DataFrame]) -> tuple[pl.DataFrame, pl.Series]:
     return pl.concat([by_place.drop("home"), by_id]), rest.unique().sort()
 
 
-def matched(settings: Settings) -> Matched:
-    given = several(settings.data)
+def match_messages(settings: Settings) -> MatchedMessages:
+    given = as_list(settings.data)
     if len(given) != 2:
         raise InputError("this takes two results for the same mail", "Give the old and the new.")
     sources = [_side(each, at, settings) for at, each in enumerate(given)]
@@ -130,7 +135,7 @@ def matched(settings: Settings) -> Matched:
         examples = [key for frame in frames for key in frame["key"].drop_nulls().head(1)]
         raise InputError(
             "no message has the same, unique id in both",
-            f"Use the same ids. Theirs begin with {' and '.join(map(quoted, examples))}.",
+            f"Use the same ids. Theirs begin with {' and '.join(map(quote, examples))}.",
         )
     only = {
         side: []
@@ -138,7 +143,9 @@ def matched(settings: Settings) -> Matched:
         else frame.join(both, "key", "anti")["key"].sort().to_list()
         for side, frame in zip(SIDES, (old, new), strict=True)
     }
-    ours, theirs = (class_key(both[name], read_plan(settings)) for name in ("truth", "truth_new"))
+    ours, theirs = (
+        make_class_key(both[name], make_read_plan(settings)) for name in ("truth", "truth_new")
+    )
     disputed = (ours != theirs).fill_null(False)
     truth = pl.when(~disputed).then(
         pl.when(ours.is_not_null()).then("truth").otherwise("truth_new")
@@ -147,12 +154,16 @@ def matched(settings: Settings) -> Matched:
     messages = both.with_columns(*about, truth=truth).select(pl.exclude("^.*_new$"))
     roles = [role for role in ("verdict", "score") if f"{role}0" in old or f"{role}1" in new]
     # An option may apply to one side alone.
-    had = had_with(roles, settings).union(*(source.has for source in sources))
-    notes = Origin(
+    had = role_capabilities(roles, settings).union(*(source.has for source in sources))
+    notes = Provenance(
         notes=tuple(_remarks(frames, repeated, only, both["key"].filter(disputed).sort()))
     )
-    origin = origin_of(sources[0], settings, had) + origin_of(sources[1], settings, had) + notes
+    origin = (
+        make_provenance(sources[0], settings, had)
+        + make_provenance(sources[1], settings, had)
+        + notes
+    )
     nameless = max(frame["key"].null_count() for frame in frames)
     left_out = sum(map(len, only.values())) + len(repeated) + nameless
     named_sources = [(source, next(iter(source.filters))) for source in sources]
-    return Matched(messages, only, left_out, named_sources, origin)
+    return MatchedMessages(messages, only, left_out, named_sources, origin)

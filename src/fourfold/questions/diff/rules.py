@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fourfold.sources.tables.hits import read_hits, rule_lists
+from fourfold.sources.tables.hits import read_hits, split_rule_lists
 from fourfold.stats.rescoring.points import Solution, solve_points
 from fourfold.tally.rows import Floats, Ints
-from fourfold.tally.wide import Wide
+from fourfold.tally.wide import ClassMatrix
 
 _NEARLY_ALWAYS = 0.9
 _ROUNDING = 0.101  # two scores of one decimal can differ by so much with no change
@@ -25,8 +25,8 @@ class Cause:
     points: float | None = None  # by which a rescored rule changed, if that is alike on all mail
 
 
-def with_rule_changes(messages: pl.DataFrame) -> pl.DataFrame:
-    old, new = (rule_lists(pl.col(name).fill_null("")) for name in ("rules0", "rules1"))
+def add_rule_changes(messages: pl.DataFrame) -> pl.DataFrame:
+    old, new = (split_rule_lists(pl.col(name).fill_null("")) for name in ("rules0", "rules1"))
     return messages.with_columns(
         came=new.list.set_difference(old).list.sort(), went=old.list.set_difference(new).list.sort()
     )
@@ -45,7 +45,7 @@ def _solved(hits: Any, moves: Floats, copies: Ints) -> tuple[Solution, bool]:
     return solution, False
 
 
-def _changed_rules(hits: Wide, moves: Floats, copies: Ints) -> dict[str, float | None]:
+def _changed_rules(hits: ClassMatrix, moves: Floats, copies: Ints) -> dict[str, float | None]:
     """Return the rules whose change the data determine, each with that change if it is steady."""
     (points, error, residuals), is_exact = _solved(hits.values, moves, copies)
     beyond_noise = np.maximum(_STANDARD_ERRORS * error, 1e-6)
@@ -70,16 +70,16 @@ def _rescored(every: pl.DataFrame, changed: pl.DataFrame) -> list[Cause]:
         return []
     move = (pl.col("score1").cast(pl.Float64) - pl.col("score0")).round(5).alias("move")
     kinds = every.group_by("rules0", "rules1", move).len().filter(pl.col("move").is_finite())
-    kinds = with_rule_changes(kinds).filter(_SAME_RULES).sort("rules0", "rules1", "move")
+    kinds = add_rule_changes(kinds).filter(_SAME_RULES).sort("rules0", "rules1", "move")
     if not (kinds["move"] != 0).any() or not (hits := read_hits(kinds["rules0"])).labels:
         return []
     found = _changed_rules(hits, kinds["move"].to_numpy(), kinds["len"].to_numpy().astype(int))
-    still_hit = rule_lists(pl.col("rules0").fill_null("")).list.set_difference("went")
+    still_hit = split_rule_lists(pl.col("rules0").fill_null("")).list.set_difference("went")
     counts = changed.select(still_hit.alias("rule")).explode("rule").group_by("rule").len()
     return [Cause(rule, "rescored", n, found[rule]) for rule, n in counts.rows() if rule in found]
 
 
-def causes_of(every: pl.DataFrame, changed: pl.DataFrame) -> list[Cause]:
+def find_causes(every: pl.DataFrame, changed: pl.DataFrame) -> list[Cause]:
     causes = _rescored(every, changed)
     for change in ("came", "went"):
         counts = changed.select(change).explode(change).drop_nulls().group_by(change).len()

@@ -5,18 +5,18 @@ from dataclasses import replace
 from fourfold.errors import InputError
 from fourfold.options.parsers import MOST_MESSAGES
 from fourfold.options.questions import REPORT
-from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.measured import ClassifierResult
 
 
-def differ_in_groups(one: Measured, other: Measured) -> bool:
+def differ_in_groups(one: ClassifierResult, other: ClassifierResult) -> bool:
     names = {one.breakdown, other.breakdown} - {None}
     return len(names) > 1 or bool(one.tally.groups) != bool(other.tally.groups)
 
 
-def added(one: Measured, other: Measured) -> Measured:
+def merge_results(one: ClassifierResult, other: ClassifierResult) -> ClassifierResult:
     if differ_in_groups(one, other):
         ungrouped = (replace(r, tally=r.tally.ungrouped(), breakdown=None) for r in (one, other))
-        return added(*ungrouped)
+        return merge_results(*ungrouped)
     if one.drawn_by_us or other.drawn_by_us:
         cause = "a review sheet's counts are estimates, and do not add"
         raise InputError(cause, "Draw one sample from all the mail.")
@@ -38,7 +38,7 @@ def added(one: Measured, other: Measured) -> Measured:
     if sum(each.tally.matrix.copies.sum() for each in (one, other)) > MOST_MESSAGES:
         raise InputError("the sum has more than 10^15 messages", "Check the counts.")
     details = one.details.merged(other.details, one.settings.mistakes, one.settings.sign)
-    return Measured.of(
+    return ClassifierResult.of(
         one.tally + other.tally,
         settings,
         name=one.name,

@@ -1,7 +1,7 @@
 """Scores that may be a model's confidence in its own verdict, whichever class that was."""
 
-from fourfold.errors import InputError, Note, either, named
-from fourfold.questions.measuring.measured import Measured
+from fourfold.errors import InputError, Note, format_option, pick_wording
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.stats.ranking import Ranking
 from fourfold.tally.tally import Counts
 
@@ -25,7 +25,7 @@ def _gives_the_verdicts(ranking: Ranking, counts: Counts) -> bool:
     return not flagged or bool((distance < max(flagged, 1) / 20).any())
 
 
-def check_for_confidence(result: Measured, *, is_named: bool, place: str) -> Note | None:
+def check_for_confidence(result: ClassifierResult, *, is_named: bool, place: str) -> Note | None:
     """Refuse scores that look like confidences, whose AUC and thresholds would mean nothing.
 
     Without verdicts the signs are weaker, so scores that the user named only get a warning.
@@ -41,15 +41,16 @@ def check_for_confidence(result: Measured, *, is_named: bool, place: str) -> Not
             return None
         raise InputError(
             f"no score is below one half, and no threshold gives the verdicts, so each {doubt}",
-            f"If so, give the scores as {named('confidence')}. If they are not behind these "
+            f"If so, give the scores as {format_option('confidence')}. If they are not "
+            "behind these "
             "verdicts, name only the verdicts, or only the scores"
-            + either(command=", with --verdict ''.", python="."),
+            + pick_wording(command=", with --verdict ''.", python="."),
             place,
         )
     if (result.value("auc") or 0) > _GOOD_AUC:
         return None
     cause = f"no score is below one half, and none parts the classes well, so each {doubt}"
-    remedy = f"If so, give the scores as {named('confidence')}, with their verdicts."
+    remedy = f"If so, give the scores as {format_option('confidence')}, with their verdicts."
     if not is_named:
-        raise InputError(cause, f"{remedy} If not, name them with {named('score')}.", place)
+        raise InputError(cause, f"{remedy} If not, name them with {format_option('score')}.", place)
     return Note("looks-like-confidence", f"{cause.capitalize()}. {remedy}", "warning")

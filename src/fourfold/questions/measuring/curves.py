@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.questions.measuring.measured import Measured
-from fourfold.stats.cells import Cells
-from fourfold.stats.engine.cases import Cases
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.stats.cells import BinaryConfusion
+from fourfold.stats.engine.cases import EncodedSamples
 from fourfold.stats.engine.figures import of_table
 from fourfold.stats.proportions import Limits, clopper_pearson
 from fourfold.stats.ranking import Ranking
-from fourfold.stats.registry import FALSE_POSITIVE_RATES, find
-from fourfold.stats.thresholds import shortest_above
+from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
+from fourfold.stats.thresholds import shortest_decimal_above
 from fourfold.tally.rows import Floats, Ints
 
 _MOST_POINTS = 600
@@ -25,23 +25,25 @@ class Curve(NamedTuple):
     threshold: Floats
 
 
-def curve(result: Measured, x: str, y: str) -> Curve:
+def compute_curve(result: ClassifierResult, x: str, y: str) -> Curve:
     ranking, sign = result.ranking, result.settings.sign
     tp, fp = (flagged.astype(float) for flagged in ranking.flagged)
-    cells = Cells(tp, fp, tp[-1] - tp, fp[-1] - fp)
+    cells = BinaryConfusion(tp, fp, tp[-1] - tp, fp[-1] - fp)
     threshold = np.concatenate([[np.nan], ranking.steps.score * sign])
-    across, up = find(x).value(cells), find(y).value(cells)
+    across, up = find_measure(x).value(cells), find_measure(y).value(cells)
     defined = ~(np.isnan(across) | np.isnan(up))
     return Curve(across[defined], up[defined], threshold[defined])
 
 
 def threshold_columns(ranking: Ranking, sign: int) -> dict[str, Floats]:
     thresholds, cells = ranking.sweep
-    rates = {key: find(key).value(cells) for key in ("sensitivity", "ppv", *FALSE_POSITIVE_RATES)}
+    rates = {
+        key: find_measure(key).value(cells) for key in ("sensitivity", "ppv", *FALSE_POSITIVE_RATES)
+    }
     return {"threshold": thresholds.astype(float) * sign + 0, **cells._asdict(), **rates}
 
 
-def telling_points(ranking: Ranking, flagged: Cells) -> Ints:
+def select_curve_points(ranking: Ranking, flagged: BinaryConfusion) -> Ints:
     """A few hundred positions of a sweep, densest where errors are rare."""
     if len(flagged.tp) <= _MOST_POINTS:
         return np.arange(len(flagged.tp))
@@ -55,7 +57,7 @@ def telling_points(ranking: Ranking, flagged: Cells) -> Ints:
     return np.unique(np.clip(np.concatenate(wanted), 0, len(flagged.tp) - 1))
 
 
-def working_threshold(result: Measured) -> float | None:
+def find_current_threshold(result: ClassifierResult) -> float | None:
     """The threshold in use: the one given, or one that gives the same counts as the verdicts."""
     if result.settings.threshold is not None or not result.counts:
         return result.settings.threshold
@@ -66,18 +68,18 @@ def working_threshold(result: Measured) -> float | None:
     )
     same = np.flatnonzero(tp & fp)
     return (
-        shortest_above(scores[same[0] + 1], scores[same[0]]) * result.settings.sign
+        shortest_decimal_above(scores[same[0] + 1], scores[same[0]]) * result.settings.sign
         if len(same)
         else None
     )
 
 
-def has_probabilities(result: Measured) -> bool:
+def has_probabilities(result: ClassifierResult) -> bool:
     sides = (result.ranking.spam.values, result.ranking.ham.values)
     return all(values[0] >= 0 and values[-1] <= 1 for values in sides if len(values))
 
 
-def calibration_bins(result: Measured) -> list[tuple[float, float, float, float]]:
+def calibration_bins(result: ClassifierResult) -> list[tuple[float, float, float, float]]:
     """For each tenth of the probabilities: their mean, and the share of spam with its limits."""
     score, spam, ham = result.ranking.steps
     total, positive, mass = (
@@ -95,8 +97,10 @@ def calibration_bins(result: Measured) -> list[tuple[float, float, float, float]
             np.where(cases.truth == spam_class, 0, 1),
             np.minimum(cases.place * 10, 9) // 1 == tenth,
         )
-        binned = Cases(cases.frame, 2, truth, np.where(inside, 0, 1))
-        return of_table(binned, 0, find("ppv").value, single=True).limits(result.settings.level)
+        binned = EncodedSamples(cases.frame, 2, truth, np.where(inside, 0, 1))
+        return of_table(binned, 0, find_measure("ppv").value, single=True).limits(
+            result.settings.level
+        )
 
     bins = enumerate(zip(total, positive, mass, strict=True))
     return [(m / n, x / n, *limits(tenth, x, n)) for tenth, (n, x, m) in bins if n]

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from fourfold.questions.measuring.measured import Measured
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.stats.estimate import Estimate
-from fourfold.tally.crossing import Crossing
+from fourfold.tally.crossing import GroupKey
 
 
 def _plain(estimate: Estimate) -> dict[str, Any]:
@@ -15,10 +15,10 @@ def _plain(estimate: Estimate) -> dict[str, Any]:
 
 
 def _with_parts(name: str, entry: dict[str, Any]) -> dict[str, Any]:
-    return {"parts": list(name.parts), **entry} if isinstance(name, Crossing) else entry
+    return {"parts": list(name.parts), **entry} if isinstance(name, GroupKey) else entry
 
 
-def as_dict(result: Measured) -> dict[str, Any]:
+def as_dict(result: ClassifierResult) -> dict[str, Any]:
     entry: dict[str, Any] = {"counts": asdict(result.known_counts)} if result.known_counts else {}
     entry |= {
         "positive": result.positive,
@@ -66,7 +66,7 @@ def as_dict(result: Measured) -> dict[str, Any]:
     return entry
 
 
-def _rows(result: Measured) -> Iterator[dict[str, object]]:
+def _rows(result: ClassifierResult) -> Iterator[dict[str, object]]:
     for cell, count in (asdict(result.known_counts) if result.known_counts else {}).items():
         yield {"class": None, "measure": cell, "value": count}
     for kind, count in result.details.effect.changes.items() if result.details.effect else ():
@@ -85,7 +85,7 @@ def _rows(result: Measured) -> Iterator[dict[str, object]]:
             yield from ({"class": name, "measure": k, **_plain(one[k])} for k in result.per_class)
 
 
-def records(result: Measured) -> list[dict[str, object]]:
+def records(result: ClassifierResult) -> list[dict[str, object]]:
     if result.filing:
         accounts = result.filing.by_account.items()
         return [{"filter": result.name, "account": name, **counts} for name, counts in accounts]

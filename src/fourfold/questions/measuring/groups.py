@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.judging.sampling import cases_of, numbered
-from fourfold.judging.vocabulary import fold
-from fourfold.questions.measuring.measured import Measured
-from fourfold.stats.engine.groups import chances_of_no_worse
-from fourfold.stats.proportions import at_most
-from fourfold.tally.rows import amount
+from fourfold.judging.sampling import encode_samples, factorize
+from fourfold.judging.vocabulary import fold_label
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.stats.engine.groups import group_pvalues
+from fourfold.stats.proportions import binom_cdf
+from fourfold.tally.rows import to_python_number
 
 _ALLOWANCE = 0.8  # for luck; it is below 1, so that a single error still counts
 
@@ -29,7 +29,7 @@ class WorseGroup(NamedTuple):
     rate_of_rest: float
 
 
-def errors_of(result: Measured) -> dict[str, tuple[int, int]]:
+def count_errors(result: ClassifierResult) -> dict[str, tuple[int, int]]:
     """For each kind of error, how many there were and how many there could have been."""
     if counts := result.counts:
         lost, missed = (counts.fp, counts.fp + (counts.tn or 0)), (counts.fn, counts.tp + counts.fn)
@@ -37,20 +37,20 @@ def errors_of(result: Measured) -> dict[str, tuple[int, int]]:
     if confusion := result.judged.confusion:
         return {
             "errors": (
-                amount(confusion.counts[confusion.truth != confusion.verdict].sum()),
+                to_python_number(confusion.counts[confusion.truth != confusion.verdict].sum()),
                 confusion.total,
             )
         }
     return {}
 
 
-def _by_design(result: Measured, kind: str, names: Sequence[str]) -> list[float]:
+def _by_design(result: ClassifierResult, kind: str, names: Sequence[str]) -> list[float]:
     rows = result.tally.rows
     assert rows is not None
-    [cases], behind = cases_of([(result.judge, rows)], apart_by="group")
+    [cases], behind = encode_samples([(result.judge, rows)], apart_by="group")
     cases = replace(cases, before_truths=result.drawn_by_us)
     assert cases.verdict is not None
-    folded, group = numbered(rows.labels["group"], behind)
+    folded, group = factorize(rows.labels["group"], behind)
     among, wrong = cases.verdict >= 0, cases.truth != cases.verdict
     if result.counts:
         is_spam, flagged = (
@@ -58,21 +58,23 @@ def _by_design(result: Measured, kind: str, names: Sequence[str]) -> list[float]
         )
         among, wrong = among & (is_spam == (kind == "misses")), is_spam != flagged
     number = {name: at for at, name in enumerate(folded)}
-    return list(chances_of_no_worse(cases, among, wrong, group, [number[fold(n)] for n in names]))
+    return list(group_pvalues(cases, among, wrong, group, [number[fold_label(n)] for n in names]))
 
 
-def standing_out(result: Measured, risk: float) -> list[WorseGroup]:
+def find_worse_groups(result: ClassifierResult, risk: float) -> list[WorseGroup]:
     """The groups with more errors than chance allows. Any is named wrongly at this risk."""
-    whole, found = errors_of(result), []
+    whole, found = count_errors(result), []
     for kind, (errors, size) in whole.items() if result.groups else ():
-        each = {name: errors_of(group)[kind] for name, group in result.groups.items()}
+        each = {name: count_errors(group)[kind] for name, group in result.groups.items()}
         above = {
             name: (x, n) for name, (x, n) in each.items() if n < size and x * size > errors * n
         }
         if above and result.tally.rows:
             chances = _by_design(result, kind, list(above))
         else:  # were errors to fall at random, its share of them would follow its share of the mail
-            chances = [float(at_most(errors - x, errors, 1 - n / size)) for x, n in above.values()]
+            chances = [
+                float(binom_cdf(errors - x, errors, 1 - n / size)) for x, n in above.values()
+            ]
         for p, (name, (x, n)) in zip(chances, above.items(), strict=True):
             if p * len(each) * len(whole) <= risk:
                 found.append(
@@ -81,11 +83,11 @@ def standing_out(result: Measured, risk: float) -> list[WorseGroup]:
     return sorted(found)
 
 
-def badness(whole: Measured) -> dict[str, float]:
+def rank_groups_by_error(whole: ClassifierResult) -> dict[str, float]:
     """What orders groups: how many times the overall rate of an error each has, at the least."""
-    if not (overall := errors_of(whole)):
+    if not (overall := count_errors(whole)):
         return {name: 1 - _or_one(group.value("auc")) for name, group in whole.groups.items()}
-    each = [errors_of(group) for group in whole.groups.values()]
+    each = [count_errors(group) for group in whole.groups.values()]
     worst = np.zeros(len(each))
     scale = whole.judged.labelled / (sum(size for _, size in overall.values()) or 1)  # of weights
     for kind, (errors, size) in overall.items():
@@ -102,7 +104,7 @@ def _or_one(value: float | None) -> float:
     return 1 if value is None else value
 
 
-def plausible_days(result: Measured) -> dict[str, date]:
+def plausible_days(result: ClassifierResult) -> dict[str, date]:
     """The groups that are dates, less those so far from the rest that they must be wrong."""
     days = {}
     for name in result.groups:

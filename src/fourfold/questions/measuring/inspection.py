@@ -8,18 +8,18 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from fourfold.judging.judge import Outcomes
-from fourfold.questions.measuring.measured import Measured
-from fourfold.questions.measuring.mistakes import BY_ALL, DOUBTFUL, Mistake, Particulars
-from fourfold.sources.source import Beside, Source
-from fourfold.sources.tables.hits import rule_lists
+from fourfold.judging.judge import RowOutcomes
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.questions.measuring.mistakes import BY_ALL, DOUBTFUL, ErrorAnalysis, Mistake
+from fourfold.sources.source import ExtraColumns, Source
+from fourfold.sources.tables.hits import split_rule_lists
 from fourfold.tally.rows import Floats, Ints, Mask, Rows
-from fourfold.tally.wide import Wide
+from fourfold.tally.wide import ClassMatrix
 
 _SURE = 0.1  # a tenth of the mail that got the same verdict lies nearer to the threshold
 
 
-def _wrong(result: Measured, outcomes: Outcomes) -> dict[str, Mask]:
+def _wrong(result: ClassifierResult, outcomes: RowOutcomes) -> dict[str, Mask]:
     positive, kept = result.classes.positive, outcomes.kept
     if positive is None:
         return {"wrong": kept & (outcomes.truth != outcomes.verdict)}
@@ -27,8 +27,8 @@ def _wrong(result: Measured, outcomes: Outcomes) -> dict[str, Mask]:
     return {"fp": kept & flagged & ~is_spam, "fn": kept & is_spam & ~flagged}
 
 
-def mistakes_among(
-    result: Measured, rows: Rows, about: pl.DataFrame, kind: str, wrong: Mask
+def find_mistakes(
+    result: ClassifierResult, rows: Rows, about: pl.DataFrame, kind: str, wrong: Mask
 ) -> list[Mistake]:
     at = np.flatnonzero(wrong & (rows.mass > 0))
     score = np.full(len(rows), np.nan) if rows.score is None else rows.score
@@ -37,12 +37,12 @@ def mistakes_among(
     return _mistakes_at(result, rows, about, at, score[at])
 
 
-def _in_words(sets: Wide) -> list[str]:
+def _in_words(sets: ClassMatrix) -> list[str]:
     return [", ".join(compress(sets.labels, row)) for row in sets.values.toarray()]
 
 
 def _mistakes_at(
-    result: Measured, rows: Rows, about: pl.DataFrame, at: Ints, scores: Floats
+    result: ClassifierResult, rows: Rows, about: pl.DataFrame, at: Ints, scores: Floats
 ) -> list[Mistake]:
     chosen = rows.take(at)
     truths = [result.classes.names[truth] for truth in result.judge.truth(chosen)]
@@ -65,7 +65,7 @@ def _mistakes_at(
 
 
 def _hits(
-    result: Measured, rows: Rows, outcomes: Outcomes, rules: pl.Series
+    result: ClassifierResult, rows: Rows, outcomes: RowOutcomes, rules: pl.Series
 ) -> Counter[tuple[str, str]]:
     counts, is_spam = (
         np.nan_to_num(rows.mass) * outcomes.kept,
@@ -76,7 +76,7 @@ def _hits(
     totals = (
         frame.group_by("rule")
         .sum()
-        .with_columns(rule_lists(pl.col("rule")))
+        .with_columns(split_rule_lists(pl.col("rule")))
         .explode("rule")
         .drop_nulls()
         .group_by("rule")
@@ -87,7 +87,7 @@ def _hits(
     )
 
 
-def _sureness(result: Measured, rows: Rows, outcomes: Outcomes, at: Ints) -> Floats:
+def _sureness(result: ClassifierResult, rows: Rows, outcomes: RowOutcomes, at: Ints) -> Floats:
     """The share of all that got the same verdict which lies nearer to the threshold."""
     depth, ranking, counts = np.ones(len(at)), result.judged.ranking, result.counts
     if ranking and counts and rows.score is not None and len(ranking.sweep[0]):
@@ -105,9 +105,9 @@ def _sureness(result: Measured, rows: Rows, outcomes: Outcomes, at: Ints) -> Flo
 
 
 def _wrong_by_all(
-    results: Mapping[str, Measured],
+    results: Mapping[str, ClassifierResult],
     batch: Mapping[str, Rows],
-    outcomes: Mapping[str, Outcomes],
+    outcomes: Mapping[str, RowOutcomes],
     about: pl.DataFrame,
 ) -> list[tuple[float, Mistake]]:
     """Each with how sure the least sure filter was. The surest come first."""
@@ -125,15 +125,17 @@ def _wrong_by_all(
     return list(zip(sureness[order].tolist(), found, strict=True))
 
 
-def with_details(source: Source, results: Mapping[str, Measured]) -> dict[str, Measured]:
+def add_error_analysis(
+    source: Source, results: Mapping[str, ClassifierResult]
+) -> dict[str, ClassifierResult]:
     settings = next(iter(results.values())).settings
     judged = {name: result for name, result in results.items() if result.judged.confusion}
-    details = dict.fromkeys(results, Particulars())
+    details = dict.fromkeys(results, ErrorAnalysis())
     roles = {
         name: [r for r in source.filters[name] if r == "score" or settings.threshold is None]
         for name in judged
     }
-    beside = Beside.IDENTITY if settings.mistakes else Beside.RULES
+    beside = ExtraColumns.IDENTITY if settings.mistakes else ExtraColumns.RULES
     by_all: list[tuple[float, Mistake]] = []
     for about, batch in source.batches(roles, beside) if judged else ():
         outcomes = {name: result.judge.outcomes(batch[name]) for name, result in judged.items()}
@@ -143,13 +145,13 @@ def with_details(source: Source, results: Mapping[str, Measured]) -> dict[str, M
             by_all = sorted(by_all, key=lambda each: -each[0])[: settings.mistakes]
         for name, result in judged.items():
             found = {
-                k: mistakes_among(result, batch[name], about, k, w)
+                k: find_mistakes(result, batch[name], about, k, w)
                 for k, w in wrong[name].items()
                 if settings.mistakes
             }
-            more = Particulars(found)
+            more = ErrorAnalysis(found)
             if f"{name}_rules" in about and result.counts:
-                more = Particulars(
+                more = ErrorAnalysis(
                     found, _hits(result, batch[name], outcomes[name], about[f"{name}_rules"])
                 )
             details[name] = details[name].merged(more, settings.mistakes, settings.sign)

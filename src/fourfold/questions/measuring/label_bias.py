@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from fourfold.judging.labels import UNLABELLED, UNSCANNED
-from fourfold.judging.vocabulary import REJECTED, word
-from fourfold.questions.measuring.measured import Measured
-from fourfold.stats.proportions import at_most
+from fourfold.judging.vocabulary import REJECTED, to_vocabulary_word
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.stats.proportions import binom_cdf
 from fourfold.tally.rows import Amounts, Label
 from fourfold.tally.scores import Scores
 
@@ -27,18 +27,18 @@ def _differ(labelled: Amounts, unlabelled: Amounts, totals: tuple[float, float])
         return False
     # The binomial tail for the smaller part is at least that of Fisher's exact test.
     share = (x + y) / (n + m)
-    p = 2 * np.minimum(at_most(x, n, share), at_most(n - x, n, 1 - share))
+    p = 2 * np.minimum(binom_cdf(x, n, share), binom_cdf(n - x, n, 1 - share))
     ours, theirs = x * (m - y), y * (n - x)
     is_large = np.maximum(ours, theirs) > _LEAST_ODDS_RATIO * np.minimum(ours, theirs)
     return bool((is_large & (p * len(x) <= _RISK)).any())
 
 
-def _by_verdict(result: Measured, is_few: bool) -> bool:
+def _by_verdict(result: ClassifierResult, is_few: bool) -> bool:
     matrix = result.tally.matrix
     verdicts, meanings = matrix.labels["verdict"], result.classes.meanings["verdict"]
     answered = matrix.copies * (verdicts.lookup(lambda x: meanings.get(x) != UNSCANNED) > 0)
     is_unlabelled = result.judge.truth(matrix) == UNLABELLED
-    words = verdicts.renamed(word)
+    words = verdicts.renamed(to_vocabulary_word)
     labelled, unlabelled = (
         np.bincount(words.codes, answered * part, len(words.labels))
         for part in (~is_unlabelled, is_unlabelled)
@@ -51,7 +51,7 @@ def _by_verdict(result: Measured, is_few: bool) -> bool:
     return _differ(labelled[occurs], unlabelled[occurs], (labelled.sum(), unlabelled.sum()))
 
 
-def _by_score(result: Measured, scores: Mapping[Label, Scores]) -> bool:
+def _by_score(result: ClassifierResult, scores: Mapping[Label, Scores]) -> bool:
     meanings = result.classes.meanings["truth"]
     labelled, unlabelled = (
         Scores.merged([own for truth, own in scores.items() if is_in(meanings[truth], UNLABELLED)])
@@ -68,7 +68,7 @@ def _by_score(result: Measured, scores: Mapping[Label, Scores]) -> bool:
     return _differ(ours, theirs, (labelled.scanned, unlabelled.scanned))
 
 
-def label_bias(result: Measured) -> LabelBias | None:
+def detect_label_bias(result: ClassifierResult) -> LabelBias | None:
     """Tell whether the unlabelled rows differ from the rest in their verdicts or scores.
 
     Weights say how the labelled rows were drawn, so with those the others do not matter.

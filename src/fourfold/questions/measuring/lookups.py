@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
-from fourfold.judging.vocabulary import fold, spelling
+from fourfold.judging.vocabulary import fold_label, normalize_label
 from fourfold.stats import registry
-from fourfold.stats.estimate import Estimate, Evidence
-from fourfold.tally.crossing import Crossing
+from fourfold.stats.estimate import Estimate, MetricEvaluator
+from fourfold.tally.crossing import GroupKey
 from fourfold.tally.tally import Counts
 
 PER_CLASS = ("ppv", "sensitivity", "f1", "specificity", "npv", "fpr")
@@ -24,17 +24,17 @@ class ByLabel(Mapping[Any, _Value]):
 
     def __getitem__(self, label: object) -> _Value:
         if isinstance(label, tuple):
-            label = Crossing.of(map(spelling, label))
-        if spelling(label) not in self._items and fold(label) in self._folded:
-            label = self._folded[fold(label)]
-        return self._items[spelling(label)]
+            label = GroupKey.of(map(normalize_label, label))
+        if normalize_label(label) not in self._items and fold_label(label) in self._folded:
+            label = self._folded[fold_label(label)]
+        return self._items[normalize_label(label)]
 
     @cached_property
     def _folded(self) -> dict[str, str]:
-        return {fold(name): name for name in self._items}
+        return {fold_label(name): name for name in self._items}
 
     def __iter__(self) -> Iterator[Any]:
-        return (n.parts if self._as_tuples and isinstance(n, Crossing) else n for n in self._items)
+        return (n.parts if self._as_tuples and isinstance(n, GroupKey) else n for n in self._items)
 
     def __len__(self) -> int:
         return len(self._items)
@@ -49,18 +49,18 @@ class OneClass:
 
     support: int
     counts: Counts
-    _evidence: Evidence = field(repr=False)
+    _evidence: MetricEvaluator = field(repr=False)
     # What its evidence lacks. That takes memory for every row, so only the estimates are kept.
-    _in_full: Callable[[], Evidence] | None = field(default=None, repr=False, compare=False)
+    _in_full: Callable[[], MetricEvaluator] | None = field(default=None, repr=False, compare=False)
     _known: dict[str, Estimate] = field(default_factory=dict, repr=False, compare=False)
 
     def __getitem__(self, key: str) -> Estimate:
-        measure = registry.find(key)
+        measure = registry.find_measure(key)
         if self._in_full is None or self._evidence.offers(measure):
             return self._evidence.estimate(measure)
         if measure.key not in self._known:
             evidence = self._in_full()
-            for each in (measure, *map(registry.find, PER_CLASS + OF_CLASS_SCORES)):
+            for each in (measure, *map(registry.find_measure, PER_CLASS + OF_CLASS_SCORES)):
                 if each.key not in self._known and not self._evidence.offers(each):
                     self._known[each.key] = evidence.estimate(each)
         return self._known[measure.key]

@@ -8,65 +8,67 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.errors import InputError, Note, named, quoted
+from fourfold.errors import InputError, Note, format_option, quote
 from fourfold.judging import class_scores, label_sets, single_classes
-from fourfold.judging.judge import Judge, Judged
-from fourfold.judging.labels import Classes, interpret, is_number, natural_order
-from fourfold.judging.sampling import cases_of, weighed
-from fourfold.judging.vocabulary import fold, spelling
+from fourfold.judging.judge import LabelResolver, ResolvedCounts
+from fourfold.judging.labels import Classes, is_number, natural_sort_key, resolve_labels
+from fourfold.judging.sampling import apply_weights, encode_samples
+from fourfold.judging.vocabulary import fold_label, normalize_label
 from fourfold.options import needs
-from fourfold.options.needs import Need
+from fourfold.options.needs import Capability
 from fourfold.options.settings import Settings
 from fourfold.questions.measuring.filing import Filing
 from fourfold.questions.measuring.lookups import OF_CLASS_SCORES, PER_CLASS, ByLabel, OneClass
-from fourfold.questions.measuring.mistakes import Mistake, Particulars, Rule
+from fourfold.questions.measuring.mistakes import ErrorAnalysis, Mistake, Rule
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats import registry
-from fourfold.stats.cells import Cells
-from fourfold.stats.designs.design import PLAIN, Design
-from fourfold.stats.designs.review import Review, flagged_among
-from fourfold.stats.designs.sampled import Sampled
-from fourfold.stats.engine.cases import Cases
-from fourfold.stats.estimate import UNREAD, Estimate, Evidence
-from fourfold.stats.gaps import gap
-from fourfold.stats.measure import Holding, Measure
+from fourfold.stats.cells import BinaryConfusion
+from fourfold.stats.designs.design import PLAIN, SamplingDesign
+from fourfold.stats.designs.review import ReviewDesign, mark_flagged_strata
+from fourfold.stats.designs.sampled import SurveyDesign
+from fourfold.stats.engine.cases import EncodedSamples
+from fourfold.stats.estimate import UNREAD, Estimate, MetricEvaluator
+from fourfold.stats.gaps import estimate_group_gap
+from fourfold.stats.measure import Measure, TargetType
 from fourfold.stats.measures.scores import DELONG
 from fourfold.stats.ranking import Ranking
-from fourfold.stats.volumes import errors_in
-from fourfold.stats.words import Words
-from fourfold.tally.crossing import Crossing
-from fourfold.tally.rows import Ints, Rows, amount
+from fourfold.stats.volumes import estimate_errors_per_volume
+from fourfold.stats.words import Terminology
+from fourfold.tally.crossing import GroupKey
+from fourfold.tally.rows import Ints, Rows, to_python_number
 from fourfold.tally.tally import Counts, Tally
 
 _SMALL = 50  # messages
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class ClassifierResult:
     tally: Tally
     settings: Settings
     classes: Classes
     name: str = ONLY_FILTER
-    review: Review | None = None  # where the rows are a review sheet of this filter's verdicts
-    whole: "Measured | None" = None  # of which this is one group
+    review: ReviewDesign | None = (
+        None  # where the rows are a review sheet of this filter's verdicts
+    )
+    whole: "ClassifierResult | None" = None  # of which this is one group
     drawn_by_us: bool = False
     breakdown: str | None = None  # what its groups go by
     filing: Filing | None = None  # where its truths are only the folders that users chose
-    details: Particulars = field(default_factory=Particulars)
+    details: ErrorAnalysis = field(default_factory=ErrorAnalysis)
     notes: tuple[Note, ...] = ()  # on how its rows were taken
 
     @classmethod
-    def of(cls, tally: Tally, settings: Settings, **more: Any) -> "Measured":
+    def of(cls, tally: Tally, settings: Settings, **more: Any) -> "ClassifierResult":
         kept = settings.without_data()
         if not tally.wide:
-            classes = interpret(tally.matrix, kept.positive, kept.labels)
+            classes = resolve_labels(tally.matrix, kept.positive, kept.labels)
         elif tally.has_sets:
-            classes = label_sets.classes_of(tally.matrix, tally.wide, kept.labels)
+            classes = label_sets.resolve_classes(tally.matrix, tally.wide, kept.labels)
         else:
-            classes = class_scores.classes_of(tally, kept.positive, kept.labels)
+            classes = class_scores.resolve_classes(tally, kept.positive, kept.labels)
         return cls(tally, kept, classes, **more)
 
-    def _of_two_classes(self, rows: Rows, classes: Classes) -> "Measured":
+    def _of_two_classes(self, rows: Rows, classes: Classes) -> "ClassifierResult":
         whole = (self.whole or self).tally.rows
         heaviest = None if whole is None or whole.weight is None else float(np.nanmax(whole.weight))
         settings = replace(
@@ -76,41 +78,43 @@ class Measured:
             largest_weight=self.settings.largest_weight or (heaviest if self.whole else None),
             unscanned_as="drop" if self.settings.unscanned_as == "drop" else "ham",
         )
-        return Measured(Tally.of(rows), settings, classes, classes.names[0])
+        return ClassifierResult(Tally.of(rows), settings, classes, classes.names[0])
 
-    def against_rest(self, index: int) -> "Measured":
+    def against_rest(self, index: int) -> "ClassifierResult":
         """One class, with its own column of scores or of labels."""
         assert self.tally.items
         return self._of_two_classes(
-            *single_classes.against_rest(self.judge, self.tally.items, index)
+            *single_classes.binarize_one_vs_rest(self.judge, self.tally.items, index)
         )
 
-    def likeliest_right(self) -> "Measured":
+    def likeliest_right(self) -> "ClassifierResult":
         assert self.tally.items
-        return self._of_two_classes(*single_classes.likeliest_right(self.judge, self.tally.items))
+        return self._of_two_classes(
+            *single_classes.binarize_top_class(self.judge, self.tally.items)
+        )
 
-    def evidence_against_rest(self, index: int) -> Evidence:
+    def evidence_against_rest(self, index: int) -> MetricEvaluator:
         return self.against_rest(index).evidence
 
-    def at(self, threshold: float) -> "Measured":
+    def at(self, threshold: float) -> "ClassifierResult":
         settings = replace(self.settings, threshold=threshold, decimals=None)
         return replace(self, settings=settings, review=None)
 
     @property
-    def judge(self) -> Judge:
+    def judge(self) -> LabelResolver:
         if self.classes.several:  # a threshold has given the sets already
-            return Judge(self.classes, replace(self.settings, threshold=None))
-        return Judge(self.classes, self.settings)
+            return LabelResolver(self.classes, replace(self.settings, threshold=None))
+        return LabelResolver(self.classes, self.settings)
 
     @cached_property
-    def _cases(self) -> tuple[Cases, Ints]:
+    def _cases(self) -> tuple[EncodedSamples, Ints]:
         rows = self.tally.rows or self.tally.items
         assert rows is not None
         whole = self.whole.cases if self.whole and self.tally.rows else None
-        [cases], behind = cases_of([(self.judge, rows)], whole)
+        [cases], behind = encode_samples([(self.judge, rows)], whole)
         return self.as_drawn(cases), behind
 
-    def as_drawn(self, cases: Cases) -> Cases:
+    def as_drawn(self, cases: EncodedSamples) -> EncodedSamples:
         """With what is known of a review sheet's strata."""
         if not self.drawn_by_us:
             return cases
@@ -119,19 +123,19 @@ class Measured:
             cases,
             by_verdict=bool(self.review),
             before_truths=True,
-            flagged=flagged_among(cases.frame.strata),
+            flagged=mark_flagged_strata(cases.frame.strata),
             threshold=cut and cut * self.settings.sign,
         )
 
     @property
-    def cases(self) -> Cases:
+    def cases(self) -> EncodedSamples:
         return self._cases[0]
 
     @cached_property
-    def judged(self) -> Judged:
+    def judged(self) -> ResolvedCounts:
         judged = self.judge.judge(self.tally)
         if self.tally.rows and self.tally.is_weighted:
-            judged = weighed(judged, self.judge, self.tally.rows, *self._cases)
+            judged = apply_weights(judged, self.judge, self.tally.rows, *self._cases)
         if self.filing:
             return replace(judged, counts=None, confusion=None, ranking=None)
         if review := self.review:  # its figures are whole messages of the whole stream
@@ -146,30 +150,30 @@ class Measured:
         return judged
 
     @cached_property
-    def design(self) -> Design:
+    def design(self) -> SamplingDesign:
         if self.tally.rows is None:
             return PLAIN
-        sampled = Sampled(self.cases, self.judge.table_classes()[1] or 0)
+        sampled = SurveyDesign(self.cases, self.judge.table_classes()[1] or 0)
         return replace(self.review, rows=sampled) if self.review else sampled
 
     @property
-    def words(self) -> Words:
+    def words(self) -> Terminology:
         return self.classes.words_for(self.classes.positive)
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> MetricEvaluator:
         is_whole = self.tally.tn_known and not (self.design.estimated_from or self.classes.several)
         cases = self.cases if (self.tally.rows or self.tally.items) and not self.filing else None
         is_ordered = len(names := self.judge.table_classes()[0]) == 2 or bool(self.settings.labels)
         held = {
-            Holding.GRADES: is_whole
+            TargetType.GRADES: is_whole
             and self.judged.confusion
             and (is_ordered or all(map(is_number, names))),
-            Holding.LABEL_SETS: cases and cases.sets,
-            Holding.CLASS_SCORES: cases and cases.scores,
-            Holding.ONE_TRUTH_SCORES: cases and cases.scores and not cases.sets,
+            TargetType.LABEL_SETS: cases and cases.sets,
+            TargetType.CLASS_SCORES: cases and cases.scores,
+            TargetType.ONE_TRUTH_SCORES: cases and cases.scores and not cases.sets,
         }
-        return Evidence(
+        return MetricEvaluator(
             holds=frozenset(what for what, is_held in held.items() if is_held),
             cases=cases,
             design=self.design,
@@ -206,22 +210,22 @@ class Measured:
         return float(self.cases.frame.copies @ (self.cases.truth != self.evidence.table_class))
 
     def value(self, key: str) -> float | None:
-        return self.evidence.value(registry.find(key))
+        return self.evidence.value(registry.find_measure(key))
 
     def __getitem__(self, key: str) -> Estimate:
-        return self.evidence.estimate(registry.find(key))
+        return self.evidence.estimate(registry.find_measure(key))
 
     @property
     def offered(self) -> list[Measure]:
         # One score need not be a probability, but one for each class is meant as that.
-        has_chances = Holding.ONE_TRUTH_SCORES in self.evidence.holds
+        has_chances = TargetType.ONE_TRUTH_SCORES in self.evidence.holds
         usual = (
             m
             for m in registry.MEASURES
             if not m.on_request or (has_chances and m.is_of_probabilities)
         )
         offered = filter(self.evidence.offers, usual)
-        asked = map(registry.find, self.settings.measure)
+        asked = map(registry.find_measure, self.settings.measure)
         return list({measure.key: measure for measure in (*offered, *asked)}.values())
 
     @property
@@ -230,7 +234,7 @@ class Measured:
 
     @property
     def has_class_scores(self) -> bool:
-        return Holding.CLASS_SCORES in self.evidence.holds
+        return TargetType.CLASS_SCORES in self.evidence.holds
 
     @property
     def per_class(self) -> tuple[str, ...]:
@@ -249,7 +253,10 @@ class Measured:
             [right, given - right, true - right, confusion.total - true - given + right], 0
         )
         cells[cells < 1e-12 * confusion.total] = 0  # what is left of the rounding of weights
-        tables = (dict(zip(Cells._fields, map(amount, own), strict=True)) for own in cells.T)
+        tables = (
+            dict(zip(BinaryConfusion._fields, map(to_python_number, own), strict=True))
+            for own in cells.T
+        )
         return {
             name: Counts(**table) for name, table in zip(self.classes.several, tables, strict=True)
         }
@@ -261,7 +268,7 @@ class Measured:
         needs_rows = bool(self.classes.several and self.tally.rows)
         bare = replace(self)  # without its caches, which would refer back to it
         for index, (name, counts) in enumerate(tables.items()):
-            evidence = Evidence(
+            evidence = MetricEvaluator(
                 counts=None if needs_rows else counts,
                 design=self.design.of_class(index),
                 table_class=index,
@@ -274,7 +281,9 @@ class Measured:
                 if needs_rows or self.has_class_scores
                 else None
             )
-            classes[name] = OneClass(amount(counts.tp + counts.fn), counts, evidence, in_full)
+            classes[name] = OneClass(
+                to_python_number(counts.tp + counts.fn), counts, evidence, in_full
+            )
         return ByLabel(classes)
 
     @property
@@ -290,30 +299,31 @@ class Measured:
     def ranking(self) -> Ranking:
         if self.judged.ranking is None and self.has_class_scores:
             cause = "this needs one class to be the positive one"
-            raise InputError(cause, f"Name it with {named('positive')}.")
+            raise InputError(cause, f"Name it with {format_option('positive')}.")
         if self.judged.ranking is None:
-            cause = f"{quoted(self.name)} has no scores for a positive class"
+            cause = f"{quote(self.name)} has no scores for a positive class"
             raise InputError(
                 cause,
-                f"Give {named('score')} and, for labels that are not known, {named('positive')}.",
+                f"Give {format_option('score')} and, for labels that are not known, "
+                f"{format_option('positive')}.",
             )
         return self.judged.ranking
 
     @cached_property
-    def groups(self) -> Mapping[str, "Measured"]:
+    def groups(self) -> Mapping[str, "ClassifierResult"]:
         tallies: dict[str, Tally] = {}
         names: dict[str, str] = {}
-        for label in sorted(self.tally.groups, key=spelling, reverse=True):
+        for label in sorted(self.tally.groups, key=normalize_label, reverse=True):
             name = names.setdefault(
-                fold(label), label if isinstance(label, Crossing) else spelling(label)
+                fold_label(label), label if isinstance(label, GroupKey) else normalize_label(label)
             )
             tally = self.tally.groups[label]
             tallies[name] = tallies[name] + tally if name in tallies else tally
-        ordered = sorted(tallies, key=natural_order)
+        ordered = sorted(tallies, key=natural_sort_key)
         return ByLabel(
             {
                 name: replace(
-                    self, tally=tallies[name], details=Particulars(), review=None, whole=self
+                    self, tally=tallies[name], details=ErrorAnalysis(), review=None, whole=self
                 )
                 for name in ordered
             }
@@ -322,24 +332,24 @@ class Measured:
     @property
     def pattern(self) -> Hashable | None:
         """What a small group shares with all that have the same figures, if that can be told."""
-        judged, asked = self.judged, map(registry.find, self.settings.measure)
+        judged, asked = self.judged, map(registry.find_measure, self.settings.measure)
         if self.tally.kept or judged.labelled > _SMALL or any(m.is_of_probabilities for m in asked):
             return None
         order = judged.ranking and (judged.unscored, *(c.tobytes() for c in judged.ranking.corners))
         return tuple(self.matrix.items()), judged.unsure, judged.unscanned, order
 
     @cached_property
-    def alike(self) -> Mapping[str, "Measured"]:
+    def alike(self) -> Mapping[str, "ClassifierResult"]:
         """For each group, the first that has the same figures. Small ones come in few patterns."""
-        firsts: dict[Hashable, Measured] = {}
+        firsts: dict[Hashable, ClassifierResult] = {}
         return {n: firsts.setdefault(group.pattern or n, group) for n, group in self.groups.items()}
 
     def gap(self, key: str) -> Estimate:
         """The largest group's value less the smallest."""
-        measure = registry.find(key)
+        measure = registry.find_measure(key)
         if not self.evidence.offers(measure):
             return self.evidence.estimate(measure)
-        return gap([group.evidence for group in self.alike.values()], measure)
+        return estimate_group_gap([group.evidence for group in self.alike.values()], measure)
 
     @cached_property
     def gaps(self) -> dict[str, Estimate]:
@@ -357,7 +367,7 @@ class Measured:
     def groups_merged(self) -> list[str]:
         spellings: dict[str, set[str]] = {}
         for label in self.tally.groups:
-            spellings.setdefault(fold(label), set()).add(spelling(label))
+            spellings.setdefault(fold_label(label), set()).add(normalize_label(label))
         return sorted(name for each in spellings.values() if len(each) > 1 for name in each)
 
     @property
@@ -384,9 +394,9 @@ class Measured:
         """The volume is of all mail, so a group has none."""
         if self.settings.volume is None or not self.counts or self.whole:
             return {}
-        return errors_in(self.settings.volume, self.evidence)
+        return estimate_errors_per_volume(self.settings.volume, self.evidence)
 
-    def has(self) -> Iterator[Need]:
+    def has(self) -> Iterator[Capability]:
         """What options can apply to, besides what its source has."""
         judged, is_plain = self.judged, self.tally.rows is None
         wants_delong = self.settings.interval == DELONG

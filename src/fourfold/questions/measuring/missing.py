@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.errors import named
-from fourfold.judging.label_sets import under
+from fourfold.errors import format_option
+from fourfold.judging.label_sets import align_labels
 from fourfold.judging.labels import UNLABELLED, UNSCANNED, UNSURE, Classes
-from fourfold.judging.vocabulary import OWN_ACTION, fold
-from fourfold.questions.measuring.label_bias import label_bias
-from fourfold.questions.measuring.measured import Measured
+from fourfold.judging.vocabulary import OWN_ACTION, fold_label
+from fourfold.questions.measuring.label_bias import detect_label_bias
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats.designs.strata import Stratum
-from fourfold.tally.rows import Coded, Ints, Label, Mask, Rows, joined_scores
+from fourfold.tally.rows import Categorical, Ints, Label, Mask, Rows, concatenate_scores
 from fourfold.tally.scores import Scores
 from fourfold.tally.tally import Tally
-from fourfold.tally.wide import Wide, ones_at
+from fourfold.tally.wide import ClassMatrix, indicator_matrix
 
 
 def _class_label(index: int) -> str:
@@ -29,9 +29,9 @@ def _class_label(index: int) -> str:
     return f"\0class {index}"
 
 
-def _with_classes(column: Coded, where: Mask, classes: Ints, count: int) -> Coded:
+def _with_classes(column: Categorical, where: Mask, classes: Ints, count: int) -> Categorical:
     labels = (*column.labels, *map(_class_label, range(count)))
-    return Coded(labels, np.where(where, len(column.labels) + classes, column.codes))
+    return Categorical(labels, np.where(where, len(column.labels) + classes, column.codes))
 
 
 def _another_class(given: Ints, classes: Classes) -> Ints:
@@ -42,14 +42,14 @@ def _another_class(given: Ints, classes: Classes) -> Ints:
     return np.where(given == classes.positive, following, classes.positive)
 
 
-def _is_abstention(label: Label, result: Measured) -> bool:
+def _is_abstention(label: Label, result: ClassifierResult) -> bool:
     """Whether an unsure verdict is no answer. In mail it is one, for the message was delivered."""
     is_unsure = result.classes.meanings["verdict"].get(label) == UNSURE
-    is_undefined = not result.classes.about_mail or bool(OWN_ACTION.fullmatch(fold(label)))
+    is_undefined = not result.classes.about_mail or bool(OWN_ACTION.fullmatch(fold_label(label)))
     return is_unsure and is_undefined and result.settings.unsure_as == "ham"
 
 
-def lacks_verdict(result: Measured, rows: Rows) -> Mask:
+def lacks_verdict(result: ClassifierResult, rows: Rows) -> Mask:
     """Mark the rows that have no verdict, unless the user leaves those out."""
     if result.judge.settings.threshold is not None or "verdict" not in rows.labels:
         return lacks_score(result, rows)
@@ -61,14 +61,14 @@ def lacks_verdict(result: Measured, rows: Rows) -> Mask:
     return np.asarray(rows.labels["verdict"].lookup(is_lacking) > 0)
 
 
-def lacks_score(result: Measured, rows: Rows) -> Mask:
+def lacks_score(result: ClassifierResult, rows: Rows) -> Mask:
     """Mark the rows that have no score, unless the user leaves those out."""
     if rows.score is None or result.settings.unscanned_as == "drop":
         return np.zeros(len(rows), bool)
     return np.asarray(np.isnan(rows.score))
 
 
-def unanswered(result: Measured) -> int:
+def count_unanswered(result: ClassifierResult) -> int:
     """Count the labelled messages that lack a verdict or, if that is more, a score."""
     if result.review:
         return 0 if result.settings.unscanned_as == "drop" else result.review.unscanned
@@ -79,12 +79,12 @@ def unanswered(result: Measured) -> int:
     return max(without_verdict, without_score)
 
 
-def has_gaps(result: Measured) -> bool:
+def has_gaps(result: ClassifierResult) -> bool:
     """Whether anything is missing that could have helped the filter."""
-    return bool(unanswered(result) or label_bias(result))
+    return bool(count_unanswered(result) or detect_label_bias(result))
 
 
-def _seems_class(result: Measured, rows: Rows) -> Ints:
+def _seems_class(result: ClassifierResult, rows: Rows) -> Ints:
     """For each row, the class that the filter took it for."""
     by_threshold = result.judge.settings.threshold is not None
     can_judge = rows.score is not None if by_threshold else "verdict" in rows.labels
@@ -98,10 +98,10 @@ def _seems_class(result: Measured, rows: Rows) -> Ints:
     return np.where(is_high, positive, (positive + 1) % len(result.classes.names))
 
 
-def with_adverse_truths(result: Measured, rows: Rows) -> Coded:
+def impute_adverse_truths(result: ClassifierResult, rows: Rows) -> Categorical:
     """Return the truths, where each unlabelled row is whatever the filter did not take it for."""
     truths = rows.labels["truth"]
-    if not label_bias(result):
+    if not detect_label_bias(result):
         return truths
     is_unlabelled = result.judge.truth(rows) == UNLABELLED
     adverse = _another_class(_seems_class(result, rows), result.classes)
@@ -114,10 +114,10 @@ def _with_wrong_labels(true: Any, given: Any, where: Mask) -> Any:
     at = np.flatnonzero(where)
     is_free = ~true[at][:, : most + int(true.sum(1).max(initial=0))].toarray()
     rows, columns = np.nonzero(is_free & (is_free.cumsum(1) <= most))
-    return given + ones_at(at[rows], columns, given.shape)
+    return given + indicator_matrix(at[rows], columns, given.shape)
 
 
-def with_adverse_answers(result: Measured, rows: Rows) -> Rows:
+def impute_adverse_answers(result: ClassifierResult, rows: Rows) -> Rows:
     """Return the rows with each missing verdict wrong, and each missing score at the wrong end.
 
     The result must know our own labels: see `knowing_class_labels`.
@@ -131,9 +131,9 @@ def with_adverse_answers(result: Measured, rows: Rows) -> Rows:
         labels["verdict"] = _with_classes(labels["verdict"], lacking, wrong, len(classes.names))
         if classes.several and lacking.any():
             true, given = (
-                under(wide[role], classes.several, role) for role in ("truth", "verdict")
+                align_labels(wide[role], classes.several, role) for role in ("truth", "verdict")
             )
-            wide["verdict"] = Wide(
+            wide["verdict"] = ClassMatrix(
                 given.labels, _with_wrong_labels(true.values, given.values, lacking)
             )
     if score is not None:
@@ -142,7 +142,9 @@ def with_adverse_answers(result: Measured, rows: Rows) -> Rows:
     return replace(rows, labels=labels, score=score, wide=wide)
 
 
-def knowing_class_labels(result: Measured, *, allow_unscanned: bool = False) -> Measured:
+def allow_all_class_labels(
+    result: ClassifierResult, *, allow_unscanned: bool = False
+) -> ClassifierResult:
     """Return the result, able to judge adverse rows. Unscanned mail that is allowed is left out."""
     own = {_class_label(index): index for index in range(len(result.classes.names))}
     meanings = {role: {**known, **own} for role, known in result.classes.meanings.items()}
@@ -154,13 +156,15 @@ def _score_rows(scores: Mapping[Label, Scores]) -> Rows:
     """Turn the tallied scores back into rows, with one for each truth's missing scores."""
     each = scores.values()
     sizes = [len(own) + 1 for own in each]
-    truth = Coded(tuple(scores), np.repeat(np.arange(len(scores)), sizes))
-    values = joined_scores([np.append(own.values, own.values.dtype.type(np.nan)) for own in each])
+    truth = Categorical(tuple(scores), np.repeat(np.arange(len(scores)), sizes))
+    values = concatenate_scores(
+        [np.append(own.values, own.values.dtype.type(np.nan)) for own in each]
+    )
     counts = np.concatenate([np.append(own.counts, int(own.missing)) for own in each])
     return Rows({"truth": truth}, values, counts).take(counts > 0)
 
 
-def worst_case(result: Measured, *, allow_unscanned: bool = False) -> Measured:
+def make_worst_case(result: ClassifierResult, *, allow_unscanned: bool = False) -> ClassifierResult:
     """Return the result with every missing answer, and every truth that matters, against it.
 
     With `allow_unscanned` the user has set a limit on unscanned mail, which is then left out.
@@ -171,12 +175,12 @@ def worst_case(result: Measured, *, allow_unscanned: bool = False) -> Measured:
         unknown = Stratum(flagged=True, size=review.unscanned)
         strata = review.strata if allow_unscanned else [*review.strata, unknown]
         return replace(result, review=replace(review, strata=strata))
-    worst = knowing_class_labels(result, allow_unscanned=allow_unscanned)
+    worst = allow_all_class_labels(result, allow_unscanned=allow_unscanned)
 
     def adverse(rows: Rows) -> Tally:
         labels = {role: column for role, column in rows.labels.items() if role != "group"}
-        rows = replace(rows, labels=labels | {"truth": with_adverse_truths(result, rows)})
-        return Tally.of(with_adverse_answers(worst, rows))
+        rows = replace(rows, labels=labels | {"truth": impute_adverse_truths(result, rows)})
+        return Tally.of(impute_adverse_answers(worst, rows))
 
     if result.tally.kept:
         return replace(worst, tally=adverse(result.tally.kept.whole), whole=None)
@@ -185,17 +189,17 @@ def worst_case(result: Measured, *, allow_unscanned: bool = False) -> Measured:
     return replace(worst, tally=replace(adverse(result.tally.matrix), piles=piles))
 
 
-def what_is_missing(results: Iterable[Measured]) -> str:
+def describe_missing(results: Iterable[ClassifierResult]) -> str:
     """Say why an answer that rests on missing answers or truths is withheld, and what to do."""
-    most = max(results, key=unanswered)
-    if count := unanswered(most):
+    most = max(results, key=count_unanswered)
+    if count := count_unanswered(most):
         items = most.words.item if count == 1 else f"{most.words.item}s"
         whose = "" if most.name == ONLY_FILTER else f" of {most.name}"
         option = "unscanned_as" if most.judged.unscanned or most.judged.unscored else "unsure_as"
         return (
             f"it hangs on {count:,} {items} with no answer{whose}, and what is missing is no "
             "evidence. Get those answers or, if their absence has nothing to do with how hard they "
-            f"are, give {named(option, 'drop')}."
+            f"are, give {format_option(option, 'drop')}."
         )
     return (
         f"it hangs on the rows that have no truth ({most.judged.unlabelled:,}), which are unlike "

@@ -47,14 +47,14 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Particulars:
+class ErrorAnalysis:
     """What only a pass over the rows can tell."""
 
     mistakes: Mapping[str, Sequence[Mistake]] = field(default_factory=dict)
     hits: Counter[tuple[str, str]] = field(default_factory=Counter)  # by rule, and spam, ham or fp
     effect: Effect | None = None
 
-    def merged(self, other: "Particulars", most: int, sign: int) -> "Particulars":
+    def merged(self, other: "ErrorAnalysis", most: int, sign: int) -> "ErrorAnalysis":
         def doubt(kind: str, mistake: Mistake) -> tuple[bool, float]:
             toward = {"fp": -sign, "fn": sign}.get(kind, 0)
             return bool(toward) and mistake.score is None, (mistake.score or 0) * toward
@@ -67,7 +67,7 @@ class Particulars:
             for kind in {**self.mistakes, **other.mistakes}
         }
         effect = self.effect and other.effect and self.effect + other.effect
-        return Particulars(mistakes, self.hits + other.hits, effect)
+        return ErrorAnalysis(mistakes, self.hits + other.hits, effect)
 
     def rules(self, counts: Counts | None) -> list[Rule]:
         """Those that hit a false positive. The ones that most nearly single them out come first."""

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError, Note, named
-from fourfold.judging.judge import Judge, Outcomes
-from fourfold.judging.labels import interpret
+from fourfold.errors import InputError, Note, format_option
+from fourfold.judging.judge import LabelResolver, RowOutcomes
+from fourfold.judging.labels import resolve_labels
 from fourfold.options import needs
 from fourfold.options.questions import SAMPLE
 from fourfold.options.settings import Settings
-from fourfold.questions.asking import opened, origin_of, read_plan
+from fourfold.questions.asking import make_provenance, make_read_plan, open_input
 from fourfold.questions.findings import Findings
 from fourfold.questions.measuring.reading import refuse_several
 from fourfold.questions.roles import deciding_roles, roles_to_read
@@ -24,12 +24,12 @@ from fourfold.questions.sample.hints import Hints
 from fourfold.sources.outputs import SHEET_FORMATS, Output
 from fourfold.sources.sheets.codes import RowCode
 from fourfold.sources.sheets.sheet import write_sheet
-from fourfold.sources.source import SHEET_COLUMN, Beside, Source
+from fourfold.sources.source import SHEET_COLUMN, ExtraColumns, Source
 from fourfold.stats.designs import strata
-from fourfold.stats.designs.review import Review
+from fourfold.stats.designs.review import ReviewDesign
 from fourfold.stats.designs.strata import Stratum
-from fourfold.stats.estimate import Evidence
-from fourfold.stats.registry import find
+from fourfold.stats.estimate import MetricEvaluator
+from fourfold.stats.registry import find_measure
 from fourfold.tally.rows import Floats, Ints, Mask
 from fourfold.tally.tally import Counts
 
@@ -37,9 +37,11 @@ from fourfold.tally.tally import Counts
 def _outlook(drawn: Sequence[Stratum], wrong: float, level: float) -> dict[str, Any]:
     """The limits that a sheet would give, were that share of its verdicts found wrong."""
     marked = [replace(s, errors=round(wrong * s.labelled)) for s in drawn]
-    review = Review(marked, sum(s.labelled for s in drawn))
-    evidence = Evidence(counts=Counts(**review.tables[0]._asdict()), design=review, level=level)
-    rates = {key: evidence.estimate(find(key)) for key in ("fpr", "sensitivity")}
+    review = ReviewDesign(marked, sum(s.labelled for s in drawn))
+    evidence = MetricEvaluator(
+        counts=Counts(**review.tables[0]._asdict()), design=review, level=level
+    )
+    rates = {key: evidence.estimate(find_measure(key)) for key in ("fpr", "sensitivity")}
     figures = (*review.errors(level).items(), *rates.items())
     return {"wrong": wrong} | {
         f"{key}_{end}": getattr(each, end) for key, each in figures for end in ("low", "high")
@@ -66,11 +68,11 @@ class SampleFindings(Findings):
     @property
     def is_aimed(self) -> bool:
         """Whether a focus moved any labels. It cannot, once all of one verdict's mail is drawn."""
-        _, flagged = strata.shares_of_labels(self.size, *self.sides)
+        _, flagged = strata.allocate_labels_by_verdict(self.size, *self.sides)
         return flagged != sum(stratum.labelled for stratum in self.strata if stratum.flagged)
 
     def outlook_without_focus(self, wrong: float) -> dict[str, Any]:
-        shares = strata.shares_of_labels(self.size, *self.sides)
+        shares = strata.allocate_labels_by_verdict(self.size, *self.sides)
         even = map(Stratum, (False, True), self.sides, shares)
         return _outlook([s for s in even if s.size], wrong, self.settings_used["level"])
 
@@ -87,19 +89,19 @@ class SampleFindings(Findings):
 
 
 def _stream(
-    source: Source, settings: Settings, beside: Beside
-) -> Iterator[tuple[pl.DataFrame, Outcomes, Floats]]:
+    source: Source, settings: Settings, beside: ExtraColumns
+) -> Iterator[tuple[pl.DataFrame, RowOutcomes, Floats]]:
     """Each batch's other columns, verdicts and scores."""
     [name] = wanted = deciding_roles(source, settings)
     for about, batch in source.batches(wanted, beside):
         rows = batch[name]
         with source.placing_errors(name):
-            classes = interpret(rows.distinct(list(rows.labels)), None, ("spam", "ham"))
+            classes = resolve_labels(rows.distinct(list(rows.labels)), None, ("spam", "ham"))
         scores = np.full(len(rows), np.nan) if rows.score is None else rows.score * settings.sign
-        yield about, Judge(classes, settings).outcomes(rows), scores
+        yield about, LabelResolver(classes, settings).outcomes(rows), scores
 
 
-def _sides(outcomes: Outcomes) -> tuple[Mask, Mask]:
+def _sides(outcomes: RowOutcomes) -> tuple[Mask, Mask]:
     """The delivered rows, and the flagged ones."""
     return outcomes.verdict == 1, outcomes.verdict == 0
 
@@ -107,7 +109,7 @@ def _sides(outcomes: Outcomes) -> tuple[Mask, Mask]:
 def _fetch(source: Source, settings: Settings, wanted: Sequence[Ints]) -> pl.DataFrame:
     """The rows at some positions among the delivered, then among the flagged, in that order."""
     found, passed = [], [0, 0]
-    for about, outcomes, _ in _stream(source, settings, Beside.NOTHING_TELLING):
+    for about, outcomes, _ in _stream(source, settings, ExtraColumns.NOTHING_TELLING):
         for side, mask in enumerate(_sides(outcomes)):
             rows, at = np.flatnonzero(mask), wanted[side] - passed[side]
             here = np.flatnonzero((at >= 0) & (at < len(rows)))
@@ -161,15 +163,15 @@ class _Side:
         distance = np.concatenate(self._distances)
         self._distances.clear()
         if not self._hints or not self.size:
-            for size, at in strata.draw(distance, labels, random):
+            for size, at in strata.draw_stratified_sample(distance, labels, random):
                 yield Stratum(self._flagged, size, len(at)), at
             return
         numbers = np.concatenate(self._hints)
-        kinds, sizes = hints.kinds(numbers, strata.most_hints(labels)), np.bincount(numbers)
-        shares = strata.shares_among(labels, [int(sizes[own].sum()) for own in kinds.values()])
+        kinds, sizes = hints.kinds(numbers, strata.max_hint_strata(labels)), np.bincount(numbers)
+        shares = strata.allocate_labels(labels, [int(sizes[own].sum()) for own in kinds.values()])
         for (name, own), share in zip(kinds.items(), shares, strict=True):
             is_member = np.isin(np.arange(len(sizes)), own)[numbers]
-            for size, at in list(strata.draw(distance[is_member], share, random)):
+            for size, at in list(strata.draw_stratified_sample(distance[is_member], share, random)):
                 stratum = Stratum(self._flagged, size, len(at), hint=name)
                 yield stratum, np.flatnonzero(is_member)[at]
 
@@ -177,7 +179,7 @@ class _Side:
 def _survey(source: Source, settings: Settings) -> tuple[list[_Side], Hints, Counter[str]]:
     """The delivered and the flagged mail, the values of its hints, and what was not judged."""
     sides, hints, others = [_Side(False), _Side(True)], Hints(), Counter[str]()
-    for about, outcomes, scores in _stream(source, settings, Beside.HINT):
+    for about, outcomes, scores in _stream(source, settings, ExtraColumns.HINT):
         # Half the memory. It can tie a few scores, and any banding gives a sound sample.
         scores = scores.clip(-1e38, 1e38).astype(np.float32)
         numbers = hints.numbered(about["hint"]) if "hint" in about else None
@@ -201,19 +203,21 @@ def _coded(rows: pl.DataFrame, drawn: Sequence[Stratum], others: Counter[str]) -
 def sample(settings: Settings) -> SampleFindings:
     output = str(settings.output)
     if settings.size is None:
-        raise InputError("there is no size", "Give the messages you will read.", named("size"))
+        raise InputError(
+            "there is no size", "Give the messages you will read.", format_option("size")
+        )
     target = Output(output, SHEET_FORMATS, private=True, exclusive=True)
     target.check_name()
-    source = opened(replace(read_plan(settings), labels_role="hidden"), settings)
+    source = open_input(replace(make_read_plan(settings), labels_role="hidden"), settings)
     source.require(needs.PLAIN_ROWS, "sample")
-    refuse_several(source, f"Name one with {named('score')} or {named('verdict')}.")
+    refuse_several(source, f"Name one with {format_option('score')} or {format_option('verdict')}.")
     sides, hints, others = _survey(source, settings)
     delivered, flagged = (side.size for side in sides)
     if not delivered + flagged:
         raise InputError("there are no messages", "Check the input.", source.origin.description)
 
     random, drawn, positions = np.random.default_rng(settings.seed), [], []
-    shares = strata.shares_of_labels(settings.size, delivered, flagged, settings.focus)
+    shares = strata.allocate_labels_by_verdict(settings.size, delivered, flagged, settings.focus)
     for side, share in zip(sides, shares, strict=True):
         bands = list(side.draw(share, hints, random))
         drawn += [stratum for stratum, _ in bands]
@@ -228,5 +232,5 @@ def sample(settings: Settings) -> SampleFindings:
         messages=delivered + flagged,
         strata=drawn,
         settings_used=settings.record(SAMPLE) | {"output": output},
-        origin=origin_of(source, settings, has, *_cautions(rows, drawn)),
+        origin=make_provenance(source, settings, has, *_cautions(rows, drawn)),
     )

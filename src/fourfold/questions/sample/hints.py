@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError, named
-from fourfold.judging.vocabulary import IS_SPAM, MISSING, fold, word
+from fourfold.errors import InputError, format_option
+from fourfold.judging.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabulary_word
 from fourfold.tally.rows import Ints
 
 MOST_VALUES = 20_000
@@ -13,9 +13,9 @@ _CUTS = (0.02, 0.1, 0.5, 0.9, 0.98)  # a score disagrees at one of its ends
 
 
 def _meaning(cell: str) -> str:
-    if (known := word(cell)) in IS_SPAM:
+    if (known := to_vocabulary_word(cell)) in IS_SPAM:
         return "spam" if IS_SPAM[known] else "ham"
-    return "" if known in MISSING else fold(cell)
+    return "" if known in MISSING else fold_label(cell)
 
 
 class Hints:
@@ -32,7 +32,9 @@ class Hints:
             self._numbers.setdefault(cell, len(self._numbers))
         if len(self._numbers) > MOST_VALUES:
             cause = f"this column has more than {MOST_VALUES:,} values"
-            raise InputError(cause, "A hint is a label, a score or a folder.", named("strata"))
+            raise InputError(
+                cause, "A hint is a label, a score or a folder.", format_option("strata")
+            )
         return cells.replace_strict(self._numbers, return_dtype=pl.UInt16).to_numpy()
 
     def kinds(self, numbers: Ints, most: int) -> dict[str, list[int]]:

@@ -9,15 +9,15 @@ from fourfold.options.addresses import ImapFolder
 from fourfold.options.applying import check_options_apply
 from fourfold.options.questions import REPORT
 from fourfold.options.settings import Settings
-from fourfold.products.cleaning import untagged
-from fourfold.questions.asking import opened, read_plan
+from fourfold.products.cleaning import strip_subject_tags
+from fourfold.questions.asking import make_read_plan, open_input
 from fourfold.questions.report import ReportFindings, report
-from fourfold.sources.disk.paths import existing
-from fourfold.sources.mail.finding import Finder, Sought
-from fourfold.sources.mail.letter import Letter, letter_of
-from fourfold.sources.sheets.answers import OpenSheet
+from fourfold.sources.disk.paths import require_existing
+from fourfold.sources.mail.finding import MessageFinder, MessageQuery
+from fourfold.sources.mail.letter import MessagePreview, make_preview
+from fourfold.sources.sheets.answers import EditableSheet
 from fourfold.sources.source import OF_ROWS
-from fourfold.sources.tables.formats import Opening
+from fourfold.sources.tables.formats import TableOptions
 from fourfold.sources.tables.names import DATE_NAMES
 
 # Only these columns are ever shown, for any other could tell the verdict.
@@ -30,44 +30,45 @@ _FIELDS = {
 _TEXTS = ("text", "body", "message", "content", "snippet", "preview", "sms", "comment", "sentence")
 
 
-def _from_cells(cells: dict[str, str], sought: Sought) -> Letter:
+def _from_cells(cells: dict[str, str], sought: MessageQuery) -> MessagePreview:
     def first(names: tuple[str, ...]) -> str:
         return next(filter(None, map(cells.get, names)), "")
 
     fields = {title: first(names) for title, names in _FIELDS.items()}
-    fields["Subject"], text = untagged(fields["Subject"]), first(_TEXTS)
+    fields["Subject"], text = strip_subject_tags(fields["Subject"]), first(_TEXTS)
     if not (text or fields["Subject"]) and sought.id != sought.place:
         fields["Id"] = sought.id  # as a last resort: it may name a folder
     absent = "(The message was not found. This is what the sheet has.)" if sought.place else ""
-    return Letter(fields, text or absent)
+    return MessagePreview(fields, text or absent)
 
 
-class Sitting:
+class LabellingSession:
     def __init__(self, settings: Settings) -> None:
         [path] = settings.data
-        self.sheet = OpenSheet(path, Opening(settings.sheet, settings.encoding))
+        self.sheet = EditableSheet(path, TableOptions(settings.sheet, settings.encoding))
         check_options_apply(settings, {*OF_ROWS, needs.FOLDERS, *self.sheet.has})
         self._for_report = replace(settings, question=REPORT, mailboxes=(), given={})
         if self.sheet.is_sample:
-            opened(
-                read_plan(self._for_report), self._for_report
+            open_input(
+                make_read_plan(self._for_report), self._for_report
             )  # so that a damaged sheet costs no work
         self._keys = list(self.sheet.rows)
         self._cells = [row.cells for row in self.sheet.rows.values()]
         self._sought = [
-            Sought(*(cells.get(name, "") for name in Sought._fields)) for cells in self._cells
+            MessageQuery(*(cells.get(name, "") for name in MessageQuery._fields))
+            for cells in self._cells
         ]
         bases = list(dict.fromkeys([Path.cwd(), self.sheet.path.parent]))
-        roots = list(map(existing, settings.mailboxes))
-        self.finder = Finder((each.id for each in self._sought), bases, roots)
+        roots = list(map(require_existing, settings.mailboxes))
+        self.finder = MessageFinder((each.id for each in self._sought), bases, roots)
         self.letter_at = lru_cache(maxsize=8)(self._letter_at)
         self.at, self._seen = -1, list[int]()
         self._given: list[tuple[int, bool | None]] = []  # each answer's place, and what it replaced
         self._to_next_open()
 
-    def _letter_at(self, at: int) -> Letter:
+    def _letter_at(self, at: int) -> MessagePreview:
         content = self.finder.content(self._sought[at])
-        return letter_of(content) if content else _from_cells(self._cells[at], self._sought[at])
+        return make_preview(content) if content else _from_cells(self._cells[at], self._sought[at])
 
     @property
     def accounts(self) -> list[ImapFolder]:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.products.catalog import configured_as
+from fourfold.products.catalog import find_configuration
 from fourfold.products.product import Levels
-from fourfold.questions.tune.todays_levels import TodaysLevels, as_decimal
+from fourfold.questions.tune.todays_levels import CurrentLevels, as_decimal
 from fourfold.stats.guarantees import Budget
 from fourfold.stats.ranking import Ranking
 
@@ -27,12 +27,12 @@ def _are_rounded(ranking: Ranking, decimals: int) -> bool:
     return all(np.allclose(each, each.round(decimals), rtol=1e-7, atol=0) for each in scores)
 
 
-def advice_for(
+def make_advice(
     name: str,
     goals: Iterable[tuple[Budget | None, float | None]],
     ranking: Ranking,
     changes: Iterable[float],
-    today: Callable[[Decimal], TodaysLevels],
+    today: Callable[[Decimal], CurrentLevels],
 ) -> Advice | None:
     """One level must keep every measure's budget. A stricter second one asks for rejecting."""
     floors, limits = list[float | None](), dict[str, dict[float, float | None]]()
@@ -44,7 +44,7 @@ def advice_for(
                 threshold
             )
     loosest = [each[max(each)] for each in limits.values()]
-    if not (configuration := configured_as(name)) or None in (*floors, *loosest):
+    if not (configuration := find_configuration(name)) or None in (*floors, *loosest):
         return None
     ceiling = min((floor for floor in floors if floor is not None), default=math.inf)
     junk = max((level for level in loosest if level is not None), default=ceiling)

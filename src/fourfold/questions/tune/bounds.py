@@ -19,7 +19,7 @@ def _estimated(rows: Rows, is_spam: Mask, sign: int) -> tuple[Floats, Floats]:
 
     assert rows.hits and rows.score is not None
     # What we added earlier hits with its rule, so that rule's estimate takes it in.
-    is_own = np.array([not rules.is_ours(name) for name in rows.hits.labels], float)
+    is_own = np.array([not rules.is_added_rule(name) for name in rows.hits.labels], float)
     # With a constant for each class, points that no listed rule explains go to no rule.
     columns = sparse.hstack([rows.hits.values.multiply(is_own), np.c_[is_spam, ~is_spam]], "csr")
     usable = abs(rows.score) < _FURTHEST
@@ -29,7 +29,7 @@ def _estimated(rows: Rows, is_spam: Mask, sign: int) -> tuple[Floats, Floats]:
     return (points - reach)[:-2], (points + reach)[:-2]
 
 
-def least_changes(
+def lowest_allowed_changes(
     rows: Rows, is_spam: Mask, stated: Mapping[str, tuple[float, float]], sign: int
 ) -> Floats:
     """Return for each rule the lowest change that it may get, in whole tenths of a point.
@@ -41,9 +41,9 @@ def least_changes(
     low, high = _estimated(rows, is_spam, sign)
     for at, name in enumerate(rows.hits.labels):
         if name in stated:
-            added = sum(stated[own][0] for own in rules.added_to(name, stated))
+            added = sum(stated[own][0] for own in rules.find_added_rules(name, stated))
             low[at], high[at] = sorted((each + added) * sign for each in stated[name])
     to_nothing = -np.floor(np.nan_to_num(low + 1e-6).clip(0) * 10) / 10
-    is_known = np.isin(rows.hits.labels, rules.of_kind("subtracting", rows.hits.labels))
+    is_known = np.isin(rows.hits.labels, rules.select_rules("subtracting", rows.hits.labels))
     subtracts = (high < -_LEAST_BONUS) | (is_known & ~(low > _LEAST_BONUS))
     return np.where(subtracts, -np.inf, to_nothing)

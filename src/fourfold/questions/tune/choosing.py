@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.errors import InputError, named, quoted
-from fourfold.questions.measuring.measured import Measured
-from fourfold.questions.measuring.missing import unanswered, what_is_missing, worst_case
+from fourfold.errors import InputError, format_option, quote
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.questions.measuring.missing import count_unanswered, describe_missing, make_worst_case
 from fourfold.stats import guarantees, registry, thresholds
-from fourfold.stats.cells import Cells
-from fourfold.stats.estimate import Estimate, Evidence
+from fourfold.stats.cells import BinaryConfusion
+from fourfold.stats.estimate import Estimate, MetricEvaluator
 from fourfold.stats.guarantees import Budget
 from fourfold.stats.ranking import Ranking
 from fourfold.tally.rows import Floats
@@ -45,7 +45,9 @@ class Choice:
     because: str | None = None
     is_todays: bool = False
     budget: Budget | None = field(default=None, repr=False)
-    evidence: Sequence[Evidence] = field(default=(), repr=False)  # the first gives the values
+    evidence: Sequence[MetricEvaluator] = field(
+        default=(), repr=False
+    )  # the first gives the values
 
     @property
     def limits_misses(self) -> bool:
@@ -55,7 +57,7 @@ class Choice:
         if not self.evidence:
             return Estimate(undefined_because="there is no threshold")
         # Held-out counts tell of the way of choosing, and the sample's own of what was chosen.
-        measure = registry.find(key)
+        measure = registry.find_measure(key)
         offering = [each for each in self.evidence if each.offers(measure)] or self.evidence[-1:]
         first, *rest = (each.estimate(measure) for each in offering)
         for other in rest:
@@ -90,16 +92,16 @@ class Choice:
         }
 
 
-def _ranking(result: Measured) -> Ranking:
+def _ranking(result: ClassifierResult) -> Ranking:
     ranking, words = result.ranking, result.words
     for scores, kind in ((ranking.spam, words.positive), (ranking.ham, words.negative)):
         if not scores.scanned:
-            cause = f"{quoted(result.name)} has no scores for {kind}"
+            cause = f"{quote(result.name)} has no scores for {kind}"
             raise InputError(cause, "A threshold can only be chosen on both classes.")
     return ranking
 
 
-def choice_at(result: Measured, goal: str, cut: float | None) -> Choice:
+def make_choice(result: ClassifierResult, goal: str, cut: float | None) -> Choice:
     if cut is None:
         return Choice(goal=goal, threshold=None)
     threshold = cut * result.settings.sign + 0
@@ -115,13 +117,14 @@ def _on_this_mix(budget: Budget, prevalence: float | None) -> Budget:
     if budget.errors == "fdr" or budget.rate >= 1 - prevalence:
         raise InputError(
             f"{budget.bound} cannot be guaranteed at another share of spam",
-            f"Set the budget on fpr, which holds at any share, or leave out {named('prevalence')}.",
-            named("budget"),
+            "Set the budget on fpr, which holds at any share, or leave out "
+            f"{format_option('prevalence')}.",
+            format_option("budget"),
         )
     return replace(budget, errors="fpr", among="ham", rate=budget.rate / (1 - prevalence))
 
 
-def _what_is_forced(result: Measured, budget: Budget) -> str | None:
+def _what_is_forced(result: ClassifierResult, budget: Budget) -> str | None:
     """Say which errors no threshold mends, if there are any. Their scores are infinite."""
     spam, ham, words = result.ranking.spam, result.ranking.ham, result.words
     if budget.errors != "fnr" and (lost := ham.at_least(math.inf)):
@@ -136,7 +139,9 @@ def _what_is_forced(result: Measured, budget: Budget) -> str | None:
     )
 
 
-def _guaranteed(result: Measured, budget: Budget, level: float) -> tuple[float | None, str | None]:
+def _guaranteed(
+    result: ClassifierResult, budget: Budget, level: float
+) -> tuple[float | None, str | None]:
     """Return the cut that keeps the budget whatever is missing, or else why there is none."""
     ranking, words = result.ranking, result.words
     cut = result.design.guaranteed(ranking, budget, level)
@@ -145,54 +150,60 @@ def _guaranteed(result: Measured, budget: Budget, level: float) -> tuple[float |
     if not ranking.cells_at(cut).tp:
         return None, f"only a threshold that {words.stop}s no {words.positive} keeps this budget."
     there = result.at(cut * result.settings.sign)
-    if (worst := worst_case(there)) is there:
+    if (worst := make_worst_case(there)) is there:
         return cut, None
     at_worst = worst.design.guaranteed(worst.ranking, budget, level)
     if at_worst is None or not math.isfinite(at_worst) or not ranking.cells_at(at_worst).tp:
-        return None, what_is_missing([there])
+        return None, describe_missing([there])
     return (min if budget.errors == "fnr" else max)(cut, at_worst), None
 
 
-def within_budget(result: Measured, asked: Budget, level: float | None = None) -> Choice:
+def choose_within_budget(
+    result: ClassifierResult, asked: Budget, level: float | None = None
+) -> Choice:
     ranking, level, goal = _ranking(result), level or result.settings.level, str(asked.bound)
     budget = _on_this_mix(asked, result.settings.prevalence)
     cut, because = _guaranteed(result, budget, level)
     answered = result
-    if unanswered(result):  # they do not count toward the size of the sample
+    if count_unanswered(result):  # they do not count toward the size of the sample
         answered = replace(result, settings=replace(result.settings, unscanned_as="drop"))
     strictest = answered.design.strictest(answered.ranking, budget, level)
     return replace(
-        choice_at(result, goal, cut),
-        sample_only=choice_at(result, goal, thresholds.on_this_sample(ranking, budget)),
-        needed=guarantees.size_to_certify(budget.rate, level),
+        make_choice(result, goal, cut),
+        sample_only=make_choice(result, goal, thresholds.find_empirical_threshold(ranking, budget)),
+        needed=guarantees.sample_size_to_certify(budget.rate, level),
         certifiable=asked.as_measure(strictest * asked.rate / budget.rate),
-        sample_size=guarantees.size_that_certifies(strictest, level),
+        sample_size=guarantees.sample_size_for_rate(strictest, level),
         because=because,
         budget=budget,
     )
 
 
-def goal_of_merit(cost: float, maximize: str | None) -> str:
-    return f"least cost at {cost:g}" if maximize is None else f"best {registry.find(maximize).key}"
+def describe_objective(cost: float, maximize: str | None) -> str:
+    return (
+        f"least cost at {cost:g}"
+        if maximize is None
+        else f"best {registry.find_measure(maximize).key}"
+    )
 
 
-def of_most_merit(result: Measured, cost: float, maximize: str | None) -> Choice:
-    measure = None if maximize is None else registry.find(maximize)
+def choose_by_objective(result: ClassifierResult, cost: float, maximize: str | None) -> Choice:
+    measure = None if maximize is None else registry.find_measure(maximize)
     if measure and not (measure.cells and measure.better):
         cause = f"{measure.key} is no measure of the fourfold table"
-        raise InputError(cause, "Choose one that is, such as mcc or f1.", named("maximize"))
+        raise InputError(cause, "Choose one that is, such as mcc or f1.", format_option("maximize"))
 
-    def merit(cells: Cells) -> Floats:
+    def merit(cells: BinaryConfusion) -> Floats:
         if (prevalence := result.settings.prevalence) is not None:
             cells = cells.at_prevalence(prevalence)
         if measure is None:
             return np.asarray(-(cost * cells.fp + cells.fn))
         return np.asarray(measure.value(cells) * (1 if measure.better == "higher" else -1))
 
-    goal = goal_of_merit(cost, maximize)
+    goal = describe_objective(cost, maximize)
     ranking = _ranking(result)
-    choice = choice_at(
-        result, goal, thresholds.best(ranking.steps, ranking.unscanned_on_top, merit)
+    choice = make_choice(
+        result, goal, thresholds.find_best_threshold(ranking.steps, ranking.unscanned_on_top, merit)
     )
     if choice.counts and not choice.counts.tp:
         because = "on this sample no threshold does better than flagging nothing."

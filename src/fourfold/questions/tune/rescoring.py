@@ -6,22 +6,22 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fourfold.errors import Note, listed
-from fourfold.judging.sampling import cases_of
+from fourfold.errors import Note, format_list
+from fourfold.judging.sampling import encode_samples
 from fourfold.options.settings import USUAL_MOST_RULES
 from fourfold.products import rules
-from fourfold.products.catalog import configured_as
-from fourfold.questions.compare.pairing import Pairing
-from fourfold.questions.measuring.measured import Measured
+from fourfold.products.catalog import find_configuration
+from fourfold.questions.compare.pairing import PairedResults
+from fourfold.questions.measuring.measured import ClassifierResult
 from fourfold.questions.measuring.missing import has_gaps
-from fourfold.questions.tune.bounds import least_changes
-from fourfold.questions.tune.choosing import Choice, within_budget
+from fourfold.questions.tune.bounds import lowest_allowed_changes
+from fourfold.questions.tune.choosing import Choice, choose_within_budget
 from fourfold.sources.source import Source
 from fourfold.stats import registry
 from fourfold.stats.guarantees import Budget
-from fourfold.stats.rescoring.fitting import changes_for
-from fourfold.stats.rescoring.halving import halved
-from fourfold.tally.rows import Floats, Ints, Rows, amount
+from fourfold.stats.rescoring.fitting import fit_score_changes
+from fourfold.stats.rescoring.halving import split_holdout
+from fourfold.tally.rows import Floats, Ints, Rows, to_python_number
 from fourfold.tally.tally import Tally
 
 _CLEAR = 5  # a gain is narrow unless its p is so many times below the risk
@@ -42,7 +42,7 @@ class Rescoring:
     after: Choice
     hits: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     none_because: Literal["too little mail", "no telling rule", "no real gain"] | None = None
-    held_out: Measured | None = field(default=None, repr=False)  # with the changes
+    held_out: ClassifierResult | None = field(default=None, repr=False)  # with the changes
     lines: Sequence[str] = field(default=(), repr=False)
     notes: Sequence[Note] = field(default=(), repr=False)
 
@@ -57,28 +57,28 @@ class Rescoring:
         }
 
 
-def _measured(like: Measured, name: str, rows: Rows) -> Measured:
+def _measured(like: ClassifierResult, name: str, rows: Rows) -> ClassifierResult:
     return replace(like, name=name, tally=Tally.of(replace(rows, hits=None)))
 
 
-def _split(result: Measured, rows: Rows) -> tuple[Rows, Ints, Rows]:
+def _split(result: ClassifierResult, rows: Rows) -> tuple[Rows, Ints, Rows]:
     """The labelled rows in an order of their own; their copies to fit on; and those held out."""
     assert rows.hits
     rows = replace(rows, hits=rows.hits.under(sorted(rows.hits.labels)))
     assert rows.hits
-    [cases], behind = cases_of([(result.judge, replace(rows, wide={"rules": rows.hits}))])
+    [cases], behind = encode_samples([(result.judge, replace(rows, wide={"rules": rows.hits}))])
     rows = replace(rows.take(behind), counts=cases.frame.copies)
-    held, weight = halved(cases.frame, cases.truth == result.classes.positive)
+    held, weight = split_holdout(cases.frame, cases.truth == result.classes.positive)
     held_out = replace(rows, counts=held, weight=None if rows.weight is None else weight)
     return rows, rows.copies - held, held_out.take(held > 0)
 
 
 def _fitted(
-    result: Measured, rows: Rows, copies: Ints, most: int, least: Floats
+    result: ClassifierResult, rows: Rows, copies: Ints, most: int, least: Floats
 ) -> dict[str, float]:
     assert rows.hits and rows.score is not None
     names, sign = rows.hits.labels, result.settings.sign
-    found = changes_for(
+    found = fit_score_changes(
         rows.score.astype(float) * sign,
         result.judge.truth(rows) == result.classes.positive,
         copies,
@@ -90,19 +90,19 @@ def _fitted(
     return {names[at]: points * sign for at, points in found.items()}
 
 
-def _certified(pair: Pairing, budget: Budget) -> Choice | None:
+def _certified(pair: PairedResults, budget: Budget) -> Choice | None:
     """The threshold for the new scores, if at equal fpr they stop more spam beyond luck."""
     new, risk = pair.results["new"], 1 - pair.settings.level
-    after = within_budget(new, budget)
+    after = choose_within_budget(new, budget)
     fpr = min(after["fpr"].high or 1, 0.5)  # near the budget, whatever that is on
-    gain = pair.test("new", "old", registry.find(f"sensitivity@{fpr}"))
+    gain = pair.test("new", "old", registry.find_measure(f"sensitivity@{fpr}"))
     if gain.p is None or (gain.difference or 0) <= 0 or gain.p / 2 > risk:
         return None
     # A narrow gain is seen mostly when the threshold was lucky, so that one gets half the risk.
-    return after if gain.p / 2 <= risk / _CLEAR else within_budget(new, budget, 1 - risk / 2)
+    return after if gain.p / 2 <= risk / _CLEAR else choose_within_budget(new, budget, 1 - risk / 2)
 
 
-def _beats(after: Choice, old: Measured, thresholds: Sequence[float | None]) -> bool:
+def _beats(after: Choice, old: ClassifierResult, thresholds: Sequence[float | None]) -> bool:
     ours, theirs = after.counts, (old.at(each).counts for each in thresholds if each is not None)
     return ours is not None and all(
         ours.fp < counts.fp if after.limits_misses else ours.tp > counts.tp
@@ -110,7 +110,7 @@ def _beats(after: Choice, old: Measured, thresholds: Sequence[float | None]) -> 
     )
 
 
-def _hits(result: Measured, rows: Rows, changes: Mapping[str, float]) -> dict[str, Any]:
+def _hits(result: ClassifierResult, rows: Rows, changes: Mapping[str, float]) -> dict[str, Any]:
     assert rows.hits
     is_spam, own = (
         result.judge.truth(rows) == result.classes.positive,
@@ -118,41 +118,45 @@ def _hits(result: Measured, rows: Rows, changes: Mapping[str, float]) -> dict[st
     )
     spam, ham = ((rows.mass * side) @ own.values for side in (is_spam, ~is_spam))
     return {
-        r: {"spam": amount(s), "ham": amount(h)} for r, s, h in zip(changes, spam, ham, strict=True)
+        r: {"spam": to_python_number(s), "ham": to_python_number(h)}
+        for r, s, h in zip(changes, spam, ham, strict=True)
     }
 
 
 def _cautions(names: Sequence[str]) -> Iterator[Note]:
-    learning = rules.of_kind("learning", names)
-    here = f" (here {listed(learning, 2)})" if learning else ""
+    learning = rules.select_rules("learning", names)
+    here = f" (here {format_list(learning, 2)})" if learning else ""
     text = (
         "Scores that fit this mail may date, so tune again as the mail changes. "
         f"A rule that learns, such as Bayes{here}, must not have been trained on this mail."
     )
     yield Note("rules-may-date", text, level="warning")
-    if unsteady := rules.of_kind("unsteady", names):
+    if unsteady := rules.select_rules("unsteady", names):
         text = (
-            f"What {listed(unsteady, 5)} does hangs on the other rules' scores, so on mail that it "
+            f"What {format_list(unsteady, 5)} does hangs on the other rules' scores, so on "
+            "mail that it "
             "hits the real counts can differ."
         )
         yield Note("unsteady-rules", text, level="warning")
 
 
-def rescoring_of(
-    source: Source, result: Measured, alone: Choice, budget: Budget, most: int | None
+def tune_rule_scores(
+    source: Source, result: ClassifierResult, alone: Choice, budget: Budget, most: int | None
 ) -> Rescoring:
     """`alone` is the threshold that all the mail gives without any change."""
     rows, to_fit, held_out = _split(
         result, source.rows({result.name: ["score", "rules"]})[result.name]
     )
     assert rows.hits
-    names, configuration = rows.hits.labels, configured_as(result.name)
+    names, configuration = rows.hits.labels, find_configuration(result.name)
     product = configuration and configuration.rules
-    refused = [name for name in names if product and not rules.is_accepted(name)]
-    text = f"Left out, as the filter would not take them for rules' names: {listed(refused, 5)}."
+    refused = [name for name in names if product and not rules.is_valid_rule_name(name)]
+    text = (
+        f"Left out, as the filter would not take them for rules' names: {format_list(refused, 5)}."
+    )
     notes = [Note("rule-names", text, level="warning")] if refused else []
     old = _measured(result, "old", held_out)
-    before = within_budget(old, budget)
+    before = choose_within_budget(old, budget)
     none = Rescoring(
         changes={}, threshold=alone.threshold, before=before, after=before, notes=notes
     )
@@ -160,17 +164,21 @@ def rescoring_of(
         return replace(none, none_because="no real gain")
     if (before.sample_size or 0) < (before.needed or 0):
         return replace(none, none_because="too little mail")
-    barred = {*refused, *rules.to_leave_alone(names)}
+    barred = {*refused, *rules.find_protected_rules(names)}
     is_spam = result.judge.truth(rows) == result.classes.positive
     stated = source.rule_points(result.name)
-    least = least_changes(replace(rows, counts=to_fit), is_spam, stated, result.settings.sign)
+    least = lowest_allowed_changes(
+        replace(rows, counts=to_fit), is_spam, stated, result.settings.sign
+    )
     least[[name in barred for name in names]] = np.nan
     changes = _fitted(result, rows, to_fit, most or USUAL_MOST_RULES, least)
     if not changes:
         return replace(none, none_because="no telling rule")
     changed = held_out.rescored(changes)
     new = _measured(result, "new", changed)
-    after = _certified(Pairing({"old": held_out, "new": changed}, {"old": old, "new": new}), budget)
+    after = _certified(
+        PairedResults({"old": held_out, "new": changed}, {"old": old, "new": new}), budget
+    )
     if not (after and _beats(after, old, (before.threshold, alone.threshold))):
         return replace(none, none_because="no real gain")
     return Rescoring(
@@ -180,6 +188,6 @@ def rescoring_of(
         after=after,
         hits=_hits(result, rows, changes),
         held_out=replace(new, name=result.name),
-        lines=list(product.lines(list(rules.additions(changes, names)))) if product else (),
+        lines=list(product.lines(list(rules.name_added_rules(changes, names)))) if product else (),
         notes=[*notes, *_cautions(names)],
     )

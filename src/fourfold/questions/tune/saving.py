@@ -5,25 +5,27 @@ from dataclasses import replace
 import numpy as np
 
 from fourfold.judging.labels import UNSCANNED
-from fourfold.questions.compare.pairing import Pairing
-from fourfold.questions.measuring.curves import working_threshold
-from fourfold.questions.measuring.measured import Measured
-from fourfold.questions.tune.choosing import Choice, choice_at
+from fourfold.questions.compare.pairing import PairedResults
+from fourfold.questions.measuring.curves import find_current_threshold
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.questions.tune.choosing import Choice, make_choice
 from fourfold.sources.source import Source
 from fourfold.stats import registry
 from fourfold.stats.cells import Ratio
 from fourfold.stats.measure import Measure
-from fourfold.tally.rows import Coded, Rows
+from fourfold.tally.rows import Categorical, Rows
 from fourfold.tally.tally import Tally
 
 
-def _side_by_side(result: Measured, rows: Rows, threshold: float) -> Pairing:
+def _side_by_side(result: ClassifierResult, rows: Rows, threshold: float) -> PairedResults:
     """Pair the threshold's verdicts with today's, as those of two filters without scores."""
     positive = result.classes.positive
     assert positive is not None
     sides = {"new": result.at(threshold).judge.outcomes(rows), "old": result.judge.outcomes(rows)}
     verdicts = {
-        name: Coded(("no", "yes", None), np.where(each.unscanned, 2, each.verdict == positive))
+        name: Categorical(
+            ("no", "yes", None), np.where(each.unscanned, 2, each.verdict == positive)
+        )
         for name, each in sides.items()
     }
     joint = replace(rows, labels={**rows.labels, **verdicts}, score=None, wide={})
@@ -40,13 +42,13 @@ def _side_by_side(result: Measured, rows: Rows, threshold: float) -> Pairing:
     settings = replace(result.settings, level=(1 + result.settings.level) / 2)
     like = replace(result, classes=classes, settings=settings, review=None)
     results = {name: replace(like, name=name, tally=Tally.of(own)) for name, own in each.items()}
-    return Pairing(each, results)
+    return PairedResults(each, results)
 
 
 def _cost_per_message(cost: float) -> Measure:
     """Unlike the total cost ratio, this stays finite where a filter makes no error."""
     return replace(
-        registry.find("error_rate"),
+        registry.find_measure("error_rate"),
         name="cost_per_message",
         bounds=(0.0, max(cost, 1.0)),
         cells=lambda cells: Ratio(cost * cells.fp + cells.fn, cells.total),
@@ -54,7 +56,9 @@ def _cost_per_message(cost: float) -> Measure:
     )
 
 
-def unless_no_saving(source: Source, result: Measured, best: Choice, cost: float) -> Choice:
+def keep_unless_cheaper(
+    source: Source, result: ClassifierResult, best: Choice, cost: float
+) -> Choice:
     """Return the `best` threshold if it is shown to save, and otherwise today's."""
     if best.threshold is None or not result.counts:
         return best
@@ -63,8 +67,8 @@ def unless_no_saving(source: Source, result: Measured, best: Choice, cost: float
     test = pairing.test("new", "old", _cost_per_message(cost))
     if test.high is not None and test.high < 0:
         return best
-    today = working_threshold(result)
+    today = find_current_threshold(result)
     cut = None if today is None else today * result.settings.sign
     because = "no other threshold is shown to cost less than today's."
-    kept = choice_at(result, best.goal, cut)
+    kept = make_choice(result, best.goal, cut)
     return replace(kept, sample_only=best, because=because, is_todays=True)

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.judging.vocabulary import REJECTED, word
-from fourfold.stats.thresholds import shortest_above
+from fourfold.judging.vocabulary import REJECTED, to_vocabulary_word
+from fourfold.stats.thresholds import shortest_decimal_above
 from fourfold.tally.rows import Floats, Rows
 
 _MARKED = ("add header", "rewrite subject")  # other words for flagged do not rule out rejected
 _GREYLISTED = ("greylist", "soft reject")
 
 
-class TodaysLevels(NamedTuple):
+class CurrentLevels(NamedTuple):
     reject: Decimal | None = None
     lowest_greylisted: Decimal | None = None
     lowest_rewritten: Decimal | None = None
@@ -28,7 +28,7 @@ def as_decimal(level: float) -> Decimal:
 def _scores_of(rows: Rows, words: Collection[str]) -> Floats:
     if rows.score is None or "verdict" not in rows.labels:
         return np.empty(0)
-    has_word = rows.labels["verdict"].lookup(lambda label: word(label) in words) > 0
+    has_word = rows.labels["verdict"].lookup(lambda label: to_vocabulary_word(label) in words) > 0
     return rows.score[has_word & np.isfinite(rows.score)].astype(float)
 
 
@@ -45,13 +45,13 @@ def _reject(rows: Rows, stated: float | None, stock: float) -> float | None:
         return stated if highest <= stated else lowest
     if highest <= stock <= lowest:
         return stock if np.isfinite(lowest) else None
-    return lowest if np.isinf([lowest, highest]).any() else shortest_above(highest, lowest)
+    return lowest if np.isinf([lowest, highest]).any() else shortest_decimal_above(highest, lowest)
 
 
-def todays_levels(rows: Rows, stated: float | None, stock_reject: Decimal) -> TodaysLevels:
+def infer_current_levels(rows: Rows, stated: float | None, stock_reject: Decimal) -> CurrentLevels:
     """`stated` is the level for rejecting that the filter's log or headers give."""
     reject, greylisted = _reject(rows, stated, float(stock_reject)), _scores_of(rows, _GREYLISTED)
-    return TodaysLevels(
+    return CurrentLevels(
         None if reject is None else as_decimal(reject),
         _lowest(greylisted[greylisted > 0]),  # mail that was put off before any rule ran has 0
         _lowest(_scores_of(rows, ["rewrite subject"])),

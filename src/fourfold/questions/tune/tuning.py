@@ -7,23 +7,23 @@ from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Any
 
-from fourfold.errors import InputError, Note, listed, named
+from fourfold.errors import InputError, Note, format_list, format_option
 from fourfold.options import needs
 from fourfold.options.settings import Settings
-from fourfold.questions.asking import opened, origin_of, read_plan
-from fourfold.questions.compare.costs import usual_cost
-from fourfold.questions.doubts import NEXT_TO_NOTHING, blocking_note, doubts_about
+from fourfold.questions.asking import make_provenance, make_read_plan, open_input
+from fourfold.questions.compare.costs import default_cost
+from fourfold.questions.doubts import NEXT_TO_NOTHING, check_results, find_blocking_note
 from fourfold.questions.findings import Findings
-from fourfold.questions.measuring.measured import Measured
-from fourfold.questions.measuring.reading import had_by, measure_each
-from fourfold.questions.report import used_by
-from fourfold.questions.tune.advice import Advice, advice_for
-from fourfold.questions.tune.choosing import Choice, of_most_merit, within_budget
-from fourfold.questions.tune.rescoring import Rescoring, rescoring_of
-from fourfold.questions.tune.saving import unless_no_saving
-from fourfold.questions.tune.todays_levels import TodaysLevels, todays_levels
-from fourfold.sources.rescored import with_rules
-from fourfold.sources.source import Source, Wanted
+from fourfold.questions.measuring.measured import ClassifierResult
+from fourfold.questions.measuring.reading import measure_filters, result_capabilities
+from fourfold.questions.report import list_used_settings
+from fourfold.questions.tune.advice import Advice, make_advice
+from fourfold.questions.tune.choosing import Choice, choose_by_objective, choose_within_budget
+from fourfold.questions.tune.rescoring import Rescoring, tune_rule_scores
+from fourfold.questions.tune.saving import keep_unless_cheaper
+from fourfold.questions.tune.todays_levels import CurrentLevels, infer_current_levels
+from fourfold.sources.rescored import select_filters_with_rules
+from fourfold.sources.source import RolesByFilter, Source
 from fourfold.stats import registry
 from fourfold.stats.designs.design import PLAIN
 from fourfold.stats.guarantees import Budget
@@ -33,7 +33,7 @@ from fourfold.stats.measures.scores import DELONG
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TuneFindings(Findings):
     filters: Mapping[str, Sequence[Choice]]  # for each filter, a choice for each goal
-    present: Mapping[str, Measured]
+    present: Mapping[str, ClassifierResult]
     advice: Mapping[str, Advice]  # for the filters whose configuration is known
     rescoring: Mapping[str, Rescoring]  # where the rules are tuned too
     has_budget: bool
@@ -44,11 +44,11 @@ class TuneFindings(Findings):
         return [own.after] if own and own.changes else self.filters[name]
 
     @property
-    def first(self) -> Measured:
+    def first(self) -> ClassifierResult:
         return next(iter(self.present.values()))
 
     @cached_property
-    def results(self) -> list[Measured]:
+    def results(self) -> list[ClassifierResult]:
         """Each filter at its first threshold, or as it is where there is none."""
         changed = {name: own.held_out for name, own in self.rescoring.items() if own.held_out}
         return [
@@ -127,30 +127,31 @@ def _budgets(settings: Settings) -> list[Budget]:
     if sum([bool(budgets), settings.cost is not None, settings.maximize is not None]) > 1:
         raise InputError(
             "there is more than one goal",
-            f"Give one of {named('budget')}, {named('cost')} and {named('maximize')}.",
+            f"Give one of {format_option('budget')}, {format_option('cost')} and "
+            f"{format_option('maximize')}.",
         )
     if settings.rules and len(budgets) != 1:
-        remedy = f"Give exactly one, such as {named('budget', 'fpr=1%')}."
-        raise InputError("rules are tuned within one budget", remedy, named("rules"))
+        remedy = f"Give exactly one, such as {format_option('budget', 'fpr=1%')}."
+        raise InputError("rules are tuned within one budget", remedy, format_option("rules"))
     return budgets
 
 
-def _to_tune(source: Source, settings: Settings) -> tuple[Wanted, list[Note]]:
+def _to_tune(source: Source, settings: Settings) -> tuple[RolesByFilter, list[Note]]:
     scored = {name: roles for name, roles in source.filters.items() if "score" in roles}
     if not scored:
         cause = "there are no scores, and verdicts alone have no threshold to choose"
-        raise InputError(cause, f"Name the scores with {named('score')}.")
+        raise InputError(cause, f"Name the scores with {format_option('score')}.")
     if settings.rules:
-        names, notes = with_rules(source, "rules")
+        names, notes = select_filters_with_rules(source, "rules")
         return {name: scored[name] for name in names}, notes
     unscored = [name for name in source.filters if name not in scored]
-    text = f"Left out for want of scores: {listed(unscored)}."
+    text = f"Left out for want of scores: {format_list(unscored)}."
     return scored, [Note("no-scores", text)] if unscored else []
 
 
-def _todays_levels(source: Source, name: str, stock: Decimal) -> TodaysLevels:
+def _todays_levels(source: Source, name: str, stock: Decimal) -> CurrentLevels:
     [rows] = source.rows({name: source.filters[name]}).values()
-    return todays_levels(rows, source.limits.get(name), stock)
+    return infer_current_levels(rows, source.limits.get(name), stock)
 
 
 def _advice(
@@ -163,11 +164,11 @@ def _advice(
         is_usual = not result.settings.lower_is_spam and result.positive != "ham"
         changes = own.changes.values() if own else ()
         today = partial(_todays_levels, source, name)
-        if is_usual and (advice := advice_for(name, goals, result.ranking, changes, today)):
+        if is_usual and (advice := make_advice(name, goals, result.ranking, changes, today)):
             yield name, advice._replace(lines=[*(own.lines if own else ()), *advice.lines])
 
 
-def _unless_cut_short(choice: Choice, result: Measured, limit: float | None) -> Choice:
+def _unless_cut_short(choice: Choice, result: ClassifierResult, limit: float | None) -> Choice:
     """rspamd stops checking a message at its highest level, so scores above it are lower bounds."""
     if limit is None or choice.threshold is None or choice.limits_misses:
         return choice
@@ -183,13 +184,17 @@ def _unless_cut_short(choice: Choice, result: Measured, limit: float | None) -> 
 
 
 def _choices(
-    source: Source, result: Measured, budgets: Sequence[Budget], cost: float, maximize: str | None
+    source: Source,
+    result: ClassifierResult,
+    budgets: Sequence[Budget],
+    cost: float,
+    maximize: str | None,
 ) -> list[Choice]:
     if budgets:
-        choices = (within_budget(result, budget) for budget in budgets)
+        choices = (choose_within_budget(result, budget) for budget in budgets)
         return [_unless_cut_short(c, result, source.limits.get(result.name)) for c in choices]
-    best = of_most_merit(result, cost, maximize)
-    return [best if maximize else unless_no_saving(source, result, best, cost)]
+    best = choose_by_objective(result, cost, maximize)
+    return [best if maximize else keep_unless_cheaper(source, result, best, cost)]
 
 
 def _withheld(choice: Choice, note: Note) -> Choice:
@@ -199,21 +204,25 @@ def _withheld(choice: Choice, note: Note) -> Choice:
 
 def tune(settings: Settings) -> TuneFindings:
     budgets, maximize = _budgets(settings), settings.maximize
-    plan = replace(read_plan(settings), searches_thresholds=True, keeps_rule_points=settings.rules)
-    source = opened(plan, settings)
+    plan = replace(
+        make_read_plan(settings), searches_thresholds=True, keeps_rule_points=settings.rules
+    )
+    source = open_input(plan, settings)
     wanted, notes = _to_tune(source, settings)
-    present = measure_each(source, wanted, settings)
-    price = settings.cost or usual_cost(next(iter(present.values())))
-    notes += doubts_about(present, is_tuning=True)
+    present = measure_filters(source, wanted, settings)
+    price = settings.cost or default_cost(next(iter(present.values())))
+    notes += check_results(present, is_tuning=True)
     choices = {
         name: _choices(source, result, budgets, price, maximize) for name, result in present.items()
     }
     rescoring = {}
-    if blocked_by := blocking_note([*source.origin.notes, *notes]):
+    if blocked_by := find_blocking_note([*source.origin.notes, *notes]):
         choices = {name: [_withheld(c, blocked_by) for c in own] for name, own in choices.items()}
     elif settings.rules:
         rescoring = {
-            name: rescoring_of(source, result, choices[name][0], budgets[0], settings.most_rules)
+            name: tune_rule_scores(
+                source, result, choices[name][0], budgets[0], settings.most_rules
+            )
             for name, result in present.items()
         }
     found = TuneFindings(
@@ -230,12 +239,16 @@ def tune(settings: Settings) -> TuneFindings:
         "rules": settings.rules,
         "most_rules": settings.most_rules,
     }
-    has = had_by(present) | {needs.MIX} | ({needs.RESCORING} if settings.rules else set())
+    has = (
+        result_capabilities(present)
+        | {needs.MIX}
+        | ({needs.RESCORING} if settings.rules else set())
+    )
     if settings.interval != DELONG and all(result.design is PLAIN for result in present.values()):
         has.add(needs.METHOD)  # at the threshold, there are proportions
     return replace(
         found,
         advice=dict(_advice(source, found, budgets)),
-        origin=origin_of(source, settings, has, *notes),
-        settings_used=used_by(found.first) | goals,
+        origin=make_provenance(source, settings, has, *notes),
+        settings_used=list_used_settings(found.first) | goals,
     )

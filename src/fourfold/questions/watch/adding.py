@@ -10,36 +10,36 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError, Note, named
-from fourfold.judging.judge import Judge
-from fourfold.judging.labels import UNLABELLED, interpret
+from fourfold.errors import InputError, Note, format_option
+from fourfold.judging.judge import LabelResolver
+from fourfold.judging.labels import UNLABELLED, resolve_labels
 from fourfold.options import needs
 from fourfold.options.settings import Settings
-from fourfold.questions.asking import opened, origin_of, read_plan
-from fourfold.questions.roles import deciding_roles, had_with, refuse_dropping
+from fourfold.questions.asking import make_provenance, make_read_plan, open_input
+from fourfold.questions.roles import deciding_roles, refuse_dropping, role_capabilities
 from fourfold.questions.watch.history import NEAR_DAYS, History
-from fourfold.sources.dates import TIME_OF_DAY, periods_of
-from fourfold.sources.listing import listed_messages, rows_of
+from fourfold.sources.dates import TIME_OF_DAY, map_to_periods
+from fourfold.sources.listing import extract_filter_rows, list_messages
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.readers import open_truths
-from fourfold.sources.sheets.sheet import refusal
-from fourfold.sources.source import SHEET_COLUMN, Origin, Source
-from fourfold.sources.tables.cells import coded
-from fourfold.sources.tables.columns import truth_column
-from fourfold.sources.tables.hits import rule_lists
-from fourfold.sources.tables.joining import id_column, id_text
+from fourfold.sources.sheets.sheet import sheet_conflict_error
+from fourfold.sources.source import SHEET_COLUMN, Provenance, Source
+from fourfold.sources.tables.cells import to_categorical
+from fourfold.sources.tables.columns import find_truth_column
+from fourfold.sources.tables.hits import split_rule_lists
+from fourfold.sources.tables.joining import find_id_column, normalize_id
 from fourfold.tally.rows import Rows
 
 # The share of a day's ids that may recur on another day, and a number that always may.
 _BY_TIME_ZONES, _BY_CHANCE, _FEW = 0.75, 0.25, 2
 
 
-class Arrived(NamedTuple):
+class NewMessages(NamedTuple):
     """A day, key, truth, junk, sender and is_message_id; then flagged0, scanned0, rules0, ..."""
 
     messages: pl.DataFrame
     filters: list[str]
-    origin: Origin
+    origin: Provenance
 
 
 def _hashed(ids: pl.Series) -> pl.Series:
@@ -48,15 +48,17 @@ def _hashed(ids: pl.Series) -> pl.Series:
     return pl.Series("key", np.frombuffer(digests, "<i8"))
 
 
-def _judge(rows: Rows, settings: Settings) -> Judge:
+def _judge(rows: Rows, settings: Settings) -> LabelResolver:
     labels = settings.labels or (None if settings.positive else ("spam", "ham"))
-    classes = interpret(rows.distinct(list(rows.labels)), settings.positive, labels)
+    classes = resolve_labels(rows.distinct(list(rows.labels)), settings.positive, labels)
     if classes.positive is None:
-        raise InputError("no class is the positive one", f"Name it with {named('positive')}.")
-    return Judge(classes, settings)
+        raise InputError(
+            "no class is the positive one", f"Name it with {format_option('positive')}."
+        )
+    return LabelResolver(classes, settings)
 
 
-def _is_spam(judge: Judge, rows: Rows) -> pl.Series:
+def _is_spam(judge: LabelResolver, rows: Rows) -> pl.Series:
     truth = judge.truth(rows)
     return pl.Series(
         np.where(truth == UNLABELLED, np.nan, truth == judge.classes.positive), nan_to_null=True
@@ -65,7 +67,7 @@ def _is_spam(judge: Judge, rows: Rows) -> pl.Series:
 
 def _days(dates: pl.Series, settings: Settings, place: str) -> pl.Series:
     bare = dates.str.replace(TIME_OF_DAY, " ")
-    days = periods_of(
+    days = map_to_periods(
         bare.drop_nulls().unique().to_list(), "day", settings.date_order, lambda _: place
     )
     ordinals = {text: date.fromisoformat(day).toordinal() for text, day in days.items() if day}
@@ -78,7 +80,9 @@ def _days(dates: pl.Series, settings: Settings, place: str) -> pl.Series:
 def _ids(messages: pl.DataFrame, place: str) -> pl.Series:
     """Mail without a Message-ID is known by what it shows, for its place can change."""
     if not messages["key"].count():
-        remedy = f"Name the key with {named('id')}, or add one: it is how mail counts only once."
+        remedy = (
+            f"Name the key with {format_option('id')}, or add one: it is how mail counts only once."
+        )
         raise InputError('there is no "id" column', remedy, place)
     lacks = pl.col("key").is_null() | pl.col("key").eq_missing(pl.col("place"))
     if not messages.select(lacks.any()).item():
@@ -93,7 +97,7 @@ def _ids(messages: pl.DataFrame, place: str) -> pl.Series:
 def _judged(source: Source, messages: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     columns: dict[str, pl.Series | pl.Expr] = {}
     for at, name in enumerate(source.filters):
-        rows = rows_of(messages, at)
+        rows = extract_filter_rows(messages, at)
         with source.placing_errors(name):
             judge = _judge(rows, settings)
         outcomes = judge.outcomes(rows)
@@ -101,7 +105,7 @@ def _judged(source: Source, messages: pl.DataFrame, settings: Settings) -> pl.Da
             "truth": _is_spam(judge, rows),
             f"flagged{at}": pl.Series(outcomes.verdict == judge.classes.positive),
             f"scanned{at}": pl.Series(~outcomes.unscanned),
-            f"rules{at}": rule_lists(pl.col(f"rules{at}")).list.join(" "),
+            f"rules{at}": split_rule_lists(pl.col(f"rules{at}")).list.join(" "),
         }
     junk = (pl.col("filed") == "junk") if source.accounts else pl.lit(None, pl.Boolean)
     domain = pl.col("sender").str.extract(r"([^@<>\s]+)>?\s*$").str.to_lowercase()
@@ -109,14 +113,14 @@ def _judged(source: Source, messages: pl.DataFrame, settings: Settings) -> pl.Da
 
 
 def _plan(settings: Settings) -> ReadPlan:
-    return replace(read_plan(settings), labels_role="optional", allows_silent_filter=True)
+    return replace(make_read_plan(settings), labels_role="optional", allows_silent_filter=True)
 
 
-def arrived(settings: Settings) -> Arrived:
+def read_new_messages(settings: Settings) -> NewMessages:
     refuse_dropping(settings)
-    source = opened(_plan(settings), settings)
+    source = open_input(_plan(settings), settings)
     wanted = deciding_roles(source, settings)
-    messages, place = listed_messages(source, wanted), source.origin.description
+    messages, place = list_messages(source, wanted), source.origin.description
     messages = messages.with_columns(day=_days(messages["date"], settings, place))
     ids = _ids(messages, place)
     judged = _judged(source, messages, settings).with_columns(
@@ -125,11 +129,13 @@ def arrived(settings: Settings) -> Arrived:
     notes = []
     if undated := judged["day"].null_count():
         notes.append(Note("undated", f"Left out for want of a date: {undated:,}.", level="warning"))
-    had = had_with({role for roles in wanted.values() for role in roles}, settings) | {needs.DATES}
-    origin = origin_of(source, settings, had, *notes)
+    had = role_capabilities({role for roles in wanted.values() for role in roles}, settings) | {
+        needs.DATES
+    }
+    origin = make_provenance(source, settings, had, *notes)
     # That a message has copies does not matter here.
     kept = tuple(note for note in origin.notes if note.code != "duplicates")
-    return Arrived(judged.drop_nulls("day"), list(wanted), replace(origin, notes=kept))
+    return NewMessages(judged.drop_nulls("day"), list(wanted), replace(origin, notes=kept))
 
 
 def _on_their_first_day(messages: pl.DataFrame, history: History) -> pl.DataFrame:
@@ -171,12 +177,12 @@ def _refuse_restarting_ids(messages: pl.DataFrame, history: History, place: str)
                 f"{count:,} messages of {date.fromordinal(again)} have the same id as one of "
                 f"{date.fromordinal(first)}, so the ids seem to start afresh each day",
                 "Give each message an id of its own, such as its Message-ID, or name such a "
-                f"column with {named('id')}. Nothing was stored.",
+                f"column with {format_option('id')}. Nothing was stored.",
                 place,
             )
 
 
-def add(found: Arrived, history: History) -> None:
+def add_messages(found: NewMessages, history: History) -> None:
     messages = _on_their_first_day(found.messages, history)
     _refuse_restarting_ids(messages, history, found.origin.description)
     # Of several copies the last counts, and that is one that a user moved, if any did.
@@ -193,16 +199,20 @@ def add_truths(settings: Settings, history: History) -> Iterator[Note]:
     """Labels alone, for mail that is in the history already."""
     table = open_truths(_plan(settings))
     if table.header.find(SHEET_COLUMN):
-        raise refusal("watching")
-    key = table.header.require(settings.id, named("id")) if settings.id else id_column(table)
-    cells = table.lazy({"key": key, "truth": truth_column(table.header, settings.truth)})
+        raise sheet_conflict_error("watching")
+    key = (
+        table.header.require(settings.id, format_option("id"))
+        if settings.id
+        else find_id_column(table)
+    )
+    cells = table.lazy({"key": key, "truth": find_truth_column(table.header, settings.truth)})
     with table.reading():
         given = (
-            cells.select(id_text(pl.col("key")), pl.col("truth").cast(pl.String))
+            cells.select(normalize_id(pl.col("key")), pl.col("truth").cast(pl.String))
             .drop_nulls()
             .collect()
         )
-    rows = Rows({"truth": coded(given["truth"])})
+    rows = Rows({"truth": to_categorical(given["truth"])})
     labels = pl.DataFrame(
         {"key": _hashed(given["key"]), "truth": _is_spam(_judge(rows, settings), rows)}
     ).drop_nulls()

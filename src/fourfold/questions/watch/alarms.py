@@ -50,7 +50,7 @@ def _grown(now: Mapping[str, float], before: Mapping[str, float]) -> dict[str, f
     )
 
 
-def alarm_of(series: Series, breach: Breach, history: History) -> Alarm:
+def make_alarm(series: Series, breach: Breach, history: History) -> Alarm:
     rate, span = series.rate, slice(breach.since, breach.raised + 1)
     usual = series.baseline[series.baseline < breach.since]
 

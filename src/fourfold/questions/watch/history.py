@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from fourfold.errors import InputError, newer_format
+from fourfold.errors import InputError, newer_format_error
 from fourfold.questions.watch.rates import RATES, WatchedRate
 from fourfold.sources.disk.paths import PRIVATE
 
@@ -163,12 +163,12 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
         for statement in _TABLES.split(";"):
             database.execute(statement)
     elif version != FORMAT:
-        raise newer_format("history", version, FORMAT, str(path))
+        raise newer_format_error("history", version, FORMAT, str(path))
     database.execute("COMMIT")
 
 
 @contextmanager
-def opened_history(path: Path) -> Iterator[History]:
+def open_history(path: Path) -> Iterator[History]:
     """A second call waits for the first. Nothing is kept unless all is."""
     _refuse_strangers(path)
     with suppress(OSError):  # it exists, or else SQLite says what is wrong

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.questions.watch.rates import WatchedRate
-from fourfold.stats.monitoring import BASELINE_DAYS, FEWEST_DAYS, Usual, first_rise, is_collapse
+from fourfold.stats.monitoring import BASELINE_DAYS, FEWEST_DAYS, Baseline, detect_rise, is_collapse
 from fourfold.tally.rows import Floats, Ints
 
 _RECENT_DAYS = 7
@@ -72,8 +72,8 @@ class Series:
     def is_learning(self) -> bool:
         return len(self.baseline) < BASELINE_DAYS
 
-    def usual(self, *, is_fall: bool = False) -> Usual:
-        return Usual.of(self._against(is_fall)[self.baseline], self.among[self.baseline])
+    def usual(self, *, is_fall: bool = False) -> Baseline:
+        return Baseline.of(self._against(is_fall)[self.baseline], self.among[self.baseline])
 
     def rate_over(self, days: slice | Ints) -> float | None:
         among = self.among[days].sum()
@@ -97,7 +97,7 @@ class Series:
                 int(np.searchsorted(self.days, self.quiet_until, "right")),
             )
             rates = (self._against(is_fall) / self.among)[first:].tolist()
-            if rise := first_rise(rates, self.usual(is_fall=is_fall), share_of_risk):
+            if rise := detect_rise(rates, self.usual(is_fall=is_fall), share_of_risk):
                 found.append(Breach(first + rise[0], first + rise[1], is_fall, False))
         return min(found, key=lambda each: each.raised, default=None)
 

@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.errors import InputError, Note, named
+from fourfold.errors import InputError, Note, format_option
 from fourfold.options import needs
 from fourfold.options.applying import check_options_apply
 from fourfold.options.settings import Settings
 from fourfold.products.catalog import WITH_HEADERS
-from fourfold.questions.asking import named_inputs
+from fourfold.questions.asking import list_input_paths
 from fourfold.questions.findings import Findings
-from fourfold.questions.watch.adding import Arrived, add, add_truths, arrived
-from fourfold.questions.watch.alarms import Alarm, alarm_of
-from fourfold.questions.watch.history import History, opened_history
+from fourfold.questions.watch.adding import NewMessages, add_messages, add_truths, read_new_messages
+from fourfold.questions.watch.alarms import Alarm, make_alarm
+from fourfold.questions.watch.history import History, open_history
 from fourfold.questions.watch.rates import RATES
 from fourfold.questions.watch.series import Breach, Series
 from fourfold.sources.disk.paths import as_path
-from fourfold.sources.source import Origin
+from fourfold.sources.source import Provenance
 
 
-def iso(day: int) -> str:
+def format_day(day: int) -> str:
     return date.fromordinal(day).isoformat()
 
 
@@ -70,7 +70,7 @@ class WatchFindings(Findings):
             {
                 "filter": each.filter,
                 "measure": each.rate.key,
-                "date": iso(day),
+                "date": format_day(day),
                 "count": int(x),
                 "of": int(n),
             }
@@ -96,7 +96,7 @@ def _series(history: History) -> Iterator[Series]:
                 )
 
 
-def breaches(every: Sequence[Series]) -> Iterator[tuple[Series, Breach]]:
+def find_breaches(every: Sequence[Series]) -> Iterator[tuple[Series, Breach]]:
     """All that is watched shares one risk of a false alarm."""
     parts = sum(each.rate.parts * len(each.directions) for each in every)
     for each in every:
@@ -107,10 +107,10 @@ def breaches(every: Sequence[Series]) -> Iterator[tuple[Series, Breach]]:
 def _alarms(history: History) -> list[Alarm]:
     """One that was raised stays as it was, whatever came later."""
     raised = {(each["filter"], each["measure"]) for each in history.alarms()}
-    for series, breach in breaches(list(_series(history))):
+    for series, breach in find_breaches(list(_series(history))):
         if (series.filter, series.rate.key) not in raised:
             history.raise_alarm(
-                series.filter, series.rate.key, asdict(alarm_of(series, breach, history))
+                series.filter, series.rate.key, asdict(make_alarm(series, breach, history))
             )
     order = list(RATES)
     alarms = (Alarm(**each) for each in history.alarms())
@@ -128,7 +128,7 @@ def _accept(history: History, alarms: Sequence[Alarm]) -> None:
         )
 
 
-def _read(settings: Settings, path: Path) -> Arrived | None:
+def _read(settings: Settings, path: Path) -> NewMessages | None:
     if not (settings.data is not None or settings.ham or settings.spam or settings.mailboxes):
         if not path.exists():
             raise InputError(
@@ -138,35 +138,39 @@ def _read(settings: Settings, path: Path) -> Arrived | None:
             )
         return None
     if path.exists():  # so that a day without its headers is still that filter's
-        with opened_history(path) as history:
+        with open_history(path) as history:
             products = tuple(name for name in history.filters if name in WITH_HEADERS)
         settings = replace(settings, headers=settings.headers or products)
-    return arrived(settings)
+    return read_new_messages(settings)
 
 
-def _remarks(days: Sequence[int], found: Arrived | None, before: Sequence[str]) -> Iterator[Note]:
+def _remarks(
+    days: Sequence[int], found: NewMessages | None, before: Sequence[str]
+) -> Iterator[Note]:
     if found and before and (new := [name for name in found.filters if name not in before]):
         text = f"New to this history, and watched by itself: {', '.join(new)}."
         yield Note("new-filter", text, level="warning")
     if len(days) > 1 and (gap := days[-1] - days[-2] - 1) > 0:
-        text = f"The history has no mail for the {gap:,} days before {iso(days[-1])}."
+        text = f"The history has no mail for the {gap:,} days before {format_day(days[-1])}."
         yield Note("days-missing", text.replace("the 1 days", "the day"))
 
 
 def watch(settings: Settings) -> WatchFindings:
     if settings.history is None:
-        raise InputError("there is nowhere to keep the mail", f"Name a file as {named('history')}.")
+        raise InputError(
+            "there is nowhere to keep the mail", f"Name a file as {format_option('history')}."
+        )
     path = as_path(settings.history)
     found = _read(settings, path)
     for_labels = frozenset({needs.TABLES, needs.KEYS, needs.ROWS} if settings.truth_from else ())
     if not found:
         check_options_apply(settings, for_labels)
-    origin = found.origin if found else Origin()
-    with opened_history(path) as history:
+    origin = found.origin if found else Provenance()
+    with open_history(path) as history:
         before, filters = sum(history.days.values()), list(history.filters)
         notes = list[Note]()
         if found:
-            add(found, history)
+            add_messages(found, history)
         elif settings.truth_from is not None:
             notes += add_truths(settings, history)
         history.recount()
@@ -183,8 +187,8 @@ def watch(settings: Settings) -> WatchFindings:
         alarms=alarms,
         cleared=cleared,
         origin=origin
-        + Origin(
-            paths=(path, *named_inputs(settings)),
+        + Provenance(
+            paths=(path, *list_input_paths(settings)),
             notes=(*notes, *_remarks(list(days), found, filters)),
         ),
         settings_used={"history": str(settings.history), "accept": settings.accept},

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.errors import InputError, listed, named
-from fourfold.judging.class_scores import refuse_twins
-from fourfold.judging.label_sets import as_sets, presence
-from fourfold.judging.vocabulary import MISSING, fold, spelling
-from fourfold.sources.arrays.values import as_numbers, on_this_machine
+from fourfold.errors import InputError, format_list, format_option
+from fourfold.judging.class_scores import refuse_duplicate_classes
+from fourfold.judging.label_sets import encode_label_sets, encode_presence
+from fourfold.judging.vocabulary import MISSING, fold_label, normalize_label
+from fourfold.sources.arrays.values import as_numbers, move_to_cpu
 from fourfold.sources.numbers import refuse_partly_scored
-from fourfold.tally.rows import CACHE_SIZED, Coded
-from fourfold.tally.wide import Wide
+from fourfold.tally.rows import CACHE_SIZED, Categorical
+from fourfold.tally.wide import ClassMatrix
 
 _SETS = (set, frozenset)
 _SEQUENCES = (list, tuple, np.ndarray)
@@ -58,7 +58,7 @@ def holds_sets(values: Any) -> bool:
 
 def _matrix(values: Any, role: str) -> NDArray[Any]:
     try:
-        matrix = np.asarray(_items(values) or on_this_machine(values))
+        matrix = np.asarray(_items(values) or move_to_cpu(values))
     except ValueError:
         matrix = np.empty(0)
     if matrix.ndim != 2:
@@ -70,10 +70,10 @@ def _matrix(values: Any, role: str) -> NDArray[Any]:
 
 def _after_prefix(names: Sequence[str], labels: Sequence[str]) -> list[str] | None:
     """The label that each name ends in, if all begin alike."""
-    wanted = sorted(map(fold, labels))
+    wanted = sorted(map(fold_label, labels))
     for start in range(len(names[0])):
         rest = [name[start:] for name in names if name.startswith(names[0][:start])]
-        if sorted(map(fold, rest)) == wanted:
+        if sorted(map(fold_label, rest)) == wanted:
             return rest
     return None
 
@@ -87,17 +87,21 @@ def _names(values: Any, width: int, labels: Sequence[str] | None, role: str) -> 
     if names and names not in by_default:
         if found := _after_prefix(names, labels):
             return found
-        cause = f"the columns {listed(names)} are not named after the labels {listed(labels)}"
+        cause = (
+            f"the columns {format_list(names)} are not named after the labels {format_list(labels)}"
+        )
         raise InputError(cause, "Rename them or, to pair them by position, give .to_numpy().", role)
     if len(labels) != width:
         cause = f"there are {width:,} columns, but {len(labels):,} labels"
-        raise InputError(cause, f"Give {named('labels')} in the order of the columns.", role)
+        raise InputError(
+            cause, f"Give {format_option('labels')} in the order of the columns.", role
+        )
     return list(labels)
 
 
-def class_scores(
+def read_class_scores(
     values: Any, labels: Sequence[str] | None, classes: Sequence[str], are_columns: bool
-) -> Wide:
+) -> ClassMatrix:
     """The truth has these `classes`, and may have them as its own columns."""
     matrix = _matrix(values, "score")
     names = _names(values, matrix.shape[1], labels, "score")
@@ -106,17 +110,17 @@ def class_scores(
     if names is None:
         raise InputError(
             f"this has the shape {matrix.shape}, and nothing says which class each column is",
-            f"Give them in that order as {named('labels')}, such as the model's classes_.",
+            f"Give them in that order as {format_option('labels')}, such as the model's classes_.",
             "score",
         )
-    if labels is None and (known := [name for name in classes if fold(name) not in MISSING]):
+    if labels is None and (known := [name for name in classes if fold_label(name) not in MISSING]):
         names = _after_prefix(names, known) or names
-    refuse_twins(names, "score")
+    refuse_duplicate_classes(names, "score")
     if matrix.dtype.kind != "f":
         matrix = as_numbers(matrix.ravel(), "score").reshape(matrix.shape)
     kept = np.array(matrix, np.float32 if matrix.dtype.itemsize <= 4 else float, order="C")
     refuse_partly_scored(kept, lambda row, _: f"score[{row}]")
-    return Wide(tuple(map(spelling, names)), kept)
+    return ClassMatrix(tuple(map(normalize_label, names)), kept)
 
 
 def _ones(matrix: NDArray[Any], role: str) -> Any:
@@ -140,7 +144,7 @@ def _refuse_if_not_ones(values: NDArray[Any], role: str) -> None:
     if (others := values[values != 1]).size:
         raise InputError(
             f"a matrix of labels holds only 0 and 1, and this has {others[0]}",
-            f"Give scores as {named('score')}, and each item's labels as a set.",
+            f"Give scores as {format_option('score')}, and each item's labels as a set.",
             role,
         )
 
@@ -156,14 +160,16 @@ def _is_matrix(items: Sequence[Any]) -> bool:
     return values.shape[1] > 1 and not is_labels
 
 
-def label_sets(values: Any, labels: Sequence[str] | None, role: str) -> tuple[Coded, Wide, bool]:
+def read_label_sets(
+    values: Any, labels: Sequence[str] | None, role: str
+) -> tuple[Categorical, ClassMatrix, bool]:
     """Which items have a set at all; the sets; and whether they came as a matrix."""
     if len(getattr(values, "shape", ())) != 2 and not _is_matrix(items := _items(values)):
         if not items:
             cause = "this has one label for each item, and the truth or the verdict has several"
             raise InputError(cause, "Give both as sets of labels, or both as matrices.", role)
         _refuse_sequences(items, role)
-        return *as_sets([_as_set(item) for item in items]), False
+        return *encode_label_sets([_as_set(item) for item in items]), False
     if hasattr(values, "tocsr"):
         from scipy import sparse
 
@@ -176,8 +182,12 @@ def label_sets(values: Any, labels: Sequence[str] | None, role: str) -> tuple[Co
         ones = _ones(_matrix(values, role), role)
     length, width = ones.shape
     names = _names(values, width, labels, role) or list(map(str, range(width)))
-    refuse_twins(names, role)
-    return presence(np.zeros(length, bool)), Wide(tuple(map(spelling, names)), ones), True
+    refuse_duplicate_classes(names, role)
+    return (
+        encode_presence(np.zeros(length, bool)),
+        ClassMatrix(tuple(map(normalize_label, names)), ones),
+        True,
+    )
 
 
 def _refuse_sequences(items: Sequence[Any], role: str) -> None:
@@ -187,7 +197,7 @@ def _refuse_sequences(items: Sequence[Any], role: str) -> None:
             raise InputError(
                 "a label repeats in this list, so it could be a sequence of tags, and not a set",
                 "To count each tag, flatten the lists, and give each tag's sentence as its "
-                f"{named('cluster')}. For several labels an item, give each item as a set.",
+                f"{format_option('cluster')}. For several labels an item, give each item as a set.",
                 f"{role}[{at}]",
             )
 
@@ -195,4 +205,4 @@ def _refuse_sequences(items: Sequence[Any], role: str) -> None:
 def _as_set(item: Any) -> Any:
     if isinstance(item, _SETS + _SEQUENCES):
         return item
-    return None if item is None or fold(item) in MISSING - {""} else [item]
+    return None if item is None or fold_label(item) in MISSING - {""} else [item]

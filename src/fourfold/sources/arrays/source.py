@@ -8,25 +8,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.errors import InputError, named
-from fourfold.judging.vocabulary import MISSING, fold, spelling
+from fourfold.errors import InputError, format_option
+from fourfold.judging.vocabulary import MISSING, fold_label, normalize_label
 from fourfold.options import needs
-from fourfold.sources.arrays.matrices import class_scores, holds_sets, is_wide, label_sets
-from fourfold.sources.arrays.values import as_column, as_numbers, encode
+from fourfold.sources.arrays.matrices import holds_sets, is_wide, read_class_scores, read_label_sets
+from fourfold.sources.arrays.values import as_column, as_numbers, encode_labels
 from fourfold.sources.numbers import (
     WEIGHTS,
-    checked_range,
-    checked_total,
-    not_counts,
-    not_weights,
+    check_count_total,
+    check_weight_range,
+    mark_invalid_counts,
+    mark_invalid_weights,
     refuse_no_stratum,
 )
 from fourfold.sources.plan import ReadPlan
-from fourfold.sources.source import OF_CLASS, OF_ROWS, ONLY_FILTER, Source, Wanted
-from fourfold.tally.crossing import crossed
+from fourfold.sources.source import OF_CLASS, OF_ROWS, ONLY_FILTER, RolesByFilter, Source
+from fourfold.tally.crossing import cross_columns
 from fourfold.tally.rounding import Rounding
-from fourfold.tally.rows import Coded, Floats, Ints, Label, Rows
-from fourfold.tally.wide import Wide
+from fourfold.tally.rows import Categorical, Floats, Ints, Label, Rows
+from fourfold.tally.wide import ClassMatrix
 
 _LARGEST_HALF = float(np.finfo(np.float16).max)
 
@@ -41,21 +41,21 @@ class ArraySource(Source):
             remedy = 'Give a mapping, such as {"old": verdicts, "new": verdicts}.'
             raise InputError("nothing names the filters", remedy, "verdict")
         self.has_sets = is_wide(plan.truth) or any(map(holds_sets, verdicts.values()))
-        self._sets: dict[str, Wide] = {}
+        self._sets: dict[str, ClassMatrix] = {}
         self._shared = {"truth": self._truth()}
         self._length = len(self._shared["truth"].codes)
         if not self._length:
             raise InputError("there are no rows", "Give at least one.", "truth")
         for role, option in (("stratum", "strata"), ("cluster", "cluster")):
             if (values := getattr(plan, option)) is not None:
-                self._shared[role] = encode(self._aligned(values, option), option)
+                self._shared[role] = encode_labels(self._aligned(values, option), option)
         if groups := _columns_of(plan.by, self._length):
-            self._shared["group"] = crossed(
-                [encode(self._aligned(g, "by"), "by") for g in groups], spelling
+            self._shared["group"] = cross_columns(
+                [encode_labels(self._aligned(g, "by"), "by") for g in groups], normalize_label
             )
             titles = [getattr(group, "name", None) for group in groups]
             if all(isinstance(title, str) and title for title in titles):
-                self.breakdown = " / ".join(map(fold, titles))
+                self.breakdown = " / ".join(map(fold_label, titles))
         self._rounding, self._counts = Rounding.of(plan.decimals, plan.sign), None
         if plan.count is not None:
             self._counts = _counts(self._aligned(plan.count, "count"))
@@ -68,34 +68,46 @@ class ArraySource(Source):
         self._columns = self._of_filters(verdicts)
         self.filters = {name: list(roles) for name, roles in self._columns.items()}
 
-    def _truth(self) -> Coded:
+    def _truth(self) -> Categorical:
         plan = self._plan
         if not self.has_sets:
             truth = as_column(plan.truth, "truth")
-            return encode(truth, "truth") if len(truth) else Coded((), np.empty(0, np.intp))
-        present, self._sets["truth"], self._is_matrix = label_sets(plan.truth, plan.labels, "truth")
+            return (
+                encode_labels(truth, "truth")
+                if len(truth)
+                else Categorical((), np.empty(0, np.intp))
+            )
+        present, self._sets["truth"], self._is_matrix = read_label_sets(
+            plan.truth, plan.labels, "truth"
+        )
         return present
 
-    def _verdict_sets(self, values: Any) -> tuple[Coded, Wide]:
+    def _verdict_sets(self, values: Any) -> tuple[Categorical, ClassMatrix]:
         true = self._sets["truth"]
         labels = self._plan.labels or (true.labels if self._is_matrix else None)
-        present, sets, is_matrix = label_sets(values, labels, "verdict")
+        present, sets, is_matrix = read_label_sets(values, labels, "verdict")
         if (
             is_matrix
             and not (labels or hasattr(values, "columns"))
             and set(true.labels) - set(sets.labels)
         ):
             cause = "nothing says which label each column is"
-            raise InputError(cause, f"Give them in that order as {named('labels')}.", "verdict")
+            raise InputError(
+                cause, f"Give them in that order as {format_option('labels')}.", "verdict"
+            )
         self._refuse_misaligned(values, len(present.codes), "verdict")
         return present, sets
 
-    def _class_scores(self, values: Any) -> Wide:
+    def _class_scores(self, values: Any) -> ClassMatrix:
         true = self._sets.get("truth")
         classes = (
-            true.labels if true else [spelling(label) for label in self._shared["truth"].used()]
+            true.labels
+            if true
+            else [normalize_label(label) for label in self._shared["truth"].used()]
         )
-        scores = class_scores(values, self._plan.labels, classes, bool(true and self._is_matrix))
+        scores = read_class_scores(
+            values, self._plan.labels, classes, bool(true and self._is_matrix)
+        )
         self._refuse_misaligned(values, len(scores.values), "score")
         return scores
 
@@ -112,19 +124,21 @@ class ArraySource(Source):
             else:
                 own["score"] = self._aligned(values, "score")
         if not columns:
-            remedy = f"Give {named('verdict')}, {named('score')} or both."
+            remedy = f"Give {format_option('verdict')}, {format_option('score')} or both."
             raise InputError("there are only truths", remedy)
         if plan.confidence is not None and any(len(r) < 2 for r in columns.values()):
             cause = "a confidence belongs to a verdict"
-            raise InputError(cause, f"Give {named('verdict')} and {named('confidence')} alike.")
+            raise InputError(
+                cause, f"Give {format_option('verdict')} and {format_option('confidence')} alike."
+            )
         return columns
 
     def _are_filters(self, score: Any) -> bool:
         """Whether a frame of scores has a column for each filter, and not for each class."""
         if not self._plan.searches_thresholds or not hasattr(score, "columns"):
             return self._plan.joins_filters
-        classes = set(map(fold, self._plan.labels or self._shared["truth"].used())) - MISSING
-        return not classes <= set(map(fold, score.columns))
+        classes = set(map(fold_label, self._plan.labels or self._shared["truth"].used())) - MISSING
+        return not classes <= set(map(fold_label, score.columns))
 
     def _aligned(self, values: object, role: str) -> NDArray[Any]:
         array = as_column(values, role)
@@ -143,7 +157,7 @@ class ArraySource(Source):
                 role,
             )
 
-    def rows(self, wanted: Wanted) -> dict[str, Rows]:
+    def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         rows = {}
         for name, roles in wanted.items():
             columns, labels, wide = self._columns[name], dict(self._shared), dict(self._sets)
@@ -152,7 +166,7 @@ class ArraySource(Source):
             if "verdict" in roles and self.has_sets:
                 labels["verdict"], wide["verdict"] = columns["verdict"]
             elif "verdict" in roles:
-                labels["verdict"] = encode(columns["verdict"], "verdict")
+                labels["verdict"] = encode_labels(columns["verdict"], "verdict")
             score = _scores(columns["score"], self._plan.threshold) if "score" in roles else None
             if score is not None and self._rounding:
                 score = self._rounding.apply(score, np.where)
@@ -165,7 +179,7 @@ class ArraySource(Source):
         return rows
 
     def locate(self, name: str, role: str, label: Label) -> str:
-        column = self._shared.get(role) or encode(self._columns[name][role], role)
+        column = self._shared.get(role) or encode_labels(self._columns[name][role], role)
         return f"{role}[{np.argmax(column.codes == column.labels.index(label))}]"
 
 
@@ -214,18 +228,18 @@ def _scores(values: NDArray[Any], threshold: float | None) -> Floats:
 
 def _counts(values: NDArray[Any]) -> Ints:
     counts = as_numbers(values, "count")
-    bad = not_counts(counts)
+    bad = mark_invalid_counts(counts)
     if bad.any():
         raise InputError(
             f"{values[bad][0]} is not a count",
             "A count is a whole number of identical rows, 0 or more.",
             f"count[{np.argmax(bad)}]",
         )
-    return checked_total(counts.astype(np.int64), "count")
+    return check_count_total(counts.astype(np.int64), "count")
 
 
-def _weights(values: NDArray[Any], truth: Coded) -> Floats:
+def _weights(values: NDArray[Any], truth: Categorical) -> Floats:
     weights = as_numbers(values, "weight")
-    if (bad := not_weights(weights, truth)).any():
+    if (bad := mark_invalid_weights(weights, truth)).any():
         raise InputError(f"{values[bad][0]} is not a weight", WEIGHTS, f"weight[{np.argmax(bad)}]")
-    return checked_range(weights, "weight")
+    return check_weight_range(weights, "weight")

@@ -7,30 +7,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.errors import InputError, named, quoted
-from fourfold.judging.vocabulary import MISSING, fold
-from fourfold.tally.rows import Coded, Floats, Label
+from fourfold.errors import InputError, format_option, quote
+from fourfold.judging.vocabulary import MISSING, fold_label
+from fourfold.tally.rows import Categorical, Floats, Label
 
 _GAPS = ("nan", "<NA>", "NaT")  # as NumPy and pandas have an empty cell
 _NARROW_RANGE = 1 << 11
 
 
-def on_this_machine(values: Any) -> Any:
+def move_to_cpu(values: Any) -> Any:
     """A framework's tensor can be on a graphics card, or part of a gradient."""
     return values.detach().cpu() if hasattr(values, "detach") else values
 
 
 def _scalar(item: Any) -> Any:
     is_tensor = hasattr(item, "__array__") and not isinstance(item, np.generic)
-    array = np.asarray(on_this_machine(item)) if is_tensor else None
+    array = np.asarray(move_to_cpu(item)) if is_tensor else None
     return item if array is None else array.ravel()[0] if array.size == 1 else array.tolist()
 
 
 def _refuse_if_no_sequence(values: Any, role: str) -> None:
     if isinstance(values, str | bytes):
-        cause = f"{quoted(values)} is one piece of text, not a value for each row"
+        cause = f"{quote(values)} is one piece of text, not a value for each row"
         raise InputError(
-            cause, f"If it names a column, give the file or frame as {named('data')}.", role
+            cause, f"If it names a column, give the file or frame as {format_option('data')}.", role
         )
     is_ordered = bool(getattr(values, "__iter__", None)) and not isinstance(values, set | Mapping)
     if not (is_ordered or hasattr(values, "__array__")) or getattr(values, "ndim", 1) == 0:
@@ -42,7 +42,7 @@ def as_items(values: Any, role: str) -> list[Any]:
     """With plain numbers in the place of tensors of one element."""
     _refuse_if_no_sequence(values, role)
     if hasattr(values, "__array__"):
-        array = np.asarray(on_this_machine(values))
+        array = np.asarray(move_to_cpu(values))
         values = array if array.dtype.kind == "M" or array.dtype == np.float32 else array.tolist()
     items = list(values)
     kinds = set(map(type, items))
@@ -55,7 +55,7 @@ def as_column(values: Any, role: str) -> NDArray[Any]:
     _refuse_if_no_sequence(values, role)
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist()
-    array = np.asarray(on_this_machine(values)) if hasattr(values, "__array__") else None
+    array = np.asarray(move_to_cpu(values)) if hasattr(values, "__array__") else None
     if array is None or (array.dtype == object and any(hasattr(x, "ndim") for x in array.flat[:1])):
         items = as_items(values, role)
         is_narrow = all(isinstance(item, np.float32) for item in items)
@@ -78,21 +78,21 @@ def _label(value: object) -> Label:
     return None if is_gap else str(value)
 
 
-def encode(values: NDArray[Any], role: str) -> Coded:
+def encode_labels(values: NDArray[Any], role: str) -> Categorical:
     if values.dtype.kind == "b":
-        return Coded(("False", "True"), values.view(np.uint8))
+        return Categorical(("False", "True"), values.view(np.uint8))
     if values.dtype.kind in "iu":
         # One pass bounds both ends: the OR is negative if any is, and no less than the largest.
         most = int(np.bitwise_or.reduce(values)) if values.dtype != np.uint64 else -1
         if 0 <= most < _NARROW_RANGE:
-            return Coded(tuple(map(str, range(max(most, 1) + 1))), values)
+            return Categorical(tuple(map(str, range(max(most, 1) + 1))), values)
         if 0 <= most < 2 * len(values):  # as ids of clusters are: this needs no sort
             is_used = np.bincount(values) > 0
             names = tuple(map(str, np.flatnonzero(is_used).tolist()))
-            return Coded(names, (is_used.cumsum() - 1)[values])
+            return Categorical(names, (is_used.cumsum() - 1)[values])
     if values.dtype.kind in "iuf":
         distinct = np.unique(values)
-        return Coded(tuple(map(_label, distinct)), np.searchsorted(distinct, values))
+        return Categorical(tuple(map(_label, distinct)), np.searchsorted(distinct, values))
     items = values.tolist()
     try:
         distinct_items = dict.fromkeys(items)
@@ -103,7 +103,7 @@ def encode(values: NDArray[Any], role: str) -> Coded:
     for item in distinct_items:
         distinct_items[item] = code_of.setdefault(_label(item), len(code_of))
     codes = np.fromiter(map(distinct_items.__getitem__, items), np.intp, len(items))
-    return Coded(tuple(code_of), codes)
+    return Categorical(tuple(code_of), codes)
 
 
 def as_numbers(values: NDArray[Any], role: str) -> Floats:
@@ -114,8 +114,8 @@ def as_numbers(values: NDArray[Any], role: str) -> Floats:
         try:
             numbers[index] = value
         except (TypeError, ValueError):
-            if fold(value) not in MISSING:
-                cause = f"{quoted(value)} is not a number"
+            if fold_label(value) not in MISSING:
+                cause = f"{quote(value)} is not a number"
                 raise InputError(cause, "Correct it, or give None.", f"{role}[{index}]") from None
             numbers[index] = np.nan
     return numbers

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from fourfold.errors import InputError, named
+from fourfold.errors import InputError, format_option
 from fourfold.options.parsers import PathName
-from fourfold.sources.disk.packing import PACKED, open_bytes, refusing_damage
-from fourfold.sources.disk.paths import Scratch, existing
+from fourfold.sources.disk.packing import PACKED, open_bytes, report_damage
+from fourfold.sources.disk.paths import ScratchFile, require_existing
 
 STANDARD_INPUT = "-"
 
@@ -20,16 +20,17 @@ def _let_ctrl_c_through() -> None:
         signal.siginterrupt(signal.SIGINT, True)
 
 
-class File:
+class InputFile:
     def __init__(self, given: PathName) -> None:
         self.name = "standard input" if given == STANDARD_INPUT else str(given)
-        self.given = self.path = Path(given) if given == STANDARD_INPUT else existing(given)
+        self.given = self.path = Path(given) if given == STANDARD_INPUT else require_existing(given)
         if given == STANDARD_INPUT:
             _let_ctrl_c_through()
             self._copy(sys.stdin.buffer)
         elif self.path.is_dir():
             remedy = (
-                f"Name a table, or give folders of mail with {named('ham')} and {named('spam')}."
+                f"Name a table, or give folders of mail with {format_option('ham')} and "
+                f"{format_option('spam')}."
             )
             raise InputError("this is a folder", remedy, self.name)
         elif not self.path.is_file():
@@ -38,11 +39,11 @@ class File:
                 self._copy(pipe)
         self.path = self.path.absolute()  # or Polars would expand a leading ~
         if self.start.startswith(PACKED):
-            with refusing_damage(self.name), open_bytes(self.path) as packed:
+            with report_damage(self.name), open_bytes(self.path) as packed:
                 self._copy(packed)
 
     def _copy(self, stream: Any) -> None:
-        scratch = Scratch()
+        scratch = ScratchFile()
         with scratch.path.open("wb") as copy:
             shutil.copyfileobj(stream, copy)
         self._scratch, self.path = scratch, scratch.path

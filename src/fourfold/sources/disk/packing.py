@@ -19,15 +19,15 @@ _MOST_CHUNK = 1 << 24
 ENCRYPTED = b"CRYPTED\x03\x07"  # by Dovecot's mail_crypt
 
 
-class Damaged(OSError):
+class DamagedFileError(OSError):
     pass
 
 
 @contextmanager
-def refusing_damage(place: str) -> Iterator[None]:
+def report_damage(place: str) -> Iterator[None]:
     try:
         yield
-    except Damaged:
+    except DamagedFileError:
         cause = "this compressed file is damaged or cut short"
         raise InputError(cause, "Make it again.", place) from None
 
@@ -50,7 +50,7 @@ class _Lz4Chunks(io.RawIOBase):
                 block = self._file.read(min(int.from_bytes(length), 2 * _MOST_CHUNK))
                 self._ready = memoryview(decompress(block, uncompressed_size=self._most))
             except LZ4BlockError:
-                raise Damaged from None
+                raise DamagedFileError from None
         size = min(len(buffer), len(self._ready))
         buffer[:size], self._ready = self._ready[:size], self._ready[size:]
         return size
@@ -66,7 +66,7 @@ def _zstd(file: IO[bytes]) -> Iterator[Any]:
         with zstd.open(file) as stream:
             yield stream
     except zstd.ZstdError:
-        raise Damaged from None
+        raise DamagedFileError from None
 
 
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -79,13 +79,13 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 PACKED = tuple(_UNPACKERS)
 
 
-def unpacked_name(name: str) -> str:
+def strip_compression_suffix(name: str) -> str:
     return re.sub(r"(?i)\.(gz|bz2|xz|zst)$", "", name)
 
 
 @contextmanager
 def open_bytes(path: str | PathLike[str]) -> Iterator[IO[bytes]]:
-    """The content, to be read from its start. A packed file that is not whole is `Damaged`."""
+    """The content, to be read from its start. A packed file that is not whole is `DamagedFileError`."""
     with open(path, "rb") as file:  # noqa: PTH123
         start = file.peek(len(_DOVECOT_LZ4))
         if not start.startswith(PACKED):
@@ -96,4 +96,4 @@ def open_bytes(path: str | PathLike[str]) -> Iterator[IO[bytes]]:
             with unpack(file) as stream:
                 yield stream
         except (OSError, EOFError, zlib.error, lzma.LZMAError):
-            raise Damaged from None
+            raise DamagedFileError from None

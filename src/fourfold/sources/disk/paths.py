@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fourfold.errors import InputError, nearest
+from fourfold.errors import InputError, suggest
 from fourfold.options.parsers import PathName
 
 PRIVATE = 0o600
@@ -21,12 +21,12 @@ def as_path(given: PathName) -> Path:
     return Path(os.path.expanduser(given))  # noqa: PTH111
 
 
-def existing(given: PathName) -> Path:
+def require_existing(given: PathName) -> Path:
     path = as_path(given)
     if path.exists():
         return path
     neighbours = [other.name for other in path.parent.glob("*")]
-    remedy = f"{nearest(path.name, neighbours)}Check the name and the folder."
+    remedy = f"{suggest(path.name, neighbours)}Check the name and the folder."
     raise InputError("there is no such file or folder", remedy, str(given))
 
 
@@ -67,7 +67,7 @@ def atomic_write(path: Path, *, private: bool = False, exclusive: bool = False) 
         partial.unlink(missing_ok=True)
 
 
-class Scratch:
+class ScratchFile:
     """A temporary file that lasts for as long as this object."""
 
     def __init__(self) -> None:

@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from fourfold.errors import Note
-from fourfold.products.product import Logged
-from fourfold.sources.about import ROLES, About, Survey, copy_key
-from fourfold.sources.collected import COPIES, CollectedTable, is_repeated, with_copies
+from fourfold.products.product import LogEntry
+from fourfold.sources.about import ROLES, MessageInfo, ScanCensus, make_copy_key
+from fourfold.sources.collected import COPIES, CollectedTable, cluster_copies, is_repeated
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.scanning import Spool
 
@@ -27,28 +27,28 @@ def _without_outgoing(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.Series, Note
     return incoming, ids, Note("outgoing-mail", text)
 
 
-class Collector:
+class LogCollector:
     """One filter's outcomes, on disk."""
 
     def __init__(self, name: str, with_points: bool = False) -> None:
         self._with_points, self._has_outgoing = with_points, False
-        self.name, self.survey, self._spool = name, Survey(), Spool()
+        self.name, self.survey, self._spool = name, ScanCensus(), Spool()
 
-    def add(self, about: About, logged: Logged, time: str | None) -> None:
+    def add(self, about: MessageInfo, logged: LogEntry, time: str | None) -> None:
         """With a `time`, it is one of the outcomes that the same message may have had."""
         assert logged.scan is not None
         self.survey.see(self.name, None, logged.scan)
         order = None if time is None else f"{logged.standing:d} {time}"
         if logged.id:
             sender = logged.sender.lower() if time is None else about.sender_domain or ""
-            about = about._replace(campaign=copy_key(logged.id, sender))
+            about = about._replace(campaign=make_copy_key(logged.id, sender))
         cells = logged.scan.as_stored(with_points=self._with_points)
         self._has_outgoing |= logged.is_outgoing
         self._spool.writer.writerow([*about, *cells, order, "yes" if logged.is_outgoing else None])
 
     def table(self, place: str, paths: Sequence[Path]) -> tuple[LazyTable, list[Note]]:
         rows = (
-            self._spool.blocks([*About._fields, *ROLES, "order", "outgoing"])
+            self._spool.blocks([*MessageInfo._fields, *ROLES, "order", "outgoing"])
             .lazy()
             .with_row_index()
         )
@@ -60,8 +60,10 @@ class Collector:
         outcomes = outcomes.select("index", COPIES, "truth", "order").sort("order", "index")
         earlier = outcomes.filter(~pl.struct(COPIES, "truth").is_last_distinct()).collect()["index"]
         own = (pl.col(role).alias(f"{self.name}_{role}") for role in self.survey.roles(self.name))
-        rows = rows.filter(~pl.col("index").is_in(earlier.implode())).select(*About._fields, *own)
-        rows, of_copies = with_copies(rows)
+        rows = rows.filter(~pl.col("index").is_in(earlier.implode())).select(
+            *MessageInfo._fields, *own
+        )
+        rows, of_copies = cluster_copies(rows)
         notes += of_copies
         if len(earlier):
             text = (

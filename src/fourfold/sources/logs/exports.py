@@ -8,10 +8,10 @@ import polars as pl
 from fourfold.errors import InputError, Note
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import Export
-from fourfold.sources.about import ROLES, About, sender_domain
-from fourfold.sources.disk.files import File
-from fourfold.sources.logs.collector import Collector
-from fourfold.sources.tables.names import USUAL_NAMES, plain, role_of
+from fourfold.sources.about import ROLES, MessageInfo, parse_sender_domain
+from fourfold.sources.disk.files import InputFile
+from fourfold.sources.logs.collector import LogCollector
+from fourfold.sources.tables.names import USUAL_NAMES, detect_role, normalize_name
 from fourfold.sources.tables.table import LazyTable
 
 _EXPORTS = [(product.name, export) for product in PRODUCTS for export in product.exports]
@@ -20,14 +20,14 @@ _START_BYTES = 1 << 13
 
 def _squeezed(title: str) -> str:
     """A portal's export spells with spaces what a query's runs together."""
-    return plain(title).replace("_", "")
+    return normalize_name(title).replace("_", "")
 
 
 def _column(table: LazyTable, title: str) -> str | None:
     return next((name for name in table.header.names if _squeezed(name) == _squeezed(title)), None)
 
 
-def refuse_verdictless(file: File) -> None:
+def refuse_verdictless(file: InputFile) -> None:
     """This goes by the bytes of the titles, since some come as UTF-16 with nothing to say so."""
     with file.path.open("rb") as start:
         line = start.readline(_START_BYTES).replace(b"\0", b"").decode(errors="replace")
@@ -36,15 +36,17 @@ def refuse_verdictless(file: File) -> None:
     def has(columns: Sequence[str]) -> bool:
         return set(map(_squeezed, columns)) <= set(map(_squeezed, titles))
 
-    if any(role_of(title) in ROLES for title in titles) or any(has(e.columns) for _, e in _EXPORTS):
+    if any(detect_role(title) in ROLES for title in titles) or any(
+        has(e.columns) for _, e in _EXPORTS
+    ):
         return
     for each in (each for product in PRODUCTS for each in product.verdictless if has(each.columns)):
         raise InputError(f"this is {each.title}, which holds no verdict", each.remedy, file.name)
 
 
-def export_in(table: LazyTable) -> tuple[str, Export] | None:
+def detect_export(table: LazyTable) -> tuple[str, Export] | None:
     """Whose log this table is, and which, unless the user has given it verdicts of their own."""
-    if not table.is_local or any(role_of(name) in ROLES for name in table.header.names):
+    if not table.is_local or any(detect_role(name) in ROLES for name in table.header.names):
         return None
     return next(
         (each for each in _EXPORTS if all(_column(table, title) for title in each[1].columns)), None
@@ -68,7 +70,7 @@ def _rows(table: LazyTable, columns: Mapping[str, str | None]) -> Iterator[dict[
 def read_exports(
     tables: Sequence[LazyTable], name: str, export: Export, truth: object
 ) -> tuple[LazyTable, list[Note]]:
-    collector, place = Collector(name), ", ".join(table.name for table in tables)
+    collector, place = LogCollector(name), ", ".join(table.name for table in tables)
     for table in tables:
         header = table.header
         columns = {
@@ -77,8 +79,8 @@ def read_exports(
         columns["truth"] = header.find(*(USUAL_NAMES["truth"] if truth is None else [str(truth)]))
         for number, cells in enumerate(_rows(table, columns), 1):
             logged, row = export.read(cells), f"{table.name}, row {number}"
-            domain = sender_domain(logged.sender)
-            about = About(
+            domain = parse_sender_domain(logged.sender)
+            about = MessageInfo(
                 logged.id or row, logged.date, domain, cells["subject"], row, cells["truth"]
             )
             collector.add(about, logged, "")

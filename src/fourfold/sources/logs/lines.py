@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from fourfold.products.product import LogLine
-from fourfold.sources.disk.files import File
+from fourfold.sources.disk.files import InputFile
 
 MOST_LINE = 1 << 16
 STAMP = re.compile(
@@ -22,7 +22,7 @@ def _out_of_dockers_file(line: str) -> str:
     return line
 
 
-def lines_of(file: File) -> Iterator[LogLine]:
+def read_lines(file: InputFile) -> Iterator[LogLine]:
     number = 1
     with file.path.open(encoding="utf-8-sig", errors="replace", newline="\n") as text:
         while line := text.readline(MOST_LINE):
@@ -32,7 +32,7 @@ def lines_of(file: File) -> Iterator[LogLine]:
             number += line.endswith("\n")
 
 
-def stamp_of(line: str, marker: re.Pattern[str]) -> re.Match[str] | None:
+def find_timestamp(line: str, marker: re.Pattern[str]) -> re.Match[str] | None:
     """Find a line's time behind any prefix, but before the `marker`, past which senders write."""
     if (stamp := STAMP.match(line)) and stamp["time"]:
         return stamp

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from fourfold.errors import InputError, Note
 from fourfold.products.product import LogFormat
-from fourfold.sources.about import About, sender_domain
+from fourfold.sources.about import MessageInfo, parse_sender_domain
 from fourfold.sources.collected import CollectedTable
-from fourfold.sources.dates import iso_day
-from fourfold.sources.disk.files import File
-from fourfold.sources.logs.collector import Collector
-from fourfold.sources.logs.lines import STAMP, lines_of, stamp_of
-from fourfold.sources.progress import progress
+from fourfold.sources.dates import parse_iso_day
+from fourfold.sources.disk.files import InputFile
+from fourfold.sources.logs.collector import LogCollector
+from fourfold.sources.logs.lines import STAMP, find_timestamp, read_lines
+from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.table import LazyTable
 
 
 class Log(NamedTuple):
-    file: File
+    file: InputFile
     truth: str | None  # of all that is in it
     formats: list[tuple[str, LogFormat]]
 
@@ -26,27 +26,31 @@ class Log(NamedTuple):
 _FORWARDED = re.compile(r"(?i)^SRS[01][=+-].*=([^=@]+)=[^=@]*@.*")  # with the first domain
 
 
-def _collect(log: Log, format: LogFormat, collector: Collector) -> Iterator[Note]:
+def _collect(log: Log, format: LogFormat, collector: LogCollector) -> Iterator[Note]:
     file, unread, cut = log.file, [], []
     # A syslog line has no year: take the latest that is not after the file's own day.
     written = date.fromtimestamp(
         (file.given if file.given.is_file() else file.path).stat().st_mtime
     )
-    with progress("Reading logs") as advance:
-        for line, logged in format.read(lines_of(file), file.given):
+    with show_progress("Reading logs") as advance:
+        for line, logged in format.read(read_lines(file), file.given):
             if logged.scan is None:
                 unread.append(line.number)
                 continue
             cut += [line.number] if logged.is_cut else []
             place = f"{file.name}:{line.number}"
-            stamp = STAMP.match(logged.date) if logged.date else stamp_of(line.text, format.marker)
-            day = iso_day(
+            stamp = (
+                STAMP.match(logged.date)
+                if logged.date
+                else find_timestamp(line.text, format.marker)
+            )
+            day = parse_iso_day(
                 stamp["day"] + (stamp["year"] or "") if stamp else logged.date or "", written
             )
-            domain = sender_domain(_FORWARDED.sub(r"@\1", logged.sender[:500]))
+            domain = parse_sender_domain(_FORWARDED.sub(r"@\1", logged.sender[:500]))
             truth = log.truth or logged.truth
             time = f"{day} {stamp['time']}" if stamp else ""
-            about = About(logged.id or place, day, domain, None, place, truth)
+            about = MessageInfo(logged.id or place, day, domain, None, place, truth)
             collector.add(about, logged, time if format.is_live else None)
             advance()
     if format.remark:
@@ -65,11 +69,11 @@ def _collect(log: Log, format: LogFormat, collector: Collector) -> Iterator[Note
 def read_logs(
     logs: Sequence[Log], with_points: bool = False
 ) -> tuple[dict[str, LazyTable], list[Note]]:
-    collectors: dict[str, Collector] = {}
+    collectors: dict[str, LogCollector] = {}
     notes: list[Note] = []
     for log in logs:
         for name, format in log.formats:
-            collectors[name] = collectors.get(name) or Collector(name, with_points)
+            collectors[name] = collectors.get(name) or LogCollector(name, with_points)
             notes += _collect(log, format, collectors[name])
     place, paths = ", ".join(log.file.name for log in logs), [log.file.given for log in logs]
     tables = {}

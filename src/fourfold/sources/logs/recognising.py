@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from fourfold.errors import InputError, listed, quoted
+from fourfold.errors import InputError, format_list, quote
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import LogFormat
-from fourfold.sources.disk.files import File
-from fourfold.sources.disk.packing import unpacked_name
+from fourfold.sources.disk.files import InputFile
+from fourfold.sources.disk.packing import strip_compression_suffix
 from fourfold.sources.logs.lines import MOST_LINE, STAMP
 
 _TOLD_WITHIN = 1 << 22  # bytes, but for a system log, where other programs' lines come first
@@ -29,7 +29,7 @@ def _refuse_unknown_filter(block: str, lesser: LogFormat, place: str) -> None:
     for program, results in programs.most_common(1):
         if results > _ON_SOME_MAIL * len(lesser.marker.findall(block)):
             raise InputError(
-                f"{quoted(program)} filters this mail, and its lines are of no known form, while "
+                f"{quote(program)} filters this mail, and its lines are of no known form, while "
                 f"{lesser.title}'s do not show what it flagged",
                 f"Give the mailboxes, whose headers may tell. For what {lesser.title} itself "
                 "refused, give only its own lines.",
@@ -43,9 +43,9 @@ def _each_products_first(block: str) -> Iterator[tuple[str, LogFormat]]:
             yield product.name, log
 
 
-def formats_in(file: File) -> list[tuple[str, LogFormat]]:
+def detect_log_formats(file: InputFile) -> list[tuple[str, LogFormat]]:
     """The kinds of log that a file holds, each with its filter's name."""
-    if unpacked_name(file.name).lower().endswith(_TABLE_ENDINGS):
+    if strip_compression_suffix(file.name).lower().endswith(_TABLE_ENDINGS):
         return []
     with file.path.open(encoding="utf-8-sig", errors="replace") as text:
         block, with_lesser = text.read(_TOLD_WITHIN), ""
@@ -63,5 +63,5 @@ def formats_in(file: File) -> list[tuple[str, LogFormat]]:
     if is_syslog and not lesser:
         cause = "this is a system log, but no line is the result of a known filter"
         writers = [p.name for p in PRODUCTS if any(log.is_live for log in p.logs)]
-        raise InputError(cause, f"Give the log of one of {listed(writers)}.", file.name)
+        raise InputError(cause, f"Give the log of one of {format_list(writers)}.", file.name)
     return lesser

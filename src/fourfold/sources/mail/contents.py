@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 from fourfold.errors import InputError
-from fourfold.sources.disk.packing import PACKED, Damaged, open_bytes
-from fourfold.sources.disk.paths import Scratch
+from fourfold.sources.disk.packing import PACKED, DamagedFileError, open_bytes
+from fourfold.sources.disk.paths import ScratchFile
 from fourfold.sources.mail.message import Message
 
 MOST_MESSAGE_BYTES = 50 << 20  # as much as rspamd takes
@@ -14,9 +14,9 @@ _USUAL = 1 << 16
 _ESCAPED_FROM = re.compile(rb"\n>(>*From )")
 
 
-class Contents:
+class MessageLoader:
     def __init__(self) -> None:
-        self._unpacked: dict[str, Scratch] = {}
+        self._unpacked: dict[str, ScratchFile] = {}
 
     def _seekable(self, path: str) -> Path:
         """A packed file cannot be read from the middle."""
@@ -24,7 +24,7 @@ class Contents:
             with Path(path).open("rb") as file:
                 if not file.read(32).startswith(PACKED):
                     return Path(path)
-            with open_bytes(path) as packed, (scratch := Scratch()).path.open("wb") as copy:
+            with open_bytes(path) as packed, (scratch := ScratchFile()).path.open("wb") as copy:
                 shutil.copyfileobj(packed, copy)
             self._unpacked[path] = scratch
         return self._unpacked[path].path
@@ -39,7 +39,7 @@ class Contents:
                     content = stream.read(_USUAL)  # asking for the most would reserve it all
                     if len(content) == _USUAL:
                         content += stream.read(MOST_MESSAGE_BYTES + 1 - _USUAL)
-            except Damaged:
+            except DamagedFileError:
                 cause = "this compressed message is damaged"
                 raise InputError(cause, "Move it away.", message.place) from None
         else:

@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from fourfold.errors import InputError, Note, listed, named
-from fourfold.products.catalog import WITH_HEADERS, refusal
+from fourfold.errors import InputError, Note, format_list, format_option
+from fourfold.products.catalog import WITH_HEADERS, unreadable_product_error
 from fourfold.products.product import Product
-from fourfold.sources.about import Survey
+from fourfold.sources.about import ScanCensus
 
 _NEARLY_ALL, _CLEARLY_FEWER = 0.8, 0.8
 _SOME_SPAM, _SOME_MAIL = 0.25, 0.02
 
 
 @dataclass(frozen=True)
-class Detection:
-    survey: Survey
+class ProductDetector:
+    survey: ScanCensus
     sides: Counter[str | None]
 
     @property
@@ -79,20 +79,26 @@ class Detection:
             [name] = candidates
             text = f"The headers of {name} were used: {counts[name]:,} of {self.total:,} have them."
             if others := [n for n in WITH_HEADERS if n != name and self._is_on_most(n)]:
-                text += f" Most also have those of {listed(others)}; {named('headers')} chooses."
+                text += (
+                    f" Most also have those of {format_list(others)}; "
+                    f"{format_option('headers')} chooses."
+                )
             return WITH_HEADERS[name], Note("dialect", text, "warning" if others else "info")
         for name, product in WITH_HEADERS.items() if not candidates else ():
             if product.headers.refusal and counts[name] > self.total / 2:
-                raise refusal(product, place)
+                raise unreadable_product_error(product, place)
         found = ", ".join(f"{name} on {count:,}" for name, count in (+counts).most_common())
         cause = "no filter has headers on most of each class of the"
         if candidates:
             cause = "several filters could be the one that judged the"
-        remedy = f'Scan the mail with "fourfold run", or name the filter with {named("headers")}.'
+        remedy = (
+            'Scan the mail with "fourfold run", or name the filter with '
+            f"{format_option('headers')}."
+        )
         likely = sorted(likely_fields, key=lambda name: (-likely_fields[name], name))
         if likely and not candidates:
             remedy += (
-                f" It also takes a field, and these look like a filter's: {listed(likely, 6)}."
+                f" It also takes a field, and these look like a filter's: {format_list(likely, 6)}."
             )
         raise InputError(
             f"{cause} {self.total:,} messages (found: {found or 'none'})", remedy, place

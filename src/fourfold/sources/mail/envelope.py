@@ -10,7 +10,7 @@ from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 
-from fourfold.sources.mail.message import head_at
+from fourfold.sources.mail.message import extract_header
 
 _OWN_NETWORKS = [
     ip_network(each)
@@ -153,9 +153,9 @@ def _envelope(fields: Sequence[_Field], edge: _Hop | None, account: str) -> Enve
     )
 
 
-def as_received(message: bytes, account: str = "") -> tuple[bytes, Envelope]:
+def recover_envelope(message: bytes, account: str = "") -> tuple[bytes, Envelope]:
     """Return the message without the hops that it took after the edge, and its envelope."""
-    head = head_at(message, 0, len(message)) or b""
+    head = extract_header(message, 0, len(message)) or b""
     fields = [
         _Field(
             found[1].decode().lower(),

@@ -10,27 +10,29 @@ from typing import NamedTuple
 
 from fourfold.errors import InputError
 from fourfold.options.addresses import ImapFolder
-from fourfold.products.cleaning import untagged
+from fourfold.products.cleaning import strip_subject_tags
 from fourfold.sources.mail import folders, headers
-from fourfold.sources.mail.contents import Contents
-from fourfold.sources.mail.message import Item, Message, Passed, head_at, opened
-from fourfold.sources.mail.server import Server
-from fourfold.sources.mail.stores.catalog import holds_mail, items_in
-from fourfold.sources.mail.stores.imap import Imap
-from fourfold.sources.mail.stores.maildir import is_maildir, moved
+from fourfold.sources.mail.contents import MessageLoader
+from fourfold.sources.mail.message import Item, Message, SkippedMessages, extract_header, open_item
+from fourfold.sources.mail.server import MailRoot
+from fourfold.sources.mail.stores.catalog import holds_mail, read_store
+from fourfold.sources.mail.stores.imap import ImapReader
+from fourfold.sources.mail.stores.maildir import find_moved_message, is_maildir
 
 _MAILDIR = ("cur", "new")
 _Index = dict[str, list[tuple[str, Message]]]  # by id, each with its subject
 
 
-class Sought(NamedTuple):
+class MessageQuery(NamedTuple):
     id: str
     place: str
     subject: str
 
     def fits(self, subject: str) -> bool:
         """Spam often has the id of another message."""
-        ours, theirs = (re.sub(r"\W", "", untagged(each)) for each in (self.subject, subject))
+        ours, theirs = (
+            re.sub(r"\W", "", strip_subject_tags(each)) for each in (self.subject, subject)
+        )
         return not ours or ours == theirs
 
     @property
@@ -51,20 +53,22 @@ def _is_mailbox(path: Path) -> bool:
 
 def _account_of(folder: Path) -> Path:
     above = [folder, *folder.parents][:8]
-    is_within = folder.name[0] == "." or folders.kind_of([folder.name]) or folder.name == "INBOX"
+    is_within = (
+        folder.name[0] == "." or folders.classify_folder([folder.name]) or folder.name == "INBOX"
+    )
     return next(filter(is_maildir, above[:0:-1]), folder.parent if is_within else folder)
 
 
-class Finder:
+class MessageFinder:
     """It keeps only the places of the messages that will be sought."""
 
     def __init__(self, ids: Iterable[str], bases: Sequence[Path], roots: Sequence[Path]) -> None:
         """Places may be relative to any of the `bases`. The `roots` are those of mail servers."""
         self._ids, self._bases, self._roots = set(ids), bases, roots
-        self._fields, self._contents = headers.FieldReader(()), Contents()
-        self._imap, self._allowed = Imap(None), set[ImapFolder]()
-        self._mailbox = cache(lambda path: self._index(items_in(path, None, Passed())))
-        self._server = cache(lambda root: self._index(item for item, _ in Server().items([root])))
+        self._fields, self._contents = headers.FieldReader(()), MessageLoader()
+        self._imap, self._allowed = ImapReader(None), set[ImapFolder]()
+        self._mailbox = cache(lambda path: self._index(read_store(path, None, SkippedMessages())))
+        self._server = cache(lambda root: self._index(item for item, _ in MailRoot().items([root])))
 
     def allow(self, account: ImapFolder) -> None:
         """No server is asked for anything until the user has allowed it."""
@@ -74,8 +78,8 @@ class Finder:
     def _index(self, items: Iterable[Item]) -> _Index:
         found: _Index = {}
         with suppress(OSError, InputError):
-            for message in (each for item in items for each in opened(item, Passed())):
-                about = headers.about(message, self._fields(message.head or b""))
+            for message in (each for item in items for each in open_item(item, SkippedMessages())):
+                about = headers.read_message_info(message, self._fields(message.head or b""))
                 key = about.id if about.id != message.place else ""
                 if key in self._ids or not key:
                     kept = about.subject or "", message._replace(head=None)
@@ -84,7 +88,7 @@ class Finder:
 
     def _around(self, place: Path, is_in_mbox: bool) -> Iterator[_Index]:
         """The nearest first."""
-        yield self._mailbox(place if is_in_mbox else Path(moved(str(place))))
+        yield self._mailbox(place if is_in_mbox else Path(find_moved_message(str(place))))
         if not is_in_mbox and place.parent.name in _MAILDIR:
             yield self._server(_account_of(place.parent.parent))
             return
@@ -95,7 +99,7 @@ class Finder:
                 if _is_mailbox(neighbour):
                     yield self._mailbox(neighbour)
 
-    def _candidates(self, sought: Sought) -> Iterator[Message]:
+    def _candidates(self, sought: MessageQuery) -> Iterator[Message]:
         mailbox, mark, number = sought.place.rpartition("#")
         is_in_mbox = bool(mark and number.isdecimal())
         has_id = sought.id != sought.place
@@ -108,12 +112,12 @@ class Finder:
                 if sought.fits(subject) and (has_id or _name(message.place) == _name(sought.place)):
                     yield message
 
-    def _is_still(self, content: bytes, sought: Sought) -> bool:
-        fields = self._fields(head_at(content, 0, len(content)) or b"")
-        about = headers.about(Message(sought.place, None, None), fields)
+    def _is_still(self, content: bytes, sought: MessageQuery) -> bool:
+        fields = self._fields(extract_header(content, 0, len(content)) or b"")
+        about = headers.read_message_info(Message(sought.place, None, None), fields)
         return about.id == sought.id and sought.fits(about.subject or "")
 
-    def content(self, sought: Sought) -> bytes | None:
+    def content(self, sought: MessageQuery) -> bytes | None:
         if (there := sought.on_server) and there[0]._replace(folder="") in self._allowed:
             identity = sought.id if sought.id != sought.place else None
             with suppress(InputError), closing(self._imap.find(*there, identity)) as found:

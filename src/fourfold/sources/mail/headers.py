@@ -13,9 +13,9 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from fourfold.products.dialect import Fields
-from fourfold.products.scan import message_id
-from fourfold.sources.about import About, copy_key, sender_domain
-from fourfold.sources.dates import iso_day
+from fourfold.products.scan import parse_message_id
+from fourfold.sources.about import MessageInfo, make_copy_key, parse_sender_domain
+from fourfold.sources.dates import parse_iso_day
 from fourfold.sources.mail.message import Message
 
 _OF_ALL_MAIL = ("message-id", "date", "from", "subject", "received")
@@ -49,16 +49,16 @@ class FieldReader:
         return fields
 
 
-def like_a_filters(head: bytes) -> set[str]:
+def find_filter_like_fields(head: bytes) -> set[str]:
     """The fields whose names suggest that a filter wrote them."""
     return {name.decode() for name in _FIELD_NAME.findall(head) if _OF_A_FILTER.search(name)}
 
 
-def first(fields: Fields, name: str) -> str:
+def first_value(fields: Fields, name: str) -> str:
     return fields[name][0][1] if name in fields else ""
 
 
-def decoded(text: str) -> str:
+def decode_field(text: str) -> str:
     if "=?" in text:
         with suppress(HeaderParseError, LookupError, ValueError):
             return " ".join(str(make_header(decode_header(text))).split())
@@ -67,7 +67,7 @@ def decoded(text: str) -> str:
 
 def _day(text: str) -> str | None:
     # At midnight, so that the messages of one day share the work.
-    return iso_day(_TIME.sub(" 00:00 ", " ".join(text[:200].split()), 1))
+    return parse_iso_day(_TIME.sub(" 00:00 ", " ".join(text[:200].split()), 1))
 
 
 def day_of_arrival(message: Message, fields: Fields) -> str | None:
@@ -75,19 +75,22 @@ def day_of_arrival(message: Message, fields: Fields) -> str | None:
     for _, hop in fields.get("received", ())[:3]:
         if ";" in hop and (day := _day(hop.rpartition(";")[2])):
             return day
-    return _day(message.arrived or first(fields, "date"))
+    return _day(message.arrived or first_value(fields, "date"))
 
 
-def about(message: Message, fields: Fields) -> About:
-    identity, sender = message_id(first(fields, "message-id")), first(fields, "from")
-    subject = decoded(first(fields, "subject")[:_MOST_SUBJECT])
+def read_message_info(message: Message, fields: Fields) -> MessageInfo:
+    identity, sender = (
+        parse_message_id(first_value(fields, "message-id")),
+        first_value(fields, "from"),
+    )
+    subject = decode_field(first_value(fields, "subject")[:_MOST_SUBJECT])
     address = sender.rpartition("<")[2].rstrip(">").lower()
-    return About(
+    return MessageInfo(
         identity or message.place,
         day_of_arrival(message, fields),
-        sender_domain(sender),
+        parse_sender_domain(sender),
         subject,
         message.place,
         message.truth,
-        identity and copy_key(identity, address, subject),
+        identity and make_copy_key(identity, address, subject),
     )

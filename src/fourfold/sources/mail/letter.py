@@ -8,9 +8,9 @@ from email.message import Message
 from html.parser import HTMLParser
 from typing import NamedTuple
 
-from fourfold.products.cleaning import cleaned, untagged
+from fourfold.products.cleaning import strip_filter_marks, strip_subject_tags
 from fourfold.sources.mail import headers
-from fourfold.sources.mail.message import head_at
+from fourfold.sources.mail.message import extract_header
 
 _MOST_BYTES, _MOST_CHARACTERS = 1 << 21, 50_000
 _UNSEEN = ("script", "style", "title")
@@ -18,7 +18,7 @@ _BLOCKS = re.compile(r"p|div|br|tr|li|h\d|table|blockquote|hr")
 _FILLERS = dict.fromkeys(map(ord, "\r\u00ad\u034f\u200b\u200c\ufeff"))
 
 
-class Letter(NamedTuple):
+class MessagePreview(NamedTuple):
     fields: dict[str, str]  # such as From and Subject
     text: str
     attachments: tuple[str, ...] = ()
@@ -81,26 +81,26 @@ def _leaves(part: Message) -> Iterator[Message]:
         yield part
 
 
-def letter_of(content: bytes) -> Letter:
-    content = cleaned(content[:_MOST_BYTES])
-    found = headers.FieldReader(["to"])(head_at(content, 0, len(content)) or b"")
+def make_preview(content: bytes) -> MessagePreview:
+    content = strip_filter_marks(content[:_MOST_BYTES])
+    found = headers.FieldReader(["to"])(extract_header(content, 0, len(content)) or b"")
     fields = {
-        name: headers.decoded(headers.first(found, name.lower())[:1000])
+        name: headers.decode_field(headers.first_value(found, name.lower())[:1000])
         for name in ("From", "To", "Subject", "Date")
     }
-    fields["Subject"] = untagged(fields["Subject"])
+    fields["Subject"] = strip_subject_tags(fields["Subject"])
     try:
         parts = list(_leaves(message_from_bytes(content)))
-        names = [headers.decoded(p.get_filename(p.get_content_type())) for p in parts]
+        names = [headers.decode_field(p.get_filename(p.get_content_type())) for p in parts]
     except (RecursionError, ValueError, LookupError):
-        return Letter(fields, "(The message's structure cannot be read.)")
+        return MessagePreview(fields, "(The message's structure cannot be read.)")
     for part in parts:  # SpamAssassin's report_safe 2 attaches the message to a report, as text
         if part.get_param("x-spam-type") == "original" and not part.is_multipart():
             with suppress(RecursionError):
-                return letter_of(bytes(part.get_payload(decode=True)))
+                return make_preview(bytes(part.get_payload(decode=True)))
     inline = sorted(
         (part for part in parts if not _is_attached(part)),
         key=lambda part: part.get_content_subtype() != "plain",
     )
     attached = (name for name, part in zip(names, parts, strict=True) if _is_attached(part))
-    return Letter(fields, next(filter(None, map(_text, inline)), ""), tuple(attached))
+    return MessagePreview(fields, next(filter(None, map(_text, inline)), ""), tuple(attached))

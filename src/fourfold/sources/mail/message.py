@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from fourfold.errors import Note, listed
+from fourfold.errors import Note, format_list
 
 MOST_HEADER_BYTES = 1 << 20
 _FEW = 5
@@ -32,7 +32,7 @@ class Message(NamedTuple):
 
 
 @dataclass
-class Passed:
+class SkippedMessages:
     """What was passed over on the way."""
 
     not_mail: list[str] = field(default_factory=list)
@@ -44,7 +44,7 @@ class Passed:
     too_early: int = 0  # for the period, as a server said
     by_label: Counter[str] = field(default_factory=Counter)
 
-    def add(self, other: "Passed") -> None:
+    def add(self, other: "SkippedMessages") -> None:
         for name, more in vars(other).items():
             total = getattr(self, name)
             total += more
@@ -52,7 +52,7 @@ class Passed:
 
     def notes(self) -> Iterator[Note]:
         if self.not_mail:
-            names = listed([Path(name).name for name in self.not_mail], 5)
+            names = format_list([Path(name).name for name in self.not_mail], 5)
             text = f"Files that are not mail, or cannot be read: {len(self.not_mail):,} ({names})."
             yield Note("not-mail", text, level="warning")
         if self.unfetchable:
@@ -64,7 +64,7 @@ class Passed:
             is_much = len(self.unfetchable) > _FEW
             yield Note("unfetchable-mail", text, "blocking" if is_much else "warning")
         if self.subfolders:
-            yield Note("subfolders", f"Subfolders are not read: {listed(self.subfolders, 5)}.")
+            yield Note("subfolders", f"Subfolders are not read: {format_list(self.subfolders, 5)}.")
         if self.deleted:
             text = f"Left out as deleted, which is what moving leaves behind: {self.deleted:,}."
             yield Note("deleted-mail", text)
@@ -80,18 +80,18 @@ class Passed:
             yield Note("gmail-labels", text, level="warning")
 
 
-class Unopened(NamedTuple):
+class LazyMessageFile(NamedTuple):
     """A file that is left to be opened later, perhaps by another process."""
 
-    load: Callable[[str, str | None, Passed], Iterator[Message]]
+    load: Callable[[str, str | None, SkippedMessages], Iterator[Message]]
     path: str
     truth: str | None
 
 
-Item = Message | Unopened
+Item = Message | LazyMessageFile
 
 
-def opened(item: Item, passed: Passed) -> Iterator[Message]:
+def open_item(item: Item, passed: SkippedMessages) -> Iterator[Message]:
     return iter([item]) if isinstance(item, Message) else item.load(item.path, item.truth, passed)
 
 
@@ -100,7 +100,7 @@ def preamble_length(start: bytes) -> int:
     return found.end() if found else 0
 
 
-def head_at(text: bytes, start: int, stop: int) -> bytes | None:
+def extract_header(text: bytes, start: int, stop: int) -> bytes | None:
     """The header that starts here: all up to the first empty line."""
     reach = min(stop, start + MOST_HEADER_BYTES)
     end = text.find(b"\n\n", start, reach)
@@ -114,5 +114,5 @@ def is_mail(head: bytes | None) -> bool:
 
 
 def is_surely_mail(start: bytes) -> bool:
-    head = head_at(start, preamble_length(start), len(start)) or b""
+    head = extract_header(start, preamble_length(start), len(start)) or b""
     return is_mail(head) and len(_USUAL_FIELD.findall(head)) >= 3

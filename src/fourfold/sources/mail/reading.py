@@ -5,16 +5,22 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fourfold.errors import InputError, Note, named, quoted
+from fourfold.errors import InputError, Note, format_option, quote
 from fourfold.judging.vocabulary import IS_SPAM, UNSCANNED_WORD
 from fourfold.products.product import Product
-from fourfold.sources.about import ROLES, About
-from fourfold.sources.collected import CollectedTable, with_copies
-from fourfold.sources.mail.detection import Detection
+from fourfold.sources.about import ROLES, MessageInfo
+from fourfold.sources.collected import CollectedTable, cluster_copies
+from fourfold.sources.mail.detection import ProductDetector
 from fourfold.sources.mail.message import MOST_HEADER_BYTES
-from fourfold.sources.mail.stamping import PART, STAMP, Homed, Job, Stamped, stamp_all
-from fourfold.sources.mail.walking import Mailbox, all_items, names_of, paths_of, refuse_if_unread
-from fourfold.sources.progress import progress
+from fourfold.sources.mail.stamping import PART, STAMP, HeaderBatch, HeaderJob, Homed, read_batches
+from fourfold.sources.mail.walking import (
+    Mailbox,
+    format_mailbox_names,
+    iter_items,
+    list_mailbox_paths,
+    refuse_if_unread,
+)
+from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.scanning import Spool
 
@@ -28,24 +34,24 @@ _REJECTED = Note(
 
 
 @dataclass
-class Stamps:
+class HeaderScanPass:
     """One pass over some mail. Every filter's stamps are kept, until it is known whose count."""
 
-    job: Job
+    job: HeaderJob
     homes: Sequence[str] = ()  # the columns of the cells that come with each item
 
     def __post_init__(self) -> None:
-        self.found, self._spool, self._products = Stamped(), Spool(), self.job.products
+        self.found, self._spool, self._products = HeaderBatch(), Spool(), self.job.products
 
     def take(self, items: Iterable[Homed]) -> None:
-        with progress("Reading mail") as advance:
-            for batch in stamp_all(items, self.job):
+        with show_progress("Reading mail") as advance:
+            for batch in read_batches(items, self.job):
                 self._spool.write(batch.rows)
                 self.found.add(batch)
                 advance(batch.sides.total())
 
     def results(self, place: str) -> tuple[pl.LazyFrame, list[Note]]:
-        found, detection = self.found, Detection(self.found.survey, self.found.sides)
+        found, detection = self.found, ProductDetector(self.found.survey, self.found.sides)
         outside = found.outside[True] + found.passed.too_early, found.outside[False]
         notes = [*found.passed.notes(), *self.job.period.notes(detection.total, *outside, place)]
         products = self._products
@@ -60,10 +66,10 @@ class Stamps:
                 columns.append(pl.lit(verdict, pl.String).alias(f"{product.name}_verdict"))
                 continue
             if is_silent:
-                name = quoted(product.name)
+                name = quote(product.name)
                 raise InputError(
                     f"none of the {detection.total:,} messages has a result of {name}",
-                    f"Leave out {named('headers')} to see whose headers there are.",
+                    f"Leave out {format_option('headers')} to see whose headers there are.",
                     place,
                 )
             columns += self._columns(product, detection)
@@ -72,11 +78,11 @@ class Stamps:
             text = f"Messages with a header past {MOST_HEADER_BYTES >> 20} MiB are unscanned"
             text += f": {len(found.oversized):,}, the first at {found.oversized[0]}."
             notes.append(Note("header-too-large", text, level="warning"))
-        cells = [*About._fields, *self.homes]
+        cells = [*MessageInfo._fields, *self.homes]
         rows = self._spool.blocks([*cells, "stamps"]).lazy().select(*cells, *columns)
         return rows, [*notes, _REJECTED]
 
-    def _columns(self, product: Product, detection: Detection) -> list[pl.Expr]:
+    def _columns(self, product: Product, detection: ProductDetector) -> list[pl.Expr]:
         number, name = self._products.index(product), product.name
         cell = f"[^{STAMP}{PART}]"
         parts = {
@@ -107,7 +113,7 @@ class Stamps:
         return [part.alias(f"{name}_{role}") for role, part in parts.items()]
 
 
-def _flaws(product: Product, detection: Detection) -> Iterator[Note]:
+def _flaws(product: Product, detection: ProductDetector) -> Iterator[Note]:
     name, dialect, survey, total = product.name, product.headers, detection.survey, detection.total
     absent = total - survey.of(name, lambda shape: shape.is_result)
     if detection.marks_only_spam(product):
@@ -121,7 +127,7 @@ def _flaws(product: Product, detection: Detection) -> Iterator[Note]:
     if has_verdicts and detection.sides["spam"] and not survey.of(name, lambda s: s.flagged):
         text = (
             f"No message bears {name}'s mark for spam. If yours marks it in another way, give "
-            f"the {named('threshold')} at which it does."
+            f"the {format_option('threshold')} at which it does."
         )
         yield Note("no-marks", text, level="warning")
     if conflicts := survey.of(name, lambda shape: shape.conflict):
@@ -132,12 +138,12 @@ def _flaws(product: Product, detection: Detection) -> Iterator[Note]:
         yield Note("conflicting-headers", text, level="warning")
 
 
-def read_mail(mailboxes: Sequence[Mailbox], job: Job) -> tuple[LazyTable, list[Note]]:
-    reading, place = Stamps(job), names_of(mailboxes)
+def read_mail(mailboxes: Sequence[Mailbox], job: HeaderJob) -> tuple[LazyTable, list[Note]]:
+    reading, place = HeaderScanPass(job), format_mailbox_names(mailboxes)
     passed = reading.found.passed
-    reading.take((item, ()) for item in all_items(mailboxes, passed, job.period))
+    reading.take((item, ()) for item in iter_items(mailboxes, passed, job.period))
     refuse_if_unread(mailboxes, reading.found.sides, passed, job.period)
     rows, notes = reading.results(place)
-    rows, of_copies = with_copies(rows)
-    table = CollectedTable.of(place, rows, paths_of(mailboxes), reading.found.survey)
+    rows, of_copies = cluster_copies(rows)
+    table = CollectedTable.of(place, rows, list_mailbox_paths(mailboxes), reading.found.survey)
     return table, [*of_copies, *notes]

@@ -8,17 +8,17 @@ from pathlib import Path
 import polars as pl
 from imapclient import imap_utf7
 
-from fourfold.errors import InputError, Note, listed
-from fourfold.sources.collected import CollectedTable, with_copies
+from fourfold.errors import InputError, Note, format_list
+from fourfold.sources.collected import CollectedTable, cluster_copies
 from fourfold.sources.mail import folders
-from fourfold.sources.mail.message import Message, Passed, opened
-from fourfold.sources.mail.reading import Stamps
-from fourfold.sources.mail.stamping import Homed, Job
-from fourfold.sources.mail.stores.catalog import dbox_refusal, is_dbox
-from fourfold.sources.mail.stores.files import listing
-from fourfold.sources.mail.stores.maildir import is_maildir, messages_in
-from fourfold.sources.mail.walking import encryption_refusal
-from fourfold.sources.progress import progress
+from fourfold.sources.mail.message import Message, SkippedMessages, open_item
+from fourfold.sources.mail.reading import HeaderScanPass
+from fourfold.sources.mail.stamping import HeaderJob, Homed
+from fourfold.sources.mail.stores.catalog import dbox_error, is_dbox
+from fourfold.sources.mail.stores.files import list_folder
+from fourfold.sources.mail.stores.maildir import is_maildir, list_maildir
+from fourfold.sources.mail.walking import encrypted_mail_error
+from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.table import LazyTable
 
 _DEEPEST = 6
@@ -30,11 +30,13 @@ def _has_mail(path: Path) -> bool:
     """A folder called new may also be someone's account, or lie in their home."""
     if (path / "cur").is_dir():
         return True
-    others = (name for name in listing(path)[1] if name not in ("new", "tmp") and name[0] != ".")
-    return is_maildir(path) and not any(others) and not listing(path / "new")[1]
+    others = (
+        name for name in list_folder(path)[1] if name not in ("new", "tmp") and name[0] != "."
+    )
+    return is_maildir(path) and not any(others) and not list_folder(path / "new")[1]
 
 
-class Server:
+class MailRoot:
     def __init__(self) -> None:
         self.accounts: list[str] = []
         self.unread: list[str] = []
@@ -45,7 +47,7 @@ class Server:
     def _subfolders(self, path: Path) -> list[Path]:
         """Real ones first: a link is mostly another name for one of them."""
         parts = ("cur", "new", "tmp") if _has_mail(path) else ()
-        found = (path / name for name in listing(path)[1] if name not in (*parts, _ERASED))
+        found = (path / name for name in list_folder(path)[1] if name not in (*parts, _ERASED))
         return sorted(found, key=Path.is_symlink)
 
     def _is_new(self, path: Path) -> bool:
@@ -101,42 +103,42 @@ class Server:
         for account, name in found:
             self.accounts.append(name)
             for folder, levels in self._folders(account, ()):
-                shown, kind = "/".join(levels), folders.kind_of(levels)
+                shown, kind = "/".join(levels), folders.classify_folder(levels)
                 if kind not in (None, folders.JUNK):
                     self.left_out[shown] += 1
                     continue
                 try:
-                    items = messages_in(str(folder), "spam" if kind else "ham")
+                    items = list_maildir(str(folder), "spam" if kind else "ham")
                 except OSError:
                     self.unread.append(str(folder))
                 else:
                     yield from ((item, (name, shown)) for item in items)
 
-    def refuse_if_unread(self, messages: int, passed: Passed, place: str) -> None:
+    def refuse_if_unread(self, messages: int, passed: SkippedMessages, place: str) -> None:
         if len(passed.encrypted) > messages:
-            raise encryption_refusal(passed)
+            raise encrypted_mail_error(passed)
         if messages:
             return
         if self.dbox:
-            raise dbox_refusal(self.dbox[0])
+            raise dbox_error(self.dbox[0])
         remedy = "Name the folder that holds the accounts, such as /var/vmail. An account has cur/."
         cause = "there is no mail here" if self.accounts else "there is no account here"
         raise InputError(cause, " ".join([remedy, *(n.text for n in self.notes(passed))]), place)
 
-    def messages(self, roots: Sequence[Path], passed: Passed) -> Iterator[Message]:
+    def messages(self, roots: Sequence[Path], passed: SkippedMessages) -> Iterator[Message]:
         """With no truths, for where mail lies is none."""
         count = 0
-        with progress("Reading mail") as advance:
+        with show_progress("Reading mail") as advance:
             for item, (account, _) in self.items(roots):
-                for message in opened(item, passed):
+                for message in open_item(item, passed):
                     count += 1
                     advance()
                     yield message._replace(truth=None, account=account)
         self.refuse_if_unread(count, passed, ", ".join(map(str, roots)))
 
-    def notes(self, passed: Passed) -> Iterator[Note]:
+    def notes(self, passed: SkippedMessages) -> Iterator[Note]:
         if self.left_out:
-            names = listed([name for name, _ in self.left_out.most_common()], 8)
+            names = format_list([name for name, _ in self.left_out.most_common()], 8)
             text = (
                 f"Folders of sent mail, drafts and trash were left out: {self.left_out.total():,}"
             )
@@ -172,14 +174,14 @@ def _name_of(account: Path, root: Path) -> str:
     return f"{user}@{domain}" if domain else "/".join([*above, user])
 
 
-def read_server(roots: Sequence[Path], job: Job) -> tuple[LazyTable, list[Note], int]:
+def read_server(roots: Sequence[Path], job: HeaderJob) -> tuple[LazyTable, list[Note], int]:
     """The table, its notes and the number of accounts. No row has a truth, but each is `filed`."""
-    server, reading = Server(), Stamps(job, ("account", "folder"))
+    server, reading = MailRoot(), HeaderScanPass(job, ("account", "folder"))
     place, found = ", ".join(map(str, roots)), reading.found
     reading.take(server.items(roots))
     server.refuse_if_unread(found.sides.total() + found.outside.total(), found.passed, place)
     rows, of_mail = reading.results(place)
-    rows = with_copies(rows)[0].with_columns(
+    rows = cluster_copies(rows)[0].with_columns(
         truth=pl.lit(None, pl.String),
         filed=pl.col("truth").replace({"spam": "junk", "ham": "inbox"}),
     )

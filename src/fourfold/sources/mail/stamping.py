@@ -11,22 +11,22 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from fourfold.products.catalog import WITH_HEADERS, find_by_headers
-from fourfold.products.dialect import Dialect
+from fourfold.products.dialect import HeaderDialect
 from fourfold.products.product import Product
-from fourfold.sources.about import Survey
-from fourfold.sources.mail.headers import FieldReader, about, like_a_filters
-from fourfold.sources.mail.message import Item, Message, Passed, opened
+from fourfold.sources.about import ScanCensus
+from fourfold.sources.mail.headers import FieldReader, find_filter_like_fields, read_message_info
+from fourfold.sources.mail.message import Item, Message, SkippedMessages, open_item
 from fourfold.sources.period import Period
 
 Homed = tuple[Item, tuple[str, ...]]  # with more cells for each of its rows
-_Concerned = tuple[int, str, Dialect]
+_Concerned = tuple[int, str, HeaderDialect]
 _BATCH, _BATCH_BYTES = 500, 1 << 22
 _WORTH_PROCESSES, _MOST_PROCESSES = 16, 8  # batches; and past those the disk is the limit
 _SURVEYED = 20  # messages of each class in a batch, for the fields of an unknown filter
 STAMP, PART = "\x1e", "\x1f"  # no field's value keeps these
 
 
-class Job(NamedTuple):
+class HeaderJob(NamedTuple):
     headers: tuple[str, ...]
     pattern: str | None
     period: Period
@@ -40,18 +40,18 @@ class Job(NamedTuple):
 
 
 @dataclass
-class Stamped:
+class HeaderBatch:
     """A row is a message's `About`, its further cells, and all its stamps in one cell."""
 
     rows: str = ""  # as CSV
     sides: Counter[str | None] = field(default_factory=Counter)  # the rows, by truth
     outside: Counter[bool] = field(default_factory=Counter)  # the period, by whether it is dated
-    survey: Survey = field(default_factory=Survey)
-    passed: Passed = field(default_factory=Passed)
+    survey: ScanCensus = field(default_factory=ScanCensus)
+    passed: SkippedMessages = field(default_factory=SkippedMessages)
     oversized: list[str] = field(default_factory=list)
     likely_fields: Counter[str] = field(default_factory=Counter)  # of some of the messages
 
-    def add(self, other: "Stamped") -> None:
+    def add(self, other: "HeaderBatch") -> None:
         self.sides.update(other.sides)
         self.outside.update(other.outside)
         self.survey.update(other.survey)
@@ -61,7 +61,7 @@ class Stamped:
 
 
 @lru_cache(maxsize=1)
-def _prepared(job: Job) -> tuple[FieldReader, Callable[[frozenset[str]], list[_Concerned]]]:
+def _prepared(job: HeaderJob) -> tuple[FieldReader, Callable[[frozenset[str]], list[_Concerned]]]:
     products = job.products
 
     @lru_cache(maxsize=1024)
@@ -72,12 +72,12 @@ def _prepared(job: Job) -> tuple[FieldReader, Callable[[frozenset[str]], list[_C
     return FieldReader(name for p in products for name in p.headers.fields), concerned
 
 
-def stamp(batch: Sequence[Homed], job: Job) -> Stamped:
-    (read_fields, concerned), found, text = _prepared(job), Stamped(), io.StringIO()
+def read_batch(batch: Sequence[Homed], job: HeaderJob) -> HeaderBatch:
+    (read_fields, concerned), found, text = _prepared(job), HeaderBatch(), io.StringIO()
     writer = csv.writer(text)
-    for message, home in ((m, home) for item, home in batch for m in opened(item, found.passed)):
+    for message, home in ((m, home) for item, home in batch for m in open_item(item, found.passed)):
         fields = read_fields(message.head or b"")
-        facts, stamps = about(message, fields), ""
+        facts, stamps = read_message_info(message, fields), ""
         if not job.period.holds(facts.date):
             found.outside[bool(facts.date)] += 1
             continue
@@ -89,7 +89,7 @@ def stamp(batch: Sequence[Homed], job: Job) -> Stamped:
                 cells = read.scan.as_stored(with_points=job.with_points)
                 stamps += PART.join([f"{STAMP}{number}", *(cell or "" for cell in cells)])
         if found.sides[message.truth] < _SURVEYED:
-            found.likely_fields.update(like_a_filters(message.head or b""))
+            found.likely_fields.update(find_filter_like_fields(message.head or b""))
         found.sides[message.truth] += 1
         writer.writerow([*facts, *home, stamps])
     found.rows = text.getvalue()
@@ -107,21 +107,21 @@ def _batches(items: Iterable[Homed]) -> Iterator[list[Homed]]:
     yield batch
 
 
-def stamp_all(items: Iterable[Homed], job: Job) -> Iterator[Stamped]:
+def read_batches(items: Iterable[Homed], job: HeaderJob) -> Iterator[HeaderBatch]:
     """In order. A little mail is not worth the start of more processes."""
     batches = _batches(items)
     first = list(islice(batches, _WORTH_PROCESSES))
     if len(first) < _WORTH_PROCESSES or os.cpu_count() == 1:
-        yield from (stamp(batch, job) for batch in chain(first, batches))
+        yield from (read_batch(batch, job) for batch in chain(first, batches))
         return
     # Unlike the standard library's, these processes neither fork nor run the user's script again.
     from loky import ProcessPoolExecutor, cpu_count
 
     workers = min(cpu_count(), _MOST_PROCESSES)
     with ProcessPoolExecutor(workers) as pool:
-        waiting = deque(pool.submit(stamp, first.pop(0), job) for _ in range(len(first)))
+        waiting = deque(pool.submit(read_batch, first.pop(0), job) for _ in range(len(first)))
         for batch in batches:
-            waiting.append(pool.submit(stamp, batch, job))
+            waiting.append(pool.submit(read_batch, batch, job))
             while waiting and (len(waiting) > _WORTH_PROCESSES or waiting[0].done()):
                 yield waiting.popleft().result()
         yield from (each.result() for each in waiting)

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from fourfold.errors import InputError, quoted
-from fourfold.judging.vocabulary import IS_SPAM, MISSING, word
+from fourfold.errors import InputError, quote
+from fourfold.judging.vocabulary import IS_SPAM, MISSING, to_vocabulary_word
 from fourfold.options.parsers import PathName
-from fourfold.sources.disk.files import File
-from fourfold.sources.guards import unguarded
+from fourfold.sources.disk.files import InputFile
+from fourfold.sources.guards import unescape_formula
 from fourfold.sources.source import SHEET_COLUMN
-from fourfold.sources.tables.formats import Opening, records_of
-from fourfold.sources.tables.names import plain, role_of
-from fourfold.sources.tables.text.records import is_blank, likeliest_header
+from fourfold.sources.tables.formats import TableOptions, open_records
+from fourfold.sources.tables.names import detect_role, normalize_name
+from fourfold.sources.tables.text.records import find_header_row, is_blank
 
 _NO_SHEET = 'Make one with "fourfold sample", or with "fourfold diff -o".'
 
@@ -24,16 +24,16 @@ class Row(NamedTuple):
 
 
 def is_spam(truth: object, place: Callable[[], str]) -> bool | None:
-    if word(truth) not in (*IS_SPAM, *MISSING):
-        cause = f"{quoted(truth)} is not a known word for spam or ham"
+    if to_vocabulary_word(truth) not in (*IS_SPAM, *MISSING):
+        cause = f"{quote(truth)} is not a known word for spam or ham"
         raise InputError(cause, "Write spam or ham, or leave it empty if you cannot tell.", place())
-    return IS_SPAM.get(word(truth))
+    return IS_SPAM.get(to_vocabulary_word(truth))
 
 
-class OpenSheet:
+class EditableSheet:
     """Rows are known by their code or id, so that the file may be sorted or edited meanwhile."""
 
-    def __init__(self, path: PathName, how: Opening) -> None:
+    def __init__(self, path: PathName, how: TableOptions) -> None:
         self._given, self._how = path, how
         self._read()
 
@@ -42,27 +42,27 @@ class OpenSheet:
         return status.st_ino, status.st_mtime_ns, status.st_size
 
     def _read(self) -> None:
-        file = File(self._given)
+        file = InputFile(self._given)
         self.path = file.path
         self._seen = self._state()
         is_itself = file.path == file.given.absolute() and not file.start.startswith(b"PAR1")
-        records = records_of(file, self._how) if is_itself else None
+        records = open_records(file, self._how) if is_itself else None
         if not records or not records.set_cell:
             raise InputError("a sheet is a plain .csv or .xlsx file", _NO_SHEET, file.name)
         if not os.access(self.path, os.W_OK):
             raise InputError("this file is read-only", "Review a copy of it.", file.name)
         self._set_cell, self.has = records.set_cell, records.has
-        _, (top, titles) = likeliest_header(records.head(), ("truth", "id", SHEET_COLUMN))
-        names = list(map(plain, titles))
+        _, (top, titles) = find_header_row(records.head(), ("truth", "id", SHEET_COLUMN))
+        names = list(map(normalize_name, titles))
         self.is_sample = SHEET_COLUMN in names
-        has_results = any(role_of(name) in ("verdict", "score") for name in names)
+        has_results = any(detect_role(name) in ("verdict", "score") for name in names)
         if "truth" not in names or not (self.is_sample or ("id" in names and not has_results)):
             raise InputError("this is no review sheet", _NO_SHEET, file.name)
         self._column, self.rows = names.index("truth"), dict[str, Row]()
         self.truths: dict[str, bool | None] = {}
         for line, cells in records.read():
             if line > top and not is_blank(cells) and cells != titles:
-                row = dict(zip(names, map(unguarded, cells), strict=False))
+                row = dict(zip(names, map(unescape_formula, cells), strict=False))
                 key = row.get(SHEET_COLUMN if self.is_sample else "id", "")
                 if key in self.rows or (records.separator and len(cells) <= self._column):
                     cause = "this row is doubled or cut short"

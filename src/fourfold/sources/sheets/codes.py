@@ -11,17 +11,17 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fourfold.errors import InputError, newer_format
+from fourfold.errors import InputError, newer_format_error
 from fourfold.sources.sheets.answers import is_spam
 from fourfold.sources.source import (
     SHEET_COLUMN,
     STRATUM_COLUMN,
     WEIGHT_COLUMN,
 )
-from fourfold.sources.tables.columns import truth_column
+from fourfold.sources.tables.columns import find_truth_column
 from fourfold.sources.tables.counting import ROWS
 from fourfold.sources.tables.table import LazyTable
-from fourfold.stats.designs.review import Review, stratum_name
+from fourfold.stats.designs.review import ReviewDesign, stratum_name
 from fourfold.stats.designs.strata import Stratum
 
 FORMAT = 1
@@ -49,7 +49,7 @@ class RowCode(NamedTuple):
     def parse(cls, text: str) -> "RowCode":
         version, _, letters = text.strip().upper().partition("-")
         if version[1:].isdecimal() and version[0] == "V" and version != f"V{FORMAT}":
-            raise newer_format("sheet", version[1:], FORMAT)
+            raise newer_format_error("sheet", version[1:], FORMAT)
         try:
             packed = b32decode(letters + "=" * (-len(letters) % 8))
         except ValueError:
@@ -66,7 +66,7 @@ def _masked(fields: bytes, check: bytes) -> bytes:
     return bytes(a ^ b for a, b in zip(fields, mask, strict=True))
 
 
-class Mark(NamedTuple):
+class SheetRow(NamedTuple):
     """A row of a sheet, as the reviewer left it."""
 
     text: str  # of the code
@@ -74,9 +74,9 @@ class Mark(NamedTuple):
     is_spam: bool | None
 
 
-def _marks_in(table: LazyTable, sought: object) -> list[Mark]:
+def _marks_in(table: LazyTable, sought: object) -> list[SheetRow]:
     columns = {
-        "truth": truth_column(table.header, sought),
+        "truth": find_truth_column(table.header, sought),
         "code": table.header.require(SHEET_COLUMN, "a sheet"),
     }
     rows = []
@@ -90,7 +90,7 @@ def _marks_in(table: LazyTable, sought: object) -> list[Mark]:
                 error.cause, error.remedy, table.locate(columns["code"], text)
             ) from None
         meaning = is_spam(truth, partial(table.locate, columns["truth"], truth))
-        rows += [Mark(text, code, meaning)] * copies
+        rows += [SheetRow(text, code, meaning)] * copies
     return rows
 
 
@@ -107,13 +107,13 @@ def _refuse_if_not_whole(codes: Sequence[RowCode], place: str) -> None:
         raise InputError(cause, "Put them back. A row may be left without a truth.", place)
 
 
-def marks_of(tables: Sequence[LazyTable], truth: object) -> list[Mark]:
+def read_sheet_rows(tables: Sequence[LazyTable], truth: object) -> list[SheetRow]:
     marks = [mark for table in tables for mark in _marks_in(table, truth)]
     _refuse_if_not_whole([mark.code for mark in marks], ", ".join(table.name for table in tables))
     return marks
 
 
-def review_of(marks: Sequence[Mark]) -> Review:
+def build_review_design(marks: Sequence[SheetRow]) -> ReviewDesign:
     codes = [mark.code for mark in marks]
     labelled = Counter(m.code.stratum for m in marks if m.is_spam is not None)
     errors = Counter(m.code.stratum for m in marks if m.is_spam is (not m.code.flagged))
@@ -121,10 +121,10 @@ def review_of(marks: Sequence[Mark]) -> Review:
         Stratum(flagged, size, labelled[number], errors[number])
         for number, flagged, size in sorted({(c.stratum, c.flagged, c.size) for c in codes})
     ]
-    return Review(strata, codes[0].rows, codes[0].unsure, codes[0].unscanned)
+    return ReviewDesign(strata, codes[0].rows, codes[0].unsure, codes[0].unscanned)
 
 
-def decoded(marks: Sequence[Mark]) -> pl.DataFrame:
+def decode_row_codes(marks: Sequence[SheetRow]) -> pl.DataFrame:
     """What each code says, as columns: a labelled row stands for its share of its stratum."""
     labelled = Counter(m.code.stratum for m in marks if m.is_spam is not None)
     rows = [
@@ -139,7 +139,7 @@ def decoded(marks: Sequence[Mark]) -> pl.DataFrame:
     return pl.DataFrame(rows, [CODE, VERDICT, STRATUM_COLUMN, WEIGHT_COLUMN], orient="row")
 
 
-def refuse_unread_strata(review: Review, place: str) -> None:
+def refuse_unread_strata(review: ReviewDesign, place: str) -> None:
     if not all(stratum.labelled for stratum in review.strata):
         cause = (
             "some of the sheet's strata have no label yet, so the rest cannot stand for all "

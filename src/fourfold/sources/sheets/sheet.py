@@ -5,31 +5,31 @@ from dataclasses import replace
 
 import polars as pl
 
-from fourfold.errors import InputError, named
+from fourfold.errors import InputError, format_option
 from fourfold.options import needs
-from fourfold.options.needs import Needs
-from fourfold.products.cleaning import untagged
+from fourfold.options.needs import Capabilities
+from fourfold.products.cleaning import strip_subject_tags
 from fourfold.sources.outputs import Output
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.sheets.codes import (
     CODE,
     VERDICT,
-    decoded,
-    marks_of,
+    build_review_design,
+    decode_row_codes,
+    read_sheet_rows,
     refuse_unread_strata,
-    review_of,
 )
 from fourfold.sources.source import (
     ONLY_FILTER,
     SHEET_COLUMN,
-    Origin,
+    Provenance,
 )
-from fourfold.sources.tables.columns import Columns, Header, find_columns
-from fourfold.sources.tables.names import plain, role_of
-from fourfold.sources.tables.part import Part
+from fourfold.sources.tables.columns import ColumnRoles, Header, find_columns
+from fourfold.sources.tables.names import detect_role, normalize_name
+from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.stacked import TableSource
 from fourfold.sources.tables.table import DerivedTable, LazyTable
-from fourfold.stats.designs.review import Review
+from fourfold.stats.designs.review import ReviewDesign
 
 
 def _with_codes(table: LazyTable, meant: pl.DataFrame) -> LazyTable:
@@ -39,13 +39,16 @@ def _with_codes(table: LazyTable, meant: pl.DataFrame) -> LazyTable:
     return DerivedTable(table, rows.join(meant.lazy(), CODE, maintain_order="left"))
 
 
-def _columns(header: Header, plan: ReadPlan) -> Columns:
+def _columns(header: Header, plan: ReadPlan) -> ColumnRoles:
     """The sheet's own filter, whose a plain `score` is; and others, where they are wanted."""
     is_named = plan.verdict is not None or plan.score is not None
     wants_others = is_named or plan.needs_scores or plan.joins_filters
-    has_others = is_named or any(role_of(name) in ("verdict", "score") for name in header.names)
+    has_others = is_named or any(detect_role(name) in ("verdict", "score") for name in header.names)
     if plan.needs_scores and not has_others:
-        remedy = f"Give the mail or log that it came from, and the sheet as {named('truth_from')}."
+        remedy = (
+            "Give the mail or log that it came from, and the sheet as "
+            f"{format_option('truth_from')}."
+        )
         raise InputError("a review sheet holds no scores", remedy, header.place)
     own = replace(plan, verdict=VERDICT, score=None, count=False, cluster=plan.cluster or False)
     found = find_columns(header, own)
@@ -67,16 +70,18 @@ class SheetSource(TableSource):
     drawn_by_us = True
 
     def __init__(
-        self, tables: Sequence[LazyTable], plan: ReadPlan, origin: Origin, has: Needs
+        self, tables: Sequence[LazyTable], plan: ReadPlan, origin: Provenance, has: Capabilities
     ) -> None:
-        self._plan, marks = plan, marks_of(tables, plan.truth)
-        self._review, meant = review_of(marks), decoded(marks)
+        self._plan, marks = plan, read_sheet_rows(tables, plan.truth)
+        self._review, meant = build_review_design(marks), decode_row_codes(marks)
         sheets = (_with_codes(table, meant) for table in tables)
-        super().__init__([Part(each, _columns(each.header, plan)) for each in sheets], origin, has)
+        super().__init__(
+            [TablePart(each, _columns(each.header, plan)) for each in sheets], origin, has
+        )
         self.has -= {needs.PLAIN_ROWS}
-        self.origin += Origin(notes=tuple(self._review.cautions()))
+        self.origin += Provenance(notes=tuple(self._review.cautions()))
 
-    def review_of(self, name: str) -> Review | None:
+    def review_of(self, name: str) -> ReviewDesign | None:
         if not self._review.estimated_from:
             remedy = 'Fill in "truth" with spam or ham.'
             raise InputError("no row has a truth yet", remedy, self.origin.description)
@@ -86,19 +91,19 @@ class SheetSource(TableSource):
         for option in ("unsure_as", "unscanned_as"):
             if is_as_drawn and getattr(plan, option) != "ham":
                 cause = "a sheet's own verdicts were settled when it was drawn"
-                raise InputError(cause, "Leave it out.", named(option))
+                raise InputError(cause, "Leave it out.", format_option(option))
         is_exact = is_as_drawn and not plan.searches_thresholds
         if not is_exact or plan.by is not None or plan.joins_filters:
             refuse_unread_strata(self._review, self.origin.description)
         return self._review if is_exact else None
 
 
-def refusal(what: str) -> InputError:
+def sheet_conflict_error(what: str) -> InputError:
     return InputError(f"{what} does not apply: {needs.PLAIN_ROWS.lacking}", needs.PLAIN_ROWS.remedy)
 
 
 def write_sheet(rows: pl.DataFrame, output: Output) -> None:
-    for name in (name for name in rows.columns if plain(name) == "subject"):
-        subjects = [each and untagged(each) for each in rows[name]]
+    for name in (name for name in rows.columns if normalize_name(name) == "subject"):
+        subjects = [each and strip_subject_tags(each) for each in rows[name]]
         rows = rows.with_columns(pl.Series(name, subjects, pl.String))
     output.write_table(rows.lazy(), for_people=True)

@@ -6,11 +6,16 @@ from typing import Any, NoReturn
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError, named, quoted
+from fourfold.errors import InputError, format_option, quote
 from fourfold.judging.vocabulary import MISSING
-from fourfold.sources.numbers import WEIGHTS, checked_range, not_counts, not_weights
+from fourfold.sources.numbers import (
+    WEIGHTS,
+    check_weight_range,
+    mark_invalid_counts,
+    mark_invalid_weights,
+)
 from fourfold.sources.tables.names import UNCOMPUTED
-from fourfold.tally.rows import Coded, Floats, Ints
+from fourfold.tally.rows import Categorical, Floats, Ints
 
 Locate = Callable[[object], str]  # from a cell's value to its place
 
@@ -19,12 +24,12 @@ _NO_SCORE = [*MISSING, "none"]
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+$"
 
 
-def coded(cells: pl.Series) -> Coded:
+def to_categorical(cells: pl.Series) -> Categorical:
     """The labels are text, in order, and the last is None."""
     return _coded_by_comparing(cells) or _coded_by_hashing(cells)
 
 
-def _coded_by_comparing(cells: pl.Series) -> Coded | None:
+def _coded_by_comparing(cells: pl.Series) -> Categorical | None:
     """Where the first rows show all of a few values, this is ten times as fast as hashing."""
     if len(cells) <= _ROWS_SEEN or cells.dtype.is_float():
         return None
@@ -36,14 +41,14 @@ def _coded_by_comparing(cells: pl.Series) -> Coded | None:
         is_it = cells.eq_missing(value).rechunk()
         codes -= is_it.to_numpy().view(np.int8) * (none - code)
         left -= int(is_it.sum())
-    return None if left else Coded(few.labels, codes)
+    return None if left else Categorical(few.labels, codes)
 
 
-def _coded_by_hashing(cells: pl.Series) -> Coded:
+def _coded_by_hashing(cells: pl.Series) -> Categorical:
     cells = cells.cast(pl.String)
     names = cells.drop_nulls().unique().sort()
     codes = cells.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(len(names))
-    return Coded(
+    return Categorical(
         (*names.to_list(), None), codes.to_numpy().astype(_room_for(len(names)), copy=False)
     )
 
@@ -52,15 +57,15 @@ def _room_for(labels: int) -> type[np.integer[Any]]:
     return np.int8 if labels < 100 else np.int32
 
 
-def read_labels(cells: pl.Series, locate: Locate) -> Coded:
+def read_labels(cells: pl.Series, locate: Locate) -> Categorical:
     _refuse_nested(cells, "label", locate)
-    labels = coded(cells)
+    labels = to_categorical(cells)
     if UNCOMPUTED in labels.labels:
         _refuse_formula(locate)
     return labels
 
 
-def with_plain_numbers(rows: pl.DataFrame, names: Collection[str]) -> pl.DataFrame | None:
+def cast_plain_numbers(rows: pl.DataFrame, names: Collection[str]) -> pl.DataFrame | None:
     """With those columns as numbers; None if a cell is neither a plain number nor missing."""
     for text in (rows[name] for name in names if rows[name].dtype == pl.String):
         numbers = text.cast(pl.Float64, strict=False)
@@ -76,7 +81,7 @@ def _refuse_nested(cells: pl.Series, what: str, locate: Locate) -> None:
     if cells.dtype.is_nested() or cells.dtype == pl.Object:
         cause = f"this column holds {cells.dtype}, not one {what} for each row"
         if_lists = (
-            f" For several labels an item, give {named('multi_label', ';')}."
+            f" For several labels an item, give {format_option('multi_label', ';')}."
             if what == "label"
             else ""
         )
@@ -98,7 +103,7 @@ def _as_text(cells: pl.Series, what: str, locate: Locate) -> pl.Series:
 
 def _refuse(cells: pl.Series, bad: pl.Series, cause: str, remedy: str, locate: Locate) -> NoReturn:
     value = cells.filter(bad).sort()[0]
-    shown = "an empty cell" if value is None else quoted(value)
+    shown = "an empty cell" if value is None else quote(value)
     raise InputError(f"{shown} {cause}", remedy, locate(value))
 
 
@@ -109,15 +114,20 @@ def tidy_number(text: pl.Expr) -> pl.Expr:
 
 
 def read_scores(cells: pl.Series, decimal_comma: bool, locate: Locate) -> Floats:
-    remedy = f"Correct this cell, empty it if the scan failed, or choose another {named('score')}."
+    remedy = (
+        "Correct this cell, empty it if the scan failed, or choose another "
+        f"{format_option('score')}."
+    )
     return _read_numbers(cells, "score", remedy, decimal_comma, locate)
 
 
-def read_weights(cells: pl.Series, truth: Coded, decimal_comma: bool, locate: Locate) -> Floats:
+def read_weights(
+    cells: pl.Series, truth: Categorical, decimal_comma: bool, locate: Locate
+) -> Floats:
     weights = _read_numbers(cells, "weight", WEIGHTS, decimal_comma, locate).astype(float)
-    if (bad := not_weights(weights, truth)).any():
+    if (bad := mark_invalid_weights(weights, truth)).any():
         _refuse(cells, pl.Series(bad), "is not a weight", WEIGHTS, locate)
-    return checked_range(weights, named("weight"))
+    return check_weight_range(weights, format_option("weight"))
 
 
 def _read_numbers(
@@ -160,7 +170,7 @@ def read_counts(cells: pl.Series, locate: Locate) -> Ints:
     grouped = text.str.contains(r"^[1-9]\d{0,2}(([,'’\s]\d{3})+|(\.\d{3}){2,})$").fill_null(False)
     digits = text.str.replace_all(r"\D", "").zip_with(grouped, text.str.replace(",", "."))
     counts = digits.cast(pl.Float64, strict=False).to_numpy()
-    bad = not_counts(counts)
+    bad = mark_invalid_counts(counts)
     if bad.any():
         remedy = "A count is a whole number of identical rows, 0 or more, in digits alone."
         _refuse(cells, pl.Series(bad), "is not a count", remedy, locate)

@@ -8,7 +8,7 @@ ROWS = "fourfold_rows"  # the column that counts the rows behind each one
 FEW_ROWS = 250_000  # up to so many wait unmerged
 
 
-def merged(rows: pl.DataFrame) -> pl.DataFrame:
+def merge_duplicate_rows(rows: pl.DataFrame) -> pl.DataFrame:
     """The distinct rows, each with its count."""
     count = pl.col(ROWS).sum() if ROWS in rows else pl.len().cast(pl.Int64)
     query = rows.lazy().group_by(pl.exclude(ROWS)).agg(count.alias(ROWS))
@@ -21,7 +21,7 @@ def _may_repeat(rows: pl.DataFrame) -> bool:
     return all(cast(int, column.approx_n_unique()) <= len(rows) / 2 for column in varied)
 
 
-class Heap:
+class RowCounter:
     """Takes a table piece by piece. It holds at most a few times its distinct rows."""
 
     def __init__(self, must_merge: bool = False) -> None:
@@ -41,7 +41,7 @@ class Heap:
         rows = pl.concat(self._single, rechunk=False)
         if self._must_merge or self._has_paid or _may_repeat(rows):
             ones = rows.with_columns(pl.lit(1, pl.Int64).alias(ROWS))
-            counted = merged(pl.concat([*self._counted, ones]))
+            counted = merge_duplicate_rows(pl.concat([*self._counted, ones]))
             self._has_paid = len(counted) - sum(map(len, self._counted)) < len(rows) / 2
             self._counted, self._single, self._waiting = [counted], [], 0
         self._room = max(FEW_ROWS, 3 * self._waiting, 6 * sum(map(len, self._counted)))

@@ -9,35 +9,35 @@ from typing import NamedTuple, NoReturn
 
 import polars as pl
 
-from fourfold.errors import InputError, Note, named, named_empty, quoted
+from fourfold.errors import InputError, Note, format_empty_option, format_option, quote
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.tables.cells import read_scores
 from fourfold.sources.tables.counting import ROWS
-from fourfold.sources.tables.names import FURTHER_NAMES, KEY_NAMES, plain
-from fourfold.sources.tables.part import Part
+from fourfold.sources.tables.names import FURTHER_NAMES, KEY_NAMES, normalize_name
+from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.table import LazyTable
 
 _ROWS_SEEN = 10_000
 
 
-class UsualColumn(NamedTuple):
+class DesignColumn(NamedTuple):
     option: str
     holds: str
     plain: tuple[str, ...]
     doubtful: tuple[str, ...] = ()
 
 
-WEIGHTS = UsualColumn(
+WEIGHTS = DesignColumn(
     "weight",
     "sampling weights",
     ("sample_weight", "sample_weights", "sampling_weight", "sampling_weights", "survey_weight"),
     ("weight", "weights", "wt", "wgt"),
 )
-STRATA = UsualColumn("strata", "the strata of a sample", ("stratum", "strata"))
-CLUSTERS = UsualColumn(
+STRATA = DesignColumn("strata", "the strata of a sample", ("stratum", "strata"))
+CLUSTERS = DesignColumn(
     "cluster", "what fails together", ("cluster_id", "campaign_id"), ("cluster", "clusters")
 )
-COUNTS = UsualColumn("count", "counts of identical rows", (), ("n", "freq", "frequency", "counts"))
+COUNTS = DesignColumn("count", "counts of identical rows", (), ("n", "freq", "frequency", "counts"))
 # As Polars, pandas and DuckDB name a group's count. These mean other things too.
 _GROUP_SIZES = ("len", "size", "0", "count_star()", "count(*)", "count(1)", "cnt", "num", "total")
 DESIGN_NAMES = tuple(
@@ -46,9 +46,13 @@ DESIGN_NAMES = tuple(
 _CONFIDENCES = ("confidence", "conf", "confidence_score")
 
 
-def _unused(part: Part, names: Collection[str]) -> list[str]:
+def _unused(part: TablePart, names: Collection[str]) -> list[str]:
     used = {*part.columns.taken, *part.columns.slices.values()}
-    return [name for name in part.table.header.names if plain(name) in names and name not in used]
+    return [
+        name
+        for name in part.table.header.names
+        if normalize_name(name) in names and name not in used
+    ]
 
 
 def _numbers(table: LazyTable, column: str) -> pl.Series | None:
@@ -63,19 +67,19 @@ def _numbers(table: LazyTable, column: str) -> pl.Series | None:
         return None
 
 
-def _refuse(usual: UsualColumn, column: str, table: LazyTable) -> NoReturn:
-    decline = named_empty(usual.option)
+def _refuse(usual: DesignColumn, column: str, table: LazyTable) -> NoReturn:
+    decline = format_empty_option(usual.option)
     raise InputError(
-        f"the column {quoted(column.strip())} could hold {usual.holds}, which would change the "
+        f"the column {quote(column.strip())} could hold {usual.holds}, which would change the "
         "figures",
-        f"If it does, give {named(usual.option, column.strip())}. If not, give {decline}.",
+        f"If it does, give {format_option(usual.option, column.strip())}. If not, give {decline}.",
         table.name,
     )
 
 
-def _column_of(usual: UsualColumn, part: Part) -> str | None:
+def _column_of(usual: DesignColumn, part: TablePart) -> str | None:
     header = part.table.header
-    if found := header.only(_unused(part, usual.plain), usual.option, named(usual.option)):
+    if found := header.only(_unused(part, usual.plain), usual.option, format_option(usual.option)):
         return found
     for column in _unused(part, usual.doubtful):
         if usual is not WEIGHTS or _numbers(part.table, column) is not None:
@@ -88,7 +92,7 @@ def _each_once(table: LazyTable, columns: Sequence[str]) -> bool:
     return not (rows[ROWS] > 1).any()
 
 
-def _column_of_counts(part: Part) -> str | None:
+def _column_of_counts(part: TablePart) -> str | None:
     """In a table of counts each kind of row stands once. With ids, each row is one message."""
     table, columns = part.table, part.columns
     candidates = (
@@ -102,17 +106,19 @@ def _column_of_counts(part: Part) -> str | None:
         if verdicts and _each_once(table, [columns.truth, *verdicts, *columns.slices.values()]):
             return column
         others = [name for name in table.header.names if name != column]
-        if plain(column) in COUNTS.doubtful and _each_once(table, others):
+        if normalize_name(column) in COUNTS.doubtful and _each_once(table, others):
             _refuse(COUNTS, column, table)
     return None
 
 
-def with_design_columns(part: Part, plan: ReadPlan, *, is_sample: bool) -> tuple[Part, list[Note]]:
+def detect_design_columns(
+    part: TablePart, plan: ReadPlan, *, is_sample: bool
+) -> tuple[TablePart, list[Note]]:
     """Return the part with the counts, weights, strata and clusters that it plainly has."""
     columns, notes = part.columns, []
     if columns.count is None and plan.count is None and (count := _column_of_counts(part)):
         columns = replace(columns, count=count)
-        text = f"Each kind of row stands once, so {quoted(count)} was taken as its count."
+        text = f"Each kind of row stands once, so {quote(count)} was taken as its count."
         notes.append(Note("counts-found", text))
     if plan.is_measuring and not is_sample:  # a review sheet has a design of its own
         if columns.weight is None and plan.weight is None:
@@ -125,7 +131,7 @@ def with_design_columns(part: Part, plan: ReadPlan, *, is_sample: bool) -> tuple
     return replace(part, columns=columns), notes
 
 
-def unused_columns(part: Part, plan: ReadPlan) -> Iterator[Note]:
+def unused_column_notes(part: TablePart, plan: ReadPlan) -> Iterator[Note]:
     """Name the columns that look as if they should matter, though no figure is wrong without."""
     has_verdicts = any("verdict" in roles for roles in part.columns.filters.values())
     telling = {
@@ -135,5 +141,8 @@ def unused_columns(part: Part, plan: ReadPlan) -> Iterator[Note]:
     }
     for option, names in telling.items():
         for name in _unused(part, names) if getattr(plan, option) is None else ():
-            text = f"The column {quoted(name)} was not used. To use it, give {named(option, name)}."
+            text = (
+                f"The column {quote(name)} was not used. To use it, give "
+                f"{format_option(option, name)}."
+            )
             yield Note("unused-column", text)

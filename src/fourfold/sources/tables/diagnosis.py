@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fourfold.errors import InputError, Note, listed, named
-from fourfold.judging.vocabulary import IS_SPAM, word
-from fourfold.sources.tables.columns import Columns
+from fourfold.errors import InputError, Note, format_list, format_option
+from fourfold.judging.vocabulary import IS_SPAM, to_vocabulary_word
+from fourfold.sources.tables.columns import ColumnRoles
 from fourfold.sources.tables.table import LazyTable
 
 _WHOLE, _NUMBER = re.compile(r"\d[\d,]*(\.0+)?|"), re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?")
@@ -27,11 +27,11 @@ def _is_data(rows: list[list[str]]) -> bool:
     first, *below = rows
     cells = [(at, cell.strip()) for at, cell in enumerate(first) if cell.strip()]
     recurs = any([first[at]] == row[at : at + 1] for at, _ in cells for row in below)
-    return recurs or all(_NUMBER.fullmatch(c) or word(c) in IS_SPAM for _, c in cells)
+    return recurs or all(_NUMBER.fullmatch(c) or to_vocabulary_word(c) in IS_SPAM for _, c in cells)
 
 
 @contextmanager
-def diagnosing(table: LazyTable) -> Iterator[None]:
+def explain_column_errors(table: LazyTable) -> Iterator[None]:
     """Columns that cannot be found may have a better explanation."""
     try:
         yield
@@ -41,21 +41,29 @@ def diagnosing(table: LazyTable) -> Iterator[None]:
         rows = table.top(_ROWS_SEEN)
         if len(rows) > 1 and _is_a_grid(rows):
             cause = "this looks like a confusion matrix, and not a row for each message"
-            raise InputError(cause, f"Give {named('matrix')}.", table.name) from None
+            raise InputError(cause, f"Give {format_option('matrix')}.", table.name) from None
         if len(rows) > 1 and _is_data(rows):
             remedy = 'Put a line of column names above it, such as "truth,verdict".'
             if len(rows[0]) == 1:
-                remedy = f"Give the true labels in another file, with {named('truth_from')}."
-            cause = f"there is no header: the first row ({listed(rows[0], 4)}) looks like a message"
+                remedy = (
+                    f"Give the true labels in another file, with {format_option('truth_from')}."
+                )
+            cause = (
+                f"there is no header: the first row ({format_list(rows[0], 4)}) looks "
+                "like a message"
+            )
             raise InputError(cause, remedy, table.name) from None
         raise
 
 
-def doubts_about_header(columns: Columns) -> Iterator[Note]:
+def header_notes(columns: ColumnRoles) -> Iterator[Note]:
     titles = [columns.truth, *(c for roles in columns.filters.values() for c in roles.values())]
-    if all(_NUMBER.fullmatch(title.strip()) or word(title) in IS_SPAM for title in titles):
+    if all(
+        _NUMBER.fullmatch(title.strip()) or to_vocabulary_word(title) in IS_SPAM for title in titles
+    ):
         text = (
-            f"The names {listed(titles)} look like labels. If the first row is a message and not a "
+            f"The names {format_list(titles)} look like labels. If the first row is a "
+            "message and not a "
             "header, it was not counted: put a line of column names above it."
         )
         yield Note("lost-header", text, level="warning")

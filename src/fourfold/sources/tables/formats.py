@@ -8,19 +8,19 @@ import polars as pl
 
 from fourfold.errors import InputError
 from fourfold.options import needs
-from fourfold.sources.disk.files import File
-from fourfold.sources.progress import progress
+from fourfold.sources.disk.files import InputFile
+from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.editing import set_workbook_cell
-from fourfold.sources.tables.json_tables import is_json, json_records
+from fourfold.sources.tables.json_tables import is_json, open_json_records
 from fourfold.sources.tables.table import LazyTable
-from fourfold.sources.tables.text.delimited import delimited_records
+from fourfold.sources.tables.text.delimited import open_delimited_records
 from fourfold.sources.tables.text.lines import LabelLines, has_one_column
 from fourfold.sources.tables.text.records import Records
 from fourfold.sources.tables.text.tidying import RecordsTable
 
 
 @dataclass(frozen=True)
-class Opening:
+class TableOptions:
     """How to open a table's file, and the columns that its header should name."""
 
     sheet: str | None = None
@@ -29,7 +29,7 @@ class Opening:
     may_be_bare: bool = False  # one label a line, perhaps with no header
 
 
-def records_of(file: File, how: Opening) -> Records:
+def open_records(file: InputFile, how: TableOptions) -> Records:
     start = file.start
     if start.startswith(b"PK\x03\x04"):
         from fourfold.sources.tables.workbook import Sheet
@@ -41,17 +41,17 @@ def records_of(file: File, how: Opening) -> Records:
         remedy = "Save it as .xlsx without a password, or as CSV."
         raise InputError("this workbook is locked, or in the old .xls format", remedy, file.name)
     if is_json(file, how.encoding):
-        return json_records(file, how.encoding)
-    return delimited_records(file.name, file.path, how.encoding, how.sought)
+        return open_json_records(file, how.encoding)
+    return open_delimited_records(file.name, file.path, how.encoding, how.sought)
 
 
-def table_of(file: File, how: Opening) -> LazyTable:
+def open_table_file(file: InputFile, how: TableOptions) -> LazyTable:
     table: LazyTable
     if file.start.startswith(b"PAR1"):
         table = LazyTable(file.name, pl.scan_parquet(file.path, glob=False))
     else:
-        records = records_of(file, how)
-        with progress("Opening"):
+        records = open_records(file, how)
+        with show_progress("Opening"):
             is_bare = how.may_be_bare and records.separator and has_one_column(records)
             table = (
                 LabelLines(records, how.sought) if is_bare else RecordsTable(records, how.sought)
@@ -60,20 +60,22 @@ def table_of(file: File, how: Opening) -> LazyTable:
     return table
 
 
-def parquet_parts(folder: Path) -> list[Path]:
+def list_parquet_parts(folder: Path) -> list[Path]:
     """Of a table that was written as a folder, as Spark and Arrow do."""
     parts = []
     for path in sorted(folder.iterdir()) if folder.is_dir() else ():
         if path.name[0] not in "._" and (path.suffix == ".parquet" or "=" in path.name):
-            parts += parquet_parts(path) if path.is_dir() else [path] * (path.suffix == ".parquet")
+            parts += (
+                list_parquet_parts(path) if path.is_dir() else [path] * (path.suffix == ".parquet")
+            )
     return parts
 
 
-def table_of_parts(folder: Path, name: str) -> LazyTable:
+def open_parquet_folder(folder: Path, name: str) -> LazyTable:
     if (folder / "_delta_log").exists():
         cause = "this is a Delta table, whose files also hold rows that were deleted"
         raise InputError(cause, "Write its rows as plain Parquet.", name)
-    parts = parquet_parts(folder.absolute())
+    parts = list_parquet_parts(folder.absolute())
     is_partitioned = any(part.parent != folder.absolute() for part in parts)
     table = LazyTable(name, pl.scan_parquet(parts, glob=False, hive_partitioning=is_partitioned))
     table.paths = (folder,)

@@ -7,16 +7,16 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError, named
-from fourfold.sources.progress import progress
+from fourfold.errors import InputError, format_option
+from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.columns import Header
 from fourfold.sources.tables.counting import ROWS
-from fourfold.sources.tables.table import HeldTable, Kinds, LazyTable
+from fourfold.sources.tables.table import ColumnHints, InMemoryTable, LazyTable
 
 MOST_FETCHED = 10_000_000
 
 
-class FrameTable(HeldTable):
+class FrameTable(InMemoryTable):
     def __init__(self, native: Any) -> None:
         self.name = "the frame"
         try:
@@ -25,7 +25,7 @@ class FrameTable(HeldTable):
             raise InputError(
                 f"a {type(native).__name__} is not a table",
                 "Give a file's name, or a pandas, Polars, Arrow, DuckDB or Spark frame.",
-                named("data"),
+                format_option("data"),
             ) from None
         except nw.exceptions.DuplicateError:
             raise InputError("two columns have one name", "Rename one.", self.name) from None
@@ -41,7 +41,8 @@ class FrameTable(HeldTable):
         if not self.is_local:
             raise InputError(
                 "this needs single rows, and only a tally is fetched from a cluster",
-                f"Give one wide frame and ask for no {named('mistakes')}, or collect a part "
+                f"Give one wide frame and ask for no {format_option('mistakes')}, or "
+                "collect a part "
                 "yourself.",
                 self.name,
             )
@@ -68,14 +69,14 @@ class FrameTable(HeldTable):
         self,
         columns: Mapping[str, str],
         subsets: Sequence[Sequence[str]],
-        kinds: Kinds,
+        kinds: ColumnHints,
         must_merge: bool = False,
     ) -> list[pl.DataFrame]:
         if isinstance(self._native, nw.DataFrame):
             return super().counted(columns, subsets, kinds, must_merge)
         return [self._grouped({name: columns[name] for name in each}, kinds) for each in subsets]
 
-    def _grouped(self, columns: Mapping[str, str], kinds: Kinds) -> pl.DataFrame:
+    def _grouped(self, columns: Mapping[str, str], kinds: ColumnHints) -> pl.DataFrame:
         """By an engine that may hold more rows than we can."""
         rows = self._select(columns)
         for name, dtype in rows.collect_schema().items():
@@ -88,7 +89,7 @@ class FrameTable(HeldTable):
                 rounded = how.apply(nw.col(name), lambda c, a, b: nw.when(c).then(a).otherwise(b))
                 rows = rows.with_columns(rounded.cast(dtype).alias(name))
         grouped = rows.group_by(list(columns), drop_null_keys=False).agg(nw.len().alias(ROWS))
-        with progress("Counting"):
+        with show_progress("Counting"):
             tally = _to_polars(grouped) if self.is_local else _fetch(grouped.to_native())
         return tally.cast({ROWS: pl.Int64})
 
@@ -99,7 +100,7 @@ def _fetch(grouped: Any) -> pl.DataFrame:
     if len(rows) > MOST_FETCHED:
         raise InputError(
             f"the tally has more distinct rows than the {MOST_FETCHED:,} that the driver takes",
-            f"Round the scores with {named('decimals')}.",
+            f"Round the scores with {format_option('decimals')}.",
         )
     return rows
 

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fourfold.errors import named
+from fourfold.errors import format_option
 from fourfold.sources.arrays.values import as_items
 from fourfold.sources.tables.columns import refuse_unequal
 
 
-def frame_of(given: Mapping[Any, Any] | Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
+def to_polars_frame(given: Mapping[Any, Any] | Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
     if not isinstance(given, Mapping):
         keys = dict.fromkeys(key for record in given for key in record)
         given = {key: [record.get(key) for record in given] for key in keys}
     columns = {str(name): as_items(values, str(name)) for name, values in given.items()}
-    refuse_unequal({name: len(values) for name, values in columns.items()}, named("data"))
+    refuse_unequal({name: len(values) for name, values in columns.items()}, format_option("data"))
     return pl.DataFrame([_series(name, values) for name, values in columns.items()])
 
 

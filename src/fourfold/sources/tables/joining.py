@@ -6,16 +6,16 @@ from itertools import product
 
 import polars as pl
 
-from fourfold.errors import InputError, Note, listed, named, quoted
-from fourfold.judging.label_sets import labels_in
+from fourfold.errors import InputError, Note, format_list, format_option, quote
+from fourfold.judging.label_sets import split_cell
 from fourfold.judging.relabelling import Relabelling
-from fourfold.judging.vocabulary import IS_SPAM, MISSING, fold, word
+from fourfold.judging.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabulary_word
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.tables.columns import refuse_too_many
 from fourfold.sources.tables.names import KEY_NAMES
-from fourfold.sources.tables.part import Part
+from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.table import LazyTable
-from fourfold.sources.tables.twins import COPY, ID, with_twins_settled
+from fourfold.sources.tables.twins import COPY, ID, resolve_duplicate_ids
 
 DESCRIBING = ("date", "sender_domain", "subject", "place")
 
@@ -38,39 +38,41 @@ class _Joined(LazyTable):
         return table.locate(name, value)
 
 
-def id_text(column: pl.Expr) -> pl.Expr:
+def normalize_id(column: pl.Expr) -> pl.Expr:
     """An id as it matches across files: 7.0 is 7, and a Message-ID needs no angle brackets."""
     text = column.cast(pl.String).str.strip_chars().str.strip_prefix("<").str.strip_suffix(">")
     text = text.str.replace(r"^'([-=+@])", "$1")  # from a CSV that another program converted
     return text.str.replace(r"^(\d+)\.0$", "$1").replace("", None)
 
 
-def lasting_place(place: pl.Expr) -> pl.Expr:
+def stable_message_path(place: pl.Expr) -> pl.Expr:
     """Without what changes in the path of a Maildir's message when it is read."""
     return place.str.replace(r"/(?:cur|new)/([^/:]*)(?::[^/]*)?$", "/$1")
 
 
-def id_column(table: LazyTable) -> str:
+def find_id_column(table: LazyTable) -> str:
     if found := table.header.find(*KEY_NAMES):
         return found
-    remedy = f"Name the key with {named('id')}, or add one. {table.header.inventory}"
+    remedy = f"Name the key with {format_option('id')}, or add one. {table.header.inventory}"
     raise InputError('there is no "id" column to match messages by', remedy, table.name)
 
 
-def class_key(labels: pl.Series, plan: ReadPlan) -> pl.Series:
+def make_class_key(labels: pl.Series, plan: ReadPlan) -> pl.Series:
     """What labels share where they mean the same class; null for no label."""
     used = labels.drop_nulls().unique().to_list()
     if separator := plan.multi_label:
-        sets = ((cell, labels_in(cell, separator)) for cell in used)
-        keys = {cell: str(sorted(set(map(fold, own)))) for cell, own in sets if own is not None}
+        sets = ((cell, split_cell(cell, separator)) for cell in used)
+        keys = {
+            cell: str(sorted(set(map(fold_label, own)))) for cell, own in sets if own is not None
+        }
     else:
         renamed = Relabelling(plan.relabel).of(used)
-        words = {label: word(renamed.get(label, label)) for label in used}
+        words = {label: to_vocabulary_word(renamed.get(label, label)) for label in used}
         keys = {label: str(IS_SPAM.get(w, w)) for label, w in words.items() if w not in MISSING}
     return labels.replace_strict(keys, default=None, return_dtype=pl.String)
 
 
-def _read(part: Part, extras: Mapping[str, str], name: str | None) -> pl.DataFrame:
+def _read(part: TablePart, extras: Mapping[str, str], name: str | None) -> pl.DataFrame:
     [roles] = part.columns.filters.values()
     if part.columns.count:
         cause = "rows with a count stand for many messages, and cannot be matched by id"
@@ -79,30 +81,34 @@ def _read(part: Part, extras: Mapping[str, str], name: str | None) -> pl.DataFra
     beside = {"rules": part.rules_column(filter_), "forced": part.forced_column(filter_)}
     own = roles | {role: column for role, column in beside.items() if column}
     rows = part.table.lazy(
-        {ID: id_column(part.table), "truth": part.columns.truth, **own, **extras}
+        {ID: find_id_column(part.table), "truth": part.columns.truth, **own, **extras}
     )
     if name is not None:
         rows = rows.filter(pl.col("filter").cast(pl.String).str.strip_chars() == name).drop(
             "filter"
         )
     with part.table.reading():
-        return rows.with_columns(id_text(pl.col(ID)), pl.col("truth").cast(pl.String)).collect()
+        return rows.with_columns(
+            normalize_id(pl.col(ID)), pl.col("truth").cast(pl.String)
+        ).collect()
 
 
-def _extras(part: Part) -> dict[str, str]:
+def _extras(part: TablePart) -> dict[str, str]:
     """The columns that describe the message rather than a filter's view of it."""
     found = {name: part.table.header.find(name) for name in DESCRIBING}
     found["weight"] = part.columns.weight
     return {name: column for name, column in found.items() if column} | part.columns.slices
 
 
-def joined(parts: Mapping[str, Part], plan: ReadPlan) -> tuple[Part, list[Note]]:
+def join_filter_tables(
+    parts: Mapping[str, TablePart], plan: ReadPlan
+) -> tuple[TablePart, list[Note]]:
     """A table for each filter."""
     frames = {name: _read(part, _extras(part), None) for name, part in parts.items()}
     return _widen(frames, parts, plan)
 
 
-def widened(part: Part, column: str, plan: ReadPlan) -> tuple[Part, list[Note]]:
+def pivot_long_table(part: TablePart, column: str, plan: ReadPlan) -> tuple[TablePart, list[Note]]:
     """A long table, in which one column says whose verdict each row holds."""
     cells = part.table.distinct({"filter": column})["filter"].cast(pl.String).str.strip_chars()
     if cells.is_null().any() or (cells == "").any():
@@ -119,10 +125,12 @@ def widened(part: Part, column: str, plan: ReadPlan) -> tuple[Part, list[Note]]:
 
 
 def _widen(
-    frames: Mapping[str, pl.DataFrame], parts: Mapping[str, Part], plan: ReadPlan
-) -> tuple[Part, list[Note]]:
+    frames: Mapping[str, pl.DataFrame], parts: Mapping[str, TablePart], plan: ReadPlan
+) -> tuple[TablePart, list[Note]]:
     nameless = sum(frame[ID].null_count() for frame in frames.values())
-    kept, notes = with_twins_settled({name: frame.drop_nulls(ID) for name, frame in frames.items()})
+    kept, notes = resolve_duplicate_ids(
+        {name: frame.drop_nulls(ID) for name, frame in frames.items()}
+    )
     wide = pl.concat(frame.select(ID, COPY) for frame in kept.values()).unique(maintain_order=True)
     for index, frame in enumerate(kept.values()):
         numbered = frame.select(ID, COPY, pl.exclude(ID, COPY).name.prefix(f"{index}:"))
@@ -130,12 +138,12 @@ def _widen(
     if wide.is_empty() or (len(kept) > 1 and len(wide) == sum(map(len, kept.values()))):
         examples = [frame[ID][0] for frame in frames.values() if len(frame)]
         raise InputError(
-            f"no message has the same id for any two of {listed(frames)}",
-            f"Use the same ids everywhere. Theirs begin with {listed(examples)}.",
+            f"no message has the same id for any two of {format_list(frames)}",
+            f"Use the same ids everywhere. Theirs begin with {format_list(examples)}.",
         )
 
     truths = [wide[f"{index}:truth"] for index in range(len(kept))]
-    keys = [pl.lit(class_key(truth, plan)) for truth in truths]
+    keys = [pl.lit(make_class_key(truth, plan)) for truth in truths]
     disputed = (
         pl.select(pl.min_horizontal(keys) != pl.max_horizontal(keys)).to_series().fill_null(False)
     )
@@ -168,22 +176,22 @@ def _widen(
     )
 
     in_doubt = wide[ID].filter(disputed).to_list()
-    notes += (*about_matching(nameless, in_doubt), *_absent(kept, len(wide)))
-    return Part(_Joined(wide.select(**columns), homes), found), notes
+    notes += (*matching_notes(nameless, in_doubt), *_absent(kept, len(wide)))
+    return TablePart(_Joined(wide.select(**columns), homes), found), notes
 
 
 def _absent(frames: Mapping[str, pl.DataFrame], messages: int) -> Iterator[Note]:
     for name, frame in frames.items():
         if count := messages - len(frame):
-            text = f"Messages that only other filters have, and so are unscanned for {quoted(name)}"
+            text = f"Messages that only other filters have, and so are unscanned for {quote(name)}"
             yield Note("unmatched-ids", f"{text}: {count:,}.", level="warning")
 
 
-def about_matching(nameless: int, disputed: list[str]) -> Iterator[Note]:
+def matching_notes(nameless: int, disputed: list[str]) -> Iterator[Note]:
     """Warnings of what stood in the way of matching messages by id."""
     if nameless:
         text = f"Rows that have no id, and are left out: {nameless:,}."
         yield Note("missing-ids", text, level="warning")
     if disputed:
         text = f"Messages whose truths disagree, and are taken as having none: {len(disputed):,}"
-        yield Note("disputed-truths", f"{text} ({listed(disputed, 3)}).", level="warning")
+        yield Note("disputed-truths", f"{text} ({format_list(disputed, 3)}).", level="warning")

@@ -9,12 +9,12 @@ from typing import Any
 
 from fourfold.errors import InputError
 from fourfold.options import needs
-from fourfold.sources.disk.files import File
+from fourfold.sources.disk.files import InputFile
 from fourfold.sources.tables.columns import MOST_COLUMNS, refuse_too_wide, refuse_unequal
-from fourfold.sources.tables.names import further_role_of, role_of
+from fourfold.sources.tables.names import detect_fallback_role, detect_role
 from fourfold.sources.tables.text.blocks import BlockFile
-from fourfold.sources.tables.text.delimited import opened_text
-from fourfold.sources.tables.text.json_lines import blocks_if_alike, json_cell
+from fourfold.sources.tables.text.delimited import open_text
+from fourfold.sources.tables.text.json_lines import format_json_cell, scan_if_uniform
 from fourfold.sources.tables.text.records import Record, Records
 
 MOST_DOCUMENT_BYTES = 500_000_000  # of JSON that is not in lines, and so is read whole
@@ -24,13 +24,13 @@ _SHAPES = "Write JSON Lines, an array of objects, or an object with a list for e
 _Row = Mapping[Any, Any]
 
 
-def is_json(file: File, encoding: str | None) -> bool:
-    with opened_text(file.name, file.path, encoding) as lines:
+def is_json(file: InputFile, encoding: str | None) -> bool:
+    with open_text(file.name, file.path, encoding) as lines:
         return bool(_START.match("".join(line[:200] for line in islice(lines, 5))))
 
 
-def _objects(file: File, encoding: str | None) -> Iterator[tuple[int, _Row]]:
-    with opened_text(file.name, file.path, encoding) as lines:
+def _objects(file: InputFile, encoding: str | None) -> Iterator[tuple[int, _Row]]:
+    with open_text(file.name, file.path, encoding) as lines:
         for number, line in enumerate(lines, 1):
             try:
                 found = json.loads(line) if line.strip() else {}
@@ -45,18 +45,18 @@ def _objects(file: File, encoding: str | None) -> Iterator[tuple[int, _Row]]:
             yield number, found
 
 
-def _is_in_lines(file: File, encoding: str | None) -> bool:
-    with opened_text(file.name, file.path, encoding) as lines:
+def _is_in_lines(file: InputFile, encoding: str | None) -> bool:
+    with open_text(file.name, file.path, encoding) as lines:
         first = list(islice(filter(str.strip, lines), 2))
     first = [line.strip() for line in first]
     return len(first) == 2 and first[0][0] == "{" and (first[0][-1] == "}" or first[1][0] == "{")
 
 
-def _document(file: File, encoding: str | None) -> Any:
+def _document(file: InputFile, encoding: str | None) -> Any:
     if file.path.stat().st_size > MOST_DOCUMENT_BYTES:
         cause = f"the limit for JSON that is not in lines is {MOST_DOCUMENT_BYTES // 10**6} MB"
         raise InputError(cause, "Write JSON Lines or Parquet.", file.name)
-    with opened_text(file.name, file.path, encoding) as lines:
+    with open_text(file.name, file.path, encoding) as lines:
         text = "".join(lines)
     try:
         return json.loads(text)
@@ -66,7 +66,7 @@ def _document(file: File, encoding: str | None) -> Any:
 
 
 def _has_roles(keys: Any) -> bool:
-    return any(role_of(key) or further_role_of(key) for key in islice(keys, MOST_COLUMNS))
+    return any(detect_role(key) or detect_fallback_role(key) for key in islice(keys, MOST_COLUMNS))
 
 
 def _by_column(columns: Mapping[str, Any], place: str) -> list[_Row]:
@@ -103,7 +103,7 @@ def _rows_of_object(found: Mapping[str, Any], place: str) -> Sequence[Any]:
     return [found]
 
 
-def _rows(file: File, encoding: str | None) -> list[_Row]:
+def _rows(file: InputFile, encoding: str | None) -> list[_Row]:
     found = _document(file, encoding)
     rows = _rows_of_object(found, file.name) if isinstance(found, dict) else found
     if not any(isinstance(row, dict | list) for row in rows):
@@ -113,7 +113,7 @@ def _rows(file: File, encoding: str | None) -> list[_Row]:
     return list(rows)
 
 
-def json_records(file: File, encoding: str | None) -> Records:
+def open_json_records(file: InputFile, encoding: str | None) -> Records:
     rows: Callable[[], Iterator[tuple[int, _Row]]]
     if in_lines := _is_in_lines(file, encoding):
         rows = partial(_objects, file, encoding)
@@ -121,7 +121,7 @@ def json_records(file: File, encoding: str | None) -> Records:
         rows = partial(enumerate, _rows(file, encoding), 1)
     keys: dict[str, None] = {}
     first = [row for _, row in islice(rows(), _ROWS_SEEN)] if in_lines and not encoding else []
-    blocks = blocks_if_alike(file.path, first)
+    blocks = scan_if_uniform(file.path, first)
     for row in first if blocks else (row for _, row in rows()):
         keys.update(dict.fromkeys(row))
         refuse_too_wide(len(keys), file.name)
@@ -129,7 +129,7 @@ def json_records(file: File, encoding: str | None) -> Records:
     def read() -> Iterator[Record]:
         yield 0, list(keys)
         for number, row in rows():
-            yield number, [json_cell(row.get(key)) for key in keys]
+            yield number, [format_json_cell(row.get(key)) for key in keys]
 
     def scan(header_line: int, names: list[str]) -> BlockFile | None:
         return blocks if not header_line and names == list(keys) else None

@@ -6,31 +6,37 @@ from itertools import product
 import polars as pl
 from polars import selectors as cs
 
-from fourfold.errors import InputError, listed, named, named_empty, quoted
+from fourfold.errors import InputError, format_empty_option, format_list, format_option, quote
 from fourfold.sources.tables.columns import Header
-from fourfold.sources.tables.joining import id_text
-from fourfold.sources.tables.names import KEY_NAMES, further_role_of, is_like_a_key, plain, role_of
+from fourfold.sources.tables.joining import normalize_id
+from fourfold.sources.tables.names import (
+    KEY_NAMES,
+    detect_fallback_role,
+    detect_role,
+    is_like_a_key,
+    normalize_name,
+)
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.lines import LabelLines
 
 _MOST_TRIED = 12  # columns of each table, in the search for a key that was not named
 
 
-def named_key(given: str, header: Header, *, is_ours: bool) -> str:
+def resolve_key_name(given: str, header: Header, *, is_ours: bool) -> str:
     """Of OURS=THEIRS, or of more names, each file takes its own or else the one that it has."""
     names = [given] if header.find(given) else given.split("=")
     names = names if is_ours else names[::-1]
-    return header.require(next(filter(header.find, names), names[0]), named("id"))
+    return header.require(next(filter(header.find, names), names[0]), format_option("id"))
 
 
 def _possible_keys(table: LazyTable) -> dict[str, pl.Series]:
-    names = [n for n in table.header.names if not role_of(n) and not further_role_of(n)]
+    names = [n for n in table.header.names if not detect_role(n) and not detect_fallback_role(n)]
     names = sorted(names, key=lambda name: not is_like_a_key(name))[:_MOST_TRIED]
     if len(table.header.names) == 1 or not names:
         return {}
     rows = table.lazy({str(at): name for at, name in enumerate(names)})
     with table.reading():
-        cells = rows.select(id_text(~cs.nested())).collect()
+        cells = rows.select(normalize_id(~cs.nested())).collect()
     return {names[int(column.name)]: column for column in cells}
 
 
@@ -40,7 +46,11 @@ def _reordered(ours: LazyTable, theirs: LazyTable) -> Iterator[tuple[str, str]]:
         _possible_keys(ours).items(), _possible_keys(theirs).items()
     ):
         are_unique = a.n_unique() > 0.9 * len(a) and b.n_unique() > 0.9 * len(b)
-        are_alike = plain(own) == plain(other) or is_like_a_key(own) or is_like_a_key(other)
+        are_alike = (
+            normalize_name(own) == normalize_name(other)
+            or is_like_a_key(own)
+            or is_like_a_key(other)
+        )
         is_shared = are_unique and a.is_in(b.implode()).sum() > min(len(a), len(b)) / 2
         if is_shared and (are_alike or len(a) > 20) and not a.equals(b, check_names=False):
             yield own, other
@@ -52,23 +62,23 @@ def find_keys(ours: LazyTable, theirs: LazyTable, given: str | None) -> tuple[st
         if not given:
             return None
         return (
-            named_key(given, ours.header, is_ours=True),
-            named_key(given, theirs.header, is_ours=False),
+            resolve_key_name(given, ours.header, is_ours=True),
+            resolve_key_name(given, theirs.header, is_ours=False),
         )
     own, other = (table.header.find(*KEY_NAMES) for table in (ours, theirs))
     if own and other:
         return own, other
-    by_line = f"If the lines are in the same order, give {named_empty('id')}."
+    by_line = f"If the lines are in the same order, give {format_empty_option('id')}."
     for a, b in _reordered(ours, theirs):
-        if plain(a) == plain(b) and is_like_a_key(a):
+        if normalize_name(a) == normalize_name(b) and is_like_a_key(a):
             return a, b
         how = (
-            named("id", a if a == b else f"{a}={b}")
+            format_option("id", a if a == b else f"{a}={b}")
             if a.strip() and b.strip()
             else 'both the name "id"'
         )
         raise InputError(
-            f"its {quoted(a)} and the {quoted(b)} of {theirs.name} hold the same items, but not "
+            f"its {quote(a)} and the {quote(b)} of {theirs.name} hold the same items, but not "
             "line for line",
             f"To join them, give {how}. {by_line}",
             ours.name,
@@ -76,9 +86,10 @@ def find_keys(ours: LazyTable, theirs: LazyTable, given: str | None) -> tuple[st
     if own or other:
         keyed, keyless = (ours, theirs) if own else (theirs, ours)
         remedy = (
-            f"Name the keys with {named('id', 'OURS=THEIRS')}. {by_line} {keyless.header.inventory}"
+            f"Name the keys with {format_option('id', 'OURS=THEIRS')}. {by_line} "
+            f"{keyless.header.inventory}"
         )
-        cause = f"no column is named as a key, like the {quoted(own or other)} of {keyed.name}"
+        cause = f"no column is named as a key, like the {quote(own or other)} of {keyed.name}"
         raise InputError(cause, remedy, keyless.name)
     return None
 
@@ -92,9 +103,12 @@ def refuse_unpaired(
     titles = [
         table for table in bare if table.labels[0] not in later and not _is_number(table.labels[0])
     ]
-    heed = f"If a first line is a header, name it with {named('truth')} or {named('verdict')}."
+    heed = (
+        f"If a first line is a header, name it with {format_option('truth')} or "
+        f"{format_option('verdict')}."
+    )
     if sum(lengths) != due:
-        remedy = f"Give a line for each truth, or a key with {named('id')}."
+        remedy = f"Give a line for each truth, or a key with {format_option('id')}."
         if len(lengths) > 1 and set(lengths) == {due}:
             remedy = 'For several systems on the same items, use "compare".'
         elif titles:
@@ -102,7 +116,7 @@ def refuse_unpaired(
         cause = f"there are {sum(lengths):,} predictions, but {theirs.name} has {due:,} truths"
         raise InputError(f"{cause}, and no key says which belong together", remedy, place)
     if len(titles) == len(ours) + 1 and len(later) < due / 2:
-        first = listed(dict.fromkeys(table.labels[0] for table in titles))
+        first = format_list(dict.fromkeys(table.labels[0] for table in titles))
         cause = f"the first lines ({first}) could be headers, or items of a class that never recurs"
         raise InputError(
             cause, f'{heed} If they are items, put the line "label" above them.', place

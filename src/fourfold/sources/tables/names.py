@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from fourfold.judging.vocabulary import fold
+from fourfold.judging.vocabulary import fold_label
 
 
 def _each(names: str) -> tuple[str, ...]:
@@ -44,28 +44,28 @@ LONGEST_NAME = 300
 
 @lru_cache(maxsize=1 << 15)
 def _plain(name: str) -> str:
-    return re.sub(r"[ _-]+", "_", fold(name))
+    return re.sub(r"[ _-]+", "_", fold_label(name))
 
 
-def plain(name: object) -> str:
+def normalize_name(name: object) -> str:
     """A column's name, whatever its case and spacing."""
     return _plain(str(name))
 
 
-def role_of(column: str) -> str | None:
+def detect_role(column: str) -> str | None:
     """The role that a column's usual name gives it."""
-    if role := _USUAL.get(name := plain(column)):
+    if role := _USUAL.get(name := normalize_name(column)):
         return role
     return next((role for role in ("verdict", "score") if name[1:].endswith(f"_{role}")), None)
 
 
-def further_role_of(column: str) -> str | None:
-    return _FURTHER.get(plain(column))
+def detect_fallback_role(column: str) -> str | None:
+    return _FURTHER.get(normalize_name(column))
 
 
-def filter_name(column: str) -> str | None:
+def parse_filter_name(column: str) -> str | None:
     """The NAME of `NAME_score` or `NAME_verdict`."""
-    if plain(column) in _USUAL or len(column) > LONGEST_NAME:
+    if normalize_name(column) in _USUAL or len(column) > LONGEST_NAME:
         return None
     match = _SUFFIXED.fullmatch(column.strip())
     return match[1] if match else None

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError, Note, listed, named, named_empty, quoted
+from fourfold.errors import InputError, Note, format_empty_option, format_list, format_option, quote
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.sources.tables.columns import is_of_mail
 from fourfold.sources.tables.counting import ROWS
-from fourfold.sources.tables.joining import id_text
-from fourfold.sources.tables.names import KEY_NAMES, plain
-from fourfold.sources.tables.part import Part
+from fourfold.sources.tables.joining import normalize_id
+from fourfold.sources.tables.names import KEY_NAMES, normalize_name
+from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.table import DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID
 from fourfold.tally.rows import Amounts
@@ -38,7 +38,7 @@ def _hashes(table: LazyTable, key: str, *, is_alone: bool) -> Iterator[Amounts]:
         # One table spells an id in one way, and bringing spellings together is slow.
         own = pl.col(ID).cast(pl.String)
         return rows.select(
-            (own.filter(own != "") if is_alone else id_text(own).drop_nulls()).hash()
+            (own.filter(own != "") if is_alone else normalize_id(own).drop_nulls()).hash()
         )
 
     with table.reading():
@@ -82,7 +82,7 @@ def _explains_repeats(table: LazyTable, key: str, column: str) -> bool:
     return bool(pairs[ID].is_duplicated().any())
 
 
-def _have_equal_truths(part: Part, column: str) -> bool:
+def _have_equal_truths(part: TablePart, column: str) -> bool:
     """Whether each value of the column has as many rows of each class, as models on one set do."""
     counts = part.table.distinct({"model": column, "truth": part.columns.truth})
     models = counts["model"].n_unique()
@@ -91,7 +91,7 @@ def _have_equal_truths(part: Part, column: str) -> bool:
     return is_even and models > 1 and part.columns.count is None
 
 
-def column_of_filters(part: Part) -> tuple[str | None, list[Note]]:
+def find_filter_column(part: TablePart) -> tuple[str | None, list[Note]]:
     """Return the column that says whose verdict each row holds, if the table is a long one."""
     table, key = part.table, part.table.header.find(*KEY_NAMES)
     if len(part.columns.filters) > 1:
@@ -99,7 +99,7 @@ def column_of_filters(part: Part) -> tuple[str | None, list[Note]]:
     in_use = (*part.columns.taken, *part.columns.slices.values())
     if column := table.header.find(ONLY_FILTER):
         return _filter_column(table, key, column, is_in_use=column in in_use)
-    named_so = [n for n in table.header.names if plain(n) in OF_MODELS and n not in in_use]
+    named_so = [n for n in table.header.names if normalize_name(n) in OF_MODELS and n not in in_use]
     if key and named_so and has_repeated_ids([table]):
         return next((name for name in named_so if _explains_repeats(table, key, name)), None), []
     for name in named_so if not key else ():
@@ -117,39 +117,41 @@ def _filter_column(
         return None, []
     if len(table.distinct({"filter": column})) == 1:
         return column if key else None, []
-    remedy = f"For each one's own figures, give {named('by', column)}."
+    remedy = f"For each one's own figures, give {format_option('by', column)}."
     if not key:
         raise InputError(
-            f'the column {quoted(column)} may name several filters, but no "id" matches their rows',
-            f"Name the key with {named('id')} or, f{remedy[1:]}",
+            f'the column {quote(column)} may name several filters, but no "id" matches their rows',
+            f"Name the key with {format_option('id')} or, f{remedy[1:]}",
             table.name,
         )
-    text = f"No id repeats, so the rows were taken together, whatever {quoted(column)} says."
+    text = f"No id repeats, so the rows were taken together, whatever {quote(column)} says."
     return None, [Note("unused-column", f"{text} {remedy}", "warning")]
 
 
 def _repeated_ids(keyed: Mapping[LazyTable, str]) -> pl.DataFrame:
     """Return each id that repeats, with the number of `tables` that have it."""
     ids = pl.concat(
-        table.lazy({ID: key}).select(id_text(pl.col(ID)), tables=at)
+        table.lazy({ID: key}).select(normalize_id(pl.col(ID)), tables=at)
         for at, (table, key) in enumerate(keyed.items())
     )
     each = ids.drop_nulls().group_by(ID).agg(pl.len(), pl.n_unique("tables"))
     return each.filter(pl.col("len") > 1).sort(ID).collect(engine="streaming")
 
 
-def _clustered(part: Part, key: str, repeated: pl.Series | None) -> Part:
+def _clustered(part: TablePart, key: str, repeated: pl.Series | None) -> TablePart:
     """Where they are known, only the ids that repeat are clusters, so that the rest can merge."""
     table, column = part.table, key
     if repeated is not None:
-        column, own = _CLUSTER, id_text(pl.col(_CLUSTER))
+        column, own = _CLUSTER, normalize_id(pl.col(_CLUSTER))
         rows = table.lazy({name: name for name in table.header.names} | {column: key})
         rows = rows.with_columns(pl.when(own.is_in(repeated.implode())).then(own).alias(column))
         table = DerivedTable(table, rows, {column: (table, key)})
-    return Part(table, replace(part.columns, slices={**part.columns.slices, "cluster": column}))
+    return TablePart(
+        table, replace(part.columns, slices={**part.columns.slices, "cluster": column})
+    )
 
 
-def with_ids_as_clusters(parts: Sequence[Part]) -> tuple[list[Part], list[Note]]:
+def cluster_repeated_ids(parts: Sequence[TablePart]) -> tuple[list[TablePart], list[Note]]:
     """Make each id that repeats one cluster, for its rows are one piece of evidence."""
     # Mail has its own rule, since spam often bears the id of another message.
     keys = [None if is_of_mail(part.table.header) else _key(part.table) for part in parts]
@@ -160,10 +162,10 @@ def with_ids_as_clusters(parts: Sequence[Part]) -> tuple[list[Part], list[Note]]
     if all(table.is_local for table in keyed):
         found = _repeated_ids(keyed)
         repeated, tables_overlap = found[ID], bool((found["tables"] > 1).any())
-        which = f"Ids that repeat: {len(repeated):,} ({listed(repeated.to_list(), 2)})"
+        which = f"Ids that repeat: {len(repeated):,} ({format_list(repeated.to_list(), 2)})"
     text = (
         f"{which}. Each row counts, but those of one id are one piece of evidence. If they are "
-        f"unrelated, give {named_empty('cluster')}."
+        f"unrelated, give {format_empty_option('cluster')}."
     )
     note = Note("repeated-ids", text)
     if tables_overlap:

@@ -6,25 +6,31 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError, listed
+from fourfold.errors import InputError, format_list
 from fourfold.options import needs
-from fourfold.options.needs import Needs
+from fourfold.options.needs import Capabilities
 from fourfold.sources.source import (
     OF_ROWS,
     STRATUM_COLUMN,
-    Beside,
-    Origin,
+    ExtraColumns,
+    Provenance,
     Renaming,
+    RolesByFilter,
     Source,
-    Wanted,
 )
-from fourfold.sources.tables.hits import stated_points
+from fourfold.sources.tables.hits import read_stated_points
 from fourfold.sources.tables.joining import DESCRIBING
-from fourfold.sources.tables.names import DATE_NAMES, KEY_NAMES, further_role_of, plain, role_of
-from fourfold.sources.tables.part import Part
+from fourfold.sources.tables.names import (
+    DATE_NAMES,
+    KEY_NAMES,
+    detect_fallback_role,
+    detect_role,
+    normalize_name,
+)
+from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.twins import ID
-from fourfold.tally.piles import summed
-from fourfold.tally.rows import Coded, Label, Rows
+from fourfold.tally.piles import sum_pairwise
+from fourfold.tally.rows import Categorical, Label, Rows
 
 _TRACED = {
     "key": KEY_NAMES,
@@ -37,7 +43,7 @@ _GIVEAWAYS = ("rules", "action", "problem", "seconds", "version", "filed", "forc
 
 class TableSource(Source):
     def __init__(
-        self, parts: Sequence[Part], origin: Origin, has: Needs, accounts: int = 0
+        self, parts: Sequence[TablePart], origin: Provenance, has: Capabilities, accounts: int = 0
     ) -> None:
         self.parts, self.origin, self.accounts = parts, origin, accounts
         first = parts[0]
@@ -46,7 +52,8 @@ class TableSource(Source):
         self.has |= {needs.DATES} if periods else set()
         self.by_period = [role in periods for role in groups]
         titles = (
-            periods.get(g) or plain(first.table.title(first.columns.slices[g])) for g in groups
+            periods.get(g) or normalize_name(first.table.title(first.columns.slices[g]))
+            for g in groups
         )
         self.breakdown = " / ".join(titles) or None
         self.filters = _roles(first)
@@ -54,8 +61,8 @@ class TableSource(Source):
         for part in parts[1:]:
             if _roles(part) != self.filters or _drawn_by(part) != _drawn_by(first):
                 raise InputError(
-                    f"its columns ({listed(part.columns.taken)}) do not match those of "
-                    f"{first.table.name} ({listed(first.columns.taken)})",
+                    f"its columns ({format_list(part.columns.taken)}) do not match those of "
+                    f"{first.table.name} ({format_list(first.columns.taken)})",
                     "Several files are read as one table, end to end. For files of different "
                     'filters on the same messages, use "fourfold compare", with one in each.',
                     part.table.name,
@@ -65,10 +72,10 @@ class TableSource(Source):
         self.with_forced = [n for n in self.filters if any(p.forced_column(n) for p in parts)]
         self.has |= {needs.RULE_HITS} if self.with_rules else set()
 
-    def rows(self, wanted: Wanted) -> dict[str, Rows]:
+    def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return self._stacked([next(part.rows([wanted])) for part in self.parts])
 
-    def rows_apart(self, wanted: Wanted) -> Iterator[tuple[str, Rows]]:
+    def rows_apart(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
         readings = [part.rows([{name: wanted[name]} for name in wanted]) for part in self.parts]
         for name in wanted:
             yield name, self._stacked([next(each) for each in readings])[name]
@@ -76,20 +83,20 @@ class TableSource(Source):
     def _stacked(self, each: Sequence[dict[str, Rows]]) -> dict[str, Rows]:
         if any("cluster" in part.columns.slices for part in self.parts):
             each = [{name: _with_clusters(own) for name, own in rows.items()} for rows in each]
-        return {name: summed([rows[name] for rows in each]) for name in each[0]}
+        return {name: sum_pairwise([rows[name] for rows in each]) for name in each[0]}
 
     def batches(
-        self, wanted: Wanted, beside: Beside
+        self, wanted: RolesByFilter, beside: ExtraColumns
     ) -> Iterator[tuple[pl.DataFrame, dict[str, Rows]]]:
         # Rule hits are weighted, and without a column of weights the strata give those.
-        slices = ["stratum"] if beside in (Beside.RULES, Beside.IDENTITY) else []
+        slices = ["stratum"] if beside in (ExtraColumns.RULES, ExtraColumns.IDENTITY) else []
         for part in self.parts:
             yield from part.batches(wanted, _columns_beside(part, wanted, beside), slices)
 
     def rule_points(self, name: str) -> dict[str, tuple[float, float]]:
         cells = (part.table.lazy({"rules": part.column(name, "rules")}) for part in self.parts)
         texts = [each.select(pl.col(pl.String)) for each in cells]  # a list has no points
-        return stated_points(pl.concat(texts, how="diagonal"))
+        return read_stated_points(pl.concat(texts, how="diagonal"))
 
     def table(self, rename: Renaming | None = None) -> pl.LazyFrame:
         frames = (_as_results(part, rename) for part in self.parts)
@@ -105,13 +112,13 @@ class TableSource(Source):
         return part.table.locate(part.column(name, role), label)
 
 
-def _as_results(part: Part, rename: Renaming | None) -> pl.LazyFrame:
+def _as_results(part: TablePart, rename: Renaming | None) -> pl.LazyFrame:
     """So that it reads back with no option: under the usual names, and with decimal points."""
     columns, names = part.columns, part.table.header.names
     own = {column: role for roles in columns.filters.values() for role, column in roles.items()}
-    usual = {column: role for column, role in own.items() if not role_of(column)}
+    usual = {column: role for column, role in own.items() if not detect_role(column)}
     usual |= {columns.truth: "truth"} | ({columns.count: "count"} if columns.count else {})
-    kept = (name for name in names if name in usual or plain(name) not in usual.values())
+    kept = (name for name in names if name in usual or normalize_name(name) not in usual.values())
     rows = part.table.lazy({usual.get(name, name): name for name in kept})
     for column, role in (own | {columns.truth: "truth"}).items():
         cell = pl.nth(rows.collect_schema().names().index(usual.get(column, column)))
@@ -127,23 +134,23 @@ def _as_results(part: Part, rename: Renaming | None) -> pl.LazyFrame:
 
 def _with_clusters(rows: Rows) -> Rows:
     """In a table without the column, each message is on its own."""
-    none = Coded((None,), np.zeros(len(rows), np.intp))
+    none = Categorical((None,), np.zeros(len(rows), np.intp))
     return replace(rows, labels={"cluster": none, **rows.labels})
 
 
-def _drawn_by(part: Part) -> tuple[bool, ...]:
+def _drawn_by(part: TablePart) -> tuple[bool, ...]:
     return bool(part.columns.weight), "stratum" in part.columns.slices
 
 
-def _roles(part: Part) -> dict[str, list[str]]:
+def _roles(part: TablePart) -> dict[str, list[str]]:
     return {name: sorted(roles) for name, roles in part.columns.filters.items()}
 
 
-def _columns_beside(part: Part, wanted: Wanted, beside: Beside) -> dict[str, str]:
+def _columns_beside(part: TablePart, wanted: RolesByFilter, beside: ExtraColumns) -> dict[str, str]:
     header = part.table.header
-    if beside == Beside.ALL:
+    if beside == ExtraColumns.ALL:
         return {column: column for column in header.names}
-    if beside == Beside.TRACE:
+    if beside == ExtraColumns.TRACE:
         if part.columns.count:
             cause = "rows with a count stand for many messages, and cannot be told apart"
             raise InputError(cause, "Give a row for each message.", part.table.name)
@@ -152,20 +159,20 @@ def _columns_beside(part: Part, wanted: Wanted, beside: Beside) -> dict[str, str
         }
         found |= {f"{name}_rules": part.rules_column(name) for name in wanted}
         return {name: column for name, column in found.items() if column}
-    if beside in (Beside.RULES, Beside.IDENTITY):
+    if beside in (ExtraColumns.RULES, ExtraColumns.IDENTITY):
         found = {f"{name}_rules": part.rules_column(name) for name in wanted}
-        if beside == Beside.IDENTITY:
+        if beside == ExtraColumns.IDENTITY:
             found |= {ID: header.find(*KEY_NAMES)} | {n: header.find(n) for n in DESCRIBING}
         return {name: column for name, column in found.items() if column}
     if part.columns.count or part.columns.weight:
         cause = "rows with a count or a weight stand for many messages, so none can be read"
         raise InputError(cause, "Give a row for each message.", part.table.name)
-    if beside == Beside.HINT:
+    if beside == ExtraColumns.HINT:
         return {"hint": STRATUM_COLUMN} if STRATUM_COLUMN in header.names else {}
     return {
-        ID if plain(column) == ID else column: column
+        ID if normalize_name(column) == ID else column: column
         for column in header.names
         if column.strip() and column not in (*part.columns.taken, STRATUM_COLUMN)
-        if not role_of(column) and further_role_of(column) not in ("verdict", "score")
-        if not plain(column).endswith(_GIVEAWAYS)
+        if not detect_role(column) and detect_fallback_role(column) not in ("verdict", "score")
+        if not normalize_name(column).endswith(_GIVEAWAYS)
     }

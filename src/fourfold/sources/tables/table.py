@@ -9,21 +9,21 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fourfold.errors import InputError, quoted
-from fourfold.options.needs import Needs
+from fourfold.errors import InputError, quote
+from fourfold.options.needs import Capabilities
 from fourfold.sources.dates import TIME_OF_DAY
-from fourfold.sources.progress import progress
-from fourfold.sources.tables.cells import with_plain_numbers
+from fourfold.sources.progress import show_progress
+from fourfold.sources.tables.cells import cast_plain_numbers
 from fourfold.sources.tables.columns import Header
-from fourfold.sources.tables.counting import ROWS, Heap, merged
-from fourfold.sources.tables.names import KEY_NAMES, plain
+from fourfold.sources.tables.counting import ROWS, RowCounter, merge_duplicate_rows
+from fourfold.sources.tables.names import KEY_NAMES, normalize_name
 from fourfold.tally.rounding import Rounding
 
 Shaping = Callable[[pl.LazyFrame], pl.LazyFrame]
 _AT_ONCE = 100_000  # rows
 
 
-class Kinds(NamedTuple):
+class ColumnHints(NamedTuple):
     """What is known of some columns, so that they can be kept in little room."""
 
     labels: Collection[str] = ()  # with few values
@@ -47,7 +47,7 @@ def _rounded(score: pl.Expr, dtype: pl.DataType, rounding: Rounding) -> pl.Expr:
     return pl.coalesce(rounded(score.cast(pl.Float64, strict=False)).cast(pl.String), score)
 
 
-def _shaped(kinds: Kinds, coding: pl.DataType | None, rows: pl.LazyFrame) -> pl.LazyFrame:
+def _shaped(kinds: ColumnHints, coding: pl.DataType | None, rows: pl.LazyFrame) -> pl.LazyFrame:
     made = {}
     for name, dtype in rows.collect_schema().items():
         cell = _without_time(pl.col(name)) if name in kinds.days else pl.col(name)
@@ -64,7 +64,7 @@ class LazyTable:
     is_in_memory = False
     is_local = True  # as against on a cluster, from where no rows are fetched
     paths: tuple[Path, ...] = ()
-    has: Needs = frozenset()  # what options of reading apply to it
+    has: Capabilities = frozenset()  # what options of reading apply to it
     keeps: object = None  # a temporary copy, which must last for as long as the table
 
     def __init__(self, name: str, frame: pl.LazyFrame) -> None:
@@ -88,30 +88,36 @@ class LazyTable:
         self,
         columns: Mapping[str, str],
         subsets: Sequence[Sequence[str]],
-        kinds: Kinds,
+        kinds: ColumnHints,
         must_merge: bool = False,
     ) -> list[pl.DataFrame]:
         """From one reading, the rows in each subset of the columns. Identical ones may be one."""
         coding = None if self.is_in_memory else pl.Categorical(pl.Categories.random())
 
         def read(numbers: Collection[str]) -> list[pl.DataFrame] | None:
-            heaps, shape = [Heap(must_merge) for _ in subsets], partial(_shaped, kinds, coding)
+            heaps, shape = (
+                [RowCounter(must_merge) for _ in subsets],
+                partial(_shaped, kinds, coding),
+            )
             piece = None
             for each in self.pieces(columns, numbers, shape):
-                if (piece := with_plain_numbers(each, numbers)) is None:
+                if (piece := cast_plain_numbers(each, numbers)) is None:
                     return None
                 for heap, subset in zip(heaps, subsets, strict=True):
                     heap.add(piece[subset])
             if piece is None:
-                return [merged(shape(self.lazy(columns)).head(0).collect()[s]) for s in subsets]
+                return [
+                    merge_duplicate_rows(shape(self.lazy(columns)).head(0).collect()[s])
+                    for s in subsets
+                ]
             return [heap.rows() for heap in heaps]
 
-        with self.reading(), progress("Counting"):
+        with self.reading(), show_progress("Counting"):
             # Scores that are written in any other way are understood, or refused, as a whole.
             return read(kinds.scores) or read(()) or []
 
     def distinct(self, columns: Mapping[str, str], days: Collection[str] = ()) -> pl.DataFrame:
-        return self.counted(columns, [list(columns)], Kinds(days=days), must_merge=True)[0]
+        return self.counted(columns, [list(columns)], ColumnHints(days=days), must_merge=True)[0]
 
     def repeats_values(self, column: str) -> bool:
         """Whether any value of a column stands twice."""
@@ -138,7 +144,7 @@ class LazyTable:
     def locate(self, column: str, value: object) -> str:
         """The place of the first cell that holds a value. This reads the table again."""
         line = self.first_holding(column, value)
-        return f"{self.name}, {f'{line}, ' if line else ''}column {quoted(column.strip())}"
+        return f"{self.name}, {f'{line}, ' if line else ''}column {quote(column.strip())}"
 
     def first_holding(self, column: str, value: object) -> str | None:
         text = pl.col("cell").cast(pl.String)
@@ -166,7 +172,7 @@ class LazyTable:
             ) from None
 
 
-class HeldTable(LazyTable):
+class InMemoryTable(LazyTable):
     """One whose columns are in memory already, so that nothing is saved by cutting it up."""
 
     is_in_memory = True
@@ -193,9 +199,9 @@ class DerivedTable(LazyTable):
     @classmethod
     def renaming(cls, table: LazyTable, names: Mapping[str, str]) -> "DerivedTable":
         """`names` has the old name for each new one. Other columns of a new name are dropped."""
-        taken = {*map(plain, names), *map(plain, names.values())}
+        taken = {*map(normalize_name, names), *map(normalize_name, names.values())}
         taken |= {*KEY_NAMES} if KEY_NAMES[0] in names else set()  # or they would be its rivals
-        kept = {name: name for name in table.header.names if plain(name) not in taken}
+        kept = {name: name for name in table.header.names if normalize_name(name) not in taken}
         return cls(table, table.lazy({**kept, **names}), {n: (table, o) for n, o in names.items()})
 
     def _home(self, column: str) -> tuple[LazyTable, str] | None:

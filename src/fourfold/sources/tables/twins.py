@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from fourfold.errors import Note, listed
+from fourfold.errors import Note, format_list
 from fourfold.sources.source import OF_CLASS
 
 ID, COPY = "id", "fourfold_copy"  # the second numbers the rows of one id
@@ -49,7 +49,7 @@ def _numbered(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(pl.int_range(pl.len()).over(ID, order_by=order).alias(COPY))
 
 
-def with_twins_settled(
+def resolve_duplicate_ids(
     frames: Mapping[str, pl.DataFrame],
 ) -> tuple[dict[str, pl.DataFrame], list[Note]]:
     """Return the tables so that `ID` and `COPY` name one row, and the same one in each.
@@ -72,16 +72,16 @@ def with_twins_settled(
         conflicts += set(_in_conflict(frame)) & set(uneven)
         kept[name] = _as_one(frame, uneven)
     if merged := sum(map(len, frames.values())) - sum(map(len, kept.values())):
-        notes.append(written_twice(merged))
+        notes.append(duplicate_rows_note(merged))
     if conflicts:
         ids = sorted(set(conflicts))
         text = (
             "Ids that repeat with different answers, more often in one table than in another, and "
-            f"so have no answer there: {len(ids):,} ({listed(ids, 3)})."
+            f"so have no answer there: {len(ids):,} ({format_list(ids, 3)})."
         )
         notes.append(Note("repeated-ids", text, "warning"))
     return {name: _numbered(frame) for name, frame in kept.items()}, notes
 
 
-def written_twice(rows: int) -> Note:
+def duplicate_rows_note(rows: int) -> Note:
     return Note("repeated-ids", f"Rows that only repeat another of their id count once: {rows:,}.")

@@ -15,10 +15,10 @@ from openpyxl.styles import Font
 from openpyxl.utils import range_boundaries
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from fourfold.errors import InputError, listed, nearest, quoted
-from fourfold.judging.vocabulary import fold
-from fourfold.sources.disk.files import File
-from fourfold.sources.guards import guarded, spelled_out
+from fourfold.errors import InputError, format_list, quote, suggest
+from fourfold.judging.vocabulary import fold_label
+from fourfold.sources.disk.files import InputFile
+from fourfold.sources.guards import escape_controls, escape_formula
 from fourfold.sources.source import SHEET_COLUMN
 from fourfold.sources.tables.names import UNCOMPUTED
 from fourfold.sources.tables.text.records import Record, as_cell, is_blank
@@ -31,7 +31,7 @@ _TO_BE_COMPUTED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 class Sheet:
     """A merged cell holds for all its rows, and a formula with no value is no empty cell."""
 
-    def __init__(self, file: File, name: str | None) -> None:
+    def __init__(self, file: InputFile, name: str | None) -> None:
         self._file, self._name = file, name
         self._merged: dict[int, list[tuple[int, int]]] = {}  # by first row: column and last row
         self._has_formulas = False
@@ -65,7 +65,7 @@ class Sheet:
             raise
         except Exception as error:  # openpyxl raises whatever its parsers do
             raise InputError(
-                f"this zip file cannot be read as a whole .xlsx workbook ({quoted(error)})",
+                f"this zip file cannot be read as a whole .xlsx workbook ({quote(error)})",
                 "Open it in a spreadsheet program, and save it as .xlsx or CSV.",
                 self._file.name,
             ) from None
@@ -74,11 +74,11 @@ class Sheet:
         if self._name is None:
             return min(book.worksheets, key=lambda page: page.sheet_state != "visible")
         for page in book.worksheets:
-            if fold(page.title) == fold(self._name):
+            if fold_label(page.title) == fold_label(self._name):
                 return page
         raise InputError(
-            f"there is no sheet {quoted(self._name)}",
-            f"{nearest(self._name, book.sheetnames)}The sheets are {listed(book.sheetnames)}.",
+            f"there is no sheet {quote(self._name)}",
+            f"{suggest(self._name, book.sheetnames)}The sheets are {format_list(book.sheetnames)}.",
             self._file.name,
         )
 
@@ -124,7 +124,7 @@ def write_workbook(rows: pl.DataFrame, file: IO[bytes]) -> None:
     for line, texts in enumerate([rows.columns, *rows.iter_rows()], 1):
         for column, text in enumerate(texts, 1):
             if text is not None:
-                safe = guarded(text) if text.startswith("'") else spelled_out(text)
+                safe = escape_formula(text) if text.startswith("'") else escape_controls(text)
                 cell = sheet.cell(line, column, safe)
                 cell.data_type = "s"  # even if it starts with =
     for title in sheet[1]:

@@ -5,7 +5,7 @@ from typing import IO
 import polars as pl
 from polars import selectors as cs
 
-from fourfold.sources.guards import FORMULA, PLAIN_NUMBER, SPELLED, guarded
+from fourfold.sources.guards import FORMULA, PLAIN_NUMBER, SPELLED, escape_formula
 
 
 def write_table(
@@ -23,5 +23,5 @@ def write_table(
     text = pl.col(pl.String).str.replace_many(SPELLED)
     runs = text.str.contains(FORMULA) & ~text.str.contains(PLAIN_NUMBER)
     frame = frame.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep())
-    frame = frame.rename({name: str(guarded(name)) for name in frame.collect_schema()})
+    frame = frame.rename({name: str(escape_formula(name)) for name in frame.collect_schema()})
     frame.sink_csv(file, include_bom=for_people)  # by which Excel knows it for UTF-8

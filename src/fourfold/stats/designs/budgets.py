@@ -9,10 +9,10 @@ import numpy as np
 
 from fourfold.stats import registry, thresholds
 from fourfold.stats.cells import SEED
-from fourfold.stats.engine.cases import Cases, places
+from fourfold.stats.engine.cases import EncodedSamples, rank_scores
 from fourfold.stats.engine.statistic import HIGH
-from fourfold.stats.engine.sweep import Sweep
-from fourfold.stats.guarantees import Budget, size_to_certify
+from fourfold.stats.engine.sweep import ThresholdSweep
+from fourfold.stats.guarantees import Budget, sample_size_to_certify
 from fourfold.stats.ranking import Ranking, Steps
 from fourfold.stats.thresholds import FOLDS, Merit
 from fourfold.tally.rows import Floats
@@ -21,19 +21,22 @@ _MOST_TESTS = 100  # in each sequence
 
 
 def _upper_limits(
-    cases: Cases, positive: int, cuts: Floats, budget: Budget, level: float
+    cases: EncodedSamples, positive: int, cuts: Floats, budget: Budget, level: float
 ) -> Iterator[float]:
-    sweep, errors = Sweep(cases, positive, cuts), registry.find(budget.errors).value
+    sweep, errors = (
+        ThresholdSweep(cases, positive, cuts),
+        registry.find_measure(budget.errors).value,
+    )
     return (sweep.share(at, errors).limit(HIGH, 1 - level) for at in range(len(cuts)))
 
 
 def _cuts(ranking: Ranking) -> Floats:
     """The cut that flags no step of the ranking, that which flags one, and so on."""
-    return np.append(places(ranking.steps.score, ranking.unscanned_on_top), -np.inf)
+    return np.append(rank_scores(ranking.steps.score, ranking.unscanned_on_top), -np.inf)
 
 
-def guaranteed(
-    cases: Cases, positive: int, ranking: Ranking, budget: Budget, level: float
+def find_guaranteed_threshold(
+    cases: EncodedSamples, positive: int, ranking: Ranking, budget: Budget, level: float
 ) -> float | None:
     """The threshold whose one-sided upper limit keeps the budget, message for message."""
     cuts, (spam, ham) = _cuts(ranking), ranking.flagged
@@ -59,12 +62,12 @@ def guaranteed(
         between = range(max(steps[passing - 1], ranking.unscanned_on_top) + 1, steps[passing])
         if further := bisect_left(between, True, key=breaks):
             score, step = ranking.steps.score, between[further - 1]
-            return thresholds.shortest_above(score[step], score[step - 1])
-    return thresholds.within(ranking, budget, allowed[passing - 1])
+            return thresholds.shortest_decimal_above(score[step], score[step - 1])
+    return thresholds.find_threshold_within_budget(ranking, budget, allowed[passing - 1])
 
 
 def _descend(
-    cases: Cases, positive: int, ranking: Ranking, budget: Budget, level: float
+    cases: EncodedSamples, positive: int, ranking: Ranking, budget: Budget, level: float
 ) -> float | None:
     """Test thresholds in the same fixed sequences as for plain rows."""
     scores, cells = ranking.sweep
@@ -72,24 +75,30 @@ def _descend(
 
     def passing(start: int, stop: int, risk: float) -> int:
         tested = np.unique(np.linspace(start, stop - 1, _MOST_TESTS).round().astype(int))
-        cuts = np.nextafter(places(scores[tested], False), -np.inf)
+        cuts = np.nextafter(rank_scores(scores[tested], False), -np.inf)
         limits = _upper_limits(cases, positive, cuts, budget, 1 - risk)
         run = sum(1 for _ in takewhile(lambda limit: limit <= budget.rate, limits))
         return int(tested[run - 1]) - start + 1 if run else 0
 
-    least = size_to_certify(budget.rate, level) * (heaviest or cases.frame.weight.min())
-    at = thresholds.lowest_certified(cells.flagged, ranking.spam.total, least, 1 - level, passing)
+    least = sample_size_to_certify(budget.rate, level) * (heaviest or cases.frame.weight.min())
+    at = thresholds.find_lowest_certified(
+        cells.flagged, ranking.spam.total, least, 1 - level, passing
+    )
     return None if at is None else float(scores[at])
 
 
-def strictest(cases: Cases, positive: int, ranking: Ranking, budget: Budget, level: float) -> float:
+def lowest_certifiable_rate(
+    cases: EncodedSamples, positive: int, ranking: Ranking, budget: Budget, level: float
+) -> float:
     """The lowest rate that these rows could certify, were there no error among them."""
     among = replace(budget, errors="fp_share") if budget.errors == "fdr" else budget
     cut = -np.inf if budget.errors == "fnr" else _cuts(ranking)[0]
     return next(_upper_limits(cases, positive, np.array([cut]), among, level))
 
 
-def cross_validated(cases: Cases, positive: int, ranking: Ranking, merit: Merit) -> Cases:
+def cross_validate_threshold(
+    cases: EncodedSamples, positive: int, ranking: Ranking, merit: Merit
+) -> EncodedSamples:
     """Each message judged at a threshold that was chosen without it, and without its cluster."""
     assert cases.place is not None
     frame, is_spam, score = cases.frame, cases.truth == positive, ranking.steps.score
@@ -103,7 +112,9 @@ def cross_validated(cases: Cases, positive: int, ranking: Ranking, merit: Merit)
         held_out = np.where(frame.cluster, left * (fold_of[frame.cluster] == fold), alone)
         left, mass = left - held_out, (counted - held_out) * frame.weight
         spam, ham = (np.bincount(step, mass * side, len(score)) for side in (is_spam, ~is_spam))
-        threshold = thresholds.best(Steps(score, spam, ham), ranking.unscanned_on_top, merit)
+        threshold = thresholds.find_best_threshold(
+            Steps(score, spam, ham), ranking.unscanned_on_top, merit
+        )
         is_above = (score >= threshold) | (np.isnan(score) & ranking.unscanned_on_top)
         flagged += held_out * is_above[step]
     verdict, row = np.nonzero([flagged, counted - flagged])
@@ -116,4 +127,4 @@ def cross_validated(cases: Cases, positive: int, ranking: Ranking, merit: Merit)
         stratum=frame.stratum[row],
         cluster=cluster[:-1],
     )
-    return Cases(again, 2, np.where(is_spam[row], 0, 1), verdict)
+    return EncodedSamples(again, 2, np.where(is_spam[row], 0, 1), verdict)

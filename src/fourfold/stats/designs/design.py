@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from fourfold.errors import Note
 from fourfold.stats import thresholds
-from fourfold.stats.engine.cases import Cases
+from fourfold.stats.engine.cases import EncodedSamples
 from fourfold.stats.engine.figures import OfCells
 from fourfold.stats.engine.statistic import Statistic
-from fourfold.stats.engine.sweep import Catch
+from fourfold.stats.engine.sweep import TprAtFpr
 from fourfold.stats.guarantees import Budget, certifiable_rate
 from fourfold.stats.proportions import Interval, Limits
 from fourfold.stats.ranking import Ranking
@@ -21,10 +21,10 @@ class Quantity(NamedTuple):
 
     bounds: Limits
     of_cells: OfCells | None  # where the fourfold table decides it
-    on_cases: Callable[[Cases], Statistic | Catch]
+    on_cases: Callable[[EncodedSamples], Statistic | TprAtFpr]
 
 
-class Design:
+class SamplingDesign:
     @property
     def estimated_from(self) -> int:
         """How many labels stand behind counts that are estimates; 0 where all were counted."""
@@ -43,21 +43,21 @@ class Design:
         """Whether a figure hangs on such mail, and so has limits but no value."""
         return False
 
-    def of_class(self, index: int) -> "Design":
+    def of_class(self, index: int) -> "SamplingDesign":
         """The design with another class as the positive one."""
         return self
 
     def guaranteed(self, ranking: Ranking, budget: Budget, level: float) -> float | None:
         """The threshold that keeps the budget on new mail."""
-        return thresholds.guaranteed(ranking, budget, level)
+        return thresholds.find_guaranteed_threshold(ranking, budget, level)
 
     def strictest(self, ranking: Ranking, budget: Budget, level: float) -> float:
         """The lowest rate of errors that this sample could certify."""
-        return certifiable_rate(thresholds.population(ranking, budget), level)
+        return certifiable_rate(thresholds.budget_sample_size(ranking, budget), level)
 
-    def cross_validated(self, ranking: Ranking, merit: Merit) -> tuple[Counts, "Design"]:
+    def cross_validated(self, ranking: Ranking, merit: Merit) -> tuple[Counts, "SamplingDesign"]:
         """What choosing the threshold of most merit gives on mail that had no say in it."""
-        return thresholds.cross_validated(ranking, merit), self
+        return thresholds.cross_validate_threshold(ranking, merit), self
 
     def errors(self, level: float) -> dict[str, Interval]:
         """Where counts are estimates: the good messages lost (fp) and the spams missed (fn)."""
@@ -67,4 +67,4 @@ class Design:
         yield from ()
 
 
-PLAIN = Design()
+PLAIN = SamplingDesign()

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from fourfold.errors import Note
-from fourfold.stats.cells import Cells, lower_limit, upper_limit
-from fourfold.stats.designs.design import PLAIN, Design, Quantity
-from fourfold.stats.designs.strata import Stratum, extreme_tables, whole_stream
+from fourfold.stats.cells import BinaryConfusion, lower_limit, upper_limit
+from fourfold.stats.designs.design import PLAIN, Quantity, SamplingDesign
+from fourfold.stats.designs.strata import Stratum, estimate_population_table, extreme_tables
 from fourfold.stats.engine.figures import OfCells
 from fourfold.stats.proportions import Interval, Limits
 from fourfold.tally.rows import Mask
@@ -22,21 +22,21 @@ def stratum_name(flagged: bool, number: int) -> str:
     return f"{_FLAGGED if flagged else 'delivered '}{number}"
 
 
-def flagged_among(strata: Mapping[str, int]) -> Mask:
+def mark_flagged_strata(strata: Mapping[str, int]) -> Mask:
     """By their numbers, which of the strata of those names hold flagged mail."""
     flagged = [number for name, number in strata.items() if name.startswith(_FLAGGED)]
     return np.isin(np.arange(max(strata.values(), default=0) + 1), flagged)
 
 
 @dataclass(frozen=True)
-class Review(Design):
+class ReviewDesign(SamplingDesign):
     """The stream is finite, so only the messages that nobody read are uncertain."""
 
     strata: Sequence[Stratum]
     drawn: int
     unsure: int = 0
     unscanned: int = 0
-    rows: Design = PLAIN  # for what the fourfold table does not decide
+    rows: SamplingDesign = PLAIN  # for what the fourfold table does not decide
     turned: bool = False  # where good mail is the positive class
 
     @property
@@ -44,8 +44,8 @@ class Review(Design):
         return sum(stratum.labelled for stratum in self.strata)
 
     @cached_property
-    def tables(self) -> tuple[Cells, list[Cells]]:
-        return whole_stream(self.strata)
+    def tables(self) -> tuple[BinaryConfusion, list[BinaryConfusion]]:
+        return estimate_population_table(self.strata)
 
     @property
     def is_partly_unread(self) -> bool:
@@ -54,17 +54,21 @@ class Review(Design):
     def leaves_open(self, of_cells: OfCells) -> bool:
         if not self.is_partly_unread:
             return False
-        tables = (Cells(*c[::-1]) if self.turned else c for c in extreme_tables(self.strata))
+        tables = (
+            BinaryConfusion(*c[::-1]) if self.turned else c for c in extreme_tables(self.strata)
+        )
         first, *rest = (float(of_cells(cells)) for cells in tables)
         return any(value != first for value in rest)
 
-    def of_class(self, index: int) -> "Review":
+    def of_class(self, index: int) -> "ReviewDesign":
         return replace(self, turned=bool(index))
 
     def limits(self, quantity: Quantity, level: float) -> tuple[Limits, str] | None:
         if quantity.of_cells is None:
             return self.rows.limits(quantity, level)
-        tables = (Cells(*cells[::-1]) if self.turned else cells for cells in self.tables[1])
+        tables = (
+            BinaryConfusion(*cells[::-1]) if self.turned else cells for cells in self.tables[1]
+        )
         draws = [quantity.of_cells(cells) for cells in tables]
         least, most = quantity.bounds  # a draw of 0/0 could stand for anything
         low = min(lower_limit(np.where(np.isnan(d), least, d), level) for d in draws)

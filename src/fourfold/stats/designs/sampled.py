@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fourfold.errors import Note, named
+from fourfold.errors import Note, format_option
 from fourfold.stats.designs import budgets
-from fourfold.stats.designs.design import Design, Quantity
-from fourfold.stats.engine.cases import ANY, Cases
+from fourfold.stats.designs.design import Quantity, SamplingDesign
+from fourfold.stats.engine.cases import ANY, EncodedSamples
 from fourfold.stats.engine.statistic import METHOD
 from fourfold.stats.guarantees import Budget
 from fourfold.stats.proportions import Limits
@@ -20,32 +20,33 @@ _FEW_CLUSTERS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Sampled(Design):
-    cases: Cases
+class SurveyDesign(SamplingDesign):
+    cases: EncodedSamples
     positive: int = 0
 
     def limits(self, quantity: Quantity, level: float) -> tuple[Limits, str]:
         return quantity.on_cases(self.cases).limits(level), METHOD
 
     def guaranteed(self, ranking: Ranking, budget: Budget, level: float) -> float | None:
-        return budgets.guaranteed(self.cases, self.positive, ranking, budget, level)
+        return budgets.find_guaranteed_threshold(self.cases, self.positive, ranking, budget, level)
 
     def strictest(self, ranking: Ranking, budget: Budget, level: float) -> float:
-        return budgets.strictest(self.cases, self.positive, ranking, budget, level)
+        return budgets.lowest_certifiable_rate(self.cases, self.positive, ranking, budget, level)
 
-    def cross_validated(self, ranking: Ranking, merit: Merit) -> tuple[Counts, Design]:
-        cases = budgets.cross_validated(self.cases, self.positive, ranking, merit)
-        return cases.confusion(("", "")).against_rest(0), Sampled(cases)
+    def cross_validated(self, ranking: Ranking, merit: Merit) -> tuple[Counts, SamplingDesign]:
+        cases = budgets.cross_validate_threshold(self.cases, self.positive, ranking, merit)
+        return cases.confusion(("", "")).against_rest(0), SurveyDesign(cases)
 
     def notes(self) -> Iterator[Note]:
         frame, reach = self.cases.frame, self.cases.reach
         if (frame.weight != 1).any():
             text = (
                 "The counts are sums of weights. The intervals allow for unseen errors as heavy as "
-                f"the heaviest weight; if heavier ones can occur, give {named('largest_weight')}."
+                "the heaviest weight; if heavier ones can occur, give "
+                f"{format_option('largest_weight')}."
             )
             if len(frame.units) == 1:
-                text += f" If the weights come from strata, {named('strata')} narrows them."
+                text += f" If the weights come from strata, {format_option('strata')} narrows them."
             yield Note("weighted", text)
         if clusters := int(frame.cluster.max(initial=0)):
             text = (

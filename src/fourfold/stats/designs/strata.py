@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.stats.cells import DRAWS, SEED, Cells
+from fourfold.stats.cells import DRAWS, SEED, BinaryConfusion
 from fourfold.tally.rows import Floats, Ints
 
 BAND_ENDS = (0.1, 0.3, 1.0)  # shares of a verdict's mail, from the threshold outwards
@@ -25,7 +25,7 @@ class Stratum:
     hint: str | None = None
 
 
-def shares_of_labels(
+def allocate_labels_by_verdict(
     labels: int, delivered: int, flagged: int, focus: str | None = None
 ) -> tuple[int, int]:
     """For the delivered mail, and the flagged. What one cannot use goes to the other."""
@@ -35,12 +35,12 @@ def shares_of_labels(
     return min(delivered, labels - for_flagged), for_flagged
 
 
-def most_hints(labels: int) -> int:
+def max_hint_strata(labels: int) -> int:
     """So many that the fewest labels for each take at most half of them."""
     return min(max(labels // (2 * _FEWEST), 1), MOST_HINTS)
 
 
-def shares_among(labels: int, sizes: Sequence[int]) -> list[int]:
+def allocate_labels(labels: int, sizes: Sequence[int]) -> list[int]:
     """As the square roots of the sizes, so that what is rare, such as a disagreement, gets more."""
     shares = [min(size, _FEWEST, labels) for size in sizes]
     for _ in range(labels - sum(shares)):
@@ -49,7 +49,9 @@ def shares_among(labels: int, sizes: Sequence[int]) -> list[int]:
     return shares
 
 
-def draw(distance: Floats, labels: int, random: np.random.Generator) -> Iterator[tuple[int, Ints]]:
+def draw_stratified_sample(
+    distance: Floats, labels: int, random: np.random.Generator
+) -> Iterator[tuple[int, Ints]]:
     """For each band of one verdict's mail: its size, and the positions drawn from it."""
     ends = (1.0,) if np.isnan(distance).all() or labels < 10 else BAND_ENDS
     edges = [0, *(round(end * len(distance)) for end in ends)]
@@ -99,7 +101,9 @@ def _plausible(strata: Sequence[Stratum], pessimistic: bool, random: np.random.G
     return total
 
 
-def whole_stream(strata: Sequence[Stratum]) -> tuple[Cells, list[Cells]]:
+def estimate_population_table(
+    strata: Sequence[Stratum],
+) -> tuple[BinaryConfusion, list[BinaryConfusion]]:
     """The estimated table, and draws of it with each kind of error pushed either way."""
     sides = [[s for s in strata if s.flagged == flagged] for flagged in (True, False)]
     flagged, delivered = (sum(stratum.size for stratum in side) for side in sides)
@@ -108,17 +112,17 @@ def whole_stream(strata: Sequence[Stratum]) -> tuple[Cells, list[Cells]]:
         [_plausible(side, pessimistic, random) for pessimistic in (True, False)] for side in sides
     ]
 
-    def table(fp: Any, fn: Any) -> Cells:
-        return Cells(flagged - fp, fp, fn, delivered - fn)
+    def table(fp: Any, fn: Any) -> BinaryConfusion:
+        return BinaryConfusion(flagged - fp, fp, fn, delivered - fn)
 
     return table(*map(_estimate, sides)), [table(*errors) for errors in product(*draws)]
 
 
-def extreme_tables(strata: Sequence[Stratum]) -> list[Cells]:
+def extreme_tables(strata: Sequence[Stratum]) -> list[BinaryConfusion]:
     """Return the tables in which each verdict's unread strata are wholly right or wholly wrong."""
     sides = [[s for s in strata if s.flagged == flagged] for flagged in (True, False)]
     flagged, delivered = (np.float64(sum(s.size for s in side)) for side in sides)
     seen = [sum(s.size * s.errors / s.labelled for s in side if s.labelled) for side in sides]
     unread = [sum(s.size for s in side if not s.labelled) for side in sides]
     errors = product(*((known, known + more) for known, more in zip(seen, unread, strict=True)))
-    return [Cells(flagged - fp, fp, fn, delivered - fn) for fp, fn in errors]
+    return [BinaryConfusion(flagged - fp, fp, fn, delivered - fn) for fp, fn in errors]

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.stats.confusion import Confusion, Margins
-from fourfold.stats.engine.frame import FEW_UNITS, Frame
+from fourfold.stats.confusion import ConfusionMatrix, Margins
+from fourfold.stats.engine.frame import FEW_UNITS, SamplingFrame
 from fourfold.stats.engine.items import ClassScores, LabelSets
 from fourfold.tally.rows import Floats, Ints, Mask
 
@@ -18,7 +18,7 @@ _SMALL_MATRIX = 16
 _LARGEST = np.finfo(float).max
 
 
-def places(scores: Floats, unscanned_on_top: bool) -> Floats:
+def rank_scores(scores: Floats, unscanned_on_top: bool) -> Floats:
     """Scores as a plain order, in which the unscanned have a place."""
     ordered: Floats = np.nan_to_num(
         scores.astype(float),
@@ -29,7 +29,7 @@ def places(scores: Floats, unscanned_on_top: bool) -> Floats:
     return ordered
 
 
-class Reach(NamedTuple):
+class StratumConstraints(NamedTuple):
     """For each stratum: the only truth and verdict that it can hold, and its scores' bounds."""
 
     truth: Ints
@@ -37,22 +37,22 @@ class Reach(NamedTuple):
     low: Floats
     high: Floats
 
-    def is_like(self, other: "Reach") -> bool:
+    def is_like(self, other: "StratumConstraints") -> bool:
         """Whether both are held to the same verdicts, or both to bands of scores."""
         same = (self.verdict != ANY).any() and (self.verdict == other.verdict).all()
         return bool(same or (np.isfinite(self.low).any() and np.isfinite(other.low).any()))
 
 
 @dataclass(frozen=True, eq=False)
-class Cases:
+class EncodedSamples:
     """Classes are numbers. Verdict `classes` is for none, and -1 is a row that is left out."""
 
-    frame: Frame
+    frame: SamplingFrame
     classes: int
     truth: Ints
     verdict: Ints | None = None
     place: Floats | None = None  # higher is more like spam; NaN is a row that is left out
-    whole: "Cases | None" = None  # of which these are one group
+    whole: "EncodedSamples | None" = None  # of which these are one group
     by_verdict: bool = False  # whether it is known that no stratum holds two verdicts
     before_truths: bool = False  # whether the strata were drawn before any truth was known
     flagged: Mask | None = None  # of a review sheet, the strata of the mail that was flagged
@@ -62,10 +62,10 @@ class Cases:
     sets: LabelSets | None = None  # the verdict then says only whether all labels were right
 
     @classmethod
-    def of(cls, confusion: Confusion) -> "Cases":
+    def of(cls, confusion: ConfusionMatrix) -> "EncodedSamples":
         """Plain rows."""
         none = np.zeros(len(confusion.counts), np.int64)
-        frame = Frame(confusion.counts, np.ones(len(none)), none, none)
+        frame = SamplingFrame(confusion.counts, np.ones(len(none)), none, none)
         return cls(frame, len(confusion.names), confusion.truth, confusion.verdict)
 
     def _ends(self, values: NDArray[Any]) -> tuple[Floats, Floats]:
@@ -82,12 +82,12 @@ class Cases:
         return None if (low < high).any() else np.nan_to_num(low, nan=ANY).astype(np.int64)
 
     @cached_property
-    def reach(self) -> Reach:
+    def reach(self) -> StratumConstraints:
         """Strata that go by the truth, the verdict or the score show it, once there is an error."""
         if self.whole:
             return self.whole.reach
         strata = len(self.frame.units)
-        free = Reach(
+        free = StratumConstraints(
             np.full(strata, ANY),
             np.full(strata, ANY),
             np.full(strata, -np.inf),
@@ -130,11 +130,11 @@ class Cases:
             return None
         return np.where(self.flagged, below, -np.inf), np.where(self.flagged, np.inf, above)
 
-    def confusion(self, names: tuple[str, ...], mass: Floats | None = None) -> Confusion:
+    def confusion(self, names: tuple[str, ...], mass: Floats | None = None) -> ConfusionMatrix:
         assert self.verdict is not None
         mass, kept = self.frame.mass if mass is None else mass, self.verdict >= 0
         rows = slice(None) if kept.all() else kept
-        return Confusion.of(names, self.truth[rows], self.verdict[rows], mass[rows])
+        return ConfusionMatrix.of(names, self.truth[rows], self.verdict[rows], mass[rows])
 
     @cached_property
     def margins(self) -> Floats:
@@ -189,7 +189,7 @@ class Cases:
         return np.where(masses > 0, masses, np.nan)
 
 
-def side_by_side(filters: Sequence[Cases]) -> list[Cases]:
+def align_samples(filters: Sequence[EncodedSamples]) -> list[EncodedSamples]:
     """Strata that fit two filters alike may go by either, and the other may differ unseen."""
     return [
         replace(one, has_twin=True)

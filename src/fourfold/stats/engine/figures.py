@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.stats.cells import Cells
-from fourfold.stats.confusion import Margins, Smooth, best_class, worst_cell
-from fourfold.stats.curves import steps_to_reach, with_runs_merged
-from fourfold.stats.engine.cases import ANY, Cases, places
-from fourfold.stats.engine.frame import Frame
+from fourfold.stats.cells import BinaryConfusion
+from fourfold.stats.confusion import Margins, ValueWithGradient, best_class, worst_cell
+from fourfold.stats.curves import merge_positive_runs, steps_to_reach
+from fourfold.stats.engine.cases import ANY, EncodedSamples, rank_scores
+from fourfold.stats.engine.frame import SamplingFrame
 from fourfold.stats.engine.statistic import Statistic
 from fourfold.stats.ranking import Ranking
 from fourfold.tally.rows import Floats, Ints, Mask
 from fourfold.tally.scores import Scores
 
-OfCells = Callable[[Cells], Floats]
+OfCells = Callable[[BinaryConfusion], Floats]
 OfSteps = Callable[[Floats, Floats], Floats]  # from the spam and ham at each step, highest first
 
 _AS_IF_INFINITE = 1e10  # a mean loss; infinity itself would turn sums of masses into NaN
@@ -23,7 +23,7 @@ _RANKS = np.unique(np.ceil(1.3 ** np.arange(133)))
 
 
 def of_cells(
-    cases: Cases,
+    cases: EncodedSamples,
     positive: int,
     masses: Floats,
     flags: tuple[Mask, Mask],
@@ -37,11 +37,17 @@ def of_cells(
         [[tp, fn], [fp, tn]]
     )[:, None]
     return Statistic(
-        cases.frame, masses, lambda m: function(Cells(*np.moveaxis(m, -1, 0))), outcomes, single
+        cases.frame,
+        masses,
+        lambda m: function(BinaryConfusion(*np.moveaxis(m, -1, 0))),
+        outcomes,
+        single,
     )
 
 
-def of_table(cases: Cases, positive: int, function: OfCells, single: bool = False) -> Statistic:
+def of_table(
+    cases: EncodedSamples, positive: int, function: OfCells, single: bool = False
+) -> Statistic:
     size, verdict = cases.classes + 1, cases.reach.verdict
     right, true, given = cases.margins[:, positive::size].T
     total = cases.margins[:, size : 2 * size].sum(1)
@@ -55,7 +61,7 @@ def as_margins(masses: Floats) -> Margins:
 
 
 def of_matrix(
-    cases: Cases, function: Callable[[Margins], Smooth], lower_is_better: bool
+    cases: EncodedSamples, function: Callable[[Margins], ValueWithGradient], lower_is_better: bool
 ) -> Statistic:
     margins, size, reach = as_margins(cases.margins.sum(0)), cases.classes + 1, cases.reach
     slopes = function(margins).slopes
@@ -79,7 +85,7 @@ def of_matrix(
     )
 
 
-def of_mean(cases: Cases, values: Floats, worst: float) -> Statistic:
+def of_mean(cases: EncodedSamples, values: Floats, worst: float) -> Statistic:
     """Of values from 0 to the worst that an unseen one can be. NaN is a case that is left out."""
     frame, counted = cases.frame, np.where(np.isnan(values), -1, 0)
     sums = frame.summed(counted, 1, np.minimum(np.nan_to_num(values), _AS_IF_INFINITE**3))
@@ -107,12 +113,13 @@ class Stepped(NamedTuple):
     outcomes: Floats
 
 
-def stepped(cases: Cases, positive: int, ranking: Ranking) -> Stepped:
+def stepped(cases: EncodedSamples, positive: int, ranking: Ranking) -> Stepped:
     assert cases.place is not None
     frame, is_ham, reach = cases.frame, cases.truth != positive, cases.reach
     spam_rows, ham_rows = np.bincount(is_ham, frame.copies, 2)
     found = [
-        places(_edges(s, n), False) for s, n in ((ranking.spam, spam_rows), (ranking.ham, ham_rows))
+        rank_scores(_edges(s, n), False)
+        for s, n in ((ranking.spam, spam_rows), (ranking.ham, ham_rows))
     ]
     edges = np.unique(np.concatenate([*found, reach.low, reach.high]))
     size = 2 * len(edges) + 1  # the first and the last, beyond the infinite edges, stay empty
@@ -140,7 +147,7 @@ def stepped(cases: Cases, positive: int, ranking: Ranking) -> Stepped:
     return Stepped(masses.reshape(len(masses), -1), outcomes)
 
 
-def of_curve(cases: Cases, steps: Stepped, function: OfSteps, exact: float) -> Statistic:
+def of_curve(cases: EncodedSamples, steps: Stepped, function: OfSteps, exact: float) -> Statistic:
     return Statistic(
         cases.frame,
         steps.masses,
@@ -151,13 +158,13 @@ def of_curve(cases: Cases, steps: Stepped, function: OfSteps, exact: float) -> S
     )
 
 
-def near_the_top(ranking: Ranking, ham_within: float) -> tuple[Cases, Ranking]:
+def near_the_top(ranking: Ranking, ham_within: float) -> tuple[EncodedSamples, Ranking]:
     """Plain rows, with all that lies well below the highest few ham made one step."""
-    spam, ham = with_runs_merged(*ranking.corners)
+    spam, ham = merge_positive_runs(*ranking.corners)
     end = steps_to_reach(ham, ham_within + 6 * ham_within**0.5 + 10)
     counts = np.array([[*side[:end], side[end:].sum()] for side in (spam, ham)], np.int64)
     truth, step = np.nonzero(counts)
     none, place = np.zeros(len(step), np.int64), -step.astype(float)
-    frame = Frame(counts[truth, step], np.ones(len(step)), none, none)
+    frame = SamplingFrame(counts[truth, step], np.ones(len(step)), none, none)
     sides = (Scores.of(place[truth == side], frame.copies[truth == side]) for side in (0, 1))
-    return Cases(frame, 2, truth, place=place), Ranking(next(sides), next(sides))
+    return EncodedSamples(frame, 2, truth, place=place), Ranking(next(sides), next(sides))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fourfold.stats.cells import SEED
 from fourfold.stats.differences import TAIL_DRAWS
-from fourfold.tally.rows import Floats, Ints, Mask, pieces
+from fourfold.tally.rows import Floats, Ints, Mask, chunk_slices
 
 _BLOCKS, _ALL_BLOCKS, _FEWEST_BLOCKS = 200, 2000, 30
 FEW_UNITS = 10  # strata of fewer are pooled
@@ -33,7 +33,7 @@ class Blocks(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class SamplingFrame:
     """A unit is a cluster, numbered from 1, or else one copy of a row in cluster 0."""
 
     copies: Ints
@@ -42,7 +42,7 @@ class Frame:
     cluster: Ints
     strata: Mapping[str, int] = field(default_factory=dict)  # each one's number, by name
     largest_weight: float = 0.0
-    whole: "Frame | None" = None  # of which these rows are one group
+    whole: "SamplingFrame | None" = None  # of which these rows are one group
 
     @cached_property
     def mass(self) -> Floats:
@@ -181,7 +181,7 @@ def _deal(copies: Ints, most: int, random: np.random.Generator) -> tuple[Entries
 def canonical(columns: Iterable[NDArray[Any]], copies: Ints) -> tuple[Ints, Ints]:
     """One of each distinct row, and its copies, in an order that owes nothing to the given one."""
     key, columns = np.zeros(len(copies), np.uint64), list(columns)
-    for part in pieces(len(key)):
+    for part in chunk_slices(len(key)):
         mixed = key[part]
         for column in columns:
             mixed += (column[part] + 0.0).astype(float, copy=False).view(np.uint64)

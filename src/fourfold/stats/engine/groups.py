@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fourfold.stats.differences import chance_of_none
-from fourfold.stats.engine.cases import ANY, Cases
+from fourfold.stats.differences import one_sided_pvalue
+from fourfold.stats.engine.cases import ANY, EncodedSamples
 from fourfold.stats.engine.statistic import LOW, Statistic
 from fourfold.tally.rows import Floats, Ints, Mask
 
 
-def chances_of_no_worse(
-    cases: Cases, among: Mask, wrong: Mask, group: Ints, tested: Sequence[int]
+def group_pvalues(
+    cases: EncodedSamples, among: Mask, wrong: Mask, group: Ints, tested: Sequence[int]
 ) -> Iterator[float]:
     """For some of the groups, the one-sided p. `among` are the rows that could have been wrong."""
     frame, size = cases.frame, int(group.max()) + 1
@@ -27,4 +27,4 @@ def chances_of_no_worse(
 
     for at in tested:
         sides = np.hstack([masses[:, at], np.maximum(whole - masses[:, at], 0)])
-        yield chance_of_none(Statistic(frame, sides, gap, outcomes).towards(LOW, 0.025))
+        yield one_sided_pvalue(Statistic(frame, sides, gap, outcomes).towards(LOW, 0.025))

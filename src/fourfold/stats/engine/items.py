@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.stats.engine.frame import Frame
+from fourfold.stats.engine.frame import SamplingFrame
 from fourfold.tally.rows import CACHE_SIZED, Floats, Ints, Mask
 
 _SLACK, _MOST_SLACK = 5e-3, 0.05  # in a sum of probabilities
@@ -20,7 +20,7 @@ _SLACK, _MOST_SLACK = 5e-3, 0.05  # in a sum of probabilities
 
 @dataclass(frozen=True, eq=False)
 class LabelSets:
-    frame: Frame
+    frame: SamplingFrame
     at: Ints
     kept: Mask
     true: Any
@@ -76,7 +76,7 @@ class Areas(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ClassScores:
-    frame: Frame
+    frame: SamplingFrame
     at: Ints
     kept: Mask
     values: Floats

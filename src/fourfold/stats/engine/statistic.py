@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 
 from fourfold.stats.cells import SEED
-from fourfold.stats.differences import Difference, difference_of, lowest
-from fourfold.stats.engine.frame import Frame
-from fourfold.stats.proportions import Limits, tail
+from fourfold.stats.differences import Difference, difference_from_draws, lower_quantile
+from fourfold.stats.engine.frame import SamplingFrame
+from fourfold.stats.proportions import Limits, tail_probability
 from fourfold.tally.rows import Floats
 
 LOW, HIGH = -1, 1
@@ -49,7 +49,7 @@ def _kept(shapes: bytes, pools: bytes, draws: int, columns: bytes) -> Floats:
 class Statistic:
     """A slot is one adverse unit. It may be any of some outcomes, in any stratum."""
 
-    frame: Frame
+    frame: SamplingFrame
     masses: Floats  # by block and cell
     of: Callable[[Floats], Floats]  # from masses, with the cells on the last axis
     outcomes: Floats  # what it adds to the cells, by slot, stratum and outcome; NaN if it cannot be
@@ -136,10 +136,12 @@ class Statistic:
 
     def limit(self, way: int, tail: float, drawn_for: float | None = None) -> float:
         draws = self.towards(way, drawn_for or tail)
-        return way * max(-lowest(-way * draws, tail), way * self.value)
+        return way * max(-lower_quantile(-way * draws, tail), way * self.value)
 
     def limits(self, level: float) -> Limits:
-        return self.widened(self.limit(LOW, tail(level)), self.limit(HIGH, tail(level)))
+        return self.widened(
+            self.limit(LOW, tail_probability(level)), self.limit(HIGH, tail_probability(level))
+        )
 
     def gaps(self, other: "Statistic", way: int, tail: float) -> Floats:
         """Draws of this less another on the same frame, had unseen units gone that way."""
@@ -152,5 +154,5 @@ class Statistic:
         return np.where(np.isnan(gaps), way * np.inf, gaps)
 
     def less(self, other: Self, level: float) -> Difference:
-        lows, highs = (self.gaps(other, way, tail(level)) for way in (LOW, HIGH))
-        return difference_of(self.value - other.value, lows, highs, level, METHOD)
+        lows, highs = (self.gaps(other, way, tail_probability(level)) for way in (LOW, HIGH))
+        return difference_from_draws(self.value - other.value, lows, highs, level, METHOD)

@@ -8,32 +8,32 @@ from typing import Self
 
 import numpy as np
 
-from fourfold.stats.cells import Cells
-from fourfold.stats.curves import catch_at
-from fourfold.stats.differences import Difference, lowest
-from fourfold.stats.engine.cases import Cases, places
+from fourfold.stats.cells import BinaryConfusion
+from fourfold.stats.curves import tpr_at_fpr
+from fourfold.stats.differences import Difference, lower_quantile
+from fourfold.stats.engine.cases import EncodedSamples, rank_scores
 from fourfold.stats.engine.figures import OfCells, of_cells
 from fourfold.stats.engine.statistic import HIGH, LOW, METHOD, Statistic
-from fourfold.stats.proportions import Limits, tail
+from fourfold.stats.proportions import Limits, tail_probability
 from fourfold.stats.ranking import Ranking
 from fourfold.tally.rows import Floats, Mask
 
 _AWAY = 0.002 * 1.12 ** np.arange(80)  # how far thresholds lie from the rate, on a log scale
 
 
-def _fpr(cells: Cells) -> Floats:
+def _fpr(cells: BinaryConfusion) -> Floats:
     return np.asarray(cells.fp / cells.ham)
 
 
-def _sensitivity(cells: Cells) -> Floats:
+def _sensitivity(cells: BinaryConfusion) -> Floats:
     return np.asarray(cells.tp / cells.spam)
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class ThresholdSweep:
     """Threshold i flags what lies strictly above cut i. The cuts descend."""
 
-    cases: Cases
+    cases: EncodedSamples
     positive: int
     cuts: Floats
     _made: dict[tuple[int, OfCells], Statistic] = field(default_factory=dict)
@@ -59,23 +59,23 @@ class Sweep:
 
 
 @dataclass(frozen=True, eq=False)
-class Catch:
+class TprAtFpr:
     """Its limits are sensitivity's, at the thresholds whose fpr is surely and possibly within."""
 
-    sweep: Sweep
+    sweep: ThresholdSweep
     fpr: float
     value: float
     is_next: Mask  # for each cut, and past the last: that no ham was skipped on the way to it
 
     @classmethod
-    def of(cls, cases: Cases, positive: int, ranking: Ranking, fpr: float) -> "Catch":
+    def of(cls, cases: EncodedSamples, positive: int, ranking: Ranking, fpr: float) -> "TprAtFpr":
         shares = fpr * np.exp(np.concatenate([-_AWAY, _AWAY]))
         ham = ranking.flagged[1]
         steps = np.searchsorted(ham, ham[-1] * np.append(shares[shares < 1], 0), side="right") - 1
         steps = np.unique(steps)
-        cuts = places(ranking.steps.score[steps], ranking.unscanned_on_top)
+        cuts = rank_scores(ranking.steps.score[steps], ranking.unscanned_on_top)
         is_next = np.concatenate([[False], ham[steps[1:]] == ham[steps[:-1] + 1], [False]])
-        return cls(Sweep(cases, positive, cuts), fpr, catch_at(ranking, fpr), is_next)
+        return cls(ThresholdSweep(cases, positive, cuts), fpr, tpr_at_fpr(ranking, fpr), is_next)
 
     def at(self, way: int, tail: float, usual: float) -> Statistic | None:
         """Sensitivity at the threshold for one limit; None where that lies beyond them all."""
@@ -93,9 +93,9 @@ class Catch:
         return statistic.limit(way, tail) if statistic else float(way == HIGH)
 
     def limits(self, level: float) -> Limits:
-        return self._limit(LOW, tail(level)), self._limit(HIGH, tail(level))
+        return self._limit(LOW, tail_probability(level)), self._limit(HIGH, tail_probability(level))
 
-    def _gaps(self, other: "Catch", way: int, tail: float, usual: float) -> Floats:
+    def _gaps(self, other: "TprAtFpr", way: int, tail: float, usual: float) -> Floats:
         ours, theirs = self.at(way, tail, usual), other.at(-way, tail, usual)
         if ours and theirs:
             return ours.gaps(theirs, way, usual)
@@ -109,10 +109,12 @@ class Catch:
     def less(self, other: Self, level: float) -> Difference:
         value, way = self.value - other.value, LOW if self.value > other.value else HIGH
 
-        usual = tail(level)
+        usual = tail_probability(level)
 
         def limit(way: int, tail: float) -> float:
-            return way * max(-lowest(-way * self._gaps(other, way, tail, usual), tail), way * value)
+            return way * max(
+                -lower_quantile(-way * self._gaps(other, way, tail, usual), tail), way * value
+            )
 
         # The thresholds move with the level, so p is the least risk at which 0 is shut out.
         is_out = way * limit(way, usual) < 0

@@ -3,29 +3,29 @@
 from collections.abc import Callable
 from functools import partial
 
-from fourfold.stats.confusion import Smooth
+from fourfold.stats.confusion import ValueWithGradient
 from fourfold.stats.measure import Measure
 from fourfold.stats.measures import label_sets, margins
 
 # What each divides by, as weights on a class's truths and on its verdicts.
 _PARTS = {"precision": (0.0, 1.0), "recall": (1.0, 0.0), "F1": (0.5, 0.5)}
 _LEFT_OUT = "A class for which it is undefined is left out and named, not counted as 0."
-_WAYS: dict[str, tuple[Callable[..., Smooth], str, str, str]] = {
+_WAYS: dict[str, tuple[Callable[..., ValueWithGradient], str, str, str]] = {
     "macro": (
-        partial(margins.averaged, by_size=False),
+        partial(margins.macro_average, by_size=False),
         "mean of each class's {}",
         "What is its {} when every class counts the same?",
         f"A rare class moves it as much as a common one. {_LEFT_OUT}",
     ),
     "micro": (
-        margins.pooled,
+        margins.micro_average,
         "{} of all classes' TP, FP and FN, pooled",
         "What is its {} when every item counts the same?",
         "With one label for each item it equals accuracy. It is not the mean weighted by "
         "class size, which is the weighted average.",
     ),
     "weighted": (
-        partial(margins.averaged, by_size=True),
+        partial(margins.macro_average, by_size=True),
         "mean of each class's {}, weighted by the class's size",
         "What is its {} when each class counts by its size?",
         f'It is sometimes called "micro" by mistake. {_LEFT_OUT}',
@@ -43,7 +43,7 @@ MEASURES = tuple(
         beware=beware,
         as_percent=part != "F1",
         classes=partial(average, true=true, given=given),
-        items=label_sets.of_average(partial(average, true=true, given=given)),
+        items=label_sets.make_average_metric(partial(average, true=true, given=given)),
     )
     for way, (average, formula, question, beware) in _WAYS.items()
     for part, (true, given) in _PARTS.items()

@@ -4,39 +4,48 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fourfold.stats.engine.cases import ANY, Cases
+from fourfold.stats.engine.cases import ANY, EncodedSamples
 from fourfold.stats.engine.figures import of_mean
 from fourfold.stats.engine.items import ClassScores, Summary
 from fourfold.stats.engine.statistic import Statistic
-from fourfold.stats.measure import EMPTY, Holding, Measure, OfItems, Parameter, Undefined
+from fourfold.stats.measure import (
+    EMPTY,
+    Measure,
+    Parameter,
+    SampleMetric,
+    TargetType,
+    UndefinedMeasure,
+)
 from fourfold.tally.rows import Floats
 
 NO_AREA = "no class has both items of its own and others"
 
 
-def _scores(cases: Cases) -> ClassScores:
+def _scores(cases: EncodedSamples) -> ClassScores:
     assert cases.scores
     return cases.scores
 
 
-def probabilities(cases: Cases) -> Summary:
+def probabilities(cases: EncodedSamples) -> Summary:
     if reason := _scores(cases).why_no_probabilities:
-        raise Undefined(reason)
+        raise UndefinedMeasure(reason)
     return _scores(cases).summary
 
 
-def _mean(cases: Cases, values: Floats, worst: float) -> Statistic:
+def _mean(cases: EncodedSamples, values: Floats, worst: float) -> Statistic:
     return of_mean(cases, np.where(_scores(cases).kept, values, np.nan), worst)
 
 
-def of_brier(cases: Cases) -> Statistic:
+def brier_statistic(cases: EncodedSamples) -> Statistic:
     summary = probabilities(cases)
     scale = 1 if cases.classes > 2 else 0.5  # two classes have the usual score of one
     return _mean(cases, np.maximum(summary.squares - 2 * summary.own + 1, 0) * scale, 2 * scale)
 
 
-def of_log_loss(worst_loss: Callable[[Floats], float]) -> Callable[[Cases], Statistic]:
-    def figure(cases: Cases) -> Statistic:
+def make_log_loss_statistic(
+    worst_loss: Callable[[Floats], float],
+) -> Callable[[EncodedSamples], Statistic]:
+    def figure(cases: EncodedSamples) -> Statistic:
         with np.errstate(divide="ignore"):
             losses = np.abs(np.log(probabilities(cases).own, dtype=float))
         return _mean(cases, losses, worst_loss(np.array([_scores(cases).least])))
@@ -44,29 +53,29 @@ def of_log_loss(worst_loss: Callable[[Floats], float]) -> Callable[[Cases], Stat
     return figure
 
 
-def tenths(chances: Floats) -> np.typing.NDArray[np.int64]:
+def decile_bins(chances: Floats) -> np.typing.NDArray[np.int64]:
     """Each one's bin. The rounding keeps a 32-bit 0.7 on its side of the edge."""
     return np.minimum((np.nan_to_num(chances) * np.float64(10)).round(6), 9).astype(np.int64)
 
 
-def of_calibration(cases: Cases) -> Statistic:
+def calibration_statistic(cases: EncodedSamples) -> Statistic:
     summary, frame = probabilities(cases), cases.frame
-    bins = np.where(_scores(cases).kept, tenths(summary.top), -1)
+    bins = np.where(_scores(cases).kept, decile_bins(summary.top), -1)
     gaps = frame.summed(bins, 10, np.nan_to_num(summary.is_top_right - summary.top))
     masses = np.hstack([gaps, frame.summed(np.minimum(bins, 0), 1)])
     return Statistic(frame, masses, lambda m: np.abs(m[..., :-1]).sum(-1) / m[..., -1], np.empty(0))
 
 
-def _top_k(cases: Cases, k: float) -> Statistic:
+def _top_k(cases: EncodedSamples, k: float) -> Statistic:
     return _mean(cases, (_scores(cases).summary.ahead < k).astype(float), 1)
 
 
-def _macro_auc(cases: Cases) -> Statistic:
+def _macro_auc(cases: EncodedSamples) -> Statistic:
     """To first order in the masses: each item keeps the share of the others that it beats."""
     scores = _scores(cases)
     areas, together = scores.areas, scores.sets.most_wrong[0] if scores.sets else 1
     if not (size := len(areas.columns)):
-        raise Undefined(NO_AREA)
+        raise UndefinedMeasure(NO_AREA)
     every = cases.frame.summed(scores.kept - 1, 1)
     outcomes = np.zeros((len(cases.reach.truth), 2, 2 * size + 2))
     for stratum, truth in enumerate(cases.reach.truth.tolist()):
@@ -104,7 +113,7 @@ MEASURES = (
         question="How often is the true class among its best {x} guesses?",
         undefined_when=EMPTY,
         beware="Of classes with equal scores the later one ranks higher, as in scikit-learn.",
-        items=OfItems(Holding.ONE_TRUTH_SCORES, _top_k, is_share=True),
+        items=SampleMetric(TargetType.ONE_TRUTH_SCORES, _top_k, is_share=True),
     ),
     Measure(
         name="macro_auc",
@@ -115,6 +124,6 @@ MEASURES = (
         undefined_when=NO_AREA,
         as_percent=False,
         beware="A class that the sample lacks has no AUC, and is left out and named.",
-        items=OfItems(Holding.CLASS_SCORES, _macro_auc),
+        items=SampleMetric(TargetType.CLASS_SCORES, _macro_auc),
     ),
 )

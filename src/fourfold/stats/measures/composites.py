@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from fourfold.stats.cells import Cells, Ratio, Share
+from fourfold.stats.cells import BinaryConfusion, Proportion, Ratio
 from fourfold.stats.measure import Measure, Parameter
 from fourfold.stats.measures import margins
 from fourfold.stats.proportions import Limits, clopper_pearson
@@ -14,12 +14,12 @@ NO_ODDS = "the truths or the verdicts are all of one class"
 UNBOUNDED = (0.0, math.inf)
 
 
-def _f1_limits(c: Cells, level: float) -> tuple[Limits, str]:
+def _f1_limits(c: BinaryConfusion, level: float) -> tuple[Limits, str]:
     low, high = clopper_pearson(c.tp, c.tp + c.fp + c.fn, level)
     return (2 * low / (1 + low), 2 * high / (1 + high)), "clopper-pearson, through Jaccard's index"
 
 
-def _lam(c: Cells) -> Ratio:
+def _lam(c: BinaryConfusion) -> Ratio:
     errors = (c.fp * c.fn) ** 0.5
     return Ratio(errors, errors + (c.tp * c.tn) ** 0.5)
 
@@ -49,7 +49,7 @@ MEASURES = (
         undefined_when=ONE_CLASS,
         beware="Chance is 50% for two classes. For more, it is the macro recall.",
         cells=lambda c: Ratio(c.tp * c.ham + c.tn * c.spam, 2 * c.spam * c.ham),
-        classes=partial(margins.averaged, true=1, given=0, by_size=False),
+        classes=partial(margins.macro_average, true=1, given=0, by_size=False),
     ),
     Measure(
         name="f1",
@@ -85,7 +85,7 @@ MEASURES = (
         undefined_when="there is no {positive}, and nothing was flagged",
         as_percent=False,
         beware="It ranks filters exactly as F1 does, and is never higher: F1 / (2 - F1).",
-        cells=lambda c: Share(c.tp, c.tp + c.fp + c.fn),
+        cells=lambda c: Proportion(c.tp, c.tp + c.fp + c.fn),
     ),
     Measure(
         name="g_score",

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from fourfold.stats.engine.cases import Cases
+from fourfold.stats.engine.cases import EncodedSamples
 from fourfold.stats.engine.statistic import Statistic
-from fourfold.stats.measure import Holding, Measure, OfItems
+from fourfold.stats.measure import Measure, SampleMetric, TargetType
 from fourfold.tally.rows import Floats
 
 _ByChance = Callable[[Floats, Floats], Floats]  # all pairs' distances, from the two margins
@@ -26,7 +26,7 @@ def _squares_apart(true: Floats, given: Floats) -> Floats:
     return np.asarray(xx * m - 2 * x * y + n * yy)
 
 
-def _kappa(power: int, by_chance: _ByChance, cases: Cases) -> Statistic:
+def _kappa(power: int, by_chance: _ByChance, cases: EncodedSamples) -> Statistic:
     assert cases.verdict is not None
     size, last = cases.classes + 1, cases.classes - 1
     farthest = np.maximum(np.arange(size - 1), last - np.arange(size - 1)) ** float(power)
@@ -62,7 +62,7 @@ MEASURES = tuple(
         on_request=True,
         beware="Each class is one step from the next, in the order of the labels or of their "
         "numbers: 1, 2 and 10 are evenly spaced. No verdict counts as the farthest grade.",
-        items=OfItems(Holding.GRADES, partial(_kappa, power, by_chance)),
+        items=SampleMetric(TargetType.GRADES, partial(_kappa, power, by_chance)),
     )
     for name, aliases, distance, power, by_chance in (
         ("linear", (), "distance", 1, _steps_apart),

@@ -4,28 +4,28 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fourfold.stats.confusion import Margins, Smooth
-from fourfold.stats.engine.cases import Cases
+from fourfold.stats.confusion import Margins, ValueWithGradient
+from fourfold.stats.engine.cases import EncodedSamples
 from fourfold.stats.engine.figures import as_margins, of_mean
 from fourfold.stats.engine.items import LabelSets
 from fourfold.stats.engine.statistic import Statistic
-from fourfold.stats.measure import EMPTY, Holding, Measure, OfItems
+from fourfold.stats.measure import EMPTY, Measure, SampleMetric, TargetType
 from fourfold.tally.rows import Floats
 
 
-def _sets(cases: Cases) -> LabelSets:
+def _sets(cases: EncodedSamples) -> LabelSets:
     assert cases.sets
     return cases.sets
 
 
-def _mean(cases: Cases, values: Floats, worst: float = 1) -> Statistic:
+def _mean(cases: EncodedSamples, values: Floats, worst: float = 1) -> Statistic:
     return of_mean(cases, np.where(_sets(cases).kept, values, np.nan), worst)
 
 
-def of_average(function: Callable[[Margins], Smooth]) -> OfItems:
+def make_average_metric(function: Callable[[Margins], ValueWithGradient]) -> SampleMetric:
     """The unseen item has as many labels as any, and has those wrong, or right, that tell most."""
 
-    def figure(cases: Cases) -> Statistic:
+    def figure(cases: EncodedSamples) -> Statistic:
         sets, size = _sets(cases), _sets(cases).labels + 1
         margins = as_margins(sets.margins.sum(0))
         slopes, (missed, extra) = function(margins).slopes, sets.most_wrong
@@ -47,15 +47,15 @@ def of_average(function: Callable[[Margins], Smooth]) -> OfItems:
             widened=widened,
         )
 
-    return OfItems(Holding.LABEL_SETS, figure)
+    return SampleMetric(TargetType.LABEL_SETS, figure)
 
 
-def _samples_f1(cases: Cases) -> Statistic:
+def _samples_f1(cases: EncodedSamples) -> Statistic:
     right, true, given = _sets(cases).sizes
     return _mean(cases, 2 * right / np.where(true + given, true + given, np.nan))
 
 
-def _hamming_loss(cases: Cases) -> Statistic:
+def _hamming_loss(cases: EncodedSamples) -> Statistic:
     sets = _sets(cases)
     right, true, given = sets.sizes
     return _mean(
@@ -63,8 +63,12 @@ def _hamming_loss(cases: Cases) -> Statistic:
     )
 
 
-ALL_RIGHT = OfItems(Holding.LABEL_SETS, lambda c: _mean(c, (c.truth == c.verdict) * 1.0), True)
-ANY_WRONG = OfItems(Holding.LABEL_SETS, lambda c: _mean(c, (c.truth != c.verdict) * 1.0), True)
+ALL_RIGHT = SampleMetric(
+    TargetType.LABEL_SETS, lambda c: _mean(c, (c.truth == c.verdict) * 1.0), True
+)
+ANY_WRONG = SampleMetric(
+    TargetType.LABEL_SETS, lambda c: _mean(c, (c.truth != c.verdict) * 1.0), True
+)
 
 MEASURES = (
     Measure(
@@ -76,7 +80,7 @@ MEASURES = (
         undefined_when="no item has a label, true or given",
         as_percent=False,
         beware="An item with no true and no given label has no F1. It is left out, and is no 0.",
-        items=OfItems(Holding.LABEL_SETS, _samples_f1),
+        items=SampleMetric(TargetType.LABEL_SETS, _samples_f1),
     ),
     Measure(
         name="hamming_loss",
@@ -86,7 +90,7 @@ MEASURES = (
         undefined_when=EMPTY,
         better="lower",
         beware="With many labels and few on each item, giving none at all scores well.",
-        items=OfItems(Holding.LABEL_SETS, _hamming_loss),
+        items=SampleMetric(TargetType.LABEL_SETS, _hamming_loss),
     ),
     Measure(
         name="subset_accuracy",

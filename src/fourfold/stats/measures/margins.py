@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.stats.confusion import Margins, Smooth
+from fourfold.stats.confusion import Margins, ValueWithGradient
 from fourfold.tally.rows import Floats
 
 _F1_BIAS = 0.2  # a class's F1 is too low by at most this, over TP + FP + FN
@@ -24,13 +24,13 @@ def _over(top: Any, bottom: Floats) -> Floats:
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 
-def accuracy(m: Margins) -> Smooth:
-    return pooled(m, true=1, given=0)
+def accuracy(m: Margins) -> ValueWithGradient:
+    return micro_average(m, true=1, given=0)
 
 
-def error_rate(m: Margins) -> Smooth:
+def error_rate(m: Margins) -> ValueWithGradient:
     right = accuracy(m)
-    return Smooth(1 - right.value, Margins(*(-slope for slope in right.slopes)))
+    return ValueWithGradient(1 - right.value, Margins(*(-slope for slope in right.slopes)))
 
 
 def _bottoms(m: Margins, true: float, given: float) -> Floats:
@@ -40,15 +40,15 @@ def _bottoms(m: Margins, true: float, given: float) -> Floats:
     return bottoms
 
 
-def pooled(m: Margins, true: float, given: float) -> Smooth:
+def micro_average(m: Margins, true: float, given: float) -> ValueWithGradient:
     inverse = _over(1, _sum(_bottoms(m, true, given)))
     value, ones = _sum(m.right) * inverse, np.broadcast_to(inverse, m.right.shape)
     by_given = -value * given * ones
     by_given[..., -1] = 0
-    return Smooth(value[..., 0], Margins(ones, -value * true * ones, by_given))
+    return ValueWithGradient(value[..., 0], Margins(ones, -value * true * ones, by_given))
 
 
-def averaged(m: Margins, true: float, given: float, *, by_size: bool) -> Smooth:
+def macro_average(m: Margins, true: float, given: float, *, by_size: bool) -> ValueWithGradient:
     bottoms = _bottoms(m, true, given)
     defined = bottoms > 0
     inverse = np.divide(1, bottoms, out=np.zeros_like(bottoms), where=defined)
@@ -68,7 +68,9 @@ def averaged(m: Margins, true: float, given: float, *, by_size: bool) -> Smooth:
     # A class that is never given has no precision here, but has one in more mail.
     every = _sum(m.true if by_size else (m.true > 0) | defined)
     known = _over(total, every)[..., 0]
-    return Smooth(value[..., 0], slopes, defined[..., :-1], (bias if by_size else 0.0, bias), known)
+    return ValueWithGradient(
+        value[..., 0], slopes, defined[..., :-1], (bias if by_size else 0.0, bias), known
+    )
 
 
 def _beyond_chance(m: Margins) -> tuple[Floats, Floats, Margins]:
@@ -78,19 +80,21 @@ def _beyond_chance(m: Margins) -> tuple[Floats, Floats, Margins]:
     return n, n * right - _sum(m.true * m.given), slopes
 
 
-def _quotient(top: Floats, by_top: Margins, bottom: Floats, by_bottom: Margins) -> Smooth:
+def _quotient(
+    top: Floats, by_top: Margins, bottom: Floats, by_bottom: Margins
+) -> ValueWithGradient:
     value, inverse = _over(top, bottom), _over(1, bottom)
     slopes = ((a - value * b) * inverse for a, b in zip(by_top, by_bottom, strict=True))
-    return Smooth(value[..., 0], Margins(*slopes))
+    return ValueWithGradient(value[..., 0], Margins(*slopes))
 
 
-def kappa(m: Margins) -> Smooth:
+def kappa(m: Margins) -> ValueWithGradient:
     n, top, by_top = _beyond_chance(m)
     by_bottom = Margins(0 * m.right, 2 * n - m.given, -m.true)
     return _quotient(top, by_top, _sum(m.true * (_sum(m.given) - m.given)), by_bottom)
 
 
-def mcc(m: Margins) -> Smooth:
+def mcc(m: Margins) -> ValueWithGradient:
     n, top, by_top = _beyond_chance(m)
     true, given = (_sum(side * (_sum(side) - side)) for side in (m.true, m.given))
     bottom = np.sqrt(true * given)

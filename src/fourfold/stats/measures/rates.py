@@ -1,6 +1,6 @@
 """Plain proportions of the fourfold table."""
 
-from fourfold.stats.cells import Share
+from fourfold.stats.cells import Proportion
 from fourfold.stats.measure import EMPTY, Measure
 from fourfold.stats.measures import label_sets, margins
 
@@ -17,7 +17,7 @@ MEASURES = (
         question="How much {of}{positive} does it {stop}?",
         undefined_when=NO_SPAM,
         beware="A filter that flags everything scores 100%. Read it beside fpr.",
-        cells=lambda c: Share(c.tp, c.spam),
+        cells=lambda c: Proportion(c.tp, c.spam),
     ),
     Measure(
         name="fnr",
@@ -29,7 +29,7 @@ MEASURES = (
         better="lower",
         beware="It adds up to 1 with sensitivity, not with precision. FN / (TP + FP), "
         "which is seen in print, is wrong.",
-        cells=lambda c: Share(c.fn, c.spam),
+        cells=lambda c: Proportion(c.fn, c.spam),
     ),
     Measure(
         name="specificity",
@@ -39,7 +39,7 @@ MEASURES = (
         question="How much {of}{negative} does it leave alone?",
         undefined_when=NO_HAM,
         beware="99% sounds good, and loses one good message in a hundred. It is 1 - fpr.",
-        cells=lambda c: Share(c.tn, c.ham),
+        cells=lambda c: Proportion(c.tn, c.ham),
     ),
     Measure(
         name="ppv",
@@ -50,7 +50,7 @@ MEASURES = (
         undefined_when=NONE_FLAGGED,
         beware="It rises with the share of spam, so a test's figure need not hold on your mail. "
         "--prevalence projects it.",
-        cells=lambda c: Share(c.tp, c.flagged),
+        cells=lambda c: Proportion(c.tp, c.flagged),
     ),
     Measure(
         name="npv",
@@ -60,7 +60,7 @@ MEASURES = (
         question="When it does not say {positive}, is it right?",
         undefined_when="everything was flagged",
         beware='This, and not fall-out, is "precision for ham".',
-        cells=lambda c: Share(c.tn, c.delivered),
+        cells=lambda c: Proportion(c.tn, c.delivered),
     ),
     Measure(
         name="fpr",
@@ -73,7 +73,7 @@ MEASURES = (
         beware='The researchers\' "false-positive rate"; fdr and fp_share go by that name too. '
         "Only this one stays the same when the share of spam changes. A false positive is good "
         "mail that was flagged, not spam that was let through.",
-        cells=lambda c: Share(c.fp, c.ham),
+        cells=lambda c: Proportion(c.fp, c.ham),
     ),
     Measure(
         name="fdr",
@@ -85,7 +85,7 @@ MEASURES = (
         better="lower",
         beware='The product reviews\' "false-positive rate"; fpr and fp_share go by that name '
         "too. It is 1 - ppv, and falls as the share of spam rises.",
-        cells=lambda c: Share(c.fp, c.flagged),
+        cells=lambda c: Proportion(c.fp, c.flagged),
     ),
     Measure(
         name="fp_share",
@@ -96,7 +96,7 @@ MEASURES = (
         better="lower",
         beware='The vendors\' "false-positive rate"; fpr and fdr go by that name too. It is '
         "always the smallest of the three, and more spam in the test makes it smaller still.",
-        cells=lambda c: Share(c.fp, c.total),
+        cells=lambda c: Proportion(c.fp, c.total),
     ),
     Measure(
         name="accuracy",
@@ -106,7 +106,7 @@ MEASURES = (
         undefined_when=EMPTY,
         beware="It counts a lost good message the same as a missed spam. Where 90% of mail is "
         "spam, flagging everything scores 90%.",
-        cells=lambda c: Share(c.tp + c.tn, c.total),
+        cells=lambda c: Proportion(c.tp + c.tn, c.total),
         classes=margins.accuracy,
         items=label_sets.ALL_RIGHT,
     ),
@@ -118,7 +118,7 @@ MEASURES = (
         undefined_when=EMPTY,
         better="lower",
         beware="It adds two kinds of error whose costs are far apart. It is 1 - accuracy.",
-        cells=lambda c: Share(c.fp + c.fn, c.total),
+        cells=lambda c: Proportion(c.fp + c.fn, c.total),
         classes=margins.error_rate,
         items=label_sets.ANY_WRONG,
     ),
@@ -131,6 +131,6 @@ MEASURES = (
         undefined_when=EMPTY,
         better=None,
         beware="It describes the sample, not the filter, and --prevalence leaves it as it is.",
-        cells=lambda c: Share(c.spam, c.total),
+        cells=lambda c: Proportion(c.spam, c.total),
     ),
 )

@@ -8,11 +8,19 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from fourfold.stats import auc, curves
-from fourfold.stats.measure import EMPTY, Holding, Measure, OfItems, OfScores, Parameter, Undefined
+from fourfold.stats.measure import (
+    EMPTY,
+    Measure,
+    Parameter,
+    SampleMetric,
+    ScoreMetric,
+    TargetType,
+    UndefinedMeasure,
+)
 from fourfold.stats.measures import class_scores
 from fourfold.stats.measures.composites import ONE_CLASS, UNBOUNDED
 from fourfold.stats.measures.rates import NO_SPAM
-from fourfold.stats.proportions import Interval, beta_quantile, tail
+from fourfold.stats.proportions import Interval, beta_quantile, tail_probability
 from fourfold.stats.ranking import Ranking
 from fourfold.tally.rows import Amounts, Floats, Ints
 
@@ -24,24 +32,26 @@ NOT_PROBABILITIES = "a score is missing, or is not a probability of {positive} f
 
 def _need_both_classes(ranking: Ranking) -> None:
     if not (ranking.spam.total and ranking.ham.total):
-        raise Undefined(ONE_CLASS)
+        raise UndefinedMeasure(ONE_CLASS)
     if not (ranking.spam.scanned or ranking.ham.scanned):
-        raise Undefined("nothing has a score")
+        raise UndefinedMeasure("nothing has a score")
 
 
 def _auc(ranking: Ranking, level: float, method: str) -> Interval:
-    area, variance = auc.area_and_variance(ranking)
+    area, variance = auc.auc_and_variance(ranking)
     smaller = min(ranking.spam.total, ranking.ham.total)
     if smaller < 2:
         return Interval(area, None, None, "none: a class has only one member")
     if method == DELONG:
-        return Interval(area, *auc.delong_limits(area, variance, level), DELONG)
-    return Interval(area, *auc.padded_limits(area, variance, smaller, level), "padded delong")
+        return Interval(area, *auc.delong_interval(area, variance, level), DELONG)
+    return Interval(
+        area, *auc.padded_delong_interval(area, variance, smaller, level), "padded delong"
+    )
 
 
 def _need_spam(ranking: Ranking) -> None:
     if not ranking.spam.total:
-        raise Undefined(NO_SPAM)
+        raise UndefinedMeasure(NO_SPAM)
 
 
 def _standardised(catch: Any, fpr: float) -> Any:
@@ -52,34 +62,34 @@ def _partial_auc(ranking: Ranking, level: float, _: str, fpr: float) -> Interval
     if fpr * ranking.ham.total < _ENOUGH_IN_WINDOW:
         return None
     summary = partial(
-        curves.mean_catch_and_variance, *curves.with_runs_merged(*ranking.corners), fpr
+        curves.partial_roc_area_and_variance, *curves.merge_positive_runs(*ranking.corners), fpr
     )
-    catch, limits = curves.with_padded_limits(summary, level)
+    catch, limits = curves.padded_curve_interval(summary, level)
     value, low, high = (_standardised(x, fpr) for x in (catch, *limits))
     return Interval(value, low, high, "padded delta")
 
 
 def _average_precision(ranking: Ranking, level: float, _: str) -> Interval:
     summary = partial(curves.average_precision_and_variance, *ranking.corners)
-    value, limits = curves.with_padded_limits(summary, level)
+    value, limits = curves.padded_curve_interval(summary, level)
     return Interval(value, *limits, "padded delta")
 
 
 def _catch_at(ranking: Ranking, level: float, _: str, fpr: float) -> Interval:
-    limits = curves.catch_limits(ranking, fpr, level)
+    limits = curves.tpr_at_fpr_interval(ranking, fpr, level)
     return Interval(
-        curves.catch_at(ranking, fpr), *limits, "clopper-pearson, at a strict and a lax threshold"
+        curves.tpr_at_fpr(ranking, fpr), *limits, "clopper-pearson, at a strict and a lax threshold"
     )
 
 
-def chances_of_truth(ranking: Ranking) -> tuple[Floats, Amounts]:
+def true_class_probabilities(ranking: Ranking) -> tuple[Floats, Amounts]:
     """The probability that each message's true class was given, with counts."""
     spam, ham = ranking.spam, ranking.ham
     chances = np.concatenate([spam.values.astype(float), 1 - ham.values.astype(float)])
     if spam.missing or ham.missing or not np.all((chances >= 0) & (chances <= 1)):
-        raise Undefined(NOT_PROBABILITIES)
+        raise UndefinedMeasure(NOT_PROBABILITIES)
     if not len(chances):
-        raise Undefined(EMPTY)
+        raise UndefinedMeasure(EMPTY)
     return chances, np.concatenate([spam.counts, ham.counts])
 
 
@@ -91,10 +101,10 @@ def _padded_mean(losses: Floats, counts: Ints, extra: float) -> tuple[float, flo
 
 
 def _brier(ranking: Ranking, level: float, _: str) -> Interval:
-    chances, counts = chances_of_truth(ranking)
+    chances, counts = true_class_probabilities(ranking)
     losses = (1 - chances) ** 2
-    low = beta_quantile(*_padded_mean(losses, counts, 0), tail(level))
-    high = beta_quantile(*_padded_mean(losses, counts, 1), 1 - tail(level))
+    low = beta_quantile(*_padded_mean(losses, counts, 0), tail_probability(level))
+    high = beta_quantile(*_padded_mean(losses, counts, 1), 1 - tail_probability(level))
     return Interval(float(counts @ losses / counts.sum()), low, high, "padded delta")
 
 
@@ -105,7 +115,7 @@ def _worst_log_loss(chances: Floats) -> float:
 
 
 def _log_loss(ranking: Ranking, level: float, _: str) -> Interval:
-    chances, counts = chances_of_truth(ranking)
+    chances, counts = true_class_probabilities(ranking)
     losses = np.abs(np.log(chances))
 
     def limit(extra: float, probability: float) -> float:
@@ -115,17 +125,17 @@ def _log_loss(ranking: Ranking, level: float, _: str) -> Interval:
         return float(gammaincinv(mean**2 / variance, probability) * variance / mean)
 
     worst = _worst_log_loss(chances)
-    high = limit(worst, 1 - tail(level)) if worst < math.inf else math.inf
+    high = limit(worst, 1 - tail_probability(level)) if worst < math.inf else math.inf
     value = float(counts @ losses / counts.sum())
-    return Interval(value, limit(0, tail(level)), high, "padded gamma")
+    return Interval(value, limit(0, tail_probability(level)), high, "padded gamma")
 
 
 def _calibration_error(ranking: Ranking) -> float:
-    chances, counts = chances_of_truth(ranking)
+    chances, counts = true_class_probabilities(ranking)
     is_right = chances > 0.5
     is_right[len(ranking.spam.values) :] |= chances[len(ranking.spam.values) :] == 0.5
     top = np.maximum(chances, 1 - chances)
-    gaps = np.bincount(class_scores.tenths(top), counts * (is_right - top))
+    gaps = np.bincount(class_scores.decile_bins(top), counts * (is_right - top))
     return float(np.abs(gaps).sum() / counts.sum())
 
 
@@ -140,11 +150,11 @@ MEASURES = (
         as_percent=False,
         beware="Most of the area lies at false-positive rates that nobody would accept, so the "
         "filter with the higher AUC can be the worse one in use. See sensitivity@0.001.",
-        scores=OfScores(
+        scores=ScoreMetric(
             check=_need_both_classes,
             plain=_auc,
-            curve=curves.area,
-            value=lambda ranking: auc.area_and_variance(ranking)[0],
+            curve=curves.roc_area,
+            value=lambda ranking: auc.auc_and_variance(ranking)[0],
         ),
     ),
     Measure(
@@ -157,10 +167,12 @@ MEASURES = (
         undefined_when=ONE_CLASS,
         as_percent=False,
         beware="It is scaled like scikit-learn's max_fpr. pROC gives the raw area by default.",
-        scores=OfScores(
+        scores=ScoreMetric(
             check=_need_both_classes,
             plain=_partial_auc,
-            curve=lambda spam, ham, fpr: _standardised(curves.mean_catch(spam, ham, fpr), fpr),
+            curve=lambda spam, ham, fpr: _standardised(
+                curves.partial_roc_area(spam, ham, fpr), fpr
+            ),
         ),
     ),
     Measure(
@@ -173,7 +185,9 @@ MEASURES = (
         as_percent=False,
         beware="Chance is the share of spam, not 0.5. It is a sum of steps: trapezoids would "
         "reward ties.",
-        scores=OfScores(check=_need_spam, plain=_average_precision, curve=curves.average_precision),
+        scores=ScoreMetric(
+            check=_need_spam, plain=_average_precision, curve=curves.average_precision
+        ),
     ),
     Measure(
         name="sensitivity",
@@ -185,7 +199,7 @@ MEASURES = (
         undefined_when=ONE_CLASS,
         beware="The threshold is picked on this sample, and breaks the limit on new mail more "
         'often than not. "fourfold tune" gives one that keeps it.',
-        scores=OfScores(check=_need_both_classes, plain=_catch_at),
+        scores=ScoreMetric(check=_need_both_classes, plain=_catch_at),
     ),
     Measure(
         name="brier",
@@ -200,8 +214,10 @@ MEASURES = (
         as_percent=False,
         on_request=True,
         beware="A score from 0 to 1 need not be a probability: bogofilter's is not.",
-        scores=OfScores(check=chances_of_truth, plain=_brier, loss=lambda c: (1 - c) ** 2),
-        items=OfItems(Holding.ONE_TRUTH_SCORES, class_scores.of_brier),
+        scores=ScoreMetric(
+            check=true_class_probabilities, plain=_brier, loss=lambda c: (1 - c) ** 2
+        ),
+        items=SampleMetric(TargetType.ONE_TRUTH_SCORES, class_scores.brier_statistic),
     ),
     Measure(
         name="log_loss",
@@ -216,13 +232,15 @@ MEASURES = (
         on_request=True,
         beware="One wrong score of exactly 0 or 1 makes it infinite. scikit-learn clips such "
         "scores; fourfold does not.",
-        scores=OfScores(
-            check=chances_of_truth,
+        scores=ScoreMetric(
+            check=true_class_probabilities,
             plain=_log_loss,
             loss=lambda c: np.abs(np.log(c)),
             worst_loss=_worst_log_loss,
         ),
-        items=OfItems(Holding.ONE_TRUTH_SCORES, class_scores.of_log_loss(_worst_log_loss)),
+        items=SampleMetric(
+            TargetType.ONE_TRUTH_SCORES, class_scores.make_log_loss_statistic(_worst_log_loss)
+        ),
     ),
     Measure(
         name="ece",
@@ -238,7 +256,7 @@ MEASURES = (
         no_interval="it is biased upward in small samples, so no interval holds",
         beware="Even perfect probabilities score above 0, and more so on fewer items. Compare it "
         "only between samples of one size.",
-        scores=OfScores(check=chances_of_truth, value=_calibration_error),
-        items=OfItems(Holding.ONE_TRUTH_SCORES, class_scores.of_calibration),
+        scores=ScoreMetric(check=true_class_probabilities, value=_calibration_error),
+        items=SampleMetric(TargetType.ONE_TRUTH_SCORES, class_scores.calibration_statistic),
     ),
 )

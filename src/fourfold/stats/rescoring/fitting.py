@@ -54,7 +54,7 @@ def _within_bounds(
     return []
 
 
-def changes_for(
+def fit_score_changes(
     score: Floats, is_spam: Mask, copies: Ints, weight: Floats, hits: Any, least: Floats, most: int
 ) -> dict[int, float]:
     """Return the points to add, by column of the sparse `hits`.

@@ -4,13 +4,13 @@ import numpy as np
 
 from fourfold.errors import InputError
 from fourfold.stats.cells import SEED
-from fourfold.stats.engine.frame import Frame
+from fourfold.stats.engine.frame import SamplingFrame
 from fourfold.tally.rows import Floats, Ints, Mask
 
 _MOST_MESSAGES = 10**9  # NumPy's limit for this draw
 
 
-def halved(frame: Frame, is_spam: Mask) -> tuple[Ints, Floats]:
+def split_holdout(frame: SamplingFrame, is_spam: Mask) -> tuple[Ints, Floats]:
     """How many of each row's copies are held out, and the weights that those then have.
 
     Half the units of each stratum and class are drawn. A cluster goes by its first row.

@@ -1,7 +1,7 @@
 """rspamd. Its headers and logs are also those of mailcow."""
 
 from fourfold.products.product import Product
-from fourfold.products.scanners.rspamd.configuration import STOCK_GREYLIST, configuration
+from fourfold.products.scanners.rspamd.configuration import STOCK_GREYLIST, make_configuration
 from fourfold.products.scanners.rspamd.headers import HEADERS
 from fourfold.products.scanners.rspamd.logs import LOGS
 
@@ -10,5 +10,5 @@ PRODUCT = Product(
     headers=HEADERS,
     logs=LOGS,
     stale_headers=("x-rspamd", "x-spam", r"deliver-to(?=:\s*junk)", "x-virus(?=:)"),
-    configuration=configuration("local.d", STOCK_GREYLIST),
+    configuration=make_configuration("local.d", STOCK_GREYLIST),
 )

@@ -4,14 +4,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from fourfold.products.scan import Scan, rule_names
+from fourfold.products.scan import Scan, parse_rule_names
 
 ACTIONS = "no action|greylist|soft reject|add header|rewrite subject|reject|quarantine|discard"
 ANY_ACTION = r"[\w .-]{1,60}"  # a site can define its own
 _MEANINGS = {action: action for action in ACTIONS.split("|")}
 
 
-def scan_of(
+def make_scan(
     action: str, score: str | None, limit: str | None, rules: str | None, *, skipped: bool = False
 ) -> Scan:
     # A forced action, as for GTUBE, is a verdict even though the scan was skipped.
@@ -25,7 +25,7 @@ def _number(within: Any, key: str) -> str | None:
     return repr(number) if type(number) in (int, float) else None
 
 
-def rspamd_reply(reply: Any) -> Scan | None:
+def parse_rspamd_reply(reply: Any) -> Scan | None:
     """The result in a reply to a scan or in a row of the history, if it holds one."""
     action = reply.get("action") if isinstance(reply, dict) else None
     if not isinstance(action, str) or not re.fullmatch(ANY_ACTION, action):
@@ -35,7 +35,7 @@ def rspamd_reply(reply: Any) -> Scan | None:
         names = sorted(symbols)
         hits = ",".join(f"{name}({_number(symbols[name], 'score') or ''})" for name in names)
     else:  # a history without Redis lists only their names
-        names = rule_names(hits := symbols if isinstance(symbols, str) else "").split()
+        names = parse_rule_names(hits := symbols if isinstance(symbols, str) else "").split()
     score, limit = _number(reply, "score"), _number(reply, "required_score")
-    scan = scan_of(action, score, limit, " ".join(names), skipped=bool(reply.get("is_skipped")))
+    scan = make_scan(action, score, limit, " ".join(names), skipped=bool(reply.get("is_skipped")))
     return scan._replace(hits=hits)

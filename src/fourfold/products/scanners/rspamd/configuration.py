@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import partial
 
-from fourfold.products.product import Addition, Configuration, Levels, Rules
+from fourfold.products.product import AddedRule, Configuration, Levels, Rules
 
 STOCK_GREYLIST, MAILCOWS_GREYLIST, _STOCK_REJECT = 4, 7, Decimal(15)
 
@@ -48,7 +48,7 @@ def _lines(levels: Levels, folder: str, greylist: int) -> Iterator[str]:
     yield "# Levels in override.d, the web interface or a user's settings win over these."
 
 
-def _added(additions: Sequence[Addition], folder: str) -> Iterator[str]:
+def _added(additions: Sequence[AddedRule], folder: str) -> Iterator[str]:
     """A weight in groups.conf is a factor, and many symbols vary what it multiplies.
 
     A composite would also fire on a symbol that another composite removes. A postfilter sees the
@@ -67,7 +67,7 @@ def _added(additions: Sequence[Addition], folder: str) -> Iterator[str]:
     yield "end"
 
 
-def configuration(folder: str, greylist: int) -> Configuration:
+def make_configuration(folder: str, greylist: int) -> Configuration:
     rules = Rules(
         partial(_added, folder=folder),
         policy=r"(WHITE|BLACK|ALLOW|BLOCK)LIST|^MAILCOW_|^(LOCAL|GLOBAL)_.*[WB]L|GTUBE|_BLOCKED$"

@@ -7,16 +7,16 @@ from fourfold.products.dialect import (
     CPANELS_STATUS,
     EXIMS_REPORTS,
     YES_NO,
-    Dialect,
-    Form,
+    HeaderDialect,
+    HeaderPattern,
     Parts,
 )
 from fourfold.products.scan import NUMBER, SCORE, Scan
-from fourfold.products.scanners.rspamd.actions import ACTIONS, ANY_ACTION, scan_of
+from fourfold.products.scanners.rspamd.actions import ACTIONS, ANY_ACTION, make_scan
 
 
 def _by_action(parts: Parts) -> Scan:
-    return scan_of(parts["action"], parts.get("score"), parts.get("limit"), parts.get("rules"))
+    return make_scan(parts["action"], parts.get("score"), parts.get("limit"), parts.get("rules"))
 
 
 def _in_exims_report(parts: Parts) -> Scan:
@@ -39,30 +39,30 @@ _OF_CLIENT = {"X-Spam-Score": rf"{SCORE} / (?P<limit>{NUMBER})", "X-Spam-Symbols
 _OF_EXIM = rf"Action: (?P<action>{ANY_ACTION}?)(?P<symbols> (?:Symbol|Message[\w-]*): .*)?$"
 _EXIMS_SCORE = rf"{SCORE}(?: \([-+/*]*\))?$"
 _FORMS = (
-    Form({"X-Rspamd-Action": _ACTION}, _by_action),
-    Form({"X-Spam-Action": _ACTION, **_OF_CLIENT}, _by_action, beside=("X-Spam-Scanner",)),
-    Form(
+    HeaderPattern({"X-Rspamd-Action": _ACTION}, _by_action),
+    HeaderPattern({"X-Spam-Action": _ACTION, **_OF_CLIENT}, _by_action, beside=("X-Spam-Scanner",)),
+    HeaderPattern(
         {"X-Spam-Action": rf"(?P<action>{ACTIONS})$", **_OF_CLIENT},
         _by_action,
         without=("X-Spam-Scanner",),
     ),
     *(
-        Form(
+        HeaderPattern(
             {report: _OF_EXIM, "X-Spam-Score": _EXIMS_SCORE, "X-Spam_score": SCORE},
             _in_exims_report,
         )
         for report in EXIMS_REPORTS
     ),
-    Form({"X-Spamd-Result": _RESULT}, _by_result),
+    HeaderPattern({"X-Spamd-Result": _RESULT}, _by_result),
     # Stalwart writes the same status, and cPanel one with a single decimal.
-    Form({"X-Spam-Status": rf"(?=.*\.\d\d$){_SHORT_STATUS}"}, without=("X-Spam-Result",)),
-    Form({"X-Spam-Status": CPANELS_STATUS}, without=(*CPANELS_FIELDS, "X-Spam-Result")),
-    Form({"X-Spam-Status": _SHORT_STATUS}, telling=False, fallback=True),
-    Form({"X-Spam": _MARK}),
-    Form({"X-Spam-Flag": _MARK}, beside=("X-Spamd-Result",)),  # as mailcow marks spam
+    HeaderPattern({"X-Spam-Status": rf"(?=.*\.\d\d$){_SHORT_STATUS}"}, without=("X-Spam-Result",)),
+    HeaderPattern({"X-Spam-Status": CPANELS_STATUS}, without=(*CPANELS_FIELDS, "X-Spam-Result")),
+    HeaderPattern({"X-Spam-Status": _SHORT_STATUS}, telling=False, fallback=True),
+    HeaderPattern({"X-Spam": _MARK}),
+    HeaderPattern({"X-Spam-Flag": _MARK}, beside=("X-Spamd-Result",)),  # as mailcow marks spam
 )
 
-HEADERS = Dialect(
+HEADERS = HeaderDialect(
     forms=_FORMS,
     remark="the milter, stock or extended, mailcow, `rspamc --mime`, and behind Exim",
     tried=True,

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from fourfold.products.product import LogFormat, Logged, LogLine, Standing, line_by_line
-from fourfold.products.scan import NUMBER, first_group, message_id, rule_names
-from fourfold.products.scanners.rspamd.actions import ANY_ACTION, rspamd_reply, scan_of
+from fourfold.products.product import LogEntry, LogFormat, LogLine, Precedence, make_line_reader
+from fourfold.products.scan import NUMBER, first_group, parse_message_id, parse_rule_names
+from fourfold.products.scanners.rspamd.actions import ANY_ACTION, make_scan, parse_rspamd_reply
 
 _DEFERRALS = ("greylist", "soft reject")
 _LOGGED = re.compile(
@@ -29,11 +29,11 @@ _CORPUSTEST = re.compile(
 )
 
 
-def _standing(action: str | None) -> Standing:
-    return Standing.PROVISIONAL if action in _DEFERRALS else Standing.FINAL
+def _standing(action: str | None) -> Precedence:
+    return Precedence.PROVISIONAL if action in _DEFERRALS else Precedence.FINAL
 
 
-def _task(line: str) -> Logged | None:
+def _task(line: str) -> LogEntry | None:
     if not (found := _LOGGED.search(line)):
         return None
     flag, action, score, limit, rest = found.groups()
@@ -41,10 +41,10 @@ def _task(line: str) -> Logged | None:
     if is_cut := not closing or hits.count("{") > hits.count("}"):
         # The weightiest symbols come first. The last may have lost a part of its name or points.
         hits, end = first_group(r"(.*\))", re.sub(r"\{[^}]*+}?", "", rest)), ""
-    scan = scan_of(action, score, limit, rule_names(hits), skipped=flag == "S")
+    scan = make_scan(action, score, limit, parse_rule_names(hits), skipped=flag == "S")
     forced_by = "a forced action" if f", forced: {action} " in end else None
     identity = first_group(r"id: <([^<>]*)>", start)
-    return Logged(
+    return LogEntry(
         scan._replace(hits=hits, forced_by=forced_by),
         None if identity == "undef" else identity,
         first_group(r" from: <([^<>]*)>", start),
@@ -66,23 +66,23 @@ def _time(seconds: Any) -> str | None:
     return None
 
 
-def _task_as_json(line: str) -> Logged | None:
+def _task_as_json(line: str) -> LogEntry | None:
     entry = _parsed(line[line.find("{") :])
     logged = _task(str(entry.get("message"))) if isinstance(entry, dict) else None
     return logged and logged._replace(date=_time(entry.get("ts")))
 
 
-def _of_history(row: Any) -> Logged:
-    if (scan := rspamd_reply(row)) is None:
-        return Logged(None)
+def _of_history(row: Any) -> LogEntry:
+    if (scan := parse_rspamd_reply(row)) is None:
+        return LogEntry(None)
 
     def first(*keys: str) -> str:
         known = (row[key] for key in keys if row.get(key) not in (None, "", "unknown", "undef"))
         return str(next(known, ""))
 
-    return Logged(
+    return LogEntry(
         scan,
-        message_id(first("message-id", "id")),
+        parse_message_id(first("message-id", "id")),
         first("sender_smtp", "from", "sender_mime"),
         date=first("time") or _time(row.get("unix_time")),
         standing=_standing(row["action"]),
@@ -100,12 +100,12 @@ def _rows(text: str) -> Iterator[Any]:
         yield from rows if isinstance(rows, list) else [rows]
 
 
-def _history(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]]:
+def _history(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
     for number, row in enumerate(_rows("".join(line.text for line in lines)), 1):
         yield LogLine(number, ""), _of_history(row)
 
 
-def _rspamc(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged]]:
+def _rspamc(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
     pieces: list[str] = []
     for line in lines:
         if line.text.startswith("{"):
@@ -115,28 +115,28 @@ def _rspamc(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, Logged
         if line.text.startswith(("{", "}")) and line.text.rstrip().endswith("}"):
             reply = _parsed("".join(pieces))
             pieces.clear()
-            if scan := rspamd_reply(reply):
+            if scan := parse_rspamd_reply(reply):
                 identity = str(reply.get("message-id") or reply.get("filename") or "")
-                yield line, Logged(scan, identity)
+                yield line, LogEntry(scan, identity)
                 continue
         if line.text.startswith("{") and _REPLY.search(line.text):
-            yield line, Logged(None)
+            yield line, LogEntry(None)
 
 
-def _corpustest(line: str) -> Logged | None:
+def _corpustest(line: str) -> LogEntry | None:
     if not (found := _CORPUSTEST.match(line)):
         return None
     truth, score, action, rules, file = found.groups()
-    scan = scan_of(action.replace("_", " "), score, None, rules.strip())
-    return Logged(scan, file, truth=truth.lower())
+    scan = make_scan(action.replace("_", " "), score, None, rules.strip())
+    return LogEntry(scan, file, truth=truth.lower())
 
 
 LOGS = (
-    LogFormat(title="rspamd", marker=_TASK, read=line_by_line(_TASK, _task), tried=True),
+    LogFormat(title="rspamd", marker=_TASK, read=make_line_reader(_TASK, _task), tried=True),
     LogFormat(
         title="rspamd, logging JSON",
         marker=_TASK_AS_JSON,
-        read=line_by_line(_TASK_AS_JSON, _task_as_json),
+        read=make_line_reader(_TASK_AS_JSON, _task_as_json),
     ),
     LogFormat(
         title="rspamd's history, from `/history` or mailcow's API",
@@ -150,7 +150,7 @@ LOGS = (
     LogFormat(
         title="`rspamadm corpustest`",
         marker=_CORPUSTEST,
-        read=line_by_line(_CORPUSTEST, _corpustest),
+        read=make_line_reader(_CORPUSTEST, _corpustest),
         tried=True,
         is_live=False,
     ),

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fourfold.errors import InputError
-from fourfold.sources.disk.packing import ENCRYPTED, open_bytes, refusing_damage
-from fourfold.sources.mail.message import USE_IMAP, Item, Passed, is_surely_mail
+from fourfold.sources.disk.packing import ENCRYPTED, open_bytes, report_damage
+from fourfold.sources.mail.message import USE_IMAP, Item, SkippedMessages, is_surely_mail
 from fourfold.sources.mail.stores import apple, files, maildir, mbox
 
 _DBOX = ("dbox-Mails", "mailboxes/*/dbox-Mails", "storage/m.[0-9]*", "u.[0-9]*")
@@ -15,7 +15,7 @@ _DBOX = ("dbox-Mails", "mailboxes/*/dbox-Mails", "storage/m.[0-9]*", "u.[0-9]*")
 
 class Store(NamedTuple):
     knows: Callable[[Path, bytes], bool]  # from its path and, of a file, the first bytes
-    read: Callable[[str, str | None, Passed], Iterable[Item]]
+    read: Callable[[str, str | None, SkippedMessages], Iterable[Item]]
 
 
 def is_dbox(path: Path, start: bytes = b"") -> bool:
@@ -27,12 +27,12 @@ def is_dbox(path: Path, start: bytes = b"") -> bool:
     )
 
 
-def dbox_refusal(place: str) -> InputError:
+def dbox_error(place: str) -> InputError:
     return InputError("this is Dovecot's dbox, which only Dovecot can read", USE_IMAP, place)
 
 
 def _refuse_dbox(path: str, *_: object) -> Iterable[Item]:
-    raise dbox_refusal(path)
+    raise dbox_error(path)
 
 
 # The first that knows a mailbox reads it.
@@ -72,8 +72,8 @@ def holds_mail(path: Path, or_index: bool = True) -> bool:
     )
 
 
-def items_in(path: Path, truth: str | None, passed: Passed) -> Iterator[Item]:
-    with refusing_damage(str(path)):
+def read_store(path: Path, truth: str | None, passed: SkippedMessages) -> Iterator[Item]:
+    with report_damage(str(path)):
         start = _start_of(path)
         if store := next((store for store in STORES if store.knows(path, start)), None):
             yield from store.read(str(path), truth, passed)

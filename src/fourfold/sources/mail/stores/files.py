@@ -10,10 +10,10 @@ from fourfold.sources.disk.packing import ENCRYPTED, PACKED, open_bytes
 from fourfold.sources.mail.message import (
     MOST_HEADER_BYTES,
     Item,
+    LazyMessageFile,
     Message,
-    Passed,
-    Unopened,
-    head_at,
+    SkippedMessages,
+    extract_header,
     is_mail,
     preamble_length,
 )
@@ -39,7 +39,7 @@ def _start_of(path: str) -> bytes:
     return text
 
 
-def read_message(path: str, truth: str | None, passed: Passed) -> Iterator[Message]:
+def read_message(path: str, truth: str | None, passed: SkippedMessages) -> Iterator[Message]:
     try:
         text = _start_of(path)
     except OSError:
@@ -47,19 +47,21 @@ def read_message(path: str, truth: str | None, passed: Passed) -> Iterator[Messa
     yield from _message_in(text, path, truth, passed)
 
 
-def _message_in(text: bytes, path: str, truth: str | None, passed: Passed) -> Iterator[Message]:
+def _message_in(
+    text: bytes, path: str, truth: str | None, passed: SkippedMessages
+) -> Iterator[Message]:
     start = preamble_length(text)
     if _TRASHED.search(path):
         passed.deleted += 1
     elif text.startswith(ENCRYPTED):
         passed.encrypted.append(path)
-    elif is_mail(head := head_at(text, start, len(text))):
+    elif is_mail(head := extract_header(text, start, len(text))):
         yield Message(path, truth, head, path, start)
     else:
         passed.not_mail.append(path)
 
 
-def _read_loose_file(path: str, truth: str | None, passed: Passed) -> Iterator[Message]:
+def _read_loose_file(path: str, truth: str | None, passed: SkippedMessages) -> Iterator[Message]:
     """In a plain folder, a file may be an mbox."""
     try:
         text = _start_of(path)
@@ -77,7 +79,7 @@ def _read_loose_file(path: str, truth: str | None, passed: Passed) -> Iterator[M
             yield message
 
 
-def listing(folder: str | Path) -> tuple[list[str], list[str]]:
+def list_folder(folder: str | Path) -> tuple[list[str], list[str]]:
     """The names of its files, but for hidden ones, and of its subfolders."""
     with os.scandir(folder) as found:
         entries = list(found)
@@ -85,27 +87,27 @@ def listing(folder: str | Path) -> tuple[list[str], list[str]]:
     return files, sorted(each.name for each in entries if each.is_dir())
 
 
-def read_folder(path: str, truth: str | None, passed: Passed) -> Iterator[Item]:
-    files, subfolders = listing(path)
+def read_folder(path: str, truth: str | None, passed: SkippedMessages) -> Iterator[Item]:
+    files, subfolders = list_folder(path)
     passed.subfolders += subfolders
     start = str(Path(path, "_"))[:-1]
     for file in (start + name for name in files if not name.endswith(OF_MAIL_PROGRAMS)):
         if os.stat(file).st_size > _LARGE:  # noqa: PTH116 (it may hold more than a batch should)
             yield from _read_loose_file(file, truth, passed)
         else:
-            yield Unopened(_read_loose_file, file, truth)
+            yield LazyMessageFile(_read_loose_file, file, truth)
 
 
 def is_index(start: bytes) -> bool:
     return bool(_INDEX_LINE.fullmatch(start.partition(b"\n")[0].decode(errors="replace")))
 
 
-def read_index(path: str, truth: str | None, _: Passed) -> Iterator[Item]:
+def read_index(path: str, truth: str | None, _: SkippedMessages) -> Iterator[Item]:
     with open_bytes(path) as lines:
         for number, line in enumerate(map(os.fsdecode, lines), 1):
             if entry := _INDEX_LINE.fullmatch(line):
                 if truth in (None, entry[1].lower()):
-                    yield Unopened(
+                    yield LazyMessageFile(
                         read_message, str(Path(path).parent / entry[2]), entry[1].lower()
                     )
             elif line.strip():

@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
-from fourfold.errors import InputError, listed, nearest, quoted
+from fourfold.errors import InputError, format_list, quote, suggest
 from fourfold.options.addresses import ImapFolder
 from fourfold.sources.mail import folders
-from fourfold.sources.mail.message import Message, Passed, head_at
+from fourfold.sources.mail.message import Message, SkippedMessages, extract_header
 from fourfold.sources.mail.stores.imap_session import Logins
 
 _HEADERS_AT_ONCE, _BYTES_AT_ONCE, _UIDS_AT_ONCE = 500, 1 << 24, 80_000
@@ -83,7 +83,7 @@ class _OpenFolder(ExitStack):
         return self.fetch(uids[:half], items) | self.fetch(uids[half:], items)
 
 
-class Imap:
+class ImapReader:
     """One reading of any number of folders. With a `download` file, whole messages go there."""
 
     def __init__(self, since: date | None, download: Path | None = None) -> None:
@@ -95,7 +95,9 @@ class Imap:
         with self._session(url):
             pass
 
-    def read(self, url: ImapFolder, truth: str | None, passed: Passed) -> Iterator[Message]:
+    def read(
+        self, url: ImapFolder, truth: str | None, passed: SkippedMessages
+    ) -> Iterator[Message]:
         with _OpenFolder(partial(self._session, url), url) as folder:
             folder.open(truth)
             uids, section = self._search(folder, passed), "" if self._download else "HEADER"
@@ -124,7 +126,7 @@ class Imap:
                     reply = client.fetch([each], [f"BODY.PEEK[]<0.{_BYTES_SHOWN}>"]).get(each, {})
                     yield (reply.get(b"BODY[]<0>") or b"").replace(b"\r\n", b"\n")
 
-    def _search(self, folder: _OpenFolder, passed: Passed) -> list[int]:
+    def _search(self, folder: _OpenFolder, passed: SkippedMessages) -> list[int]:
         state = folder.state
         # A server's own date is never before the arrival, but it is later if the mail was
         # copied there. So only the start is left to the server, with a day for time zones.
@@ -148,7 +150,7 @@ class Imap:
 
     def _message(self, place: str, truth: str | None, reply: Any, content: bytes) -> Message:
         stored = reply.get(b"INTERNALDATE")
-        message = Message(place, truth, head_at(content, 0, len(content)))
+        message = Message(place, truth, extract_header(content, 0, len(content)))
         message = message._replace(arrived=format_datetime(stored) if stored else "")
         if self._download is None:
             return message
@@ -189,9 +191,9 @@ def _find_folder(client: Any, url: ImapFolder, truth: str | None) -> str:
     if url.folder:
         found = [n for n in levels if "/".join(levels[n]).casefold() == url.folder.casefold()]
     else:
-        found = junk or [n for n in levels if folders.kind_of(levels[n]) == folders.JUNK]
+        found = junk or [n for n in levels if folders.classify_folder(levels[n]) == folders.JUNK]
     if len(found) == 1:
         return found[0]
-    cause = f"there is no folder {quoted(url.folder)}" if url.folder else "name the junk folder"
-    remedy = f"{nearest(url.folder, levels)}The folders are {listed(levels, 60)}."
+    cause = f"there is no folder {quote(url.folder)}" if url.folder else "name the junk folder"
+    remedy = f"{suggest(url.folder, levels)}The folders are {format_list(levels, 60)}."
     raise InputError(cause, remedy, str(url))

@@ -9,7 +9,13 @@ from typing import IO, NamedTuple
 
 from fourfold.sources.disk.packing import open_bytes
 from fourfold.sources.mail import folders, headers
-from fourfold.sources.mail.message import FIELD, MOST_HEADER_BYTES, Message, Passed, head_at
+from fourfold.sources.mail.message import (
+    FIELD,
+    MOST_HEADER_BYTES,
+    Message,
+    SkippedMessages,
+    extract_header,
+)
 
 _BLOCK, _LONGEST_BODY = 1 << 23, 1 << 27
 # An envelope line has a date or at most one word, and a header under it. A sentence has neither.
@@ -35,7 +41,7 @@ def is_mbox(start: bytes) -> bool:
 
 
 def _head_before_envelope(text: bytes, start: int) -> bytes | None:
-    head = head_at(text, start, len(text))
+    head = extract_header(text, start, len(text))
     if head and (early := head.find(b"\nFrom ")) >= 0 and ENVELOPE.match(head, early + 1):
         return head[: early + 1]
     return head
@@ -107,8 +113,8 @@ def is_bookkeeping(head: bytes | None) -> bool:
 
 @lru_cache(maxsize=1024)
 def _kind_of_labels(labels: bytes) -> str:
-    names = headers.decoded(" ".join(labels.decode(errors="replace").split())).split(",")
-    kinds = {folders.kind_of([name]) for name in names}
+    names = headers.decode_field(" ".join(labels.decode(errors="replace").split())).split(",")
+    kinds = {folders.classify_folder([name]) for name in names}
     order = (folders.DRAFTS, folders.SENT, folders.JUNK, folders.TRASH)
     return next((kind for kind in order if kind in kinds), _KEPT)
 
@@ -129,7 +135,7 @@ def _unwanted_kinds(path: str, truth: str | None) -> set[str]:
     return {folders.DRAFTS, folders.SENT} | (set() if truth == "spam" else {folders.TRASH})
 
 
-def read_mbox(path: str, truth: str | None, passed: Passed) -> Iterator[Message]:
+def read_mbox(path: str, truth: str | None, passed: SkippedMessages) -> Iterator[Message]:
     unwanted: set[str] = set()
     with open_bytes(path) as stream:
         envelopes = _envelopes(stream)

@@ -19,7 +19,7 @@ _Made = TypeVar("_Made")
 Parse = Callable[[bytes, Sequence[str], Collection[str]], pl.DataFrame]
 
 
-def in_threads(work: Callable[[_Given], _Made], given: Iterable[_Given]) -> Iterator[_Made]:
+def map_in_threads(work: Callable[[_Given], _Made], given: Iterable[_Given]) -> Iterator[_Made]:
     """In order, and unlike `Executor.map` never far ahead."""
     threads, waiting = min(pl.thread_pool_size(), _MOST_THREADS), deque[Future[_Made]]()
     with ThreadPoolExecutor(threads) as pool:
@@ -35,7 +35,7 @@ def _quotes_in(text: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))) if b'"' in text else 0
 
 
-def whole_lines(
+def read_line_blocks(
     file: IO[bytes], size: int, edges: list[int], *, quoted: bool = False, most: int = MOST_LINE
 ) -> Iterator[bytes]:
     """Each with a line end on either side, and its end added to the `edges`.
@@ -77,7 +77,7 @@ class BlockFile:
                 block = file.read(span[1] - start)
             return then(self.parse(block, names, numbers))
 
-        return in_threads(read, self._spans())
+        return map_in_threads(read, self._spans())
 
     def lazy(self) -> pl.LazyFrame:
         def source(

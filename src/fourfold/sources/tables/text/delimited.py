@@ -15,7 +15,7 @@ from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
-from fourfold.errors import InputError, named, quoted
+from fourfold.errors import InputError, format_option, quote
 from fourfold.options import needs
 from fourfold.sources.tables.editing import set_text_cell
 from fourfold.sources.tables.text.records import (
@@ -23,8 +23,8 @@ from fourfold.sources.tables.text.records import (
     QuoteError,
     Record,
     Records,
+    find_header_row,
     is_blank,
-    likeliest_header,
 )
 from fourfold.sources.tables.text.scanning import scan_if_plain
 
@@ -32,7 +32,7 @@ SEPARATORS = ",;\t|"
 MOST_CELL_CHARACTERS = 1 << 26
 
 
-def delimited_records(
+def open_delimited_records(
     name: str, path: Path, encoding: str | None, sought: Collection[str]
 ) -> Records:
     """The rows, split at the separator under which a header shows best."""
@@ -46,9 +46,9 @@ def delimited_records(
     if declared := re.fullmatch(r'sep=([^" ])', ",".join(first)):
         separator = declared[1]
     else:
-        merits = {mark: likeliest_header(head(mark), sought)[0] for mark in SEPARATORS}
+        merits = {mark: find_header_row(head(mark), sought)[0] for mark in SEPARATORS}
         separator = max(merits, key=merits.__getitem__)
-        if merits[separator] < (0, 0, 2) and likeliest_header(islice(head(" "), 1), sought)[0][1]:
+        if merits[separator] < (0, 0, 2) and find_header_row(islice(head(" "), 1), sought)[0][1]:
             separator = " "  # as R writes tables by default
     read = partial(_read, name, path, encoding, separator)
     edit = partial(set_text_cell, path, separator=separator, encoding=encoding)
@@ -102,7 +102,7 @@ def _read(
 ) -> Iterator[Record]:
     line = 1
     try:
-        with opened_text(name, path, encoding) as lines:
+        with open_text(name, path, encoding) as lines:
             reader = csv.reader(
                 lines, delimiter=separator, skipinitialspace=True, strict=True, quoting=quoting
             )
@@ -121,13 +121,15 @@ def _read(
 
 
 @contextmanager
-def opened_text(name: str, path: Path, encoding: str | None) -> Iterator[Iterator[str]]:
+def open_text(name: str, path: Path, encoding: str | None) -> Iterator[Iterator[str]]:
     """The lines, without the byte-order marks that joining files leaves at their starts."""
     try:
         "".encode(encoding or "utf-8")
     except LookupError:
-        cause = f"there is no encoding {quoted(encoding)}"
-        raise InputError(cause, "Usual ones are cp1252 and utf-16.", named("encoding")) from None
+        cause = f"there is no encoding {quote(encoding)}"
+        raise InputError(
+            cause, "Usual ones are cp1252 and utf-16.", format_option("encoding")
+        ) from None
     try:
         with path.open(encoding=encoding or "utf-8", errors="replace", newline="") as text:
             if "\0" in (first := text.readline()):
@@ -136,6 +138,6 @@ def opened_text(name: str, path: Path, encoding: str | None) -> Iterator[Iterato
     except UnicodeError:
         raise InputError(
             f"this is not a table in {encoding or 'UTF-8'} text",
-            f"Save it as UTF-8 CSV, or name its {named('encoding')}, such as utf-16.",
+            f"Save it as UTF-8 CSV, or name its {format_option('encoding')}, such as utf-16.",
             name,
         ) from None

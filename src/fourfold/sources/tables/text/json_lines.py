@@ -13,7 +13,7 @@ from typing import Any
 
 import polars as pl
 
-from fourfold.sources.tables.text.blocks import BLOCK, BlockFile, in_threads, whole_lines
+from fourfold.sources.tables.text.blocks import BLOCK, BlockFile, map_in_threads, read_line_blocks
 from fourfold.sources.tables.text.records import TOTAL, as_cell
 
 _MOST_KEYS = 200
@@ -27,7 +27,7 @@ _NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE](?:-[0-9]{1,3}|\+?[0-9]{
 _SCALAR = f"(?:{_TEXT}|{_NUMBER}|true|false|null)"
 
 
-def json_cell(value: object) -> str:
+def format_json_cell(value: object) -> str:
     """JSON has one kind of number, so 1.0 is 1."""
     return as_cell(value).removesuffix(".0") if isinstance(value, float) else as_cell(value)
 
@@ -75,7 +75,7 @@ def _parse(
     schema = {name: kinds[name] for name in names}
     if pl.Object in schema.values():
         rows = [json.loads(line) for line in block.split(b"\n") if line]
-        cells = {name: [json_cell(row.get(name)) or None for row in rows] for name in names}
+        cells = {name: [format_json_cell(row.get(name)) or None for row in rows] for name in names}
         return pl.DataFrame(cells, dict.fromkeys(names, pl.String))
 
     def as_wanted(column: pl.Series) -> pl.Series:
@@ -90,7 +90,7 @@ def _parse(
     return pl.DataFrame([as_wanted(column) for column in pl.read_ndjson(block, schema=schema)])
 
 
-def blocks_if_alike(path: Path, first: Sequence[Mapping[str, Any]]) -> BlockFile | None:
+def scan_if_uniform(path: Path, first: Sequence[Mapping[str, Any]]) -> BlockFile | None:
     names = list({key: None for row in first for key in row})
     if len(names) > _MOST_KEYS or not all(re.fullmatch(r"[^^*].*", name) for name in names):
         return None  # Polars would take such a name for a pattern
@@ -111,7 +111,7 @@ def blocks_if_alike(path: Path, first: Sequence[Mapping[str, Any]]) -> BlockFile
         return bool(text.contains(pattern, strict=False)[0]) and not text.contains(as_header)[0]
 
     with path.open("rb") as file:
-        if not all(in_threads(fits, whole_lines(file, BLOCK, edges))):
+        if not all(map_in_threads(fits, read_line_blocks(file, BLOCK, edges))):
             return None
         file.seek(max(edges[-1] - 4096, 0))
         last = file.read().rstrip().rpartition(b"\n")[2].decode(errors="replace")

@@ -5,9 +5,9 @@ from collections.abc import Collection
 import polars as pl
 
 from fourfold.errors import InputError
-from fourfold.judging.vocabulary import IS_SPAM, word
-from fourfold.sources.guards import unguarded
-from fourfold.sources.tables.names import further_role_of, plain, role_of
+from fourfold.judging.vocabulary import IS_SPAM, to_vocabulary_word
+from fourfold.sources.guards import unescape_formula
+from fourfold.sources.tables.names import detect_fallback_role, detect_role, normalize_name
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.records import HEADER_WITHIN, Records, is_blank
 
@@ -27,10 +27,13 @@ class LabelLines(LazyTable):
             rows.pop()
         if not rows:
             raise InputError("the file is empty", "Check that it was saved whole.", records.name)
-        texts = [unguarded(str(records.separator).join(cells).strip()) for _, cells in rows]
+        texts = [unescape_formula(str(records.separator).join(cells).strip()) for _, cells in rows]
         first = texts[0]
-        is_title = bool(role_of(first) or further_role_of(first)) and word(first) not in IS_SPAM
-        self.has_header = plain(first) in sought or (is_title and first not in texts[1:])
+        is_title = (
+            bool(detect_role(first) or detect_fallback_role(first))
+            and to_vocabulary_word(first) not in IS_SPAM
+        )
+        self.has_header = normalize_name(first) in sought or (is_title and first not in texts[1:])
         start = int(self.has_header)
         self.labels, self._lines = texts[start:], [line for line, _ in rows[start:]]
         cells = pl.Series(first if self.has_header else BARE, self.labels, pl.String)

@@ -8,9 +8,14 @@ from itertools import islice
 import polars as pl
 
 from fourfold.errors import InputError
-from fourfold.options.needs import Needs
+from fourfold.options.needs import Capabilities
 from fourfold.sources.guards import GUARDED, SPELLED
-from fourfold.sources.tables.names import LONGEST_NAME, further_role_of, plain, role_of
+from fourfold.sources.tables.names import (
+    LONGEST_NAME,
+    detect_fallback_role,
+    detect_role,
+    normalize_name,
+)
 from fourfold.sources.tables.text.blocks import BlockFile
 
 Record = tuple[int, list[str]]  # a line number, and the cells that start on that line
@@ -32,7 +37,7 @@ class Records:
     read: Callable[[], Iterator[Record]]
     unit: str = "line"
     separator: str | None = None  # None where cells have places of their own, as in a sheet
-    has: Needs = frozenset()  # what options of reading apply to it
+    has: Capabilities = frozenset()  # what options of reading apply to it
     # From the header's line and the columns' names to a faster scan, where one is safe.
     scan: Callable[[int, list[str]], BlockFile | None] = lambda line, names: None
     # From the header's line and its width to another reading, where only that one fits.
@@ -62,7 +67,7 @@ def is_blank(cells: Sequence[str]) -> bool:
     return not "".join(cells).strip()
 
 
-def likeliest_header(
+def find_header_row(
     records: Iterable[Record], sought: Collection[str]
 ) -> tuple[tuple[int, int, int], Record]:
     """The first row that names the columns we look for or, failing that, the widest."""
@@ -70,9 +75,11 @@ def likeliest_header(
     def merit(cells: list[str]) -> tuple[int, int, int]:
         filled = [cell for cell in cells if cell and not cell.isspace()]
         words = {cell for cell in filled if len(cell) < LONGEST_NAME}
-        names = [plain(w) for w in words if not _FIGURE.fullmatch(w) or w.strip() in sought]
-        usual = len({name if name in sought else role_of(name) for name in names} - {None})
-        further = len(set(map(further_role_of, names)) - {None, *map(role_of, names)})
+        names = [
+            normalize_name(w) for w in words if not _FIGURE.fullmatch(w) or w.strip() in sought
+        ]
+        usual = len({name if name in sought else detect_role(name) for name in names} - {None})
+        further = len(set(map(detect_fallback_role, names)) - {None, *map(detect_role, names)})
         # Two roles make a table. More would favour a row whose labels are such words.
         return min(usual, 2), min(usual + further, 2) // 2, len(filled)
 
@@ -80,6 +87,6 @@ def likeliest_header(
     return max(scored, key=lambda each: each[0], default=((0, 0, 0), (0, [])))
 
 
-def unguarded_frame(frame: pl.LazyFrame) -> pl.LazyFrame:
+def unescape_formulas(frame: pl.LazyFrame) -> pl.LazyFrame:
     raw = {spelled: character for character, spelled in SPELLED.items()}
     return frame.with_columns(pl.col(pl.String).str.replace(GUARDED, "${1}").str.replace_many(raw))

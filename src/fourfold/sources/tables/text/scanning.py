@@ -13,9 +13,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fourfold.sources.disk.paths import Scratch
-from fourfold.sources.tables.text.blocks import BLOCK, MOST_LINE, BlockFile, in_threads, whole_lines
-from fourfold.sources.tables.text.records import TOTAL, unguarded_frame
+from fourfold.sources.disk.paths import ScratchFile
+from fourfold.sources.tables.text.blocks import (
+    BLOCK,
+    MOST_LINE,
+    BlockFile,
+    map_in_threads,
+    read_line_blocks,
+)
+from fourfold.sources.tables.text.records import TOTAL, unescape_formulas
 from fourfold.tally.rows import Ints
 
 _CHECKED_AT_ONCE = 1 << 19  # bytes, which stay in the processor's cache
@@ -40,7 +46,7 @@ class _Parser:
             schema=schema,
             encoding="utf8" if numbers else "utf8-lossy",
         ).select(pl.nth(place[name]).alias(name) for name in names)
-        return (unguarded_frame(rows) if self.has_guards else rows).collect()
+        return (unescape_formulas(rows) if self.has_guards else rows).collect()
 
     def __call__(
         self, block: bytes, names: Sequence[str], numbers: Collection[str]
@@ -55,7 +61,7 @@ class Spool:
     """Rows of text, kept on disk for as long as this object, to be scanned as a table."""
 
     def __init__(self) -> None:
-        self._scratch = Scratch()
+        self._scratch = ScratchFile()
         self._file = self._scratch.path.open("w", encoding="utf-8", errors="replace", newline="")
         self._file.write("\n")  # as before every block
         self.writer = csv.writer(self._file)
@@ -69,7 +75,7 @@ class Spool:
         self._file.close()
         with self._scratch.path.open("rb") as file:
             edges = [file.seek(1)]
-            deque(whole_lines(file, BLOCK, edges, quoted=True, most=1 << 40), maxlen=0)
+            deque(read_line_blocks(file, BLOCK, edges, quoted=True, most=1 << 40), maxlen=0)
         return BlockFile(self._scratch.path, names, edges, _Parser(names, ",", has_guards))
 
 
@@ -181,9 +187,9 @@ def scan_if_plain(
         plainness = _Plainness(separator.encode(), head[-1], len(names))
         block, has_guards, edges = b"", False, [file.tell()]
         blocks = _up_to(
-            _end_of_rows(path), whole_lines(file, _CHECKED_AT_ONCE, edges, quoted=True), edges
+            _end_of_rows(path), read_line_blocks(file, _CHECKED_AT_ONCE, edges, quoted=True), edges
         )
-        for is_plain, is_guarded, block in in_threads(plainness.of, blocks):  # noqa: B007
+        for is_plain, is_guarded, block in map_in_threads(plainness.of, blocks):  # noqa: B007
             if not is_plain:
                 return None
             has_guards |= is_guarded

@@ -6,9 +6,9 @@ from itertools import dropwhile, islice
 
 import polars as pl
 
-from fourfold.errors import InputError, quoted
+from fourfold.errors import InputError, quote
 from fourfold.sources.dates import TIME_OF_DAY
-from fourfold.sources.guards import unguarded
+from fourfold.sources.guards import unescape_formula
 from fourfold.sources.tables.columns import refuse_too_wide
 from fourfold.sources.tables.names import is_like_a_key
 from fourfold.sources.tables.table import LazyTable, Shaping
@@ -17,8 +17,8 @@ from fourfold.sources.tables.text.records import (
     TOTAL,
     Record,
     Records,
+    find_header_row,
     is_blank,
-    likeliest_header,
 )
 from fourfold.sources.tables.text.scanning import Spool
 
@@ -31,7 +31,7 @@ class RecordsTable(LazyTable):
     def __init__(self, records: Records, sought: Collection[str]) -> None:
         self._records, self.has = records, records.has
         self.decimal_comma = records.separator == ";"
-        merit, (self._header_line, self._titles) = likeliest_header(records.head(), sought)
+        merit, (self._header_line, self._titles) = find_header_row(records.head(), sought)
         self._is_recognised = merit >= (0, 1)
         if is_blank(self._titles):
             raise InputError("the file is empty", "Check that it was saved whole.", records.name)
@@ -61,7 +61,7 @@ class RecordsTable(LazyTable):
 
     def _names(self) -> list[str]:
         is_guarded = self._records.is_guarded
-        return _distinct_names([unguarded(t) if is_guarded else t for t in self._titles])
+        return _distinct_names([unescape_formula(t) if is_guarded else t for t in self._titles])
 
     def _lacks_a_first_title(self) -> bool:
         """R writes a name in front of every row, and none in front of the header."""
@@ -92,7 +92,7 @@ class RecordsTable(LazyTable):
             and set(filled) != {"-"}
             and not any(map(_LIST.search, filled))
         ):
-            cause = f"this row ({quoted(filled[0])}) looks like units, not like a message"
+            cause = f"this row ({quote(filled[0])}) looks like units, not like a message"
             raise InputError(cause, "Delete the row.", self._records.place(line))
 
     def _checked_rows(self) -> Iterator[list[str]]:
@@ -121,7 +121,7 @@ class RecordsTable(LazyTable):
 
     def _ragged(self, line: int, cells: list[str], width: int) -> InputError:
         place = self._records.place(line)
-        if not self._is_recognised and likeliest_header([(line, cells)], ())[0] >= (0, 1):
+        if not self._is_recognised and find_header_row([(line, cells)], ())[0] >= (0, 1):
             cause = (
                 f"this is the header, and the limit is {HEADER_WITHIN - 1} rows above the header"
             )
@@ -136,13 +136,13 @@ class RecordsTable(LazyTable):
     def _refuse_total(self, line: int, cells: list[str]) -> None:
         first, *others = (cell.strip() for cell in cells if cell.strip())
         if TOTAL.fullmatch(first) and all(map(_FIGURE.fullmatch, others)):
-            cause = f"this row ({quoted(first)}) is a total, not a message"
+            cause = f"this row ({quote(first)}) is a total, not a message"
             raise InputError(cause, "Delete the row.", self._records.place(line))
 
     def first_holding(self, column: str, value: object) -> str | None:
         index, wanted = self.header.positions[column], str(value or "").strip()
         for line, cells in self._body():
-            cell = unguarded("".join(cells[index : index + 1]))
+            cell = unescape_formula("".join(cells[index : index + 1]))
             if wanted in (cell.strip(), re.sub(TIME_OF_DAY, " ", cell).strip()):
                 return f"{self._records.unit} {line:,}"
         return None
