@@ -12,7 +12,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fourfold.questions.demo import SCORES
+from fourfold.analyses.compare.comparison import SCORES
 
 _DATA = Path(__file__).parent.parent / "tests" / "data"
 _FIRST_DAY, _DAYS, _DAY_OF_THE_INCIDENT = datetime(2026, 3, 1, 12), 50, 32

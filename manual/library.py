@@ -6,22 +6,21 @@ import re
 from functools import cached_property
 
 import fourfold as ff
+from fourfold.analyses.audit.claims import Reading
+from fourfold.analyses.compare.combining import Combined
+from fourfold.analyses.compare.comparison import Pair, Place
+from fourfold.analyses.diff.changes import Changed
+from fourfold.analyses.measuring.curves import Curve
+from fourfold.analyses.measuring.lookups import OneClass
+from fourfold.analyses.measuring.mistakes import Effect, Filing, Mistake, Rule
+from fourfold.analyses.tune.choosing import Choice
+from fourfold.analyses.tune.rescoring import Rescoring
+from fourfold.analyses.watch.series import Alarm
 from fourfold.api.evaluation import Measurable
 from fourfold.api.plotting import Plottable
 from fourfold.api.result import Result
-from fourfold.options.questions import Command
+from fourfold.options.commands import Command
 from fourfold.options.settings import OPTIONS, Options
-from fourfold.questions.audit.brochure import Reading
-from fourfold.questions.compare.combining import Combined
-from fourfold.questions.compare.comparison import Pair, Place
-from fourfold.questions.diff.changes import Changed
-from fourfold.questions.measuring.curves import Curve
-from fourfold.questions.measuring.filing import Filing
-from fourfold.questions.measuring.lookups import OneClass
-from fourfold.questions.measuring.mistakes import Effect, Mistake, Rule
-from fourfold.questions.tune.choosing import Choice
-from fourfold.questions.tune.rescoring import Rescoring
-from fourfold.questions.watch.alarms import Alarm
 from fourfold.stats.differences import Difference
 
 # What results hand out. Their fields are promised, but not the places that they are imported from.
@@ -57,10 +56,10 @@ def _prose(thing):
 
 
 def _options(name, function):
-    question = Command.REPORT if name == "evaluate" else Command.__members__.get(name.upper())
-    if "options" not in inspect.signature(function).parameters or not question:
+    command = Command.REPORT if name == "evaluate" else Command.__members__.get(name.upper())
+    if "options" not in inspect.signature(function).parameters or not command:
         return ""
-    taken = sorted(n for n in Options.__annotations__ if question in OPTIONS[n].questions)
+    taken = sorted(n for n in Options.__annotations__ if command in OPTIONS[n].commands)
     return f"\nIts [options](options.md) are {', '.join(f'`{each}`' for each in taken)}.\n"
 
 

@@ -2,7 +2,7 @@
 
 from fourfold.cli.app import command_line
 from fourfold.errors import format_flag
-from fourfold.options.questions import COMMANDS
+from fourfold.options.commands import COMMANDS
 from fourfold.options.settings import OPTIONS
 
 OPENING = """# Options
@@ -22,8 +22,8 @@ takes one value and is given two.
 def _rows():
     for name, option in sorted(OPTIONS.items()):
         commands = {}
-        for question in option.questions & COMMANDS:
-            commands.setdefault(option.help_for(question), []).append(str(question))
+        for command in option.commands & COMMANDS:
+            commands.setdefault(option.help_for(command), []).append(str(command))
         flag = f"{format_flag(name)} {option.metavar}".strip()
         flags = f"`{flag}`, `{option.short}`" if option.short else f"`{flag}`"
         for help, names in commands.items():

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from fourfold.analyses.explain import explain
 from fourfold.options.settings import Settings
-from fourfold.present.pages.explain import ExplainPage
-from fourfold.questions.explain import explain
+from fourfold.render.pages.explain import ExplainPage
 from manual import library, options, products
 
 ROOT = Path(__file__).parent.parent

@@ -6,11 +6,11 @@ from collections import Counter
 import numpy as np
 
 import fourfold as ff
-from fourfold.options.questions import COMPARE
-from fourfold.present.parts.choice import describe_recommendation
-from fourfold.present.parts.pairs import describe_pair
-from fourfold.questions.asking import validate_options
-from fourfold.questions.compare.comparison import compare
+from fourfold.analyses.compare.comparison import compare
+from fourfold.analyses.inputs import validate_options
+from fourfold.options.commands import COMPARE
+from fourfold.render.parts.choice import describe_recommendation
+from fourfold.render.parts.pairs import describe_pair
 from simulations import designs, truths
 from simulations.populations import Population, population
 from simulations.tables import holds

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fourfold.questions.watch.rates import RATES
-from fourfold.questions.watch.series import Series
-from fourfold.questions.watch.watching import find_breaches
+from fourfold.analyses.watch.history import RATES
+from fourfold.analyses.watch.series import Series
+from fourfold.analyses.watch.watching import find_breaches
 
 BASELINE, GOOD, SPAM, FPR, FNR = 28, 1000, 1500, 0.002, 0.05
 KINDS = ("independent", "campaigns", "weekly rhythm", "both")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, softmax
 
-from fourfold.questions.demo import SCORES
+from fourfold.analyses.compare.comparison import SCORES
 
 CAMPAIGNS = 40_000
 

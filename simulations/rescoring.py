@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 import fourfold as ff
-from fourfold.questions.demo import SCORES
+from fourfold.analyses.compare.comparison import SCORES
 from simulations.designs import all_three, clusters
 from simulations.populations import CAMPAIGNS, Population, campaigns
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 import fourfold as ff
-from fourfold.questions.demo import SCORES
+from fourfold.analyses.compare.comparison import SCORES
 from fourfold.stats.designs import strata
 from fourfold.stats.designs.review import ReviewDesign
 from fourfold.stats.estimate import MetricEvaluator
@@ -67,8 +67,8 @@ def _review(bands, random):
         for side, size, errors, labels in bands
     ]
     design = ReviewDesign(marked, 0)
-    evidence = MetricEvaluator(counts=Counts(**design.tables[0]._asdict()), design=design)
-    return {key: evidence.estimate(find_measure(key)) for key in _KEYS}
+    evaluator = MetricEvaluator(counts=Counts(**design.tables[0]._asdict()), design=design)
+    return {key: evaluator.estimate(find_measure(key)) for key in _KEYS}
 
 
 def reviews(name, spam_share, labels, focus, hint, samples):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from fourfold.questions.demo import SCORES
+from fourfold.analyses.compare.comparison import SCORES
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"

@@ -10,7 +10,7 @@ from matplotlib.image import imread
 from scipy.stats import binomtest
 
 import fourfold as ff
-from tests.present.test_hostile_text import HOSTILE
+from tests.render.test_hostile_text import HOSTILE
 from tests.support import DEMO, close
 
 CHARTS = ["matrix", "measure", "roc", "precision_recall", "scores", "calibration", "over_time"]

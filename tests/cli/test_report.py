@@ -131,7 +131,7 @@ def test_an_unknown_label_is_placed(cli, write):
 
 
 def test_a_bug_exits_3(cli, monkeypatch):
-    monkeypatch.setattr("fourfold.questions.explain.explain", lambda *_: 1 / 0)
+    monkeypatch.setattr("fourfold.analyses.explain.explain", lambda *_: 1 / 0)
     assert cli("explain").code == 3
 
 

@@ -11,7 +11,7 @@ from openpyxl import Workbook
 
 import fourfold as ff
 from fourfold.errors import format_flag
-from fourfold.options.questions import Command
+from fourfold.options.commands import Command
 from fourfold.options.settings import OPTIONS, Options, Settings
 from tests.support import DATA, mail, maildir, mbox, status
 
@@ -233,7 +233,7 @@ def test_every_option_has_a_value_to_try():
 @pytest.mark.parametrize("call", CALLS)
 def test_every_flag_changes_the_result_or_is_refused(cli, inputs, call):
     shutil.copytree(inputs, ".", dirs_exist_ok=True)
-    question, words, silent = Command[call.split()[0].upper()], call.split(), []
+    command, words, silent = Command[call.split()[0].upper()], call.split(), []
     kind = next((kind for kind, source in SOURCES.items() if source in call), None)
     kind = "server" if "--mailboxes" in call else kind
     ran, as_text = outcome(cli, *words)
@@ -241,7 +241,7 @@ def test_every_flag_changes_the_result_or_is_refused(cli, inputs, call):
     assert (ran.code < 2, "ignored" in ran.err) == (True, False), ran.err
     for name, value in VALUES.items():
         flag, declared = format_flag(name), OPTIONS[name]
-        if question not in declared.questions or f"{flag} {value or ''}" in f"{call} ":
+        if command not in declared.commands or f"{flag} {value or ''}" in f"{call} ":
             continue
         form = [] if name in ("all", "json") else ["--json"]
         ran, after = outcome(cli, *words, flag, *filter(None, [value]), *form)

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fourfold as ff
-from fourfold.tally.piles import MergeBuffer
 from fourfold.tally.rows import Categorical, Rows
 from fourfold.tally.scores import Scores
+from fourfold.tally.tally import MergeBuffer
 from tests.support import cells
 
 messages = st.lists(
@@ -88,7 +88,7 @@ def test_many_scores_are_tallied_on_threads_to_the_same_result():
 @pytest.mark.parametrize("more", [(), ("weight",), ("cluster", "by"), ("count",)])
 @pytest.mark.parametrize("decimals", [1, 3, 12])
 def test_many_batches_add_up_to_the_whole(monkeypatch, more, decimals):
-    monkeypatch.setattr("fourfold.tally.piles._SMALL", 50)
+    monkeypatch.setattr("fourfold.tally.tally._SMALL", 50)
     random = np.random.default_rng(3)
     columns = {"truth": random.integers(2, size=600), "score": random.random(600).round(decimals)}
     columns |= {name: random.integers(1, 4, 600) for name in more}

@@ -5,16 +5,15 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from fourfold.analyses.inputs import make_read_plan, open_input, roles_to_read, validate_options
+from fourfold.analyses.measuring.reading import refuse_several
+from fourfold.analyses.report import measure_tally
 from fourfold.api.evaluation import Evaluation
 from fourfold.api.result import emit_warnings
 from fourfold.errors import InputError, format_option
-from fourfold.options.questions import REPORT
+from fourfold.options.commands import REPORT
 from fourfold.options.settings import Options
-from fourfold.present.pages.report import ReportPage
-from fourfold.questions.asking import make_read_plan, open_input, validate_options
-from fourfold.questions.measuring.reading import refuse_several
-from fourfold.questions.report import measure_tally
-from fourfold.questions.roles import roles_to_read
+from fourfold.render.pages.report import ReportPage
 from fourfold.tally.tally import Tally
 
 _PER_ROW = ("count", "weight", "strata", "cluster", "campaign", "by", "confidence")

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Unpack
 
+from fourfold.analyses.audit import testing
+from fourfold.analyses.audit.claims import Reading
+from fourfold.analyses.audit.testing import AuditFindings, VendorFindings
+from fourfold.analyses.inputs import validate_options
 from fourfold.api.result import Result, emit_warnings
+from fourfold.options.commands import AUDIT
 from fourfold.options.parsers import PathName
-from fourfold.options.questions import AUDIT
 from fourfold.options.settings import Options
-from fourfold.present.pages.audit import AuditPage, make_audit_page
-from fourfold.questions.asking import validate_options
-from fourfold.questions.audit import trying
-from fourfold.questions.audit.brochure import Reading
-from fourfold.questions.audit.trying import AuditFindings, VendorFindings
+from fourfold.render.pages.audit import AuditPage, make_audit_page
 
 
 class Audit(Result[AuditFindings]):
@@ -74,5 +74,5 @@ def audit(
     counts = {"tp": tp, "fp": fp, "fn": fn}
     figures = {"claim": claim, "fp_rate": fp_rate, "vendors": vendors}
     settings = validate_options(AUDIT, options, **inputs, **sizes, **counts, **figures)
-    page = emit_warnings(make_audit_page(trying.audit(settings), settings.all))
+    page = emit_warnings(make_audit_page(testing.audit(settings), settings.all))
     return Audit(page) if isinstance(page, AuditPage) else Audits(page)

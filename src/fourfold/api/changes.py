@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
+from fourfold.analyses.diff import changes
+from fourfold.analyses.diff.changes import Changed, DiffFindings
+from fourfold.analyses.inputs import validate_options
 from fourfold.api.result import Result, emit_warnings
-from fourfold.options.questions import DIFF
+from fourfold.options.commands import DIFF
 from fourfold.options.settings import Options
-from fourfold.present.pages.diff import DiffPage
-from fourfold.questions.asking import validate_options
-from fourfold.questions.diff import changes
-from fourfold.questions.diff.changes import Changed, DiffFindings
+from fourfold.render.pages.diff import DiffPage
 
 
 class Diff(Result[DiffFindings]):

@@ -3,17 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from fourfold.api.evaluation import MultiFilterResult
-from fourfold.api.result import emit_warnings
-from fourfold.errors import InputError, format_option
-from fourfold.options.questions import COMPARE
-from fourfold.options.settings import Options
-from fourfold.present.pages.compare import ComparePage
-from fourfold.questions.asking import validate_options
-from fourfold.questions.compare import comparison
-from fourfold.questions.compare.combining import Combined
-from fourfold.questions.compare.comparison import CompareFindings, Pair, Place
-from fourfold.questions.requirements import (
+from fourfold.analyses.compare import comparison
+from fourfold.analyses.compare.combining import Combined
+from fourfold.analyses.compare.comparison import CompareFindings, Pair, Place
+from fourfold.analyses.inputs import validate_options
+from fourfold.analyses.requirements import (
     NOT_WORSE,
     Check,
     allows_unscanned,
@@ -21,6 +15,12 @@ from fourfold.questions.requirements import (
     is_not_worse,
     parse_requirement,
 )
+from fourfold.api.evaluation import MultiFilterResult
+from fourfold.api.result import emit_warnings
+from fourfold.errors import InputError, format_option
+from fourfold.options.commands import COMPARE
+from fourfold.options.settings import Options
+from fourfold.render.pages.compare import ComparePage
 
 
 class Comparison(MultiFilterResult[CompareFindings]):

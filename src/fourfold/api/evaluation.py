@@ -5,31 +5,29 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
-from fourfold.api.figures import as_array, flatten_metrics
-from fourfold.api.plotting import Plottable
-from fourfold.api.result import emit_warnings
-from fourfold.errors import FourfoldWarning, InputError, Note, format_option
-from fourfold.options.parsers import as_list
-from fourfold.options.questions import REPORT
-from fourfold.options.settings import Options, Settings
-from fourfold.present.data import to_jsonable
-from fourfold.present.pages.report import ReportPage
-from fourfold.present.parts.requirements import describe_failure
-from fourfold.questions.asking import validate_options
-from fourfold.questions.measuring import entry
-from fourfold.questions.measuring.adding import differ_in_groups, merge_results
-from fourfold.questions.measuring.curves import Curve, compute_curve
-from fourfold.questions.measuring.filing import Filing
-from fourfold.questions.measuring.lookups import ByLabel, OneClass
-from fourfold.questions.measuring.measured import ClassifierResult
-from fourfold.questions.measuring.mistakes import Effect, Mistake, Rule
-from fourfold.questions.report import ReportFindings, measure_one_filter
-from fourfold.questions.requirements import (
+from fourfold.analyses.inputs import validate_options
+from fourfold.analyses.measuring import entry
+from fourfold.analyses.measuring.curves import Curve, compute_curve
+from fourfold.analyses.measuring.lookups import ByLabel, OneClass
+from fourfold.analyses.measuring.mistakes import Effect, Filing, Mistake, Rule
+from fourfold.analyses.measuring.reading import differ_in_groups, merge_results
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.report import ReportFindings, measure_one_filter
+from fourfold.analyses.requirements import (
     Check,
     check_requirements,
     fail_if_blocked,
     parse_requirement,
 )
+from fourfold.api.plotting import Plottable
+from fourfold.api.result import as_array, emit_warnings, flatten_metrics
+from fourfold.errors import FourfoldWarning, InputError, Note, format_option
+from fourfold.options.commands import REPORT
+from fourfold.options.parsers import as_list
+from fourfold.options.settings import Options, Settings
+from fourfold.render.data import to_jsonable
+from fourfold.render.pages.report import ReportPage
+from fourfold.render.parts.requirements import describe_failure
 from fourfold.sources.source import Provenance
 from fourfold.stats.estimate import Estimate
 from fourfold.tally.tally import Counts
@@ -43,16 +41,16 @@ _Reported = TypeVar("_Reported", bound=ReportFindings)
 
 
 def make_evaluation(
-    result: ClassifierResult, origin: Provenance, everything: bool = False
+    result: ClassifierResult, provenance: Provenance, everything: bool = False
 ) -> "Evaluation":
-    return Evaluation(ReportPage(ReportFindings.of({result.name: result}, origin), everything))
+    return Evaluation(ReportPage(ReportFindings.of({result.name: result}, provenance), everything))
 
 
 class Measurable(Plottable[_Reported]):
     """An evaluation, a report and a comparison can be asserted on."""
 
     def _part(self, result: ClassifierResult) -> "Evaluation":
-        return make_evaluation(result, self._page.findings.origin, self._page.everything)
+        return make_evaluation(result, self._page.findings.provenance, self._page.everything)
 
     def _checks(self, texts: Sequence[str]) -> list[Check]:
         return check_requirements(self._results, list(map(parse_requirement, texts)))
@@ -106,17 +104,17 @@ class Evaluation(Measurable[ReportFindings]):
     @property
     def unsure(self) -> int:
         """How many labelled messages got an unsure verdict."""
-        return self._result.judged.unsure
+        return self._result.resolved.unsure
 
     @property
     def unscanned(self) -> int:
         """How many labelled messages got no verdict."""
-        return self._result.judged.unscanned
+        return self._result.resolved.unscanned
 
     @property
     def unlabelled(self) -> int:
         """How many rows were left out for want of a truth."""
-        return self._result.judged.unlabelled
+        return self._result.resolved.unlabelled
 
     def __getitem__(self, key: str) -> Estimate:
         return self._result[key]
@@ -145,9 +143,11 @@ class Evaluation(Measurable[ReportFindings]):
         By several columns, the keys are tuples.
         """
         findings, everything = self._page.findings, self._page.everything
-        origin = findings.origin + Provenance(notes=findings.doubts)  # they hold for each part too
+        provenance = findings.provenance + Provenance(
+            notes=findings.doubts
+        )  # they hold for each part too
         groups = {
-            name: make_evaluation(group, origin, everything)
+            name: make_evaluation(group, provenance, everything)
             for name, group in self._result.groups.items()
         }
         return ByLabel(groups, as_tuples=True)
@@ -202,7 +202,7 @@ class Evaluation(Measurable[ReportFindings]):
 
     def thresholds(self) -> "pl.DataFrame":
         """A Polars frame of the counts and rates with each score as the threshold."""
-        from fourfold.questions.saved import threshold_table
+        from fourfold.analyses.saved import threshold_table
 
         return threshold_table(self._result)
 
@@ -220,13 +220,13 @@ class Evaluation(Measurable[ReportFindings]):
     def __add__(self, other: "Evaluation") -> "Evaluation":
         if not isinstance(other, Evaluation):
             return NotImplemented
-        origin = self._page.findings.origin + other._page.findings.origin
+        provenance = self._page.findings.provenance + other._page.findings.provenance
         total = merge_results(self._result, other._result)
         if differ_in_groups(self._result, other._result):
             text = "These results are not broken down alike, so their sum has no groups."
-            origin += Provenance(notes=(Note("groups-dropped", text, level="warning"),))
+            provenance += Provenance(notes=(Note("groups-dropped", text, level="warning"),))
             warnings.warn(text, FourfoldWarning, stacklevel=2)
-        return make_evaluation(total, origin, self._page.everything)
+        return make_evaluation(total, provenance, self._page.everything)
 
     def __radd__(self, other: int) -> "Evaluation":
         return self if other == 0 else NotImplemented  # so that sum() works

@@ -6,19 +6,19 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from fourfold.api.figures import as_array, flatten_metrics
+from fourfold.analyses.compare.comparison import Pair, Place
+from fourfold.analyses.measuring.lookups import ByLabel
+from fourfold.api.result import as_array, flatten_metrics
 from fourfold.errors import InputError, Note, format_list, newer_format_error
 from fourfold.options.parsers import PathName
-from fourfold.present.document import make_printable
-from fourfold.present.pages.page import JSON_FORMAT
-from fourfold.questions.compare.comparison import Pair, Place
-from fourfold.questions.measuring.lookups import ByLabel
+from fourfold.render.document import make_printable
+from fourfold.render.pages.page import JSON_FORMAT
 from fourfold.sources.disk.paths import require_existing
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats import registry
 from fourfold.stats.differences import Difference
 from fourfold.stats.estimate import Estimate
-from fourfold.tally.crossing import GroupKey
+from fourfold.tally.rows import GroupKey
 from fourfold.tally.tally import Counts
 
 if TYPE_CHECKING:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fourfold.analyses import plan as question
+from fourfold.analyses.inputs import validate_options
+from fourfold.analyses.plan import PlanFindings
 from fourfold.api.result import Result, emit_warnings
-from fourfold.options.questions import PLAN
-from fourfold.present.pages.plan import PlanPage
-from fourfold.questions import plan as question
-from fourfold.questions.asking import validate_options
-from fourfold.questions.plan import PlanFindings
+from fourfold.options.commands import PLAN
+from fourfold.render.pages.plan import PlanPage
 
 
 @dataclass(frozen=True, repr=False)

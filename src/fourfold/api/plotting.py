@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeVar
 
+from fourfold.analyses.measuring.curves import has_probabilities
+from fourfold.analyses.measuring.groups import plausible_days
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.report import ReportFindings
+from fourfold.analyses.tune.tuning import TuneFindings
 from fourfold.api.result import Result
 from fourfold.errors import InputError, format_list, format_option
 from fourfold.options.parsers import PathName
-from fourfold.present.document import Chart
-from fourfold.present.parts import charts, class_charts
-from fourfold.present.parts.groups import NO_NAME
-from fourfold.questions.measuring.curves import has_probabilities
-from fourfold.questions.measuring.groups import plausible_days
-from fourfold.questions.measuring.measured import ClassifierResult
-from fourfold.questions.report import ReportFindings
-from fourfold.questions.tune.tuning import TuneFindings
+from fourfold.render.document import Chart
+from fourfold.render.parts import charts, class_charts
+from fourfold.render.parts.groups import NO_NAME
 from fourfold.stats.registry import find_measure
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def _drawn(chart: Chart, ax: "Axes | None", save: PathName | None) -> "Axes":
-    from fourfold.present.charts.style import draw_on_axes
+    from fourfold.render.charts.style import draw_on_axes
 
     if isinstance(ax, str):
         raise InputError("the first argument is an Axes", "Name the others, as in measure='f1'.")
@@ -65,7 +65,7 @@ class Plottable(Result[_WithResults]):
 
     def _curves(self, *, roc: bool) -> Chart:
         first, *rest = self._results
-        if rest or first.judged.ranking or not first.has_class_scores:
+        if rest or first.resolved.ranking or not first.has_class_scores:
             return charts.curve_chart(self._scored(), roc=roc)
         names = class_charts.select_classes_with_curves(first, list(first.by_class)[:_MOST_CURVES])
         return class_charts.class_curve_chart(first, names, roc=roc)
@@ -94,7 +94,7 @@ class Plottable(Result[_WithResults]):
         """
         first, *rest = self._results
         measure = "accuracy" if measure == "sensitivity" and first.positive is None else measure
-        if not any(result.evidence.offers(find_measure(measure)) for result in self._results):
+        if not any(result.evaluator.offers(find_measure(measure)) for result in self._results):
             raise _lacking("a measure with a value", f"Here {first[measure].undefined_because}.")
         if first.groups and not rest and len(first.groups) <= _MOST_CURVES:
             names = [name or NO_NAME for name in first.groups]
@@ -126,7 +126,7 @@ class Plottable(Result[_WithResults]):
     ) -> "Axes":
         """The share that is spam, by the probability that was given."""
         result, index = self._one(filter)
-        if result.has_class_scores and not result.judged.ranking:
+        if result.has_class_scores and not result.resolved.ranking:
             if reason := result["ece"].undefined_because:
                 raise _lacking("probabilities", f"Here {reason}.")
             return _drawn(class_charts.reliability_chart(result, index), ax, save)

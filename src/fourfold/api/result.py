@@ -1,15 +1,20 @@
 """What every result can do: print, convert and save itself."""
 
 import warnings
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from fourfold.errors import FourfoldWarning, Note
+import numpy as np
+
+from fourfold.analyses.findings import Findings
+from fourfold.errors import FourfoldWarning, InputError, Note
 from fourfold.options.parsers import PathName
-from fourfold.present import data
-from fourfold.present.document import make_printable
-from fourfold.present.pages.page import Found, Page
-from fourfold.questions.findings import Findings
+from fourfold.render import data
+from fourfold.render.document import make_printable
+from fourfold.render.pages.page import Found, Page
+from fourfold.stats.estimate import Estimate
+from fourfold.tally.rows import Amounts
 
 if TYPE_CHECKING:
     import polars as pl
@@ -56,7 +61,7 @@ class Result(Generic[Found]):
         self._page.save(path)
 
     def __str__(self) -> str:
-        from fourfold.present.terminal import render_text
+        from fourfold.render.terminal import render_text
 
         return render_text(self._page.document()).rstrip()
 
@@ -64,6 +69,33 @@ class Result(Generic[Found]):
         return f"<{type(self).__name__}: {make_printable(self._page.title())[:300]}>"
 
     def _repr_html_(self) -> str:
-        from fourfold.present.html import render_notebook_html
+        from fourfold.render.html import render_notebook_html
 
         return render_notebook_html(self._page.document())
+
+
+def flatten_metrics(measures: Mapping[str, Estimate]) -> dict[str, float]:
+    """MLflow refuses a name with an @."""
+    return {
+        key.replace("@", "_at_") + suffix: float(number)
+        for key, estimate in measures.items()
+        for suffix, number in (
+            ("", estimate.value),
+            ("_low", estimate.low),
+            ("_high", estimate.high),
+        )
+        if number is not None
+    }
+
+
+def as_array(matrix: Mapping[tuple[str, str | None], float], classes: Collection[str]) -> Amounts:
+    if not (classes and matrix):
+        remedy = "It needs verdicts or a threshold, TN, and one label an item. See also .classes."
+        raise InputError("there is no whole matrix", remedy)
+    position = {name: at for at, name in enumerate(classes)}
+    is_whole = all(count % 1 == 0 for count in matrix.values())
+    array = np.zeros((len(classes), len(classes)), np.int64 if is_whole else float)
+    for (truth, verdict), count in matrix.items():
+        if verdict is not None:
+            array[position[truth], position[verdict]] = count
+    return array

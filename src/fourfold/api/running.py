@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
+from fourfold.analyses import run as question
+from fourfold.analyses.inputs import validate_options
 from fourfold.api.evaluation import Report
 from fourfold.api.result import emit_warnings
+from fourfold.options.commands import RUN
 from fourfold.options.parsers import PathName
-from fourfold.options.questions import RUN
-from fourfold.present.pages.report import ReportPage
-from fourfold.questions import run as question
-from fourfold.questions.asking import validate_options
+from fourfold.render.pages.report import ReportPage
 
 _Paths = PathName | Sequence[PathName] | None
 

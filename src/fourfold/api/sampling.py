@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Any, Unpack
 
+from fourfold.analyses.inputs import validate_options
+from fourfold.analyses.sample import drawing
+from fourfold.analyses.sample.drawing import SampleFindings
 from fourfold.api.result import Result, emit_warnings
+from fourfold.options.commands import SAMPLE
 from fourfold.options.parsers import PathName
-from fourfold.options.questions import SAMPLE
 from fourfold.options.settings import Options
-from fourfold.present.pages.sample import SamplePage
-from fourfold.questions.asking import validate_options
-from fourfold.questions.sample import drawing
-from fourfold.questions.sample.drawing import SampleFindings
+from fourfold.render.pages.sample import SamplePage
 
 
 @dataclass(frozen=True, repr=False)

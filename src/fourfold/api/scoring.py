@@ -7,16 +7,16 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from fourfold.analyses.inputs import validate_options
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.report import measure_one_filter
 from fourfold.api.result import emit_warnings
 from fourfold.errors import FourfoldWarning, InputError, format_option
-from fourfold.judging.labels import resolve_labels
-from fourfold.judging.relabelling import Relabelling
-from fourfold.options.questions import REPORT, SCORER
+from fourfold.labels.classes import resolve_labels
+from fourfold.labels.conventions import Relabelling
+from fourfold.options.commands import REPORT, SCORER
 from fourfold.options.settings import Options
-from fourfold.present.pages.report import ReportPage
-from fourfold.questions.asking import validate_options
-from fourfold.questions.measuring.measured import ClassifierResult
-from fourfold.questions.report import measure_one_filter
+from fourfold.render.pages.report import ReportPage
 from fourfold.sources.arrays.matrices import is_wide
 from fourfold.stats import registry
 from fourfold.stats.measure import Measure, TargetType
@@ -30,12 +30,12 @@ _OF_ITS_OWN = ("_score_func", "_sign", "_kwargs", "_accept_sample_weight", "_get
 
 def _merit(result: ClassifierResult, measure: Measure) -> float:
     """A finite number that is higher for the better model, so that a mean over folds tells."""
-    if not result.evidence.offers(measure):
+    if not result.evaluator.offers(measure):
         raise InputError(f"{measure.key} is undefined: {result[measure.key].undefined_because}")
     value, sign = result.value(measure.key), -1 if measure.better == "lower" else 1
     if value is not None and math.isinf(value) and measure.cells and result.counts:
         padded = Counts(**{cell: n + 0.5 for cell, n in asdict(result.counts).items()})
-        value = replace(result.evidence, counts=padded).value(measure)
+        value = replace(result.evaluator, counts=padded).value(measure)
     if value is None or not math.isfinite(value):
         return max(min(sign * bound for bound in measure.bounds), -_FAR) - _BEYOND
     return sign * value
@@ -79,7 +79,7 @@ class Scorer:
             given = self._outputs(estimator, features, classes, truth)
             page = self._page(classes, truth, sample_weight, **given)
         [result] = emit_warnings(page).findings.results
-        if result.value(self.key) is None and result.evidence.offers(measure):
+        if result.value(self.key) is None and result.evaluator.offers(measure):
             text = f"{self.key} is undefined, and so counts as the worst: "
             warnings.warn(f"{text}{result[self.key].undefined_because}.", FourfoldWarning, 2)
         return _merit(result, measure)

@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
+from fourfold.analyses.inputs import validate_options
+from fourfold.analyses.tune import tuning as question
+from fourfold.analyses.tune.choosing import Choice
+from fourfold.analyses.tune.rescoring import Rescoring
+from fourfold.analyses.tune.tuning import TuneFindings
 from fourfold.api.plotting import Plottable
 from fourfold.api.result import emit_warnings
 from fourfold.errors import InputError
-from fourfold.options.questions import TUNE
+from fourfold.options.commands import TUNE
 from fourfold.options.settings import Options
-from fourfold.present.pages.tune import TunePage
-from fourfold.questions.asking import validate_options
-from fourfold.questions.tune import tuning as question
-from fourfold.questions.tune.choosing import Choice
-from fourfold.questions.tune.rescoring import Rescoring
-from fourfold.questions.tune.tuning import TuneFindings
+from fourfold.render.pages.tune import TunePage
 
 
 class Tuning(Plottable[TuneFindings]):

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+from fourfold.analyses.inputs import validate_options
+from fourfold.analyses.watch import watching
+from fourfold.analyses.watch.series import Alarm
+from fourfold.analyses.watch.watching import WatchFindings
 from fourfold.api.result import Result, emit_warnings
+from fourfold.options.commands import WATCH
 from fourfold.options.parsers import PathName
-from fourfold.options.questions import WATCH
 from fourfold.options.settings import Options
-from fourfold.present.pages.watch import WatchPage
-from fourfold.questions.asking import validate_options
-from fourfold.questions.watch import watching
-from fourfold.questions.watch.alarms import Alarm
-from fourfold.questions.watch.watching import WatchFindings
+from fourfold.render.pages.watch import WatchPage
 
 
 class Watch(Result[WatchFindings]):

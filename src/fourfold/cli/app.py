@@ -13,22 +13,24 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from fourfold.cli.arguments import expand_mailbox_arguments
-from fourfold.cli.audit import audit
-from fourfold.cli.compare import compare
-from fourfold.cli.demo import demo
-from fourfold.cli.diff import diff
-from fourfold.cli.explain import explain
-from fourfold.cli.extract import extract
-from fourfold.cli.plan import plan
-from fourfold.cli.report import report
-from fourfold.cli.review import review
-from fourfold.cli.run import run
-from fourfold.cli.sample import sample
-from fourfold.cli.tune import tune
-from fourfold.cli.watch import watch
+from fourfold.cli.commands import (
+    audit,
+    compare,
+    demo,
+    diff,
+    explain,
+    extract,
+    plan,
+    report,
+    review,
+    run,
+    sample,
+    tune,
+    watch,
+)
+from fourfold.cli.flags import expand_mailbox_arguments
 from fourfold.errors import FourfoldWarning, InputError, command_line_messages
-from fourfold.present.document import make_printable
+from fourfold.render.document import make_printable
 from fourfold.version import __version__
 
 BAD_INPUT, BUG = 2, 3

@@ -10,14 +10,14 @@ from typing import Any
 
 import typer
 
+from fourfold.analyses.findings import Findings
+from fourfold.analyses.inputs import list_input_paths, validate_options
 from fourfold.errors import InputError, format_option
 from fourfold.options.applying import repeated_option_error
-from fourfold.options.questions import Command
+from fourfold.options.commands import Command
 from fourfold.options.settings import OPTIONS, Settings
-from fourfold.present.document import make_printable
-from fourfold.present.pages.page import FORMATS, Page
-from fourfold.questions.asking import list_input_paths, validate_options
-from fourfold.questions.findings import Findings
+from fourfold.render.document import make_printable
+from fourfold.render.pages.page import FORMATS, Page
 from fourfold.sources.disk.paths import as_path
 from fourfold.sources.outputs import Output
 
@@ -50,7 +50,7 @@ def _refuse_shared_names(settings: Settings) -> None:
 class Invocation:
     def __init__(
         self,
-        question: Command,
+        command: Command,
         flags: Mapping[str, Any],
         files: list[str] | None = None,
         formats: Collection[str] = FORMATS,
@@ -63,10 +63,10 @@ class Invocation:
                 values[name] = given[-1]
                 if len(set(given)) > 1:
                     raise repeated_option_error(name)
-        self.settings = validate_options(question, {}, data=files or None, **values)
+        self.settings = validate_options(command, {}, data=files or None, **values)
         _refuse_shared_names(self.settings)
         # Where an output is required, the question itself writes it.
-        self._page_path = None if question in OPTIONS["output"].required else self.settings.output
+        self._page_path = None if command in OPTIONS["output"].required else self.settings.output
         if self._page_path:  # before the work starts, so that a bad name costs no waiting
             Output(self._page_path, formats, list_input_paths(self.settings)).check_name()
 
@@ -74,7 +74,7 @@ class Invocation:
         if self.settings.json:
             sys.stdout.write(page.as_json())
         else:
-            from fourfold.present.terminal import print_document
+            from fourfold.render.terminal import print_document
 
             print_document(page.document())
         sys.stdout.flush()

@@ -16,7 +16,7 @@ from fourfold.filters.adapter import (
     unreadable_reply_error,
 )
 from fourfold.filters.processes import ProcessGroup, read_output
-from fourfold.judging.vocabulary import IS_SPAM, UNSURE_WORDS
+from fourfold.labels.vocabulary import IS_SPAM, UNSURE_WORDS
 from fourfold.products.scan import NUMBER, Scan
 from fourfold.sources.mail.envelope import Envelope
 

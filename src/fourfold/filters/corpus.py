@@ -20,7 +20,7 @@ from fourfold.sources.mail.contents import MessageLoader
 from fourfold.sources.mail.envelope import Envelope, recover_envelope
 from fourfold.sources.mail.message import Message, SkippedMessages
 from fourfold.sources.mail.server import MailRoot
-from fourfold.sources.mail.stores.maildir import find_moved_message
+from fourfold.sources.mail.stores.files import find_moved_message
 from fourfold.sources.mail.walking import Mailbox, format_mailbox_names, iter_messages
 from fourfold.sources.period import Period
 
@@ -54,10 +54,10 @@ class Corpus:
         """Of the mailboxes or, if there are none, of the accounts under a server's roots."""
         self._download, self._read = ScratchFile(), MessageLoader().read
         self.items: list[CorpusMessage] = []
-        read_fields, passed, outside = headers.FieldReader(()), SkippedMessages(), Counter[bool]()
+        read_fields, skipped, outside = headers.FieldReader(()), SkippedMessages(), Counter[bool]()
         server, place = MailRoot(), format_mailbox_names(mailboxes) or ", ".join(map(str, roots))
-        named = iter_messages(mailboxes, passed, period, self._download.path)
-        for message in named if mailboxes else server.messages(roots, passed):
+        named = iter_messages(mailboxes, skipped, period, self._download.path)
+        for message in named if mailboxes else server.messages(roots, skipped):
             fields = read_fields(message.head or b"")
             if not period.holds((about := headers.read_message_info(message, fields)).date):
                 outside[bool(about.date)] += 1
@@ -68,9 +68,9 @@ class Corpus:
             dates = " ".join(arrived.split())[-200:], headers.first_value(fields, "date")[-200:]
             digests = _digest(content), _digest(body.strip()), hash(stored)
             self.items.append(CorpusMessage(about, message._replace(head=None), dates, *digests))
-        outside[True] += passed.too_early
+        outside[True] += skipped.too_early
         dated = period.notes(len(self.items), outside[True], outside[False], place)
-        self.notes: list[Note] = [*server.notes(passed), *passed.notes(), *dated]
+        self.notes: list[Note] = [*server.notes(skipped), *skipped.notes(), *dated]
 
     def content(self, item: CorpusMessage) -> tuple[bytes, Envelope] | None:
         """The message as every filter gets it, and its envelope. None where it is too large."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.filters.adapter import Adapter, AdapterConfig, ScanError
-from fourfold.judging.vocabulary import IS_SPAM, UNSURE_WORDS, to_vocabulary_word
+from fourfold.labels.vocabulary import IS_SPAM, UNSURE_WORDS, to_vocabulary_word
 from fourfold.products.scan import Scan
 from fourfold.sources.mail.envelope import Envelope
 

@@ -3,25 +3,25 @@
 from collections.abc import Collection
 
 from fourfold.errors import InputError, format_option
-from fourfold.options.needs import Capability
+from fourfold.options.capabilities import Capability
 from fourfold.options.settings import OPTIONS, Settings
 
 
 def inapplicable_option_error(name: str, need: Capability) -> InputError:
-    cause = f"{format_option(name)} cannot be used here, because {need.lacking}"
+    cause = f"{format_option(name)} cannot be used here, because {need.when_missing}"
     return InputError(cause, need.remedy, code="inapplicable-option")
 
 
 def check_command_takes_options(settings: Settings) -> None:
     for name in settings.given:
-        if settings.question not in OPTIONS[name].questions:
+        if settings.command not in OPTIONS[name].commands:
             raise inapplicable_option_error(
-                name, Capability(f"{settings.question} has no use for it")
+                name, Capability(f"{settings.command} has no use for it")
             )
 
 
 def check_options_apply(
-    settings: Settings, had: Collection[Capability], *, early: bool = False
+    settings: Settings, available: Collection[Capability], *, early: bool = False
 ) -> None:
     """Refuse the first option that needs something which the input or the result does not have.
 
@@ -29,7 +29,7 @@ def check_options_apply(
     """
     for name in settings.given:
         for need in OPTIONS[name].needs:
-            unmet = need.unmet(had)
+            unmet = need.unmet(available)
             if unmet and (unmet.is_known_early or not early):
                 raise inapplicable_option_error(name, unmet)
 

@@ -7,11 +7,9 @@ from functools import cache, partial
 from typing import Any, TypedDict
 
 from fourfold.errors import InputError, format_option, quote, suggest
-from fourfold.options import needs, parsers
+from fourfold.options import capabilities, parsers
 from fourfold.options.addresses import refuse_password
-from fourfold.options.option import Option, declare_option
-from fourfold.options.parsers import PathName
-from fourfold.options.questions import (
+from fourfold.options.commands import (
     AUDIT,
     COMMANDS,
     COMPARE,
@@ -30,7 +28,10 @@ from fourfold.options.questions import (
     TUNE,
     WATCH,
     Command,
+    Option,
+    declare_option,
 )
+from fourfold.options.parsers import PathName
 
 USUAL_COST, USUAL_MOST_RULES = 50, 20
 INTERVALS = ("clopper-pearson", "wilson", "jeffreys", "agresti-coull", "delong")
@@ -72,7 +73,7 @@ _repeating = partial(declare_option, repeats=True, default=())
 class Settings:
     """With `data`, the truth, verdict and score name columns; without, they are the values."""
 
-    question: Command = REPORT
+    command: Command = REPORT
     data: Any = None
     given: Mapping[str, Any] = field(default_factory=dict, compare=False)  # as they were typed
 
@@ -92,14 +93,14 @@ class Settings:
         "FILE",
         "Write the distinct rows and their counts, to add up later.",
         None,
-        needs.PLAIN_ROWS,
+        capabilities.PLAIN_ROWS,
     )
     what_if: Mapping[str, float] | None = declare_option(
         REPORT,
         "RULE=DELTA",
         "Add DELTA to the score of each message that hit RULE, and judge again.",
         parsers.parse_score_changes,
-        needs.RULE_HITS,
+        capabilities.RULE_HITS,
         repeats=True,
         recorded=REPORT,
     )
@@ -136,7 +137,7 @@ class Settings:
         "",
         "Also find better scores for a few rules.",
         parsers.parse_switch,
-        needs.RULE_HITS,
+        capabilities.RULE_HITS,
         default=False,
         recorded=TUNE,
     )
@@ -145,7 +146,7 @@ class Settings:
         "N",
         f"How many rules may change; {USUAL_MOST_RULES} by default.",
         parsers.make_count_parser(1, 100),
-        needs.RESCORING,
+        capabilities.RESCORING,
         recorded=TUNE,
     )
     margin: tuple[str, ...] = _repeating(
@@ -164,7 +165,7 @@ class Settings:
         "P",
         "The chance of certifying at that rate; 0.8 by default.",
         parsers.parse_rate,
-        needs.EXPECTED_RATE,
+        capabilities.EXPECTED_RATE,
         default=0.8,
         recorded=PLAN,
     )
@@ -222,7 +223,7 @@ class Settings:
         "N",
         "Messages to scan at once; 4 by default.",
         parsers.make_count_parser(1),
-        needs.PARALLEL,
+        capabilities.PARALLEL,
     )
     timeout: float = declare_option(
         RUN, "SECONDS", "For each message; 60 by default.", parsers.parse_positive, default=60.0
@@ -255,21 +256,21 @@ class Settings:
         "PATH",
         "Mail that a person found good: a mailbox, or imaps://USER@HOST/FOLDER.",
         parsers.parse_values,
-        needs.FOLDERS,
+        capabilities.FOLDERS,
     )
     spam: tuple[PathName, ...] = _repeating(
         MEASURING | RUN | EXTRACT | LISTING,
         "PATH",
         "Mail that a person found spam.",
         parsers.parse_values,
-        needs.FOLDERS,
+        capabilities.FOLDERS,
     )
     checked: bool = declare_option(
         MEASURING,
         "",
         "A person checked these folders, though they only repeat the filter's verdicts.",
         parsers.parse_switch,
-        needs.FOLDER_TRUTHS,
+        capabilities.FOLDER_TRUTHS,
         default=False,
     )
     mailboxes: tuple[PathName, ...] = declare_option(
@@ -277,7 +278,7 @@ class Settings:
         "ROOT",
         "Every account under a server's mail root, as its users filed the mail.",
         parsers.parse_values,
-        needs.FOLDERS,
+        capabilities.FOLDERS,
         repeats=True,
         default=(),
         helps={
@@ -291,8 +292,8 @@ class Settings:
         "DATE",
         "Only mail of this day or later.",
         parsers.parse_text,
-        needs.DATED,
-        needs.PLAIN_ROWS,
+        capabilities.DATED,
+        capabilities.PLAIN_ROWS,
         recorded=_READING,
     )
     until: str | None = declare_option(
@@ -300,8 +301,8 @@ class Settings:
         "DATE",
         "Only mail of this day or earlier.",
         parsers.parse_text,
-        needs.DATED,
-        needs.PLAIN_ROWS,
+        capabilities.DATED,
+        capabilities.PLAIN_ROWS,
         recorded=_READING,
     )
     headers: tuple[str, ...] = _repeating(
@@ -309,38 +310,38 @@ class Settings:
         "PRODUCT",
         "The product whose headers count, or the name of a header field.",
         parsers.parse_texts,
-        needs.MAIL_HEADERS,
+        capabilities.MAIL_HEADERS,
     )
     pattern: str | None = declare_option(
         _READING | EXTRACT | LISTING,
         "REGEX",
         "For such a field: groups named verdict and score.",
         None,
-        needs.OWN_FIELD,
+        capabilities.OWN_FIELD,
     )
     truth: Any = declare_option(
-        MEASURING | EXTRACT | LISTING, "COL", "The column of true classes.", None, needs.ROWS
+        MEASURING | EXTRACT | LISTING, "COL", "The column of true classes.", None, capabilities.ROWS
     )
     truth_from: Any = declare_option(
         MEASURING | EXTRACT | LISTING,
         "FILE",
         "The truths: a review sheet, or a table that is joined on a key or paired by line.",
         None,
-        needs.TABLES,
+        capabilities.TABLES,
     )
     id: str | None = declare_option(
         _READING | EXTRACT | LISTING,
         "COL",
         "The key that joins files, or A=B if they name it differently; empty to pair by line.",
         parsers.parse_text,
-        needs.KEYS,
+        capabilities.KEYS,
     )
     verdict: Any = declare_option(
         _READING | LISTING,
         "COL",
         "A column of verdicts; empty for none.",
         None,
-        needs.COLUMNS,
+        capabilities.COLUMNS,
         repeats=True,
     )
     score: Any = declare_option(
@@ -348,8 +349,8 @@ class Settings:
         "COL",
         "A column of scores.",
         None,
-        needs.COLUMNS,
-        needs.SCORES,
+        capabilities.COLUMNS,
+        capabilities.SCORES,
         repeats=True,
     )
     confidence: Any = declare_option(
@@ -357,16 +358,16 @@ class Settings:
         "COL",
         "The column with the probability of the verdict given, not of spam.",
         None,
-        needs.COLUMNS,
-        needs.PLAIN_ROWS,
+        capabilities.COLUMNS,
+        capabilities.PLAIN_ROWS,
     )
     class_scores: tuple[str, ...] = declare_option(
         MEASURING,
         "PREFIX",
         "The columns PREFIX + class hold a score for each class.",
         parsers.parse_texts,
-        needs.TABLES,
-        needs.PLAIN_ROWS,
+        capabilities.TABLES,
+        capabilities.PLAIN_ROWS,
         repeats=True,
         default=(),
     )
@@ -375,8 +376,8 @@ class Settings:
         "SEP",
         "A truth or verdict holds several labels, with this between them.",
         parsers.parse_separator,
-        needs.COLUMNS,
-        needs.PLAIN_ROWS,
+        capabilities.COLUMNS,
+        capabilities.PLAIN_ROWS,
         recorded=REPORT | COMPARE,
     )
     count: Any = declare_option(
@@ -384,24 +385,24 @@ class Settings:
         "COL",
         "The column that counts identical rows.",
         None,
-        needs.COLUMNS,
-        needs.PLAIN_ROWS,
+        capabilities.COLUMNS,
+        capabilities.PLAIN_ROWS,
     )
     weight: Any = declare_option(
         MEASURING,
         "COL",
         "The column of sampling weights: how many messages a row stands for.",
         None,
-        needs.COLUMNS,
-        needs.PLAIN_ROWS,
+        capabilities.COLUMNS,
+        capabilities.PLAIN_ROWS,
     )
     strata: Any = declare_option(
         _READING,
         "COL",
         "The column of strata, each of which was sampled by itself.",
         None,
-        needs.COLUMNS,
-        needs.PLAIN_ROWS,
+        capabilities.COLUMNS,
+        capabilities.PLAIN_ROWS,
         helps={SAMPLE: "A column that hints at the truth, such as a second filter's verdict."},
     )
     cluster: Any = declare_option(
@@ -409,40 +410,44 @@ class Settings:
         "COL",
         "The column of what fails together, such as a campaign or a sender.",
         None,
-        needs.COLUMNS,
-        needs.PLAIN_ROWS,
+        capabilities.COLUMNS,
+        capabilities.PLAIN_ROWS,
     )
     by: Any = declare_option(
         REPORT | COMPARE,
         "COL",
         "Break down by a column, or day, week or month; by all at once if several.",
         None,
-        needs.COLUMNS,
+        capabilities.COLUMNS,
         repeats=True,
     )
     date_order: str | None = declare_option(
-        _DATED | LISTING, "ORDER", "dmy, mdy or ymd, for dates like 01/02/24.", None, needs.DATES
+        _DATED | LISTING,
+        "ORDER",
+        "dmy, mdy or ymd, for dates like 01/02/24.",
+        None,
+        capabilities.DATES,
     )
     sheet: str | None = declare_option(
         _READING | LISTING | REVIEW,
         "NAME",
         "The workbook's sheet, if not the first.",
         None,
-        needs.WORKBOOK,
+        capabilities.WORKBOOK,
     )
     encoding: str | None = declare_option(
         _READING | LISTING | REVIEW,
         "NAME",
         "The text's encoding, if not UTF-8.",
         None,
-        needs.DELIMITED_TEXT,
+        capabilities.DELIMITED_TEXT,
     )
     matrix: bool = declare_option(
         REPORT | AUDIT,
         "",
         "The file is a confusion matrix; --truth says rows or columns.",
         None,
-        needs.ROWS,
+        capabilities.ROWS,
         default=False,
     )
 
@@ -452,34 +457,38 @@ class Settings:
         "FROM=TO",
         "Rename a label in truths and verdicts; an empty TO means no label.",
         parsers.parse_relabel_rules,
-        needs.PLAIN_ROWS,
+        capabilities.PLAIN_ROWS,
         repeats=True,
         default=(),
         recorded=_READING,
     )
     positive: str | None = _judging(
-        _JUDGING | LISTING, "LABEL", "The class to take as spam.", parsers.parse_text, needs.ROWS
+        _JUDGING | LISTING,
+        "LABEL",
+        "The class to take as spam.",
+        parsers.parse_text,
+        capabilities.ROWS,
     )
     labels: tuple[str, ...] | None = _judging(
         _JUDGING | LISTING,
         "A,B,...",
         "Every class, in order.",
         parsers.parse_comma_list,
-        needs.ROWS,
+        capabilities.ROWS,
     )
     threshold: float | None = _judging(
         ~TUNE & (_READING | SCORER) | LISTING,
         "X",
         "Flag scores of X and above.",
         parsers.parse_number,
-        needs.ROWS,
+        capabilities.ROWS,
     )
     lower_is_spam: bool = _judging(
         _READING | LISTING,
         "",
         "Low scores mean spam.",
         parsers.parse_switch,
-        needs.SCORES,
+        capabilities.SCORES,
         default=False,
     )
     unsure_as: str = _judging(
@@ -487,8 +496,8 @@ class Settings:
         "AS",
         "Count unsure verdicts as ham (the default) or spam, or drop them.",
         _TREATMENT,
-        needs.VERDICTS,
-        needs.SPAM_CLASS,
+        capabilities.VERDICTS,
+        capabilities.SPAM_CLASS,
         default="ham",
     )
     unscanned_as: str = _judging(
@@ -496,7 +505,7 @@ class Settings:
         "AS",
         "Count unscanned mail as ham (the default) or spam, or drop it.",
         _TREATMENT,
-        needs.SPAM_CLASS,
+        capabilities.SPAM_CLASS,
         default="ham",
     )
     interval: str = _judging(
@@ -505,7 +514,7 @@ class Settings:
         "For proportions clopper-pearson (the default), wilson, jeffreys or agresti-coull; for "
         "the AUC delong.",
         parsers.make_choice_parser(*INTERVALS),
-        needs.METHOD,
+        capabilities.METHOD,
         default=INTERVALS[0],
     )
     level: float = declare_option(
@@ -513,7 +522,7 @@ class Settings:
         "P",
         "The confidence level; 0.95 by default.",
         parsers.parse_confidence_level,
-        needs.SIZES,
+        capabilities.SIZES,
         default=0.95,
         recorded=_READING | PLAN,
     )
@@ -522,7 +531,7 @@ class Settings:
         "P",
         "Project onto mail with this share of spam, such as 90%.",
         parsers.parse_rate,
-        needs.MIX,
+        capabilities.MIX,
         helps={AUDIT: "The share of spam in the vendor's test."},
     )
     volume: int | None = declare_option(
@@ -530,7 +539,7 @@ class Settings:
         "N",
         "The mail in a period, to turn rates into messages lost and missed.",
         parsers.make_count_parser(1),
-        needs.TABLE_OF_FOUR,
+        capabilities.TABLE_OF_FOUR,
         recorded=REPORT | COMPARE,
     )
     measure: tuple[str, ...] = _repeating(
@@ -545,7 +554,7 @@ class Settings:
         "N",
         "List the N most confident mistakes of each kind.",
         parsers.parse_whole_number,
-        needs.DECISIONS,
+        capabilities.DECISIONS,
         default=0,
     )
     decimals: int | None = _judging(
@@ -553,15 +562,15 @@ class Settings:
         "N",
         "Round scores toward good mail, to save memory on huge data.",
         parsers.make_count_parser(most=12),
-        needs.SCORES,
+        capabilities.SCORES,
     )
     largest_weight: float | None = declare_option(
         MEASURING,
         "W",
         "The largest weight that any message could have had.",
         parsers.parse_positive,
-        needs.COLUMNS,
-        needs.PLAIN_ROWS,
+        capabilities.COLUMNS,
+        capabilities.PLAIN_ROWS,
         recorded=MEASURING,
     )
 
@@ -603,7 +612,7 @@ class Settings:
             raise InputError(cause, f"Give more {format_option('decimals')}.")
 
     @classmethod
-    def of(cls, question: Command, keywords: Mapping[str, Any], **own: Any) -> "Settings":
+    def of(cls, command: Command, keywords: Mapping[str, Any], **own: Any) -> "Settings":
         """From a call's `**options`, and the arguments that it has by name."""
         known = Options.__annotations__
         for name in keywords.keys() - known.keys():
@@ -619,16 +628,16 @@ class Settings:
             values[name] = parse(value, format_option(name)) if parse else value
             if value is not False and (default is None or values[name] != default):
                 given[name] = value
-        return cls(question=question, data=data, given=given, **values)
+        return cls(command=command, data=data, given=given, **values)
 
     def without_data(self) -> "Settings":
         """Return a copy for a result to keep, without the user's arrays or tables."""
         kept = {name: getattr(self, name) for name in OPTIONS if name not in _HOLD_DATA}
         return Settings(**kept)
 
-    def record(self, question: Command) -> dict[str, Any]:
+    def record(self, command: Command) -> dict[str, Any]:
         """Return the options that a result's JSON shows."""
-        return {name: getattr(self, name) for name in _recorded_by(question)}
+        return {name: getattr(self, name) for name in _recorded_by(command)}
 
     @property
     def sign(self) -> int:
@@ -636,7 +645,7 @@ class Settings:
         return -1 if self.lower_is_spam else 1
 
     def __repr__(self) -> str:
-        shown = (f"{name}={value!r}" for name, value in self.record(self.question).items())
+        shown = (f"{name}={value!r}" for name, value in self.record(self.command).items())
         return f"Settings({', '.join(shown)})"
 
 
@@ -644,8 +653,8 @@ OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in fields(Setti
 
 
 @cache
-def _recorded_by(question: Command) -> list[str]:
-    return [name for name, declared in OPTIONS.items() if question in declared.recorded]
+def _recorded_by(command: Command) -> list[str]:
+    return [name for name, declared in OPTIONS.items() if command in declared.recorded]
 
 
 class Options(TypedDict, total=False):

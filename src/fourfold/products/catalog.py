@@ -7,7 +7,7 @@ from pathlib import Path
 from pkgutil import walk_packages
 
 from fourfold.errors import InputError, format_list, format_option, quote, suggest
-from fourfold.judging.vocabulary import IS_SPAM, UNSURE_WORDS
+from fourfold.labels.vocabulary import IS_SPAM, UNSURE_WORDS
 from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Configuration, Product
 from fourfold.products.scan import NUMBER, SCORE, Scan

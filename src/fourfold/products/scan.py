@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from fourfold.judging.vocabulary import IS_SPAM, UNSCANNED_WORD
+from fourfold.labels.vocabulary import IS_SPAM, UNSCANNED_WORD
 
 NUMBER = r"[-+]?(?:\d{1,20}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?"
 SCORE = rf"(?P<score>{NUMBER})"

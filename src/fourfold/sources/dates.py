@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from fourfold.errors import InputError, format_option, parse_choice, quote
-from fourfold.judging.vocabulary import MISSING, fold_label
+from fourfold.labels.vocabulary import MISSING, fold_label
 
 # The time of day and its zone, in a syntax that Polars and Python share. A day is as written.
 TIME_OF_DAY = (

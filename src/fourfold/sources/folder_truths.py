@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from fourfold.errors import Note, format_option
-from fourfold.judging.relabelling import Relabelling
-from fourfold.judging.vocabulary import IS_SPAM, to_vocabulary_word
-from fourfold.options import needs
+from fourfold.labels.conventions import Relabelling
+from fourfold.labels.vocabulary import IS_SPAM, to_vocabulary_word
+from fourfold.options import capabilities
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.readers import GatheredInputs
 from fourfold.sources.source import ONLY_FILTER
@@ -58,14 +58,14 @@ def check_folder_labels(
     parts: Sequence[TablePart], plan: ReadPlan, found: GatheredInputs
 ) -> list[Note]:
     """Say what is taken on trust, and block where the folders only repeat the filter's verdicts."""
-    is_named = bool(plan.ham or plan.spam) and needs.FOLDERS in found.has
+    is_named = bool(plan.ham or plan.spam) and capabilities.FOLDERS in found.available
     notes = [TAKEN_AS_CHECKED] if is_named and plan.labels_role != "copied" else []
     is_stored = not found.is_collected and plan.truth_from is None
     sorted_by_place = [
         part for part in parts if found.has_folders or (is_stored and _is_extracted(part.table))
     ]
     if is_named or sorted_by_place:
-        found.has.add(needs.FOLDER_TRUTHS)
+        found.available.add(capabilities.FOLDER_TRUTHS)
     names = [name for part in sorted_by_place for name in _repeating_filters(part, plan)]
     if not names or plan.checked:
         return notes

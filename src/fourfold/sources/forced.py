@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fourfold.errors import Note, format_empty_option
-from fourfold.judging.vocabulary import IS_SPAM, MAIL, REJECTED, to_vocabulary_word
+from fourfold.labels.vocabulary import IS_SPAM, MAIL, REJECTED, to_vocabulary_word
 from fourfold.sources.source import ONLY_FILTER, DerivedSource, ExtraColumns, RolesByFilter, Source
 from fourfold.tally.rows import Categorical, Floats, Ints, Label, Mask, Rows
 from fourfold.tally.scores import Scores

@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 
-from fourfold.errors import InputError, format_list, format_option
-from fourfold.options import needs
+from fourfold.errors import InputError, Note, format_list, format_option
+from fourfold.options import capabilities
 from fourfold.options.parsers import as_list
 from fourfold.sources import truths
+from fourfold.sources.arrays.values import is_records, is_table
 from fourfold.sources.collected import CollectedTable
+from fourfold.sources.dates import map_to_periods
 from fourfold.sources.disk.packing import strip_compression_suffix
 from fourfold.sources.folder_truths import check_folder_labels
 from fourfold.sources.period import Period
@@ -26,7 +29,6 @@ from fourfold.sources.readers import (
     names_columns,
     open_truths,
 )
-from fourfold.sources.shapes import is_records, is_table
 from fourfold.sources.sheets.labelling import apply_sheet_labels
 from fourfold.sources.sheets.sheet import SheetSource, sheet_conflict_error
 from fourfold.sources.source import (
@@ -36,8 +38,7 @@ from fourfold.sources.source import (
     Provenance,
     Source,
 )
-from fourfold.sources.tables.columns import find_columns
-from fourfold.sources.tables.dated import filter_by_period
+from fourfold.sources.tables.columns import find_columns, find_date_column
 from fourfold.sources.tables.design_columns import detect_design_columns, unused_column_notes
 from fourfold.sources.tables.diagnosis import explain_column_errors, header_notes
 from fourfold.sources.tables.joining import join_filter_tables, pivot_long_table
@@ -46,8 +47,26 @@ from fourfold.sources.tables.names import normalize_name
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.repeats import cluster_repeated_ids, find_filter_column
 from fourfold.sources.tables.stacked import TableSource
-from fourfold.sources.tables.table import DerivedTable, LazyTable
+from fourfold.sources.tables.table import ROWS, DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID
+
+
+def filter_by_period(
+    tables: Sequence[LazyTable], period: Period, order: str | None
+) -> tuple[list[LazyTable], list[Note]]:
+    shorter, kept, outside, undated = [], 0, 0, 0
+    for table in tables:
+        column = find_date_column(table.header, format_option("since" if period.since else "until"))
+        found = table.distinct({"day": column}, ["day"])
+        counts = dict(found.select(pl.col("day").cast(pl.String), ROWS).iter_rows())
+        days = map_to_periods(counts, "day", order, partial(table.locate, column))
+        inside = [text for text in counts if period.holds(days[text])]
+        shorter.append(table.on_days(column, inside))
+        kept += sum(counts[text] for text in inside)
+        undated += sum(count for text, count in counts.items() if not days[text])
+        outside += sum(counts.values())
+    place = ", ".join(table.name for table in tables)
+    return shorter, list(period.notes(kept, outside - kept - undated, undated, place))
 
 
 def _inputs(plan: ReadPlan) -> Iterator[Input]:
@@ -61,7 +80,7 @@ def _inputs(plan: ReadPlan) -> Iterator[Input]:
 
 
 def _keep_to(period: Period, plan: ReadPlan, found: GatheredInputs) -> None:
-    found.has |= {needs.DATED, needs.DATES}
+    found.available |= {capabilities.DATED, capabilities.DATES}
     if any(table.header.find(SHEET_COLUMN) for table in found.tables):
         raise sheet_conflict_error(format_option("since" if period.since else "until"))
     if others := [at for at in range(len(found.tables)) if at not in found.dated]:
@@ -102,7 +121,7 @@ def _label(found: GatheredInputs, gold: LazyTable, plan: ReadPlan, are_apart: bo
         found.is_sample, found.accounts = True, 0
     elif found.accounts and plan.is_measuring:
         cause = "with a mail root, this takes a review sheet"
-        raise InputError(cause, needs.CHECKED_LABELS.remedy, format_option("truth_from"))
+        raise InputError(cause, capabilities.CHECKED_LABELS.remedy, format_option("truth_from"))
     else:
         if plan.id and gold.header.find(CHANGES_COLUMN):  # whose key is of our naming
             plan = replace(plan, id=f"{plan.id}={ID}")
@@ -133,10 +152,10 @@ def _gather(plan: ReadPlan) -> GatheredInputs:
         _label(found, gold, plan, are_apart)
     elif plan.id:
         found.tables = [_keyed(table, plan.id, at) for at, table in enumerate(found.tables)]
-    found.has.add(needs.KEYS)
+    found.available.add(capabilities.KEYS)
     for table in opened:
         found.paths += table.paths
-        found.has |= table.has
+        found.available |= table.available
     if found.truths:
         outgoing = [table.outgoing for table in opened if isinstance(table, CollectedTable)]
         found.tables, notes = truths.join_truths(
@@ -211,7 +230,7 @@ def _parts(found: GatheredInputs, plan: ReadPlan) -> Iterator[TablePart]:
         if column:
             part, notes = pivot_long_table(part, column, plan)
             found.notes += notes
-            found.has.add(needs.KEYS)
+            found.available.add(capabilities.KEYS)
         yield part
 
 
@@ -224,12 +243,12 @@ def open_tables(plan: ReadPlan) -> Source:
         or normalize_name(plan.truth) == "truth"
         or not found.truths
     ):
-        found.has.add(needs.FOLDERS)
+        found.available.add(capabilities.FOLDERS)
     if sheets := [table for table in found.tables if table.header.find(SHEET_COLUMN)]:
         if len(sheets) < len(found.tables):
             raise sheet_conflict_error("adding other rows")
         return SheetSource(
-            sheets, plan, Provenance(names, tuple(found.paths)), frozenset(found.has)
+            sheets, plan, Provenance(names, tuple(found.paths)), frozenset(found.available)
         )
     if plan.is_blind:
         found.tables = [truths.hide_truth(table, plan) for table in found.tables]
@@ -255,11 +274,11 @@ def open_tables(plan: ReadPlan) -> Source:
         parts, notes = cluster_repeated_ids(parts)
         found.notes += notes
     found.notes += check_folder_labels(parts, plan, found)
-    origin = Provenance(description, tuple(found.paths), tuple(found.notes))
-    source = TableSource(parts, origin, frozenset(found.has), found.accounts)
+    provenance = Provenance(description, tuple(found.paths), tuple(found.notes))
+    source = TableSource(parts, provenance, frozenset(found.available), found.accounts)
     source.thresholds, source.limits = found.thresholds, found.limits
     if found.is_sample:
-        source.drawn_by_us, source.has = True, source.has - {needs.PLAIN_ROWS}
+        source.drawn_by_us, source.available = True, source.available - {capabilities.PLAIN_ROWS}
     return source
 
 

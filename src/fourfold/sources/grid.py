@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from fourfold.errors import InputError, Note, format_list, format_option, parse_choice, quote
-from fourfold.judging.labels import MOST_CLASSES
-from fourfold.judging.relabelling import Relabelling
-from fourfold.judging.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabulary_word
+from fourfold.labels.classes import MOST_CLASSES
+from fourfold.labels.conventions import Relabelling
+from fourfold.labels.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabulary_word
 from fourfold.options.parsers import as_list
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.plan import ReadPlan
@@ -43,7 +43,7 @@ class GridSource(Source):
             )
         file = InputFile(files[0])
         self._records = open_records(file, TableOptions(plan.sheet, plan.encoding))
-        self.has = OF_ROWS | self._records.has
+        self.available = OF_ROWS | self._records.available
         self.filters = {ONLY_FILTER: ["verdict"]}
         above, (_, header), body = self._layout()
         if _lacks_side(header, body):  # the rows are then in the order of the columns
@@ -63,7 +63,7 @@ class GridSource(Source):
         if plan.labels is None:
             self._refuse_unpaired_names(Relabelling(plan.relabel))
         text = f"The grid's {side} were taken as the truth, {why}."
-        self.origin = Provenance(file.name, (file.given,), (Note("matrix-sides", text),))
+        self.provenance = Provenance(file.name, (file.given,), (Note("matrix-sides", text),))
 
     def _refuse_unpaired_names(self, relabelling: Relabelling) -> None:
         """A class may lack its row or its column, but where both happen they may be one class."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from fourfold.options import needs
+from fourfold.options import capabilities
 from fourfold.sources.source import ExtraColumns, RolesByFilter, Source
 from fourfold.sources.tables.cells import to_categorical
 from fourfold.sources.tables.joining import normalize_id
@@ -35,7 +35,7 @@ def _frame(about: pl.DataFrame, batch: Mapping[str, Rows]) -> pl.DataFrame:
 
 def list_messages(source: Source, wanted: RolesByFilter) -> pl.DataFrame:
     """`ABOUT` and the truth; and for the filters in turn verdict0, score0, rules0 and so on."""
-    source.require(needs.PLAIN_ROWS, "following single messages")
+    source.require(capabilities.PLAIN_ROWS, "following single messages")
     frames = [_frame(*each) for each in source.batches(wanted, ExtraColumns.TRACE)]
     return pl.concat(frames, how="diagonal_relaxed", rechunk=True)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fourfold.errors import InputError
-from fourfold.judging.vocabulary import MISSING, fold_label, to_vocabulary_word
+from fourfold.labels.vocabulary import MISSING, fold_label, to_vocabulary_word
 from fourfold.options.parsers import MOST_MESSAGES
 from fourfold.tally.rows import Categorical, Floats, Ints, Label, Mask
 

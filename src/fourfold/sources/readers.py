@@ -11,33 +11,37 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from fourfold.errors import InputError, Note, format_option
-from fourfold.options import needs
+from fourfold.options import capabilities
 from fourfold.options.addresses import is_imap
-from fourfold.options.needs import Capability
+from fourfold.options.capabilities import Capability
 from fourfold.options.parsers import as_list
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import LogFormat
+from fourfold.sources.arrays.values import is_records
 from fourfold.sources.collected import COPIES
 from fourfold.sources.disk.files import STANDARD_INPUT, InputFile
 from fourfold.sources.disk.paths import as_path, require_existing
 from fourfold.sources.logs.exports import detect_export, read_exports, refuse_verdictless
-from fourfold.sources.logs.reading import Log, read_logs, refuse_if_nothing_flagged
-from fourfold.sources.logs.recognising import detect_log_formats
+from fourfold.sources.logs.reading import (
+    Log,
+    detect_log_formats,
+    read_logs,
+    refuse_if_nothing_flagged,
+)
 from fourfold.sources.mail.reading import read_mail
 from fourfold.sources.mail.stamping import HeaderJob
 from fourfold.sources.mail.stores.catalog import holds_mail
 from fourfold.sources.mail.walking import Mailbox, list_mailbox_paths
 from fourfold.sources.period import Period
 from fourfold.sources.plan import ReadPlan
-from fourfold.sources.shapes import is_records
 from fourfold.sources.source import CHANGES_COLUMN, STRATUM_COLUMN
 from fourfold.sources.tables.formats import (
     TableOptions,
     list_parquet_parts,
     open_parquet_folder,
     open_table_file,
+    to_polars_frame,
 )
-from fourfold.sources.tables.in_memory import to_polars_frame
 from fourfold.sources.tables.names import normalize_name
 from fourfold.sources.tables.table import DerivedTable, InMemoryTable, LazyTable
 from fourfold.sources.truths import GroundTruth, read_folder_truths
@@ -85,7 +89,7 @@ class GatheredInputs:
     limits: dict[str, float] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)
-    has: set[Capability] = field(default_factory=set)
+    available: set[Capability] = field(default_factory=set)
 
 
 class Reader(NamedTuple):
@@ -145,7 +149,7 @@ def _read_tables(inputs: Sequence[Input], plan: ReadPlan, found: GatheredInputs)
             table, notes = read_exports(together, *export, sought)
             found.tables.append(table)
             found.notes += notes
-    found.has.update(*(table.has for table in tables))
+    found.available.update(*(table.available for table in tables))
 
 
 def _read_logs(inputs: Sequence[Input], plan: ReadPlan, found: GatheredInputs) -> None:
@@ -185,9 +189,9 @@ def _job(plan: ReadPlan, found: GatheredInputs) -> HeaderJob:
         plan.headers, plan.pattern, make_period(plan), may_be_silent, plan.keeps_rule_points
     )
     found.dated.add(len(found.tables))
-    found.has.add(needs.MAIL_HEADERS)
+    found.available.add(capabilities.MAIL_HEADERS)
     if any(product not in PRODUCTS for product in job.products):
-        found.has.add(needs.OWN_FIELD)
+        found.available.add(capabilities.OWN_FIELD)
     return job
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fourfold.errors import InputError, Note, format_option
-from fourfold.judging.label_error import LabelError
-from fourfold.options import needs
-from fourfold.options.needs import Capabilities, Capability
+from fourfold.labels.vocabulary import LabelError
+from fourfold.options import capabilities
+from fourfold.options.capabilities import Capabilities, Capability
 from fourfold.stats.designs.review import ReviewDesign
 from fourfold.tally.rows import Label, Rows
 from fourfold.tally.tally import Tally
@@ -26,7 +26,7 @@ SHEET_COLUMN = "fourfold_code"  # what marks a review sheet
 CHANGES_COLUMN = "fourfold_use"  # and the sheet of a diff
 WEIGHT_COLUMN, STRATUM_COLUMN = "fourfold_weight", "fourfold_stratum"  # taken without asking
 OF_CLASS = "class:"  # with its label, the role of one class's scores
-OF_ROWS = frozenset({needs.RESULTS, needs.ROWS, needs.PLAIN_ROWS})
+OF_ROWS = frozenset({capabilities.RESULTS, capabilities.ROWS, capabilities.PLAIN_ROWS})
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class ExtraColumns(Enum):
 
     RULES = auto()
     IDENTITY = auto()  # the rules too
-    NOTHING_TELLING = auto()  # all that a reviewer may see
+    BLINDED = auto()  # all that a reviewer may see
     TRACE = auto()  # the identity, with the id as it was given, and where it was filed
     ALL = auto()
     HINT = auto()  # of the rows that a reviewer could get, only the "hint" at their truth
@@ -60,8 +60,8 @@ class ExtraColumns(Enum):
 
 class Source(ABC):
     filters: RolesByFilter  # each filter's roles: "verdict", "score" or both
-    origin = Provenance()
-    has: Capabilities  # what options can apply to
+    provenance = Provenance()
+    available: Capabilities  # what options can apply to
     drawn_by_us = False  # whether its weights and strata are fourfold's own, and so complete
     with_rules: Sequence[str] = ()  # the filters that also have the role "rules"
     with_forced: Sequence[str] = ()  # and those that have "forced": verdicts that no score gave
@@ -114,11 +114,11 @@ class Source(ABC):
 
     def locate(self, name: str, role: str, label: Label) -> str:
         """The place where a filter's truths or verdicts first hold a label."""
-        return self.origin.description
+        return self.provenance.description
 
     def require(self, need: Capability, what: str) -> None:
-        if unmet := need.unmet(self.has):
-            raise InputError(f"{what} does not apply: {unmet.lacking}", unmet.remedy)
+        if unmet := need.unmet(self.available):
+            raise InputError(f"{what} does not apply: {unmet.when_missing}", unmet.remedy)
 
     @contextmanager
     def placing_errors(self, name: str) -> Iterator[None]:
@@ -133,7 +133,7 @@ class DerivedSource(Source):
     """Another source, with its rows changed."""
 
     def __init__(self, source: Source) -> None:
-        self._source, self.origin, self.has = source, source.origin, source.has
+        self._source, self.provenance, self.available = source, source.provenance, source.available
         self.with_rules, self.thresholds = source.with_rules, source.thresholds
         self.limits = source.limits
         self.with_forced = source.with_forced

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from fourfold.errors import InputError
-from fourfold.judging.vocabulary import IS_SPAM, MISSING
+from fourfold.labels.vocabulary import IS_SPAM, MISSING
 from fourfold.sources.about import ROLES, MessageInfo
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.source import CHANGES_COLUMN, SHEET_COLUMN

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fourfold.errors import InputError, Note, format_option, quote
-from fourfold.judging.vocabulary import MISSING, fold_label, to_vocabulary_word
+from fourfold.labels.vocabulary import MISSING, fold_label, to_vocabulary_word
 from fourfold.sources.numbers import NO_STRATUM
 from fourfold.sources.source import DerivedSource, ExtraColumns, RolesByFilter, Source
 from fourfold.tally.rows import Rows

@@ -45,13 +45,13 @@ class GroundTruth(NamedTuple):
 
 
 def read_folder_truths(mailboxes: Sequence[Mailbox]) -> tuple[GroundTruth, list[Note]]:
-    passed, read, rows = SkippedMessages(), headers.FieldReader(()), []
-    for message in iter_messages(mailboxes, passed, Period()):
+    skipped, read, rows = SkippedMessages(), headers.FieldReader(()), []
+    for message in iter_messages(mailboxes, skipped, Period()):
         fields = read(message.head or b"")
         identity = parse_message_id(headers.first_value(fields, "message-id"))
         rows.append((identity, message.truth, headers.day_of_arrival(message, fields)))
     schema = dict.fromkeys((_KEY, "truth", _DAY), pl.String)
-    return GroundTruth(pl.DataFrame(rows, schema, orient="row"), {}), list(passed.notes())
+    return GroundTruth(pl.DataFrame(rows, schema, orient="row"), {}), list(skipped.notes())
 
 
 def _only_column(table: LazyTable, key: str | None) -> str | None:

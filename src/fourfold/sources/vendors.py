@@ -3,9 +3,9 @@
 import re
 
 from fourfold.errors import InputError, format_list, format_option, quote
-from fourfold.judging.vocabulary import MISSING, normalize_label, to_vocabulary_word
-from fourfold.options import needs
-from fourfold.options.needs import Capabilities
+from fourfold.labels.vocabulary import MISSING, normalize_label, to_vocabulary_word
+from fourfold.options import capabilities
+from fourfold.options.capabilities import Capabilities
 from fourfold.options.parsers import PathName
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.source import Provenance
@@ -52,7 +52,9 @@ def read_vendors(
         place = table.locate(names, name).rpartition(", column")[0]
         if not normalize_label(name) or normalize_label(name) in vendors:
             raise InputError("this vendor has no name of its own", "Give each row one.", place)
-        if needs.WORKBOOK in table.has:  # it keeps 90% as 0.9, which would stand for 85% to 95%
+        if (
+            capabilities.WORKBOOK in table.available
+        ):  # it keeps 90% as 0.9, which would stand for 85% to 95%
             cells = [cell and re.sub(r"^0\.\d$", r"\g<0>0", cell) for cell in cells]
         figures = {
             key: cell.replace(",", ".") if table.decimal_comma and key not in _COUNTS else cell
@@ -62,4 +64,4 @@ def read_vendors(
         if not figures.keys() - {*_COUNTS, "definition", "prevalence"}:
             raise InputError("this vendor has no rate", "Give one, or delete the row.", place)
         vendors[normalize_label(name)] = place, figures
-    return vendors, Provenance(file.name, (file.given,)), table.has
+    return vendors, Provenance(file.name, (file.given,)), table.available

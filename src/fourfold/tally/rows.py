@@ -1,14 +1,34 @@
 """One filter's rows as columns of numbers, and how identical rows are merged."""
 
+import json
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.tally.wide import ClassMatrix
+from fourfold.tally.class_matrix import ClassMatrix
+
+
+class Rounding(NamedTuple):
+    """Toward ham, so that a threshold of so many decimals flags exactly what it did before."""
+
+    decimals: int
+    sign: int  # 1 where high scores mean spam, and -1 where low ones do
+
+    @classmethod
+    def of(cls, decimals: int | None, sign: int) -> "Rounding | None":
+        return None if decimals is None else cls(decimals, sign)
+
+    def apply(self, score: Any, where: Callable[[Any, Any, Any], Any]) -> Any:
+        """For an array or an engine's expression alike, given its form of `numpy.where`."""
+        # Not floor(score * 100): 0.29 * 100 is below 29.
+        near = score.round(self.decimals)
+        next_lower = (near - self.sign * 10.0**-self.decimals).round(self.decimals)
+        return where(near * self.sign > score * self.sign, next_lower, near)
+
 
 Label = str | None  # as the user wrote it; None is an empty cell
 Ints = NDArray[np.int64]
@@ -206,3 +226,36 @@ def _count_two_by_two(row: Categorical, column: Categorical) -> Ints:
         both += int(np.count_nonzero(first & second))
     neither = len(row.codes) - in_row - in_column + both
     return np.array([neither, in_column - both, in_row - both, both])
+
+
+class GroupKey(str):
+    """A group's name, such as "spain / phone", that still knows its parts."""
+
+    parts: tuple[str, ...]
+
+    @classmethod
+    def of(cls, parts: Iterable[str]) -> Self:
+        parts = tuple(parts)
+        # So that no two groups have one name.
+        unclear = (not part or "/" in part or part.startswith('"') for part in parts)
+        shown = (
+            json.dumps(p, ensure_ascii=False) if q else p
+            for p, q in zip(parts, unclear, strict=True)
+        )
+        name = cls(" / ".join(shown))
+        name.parts = parts
+        return name
+
+
+def cross_columns(columns: Sequence[Categorical], spelled: Callable[[Label], str]) -> Categorical:
+    """A label for each combination that occurs."""
+    if len(columns) == 1:
+        return columns[0]
+    codes = np.zeros(len(columns[0].codes), np.intp)
+    for column in columns:
+        keys = codes * len(column.labels) + column.codes
+        _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    parts = ([spelled(c.labels[code]) for code in c.codes[firsts].tolist()] for c in columns)
+    return Categorical(tuple(map(GroupKey.of, zip(*parts, strict=True))), codes).renamed(
+        lambda name: name
+    )

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fourfold.products.cleaning import strip_subject_tags
-from fourfold.sources.mail.letter import make_preview
+from fourfold.sources.mail.preview import make_preview
 from tests.support import mail
 
 

@@ -1,6 +1,6 @@
 """MailScanner, which puts the site's name into its fields."""
 
-from fourfold.judging.vocabulary import UNSCANNED_WORD
+from fourfold.labels.vocabulary import UNSCANNED_WORD
 from fourfold.products.dialect import HeaderDialect, HeaderPattern, Parts
 from fourfold.products.product import Product
 from fourfold.products.scan import NUMBER, SCORE, Scan

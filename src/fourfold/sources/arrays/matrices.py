@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fourfold.errors import InputError, format_list, format_option
-from fourfold.judging.class_scores import refuse_duplicate_classes
-from fourfold.judging.label_sets import encode_label_sets, encode_presence
-from fourfold.judging.vocabulary import MISSING, fold_label, normalize_label
+from fourfold.labels.class_scores import refuse_duplicate_classes
+from fourfold.labels.label_sets import encode_label_sets, encode_presence
+from fourfold.labels.vocabulary import MISSING, fold_label, normalize_label
 from fourfold.sources.arrays.values import as_numbers, move_to_cpu
 from fourfold.sources.numbers import refuse_partly_scored
+from fourfold.tally.class_matrix import ClassMatrix
 from fourfold.tally.rows import CACHE_SIZED, Categorical
-from fourfold.tally.wide import ClassMatrix
 
 _SETS = (set, frozenset)
 _SEQUENCES = (list, tuple, np.ndarray)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fourfold.errors import InputError, format_option
-from fourfold.judging.vocabulary import MISSING, fold_label, normalize_label
-from fourfold.options import needs
+from fourfold.labels.vocabulary import MISSING, fold_label, normalize_label
+from fourfold.options import capabilities
 from fourfold.sources.arrays.matrices import holds_sets, is_wide, read_class_scores, read_label_sets
 from fourfold.sources.arrays.values import as_column, as_numbers, encode_labels
 from fourfold.sources.numbers import (
@@ -23,16 +23,14 @@ from fourfold.sources.numbers import (
 )
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import OF_CLASS, OF_ROWS, ONLY_FILTER, RolesByFilter, Source
-from fourfold.tally.crossing import cross_columns
-from fourfold.tally.rounding import Rounding
-from fourfold.tally.rows import Categorical, Floats, Ints, Label, Rows
-from fourfold.tally.wide import ClassMatrix
+from fourfold.tally.class_matrix import ClassMatrix
+from fourfold.tally.rows import Categorical, Floats, Ints, Label, Rounding, Rows, cross_columns
 
 _LARGEST_HALF = float(np.finfo(np.float16).max)
 
 
 class ArraySource(Source):
-    has = OF_ROWS | {needs.COLUMNS}
+    available = OF_ROWS | {capabilities.COLUMNS}
 
     def __init__(self, plan: ReadPlan) -> None:
         self._plan, self._index = plan, _index_of(plan.truth)

@@ -85,7 +85,7 @@ def strip_compression_suffix(name: str) -> str:
 
 @contextmanager
 def open_bytes(path: str | PathLike[str]) -> Iterator[IO[bytes]]:
-    """The content, to be read from its start. A packed file that is not whole is `DamagedFileError`."""
+    """Open the content, decompressed. A truncated archive raises `DamagedFileError`."""
     with open(path, "rb") as file:  # noqa: PTH123
         start = file.peek(len(_DOVECOT_LZ4))
         if not start.startswith(PACKED):

@@ -1,20 +1,112 @@
-"""From logs to a results table for each filter in them. A message counts once."""
+"""Logs: recognising their format, dating their lines, and collecting each filter's results."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from fourfold.errors import InputError, Note
-from fourfold.products.product import LogFormat
+from fourfold.errors import InputError, Note, format_list, quote
+from fourfold.products.catalog import PRODUCTS
+from fourfold.products.product import LogFormat, LogLine
 from fourfold.sources.about import MessageInfo, parse_sender_domain
 from fourfold.sources.collected import CollectedTable
 from fourfold.sources.dates import parse_iso_day
 from fourfold.sources.disk.files import InputFile
+from fourfold.sources.disk.packing import strip_compression_suffix
 from fourfold.sources.logs.collector import LogCollector
-from fourfold.sources.logs.lines import STAMP, find_timestamp, read_lines
 from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.table import LazyTable
+
+MOST_LINE = 1 << 16
+STAMP = re.compile(
+    r"(?P<day>\d{4}-\d\d-\d\d|[A-Z][a-z]{2} +\d\d?\b)"
+    r"(?:[ T](?P<time>\d\d:\d\d:\d\d)(?P<year> 20\d\d\b)?)?"
+)
+_LONGEST_PREFIX = 300
+
+
+def _out_of_dockers_file(line: str) -> str:
+    with suppress(ValueError, RecursionError):
+        return str(json.loads(line)["log"])
+    return line
+
+
+def read_lines(file: InputFile) -> Iterator[LogLine]:
+    number = 1
+    with file.path.open(encoding="utf-8-sig", errors="replace", newline="\n") as text:
+        while line := text.readline(MOST_LINE):
+            yield LogLine(
+                number, _out_of_dockers_file(line) if line.startswith('{"log":') else line
+            )
+            number += line.endswith("\n")
+
+
+def find_timestamp(line: str, marker: re.Pattern[str]) -> re.Match[str] | None:
+    """Find a line's time behind any prefix, but before the `marker`, past which senders write."""
+    if (stamp := STAMP.match(line)) and stamp["time"]:
+        return stamp
+    entry = marker.search(line)
+    stamps = list(STAMP.finditer(line, 0, min(entry.start() if entry else 30, _LONGEST_PREFIX)))
+    return max(reversed(stamps), key=lambda each: bool(each["time"]), default=None)
+
+
+_TOLD_WITHIN = 1 << 22  # bytes, but for a system log, where other programs' lines come first
+_CONTAINER = r"(?:\S+ +\|\S* )?"
+_SYSLOG = re.compile(_CONTAINER + STAMP.pattern + r"\S* \S+ [\w./-]+(?:\[\d+])?: ")
+_TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx")
+_OF_A_RESULT = re.compile(r"(?i) is (?:not )?spam\b|(?:score|hits)[=:] ?-?\d")
+_PROGRAM = re.compile(r" (?!postfix|dovecot)([\w./-]{2,40})\[\d+]: ")
+_ON_SOME_MAIL = 0.1
+
+
+def _refuse_unknown_filter(block: str, lesser: LogFormat, place: str) -> None:
+    """A mail server logs as sent what it hands to a filter, whatever that does with it."""
+    programs: Counter[str] = Counter()
+    for found in _OF_A_RESULT.finditer(block):
+        start = block[max(found.start() - 1000, 0) : found.start()].rpartition("\n")[2]
+        programs.update(_PROGRAM.findall(start, 0, 120)[:1])
+    for program, results in programs.most_common(1):
+        if results > _ON_SOME_MAIL * len(lesser.marker.findall(block)):
+            raise InputError(
+                f"{quote(program)} filters this mail, and its lines are of no known form, while "
+                f"{lesser.title}'s do not show what it flagged",
+                f"Give the mailboxes, whose headers may tell. For what {lesser.title} itself "
+                "refused, give only its own lines.",
+                place,
+            )
+
+
+def _each_products_first(block: str) -> Iterator[tuple[str, LogFormat]]:
+    for product in PRODUCTS:
+        if log := next((log for log in product.logs if log.marker.search(block)), None):
+            yield product.name, log
+
+
+def detect_log_formats(file: InputFile) -> list[tuple[str, LogFormat]]:
+    """The kinds of log that a file holds, each with its filter's name."""
+    if strip_compression_suffix(file.name).lower().endswith(_TABLE_ENDINGS):
+        return []
+    with file.path.open(encoding="utf-8-sig", errors="replace") as text:
+        block, with_lesser = text.read(_TOLD_WITHIN), ""
+        is_syslog, lesser = _SYSLOG.match(block), list[tuple[str, LogFormat]]()
+        while block:
+            block += text.readline(MOST_LINE)
+            found = list(_each_products_first(block))
+            if own := [(name, log) for name, log in found if not log.gives_way]:
+                return own
+            if found and not lesser:
+                lesser, with_lesser = found, block
+            block = text.read(_TOLD_WITHIN) if is_syslog else ""
+    for _, log in lesser:
+        _refuse_unknown_filter(with_lesser, log, file.name)
+    if is_syslog and not lesser:
+        cause = "this is a system log, but no line is the result of a known filter"
+        writers = [p.name for p in PRODUCTS if any(log.is_live for log in p.logs)]
+        raise InputError(cause, f"Give the log of one of {format_list(writers)}.", file.name)
+    return lesser
 
 
 class Log(NamedTuple):

@@ -16,8 +16,8 @@ from fourfold.sources.mail.contents import MessageLoader
 from fourfold.sources.mail.message import Item, Message, SkippedMessages, extract_header, open_item
 from fourfold.sources.mail.server import MailRoot
 from fourfold.sources.mail.stores.catalog import holds_mail, read_store
+from fourfold.sources.mail.stores.files import find_moved_message, is_maildir
 from fourfold.sources.mail.stores.imap import ImapReader
-from fourfold.sources.mail.stores.maildir import find_moved_message, is_maildir
 
 _MAILDIR = ("cur", "new")
 _Index = dict[str, list[tuple[str, Message]]]  # by id, each with its subject

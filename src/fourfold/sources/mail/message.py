@@ -91,8 +91,8 @@ class LazyMessageFile(NamedTuple):
 Item = Message | LazyMessageFile
 
 
-def open_item(item: Item, passed: SkippedMessages) -> Iterator[Message]:
-    return iter([item]) if isinstance(item, Message) else item.load(item.path, item.truth, passed)
+def open_item(item: Item, skipped: SkippedMessages) -> Iterator[Message]:
+    return iter([item]) if isinstance(item, Message) else item.load(item.path, item.truth, skipped)
 
 
 def preamble_length(start: bytes) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from fourfold.errors import InputError, Note, format_option, quote
-from fourfold.judging.vocabulary import IS_SPAM, UNSCANNED_WORD
+from fourfold.labels.vocabulary import IS_SPAM, UNSCANNED_WORD
 from fourfold.products.product import Product
 from fourfold.sources.about import ROLES, MessageInfo
 from fourfold.sources.collected import CollectedTable, cluster_copies
@@ -52,8 +52,8 @@ class HeaderScanPass:
 
     def results(self, place: str) -> tuple[pl.LazyFrame, list[Note]]:
         found, detection = self.found, ProductDetector(self.found.survey, self.found.sides)
-        outside = found.outside[True] + found.passed.too_early, found.outside[False]
-        notes = [*found.passed.notes(), *self.job.period.notes(detection.total, *outside, place)]
+        outside = found.outside[True] + found.skipped.too_early, found.outside[False]
+        notes = [*found.skipped.notes(), *self.job.period.notes(detection.total, *outside, place)]
         products = self._products
         if not self.job.headers:
             product, note = detection.choose(place, found.likely_fields)
@@ -140,9 +140,9 @@ def _flaws(product: Product, detection: ProductDetector) -> Iterator[Note]:
 
 def read_mail(mailboxes: Sequence[Mailbox], job: HeaderJob) -> tuple[LazyTable, list[Note]]:
     reading, place = HeaderScanPass(job), format_mailbox_names(mailboxes)
-    passed = reading.found.passed
-    reading.take((item, ()) for item in iter_items(mailboxes, passed, job.period))
-    refuse_if_unread(mailboxes, reading.found.sides, passed, job.period)
+    skipped = reading.found.skipped
+    reading.take((item, ()) for item in iter_items(mailboxes, skipped, job.period))
+    refuse_if_unread(mailboxes, reading.found.sides, skipped, job.period)
     rows, notes = reading.results(place)
     rows, of_copies = cluster_copies(rows)
     table = CollectedTable.of(place, rows, list_mailbox_paths(mailboxes), reading.found.survey)

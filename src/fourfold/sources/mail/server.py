@@ -15,8 +15,7 @@ from fourfold.sources.mail.message import Message, SkippedMessages, open_item
 from fourfold.sources.mail.reading import HeaderScanPass
 from fourfold.sources.mail.stamping import HeaderJob, Homed
 from fourfold.sources.mail.stores.catalog import dbox_error, is_dbox
-from fourfold.sources.mail.stores.files import list_folder
-from fourfold.sources.mail.stores.maildir import is_maildir, list_maildir
+from fourfold.sources.mail.stores.files import is_maildir, list_folder, list_maildir
 from fourfold.sources.mail.walking import encrypted_mail_error
 from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.table import LazyTable
@@ -114,36 +113,36 @@ class MailRoot:
                 else:
                     yield from ((item, (name, shown)) for item in items)
 
-    def refuse_if_unread(self, messages: int, passed: SkippedMessages, place: str) -> None:
-        if len(passed.encrypted) > messages:
-            raise encrypted_mail_error(passed)
+    def refuse_if_unread(self, messages: int, skipped: SkippedMessages, place: str) -> None:
+        if len(skipped.encrypted) > messages:
+            raise encrypted_mail_error(skipped)
         if messages:
             return
         if self.dbox:
             raise dbox_error(self.dbox[0])
         remedy = "Name the folder that holds the accounts, such as /var/vmail. An account has cur/."
         cause = "there is no mail here" if self.accounts else "there is no account here"
-        raise InputError(cause, " ".join([remedy, *(n.text for n in self.notes(passed))]), place)
+        raise InputError(cause, " ".join([remedy, *(n.text for n in self.notes(skipped))]), place)
 
-    def messages(self, roots: Sequence[Path], passed: SkippedMessages) -> Iterator[Message]:
+    def messages(self, roots: Sequence[Path], skipped: SkippedMessages) -> Iterator[Message]:
         """With no truths, for where mail lies is none."""
         count = 0
         with show_progress("Reading mail") as advance:
             for item, (account, _) in self.items(roots):
-                for message in open_item(item, passed):
+                for message in open_item(item, skipped):
                     count += 1
                     advance()
                     yield message._replace(truth=None, account=account)
-        self.refuse_if_unread(count, passed, ", ".join(map(str, roots)))
+        self.refuse_if_unread(count, skipped, ", ".join(map(str, roots)))
 
-    def notes(self, passed: SkippedMessages) -> Iterator[Note]:
+    def notes(self, skipped: SkippedMessages) -> Iterator[Note]:
         if self.left_out:
             names = format_list([name for name, _ in self.left_out.most_common()], 8)
             text = (
                 f"Folders of sent mail, drafts and trash were left out: {self.left_out.total():,}"
             )
             yield Note("folders-left-out", f"{text} ({names}).")
-        encrypted = list(dict.fromkeys(str(Path(file).parent.parent) for file in passed.encrypted))
+        encrypted = list(dict.fromkeys(str(Path(file).parent.parent) for file in skipped.encrypted))
         reasons = {
             "that cannot be read, for want of permission or otherwise": self.unread,
             "in Dovecot's dbox format, which can be read only over IMAP": self.dbox,
@@ -179,11 +178,11 @@ def read_server(roots: Sequence[Path], job: HeaderJob) -> tuple[LazyTable, list[
     server, reading = MailRoot(), HeaderScanPass(job, ("account", "folder"))
     place, found = ", ".join(map(str, roots)), reading.found
     reading.take(server.items(roots))
-    server.refuse_if_unread(found.sides.total() + found.outside.total(), found.passed, place)
+    server.refuse_if_unread(found.sides.total() + found.outside.total(), found.skipped, place)
     rows, of_mail = reading.results(place)
     rows = cluster_copies(rows)[0].with_columns(
         truth=pl.lit(None, pl.String),
         filed=pl.col("truth").replace({"spam": "junk", "ham": "inbox"}),
     )
     table = CollectedTable.of(place, rows, roots, found.survey)
-    return table, [*server.notes(found.passed), *of_mail], len(server.accounts)
+    return table, [*server.notes(found.skipped), *of_mail], len(server.accounts)

@@ -47,7 +47,7 @@ class HeaderBatch:
     sides: Counter[str | None] = field(default_factory=Counter)  # the rows, by truth
     outside: Counter[bool] = field(default_factory=Counter)  # the period, by whether it is dated
     survey: ScanCensus = field(default_factory=ScanCensus)
-    passed: SkippedMessages = field(default_factory=SkippedMessages)
+    skipped: SkippedMessages = field(default_factory=SkippedMessages)
     oversized: list[str] = field(default_factory=list)
     likely_fields: Counter[str] = field(default_factory=Counter)  # of some of the messages
 
@@ -55,7 +55,7 @@ class HeaderBatch:
         self.sides.update(other.sides)
         self.outside.update(other.outside)
         self.survey.update(other.survey)
-        self.passed.add(other.passed)
+        self.skipped.add(other.skipped)
         self.oversized += other.oversized
         self.likely_fields.update(other.likely_fields)
 
@@ -75,7 +75,9 @@ def _prepared(job: HeaderJob) -> tuple[FieldReader, Callable[[frozenset[str]], l
 def read_batch(batch: Sequence[Homed], job: HeaderJob) -> HeaderBatch:
     (read_fields, concerned), found, text = _prepared(job), HeaderBatch(), io.StringIO()
     writer = csv.writer(text)
-    for message, home in ((m, home) for item, home in batch for m in open_item(item, found.passed)):
+    for message, home in (
+        (m, home) for item, home in batch for m in open_item(item, found.skipped)
+    ):
         fields = read_fields(message.head or b"")
         facts, stamps = read_message_info(message, fields), ""
         if not job.period.holds(facts.date):

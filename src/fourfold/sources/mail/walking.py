@@ -36,7 +36,7 @@ def list_mailbox_paths(mailboxes: Sequence[Mailbox]) -> list[Path]:
 
 def iter_items(
     mailboxes: Sequence[Mailbox],
-    passed: SkippedMessages,
+    skipped: SkippedMessages,
     period: Period,
     download: Path | None = None,
 ) -> Iterator[Item]:
@@ -44,28 +44,28 @@ def iter_items(
     imap = None
     for where, truth in mailboxes:
         if isinstance(where, Path):
-            yield from read_store(where, truth, passed)
+            yield from read_store(where, truth, skipped)
         else:
             from fourfold.sources.mail.stores.imap import ImapReader
 
             imap = imap or ImapReader(period.first_day, download)
-            yield from imap.read(where, truth, passed)
+            yield from imap.read(where, truth, skipped)
 
 
-def encrypted_mail_error(passed: SkippedMessages) -> InputError:
+def encrypted_mail_error(skipped: SkippedMessages) -> InputError:
     cause = "this mail is encrypted, as Dovecot's mail_crypt and mailcow do"
-    return InputError(cause, USE_IMAP, passed.encrypted[0])
+    return InputError(cause, USE_IMAP, skipped.encrypted[0])
 
 
 def refuse_if_unread(
     mailboxes: Sequence[Mailbox],
     truths: Collection[str | None],
-    passed: SkippedMessages,
+    skipped: SkippedMessages,
     period: Period,
 ) -> None:
     """`truths` are those of the messages that were found."""
-    if passed.encrypted:
-        raise encrypted_mail_error(passed)
+    if skipped.encrypted:
+        raise encrypted_mail_error(skipped)
     if empty := [m for m in mailboxes if m.truth not in truths and (m.truth or not truths)]:
         cause = f"there is no mail here {period}".rstrip()
         advice = (
@@ -73,21 +73,21 @@ def refuse_if_unread(
             f"{format_option('mailboxes')}."
         )
         advice = "Widen the period." if period else advice
-        remedy = " ".join([advice, *(note.text for note in passed.notes())])
+        remedy = " ".join([advice, *(note.text for note in skipped.notes())])
         raise InputError(cause, remedy, format_mailbox_names(empty))
 
 
 def iter_messages(
     mailboxes: Sequence[Mailbox],
-    passed: SkippedMessages,
+    skipped: SkippedMessages,
     period: Period,
     download: Path | None = None,
 ) -> Iterator[Message]:
     truths = set()
     with show_progress("Reading mail") as advance:
-        for item in iter_items(mailboxes, passed, period, download):
-            for message in open_item(item, passed):
+        for item in iter_items(mailboxes, skipped, period, download):
+            for message in open_item(item, skipped):
                 truths.add(message.truth)
                 advance()
                 yield message
-    refuse_if_unread(mailboxes, truths, passed, period)
+    refuse_if_unread(mailboxes, truths, skipped, period)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from fourfold.errors import InputError, quote
-from fourfold.judging.vocabulary import IS_SPAM, MISSING, to_vocabulary_word
+from fourfold.labels.vocabulary import IS_SPAM, MISSING, to_vocabulary_word
 from fourfold.options.parsers import PathName
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.guards import unescape_formula
@@ -51,7 +51,7 @@ class EditableSheet:
             raise InputError("a sheet is a plain .csv or .xlsx file", _NO_SHEET, file.name)
         if not os.access(self.path, os.W_OK):
             raise InputError("this file is read-only", "Review a copy of it.", file.name)
-        self._set_cell, self.has = records.set_cell, records.has
+        self._set_cell, self.available = records.set_cell, records.available
         _, (top, titles) = find_header_row(records.head(), ("truth", "id", SHEET_COLUMN))
         names = list(map(normalize_name, titles))
         self.is_sample = SHEET_COLUMN in names

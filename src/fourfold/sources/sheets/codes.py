@@ -19,8 +19,7 @@ from fourfold.sources.source import (
     WEIGHT_COLUMN,
 )
 from fourfold.sources.tables.columns import find_truth_column
-from fourfold.sources.tables.counting import ROWS
-from fourfold.sources.tables.table import LazyTable
+from fourfold.sources.tables.table import ROWS, LazyTable
 from fourfold.stats.designs.review import ReviewDesign, stratum_name
 from fourfold.stats.designs.strata import Stratum
 

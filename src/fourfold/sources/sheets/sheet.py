@@ -6,8 +6,8 @@ from dataclasses import replace
 import polars as pl
 
 from fourfold.errors import InputError, format_option
-from fourfold.options import needs
-from fourfold.options.needs import Capabilities
+from fourfold.options import capabilities
+from fourfold.options.capabilities import Capabilities
 from fourfold.products.cleaning import strip_subject_tags
 from fourfold.sources.outputs import Output
 from fourfold.sources.plan import ReadPlan
@@ -70,21 +70,25 @@ class SheetSource(TableSource):
     drawn_by_us = True
 
     def __init__(
-        self, tables: Sequence[LazyTable], plan: ReadPlan, origin: Provenance, has: Capabilities
+        self,
+        tables: Sequence[LazyTable],
+        plan: ReadPlan,
+        provenance: Provenance,
+        available: Capabilities,
     ) -> None:
         self._plan, marks = plan, read_sheet_rows(tables, plan.truth)
         self._review, meant = build_review_design(marks), decode_row_codes(marks)
         sheets = (_with_codes(table, meant) for table in tables)
         super().__init__(
-            [TablePart(each, _columns(each.header, plan)) for each in sheets], origin, has
+            [TablePart(each, _columns(each.header, plan)) for each in sheets], provenance, available
         )
-        self.has -= {needs.PLAIN_ROWS}
-        self.origin += Provenance(notes=tuple(self._review.cautions()))
+        self.available -= {capabilities.PLAIN_ROWS}
+        self.provenance += Provenance(notes=tuple(self._review.cautions()))
 
     def review_of(self, name: str) -> ReviewDesign | None:
         if not self._review.estimated_from:
             remedy = 'Fill in "truth" with spam or ham.'
-            raise InputError("no row has a truth yet", remedy, self.origin.description)
+            raise InputError("no row has a truth yet", remedy, self.provenance.description)
         plan = self._plan
         is_own = self.parts[0].columns.filters[name].get("verdict") == VERDICT
         is_as_drawn = is_own and (plan.threshold, plan.positive, plan.labels) == (None,) * 3
@@ -94,12 +98,15 @@ class SheetSource(TableSource):
                 raise InputError(cause, "Leave it out.", format_option(option))
         is_exact = is_as_drawn and not plan.searches_thresholds
         if not is_exact or plan.by is not None or plan.joins_filters:
-            refuse_unread_strata(self._review, self.origin.description)
+            refuse_unread_strata(self._review, self.provenance.description)
         return self._review if is_exact else None
 
 
 def sheet_conflict_error(what: str) -> InputError:
-    return InputError(f"{what} does not apply: {needs.PLAIN_ROWS.lacking}", needs.PLAIN_ROWS.remedy)
+    return InputError(
+        f"{what} does not apply: {capabilities.PLAIN_ROWS.when_missing}",
+        capabilities.PLAIN_ROWS.remedy,
+    )
 
 
 def write_sheet(rows: pl.DataFrame, output: Output) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from fourfold.errors import InputError, format_list, format_option, quote, suggest
-from fourfold.judging.class_scores import refuse_duplicate_classes
-from fourfold.judging.vocabulary import normalize_label
+from fourfold.labels.class_scores import refuse_duplicate_classes
+from fourfold.labels.vocabulary import normalize_label
 from fourfold.options.parsers import as_list
 from fourfold.sources.dates import PERIODS
 from fourfold.sources.plan import ReadPlan
@@ -25,7 +25,7 @@ from fourfold.sources.tables.names import (
     normalize_name,
     parse_filter_name,
 )
-from fourfold.tally.rounding import Rounding
+from fourfold.tally.rows import Rounding
 
 MOST_COLUMNS = 20_000
 MOST_FILTERS = 100

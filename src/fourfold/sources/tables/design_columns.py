@@ -12,10 +12,9 @@ import polars as pl
 from fourfold.errors import InputError, Note, format_empty_option, format_option, quote
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.tables.cells import read_scores
-from fourfold.sources.tables.counting import ROWS
 from fourfold.sources.tables.names import FURTHER_NAMES, KEY_NAMES, normalize_name
 from fourfold.sources.tables.part import TablePart
-from fourfold.sources.tables.table import LazyTable
+from fourfold.sources.tables.table import ROWS, LazyTable
 
 _ROWS_SEEN = 10_000
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fourfold.errors import InputError, Note, format_list, format_option
-from fourfold.judging.vocabulary import IS_SPAM, to_vocabulary_word
+from fourfold.labels.vocabulary import IS_SPAM, to_vocabulary_word
 from fourfold.sources.tables.columns import ColumnRoles
 from fourfold.sources.tables.table import LazyTable
 

@@ -1,22 +1,26 @@
 """A file opened as a table. Its format is told by its content."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError
-from fourfold.options import needs
+from fourfold.errors import InputError, format_option
+from fourfold.options import capabilities
+from fourfold.sources.arrays.values import as_items
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.progress import show_progress
+from fourfold.sources.tables.columns import refuse_unequal
 from fourfold.sources.tables.editing import set_workbook_cell
 from fourfold.sources.tables.json_tables import is_json, open_json_records
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.delimited import open_delimited_records
-from fourfold.sources.tables.text.lines import LabelLines, has_one_column
 from fourfold.sources.tables.text.records import Records
-from fourfold.sources.tables.text.tidying import RecordsTable
+from fourfold.sources.tables.text.tidying import LabelLines, RecordsTable, has_one_column
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,13 @@ def open_records(file: InputFile, how: TableOptions) -> Records:
 
         sheet = Sheet(file, how.sheet)
         edit = partial(set_workbook_cell, file.path, part=sheet.part)
-        return Records(file.name, sheet.rows, "row", has=frozenset({needs.WORKBOOK}), set_cell=edit)
+        return Records(
+            file.name,
+            sheet.rows,
+            "row",
+            available=frozenset({capabilities.WORKBOOK}),
+            set_cell=edit,
+        )
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         remedy = "Save it as .xlsx without a password, or as CSV."
         raise InputError("this workbook is locked, or in the old .xls format", remedy, file.name)
@@ -80,3 +90,21 @@ def open_parquet_folder(folder: Path, name: str) -> LazyTable:
     table = LazyTable(name, pl.scan_parquet(parts, glob=False, hive_partitioning=is_partitioned))
     table.paths = (folder,)
     return table
+
+
+def to_polars_frame(given: Mapping[Any, Any] | Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
+    if not isinstance(given, Mapping):
+        keys = dict.fromkeys(key for record in given for key in record)
+        given = {key: [record.get(key) for record in given] for key in keys}
+    columns = {str(name): as_items(values, str(name)) for name, values in given.items()}
+    refuse_unequal({name: len(values) for name, values in columns.items()}, format_option("data"))
+    return pl.DataFrame([_series(name, values) for name, values in columns.items()])
+
+
+def _series(name: str, values: list[Any]) -> pl.Series:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {np.float32}:
+        return pl.Series(name, values, pl.Float32)
+    if kinds in ({str}, {bool}, {float}):
+        return pl.Series(name, values)
+    return pl.Series(name, [None if value is None else str(value) for value in values], pl.String)

@@ -10,8 +10,7 @@ import polars as pl
 from fourfold.errors import InputError, format_option
 from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.columns import Header
-from fourfold.sources.tables.counting import ROWS
-from fourfold.sources.tables.table import ColumnHints, InMemoryTable, LazyTable
+from fourfold.sources.tables.table import ROWS, ColumnHints, InMemoryTable, LazyTable
 
 MOST_FETCHED = 10_000_000
 

@@ -7,9 +7,9 @@ from itertools import product
 import polars as pl
 
 from fourfold.errors import InputError, Note, format_list, format_option, quote
-from fourfold.judging.label_sets import split_cell
-from fourfold.judging.relabelling import Relabelling
-from fourfold.judging.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabulary_word
+from fourfold.labels.conventions import Relabelling
+from fourfold.labels.label_sets import split_cell
+from fourfold.labels.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabulary_word
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.tables.columns import refuse_too_many
 from fourfold.sources.tables.names import KEY_NAMES

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from fourfold.errors import InputError
-from fourfold.options import needs
+from fourfold.options import capabilities
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.tables.columns import MOST_COLUMNS, refuse_too_wide, refuse_unequal
 from fourfold.sources.tables.names import detect_fallback_role, detect_role
@@ -134,5 +134,5 @@ def open_json_records(file: InputFile, encoding: str | None) -> Records:
     def scan(header_line: int, names: list[str]) -> BlockFile | None:
         return blocks if not header_line and names == list(keys) else None
 
-    has, unit = frozenset({needs.DELIMITED_TEXT}), "line" if in_lines else "row"
-    return Records(file.name, read, unit, has=has, scan=scan, is_guarded=False)
+    available, unit = frozenset({capabilities.DELIMITED_TEXT}), "line" if in_lines else "row"
+    return Records(file.name, read, unit, available=available, scan=scan, is_guarded=False)

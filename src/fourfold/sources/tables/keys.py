@@ -17,7 +17,7 @@ from fourfold.sources.tables.names import (
     normalize_name,
 )
 from fourfold.sources.tables.table import LazyTable
-from fourfold.sources.tables.text.lines import LabelLines
+from fourfold.sources.tables.text.tidying import LabelLines
 
 _MOST_TRIED = 12  # columns of each table, in the search for a key that was not named
 

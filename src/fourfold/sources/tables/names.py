@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from fourfold.judging.vocabulary import fold_label
+from fourfold.labels.vocabulary import fold_label
 
 
 def _each(names: str) -> tuple[str, ...]:

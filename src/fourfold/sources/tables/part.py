@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from fourfold.errors import InputError, quote
-from fourfold.judging.labels import MOST_CLASSES
-from fourfold.judging.vocabulary import normalize_label
+from fourfold.labels.classes import MOST_CLASSES
+from fourfold.labels.vocabulary import normalize_label
 from fourfold.options.parsers import as_list
 from fourfold.sources.dates import map_to_periods
 from fourfold.sources.numbers import check_count_total, refuse_no_stratum, refuse_partly_scored
@@ -17,19 +17,17 @@ from fourfold.sources.progress import show_progress
 from fourfold.sources.source import OF_CLASS, RolesByFilter, has_class_scores
 from fourfold.sources.tables.cells import (
     read_counts,
+    read_hits,
     read_labels,
     read_scores,
     read_weights,
     to_categorical,
 )
 from fourfold.sources.tables.columns import ColumnRoles
-from fourfold.sources.tables.counting import ROWS
-from fourfold.sources.tables.hits import read_hits
 from fourfold.sources.tables.names import normalize_name
-from fourfold.sources.tables.table import ColumnHints, LazyTable
-from fourfold.tally.crossing import cross_columns
-from fourfold.tally.rows import Categorical, Rows
-from fourfold.tally.wide import ClassMatrix
+from fourfold.sources.tables.table import ROWS, ColumnHints, LazyTable
+from fourfold.tally.class_matrix import ClassMatrix
+from fourfold.tally.rows import Categorical, Rows, cross_columns
 
 _BATCH = 50_000
 

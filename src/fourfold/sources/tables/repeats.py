@@ -9,11 +9,10 @@ import polars as pl
 from fourfold.errors import InputError, Note, format_empty_option, format_list, format_option, quote
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.sources.tables.columns import is_of_mail
-from fourfold.sources.tables.counting import ROWS
 from fourfold.sources.tables.joining import normalize_id
 from fourfold.sources.tables.names import KEY_NAMES, normalize_name
 from fourfold.sources.tables.part import TablePart
-from fourfold.sources.tables.table import DerivedTable, LazyTable
+from fourfold.sources.tables.table import ROWS, DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID
 from fourfold.tally.rows import Amounts
 

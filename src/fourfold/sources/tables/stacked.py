@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from fourfold.errors import InputError, format_list
-from fourfold.options import needs
-from fourfold.options.needs import Capabilities
+from fourfold.options import capabilities
+from fourfold.options.capabilities import Capabilities
 from fourfold.sources.source import (
     OF_ROWS,
     STRATUM_COLUMN,
@@ -18,7 +18,7 @@ from fourfold.sources.source import (
     RolesByFilter,
     Source,
 )
-from fourfold.sources.tables.hits import read_stated_points
+from fourfold.sources.tables.cells import read_stated_points
 from fourfold.sources.tables.joining import DESCRIBING
 from fourfold.sources.tables.names import (
     DATE_NAMES,
@@ -29,8 +29,8 @@ from fourfold.sources.tables.names import (
 )
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.twins import ID
-from fourfold.tally.piles import sum_pairwise
 from fourfold.tally.rows import Categorical, Label, Rows
+from fourfold.tally.tally import sum_pairwise
 
 _TRACED = {
     "key": KEY_NAMES,
@@ -43,13 +43,17 @@ _GIVEAWAYS = ("rules", "action", "problem", "seconds", "version", "filed", "forc
 
 class TableSource(Source):
     def __init__(
-        self, parts: Sequence[TablePart], origin: Provenance, has: Capabilities, accounts: int = 0
+        self,
+        parts: Sequence[TablePart],
+        provenance: Provenance,
+        available: Capabilities,
+        accounts: int = 0,
     ) -> None:
-        self.parts, self.origin, self.accounts = parts, origin, accounts
+        self.parts, self.provenance, self.accounts = parts, provenance, accounts
         first = parts[0]
-        self.has = has | OF_ROWS | {needs.COLUMNS, needs.TABLES}
+        self.available = available | OF_ROWS | {capabilities.COLUMNS, capabilities.TABLES}
         groups, periods = first.columns.groups, first.columns.periods
-        self.has |= {needs.DATES} if periods else set()
+        self.available |= {capabilities.DATES} if periods else set()
         self.by_period = [role in periods for role in groups]
         titles = (
             periods.get(g) or normalize_name(first.table.title(first.columns.slices[g]))
@@ -70,7 +74,7 @@ class TableSource(Source):
         local = [part for part in parts if part.table.is_local]
         self.with_rules = [n for n in self.filters if any(p.rules_column(n) for p in local)]
         self.with_forced = [n for n in self.filters if any(p.forced_column(n) for p in parts)]
-        self.has |= {needs.RULE_HITS} if self.with_rules else set()
+        self.available |= {capabilities.RULE_HITS} if self.with_rules else set()
 
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return self._stacked([next(part.rows([wanted])) for part in self.parts])

@@ -5,19 +5,67 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import polars as pl
 
 from fourfold.errors import InputError, quote
-from fourfold.options.needs import Capabilities
+from fourfold.options.capabilities import Capabilities
 from fourfold.sources.dates import TIME_OF_DAY
 from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.cells import cast_plain_numbers
 from fourfold.sources.tables.columns import Header
-from fourfold.sources.tables.counting import ROWS, RowCounter, merge_duplicate_rows
 from fourfold.sources.tables.names import KEY_NAMES, normalize_name
-from fourfold.tally.rounding import Rounding
+from fourfold.tally.rows import Rounding
+
+ROWS = "fourfold_rows"  # the column that counts the rows behind each one
+FEW_ROWS = 250_000  # up to so many wait unmerged
+
+
+def merge_duplicate_rows(rows: pl.DataFrame) -> pl.DataFrame:
+    """The distinct rows, each with its count."""
+    count = pl.col(ROWS).sum() if ROWS in rows else pl.len().cast(pl.Int64)
+    query = rows.lazy().group_by(pl.exclude(ROWS)).agg(count.alias(ROWS))
+    return query.collect(engine="streaming")
+
+
+def _may_repeat(rows: pl.DataFrame) -> bool:
+    """A count of one column's values costs a tenth of a merge."""
+    varied = (column for column in rows if column.dtype in (pl.Float32, pl.Float64, pl.String))
+    return all(cast(int, column.approx_n_unique()) <= len(rows) / 2 for column in varied)
+
+
+class RowCounter:
+    """Takes a table piece by piece. It holds at most a few times its distinct rows."""
+
+    def __init__(self, must_merge: bool = False) -> None:
+        self._must_merge, self._room = must_merge, FEW_ROWS
+        self._has_paid = False  # the last merge halved its rows, so the next needs no probe
+        self._counted: list[pl.DataFrame] = []  # one or none
+        self._single: list[pl.DataFrame] = []
+        self._waiting = 0
+
+    def add(self, piece: pl.DataFrame) -> None:
+        if self._waiting > self._room:
+            self._merge()
+        self._single.append(piece)
+        self._waiting += len(piece)
+
+    def _merge(self) -> None:
+        rows = pl.concat(self._single, rechunk=False)
+        if self._must_merge or self._has_paid or _may_repeat(rows):
+            ones = rows.with_columns(pl.lit(1, pl.Int64).alias(ROWS))
+            counted = merge_duplicate_rows(pl.concat([*self._counted, ones]))
+            self._has_paid = len(counted) - sum(map(len, self._counted)) < len(rows) / 2
+            self._counted, self._single, self._waiting = [counted], [], 0
+        self._room = max(FEW_ROWS, 3 * self._waiting, 6 * sum(map(len, self._counted)))
+
+    def rows(self) -> pl.DataFrame:
+        """With `ROWS`, unless each is one."""
+        self._must_merge |= bool(self._counted)
+        self._merge()
+        return self._counted[0] if self._counted else pl.concat(self._single, rechunk=False)
+
 
 Shaping = Callable[[pl.LazyFrame], pl.LazyFrame]
 _AT_ONCE = 100_000  # rows
@@ -64,7 +112,7 @@ class LazyTable:
     is_in_memory = False
     is_local = True  # as against on a cluster, from where no rows are fetched
     paths: tuple[Path, ...] = ()
-    has: Capabilities = frozenset()  # what options of reading apply to it
+    available: Capabilities = frozenset()  # what options of reading apply to it
     keeps: object = None  # a temporary copy, which must last for as long as the table
 
     def __init__(self, name: str, frame: pl.LazyFrame) -> None:

@@ -16,7 +16,7 @@ from openpyxl.utils import range_boundaries
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from fourfold.errors import InputError, format_list, quote, suggest
-from fourfold.judging.vocabulary import fold_label
+from fourfold.labels.vocabulary import fold_label
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.guards import escape_controls, escape_formula
 from fourfold.sources.source import SHEET_COLUMN

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fourfold.errors import InputError
 from fourfold.sources.disk.packing import ENCRYPTED, open_bytes, report_damage
 from fourfold.sources.mail.message import USE_IMAP, Item, SkippedMessages, is_surely_mail
-from fourfold.sources.mail.stores import apple, files, maildir, mbox
+from fourfold.sources.mail.stores import files, mbox
 
 _DBOX = ("dbox-Mails", "mailboxes/*/dbox-Mails", "storage/m.[0-9]*", "u.[0-9]*")
 
@@ -38,9 +38,9 @@ def _refuse_dbox(path: str, *_: object) -> Iterable[Item]:
 # The first that knows a mailbox reads it.
 STORES = (
     Store(lambda path, _: path.name.endswith(files.OF_MAIL_PROGRAMS), lambda *_: ()),
-    Store(lambda path, _: maildir.is_maildir(path), maildir.read_maildir),
+    Store(lambda path, _: files.is_maildir(path), files.read_maildir),
     Store(is_dbox, _refuse_dbox),
-    Store(lambda path, _: apple.is_apple_mailbox(path), apple.read_apple_mailbox),
+    Store(lambda path, _: files.is_apple_mailbox(path), files.read_apple_mailbox),
     Store(lambda path, _: path.is_dir(), files.read_folder),
     Store(lambda _, start: mbox.is_mbox(start), mbox.read_mbox),
     Store(lambda _, start: files.is_index(start), files.read_index),
@@ -72,8 +72,8 @@ def holds_mail(path: Path, or_index: bool = True) -> bool:
     )
 
 
-def read_store(path: Path, truth: str | None, passed: SkippedMessages) -> Iterator[Item]:
+def read_store(path: Path, truth: str | None, skipped: SkippedMessages) -> Iterator[Item]:
     with report_damage(str(path)):
         start = _start_of(path)
         if store := next((store for store in STORES if store.knows(path, start)), None):
-            yield from store.read(str(path), truth, passed)
+            yield from store.read(str(path), truth, skipped)

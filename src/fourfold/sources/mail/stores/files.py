@@ -1,5 +1,6 @@
-"""A file for each message: by itself, in a plain folder, or listed in a TREC index."""
+"""Stores that keep each message in a file: plain folders, TREC indexes, Maildir and Apple Mail."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -39,42 +40,42 @@ def _start_of(path: str) -> bytes:
     return text
 
 
-def read_message(path: str, truth: str | None, passed: SkippedMessages) -> Iterator[Message]:
+def read_message(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Message]:
     try:
         text = _start_of(path)
     except OSError:
         text = b""
-    yield from _message_in(text, path, truth, passed)
+    yield from _message_in(text, path, truth, skipped)
 
 
 def _message_in(
-    text: bytes, path: str, truth: str | None, passed: SkippedMessages
+    text: bytes, path: str, truth: str | None, skipped: SkippedMessages
 ) -> Iterator[Message]:
     start = preamble_length(text)
     if _TRASHED.search(path):
-        passed.deleted += 1
+        skipped.deleted += 1
     elif text.startswith(ENCRYPTED):
-        passed.encrypted.append(path)
+        skipped.encrypted.append(path)
     elif is_mail(head := extract_header(text, start, len(text))):
         yield Message(path, truth, head, path, start)
     else:
-        passed.not_mail.append(path)
+        skipped.not_mail.append(path)
 
 
-def _read_loose_file(path: str, truth: str | None, passed: SkippedMessages) -> Iterator[Message]:
+def _read_loose_file(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Message]:
     """In a plain folder, a file may be an mbox."""
     try:
         text = _start_of(path)
         may_hold_more = len(text) >= _START or b"\nFrom " in text
         if mbox.is_mbox(text) and may_hold_more and mbox.holds_several(path):
-            yield from mbox.read_mbox(path, truth, passed)
+            yield from mbox.read_mbox(path, truth, skipped)
             return
     except OSError:
-        passed.not_mail.append(path)
+        skipped.not_mail.append(path)
         return
-    for message in _message_in(text, path, truth, passed):
+    for message in _message_in(text, path, truth, skipped):
         if mbox.is_mbox(text) and mbox.is_deleted(message.head):
-            passed.deleted += 1
+            skipped.deleted += 1
         elif not mbox.is_bookkeeping(message.head):
             yield message
 
@@ -87,13 +88,13 @@ def list_folder(folder: str | Path) -> tuple[list[str], list[str]]:
     return files, sorted(each.name for each in entries if each.is_dir())
 
 
-def read_folder(path: str, truth: str | None, passed: SkippedMessages) -> Iterator[Item]:
+def read_folder(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Item]:
     files, subfolders = list_folder(path)
-    passed.subfolders += subfolders
+    skipped.subfolders += subfolders
     start = str(Path(path, "_"))[:-1]
     for file in (start + name for name in files if not name.endswith(OF_MAIL_PROGRAMS)):
         if os.stat(file).st_size > _LARGE:  # noqa: PTH116 (it may hold more than a batch should)
-            yield from _read_loose_file(file, truth, passed)
+            yield from _read_loose_file(file, truth, skipped)
         else:
             yield LazyMessageFile(_read_loose_file, file, truth)
 
@@ -113,3 +114,67 @@ def read_index(path: str, truth: str | None, _: SkippedMessages) -> Iterator[Ite
             elif line.strip():
                 remedy = 'Write "spam" or "ham", a space and the file\'s name.'
                 raise InputError("this is no line of an index", remedy, f"{path}, line {number:,}")
+
+
+_PARTS = ("cur", "new")  # what lies in tmp is unfinished
+
+
+def is_maildir(path: Path) -> bool:
+    return any((path / part).is_dir() for part in _PARTS)
+
+
+def list_maildir(path: str, truth: str | None) -> list[Item]:
+    items: list[Item] = []
+    for folder in filter(Path.is_dir, (Path(path, part) for part in _PARTS)):
+        names, start = list_folder(folder)[0], f"{folder}{os.sep}"
+        items += [LazyMessageFile(read_message, start + name, truth) for name in names]
+    return items
+
+
+def read_maildir(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Item]:
+    skipped.subfolders += (name for name in list_folder(path)[1] if name not in (*_PARTS, "tmp"))
+    yield from list_maildir(path, truth)
+
+
+def find_moved_message(path: str) -> str:
+    """Where a message is now. Reading it moves it to cur, and changes the flags in its name."""
+    file = Path(path)
+    if file.parent.name not in _PARTS or file.exists():
+        return path
+    found = (file.parent.parent / "cur").glob(glob.escape(file.name.partition(":")[0]) + ":*")
+    return str(next(found, path))
+
+
+_OWN_FOLDER = re.compile(r"[\dA-Fa-f]{8}-[\dA-Fa-f-]{27}|Data|Messages|\d+")
+_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})")
+_DELETED = 0x2
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    files, subfolders = list_folder(folder)
+    yield from (folder / name for name in files if name.endswith(".emlx"))
+    for name in filter(_OWN_FOLDER.fullmatch, subfolders):
+        yield from _files(folder / name)
+
+
+def is_apple_mailbox(path: Path) -> bool:
+    return path.is_dir() and any(_files(path))
+
+
+def _read_emlx(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Message]:
+    for message in read_message(path, truth, skipped):
+        with Path(path).open("rb") as file:
+            if not (length := file.readline(20).strip()).isdigit() or len(length) > 12:
+                yield message
+                continue
+            end = file.seek(int(length), 1)
+            flags = _FLAGS.search(file.read(1 << 16))
+        if flags and int(flags[1]) & _DELETED:
+            skipped.deleted += 1
+        else:
+            yield message._replace(end=max(end, message.start))
+
+
+def read_apple_mailbox(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Item]:
+    skipped.subfolders += (name for name in list_folder(path)[1] if not _OWN_FOLDER.fullmatch(name))
+    return (LazyMessageFile(_read_emlx, str(file), truth) for file in _files(Path(path)))

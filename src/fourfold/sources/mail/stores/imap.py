@@ -96,21 +96,21 @@ class ImapReader:
             pass
 
     def read(
-        self, url: ImapFolder, truth: str | None, passed: SkippedMessages
+        self, url: ImapFolder, truth: str | None, skipped: SkippedMessages
     ) -> Iterator[Message]:
         with _OpenFolder(partial(self._session, url), url) as folder:
             folder.open(truth)
-            uids, section = self._search(folder, passed), "" if self._download else "HEADER"
+            uids, section = self._search(folder, skipped), "" if self._download else "HEADER"
             for batch in self._batches(folder, uids):
                 replies = folder.fetch(batch, ["FLAGS", "INTERNALDATE", f"BODY.PEEK[{section}]"])
                 for uid in batch:
                     place = f"{url._replace(folder=folder.name)};UID={uid}"
                     if (reply := replies.get(uid, {})) is None:
-                        passed.unfetchable.append(place)
+                        skipped.unfetchable.append(place)
                     elif not (content := reply.get(f"BODY[{section}]".encode())):
-                        passed.vanished += 1
+                        skipped.vanished += 1
                     elif b"\\Deleted" in reply.get(b"FLAGS", ()):
-                        passed.deleted += 1
+                        skipped.deleted += 1
                     else:
                         yield self._message(place, truth, reply, content)._replace(account=url.user)
 
@@ -126,7 +126,7 @@ class ImapReader:
                     reply = client.fetch([each], [f"BODY.PEEK[]<0.{_BYTES_SHOWN}>"]).get(each, {})
                     yield (reply.get(b"BODY[]<0>") or b"").replace(b"\r\n", b"\n")
 
-    def _search(self, folder: _OpenFolder, passed: SkippedMessages) -> list[int]:
+    def _search(self, folder: _OpenFolder, skipped: SkippedMessages) -> list[int]:
         state = folder.state
         # A server's own date is never before the arrival, but it is later if the mail was
         # copied there. So only the start is left to the server, with a day for time zones.
@@ -139,8 +139,8 @@ class ImapReader:
         for among in ranges:
             uids += folder.search([*among, "UNDELETED", *period])
             deleted += len(folder.search([*among, "DELETED", *period]))
-        passed.deleted += deleted
-        passed.too_early += max(state[b"EXISTS"] - len(uids) - deleted, 0) if period else 0
+        skipped.deleted += deleted
+        skipped.too_early += max(state[b"EXISTS"] - len(uids) - deleted, 0) if period else 0
         return sorted(uids)
 
     def _batches(self, folder: _OpenFolder, uids: Sequence[int]) -> Iterator[Sequence[int]]:

@@ -135,7 +135,7 @@ def _unwanted_kinds(path: str, truth: str | None) -> set[str]:
     return {folders.DRAFTS, folders.SENT} | (set() if truth == "spam" else {folders.TRASH})
 
 
-def read_mbox(path: str, truth: str | None, passed: SkippedMessages) -> Iterator[Message]:
+def read_mbox(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Message]:
     unwanted: set[str] = set()
     with open_bytes(path) as stream:
         envelopes = _envelopes(stream)
@@ -144,9 +144,9 @@ def read_mbox(path: str, truth: str | None, passed: SkippedMessages) -> Iterator
             if (kind := _gmail_kind(head)) and not unwanted:
                 unwanted = _unwanted_kinds(path, truth)
             if kind and kind in unwanted:
-                passed.by_label[kind] += 1
+                skipped.by_label[kind] += 1
             elif is_deleted(head):
-                passed.deleted += 1
+                skipped.deleted += 1
             elif not (number == 1 and is_bookkeeping(head)):
                 yield Message(f"{path}#{number}", truth, head, path, start, end, in_mbox=True)
             start, head = next_start, next_head

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.errors import InputError, format_option, quote
-from fourfold.options import needs
+from fourfold.options import capabilities
 from fourfold.sources.tables.editing import set_text_cell
 from fourfold.sources.tables.text.records import (
     HEADER_WITHIN,
@@ -52,8 +52,8 @@ def open_delimited_records(
             separator = " "  # as R writes tables by default
     read = partial(_read, name, path, encoding, separator)
     edit = partial(set_text_cell, path, separator=separator, encoding=encoding)
-    has = frozenset({needs.DELIMITED_TEXT})
-    records = Records(name, read, separator=separator, has=has, set_cell=edit)
+    available = frozenset({capabilities.DELIMITED_TEXT})
+    records = Records(name, read, separator=separator, available=available, set_cell=edit)
     if separator == "\t":
         unquoted = replace(records, read=partial(read, quoting=csv.QUOTE_NONE))
         records = replace(records, reread=partial(_unless_quoted, records, unquoted))

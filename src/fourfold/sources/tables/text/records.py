@@ -8,7 +8,7 @@ from itertools import islice
 import polars as pl
 
 from fourfold.errors import InputError
-from fourfold.options.needs import Capabilities
+from fourfold.options.capabilities import Capabilities
 from fourfold.sources.guards import GUARDED, SPELLED
 from fourfold.sources.tables.names import (
     LONGEST_NAME,
@@ -37,7 +37,7 @@ class Records:
     read: Callable[[], Iterator[Record]]
     unit: str = "line"
     separator: str | None = None  # None where cells have places of their own, as in a sheet
-    has: Capabilities = frozenset()  # what options of reading apply to it
+    available: Capabilities = frozenset()  # what options of reading apply to it
     # From the header's line and the columns' names to a faster scan, where one is safe.
     scan: Callable[[int, list[str]], BlockFile | None] = lambda line, names: None
     # From the header's line and its width to another reading, where only that one fits.

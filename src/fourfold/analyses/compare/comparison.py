@@ -1,0 +1,416 @@
+"""Several filters on the same messages: each one's result, the paired tests and a ranking."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fourfold.analyses.compare import gate
+from fourfold.analyses.compare.combining import Combined, combine_filters
+from fourfold.analyses.compare.pairing import PairedResults
+from fourfold.analyses.inputs import make_provenance, make_read_plan, open_input, roles_to_read
+from fourfold.analyses.measuring.missing import count_unanswered, describe_missing, make_worst_case
+from fourfold.analyses.measuring.reading import inspect_errors, measure_filter, result_capabilities
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.report import ReportFindings, list_used_settings
+from fourfold.analyses.requirements import (
+    Check,
+    allows_unscanned,
+    check_requirements,
+    fail_if_blocked,
+    is_not_worse,
+    parse_requirement,
+)
+from fourfold.errors import InputError, Note, format_list, format_option, quote, suggest
+from fourfold.labels.classes import SET_ASIDE_LABEL
+from fourfold.options.commands import COMPARE
+from fourfold.options.settings import USUAL_COST, Settings
+from fourfold.sources.opening import open_source
+from fourfold.sources.plan import ReadPlan
+from fourfold.sources.source import Provenance, Source
+from fourfold.stats import registry
+from fourfold.stats.differences import Difference, holm_adjust
+from fourfold.stats.measure import Measure
+from fourfold.stats.measures.scores import DELONG
+from fourfold.tally.rows import Categorical, Mask, Rows
+
+_Key = TypeVar("_Key")
+LOW_FPR = "sensitivity@0.001"
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two filters, and a test of their difference in each measure, by key."""
+
+    a: str
+    b: str
+    tests: Mapping[str, Difference]
+
+
+@dataclass(frozen=True)
+class Place:
+    """A filter in the ranking, and those that this much mail cannot tell it from."""
+
+    filter: str
+    rank: int
+    value: float | None
+    tied_with: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CompareFindings(ReportFindings):
+    pairs: Sequence[Pair]
+    ranking: Sequence[Place]
+    deciding: Mapping[tuple[str, str], Sequence[str]]  # for each pair, the measures that do
+    rank_by: Measure
+    is_rule_given: bool  # as against the usual one, or a cost
+    baseline: str | None
+    pairing: PairedResults
+    margins: Mapping[str, float]  # those that were given
+    wrong_alone: Mapping[str, Mapping[str, int]]
+    wrong_by_all: Mapping[str, int]
+    combined: Combined | None = None
+
+    @property
+    def risk(self) -> float:
+        """How often a sentence about pairs may be false. Notes on groups take their share."""
+        return _risk(self.results[0])
+
+    def gate(self, *, allow_unscanned: bool) -> list[Check]:
+        """The checks against the baseline, whether or not they were required."""
+        pairing = self.pairing
+        if allow_unscanned and not pairing.allow_unscanned:
+            pairing = replace(pairing, allow_unscanned=True)
+        return gate.check_non_inferiority(pairing, self.baseline, self.margins)
+
+    @cached_property
+    def choice_hangs_on(self) -> str | None:
+        """What is missing, where the first in the ranking could be first only for want of it."""
+        leader, measure = self.ranking[0].filter, self.rank_by
+        for place in self.ranking[1:]:
+            rival = place.filter
+            if place.value is None or not self.pairing.with_gaps & {leader, rival}:
+                continue
+            adverse = self.pairing.against(leader, rival, measure)
+            if adverse is None:
+                continue
+            test = adverse.test_as_counted(leader, rival, measure)
+            is_behind = _is_ahead(-(test.difference or 0), measure)
+            is_shown = test.p is not None and test.p <= self.risk
+            if is_behind and (is_shown or rival in self.seem_ahead):
+                return describe_missing(self.filters[name] for name in (leader, rival))
+        return None
+
+    @cached_property
+    def seem_ahead(self) -> list[str]:
+        """The filters that beat the first in the ranking only while what they lack is ignored."""
+        key, (leader, *rest) = self.rank_by.key, self.ranked
+        best = leader.value(key)
+        values = {each.name: each.value(key) for each in rest if self.pairing.with_gaps}
+        return [
+            name
+            for name, value in values.items()
+            if value is not None and best is not None and _is_ahead(value - best, self.rank_by)
+        ]
+
+    @cached_property
+    def behind_for_gaps(self) -> list[str]:
+        """The filters that are shown to be behind the first once their missing answers count."""
+        leader, gaps = self.ranking[0].filter, self.pairing.with_gaps
+        rivals = (p.filter for p in self.ranking if p.filter in gaps and leader not in gaps)
+        return [rival for rival in rivals if self._is_behind_as_counted(leader, rival)]
+
+    def _is_behind_as_counted(self, leader: str, rival: str) -> bool:
+        pair = self.pair(leader, rival)
+        if pair is None or any(self.gains(pair).values()):
+            return False
+        measures = list(map(registry.find_measure, self.deciding[pair.a, pair.b]))
+        tests = ((each, self.pairing.test_as_counted(leader, rival, each)) for each in measures)
+        risk = self.risk / (len(measures) * len(self.pairs))
+        shown = ((each, test) for each, test in tests if test.p is not None and test.p <= risk)
+        return {_is_ahead(test.difference or 0, each) for each, test in shown} == {True}
+
+    def gains(self, pair: Pair) -> dict[str, str | None]:
+        """For each measure that decides, the filter that was shown to be the better, if any."""
+        gains: dict[str, str | None] = dict.fromkeys(self.deciding[pair.a, pair.b])
+        for key in gains:
+            if (test := pair.tests[key]).is_shown(self.risk) and test.difference:
+                is_higher_better = registry.find_measure(key).better == "higher"
+                gains[key] = pair.a if (test.difference > 0) == is_higher_better else pair.b
+        return gains
+
+    def pair(self, one: str, other: str) -> Pair | None:
+        """None where a baseline leaves the two untested."""
+        return next((pair for pair in self.pairs if {pair.a, pair.b} == {one, other}), None)
+
+    def is_better(self, one: str, other: str) -> bool:
+        """Whether it was shown to be so on every kind of error. An AUC never suffices."""
+        gains = self.gains(pair) if (pair := self.pair(one, other)) else {}
+        return set(gains.values()) == {one} and "auc" not in gains
+
+    @cached_property
+    def ranked(self) -> list[ClassifierResult]:
+        return [self.filters[place.filter] for place in self.ranking]
+
+    def data(self) -> dict[str, Any]:
+        return super().data() | {
+            "pairs": [asdict(pair) for pair in self.pairs],
+            "ranking": [asdict(place) for place in self.ranking],
+            "wrong": {"alone": self.wrong_alone, "all": self.wrong_by_all},
+            **({"combined": asdict(self.combined)} if self.combined else {}),
+        }
+
+    def records(self) -> list[dict[str, object]]:
+        return [
+            {"a": pair.a, "b": pair.b, "measure": key, **asdict(test)}
+            for pair in self.pairs
+            for key, test in pair.tests.items()
+        ]
+
+
+def _is_ahead(difference: float, measure: Measure) -> bool:
+    return difference > 0 if measure.better == "higher" else difference < 0
+
+
+def _risk(first: ClassifierResult) -> float:
+    return (1 - first.settings.level) / (2 if first.groups else 1)
+
+
+def _corrected(tests: Mapping[_Key, Difference]) -> dict[_Key, Difference]:
+    p = {key: test.p for key, test in tests.items() if test.p is not None}
+    adjusted = dict(zip(p, holm_adjust(list(p.values())) if p else (), strict=True))
+    return {key: replace(test, p_adjusted=adjusted.get(key)) for key, test in tests.items()}
+
+
+def _tested_pairs(pairing: PairedResults, baseline: str | None) -> list[Pair]:
+    names = list(pairing.results)
+    couples = [(name, baseline) for name in names if name != baseline] if baseline else None
+    tests = {couple: pairing.tests(*couple) for couple in couples or combinations(names, 2)}
+    # All that sentences rest on is one family, and each other measure is one of its own.
+    families: dict[str, dict[tuple[tuple[str, str], str], Difference]] = defaultdict(dict)
+    for couple, each in tests.items():
+        for key, test in each.items():
+            families["" if key in pairing.deciding(*couple) else key][couple, key] = test
+    for family in families.values():
+        for (couple, key), test in _corrected(family).items():
+            tests[couple][key] = test
+    return [Pair(a, b, each) for (a, b), each in tests.items()]
+
+
+def _ranking_rule(
+    results: Sequence[ClassifierResult], rank_by: str | None, cost: float | None
+) -> Measure:
+    if rank_by is not None and cost is not None:
+        raise InputError(
+            "there are two rules to rank by",
+            f"Give {format_option('rank_by')} or {format_option('cost')}, not both.",
+        )
+    if rank_by is not None:
+        measure = registry.find_measure(rank_by)
+        if not measure.better:
+            cause = f"{measure.key} is neither good nor bad"
+            raise InputError(cause, "Choose a measure of the filter.", format_option("rank_by"))
+        return measure
+    has_verdicts = any(result.counts for result in results)
+    if cost is None and has_verdicts and not any(result.classes.about_mail for result in results):
+        return registry.find_measure("balanced_accuracy")  # we cannot know what its errors cost
+    if cost is not None or has_verdicts:
+        return registry.find_measure(f"tcr@{cost or USUAL_COST}")
+    return registry.find_measure("accuracy" if results[0].positive is None else LOW_FPR)
+
+
+def _ranking(pairing: PairedResults, pairs: Sequence[Pair], measure: Measure) -> list[Place]:
+    """Rank by the value that each has if all that it lacks went wrong."""
+    values = {
+        name: make_worst_case(result, allow_unscanned=pairing.allow_unscanned).value(measure.key)
+        for name, result in pairing.results.items()
+    }
+    if not any(result.evaluator.offers(measure) for result in pairing.results.values()):
+        cause = f"{measure.key} is undefined: {pairing.first[measure.key].undefined_because}"
+        raise InputError(cause, f"Rank by another measure, with {format_option('rank_by')}.")
+    sign = -1 if measure.better == "higher" else 1
+    known = {name: sign * value for name, value in values.items() if value is not None}
+    order = sorted(known, key=lambda name: (known[name], count_unanswered(pairing.results[name])))
+    tested = {frozenset((p.a, p.b)): p.tests[measure.key] for p in pairs if measure.key in p.tests}
+    couples = list(combinations(order, 2))
+    if len(tested) < len(couples):
+        tested = _corrected({frozenset(c): pairing.test(*c, measure) for c in couples})
+    ties: dict[str, list[str]] = {name: [] for name in values}
+    for ahead, behind in couples:
+        is_endless = measure.is_of_probabilities and known[ahead] < known[behind] == math.inf
+        if not (is_endless or tested[frozenset((ahead, behind))].is_shown(_risk(pairing.first))):
+            ties[ahead].append(behind)
+            ties[behind].append(ahead)
+
+    def rank(name: str) -> int:
+        return 1 + sum(name not in known or other < known[name] for other in known.values())
+
+    unranked = [name for name in values if name not in known]
+    return [Place(name, rank(name), values[name], ties[name]) for name in order + unranked]
+
+
+def _reversals(results: Mapping[str, ClassifierResult], rule: Measure) -> Iterator[Note]:
+    figures = {
+        name: (area, caught)
+        for name, result in results.items()
+        if (area := result["auc"].value) is not None
+        and (caught := result[LOW_FPR].value) is not None
+    }
+    by_area = sorted(figures, key=figures.__getitem__, reverse=True)
+    reversed_pairs = [
+        f"{first} has a higher AUC than {second}, but catches less"
+        for first, second in combinations(by_area, 2)
+        if figures[first][1] < figures[second][1]
+    ]
+    if reversed_pairs:
+        text = (
+            "The order by AUC is not the order at an fpr of 0.1%, on this sample: "
+            f"{'; '.join(reversed_pairs[:5])}."
+        )
+        yield Note("auc-order", text, "warning" if rule.scores else "info")
+
+
+def _set_aside(rows: Rows, chosen: Mask) -> Rows:
+    """Their scores still count, as they do for one filter by itself."""
+    if "verdict" not in rows.labels:
+        return rows
+    own = rows.labels["verdict"]
+    codes = np.where(chosen, len(own.labels), own.codes.astype(np.intp))
+    return replace(
+        rows, labels={**rows.labels, "verdict": Categorical((*own.labels, SET_ASIDE_LABEL), codes)}
+    )
+
+
+def _without_refuted_ties(findings: CompareFindings) -> CompareFindings:
+    """Fewer errors of both kinds put a filter ahead on any measure of the fourfold table."""
+    if not (findings.rank_by.cells or findings.rank_by.key == "accuracy"):
+        return findings
+    settled = {
+        frozenset((pair.a, pair.b))
+        for pair in findings.pairs
+        if (gains := findings.gains(pair)).keys() == {"sensitivity", "fpr"}
+        and set(gains.values()) in ({pair.a}, {pair.b})
+    }
+    settled |= {frozenset((findings.ranking[0].filter, name)) for name in findings.behind_for_gaps}
+    ranking = [
+        replace(p, tied_with=[n for n in p.tied_with if frozenset((n, p.filter)) not in settled])
+        for p in findings.ranking
+    ]
+    return replace(findings, ranking=ranking)
+
+
+def _paired(source: Source, settings: Settings) -> tuple[PairedResults, list[Note]]:
+    rows = source.rows(roles_to_read(source, settings))
+    pairing = PairedResults(rows, {n: measure_filter(source, n, rows[n], settings) for n in rows})
+    if len({result.positive is None for result in pairing.results.values()}) > 1:
+        cause = "some filters give two classes, and others more"
+        raise InputError(cause, f"List the classes with {format_option('labels')}.")
+    notes = []
+    by_verdict, by_score = pairing.dropped()
+    if (dropped := by_verdict | by_score).any():
+        count = int(pairing.counts[dropped].sum())
+        text = (
+            f"Messages that any filter left unsure or unscanned are left out for all: {count:,}. "
+            "That flatters a filter that fails on the mail it finds hard."
+        )
+        notes.append(Note("dropped-for-all", text, level="warning"))
+        rows = {name: _set_aside(each, by_verdict).take(~by_score) for name, each in rows.items()}
+        pairing = PairedResults(
+            rows, {n: measure_filter(source, n, rows[n], settings) for n in rows}
+        )
+    return pairing, notes
+
+
+def _with_combined(
+    parts: PairedResults, settings: Settings
+) -> tuple[PairedResults, Combined | None]:
+    names, baseline = list(parts.results), settings.baseline
+    if baseline is not None and baseline not in names:
+        remedy = f"{suggest(baseline, names)}The filters are {format_list(names)}."
+        raise InputError(f"there is no filter {quote(baseline)}", remedy, format_option("baseline"))
+    if settings.combine is None:
+        return parts, None
+    return combine_filters(parts, settings.combine, settings)
+
+
+def compare_source(source: Source, settings: Settings) -> CompareFindings:
+    if len(source.filters) < 2:
+        raise InputError(
+            f"there is only one filter, {format_list(source.filters)}",
+            "Give a table with columns such as a_verdict and b_verdict, a file for each filter, "
+            f"or {format_option('verdict')} or {format_option('score')} more than once.",
+        )
+    margins = gate.parse_margins(settings)
+    required = [parse_requirement(text) for text in settings.require if not is_not_worse(text)]
+    parts, notes = _paired(source, settings)
+    pairing, combination = _with_combined(parts, settings)
+    pairing = replace(pairing, allow_unscanned=allows_unscanned(required))
+    pairs = _tested_pairs(pairing, settings.baseline)
+    if apart := next((pair for pair in pairs if not pair.tests), None):
+        cause = f"{quote(apart.a)} and {quote(apart.b)} have nothing in common to test"
+        raise InputError(cause, "Give both verdicts, or both scores for spam and for ham.")
+    rule = _ranking_rule(list(pairing.results.values()), settings.rank_by, settings.cost)
+    alone, by_all = parts.mistakes()
+    own = {"rank_by": rule.key, "baseline": settings.baseline, "combine": settings.combine}
+    notes += _reversals(pairing.results, rule)
+    if any(test.method == DELONG for pair in pairs for test in pair.tests.values()):
+        text = "DeLong's paired interval and p are too sure where errors are rare. Without "
+        notes.append(
+            Note("delong", f"{text}{format_option('interval')} they hold.", level="warning")
+        )
+    findings = CompareFindings(
+        ranking=_ranking(pairing, pairs, rule),
+        filters={**pairing.results, **inspect_errors(source, parts.results, settings)},
+        provenance=make_provenance(source, settings, result_capabilities(pairing.results), *notes),
+        settings_used=list_used_settings(pairing.first) | own,
+        pairing=pairing,
+        margins=margins or {},
+        pairs=pairs,
+        deciding={(p.a, p.b): pairing.deciding(p.a, p.b) for p in pairs},
+        rank_by=rule,
+        is_rule_given=settings.rank_by is not None,
+        baseline=settings.baseline,
+        wrong_alone=alone,
+        wrong_by_all=by_all,
+        combined=combination,
+    )
+    checks = (
+        [] if margins is None else gate.select_required_checks(findings.gate(allow_unscanned=False))
+    )
+    checks += check_requirements(
+        (r for r in findings.results if r.name != settings.baseline), required
+    )
+    findings = replace(findings, checks=fail_if_blocked(checks, findings.blocked_by))
+    return _without_refuted_ties(findings)
+
+
+def compare(settings: Settings) -> CompareFindings:
+    plan = replace(make_read_plan(settings), joins_filters=True)
+    return compare_source(open_input(plan, settings), settings)
+
+
+SCORES = Path(__file__).parents[2] / "data" / "scores.csv"
+_CREDIT = (
+    "SpamAssassin 4.0.1, rspamd 3.4, bogofilter 1.2.5 and SpamProbe 1.4d on the public corpus of "
+    "the Apache SpamAssassin project, whose work the mail and its labels are"
+)
+_CAVEAT = Note(
+    "demo-data",
+    "This is sample data, and no ranking of today's filters: the mail is mostly of 2002, network "
+    "checks were off, the filters that learn were trained on a random quarter of it rather than "
+    "the earliest, and 87 of these messages repeat a training message.",
+    level="warning",
+)
+
+
+def demo() -> CompareFindings:
+    settings = Settings(command=COMPARE, data=SCORES)
+    source = open_source(ReadPlan(data=SCORES, joins_filters=True))
+    source.provenance = Provenance(_CREDIT, (SCORES,), (_CAVEAT,))
+    return compare_source(source, settings)

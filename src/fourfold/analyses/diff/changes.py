@@ -1,0 +1,180 @@
+"""The messages whose verdict changed, and what kind of change each is."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fourfold.analyses.diff.matching import SIDES, MatchedMessages, match_messages
+from fourfold.analyses.diff.rules import Cause, add_rule_changes, find_causes
+from fourfold.analyses.findings import Findings
+from fourfold.errors import InputError, Note, format_option
+from fourfold.labels.classes import Classes, resolve_labels
+from fourfold.labels.resolver import DROPPED, Kinds, LabelResolver, RowOutcomes, classify_changes
+from fourfold.labels.vocabulary import LabelError
+from fourfold.options.commands import REPORT
+from fourfold.options.parsers import PathName
+from fourfold.options.settings import Settings
+from fourfold.sources.listing import extract_filter_rows
+from fourfold.sources.outputs import SHEET_FORMATS, Output
+from fourfold.sources.sheets.sheet import write_sheet
+from fourfold.sources.source import CHANGES_COLUMN, Provenance
+from fourfold.stats.words import Terminology
+from fourfold.tally.rows import Mask, Rows
+
+
+@dataclass(frozen=True)
+class Changed:
+    """A message whose verdict changed. `old` and `new` are the classes that it was given.
+
+    `came` and `went` are the rules that hit it only after the change, and only before.
+    """
+
+    id: str
+    change: str
+    truth: str | None
+    old: str | None
+    new: str | None
+    old_score: float | None
+    new_score: float | None
+    came: Sequence[str]
+    went: Sequence[str]
+    date: str | None
+    sender: str | None
+    subject: str | None
+    place: str | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DiffFindings(Findings):
+    compared: int
+    changes: Mapping[str, int]
+    changed: pl.DataFrame  # with the fields of `Changed`
+    moves: Sequence[tuple[str | None, str | None, int]]  # between more than two classes
+    causes: Sequence[Cause]
+    only: Mapping[str, Sequence[str]]
+    left_out: int
+    words: Terminology
+
+    @cached_property
+    def messages(self) -> list[Changed]:
+        return [Changed(*row) for row in self.changed.iter_rows()]
+
+    @property
+    def lists_messages(self) -> bool:
+        return True
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "compared": self.compared,
+            "changes": self.changes,
+            "messages": self.changed.to_dicts(),
+            "moves": [dict(zip(("old", "new", "count"), each, strict=True)) for each in self.moves],
+            "rules": list(map(asdict, self.causes)),
+            "unmatched": self.only,
+        }
+
+    def records(self) -> list[dict[str, Any]]:
+        return self.changed.with_columns(pl.col("came", "went").list.join(" ")).to_dicts()
+
+
+def _classes(found: MatchedMessages, sides: Sequence[Rows], settings: Settings) -> Classes:
+    old, new = (rows.distinct(list(rows.labels)) for rows in sides)
+    try:
+        classes = resolve_labels(old + new, settings.positive, settings.labels)
+    except LabelError as error:
+        is_old = error.label in old.labels[error.role].used()
+        source, name = found.sources[0 if is_old else 1]
+        raise InputError(
+            error.cause, error.remedy, source.locate(name, error.role, error.label)
+        ) from None
+    if classes.positive is None and settings.threshold is not None:
+        raise InputError(
+            "a threshold needs a positive class", f"Name it with {format_option('positive')}."
+        )
+    return classes
+
+
+def _remarks(sides: Sequence[RowOutcomes], kept: Mask) -> Iterator[Note]:
+    if left_out := np.count_nonzero(~kept):
+        text = f"Messages that either side left unsure or unscanned are left out: {left_out:,}."
+        yield Note("dropped-for-all", text, level="warning")
+    old, new = (np.count_nonzero(side.unscanned & kept) for side in sides)
+    if old or new:
+        text = f"Unscanned messages: {old:,} in the old results, and {new:,} in the new"
+        hint = f"Unless {format_option('unscanned_as')} says otherwise, they count as delivered."
+        yield Note("unscanned", f"{text}. {hint}", level="warning")
+
+
+def _listed(
+    messages: pl.DataFrame, kinds: Kinds, sides: Sequence[RowOutcomes], names: Sequence[str]
+) -> pl.DataFrame:
+    rows = [np.flatnonzero(each) for each in kinds.values()]
+    at, classes = np.concatenate(rows), pl.Series([*names, None], dtype=pl.String)
+    order = pl.Series(np.repeat(np.arange(len(rows)), list(map(len, rows))))
+    has_rules = all(messages[name].count() for name in ("rules0", "rules1"))
+    changed = messages[at].with_columns(
+        order=order,
+        change=pl.Series(list(kinds)).gather(order),
+        truth=classes.gather(sides[0].truth[at]),  # no truth is -1, and so the last
+        **{name: classes.gather(side.verdict[at]) for name, side in zip(SIDES, sides, strict=True)},
+    )
+    if not has_rules:  # or all of one side's would seem to have come or gone
+        changed = changed.with_columns(rules0=pl.lit(""), rules1=pl.lit(""))
+    return add_rule_changes(changed).sort("order", "key")
+
+
+def diff(settings: Settings) -> DiffFindings:
+    found = match_messages(settings)
+    sides = [extract_filter_rows(found.messages, at) for at in range(2)]
+    classes = _classes(found, sides, settings)
+    old, new = outcomes = [LabelResolver(classes, settings).outcomes(rows) for rows in sides]
+    kept = (old.verdict != DROPPED) & (new.verdict != DROPPED)
+    kinds = {
+        kind: rows & kept for kind, rows in classify_changes(old, new, classes.positive).items()
+    }
+    changed = _listed(found.messages, kinds, outcomes, classes.names)
+    moves = []
+    if len(classes.names) > 2 or classes.positive is None:
+        every = _listed(
+            found.messages, {"": kept & (old.verdict != new.verdict)}, outcomes, classes.names
+        )
+        moves = (
+            every.group_by(SIDES).len().sort("len", *SIDES, descending=[True, False, False]).rows()
+        )
+    scores = {
+        f"{side}_score": pl.col(f"score{at}")
+        if f"score{at}" in changed
+        else pl.lit(None, pl.Float64)
+        for at, side in enumerate(SIDES)
+    }
+    recorded = {
+        name: value for name, value in settings.record(REPORT).items() if name in settings.given
+    }
+    return DiffFindings(
+        compared=int(np.count_nonzero(kept)),
+        changes={kind: int(np.count_nonzero(rows)) for kind, rows in kinds.items()},
+        changed=changed.with_columns(id="key", **scores).select(
+            field.name for field in fields(Changed)
+        ),
+        moves=moves,
+        causes=find_causes(found.messages, changed),
+        only=found.only,
+        left_out=found.left_out,
+        words=classes.words_for(classes.positive),
+        provenance=found.provenance + Provenance(notes=(*classes.notes, *_remarks(outcomes, kept))),
+        settings_used=recorded,
+    )
+
+
+def write_changed(changed: pl.DataFrame, path: PathName, inputs: Sequence[Path]) -> None:
+    """Neither a column nor the order tells what the filter did."""
+    output = Output(path, SHEET_FORMATS, inputs, private=True)
+    about = [name for name in ("date", "sender", "subject", "place") if changed[name].count()]
+    once = changed.unique("id", keep="first", maintain_order=True)  # copies share their truth
+    mark = pl.lit("diff only").alias(CHANGES_COLUMN)
+    write_sheet(once.select("truth", "id", *about, mark).sort("id"), output)

@@ -1,0 +1,44 @@
+"""Mail or logs, written out as a results table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from fourfold.analyses.findings import Findings
+from fourfold.analyses.inputs import make_provenance, make_read_plan, open_input
+from fourfold.options import capabilities
+from fourfold.options.settings import Settings
+from fourfold.sources.outputs import TABLE_FORMATS, Output
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExtractFindings(Findings):
+    rows: int
+    unlabelled: int
+    filters: Sequence[str]
+    output: str
+
+    def data(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("rows", "unlabelled", "filters", "output")}
+
+    def records(self) -> list[dict[str, object]]:
+        return [self.data()]
+
+
+def extract(settings: Settings) -> ExtractFindings:
+    output = str(settings.output)
+    Output(output, TABLE_FORMATS).check_name()
+    source = open_input(replace(make_read_plan(settings), labels_role="copied"), settings)
+    source.require(capabilities.PLAIN_ROWS, "extract")
+    frame = source.table()
+    Output(output, TABLE_FORMATS, source.provenance.paths, private=True).write_table(frame)
+    rows, unlabelled = frame.select(pl.len(), pl.col("truth").null_count()).collect().row(0)
+    return ExtractFindings(
+        rows=rows,
+        unlabelled=unlabelled,
+        filters=list(source.filters),
+        output=output,
+        provenance=make_provenance(source, settings, ()),
+    )

@@ -1,0 +1,120 @@
+"""What every analysis does first: validate its options, plan the reading, and open the input."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fourfold.errors import InputError, Note, format_option, quote
+from fourfold.options import capabilities
+from fourfold.options.applying import (
+    check_command_takes_options,
+    check_options_apply,
+    inapplicable_option_error,
+)
+from fourfold.options.capabilities import Capability
+from fourfold.options.commands import Command
+from fourfold.options.parsers import as_list
+from fourfold.options.settings import Settings
+from fourfold.sources.disk.paths import as_path
+from fourfold.sources.forced import ForcedVerdictSource
+from fourfold.sources.opening import open_source
+from fourfold.sources.plan import ReadOptions, ReadPlan
+from fourfold.sources.relabelled import RelabelledSource
+from fourfold.sources.source import Provenance, Source
+from fourfold.sources.stratum_sizes import StratumWeightedSource
+from fourfold.stats import registry
+
+_OF_ONE_SCORE = {"confidence", "lower_is_spam", "save_tally", "what_if", "rules"}
+
+
+def validate_options(command: Command, keywords: Mapping[str, Any], **own: Any) -> Settings:
+    settings = Settings.of(command, keywords, **own)
+    check_command_takes_options(settings)
+    keys = tuple(registry.find_measure(key).key for key in settings.measure)
+    return settings if keys == settings.measure else replace(settings, measure=keys)
+
+
+def make_read_plan(settings: Settings) -> ReadPlan:
+    """Return the plan for measuring one set of filters. An analysis changes what it must."""
+    options = {field.name: getattr(settings, field.name) for field in fields(ReadOptions)}
+    return ReadPlan(**options)
+
+
+def open_input(plan: ReadPlan, settings: Settings, *, is_batch: bool = False) -> Source:
+    """Open the planned input, and refuse any option that it rules out.
+
+    A batch is only some of the rows, so it does not tell how large the strata are.
+    """
+    # A confidence is rounded only once it is a score.
+    source = open_source(plan if plan.confidence is None else replace(plan, decimals=None))
+    check_options_apply(settings, source.available, early=True)
+    is_wide = source.is_wide or bool(plan.multi_label)
+    unfit = settings.given.keys() & _OF_ONE_SCORE
+    if is_wide and unfit:
+        raise inapplicable_option_error(
+            min(unfit), Capability("each item has several labels or scores")
+        )
+    if is_wide or plan.relabel or plan.confidence is not None:
+        source = RelabelledSource(source, plan)
+    if not plan.is_measuring:
+        return source
+    if source.has_unweighted_strata and not is_batch:
+        source = StratumWeightedSource(source, plan.labels)
+    if plan.needs_scores and capabilities.TABLES in source.available and not is_wide:
+        source = ForcedVerdictSource(source, plan.sign)
+    return source
+
+
+def make_provenance(
+    source: Source, settings: Settings, available: Iterable[Capability], *notes: Note
+) -> Provenance:
+    """What a result keeps of its source, once every option is known to have applied."""
+    check_options_apply(settings, source.available.union(available))
+    return source.provenance + Provenance(notes=(*source.notes_on_reading(), *notes))
+
+
+def list_input_paths(settings: Settings) -> list[Path]:
+    """List the files and folders that the options name for reading."""
+    options = ("data", "truth_from", "vendors", "history", "ham", "spam", "mailboxes")
+    given = (each for name in options for each in as_list(getattr(settings, name)))
+    return [as_path(each) for each in given if isinstance(each, str | PathLike) and each]
+
+
+def roles_to_read(source: Source, settings: Settings) -> dict[str, list[str]]:
+    if settings.threshold is None:
+        return {name: list(roles) for name, roles in source.filters.items()}
+    for name, roles in source.filters.items():
+        if "score" not in roles:
+            cause = f"{quote(name)} has no scores to hold against a threshold"
+            raise InputError(
+                cause, f"Name its scores with {format_option('score')}.", format_option("threshold")
+            )
+    return {name: ["score"] for name in source.filters}
+
+
+def deciding_roles(source: Source, settings: Settings) -> dict[str, list[str]]:
+    """For a question that needs each message's verdict."""
+    for name, roles in source.filters.items():
+        if settings.threshold is None and "verdict" not in roles:
+            cause = f"{quote(name)} has scores, but no verdicts"
+            raise InputError(
+                cause, f"Give the {format_option('threshold')} at which it flags mail."
+            )
+    return roles_to_read(source, settings)
+
+
+def refuse_dropping(settings: Settings) -> None:
+    """For a question that counts every message."""
+    for name in ("unsure_as", "unscanned_as"):
+        if getattr(settings, name) == "drop":
+            cause = "every message counts here, so none can be left out"
+            raise InputError(cause, "Count them as ham or as spam.", format_option(name))
+
+
+def role_capabilities(roles: Iterable[str], settings: Settings) -> set[Capability]:
+    had = {capabilities.SPAM_CLASS, capabilities.DECISIONS}
+    had |= {capabilities.VERDICTS} if "verdict" in roles else set()
+    is_in_use = "score" in roles and not (settings.lower_is_spam and settings.threshold is None)
+    return had | ({capabilities.SCORES} if is_in_use else set())

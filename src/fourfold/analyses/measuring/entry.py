@@ -1,0 +1,95 @@
+"""One filter's figures as data: its entry in the JSON, and its rows in a table."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.stats.estimate import Estimate
+from fourfold.tally.rows import GroupKey
+
+
+def _plain(estimate: Estimate) -> dict[str, Any]:
+    """As `asdict` gives it, in a tenth of the time."""
+    return {name: getattr(estimate, name) for name in estimate.__dataclass_fields__}
+
+
+def _with_parts(name: str, entry: dict[str, Any]) -> dict[str, Any]:
+    return {"parts": list(name.parts), **entry} if isinstance(name, GroupKey) else entry
+
+
+def as_dict(result: ClassifierResult) -> dict[str, Any]:
+    entry: dict[str, Any] = {"counts": asdict(result.known_counts)} if result.known_counts else {}
+    entry |= {
+        "positive": result.positive,
+        "unsure": result.resolved.unsure,
+        "unscanned": result.resolved.unscanned,
+        "measures": {key: _plain(value) for key, value in result.measures.items()},
+        "classes": {
+            name: {
+                "support": one.support,
+                "measures": {k: _plain(one[k]) for k in result.per_class},
+            }
+            for name, one in result.by_class.items()
+        },
+        "matrix": [
+            {"truth": truth, "verdict": verdict, "count": count}
+            for (truth, verdict), count in result.matrix.items()
+        ],
+    }
+    if result.tally.rows:
+        frame = result.cases.frame
+        entry["design"] = {
+            "messages": result.resolved.labelled,
+            "weighted": result.tally.is_weighted,
+            "strata": len(frame.strata),
+            "clusters": int(frame.cluster.max(initial=0)),
+        }
+    if result.filing:
+        entry["filing"] = asdict(result.filing)
+    if result.estimated:
+        entry["estimated"] = {k: asdict(e) for k, e in result.estimated.items()}
+    if per_volume := result.per_volume:
+        entry["per_volume"] = {kind: asdict(each) for kind, each in per_volume.items()}
+    if effect := result.details.effect:
+        entry["what_if"] = asdict(effect)
+    if result.mistakes:
+        entry["mistakes"] = {k: list(map(asdict, each)) for k, each in result.mistakes.items()}
+    if rules := result.rules:
+        entry["rules"] = list(map(asdict, rules))
+    if result.groups:
+        entry["gaps"] = {key: asdict(each) for key, each in result.gaps.items()}
+        entries = {group: as_dict(group) for group in dict.fromkeys(result.alike.values())}
+        entry["groups"] = {
+            name: _with_parts(name, entries[group]) for name, group in result.alike.items()
+        }
+    return entry
+
+
+def _rows(result: ClassifierResult) -> Iterator[dict[str, object]]:
+    for cell, count in (asdict(result.known_counts) if result.known_counts else {}).items():
+        yield {"class": None, "measure": cell, "value": count}
+    for kind, count in result.details.effect.changes.items() if result.details.effect else ():
+        yield {"class": None, "measure": kind, "value": count}
+    for line in ("unsure", "unscanned"):
+        yield {"class": None, "measure": line, "value": getattr(result.resolved, line)}
+    for key, estimate in result.measures.items():
+        yield {"class": None, "measure": key, **_plain(estimate)}
+    for kind, estimate in result.per_volume.items():
+        yield {"class": None, "measure": f"{kind}_per_volume", **_plain(estimate)}
+    for key, estimate in result.gaps.items():
+        yield {"class": None, "measure": f"{key}_gap", **_plain(estimate)}
+    if not result.counts or len(result.by_class) > 2:
+        for name, one in result.by_class.items():
+            yield {"class": name, "measure": "support", "value": one.support}
+            yield from ({"class": name, "measure": k, **_plain(one[k])} for k in result.per_class)
+
+
+def records(result: ClassifierResult) -> list[dict[str, object]]:
+    if result.filing:
+        accounts = result.filing.by_account.items()
+        return [{"filter": result.name, "account": name, **counts} for name, counts in accounts]
+    if not result.groups:
+        return [{"filter": result.name, **row} for row in _rows(result)]
+    parts = ((None, result), *result.groups.items())
+    return [{"filter": result.name, "group": g, **row} for g, part in parts for row in _rows(part)]

@@ -1,0 +1,209 @@
+"""What is missing is no evidence: a result as it would be if all that is missing went wrong.
+
+A report counts unscanned mail as delivered. A decision must also hold on `worst_case`, so that
+leaving out an answer never helps a filter to pass, to win or to earn a guarantee.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fourfold.analyses.measuring.label_bias import detect_label_bias
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.errors import format_option
+from fourfold.labels.classes import UNLABELLED, UNSCANNED, UNSURE, Classes
+from fourfold.labels.label_sets import align_labels
+from fourfold.labels.vocabulary import OWN_ACTION, fold_label
+from fourfold.sources.source import ONLY_FILTER
+from fourfold.stats.designs.strata import Stratum
+from fourfold.tally.class_matrix import ClassMatrix, indicator_matrix
+from fourfold.tally.rows import Categorical, Ints, Label, Mask, Rows, concatenate_scores
+from fourfold.tally.scores import Scores
+from fourfold.tally.tally import Tally
+
+
+def _class_label(index: int) -> str:
+    """A label of our own for a class, which no file can hold."""
+    return f"\0class {index}"
+
+
+def _with_classes(column: Categorical, where: Mask, classes: Ints, count: int) -> Categorical:
+    labels = (*column.labels, *map(_class_label, range(count)))
+    return Categorical(labels, np.where(where, len(column.labels) + classes, column.codes))
+
+
+def _another_class(given: Ints, classes: Classes) -> Ints:
+    """For each row, a class that is not the given one, and that the measures count as an error."""
+    following = (given + 1) % len(classes.names)
+    if classes.positive is None:
+        return following
+    return np.where(given == classes.positive, following, classes.positive)
+
+
+def _is_abstention(label: Label, result: ClassifierResult) -> bool:
+    """Whether an unsure verdict is no answer. In mail it is one, for the message was delivered."""
+    is_unsure = result.classes.meanings["verdict"].get(label) == UNSURE
+    is_undefined = not result.classes.about_mail or bool(OWN_ACTION.fullmatch(fold_label(label)))
+    return is_unsure and is_undefined and result.settings.unsure_as == "ham"
+
+
+def lacks_verdict(result: ClassifierResult, rows: Rows) -> Mask:
+    """Mark the rows that have no verdict, unless the user leaves those out."""
+    if result.resolver.settings.threshold is not None or "verdict" not in rows.labels:
+        return lacks_score(result, rows)
+    meanings, is_kept = result.classes.meanings["verdict"], result.settings.unscanned_as != "drop"
+
+    def is_lacking(label: Label) -> bool:
+        return (is_kept and meanings.get(label) == UNSCANNED) or _is_abstention(label, result)
+
+    return np.asarray(rows.labels["verdict"].lookup(is_lacking) > 0)
+
+
+def lacks_score(result: ClassifierResult, rows: Rows) -> Mask:
+    """Mark the rows that have no score, unless the user leaves those out."""
+    if rows.score is None or result.settings.unscanned_as == "drop":
+        return np.zeros(len(rows), bool)
+    return np.asarray(np.isnan(rows.score))
+
+
+def count_unanswered(result: ClassifierResult) -> int:
+    """Count the labelled messages that lack a verdict or, if that is more, a score."""
+    if result.review:
+        return 0 if result.settings.unscanned_as == "drop" else result.review.unscanned
+    matrix = result.tally.matrix
+    is_labelled = result.resolver.truth(matrix) != UNLABELLED
+    without_verdict = int(matrix.copies @ (is_labelled & lacks_verdict(result, matrix)))
+    without_score = 0 if result.settings.unscanned_as == "drop" else result.resolved.unscored
+    return max(without_verdict, without_score)
+
+
+def has_gaps(result: ClassifierResult) -> bool:
+    """Whether anything is missing that could have helped the filter."""
+    return bool(count_unanswered(result) or detect_label_bias(result))
+
+
+def _seems_class(result: ClassifierResult, rows: Rows) -> Ints:
+    """For each row, the class that the filter took it for."""
+    by_threshold = result.resolver.settings.threshold is not None
+    can_judge = rows.score is not None if by_threshold else "verdict" in rows.labels
+    if can_judge:
+        return result.resolver.outcomes(rows).verdict
+    positive, ranking = result.classes.positive, result.resolved.ranking
+    if rows.score is None or positive is None or ranking is None:
+        return np.zeros(len(rows), np.int64)
+    medians = [side.quantile(0.5) for side in (ranking.spam, ranking.ham) if len(side)]
+    is_high = rows.score * result.settings.sign >= sum(medians) / max(len(medians), 1)
+    return np.where(is_high, positive, (positive + 1) % len(result.classes.names))
+
+
+def impute_adverse_truths(result: ClassifierResult, rows: Rows) -> Categorical:
+    """Return the truths, where each unlabelled row is whatever the filter did not take it for."""
+    truths = rows.labels["truth"]
+    if not detect_label_bias(result):
+        return truths
+    is_unlabelled = result.resolver.truth(rows) == UNLABELLED
+    adverse = _another_class(_seems_class(result, rows), result.classes)
+    return _with_classes(truths, is_unlabelled, adverse, len(result.classes.names))
+
+
+def _with_wrong_labels(true: Any, given: Any, where: Mask) -> Any:
+    """Give each such item as many labels as any item was given, all of them wrong."""
+    most = max(int(given.sum(1).max(initial=0)), 1)
+    at = np.flatnonzero(where)
+    is_free = ~true[at][:, : most + int(true.sum(1).max(initial=0))].toarray()
+    rows, columns = np.nonzero(is_free & (is_free.cumsum(1) <= most))
+    return given + indicator_matrix(at[rows], columns, given.shape)
+
+
+def impute_adverse_answers(result: ClassifierResult, rows: Rows) -> Rows:
+    """Return the rows with each missing verdict wrong, and each missing score at the wrong end.
+
+    The result must know our own labels: see `knowing_class_labels`.
+    """
+    classes, truth = result.classes, result.resolver.truth(rows)
+    labels, score, wide = dict(rows.labels), rows.score, dict(rows.wide)
+    if "verdict" in labels and len(classes.names) > 1:
+        by_verdict = replace(result, settings=replace(result.settings, threshold=None))
+        lacking = lacks_verdict(by_verdict, rows)
+        wrong = _another_class(truth, classes)
+        labels["verdict"] = _with_classes(labels["verdict"], lacking, wrong, len(classes.names))
+        if classes.several and lacking.any():
+            true, given = (
+                align_labels(wide[role], classes.several, role) for role in ("truth", "verdict")
+            )
+            wide["verdict"] = ClassMatrix(
+                given.labels, _with_wrong_labels(true.values, given.values, lacking)
+            )
+    if score is not None:
+        wrong_end = np.where(truth == classes.positive, -np.inf, np.inf) * result.settings.sign
+        score = np.where(lacks_score(result, rows), wrong_end.astype(score.dtype), score)
+    return replace(rows, labels=labels, score=score, wide=wide)
+
+
+def allow_all_class_labels(
+    result: ClassifierResult, *, allow_unscanned: bool = False
+) -> ClassifierResult:
+    """Return the result, able to judge adverse rows. Unscanned mail that is allowed is left out."""
+    own = {_class_label(index): index for index in range(len(result.classes.names))}
+    meanings = {role: {**known, **own} for role, known in result.classes.meanings.items()}
+    settings = replace(result.settings, unscanned_as="drop") if allow_unscanned else result.settings
+    return replace(result, classes=replace(result.classes, meanings=meanings), settings=settings)
+
+
+def _score_rows(scores: Mapping[Label, Scores]) -> Rows:
+    """Turn the tallied scores back into rows, with one for each truth's missing scores."""
+    each = scores.values()
+    sizes = [len(own) + 1 for own in each]
+    truth = Categorical(tuple(scores), np.repeat(np.arange(len(scores)), sizes))
+    values = concatenate_scores(
+        [np.append(own.values, own.values.dtype.type(np.nan)) for own in each]
+    )
+    counts = np.concatenate([np.append(own.counts, int(own.missing)) for own in each])
+    return Rows({"truth": truth}, values, counts).take(counts > 0)
+
+
+def make_worst_case(result: ClassifierResult, *, allow_unscanned: bool = False) -> ClassifierResult:
+    """Return the result with every missing answer, and every truth that matters, against it.
+
+    With `allow_unscanned` the user has set a limit on unscanned mail, which is then left out.
+    """
+    if not has_gaps(result):
+        return result
+    if review := result.review:  # nobody knows which of its delivered mail was unscanned
+        unknown = Stratum(flagged=True, size=review.unscanned)
+        strata = review.strata if allow_unscanned else [*review.strata, unknown]
+        return replace(result, review=replace(review, strata=strata))
+    worst = allow_all_class_labels(result, allow_unscanned=allow_unscanned)
+
+    def adverse(rows: Rows) -> Tally:
+        labels = {role: column for role, column in rows.labels.items() if role != "group"}
+        rows = replace(rows, labels=labels | {"truth": impute_adverse_truths(result, rows)})
+        return Tally.of(impute_adverse_answers(worst, rows))
+
+    if result.tally.kept:
+        return replace(worst, tally=adverse(result.tally.kept.whole), whole=None)
+    scores = result.tally.scores
+    piles = None if scores is None else adverse(_score_rows(scores)).piles
+    return replace(worst, tally=replace(adverse(result.tally.matrix), piles=piles))
+
+
+def describe_missing(results: Iterable[ClassifierResult]) -> str:
+    """Say why an answer that rests on missing answers or truths is withheld, and what to do."""
+    most = max(results, key=count_unanswered)
+    if count := count_unanswered(most):
+        items = most.words.item if count == 1 else f"{most.words.item}s"
+        whose = "" if most.name == ONLY_FILTER else f" of {most.name}"
+        option = (
+            "unscanned_as" if most.resolved.unscanned or most.resolved.unscored else "unsure_as"
+        )
+        return (
+            f"it hangs on {count:,} {items} with no answer{whose}, and what is missing is no "
+            "evidence. Get those answers or, if their absence has nothing to do with how hard they "
+            f"are, give {format_option(option, 'drop')}."
+        )
+    return (
+        f"it hangs on the rows that have no truth ({most.resolved.unlabelled:,}), which are unlike "
+        "the rest, as rejected mail is. Label those too."
+    )

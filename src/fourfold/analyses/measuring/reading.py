@@ -1,0 +1,123 @@
+"""From a source to each of its filters, measured."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from fourfold.analyses.measuring.confidence import check_for_confidence
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.errors import InputError, format_list, format_option
+from fourfold.options.capabilities import Capability
+from fourfold.options.commands import REPORT
+from fourfold.options.parsers import MOST_MESSAGES
+from fourfold.options.settings import Settings
+from fourfold.sources.source import RolesByFilter, Source
+from fourfold.tally.rows import Rows
+
+MOST_GROUPS = 10_000
+
+
+def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) -> ClassifierResult:
+    if not len(rows):
+        raise InputError("there are no rows", "Give at least one.", source.provenance.description)
+    if "group" in rows.labels and len(rows.labels["group"].labels) > MOST_GROUPS + 1:
+        remedy = f"The limit is {MOST_GROUPS:,}. Choose a column with fewer values."
+        raise InputError("there are too many groups", remedy, format_option("by"))
+    if settings.largest_weight and rows.weight is None:
+        rows = replace(rows, weight=np.ones(len(rows)))
+    review = source.review_of(name)
+    with source.placing_errors(name):
+        result = ClassifierResult.of(
+            source.tally(rows),
+            settings,
+            name=name,
+            review=review,
+            drawn_by_us=source.drawn_by_us,
+            breakdown=source.breakdown,
+        )
+    if not result.resolved.labelled and result.resolved.unlabelled:
+        raise InputError(
+            f"none of the {result.resolved.unlabelled:,} rows has a truth",
+            f"Give it in a column, with {format_option('ham')} and {format_option('spam')} or with "
+            f"{format_option('truth_from')}, which also takes the filled sheet of "
+            '"fourfold sample".',
+            source.provenance.description.partition(";")[0],
+        )
+    if rows.weight is not None and not len(result.cases.truth):
+        raise InputError("every weight is 0", "Give some rows a weight.", format_option("weight"))
+    if settings.confidence is None and not result.has_class_scores:
+        place = source.provenance.description.partition(";")[0]
+        if note := check_for_confidence(result, is_named=settings.score is not None, place=place):
+            return replace(result, notes=(note,))
+    return result
+
+
+def measure_filters(
+    source: Source, wanted: RolesByFilter, settings: Settings
+) -> dict[str, ClassifierResult]:
+    return {
+        name: measure_filter(source, name, rows, settings)
+        for name, rows in source.rows_apart(wanted)
+    }
+
+
+def inspect_errors(
+    source: Source, results: Mapping[str, ClassifierResult], settings: Settings
+) -> dict[str, ClassifierResult]:
+    """The results with their mistakes and rules, where those are asked for or at hand."""
+    if not (settings.mistakes or source.with_rules):
+        return dict(results)
+    from fourfold.analyses.measuring.inspection import add_error_analysis  # it loads Polars
+
+    return add_error_analysis(source, results)
+
+
+def result_capabilities(results: Mapping[str, ClassifierResult]) -> set[Capability]:
+    return {need for result in results.values() for need in result.has()}
+
+
+def refuse_several(source: Source, remedy: str) -> None:
+    if len(source.filters) > 1:
+        raise InputError(
+            f"there are {len(source.filters)} filters: {format_list(source.filters)}", remedy
+        )
+
+
+def differ_in_groups(one: ClassifierResult, other: ClassifierResult) -> bool:
+    names = {one.breakdown, other.breakdown} - {None}
+    return len(names) > 1 or bool(one.tally.groups) != bool(other.tally.groups)
+
+
+def merge_results(one: ClassifierResult, other: ClassifierResult) -> ClassifierResult:
+    if differ_in_groups(one, other):
+        ungrouped = (replace(r, tally=r.tally.ungrouped(), breakdown=None) for r in (one, other))
+        return merge_results(*ungrouped)
+    if one.drawn_by_us or other.drawn_by_us:
+        cause = "a review sheet's counts are estimates, and do not add"
+        raise InputError(cause, "Draw one sample from all the mail.")
+    if one.filing or other.filing:
+        raise InputError("results of filing do not add", "Give all the mail roots at once.")
+    periods = [(each.settings.since, each.settings.until) for each in (one, other)]
+    settings = one.settings
+    if periods[0] != periods[1]:  # one month's result adds to the next one's
+        settings = replace(settings, since=None, until=None)
+    for name, ours in settings.record(REPORT).items():
+        theirs = getattr(other.settings, name)
+        if ours != theirs and name not in ("since", "until", "relabel"):
+            cause = f"these results differ in {name}: {ours} and {theirs}"
+            raise InputError(cause, "Evaluate both with the same settings, then add them.")
+    if one.tally.parts != other.tally.parts:
+        ours, theirs = (" and ".join(result.tally.parts) for result in (one, other))
+        cause = f"one result has {ours}, and the other {theirs}"
+        raise InputError(cause, "Evaluate the same columns in both, then add them.")
+    if sum(each.tally.matrix.copies.sum() for each in (one, other)) > MOST_MESSAGES:
+        raise InputError("the sum has more than 10^15 messages", "Check the counts.")
+    details = one.details.merged(other.details, one.settings.mistakes, one.settings.sign)
+    return ClassifierResult.of(
+        one.tally + other.tally,
+        settings,
+        name=one.name,
+        details=details,
+        breakdown=one.breakdown or other.breakdown,
+    )

@@ -1,0 +1,426 @@
+"""One filter's tally under the settings. Each figure is worked out when it is first asked for."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from fourfold.analyses.measuring.lookups import OF_CLASS_SCORES, PER_CLASS, ByLabel, OneClass
+from fourfold.analyses.measuring.mistakes import ErrorAnalysis, Filing, Mistake, Rule
+from fourfold.errors import InputError, Note, format_option, quote
+from fourfold.labels import class_scores, label_sets, single_classes
+from fourfold.labels.classes import Classes, is_number, natural_sort_key, resolve_labels
+from fourfold.labels.resolver import LabelResolver, ResolvedCounts
+from fourfold.labels.sampling import apply_weights, encode_samples
+from fourfold.labels.vocabulary import fold_label, normalize_label
+from fourfold.options import capabilities
+from fourfold.options.capabilities import Capability
+from fourfold.options.settings import Settings
+from fourfold.sources.source import ONLY_FILTER
+from fourfold.stats import registry
+from fourfold.stats.cells import BinaryConfusion
+from fourfold.stats.derived import estimate_errors_per_volume, estimate_group_gap
+from fourfold.stats.designs.design import PLAIN, SamplingDesign
+from fourfold.stats.designs.review import ReviewDesign, mark_flagged_strata
+from fourfold.stats.designs.sampled import SurveyDesign
+from fourfold.stats.engine.cases import EncodedSamples
+from fourfold.stats.estimate import UNREAD, Estimate, MetricEvaluator
+from fourfold.stats.measure import Measure, TargetType
+from fourfold.stats.measures.scores import DELONG
+from fourfold.stats.ranking import Ranking
+from fourfold.stats.words import Terminology
+from fourfold.tally.rows import GroupKey, Ints, Rows, to_python_number
+from fourfold.tally.tally import Counts, Tally
+
+_SMALL = 50  # messages
+
+
+@dataclass(frozen=True, eq=False)
+class ClassifierResult:
+    tally: Tally
+    settings: Settings
+    classes: Classes
+    name: str = ONLY_FILTER
+    review: ReviewDesign | None = (
+        None  # where the rows are a review sheet of this filter's verdicts
+    )
+    whole: "ClassifierResult | None" = None  # of which this is one group
+    drawn_by_us: bool = False
+    breakdown: str | None = None  # what its groups go by
+    filing: Filing | None = None  # where its truths are only the folders that users chose
+    details: ErrorAnalysis = field(default_factory=ErrorAnalysis)
+    notes: tuple[Note, ...] = ()  # on how its rows were taken
+
+    @classmethod
+    def of(cls, tally: Tally, settings: Settings, **more: Any) -> "ClassifierResult":
+        kept = settings.without_data()
+        if not tally.wide:
+            classes = resolve_labels(tally.matrix, kept.positive, kept.labels)
+        elif tally.has_sets:
+            classes = label_sets.resolve_classes(tally.matrix, tally.wide, kept.labels)
+        else:
+            classes = class_scores.resolve_classes(tally, kept.positive, kept.labels)
+        return cls(tally, kept, classes, **more)
+
+    def _of_two_classes(self, rows: Rows, classes: Classes) -> "ClassifierResult":
+        whole = (self.whole or self).tally.rows
+        heaviest = None if whole is None or whole.weight is None else float(np.nanmax(whole.weight))
+        settings = replace(
+            self.settings,
+            threshold=None,
+            prevalence=None,
+            largest_weight=self.settings.largest_weight or (heaviest if self.whole else None),
+            unscanned_as="drop" if self.settings.unscanned_as == "drop" else "ham",
+        )
+        return ClassifierResult(Tally.of(rows), settings, classes, classes.names[0])
+
+    def against_rest(self, index: int) -> "ClassifierResult":
+        """One class, with its own column of scores or of labels."""
+        assert self.tally.items
+        return self._of_two_classes(
+            *single_classes.binarize_one_vs_rest(self.resolver, self.tally.items, index)
+        )
+
+    def likeliest_right(self) -> "ClassifierResult":
+        assert self.tally.items
+        return self._of_two_classes(
+            *single_classes.binarize_top_class(self.resolver, self.tally.items)
+        )
+
+    def evaluator_against_rest(self, index: int) -> MetricEvaluator:
+        return self.against_rest(index).evaluator
+
+    def at(self, threshold: float) -> "ClassifierResult":
+        settings = replace(self.settings, threshold=threshold, decimals=None)
+        return replace(self, settings=settings, review=None)
+
+    @property
+    def resolver(self) -> LabelResolver:
+        if self.classes.several:  # a threshold has given the sets already
+            return LabelResolver(self.classes, replace(self.settings, threshold=None))
+        return LabelResolver(self.classes, self.settings)
+
+    @cached_property
+    def _cases(self) -> tuple[EncodedSamples, Ints]:
+        rows = self.tally.rows or self.tally.items
+        assert rows is not None
+        whole = self.whole.cases if self.whole and self.tally.rows else None
+        [cases], behind = encode_samples([(self.resolver, rows)], whole)
+        return self.as_drawn(cases), behind
+
+    def as_drawn(self, cases: EncodedSamples) -> EncodedSamples:
+        """With what is known of a review sheet's strata."""
+        if not self.drawn_by_us:
+            return cases
+        cut = self.settings.threshold if self.classes.positive == 0 else None
+        return replace(
+            cases,
+            by_verdict=bool(self.review),
+            before_truths=True,
+            flagged=mark_flagged_strata(cases.frame.strata),
+            threshold=cut and cut * self.settings.sign,
+        )
+
+    @property
+    def cases(self) -> EncodedSamples:
+        return self._cases[0]
+
+    @cached_property
+    def resolved(self) -> ResolvedCounts:
+        resolved = self.resolver.resolver(self.tally)
+        if self.tally.rows and self.tally.is_weighted:
+            resolved = apply_weights(resolved, self.resolver, self.tally.rows, *self._cases)
+        if self.filing:
+            return replace(resolved, counts=None, confusion=None, ranking=None)
+        if review := self.review:  # its figures are whole messages of the whole stream
+            table = review.tables[0]
+            return replace(
+                resolved,
+                counts=Counts(**table._asdict()),
+                confusion=self.resolver.two_by_two(table),
+                unsure=review.unsure,
+                unscanned=review.unscanned,
+            )
+        return resolved
+
+    @cached_property
+    def design(self) -> SamplingDesign:
+        if self.tally.rows is None:
+            return PLAIN
+        sampled = SurveyDesign(self.cases, self.resolver.table_classes()[1] or 0)
+        return replace(self.review, rows=sampled) if self.review else sampled
+
+    @property
+    def words(self) -> Terminology:
+        return self.classes.words_for(self.classes.positive)
+
+    @cached_property
+    def evaluator(self) -> MetricEvaluator:
+        is_whole = self.tally.tn_known and not (self.design.estimated_from or self.classes.several)
+        cases = self.cases if (self.tally.rows or self.tally.items) and not self.filing else None
+        is_ordered = len(names := self.resolver.table_classes()[0]) == 2 or bool(
+            self.settings.labels
+        )
+        held = {
+            TargetType.GRADES: is_whole
+            and self.resolved.confusion
+            and (is_ordered or all(map(is_number, names))),
+            TargetType.LABEL_SETS: cases and cases.sets,
+            TargetType.CLASS_SCORES: cases and cases.scores,
+            TargetType.ONE_TRUTH_SCORES: cases and cases.scores and not cases.sets,
+        }
+        return MetricEvaluator(
+            holds=frozenset(what for what, is_held in held.items() if is_held),
+            cases=cases,
+            design=self.design,
+            table_class=self.resolver.table_classes()[1] or 0,
+            counts=self.counts,
+            confusion=self.resolved.confusion if is_whole else None,
+            ranking=self.resolved.ranking,
+            level=self.settings.level,
+            method=self.settings.interval,
+            prevalence=self.settings.prevalence,
+            words=self.words,
+            lacking=capabilities.CHECKED_LABELS.lacking if self.filing else "",
+        )
+
+    @property
+    def counts(self) -> Counts | None:
+        return self.resolved.counts
+
+    @property
+    def known_counts(self) -> Counts | None:
+        """The counts to show. With an unread stratum they are only a means to the limits."""
+        return None if self.design.is_partly_unread else self.counts
+
+    @property
+    def positive(self) -> str | None:
+        index = self.classes.positive
+        return None if index is None else self.classes.names[index]
+
+    @property
+    def messages_of_ham(self) -> float:
+        """As they were counted, whatever their weights."""
+        if not self.tally.is_weighted:
+            return float(self.ranking.ham.total)
+        return float(self.cases.frame.copies @ (self.cases.truth != self.evaluator.table_class))
+
+    def value(self, key: str) -> float | None:
+        return self.evaluator.value(registry.find_measure(key))
+
+    def __getitem__(self, key: str) -> Estimate:
+        return self.evaluator.estimate(registry.find_measure(key))
+
+    @property
+    def offered(self) -> list[Measure]:
+        # One score need not be a probability, but one for each class is meant as that.
+        has_chances = TargetType.ONE_TRUTH_SCORES in self.evaluator.holds
+        usual = (
+            m
+            for m in registry.MEASURES
+            if not m.on_request or (has_chances and m.is_of_probabilities)
+        )
+        offered = filter(self.evaluator.offers, usual)
+        asked = map(registry.find_measure, self.settings.measure)
+        return list({measure.key: measure for measure in (*offered, *asked)}.values())
+
+    @property
+    def measures(self) -> dict[str, Estimate]:
+        return {measure.key: self.evaluator.estimate(measure) for measure in self.offered}
+
+    @property
+    def has_class_scores(self) -> bool:
+        return TargetType.CLASS_SCORES in self.evaluator.holds
+
+    @property
+    def per_class(self) -> tuple[str, ...]:
+        """The measures that are given for each class."""
+        return PER_CLASS + OF_CLASS_SCORES if self.has_class_scores else PER_CLASS
+
+    def _each_table(self) -> dict[str, Counts]:
+        confusion = self.resolved.confusion
+        if not confusion or not self.tally.tn_known or self.design.is_partly_unread:
+            return {}
+        if not self.classes.several:
+            return {name: confusion.against_rest(at) for at, name in enumerate(confusion.names)}
+        assert self.cases.sets
+        right, true, given = self.cases.sets.margins.sum(0).reshape(3, -1)[:, :-1]
+        cells = np.maximum(
+            [right, given - right, true - right, confusion.total - true - given + right], 0
+        )
+        cells[cells < 1e-12 * confusion.total] = 0  # what is left of the rounding of weights
+        tables = (
+            dict(zip(BinaryConfusion._fields, map(to_python_number, own), strict=True))
+            for own in cells.T
+        )
+        return {
+            name: Counts(**table) for name, table in zip(self.classes.several, tables, strict=True)
+        }
+
+    @cached_property
+    def by_class(self) -> Mapping[str, OneClass]:
+        classes, tables = {}, self._each_table()
+        same_classes = tuple(tables) == self.classes.names
+        needs_rows = bool(self.classes.several and self.tally.rows)
+        bare = replace(self)  # without its caches, which would refer back to it
+        for index, (name, counts) in enumerate(tables.items()):
+            evaluator = MetricEvaluator(
+                counts=None if needs_rows else counts,
+                design=self.design.of_class(index),
+                table_class=index,
+                level=self.settings.level,
+                method=self.settings.interval,
+                words=self.classes.words_for(index if same_classes else None),
+            )
+            in_full = (
+                partial(bare.evaluator_against_rest, index)
+                if needs_rows or self.has_class_scores
+                else None
+            )
+            classes[name] = OneClass(
+                to_python_number(counts.tp + counts.fn), counts, evaluator, in_full
+            )
+        return ByLabel(classes)
+
+    @property
+    def matrix(self) -> dict[tuple[str, str | None], int]:
+        confusion = self.resolved.confusion
+        if not confusion or self.classes.several or self.design.is_partly_unread:
+            return {}
+        names, given = confusion.names, (*confusion.names, None)
+        cells = (cells.tolist() for cells in (confusion.truth, confusion.verdict, confusion.counts))
+        return {(names[row], given[column]): n for row, column, n in zip(*cells, strict=True)}
+
+    @property
+    def ranking(self) -> Ranking:
+        if self.resolved.ranking is None and self.has_class_scores:
+            cause = "this needs one class to be the positive one"
+            raise InputError(cause, f"Name it with {format_option('positive')}.")
+        if self.resolved.ranking is None:
+            cause = f"{quote(self.name)} has no scores for a positive class"
+            raise InputError(
+                cause,
+                f"Give {format_option('score')} and, for labels that are not known, "
+                f"{format_option('positive')}.",
+            )
+        return self.resolved.ranking
+
+    @cached_property
+    def groups(self) -> Mapping[str, "ClassifierResult"]:
+        tallies: dict[str, Tally] = {}
+        names: dict[str, str] = {}
+        for label in sorted(self.tally.groups, key=normalize_label, reverse=True):
+            name = names.setdefault(
+                fold_label(label), label if isinstance(label, GroupKey) else normalize_label(label)
+            )
+            tally = self.tally.groups[label]
+            tallies[name] = tallies[name] + tally if name in tallies else tally
+        ordered = sorted(tallies, key=natural_sort_key)
+        return ByLabel(
+            {
+                name: replace(
+                    self, tally=tallies[name], details=ErrorAnalysis(), review=None, whole=self
+                )
+                for name in ordered
+            }
+        )
+
+    @property
+    def pattern(self) -> Hashable | None:
+        """What a small group shares with all that have the same figures, if that can be told."""
+        resolved, asked = self.resolved, map(registry.find_measure, self.settings.measure)
+        if (
+            self.tally.kept
+            or resolved.labelled > _SMALL
+            or any(m.is_of_probabilities for m in asked)
+        ):
+            return None
+        order = resolved.ranking and (
+            resolved.unscored,
+            *(c.tobytes() for c in resolved.ranking.corners),
+        )
+        return tuple(self.matrix.items()), resolved.unsure, resolved.unscanned, order
+
+    @cached_property
+    def alike(self) -> Mapping[str, "ClassifierResult"]:
+        """For each group, the first that has the same figures. Small ones come in few patterns."""
+        firsts: dict[Hashable, ClassifierResult] = {}
+        return {n: firsts.setdefault(group.pattern or n, group) for n, group in self.groups.items()}
+
+    def gap(self, key: str) -> Estimate:
+        """The largest group's value less the smallest."""
+        measure = registry.find_measure(key)
+        if not self.evaluator.offers(measure):
+            return self.evaluator.estimate(measure)
+        return estimate_group_gap([group.evaluator for group in self.alike.values()], measure)
+
+    @cached_property
+    def gaps(self) -> dict[str, Estimate]:
+        """In the rates of error, and in the measures that were asked for."""
+        usual = (
+            ("fpr", "fnr")
+            if self.counts
+            else ("error_rate",)
+            if self.resolved.confusion
+            else ("auc",)
+        )
+        return {key: self.gap(key) for key in (*usual, *self.settings.measure) if self.groups}
+
+    @property
+    def groups_merged(self) -> list[str]:
+        spellings: dict[str, set[str]] = {}
+        for label in self.tally.groups:
+            spellings.setdefault(fold_label(label), set()).add(normalize_label(label))
+        return sorted(name for each in spellings.values() if len(each) > 1 for name in each)
+
+    @property
+    def mistakes(self) -> Mapping[str, Sequence[Mistake]]:
+        return self.details.mistakes
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        return self.details.rules(self.counts)
+
+    @property
+    def estimated(self) -> dict[str, Estimate]:
+        errors = self.design.errors(self.settings.level)
+        found = {kind: Estimate(**interval._asdict()) for kind, interval in errors.items()}
+        return {
+            kind: replace(each, value=None, undefined_because=UNREAD)
+            if self.design.leaves_open(attrgetter(kind))
+            else each
+            for kind, each in found.items()
+        }
+
+    @property
+    def per_volume(self) -> dict[str, Estimate]:
+        """The volume is of all mail, so a group has none."""
+        if self.settings.volume is None or not self.counts or self.whole:
+            return {}
+        return estimate_errors_per_volume(self.settings.volume, self.evaluator)
+
+    def has(self) -> Iterator[Capability]:
+        """What options can apply to, besides what its source has."""
+        resolved, is_plain = self.resolved, self.tally.rows is None
+        wants_delong = self.settings.interval == DELONG
+        treatments = (self.settings.unsure_as, self.settings.unscanned_as)
+        held = {
+            capabilities.SIZES: True,
+            capabilities.SCORES: resolved.ranking
+            or (
+                self.evaluator.cases
+                and self.evaluator.cases.scores
+                and self.settings.decimals is None
+            ),
+            capabilities.VERDICTS: self.tally.has_verdict,
+            capabilities.SPAM_CLASS: self.positive is not None or "spam" not in treatments,
+            capabilities.DECISIONS: resolved.confusion,
+            capabilities.MIX: resolved.counts,
+            capabilities.TABLE_OF_FOUR: resolved.counts,
+            capabilities.METHOD: is_plain
+            and (resolved.ranking if wants_delong else resolved.confusion),
+        }
+        return (need for need, is_met in held.items() if is_met)

@@ -1,0 +1,179 @@
+"""How much spam does it stop, and how much good mail does it lose?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from fourfold.analyses import what_if
+from fourfold.analyses.doubts import check_results
+from fourfold.analyses.findings import Findings
+from fourfold.analyses.inputs import make_provenance, make_read_plan, open_input, roles_to_read
+from fourfold.analyses.measuring import entry
+from fourfold.analyses.measuring.groups import WorseGroup, find_worse_groups
+from fourfold.analyses.measuring.reading import (
+    inspect_errors,
+    measure_filters,
+    refuse_several,
+    result_capabilities,
+)
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.requirements import (
+    Check,
+    check_requirements,
+    fail_if_blocked,
+    parse_requirement,
+)
+from fourfold.errors import InputError, Note, format_option
+from fourfold.options import capabilities
+from fourfold.options.applying import check_options_apply, refuse_all_but
+from fourfold.options.capabilities import Capability
+from fourfold.options.commands import REPORT
+from fourfold.options.parsers import as_list
+from fourfold.options.settings import Settings
+from fourfold.sources.rescored import RescoredSource
+from fourfold.sources.source import OF_ROWS, ONLY_FILTER, Provenance, Source
+from fourfold.sources.stratum_sizes import SIZES_NOTE, apply_stratum_weights, stratum_weights
+from fourfold.tally.tally import Tally
+
+_FOR_FILING = (
+    *("mailboxes", "headers", "pattern", "since", "until", "date_order", "threshold"),
+    *("relabel", "unsure_as", "mistakes", "all", "json", "output"),
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ReportFindings(Findings):
+    """Any number of filters, measured alike."""
+
+    filters: Mapping[str, ClassifierResult]
+    checks: Sequence[Check] = ()
+
+    @classmethod
+    def of(
+        cls, filters: Mapping[str, ClassifierResult], provenance: Provenance
+    ) -> "ReportFindings":
+        first = next(iter(filters.values()))
+        return cls(filters=filters, provenance=provenance, settings_used=list_used_settings(first))
+
+    @property
+    def results(self) -> list[ClassifierResult]:
+        return list(self.filters.values())
+
+    def named(self, name: str | None) -> "ReportFindings":
+        """For one filter, under the name that the user gave it."""
+        if name is None:
+            return self
+        return replace(self, filters={str(name): replace(self.results[0], name=str(name))})
+
+    @property
+    def risk(self) -> float:
+        """How often any sentence of one kind may be false."""
+        return 1 - self.results[0].settings.level
+
+    @cached_property
+    def worse_groups(self) -> dict[str, list[WorseGroup]]:
+        """For each filter, the groups that stand out, the clearest first."""
+        risk = self.risk / len(self.filters)
+        return {name: find_worse_groups(result, risk) for name, result in self.filters.items()}
+
+    @property
+    def doubts(self) -> tuple[Note, ...]:
+        return check_results(self.filters)
+
+    @property
+    def answer_is_no(self) -> bool:
+        return any(checked.outcome != "met" for checked in self.checks)
+
+    @property
+    def lists_messages(self) -> bool:
+        return any(result.mistakes or result.filing for result in self.results)
+
+    def data(self) -> dict[str, Any]:
+        entries = {name: entry.as_dict(result) for name, result in self.filters.items()}
+        checks = {"requirements": list(map(asdict, self.checks))} if self.checks else {}
+        return {"unlabelled": self.results[0].resolved.unlabelled, "filters": entries, **checks}
+
+    def records(self) -> list[dict[str, object]]:
+        return [record for result in self.results for record in entry.records(result)]
+
+
+def list_used_settings(result: ClassifierResult) -> dict[str, Any]:
+    return result.settings.record(REPORT) | {"positive": result.positive}
+
+
+def _opened(settings: Settings) -> tuple[Source, Settings]:
+    if settings.mailboxes and settings.truth_from is None:
+        refuse_all_but(settings, _FOR_FILING, capabilities.CHECKED_LABELS)
+    plan = replace(
+        make_read_plan(settings), moves_threshold=bool(settings.what_if or settings.thresholds)
+    )
+    counts = (settings.tp, settings.fp, settings.fn, settings.tn)
+    # An audit's counts are the vendor's, and no input of the user's own.
+    if settings.command == REPORT and counts != (None,) * 4:
+        plan = replace(plan, typed_counts=counts)
+    source = open_input(plan, settings)
+    return what_if.apply_score_changes(source, settings) if settings.what_if else (source, settings)
+
+
+def measure_source(source: Source, settings: Settings, *also: Capability) -> ReportFindings:
+    if source.accounts:
+        from fourfold.analyses.filed import measure_filing  # it loads Polars
+
+        results = measure_filing(source, settings)
+        available = {capabilities.DECISIONS, *result_capabilities(results)}
+        available |= (
+            {capabilities.SCORES} if any(r.tally.has_scores for r in results.values()) else set()
+        )
+        return ReportFindings.of(results, make_provenance(source, settings, available))
+    results = measure_filters(source, roles_to_read(source, settings), settings)
+    results, notes = inspect_errors(source, results, settings), list[Note]()
+    if isinstance(source, RescoredSource):
+        results, notes = what_if.add_effects(source, results)
+    return ReportFindings.of(
+        results, make_provenance(source, settings, {*also, *result_capabilities(results)}, *notes)
+    )
+
+
+def measure_one_filter(settings: Settings, *also: Capability) -> ReportFindings:
+    source, settings = _opened(settings)
+    remedy = (
+        f"Name one with {format_option('verdict')} or {format_option('score')}, or compare them."
+    )
+    if len(as_list(settings.score)) > 2 and capabilities.TABLES in source.available:
+        remedy += f" For a column of scores for each class, give {format_option('class_scores')}."
+    refuse_several(source, remedy)
+    return measure_source(source, settings, *also)
+
+
+def measure_tally(tally: Tally, settings: Settings) -> ReportFindings:
+    sized = []
+    if tally.rows and (weights := stratum_weights(tally.rows, settings.labels)):
+        tally, sized = Tally.of(apply_stratum_weights(tally.rows, weights)), [SIZES_NOTE]
+    results = {ONLY_FILTER: ClassifierResult.of(tally, settings)}
+    if not results[ONLY_FILTER].resolved.labelled:
+        raise InputError("no row has a truth", "Give some that do.")
+    check_options_apply(settings, {*OF_ROWS, capabilities.COLUMNS, *result_capabilities(results)})
+    return ReportFindings.of(results, Provenance(notes=tuple(sized)))
+
+
+def _refuse_to_lose_doubt(note: Note | None) -> None:
+    """A tally does not say where its truths came from, so it would pass where the folders fail."""
+    if note and note.code == "own-labels":
+        raise InputError("these truths cannot be saved yet", note.text, format_option("save_tally"))
+
+
+def report(settings: Settings) -> ReportFindings:
+    required = list(map(parse_requirement, settings.require))
+    source, settings = _opened(settings)
+    findings = measure_source(source, settings)
+    checks = fail_if_blocked(check_requirements(findings.results, required), findings.blocked_by)
+    if settings.save_tally or settings.thresholds:
+        from fourfold.analyses import saved  # it loads Polars
+
+        if settings.save_tally:
+            _refuse_to_lose_doubt(findings.blocked_by)
+            saved.save_tally(source, as_list(settings.by), settings.save_tally)
+        if settings.thresholds:
+            saved.save_thresholds(findings.results, settings.thresholds, source.provenance.paths)
+    return replace(findings, checks=checks)

@@ -1,0 +1,305 @@
+"""Which messages of a live filter's mail are worth reading?"""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fourfold.analyses.findings import Findings
+from fourfold.analyses.inputs import (
+    deciding_roles,
+    make_provenance,
+    make_read_plan,
+    open_input,
+    roles_to_read,
+)
+from fourfold.analyses.measuring.reading import refuse_several
+from fourfold.errors import InputError, Note, format_option
+from fourfold.labels.classes import resolve_labels
+from fourfold.labels.resolver import LabelResolver, RowOutcomes
+from fourfold.labels.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabulary_word
+from fourfold.options import capabilities
+from fourfold.options.commands import SAMPLE
+from fourfold.options.settings import Settings
+from fourfold.sources.outputs import SHEET_FORMATS, Output
+from fourfold.sources.sheets.codes import RowCode
+from fourfold.sources.sheets.sheet import write_sheet
+from fourfold.sources.source import SHEET_COLUMN, ExtraColumns, Source
+from fourfold.stats.designs import strata
+from fourfold.stats.designs.review import ReviewDesign
+from fourfold.stats.designs.strata import Stratum
+from fourfold.stats.estimate import MetricEvaluator
+from fourfold.stats.registry import find_measure
+from fourfold.tally.rows import Floats, Ints, Mask
+from fourfold.tally.tally import Counts
+
+MOST_VALUES = 20_000
+_RARE = "(rare values)"
+_CUTS = (0.02, 0.1, 0.5, 0.9, 0.98)  # a score disagrees at one of its ends
+
+
+def _meaning(cell: str) -> str:
+    if (known := to_vocabulary_word(cell)) in IS_SPAM:
+        return "spam" if IS_SPAM[known] else "ham"
+    return "" if known in MISSING else fold_label(cell)
+
+
+class Hints:
+    """Each distinct value gets a number as it is met."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+
+    def numbered(self, cells: pl.Series) -> Ints:
+        figures = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        coarse = figures.round(4).round_sig_figs(3).cast(pl.String)
+        cells = coarse.zip_with((figures % 1 != 0).fill_null(False), cells).fill_null("")
+        for cell in cells.unique().sort():
+            self._numbers.setdefault(cell, len(self._numbers))
+        if len(self._numbers) > MOST_VALUES:
+            cause = f"this column has more than {MOST_VALUES:,} values"
+            raise InputError(
+                cause, "A hint is a label, a score or a folder.", format_option("strata")
+            )
+        return cells.replace_strict(self._numbers, return_dtype=pl.UInt16).to_numpy()
+
+    def kinds(self, numbers: Ints, most: int) -> dict[str, list[int]]:
+        """At most so many, each with the numbers of its values."""
+        sizes, cells = np.bincount(numbers), list(self._numbers)
+        used = np.flatnonzero(sizes).tolist()
+        names = _bands({at: cells[at] for at in used}, sizes) or {
+            at: _meaning(cells[at]) for at in used
+        }
+        kinds: dict[str, list[int]] = {}
+        for at, name in names.items():
+            kinds.setdefault(name, []).append(at)
+        by_size = sorted(kinds, key=lambda name: (-sizes[kinds[name]].sum(), name))
+        if len(by_size) > most:
+            kinds[_RARE] = [at for name in by_size[most - 1 :] for at in kinds.pop(name)]
+        return dict(sorted(kinds.items()))
+
+
+def _bands(cells: dict[int, str], sizes: Ints) -> dict[int, str] | None:
+    """If the values are many numbers, each one's band."""
+    filled = {at: cell for at, cell in cells.items() if _meaning(cell)}
+    figures = pl.Series(list(filled.values()), dtype=pl.String).cast(pl.Float64, strict=False)
+    if figures.null_count() or len(figures) <= 2 * len(_CUTS):
+        return None
+    values, counts = figures.to_numpy(), sizes[list(filled)]
+    order = np.argsort(values)
+    middles = (counts[order].cumsum() - counts[order] / 2) / counts.sum()
+    band = np.searchsorted(_CUTS, middles)[np.argsort(order)]
+    names = {b: f"{values[band == b].min():g} to {values[band == b].max():g}" for b in set(band)}
+    return dict.fromkeys(cells, "") | {at: names[b] for at, b in zip(filled, band, strict=True)}
+
+
+def _outlook(drawn: Sequence[Stratum], wrong: float, level: float) -> dict[str, Any]:
+    """The limits that a sheet would give, were that share of its verdicts found wrong."""
+    marked = [replace(s, errors=round(wrong * s.labelled)) for s in drawn]
+    review = ReviewDesign(marked, sum(s.labelled for s in drawn))
+    evaluator = MetricEvaluator(
+        counts=Counts(**review.tables[0]._asdict()), design=review, level=level
+    )
+    rates = {key: evaluator.estimate(find_measure(key)) for key in ("fpr", "sensitivity")}
+    figures = (*review.errors(level).items(), *rates.items())
+    return {"wrong": wrong} | {
+        f"{key}_{end}": getattr(each, end) for key, each in figures for end in ("low", "high")
+    }
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleFindings(Findings):
+    size: int
+    messages: int
+    strata: Sequence[Stratum]
+
+    @property
+    def sides(self) -> tuple[int, int]:
+        """How much mail was delivered, and how much flagged."""
+        flagged = sum(stratum.size for stratum in self.strata if stratum.flagged)
+        return self.messages - flagged, flagged
+
+    @cached_property
+    def outlook(self) -> list[dict[str, Any]]:
+        rates = (0, 0.02, 0.1) if self.size >= 200 else (0, 0.1)
+        return [_outlook(self.strata, rate, self.settings_used["level"]) for rate in rates]
+
+    @property
+    def is_aimed(self) -> bool:
+        """Whether a focus moved any labels. It cannot, once all of one verdict's mail is drawn."""
+        _, flagged = strata.allocate_labels_by_verdict(self.size, *self.sides)
+        return flagged != sum(stratum.labelled for stratum in self.strata if stratum.flagged)
+
+    def outlook_without_focus(self, wrong: float) -> dict[str, Any]:
+        shares = strata.allocate_labels_by_verdict(self.size, *self.sides)
+        even = map(Stratum, (False, True), self.sides, shares)
+        return _outlook([s for s in even if s.size], wrong, self.settings_used["level"])
+
+    def records(self) -> list[dict[str, object]]:
+        return [
+            {"flagged": s.flagged, "size": s.size, "drawn": s.labelled}
+            | ({} if s.hint is None else {"hint": s.hint})
+            for s in self.strata
+        ]
+
+    def data(self) -> dict[str, Any]:
+        drawn = {"size": self.size, "messages": self.messages, "strata": self.records()}
+        return drawn | {"outlook": self.outlook}
+
+
+def _stream(
+    source: Source, settings: Settings, beside: ExtraColumns
+) -> Iterator[tuple[pl.DataFrame, RowOutcomes, Floats]]:
+    """Each batch's other columns, verdicts and scores."""
+    [name] = wanted = deciding_roles(source, settings)
+    for about, batch in source.batches(wanted, beside):
+        rows = batch[name]
+        with source.placing_errors(name):
+            classes = resolve_labels(rows.distinct(list(rows.labels)), None, ("spam", "ham"))
+        scores = np.full(len(rows), np.nan) if rows.score is None else rows.score * settings.sign
+        yield about, LabelResolver(classes, settings).outcomes(rows), scores
+
+
+def _sides(outcomes: RowOutcomes) -> tuple[Mask, Mask]:
+    """The delivered rows, and the flagged ones."""
+    return outcomes.verdict == 1, outcomes.verdict == 0
+
+
+def _fetch(source: Source, settings: Settings, wanted: Sequence[Ints]) -> pl.DataFrame:
+    """The rows at some positions among the delivered, then among the flagged, in that order."""
+    found, passed = [], [0, 0]
+    for about, outcomes, _ in _stream(source, settings, ExtraColumns.BLINDED):
+        for side, mask in enumerate(_sides(outcomes)):
+            rows, at = np.flatnonzero(mask), wanted[side] - passed[side]
+            here = np.flatnonzero((at >= 0) & (at < len(rows)))
+            order = pl.Series(SHEET_COLUMN, here + side * len(wanted[0]))
+            # Through Python, so that the few rows do not keep their whole batch's text alive.
+            picked = about[rows[at[here]]]
+            found.append(
+                pl.DataFrame(picked.rows(), picked.schema, orient="row").with_columns(order)
+            )
+            passed[side] += len(rows)
+    return pl.concat(found, how="diagonal").sort(SHEET_COLUMN)
+
+
+def _cautions(sheet: pl.DataFrame, drawn: Sequence[Stratum]) -> Iterator[Note]:
+    if "subject" in sheet and not sheet["subject"].count():
+        text = (
+            "The sheet has no subjects. Look each message up by its id, or have review do so with "
+            "--mailboxes."
+        )
+        yield Note("no-subjects", text)
+    if "place" in sheet and sheet["place"].str.contains(r"(?i)junk|spam[/#]").any():
+        text = (
+            'The column "place" gives the verdict away. "fourfold review" does not show it; in a '
+            "spreadsheet, hide it from whoever judges the mail."
+        )
+        yield Note("verdict-visible", text, level="warning")
+    if drawn[0].hint is not None and len({(s.flagged, s.hint) for s in drawn}) == len(
+        {s.flagged for s in drawn}
+    ):
+        text = "The hint tells nothing that the filter's verdicts do not, so it narrows nothing."
+        yield Note("idle-hint", text)
+
+
+class _Side:
+    """The mail of one verdict: how far each message lies from the threshold, and its hint."""
+
+    def __init__(self, flagged: bool) -> None:
+        self._flagged, self.size = flagged, 0
+        self._distances: list[Floats] = []
+        self._hints: list[Ints] = []
+
+    def add(self, scores: Floats, hints: Ints | None, mask: Mask) -> None:
+        self.size += int(mask.sum())
+        self._distances.append(scores[mask] if self._flagged else -scores[mask])
+        self._hints += [] if hints is None else [hints[mask]]
+
+    def draw(
+        self, labels: int, hints: Hints, random: np.random.Generator
+    ) -> Iterator[tuple[Stratum, Ints]]:
+        """Each stratum, and the positions that were drawn from it."""
+        distance = np.concatenate(self._distances)
+        self._distances.clear()
+        if not self._hints or not self.size:
+            for size, at in strata.draw_stratified_sample(distance, labels, random):
+                yield Stratum(self._flagged, size, len(at)), at
+            return
+        numbers = np.concatenate(self._hints)
+        kinds, sizes = hints.kinds(numbers, strata.max_hint_strata(labels)), np.bincount(numbers)
+        shares = strata.allocate_labels(labels, [int(sizes[own].sum()) for own in kinds.values()])
+        for (name, own), share in zip(kinds.items(), shares, strict=True):
+            is_member = np.isin(np.arange(len(sizes)), own)[numbers]
+            for size, at in list(strata.draw_stratified_sample(distance[is_member], share, random)):
+                stratum = Stratum(self._flagged, size, len(at), hint=name)
+                yield stratum, np.flatnonzero(is_member)[at]
+
+
+def _survey(source: Source, settings: Settings) -> tuple[list[_Side], Hints, Counter[str]]:
+    """The delivered and the flagged mail, the values of its hints, and what was not judged."""
+    sides, hints, others = [_Side(False), _Side(True)], Hints(), Counter[str]()
+    for about, outcomes, scores in _stream(source, settings, ExtraColumns.HINT):
+        # Half the memory. It can tie a few scores, and any banding gives a sound sample.
+        scores = scores.clip(-1e38, 1e38).astype(np.float32)
+        numbers = hints.numbered(about["hint"]) if "hint" in about else None
+        for side, mask in zip(sides, _sides(outcomes), strict=True):
+            side.add(scores, numbers, mask)
+        others.update(unsure=int(outcomes.unsure.sum()), unscanned=int(outcomes.unscanned.sum()))
+    return sides, hints, others
+
+
+def _coded(rows: pl.DataFrame, drawn: Sequence[Stratum], others: Counter[str]) -> pl.DataFrame:
+    sheet, rest = zlib.crc32("".join(rows["id"]).encode()), (others["unsure"], others["unscanned"])
+    homes = [(number, s) for number, s in enumerate(drawn) for _ in range(s.labelled)]
+    codes = [
+        str(RowCode(sheet, row, len(rows), number, s.flagged, s.size, *rest))
+        for row, (number, s) in enumerate(homes)
+    ]
+    truth = pl.lit(None, pl.String).alias("truth")
+    return rows.select(truth, pl.exclude(SHEET_COLUMN), pl.Series(SHEET_COLUMN, codes))
+
+
+def sample(settings: Settings) -> SampleFindings:
+    output = str(settings.output)
+    if settings.size is None:
+        raise InputError(
+            "there is no size", "Give the messages you will read.", format_option("size")
+        )
+    target = Output(output, SHEET_FORMATS, private=True, exclusive=True)
+    target.check_name()
+    source = open_input(replace(make_read_plan(settings), labels_role="hidden"), settings)
+    source.require(capabilities.PLAIN_ROWS, "sample")
+    refuse_several(source, f"Name one with {format_option('score')} or {format_option('verdict')}.")
+    sides, hints, others = _survey(source, settings)
+    delivered, flagged = (side.size for side in sides)
+    if not delivered + flagged:
+        raise InputError("there are no messages", "Check the input.", source.provenance.description)
+
+    random, drawn, positions = np.random.default_rng(settings.seed), [], []
+    shares = strata.allocate_labels_by_verdict(settings.size, delivered, flagged, settings.focus)
+    for side, share in zip(sides, shares, strict=True):
+        bands = list(side.draw(share, hints, random))
+        drawn += [stratum for stratum, _ in bands]
+        positions.append(np.concatenate([np.empty(0, np.int64), *(at for _, at in bands)]))
+    rows = _coded(_fetch(source, settings, positions), drawn, others)
+    write_sheet(
+        rows[random.permutation(len(rows))], replace(target, inputs=source.provenance.paths)
+    )
+
+    [roles] = roles_to_read(source, settings).values()
+    available = [
+        capabilities.SIZES,
+        *({"score": capabilities.SCORES, "verdict": capabilities.VERDICTS}[r] for r in roles),
+    ]
+    return SampleFindings(
+        size=len(rows),
+        messages=delivered + flagged,
+        strata=drawn,
+        settings_used=settings.record(SAMPLE) | {"output": output},
+        provenance=make_provenance(source, settings, available, *_cautions(rows, drawn)),
+    )

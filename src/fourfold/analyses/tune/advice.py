@@ -1,0 +1,129 @@
+"""From the thresholds for several goals to the levels that a filter is configured with."""
+
+import math
+from collections.abc import Callable, Collection, Iterable
+from decimal import Decimal
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.labels.vocabulary import REJECTED, to_vocabulary_word
+from fourfold.products.catalog import find_configuration
+from fourfold.products.product import Levels
+from fourfold.stats.guarantees import Budget
+from fourfold.stats.ranking import Ranking
+from fourfold.stats.thresholds import shortest_decimal_above
+from fourfold.tally.rows import Floats, Rows
+
+_MARKED = ("add header", "rewrite subject")  # other words for flagged do not rule out rejected
+_GREYLISTED = ("greylist", "soft reject")
+
+
+class CurrentLevels(NamedTuple):
+    reject: Decimal | None = None
+    lowest_greylisted: Decimal | None = None
+    lowest_rewritten: Decimal | None = None
+    adds_header: bool = False
+
+
+def as_decimal(level: float) -> Decimal:
+    return Decimal(np.format_float_positional(level, trim="-"))
+
+
+def _scores_of(rows: Rows, words: Collection[str]) -> Floats:
+    if rows.score is None or "verdict" not in rows.labels:
+        return np.empty(0)
+    has_word = rows.labels["verdict"].lookup(lambda label: to_vocabulary_word(label) in words) > 0
+    return rows.score[has_word & np.isfinite(rows.score)].astype(float)
+
+
+def _lowest(scores: Floats) -> Decimal | None:
+    return as_decimal(scores.min()) if len(scores) else None
+
+
+def _reject(rows: Rows, stated: float | None, stock: float) -> float | None:
+    lowest = float(_scores_of(rows, REJECTED).min(initial=np.inf))
+    marked = _scores_of(rows, _MARKED)
+    highest = float(marked[marked < lowest].max(initial=-np.inf))
+    # Where rejecting is off, rspamd states the level of a milder action.
+    if stated is not None:
+        return stated if highest <= stated else lowest
+    if highest <= stock <= lowest:
+        return stock if np.isfinite(lowest) else None
+    return lowest if np.isinf([lowest, highest]).any() else shortest_decimal_above(highest, lowest)
+
+
+def infer_current_levels(rows: Rows, stated: float | None, stock_reject: Decimal) -> CurrentLevels:
+    """`stated` is the level for rejecting that the filter's log or headers give."""
+    reject, greylisted = _reject(rows, stated, float(stock_reject)), _scores_of(rows, _GREYLISTED)
+    return CurrentLevels(
+        None if reject is None else as_decimal(reject),
+        _lowest(greylisted[greylisted > 0]),  # mail that was put off before any rule ran has 0
+        _lowest(_scores_of(rows, ["rewrite subject"])),
+        adds_header=bool(len(_scores_of(rows, ["add header"]))),
+    )
+
+
+class Advice(NamedTuple):
+    lines: list[str]
+    threshold: float  # whose counts the lines give
+    allows_for_rounding: bool | None = None  # None where no score was rounded to the threshold
+    raised_reject: Levels | None = None  # the levels, where that for rejecting rises
+    step: Decimal | None = None  # where the threshold had to be moved to a multiple of this
+
+
+def _are_rounded(ranking: Ranking, decimals: int) -> bool:
+    scores = (side.values[np.isfinite(side.values)] for side in (ranking.spam, ranking.ham))
+    return all(np.allclose(each, each.round(decimals), rtol=1e-7, atol=0) for each in scores)
+
+
+def make_advice(
+    name: str,
+    goals: Iterable[tuple[Budget | None, float | None]],
+    ranking: Ranking,
+    changes: Iterable[float],
+    today: Callable[[Decimal], CurrentLevels],
+) -> Advice | None:
+    """One level must keep every measure's budget. A stricter second one asks for rejecting."""
+    floors, limits = list[float | None](), dict[str, dict[float, float | None]]()
+    for budget, threshold in goals:
+        if budget and budget.errors == "fnr":
+            floors.append(threshold)
+        else:
+            limits.setdefault(budget.errors if budget else "", {})[budget.rate if budget else 0] = (
+                threshold
+            )
+    loosest = [each[max(each)] for each in limits.values()]
+    if not (configuration := find_configuration(name)) or None in (*floors, *loosest):
+        return None
+    ceiling = min((floor for floor in floors if floor is not None), default=math.inf)
+    junk = max((level for level in loosest if level is not None), default=ceiling)
+    if junk > ceiling or math.isinf(junk):
+        return None
+    step = (
+        configuration.step if configuration.step and as_decimal(junk) % configuration.step else None
+    )
+    if step:
+        to_whole = math.ceil if loosest else math.floor
+        junk = float(to_whole(as_decimal(junk) / step) * step)
+    if junk > ceiling or (configuration.highest and not 0 <= junk <= configuration.highest):
+        return None
+    strictest = [each[min(each)] for each in limits.values() if len(each) > 1]
+    known = [level for level in strictest if level is not None and math.isfinite(level)]
+    reject = as_decimal(max(junk, *known)) if known and len(known) == len(strictest) else None
+
+    rise = sum((as_decimal(points) for points in changes if points > 0), Decimal(0))
+    level, decimals = as_decimal(junk), configuration.decimals
+    is_on_edge = junk in ranking.spam.values or junk in ranking.ham.values
+    is_lowered = None
+    if decimals is not None and is_on_edge and _are_rounded(ranking, decimals):
+        # A score that was shown as 6.0 may have been 5.95. A floor needs that spam stopped too,
+        # and so do probabilities, of which many are shown as 1.
+        is_lowered = junk == ceiling or (configuration.is_probability and 0 < junk <= 1)
+        if is_lowered:
+            level -= Decimal(5).scaleb(-decimals - 1)
+            level = max(level, Decimal(0)) if configuration.is_probability else level
+    stock = configuration.stock_reject
+    levels = Levels(level, reject, rise, *(today(stock) if stock else ()))
+    raised = levels if stock and levels.raised_reject(stock) else None
+    return Advice(list(configuration.lines(levels)), junk, is_lowered, raised, step)

@@ -1,0 +1,77 @@
+"""Whether the cheapest threshold is shown to cost less than today's verdicts."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fourfold.analyses.compare.pairing import PairedResults
+from fourfold.analyses.measuring.curves import find_current_threshold
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.tune.choosing import Choice, make_choice
+from fourfold.labels.classes import UNSCANNED
+from fourfold.sources.source import Source
+from fourfold.stats import registry
+from fourfold.stats.cells import Ratio
+from fourfold.stats.measure import Measure
+from fourfold.tally.rows import Categorical, Rows
+from fourfold.tally.tally import Tally
+
+
+def _side_by_side(result: ClassifierResult, rows: Rows, threshold: float) -> PairedResults:
+    """Pair the threshold's verdicts with today's, as those of two filters without scores."""
+    positive = result.classes.positive
+    assert positive is not None
+    sides = {
+        "new": result.at(threshold).resolver.outcomes(rows),
+        "old": result.resolver.outcomes(rows),
+    }
+    verdicts = {
+        name: Categorical(
+            ("no", "yes", None), np.where(each.unscanned, 2, each.verdict == positive)
+        )
+        for name, each in sides.items()
+    }
+    joint = replace(rows, labels={**rows.labels, **verdicts}, score=None, wide={})
+    joint = joint.take(sides["new"].kept & sides["old"].kept)
+    if joint.is_plain:
+        joint = joint.distinct(["truth", *sides])
+    shared = {
+        role: joint.labels[role] for role in ("truth", "stratum", "cluster") if role in joint.labels
+    }
+    each = {name: replace(joint, labels=shared | {"verdict": joint.labels[name]}) for name in sides}
+    meanings = {"no": (positive + 1) % len(result.classes.names), "yes": positive, None: UNSCANNED}
+    classes = replace(result.classes, meanings={**result.classes.meanings, "verdict": meanings})
+    # The threshold was picked on these rows, which flatters it. Half the risk makes up for that.
+    settings = replace(result.settings, level=(1 + result.settings.level) / 2)
+    like = replace(result, classes=classes, settings=settings, review=None)
+    results = {name: replace(like, name=name, tally=Tally.of(own)) for name, own in each.items()}
+    return PairedResults(each, results)
+
+
+def _cost_per_message(cost: float) -> Measure:
+    """Unlike the total cost ratio, this stays finite where a filter makes no error."""
+    return replace(
+        registry.find_measure("error_rate"),
+        name="cost_per_message",
+        bounds=(0.0, max(cost, 1.0)),
+        cells=lambda cells: Ratio(cost * cells.fp + cells.fn, cells.total),
+        classes=None,
+    )
+
+
+def keep_unless_cheaper(
+    source: Source, result: ClassifierResult, best: Choice, cost: float
+) -> Choice:
+    """Return the `best` threshold if it is shown to save, and otherwise today's."""
+    if best.threshold is None or not result.counts:
+        return best
+    rows = source.rows({result.name: ["verdict", "score"]})[result.name]
+    pairing = _side_by_side(result, rows, best.threshold)
+    test = pairing.test("new", "old", _cost_per_message(cost))
+    if test.high is not None and test.high < 0:
+        return best
+    today = find_current_threshold(result)
+    cut = None if today is None else today * result.settings.sign
+    because = "no other threshold is shown to cost less than today's."
+    kept = make_choice(result, best.goal, cut)
+    return replace(kept, sample_only=best, because=because, is_todays=True)

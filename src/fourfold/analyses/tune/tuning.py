@@ -1,0 +1,253 @@
+"""Which threshold keeps false positives within my budget?"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from decimal import Decimal
+from functools import cached_property, partial
+from itertools import zip_longest
+from typing import Any
+
+from fourfold.analyses.compare.costs import default_cost
+from fourfold.analyses.doubts import NEXT_TO_NOTHING, check_results, find_blocking_note
+from fourfold.analyses.findings import Findings
+from fourfold.analyses.inputs import make_provenance, make_read_plan, open_input
+from fourfold.analyses.measuring.reading import measure_filters, result_capabilities
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.report import list_used_settings
+from fourfold.analyses.tune.advice import Advice, CurrentLevels, infer_current_levels, make_advice
+from fourfold.analyses.tune.choosing import Choice, choose_by_objective, choose_within_budget
+from fourfold.analyses.tune.rescoring import Rescoring, tune_rule_scores
+from fourfold.analyses.tune.saving import keep_unless_cheaper
+from fourfold.errors import InputError, Note, format_list, format_option
+from fourfold.options import capabilities
+from fourfold.options.settings import Settings
+from fourfold.sources.rescored import select_filters_with_rules
+from fourfold.sources.source import RolesByFilter, Source
+from fourfold.stats import registry
+from fourfold.stats.designs.design import PLAIN
+from fourfold.stats.guarantees import Budget
+from fourfold.stats.measures.scores import DELONG
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TuneFindings(Findings):
+    filters: Mapping[str, Sequence[Choice]]  # for each filter, a choice for each goal
+    present: Mapping[str, ClassifierResult]
+    advice: Mapping[str, Advice]  # for the filters whose configuration is known
+    rescoring: Mapping[str, Rescoring]  # where the rules are tuned too
+    has_budget: bool
+
+    def advised(self, name: str) -> Sequence[Choice]:
+        """For each goal, the choice to go by."""
+        own = self.rescoring.get(name)
+        return [own.after] if own and own.changes else self.filters[name]
+
+    @property
+    def first(self) -> ClassifierResult:
+        return next(iter(self.present.values()))
+
+    @cached_property
+    def results(self) -> list[ClassifierResult]:
+        """Each filter at its first threshold, or as it is where there is none."""
+        changed = {name: own.held_out for name, own in self.rescoring.items() if own.held_out}
+        return [
+            result
+            if (threshold := self.advised(name)[0].threshold) is None
+            else result.at(threshold)
+            for name, result in {**self.present, **changed}.items()
+        ]
+
+    @property
+    def answer_is_no(self) -> bool:
+        choices = (choice for name in self.filters for choice in self.advised(name))
+        return self.has_budget and any(choice.threshold is None for choice in choices)
+
+    def data(self) -> dict[str, Any]:
+        def entry(name: str) -> dict[str, Any]:
+            present = self.present[name]
+            budgets = [choice.entry(present.settings.measure) for choice in self.filters[name]]
+            own = self.rescoring.get(name)
+            return {
+                "present": present.counts and asdict(present.counts),
+                "budgets": budgets,
+                "configuration": self.advice[name].lines if name in self.advice else [],
+            } | ({"rescoring": own.entry(present.settings.measure)} if own else {})
+
+        return {"filters": {name: entry(name) for name in self.filters}}
+
+    def records(self) -> list[dict[str, object]]:
+        if any(own.changes for own in self.rescoring.values()):
+            return [
+                {"filter": name, "threshold": own.threshold, "rule": rule, "change": points}
+                | {f"{side}_hits": count for side, count in own.hits[rule].items()}
+                for name, own in self.rescoring.items()
+                for rule, points in own.changes.items()
+            ]
+        return [
+            {"filter": name, "goal": choice.goal, "threshold": choice.threshold}
+            | (asdict(choice.counts) if choice.counts else {})
+            | {"rates_cross_validated": choice.cross_validated is not None}
+            | {key: choice[key].value for key in ("sensitivity", *registry.FALSE_POSITIVE_RATES)}
+            for name, choices in self.filters.items()
+            for choice in choices
+        ]
+
+
+def _caveats(budgets: Sequence[Budget], settings: Settings) -> Iterator[Note]:
+    if any(budget.errors == "fdr" for budget in budgets):
+        yield Note("simulated", "The guarantee for fdr rests on simulation alone, not on proof.")
+    if settings.prevalence is None and any(b.errors in ("fdr", "fp_share") for b in budgets):
+        text = "A budget on fdr or fp_share holds only at this sample's share of spam."
+        yield Note("needs-prevalence", text)
+
+
+def _doubts(name: str, choices: Sequence[Choice], sign: int) -> Iterator[Note]:
+    on_misses: list[float] = []
+    on_flags: list[float] = []
+    for choice in choices:
+        if choice.is_todays:
+            continue
+        if choice.threshold is None or choice.counts is None:
+            yield Note("no-threshold", f"{name}: no threshold for {choice.goal}.", level="warning")
+            continue
+        (on_misses if choice.limits_misses else on_flags).append(choice.threshold * sign)
+        if choice.counts.tp < NEXT_TO_NOTHING * (choice.counts.tp + choice.counts.fn):
+            text = f"{name}: at the threshold for {choice.goal} it catches next to nothing."
+            yield Note("catches-little", text, level="warning")
+    if on_misses and on_flags and min(on_flags) > min(on_misses):
+        text = (
+            f"{name}: no one threshold keeps both the limit on false positives and that on misses."
+        )
+        yield Note("budgets-conflict", text, level="warning")
+
+
+def _budgets(settings: Settings) -> list[Budget]:
+    budgets = [Budget.parse(text) for text in settings.budget]
+    if sum([bool(budgets), settings.cost is not None, settings.maximize is not None]) > 1:
+        raise InputError(
+            "there is more than one goal",
+            f"Give one of {format_option('budget')}, {format_option('cost')} and "
+            f"{format_option('maximize')}.",
+        )
+    if settings.rules and len(budgets) != 1:
+        remedy = f"Give exactly one, such as {format_option('budget', 'fpr=1%')}."
+        raise InputError("rules are tuned within one budget", remedy, format_option("rules"))
+    return budgets
+
+
+def _to_tune(source: Source, settings: Settings) -> tuple[RolesByFilter, list[Note]]:
+    scored = {name: roles for name, roles in source.filters.items() if "score" in roles}
+    if not scored:
+        cause = "there are no scores, and verdicts alone have no threshold to choose"
+        raise InputError(cause, f"Name the scores with {format_option('score')}.")
+    if settings.rules:
+        names, notes = select_filters_with_rules(source, "rules")
+        return {name: scored[name] for name in names}, notes
+    unscored = [name for name in source.filters if name not in scored]
+    text = f"Left out for want of scores: {format_list(unscored)}."
+    return scored, [Note("no-scores", text)] if unscored else []
+
+
+def _todays_levels(source: Source, name: str, stock: Decimal) -> CurrentLevels:
+    [rows] = source.rows({name: source.filters[name]}).values()
+    return infer_current_levels(rows, source.limits.get(name), stock)
+
+
+def _advice(
+    source: Source, findings: TuneFindings, budgets: Sequence[Budget]
+) -> Iterator[tuple[str, Advice]]:
+    for result in findings.results:
+        name, own = result.name, findings.rescoring.get(result.name)
+        new = (None if choice.is_todays else choice.threshold for choice in findings.advised(name))
+        goals = zip_longest(budgets, new)
+        is_usual = not result.settings.lower_is_spam and result.positive != "ham"
+        changes = own.changes.values() if own else ()
+        today = partial(_todays_levels, source, name)
+        if is_usual and (advice := make_advice(name, goals, result.ranking, changes, today)):
+            yield name, advice._replace(lines=[*(own.lines if own else ()), *advice.lines])
+
+
+def _unless_cut_short(choice: Choice, result: ClassifierResult, limit: float | None) -> Choice:
+    """rspamd stops checking a message at its highest level, so scores above it are lower bounds."""
+    if limit is None or choice.threshold is None or choice.limits_misses:
+        return choice
+    good = result.ranking.ham.values
+    if not ((limit <= good) & (good < choice.threshold)).any():
+        return choice
+    because = (
+        f"it would lie above {limit:g}, where {result.name} stops checking a message, so good mail "
+        "that got there may really score higher. Scan the mail again with a higher level for "
+        "rejecting, and tune on that."
+    )
+    return Choice(goal=choice.goal, threshold=None, because=because, budget=choice.budget)
+
+
+def _choices(
+    source: Source,
+    result: ClassifierResult,
+    budgets: Sequence[Budget],
+    cost: float,
+    maximize: str | None,
+) -> list[Choice]:
+    if budgets:
+        choices = (choose_within_budget(result, budget) for budget in budgets)
+        return [_unless_cut_short(c, result, source.limits.get(result.name)) for c in choices]
+    best = choose_by_objective(result, cost, maximize)
+    return [best if maximize else keep_unless_cheaper(source, result, best, cost)]
+
+
+def _withheld(choice: Choice, note: Note) -> Choice:
+    because = f"the data is in doubt. {note.text}"
+    return Choice(goal=choice.goal, threshold=None, because=because, budget=choice.budget)
+
+
+def tune(settings: Settings) -> TuneFindings:
+    budgets, maximize = _budgets(settings), settings.maximize
+    plan = replace(
+        make_read_plan(settings), searches_thresholds=True, keeps_rule_points=settings.rules
+    )
+    source = open_input(plan, settings)
+    wanted, notes = _to_tune(source, settings)
+    present = measure_filters(source, wanted, settings)
+    price = settings.cost or default_cost(next(iter(present.values())))
+    notes += check_results(present, is_tuning=True)
+    choices = {
+        name: _choices(source, result, budgets, price, maximize) for name, result in present.items()
+    }
+    rescoring = {}
+    if blocked_by := find_blocking_note([*source.provenance.notes, *notes]):
+        choices = {name: [_withheld(c, blocked_by) for c in own] for name, own in choices.items()}
+    elif settings.rules:
+        rescoring = {
+            name: tune_rule_scores(
+                source, result, choices[name][0], budgets[0], settings.most_rules
+            )
+            for name, result in present.items()
+        }
+    found = TuneFindings(
+        filters=choices, present=present, advice={}, rescoring=rescoring, has_budget=bool(budgets)
+    )
+    if not blocked_by:
+        notes += _caveats(budgets, settings)
+        notes += (n for name in choices for n in _doubts(name, found.advised(name), settings.sign))
+    notes += (note for own in rescoring.values() for note in own.notes)
+    goals = {
+        "budget": [str(b.bound) for b in budgets],
+        "cost": None if budgets or maximize else price,
+        "maximize": maximize,
+        "rules": settings.rules,
+        "most_rules": settings.most_rules,
+    }
+    available = (
+        result_capabilities(present)
+        | {capabilities.MIX}
+        | ({capabilities.RESCORING} if settings.rules else set())
+    )
+    if settings.interval != DELONG and all(result.design is PLAIN for result in present.values()):
+        available.add(capabilities.METHOD)  # at the threshold, there are proportions
+    return replace(
+        found,
+        advice=dict(_advice(source, found, budgets)),
+        provenance=make_provenance(source, settings, available, *notes),
+        settings_used=list_used_settings(found.first) | goals,
+    )

@@ -1,0 +1,119 @@
+"""Which class each column of scores belongs to, and the verdict that they give."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fourfold.errors import InputError, format_list, format_option, quote
+from fourfold.labels.classes import Classes, find_class_index, natural_sort_key, resolve_labels
+from fourfold.labels.vocabulary import LabelError, normalize_label
+from fourfold.tally.class_matrix import ClassMatrix
+from fourfold.tally.rows import Categorical, Ints, Rounding, Rows
+from fourfold.tally.tally import Tally
+
+_SUMS_TO_ONE = 0.05
+
+
+def _alone(labels: Sequence[str], positive: str | None) -> Classes:
+    rows = Rows({"truth": Categorical(tuple(labels), np.arange(len(labels)))})
+    return resolve_labels(rows, positive, labels)
+
+
+def find_class_columns(scores: ClassMatrix, classes: Classes) -> Ints:
+    """For each class, its column."""
+    try:
+        found = [find_class_index(label, classes) for label in scores.labels]
+    except InputError:
+        found = []
+    if sorted(found) != list(range(len(classes.names))):
+        cause = (
+            f"there are scores for {format_list(scores.labels)}, but the classes are "
+            f"{format_list(classes.names)}"
+        )
+        raise InputError(cause, "Give one column of scores for each class, named after it.")
+    return np.argsort(found)
+
+
+def _in_order(scores: ClassMatrix, labels: Sequence[str] | None) -> ClassMatrix:
+    """That of `labels`, or else a natural one: ties must not hang on a file's layout."""
+    if labels is None:
+        return scores.under(sorted(scores.labels, key=natural_sort_key))
+    classes = _alone(labels, None)
+    own = find_class_columns(scores, classes)
+    order = dict.fromkeys(scores.labels[own[find_class_index(label, classes)]] for label in labels)
+    return scores.under(list(order))
+
+
+def are_logits(scores: ClassMatrix) -> bool:
+    """Whether these are the scores of two classes, and no probabilities."""
+    if len(scores.labels) != 2:
+        return False
+    first, second = scores.values.T
+    with np.errstate(invalid="ignore", over="ignore"):
+        is_no_chance = (np.minimum(first, second) < 0) | (abs(first + second - 1) > _SUMS_TO_ONE)
+    return bool(is_no_chance.any())
+
+
+def _as_margins(scores: ClassMatrix) -> ClassMatrix:
+    """Of two scores that are no probabilities, such as logits, only the difference tells."""
+    if not are_logits(scores):
+        return scores
+    first, second = scores.values.T
+    with np.errstate(invalid="ignore", over="ignore"):
+        margin = np.where(first == second, 0, second - first)
+    return ClassMatrix(scores.labels, np.column_stack([-margin, margin]))
+
+
+def add_top_class_verdicts(
+    rows: Rows, listed_labels: Sequence[str] | None, positive: str | None, decimals: int | None
+) -> Rows:
+    """The likeliest class where there is no verdict, and the positive class's own score."""
+    scores = _as_margins(_in_order(rows.wide["score"], listed_labels))
+    labels, score = dict(rows.labels), None
+    if "verdict" not in labels:
+        likeliest = scores.values.argmax(1)
+        likeliest[np.isnan(scores.values[:, 0])] = len(scores.labels)
+        labels["verdict"] = Categorical((*scores.labels, None), likeliest)
+    classes = _alone(scores.labels, positive)
+    if classes.positive is not None:
+        score = scores.values[:, find_class_columns(scores, classes)[classes.positive]].copy()
+        if rounding := Rounding.of(decimals, 1):
+            score = rounding.apply(score, np.where)
+    return replace(rows, labels=labels, score=score, wide={"score": scores})
+
+
+def resolve_classes(tally: Tally, positive: str | None, labels: Sequence[str] | None) -> Classes:
+    """Those that have a column, whether or not they occur."""
+    matrix, scores = tally.matrix, tally.wide["score"]
+    try:
+        classes = resolve_labels(matrix, positive, labels or scores.labels)
+    except LabelError as error:
+        if error.code != "unknown-class":
+            raise
+        cause = (
+            f"{quote(error.label)} has no column of scores; those are of "
+            f"{format_list(scores.labels)}"
+        )
+        remedy = f"Add its column, or rename it with {format_option('relabel')}."
+        raise LabelError(cause, remedy, error.role, error.label, error.code) from None
+    find_class_columns(scores, classes)
+    seen = {classes.meanings["truth"][label] for label in matrix.labels["truth"].used()}
+    absent = [name for at, name in enumerate(classes.names) if at not in seen]
+    doubted = tally.items if absent and not labels else None
+    if doubted and (np.abs(doubted.wide["score"].values.sum(1) - 1) > _SUMS_TO_ONE).any():
+        raise InputError(
+            f"no item is of the class {format_list(absent)}, and the scores do not add up "
+            "to 1, so its "
+            "column may be something else",
+            "Rename that column or, if it is a class, list them all with "
+            f"{format_option('labels')}.",
+        )
+    return classes
+
+
+def refuse_duplicate_classes(labels: Sequence[str], place: str) -> None:
+    if len(set(map(normalize_label, labels))) < len(labels):
+        raise InputError(
+            f"two columns have the same class, among {format_list(labels)}", "Rename one.", place
+        )

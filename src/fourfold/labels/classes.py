@@ -1,0 +1,335 @@
+"""What the distinct labels mean: which classes there are, and which is the positive one."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fourfold.errors import InputError, Note, format_list, format_option, quote, suggest
+from fourfold.labels.ambiguities import LabelPairs, refuse_ambiguous, strip_punctuation
+from fourfold.labels.conventions import apply_label_conventions
+from fourfold.labels.vocabulary import (
+    IS_SPAM,
+    MAIL,
+    MISSING,
+    PAIRS,
+    UNSCANNED_WORD,
+    UNSURE_WORDS,
+    VERDICTS_ONLY,
+    LabelError,
+    fold_label,
+    normalize_label,
+    to_vocabulary_word,
+)
+from fourfold.stats.words import Terminology
+from fourfold.tally.rows import Categorical, Label, Rows, sum_by
+
+_COMMON_WORDS = ("spam", "ham", "junk", "yes", "no", "true", "false")
+MOST_CLASSES = 10_000
+UNLABELLED, UNSURE, UNSCANNED, SET_ASIDE = -1, -2, -3, -4
+SET_ASIDE_LABEL = "\0set aside"  # for a verdict that is left out because another filter's is
+
+_Seen = Mapping[str, Mapping[Label, int]]  # for each role, how often each label occurs
+
+
+@dataclass(frozen=True)
+class Classes:
+    """`meanings` takes a role's labels to an index into `names`, or to a constant above."""
+
+    names: tuple[str, ...]
+    meanings: Mapping[str, Mapping[Label, int]]
+    positive: int | None = None
+    about_mail: bool = False
+    notes: tuple[Note, ...] = ()
+    several: tuple[str, ...] = ()  # with sets of labels, these; the classes are then EXACT or not
+
+    def words_for(self, positive: int | None) -> Terminology:
+        if positive is None:
+            return Terminology.for_classes("the positive class", "the rest")
+        if self.about_mail and positive == 0:
+            return Terminology()
+        named = [f"class {n}" if n.lstrip("-").isdigit() else quote(n) for n in self.names[:2]]
+        if len(self.names) == 2:
+            return Terminology.for_classes(named[positive], named[1 - positive])
+        name = self.names[positive]
+        return Terminology.for_classes(
+            f"class {name}" if name.isdigit() else quote(name), "the rest"
+        )
+
+
+def resolve_labels(matrix: Rows, positive: str | None, labels: Sequence[str] | None) -> Classes:
+    written: dict[str, Counter[Label]] = {"truth": Counter(), "verdict": Counter()}
+    for role, column in matrix.labels.items():
+        totals = sum_by(column.codes, matrix.copies, len(column.labels))
+        used = set(column.used())
+        for label, total in zip(column.labels, totals.tolist(), strict=True):
+            if label in used and label != SET_ASIDE_LABEL:
+                written[role][label] += total
+    for role in written:
+        _refuse_unusable(role, written[role])
+
+    meant, notes = apply_label_conventions(written, labels)
+    seen: dict[str, Counter[Label]] = {role: Counter() for role in written}
+    for role in written:
+        for label, total in written[role].items():
+            seen[role][meant[role].get(label, label)] += total
+    try:
+        classes = _classes(seen, labels)
+        if not labels and classes.positive is None:
+            refuse_ambiguous(_pairs(matrix, meant), positive)
+    except LabelError as error:
+        originals = {new: old for old, new in meant[error.role].items()}
+        error.label = originals.get(error.label, error.label)
+        raise
+    meanings = {
+        role: {label: own[meant[role].get(label, label)] for label in written[role]}
+        | {SET_ASIDE_LABEL: SET_ASIDE}
+        for role, own in classes.meanings.items()
+    }
+    index = classes.positive if positive is None else find_class_index(positive, classes)
+    return Classes(classes.names, meanings, index, classes.about_mail, (*notes, *classes.notes))
+
+
+def _pairs(matrix: Rows, meant: Mapping[str, Mapping[Label, Label]]) -> LabelPairs:
+    sides = []
+    for role in ("truth", "verdict"):
+        column = matrix.labels.get(role, Categorical((None,), np.zeros(len(matrix), np.intp)))
+        own = {SET_ASIDE_LABEL: None, **meant[role]}
+        labels = [own.get(label, label) for label in column.labels]
+        sides.append([labels[code] for code in column.codes.tolist()])
+    counts = Counter[tuple[Label, Label]]()
+    for truth, verdict, copies in zip(*sides, matrix.copies.tolist(), strict=True):
+        counts[truth, verdict] += copies
+    return LabelPairs(counts)
+
+
+def _classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
+    truths = {to_vocabulary_word(label) for label in labels or seen["truth"]} - MISSING
+    verdicts = {to_vocabulary_word(label) for label in seen["verdict"]} - MISSING
+    verdicts -= {*UNSURE_WORDS, UNSCANNED_WORD}
+    is_known = _all_known(truths) and not truths & VERDICTS_ONLY
+    if is_known and (labels or (_all_known(truths | verdicts) and not _has_error_code(verdicts))):
+        return _two_known_classes(seen, truths, verdicts)
+    if not labels:
+        _refuse_mixtures(seen, truths, verdicts)
+    return _named_classes(seen, labels)
+
+
+def _how_to_relabel() -> str:
+    """No pair is suggested: which number stands for which name cannot be guessed."""
+    return (
+        "Say what each verdict means, with one "
+        f"{format_option('relabel', 'VERDICT=TRUTH')} for each."
+    )
+
+
+def _all_known(words: set[str]) -> bool:
+    return words <= IS_SPAM.keys() and not {"0", "-1"} <= words
+
+
+def _has_error_code(verdicts: set[str]) -> bool:
+    """Where another verdict already says that mail is good, -1 stands for a failure."""
+    return "-1" in verdicts and any(IS_SPAM.get(each) is False for each in verdicts - {"-1"})
+
+
+def _refuse_unusable(role: str, labels: Collection[Label]) -> None:
+    if len(labels) > MOST_CLASSES:
+        raise _not_a_class_column(role, labels)
+    for label in labels:
+        if label and "\ufffd" in label:
+            remedy = (
+                f"Save the file as UTF-8, or name its {format_option('encoding')}, such as cp1252."
+            )
+            raise LabelError(f"{quote(label)} is not UTF-8 text", remedy, role, label)
+        if label and re.fullmatch(r"#[A-Z][A-Z/0]+[!?]", label.strip()):
+            cause = f"{quote(label)} is a spreadsheet's error, not a label"
+            raise LabelError(cause, "Correct or empty this cell.", role, label)
+
+
+def _not_a_class_column(role: str, labels: Collection[Label]) -> LabelError:
+    return LabelError(
+        f"the {role} has {len(labels):,} different values ({format_list(labels, 3)}), "
+        "so it looks like an id or a score, not a class",
+        f"Name the right column with {format_option(role)}. The limit is {MOST_CLASSES:,} classes.",
+        role,
+        next(iter(labels)),
+    )
+
+
+def _refuse_mixtures(seen: _Seen, truths: set[str], verdicts: set[str]) -> None:
+    """Stop where reading every label as a class of its own would hide a mistake."""
+    for label in seen["verdict"]:
+        if to_vocabulary_word(label) not in truths and re.fullmatch(
+            r"-?\d*[.,]\d+(e-?\d+)?", fold_label(label)
+        ):
+            remedy = (
+                f"If this column holds scores, name it with {format_option('score')} and give a "
+                f"{format_option('threshold')}."
+            )
+            raise LabelError(f"{quote(label)} is not a verdict", remedy, "verdict", label)
+    everything = truths | verdicts
+    strangers = everything - IS_SPAM.keys()
+    if _has_error_code(verdicts):
+        strangers.add("-1")
+    yes_and_no = {"yes", "no"} <= everything or {"true", "false"} <= everything
+    mixed = bool(everything & MAIL.keys()) or (yes_and_no and len(strangers) <= 2)
+    rows = sum(seen["truth"].values())
+    apart = bool(truths and verdicts) and not truths & verdicts
+    if len(truths) >= max(rows / 2, 3) and (apart or not verdicts) and (mixed or rows >= 10):
+        raise _not_a_class_column("truth", seen["truth"])
+    if apart and mixed and not verdicts & IS_SPAM.keys() and len(verdicts) > 1:
+        raise _nothing_in_common(seen, truths, verdicts)
+    if mixed:
+        for role, labels in seen.items():
+            for label in labels:
+                if to_vocabulary_word(label) in strangers & (
+                    truths if role == "truth" else verdicts
+                ):
+                    raise _unknown_word(
+                        role, label, _written([*seen["truth"], *seen["verdict"]], everything)
+                    )
+    if apart and (rows >= 10 or len(truths) > 1):
+        raise _nothing_in_common(seen, truths, verdicts)
+
+
+def _written(labels: Iterable[Label], words: Collection[str]) -> list[str]:
+    return sorted(
+        {normalize_label(label) for label in labels if to_vocabulary_word(label) in words}
+    )
+
+
+def _nothing_in_common(seen: _Seen, truths: set[str], verdicts: set[str]) -> LabelError:
+    return LabelError(
+        f"no verdict ({format_list(_written(seen['verdict'], verdicts), 4)}) is one of the "
+        "true classes "
+        f"({format_list(_written(seen['truth'], truths), 4)})",
+        f"{_how_to_relabel()} Or check {format_option('truth')} and {format_option('verdict')}.",
+        "verdict",
+        next(label for label in seen["verdict"] if to_vocabulary_word(label) in verdicts),
+    )
+
+
+def _unknown_word(role: str, label: Label, everything: Sequence[str]) -> LabelError:
+    return LabelError(
+        f"{quote(label)} is not a known word for spam or ham",
+        f"{suggest(to_vocabulary_word(label), _COMMON_WORDS)}"
+        f"Say what it means with {format_option('relabel', f'{normalize_label(label)}=spam')} or "
+        "=ham, or with "
+        "nothing after the = if it is no label. If it is a class of its own, list every class "
+        f"with {format_option('labels')} (here {format_list(everything)}).",
+        role,
+        label,
+    )
+
+
+def _meanings(
+    seen: _Seen, index_of: Callable[[Label], int | None], names: Sequence[str]
+) -> dict[str, dict[Label, int]]:
+    def meaning(role: str, label: Label) -> int:
+        if (index := index_of(label)) is not None:
+            return index
+        if to_vocabulary_word(label) in MISSING:
+            return UNLABELLED if role == "truth" else UNSCANNED
+        if role == "verdict" and to_vocabulary_word(label) in (*UNSURE_WORDS, UNSCANNED_WORD):
+            return UNSURE if to_vocabulary_word(label) in UNSURE_WORDS else UNSCANNED
+        raise LabelError(
+            f"{quote(label)} is not one of the classes ({format_list(names)})",
+            f"{suggest(normalize_label(label), names)}Add it to {format_option('labels')}, "
+            "or rename it "
+            f"with {format_option('relabel')}.",
+            role,
+            label,
+            "unknown-class",
+        )
+
+    return {role: {label: meaning(role, label) for label in seen[role]} for role in seen}
+
+
+def _two_known_classes(seen: _Seen, truths: set[str], verdicts: set[str]) -> Classes:
+    def side(is_spam: bool) -> list[str]:
+        return sorted(name for name in truths if IS_SPAM[name] == is_spam)
+
+    spam, ham = side(True), side(False)
+    about_mail = bool((truths | verdicts) & MAIL.keys()) or not truths
+    partner = PAIRS | {no: yes for yes, no in PAIRS.items()} | {"-1": "1"}
+    names = (
+        spam[0] if len(spam) == 1 else partner.get("".join(ham), "spam"),
+        ham[0] if len(ham) == 1 else partner.get("".join(spam), "ham"),
+    )
+    notes = tuple(
+        Note("merged-labels", f"The truths {format_list(words)} were read as one class.")
+        for words in (spam, ham)
+        if len(words) > 1
+    )
+    index = {name: int(not is_spam) for name, is_spam in IS_SPAM.items()}
+    meanings = _meanings(seen, lambda label: index.get(to_vocabulary_word(label)), names)
+    return Classes(names, meanings, 0, about_mail, notes)
+
+
+def _named_classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for role in seen:
+        for label, count in seen[role].items():
+            no_class = to_vocabulary_word(label) in ("unsure", UNSCANNED_WORD) and role == "verdict"
+            if to_vocabulary_word(label) not in MISSING and not (
+                no_class and fold_label(label) not in spellings
+            ):
+                spellings[fold_label(label)][normalize_label(label)] += count
+    notes = []
+    if labels:
+        names = list(dict.fromkeys(map(normalize_label, labels)))
+    else:
+        commonest = (max(each, key=lambda s: (each[s], s)) for each in spellings.values())
+        names = sorted(commonest, key=natural_sort_key)
+        if merged := [name for each in spellings.values() if len(each) > 1 for name in each]:
+            text = (
+                "Labels that differ only in letter case were read as one class: "
+                f"{format_list(merged)}. "
+                f"To keep them apart, list them with {format_option('labels')}."
+            )
+            notes.append(Note("merged-labels", text))
+    if not labels and any(normalize_label(label) == "NA" for label in seen["truth"]):
+        text = (
+            'The truth "NA" was read as no truth. If it is a class, list it with '
+            f"{format_option('labels')}."
+        )
+        notes.append(Note("missing-or-class", text))
+    bare = Counter(map(strip_punctuation, names))
+    if alike := [
+        name for name in names if bare[strip_punctuation(name)] > 1 and strip_punctuation(name)
+    ]:
+        text = f"These were kept as separate classes, but look alike: {format_list(alike)}."
+        notes.append(Note("similar-labels", text, level="warning"))
+
+    exact = {name: index for index, name in enumerate(names)}
+    folded = {fold_label(name): index for index, name in enumerate(names)}
+    meanings = _meanings(
+        seen, lambda x: exact.get(normalize_label(x), folded.get(fold_label(x))), names
+    )
+    return Classes(tuple(names), meanings, notes=tuple(notes))
+
+
+def is_number(name: str) -> bool:
+    return bool(re.fullmatch(r"-?\d{1,15}(\.\d+)?", name))
+
+
+def natural_sort_key(name: str) -> tuple[float, str]:
+    """Numbers by size, then words by the alphabet, with "class 9" before "class 10"."""
+    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
+    return float(name) if is_number(name) else float("inf"), padded
+
+
+def find_class_index(positive: str, classes: Classes) -> int:
+    for same in (normalize_label, fold_label):
+        if same(positive) in (names := [same(name) for name in classes.names]):
+            return names.index(same(positive))
+    if classes.positive is not None and to_vocabulary_word(positive) in IS_SPAM:
+        return int(not IS_SPAM[to_vocabulary_word(positive)])
+    raise InputError(
+        f"{quote(positive)} is not one of the classes ({format_list(classes.names)})",
+        f"{suggest(positive, classes.names)}For a class that this data lacks, list all "
+        f"with {format_option('labels')}.",
+        format_option("positive"),
+    )

@@ -1,0 +1,67 @@
+"""The words that fourfold knows as labels, and when two spellings are one label."""
+
+import re
+import unicodedata
+
+from fourfold.errors import ErrorCode, InputError
+from fourfold.tally.rows import Label
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"})
+UNSURE_WORDS = frozenset({"unsure", "greylist", "soft reject", "u"})
+UNSCANNED_WORD = "unscanned"
+OWN_ACTION = re.compile(r"unsure \((.+)\)")  # a verdict whose meaning is up to the site
+
+# These mean mail wherever they stand, so an unknown word beside them is suspect.
+MAIL = {
+    **dict.fromkeys(("spam", "junk"), True),
+    **dict.fromkeys(("ham", "not spam", "non spam", "nonspam", "notspam", "not junk"), False),
+}
+PAIRS = {"yes": "no", "true": "false", "1": "0", "positive": "negative", "y": "n"}
+# These are ordinary class names too, and decide only where every label is known.
+_FLAGGED = "add header, rewrite subject, reject, quarantine, discard, spammy, s, "
+_FLAGGED += "rejected, quarantined, blocked"
+_DELIVERED = "no action, good, ok, clean, innocent, legit, legitimate, inbox, h, -1, "
+_DELIVERED += "delivered, accepted, allowed, passed"
+REJECTED = frozenset({"reject", "rejected", "discard"})  # such mail is in no folder
+VERDICTS_ONLY = frozenset({"s", "h"})  # bogofilter's; as truths they are just letters
+IS_SPAM = {
+    **MAIL,
+    **dict.fromkeys((*PAIRS, *_FLAGGED.split(", ")), True),
+    **dict.fromkeys((*PAIRS.values(), *_DELIVERED.split(", ")), False),
+}
+
+_DECORATED_NUMBER = re.compile(r"[+-]?\d{1,15}(?:[.,]0+|(?:\.\d+)?[eE][+-]?\d{1,2})|\+\d{1,15}")
+_ALREADY_PLAIN = re.compile(r"[0-9]+|[A-Za-z][!-~]*")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff")) | {ord("−"): "-"}
+
+
+def normalize_label(label: object) -> str:
+    """A label without stray spaces, with composed accents, and with 1.0 as 1."""
+    if isinstance(label, str) and _ALREADY_PLAIN.fullmatch(label):  # there can be a million
+        return label
+    text = "" if label is None else str(label).translate(_INVISIBLE)
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    if _DECORATED_NUMBER.fullmatch(text) and (number := float(text.replace(",", "."))) % 1 == 0:
+        return str(int(number))
+    return text
+
+
+def fold_label(label: object) -> str:
+    return normalize_label(label).casefold()
+
+
+def to_vocabulary_word(label: object) -> str:
+    """A label as the lists above would have it: `ADD_HEADER` is "add header"."""
+    text = fold_label(label)
+    return "unsure" if OWN_ACTION.fullmatch(text) else re.sub(r"(?<=\w)[_-](?=\w)", " ", text)
+
+
+class LabelError(InputError):
+    """A label that cannot be used. Whoever read it can look up its place."""
+
+    def __init__(
+        self, cause: str, remedy: str, role: str, label: Label, code: ErrorCode = "bad-input"
+    ) -> None:
+        super().__init__(cause, remedy, role, code)
+        self.args = (cause, remedy, role, label, code)
+        self.role, self.label = role, label

@@ -1,0 +1,132 @@
+"""What all charts share: colours, labels that stay text, and saving."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+from fourfold.options.parsers import PathName
+from fourfold.render.charts.labels import shorten_labels, wrap_label
+from fourfold.render.numbers import format_given_percent
+from fourfold.sources.outputs import Output
+
+# Okabe and Ito's colours, which stay apart under colour blindness, less their yellow and black.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c6d31", "#7f7f7f")
+_MORE_COLOURS = ("#7b52d1", "#999933", "#d6275b", "#17a2a8")  # for the curves of many classes
+GREY = "#8a8f98"
+_INK = "#010203"  # a stand-in, so that the page can give charts its own text colour
+_ON_PAGE: Any = {
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), _INK),
+    "font.size": 11,
+    "svg.fonttype": "none",
+}
+_NO_DATES = {
+    ".png": {},
+    ".svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
+    ".pdf": {"CreationDate": None},
+}
+
+
+class Span(NamedTuple):
+    """A value with its limits."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def reach(self) -> list[list[float]]:
+        return [[max(self.value - self.low, 0)], [max(self.high - self.value, 0)]]
+
+
+def pick_colour(index: int) -> str:
+    return (every := _COLOURS + _MORE_COLOURS)[index % len(every)]
+
+
+def style_axes(
+    ax: Axes, title: str, x: str = "", y: str = "", grid: Any = "both", room: float = 20
+) -> None:
+    """`room` is the title's, in ems."""
+    ax.set_title(wrap_label(title, room), loc="left", fontweight="bold", fontsize=11)
+    ax.set_xlabel(wrap_label(x, 22, 2))
+    ax.set_ylabel(wrap_label(y, 15, 2))
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.tick_params(which="both", length=0)
+    if grid:
+        ax.grid(axis=grid, color=GREY, alpha=0.25, linewidth=0.6)
+        ax.set_axisbelow(True)
+
+
+def format_axis_as_percent(axis: Axis) -> None:
+    axis.set_major_formatter(
+        FuncFormatter(lambda share, _: format_given_percent(round(share, 12) + 0))
+    )
+
+
+def draw_legend(ax: Axes, colours: Mapping[str, str], below: float = 40) -> None:
+    """Each name in its colour, from so many points under the chart."""
+    for row, (name, shade) in enumerate(
+        zip(shorten_labels(colours, 21), colours.values(), strict=True)
+    ):
+        offset = (0, -below - 15 * row)
+        ax.annotate(
+            name,
+            (0, 0),
+            offset,
+            "axes fraction",
+            "offset points",
+            color=shade,
+            va="top",
+            weight="bold",
+        )
+
+
+@contextmanager
+def _any_script() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def draw_on_axes(
+    draw: Callable[[Axes], None], size: tuple[float, float], ax: Axes | None, save: PathName | None
+) -> Axes:
+    target = None if save is None else Output(save, _NO_DATES)
+    if target:
+        target.check_name()
+    if ax is None and target:
+        ax = Figure(size, layout="constrained").subplots()
+    elif ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(figsize=size, layout="constrained")
+    draw(ax)
+    if target:
+        ending = target.format
+        whole: Any = ax.figure.figure
+        with target.open() as file, _any_script(), mpl.rc_context({"svg.hashsalt": ""}):
+            whole.savefig(file, format=ending[1:], dpi=200, metadata=_NO_DATES[ending])
+    return ax
+
+
+def render_svg(draw: Callable[[Axes], None], size: tuple[float, float], number: int) -> str:
+    text = io.StringIO()
+    with mpl.rc_context(_ON_PAGE | {"svg.hashsalt": str(number)}), _any_script():
+        figure = Figure(size, layout="constrained")
+        draw(figure.subplots())
+        figure.savefig(text, format="svg", transparent=True, metadata=_NO_DATES[".svg"])
+    svg = text.getvalue()
+    svg = re.sub(
+        r'(?<=<g) id="\w+"| xmlns(:xlink)?="[^"]+"|(?<=\n) +', "", svg[svg.index("<svg") :]
+    )
+    svg = re.sub(r"<style.*?</style>", "", svg, flags=re.DOTALL)  # it would style the whole page
+    return re.sub(rf"(fill|stroke): {_INK}", r"\1: currentColor", svg)

@@ -1,0 +1,66 @@
+"""What a measure means, from its declaration."""
+
+from collections.abc import Iterator, Sequence
+
+from fourfold.analyses.explain import ExplainFindings, make_example
+from fourfold.render import numbers
+from fourfold.render.document import Block, Heading, Table, Text
+from fourfold.render.pages.page import Page
+from fourfold.stats.measure import Measure
+from fourfold.stats.words import Terminology
+
+
+def _facts(measure: Measure) -> dict[str, str]:
+    low, high = (numbers.format_value(measure, bound) for bound in measure.bounds)
+    at = "@X" if measure.parameter else ""
+    case, estimate = make_example(measure)
+    facts = {
+        "Key": measure.name + at,
+        "X": measure.parameter.meaning if measure.parameter else "",
+        "Formula": measure.formula,
+        "Range": f"{low} to {high}" + (f"; {measure.better} is better" if measure.better else ""),
+        "Aliases": ", ".join(alias + at for alias in measure.aliases),
+        "Undefined when": measure.say(measure.undefined_when, Terminology()),
+        "Example": f"{case}: {numbers.format_inline(measure, estimate)}.",
+        "Beware": measure.beware,
+    }
+    return {name: fact for name, fact in facts.items() if fact}
+
+
+def _overview(measures: Sequence[Measure]) -> Iterator[Block]:
+    """The measures of the fourfold table and of scores with their questions, and then the rest."""
+    rest = [measure for measure in measures if not (measure.cells or measure.scores)]
+    rows = [[m.key, m.say(m.question, Terminology())] for m in measures if m not in rest]
+    yield Table(["", ""], rows, text_columns=2)
+    yield Text(
+        f"For many classes, or several labels: {', '.join(measure.key for measure in rest)}."
+    )
+    yield Text("To have each explained in full, add --all.")
+
+
+class ExplainPage(Page[ExplainFindings]):
+    def title(self) -> str:
+        first, *rest = self.findings.measures
+        return "Measures" if rest else first.say(first.title, Terminology())
+
+    def conclusion(self) -> str:
+        first, *rest = self.findings.measures
+        if rest:
+            return f'There are {len(rest) + 1} measures. For one, run "fourfold explain KEY".'
+        return f"{first.key} answers the question: {first.say(first.question, Terminology())}"
+
+    def evidence(self) -> Iterator[Block]:
+        measures = self.findings.measures
+        if len(measures) == 1:
+            yield Table(["", ""], list(_facts(measures[0]).items()), text_columns=2)
+        elif not self.findings.in_full:
+            yield from _overview(measures)
+        else:
+            yield Text(
+                "Positive means spam: TP is spam stopped, FN spam missed, FP good mail lost and TN "
+                'good mail delivered. This page is what "fourfold explain --all" prints.'
+            )
+            for measure in measures:
+                yield Heading(measure.say(measure.title, Terminology()))
+                yield Text(measure.say(measure.question, Terminology()))
+                yield Table(["", ""], list(_facts(measure).items()), text_columns=2)

@@ -1,0 +1,140 @@
+"""What every page can do: give its findings as a document, as JSON, and as a file."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
+
+from fourfold.analyses.findings import Findings
+from fourfold.errors import Note
+from fourfold.options.parsers import PathName
+from fourfold.render import data
+from fourfold.render.document import (
+    Block,
+    BulletList,
+    Details,
+    Document,
+    Heading,
+    Lead,
+    Table,
+    Text,
+)
+from fourfold.render.markdown import render_markdown
+from fourfold.sources.outputs import Output
+from fourfold.version import __version__
+
+JSON_FORMAT = 1
+FORMATS = (".html", ".md", ".json", ".csv")
+_ADDRESS = re.compile(r"@(?<=\w@)[^\W\d][\w-]*\.\w")
+_PREMISES = ("folders-checked",)  # notes that end the answer
+_IN_THE_EVIDENCE = ("worse-group", "auc-order")  # notes that stand beside their tables
+Found = TypeVar("Found", bound=Findings, covariant=True)
+
+
+@dataclass(frozen=True)
+class Page(ABC, Generic[Found]):
+    """The answer, then what would make it untrue, then the evidence."""
+
+    formats: ClassVar[tuple[str, ...]] = FORMATS
+    findings: Found
+    everything: bool = False  # whether text has the details too
+
+    @abstractmethod
+    def title(self) -> str: ...
+
+    @abstractmethod
+    def conclusion(self) -> str:
+        """A sentence or two that claim only what the statistics show."""
+
+    @abstractmethod
+    def evidence(self) -> Iterable[Block]:
+        """Led by the picture of the answer, if there is one."""
+
+    def remarks(self) -> Iterable[Note]:
+        """Notes on the findings, besides those on their source."""
+        return ()
+
+    def methods(self) -> Mapping[str, str]:
+        """How each kind of figure was worked out."""
+        return {}
+
+    def answer(self) -> str:
+        """The conclusion, and what it takes on trust."""
+        premises = (note.text for note in self.findings.notes if note.code in _PREMISES)
+        return " ".join([self.conclusion(), *premises])
+
+    @cached_property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(dict.fromkeys((*self.findings.notes, *self.remarks())))
+
+    @property
+    def warnings(self) -> list[Note]:
+        return [note for note in self.notes if note.warning]
+
+    def document(self) -> Document:
+        answer = self.answer()
+        blocks: list[Block] = [Lead(answer)]
+        unsaid = [note for note in self.notes if note.text not in answer]
+        if warnings := [note.text for note in unsaid if note.warning]:
+            blocks.append(BulletList(warnings, warning=True))
+        blocks += self.evidence()
+        notes = [n.text for n in unsaid if not n.warning and n.code not in _IN_THE_EVIDENCE]
+        if description := self.findings.provenance.description:
+            notes.append(f"Data: {description}.")
+        if notes:
+            blocks += (Heading("Notes"), BulletList(notes))
+        return Document(self.title(), blocks, self.everything)
+
+    def as_data(self) -> dict[str, Any]:
+        return dict(data.to_jsonable(self._data()))
+
+    def as_json(self) -> str:
+        return data.render_json(self._data())
+
+    def _data(self) -> dict[str, Any]:
+        findings, notes = self.findings, list(map(asdict, self.notes))
+        head = {"format": JSON_FORMAT, "version": __version__, "answer": self.answer()}
+        body = {"settings": findings.settings_used, **findings.data(), "notes": notes}
+        return head | body
+
+    def _settings_and_method(self) -> Iterator[Block]:
+        given = self.findings.settings_used.items()
+        settings = [[name, _in_words(x)] for name, x in given if x or isinstance(x, float)]
+        yield Table(["", ""], settings, 2)
+        if methods := self.methods():
+            yield Table(["method", "for"], list(methods.items()), 2)
+
+    def as_html(self) -> str:
+        from fourfold.render.html import render_html
+
+        document = self.document()
+        ending = Details("Settings and method", self._settings_and_method)
+        made_by = Text(f"Made by fourfold {__version__}.")
+        return render_html(Document(document.title, [*document.blocks, ending, made_by]))
+
+    def as_file(self, suffix: str) -> str:
+        return _WRITERS[suffix](self)
+
+    def save(self, path: PathName) -> None:
+        output = Output(path, self.formats, self.findings.provenance.paths)
+        output.check_name()
+        text = self.as_file(output.format)
+        is_private = self.findings.lists_messages or bool(_ADDRESS.search(text))
+        with replace(output, private=is_private).open() as file:
+            file.write(text.encode(errors="backslashreplace"))
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{key}: {_in_words(item)}" for key, item in value.items() if item)
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+_WRITERS: dict[str, Callable[[Page[Findings]], str]] = {
+    ".html": lambda page: page.as_html(),
+    ".md": lambda page: render_markdown(page.document()),
+    ".json": lambda page: page.as_json(),
+    ".csv": lambda page: data.render_csv(data.as_columns(page.findings.records())),
+}

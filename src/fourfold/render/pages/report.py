@@ -1,0 +1,188 @@
+"""A report in words and tables."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.report import ReportFindings
+from fourfold.errors import Note, format_option
+from fourfold.render.document import Block, Details, Heading, Text
+from fourfold.render.numbers import join_with_and, pluralize
+from fourfold.render.pages.page import Page
+from fourfold.render.parts import changes, charts, classes, filing, groups, headline
+from fourfold.render.parts.measure_tables import interval_legend, measure_blocks
+from fourfold.render.parts.mistakes import error_analysis_blocks
+from fourfold.render.parts.remarks import filter_notes, group_notes
+from fourfold.render.parts.requirements import describe_requirements, requirement_blocks
+from fourfold.render.parts.verdicts import HEADLINES, verdict_blocks
+from fourfold.stats.measure import Measure
+from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
+
+_BESIDE_VERDICTS = ("accuracy", "f1", "mcc", "auc", "sensitivity@0.01")
+_OF_SCORES = ("auc", "sensitivity@0.01", "partial_auc", "average_precision", "sensitivity@0.001")
+_OF_CLASS_SCORES = ("macro_auc", "top_k@2", "log_loss", "brier", "ece")
+_OF_SETS = ("subset_accuracy", "micro_f1", "macro_f1", "samples_f1", "hamming_loss", "macro_auc")
+_OF_CLASSES = ("accuracy", "macro_f1", "macro_precision", "macro_recall", "weighted_f1", "mcc")
+
+
+def _short_list(results: Sequence[ClassifierResult], has_room: bool) -> list[Measure]:
+    """With the measures that were asked for."""
+    first = results[0]
+    if any(result.counts for result in results):
+        keys: Sequence[str] = _BESIDE_VERDICTS if has_room else ()
+    else:
+        keys = (_OF_CLASSES if first.positive is None else _OF_SCORES)[: None if has_room else 2]
+        if first.classes.several:
+            keys = _OF_SETS[: None if len(results) == 1 else 3]
+        elif first.has_class_scores:
+            keys = (*_OF_CLASSES[:2], *_OF_CLASS_SCORES[: None if len(results) == 1 else 1])
+    offered = [
+        m for m in map(find_measure, keys) if any(result.evaluator.offers(m) for result in results)
+    ]
+    return list({m.key: m for m in (*offered, *map(find_measure, first.settings.measure))}.values())
+
+
+def _more_measures(
+    results: Sequence[ClassifierResult], shown: Sequence[Measure]
+) -> Iterator[Block]:
+    said = {measure.key for measure in shown}
+    if len(results) == 1 and results[0].counts:
+        said |= {*HEADLINES, *FALSE_POSITIVE_RATES}
+    if rest := {m.key: m for result in results for m in result.offered if m.key not in said}:
+        yield Details("More measures", lambda: measure_blocks(results, list(rest.values())))
+
+
+def report_blocks(
+    found: ReportFindings, results: Sequence[ClassifierResult], *, with_roc: bool = True
+) -> Iterator[Block]:
+    """The results are those of the findings, in the order in which to show them."""
+    first = results[0]
+    has_room = len(results) == 1 and not first.groups
+    measures = _short_list(results, has_room and len(first.by_class) <= classes.FEW)
+    if any(result.counts for result in results):
+        yield from verdict_blocks(results, has_room=has_room)
+        if measures:
+            yield from (Heading("Other measures"), *measure_blocks(results, measures))
+    else:
+        yield from (*measure_blocks(results, measures), interval_legend(first))
+        if first.positive is not None:
+            yield Text(
+                "There are scores but no verdicts. For counts, give a "
+                f"{format_option('threshold')}, "
+                'or let "fourfold tune" choose one.'
+            )
+    if first.groups:
+        yield from groups.group_blocks(found, results)
+    yield from classes.class_blocks(results, has_room=has_room)
+    yield from error_analysis_blocks(results, has_room=has_room)
+    if any(result.resolved.ranking for result in results):
+        scores = partial(charts.score_blocks, results, with_roc=with_roc)
+        yield Details("The scores", scores, page_only=True)
+    yield from _more_measures(results, measures)
+
+
+def list_methods(result: ClassifierResult) -> dict[str, str]:
+    keys: dict[str, list[str]] = {}
+    for key, estimate in result.measures.items():
+        if estimate.method:
+            keys.setdefault(estimate.method, []).append(key)
+    return {method: ", ".join(names) for method, names in keys.items()}
+
+
+def _overall(results: Sequence[ClassifierResult]) -> Iterator[str]:
+    first = results[0]
+    if len(results) > 1:
+        yield headline.describe_filters(results)
+    elif first.counts:
+        yield headline.describe_verdicts(first)
+        yield from headline.describe_expected_errors(first)
+    elif first.positive is None:
+        yield from classes.describe_classes(first)
+    else:
+        yield headline.describe_scores(first)
+
+
+def _has_no_truths(result: ClassifierResult) -> bool:
+    """As from a run on a mail root."""
+    return not result.resolved.labelled and bool(result.resolved.unlabelled)
+
+
+def _without_truths(results: Sequence[ClassifierResult]) -> str:
+    flags = [f"{r.name} flagged {r.resolved.unlabelled_flagged:,}" for r in results if r.counts]
+    mail = pluralize(results[0].resolved.unlabelled, "message")
+    did = f"Of {mail}, {join_with_and(flags)}." if flags else f"The table has the scores of {mail}."
+    return f"{did} No message has a truth, so there are no rates."
+
+
+class ReportPage(Page[ReportFindings]):
+    def title(self) -> str:
+        results = self.findings.results
+        if _has_no_truths(results[0]):
+            return f"{join_with_and([result.name for result in results])} on mail without truths"
+        return filing.filing_title(results) if results[0].filing else headline.format_title(results)
+
+    def conclusion(self) -> str:
+        findings, results = self.findings, self.findings.results
+        if results[0].filing:
+            return filing.describe_filing(results)
+        if _has_no_truths(results[0]):
+            return _without_truths(results)
+        if (note := findings.blocked_by) and not findings.checks:
+            return f"How good it is cannot be told from this data. {note.text}"
+        sentences = (
+            [describe_requirements(findings.checks, results[0].settings.level)]
+            if findings.checks
+            else []
+        )
+        if findings.blocked_by:
+            return sentences[0]
+        if results[0].details.effect:
+            return " ".join([*changes.describe_what_if(results), *sentences])
+        if results[0].groups:
+            sentences += groups.describe_groups(findings)
+        if results[0].per_volume or not (findings.checks or any(findings.worse_groups.values())):
+            sentences += _overall(results)
+        if len(results) > 1 and len(sentences) == 1 and not (findings.checks or results[0].groups):
+            sentences.append('To learn which to take, and what is only luck, run "compare".')
+        return " ".join(sentences)
+
+    def remarks(self) -> Iterable[Note]:
+        findings = self.findings
+        if findings.results[0].filing:
+            return [note for result in findings.results for note in filing.filing_notes(result)]
+        if _has_no_truths(findings.results[0]):
+            return ()
+        return (*filter_notes(findings.filters), *group_notes(findings.worse_groups))
+
+    def methods(self) -> dict[str, str]:
+        return list_methods(self.findings.results[0])
+
+    def evidence(self) -> Iterator[Block]:
+        findings, results = self.findings, self.findings.results
+        first, has_counts = results[0], any(result.counts for result in results)
+        if first.filing:
+            yield from filing.filing_blocks(results, findings.provenance.paths)
+            return
+        if _has_no_truths(first):
+            yield Text('After a change, run it again, and give both tables to "fourfold diff".')
+            return
+        if first.details.effect:
+            yield from changes.what_if_blocks(results)
+        is_by_curve = not (first.groups or has_counts) and first.value("auc") is not None
+        if is_by_curve:
+            yield charts.curve_chart(results, roc=True)
+        elif first.groups:
+            yield groups.group_chart(findings)
+        elif len(results) == 1 and (first.matrix or first.classes.several):
+            yield classes.class_chart(first, 0)
+        elif has_counts and not first.design.is_partly_unread:
+            yield from (charts.rate_chart(results, key) for key in ("sensitivity", "fpr"))
+        elif first.resolved.confusion and not has_counts:
+            yield charts.rate_chart(results, "accuracy")
+        yield from requirement_blocks(findings.checks, first.settings.level)
+        yield from report_blocks(findings, results, with_roc=not is_by_curve)
+        if first.review:
+            yield Text(
+                'For a better threshold, give "fourfold tune" the mail or log that this came from, '
+                f"and the sheet as {format_option('truth_from')}."
+            )

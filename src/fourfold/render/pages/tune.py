@@ -1,0 +1,311 @@
+"""Chosen thresholds in words and tables."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+
+from fourfold.analyses.tune.choosing import Choice
+from fourfold.analyses.tune.tuning import TuneFindings
+from fourfold.errors import Note
+from fourfold.render import numbers
+from fourfold.render.document import (
+    Block,
+    BulletList,
+    Chart,
+    Code,
+    Details,
+    Figure,
+    Heading,
+    Table,
+    Text,
+    make_printable,
+    make_section,
+)
+from fourfold.render.numbers import format_exact, format_given_percent
+from fourfold.render.pages.page import Page
+from fourfold.render.parts import charts, rescoring
+from fourfold.render.parts.headline import describe_errors, format_title
+from fourfold.render.parts.remarks import filter_notes
+from fourfold.render.parts.thresholds import (
+    Choices,
+    describe_advice,
+    describe_choice,
+    describe_goal,
+)
+from fourfold.stats.designs.design import PLAIN
+from fourfold.stats.engine.statistic import METHOD
+from fourfold.stats.registry import find_measure
+from fourfold.stats.thresholds import FOLDS
+from fourfold.stats.words import Terminology
+
+_FEW_GOALS = 3
+
+
+class TunePage(Page[TuneFindings]):
+    def remarks(self) -> Iterator[Note]:
+        if self.findings.has_budget and not self.findings.blocked_by:
+            level = format_given_percent(self.findings.first.settings.level)
+            text = (
+                f"Each guarantee holds, with {level} confidence, on mail like this sample, "
+                "and only if the filter was not trained or chosen on it."
+            )
+            yield Note("guarantee", text)
+        yield from filter_notes(self.findings.present)
+
+    def methods(self) -> dict[str, str]:
+        used = self.findings.settings_used
+        if self.findings.first.design is not PLAIN:
+            return {METHOD: "thresholds within a budget, and rates"}
+        budgets = {"binomial order statistics": "thresholds within a budget"}
+        return (budgets if used["budget"] else {}) | {used["interval"]: "rates"}
+
+    def title(self) -> str:
+        whom = format_title(list(self.findings.present.values()))
+        what = "Rule scores and thresholds" if self.findings.rescoring else "Thresholds"
+        return f"{what} for {whom}".replace("for The", "for the")
+
+    def conclusion(self) -> str:
+        if note := self.findings.blocked_by:
+            return f"No threshold can be advised from this data. {note.text}"
+        goals = enumerate(_by_goal(self.findings))
+        said = [describe_advice(self.findings, choices, is_first=not at) for at, choices in goals]
+        return " ".join([*said, *_what_else_changes(self.findings)])
+
+    def evidence(self) -> Iterator[Block]:
+        tuning, goals = self.findings, _by_goal(self.findings)
+
+        if tuning.blocked_by:
+            yield _scores(tuning, 0)
+            return
+
+        def in_full() -> Iterator[Block]:
+            return chain.from_iterable(_goal_blocks(tuning, choices) for choices in goals)
+
+        remarks = list(_about_advice(tuning))
+        if any(own.changes for own in tuning.rescoring.values()):
+            yield from (*_rescoring_blocks(tuning), *remarks)
+            alone = Text("This is what all the mail gives for a threshold alone.")
+            yield Details("With no change to the rules", lambda: [alone, *in_full()])
+            return
+        if tuning.advice:
+            yield Code("\n".join(_lines(tuning)))
+        yield _picture(tuning)
+        yield from remarks if len(tuning.advice) == 1 else ()
+        if len(tuning.results) == 1 and len(goals) <= _FEW_GOALS:
+            yield from in_full()
+        else:
+            yield Details("The thresholds in full", in_full, list(_in_brief(tuning, goals)))
+        if remarks and len(tuning.advice) > 1:
+            yield Details("About the configuration", lambda: remarks)
+        yield Details("The scores", partial(_score_blocks, tuning), page_only=True)
+
+
+def _by_goal(tuning: TuneFindings) -> list[Choices]:
+    each = zip(*tuning.filters.values(), strict=True)
+    return [dict(zip(tuning.filters, choices, strict=True)) for choices in each]
+
+
+def _scores(tuning: TuneFindings, index: int) -> Chart:
+    result = tuning.results[index]
+    return charts.score_chart(result, index, _found(tuning.filters[result.name]))
+
+
+def _picture(tuning: TuneFindings) -> Chart:
+    """With several filters, the rate that the goal leaves free."""
+    choices = _by_goal(tuning)[0]
+    found = [r for r in tuning.results if choices[r.name].threshold is not None]
+    if len(found) < 2:
+        return _scores(tuning, tuning.results.index(found[0]) if found else 0)
+    measure = find_measure("fpr" if choices[found[0].name].limits_misses else "sensitivity")
+    rows = {
+        name: (c[measure.key], at, numbers.format_value(measure, c[measure.key].value))
+        for at, (name, c) in enumerate(choices.items())
+        if c.threshold is not None
+    }
+    question = measure.say(measure.question, tuning.first.words)
+    return charts.interval_chart(
+        question, f"At each threshold for {choices[found[0].name].goal}.", rows
+    )
+
+
+def _found(choices: Iterable[Choice]) -> list[float]:
+    return [choice.threshold for choice in choices if choice.threshold is not None]
+
+
+def _score_blocks(tuning: TuneFindings) -> Iterator[Block]:
+    for index, result in enumerate(tuning.results[: charts.MOST_DRAWN]):
+        yield from [_scores(tuning, index)] if len(tuning.results) > 1 else ()
+        yield charts.threshold_slider(result, *_found(tuning.filters[result.name])[:1])
+    yield charts.curve_chart(list(tuning.present.values()), roc=True)
+    yield from charts.undrawn_filters_remark(tuning.results)
+
+
+def _what_else_changes(tuning: TuneFindings) -> Iterator[str]:
+    for result in tuning.results:
+        if not (advice := tuning.advice.get(result.name)):
+            continue
+        lines = f"The lines for {result.name}" if len(tuning.results) > 1 else "The lines"
+        if advice.step:
+            yield (
+                f"{lines} can only set steps of {advice.step}, and so flag from "
+                f"{format_exact(advice.threshold)} on, where it "
+                f"{describe_errors(result.at(advice.threshold))}."
+            )
+        if levels := advice.raised_reject:
+            is_by_rules = levels.rise and levels.reject is None
+            how = (
+                f"by {levels.rise:f} points"
+                if is_by_rules
+                else f"to {levels.reject or levels.junk:f}"
+            )
+            yield (
+                f"{lines} also raise the level for rejecting {how}, so some mail that is rejected "
+                "today will be accepted."
+            )
+
+
+def _about_advice(tuning: TuneFindings) -> Iterator[Text]:
+    for name, advice in tuning.advice.items():
+        if len(tuning.filters[name]) > 1:
+            yield Text(
+                f"These lines make {name} flag what the threshold of "
+                f"{format_exact(advice.threshold)} "
+                "flags."
+            )
+        if advice.allows_for_rounding:
+            yield Text(
+                f"{name} compares more decimals than it shows, so the level lies just below the "
+                "threshold, to take in the scores that were rounded up to it."
+            )
+        elif advice.allows_for_rounding is False:
+            yield Text(
+                f"{name} compares more decimals than it shows. A message whose score was rounded "
+                "up to the threshold is not flagged, which keeps a limit on false positives."
+            )
+
+
+def _rescoring_blocks(tuning: TuneFindings) -> Iterator[Block]:
+    settings, words = tuning.first.settings, tuning.first.words
+    for name, own in tuning.rescoring.items():
+        whose = f"{name}: " if len(tuning.rescoring) > 1 else ""
+        if own.changes:
+            yield rescoring.rescoring_chart(own, words)
+            yield Heading(f"{whose}On the half of the {words.everything} that the fit never saw")
+            yield from _table(rescoring.before_and_after(own), words, settings.measure)
+            if (today := tuning.present[name]).counts:
+                yield Text(
+                    f"As it is today, on all the {words.everything}, it {describe_errors(today)}."
+                )
+            yield from rescoring.change_blocks(own, words, whose)
+    if tuning.advice:
+        yield Code("\n".join(_lines(tuning)))
+        yield Text(
+            "So that no more good mail is rejected, any level for rejecting must rise by all the "
+            'points added. Check the change with "fourfold diff".'
+        )
+
+
+def _lines(tuning: TuneFindings) -> Iterator[str]:
+    products = Counter(advice.lines[0] for advice in tuning.advice.values())
+    for name, advice in tuning.advice.items():
+        yield from [f"# For {make_printable(name)}:"] if products[advice.lines[0]] > 1 else ()
+        of_rules = len(own.lines) if (own := tuning.rescoring.get(name)) else 0
+        yield from [*advice.lines[:of_rules], ""] if of_rules else ()  # they go in another file
+        yield from advice.lines[of_rules:]
+
+
+def _titles(words: Terminology) -> list[str]:
+    return ["", "threshold", words.cells.tp, words.cells.fp]
+
+
+def _in_brief(tuning: TuneFindings, goals: Sequence[Choices]) -> Iterator[Table]:
+    """A line for each threshold."""
+    keys = ("sensitivity", "fpr")
+    rows: list[list[str | Figure]] = []
+    for choices in goals:
+        if len(goals) > 1 and len(choices) > 1:
+            rows.append([next(iter(choices.values())).goal, "", "", ""])
+        for name, choice in choices.items():
+            found = "none" if choice.threshold is None else format_exact(choice.threshold)
+            figures = (
+                numbers.format_estimate(find_measure(key), choice[key]) if choice.counts else ""
+                for key in keys
+            )
+            rows.append([name if len(choices) > 1 else choice.goal, found, *figures])
+    yield Table(_titles(tuning.first.words), rows)
+    for choices in goals if tuning.first.settings.measure else ():
+        yield from list(_table(choices, tuning.first.words, tuning.first.settings.measure))[1:]
+
+
+def _about_merit(choices: Choices, words: Terminology, asked: tuple[str, ...]) -> Iterator[Block]:
+    unproven = {name: c.sample_only for name, c in choices.items() if c.sample_only}
+    if unproven:
+        yield Heading("The cheapest on this sample, which may be luck")
+        yield from _table(unproven, words, asked)
+    if unproven or any(choice.cross_validated for choice in choices.values()):
+        yield Text(
+            f"The rates of a new threshold are cross-validated in {FOLDS} folds: each message is "
+            "judged at a threshold that was chosen without it. The intervals also hold those of "
+            "the chosen threshold's own counts."
+        )
+
+
+def _goal_blocks(tuning: TuneFindings, choices: Choices) -> Iterator[Block]:
+    first, settings = next(iter(choices.values())), tuning.first.settings
+    words = tuning.first.words
+    if len(choices) > 1 or first.threshold is not None:
+        yield Heading(
+            f"To {describe_goal(first, tuning)}" + (f" ({first.goal})" if first.budget else "")
+        )
+    if len(choices) > 1:
+        yield BulletList(
+            [f"{name}: {describe_choice(c, tuning.present[name])}" for name, c in choices.items()]
+        )
+    yield from _table(choices, words, settings.measure)
+    if not first.budget:
+        yield from _about_merit(choices, words, settings.measure)
+        return
+    naive = {
+        name: c.sample_only
+        for name, c in choices.items()
+        if c.sample_only and c.sample_only.threshold != c.threshold and not c.because
+    }
+    if any(choice.counts for choice in naive.values()):
+        caution = Text(
+            "This sample alone would allow what follows. Such a pick often breaks the budget on "
+            "new mail."
+        )
+        yield from make_section(
+            f"Without a guarantee ({first.goal})",
+            lambda: [caution, *_table(naive, words, settings.measure)],
+            fits=len(tuning.filters[tuning.first.name]) == 1,
+        )
+
+
+def _table(choices: Choices, words: Terminology, asked: tuple[str, ...]) -> Iterator[Table]:
+    budget = next(iter(choices.values())).budget
+    keys = dict.fromkeys(["sensitivity", "fpr"])
+    more = [
+        key for key in (*([budget.bound.measure.key] if budget else []), *asked) if key not in keys
+    ]
+    found = {name: choice for name, choice in choices.items() if choice.threshold is not None}
+
+    def row(name: str, choice: Choice) -> list[str | Figure]:
+        assert choice.counts and choice.threshold is not None
+        counts = None if choice.cross_validated else choice.counts
+        figures = (
+            numbers.format_with_basis(find_measure(key), choice[key], counts) for key in keys
+        )
+        return [name, format_exact(choice.threshold), *figures]
+
+    if found:
+        yield Table(_titles(words), [row(name, c) for name, c in found.items()])
+    if found and more:
+        figures = (
+            [numbers.format_estimate(find_measure(key), c[key]) for key in more]
+            for c in found.values()
+        )
+        yield Table(
+            ["", *more], [[name, *cells] for name, cells in zip(found, figures, strict=True)]
+        )

@@ -1,0 +1,361 @@
+"""Which figures of some results go into each chart. Nothing is worked out until it is drawn."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fourfold.analyses.measuring.curves import (
+    calibration_bins,
+    find_current_threshold,
+    has_probabilities,
+    select_curve_points,
+)
+from fourfold.analyses.measuring.groups import plausible_days
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.render.document import CHART_WIDTH, DOZEN, Block, Chart, Slider, Text
+from fourfold.render.numbers import (
+    format_count,
+    format_exact,
+    format_given_percent,
+    format_inline,
+    format_percent,
+    format_value,
+    join_with_and,
+)
+from fourfold.sources.source import ONLY_FILTER
+from fourfold.stats.cells import BinaryConfusion
+from fourfold.stats.estimate import Estimate
+from fourfold.stats.measure import Measure
+from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from fourfold.render.charts.style import Span
+
+Results = Sequence[ClassifierResult]
+MOST_DRAWN = 8  # filters, as there are colours
+_FEWEST_TO_PLOT = 20
+KEY_LINE, _ROW = 0.21, 0.46  # inches
+
+
+def _span(estimate: Estimate) -> "Span | None":
+    from fourfold.render.charts.style import Span
+
+    value, low, high = estimate.value, estimate.low, estimate.high
+    return (
+        None
+        if value is None or low is None or high in (None, math.inf)
+        else Span(value, low, high or 0)
+    )
+
+
+def _colour(index: int) -> str:
+    from fourfold.render.charts.style import pick_colour
+
+    return pick_colour(index)
+
+
+def _confidence(result: ClassifierResult) -> str:
+    return f"{format_given_percent(result.settings.level)} intervals"
+
+
+def _scored(results: Results) -> Results:
+    return [result for result in results if result.value("auc") is not None]
+
+
+def _drawn_of(results: Results) -> list[tuple[int, ClassifierResult]]:
+    """Those with curves, each with the colour that it has elsewhere, if there are enough."""
+    if len(results) > MOST_DRAWN:
+        return list(enumerate(_scored(results)[:MOST_DRAWN]))
+    return [(results.index(result), result) for result in _scored(results)]
+
+
+def _some_of(results: Results) -> str:
+    return f" ({MOST_DRAWN} of {len(results)} filters)" if len(results) > MOST_DRAWN else ""
+
+
+def _left_out(results: Results) -> str:
+    rest = [result.name for result in results[MOST_DRAWN:]]
+    return (
+        f" Only {MOST_DRAWN} filters are drawn; left out: {join_with_and(rest, DOZEN)}."
+        if rest
+        else ""
+    )
+
+
+def confusion_chart(result: ClassifierResult, index: int, most_classes: int = 40) -> Chart:
+    counts, words = result.counts, result.words
+
+    title = "Truth by verdict" if result.name == ONLY_FILTER else result.name
+
+    def draw_fourfold(ax: "Axes") -> None:
+        from fourfold.render.charts import tables
+
+        assert counts is not None
+        cells = [
+            (
+                "unknown" if count is None else format_count(count),
+                name,
+                format_inline(find_measure(key), result[key]).replace(" (", "\n("),
+            )
+            for count, name, key in zip(
+                (counts.tp, counts.fp, counts.fn, counts.tn),
+                words.cells,
+                ("sensitivity", "fpr", "fnr", "specificity"),
+                strict=True,
+            )
+        ]
+        tables.plot_fourfold_table(
+            ax, title, (words.positive, words.negative), cells, _colour(index)
+        )
+
+    if counts and len(result.by_class) <= 2:
+        caption = f"The fourfold table, with each row's shares and {_confidence(result)}."
+        return Chart(caption, draw_fourfold, (CHART_WIDTH, 3.4))
+    errors = {name: one.counts.fp + one.counts.fn for name, one in result.by_class.items()}
+    worst = set(sorted(errors, key=errors.__getitem__, reverse=True)[:most_classes])
+    at = {name: place for place, name in enumerate(name for name in errors if name in worst)}
+
+    def draw_heat_map(ax: "Axes") -> None:
+        from fourfold.render.charts import tables
+
+        grid = np.zeros((len(at), len(at)))
+        for (truth, verdict), count in result.matrix.items():
+            if truth in at and verdict is not None and verdict in at:
+                grid[at[truth], at[verdict]] = count
+        totals = np.array([result.by_class[name].support for name in at])
+        tables.plot_heat_map(ax, title, list(at), grid, totals, _colour(index))
+
+    side = CHART_WIDTH if len(at) <= DOZEN else max(5.1, 2.5 + len(at) * 0.16)
+    some = (
+        f" These are the {len(at)} classes with the most errors." if len(at) < len(errors) else ""
+    )
+    return Chart(
+        f"Each true class by verdict; stronger is a larger share of it.{some}",
+        draw_heat_map,
+        (side, side * (1.05 if len(at) <= DOZEN else 0.92)),
+    )
+
+
+def interval_chart(
+    title: str,
+    caption: str,
+    rows: Mapping[str, tuple[Estimate, int, str]],
+    *,
+    as_percent: bool = True,
+) -> Chart:
+    """Each row is an estimate, the number of its colour, and its figure in words."""
+
+    def draw(ax: "Axes") -> None:
+        from fourfold.render.charts import tables
+
+        spans = {
+            name: (span, _colour(index), text)
+            for name, (estimate, index, text) in rows.items()
+            if (span := _span(estimate))
+        }
+        tables.plot_intervals(ax, title, spans, as_percent)
+
+    return Chart(caption, draw, (CHART_WIDTH, 0.9 + _ROW * len(rows)))
+
+
+def rate_chart(results: Results, key: str, title: str = "", names: Sequence[str] = ()) -> Chart:
+    """`names` are for results that are groups of one filter, and so have one colour."""
+    measure = find_measure(key)
+    rows = {
+        names[at] if names else r.name: (
+            r[key],
+            0 if names else at,
+            format_value(measure, r[key].value),
+        )
+        for at, r in enumerate(results)
+    }
+    caption = (
+        f"{measure.key}, with {_confidence(results[0])}; {measure.better or 'neither'} is better."
+    )
+    if lacking := [
+        name for name, (e, *_) in rows.items() if None in (e.low, e.high) or e.high == math.inf
+    ]:
+        caption += f" Left out, for want of an interval: {join_with_and(lacking, DOZEN)}."
+    question = title + measure.say(measure.question, results[0].words)
+    return interval_chart(question, caption, rows, as_percent=measure.as_percent)
+
+
+def error_bar_chart(
+    title: str, caption: str, kinds: Sequence[str], rows: Mapping[str, tuple[Sequence[float], str]]
+) -> Chart:
+    """Each row is a bar of the two kinds of error, end to end, and a text."""
+
+    def draw(ax: "Axes") -> None:
+        from fourfold.render.charts import tables
+
+        tables.plot_bars(ax, title, dict(zip(kinds, map(_colour, (1, 0)), strict=True)), rows)
+
+    return Chart(caption, draw, (CHART_WIDTH, 1.1 + _ROW * len(rows)))
+
+
+def curve_chart(results: Results, *, roc: bool) -> Chart:
+    words = results[0].words
+    drawn, some = _drawn_of(results), _some_of(_scored(results))
+    across, up = ("fpr", "sensitivity") if roc else ("sensitivity", "ppv")
+
+    def draw(ax: "Axes") -> None:
+        from fourfold.render.charts import scores as score_plots
+
+        ham = max(result.messages_of_ham for result in results if result.resolved.ranking)
+        now = [fpr for result in results if (fpr := result["fpr"].value)]
+        left = min([1e-4 if ham >= 1000 else 0.5 / max(ham, 1), *(fpr / 2 for fpr in now)])
+        right = min(max([0.03 if ham >= 1000 else 1, *(fpr * 2.5 for fpr in now)]), 1)
+        lines = []
+        for index, result in drawn:
+            ranking, band = result.ranking, None
+            tp, fp = ranking.flagged
+            whole = BinaryConfusion(tp, fp, tp[-1] - tp, fp[-1] - fp)
+            cells = BinaryConfusion(*(cell[select_curve_points(ranking, whole)] for cell in whole))
+            x, y = find_measure(across).value(cells), find_measure(up).value(cells)
+            if roc and 4 / ham < right:  # below about 4 / ham, the lower limit is 0
+                at = np.geomspace(max(left, 4 / ham), min(right, 0.999), 16)
+                caught = [result[f"sensitivity@{fpr}"] for fpr in at]
+                band = at, np.array([c.low for c in caught]), np.array([c.high for c in caught])
+            point_x, point_y = _span(result[across]), _span(result[up])
+            point = (
+                (point_x, point_y)
+                if point_x and point_y and not result.evaluator.projects(find_measure(up))
+                else None
+            )
+            known = ~np.isnan(y)
+            lines.append(
+                score_plots.Line(result.name, _colour(index), x[known], y[known], point, band)
+            )
+        stopped = words.cells.tp
+        if roc:
+            title, lost = f"What each threshold gives (ROC){some}", words.cells.fp
+            score_plots.plot_roc(ax, title, lines, (left, right), f"{lost} (log scale)", stopped)
+        else:
+            score_plots.plot_precision_recall(ax, f"Precision and recall{some}", lines, stopped)
+
+    caption = f"A dot is where a filter works now, with {_confidence(results[0])}."
+    if roc:
+        caption += " Bands start where there is enough mail to bound the curve."
+    return Chart(
+        caption + _left_out(_scored(results)), draw, (CHART_WIDTH, 3.2 + KEY_LINE * len(drawn))
+    )
+
+
+def score_chart(
+    result: ClassifierResult, index: int, thresholds: Sequence[float] | None = None
+) -> Chart:
+    def draw(ax: "Axes") -> None:
+        from fourfold.render.charts.scores import plot_distributions
+
+        ranking, words, turned = (
+            result.ranking,
+            result.words,
+            result.settings.lower_is_spam,
+        )
+        sides = [(words.negative, ranking.ham), (words.positive, ranking.spam)]
+        sides = [(name, -side if turned else side) for name, side in sides]
+        found: Sequence[float | None] = thresholds or [find_current_threshold(result)]
+        marks = [threshold for threshold in found if threshold is not None]
+        plot_distributions(ax, f"{result.name}: scores", sides, marks, _colour(index))
+
+    return Chart("On a log scale, so that single errors show. Outliers are in the end bins.", draw)
+
+
+def calibration_chart(result: ClassifierResult, index: int) -> Chart:
+    def draw(ax: "Axes") -> None:
+        from fourfold.render.charts import scores as score_plots
+        from fourfold.render.charts.style import Span
+
+        bins = [(mean, Span(*share)) for mean, *share in calibration_bins(result)]
+        up = result.words.fill("share that is {positive}")
+        score_plots.plot_calibration(ax, f"{result.name}: calibration", bins, up, _colour(index))
+
+    return Chart(
+        f"True probabilities lie on the diagonal. Ten bins, with {_confidence(result)}.", draw
+    )
+
+
+def _basis(result: ClassifierResult, measure: Measure) -> float:
+    if result.counts and measure.is_share and not result.tally.is_weighted:
+        return float(measure.ratio(BinaryConfusion.of(result.counts)).bottom)
+    return result.resolved.labelled
+
+
+def time_chart(results: Results, key: str) -> Chart:
+    measure, days = find_measure(key), plausible_days(results[0])
+
+    def draw(ax: "Axes") -> None:
+        from fourfold.render.charts import tables
+
+        lines = {}
+        for index, result in enumerate(results[:MOST_DRAWN]):
+            groups = {day: result.groups[name] for name, day in days.items()}
+            telling = {day: g for day, g in groups.items() if _basis(g, measure) >= _FEWEST_TO_PLOT}
+            spans = {day: s for day, g in (telling or groups).items() if (s := _span(g[key]))}
+            if spans:
+                lines[result.name] = spans, _colour(index)
+        question = measure.say(measure.question, results[0].words)
+        tables.plot_over_time(ax, question + _some_of(results), lines)
+
+    left_out = (
+        f"Absurd dates, and periods with under {_FEWEST_TO_PLOT} cases, are only in the table."
+    )
+    size = CHART_WIDTH, 2.8 + KEY_LINE * min(len(results), MOST_DRAWN)
+    return Chart(f"With {_confidence(results[0])}. {left_out}{_left_out(results)}", draw, size)
+
+
+def threshold_slider(result: ClassifierResult, start: float | None = None) -> Slider:
+    words, sign = result.words, result.settings.sign
+
+    def row(threshold: float) -> Iterator[str]:
+        cells = result.ranking.cells_at(threshold * sign)
+        yield format_exact(threshold)
+        yield (
+            f"{format_count(cells.tp)} of {format_count(cells.spam)} "
+            f"({format_percent(cells.tp / cells.spam)})"
+        )
+        yield f"{format_count(cells.fp)} of {format_count(cells.ham)}"
+        for key in FALSE_POSITIVE_RATES:
+            share = float(find_measure(key).value(cells))
+            yield "undefined" if math.isnan(share) else format_percent(share)
+
+    def positions() -> tuple[int, list[list[str]]]:
+        scores, cells = result.ranking.sweep
+        stops = {
+            float(score) * sign for score in scores[select_curve_points(result.ranking, cells)]
+        }
+        first = find_current_threshold(result) if start is None else start
+        if first is None:  # where the two kinds of error are fewest
+            first = float(scores[np.argmin(cells.fp + cells.fn)]) * sign
+        ordered = sorted({*stops, first})
+        return ordered.index(first), [list(row(threshold)) for threshold in ordered]
+
+    rate_names = (
+        f"{(m := find_measure(key)).say(m.title, words)} ({key})" for key in FALSE_POSITIVE_RATES
+    )
+    names = ["Threshold", words.cells.tp.capitalize(), words.cells.fp.capitalize(), *rate_names]
+    return Slider(f"{result.name}: try a threshold", names, positions)
+
+
+def score_blocks(results: Results, *, with_roc: bool = True) -> Iterator[Block]:
+    drawn = _drawn_of(results)
+    if drawn and with_roc:
+        yield curve_chart(results, roc=True)
+    if drawn:
+        yield curve_chart(results, roc=False)
+    for index, result in drawn:
+        if len(result.ranking.spam.values) + len(result.ranking.ham.values):
+            yield from (score_chart(result, index), threshold_slider(result))
+    yield from (
+        calibration_chart(result, index) for index, result in drawn if has_probabilities(result)
+    )
+    yield from undrawn_filters_remark(_scored(results))
+
+
+def undrawn_filters_remark(results: Results) -> Iterator[Text]:
+    if text := _left_out(results):
+        yield Text(text.strip())

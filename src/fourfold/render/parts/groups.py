@@ -1,0 +1,228 @@
+"""A result broken down by a column or by time: which groups stand out, and the evidence."""
+
+from collections.abc import Iterator, Sequence
+
+from fourfold.analyses.measuring.groups import (
+    WorseGroup,
+    count_errors,
+    plausible_days,
+    rank_groups_by_error,
+)
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.report import ReportFindings
+from fourfold.errors import quote
+from fourfold.render import numbers
+from fourfold.render.document import (
+    DOZEN,
+    Block,
+    BulletList,
+    Chart,
+    Details,
+    Figure,
+    Heading,
+    Table,
+    Text,
+)
+from fourfold.render.numbers import format_count, format_percent, join_with_and
+from fourfold.render.parts import charts
+from fourfold.render.parts.remarks import group_notes
+from fourfold.sources.source import ONLY_FILTER
+from fourfold.stats.registry import find_measure
+
+_MOST_NAMED, _FILTERS_ACROSS, _MEASURES_ACROSS = 50, 4, 2
+_BESIDE_SEVERAL = 9  # groups, since several filters take more of the screen
+NO_NAME = "(empty)"
+# For each kind of error: the measure that shows it, and what a filter does that makes it.
+_KINDS = {
+    "false positives": ("fpr", "{loses} {rate} of {negative}"),
+    "misses": ("sensitivity", "misses {rate} of {positive}"),
+    "errors": ("accuracy", "gets {rate} of the items wrong"),
+}
+
+
+def _keys(result: ClassifierResult) -> tuple[str, ...]:
+    if result.counts:
+        return "sensitivity", "fpr"
+    return ("accuracy",) if result.resolved.confusion else ("auc",)
+
+
+def _clearest_first(findings: ReportFindings) -> list[tuple[WorseGroup, str]]:
+    """Each with its filter's name."""
+    worse = ((group, name) for name, groups in findings.worse_groups.items() for group in groups)
+    return sorted(worse, key=lambda each: (each[0].p, -each[0].rate))
+
+
+def describe_groups(findings: ReportFindings) -> Iterator[str]:
+    first, worse = findings.results[0], _clearest_first(findings)
+    count = len(first.groups)
+    if count == 1:
+        yield "There is only one group."
+    elif not any(map(count_errors, findings.results)):
+        yield f"Without verdicts or a threshold, none of the {count:,} groups can be tested."
+    elif not worse:
+        yield f"None of the {count:,} groups stands out: none has more errors than chance allows."
+    else:
+        names = list(dict.fromkeys(quote(group.name or NO_NAME) for group, _ in worse))
+        verb = "stands" if len(names) == 1 else "stand"
+        filters = list(dict.fromkeys(name for _, name in worse))
+        whose = f" for {join_with_and(filters, 4)}" if len(findings.results) > 1 else ""
+        yield (
+            f"Of the {count:,} groups, {join_with_and(names, _MOST_NAMED)} {verb} "
+            f"out{whose}, with more "
+            "errors than chance allows."
+        )
+        group, name = worse[0]
+        does = first.words.fill(_KINDS[group.kind][1], rate=format_percent(group.rate))
+        if not first.tally.is_weighted:
+            does += f" ({group.errors:,} of {round(group.errors / group.rate):,})"
+        yield (
+            f"{'There' if len(names) == 1 else f'In {names[0]}'}, "
+            f"{'it' if name == ONLY_FILTER else name} {does}, against "
+            f"{format_percent(group.rate_of_rest)} elsewhere."
+        )
+
+
+def _on_screen(findings: ReportFindings) -> list[str]:
+    """All the groups, in order; or the worst dozen, those that stand out first."""
+    names = list(findings.results[0].groups)
+    if len(names) <= DOZEN:
+        return names
+    standing, each = (
+        {g.name for g, _ in _clearest_first(findings)},
+        list(map(rank_groups_by_error, findings.results)),
+    )
+    return sorted(names, key=lambda n: (n not in standing, -max(bad.get(n, 0) for bad in each)))[
+        : DOZEN if len(each) == 1 else _BESIDE_SEVERAL
+    ]
+
+
+def group_chart(findings: ReportFindings) -> Chart:
+    """The rate on which a group stands out most clearly."""
+    result = findings.results[0]
+    key = _keys(result)[-1]
+    for group, name in _clearest_first(findings)[:1]:
+        result, key = findings.filters[name], _KINDS[group.kind][0]
+    if plausible_days(result) and not any(findings.worse_groups.values()):
+        return charts.time_chart(findings.results, key)
+    names = [name for name in _on_screen(findings) if result.groups[name].value(key) is not None]
+    if not names:
+        return charts.rate_chart(findings.results, key)
+    whose = f"{result.name}: " if len(findings.results) > 1 else ""
+    groups = [result.groups[name] for name in names]
+    return charts.rate_chart(groups, key, whose, [name or NO_NAME for name in names])
+
+
+def _cell(group: ClassifierResult, key: str) -> Figure:
+    return numbers.format_estimate_or_reason(find_measure(key), group[key])
+
+
+def _tables(result: ClassifierResult, names: Sequence[str]) -> Iterator[Table]:
+    words, groups = result.words, {name or NO_NAME: result.groups[name] for name in names}
+
+    def of_verdicts(name: str, group: ClassifierResult) -> list[str | Figure]:
+        (_, ham), (_, spam) = count_errors(group).values()
+        return [
+            name,
+            format_count(spam),
+            _cell(group, "sensitivity"),
+            format_count(ham),
+            _cell(group, "fpr"),
+        ]
+
+    keys = list(result.settings.measure)
+    if result.counts:
+        header = ["", words.positive, words.stopped, words.negative, words.lost]
+        yield Table(header, [of_verdicts(*each) for each in groups.items()])
+        keys = [key for key in keys if key not in _keys(result)]
+    else:
+        keys = list(dict.fromkeys([*_keys(result), *keys]))
+    for start in range(0, len(keys), _MEASURES_ACROSS):
+        own = keys[start : start + _MEASURES_ACROSS]
+        rows: list[list[str | Figure]] = [
+            [name, f"{group.resolved.labelled:,}", *(_cell(group, key) for key in own)]
+            for name, group in groups.items()
+        ]
+        yield Table(["", f"{words.item}s", *own], rows)
+
+
+def _gaps(result: ClassifierResult) -> Iterator[Text]:
+    what = {"fpr": result.words.cells.fp, "fnr": result.words.cells.fn, "error_rate": "errors"}
+    clauses = [
+        f"{numbers.format_inline(find_measure(key), gap)} in {what.get(key, key)}"
+        for key, gap in result.gaps.items()
+        if gap.value is not None
+    ]
+    if clauses:
+        yield Text(f"The widest gap between groups is {join_with_and(clauses)}.")
+
+
+def _each_filter(results: Sequence[ClassifierResult], names: Sequence[str]) -> Iterator[Block]:
+    for result in results:
+        yield from [Heading(f"{result.name}, by group")] if len(results) > 1 else ()
+        yield from _tables(result, [name for name in names if name in result.groups])
+        yield from _gaps(result)
+
+
+def _errors_side_by_side(
+    findings: ReportFindings, results: Sequence[ClassifierResult], names: Sequence[str]
+) -> Iterator[Table]:
+    """Counts, for two rates of four filters would not fit a line."""
+    marked = {(name, group.name, group.kind) for group, name in _clearest_first(findings)}
+
+    def errors(result: ClassifierResult, name: str) -> str:
+        return " / ".join(
+            format_count(count) + ("*" if (result.name, name, kind) in marked else "")
+            for kind, (count, _) in count_errors(result.groups[name]).items()
+        )
+
+    def sizes(name: str) -> str:
+        return " / ".join(
+            format_count(n) for _, n in count_errors(results[0].groups[name]).values()
+        )
+
+    for start in range(0, len(results), _FILTERS_ACROSS):
+        own = results[start : start + _FILTERS_ACROSS]
+        rows = [[name or NO_NAME, sizes(name), *(errors(r, name) for r in own)] for name in names]
+        gaps = (
+            " / ".join(
+                numbers.format_value(find_measure(k), g.value) if g.value is not None else "-"
+                for k, g in r.gaps.items()
+            )
+            for r in own
+        )
+        yield Table(
+            ["", "out of", *(result.name for result in own)], [*rows, ["widest gap", "", *gaps]]
+        )
+
+
+def _brief(findings: ReportFindings, results: Sequence[ClassifierResult]) -> Iterator[Block]:
+    first, names = results[0], _on_screen(findings)
+    title = "By group"
+    if len(names) < len(first.groups):
+        title = f"The worst {len(names)} of {len(first.groups):,} groups"
+    kinds = {tuple(count_errors(result)) for result in results}
+    if len(results) == 1 or first.settings.measure or len(kinds) > 1 or kinds == {()}:
+        yield from (Heading(title), *_each_filter(results, names))
+        return
+    what = f"{first.words.cells.fp} / {first.words.cells.fn}" if first.counts else "errors"
+    mark = " (* stands out)" if any(findings.worse_groups.values()) else " (none stands out)"
+    yield Heading(f"{title}: {what}{mark}")
+    yield from _errors_side_by_side(findings, results, names)
+
+
+def group_blocks(findings: ReportFindings, results: Sequence[ClassifierResult]) -> Iterator[Block]:
+    first = results[0]
+    if len(results) == 1 and len(first.groups) <= DOZEN:
+        yield from _brief(findings, results)
+    else:
+        every = list(first.groups)
+        yield Details(
+            "Every group", lambda: _each_filter(results, every), list(_brief(findings, results))
+        )
+    if texts := [note.text for note in group_notes(findings.worse_groups)]:
+        yield Details("The groups that stand out", lambda: [BulletList(texts)])
+    if plausible_days(first):
+        keys = dict.fromkeys(key for result in results for key in _keys(result))
+        yield Details(
+            "Over time", lambda: (charts.time_chart(results, k) for k in keys), page_only=True
+        )

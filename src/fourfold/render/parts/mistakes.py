@@ -1,0 +1,99 @@
+"""The mistakes behind the numbers, and the rules behind the false positives, as tables."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from fourfold.analyses.measuring.mistakes import BY_ALL, DOUBTFUL, Mistake, Rule
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.render import numbers
+from fourfold.render.document import Block, Details, Figure, Heading, Table, Text
+from fourfold.render.numbers import format_count
+from fourfold.stats.words import Terminology
+
+_FEW_RULES, _MOST_RULES = 3, 30
+
+
+def error_analysis_blocks(
+    results: Sequence[ClassifierResult], *, has_room: bool
+) -> Iterator[Block]:
+    titles = {
+        "fp": "The most confident false positives",
+        "fn": "The most confident misses",
+        "wrong": "Mistakes",
+    }
+    shared = next((result.mistakes for result in results if BY_ALL in result.mistakes), {})
+    if doubtful := shared.get(DOUBTFUL, ()):
+        heading, table = _mistake_blocks(
+            "These labels deserve a second look", doubtful, scores=False
+        )
+        yield from (heading, Text("Every filter confidently disagrees with them."), table)
+    yield from _mistake_blocks(
+        "Every filter got these wrong, though not all were confident",
+        [each for each in shared.get(BY_ALL, ()) if each not in doubtful],
+        scores=False,
+    )
+    for result in results:
+        whose = f"{result.name}: " if len(results) > 1 else ""
+        scored = result.tally.has_scores
+        for kind, title in titles.items():
+            yield from _mistake_blocks(
+                whose + title, result.mistakes.get(kind, ()), scores=scored and kind != "wrong"
+            )
+        if rules := result.rules:
+            title = f"{whose}The rules behind the false positives"
+            brief: list[Block] = [Heading(title), _rule_table(rules[:_FEW_RULES], result.words)]
+            yield Details(
+                title, partial(_rule_blocks, rules, result.words), brief if has_room else ()
+            )
+
+
+def _truth(mistake: Mistake) -> Figure:
+    return Figure(mistake.truth, f"taken for {mistake.verdict}" if mistake.verdict else "")
+
+
+def _mistake_blocks(
+    title: str, mistakes: Sequence[Mistake], *, scores: bool = True
+) -> Iterator[Block]:
+    if not mistakes:
+        return
+    rows: list[list[str | Figure]] = [
+        [
+            Figure(m.id, m.place if m.place and m.place != m.id else ""),
+            (m.subject or "")[:120],
+            ("none" if m.score is None else numbers.format_exact(m.score)) if scores else _truth(m),
+        ]
+        for m in mistakes
+    ]
+    yield Heading(title)
+    yield Table(
+        [
+            "id",
+            "subject" if any(m.subject for m in mistakes) else "",
+            "score" if scores else "truth",
+        ],
+        rows,
+        2,
+    )
+
+
+def _rule_table(rules: Sequence[Rule], words: Terminology) -> Table:
+    rows = [
+        [
+            rule.rule,
+            format_count(rule.false_positives),
+            numbers.UNDEFINED if rule.spam_hit is None else numbers.format_percent(rule.spam_hit),
+            numbers.format_percent(rule.ham_hit),
+            numbers.UNDEFINED if rule.s_o is None else numbers.format_number(rule.s_o),
+        ]
+        for rule in rules
+    ]
+    return Table(
+        ["", "false positives", f"{words.positive} hit", f"{words.negative} hit", "S/O"], rows
+    )
+
+
+def _rule_blocks(rules: Sequence[Rule], words: Terminology) -> Iterator[Block]:
+    yield Text("S/O is 1 for a rule that hits only spam, and 0.5 for one that tells nothing.")
+    yield _rule_table(rules[:_MOST_RULES], words)
+    if len(rules) > _MOST_RULES:
+        yield Text(f"These are the first of {len(rules):,} rules. The JSON has all.")

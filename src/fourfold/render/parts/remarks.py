@@ -1,0 +1,168 @@
+"""What a reader should know about one filter's figures."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from fourfold.analyses.doubts import collect_filter_notes
+from fourfold.analyses.measuring.groups import WorseGroup
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.errors import Note, format_list, format_option, quote
+from fourfold.labels.resolver import ResolvedCounts
+from fourfold.options.settings import Settings
+from fourfold.render.numbers import (
+    format_count,
+    format_given_percent,
+    format_number,
+    format_percent,
+    pluralize,
+)
+from fourfold.sources.source import ONLY_FILTER
+from fourfold.stats import registry
+from fourfold.stats.estimate import MetricEvaluator
+from fourfold.tally.tally import Counts
+
+
+def filter_notes(results: Mapping[str, ClassifierResult]) -> tuple[Note, ...]:
+    return collect_filter_notes(results, _about)
+
+
+def _about(result: ClassifierResult) -> Iterator[Note]:
+    resolved, evaluator, settings = result.resolved, result.evaluator, result.settings
+    yield from (*result.classes.notes, *result.notes)
+    if resolved.unlabelled:
+        text = f"Left out for want of a truth: {pluralize(resolved.unlabelled, 'row')}."
+        yield Note("unlabelled", text)
+    yield from _about_verdicts(resolved, evaluator, settings)
+    if not result.drawn_by_us:
+        yield from evaluator.design.notes()
+    yield from _about_projection(evaluator, settings)
+    yield from _about_scores(evaluator, settings)
+    yield from _about_classes(evaluator)
+    yield from _about_items(result)
+    if merged := result.groups_merged:
+        text = f"Groups that differ only in letter case were merged: {format_list(merged)}."
+        yield Note("merged-groups", text, level="warning")
+
+
+def group_notes(worse: Mapping[str, Sequence[WorseGroup]]) -> Iterator[Note]:
+    for name, groups in worse.items():
+        who = "The filter" if name == ONLY_FILTER else name
+        for group in groups:
+            text = (
+                f"{who} is worse for this group than for the rest: {quote(group.name)} has "
+                f"{format_count(group.errors)} of the {format_count(group.of_errors)} "
+                f"{group.kind}, at a "
+                f"rate of {format_percent(group.rate)} against "
+                f"{format_percent(group.rate_of_rest)}."
+            )
+            yield Note("worse-group", text)
+
+
+def _about_verdicts(
+    resolved: ResolvedCounts, evaluator: MetricEvaluator, settings: Settings
+) -> Iterator[Note]:
+    words = evaluator.words
+    treated = {"ham": f"counted as {words.delivered}", "spam": "counted as flagged"}
+    if evaluator.ranking is None and evaluator.counts is None:
+        treated = dict.fromkeys(treated, "counted as wrong")
+    treated["drop"] = "left out"
+    if resolved.unscanned:
+        text = (
+            f"{pluralize(resolved.unscanned, words.item)} unscanned, "
+            f"{treated[settings.unscanned_as]}"
+        )
+        yield Note("unscanned", f"{text} (see {format_option('unscanned_as')}).", level="warning")
+    if resolved.unscored > resolved.unscanned:
+        rank = {"ham": "ranked lowest", "spam": "ranked highest", "drop": "left out"}
+        text = (
+            f"{pluralize(resolved.unscored, words.item)} without a score, "
+            f"{rank[settings.unscanned_as]}"
+        )
+        yield Note("unscored", f"{text} in the measures of scores.", level="warning")
+    if resolved.unsure:
+        yield Note(
+            "unsure",
+            f"Unsure verdicts are {treated[settings.unsure_as]} (see "
+            f"{format_option('unsure_as')}).",
+        )
+    if evaluator.counts and evaluator.counts.tn is None:
+        yield Note(
+            "tn-unknown",
+            f"TN is unknown, so whatever needs it is undefined. Give {format_option('tn')}.",
+        )
+
+
+def _about_projection(evaluator: MetricEvaluator, settings: Settings) -> Iterator[Note]:
+    words = evaluator.words
+    if settings.prevalence is not None and evaluator.counts:
+        text = (
+            f"Measures that depend on the share of {words.positive} are projected onto "
+            f"{words.everything} that is {format_given_percent(settings.prevalence)} "
+            f"{words.positive}. "
+            "The counts, the curves and the figures by class are the sample's."
+        )
+        yield Note("projected", text)
+
+
+def _about_scores(evaluator: MetricEvaluator, settings: Settings) -> Iterator[Note]:
+    ranking, counts, words = evaluator.ranking, evaluator.counts, evaluator.words
+    if not ranking or evaluator.value(registry.find_measure("auc")) is None:
+        return
+    if settings.threshold is not None and counts and not counts.tp + counts.fp:
+        text = "No score reaches the threshold, so nothing is flagged. Is it on another scale?"
+        yield Note("threshold-out-of-range", text, level="warning")
+    if settings.decimals is not None:
+        spam, ham = ranking.corners
+        tied = float((spam / ranking.spam.total) @ (ham / ranking.ham.total))
+        text = (
+            f"Scores were rounded toward {words.negative}, to {settings.decimals} decimals. That "
+            "changes no count at a threshold of so many decimals, and the AUC by at most "
+            f"{format_number(tied / 2)}."
+        )
+        yield Note("rounded", text)
+
+
+def _averaged_without(part: str, classes: Sequence[str]) -> Note:
+    text = f"The averages of {part} leave out {format_list(classes)}: it is undefined there."
+    return Note("left-out", text)
+
+
+def _about_classes(evaluator: MetricEvaluator) -> Iterator[Note]:
+    if not evaluator.confusion:
+        return
+    classes = len(evaluator.confusion.names)
+    for part in ("precision", "recall", "F1") if classes > 2 or not evaluator.counts else ():
+        if left_out := evaluator.left_out(registry.find_measure(f"macro_{part}")):
+            yield _averaged_without(part, left_out)
+    if classes == 2 and not evaluator.counts:
+        text = (
+            "Neither label is a known word for spam. Name one with "
+            f"{format_option('positive')} for more "
+            "measures."
+        )
+        yield Note("no-positive", text)
+
+
+def _about_items(result: ClassifierResult) -> Iterator[Note]:
+    cases = result.evaluator.cases
+    if cases is None or not (cases.sets or cases.scores):
+        return
+    tables = {name: one.counts for name, one in result.by_class.items()}
+    lacks: dict[str, Callable[[Counts], bool]] = {}
+    if cases.sets:
+        lacks["precision"] = lambda c: not c.tp + c.fp
+        lacks["recall"] = lambda c: not c.tp + c.fn
+        lacks["F1"] = lambda c: not c.tp + c.fp + c.fn
+        _, true, given = cases.sets.sizes
+        if bare := int(cases.frame.copies @ ((true + given == 0) & cases.sets.kept)):
+            text = (
+                f"samples_f1 leaves out {pluralize(bare, 'item')} with no true and no given label."
+            )
+            yield Note("left-out", text)
+        if result.settings.multi_label and (empty := int(cases.frame.copies @ (true == 0))):
+            text = f"Items with an empty truth, taken as having no label: {empty:,}."
+            yield Note("no-labels", f'{text} For a truth that is not known, write "NA".')
+    if cases.scores:
+        lacks["AUC"] = lambda c: not (c.tp + c.fn and c.fp + (c.tn or 0))
+    for part, is_undefined in lacks.items():
+        if left_out := [name for name, counts in tables.items() if is_undefined(counts)]:
+            yield _averaged_without(part, left_out)

@@ -1,0 +1,108 @@
+"""A review on the whole screen, one message at a time."""
+
+import textwrap
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from prompt_toolkit import Application
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, Window
+from rich.cells import chop_cells
+
+from fourfold.analyses.sample.reviewing import LabellingSession
+from fourfold.render.document import make_printable
+
+_KEYS = "s spam   h good mail   space skip   b back   m more   u undo   q quit"
+_WIDEST, _MARGIN, _LINES_OF_A_FIELD = 100, 9, 3
+
+
+def _wrapped(line: str, width: int) -> Iterator[str]:
+    for piece in textwrap.wrap(make_printable(line), width) or [""]:
+        yield from chop_cells(piece, width) or [""]  # some letters take two cells
+
+
+class _Screen:
+    def __init__(self, review: LabellingSession) -> None:
+        self._review, self._page, self._keys = review, 0, KeyBindings()
+        actions: dict[tuple[str, ...], Callable[[], None]] = {
+            ("s", "S"): partial(review.answer, True),
+            ("h", "H"): partial(review.answer, False),
+            ("u", "U"): review.undo,
+            (" ", "n", "right"): review.skip,
+            ("b", "B", "left", "backspace"): review.back,
+        }
+        for keys, action in actions.items():
+            self._bind(keys, partial(self._move, action))
+        self._bind(("m", "M", "down", "pagedown"), partial(self._turn, 1))
+        self._bind(("up", "pageup"), partial(self._turn, -1))
+        self._bind(("q", "Q", "c-c", "c-d", "<sigint>"), lambda: self.app.exit())
+        # Text that is pasted by mistake must not answer for the reviewer.
+        self._bind(("<bracketed-paste>",), lambda: None)
+        parts = [
+            Window(FormattedTextControl(self._progress), height=1, style="reverse"),
+            Window(FormattedTextControl(self._message), always_hide_cursor=True),
+            Window(
+                FormattedTextControl(_KEYS),
+                wrap_lines=True,
+                dont_extend_height=True,
+                style="reverse",
+            ),
+        ]
+        self.app: Application[None] = Application(
+            Layout(HSplit(parts)), key_bindings=self._keys, full_screen=True
+        )
+
+    def _bind(self, keys: tuple[str, ...], action: Callable[[], None]) -> None:
+        def pressed(_: KeyPressEvent) -> None:
+            try:
+                action()
+            except Exception as error:  # or the screen would only show it, and carry on
+                self.app.exit(exception=error)
+
+        for key in keys:
+            self._keys.add(key)(pressed)
+
+    def _move(self, action: Callable[[], None]) -> None:
+        action()
+        self._page = 0
+        self.app.renderer.clear()
+        if self._review.is_over:
+            self.app.exit()
+
+    def _turn(self, pages: int) -> None:
+        self._page += pages
+        self.app.renderer.clear()
+
+    def _progress(self) -> str:
+        review = self._review
+        if review.is_over:
+            return ""
+        marked = {True: "   marked as spam", False: "   marked as good mail", None: ""}
+        return (
+            f"Message {review.at + 1:,} of {len(review):,}   {review.answered:,} answered, "
+            f"{len(review) - review.answered:,} to go{marked[review.truth]}"
+        )
+
+    def _message(self) -> StyleAndTextTuples:
+        if self._review.is_over:
+            return []
+        letter, size = self._review.letter_at(self._review.at), self.app.output.get_size()
+        width = max(min(size.columns - 1, _WIDEST), 2 * _MARGIN)
+        shown: StyleAndTextTuples = []
+        for title, value in (letter.fields | {"Files": ", ".join(letter.attachments)}).items():
+            lines = list(_wrapped(value, width - _MARGIN))[:_LINES_OF_A_FIELD] if value else []
+            for at, line in enumerate(lines):
+                shown += [("bold", ("" if at else f"{title}:").ljust(_MARGIN)), ("", f"{line}\n")]
+        room = max(size.rows - len(shown) // 2 - 3 - -(-len(_KEYS) // max(size.columns, 1)), 1)
+        text = [each for line in letter.text.split("\n") for each in _wrapped(line, width)]
+        pages = -(-len(text) // room)
+        self._page %= pages
+        shown.append(("", "\n" + "\n".join(text[self._page * room :][:room])))
+        if pages > 1:
+            shown.append(("bold", f"\nPage {self._page + 1} of {pages}: m shows more"))
+        return shown
+
+
+def run_labelling_screen(review: LabellingSession) -> None:
+    _Screen(review).app.run()

@@ -1,1 +1,0 @@
-"""Better scores for a few rules."""

@@ -1,0 +1,234 @@
+"""A review, through a real pseudo-terminal."""
+
+import os
+import shutil
+import signal
+import sys
+import time
+from pathlib import Path
+
+import openpyxl
+import pexpect
+import pyte
+import pytest
+
+from fourfold.analyses.inputs import validate_options
+from fourfold.analyses.sample.reviewing import LabellingSession
+from fourfold.options.commands import REVIEW
+from fourfold.sources.mail.stores import imap_session
+from tests import daemons
+from tests.support import FORMATS, flat, maildir, mbox, read_csv, scanned
+
+
+class Terminal:
+    def __init__(self, *arguments):
+        command = ["-m", "fourfold", "review", *arguments]
+        self.process = pexpect.spawn(sys.executable, command, env=os.environ | {"TERM": "xterm"})
+        self.screen, self.raw = pyte.Screen(80, 24), b""
+        self._stream = pyte.ByteStream(self.screen)
+
+    def shows(self, words):
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline:
+            try:
+                self.raw += (more := self.process.read_nonblocking(1 << 16, 0.2))
+                self._stream.feed(more)
+            except (pexpect.TIMEOUT, pexpect.EOF):
+                if words in (text := "\n".join(self.screen.display)):
+                    return text
+        pytest.fail(f"{words} is not in:\n" + "\n".join(self.screen.display))
+
+    def press(self, keys, words):
+        self.process.send(keys)
+        return self.shows(words)
+
+    def end(self, keys):
+        self.process.send(keys)
+        printed = self.process.read().decode()
+        self.process.close()
+        return self.process.exitstatus, flat(printed)
+
+
+def message(number, score):
+    body = f"Body of {number}.\x1b]0;owned\x07\x1b[31m\n" + "".join(
+        f"line {n}\n" for n in range(30)
+    )
+    tag = "***SPAM*** " if score > 5 else ""
+    return scanned(score, number, body=body).replace("Subject: ", f"Subject: {tag}")
+
+
+@pytest.fixture
+def root(cli, tmp_path):
+    maildir(tmp_path / "vmail/a", message(1, 1.25), message(2, 1.25))
+    maildir(tmp_path / "vmail/a/.Junk", message(3, 7.75), message(4, 7.75))
+    for name in ("s.csv", "s.xlsx"):
+        assert cli("sample", "--mailboxes", "vmail", "--size", 4, "-o", name).code == 0
+    return tmp_path / "vmail/a"
+
+
+def truths():
+    return [row["truth"] for row in read_csv("s.csv")]
+
+
+def session(sheet="s.csv", **options):
+    return LabellingSession(validate_options(REVIEW, options, data=[sheet]))
+
+
+def texts(sheet="s.csv", **options):
+    letters = map((opened := session(sheet, **options)).letter_at, range(len(opened)))
+    return sorted(letter.text[:9] for letter in letters)
+
+
+ALL = [f"Body of {n}" for n in (1, 2, 3, 4)]
+
+
+def test_a_review_is_blind_survives_a_kill_and_ends_with_the_report(root):
+    order, before = [row["subject"] for row in read_csv("s.csv")], Path("s.csv").read_bytes()
+    terminal = Terminal("s.csv")
+    first = terminal.shows("Message 1 of 4")
+    assert f"Subject: {order[0]}" in first and "a@Example.org" in first and "line 29" not in first
+    assert "Body of" not in terminal.press("m", "line 29")
+    terminal.press("\x1b[200~sshh\x1b[201~s", "1 answered, 3 to go")
+    assert order[0] in terminal.press("b", "marked as spam")
+    assert order[2] in terminal.press("h ", "Message 3 of 4")
+    terminal.press("s", "Message 4 of 4")
+    terminal.process.kill(signal.SIGKILL)
+    assert truths() == ["ham", "", "spam", ""]
+    assert [
+        each
+        for each in (b"SPAM", b"Junk", b"7.75", b"1.25", b"A_RULE", b"\x1b]0", b"\x1b[31m")
+        if each in terminal.raw
+    ] == []
+
+    terminal = Terminal("s.csv")
+    assert order[1] in terminal.shows("2 answered")
+    status, printed = terminal.end("hs")
+    assert (status, "The filter stops" in printed) == (0, True)
+    assert truths() == ["ham", "ham", "spam", "spam"]
+    assert (
+        Path("s.csv").read_bytes().replace(b"\nham,", b"\n,").replace(b"\nspam,", b"\n,") == before
+    )
+
+
+def test_undo_takes_the_last_answers_back_one_by_one(root):
+    going = session()
+    for is_spam in (False, True):
+        going.answer(is_spam)
+    going.undo()
+    assert (going.at, truths()) == (1, ["ham", "", "", ""])
+    going.undo()
+    going.answer(True)
+    assert (going.at, truths()) == (1, ["spam", "", "", ""])
+
+
+def test_it_refuses_what_it_cannot_review(root, cli, write, monkeypatch):
+    cli("review", "s.csv").refused("needs a terminal")
+    for stream in (sys.stdin, sys.stdout):
+        monkeypatch.setattr(stream, "isatty", lambda: True, raising=False)
+    cli("review", write("id,truth,verdict\na,,spam\n")).refused("no review sheet")
+    cli("review", write("id,truth\na,perhaps\n")).refused("line 2", "perhaps")
+    lines = Path("s.csv").read_text().splitlines()
+    cli("review", write("\n".join(lines[:-1]))).refused("deleted")
+
+
+def test_a_message_that_has_moved_is_found_and_one_that_is_gone_has_its_cells(root):
+    going = session()
+    assert texts() == ALL
+    kept, gone = sorted((root / ".Junk/cur").iterdir())
+    kept.rename(maildir(root / ".Archive") / "cur/another name")
+    gone.write_text(message(9, 1))
+    shutil.move(next((root / "cur").iterdir()), root / ".Junk/new")
+    assert texts() == ["(The mess", *ALL[:3]]
+    assert sorted(going.letter_at(at).fields["Subject"] for at in range(4))[3] == "message 4"
+    root.parent.rename("elsewhere")
+    assert texts() == ["(The mess"] * 4
+    assert texts(mailboxes="elsewhere") == ["(The mess", *ALL[:3]]
+
+
+def test_an_mbox_that_was_compacted_and_a_sheet_opened_from_elsewhere(cli, write, monkeypatch):
+    write(mbox(*(message(n, n * 2) for n in (1, 2, 3, 4))), "Inbox")
+    cli("sample", "Inbox", "--size", 4, "-o", "s.csv")
+    write(mbox(message(4, 8), message(2, 4)), "Inbox")
+    write(mbox(message(3, 6), message(1, 2)), "Kept")
+    sheet = Path("s.csv").absolute()
+    monkeypatch.chdir(write("", "other/file").parent)
+    assert texts(sheet) == ALL
+
+
+@pytest.mark.parametrize("kind", ["report_safe_0", "report_safe_1"])
+def test_spamassassins_own_report_is_never_shown(cli, kind):
+    cli("sample", FORMATS / "spamassassin" / kind, "--size", 8, "-o", "s.csv")
+    shown = str(list(map(session().letter_at, range(8))))
+    assert "GTUBE" in shown
+    assert [
+        w for w in ("Spam detection", "Content analysis", "not found", "X-Spam") if w in shown
+    ] == []
+
+
+def test_a_table_shows_its_text_and_no_other_column(cli, write):
+    write(
+        "id,verdict,folder,why,text\nspam/1,spam,Junk,a scam,You won\nham/1,ham,Inbox,fine,Lunch?\n"
+    )
+    cli("sample", "results.csv", "--size", 2, "-o", "s.csv")
+    letters = list(map(session().letter_at, range(2)))
+    assert sorted(letter.text for letter in letters) == ["Lunch?", "You won"]
+    assert not any(value for letter in letters for value in letter.fields.values())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_a_csv_file_keeps_every_other_byte(write, encoding):
+    text = 'Our review\r\n\r\nID;"Subject"; Truth\r\n1;"a;""b""\r\nc";{}\r\n;;\r\n 2;café;{}'
+    path = write(text.format("", '"Spam"').encode(encoding))
+    path.chmod(0o640)
+    going = session(path, encoding="utf-16" if encoding == "utf-16" else None)
+    going.sheet.give("1", False)
+    going.sheet.give("2", None)
+    assert path.read_bytes() == text.format("ham", "").encode(encoding)
+    assert path.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_workbook_keeps_its_other_cells_and_may_be_sorted_meanwhile(root):
+    going = session("s.xlsx")
+    going.answer(True)
+    book = openpyxl.load_workbook("s.xlsx")
+    page = book.active
+    first, second = page["B2"].value, page["B3"].value
+    page.move_range("A2:K2", rows=4)
+    page["M1"], page["M3"], page["A3"].font = "notes", "=1+1", openpyxl.styles.Font(italic=True)
+    book.save("s.xlsx")
+    going.answer(False)
+    page = openpyxl.load_workbook("s.xlsx").active
+    assert {row[1]: row[0] for row in page.values if row[0]} == {
+        "id": "truth",
+        first: "spam",
+        second: "ham",
+    }
+    assert (page["M3"].value, page["A3"].font.italic) == ("=1+1", True)
+
+
+def test_mail_on_a_real_imap_server_is_fetched_only_with_leave(cli, monkeypatch):
+    with daemons.dovecot("secret") as server:
+        home = maildir(
+            server.mail / "example.org/a", *(message(n, n * 2) for n in (1, 2, 3, 4)), flags=""
+        )
+        maildir(home / ".Junk")
+        daemons.hand_over(server.mail)
+        monkeypatch.setenv("SSL_CERT_FILE", str(server.certificate))
+        monkeypatch.setenv(imap_session.PASSWORD, "secret")
+        cli(
+            "sample",
+            f"imaps://a@example.org@127.0.0.1:{server.port}/INBOX",
+            "--size",
+            4,
+            "-o",
+            "s.csv",
+        )
+        assert texts() == ["(The mess"] * 4
+        shutil.move(next(home.glob("[cn]*/17*")), home / ".Junk/new")
+        terminal = Terminal("s.csv")
+        terminal.shows("Log in to imaps://a@example.org@127.0.0.1")
+        for at, keys in enumerate(["y\n", " ", " ", " "], 1):
+            assert "Body of" in terminal.press(keys, f"Message {at} of 4")
+        status, printed = terminal.end("q")
+        assert (status, "0 of 4 messages have an answer" in printed) == (0, True)
+        assert not list(home.glob("**/*:2,S"))

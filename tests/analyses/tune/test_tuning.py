@@ -1,0 +1,460 @@
+import math
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import beta
+
+import fourfold as ff
+from fourfold.analyses.report import measure_one_filter
+from fourfold.analyses.tune.choosing import choose_by_objective
+from fourfold.options.settings import Settings
+from simulations import decisions
+from tests.support import DEMO, DEMO_COUNTS, cells, close, codes, flat, read_csv, reference
+
+
+@reference("threshold")
+def test_the_cut_agrees_with_nproc(case):
+    n, alpha, delta = case["input"].values()
+    rank = float(case["expected"]["rank"])
+    tuning = ff.tune([0] * n + [1], range(1, n + 2), budget=f"fpr={alpha}", level=1 - delta)
+    assert tuning.threshold == (None if math.isinf(rank) else rank + 1)
+
+
+def test_spamassassin_at_one_percent(cli):
+    ran = cli("tune", DEMO, "--budget", "fpr=1%", "--json")
+    [choice] = ran.json["filters"]["spamassassin"]["budgets"]
+    assert (choice["threshold"], choice["counts"]["tp"], choice["counts"]["fp"]) == (6.5, 950, 10)
+    text = flat(cli("tune", DEMO, "--budget", "fpr=1%").out)
+    assert "6.5 for spamassassin (133 fewer spam stopped, 52 fewer good messages lost)" in text
+    assert "(367 more spam stopped, 20 more good messages lost)" in text
+    assert "required_score 6.5" in text
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        ("--budget", "fpr=1%", "--budget", "fdr=2%", "--budget", "fp_share=1%"),
+        ("--budget", "sensitivity=90%"),
+        ("--cost", "9"),
+        ("--maximize", "mcc"),
+    ],
+)
+def test_every_printed_threshold_gives_the_same_counts_in_a_report(cli, goal):
+    printed = cli("tune", DEMO, *goal, "--all").out.split()
+    filters = cli("tune", DEMO, *goal, "--json").json["filters"]
+    assert list(filters) == list(DEMO_COUNTS)
+    for name, entry in filters.items():
+        choices = [*entry["budgets"], *filter(None, (b["sample_only"] for b in entry["budgets"]))]
+        found = [choice for choice in choices if choice["counts"]]
+        assert found
+        for choice in found:
+            threshold = repr(choice["threshold"]).removesuffix(".0")
+            assert threshold in printed
+            ran = cli(
+                "report", DEMO, "--score", f"{name}_score", "--threshold", threshold, "--json"
+            )
+            assert ran.json["filters"][name]["counts"] == choice["counts"]
+
+
+@given(
+    st.lists(st.floats(width=32), min_size=8, max_size=30),
+    st.sampled_from([np.float32, np.float64]),
+    st.booleans(),
+    st.sampled_from([{"budget": "fpr=60%"}, {"budget": "recall=30%"}, {"cost": 1}]),
+)
+def test_any_threshold_reads_back_at_either_precision(values, precision, lower, goal):
+    score = np.array([0, 1, *values], precision)
+    truth = np.arange(len(score)) % 2
+    [choice] = ff.tune(truth, score, lower_is_spam=lower, **goal).filters["filter"]
+    if choice.threshold is None:
+        assert choice.because
+        return
+    for held in (score, score.astype(float)):
+        flagged = held <= choice.threshold if lower else held >= choice.threshold
+        assert (flagged @ truth, flagged @ (1 - truth)) == cells(choice)[:2]
+
+
+def test_too_little_ham(cli, write):
+    path = write("truth,score,count\nham,0,1000\nspam,9,1000\n")
+    ran = cli("tune", path, "--budget", "fpr=0.1%")
+    assert ran.code == 1
+    assert "takes 2,995 good messages, and the sample has 1,000" in flat(ran.out)
+    assert "fpr=0.30%" in ran.out
+    assert cli("tune", path, "--budget", "fpr=0.30%").code == 0
+    entry = cli("tune", path, "--budget", "fpr=0.1%", "--json").json["filters"]["filter"]
+    assert (entry["budgets"][0]["threshold"], entry["budgets"][0]["ham_needed"]) == (None, 2995)
+
+
+def test_two_budgets_give_a_junk_and_a_reject_level(cli):
+    ran = cli("tune", DEMO, "--score", "rspamd_score", "--budget", "fpr=1%", "--budget", "fpr=0.1%")
+    levels = dict(re.findall(r"(add_header|reject) = ([\d.]+);", flat(ran.out)))
+    assert list(levels) == ["add_header", "reject"]
+    assert float(levels["add_header"]) < float(levels["reject"])
+
+
+def test_a_share_of_all_mail_follows_the_prevalence():
+    rows = {"data": DEMO, "score": "rspamd_score"}
+    projected = ff.tune(**rows, budget="fp_share=0.1%", prevalence="90%")
+    assert projected.threshold == ff.tune(**rows, budget="fpr=1%").threshold is not None
+    assert "simulated" in codes(ff.tune(**rows, budget="fdr=2%"))
+
+
+def test_least_cost_is_the_least_by_brute_force():
+    rows = read_csv(DEMO)
+    spam = np.array([row["truth"] == "spam" for row in rows])
+    score = np.array([float(row["spamassassin_score"]) for row in rows])
+    least = min(50 * (score[~spam] >= t).sum() + (score[spam] < t).sum() for t in np.unique(score))
+    [choice] = ff.tune(np.where(spam, "spam", "ham"), score).filters["filter"]
+    assert 50 * choice.counts.fp + choice.counts.fn == least
+
+
+def test_a_pick_on_noise_is_not_flattered():
+    random, seen, held_out = np.random.default_rng(1), [], []
+    for _ in range(60):
+        [noise] = measure_one_filter(Settings(truth=[0, 1] * 50, score=random.random(100))).results
+        choice = choose_by_objective(noise, 1, "youden")
+        if choice.threshold is None:  # flagging nothing was the best
+            continue
+        seen.append((choice.counts.tp - choice.counts.fp) / 50)
+        held_out.append(choice["youden"].value)
+    assert abs(np.mean(held_out)) < 0.04 < 0.08 < np.mean(seen)
+
+
+def test_the_table_of_every_threshold(cli, write):
+    cli("report", write("truth,score\nspam,5\nham,4\nham,\n"), "--thresholds", "t.csv")
+    rows = [[row[key] for key in ("threshold", "tp", "fp", "tn")] for row in read_csv("t.csv")]
+    assert rows == [["5.0", "1", "0", "2"], ["4.0", "1", "1", "1"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "goal", "message"),
+    [
+        ("truth,verdict\nspam,spam\n", "fpr=1%", "no scores"),
+        ("truth,score\nspam,1\n", "fpr=1%", "no scores for good mail"),
+        (None, "fpr=1", "Did you mean 1%"),
+        (None, "fpr=5", "Did you mean 5%"),
+        (None, "fpr=-1%", "not between 0 and 1"),
+        (None, "fpr>=1%", "worse filter"),
+        (None, "mcc=0.9", "Use one of"),
+        (None, "1%", "Write it as in"),
+    ],
+)
+def test_bad_input(cli, write, content, goal, message):
+    cli("tune", write(content) if content else DEMO, "--budget", goal).refused(message)
+
+
+def test_budgets_that_conflict_get_no_configuration(cli):
+    ran = cli(
+        "tune", DEMO, "--score", "rspamd_score", "--budget", "fpr=0.01", "--budget", "recall=95%"
+    )
+    assert ("5.56" in ran.out, "add_header =" in ran.out) == (True, False)
+    assert "no one threshold" in ran.err
+    assert "fpr<=1%" in ran.out
+
+
+def test_a_useless_threshold_brings_a_warning(cli):
+    assert (
+        "next to nothing"
+        in cli("tune", DEMO, "--score", "rspamd_score", "--budget", "fpr=0.1%").err
+    )
+
+
+# The good mail has the scores 0 to 99, and the spam 80 to 179. Of 100, the most errors that
+# certify 5% are 1, those for 10% are 4, and those for 30% are 22.
+TRUTH, SCORES = [0] * 100 + [1] * 100, [*range(100), *range(80, 180)]
+
+
+def tuned(**options):
+    return ff.tune(TRUTH, SCORES, **options)
+
+
+def warned(result):
+    return [note.code for note in result.notes if note.warning]
+
+
+def test_the_json_of_a_budget():
+    verdicts = [score >= 90 for score in SCORES]
+    found = tuned(verdict=verdicts, budget="fpr=10%", measure="f_beta@2").to_dict()
+    assert found["filters"]["filter"]["present"] == {"tp": 90, "fp": 10, "fn": 10, "tn": 90}
+    [entry] = found["filters"]["filter"]["budgets"]
+    assert (entry["goal"], entry["threshold"], entry["ham_needed"]) == ("fpr<=10%", 96, 29)
+    assert entry["counts"] == {"tp": 84, "fp": 4, "fn": 16, "tn": 96}
+    assert entry["measures"]["fpr"]["high"] == close(beta.ppf(0.975, 5, 96))
+    assert entry["measures"]["f_beta@2"]["value"] == close(5 * 84 / (5 * 84 + 4 * 16 + 4))
+    assert "auc" not in entry["measures"]
+    assert (entry["sample_only"]["threshold"], entry["sample_only"]["counts"]["fp"]) == (90, 10)
+    assert entry["cross_validated"] is None
+
+
+def test_the_json_of_a_refusal_has_no_figures():
+    [entry] = tuned(budget="fpr=1%").to_dict()["filters"]["filter"]["budgets"]
+    assert (entry["threshold"], entry["counts"], entry["measures"]) == (None, None, {})
+    [choice] = tuned(budget="fpr=1%").filters["filter"]
+    assert choice["fpr"].value is None
+
+
+def test_the_json_of_least_cost_has_the_held_out_counts():
+    found = ff.tune([1] * 51 + [0] * 40, [10] * 50 + [1] + [0] * 40).to_dict()
+    [entry] = found["filters"]["filter"]["budgets"]
+    assert entry["cross_validated"] == {"tp": 50, "fp": 0, "fn": 1, "tn": 40}
+    assert (entry["counts"]["tp"], entry["sample_only"]) == (51, None)
+    assert [key for key in entry if key.endswith("_needed")] == ["ham_needed"]
+
+
+@pytest.mark.parametrize(
+    ("goal", "recorded", "word"),
+    [
+        ({}, ([], 1, None), "at 1"),
+        ({"cost": 9}, ([], 9, None), "9"),
+        ({"maximize": "mcc"}, ([], None, "mcc"), "mcc"),
+        ({"budget": "fpr=0.1"}, (["fpr<=10%"], None, None), "fpr"),
+    ],
+)
+def test_the_settings_record_the_goal(goal, recorded, word):
+    tuning = tuned(**goal)
+    settings = tuning.to_dict()["settings"]
+    assert (settings["budget"], settings["cost"], settings["maximize"]) == recorded
+    assert word in tuning.filters["filter"][0].goal
+
+
+def test_the_frame_has_a_row_for_each_goal():
+    kept, refused = tuned(budget=["fpr=10%", "fpr=1%"]).to_frame().to_dicts()
+    expected = {"filter": "filter", "goal": "fpr<=10%", "threshold": 96, "tp": 84, "fp": 4}
+    expected |= {"rates_cross_validated": False, "sensitivity": 0.84, "fpr": 0.04, "fdr": 4 / 88}
+    assert {key: kept[key] for key in expected} == expected
+    assert (refused["threshold"], refused["tp"], refused["fpr"]) == (None, None, None)
+    assert tuned(cost=1).to_frame()["rates_cross_validated"].to_list() == [True]
+
+
+def test_several_thresholds_are_not_one():
+    with pytest.raises(ff.InputError, match="filters"):
+        _ = tuned(budget=["fpr=10%", "fpr=5%"]).threshold
+
+
+@pytest.mark.parametrize(("second", "code"), [("fpr=5%", 0), ("fpr=1%", 1)])
+def test_one_budget_without_a_threshold_makes_the_answer_no(cli, write, second, code):
+    path = write("truth,score,count\nham,0,100\nspam,9,100\n")
+    assert cli("tune", path, "--budget", "fpr=10%", "--budget", second, "--json").code == code
+
+
+@pytest.mark.parametrize(
+    ("goal", "expected"),
+    [
+        ({"cost": 1}, set()),
+        ({"budget": "fpr=10%"}, {"guarantee"}),
+        ({"budget": ["fpr=10%", "fp_share=10%"]}, {"guarantee", "needs-prevalence"}),
+        ({"budget": ["fpr=10%", "ppv=90%"]}, {"guarantee", "simulated", "needs-prevalence"}),
+        ({"budget": "fp_share=10%", "prevalence": 0.5}, {"guarantee"}),
+    ],
+)
+def test_each_guarantee_says_what_it_rests_on(goal, expected):
+    assert set(codes(tuned(**goal))) & {"guarantee", "simulated", "needs-prevalence"} == expected
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("budgets", "expected"),
+    [
+        (["fpr=10%"], []),
+        (["fnr=10%"], []),
+        (["fpr=1%", "fnr=1%"], ["no-threshold", "no-threshold"]),
+        (["fpr=10%", "fnr=10%"], ["budgets-conflict"]),  # 96 or more, and 84 or less
+        (["fpr=10%", "fnr=30%"], []),  # 96 and 102
+        (["fpr=10%", "fnr=24%"], []),  # 96 and 96
+        (["fpr=10%", "fpr=30%", "fnr=10%"], []),  # the junk level, 78, keeps it
+        (["fpr=10%", "fnr=10%", "fnr=30%"], ["budgets-conflict"]),
+    ],
+)
+def test_budgets_that_cannot_be_kept_bring_a_warning(budgets, expected, sign):
+    tuning = ff.tune(TRUTH, sign * np.array(SCORES), budget=budgets, lower_is_spam=sign < 0)
+    assert warned(tuning) == expected
+
+
+@pytest.mark.parametrize(("caught", "expected"), [(19, True), (20, False)])
+def test_catching_less_than_a_tenth_brings_a_warning(caught, expected):
+    scores = [9] * caught + [1] * (200 - caught) + [2] * 5 + [0] * 54
+    tuning = ff.tune([1] * 200 + [0] * 59, scores, budget="fpr=5%")
+    assert ("catches-little" in warned(tuning)) == expected
+
+
+def test_a_warning_is_also_issued():
+    with pytest.warns(ff.FourfoldWarning):
+        tuned(budget="fpr=1%")
+
+
+def test_a_filter_without_scores_is_left_out(write):
+    tuning = ff.tune(data=write("truth,a_score,b_verdict\nspam,9,spam\nham,1,ham\n"))
+    assert (list(tuning.filters), "no-scores" in codes(tuning)) == (["a"], True)
+    assert "no-scores" not in codes(tuned())
+
+
+def test_a_share_of_all_mail_becomes_a_share_of_good_mail():
+    [choice] = tuned(budget="fp_share=2%", prevalence=0.8).filters["filter"]  # 10% of the 20%
+    assert (choice.threshold, choice.needed) == (96, 29)
+    assert choice.certifiable == close(0.2 * (1 - 0.05 ** (1 / 100)))
+
+
+@pytest.mark.parametrize(("budget", "threshold"), [("fpr=10%", 96), ("sensitivity=90%", 84)])
+def test_a_budget_on_one_class_holds_at_any_share_of_spam(budget, threshold):
+    assert tuned(budget=budget, prevalence=0.8).threshold == threshold
+
+
+def test_a_campaign_of_copies_is_worth_one_message(write):
+    rows = [f"ham,{at},c{at},10\nspam,{100 + at},s{at},1\n" for at in range(30)]
+    path = write("truth,score,campaign,count\n" + "".join(rows))
+    [choice] = ff.tune(data=path, budget="fpr=10%").filters["filter"]
+    assert (choice.threshold, choice.sample_only.threshold) == (30, 27)  # 30 allow no error
+    assert choice.certifiable == pytest.approx(1 - 0.05 ** (1 / 30), rel=0.1)
+    assert choice["fpr"].high == pytest.approx(1 - 0.025 ** (1 / 30), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("options", "word"),
+    [
+        ({"budget": "fpr=10%", "cost": 1}, "more than one goal"),
+        ({"budget": "fpr=10%", "maximize": "f1"}, "more than one goal"),
+        ({"cost": 1, "maximize": "f1"}, "more than one goal"),
+        ({"cost": 0}, "above 0"),
+        ({"maximize": "auc"}, "auc"),
+        ({"maximize": "prevalence"}, "prevalence"),
+        ({"budget": "fdr=1%", "prevalence": 0.5}, "guaranteed"),
+        ({"budget": "fp_share=25%", "prevalence": 0.75}, "guaranteed"),
+        ({"threshold": 5}, "threshold"),
+        ({"by": [0, 1] * 100}, "by"),
+        ({"mistakes": 5}, "mistakes"),
+    ],
+)
+def test_a_goal_that_cannot_be_pursued_is_refused(options, word):
+    with pytest.raises(ff.InputError, match=word):
+        tuned(**options)
+
+
+def test_a_threshold_needs_scores_for_spam_too():
+    with pytest.raises(ff.InputError, match="no scores"):
+        ff.tune([1, 0], [None, 1])
+
+
+@pytest.mark.parametrize(("budget", "counts"), [("fpr=10%", (84, 4)), ("fpr=1%", (90, 10))])
+def test_the_chart_is_at_the_first_threshold_or_else_as_the_filter_is(budget, counts):
+    tuning = tuned(verdict=[score >= 90 for score in SCORES], budget=[budget, "fpr=30%"])
+    shown = {word for text in tuning.plot_matrix().texts for word in text.get_text().split()}
+    assert {str(count) for count in counts} <= shown
+
+
+def configured(name, budgets):
+    """The lines for the configuration, without their comments."""
+    data = {"truth": TRUTH, f"{name}_score": SCORES}
+    text = str(ff.tune(data=data, budget=budgets))
+    keys = "add_header|reject|required_score|spam_cutoff|ham_cutoff"
+    return [line.strip() for line in text.splitlines() if re.match(rf"({keys})( ?=| [\di])", line)]
+
+
+@pytest.mark.parametrize(
+    ("name", "budgets", "lines"),
+    [
+        ("Rspamd3", ["fpr=10%"], ["add_header = 96;", "reject = null;"]),
+        ("rspamd", ["fpr=10%", "specificity=90%"], ["add_header = 96;", "reject = null;"]),
+        ("rspamd", ["fpr=5%", "fpr=10%"], ["add_header = 96;", "reject = 99;"]),
+        ("rspamd", ["fpr=10%", "fpr=5%", "fpr=30%"], ["add_header = 78;", "reject = 99;"]),
+        ("rspamd", ["fpr=1%", "fpr=10%"], ["add_header = 96;", "reject = null;"]),
+        ("rspamd", ["fpr=1%"], []),
+        ("rspamd", ["fnr=10%"], ["add_header = 83.995;", "reject = null;"]),
+        ("SpamAssassin", ["fpr=5%", "fpr=10%"], ["required_score 96"]),
+        ("spamd", ["fpr=10%"], ["required_score 96"]),
+        ("bogofilter", ["fpr=10%"], ["spam_cutoff=96"]),
+        ("other", ["fpr=10%"], []),
+    ],
+)
+def test_a_known_filter_gets_its_lines_of_configuration(name, budgets, lines):
+    assert [line.partition("  #")[0] for line in configured(name, budgets)] == lines
+
+
+def test_spamassassin_leaves_a_reject_level_to_the_mail_server():
+    data = {"truth": TRUTH, "spamassassin_score": SCORES}
+    assert "mail server" in flat(ff.tune(data=data, budget=["fpr=5%", "fpr=10%"]))
+    assert "mail server" not in flat(ff.tune(data=data, budget="fpr=10%"))
+
+
+@pytest.mark.parametrize(
+    ("cut", "lines"),
+    [
+        (0.435, ["spam_cutoff=0.44", "ham_cutoff=0.44"]),
+        (0.445, ["spam_cutoff=0.45"]),  # bogofilter's own ham_cutoff
+    ],
+)
+def test_bogofilters_ham_cutoff_is_kept_no_higher_than_its_spam_cutoff(cut, lines):
+    data = {"truth": [0] * 59 + [1] * 2, "bogofilter_score": [cut] * 58 + [0.8, 0.49, 0.9]}
+    text = str(ff.tune(data=data, budget=["fpr=5%", "fpr=10%"]))
+    assert re.findall(r"\w+_cutoff=\S+", text) == lines
+
+
+def test_flagging_nothing_is_no_line_of_configuration():
+    tuning = ff.tune(data={"truth": [1, 0], "rspamd_score": [1, 2]})
+    assert (tuning.threshold, "add_header" in str(tuning)) == (None, False)
+
+
+def test_a_floor_on_precision_is_met_at_low_recall():
+    rows = {"truth": [1, 1, 0, 0], "score": [0.99, 0.4, 0.99, 0.4], "count": [3000, 7000, 3, 9000]}
+    for design in ({}, {"weight": [2, 2, 2, 2]}):
+        assert ff.tune(**rows, budget="precision=95%", **design).threshold == 0.99
+
+
+def test_that_floor_is_kept_on_new_data():
+    broken, _ = decisions.precision_budgets(100, rows=5000)
+    assert broken <= 0.07
+
+
+@pytest.mark.parametrize("goal", [{"budget": "fpr=1%"}, {"budget": "recall=90%"}, {"cost": 5}])
+def test_a_threshold_holds_in_half_precision(goal):
+    truth = np.array([0] * 1000 + [1] * 100)
+    scores = np.array([0.1] * 950 + [0.999] * 50 + [0.9995] * 100, np.float16)
+    for rows in ({"truth": truth, "score": scores}, {"data": {"truth": truth, "score": scores}}):
+        threshold = ff.tune(**rows, **goal).threshold
+        assert ((scores >= threshold) == truth).all()
+
+
+def test_a_threshold_holds_in_bfloat16():
+    # Between 0.5 and 1 its numbers lie 1/256 apart, and a threshold is rounded to the nearest.
+    low, high = 253 / 256, 254 / 256
+    threshold = ff.tune([0] * 300 + [1] * 50, [low] * 300 + [high] * 50, budget="fpr=1%").threshold
+    assert round(threshold * 256) == 254
+
+
+def test_a_given_threshold_flags_half_precision_scores_as_numpy_does():
+    scores = np.array([0.1, 0.0999], np.float16)
+    assert (scores >= 0.1).tolist() == [True, False]
+    assert cells(ff.evaluate([1, 0], score=scores, threshold=0.1)) == (1, 0, 0, 1)
+
+
+def test_the_cost_of_50_is_for_spam_alone():
+    score = [0, 1, 2, 3]
+    costs = [
+        ff.tune(truth, score, **more).to_dict()["settings"]["cost"]
+        for truth, more in [
+            (["ham", "ham", "spam", "spam"], {}),
+            ([0, 0, 1, 1], {}),
+            (list("aabb"), {"positive": "b"}),
+        ]
+    ]
+    assert costs == [50, 1, 1]
+
+
+@pytest.mark.parametrize(("more_spam", "threshold"), [(100, 5), (400, 3)])
+def test_by_cost_a_change_is_advised_only_if_it_is_shown_to_save(more_spam, threshold):
+    # No good mail scores 3, but 3.7 such messages cannot be ruled out, and they cost 185.
+    rows = {
+        "truth": ["ham", "spam", "spam"],
+        "rspamd_score": [1, 4.5, 9],
+        "rspamd_verdict": ["no action", "no action", "add header"],
+        "count": [3000, more_spam, 500],
+    }
+    tuning = ff.tune(data=rows)
+    assert (tuning.threshold, "add_header" in str(tuning)) == (threshold, threshold == 3)
+
+
+def test_a_threshold_that_is_the_cheapest_already_is_seldom_changed():
+    wrongly, found = decisions.changes_by_cost(30, sizes=[6000])
+    assert (wrongly <= 0.07, found >= 0.5) == (True, True)
