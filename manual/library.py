@@ -8,7 +8,7 @@ from functools import cached_property
 import fourfold as ff
 from fourfold.analyses.audit.claims import Reading
 from fourfold.analyses.compare.combining import Combined
-from fourfold.analyses.compare.comparison import Pair, Place
+from fourfold.analyses.compare.findings import Pair, Place, Recommendation
 from fourfold.analyses.diff.changes import Changed
 from fourfold.analyses.measuring.curves import Curve
 from fourfold.analyses.measuring.lookups import OneClass
@@ -19,13 +19,11 @@ from fourfold.analyses.watch.series import Alarm
 from fourfold.api.evaluation import Measurable
 from fourfold.api.plotting import Plottable
 from fourfold.api.result import Result
-from fourfold.options.commands import Command
-from fourfold.options.settings import OPTIONS, Options
 from fourfold.stats.differences import Difference
 
 # What results hand out. Their fields are promised, but not the places that they are imported from.
 PARTS = (Alarm, Changed, Choice, Combined, Curve, Difference, Effect, Filing, Mistake, OneClass)
-PARTS += (Pair, Place, Reading, Rescoring, Rule)
+PARTS += (Pair, Place, Reading, Recommendation, Rescoring, Rule)
 _SHARED = {Result: "Every result", Measurable: "Requirements", Plottable: "Charts"}
 
 OPENING = """# Library
@@ -51,22 +49,26 @@ def _arguments(function):
 
 
 def _prose(thing):
-    text, start, example = (inspect.cleandoc(thing.__doc__ or "")).partition(">>> ")
-    return f"{text.strip()}\n" + (f"\n```pycon\n{start}{example}\n```\n" if example else "")
-
-
-def _options(name, function):
-    command = Command.REPORT if name == "evaluate" else Command.__members__.get(name.upper())
-    if "options" not in inspect.signature(function).parameters or not command:
-        return ""
-    taken = sorted(n for n in Options.__annotations__ if command in OPTIONS[n].commands)
-    return f"\nIts [options](options.md) are {', '.join(f'`{each}`' for each in taken)}.\n"
+    """A docstring's text, its own parameters as a list, and its example."""
+    text, *parts = re.split(r"(?m)^([\w ]+)\n-+\n", f"{inspect.cleandoc(thing.__doc__ or '')}\n")
+    sections = dict(zip(parts[::2], parts[1::2], strict=True))
+    text, start, example = text.partition(">>> ")
+    example = sections.get("Examples", start + example).strip()
+    own = re.findall(r"(?m)^(\w[\w, ]*?)(?: : .*)?\n((?: .*\n)+)", sections.get("Parameters", ""))
+    paragraphs = [
+        text.strip(),
+        "\n".join(f"- `{name}`: {' '.join(meaning.split())}" for name, meaning in own),
+        "The other keywords are [options](options.md)." if "Other Parameters" in sections else "",
+        f"```pycon\n{example}\n```" if example else "",
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
 def _call(name, function):
     line = f"ff.{name}{_arguments(function)}"
     wrapped = re.sub(r"(.{60,90},) (?=.{12})", "\\1\n    ", line)
-    return f"```py\n{wrapped}\n```\n\n{_prose(function)}{_options(name, function)}"
+    documented = function.__init__ if inspect.isclass(function) else function
+    return f"```py\n{wrapped}\n```\n\n{_prose(documented)}"
 
 
 def _gives(function):
@@ -100,7 +102,7 @@ def _members(owners):
 
 def _class(kind):
     text = f"### class {kind.__name__}\n\n"
-    text += _call(kind.__name__, kind) if kind is ff.Accumulator else _prose(kind)
+    text += _prose(kind) + (f"\n{_call(kind.__name__, kind)}" if kind is ff.Accumulator else "")
     if fields := fields_of(kind):
         text += f"\nIts fields are {', '.join(f'`{name}`' for name in fields)}.\n"
     if shared := [title for base, title in _SHARED.items() if issubclass(kind, base)]:

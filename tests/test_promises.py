@@ -3,6 +3,7 @@
 import inspect
 import json
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -13,9 +14,9 @@ import pytest
 
 import fourfold as ff
 from fourfold.cli.app import command_line
-from fourfold.options.settings import Options
 from fourfold.stats.registry import MEASURES
 from manual.library import PARTS, fields_of
+from manual.signatures import FUNCTIONS, sources
 from simulations.rescoring import corpus
 from tests.support import DATA, DEMO, DEMO_COUNTS, FORMATS, ROOT, cells, read_csv
 
@@ -43,7 +44,6 @@ def surface():
                     if inspect.isfunction(method := getattr(thing, member, None)):
                         yield from arguments(f"{name}.{member}", method)
     yield from (f"part {part.__name__}.{field}" for part in PARTS for field in fields_of(part))
-    yield from (f"option {name}" for name in Options.__annotations__)
     yield from (
         f"measure {n}{'@' if m.parameter else ''}" for m in MEASURES for n in (m.name, *m.aliases)
     )
@@ -61,7 +61,7 @@ def test_an_option_has_one_name_in_library_and_command():
     commands = command_line().commands
     only_for_commands = {"files", "json", "output"}
     for name in ("compare", "tune", "plan", "audit", "sample", "run", "diff", "watch"):
-        keywords = {*inspect.signature(getattr(ff, name)).parameters, *Options.__annotations__}
+        keywords = set(inspect.signature(getattr(ff, name)).parameters)
         assert {
             parameter.name for parameter in commands[name].params
         } <= keywords | only_for_commands
@@ -225,3 +225,14 @@ def test_version_and_completion(cli, monkeypatch):
     }.items():
         monkeypatch.setenv(name, value)
     assert cli().out.split() == ["--budget"]
+
+
+def test_signatures_and_docstrings_spell_out_the_options_as_they_are_declared():
+    assert [path.name for path, text in sources().items() if text != path.read_text()] == []
+
+
+@pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__qualname__)
+def test_every_keyword_is_explained(function):
+    explained = re.findall(r"(?m)^(\w[\w, ]*?)(?: : .*)?\n    \S", inspect.getdoc(function))
+    names = {name for each in explained for name in each.split(", ")}
+    assert inspect.signature(function).parameters.keys() - {"self"} <= names

@@ -433,3 +433,25 @@ def test_other_data_than_mail_is_ranked_by_balanced_accuracy_beside_bare_scores(
     score = dict.fromkeys("ab", (8, 7, 6, 5, 4, 3, 2, 1))
     result = ff.compare(SIX_SPAM, {with_verdicts: [1, 1, 1, 0, 0, 0, 0, 0]}, score=score)
     assert result.ranking[0].value == (3 / 6 + 2 / 2) / 2
+
+
+@pytest.mark.parametrize(
+    ("errors", "options", "expected"),
+    [
+        ((0, 0, 30, 30), {}, ("a", "better")),
+        ((0, 60, 30, 0), {}, ("a", "cheaper")),
+        ((0, 60, 30, 0), {"cost": 1}, ("b", "cheaper")),
+        ((1, 1, 1, 2), {}, ("a", "tied")),
+        ((0, 0, 30, 30), {"rank_by": "accuracy"}, ("a", "ahead")),
+        ((0, 999, 30, 999), {}, (None, "stops-nothing")),
+    ],
+)
+def test_the_recommendation_is_data_and_survives_saving(tmp_path, errors, options, expected):
+    def verdicts(lost, missed):
+        return ["spam"] * lost + ["ham"] * (1000 - lost + missed) + ["spam"] * (1000 - missed)
+
+    filters = {"a": verdicts(*errors[:2]), "b": verdicts(*errors[2:])}
+    result = ff.compare(verdicts(0, 0), filters, **options)
+    result.save(tmp_path / "saved.json")
+    for each in (result, ff.load(tmp_path / "saved.json")):
+        assert (each.recommendation.filter, each.recommendation.basis) == expected

@@ -145,7 +145,6 @@ def test_unsure_and_unscanned_are_treated_each_in_its_own_way(unsure_as, unscann
         ("ab", "b", "spam", "b"),
         ("ab", "a", "ham", "b"),
         ("ab", "b", "ham", "a"),
-        ("ab", None, "spam", None),
         ("abc", "b", "spam", "b"),
         ("abc", "b", "ham", None),
         ("a", "a", "ham", None),

@@ -1,5 +1,6 @@
 """No option is ignored in silence: it changes the result, or is refused."""
 
+import inspect
 import random
 import shutil
 import warnings
@@ -12,7 +13,7 @@ from openpyxl import Workbook
 import fourfold as ff
 from fourfold.errors import format_flag
 from fourfold.options.commands import Command
-from fourfold.options.settings import OPTIONS, Options, Settings
+from fourfold.options.settings import OPTIONS, Settings
 from tests.support import DATA, mail, maildir, mbox, status
 
 # For each option, a value that differs from what would hold without it.
@@ -96,6 +97,10 @@ VALUES = {
     "json": None,
     "output": "out.other.csv",
 }
+KEYWORDS = sorted(
+    OPTIONS.keys()
+    & inspect.signature(ff.evaluate).parameters.keys() - {"truth", "verdict", "score"}
+)
 SOURCES = {
     "csv": "table.csv",
     "parquet": "table.parquet",
@@ -254,7 +259,7 @@ def test_every_flag_changes_the_result_or_is_refused(cli, inputs, call):
     assert silent == []
 
 
-@pytest.mark.parametrize("name", Options.__annotations__)
+@pytest.mark.parametrize("name", KEYWORDS)
 @pytest.mark.parametrize("function", [ff.evaluate, ff.tune, ff.compare], ids=lambda f: f.__name__)
 def test_every_keyword_does_so_with_arrays(inputs, monkeypatch, function, name):
     monkeypatch.chdir(inputs)

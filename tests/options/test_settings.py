@@ -4,12 +4,8 @@ import pytest
 
 import fourfold as ff
 from fourfold.options import parsers
-from fourfold.options.settings import INTERVALS, OPTIONS, Options
+from fourfold.options.settings import INTERVALS
 from fourfold.stats.proportions import METHODS
-
-
-def test_every_typed_keyword_is_declared():
-    assert Options.__annotations__.keys() <= OPTIONS.keys()
 
 
 def test_every_interval_that_is_offered_exists():

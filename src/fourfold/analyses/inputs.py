@@ -29,8 +29,9 @@ from fourfold.stats import registry
 _OF_ONE_SCORE = {"confidence", "lower_is_spam", "save_tally", "what_if", "rules"}
 
 
-def validate_options(command: Command, keywords: Mapping[str, Any], **own: Any) -> Settings:
-    settings = Settings.of(command, keywords, **own)
+def validate_options(command: Command, options: Mapping[str, Any], **more: Any) -> Settings:
+    """Parse a call's options, and refuse any that the command does not take."""
+    settings = Settings.of(command, {**options, **more})
     check_command_takes_options(settings)
     keys = tuple(registry.find_measure(key).key for key in settings.measure)
     return settings if keys == settings.measure else replace(settings, measure=keys)

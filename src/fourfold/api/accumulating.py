@@ -1,7 +1,8 @@
 """One result from many batches."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
@@ -9,14 +10,12 @@ from fourfold.analyses.inputs import make_read_plan, open_input, roles_to_read, 
 from fourfold.analyses.measuring.reading import refuse_several
 from fourfold.analyses.report import measure_tally
 from fourfold.api.evaluation import Evaluation
+from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import emit_warnings
-from fourfold.errors import InputError, format_option
+from fourfold.errors import InputError
 from fourfold.options.commands import REPORT
-from fourfold.options.settings import Options
 from fourfold.render.pages.report import ReportPage
 from fourfold.tally.tally import Tally
-
-_PER_ROW = ("count", "weight", "strata", "cluster", "campaign", "by", "confidence")
 
 
 class Accumulator:
@@ -29,12 +28,77 @@ class Accumulator:
     Counts(tp=2, fp=1, fn=0, tn=1)
     """
 
-    def __init__(self, *, name: str | None = None, **options: Unpack[Options]) -> None:
-        for option in (option for option in _PER_ROW if options.get(option) is not None):
-            raise InputError(
-                "this differs from row to row", "Give it to update().", format_option(option)
-            )
-        self._name, self._settings, self._options = name, validate_options(REPORT, options), options
+    @check_keywords
+    def __init__(
+        self,
+        *,
+        name: str | None = None,
+        # "python -m manual" writes the rest from the options' declarations.
+        multi_label: str | None = None,
+        relabel: Mapping[Any, Any] | str | Sequence[str] | None = None,
+        positive: Any = None,
+        labels: str | Sequence[object] | None = None,
+        threshold: float | str | None = None,
+        lower_is_spam: bool = False,
+        unsure_as: str = "ham",
+        unscanned_as: str = "ham",
+        interval: str = "clopper-pearson",
+        level: float | str = 0.95,
+        prevalence: float | str | None = None,
+        volume: int | str | None = None,
+        measure: str | Sequence[str] | None = None,
+        mistakes: int | str = 0,
+        decimals: int | str | None = None,
+        largest_weight: float | str | None = None,
+        all: bool = False,
+    ) -> None:
+        """Start with no rows.
+
+        Parameters
+        ----------
+        name : str
+            The name of the filter in the result.
+
+        Other Parameters
+        ----------------
+        multi_label : SEP
+            The separator between labels, for multilabel data.
+        relabel : FROM=TO
+            Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+        positive : LABEL
+            The positive class.
+        labels : A,B,...
+            Every class, in order.
+        threshold : X
+            Flag scores of X and above.
+        lower_is_spam
+            Lower scores mean the positive class.
+        unsure_as : AS
+            Count unsure verdicts as ham (the default) or spam, or drop them.
+        unscanned_as : AS
+            Count unscanned mail as ham (the default) or spam, or drop it.
+        interval : METHOD
+            For proportions clopper-pearson (the default), wilson, jeffreys or agresti-coull; for
+            the AUC delong.
+        level : P
+            The confidence level; 0.95 by default.
+        prevalence : P
+            Project the results onto this share of the positive class, such as 90%.
+        volume : N
+            The mail in a period, to turn rates into messages lost and missed.
+        measure : KEY
+            Another measure to report, and in compare to test. A list gives several.
+        mistakes : N
+            List the N most confident mistakes of each kind.
+        decimals : N
+            Round scores toward the negative class, to save memory on very large data.
+        largest_weight : W
+            The largest weight that any message could have had.
+        all
+            Print the full report, and not only one screen.
+        """
+        self._options = collect_options(locals())
+        self._name, self._settings = name, validate_options(REPORT, self._options)
         self._tally: Tally | None = None
 
     def update(
@@ -49,7 +113,9 @@ class Accumulator:
         cluster: Any = None,
         by: Any = None,
     ) -> None:
-        """Add one batch, which may be empty or hold a single class."""
+        """Add one batch, which may be empty or hold a single class. Each argument is as for
+        `evaluate`, with one value for each row.
+        """
         shape = getattr(truth, "shape", None) or ()
         if tuple(shape[:1]) == (0,) or (isinstance(truth, list | tuple) and not truth):
             return
@@ -76,4 +142,6 @@ class Accumulator:
         if not self._tally:
             raise InputError("there are no rows yet", "Give some to update().")
         found = measure_tally(self._tally, self._settings).named(self._name)
-        return Evaluation(emit_warnings(ReportPage(found, self._settings.all)))
+        page = ReportPage(found, self._settings.all)
+        emit_warnings(page)
+        return Evaluation(page)

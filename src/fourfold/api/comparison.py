@@ -1,11 +1,12 @@
 """Is this filter really better than that one?"""
 
-from collections.abc import Sequence
-from typing import Any, Unpack
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any
 
 from fourfold.analyses.compare import comparison
 from fourfold.analyses.compare.combining import Combined
-from fourfold.analyses.compare.comparison import CompareFindings, Pair, Place
+from fourfold.analyses.compare.findings import CompareFindings, Pair, Place, Recommendation
 from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.requirements import (
     NOT_WORSE,
@@ -16,10 +17,11 @@ from fourfold.analyses.requirements import (
     parse_requirement,
 )
 from fourfold.api.evaluation import MultiFilterResult
+from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import emit_warnings
 from fourfold.errors import InputError, format_option
 from fourfold.options.commands import COMPARE
-from fourfold.options.settings import Options
+from fourfold.options.parsers import PathName
 from fourfold.render.pages.compare import ComparePage
 
 
@@ -35,6 +37,11 @@ class Comparison(MultiFilterResult[CompareFindings]):
     def ranking(self) -> Sequence[Place]:
         """The filters, the best first."""
         return self._page.findings.ranking
+
+    @property
+    def recommendation(self) -> Recommendation:
+        """Which filter to take, and on what basis."""
+        return self._page.findings.recommendation
 
     @property
     def combined(self) -> Combined | None:
@@ -56,25 +63,165 @@ class Comparison(MultiFilterResult[CompareFindings]):
         return [*gate, *check_requirements(tried, required)]
 
 
+@check_keywords
 def compare(
     truth: Any = None,
     verdict: Any = None,
     *,
     score: Any = None,
     data: Any = None,
-    baseline: str | None = None,
-    rank_by: str | None = None,
-    cost: float | str | None = None,
+    # "python -m manual" writes the rest from the options' declarations.
     require: str | Sequence[str] | None = None,
-    margin: str | Sequence[str] | None = None,
+    rank_by: str | None = None,
+    baseline: str | None = None,
     combine: str | None = None,
-    **options: Unpack[Options],
+    cost: float | str | None = None,
+    margin: str | Sequence[str] | None = None,
+    ham: PathName | Sequence[PathName] | None = None,
+    spam: PathName | Sequence[PathName] | None = None,
+    checked: bool = False,
+    since: date | str | None = None,
+    until: date | str | None = None,
+    headers: str | Sequence[str] | None = None,
+    pattern: str | None = None,
+    truth_from: Any = None,
+    id: Any = None,
+    confidence: Any = None,
+    class_scores: str | Sequence[str] | None = None,
+    multi_label: str | None = None,
+    count: Any = None,
+    weight: Any = None,
+    strata: Any = None,
+    cluster: Any = None,
+    by: Any = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    relabel: Mapping[Any, Any] | str | Sequence[str] | None = None,
+    positive: Any = None,
+    labels: str | Sequence[object] | None = None,
+    threshold: float | str | None = None,
+    lower_is_spam: bool = False,
+    unsure_as: str = "ham",
+    unscanned_as: str = "ham",
+    interval: str = "clopper-pearson",
+    level: float | str = 0.95,
+    prevalence: float | str | None = None,
+    volume: int | str | None = None,
+    measure: str | Sequence[str] | None = None,
+    mistakes: int | str = 0,
+    decimals: int | str | None = None,
+    largest_weight: float | str | None = None,
+    all: bool = False,
 ) -> Comparison:
-    """Test two or more filters against each other, on the same messages.
+    """Compare two or more classifiers on the same rows, with paired significance tests.
 
-    `verdict` and `score` map each filter's name to its values. Or `data` is a wide table, or a
-    list or mapping of tables, one for each filter, which are joined on their `id` column.
+    Parameters
+    ----------
+    truth : array-like or str
+        The ground-truth label of each row or, with `data`, the name of their column.
+    verdict, score : mapping or str
+        Each classifier's predicted labels or scores, by its name. With `data`, column names.
+    data : path, data frame, or a list or mapping of them
+        One wide table, or a table for each classifier. Those are joined on their `id` column.
 
+    Other Parameters
+    ----------------
+    require : KEY<=X
+        Record whether this holds: not-worse (non-inferiority), or as in fpr<=1%. A list gives
+        several.
+    rank_by : KEY
+        Rank by this measure.
+    baseline : NAME
+        Test against this filter only.
+    combine : HOW
+        Add an ensemble that flags a message if any, or all, of the filters do.
+    cost : N
+        How many false negatives one false positive costs; 50 for spam, otherwise 1.
+    margin : KEY=X
+        The non-inferiority margin; by default fpr=0.1% and sensitivity=1%. A list gives several.
+    ham : PATH
+        Mail that a person confirmed as good: a mailbox, or imaps://USER@HOST/FOLDER. A list gives
+        several.
+    spam : PATH
+        Mail that a person confirmed as spam. A list gives several.
+    checked
+        A person checked these folders, though they only repeat the filter's verdicts.
+    since : DATE
+        Only mail of this day or later.
+    until : DATE
+        Only mail of this day or earlier.
+    headers : PRODUCT
+        The product whose headers count, or the name of a header field. A list gives several.
+    pattern : REGEX
+        How to read a custom header field: a pattern with groups named verdict and score.
+    truth_from : FILE
+        The ground truth: a review sheet, or a table that is joined on a key or paired by line.
+    id
+        The key that joins files, or A=B if they name it differently; empty to pair by line.
+    confidence
+        The probability of each predicted label. This is not the confidence level.
+    class_scores : PREFIX
+        The prefix of the columns that hold one score for each class. A list gives several.
+    multi_label : SEP
+        The separator between labels, for multilabel data.
+    count
+        The column that counts identical rows.
+    weight
+        The column of sampling weights: how many messages a row stands for.
+    strata
+        The column of strata, each of which was sampled by itself.
+    cluster
+        The column of clusters whose errors are correlated, such as a campaign.
+    by
+        Break the results down by a column, or by day, week or month. A list gives several.
+    date_order : ORDER
+        dmy, mdy or ymd, for dates like 01/02/24.
+    sheet : NAME
+        The workbook's sheet, if not the first.
+    encoding : NAME
+        The text's encoding, if not UTF-8.
+    relabel : FROM=TO
+        Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+    positive : LABEL
+        The positive class.
+    labels : A,B,...
+        Every class, in order.
+    threshold : X
+        Flag scores of X and above.
+    lower_is_spam
+        Lower scores mean the positive class.
+    unsure_as : AS
+        Count unsure verdicts as ham (the default) or spam, or drop them.
+    unscanned_as : AS
+        Count unscanned mail as ham (the default) or spam, or drop it.
+    interval : METHOD
+        For proportions clopper-pearson (the default), wilson, jeffreys or agresti-coull; for the
+        AUC delong.
+    level : P
+        The confidence level; 0.95 by default.
+    prevalence : P
+        Project the results onto this share of the positive class, such as 90%.
+    volume : N
+        The mail in a period, to turn rates into messages lost and missed.
+    measure : KEY
+        Another measure to report, and in compare to test. A list gives several.
+    mistakes : N
+        List the N most confident mistakes of each kind.
+    decimals : N
+        Round scores toward the negative class, to save memory on very large data.
+    largest_weight : W
+        The largest weight that any message could have had.
+    all
+        Print the full report, and not only one screen.
+
+    Returns
+    -------
+    Comparison
+        Each classifier's result, the tests, a ranking and a recommendation.
+
+    Examples
+    --------
     >>> truth = ["spam"] * 100 + ["ham"] * 100
     >>> old = ["spam"] * 80 + ["ham"] * 120
     >>> comparison = ff.compare(truth, {"new": truth, "old": old})
@@ -84,8 +231,7 @@ def compare(
     >>> test.difference, test.p_adjusted < 0.001
     (0.2, True)
     """
-    inputs = {"truth": truth, "verdict": verdict, "score": score, "data": data}
-    gate = {"baseline": baseline, "require": require, "margin": margin}
-    own = {"rank_by": rank_by, "cost": cost, "combine": combine}
-    settings = validate_options(COMPARE, options, **inputs, **gate, **own)
-    return Comparison(emit_warnings(ComparePage(comparison.compare(settings), settings.all)))
+    settings = validate_options(COMPARE, collect_options(locals()))
+    page = ComparePage(comparison.compare(settings), settings.all)
+    emit_warnings(page)
+    return Comparison(page)

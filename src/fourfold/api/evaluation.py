@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.measuring import entry
@@ -19,12 +20,13 @@ from fourfold.analyses.requirements import (
     fail_if_blocked,
     parse_requirement,
 )
+from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.plotting import Plottable
 from fourfold.api.result import as_array, emit_warnings, flatten_metrics
 from fourfold.errors import FourfoldWarning, InputError, Note, format_option
 from fourfold.options.commands import REPORT
-from fourfold.options.parsers import as_list
-from fourfold.options.settings import Options, Settings
+from fourfold.options.parsers import PathName, as_list
+from fourfold.options.settings import Settings
 from fourfold.render.data import to_jsonable
 from fourfold.render.pages.report import ReportPage
 from fourfold.render.parts.requirements import describe_failure
@@ -247,6 +249,14 @@ class Report(MultiFilterResult[ReportFindings]):
     """Any number of filters, measured alike."""
 
 
+def _evaluate_one(settings: Settings, name: str | None) -> Evaluation:
+    findings = measure_one_filter(settings).named(name)
+    page = ReportPage(findings, settings.all)
+    emit_warnings(page)
+    return Evaluation(page)
+
+
+@check_keywords
 def evaluate(
     truth: Any = None,
     verdict: Any = None,
@@ -254,28 +264,167 @@ def evaluate(
     score: Any = None,
     data: Any = None,
     name: str | None = None,
-    **options: Unpack[Options],
+    # "python -m manual" writes the rest from the options' declarations.
+    what_if: Mapping[str, float] | str | Sequence[str] | None = None,
+    ham: PathName | Sequence[PathName] | None = None,
+    spam: PathName | Sequence[PathName] | None = None,
+    checked: bool = False,
+    mailboxes: PathName | Sequence[PathName] | None = None,
+    since: date | str | None = None,
+    until: date | str | None = None,
+    headers: str | Sequence[str] | None = None,
+    pattern: str | None = None,
+    truth_from: Any = None,
+    id: Any = None,
+    confidence: Any = None,
+    class_scores: str | Sequence[str] | None = None,
+    multi_label: str | None = None,
+    count: Any = None,
+    weight: Any = None,
+    strata: Any = None,
+    cluster: Any = None,
+    by: Any = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    matrix: bool = False,
+    relabel: Mapping[Any, Any] | str | Sequence[str] | None = None,
+    positive: Any = None,
+    labels: str | Sequence[object] | None = None,
+    threshold: float | str | None = None,
+    lower_is_spam: bool = False,
+    unsure_as: str = "ham",
+    unscanned_as: str = "ham",
+    interval: str = "clopper-pearson",
+    level: float | str = 0.95,
+    prevalence: float | str | None = None,
+    volume: int | str | None = None,
+    measure: str | Sequence[str] | None = None,
+    mistakes: int | str = 0,
+    decimals: int | str | None = None,
+    largest_weight: float | str | None = None,
+    all: bool = False,
 ) -> Evaluation:
-    """Measure one filter, from its verdicts, its scores or both.
+    """Evaluate one classifier, from its predicted labels, its scores or both.
 
-    Give the values as lists, arrays or Series; or give a file or frame as `data`, and name its
-    columns where their names are not the usual ones. The options are the flags of `fourfold
-    report`, such as `threshold`, `positive`, `labels`, `weight`, `cluster` and `by`.
+    Give the values as lists, arrays or Series. Or give a file or frame as `data`, and name its
+    columns where their names are not the usual ones. An option that names a column also takes
+    the values themselves.
 
+    Parameters
+    ----------
+    truth : array-like or str
+        The ground-truth label of each row or, with `data`, the name of their column.
+    verdict : array-like or str
+        The predicted label of each row, or the name of their column.
+    score : array-like or str
+        The score of each row, where higher means the positive class, or the name of their column.
+    data : path, data frame or list of them
+        Tables, logs or mail to read the rows from.
+    name : str
+        The name of the filter in the result.
+
+    Other Parameters
+    ----------------
+    what_if : RULE=DELTA
+        Add DELTA to the score of each message that hit RULE, and judge again. A list gives several.
+    ham : PATH
+        Mail that a person confirmed as good: a mailbox, or imaps://USER@HOST/FOLDER. A list gives
+        several.
+    spam : PATH
+        Mail that a person confirmed as spam. A list gives several.
+    checked
+        A person checked these folders, though they only repeat the filter's verdicts.
+    mailboxes : ROOT
+        Every account under a server's mail root, as its users filed the mail. A list gives several.
+    since : DATE
+        Only mail of this day or later.
+    until : DATE
+        Only mail of this day or earlier.
+    headers : PRODUCT
+        The product whose headers count, or the name of a header field. A list gives several.
+    pattern : REGEX
+        How to read a custom header field: a pattern with groups named verdict and score.
+    truth_from : FILE
+        The ground truth: a review sheet, or a table that is joined on a key or paired by line.
+    id
+        The key that joins files, or A=B if they name it differently; empty to pair by line.
+    confidence
+        The probability of each predicted label. This is not the confidence level.
+    class_scores : PREFIX
+        The prefix of the columns that hold one score for each class. A list gives several.
+    multi_label : SEP
+        The separator between labels, for multilabel data.
+    count
+        The column that counts identical rows.
+    weight
+        The column of sampling weights: how many messages a row stands for.
+    strata
+        The column of strata, each of which was sampled by itself.
+    cluster
+        The column of clusters whose errors are correlated, such as a campaign.
+    by
+        Break the results down by a column, or by day, week or month. A list gives several.
+    date_order : ORDER
+        dmy, mdy or ymd, for dates like 01/02/24.
+    sheet : NAME
+        The workbook's sheet, if not the first.
+    encoding : NAME
+        The text's encoding, if not UTF-8.
+    matrix
+        The file is a confusion matrix; `truth` says rows or columns.
+    relabel : FROM=TO
+        Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+    positive : LABEL
+        The positive class.
+    labels : A,B,...
+        Every class, in order.
+    threshold : X
+        Flag scores of X and above.
+    lower_is_spam
+        Lower scores mean the positive class.
+    unsure_as : AS
+        Count unsure verdicts as ham (the default) or spam, or drop them.
+    unscanned_as : AS
+        Count unscanned mail as ham (the default) or spam, or drop it.
+    interval : METHOD
+        For proportions clopper-pearson (the default), wilson, jeffreys or agresti-coull; for the
+        AUC delong.
+    level : P
+        The confidence level; 0.95 by default.
+    prevalence : P
+        Project the results onto this share of the positive class, such as 90%.
+    volume : N
+        The mail in a period, to turn rates into messages lost and missed.
+    measure : KEY
+        Another measure to report, and in compare to test. A list gives several.
+    mistakes : N
+        List the N most confident mistakes of each kind.
+    decimals : N
+        Round scores toward the negative class, to save memory on very large data.
+    largest_weight : W
+        The largest weight that any message could have had.
+    all
+        Print the full report, and not only one screen.
+
+    Returns
+    -------
+    Evaluation
+        Every measure that the data allow, each with a confidence interval.
+
+    Examples
+    --------
     >>> result = ff.evaluate(["spam", "spam", "ham", "ham"], ["spam", "ham", "ham", "ham"])
     >>> result.counts
     Counts(tp=1, fp=0, fn=1, tn=2)
     >>> f"{result['recall']:.0%}, and at least {result['recall'].low:.1%}"
     '50%, and at least 1.3%'
     """
-    settings = validate_options(
-        REPORT, options, truth=truth, verdict=verdict, score=score, data=data
-    )
-    return Evaluation(
-        emit_warnings(ReportPage(measure_one_filter(settings).named(name), settings.all))
-    )
+    settings = validate_options(REPORT, collect_options(locals()))
+    return _evaluate_one(settings, name)
 
 
+@check_keywords
 def from_counts(
     *,
     tp: int,
@@ -283,17 +432,51 @@ def from_counts(
     fn: int,
     tn: int | None = None,
     name: str | None = None,
-    **options: Unpack[Options],
+    # "python -m manual" writes the rest from the options' declarations.
+    interval: str = "clopper-pearson",
+    level: float | str = 0.95,
+    prevalence: float | str | None = None,
+    volume: int | str | None = None,
+    measure: str | Sequence[str] | None = None,
+    all: bool = False,
 ) -> Evaluation:
-    """Measure a filter from its fourfold table. Leave out `tn` where it is unknown.
+    """Evaluate a classifier from the four counts of its confusion matrix.
 
-    The options are those of `evaluate` that need no rows, such as `level` and `prevalence`.
+    Parameters
+    ----------
+    tp, fp, fn : int
+        The true positives, false positives and false negatives.
+    tn : int
+        The true negatives. Leave it out if it is unknown.
+    name : str
+        The name of the filter in the result.
 
+    Other Parameters
+    ----------------
+    interval : METHOD
+        For proportions clopper-pearson (the default), wilson, jeffreys or agresti-coull; for the
+        AUC delong.
+    level : P
+        The confidence level; 0.95 by default.
+    prevalence : P
+        Project the results onto this share of the positive class, such as 90%.
+    volume : N
+        The mail in a period, to turn rates into messages lost and missed.
+    measure : KEY
+        Another measure to report, and in compare to test. A list gives several.
+    all
+        Print the full report, and not only one screen.
+
+    Returns
+    -------
+    Evaluation
+        Every measure that the counts allow, each with a confidence interval.
+
+    Examples
+    --------
     >>> result = ff.from_counts(tp=1022, fp=1, fn=394, tn=3133)
     >>> round(1 / result["fpr"].high)  # it could lose one good message in so many
     563
     """
-    settings = validate_options(REPORT, options, tp=tp, fp=fp, fn=fn, tn=tn)
-    return Evaluation(
-        emit_warnings(ReportPage(measure_one_filter(settings).named(name), settings.all))
-    )
+    settings = validate_options(REPORT, collect_options(locals()))
+    return _evaluate_one(settings, name)

@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from fourfold.analyses.compare.comparison import Pair, Place
+from fourfold.analyses.compare.findings import Pair, Place, Recommendation
 from fourfold.analyses.measuring.lookups import ByLabel
 from fourfold.api.result import as_array, flatten_metrics
 from fourfold.errors import InputError, Note, format_list, newer_format_error
@@ -132,6 +132,12 @@ class Saved:
     @property
     def ranking(self) -> Sequence[Place]:
         return [Place(**_restored(place)) for place in self._data.get("ranking", ())]
+
+    @property
+    def recommendation(self) -> Recommendation | None:
+        """None unless it is a comparison that release 2.0 or a later one saved."""
+        saved = self._data.get("recommendation")
+        return Recommendation(**saved) if saved else None
 
     @property
     def answer(self) -> str | None:

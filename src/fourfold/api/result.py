@@ -1,9 +1,10 @@
 """What every result can do: print, convert and save itself."""
 
+import inspect
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
 
@@ -19,14 +20,14 @@ from fourfold.tally.rows import Amounts
 if TYPE_CHECKING:
     import polars as pl
 
-_Page = TypeVar("_Page", bound=Page[Findings])
 
-
-def emit_warnings(page: _Page) -> _Page:
-    """For a public function to call itself, so that a warning names its caller's line."""
+def emit_warnings(page: Page[Findings]) -> None:
+    """Emit a result's warnings, attributed to the first caller outside fourfold."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_back and frame.f_globals.get("__name__", "").startswith("fourfold."):
+        frame, level = frame.f_back, level + 1
     for note in page.warnings:
-        warnings.warn(note.text, FourfoldWarning, stacklevel=3)
-    return page
+        warnings.warn(note.text, FourfoldWarning, stacklevel=level)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

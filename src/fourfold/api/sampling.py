@@ -1,15 +1,17 @@
 """Which messages of a live filter's mail are worth reading?"""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Unpack
+from datetime import date
+from typing import Any
 
 from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.sample import drawing
 from fourfold.analyses.sample.drawing import SampleFindings
+from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import Result, emit_warnings
 from fourfold.options.commands import SAMPLE
 from fourfold.options.parsers import PathName
-from fourfold.options.settings import Options
 from fourfold.render.pages.sample import SamplePage
 
 
@@ -21,28 +23,99 @@ class Sample(Result[SampleFindings]):
     messages: int
 
 
+@check_keywords
 def sample(
     data: Any = None,
     *,
     size: int,
     output: PathName,
-    seed: int = 0,
+    # "python -m manual" writes the rest from the options' declarations.
     focus: str | None = None,
-    verdict: str | None = None,
-    score: str | None = None,
-    **options: Unpack[Options],
+    seed: int | str = 0,
+    mailboxes: PathName | Sequence[PathName] | None = None,
+    since: date | str | None = None,
+    until: date | str | None = None,
+    headers: str | Sequence[str] | None = None,
+    pattern: str | None = None,
+    id: Any = None,
+    verdict: Any = None,
+    score: Any = None,
+    strata: Any = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    relabel: Mapping[Any, Any] | str | Sequence[str] | None = None,
+    threshold: float | str | None = None,
+    lower_is_spam: bool = False,
+    level: float | str = 0.95,
 ) -> Sample:
     """Write a review sheet (.csv or .xlsx) of `size` messages from a log, a table or a frame.
 
     `focus` is "lost" or "missed", and `strata` names a column that hints at the truth.
     Once its `truth` column is filled in, `evaluate(data=sheet)` estimates for the whole stream.
 
+    Parameters
+    ----------
+    data : path, data frame or list of them
+        Tables, logs or mail to read the rows from.
+    size : int
+        The sample size: how many messages you will label.
+    output : path
+        The .csv or .xlsx sheet to write.
+
+    Other Parameters
+    ----------------
+    focus : ERROR
+        lost or missed: put the labels where they narrow that rate most.
+    seed : N
+        The random seed of the sample.
+    mailboxes : ROOT
+        Every account under a server's mail root, as its users filed the mail. A list gives several.
+    since : DATE
+        Only mail of this day or later.
+    until : DATE
+        Only mail of this day or earlier.
+    headers : PRODUCT
+        The product whose headers count, or the name of a header field. A list gives several.
+    pattern : REGEX
+        How to read a custom header field: a pattern with groups named verdict and score.
+    id
+        The key that joins files, or A=B if they name it differently; empty to pair by line.
+    verdict
+        A column of predicted labels; empty for none. A list gives several.
+    score
+        A column of scores. A list gives several.
+    strata
+        A column that hints at the truth, such as a second filter's verdict.
+    date_order : ORDER
+        dmy, mdy or ymd, for dates like 01/02/24.
+    sheet : NAME
+        The workbook's sheet, if not the first.
+    encoding : NAME
+        The text's encoding, if not UTF-8.
+    relabel : FROM=TO
+        Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+    threshold : X
+        Flag scores of X and above.
+    lower_is_spam
+        Lower scores mean the positive class.
+    level : P
+        The confidence level; 0.95 by default.
+
+    Returns
+    -------
+    Sample
+        What was drawn, and how precise an answer it can give.
+
+    Examples
+    --------
     >>> mail = {"id": range(1000), "verdict": ["spam", "ham"] * 500}
     >>> drawn = ff.sample(mail, size=100, output="sheet.csv")
     >>> drawn.size, drawn.messages
     (100, 1000)
     """
-    inputs = {"data": data, "verdict": verdict, "score": score}
-    how = {"size": size, "seed": seed, "focus": focus}
-    found = drawing.sample(validate_options(SAMPLE, options, **inputs, **how, output=output))
-    return Sample(emit_warnings(SamplePage(found)), found.size, found.messages)
+    settings = validate_options(SAMPLE, collect_options(locals()))
+    findings = drawing.sample(settings)
+    page = SamplePage(findings)
+    emit_warnings(page)
+    return Sample(page, findings.size, findings.messages)

@@ -2,20 +2,21 @@
 
 import math
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import measure_one_filter
+from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import emit_warnings
 from fourfold.errors import FourfoldWarning, InputError, format_option
 from fourfold.labels.classes import resolve_labels
 from fourfold.labels.conventions import Relabelling
 from fourfold.options.commands import REPORT, SCORER
-from fourfold.options.settings import Options
 from fourfold.render.pages.report import ReportPage
 from fourfold.sources.arrays.matrices import is_wide
 from fourfold.stats import registry
@@ -66,7 +67,7 @@ def _not_among(classes: list[str], truth: Any) -> list[str]:
 @dataclass(frozen=True, eq=False)  # so that it has a hash, by which scikit-learn looks it up
 class Scorer:
     key: str
-    options: Options
+    options: dict[str, Any]
 
     def __call__(
         self, estimator: Any, features: Any, truth: Any, sample_weight: Any = None
@@ -78,7 +79,8 @@ class Scorer:
             classes = [str(label) for label in estimator.classes_]
             given = self._outputs(estimator, features, classes, truth)
             page = self._page(classes, truth, sample_weight, **given)
-        [result] = emit_warnings(page).findings.results
+        emit_warnings(page)
+        [result] = page.findings.results
         if result.value(self.key) is None and result.evaluator.offers(measure):
             text = f"{self.key} is undefined, and so counts as the worst: "
             warnings.warn(f"{text}{result[self.key].undefined_because}.", FourfoldWarning, 2)
@@ -115,7 +117,7 @@ class Scorer:
             or self.options.get("threshold") is not None
         ):
             given["score"] = _class_scores(estimator, features)
-        options: Options = {**self.options, "weight": weight}
+        options: dict[str, Any] = {**self.options, "weight": weight}
         return ReportPage(
             measure_one_filter(validate_options(REPORT, options, truth=truth, **given))
         )
@@ -124,7 +126,7 @@ class Scorer:
         found = _not_among(classes, truth)
         renamed = Relabelling(validate_options(REPORT, self.options).relabel).of([*classes, *found])
         labels = filter(None, (renamed.get(name, name) for name in (*classes, *found)))
-        options: Options = {"labels": list(labels), **self.options, "weight": weight}
+        options: dict[str, Any] = {"labels": list(labels), **self.options, "weight": weight}
         return ReportPage(
             measure_one_filter(validate_options(REPORT, options, truth=truth, **given))
         )
@@ -166,17 +168,64 @@ class Scorer:
         return meant.index(found.positive) if found.positive in meant else None
 
 
-def scorer(key: str, **options: Unpack[Options]) -> Scorer:
-    """A measure for `scoring=` in scikit-learn: negated where lower is better, and finite.
+@check_keywords
+def scorer(
+    key: str,
+    *,
+    # "python -m manual" writes the rest from the options' declarations.
+    count: Any = None,
+    relabel: Mapping[Any, Any] | str | Sequence[str] | None = None,
+    positive: Any = None,
+    labels: str | Sequence[object] | None = None,
+    threshold: float | str | None = None,
+    unsure_as: str = "ham",
+    unscanned_as: str = "ham",
+    prevalence: float | str | None = None,
+    decimals: int | str | None = None,
+) -> Scorer:
+    """Return a scorer for `scoring=` in scikit-learn.
 
+    Its value is always finite, and is negated where lower is better.
+
+    Parameters
+    ----------
+    key : str
+        The measure, such as "mcc" or "sensitivity@0.01".
+
+    Other Parameters
+    ----------------
+    count
+        The column that counts identical rows.
+    relabel : FROM=TO
+        Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+    positive : LABEL
+        The positive class.
+    labels : A,B,...
+        Every class, in order.
+    threshold : X
+        Flag scores of X and above.
+    unsure_as : AS
+        Count unsure verdicts as ham (the default) or spam, or drop them.
+    unscanned_as : AS
+        Count unscanned mail as ham (the default) or spam, or drop it.
+    prevalence : P
+        Project the results onto this share of the positive class, such as 90%.
+    decimals : N
+        Round scores toward the negative class, to save memory on very large data.
+
+    Returns
+    -------
+    Scorer
+        A callable of an estimator, its features and the ground truth.
+
+    Examples
+    --------
     >>> from sklearn.model_selection import cross_val_score
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> X, y = [[0], [1]] * 10, ["ham", "spam"] * 10
     >>> cross_val_score(DecisionTreeClassifier(), X, y, scoring=ff.scorer("mcc"), cv=2).tolist()
     [1.0, 1.0]
     """
-    settings = validate_options(SCORER, options)
-    if settings.lower_is_spam:
-        cause = "this does not apply to an estimator's scores"
-        raise InputError(cause, "Leave it out.", format_option("lower_is_spam"))
+    options = collect_options(locals())
+    validate_options(SCORER, options)
     return Scorer(registry.find_measure(key).key, options)

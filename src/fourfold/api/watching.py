@@ -1,16 +1,17 @@
 """Has it gone bad?"""
 
-from collections.abc import Sequence
-from typing import Any, Unpack
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any
 
 from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.watch import watching
 from fourfold.analyses.watch.series import Alarm
 from fourfold.analyses.watch.watching import WatchFindings
+from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import Result, emit_warnings
 from fourfold.options.commands import WATCH
 from fourfold.options.parsers import PathName
-from fourfold.options.settings import Options
 from fourfold.render.pages.watch import WatchPage
 
 
@@ -33,20 +34,107 @@ class Watch(Result[WatchFindings]):
         return self._page.findings.alarms
 
 
+@check_keywords
 def watch(
     data: Any = None,
     *,
     history: PathName,
+    # "python -m manual" writes the rest from the options' declarations.
     accept: bool = False,
-    truth: str | None = None,
-    verdict: str | Sequence[str] | None = None,
-    score: str | Sequence[str] | None = None,
-    **options: Unpack[Options],
+    ham: PathName | Sequence[PathName] | None = None,
+    spam: PathName | Sequence[PathName] | None = None,
+    mailboxes: PathName | Sequence[PathName] | None = None,
+    since: date | str | None = None,
+    until: date | str | None = None,
+    headers: str | Sequence[str] | None = None,
+    pattern: str | None = None,
+    truth: Any = None,
+    truth_from: Any = None,
+    id: Any = None,
+    verdict: Any = None,
+    score: Any = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    relabel: Mapping[Any, Any] | str | Sequence[str] | None = None,
+    positive: Any = None,
+    labels: str | Sequence[object] | None = None,
+    threshold: float | str | None = None,
+    lower_is_spam: bool = False,
+    unsure_as: str = "ham",
+    unscanned_as: str = "ham",
+    all: bool = False,
 ) -> Watch:
-    """Add tables, logs or mail to a history, and hold each day's rates against the usual ones.
+    """Add mail to a history, and detect drift by comparing daily rates with a baseline.
 
-    A table needs an `id` and a `date`. With `accept`, the present rates become the usual ones.
+    A table needs an `id` and a `date`.
 
+    Parameters
+    ----------
+    data : path, data frame or list of them
+        Tables, logs or mail to read the rows from.
+    history : path
+        The SQLite file that keeps the mail seen so far. It is made if it does not exist.
+
+    Other Parameters
+    ----------------
+    accept
+        Make the current rates the baseline, and clear the alarms.
+    ham : PATH
+        Mail that a person confirmed as good: a mailbox, or imaps://USER@HOST/FOLDER. A list gives
+        several.
+    spam : PATH
+        Mail that a person confirmed as spam. A list gives several.
+    mailboxes : ROOT
+        Every account under a server's mail root, as its users filed the mail. A list gives several.
+    since : DATE
+        Only mail of this day or later.
+    until : DATE
+        Only mail of this day or earlier.
+    headers : PRODUCT
+        The product whose headers count, or the name of a header field. A list gives several.
+    pattern : REGEX
+        How to read a custom header field: a pattern with groups named verdict and score.
+    truth
+        The column of ground-truth labels.
+    truth_from : FILE
+        The ground truth: a review sheet, or a table that is joined on a key or paired by line.
+    id
+        The key that joins files, or A=B if they name it differently; empty to pair by line.
+    verdict
+        A column of predicted labels; empty for none. A list gives several.
+    score
+        A column of scores. A list gives several.
+    date_order : ORDER
+        dmy, mdy or ymd, for dates like 01/02/24.
+    sheet : NAME
+        The workbook's sheet, if not the first.
+    encoding : NAME
+        The text's encoding, if not UTF-8.
+    relabel : FROM=TO
+        Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+    positive : LABEL
+        The positive class.
+    labels : A,B,...
+        Every class, in order.
+    threshold : X
+        Flag scores of X and above.
+    lower_is_spam
+        Lower scores mean the positive class.
+    unsure_as : AS
+        Count unsure verdicts as ham (the default) or spam, or drop them.
+    unscanned_as : AS
+        Count unscanned mail as ham (the default) or spam, or drop it.
+    all
+        Print the full report, and not only one screen.
+
+    Returns
+    -------
+    Watch
+        The alarms, and the state of the history.
+
+    Examples
+    --------
     >>> day = {"id": [1, 2], "date": ["2026-03-02"] * 2, "verdict": ["spam", "ham"]}
     >>> ff.watch(day, history="mail.db").added
     2
@@ -54,8 +142,7 @@ def watch(
     >>> again.added, again.messages, again.alarms
     (0, 2, [])
     """
-    columns = {"truth": truth, "verdict": verdict, "score": score}
-    settings = validate_options(
-        WATCH, options, data=data, history=history, accept=accept, **columns
-    )
-    return Watch(emit_warnings(WatchPage(watching.watch(settings), settings.all)))
+    settings = validate_options(WATCH, collect_options(locals()))
+    page = WatchPage(watching.watch(settings), settings.all)
+    emit_warnings(page)
+    return Watch(page)

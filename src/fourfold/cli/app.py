@@ -28,7 +28,7 @@ from fourfold.cli.commands import (
     tune,
     watch,
 )
-from fourfold.cli.flags import expand_mailbox_arguments
+from fourfold.cli.flags import SectionedCommand, expand_mailbox_arguments
 from fourfold.errors import FourfoldWarning, InputError, command_line_messages
 from fourfold.render.document import make_printable
 from fourfold.version import __version__
@@ -75,7 +75,9 @@ def command_line(only: str | None = None) -> Any:
     app.callback()(_about)
     for name, command in _COMMANDS.items():
         if only in (None, name):
-            app.command(short_help=str(command.__doc__).splitlines()[0])(command)
+            app.command(cls=SectionedCommand, short_help=str(command.__doc__).splitlines()[0])(
+                command
+            )
     return typer.main.get_command(app)
 
 

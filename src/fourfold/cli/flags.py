@@ -6,13 +6,14 @@ from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperCommand
 
 from fourfold.errors import format_flag
 from fourfold.options.addresses import is_imap, refuse_password
 from fourfold.options.commands import Command, Option
-from fourfold.options.settings import OPTIONS
+from fourfold.options.settings import HELP_SECTIONS, OPTIONS, find_help_section
 
-_Command = TypeVar("_Command", bound=Callable[..., None])
+_Function = TypeVar("_Function", bound=Callable[..., None])
 
 Files = Annotated[
     list[str] | None,
@@ -35,19 +36,36 @@ def _parameter(name: str, declared: Option, command: Command) -> inspect.Paramet
     )
 
 
-def add_flags(command: Command) -> Callable[[_Command], _Command]:
-    """Give a command the flags of its question. It receives them as `**flags`."""
+def add_flags(command: Command) -> Callable[[_Function], _Function]:
+    """Return a decorator that gives a function the command's flags, in place of its `**flags`."""
 
-    def add_flags(command: _Command) -> _Command:
-        *parameters, _ = inspect.signature(command).parameters.values()
-        parameters += (
-            _parameter(n, o, command) for n, o in OPTIONS.items() if command in o.commands
-        )
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return command
+    def decorate(function: _Function) -> _Function:
+        *parameters, _ = inspect.signature(function).parameters.values()
+        for name, option in OPTIONS.items():
+            if command in option.commands:
+                parameters.append(_parameter(name, option, command))
+        function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        function.__annotations__ = {each.name: each.annotation for each in parameters}
+        return function
 
-    return add_flags
+    return decorate
+
+
+class SectionedCommand(TyperCommand):
+    """A subcommand whose help lists its flags in sections."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": []}
+        sections |= {title: [] for title in HELP_SECTIONS}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                is_argument = parameter.param_type_name == "argument"
+                title = "Arguments" if is_argument else find_help_section(str(parameter.name))
+                sections[title].append(record)
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
 
 
 _OF_MAIL = [format_flag(name) for name in ("ham", "spam", "mailboxes")]

@@ -1,12 +1,11 @@
 """Every option, declared once. Flags, keyword checks, the JSON and the manual derive from this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from datetime import date
 from functools import cache, partial
-from typing import Any, TypedDict
+from typing import Any
 
-from fourfold.errors import InputError, format_option, quote, suggest
+from fourfold.errors import InputError, format_option
 from fourfold.options import capabilities, parsers
 from fourfold.options.addresses import refuse_password
 from fourfold.options.commands import (
@@ -53,17 +52,6 @@ _HOLD_DATA = (
     *("truth", "verdict", "score", "confidence", "count", "weight", "strata", "cluster", "by"),
     *("truth_from", "filter"),
 )
-_IN_OTHER_LIBRARIES = {
-    "sample_weight": "weight",
-    "pos_label": "positive",
-    "target_names": "labels",
-    "y_true": "truth",
-    "y_pred": "verdict",
-    **dict.fromkeys(("y_score", "y_prob", "y_proba", "proba"), "score"),
-    **dict.fromkeys(("groups", "sensitive_features"), "by"),
-    "average": "measure",
-    "campaign": "cluster",
-}
 
 _judging = partial(declare_option, recorded=_READING)
 _repeating = partial(declare_option, repeats=True, default=())
@@ -81,9 +69,9 @@ class Settings:
     require: tuple[str, ...] = _repeating(
         REPORT | COMPARE,
         "KEY<=X",
-        "Exit 1 unless the confidence limit meets this, or a count such as fp does.",
+        "Exit 1 unless this holds at the confidence level, as in fpr<=1% or fp<=3.",
         parsers.parse_texts,
-        helps={COMPARE: "Exit 1 unless this is met: not-worse, or KEY<=X as for a report."},
+        helps={COMPARE: "Exit 1 unless this holds: not-worse (non-inferiority), or as in fpr<=1%."},
     )
     thresholds: str | None = declare_option(
         REPORT, "FILE", "Write the counts at every threshold to a .csv file."
@@ -91,7 +79,7 @@ class Settings:
     save_tally: str | None = declare_option(
         REPORT,
         "FILE",
-        "Write the distinct rows and their counts, to add up later.",
+        "Write the distinct rows with their counts, to be merged with others later.",
         None,
         capabilities.PLAIN_ROWS,
     )
@@ -111,7 +99,7 @@ class Settings:
     combine: str | None = declare_option(
         COMPARE,
         "HOW",
-        "any or all: add the filter that flags what any, or all, of the others flag.",
+        "Add an ensemble that flags a message if any, or all, of the filters do.",
         parsers.make_choice_parser("any", "all"),
         recorded=COMPARE,
     )
@@ -125,12 +113,12 @@ class Settings:
     cost: float | None = declare_option(
         TUNE | COMPARE,
         "N",
-        f"Go by cost: a false positive costs N misses; {USUAL_COST} for spam, and else 1.",
+        f"How many false negatives one false positive costs; {USUAL_COST} for spam, otherwise 1.",
         parsers.parse_positive,
         recorded=TUNE,
     )
     maximize: str | None = declare_option(
-        TUNE, "KEY", "Find the best value of this measure.", recorded=TUNE
+        TUNE, "KEY", "Choose the threshold that maximizes this measure.", recorded=TUNE
     )
     rules: bool = declare_option(
         TUNE,
@@ -155,7 +143,7 @@ class Settings:
         "A margin of error, such as sensitivity=1%.",
         parsers.parse_texts,
         recorded=PLAN,
-        helps={COMPARE: "How much worse is not worse; by default fpr=0.1% and sensitivity=1%."},
+        helps={COMPARE: "The non-inferiority margin; by default fpr=0.1% and sensitivity=1%."},
     )
     expect: tuple[str, ...] = _repeating(
         PLAN, "KEY=X", "The true rate that you expect.", parsers.parse_texts, recorded=PLAN
@@ -163,7 +151,7 @@ class Settings:
     power: float = declare_option(
         PLAN,
         "P",
-        "The chance of certifying at that rate; 0.8 by default.",
+        "The statistical power at the expected rate; 0.8 by default.",
         parsers.parse_rate,
         capabilities.EXPECTED_RATE,
         default=0.8,
@@ -188,7 +176,7 @@ class Settings:
     size: int | None = declare_option(
         SAMPLE,
         "N",
-        "How many messages you will read.",
+        "The sample size: how many messages you will label.",
         parsers.make_count_parser(2, 100_000),
         required=SAMPLE,
     )
@@ -202,7 +190,7 @@ class Settings:
     seed: int = declare_option(
         SAMPLE,
         "N",
-        "Another seed draws another sample.",
+        "The random seed of the sample.",
         parsers.parse_whole_number,
         default=0,
         recorded=SAMPLE,
@@ -226,7 +214,11 @@ class Settings:
         capabilities.PARALLEL,
     )
     timeout: float = declare_option(
-        RUN, "SECONDS", "For each message; 60 by default.", parsers.parse_positive, default=60.0
+        RUN,
+        "SECONDS",
+        "The time limit for each message; 60 by default.",
+        parsers.parse_positive,
+        default=60.0,
     )
 
     history: PathName | None = declare_option(
@@ -235,33 +227,35 @@ class Settings:
     accept: bool = declare_option(
         WATCH,
         "",
-        "Take the present rates as usual, and clear the alarms.",
+        "Make the current rates the baseline, and clear the alarms.",
         parsers.parse_switch,
         default=False,
     )
 
     # What to read
     tp: int | None = declare_option(
-        REPORT | AUDIT, "N", "Spam stopped.", parsers.parse_whole_number
+        REPORT | AUDIT, "N", "True positives: spam that was stopped.", parsers.parse_whole_number
     )
     fp: int | None = declare_option(
-        REPORT | AUDIT, "N", "Good mail lost.", parsers.parse_whole_number
+        REPORT | AUDIT, "N", "False positives: good mail that was lost.", parsers.parse_whole_number
     )
-    fn: int | None = declare_option(REPORT | AUDIT, "N", "Spam missed.", parsers.parse_whole_number)
+    fn: int | None = declare_option(
+        REPORT | AUDIT, "N", "False negatives: spam that was missed.", parsers.parse_whole_number
+    )
     tn: int | None = declare_option(
-        REPORT, "N", "Good mail delivered, if known.", parsers.parse_whole_number
+        REPORT, "N", "True negatives: good mail delivered, if known.", parsers.parse_whole_number
     )
     ham: tuple[PathName, ...] = _repeating(
         MEASURING | RUN | EXTRACT | LISTING,
         "PATH",
-        "Mail that a person found good: a mailbox, or imaps://USER@HOST/FOLDER.",
+        "Mail that a person confirmed as good: a mailbox, or imaps://USER@HOST/FOLDER.",
         parsers.parse_values,
         capabilities.FOLDERS,
     )
     spam: tuple[PathName, ...] = _repeating(
         MEASURING | RUN | EXTRACT | LISTING,
         "PATH",
-        "Mail that a person found spam.",
+        "Mail that a person confirmed as spam.",
         parsers.parse_values,
         capabilities.FOLDERS,
     )
@@ -315,17 +309,21 @@ class Settings:
     pattern: str | None = declare_option(
         _READING | EXTRACT | LISTING,
         "REGEX",
-        "For such a field: groups named verdict and score.",
+        "How to read a custom header field: a pattern with groups named verdict and score.",
         None,
         capabilities.OWN_FIELD,
     )
     truth: Any = declare_option(
-        MEASURING | EXTRACT | LISTING, "COL", "The column of true classes.", None, capabilities.ROWS
+        MEASURING | EXTRACT | LISTING,
+        "COL",
+        "The column of ground-truth labels.",
+        None,
+        capabilities.ROWS,
     )
     truth_from: Any = declare_option(
         MEASURING | EXTRACT | LISTING,
         "FILE",
-        "The truths: a review sheet, or a table that is joined on a key or paired by line.",
+        "The ground truth: a review sheet, or a table that is joined on a key or paired by line.",
         None,
         capabilities.TABLES,
     )
@@ -339,7 +337,7 @@ class Settings:
     verdict: Any = declare_option(
         _READING | LISTING,
         "COL",
-        "A column of verdicts; empty for none.",
+        "A column of predicted labels; empty for none.",
         None,
         capabilities.COLUMNS,
         repeats=True,
@@ -356,7 +354,7 @@ class Settings:
     confidence: Any = declare_option(
         MEASURING,
         "COL",
-        "The column with the probability of the verdict given, not of spam.",
+        "The probability of each predicted label. This is not the confidence level.",
         None,
         capabilities.COLUMNS,
         capabilities.PLAIN_ROWS,
@@ -364,7 +362,7 @@ class Settings:
     class_scores: tuple[str, ...] = declare_option(
         MEASURING,
         "PREFIX",
-        "The columns PREFIX + class hold a score for each class.",
+        "The prefix of the columns that hold one score for each class.",
         parsers.parse_texts,
         capabilities.TABLES,
         capabilities.PLAIN_ROWS,
@@ -374,7 +372,7 @@ class Settings:
     multi_label: str | None = declare_option(
         REPORT | COMPARE,
         "SEP",
-        "A truth or verdict holds several labels, with this between them.",
+        "The separator between labels, for multilabel data.",
         parsers.parse_separator,
         capabilities.COLUMNS,
         capabilities.PLAIN_ROWS,
@@ -408,7 +406,7 @@ class Settings:
     cluster: Any = declare_option(
         MEASURING,
         "COL",
-        "The column of what fails together, such as a campaign or a sender.",
+        "The column of clusters whose errors are correlated, such as a campaign.",
         None,
         capabilities.COLUMNS,
         capabilities.PLAIN_ROWS,
@@ -416,7 +414,7 @@ class Settings:
     by: Any = declare_option(
         REPORT | COMPARE,
         "COL",
-        "Break down by a column, or day, week or month; by all at once if several.",
+        "Break the results down by a column, or by day, week or month.",
         None,
         capabilities.COLUMNS,
         repeats=True,
@@ -465,7 +463,7 @@ class Settings:
     positive: str | None = _judging(
         _JUDGING | LISTING,
         "LABEL",
-        "The class to take as spam.",
+        "The positive class.",
         parsers.parse_text,
         capabilities.ROWS,
     )
@@ -486,7 +484,7 @@ class Settings:
     lower_is_spam: bool = _judging(
         _READING | LISTING,
         "",
-        "Low scores mean spam.",
+        "Lower scores mean the positive class.",
         parsers.parse_switch,
         capabilities.SCORES,
         default=False,
@@ -529,7 +527,7 @@ class Settings:
     prevalence: float | None = _judging(
         _JUDGING,
         "P",
-        "Project onto mail with this share of spam, such as 90%.",
+        "Project the results onto this share of the positive class, such as 90%.",
         parsers.parse_rate,
         capabilities.MIX,
         helps={AUDIT: "The share of spam in the vendor's test."},
@@ -545,7 +543,7 @@ class Settings:
     measure: tuple[str, ...] = _repeating(
         REPORT | COMPARE | TUNE,
         "KEY",
-        "One more measure, which compare also tests.",
+        "Another measure to report, and in compare to test.",
         parsers.parse_texts,
         recorded=_READING,
     )
@@ -560,7 +558,7 @@ class Settings:
     decimals: int | None = _judging(
         _JUDGING,
         "N",
-        "Round scores toward good mail, to save memory on huge data.",
+        "Round scores toward the negative class, to save memory on very large data.",
         parsers.make_count_parser(most=12),
         capabilities.SCORES,
     )
@@ -578,7 +576,7 @@ class Settings:
     all: bool = declare_option(
         MEASURING | DEMO | REVIEW | RUN | EXPLAIN | LISTING,
         "",
-        "Print all the evidence, and not only one screen.",
+        "Print the full report, and not only one screen.",
         parsers.parse_switch,
         default=False,
         helps={EXPLAIN: "Explain every measure in full."},
@@ -612,23 +610,19 @@ class Settings:
             raise InputError(cause, f"Give more {format_option('decimals')}.")
 
     @classmethod
-    def of(cls, command: Command, keywords: Mapping[str, Any], **own: Any) -> "Settings":
-        """From a call's `**options`, and the arguments that it has by name."""
-        known = Options.__annotations__
-        for name in keywords.keys() - known.keys():
-            hint = suggest(_IN_OTHER_LIBRARIES.get(name, name), [*known, *own])
-            raise TypeError(f"There is no option {quote(name)}. {hint}".strip())
-        for value in (*keywords.values(), *own.values()):
+    def of(cls, command: Command, options: Mapping[str, Any]) -> "Settings":
+        """Parse a call's options, by name. `data` may be among them, and None means not given."""
+        for value in options.values():
             refuse_password(value)
-        data, values, given = own.pop("data", None), {}, {}
-        for name, value in {**keywords, **own}.items():
-            if value is None:
+        values, given = {}, {}
+        for name, value in options.items():
+            if value is None or name == "data":
                 continue
             parse, default = OPTIONS[name].parse, getattr(cls, name)
             values[name] = parse(value, format_option(name)) if parse else value
             if value is not False and (default is None or values[name] != default):
                 given[name] = value
-        return cls(command=command, data=data, given=given, **values)
+        return cls(command=command, data=options.get("data"), given=given, **values)
 
     def without_data(self) -> "Settings":
         """Return a copy for a result to keep, without the user's arrays or tables."""
@@ -649,6 +643,18 @@ class Settings:
         return f"Settings({', '.join(shown)})"
 
 
+# Each section of --help runs from the option named here to the next section.
+HELP_SECTIONS = {
+    "Main options": "require",
+    "Counts, in place of a file": "tp",
+    "Mail and logs": "ham",
+    "Columns": "truth",
+    "Sampling design and groups": "count",
+    "File format": "date_order",
+    "Classes and thresholds": "relabel",
+    "Statistics": "interval",
+    "Output": "all",
+}
 OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in fields(Settings) if f.metadata}
 
 
@@ -657,45 +663,11 @@ def _recorded_by(command: Command) -> list[str]:
     return [name for name, declared in OPTIONS.items() if command in declared.recorded]
 
 
-class Options(TypedDict, total=False):
-    """The keywords that the functions share, for type checkers. A rate can be text, as "90%"."""
-
-    ham: PathName | Sequence[PathName] | None
-    spam: PathName | Sequence[PathName] | None
-    mailboxes: PathName | Sequence[PathName] | None
-    checked: bool
-    since: date | str | None
-    until: date | str | None
-    headers: str | Sequence[str] | None
-    pattern: str | None
-    truth_from: Any
-    id: str | None
-    confidence: Any
-    class_scores: str | Sequence[str] | None
-    multi_label: str | None
-    relabel: Mapping[Any, Any] | str | Sequence[str] | None
-    count: Any
-    weight: Any
-    strata: Any
-    largest_weight: float | str | None
-    cluster: Any
-    by: Any
-    date_order: str | None
-    sheet: str | None
-    encoding: str | None
-    matrix: bool
-    positive: object
-    labels: Sequence[object] | None
-    threshold: float | str | None
-    lower_is_spam: bool
-    unsure_as: str
-    unscanned_as: str
-    interval: str
-    level: float | str
-    prevalence: float | str | None
-    volume: int | str | None
-    measure: str | Sequence[str] | None
-    what_if: Mapping[str, float] | str | Sequence[str] | None
-    mistakes: int
-    decimals: int | None
-    all: bool
+def find_help_section(name: str) -> str:
+    """Return the title under which --help lists an option."""
+    if name not in OPTIONS:  # the flag --help itself
+        return list(HELP_SECTIONS)[-1]
+    position = list(OPTIONS).index
+    return [title for title, first in HELP_SECTIONS.items() if position(first) <= position(name)][
+        -1
+    ]

@@ -184,7 +184,7 @@ class ClassifierResult:
             method=self.settings.interval,
             prevalence=self.settings.prevalence,
             words=self.words,
-            lacking=capabilities.CHECKED_LABELS.lacking if self.filing else "",
+            lacking=capabilities.CHECKED_LABELS.when_missing if self.filing else "",
         )
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from fourfold.analyses.compare.comparison import CompareFindings, Pair
+from fourfold.analyses.compare.findings import CompareFindings, Pair
 from fourfold.errors import Note, format_option
 from fourfold.render import numbers
 from fourfold.render.document import Block, BulletList, Details, Figure, Heading, Table, Text
@@ -67,7 +67,7 @@ class ComparePage(Page[CompareFindings]):
         yield choice.recommendation_chart(findings)
         yield from requirement_blocks(findings.checks, findings.results[0].settings.level)
         ranking = partial(_ranking, findings)
-        if not choice.goes_by_cost(findings):
+        if not findings.goes_by_cost:
             yield from (Heading("Ranking"), *ranking())
         rest = list(report_blocks(findings, findings.ranked))
         # The tables of rates stand first, as they bear out the answer.
@@ -76,7 +76,7 @@ class ComparePage(Page[CompareFindings]):
         if not findings.blocked_by:
             yield from _pair_blocks(findings, self.answer())
         yield from rest[first:]
-        if choice.goes_by_cost(findings):
+        if findings.goes_by_cost:
             yield Details("Ranking", ranking)
         if findings.wrong_alone:
             yield Details("Who got it wrong", partial(_mistakes, findings))

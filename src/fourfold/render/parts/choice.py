@@ -1,12 +1,11 @@
-"""Which filter to take, and why. A choice may rest on a cost; only a test makes one "better"."""
+"""The recommendation of a comparison, in words and as a chart."""
 
-import math
 from collections.abc import Iterator
 from itertools import islice
 
-from fourfold.analyses.compare.comparison import CompareFindings
 from fourfold.analyses.compare.costs import Costs
-from fourfold.analyses.doubts import NEXT_TO_NOTHING
+from fourfold.analyses.compare.findings import CompareFindings
+from fourfold.analyses.compare.recommendation import stops_nothing
 from fourfold.analyses.measuring.missing import count_unanswered
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.errors import format_option
@@ -20,28 +19,6 @@ from fourfold.render.parts.headline import (
     format_cost,
 )
 from fourfold.render.parts.pairs import describe_gains, describe_pair
-
-
-def _lacking_class(findings: CompareFindings) -> str | None:
-    reasons = (
-        result[key].undefined_because
-        for result in findings.results
-        for key in ("sensitivity", "fpr")
-        if result.counts
-    )
-    return next(filter(None, reasons), None)
-
-
-def goes_by_cost(findings: CompareFindings) -> bool:
-    return bool(
-        not findings.is_rule_given and findings.ranked[0].counts and not _lacking_class(findings)
-    )
-
-
-def _rivals(findings: CompareFindings) -> list[ClassifierResult]:
-    """In their order, those that have a value and were tested against the first."""
-    leader, *rest = (findings.filters[p.filter] for p in findings.ranking if p.value is not None)
-    return [r for r in rest if findings.baseline in (None, leader.name, r.name)]
 
 
 def _cost(findings: CompareFindings, result: ClassifierResult) -> float:
@@ -149,81 +126,65 @@ def _between_twins(
     yield from (_against(findings, leader, each) for each in islice(traded, 1))
 
 
-def _by_cost(findings: CompareFindings) -> Iterator[str]:
-    leader, rivals = findings.ranked[0], _rivals(findings)
-    words, does = leader.words, _what_it_does(leader)
-    open_rivals = [each for each in rivals if not findings.is_better(leader.name, each.name)]
-    if not rivals:
+def _by_cost(findings: CompareFindings, rivals: list[ClassifierResult]) -> Iterator[str]:
+    leader, basis = findings.ranked[0], findings.recommendation.basis
+    does = _what_it_does(leader)
+    if basis == "only-candidate":
         yield f"Only {leader.name} has verdicts that can be weighed here: {does}."
         yield from (describe_pair(findings, pair) for pair in findings.pairs[:1])
-    elif not open_rivals:
+    elif basis == "better":
         others = join_with_and([each.name for each in rivals], 3)
-        gains = words.fill("{stop}s more {of}{positive} and {loses} less {of}{negative}")
+        gains = leader.words.fill("{stop}s more {of}{positive} and {loses} less {of}{negative}")
         yield f"{leader.name} is better than {others}, so take it: it {gains}."
         yield f"{does[0].upper()}{does[1:]}."
-    elif not _gains(findings, leader, rival := open_rivals[0]):
-        yield from _between_twins(findings, leader, rival, open_rivals[1:])
+    elif basis == "tied":
+        yield from _between_twins(findings, leader, rivals[0], rivals[1:])
     else:
-        is_level = _cost(findings, leader) == _cost(findings, rival)
-        how = f"as cheap as {rival.name}" if is_level else "the cheapest"
+        is_level = _cost(findings, leader) == _cost(findings, rivals[0])
+        how = f"as cheap as {rivals[0].name}" if is_level else "the cheapest"
         yield f"Take {leader.name}, {how} here {_assumption(findings)}: {does}."
-        yield _against(findings, leader, rival)
+        yield _against(findings, leader, rivals[0])
 
 
-def _by_measure(findings: CompareFindings) -> Iterator[str]:
-    rule, leader, rivals = findings.rank_by, findings.ranked[0], _rivals(findings)
+def _by_measure(findings: CompareFindings, rivals: list[ClassifierResult]) -> Iterator[str]:
+    rule, leader, advice = findings.rank_by, findings.ranked[0], findings.recommendation
     words, title = leader.words, rule.say(rule.title, leader.words)
     by = f"By {title}" if title.lower() == rule.key else f'By "{title}" ({rule.key})'
     ours = headline.format_measure(leader, rule.key)
-    tied = [each for each in rivals if each.name in findings.ranking[0].tied_with]
     values = " against ".join(
-        numbers.format_value(rule, r.value(rule.key)) for r in (leader, *(tied or rivals)[:1])
+        numbers.format_value(rule, each.value(rule.key)) for each in (leader, *rivals[:1])
     )
-    does = _what_it_does(leader) if leader.counts and not _lacking_class(findings) else ""
-    if not rivals:
+    does = _what_it_does(leader) if leader.counts and not findings.missing_class else ""
+    if advice.basis == "only-candidate":
         yield f"{by}, only {leader.name} can be judged here, at {ours}."
-    elif (
-        rule.is_of_probabilities and leader.value(rule.key) != rivals[0].value(rule.key) == math.inf
-    ):
+    elif advice.basis == "finite-loss":
         yield f"{by}, take {leader.name} ({values})."
-        yield f"{join_with_and([r.name for r in rivals], 3)} gave a true class a probability of 0."
-    elif rule.no_interval:
+        yield f"{join_with_and(advice.rivals, 3)} gave a true class a probability of 0."
+    elif advice.basis == "ahead-on-sample":
         yield f"{by}, {leader.name} is ahead of {rivals[0].name} on this sample ({values})."
         yield f"That may be luck: {rule.no_interval}."
-    elif not tied:
+    elif advice.basis == "ahead":
         theirs = f"{headline.format_measure(rivals[0], rule.key)} for {rivals[0].name}"
         lead = f"{ours} against {theirs}, a lead that is more than luck"
         yield f"{by}, take {leader.name}: it comes to {lead}."
-        yield from [f"{does[0].upper()}{does[1:]}."] if does else ()
-    elif by_auc := _settled_by_auc(findings, leader, tied):
-        yield by_auc
+        if does:
+            yield f"{does[0].upper()}{does[1:]}."
+    elif advice.basis == "ahead-by-auc":
+        pair = findings.pair(str(advice.filter), rivals[0].name)
+        assert pair
+        yield f"Take {advice.filter}: {describe_pair(findings, pair)}"
         yield f"There is too little {words.everything} to rank them b{by[1:]}."
     else:
-        more = f", nor can {leader.name} and {len(tied) - 1} more" if len(tied) > 1 else ""
+        more = f", nor can {leader.name} and {len(rivals) - 1} more" if len(rivals) > 1 else ""
         yield (
-            f"{by}, {leader.name} and {tied[0].name} cannot be told apart on this much "
+            f"{by}, {leader.name} and {rivals[0].name} cannot be told apart on this much "
             f"{words.everything} ({values}){more}."
         )
-        is_level = tied[0].value(rule.key) == leader.value(rule.key)
         until = f"More labelled {words.everything} would settle it; until then take {leader.name}"
-        yield "Take either." if is_level else f"{until}: {does}." if does else f"{until}."
-
-
-def _settled_by_auc(
-    findings: CompareFindings, leader: ClassifierResult, tied: list[ClassifierResult]
-) -> str:
-    """Where the rule is only the usual one, a difference that the tests show decides."""
-    gains = (
-        [] if findings.is_rule_given else [(each, _gains(findings, leader, each)) for each in tied]
-    )
-    if beating := [each for each, shown in gains if each.name in shown]:
-        winner = rival = max(beating, key=lambda each: each.value("auc") or 0)
-    elif gains and all(shown for _, shown in gains):
-        winner, rival = leader, tied[0]
-    else:
-        return ""
-    pair = findings.pair(leader.name, rival.name)
-    return f"Take {winner.name}: {describe_pair(findings, pair)}" if pair else ""
+        if rivals[0].value(rule.key) == leader.value(rule.key):
+            yield "Take either."
+        else:
+            yield f"{until}: {does}." if does else f"{until}."
 
 
 def _of_idle_leader(findings: CompareFindings) -> Iterator[str]:
@@ -231,8 +192,8 @@ def _of_idle_leader(findings: CompareFindings) -> Iterator[str]:
     leader, words = findings.ranked[0], findings.results[0].words
     caught = numbers.format_percent(leader.value("sensitivity") or 0)
     idle = f"{leader.name} ranks first only because it {words.stop}s {caught} of {words.positive}"
-    working = [each for each in findings.ranked if each.counts and not _is_idle(each)]
-    if not goes_by_cost(findings):
+    working = [each for each in findings.ranked if each.counts and not stops_nothing(each)]
+    if not findings.goes_by_cost:
         yield f"No filter can be chosen by {findings.rank_by.key}: {idle}."
         return
     yield f"No filter here is clearly cheaper than having none, {_assumption(findings)}: {idle}."
@@ -242,11 +203,6 @@ def _of_idle_leader(findings: CompareFindings) -> Iterator[str]:
             price = format_cost(format_price(even), words)
             pays += f", which pays if {describe_one_false_positive(words)} costs less than {price}"
         yield f"{pays}."
-
-
-def _is_idle(result: ClassifierResult, below: float = NEXT_TO_NOTHING) -> bool:
-    caught = result.value("sensitivity") if result.counts else None
-    return caught is not None and caught < below
 
 
 def _against_no_filter(findings: CompareFindings) -> Iterator[str]:
@@ -263,20 +219,18 @@ def explain_no_recommendation(findings: CompareFindings) -> str | None:
     """Say why no filter is advised, where the data cannot bear a choice."""
     if note := findings.blocked_by:
         return f"No filter can be chosen from this data. {note.text}"
-    if because := findings.choice_hangs_on:
-        return f"No filter can be chosen yet: {because}"
+    if findings.recommendation.basis == "missing-answers":
+        return f"No filter can be chosen yet: {findings.choice_hangs_on}"
     return None
 
 
 def uncertain_order_remark(findings: CompareFindings) -> Iterator[Text]:
-    """Where one filter is taken for its cost, and the tests do not show that it costs less."""
+    """Yield a caveat if a filter is taken for its cost, and no test shows that it costs less."""
     leader, tied = findings.ranked[0], findings.ranking[0].tied_with
-    is_taken = goes_by_cost(findings) and not (
-        explain_no_recommendation(findings) or _is_idle(leader)
-    )
-    is_said = is_taken and not leader.groups  # whose table takes the room
-    rivals = (findings.filters[name] for name in tied) if is_said else ()
-    if close := [each.name for each in rivals if _gains(findings, leader, each)]:
+    # A table of groups leaves no room for this on the screen.
+    if not (findings.goes_by_cost and findings.recommendation.filter) or leader.groups:
+        return
+    if close := [name for name in tied if findings.winners(leader.name, name)]:
         yield Text(
             f"This much {leader.words.everything} does not show that {leader.name} would also be "
             f"cheaper than {join_with_and(close, 3)} on other {leader.words.everything}."
@@ -284,35 +238,34 @@ def uncertain_order_remark(findings: CompareFindings) -> Iterator[Text]:
 
 
 def describe_recommendation(findings: CompareFindings) -> str:
-    reason = None if findings.is_rule_given else _lacking_class(findings)
-    if findings.ranking[0].value is None:
-        reason = reason or findings.ranked[0][findings.rank_by.key].undefined_because
-    if reason:
+    advice = findings.recommendation
+    rivals = [findings.filters[name] for name in advice.rivals]
+    if advice.basis == "undefined":
+        reason = findings.ranked[0][findings.rank_by.key].undefined_because
+        if not findings.is_rule_given:
+            reason = findings.missing_class or reason
         return (
             f"No filter can be chosen, for {reason}. {headline.describe_filters(findings.results)}"
         )
-    leader = findings.ranked[0]
-    # Whoever ranks by a measure of their own may well want a filter that catches little.
-    is_idle = _is_idle(leader, NEXT_TO_NOTHING / 10) if findings.is_rule_given else _is_idle(leader)
-    if is_idle and not findings.rank_by.scores:
+    if advice.basis == "stops-nothing":
         return " ".join(_of_idle_leader(findings))
-    if findings.seem_ahead:
-        others = join_with_and(findings.seem_ahead, 3)
+    if advice.basis == "rivals-gain-by-gaps":
         return (
-            f"Take {leader.name}. {others} would seem to do better, but only for answers that are "
-            "missing, and those count as errors here."
+            f"Take {advice.filter}. {join_with_and(advice.rivals, 3)} would seem to do better, but "
+            "only for answers that are missing, and those count as errors here."
         )
-    if (rival := findings.ranked[1]).name in findings.behind_for_gaps:
+    if advice.basis == "rival-loses-by-gaps":
         return (
-            f"Take {leader.name}. {rival.name} is behind it because of {count_unanswered(rival):,} "
-            "answers that it did not give, and those count as errors here."
+            f"Take {advice.filter}. {rivals[0].name} is behind it because of "
+            f"{count_unanswered(rivals[0]):,} answers that it did not give, and those count as "
+            "errors here."
         )
-    reasons = _by_cost(findings) if goes_by_cost(findings) else _by_measure(findings)
-    return " ".join([*reasons, *_against_no_filter(findings)])
+    describe = _by_cost if findings.goes_by_cost else _by_measure
+    return " ".join([*describe(findings, rivals), *_against_no_filter(findings)])
 
 
 def recommendation_chart(findings: CompareFindings) -> Chart:
-    if not goes_by_cost(findings):
+    if not findings.goes_by_cost:
         return charts.rate_chart(findings.ranked, findings.rank_by.key)
     counted, words = (
         [result for result in findings.ranked if result.counts],

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from fourfold.analyses.compare.combining import Combined
-from fourfold.analyses.compare.comparison import CompareFindings
 from fourfold.analyses.compare.costs import Costs, default_cost
+from fourfold.analyses.compare.findings import CompareFindings
 from fourfold.render import numbers
 from fourfold.render.numbers import format_message_count, join_with_and
 from fourfold.render.parts import choice
@@ -64,11 +64,7 @@ def _worth(findings: CompareFindings, both: Combined, subject: str) -> str:
         return f"So {subject} is not worth having here."
     if findings.gains(pair)["sensitivity" if is_any else "fpr"] != both.filter:
         return f"That is too little {words.everything} to show that {subject} is worth having."
-    rule = (
-        findings.rank_by
-        if choice.goes_by_cost(findings)
-        else find_measure(f"tcr@{default_cost(first)}")
-    )
+    rule = findings.rank_by if findings.goes_by_cost else find_measure(f"tcr@{default_cost(first)}")
     ours, theirs = (Costs.of(findings.filters[name], rule) for name in (both.filter, both.first))
     if (even := ours.break_even(theirs)) is None:
         test = pair.tests["fpr" if is_any else "sensitivity"]
@@ -85,7 +81,7 @@ def _worth(findings: CompareFindings, both: Combined, subject: str) -> str:
         f"On this sample, {subject} is worth having only if "
         f"{condition}{choice.describe_assumed_prevalence(first)}"
     )
-    if not choice.goes_by_cost(findings):
+    if not findings.goes_by_cost:
         return f"{answer}."
     assumed = f"{ours.price:,.3g}" if ours.price < 100 else f"{ours.price:,.0f}"
     outcome = "it is" if (ours.price < even) == is_any else "it is not"
@@ -101,7 +97,7 @@ def describe_combination(findings: CompareFindings, both: Combined) -> Iterator[
         yield _effect(findings, both, join_with_and(rest, 3))
         yield _worth(findings, both, "a second filter" if len(rest) == 1 else "the combination")
     leader = findings.ranked[0]
-    if not choice.goes_by_cost(findings):
+    if not findings.goes_by_cost:
         yield choice.describe_recommendation(findings)
     elif leader.name in rest:
         yield (

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fourfold.analyses.compare.comparison import CompareFindings, Pair
+from fourfold.analyses.compare.findings import CompareFindings, Pair
 from fourfold.render import numbers
 from fourfold.stats.registry import find_measure
 from fourfold.stats.words import Terminology

@@ -1,0 +1,207 @@
+"""The result of a comparison: the paired tests, the ranking and the recommendation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from fourfold.analyses.compare import gate
+from fourfold.analyses.compare.combining import Combined
+from fourfold.analyses.compare.pairing import PairedResults
+from fourfold.analyses.measuring.missing import describe_missing
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.report import ReportFindings
+from fourfold.analyses.requirements import (
+    Check,
+)
+from fourfold.stats import registry
+from fourfold.stats.differences import Difference
+from fourfold.stats.measure import Measure
+
+Basis = Literal[
+    # No filter is recommended.
+    "blocked",
+    "missing-answers",
+    "undefined",
+    "stops-nothing",
+    # One is.
+    "only-candidate",
+    "better",
+    "cheaper",
+    "ahead",
+    "ahead-by-auc",
+    "ahead-on-sample",
+    "finite-loss",
+    "rivals-gain-by-gaps",
+    "rival-loses-by-gaps",
+    "tied",
+]
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """Which `filter` to take, or None, and on what `basis`.
+
+    The `rivals` are the filters that the basis refers to. Only "better", "ahead" and "ahead-by-auc"
+    rest on a significance test. With "tied", the filter is merely the best on this sample.
+    """
+
+    filter: str | None
+    basis: Basis
+    rivals: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two filters, and a test of their difference in each measure, by key."""
+
+    a: str
+    b: str
+    tests: Mapping[str, Difference]
+
+
+@dataclass(frozen=True)
+class Place:
+    """A filter in the ranking, and those that this much mail cannot tell it from."""
+
+    filter: str
+    rank: int
+    value: float | None
+    tied_with: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CompareFindings(ReportFindings):
+    pairs: Sequence[Pair]
+    ranking: Sequence[Place]
+    deciding: Mapping[tuple[str, str], Sequence[str]]  # for each pair, the measures that do
+    rank_by: Measure
+    is_rule_given: bool  # as against the usual one, or a cost
+    baseline: str | None
+    pairing: PairedResults
+    margins: Mapping[str, float]  # those that were given
+    wrong_alone: Mapping[str, Mapping[str, int]]
+    wrong_by_all: Mapping[str, int]
+    combined: Combined | None = None
+    recommendation: Recommendation = Recommendation(None, "undefined")
+
+    @property
+    def risk(self) -> float:
+        """How often a sentence about pairs may be false. Notes on groups take their share."""
+        return allowed_risk(self.results[0])
+
+    def gate(self, *, allow_unscanned: bool) -> list[Check]:
+        """The checks against the baseline, whether or not they were required."""
+        pairing = self.pairing
+        if allow_unscanned and not pairing.allow_unscanned:
+            pairing = replace(pairing, allow_unscanned=True)
+        return gate.check_non_inferiority(pairing, self.baseline, self.margins)
+
+    @cached_property
+    def choice_hangs_on(self) -> str | None:
+        """What is missing, where the first in the ranking could be first only for want of it."""
+        leader, measure = self.ranking[0].filter, self.rank_by
+        for place in self.ranking[1:]:
+            rival = place.filter
+            if place.value is None or not self.pairing.with_gaps & {leader, rival}:
+                continue
+            adverse = self.pairing.against(leader, rival, measure)
+            if adverse is None:
+                continue
+            test = adverse.test_as_counted(leader, rival, measure)
+            is_behind = is_ahead(-(test.difference or 0), measure)
+            is_shown = test.p is not None and test.p <= self.risk
+            if is_behind and (is_shown or rival in self.seem_ahead):
+                return describe_missing(self.filters[name] for name in (leader, rival))
+        return None
+
+    @cached_property
+    def seem_ahead(self) -> list[str]:
+        """The filters that beat the first in the ranking only while what they lack is ignored."""
+        key, (leader, *rest) = self.rank_by.key, self.ranked
+        best = leader.value(key)
+        values = {each.name: each.value(key) for each in rest if self.pairing.with_gaps}
+        return [
+            name
+            for name, value in values.items()
+            if value is not None and best is not None and is_ahead(value - best, self.rank_by)
+        ]
+
+    @cached_property
+    def behind_for_gaps(self) -> list[str]:
+        """The filters that are shown to be behind the first once their missing answers count."""
+        leader, gaps = self.ranking[0].filter, self.pairing.with_gaps
+        rivals = (p.filter for p in self.ranking if p.filter in gaps and leader not in gaps)
+        return [rival for rival in rivals if self._is_behind_as_counted(leader, rival)]
+
+    def _is_behind_as_counted(self, leader: str, rival: str) -> bool:
+        pair = self.pair(leader, rival)
+        if pair is None or any(self.gains(pair).values()):
+            return False
+        measures = list(map(registry.find_measure, self.deciding[pair.a, pair.b]))
+        tests = ((each, self.pairing.test_as_counted(leader, rival, each)) for each in measures)
+        risk = self.risk / (len(measures) * len(self.pairs))
+        shown = ((each, test) for each, test in tests if test.p is not None and test.p <= risk)
+        return {is_ahead(test.difference or 0, each) for each, test in shown} == {True}
+
+    @cached_property
+    def missing_class(self) -> str | None:
+        """Why the two error rates are not both defined, if they are not."""
+        rates = (r[key] for r in self.results if r.counts for key in ("sensitivity", "fpr"))
+        return next(filter(None, (rate.undefined_because for rate in rates)), None)
+
+    @property
+    def goes_by_cost(self) -> bool:
+        """Whether the ranking weighs false positives against false negatives."""
+        return bool(not self.is_rule_given and self.ranked[0].counts and not self.missing_class)
+
+    def winners(self, one: str, other: str) -> set[str]:
+        """Return those of two filters that were shown to be the better on some deciding measure."""
+        pair = self.pair(one, other)
+        return set(filter(None, self.gains(pair).values())) if pair else set()
+
+    def gains(self, pair: Pair) -> dict[str, str | None]:
+        """For each measure that decides, the filter that was shown to be the better, if any."""
+        gains: dict[str, str | None] = dict.fromkeys(self.deciding[pair.a, pair.b])
+        for key in gains:
+            if (test := pair.tests[key]).is_shown(self.risk) and test.difference:
+                is_higher_better = registry.find_measure(key).better == "higher"
+                gains[key] = pair.a if (test.difference > 0) == is_higher_better else pair.b
+        return gains
+
+    def pair(self, one: str, other: str) -> Pair | None:
+        """None where a baseline leaves the two untested."""
+        return next((pair for pair in self.pairs if {pair.a, pair.b} == {one, other}), None)
+
+    def is_better(self, one: str, other: str) -> bool:
+        """Whether it was shown to be so on every kind of error. An AUC never suffices."""
+        gains = self.gains(pair) if (pair := self.pair(one, other)) else {}
+        return set(gains.values()) == {one} and "auc" not in gains
+
+    @cached_property
+    def ranked(self) -> list[ClassifierResult]:
+        return [self.filters[place.filter] for place in self.ranking]
+
+    def data(self) -> dict[str, Any]:
+        return super().data() | {
+            "pairs": [asdict(pair) for pair in self.pairs],
+            "ranking": [asdict(place) for place in self.ranking],
+            "recommendation": asdict(self.recommendation),
+            "wrong": {"alone": self.wrong_alone, "all": self.wrong_by_all},
+            **({"combined": asdict(self.combined)} if self.combined else {}),
+        }
+
+    def records(self) -> list[dict[str, object]]:
+        return [
+            {"a": pair.a, "b": pair.b, "measure": key, **asdict(test)}
+            for pair in self.pairs
+            for key, test in pair.tests.items()
+        ]
+
+
+def is_ahead(difference: float, measure: Measure) -> bool:
+    return difference > 0 if measure.better == "higher" else difference < 0
+
+
+def allowed_risk(first: ClassifierResult) -> float:
+    return (1 - first.settings.level) / (2 if first.groups else 1)

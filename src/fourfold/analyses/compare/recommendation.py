@@ -1,0 +1,82 @@
+"""Which filter to take. A choice may rest on a cost, but only a test makes a filter "better"."""
+
+import math
+
+from fourfold.analyses.compare.findings import CompareFindings, Recommendation
+from fourfold.analyses.doubts import NEXT_TO_NOTHING
+from fourfold.analyses.measuring.result import ClassifierResult
+
+
+def stops_nothing(result: ClassifierResult, below: float = NEXT_TO_NOTHING) -> bool:
+    """Return whether a filter stops so little that it is as good as having none."""
+    recall = result.value("sensitivity") if result.counts else None
+    return recall is not None and recall < below
+
+
+def _find_obstacle(findings: CompareFindings) -> Recommendation | None:
+    if findings.blocked_by:
+        return Recommendation(None, "blocked")
+    if findings.choice_hangs_on:
+        return Recommendation(None, "missing-answers")
+    if findings.ranking[0].value is None or (findings.missing_class and not findings.is_rule_given):
+        return Recommendation(None, "undefined")
+    # Whoever ranks by a measure of their own may well want a filter that catches little.
+    least_recall = NEXT_TO_NOTHING / 10 if findings.is_rule_given else NEXT_TO_NOTHING
+    if stops_nothing(findings.ranked[0], least_recall) and not findings.rank_by.scores:
+        return Recommendation(None, "stops-nothing")
+    return None
+
+
+def _recommend_by_cost(findings: CompareFindings, leader: str, rivals: list[str]) -> Recommendation:
+    unbeaten = [name for name in rivals if not findings.is_better(leader, name)]
+    if not unbeaten:
+        return Recommendation(leader, "better", rivals)
+    if findings.winners(leader, unbeaten[0]):
+        return Recommendation(leader, "cheaper", unbeaten)
+    return Recommendation(leader, "tied", unbeaten)
+
+
+def _break_tie_by_auc(
+    findings: CompareFindings, leader: str, tied: list[str]
+) -> Recommendation | None:
+    ahead = [name for name in tied if name in findings.winners(leader, name)]
+    if ahead:
+        best = max(ahead, key=lambda name: findings.filters[name].value("auc") or 0)
+        return Recommendation(best, "ahead-by-auc", [leader])
+    if all(findings.winners(leader, name) for name in tied):
+        return Recommendation(leader, "ahead-by-auc", tied)
+    return None
+
+
+def _recommend_by_measure(
+    findings: CompareFindings, leader: str, rivals: list[str]
+) -> Recommendation:
+    measure = findings.rank_by
+    best, second = (findings.filters[name].value(measure.key) for name in (leader, rivals[0]))
+    if measure.is_of_probabilities and best != second == math.inf:
+        return Recommendation(leader, "finite-loss", rivals)
+    if measure.no_interval:
+        return Recommendation(leader, "ahead-on-sample", rivals)
+    tied = [name for name in rivals if name in findings.ranking[0].tied_with]
+    if not tied:
+        return Recommendation(leader, "ahead", rivals)
+    # A measure that the user chose is not overruled by another.
+    by_auc = None if findings.is_rule_given else _break_tie_by_auc(findings, leader, tied)
+    return by_auc or Recommendation(leader, "tied", tied)
+
+
+def recommend(findings: CompareFindings) -> Recommendation:
+    if obstacle := _find_obstacle(findings):
+        return obstacle
+    leader, *rest = (place.filter for place in findings.ranking if place.value is not None)
+    if findings.seem_ahead:
+        return Recommendation(leader, "rivals-gain-by-gaps", findings.seem_ahead)
+    if (second := findings.ranking[1].filter) in findings.behind_for_gaps:
+        return Recommendation(leader, "rival-loses-by-gaps", [second])
+    # With a baseline, the other filters were not tested against each other.
+    rivals = [name for name in rest if findings.baseline in (None, leader, name)]
+    if not rivals:
+        return Recommendation(leader, "only-candidate")
+    if findings.goes_by_cost:
+        return _recommend_by_cost(findings, leader, rivals)
+    return _recommend_by_measure(findings, leader, rivals)
