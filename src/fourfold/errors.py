@@ -76,7 +76,9 @@ def quote(value: object) -> str:
 
 def format_list(values: Collection[object], most: int = 12) -> str:
     shown = ", ".join(map(quote, islice(values, most)))
-    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+    if len(values) <= most:
+        return shown
+    return f"{shown} and {len(values) - most:,} more"
 
 
 def suggest(word: str, choices: Iterable[str], most: int = 1) -> str:

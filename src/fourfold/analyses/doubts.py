@@ -37,7 +37,8 @@ def collect_filter_notes(
 
 def _about_labels(result: ClassifierResult) -> Iterator[Note]:
     resolved = result.resolved
-    if (bias := detect_label_bias(result)) == "many":
+    bias = detect_label_bias(result)
+    if bias == "many":
         text = (
             f"The {resolved.unlabelled:,} rows without a truth differ from the rest in their "
             "verdicts or scores, as when rejected mail is in no folder, so the figures are biased. "

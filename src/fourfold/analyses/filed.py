@@ -25,7 +25,9 @@ def _as_filed(rows: Rows, about: pl.DataFrame) -> Rows:
 
 def _summed(marks: pl.DataFrame, name: pl.Expr) -> pl.DataFrame:
     named = marks.select(name.alias("name"), *_KINDS).group_by("name").sum()
-    return named.explode("name") if named["name"].dtype == pl.List else named
+    if named["name"].dtype != pl.List:
+        return named
+    return named.explode("name")
 
 
 def _counted(parts: list[pl.DataFrame], key: str) -> Counted:
@@ -35,7 +37,10 @@ def _counted(parts: list[pl.DataFrame], key: str) -> Counted:
     wrong = pl.col("rescued") + pl.col("reported")
     # By count alone, the list would open with rules that hit all mail and mean nothing.
     ordered = totals.sort(-(wrong**2) / pl.col("messages") if key == "rule" else -wrong, "name")
-    kept = ordered if key == "account" else ordered.filter(wrong > 0).head(_MOST_NAMED)
+    if key == "account":
+        kept = ordered
+    else:
+        kept = ordered.filter(wrong > 0).head(_MOST_NAMED)
     return {row.pop("name"): row for row in kept.iter_rows(named=True)}
 
 

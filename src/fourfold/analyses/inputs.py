@@ -34,7 +34,9 @@ def validate_options(command: Command, options: Mapping[str, Any], **more: Any) 
     settings = Settings.of(command, {**options, **more})
     check_command_takes_options(settings)
     keys = tuple(registry.find_measure(key).key for key in settings.measure)
-    return settings if keys == settings.measure else replace(settings, measure=keys)
+    if keys == settings.measure:
+        return settings
+    return replace(settings, measure=keys)
 
 
 def make_read_plan(settings: Settings) -> ReadPlan:
@@ -116,6 +118,7 @@ def refuse_dropping(settings: Settings) -> None:
 
 def role_capabilities(roles: Iterable[str], settings: Settings) -> set[Capability]:
     had = {capabilities.SPAM_CLASS, capabilities.DECISIONS}
-    had |= {capabilities.VERDICTS} if "verdict" in roles else set()
+    if "verdict" in roles:
+        had |= {capabilities.VERDICTS}
     is_in_use = "score" in roles and not (settings.lower_is_spam and settings.threshold is None)
     return had | ({capabilities.SCORES} if is_in_use else set())

@@ -91,7 +91,10 @@ class ReportFindings(Findings):
 
     def data(self) -> dict[str, Any]:
         entries = {name: entry.as_dict(result) for name, result in self.filters.items()}
-        checks = {"requirements": list(map(asdict, self.checks))} if self.checks else {}
+        if self.checks:
+            checks = {"requirements": list(map(asdict, self.checks))}
+        else:
+            checks = {}
         return {"unlabelled": self.results[0].resolved.unlabelled, "filters": entries, **checks}
 
     def records(self) -> list[dict[str, object]]:
@@ -113,7 +116,9 @@ def _opened(settings: Settings) -> tuple[Source, Settings]:
     if settings.command == REPORT and counts != (None,) * 4:
         plan = replace(plan, typed_counts=counts)
     source = open_input(plan, settings)
-    return what_if.apply_score_changes(source, settings) if settings.what_if else (source, settings)
+    if not settings.what_if:
+        return source, settings
+    return what_if.apply_score_changes(source, settings)
 
 
 def measure_source(source: Source, settings: Settings, *also: Capability) -> ReportFindings:
@@ -122,9 +127,8 @@ def measure_source(source: Source, settings: Settings, *also: Capability) -> Rep
 
         results = measure_filing(source, settings)
         available = {capabilities.DECISIONS, *result_capabilities(results)}
-        available |= (
-            {capabilities.SCORES} if any(r.tally.has_scores for r in results.values()) else set()
-        )
+        if any(r.tally.has_scores for r in results.values()):
+            available |= {capabilities.SCORES}
         return ReportFindings.of(results, make_provenance(source, settings, available))
     results = measure_filters(source, roles_to_read(source, settings), settings)
     results, notes = inspect_errors(source, results, settings), list[Note]()

@@ -65,7 +65,8 @@ def parse_requirement(text: str) -> Requirement:
             f"Compare them, with a {format_option('baseline')}.",
             flag,
         )
-    if not (found := _COUNT.fullmatch(text.replace("≤", "<=").replace("≥", ">="))):
+    found = _COUNT.fullmatch(text.replace("≤", "<=").replace("≥", ">="))
+    if not found:
         return Bound.goal(text, flag)
     count, side = found[1].lower(), COUNTS[found[1].lower()]
     if found[2][0] not in ("=", side):
@@ -101,7 +102,8 @@ def _counted(result: ClassifierResult, name: str) -> int:
     if result.tally.is_weighted:
         cause = "with weights the counts are estimates"
         raise InputError(cause, "Limit a rate, such as fpr.", format_option("require"))
-    if (count := getattr(result.counts, name, None)) is None:
+    count = getattr(result.counts, name, None)
+    if count is None:
         cause = f"there is no count {name}: {result['specificity'].undefined_because}"
         raise InputError(cause, "Limit a measure that this data has.", format_option("require"))
     return int(count)

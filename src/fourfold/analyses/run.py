@@ -98,7 +98,8 @@ def _table(
 
 def _problems(table: pl.DataFrame, names: Sequence[str]) -> Iterator[Note]:
     for name in names:
-        if (column := f"{name}_problem") in table:
+        column = f"{name}_problem"
+        if column in table:
             reasons = Counter(table[column].drop_nulls()).most_common(3)
             why = "; ".join(f"{count:,} x {quote(reason)}" for reason, count in reasons)
             text = f"{name} could not scan some mail: {why}. See the column {quote(column)}."

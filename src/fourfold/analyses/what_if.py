@@ -27,7 +27,9 @@ def _hint(source: Source, name: str, settings: Settings) -> str:
     assert rows.score is not None
     low = np.nanmax(rows.score[~flagged], initial=-np.inf)
     high = np.nanmin(rows.score[flagged], initial=np.inf)
-    return f" Its verdicts fit one above {low:g}, up to {high:g}." if -np.inf < low < high else ""
+    if -np.inf < low < high:
+        return f" Its verdicts fit one above {low:g}, up to {high:g}."
+    return ""
 
 
 def apply_score_changes(source: Source, settings: Settings) -> tuple[RescoredSource, Settings]:

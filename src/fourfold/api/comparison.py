@@ -53,7 +53,8 @@ class Comparison(MultiFilterResult[CompareFindings]):
         required = [parse_requirement(text) for text in texts if not is_not_worse(text)]
         if len(required) == len(texts):
             return check_requirements(self._results, required)
-        if not (gate := findings.gate(allow_unscanned=allows_unscanned(required))):
+        gate = findings.gate(allow_unscanned=allows_unscanned(required))
+        if not gate:
             remedy = (
                 f"Give compare a {format_option('baseline')}, and verdicts or a "
                 f"{format_option('margin')}."

@@ -60,7 +60,8 @@ class Measurable(Plottable[_Reported]):
     def require(self, *requirements: str | Sequence[str]) -> None:
         """Raise AssertionError unless the one-sided confidence limit meets each, as "fpr<=1%"."""
         __tracebackhide__ = True  # so that pytest shows the caller's line
-        if not (texts := [text for each in requirements for text in as_list(each)]):
+        texts = [text for each in requirements for text in as_list(each)]
+        if not texts:
             raise InputError("there is no requirement", 'Give one, such as "fpr<=1%".')
         checks = fail_if_blocked(self._checks(texts), self._page.findings.blocked_by)
         level = self._results[0].settings.level

@@ -67,11 +67,9 @@ class Saved:
     @property
     def measures(self) -> dict[str, Estimate]:
         saved = self._entry.get("measures")
-        return (
-            {k: Estimate(**_restored(e)) for k, e in saved.items()}
-            if isinstance(saved, dict)
-            else {}
-        )
+        if not isinstance(saved, dict):
+            return {}
+        return {k: Estimate(**_restored(e)) for k, e in saved.items()}
 
     def __getitem__(self, key: str) -> Estimate:
         return self.measures.get(registry.find_measure(key).key, _UNSAVED)
@@ -80,7 +78,8 @@ class Saved:
 
     @property
     def counts(self) -> Counts | None:
-        return Counts(**counts) if (counts := self._entry.get("counts")) else None
+        counts = self._entry.get("counts")
+        return Counts(**counts) if counts else None
 
     @property
     def positive(self) -> str | None:

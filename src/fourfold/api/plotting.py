@@ -93,7 +93,8 @@ class Plottable(Result[_WithResults]):
         Where no class is the positive one, the usual measure is the accuracy.
         """
         first, *rest = self._results
-        measure = "accuracy" if measure == "sensitivity" and first.positive is None else measure
+        if measure == "sensitivity" and first.positive is None:
+            measure = "accuracy"
         if not any(result.evaluator.offers(find_measure(measure)) for result in self._results):
             raise _lacking("a measure with a value", f"Here {first[measure].undefined_because}.")
         if first.groups and not rest and len(first.groups) <= _MOST_CURVES:

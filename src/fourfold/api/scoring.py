@@ -51,7 +51,9 @@ def _class_scores(estimator: Any, features: Any) -> Any:
     """A column for each class, wherever the estimator keeps them."""
     if not hasattr(estimator, "predict_proba"):
         scores = estimator.decision_function(features)
-        return scores if scores.ndim == 2 else np.column_stack([-scores, scores])
+        if scores.ndim == 2:
+            return scores
+        return np.column_stack([-scores, scores])
     chances = estimator.predict_proba(features)
     if not isinstance(chances, list):
         return chances
@@ -165,7 +167,9 @@ class Scorer:
         each_class = Rows({"truth": Categorical(tuple(classes), np.arange(len(classes)))})
         found = resolve_labels(each_class, settings.positive, settings.labels or classes)
         meant = [found.meanings["truth"][label] for label in classes]
-        return meant.index(found.positive) if found.positive in meant else None
+        if found.positive not in meant:
+            return None
+        return meant.index(found.positive)
 
 
 @check_keywords

@@ -66,7 +66,10 @@ class Invocation:
         self.settings = validate_options(command, {}, data=files or None, **values)
         _refuse_shared_names(self.settings)
         # Where an output is required, the question itself writes it.
-        self._page_path = None if command in OPTIONS["output"].required else self.settings.output
+        if command in OPTIONS["output"].required:
+            self._page_path = None
+        else:
+            self._page_path = self.settings.output
         if self._page_path:  # before the work starts, so that a bad name costs no waiting
             Output(self._page_path, formats, list_input_paths(self.settings)).check_name()
 

@@ -60,7 +60,10 @@ class SectionedCommand(TyperCommand):
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
                 is_argument = parameter.param_type_name == "argument"
-                title = "Arguments" if is_argument else find_help_section(str(parameter.name))
+                if is_argument:
+                    title = "Arguments"
+                else:
+                    title = find_help_section(str(parameter.name))
                 sections[title].append(record)
         for title, records in sections.items():
             if records:

@@ -66,7 +66,8 @@ class SocketAdapter(Adapter):
 
 
 def time_left(deadline: float) -> float:
-    if (left := deadline - time.monotonic()) <= 0:
+    left = deadline - time.monotonic()
+    if left <= 0:
         raise TimeoutError
     return left
 

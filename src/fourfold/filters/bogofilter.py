@@ -65,7 +65,8 @@ class BogofilterAdapter(CommandAdapter):
         except TimeoutError:
             self._children.end()
             raise
-        if (scan := parse_bulk_reply(line)) is None:
+        scan = parse_bulk_reply(line)
+        if scan is None:
             self._children.end()
             raise unreadable_reply_error(line) if line else ScanError("crashed")
         return scan

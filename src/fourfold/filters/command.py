@@ -83,11 +83,10 @@ class CommandAdapter(Adapter):
                 stderr.seek(0)
                 said = stderr.read(1 << 16).decode(errors="replace").strip().rpartition("\n")[2]
                 how = f"signal {-code}" if code < 0 else f"exit {code}"
-                what = (
-                    "no score or verdict printed"
-                    if 0 < code <= _HIGHEST_VERDICT_CODE
-                    else "crashed"
-                )
+                if 0 < code <= _HIGHEST_VERDICT_CODE:
+                    what = "no score or verdict printed"
+                else:
+                    what = "crashed"
                 raise ScanError(f"{what} ({how}) {said.strip()[:200]}".rstrip())
         return output
 

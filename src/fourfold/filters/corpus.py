@@ -42,7 +42,9 @@ class CorpusMessage:
 
 def _time(text: str) -> float | None:
     moment = parse_date(text)
-    return moment.seconds if moment and moment.day.year >= 1970 else None
+    if moment and moment.day.year >= 1970:
+        return moment.seconds
+    return None
 
 
 def _digest(content: bytes) -> bytes:
@@ -63,7 +65,8 @@ class Corpus:
                 outside[bool(about.date)] += 1
                 continue
             arrived = headers.first_value(fields, "received").rpartition(";")[2] or message.arrived
-            content = normalize_for_journal(stored := self._read(message) or b"")
+            stored = self._read(message) or b""
+            content = normalize_for_journal(stored)
             body = re.split(rb"\n\r?\n", content, maxsplit=1)[-1]
             dates = " ".join(arrived.split())[-200:], headers.first_value(fields, "date")[-200:]
             digests = _digest(content), _digest(body.strip()), hash(stored)
@@ -83,10 +86,8 @@ class Corpus:
                 )
             text = stored or b""
             if hash(text) == item.stamp or _digest(normalize_for_journal(text)) == item.digest:
-                return (
-                    None
-                    if stored is None
-                    else recover_envelope(strip_filter_marks(stored), item.message.account)
-                )
+                if stored is None:
+                    return None
+                return recover_envelope(strip_filter_marks(stored), item.message.account)
         remedy = "Run on a copy that no mail program or server touches."
         raise InputError("this message changed during the run", remedy, item.message.place)

@@ -20,10 +20,14 @@ _MOST_WRAPPERS = 5
 
 def normalize_for_journal(message: bytes) -> bytes:
     for depth in range(_MOST_WRAPPERS + 1):
-        end = found.start() if (found := _EMPTY_LINE.search(message)) else len(message)
+        found = _EMPTY_LINE.search(message)
+        end = found.start() if found else len(message)
         head, rest = b"\n" + message[:end], message[end:]
         boundary = _BOUNDARY.search(head) if b"\nX-Spam-" in head else None
-        edge = b"\n--" + boundary[1] if boundary and depth < _MOST_WRAPPERS else None
+        if boundary and depth < _MOST_WRAPPERS:
+            edge = b"\n--" + boundary[1]
+        else:
+            edge = None
         if not (edge and (start := re.search(re.escape(edge) + _ORIGINAL, rest))):
             break
         end = rest.rfind(edge + b"--", start.end())

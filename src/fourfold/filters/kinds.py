@@ -42,7 +42,10 @@ def _filter(name: str, given: Any, training: bool) -> Filter:
             f"{quote(name)} cannot be a filter's name", remedy, format_option("filter")
         )
     if callable(given):
-        function = copy.deepcopy(given) if training and hasattr(given, "train") else given
+        if training and hasattr(given, "train"):
+            function = copy.deepcopy(given)
+        else:
+            function = given
         known_as = getattr(given, "__qualname__", type(given).__qualname__)
         return Filter(name, PYTHON, known_as, partial(FunctionAdapter, function=function))
     kind, _, target = str(given).partition(":")

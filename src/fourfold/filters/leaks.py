@@ -42,7 +42,9 @@ def _shares(corpus: Corpus, truth: str) -> dict[tuple[str, str], float] | None:
         if received := corpus.content(item):
             seen.update(set(_signs(received[0])))
             messages += 1
-    return {sign: count / messages for sign, count in seen.items()} if messages >= _FEWEST else None
+    if messages >= _FEWEST:
+        return {sign: count / messages for sign, count in seen.items()}
+    return None
 
 
 def refuse_telling_fields(corpus: Corpus) -> None:
@@ -53,7 +55,10 @@ def refuse_telling_fields(corpus: Corpus) -> None:
     gaps = {sign: abs(spam.get(sign, 0) - ham.get(sign, 0)) for sign in sorted(signs)}
     if gaps and gaps[sign := max(gaps, key=gaps.__getitem__)] >= _WIDEST_GAP:
         name, word = sign
-        what = f"{quote(word)} in the field {quote(name)}" if word else f"the field {quote(name)}"
+        if word:
+            what = f"{quote(word)} in the field {quote(name)}"
+        else:
+            what = f"the field {quote(name)}"
         raise InputError(
             f"{what} is on {spam.get(sign, 0):.0%} of the spam and {ham.get(sign, 0):.0%} of the "
             "good mail, so a filter in training would learn that, and not the mail",

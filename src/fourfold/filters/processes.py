@@ -66,7 +66,8 @@ def read_output(pipe: IO[bytes], deadline: float, *, one_line: bool = False) -> 
     while not (one_line and output.endswith(b"\n")):
         if not waiting.poll(min(time_left(deadline), 3600) * 1000):
             continue
-        if not (more := os.read(pipe.fileno(), 1 << 16)):
+        more = os.read(pipe.fileno(), 1 << 16)
+        if not more:
             break
         output += more
         if len(output) > MOST_REPLY_BYTES:

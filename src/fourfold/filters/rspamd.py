@@ -48,7 +48,9 @@ def _fields_of(envelope: Envelope) -> dict[str, bytes]:
 
 def _credentials() -> dict[str, bytes]:
     password = os.environ.get(PASSWORD, "").strip()
-    return {"Password": password.encode()} if password and password.isprintable() else {}
+    if password and password.isprintable():
+        return {"Password": password.encode()}
+    return {}
 
 
 class RspamdAdapter(SocketAdapter):

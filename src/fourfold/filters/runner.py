@@ -42,7 +42,8 @@ class Runner:
             ) from None
 
     def _scan(self, adapter: Adapter, at: int) -> ScanRecord:
-        if (received := self._corpus.content(self._corpus.items[at])) is None:
+        received = self._corpus.content(self._corpus.items[at])
+        if received is None:
             return _TOO_LARGE
         start = time.perf_counter()
         try:
@@ -56,7 +57,8 @@ class Runner:
 
     def _train(self, adapter: Adapter, at: int) -> None:
         item = self._corpus.items[at]
-        if (received := self._corpus.content(item)) is not None:
+        received = self._corpus.content(item)
+        if received is not None:
             adapter.train(received[0], str(item.about.truth))
 
     def _record(self, adapter: Adapter, batch: _Batch, is_last: bool = False) -> None:
@@ -117,18 +119,21 @@ class Runner:
     def run(self, training: Sequence[int], tests: Sequence[int], online: bool, jobs: int) -> None:
         """A scratch database is never resumed, but trained again: that cannot lose or double."""
         done = self._journal.outcomes(self.name)
-        if not (todo := [at for at in tests if at not in done]):
+        todo = [at for at in tests if at not in done]
+        if not todo:
             return
         self._last_good = next((at for at, one in done.items() if not one.problem), None)
         with self._stopping("is not working"), closing(self._connect(self._setup)) as adapter:
             with show_progress(f"Training {self.name}", len(training)) as advance:
-                for at in training if self.learns else ():
-                    self._train(adapter, at)
-                    advance()
+                if self.learns:
+                    for at in training:
+                        self._train(adapter, at)
+                        advance()
             in_turn = online and self.learns
-            batches = (
-                self._one_by_one(adapter, tests, done) if in_turn else self._in_parallel(todo, jobs)
-            )
+            if in_turn:
+                batches = self._one_by_one(adapter, tests, done)
+            else:
+                batches = self._in_parallel(todo, jobs)
             with closing(batches), show_progress(self.name, len(tests), len(done)) as advance:
                 for batch in batches:
                     self._record(adapter, batch)

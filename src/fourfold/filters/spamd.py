@@ -54,9 +54,10 @@ class SpamdAdapter(SocketAdapter):
                 connection.settimeout(self.setup.timeout)
                 connection.connect(target)
                 return connection
-            host, port = (
-                target.rsplit(":", 1) if re.search(r":\d+$", target) else (target, _USUAL_PORT)
-            )
+            if re.search(r":\d+$", target):
+                host, port = target.rsplit(":", 1)
+            else:
+                host, port = target, _USUAL_PORT
             return socket.create_connection((host.strip("[]"), int(port)), self.setup.timeout)
         except (OSError, OverflowError, UnicodeError) as error:
             raise FilterDownError(f"cannot connect to {target}: {error}") from None
@@ -82,7 +83,8 @@ class SpamdAdapter(SocketAdapter):
 
     def _ask_about(self, command: str, message: bytes, user: str) -> bytes:
         lines = [f"{command} SPAMC/1.5", f"Content-length: {len(message)}"]
-        lines += [f"User: {user}"] if user else []
+        if user:
+            lines.append(f"User: {user}")
         return self._ask("\r\n".join([*lines, "", ""]).encode() + message)
 
     def _probed(self, user: str) -> bytes:
@@ -95,11 +97,13 @@ class SpamdAdapter(SocketAdapter):
 
     def scan(self, message: bytes, envelope: Envelope) -> Scan:
         user = envelope.mailbox if self._user is None else self._user
-        if (autolearn := self._autolearn or self._probed(user)) in (b"ham", b"spam"):
+        autolearn = self._autolearn or self._probed(user)
+        if autolearn in (b"ham", b"spam"):
             raise FilterDownError(_WOULD_LEARN)
         self._autolearn = autolearn
         reply = self._ask_about("SYMBOLS", message, user)
-        if (scan := parse_spamd_reply(reply)) is None:
+        scan = parse_spamd_reply(reply)
+        if scan is None:
             raise unreadable_reply_error(reply)
         if scan.is_partial:
             raise ScanError("timed out: spamd's own time limit cut the scan short")

@@ -41,7 +41,8 @@ class LabelPairs:
     def _side(self, at: int) -> dict[str, tuple[Label, int]]:
         found: dict[str, tuple[Label, int]] = {}
         for pair, count in self.counts.items():
-            if to_vocabulary_word(label := pair[at]) not in MISSING:
+            label = pair[at]
+            if to_vocabulary_word(label) not in MISSING:
                 first, so_far = found.get(fold_label(label), (label, 0))
                 found[fold_label(label)] = first, so_far + count
         return found
@@ -92,7 +93,9 @@ def _refuse_marks_for_unknown(pairs: LabelPairs) -> None:
 
 def strip_punctuation(name: str) -> str:
     """What is left of a name without punctuation; nothing for a number, where a sign matters."""
-    return "" if re.fullmatch(r"[-+.\d]+", name) else re.sub(r"[\W_]", "", name)
+    if re.fullmatch(r"[-+.\d]+", name):
+        return ""
+    return re.sub(r"[\W_]", "", name)
 
 
 def _two_names(truth: Label, verdict: Label) -> LabelError:
@@ -118,7 +121,10 @@ def _refuse_two_names(pairs: LabelPairs) -> None:
     by_letters = {strip_punctuation(name): truth for name, (truth, _) in pairs.truths.items()}
     for name, (verdict, _) in strangers.items():
         # As in "unsafe S1" or "Answer: B.", unless the classes are phrases too.
-        words = set(re.findall(r"[^\W_]+", name)) if _is_text(name, pairs.truths) else set()
+        if _is_text(name, pairs.truths):
+            words = set(re.findall(r"[^\W_]+", name))
+        else:
+            words = set()
         within = sorted(words & pairs.truths.keys())
         if strip_punctuation(name) and strip_punctuation(name) in by_letters:
             raise _two_names(by_letters[strip_punctuation(name)], verdict)

@@ -88,7 +88,10 @@ def resolve_labels(matrix: Rows, positive: str | None, labels: Sequence[str] | N
         | {SET_ASIDE_LABEL: SET_ASIDE}
         for role, own in classes.meanings.items()
     }
-    index = classes.positive if positive is None else find_class_index(positive, classes)
+    if positive is None:
+        index = classes.positive
+    else:
+        index = find_class_index(positive, classes)
     return Classes(classes.names, meanings, index, classes.about_mail, (*notes, *classes.notes))
 
 
@@ -228,12 +231,15 @@ def _meanings(
     seen: _Seen, index_of: Callable[[Label], int | None], names: Sequence[str]
 ) -> dict[str, dict[Label, int]]:
     def meaning(role: str, label: Label) -> int:
-        if (index := index_of(label)) is not None:
+        index = index_of(label)
+        if index is not None:
             return index
         if to_vocabulary_word(label) in MISSING:
             return UNLABELLED if role == "truth" else UNSCANNED
         if role == "verdict" and to_vocabulary_word(label) in (*UNSURE_WORDS, UNSCANNED_WORD):
-            return UNSURE if to_vocabulary_word(label) in UNSURE_WORDS else UNSCANNED
+            if to_vocabulary_word(label) in UNSURE_WORDS:
+                return UNSURE
+            return UNSCANNED
         raise LabelError(
             f"{quote(label)} is not one of the classes ({format_list(names)})",
             f"{suggest(normalize_label(label), names)}Add it to {format_option('labels')}, "

@@ -59,7 +59,9 @@ class LabelResolver:
         if positive is None:
             return size
         spam = 0 if self.classes.about_mail else positive
-        return spam if treatment == "spam" else 1 - spam if size == 2 else size
+        if treatment == "spam":
+            return spam
+        return 1 - spam if size == 2 else size
 
     def _meaning(self, rows: Rows, role: str) -> Ints:
         meanings = self.classes.meanings[role]
@@ -135,7 +137,8 @@ class LabelResolver:
             return None, 0
         of_spam, of_ham = list[Scores](), list[Scores]()
         for label, scores in tally.scores.items():
-            if (truth := self.classes.meanings["truth"][label]) != UNLABELLED:
+            truth = self.classes.meanings["truth"][label]
+            if truth != UNLABELLED:
                 (of_spam if truth == self.classes.positive else of_ham).append(scores)
         spam, ham = Scores.merged(of_spam), Scores.merged(of_ham)
         return self.ranked(spam, ham), int(spam.missing + ham.missing)

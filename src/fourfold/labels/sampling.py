@@ -108,7 +108,10 @@ def _with_items(
         sets = LabelSets(cases.frame, at, cases.verdict != DROPPED, true, given)
     if own := wide.get("score"):
         kept = ~np.isnan(own.values[at, 0]) | (resolver.settings.unscanned_as != "drop")
-        column = np.arange(len(own.labels)) if sets else find_class_columns(own, resolver.classes)
+        if sets:
+            column = np.arange(len(own.labels))
+        else:
+            column = find_class_columns(own, resolver.classes)
         truth = None if sets else column[cases.truth]
         if sets or cases.classes == len(column):  # a threshold can have made them two
             scores = ClassScores(cases.frame, at, kept, own.values, column, truth, sets)
@@ -181,18 +184,20 @@ def apply_weights(
     """The figures as sums of weights. Rows that are left out or unjudged stay counted as rows."""
     names, positive = resolver.table_classes()
     confusion = None if cases.verdict is None else cases.confusion(names)
-    counts = confusion.against_rest(positive) if confusion and positive is not None else None
+    if confusion and positive is not None:
+        counts = confusion.against_rest(positive)
+    else:
+        counts = None
     resolved = replace(resolved, confusion=confusion, counts=counts)
     if rows.score is None or positive is None:
         return resolved
     score, is_spam = rows.score[behind], cases.truth == positive
     spam, ham = (Scores.of(score[side], cases.frame.mass[side]) for side in (is_spam, ~is_spam))
     unscored = int(cases.frame.copies[np.isnan(score)].sum())
-    unscanned = (
-        resolved.unscanned
-        if "verdict" in rows.labels and resolver.settings.threshold is None
-        else unscored
-    )
+    if "verdict" in rows.labels and resolver.settings.threshold is None:
+        unscanned = resolved.unscanned
+    else:
+        unscanned = unscored
     return replace(
         resolved, ranking=resolver.ranked(spam, ham), unscored=unscored, unscanned=unscanned
     )

@@ -44,7 +44,10 @@ def binarize_one_vs_rest(resolver: LabelResolver, rows: Rows, index: int) -> tup
         is_true, is_given = (_column(wide[role].values, index) for role in ("truth", "verdict"))
     else:
         wide = dict(rows.wide)
-        column = find_class_columns(wide["score"], classes)[index] if wide else index
+        if wide:
+            column = find_class_columns(wide["score"], classes)[index]
+        else:
+            column = index
         is_true, is_given = truth == index, verdict == index
     score = wide["score"].values[:, column].copy() if "score" in wide else None
     sides = {"truth": (is_true, truth == UNLABELLED), "verdict": (is_given, verdict == DROPPED)}

@@ -53,7 +53,9 @@ def fold_label(label: object) -> str:
 def to_vocabulary_word(label: object) -> str:
     """A label as the lists above would have it: `ADD_HEADER` is "add header"."""
     text = fold_label(label)
-    return "unsure" if OWN_ACTION.fullmatch(text) else re.sub(r"(?<=\w)[_-](?=\w)", " ", text)
+    if OWN_ACTION.fullmatch(text):
+        return "unsure"
+    return re.sub(r"(?<=\w)[_-](?=\w)", " ", text)
 
 
 class LabelError(InputError):

@@ -25,7 +25,8 @@ class ImapFolder(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "ImapFolder":
-        if not (found := _ADDRESS.fullmatch(text)) or int(found["port"] or 0) > 65535:
+        found = _ADDRESS.fullmatch(text)
+        if not found or int(found["port"] or 0) > 65535:
             # It is not repeated, for what was mistyped could be a password.
             raise InputError("an IMAP address cannot be understood", _FORM)
         return cls(

@@ -36,7 +36,8 @@ def parse_one_in(value: object, place: str) -> Decimal | None:
 
 def parse_decimal(value: object, place: str) -> Decimal:
     """A number or a percentage, keeping the digits it was written with."""
-    if (share := parse_one_in(value, place)) is not None:
+    share = parse_one_in(value, place)
+    if share is not None:
         return share
     typed = str(value).strip().replace("−", "-")
     try:
@@ -94,7 +95,8 @@ def parse_confidence_level(value: object, place: str) -> float:
 
 def make_count_parser(least: int = 0, most: int = MOST_MESSAGES) -> Callable[[object, str], int]:
     def parse(value: object, place: str) -> int:
-        if (parsed := parse_whole_number(value, place, least)) > most:
+        parsed = parse_whole_number(value, place, least)
+        if parsed > most:
             raise InputError(f"the limit is {most:,}", "Give fewer.", place)
         return parsed
 

@@ -36,7 +36,9 @@ def find_configuration(name: str) -> Configuration | None:
 
 def _with_checked_score(parts: Parts) -> Scan:
     scan = Scan(**parts)
-    return scan if re.fullmatch(NUMBER, scan.score or "0") else scan._replace(score=None)
+    if re.fullmatch(NUMBER, scan.score or "0"):
+        return scan
+    return scan._replace(score=None)
 
 
 def _any_field(field: str) -> tuple[HeaderPattern, ...]:

@@ -35,7 +35,8 @@ def strip_subject_tags(subject: str) -> str:
 
 def _split(message: bytes) -> tuple[bytes, bytes]:
     """The header, led by a line end so that every field starts alike, and the rest."""
-    end = found.start() if (found := _EMPTY_LINE.search(message)) else len(message)
+    found = _EMPTY_LINE.search(message)
+    end = found.start() if found else len(message)
     return b"\n" + message[:end], message[end:]
 
 
@@ -84,7 +85,8 @@ def _delivered_as(wrapper: bytes, head: bytes) -> bytes:
 def strip_filter_marks(message: bytes) -> bytes:
     head, rest = _split(message)
     for _ in range(_MOST_WRAPPERS):
-        if (original := _original(head, rest)) is None:
+        original = _original(head, rest)
+        if original is None:
             break
         head, rest = _delivered_as(head, original[0]), original[1]
     return _SUBJECT.sub(_without_tag, _MARK.sub(b"", head))[1:] + rest

@@ -111,15 +111,17 @@ class HeaderDialect:
             own = None
             copies = fields.get(name, ())
             for at, value in reversed(copies) if self.counts == "last" else copies:
-                if (match := pattern.match(value)) and own is None:
+                match = pattern.match(value)
+                if match and own is None:
                     own, place = match.groupdict(), at if place is None else place
                 elif match:
                     conflict |= match.groupdict() != own
             if place is None:
                 return None
-            for part, text in own.items() if own else ():
-                if text:
-                    parts[part] = text
+            if own:
+                for part, text in own.items():
+                    if text:
+                        parts[part] = text
         if hits := parts.get("rules"):
             parts["rules"] = parse_rule_names(hits)
         return place or 0, Stamp(form.finish(parts)._replace(hits=hits), conflict)

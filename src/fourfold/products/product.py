@@ -102,7 +102,10 @@ class Levels(NamedTuple):
     def raised_reject(self, stock: Decimal) -> Decimal | None:
         """The level for rejecting that goes with the changes, where that is above today's."""
         today = stock if self.todays_reject is None else self.todays_reject
-        needed = max(self.junk, today + self.rise) if self.reject is None else self.reject
+        if self.reject is None:
+            needed = max(self.junk, today + self.rise)
+        else:
+            needed = self.reject
         return needed if needed > today else None
 
 

@@ -15,10 +15,14 @@ _in_one_line = json.JSONEncoder(allow_nan=False).encode
 def to_jsonable(value: Any) -> Any:
     """Plain lists and dicts, with infinity as text, since JSON has no number for it."""
     if value is None or isinstance(value, str | int | float):
-        return str(value) if isinstance(value, float) and math.isinf(value) else value
+        if isinstance(value, float) and math.isinf(value):
+            return str(value)
+        return value
     if isinstance(value, Mapping):
         return {key: to_jsonable(item) for key, item in value.items()}
-    return [to_jsonable(item) for item in value] if isinstance(value, list | tuple) else value
+    if not isinstance(value, list | tuple):
+        return value
+    return [to_jsonable(item) for item in value]
 
 
 def _is_nested(value: Any) -> bool:
@@ -26,9 +30,12 @@ def _is_nested(value: Any) -> bool:
 
 
 def _leaf(value: Any) -> str:
-    if (kind := type(value)) is int or (kind is float and math.isfinite(value)):
+    kind = type(value)
+    if kind is int or (kind is float and math.isfinite(value)):
         return repr(value)
-    return "null" if value is None else _in_one_line(value if kind is str else to_jsonable(value))
+    if value is None:
+        return "null"
+    return _in_one_line(value if kind is str else to_jsonable(value))
 
 
 def render_json(whole: Mapping[str, Any]) -> str:
@@ -44,7 +51,10 @@ def render_json(whole: Mapping[str, Any]) -> str:
         start, inner, is_dict = len(pieces), indent + "  ", isinstance(value, dict)
         text, end = ("{", "}") if is_dict else ("[", "]")
         for at, each in enumerate(value):
-            item, name = (value[each], f"{_in_one_line(each)}: ") if is_dict else (each, "")
+            if is_dict:
+                item, name = value[each], f"{_in_one_line(each)}: "
+            else:
+                item, name = each, ""
             line = f"{',' if at else ''}{inner}{name}"
             if _is_nested(item):
                 pieces.append(text + line)

@@ -144,7 +144,9 @@ def _as_text(blocks: Iterable[Block], everything: bool) -> Iterator[Block]:
 
 def make_section(title: str, blocks: Callable[[], Iterable[Block]], *, fits: bool) -> list[Block]:
     """On the screen if it fits there, and otherwise among the details."""
-    return [Heading(title), *blocks()] if fits else [Details(title, blocks)]
+    if fits:
+        return [Heading(title), *blocks()]
+    return [Details(title, blocks)]
 
 
 def as_figure(cell: str | Figure) -> Figure:

@@ -68,11 +68,15 @@ def format_exact(value: float) -> str:
 
 
 def format_signed(value: float) -> str:
-    return f"+{format_exact(value)}" if value > 0 else format_exact(value)
+    if value > 0:
+        return f"+{format_exact(value)}"
+    return format_exact(value)
 
 
 def format_one_in(share: float) -> str:
-    return f"1 in {1 / share:,.0f}" if 0 < share <= ONE_IN_BELOW else format_percent(share)
+    if 0 < share <= ONE_IN_BELOW:
+        return f"1 in {1 / share:,.0f}"
+    return format_percent(share)
 
 
 def format_count(count: float) -> str:
@@ -81,18 +85,25 @@ def format_count(count: float) -> str:
 
 
 def pluralize(count: float, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{format_count(count)} {noun}s"
+    if count == 1:
+        return f"1 {noun}"
+    return f"{format_count(count)} {noun}s"
 
 
 def format_value(measure: Measure, value: float | None) -> str:
     if value is None:
         return UNDEFINED
-    return format_percent(value) if measure.as_percent else format_number(value)
+    if measure.as_percent:
+        return format_percent(value)
+    return format_number(value)
 
 
 def format_estimate(measure: Measure, estimate: Estimate) -> Figure:
     if estimate.low is None or estimate.high is None:
-        none = "(no interval)" if measure.no_interval and estimate.value is not None else ""
+        if measure.no_interval and estimate.value is not None:
+            none = "(no interval)"
+        else:
+            none = ""
         return Figure(format_value(measure, estimate.value), none)
     low, high = format_value(measure, estimate.low), format_value(measure, estimate.high)
     if estimate.value is None:

@@ -91,7 +91,10 @@ class _Screen:
         width = max(min(size.columns - 1, _WIDEST), 2 * _MARGIN)
         shown: StyleAndTextTuples = []
         for title, value in (letter.fields | {"Files": ", ".join(letter.attachments)}).items():
-            lines = list(_wrapped(value, width - _MARGIN))[:_LINES_OF_A_FIELD] if value else []
+            if value:
+                lines = list(_wrapped(value, width - _MARGIN))[:_LINES_OF_A_FIELD]
+            else:
+                lines = []
             for at, line in enumerate(lines):
                 shown += [("bold", ("" if at else f"{title}:").ljust(_MARGIN)), ("", f"{line}\n")]
         room = max(size.rows - len(shown) // 2 - 3 - -(-len(_KEYS) // max(size.columns, 1)), 1)

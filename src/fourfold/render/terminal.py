@@ -22,9 +22,9 @@ _RULED_HEADER = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", asci
 def _cell(cell: str | doc.Figure) -> Styled:
     figure = as_figure(cell)
     text = Styled(make_printable(figure.text))
-    return (
-        text.append("\n" + make_printable(figure.detail), "dim not bold") if figure.detail else text
-    )
+    if not figure.detail:
+        return text
+    return text.append("\n" + make_printable(figure.detail), "dim not bold")
 
 
 def _in_one_line(cells: list[doc.Figure]) -> list[Styled]:

@@ -53,7 +53,9 @@ def _is_year_first(texts: Collection[str]) -> bool:
     def span(order: str) -> float:
         days = [_spelled(_bare(text), order) for text in texts]
         ordinals = [day.toordinal() for day in days if day]
-        return max(ordinals) - min(ordinals) if ordinals and all(days) else math.inf
+        if ordinals and all(days):
+            return max(ordinals) - min(ordinals)
+        return math.inf
 
     short = all(re.fullmatch(r"\d\d \d\d \d\d", _bare(text)) for text in texts)
     return short and len(texts) > 1 and 10 * span("ymd") + 366 < min(span("dmy"), span("mdy"))
@@ -107,12 +109,15 @@ def parse_date(
     if day is None and latest:
         days = (_spelled(f"{_bare(text)} {year}", None) for year in (latest.year, latest.year - 1))
         day = next((day for day in days if day and day <= latest), None)
-    return ParsedDate(day, (day - _UNIX_DAY_ZERO).total_seconds()) if day else None
+    if not day:
+        return None
+    return ParsedDate(day, (day - _UNIX_DAY_ZERO).total_seconds())
 
 
 def _numbered(text: str) -> date | None:
     """A spreadsheet's count of days, or Unix time in seconds or milliseconds."""
-    if not (number := re.fullmatch(r"(\d{5}|\d{9,10}|\d{13})([.,]\d+)?", text)):
+    number = re.fullmatch(r"(\d{5}|\d{9,10}|\d{13})([.,]\d+)?", text)
+    if not number:
         return None
     if len(number[1]) == 5:
         return _SPREADSHEET_DAY_ZERO + timedelta(int(number[1]))
@@ -144,14 +149,14 @@ def map_to_periods(
         for label in labels
         if label is not None and fold_label(label) not in {*MISSING, "nat"}
     ]
-    order = (
-        parse_choice(format_option("date_order"), order, _ORDERS)
-        if order
-        else _order(texts, locate)
-    )
+    if order:
+        order = parse_choice(format_option("date_order"), order, _ORDERS)
+    else:
+        order = _order(texts, locate)
     periods: dict[str | None, str | None] = dict.fromkeys(labels)
     for text in sorted(texts):
-        if (moment := parse_date(text, order)) is None:
+        moment = parse_date(text, order)
+        if moment is None:
             remedy = "Write it as in 2024-01-31, or empty the cell."
             raise InputError(
                 f"{quote(text.strip())} is not a date", remedy, locate(text), "bad-date"

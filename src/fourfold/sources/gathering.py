@@ -197,7 +197,8 @@ def _filter_names(parts: Sequence[TablePart]) -> list[str]:
         [str(p.with_suffix("")) for p in paths],
         map(str, paths),
     ):
-        if len(set(names := list(names))) == len(parts):
+        names = list(names)
+        if len(set(names)) == len(parts):
             return names
     raise InputError("the same file is named twice", "Name each filter's file once.")
 
@@ -205,14 +206,18 @@ def _filter_names(parts: Sequence[TablePart]) -> list[str]:
 def _for_one(table: LazyTable, every: Sequence[LazyTable], plan: ReadPlan) -> ReadPlan:
     """Products name their columns as they like, so a file needs only its own of those named."""
     own: dict[str, Any] = {}
-    for role in ("verdict", "score") if len(every) > 1 else ():
-        names = [str(name) for name in as_list(getattr(plan, role))]
-        if len(names) > 1:
-            unknown = [name for name in names if not any(t.header.find(name) for t in every)]
-            its_own = list(filter(table.header.find, names))
-            # A misspelt name is reported by the file that is left without a column, if one is.
-            all_have_one = all(any(map(t.header.find, names)) for t in every)
-            own[role] = its_own + unknown if all_have_one else its_own or unknown or names
+    if len(every) > 1:
+        for role in ("verdict", "score"):
+            names = [str(name) for name in as_list(getattr(plan, role))]
+            if len(names) > 1:
+                unknown = [name for name in names if not any(t.header.find(name) for t in every)]
+                its_own = list(filter(table.header.find, names))
+                # A misspelt name is reported by the file that is left without a column, if one is.
+                all_have_one = all(any(map(t.header.find, names)) for t in every)
+                if all_have_one:
+                    own[role] = its_own + unknown
+                else:
+                    own[role] = its_own or unknown or names
     return replace(plan, **own)
 
 
@@ -260,7 +265,10 @@ def open_tables(plan: ReadPlan) -> Source:
         plan.labels_role in ("hidden", "optional") or found.is_collected or found.is_sample
     )
     taken = (clause for part in parts[:3] for clause in _describe(part))
-    description = names if named_by_us else "; ".join([names, *dict.fromkeys(taken)])
+    if named_by_us:
+        description = names
+    else:
+        description = "; ".join([names, *dict.fromkeys(taken)])
     # To be compared, tables of one filter each are different filters on the same messages.
     one_each = len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts)
     if one_each and (plan.joins_filters or found.names):

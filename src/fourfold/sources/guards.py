@@ -29,7 +29,9 @@ def escape_formula(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
     text = escape_controls(cell)
-    return "'" + text if re.match(FORMULA, text) and not re.fullmatch(PLAIN_NUMBER, text) else text
+    if re.match(FORMULA, text) and not re.fullmatch(PLAIN_NUMBER, text):
+        return "'" + text
+    return text
 
 
 def unescape_formula(text: str) -> str:

@@ -29,7 +29,10 @@ def _frame(about: pl.DataFrame, batch: Mapping[str, Rows]) -> pl.DataFrame:
         if rows.score is not None:
             own[f"score{at}"] = pl.Series(rows.score, nan_to_null=True)
         has_rules = f"{name}_rules" in about
-        own[f"rules{at}"] = about[f"{name}_rules"] if has_rules else pl.lit(None, pl.String)
+        if has_rules:
+            own[f"rules{at}"] = about[f"{name}_rules"]
+        else:
+            own[f"rules{at}"] = pl.lit(None, pl.String)
     return about.select(**columns, **own)
 
 

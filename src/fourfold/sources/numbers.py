@@ -34,7 +34,8 @@ def mark_invalid_weights(weights: Floats, truth: Categorical) -> Mask:
 
 
 def check_weight_range(weights: Floats, place: str) -> Floats:
-    if (largest := np.nanmax(weights, initial=0)) and not _LIGHTEST <= largest <= _HEAVIEST:
+    largest = np.nanmax(weights, initial=0)
+    if largest and not _LIGHTEST <= largest <= _HEAVIEST:
         remedy = f"The limits are {_LIGHTEST:g} and {_HEAVIEST:g}. Scale all the weights alike."
         raise InputError(f"the largest weight is {largest:g}", remedy, place)
     return weights

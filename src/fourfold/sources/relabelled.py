@@ -58,14 +58,16 @@ class RelabelledSource(DerivedSource):
             yield Note("ignored-option", text, "warning")
 
     def _renamed_columns(self, wide: ClassMatrix) -> ClassMatrix:
-        if not (names := self._names_for(wide.labels)):
+        names = self._names_for(wide.labels)
+        if not names:
             return wide
         new = {label: name for label in wide.labels if (name := names.get(label, label))}
         place = {name: at for at, name in enumerate(dict.fromkeys(new.values()))}
         return wide.moved({label: place[name] for label, name in new.items()}, list(place))
 
     def _renamed(self, name: str, role: str, column: Categorical) -> Categorical:
-        if not (names := self._names_for(column.used())):
+        names = self._names_for(column.used())
+        if not names:
             return column
         self._originals |= {(name, role, new): old for old, new in names.items()}
         return column.renamed(lambda label: names.get(label, label))
@@ -108,7 +110,8 @@ class RelabelledSource(DerivedSource):
         return self._classes[name]
 
     def _scores(self, name: str, rows: Rows, confidence: Floats) -> Floats:
-        if (is_bad := (confidence < 0) | (confidence > 1 + _ROUNDING_SLACK)).any():
+        is_bad = (confidence < 0) | (confidence > 1 + _ROUNDING_SLACK)
+        if is_bad.any():
             cause = f"{confidence[is_bad].max():g} is no probability from 0 to 1"
             remedy = (
                 "Write percentages with a % sign. Give any other number as "

@@ -37,7 +37,8 @@ class RescoredSource(DerivedSource):
             remedy = (
                 suggest(rule, sorted(every), 3) or f"The rules are {format_list(sorted(every))}."
             )
-            remedy = remedy if every else "No rule is listed at all: check the column of rules."
+            if not every:
+                remedy = "No rule is listed at all: check the column of rules."
             raise InputError(
                 f"no message hit {quote(rule)}", remedy.strip(), format_option("what_if")
             )

@@ -46,7 +46,10 @@ def _has_other_tabs(path: Path) -> bool:
 
 def _labels(rows: pl.LazyFrame, header: Header) -> pl.LazyFrame:
     """Return the `id` and `truth` of each labelled row. Without ids, each id is null."""
-    truths = [] if set(header.names) >= _OF_OUR_REPORTS else header.with_role("truth")
+    if set(header.names) >= _OF_OUR_REPORTS:
+        truths = []
+    else:
+        truths = header.with_role("truth")
     keys = [name for name in header.names if normalize_name(name) in KEY_NAMES]
     truth, key = (
         pl.nth(header.positions[found[0]]).cast(pl.String) if found else pl.lit(None, pl.String)
@@ -85,7 +88,10 @@ def _loses_labels(old: LazyTable, rows: pl.LazyFrame | None) -> bool:
     written = _labels(rows, Header("", names))
     if _is_generated(old.header, names):
         # It may be of other days, but a message keeps its truth, which someone may have corrected.
-        listed = rows.select(id=normalize_id(pl.col("id"))) if "id" in names else written
+        if "id" in names:
+            listed = rows.select(id=normalize_id(pl.col("id")))
+        else:
+            listed = written
         emptied = stored.join(listed, "id", "semi").join(written, ["id", "truth"], "anti")
         return _is_empty(written) or not _is_empty(emptied)
     is_sheet = CHANGES_COLUMN in old.header.names

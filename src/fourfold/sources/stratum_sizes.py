@@ -45,7 +45,9 @@ def stratum_weights(rows: Rows, labels: Sequence[str] | None) -> dict[str, float
             )
         if known:
             weights[name] = size / known
-    return weights if any(weight > 1 for weight in weights.values()) else None
+    if any(weight > 1 for weight in weights.values()):
+        return weights
+    return None
 
 
 def apply_stratum_weights(rows: Rows, weights: Mapping[str, float]) -> Rows:
@@ -69,7 +71,9 @@ class StratumWeightedSource(DerivedSource):
 
     def _weighted(self, rows: Rows) -> Rows:
         self._weights = stratum_weights(rows, self._labels)
-        return apply_stratum_weights(rows, self._weights) if self._weights else rows
+        if not self._weights:
+            return rows
+        return apply_stratum_weights(rows, self._weights)
 
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return {name: self._weighted(own) for name, own in self._source.rows(wanted).items()}

@@ -61,7 +61,10 @@ def _only_column(table: LazyTable, key: str | None) -> str | None:
 
 def _truths_of(gold: LazyTable, key: str | None, ours: Header, plan: ReadPlan) -> GroundTruth:
     header, sought = gold.header, plan.truth
-    only = None if sought is not None or header.with_role("truth") else _only_column(gold, key)
+    if sought is not None or header.with_role("truth"):
+        only = None
+    else:
+        only = _only_column(gold, key)
     columns = {"truth": only or find_truth_column(header, sought)}
     asked = [*as_list(plan.by), plan.weight, plan.strata, plan.cluster]
     if plan.is_measuring:
@@ -69,7 +72,8 @@ def _truths_of(gold: LazyTable, key: str | None, ours: Header, plan: ReadPlan) -
             name for name in header.names if normalize_name(name) in ("campaign", *DESIGN_NAMES)
         ]
     by_period = any(normalize_name(by) in PERIODS for by in as_list(plan.by))
-    asked += ["date"] if plan.since or plan.until or by_period else []
+    if plan.since or plan.until or by_period:
+        asked.append("date")
     for name in (name for name in asked if isinstance(name, str) and name):
         if (
             not ours.find(name)
@@ -165,7 +169,8 @@ def match_truth_table(
 def _without_twins(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, list[Note]]:
     """Rows that were written twice are one. Where rows of an id can differ, they are trials."""
     keys = rows.select(pl.col(_KEY).drop_nulls().hash()).collect(engine="streaming").to_series()
-    if (ids := keys.n_unique()) == len(keys):
+    ids = keys.n_unique()
+    if ids == len(keys):
         return rows, []
     is_first = pl.col(_KEY).is_null() | pl.struct(pl.all()).is_first_distinct()
     distinct = rows.filter(is_first).collect()
@@ -242,7 +247,10 @@ def join_truths(
     for ids in outgoing:  # mail between colleagues is in the folders, and no part of what came in
         is_outgoing = absent[_KEY].is_in(ids.implode())
         absent, found = absent.filter(~is_outgoing), found + int(is_outgoing.sum())
-    absent = _within_the_logs(absent, tables) if counts_absent(plan) else absent.clear()
+    if counts_absent(plan):
+        absent = _within_the_logs(absent, tables)
+    else:
+        absent = absent.clear()
     if len(absent):
         header, key = tables[-1].header, find_id_column(tables[-1])
         known = {key: pl.col(_KEY)}

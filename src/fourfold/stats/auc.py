@@ -24,7 +24,8 @@ def _runs(ranking: Ranking) -> tuple[Floats, Floats, Floats]:
     below, tied = ham.between(np.append(0, index)).cumsum(dtype=float), np.zeros(len(index))
     tied[equal] = ham.counts[index[equal]]
     if spam.missing or ham.missing:
-        at = len(counts) if (on_top := ranking.unscanned_on_top) else 0
+        on_top = ranking.unscanned_on_top
+        at = len(counts) if on_top else 0
         below = np.insert(below + (0 if on_top else ham.missing), at, ham.scanned if on_top else 0)
         tied, counts = np.insert(tied, at, ham.missing), np.insert(counts, at, spam.missing)
     return counts, below, tied

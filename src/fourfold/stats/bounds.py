@@ -59,5 +59,8 @@ class Bound:
     def __str__(self) -> str:
         relation = self.relation if self.relation == "=" else f"{self.relation}="
         # A fraction is echoed as a percentage, lest 0.1 be taken for 0.1%.
-        figure = f"{self.figure.scaleb(2):f}%" if self.measure.as_percent else self.written
+        if self.measure.as_percent:
+            figure = f"{self.figure.scaleb(2):f}%"
+        else:
+            figure = self.written
         return f"{self.measure.key}{relation}{figure}"

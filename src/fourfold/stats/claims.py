@@ -66,7 +66,9 @@ def find_integer_range(planes: Sequence[HalfPlane]) -> tuple[int, int] | None:
         find_min_integer_x(planes),
         find_min_integer_x([(-a, b, c) for a, b, c in planes]),
     )
-    return None if least is None or mirrored is None else (least, -mirrored)
+    if least is None or mirrored is None:
+        return None
+    return least, -mirrored
 
 
 Vector = tuple[Fraction, ...]  # a weight, or a count, for each of TP, FP, FN and TN
@@ -108,7 +110,9 @@ def printed_range(claim: Bound) -> tuple[Fraction | None, Fraction | None]:
     """What a figure stands for: 94% is 93.5% to 94.5%, and <1% is no more than 1%."""
     figure = Fraction(claim.figure)
     if claim.relation != "=":
-        return (None, figure) if claim.relation == "<" else (figure, None)
+        if claim.relation == "<":
+            return None, figure
+        return figure, None
     exponent = int(claim.figure.as_tuple().exponent)
     if claim.measure.bounds == (0, 1) and exponent >= 0:
         exponent = -2  # a bare 0 or 1 is 0% or 100%, and no figure that was rounded that far
@@ -191,10 +195,12 @@ def find_feasible_tables(
             _corners([*count_limits("tp", *tp), *count_limits("fp", *fp), *limits])
         )
     for quantity in BinaryConfusion._fields:  # counts are whole, which can close a narrow gap
-        if not (corners := _corners(limits)):
+        corners = _corners(limits)
+        if not corners:
             return None
         limits += count_limits(quantity, *FeasibleTables(corners).count(quantity))
-    return FeasibleTables(corners) if (corners := _corners(limits)) else None
+    corners = _corners(limits)
+    return FeasibleTables(corners) if corners else None
 
 
 def _in_tp_and_fp(limit: Limit, spam: int, ham: int) -> claims.HalfPlane:

@@ -129,5 +129,8 @@ def tpr_at_fpr_interval(ranking: Ranking, fpr: float, level: float) -> Limits:
     m, n = ranking.spam.total, ranking.ham.total
     strict = max_certifiable_errors(n, fpr, 1 - tail_probability(level))
     lax = n - max_certifiable_errors(n, 1 - fpr, 1 - tail_probability(level)) - 1
-    low = clopper_pearson(ranking.caught_within(strict), m, level)[0] if strict >= 0 else 0.0
+    if strict >= 0:
+        low = clopper_pearson(ranking.caught_within(strict), m, level)[0]
+    else:
+        low = 0.0
     return low, clopper_pearson(ranking.caught_within(lax), m, level)[1]

@@ -71,5 +71,8 @@ def estimate_errors_per_volume(volume: int, evaluator: MetricEvaluator) -> dict[
         if spam is not None:
             found[kind] = _times(rate, volume * (spam if kind == "fn" else 1 - spam))
         else:
-            found[kind] = rate if rate.low is None else _times(evaluator.estimate(of_all), volume)
+            if rate.low is None:
+                found[kind] = rate
+            else:
+                found[kind] = _times(evaluator.estimate(of_all), volume)
     return found

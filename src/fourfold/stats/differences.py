@@ -42,7 +42,9 @@ def lower_quantile(draws: Floats, tail: float) -> float:
         return float(smallest_draws(draws, rank)[-1])
     start, share, scale = _far_tail(draws)
     beyond = start - scale * math.log(share / tail)
-    return float(draws.min()) if math.isnan(beyond) else min(beyond, float(draws.min()))
+    if math.isnan(beyond):
+        return float(draws.min())
+    return min(beyond, float(draws.min()))
 
 
 def one_sided_pvalue(lows: Floats) -> float:
@@ -51,7 +53,9 @@ def one_sided_pvalue(lows: Floats) -> float:
     p = (1 + against) / (len(lows) + 1)
     if not against:
         start, share, scale = _far_tail(lows)
-        return min(p, share * math.exp(-start / scale)) if 0 < scale < math.inf else p
+        if 0 < scale < math.inf:
+            return min(p, share * math.exp(-start / scale))
+        return p
     return p
 
 
@@ -86,5 +90,8 @@ def widen_test(
     high = max(test.high, span if highest.high is None else highest.high)
     weakest = lowest if test.difference > 0 else highest
     agrees = weakest.difference is not None and weakest.difference * test.difference > 0
-    p = max(test.p, weakest.p) if agrees and test.p is not None and weakest.p is not None else 1.0
+    if agrees and test.p is not None and weakest.p is not None:
+        p = max(test.p, weakest.p)
+    else:
+        p = 1.0
     return replace(test, low=low, high=high, p=p)

@@ -253,7 +253,8 @@ class MetricEvaluator:
             return figures.of_matrix(cases, measure.classes, measure.better == "lower")
         assert measure.scores and self.ranking and cases.place is not None
         if curve := measure.scores.curve:
-            if (steps := self._steps.get(cases)) is None:
+            steps = self._steps.get(cases)
+            if steps is None:
                 steps = self._steps[cases] = figures.stepped(cases, self.table_class, self.ranking)
             return figures.of_curve(
                 cases, steps, lambda *sides: curve(*sides, *measure.arguments), self._value(measure)
@@ -269,7 +270,10 @@ class MetricEvaluator:
             return Interval(self._value(measure), None, None, f"none: {measure.no_interval}")
         if measure.scores and measure.scores.loss and self._value(measure) == math.inf:
             return Interval(math.inf, None, None, "none: a verdict given as certain was wrong")
-        of_cells = partial(self._of_cells, measure) if measure.cells and self.counts else None
+        if measure.cells and self.counts:
+            of_cells = partial(self._of_cells, measure)
+        else:
+            of_cells = None
         quantity = Quantity(measure.bounds, of_cells, partial(self.on_cases, measure))
         if by_design := self.design.limits(quantity, self.level):
             return Interval(self._value(measure), *by_design[0], by_design[1])
@@ -300,7 +304,8 @@ class MetricEvaluator:
         value = self._value(measure)
         if self.projects(measure):
             return Interval(value, *self._melded(measure, cells), "melded, at the given prevalence")
-        if isinstance(ratio := measure.ratio(cells), Proportion):
+        ratio = measure.ratio(cells)
+        if isinstance(ratio, Proportion):
             return self._of_share(float(ratio.top), float(ratio.bottom))
         if measure.limits:
             limits, method = measure.limits(cells, self.level)
@@ -308,14 +313,20 @@ class MetricEvaluator:
         return Interval(value, *self._melded(measure, cells), "melded")
 
     def _of_share(self, x: float, n: float) -> Interval:
-        method = proportions.DEFAULT_METHOD if self.method == DELONG else self.method
+        if self.method == DELONG:
+            method = proportions.DEFAULT_METHOD
+        else:
+            method = self.method
         return Interval(x / n, *proportions.METHODS[method](x, n, self.level), method)
 
     def _melded(self, measure: Measure, cells: BinaryConfusion) -> Limits:
         # Only measures that do not read TN are drawn when it is unknown.
         draws = ConfusionDraws.melded(cells._replace(tn=0) if math.isnan(cells.tn) else cells)
         worse, better = (self._of_cells(measure, drawn) for drawn in draws)
-        below, above = (better, worse) if measure.better == "lower" else (worse, better)
+        if measure.better == "lower":
+            below, above = better, worse
+        else:
+            below, above = worse, better
         low = lower_limit(below, self.level)
         if measure.negative_floor and low < 0:
             low = min(low, self._melded(measure.negative_floor, cells)[0])

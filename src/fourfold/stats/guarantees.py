@@ -44,7 +44,9 @@ class Budget:
 
     def as_measure(self, rate: float) -> float:
         """An error rate, in the terms that the budget was given in."""
-        return rate if self.bound.measure.better == "lower" else 1 - rate
+        if self.bound.measure.better == "lower":
+            return rate
+        return 1 - rate
 
 
 def sample_size_to_certify(rate: float, level: float, errors: int = 0) -> int:
@@ -59,7 +61,9 @@ def certifiable_rate(n: int, level: float) -> float:
 
 def sample_size_for_rate(rate: float, level: float) -> int:
     """The inverse of `certifiable_rate`."""
-    return round(math.log(1 - level) / math.log1p(-rate)) if 0 < rate < 1 else 0
+    if 0 < rate < 1:
+        return round(math.log(1 - level) / math.log1p(-rate))
+    return 0
 
 
 def sample_size_for_power(

@@ -95,7 +95,9 @@ class Measure:
 
     @property
     def key(self) -> str:
-        return self.name if self.parameter is None else f"{self.name}@{self._argument_text}"
+        if self.parameter is None:
+            return self.name
+        return f"{self.name}@{self._argument_text}"
 
     @property
     def arguments(self) -> tuple[float, ...]:

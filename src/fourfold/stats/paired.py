@@ -41,7 +41,9 @@ def mcnemar_mid_p(only_a: int, only_b: int) -> float:
         float(binom_cdf(fewer, n, 0.5)),
         float(binom_cdf(fewer - 1, n, 0.5)) if fewer else 0,
     )
-    return 1 - (up_to - below) / 2 if only_a == only_b else up_to + below
+    if only_a == only_b:
+        return 1 - (up_to - below) / 2
+    return up_to + below
 
 
 def _square_and_add(
@@ -59,7 +61,8 @@ def _square_and_add(
 @lru_cache(maxsize=4096)
 def mcnemar_test(table: PairedCounts, level: float) -> Difference:
     both, only_a, only_b, neither = table
-    if not (n := sum(table)):
+    n = sum(table)
+    if not n:
         return Difference()
     a, b = both + only_a, both + only_b
     cross, margins = both * neither - only_a * only_b, a * (n - a) * b * (n - b)

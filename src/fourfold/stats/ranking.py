@@ -98,7 +98,10 @@ class Ranking:
         """The steps, with each run of ham alone made one: no summary tells them apart."""
         unscanned = [np.array([[self.spam.missing], [self.ham.missing]], float)]
         rising = self._rising_corners()
-        parts = chain(rising, unscanned) if self.unscanned_on_top else chain(unscanned, rising)
+        if self.unscanned_on_top:
+            parts = chain(rising, unscanned)
+        else:
+            parts = chain(unscanned, rising)
         steps = np.empty((2, start := 2 * len(self.spam) + 2))  # only what is filled takes memory
         for part in parts:
             kept = part.compress(part[0] + part[1] > 0, axis=1)
@@ -113,14 +116,19 @@ class Ranking:
         left = ham_allowed - self.ham.missing * self.unscanned_on_top
         if left < 0:
             return np.nan
-        return self.ham.values[at] if (at := self.ham.beyond(left)) >= 0 else None
+        at = self.ham.beyond(left)
+        return self.ham.values[at] if at >= 0 else None
 
     def caught_within(self, ham_allowed: float) -> Any:
         """The most spam that a threshold stops while it flags no more ham than this."""
         spam, cut = self.spam, self.cut_within(ham_allowed)
         if cut is None:
-            return spam.total if ham_allowed >= self.ham.total else spam.scanned
-        return 0 if np.isnan(cut) else spam.above(cut) + spam.missing * self.unscanned_on_top
+            if ham_allowed >= self.ham.total:
+                return spam.total
+            return spam.scanned
+        if np.isnan(cut):
+            return 0
+        return spam.above(cut) + spam.missing * self.unscanned_on_top
 
     def spam_above(self, ham_rank: Ints) -> Ints:
         """How much spam scores strictly above the j-th highest ham: none for j = 0."""

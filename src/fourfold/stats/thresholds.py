@@ -22,7 +22,9 @@ Merit = Callable[[BinaryConfusion], Floats]
 def _as_bfloat16(score: float) -> float:
     """Round to the nearest number with 8 significant bits, as PyTorch's bfloat16 has."""
     fraction, exponent = math.frexp(score)
-    return math.ldexp(round(fraction * 256) / 256, exponent) if abs(score) < 1e38 else math.inf
+    if abs(score) < 1e38:
+        return math.ldexp(round(fraction * 256) / 256, exponent)
+    return math.inf
 
 
 def _narrowed(score: float) -> list[float]:
@@ -66,13 +68,17 @@ def _flagging_few(ranking: Ranking, ham_allowed: float) -> float | None:
     if not cut < math.inf:  # nothing lies above infinity, or above the unscanned on top
         return None
     higher = np.concatenate([v[np.searchsorted(v, cut, side="right") :][:1] for v in sides])
-    return shortest_decimal_above(higher.dtype.type(cut), higher.min()) if len(higher) else math.inf
+    if not len(higher):
+        return math.inf
+    return shortest_decimal_above(higher.dtype.type(cut), higher.min())
 
 
 def _missing_few(ranking: Ranking, misses_allowed: float) -> float | None:
     thresholds, cells = ranking.sweep
     enough = (cells.fn <= misses_allowed) & (thresholds > -np.inf)
-    return float(thresholds[np.argmax(enough)]) if enough.any() else None
+    if not enough.any():
+        return None
+    return float(thresholds[np.argmax(enough)])
 
 
 def find_threshold_within_budget(ranking: Ranking, budget: Budget, errors: float) -> float | None:
@@ -102,7 +108,10 @@ def find_lowest_certified(
     sizes = [max(spam / 2, least)]
     while sizes[0] / 2 >= 1.5 * least:  # a share of the risk needs more than the least
         sizes.insert(0, sizes[0] / 2)
-    shares = [0.5 / (len(sizes) - 1)] * (len(sizes) - 1) + [0.5] if len(sizes) > 1 else [1.0]
+    if len(sizes) > 1:
+        shares = [0.5 / (len(sizes) - 1)] * (len(sizes) - 1) + [0.5]
+    else:
+        shares = [1.0]
     starts = np.searchsorted(flagged, sizes).tolist()
     lowest, held = None, 0.0
     for start, stop, share in zip(starts, [*starts[1:], len(flagged)], shares, strict=True):

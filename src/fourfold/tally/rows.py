@@ -95,12 +95,16 @@ class Rows:
 
     @property
     def copies(self) -> Ints:
-        return np.ones(len(self), np.int64) if self.counts is None else self.counts
+        if self.counts is not None:
+            return self.counts
+        return np.ones(len(self), np.int64)
 
     @property
     def mass(self) -> Amounts:
         """How many messages each row stands for."""
-        return self.copies if self.weight is None else self.copies * self.weight
+        if self.weight is None:
+            return self.copies
+        return self.copies * self.weight
 
     @property
     def is_plain(self) -> bool:
@@ -166,7 +170,9 @@ class Rows:
 
 def _as_written(scores: Floats) -> Floats:
     """In 64 bits. A 32-bit 0.7 becomes 0.7, and so stays on its side of a threshold."""
-    return scores.astype(str).astype(float) if scores.dtype == np.float32 else scores
+    if scores.dtype != np.float32:
+        return scores
+    return scores.astype(str).astype(float)
 
 
 def concatenate_scores(parts: Sequence[Floats]) -> Floats:

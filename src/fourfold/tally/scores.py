@@ -27,7 +27,10 @@ class Scores:
     @classmethod
     def of_sorted(cls, values: Floats, counts: Amounts | None = None) -> "Scores":
         known = int(np.searchsorted(values, values.dtype.type(np.nan)))  # NaN sorts last
-        missing = len(values) - known if counts is None else to_python_number(counts[known:].sum())
+        if counts is None:
+            missing = len(values) - known
+        else:
+            missing = to_python_number(counts[known:].sum())
         values = values[:known]
         changes = values[1:] != values[:-1]
         if changes.all():
@@ -62,7 +65,9 @@ class Scores:
 
     @cached_property
     def scanned(self) -> Any:
-        return len(self.counts) if self.are_single else to_python_number(self.counts.sum())
+        if self.are_single:
+            return len(self.counts)
+        return to_python_number(self.counts.sum())
 
     @property
     def total(self) -> Any:

@@ -88,23 +88,26 @@ class Tally:
             groups = {label: cls.of(_ungrouped(part)) for label, part in rows.split("group")}
         # Weights are summed only once the rows are judged, and stand in an order of their own.
         scores = _scores_by_truth(rows, matrix) if rows.weight is None else None
-        piles = (
-            None
-            if scores is None
-            else {t: MergeBuffer.of(s, Scores.merged) for t, s in scores.items()}
-        )
+        if scores is None:
+            piles = None
+        else:
+            piles = {t: MergeBuffer.of(s, Scores.merged) for t, s in scores.items()}
         if rows.is_plain and not rows.wide:
             return cls(matrix, piles, groups)
         return cls(matrix, piles, groups, MergeBuffer.of(rows), _form_of(rows))
 
     @property
     def scores(self) -> Mapping[Label, Scores] | None:
-        return None if self.piles is None else {truth: p.whole for truth, p in self.piles.items()}
+        if self.piles is None:
+            return None
+        return {truth: p.whole for truth, p in self.piles.items()}
 
     @property
     def rows(self) -> Rows | None:
         """Where they have weights, strata or clusters."""
-        return self.kept.whole if self.kept and not self._columns.is_plain else None
+        if self.kept and not self._columns.is_plain:
+            return self.kept.whole
+        return None
 
     @property
     def items(self) -> Rows | None:

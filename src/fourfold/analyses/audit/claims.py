@@ -81,11 +81,10 @@ class VendorClaims:
                 f"{format_option('vendors')}.",
             )
         rate = None if fp_rate is None else add_relation(str(fp_rate))
-        share = (
-            None
-            if prevalence is None
-            else Bound.parse(f"prevalence={prevalence}", format_option("prevalence"))
-        )
+        if prevalence is None:
+            share = None
+        else:
+            share = Bound.parse(f"prevalence={prevalence}", format_option("prevalence"))
         brochure = cls(bounds, rate, known, share, level)
         _ = brochure.consistent  # so that a bad figure is refused here
         return brochure
@@ -100,7 +99,9 @@ class VendorClaims:
     def spam_share(self) -> float | None:
         if self.counts.get("spam") and self.counts.get("ham"):
             return self.counts["spam"] / (self.counts["spam"] + self.counts["ham"])
-        return float(self.prevalence.figure) if self.prevalence else None
+        if not self.prevalence:
+            return None
+        return float(self.prevalence.figure)
 
     def limits(self) -> Iterator[Limit]:
         for claim in self.claims:
@@ -114,7 +115,10 @@ class VendorClaims:
             yield from claims.ratio_limits(share.measure, *span)
 
     def _fit(self, key: str | None = None) -> FeasibleTables | None:
-        brochure = replace(self, claims=(*self.claims, self.meaning(key))) if key else self
+        if key:
+            brochure = replace(self, claims=(*self.claims, self.meaning(key)))
+        else:
+            brochure = self
         return claims.find_feasible_tables(
             list(brochure.limits()), self.counts.get("spam"), self.counts.get("ham")
         )
@@ -234,14 +238,19 @@ class VendorClaims:
         for name, reading in (self.readings or {"as stated": self.as_stated}).items():
             record: dict[str, object] = {"reading": name, "consistent": reading.consistent}
             for key in (*RATES, *BinaryConfusion._fields):
-                span = reading.rates.get(key) if key in RATES else getattr(reading, key)
+                if key in RATES:
+                    span = reading.rates.get(key)
+                else:
+                    span = getattr(reading, key)
                 record[f"{key}_least"], record[f"{key}_most"] = span or (None, None)
             yield record
 
 
 def add_relation(figure: str) -> str:
     figure = figure.strip()
-    return figure if figure.startswith(("<", ">", "=", "≤", "≥")) else f"={figure}"
+    if figure.startswith(("<", ">", "=", "≤", "≥")):
+        return figure
+    return f"={figure}"
 
 
 def read_vendor_claims(

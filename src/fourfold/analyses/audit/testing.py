@@ -67,12 +67,16 @@ class AuditFindings(Findings):
 
     @cached_property
     def _stated(self) -> list[ClaimTest]:
-        return list(_trials(self.own, self.brochure.claims, self.blocked_by)) if self.own else []
+        if not self.own:
+            return []
+        return list(_trials(self.own, self.brochure.claims, self.blocked_by))
 
     @cached_property
     def _meant(self) -> list[ClaimTest]:
         meanings = self.brochure.possible_meanings()
-        return list(_trials(self.own, meanings, self.blocked_by)) if self.own else []
+        if not self.own:
+            return []
+        return list(_trials(self.own, meanings, self.blocked_by))
 
     @property
     def trials(self) -> list[ClaimTest]:
@@ -94,7 +98,9 @@ class AuditFindings(Findings):
 
     @property
     def doubts(self) -> tuple[Note, ...]:
-        return check_results({self.own.name: self.own}) if self.own else ()
+        if not self.own:
+            return ()
+        return check_results({self.own.name: self.own})
 
     def data(self) -> dict[str, Any]:
         return self.brochure.entry() | {"own_results": list(map(asdict, self.trials))}
@@ -139,9 +145,10 @@ def audit(settings: Settings) -> AuditFindings | VendorFindings:
         )
         own, provenance = report.results[0], report.provenance
     else:
-        available = (
-            {capabilities.MIX, capabilities.SIZES} if brochure.counts else {capabilities.MIX}
-        )
+        if brochure.counts:
+            available = {capabilities.MIX, capabilities.SIZES}
+        else:
+            available = {capabilities.MIX}
         check_options_apply(settings, available)
         own, provenance = None, Provenance()
     return AuditFindings(

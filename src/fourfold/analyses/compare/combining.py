@@ -96,7 +96,8 @@ def combine_filters(
         to_python_number(rows.mass[moved & each].sum()) for each in (is_mendable, ~is_mendable)
     )
     share = Estimate(undefined_because=f"{first} makes no such error")
-    if (errors := kept & is_mendable & (was_flagged != is_spam)).any():
+    errors = kept & is_mendable & (was_flagged != is_spam)
+    if errors.any():
         among = replace(result, tally=Tally.of(rows.take(errors)), whole=result)
         share = among["sensitivity" if how == "any" else "specificity"]
     with_it = PairedResults({**parts.rows, how: rows}, {**parts.results, how: result})

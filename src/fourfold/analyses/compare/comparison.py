@@ -52,7 +52,10 @@ def _corrected(tests: Mapping[_Key, Difference]) -> dict[_Key, Difference]:
 
 def _tested_pairs(pairing: PairedResults, baseline: str | None) -> list[Pair]:
     names = list(pairing.results)
-    couples = [(name, baseline) for name in names if name != baseline] if baseline else None
+    if baseline:
+        couples = [(name, baseline) for name in names if name != baseline]
+    else:
+        couples = None
     tests = {couple: pairing.tests(*couple) for couple in couples or combinations(names, 2)}
     # All that sentences rest on is one family, and each other measure is one of its own.
     families: dict[str, dict[tuple[tuple[str, str], str], Difference]] = defaultdict(dict)
@@ -177,7 +180,8 @@ def _paired(source: Source, settings: Settings) -> tuple[PairedResults, list[Not
         raise InputError(cause, f"List the classes with {format_option('labels')}.")
     notes = []
     by_verdict, by_score = pairing.dropped()
-    if (dropped := by_verdict | by_score).any():
+    dropped = by_verdict | by_score
+    if dropped.any():
         count = int(pairing.counts[dropped].sum())
         text = (
             f"Messages that any filter left unsure or unscanned are left out for all: {count:,}. "
@@ -244,9 +248,10 @@ def compare_source(source: Source, settings: Settings) -> CompareFindings:
         wrong_by_all=by_all,
         combined=combination,
     )
-    checks = (
-        [] if margins is None else gate.select_required_checks(findings.gate(allow_unscanned=False))
-    )
+    if margins is None:
+        checks = []
+    else:
+        checks = gate.select_required_checks(findings.gate(allow_unscanned=False))
     checks += check_requirements(
         (r for r in findings.results if r.name != settings.baseline), required
     )

@@ -158,15 +158,21 @@ class CompareFindings(ReportFindings):
     def winners(self, one: str, other: str) -> set[str]:
         """Return those of two filters that were shown to be the better on some deciding measure."""
         pair = self.pair(one, other)
-        return set(filter(None, self.gains(pair).values())) if pair else set()
+        if not pair:
+            return set()
+        return set(filter(None, self.gains(pair).values()))
 
     def gains(self, pair: Pair) -> dict[str, str | None]:
         """For each measure that decides, the filter that was shown to be the better, if any."""
         gains: dict[str, str | None] = dict.fromkeys(self.deciding[pair.a, pair.b])
         for key in gains:
-            if (test := pair.tests[key]).is_shown(self.risk) and test.difference:
+            test = pair.tests[key]
+            if test.is_shown(self.risk) and test.difference:
                 is_higher_better = registry.find_measure(key).better == "higher"
-                gains[key] = pair.a if (test.difference > 0) == is_higher_better else pair.b
+                if (test.difference > 0) == is_higher_better:
+                    gains[key] = pair.a
+                else:
+                    gains[key] = pair.b
         return gains
 
     def pair(self, one: str, other: str) -> Pair | None:
@@ -175,7 +181,8 @@ class CompareFindings(ReportFindings):
 
     def is_better(self, one: str, other: str) -> bool:
         """Whether it was shown to be so on every kind of error. An AUC never suffices."""
-        gains = self.gains(pair) if (pair := self.pair(one, other)) else {}
+        pair = self.pair(one, other)
+        gains = self.gains(pair) if pair else {}
         return set(gains.values()) == {one} and "auc" not in gains
 
     @cached_property
@@ -200,7 +207,9 @@ class CompareFindings(ReportFindings):
 
 
 def is_ahead(difference: float, measure: Measure) -> bool:
-    return difference > 0 if measure.better == "higher" else difference < 0
+    if measure.better == "higher":
+        return difference > 0
+    return difference < 0
 
 
 def allowed_risk(first: ClassifierResult) -> float:

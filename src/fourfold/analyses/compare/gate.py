@@ -158,7 +158,10 @@ def _needed(
 
     def is_enough(times: float) -> bool:
         is_whole = not pairing.with_gaps & {new, old}
-        larger = pairing.on_more_mail(new, old, measure, times) if is_whole else None
+        if is_whole:
+            larger = pairing.on_more_mail(new, old, measure, times)
+        else:
+            larger = None
         if larger and (by := _worse_by(larger, measure)):
             return by[2] <= margin
         return seen + (most - seen) / math.sqrt(times) <= margin
@@ -233,7 +236,8 @@ def check_non_inferiority(
     checks: list[Check] = []
     for name in (name for name in pairing.results if name != baseline):
         usual = {key: _USUAL[key] for key in pairing.deciding(name, baseline) if key in _USUAL}
-        if not (margins := usual | dict(given)):
+        margins = usual | dict(given)
+        if not margins:
             return []
         if not pairing.allow_unscanned:
             checks += _crashes(pairing, name, baseline)

@@ -137,7 +137,8 @@ class PairedResults:
         return {}
 
     def _statistic(self, name: str, measure: Measure) -> Any:
-        if (key := (name, measure.key)) not in self._statistics:
+        key = (name, measure.key)
+        if key not in self._statistics:
             self._statistics[key] = self.results[name].evaluator.on_cases(
                 measure, self._cases[name]
             )
@@ -149,7 +150,9 @@ class PairedResults:
             return "sensitivity", "fpr"
         if a in self._wrong and b in self._wrong:
             return ("accuracy",)
-        return ("auc",) if a in self._scored and b in self._scored else ()
+        if a in self._scored and b in self._scored:
+            return ("auc",)
+        return ()
 
     def tests(self, a: str, b: str) -> dict[str, Difference]:
         keys = list(self.deciding(a, b))
@@ -248,7 +251,8 @@ class PairedResults:
         return {}
 
     def _value(self, name: str, measure: Measure) -> float | None:
-        if (key := (name, measure.key)) not in self._values:
+        key = (name, measure.key)
+        if key not in self._values:
             self._values[key] = self.results[name].evaluator.value(measure)
         return self._values[key]
 
@@ -281,11 +285,14 @@ class PairedResults:
 
     def on_more_mail(self, a: str, b: str, measure: Measure, times: float) -> Difference | None:
         """The test on so many times as much mail like this, where it has a closed form."""
-        if (key := (a, b, measure.key)) not in self._agreements:
-            self._agreements[key] = (
-                self._agreement(a, b, measure) if self.first.design is PLAIN else None
-            )
-        if not (table := self._agreements[key]):
+        key = (a, b, measure.key)
+        if key not in self._agreements:
+            if self.first.design is PLAIN:
+                self._agreements[key] = self._agreement(a, b, measure)
+            else:
+                self._agreements[key] = None
+        table = self._agreements[key]
+        if not table:
             return None
         return paired.mcnemar_test(
             PairedCounts(*(round(n * times) for n in table)), self.settings.level

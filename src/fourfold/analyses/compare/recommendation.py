@@ -21,7 +21,10 @@ def _find_obstacle(findings: CompareFindings) -> Recommendation | None:
     if findings.ranking[0].value is None or (findings.missing_class and not findings.is_rule_given):
         return Recommendation(None, "undefined")
     # Whoever ranks by a measure of their own may well want a filter that catches little.
-    least_recall = NEXT_TO_NOTHING / 10 if findings.is_rule_given else NEXT_TO_NOTHING
+    if findings.is_rule_given:
+        least_recall = NEXT_TO_NOTHING / 10
+    else:
+        least_recall = NEXT_TO_NOTHING
     if stops_nothing(findings.ranked[0], least_recall) and not findings.rank_by.scores:
         return Recommendation(None, "stops-nothing")
     return None
@@ -61,7 +64,10 @@ def _recommend_by_measure(
     if not tied:
         return Recommendation(leader, "ahead", rivals)
     # A measure that the user chose is not overruled by another.
-    by_auc = None if findings.is_rule_given else _break_tie_by_auc(findings, leader, tied)
+    if findings.is_rule_given:
+        by_auc = None
+    else:
+        by_auc = _break_tie_by_auc(findings, leader, tied)
     return by_auc or Recommendation(leader, "tied", tied)
 
 
@@ -71,7 +77,8 @@ def recommend(findings: CompareFindings) -> Recommendation:
     leader, *rest = (place.filter for place in findings.ranking if place.value is not None)
     if findings.seem_ahead:
         return Recommendation(leader, "rivals-gain-by-gaps", findings.seem_ahead)
-    if (second := findings.ranking[1].filter) in findings.behind_for_gaps:
+    second = findings.ranking[1].filter
+    if second in findings.behind_for_gaps:
         return Recommendation(leader, "rival-loses-by-gaps", [second])
     # With a baseline, the other filters were not tested against each other.
     rivals = [name for name in rest if findings.baseline in (None, leader, name)]

@@ -67,11 +67,9 @@ def find_current_threshold(result: ClassifierResult) -> float | None:
         for ours, theirs in ((cells.tp, result.counts.tp), (cells.fp, result.counts.fp))
     )
     same = np.flatnonzero(tp & fp)
-    return (
-        shortest_decimal_above(scores[same[0] + 1], scores[same[0]]) * result.settings.sign
-        if len(same)
-        else None
-    )
+    if not len(same):
+        return None
+    return shortest_decimal_above(scores[same[0] + 1], scores[same[0]]) * result.settings.sign
 
 
 def has_probabilities(result: ClassifierResult) -> bool:

@@ -15,7 +15,9 @@ def _plain(estimate: Estimate) -> dict[str, Any]:
 
 
 def _with_parts(name: str, entry: dict[str, Any]) -> dict[str, Any]:
-    return {"parts": list(name.parts), **entry} if isinstance(name, GroupKey) else entry
+    if not isinstance(name, GroupKey):
+        return entry
+    return {"parts": list(name.parts), **entry}
 
 
 def as_dict(result: ClassifierResult) -> dict[str, Any]:
@@ -69,8 +71,9 @@ def as_dict(result: ClassifierResult) -> dict[str, Any]:
 def _rows(result: ClassifierResult) -> Iterator[dict[str, object]]:
     for cell, count in (asdict(result.known_counts) if result.known_counts else {}).items():
         yield {"class": None, "measure": cell, "value": count}
-    for kind, count in result.details.effect.changes.items() if result.details.effect else ():
-        yield {"class": None, "measure": kind, "value": count}
+    if result.details.effect:
+        for kind, count in result.details.effect.changes.items():
+            yield {"class": None, "measure": kind, "value": count}
     for line in ("unsure", "unscanned"):
         yield {"class": None, "measure": line, "value": getattr(result.resolved, line)}
     for key, estimate in result.measures.items():

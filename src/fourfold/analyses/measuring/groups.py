@@ -64,28 +64,30 @@ def _by_design(result: ClassifierResult, kind: str, names: Sequence[str]) -> lis
 def find_worse_groups(result: ClassifierResult, risk: float) -> list[WorseGroup]:
     """The groups with more errors than chance allows. Any is named wrongly at this risk."""
     whole, found = count_errors(result), []
-    for kind, (errors, size) in whole.items() if result.groups else ():
-        each = {name: count_errors(group)[kind] for name, group in result.groups.items()}
-        above = {
-            name: (x, n) for name, (x, n) in each.items() if n < size and x * size > errors * n
-        }
-        if above and result.tally.rows:
-            chances = _by_design(result, kind, list(above))
-        else:  # were errors to fall at random, its share of them would follow its share of the mail
-            chances = [
-                float(binom_cdf(errors - x, errors, 1 - n / size)) for x, n in above.values()
-            ]
-        for p, (name, (x, n)) in zip(chances, above.items(), strict=True):
-            if p * len(each) * len(whole) <= risk:
-                found.append(
-                    WorseGroup(p, name, kind, x, errors, x / n, max(errors - x, 0) / (size - n))
-                )
+    if result.groups:
+        for kind, (errors, size) in whole.items():
+            each = {name: count_errors(group)[kind] for name, group in result.groups.items()}
+            above = {
+                name: (x, n) for name, (x, n) in each.items() if n < size and x * size > errors * n
+            }
+            if above and result.tally.rows:
+                chances = _by_design(result, kind, list(above))
+            else:  # were errors to fall at random, its share of them would follow its share of the mail
+                chances = [
+                    float(binom_cdf(errors - x, errors, 1 - n / size)) for x, n in above.values()
+                ]
+            for p, (name, (x, n)) in zip(chances, above.items(), strict=True):
+                if p * len(each) * len(whole) <= risk:
+                    found.append(
+                        WorseGroup(p, name, kind, x, errors, x / n, max(errors - x, 0) / (size - n))
+                    )
     return sorted(found)
 
 
 def rank_groups_by_error(whole: ClassifierResult) -> dict[str, float]:
     """What orders groups: how many times the overall rate of an error each has, at the least."""
-    if not (overall := count_errors(whole)):
+    overall = count_errors(whole)
+    if not overall:
         return {name: 1 - _or_one(group.value("auc")) for name, group in whole.groups.items()}
     each = [count_errors(group) for group in whole.groups.values()]
     worst = np.zeros(len(each))

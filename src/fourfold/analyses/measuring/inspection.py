@@ -137,26 +137,27 @@ def add_error_analysis(
     }
     beside = ExtraColumns.IDENTITY if settings.mistakes else ExtraColumns.RULES
     by_all: list[tuple[float, Mistake]] = []
-    for about, batch in source.batches(roles, beside) if resolved else ():
-        outcomes = {
-            name: result.resolver.outcomes(batch[name]) for name, result in resolved.items()
-        }
-        wrong = {name: _wrong(result, outcomes[name]) for name, result in resolved.items()}
-        if settings.mistakes and len(resolved) > 1:
-            by_all += _wrong_by_all(resolved, batch, outcomes, about)
-            by_all = sorted(by_all, key=lambda each: -each[0])[: settings.mistakes]
-        for name, result in resolved.items():
-            found = {
-                k: find_mistakes(result, batch[name], about, k, w)
-                for k, w in wrong[name].items()
-                if settings.mistakes
+    if resolved:
+        for about, batch in source.batches(roles, beside):
+            outcomes = {
+                name: result.resolver.outcomes(batch[name]) for name, result in resolved.items()
             }
-            more = ErrorAnalysis(found)
-            if f"{name}_rules" in about and result.counts:
-                more = ErrorAnalysis(
-                    found, _hits(result, batch[name], outcomes[name], about[f"{name}_rules"])
-                )
-            details[name] = details[name].merged(more, settings.mistakes, settings.sign)
+            wrong = {name: _wrong(result, outcomes[name]) for name, result in resolved.items()}
+            if settings.mistakes and len(resolved) > 1:
+                by_all += _wrong_by_all(resolved, batch, outcomes, about)
+                by_all = sorted(by_all, key=lambda each: -each[0])[: settings.mistakes]
+            for name, result in resolved.items():
+                found = {
+                    k: find_mistakes(result, batch[name], about, k, w)
+                    for k, w in wrong[name].items()
+                    if settings.mistakes
+                }
+                more = ErrorAnalysis(found)
+                if f"{name}_rules" in about and result.counts:
+                    more = ErrorAnalysis(
+                        found, _hits(result, batch[name], outcomes[name], about[f"{name}_rules"])
+                    )
+                details[name] = details[name].merged(more, settings.mistakes, settings.sign)
     if settings.mistakes and len(resolved) > 1:
         doubtful = [mistake for sureness, mistake in by_all if sureness >= _SURE]
         shared = {DOUBTFUL: doubtful, BY_ALL: [mistake for _, mistake in by_all]}

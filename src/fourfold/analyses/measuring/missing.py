@@ -71,11 +71,16 @@ def lacks_score(result: ClassifierResult, rows: Rows) -> Mask:
 def count_unanswered(result: ClassifierResult) -> int:
     """Count the labelled messages that lack a verdict or, if that is more, a score."""
     if result.review:
-        return 0 if result.settings.unscanned_as == "drop" else result.review.unscanned
+        if result.settings.unscanned_as == "drop":
+            return 0
+        return result.review.unscanned
     matrix = result.tally.matrix
     is_labelled = result.resolver.truth(matrix) != UNLABELLED
     without_verdict = int(matrix.copies @ (is_labelled & lacks_verdict(result, matrix)))
-    without_score = 0 if result.settings.unscanned_as == "drop" else result.resolved.unscored
+    if result.settings.unscanned_as == "drop":
+        without_score = 0
+    else:
+        without_score = result.resolved.unscored
     return max(without_verdict, without_score)
 
 
@@ -148,7 +153,10 @@ def allow_all_class_labels(
     """Return the result, able to judge adverse rows. Unscanned mail that is allowed is left out."""
     own = {_class_label(index): index for index in range(len(result.classes.names))}
     meanings = {role: {**known, **own} for role, known in result.classes.meanings.items()}
-    settings = replace(result.settings, unscanned_as="drop") if allow_unscanned else result.settings
+    if allow_unscanned:
+        settings = replace(result.settings, unscanned_as="drop")
+    else:
+        settings = result.settings
     return replace(result, classes=replace(result.classes, meanings=meanings), settings=settings)
 
 
@@ -195,9 +203,10 @@ def describe_missing(results: Iterable[ClassifierResult]) -> str:
     if count := count_unanswered(most):
         items = most.words.item if count == 1 else f"{most.words.item}s"
         whose = "" if most.name == ONLY_FILTER else f" of {most.name}"
-        option = (
-            "unscanned_as" if most.resolved.unscanned or most.resolved.unscored else "unsure_as"
-        )
+        if most.resolved.unscanned or most.resolved.unscored:
+            option = "unscanned_as"
+        else:
+            option = "unsure_as"
         return (
             f"it hangs on {count:,} {items} with no answer{whose}, and what is missing is no "
             "evidence. Get those answers or, if their absence has nothing to do with how hard they "

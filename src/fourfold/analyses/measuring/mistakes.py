@@ -76,11 +76,10 @@ class ErrorAnalysis:
         rules = []
         for (name, kind), lost in self.hits.items():
             if kind == "fp":
-                spam = (
-                    self.hits[name, "spam"] / (counts.tp + counts.fn)
-                    if counts.tp + counts.fn
-                    else None
-                )
+                if counts.tp + counts.fn:
+                    spam = self.hits[name, "spam"] / (counts.tp + counts.fn)
+                else:
+                    spam = None
                 ham = self.hits[name, "ham"] / (counts.fp + counts.tn)
                 rules.append(
                     Rule(name, lost, spam, ham, None if spam is None else spam / (spam + ham))

@@ -67,7 +67,10 @@ class ClassifierResult:
 
     def _of_two_classes(self, rows: Rows, classes: Classes) -> "ClassifierResult":
         whole = (self.whole or self).tally.rows
-        heaviest = None if whole is None or whole.weight is None else float(np.nanmax(whole.weight))
+        if whole is None or whole.weight is None:
+            heaviest = None
+        else:
+            heaviest = float(np.nanmax(whole.weight))
         settings = replace(
             self.settings,
             threshold=None,
@@ -151,7 +154,9 @@ class ClassifierResult:
         if self.tally.rows is None:
             return PLAIN
         sampled = SurveyDesign(self.cases, self.resolver.table_classes()[1] or 0)
-        return replace(self.review, rows=sampled) if self.review else sampled
+        if not self.review:
+            return sampled
+        return replace(self.review, rows=sampled)
 
     @property
     def words(self) -> Terminology:
@@ -160,10 +165,12 @@ class ClassifierResult:
     @cached_property
     def evaluator(self) -> MetricEvaluator:
         is_whole = self.tally.tn_known and not (self.design.estimated_from or self.classes.several)
-        cases = self.cases if (self.tally.rows or self.tally.items) and not self.filing else None
-        is_ordered = len(names := self.resolver.table_classes()[0]) == 2 or bool(
-            self.settings.labels
-        )
+        if (self.tally.rows or self.tally.items) and not self.filing:
+            cases = self.cases
+        else:
+            cases = None
+        names = self.resolver.table_classes()[0]
+        is_ordered = len(names) == 2 or bool(self.settings.labels)
         held = {
             TargetType.GRADES: is_whole
             and self.resolved.confusion
@@ -238,7 +245,9 @@ class ClassifierResult:
     @property
     def per_class(self) -> tuple[str, ...]:
         """The measures that are given for each class."""
-        return PER_CLASS + OF_CLASS_SCORES if self.has_class_scores else PER_CLASS
+        if not self.has_class_scores:
+            return PER_CLASS
+        return PER_CLASS + OF_CLASS_SCORES
 
     def _each_table(self) -> dict[str, Counts]:
         confusion = self.resolved.confusion
@@ -275,11 +284,10 @@ class ClassifierResult:
                 method=self.settings.interval,
                 words=self.classes.words_for(index if same_classes else None),
             )
-            in_full = (
-                partial(bare.evaluator_against_rest, index)
-                if needs_rows or self.has_class_scores
-                else None
-            )
+            if needs_rows or self.has_class_scores:
+                in_full = partial(bare.evaluator_against_rest, index)
+            else:
+                in_full = None
             classes[name] = OneClass(
                 to_python_number(counts.tp + counts.fn), counts, evaluator, in_full
             )

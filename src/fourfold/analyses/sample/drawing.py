@@ -44,7 +44,8 @@ _CUTS = (0.02, 0.1, 0.5, 0.9, 0.98)  # a score disagrees at one of its ends
 
 
 def _meaning(cell: str) -> str:
-    if (known := to_vocabulary_word(cell)) in IS_SPAM:
+    known = to_vocabulary_word(cell)
+    if known in IS_SPAM:
         return "spam" if IS_SPAM[known] else "ham"
     return "" if known in MISSING else fold_label(cell)
 
@@ -161,7 +162,10 @@ def _stream(
         rows = batch[name]
         with source.placing_errors(name):
             classes = resolve_labels(rows.distinct(list(rows.labels)), None, ("spam", "ham"))
-        scores = np.full(len(rows), np.nan) if rows.score is None else rows.score * settings.sign
+        if rows.score is None:
+            scores = np.full(len(rows), np.nan)
+        else:
+            scores = rows.score * settings.sign
         yield about, LabelResolver(classes, settings).outcomes(rows), scores
 
 
@@ -218,7 +222,8 @@ class _Side:
     def add(self, scores: Floats, hints: Ints | None, mask: Mask) -> None:
         self.size += int(mask.sum())
         self._distances.append(scores[mask] if self._flagged else -scores[mask])
-        self._hints += [] if hints is None else [hints[mask]]
+        if hints is not None:
+            self._hints.append(hints[mask])
 
     def draw(
         self, labels: int, hints: Hints, random: np.random.Generator

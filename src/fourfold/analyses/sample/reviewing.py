@@ -38,7 +38,10 @@ def _from_cells(cells: dict[str, str], sought: MessageQuery) -> MessagePreview:
     fields["Subject"], text = strip_subject_tags(fields["Subject"]), first(_TEXTS)
     if not (text or fields["Subject"]) and sought.id != sought.place:
         fields["Id"] = sought.id  # as a last resort: it may name a folder
-    absent = "(The message was not found. This is what the sheet has.)" if sought.place else ""
+    if sought.place:
+        absent = "(The message was not found. This is what the sheet has.)"
+    else:
+        absent = ""
     return MessagePreview(fields, text or absent)
 
 
@@ -68,7 +71,9 @@ class LabellingSession:
 
     def _letter_at(self, at: int) -> MessagePreview:
         content = self.finder.content(self._sought[at])
-        return make_preview(content) if content else _from_cells(self._cells[at], self._sought[at])
+        if content:
+            return make_preview(content)
+        return _from_cells(self._cells[at], self._sought[at])
 
     @property
     def accounts(self) -> list[ImapFolder]:

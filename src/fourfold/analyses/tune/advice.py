@@ -50,7 +50,9 @@ def _reject(rows: Rows, stated: float | None, stock: float) -> float | None:
         return stated if highest <= stated else lowest
     if highest <= stock <= lowest:
         return stock if np.isfinite(lowest) else None
-    return lowest if np.isinf([lowest, highest]).any() else shortest_decimal_above(highest, lowest)
+    if np.isinf([lowest, highest]).any():
+        return lowest
+    return shortest_decimal_above(highest, lowest)
 
 
 def infer_current_levels(rows: Rows, stated: float | None, stock_reject: Decimal) -> CurrentLevels:
@@ -94,15 +96,17 @@ def make_advice(
                 threshold
             )
     loosest = [each[max(each)] for each in limits.values()]
-    if not (configuration := find_configuration(name)) or None in (*floors, *loosest):
+    configuration = find_configuration(name)
+    if not configuration or None in (*floors, *loosest):
         return None
     ceiling = min((floor for floor in floors if floor is not None), default=math.inf)
     junk = max((level for level in loosest if level is not None), default=ceiling)
     if junk > ceiling or math.isinf(junk):
         return None
-    step = (
-        configuration.step if configuration.step and as_decimal(junk) % configuration.step else None
-    )
+    if configuration.step and as_decimal(junk) % configuration.step:
+        step = configuration.step
+    else:
+        step = None
     if step:
         to_whole = math.ceil if loosest else math.floor
         junk = float(to_whole(as_decimal(junk) / step) * step)
@@ -110,7 +114,10 @@ def make_advice(
         return None
     strictest = [each[min(each)] for each in limits.values() if len(each) > 1]
     known = [level for level in strictest if level is not None and math.isfinite(level)]
-    reject = as_decimal(max(junk, *known)) if known and len(known) == len(strictest) else None
+    if known and len(known) == len(strictest):
+        reject = as_decimal(max(junk, *known))
+    else:
+        reject = None
 
     rise = sum((as_decimal(points) for points in changes if points > 0), Decimal(0))
     level, decimals = as_decimal(junk), configuration.decimals
@@ -122,7 +129,8 @@ def make_advice(
         is_lowered = junk == ceiling or (configuration.is_probability and 0 < junk <= 1)
         if is_lowered:
             level -= Decimal(5).scaleb(-decimals - 1)
-            level = max(level, Decimal(0)) if configuration.is_probability else level
+            if configuration.is_probability:
+                level = max(level, Decimal(0))
     stock = configuration.stock_reject
     levels = Levels(level, reject, rise, *(today(stock) if stock else ()))
     raised = levels if stock and levels.raised_reject(stock) else None

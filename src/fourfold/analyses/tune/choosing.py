@@ -152,7 +152,8 @@ def _guaranteed(
     if not ranking.cells_at(cut).tp:
         return None, f"only a threshold that {words.stop}s no {words.positive} keeps this budget."
     there = result.at(cut * result.settings.sign)
-    if (worst := make_worst_case(there)) is there:
+    worst = make_worst_case(there)
+    if worst is there:
         return cut, None
     at_worst = worst.design.guaranteed(worst.ranking, budget, level)
     if at_worst is None or not math.isfinite(at_worst) or not ranking.cells_at(at_worst).tp:
@@ -182,11 +183,9 @@ def choose_within_budget(
 
 
 def describe_objective(cost: float, maximize: str | None) -> str:
-    return (
-        f"least cost at {cost:g}"
-        if maximize is None
-        else f"best {registry.find_measure(maximize).key}"
-    )
+    if maximize is None:
+        return f"least cost at {cost:g}"
+    return f"best {registry.find_measure(maximize).key}"
 
 
 def choose_by_objective(result: ClassifierResult, cost: float, maximize: str | None) -> Choice:
@@ -196,7 +195,8 @@ def choose_by_objective(result: ClassifierResult, cost: float, maximize: str | N
         raise InputError(cause, "Choose one that is, such as mcc or f1.", format_option("maximize"))
 
     def merit(cells: BinaryConfusion) -> Floats:
-        if (prevalence := result.settings.prevalence) is not None:
+        prevalence = result.settings.prevalence
+        if prevalence is not None:
             cells = cells.at_prevalence(prevalence)
         if measure is None:
             return np.asarray(-(cost * cells.fp + cells.fn))

@@ -138,7 +138,9 @@ def _certified(pair: PairedResults, budget: Budget) -> Choice | None:
     if gain.p is None or (gain.difference or 0) <= 0 or gain.p / 2 > risk:
         return None
     # A narrow gain is seen mostly when the threshold was lucky, so that one gets half the risk.
-    return after if gain.p / 2 <= risk / _CLEAR else choose_within_budget(new, budget, 1 - risk / 2)
+    if gain.p / 2 <= risk / _CLEAR:
+        return after
+    return choose_within_budget(new, budget, 1 - risk / 2)
 
 
 def _beats(after: Choice, old: ClassifierResult, thresholds: Sequence[float | None]) -> bool:

@@ -40,7 +40,9 @@ class TuneFindings(Findings):
     def advised(self, name: str) -> Sequence[Choice]:
         """For each goal, the choice to go by."""
         own = self.rescoring.get(name)
-        return [own.after] if own and own.changes else self.filters[name]
+        if own and own.changes:
+            return [own.after]
+        return self.filters[name]
 
     @property
     def first(self) -> ClassifierResult:

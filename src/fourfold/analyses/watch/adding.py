@@ -112,7 +112,10 @@ def _judged(source: Source, messages: pl.DataFrame, settings: Settings) -> pl.Da
             f"scanned{at}": pl.Series(~outcomes.unscanned),
             f"rules{at}": split_rule_lists(pl.col(f"rules{at}")).list.join(" "),
         }
-    junk = (pl.col("filed") == "junk") if source.accounts else pl.lit(None, pl.Boolean)
+    if source.accounts:
+        junk = pl.col("filed") == "junk"
+    else:
+        junk = pl.lit(None, pl.Boolean)
     domain = pl.col("sender").str.extract(r"([^@<>\s]+)>?\s*$").str.to_lowercase()
     return messages.select("day", junk=junk, sender=domain, **columns)
 
@@ -205,11 +208,10 @@ def add_truths(settings: Settings, history: History) -> Iterator[Note]:
     table = open_truths(_plan(settings))
     if table.header.find(SHEET_COLUMN):
         raise sheet_conflict_error("watching")
-    key = (
-        table.header.require(settings.id, format_option("id"))
-        if settings.id
-        else find_id_column(table)
-    )
+    if settings.id:
+        key = table.header.require(settings.id, format_option("id"))
+    else:
+        key = find_id_column(table)
     cells = table.lazy({"key": key, "truth": find_truth_column(table.header, settings.truth)})
     with table.reading():
         given = (

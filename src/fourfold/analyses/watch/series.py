@@ -94,14 +94,15 @@ class Series:
         """The share is that of each direction."""
         heeded = self._collapsed[self.days[self._collapsed] > self.quiet_until]
         found = [Breach(at, at, self._has_fallen(at), True) for at in heeded[:1].tolist()]
-        for is_fall in () if self.is_learning else self.directions:
-            first = max(
-                int(self.baseline[-1]) + 1,
-                int(np.searchsorted(self.days, self.quiet_until, "right")),
-            )
-            rates = (self._against(is_fall) / self.among)[first:].tolist()
-            if rise := detect_rise(rates, self.usual(is_fall=is_fall), share_of_risk):
-                found.append(Breach(first + rise[0], first + rise[1], is_fall, False))
+        if not self.is_learning:
+            for is_fall in self.directions:
+                first = max(
+                    int(self.baseline[-1]) + 1,
+                    int(np.searchsorted(self.days, self.quiet_until, "right")),
+                )
+                rates = (self._against(is_fall) / self.among)[first:].tolist()
+                if rise := detect_rise(rates, self.usual(is_fall=is_fall), share_of_risk):
+                    found.append(Breach(first + rise[0], first + rise[1], is_fall, False))
         return min(found, key=lambda each: each.raised, default=None)
 
     def is_back_to_usual(self, *, after_collapse: bool) -> bool:

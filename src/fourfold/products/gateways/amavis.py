@@ -34,14 +34,17 @@ def _scanned(parts: Parts) -> Scan:
     scan = Scan(**parts)
     if scan.score:
         return scan
-    return scan._replace(forced_by=_BLOCK_LIST) if scan.flagged else Scan()
+    if not scan.flagged:
+        return Scan()
+    return scan._replace(forced_by=_BLOCK_LIST)
 
 
 def _whole_entries(lines: Iterable[LogLine]) -> Iterator[tuple[LogLine, str, str, str]]:
     """Each one's first line, amavis's id, category and text. A long one is cut into pieces."""
     cut: dict[str, tuple[LogLine, str, list[str]]] = {}
     for line in lines:
-        if not (found := _OUTCOME.search(line.text)):
+        found = _OUTCOME.search(line.text)
+        if not found:
             continue
         job, category, text = found[1], found[2], line.text[found.end() :].rstrip("\r\n")
         if category:
@@ -56,9 +59,13 @@ def _whole_entries(lines: Iterable[LogLine]) -> Iterator[tuple[LogLine, str, str
 
 
 def _logged(category: str, text: str) -> LogEntry:
-    if not (hits := first_group(r", Hits: ([^,]*)", text)):
+    hits = first_group(r", Hits: ([^,]*)", text)
+    if not hits:
         return LogEntry(None)
-    verdict = None if hits == "-" and category != "SPAM" else _VERDICTS.get(category)
+    if hits == "-" and category != "SPAM":
+        verdict = None
+    else:
+        verdict = _VERDICTS.get(category)
     score = hits if re.fullmatch(NUMBER, hits) else None  # recipients that differ give a range
     tests = first_group(r" Tests: \[([^]]*)", text)
     forced_by = _BLOCK_LIST if hits == "-" else None

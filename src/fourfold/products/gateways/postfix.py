@@ -27,7 +27,8 @@ def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]
     waiting: dict[str, tuple[LogLine, LogEntry]] = {}
     submitted: set[str] = set()
     for line in lines:
-        if not (found := _ENTRY.search(line.text)):
+        found = _ENTRY.search(line.text)
+        if not found:
             continue
         queued, said = found[1], line.text[found.end() :]
         if said.startswith("client=") and ", sasl_username=" in said:

@@ -22,13 +22,16 @@ def _after(scan: Scan, said: str) -> Scan:
         hits = first_group(r" hits=(\S*)", said)
         return scan._replace(score=score, rules=parse_rule_names(hits), hits=hits)
     verdicts = (verdict for start, verdict in _OUTCOMES.items() if said.startswith(start))
-    return scan if scan.flagged else scan._replace(verdict=next(verdicts, scan.verdict))
+    if scan.flagged:
+        return scan
+    return scan._replace(verdict=next(verdicts, scan.verdict))
 
 
 def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
     waiting: dict[str, tuple[LogLine, LogEntry]] = {}
     for line in lines:
-        if not (found := _ENTRY.search(line.text)):
+        found = _ENTRY.search(line.text)
+        if not found:
             continue
         job, said = found[1], line.text[found.end() :]
         if said.startswith("new mail message-id="):

@@ -18,7 +18,8 @@ def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]
     """A message that it took up and gave no result for, such as a large one, is unscanned."""
     latest: dict[str | None, tuple[LogLine, LogEntry]] = {}  # by process
     for line in lines:
-        if not (found := _ENTRY.search(line.text)):
+        found = _ENTRY.search(line.text)
+        if not found:
             continue
         process, said = found[1], line.text[found.end() :]
         if re.match(_STEPS, said):

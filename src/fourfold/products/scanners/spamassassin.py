@@ -52,7 +52,8 @@ _ORIGINAL = (  # report_safe 1 attaches it as a message, and 2 as text
 
 def parse_spamd_reply(reply: bytes) -> Scan | None:
     """The result in spamd's answer to SYMBOLS, if it holds one."""
-    if not (found := _REPLY.match(reply.decode(errors="replace"))):
+    found = _REPLY.match(reply.decode(errors="replace"))
+    if not found:
         return None
     return Scan(
         "Yes" if found[1] == "True" else "No", found[2], parse_rule_names(found[4]), found[3]
@@ -90,10 +91,12 @@ def _mass_check(lines: Iterable[LogLine], path: Path) -> Iterator[tuple[LogLine,
 
 
 def _unwrapped(head: bytes, rest: bytes) -> bytes | None:
-    if not (boundary := _BOUNDARY.search(head)):
+    boundary = _BOUNDARY.search(head)
+    if not boundary:
         return None
     edge = b"\n--" + boundary[1]
-    if not (start := re.search(re.escape(edge) + _ORIGINAL, rest)):
+    start = re.search(re.escape(edge) + _ORIGINAL, rest)
+    if not start:
         return None
     end = rest.rfind(edge + b"--", start.end())
     return rest[start.end() : end if end >= 0 else None].removesuffix(b"\r")

@@ -76,7 +76,8 @@ def _event_scan(row: Mapping[str, str]) -> Scan:
     if location.lower() == "failed" and not row["ThreatTypes"]:  # blocked, but by no filter
         return Scan()
     is_set_aside = _OUTCOMES.get(location.lower()) == "spam"
-    if not (outcome := location if is_set_aside else action or location):
+    outcome = location if is_set_aside else action or location
+    if not outcome:
         return Scan()
     scan = Scan.said(outcome, _OUTCOMES, level or None)
     if level == "-1":  # the filter was skipped

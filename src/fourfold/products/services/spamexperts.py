@@ -8,7 +8,9 @@ _CLASSES = "ham|unsure|spam|whitelisted"
 
 
 def _scan(parts: Parts) -> Scan:
-    return Scan() if parts["verdict"].lower() == "whitelisted" else Scan(**parts)
+    if parts["verdict"].lower() == "whitelisted":
+        return Scan()
+    return Scan(**parts)
 
 
 _FORM = HeaderPattern(

@@ -112,7 +112,12 @@ def plot_distributions(
         ax.stairs(heights, edges, fill=True, color=ink, alpha=0.6)
         tallest = max(tallest, heights.max())
         middle = int(np.searchsorted(heights.cumsum(), heights.sum() / 2))
-        side = "left" if middle < 0.2 * _BINS else "right" if middle > 0.8 * _BINS else "center"
+        if middle < 0.2 * _BINS:
+            side = "left"
+        elif middle > 0.8 * _BINS:
+            side = "right"
+        else:
+            side = "center"
         where = edges[middle + (side == "right")], max(heights.max(), least) * 1.3
         ax.text(*where, name, color=ink, weight="bold", ha=side)
     for row, mark in enumerate(marks):

@@ -48,7 +48,8 @@ class Span(NamedTuple):
 
 
 def pick_colour(index: int) -> str:
-    return (every := _COLOURS + _MORE_COLOURS)[index % len(every)]
+    every = _COLOURS + _MORE_COLOURS
+    return every[index % len(every)]
 
 
 def style_axes(

@@ -40,7 +40,9 @@ def _between(low: str, high: str) -> str:
 
 
 def _rate(span: Range | None) -> str:
-    return _between(*map(numbers.format_percent, span)) if span else _UNKNOWN
+    if not span:
+        return _UNKNOWN
+    return _between(*map(numbers.format_percent, span))
 
 
 def _lost(reading: Reading) -> str:
@@ -53,7 +55,9 @@ def _lost(reading: Reading) -> str:
 def _count(span: CountRange | None) -> str:
     if span is None or span == (0, None):
         return _UNKNOWN
-    return f"{span[0]:,} or more" if span[1] is None else _between(f"{span[0]:,}", f"{span[1]:,}")
+    if span[1] is None:
+        return f"{span[0]:,} or more"
+    return _between(f"{span[0]:,}", f"{span[1]:,}")
 
 
 def _verdict(brochure: VendorClaims) -> str:
@@ -65,7 +69,9 @@ def _verdict(brochure: VendorClaims) -> str:
     fitting = [_SHARES_OF[claim.measure.key] for claim in brochure.possible_meanings()]
     if not fitting:
         is_alone = len(brochure.figures()) == 1
-        return "This figure can be true." if is_alone else "These figures can all be true."
+        if is_alone:
+            return "This figure can be true."
+        return "These figures can all be true."
     if len(fitting) == 1:
         return f'The false-positive rate fits only as a "share of {fitting[0]}".'
     choices = f"{', of '.join(fitting[:-1])} or of {fitting[-1]}"
@@ -142,7 +148,10 @@ def _of_own_results(audit: AuditFindings) -> Iterator[str]:
     for trial in audit.trials:
         by_outcome.setdefault(trial.outcome, []).append(trial)
     if by_outcome.keys() == {"supported"}:
-        stands = "stands: " if audit.brochure.consistent else "does not stand, though "
+        if audit.brochure.consistent:
+            stands = "stands: "
+        else:
+            stands = "does not stand, though "
         yield f"The claim {stands}your own results support {_with_yours(audit.trials)}."
     elif by_outcome:
         verbs = {
@@ -154,7 +163,10 @@ def _of_own_results(audit: AuditFindings) -> Iterator[str]:
             f"{verb} {_with_yours(by_outcome[o])}" for o, verb in verbs.items() if o in by_outcome
         ]
         said = "; they ".join(clauses)
-        state = "is neither borne out nor refuted:" if audit.brochure.consistent else "fails, and"
+        if audit.brochure.consistent:
+            state = "is neither borne out nor refuted:"
+        else:
+            state = "fails, and"
         yield f"The claim {state} your own results {said}."
 
 

@@ -61,9 +61,8 @@ class ComparePage(Page[CompareFindings]):
 
     def evidence(self) -> Iterator[Block]:
         findings = self.findings
-        yield from (
-            () if findings.checks or findings.combined else choice.uncertain_order_remark(findings)
-        )
+        if not (findings.checks or findings.combined):
+            yield from (choice.uncertain_order_remark(findings))
         yield choice.recommendation_chart(findings)
         yield from requirement_blocks(findings.checks, findings.results[0].settings.level)
         ranking = partial(_ranking, findings)
@@ -82,11 +81,10 @@ class ComparePage(Page[CompareFindings]):
             yield Details("Who got it wrong", partial(_mistakes, findings))
         asides = [n.text for n in self.notes if n.code == "auc-order" and not n.warning]
         asked = findings.results[0].settings.measure
-        brief = (
-            [Heading("The paired tests"), *_tests(findings, _of_leader(findings), asked)]
-            if asked
-            else []
-        )
+        if asked:
+            brief = [Heading("The paired tests"), *_tests(findings, _of_leader(findings), asked)]
+        else:
+            brief = []
         yield Details(
             "The paired tests",
             lambda: [*_tests(findings, _in_order(findings)), *map(Text, asides)],
@@ -161,7 +159,10 @@ def _ranking(findings: CompareFindings) -> Iterator[Block]:
 
 def _mistakes(findings: CompareFindings) -> Iterator[Block]:
     alone, by_all, words = findings.wrong_alone, findings.wrong_by_all, findings.results[0].words
-    titles = {"fp": words.cells.fp, "fn": words.cells.fn} if "fp" in by_all else {"total": "wrong"}
+    if "fp" in by_all:
+        titles = {"fp": words.cells.fp, "fn": words.cells.fn}
+    else:
+        titles = {"total": "wrong"}
     lines = {f"{name} alone": counts for name, counts in alone.items()} | {"all of them": by_all}
     yield Table(
         ["", *titles.values()],

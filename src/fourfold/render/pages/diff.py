@@ -93,7 +93,8 @@ class DiffPage(Page[DiffFindings]):
         return f"What changed, on {pluralize(self.findings.compared, self.findings.words.item)}"
 
     def conclusion(self) -> str:
-        if not (left_out := self.findings.left_out):
+        left_out = self.findings.left_out
+        if not left_out:
             return self._what_changed()
         unpaired = pluralize(left_out, self.findings.words.item)
         return f"{self._what_changed()} That leaves out {unpaired} that could not be paired."

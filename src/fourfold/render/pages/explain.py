@@ -41,7 +41,9 @@ def _overview(measures: Sequence[Measure]) -> Iterator[Block]:
 class ExplainPage(Page[ExplainFindings]):
     def title(self) -> str:
         first, *rest = self.findings.measures
-        return "Measures" if rest else first.say(first.title, Terminology())
+        if rest:
+            return "Measures"
+        return first.say(first.title, Terminology())
 
     def conclusion(self) -> str:
         first, *rest = self.findings.measures

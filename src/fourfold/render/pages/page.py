@@ -129,7 +129,9 @@ class Page(ABC, Generic[Found]):
 def _in_words(value: object) -> str:
     if isinstance(value, Mapping):
         return "; ".join(f"{key}: {_in_words(item)}" for key, item in value.items() if item)
-    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    if not isinstance(value, list | tuple):
+        return str(value)
+    return ", ".join(map(str, value))
 
 
 _WRITERS: dict[str, Callable[[Page[Findings]], str]] = {

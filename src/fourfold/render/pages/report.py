@@ -110,7 +110,10 @@ def _has_no_truths(result: ClassifierResult) -> bool:
 def _without_truths(results: Sequence[ClassifierResult]) -> str:
     flags = [f"{r.name} flagged {r.resolved.unlabelled_flagged:,}" for r in results if r.counts]
     mail = pluralize(results[0].resolved.unlabelled, "message")
-    did = f"Of {mail}, {join_with_and(flags)}." if flags else f"The table has the scores of {mail}."
+    if flags:
+        did = f"Of {mail}, {join_with_and(flags)}."
+    else:
+        did = f"The table has the scores of {mail}."
     return f"{did} No message has a truth, so there are no rates."
 
 
@@ -119,7 +122,9 @@ class ReportPage(Page[ReportFindings]):
         results = self.findings.results
         if _has_no_truths(results[0]):
             return f"{join_with_and([result.name for result in results])} on mail without truths"
-        return filing.filing_title(results) if results[0].filing else headline.format_title(results)
+        if results[0].filing:
+            return filing.filing_title(results)
+        return headline.format_title(results)
 
     def conclusion(self) -> str:
         findings, results = self.findings, self.findings.results
@@ -127,13 +132,13 @@ class ReportPage(Page[ReportFindings]):
             return filing.describe_filing(results)
         if _has_no_truths(results[0]):
             return _without_truths(results)
-        if (note := findings.blocked_by) and not findings.checks:
+        note = findings.blocked_by
+        if note and not findings.checks:
             return f"How good it is cannot be told from this data. {note.text}"
-        sentences = (
-            [describe_requirements(findings.checks, results[0].settings.level)]
-            if findings.checks
-            else []
-        )
+        if findings.checks:
+            sentences = [describe_requirements(findings.checks, results[0].settings.level)]
+        else:
+            sentences = []
         if findings.blocked_by:
             return sentences[0]
         if results[0].details.effect:
@@ -152,7 +157,7 @@ class ReportPage(Page[ReportFindings]):
             return [note for result in findings.results for note in filing.filing_notes(result)]
         if _has_no_truths(findings.results[0]):
             return ()
-        return (*filter_notes(findings.filters), *group_notes(findings.worse_groups))
+        return *filter_notes(findings.filters), *group_notes(findings.worse_groups)
 
     def methods(self) -> dict[str, str]:
         return list_methods(self.findings.results[0])

@@ -14,12 +14,17 @@ _RATES = {"fpr": "good mail lost", "sensitivity": "spam stopped"}
 
 def _width(outlook: Mapping[str, Any], key: str) -> str:
     low, high = outlook[f"{key}_low"], outlook[f"{key}_high"]
-    return UNDEFINED if low is None else f"{format_percent(high - low).removesuffix('%')} points"
+    if low is None:
+        return UNDEFINED
+    return f"{format_percent(high - low).removesuffix('%')} points"
 
 
 def _rate(outlook: Mapping[str, Any], key: str) -> Figure:
     low, high = outlook[f"{key}_low"], outlook[f"{key}_high"]
-    limits = "" if low is None else f"({format_percent(low)} to {format_percent(high)})"
+    if low is None:
+        limits = ""
+    else:
+        limits = f"({format_percent(low)} to {format_percent(high)})"
     return Figure(_width(outlook, key), limits)
 
 
@@ -28,7 +33,9 @@ def _counts(outlook: Mapping[str, Any], kind: str) -> str:
 
 
 def _share(outlook: Mapping[str, Any]) -> str:
-    return f"about {format_given_percent(outlook['wrong'])}" if outlook["wrong"] else "none"
+    if not outlook["wrong"]:
+        return "none"
+    return f"about {format_given_percent(outlook['wrong'])}"
 
 
 class SamplePage(Page[SampleFindings]):

@@ -62,7 +62,10 @@ class TunePage(Page[TuneFindings]):
 
     def title(self) -> str:
         whom = format_title(list(self.findings.present.values()))
-        what = "Rule scores and thresholds" if self.findings.rescoring else "Thresholds"
+        if self.findings.rescoring:
+            what = "Rule scores and thresholds"
+        else:
+            what = "Thresholds"
         return f"{what} for {whom}".replace("for The", "for the")
 
     def conclusion(self) -> str:
@@ -91,7 +94,8 @@ class TunePage(Page[TuneFindings]):
         if tuning.advice:
             yield Code("\n".join(_lines(tuning)))
         yield _picture(tuning)
-        yield from remarks if len(tuning.advice) == 1 else ()
+        if len(tuning.advice) == 1:
+            yield from (remarks)
         if len(tuning.results) == 1 and len(goals) <= _FEW_GOALS:
             yield from in_full()
         else:
@@ -135,7 +139,8 @@ def _found(choices: Iterable[Choice]) -> list[float]:
 
 def _score_blocks(tuning: TuneFindings) -> Iterator[Block]:
     for index, result in enumerate(tuning.results[: charts.MOST_DRAWN]):
-        yield from [_scores(tuning, index)] if len(tuning.results) > 1 else ()
+        if len(tuning.results) > 1:
+            yield (_scores(tuning, index))
         yield charts.threshold_slider(result, *_found(tuning.filters[result.name])[:1])
     yield charts.curve_chart(list(tuning.present.values()), roc=True)
     yield from charts.undrawn_filters_remark(tuning.results)
@@ -143,9 +148,13 @@ def _score_blocks(tuning: TuneFindings) -> Iterator[Block]:
 
 def _what_else_changes(tuning: TuneFindings) -> Iterator[str]:
     for result in tuning.results:
-        if not (advice := tuning.advice.get(result.name)):
+        advice = tuning.advice.get(result.name)
+        if not advice:
             continue
-        lines = f"The lines for {result.name}" if len(tuning.results) > 1 else "The lines"
+        if len(tuning.results) > 1:
+            lines = f"The lines for {result.name}"
+        else:
+            lines = "The lines"
         if advice.step:
             yield (
                 f"{lines} can only set steps of {advice.step}, and so flag from "
@@ -154,11 +163,10 @@ def _what_else_changes(tuning: TuneFindings) -> Iterator[str]:
             )
         if levels := advice.raised_reject:
             is_by_rules = levels.rise and levels.reject is None
-            how = (
-                f"by {levels.rise:f} points"
-                if is_by_rules
-                else f"to {levels.reject or levels.junk:f}"
-            )
+            if is_by_rules:
+                how = f"by {levels.rise:f} points"
+            else:
+                how = f"to {levels.reject or levels.junk:f}"
             yield (
                 f"{lines} also raise the level for rejecting {how}, so some mail that is rejected "
                 "today will be accepted."
@@ -193,7 +201,8 @@ def _rescoring_blocks(tuning: TuneFindings) -> Iterator[Block]:
             yield rescoring.rescoring_chart(own, words)
             yield Heading(f"{whose}On the half of the {words.everything} that the fit never saw")
             yield from _table(rescoring.before_and_after(own), words, settings.measure)
-            if (today := tuning.present[name]).counts:
+            today = tuning.present[name]
+            if today.counts:
                 yield Text(
                     f"As it is today, on all the {words.everything}, it {describe_errors(today)}."
                 )
@@ -209,8 +218,10 @@ def _rescoring_blocks(tuning: TuneFindings) -> Iterator[Block]:
 def _lines(tuning: TuneFindings) -> Iterator[str]:
     products = Counter(advice.lines[0] for advice in tuning.advice.values())
     for name, advice in tuning.advice.items():
-        yield from [f"# For {make_printable(name)}:"] if products[advice.lines[0]] > 1 else ()
-        of_rules = len(own.lines) if (own := tuning.rescoring.get(name)) else 0
+        if products[advice.lines[0]] > 1:
+            yield (f"# For {make_printable(name)}:")
+        own = tuning.rescoring.get(name)
+        of_rules = len(own.lines) if own else 0
         yield from [*advice.lines[:of_rules], ""] if of_rules else ()  # they go in another file
         yield from advice.lines[of_rules:]
 
@@ -227,15 +238,19 @@ def _in_brief(tuning: TuneFindings, goals: Sequence[Choices]) -> Iterator[Table]
         if len(goals) > 1 and len(choices) > 1:
             rows.append([next(iter(choices.values())).goal, "", "", ""])
         for name, choice in choices.items():
-            found = "none" if choice.threshold is None else format_exact(choice.threshold)
+            if choice.threshold is None:
+                found = "none"
+            else:
+                found = format_exact(choice.threshold)
             figures = (
                 numbers.format_estimate(find_measure(key), choice[key]) if choice.counts else ""
                 for key in keys
             )
             rows.append([name if len(choices) > 1 else choice.goal, found, *figures])
     yield Table(_titles(tuning.first.words), rows)
-    for choices in goals if tuning.first.settings.measure else ():
-        yield from list(_table(choices, tuning.first.words, tuning.first.settings.measure))[1:]
+    if tuning.first.settings.measure:
+        for choices in goals:
+            yield from list(_table(choices, tuning.first.words, tuning.first.settings.measure))[1:]
 
 
 def _about_merit(choices: Choices, words: Terminology, asked: tuple[str, ...]) -> Iterator[Block]:

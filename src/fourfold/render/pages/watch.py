@@ -88,11 +88,10 @@ def _table(findings: WatchFindings) -> Table:
     several = len({each.filter for each in findings.series}) > 1
     rows = []
     for each in findings.series:
-        state = (
-            f"learning: day {len(each.baseline)} of {BASELINE_DAYS}"
-            if each.is_learning
-            else "no alarm"
-        )
+        if each.is_learning:
+            state = f"learning: day {len(each.baseline)} of {BASELINE_DAYS}"
+        else:
+            state = "no alarm"
         if alarm := findings.alarm_on(each):
             state = f"ALARM raised {alarm.raised}"
         rates = (
@@ -110,25 +109,26 @@ class WatchPage(Page[WatchFindings]):
 
     def title(self) -> str:
         findings = self.findings
-        span = (
-            f", from {format_day(min(findings.days))} to {format_day(max(findings.days))}"
-            if findings.days
-            else ""
-        )
+        if findings.days:
+            span = f", from {format_day(min(findings.days))} to {format_day(max(findings.days))}"
+        else:
+            span = ""
         return f"{pluralize(findings.messages, 'message')} ({findings.added:,} new){span}"
 
     def conclusion(self) -> str:
         findings = self.findings
         if alarms := findings.alarms:
-            count = "Alarm" if len(alarms) == 1 else f"{len(alarms)} alarms, the first"
+            if len(alarms) == 1:
+                count = "Alarm"
+            else:
+                count = f"{len(alarms)} alarms, the first"
             return f"{count}: {_what_changed(alarms[0])} {_causes(alarms[0])}"
         learning = [len(each.baseline) for each in findings.series if each.is_learning]
         if findings.cleared is not None:
-            relearn = (
-                f" Those that have moved take {BASELINE_DAYS} days to learn anew."
-                if learning
-                else ""
-            )
+            if learning:
+                relearn = f" Those that have moved take {BASELINE_DAYS} days to learn anew."
+            else:
+                relearn = ""
             return (
                 "The present rates are accepted, which clears "
                 f"{pluralize(findings.cleared, 'alarm')}.{relearn}"

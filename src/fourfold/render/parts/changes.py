@@ -85,8 +85,12 @@ def describe_what_if(results: Sequence[ClassifierResult]) -> Iterator[str]:
     for result in results:
         assert result.details.effect
         changes = result.details.effect.changes
-        change = "By estimate, the change" if result.tally.is_weighted else "The change"
-        change += f" to {result.name}" if len(results) > 1 else ""
+        if result.tally.is_weighted:
+            change = "By estimate, the change"
+        else:
+            change = "The change"
+        if len(results) > 1:
+            change += f" to {result.name}"
         yield from (
             describe_mail_count(changes, result.words, change)
             if any(changes.values())

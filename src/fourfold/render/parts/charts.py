@@ -45,11 +45,9 @@ def _span(estimate: Estimate) -> "Span | None":
     from fourfold.render.charts.style import Span
 
     value, low, high = estimate.value, estimate.low, estimate.high
-    return (
-        None
-        if value is None or low is None or high in (None, math.inf)
-        else Span(value, low, high or 0)
-    )
+    if value is None or low is None or high in (None, math.inf):
+        return None
+    return Span(value, low, high or 0)
 
 
 def _colour(index: int) -> str:
@@ -74,16 +72,16 @@ def _drawn_of(results: Results) -> list[tuple[int, ClassifierResult]]:
 
 
 def _some_of(results: Results) -> str:
-    return f" ({MOST_DRAWN} of {len(results)} filters)" if len(results) > MOST_DRAWN else ""
+    if len(results) > MOST_DRAWN:
+        return f" ({MOST_DRAWN} of {len(results)} filters)"
+    return ""
 
 
 def _left_out(results: Results) -> str:
     rest = [result.name for result in results[MOST_DRAWN:]]
-    return (
-        f" Only {MOST_DRAWN} filters are drawn; left out: {join_with_and(rest, DOZEN)}."
-        if rest
-        else ""
-    )
+    if not rest:
+        return ""
+    return f" Only {MOST_DRAWN} filters are drawn; left out: {join_with_and(rest, DOZEN)}."
 
 
 def confusion_chart(result: ClassifierResult, index: int, most_classes: int = 40) -> Chart:
@@ -130,9 +128,10 @@ def confusion_chart(result: ClassifierResult, index: int, most_classes: int = 40
         tables.plot_heat_map(ax, title, list(at), grid, totals, _colour(index))
 
     side = CHART_WIDTH if len(at) <= DOZEN else max(5.1, 2.5 + len(at) * 0.16)
-    some = (
-        f" These are the {len(at)} classes with the most errors." if len(at) < len(errors) else ""
-    )
+    if len(at) < len(errors):
+        some = f" These are the {len(at)} classes with the most errors."
+    else:
+        some = ""
     return Chart(
         f"Each true class by verdict; stronger is a larger share of it.{some}",
         draw_heat_map,
@@ -221,11 +220,10 @@ def curve_chart(results: Results, *, roc: bool) -> Chart:
                 caught = [result[f"sensitivity@{fpr}"] for fpr in at]
                 band = at, np.array([c.low for c in caught]), np.array([c.high for c in caught])
             point_x, point_y = _span(result[across]), _span(result[up])
-            point = (
-                (point_x, point_y)
-                if point_x and point_y and not result.evaluator.projects(find_measure(up))
-                else None
-            )
+            if point_x and point_y and not result.evaluator.projects(find_measure(up)):
+                point = (point_x, point_y)
+            else:
+                point = None
             known = ~np.isnan(y)
             lines.append(
                 score_plots.Line(result.name, _colour(index), x[known], y[known], point, band)

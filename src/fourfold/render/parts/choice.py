@@ -83,7 +83,8 @@ def _against(findings: CompareFindings, leader: ClassifierResult, rival: Classif
     )
     assert pair
     ours, theirs = (Costs.of(result, findings.rank_by) for result in (leader, rival))
-    if (even := ours.break_even(theirs)) is None:
+    even = ours.break_even(theirs)
+    if even is None:
         return describe_pair(findings, pair)
     side = "more" if theirs.lost < ours.lost else "less"
     condition = (
@@ -149,12 +150,18 @@ def _by_cost(findings: CompareFindings, rivals: list[ClassifierResult]) -> Itera
 def _by_measure(findings: CompareFindings, rivals: list[ClassifierResult]) -> Iterator[str]:
     rule, leader, advice = findings.rank_by, findings.ranked[0], findings.recommendation
     words, title = leader.words, rule.say(rule.title, leader.words)
-    by = f"By {title}" if title.lower() == rule.key else f'By "{title}" ({rule.key})'
+    if title.lower() == rule.key:
+        by = f"By {title}"
+    else:
+        by = f'By "{title}" ({rule.key})'
     ours = headline.format_measure(leader, rule.key)
     values = " against ".join(
         numbers.format_value(rule, each.value(rule.key)) for each in (leader, *rivals[:1])
     )
-    does = _what_it_does(leader) if leader.counts and not findings.missing_class else ""
+    if leader.counts and not findings.missing_class:
+        does = _what_it_does(leader)
+    else:
+        does = ""
     if advice.basis == "only-candidate":
         yield f"{by}, only {leader.name} can be judged here, at {ours}."
     elif advice.basis == "finite-loss":
@@ -175,7 +182,10 @@ def _by_measure(findings: CompareFindings, rivals: list[ClassifierResult]) -> It
         yield f"Take {advice.filter}: {describe_pair(findings, pair)}"
         yield f"There is too little {words.everything} to rank them b{by[1:]}."
     else:
-        more = f", nor can {leader.name} and {len(rivals) - 1} more" if len(rivals) > 1 else ""
+        if len(rivals) > 1:
+            more = f", nor can {leader.name} and {len(rivals) - 1} more"
+        else:
+            more = ""
         yield (
             f"{by}, {leader.name} and {rivals[0].name} cannot be told apart on this much "
             f"{words.everything} ({values}){more}."

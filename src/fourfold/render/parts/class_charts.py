@@ -29,11 +29,10 @@ def class_curve_chart(result: ClassifierResult, names: Sequence[str], *, roc: bo
             kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], _POINTS)))
             kept = kept if roc else kept[1:]
             found, wrong = tp[kept], fp[kept]
-            x, y = (
-                (wrong / fp[-1], found / tp[-1])
-                if roc
-                else (found / tp[-1], found / (found + wrong))
-            )
+            if roc:
+                x, y = wrong / fp[-1], found / tp[-1]
+            else:
+                x, y = found / tp[-1], found / (found + wrong)
             lines.append(scores.Line(name, pick_colour(at), x, y, None))
         some = f" ({len(names)} of {len(order)})" if len(names) < len(order) else ""
         if roc:
@@ -52,15 +51,14 @@ def select_classes_with_curves(result: ClassifierResult, names: Sequence[str]) -
 def class_curve_charts(result: ClassifierResult, weakest_first: Sequence[str]) -> Iterator[Chart]:
     names = select_classes_with_curves(result, weakest_first[:_MOST_CLASSES])
     rest = len(weakest_first) - _MOST_CLASSES
-    for part in (
-        np.array_split(np.array(names, object), -(-len(names) // _AT_ONCE)) if names else ()
-    ):
-        chart = class_curve_chart(result, part.tolist())
-        yield (
-            replace(chart, caption=f"{chart.caption} The strongest {rest:,} are not drawn.")
-            if rest > 0
-            else chart
-        )
+    if names:
+        for part in np.array_split(np.array(names, object), -(-len(names) // _AT_ONCE)):
+            chart = class_curve_chart(result, part.tolist())
+            yield (
+                replace(chart, caption=f"{chart.caption} The strongest {rest:,} are not drawn.")
+                if rest > 0
+                else chart
+            )
 
 
 def reliability_chart(result: ClassifierResult, index: int) -> Chart:

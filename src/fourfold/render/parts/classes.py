@@ -124,7 +124,9 @@ def _matrix(result: ClassifierResult) -> Iterator[Block]:
 
 
 def _matrix_title(result: ClassifierResult) -> str:
-    return "Each label's fourfold table" if result.classes.several else "Truth (rows) by verdict"
+    if result.classes.several:
+        return "Each label's fourfold table"
+    return "Truth (rows) by verdict"
 
 
 def class_chart(result: ClassifierResult, index: int) -> Chart:

@@ -38,7 +38,9 @@ def _effect(findings: CompareFindings, both: Combined, others: str) -> str:
     assert counts
 
     def size(amount: float) -> float:
-        return round(amount) if first.tally.is_weighted and amount >= 10 else amount
+        if first.tally.is_weighted and amount >= 10:
+            return round(amount)
+        return amount
 
     mends, costs = _EFFECTS[both.filter]
     mending = words.fill(
@@ -64,12 +66,19 @@ def _worth(findings: CompareFindings, both: Combined, subject: str) -> str:
         return f"So {subject} is not worth having here."
     if findings.gains(pair)["sensitivity" if is_any else "fpr"] != both.filter:
         return f"That is too little {words.everything} to show that {subject} is worth having."
-    rule = findings.rank_by if findings.goes_by_cost else find_measure(f"tcr@{default_cost(first)}")
+    if findings.goes_by_cost:
+        rule = findings.rank_by
+    else:
+        rule = find_measure(f"tcr@{default_cost(first)}")
     ours, theirs = (Costs.of(findings.filters[name], rule) for name in (both.filter, both.first))
-    if (even := ours.break_even(theirs)) is None:
+    even = ours.break_even(theirs)
+    if even is None:
         test = pair.tests["fpr" if is_any else "sensitivity"]
         most = numbers.format_percent(max(abs(test.low or 0), abs(test.high or 0)))
-        risk = "{lose} up to {most} more {of}{negative}" if is_any else "miss up to {most} more"
+        if is_any:
+            risk = "{lose} up to {most} more {of}{negative}"
+        else:
+            risk = "miss up to {most} more"
         return words.fill(
             f"So {{subject}} is worth having, though it could {risk}.", subject=subject, most=most
         )

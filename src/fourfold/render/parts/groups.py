@@ -65,7 +65,10 @@ def describe_groups(findings: ReportFindings) -> Iterator[str]:
         names = list(dict.fromkeys(quote(group.name or NO_NAME) for group, _ in worse))
         verb = "stands" if len(names) == 1 else "stand"
         filters = list(dict.fromkeys(name for _, name in worse))
-        whose = f" for {join_with_and(filters, 4)}" if len(findings.results) > 1 else ""
+        if len(findings.results) > 1:
+            whose = f" for {join_with_and(filters, 4)}"
+        else:
+            whose = ""
         yield (
             f"Of the {count:,} groups, {join_with_and(names, _MOST_NAMED)} {verb} "
             f"out{whose}, with more "
@@ -158,7 +161,8 @@ def _gaps(result: ClassifierResult) -> Iterator[Text]:
 
 def _each_filter(results: Sequence[ClassifierResult], names: Sequence[str]) -> Iterator[Block]:
     for result in results:
-        yield from [Heading(f"{result.name}, by group")] if len(results) > 1 else ()
+        if len(results) > 1:
+            yield (Heading(f"{result.name}, by group"))
         yield from _tables(result, [name for name in names if name in result.groups])
         yield from _gaps(result)
 
@@ -204,8 +208,14 @@ def _brief(findings: ReportFindings, results: Sequence[ClassifierResult]) -> Ite
     if len(results) == 1 or first.settings.measure or len(kinds) > 1 or kinds == {()}:
         yield from (Heading(title), *_each_filter(results, names))
         return
-    what = f"{first.words.cells.fp} / {first.words.cells.fn}" if first.counts else "errors"
-    mark = " (* stands out)" if any(findings.worse_groups.values()) else " (none stands out)"
+    if first.counts:
+        what = f"{first.words.cells.fp} / {first.words.cells.fn}"
+    else:
+        what = "errors"
+    if any(findings.worse_groups.values()):
+        mark = " (* stands out)"
+    else:
+        mark = " (none stands out)"
     yield Heading(f"{title}: {what}{mark}")
     yield from _errors_side_by_side(findings, results, names)
 

@@ -24,7 +24,9 @@ def format_subject(result: ClassifierResult) -> str:
     """The subject of a sentence."""
     if result.name != ONLY_FILTER:
         return result.name
-    return "The filter" if result.classes.about_mail else "The classifier"
+    if result.classes.about_mail:
+        return "The filter"
+    return "The classifier"
 
 
 def format_title(results: Sequence[ClassifierResult]) -> str:
@@ -40,9 +42,10 @@ def format_title(results: Sequence[ClassifierResult]) -> str:
     if first.tally.is_weighted:
         total = first.cases.frame.mass.sum()
         if first.drawn_by_us:
-            total = (
-                resolved.confusion.total if first.review and resolved.confusion else round(total)
-            )
+            if first.review and resolved.confusion:
+                total = resolved.confusion.total
+            else:
+                total = round(total)
             return (
                 f"{whom} on {pluralize(total, words.item)}, estimated from "
                 f"{resolved.labelled:,} labels"
@@ -53,9 +56,12 @@ def format_title(results: Sequence[ClassifierResult]) -> str:
         return f"{title} {kind.format(len(first.by_class))}"
     if first.settings.unsure_as == "drop" or first.settings.unscanned_as == "drop":
         return title
-    spam = (
-        counts.tp + counts.fn if counts else resolved.ranking.spam.total if resolved.ranking else 0
-    )
+    if counts:
+        spam = counts.tp + counts.fn
+    elif resolved.ranking:
+        spam = resolved.ranking.spam.total
+    else:
+        spam = 0
     ham = resolved.labelled - spam
     return (
         f"{title}: {format_count(spam)} {words.of}{words.positive}, {format_count(ham)} "
@@ -79,11 +85,10 @@ def _loses(result: ClassifierResult) -> str:
         return ""
     if words != Terminology() or not lost.value <= numbers.ONE_IN_BELOW:
         return f"{words.loses} {_share(result, 'fpr', words.negative)}"
-    seen = (
-        f"loses {format_one_in(lost.value)} good messages"
-        if lost.value
-        else "lost no good message here"
-    )
+    if lost.value:
+        seen = f"loses {format_one_in(lost.value)} good messages"
+    else:
+        seen = "lost no good message here"
     of = "" if lost.high <= numbers.ONE_IN_BELOW else " of good mail"
     return f"{seen} (it could be as bad as {format_one_in(lost.high)}{of})"
 
@@ -124,13 +129,17 @@ def describe_verdicts(result: ClassifierResult) -> str:
     words, caught = result.words, result["sensitivity"]
     stops = f"{words.stop}s {_share(result, 'sensitivity', words.positive)}"
     clauses = filter(None, ("" if caught.value is None else stops, _loses(result)))
-    sentences = [f"{format_subject(result)} {said}."] if (said := " and ".join(clauses)) else []
+    said = " and ".join(clauses)
+    sentences = [f"{format_subject(result)} {said}."] if said else []
     for key, what in (
         ("sensitivity", "{of}{positive} {it} {stop}s"),
         ("fpr", "{of}{negative} {it} {loses}"),
     ):
         if reason := result[key].undefined_because:
-            subject = "it" if sentences else format_subject(result).replace("The ", "the ", 1)
+            if sentences:
+                subject = "it"
+            else:
+                subject = format_subject(result).replace("The ", "the ", 1)
             unknown = f"How much {words.fill(what, it=subject)} is not known: {reason}."
             if result[key].low is not None:
                 unknown += f" It could be anything from {format_measure(result, key)}."
@@ -196,7 +205,9 @@ def describe_filters(results: Sequence[ClassifierResult]) -> str:
         if ahead := _ahead(results, key):
             did = results[0].words.fill(feat, most=best if ahead[0] else level)
             clauses.append(f"{ahead[0] or 'each'} {did} ({ahead[1]})")
-    return f"On this sample, {', and '.join(clauses)}." if clauses else describe_scores(results[0])
+    if clauses:
+        return f"On this sample, {', and '.join(clauses)}."
+    return describe_scores(results[0])
 
 
 def format_cost(price: str, words: Terminology) -> str:
@@ -206,4 +217,6 @@ def format_cost(price: str, words: Terminology) -> str:
 
 
 def describe_one_false_positive(words: Terminology) -> str:
-    return "a lost good message" if words == Terminology() else "a false positive"
+    if words == Terminology():
+        return "a lost good message"
+    return "a false positive"

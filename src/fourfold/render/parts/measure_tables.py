@@ -14,7 +14,9 @@ _AUC_NEAR_ONE = 0.9
 
 def _title(result: ClassifierResult, measure: Measure) -> str:
     title = measure.say(measure.title, result.words)
-    return f"{title}, projected" if result.evaluator.projects(measure) else title
+    if not result.evaluator.projects(measure):
+        return title
+    return f"{title}, projected"
 
 
 def interval_legend(result: ClassifierResult) -> Text:

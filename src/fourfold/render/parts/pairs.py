@@ -36,9 +36,9 @@ def _doubt(pair: Pair, winner: str, key: str, words: Terminology) -> str:
     is_high_bad = (winner == pair.a) == (find_measure(key).better == "lower")
     worst = test.high if is_high_bad else -test.low
     opening = words.fill(f"On {side} no difference was shown")
-    return (
-        f"{opening}: {_said(_DOUBTS, key, worst, words, winner)}." if worst > 0 else f"{opening}."
-    )
+    if worst > 0:
+        return f"{opening}: {_said(_DOUBTS, key, worst, words, winner)}."
+    return f"{opening}."
 
 
 def describe_gains(findings: CompareFindings, pair: Pair) -> list[tuple[str, str]]:

@@ -130,9 +130,10 @@ def _about_classes(evaluator: MetricEvaluator) -> Iterator[Note]:
     if not evaluator.confusion:
         return
     classes = len(evaluator.confusion.names)
-    for part in ("precision", "recall", "F1") if classes > 2 or not evaluator.counts else ():
-        if left_out := evaluator.left_out(registry.find_measure(f"macro_{part}")):
-            yield _averaged_without(part, left_out)
+    if classes > 2 or not evaluator.counts:
+        for part in ("precision", "recall", "F1"):
+            if left_out := evaluator.left_out(registry.find_measure(f"macro_{part}")):
+                yield _averaged_without(part, left_out)
     if classes == 2 and not evaluator.counts:
         text = (
             "Neither label is a known word for spam. Name one with "

@@ -22,7 +22,9 @@ def _figure(check: Check, value: float | None) -> str:
 def _margin(check: Check) -> str:
     assert check.margin is not None
     is_percent = find_measure(check.measure).as_percent
-    return format_given_percent(check.margin) if is_percent else numbers.format_exact(check.margin)
+    if is_percent:
+        return format_given_percent(check.margin)
+    return numbers.format_exact(check.margin)
 
 
 def _is_of_crashes(check: Check) -> bool:
@@ -35,13 +37,13 @@ def requirement_blocks(checks: Sequence[Check], level: float) -> Iterator[Block]
     several = len({check.filter for check in checks}) > 1
     rows: list[list[str | Figure]] = []
     for check in checks:
-        what = (
-            check.requirement
-            if check.margin is None
-            else f"{check.measure} within {_margin(check)}"
-        )
+        if check.margin is None:
+            what = check.requirement
+        else:
+            what = f"{check.measure} within {_margin(check)}"
         what = "no more unscanned" if _is_of_crashes(check) else what
-        what += f", in {check.subset}" if check.subset else ""
+        if check.subset:
+            what += f", in {check.subset}"
         is_open = check.outcome == "not shown" and not check.because
         is_short = is_open and (check.margin is None or check.messages_needed)
         outcome = "not shown by this much mail" if is_short else check.outcome
@@ -66,12 +68,22 @@ def describe_failure(check: Check, level: float) -> str:
         )
     if check.measure in COUNTS:
         return f"{whose}{check.requirement} is missed: it is {value}."
-    what = check.requirement if check.margin is None else f"{NOT_WORSE} in {check.measure}"
-    what += f", in {check.subset}," if check.subset else ""
+    if check.margin is None:
+        what = check.requirement
+    else:
+        what = f"{NOT_WORSE} in {check.measure}"
+    if check.subset:
+        what += f", in {check.subset},"
     if check.limit is None:
         return f"{whose}{what} is not shown, for it is undefined or has no limit."
-    outcome = "missed" if check.outcome == "missed" else "not shown by this much data"
-    margin = "" if check.margin is None else f", against a margin of {_margin(check)}"
+    if check.outcome == "missed":
+        outcome = "missed"
+    else:
+        outcome = "not shown by this much data"
+    if check.margin is None:
+        margin = ""
+    else:
+        margin = f", against a margin of {_margin(check)}"
     return (
         f"{whose}{what} is {outcome}: it is {value}, and its "
         f"{format_given_percent(level)} limit is "
@@ -95,11 +107,10 @@ def _failed(checks: Sequence[Check]) -> list[Check]:
 
 def describe_requirements(checks: Sequence[Check], level: float) -> str:
     if failed := _failed(checks):
-        more = (
-            f" In all, {len(failed)} of {len(checks)} checks do not pass."
-            if len(failed) > 1
-            else ""
-        )
+        if len(failed) > 1:
+            more = f" In all, {len(failed)} of {len(checks)} checks do not pass."
+        else:
+            more = ""
         return (
             f"{'No' if failed[0].outcome == 'missed' else 'Not yet'}. "
             f"{describe_failure(failed[0], level)}{more}"

@@ -35,14 +35,14 @@ def describe_rescoring(own: Rescoring, present: ClassifierResult) -> str:
     words, rate = present.words, _free_rate(own)
     before, after = (choice[rate.key].value for choice in before_and_after(own).values())
     share = numbers.format_value(rate, after)
-    does, what = (
-        (words.loses, words.negative) if rate.key == "fpr" else (f"{words.stop}s", words.positive)
-    )
-    alone = (
-        "where a threshold alone cannot keep the budget"
-        if before is None
-        else f"against {numbers.format_value(rate, before)} with a threshold alone"
-    )
+    if rate.key == "fpr":
+        does, what = words.loses, words.negative
+    else:
+        does, what = f"{words.stop}s", words.positive
+    if before is None:
+        alone = "where a threshold alone cannot keep the budget"
+    else:
+        alone = f"against {numbers.format_value(rate, before)} with a threshold alone"
     return (
         f"rescore {pluralize(len(own.changes), 'rule')}, and flag scores of "
         f"{format_exact(own.threshold)} "

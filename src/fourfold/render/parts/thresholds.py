@@ -113,7 +113,12 @@ def _with_rules(tuning: TuneFindings, opening: str) -> str:
     sentences: list[str] = []
     for name, own in tuning.rescoring.items():
         present, is_only = tuning.present[name], len(tuning.rescoring) == 1
-        start = opening if is_only else f"For {name}" if sentences else f"{opening}, for {name}"
+        if is_only:
+            start = opening
+        elif sentences:
+            start = f"For {name}"
+        else:
+            start = f"{opening}, for {name}"
         if own.changes:
             sentences.append(f"{start}: {rescoring.describe_rescoring(own, present)}")
             continue

@@ -33,11 +33,10 @@ def _loss(result: ClassifierResult) -> tuple[str, str]:
     lost = result["fpr"]
     if lost.value is None or lost.high is None:
         return numbers.UNDEFINED, ""
-    seen = (
-        format_one_in(lost.value)
-        if lost.value
-        else _basis(result, find_measure("fpr")).replace("0", "none", 1)
-    )
+    if lost.value:
+        seen = format_one_in(lost.value)
+    else:
+        seen = _basis(result, find_measure("fpr")).replace("0", "none", 1)
     seen = "none seen" if result.tally.is_weighted and not lost.value else seen
     return seen, format_one_in(lost.high)
 
@@ -65,7 +64,10 @@ def _questions(result: ClassifierResult) -> Answers:
     commands = {"fp": "How many good messages were lost?", "fn": "How many spams were missed?"}
     for kind, count in result.estimated.items():
         limits = f"{count.low:,.0f} to {count.high:,.0f}"
-        said = (limits, "") if count.value is None else (f"{count.value:,.0f}", f" ({limits})")
+        if count.value is None:
+            said = (limits, "")
+        else:
+            said = (f"{count.value:,.0f}", f" ({limits})")
         rows.append((commands[kind], *said))
     if result.design.estimated_from:
         shown = numbers.format_estimate(find_measure("prevalence"), result["prevalence"])

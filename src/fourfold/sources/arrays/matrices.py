@@ -141,7 +141,8 @@ def _ones(matrix: NDArray[Any], role: str) -> Any:
 
 
 def _refuse_if_not_ones(values: NDArray[Any], role: str) -> None:
-    if (others := values[values != 1]).size:
+    others = values[values != 1]
+    if others.size:
         raise InputError(
             f"a matrix of labels holds only 0 and 1, and this has {others[0]}",
             f"Give scores as {format_option('score')}, and each item's labels as a set.",
@@ -205,4 +206,6 @@ def _refuse_sequences(items: Sequence[Any], role: str) -> None:
 def _as_set(item: Any) -> Any:
     if isinstance(item, _SETS + _SEQUENCES):
         return item
-    return None if item is None or fold_label(item) in MISSING - {""} else [item]
+    if item is None or fold_label(item) in MISSING - {""}:
+        return None
+    return [item]

@@ -45,7 +45,8 @@ class ArraySource(Source):
         if not self._length:
             raise InputError("there are no rows", "Give at least one.", "truth")
         for role, option in (("stratum", "strata"), ("cluster", "cluster")):
-            if (values := getattr(plan, option)) is not None:
+            values = getattr(plan, option)
+            if values is not None:
                 self._shared[role] = encode_labels(self._aligned(values, option), option)
         if groups := _columns_of(plan.by, self._length):
             self._shared["group"] = cross_columns(
@@ -70,11 +71,9 @@ class ArraySource(Source):
         plan = self._plan
         if not self.has_sets:
             truth = as_column(plan.truth, "truth")
-            return (
-                encode_labels(truth, "truth")
-                if len(truth)
-                else Categorical((), np.empty(0, np.intp))
-            )
+            if len(truth):
+                return encode_labels(truth, "truth")
+            return Categorical((), np.empty(0, np.intp))
         present, self._sets["truth"], self._is_matrix = read_label_sets(
             plan.truth, plan.labels, "truth"
         )
@@ -165,15 +164,19 @@ class ArraySource(Source):
                 labels["verdict"], wide["verdict"] = columns["verdict"]
             elif "verdict" in roles:
                 labels["verdict"] = encode_labels(columns["verdict"], "verdict")
-            score = _scores(columns["score"], self._plan.threshold) if "score" in roles else None
+            if "score" in roles:
+                score = _scores(columns["score"], self._plan.threshold)
+            else:
+                score = None
             if score is not None and self._rounding:
                 score = self._rounding.apply(score, np.where)
             own = Rows(labels, score, self._counts, self._weight)
             if wide or not own.is_plain:  # these are kept, and the caller may reuse its arrays
                 own = replace(deepcopy(own), wide=wide)
-            rows[name] = (
-                own if self._counts is None or self._counts.all() else own.take(self._counts > 0)
-            )
+            if self._counts is None or self._counts.all():
+                rows[name] = own
+            else:
+                rows[name] = own.take(self._counts > 0)
         return rows
 
     def locate(self, name: str, role: str, label: Label) -> str:
@@ -201,7 +204,9 @@ def _columns_of(by: Any, length: int) -> list[Any]:
     is_by_row = len(by) == length and (isinstance(by[0], tuple) or len(by[0]) != length)
     if is_by_row and len(set(map(len, by))) > 1:
         raise InputError("these rows are not all of one length", "Give each the same parts.", "by")
-    return list(map(list, zip(*by, strict=True))) if is_by_row else list(by)
+    if not is_by_row:
+        return list(by)
+    return list(map(list, zip(*by, strict=True)))
 
 
 def _index_of(values: object) -> Any:
@@ -238,6 +243,7 @@ def _counts(values: NDArray[Any]) -> Ints:
 
 def _weights(values: NDArray[Any], truth: Categorical) -> Floats:
     weights = as_numbers(values, "weight")
-    if (bad := mark_invalid_weights(weights, truth)).any():
+    bad = mark_invalid_weights(weights, truth)
+    if bad.any():
         raise InputError(f"{values[bad][0]} is not a weight", WEIGHTS, f"weight[{np.argmax(bad)}]")
     return check_weight_range(weights, "weight")

@@ -35,13 +35,17 @@ _NARROW_RANGE = 1 << 11
 
 def move_to_cpu(values: Any) -> Any:
     """A framework's tensor can be on a graphics card, or part of a gradient."""
-    return values.detach().cpu() if hasattr(values, "detach") else values
+    if not hasattr(values, "detach"):
+        return values
+    return values.detach().cpu()
 
 
 def _scalar(item: Any) -> Any:
     is_tensor = hasattr(item, "__array__") and not isinstance(item, np.generic)
     array = np.asarray(move_to_cpu(item)) if is_tensor else None
-    return item if array is None else array.ravel()[0] if array.size == 1 else array.tolist()
+    if array is None:
+        return item
+    return array.ravel()[0] if array.size == 1 else array.tolist()
 
 
 def _refuse_if_no_sequence(values: Any, role: str) -> None:
@@ -61,7 +65,10 @@ def as_items(values: Any, role: str) -> list[Any]:
     _refuse_if_no_sequence(values, role)
     if hasattr(values, "__array__"):
         array = np.asarray(move_to_cpu(values))
-        values = array if array.dtype.kind == "M" or array.dtype == np.float32 else array.tolist()
+        if array.dtype.kind == "M" or array.dtype == np.float32:
+            values = array
+        else:
+            values = array.tolist()
     items = list(values)
     kinds = set(map(type, items))
     if any(hasattr(kind, "__array__") and not issubclass(kind, np.generic) for kind in kinds):
@@ -73,7 +80,10 @@ def as_column(values: Any, role: str) -> NDArray[Any]:
     _refuse_if_no_sequence(values, role)
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist()
-    array = np.asarray(move_to_cpu(values)) if hasattr(values, "__array__") else None
+    if hasattr(values, "__array__"):
+        array = np.asarray(move_to_cpu(values))
+    else:
+        array = None
     if array is None or (array.dtype == object and any(hasattr(x, "ndim") for x in array.flat[:1])):
         items = as_items(values, role)
         is_narrow = all(isinstance(item, np.float32) for item in items)
@@ -101,7 +111,10 @@ def encode_labels(values: NDArray[Any], role: str) -> Categorical:
         return Categorical(("False", "True"), values.view(np.uint8))
     if values.dtype.kind in "iu":
         # One pass bounds both ends: the OR is negative if any is, and no less than the largest.
-        most = int(np.bitwise_or.reduce(values)) if values.dtype != np.uint64 else -1
+        if values.dtype != np.uint64:
+            most = int(np.bitwise_or.reduce(values))
+        else:
+            most = -1
         if 0 <= most < _NARROW_RANGE:
             return Categorical(tuple(map(str, range(max(most, 1) + 1))), values)
         if 0 <= most < 2 * len(values):  # as ids of clusters are: this needs no sort

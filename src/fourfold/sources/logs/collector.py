@@ -40,7 +40,10 @@ class LogCollector:
         self.survey.see(self.name, None, logged.scan)
         order = None if time is None else f"{logged.standing:d} {time}"
         if logged.id:
-            sender = logged.sender.lower() if time is None else about.sender_domain or ""
+            if time is None:
+                sender = logged.sender.lower()
+            else:
+                sender = about.sender_domain or ""
             about = about._replace(campaign=make_copy_key(logged.id, sender))
         cells = logged.scan.as_stored(with_points=self._with_points)
         self._has_outgoing |= logged.is_outgoing

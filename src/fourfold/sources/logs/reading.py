@@ -46,7 +46,8 @@ def read_lines(file: InputFile) -> Iterator[LogLine]:
 
 def find_timestamp(line: str, marker: re.Pattern[str]) -> re.Match[str] | None:
     """Find a line's time behind any prefix, but before the `marker`, past which senders write."""
-    if (stamp := STAMP.match(line)) and stamp["time"]:
+    stamp = STAMP.match(line)
+    if stamp and stamp["time"]:
         return stamp
     entry = marker.search(line)
     stamps = list(STAMP.finditer(line, 0, min(entry.start() if entry else 30, _LONGEST_PREFIX)))
@@ -129,13 +130,13 @@ def _collect(log: Log, format: LogFormat, collector: LogCollector) -> Iterator[N
             if logged.scan is None:
                 unread.append(line.number)
                 continue
-            cut += [line.number] if logged.is_cut else []
+            if logged.is_cut:
+                cut.append(line.number)
             place = f"{file.name}:{line.number}"
-            stamp = (
-                STAMP.match(logged.date)
-                if logged.date
-                else find_timestamp(line.text, format.marker)
-            )
+            if logged.date:
+                stamp = STAMP.match(logged.date)
+            else:
+                stamp = find_timestamp(line.text, format.marker)
             day = parse_iso_day(
                 stamp["day"] + (stamp["year"] or "") if stamp else logged.date or "", written
             )

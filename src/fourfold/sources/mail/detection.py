@@ -26,7 +26,9 @@ class ProductDetector:
         """Stamps of a kind that all mail gets."""
         has_results = self.survey.of(name, lambda shape: shape.is_result)
         is_silent = self.marks_only_spam(WITH_HEADERS[name])
-        return self.survey.of(name) if has_results and not is_silent else 0
+        if has_results and not is_silent:
+            return self.survey.of(name)
+        return 0
 
     def _share(self, name: str, side: str | None) -> float:
         return self.survey.of(name, lambda shape: shape.side == side) / self.sides[side]
@@ -75,7 +77,8 @@ class ProductDetector:
 
     def choose(self, place: str, likely_fields: Counter[str]) -> tuple[Product, Note]:
         counts = Counter({name: self.survey.of(name) for name in WITH_HEADERS})
-        if len(candidates := self._candidates()) == 1:
+        candidates = self._candidates()
+        if len(candidates) == 1:
             [name] = candidates
             text = f"The headers of {name} were used: {counts[name]:,} of {self.total:,} have them."
             if others := [n for n in WITH_HEADERS if n != name and self._is_on_most(n)]:
@@ -84,9 +87,10 @@ class ProductDetector:
                     f"{format_option('headers')} chooses."
                 )
             return WITH_HEADERS[name], Note("dialect", text, "warning" if others else "info")
-        for name, product in WITH_HEADERS.items() if not candidates else ():
-            if product.headers.refusal and counts[name] > self.total / 2:
-                raise unreadable_product_error(product, place)
+        if not candidates:
+            for name, product in WITH_HEADERS.items():
+                if product.headers.refusal and counts[name] > self.total / 2:
+                    raise unreadable_product_error(product, place)
         found = ", ".join(f"{name} on {count:,}" for name, count in (+counts).most_common())
         cause = "no filter has headers on most of each class of the"
         if candidates:
@@ -122,4 +126,6 @@ class ProductDetector:
             if shape.filter == name and shape.flagged and shape.floor:
                 floors[shape.floor] += count
         is_mostly_silent = self.survey.of(name) < self.total * _NEARLY_ALL
-        return float(max(floors, key=floors.__getitem__)) if floors and is_mostly_silent else None
+        if floors and is_mostly_silent:
+            return float(max(floors, key=floors.__getitem__))
+        return None

@@ -83,12 +83,15 @@ class _Hop(NamedTuple):
 def _found(pattern: str, text: str) -> str:
     """Return a value that is fit for a line of any protocol, or nothing."""
     found = re.search(pattern, text, re.IGNORECASE)
-    return found[1] if found and found[1].isprintable() and len(found[1]) <= _LONGEST_VALUE else ""
+    if found and found[1].isprintable() and len(found[1]) <= _LONGEST_VALUE:
+        return found[1]
+    return ""
 
 
 def _hop(field: _Field) -> _Hop:
     # Comments are left out, since a client's certificate can put any words into them.
-    if not (clauses := _FROM_BY.match(_COMMENT.sub("", field.value))):
+    clauses = _FROM_BY.match(_COMMENT.sub("", field.value))
+    if not clauses:
         return _Hop(field, is_handover=not field.value.lower().startswith("from "))
     protocol = _found(r" with (\S+?);?(?: |$)", clauses["rest"])
     matches = (pattern.match(field.value) for pattern in _CLIENTS)
@@ -97,7 +100,10 @@ def _hop(field: _Field) -> _Hop:
     with suppress(ValueError):
         address = ip_address(client.get("address", ""))
         address = getattr(address, "ipv4_mapped", None) or address
-    is_local = address.is_loopback if address else field.value.startswith("from localhost by ")
+    if address:
+        is_local = address.is_loopback
+    else:
+        is_local = field.value.startswith("from localhost by ")
     name = client.get("name", "").removesuffix(".")
     is_named = name != "unknown" and "(may be forged)" not in field.value
     return _Hop(
@@ -122,7 +128,10 @@ def _edge(fields: Sequence[_Field]) -> _Hop | None:
 
 
 def _addresses(fields: Sequence[_Field], name: str) -> Iterator[str]:
-    pattern = r" for <?([^\s<>;]+@[^\s<>;]+)" if name == "received" else r"^<?([^\s<>,]+)"
+    if name == "received":
+        pattern = r" for <?([^\s<>;]+@[^\s<>;]+)"
+    else:
+        pattern = r"^<?([^\s<>,]+)"
     values = (_COMMENT.sub("", field.value) for field in fields if field.name == name)
     return filter(None, (_found(pattern, value) for value in values))
 

@@ -40,7 +40,9 @@ class MessageQuery(NamedTuple):
         """Its folder and UID, if it was read over IMAP."""
         address, _, uid = self.place.rpartition(";UID=")
         with suppress(InputError):
-            return (ImapFolder.parse(address), int(uid)) if uid.isdecimal() else None
+            if not uid.isdecimal():
+                return None
+            return ImapFolder.parse(address), int(uid)
         return None
 
 
@@ -118,12 +120,14 @@ class MessageFinder:
         return about.id == sought.id and sought.fits(about.subject or "")
 
     def content(self, sought: MessageQuery) -> bytes | None:
-        if (there := sought.on_server) and there[0]._replace(folder="") in self._allowed:
+        there = sought.on_server
+        if there and there[0]._replace(folder="") in self._allowed:
             identity = sought.id if sought.id != sought.place else None
             with suppress(InputError), closing(self._imap.find(*there, identity)) as found:
                 return next((each for each in found if each and self._is_still(each, sought)), None)
         for _ in range(2):  # mail can also move while it is being sought
-            if not (message := next(self._candidates(sought), None)):
+            message = next(self._candidates(sought), None)
+            if not message:
                 return None
             with suppress(OSError, InputError):
                 content = self._contents.read(message)

@@ -52,4 +52,6 @@ _KINDS = {_bare(name): kind for kind, names in _NAMES.items() for name in names.
 def classify_folder(levels: Sequence[str]) -> str | None:
     """None for a folder of mail that was received and kept. A subfolder is what its parent is."""
     names = [name for name in map(_bare, levels) if not _ROOTS.fullmatch(name)]
-    return _KINDS.get(names[0]) if names and names[-1] not in _RESCUED else None
+    if names and names[-1] not in _RESCUED:
+        return _KINDS.get(names[0])
+    return None

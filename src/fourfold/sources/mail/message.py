@@ -92,7 +92,9 @@ Item = Message | LazyMessageFile
 
 
 def open_item(item: Item, skipped: SkippedMessages) -> Iterator[Message]:
-    return iter([item]) if isinstance(item, Message) else item.load(item.path, item.truth, skipped)
+    if isinstance(item, Message):
+        return iter([item])
+    return item.load(item.path, item.truth, skipped)
 
 
 def preamble_length(start: bytes) -> int:
@@ -106,7 +108,9 @@ def extract_header(text: bytes, start: int, stop: int) -> bytes | None:
     end = text.find(b"\n\n", start, reach)
     with_cr = text.find(b"\n\r\n", start, reach if end < 0 else end + 1)
     end = with_cr if with_cr >= 0 else end
-    return text[start : end + 1] if end >= 0 else text[start:stop] if reach == stop else None
+    if end >= 0:
+        return text[start : end + 1]
+    return text[start:stop] if reach == stop else None
 
 
 def is_mail(head: bytes | None) -> bool:

@@ -92,7 +92,8 @@ class HeaderScanPass:
             for at, role in enumerate(ROLES)
             if role in detection.survey.roles(name)
         }
-        if (floor := detection.floor(name)) is not None and "score" in parts:
+        floor = detection.floor(name)
+        if floor is not None and "score" in parts:
             is_own = (parts["score"].cast(pl.Float64, strict=False) >= floor).fill_null(True)
             is_own |= parts["verdict"].str.to_lowercase().is_in(_FLAGS)
             parts = {role: pl.when(is_own).then(part) for role, part in parts.items()}

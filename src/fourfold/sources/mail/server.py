@@ -89,10 +89,14 @@ class MailRoot:
             return
         if is_folder:
             yield path, levels or ["INBOX"]
-        for folder in within if len(levels) < 4 * _DEEPEST else ():
-            if not folder.is_symlink() and self._is_new(folder):
-                names = folder.name[1:].split(".") if folder.name[0] == "." else [folder.name]
-                yield from self._folders(folder, (*levels, *map(_decoded, names)))
+        if len(levels) < 4 * _DEEPEST:
+            for folder in within:
+                if not folder.is_symlink() and self._is_new(folder):
+                    if folder.name[0] == ".":
+                        names = folder.name[1:].split(".")
+                    else:
+                        names = [folder.name]
+                    yield from self._folders(folder, (*levels, *map(_decoded, names)))
 
     def items(self, roots: Sequence[Path]) -> Iterator[Homed]:
         for root in (root for root in roots if not root.is_dir()):
@@ -121,7 +125,10 @@ class MailRoot:
         if self.dbox:
             raise dbox_error(self.dbox[0])
         remedy = "Name the folder that holds the accounts, such as /var/vmail. An account has cur/."
-        cause = "there is no mail here" if self.accounts else "there is no account here"
+        if self.accounts:
+            cause = "there is no mail here"
+        else:
+            cause = "there is no account here"
         raise InputError(cause, " ".join([remedy, *(n.text for n in self.notes(skipped))]), place)
 
     def messages(self, roots: Sequence[Path], skipped: SkippedMessages) -> Iterator[Message]:

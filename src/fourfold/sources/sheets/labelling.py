@@ -40,7 +40,10 @@ def _keyed(table: LazyTable, key: str, columns: dict[str, str]) -> pl.LazyFrame:
 def _partners(table: LazyTable, sheet: LazyTable, given: str | None) -> pl.DataFrame:
     """A row of the table for each code. Of several copies, it is the one that was drawn."""
     header = table.header
-    key = resolve_key_name(given, header, is_ours=True) if given else find_id_column(table)
+    if given:
+        key = resolve_key_name(given, header, is_ours=True)
+    else:
+        key = find_id_column(table)
     code = {CODE: sheet.header.require(SHEET_COLUMN, "a sheet")}
     drawn = _keyed(sheet, sheet.header.find(key) or find_id_column(sheet), code)
     kept = {
@@ -61,7 +64,8 @@ def apply_sheet_labels(
 ) -> tuple[list[LazyTable], list[Note]]:
     """Only the labelled messages remain. Tables that `are_apart` are each another filter's."""
     marks = read_sheet_rows([sheet], plan.truth)
-    refuse_unread_strata(review := build_review_design(marks), sheet.name)
+    review = build_review_design(marks)
+    refuse_unread_strata(review, sheet.name)
     frames, seen = [], list[set[str]]()
     for table in tables:
         frame = _partners(table, sheet, plan.id)

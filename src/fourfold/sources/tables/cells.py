@@ -34,7 +34,8 @@ def _coded_by_comparing(cells: pl.Series) -> Categorical | None:
     """Where the first rows show all of a few values, this is ten times as fast as hashing."""
     if len(cells) <= _ROWS_SEEN or cells.dtype.is_float():
         return None
-    if len(values := cells.head(_ROWS_SEEN).drop_nulls().unique()) > _FEW_VALUES:
+    values = cells.head(_ROWS_SEEN).drop_nulls().unique()
+    if len(values) > _FEW_VALUES:
         return None
     few, left = _coded_by_hashing(values), cells.count()
     codes = np.full(len(cells), none := len(few.labels) - 1, np.int8)
@@ -81,11 +82,10 @@ def cast_plain_numbers(rows: pl.DataFrame, names: Collection[str]) -> pl.DataFra
 def _refuse_nested(cells: pl.Series, what: str, locate: Locate) -> None:
     if cells.dtype.is_nested() or cells.dtype == pl.Object:
         cause = f"this column holds {cells.dtype}, not one {what} for each row"
-        if_lists = (
-            f" For several labels an item, give {format_option('multi_label', ';')}."
-            if what == "label"
-            else ""
-        )
+        if what == "label":
+            if_lists = f" For several labels an item, give {format_option('multi_label', ';')}."
+        else:
+            if_lists = ""
         raise InputError(cause, f"Choose another column.{if_lists}", locate(None))
 
 
@@ -97,7 +97,8 @@ def _refuse_formula(locate: Locate) -> NoReturn:
 
 def _as_text(cells: pl.Series, what: str, locate: Locate) -> pl.Series:
     _refuse_nested(cells, what, locate)
-    if ((text := cells.cast(pl.String)) == UNCOMPUTED).any():
+    text = cells.cast(pl.String)
+    if (text == UNCOMPUTED).any():
         _refuse_formula(locate)
     return text
 
@@ -126,7 +127,8 @@ def read_weights(
     cells: pl.Series, truth: Categorical, decimal_comma: bool, locate: Locate
 ) -> Floats:
     weights = _read_numbers(cells, "weight", WEIGHTS, decimal_comma, locate).astype(float)
-    if (bad := mark_invalid_weights(weights, truth)).any():
+    bad = mark_invalid_weights(weights, truth)
+    if bad.any():
         _refuse(cells, pl.Series(bad), "is not a weight", WEIGHTS, locate)
     return check_weight_range(weights, format_option("weight"))
 

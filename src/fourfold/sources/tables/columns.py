@@ -88,11 +88,9 @@ class Header:
         """The column that is named, or else the one of the usual name. False or "" is none."""
         if sought is None:
             return self.find(usual or role)
-        return (
-            None
-            if sought is False or (isinstance(sought, str) and not sought)
-            else self.require(sought, format_option(role))
-        )
+        if sought is False or (isinstance(sought, str) and not sought):
+            return None
+        return self.require(sought, format_option(role))
 
     @property
     def inventory(self) -> str:

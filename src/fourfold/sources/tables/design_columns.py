@@ -94,9 +94,10 @@ def _each_once(table: LazyTable, columns: Sequence[str]) -> bool:
 def _column_of_counts(part: TablePart) -> str | None:
     """In a table of counts each kind of row stands once. With ids, each row is one message."""
     table, columns = part.table, part.columns
-    candidates = (
-        [] if table.header.find(*KEY_NAMES) else _unused(part, COUNTS.doubtful + _GROUP_SIZES)
-    )
+    if table.header.find(*KEY_NAMES):
+        candidates = []
+    else:
+        candidates = _unused(part, COUNTS.doubtful + _GROUP_SIZES)
     for column in candidates:
         numbers = _numbers(table, column)
         if numbers is None or ((numbers % 1 != 0) | (numbers < 0)).any():
@@ -139,9 +140,10 @@ def unused_column_notes(part: TablePart, plan: ReadPlan) -> Iterator[Note]:
         "verdict": () if has_verdicts else FURTHER_NAMES["verdict"],
     }
     for option, names in telling.items():
-        for name in _unused(part, names) if getattr(plan, option) is None else ():
-            text = (
-                f"The column {quote(name)} was not used. To use it, give "
-                f"{format_option(option, name)}."
-            )
-            yield Note("unused-column", text)
+        if getattr(plan, option) is None:
+            for name in _unused(part, names):
+                text = (
+                    f"The column {quote(name)} was not used. To use it, give "
+                    f"{format_option(option, name)}."
+                )
+                yield Note("unused-column", text)

@@ -37,14 +37,22 @@ def _with_cell(xml: str, row: int, column: int, word: str) -> str | None:
     ns, start, end, style = found[1], found.end(2), found.end(2), ""
     cells = re.compile(rf"<{ns}c\b([^>]*?)(?:/>|>.*?</{ns}c>)", re.DOTALL)
     for cell in cells.finditer(xml, *found.span(2)):
-        if not (letters := re.search(r'\sr="([A-Z]+)', cell[1])):
+        letters = re.search(r'\sr="([A-Z]+)', cell[1])
+        if not letters:
             return None
-        if (at := column_index_from_string(letters[1]) - 1) >= column:
+        at = column_index_from_string(letters[1]) - 1
+        if at >= column:
             start, end = cell.start(), cell.end() if at == column else cell.start()
-            style = "".join(re.findall(r'\ss="\d+"', cell[1])) if at == column else ""
+            if at == column:
+                style = "".join(re.findall(r'\ss="\d+"', cell[1]))
+            else:
+                style = ""
             break
     head = f'<{ns}c r="{get_column_letter(column + 1)}{row}"{style}'
-    text = f' t="inlineStr"><{ns}is><{ns}t>{word}</{ns}t></{ns}is></{ns}c>' if word else "/>"
+    if word:
+        text = f' t="inlineStr"><{ns}is><{ns}t>{word}</{ns}t></{ns}is></{ns}c>'
+    else:
+        text = "/>"
     return xml[:start] + head + text + xml[end:]
 
 

@@ -63,9 +63,10 @@ def open_table_file(file: InputFile, how: TableOptions) -> LazyTable:
         records = open_records(file, how)
         with show_progress("Opening"):
             is_bare = how.may_be_bare and records.separator and has_one_column(records)
-            table = (
-                LabelLines(records, how.sought) if is_bare else RecordsTable(records, how.sought)
-            )
+            if is_bare:
+                table = LabelLines(records, how.sought)
+            else:
+                table = RecordsTable(records, how.sought)
     table.keeps, table.paths = file, (file.given,)
     return table
 
@@ -73,11 +74,14 @@ def open_table_file(file: InputFile, how: TableOptions) -> LazyTable:
 def list_parquet_parts(folder: Path) -> list[Path]:
     """Of a table that was written as a folder, as Spark and Arrow do."""
     parts = []
-    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if path.name[0] not in "._" and (path.suffix == ".parquet" or "=" in path.name):
-            parts += (
-                list_parquet_parts(path) if path.is_dir() else [path] * (path.suffix == ".parquet")
-            )
+    if folder.is_dir():
+        for path in sorted(folder.iterdir()):
+            if path.name[0] not in "._" and (path.suffix == ".parquet" or "=" in path.name):
+                parts += (
+                    list_parquet_parts(path)
+                    if path.is_dir()
+                    else [path] * (path.suffix == ".parquet")
+                )
     return parts
 
 

@@ -48,7 +48,9 @@ class FrameTable(InMemoryTable):
         return _to_polars(self._select(columns)).lazy()
 
     def first_holding(self, column: str, value: object) -> str | None:
-        return super().first_holding(column, value) if self.is_local else None
+        if not self.is_local:
+            return None
+        return super().first_holding(column, value)
 
     def repeats_values(self, column: str) -> bool:
         if self.is_local:
@@ -89,7 +91,10 @@ class FrameTable(InMemoryTable):
                 rows = rows.with_columns(rounded.cast(dtype).alias(name))
         grouped = rows.group_by(list(columns), drop_null_keys=False).agg(nw.len().alias(ROWS))
         with show_progress("Counting"):
-            tally = _to_polars(grouped) if self.is_local else _fetch(grouped.to_native())
+            if self.is_local:
+                tally = _to_polars(grouped)
+            else:
+                tally = _fetch(grouped.to_native())
         return tally.cast({ROWS: pl.Int64})
 
 

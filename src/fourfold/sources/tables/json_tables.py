@@ -120,7 +120,10 @@ def open_json_records(file: InputFile, encoding: str | None) -> Records:
     else:
         rows = partial(enumerate, _rows(file, encoding), 1)
     keys: dict[str, None] = {}
-    first = [row for _, row in islice(rows(), _ROWS_SEEN)] if in_lines and not encoding else []
+    if in_lines and not encoding:
+        first = [row for _, row in islice(rows(), _ROWS_SEEN)]
+    else:
+        first = []
     blocks = scan_if_uniform(file.path, first)
     for row in first if blocks else (row for _, row in rows()):
         keys.update(dict.fromkeys(row))
@@ -132,7 +135,9 @@ def open_json_records(file: InputFile, encoding: str | None) -> Records:
             yield number, [format_json_cell(row.get(key)) for key in keys]
 
     def scan(header_line: int, names: list[str]) -> BlockFile | None:
-        return blocks if not header_line and names == list(keys) else None
+        if not header_line and names == list(keys):
+            return blocks
+        return None
 
     available, unit = frozenset({capabilities.DELIMITED_TEXT}), "line" if in_lines else "row"
     return Records(file.name, read, unit, available=available, scan=scan, is_guarded=False)

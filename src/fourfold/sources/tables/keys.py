@@ -72,11 +72,10 @@ def find_keys(ours: LazyTable, theirs: LazyTable, given: str | None) -> tuple[st
     for a, b in _reordered(ours, theirs):
         if normalize_name(a) == normalize_name(b) and is_like_a_key(a):
             return a, b
-        how = (
-            format_option("id", a if a == b else f"{a}={b}")
-            if a.strip() and b.strip()
-            else 'both the name "id"'
-        )
+        if a.strip() and b.strip():
+            how = format_option("id", a if a == b else f"{a}={b}")
+        else:
+            how = 'both the name "id"'
         raise InputError(
             f"its {quote(a)} and the {quote(b)} of {theirs.name} hold the same items, but not "
             "line for line",

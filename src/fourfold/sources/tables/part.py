@@ -196,7 +196,9 @@ class TablePart:
         if role == "forced":
             return str(self.forced_column(name))
         if role != "rules":
-            return self.columns.truth if role == "truth" else self.columns.filters[name][role]
+            if role == "truth":
+                return self.columns.truth
+            return self.columns.filters[name][role]
         if column := self.rules_column(name):
             return column
         cause = f"unlike the other tables, this one has no rules of {quote(name)}"

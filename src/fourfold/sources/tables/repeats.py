@@ -61,17 +61,16 @@ def has_repeated_ids(tables: Sequence[LazyTable]) -> bool:
         key = _key(table)
         if key and not table.is_local and table.repeats_values(key):
             return True
-        for hashes in (
-            _hashes(table, key, is_alone=len(tables) == 1) if key and table.is_local else ()
-        ):
-            if _has_twins(hashes):
-                return True
-            kept.append(hashes[hashes <= limit])
-            size += len(kept[-1])
-            while size > _MOST_HASHES:
-                limit //= 2
-                kept = [each[each <= limit] for each in kept]
-                size = sum(map(len, kept))
+        if key and table.is_local:
+            for hashes in _hashes(table, key, is_alone=len(tables) == 1):
+                if _has_twins(hashes):
+                    return True
+                kept.append(hashes[hashes <= limit])
+                size += len(kept[-1])
+                while size > _MOST_HASHES:
+                    limit //= 2
+                    kept = [each[each <= limit] for each in kept]
+                    size = sum(map(len, kept))
     return len(kept) > 1 and _has_twins(np.concatenate(kept))
 
 
@@ -101,9 +100,10 @@ def find_filter_column(part: TablePart) -> tuple[str | None, list[Note]]:
     named_so = [n for n in table.header.names if normalize_name(n) in OF_MODELS and n not in in_use]
     if key and named_so and has_repeated_ids([table]):
         return next((name for name in named_so if _explains_repeats(table, key, name)), None), []
-    for name in named_so if not key else ():
-        if _have_equal_truths(part, name):
-            return _filter_column(table, key, name, is_in_use=False)
+    if not key:
+        for name in named_so:
+            if _have_equal_truths(part, name):
+                return _filter_column(table, key, name, is_in_use=False)
     return None, []
 
 

@@ -53,7 +53,8 @@ class TableSource(Source):
         first = parts[0]
         self.available = available | OF_ROWS | {capabilities.COLUMNS, capabilities.TABLES}
         groups, periods = first.columns.groups, first.columns.periods
-        self.available |= {capabilities.DATES} if periods else set()
+        if periods:
+            self.available |= {capabilities.DATES}
         self.by_period = [role in periods for role in groups]
         titles = (
             periods.get(g) or normalize_name(first.table.title(first.columns.slices[g]))
@@ -74,7 +75,8 @@ class TableSource(Source):
         local = [part for part in parts if part.table.is_local]
         self.with_rules = [n for n in self.filters if any(p.rules_column(n) for p in local)]
         self.with_forced = [n for n in self.filters if any(p.forced_column(n) for p in parts)]
-        self.available |= {capabilities.RULE_HITS} if self.with_rules else set()
+        if self.with_rules:
+            self.available |= {capabilities.RULE_HITS}
 
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return self._stacked([next(part.rows([wanted])) for part in self.parts])
@@ -93,7 +95,10 @@ class TableSource(Source):
         self, wanted: RolesByFilter, beside: ExtraColumns
     ) -> Iterator[tuple[pl.DataFrame, dict[str, Rows]]]:
         # Rule hits are weighted, and without a column of weights the strata give those.
-        slices = ["stratum"] if beside in (ExtraColumns.RULES, ExtraColumns.IDENTITY) else []
+        if beside in (ExtraColumns.RULES, ExtraColumns.IDENTITY):
+            slices = ["stratum"]
+        else:
+            slices = []
         for part in self.parts:
             yield from part.batches(wanted, _columns_beside(part, wanted, beside), slices)
 
@@ -172,7 +177,9 @@ def _columns_beside(part: TablePart, wanted: RolesByFilter, beside: ExtraColumns
         cause = "rows with a count or a weight stand for many messages, so none can be read"
         raise InputError(cause, "Give a row for each message.", part.table.name)
     if beside == ExtraColumns.HINT:
-        return {"hint": STRATUM_COLUMN} if STRATUM_COLUMN in header.names else {}
+        if STRATUM_COLUMN not in header.names:
+            return {}
+        return {"hint": STRATUM_COLUMN}
     return {
         ID if normalize_name(column) == ID else column: column
         for column in header.names

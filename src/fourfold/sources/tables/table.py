@@ -64,7 +64,9 @@ class RowCounter:
         """With `ROWS`, unless each is one."""
         self._must_merge |= bool(self._counted)
         self._merge()
-        return self._counted[0] if self._counted else pl.concat(self._single, rechunk=False)
+        if self._counted:
+            return self._counted[0]
+        return pl.concat(self._single, rechunk=False)
 
 
 Shaping = Callable[[pl.LazyFrame], pl.LazyFrame]
@@ -140,7 +142,10 @@ class LazyTable:
         must_merge: bool = False,
     ) -> list[pl.DataFrame]:
         """From one reading, the rows in each subset of the columns. Identical ones may be one."""
-        coding = None if self.is_in_memory else pl.Categorical(pl.Categories.random())
+        if self.is_in_memory:
+            coding = None
+        else:
+            coding = pl.Categorical(pl.Categories.random())
 
         def read(numbers: Collection[str]) -> list[pl.DataFrame] | None:
             heaps, shape = (
@@ -149,7 +154,8 @@ class LazyTable:
             )
             piece = None
             for each in self.pieces(columns, numbers, shape):
-                if (piece := cast_plain_numbers(each, numbers)) is None:
+                piece = cast_plain_numbers(each, numbers)
+                if piece is None:
                     return None
                 for heap, subset in zip(heaps, subsets, strict=True):
                     heap.add(piece[subset])
@@ -257,14 +263,18 @@ class DerivedTable(LazyTable):
         return self._homes.get(column, (self._table, column) if is_inherited else None)
 
     def title(self, column: str) -> str:
-        return home[0].title(home[1]) if (home := self._home(column)) else column
+        home = self._home(column)
+        return home[0].title(home[1]) if home else column
 
     def first_holding(self, column: str, value: object) -> str | None:
-        return home[0].first_holding(home[1], value) if (home := self._home(column)) else None
+        home = self._home(column)
+        return home[0].first_holding(home[1], value) if home else None
 
     def locate(self, column: str, value: object) -> str:
         home = self._home(column)
-        return home[0].locate(home[1], value) if home else super().locate(column, value)
+        if home:
+            return home[0].locate(home[1], value)
+        return super().locate(column, value)
 
     def top(self, rows: int) -> list[list[str]]:
         return self._table.top(rows)

@@ -109,9 +109,10 @@ class Sheet:
         held: dict[int, tuple[str, int]] = {}
         for number, cells in enumerate(self._values(), 1):
             held = {column: each for column, each in held.items() if each[1] >= number}
-            for column, (text, _) in held.items() if not is_blank(cells) else ():
-                cells += [""] * (column + 1 - len(cells))
-                cells[column] = text
+            if not is_blank(cells):
+                for column, (text, _) in held.items():
+                    cells += [""] * (column + 1 - len(cells))
+                    cells[column] = text
             for column, last in self._merged.get(number, ()):
                 held[column] = "".join(cells[column : column + 1]), last
             yield number, cells
@@ -124,7 +125,10 @@ def write_workbook(rows: pl.DataFrame, file: IO[bytes]) -> None:
     for line, texts in enumerate([rows.columns, *rows.iter_rows()], 1):
         for column, text in enumerate(texts, 1):
             if text is not None:
-                safe = escape_formula(text) if text.startswith("'") else escape_controls(text)
+                if text.startswith("'"):
+                    safe = escape_formula(text)
+                else:
+                    safe = escape_controls(text)
                 cell = sheet.cell(line, column, safe)
                 cell.data_type = "s"  # even if it starts with =
     for title in sheet[1]:

@@ -55,7 +55,8 @@ class SurveyDesign(SamplingDesign):
                 "that the sample lacks."
             )
             yield Note("campaigns", text)
-            if (fewest := self._fewest_units()) < _FEW_CLUSTERS:
+            fewest = self._fewest_units()
+            if fewest < _FEW_CLUSTERS:
                 text = (
                     f"One class lies in few clusters or single messages ({fewest}), so the "
                     "intervals are wide. More clusters narrow them; more messages of the same do "

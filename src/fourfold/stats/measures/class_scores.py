@@ -74,12 +74,16 @@ def _macro_auc(cases: EncodedSamples) -> Statistic:
     """To first order in the masses: each item keeps the share of the others that it beats."""
     scores = _scores(cases)
     areas, together = scores.areas, scores.sets.most_wrong[0] if scores.sets else 1
-    if not (size := len(areas.columns)):
+    size = len(areas.columns)
+    if not size:
         raise UndefinedMeasure(NO_AREA)
     every = cases.frame.summed(scores.kept - 1, 1)
     outcomes = np.zeros((len(cases.reach.truth), 2, 2 * size + 2))
     for stratum, truth in enumerate(cases.reach.truth.tolist()):
-        can_be = True if truth == ANY or scores.sets else areas.columns == scores.column[truth]
+        if truth == ANY or scores.sets:
+            can_be = True
+        else:
+            can_be = areas.columns == scores.column[truth]
         for wins in (0, 1):  # the unseen item beats none of the others, or all
             moves = (wins - areas.area) / areas.mass.sum(0) * can_be
             own = np.argsort(-np.abs(moves), kind="stable")[:together]

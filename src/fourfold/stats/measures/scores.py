@@ -111,7 +111,9 @@ def _brier(ranking: Ranking, level: float, _: str) -> Interval:
 def _worst_log_loss(chances: Floats) -> float:
     """What the next message can cost: at least the boldest score proving wrong."""
     doubt = min(chances.min(), 1 - chances.max())
-    return max(-math.log(doubt), _BOLDEST_LOSS) if doubt > 0 else math.inf
+    if doubt > 0:
+        return max(-math.log(doubt), _BOLDEST_LOSS)
+    return math.inf
 
 
 def _log_loss(ranking: Ranking, level: float, _: str) -> Interval:
@@ -125,7 +127,10 @@ def _log_loss(ranking: Ranking, level: float, _: str) -> Interval:
         return float(gammaincinv(mean**2 / variance, probability) * variance / mean)
 
     worst = _worst_log_loss(chances)
-    high = limit(worst, 1 - tail_probability(level)) if worst < math.inf else math.inf
+    if worst < math.inf:
+        high = limit(worst, 1 - tail_probability(level))
+    else:
+        high = math.inf
     value = float(counts @ losses / counts.sum())
     return Interval(value, limit(0, tail_probability(level)), high, "padded gamma")
 

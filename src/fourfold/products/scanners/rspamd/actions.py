@@ -35,7 +35,8 @@ def parse_rspamd_reply(reply: Any) -> Scan | None:
         names = sorted(symbols)
         hits = ",".join(f"{name}({_number(symbols[name], 'score') or ''})" for name in names)
     else:  # a history without Redis lists only their names
-        names = parse_rule_names(hits := symbols if isinstance(symbols, str) else "").split()
+        hits = symbols if isinstance(symbols, str) else ""
+        names = parse_rule_names(hits).split()
     score, limit = _number(reply, "score"), _number(reply, "required_score")
     scan = make_scan(action, score, limit, " ".join(names), skipped=bool(reply.get("is_skipped")))
     return scan._replace(hits=hits)

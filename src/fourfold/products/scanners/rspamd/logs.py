@@ -30,11 +30,14 @@ _CORPUSTEST = re.compile(
 
 
 def _standing(action: str | None) -> Precedence:
-    return Precedence.PROVISIONAL if action in _DEFERRALS else Precedence.FINAL
+    if action in _DEFERRALS:
+        return Precedence.PROVISIONAL
+    return Precedence.FINAL
 
 
 def _task(line: str) -> LogEntry | None:
-    if not (found := _LOGGED.search(line)):
+    found = _LOGGED.search(line)
+    if not found:
         return None
     flag, action, score, limit, rest = found.groups()
     start, (hits, closing, end) = line[: found.start()], rest.rpartition("])")
@@ -73,7 +76,8 @@ def _task_as_json(line: str) -> LogEntry | None:
 
 
 def _of_history(row: Any) -> LogEntry:
-    if (scan := parse_rspamd_reply(row)) is None:
+    scan = parse_rspamd_reply(row)
+    if scan is None:
         return LogEntry(None)
 
     def first(*keys: str) -> str:
@@ -124,7 +128,8 @@ def _rspamc(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEnt
 
 
 def _corpustest(line: str) -> LogEntry | None:
-    if not (found := _CORPUSTEST.match(line)):
+    found = _CORPUSTEST.match(line)
+    if not found:
         return None
     truth, score, action, rules, file = found.groups()
     scan = make_scan(action.replace("_", " "), score, None, rules.strip())

@@ -164,7 +164,8 @@ def is_apple_mailbox(path: Path) -> bool:
 def _read_emlx(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Message]:
     for message in read_message(path, truth, skipped):
         with Path(path).open("rb") as file:
-            if not (length := file.readline(20).strip()).isdigit() or len(length) > 12:
+            length = file.readline(20).strip()
+            if not length.isdigit() or len(length) > 12:
                 yield message
                 continue
             end = file.seek(int(length), 1)

@@ -76,9 +76,11 @@ class _OpenFolder(ExitStack):
     def fetch(self, uids: Sequence[int], items: Sequence[str]) -> dict[int, Any]:
         """Return each message's reply, which is None if the server twice failed to send it."""
         for _ in range(1 if len(uids) > 1 else 2):
-            if (replies := self._tried(lambda client: client.fetch(uids, items))) is not None:
+            replies = self._tried(lambda client: client.fetch(uids, items))
+            if replies is not None:
                 return {uid: replies[uid] for uid in uids if uid in replies}
-        if not (half := len(uids) // 2):
+        half = len(uids) // 2
+        if not half:
             return dict.fromkeys(uids)
         return self.fetch(uids[:half], items) | self.fetch(uids[half:], items)
 
@@ -105,7 +107,8 @@ class ImapReader:
                 replies = folder.fetch(batch, ["FLAGS", "INTERNALDATE", f"BODY.PEEK[{section}]"])
                 for uid in batch:
                     place = f"{url._replace(folder=folder.name)};UID={uid}"
-                    if (reply := replies.get(uid, {})) is None:
+                    reply = replies.get(uid, {})
+                    if reply is None:
                         skipped.unfetchable.append(place)
                     elif not (content := reply.get(f"BODY[{section}]".encode())):
                         skipped.vanished += 1
@@ -177,7 +180,8 @@ def _levels(client: Any) -> tuple[dict[str, list[str]], list[str]]:
         marks = {flag.lower() for flag in flags}
         if not marks & {b"\\noselect", b"\\nonexistent"}:
             levels[name] = name.split(separator.decode()) if separator else [name]
-            junk += [name] if b"\\junk" in marks else []
+            if b"\\junk" in marks:
+                junk.append(name)
     return levels, junk
 
 
@@ -194,6 +198,9 @@ def _find_folder(client: Any, url: ImapFolder, truth: str | None) -> str:
         found = junk or [n for n in levels if folders.classify_folder(levels[n]) == folders.JUNK]
     if len(found) == 1:
         return found[0]
-    cause = f"there is no folder {quote(url.folder)}" if url.folder else "name the junk folder"
+    if url.folder:
+        cause = f"there is no folder {quote(url.folder)}"
+    else:
+        cause = "name the junk folder"
     remedy = f"{suggest(url.folder, levels)}The folders are {format_list(levels, 60)}."
     raise InputError(cause, remedy, str(url))

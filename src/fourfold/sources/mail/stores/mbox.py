@@ -70,7 +70,8 @@ def _candidates(stream: IO[bytes]) -> Iterator[_Envelope]:
 
 def _stated_end(envelope: _Envelope) -> int:
     head = envelope.head or b""
-    if not (found := _LENGTH.search(b"\n" + head)) or int(found[1]) > _LONGEST_BODY:
+    found = _LENGTH.search(b"\n" + head)
+    if not found or int(found[1]) > _LONGEST_BODY:
         return 0
     return envelope.start + len(head) + (2 if head.endswith(b"\r\n") else 1) + int(found[1])
 
@@ -86,7 +87,8 @@ def _envelopes(stream: IO[bytes]) -> Iterator[_Envelope]:
             ahead.append(next(candidates))
         if end:
             stated = bisect_left(ahead, end, here, key=lambda each: each.at)
-            here = stated if stated < len(ahead) and ahead[stated].at <= end + 2 else here
+            if stated < len(ahead) and ahead[stated].at <= end + 2:
+                here = stated
         if here > len(ahead) // 2:
             ahead, here = ahead[here:], 0
     yield envelope
@@ -141,7 +143,8 @@ def read_mbox(path: str, truth: str | None, skipped: SkippedMessages) -> Iterato
         envelopes = _envelopes(stream)
         _, start, head = next(envelopes)
         for number, (end, next_start, next_head) in enumerate(envelopes, 1):
-            if (kind := _gmail_kind(head)) and not unwanted:
+            kind = _gmail_kind(head)
+            if kind and not unwanted:
                 unwanted = _unwanted_kinds(path, truth)
             if kind and kind in unwanted:
                 skipped.by_label[kind] += 1

@@ -32,7 +32,9 @@ def map_in_threads(work: Callable[[_Given], _Made], given: Iterable[_Given]) -> 
 
 
 def _quotes_in(text: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))) if b'"' in text else 0
+    if b'"' not in text:
+        return 0
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"')))
 
 
 def read_line_blocks(

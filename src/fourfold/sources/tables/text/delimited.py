@@ -78,9 +78,11 @@ def _lines_of_whole_rows(records: Records, header_line: int, width: int) -> list
 
 def _unless_quoted(quoted: Records, bare: Records, header_line: int, width: int) -> Records | None:
     """Most writers of TSV do not quote, so a quote may be just text."""
-    if (every_line := _lines_of_whole_rows(bare, header_line, width)) is None:
+    every_line = _lines_of_whole_rows(bare, header_line, width)
+    if every_line is None:
         return None
-    if (rows := _lines_of_whole_rows(quoted, header_line, width)) is None:
+    rows = _lines_of_whole_rows(quoted, header_line, width)
+    if rows is None:
         return bare
     if len(rows) < len(every_line):
         line = every_line[every_line.index(min(set(every_line) - set(rows))) - 1]
@@ -94,7 +96,9 @@ def _unless_quoted(quoted: Records, bare: Records, header_line: int, width: int)
 
 
 def _unwrapped(cell: str) -> str:
-    return cell[1:-1] if cell.count('"') == 2 and cell[0] == cell[-1] == '"' else cell
+    if cell.count('"') == 2 and cell[0] == cell[-1] == '"':
+        return cell[1:-1]
+    return cell
 
 
 def _read(

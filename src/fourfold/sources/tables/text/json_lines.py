@@ -29,7 +29,9 @@ _SCALAR = f"(?:{_TEXT}|{_NUMBER}|true|false|null)"
 
 def format_json_cell(value: object) -> str:
     """JSON has one kind of number, so 1.0 is 1."""
-    return as_cell(value).removesuffix(".0") if isinstance(value, float) else as_cell(value)
+    if not isinstance(value, float):
+        return as_cell(value)
+    return as_cell(value).removesuffix(".0")
 
 
 def _holding(value: str) -> str:
@@ -82,7 +84,9 @@ def _parse(
         if column.dtype == pl.Boolean:
             return column.replace_strict({True: "True", False: "False"}, return_dtype=pl.String)
         if column.dtype == pl.String:
-            return column.replace("", None) if (column == "").any() else column
+            if not (column == "").any():
+                return column
+            return column.replace("", None)
         if column.name in numbers:
             return column.cast(pl.Float64)
         return column.cast(pl.String).str.strip_suffix(".0")
@@ -100,7 +104,8 @@ def scan_if_uniform(path: Path, first: Sequence[Mapping[str, Any]]) -> BlockFile
         for name, kind in kinds.items()
         if kind != pl.Object and all(re.match("[!-~]", as_cell(row.get(name))) for row in first)
     )
-    if not (filled := next(are_filled, None)):
+    filled = next(are_filled, None)
+    if not filled:
         return None
     spelled = {name: json.dumps(name) for name in names}
     pattern, edges = _pattern(kinds, spelled, filled), [0]

@@ -195,7 +195,9 @@ class LabelLines(LazyTable):
 
     def first_holding(self, column: str, value: object) -> str | None:
         text = str(value or "")
-        return f"line {self._lines[self.labels.index(text)]:,}" if text in self.labels else None
+        if text not in self.labels:
+            return None
+        return f"line {self._lines[self.labels.index(text)]:,}"
 
     def title(self, column: str) -> str:
         return column if self.has_header else self.name
