@@ -1,1 +1,1 @@
-"""What labels mean, and which class each row truly is and was given."""
+"""Resolution of raw labels to classes, and of each row to its true and predicted class."""

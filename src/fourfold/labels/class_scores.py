@@ -1,4 +1,4 @@
-"""Which class each column of scores belongs to, and the verdict that they give."""
+"""Matching of score columns to classes, and predictions from the highest score."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,51 +12,55 @@ from fourfold.tally.class_matrix import ClassMatrix
 from fourfold.tally.rows import Categorical, Ints, Rounding, Rows
 from fourfold.tally.tally import Tally
 
-_SUMS_TO_ONE = 0.05
+_SUM_TOLERANCE = 0.05
 
 
-def _alone(labels: Sequence[str], positive: str | None) -> Classes:
+def _classes_from_names(labels: Sequence[str], positive: str | None) -> Classes:
     rows = Rows({"truth": Categorical(tuple(labels), np.arange(len(labels)))})
     return resolve_labels(rows, positive, labels)
 
 
 def find_class_columns(scores: ClassMatrix, classes: Classes) -> Ints:
-    """For each class, its column."""
+    """Return each class's column index, raising `InputError` unless they match one to one."""
     try:
-        found = [find_class_index(label, classes) for label in scores.labels]
+        class_indices = [find_class_index(label, classes) for label in scores.labels]
     except InputError:
-        found = []
-    if sorted(found) != list(range(len(classes.names))):
+        class_indices = []
+    if sorted(class_indices) != list(range(len(classes.names))):
         cause = (
             f"there are scores for {format_list(scores.labels)}, but the classes are "
             f"{format_list(classes.names)}"
         )
         raise InputError(cause, "Give one column of scores for each class, named after it.")
-    return np.argsort(found)
+    return np.argsort(class_indices)
 
 
-def _in_order(scores: ClassMatrix, labels: Sequence[str] | None) -> ClassMatrix:
-    """That of `labels`, or else a natural one: ties must not hang on a file's layout."""
+def _sort_columns(scores: ClassMatrix, labels: Sequence[str] | None) -> ClassMatrix:
+    """Order the columns by `labels`, or naturally, so that ties do not depend on file layout."""
     if labels is None:
         return scores.under(sorted(scores.labels, key=natural_sort_key))
-    classes = _alone(labels, None)
-    own = find_class_columns(scores, classes)
-    order = dict.fromkeys(scores.labels[own[find_class_index(label, classes)]] for label in labels)
+    classes = _classes_from_names(labels, None)
+    columns = find_class_columns(scores, classes)
+    order = dict.fromkeys(
+        scores.labels[columns[find_class_index(label, classes)]] for label in labels
+    )
     return scores.under(list(order))
 
 
 def are_logits(scores: ClassMatrix) -> bool:
-    """Whether these are the scores of two classes, and no probabilities."""
+    """Return whether there are exactly two columns of scores, which are not probabilities."""
     if len(scores.labels) != 2:
         return False
     first, second = scores.values.T
     with np.errstate(invalid="ignore", over="ignore"):
-        is_no_chance = (np.minimum(first, second) < 0) | (abs(first + second - 1) > _SUMS_TO_ONE)
-    return bool(is_no_chance.any())
+        is_not_probability = (np.minimum(first, second) < 0) | (
+            abs(first + second - 1) > _SUM_TOLERANCE
+        )
+    return bool(is_not_probability.any())
 
 
 def _as_margins(scores: ClassMatrix) -> ClassMatrix:
-    """Of two scores that are no probabilities, such as logits, only the difference tells."""
+    """Replace two columns of logits by their difference, which alone determines the ranking."""
     if not are_logits(scores):
         return scores
     first, second = scores.values.T
@@ -68,14 +72,14 @@ def _as_margins(scores: ClassMatrix) -> ClassMatrix:
 def add_top_class_verdicts(
     rows: Rows, listed_labels: Sequence[str] | None, positive: str | None, decimals: int | None
 ) -> Rows:
-    """The likeliest class where there is no verdict, and the positive class's own score."""
-    scores = _as_margins(_in_order(rows.wide["score"], listed_labels))
+    """Return the rows with argmax predictions, if they had none, and the positive class's score."""
+    scores = _as_margins(_sort_columns(rows.wide["score"], listed_labels))
     labels, score = dict(rows.labels), None
     if "verdict" not in labels:
         likeliest = scores.values.argmax(1)
         likeliest[np.isnan(scores.values[:, 0])] = len(scores.labels)
         labels["verdict"] = Categorical((*scores.labels, None), likeliest)
-    classes = _alone(scores.labels, positive)
+    classes = _classes_from_names(scores.labels, positive)
     if classes.positive is not None:
         score = scores.values[:, find_class_columns(scores, classes)[classes.positive]].copy()
         if rounding := Rounding.of(decimals, 1):
@@ -84,7 +88,7 @@ def add_top_class_verdicts(
 
 
 def resolve_classes(tally: Tally, positive: str | None, labels: Sequence[str] | None) -> Classes:
-    """Those that have a column, whether or not they occur."""
+    """Return the classes that have a score column, whether or not they occur in the labels."""
     matrix, scores = tally.matrix, tally.wide["score"]
     try:
         classes = resolve_labels(matrix, positive, labels or scores.labels)
@@ -100,8 +104,11 @@ def resolve_classes(tally: Tally, positive: str | None, labels: Sequence[str] | 
     find_class_columns(scores, classes)
     seen = {classes.meanings["truth"][label] for label in matrix.labels["truth"].used()}
     absent = [name for at, name in enumerate(classes.names) if at not in seen]
-    doubted = tally.items if absent and not labels else None
-    if doubted and (np.abs(doubted.wide["score"].values.sum(1) - 1) > _SUMS_TO_ONE).any():
+    rows_to_check = tally.items if absent and not labels else None
+    if (
+        rows_to_check
+        and (np.abs(rows_to_check.wide["score"].values.sum(1) - 1) > _SUM_TOLERANCE).any()
+    ):
         raise InputError(
             f"no item is of the class {format_list(absent)}, and the scores do not add up "
             "to 1, so its "

@@ -1,4 +1,4 @@
-"""What the distinct labels mean: which classes there are, and which is the positive one."""
+"""Inference of the classes, and of the positive class, from the distinct labels."""
 
 import re
 from collections import Counter, defaultdict
@@ -36,16 +36,21 @@ _Seen = Mapping[str, Mapping[Label, int]]  # for each role, how often each label
 
 @dataclass(frozen=True)
 class Classes:
-    """`meanings` takes a role's labels to an index into `names`, or to a constant above."""
+    """The class names, and what each raw label means.
+
+    `meanings[role][label]` is an index into `names`, or UNLABELLED, UNSURE, UNSCANNED or SET_ASIDE.
+    """
 
     names: tuple[str, ...]
     meanings: Mapping[str, Mapping[Label, int]]
     positive: int | None = None
     about_mail: bool = False
     notes: tuple[Note, ...] = ()
-    several: tuple[str, ...] = ()  # with sets of labels, these; the classes are then EXACT or not
+    # For multilabel data, these are the labels, and the classes are EXACT and INEXACT.
+    several: tuple[str, ...] = ()
 
     def words_for(self, positive: int | None) -> Terminology:
+        """Return the wording for reports that treat the class at this index as positive."""
         if positive is None:
             return Terminology.for_classes("the positive class", "the rest")
         if self.about_mail and positive == 0:
@@ -60,6 +65,11 @@ class Classes:
 
 
 def resolve_labels(matrix: Rows, positive: str | None, labels: Sequence[str] | None) -> Classes:
+    """Infer the classes from the distinct (truth, verdict) pairs in `matrix`.
+
+    `positive` names the positive class, and `labels` lists the classes explicitly. Raises
+    `LabelError` for a label that is unusable or ambiguous.
+    """
     written: dict[str, Counter[Label]] = {"truth": Counter(), "verdict": Counter()}
     for role, column in matrix.labels.items():
         totals = sum_by(column.codes, matrix.copies, len(column.labels))
@@ -70,23 +80,25 @@ def resolve_labels(matrix: Rows, positive: str | None, labels: Sequence[str] | N
     for role in written:
         _refuse_unusable(role, written[role])
 
-    meant, notes = apply_label_conventions(written, labels)
+    replacements, notes = apply_label_conventions(written, labels)
     seen: dict[str, Counter[Label]] = {role: Counter() for role in written}
     for role in written:
         for label, total in written[role].items():
-            seen[role][meant[role].get(label, label)] += total
+            seen[role][replacements[role].get(label, label)] += total
     try:
-        classes = _classes(seen, labels)
+        classes = _infer_classes(seen, labels)
         if not labels and classes.positive is None:
-            refuse_ambiguous(_pairs(matrix, meant), positive)
+            refuse_ambiguous(_count_pairs(matrix, replacements), positive)
     except LabelError as error:
-        originals = {new: old for old, new in meant[error.role].items()}
+        originals = {new: old for old, new in replacements[error.role].items()}
         error.label = originals.get(error.label, error.label)
         raise
     meanings = {
-        role: {label: own[meant[role].get(label, label)] for label in written[role]}
+        role: {
+            label: role_meanings[replacements[role].get(label, label)] for label in written[role]
+        }
         | {SET_ASIDE_LABEL: SET_ASIDE}
-        for role, own in classes.meanings.items()
+        for role, role_meanings in classes.meanings.items()
     }
     if positive is None:
         index = classes.positive
@@ -95,12 +107,12 @@ def resolve_labels(matrix: Rows, positive: str | None, labels: Sequence[str] | N
     return Classes(classes.names, meanings, index, classes.about_mail, (*notes, *classes.notes))
 
 
-def _pairs(matrix: Rows, meant: Mapping[str, Mapping[Label, Label]]) -> LabelPairs:
+def _count_pairs(matrix: Rows, replacements: Mapping[str, Mapping[Label, Label]]) -> LabelPairs:
     sides = []
     for role in ("truth", "verdict"):
         column = matrix.labels.get(role, Categorical((None,), np.zeros(len(matrix), np.intp)))
-        own = {SET_ASIDE_LABEL: None, **meant[role]}
-        labels = [own.get(label, label) for label in column.labels]
+        role_replacements = {SET_ASIDE_LABEL: None, **replacements[role]}
+        labels = [role_replacements.get(label, label) for label in column.labels]
         sides.append([labels[code] for code in column.codes.tolist()])
     counts = Counter[tuple[Label, Label]]()
     for truth, verdict, copies in zip(*sides, matrix.copies.tolist(), strict=True):
@@ -108,7 +120,7 @@ def _pairs(matrix: Rows, meant: Mapping[str, Mapping[Label, Label]]) -> LabelPai
     return LabelPairs(counts)
 
 
-def _classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
+def _infer_classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
     truths = {to_vocabulary_word(label) for label in labels or seen["truth"]} - MISSING
     verdicts = {to_vocabulary_word(label) for label in seen["verdict"]} - MISSING
     verdicts -= {*UNSURE_WORDS, UNSCANNED_WORD}
@@ -121,7 +133,7 @@ def _classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
 
 
 def _how_to_relabel() -> str:
-    """No pair is suggested: which number stands for which name cannot be guessed."""
+    """Return generic advice, because the mapping from verdicts to truths cannot be guessed."""
     return (
         "Say what each verdict means, with one "
         f"{format_option('relabel', 'VERDICT=TRUTH')} for each."
@@ -133,13 +145,13 @@ def _all_known(words: set[str]) -> bool:
 
 
 def _has_error_code(verdicts: set[str]) -> bool:
-    """Where another verdict already says that mail is good, -1 stands for a failure."""
-    return "-1" in verdicts and any(IS_SPAM.get(each) is False for each in verdicts - {"-1"})
+    """Return whether -1 marks a failure, which it does if another verdict already means ham."""
+    return "-1" in verdicts and any(IS_SPAM.get(verdict) is False for verdict in verdicts - {"-1"})
 
 
 def _refuse_unusable(role: str, labels: Collection[Label]) -> None:
     if len(labels) > MOST_CLASSES:
-        raise _not_a_class_column(role, labels)
+        raise _not_a_class_error(role, labels)
     for label in labels:
         if label and "\ufffd" in label:
             remedy = (
@@ -151,7 +163,7 @@ def _refuse_unusable(role: str, labels: Collection[Label]) -> None:
             raise LabelError(cause, "Correct or empty this cell.", role, label)
 
 
-def _not_a_class_column(role: str, labels: Collection[Label]) -> LabelError:
+def _not_a_class_error(role: str, labels: Collection[Label]) -> LabelError:
     return LabelError(
         f"the {role} has {len(labels):,} different values ({format_list(labels, 3)}), "
         "so it looks like an id or a score, not a class",
@@ -162,7 +174,7 @@ def _not_a_class_column(role: str, labels: Collection[Label]) -> LabelError:
 
 
 def _refuse_mixtures(seen: _Seen, truths: set[str], verdicts: set[str]) -> None:
-    """Stop where reading every label as a class of its own would hide a mistake."""
+    """Raise if treating every label as its own class would hide a mistake in the input."""
     for label in seen["verdict"]:
         if to_vocabulary_word(label) not in truths and re.fullmatch(
             r"-?\d*[.,]\d+(e-?\d+)?", fold_label(label)
@@ -172,62 +184,66 @@ def _refuse_mixtures(seen: _Seen, truths: set[str], verdicts: set[str]) -> None:
                 f"{format_option('threshold')}."
             )
             raise LabelError(f"{quote(label)} is not a verdict", remedy, "verdict", label)
-    everything = truths | verdicts
-    strangers = everything - IS_SPAM.keys()
+    all_words = truths | verdicts
+    unknown_words = all_words - IS_SPAM.keys()
     if _has_error_code(verdicts):
-        strangers.add("-1")
-    yes_and_no = {"yes", "no"} <= everything or {"true", "false"} <= everything
-    mixed = bool(everything & MAIL.keys()) or (yes_and_no and len(strangers) <= 2)
-    rows = sum(seen["truth"].values())
-    apart = bool(truths and verdicts) and not truths & verdicts
-    if len(truths) >= max(rows / 2, 3) and (apart or not verdicts) and (mixed or rows >= 10):
-        raise _not_a_class_column("truth", seen["truth"])
-    if apart and mixed and not verdicts & IS_SPAM.keys() and len(verdicts) > 1:
-        raise _nothing_in_common(seen, truths, verdicts)
-    if mixed:
+        unknown_words.add("-1")
+    yes_and_no = {"yes", "no"} <= all_words or {"true", "false"} <= all_words
+    looks_binary = bool(all_words & MAIL.keys()) or (yes_and_no and len(unknown_words) <= 2)
+    n_rows = sum(seen["truth"].values())
+    are_disjoint = bool(truths and verdicts) and not truths & verdicts
+    if (
+        len(truths) >= max(n_rows / 2, 3)
+        and (are_disjoint or not verdicts)
+        and (looks_binary or n_rows >= 10)
+    ):
+        raise _not_a_class_error("truth", seen["truth"])
+    if are_disjoint and looks_binary and not verdicts & IS_SPAM.keys() and len(verdicts) > 1:
+        raise _disjoint_labels_error(seen, truths, verdicts)
+    if looks_binary:
         for role, labels in seen.items():
             for label in labels:
-                if to_vocabulary_word(label) in strangers & (
+                if to_vocabulary_word(label) in unknown_words & (
                     truths if role == "truth" else verdicts
                 ):
-                    raise _unknown_word(
-                        role, label, _written([*seen["truth"], *seen["verdict"]], everything)
+                    raise _unknown_word_error(
+                        role, label, _spellings_of([*seen["truth"], *seen["verdict"]], all_words)
                     )
-    if apart and (rows >= 10 or len(truths) > 1):
-        raise _nothing_in_common(seen, truths, verdicts)
+    if are_disjoint and (n_rows >= 10 or len(truths) > 1):
+        raise _disjoint_labels_error(seen, truths, verdicts)
 
 
-def _written(labels: Iterable[Label], words: Collection[str]) -> list[str]:
+def _spellings_of(labels: Iterable[Label], words: Collection[str]) -> list[str]:
     return sorted(
         {normalize_label(label) for label in labels if to_vocabulary_word(label) in words}
     )
 
 
-def _nothing_in_common(seen: _Seen, truths: set[str], verdicts: set[str]) -> LabelError:
+def _disjoint_labels_error(seen: _Seen, truths: set[str], verdicts: set[str]) -> LabelError:
     return LabelError(
-        f"no verdict ({format_list(_written(seen['verdict'], verdicts), 4)}) is one of the "
+        f"no verdict ({format_list(_spellings_of(seen['verdict'], verdicts), 4)}) is one of the "
         "true classes "
-        f"({format_list(_written(seen['truth'], truths), 4)})",
+        f"({format_list(_spellings_of(seen['truth'], truths), 4)})",
         f"{_how_to_relabel()} Or check {format_option('truth')} and {format_option('verdict')}.",
         "verdict",
         next(label for label in seen["verdict"] if to_vocabulary_word(label) in verdicts),
     )
 
 
-def _unknown_word(role: str, label: Label, everything: Sequence[str]) -> LabelError:
+def _unknown_word_error(role: str, label: Label, all_labels: Sequence[str]) -> LabelError:
     return LabelError(
         f"{quote(label)} is not a known word for spam or ham",
         f"{suggest(to_vocabulary_word(label), _COMMON_WORDS)}"
         f"Say what it means with {format_option('relabel', f'{normalize_label(label)}=spam')} or "
         "=ham, or with "
         "nothing after the = if it is no label. If it is a class of its own, list every class "
-        f"with {format_option('labels')} (here {format_list(everything)}).",
+        f"with {format_option('labels')} (here {format_list(all_labels)}).",
         role,
         label,
     )
 
 
-def _meanings(
+def _map_labels(
     seen: _Seen, index_of: Callable[[Label], int | None], names: Sequence[str]
 ) -> dict[str, dict[Label, int]]:
     def meaning(role: str, label: Label) -> int:
@@ -270,7 +286,7 @@ def _two_known_classes(seen: _Seen, truths: set[str], verdicts: set[str]) -> Cla
         if len(words) > 1
     )
     index = {name: int(not is_spam) for name, is_spam in IS_SPAM.items()}
-    meanings = _meanings(seen, lambda label: index.get(to_vocabulary_word(label)), names)
+    meanings = _map_labels(seen, lambda label: index.get(to_vocabulary_word(label)), names)
     return Classes(names, meanings, 0, about_mail, notes)
 
 
@@ -287,9 +303,13 @@ def _named_classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
     if labels:
         names = list(dict.fromkeys(map(normalize_label, labels)))
     else:
-        commonest = (max(each, key=lambda s: (each[s], s)) for each in spellings.values())
+        commonest = (
+            max(variants, key=lambda s: (variants[s], s)) for variants in spellings.values()
+        )
         names = sorted(commonest, key=natural_sort_key)
-        if merged := [name for each in spellings.values() if len(each) > 1 for name in each]:
+        if merged := [
+            name for variants in spellings.values() if len(variants) > 1 for name in variants
+        ]:
             text = (
                 "Labels that differ only in letter case were read as one class: "
                 f"{format_list(merged)}. "
@@ -302,16 +322,18 @@ def _named_classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
             f"{format_option('labels')}."
         )
         notes.append(Note("missing-or-class", text))
-    bare = Counter(map(strip_punctuation, names))
+    stripped_counts = Counter(map(strip_punctuation, names))
     if alike := [
-        name for name in names if bare[strip_punctuation(name)] > 1 and strip_punctuation(name)
+        name
+        for name in names
+        if stripped_counts[strip_punctuation(name)] > 1 and strip_punctuation(name)
     ]:
         text = f"These were kept as separate classes, but look alike: {format_list(alike)}."
         notes.append(Note("similar-labels", text, level="warning"))
 
     exact = {name: index for index, name in enumerate(names)}
     folded = {fold_label(name): index for index, name in enumerate(names)}
-    meanings = _meanings(
+    meanings = _map_labels(
         seen, lambda x: exact.get(normalize_label(x), folded.get(fold_label(x))), names
     )
     return Classes(tuple(names), meanings, notes=tuple(notes))
@@ -322,15 +344,16 @@ def is_number(name: str) -> bool:
 
 
 def natural_sort_key(name: str) -> tuple[float, str]:
-    """Numbers by size, then words by the alphabet, with "class 9" before "class 10"."""
+    """Return a key that sorts numbers by value, then text, with "class 9" before "class 10"."""
     padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
     return float(name) if is_number(name) else float("inf"), padded
 
 
 def find_class_index(positive: str, classes: Classes) -> int:
-    for same in (normalize_label, fold_label):
-        if same(positive) in (names := [same(name) for name in classes.names]):
-            return names.index(same(positive))
+    """Return the index of the named class, matching exactly, then by case, then by synonym."""
+    for normalize in (normalize_label, fold_label):
+        if normalize(positive) in (names := [normalize(name) for name in classes.names]):
+            return names.index(normalize(positive))
     if classes.positive is not None and to_vocabulary_word(positive) in IS_SPAM:
         return int(not IS_SPAM[to_vocabulary_word(positive)])
     raise InputError(

@@ -1,4 +1,4 @@
-"""What labels stand for: by the conventions of other tools, and by the user's own rules."""
+"""Rewriting of labels, by other tools' conventions and by the user's relabelling rules."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ from fourfold.tally.rows import Label
 
 _Written = Mapping[str, Collection[Label]]  # for truths and for verdicts
 _WRAPPED = re.compile(r"__label__(.+)|tensor\(\[?([^][(),]+)]?(?:, .*)?\)|b'(.+)'|\[([^][,]+)]")
-_IGNORED = "-100"  # by the losses of PyTorch and its kin
+_IGNORED = "-100"  # the default ignore_index of PyTorch's losses
 # What a harness or a model writes where there is no answer.
 _NO_ANSWER = re.compile(
     r"(parse |parsing |api )?(error|failure)|invalid( \w+)?|unpars(e)?able|refus(al|ed)|time ?out"
@@ -28,7 +28,7 @@ _BRACKETED = re.compile(r"\[[^][,'\"]*]|<[^<>]*>")
 _WORDS_OF_A_SENTENCE = 4
 
 
-def _filled(labels: Collection[Label]) -> list[str]:
+def _definite_labels(labels: Collection[Label]) -> list[str]:
     return [
         normalize_label(x)
         for x in labels
@@ -36,32 +36,39 @@ def _filled(labels: Collection[Label]) -> list[str]:
     ]
 
 
-def _unwrapped(own: Collection[Label], other: Collection[Label]) -> dict[Label, Label]:
-    """Only where all of one side is wrapped and none of the other, so that nothing could match."""
-    if not _filled(other) or any(map(_WRAPPED.fullmatch, _filled(other))):
+def _unwrap_labels(labels: Collection[Label], other: Collection[Label]) -> dict[Label, Label]:
+    """Map wrapped labels, such as `__label__spam` or `tensor(1)`, to their contents.
+
+    This applies only if all of `labels` are wrapped and none of `other`, so that none could match.
+    """
+    if not _definite_labels(other) or any(map(_WRAPPED.fullmatch, _definite_labels(other))):
         return {}
-    if not all(map(_WRAPPED.fullmatch, _filled(own))):
+    if not all(map(_WRAPPED.fullmatch, _definite_labels(labels))):
         return {}
-    found = {label: _WRAPPED.fullmatch(normalize_label(label)) for label in own}
-    return {x: m[m.lastindex or 0].strip("'\"").rstrip(".") for x, m in found.items() if m}
+    matches = {label: _WRAPPED.fullmatch(normalize_label(label)) for label in labels}
+    return {
+        raw: match[match.lastindex or 0].strip("'\"").rstrip(".")
+        for raw, match in matches.items()
+        if match
+    }
 
 
-def _marks(written: _Written) -> Iterator[tuple[str, str]]:
-    """By role, the labels that beside numbers or known words can only mean that there is none."""
-    truths, verdicts = (set(_filled(written[role])) for role in ("truth", "verdict"))
+def _find_missing_markers(written: _Written) -> Iterator[tuple[str, str]]:
+    """Yield (role, label) for "None" and -100 where they can only mean a missing label."""
+    truths, verdicts = (set(_definite_labels(written[role])) for role in ("truth", "verdict"))
     rest = (truths | verdicts) - {"None", _IGNORED}
     if rest and all(label.isdigit() or to_vocabulary_word(label) in IS_SPAM for label in rest):
-        yield from ((role, "None") for role in written if "None" in _filled(written[role]))
+        yield from ((role, "None") for role in written if "None" in _definite_labels(written[role]))
         if _IGNORED in truths - verdicts:
             yield "truth", _IGNORED
 
 
 def _is_no_answer(name: str, classes: Collection[str]) -> bool:
-    """Whether a verdict that is no class has the form of an error or a refusal, and names none."""
+    """Return whether a verdict looks like an error or a refusal, and mentions no class."""
     words = re.findall(r"[^\W_]+", name)
-    if any(each in classes for each in words if len(each) > 1):  # "I" and "a" are words too
+    if any(word in classes for word in words if len(word) > 1):  # "I" and "a" are words too
         return False
-    longest = max(len(each.split()) for each in classes)
+    longest = max(len(word.split()) for word in classes)
     is_sentence = len(words) >= max(_WORDS_OF_A_SENTENCE, 2 * longest)
     return is_sentence or bool(
         _BRACKETED.fullmatch(name) or _NO_ANSWER.fullmatch(to_vocabulary_word(name))
@@ -70,78 +77,92 @@ def _is_no_answer(name: str, classes: Collection[str]) -> bool:
 
 def _invalid_answers(verdicts: Sequence[Label], classes: Collection[str]) -> list[Label]:
     known = {*classes, *MISSING}
-    strangers = [label for label in verdicts if fold_label(label) not in known]
+    unmatched = [label for label in verdicts if fold_label(label) not in known]
     invalid = [
-        label for label in strangers if classes and _is_no_answer(fold_label(label), classes)
+        label for label in unmatched if classes and _is_no_answer(fold_label(label), classes)
     ]
-    # Where nothing else is left, this is rather the wrong column.
-    return invalid if len(invalid) < len(_filled(verdicts)) else []
+    # If every verdict is invalid, the wrong column was probably chosen.
+    return invalid if len(invalid) < len(_definite_labels(verdicts)) else []
 
 
 def apply_label_conventions(
     written: _Written, labels: Sequence[str] | None
 ) -> tuple[dict[str, dict[Label, Label]], list[Note]]:
-    """For each role, what some labels stand for. One that the user lists stays as it is."""
+    """Return each role's label replacements, and notes that explain them.
+
+    A replacement of None means no label. A label that the user lists is never replaced.
+    """
     if all(
-        len(own) <= 2 and to_vocabulary_word(x) in IS_SPAM for own in written.values() for x in own
+        len(role_labels) <= 2 and to_vocabulary_word(x) in IS_SPAM
+        for role_labels in written.values()
+        for x in role_labels
     ):
         return {role: {} for role in written}, []
     truths, verdicts = written["truth"], written["verdict"]
-    meant = {"truth": _unwrapped(truths, verdicts), "verdict": _unwrapped(verdicts, truths)}
+    replacements = {
+        "truth": _unwrap_labels(truths, verdicts),
+        "verdict": _unwrap_labels(verdicts, truths),
+    }
     classes, notes = set(map(fold_label, labels or ())), []
-    for role, mark in _marks(written):
+    for role, mark in _find_missing_markers(written):
         if fold_label(mark) not in classes:
-            meant[role] |= {
+            replacements[role] |= {
                 label: None for label in written[role] if normalize_label(label) == mark
             }
             text = f"The {role} {quote(mark)} was read as no label. If it is a class, list it with"
             notes.append(Note("missing-or-class", f"{text} {format_option('labels')}."))
-    meant = {
-        role: {x: y for x, y in own.items() if fold_label(x) not in classes}
-        for role, own in meant.items()
+    replacements = {
+        role: {x: y for x, y in role_labels.items() if fold_label(x) not in classes}
+        for role, role_labels in replacements.items()
     }
-    known = classes or {fold_label(meant["truth"].get(label, label)) for label in truths} - MISSING
-    if invalid := _invalid_answers([x for x in verdicts if x not in meant["verdict"]], known):
-        meant["verdict"] |= dict.fromkeys(invalid)
+    known = (
+        classes
+        or {fold_label(replacements["truth"].get(label, label)) for label in truths} - MISSING
+    )
+    if invalid := _invalid_answers(
+        [x for x in verdicts if x not in replacements["verdict"]], known
+    ):
+        replacements["verdict"] |= dict.fromkeys(invalid)
         text = (
             f"Verdicts that are no class count as no answer, like unscanned mail: "
             f"{format_list(invalid, 3)}. If one means a class, say which with "
             f"{format_option('relabel')}."
         )
         notes.append(Note("invalid-answers", text, "warning"))
-    return meant, notes
+    return replacements, notes
 
 
-def _readings(rule: str) -> Iterator[tuple[str, str]]:
-    """A label may hold the sign itself, as <=50K does."""
+def _split_rule(rule: str) -> Iterator[tuple[str, str]]:
+    """Return every split of a rule at "=", because a label such as <=50K can contain one."""
     return ((rule[:at], rule[at + 1 :]) for at in reversed(range(len(rule))) if rule[at] == "=")
 
 
 @dataclass(frozen=True)
 class Relabelling:
-    """Each rule is FROM=TO. All apply at once, so two labels can change places."""
+    """Rules of the form FROM=TO. They apply simultaneously, so two labels can be swapped."""
 
     rules: Sequence[str]
 
     def _matches(self, labels: Iterable[Label]) -> Iterator[tuple[Label, str, str]]:
         if not self.rules:
             return
-        readings = [(old, new, rule) for rule in self.rules for old, new in _readings(rule)]
+        splits = [(old, new, rule) for rule in self.rules for old, new in _split_rule(rule)]
         exact, folded = (
-            {same(old): (new, rule) for old, new, rule in readings}
-            for same in (normalize_label, fold_label)
+            {normalize(old): (new, rule) for old, new, rule in splits}
+            for normalize in (normalize_label, fold_label)
         )
         for label in labels:
             action = OWN_ACTION.fullmatch(fold_label(label))
-            found = exact.get(normalize_label(label)) or folded.get(
+            match = exact.get(normalize_label(label)) or folded.get(
                 action[1] if action else fold_label(label)
             )
-            if found:
-                yield label, *found
+            if match:
+                yield label, *match
 
     def of(self, labels: Iterable[Label]) -> dict[Label, Label]:
-        """The new name of each label that gets one. None is no label."""
+        """Return the new name of each label that a rule matches. None means no label."""
         return {label: new.strip() or None for label, new, _ in self._matches(labels)}
 
     def used_by(self, labels: Iterable[Label]) -> set[str]:
+        """Return the rules that match at least one of the labels."""
         return {rule for *_, rule in self._matches(labels)}

@@ -1,4 +1,4 @@
-"""Several labels an item: which labels there are, and whether each item's are exactly right."""
+"""Multilabel data: parsing label sets, aligning their columns, and finding exact matches."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,20 +22,21 @@ _PRINTED = re.compile(r"""\s*(?:set\(\)|[\[({]((?:'[^']*'|"[^"]*"|[-\d,\s])*+)[\
 
 
 def split_cell(cell: Label, separator: str) -> list[str] | None:
-    """None where the cell says that nothing is known. An empty one has no label."""
+    """Split a cell into labels, or return None if it marks a missing value such as NA."""
     if cell is None or cell.strip().lower() in _UNKNOWN:
         return None
     if printed := _PRINTED.fullmatch(cell):
-        return [next(filter(None, found)) for found in _ITEM.findall(printed[1] or "")]
+        return [next(filter(None, groups)) for groups in _ITEM.findall(printed[1] or "")]
     return cell.split(separator)
 
 
 def encode_presence(is_missing: Mask) -> Categorical:
+    """Return a placeholder column that is EXACT where a label set is present, and else None."""
     return Categorical((EXACT, None), is_missing.astype(np.uint8))
 
 
 def encode_label_sets(items: Sequence[Iterable[object] | None]) -> tuple[Categorical, ClassMatrix]:
-    """Which items have a set at all, and the sets."""
+    """Return a column that marks which items have a label set, and the indicator matrix."""
     lists = [() if item is None else tuple(item) for item in items]
     flat = list(chain.from_iterable(lists))
     code_of = {label: at for at, label in enumerate(dict.fromkeys(flat))}
@@ -52,7 +53,7 @@ def encode_label_sets(items: Sequence[Iterable[object] | None]) -> tuple[Categor
 
 
 def split_label_cells(rows: Rows, separator: str) -> Rows:
-    """Cells of several labels as sets. Each distinct cell is split once."""
+    """Return the rows with delimited labels parsed as sets. Each distinct cell is split once."""
     labels, wide = dict(rows.labels), dict(rows.wide)
     for role in {"truth", "verdict"} & labels.keys() - wide.keys():
         cells = labels[role]
@@ -64,10 +65,12 @@ def split_label_cells(rows: Rows, separator: str) -> Rows:
 def collect_label_names(
     each: Iterable[ClassMatrix], labels: Sequence[str] | None
 ) -> tuple[str, ...]:
-    """As they are listed; or else those that occur, whatever their letter case, in order."""
+    """Return `labels` if given, or else the labels that occur, merged by case and sorted."""
     if labels:
         return tuple(dict.fromkeys(map(normalize_label, labels)))
-    spelled = {fold_label(name): name for name in sorted({n for wide in each for n in wide.labels})}
+    spelled = {
+        fold_label(name): name for name in sorted({n for matrix in each for n in matrix.labels})
+    }
     if len(spelled) > MOST_CLASSES:
         cause = f"there are {len(spelled):,} labels ({format_list(spelled, 3)})"
         raise InputError(
@@ -77,8 +80,9 @@ def collect_label_names(
 
 
 def align_labels(wide: ClassMatrix, names: Sequence[str], role: str) -> ClassMatrix:
+    """Return the matrix with its columns in the order of `names`, rejecting unknown labels."""
     exact, folded = (
-        {same(name): at for at, name in enumerate(names)} for same in (str, fold_label)
+        {normalize(name): at for at, name in enumerate(names)} for normalize in (str, fold_label)
     )
     place = {
         label: exact.get(normalize_label(label), folded.get(fold_label(label), -1))
@@ -98,14 +102,14 @@ def align_labels(wide: ClassMatrix, names: Sequence[str], role: str) -> ClassMat
     return wide.moved(place, names)
 
 
-def _by_threshold(scores: ClassMatrix, threshold: float) -> tuple[Categorical, ClassMatrix]:
+def _threshold_scores(scores: ClassMatrix, threshold: float) -> tuple[Categorical, ClassMatrix]:
     rows, columns = np.nonzero(scores.values >= threshold)
     given = indicator_matrix(rows, columns, scores.values.shape)
     return encode_presence(np.isnan(scores.values[:, 0])), ClassMatrix(scores.labels, given)
 
 
 def check_sets(rows: Rows, labels: Sequence[str] | None, positive: str | None) -> None:
-    """Refuse what makes no sense, or is ambiguous, when an item can have several labels."""
+    """Raise `InputError` for options or labels that are invalid or ambiguous in multilabel data."""
     if positive is not None or rows.score is not None:
         option = "score" if positive is None else "positive"
         cause = "with several labels an item, no one label is the positive one"
@@ -118,10 +122,10 @@ def check_sets(rows: Rows, labels: Sequence[str] | None, positive: str | None) -
 
 def add_exact_match_verdicts(rows: Rows, names: Sequence[str], threshold: float | None) -> Rows:
     """Return the rows with a verdict that says whether all of an item's labels are right."""
-    wide = {role: align_labels(each, names, role) for role, each in rows.wide.items()}
+    wide = {role: align_labels(matrix, names, role) for role, matrix in rows.wide.items()}
     resolved = rows.labels.get("verdict")
     if threshold is not None and "score" in wide:
-        resolved, wide["verdict"] = _by_threshold(wide["score"], threshold)
+        resolved, wide["verdict"] = _threshold_scores(wide["score"], threshold)
     if resolved is None or "verdict" not in wide:
         raise InputError(
             "an item can have several labels, so its scores give no verdict",

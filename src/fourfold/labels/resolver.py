@@ -1,4 +1,4 @@
-"""Applying the settings: which class each row truly is, and which it was given."""
+"""Resolution of each row's true and predicted class, under the user's settings."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ DROPPED = -1
 
 
 class RowOutcomes(NamedTuple):
-    """For each row. A verdict past the last class means that none was given."""
+    """Each row's true and predicted class index. An index past the last means no prediction."""
 
     truth: Ints
     verdict: Ints
@@ -34,7 +34,10 @@ class RowOutcomes(NamedTuple):
 
 @dataclass(frozen=True)
 class ResolvedCounts:
-    """A tally under the settings. `counts` and `confusion` need verdicts or a threshold."""
+    """The counts and ranking of a tally, once its labels have been resolved.
+
+    `counts` and `confusion` are None unless there are predictions or a threshold.
+    """
 
     counts: Counts | None
     confusion: ConfusionMatrix | None
@@ -49,10 +52,13 @@ class ResolvedCounts:
 
 @dataclass(frozen=True)
 class LabelResolver:
+    """Applies the classes, the threshold and the policies for unsure and unscanned rows."""
+
     classes: Classes
     settings: Settings
 
-    def _treated_as(self, treatment: str) -> int:
+    def _class_for_policy(self, treatment: str) -> int:
+        """Return the predicted class index that a policy ("spam", "ham" or "drop") stands for."""
         positive, size = self.classes.positive, len(self.classes.names)
         if treatment == "drop":
             return DROPPED
@@ -63,30 +69,33 @@ class LabelResolver:
             return spam
         return 1 - spam if size == 2 else size
 
-    def _meaning(self, rows: Rows, role: str) -> Ints:
+    def _class_indices(self, rows: Rows, role: str) -> Ints:
         meanings = self.classes.meanings[role]
         return rows.labels[role].lookup(lambda label: meanings.get(label, UNLABELLED))
 
     def truth(self, rows: Rows) -> Ints:
-        return self._meaning(rows, "truth")
+        """Return each row's true class index, or UNLABELLED."""
+        return self._class_indices(rows, "truth")
 
     def outcomes(self, rows: Rows) -> RowOutcomes:
+        """Return each row's true and predicted class. A threshold overrides the verdict column."""
         settings, threshold = self.settings, self.settings.threshold
         if threshold is None:
-            given = self._meaning(rows, "verdict")
+            predicted = self._class_indices(rows, "verdict")
         else:
             assert rows.score is not None and self.classes.positive is not None
             flagged = rows.score * settings.sign >= threshold * settings.sign
             size, positive = len(self.classes.names), self.classes.positive
-            given = np.where(flagged, positive, 1 - positive if size == 2 else size)
-            given[np.isnan(rows.score)] = UNSCANNED
-        unsure, unscanned = given == UNSURE, given == UNSCANNED
-        given[given == SET_ASIDE] = DROPPED
-        given[unsure] = self._treated_as(settings.unsure_as)
-        given[unscanned] = self._treated_as(settings.unscanned_as)
-        return RowOutcomes(self.truth(rows), given, unsure, unscanned)
+            predicted = np.where(flagged, positive, 1 - positive if size == 2 else size)
+            predicted[np.isnan(rows.score)] = UNSCANNED
+        unsure, unscanned = predicted == UNSURE, predicted == UNSCANNED
+        predicted[predicted == SET_ASIDE] = DROPPED
+        predicted[unsure] = self._class_for_policy(settings.unsure_as)
+        predicted[unscanned] = self._class_for_policy(settings.unscanned_as)
+        return RowOutcomes(self.truth(rows), predicted, unsure, unscanned)
 
     def resolver(self, tally: Tally) -> ResolvedCounts:
+        """Return the confusion matrix, ranking and row counts of a tally."""
         matrix, positive = tally.matrix, self.classes.positive
         weights, threshold = matrix.copies, self.settings.threshold
         labelled = self.truth(matrix) != UNLABELLED
@@ -121,11 +130,12 @@ class LabelResolver:
         )
 
     def table_classes(self) -> tuple[tuple[str, ...], int | None]:
-        """The confusion matrix's classes, and the positive one among them."""
+        """Return the confusion matrix's class names, and the index of the positive class."""
         names, positive = self.classes.names, self.classes.positive
         if self.settings.threshold is None or len(names) == 2 or positive is None:
             return names, positive
-        return (names[positive], f"not {names[positive]}"), 0  # all that a threshold tells apart
+        # A threshold can only separate the positive class from the rest.
+        return (names[positive], f"not {names[positive]}"), 0
 
     def two_by_two(self, cells: BinaryConfusion) -> ConfusionMatrix:
         names, positive = self.table_classes()
@@ -145,9 +155,10 @@ class LabelResolver:
 
     @property
     def unscanned_on_top(self) -> bool:
-        return self._treated_as(self.settings.unscanned_as) == self.classes.positive
+        return self._class_for_policy(self.settings.unscanned_as) == self.classes.positive
 
     def ranked(self, spam: Scores, ham: Scores) -> Ranking:
+        """Return a ranking in which higher means positive, with the unscanned policy applied."""
         if self.settings.unscanned_as == "drop":
             spam, ham = Scores(spam.values, spam.counts), Scores(ham.values, ham.counts)
         if self.settings.lower_is_spam:
@@ -159,6 +170,7 @@ Kinds = Mapping[str, Mask]  # in the order in which they are listed
 
 
 def classify_changes(old: RowOutcomes, new: RowOutcomes, positive: int | None) -> Kinds:
+    """Return a row mask for each kind of change between two classifiers' predictions."""
     truth, is_known = old.truth, old.truth != UNLABELLED
     if positive is None:
         was, now, moved = old.verdict == truth, new.verdict == truth, old.verdict != new.verdict

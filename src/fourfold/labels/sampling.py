@@ -1,4 +1,4 @@
-"""Rows with weights, strata or clusters, judged and put on one frame."""
+"""Encoding of weighted, stratified or clustered rows on a shared sampling frame."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -21,11 +21,11 @@ from fourfold.tally.class_matrix import ClassMatrix
 from fourfold.tally.rows import Categorical, Floats, Ints, Rows
 from fourfold.tally.scores import Scores
 
-MOST_STRATA = 200  # past these, the smallest are taken as one
+MOST_STRATA = 200  # Beyond this many, the smallest strata are pooled.
 
 
-def _folded(column: Categorical) -> tuple[list[str], NDArray[Any]]:
-    """The labels that are in use, and for each row its place among them."""
+def _fold_column(column: Categorical) -> tuple[list[str], NDArray[Any]]:
+    """Return case-folded labels and each row's code, dropping unused labels if there are many."""
     if len(column.labels) > 4 * len(column.codes):
         used, codes = np.unique(column.codes, return_inverse=True)
         return [fold_label(column.labels[code]) for code in used.tolist()], codes
@@ -33,15 +33,16 @@ def _folded(column: Categorical) -> tuple[list[str], NDArray[Any]]:
 
 
 def factorize(column: Categorical, kept: Ints) -> tuple[list[str], Ints]:
-    """The names that some rows hold, in order, and each of those rows' place among them."""
-    labels, codes = _folded(column.take(kept))
+    """Return the sorted, case-folded labels of the `kept` rows, and each such row's code."""
+    labels, codes = _fold_column(column.take(kept))
     used = np.flatnonzero(np.bincount(codes, minlength=1)).tolist()
     names = sorted({labels[code] for code in used})
     number = {name: at for at, name in enumerate(names)}
     return names, np.array([number.get(label, 0) for label in labels], np.int64)[codes]
 
 
-def _clusters(rows: Rows, kept: Ints) -> Ints:
+def _encode_clusters(rows: Rows, kept: Ints) -> Ints:
+    """Return each kept row's cluster number, which is 0 for a row in no cluster."""
     if "cluster" not in rows.labels:
         return np.zeros(len(kept), np.int64)
     names, cluster = factorize(rows.labels["cluster"], kept)
@@ -49,7 +50,9 @@ def _clusters(rows: Rows, kept: Ints) -> Ints:
     return np.asarray((is_named.cumsum() * is_named)[cluster])
 
 
-def _strata(rows: Rows, kept: Ints, whole: SamplingFrame | None) -> tuple[Mapping[str, int], Ints]:
+def _encode_strata(
+    rows: Rows, kept: Ints, whole: SamplingFrame | None
+) -> tuple[Mapping[str, int], Ints]:
     if "stratum" not in rows.labels:
         return {}, np.zeros(len(kept), np.int64)
     names, stratum = factorize(rows.labels["stratum"], kept)
@@ -61,12 +64,13 @@ def _strata(rows: Rows, kept: Ints, whole: SamplingFrame | None) -> tuple[Mappin
     return number, np.array([number[name] for name in names], np.int64)[stratum]
 
 
-def _judged(resolver: LabelResolver, rows: Rows) -> tuple[int, Ints, Ints | None, Floats | None]:
-    settings, positive, classes = (
-        resolver.settings,
-        resolver.classes.positive,
-        len(resolver.classes.names),
-    )
+def _resolve_rows(
+    resolver: LabelResolver, rows: Rows
+) -> tuple[int, Ints, Ints | None, Floats | None]:
+    """Return the number of classes, and each row's truth, prediction and ranking score."""
+    settings = resolver.settings
+    positive = resolver.classes.positive
+    classes = len(resolver.classes.names)
     truth, verdict, place = resolver.truth(rows), None, None
     if "verdict" in rows.labels or settings.threshold is not None:
         verdict = resolver.outcomes(rows).verdict
@@ -80,41 +84,41 @@ def _judged(resolver: LabelResolver, rows: Rows) -> tuple[int, Ints, Ints | None
     return classes, truth, verdict, place
 
 
-def _in_common_order(resolver: LabelResolver, rows: Rows) -> dict[str, ClassMatrix]:
-    """A group, or a batch, may have met only some of the labels."""
+def _align_matrices(resolver: LabelResolver, rows: Rows) -> dict[str, ClassMatrix]:
+    """Align multilabel columns, because a group or a batch may have only some of the labels."""
     names = resolver.classes.several
     return {
-        role: align_labels(each, names, role) if names else each
-        for role, each in sorted(rows.wide.items())
+        role: align_labels(matrix, names, role) if names else matrix
+        for role, matrix in sorted(rows.wide.items())
     }
 
 
-def _telling(wide: ClassMatrix, kept: Ints) -> Iterator[NDArray[Any]]:
-    """Columns in which rows differ if they differ at all."""
+def _identifying_columns(wide: ClassMatrix, kept: Ints) -> Iterator[NDArray[Any]]:
+    """Yield columns that distinguish unequal rows: the scores, or random hashes of label sets."""
     if wide.is_scores:
         is_all = len(kept) == len(wide.values)
         yield from (column if is_all else column[kept] for column in wide.values.T)
     else:
-        marks = np.random.default_rng(SEED).integers(1 << 38, size=(len(wide.labels), 2))
-        yield from (wide.values @ marks)[kept].T
+        hash_weights = np.random.default_rng(SEED).integers(1 << 38, size=(len(wide.labels), 2))
+        yield from (wide.values @ hash_weights)[kept].T
 
 
-def _with_items(
+def _attach_class_matrices(
     cases: EncodedSamples, resolver: LabelResolver, wide: Mapping[str, ClassMatrix], at: Ints
 ) -> EncodedSamples:
     sets = scores = None
     if "truth" in wide and cases.verdict is not None:
         true, given = wide["truth"].values, wide["verdict"].values
         sets = LabelSets(cases.frame, at, cases.verdict != DROPPED, true, given)
-    if own := wide.get("score"):
-        kept = ~np.isnan(own.values[at, 0]) | (resolver.settings.unscanned_as != "drop")
+    if score_matrix := wide.get("score"):
+        kept = ~np.isnan(score_matrix.values[at, 0]) | (resolver.settings.unscanned_as != "drop")
         if sets:
-            column = np.arange(len(own.labels))
+            column = np.arange(len(score_matrix.labels))
         else:
-            column = find_class_columns(own, resolver.classes)
+            column = find_class_columns(score_matrix, resolver.classes)
         truth = None if sets else column[cases.truth]
-        if sets or cases.classes == len(column):  # a threshold can have made them two
-            scores = ClassScores(cases.frame, at, kept, own.values, column, truth, sets)
+        if sets or cases.classes == len(column):  # A threshold may have reduced the classes to two.
+            scores = ClassScores(cases.frame, at, kept, score_matrix.values, column, truth, sets)
     return replace(cases, scores=scores, sets=sets) if wide else cases
 
 
@@ -123,17 +127,20 @@ def encode_samples(
     whole: EncodedSamples | None = None,
     apart_by: str | None = None,
 ) -> tuple[list[EncodedSamples], Ints]:
-    """Each filter's cases, and for each case one of the rows behind it.
+    """Return each classifier's encoded samples, and the index of a source row for each sample.
 
-    Rows that differ only in a column of labels `apart_by` stay different cases.
+    Identical rows are merged, unless they differ in the label column `apart_by`. All classifiers
+    must have the same rows. `whole` is the full sample, if these rows are a subset of it.
     """
     resolver, rows = filters[0]
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     kept = np.flatnonzero((resolver.truth(rows) != UNLABELLED) & (weight > 0))
-    strata, stratum = _strata(rows, kept, whole.frame if whole else None)
-    cluster, weight = _clusters(rows, kept), weight[kept]
+    strata, stratum = _encode_strata(rows, kept, whole.frame if whole else None)
+    cluster, weight = _encode_clusters(rows, kept), weight[kept]
     resolved = [
-        _judged(resolver, replace(rows, wide={}).take(kept) if len(kept) < len(rows) else rows)
+        _resolve_rows(
+            resolver, replace(rows, wide={}).take(kept) if len(kept) < len(rows) else rows
+        )
         for resolver, rows in filters
     ]
     columns = [
@@ -142,17 +149,24 @@ def encode_samples(
         weight,
         *([factorize(rows.labels[apart_by], kept)[1]] if apart_by else []),
     ]
-    for (each, _), (_, truth, verdict, place) in zip(filters, resolved, strict=True):
-        given = None if each.settings.threshold is not None else verdict
+    for (labeller, _), (_, truth, verdict, place) in zip(filters, resolved, strict=True):
+        given = None if labeller.settings.threshold is not None else verdict
         columns += (column for column in (truth, given, place) if column is not None)
-    wide = [_in_common_order(*each) for each in filters]
-    of_wide = (column for each in wide for own in each.values() for column in _telling(own, kept))
-    at, copies = canonical(chain((c for c in columns if c.any()), of_wide), rows.copies[kept])
+    wide = [_align_matrices(*pair) for pair in filters]
+    wide_columns = (
+        column
+        for by_role in wide
+        for matrix in by_role.values()
+        for column in _identifying_columns(matrix, kept)
+    )
+    distinct, copies = canonical(
+        chain((c for c in columns if c.any()), wide_columns), rows.copies[kept]
+    )
     frame = SamplingFrame(
         copies,
-        weight[at],
-        stratum[at],
-        cluster[at],
+        weight[distinct],
+        stratum[distinct],
+        cluster[distinct],
         strata,
         resolver.settings.largest_weight or 0,
         whole.frame if whole else None,
@@ -161,17 +175,18 @@ def encode_samples(
         EncodedSamples(
             frame,
             classes,
-            truth[at],
-            None if verdict is None else verdict[at],
-            None if place is None else place[at],
+            truth[distinct],
+            None if verdict is None else verdict[distinct],
+            None if place is None else place[distinct],
             whole,
         )
         for classes, truth, verdict, place in resolved
     ]
-    behind = kept[at]
+    source_rows = kept[distinct]
     return [
-        _with_items(c, j, w, behind) for c, (j, _), w in zip(cases, filters, wide, strict=True)
-    ], behind
+        _attach_class_matrices(c, j, w, source_rows)
+        for c, (j, _), w in zip(cases, filters, wide, strict=True)
+    ], source_rows
 
 
 def apply_weights(
@@ -181,7 +196,7 @@ def apply_weights(
     cases: EncodedSamples,
     behind: Ints,
 ) -> ResolvedCounts:
-    """The figures as sums of weights. Rows that are left out or unjudged stay counted as rows."""
+    """Return `resolved` with weighted counts and ranking. Counts of rows stay unweighted."""
     names, positive = resolver.table_classes()
     confusion = None if cases.verdict is None else cases.confusion(names)
     if confusion and positive is not None:

@@ -1,4 +1,4 @@
-"""One class against the rest, as rows of two classes with that class's own score."""
+"""Reduction of multiclass and multilabel rows to binary problems."""
 
 from dataclasses import replace
 from typing import Any
@@ -17,15 +17,17 @@ _SIDES = ("yes", "no", None)
 def _two_classes(
     rows: Rows, name: str, sides: dict[str, tuple[Mask, Mask]], score: Floats | None
 ) -> tuple[Rows, Classes]:
-    """Each role's side is where it is this class, and where it is left out."""
+    """Build binary rows. `sides` maps each role to the masks (is positive, is excluded)."""
     labels = {
         role: column for role, column in rows.labels.items() if role in ("stratum", "cluster")
     }
-    for role, (is_own, is_out) in sides.items():
-        labels[role] = Categorical(_SIDES, np.where(is_out, np.uint8(2), (~is_own).view(np.uint8)))
+    for role, (is_positive, is_excluded) in sides.items():
+        labels[role] = Categorical(
+            _SIDES, np.where(is_excluded, np.uint8(2), (~is_positive).view(np.uint8))
+        )
     meanings = {
-        role: dict(zip(_SIDES, (0, 1, out), strict=True))
-        for role, out in (("truth", UNLABELLED), ("verdict", SET_ASIDE))
+        role: dict(zip(_SIDES, (0, 1, excluded_code), strict=True))
+        for role, excluded_code in (("truth", UNLABELLED), ("verdict", SET_ASIDE))
     }
     return replace(rows, labels=labels, score=score, wide={}), Classes(
         (name, f"not {name}"), meanings, 0
@@ -37,10 +39,11 @@ def _column(matrix: Any, index: int) -> Mask:
 
 
 def binarize_one_vs_rest(resolver: LabelResolver, rows: Rows, index: int) -> tuple[Rows, Classes]:
+    """Return binary rows for the class at `index` against the rest, with that class's score."""
     classes, column = resolver.classes, index
     truth, verdict, *_ = resolver.outcomes(rows)
     if names := classes.several:
-        wide = {role: align_labels(each, names, role) for role, each in rows.wide.items()}
+        wide = {role: align_labels(matrix, names, role) for role, matrix in rows.wide.items()}
         is_true, is_given = (_column(wide[role].values, index) for role in ("truth", "verdict"))
     else:
         wide = dict(rows.wide)
@@ -55,7 +58,10 @@ def binarize_one_vs_rest(resolver: LabelResolver, rows: Rows, index: int) -> tup
 
 
 def binarize_top_class(resolver: LabelResolver, rows: Rows) -> tuple[Rows, Classes]:
-    """Whether the likeliest class is the true one, with its probability as the score."""
+    """Return binary rows for top-label calibration.
+
+    The truth is whether the top-scoring class is correct, and the score is its probability.
+    """
     scores, truth = rows.wide["score"], resolver.truth(rows)
     is_right = scores.values.argmax(1) == find_class_columns(scores, resolver.classes)[truth]
     sides = {"truth": (is_right, truth == UNLABELLED)}

@@ -1,4 +1,4 @@
-"""The words that fourfold knows as labels, and when two spellings are one label."""
+"""The built-in label vocabulary, and the normalisation of label spellings."""
 
 import re
 import unicodedata
@@ -11,13 +11,13 @@ UNSURE_WORDS = frozenset({"unsure", "greylist", "soft reject", "u"})
 UNSCANNED_WORD = "unscanned"
 OWN_ACTION = re.compile(r"unsure \((.+)\)")  # a verdict whose meaning is up to the site
 
-# These mean mail wherever they stand, so an unknown word beside them is suspect.
+# These words always imply mail, so an unknown label beside them is probably a mistake.
 MAIL = {
     **dict.fromkeys(("spam", "junk"), True),
     **dict.fromkeys(("ham", "not spam", "non spam", "nonspam", "notspam", "not junk"), False),
 }
 PAIRS = {"yes": "no", "true": "false", "1": "0", "positive": "negative", "y": "n"}
-# These are ordinary class names too, and decide only where every label is known.
+# These are also ordinary class names, so they mean spam or ham only if every label is known.
 _FLAGGED = "add header, rewrite subject, reject, quarantine, discard, spammy, s, "
 _FLAGGED += "rejected, quarantined, blocked"
 _DELIVERED = "no action, good, ok, clean, innocent, legit, legitimate, inbox, h, -1, "
@@ -36,8 +36,9 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff")) | {ord("−"): "-"}
 
 
 def normalize_label(label: object) -> str:
-    """A label without stray spaces, with composed accents, and with 1.0 as 1."""
-    if isinstance(label, str) and _ALREADY_PLAIN.fullmatch(label):  # there can be a million
+    """Return a label in NFC form, without stray or invisible spaces, and with 1.0 as 1."""
+    # This fast path matters when there are millions of labels.
+    if isinstance(label, str) and _ALREADY_PLAIN.fullmatch(label):
         return label
     text = "" if label is None else str(label).translate(_INVISIBLE)
     text = " ".join(unicodedata.normalize("NFC", text).split())
@@ -47,11 +48,12 @@ def normalize_label(label: object) -> str:
 
 
 def fold_label(label: object) -> str:
+    """Return the normalised label in case-folded form, for case-insensitive comparison."""
     return normalize_label(label).casefold()
 
 
 def to_vocabulary_word(label: object) -> str:
-    """A label as the lists above would have it: `ADD_HEADER` is "add header"."""
+    """Return a label as the vocabulary spells it: `ADD_HEADER` becomes "add header"."""
     text = fold_label(label)
     if OWN_ACTION.fullmatch(text):
         return "unsure"
@@ -59,7 +61,7 @@ def to_vocabulary_word(label: object) -> str:
 
 
 class LabelError(InputError):
-    """A label that cannot be used. Whoever read it can look up its place."""
+    """An unusable label. It carries `role` and `label`, so that a reader can locate the row."""
 
     def __init__(
         self, cause: str, remedy: str, role: str, label: Label, code: ErrorCode = "bad-input"

@@ -1,4 +1,4 @@
-"""The area under the ROC curve, with DeLong's variance and limits from it."""
+"""The area under the ROC curve (AUC), with DeLong's variance and confidence intervals."""
 
 import math
 
@@ -9,10 +9,11 @@ from fourfold.stats.ranking import Ranking
 from fourfold.tally.rows import Floats
 
 
-def _runs(ranking: Ranking) -> tuple[Floats, Floats, Floats]:
-    """From the lowest up: an amount of spam, the ham below it, and the ham tied with it.
+def _group_positive_runs(ranking: Ranking) -> tuple[Floats, Floats, Floats]:
+    """Group the positives into runs with no negative between them, in ascending order of score.
 
-    Scores of spam with no ham between them count alike, and a good filter has long such runs.
+    Returns each run's size, the negatives below it and the negatives tied with it. The members of a
+    run contribute equally to the AUC, and a good classifier has few, long runs.
     """
     spam, ham, (index, equal) = ranking.spam, ranking.ham, ranking.ham_below
     is_new = equal.copy()
@@ -32,43 +33,58 @@ def _runs(ranking: Ranking) -> tuple[Floats, Floats, Floats]:
 
 
 def auc_and_variance(ranking: Ranking) -> tuple[float, float]:
-    """In what share of the pairs spam scores higher, ties counting half."""
-    (counts, below, tied), m, n = (
-        _runs(ranking),
-        float(ranking.spam.total),
-        float(ranking.ham.total),
-    )
-    beaten = below + tied / 2
-    wins = float(counts @ beaten)
-    if min(m, n) < 2:
-        return wins / (m * n), math.nan
-    spam_spread = float(counts @ (beaten - wins / m) ** 2)
-    # All the ham that lies between two scores of spam is beaten by the same number.
-    excess = m - wins / n - counts.cumsum()
-    between = np.diff(below, append=n) - tied
+    """Return the AUC and its variance (DeLong, DeLong and Clarke-Pearson, 1988).
+
+    Ties count half. Samples must be independent, and both classes present. The variance is NaN if
+    either class has fewer than two samples.
+    """
+    counts, below, tied = _group_positive_runs(ranking)
+    n_spam, n_ham = float(ranking.spam.total), float(ranking.ham.total)
+    ham_outranked = below + tied / 2
+    wins = float(counts @ ham_outranked)
+    if min(n_spam, n_ham) < 2:
+        return wins / (n_spam * n_ham), math.nan
+    spam_spread = float(counts @ (ham_outranked - wins / n_spam) ** 2)
+    # All negatives between two adjacent runs are outranked by the same number of positives.
+    excess = n_spam - wins / n_ham - counts.cumsum()
+    between = np.diff(below, append=n_ham) - tied
     ham_spread = float(
-        below[0] * (m - wins / n) ** 2 + between @ excess**2 + tied @ (excess + counts / 2) ** 2
+        below[0] * (n_spam - wins / n_ham) ** 2
+        + between @ excess**2
+        + tied @ (excess + counts / 2) ** 2
     )
-    variance = spam_spread / n**2 / (m * (m - 1)) + ham_spread / m**2 / (n * (n - 1))
-    return wins / (m * n), variance
+    variance = spam_spread / n_ham**2 / (n_spam * (n_spam - 1)) + ham_spread / n_spam**2 / (
+        n_ham * (n_ham - 1)
+    )
+    return wins / (n_spam * n_ham), variance
 
 
 def delong_interval(area: float, variance: float, level: float) -> Limits:
-    half = z_score(level) * math.sqrt(variance)
-    return max(area - half, 0.0), min(area + half, 1.0)
+    """Return the normal-approximation interval for the AUC, clipped to [0, 1].
+
+    It assumes a large sample, and undercovers when the AUC is close to 1.
+    """
+    half_width = z_score(level) * math.sqrt(variance)
+    return max(area - half_width, 0.0), min(area + half_width, 1.0)
 
 
 def padded_delong_interval(
     area: float, variance: float, smaller_class: int, level: float
 ) -> Limits:
-    """DeLong's, as if the smaller class had one more message, ranked worst or best."""
+    """Return a conservative AUC interval, based on the variance of DeLong et al. (1988).
+
+    Each bound adds one pseudo-observation to the smaller class, ranked worst or best, and is a
+    quantile of a moment-matched Beta distribution. Coverage is checked by simulation only.
+    """
     k = float(smaller_class)
-    shrunk = variance * k * (k - 1) / ((k + 1) * (k + 2))
+    scaled_variance = variance * k * (k - 1) / ((k + 1) * (k + 2))
     pad = k / ((k + 1) ** 2 * (k + 2))
-    low = beta_quantile(k * area / (k + 1), shrunk + pad * area**2, tail_probability(level), less=1)
+    low = beta_quantile(
+        k * area / (k + 1), scaled_variance + pad * area**2, tail_probability(level), less=1
+    )
     high = beta_quantile(
         (k * area + 1) / (k + 1),
-        shrunk + pad * (1 - area) ** 2,
+        scaled_variance + pad * (1 - area) ** 2,
         1 - tail_probability(level),
         less=1,
     )

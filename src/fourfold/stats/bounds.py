@@ -1,4 +1,4 @@
-"""A measure held against a figure, as typed: `fpr<=0.1%`."""
+"""Parsing of constraints on a measure, such as `fpr<=0.1%`."""
 
 import re
 from dataclasses import dataclass
@@ -14,13 +14,16 @@ _BOUND = re.compile(r"\s*([^<>=]+?)\s*(<=|>=|<|>|==?)\s*([^<>=]+?)\s*")
 
 @dataclass(frozen=True)
 class Bound:
+    """A measure, a relation and a value, as used in budgets, requirements and claims."""
+
     measure: Measure
-    relation: str  # "<", ">" or "="; whether it is strict makes no difference to a limit
+    relation: str  # "<", ">" or "="; strict and non-strict inequalities are treated alike
     figure: Decimal
     written: str  # the figure as it was typed
 
     @classmethod
     def parse(cls, text: object, flag: str) -> "Bound":
+        """Parse text such as `fpr<=0.1%`. Errors name the option `flag`."""
         match = _BOUND.fullmatch(str(text).replace("≤", "<=").replace("≥", ">="))
         if not match:
             cause = f"{quote(text)} is not a measure with a figure"
@@ -29,7 +32,8 @@ class Bound:
             )
             raise InputError(cause, remedy, flag)
         name, relation, written = match.groups()
-        if share := parsers.parse_one_in(written, flag):  # brochures mean "at most"
+        # Vendors who write "1 in N" mean "at most".
+        if share := parsers.parse_one_in(written, flag):
             relation = "<" if relation[0] == "=" else relation
             written = f"{share.scaleb(2).normalize(Context(prec=12)):f}%"
         elif written.endswith("+") and relation[0] == "=":
@@ -45,10 +49,10 @@ class Bound:
 
     @classmethod
     def goal(cls, text: object, flag: str) -> "Bound":
-        """A bound to meet: `=` means this figure or better."""
+        """Parse a target to be met, where `=` means this value or better."""
         bound = cls.parse(text, flag)
         if bound.measure.bounds == (0, 1):
-            parsers.parse_rate(bound.written, flag)  # no sample can certify 0 or 1
+            parsers.parse_rate(bound.written, flag)  # No finite sample can certify 0 or 1.
         better = "<" if bound.measure.better == "lower" else ">"
         if bound.relation not in ("=", better) and bound.measure.better:
             cause = f"{quote(text)} asks for a worse filter: {bound.measure.better} is better"
@@ -58,7 +62,7 @@ class Bound:
 
     def __str__(self) -> str:
         relation = self.relation if self.relation == "=" else f"{self.relation}="
-        # A fraction is echoed as a percentage, lest 0.1 be taken for 0.1%.
+        # Echo a fraction as a percentage, so that 0.1 is not mistaken for 0.1%.
         if self.measure.as_percent:
             figure = f"{self.figure.scaleb(2):f}%"
         else:

@@ -1,4 +1,4 @@
-"""The four cells as measures see them, and melded limits for any function of them."""
+"""The binary confusion matrix, and Monte Carlo confidence bounds for functions of it."""
 
 import math
 from dataclasses import dataclass
@@ -16,7 +16,11 @@ SEED = 4
 
 
 class BinaryConfusion(NamedTuple):
-    """Numbers, or arrays of them, so that one formula serves a table, draws and a curve."""
+    """TP, FP, FN and TN, with spam as the positive class.
+
+    Each is a scalar or an array, so that one formula serves a single matrix, Monte Carlo draws and
+    all the thresholds of a curve.
+    """
 
     tp: Any
     fp: Any
@@ -25,7 +29,7 @@ class BinaryConfusion(NamedTuple):
 
     @classmethod
     def of(cls, counts: Counts) -> "BinaryConfusion":
-        # Floats, because products of counts overflow; NaN spreads to whatever needs TN.
+        # Products of integer counts can overflow. An unknown TN is NaN, so that it propagates.
         tn = math.nan if counts.tn is None else counts.tn
         return cls(*map(np.float64, (counts.tp, counts.fp, counts.fn, tn)))
 
@@ -50,7 +54,7 @@ class BinaryConfusion(NamedTuple):
         return self.spam + self.ham
 
     def at_prevalence(self, share: float) -> "BinaryConfusion":
-        """The same filter on mail of which this share is spam."""
+        """Rescale to a population with this share of positives, keeping TPR and FPR fixed."""
         with np.errstate(divide="ignore", invalid="ignore"):
             spam, ham = share / self.spam, (1 - share) / self.ham
             return BinaryConfusion(self.tp * spam, self.fp * ham, self.fn * spam, self.tn * ham)
@@ -58,7 +62,7 @@ class BinaryConfusion(NamedTuple):
 
 @dataclass(frozen=True)
 class Ratio:
-    """0/0 is undefined, and anything else over 0 is infinite."""
+    """A numerator and a denominator. 0/0 is NaN, and anything else over 0 is infinite."""
 
     top: Any
     bottom: Any
@@ -70,18 +74,24 @@ class Ratio:
 
 
 class Proportion(Ratio):
-    """A plain proportion: `top` messages out of `bottom`."""
+    """A binomial proportion: `top` successes in `bottom` trials."""
 
 
 class ConfusionDraws(NamedTuple):
-    """Plausible tables, had the next messages gone against the filter, or for it."""
+    """Random confusion matrices, padded with extra errors or with extra correct predictions."""
 
     pessimistic: BinaryConfusion
     optimistic: BinaryConfusion
 
     @staticmethod
-    @lru_cache(maxsize=4)  # every measure of a table shares them, but they are too large to keep
+    # All measures of a matrix share the draws, which are too large to cache many of.
+    @lru_cache(maxsize=4)
     def melded(cells: BinaryConfusion) -> "ConfusionDraws":
+        """Return seeded Gamma draws of the cells, for melded confidence intervals.
+
+        Adapted from Fay, Proschan and Brittain (2015). The pessimistic draws add one to FP and FN,
+        and the optimistic draws add one to TP and TN. Samples must be independent.
+        """
         random = np.random.default_rng(SEED)
         tp, fp, fn, tn = (random.standard_gamma(count, DRAWS) for count in cells)
         one, other = random.standard_exponential((2, DRAWS))  # Gamma(n) + this = Gamma(n + 1)
@@ -92,19 +102,24 @@ class ConfusionDraws(NamedTuple):
 
 
 def smallest_draws(draws: Floats, how_many: int) -> Floats:
-    """With the highest of them last. The first draws tell where to cut off the rest."""
+    """Return the `how_many` smallest draws, unordered except that the largest is last.
+
+    For speed, a cutoff estimated from the first 256 draws discards most of the rest beforehand.
+    """
     if len(draws) >= DRAWS:
-        few = np.sort(draws[:256])
-        low = draws.compress(draws <= few[min(512 * how_many // len(draws) + 8, 255)])
-        draws = low if len(low) >= how_many else draws
+        pilot = np.sort(draws[:256])
+        candidates = draws.compress(draws <= pilot[min(512 * how_many // len(draws) + 8, 255)])
+        draws = candidates if len(candidates) >= how_many else draws
     return np.partition(draws, how_many - 1)[:how_many]
 
 
 def lower_limit(draws: Floats, level: float) -> float:
-    """An uninterpolated quantile, since draws can be infinite."""
-    return float(
-        smallest_draws(draws, max(math.ceil(round(tail_probability(level) * len(draws), 6)), 1))[-1]
-    )
+    """Return the lower bound of a two-sided percentile interval.
+
+    The quantile is not interpolated, because draws can be infinite.
+    """
+    rank = max(math.ceil(round(tail_probability(level) * len(draws), 6)), 1)
+    return float(smallest_draws(draws, rank)[-1])
 
 
 def upper_limit(draws: Floats, level: float) -> float:

@@ -1,4 +1,4 @@
-"""A confusion matrix of any size, and padded-delta limits for measures of it."""
+"""The multiclass confusion matrix, and delta-method confidence intervals for its measures."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from fourfold.tally.tally import Counts
 
 
 class Margins(NamedTuple):
-    """For each class: how often it was rightly given, was the truth, and was given."""
+    """Per-class totals: correct predictions (`right`), support (`true`), predictions (`given`)."""
 
     right: Floats
     true: Floats
@@ -22,23 +22,32 @@ class Margins(NamedTuple):
 
 
 class ValueWithGradient(NamedTuple):
-    """A measure's value, and its derivatives by each of the margins. Draws lie on earlier axes."""
+    """A measure's value and its gradient (`slopes`) with respect to the margins.
+
+    Classes lie on the last axis, and any Monte Carlo draws on the leading axes.
+    """
 
     value: Any
     slopes: Margins
-    averaged: Mask | None = None  # the classes that an average rests on
+    averaged: Mask | None = None  # the classes that an average includes
     bias: tuple[Any, Any] = (0.0, 0.0)  # how far to widen each limit for classes of few items
     known: Any = 1.0  # the share of an average's weight that lies on classes with a value
 
     def widened(self, low: float, high: float) -> Limits:
-        """A class that has no value here could have any."""
+        """Widen an interval for small-class bias, and for classes whose value is undefined.
+
+        An undefined class is allowed any value from 0 to 1.
+        """
         low, high = low - self.bias[0], high + self.bias[1]
         return float(low * self.known), float(high * self.known + 1 - self.known)
 
 
 @dataclass(frozen=True)
 class ConfusionMatrix:
-    """The cells that are not empty. Verdict `len(names)` means that no class was given."""
+    """A sparse confusion matrix, stored as parallel arrays over its non-empty cells.
+
+    The predicted index `len(names)` means that no class was predicted.
+    """
 
     names: tuple[str, ...]
     truth: Ints
@@ -49,13 +58,14 @@ class ConfusionMatrix:
     def of(
         cls, names: tuple[str, ...], truth: Ints, verdict: Ints, counts: Amounts
     ) -> "ConfusionMatrix":
+        """Build a matrix from (truth, verdict, count) triples, summing the duplicates."""
         size = len(names) + 1
         keys, inverse = np.arange(min(size**2, len(truth))), truth * size + verdict
         if size**2 > len(truth):
             keys, inverse = np.unique(inverse, return_inverse=True)
         totals = sum_by(inverse, counts, len(keys))
-        filled = totals > 0
-        return cls(names, keys[filled] // size, keys[filled] % size, totals[filled])
+        is_nonempty = totals > 0
+        return cls(names, keys[is_nonempty] // size, keys[is_nonempty] % size, totals[is_nonempty])
 
     @cached_property
     def _sums(self) -> tuple[Amounts, Amounts, Amounts]:
@@ -72,9 +82,11 @@ class ConfusionMatrix:
         return Margins(*(sums.astype(float) for sums in self._sums))
 
     def against_rest(self, index: int) -> Counts:
+        """Return the one-vs-rest counts for the class at `index`."""
         right, true, given = (to_python_number(sums[index]) for sums in self._sums)
         tn = self.total - true - given + right
-        if tn < 1e-6 * self.total:  # where the rounding of weights would show
+        # With weights, the subtraction would lose too much precision here.
+        if tn < 1e-6 * self.total:
             tn = self.counts[(self.truth != index) & (self.verdict != index)].sum()
         return Counts(
             tp=right,
@@ -85,7 +97,10 @@ class ConfusionMatrix:
 
 
 def worst_cell(slopes: Margins, truth: int = -1, verdict: int = -1) -> tuple[int, int]:
-    """Where one more item hurts most. Its truth or its verdict may be fixed."""
+    """Return the (truth, verdict) cell in which one more sample lowers the measure most.
+
+    A non-negative `truth` or `verdict` fixes that coordinate.
+    """
     rows, columns = (
         [fixed] if fixed >= 0 else np.argsort(slope, kind="stable")[:2].tolist()
         for slope, fixed in ((slopes.true, truth), (slopes.given, verdict))
@@ -96,7 +111,7 @@ def worst_cell(slopes: Margins, truth: int = -1, verdict: int = -1) -> tuple[int
 
 
 def best_class(slopes: Margins, margins: Margins) -> int:
-    """Where one more item that is right helps most."""
+    """Return the class in which one more correct prediction raises the measure most."""
     return int(np.argmax(np.where(margins.true > 0, sum(slopes), -np.inf)))
 
 
@@ -106,10 +121,16 @@ def padded_delta_interval(
     floor: float,
     level: float,
 ) -> Limits:
-    """Add the one item that hurts most, or helps most, and take the delta method's limit."""
+    """Return a conservative delta-method interval for a measure that lies in [floor, 1].
+
+    Each bound adds the least or most favourable pseudo-observation, and is a quantile of a Beta
+    distribution matched to the resulting value and variance. Samples must be independent. For a
+    proportion this is the interval of Clopper and Pearson (1934); otherwise coverage is checked by
+    simulation only.
+    """
     margins = confusion.margins
-    smooth = measure(margins)
-    worst, best = worst_cell(smooth.slopes), best_class(smooth.slopes, margins)
+    observed = measure(margins)
+    worst, best = worst_cell(observed.slopes), best_class(observed.slopes, margins)
 
     def limit(row: int, column: int, probability: float) -> float:
         padded = ConfusionMatrix(
@@ -125,7 +146,7 @@ def padded_delta_interval(
         variance = float(padded.counts @ gradient**2) / span**2
         return floor + span * beta_quantile((float(value) - floor) / span, variance, probability)
 
-    low, high = smooth.widened(
+    low, high = observed.widened(
         limit(*worst, tail_probability(level)), limit(best, best, 1 - tail_probability(level))
     )
     return max(low, floor), min(high, 1.0)

@@ -1,4 +1,8 @@
-"""Summaries of the ROC and precision-recall curves, with limits."""
+"""Summaries of the ROC and precision-recall curves, with confidence intervals.
+
+`spam` and `ham` hold the positives and negatives at each step (distinct score), highest first. The
+point estimates take steps on the last axis, and any Monte Carlo draws on the leading axes.
+"""
 
 from collections.abc import Callable
 
@@ -14,28 +18,31 @@ from fourfold.stats.proportions import (
 from fourfold.stats.ranking import Ranking
 from fourfold.tally.rows import CACHE_SIZED, Floats, chunk_slices
 
-Step = tuple[float, float]  # an amount of spam, and one of ham
-# With one more step above all the others, and one below: a value and its delta-method variance.
+Step = tuple[float, float]  # the positives and the negatives at one score
+# A summary takes pseudo-observations above and below all the scores, and returns a value and its
+# delta-method variance.
 Summary = Callable[[Step, Step], tuple[float, float]]
 
 
 def roc_area(spam: Floats, ham: Floats) -> Floats:
-    """This and the next two take the steps on the last axis, and any draws on earlier ones."""
+    """Return the area under the ROC curve, counting ties as half."""
     above = spam.cumsum(-1) - spam / 2
     return np.asarray(np.vecdot(ham, above) / (spam.sum(-1) * ham.sum(-1)))
 
 
 def average_precision(spam: Floats, ham: Floats) -> Floats:
+    """Return the average precision as a step-wise sum, without interpolation."""
     tp = spam.cumsum(-1)
     precision = tp / np.maximum(tp + ham.cumsum(-1), np.finfo(float).tiny)
     return np.asarray(np.vecdot(spam, precision) / tp[..., -1])
 
 
 def partial_roc_area(spam: Floats, ham: Floats, most_fpr: float) -> Floats:
-    """The mean height of the ROC curve from FPR 0 to `most_fpr`; ties make it slope."""
+    """Return the mean TPR over FPR in [0, most_fpr], interpolating linearly across ties."""
     fp = ham.cumsum(-1)
     width, total = most_fpr * fp[..., -1:], spam.sum(-1)
-    end = int(np.argmax((fp >= width).reshape(-1, fp.shape[-1]).all(0))) + 1  # the rest is outside
+    # Later steps lie beyond the FPR limit.
+    end = int(np.argmax((fp >= width).reshape(-1, fp.shape[-1]).all(0))) + 1
     spam, ham, fp = spam[..., :end], ham[..., :end], fp[..., :end]
     room = np.maximum(width - (fp - ham), 0)
     inside = np.minimum(ham, room)
@@ -44,42 +51,51 @@ def partial_roc_area(spam: Floats, ham: Floats, most_fpr: float) -> Floats:
 
 
 def steps_to_reach(ham: Floats, amount: float) -> int:
-    """How many steps from the top hold so much ham. Mostly they are few among very many."""
-    seen = CACHE_SIZED
-    while (found := int(np.searchsorted(ham[:seen].cumsum(), amount))) == seen:
-        seen *= 4
-    return min(found + 1, len(ham))
+    """Return the number of top steps needed to hold `amount` negatives, or else all the steps.
+
+    The answer is usually small, so growing prefixes are searched instead of the whole array.
+    """
+    prefix_length = CACHE_SIZED
+    while True:
+        index = int(np.searchsorted(ham[:prefix_length].cumsum(), amount))
+        if index < prefix_length:
+            return min(index + 1, len(ham))
+        prefix_length *= 4
 
 
-def _from_here_down(values: Floats) -> Floats:
+def _reverse_cumsum(values: Floats) -> Floats:
     return values[::-1].cumsum()[::-1]
 
 
 def average_precision_and_variance(
     spam: Floats, ham: Floats, top: Step, bottom: Step
 ) -> tuple[float, float]:
-    """A piece at a time, from the lowest up."""
-    rising = [(spam[part], ham[part]) for part in chunk_slices(len(spam))][::-1]
+    """Return the average precision and its delta-method variance, for independent samples.
+
+    `top` and `bottom` are pseudo-observations above and below all the scores. Steps are processed
+    in chunks, lowest first, to limit memory.
+    """
+    chunks = [(spam[part], ham[part]) for part in chunk_slices(len(spam))][::-1]
     above = np.array([spam.sum(), ham.sum()]) + top + bottom
-    m, terms, by_spam, by_ham = above[0], [], np.zeros(1), np.zeros(1)
-    for own_spam, own_ham in (np.c_[bottom].T, *rising, np.c_[top].T):
-        above = above - (own_spam.sum(), own_ham.sum())
-        tp, fp = own_spam.cumsum() + above[0], own_ham.cumsum() + above[1]
+    n_spam, terms, by_spam, by_ham = above[0], [], np.zeros(1), np.zeros(1)
+    for chunk_spam, chunk_ham in (np.c_[bottom].T, *chunks, np.c_[top].T):
+        above = above - (chunk_spam.sum(), chunk_ham.sum())
+        tp, fp = chunk_spam.cumsum() + above[0], chunk_ham.cumsum() + above[1]
         flagged = np.maximum(tp + fp, 1)
-        precision, weight = tp / flagged, own_spam / flagged**2
-        by_spam = _from_here_down(weight * fp) + by_spam[0]
-        by_ham = _from_here_down(weight * tp) + by_ham[0]
-        effect, size = precision + by_spam, own_spam.sum()
-        mean = own_spam @ effect / max(size, 1)
-        spread = own_spam @ (effect - mean) ** 2 + own_ham @ by_ham**2
-        terms.append((own_spam @ precision, size, mean, spread))
+        precision, weight = tp / flagged, chunk_spam / flagged**2
+        by_spam = _reverse_cumsum(weight * fp) + by_spam[0]
+        by_ham = _reverse_cumsum(weight * tp) + by_ham[0]
+        influence, size = precision + by_spam, chunk_spam.sum()
+        mean = chunk_spam @ influence / max(size, 1)
+        spread = chunk_spam @ (influence - mean) ** 2 + chunk_ham @ by_ham**2
+        terms.append((chunk_spam @ precision, size, mean, spread))
     precisions, sizes, means, spreads = np.transpose(terms)
-    value = float(precisions.sum() / m)
-    return value, float((spreads.sum() + sizes @ (means - value) ** 2) / m**2)
+    value = float(precisions.sum() / n_spam)
+    return value, float((spreads.sum() + sizes @ (means - value) ** 2) / n_spam**2)
 
 
 def merge_positive_runs(spam: Floats, ham: Floats) -> tuple[Floats, Floats]:
-    """Steps of spam alone that follow each other are one side of the ROC curve."""
+    """Merge consecutive steps that hold only positives, which leaves the ROC curve unchanged."""
     has_ham = ham > 0
     starts = np.flatnonzero(np.append(True, has_ham[1:] | has_ham[:-1]))
     return np.add.reduceat(spam, starts), ham[starts]
@@ -88,49 +104,63 @@ def merge_positive_runs(spam: Floats, ham: Floats) -> tuple[Floats, Floats]:
 def partial_roc_area_and_variance(
     spam: Floats, ham: Floats, most_fpr: float, top: Step, bottom: Step
 ) -> tuple[float, float]:
+    """Return `partial_roc_area` and its delta-method variance, for independent samples.
+
+    `top` and `bottom` are pseudo-observations above and below all the scores.
+    """
     spam, ham = (np.r_[top[at], side, bottom[at]] for at, side in enumerate((spam, ham)))
-    m, n = spam.sum(), ham.sum()
-    width = most_fpr * n
-    end = steps_to_reach(ham, width)  # those past it do not count
+    n_spam, n_ham = spam.sum(), ham.sum()
+    width = most_fpr * n_ham
+    end = steps_to_reach(ham, width)  # Later steps lie beyond the FPR limit.
     spam, ham = spam[:end], ham[:end]
     room = width - (ham.cumsum() - ham)
     inside = np.minimum(ham, room)
     part = np.divide(inside, ham, out=np.ones_like(ham), where=ham > 0)
     credit = part * (room - inside / 2) / width  # each spam's share of the width
-    value = float(spam @ credit / m)
-    spam_spread = spam @ (credit - value) ** 2 + (m - spam.sum()) * value**2
+    value = float(spam @ credit / n_spam)
+    spam_spread = spam @ (credit - value) ** 2 + (n_spam - spam.sum()) * value**2
     # One more ham takes width from every spam that it outranks within the window.
     outranked = spam * part
-    loss = (_from_here_down(outranked) - outranked + outranked * part / 2) / (m * width)
-    ham_spread = ham @ loss**2 - (ham @ loss) ** 2 / n
-    return value, float(spam_spread / m**2 + max(ham_spread, 0))
+    loss = (_reverse_cumsum(outranked) - outranked + outranked * part / 2) / (n_spam * width)
+    ham_spread = ham @ loss**2 - (ham @ loss) ** 2 / n_ham
+    return value, float(spam_spread / n_spam**2 + max(ham_spread, 0))
 
 
 def padded_curve_interval(summary: Summary, level: float) -> tuple[float, Limits]:
-    """Limits as if a ham topped every score and a spam came last, or the reverse."""
+    """Return a curve summary and a conservative confidence interval for it.
+
+    The lower bound adds a negative above all the scores and a positive below them, and the upper
+    bound does the reverse. Each is a moment-matched Beta quantile. Coverage is checked by
+    simulation only.
+    """
     low = beta_quantile(*summary((0, 1), (1, 0)), tail_probability(level))
     high = beta_quantile(*summary((1, 0), (0, 1)), 1 - tail_probability(level))
     return summary((0, 0), (0, 0))[0], (low, high)
 
 
 def max_false_positives(ham: float, fpr: float) -> float:
-    """Not `fpr * ham` alone: 0.29 * 100 is below 29 in floats."""
+    """Return `fpr * ham`, raised slightly because 0.29 * 100 is below 29 in floating point."""
     return fpr * ham * (1 + 1e-13)
 
 
 def tpr_at_fpr(ranking: Ranking, fpr: float) -> float:
-    """The most spam caught within an FPR."""
+    """Return the highest true positive rate of any threshold whose FPR is at most `fpr`."""
     spam = ranking.caught_within(max_false_positives(ranking.ham.total, fpr))
     return min(float(spam / ranking.spam.total), 1.0)
 
 
 def tpr_at_fpr_interval(ranking: Ranking, fpr: float, level: float) -> Limits:
-    """Sensitivity's limits at the thresholds whose fpr is surely, and just possibly, within."""
-    m, n = ranking.spam.total, ranking.ham.total
-    strict = max_certifiable_errors(n, fpr, 1 - tail_probability(level))
-    lax = n - max_certifiable_errors(n, 1 - fpr, 1 - tail_probability(level)) - 1
+    """Return an interval for `tpr_at_fpr` that accounts for estimating the threshold.
+
+    The bounds are those of Clopper and Pearson (1934) for the TPR at two thresholds: a strict one
+    whose FPR is certified to be within `fpr`, and a lax one whose FPR could still be. Samples must
+    be independent.
+    """
+    n_spam, n_ham = ranking.spam.total, ranking.ham.total
+    strict = max_certifiable_errors(n_ham, fpr, 1 - tail_probability(level))
+    lax = n_ham - max_certifiable_errors(n_ham, 1 - fpr, 1 - tail_probability(level)) - 1
     if strict >= 0:
-        low = clopper_pearson(ranking.caught_within(strict), m, level)[0]
+        low = clopper_pearson(ranking.caught_within(strict), n_spam, level)[0]
     else:
         low = 0.0
-    return low, clopper_pearson(ranking.caught_within(lax), m, level)[1]
+    return low, clopper_pearson(ranking.caught_within(lax), n_spam, level)[1]

@@ -12,24 +12,35 @@ from fourfold.stats.registry import find_measure
 METHOD = "the groups' own limits, the lower one corrected for their number"
 
 
-def _surely_reached(groups: Sequence[MetricEvaluator], measure: Measure, sign: int) -> float:
-    """The highest of the lower limits that hold for all groups at once; with -1, mirrored."""
+def _max_simultaneous_bound(
+    groups: Sequence[MetricEvaluator], measure: Measure, sign: int
+) -> float:
+    """Return the highest Bonferroni-corrected lower bound among the groups.
+
+    With `sign` -1, return minus the lowest corrected upper bound instead.
+    """
 
     def limit(evaluator: MetricEvaluator) -> float:
         estimate = evaluator.estimate(measure)
-        found = estimate.low if sign > 0 else estimate.high
-        return -math.inf if found is None else sign * found
+        bound = estimate.low if sign > 0 else estimate.high
+        return -math.inf if bound is None else sign * bound
 
     level, best = 1 - (1 - groups[0].level) / len(groups), -math.inf
-    for group in sorted({id(each): each for each in groups}.values(), key=limit, reverse=True):
-        if limit(group) <= best:  # a stricter limit is lower still
+    for group in sorted(
+        {id(member): member for member in groups}.values(), key=limit, reverse=True
+    ):
+        if limit(group) <= best:  # Correction only lowers a bound, so no later group can win.
             break
         best = max(best, limit(replace(group, level=level)))
     return best
 
 
 def estimate_group_gap(every: Sequence[MetricEvaluator], measure: Measure) -> Estimate:
-    """Groups in which the measure is undefined are left out."""
+    """Estimate the largest difference in a measure between any two groups.
+
+    The interval is built from the groups' intervals, with a Bonferroni correction (Dunn, 1961) for
+    the lower bound. Groups in which the measure is undefined are left out.
+    """
     groups = [group for group in every if group.estimate(measure).value is not None]
     if len(groups) < 2:
         return Estimate(undefined_because=f"fewer than two groups have a value of {measure.key}")
@@ -40,9 +51,9 @@ def estimate_group_gap(every: Sequence[MetricEvaluator], measure: Measure) -> Es
     if measure.no_interval:
         return Estimate(value=value, method=estimates[0].method)
     least, most = measure.bounds
-    highest = max(most if each.high is None else each.high for each in estimates)
-    lowest = min(least if each.low is None else each.low for each in estimates)
-    low = _surely_reached(groups, measure, 1) + _surely_reached(groups, measure, -1)
+    highest = max(most if estimate.high is None else estimate.high for estimate in estimates)
+    lowest = min(least if estimate.low is None else estimate.low for estimate in estimates)
+    low = _max_simultaneous_bound(groups, measure, 1) + _max_simultaneous_bound(groups, measure, -1)
     return Estimate(
         value=value,
         low=min(low, value) if low > 0 else 0.0,
@@ -56,7 +67,7 @@ _FN_SHARE = replace(
 )
 
 
-def _times(estimate: Estimate, factor: float) -> Estimate:
+def _scale_estimate(estimate: Estimate, factor: float) -> Estimate:
     value, low, high = (
         None if x is None else x * factor for x in (estimate.value, estimate.low, estimate.high)
     )
@@ -64,15 +75,23 @@ def _times(estimate: Estimate, factor: float) -> Estimate:
 
 
 def estimate_errors_per_volume(volume: int, evaluator: MetricEvaluator) -> dict[str, Estimate]:
-    """Without a prevalence, the share of spam is the sample's, and is uncertain too."""
-    spam, found = evaluator.prevalence, {}
-    for kind, key, of_all in (("fp", "fpr", find_measure("fp_share")), ("fn", "fnr", _FN_SHARE)):
+    """Estimate the false positives ("fp") and false negatives ("fn") in `volume` samples.
+
+    A given prevalence is treated as known. Otherwise the sample's is used, and the intervals
+    include its uncertainty.
+    """
+    prevalence, errors = evaluator.prevalence, {}
+    for kind, key, share_of_all in (
+        ("fp", "fpr", find_measure("fp_share")),
+        ("fn", "fnr", _FN_SHARE),
+    ):
         rate = evaluator.estimate(find_measure(key))
-        if spam is not None:
-            found[kind] = _times(rate, volume * (spam if kind == "fn" else 1 - spam))
+        if prevalence is not None:
+            errors[kind] = _scale_estimate(
+                rate, volume * (prevalence if kind == "fn" else 1 - prevalence)
+            )
+        elif rate.low is None:
+            errors[kind] = rate
         else:
-            if rate.low is None:
-                found[kind] = rate
-            else:
-                found[kind] = _times(evaluator.estimate(of_all), volume)
-    return found
+            errors[kind] = _scale_estimate(evaluator.estimate(share_of_all), volume)
+    return errors

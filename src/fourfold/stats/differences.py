@@ -1,4 +1,4 @@
-"""A difference of two filters, and its limits and p-value from draws, so that the two agree."""
+"""Differences between classifiers, with intervals and p-values taken from the same draws."""
 
 import math
 from collections.abc import Sequence
@@ -10,12 +10,15 @@ from fourfold.stats.cells import smallest_draws
 from fourfold.stats.proportions import tail_probability
 from fourfold.tally.rows import Floats
 
-TAIL_DRAWS = 50  # that should lie at or beyond a limit
+TAIL_DRAWS = 50  # the number of draws wanted at or beyond a bound
 
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """a minus b. `p_adjusted` is Holm's, over the tests that are corrected together."""
+    """The difference a - b in one measure, with its confidence interval and two-sided p-value.
+
+    `p_adjusted` is Holm's adjusted p-value within the family of tests.
+    """
 
     difference: float | None = None
     low: float | None = None
@@ -25,54 +28,61 @@ class Difference:
     method: str | None = None
 
     def is_shown(self, risk: float) -> bool:
+        """Return whether `p_adjusted` is at most `risk` and the interval excludes 0."""
         if self.p_adjusted is None or self.low is None or self.high is None:
             return False
         return self.p_adjusted <= risk and not self.low <= 0 <= self.high
 
 
-def _far_tail(draws: Floats) -> tuple[float, float, float]:
-    """Beyond the draws a tail is taken as exponential: where it starts, its share and its scale."""
+def _fit_exponential_tail(draws: Floats) -> tuple[float, float, float]:
+    """Fit an exponential to the lower tail, and return its start, probability and scale."""
     *below, start = smallest_draws(draws, TAIL_DRAWS).tolist()
     return start, TAIL_DRAWS / (len(draws) + 1), start - sum(below) / len(below)
 
 
 def lower_quantile(draws: Floats, tail: float) -> float:
-    """The lower limit that leaves this share of the draws outside."""
+    """Return the `tail` quantile, extrapolating exponentially if there are too few draws."""
     if rank := int(tail * (len(draws) + 1) + 1e-9):
         return float(smallest_draws(draws, rank)[-1])
-    start, share, scale = _far_tail(draws)
-    beyond = start - scale * math.log(share / tail)
-    if math.isnan(beyond):
+    start, share, scale = _fit_exponential_tail(draws)
+    extrapolated = start - scale * math.log(share / tail)
+    if math.isnan(extrapolated):
         return float(draws.min())
-    return min(beyond, float(draws.min()))
+    return min(extrapolated, float(draws.min()))
 
 
 def one_sided_pvalue(lows: Floats) -> float:
-    """The one-sided p of a difference above 0, from its lower draws."""
-    against = int(np.count_nonzero(lows <= 0))
-    p = (1 + against) / (len(lows) + 1)
-    if not against:
-        start, share, scale = _far_tail(lows)
+    """Return the Monte Carlo p-value for a difference above 0, from its pessimistic draws.
+
+    This is (b + 1) / (n + 1), where b of the n draws are at most 0 (Phipson and Smyth, 2010). If b
+    is 0, the tail is assumed exponential, so that p can survive a multiple-testing correction.
+    """
+    n_nonpositive = int(np.count_nonzero(lows <= 0))
+    p = (1 + n_nonpositive) / (len(lows) + 1)
+    if not n_nonpositive:
+        start, share, scale = _fit_exponential_tail(lows)
         if 0 < scale < math.inf:
             return min(p, share * math.exp(-start / scale))
-        return p
     return p
 
 
 def difference_from_draws(
     value: float, lows: Floats, highs: Floats, level: float, method: str
 ) -> Difference:
-    if math.isnan(value):  # of two infinite values
+    """Return a percentile interval and two-sided p-value from pessimistic and optimistic draws."""
+    if math.isnan(value):  # Both values were infinite.
         return Difference(method=method)
-    low, high = (
-        min(lower_quantile(lows, tail_probability(level)), value),
-        max(-lower_quantile(-highs, tail_probability(level)), value),
-    )
+    low = min(lower_quantile(lows, tail_probability(level)), value)
+    high = max(-lower_quantile(-highs, tail_probability(level)), value)
     p = 2 * one_sided_pvalue(lows if value > 0 else -highs) if value else 1.0
     return Difference(value, low, high, min(p, 1.0), None, method)
 
 
 def holm_adjust(p_values: Sequence[float]) -> list[float]:
+    """Return step-down adjusted p-values (Holm, 1979), in the order given.
+
+    They control the family-wise error rate under any dependence between the tests.
+    """
     order = np.argsort(p_values)
     scaled = np.take(p_values, order) * np.arange(len(order), 0, -1)
     return list(map(float, np.minimum(np.maximum.accumulate(scaled), 1)[np.argsort(order)]))
@@ -81,9 +91,9 @@ def holm_adjust(p_values: Sequence[float]) -> list[float]:
 def widen_test(
     test: Difference, lowest: Difference, highest: Difference, span: float
 ) -> Difference:
-    """Widen a test to also hold under two other readings of the data, one to each side.
+    """Widen a test to cover the least and most favourable interpretations of the data.
 
-    A reading that has no limits could stand for any difference within the `span`.
+    An interpretation without an interval is taken to allow any difference within +/- `span`.
     """
     assert test.difference is not None and test.low is not None and test.high is not None
     low = min(test.low, -span if lowest.low is None else lowest.low)

@@ -1,4 +1,4 @@
-"""From what is known of a filter to any measure's value and interval."""
+"""Compute any measure's value and confidence interval from one classifier's results."""
 
 import math
 from dataclasses import dataclass, field
@@ -34,16 +34,15 @@ from fourfold.tally.tally import Counts
 
 _AVERAGED = {"sensitivity": "recall", "ppv": "precision", "f1": "f1", "auc": "auc"}
 UNREAD = "a stratum of the sheet has no label"
-_ROUNDING = 1e-14  # that sums of weights can leave
+_ROUNDING = 1e-14  # the floating-point error that sums of weights can leave
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Estimate:
-    """A measure's value and confidence limits, or why it has no value.
+    """A measure's value and confidence interval, or the reason why it is undefined.
 
-    One that hangs on mail that nobody labelled has limits, but no value.
-
-    It converts, formats and orders as its value does, and an undefined one as NaN does.
+    An estimate that depends on a stratum without labels has an interval but no value. An estimate
+    converts, formats and compares like its value, or like NaN if it has none.
     """
 
     value: float | None = None
@@ -62,25 +61,29 @@ class Estimate:
         return format(float(self), spec) if spec else str(self)
 
     def __lt__(self, other: SupportsFloat) -> bool:
-        return float(self) < _number(other)
+        return float(self) < _as_comparable(other)
 
     def __le__(self, other: SupportsFloat) -> bool:
-        return float(self) <= _number(other)
+        return float(self) <= _as_comparable(other)
 
     def __gt__(self, other: SupportsFloat) -> bool:
-        return float(self) > _number(other)
+        return float(self) > _as_comparable(other)
 
     def __ge__(self, other: SupportsFloat) -> bool:
-        return float(self) >= _number(other)
+        return float(self) >= _as_comparable(other)
 
 
-def _number(other: SupportsFloat) -> float:
+def _as_comparable(other: SupportsFloat) -> float:
     return cast(float, float(other) if isinstance(other, Estimate) else other)
 
 
 @dataclass(frozen=True, kw_only=True)
 class MetricEvaluator:
-    """`counts` needs verdicts and a positive class, and `ranking` scores and a positive class."""
+    """Computes and caches one classifier's estimates, choosing the interval method for each.
+
+    `counts` requires predictions and a positive class, `ranking` requires scores and a positive
+    class, and `confusion` requires predictions. `design` says how the rows were sampled.
+    """
 
     counts: Counts | None = None
     confusion: ConfusionMatrix | None = None
@@ -91,47 +94,49 @@ class MetricEvaluator:
     method: str = proportions.DEFAULT_METHOD
     prevalence: float | None = None
     words: Terminology = field(default_factory=Terminology)
-    lacking: str = ""  # why it offers nothing, where that is not for want of a column
+    lacking: str = ""  # why no measure is available, if a missing column is not the cause
     holds: frozenset[TargetType] = frozenset()
-    cases: EncodedSamples | None = (
-        None  # for the measures of items; plain rows' matrix can do without
-    )
+    # Per-sample measures need these, unless they can be rebuilt from `confusion`.
+    cases: EncodedSamples | None = None
 
     def offers(self, measure: Measure) -> bool:
-        """Whether this kind of data can give the measure at all."""
+        """Return whether the measure can be computed from this kind of data."""
         return self._is_tallied(measure) or bool(
             measure.items and measure.items.needs in self.holds
         )
 
     def _is_tallied(self, measure: Measure) -> bool:
+        """Return whether aggregate counts suffice for the measure, without per-sample data."""
         return bool(
             (measure.cells and self.counts)
             or (measure.classes and self.confusion)
             or (measure.scores and self.ranking)
         )
 
-    def _of_items(self, measure: Measure, cases: EncodedSamples | None = None) -> Statistic:
+    def _sample_statistic(self, measure: Measure, cases: EncodedSamples | None = None) -> Statistic:
         assert measure.items
-        return measure.items.figure(cases or self._own_cases, *measure.arguments)
+        return measure.items.figure(cases or self._samples, *measure.arguments)
 
     @cached_property
-    def _own_cases(self) -> EncodedSamples:
+    def _samples(self) -> EncodedSamples:
         if self.cases:
             return self.cases
         assert self.confusion
         return EncodedSamples.of(self.confusion)
 
     def estimate(self, measure: Measure) -> Estimate:
-        if measure.key not in self._known:
-            self._known[measure.key] = self._work_out(measure)
-        return self._known[measure.key]
+        """Return the measure's value and interval. An undefined measure does not raise."""
+        if measure.key not in self._estimate_cache:
+            self._estimate_cache[measure.key] = self._compute_estimate(measure)
+        return self._estimate_cache[measure.key]
 
     def projects(self, measure: Measure) -> bool:
+        """Return whether the measure is rescaled to the given prevalence."""
         has_positive_class = self.counts is not None or self.ranking is not None
         return self.prevalence is not None and has_positive_class and measure.moves_with_prevalence
 
     def left_out(self, measure: Measure) -> list[str]:
-        """The classes that an average does not rest on."""
+        """Return the classes that an average omits because their value is undefined."""
         if not (measure.classes and self.confusion) or (measure.cells and self.counts):
             return []
         averaged = measure.classes(self.confusion.margins).averaged
@@ -140,20 +145,20 @@ class MetricEvaluator:
         return [name for name, kept in zip(self.confusion.names, averaged, strict=True) if not kept]
 
     @cached_property
-    def _steps(self) -> dict[EncodedSamples, Stepped]:
+    def _step_cache(self) -> dict[EncodedSamples, Stepped]:
         return {}
 
     @cached_property
-    def _known(self) -> dict[str, Estimate]:
+    def _estimate_cache(self) -> dict[str, Estimate]:
         return {}
 
     @cached_property
-    def _values(self) -> dict[str, float]:
+    def _value_cache(self) -> dict[str, float]:
         return {}
 
-    def _work_out(self, measure: Measure) -> Estimate:
+    def _compute_estimate(self, measure: Measure) -> Estimate:
         try:
-            self._check(measure)
+            self._check_defined(measure)
             value, low, high, method = self._interval(measure)
         except UndefinedMeasure as reason:
             return Estimate(undefined_because=measure.say(str(reason), self.words))
@@ -163,25 +168,26 @@ class MetricEvaluator:
             is_whole = self.design is not PLAIN and abs(value - most) < _ROUNDING
             value = most if is_whole else min(max(value, least), most)
             low, high = max(min(low, value), least), min(max(high, value), most)
-        if self._is_open(measure):
+        if self._depends_on_unlabelled(measure):
             return Estimate(low=low, high=high, method=method, undefined_because=UNREAD)
         return Estimate(value=value, low=low, high=high, method=method)
 
-    def _is_open(self, measure: Measure) -> bool:
+    def _depends_on_unlabelled(self, measure: Measure) -> bool:
         is_of_table = bool(measure.cells and self.counts)
-        return is_of_table and self.design.leaves_open(partial(self._of_cells, measure))
+        return is_of_table and self.design.leaves_open(partial(self._evaluate_cells, measure))
 
     def value(self, measure: Measure) -> float | None:
-        """The estimate's value, without the work of its limits."""
+        """Return the point estimate without computing an interval, or None if it is undefined."""
         try:
-            self._check(measure)
+            self._check_defined(measure)
         except UndefinedMeasure:
             return None
-        return None if self._is_open(measure) else self._value(measure)
+        return None if self._depends_on_unlabelled(measure) else self._value(measure)
 
-    def _check(self, measure: Measure) -> None:
+    def _check_defined(self, measure: Measure) -> None:
+        """Raise `UndefinedMeasure` if the measure has no value on this data."""
         if measure.is_of_probabilities and TargetType.ONE_TRUTH_SCORES in self.holds:
-            probabilities(self._own_cases)
+            probabilities(self._samples)
         if measure.scores and self.ranking:
             measure.scores.check(self.ranking)
             return
@@ -194,19 +200,19 @@ class MetricEvaluator:
                     "a projection needs both {positive} and {negative} in the sample"
                 )
         elif not self.offers(measure):
-            raise UndefinedMeasure(self.lacking or self._lack(measure))
+            raise UndefinedMeasure(self.lacking or self._explain_unavailable(measure))
         if math.isnan(self._value(measure)):
             raise UndefinedMeasure(measure.undefined_when)
 
-    def _lack(self, measure: Measure) -> str:
+    def _explain_unavailable(self, measure: Measure) -> str:
         if TargetType.LABEL_SETS in self.holds:
             return "with several labels an item, only each label by itself can have it"
         if measure.items and not (measure.cells or measure.classes or measure.scores):
             return measure.items.needs.value
         if self.confusion and not self.counts:
             mean = _AVERAGED.get(measure.key)
-            other = f", or ask for macro_{mean}" if mean else ""
-            return f"no class is the positive one; name it with {format_option('positive')}{other}"
+            hint = f", or ask for macro_{mean}" if mean else ""
+            return f"no class is the positive one; name it with {format_option('positive')}{hint}"
         if measure.scores:
             return "there are no scores"
         if self.design.estimated_from:
@@ -217,11 +223,11 @@ class MetricEvaluator:
 
     def _value(self, measure: Measure) -> float:
         if not self._is_tallied(measure):
-            if measure.key not in self._values:
-                self._values[measure.key] = self._of_items(measure).value
-            return self._values[measure.key]
+            if measure.key not in self._value_cache:
+                self._value_cache[measure.key] = self._sample_statistic(measure).value
+            return self._value_cache[measure.key]
         if measure.cells and self.counts:
-            return float(self._of_cells(measure, BinaryConfusion.of(self.counts)))
+            return float(self._evaluate_cells(measure, BinaryConfusion.of(self.counts)))
         if measure.classes and self.confusion:
             return float(measure.classes(self.confusion.margins).value)
         assert measure.scores and self.ranking
@@ -230,112 +236,120 @@ class MetricEvaluator:
         if measure.scores.curve:
             return float(measure.scores.curve(*self.ranking.corners, *measure.arguments))
         if measure.scores.loss:
-            chances, counts = true_class_probabilities(self.ranking)
+            true_probabilities, counts = true_class_probabilities(self.ranking)
             with np.errstate(divide="ignore"):
-                return float(counts @ measure.scores.loss(chances) / counts.sum())
+                return float(counts @ measure.scores.loss(true_probabilities) / counts.sum())
         return tpr_at_fpr(self.ranking, *measure.arguments)
 
-    def _of_cells(self, measure: Measure, cells: BinaryConfusion) -> Any:
+    def _evaluate_cells(self, measure: Measure, cells: BinaryConfusion) -> Any:
         if self.prevalence is not None and self.projects(measure):
             cells = cells.at_prevalence(self.prevalence)
         return measure.value(cells)
 
     def on_cases(self, measure: Measure, cases: EncodedSamples) -> Statistic | TprAtFpr:
-        """The measure as the engine takes it."""
+        """Return the measure as a statistic that the bootstrap engine can resample."""
         if not self._is_tallied(measure):
-            return self._of_items(measure, cases)
+            return self._sample_statistic(measure, cases)
         if measure.cells and self.counts:
             single = measure.is_share and not self.projects(measure)
             return figures.of_table(
-                cases, self.table_class, partial(self._of_cells, measure), single
+                cases, self.table_class, partial(self._evaluate_cells, measure), single
             )
         if measure.classes and self.confusion:
             return figures.of_matrix(cases, measure.classes, measure.better == "lower")
         assert measure.scores and self.ranking and cases.place is not None
         if curve := measure.scores.curve:
-            steps = self._steps.get(cases)
+            steps = self._step_cache.get(cases)
             if steps is None:
-                steps = self._steps[cases] = figures.stepped(cases, self.table_class, self.ranking)
+                steps = self._step_cache[cases] = figures.stepped(
+                    cases, self.table_class, self.ranking
+                )
             return figures.of_curve(
                 cases, steps, lambda *sides: curve(*sides, *measure.arguments), self._value(measure)
             )
         if loss := measure.scores.loss:
-            chances = np.where(cases.truth == self.table_class, cases.place, 1 - cases.place)
+            true_probabilities = np.where(
+                cases.truth == self.table_class, cases.place, 1 - cases.place
+            )
             worst = measure.scores.worst_loss(true_class_probabilities(self.ranking)[0])
-            return figures.of_mean(cases, loss(chances), worst)
+            return figures.of_mean(cases, loss(true_probabilities), worst)
         return TprAtFpr.of(cases, self.table_class, self.ranking, *measure.arguments)
 
     def _interval(self, measure: Measure) -> Interval:
+        """Use the sampling design's interval if it has one, or else that for independent rows."""
         if measure.no_interval:
             return Interval(self._value(measure), None, None, f"none: {measure.no_interval}")
         if measure.scores and measure.scores.loss and self._value(measure) == math.inf:
             return Interval(math.inf, None, None, "none: a verdict given as certain was wrong")
         if measure.cells and self.counts:
-            of_cells = partial(self._of_cells, measure)
+            of_cells = partial(self._evaluate_cells, measure)
         else:
             of_cells = None
         quantity = Quantity(measure.bounds, of_cells, partial(self.on_cases, measure))
         if by_design := self.design.limits(quantity, self.level):
             return Interval(self._value(measure), *by_design[0], by_design[1])
         if not self._is_tallied(measure):
-            return self._plain_items(measure)
+            return self._sample_interval(measure)
         if measure.cells and self.counts:
-            return self._plain_table(measure, BinaryConfusion.of(self.counts))
+            return self._binary_interval(measure, BinaryConfusion.of(self.counts))
         if measure.classes and self.confusion:
-            return self._plain_matrix(measure, self.confusion)
+            return self._multiclass_interval(measure, self.confusion)
         assert measure.scores and self.ranking
-        if closed := measure.scores.plain(
+        if closed_form := measure.scores.plain(
             self.ranking, self.level, self.method, *measure.arguments
         ):
-            return closed
+            return closed_form
         cases, top = figures.near_the_top(
             self.ranking, measure.arguments[0] * self.ranking.ham.total
         )
         limits = MetricEvaluator(ranking=top).on_cases(measure, cases).limits(self.level)
         return Interval(self._value(measure), *limits, METHOD)
 
-    def _plain_items(self, measure: Measure) -> Interval:
-        statistic = self._of_items(measure)
+    def _sample_interval(self, measure: Measure) -> Interval:
+        statistic = self._sample_statistic(measure)
         if measure.items and measure.items.is_share:
-            return self._of_share(*statistic.masses.sum(0).tolist())
+            return self._proportion_interval(*statistic.masses.sum(0).tolist())
         return Interval(statistic.value, *statistic.limits(self.level), METHOD)
 
-    def _plain_table(self, measure: Measure, cells: BinaryConfusion) -> Interval:
+    def _binary_interval(self, measure: Measure, cells: BinaryConfusion) -> Interval:
         value = self._value(measure)
         if self.projects(measure):
-            return Interval(value, *self._melded(measure, cells), "melded, at the given prevalence")
+            return Interval(
+                value, *self._melded_interval(measure, cells), "melded, at the given prevalence"
+            )
         ratio = measure.ratio(cells)
         if isinstance(ratio, Proportion):
-            return self._of_share(float(ratio.top), float(ratio.bottom))
+            return self._proportion_interval(float(ratio.top), float(ratio.bottom))
         if measure.limits:
             limits, method = measure.limits(cells, self.level)
             return Interval(value, *limits, method)
-        return Interval(value, *self._melded(measure, cells), "melded")
+        return Interval(value, *self._melded_interval(measure, cells), "melded")
 
-    def _of_share(self, x: float, n: float) -> Interval:
+    def _proportion_interval(self, x: float, n: float) -> Interval:
         if self.method == DELONG:
             method = proportions.DEFAULT_METHOD
         else:
             method = self.method
         return Interval(x / n, *proportions.METHODS[method](x, n, self.level), method)
 
-    def _melded(self, measure: Measure, cells: BinaryConfusion) -> Limits:
+    def _melded_interval(self, measure: Measure, cells: BinaryConfusion) -> Limits:
+        """Return a melded interval, adapted from Fay, Proschan and Brittain (2015)."""
         # Only measures that do not read TN are drawn when it is unknown.
         draws = ConfusionDraws.melded(cells._replace(tn=0) if math.isnan(cells.tn) else cells)
-        worse, better = (self._of_cells(measure, drawn) for drawn in draws)
+        worse, better = (self._evaluate_cells(measure, drawn) for drawn in draws)
         if measure.better == "lower":
             below, above = better, worse
         else:
             below, above = worse, better
         low = lower_limit(below, self.level)
         if measure.negative_floor and low < 0:
-            low = min(low, self._melded(measure.negative_floor, cells)[0])
+            low = min(low, self._melded_interval(measure.negative_floor, cells)[0])
         return low, upper_limit(above, self.level)
 
-    def _plain_matrix(self, measure: Measure, confusion: ConfusionMatrix) -> Interval:
+    def _multiclass_interval(self, measure: Measure, confusion: ConfusionMatrix) -> Interval:
         assert measure.classes is not None
         value = self._value(measure)
         if measure.is_share:
-            return self._of_share(round(value * confusion.total), confusion.total)
+            return self._proportion_interval(round(value * confusion.total), confusion.total)
         limits = padded_delta_interval(measure.classes, confusion, measure.bounds[0], self.level)
         return Interval(value, *limits, "padded delta")

@@ -1,4 +1,8 @@
-"""How many errors a sample may show, and how large it must be, to certify an error rate."""
+"""Error budgets, and the sample sizes needed to certify an error rate.
+
+A rate is certified if the one-sided exact binomial upper bound (Clopper and Pearson, 1934) is at
+most that rate. Everything here assumes independent samples.
+"""
 
 import math
 from bisect import bisect_left
@@ -23,7 +27,10 @@ _ERROR_RATES = {
 
 @dataclass(frozen=True)
 class Budget:
-    """At most `rate` errors among the `ham`, `spam`, `flagged` or all `messages`."""
+    """An upper limit, `rate`, on the error rate named by `errors`.
+
+    `among` names the rate's denominator: "ham", "spam", "flagged" or all "messages".
+    """
 
     bound: Bound
     errors: str
@@ -43,24 +50,25 @@ class Budget:
         return cls.of(Bound.goal(text, format_option("budget")), format_option("budget"))
 
     def as_measure(self, rate: float) -> float:
-        """An error rate, in the terms that the budget was given in."""
+        """Convert an error rate to the budget's measure, such as FPR to specificity."""
         if self.bound.measure.better == "lower":
             return rate
         return 1 - rate
 
 
 def sample_size_to_certify(rate: float, level: float, errors: int = 0) -> int:
+    """Return the smallest sample size that certifies `rate` despite this many errors."""
     sizes = range(MOST_MESSAGES)
     return bisect_left(sizes, True, key=lambda n: bool(binom_cdf(errors, n, rate) <= 1 - level))
 
 
 def certifiable_rate(n: int, level: float) -> float:
-    """The lowest rate that n messages without an error certify."""
+    """Return the lowest error rate that `n` samples with no errors can certify."""
     return -math.expm1(math.log(1 - level) / n) if n else 1.0
 
 
 def sample_size_for_rate(rate: float, level: float) -> int:
-    """The inverse of `certifiable_rate`."""
+    """Return the inverse of `certifiable_rate`, or 0 unless `rate` is strictly within (0, 1)."""
     if 0 < rate < 1:
         return round(math.log(1 - level) / math.log1p(-rate))
     return 0
@@ -69,7 +77,10 @@ def sample_size_for_rate(rate: float, level: float) -> int:
 def sample_size_for_power(
     rate: float, expected: float, power: float, level: float
 ) -> tuple[int, int]:
-    """The sample size, and the errors that it allows, for this chance of certifying the rate."""
+    """Return a sample size and allowed error count that certify `rate` with this power.
+
+    `expected` is the assumed true error rate.
+    """
 
     def enough(errors: int) -> bool:
         n = sample_size_to_certify(rate, level, errors)
@@ -80,7 +91,7 @@ def sample_size_for_power(
 
 
 def sample_size_for_margin(margin: float, expected: float, level: float) -> int:
-    """The size at which neither limit lies further than the margin from the expected rate."""
+    """Return the sample size at which both bounds lie within `margin` of the expected rate."""
 
     def enough(n: int) -> bool:
         low, high = clopper_pearson(expected * n, n, level)

@@ -1,4 +1,4 @@
-"""What a measure's declaration holds."""
+"""The types with which a measure is declared."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,11 +16,11 @@ from fourfold.stats.words import Terminology
 from fourfold.tally.rows import Floats
 
 EMPTY = "the sample is empty"
-_SOME_TABLE = BinaryConfusion(*map(np.float64, (7, 2, 3, 11)))
+_PROBE_TABLE = BinaryConfusion(*map(np.float64, (7, 2, 3, 11)))
 
 
 class UndefinedMeasure(Exception):
-    """A measure has no value. The reason is a template for `Terminology`."""
+    """Raised when a measure has no value. The message is a template for `Terminology`."""
 
 
 @dataclass(frozen=True)
@@ -36,18 +36,22 @@ class Parameter:
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreMetric:
-    """A measure of scores is a summary of the `curve`, a mean `loss`, or else a catch at an fpr."""
+    """How to compute a measure from binary scores.
+
+    It is a summary of a `curve`, a mean `loss`, a bare `value`, or else the TPR at a fixed FPR.
+    `plain` returns the interval for independent rows, or None to use the bootstrap.
+    """
 
     check: Callable[[Ranking], object]  # raises Undefined
     plain: Callable[..., Interval | None] = lambda *_: None  # from a ranking, level and method
     curve: Callable[..., Floats] | None = None  # from the spam and ham at each step
-    value: Callable[[Ranking], float] | None = None  # for one that has no interval
-    loss: Callable[[Floats], Floats] | None = None  # from the chance that was given to the truth
+    value: Callable[[Ranking], float] | None = None  # computes the value without an interval
+    loss: Callable[[Floats], Floats] | None = None  # from the true class's probability
     worst_loss: Callable[[Floats], float] = lambda chances: 1.0
 
 
 class TargetType(Enum):
-    """What data must hold for some measures, and the reason to give where it does not."""
+    """A kind of data that some measures require. The value is the message for its absence."""
 
     CLASS_SCORES = "it needs a score for each class"
     ONE_TRUTH_SCORES = "it needs a score for each class, and one true class for each item"
@@ -57,19 +61,20 @@ class TargetType(Enum):
 
 @dataclass(frozen=True)
 class SampleMetric:
-    """A figure that the engine works out, whatever the design."""
+    """How to compute a measure from per-sample data, under any sampling design."""
 
     needs: TargetType
     figure: Callable[..., Statistic]  # from the cases; it may raise Undefined
-    is_share: bool = False  # of items, so that plain rows have a closed form
+    is_share: bool = False  # A proportion has a closed-form interval on independent rows.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Measure:
-    """Sentences are templates for `Terminology`, with `{x}` for the parameter.
+    """The declaration of a metric: its names, its documentation and how to compute it.
 
-    A measure is worked out from the four `cells`, from the margins of many `classes`, from `scores`
-    or from `items`: the first that the data offers. A parameter is the function's last argument.
+    It is computed from the first of these that the data supports: binary `cells`, multiclass
+    margins (`classes`), `scores`, or per-sample `items`. A parameter is passed as the function's
+    last argument. Text fields are templates for `Terminology`, with `{x}` for the parameter.
     """
 
     name: str
@@ -88,9 +93,10 @@ class Measure:
     classes: Callable[[Margins], ValueWithGradient] | None = None
     scores: ScoreMetric | None = None
     items: SampleMetric | None = None
-    no_interval: str = ""  # why none would be honest
+    no_interval: str = ""  # the reason, if no valid interval exists
     limits: Callable[[BinaryConfusion, float], tuple[Limits, str]] | None = None  # a closed form
-    negative_floor: "Measure | None" = None  # whose lower limit counts too, below chance
+    # A negative lower bound is capped at this other measure's lower bound.
+    negative_floor: "Measure | None" = None
     argument: float | None = None  # the parameter's value, set when a key is looked up
 
     @property
@@ -110,6 +116,7 @@ class Measure:
         return "".join(np.format_float_positional(x, trim="-") for x in self.arguments)
 
     def say(self, template: str, words: Terminology) -> str:
+        """Fill in a text template with the class names and this measure's parameter."""
         x = self._argument_text
         if self.parameter and self.parameter.is_rate:
             x = f"{self.arguments[0] * 100:.10g}%"
@@ -124,21 +131,24 @@ class Measure:
 
     @property
     def is_share(self) -> bool:
-        return self.cells is not None and isinstance(self.ratio(_SOME_TABLE), Proportion)
+        """Whether the measure is a binomial proportion of the confusion matrix."""
+        return self.cells is not None and isinstance(self.ratio(_PROBE_TABLE), Proportion)
 
     @property
     def is_of_probabilities(self) -> bool:
-        own = self.scores
-        return bool(own and (own.loss or own.value) and not own.curve)
+        """Whether the measure requires scores to be probabilities."""
+        metric = self.scores
+        return bool(metric and (metric.loss or metric.value) and not metric.curve)
 
     @property
     def needs_tn(self) -> bool:
-        return bool(np.isnan(self.value(_SOME_TABLE._replace(tn=np.nan))))
+        return bool(np.isnan(self.value(_PROBE_TABLE._replace(tn=np.nan))))
 
     @property
     def moves_with_prevalence(self) -> bool:
+        """Whether the measure changes with class balance when TPR and FPR are fixed."""
         if self.cells is None or self.better is None:
             return False
         return bool(
-            abs(self.value(_SOME_TABLE) - self.value(_SOME_TABLE.at_prevalence(0.9))) > 1e-9
+            abs(self.value(_PROBE_TABLE) - self.value(_PROBE_TABLE.at_prevalence(0.9))) > 1e-9
         )

@@ -1,4 +1,4 @@
-"""Confidence limits for x out of n."""
+"""Confidence intervals for a binomial proportion: `x` successes in `n` independent trials."""
 
 import math
 from bisect import bisect_left
@@ -12,7 +12,7 @@ Limits = tuple[float, float]
 
 
 class Interval(NamedTuple):
-    """A value with its limits. Without limits, `method` says why there are none."""
+    """A value and its confidence bounds. If there are no bounds, `method` says why."""
 
     value: float
     low: float | None
@@ -21,6 +21,7 @@ class Interval(NamedTuple):
 
 
 def tail_probability(level: float) -> float:
+    """Return the probability in each tail of a two-sided interval at this confidence level."""
     return (1 - level) / 2
 
 
@@ -29,19 +30,25 @@ def z_score(level: float) -> float:
 
 
 def clopper_pearson(x: float, n: float, level: float) -> Limits:
+    """Return the exact interval of Clopper and Pearson (1934), which covers at least `level`."""
     low = betaincinv(x, n - x + 1, tail_probability(level)) if x > 0 else 0
     high = betaincinv(x + 1, n - x, 1 - tail_probability(level)) if x < n else 1
     return float(low), float(high)
 
 
 def wilson(x: float, n: float, level: float) -> Limits:
+    """Return the score interval of Wilson (1927), which can undercover near 0 and 1."""
     z = z_score(level)
     centre = (x + z * z / 2) / (n + z * z)
-    half = z * math.sqrt(x * (n - x) / n + z * z / 4) / (n + z * z)
-    return centre - half if x > 0 else 0.0, centre + half if x < n else 1.0
+    half_width = z * math.sqrt(x * (n - x) / n + z * z / 4) / (n + z * z)
+    return centre - half_width if x > 0 else 0.0, centre + half_width if x < n else 1.0
 
 
 def jeffreys(x: float, n: float, level: float) -> Limits:
+    """Return the equal-tailed Jeffreys interval (Brown, Cai and DasGupta, 2001).
+
+    It is not adjusted at x = 0 or x = n, where it excludes the point estimate.
+    """
     low, high = betaincinv(
         x + 0.5, n - x + 0.5, [tail_probability(level), 1 - tail_probability(level)]
     )
@@ -49,10 +56,11 @@ def jeffreys(x: float, n: float, level: float) -> Limits:
 
 
 def agresti_coull(x: float, n: float, level: float) -> Limits:
+    """Return the approximate interval of Agresti and Coull (1998), clipped to [0, 1]."""
     z = z_score(level)
     centre = (x + z * z / 2) / (n + z * z)
-    half = z * math.sqrt(centre * (1 - centre) / (n + z * z))
-    return max(centre - half, 0.0), min(centre + half, 1.0)
+    half_width = z * math.sqrt(centre * (1 - centre) / (n + z * z))
+    return max(centre - half_width, 0.0), min(centre + half_width, 1.0)
 
 
 DEFAULT_METHOD = "clopper-pearson"
@@ -65,22 +73,30 @@ METHODS: dict[str, Callable[[float, float, float], Limits]] = {
 
 
 def beta_quantile(mean: float, variance: float, probability: float, less: float = 0) -> float:
-    """A quantile of the Beta distribution of this mean and of size mean(1-mean)/variance - less."""
+    """Return a quantile of the Beta(a, b) distribution with this mean.
+
+    a + b is mean * (1 - mean) / variance - less, so `less=1` matches the variance exactly.
+    """
     if not 0 < mean < 1 or variance <= 0:
         return min(max(mean, 0.0), 1.0)
     size = mean * (1 - mean) / variance - less
-    if size * min(mean, 1 - mean) > 1e10:  # as good as normal, and past what SciPy inverts
+    # SciPy cannot invert a Beta this large, and it is practically normal.
+    if size * min(mean, 1 - mean) > 1e10:
         return mean + float(ndtri(probability)) * math.sqrt(variance)
     return float(betaincinv(mean * size, (1 - mean) * size, probability))
 
 
 def binom_cdf(errors: Any, n: Any, rate: Any) -> Any:
-    """The chance of so few errors in n."""
+    """Return the probability of at most `errors` errors in `n` trials, elementwise."""
     return np.where(errors < n, betaincc(errors + 1, np.maximum(n - errors, 1), rate), 1.0)
 
 
 def max_certifiable_errors(n: int, rate: float, level: float) -> int:
-    """The most errors in n that still certify the rate; -1 if even none does not."""
+    """Return the largest error count that still certifies `rate`.
+
+    That is the largest count whose one-sided Clopper-Pearson upper bound is at most `rate`, or -1
+    if `n` is too small even with no errors.
+    """
     return (
         bisect_left(range(n + 1), True, key=lambda j: bool(binom_cdf(j, n, rate) > 1 - level)) - 1
     )

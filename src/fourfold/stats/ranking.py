@@ -1,4 +1,4 @@
-"""Spam and ham in order of score: what every threshold would flag."""
+"""Positives (spam) and negatives (ham) ordered by score, for counts at any threshold."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,9 +14,9 @@ from fourfold.tally.scores import Scores
 
 
 class Steps(NamedTuple):
-    """Each distinct score from the highest down, with the spam and ham that have it.
+    """The distinct scores in descending order, with the positives and negatives at each.
 
-    Unscanned messages are a step of their own, with the score NaN.
+    Samples without a score form a separate step, whose score is NaN.
     """
 
     score: Floats
@@ -26,7 +26,10 @@ class Steps(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranking:
-    """Scores where higher means spam. Unscanned messages rank below them all, or above."""
+    """The score distributions of both classes, oriented so that higher means positive.
+
+    Samples without a score rank below all others, or above them if `unscanned_on_top`.
+    """
 
     spam: Scores
     ham: Scores
@@ -35,7 +38,7 @@ class Ranking:
     @cached_property
     def steps(self) -> Steps:
         values = np.concatenate([self.spam.values, self.ham.values])
-        order = np.argsort(values, kind="stable")  # a merge of two sorted runs
+        order = np.argsort(values, kind="stable")  # A stable sort merges two sorted runs quickly.
         values = values[order]
         is_new = np.ones(len(values), bool)
         is_new[1:] = values[1:] != values[:-1]
@@ -53,19 +56,20 @@ class Ranking:
 
     @cached_property
     def flagged(self) -> tuple[Amounts, Amounts]:
-        """The spam and the ham at or above each step, led by none of either."""
+        """The cumulative TP and FP counts down the steps, each with a leading 0."""
         spam, ham = (np.concatenate([[0], counts.cumsum()]) for counts in self.steps[1:])
         return spam, ham
 
     @cached_property
     def sweep(self) -> tuple[Floats, BinaryConfusion]:
-        """Each observed score from the highest down, and the table it gives as the threshold."""
+        """The observed scores in descending order, and the confusion matrix at each threshold."""
         scored = ~np.isnan(self.steps.score)
         tp, fp = (flagged[1:][scored] for flagged in self.flagged)
         spam, ham = (flagged[-1] for flagged in self.flagged)
         return self.steps.score[scored], BinaryConfusion(tp, fp, spam - tp, ham - fp)
 
     def cells_at(self, threshold: float) -> BinaryConfusion:
+        """Return the confusion matrix when scores at or above `threshold` are flagged."""
         tp, fp = (
             scores.at_least(threshold) + scores.missing * self.unscanned_on_top
             for scores in (self.spam, self.ham)
@@ -74,16 +78,16 @@ class Ranking:
 
     @cached_property
     def ham_below(self) -> tuple[Ints, Mask]:
-        """For each score of spam, how many of ham's lie below it, and whether the next is equal."""
+        """For each positive score, the number of distinct negative scores below it, and any tie."""
         ham, spam = self.ham.values, self.spam.values
         below, is_tied = np.empty(len(spam), np.int64), np.zeros(len(spam), bool)
-        for part in chunk_slices(len(spam)):  # each searches only its own stretch of ham
+        for part in chunk_slices(len(spam)):  # Each chunk searches only the negatives in its range.
             start, stop = np.searchsorted(ham, spam[part][[0, -1]])
             below[part] = np.searchsorted(ham[start:stop], spam[part]) + start
             is_tied[part] = len(ham) and ham.take(below[part], mode="clip") == spam[part]
         return below, is_tied
 
-    def _rising_corners(self) -> Iterator[Floats]:
+    def _iter_ascending_corners(self) -> Iterator[Floats]:
         (below, is_tied), ham, done = self.ham_below, self.ham, 0
         for part in chunk_slices(len(below)):
             ends = np.full(2 * len(below[part]) + 1, done)
@@ -95,32 +99,38 @@ class Ranking:
 
     @cached_property
     def corners(self) -> tuple[Floats, Floats]:
-        """The steps, with each run of ham alone made one: no summary tells them apart."""
+        """The positives and negatives per step, with consecutive negative-only steps merged.
+
+        Merging them changes no curve summary.
+        """
         unscanned = [np.array([[self.spam.missing], [self.ham.missing]], float)]
-        rising = self._rising_corners()
+        rising = self._iter_ascending_corners()
         if self.unscanned_on_top:
             parts = chain(rising, unscanned)
         else:
             parts = chain(unscanned, rising)
-        steps = np.empty((2, start := 2 * len(self.spam) + 2))  # only what is filled takes memory
+        start = 2 * len(self.spam) + 2
+        steps = np.empty((2, start))  # Pages that are never written take no memory.
         for part in parts:
             kept = part.compress(part[0] + part[1] > 0, axis=1)
-            steps[:, (start := start - kept.shape[1]) :][:, : kept.shape[1]] = kept[:, ::-1]
+            stop = start
+            start -= kept.shape[1]
+            steps[:, start:stop] = kept[:, ::-1]
         return steps[0, start:], steps[1, start:]
 
     def cut_within(self, ham_allowed: float) -> Any:
-        """The highest score of ham that must stay unflagged; None if no score must.
+        """Return the highest negative score that must stay unflagged to keep FP <= `ham_allowed`.
 
-        It is NaN if the unscanned, on top, are too many already.
+        Returns None if all may be flagged, and NaN if unscored negatives already exceed the limit.
         """
-        left = ham_allowed - self.ham.missing * self.unscanned_on_top
-        if left < 0:
+        remaining = ham_allowed - self.ham.missing * self.unscanned_on_top
+        if remaining < 0:
             return np.nan
-        at = self.ham.beyond(left)
+        at = self.ham.beyond(remaining)
         return self.ham.values[at] if at >= 0 else None
 
     def caught_within(self, ham_allowed: float) -> Any:
-        """The most spam that a threshold stops while it flags no more ham than this."""
+        """Return the most true positives of any threshold with FP <= `ham_allowed`."""
         spam, cut = self.spam, self.cut_within(ham_allowed)
         if cut is None:
             if ham_allowed >= self.ham.total:
@@ -131,6 +141,9 @@ class Ranking:
         return spam.above(cut) + spam.missing * self.unscanned_on_top
 
     def spam_above(self, ham_rank: Ints) -> Ints:
-        """How much spam scores strictly above the j-th highest ham: none for j = 0."""
+        """Count the positives strictly above the negative at each rank. Rank 1 is the highest.
+
+        The count at rank 0 is 0.
+        """
         spam, ham = self.flagged
         return spam[np.maximum(np.searchsorted(ham, ham_rank) - 1, 0)]

@@ -1,4 +1,4 @@
-"""The one list of measures, and finding one by its key or an alias."""
+"""The registry of all measures, with lookup by key or alias."""
 
 import copyreg
 import re
@@ -18,8 +18,8 @@ from fourfold.stats.measures import (
     scores,
 )
 
-_KINDS = (rates, composites, scores, averages, grades, class_scores, label_sets)
-MEASURES: tuple[Measure, ...] = tuple(measure for kind in _KINDS for measure in kind.MEASURES)
+_MODULES = (rates, composites, scores, averages, grades, class_scores, label_sets)
+MEASURES: tuple[Measure, ...] = tuple(measure for kind in _MODULES for measure in kind.MEASURES)
 FALSE_POSITIVE_RATES = ("fpr", "fdr", "fp_share")
 
 _BY_NAME = {
@@ -30,12 +30,12 @@ _BY_NAME = {
 
 
 def find_measure(key: str) -> Measure:
-    """The measure that a key names, with its parameter's value where the key gives one."""
-    return _find(str(key))
+    """Return the measure for a name or alias, with an optional parameter as in `tcr@50`."""
+    return _find_cached(str(key))
 
 
 @lru_cache(maxsize=512)
-def _find(key: str) -> Measure:
+def _find_cached(key: str) -> Measure:
     name, at, argument = key.partition("@")
     name = re.sub(r"[\s-]+(?=\w)", "_", name.strip().lower())
     if name in ("false_positive_rate", "fp_rate"):

@@ -1,4 +1,4 @@
-"""Rule scores: recovering today's points, splitting off a holdout set, and fitting changes."""
+"""Tuning of rule scores: recover the current points, split off a holdout set, and fit changes."""
 
 from typing import Any, NamedTuple
 
@@ -10,12 +10,12 @@ from fourfold.stats.cells import SEED
 from fourfold.stats.engine.frame import SamplingFrame
 from fourfold.tally.rows import Amounts, Floats, Ints, Mask
 
-_MOST_RULES = 2000  # the commonest; the work grows as the cube of their number
+_MOST_RULES = 2000  # Only the commonest rules are fitted, as the cost is cubic.
 _NEGLIGIBLE = 1e-9
 
 
 class Solution(NamedTuple):
-    """Each column's points and their standard error, or NaN where the data leave them open."""
+    """A least-squares fit: each rule's points and standard error, or NaN if unidentifiable."""
 
     points: Floats
     error: Floats
@@ -25,26 +25,26 @@ class Solution(NamedTuple):
 def solve_points(hits: Any, scores: Floats, copies: Amounts) -> Solution:
     """Fit each score as the sum of the points of its row's `hits`, by least squares.
 
-    A rule's points are determined only if no other rules' points can stand in for them, as they can
-    where two rules always hit together.
+    Collinear rules, such as two that always hit together, are unidentifiable and get NaN. The
+    standard errors assume independent residuals of equal variance.
     """
     hits, weights = hits.astype(float).tocsc(), copies.astype(float)
     sizes = weights @ hits
     used = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_RULES)]
-    # Scaled to length 1, rare rules and common ones are told apart equally well.
+    # Unit-length columns let one rank tolerance serve both rare and common rules.
     scale = 1 / np.sqrt(sizes[used])
     columns = hits[:, used].multiply(scale).tocsc()
     weighted = columns.T.multiply(weights).tocsr()
-    values, vectors = np.linalg.eigh((weighted @ columns).toarray())
-    is_known = values > _NEGLIGIBLE
-    basis = vectors[:, is_known]
-    fitted = basis @ (basis.T @ (weighted @ scores) / values[is_known])
+    eigenvalues, eigenvectors = np.linalg.eigh((weighted @ columns).toarray())
+    is_nonzero = eigenvalues > _NEGLIGIBLE
+    basis = eigenvectors[:, is_nonzero]
+    fitted = basis @ (basis.T @ (weighted @ scores) / eigenvalues[is_nonzero])
     residuals = scores - columns @ fitted
-    variance = weights @ residuals**2 / max(weights.sum() - is_known.sum(), 1)
-    is_determined = (vectors[:, ~is_known] ** 2).sum(1) < _NEGLIGIBLE
+    variance = weights @ residuals**2 / max(weights.sum() - is_nonzero.sum(), 1)
+    is_determined = (eigenvectors[:, ~is_nonzero] ** 2).sum(1) < _NEGLIGIBLE
     points, error = np.full((2, hits.shape[1]), np.nan)
     points[used] = np.where(is_determined, fitted * scale, np.nan)
-    spread = np.sqrt(variance * (basis**2 / values[is_known]).sum(1)) * scale
+    spread = np.sqrt(variance * (basis**2 / eigenvalues[is_nonzero]).sum(1)) * scale
     error[used] = np.where(is_determined, spread, np.nan)
     return Solution(points, error, residuals)
 
@@ -53,9 +53,10 @@ _MOST_MESSAGES = 10**9  # NumPy's limit for this draw
 
 
 def split_holdout(frame: SamplingFrame, is_spam: Mask) -> tuple[Ints, Floats]:
-    """How many of each row's copies are held out, and the weights that those then have.
+    """Return how many copies of each row are held out, and their weights.
 
-    Half the units of each stratum and class are drawn. A cluster goes by its first row.
+    Half the sampling units of each stratum and class are drawn with a fixed seed. A cluster stays
+    whole, and takes the stratum and class of its first row.
     """
     if frame.copies.sum() >= _MOST_MESSAGES:
         raise InputError("rules are tuned on fewer than 10^9 messages", "Give a sample of them.")
@@ -64,95 +65,108 @@ def split_holdout(frame: SamplingFrame, is_spam: Mask) -> tuple[Ints, Floats]:
     _, first, unit = np.unique(key, return_index=True, return_inverse=True)
     units = np.where(is_alone, frame.copies, 1)[first]
     cell = ((frame.stratum * 2 + is_spam) * 2 + is_alone)[first]
-    held, scale = np.zeros_like(units), np.ones(len(units))
-    for each in np.unique(cell):
-        own = cell == each
-        size = int(units[own].sum())
-        held[own] = random.multivariate_hypergeometric(units[own], size - size // 2)
-        scale[own] = size / 2 / (size - size // 2)  # an odd unit must not tilt the strata
-    copies = np.where(is_alone, held[unit], held[unit] * frame.copies)
+    held_out, scale = np.zeros_like(units), np.ones(len(units))
+    for cell_id in np.unique(cell):
+        in_cell = cell == cell_id
+        size = int(units[in_cell].sum())
+        held_out[in_cell] = random.multivariate_hypergeometric(units[in_cell], size - size // 2)
+        # This keeps an odd count from overweighting its stratum.
+        scale[in_cell] = size / 2 / (size - size // 2)
+    copies = np.where(is_alone, held_out[unit], held_out[unit] * frame.copies)
     return copies, frame.weight * scale[unit]
 
 
 FEWEST_HITS, LARGEST_CHANGE = 10, 5.0
-_RIDGE, _LEAST_PROMISE = 1.0, 4.0
-_SLIGHT = 1e-3  # a ridge that only keeps the fit finite where the score parts the classes
-_REACH = 40.0  # points; further out lie allow and block lists, which would flatten the slope
+_RIDGE, _MIN_SCORE_STATISTIC = 1.0, 4.0
+_WEAK_RIDGE = 1e-3  # This penalty only keeps the fit finite under perfect separation.
+# Scores more than this many points from the middle come from allow and block lists, and would
+# flatten the slope.
+_MAX_SCORE_DISTANCE = 40.0
 
 
-def _fitted(columns: Floats, is_spam: Mask, mass: Floats, start: Floats) -> Floats:
-    """The first two columns, the constant and the old score, go all but unpenalised."""
-    from scipy.optimize import minimize  # slow to load
+def _fit_logistic(columns: Floats, is_spam: Mask, mass: Floats, start: Floats) -> Floats:
+    """Fit a weighted ridge logistic regression, and return its coefficients.
 
-    ridge = np.where(np.arange(len(start)) < 2, _SLIGHT, _RIDGE)
+    The first two features, the intercept and the current score, are barely penalised.
+    """
+    from scipy.optimize import minimize  # It is slow to import.
+
+    ridge = np.where(np.arange(len(start)) < 2, _WEAK_RIDGE, _RIDGE)
 
     def loss(beta: Floats) -> tuple[float, Floats]:
         logit = beta @ columns
         value = mass @ (np.logaddexp(0, logit) - is_spam * logit) + ridge @ beta**2 / 2
         return float(value), columns @ (mass * (expit(logit) - is_spam)) + ridge * beta
 
-    def curvature(beta: Floats) -> Floats:
-        chance = expit(beta @ columns)
-        scaled = columns * np.sqrt(mass * chance * (1 - chance))
+    def hessian(beta: Floats) -> Floats:
+        probability = expit(beta @ columns)
+        scaled = columns * np.sqrt(mass * probability * (1 - probability))
         return np.asarray(scaled @ scaled.T + np.diag(ridge))
 
-    near = {"gtol": 1e-5 * np.sqrt(mass.sum())}
-    found = minimize(loss, start, jac=True, hess=curvature, method="trust-exact", options=near)
-    return np.asarray(found.x)
+    tolerance = {"gtol": 1e-5 * np.sqrt(mass.sum())}
+    result = minimize(loss, start, jac=True, hess=hessian, method="trust-exact", options=tolerance)
+    return np.asarray(result.x)
 
 
-def _within_bounds(
+def _to_bounded_points(
     columns: Floats, is_spam: Mask, mass: Floats, beta: Floats, least: Floats
 ) -> list[float]:
-    """Turn the fit into points. A rule that falls too far is held, and the rest are fitted anew."""
+    """Convert coefficients to points. A rule below `least` is fixed there, and the rest refit."""
     points, free = np.zeros(len(least)), np.arange(len(least))
-    while beta[1] > 0:  # otherwise the old score tells nothing, and its points are no unit
+    while beta[1] > 0:  # Coefficients convert to points only if the score's slope is positive.
         points[free] = beta[2:] / beta[1]
-        is_held = points[free] < least[free]
-        if not is_held.any():
+        is_fixed = points[free] < least[free]
+        if not is_fixed.any():
             return list(points.clip(-LARGEST_CHANGE, LARGEST_CHANGE).round(1).tolist())
-        held, free = free[is_held], free[~is_held]
-        points[held] = least[held]
-        kept = np.append([True, True], ~is_held)
-        score = columns[1] + least[held] @ columns[~kept]
+        fixed, free = free[is_fixed], free[~is_fixed]
+        points[fixed] = least[fixed]
+        kept = np.append([True, True], ~is_fixed)
+        score = columns[1] + least[fixed] @ columns[~kept]
         columns = columns[kept]
         columns[1] = score
-        beta = _fitted(columns, is_spam, mass, beta[kept])
+        beta = _fit_logistic(columns, is_spam, mass, beta[kept])
     return []
 
 
 def fit_score_changes(
     score: Floats, is_spam: Mask, copies: Ints, weight: Floats, hits: Any, least: Floats, most: int
 ) -> dict[int, float]:
-    """Return the points to add, by column of the sparse `hits`.
+    """Return the points to add to at most `most` rules, keyed by column of the sparse `hits`.
 
-    No change lies below its rule's `least`, and a rule whose `least` is NaN stays as it is.
+    Rules enter a ridge logistic regression (le Cessie and van Houwelingen, 1992) by forward
+    selection on an approximate score statistic. The log-odds are assumed linear in the score. No
+    change is below its rule's `least`, and a rule whose `least` is NaN is left unchanged.
     """
     sides = [score[side & np.isfinite(score)] for side in (is_spam, ~is_spam)]
     if not all(map(len, sides)):
         return {}
     score = score - np.mean([np.median(side) for side in sides])
-    used = np.flatnonzero((abs(score) < _REACH) & (copies > 0))
+    used = np.flatnonzero((abs(score) < _MAX_SCORE_DISTANCE) & (copies > 0))
     if not len(used):
         return {}
     is_spam, copies, by_rule = is_spam[used], copies[used], hits[used].T.tocsr().astype(float)
     mass = copies * weight[used] / np.average(weight[used], weights=copies)
-    is_open = ~np.isnan(least) & (by_rule @ copies >= FEWEST_HITS)
+    is_candidate = ~np.isnan(least) & (by_rule @ copies >= FEWEST_HITS)
     columns, chosen = np.empty((most + 2, len(used))), list[int]()
     columns[0], columns[1] = 1, score[used]
-    beta = _fitted(columns[:2], is_spam, mass, np.zeros(2))
-    while len(chosen) < most and is_open.any():
-        chance = expit(beta @ columns[: len(beta)])
-        residual, spread = (by_rule @ (mass * x) for x in (is_spam - chance, chance * (1 - chance)))
-        promise = (is_open & ((residual > 0) | (least < 0))) * residual**2 / (spread + _RIDGE)
-        if promise.max() < _LEAST_PROMISE:
+    beta = _fit_logistic(columns[:2], is_spam, mass, np.zeros(2))
+    while len(chosen) < most and is_candidate.any():
+        probability = expit(beta @ columns[: len(beta)])
+        residual, information = (
+            by_rule @ (mass * x) for x in (is_spam - probability, probability * (1 - probability))
+        )
+        score_statistic = (
+            (is_candidate & ((residual > 0) | (least < 0))) * residual**2 / (information + _RIDGE)
+        )
+        if score_statistic.max() < _MIN_SCORE_STATISTIC:
             break
-        chosen.append(best := int(promise.argmax()))
-        is_open[best], columns[len(beta)] = False, by_rule[[best]].toarray()[0]
-        wider = _fitted(columns[: len(beta) + 1], is_spam, mass, np.append(beta, 0))
-        if wider[1] <= 0 < beta[1]:  # with this rule, the old score's points would be no unit
+        best = int(score_statistic.argmax())
+        chosen.append(best)
+        is_candidate[best], columns[len(beta)] = False, by_rule[[best]].toarray()[0]
+        extended_beta = _fit_logistic(columns[: len(beta) + 1], is_spam, mass, np.append(beta, 0))
+        if extended_beta[1] <= 0 < beta[1]:  # This rule would cancel the score's positive slope.
             chosen.pop()
         else:
-            beta = wider
-    points = _within_bounds(columns[: len(beta)], is_spam, mass, beta, least[chosen])
+            beta = extended_beta
+    points = _to_bounded_points(columns[: len(beta)], is_spam, mass, beta, least[chosen])
     return {rule: change for rule, change in zip(chosen, points, strict=False) if change}

@@ -1,4 +1,8 @@
-"""Choosing a threshold. Higher means spam here, and None that no threshold will do."""
+"""Threshold selection for independent rows.
+
+Higher scores mean positive, and a score at or above the threshold is flagged. A result of None
+means that no threshold meets the requirement.
+"""
 
 import math
 from collections.abc import Callable
@@ -27,8 +31,8 @@ def _as_bfloat16(score: float) -> float:
     return math.inf
 
 
-def _narrowed(score: float) -> list[float]:
-    """Return the score as each of the narrow types in which models give scores would hold it."""
+def _round_to_low_precision(score: float) -> list[float]:
+    """Return the score rounded to float32, float16 and bfloat16."""
     with np.errstate(over="ignore"):
         return [float(np.float32(score)), float(np.float16(score)), _as_bfloat16(score)]
 
@@ -36,36 +40,38 @@ def _narrowed(score: float) -> list[float]:
 def shortest_decimal_above(cut: Any, limit: Any) -> float:
     """Return the shortest decimal in (cut, limit].
 
-    NumPy and PyTorch round a threshold to the type of the scores. So it also stays above the cut in
-    each narrow type that holds the limit exactly, and which the scores may have come in.
+    NumPy and PyTorch round a threshold to the dtype of the scores. The result therefore also stays
+    above `cut` in every low-precision dtype that represents `limit` exactly.
     """
     if math.isinf(limit) or math.isinf(cut):
         return float(np.floor(limit))
     low, high = float(cut), float(limit)
-    kinds = [at for at, held in enumerate(_narrowed(high)) if held == high]
+    exact_dtypes = [
+        at for at, rounded in enumerate(_round_to_low_precision(high)) if rounded == high
+    ]
     with localcontext(prec=700, rounding=ROUND_FLOOR):
         for decimals in range(330):
             step = Decimal(1).scaleb(-decimals)
             start = Decimal(str(cut)).quantize(step)
-            for found in (float(start + steps * step) for steps in range(1, 10)):
-                if not low < found <= high:
+            for candidate in (float(start + steps * step) for steps in range(1, 10)):
+                if not low < candidate <= high:
                     break
-                if all(_narrowed(found)[at] > low for at in kinds):
-                    return found
+                if all(_round_to_low_precision(candidate)[at] > low for at in exact_dtypes):
+                    return candidate
     return high
 
 
 def budget_sample_size(ranking: Ranking, budget: Budget) -> Any:
-    """How many messages the budget can be checked on, at most."""
+    """Return the denominator of the budget's error rate, or its maximum for FDR."""
     spam, ham = ranking.spam.total, ranking.ham.total
     return {"ham": ham, "spam": spam}.get(budget.among, spam + ham)
 
 
-def _flagging_few(ranking: Ranking, ham_allowed: float) -> float | None:
+def _threshold_for_max_fp(ranking: Ranking, ham_allowed: float) -> float | None:
     sides, cut = (ranking.spam.values, ranking.ham.values), ranking.cut_within(ham_allowed)
     if cut is None:
         return float(min(values[values > -np.inf].min(initial=np.inf) for values in sides))
-    if not cut < math.inf:  # nothing lies above infinity, or above the unscanned on top
+    if not cut < math.inf:  # No threshold lies above infinity, or above unscored rows on top.
         return None
     higher = np.concatenate([v[np.searchsorted(v, cut, side="right") :][:1] for v in sides])
     if not len(higher):
@@ -73,7 +79,7 @@ def _flagging_few(ranking: Ranking, ham_allowed: float) -> float | None:
     return shortest_decimal_above(higher.dtype.type(cut), higher.min())
 
 
-def _missing_few(ranking: Ranking, misses_allowed: float) -> float | None:
+def _threshold_for_max_fn(ranking: Ranking, misses_allowed: float) -> float | None:
     thresholds, cells = ranking.sweep
     enough = (cells.fn <= misses_allowed) & (thresholds > -np.inf)
     if not enough.any():
@@ -82,9 +88,15 @@ def _missing_few(ranking: Ranking, misses_allowed: float) -> float | None:
 
 
 def find_threshold_within_budget(ranking: Ranking, budget: Budget, errors: float) -> float | None:
+    """Return the threshold that makes at most `errors` errors of the kind the budget limits.
+
+    It is the lowest such threshold for false positives, and the highest for false negatives.
+    """
     if errors < 0:
         return None
-    return (_missing_few if budget.errors == "fnr" else _flagging_few)(ranking, errors)
+    if budget.errors == "fnr":
+        return _threshold_for_max_fn(ranking, errors)
+    return _threshold_for_max_fp(ranking, errors)
 
 
 def find_lowest_certified(
@@ -94,38 +106,43 @@ def find_lowest_certified(
     risk: float,
     passing: Callable[[int, int, float], int],
 ) -> int | None:
-    """Return the place of the lowest threshold that is shown to keep a budget on fdr, if any.
+    """Return the index of the lowest threshold certified to meet an FDR budget, or None.
 
-    Trying every threshold and keeping the best would break the budget far more often than the risk
-    allows. So thresholds are tested in fixed sequences, each of which stops at its first failure.
-    One starts where half as many messages are flagged as there is spam, with half of the risk. The
-    others share the rest, and each starts at half as many as the next, down to the `least` that can
-    certify the budget. A sequence that reaches the next start hands its risk on to that one.
+    Testing every threshold and keeping the best would inflate the type I error. This uses
+    fixed-sequence testing from several starts, as in Learn then Test (Angelopoulos et al., 2021).
+    One sequence starts where `spam / 2` samples are flagged, with half of `risk`. The others share
+    the rest, and each starts at half the size of the next, down to `least`, the smallest size that
+    can certify the budget. A sequence stops at its first failure, or passes its risk on if it
+    reaches the next start.
 
-    `flagged` is what each threshold flags, and `passing(start, stop, risk)` counts those that pass
-    in a row.
+    `flagged` is the number flagged at each threshold, and `passing(start, stop, risk)` counts the
+    consecutive thresholds that pass.
     """
     sizes = [max(spam / 2, least)]
-    while sizes[0] / 2 >= 1.5 * least:  # a share of the risk needs more than the least
+    while sizes[0] / 2 >= 1.5 * least:  # A fraction of the risk needs a larger sample than `least`.
         sizes.insert(0, sizes[0] / 2)
     if len(sizes) > 1:
         shares = [0.5 / (len(sizes) - 1)] * (len(sizes) - 1) + [0.5]
     else:
         shares = [1.0]
     starts = np.searchsorted(flagged, sizes).tolist()
-    lowest, held = None, 0.0
+    lowest, available_risk = None, 0.0
     for start, stop, share in zip(starts, [*starts[1:], len(flagged)], shares, strict=True):
-        held += share * risk
-        run = passing(start, stop, held) if start < stop else 0
-        if run:
-            lowest = start + run - 1
-        if start + run < stop:
-            held = 0.0
+        available_risk += share * risk
+        n_passed = passing(start, stop, available_risk) if start < stop else 0
+        if n_passed:
+            lowest = start + n_passed - 1
+        if start + n_passed < stop:
+            available_risk = 0.0
     return lowest
 
 
 def find_guaranteed_threshold(ranking: Ranking, budget: Budget, level: float) -> float | None:
-    """The threshold that keeps the budget on new mail, at this confidence."""
+    """Return a threshold that meets the budget in the population, with confidence `level`.
+
+    FDR uses `find_lowest_certified`. Other rates use an order statistic, as in the Neyman-Pearson
+    umbrella algorithm (Tong, Feng and Li, 2018). Future data must come from the same distribution.
+    """
     if budget.errors != "fdr":
         n = budget_sample_size(ranking, budget)
         return find_threshold_within_budget(
@@ -143,7 +160,7 @@ def find_guaranteed_threshold(ranking: Ranking, budget: Budget, level: float) ->
 
 
 def find_empirical_threshold(ranking: Ranking, budget: Budget) -> float | None:
-    """The threshold that only just meets the budget here."""
+    """Return the threshold that just meets the budget on this sample, with no guarantee."""
     if budget.errors != "fdr":
         return find_threshold_within_budget(
             ranking, budget, max_false_positives(budget_sample_size(ranking, budget), budget.rate)
@@ -154,7 +171,7 @@ def find_empirical_threshold(ranking: Ranking, budget: Budget) -> float | None:
 
 
 def find_best_threshold(steps: Steps, unscanned_on_top: bool, merit: Merit) -> float:
-    """The threshold of most merit, between the scores on either side of it."""
+    """Return the threshold that maximises `merit`, placed between the two adjacent scores."""
     score, spam, ham = steps
     scored = ~np.isnan(score) & (spam + ham > 0)
     tp, fp = (
@@ -167,9 +184,9 @@ def find_best_threshold(steps: Steps, unscanned_on_top: bool, merit: Merit) -> f
     merits = merit(BinaryConfusion(tp, fp, spam.sum() - tp, ham.sum() - fp))
     merits = np.where(np.isnan(merits), -np.inf, merits)
     if len(score) and score[0] == math.inf:
-        merits[0] = -np.inf  # an infinite score is flagged at any threshold
+        merits[0] = -np.inf  # A score of +inf is flagged at every threshold.
     if len(score) and score[-1] == -math.inf:
-        merits[-1] = -np.inf  # and its opposite at none
+        merits[-1] = -np.inf  # A score of -inf is never flagged.
     flagged = int(np.argmax(merits))
     if flagged in (0, len(score)):
         return float(score[-1]) if flagged else math.inf
@@ -180,14 +197,14 @@ def find_best_threshold(steps: Steps, unscanned_on_top: bool, merit: Merit) -> f
 
 
 def cross_validate_threshold(ranking: Ranking, merit: Merit) -> Counts:
-    """The counts that choosing the best threshold gives on held-out mail."""
+    """Return the pooled held-out counts from cross-validating `find_best_threshold`."""
     steps, on_top = ranking.steps, ranking.unscanned_on_top
     random = np.random.default_rng(SEED)
-    left: list[Ints] = [steps.spam, steps.ham]
+    remaining: list[Ints] = [steps.spam, steps.ham]
     tp = fp = 0
     for folds_left in range(FOLDS, 0, -1):
-        spam, ham = (random.binomial(counts, 1 / folds_left) for counts in left)
-        left = [left[0] - spam, left[1] - ham]
+        spam, ham = (random.binomial(counts, 1 / folds_left) for counts in remaining)
+        remaining = [remaining[0] - spam, remaining[1] - ham]
         threshold = find_best_threshold(
             Steps(steps.score, steps.spam - spam, steps.ham - ham), on_top, merit
         )

@@ -1,4 +1,4 @@
-"""The words that sentences about measures are filled in with."""
+"""The vocabulary that fills in text templates about measures."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,8 @@ from fourfold.stats.cells import BinaryConfusion
 
 @dataclass(frozen=True)
 class Terminology:
+    """Words for the classes and outcomes. The defaults describe a spam filter."""
+
     positive: str = "spam"
     negative: str = "good mail"
     everything: str = "mail"
@@ -22,7 +24,7 @@ class Terminology:
 
     @classmethod
     def for_classes(cls, positive: str, negative: str) -> "Terminology":
-        """Words for a classifier that has nothing to do with mail."""
+        """Return neutral wording for a classifier that is not a spam filter."""
         return cls(
             positive=positive,
             negative=negative,
@@ -40,7 +42,7 @@ class Terminology:
 
     @property
     def cells(self) -> BinaryConfusion:
-        """Such as "spam stopped" for TP."""
+        """A description of each cell, such as "spam stopped" for TP."""
         return BinaryConfusion(
             f"{self.positive} {self.stopped}",
             f"{self.negative} {self.lost}",

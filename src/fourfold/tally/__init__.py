@@ -1,1 +1,1 @@
-"""Counts of distinct values: all that the statistics ever see."""
+"""Mergeable counts of distinct labels and scores, from which all statistics are computed."""

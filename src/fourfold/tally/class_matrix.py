@@ -1,4 +1,4 @@
-"""A column for each class: its scores, or whether an item has it as a label."""
+"""Matrices with one column per class: scores, or multilabel indicators."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from fourfold.errors import InputError, format_list
 
 
 def indicator_matrix(rows: Any, columns: Any, shape: tuple[int, int]) -> Any:
-    """A sparse matrix of whether each cell is among these."""
+    """Return a sparse Boolean matrix that is True at the given coordinates."""
     from scipy import sparse
 
     return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape)
@@ -18,6 +18,8 @@ def indicator_matrix(rows: Any, columns: Any, shape: tuple[int, int]) -> Any:
 
 @dataclass(frozen=True)
 class ClassMatrix:
+    """A matrix of shape (samples, classes), with a label for each column."""
+
     labels: tuple[str, ...]
     values: Any  # scores in an array, or sets of labels in a sparse matrix of Booleans
 
@@ -29,7 +31,10 @@ class ClassMatrix:
         return ClassMatrix(self.labels, self.values[rows])
 
     def moved(self, place: Mapping[str, int], labels: Sequence[str]) -> "ClassMatrix":
-        """Each column at its label's place, or dropped. Columns that meet are added."""
+        """Return a matrix with columns `labels`, moving each old column to index `place[label]`.
+
+        Columns absent from `place` are dropped, and columns with the same target are added.
+        """
         old = [at for at, label in enumerate(self.labels) if label in place]
         new = [place[self.labels[at]] for at in old]
         if old == new and len(old) == len(labels) == len(self.labels):
@@ -43,6 +48,7 @@ class ClassMatrix:
         return ClassMatrix(tuple(labels), values)
 
     def under(self, labels: Sequence[str]) -> "ClassMatrix":
+        """Return the matrix reindexed to these labels, with zeros for any that it lacks."""
         return self.moved({label: at for at, label in enumerate(labels)}, labels)
 
     def __add__(self, other: "ClassMatrix") -> "ClassMatrix":
@@ -60,5 +66,5 @@ class ClassMatrix:
 
         labels = tuple(dict.fromkeys(self.labels + other.labels))
         return ClassMatrix(
-            labels, sparse.vstack([each.under(labels).values for each in (self, other)], "csr")
+            labels, sparse.vstack([matrix.under(labels).values for matrix in (self, other)], "csr")
         )

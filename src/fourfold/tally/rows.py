@@ -1,4 +1,4 @@
-"""One filter's rows as columns of numbers, and how identical rows are merged."""
+"""Columnar storage for one classifier's rows, and the merging of identical rows."""
 
 import json
 import math
@@ -13,7 +13,10 @@ from fourfold.tally.class_matrix import ClassMatrix
 
 
 class Rounding(NamedTuple):
-    """Toward ham, so that a threshold of so many decimals flags exactly what it did before."""
+    """Rounding of scores towards the negative class.
+
+    Any threshold with at most `decimals` decimals flags the same rows before and after.
+    """
 
     decimals: int
     sign: int  # 1 where high scores mean spam, and -1 where low ones do
@@ -23,11 +26,11 @@ class Rounding(NamedTuple):
         return None if decimals is None else cls(decimals, sign)
 
     def apply(self, score: Any, where: Callable[[Any, Any, Any], Any]) -> Any:
-        """For an array or an engine's expression alike, given its form of `numpy.where`."""
-        # Not floor(score * 100): 0.29 * 100 is below 29.
-        near = score.round(self.decimals)
-        next_lower = (near - self.sign * 10.0**-self.decimals).round(self.decimals)
-        return where(near * self.sign > score * self.sign, next_lower, near)
+        """Round a NumPy array or a dataframe expression, given its version of `numpy.where`."""
+        # floor(score * 100) would be wrong, because 0.29 * 100 is below 29 in floating point.
+        nearest = score.round(self.decimals)
+        next_lower = (nearest - self.sign * 10.0**-self.decimals).round(self.decimals)
+        return where(nearest * self.sign > score * self.sign, next_lower, nearest)
 
 
 Label = str | None  # as the user wrote it; None is an empty cell
@@ -54,15 +57,16 @@ class Categorical:
         return Categorical(self.labels, self.codes.copy())
 
     def used(self) -> list[Label]:
+        """Return the distinct labels that occur in at least one row."""
         seen = np.flatnonzero(np.bincount(self.codes, minlength=1))
         return list(dict.fromkeys(self.labels[code] for code in seen))
 
     def lookup(self, meaning: Callable[[Label], int]) -> Ints:
-        """A number for each row, worked out once for each label."""
+        """Map each row to an integer, calling `meaning` only once per label."""
         return np.array([meaning(label) for label in self.labels], np.int64).take(self.codes)
 
     def renamed(self, rename: Callable[[Label], Label]) -> "Categorical":
-        """The column under new labels, those that now agree made one."""
+        """Return the column with its labels renamed, merging those that become equal."""
         names = [rename(label) for label in self.labels]
         code_of = {name: code for code, name in enumerate(dict.fromkeys(names))}
         return Categorical(
@@ -76,11 +80,11 @@ class Categorical:
 
 @dataclass(frozen=True)
 class Rows:
-    """Labels by their role ("truth", "verdict", ...), and perhaps a score, for each row.
+    """A table of label columns, keyed by role ("truth", "verdict", ...), and optional scores.
 
-    A score is NaN where there is none. Without `counts`, each row is one message.
-    A `weight` is how many messages each of those stands for. A `wide` "score" has one for each
-    class, and a wide "truth" and "verdict" are sets of labels. `hits` are the rules that hit.
+    A missing score is NaN. `counts` holds frequency weights, which default to 1, and `weight` holds
+    sampling weights. In `wide`, "score" holds per-class scores, and "truth" and "verdict" hold
+    multilabel indicators. `hits` marks the filter rules that matched each row.
     """
 
     labels: Mapping[str, Categorical]
@@ -101,13 +105,14 @@ class Rows:
 
     @property
     def mass(self) -> Amounts:
-        """How many messages each row stands for."""
+        """The number of samples that each row represents: its count times its weight."""
         if self.weight is None:
             return self.copies
         return self.copies * self.weight
 
     @property
     def is_plain(self) -> bool:
+        """Whether the rows have no weights, strata or clusters."""
         return self.weight is None and not self.labels.keys() & {"stratum", "cluster"}
 
     def take(self, rows: Mask | Ints | slice) -> Self:
@@ -116,21 +121,21 @@ class Rows:
             None if self.score is None else self.score[rows],
             None if self.counts is None else self.counts[rows],
             None if self.weight is None else self.weight[rows],
-            {role: each.take(rows) for role, each in self.wide.items()},
+            {role: matrix.take(rows) for role, matrix in self.wide.items()},
             self.hits and self.hits.take(rows),
         )
 
     def rescored(self, changes: Mapping[str, float]) -> "Rows":
-        """Without the hits, and with each rule's change added to the score of those it hit."""
+        """Return the rows without `hits`, adding each rule's change to the scores that it hit."""
         assert self.score is not None and self.hits
         shift = self.hits.values @ np.array([changes.get(r, 0.0) for r in self.hits.labels], float)
-        score = _as_written(self.score)
+        score = _widen_scores(self.score)
         # In binary, 0.7 + 0.1 would stay below a threshold of 0.8.
         moved = np.where(abs(score) < 1e6, (score + shift).round(9), score + shift)
         return replace(self, score=np.where(shift == 0, score, moved), hits=None)
 
     def split(self, role: str) -> Iterator[tuple[Label, Self]]:
-        """The rows under each label of one column."""
+        """Yield each label of one column, with the rows that have it."""
         column = self.labels[role]
         order = np.argsort(column.codes, kind="stable")
         sizes = np.bincount(column.codes, minlength=len(column.labels))
@@ -139,7 +144,7 @@ class Rows:
                 yield label, self.take(rows)
 
     def distinct(self, roles: Sequence[str]) -> "Rows":
-        """The distinct combinations of some label columns, with their counts."""
+        """Return the distinct combinations of some label columns, with their counts."""
         columns = [self.labels[role] for role in roles]
         shape = [len(column.labels) for column in columns]
         if math.prod(shape) <= _MOST_DENSE_CELLS:
@@ -147,7 +152,9 @@ class Rows:
             keys = np.flatnonzero(totals)
             totals = totals[keys]
         else:
-            keys, inverse = np.unique(_keys(columns, shape, slice(None)), return_inverse=True)
+            keys, inverse = np.unique(
+                _combine_codes(columns, shape, slice(None)), return_inverse=True
+            )
             totals = sum_by(inverse, self.copies, len(keys))
         codes = np.unravel_index(keys, shape)
         merged = zip(roles, columns, codes, strict=True)
@@ -163,42 +170,43 @@ class Rows:
             concatenate_scores(scores) if scores else None,
             np.concatenate([self.copies, other.copies]),
             np.concatenate(weights) if weights else None,
-            {role: each + other.wide[role] for role, each in self.wide.items()},
+            {role: matrix + other.wide[role] for role, matrix in self.wide.items()},
             self.hits and other.hits and self.hits + other.hits,
         )
 
 
-def _as_written(scores: Floats) -> Floats:
-    """In 64 bits. A 32-bit 0.7 becomes 0.7, and so stays on its side of a threshold."""
+def _widen_scores(scores: Floats) -> Floats:
+    """Widen float32 through its decimal form, so that 0.7 stays on its side of a threshold."""
     if scores.dtype != np.float32:
         return scores
     return scores.astype(str).astype(float)
 
 
 def concatenate_scores(parts: Sequence[Floats]) -> Floats:
+    """Concatenate scores, keeping float32 only if every non-empty part has that dtype."""
     if all(part.dtype == np.float32 for part in parts if len(part)):
         return np.concatenate(parts, dtype=np.float32)
-    return np.concatenate(list(map(_as_written, parts)))
+    return np.concatenate(list(map(_widen_scores, parts)))
 
 
 def chunk_slices(length: int) -> Iterator[slice]:
-    """Work on these stays in the processor's cache, and takes no memory to speak of."""
+    """Return slices that cover `length` in chunks small enough for the CPU cache."""
     return (slice(at, at + CACHE_SIZED) for at in range(0, length, CACHE_SIZED))
 
 
 def to_python_number(total: Any) -> Any:
-    """A count or a sum of weights as a Python number: an int wherever it is whole."""
+    """Convert a NumPy total to an int if it is whole, and otherwise to a float."""
     return int(total) if total % 1 == 0 else float(total)
 
 
 def sum_by(index: NDArray[np.integer[Any]], counts: Amounts, size: int) -> Amounts:
-    """Like a weighted `bincount`, but exact: that one adds in floats."""
+    """Sum `counts` by `index`. Unlike a weighted `bincount`, this keeps integers exact."""
     totals = np.zeros(size, np.result_type(counts, np.int64))
     np.add.at(totals, index, counts)
     return totals
 
 
-def _keys(columns: list[Categorical], shape: list[int], rows: slice) -> Ints:
+def _combine_codes(columns: list[Categorical], shape: list[int], rows: slice) -> Ints:
     keys = columns[0].codes[rows].astype(np.int64)
     for column, size in zip(columns[1:], shape[1:], strict=True):
         keys *= size
@@ -209,7 +217,7 @@ def _keys(columns: list[Categorical], shape: list[int], rows: slice) -> Ints:
 def _count_dense(columns: list[Categorical], shape: list[int], counts: Ints | None) -> Ints:
     size, length = math.prod(shape), len(columns[0].codes)
     if counts is not None:
-        return sum_by(_keys(columns, shape, slice(None)), counts, size)
+        return sum_by(_combine_codes(columns, shape, slice(None)), counts, size)
     if shape == [2]:
         ones = np.count_nonzero(columns[0].codes)
         return np.array([length - ones, ones])
@@ -218,7 +226,9 @@ def _count_dense(columns: list[Categorical], shape: list[int], counts: Ints | No
     step = max(CACHE_SIZED, 4 * size)
     totals = np.zeros(size, np.int64)
     for start in range(0, length, step):
-        totals += np.bincount(_keys(columns, shape, slice(start, start + step)), minlength=size)
+        totals += np.bincount(
+            _combine_codes(columns, shape, slice(start, start + step)), minlength=size
+        )
     return totals
 
 
@@ -235,18 +245,18 @@ def _count_two_by_two(row: Categorical, column: Categorical) -> Ints:
 
 
 class GroupKey(str):
-    """A group's name, such as "spain / phone", that still knows its parts."""
+    """A group's display name, such as "spain / phone", which also keeps its parts."""
 
     parts: tuple[str, ...]
 
     @classmethod
     def of(cls, parts: Iterable[str]) -> Self:
         parts = tuple(parts)
-        # So that no two groups have one name.
-        unclear = (not part or "/" in part or part.startswith('"') for part in parts)
+        # Ambiguous parts are quoted, so that no two groups share a name.
+        needs_quotes = (not part or "/" in part or part.startswith('"') for part in parts)
         shown = (
-            json.dumps(p, ensure_ascii=False) if q else p
-            for p, q in zip(parts, unclear, strict=True)
+            json.dumps(part_text, ensure_ascii=False) if is_ambiguous else part_text
+            for part_text, is_ambiguous in zip(parts, needs_quotes, strict=True)
         )
         name = cls(" / ".join(shown))
         name.parts = parts
@@ -254,7 +264,7 @@ class GroupKey(str):
 
 
 def cross_columns(columns: Sequence[Categorical], spelled: Callable[[Label], str]) -> Categorical:
-    """A label for each combination that occurs."""
+    """Return a column with one label for each combination of labels that occurs."""
     if len(columns) == 1:
         return columns[0]
     codes = np.zeros(len(columns[0].codes), np.intp)

@@ -1,4 +1,4 @@
-"""Everything that is kept of one filter's results."""
+"""The mergeable summary that is kept of one classifier's results."""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +18,7 @@ _GROWTH, _SMALL = 8, 1 << 16
 
 
 def sum_pairwise(parts: Sequence[Part]) -> Part:
-    """In halves, so that no row is copied more than a few times."""
+    """Add the parts as a balanced tree, so that each row is copied only O(log n) times."""
     half = len(parts) // 2
     total: Part = sum_pairwise(parts[:half]) + sum_pairwise(parts[half:]) if half else parts[0]
     return total
@@ -26,7 +26,10 @@ def sum_pairwise(parts: Sequence[Part]) -> Part:
 
 @dataclass(frozen=True)
 class MergeBuffer(Generic[Part]):
-    """Joining can merge what repeats, so it is done whenever the pile has grown manyfold."""
+    """Parts that are joined lazily, whenever their total size has grown several times over.
+
+    Joining can merge duplicates, so this limits memory without a join on every addition.
+    """
 
     parts: tuple[Part, ...]
     size: int
@@ -43,20 +46,20 @@ class MergeBuffer(Generic[Part]):
         return self.join(self.parts)
 
     def __add__(self, other: "MergeBuffer[Part]") -> "MergeBuffer[Part]":
-        both = MergeBuffer(self.parts + other.parts, self.size + other.size, self.join)
-        is_due = both.size > max(_GROWTH * len(both.parts[0]), _SMALL)
-        return MergeBuffer.of(both.whole, self.join) if is_due else both
+        combined = MergeBuffer(self.parts + other.parts, self.size + other.size, self.join)
+        is_due = combined.size > max(_GROWTH * len(combined.parts[0]), _SMALL)
+        return MergeBuffer.of(combined.whole, self.join) if is_due else combined
 
 
-_WORTH_THREADS = 200_000
+_MIN_ROWS_FOR_THREADS = 200_000
 _FEW_LABELS = 8
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Counts:
-    """The fourfold table. Positive means spam; `tn` is None where it is unknown.
+    """A binary confusion matrix. Spam is the positive class, and `tn` is None if unknown.
 
-    With weights the cells are their sums, which need not be whole.
+    With sample weights, the cells are sums of weights and need not be integers.
     """
 
     tp: int
@@ -71,22 +74,27 @@ class Counts:
 
 @dataclass(frozen=True)
 class Tally:
-    """Labels stay as they were written, so that tallies add before anything is interpreted."""
+    """Counts of one classifier's labels and scores, which can be added across batches.
+
+    Labels are kept as written, so that tallies can be added before the classes are known.
+    """
 
     matrix: Rows  # the distinct pairs of truth and verdict, or the truths alone
     piles: Mapping[Label, MergeBuffer[Scores]] | None = None  # the scores, by truth
     groups: Mapping[Label, "Tally"] = field(default_factory=dict)
     kept: MergeBuffer[Rows] | None = None  # the rows, where they are more than labels and one score
-    form: Rows | None = None  # none of those rows, but all their columns
-    tn_known: bool = True  # typed counts can leave out the good mail that was delivered
+    form: Rows | None = None  # the schema of `kept`: all its columns, with no rows
+    tn_known: bool = True  # Counts that the user types in may omit TN.
 
     @classmethod
     def of(cls, rows: Rows) -> "Tally":
         matrix = rows.distinct([role for role in ("truth", "verdict") if role in rows.labels])
         groups = {}
         if "group" in rows.labels:
-            groups = {label: cls.of(_ungrouped(part)) for label, part in rows.split("group")}
-        # Weights are summed only once the rows are judged, and stand in an order of their own.
+            groups = {
+                label: cls.of(_drop_group_column(part)) for label, part in rows.split("group")
+            }
+        # Weights are summed later, in a canonical order, once the labels have been resolved.
         scores = _scores_by_truth(rows, matrix) if rows.weight is None else None
         if scores is None:
             piles = None
@@ -94,7 +102,7 @@ class Tally:
             piles = {t: MergeBuffer.of(s, Scores.merged) for t, s in scores.items()}
         if rows.is_plain and not rows.wide:
             return cls(matrix, piles, groups)
-        return cls(matrix, piles, groups, MergeBuffer.of(rows), _form_of(rows))
+        return cls(matrix, piles, groups, MergeBuffer.of(rows), _empty_like(rows))
 
     @property
     def scores(self) -> Mapping[Label, Scores] | None:
@@ -104,14 +112,14 @@ class Tally:
 
     @property
     def rows(self) -> Rows | None:
-        """Where they have weights, strata or clusters."""
+        """The individual rows if they have weights, strata or clusters, and otherwise None."""
         if self.kept and not self._columns.is_plain:
             return self.kept.whole
         return None
 
     @property
     def items(self) -> Rows | None:
-        """Where they have a column for each class."""
+        """The individual rows if they have per-class columns, and otherwise None."""
         return self.kept.whole if self.kept and self.wide else None
 
     @property
@@ -120,7 +128,7 @@ class Tally:
 
     @property
     def wide(self) -> Mapping[str, ClassMatrix]:
-        """The labels of those columns."""
+        """The per-class matrices by role, with their column labels but no rows."""
         return self._columns.wide
 
     @property
@@ -141,8 +149,8 @@ class Tally:
 
     @property
     def parts(self) -> list[str]:
-        """What was tallied, in words. Only tallies of the same parts add."""
-        held = {
+        """The kinds of data held, in words. Only tallies with the same parts can be added."""
+        presence = {
             "verdicts": self.has_verdict,
             "scores": self.has_scores,
             "scores for each class": "score" in self.wide,
@@ -152,38 +160,40 @@ class Tally:
             "strata": "stratum" in self._columns.labels,
             "clusters": "cluster" in self._columns.labels,
         }
-        return [part for part, present in held.items() if present]
+        return [part for part, present in presence.items() if present]
 
     def ungrouped(self) -> "Tally":
         if self.kept is None:
             return replace(self, groups={})
-        rows = _ungrouped(self.kept.whole)
-        return replace(self, groups={}, kept=MergeBuffer.of(rows), form=_form_of(rows))
+        rows = _drop_group_column(self.kept.whole)
+        return replace(self, groups={}, kept=MergeBuffer.of(rows), form=_empty_like(rows))
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
             (self.matrix + other.matrix).distinct(list(self.matrix.labels)),
-            None if self.piles is None else _added(self.piles, other.piles or {}),
-            _added(self.groups, other.groups),
+            None if self.piles is None else _add_by_key(self.piles, other.piles or {}),
+            _add_by_key(self.groups, other.groups),
             self.kept and other.kept and self.kept + other.kept,
             None if self.form is None or other.form is None else self.form + other.form,
             self.tn_known and other.tn_known,
         )
 
 
-def _added(ours: Mapping[Label, Part], theirs: Mapping[Label, Part]) -> dict[Label, Part]:
+def _add_by_key(left: Mapping[Label, Part], right: Mapping[Label, Part]) -> dict[Label, Part]:
     return {
-        **ours,
-        **{key: ours[key] + each if key in ours else each for key, each in theirs.items()},
+        **left,
+        **{key: left[key] + part if key in left else part for key, part in right.items()},
     }
 
 
-def _form_of(rows: Rows) -> Rows:
-    none = rows.take(np.empty(0, np.int64))
-    return replace(none, labels={role: Categorical((), c.codes) for role, c in none.labels.items()})
+def _empty_like(rows: Rows) -> Rows:
+    empty = rows.take(np.empty(0, np.int64))
+    return replace(
+        empty, labels={role: Categorical((), c.codes) for role, c in empty.labels.items()}
+    )
 
 
-def _ungrouped(rows: Rows) -> Rows:
+def _drop_group_column(rows: Rows) -> Rows:
     labels = {role: column for role, column in rows.labels.items() if role != "group"}
     return replace(rows, labels=labels)
 
@@ -193,30 +203,27 @@ def _scores_by_truth(rows: Rows, matrix: Rows) -> dict[Label, Scores] | None:
     if score is None:
         return None
     labels = matrix.labels["truth"].used()
-    if len(rows) < _WORTH_THREADS or len(labels) > _FEW_LABELS or rows.counts is not None:
+    if len(rows) < _MIN_ROWS_FOR_THREADS or len(labels) > _FEW_LABELS or rows.counts is not None:
         parts = rows.split("truth")
         return {label: Scores.of(p.score, p.counts) for label, p in parts if p.score is not None}
-    with ThreadPoolExecutor(2) as pool:  # NumPy works outside the interpreter's lock
+    with ThreadPoolExecutor(2) as pool:  # NumPy releases the GIL.
         chosen = (truth.codes == truth.labels.index(label) for label in labels)
-        classes = list(pool.map(_low_then_high, repeat(score), chosen))
+        classes = list(pool.map(_partition_at_median, repeat(score), chosen))
         # Halves share the sorting evenly between the threads, however uneven the classes are.
-        list(
-            pool.map(
-                np.ndarray.sort, [half for values, at in classes for half in np.split(values, [at])]
-            )
-        )
+        halves = [half for values, at in classes for half in np.split(values, [at])]
+        list(pool.map(np.ndarray.sort, halves))
         return dict(zip(labels, pool.map(Scores.of_sorted, (v for v, _ in classes)), strict=True))
 
 
-def _low_then_high(values: Floats, chosen: Mask) -> tuple[Floats, int]:
-    """`values[chosen]`, with about the lower half of them first; and where that half ends."""
-    some = np.sort(values[::97][chosen[::97]])
-    middle = some[len(some) // 2] if len(some) else 0
+def _partition_at_median(values: Floats, chosen: Mask) -> tuple[Floats, int]:
+    """Return `values[chosen]` partitioned around an approximate median, and the split index."""
+    sample = np.sort(values[::97][chosen[::97]])
+    pivot = sample[len(sample) // 2] if len(sample) else 0
     kept = np.empty(np.count_nonzero(chosen), values.dtype)
     low_end, high_start = 0, len(kept)
     for start in range(0, len(values), CACHE_SIZED):
         piece, wanted = values[start : start + CACHE_SIZED], chosen[start : start + CACHE_SIZED]
-        is_low = piece < middle
+        is_low = piece < pivot
         low, high = piece.compress(wanted & is_low), piece.compress(wanted & ~is_low)
         kept[low_end : low_end + len(low)], kept[high_start - len(high) : high_start] = low, high
         low_end, high_start = low_end + len(low), high_start - len(high)

@@ -1,1 +1,1 @@
-"""How the rows were drawn, and so how sure a figure from them is."""
+"""Sampling designs: how the rows were drawn, which determines the interval method."""

@@ -1,4 +1,4 @@
-"""Choosing a threshold where the rows are weighted, stratified or clustered."""
+"""Threshold selection for weighted, stratified or clustered rows."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -23,27 +23,31 @@ _MOST_TESTS = 100  # in each sequence
 def _upper_limits(
     cases: EncodedSamples, positive: int, cuts: Floats, budget: Budget, level: float
 ) -> Iterator[float]:
-    sweep, errors = (
-        ThresholdSweep(cases, positive, cuts),
-        registry.find_measure(budget.errors).value,
-    )
+    """Return, lazily, the one-sided upper bound on the budget's error rate at each cut."""
+    sweep = ThresholdSweep(cases, positive, cuts)
+    errors = registry.find_measure(budget.errors).value
     return (sweep.share(at, errors).limit(HIGH, 1 - level) for at in range(len(cuts)))
 
 
 def _cuts(ranking: Ranking) -> Floats:
-    """The cut that flags no step of the ranking, that which flags one, and so on."""
+    """Return descending cuts, where cut i flags the top i steps of the ranking."""
     return np.append(rank_scores(ranking.steps.score, ranking.unscanned_on_top), -np.inf)
 
 
 def find_guaranteed_threshold(
     cases: EncodedSamples, positive: int, ranking: Ranking, budget: Budget, level: float
 ) -> float | None:
-    """The threshold whose one-sided upper limit keeps the budget, message for message."""
+    """Return a threshold whose one-sided upper bound meets the budget, or None.
+
+    The bound comes from a padded Bayesian bootstrap (after Rubin, 1981), which assumes independent
+    sampling units, and is checked by simulation. The budget applies per message, not per cluster or
+    per row.
+    """
     cuts, (spam, ham) = _cuts(ranking), ranking.flagged
     if budget.errors == "fdr":
-        return _descend(cases, positive, ranking, budget, level)
+        return _find_fdr_threshold(cases, positive, ranking, budget, level)
 
-    def breaks(step: int) -> bool:
+    def exceeds_budget(step: int) -> bool:
         return (
             not next(_upper_limits(cases, positive, cuts[step : step + 1], budget, level))
             <= budget.rate
@@ -51,25 +55,26 @@ def find_guaranteed_threshold(
 
     if budget.errors == "fnr":
         allowed, steps = np.unique(spam[-1] - spam, return_index=True)
-    else:  # of the thresholds with as many errors, the lowest
+    else:  # For each number of false positives, take the lowest threshold.
         allowed = np.unique(ham)
         steps = np.searchsorted(ham, allowed, side="right") - 1
-    passing = bisect_left(steps.tolist(), True, key=breaks)
-    if not passing:
+    n_passing = bisect_left(steps.tolist(), True, key=exceeds_budget)
+    if not n_passing:
         return None
-    if budget.errors != "fnr" and passing < len(steps) and np.isfinite(cases.reach.high).any():
-        # With bands, what failed may be only the step into a heavier stratum, and not the error.
-        between = range(max(steps[passing - 1], ranking.unscanned_on_top) + 1, steps[passing])
-        if further := bisect_left(between, True, key=breaks):
+    if budget.errors != "fnr" and n_passing < len(steps) and np.isfinite(cases.reach.high).any():
+        # With score bands, the bound may have failed on entering a heavier stratum and not on the
+        # next error, so the steps in between are searched too.
+        between = range(max(steps[n_passing - 1], ranking.unscanned_on_top) + 1, steps[n_passing])
+        if further := bisect_left(between, True, key=exceeds_budget):
             score, step = ranking.steps.score, between[further - 1]
             return thresholds.shortest_decimal_above(score[step], score[step - 1])
-    return thresholds.find_threshold_within_budget(ranking, budget, allowed[passing - 1])
+    return thresholds.find_threshold_within_budget(ranking, budget, allowed[n_passing - 1])
 
 
-def _descend(
+def _find_fdr_threshold(
     cases: EncodedSamples, positive: int, ranking: Ranking, budget: Budget, level: float
 ) -> float | None:
-    """Test thresholds in the same fixed sequences as for plain rows."""
+    """Certify an FDR budget with the same fixed-sequence tests as for independent rows."""
     scores, cells = ranking.sweep
     heaviest = np.nanmax(cases.unseen(positive)[1][cases.reach.high == np.inf], initial=0)
 
@@ -77,8 +82,8 @@ def _descend(
         tested = np.unique(np.linspace(start, stop - 1, _MOST_TESTS).round().astype(int))
         cuts = np.nextafter(rank_scores(scores[tested], False), -np.inf)
         limits = _upper_limits(cases, positive, cuts, budget, 1 - risk)
-        run = sum(1 for _ in takewhile(lambda limit: limit <= budget.rate, limits))
-        return int(tested[run - 1]) - start + 1 if run else 0
+        n_passed = sum(1 for _ in takewhile(lambda limit: limit <= budget.rate, limits))
+        return int(tested[n_passed - 1]) - start + 1 if n_passed else 0
 
     least = sample_size_to_certify(budget.rate, level) * (heaviest or cases.frame.weight.min())
     at = thresholds.find_lowest_certified(
@@ -90,7 +95,7 @@ def _descend(
 def lowest_certifiable_rate(
     cases: EncodedSamples, positive: int, ranking: Ranking, budget: Budget, level: float
 ) -> float:
-    """The lowest rate that these rows could certify, were there no error among them."""
+    """Return the lowest error rate that these rows could certify if they had no errors."""
     among = replace(budget, errors="fp_share") if budget.errors == "fdr" else budget
     cut = -np.inf if budget.errors == "fnr" else _cuts(ranking)[0]
     return next(_upper_limits(cases, positive, np.array([cut]), among, level))
@@ -99,18 +104,20 @@ def lowest_certifiable_rate(
 def cross_validate_threshold(
     cases: EncodedSamples, positive: int, ranking: Ranking, merit: Merit
 ) -> EncodedSamples:
-    """Each message judged at a threshold that was chosen without it, and without its cluster."""
+    """Return out-of-fold predictions at the best threshold, keeping each cluster in one fold."""
     assert cases.place is not None
     frame, is_spam, score = cases.frame, cases.truth == positive, ranking.steps.score
     ordered, random = _cuts(ranking)[:-1], np.random.default_rng(SEED)
     step = np.searchsorted(-ordered, -cases.place).clip(max=len(score) - 1)
     fold_of = random.permutation(frame.cluster.max() + 1) % FOLDS
-    counted = left = np.where(np.isnan(cases.place), 0, frame.copies)
-    flagged = np.zeros_like(left)
+    counted = remaining = np.where(np.isnan(cases.place), 0, frame.copies)
+    flagged = np.zeros_like(remaining)
     for fold in range(FOLDS):
-        alone = random.binomial(left, 1 / (FOLDS - fold))
-        held_out = np.where(frame.cluster, left * (fold_of[frame.cluster] == fold), alone)
-        left, mass = left - held_out, (counted - held_out) * frame.weight
+        unclustered = random.binomial(remaining, 1 / (FOLDS - fold))
+        held_out = np.where(
+            frame.cluster, remaining * (fold_of[frame.cluster] == fold), unclustered
+        )
+        remaining, mass = remaining - held_out, (counted - held_out) * frame.weight
         spam, ham = (np.bincount(step, mass * side, len(score)) for side in (is_spam, ~is_spam))
         threshold = thresholds.find_best_threshold(
             Steps(score, spam, ham), ranking.unscanned_on_top, merit
@@ -120,11 +127,11 @@ def cross_validate_threshold(
     verdict, row = np.nonzero([flagged, counted - flagged])
     copies = np.where(verdict, (counted - flagged)[row], flagged[row])
     _, cluster = np.unique(np.append(frame.cluster[row], 0), return_inverse=True)
-    again = replace(
+    predicted_frame = replace(
         frame,
         copies=copies,
         weight=frame.weight[row],
         stratum=frame.stratum[row],
         cluster=cluster[:-1],
     )
-    return EncodedSamples(again, 2, np.where(is_spam[row], 0, 1), verdict)
+    return EncodedSamples(predicted_frame, 2, np.where(is_spam[row], 0, 1), verdict)

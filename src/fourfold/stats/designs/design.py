@@ -1,4 +1,4 @@
-"""What every design offers. As it stands, it is the simplest: plain, independent rows."""
+"""The base class of sampling designs, which implements simple random sampling."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -17,53 +17,56 @@ from fourfold.tally.tally import Counts
 
 
 class Quantity(NamedTuple):
-    """A figure, in the forms in which a design can work on it."""
+    """A measure, in the forms that a design needs to compute its interval."""
 
     bounds: Limits
-    of_cells: OfCells | None  # where the fourfold table decides it
+    of_cells: OfCells | None  # set if it is a function of the binary confusion matrix
     on_cases: Callable[[EncodedSamples], Statistic | TprAtFpr]
 
 
 class SamplingDesign:
+    """Independent, unweighted rows. Subclasses override what differs for other designs."""
+
     @property
     def estimated_from(self) -> int:
-        """How many labels stand behind counts that are estimates; 0 where all were counted."""
+        """The number of labels from which the counts are estimated, or 0 if they are exact."""
         return 0
 
     def limits(self, quantity: Quantity, level: float) -> tuple[Limits, str] | None:
-        """With the method's name; or None, where the closed forms for plain rows hold."""
+        """Return an interval and its method's name, or None to use those for independent rows."""
         return None
 
     @property
     def is_partly_unread(self) -> bool:
-        """Whether some of the mail has no label to stand for it, so that the counts are unknown."""
+        """Whether some stratum has no labels, so that the population counts are unknown."""
         return False
 
     def leaves_open(self, of_cells: OfCells) -> bool:
-        """Whether a figure hangs on such mail, and so has limits but no value."""
+        """Return whether a measure depends on a stratum without labels, and so has no value."""
         return False
 
     def of_class(self, index: int) -> "SamplingDesign":
-        """The design with another class as the positive one."""
+        """Return the design with the class at `index` as the positive class."""
         return self
 
     def guaranteed(self, ranking: Ranking, budget: Budget, level: float) -> float | None:
-        """The threshold that keeps the budget on new mail."""
+        """Return a threshold that meets the budget with confidence `level`, or None."""
         return thresholds.find_guaranteed_threshold(ranking, budget, level)
 
     def strictest(self, ranking: Ranking, budget: Budget, level: float) -> float:
-        """The lowest rate of errors that this sample could certify."""
+        """Return the lowest error rate that this sample could certify."""
         return certifiable_rate(thresholds.budget_sample_size(ranking, budget), level)
 
     def cross_validated(self, ranking: Ranking, merit: Merit) -> tuple[Counts, "SamplingDesign"]:
-        """What choosing the threshold of most merit gives on mail that had no say in it."""
+        """Return the held-out counts from maximising `merit`, and their sampling design."""
         return thresholds.cross_validate_threshold(ranking, merit), self
 
     def errors(self, level: float) -> dict[str, Interval]:
-        """Where counts are estimates: the good messages lost (fp) and the spams missed (fn)."""
+        """Return population estimates of "fp" and "fn", or nothing if the counts are exact."""
         return {}
 
     def notes(self) -> Iterator[Note]:
+        """Yield notes about the design's assumptions, for the report."""
         yield from ()
 
 

@@ -1,4 +1,4 @@
-"""What a filled-in review sheet says of the whole stream of mail."""
+"""Estimates for a whole mail stream, from a labelled review sheet (a stratified sample)."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,21 +23,24 @@ def stratum_name(flagged: bool, number: int) -> str:
 
 
 def mark_flagged_strata(strata: Mapping[str, int]) -> Mask:
-    """By their numbers, which of the strata of those names hold flagged mail."""
+    """Return a mask, indexed by stratum number, of the strata that hold flagged mail."""
     flagged = [number for name, number in strata.items() if name.startswith(_FLAGGED)]
     return np.isin(np.arange(max(strata.values(), default=0) + 1), flagged)
 
 
 @dataclass(frozen=True)
 class ReviewDesign(SamplingDesign):
-    """The stream is finite, so only the messages that nobody read are uncertain."""
+    """A stratified sample of a finite population, so only unlabelled messages are uncertain.
+
+    Labels within each stratum are assumed to be a simple random sample of it.
+    """
 
     strata: Sequence[Stratum]
     drawn: int
     unsure: int = 0
     unscanned: int = 0
-    rows: SamplingDesign = PLAIN  # for what the fourfold table does not decide
-    turned: bool = False  # where good mail is the positive class
+    rows: SamplingDesign = PLAIN  # the design for measures that need more than the four counts
+    turned: bool = False  # whether ham is the positive class
 
     @property
     def estimated_from(self) -> int:
@@ -70,20 +73,20 @@ class ReviewDesign(SamplingDesign):
             BinaryConfusion(*cells[::-1]) if self.turned else cells for cells in self.tables[1]
         )
         draws = [quantity.of_cells(cells) for cells in tables]
-        least, most = quantity.bounds  # a draw of 0/0 could stand for anything
+        least, most = quantity.bounds  # An undefined draw counts as the worst case.
         low = min(lower_limit(np.where(np.isnan(d), least, d), level) for d in draws)
         high = max(upper_limit(np.where(np.isnan(d), most, d), level) for d in draws)
         return (low, high), _METHOD
 
     def errors(self, level: float) -> dict[str, Interval]:
         estimate, (worst, *_, best) = self.tables
-        found = {}
+        intervals = {}
         for kind in ("fp", "fn"):
             value = getattr(estimate, kind)
             low = min(round(lower_limit(getattr(best, kind), level)), value)
             high = max(round(upper_limit(getattr(worst, kind), level)), value)
-            found[kind] = Interval(value, low, high, _METHOD)
-        return found
+            intervals[kind] = Interval(value, low, high, _METHOD)
+        return intervals
 
     def cautions(self) -> Iterator[Note]:
         text = (

@@ -1,4 +1,4 @@
-"""Rows with weights, strata or clusters, alone or together. The engine gives every limit."""
+"""The design for rows with any combination of weights, strata and clusters."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,6 +21,11 @@ _FEW_CLUSTERS = 20
 
 @dataclass(frozen=True, eq=False)
 class SurveyDesign(SamplingDesign):
+    """A complex sample, with intervals from a padded Bayesian bootstrap (after Rubin, 1981).
+
+    Sampling units, which are clusters or single rows, must be independent within each stratum.
+    """
+
     cases: EncodedSamples
     positive: int = 0
 
@@ -63,19 +68,20 @@ class SurveyDesign(SamplingDesign):
                     "not."
                 )
                 yield Note("few-clusters", text, level="warning")
-        held = {
+        constraints = {
             "one truth": reach.truth > ANY,
             "one verdict": reach.verdict > ANY,
             "one band of scores": reach.high < np.inf,
         }
-        if found := [what for what, strata in held.items() if strata.any()]:
+        if fixed := [description for description, strata in constraints.items() if strata.any()]:
             text = (
-                f"Each stratum holds {' and '.join(found)}, and the intervals take it that it can "
+                f"Each stratum holds {' and '.join(fixed)}, and the intervals take it that it can "
                 "hold no other."
             )
             yield Note("strata-inferred", text)
 
     def _fewest_units(self) -> int:
+        """Count the sampling units of the smaller class, or of all classes if not binary."""
         frame, truth = self.cases.frame, self.cases.truth
         sides = (truth == 0, truth == 1) if self.cases.classes == 2 else (truth >= 0,)
         units = (

@@ -1,4 +1,4 @@
-"""Precision, recall and F1, averaged over classes in the three usual ways."""
+"""Macro, micro and weighted averages of precision, recall and F1."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,10 +7,10 @@ from fourfold.stats.confusion import ValueWithGradient
 from fourfold.stats.measure import Measure
 from fourfold.stats.measures import label_sets, margins
 
-# What each divides by, as weights on a class's truths and on its verdicts.
-_PARTS = {"precision": (0.0, 1.0), "recall": (1.0, 0.0), "F1": (0.5, 0.5)}
+# Each denominator is given as weights on a class's support and on its predictions.
+_DENOMINATORS = {"precision": (0.0, 1.0), "recall": (1.0, 0.0), "F1": (0.5, 0.5)}
 _LEFT_OUT = "A class for which it is undefined is left out and named, not counted as 0."
-_WAYS: dict[str, tuple[Callable[..., ValueWithGradient], str, str, str]] = {
+_AVERAGES: dict[str, tuple[Callable[..., ValueWithGradient], str, str, str]] = {
     "macro": (
         partial(margins.macro_average, by_size=False),
         "mean of each class's {}",
@@ -45,6 +45,6 @@ MEASURES = tuple(
         classes=partial(average, true=true, given=given),
         items=label_sets.make_average_metric(partial(average, true=true, given=given)),
     )
-    for way, (average, formula, question, beware) in _WAYS.items()
-    for part, (true, given) in _PARTS.items()
+    for way, (average, formula, question, beware) in _AVERAGES.items()
+    for part, (true, given) in _DENOMINATORS.items()
 )

@@ -1,4 +1,4 @@
-"""Measures of a score for each class."""
+"""Measures computed from a matrix of per-class scores."""
 
 from collections.abc import Callable
 
@@ -27,6 +27,7 @@ def _scores(cases: EncodedSamples) -> ClassScores:
 
 
 def probabilities(cases: EncodedSamples) -> Summary:
+    """Return the per-sample summary of the scores, raising unless they are probabilities."""
     if reason := _scores(cases).why_no_probabilities:
         raise UndefinedMeasure(reason)
     return _scores(cases).summary
@@ -37,28 +38,32 @@ def _mean(cases: EncodedSamples, values: Floats, worst: float) -> Statistic:
 
 
 def brier_statistic(cases: EncodedSamples) -> Statistic:
+    """Return the multiclass Brier score (Brier, 1950), halved for two classes as is usual."""
     summary = probabilities(cases)
-    scale = 1 if cases.classes > 2 else 0.5  # two classes have the usual score of one
+    scale = 1 if cases.classes > 2 else 0.5  # With two classes, only one is scored by convention.
     return _mean(cases, np.maximum(summary.squares - 2 * summary.own + 1, 0) * scale, 2 * scale)
 
 
 def make_log_loss_statistic(
     worst_loss: Callable[[Floats], float],
 ) -> Callable[[EncodedSamples], Statistic]:
-    def figure(cases: EncodedSamples) -> Statistic:
+    """Return a builder of the log loss statistic. `worst_loss` bounds an unseen sample's loss."""
+
+    def statistic(cases: EncodedSamples) -> Statistic:
         with np.errstate(divide="ignore"):
             losses = np.abs(np.log(probabilities(cases).own, dtype=float))
         return _mean(cases, losses, worst_loss(np.array([_scores(cases).least])))
 
-    return figure
+    return statistic
 
 
 def decile_bins(chances: Floats) -> np.typing.NDArray[np.int64]:
-    """Each one's bin. The rounding keeps a 32-bit 0.7 on its side of the edge."""
+    """Return each probability's bin from 0 to 9. Rounding keeps a float32 0.7 in bin 7."""
     return np.minimum((np.nan_to_num(chances) * np.float64(10)).round(6), 9).astype(np.int64)
 
 
 def calibration_statistic(cases: EncodedSamples) -> Statistic:
+    """Return the top-label expected calibration error (Guo et al., 2017), in ten equal bins."""
     summary, frame = probabilities(cases), cases.frame
     bins = np.where(_scores(cases).kept, decile_bins(summary.top), -1)
     gaps = frame.summed(bins, 10, np.nan_to_num(summary.is_top_right - summary.top))
@@ -71,32 +76,35 @@ def _top_k(cases: EncodedSamples, k: float) -> Statistic:
 
 
 def _macro_auc(cases: EncodedSamples) -> Statistic:
-    """To first order in the masses: each item keeps the share of the others that it beats."""
+    """Return the macro one-vs-rest AUC, linearised for the bootstrap.
+
+    Each sample's placement among the other classes is held fixed as the weights vary.
+    """
     scores = _scores(cases)
-    areas, together = scores.areas, scores.sets.most_wrong[0] if scores.sets else 1
+    areas, max_labels = scores.areas, scores.sets.most_wrong[0] if scores.sets else 1
     size = len(areas.columns)
     if not size:
         raise UndefinedMeasure(NO_AREA)
-    every = cases.frame.summed(scores.kept - 1, 1)
+    kept_mass = cases.frame.summed(scores.kept - 1, 1)
     outcomes = np.zeros((len(cases.reach.truth), 2, 2 * size + 2))
     for stratum, truth in enumerate(cases.reach.truth.tolist()):
         if truth == ANY or scores.sets:
-            can_be = True
+            is_possible_class = True
         else:
-            can_be = areas.columns == scores.column[truth]
-        for wins in (0, 1):  # the unseen item beats none of the others, or all
-            moves = (wins - areas.area) / areas.mass.sum(0) * can_be
-            own = np.argsort(-np.abs(moves), kind="stable")[:together]
-            as_another = (wins - areas.area) / areas.rest
+            is_possible_class = areas.columns == scores.column[truth]
+        for wins in (0, 1):  # The pseudo-observation outranks none of the others, or all.
+            influence = (wins - areas.area) / areas.mass.sum(0) * is_possible_class
+            affected = np.argsort(-np.abs(influence), kind="stable")[:max_labels]
+            influence_as_negative = (wins - areas.area) / areas.rest
             added = outcomes[stratum, wins]
-            added[own], added[size + own], added[-1] = wins, 1, 1
-            added[-2] = as_another[np.abs(as_another).argmax()]
+            added[affected], added[size + affected], added[-1] = wins, 1, 1
+            added[-2] = influence_as_negative[np.abs(influence_as_negative).argmax()]
 
     def mean(m: Floats) -> Floats:
-        own = (m[..., :size] / m[..., size : 2 * size]).mean(-1)
-        return np.asarray(own + m[..., -2] / size * total / m[..., -1])
+        mean_area = (m[..., :size] / m[..., size : 2 * size]).mean(-1)
+        return np.asarray(mean_area + m[..., -2] / size * total / m[..., -1])
 
-    total, masses = every.sum(), np.hstack([areas.wins, areas.mass, areas.others, every])
+    total, masses = kept_mass.sum(), np.hstack([areas.wins, areas.mass, areas.others, kept_mass])
     return Statistic(
         cases.frame,
         masses,

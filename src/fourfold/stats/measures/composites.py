@@ -1,4 +1,4 @@
-"""Measures that combine the cells in other ways than a plain proportion."""
+"""Measures of the binary confusion matrix that are not simple rates, such as F1 and MCC."""
 
 import math
 from functools import partial
@@ -15,11 +15,13 @@ UNBOUNDED = (0.0, math.inf)
 
 
 def _f1_limits(c: BinaryConfusion, level: float) -> tuple[Limits, str]:
+    """Map the exact interval for the Jaccard index J through F1 = 2J / (1 + J)."""
     low, high = clopper_pearson(c.tp, c.tp + c.fp + c.fn, level)
     return (2 * low / (1 + low), 2 * high / (1 + high)), "clopper-pearson, through Jaccard's index"
 
 
 def _lam(c: BinaryConfusion) -> Ratio:
+    """Return the logistic average misclassification of TREC (Cormack and Lynam, 2005)."""
     errors = (c.fp * c.fn) ** 0.5
     return Ratio(errors, errors + (c.tp * c.tn) ** 0.5)
 

@@ -1,4 +1,4 @@
-"""Agreement on classes that have an order, each one step from the next."""
+"""Weighted kappa (Cohen, 1968) for ordinal classes, which are assumed to be evenly spaced."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,17 +10,19 @@ from fourfold.stats.engine.statistic import Statistic
 from fourfold.stats.measure import Measure, SampleMetric, TargetType
 from fourfold.tally.rows import Floats
 
-_ByChance = Callable[[Floats, Floats], Floats]  # all pairs' distances, from the two margins
+# the total distance over all pairs, from two margins
+_ByChance = Callable[[Floats, Floats], Floats]
 
 
-def _steps_apart(true: Floats, given: Floats) -> Floats:
-    """A pair is a step apart at each cut that parts it."""
-    below, under = true.cumsum(-1), given.cumsum(-1)
-    above, over = below[..., -1:] - below, under[..., -1:] - under
-    return np.asarray(np.vecdot(below, over) + np.vecdot(above, under))
+def _total_distance(true: Floats, given: Floats) -> Floats:
+    """Sum |i - j| over all pairs, by counting the pairs that each class boundary separates."""
+    true_below, given_below = true.cumsum(-1), given.cumsum(-1)
+    true_above, given_above = true_below[..., -1:] - true_below, given_below[..., -1:] - given_below
+    return np.asarray(np.vecdot(true_below, given_above) + np.vecdot(true_above, given_below))
 
 
-def _squares_apart(true: Floats, given: Floats) -> Floats:
+def _total_squared_distance(true: Floats, given: Floats) -> Floats:
+    """Sum (i - j)^2 over all pairs, from the moments of the two margins."""
     grade = np.arange(true.shape[-1])
     (n, x, xx), (m, y, yy) = ([side @ grade**p for p in range(3)] for side in (true, given))
     return np.asarray(xx * m - 2 * x * y + n * yy)
@@ -31,14 +33,14 @@ def _kappa(power: int, by_chance: _ByChance, cases: EncodedSamples) -> Statistic
     size, last = cases.classes + 1, cases.classes - 1
     farthest = np.maximum(np.arange(size - 1), last - np.arange(size - 1)) ** float(power)
     steps = np.abs(cases.truth - cases.verdict) ** float(power)
-    apart = np.where(cases.verdict == cases.classes, farthest[cases.truth], steps)
-    observed = cases.frame.summed(np.minimum(cases.verdict, 0), 1, apart)
+    distance = np.where(cases.verdict == cases.classes, farthest[cases.truth], steps)
+    observed = cases.frame.summed(np.minimum(cases.verdict, 0), 1, distance)
 
     def value(m: Floats) -> Floats:
-        true, given, none = m[..., : size - 1], m[..., size:-2], m[..., -2]
-        expected = by_chance(true, given) + none * (true @ farthest)
-        is_spread = expected > 1e-12 * true.sum(-1) ** 2
-        return np.asarray(1 - m[..., -1] * true.sum(-1) / np.where(is_spread, expected, np.nan))
+        true, given, unpredicted = m[..., : size - 1], m[..., size:-2], m[..., -2]
+        expected = by_chance(true, given) + unpredicted * (true @ farthest)
+        is_defined = expected > 1e-12 * true.sum(-1) ** 2
+        return np.asarray(1 - m[..., -1] * true.sum(-1) / np.where(is_defined, expected, np.nan))
 
     outcomes = np.zeros((4, 2 * size + 1))
     for added, (truth, verdict) in zip(
@@ -65,7 +67,7 @@ MEASURES = tuple(
         items=SampleMetric(TargetType.GRADES, partial(_kappa, power, by_chance)),
     )
     for name, aliases, distance, power, by_chance in (
-        ("linear", (), "distance", 1, _steps_apart),
-        ("quadratic", ("qwk",), "squared distance", 2, _squares_apart),
+        ("linear", (), "distance", 1, _total_distance),
+        ("quadratic", ("qwk",), "squared distance", 2, _total_squared_distance),
     )
 )

@@ -1,4 +1,4 @@
-"""Measures of several labels an item. An item's labels fail together, so it is the unit."""
+"""Multilabel measures. A sample's labels are correlated, so whole samples are resampled."""
 
 from collections.abc import Callable
 
@@ -23,18 +23,22 @@ def _mean(cases: EncodedSamples, values: Floats, worst: float = 1) -> Statistic:
 
 
 def make_average_metric(function: Callable[[Margins], ValueWithGradient]) -> SampleMetric:
-    """The unseen item has as many labels as any, and has those wrong, or right, that tell most."""
+    """Adapt a multiclass average to multilabel data.
 
-    def figure(cases: EncodedSamples) -> Statistic:
+    The pseudo-observation that pads the interval has as many labels as any observed sample, and
+    gets the most influential labels all wrong or all right.
+    """
+
+    def statistic(cases: EncodedSamples) -> Statistic:
         sets, size = _sets(cases), _sets(cases).labels + 1
         margins = as_margins(sets.margins.sum(0))
         slopes, (missed, extra) = function(margins).slopes, sets.most_wrong
 
-        def lowest(slope: Floats, how_many: int) -> Floats:
+        def mark_lowest(slope: Floats, how_many: int) -> Floats:
             return np.isin(np.arange(size), np.argsort(slope[:-1], kind="stable")[:how_many]) * 1.0
 
-        right = lowest(np.where(margins.true > 0, -sum(slopes), np.inf), missed)
-        wrong = [np.zeros(size), lowest(slopes.true, missed), lowest(slopes.given, extra)]
+        right = mark_lowest(np.where(margins.true > 0, -sum(slopes), np.inf), missed)
+        wrong = [np.zeros(size), mark_lowest(slopes.true, missed), mark_lowest(slopes.given, extra)]
         outcomes = cases.with_unseen_unit(np.array([np.concatenate(wrong), np.tile(right, 3)]))
         per_mass = cases.frame.units.sum() / cases.frame.mass.sum()
         bias = function(Margins(*(side * per_mass for side in margins))).bias
@@ -47,7 +51,7 @@ def make_average_metric(function: Callable[[Margins], ValueWithGradient]) -> Sam
             widened=widened,
         )
 
-    return SampleMetric(TargetType.LABEL_SETS, figure)
+    return SampleMetric(TargetType.LABEL_SETS, statistic)
 
 
 def _samples_f1(cases: EncodedSamples) -> Statistic:

@@ -1,4 +1,4 @@
-"""Plain proportions of the fourfold table."""
+"""Rates that are binomial proportions of the binary confusion matrix."""
 
 from fourfold.stats.cells import Proportion
 from fourfold.stats.measure import EMPTY, Measure

@@ -1,4 +1,4 @@
-"""Measures of the scores, whatever the threshold."""
+"""Threshold-free measures of binary scores."""
 
 import math
 from functools import partial
@@ -25,12 +25,12 @@ from fourfold.stats.ranking import Ranking
 from fourfold.tally.rows import Amounts, Floats, Ints
 
 DELONG = "delong"
-_ENOUGH_IN_WINDOW = 30  # good messages, for the partial AUC's delta method
-_BOLDEST_LOSS = 36.0  # -ln(2^-52): a score within rounding of certainty, and wrong
+_ENOUGH_IN_WINDOW = 30  # the fewest negatives for the partial AUC's delta method
+_CONFIDENT_ERROR_LOSS = 36.0  # -ln(2^-52): a wrong score within rounding of certainty
 NOT_PROBABILITIES = "a score is missing, or is not a probability of {positive} from 0 to 1"
 
 
-def _need_both_classes(ranking: Ranking) -> None:
+def _require_both_classes(ranking: Ranking) -> None:
     if not (ranking.spam.total and ranking.ham.total):
         raise UndefinedMeasure(ONE_CLASS)
     if not (ranking.spam.scanned or ranking.ham.scanned):
@@ -49,13 +49,14 @@ def _auc(ranking: Ranking, level: float, method: str) -> Interval:
     )
 
 
-def _need_spam(ranking: Ranking) -> None:
+def _require_positives(ranking: Ranking) -> None:
     if not ranking.spam.total:
         raise UndefinedMeasure(NO_SPAM)
 
 
-def _standardised(catch: Any, fpr: float) -> Any:
-    return (1 + (catch - fpr / 2) / (1 - fpr / 2)) / 2
+def _standardise_partial_auc(mean_tpr: Any, fpr: float) -> Any:
+    """Rescale the mean TPR up to `fpr` so that chance is 0.5 and perfect is 1 (McClish, 1989)."""
+    return (1 + (mean_tpr - fpr / 2) / (1 - fpr / 2)) / 2
 
 
 def _partial_auc(ranking: Ranking, level: float, _: str, fpr: float) -> Interval | None:
@@ -64,8 +65,8 @@ def _partial_auc(ranking: Ranking, level: float, _: str, fpr: float) -> Interval
     summary = partial(
         curves.partial_roc_area_and_variance, *curves.merge_positive_runs(*ranking.corners), fpr
     )
-    catch, limits = curves.padded_curve_interval(summary, level)
-    value, low, high = (_standardised(x, fpr) for x in (catch, *limits))
+    mean_tpr, limits = curves.padded_curve_interval(summary, level)
+    value, low, high = (_standardise_partial_auc(x, fpr) for x in (mean_tpr, *limits))
     return Interval(value, low, high, "padded delta")
 
 
@@ -75,7 +76,7 @@ def _average_precision(ranking: Ranking, level: float, _: str) -> Interval:
     return Interval(value, *limits, "padded delta")
 
 
-def _catch_at(ranking: Ranking, level: float, _: str, fpr: float) -> Interval:
+def _tpr_at_fpr(ranking: Ranking, level: float, _: str, fpr: float) -> Interval:
     limits = curves.tpr_at_fpr_interval(ranking, fpr, level)
     return Interval(
         curves.tpr_at_fpr(ranking, fpr), *limits, "clopper-pearson, at a strict and a lax threshold"
@@ -83,17 +84,18 @@ def _catch_at(ranking: Ranking, level: float, _: str, fpr: float) -> Interval:
 
 
 def true_class_probabilities(ranking: Ranking) -> tuple[Floats, Amounts]:
-    """The probability that each message's true class was given, with counts."""
+    """Return the probabilities assigned to the true class, and the count of each."""
     spam, ham = ranking.spam, ranking.ham
-    chances = np.concatenate([spam.values.astype(float), 1 - ham.values.astype(float)])
-    if spam.missing or ham.missing or not np.all((chances >= 0) & (chances <= 1)):
+    probabilities = np.concatenate([spam.values.astype(float), 1 - ham.values.astype(float)])
+    if spam.missing or ham.missing or not np.all((probabilities >= 0) & (probabilities <= 1)):
         raise UndefinedMeasure(NOT_PROBABILITIES)
-    if not len(chances):
+    if not len(probabilities):
         raise UndefinedMeasure(EMPTY)
-    return chances, np.concatenate([spam.counts, ham.counts])
+    return probabilities, np.concatenate([spam.counts, ham.counts])
 
 
 def _padded_mean(losses: Floats, counts: Ints, extra: float) -> tuple[float, float]:
+    """Return the mean loss and its variance, after adding one pseudo-observation `extra`."""
     losses, counts = np.append(losses, extra), np.append(counts, 1)
     n = float(counts.sum())
     mean = float(counts @ losses / n)
@@ -101,24 +103,25 @@ def _padded_mean(losses: Floats, counts: Ints, extra: float) -> tuple[float, flo
 
 
 def _brier(ranking: Ranking, level: float, _: str) -> Interval:
-    chances, counts = true_class_probabilities(ranking)
-    losses = (1 - chances) ** 2
+    probabilities, counts = true_class_probabilities(ranking)
+    losses = (1 - probabilities) ** 2
     low = beta_quantile(*_padded_mean(losses, counts, 0), tail_probability(level))
     high = beta_quantile(*_padded_mean(losses, counts, 1), 1 - tail_probability(level))
     return Interval(float(counts @ losses / counts.sum()), low, high, "padded delta")
 
 
-def _worst_log_loss(chances: Floats) -> float:
-    """What the next message can cost: at least the boldest score proving wrong."""
-    doubt = min(chances.min(), 1 - chances.max())
-    if doubt > 0:
-        return max(-math.log(doubt), _BOLDEST_LOSS)
+def _worst_log_loss(probabilities: Floats) -> float:
+    """Return the loss if the most confident prediction were wrong, subject to a minimum."""
+    smallest_probability = min(probabilities.min(), 1 - probabilities.max())
+    if smallest_probability > 0:
+        return max(-math.log(smallest_probability), _CONFIDENT_ERROR_LOSS)
     return math.inf
 
 
 def _log_loss(ranking: Ranking, level: float, _: str) -> Interval:
-    chances, counts = true_class_probabilities(ranking)
-    losses = np.abs(np.log(chances))
+    """Return the log loss, with padded bounds from a moment-matched Gamma distribution."""
+    probabilities, counts = true_class_probabilities(ranking)
+    losses = np.abs(np.log(probabilities))
 
     def limit(extra: float, probability: float) -> float:
         mean, variance = _padded_mean(losses, counts, extra)
@@ -126,7 +129,7 @@ def _log_loss(ranking: Ranking, level: float, _: str) -> Interval:
             return mean
         return float(gammaincinv(mean**2 / variance, probability) * variance / mean)
 
-    worst = _worst_log_loss(chances)
+    worst = _worst_log_loss(probabilities)
     if worst < math.inf:
         high = limit(worst, 1 - tail_probability(level))
     else:
@@ -136,11 +139,12 @@ def _log_loss(ranking: Ranking, level: float, _: str) -> Interval:
 
 
 def _calibration_error(ranking: Ranking) -> float:
-    chances, counts = true_class_probabilities(ranking)
-    is_right = chances > 0.5
-    is_right[len(ranking.spam.values) :] |= chances[len(ranking.spam.values) :] == 0.5
-    top = np.maximum(chances, 1 - chances)
-    gaps = np.bincount(class_scores.decile_bins(top), counts * (is_right - top))
+    """Return the top-label expected calibration error (Guo et al., 2017), in ten equal bins."""
+    probabilities, counts = true_class_probabilities(ranking)
+    is_right = probabilities > 0.5
+    is_right[len(ranking.spam.values) :] |= probabilities[len(ranking.spam.values) :] == 0.5
+    confidence = np.maximum(probabilities, 1 - probabilities)
+    gaps = np.bincount(class_scores.decile_bins(confidence), counts * (is_right - confidence))
     return float(np.abs(gaps).sum() / counts.sum())
 
 
@@ -156,7 +160,7 @@ MEASURES = (
         beware="Most of the area lies at false-positive rates that nobody would accept, so the "
         "filter with the higher AUC can be the worse one in use. See sensitivity@0.001.",
         scores=ScoreMetric(
-            check=_need_both_classes,
+            check=_require_both_classes,
             plain=_auc,
             curve=curves.roc_area,
             value=lambda ranking: auc.auc_and_variance(ranking)[0],
@@ -173,9 +177,9 @@ MEASURES = (
         as_percent=False,
         beware="It is scaled like scikit-learn's max_fpr. pROC gives the raw area by default.",
         scores=ScoreMetric(
-            check=_need_both_classes,
+            check=_require_both_classes,
             plain=_partial_auc,
-            curve=lambda spam, ham, fpr: _standardised(
+            curve=lambda spam, ham, fpr: _standardise_partial_auc(
                 curves.partial_roc_area(spam, ham, fpr), fpr
             ),
         ),
@@ -191,7 +195,7 @@ MEASURES = (
         beware="Chance is the share of spam, not 0.5. It is a sum of steps: trapezoids would "
         "reward ties.",
         scores=ScoreMetric(
-            check=_need_spam, plain=_average_precision, curve=curves.average_precision
+            check=_require_positives, plain=_average_precision, curve=curves.average_precision
         ),
     ),
     Measure(
@@ -204,7 +208,7 @@ MEASURES = (
         undefined_when=ONE_CLASS,
         beware="The threshold is picked on this sample, and breaks the limit on new mail more "
         'often than not. "fourfold tune" gives one that keeps it.',
-        scores=ScoreMetric(check=_need_both_classes, plain=_catch_at),
+        scores=ScoreMetric(check=_require_both_classes, plain=_tpr_at_fpr),
     ),
     Measure(
         name="brier",
