@@ -1,1 +1,1 @@
-"""Documents and their renderers: the only place that rounds."""
+"""Documents and their renderers. Numbers are rounded only in this package."""

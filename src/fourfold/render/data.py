@@ -1,4 +1,4 @@
-"""Results as JSON and CSV, unrounded."""
+"""Render results as JSON and CSV, without rounding."""
 
 import csv
 import io
@@ -9,11 +9,11 @@ from typing import Any
 
 from fourfold.sources.guards import escape_formula
 
-_in_one_line = json.JSONEncoder(allow_nan=False).encode
+_encode_compact = json.JSONEncoder(allow_nan=False).encode
 
 
 def to_jsonable(value: Any) -> Any:
-    """Plain lists and dicts, with infinity as text, since JSON has no number for it."""
+    """Convert `value` to plain lists and dicts. Infinity becomes a string, as JSON lacks it."""
     if value is None or isinstance(value, str | int | float):
         if isinstance(value, float) and math.isinf(value):
             return str(value)
@@ -29,44 +29,45 @@ def _is_nested(value: Any) -> bool:
     return isinstance(value, dict | list | tuple) and bool(value)
 
 
-def _leaf(value: Any) -> str:
+def _encode_leaf(value: Any) -> str:
     kind = type(value)
     if kind is int or (kind is float and math.isfinite(value)):
         return repr(value)
     if value is None:
         return "null"
-    return _in_one_line(value if kind is str else to_jsonable(value))
+    return _encode_compact(value if kind is str else to_jsonable(value))
 
 
-def render_json(whole: Mapping[str, Any]) -> str:
-    """As `json.dumps` indents it, but what recurs, as in small groups, is worked out once."""
+def render_json(result: Mapping[str, Any]) -> str:
+    """Return JSON indented as by `json.dumps(indent=2)`, serializing each shared object once."""
     pieces: list[str] = []
-    written: dict[tuple[int, str], slice | str] = {}
+    cache: dict[tuple[int, str], slice | str] = {}
 
     def write(value: Any, indent: str) -> None:
-        if earlier := written.get(key := (id(value), indent)):
-            written[key] = text = earlier if isinstance(earlier, str) else "".join(pieces[earlier])
+        key = (id(value), indent)
+        if earlier := cache.get(key):
+            cache[key] = text = earlier if isinstance(earlier, str) else "".join(pieces[earlier])
             pieces.append(text)
             return
         start, inner, is_dict = len(pieces), indent + "  ", isinstance(value, dict)
         text, end = ("{", "}") if is_dict else ("[", "]")
-        for at, each in enumerate(value):
+        for index, entry in enumerate(value):
             if is_dict:
-                item, name = value[each], f"{_in_one_line(each)}: "
+                item, name = value[entry], f"{_encode_compact(entry)}: "
             else:
-                item, name = each, ""
-            line = f"{',' if at else ''}{inner}{name}"
+                item, name = entry, ""
+            line = f"{',' if index else ''}{inner}{name}"
             if _is_nested(item):
                 pieces.append(text + line)
                 write(item, inner)
                 text = ""
             else:
-                text += line + _leaf(item)
+                text += line + _encode_leaf(item)
         pieces.append(text + indent + end)
         if len(pieces) > start + 1:
-            written[key] = slice(start, len(pieces))
+            cache[key] = slice(start, len(pieces))
 
-    write(whole, "\n")
+    write(result, "\n")
     return "".join([*pieces, "\n"])
 
 

@@ -1,4 +1,4 @@
-"""What a result says, apart from how it is shown. All text in here is plain text."""
+"""The format-independent document model. All strings in it are plain text, never markup."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,27 +10,27 @@ from fourfold.errors import pick_wording
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Escape codes, and the marks that reverse the direction of text.
+# Terminal escape codes and bidirectional overrides could disguise the output.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 # The letters of scripts that run from right to left, with the spaces between such words.
 _LEFTWARD = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
 RIGHT_TO_LEFT = re.compile(f"[{_LEFTWARD}]+(?:[ _\u200c\u200d-][{_LEFTWARD}]+)*")
-CHART_WIDTH = 4.2  # inches; at this, its type keeps its size on a phone
-DOZEN = 12  # of groups or classes: up to so many, all are on the screen
+CHART_WIDTH = 4.2  # In inches. At this width, a phone does not shrink the text.
+DOZEN = 12  # Up to this many groups or classes are all shown on the screen.
 _REST_BY_FLAG = "For the rest, add --all. It is also in --json, and on the page (-o FILE.html)."
 _REST_BY_KEYWORD = 'For the rest, pass all=True. It is also in what save("FILE.html") writes.'
 
 
 def make_printable(text: str) -> str:
-    """Text on one line, with control characters spelled out."""
+    """Return `text` on one line, with control characters escaped."""
     return _CONTROL.sub(
-        lambda found: " " if found[0] in "\t\r\n" else ascii(found[0]).strip("'"), text
+        lambda match: " " if match[0] in "\t\r\n" else ascii(match[0]).strip("'"), text
     )
 
 
 def isolate_bidi(text: str) -> str:
-    """Printable text in which a right-to-left name cannot swap places with what follows it."""
+    """Add a left-to-right mark after right-to-left text, so that it cannot reorder what follows."""
     return RIGHT_TO_LEFT.sub("\\g<0>\N{LEFT-TO-RIGHT MARK}", text)
 
 
@@ -46,32 +46,32 @@ class Text:
 
 @dataclass(frozen=True)
 class Lead:
-    """The answer, as against the evidence."""
+    """The opening paragraph, which states the conclusion."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Code:
-    """Lines to copy."""
+    """Preformatted lines for the user to copy."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Figure:
-    """A table's cell with a second line, such as an interval."""
+    """A table cell with an optional detail line, such as a confidence interval."""
 
     text: str
     detail: str = ""
-    wraps: bool = False  # words, where a figure would stand
+    wraps: bool = False  # True if the cell holds prose instead of a number.
 
 
 @dataclass(frozen=True)
 class Table:
     header: Sequence[str | Figure]
     rows: Sequence[Sequence[str | Figure]]
-    text_columns: int = 1  # this many on the left hold words, and the rest numbers
+    text_columns: int = 1  # This many leading columns hold text; the rest hold numbers.
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,10 @@ class Chart:
 
 @dataclass(frozen=True)
 class Slider:
-    """`positions` gives the one to start at, and for each a text under each of the names."""
+    """An interactive control for HTML output.
+
+    `positions` returns the starting index and, for each position, one text per entry of `names`.
+    """
 
     title: str
     names: Sequence[str]
@@ -105,15 +108,16 @@ class Slider:
 
 @dataclass(frozen=True)
 class Details:
-    """Evidence that one screen has no room for, and that is worked out only if it is shown.
+    """A section that is computed only if it is shown.
 
-    The screen has the `brief` in its place. The page has both, and folds the details if long.
+    Text output shows `brief` instead, unless all details were requested. HTML output shows both,
+    and collapses the section if it is long.
     """
 
     title: str
     blocks: Callable[[], Iterable["Block"]]
     brief: Sequence["Block"] = ()
-    page_only: bool = False  # charts, which no text can hold
+    page_only: bool = False  # True for charts, which only HTML output can show.
 
 
 Block = Heading | Lead | Text | Code | Table | Answers | BulletList | Chart | Slider | Details
@@ -123,27 +127,27 @@ Block = Heading | Lead | Text | Code | Table | Answers | BulletList | Chart | Sl
 class Document:
     title: str
     blocks: Sequence[Block]
-    everything: bool = False  # whether text has the details too
+    everything: bool = False  # If true, text output includes the details.
 
     def text_blocks(self) -> Iterator[Block]:
-        yield from _as_text(self.blocks, self.everything)
+        yield from _flatten_for_text(self.blocks, self.everything)
         if not self.everything and any(
             isinstance(block, Details) and not block.page_only for block in self.blocks
         ):
             yield Text(pick_wording(command=_REST_BY_FLAG, python=_REST_BY_KEYWORD))
 
 
-def _as_text(blocks: Iterable[Block], everything: bool) -> Iterator[Block]:
+def _flatten_for_text(blocks: Iterable[Block], everything: bool) -> Iterator[Block]:
     for block in blocks:
         if not isinstance(block, Chart | Slider | Details):
             yield block
         elif isinstance(block, Details) and not block.page_only:
-            whole = (Heading(block.title), *block.blocks()) if everything else block.brief
-            yield from _as_text(whole, everything)
+            contents = (Heading(block.title), *block.blocks()) if everything else block.brief
+            yield from _flatten_for_text(contents, everything)
 
 
 def make_section(title: str, blocks: Callable[[], Iterable[Block]], *, fits: bool) -> list[Block]:
-    """On the screen if it fits there, and otherwise among the details."""
+    """Return an ordinary section if it `fits` on the screen, and a `Details` block otherwise."""
     if fits:
         return [Heading(title), *blocks()]
     return [Details(title, blocks)]

@@ -1,4 +1,4 @@
-"""Documents as one self-contained page, or as a notebook's output."""
+"""Render documents as a self-contained HTML page or as notebook output."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -11,47 +11,48 @@ from markupsafe import Markup, escape
 
 from fourfold.render import document as doc
 
-# Past the first, only small blocks are added; so the page stays under 2 MB and keeps its ending.
+# Beyond _ROOM bytes only small blocks are added, so the page stays under 2 MB and keeps its ending.
 _ROOM, _ROOM_FOR_SMALL, _SMALL = 1_500_000, 1_900_000, 5000
 _MOST_CHARACTERS, _MOST_ROWS = 2000, 2000
 _PHONE_CHARACTERS, _SHORT_NAME = 40, 12
 _UNFOLDED_LINES, _LINES_A_CHART = 10, 2
 
 
-def _plain(text: str) -> Markup:
-    """For an attribute or a title, where no tag can stand."""
-    shown = text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "…"
-    return escape(doc.make_printable(shown))
+def _escape_plain(text: str) -> Markup:
+    """Truncate and escape `text` without adding tags, for use in an attribute or a title."""
+    truncated = text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "…"
+    return escape(doc.make_printable(truncated))
 
 
-def _shown(value: object) -> object:
+def _escape_value(value: object) -> object:
+    """Escape a template value, isolating any right-to-left text in it."""
     if isinstance(value, str) and not isinstance(value, Markup):
-        return Markup(doc.RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", str(_plain(value))))
+        return Markup(doc.RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", str(_escape_plain(value))))
     return value
 
 
 def _is_too_wide_for_a_phone(table: doc.Table) -> bool:
-    """Words can wrap to make room, and figures must not."""
+    """Return whether the table overflows a phone's screen, given that only text may wrap."""
     needed = 0
-    for at, (title, *cells) in enumerate(zip(table.header, *table.rows, strict=True)):
+    for index, (title, *cells) in enumerate(zip(table.header, *table.rows, strict=True)):
         figures = list(map(doc.as_figure, cells))
         width = max((len(line) for f in figures for line in (f.text, f.detail)), default=0)
         width = max([width, *map(len, doc.as_figure(title).text.split())])
-        needed += 1 + (min(width, _SHORT_NAME) if at < table.text_columns else width)
+        needed += 1 + (min(width, _SHORT_NAME) if index < table.text_columns else width)
     return needed > _PHONE_CHARACTERS
 
 
 @cache
-def _templates() -> Environment:
+def _load_templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("fourfold.render"),
         autoescape=True,
-        finalize=_shown,
+        finalize=_escape_value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"figure": doc.as_figure, "plain": _plain}
+    environment.filters |= {"figure": doc.as_figure, "plain": _escape_plain}
     environment.tests["too_wide_for_a_phone"] = _is_too_wide_for_a_phone
     environment.tests["with_a_long_word"] = lambda text: any(
         len(w) > _SHORT_NAME for w in text.split()
@@ -59,7 +60,7 @@ def _templates() -> Environment:
     return environment
 
 
-def _lines(block: doc.Block) -> int:
+def _count_lines(block: doc.Block) -> int:
     match block:
         case doc.Table(rows=lines) | doc.BulletList(texts=lines):
             return len(lines)
@@ -70,7 +71,7 @@ def _lines(block: doc.Block) -> int:
 
 class _Writer:
     def __init__(self) -> None:
-        self._macros: Any = _templates().get_template("blocks.html").module
+        self._macros: Any = _load_templates().get_template("blocks.html").module
         self._used = self._charts = self.left_out = 0
 
     def write(self, blocks: Iterable[doc.Block]) -> Markup:
@@ -80,7 +81,7 @@ class _Writer:
 
     def _details(self, details: doc.Details) -> Markup:
         blocks = list(details.blocks())
-        if sum(map(_lines, blocks)) <= _UNFOLDED_LINES:
+        if sum(map(_count_lines, blocks)) <= _UNFOLDED_LINES:
             return self.write([doc.Heading(details.title), *blocks] if blocks else [])
         brief = self.write(details.brief)
         return brief + Markup(self._macros.folded(details.title, self.write(blocks)))
@@ -108,7 +109,7 @@ class _Writer:
         return Markup(html)
 
 
-def _whole(blocks: Sequence[doc.Block]) -> Iterator[Markup]:
+def _render_body(blocks: Sequence[doc.Block]) -> Iterator[Markup]:
     writer = _Writer()
     yield writer.write(blocks)
     if count := writer.left_out:
@@ -117,11 +118,11 @@ def _whole(blocks: Sequence[doc.Block]) -> Iterator[Markup]:
 
 
 def render_html(document: doc.Document) -> str:
-    body = Markup().join(_whole(document.blocks))
-    return _templates().get_template("page.html").render(title=document.title, body=body)
+    body = Markup().join(_render_body(document.blocks))
+    return _load_templates().get_template("page.html").render(title=document.title, body=body)
 
 
 def render_notebook_html(document: doc.Document) -> str:
-    """What the terminal shows, with no chart and no script."""
-    body = Markup().join(_whole(list(document.text_blocks())))
-    return _templates().get_template("notebook.html").render(title=document.title, body=body)
+    """Render the same blocks as the terminal does, without charts or scripts."""
+    body = Markup().join(_render_body(list(document.text_blocks())))
+    return _load_templates().get_template("notebook.html").render(title=document.title, body=body)

@@ -1,4 +1,4 @@
-"""Documents as Markdown."""
+"""Render documents as Markdown."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,47 +10,50 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=ww
 _OPENS_BLOCK = re.compile(r"^(\d*)([#+=-]|(?<=\d)[.)](?= ))")
 
 
-def _inline(text: str) -> str:
+def _escape_inline(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", doc.isolate_bidi(doc.make_printable(text)).strip())
 
 
-def _paragraph(text: str) -> str:
-    return _OPENS_BLOCK.sub(r"\1\\\2", _inline(text))
+def _escape_paragraph(text: str) -> str:
+    return _OPENS_BLOCK.sub(r"\1\\\2", _escape_inline(text))
 
 
-def _row(cells: Sequence[str | doc.Figure]) -> str:
+def _format_row(cells: Sequence[str | doc.Figure]) -> str:
     figures = map(doc.as_figure, cells)
-    return "| " + " | ".join(_inline(f"{cell.text} {cell.detail}") for cell in figures) + " |"
+    return (
+        "| " + " | ".join(_escape_inline(f"{cell.text} {cell.detail}") for cell in figures) + " |"
+    )
 
 
-def _parts(document: doc.Document) -> Iterator[str]:
-    yield f"# {_inline(document.title)}"
+def _render_blocks(document: doc.Document) -> Iterator[str]:
+    yield f"# {_escape_inline(document.title)}"
     for block in document.text_blocks():
         match block:
             case doc.Heading(text):
-                yield f"## {_inline(text)}"
+                yield f"## {_escape_inline(text)}"
             case doc.Lead(text):
-                yield f"**{_inline(text)}**"
+                yield f"**{_escape_inline(text)}**"
             case doc.Text(text):
-                yield _paragraph(text)
+                yield _escape_paragraph(text)
             case doc.Code(text):
                 yield "\n".join(f"    {doc.make_printable(line)}" for line in text.split("\n"))
             case doc.Table(header, rows, words):
                 rule = "|" + "---|" * words + "--:|" * (len(header) - words)
-                yield "\n".join([_row(header), rule, *map(_row, rows)])
+                yield "\n".join([_format_row(header), rule, *map(_format_row, rows)])
             case doc.Answers(rows):
                 yield "\n".join(
-                    f"- {_paragraph(question)} **{_inline(answer)}**{_spaced(rest)}"
+                    f"- {_escape_paragraph(question)} **{_escape_inline(answer)}**"
+                    f"{_escape_continuation(rest)}"
                     for question, answer, rest in rows
                 )
             case doc.BulletList(texts, warning):
                 mark = "- **Warning:** " if warning else "- "
-                yield "\n".join(mark + _paragraph(text) for text in texts)
+                yield "\n".join(mark + _escape_paragraph(text) for text in texts)
 
 
-def _spaced(text: str) -> str:
-    return (" " if text.startswith(" ") else "") + _inline(" ".join(text.split()))
+def _escape_continuation(text: str) -> str:
+    return (" " if text.startswith(" ") else "") + _escape_inline(" ".join(text.split()))
 
 
 def render_markdown(document: doc.Document) -> str:
-    return "\n\n".join(_parts(document)) + "\n"
+    return "\n\n".join(_render_blocks(document)) + "\n"

@@ -1,4 +1,4 @@
-"""Numbers for people. Nothing is rounded to 0, 1 or 100% unless it is exactly that."""
+"""Format numbers for display. No value is rounded to 0, 1 or 100% unless it is exactly that."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from fourfold.render.document import Figure
+from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats.cells import BinaryConfusion
 from fourfold.stats.estimate import Estimate
 from fourfold.stats.measure import Measure
@@ -13,11 +14,12 @@ from fourfold.stats.words import Terminology
 from fourfold.tally.tally import Counts
 
 UNDEFINED = "undefined"
-ONE_IN_BELOW = 0.1  # "1 in 2" is too coarse for anything commoner
+ONE_IN_BELOW = 0.1  # The form "1 in N" is too coarse for larger shares.
 
 
-def _short_of(whole: float, value: float, decimals: int) -> str:
-    while abs(value) != whole and abs(round(value, decimals)) == whole and decimals < 16:
+def _format_short_of(boundary: float, value: float, decimals: int) -> str:
+    """Format `value`, adding decimals until it no longer rounds to `boundary`."""
+    while abs(value) != boundary and abs(round(value, decimals)) == boundary and decimals < 16:
         decimals += 1
     return f"{value:,.{decimals}f}"
 
@@ -32,18 +34,18 @@ def format_percent(share: float) -> str:
         return f"{points + 0:.0f}%"
     if abs(points) < 1:
         return f"{points:.{_decimals_for(2, points)}f}%"
-    return _short_of(100, points, 2 if abs(points) > 99 else 1) + "%"
+    return _format_short_of(100, points, 2 if abs(points) > 99 else 1) + "%"
 
 
 def format_percent_toward(share: float, *, down: bool) -> str:
-    """Rounded one way only, for a limit that must still hold when it is typed back in."""
+    """Format a percentage rounded in one direction, so that a bound still holds if typed back."""
     decimals = max(_decimals_for(2, min(share, 1 - share) * 100 or 1), 0)
     scaled = share * 100 * 10**decimals
     return f"{(math.floor(scaled) if down else math.ceil(scaled)) / 10**decimals:.{decimals}f}%"
 
 
 def format_given_percent(share: float) -> str:
-    """A level or a budget, with the digits that the user gave."""
+    """Format a user-supplied share, such as a confidence level, without rounding it."""
     return np.format_float_positional(share * 100, 10, fractional=False, trim="-") + "%"
 
 
@@ -53,17 +55,17 @@ def format_number(value: float) -> str:
     if value in (0, 1, -1) or abs(value) >= 100:
         return f"{value + 0:,.0f}"
     decimals = 4 if 0.9 < abs(value) < 1 else _decimals_for(3, value)
-    return _short_of(1, value, decimals)
+    return _format_short_of(1, value, decimals)
 
 
 def format_p_value(p: float | None) -> str:
     if p is None:
         return UNDEFINED
-    return "<0.001" if p < 0.001 else _short_of(1, p, 3)
+    return "<0.001" if p < 0.001 else _format_short_of(1, p, 3)
 
 
 def format_exact(value: float) -> str:
-    """The shortest text that reads back as the same number."""
+    """Return the shortest text that parses back to the same number."""
     return repr(float(value) + 0).removesuffix(".0")
 
 
@@ -80,7 +82,7 @@ def format_one_in(share: float) -> str:
 
 
 def format_count(count: float) -> str:
-    """A count, or a sum of weights."""
+    """Format a count or a sum of weights."""
     return f"{count:,.0f}" if count % 1 == 0 else format_number(count)
 
 
@@ -101,10 +103,10 @@ def format_value(measure: Measure, value: float | None) -> str:
 def format_estimate(measure: Measure, estimate: Estimate) -> Figure:
     if estimate.low is None or estimate.high is None:
         if measure.no_interval and estimate.value is not None:
-            none = "(no interval)"
+            remark = "(no interval)"
         else:
-            none = ""
-        return Figure(format_value(measure, estimate.value), none)
+            remark = ""
+        return Figure(format_value(measure, estimate.value), remark)
     low, high = format_value(measure, estimate.low), format_value(measure, estimate.high)
     if estimate.value is None:
         return Figure(f"{low} to {high}")
@@ -119,25 +121,41 @@ def format_estimate_or_reason(measure: Measure, estimate: Estimate) -> Figure:
 
 
 def format_inline(measure: Measure, estimate: Estimate) -> str:
-    shown = format_estimate(measure, estimate)
-    return f"{shown.text} {shown.detail}".rstrip()
+    figure = format_estimate(measure, estimate)
+    return f"{figure.text} {figure.detail}".rstrip()
 
 
 def format_basis(measure: Measure, counts: Counts) -> str:
+    """Format the numerator and denominator of a proportion, as in "16 of 190"."""
     ratio = measure.ratio(BinaryConfusion.of(counts))
     return f"{format_count(ratio.top)} of {format_count(ratio.bottom)}"
 
 
 def format_with_basis(measure: Measure, estimate: Estimate, counts: Counts | None) -> Figure:
-    """A proportion with the counts behind it: "16 of 190: 8.4%"."""
-    shown = format_estimate(measure, estimate)
+    """Format a proportion with its counts, as in "16 of 190: 8.4%"."""
+    figure = format_estimate(measure, estimate)
     if counts is None or estimate.value is None:
-        return shown
-    return Figure(f"{format_basis(measure, counts)}: {shown.text}", shown.detail)
+        return figure
+    return Figure(f"{format_basis(measure, counts)}: {figure.text}", figure.detail)
+
+
+def classifier_noun(words: Terminology) -> str:
+    """Return "filter" for results about mail, and "classifier" for any others."""
+    return "filter" if words == Terminology() else "classifier"
+
+
+def display_name(name: str, words: Terminology) -> str:
+    """Return `name`, replacing the placeholder of a lone unnamed classifier with a fitting noun."""
+    return classifier_noun(words) if name == ONLY_FILTER else name
+
+
+def unscanned_adjective(words: Terminology) -> str:
+    """Return the word for items that got no prediction."""
+    return "unscanned" if words == Terminology() else "unanswered"
 
 
 def format_message_count(among: str, count: float, words: Terminology) -> str:
-    """Such as "2,995 good messages"."""
+    """Format a count of the items in class `among`, as in "2,995 good messages"."""
     if words != Terminology():
         kind = {"ham": f" of {words.negative}", "spam": f" of {words.positive}"}.get(among, "")
         return pluralize(count, "flagged item" if among == "flagged" else "item") + kind
@@ -146,7 +164,7 @@ def format_message_count(among: str, count: float, words: Terminology) -> str:
 
 
 def format_roughly(amount: float, toward: Callable[[float], int] = round) -> str:
-    """To two digits, and in whole messages from ten up."""
+    """Format an amount to two significant digits, or to one if it is below 1."""
     if amount <= 0:
         return "0"
     decimals = _decimals_for(2 if amount >= 1 else 1, amount)
@@ -155,7 +173,7 @@ def format_roughly(amount: float, toward: Callable[[float], int] = round) -> str
 
 
 def format_rough_estimate(estimate: Estimate) -> Figure:
-    """An amount of mail, with its limits rounded outward."""
+    """Format an estimated count, with its confidence interval rounded outward."""
     if estimate.value is None or estimate.low is None or estimate.high is None:
         return Figure(UNDEFINED)
     low, high = format_roughly(estimate.low, math.floor), format_roughly(estimate.high, math.ceil)
@@ -163,7 +181,7 @@ def format_rough_estimate(estimate: Estimate) -> Figure:
 
 
 def join_with_and(parts: Sequence[str], most: int | None = None) -> str:
-    """Such as "a, b and c"."""
+    """Join `parts` as in "a, b and c", abbreviating any beyond the first `most`."""
     if most is not None and len(parts) > most:
         parts = [*parts[:most], f"{len(parts) - most:,} more"]
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))

@@ -1,4 +1,4 @@
-"""A history's state for the textfile collector of Prometheus's node exporter."""
+"""Render monitoring results for the textfile collector of Prometheus's node exporter."""
 
 import os
 from collections.abc import Callable
@@ -16,7 +16,7 @@ def render_prometheus(findings: WatchFindings) -> str:
     registry = CollectorRegistry()
 
     def gauge(name: str, meaning: str, *labels: str) -> Callable[..., Gauge]:
-        """The collector merges all files of its folder, so each series names its history."""
+        """Register a gauge, labelled by history because the collector merges all its files."""
         family = Gauge(f"fourfold_{name}", meaning, ("history", *labels), registry=registry)
         return partial(family.labels, os.fsencode(findings.history).decode(errors="replace"))
 
@@ -39,7 +39,7 @@ def render_prometheus(findings: WatchFindings) -> str:
             recent: series.recent,
             usual: series.rate_over(series.baseline),
         }
-        for each, value in values.items():
+        for metric, value in values.items():
             if value is not None:
-                each(series.filter, series.rate.key).set(value)
+                metric(series.filter, series.rate.key).set(value)
     return generate_latest(registry).decode()

@@ -1,5 +1,6 @@
-"""A review on the whole screen, one message at a time."""
+"""The full-screen interface for labelling messages one at a time."""
 
+import math
 import textwrap
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -17,9 +18,9 @@ _KEYS = "s spam   h good mail   space skip   b back   m more   u undo   q quit"
 _WIDEST, _MARGIN, _LINES_OF_A_FIELD = 100, 9, 3
 
 
-def _wrapped(line: str, width: int) -> Iterator[str]:
+def _wrap_line(line: str, width: int) -> Iterator[str]:
     for piece in textwrap.wrap(make_printable(line), width) or [""]:
-        yield from chop_cells(piece, width) or [""]  # some letters take two cells
+        yield from chop_cells(piece, width) or [""]  # Some characters are two cells wide.
 
 
 class _Screen:
@@ -34,8 +35,8 @@ class _Screen:
         }
         for keys, action in actions.items():
             self._bind(keys, partial(self._move, action))
-        self._bind(("m", "M", "down", "pagedown"), partial(self._turn, 1))
-        self._bind(("up", "pageup"), partial(self._turn, -1))
+        self._bind(("m", "M", "down", "pagedown"), partial(self._turn_page, 1))
+        self._bind(("up", "pageup"), partial(self._turn_page, -1))
         self._bind(("q", "Q", "c-c", "c-d", "<sigint>"), lambda: self.app.exit())
         # Text that is pasted by mistake must not answer for the reviewer.
         self._bind(("<bracketed-paste>",), lambda: None)
@@ -54,14 +55,15 @@ class _Screen:
         )
 
     def _bind(self, keys: tuple[str, ...], action: Callable[[], None]) -> None:
-        def pressed(_: KeyPressEvent) -> None:
+        def on_key(_: KeyPressEvent) -> None:
             try:
                 action()
-            except Exception as error:  # or the screen would only show it, and carry on
+            except Exception as error:
+                # Otherwise prompt_toolkit would display the error and keep running.
                 self.app.exit(exception=error)
 
         for key in keys:
-            self._keys.add(key)(pressed)
+            self._keys.add(key)(on_key)
 
     def _move(self, action: Callable[[], None]) -> None:
         action()
@@ -70,7 +72,7 @@ class _Screen:
         if self._review.is_over:
             self.app.exit()
 
-    def _turn(self, pages: int) -> None:
+    def _turn_page(self, pages: int) -> None:
         self._page += pages
         self.app.renderer.clear()
 
@@ -78,10 +80,10 @@ class _Screen:
         review = self._review
         if review.is_over:
             return ""
-        marked = {True: "   marked as spam", False: "   marked as good mail", None: ""}
+        status = {True: "   marked as spam", False: "   marked as good mail", None: ""}
         return (
             f"Message {review.at + 1:,} of {len(review):,}   {review.answered:,} answered, "
-            f"{len(review) - review.answered:,} to go{marked[review.truth]}"
+            f"{len(review) - review.answered:,} to go{status[review.truth]}"
         )
 
     def _message(self) -> StyleAndTextTuples:
@@ -89,22 +91,27 @@ class _Screen:
             return []
         letter, size = self._review.letter_at(self._review.at), self.app.output.get_size()
         width = max(min(size.columns - 1, _WIDEST), 2 * _MARGIN)
-        shown: StyleAndTextTuples = []
+        fragments: StyleAndTextTuples = []
         for title, value in (letter.fields | {"Files": ", ".join(letter.attachments)}).items():
             if value:
-                lines = list(_wrapped(value, width - _MARGIN))[:_LINES_OF_A_FIELD]
+                lines = list(_wrap_line(value, width - _MARGIN))[:_LINES_OF_A_FIELD]
             else:
                 lines = []
-            for at, line in enumerate(lines):
-                shown += [("bold", ("" if at else f"{title}:").ljust(_MARGIN)), ("", f"{line}\n")]
-        room = max(size.rows - len(shown) // 2 - 3 - -(-len(_KEYS) // max(size.columns, 1)), 1)
-        text = [each for line in letter.text.split("\n") for each in _wrapped(line, width)]
-        pages = -(-len(text) // room)
+            for index, line in enumerate(lines):
+                fragments += [
+                    ("bold", ("" if index else f"{title}:").ljust(_MARGIN)),
+                    ("", f"{line}\n"),
+                ]
+        header_rows = len(fragments) // 2
+        help_rows = math.ceil(len(_KEYS) / max(size.columns, 1))
+        room = max(size.rows - header_rows - help_rows - 3, 1)
+        text = [piece for line in letter.text.split("\n") for piece in _wrap_line(line, width)]
+        pages = math.ceil(len(text) / room)
         self._page %= pages
-        shown.append(("", "\n" + "\n".join(text[self._page * room :][:room])))
+        fragments.append(("", "\n" + "\n".join(text[self._page * room :][:room])))
         if pages > 1:
-            shown.append(("bold", f"\nPage {self._page + 1} of {pages}: m shows more"))
-        return shown
+            fragments.append(("bold", f"\nPage {self._page + 1} of {pages}: m shows more"))
+        return fragments
 
 
 def run_labelling_screen(review: LabellingSession) -> None:

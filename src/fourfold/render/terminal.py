@@ -1,4 +1,4 @@
-"""Documents as text, for a terminal or a pipe."""
+"""Render documents as text for a terminal or a pipe."""
 
 import io
 import shutil
@@ -15,11 +15,11 @@ from fourfold.render.document import as_figure, isolate_bidi, make_printable
 
 _PIPE_WIDTH, _WIDEST, _WIDEST_TABLE, _LONGEST_WORD = 80, 100, 80, 32
 _SHORTEST_NAME = 12
-_PAD = "\ud800"  # one cell wide, and in no printable text
+_PAD = "\ud800"  # This is one cell wide and never occurs in printable text.
 _RULED_HEADER = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
 
-def _cell(cell: str | doc.Figure) -> Styled:
+def _format_cell(cell: str | doc.Figure) -> Styled:
     figure = as_figure(cell)
     text = Styled(make_printable(figure.text))
     if not figure.detail:
@@ -27,31 +27,32 @@ def _cell(cell: str | doc.Figure) -> Styled:
     return text.append("\n" + make_printable(figure.detail), "dim not bold")
 
 
-def _in_one_line(cells: list[doc.Figure]) -> list[Styled]:
-    """A column with each detail beside its figure, and the details in line with each other."""
+def _format_column_inline(cells: list[doc.Figure]) -> list[Styled]:
+    """Format a column with each detail beside its figure, padded so that the details align."""
     details = [make_printable(cell.detail) for cell in cells]
     widest = max(map(cell_len, details), default=0)
     # Rich would strip ordinary spaces from the end of a cell.
     padded = (f" {detail}{_PAD * (widest - cell_len(detail))}" for detail in details)
     return [
-        _cell(cell.text).append(detail if widest and not cell.wraps else "", "dim")
+        _format_cell(cell.text).append(detail if widest and not cell.wraps else "", "dim")
         for cell, detail in zip(cells, padded, strict=True)
     ]
 
 
-def _longest(cells: list[Styled], separator: str | None) -> int:
+def _max_piece_width(cells: list[Styled], separator: str | None) -> int:
     return max((cell_len(x) for cell in cells for x in cell.plain.split(separator)), default=0)
 
 
-def _unwrapped_body(cells: list[Styled]) -> int:
-    return max(_longest(cells[1:], "\n"), _longest(cells[:1], None), 1)
+def _min_body_width(cells: list[Styled]) -> int:
+    """Return the width a column needs if only its header may wrap."""
+    return max(_max_piece_width(cells[1:], "\n"), _max_piece_width(cells[:1], None), 1)
 
 
-def _widths(columns: list[list[Styled]], text_columns: int, room: int) -> list[int]:
-    """Headers wrap first, then words, and figures only where nothing else will do."""
-    widths = [max(_longest(cells, "\n"), 1) for cells in columns]
-    bodies = list(map(_unwrapped_body, columns))
-    words = [min(_longest(cells, None), _LONGEST_WORD) or 1 for cells in columns]
+def _fit_widths(columns: list[list[Styled]], text_columns: int, room: int) -> list[int]:
+    """Shrink the columns to fit `room`, wrapping headers first, then text, and figures last."""
+    widths = [max(_max_piece_width(cells, "\n"), 1) for cells in columns]
+    bodies = list(map(_min_body_width, columns))
+    words = [min(_max_piece_width(cells, None), _LONGEST_WORD) or 1 for cells in columns]
     short = [min(width, _SHORTEST_NAME) for width in words]
     for floors in (
         bodies,
@@ -60,12 +61,14 @@ def _widths(columns: list[list[Styled]], text_columns: int, room: int) -> list[i
         short[:text_columns] + words[text_columns:],
         [1] * len(widths),
     ):
-        while sum(widths) > room and (spare := [i for i, w in enumerate(widths) if w > floors[i]]):
-            widths[max(spare, key=widths.__getitem__)] -= 1
+        while sum(widths) > room and (
+            shrinkable := [i for i, w in enumerate(widths) if w > floors[i]]
+        ):
+            widths[max(shrinkable, key=widths.__getitem__)] -= 1
     return widths
 
 
-def _table(block: doc.Table, width: int) -> table.Table:
+def _build_table(block: doc.Table, width: int) -> table.Table:
     grid = table.Table(
         box=_RULED_HEADER,
         show_edge=False,
@@ -73,22 +76,24 @@ def _table(block: doc.Table, width: int) -> table.Table:
         padding=(0, 1, 0, 0),
         show_header=any(block.header),
     )
-    given = [list(map(as_figure, cells)) for cells in zip(block.header, *block.rows, strict=True)]
-    room = min(width, _WIDEST_TABLE) - 2 * (len(given) - 1)
-    columns = [[_cell(title), *_in_one_line(cells)] for title, *cells in given]
-    if sum(map(_unwrapped_body, columns)) > room:
-        columns = [list(map(_cell, cells)) for cells in given]
+    figures = [list(map(as_figure, cells)) for cells in zip(block.header, *block.rows, strict=True)]
+    room = min(width, _WIDEST_TABLE) - 2 * (len(figures) - 1)
+    columns = [[_format_cell(title), *_format_column_inline(cells)] for title, *cells in figures]
+    if sum(map(_min_body_width, columns)) > room:
+        columns = [list(map(_format_cell, cells)) for cells in figures]
     header, *rows = zip(*columns, strict=True)
-    widths = _widths(columns, block.text_columns, room)
-    for index, (title, own) in enumerate(zip(header, widths, strict=True)):
+    widths = _fit_widths(columns, block.text_columns, room)
+    for index, (title, column_width) in enumerate(zip(header, widths, strict=True)):
         is_text = index < block.text_columns
-        grid.add_column(title, justify="left" if is_text else "right", overflow="fold", width=own)
+        grid.add_column(
+            title, justify="left" if is_text else "right", overflow="fold", width=column_width
+        )
     for row in rows:
         grid.add_row(*row)
     return grid
 
 
-def _two_columns(rows: list[tuple[Styled, Styled]], gap: int) -> table.Table:
+def _build_two_columns(rows: list[tuple[Styled, Styled]], gap: int) -> table.Table:
     grid = table.Table.grid(padding=(0, gap))
     grid.add_column(overflow="fold")
     grid.add_column(overflow="fold")
@@ -97,15 +102,18 @@ def _two_columns(rows: list[tuple[Styled, Styled]], gap: int) -> table.Table:
     return grid
 
 
-def _answers(block: doc.Answers) -> table.Table:
+def _build_answers(block: doc.Answers) -> table.Table:
     rows = [
-        (_cell(question), Styled.assemble((make_printable(answer), "bold"), make_printable(rest)))
+        (
+            _format_cell(question),
+            Styled.assemble((make_printable(answer), "bold"), make_printable(rest)),
+        )
         for question, answer, rest in block.rows
     ]
-    return _two_columns(rows, 2)
+    return _build_two_columns(rows, 2)
 
 
-def _parts(document: doc.Document, width: int) -> Iterator[RenderableType]:
+def _render_blocks(document: doc.Document, width: int) -> Iterator[RenderableType]:
     yield Styled(make_printable(document.title), "dim")
     after_heading = False
     for block in document.text_blocks():
@@ -120,22 +128,22 @@ def _parts(document: doc.Document, width: int) -> Iterator[RenderableType]:
             case doc.Text(text):
                 yield Styled(make_printable(text))
             case doc.Code(text):
-                # Not indented, for bogofilter refuses a pasted comment that is.
+                # Code is not indented, because bogofilter rejects an indented comment.
                 for line in map(make_printable, text.split("\n")):
                     yield Styled(line, "cyan", no_wrap=True, overflow="ignore")
             case doc.Table():
-                yield _table(block, width)
+                yield _build_table(block, width)
             case doc.Answers():
-                yield _answers(block)
+                yield _build_answers(block)
             case doc.BulletList(texts, warning):
                 mark = Styled("!", "bold yellow") if warning else Styled("-")
-                yield _two_columns([(mark, _cell(text)) for text in texts], 1)
+                yield _build_two_columns([(mark, _format_cell(text)) for text in texts], 1)
 
 
 def _render(document: doc.Document, width: int, styled: bool) -> str:
     text = io.StringIO()
     console = Console(file=text, width=width, force_terminal=styled, force_jupyter=False)
-    for part in _parts(document, width):
+    for part in _render_blocks(document, width):
         console.print(part, crop=False, soft_wrap=bool(getattr(part, "no_wrap", False)))
     lines = text.getvalue().replace(_PAD, " ").splitlines()
     return "".join(line.rstrip() + "\n" for line in lines)

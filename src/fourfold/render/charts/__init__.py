@@ -1,1 +1,1 @@
-"""Charts, each a function that draws plain figures on a Matplotlib `Axes`."""
+"""Functions that draw plain numbers on a Matplotlib `Axes`."""

@@ -1,4 +1,4 @@
-"""Users' text in charts: it stays text, fits its room in any script, and stays distinct."""
+"""Escape, shorten and wrap user-supplied text for chart labels. All widths are in ems."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 
 from fourfold.render.document import make_printable
 
-_UNKNOWN_LETTER = 1.2  # in ems, as all widths are; a browser draws it in a font of its own
+_UNKNOWN_LETTER = 1.2  # A browser draws a missing glyph in a fallback font, so this is a guess.
 _BREAK = re.compile(r"(?<=[ _/@])|(?<=[.-])(?=\D)")
 
 
@@ -30,55 +30,58 @@ def text_width(text: str) -> float:
     return sum(map(_letter_width, text))
 
 
-def _start(text: str, room: float) -> str:
+def _fit_prefix(text: str, room: float) -> str:
     fitting = takewhile(lambda used: used <= room, accumulate(map(_letter_width, text)))
     return text[: len(list(fitting))]
 
 
-def _without_middle(text: str, room: float) -> str:
+def _elide_middle(text: str, room: float) -> str:
     if text_width(text) <= room:
         return text
-    start = _start(text, (room - 1) / 2)
-    return f"{start}…{_start(text[::-1], room - 1 - text_width(start))[::-1]}"
+    start = _fit_prefix(text, (room - 1) / 2)
+    return f"{start}…{_fit_prefix(text[::-1], room - 1 - text_width(start))[::-1]}"
 
 
-def _from_difference(name: str, names: Iterable[str], room: float) -> str:
+def _elide_shared_prefix(name: str, names: Iterable[str], room: float) -> str:
+    """Shorten `name`, starting near where it first differs from the most similar other name."""
     alike = (takewhile(bool, map(eq, name, other)) for other in names if other != name)
     shared = max(map(sum, alike))
-    return _without_middle(f"…{name[shared - 1 :]}" if shared > 1 else name, room)
+    return _elide_middle(f"…{name[shared - 1 :]}" if shared > 1 else name, room)
 
 
-def _literal(text: str) -> str:
-    return text.replace("$", r"\$")  # or Matplotlib takes it for maths
+def _escape_mathtext(text: str) -> str:
+    return text.replace("$", r"\$")  # Matplotlib would read it as mathtext.
 
 
 def shorten_labels(given: Iterable[str], room: float) -> list[str]:
-    """Names that differ still differ."""
+    """Shorten labels to `room` ems, keeping distinct labels distinct."""
     names = list(map(make_printable, given))
-    short = [_without_middle(name, room) for name in names]
+    short = [_elide_middle(name, room) for name in names]
     if len(set(short)) < len(set(names)):
         short = [
-            _from_difference(name, names, room) if short.count(own) > 1 else own
-            for name, own in zip(names, short, strict=True)
+            _elide_shared_prefix(name, names, room) if short.count(label) > 1 else label
+            for name, label in zip(names, short, strict=True)
         ]
     if len(set(short)) < len(short):
-        short = [f"{at}. {_without_middle(own, room - 2)}" for at, own in enumerate(short, 1)]
-    return list(map(_literal, short))
+        short = [
+            f"{number}. {_elide_middle(label, room - 2)}" for number, label in enumerate(short, 1)
+        ]
+    return list(map(_escape_mathtext, short))
 
 
-def _lines(pieces: Sequence[str], room: float) -> list[str]:
+def _fill_lines(pieces: Sequence[str], room: float) -> list[str]:
     lines = [""]
     for piece in pieces:
         if lines[-1] and text_width(lines[-1] + piece.rstrip()) > room:
             lines.append("")
-        while len(start := _start(piece, room)) < len(piece.rstrip()):
+        while len(start := _fit_prefix(piece, room)) < len(piece.rstrip()):
             lines[-1:], piece = [start, ""], piece[len(start) :]
         lines[-1] += piece
     return [line.strip() for line in lines]
 
 
 def wrap_label(text: str, room: float, most_lines: int = 4) -> str:
-    lines = _lines(_BREAK.split(_without_middle(make_printable(text), room * most_lines)), room)
+    lines = _fill_lines(_BREAK.split(_elide_middle(make_printable(text), room * most_lines)), room)
     if len(lines) > most_lines:
-        lines[most_lines - 1 :] = [_without_middle(" ".join(lines[most_lines - 1 :]), room)]
-    return _literal("\n".join(lines))
+        lines[most_lines - 1 :] = [_elide_middle(" ".join(lines[most_lines - 1 :]), room)]
+    return _escape_mathtext("\n".join(lines))

@@ -27,11 +27,11 @@ class Line(NamedTuple):
     colour: str
     x: Floats
     y: Floats
-    point: tuple[Span, Span] | None  # where the filter works now
+    point: tuple[Span, Span] | None  # The current operating point.
     band: tuple[Floats, Floats, Floats] | None = None  # x, and the limits of y there
 
 
-def _lines(ax: Axes, lines: Sequence[Line], left: float) -> None:
+def _draw_lines(ax: Axes, lines: Sequence[Line], left: float) -> None:
     draw_legend(ax, {line.name: line.colour for line in lines})
     for line in lines:
         ax.plot(np.maximum(line.x, left), line.y, color=line.colour, linewidth=1.8)
@@ -57,7 +57,7 @@ def _lines(ax: Axes, lines: Sequence[Line], left: float) -> None:
 def plot_roc(
     ax: Axes, title: str, lines: Sequence[Line], reach: tuple[float, float], x: str, y: str
 ) -> None:
-    _lines(ax, lines, reach[0])
+    _draw_lines(ax, lines, reach[0])
     style_axes(ax, title, x, y)
     lowest = min(float(np.interp(reach[0], line.x, line.y)) for line in lines)
     ax.set(xscale="log", xlim=reach, ylim=(max(lowest - 0.08, 0), 1.005))
@@ -67,7 +67,7 @@ def plot_roc(
 
 
 def plot_full_roc(ax: Axes, title: str, lines: Sequence[Line]) -> None:
-    _lines(ax, lines, 0)
+    _draw_lines(ax, lines, 0)
     style_axes(ax, title, "the rest that is flagged (fpr)", "found (recall)")
     ax.set(xlim=(-0.01, 1), ylim=(0, 1.01))
     format_axis_as_percent(ax.xaxis)
@@ -75,7 +75,7 @@ def plot_full_roc(ax: Axes, title: str, lines: Sequence[Line]) -> None:
 
 
 def plot_precision_recall(ax: Axes, title: str, lines: Sequence[Line], x: str) -> None:
-    _lines(ax, lines, 0)
+    _draw_lines(ax, lines, 0)
     style_axes(ax, title, x, "flags that are right")
     heights = [float(np.interp(0.95, line.x, line.y)) for line in lines]
     lowest = min(*heights, *(line.y[line.x <= 0.95].min(initial=1) for line in lines), 0.95)
@@ -84,8 +84,8 @@ def plot_precision_recall(ax: Axes, title: str, lines: Sequence[Line], x: str) -
     format_axis_as_percent(ax.yaxis)
 
 
-def _bins(sides: Sequence[Scores], marks: Sequence[float]) -> Floats:
-    """Bins over nearly all finite scores: one score of 1,000 must not flatten the rest."""
+def _bin_edges(sides: Sequence[Scores], marks: Sequence[float]) -> Floats:
+    """Return bin edges that cover nearly all finite scores, so outliers do not set the scale."""
     ends = list(marks)
     for side in sides:
         finite = np.abs(side.values) < 1e300
@@ -103,7 +103,7 @@ def plot_distributions(
     shade: str,
 ) -> None:
     marks = [threshold for threshold in thresholds if abs(threshold) < 1e300]
-    edges = _bins([scores for _, scores in sides], marks)
+    edges = _bin_edges([scores for _, scores in sides], marks)
     least = tallest = min(float(scores.counts.min(initial=1)) for _, scores in sides)
     names = shorten_labels((name for name, _ in sides), 9)
     for name, (_, scores), ink in zip(names, sides, (GREY, shade), strict=True):

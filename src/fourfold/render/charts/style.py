@@ -1,4 +1,4 @@
-"""What all charts share: colours, labels that stay text, and saving."""
+"""Colours, axis styling and saving, shared by all charts."""
 
 import io
 import re
@@ -22,7 +22,7 @@ from fourfold.sources.outputs import Output
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c6d31", "#7f7f7f")
 _MORE_COLOURS = ("#7b52d1", "#999933", "#d6275b", "#17a2a8")  # for the curves of many classes
 GREY = "#8a8f98"
-_INK = "#010203"  # a stand-in, so that the page can give charts its own text colour
+_INK = "#010203"  # This placeholder is replaced by the page's text colour.
 _ON_PAGE: Any = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), _INK),
     "font.size": 11,
@@ -36,7 +36,7 @@ _NO_DATES = {
 
 
 class Span(NamedTuple):
-    """A value with its limits."""
+    """A value with its confidence interval."""
 
     value: float
     low: float
@@ -48,14 +48,14 @@ class Span(NamedTuple):
 
 
 def pick_colour(index: int) -> str:
-    every = _COLOURS + _MORE_COLOURS
-    return every[index % len(every)]
+    palette = _COLOURS + _MORE_COLOURS
+    return palette[index % len(palette)]
 
 
 def style_axes(
     ax: Axes, title: str, x: str = "", y: str = "", grid: Any = "both", room: float = 20
 ) -> None:
-    """`room` is the title's, in ems."""
+    """Set the title, axis labels and grid. `room` is the width for the title, in ems."""
     ax.set_title(wrap_label(title, room), loc="left", fontweight="bold", fontsize=11)
     ax.set_xlabel(wrap_label(x, 22, 2))
     ax.set_ylabel(wrap_label(y, 15, 2))
@@ -74,7 +74,7 @@ def format_axis_as_percent(axis: Axis) -> None:
 
 
 def draw_legend(ax: Axes, colours: Mapping[str, str], below: float = 40) -> None:
-    """Each name in its colour, from so many points under the chart."""
+    """Write each name in its colour, starting `below` points under the axes."""
     for row, (name, shade) in enumerate(
         zip(shorten_labels(colours, 21), colours.values(), strict=True)
     ):
@@ -92,7 +92,7 @@ def draw_legend(ax: Axes, colours: Mapping[str, str], below: float = 40) -> None
 
 
 @contextmanager
-def _any_script() -> Iterator[None]:
+def _ignore_missing_glyphs() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
@@ -112,16 +112,16 @@ def draw_on_axes(
         _, ax = pyplot.subplots(figsize=size, layout="constrained")
     draw(ax)
     if target:
-        ending = target.format
-        whole: Any = ax.figure.figure
-        with target.open() as file, _any_script(), mpl.rc_context({"svg.hashsalt": ""}):
-            whole.savefig(file, format=ending[1:], dpi=200, metadata=_NO_DATES[ending])
+        suffix = target.format
+        figure: Any = ax.figure.figure
+        with target.open() as file, _ignore_missing_glyphs(), mpl.rc_context({"svg.hashsalt": ""}):
+            figure.savefig(file, format=suffix[1:], dpi=200, metadata=_NO_DATES[suffix])
     return ax
 
 
 def render_svg(draw: Callable[[Axes], None], size: tuple[float, float], number: int) -> str:
     text = io.StringIO()
-    with mpl.rc_context(_ON_PAGE | {"svg.hashsalt": str(number)}), _any_script():
+    with mpl.rc_context(_ON_PAGE | {"svg.hashsalt": str(number)}), _ignore_missing_glyphs():
         figure = Figure(size, layout="constrained")
         draw(figure.subplots())
         figure.savefig(text, format="svg", transparent=True, metadata=_NO_DATES[".svg"])
@@ -129,5 +129,6 @@ def render_svg(draw: Callable[[Axes], None], size: tuple[float, float], number: 
     svg = re.sub(
         r'(?<=<g) id="\w+"| xmlns(:xlink)?="[^"]+"|(?<=\n) +', "", svg[svg.index("<svg") :]
     )
-    svg = re.sub(r"<style.*?</style>", "", svg, flags=re.DOTALL)  # it would style the whole page
+    # A style element in inline SVG would apply to the whole page.
+    svg = re.sub(r"<style.*?</style>", "", svg, flags=re.DOTALL)
     return re.sub(rf"(fill|stroke): {_INK}", r"\1: currentColor", svg)

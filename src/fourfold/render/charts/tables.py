@@ -22,13 +22,13 @@ from fourfold.render.charts.style import (
 from fourfold.render.numbers import format_count
 from fourfold.tally.rows import Amounts
 
-_HEAT_MAP = 24  # ems, for its cells and the names beside them
+_HEAT_MAP = 24  # The width in ems of the cells and the names beside them.
 
 
 def plot_fourfold_table(
     ax: Axes, title: str, rows: Sequence[str], cells: Sequence[tuple[str, str, str]], shade: str
 ) -> None:
-    """`cells` are TP, FP, FN and TN, each as its count, its name and a remark."""
+    """Draw a 2x2 confusion matrix. `cells` holds (count, name, remark) for TP, FP, FN and TN."""
     corners = ((0, 1), (0, 0), (1, 1), (1, 0))
     for (x, y), (count, name, remark) in zip(corners, cells, strict=True):
         is_right = x != y
@@ -50,7 +50,7 @@ def plot_heat_map(
     ax: Axes, title: str, names: Sequence[str], counts: Amounts, totals: Amounts, shade: str
 ) -> None:
     shades = LinearSegmentedColormap.from_list("", [to_rgba(shade, 0.03), to_rgba(shade)])
-    # A root scale, or rare confusions would vanish beside the diagonal.
+    # On a linear colour scale, rare confusions would vanish beside the diagonal.
     shares = counts / np.where(totals > 0, totals, 1)[:, None]
     image = ax.imshow(shares, cmap=shades, norm=PowerNorm(0.4, 0, 1), interpolation="none")
     style_axes(ax, title, "verdict", "truth", grid=None, room=15)
@@ -72,14 +72,14 @@ def plot_heat_map(
 
 
 def _name_rows(ax: Axes, names: Collection[str]) -> None:
-    """Each name stands above its row, where it has the chart's whole width."""
+    """Write each name above its row, where it can use the full width of the chart."""
     ax.set_yticks(np.arange(len(names)) - 0.2, shorten_labels(names, 25), ha="left", va="bottom")
     ax.tick_params("y", pad=0)
     ax.set_ylim(max(len(names), 1) - 0.6, -0.75)
     ax.spines["left"].set_visible(False)
 
 
-def _beside(ax: Axes, texts: Sequence[str], ends: Sequence[float], left: float) -> None:
+def _label_row_ends(ax: Axes, texts: Sequence[str], ends: Sequence[float], left: float) -> None:
     """Write each row's text after its end, and make room for it."""
     right = left
     for row, (text, end) in enumerate(zip(texts, ends, strict=True)):
@@ -91,29 +91,33 @@ def _beside(ax: Axes, texts: Sequence[str], ends: Sequence[float], left: float) 
 def plot_intervals(
     ax: Axes, title: str, spans: Mapping[str, tuple[Span, str, str]], as_percent: bool
 ) -> None:
-    """Each row is a span, its colour and its figure in words."""
+    """Draw horizontal error bars. `spans` maps each name to (span, colour, label)."""
     for row, (span, shade, _) in enumerate(spans.values()):
         ax.errorbar(span.value, row, None, span.reach, "o", color=shade, capsize=3, clip_on=False)
     style_axes(ax, title, grid="x", room=25)
     _name_rows(ax, spans)
     left = max(ax.get_xlim()[0], 0) if as_percent else ax.get_xlim()[0]
-    _beside(ax, [text for *_, text in spans.values()], [s.high for s, *_ in spans.values()], left)
+    _label_row_ends(
+        ax, [text for *_, text in spans.values()], [s.high for s, *_ in spans.values()], left
+    )
     ax.locator_params("x", nbins=4)
     if as_percent:
-        ax.set_xticks([at for at in ax.get_xticks() if left <= at <= min(ax.get_xlim()[1], 1)])
+        ax.set_xticks(
+            [tick for tick in ax.get_xticks() if left <= tick <= min(ax.get_xlim()[1], 1)]
+        )
         format_axis_as_percent(ax.xaxis)
 
 
 def plot_bars(
     ax: Axes, title: str, parts: Mapping[str, str], rows: Mapping[str, tuple[Sequence[float], str]]
 ) -> None:
-    """`parts` gives each one's colour, and each row has their lengths and a text."""
-    lengths = np.array([each for each, _ in rows.values()], float)
-    for own, end, shade in zip(lengths.T, lengths.cumsum(1).T, parts.values(), strict=True):
-        ax.barh(range(len(rows)), own, 0.36, end - own, color=shade)
+    """Draw stacked bars. `parts` maps segments to colours; `rows` holds (lengths, label)."""
+    lengths = np.array([segments for segments, _ in rows.values()], float)
+    for widths, end, shade in zip(lengths.T, lengths.cumsum(1).T, parts.values(), strict=True):
+        ax.barh(range(len(rows)), widths, 0.36, end - widths, color=shade)
     style_axes(ax, title, grid=None, room=25)
     _name_rows(ax, rows)
-    _beside(ax, [text for _, text in rows.values()], lengths.sum(1).tolist(), 0)
+    _label_row_ends(ax, [text for _, text in rows.values()], lengths.sum(1).tolist(), 0)
     ax.set_xticks([])
     draw_legend(ax, parts, below=6)
 
@@ -141,7 +145,7 @@ def plot_daily_rate(
         colours["alarm"] = pick_colour(1)
         ax.axvline(cast(Any, alarm), color=pick_colour(1), linewidth=1.5)
     style_axes(ax, title)
-    _with_dates(ax)
+    _format_date_axis(ax)
     ax.set_ylim(
         0, min(ax.get_ylim()[1], 1) if any(rates.values()) or any(levels.values()) else 0.01
     )
@@ -149,7 +153,7 @@ def plot_daily_rate(
     draw_legend(ax, colours, below=34)
 
 
-def _with_dates(ax: Axes) -> None:
+def _format_date_axis(ax: Axes) -> None:
     dates: Any = AutoDateLocator
     locator = dates(minticks=2, maxticks=5)
     ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
@@ -167,7 +171,7 @@ def plot_over_time(
             ax.vlines(days, low, high, color=shade, alpha=0.35, linewidth=2)
         ax.plot(days, value, ".-", color=shade, linewidth=1.2, clip_on=False)
     style_axes(ax, title)
-    _with_dates(ax)
+    _format_date_axis(ax)
     values = [span.value for spans, _ in lines.values() for span in spans.values()]
     # A day with three messages has an interval of almost everything, which must not set the scale.
     room = max(max(values, default=1) - min(values, default=0), 0.01)

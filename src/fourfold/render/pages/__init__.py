@@ -1,1 +1,1 @@
-"""Findings in words, tables and charts."""
+"""One page for each command, which turns its findings into a document."""

@@ -1,4 +1,4 @@
-"""An audit in words and tables."""
+"""The pages for `audit`, which checks vendors' claims."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
@@ -35,32 +35,32 @@ _COUNTS = {
 _UNKNOWN = "not known"
 
 
-def _between(low: str, high: str) -> str:
+def _format_range(low: str, high: str) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def _rate(span: Range | None) -> str:
+def _format_rate(span: Range | None) -> str:
     if not span:
         return _UNKNOWN
-    return _between(*map(numbers.format_percent, span))
+    return _format_range(*map(numbers.format_percent, span))
 
 
-def _lost(reading: Reading) -> str:
+def _format_lost(reading: Reading) -> str:
     span = reading.lost_per_10000
     if not span or span[1] == 10_000:
         return _UNKNOWN
-    return _between(*map(numbers.format_number, span))
+    return _format_range(*map(numbers.format_number, span))
 
 
-def _count(span: CountRange | None) -> str:
+def _format_count(span: CountRange | None) -> str:
     if span is None or span == (0, None):
         return _UNKNOWN
     if span[1] is None:
         return f"{span[0]:,} or more"
-    return _between(f"{span[0]:,}", f"{span[1]:,}")
+    return _format_range(f"{span[0]:,}", f"{span[1]:,}")
 
 
-def _verdict(brochure: VendorClaims) -> str:
+def _describe_consistency(brochure: VendorClaims) -> str:
     if not brochure.consistent:
         return (
             "These figures cannot all be true, for no whole numbers of messages give them: "
@@ -78,7 +78,7 @@ def _verdict(brochure: VendorClaims) -> str:
     return f"The false-positive rate could be a share of {choices}."
 
 
-def _beyond_its_test(brochure: VendorClaims) -> Iterator[str]:
+def _warn_if_test_too_small(brochure: VendorClaims) -> Iterator[str]:
     if brochure.consistent and (least := brochure.least_shown()):
         yield (
             "But the test is too small for the claim: even with no error, it can show no "
@@ -86,32 +86,36 @@ def _beyond_its_test(brochure: VendorClaims) -> Iterator[str]:
         )
 
 
-def _fitting(brochure: VendorClaims) -> dict[str, Reading]:
+def _consistent_readings(brochure: VendorClaims) -> dict[str, Reading]:
     if not brochure.readings:
         return {"": brochure.as_stated} if brochure.consistent else {}
     return {f"if of {_SHARES_OF[k]}": r for k, r in brochure.readings.items() if r.consistent}
 
 
-def _meaning(readings: Collection[Reading]) -> Iterator[str]:
-    spans = [each.lost_per_10000 for each in readings]
-    if spans and all(_lost(each) != _UNKNOWN for each in readings):
+def _describe_loss(readings: Collection[Reading]) -> Iterator[str]:
+    spans = [reading.lost_per_10000 for reading in readings]
+    if spans and all(_format_lost(reading) != _UNKNOWN for reading in readings):
         ends = [end for span in spans for end in span or ()]
-        lost = _between(numbers.format_number(min(ends)), numbers.format_number(max(ends)))
+        lost = _format_range(numbers.format_number(min(ends)), numbers.format_number(max(ends)))
         yield f"That means {lost} of every 10,000 good messages lost."
 
 
-def _ranges(readings: Mapping[str, Reading], level: float, has_room: bool) -> Iterator[Block]:
-    each = readings.values()
-    rows = [["lost per 10,000 good", *map(_lost, each)]]
-    rows += [[key, *(_rate(reading.rates[key]) for reading in each)] for key in RATES]
-    if any(reading.messages for reading in each):
+def _range_blocks(readings: Mapping[str, Reading], level: float, has_room: bool) -> Iterator[Block]:
+    columns = readings.values()
+    rows = [["lost per 10,000 good", *map(_format_lost, columns)]]
+    rows += [[key, *(_format_rate(reading.rates[key]) for reading in columns)] for key in RATES]
+    if any(reading.messages for reading in columns):
         rows += [
-            [title, *(_count(getattr(r, name)) for r in each)] for name, title in _COUNTS.items()
+            [title, *(_format_count(getattr(r, name)) for r in columns)]
+            for name, title in _COUNTS.items()
         ]
     yield Heading("What fits the figures as printed")
     yield Table(["", *readings], rows)
-    if keys := [key for key in RATES if any(key in reading.intervals for reading in each)]:
-        limits = [[key, *(_rate(reading.intervals.get(key)) for reading in each)] for key in keys]
+    if keys := [key for key in RATES if any(key in reading.intervals for reading in columns)]:
+        limits = [
+            [key, *(_format_rate(reading.intervals.get(key)) for reading in columns)]
+            for key in keys
+        ]
         title = (
             "What a test of that size can tell, at "
             f"{numbers.format_given_percent(level)} confidence"
@@ -119,14 +123,17 @@ def _ranges(readings: Mapping[str, Reading], level: float, has_room: bool) -> It
         yield from make_section(title, lambda: [Table(["", *readings], limits)], fits=has_room)
 
 
-def _about_the_mix(brochures: Iterable[VendorClaims]) -> Iterator[Text]:
-    if any(len(each.possible_meanings()) > 1 and each.spam_share is None for each in brochures):
+def _prevalence_hint(brochures: Iterable[VendorClaims]) -> Iterator[Text]:
+    if any(
+        len(brochure.possible_meanings()) > 1 and brochure.spam_share is None
+        for brochure in brochures
+    ):
         yield Text(
             f"To turn each meaning into good mail lost, give the {format_option('prevalence')}."
         )
 
 
-def _with_yours(trials: Iterable[ClaimTest]) -> str:
+def _format_trials(trials: Iterable[ClaimTest]) -> str:
     return join_with_and(
         [
             f"{t.claim} (yours is {numbers.format_value(find_measure(t.measure), t.value)})"
@@ -135,10 +142,13 @@ def _with_yours(trials: Iterable[ClaimTest]) -> str:
     )
 
 
-def _of_own_results(audit: AuditFindings) -> Iterator[str]:
-    """A claim stands only if every figure does, whatever a false-positive rate may mean."""
+def _describe_trials(audit: AuditFindings) -> Iterator[str]:
+    """Say whether the user's results support the claim.
+
+    Every figure must be supported, under every possible meaning of its false-positive rate.
+    """
     if audit.contradicted:
-        refuted = _with_yours(audit.contradicted)
+        refuted = _format_trials(audit.contradicted)
         yield f"The claim does not stand: your own results contradict {refuted}."
         return
     if because := next(filter(None, (trial.because for trial in audit.trials)), None):
@@ -152,7 +162,7 @@ def _of_own_results(audit: AuditFindings) -> Iterator[str]:
             stands = "stands: "
         else:
             stands = "does not stand, though "
-        yield f"The claim {stands}your own results support {_with_yours(audit.trials)}."
+        yield f"The claim {stands}your own results support {_format_trials(audit.trials)}."
     elif by_outcome:
         verbs = {
             "contradicted": "contradict",
@@ -160,20 +170,26 @@ def _of_own_results(audit: AuditFindings) -> Iterator[str]:
             "supported": "support",
         }
         clauses = [
-            f"{verb} {_with_yours(by_outcome[o])}" for o, verb in verbs.items() if o in by_outcome
+            f"{verb} {_format_trials(by_outcome[o])}"
+            for o, verb in verbs.items()
+            if o in by_outcome
         ]
-        said = "; they ".join(clauses)
+        summary = "; they ".join(clauses)
         if audit.brochure.consistent:
             state = "is neither borne out nor refuted:"
         else:
             state = "fails, and"
-        yield f"The claim {state} your own results {said}."
+        yield f"The claim {state} your own results {summary}."
 
 
-def _lost_picture(readings: Mapping[str, Reading]) -> Iterator[Chart]:
-    spans = {name: r.lost_per_10000 for name, r in readings.items() if _lost(r) != _UNKNOWN}
+def _loss_chart(readings: Mapping[str, Reading]) -> Iterator[Chart]:
+    spans = {name: r.lost_per_10000 for name, r in readings.items() if _format_lost(r) != _UNKNOWN}
     rows = {
-        name: (Estimate(value=sum(span) / 2, low=span[0], high=span[1]), 0, _lost(readings[name]))
+        name: (
+            Estimate(value=sum(span) / 2, low=span[0], high=span[1]),
+            0,
+            _format_lost(readings[name]),
+        )
         for name, span in spans.items()
         if span
     }
@@ -182,7 +198,7 @@ def _lost_picture(readings: Mapping[str, Reading]) -> Iterator[Chart]:
         yield charts.interval_chart("Good mail lost, per 10,000", caption, rows, as_percent=False)
 
 
-def _trial_picture(trial: ClaimTest, level: float) -> Chart:
+def _trial_chart(trial: ClaimTest, level: float) -> Chart:
     measure = find_measure(trial.measure)
     claimed = Estimate(value=trial.worst, low=trial.worst, high=trial.worst)
     yours = Estimate(value=trial.value, low=trial.low, high=trial.high)
@@ -199,26 +215,26 @@ def _trial_picture(trial: ClaimTest, level: float) -> Chart:
 class AuditPage(Page[AuditFindings]):
     def remarks(self) -> Iterator[Note]:
         yield from (Note("ask-vendor", f"Ask: {q}") for q in self.findings.brochure.commands())
-        if own := self.findings.own:
-            yield from filter_notes({own.name: own})
+        if result := self.findings.own:
+            yield from filter_notes({result.name: result})
 
     def title(self) -> str:
         return f"Audit of {', '.join(self.findings.brochure.figures())}"
 
     def conclusion(self) -> str:
-        brochure, sentences = self.findings.brochure, list(_of_own_results(self.findings))
+        brochure, sentences = self.findings.brochure, list(_describe_trials(self.findings))
         if not sentences or not brochure.consistent or brochure.fp_rate:
-            sentences.append(_verdict(brochure))
-        sentences += _beyond_its_test(brochure)
+            sentences.append(_describe_consistency(brochure))
+        sentences += _warn_if_test_too_small(brochure)
         if len(sentences) == 1 and brochure.consistent and not self.findings.trials:
-            sentences += _meaning(_fitting(brochure).values())
+            sentences += _describe_loss(_consistent_readings(brochure).values())
         return " ".join(sentences)
 
     def evidence(self) -> Iterator[Block]:
         audit, brochure = self.findings, self.findings.brochure
-        readings = _fitting(brochure)
+        readings = _consistent_readings(brochure)
         if trials := audit.trials:
-            yield _trial_picture((audit.contradicted or trials)[0], brochure.level)
+            yield _trial_chart((audit.contradicted or trials)[0], brochure.level)
             rows: list[list[str | Figure]] = [
                 [
                     Figure(
@@ -234,56 +250,67 @@ class AuditPage(Page[AuditFindings]):
             ]
             yield from (Heading("Against your own results"), Table(["claim", "", "yours"], rows, 2))
         else:
-            yield from _lost_picture(readings)
+            yield from _loss_chart(readings)
         if readings:
-            yield from _ranges(readings, brochure.level, has_room=not trials)
-        yield from _about_the_mix([brochure])
+            yield from _range_blocks(readings, brochure.level, has_room=not trials)
+        yield from _prevalence_hint([brochure])
 
 
 class VendorsPage(Page[VendorFindings]):
     def remarks(self) -> Iterator[Note]:
-        whose: dict[str, list[str]] = {}
+        vendors_by_question: dict[str, list[str]] = {}
         for name, vendor in self.findings.vendors.items():
             for question in vendor.commands():
-                whose.setdefault(question, []).append(name)
-        return (Note("ask-vendor", f"Ask {', '.join(w)}: {q}") for q, w in whose.items())
+                vendors_by_question.setdefault(question, []).append(name)
+        return (
+            Note("ask-vendor", f"Ask {', '.join(w)}: {q}") for q, w in vendors_by_question.items()
+        )
 
     def title(self) -> str:
         return f"Audit of {numbers.pluralize(len(self.findings.vendors), 'vendor')}"
 
     def conclusion(self) -> str:
         vendors = self.findings.vendors
-        false = [name for name, vendor in vendors.items() if not vendor.consistent]
+        inconsistent = [name for name, vendor in vendors.items() if not vendor.consistent]
         vague = [name for name, vendor in vendors.items() if len(vendor.possible_meanings()) > 1]
         sentences = ["Each vendor's figures can all be true."]
-        if false:
-            sentences = [f"The figures of {join_with_and(false, DOZEN)} cannot all be true."]
+        if inconsistent:
+            sentences = [f"The figures of {join_with_and(inconsistent, DOZEN)} cannot all be true."]
         if vague:
             sentences.append(
                 f"The false-positive rate of {join_with_and(vague, DOZEN)} could mean "
                 "more than one "
                 "thing, so ask before you compare."
             )
-        if bold := [name for name, vendor in vendors.items() if any(_beyond_its_test(vendor))]:
+        if undersized := [
+            name for name, vendor in vendors.items() if any(_warn_if_test_too_small(vendor))
+        ]:
             sentences.append(
-                f"The test of {join_with_and(bold, DOZEN)} is too small for what it claims."
+                f"The test of {join_with_and(undersized, DOZEN)} is too small for what it claims."
             )
         return " ".join(sentences)
 
     def evidence(self) -> Iterator[Block]:
         vendors = self.findings.vendors
-        fitting = [(n, m, r) for n, vendor in vendors.items() for m, r in _fitting(vendor).items()]
-        yield from _lost_picture(
+        fitting = [
+            (n, m, r)
+            for n, vendor in vendors.items()
+            for m, r in _consistent_readings(vendor).items()
+        ]
+        yield from _loss_chart(
             {f"{n}, {m}".removesuffix(", "): r for n, m, r in fitting[: 2 * DOZEN]}
         )
-        said = {name: [_verdict(each), *_beyond_its_test(each)] for name, each in vendors.items()}
-        yield BulletList([f"{name}: {' '.join(sentences)}" for name, sentences in said.items()])
+        verdicts = {
+            name: [_describe_consistency(claims), *_warn_if_test_too_small(claims)]
+            for name, claims in vendors.items()
+        }
+        yield BulletList([f"{name}: {' '.join(sentences)}" for name, sentences in verdicts.items()])
         rows: list[list[str | Figure]] = [
             [
                 Figure(name, meaning),
-                _rate(r.rates["sensitivity"]),
-                _lost(r),
-                _rate(r.intervals.get("fpr")),
+                _format_rate(r.rates["sensitivity"]),
+                _format_lost(r),
+                _format_rate(r.intervals.get("fpr")),
             ]
             for name, meaning, r in fitting
         ]
@@ -291,7 +318,7 @@ class VendorsPage(Page[VendorFindings]):
             titles = ("good mail lost, per 10,000", "fpr, allowing for the test's size")
             yield Heading("Side by side, in one definition")
             yield Table(["", "spam stopped", *titles], rows)
-        yield from _about_the_mix(vendors.values())
+        yield from _prevalence_hint(vendors.values())
 
 
 def make_audit_page(

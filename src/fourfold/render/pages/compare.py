@@ -1,4 +1,4 @@
-"""A comparison in words and tables."""
+"""The page for `compare`, which ranks classifiers and reports paired tests."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -7,7 +7,7 @@ from fourfold.analyses.compare.findings import CompareFindings, Pair
 from fourfold.errors import Note, format_option
 from fourfold.render import numbers
 from fourfold.render.document import Block, BulletList, Details, Figure, Heading, Table, Text
-from fourfold.render.numbers import format_count
+from fourfold.render.numbers import classifier_noun, format_count
 from fourfold.render.pages.page import Page
 from fourfold.render.pages.report import list_methods, report_blocks
 from fourfold.render.parts import choice
@@ -20,7 +20,7 @@ from fourfold.render.parts.requirements import describe_gate, requirement_blocks
 from fourfold.stats.estimate import Estimate
 from fourfold.stats.registry import find_measure
 
-_MOST_ON_SCREEN = 3  # pairs
+_MOST_PAIRS_ON_SCREEN = 3
 
 
 class ComparePage(Page[CompareFindings]):
@@ -37,12 +37,10 @@ class ComparePage(Page[CompareFindings]):
         if reason := choice.explain_no_recommendation(findings):
             return reason
         groups = [next(describe_groups(findings))] if any(findings.worse_groups.values()) else []
-        both = findings.combined
-        lead = (
-            describe_combination(findings, both)
-            if both
-            else [choice.describe_recommendation(findings)]
-        )
+        if findings.combined:
+            lead = list(describe_combination(findings, findings.combined))
+        else:
+            lead = [choice.describe_recommendation(findings)]
         return " ".join([*lead, *groups])
 
     def remarks(self) -> Iterable[Note]:
@@ -55,22 +53,23 @@ class ComparePage(Page[CompareFindings]):
     def methods(self) -> dict[str, str]:
         pairs = self.findings.pairs
         tests = {key: test.method for pair in pairs for key, test in pair.tests.items()}
-        used = {m: [key for key in tests if tests[key] == m] for m in tests.values() if m}
-        paired = {f"paired: {method}": ", ".join(keys) for method, keys in used.items()}
+        keys_by_method = {m: [key for key in tests if tests[key] == m] for m in tests.values() if m}
+        paired = {f"paired: {method}": ", ".join(keys) for method, keys in keys_by_method.items()}
         return list_methods(self.findings.results[0]) | paired
 
     def evidence(self) -> Iterator[Block]:
         findings = self.findings
         if not (findings.checks or findings.combined):
-            yield from (choice.uncertain_order_remark(findings))
+            yield from choice.uncertain_order_remark(findings)
         yield choice.recommendation_chart(findings)
-        yield from requirement_blocks(findings.checks, findings.results[0].settings.level)
-        ranking = partial(_ranking, findings)
+        result = findings.results[0]
+        yield from requirement_blocks(findings.checks, result.settings.level, result.words)
+        ranking = partial(_ranking_blocks, findings)
         if not findings.goes_by_cost:
             yield from (Heading("Ranking"), *ranking())
         rest = list(report_blocks(findings, findings.ranked))
-        # The tables of rates stand first, as they bear out the answer.
-        first = next((at for at, block in enumerate(rest) if not isinstance(block, Table)), 0)
+        # The tables of rates come first, because they support the conclusion.
+        first = next((index for index, block in enumerate(rest) if not isinstance(block, Table)), 0)
         yield from rest[:first]
         if not findings.blocked_by:
             yield from _pair_blocks(findings, self.answer())
@@ -78,57 +77,63 @@ class ComparePage(Page[CompareFindings]):
         if findings.goes_by_cost:
             yield Details("Ranking", ranking)
         if findings.wrong_alone:
-            yield Details("Who got it wrong", partial(_mistakes, findings))
+            yield Details("Who got it wrong", partial(_mistake_blocks, findings))
         asides = [n.text for n in self.notes if n.code == "auc-order" and not n.warning]
-        asked = findings.results[0].settings.measure
-        if asked:
-            brief = [Heading("The paired tests"), *_tests(findings, _of_leader(findings), asked)]
+        extra_measures = findings.results[0].settings.measure
+        if extra_measures:
+            brief = [
+                Heading("The paired tests"),
+                *_test_blocks(findings, _leader_pairs(findings), extra_measures),
+            ]
         else:
             brief = []
         yield Details(
             "The paired tests",
-            lambda: [*_tests(findings, _in_order(findings)), *map(Text, asides)],
+            lambda: [*_test_blocks(findings, _sort_pairs(findings)), *map(Text, asides)],
             brief,
         )
 
 
-def _in_order(findings: CompareFindings) -> list[Pair]:
-    """The pairs of the first in the ranking, then those of the second."""
-    place = {each.filter: at for at, each in enumerate(findings.ranking)}
-    return sorted(findings.pairs, key=lambda pair: sorted((place[pair.a], place[pair.b])))
+def _sort_pairs(findings: CompareFindings) -> list[Pair]:
+    """Sort the pairs by the rank of their better classifier, then by that of the other."""
+    position = {entry.filter: index for index, entry in enumerate(findings.ranking)}
+    return sorted(findings.pairs, key=lambda pair: sorted((position[pair.a], position[pair.b])))
 
 
-def _of_leader(findings: CompareFindings) -> list[Pair]:
+def _leader_pairs(findings: CompareFindings) -> list[Pair]:
     leader = findings.baseline or findings.ranking[0].filter
-    return [pair for pair in _in_order(findings) if leader in (pair.a, pair.b)]
+    return [pair for pair in _sort_pairs(findings) if leader in (pair.a, pair.b)]
 
 
 def _pair_blocks(findings: CompareFindings, answer: str) -> Iterator[Block]:
-    title, one = "What the tests show", findings.results[0]
+    title, result = "What the tests show", findings.results[0]
     if any("fpr" in keys for keys in findings.deciding.values()):
-        title += one.words.fill(", in shares of all {of}{positive} and of all {of}{negative}")
-    said = (describe_pair(findings, pair) for pair in _of_leader(findings)[:_MOST_ON_SCREEN])
-    first = [sentence for sentence in said if sentence not in answer]
-    brief: list[Block] = [Heading(title), BulletList(first)] if first else []
+        title += result.words.fill(", in shares of all {of}{positive} and of all {of}{negative}")
+    sentences = (
+        describe_pair(findings, pair) for pair in _leader_pairs(findings)[:_MOST_PAIRS_ON_SCREEN]
+    )
+    unsaid = [sentence for sentence in sentences if sentence not in answer]
+    brief: list[Block] = [Heading(title), BulletList(unsaid)] if unsaid else []
     if len(findings.pairs) == 1:
         yield from brief
         return
     has_room = not (
-        one.groups
-        or one.per_volume
-        or one.settings.measure
+        result.groups
+        or result.per_volume
+        or result.settings.measure
         or findings.is_rule_given
         or findings.checks
     )
 
     def every_pair() -> list[Block]:
-        return [BulletList([describe_pair(findings, pair) for pair in _in_order(findings)])]
+        return [BulletList([describe_pair(findings, pair) for pair in _sort_pairs(findings)])]
 
     yield Details(title, every_pair, brief if has_room else ())
 
 
-def _ranking(findings: CompareFindings) -> Iterator[Block]:
+def _ranking_blocks(findings: CompareFindings) -> Iterator[Block]:
     measure, words = findings.rank_by, findings.results[0].words
+    noun = classifier_noun(words)
     question = measure.say(measure.question, words)
     how = " or ".join(
         map(format_option, ("cost", "rank_by") if findings.ranked[0].counts else ("rank_by",))
@@ -149,15 +154,15 @@ def _ranking(findings: CompareFindings) -> Iterator[Block]:
         rows.append([Figure(f"{place.rank}{'=' if ties else '.'} {place.filter}", ties), value])
     yield Table(["", ""], rows)
     if findings.pairing.with_gaps:
-        yield Text("The order counts each answer that a filter lacks as an error.")
+        yield Text(f"The order counts each answer that a {noun} lacks as an error.")
     if not is_tested:
         yield Text(
             "This is the order on this sample. A few false positives move it much, so on other "
-            f"{words.everything} filters whose intervals overlap could change places."
+            f"{words.everything} {noun}s whose intervals overlap could change places."
         )
 
 
-def _mistakes(findings: CompareFindings) -> Iterator[Block]:
+def _mistake_blocks(findings: CompareFindings) -> Iterator[Block]:
     alone, by_all, words = findings.wrong_alone, findings.wrong_by_all, findings.results[0].words
     if "fp" in by_all:
         titles = {"fp": words.cells.fp, "fn": words.cells.fn}
@@ -170,12 +175,13 @@ def _mistakes(findings: CompareFindings) -> Iterator[Block]:
     )
 
 
-def _tests(
+def _test_blocks(
     findings: CompareFindings, pairs: Sequence[Pair], only: Sequence[str] = ()
 ) -> Iterator[Block]:
     level = numbers.format_given_percent(findings.results[0].settings.level)
+    noun = classifier_noun(findings.results[0].words)
     yield Text(
-        f"Each is the first filter minus the second, with its {level} interval. p is corrected "
+        f"Each is the first {noun} minus the second, with its {level} interval. p is corrected "
         "(Holm) for the number of tests; * marks more than luck."
     )
     rows: list[list[str | Figure]] = []

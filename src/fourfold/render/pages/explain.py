@@ -1,4 +1,4 @@
-"""What a measure means, from its declaration."""
+"""The page for `explain`, which describes measures from their declarations."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,16 +10,16 @@ from fourfold.stats.measure import Measure
 from fourfold.stats.words import Terminology
 
 
-def _facts(measure: Measure) -> dict[str, str]:
+def _list_facts(measure: Measure) -> dict[str, str]:
     low, high = (numbers.format_value(measure, bound) for bound in measure.bounds)
-    at = "@X" if measure.parameter else ""
+    suffix = "@X" if measure.parameter else ""
     case, estimate = make_example(measure)
     facts = {
-        "Key": measure.name + at,
+        "Key": measure.name + suffix,
         "X": measure.parameter.meaning if measure.parameter else "",
         "Formula": measure.formula,
         "Range": f"{low} to {high}" + (f"; {measure.better} is better" if measure.better else ""),
-        "Aliases": ", ".join(alias + at for alias in measure.aliases),
+        "Aliases": ", ".join(alias + suffix for alias in measure.aliases),
         "Undefined when": measure.say(measure.undefined_when, Terminology()),
         "Example": f"{case}: {numbers.format_inline(measure, estimate)}.",
         "Beware": measure.beware,
@@ -27,8 +27,8 @@ def _facts(measure: Measure) -> dict[str, str]:
     return {name: fact for name, fact in facts.items() if fact}
 
 
-def _overview(measures: Sequence[Measure]) -> Iterator[Block]:
-    """The measures of the fourfold table and of scores with their questions, and then the rest."""
+def _overview_blocks(measures: Sequence[Measure]) -> Iterator[Block]:
+    """List the binary and score measures with their questions, and the others by key only."""
     rest = [measure for measure in measures if not (measure.cells or measure.scores)]
     rows = [[m.key, m.say(m.question, Terminology())] for m in measures if m not in rest]
     yield Table(["", ""], rows, text_columns=2)
@@ -54,9 +54,9 @@ class ExplainPage(Page[ExplainFindings]):
     def evidence(self) -> Iterator[Block]:
         measures = self.findings.measures
         if len(measures) == 1:
-            yield Table(["", ""], list(_facts(measures[0]).items()), text_columns=2)
+            yield Table(["", ""], list(_list_facts(measures[0]).items()), text_columns=2)
         elif not self.findings.in_full:
-            yield from _overview(measures)
+            yield from _overview_blocks(measures)
         else:
             yield Text(
                 "Positive means spam: TP is spam stopped, FN spam missed, FP good mail lost and TN "
@@ -65,4 +65,4 @@ class ExplainPage(Page[ExplainFindings]):
             for measure in measures:
                 yield Heading(measure.say(measure.title, Terminology()))
                 yield Text(measure.say(measure.question, Terminology()))
-                yield Table(["", ""], list(_facts(measure).items()), text_columns=2)
+                yield Table(["", ""], list(_list_facts(measure).items()), text_columns=2)

@@ -1,4 +1,4 @@
-"""What was extracted, in words."""
+"""The page for `extract`."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""A plan in words."""
+"""The page for `plan`, which gives required sample sizes."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from fourfold.render.pages.page import Page
 from fourfold.stats.words import Terminology
 
 
-def _condition(amount: Amount, power: float) -> str:
+def _describe_assumption(amount: Amount, power: float) -> str:
     if amount.expected is None and amount.errors_allowed is None:
         return (
             f"That is enough whatever the rate. With {format_option('expect')}, a rare "
@@ -39,14 +39,14 @@ class PlanPage(Page[PlanFindings]):
 
     def conclusion(self) -> str:
         return " ".join(
-            f"{each.goal}, label "
-            f"{format_message_count(each.target.among, each.needed, Terminology())}."
-            for each in self.findings.amounts
+            f"{amount.goal}, label "
+            f"{format_message_count(amount.target.among, amount.needed, Terminology())}."
+            for amount in self.findings.amounts
         )
 
     def evidence(self) -> Iterator[Block]:
         amounts = self.findings.amounts
         for amount in amounts:
-            whose = f"{amount.goal}: " if len(amounts) > 1 else ""
-            yield Text(whose + _condition(amount, self.findings.settings_used["power"]))
+            prefix = f"{amount.goal}: " if len(amounts) > 1 else ""
+            yield Text(prefix + _describe_assumption(amount, self.findings.settings_used["power"]))
         yield Text("Draw them at random, from mail that the filter was not trained on.")

@@ -1,4 +1,4 @@
-"""What was drawn, and how tight an answer it can give."""
+"""The page for `sample`: what was drawn, and how wide the intervals will be."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -12,27 +12,27 @@ from fourfold.render.pages.page import Page
 _RATES = {"fpr": "good mail lost", "sensitivity": "spam stopped"}
 
 
-def _width(outlook: Mapping[str, Any], key: str) -> str:
+def _format_width(outlook: Mapping[str, Any], key: str) -> str:
     low, high = outlook[f"{key}_low"], outlook[f"{key}_high"]
     if low is None:
         return UNDEFINED
     return f"{format_percent(high - low).removesuffix('%')} points"
 
 
-def _rate(outlook: Mapping[str, Any], key: str) -> Figure:
+def _format_interval(outlook: Mapping[str, Any], key: str) -> Figure:
     low, high = outlook[f"{key}_low"], outlook[f"{key}_high"]
     if low is None:
         limits = ""
     else:
         limits = f"({format_percent(low)} to {format_percent(high)})"
-    return Figure(_width(outlook, key), limits)
+    return Figure(_format_width(outlook, key), limits)
 
 
-def _counts(outlook: Mapping[str, Any], kind: str) -> str:
+def _format_count_range(outlook: Mapping[str, Any], kind: str) -> str:
     return f"{outlook[f'{kind}_low']:,.0f} to {outlook[f'{kind}_high']:,.0f}"
 
 
-def _share(outlook: Mapping[str, Any]) -> str:
+def _format_error_share(outlook: Mapping[str, Any]) -> str:
     if not outlook["wrong"]:
         return "none"
     return f"about {format_given_percent(outlook['wrong'])}"
@@ -61,19 +61,26 @@ class SamplePage(Page[SampleFindings]):
         first = "if the verdicts you find wrong are"
         yield Table(
             [first, *(Figure(title, "width of the interval") for title in _RATES.values())],
-            [[_share(o), *(_rate(o, key) for key in _RATES)] for o in findings.outlook],
+            [
+                [_format_error_share(o), *(_format_interval(o, key) for key in _RATES)]
+                for o in findings.outlook
+            ],
         )
         yield Table(
             [first, "good messages lost", "spams missed"],
-            [[_share(o), _counts(o, "fp"), _counts(o, "fn")] for o in findings.outlook],
+            [
+                [_format_error_share(o), _format_count_range(o, "fp"), _format_count_range(o, "fn")]
+                for o in findings.outlook
+            ],
         )
         if findings.is_aimed:
-            ours = findings.outlook[1]
-            even = findings.outlook_without_focus(ours["wrong"])
+            with_focus = findings.outlook[1]
+            without_focus = findings.outlook_without_focus(with_focus["wrong"])
             yield Text(
                 f"The focus narrows one rate at the other's cost. Without it, and with "
-                f"{_share(ours)} wrong, the widths would be {_width(even, 'fpr')} for good mail "
-                f"lost, and {_width(even, 'sensitivity')} for spam stopped."
+                f"{_format_error_share(with_focus)} wrong, the widths would be "
+                f"{_format_width(without_focus, 'fpr')} for good mail "
+                f"lost, and {_format_width(without_focus, 'sensitivity')} for spam stopped."
             )
         if len({stratum.hint for stratum in findings.strata}) > 1:
             yield Text(

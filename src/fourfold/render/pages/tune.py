@@ -1,4 +1,4 @@
-"""Chosen thresholds in words and tables."""
+"""The page for `tune`, which recommends thresholds."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,7 +22,12 @@ from fourfold.render.document import (
     make_printable,
     make_section,
 )
-from fourfold.render.numbers import format_exact, format_given_percent
+from fourfold.render.numbers import (
+    classifier_noun,
+    display_name,
+    format_exact,
+    format_given_percent,
+)
 from fourfold.render.pages.page import Page
 from fourfold.render.parts import charts, rescoring
 from fourfold.render.parts.headline import describe_errors, format_title
@@ -46,9 +51,10 @@ class TunePage(Page[TuneFindings]):
     def remarks(self) -> Iterator[Note]:
         if self.findings.has_budget and not self.findings.blocked_by:
             level = format_given_percent(self.findings.first.settings.level)
+            words = self.findings.first.words
             text = (
-                f"Each guarantee holds, with {level} confidence, on mail like this sample, "
-                "and only if the filter was not trained or chosen on it."
+                f"Each guarantee holds, with {level} confidence, on {words.everything} like this "
+                f"sample, and only if the {classifier_noun(words)} was not trained or chosen on it."
             )
             yield Note("guarantee", text)
         yield from filter_notes(self.findings.present)
@@ -71,82 +77,85 @@ class TunePage(Page[TuneFindings]):
     def conclusion(self) -> str:
         if note := self.findings.blocked_by:
             return f"No threshold can be advised from this data. {note.text}"
-        goals = enumerate(_by_goal(self.findings))
-        said = [describe_advice(self.findings, choices, is_first=not at) for at, choices in goals]
-        return " ".join([*said, *_what_else_changes(self.findings)])
+        goals = enumerate(_group_by_goal(self.findings))
+        sentences = [
+            describe_advice(self.findings, choices, is_first=not index) for index, choices in goals
+        ]
+        return " ".join([*sentences, *_describe_side_effects(self.findings)])
 
     def evidence(self) -> Iterator[Block]:
-        tuning, goals = self.findings, _by_goal(self.findings)
+        tuning, goals = self.findings, _group_by_goal(self.findings)
 
         if tuning.blocked_by:
-            yield _scores(tuning, 0)
+            yield _score_chart(tuning, 0)
             return
 
         def in_full() -> Iterator[Block]:
             return chain.from_iterable(_goal_blocks(tuning, choices) for choices in goals)
 
-        remarks = list(_about_advice(tuning))
-        if any(own.changes for own in tuning.rescoring.values()):
+        remarks = list(_config_remarks(tuning))
+        if any(proposal.changes for proposal in tuning.rescoring.values()):
             yield from (*_rescoring_blocks(tuning), *remarks)
-            alone = Text("This is what all the mail gives for a threshold alone.")
+            everything = tuning.first.words.everything
+            alone = Text(f"This is what all the {everything} gives for a threshold alone.")
             yield Details("With no change to the rules", lambda: [alone, *in_full()])
             return
         if tuning.advice:
-            yield Code("\n".join(_lines(tuning)))
-        yield _picture(tuning)
+            yield Code("\n".join(_config_lines(tuning)))
+        yield _lead_chart(tuning)
         if len(tuning.advice) == 1:
-            yield from (remarks)
+            yield from remarks
         if len(tuning.results) == 1 and len(goals) <= _FEW_GOALS:
             yield from in_full()
         else:
-            yield Details("The thresholds in full", in_full, list(_in_brief(tuning, goals)))
+            yield Details("The thresholds in full", in_full, list(_summary_tables(tuning, goals)))
         if remarks and len(tuning.advice) > 1:
             yield Details("About the configuration", lambda: remarks)
         yield Details("The scores", partial(_score_blocks, tuning), page_only=True)
 
 
-def _by_goal(tuning: TuneFindings) -> list[Choices]:
-    each = zip(*tuning.filters.values(), strict=True)
-    return [dict(zip(tuning.filters, choices, strict=True)) for choices in each]
+def _group_by_goal(tuning: TuneFindings) -> list[Choices]:
+    per_goal = zip(*tuning.filters.values(), strict=True)
+    return [dict(zip(tuning.filters, choices, strict=True)) for choices in per_goal]
 
 
-def _scores(tuning: TuneFindings, index: int) -> Chart:
+def _score_chart(tuning: TuneFindings, index: int) -> Chart:
     result = tuning.results[index]
-    return charts.score_chart(result, index, _found(tuning.filters[result.name]))
+    return charts.score_chart(result, index, _list_thresholds(tuning.filters[result.name]))
 
 
-def _picture(tuning: TuneFindings) -> Chart:
-    """With several filters, the rate that the goal leaves free."""
-    choices = _by_goal(tuning)[0]
-    found = [r for r in tuning.results if choices[r.name].threshold is not None]
-    if len(found) < 2:
-        return _scores(tuning, tuning.results.index(found[0]) if found else 0)
-    measure = find_measure("fpr" if choices[found[0].name].limits_misses else "sensitivity")
+def _lead_chart(tuning: TuneFindings) -> Chart:
+    """Chart the scores of one classifier or, for several, the rate the goal does not constrain."""
+    choices = _group_by_goal(tuning)[0]
+    tuned = [r for r in tuning.results if choices[r.name].threshold is not None]
+    if len(tuned) < 2:
+        return _score_chart(tuning, tuning.results.index(tuned[0]) if tuned else 0)
+    measure = find_measure("fpr" if choices[tuned[0].name].limits_misses else "sensitivity")
     rows = {
-        name: (c[measure.key], at, numbers.format_value(measure, c[measure.key].value))
-        for at, (name, c) in enumerate(choices.items())
+        name: (c[measure.key], index, numbers.format_value(measure, c[measure.key].value))
+        for index, (name, c) in enumerate(choices.items())
         if c.threshold is not None
     }
     question = measure.say(measure.question, tuning.first.words)
     return charts.interval_chart(
-        question, f"At each threshold for {choices[found[0].name].goal}.", rows
+        question, f"At each threshold for {choices[tuned[0].name].goal}.", rows
     )
 
 
-def _found(choices: Iterable[Choice]) -> list[float]:
+def _list_thresholds(choices: Iterable[Choice]) -> list[float]:
     return [choice.threshold for choice in choices if choice.threshold is not None]
 
 
 def _score_blocks(tuning: TuneFindings) -> Iterator[Block]:
     for index, result in enumerate(tuning.results[: charts.MOST_DRAWN]):
         if len(tuning.results) > 1:
-            yield (_scores(tuning, index))
-        yield charts.threshold_slider(result, *_found(tuning.filters[result.name])[:1])
+            yield _score_chart(tuning, index)
+        yield charts.threshold_slider(result, *_list_thresholds(tuning.filters[result.name])[:1])
     yield charts.curve_chart(list(tuning.present.values()), roc=True)
     yield from charts.undrawn_filters_remark(tuning.results)
 
 
-def _what_else_changes(tuning: TuneFindings) -> Iterator[str]:
+def _describe_side_effects(tuning: TuneFindings) -> Iterator[str]:
     for result in tuning.results:
         advice = tuning.advice.get(result.name)
         if not advice:
@@ -173,7 +182,7 @@ def _what_else_changes(tuning: TuneFindings) -> Iterator[str]:
             )
 
 
-def _about_advice(tuning: TuneFindings) -> Iterator[Text]:
+def _config_remarks(tuning: TuneFindings) -> Iterator[Text]:
     for name, advice in tuning.advice.items():
         if len(tuning.filters[name]) > 1:
             yield Text(
@@ -195,43 +204,47 @@ def _about_advice(tuning: TuneFindings) -> Iterator[Text]:
 
 def _rescoring_blocks(tuning: TuneFindings) -> Iterator[Block]:
     settings, words = tuning.first.settings, tuning.first.words
-    for name, own in tuning.rescoring.items():
-        whose = f"{name}: " if len(tuning.rescoring) > 1 else ""
-        if own.changes:
-            yield rescoring.rescoring_chart(own, words)
-            yield Heading(f"{whose}On the half of the {words.everything} that the fit never saw")
-            yield from _table(rescoring.before_and_after(own), words, settings.measure)
+    for name, proposal in tuning.rescoring.items():
+        prefix = f"{name}: " if len(tuning.rescoring) > 1 else ""
+        if proposal.changes:
+            yield rescoring.rescoring_chart(proposal, words)
+            yield Heading(f"{prefix}On the half of the {words.everything} that the fit never saw")
+            yield from _threshold_tables(
+                rescoring.before_and_after(proposal), words, settings.measure
+            )
             today = tuning.present[name]
             if today.counts:
                 yield Text(
                     f"As it is today, on all the {words.everything}, it {describe_errors(today)}."
                 )
-            yield from rescoring.change_blocks(own, words, whose)
+            yield from rescoring.change_blocks(proposal, words, prefix)
     if tuning.advice:
-        yield Code("\n".join(_lines(tuning)))
+        yield Code("\n".join(_config_lines(tuning)))
         yield Text(
             "So that no more good mail is rejected, any level for rejecting must rise by all the "
             'points added. Check the change with "fourfold diff".'
         )
 
 
-def _lines(tuning: TuneFindings) -> Iterator[str]:
+def _config_lines(tuning: TuneFindings) -> Iterator[str]:
     products = Counter(advice.lines[0] for advice in tuning.advice.values())
     for name, advice in tuning.advice.items():
         if products[advice.lines[0]] > 1:
-            yield (f"# For {make_printable(name)}:")
-        own = tuning.rescoring.get(name)
-        of_rules = len(own.lines) if own else 0
-        yield from [*advice.lines[:of_rules], ""] if of_rules else ()  # they go in another file
-        yield from advice.lines[of_rules:]
+            yield f"# For {make_printable(name)}:"
+        proposal = tuning.rescoring.get(name)
+        rule_lines = len(proposal.lines) if proposal else 0
+        if rule_lines:
+            # A blank line sets the rule scores apart, because they go in another file.
+            yield from [*advice.lines[:rule_lines], ""]
+        yield from advice.lines[rule_lines:]
 
 
-def _titles(words: Terminology) -> list[str]:
+def _table_header(words: Terminology) -> list[str]:
     return ["", "threshold", words.cells.tp, words.cells.fp]
 
 
-def _in_brief(tuning: TuneFindings, goals: Sequence[Choices]) -> Iterator[Table]:
-    """A line for each threshold."""
+def _summary_tables(tuning: TuneFindings, goals: Sequence[Choices]) -> Iterator[Table]:
+    """Yield a summary table with one row per threshold."""
     keys = ("sensitivity", "fpr")
     rows: list[list[str | Figure]] = []
     for choices in goals:
@@ -239,29 +252,33 @@ def _in_brief(tuning: TuneFindings, goals: Sequence[Choices]) -> Iterator[Table]
             rows.append([next(iter(choices.values())).goal, "", "", ""])
         for name, choice in choices.items():
             if choice.threshold is None:
-                found = "none"
+                threshold = "none"
             else:
-                found = format_exact(choice.threshold)
+                threshold = format_exact(choice.threshold)
             figures = (
                 numbers.format_estimate(find_measure(key), choice[key]) if choice.counts else ""
                 for key in keys
             )
-            rows.append([name if len(choices) > 1 else choice.goal, found, *figures])
-    yield Table(_titles(tuning.first.words), rows)
+            rows.append([name if len(choices) > 1 else choice.goal, threshold, *figures])
+    yield Table(_table_header(tuning.first.words), rows)
     if tuning.first.settings.measure:
         for choices in goals:
-            yield from list(_table(choices, tuning.first.words, tuning.first.settings.measure))[1:]
+            yield from list(
+                _threshold_tables(choices, tuning.first.words, tuning.first.settings.measure)
+            )[1:]
 
 
-def _about_merit(choices: Choices, words: Terminology, asked: tuple[str, ...]) -> Iterator[Block]:
+def _cross_validation_blocks(
+    choices: Choices, words: Terminology, extra_measures: tuple[str, ...]
+) -> Iterator[Block]:
     unproven = {name: c.sample_only for name, c in choices.items() if c.sample_only}
     if unproven:
         yield Heading("The cheapest on this sample, which may be luck")
-        yield from _table(unproven, words, asked)
+        yield from _threshold_tables(unproven, words, extra_measures)
     if unproven or any(choice.cross_validated for choice in choices.values()):
         yield Text(
-            f"The rates of a new threshold are cross-validated in {FOLDS} folds: each message is "
-            "judged at a threshold that was chosen without it. The intervals also hold those of "
+            f"The rates of a new threshold are cross-validated in {FOLDS} folds: each {words.item} "
+            "is judged at a threshold that was chosen without it. The intervals also hold those of "
             "the chosen threshold's own counts."
         )
 
@@ -277,9 +294,9 @@ def _goal_blocks(tuning: TuneFindings, choices: Choices) -> Iterator[Block]:
         yield BulletList(
             [f"{name}: {describe_choice(c, tuning.present[name])}" for name, c in choices.items()]
         )
-    yield from _table(choices, words, settings.measure)
+    yield from _threshold_tables(choices, words, settings.measure)
     if not first.budget:
-        yield from _about_merit(choices, words, settings.measure)
+        yield from _cross_validation_blocks(choices, words, settings.measure)
         return
     naive = {
         name: c.sample_only
@@ -289,22 +306,28 @@ def _goal_blocks(tuning: TuneFindings, choices: Choices) -> Iterator[Block]:
     if any(choice.counts for choice in naive.values()):
         caution = Text(
             "This sample alone would allow what follows. Such a pick often breaks the budget on "
-            "new mail."
+            f"new {words.everything}."
         )
         yield from make_section(
             f"Without a guarantee ({first.goal})",
-            lambda: [caution, *_table(naive, words, settings.measure)],
+            lambda: [caution, *_threshold_tables(naive, words, settings.measure)],
             fits=len(tuning.filters[tuning.first.name]) == 1,
         )
 
 
-def _table(choices: Choices, words: Terminology, asked: tuple[str, ...]) -> Iterator[Table]:
+def _threshold_tables(
+    choices: Choices, words: Terminology, extra_measures: tuple[str, ...]
+) -> Iterator[Table]:
     budget = next(iter(choices.values())).budget
     keys = dict.fromkeys(["sensitivity", "fpr"])
-    more = [
-        key for key in (*([budget.bound.measure.key] if budget else []), *asked) if key not in keys
+    extra_keys = [
+        key
+        for key in (*([budget.bound.measure.key] if budget else []), *extra_measures)
+        if key not in keys
     ]
-    found = {name: choice for name, choice in choices.items() if choice.threshold is not None}
+    with_threshold = {
+        name: choice for name, choice in choices.items() if choice.threshold is not None
+    }
 
     def row(name: str, choice: Choice) -> list[str | Figure]:
         assert choice.counts and choice.threshold is not None
@@ -312,15 +335,13 @@ def _table(choices: Choices, words: Terminology, asked: tuple[str, ...]) -> Iter
         figures = (
             numbers.format_with_basis(find_measure(key), choice[key], counts) for key in keys
         )
-        return [name, format_exact(choice.threshold), *figures]
+        return [display_name(name, words), format_exact(choice.threshold), *figures]
 
-    if found:
-        yield Table(_titles(words), [row(name, c) for name, c in found.items()])
-    if found and more:
-        figures = (
-            [numbers.format_estimate(find_measure(key), c[key]) for key in more]
-            for c in found.values()
-        )
-        yield Table(
-            ["", *more], [[name, *cells] for name, cells in zip(found, figures, strict=True)]
-        )
+    if with_threshold:
+        yield Table(_table_header(words), [row(name, c) for name, c in with_threshold.items()])
+    if with_threshold and extra_keys:
+        rows: list[list[str | Figure]] = []
+        for name, choice in with_threshold.items():
+            cells = (numbers.format_estimate(find_measure(key), choice[key]) for key in extra_keys)
+            rows.append([display_name(name, words), *cells])
+        yield Table(["", *extra_keys], rows)

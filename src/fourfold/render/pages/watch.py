@@ -1,4 +1,4 @@
-"""A history's state, and its alarms, in words and pictures."""
+"""The page for `watch`, which reports daily rates and drift alarms."""
 
 from collections.abc import Iterator, Mapping
 from datetime import date
@@ -29,15 +29,15 @@ if TYPE_CHECKING:
 _DAYS_DRAWN, _MOST_CHARTS, _FEW_ALARMS = 365, 24, 4
 
 
-def _who(name: str) -> str:
+def _format_subject(name: str) -> str:
     return "the filter" if name == ONLY_FILTER else name
 
 
-def _what_changed(alarm: Alarm) -> str:
+def _describe_alarm(alarm: Alarm) -> str:
     rate = RATES[alarm.measure]
     if alarm.collapse and rate.collapse:
         what = rate.falls if alarm.rate < alarm.usual else rate.collapse[1]
-        return f"on {alarm.raised} {_who(alarm.filter)} {what}."
+        return f"on {alarm.raised} {_format_subject(alarm.filter)} {what}."
     whose = "" if alarm.filter == ONLY_FILTER else f" for {alarm.filter}"
     way = "risen" if alarm.rate > alarm.usual else "fallen"
     return (
@@ -46,8 +46,8 @@ def _what_changed(alarm: Alarm) -> str:
     )
 
 
-def _causes(alarm: Alarm) -> str:
-    def each(shares: Mapping[str, float]) -> str:
+def _describe_causes(alarm: Alarm) -> str:
+    def list_shares(shares: Mapping[str, float]) -> str:
         return join_with_and([f"{quote(name)} ({share:.0%})" for name, share in shares.items()])
 
     if alarm.collapse and (alarm.measure == "unscanned" or alarm.rate < alarm.usual):
@@ -56,50 +56,54 @@ def _causes(alarm: Alarm) -> str:
         "comes from": alarm.senders,
         "hit": alarm.rules,
     }
-    said = [f"{verb} {each(shares)}" for verb, shares in clauses.items() if shares]
-    sentences = [f"Much of that mail {', and '.join(said)}."] if said else []
+    phrases = [f"{verb} {list_shares(shares)}" for verb, shares in clauses.items() if shares]
+    sentences = [f"Much of that mail {', and '.join(phrases)}."] if phrases else []
     if alarm.rules_gone:
         sentences.append(
-            f"Rules that used to hit such mail have all but stopped: {each(alarm.rules_gone)}."
+            "Rules that used to hit such mail have all but stopped: "
+            f"{list_shares(alarm.rules_gone)}."
         )
     return " ".join(sentences) or "No one sender or rule accounts for it."
 
 
-def _chart(series: Series, alarm: Alarm | None) -> Chart:
+def _rate_chart(series: Series, alarm: Alarm | None) -> Chart:
     def draw(ax: "Axes") -> None:
         from fourfold.render.charts import tables
 
-        days, rates = (
-            each[-_DAYS_DRAWN:].tolist() for each in (series.days, series.events / series.among)
-        )
+        days = series.days[-_DAYS_DRAWN:].tolist()
+        rates = (series.events / series.among)[-_DAYS_DRAWN:].tolist()
         levels = {} if series.is_learning else {"usual": series.usual().rate}
         if levels and (ceiling := series.usual().ceiling) < 1:
             levels["ceiling"] = ceiling
-        whose = "" if series.filter == ONLY_FILTER else f"{series.filter}: "
+        prefix = "" if series.filter == ONLY_FILTER else f"{series.filter}: "
         raised = date.fromisoformat(alarm.raised) if alarm else None
         by_day = dict(zip(map(date.fromordinal, days), rates, strict=True))
-        tables.plot_daily_rate(ax, f"{whose}share of {series.rate.words}", by_day, levels, raised)
+        tables.plot_daily_rate(ax, f"{prefix}share of {series.rate.words}", by_day, levels, raised)
 
     caption = "Each day's share. Days above the ceiling add up to an alarm."
     return Chart(caption, draw, (CHART_WIDTH, 3.2))
 
 
-def _table(findings: WatchFindings) -> Table:
-    several = len({each.filter for each in findings.series}) > 1
+def _status_table(findings: WatchFindings) -> Table:
+    several = len({series.filter for series in findings.series}) > 1
     rows = []
-    for each in findings.series:
-        if each.is_learning:
-            state = f"learning: day {len(each.baseline)} of {BASELINE_DAYS}"
+    for series in findings.series:
+        if series.is_learning:
+            state = f"learning: day {len(series.baseline)} of {BASELINE_DAYS}"
         else:
             state = "no alarm"
-        if alarm := findings.alarm_on(each):
+        if alarm := findings.alarm_on(series):
             state = f"ALARM raised {alarm.raised}"
         rates = (
             "" if rate is None else format_percent(rate)
-            for rate in (each.rate_over(each.baseline), each.recent)
+            for rate in (series.rate_over(series.baseline), series.recent)
         )
         rows.append(
-            [f"{each.filter}: {each.rate.words}" if several else each.rate.words, state, *rates]
+            [
+                f"{series.filter}: {series.rate.words}" if several else series.rate.words,
+                state,
+                *rates,
+            ]
         )
     return Table(["share of", "", "usual", "last 7 days"], rows, text_columns=2)
 
@@ -122,8 +126,8 @@ class WatchPage(Page[WatchFindings]):
                 count = "Alarm"
             else:
                 count = f"{len(alarms)} alarms, the first"
-            return f"{count}: {_what_changed(alarms[0])} {_causes(alarms[0])}"
-        learning = [len(each.baseline) for each in findings.series if each.is_learning]
+            return f"{count}: {_describe_alarm(alarms[0])} {_describe_causes(alarms[0])}"
+        learning = [len(series.baseline) for series in findings.series if series.is_learning]
         if findings.cleared is not None:
             if learning:
                 relearn = f" Those that have moved take {BASELINE_DAYS} days to learn anew."
@@ -144,28 +148,29 @@ class WatchPage(Page[WatchFindings]):
     def evidence(self) -> Iterator[Block]:
         findings = self.findings
         alarmed = [
-            each
-            for each in findings.series
-            if findings.alarms and findings.alarm_on(each) is findings.alarms[0]
+            series
+            for series in findings.series
+            if findings.alarms and findings.alarm_on(series) is findings.alarms[0]
         ]
         drawn = list(
-            dict.fromkeys([*alarmed, *sorted(findings.series, key=lambda each: -each.rate.parts)])
+            dict.fromkeys(
+                [*alarmed, *sorted(findings.series, key=lambda series: -series.rate.parts)]
+            )
         )
-        charts = [_chart(each, findings.alarm_on(each)) for each in drawn[:_MOST_CHARTS]]
+        charts = [_rate_chart(series, findings.alarm_on(series)) for series in drawn[:_MOST_CHARTS]]
         yield from charts[:1]
-        others = [
-            f"{(said := _what_changed(a))[0].upper()}{said[1:]} {_causes(a)}"
-            for a in findings.alarms[1:]
-        ]
+        others = []
+        for alarm in findings.alarms[1:]:
+            change = _describe_alarm(alarm)
+            others.append(f"{change[0].upper()}{change[1:]} {_describe_causes(alarm)}")
         if others:
             brief: list[Block] = [Heading("The other alarms"), BulletList(others[:_FEW_ALARMS])]
-            yield from (
-                brief
-                if len(others) <= _FEW_ALARMS
-                else [Details("All other alarms", lambda: [BulletList(others)], brief)]
-            )
+            if len(others) <= _FEW_ALARMS:
+                yield from brief
+            else:
+                yield Details("All other alarms", lambda: [BulletList(others)], brief)
         if findings.series:
-            yield _table(findings)
+            yield _status_table(findings)
         if findings.alarms:
             yield Text(
                 "An alarm stays raised until you take the present rates as usual, with "

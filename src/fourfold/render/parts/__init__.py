@@ -1,1 +1,1 @@
-"""What pages are made of: sentences, tables and charts for each kind of finding."""
+"""The sentences, tables and charts from which pages are built."""

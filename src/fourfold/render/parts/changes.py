@@ -1,4 +1,4 @@
-"""What a change did to the verdicts, in sentences and as a picture."""
+"""Sentences and a chart on how a change affected the predictions."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -14,7 +14,7 @@ from fourfold.render.numbers import (
 from fourfold.render.parts import charts
 from fourfold.stats.words import Terminology
 
-Changes = Mapping[str, float]  # how many of each kind
+Changes = Mapping[str, float]  # Maps each kind of change to its count.
 _TITLES = {
     "newly_lost": "{negative} newly {lost}",
     "newly_missed": "{positive} newly missed",
@@ -35,36 +35,38 @@ def change_title(kind: str, words: Terminology) -> str:
 
 
 def describe_mail_count(
-    n: Changes, words: Terminology, change: str = "The change"
+    counts: Changes, words: Terminology, change: str = "The change"
 ) -> Iterator[str]:
     def more(kind: str) -> str:
-        return f"{format_count(n[kind])} more {words.of}{words.positive}"
+        return f"{format_count(counts[kind])} more {words.of}{words.positive}"
 
     def good(kind: str, fate: str) -> str:
         return (
-            f"{format_message_count('ham', n[kind], words)} that "
-            f"{'was' if n[kind] == 1 else 'were'} {fate}"
+            f"{format_message_count('ham', counts[kind], words)} that "
+            f"{'was' if counts[kind] == 1 else 'were'} {fate}"
         )
 
-    missed = f"{format_count(n['newly_missed'])} {words.of}{words.positive}"
+    missed = f"{format_count(counts['newly_missed'])} {words.of}{words.positive}"
     saves = "delivers" if words == Terminology() else "no longer flags"
-    did = {
+    phrases = {
         "newly_lost": f"{words.loses} {good('newly_lost', words.delivered)}",
         "no_longer_lost": f"{saves} {good('no_longer_lost', words.lost)}",
         "no_longer_missed": f"{words.stop}s {more('no_longer_missed')}",
         "newly_missed": f"misses {missed} that it {words.stopped} before",
     }
-    if clauses := [clause for kind, clause in did.items() if n[kind]]:
+    if clauses := [clause for kind, clause in phrases.items() if counts[kind]]:
         yield f"{change} {', '.join(clauses[:-1])}{', and ' if clauses[1:] else ''}{clauses[-1]}."
-    if n["newly_flagged"] or n["newly_delivered"]:
+    if counts["newly_flagged"] or counts["newly_delivered"]:
         subject = "it" if clauses else change[0].lower() + change[1:]
-        flags, lets = (pluralize(n[k], words.item) for k in ("newly_flagged", "newly_delivered"))
+        flags, lets = (
+            pluralize(counts[k], words.item) for k in ("newly_flagged", "newly_delivered")
+        )
         moves = {
             "newly_flagged": f"flags {flags} that had been {words.delivered}",
             "newly_delivered": f"lets {lets} through that had been flagged",
         }
-        said = ", and ".join(move for kind, move in moves.items() if n[kind])
-        yield f"Of the {words.everything} that has no truth, {subject} {said}."
+        summary = ", and ".join(move for kind, move in moves.items() if counts[kind])
+        yield f"Of the {words.everything} that has no truth, {subject} {summary}."
 
 
 def changes_chart(changes: Changes, words: Terminology) -> Chart:
@@ -91,11 +93,10 @@ def describe_what_if(results: Sequence[ClassifierResult]) -> Iterator[str]:
             change = "The change"
         if len(results) > 1:
             change += f" to {result.name}"
-        yield from (
-            describe_mail_count(changes, result.words, change)
-            if any(changes.values())
-            else [f"{change} alters no verdict on this {result.words.everything}."]
-        )
+        if any(changes.values()):
+            yield from describe_mail_count(changes, result.words, change)
+        else:
+            yield f"{change} alters no verdict on this {result.words.everything}."
 
 
 def what_if_blocks(results: Sequence[ClassifierResult]) -> Iterator[Block]:

@@ -1,4 +1,4 @@
-"""Which figures of some results go into each chart. Nothing is worked out until it is drawn."""
+"""Select the data for each chart. The costly work is deferred until a chart is drawn."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +16,8 @@ from fourfold.analyses.measuring.groups import plausible_days
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.render.document import CHART_WIDTH, DOZEN, Block, Chart, Slider, Text
 from fourfold.render.numbers import (
+    classifier_noun,
+    display_name,
     format_count,
     format_exact,
     format_given_percent,
@@ -36,12 +38,12 @@ if TYPE_CHECKING:
     from fourfold.render.charts.style import Span
 
 Results = Sequence[ClassifierResult]
-MOST_DRAWN = 8  # filters, as there are colours
+MOST_DRAWN = 8  # There are this many colours for classifiers.
 _FEWEST_TO_PLOT = 20
 KEY_LINE, _ROW = 0.21, 0.46  # inches
 
 
-def _span(estimate: Estimate) -> "Span | None":
+def _to_span(estimate: Estimate) -> "Span | None":
     from fourfold.render.charts.style import Span
 
     value, low, high = estimate.value, estimate.low, estimate.high
@@ -56,32 +58,36 @@ def _colour(index: int) -> str:
     return pick_colour(index)
 
 
-def _confidence(result: ClassifierResult) -> str:
+def _describe_intervals(result: ClassifierResult) -> str:
     return f"{format_given_percent(result.settings.level)} intervals"
 
 
-def _scored(results: Results) -> Results:
+def _select_scored(results: Results) -> Results:
     return [result for result in results if result.value("auc") is not None]
 
 
-def _drawn_of(results: Results) -> list[tuple[int, ClassifierResult]]:
-    """Those with curves, each with the colour that it has elsewhere, if there are enough."""
+def _select_drawn(results: Results) -> list[tuple[int, ClassifierResult]]:
+    """Return (colour index, result) for the results whose curves are drawn.
+
+    Each keeps the colour it has in other charts, unless there are more results than colours.
+    """
     if len(results) > MOST_DRAWN:
-        return list(enumerate(_scored(results)[:MOST_DRAWN]))
-    return [(results.index(result), result) for result in _scored(results)]
+        return list(enumerate(_select_scored(results)[:MOST_DRAWN]))
+    return [(results.index(result), result) for result in _select_scored(results)]
 
 
-def _some_of(results: Results) -> str:
+def _subset_suffix(results: Results) -> str:
     if len(results) > MOST_DRAWN:
-        return f" ({MOST_DRAWN} of {len(results)} filters)"
+        return f" ({MOST_DRAWN} of {len(results)} {classifier_noun(results[0].words)}s)"
     return ""
 
 
-def _left_out(results: Results) -> str:
+def _describe_omitted(results: Results) -> str:
     rest = [result.name for result in results[MOST_DRAWN:]]
     if not rest:
         return ""
-    return f" Only {MOST_DRAWN} filters are drawn; left out: {join_with_and(rest, DOZEN)}."
+    noun = classifier_noun(results[0].words)
+    return f" Only {MOST_DRAWN} {noun}s are drawn; left out: {join_with_and(rest, DOZEN)}."
 
 
 def confusion_chart(result: ClassifierResult, index: int, most_classes: int = 40) -> Chart:
@@ -111,31 +117,31 @@ def confusion_chart(result: ClassifierResult, index: int, most_classes: int = 40
         )
 
     if counts and len(result.by_class) <= 2:
-        caption = f"The fourfold table, with each row's shares and {_confidence(result)}."
+        caption = f"The fourfold table, with each row's shares and {_describe_intervals(result)}."
         return Chart(caption, draw_fourfold, (CHART_WIDTH, 3.4))
-    errors = {name: one.counts.fp + one.counts.fn for name, one in result.by_class.items()}
+    errors = {name: scores.counts.fp + scores.counts.fn for name, scores in result.by_class.items()}
     worst = set(sorted(errors, key=errors.__getitem__, reverse=True)[:most_classes])
-    at = {name: place for place, name in enumerate(name for name in errors if name in worst)}
+    positions = {name: place for place, name in enumerate(name for name in errors if name in worst)}
 
     def draw_heat_map(ax: "Axes") -> None:
         from fourfold.render.charts import tables
 
-        grid = np.zeros((len(at), len(at)))
+        grid = np.zeros((len(positions), len(positions)))
         for (truth, verdict), count in result.matrix.items():
-            if truth in at and verdict is not None and verdict in at:
-                grid[at[truth], at[verdict]] = count
-        totals = np.array([result.by_class[name].support for name in at])
-        tables.plot_heat_map(ax, title, list(at), grid, totals, _colour(index))
+            if truth in positions and verdict is not None and verdict in positions:
+                grid[positions[truth], positions[verdict]] = count
+        totals = np.array([result.by_class[name].support for name in positions])
+        tables.plot_heat_map(ax, title, list(positions), grid, totals, _colour(index))
 
-    side = CHART_WIDTH if len(at) <= DOZEN else max(5.1, 2.5 + len(at) * 0.16)
-    if len(at) < len(errors):
-        some = f" These are the {len(at)} classes with the most errors."
+    side = CHART_WIDTH if len(positions) <= DOZEN else max(5.1, 2.5 + len(positions) * 0.16)
+    if len(positions) < len(errors):
+        remark = f" These are the {len(positions)} classes with the most errors."
     else:
-        some = ""
+        remark = ""
     return Chart(
-        f"Each true class by verdict; stronger is a larger share of it.{some}",
+        f"Each true class by verdict; stronger is a larger share of it.{remark}",
         draw_heat_map,
-        (side, side * (1.05 if len(at) <= DOZEN else 0.92)),
+        (side, side * (1.05 if len(positions) <= DOZEN else 0.92)),
     )
 
 
@@ -146,7 +152,7 @@ def interval_chart(
     *,
     as_percent: bool = True,
 ) -> Chart:
-    """Each row is an estimate, the number of its colour, and its figure in words."""
+    """Chart estimates with their intervals. Each row is (estimate, colour index, label)."""
 
     def draw(ax: "Axes") -> None:
         from fourfold.render.charts import tables
@@ -154,7 +160,7 @@ def interval_chart(
         spans = {
             name: (span, _colour(index), text)
             for name, (estimate, index, text) in rows.items()
-            if (span := _span(estimate))
+            if (span := _to_span(estimate))
         }
         tables.plot_intervals(ax, title, spans, as_percent)
 
@@ -162,19 +168,21 @@ def interval_chart(
 
 
 def rate_chart(results: Results, key: str, title: str = "", names: Sequence[str] = ()) -> Chart:
-    """`names` are for results that are groups of one filter, and so have one colour."""
+    """Chart one measure with its interval for each result.
+
+    Pass `names` if the results are groups of one classifier, which then share a colour.
+    """
     measure = find_measure(key)
     rows = {
-        names[at] if names else r.name: (
-            r[key],
-            0 if names else at,
-            format_value(measure, r[key].value),
+        names[index] if names else result.name: (
+            result[key],
+            0 if names else index,
+            format_value(measure, result[key].value),
         )
-        for at, r in enumerate(results)
+        for index, result in enumerate(results)
     }
-    caption = (
-        f"{measure.key}, with {_confidence(results[0])}; {measure.better or 'neither'} is better."
-    )
+    intervals = _describe_intervals(results[0])
+    caption = f"{measure.key}, with {intervals}; {measure.better or 'neither'} is better."
     if lacking := [
         name for name, (e, *_) in rows.items() if None in (e.low, e.high) or e.high == math.inf
     ]:
@@ -186,7 +194,7 @@ def rate_chart(results: Results, key: str, title: str = "", names: Sequence[str]
 def error_bar_chart(
     title: str, caption: str, kinds: Sequence[str], rows: Mapping[str, tuple[Sequence[float], str]]
 ) -> Chart:
-    """Each row is a bar of the two kinds of error, end to end, and a text."""
+    """Chart two kinds of error as stacked bars. Each row is (the two lengths, label)."""
 
     def draw(ax: "Axes") -> None:
         from fourfold.render.charts import tables
@@ -198,29 +206,31 @@ def error_bar_chart(
 
 def curve_chart(results: Results, *, roc: bool) -> Chart:
     words = results[0].words
-    drawn, some = _drawn_of(results), _some_of(_scored(results))
-    across, up = ("fpr", "sensitivity") if roc else ("sensitivity", "ppv")
+    drawn, suffix = _select_drawn(results), _subset_suffix(_select_scored(results))
+    x_key, y_key = ("fpr", "sensitivity") if roc else ("sensitivity", "ppv")
 
     def draw(ax: "Axes") -> None:
         from fourfold.render.charts import scores as score_plots
 
         ham = max(result.messages_of_ham for result in results if result.resolved.ranking)
-        now = [fpr for result in results if (fpr := result["fpr"].value)]
-        left = min([1e-4 if ham >= 1000 else 0.5 / max(ham, 1), *(fpr / 2 for fpr in now)])
-        right = min(max([0.03 if ham >= 1000 else 1, *(fpr * 2.5 for fpr in now)]), 1)
+        current_fprs = [fpr for result in results if (fpr := result["fpr"].value)]
+        left = min([1e-4 if ham >= 1000 else 0.5 / max(ham, 1), *(fpr / 2 for fpr in current_fprs)])
+        right = min(max([0.03 if ham >= 1000 else 1, *(fpr * 2.5 for fpr in current_fprs)]), 1)
         lines = []
         for index, result in drawn:
             ranking, band = result.ranking, None
             tp, fp = ranking.flagged
-            whole = BinaryConfusion(tp, fp, tp[-1] - tp, fp[-1] - fp)
-            cells = BinaryConfusion(*(cell[select_curve_points(ranking, whole)] for cell in whole))
-            x, y = find_measure(across).value(cells), find_measure(up).value(cells)
-            if roc and 4 / ham < right:  # below about 4 / ham, the lower limit is 0
-                at = np.geomspace(max(left, 4 / ham), min(right, 0.999), 16)
-                caught = [result[f"sensitivity@{fpr}"] for fpr in at]
-                band = at, np.array([c.low for c in caught]), np.array([c.high for c in caught])
-            point_x, point_y = _span(result[across]), _span(result[up])
-            if point_x and point_y and not result.evaluator.projects(find_measure(up)):
+            all_cells = BinaryConfusion(tp, fp, tp[-1] - tp, fp[-1] - fp)
+            cells = BinaryConfusion(
+                *(cell[select_curve_points(ranking, all_cells)] for cell in all_cells)
+            )
+            x, y = find_measure(x_key).value(cells), find_measure(y_key).value(cells)
+            if roc and 4 / ham < right:  # Below about 4 / ham, the lower bound is 0.
+                fprs = np.geomspace(max(left, 4 / ham), min(right, 0.999), 16)
+                recalls = [result[f"sensitivity@{fpr}"] for fpr in fprs]
+                band = fprs, np.array([c.low for c in recalls]), np.array([c.high for c in recalls])
+            point_x, point_y = _to_span(result[x_key]), _to_span(result[y_key])
+            if point_x and point_y and not result.evaluator.projects(find_measure(y_key)):
                 point = (point_x, point_y)
             else:
                 point = None
@@ -230,16 +240,19 @@ def curve_chart(results: Results, *, roc: bool) -> Chart:
             )
         stopped = words.cells.tp
         if roc:
-            title, lost = f"What each threshold gives (ROC){some}", words.cells.fp
+            title, lost = f"What each threshold gives (ROC){suffix}", words.cells.fp
             score_plots.plot_roc(ax, title, lines, (left, right), f"{lost} (log scale)", stopped)
         else:
-            score_plots.plot_precision_recall(ax, f"Precision and recall{some}", lines, stopped)
+            score_plots.plot_precision_recall(ax, f"Precision and recall{suffix}", lines, stopped)
 
-    caption = f"A dot is where a filter works now, with {_confidence(results[0])}."
+    intervals = _describe_intervals(results[0])
+    caption = f"A dot is where a {classifier_noun(words)} works now, with {intervals}."
     if roc:
-        caption += " Bands start where there is enough mail to bound the curve."
+        caption += f" Bands start where there is enough {words.everything} to bound the curve."
     return Chart(
-        caption + _left_out(_scored(results)), draw, (CHART_WIDTH, 3.2 + KEY_LINE * len(drawn))
+        caption + _describe_omitted(_select_scored(results)),
+        draw,
+        (CHART_WIDTH, 3.2 + KEY_LINE * len(drawn)),
     )
 
 
@@ -249,16 +262,15 @@ def score_chart(
     def draw(ax: "Axes") -> None:
         from fourfold.render.charts.scores import plot_distributions
 
-        ranking, words, turned = (
-            result.ranking,
-            result.words,
-            result.settings.lower_is_spam,
-        )
+        ranking, words = result.ranking, result.words
+        is_reversed = result.settings.lower_is_spam
         sides = [(words.negative, ranking.ham), (words.positive, ranking.spam)]
-        sides = [(name, -side if turned else side) for name, side in sides]
-        found: Sequence[float | None] = thresholds or [find_current_threshold(result)]
-        marks = [threshold for threshold in found if threshold is not None]
-        plot_distributions(ax, f"{result.name}: scores", sides, marks, _colour(index))
+        sides = [(name, -side if is_reversed else side) for name, side in sides]
+        candidates: Sequence[float | None] = thresholds or [find_current_threshold(result)]
+        marks = [threshold for threshold in candidates if threshold is not None]
+        plot_distributions(
+            ax, f"{display_name(result.name, result.words)}: scores", sides, marks, _colour(index)
+        )
 
     return Chart("On a log scale, so that single errors show. Outliers are in the end bins.", draw)
 
@@ -269,15 +281,22 @@ def calibration_chart(result: ClassifierResult, index: int) -> Chart:
         from fourfold.render.charts.style import Span
 
         bins = [(mean, Span(*share)) for mean, *share in calibration_bins(result)]
-        up = result.words.fill("share that is {positive}")
-        score_plots.plot_calibration(ax, f"{result.name}: calibration", bins, up, _colour(index))
+        y_label = result.words.fill("share that is {positive}")
+        score_plots.plot_calibration(
+            ax,
+            f"{display_name(result.name, result.words)}: calibration",
+            bins,
+            y_label,
+            _colour(index),
+        )
 
     return Chart(
-        f"True probabilities lie on the diagonal. Ten bins, with {_confidence(result)}.", draw
+        f"True probabilities lie on the diagonal. Ten bins, with {_describe_intervals(result)}.",
+        draw,
     )
 
 
-def _basis(result: ClassifierResult, measure: Measure) -> float:
+def _denominator(result: ClassifierResult, measure: Measure) -> float:
     if result.counts and measure.is_share and not result.tally.is_weighted:
         return float(measure.ratio(BinaryConfusion.of(result.counts)).bottom)
     return result.resolved.labelled
@@ -292,18 +311,26 @@ def time_chart(results: Results, key: str) -> Chart:
         lines = {}
         for index, result in enumerate(results[:MOST_DRAWN]):
             groups = {day: result.groups[name] for name, day in days.items()}
-            telling = {day: g for day, g in groups.items() if _basis(g, measure) >= _FEWEST_TO_PLOT}
-            spans = {day: s for day, g in (telling or groups).items() if (s := _span(g[key]))}
+            large_enough = {
+                day: g for day, g in groups.items() if _denominator(g, measure) >= _FEWEST_TO_PLOT
+            }
+            spans = {
+                day: s for day, g in (large_enough or groups).items() if (s := _to_span(g[key]))
+            }
             if spans:
                 lines[result.name] = spans, _colour(index)
         question = measure.say(measure.question, results[0].words)
-        tables.plot_over_time(ax, question + _some_of(results), lines)
+        tables.plot_over_time(ax, question + _subset_suffix(results), lines)
 
     left_out = (
         f"Absurd dates, and periods with under {_FEWEST_TO_PLOT} cases, are only in the table."
     )
     size = CHART_WIDTH, 2.8 + KEY_LINE * min(len(results), MOST_DRAWN)
-    return Chart(f"With {_confidence(results[0])}. {left_out}{_left_out(results)}", draw, size)
+    return Chart(
+        f"With {_describe_intervals(results[0])}. {left_out}{_describe_omitted(results)}",
+        draw,
+        size,
+    )
 
 
 def threshold_slider(result: ClassifierResult, start: float | None = None) -> Slider:
@@ -327,20 +354,19 @@ def threshold_slider(result: ClassifierResult, start: float | None = None) -> Sl
             float(score) * sign for score in scores[select_curve_points(result.ranking, cells)]
         }
         first = find_current_threshold(result) if start is None else start
-        if first is None:  # where the two kinds of error are fewest
+        if first is None:  # Start at the threshold with the fewest errors.
             first = float(scores[np.argmin(cells.fp + cells.fn)]) * sign
         ordered = sorted({*stops, first})
         return ordered.index(first), [list(row(threshold)) for threshold in ordered]
 
-    rate_names = (
-        f"{(m := find_measure(key)).say(m.title, words)} ({key})" for key in FALSE_POSITIVE_RATES
-    )
+    rates = map(find_measure, FALSE_POSITIVE_RATES)
+    rate_names = [f"{rate.say(rate.title, words)} ({rate.key})" for rate in rates]
     names = ["Threshold", words.cells.tp.capitalize(), words.cells.fp.capitalize(), *rate_names]
-    return Slider(f"{result.name}: try a threshold", names, positions)
+    return Slider(f"{display_name(result.name, result.words)}: try a threshold", names, positions)
 
 
 def score_blocks(results: Results, *, with_roc: bool = True) -> Iterator[Block]:
-    drawn = _drawn_of(results)
+    drawn = _select_drawn(results)
     if drawn and with_roc:
         yield curve_chart(results, roc=True)
     if drawn:
@@ -351,9 +377,9 @@ def score_blocks(results: Results, *, with_roc: bool = True) -> Iterator[Block]:
     yield from (
         calibration_chart(result, index) for index, result in drawn if has_probabilities(result)
     )
-    yield from undrawn_filters_remark(_scored(results))
+    yield from undrawn_filters_remark(_select_scored(results))
 
 
 def undrawn_filters_remark(results: Results) -> Iterator[Text]:
-    if text := _left_out(results):
+    if text := _describe_omitted(results):
         yield Text(text.strip())

@@ -11,7 +11,7 @@ from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.errors import format_option
 from fourfold.render import numbers
 from fourfold.render.document import DOZEN, Chart, Text
-from fourfold.render.numbers import join_with_and
+from fourfold.render.numbers import classifier_noun, join_with_and
 from fourfold.render.parts import charts, headline
 from fourfold.render.parts.headline import (
     describe_errors,
@@ -21,12 +21,12 @@ from fourfold.render.parts.headline import (
 from fourfold.render.parts.pairs import describe_gains, describe_pair
 
 
-def _cost(findings: CompareFindings, result: ClassifierResult) -> float:
+def _total_cost(findings: CompareFindings, result: ClassifierResult) -> float:
     lost, missed, price = Costs.of(result, findings.rank_by)
     return round(lost * price + missed, 9)
 
 
-def _what_it_does(result: ClassifierResult) -> str:
+def _describe_outcome(result: ClassifierResult) -> str:
     if result.per_volume:
         return (
             f"in {headline.describe_volume(result)}, expect "
@@ -35,11 +35,13 @@ def _what_it_does(result: ClassifierResult) -> str:
     return f"it {describe_errors(result)}"
 
 
-def _beside_it(rival: ClassifierResult) -> str:
-    """In the units of what the first does."""
+def _describe_rival(rival: ClassifierResult) -> str:
+    """Describe the rival's errors in the units that were used for the leader's."""
     if not rival.per_volume:
         return f"{rival.name} {describe_errors(rival, in_full=False)}"
-    lost, missed = (numbers.format_rough_estimate(each).text for each in rival.per_volume.values())
+    lost, missed = (
+        numbers.format_rough_estimate(estimate).text for estimate in rival.per_volume.values()
+    )
     return f"{rival.name} would have about {lost} {rival.words.lost} and {missed} missed"
 
 
@@ -52,7 +54,7 @@ def describe_assumed_prevalence(result: ClassifierResult) -> str:
     )
 
 
-def _assumption(findings: CompareFindings) -> str:
+def _describe_cost_assumption(findings: CompareFindings) -> str:
     words = findings.results[0].words
     if not findings.rank_by.arguments:
         return "if the two rates of error count alike"
@@ -63,7 +65,7 @@ def _assumption(findings: CompareFindings) -> str:
     )
 
 
-def _gains(
+def _gains_by_name(
     findings: CompareFindings, leader: ClassifierResult, rival: ClassifierResult
 ) -> dict[str, str]:
     pair = findings.pair(leader.name, rival.name)
@@ -74,37 +76,37 @@ def format_price(even: float) -> str:
     return f"{even:,.0f}" if even >= 10 else f"{even:.2g}"
 
 
-def _against(findings: CompareFindings, leader: ClassifierResult, rival: ClassifierResult) -> str:
-    """What is traded for what, and what would settle it."""
-    words, pair, shown = (
-        leader.words,
-        findings.pair(leader.name, rival.name),
-        _gains(findings, leader, rival),
-    )
+def _describe_trade_off(
+    findings: CompareFindings, leader: ClassifierResult, rival: ClassifierResult
+) -> str:
+    """Describe the trade-off between two classifiers and the cost at which they break even."""
+    words = leader.words
+    pair = findings.pair(leader.name, rival.name)
+    gains = _gains_by_name(findings, leader, rival)
     assert pair
-    ours, theirs = (Costs.of(result, findings.rank_by) for result in (leader, rival))
-    even = ours.break_even(theirs)
-    if even is None:
+    leader_costs, rival_costs = (Costs.of(result, findings.rank_by) for result in (leader, rival))
+    break_even = leader_costs.break_even(rival_costs)
+    if break_even is None:
         return describe_pair(findings, pair)
-    side = "more" if theirs.lost < ours.lost else "less"
+    side = "more" if rival_costs.lost < leader_costs.lost else "less"
     condition = (
         f"{describe_one_false_positive(words)} costs {side} than "
-        f"{format_cost(format_price(even), words)}"
+        f"{format_cost(format_price(break_even), words)}"
     )
-    if len(shown) == 2:
+    if len(gains) == 2:
         return (
-            f"It is a trade-off: {leader.name} {shown[leader.name]}, but {rival.name} "
-            f"{shown[rival.name]}, and is the cheaper of the two if {condition}."
+            f"It is a trade-off: {leader.name} {gains[leader.name]}, but {rival.name} "
+            f"{gains[rival.name]}, and is the cheaper of the two if {condition}."
         )
-    if leader.name in shown:
-        return f"{_beside_it(rival)}, a trade that pays only if {condition}."
+    if leader.name in gains:
+        return f"{_describe_rival(rival)}, a trade that pays only if {condition}."
     return (
-        f"But {rival.name} {shown[rival.name]}, while the lead of {leader.name} on the other error "
+        f"But {rival.name} {gains[rival.name]}, while the lead of {leader.name} on the other error "
         f"may be luck: take {rival.name} if {condition}, or label more {words.everything}."
     )
 
 
-def _between_twins(
+def _describe_tie(
     findings: CompareFindings,
     leader: ClassifierResult,
     twin: ClassifierResult,
@@ -115,39 +117,41 @@ def _between_twins(
         f"{leader.words.everything}: {leader.name} {describe_errors(leader)}, and {twin.name} "
         f"{describe_errors(twin, in_full=False)}."
     )
-    if _cost(findings, leader) == _cost(findings, twin):
+    if _total_cost(findings, leader) == _total_cost(findings, twin):
         yield "Take either."
     else:
         yield (
             f"More labelled {leader.words.everything} would settle it; until then take "
-            f"{leader.name}, the cheaper here {_assumption(findings)}."
+            f"{leader.name}, the cheaper here {_describe_cost_assumption(findings)}."
         )
     yield from headline.describe_expected_errors(leader)
-    traded = (each for each in rest if each.name in _gains(findings, leader, each))
-    yield from (_against(findings, leader, each) for each in islice(traded, 1))
+    trade_offs = (rival for rival in rest if rival.name in _gains_by_name(findings, leader, rival))
+    yield from (_describe_trade_off(findings, leader, rival) for rival in islice(trade_offs, 1))
 
 
-def _by_cost(findings: CompareFindings, rivals: list[ClassifierResult]) -> Iterator[str]:
+def _recommend_by_cost(findings: CompareFindings, rivals: list[ClassifierResult]) -> Iterator[str]:
     leader, basis = findings.ranked[0], findings.recommendation.basis
-    does = _what_it_does(leader)
+    outcome = _describe_outcome(leader)
     if basis == "only-candidate":
-        yield f"Only {leader.name} has verdicts that can be weighed here: {does}."
+        yield f"Only {leader.name} has verdicts that can be weighed here: {outcome}."
         yield from (describe_pair(findings, pair) for pair in findings.pairs[:1])
     elif basis == "better":
-        others = join_with_and([each.name for each in rivals], 3)
+        others = join_with_and([rival.name for rival in rivals], 3)
         gains = leader.words.fill("{stop}s more {of}{positive} and {loses} less {of}{negative}")
         yield f"{leader.name} is better than {others}, so take it: it {gains}."
-        yield f"{does[0].upper()}{does[1:]}."
+        yield f"{outcome[0].upper()}{outcome[1:]}."
     elif basis == "tied":
-        yield from _between_twins(findings, leader, rivals[0], rivals[1:])
+        yield from _describe_tie(findings, leader, rivals[0], rivals[1:])
     else:
-        is_level = _cost(findings, leader) == _cost(findings, rivals[0])
+        is_level = _total_cost(findings, leader) == _total_cost(findings, rivals[0])
         how = f"as cheap as {rivals[0].name}" if is_level else "the cheapest"
-        yield f"Take {leader.name}, {how} here {_assumption(findings)}: {does}."
-        yield _against(findings, leader, rivals[0])
+        yield f"Take {leader.name}, {how} here {_describe_cost_assumption(findings)}: {outcome}."
+        yield _describe_trade_off(findings, leader, rivals[0])
 
 
-def _by_measure(findings: CompareFindings, rivals: list[ClassifierResult]) -> Iterator[str]:
+def _recommend_by_measure(
+    findings: CompareFindings, rivals: list[ClassifierResult]
+) -> Iterator[str]:
     rule, leader, advice = findings.rank_by, findings.ranked[0], findings.recommendation
     words, title = leader.words, rule.say(rule.title, leader.words)
     if title.lower() == rule.key:
@@ -156,12 +160,12 @@ def _by_measure(findings: CompareFindings, rivals: list[ClassifierResult]) -> It
         by = f'By "{title}" ({rule.key})'
     ours = headline.format_measure(leader, rule.key)
     values = " against ".join(
-        numbers.format_value(rule, each.value(rule.key)) for each in (leader, *rivals[:1])
+        numbers.format_value(rule, result.value(rule.key)) for result in (leader, *rivals[:1])
     )
     if leader.counts and not findings.missing_class:
-        does = _what_it_does(leader)
+        outcome = _describe_outcome(leader)
     else:
-        does = ""
+        outcome = ""
     if advice.basis == "only-candidate":
         yield f"{by}, only {leader.name} can be judged here, at {ours}."
     elif advice.basis == "finite-loss":
@@ -174,8 +178,8 @@ def _by_measure(findings: CompareFindings, rivals: list[ClassifierResult]) -> It
         theirs = f"{headline.format_measure(rivals[0], rule.key)} for {rivals[0].name}"
         lead = f"{ours} against {theirs}, a lead that is more than luck"
         yield f"{by}, take {leader.name}: it comes to {lead}."
-        if does:
-            yield f"{does[0].upper()}{does[1:]}."
+        if outcome:
+            yield f"{outcome[0].upper()}{outcome[1:]}."
     elif advice.basis == "ahead-by-auc":
         pair = findings.pair(str(advice.filter), rivals[0].name)
         assert pair
@@ -194,20 +198,23 @@ def _by_measure(findings: CompareFindings, rivals: list[ClassifierResult]) -> It
         if rivals[0].value(rule.key) == leader.value(rule.key):
             yield "Take either."
         else:
-            yield f"{until}: {does}." if does else f"{until}."
+            yield f"{until}: {outcome}." if outcome else f"{until}."
 
 
-def _of_idle_leader(findings: CompareFindings) -> Iterator[str]:
-    """A filter that stops next to nothing is as good as having none, and is never advised."""
+def _describe_idle_leader(findings: CompareFindings) -> Iterator[str]:
+    """Explain that the leader flags almost nothing, and so is not recommended."""
     leader, words = findings.ranked[0], findings.results[0].words
     caught = numbers.format_percent(leader.value("sensitivity") or 0)
     idle = f"{leader.name} ranks first only because it {words.stop}s {caught} of {words.positive}"
-    working = [each for each in findings.ranked if each.counts and not stops_nothing(each)]
+    working = [result for result in findings.ranked if result.counts and not stops_nothing(result)]
+    noun = classifier_noun(words)
     if not findings.goes_by_cost:
-        yield f"No filter can be chosen by {findings.rank_by.key}: {idle}."
+        yield f"No {noun} can be chosen by {findings.rank_by.key}: {idle}."
         return
-    yield f"No filter here is clearly cheaper than having none, {_assumption(findings)}: {idle}."
-    for rival in working[:1]:
+    assumption = _describe_cost_assumption(findings)
+    yield f"No {noun} here is clearly cheaper than having none, {assumption}: {idle}."
+    if working:
+        rival = working[0]
         pays = f"{rival.name} {describe_errors(rival)}"
         if even := Costs.of(leader, findings.rank_by).break_even(Costs.of(rival, findings.rank_by)):
             price = format_cost(format_price(even), words)
@@ -215,27 +222,28 @@ def _of_idle_leader(findings: CompareFindings) -> Iterator[str]:
         yield f"{pays}."
 
 
-def _against_no_filter(findings: CompareFindings) -> Iterator[str]:
+def _warn_if_worse_than_none(findings: CompareFindings) -> Iterator[str]:
     ratio, leader = findings.ranked[0].value(findings.rank_by.key), findings.ranked[0]
     if findings.rank_by.name == "tcr" and ratio is not None and ratio < 1:
         price = f"{findings.rank_by.arguments[0]:,g}"
         yield (
-            f"At a cost of {price}, though, even {leader.name} is dearer than having no filter: "
-            f"check the {format_option('cost')}."
+            f"At a cost of {price}, though, even {leader.name} is dearer than having "
+            f"no {classifier_noun(leader.words)}: check the {format_option('cost')}."
         )
 
 
 def explain_no_recommendation(findings: CompareFindings) -> str | None:
-    """Say why no filter is advised, where the data cannot bear a choice."""
+    """Return why the data cannot support a recommendation, or None if it can."""
+    noun = classifier_noun(findings.results[0].words)
     if note := findings.blocked_by:
-        return f"No filter can be chosen from this data. {note.text}"
+        return f"No {noun} can be chosen from this data. {note.text}"
     if findings.recommendation.basis == "missing-answers":
-        return f"No filter can be chosen yet: {findings.choice_hangs_on}"
+        return f"No {noun} can be chosen yet: {findings.choice_hangs_on}"
     return None
 
 
 def uncertain_order_remark(findings: CompareFindings) -> Iterator[Text]:
-    """Yield a caveat if a filter is taken for its cost, and no test shows that it costs less."""
+    """Yield a caveat if the cheapest classifier is not significantly cheaper than its rivals."""
     leader, tied = findings.ranked[0], findings.ranking[0].tied_with
     # A table of groups leaves no room for this on the screen.
     if not (findings.goes_by_cost and findings.recommendation.filter) or leader.groups:
@@ -251,14 +259,15 @@ def describe_recommendation(findings: CompareFindings) -> str:
     advice = findings.recommendation
     rivals = [findings.filters[name] for name in advice.rivals]
     if advice.basis == "undefined":
+        noun = classifier_noun(findings.results[0].words)
         reason = findings.ranked[0][findings.rank_by.key].undefined_because
         if not findings.is_rule_given:
             reason = findings.missing_class or reason
         return (
-            f"No filter can be chosen, for {reason}. {headline.describe_filters(findings.results)}"
+            f"No {noun} can be chosen, for {reason}. {headline.describe_filters(findings.results)}"
         )
     if advice.basis == "stops-nothing":
-        return " ".join(_of_idle_leader(findings))
+        return " ".join(_describe_idle_leader(findings))
     if advice.basis == "rivals-gain-by-gaps":
         return (
             f"Take {advice.filter}. {join_with_and(advice.rivals, 3)} would seem to do better, but "
@@ -270,26 +279,25 @@ def describe_recommendation(findings: CompareFindings) -> str:
             f"{count_unanswered(rivals[0]):,} answers that it did not give, and those count as "
             "errors here."
         )
-    describe = _by_cost if findings.goes_by_cost else _by_measure
-    return " ".join([*describe(findings, rivals), *_against_no_filter(findings)])
+    describe = _recommend_by_cost if findings.goes_by_cost else _recommend_by_measure
+    return " ".join([*describe(findings, rivals), *_warn_if_worse_than_none(findings)])
 
 
 def recommendation_chart(findings: CompareFindings) -> Chart:
     if not findings.goes_by_cost:
         return charts.rate_chart(findings.ranked, findings.rank_by.key)
-    counted, words = (
-        [result for result in findings.ranked if result.counts],
-        findings.results[0].words,
-    )
+    with_counts = [result for result in findings.ranked if result.counts]
+    words = findings.results[0].words
     rows = {}
-    for result in counted[:DOZEN]:
+    for result in with_counts[:DOZEN]:
         lost, missed, price = Costs.of(result, findings.rank_by)
         rows[result.name] = (
             (lost * price, missed),
             describe_errors(result, in_full=False).replace(" and", ","),
         )
-    caption = f"On this sample, {_assumption(findings)}. Shorter is cheaper."
-    if len(counted) > DOZEN:
-        caption += f" These are the cheapest {DOZEN} of {len(counted)}."
+    caption = f"On this sample, {_describe_cost_assumption(findings)}. Shorter is cheaper."
+    if len(with_counts) > DOZEN:
+        caption += f" These are the cheapest {DOZEN} of {len(with_counts)}."
     kinds = words.cells.fp, words.cells.fn
-    return charts.error_bar_chart("What each filter's mistakes cost", caption, kinds, rows)
+    title = f"What each {classifier_noun(words)}'s mistakes cost"
+    return charts.error_bar_chart(title, caption, kinds, rows)

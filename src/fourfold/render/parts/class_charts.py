@@ -1,5 +1,6 @@
-"""Charts of a score for each class."""
+"""One-vs-rest curves and calibration charts for per-class scores."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -22,23 +23,23 @@ def class_curve_chart(result: ClassifierResult, names: Sequence[str], *, roc: bo
         from fourfold.render.charts.style import pick_colour
 
         lines, order = [], list(result.by_class)
-        for at, name in enumerate(names):
+        for index, name in enumerate(names):
             steps = result.against_rest(order.index(name)).ranking.corners
             tp, fp = (np.append(0, side.cumsum()) for side in steps)
-            along = tp / tp[-1] + fp / fp[-1]
-            kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], _POINTS)))
-            kept = kept if roc else kept[1:]
-            found, wrong = tp[kept], fp[kept]
+            distance = tp / tp[-1] + fp / fp[-1]
+            points = np.unique(np.searchsorted(distance, np.linspace(0, distance[-1], _POINTS)))
+            points = points if roc else points[1:]
+            true_positives, false_positives = tp[points], fp[points]
             if roc:
-                x, y = wrong / fp[-1], found / tp[-1]
+                x, y = false_positives / fp[-1], true_positives / tp[-1]
             else:
-                x, y = found / tp[-1], found / (found + wrong)
-            lines.append(scores.Line(name, pick_colour(at), x, y, None))
-        some = f" ({len(names)} of {len(order)})" if len(names) < len(order) else ""
+                x, y = true_positives / tp[-1], true_positives / (true_positives + false_positives)
+            lines.append(scores.Line(name, pick_colour(index), x, y, None))
+        suffix = f" ({len(names)} of {len(order)})" if len(names) < len(order) else ""
         if roc:
-            scores.plot_full_roc(ax, f"Each class's ROC curve{some}", lines)
+            scores.plot_full_roc(ax, f"Each class's ROC curve{suffix}", lines)
         else:
-            scores.plot_precision_recall(ax, f"Precision and recall{some}", lines, "found")
+            scores.plot_precision_recall(ax, f"Precision and recall{suffix}", lines, "found")
 
     caption = "Each against the rest, by its own score."
     return Chart(caption, draw, (CHART_WIDTH, 3.3 + charts.KEY_LINE * len(names)))
@@ -51,14 +52,13 @@ def select_classes_with_curves(result: ClassifierResult, names: Sequence[str]) -
 def class_curve_charts(result: ClassifierResult, weakest_first: Sequence[str]) -> Iterator[Chart]:
     names = select_classes_with_curves(result, weakest_first[:_MOST_CLASSES])
     rest = len(weakest_first) - _MOST_CLASSES
-    if names:
-        for part in np.array_split(np.array(names, object), -(-len(names) // _AT_ONCE)):
-            chart = class_curve_chart(result, part.tolist())
-            yield (
-                replace(chart, caption=f"{chart.caption} The strongest {rest:,} are not drawn.")
-                if rest > 0
-                else chart
-            )
+    if not names:
+        return
+    for part in np.array_split(np.array(names, object), math.ceil(len(names) / _AT_ONCE)):
+        chart = class_curve_chart(result, part.tolist())
+        if rest > 0:
+            chart = replace(chart, caption=f"{chart.caption} The strongest {rest:,} are not drawn.")
+        yield chart
 
 
 def reliability_chart(result: ClassifierResult, index: int) -> Chart:

@@ -1,4 +1,4 @@
-"""The part of a report that is about each of many classes."""
+"""The per-class section of a multiclass or multilabel report."""
 
 import heapq
 from collections import Counter
@@ -27,27 +27,27 @@ from fourfold.stats.registry import find_measure
 
 _COLUMNS = {"ppv": "Precision", "sensitivity": "Recall", "f1": "F1"}
 _GRID_WIDTH, _MOST_CONFUSIONS = 80, 15
-_OF_SCORES = {"auc": "AUC", "average_precision": "Average precision"}
-FEW = 5  # classes, which leave room on the screen for their matrix
+_SCORE_COLUMNS = {"auc": "AUC", "average_precision": "Average precision"}
+FEW = 5  # The confusion matrix of up to this many classes fits on the screen.
 NO_CLASS = "(none)"
 
 
-def _kind(result: ClassifierResult) -> str:
+def _class_noun(result: ClassifierResult) -> str:
     return "label" if result.classes.several else "class"
 
 
-def _weakest_first(result: ClassifierResult) -> list[str]:
-    """By F1 and then by errors. A class that never occurs has no strength to judge."""
+def _sort_weakest_first(result: ClassifierResult) -> list[str]:
+    """Sort classes by ascending F1, then by most errors. Classes with no support come last."""
 
     def strength(name: str) -> tuple[bool, float, float]:
-        one = result.by_class[name]
-        errors = one.counts.fp + one.counts.fn
-        return not one.support, one.counts.tp / (one.counts.tp + errors or 1), -errors
+        scores = result.by_class[name]
+        errors = scores.counts.fp + scores.counts.fn
+        return not scores.support, scores.counts.tp / (scores.counts.tp + errors or 1), -errors
 
     return sorted(result.by_class, key=strength)
 
 
-def _most_confused(result: ClassifierResult) -> str:
+def _describe_top_confusion(result: ClassifierResult) -> str:
     matrix, pairs = result.matrix, Counter[frozenset[str]]()
     for (truth, verdict), count in matrix.items():
         if verdict is not None and truth != verdict:
@@ -60,7 +60,7 @@ def _most_confused(result: ClassifierResult) -> str:
 
 
 def describe_classes(result: ClassifierResult) -> Iterator[str]:
-    right = numbers.format_estimate(find_measure("accuracy"), result["accuracy"])
+    accuracy = numbers.format_estimate(find_measure("accuracy"), result["accuracy"])
     if reason := result["accuracy"].undefined_because:
         yield f"How often it is right is not known: {reason}."
         return
@@ -68,51 +68,51 @@ def describe_classes(result: ClassifierResult) -> Iterator[str]:
         yield (
             f"{format_subject(result)} has a micro F1 of {format_measure(result, 'micro_f1')}, and "
             "gets all labels "
-            f"right for {right.text} of the items {right.detail}."
+            f"right for {accuracy.text} of the items {accuracy.detail}."
         )
     else:
-        yield f"{format_subject(result)} gets {right.text} of the items right {right.detail}."
+        yield f"{format_subject(result)} gets {accuracy.text} of the items right {accuracy.detail}."
     if result["accuracy"].value != 1 and len(result.by_class) > 1:
-        weakest = _weakest_first(result)[0]
+        weakest = _sort_weakest_first(result)[0]
         yield (
-            f"On this sample its weakest {_kind(result)} is {quote(weakest)}, with an F1 of "
+            f"On this sample its weakest {_class_noun(result)} is {quote(weakest)}, with an F1 of "
             f"{format_inline(find_measure('f1'), result.by_class[weakest]['f1'])}"
-            f"{_most_confused(result)}."
+            f"{_describe_top_confusion(result)}."
         )
 
 
-def _table(
+def _class_table(
     result: ClassifierResult, names: Iterable[str], columns: Mapping[str, str] = _COLUMNS
 ) -> Table:
     classes = ((name, result.by_class[name]) for name in names)
     rows: list[list[str | Figure]] = [
         [
             name,
-            format_count(one.support),
-            *(numbers.format_estimate_or_reason(find_measure(key), one[key]) for key in columns),
+            format_count(scores.support),
+            *(numbers.format_estimate_or_reason(find_measure(key), scores[key]) for key in columns),
         ]
-        for name, one in classes
+        for name, scores in classes
     ]
     return Table(["", "Items", *columns.values()], rows)
 
 
-def _matrix(result: ClassifierResult) -> Iterator[Block]:
+def _matrix_blocks(result: ClassifierResult) -> Iterator[Block]:
     if result.classes.several:
-        tables = ((name, astuple(one.counts)) for name, one in result.by_class.items())
+        tables = ((name, astuple(scores.counts)) for name, scores in result.by_class.items())
         yield Table(
             ["", "TP", "FP", "FN", "TN"], [[n, *map(format_count, cells)] for n, cells in tables]
         )
         return
     matrix, names = result.matrix, list(result.by_class)
-    given: list[str | None] = [*names, None] if any(v is None for _, v in matrix) else [*names]
+    predicted: list[str | None] = [*names, None] if any(v is None for _, v in matrix) else [*names]
     digits = len(format_count(max(matrix.values(), default=0)))
-    width = sum(max(len(name or NO_CLASS), digits) + 2 for name in given) + max(map(len, names))
+    width = sum(max(len(name or NO_CLASS), digits) + 2 for name in predicted) + max(map(len, names))
     if width <= _GRID_WIDTH:
         grid = [
-            [row, *(format_count(matrix.get((row, column), 0)) for column in given)]
+            [row, *(format_count(matrix.get((row, column), 0)) for column in predicted)]
             for row in names
         ]
-        yield Table(["", *(name or NO_CLASS for name in given)], grid)
+        yield Table(["", *(name or NO_CLASS for name in predicted)], grid)
     elif wrong := [cell for cell in matrix if cell[0] != cell[1]]:
         worst = heapq.nlargest(_MOST_CONFUSIONS, wrong, matrix.__getitem__)
         rows = [
@@ -132,10 +132,10 @@ def _matrix_title(result: ClassifierResult) -> str:
 def class_chart(result: ClassifierResult, index: int) -> Chart:
     if not result.classes.several:
         return charts.confusion_chart(result, index)
-    estimates = {name: result.by_class[name]["f1"] for name in _weakest_first(result)[:DOZEN]}
+    estimates = {name: result.by_class[name]["f1"] for name in _sort_weakest_first(result)[:DOZEN]}
     rows = {
-        n: (e, index, numbers.format_value(find_measure("f1"), e.value))
-        for n, e in estimates.items()
+        label: (estimate, index, numbers.format_value(find_measure("f1"), estimate.value))
+        for label, estimate in estimates.items()
     }
     level = numbers.format_given_percent(result.settings.level)
     return charts.interval_chart(
@@ -143,49 +143,53 @@ def class_chart(result: ClassifierResult, index: int) -> Chart:
     )
 
 
-def _in_full(result: ClassifierResult, index: int) -> Iterator[Block]:
-    yield from (_table(result, result.by_class), Heading(_matrix_title(result)), *_matrix(result))
+def _full_class_blocks(result: ClassifierResult, index: int) -> Iterator[Block]:
+    yield from (
+        _class_table(result, result.by_class),
+        Heading(_matrix_title(result)),
+        *_matrix_blocks(result),
+    )
     if index < charts.MOST_DRAWN:
         yield class_chart(result, index)
 
 
-def _of_scores(result: ClassifierResult, index: int) -> Iterator[Block]:
-    yield from class_charts.class_curve_charts(result, _weakest_first(result))
+def _score_charts(result: ClassifierResult, index: int) -> Iterator[Block]:
+    yield from class_charts.class_curve_charts(result, _sort_weakest_first(result))
     if result.value("ece") is not None:
         yield class_charts.reliability_chart(result, index)
 
 
-def _score_blocks(result: ClassifierResult, index: int, whose: str) -> Iterator[Block]:
-    table = partial(_table, result, result.by_class, _OF_SCORES)
-    yield Details(f"{whose}Each {_kind(result)}'s scores", lambda: [table()])
+def _score_blocks(result: ClassifierResult, index: int, prefix: str) -> Iterator[Block]:
+    table = partial(_class_table, result, result.by_class, _SCORE_COLUMNS)
+    yield Details(f"{prefix}Each {_class_noun(result)}'s scores", lambda: [table()])
     if index < charts.MOST_DRAWN:
         yield Details(
-            f"{whose}Curves and calibration", partial(_of_scores, result, index), page_only=True
+            f"{prefix}Curves and calibration", partial(_score_charts, result, index), page_only=True
         )
 
 
-def _each_class(result: ClassifierResult, *, has_room: bool) -> Iterator[Block]:
-    count, title = len(result.by_class), f"Each {_kind(result)} against the rest"
+def _one_vs_rest_blocks(result: ClassifierResult, *, has_room: bool) -> Iterator[Block]:
+    count, title = len(result.by_class), f"Each {_class_noun(result)} against the rest"
     if count <= DOZEN:
-        yield from (Heading(title), _table(result, result.by_class))
+        yield from (Heading(title), _class_table(result, result.by_class))
     else:
-        worst = _table(result, _weakest_first(result)[:DOZEN])
+        worst = _class_table(result, _sort_weakest_first(result)[:DOZEN])
         brief = Heading(f"The weakest {DOZEN} of {count:,}"), worst
-        yield Details(title, lambda: [_table(result, result.by_class)], brief)
+        yield Details(title, lambda: [_class_table(result, result.by_class)], brief)
     yield from make_section(
-        _matrix_title(result), partial(_matrix, result), fits=has_room and count <= FEW
+        _matrix_title(result), partial(_matrix_blocks, result), fits=has_room and count <= FEW
     )
 
 
 def class_blocks(results: Sequence[ClassifierResult], *, has_room: bool) -> Iterator[Block]:
     for index, result in enumerate(results):
-        count, whose = len(result.by_class), f"{result.name}: " if len(results) > 1 else ""
+        count, prefix = len(result.by_class), f"{result.name}: " if len(results) > 1 else ""
         if not count or (result.counts and count <= 2):
             continue
-        if whose or (not has_room and count > FEW):
-            title = f"{whose}Each {_kind(result)} against the rest"
-            yield Details(title, partial(_in_full, result, index))
+        if prefix or (not has_room and count > FEW):
+            title = f"{prefix}Each {_class_noun(result)} against the rest"
+            yield Details(title, partial(_full_class_blocks, result, index))
         else:
-            yield from _each_class(result, has_room=has_room)
+            yield from _one_vs_rest_blocks(result, has_room=has_room)
         if result.has_class_scores:
-            yield from _score_blocks(result, index, whose)
+            yield from _score_blocks(result, index, prefix)

@@ -1,4 +1,4 @@
-"""Is a second filter worth having?"""
+"""Sentences on whether combining classifiers is better than using one."""
 
 from collections.abc import Iterator
 
@@ -15,7 +15,7 @@ from fourfold.render.parts.headline import (
 )
 from fourfold.stats.registry import find_measure
 
-# What it mends, and at what cost.
+# Each way of combining has one phrase for the errors it fixes and one for those it adds.
 _EFFECTS = {
     "any": (
         "Adding {others} to {first} {stop}s {share} of the {spam} that {first} misses",
@@ -28,13 +28,10 @@ _EFFECTS = {
 }
 
 
-def _effect(findings: CompareFindings, both: Combined, others: str) -> str:
-    first, is_any = findings.filters[both.first], both.filter == "any"
-    words, counts, share = (
-        first.words,
-        first.counts,
-        numbers.format_estimate(find_measure("fpr"), both.share_mended),
-    )
+def _describe_effect(findings: CompareFindings, combined: Combined, others: str) -> str:
+    first, is_any = findings.filters[combined.first], combined.filter == "any"
+    words, counts = first.words, first.counts
+    share = numbers.format_estimate(find_measure("fpr"), combined.share_mended)
     assert counts
 
     def size(amount: float) -> float:
@@ -42,37 +39,41 @@ def _effect(findings: CompareFindings, both: Combined, others: str) -> str:
             return round(amount)
         return amount
 
-    mends, costs = _EFFECTS[both.filter]
-    mending = words.fill(
+    mends, costs = _EFFECTS[combined.filter]
+    benefit = words.fill(
         mends,
         others=others,
-        first=both.first,
-        share=numbers.format_count(size(both.mended)),
+        first=combined.first,
+        share=numbers.format_count(size(combined.mended)),
         spam=format_message_count("spam", size(counts.fn), words),
         ham=format_message_count("ham", size(counts.fp), words),
     )
-    more = format_message_count("ham" if is_any else "spam", size(both.added), words).split(" ", 1)
-    cost = words.fill(costs, more=more[0] if both.added else "no")
+    more = format_message_count("ham" if is_any else "spam", size(combined.added), words).split(
+        " ", 1
+    )
+    cost = words.fill(costs, more=more[0] if combined.added else "no")
     rate = f" ({share.text}; {share.detail.strip('()')})" if share.detail else ""
-    estimated = "By estimate: " if first.tally.is_weighted else ""
-    return f"{estimated}{mending}{rate}, {cost} {more[1]}."
+    prefix = "By estimate: " if first.tally.is_weighted else ""
+    return f"{prefix}{benefit}{rate}, {cost} {more[1]}."
 
 
-def _worth(findings: CompareFindings, both: Combined, subject: str) -> str:
-    first, is_any = findings.filters[both.first], both.filter == "any"
-    words, pair = first.words, findings.pair(both.filter, both.first)
+def _describe_worth(findings: CompareFindings, combined: Combined, subject: str) -> str:
+    first, is_any = findings.filters[combined.first], combined.filter == "any"
+    words, pair = first.words, findings.pair(combined.filter, combined.first)
     assert pair
-    if not both.mended:
+    if not combined.mended:
         return f"So {subject} is not worth having here."
-    if findings.gains(pair)["sensitivity" if is_any else "fpr"] != both.filter:
+    if findings.gains(pair)["sensitivity" if is_any else "fpr"] != combined.filter:
         return f"That is too little {words.everything} to show that {subject} is worth having."
     if findings.goes_by_cost:
         rule = findings.rank_by
     else:
         rule = find_measure(f"tcr@{default_cost(first)}")
-    ours, theirs = (Costs.of(findings.filters[name], rule) for name in (both.filter, both.first))
-    even = ours.break_even(theirs)
-    if even is None:
+    combined_costs, single_costs = (
+        Costs.of(findings.filters[name], rule) for name in (combined.filter, combined.first)
+    )
+    break_even = combined_costs.break_even(single_costs)
+    if break_even is None:
         test = pair.tests["fpr" if is_any else "sensitivity"]
         most = numbers.format_percent(max(abs(test.low or 0), abs(test.high or 0)))
         if is_any:
@@ -82,7 +83,7 @@ def _worth(findings: CompareFindings, both: Combined, subject: str) -> str:
         return words.fill(
             f"So {{subject}} is worth having, though it could {risk}.", subject=subject, most=most
         )
-    price = format_cost(choice.format_price(even), words)
+    price = format_cost(choice.format_price(break_even), words)
     condition = (
         f"{describe_one_false_positive(words)} costs {'less' if is_any else 'more'} than {price}"
     )
@@ -92,19 +93,27 @@ def _worth(findings: CompareFindings, both: Combined, subject: str) -> str:
     )
     if not findings.goes_by_cost:
         return f"{answer}."
-    assumed = f"{ours.price:,.3g}" if ours.price < 100 else f"{ours.price:,.0f}"
-    outcome = "it is" if (ours.price < even) == is_any else "it is not"
-    return f"{answer}. At the cost of {assumed} assumed here, {outcome}."
+    assumed_price = (
+        f"{combined_costs.price:,.3g}"
+        if combined_costs.price < 100
+        else f"{combined_costs.price:,.0f}"
+    )
+    outcome = "it is" if (combined_costs.price < break_even) == is_any else "it is not"
+    return f"{answer}. At the cost of {assumed_price} assumed here, {outcome}."
 
 
-def describe_combination(findings: CompareFindings, both: Combined) -> Iterator[str]:
-    rest = [name for name in findings.filters if name not in (both.filter, both.first)]
-    if both.share_mended.value is None:
-        first = findings.filters[both.first]
-        yield f"{both.first} {describe_errors(first)}, so {both.filter} has nothing to mend here."
+def describe_combination(findings: CompareFindings, combined: Combined) -> Iterator[str]:
+    rest = [name for name in findings.filters if name not in (combined.filter, combined.first)]
+    if combined.share_mended.value is None:
+        first = findings.filters[combined.first]
+        errors = describe_errors(first)
+        yield f"{combined.first} {errors}, so {combined.filter} has nothing to mend here."
     else:
-        yield _effect(findings, both, join_with_and(rest, 3))
-        yield _worth(findings, both, "a second filter" if len(rest) == 1 else "the combination")
+        yield _describe_effect(findings, combined, join_with_and(rest, 3))
+        noun = numbers.classifier_noun(findings.results[0].words)
+        yield _describe_worth(
+            findings, combined, f"a second {noun}" if len(rest) == 1 else "the combination"
+        )
     leader = findings.ranked[0]
     if not findings.goes_by_cost:
         yield choice.describe_recommendation(findings)

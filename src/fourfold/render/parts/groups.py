@@ -1,4 +1,4 @@
-"""A result broken down by a column or by time: which groups stand out, and the evidence."""
+"""The section of a report that breaks results down by a column or by time."""
 
 from collections.abc import Iterator, Sequence
 
@@ -30,9 +30,9 @@ from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats.registry import find_measure
 
 _MOST_NAMED, _FILTERS_ACROSS, _MEASURES_ACROSS = 50, 4, 2
-_BESIDE_SEVERAL = 9  # groups, since several filters take more of the screen
+_BESIDE_SEVERAL = 9  # Fewer groups are shown when several classifiers share the screen.
 NO_NAME = "(empty)"
-# For each kind of error: the measure that shows it, and what a filter does that makes it.
+# Each kind of error maps to its measure and to a phrase that describes it.
 _KINDS = {
     "false positives": ("fpr", "{loses} {rate} of {negative}"),
     "misses": ("sensitivity", "misses {rate} of {positive}"),
@@ -40,20 +40,20 @@ _KINDS = {
 }
 
 
-def _keys(result: ClassifierResult) -> tuple[str, ...]:
+def _default_measures(result: ClassifierResult) -> tuple[str, ...]:
     if result.counts:
         return "sensitivity", "fpr"
     return ("accuracy",) if result.resolved.confusion else ("auc",)
 
 
-def _clearest_first(findings: ReportFindings) -> list[tuple[WorseGroup, str]]:
-    """Each with its filter's name."""
+def _sort_worse_groups(findings: ReportFindings) -> list[tuple[WorseGroup, str]]:
+    """Return (group, classifier name) for each significantly worse group, by ascending p-value."""
     worse = ((group, name) for name, groups in findings.worse_groups.items() for group in groups)
-    return sorted(worse, key=lambda each: (each[0].p, -each[0].rate))
+    return sorted(worse, key=lambda entry: (entry[0].p, -entry[0].rate))
 
 
 def describe_groups(findings: ReportFindings) -> Iterator[str]:
-    first, worse = findings.results[0], _clearest_first(findings)
+    first, worse = findings.results[0], _sort_worse_groups(findings)
     count = len(first.groups)
     if count == 1:
         yield "There is only one group."
@@ -75,83 +75,90 @@ def describe_groups(findings: ReportFindings) -> Iterator[str]:
             "errors than chance allows."
         )
         group, name = worse[0]
-        does = first.words.fill(_KINDS[group.kind][1], rate=format_percent(group.rate))
+        errors = first.words.fill(_KINDS[group.kind][1], rate=format_percent(group.rate))
         if not first.tally.is_weighted:
-            does += f" ({group.errors:,} of {round(group.errors / group.rate):,})"
+            errors += f" ({group.errors:,} of {round(group.errors / group.rate):,})"
         yield (
             f"{'There' if len(names) == 1 else f'In {names[0]}'}, "
-            f"{'it' if name == ONLY_FILTER else name} {does}, against "
+            f"{'it' if name == ONLY_FILTER else name} {errors}, against "
             f"{format_percent(group.rate_of_rest)} elsewhere."
         )
 
 
-def _on_screen(findings: ReportFindings) -> list[str]:
-    """All the groups, in order; or the worst dozen, those that stand out first."""
+def _select_groups(findings: ReportFindings) -> list[str]:
+    """Return the names of the groups to show: all if they are few, otherwise the worst."""
     names = list(findings.results[0].groups)
     if len(names) <= DOZEN:
         return names
-    standing, each = (
-        {g.name for g, _ in _clearest_first(findings)},
-        list(map(rank_groups_by_error, findings.results)),
-    )
-    return sorted(names, key=lambda n: (n not in standing, -max(bad.get(n, 0) for bad in each)))[
-        : DOZEN if len(each) == 1 else _BESIDE_SEVERAL
-    ]
+    significant = {group.name for group, _ in _sort_worse_groups(findings)}
+    rankings = [rank_groups_by_error(result) for result in findings.results]
+
+    def priority(name: str) -> tuple[bool, float]:
+        return name not in significant, -max(ranking.get(name, 0) for ranking in rankings)
+
+    limit = DOZEN if len(rankings) == 1 else _BESIDE_SEVERAL
+    return sorted(names, key=priority)[:limit]
 
 
 def group_chart(findings: ReportFindings) -> Chart:
-    """The rate on which a group stands out most clearly."""
+    """Chart the rate on which a group differs most significantly from the rest."""
     result = findings.results[0]
-    key = _keys(result)[-1]
-    for group, name in _clearest_first(findings)[:1]:
+    key = _default_measures(result)[-1]
+    for group, name in _sort_worse_groups(findings)[:1]:
         result, key = findings.filters[name], _KINDS[group.kind][0]
     if plausible_days(result) and not any(findings.worse_groups.values()):
         return charts.time_chart(findings.results, key)
-    names = [name for name in _on_screen(findings) if result.groups[name].value(key) is not None]
+    names = [
+        name for name in _select_groups(findings) if result.groups[name].value(key) is not None
+    ]
     if not names:
         return charts.rate_chart(findings.results, key)
-    whose = f"{result.name}: " if len(findings.results) > 1 else ""
+    prefix = f"{result.name}: " if len(findings.results) > 1 else ""
     groups = [result.groups[name] for name in names]
-    return charts.rate_chart(groups, key, whose, [name or NO_NAME for name in names])
+    return charts.rate_chart(groups, key, prefix, [name or NO_NAME for name in names])
 
 
-def _cell(group: ClassifierResult, key: str) -> Figure:
+def _format_cell(group: ClassifierResult, key: str) -> Figure:
     return numbers.format_estimate_or_reason(find_measure(key), group[key])
 
 
-def _tables(result: ClassifierResult, names: Sequence[str]) -> Iterator[Table]:
+def _group_tables(result: ClassifierResult, names: Sequence[str]) -> Iterator[Table]:
     words, groups = result.words, {name or NO_NAME: result.groups[name] for name in names}
 
-    def of_verdicts(name: str, group: ClassifierResult) -> list[str | Figure]:
+    def binary_row(name: str, group: ClassifierResult) -> list[str | Figure]:
         (_, ham), (_, spam) = count_errors(group).values()
         return [
             name,
             format_count(spam),
-            _cell(group, "sensitivity"),
+            _format_cell(group, "sensitivity"),
             format_count(ham),
-            _cell(group, "fpr"),
+            _format_cell(group, "fpr"),
         ]
 
     keys = list(result.settings.measure)
     if result.counts:
         header = ["", words.positive, words.stopped, words.negative, words.lost]
-        yield Table(header, [of_verdicts(*each) for each in groups.items()])
-        keys = [key for key in keys if key not in _keys(result)]
+        yield Table(header, [binary_row(*entry) for entry in groups.items()])
+        keys = [key for key in keys if key not in _default_measures(result)]
     else:
-        keys = list(dict.fromkeys([*_keys(result), *keys]))
+        keys = list(dict.fromkeys([*_default_measures(result), *keys]))
     for start in range(0, len(keys), _MEASURES_ACROSS):
-        own = keys[start : start + _MEASURES_ACROSS]
+        table_keys = keys[start : start + _MEASURES_ACROSS]
         rows: list[list[str | Figure]] = [
-            [name, f"{group.resolved.labelled:,}", *(_cell(group, key) for key in own)]
+            [
+                name,
+                f"{group.resolved.labelled:,}",
+                *(_format_cell(group, key) for key in table_keys),
+            ]
             for name, group in groups.items()
         ]
-        yield Table(["", f"{words.item}s", *own], rows)
+        yield Table(["", f"{words.item}s", *table_keys], rows)
 
 
-def _gaps(result: ClassifierResult) -> Iterator[Text]:
-    what = {"fpr": result.words.cells.fp, "fnr": result.words.cells.fn, "error_rate": "errors"}
+def _describe_gaps(result: ClassifierResult) -> Iterator[Text]:
+    titles = {"fpr": result.words.cells.fp, "fnr": result.words.cells.fn, "error_rate": "errors"}
     clauses = [
-        f"{numbers.format_inline(find_measure(key), gap)} in {what.get(key, key)}"
+        f"{numbers.format_inline(find_measure(key), gap)} in {titles.get(key, key)}"
         for key, gap in result.gaps.items()
         if gap.value is not None
     ]
@@ -159,23 +166,25 @@ def _gaps(result: ClassifierResult) -> Iterator[Text]:
         yield Text(f"The widest gap between groups is {join_with_and(clauses)}.")
 
 
-def _each_filter(results: Sequence[ClassifierResult], names: Sequence[str]) -> Iterator[Block]:
+def _blocks_per_classifier(
+    results: Sequence[ClassifierResult], names: Sequence[str]
+) -> Iterator[Block]:
     for result in results:
         if len(results) > 1:
-            yield (Heading(f"{result.name}, by group"))
-        yield from _tables(result, [name for name in names if name in result.groups])
-        yield from _gaps(result)
+            yield Heading(f"{result.name}, by group")
+        yield from _group_tables(result, [name for name in names if name in result.groups])
+        yield from _describe_gaps(result)
 
 
 def _errors_side_by_side(
     findings: ReportFindings, results: Sequence[ClassifierResult], names: Sequence[str]
 ) -> Iterator[Table]:
-    """Counts, for two rates of four filters would not fit a line."""
-    marked = {(name, group.name, group.kind) for group, name in _clearest_first(findings)}
+    """Yield tables of error counts by group. Rates for four classifiers would not fit a line."""
+    significant = {(name, group.name, group.kind) for group, name in _sort_worse_groups(findings)}
 
     def errors(result: ClassifierResult, name: str) -> str:
         return " / ".join(
-            format_count(count) + ("*" if (result.name, name, kind) in marked else "")
+            format_count(count) + ("*" if (result.name, name, kind) in significant else "")
             for kind, (count, _) in count_errors(result.groups[name]).items()
         )
 
@@ -185,28 +194,30 @@ def _errors_side_by_side(
         )
 
     for start in range(0, len(results), _FILTERS_ACROSS):
-        own = results[start : start + _FILTERS_ACROSS]
-        rows = [[name or NO_NAME, sizes(name), *(errors(r, name) for r in own)] for name in names]
+        batch = results[start : start + _FILTERS_ACROSS]
+        rows = [[name or NO_NAME, sizes(name), *(errors(r, name) for r in batch)] for name in names]
         gaps = (
             " / ".join(
                 numbers.format_value(find_measure(k), g.value) if g.value is not None else "-"
                 for k, g in r.gaps.items()
             )
-            for r in own
+            for r in batch
         )
         yield Table(
-            ["", "out of", *(result.name for result in own)], [*rows, ["widest gap", "", *gaps]]
+            ["", "out of", *(result.name for result in batch)], [*rows, ["widest gap", "", *gaps]]
         )
 
 
-def _brief(findings: ReportFindings, results: Sequence[ClassifierResult]) -> Iterator[Block]:
-    first, names = results[0], _on_screen(findings)
+def _summary_blocks(
+    findings: ReportFindings, results: Sequence[ClassifierResult]
+) -> Iterator[Block]:
+    first, names = results[0], _select_groups(findings)
     title = "By group"
     if len(names) < len(first.groups):
         title = f"The worst {len(names)} of {len(first.groups):,} groups"
     kinds = {tuple(count_errors(result)) for result in results}
     if len(results) == 1 or first.settings.measure or len(kinds) > 1 or kinds == {()}:
-        yield from (Heading(title), *_each_filter(results, names))
+        yield from (Heading(title), *_blocks_per_classifier(results, names))
         return
     if first.counts:
         what = f"{first.words.cells.fp} / {first.words.cells.fn}"
@@ -223,16 +234,18 @@ def _brief(findings: ReportFindings, results: Sequence[ClassifierResult]) -> Ite
 def group_blocks(findings: ReportFindings, results: Sequence[ClassifierResult]) -> Iterator[Block]:
     first = results[0]
     if len(results) == 1 and len(first.groups) <= DOZEN:
-        yield from _brief(findings, results)
+        yield from _summary_blocks(findings, results)
     else:
-        every = list(first.groups)
+        all_names = list(first.groups)
         yield Details(
-            "Every group", lambda: _each_filter(results, every), list(_brief(findings, results))
+            "Every group",
+            lambda: _blocks_per_classifier(results, all_names),
+            list(_summary_blocks(findings, results)),
         )
     if texts := [note.text for note in group_notes(findings.worse_groups)]:
         yield Details("The groups that stand out", lambda: [BulletList(texts)])
     if plausible_days(first):
-        keys = dict.fromkeys(key for result in results for key in _keys(result))
+        keys = dict.fromkeys(key for result in results for key in _default_measures(result))
         yield Details(
             "Over time", lambda: (charts.time_chart(results, k) for k in keys), page_only=True
         )

@@ -1,4 +1,4 @@
-"""Tables of any measures, for one filter or for several."""
+"""Tables of arbitrary measures for one or more classifiers."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,11 +8,11 @@ from fourfold.render.document import Block, Figure, Table, Text
 from fourfold.stats.estimate import UNREAD
 from fourfold.stats.measure import Measure
 
-_ACROSS = 3  # figures with intervals that fit beside a name in 80 columns
+_ACROSS = 3  # This many figures with intervals fit beside a name in 80 columns.
 _AUC_NEAR_ONE = 0.9
 
 
-def _title(result: ClassifierResult, measure: Measure) -> str:
+def _format_title(result: ClassifierResult, measure: Measure) -> str:
     title = measure.say(measure.title, result.words)
     if not result.evaluator.projects(measure):
         return title
@@ -34,13 +34,13 @@ def comparison_table(
         return Figure(numbers.format_value(measure, result.value(measure.key)))
 
     return Table(
-        ["", *(Figure(_title(results[0], measure), measure.key) for measure in measures)],
+        ["", *(Figure(_format_title(results[0], measure), measure.key) for measure in measures)],
         [[result.name, *(cell(result, measure) for measure in measures)] for result in results],
     )
 
 
-def _shortfall(result: ClassifierResult) -> Figure:
-    """1 - AUC in percent, as TREC gives it: near 1 the AUC itself is all nines."""
+def _format_auc_complement(result: ClassifierResult) -> Figure:
+    """Format 1 - AUC as a percentage, as TREC does, which is easier to read when AUC is near 1."""
     area = result["auc"]
     if area.value is None or area.low is None or area.high is None:
         return Figure(
@@ -55,25 +55,29 @@ def measure_blocks(
 ) -> Iterator[Block]:
     columns: list[tuple[Figure, list[Figure]]] = []
     reasons: dict[str, list[str]] = {}
-    bare = []
+    interval_notes = []
     for measure in measures:
         estimates = [result[measure.key] for result in results]
         figures = [numbers.format_estimate(measure, estimate) for estimate in estimates]
-        columns.append((Figure(_title(results[0], measure), measure.key), figures))
+        columns.append((Figure(_format_title(results[0], measure), measure.key), figures))
         if measure.key == "auc" and any((e.value or 0) > _AUC_NEAR_ONE for e in estimates):
-            columns.append((Figure("1 - AUC"), [_shortfall(result) for result in results]))
+            columns.append(
+                (Figure("1 - AUC"), [_format_auc_complement(result) for result in results])
+            )
         for reason in dict.fromkeys(estimate.undefined_because for estimate in estimates):
             if reason and reason != UNREAD:
                 reasons.setdefault(reason, []).append(measure.key)
         if measure.no_interval and any(estimate.value is not None for estimate in estimates):
-            bare.append(f"About {measure.key}: {measure.no_interval}.")
+            interval_notes.append(f"About {measure.key}: {measure.no_interval}.")
 
     if len(results) == 1:
-        yield Table(["", "", ""], [[h.text, h.detail, shown] for h, [shown] in columns], 2)
+        yield Table(
+            ["", "", ""], [[head.text, head.detail, figure] for head, [figure] in columns], 2
+        )
     else:
         for start in range(0, len(columns), _ACROSS):
             heads, cells = zip(*columns[start : start + _ACROSS], strict=True)
             yield Table(["", *heads], list(zip((r.name for r in results), *cells, strict=True)))
-    yield from map(Text, bare)
+    yield from map(Text, interval_notes)
     for reason, keys in reasons.items():
         yield Text(f"Undefined, because {reason}: {', '.join(keys)}.")

@@ -1,4 +1,4 @@
-"""The mistakes behind the numbers, and the rules behind the false positives, as tables."""
+"""Tables of misclassified items and of the rules behind the false positives."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -21,33 +21,34 @@ def error_analysis_blocks(
         "fn": "The most confident misses",
         "wrong": "Mistakes",
     }
+    noun = numbers.classifier_noun(results[0].words)
     shared = next((result.mistakes for result in results if BY_ALL in result.mistakes), {})
     if doubtful := shared.get(DOUBTFUL, ()):
         heading, table = _mistake_blocks(
             "These labels deserve a second look", doubtful, scores=False
         )
-        yield from (heading, Text("Every filter confidently disagrees with them."), table)
+        yield from (heading, Text(f"Every {noun} confidently disagrees with them."), table)
     yield from _mistake_blocks(
-        "Every filter got these wrong, though not all were confident",
-        [each for each in shared.get(BY_ALL, ()) if each not in doubtful],
+        f"Every {noun} got these wrong, though not all were confident",
+        [mistake for mistake in shared.get(BY_ALL, ()) if mistake not in doubtful],
         scores=False,
     )
     for result in results:
-        whose = f"{result.name}: " if len(results) > 1 else ""
-        scored = result.tally.has_scores
+        prefix = f"{result.name}: " if len(results) > 1 else ""
+        has_scores = result.tally.has_scores
         for kind, title in titles.items():
             yield from _mistake_blocks(
-                whose + title, result.mistakes.get(kind, ()), scores=scored and kind != "wrong"
+                prefix + title, result.mistakes.get(kind, ()), scores=has_scores and kind != "wrong"
             )
         if rules := result.rules:
-            title = f"{whose}The rules behind the false positives"
+            title = f"{prefix}The rules behind the false positives"
             brief: list[Block] = [Heading(title), _rule_table(rules[:_FEW_RULES], result.words)]
             yield Details(
                 title, partial(_rule_blocks, rules, result.words), brief if has_room else ()
             )
 
 
-def _truth(mistake: Mistake) -> Figure:
+def _format_truth(mistake: Mistake) -> Figure:
     return Figure(mistake.truth, f"taken for {mistake.verdict}" if mistake.verdict else "")
 
 
@@ -60,7 +61,9 @@ def _mistake_blocks(
         [
             Figure(m.id, m.place if m.place and m.place != m.id else ""),
             (m.subject or "")[:120],
-            ("none" if m.score is None else numbers.format_exact(m.score)) if scores else _truth(m),
+            ("none" if m.score is None else numbers.format_exact(m.score))
+            if scores
+            else _format_truth(m),
         ]
         for m in mistakes
     ]
@@ -93,7 +96,9 @@ def _rule_table(rules: Sequence[Rule], words: Terminology) -> Table:
 
 
 def _rule_blocks(rules: Sequence[Rule], words: Terminology) -> Iterator[Block]:
-    yield Text("S/O is 1 for a rule that hits only spam, and 0.5 for one that tells nothing.")
+    yield Text(
+        f"S/O is 1 for a rule that hits only {words.positive}, and 0.5 for one that tells nothing."
+    )
     yield _rule_table(rules[:_MOST_RULES], words)
     if len(rules) > _MOST_RULES:
         yield Text(f"These are the first of {len(rules):,} rules. The JSON has all.")

@@ -1,4 +1,4 @@
-"""Requirements, and whether they are met, in words."""
+"""Sentences and tables on whether requirements are met."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,15 +11,17 @@ from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats.registry import find_measure
 from fourfold.stats.words import Terminology
 
+_MAIL = Terminology()
 
-def _figure(check: Check, value: float | None) -> str:
+
+def _format_figure(check: Check, value: float | None) -> str:
     if check.measure in COUNTS:
         return "" if value is None else numbers.format_count(value)
     sign = "+" if check.margin is not None and value and value > 0 else ""
     return sign + numbers.format_value(find_measure(check.measure), value)
 
 
-def _margin(check: Check) -> str:
+def _format_margin(check: Check) -> str:
     assert check.margin is not None
     is_percent = find_measure(check.measure).as_percent
     if is_percent:
@@ -27,55 +29,61 @@ def _margin(check: Check) -> str:
     return numbers.format_exact(check.margin)
 
 
-def _is_of_crashes(check: Check) -> bool:
+def _is_unscanned_check(check: Check) -> bool:
     return check.requirement == NOT_WORSE and check.measure in COUNTS
 
 
-def requirement_blocks(checks: Sequence[Check], level: float) -> Iterator[Block]:
+def requirement_blocks(
+    checks: Sequence[Check], level: float, words: Terminology = _MAIL
+) -> Iterator[Block]:
     if not checks:
         return
     several = len({check.filter for check in checks}) > 1
     rows: list[list[str | Figure]] = []
     for check in checks:
         if check.margin is None:
-            what = check.requirement
+            requirement = check.requirement
         else:
-            what = f"{check.measure} within {_margin(check)}"
-        what = "no more unscanned" if _is_of_crashes(check) else what
+            requirement = f"{check.measure} within {_format_margin(check)}"
+        if _is_unscanned_check(check):
+            requirement = f"no more {numbers.unscanned_adjective(words)}"
         if check.subset:
-            what += f", in {check.subset}"
+            requirement += f", in {check.subset}"
         is_open = check.outcome == "not shown" and not check.because
         is_short = is_open and (check.margin is None or check.messages_needed)
-        outcome = "not shown by this much mail" if is_short else check.outcome
-        figures = (_figure(check, value) for value in (check.value, check.limit))
-        rows.append([f"{check.filter}: {what}" if several else what, outcome, *figures])
+        outcome = f"not shown by this much {words.everything}" if is_short else check.outcome
+        figures = (_format_figure(check, value) for value in (check.value, check.limit))
+        rows.append(
+            [f"{check.filter}: {requirement}" if several else requirement, outcome, *figures]
+        )
     is_gate = any(check.requirement == NOT_WORSE for check in checks)
     yield Heading("Against the baseline" if is_gate else "Requirements")
     yield Table(["", "", "seen", f"{format_given_percent(level)} limit"], rows, text_columns=2)
-    if is_gate and _failed(checks):
-        yield Text('"fourfold diff" lists the messages that changed.')
+    if is_gate and _sort_failures(checks):
+        yield Text(f'"fourfold diff" lists the {words.item}s that changed.')
 
 
-def describe_failure(check: Check, level: float) -> str:
-    whose = "" if check.filter == ONLY_FILTER else f"{check.filter}: "
-    value, limit = (_figure(check, each) for each in (check.value, check.limit))
+def describe_failure(check: Check, level: float, words: Terminology = _MAIL) -> str:
+    prefix = "" if check.filter == ONLY_FILTER else f"{check.filter}: "
+    value, limit = (_format_figure(check, number) for number in (check.value, check.limit))
     if check.because:
-        return f"{whose}{check.requirement} is not shown: {check.because}"
-    if _is_of_crashes(check):
+        return f"{prefix}{check.requirement} is not shown: {check.because}"
+    if _is_unscanned_check(check):
         return (
-            f"{whose}it leaves {value} more unscanned than the baseline, which hides its errors. "
+            f"{prefix}it leaves {value} more {numbers.unscanned_adjective(words)} than the "
+            "baseline, which hides its errors. "
             f"To allow that, set a limit with {format_option('require', 'unscanned<=N')}."
         )
     if check.measure in COUNTS:
-        return f"{whose}{check.requirement} is missed: it is {value}."
+        return f"{prefix}{check.requirement} is missed: it is {value}."
     if check.margin is None:
-        what = check.requirement
+        requirement = check.requirement
     else:
-        what = f"{NOT_WORSE} in {check.measure}"
+        requirement = f"{NOT_WORSE} in {check.measure}"
     if check.subset:
-        what += f", in {check.subset},"
+        requirement += f", in {check.subset},"
     if check.limit is None:
-        return f"{whose}{what} is not shown, for it is undefined or has no limit."
+        return f"{prefix}{requirement} is not shown, for it is undefined or has no limit."
     if check.outcome == "missed":
         outcome = "missed"
     else:
@@ -83,16 +91,16 @@ def describe_failure(check: Check, level: float) -> str:
     if check.margin is None:
         margin = ""
     else:
-        margin = f", against a margin of {_margin(check)}"
+        margin = f", against a margin of {_format_margin(check)}"
     return (
-        f"{whose}{what} is {outcome}: it is {value}, and its "
+        f"{prefix}{requirement} is {outcome}: it is {value}, and its "
         f"{format_given_percent(level)} limit is "
         f"{limit}{margin}."
     )
 
 
-def _failed(checks: Sequence[Check]) -> list[Check]:
-    """What was missed first, and then what takes the most mail."""
+def _sort_failures(checks: Sequence[Check]) -> list[Check]:
+    """Return the unmet checks: definite failures first, then those that need the most data."""
     failed = (check for check in checks if check.outcome != "met")
     return sorted(
         failed,
@@ -105,26 +113,26 @@ def _failed(checks: Sequence[Check]) -> list[Check]:
     )
 
 
-def describe_requirements(checks: Sequence[Check], level: float) -> str:
-    if failed := _failed(checks):
+def describe_requirements(checks: Sequence[Check], level: float, words: Terminology = _MAIL) -> str:
+    if failed := _sort_failures(checks):
         if len(failed) > 1:
             more = f" In all, {len(failed)} of {len(checks)} checks do not pass."
         else:
             more = ""
         return (
             f"{'No' if failed[0].outcome == 'missed' else 'Not yet'}. "
-            f"{describe_failure(failed[0], level)}{more}"
+            f"{describe_failure(failed[0], level, words)}{more}"
         )
     met = list(dict.fromkeys(check.requirement for check in checks))
     verb = "is" if len(met) == 1 else "are"
-    whose = " by every filter" if len(met) < len(checks) else ""
+    whose = f" by every {numbers.classifier_noun(words)}" if len(met) < len(checks) else ""
     is_exact = all(check.measure in COUNTS for check in checks)
-    sure = "" if is_exact else f", with {format_given_percent(level)} confidence"
-    return f"Yes: {join_with_and(met)} {verb} met{whose}{sure}."
+    confidence = "" if is_exact else f", with {format_given_percent(level)} confidence"
+    return f"Yes: {join_with_and(met)} {verb} met{whose}{confidence}."
 
 
-def _harm(check: Check, value: float, words: Terminology) -> str:
-    """Such as "lose 0.2% more good mail"."""
+def _describe_harm(check: Check, value: float, words: Terminology) -> str:
+    """Describe a change for the worse, as in "lose 0.2% more good mail"."""
     amount = numbers.format_value(find_measure(check.measure), abs(value))
     wording = {
         "fpr": "{lose} {amount} more {of}{negative}",
@@ -141,12 +149,15 @@ def _harm(check: Check, value: float, words: Terminology) -> str:
 
 
 def describe_gate(checks: Sequence[Check], baseline: str, level: float, words: Terminology) -> str:
-    failed, gated = _failed(checks), [check for check in checks if check.margin is not None]
+    """Say whether the classifiers are shown to be non-inferior to the baseline."""
+    failed, gated = _sort_failures(checks), [check for check in checks if check.margin is not None]
     if not gated or (failed and (failed[0].margin is None or failed[0].because)):
-        return describe_requirements(checks, level)
+        return describe_requirements(checks, level, words)
     if not failed:
         names = list(dict.fromkeys(check.filter for check in gated))
-        margins = join_with_and(list(dict.fromkeys(f"{_margin(c)} in {c.measure}" for c in gated)))
+        margins = join_with_and(
+            list(dict.fromkeys(f"{_format_margin(c)} in {c.measure}" for c in gated))
+        )
         return (
             f"Yes: {join_with_and(names)} {'is' if len(names) == 1 else 'are'} shown to be "
             "no worse than "
@@ -159,19 +170,22 @@ def describe_gate(checks: Sequence[Check], baseline: str, level: float, words: T
             f"No: {worst.filter} cannot be held against {baseline} in {worst.measure}, which is "
             "undefined here or has no limits."
         )
-    margin = f"the margin is {_margin(worst)}"
-    harm = _harm(worst, worst.value, words)
-    seen = f"{worst.filter} is seen to {harm} than {baseline}, and {margin}"
+    margin = f"the margin is {_format_margin(worst)}"
+    harm = _describe_harm(worst, worst.value, words)
+    observation = f"{worst.filter} is seen to {harm} than {baseline}, and {margin}"
     if worst.subset:
         return (
-            f"No: in {worst.subset}, {seen}. It is shown to lie beyond that margin, allowing for "
-            "the number of classes and groups."
+            f"No: in {worst.subset}, {observation}. It is shown to lie beyond that margin, "
+            "allowing for the number of classes and groups."
         )
     if worst.outcome == "missed":
-        return f"No: {seen}. It is shown to lie beyond that margin."
+        return f"No: {observation}. It is shown to lie beyond that margin."
     if worst.messages_needed is None:
-        return f"No: {seen}. More {words.everything} would not help, unless the rates change."
-    doubt = f"{worst.filter} could {_harm(worst, worst.limit, words)} than {baseline}, and {margin}"
+        return (
+            f"No: {observation}. More {words.everything} would not help, unless the rates change."
+        )
+    worst_harm = _describe_harm(worst, worst.limit, words)
+    doubt = f"{worst.filter} could {worst_harm} than {baseline}, and {margin}"
     enough = pluralize(worst.messages_needed, f"labelled {words.item}")
     return (
         f"Not yet: {doubt}. If the rates stay as they are, about {enough} like these would "

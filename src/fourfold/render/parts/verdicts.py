@@ -1,4 +1,4 @@
-"""The part of a report that is about the fourfold table."""
+"""The section of a report on the binary confusion matrix and its rates."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
@@ -12,13 +12,14 @@ from fourfold.render.parts.measure_tables import comparison_table, interval_lege
 from fourfold.stats.estimate import Estimate
 from fourfold.stats.measure import Measure
 from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
+from fourfold.stats.words import Terminology
 
 HEADLINES = ("sensitivity", "ppv", "fpr")
 _THREE_RATES = 'Three numbers go by the name "false-positive rate"'
 
 
-def _basis(result: ClassifierResult, measure: Measure) -> str:
-    """The counts behind a proportion, such as "1,022 of 1,416"."""
+def _format_basis(result: ClassifierResult, measure: Measure) -> str:
+    """Format the counts behind a proportion, as in "1,022 of 1,416"."""
     if not result.counts or result[measure.key].value is None:
         return ""
     if result.evaluator.projects(measure):
@@ -28,25 +29,26 @@ def _basis(result: ClassifierResult, measure: Measure) -> str:
     return numbers.format_basis(measure, result.counts)
 
 
-def _loss(result: ClassifierResult) -> tuple[str, str]:
-    """Lost good mail as "1 in so many", and the worst that it could be."""
-    lost = result["fpr"]
-    if lost.value is None or lost.high is None:
+def _format_fpr(result: ClassifierResult) -> tuple[str, str]:
+    """Return the false positive rate and its upper bound, each as "1 in N" if it is small."""
+    fpr = result["fpr"]
+    if fpr.value is None or fpr.high is None:
         return numbers.UNDEFINED, ""
-    if lost.value:
-        seen = format_one_in(lost.value)
+    if fpr.value:
+        observed = format_one_in(fpr.value)
+    elif result.tally.is_weighted:
+        observed = "none seen"
     else:
-        seen = _basis(result, find_measure("fpr")).replace("0", "none", 1)
-    seen = "none seen" if result.tally.is_weighted and not lost.value else seen
-    return seen, format_one_in(lost.high)
+        observed = _format_basis(result, find_measure("fpr")).replace("0", "none", 1)
+    return observed, format_one_in(fpr.high)
 
 
-def _questions(result: ClassifierResult) -> Answers:
+def _headline_answers(result: ClassifierResult) -> Answers:
     figures = {
         key: numbers.format_estimate(find_measure(key), result[key]) for key in HEADLINES[:2]
     }
-    value_width = max(len(shown.text) for shown in figures.values())
-    detail_width = max(len(shown.detail) for shown in figures.values())
+    value_width = max(len(figure.text) for figure in figures.values())
+    detail_width = max(len(figure.detail) for figure in figures.values())
     rows = []
     for key in HEADLINES:
         measure, estimate = find_measure(key), result[key]
@@ -54,28 +56,36 @@ def _questions(result: ClassifierResult) -> Answers:
             answer, rest = numbers.format_estimate(measure, estimate).text, ""
         elif estimate.value is None:
             answer, rest = numbers.UNDEFINED, f": {estimate.undefined_because}"
-        elif shown := figures.get(key):
-            answer, gap = shown.text, " " * (value_width - len(shown.text))
-            rest = f"{gap} {shown.detail:{detail_width}} {_basis(result, measure)}"
+        elif figure := figures.get(key):
+            answer, gap = figure.text, " " * (value_width - len(figure.text))
+            rest = f"{gap} {figure.detail:{detail_width}} {_format_basis(result, measure)}"
         else:
-            answer, worst = _loss(result)
+            answer, worst = _format_fpr(result)
             rest = f"; it could be as bad as {worst}"
         rows.append((measure.say(measure.question, result.words), answer, rest))
-    commands = {"fp": "How many good messages were lost?", "fn": "How many spams were missed?"}
+    words = result.words
+    if words == Terminology():
+        questions = {"fp": "How many good messages were lost?", "fn": "How many spams were missed?"}
+    else:
+        questions = {
+            "fp": f"How many items of {words.negative} were flagged?",
+            "fn": f"How many items of {words.positive} were missed?",
+        }
     for kind, count in result.estimated.items():
         limits = f"{count.low:,.0f} to {count.high:,.0f}"
         if count.value is None:
-            said = (limits, "")
+            answer_parts = (limits, "")
         else:
-            said = (f"{count.value:,.0f}", f" ({limits})")
-        rows.append((commands[kind], *said))
+            answer_parts = (f"{count.value:,.0f}", f" ({limits})")
+        rows.append((questions[kind], *answer_parts))
     if result.design.estimated_from:
-        shown = numbers.format_estimate(find_measure("prevalence"), result["prevalence"])
-        rows.append(("How much of the mail is spam?", shown.text, f" {shown.detail}"))
+        figure = numbers.format_estimate(find_measure("prevalence"), result["prevalence"])
+        question = words.fill("How much of the {everything} is {positive}?")
+        rows.append((question, figure.text, f" {figure.detail}"))
     return Answers(rows)
 
 
-def _cells(result: ClassifierResult) -> list[str]:
+def _format_cells(result: ClassifierResult) -> list[str]:
     assert result.counts is not None
     return ["unknown" if count is None else format_count(count) for count in astuple(result.counts)]
 
@@ -85,12 +95,13 @@ def _fourfold_table(result: ClassifierResult) -> Iterator[Block]:
     tp, fp, fn, tn = (
         Figure(count, f"{name} ({cell})")
         for count, name, cell in zip(
-            _cells(result), words.cells, ("TP", "FP", "FN", "TN"), strict=True
+            _format_cells(result), words.cells, ("TP", "FP", "FN", "TN"), strict=True
         )
     )
     rows: list[list[str | Figure]] = [[words.positive, tp, fn], [words.negative, fp, tn]]
     yield Table(["", "flagged", words.delivered], rows)
-    lines = {"Unsure": result.resolved.unsure, "Unscanned": result.resolved.unscanned}
+    unscanned = numbers.unscanned_adjective(words).capitalize()
+    lines = {"Unsure": result.resolved.unsure, unscanned: result.resolved.unscanned}
     if any(lines.values()):
         yield Table(
             ["", ""], [[name, format_count(count)] for name, count in lines.items() if count]
@@ -99,22 +110,21 @@ def _fourfold_table(result: ClassifierResult) -> Iterator[Block]:
 
 def _counts_table(results: Sequence[ClassifierResult]) -> Table:
     words = results[0].words
-    extra = [
-        line for line in ("unsure", "unscanned") if any(getattr(r.resolved, line) for r in results)
-    ]
+    titles = {"unsure": "unsure", "unscanned": numbers.unscanned_adjective(words)}
+    extra = [line for line in titles if any(getattr(r.resolved, line) for r in results)]
     names = zip(words.cells, ("(TP)", "(FP)", "(FN)", "(TN)"), strict=True)
     return Table(
-        ["", *(Figure(name, cell) for name, cell in names), *extra],
+        ["", *(Figure(name, cell) for name, cell in names), *(titles[line] for line in extra)],
         [
-            [r.name, *_cells(r), *(f"{getattr(r.resolved, line):,}" for line in extra)]
+            [r.name, *_format_cells(r), *(f"{getattr(r.resolved, line):,}" for line in extra)]
             for r in results
         ],
     )
 
 
-def _both_rates(results: Sequence[ClassifierResult]) -> Table:
+def _tpr_fpr_table(results: Sequence[ClassifierResult]) -> Table:
     def row(result: ClassifierResult) -> list[str | Figure]:
-        _, lost, missed, _ = _cells(result)
+        _, lost, missed, _ = _format_cells(result)
         rates = (
             numbers.format_estimate(find_measure(key), result[key])
             for key in ("sensitivity", "fpr")
@@ -139,11 +149,12 @@ def _volume_table(results: Sequence[ClassifierResult]) -> Table:
     return Table([f"in {describe_volume(results[0])}", names.fp, names.fn], rows)
 
 
-def _three_rates(result: ClassifierResult) -> Table:
+def _false_positive_rates_table(result: ClassifierResult) -> Table:
     def row(measure: Measure, estimate: Estimate) -> list[str | Figure]:
         title = Figure(measure.say(measure.title, result.words), measure.key)
         basis = Figure(
-            estimate.undefined_because or _basis(result, measure), wraps=estimate.value is None
+            estimate.undefined_because or _format_basis(result, measure),
+            wraps=estimate.value is None,
         )
         return [title, numbers.format_estimate(measure, estimate), basis]
 
@@ -153,25 +164,32 @@ def _three_rates(result: ClassifierResult) -> Table:
 
 
 def verdict_blocks(results: Sequence[ClassifierResult], *, has_room: bool) -> Iterator[Block]:
-    """For those of the results that have counts."""
-    counted = [result for result in results if result.counts]
-    first, happened = counted[0], counted[0].words.fill("What happened to the {everything}")
+    """Yield the confusion matrix and the main rates of the results that have counts."""
+    with_counts = [result for result in results if result.counts]
+    first, title = with_counts[0], with_counts[0].words.fill("What happened to the {everything}")
     if len(results) == 1:
-        yield from (_questions(first), interval_legend(first))
+        yield from (_headline_answers(first), interval_legend(first))
         if first.known_counts:
-            yield from make_section(happened, lambda: _fourfold_table(first), fits=has_room)
-        yield from (Heading(_THREE_RATES), _three_rates(first))
+            yield from make_section(title, lambda: _fourfold_table(first), fits=has_room)
+        yield from (Heading(_THREE_RATES), _false_positive_rates_table(first))
         return
     if first.per_volume:
-        yield _volume_table(counted)
+        yield _volume_table(with_counts)
     if first.per_volume and first.groups:
-        yield Details("The two rates", lambda: [_both_rates(counted)])
+        yield Details("The two rates", lambda: [_tpr_fpr_table(with_counts)])
     else:
-        yield _both_rates(counted)
+        yield _tpr_fpr_table(with_counts)
     rates = [find_measure(key) for key in FALSE_POSITIVE_RATES]
-    brief: list[Block] = [Heading(_THREE_RATES), comparison_table(counted, rates, intervals=False)]
+    brief: list[Block] = [
+        Heading(_THREE_RATES),
+        comparison_table(with_counts, rates, intervals=False),
+    ]
     yield Details(
-        happened,
-        lambda: [_counts_table(counted), Heading(_THREE_RATES), comparison_table(counted, rates)],
+        title,
+        lambda: [
+            _counts_table(with_counts),
+            Heading(_THREE_RATES),
+            comparison_table(with_counts, rates),
+        ],
         brief,
     )
