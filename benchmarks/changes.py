@@ -33,7 +33,7 @@ def results(rows, day=0, noise=0.0):
     )
 
 
-def _row(work, seconds, against, theirs):
+def _print_row(work, seconds, against, theirs):
     print(
         f"| {work} | {seconds:.1f} | {against} | {theirs:.1f} | {seconds / theirs:.1f} |",
         flush=True,
@@ -45,7 +45,7 @@ def diff(folder):
     results(ROWS).write_csv(files[0])
     results(ROWS, noise=0.3).sample(fraction=1, shuffle=True, seed=1).write_csv(files[1])
     reports = sum(best([*FOURFOLD, "report", file]).seconds for file in files)
-    _row(
+    _print_row(
         "`diff` of a million rows",
         best([*FOURFOLD, "diff", *files]).seconds,
         "both reports",
@@ -54,7 +54,7 @@ def diff(folder):
 
 
 def rules(folder):
-    """Each message hits about 12 of 1,000 rules, of which the commoner tell something."""
+    """Time `tune --rules` where each message hits about 12 of 1,000 rules, some informative."""
     random, table, file = np.random.default_rng(1), results(ROWS), folder / "rules.csv"
     is_spam = (table["truth"] == "spam").to_numpy()
     hit = (1000 * random.random((ROWS, 12)) ** 2).astype(int)
@@ -68,7 +68,7 @@ def rules(folder):
     assert "rescore 20 rules" in tuned.output
     plain = best([*FOURFOLD, "report", file]).seconds
     work = f"`tune --rules` of a million rows and 1,000 rules, in {tuned.megabytes:,.0f} MB"
-    _row(work, tuned.seconds, "their report", plain)
+    _print_row(work, tuned.seconds, "their report", plain)
 
 
 def watch(folder):
@@ -86,7 +86,7 @@ def watch(folder):
         return once([*FOURFOLD, "watch", day, "--history", copy]).seconds
 
     seconds, theirs = (min(adding(history) for _ in range(3)) for history in (long, None))
-    _row("`watch` adds 100,000 to 10 million", seconds, "to an empty history", theirs)
+    _print_row("`watch` adds 100,000 to 10 million", seconds, "to an empty history", theirs)
     print(f"\nThe history takes {long.stat().st_size / (DAYS * A_DAY):.0f} bytes a message.")
 
 

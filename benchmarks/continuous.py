@@ -45,16 +45,16 @@ def results(rows, filters=("",), groups=0):
     return pl.DataFrame(columns | ({"group": np.arange(rows) % groups} if groups else {}))
 
 
-def _header(*titles):
+def _print_header(*titles):
     print(f"\n| {' | '.join(titles)} |\n|---|{'--:|' * (len(titles) - 1)}")
 
 
-def _row(*cells):
+def _print_row(*cells):
     shown = (f"{cell:.2f}" if isinstance(cell, float) else cell for cell in cells)
     print(f"| {' | '.join(shown)} |", flush=True)
 
 
-def _timed(work, times=3):
+def _best_time(work, times=3):
     def once():
         start = time.perf_counter()
         work()
@@ -64,7 +64,7 @@ def _timed(work, times=3):
 
 
 def files(folder):
-    _header(
+    _print_header(
         "Work",
         "Floor, s",
         "Peer, s",
@@ -88,53 +88,57 @@ def files(folder):
         screen = best([*FOURFOLD, "report", path], 5)
         seconds = [floor.seconds, peer.seconds]
         seconds += (x for run in (screen, ours) for x in (run.seconds, peer.seconds / run.seconds))
-        _row(work, *seconds, f"{ours.megabytes:,.0f}", f"{peer.megabytes:,.0f}")
+        _print_row(work, *seconds, f"{ours.megabytes:,.0f}", f"{peer.megabytes:,.0f}")
 
 
 def frame(_folder):
     from rapidstats.metrics import roc_auc
 
     table = results(10**7).drop("verdict")
-    ours = _timed(lambda: ff.evaluate(data=table)["auc"])
-    peer = _timed(lambda: roc_auc(table["truth"] == "spam", table["score"]))
-    floor = _timed(lambda: np.sort(table["score"].to_numpy()))
+    ours = _best_time(lambda: ff.evaluate(data=table)["auc"])
+    peer = _best_time(lambda: roc_auc(table["truth"] == "spam", table["score"]))
+    floor = _best_time(lambda: np.sort(table["score"].to_numpy()))
     work = "AUC of a Polars frame of 10 million rows, in the process"
-    _row(work, floor, peer, ours, peer / ours, *[""] * 4)
+    _print_row(work, floor, peer, ours, peer / ours, *[""] * 4)
 
 
-def _accumulated(batches):
+def _accumulate(batches):
     running = ff.Accumulator()
     for truth, score in batches:
         running.update(truth, score=score)
     return running.result()["auc"]
 
 
-def _against(work, ours, other, theirs):
-    _row(work, ours, other, theirs, ours / theirs)
+def _print_ratio(work, ours, other, theirs):
+    _print_row(work, ours, other, theirs, ours / theirs)
 
 
-def _report(*arguments):
+def _time_report(*arguments):
     return best([*FOURFOLD, "report", *arguments]).seconds
 
 
 def growth(folder):
-    _header("Work", "Seconds", "Against", "Seconds", "Ratio")
+    _print_header("Work", "Seconds", "Against", "Seconds", "Ratio")
     slices = results(10**7).iter_slices(10_000)
     batches = [((b["truth"] == "spam").to_numpy(), b["score"].to_numpy()) for b in slices]
-    each = [ff.evaluate(truth, score=score) for truth, score in batches]
+    evaluations = [ff.evaluate(truth, score=score) for truth, score in batches]
     for name, work in (
-        ("`sum()`", lambda n: sum(each[:n])["auc"]),
-        ("`Accumulator`", lambda n: _accumulated(batches[:n])),
+        ("`sum()`", lambda n: sum(evaluations[:n])["auc"]),
+        ("`Accumulator`", lambda n: _accumulate(batches[:n])),
     ):
-        many, few = (_timed(lambda n=n, work=work: work(n)) for n in (1000, 100))
-        _against(f"{name} of 1,000 batches of 10,000", many, "100 batches", few)
+        many, few = (_best_time(lambda n=n, work=work: work(n)) for n in (1000, 100))
+        _print_ratio(f"{name} of 1,000 batches of 10,000", many, "100 batches", few)
     results(10**6, groups=1000).write_csv(path := folder / "groups.csv")
     for form in ([], ["--json"]):
         work = f"`{' '.join(['--by', *form])}`, 1,000 groups in a million rows"
-        _against(work, _report(path, "--by", "group", *form), "no groups", _report(path, *form))
+        _print_ratio(
+            work, _time_report(path, "--by", "group", *form), "no groups", _time_report(path, *form)
+        )
     results(10**6, [f"f{n}_" for n in range(30)]).write_csv(path := folder / "wide.csv")
     read = best(python(f"import polars as pl; pl.read_csv({str(path)!r})")).seconds
-    _against("`report` of 30 filters on a million rows", _report(path), "one read by Polars", read)
+    _print_ratio(
+        "`report` of 30 filters on a million rows", _time_report(path), "one read by Polars", read
+    )
 
 
 def small(folder):
@@ -142,10 +146,10 @@ def small(folder):
     for flags in ([], ["--baseline", "f0"], ["--json"]):
         ours = best([*FOURFOLD, "compare", path, *flags]).seconds
         work = f"`{' '.join(['compare', *flags[:1]])}` of 100 filters on 100 rows"
-        _against(work, ours, "their report", _report(path, *{"--json"} & {*flags}))
+        _print_ratio(work, ours, "their report", _time_report(path, *{"--json"} & {*flags}))
     results(20_000, groups=10_000).write_csv(path := folder / "pairs.csv")
-    ours = _report(path, "--by", "group", "--json")
-    _against("`--by --json`, 10,000 groups of two rows", ours, "no groups", _report(path))
+    ours = _time_report(path, "--by", "group", "--json")
+    _print_ratio("`--by --json`, 10,000 groups of two rows", ours, "no groups", _time_report(path))
 
 
 if __name__ == "__main__":

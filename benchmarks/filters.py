@@ -24,6 +24,7 @@ def seconds(command, files=()):
 
 
 def race(name, target, files, client, folder):
+    """Print the throughput of `fourfold run` and of the filter's own client on the same files."""
     index = folder / "index"
     index.write_text("".join(f"ham {file}\n" for file in files))
     run = [sys.executable, "-m", "fourfold", "run", "--ham", index, "--jobs", JOBS]

@@ -15,13 +15,15 @@ FOURFOLD = [str(Path(sys.executable).with_name("fourfold"))]
 
 
 class Run(NamedTuple):
+    """The wall time, peak memory and output of one process."""
+
     seconds: float
     megabytes: float  # the peak, less the pages of mapped files
     output: str
 
 
 def _kilobytes(process_id):
-    """Of a process and all that it has started."""
+    """Return the anonymous resident memory of a process and its descendants."""
     total = int(Path(f"/proc/{process_id}/status").read_text().split("RssAnon:")[1].split()[0])
     for children in Path(f"/proc/{process_id}/task").glob("*/children"):
         total += sum(map(_kilobytes, children.read_text().split()))
@@ -29,6 +31,7 @@ def _kilobytes(process_id):
 
 
 def once(command):
+    """Run a command, and measure its time and peak memory."""
     start, peak = time.perf_counter(), 0
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
@@ -46,7 +49,7 @@ def once(command):
 
 
 def best(command, times=3):
-    """The fastest of a few runs, or the only one of something slow."""
+    """Return the fastest of `times` runs, or the first if it takes 8 seconds or more."""
     runs = [once(command)]
     runs += [once(command) for _ in range(times - 1) if runs[0].seconds < 8]
     return min(runs)
@@ -57,7 +60,7 @@ def python(code):
 
 
 def write_results(path, rows, *, filters=("",), decimals=1, groups=0):
-    """A third is spam. Written a million rows at a time, so that any size fits in memory."""
+    """Write a results CSV that is one third spam, a million rows at a time to bound memory."""
     random = np.random.default_rng(1)
     words = pl.Series(["ham", "spam"])
     with Path(path).open("wb") as file:

@@ -92,7 +92,7 @@ MAILBOX_LOOP = (
 
 
 def show(case, results):
-    """`results` has each contender's seconds, megabytes and answer; fourfold's come first."""
+    """Check each contender's answer against fourfold's, and print its time and memory."""
     ours, _, expected = results["fourfold"]
     for name, (seconds, megabytes, answer) in results.items():
         assert answer is None or abs(answer - expected) < 1e-4, (case, name, answer, expected)

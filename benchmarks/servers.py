@@ -38,7 +38,7 @@ def write_maildir(folder, numbers):
     return str(folder)
 
 
-def _row(work, tool, messages, command, times=2):
+def _measure_and_print(work, tool, messages, command, times=2):
     run = best(command, times)
     if tool == "fourfold":
         [entry] = json.loads(run.output)["filters"].values()
@@ -58,18 +58,18 @@ def main(root, imap):
         write_maildir(home, numbers[100:])
         write_maildir(home / ".Junk", numbers[:100])
     whole = f"{ACCOUNTS} accounts, {ACCOUNTS * EACH:,} messages"
-    _row(whole, "fourfold", ACCOUNTS * EACH, [*report, "--mailboxes", root])
+    _measure_and_print(whole, "fourfold", ACCOUNTS * EACH, [*report, "--mailboxes", root])
 
     folder = write_maildir(imap.mail / "example.org" / "a", range(size))
     daemons.hand_over(imap.mail)
-    _row(f"One Maildir of {size:,}", "fourfold", size, [*report, "--ham", folder])
-    _row("", "a loop over `mailbox`", size, python(MAILDIR_LOOP.format(folder)))
+    _measure_and_print(f"One Maildir of {size:,}", "fourfold", size, [*report, "--ham", folder])
+    _measure_and_print("", "a loop over `mailbox`", size, python(MAILDIR_LOOP.format(folder)))
 
     os.environ |= {"SSL_CERT_FILE": str(imap.certificate), "FOURFOLD_IMAP_PASSWORD": "secret"}
     loop, url = python(IMAP_LOOP.format(imap.port)), f"imaps://a@example.org@127.0.0.1:{imap.port}"
     best(loop, 1)  # so that Dovecot has its index
-    _row("The same over IMAP", "fourfold", size, [*report, "--ham", url])
-    _row("", "a bare IMAPClient loop", size, loop)
+    _measure_and_print("The same over IMAP", "fourfold", size, [*report, "--ham", url])
+    _measure_and_print("", "a bare IMAPClient loop", size, loop)
 
 
 if __name__ == "__main__":

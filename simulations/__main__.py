@@ -29,36 +29,37 @@ EXTREMES = {
 }
 
 
-def _row(*cells):
+def _print_row(*cells):
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def _by_design(title):
-    _row(title, *(design.__name__.replace("_", " ").capitalize() for design in DESIGNS))
-    _row("---", *["--:"] * len(DESIGNS))
+def _print_design_header(title):
+    _print_row(title, *(design.__name__.replace("_", " ").capitalize() for design in DESIGNS))
+    _print_row("---", *["--:"] * len(DESIGNS))
 
 
 def _coverage(case):
-    found = coverage.coverage(*case, SAMPLES)
+    """Return one case's coverage, resampling at greater length any measure that falls short."""
+    results = coverage.coverage(*case, SAMPLES)
     for seed, samples in enumerate(AGAIN, 1):
-        if short := {key for key, each in found.items() if each.coverage < 0.94}:
-            found |= coverage.coverage(*case, samples, only=short, seed=seed)
-    for key in found:
-        if found[key].coverage < 0.94:
-            print(case[0], case[1].__name__, case[2], key, found[key], file=sys.stderr)
-    return found
+        if short := {key for key, result in results.items() if result.coverage < 0.94}:
+            results |= coverage.coverage(*case, samples, only=short, seed=seed)
+    for key in results:
+        if results[key].coverage < 0.94:
+            print(case[0], case[1].__name__, case[2], key, results[key], file=sys.stderr)
+    return results
 
 
 def intervals(pool):
     cases, cells = list(product(POPULATIONS, DESIGNS, coverage.SIZES)), defaultdict(list)
-    for (_, design, size), found in zip(cases, pool.imap(_coverage, cases), strict=True):
-        for (key, is_paired), each in found.items():
-            cells[is_paired, coverage.family(key), design].append((size, *each))
+    for (_, design, size), results in zip(cases, pool.imap(_coverage, cases), strict=True):
+        for (key, is_paired), result in results.items():
+            cells[is_paired, coverage.family(key), design].append((size, *result))
     for is_paired, title in enumerate(("One filter", "The difference of two")):
-        _by_design(title)
+        _print_design_header(title)
         for family in dict.fromkeys(family for _, family, _ in cells):
             columns = (np.array(cells[is_paired, family, design]).T for design in DESIGNS)
-            _row(
+            _print_row(
                 family,
                 *(
                     f"{covered.min() * 100:.1f} ({np.nanmedian(width[size == size.max()]):.1f})"
@@ -82,12 +83,12 @@ def _claim(case):
 
 
 def sentences(pool):
-    _by_design("Claim")
+    _print_design_header("Claim")
     for title, (simulate, names) in claims.CLAIMS.items():
         cases = list(product([simulate], names, DESIGNS, coverage.SIZES))
-        found = np.reshape(pool.map(_claim, cases, 1), (len(names), len(DESIGNS), -1, 2)) * 100
-        cells = zip(found[..., 0].max((0, 2)), found[:, :, -1, 1].mean(0), strict=True)
-        _row(
+        rates = np.reshape(pool.map(_claim, cases, 1), (len(names), len(DESIGNS), -1, 2)) * 100
+        cells = zip(rates[..., 0].max((0, 2)), rates[:, :, -1, 1].mean(0), strict=True)
+        _print_row(
             title,
             *(
                 f"{false:.1f}" + ("" if np.isnan(power) else f" ({power:.0f})")
@@ -103,9 +104,9 @@ def _extreme(simulate):
 
 def extremes(pool):
     print("| Simulation | Samples | Worst case, in percent |\n|---|--:|---|")
-    for simulate, found in zip(EXTREMES, pool.imap(_extreme, EXTREMES), strict=True):
-        worst = ", ".join(f"{key} {share * 100:.1f}" for key, share in found.items())
-        _row(" ".join(simulate.__doc__.split()), str(EXTREMES[simulate] or ""), worst)
+    for simulate, coverages in zip(EXTREMES, pool.imap(_extreme, EXTREMES), strict=True):
+        worst = ", ".join(f"{key} {share * 100:.1f}" for key, share in coverages.items())
+        _print_row(" ".join(simulate.__doc__.split()), str(EXTREMES[simulate] or ""), worst)
 
 
 def _decision(simulate):
@@ -114,28 +115,29 @@ def _decision(simulate):
 
 def choices(pool):
     print("| Simulation | Samples | Wrong, in percent | Power |\n|---|--:|--:|--:|")
-    found = pool.imap(_decision, decisions.DECISIONS)
-    for (simulate, samples), shares in zip(decisions.DECISIONS.items(), found, strict=True):
+    results = pool.imap(_decision, decisions.DECISIONS)
+    for (simulate, samples), shares in zip(decisions.DECISIONS.items(), results, strict=True):
         cells = ("" if np.isnan(share) else f"{share * 100:.1f}" for share in shares)
-        _row(simulate.__doc__, str(samples), *cells)
+        _print_row(simulate.__doc__, str(samples), *cells)
 
 
 def watching(pool):
     rises = (f"{times}-fold" for times in monitoring.RISES)
-    _row("Errors", "False alarm in a year", *rises, "6-fold, within 14 days")
-    _row("---", *["--:"] * (len(monitoring.RISES) + 2))
+    _print_row("Errors", "False alarm in a year", *rises, "6-fold, within 14 days")
+    _print_row("---", *["--:"] * (len(monitoring.RISES) + 2))
     for cells in pool.imap(monitoring.row, monitoring.KINDS):
-        _row(*cells)
+        _print_row(*cells)
 
 
 def rules(pool):
-    """In each cell the budget's breaches, how often changes are advised, and the mean gain."""
-    _by_design("Rules")
+    """Print how often the budget is broken, how often changes are advised, and the mean gain."""
+    _print_design_header("Rules")
     for name in rescoring.POPULATIONS:
         cases = [(name, design, 1500 if design is DESIGNS[0] else 100) for design in DESIGNS]
-        found = np.array(pool.starmap(rescoring.outcomes, cases, 1)) * 100
-        _row(
-            name, *(f"{broken:.1f} ({advised:.0f}, {gain:+.1f})" for broken, advised, gain in found)
+        results = np.array(pool.starmap(rescoring.outcomes, cases, 1)) * 100
+        _print_row(
+            name,
+            *(f"{broken:.1f} ({advised:.0f}, {gain:+.1f})" for broken, advised, gain in results),
         )
     gain, fpr = pool.apply(rescoring.gain_on_the_corpus, [100]) * 100
     print(f"\nOn the corpus: {gain.mean():+.1f} points, at an fpr of {fpr.mean():.2f}%")

@@ -1,4 +1,4 @@
-"""How often a sentence or a guarantee is false, and how often a true one is made."""
+"""False positive rates and power of the claims and guarantees that fourfold makes."""
 
 import re
 from collections import Counter
@@ -23,36 +23,43 @@ BUDGETS = {"fpr": 0.02, "fp_share": 0.01, "fdr": 0.05, "sensitivity": 0.8}
 def _claims(mail, design, size, samples, leave_out=""):
     for sample in designs.samples(mail, design, size, samples):
         given = {name: x for name, x in sample.items() if name != leave_out}
-        found = compare(validate_options(COMPARE, {}, **given))
-        said = " ".join(
-            [describe_recommendation(found), *(describe_pair(found, pair) for pair in found.pairs)]
+        comparison = compare(validate_options(COMPARE, {}, **given))
+        text = " ".join(
+            [
+                describe_recommendation(comparison),
+                *(describe_pair(comparison, pair) for pair in comparison.pairs),
+            ]
         )
-        yield {*CLAIM.findall(said), *((who, "is ahead") for who in AHEAD.findall(said))}
+        yield {*CLAIM.findall(text), *((who, "is ahead") for who in AHEAD.findall(text))}
 
 
 def verdicts(name, design, size, samples):
-    """Any claim between equal filters; and, as power, any for the better of the two real ones."""
+    """Return how often a claim is made between equal filters, and for the better of two."""
     mail = population(name).without_scores()
     false = np.mean([bool(c) for c in _claims(mail.mirrored(), design, size, samples)])
-    found = _claims(mail, design, size, samples // 2)
-    return false, np.mean([any(who == "a" for who, _ in c) for c in found])
+    claims_made = _claims(mail, design, size, samples // 2)
+    return false, np.mean([any(who == "a" for who, _ in c) for c in claims_made])
 
 
 def scores(name, design, size, samples):
+    """Return how often a claim is made from scores alone, for equal filters and unequal ones."""
     mail = population(name)
     false = np.mean([bool(c) for c in _claims(mail.mirrored(), design, size, samples, "verdict")])
     return false, np.mean([bool(c) for c in _claims(mail, design, size, samples // 2, "verdict")])
 
 
 def better(name, design, size, samples):
-    """Said of a filter that stops more, but loses three times the good mail; or a third of it."""
-    mail, found = population(name), []
+    """Return how often "is better" is said of a filter that stops more spam.
+
+    In the first case it loses three times as much ham as the other, and in the second a third.
+    """
+    mail, rates = population(name), []
     campaign = np.random.default_rng(4).random((2, mail.campaign[-1] + 1))[:, mail.campaign]
     for lost, how_many in (([0.003, 0.001], samples), ([0.01, 0.03], samples // 2)):
         flagged = campaign < np.where(mail.truth, np.c_[[0.95, 0.85]], np.c_[lost])
         claims = _claims(Population(mail.campaign, mail.truth, flagged * 1), design, size, how_many)
-        found.append(np.mean([("a", "is better") in each for each in claims]))
-    return tuple(found)
+        rates.append(np.mean([("a", "is better") in made for made in claims]))
+    return tuple(rates)
 
 
 def _equal_and_unequal(one, random):
@@ -66,7 +73,7 @@ def _equal_and_unequal(one, random):
 
 
 def groups(name, design, size, samples):
-    """Any of five equal groups is noted as worse; and one is, that gathers half the errors."""
+    """Return how often a group is called worse: among equals, and when one has half the errors."""
     random, noted = np.random.default_rng(5), Counter()
     for sample in designs.samples(population(name).without_scores(), design, size, samples):
         one = designs.of_one_filter(sample)
@@ -78,7 +85,7 @@ def groups(name, design, size, samples):
 
 
 def gaps(name, design, size, samples):
-    """The interval misses the gap in errors among five groups, where it is 0 or is not."""
+    """Return how often the interval misses the gap among five groups, whether it is zero or not."""
     mail, random, missed = population(name).without_scores(), np.random.default_rng(6), Counter()
     rate = (mail.truth != mail.verdicts[0]).mean()
     # The first group gets half of the errors, besides its fifth of all that is left.
@@ -91,8 +98,8 @@ def gaps(name, design, size, samples):
 
 
 def not_worse(name, design, size, samples):
-    """The gate passes a filter that is worse by just its margin; and one that is the same."""
-    mail, found = population(name), []
+    """Return how often the gate passes a filter worse by exactly the margin, and an equal one."""
+    mail, rates = population(name), []
     worse = np.random.default_rng(7).random(mail.campaign[-1] + 1)[mail.campaign] < 0.01
     old = mail.verdicts[0]
     for new in (np.where(worse & (mail.truth == 0), 1, old), old):
@@ -103,11 +110,11 @@ def not_worse(name, design, size, samples):
             compare(validate_options(COMPARE, {}, **s, **gate))
             for s in designs.samples(both, design, size, samples)
         )
-        found.append(np.mean([not each.answer_is_no for each in gated]))
-    return tuple(found)
+        rates.append(np.mean([not comparison.answer_is_no for comparison in gated]))
+    return tuple(rates)
 
 
-def _at(mail, threshold):
+def _true_rates_at(mail, threshold):
     flagged, is_spam = mail.scores[0] >= threshold, mail.truth == 1
     cells = [(a & b).sum() for a in (flagged, ~flagged) for b in (is_spam, ~is_spam)]
     with np.errstate(all="ignore"):
@@ -115,7 +122,7 @@ def _at(mail, threshold):
 
 
 def budgets(name, design, size, samples):
-    """The budget that is broken most often, counted in messages; and how often one is granted."""
+    """Return the highest rate at which a budget is broken, and how often a threshold is given."""
     mail, broken, granted = population(name), Counter(), 0
     for sample in designs.samples(mail, design, size, samples):
         tuning = ff.tune(
@@ -123,19 +130,19 @@ def budgets(name, design, size, samples):
         )
         for (key, limit), choice in zip(BUDGETS.items(), tuning.filters["filter"], strict=True):
             if choice.threshold is not None:
-                value, granted = _at(mail, choice.threshold)[key], granted + 1
+                value, granted = _true_rates_at(mail, choice.threshold)[key], granted + 1
                 broken[key] += value < limit if key == "sensitivity" else value > limit
     return max(broken.values(), default=0) / samples, granted / samples / len(BUDGETS)
 
 
 def tuned_rates(name, design, size, samples):
-    """The interval printed for a chosen threshold's sensitivity or fpr misses its true rate."""
+    """Return how often the interval of sensitivity or FPR at a tuned threshold misses the truth."""
     mail, missed = population(name), Counter()
     for sample in designs.samples(mail, design, size, samples):
         for goal in ({"cost": 50}, {"budget": "fpr=2%"}):
             [choice] = ff.tune(**designs.of_one_filter(sample), **goal).filters["filter"]
             if choice.threshold is not None:
-                truth = _at(mail, choice.threshold)
+                truth = _true_rates_at(mail, choice.threshold)
                 missed.update(
                     (key, *goal)
                     for key in ("sensitivity", "fpr")

@@ -1,4 +1,4 @@
-"""Every measure and every paired difference, under every design, in every population."""
+"""Interval coverage of every measure and paired difference, by design and population."""
 
 from collections import defaultdict
 from functools import cache
@@ -15,6 +15,8 @@ SIZES = (300, 3000)
 
 
 class Found(NamedTuple):
+    """An interval's coverage and relative width."""
+
     coverage: float
     width: float  # the median, over that of 1.96 true standard deviations each way
 
@@ -28,9 +30,9 @@ def _truths(name):
 
 
 def coverage(name, design, size, samples, only=None, seed=0):
-    """By measure, and whether it is the difference of two filters. No interval claims nothing."""
+    """Return results keyed by (measure, is a paired difference). No interval counts as covered."""
     wanted = {case: truth for case, truth in _truths(name).items() if not only or case in only}
-    paired, seen = [key for key, is_paired in wanted if is_paired], defaultdict(list)
+    paired, estimates = [key for key, is_paired in wanted if is_paired], defaultdict(list)
     for sample in designs.samples(population(name), design, size, samples, seed):
         if not any(find_measure(key).scores or "auc" in key or "top" in key for key, _ in wanted):
             sample.pop("score", None)  # to save time
@@ -40,10 +42,12 @@ def coverage(name, design, size, samples, only=None, seed=0):
         else:
             one = ff.evaluate(**designs.of_one_filter(sample))
         for key, is_paired in wanted:
-            found = tests[key] if is_paired else one[key]
-            value = found.difference if is_paired else found.value
-            seen[key, is_paired].append((value, found.low, found.high))
-    return {case: _summary(np.array(seen[case], float), truth) for case, truth in wanted.items()}
+            estimate = tests[key] if is_paired else one[key]
+            value = estimate.difference if is_paired else estimate.value
+            estimates[key, is_paired].append((value, estimate.low, estimate.high))
+    return {
+        case: _summary(np.array(estimates[case], float), truth) for case, truth in wanted.items()
+    }
 
 
 def _summary(estimates, truth):

@@ -13,15 +13,15 @@ def precision_budgets(samples, rows=20_000, weights=False):
     """A threshold breaks `precision=95%`, which holds at a low or a high recall; one is given."""
     random, broken, granted = np.random.default_rng(1), [], []
     for gap in (1.7, 2.1, 3.0):
-        found = []
+        thresholds = []
         for _ in range(samples):
             truth = random.random(rows) < 0.3
             given = {"weight": random.choice([1, 3], rows)} if weights else {}
             tuning = ff.tune(truth, random.normal(gap * truth), budget="precision=95%", **given)
-            found.append(np.nan if tuning.threshold is None else tuning.threshold)
-        caught, lost = 0.3 * norm.sf(found, gap), 0.7 * norm.sf(found)
+            thresholds.append(np.nan if tuning.threshold is None else tuning.threshold)
+        caught, lost = 0.3 * norm.sf(thresholds, gap), 0.7 * norm.sf(thresholds)
         broken.append(np.mean(caught < 0.95 * (caught + lost)))
-        granted.append(np.mean(~np.isnan(found)))
+        granted.append(np.mean(~np.isnan(thresholds)))
     return max(broken), np.mean(granted)
 
 
@@ -31,7 +31,7 @@ def _cost(threshold, gap, cost):
 
 def changes_by_cost(samples, sizes=(500, 5000)):
     """A change is advised where today's threshold is the cheapest; where it costs twice that."""
-    random, wrong, found = np.random.default_rng(2), [], []
+    random, wrong, power = np.random.default_rng(2), [], []
     for rows, gap, cost in ((n, g, c) for n in sizes for g, c in ((2, 1), (4, 50), (3, 5))):
         costs = _cost(_GRID, gap, cost)
         dear = _GRID[np.argmax(costs <= 2 * costs.min())]
@@ -47,8 +47,8 @@ def changes_by_cost(samples, sizes=(500, 5000)):
                 changes += choice.threshold is not None and not choice.is_todays
             advised.append(changes / samples)
         wrong.append(advised[0])
-        found += advised[1:] if rows == max(sizes) else []
-    return max(wrong), min(found)
+        power += advised[1:] if rows == max(sizes) else []
+    return max(wrong), min(power)
 
 
 def _names_a_part(truth, old, new, **given):
@@ -92,13 +92,17 @@ def sized_strata(samples, rows=20_000):
     chance = expit(np.linspace(-6, 4, 100_001))
     recall = chance[chance >= 0.5].sum() / chance.sum()
     for _ in range(samples):
-        own = random.choice(chance, rows)
-        truth, verdict, labels = random.random(rows) < own, own >= 0.5, np.full(rows, np.nan)
+        probabilities = random.choice(chance, rows)
+        truth, verdict, labels = (
+            random.random(rows) < probabilities,
+            probabilities >= 0.5,
+            np.full(rows, np.nan),
+        )
         for side in (verdict, ~verdict):
             drawn = random.choice(np.flatnonzero(side), 200, replace=False)
             labels[drawn] = truth[drawn]
-        found = ff.evaluate(labels, verdict, strata=verdict)["recall"]
-        missed += not found.low <= recall <= found.high
+        estimate = ff.evaluate(labels, verdict, strata=verdict)["recall"]
+        missed += not estimate.low <= recall <= estimate.high
     return missed / samples, np.nan
 
 

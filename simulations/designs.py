@@ -1,4 +1,4 @@
-"""Ways to draw about so many messages. Each gives the rows, and the options that say how."""
+"""Sampling designs. Each draws about `size` messages, and returns their rows and its options."""
 
 from functools import cache
 
@@ -9,13 +9,13 @@ def plain(mail, size, random):
     return random.integers(len(mail.truth), size=size), {}
 
 
-def _one_each(values):
-    """Of several labels, whether an item has the first."""
+def _first_label(values):
+    """Return one value per item. For multilabel data, that is the first label's."""
     return values if values.ndim == 1 else values[:, 0]
 
 
 def _suspicion(mail):
-    return _one_each(mail.verdicts[0] if mail.scores is None else mail.scores[0])
+    return _first_label(mail.verdicts[0] if mail.scores is None else mail.scores[0])
 
 
 @cache
@@ -24,7 +24,7 @@ def _ranks(mail):
 
 
 def weights(mail, size, random):
-    """The most suspect mail is five times as likely to be drawn as the least."""
+    """Sample with unequal probabilities: the most suspect mail is five times as likely."""
     chance = 1 + 4 * _ranks(mail)
     rows = random.choice(len(chance), size, p=chance / chance.sum())
     return rows, {"weight": chance.sum() / size / chance[rows]}
@@ -34,22 +34,23 @@ def _stratified(strata, shares, size, random):
     members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
     shares = np.resize(shares, len(members))
     drawn = [
-        random.choice(each, max(round(size * share / shares.sum()), 2))
-        for each, share in zip(members, shares, strict=True)
+        random.choice(stratum_rows, max(round(size * share / shares.sum()), 2))
+        for stratum_rows, share in zip(members, shares, strict=True)
     ]
     weight = [
-        np.full(len(rows), len(each) / len(rows)) for rows, each in zip(drawn, members, strict=True)
+        np.full(len(rows), len(stratum_rows) / len(rows))
+        for rows, stratum_rows in zip(drawn, members, strict=True)
     ]
     rows = np.concatenate(drawn)
     return rows, {"weight": np.concatenate(weight), "strata": strata[rows]}
 
 
 def strata_by_verdict(mail, size, random):
-    return _stratified(_one_each(mail.verdicts[0]), [1, 3], size, random)
+    return _stratified(_first_label(mail.verdicts[0]), [1, 3], size, random)
 
 
 def strata_by_truth(mail, size, random):
-    return _stratified(_one_each(mail.truth), [3, 1], size, random)
+    return _stratified(_first_label(mail.truth), [3, 1], size, random)
 
 
 def strata_by_score(mail, size, random):
@@ -61,36 +62,38 @@ def _starts(mail):
     return np.flatnonzero(np.diff(mail.campaign, prepend=-1, append=-1))
 
 
-def _whole(mail, campaigns):
-    """Their rows, and for each the number of its draw."""
+def _campaign_rows(mail, campaigns):
+    """Return the campaigns' rows, and for each row the index of the draw that it came from."""
     starts = _starts(mail)
     sizes = starts[campaigns + 1] - starts[campaigns]
     draw = np.repeat(np.arange(len(campaigns)), sizes)
     return starts[campaigns][draw] + np.arange(len(draw)) - (sizes.cumsum() - sizes)[draw], draw
 
 
-def _how_many(mail, size):
+def _campaign_count(mail, size):
     return round(size * mail.campaign[-1] / len(mail.truth))
 
 
 def clusters(mail, size, random):
-    rows, draw = _whole(mail, random.integers(mail.campaign[-1] + 1, size=_how_many(mail, size)))
+    rows, draw = _campaign_rows(
+        mail, random.integers(mail.campaign[-1] + 1, size=_campaign_count(mail, size))
+    )
     return rows, {"cluster": draw}
 
 
 def all_three(mail, size, random):
-    """Campaigns, in strata by their first message's verdict."""
-    first = _one_each(mail.verdicts[0])[_starts(mail)[:-1]]
-    campaigns, how = _stratified(first, [1, 2], _how_many(mail, size), random)
-    rows, draw = _whole(mail, campaigns)
-    return rows, {"cluster": draw} | {name: each[draw] for name, each in how.items()}
+    """Sample whole campaigns with weights, stratified by their first message's verdict."""
+    first = _first_label(mail.verdicts[0])[_starts(mail)[:-1]]
+    campaigns, how = _stratified(first, [1, 2], _campaign_count(mail, size), random)
+    rows, draw = _campaign_rows(mail, campaigns)
+    return rows, {"cluster": draw} | {name: values[draw] for name, values in how.items()}
 
 
 DESIGNS = (plain, weights, strata_by_verdict, strata_by_truth, strata_by_score, clusters, all_three)
 
 
 def samples(mail, design, size, how_many, seed=0):
-    """Each is the keywords for `compare`."""
+    """Yield samples, each as keyword arguments for `compare`."""
     random = np.random.default_rng([seed, size])
     for _ in range(how_many):
         rows, options = design(mail, size, random)

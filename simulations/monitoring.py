@@ -12,7 +12,7 @@ RISES = (100, 6, 3, 2)
 
 
 def _errors(random, messages, rate, in_campaigns):
-    """A fifth of the campaigns have several messages, five on average, which fail together."""
+    """Draw daily error counts. A fifth of campaigns average five messages, which fail together."""
     if not in_campaigns:
         return random.binomial(messages, np.minimum(rate, 1))
     single, several = (random.poisson(messages * rate * share / 1.8) for share in (0.8, 0.2))
@@ -21,7 +21,7 @@ def _errors(random, messages, rate, in_campaigns):
 
 
 def history(random, days, kind, fpr):
-    """On weekends there is a quarter of the good mail, and it is lost twice as often."""
+    """Simulate daily series. With a weekly rhythm, weekends have 1/4 the ham and twice the FPR."""
     has_rhythm, in_campaigns = kind in ("weekly rhythm", "both"), kind in ("campaigns", "both")
     is_weekend = ((np.arange(days) + random.integers(7)) % 7 >= 5) & has_rhythm
     volume = np.where(is_weekend, 0.25, 1) * (7 / 5.5 if has_rhythm else 1)
@@ -48,7 +48,7 @@ def history(random, days, kind, fpr):
 
 
 def false_alarms(kind, years):
-    """The share of years in which a steady filter raises any."""
+    """Return the share of simulated years in which a steady filter raises any alarm."""
     random = np.random.default_rng(1)
     return np.mean(
         [any(find_breaches(history(random, BASELINE + 365, kind, FPR))) for _ in range(years)]
@@ -56,26 +56,27 @@ def false_alarms(kind, years):
 
 
 def delays(kind, times, samples, days=365):
-    """For each sample, the day of the rise on which the first alarm comes."""
-    random, found = np.random.default_rng(2), []
+    """Return, for each sample, the days from a rise in FPR to the first alarm."""
+    random, days_to_alarm = np.random.default_rng(2), []
     for _ in range(samples):
         steady = BASELINE + random.integers(60)
         fpr = np.where(np.arange(steady + days) < steady, FPR, FPR * times)
         raised = (
             breach.raised for _, breach in find_breaches(history(random, len(fpr), kind, fpr))
         )
-        found.append(min(raised, default=np.inf) - steady + 1)
-    return np.array(found)
+        days_to_alarm.append(min(raised, default=np.inf) - steady + 1)
+    return np.array(days_to_alarm)
 
 
 def row(kind):
-    each = {times: delays(kind, times, 1000) for times in RISES}
+    delays_by_rise = {times: delays(kind, times, 1000) for times in RISES}
     medians = (
-        "over 365" if np.isinf(m := np.median(days)) else f"{m:.0f}" for days in each.values()
+        "over 365" if np.isinf(m := np.median(days)) else f"{m:.0f}"
+        for days in delays_by_rise.values()
     )
     return (
         kind.capitalize(),
         f"{false_alarms(kind, 2000):.1%}",
         *medians,
-        f"{(each[6] <= 14).mean():.1%}",
+        f"{(delays_by_rise[6] <= 14).mean():.1%}",
     )

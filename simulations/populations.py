@@ -14,7 +14,7 @@ CAMPAIGNS = 40_000
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """A campaign's rows stand together. Verdicts and scores have a row for each filter."""
+    """Mail sorted by campaign. `verdicts` and `scores` have one row per filter."""
 
     campaign: np.ndarray
     truth: np.ndarray
@@ -23,12 +23,12 @@ class Population:
 
     @property
     def options(self):
-        """What says which class each column of scores is."""
+        """The keyword arguments that name the class of each score column."""
         is_by_class = self.scores is not None and self.scores.ndim == 3 and self.truth.ndim == 1
         return {"labels": range(2, self.scores.shape[2] + 2)} if is_by_class else {}
 
     def mirrored(self):
-        """With each campaign once more, the filters exchanged: so they are exactly equal."""
+        """Return the population plus a copy with the filters swapped, so both are exactly equal."""
         both = [np.hstack([x, x[::-1]]) for x in (self.verdicts, self.scores) if x is not None]
         campaign = np.concatenate([self.campaign, self.campaign + self.campaign[-1] + 1])
         return Population(campaign, np.tile(self.truth, 2), *both)
@@ -38,7 +38,7 @@ class Population:
 
 
 def campaigns(random):
-    """Most are one message, and some are up to 30."""
+    """Return each message's campaign number. Most campaigns have one message, some up to 30."""
     sizes = np.where(
         random.random(CAMPAIGNS) < 0.8, 1, random.geometric(0.2, CAMPAIGNS).clip(max=30)
     )
@@ -49,8 +49,8 @@ def _normal(apart, step=None, bold=0.0):
     random = np.random.default_rng(1)
     campaign = campaigns(random)
     truth = (random.random(CAMPAIGNS) < 0.4)[campaign].astype(int)
-    shared, *own = random.normal(size=(3, CAMPAIGNS))[:, campaign]
-    noise = 0.7 * shared + 0.65 * np.array(own) + 0.3 * random.normal(size=(2, len(truth)))
+    shared, *per_filter = random.normal(size=(3, CAMPAIGNS))[:, campaign]
+    noise = 0.7 * shared + 0.65 * np.array(per_filter) + 0.3 * random.normal(size=(2, len(truth)))
     logits = (truth - 0.5) * np.array(apart)[:, None] + noise
     is_bold = (random.random((2, CAMPAIGNS)) < bold)[:, campaign]
     logits = np.where(is_bold, 7 * (1 - 2 * truth), logits)
@@ -59,7 +59,7 @@ def _normal(apart, step=None, bold=0.0):
 
 
 def _real(*names):
-    """The demo's messages, each standing for a campaign of copies."""
+    """Resample the demo's messages, each as a campaign of copies."""
     random, rows = np.random.default_rng(2), pl.read_csv(SCORES, infer_schema_length=None)
     campaign = campaigns(random)
     rows = rows[random.integers(len(rows), size=CAMPAIGNS)[campaign]]
@@ -78,12 +78,12 @@ def _classes(classes, wrong, seldom_given=0):
     errs = random.random((2, CAMPAIGNS)) < np.array(wrong)[:, None]
     errs |= (truth >= classes - seldom_given) & (random.random((2, CAMPAIGNS)) < 0.97)
     others = random.integers(classes - seldom_given, size=(2, CAMPAIGNS))
-    # From 2, lest two classes be taken for ham and spam.
+    # Classes are numbered from 2, so that none is mistaken for ham or spam.
     return Population(campaign, truth[campaign] + 2, np.where(errs, others, truth)[:, campaign] + 2)
 
 
 def _probabilities(classes, apart):
-    """Grades that are mostly taken for their neighbours, and now and then boldly for any."""
+    """Simulate ordinal classes, mostly confused with neighbours and rarely with any class."""
     random = np.random.default_rng(4)
     campaign, shares = campaigns(random), 1 / np.arange(1, classes + 1)
     truth = random.choice(classes, CAMPAIGNS, p=shares / shares.sum())
@@ -98,7 +98,7 @@ def _probabilities(classes, apart):
 
 
 def _label_sets(labels):
-    """Common and rare labels. On a few items, many of them are wrong at once."""
+    """Simulate common and rare labels, with a few items on which many are wrong at once."""
     random = np.random.default_rng(5)
     campaign = campaigns(random)
     truth = random.random((CAMPAIGNS, labels)) < 0.4 / np.arange(1, labels + 1)

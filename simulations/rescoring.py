@@ -32,13 +32,13 @@ class WithRules(Population):
 
 
 def corpus():
-    """SpamAssassin's scores and hits on the demo's messages."""
+    """Return SpamAssassin's scores and rule hits on the demo's messages."""
     hits = pl.read_csv(Path(__file__).parents[1] / "tests" / "data" / "rules.csv.gz")
     rows = pl.read_csv(SCORES).join(hits.filter(filter="spamassassin"), "id", maintain_order="left")
     return rows.select("truth", score="spamassassin_score", rules=pl.col("rules").fill_null(""))
 
 
-def _of(campaign, truth, score, rules):
+def _make_population(campaign, truth, score, rules):
     return WithRules(campaign, truth, (score >= 5)[None] * 1, score[None], rules)
 
 
@@ -47,11 +47,11 @@ def _real():
     campaign = campaigns(random)
     rows = rows[random.integers(len(rows), size=CAMPAIGNS)[campaign]]
     truth = (rows["truth"] == "spam").to_numpy() * 1
-    return _of(campaign, truth, rows["score"].to_numpy(), rows["rules"])
+    return _make_population(campaign, truth, rows["score"].to_numpy(), rows["rules"])
 
 
-def _invented(odds):
-    """Scores with no ties, and 40 rules. Five hit spam at so many times their rate in good mail."""
+def _synthetic(odds):
+    """Simulate untied scores and 40 rules, of which five hit spam `odds` times as often as ham."""
     random = np.random.default_rng(3)
     campaign = campaigns(random)
     truth = random.random(CAMPAIGNS) < 0.35
@@ -62,14 +62,14 @@ def _invented(odds):
         for row in random.random(rates.shape) < rates
     ]
     score += random.normal(0, 0.3, len(campaign))
-    return _of(campaign, truth[campaign] * 1, score, pl.Series(hits)[campaign])
+    return _make_population(campaign, truth[campaign] * 1, score, pl.Series(hits)[campaign])
 
 
 POPULATIONS = {
     "SpamAssassin's rules": _real,
-    "Rules that tell nothing": lambda: _invented(1),
-    "Rules that tell a little": lambda: _invented(5),
-    "Rules that tell much": lambda: _invented(12),
+    "Rules that tell nothing": lambda: _synthetic(1),
+    "Rules that tell a little": lambda: _synthetic(5),
+    "Rules that tell much": lambda: _synthetic(12),
 }
 
 
@@ -79,8 +79,8 @@ def population(name):
 
 
 def outcomes(name, design, samples):
-    """The shares of samples that break the budget and that get changes; and the mean gain."""
-    mail, random, found = population(name), np.random.default_rng(8), []
+    """Return how often the budget is broken and changes are advised, and the mean gain."""
+    mail, random, results = population(name), np.random.default_rng(8), []
     is_spam = mail.truth == 1
     size = {clusters: 40_000, all_three: 80_000}.get(design, 6000)  # campaigns are worth far less
     for _ in range(samples):
@@ -96,32 +96,35 @@ def outcomes(name, design, samples):
             budget=f"fpr={BUDGET}",
             **{n: n for n in how},
         )
-        [own], [[alone]] = tuning.rescoring.values(), tuning.filters.values()
+        [rescoring], [[alone]] = tuning.rescoring.values(), tuning.filters.values()
         flagged, otherwise = (
             scores >= (np.inf if threshold is None else threshold)
             for scores, threshold in (
-                (mail.rescored(own.changes), own.threshold),
+                (mail.rescored(rescoring.changes), rescoring.threshold),
                 (mail.scores[0], alone.threshold),
             )
         )
         gain = flagged[is_spam].mean() - otherwise[is_spam].mean()
-        found.append((flagged[~is_spam].mean() > BUDGET, bool(own.changes), gain))
-    return np.mean(found, 0)
+        results.append((flagged[~is_spam].mean() > BUDGET, bool(rescoring.changes), gain))
+    return np.mean(results, 0)
 
 
 def gain_on_the_corpus(splits):
-    """Tuned on 70% of the real messages, the points of spam gained and the fpr on the rest."""
-    rows, found = corpus(), []
+    """Tune on 70% of the real messages, and return the recall gain and FPR on the rest."""
+    rows, results = corpus(), []
     for seed in range(splits):
         is_given = np.random.default_rng(seed).random(len(rows)) < 0.7
         tuning = ff.tune(data=rows.filter(is_given), rules=True, budget=f"fpr={BUDGET}")
-        [own], [[alone]], rest = (
+        [rescoring], [[alone]], rest = (
             tuning.rescoring.values(),
             tuning.filters.values(),
             rows.filter(~is_given),
         )
         is_spam, score = (rest["truth"] == "spam").to_numpy(), rest["score"].to_numpy()
-        flagged = _of(None, is_spam, score, rest["rules"]).rescored(own.changes) >= own.threshold
+        flagged = (
+            _make_population(None, is_spam, score, rest["rules"]).rescored(rescoring.changes)
+            >= rescoring.threshold
+        )
         gain = flagged[is_spam].mean() - (score >= alone.threshold)[is_spam].mean()
-        found.append((gain, flagged[~is_spam].mean()))
-    return np.array(found).T
+        results.append((gain, flagged[~is_spam].mean()))
+    return np.array(results).T

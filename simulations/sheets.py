@@ -26,7 +26,7 @@ HINTS = {"90% right": 0.9, "99% right": 0.99, "useless": 0.5}
 
 @cache
 def _population(name, spam_share):
-    """The truths, the verdicts, and how far each score lies from the threshold."""
+    """Return the truths and verdicts, sorted by the score's distance from the threshold."""
     rows, random = pl.read_csv(SCORES, infer_schema_length=None), np.random.default_rng(7)
     is_spam = (rows["truth"] == "spam").to_numpy()
     chance = np.where(is_spam, spam_share / is_spam.sum(), (1 - spam_share) / (~is_spam).sum())
@@ -37,7 +37,7 @@ def _population(name, spam_share):
 
 
 def _hint(kind, truth, flagged, random):
-    """A misleading one copies most of the filter's mistakes, and adds its own."""
+    """Simulate a hint column. A misleading one copies most of the filter's errors and adds more."""
     chance = random.random(len(truth))
     if kind == "misleading":
         return np.where(chance < 0.9, flagged, truth) ^ (random.random(len(truth)) < 0.05)
@@ -45,17 +45,17 @@ def _hint(kind, truth, flagged, random):
 
 
 def _bands(truth, flagged, hint, labels, focus, random):
-    """For each stratum: its verdict, size, errors and labels."""
+    """Yield each stratum's verdict, size, error count and label count."""
     shares = strata.allocate_labels_by_verdict(
         labels, int((~flagged).sum()), int(flagged.sum()), focus
     )
     for side, share in zip((False, True), shares, strict=True):
-        kinds = [truth[(flagged == side) & (hint == each)] != side for each in np.unique(hint)]
-        among = strata.allocate_labels(share, list(map(len, kinds)))
-        for wrong, own in zip(kinds, among, strict=True):
+        kinds = [truth[(flagged == side) & (hint == value)] != side for value in np.unique(hint)]
+        allocation = strata.allocate_labels(share, list(map(len, kinds)))
+        for wrong, allocated in zip(kinds, allocation, strict=True):
             start = 0
             for size, drawn in strata.draw_stratified_sample(
-                np.arange(len(wrong), dtype=float), own, random
+                np.arange(len(wrong), dtype=float), allocated, random
             ):
                 yield side, size, wrong[start : start + size].sum(), len(drawn)
                 start += size
@@ -72,7 +72,7 @@ def _review(bands, random):
 
 
 def reviews(name, spam_share, labels, focus, hint, samples):
-    """For each measure: its coverage, and its mean width. The focus "simple" is no sheet at all."""
+    """Return each measure's coverage and mean width. Focus "simple" is a simple random sample."""
     (truth, flagged), random = _population(name, spam_share), np.random.default_rng(8)
     whole = truths.of_table(*((a & b).sum() for a in (flagged, ~flagged) for b in (truth, ~truth)))
     if focus == "simple":
@@ -104,7 +104,7 @@ def aimed_sheets(samples):
 
 
 def tuned(name, spam_share, hint, focus, samples, budget=0.02):
-    """How often a threshold from 600 labels breaks its budget, and how often one is given."""
+    """Return how often a threshold from 600 labels breaks its budget, and how often one exists."""
     rows, random = pl.read_csv(SCORES, infer_schema_length=None), np.random.default_rng(9)
     is_spam, score = (rows["truth"] == "spam").to_numpy(), rows[f"{name}_score"].to_numpy()
     chance = np.where(is_spam, spam_share / is_spam.sum(), (1 - spam_share) / (~is_spam).sum())

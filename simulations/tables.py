@@ -13,12 +13,12 @@ from simulations import truths
 
 
 def holds(estimate, truth):
-    """An undefined measure claims nothing, so it cannot be wrong."""
+    """Return whether the interval covers the truth. An undefined measure counts as covered."""
     return estimate.value is None or bool(estimate.low - 1e-12 <= truth <= estimate.high + 1e-12)
 
 
 def worst(coverages):
-    return {key: min(each[key] for each in coverages) for key in coverages[0]}
+    return {key: min(coverage[key] for coverage in coverages) for key in coverages[0]}
 
 
 def proportions(_samples=None):

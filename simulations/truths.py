@@ -42,7 +42,7 @@ def of_table(tp, fp, fn, tn):
 
 
 def of_classes(truth, verdict, weight=None):
-    found = {
+    scorers = {
         "accuracy": metrics.accuracy_score,
         "error_rate": metrics.zero_one_loss,
         "balanced_accuracy": metrics.balanced_accuracy_score,
@@ -50,44 +50,44 @@ def of_classes(truth, verdict, weight=None):
         "mcc": metrics.matthews_corrcoef,
     }
     if truth.ndim == 2:
-        found = {
+        scorers = {
             "subset_accuracy": metrics.accuracy_score,
             "hamming_loss": metrics.hamming_loss,
             "samples_f1": partial(metrics.f1_score, average="samples", zero_division=np.nan),
         }
     elif truth.max() > 1:
         for way in ("linear", "quadratic"):
-            found[f"{way}_kappa"] = partial(metrics.cohen_kappa_score, weights=way)
+            scorers[f"{way}_kappa"] = partial(metrics.cohen_kappa_score, weights=way)
     for way in ("macro", "micro", "weighted"):
         for part in ("precision", "recall", "f1"):
             score = getattr(metrics, f"{part}_score")
-            found[f"{way}_{part}"] = partial(score, average=way, zero_division=np.nan)
-    return {key: score(truth, verdict, sample_weight=weight) for key, score in found.items()}
+            scorers[f"{way}_{part}"] = partial(score, average=way, zero_division=np.nan)
+    return {key: score(truth, verdict, sample_weight=weight) for key, score in scorers.items()}
 
 
 def of_class_scores(truth, score):
-    found = {"macro_auc": metrics.roc_auc_score(truth, score, multi_class="ovr")}
+    values = {"macro_auc": metrics.roc_auc_score(truth, score, multi_class="ovr")}
     if truth.ndim == 1:
-        found["top_k@2"] = metrics.top_k_accuracy_score(truth, score, k=2)
-        found["brier"] = metrics.brier_score_loss(truth, score)
-        found["log_loss"] = metrics.log_loss(truth, score)
-    return found
+        values["top_k@2"] = metrics.top_k_accuracy_score(truth, score, k=2)
+        values["brier"] = metrics.brier_score_loss(truth, score)
+        values["log_loss"] = metrics.log_loss(truth, score)
+    return values
 
 
 def of_scores(truth, score, weight=None):
     if score.ndim == 2:
         return of_class_scores(truth, score)
     fpr, catch, _ = metrics.roc_curve(truth, score, sample_weight=weight, drop_intermediate=False)
-    found = {
+    values = {
         "auc": metrics.roc_auc_score(truth, score, sample_weight=weight),
         "partial_auc@0.01": metrics.roc_auc_score(truth, score, sample_weight=weight, max_fpr=0.01),
         "average_precision": metrics.average_precision_score(truth, score, sample_weight=weight),
         **{f"sensitivity@{most}": catch[fpr <= most].max() for most in (0.01, 0.001)},
     }
     if score.min() > 0 and score.max() < 1:
-        found["brier"] = metrics.brier_score_loss(truth, score, sample_weight=weight)
-        found["log_loss"] = np.average(-np.log(np.where(truth, score, 1 - score)), weights=weight)
-    return found
+        values["brier"] = metrics.brier_score_loss(truth, score, sample_weight=weight)
+        values["log_loss"] = np.average(-np.log(np.where(truth, score, 1 - score)), weights=weight)
+    return values
 
 
 def cells(truth, verdict, weight=None):
@@ -95,15 +95,17 @@ def cells(truth, verdict, weight=None):
 
 
 def true_values(truth, verdict, score=None, weight=None):
-    found = of_classes(truth, verdict, weight)
+    values = of_classes(truth, verdict, weight)
     if truth.max() == 1 and truth.ndim == 1:
-        found |= of_table(*cells(truth, verdict, weight).astype(float))
-    return found if score is None else found | of_scores(truth, score, weight)
+        values |= of_table(*cells(truth, verdict, weight).astype(float))
+    return values if score is None else values | of_scores(truth, score, weight)
 
 
 def of_population(mail, filter):
-    """A measure that is not listed here takes fourfold's own value for the whole population."""
+    """Return each measure's true value, using fourfold's own where there is no reference."""
     score = None if mail.scores is None else mail.scores[filter]
     ours = ff.evaluate(mail.truth, mail.verdicts[filter], score=score, **mail.options).measures
     listed = true_values(mail.truth, mail.verdicts[filter], score)
-    return {key: each.value for key, each in ours.items() if each.low is not None} | listed
+    return {
+        key: estimate.value for key, estimate in ours.items() if estimate.low is not None
+    } | listed

@@ -1,4 +1,4 @@
-"""What the runner asks of every kind of filter."""
+"""The interface that the runner needs from every kind of filter."""
 
 import socket
 import time
@@ -23,6 +23,8 @@ class FilterDownError(Exception):
 
 @dataclass(frozen=True)
 class AdapterConfig:
+    """A filter's address or command, and the settings of the run."""
+
     target: str
     timeout: float
     folder: Path  # the filter's own, for a scratch database and the like
@@ -40,23 +42,26 @@ class Adapter(ABC):
 
     @abstractmethod
     def check(self) -> None:
-        """Called once, before any mail is sent. Raises `FilterDownError`."""
+        """Raise `FilterDownError` unless the filter is ready. Called once, before any mail."""
 
     @abstractmethod
     def scan(self, message: bytes, envelope: Envelope) -> Scan:
-        """Raises `ScanError`, `TimeoutError` or `FilterDownError`."""
+        """Scan one message. May raise `ScanError`, `TimeoutError` or `FilterDownError`."""
 
     def train(self, message: bytes, truth: str) -> None:
+        """Train the filter on one labelled message. Called only if `learns` is true."""
         raise NotImplementedError
 
     def close(self) -> None:  # noqa: B027
-        """Let go of whatever is held. This may be called from another thread, to stop a scan."""
+        """Release all resources. Another thread may call this to interrupt a scan."""
 
     def deadline(self) -> float:
         return time.monotonic() + self.setup.timeout
 
 
 class SocketAdapter(Adapter):
+    """An adapter whose scan can be interrupted by shutting down its socket."""
+
     _socket: socket.socket | None = None
 
     def close(self) -> None:
@@ -66,6 +71,7 @@ class SocketAdapter(Adapter):
 
 
 def time_left(deadline: float) -> float:
+    """Return the seconds until a monotonic deadline, or raise TimeoutError if it has passed."""
     left = deadline - time.monotonic()
     if left <= 0:
         raise TimeoutError

@@ -22,12 +22,14 @@ from fourfold.sources.mail.envelope import Envelope
 
 
 class BogofilterAdapter(CommandAdapter):
+    """Runs bogofilter on the user's word list or, when training, on a scratch one."""
+
     learns = True
 
     def __init__(self, setup: AdapterConfig) -> None:
         super().__init__(setup)
-        own = as_path(setup.target)
-        self._database = setup.folder if setup.training else own
+        user_database = as_path(setup.target)
+        self._database = setup.folder if setup.training else user_database
         # -C while training: a configuration file can name word lists, which must stay untouched.
         program = ("bogofilter", "-C") if setup.training else ("bogofilter",)
         self._command = (*program, "-d", str(self._database))
@@ -36,22 +38,23 @@ class BogofilterAdapter(CommandAdapter):
 
     def check(self) -> None:
         if self.setup.training:
-            self._run((*self._command, "-n"), b"")  # makes an empty word list
+            # Training on no input creates an empty word list.
+            self._run((*self._command, "-n"), b"")
         elif not (self.setup.target and any(self._database.glob("wordlist*"))):
             remedy = f"{format_option('train')} makes a scratch one"
             raise FilterDownError(f"there is no word list in {self.setup.target!r}; {remedy}")
         self.version = self._run(("bogofilter", "-V"), b"").split()[2].decode()
 
     @cached_property
-    def _copy(self) -> IO[bytes]:
+    def _message_file(self) -> IO[bytes]:
         file = self._file.open("wb")
         weakref.finalize(self, file.close)
         return file
 
     def scan(self, message: bytes, envelope: Envelope) -> Scan:
         # Emptying the file first would make ext4 wait for the disk, and a new one costs more too.
-        self._copy.seek(0)
-        self._copy.truncate(self._copy.write(message))
+        self._message_file.seek(0)
+        self._message_file.truncate(self._message_file.write(message))
         if self._bulk is None or self._bulk.poll() is not None:
             self._bulk = self._children.start(
                 (*self._command, *BULK_MODE), subprocess.PIPE, subprocess.DEVNULL
@@ -77,5 +80,6 @@ class BogofilterAdapter(CommandAdapter):
 
     def train(self, message: bytes, truth: str) -> None:
         assert self.setup.training
-        self._finish_bulk()  # it holds the word list open
+        # The bulk process holds the word list open, so it must end first.
+        self._finish_bulk()
         self._run((*self._command, "-s" if truth == "spam" else "-n"), message)

@@ -1,4 +1,4 @@
-"""Any program: it gets the message on standard input, and prints a score, a verdict or both."""
+"""Running any program as a filter: it reads a message on stdin and prints its result."""
 
 import re
 import shlex
@@ -20,7 +20,8 @@ from fourfold.labels.vocabulary import IS_SPAM, UNSURE_WORDS
 from fourfold.products.scan import NUMBER, Scan
 from fourfold.sources.mail.envelope import Envelope
 
-_HIGHEST_VERDICT_CODE = 2  # filters tell their verdict by exit codes 0 to 2, each in its own way
+# Filters report verdicts with exit codes 0 to 2, so those do not mean a crash.
+_HIGHEST_VERDICT_CODE = 2
 _WORD = "|".join(word for word in (*IS_SPAM, *UNSURE_WORDS) if word[0].isalpha()).replace(
     " ", "[ _]"
 )
@@ -33,22 +34,26 @@ _ANSWER = re.compile(
 
 
 def parse_answer(output: bytes) -> Scan:
+    """Parse a verdict, a score or both from the first line of output, or raise ScanError."""
     line = output.decode(errors="replace").strip().partition("\n")[0].strip()
-    if not line or not (found := _ANSWER.fullmatch(line)):
-        raise unreadable_reply_error(output) if line else ScanError("no output")
-    verdict, score, threshold = (
-        found["before"] or found["after"],
-        found["score"],
-        found["threshold"],
-    )
+    if not line:
+        raise ScanError("no output")
+    match = _ANSWER.fullmatch(line)
+    if not match:
+        raise unreadable_reply_error(output)
+    verdict = match["before"] or match["after"]
+    score, threshold = match["score"], match["threshold"]
     if threshold and float(score) == float(threshold) == 0:
-        raise ScanError("the scan failed (0/0)")  # which is how spamc says so
+        # spamc prints 0/0 when a scan fails.
+        raise ScanError("the scan failed (0/0)")
     if threshold and not verdict:
         verdict = "spam" if float(score) >= float(threshold) else "ham"
     return Scan(verdict, score, None, threshold)
 
 
 class CommandAdapter(Adapter):
+    """Runs a command once per message, with the envelope in FOURFOLD_* environment variables."""
+
     def __init__(self, setup: AdapterConfig) -> None:
         super().__init__(setup)
         self._children = ProcessGroup()
@@ -81,13 +86,15 @@ class CommandAdapter(Adapter):
                 raise error if isinstance(error, ScanError) else TimeoutError from None
             if not 0 <= code <= _HIGHEST_VERDICT_CODE or (code and not output):
                 stderr.seek(0)
-                said = stderr.read(1 << 16).decode(errors="replace").strip().rpartition("\n")[2]
-                how = f"signal {-code}" if code < 0 else f"exit {code}"
+                last_error = (
+                    stderr.read(1 << 16).decode(errors="replace").strip().rpartition("\n")[2]
+                )
+                status = f"signal {-code}" if code < 0 else f"exit {code}"
                 if 0 < code <= _HIGHEST_VERDICT_CODE:
-                    what = "no score or verdict printed"
+                    problem = "no score or verdict printed"
                 else:
-                    what = "crashed"
-                raise ScanError(f"{what} ({how}) {said.strip()[:200]}".rstrip())
+                    problem = "crashed"
+                raise ScanError(f"{problem} ({status}) {last_error.strip()[:200]}".rstrip())
         return output
 
     def scan(self, message: bytes, envelope: Envelope) -> Scan:

@@ -1,4 +1,4 @@
-"""The mail of a run: where each message lies, so that none is held in memory."""
+"""The messages of a run, indexed by location so that none is held in memory."""
 
 import hashlib
 import math
@@ -27,20 +27,23 @@ from fourfold.sources.period import Period
 
 @dataclass(frozen=True, slots=True)
 class CorpusMessage:
+    """A message's metadata and location, with digests to detect duplicates and changes."""
+
     about: MessageInfo
     message: Message
     dates: tuple[str, str]  # of arrival, and as the sender says
     digest: bytes
     body_digest: bytes
-    stamp: int  # of the bytes as they were stored, which is quicker to check than the digest
+    stamp: int  # hash() of the stored bytes, which is quicker to check than the digest
 
     @property
     def time(self) -> tuple[float, float]:
-        arrived, sent = map(_time, self.dates)
+        """A chronological sort key: arrival time, then Date. Undated mail sorts last."""
+        arrived, sent = map(_parse_timestamp, self.dates)
         return arrived or sent or math.inf, sent or math.inf
 
 
-def _time(text: str) -> float | None:
+def _parse_timestamp(text: str) -> float | None:
     moment = parse_date(text)
     if moment and moment.day.year >= 1970:
         return moment.seconds
@@ -52,17 +55,23 @@ def _digest(content: bytes) -> bytes:
 
 
 class Corpus:
+    """The messages to send through the filters, which are loaded again on demand."""
+
     def __init__(self, mailboxes: Sequence[Mailbox], roots: Sequence[Path], period: Period) -> None:
-        """Of the mailboxes or, if there are none, of the accounts under a server's roots."""
+        """Index the mailboxes or, if there are none, the accounts under the mail `roots`."""
         self._download, self._read = ScratchFile(), MessageLoader().read
         self.items: list[CorpusMessage] = []
         read_fields, skipped, outside = headers.FieldReader(()), SkippedMessages(), Counter[bool]()
         server, place = MailRoot(), format_mailbox_names(mailboxes) or ", ".join(map(str, roots))
-        named = iter_messages(mailboxes, skipped, period, self._download.path)
-        for message in named if mailboxes else server.messages(roots, skipped):
+        if mailboxes:
+            messages = iter_messages(mailboxes, skipped, period, self._download.path)
+        else:
+            messages = server.messages(roots, skipped)
+        for message in messages:
             fields = read_fields(message.head or b"")
-            if not period.holds((about := headers.read_message_info(message, fields)).date):
-                outside[bool(about.date)] += 1
+            info = headers.read_message_info(message, fields)
+            if not period.holds(info.date):
+                outside[bool(info.date)] += 1
                 continue
             arrived = headers.first_value(fields, "received").rpartition(";")[2] or message.arrived
             stored = self._read(message) or b""
@@ -70,13 +79,16 @@ class Corpus:
             body = re.split(rb"\n\r?\n", content, maxsplit=1)[-1]
             dates = " ".join(arrived.split())[-200:], headers.first_value(fields, "date")[-200:]
             digests = _digest(content), _digest(body.strip()), hash(stored)
-            self.items.append(CorpusMessage(about, message._replace(head=None), dates, *digests))
+            self.items.append(CorpusMessage(info, message._replace(head=None), dates, *digests))
         outside[True] += skipped.too_early
-        dated = period.notes(len(self.items), outside[True], outside[False], place)
-        self.notes: list[Note] = [*server.notes(skipped), *skipped.notes(), *dated]
+        period_notes = period.notes(len(self.items), outside[True], outside[False], place)
+        self.notes: list[Note] = [*server.notes(skipped), *skipped.notes(), *period_notes]
 
     def content(self, item: CorpusMessage) -> tuple[bytes, Envelope] | None:
-        """The message as every filter gets it, and its envelope. None where it is too large."""
+        """Return the message without filter marks and its envelope, or None if it is too large.
+
+        Raises InputError if the message has changed or vanished since it was indexed.
+        """
         with suppress(FileNotFoundError):
             try:
                 stored = self._read(item.message)

@@ -1,7 +1,7 @@
-"""The form by which a run's journal knows a message, whatever filters have stamped on it since.
+"""The normal form by which a journal identifies a message, whatever filters add to it later.
 
-Journals of format 1 hold digests of this form. So it must never change, and shares no pattern with
-the cleaning, which learns new marks.
+Journals of format 1 hold digests of this form, so it must never change. That is why it shares no
+pattern with `products.cleaning`, which gains new ones over time.
 """
 
 import re
@@ -19,17 +19,18 @@ _MOST_WRAPPERS = 5
 
 
 def normalize_for_journal(message: bytes) -> bytes:
+    """Return the message without filter headers, subject tags or SpamAssassin report wrappers."""
     for depth in range(_MOST_WRAPPERS + 1):
-        found = _EMPTY_LINE.search(message)
-        end = found.start() if found else len(message)
+        blank_line = _EMPTY_LINE.search(message)
+        end = blank_line.start() if blank_line else len(message)
         head, rest = b"\n" + message[:end], message[end:]
         boundary = _BOUNDARY.search(head) if b"\nX-Spam-" in head else None
         if boundary and depth < _MOST_WRAPPERS:
-            edge = b"\n--" + boundary[1]
+            delimiter = b"\n--" + boundary[1]
         else:
-            edge = None
-        if not (edge and (start := re.search(re.escape(edge) + _ORIGINAL, rest))):
+            delimiter = None
+        if not (delimiter and (start := re.search(re.escape(delimiter) + _ORIGINAL, rest))):
             break
-        end = rest.rfind(edge + b"--", start.end())
+        end = rest.rfind(delimiter + b"--", start.end())
         message = rest[start.end() : end if end >= 0 else None].removesuffix(b"\r")
     return _TAG.sub(rb"\1", _MARK.sub(b"", head))[1:] + rest

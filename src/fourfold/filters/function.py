@@ -1,4 +1,4 @@
-"""A Python callable: from a message's bytes to a score, a verdict, or both."""
+"""Using a Python callable as a filter: it takes a message's bytes and returns its result."""
 
 import math
 import numbers
@@ -16,6 +16,8 @@ from fourfold.sources.mail.envelope import Envelope
 
 
 class FunctionAdapter(Adapter):
+    """Calls a function that returns a score, a verdict or both, and may have a `train` method."""
+
     def __init__(self, setup: AdapterConfig, function: Any) -> None:
         super().__init__(setup)
         self._function = function

@@ -1,4 +1,4 @@
-"""Every result of a run so far, kept so that the run can carry on after any interruption."""
+"""A SQLite journal of a run's results, so that an interrupted run can be resumed."""
 
 import json
 import shutil
@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 from fourfold.errors import InputError, newer_format_error
 
 FORMAT = 1
-ORDER = "order"  # in a plan: a key for each message, by the position that its results have
+# This entry of a plan lists a key for each message, in the order of the results.
+ORDER = "order"
 _FILE = "journal.sqlite"
 
 
 class ScanRecord(NamedTuple):
-    """The fields are the endings of a filter's columns in the results table."""
+    """One filter's result for one message. Field names are column suffixes in the results table."""
 
     verdict: str | None = None
     score: str | None = None
@@ -27,6 +28,8 @@ class ScanRecord(NamedTuple):
 
 
 class Journal:
+    """The results recorded so far. Opening it fails if the run began with a different plan."""
+
     def __init__(self, folder: Path, database: sqlite3.Connection, plan: Mapping[str, Any]) -> None:
         self.folder, self._database = folder, database
         # The exclusive lock lasts as long as this process, and keeps a second run out.
@@ -47,14 +50,15 @@ class Journal:
         if self.is_empty:
             database.execute("DELETE FROM plan")
             database.execute("INSERT INTO plan VALUES (?)", [json.dumps(plan)])
-        begun = json.loads(database.execute("SELECT json FROM plan").fetchone()[0])
+        stored_plan = json.loads(database.execute("SELECT json FROM plan").fetchone()[0])
         database.execute("COMMIT")
-        self.order: list[str] | None = begun.pop(ORDER, None)
+        self.order: list[str] | None = stored_plan.pop(ORDER, None)
         if self.order and sorted(self.order) == sorted(plan[ORDER]):
-            del begun["mail"]  # it is the same, though a mail program may have moved some
-        if other := [part for part in begun if begun[part] != plan.get(part)]:
+            # The messages are the same, even if a mail client has moved some.
+            del stored_plan["mail"]
+        if changed := [part for part in stored_plan if stored_plan[part] != plan.get(part)]:
             raise InputError(
-                f"this unfinished run was begun with other {' and '.join(other)}",
+                f"this unfinished run was begun with other {' and '.join(changed)}",
                 "Repeat its command exactly, or delete the folder to start afresh.",
                 str(folder),
             )
@@ -64,19 +68,26 @@ class Journal:
         return not self._database.execute("SELECT 1 FROM results LIMIT 1").fetchone()
 
     def record(self, name: str, outcomes: Mapping[int, ScanRecord]) -> None:
+        """Store a filter's results, keyed by message position, in one transaction."""
         insert = f"INSERT INTO results VALUES (?, ?{', ?' * len(ScanRecord._fields)})"
         self._database.execute("BEGIN")
-        self._database.executemany(insert, ((name, at, *one) for at, one in outcomes.items()))
+        self._database.executemany(
+            insert, ((name, position, *outcome) for position, outcome in outcomes.items())
+        )
         self._database.execute("COMMIT")
 
     def outcomes(self, name: str) -> dict[int, ScanRecord]:
+        """Return a filter's stored results, keyed by message position."""
         rows = self._database.execute("SELECT * FROM results WHERE filter = ?", [name])
         return {message: ScanRecord(*fields) for _, message, *fields in rows}
 
 
 @contextmanager
 def open_journal(folder: Path, plan: Mapping[str, object]) -> Iterator[Journal]:
-    """The folder goes once the run is done, or if it stops with nothing to keep."""
+    """Create or resume the journal in `folder`.
+
+    The folder is deleted when the run succeeds, or if an InputError stops it before any result.
+    """
     if folder.exists() and any(folder.iterdir()) and not (folder / _FILE).exists():
         cause = "a run needs this name for its own folder"
         raise InputError(cause, "Move it away, or choose another output.", str(folder))

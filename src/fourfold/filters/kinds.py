@@ -1,4 +1,4 @@
-"""The kinds of filter, and how one is named: NAME=KIND:TARGET."""
+"""The kinds of filter, and parsing of the NAME=KIND:TARGET syntax."""
 
 import copy
 import re
@@ -29,13 +29,15 @@ PYTHON = "python"
 
 @dataclass(frozen=True)
 class Filter:
+    """A filter that the user named, and the factory for its adapters."""
+
     name: str
     kind: str
     target: str
     connect: Callable[[AdapterConfig], Adapter]
 
 
-def _filter(name: str, given: Any, training: bool) -> Filter:
+def _parse_filter(name: str, given: Any, training: bool) -> Filter:
     if not re.fullmatch(r"[^\W_]([\w.-]{0,58}[^\W_])?", name):
         remedy = "Write NAME=KIND:TARGET, with letters, digits, dots and dashes in the name."
         raise InputError(
@@ -57,12 +59,16 @@ def _filter(name: str, given: Any, training: bool) -> Filter:
 
 
 def parse_filters(given: Any, training: bool) -> list[Filter]:
+    """Parse NAME=KIND:TARGET strings, or a mapping of names to KIND:TARGET or callables.
+
+    When training, a callable with a `train` method is copied, so that the caller's stays untrained.
+    """
     if isinstance(given, Mapping):
         pairs = list(given.items())
     else:
         pairs = [str(text).partition("=")[::2] for text in as_list(given)]
-    filters = [_filter(str(name), each, training) for name, each in pairs]
-    if not filters or len({normalize_name(each.name) for each in filters}) < len(filters):
+    filters = [_parse_filter(str(name), spec, training) for name, spec in pairs]
+    if not filters or len({normalize_name(spec.name) for spec in filters}) < len(filters):
         cause = "two filters have one name" if filters else "there is no filter"
         raise InputError(cause, "Give each as NAME=KIND:TARGET.", format_option("filter"))
     refuse_too_many(len(filters), format_option("filter"))

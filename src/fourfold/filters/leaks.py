@@ -1,4 +1,4 @@
-"""Header fields that give the truth away, which a filter could learn in place of the mail."""
+"""Detecting label leakage: header fields that a filter could learn instead of the content."""
 
 import re
 from collections import Counter
@@ -10,9 +10,10 @@ from fourfold.sources.mail.headers import decode_field
 from fourfold.sources.mail.message import extract_header
 
 _FEWEST, _MOST = 10, 1000  # messages of each class to look at
-_WIDEST_GAP = 0.8  # between a sign's share of the one class, and of the other
+# A feature leaks if its frequencies in the two classes differ by this much.
+_WIDEST_GAP = 0.8
 _FIELD = re.compile(r"(?m)^([!-9;-~]{1,200})[ \t]?:(.*+(?:\n[ \t].*+)*+)")
-# What the sender writes is evidence, however well it parts the classes.
+# What the sender writes is fair evidence, however well it separates the classes.
 _SENDERS = re.compile(
     "(?:from|sender|reply-to|to|cc|date|message-id|in-reply-to|references|return-path|received"
     "|mime-version|content-.*|list-.*|precedence|feedback-id|x-mailer|user-agent"
@@ -23,8 +24,8 @@ _WORD = re.compile(r"[^\W\d_]{1,30}|\b\d\b")
 _LONGEST_VALUE = 300
 
 
-def _signs(message: bytes) -> Iterator[tuple[str, str]]:
-    """Yield each field's name by itself, and with each word in it."""
+def _header_features(message: bytes) -> Iterator[tuple[str, str]]:
+    """Yield a message's header features: field names, their words, and subject tags."""
     head = extract_header(message, 0, len(message)) or b""
     for name, value in _FIELD.findall(head.decode(errors="replace")):
         if name.lower() == "subject":
@@ -35,32 +36,38 @@ def _signs(message: bytes) -> Iterator[tuple[str, str]]:
             yield from ((name.title(), word) for word in ("", *words))
 
 
-def _shares(corpus: Corpus, truth: str) -> dict[tuple[str, str], float] | None:
+def _feature_frequencies(corpus: Corpus, truth: str) -> dict[tuple[str, str], float] | None:
+    """Return each feature's frequency in a sample of one class, or None if it is too small."""
     items = [item for item in corpus.items if item.about.truth == truth]
-    seen, messages = Counter[tuple[str, str]](), 0
+    counts, messages = Counter[tuple[str, str]](), 0
     for item in items[:: len(items) // _MOST + 1]:
         if received := corpus.content(item):
-            seen.update(set(_signs(received[0])))
+            counts.update(set(_header_features(received[0])))
             messages += 1
     if messages >= _FEWEST:
-        return {sign: count / messages for sign, count in seen.items()}
+        return {feature: count / messages for feature, count in counts.items()}
     return None
 
 
 def refuse_telling_fields(corpus: Corpus) -> None:
-    spam, ham = _shares(corpus, "spam"), _shares(corpus, "ham")
+    """Raise InputError if one header feature almost separates spam from ham."""
+    spam, ham = _feature_frequencies(corpus, "spam"), _feature_frequencies(corpus, "ham")
     if spam is None or ham is None:
         return
-    signs = {*spam, *(sign for sign in ham if sign[0] != "Subject")}  # a list tags good mail
-    gaps = {sign: abs(spam.get(sign, 0) - ham.get(sign, 0)) for sign in sorted(signs)}
-    if gaps and gaps[sign := max(gaps, key=gaps.__getitem__)] >= _WIDEST_GAP:
-        name, word = sign
+    # Mailing lists tag the subjects of ham, so only spam's subject tags count.
+    features = {*spam, *(feature for feature in ham if feature[0] != "Subject")}
+    gaps = {
+        feature: abs(spam.get(feature, 0) - ham.get(feature, 0)) for feature in sorted(features)
+    }
+    if gaps and gaps[feature := max(gaps, key=gaps.__getitem__)] >= _WIDEST_GAP:
+        name, word = feature
         if word:
-            what = f"{quote(word)} in the field {quote(name)}"
+            description = f"{quote(word)} in the field {quote(name)}"
         else:
-            what = f"the field {quote(name)}"
+            description = f"the field {quote(name)}"
         raise InputError(
-            f"{what} is on {spam.get(sign, 0):.0%} of the spam and {ham.get(sign, 0):.0%} of the "
+            f"{description} is on {spam.get(feature, 0):.0%} of the spam and "
+            f"{ham.get(feature, 0):.0%} of the "
             "good mail, so a filter in training would learn that, and not the mail",
             "It may be an earlier filter's mark, or tell where the mail was collected. Train on a "
             "copy of the mail without it.",

@@ -1,4 +1,4 @@
-"""Child processes that cannot outlive us, however we end."""
+"""Child processes that are killed when this process ends, however it ends."""
 
 import os
 import select
@@ -20,6 +20,8 @@ _GUARD = ("/bin/sh", "-c", "read _; kill -s KILL 0")
 
 
 class ProcessGroup:
+    """A group of child processes, led by a guard that kills them if this process dies."""
+
     def __init__(self) -> None:
         self._guard: subprocess.Popen[bytes] | None = None
         self._started: list[subprocess.Popen[bytes]] = []
@@ -49,7 +51,7 @@ class ProcessGroup:
         return child
 
     def end(self) -> None:
-        """Kill them, and whatever they started."""
+        """Kill the children, and any processes that they started."""
         guard, self._guard = self._guard, None
         if guard:
             with suppress(ProcessLookupError):
@@ -61,15 +63,16 @@ class ProcessGroup:
 
 
 def read_output(pipe: IO[bytes], deadline: float, *, one_line: bool = False) -> bytes:
-    output, waiting = b"", select.poll()
-    waiting.register(pipe, select.POLLIN)
+    """Read until end of file, or one line. Raise on a timeout or an oversized reply."""
+    output, poller = b"", select.poll()
+    poller.register(pipe, select.POLLIN)
     while not (one_line and output.endswith(b"\n")):
-        if not waiting.poll(min(time_left(deadline), 3600) * 1000):
+        if not poller.poll(min(time_left(deadline), 3600) * 1000):
             continue
-        more = os.read(pipe.fileno(), 1 << 16)
-        if not more:
+        chunk = os.read(pipe.fileno(), 1 << 16)
+        if not chunk:
             break
-        output += more
+        output += chunk
         if len(output) > MOST_REPLY_BYTES:
             raise unreadable_reply_error(output)
     return output

@@ -1,4 +1,7 @@
-"""rspamd, by HTTP. `http.client` knows no proxy and follows no redirect: mail goes nowhere else."""
+"""Scanning with rspamd over HTTP.
+
+`http.client` uses no proxy and follows no redirect, so mail goes only to the given host.
+"""
 
 import json
 import os
@@ -31,10 +34,10 @@ PASSWORD = "FOURFOLD_RSPAMD_PASSWORD"
 
 # rspamd exempts its own client from greylisting, rate limits and reputation. The flags keep a scan
 # out of its log, its history and its counters.
-_AS_REPLAY = {"User-Agent": b"rspamc", "Flags": b"no_log,no_stat"}
+_REPLAY_HEADERS = {"User-Agent": b"rspamc", "Flags": b"no_log,no_stat"}
 
 
-def _fields_of(envelope: Envelope) -> dict[str, bytes]:
+def _envelope_headers(envelope: Envelope) -> dict[str, bytes]:
     fields = {
         "From": envelope.sender,
         "Rcpt": envelope.recipient,
@@ -54,6 +57,8 @@ def _credentials() -> dict[str, bytes]:
 
 
 class RspamdAdapter(SocketAdapter):
+    """Posts each message to /checkv2, with its envelope in the request headers."""
+
     def _connect(self) -> tuple[HTTPConnection, str]:
         target = self.setup.target
         try:
@@ -67,15 +72,15 @@ class RspamdAdapter(SocketAdapter):
         self._socket = connection.sock
         return connection, url.path.rstrip("/").removesuffix("/checkv2")
 
-    def _ask(self, method: str, path: str, content: bytes | None, envelope: Envelope) -> bytes:
+    def _request(self, method: str, path: str, content: bytes | None, envelope: Envelope) -> bytes:
         deadline, body = self.deadline(), b""
         connection, root = self._connect()
         try:
-            fields = _AS_REPLAY | _credentials() | _fields_of(envelope)
+            fields = _REPLAY_HEADERS | _credentials() | _envelope_headers(envelope)
             connection.request(method, root + path, content, fields)
             reply = connection.getresponse()
-            while len(body) < MOST_REPLY_BYTES and (more := reply.read1(1 << 16)):
-                body += more
+            while len(body) < MOST_REPLY_BYTES and (chunk := reply.read1(1 << 16)):
+                body += chunk
                 time_left(deadline)
         except TimeoutError:
             raise
@@ -94,10 +99,10 @@ class RspamdAdapter(SocketAdapter):
         return body
 
     def check(self) -> None:
-        self._ask("GET", "/ping", None, Envelope())
+        self._request("GET", "/ping", None, Envelope())
 
     def scan(self, message: bytes, envelope: Envelope) -> Scan:
-        body = self._ask("POST", "/checkv2", message, envelope)
+        body = self._request("POST", "/checkv2", message, envelope)
         try:
             scan = parse_rspamd_reply(json.loads(body))
         except (ValueError, RecursionError):

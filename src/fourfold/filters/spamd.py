@@ -19,7 +19,7 @@ from fourfold.products.scan import Scan
 from fourfold.products.scanners.spamassassin import parse_spamd_reply
 from fourfold.sources.mail.envelope import Envelope
 
-_USUAL_PORT = "783"
+_DEFAULT_PORT = "783"
 
 
 _USER_AND_PLACE = re.compile(r"(?:([^/\r\n]*)@)?(.*)", re.DOTALL)
@@ -39,11 +39,13 @@ _AUTOLEARN = re.compile(rb"\bautolearn=(\w+)")
 
 
 class SpamdAdapter(SocketAdapter):
+    """Scans with spamd, but refuses one whose Bayes would auto-learn from the replayed mail."""
+
     def __init__(self, setup: AdapterConfig) -> None:
         super().__init__(setup)
-        named = _USER_AND_PLACE.fullmatch(setup.target)
-        assert named
-        self._user, self._place = named.groups()
+        match = _USER_AND_PLACE.fullmatch(setup.target)
+        assert match
+        self._user, self._place = match.groups()
         self._autolearn: bytes | None = None
 
     def _connect(self) -> socket.socket:
@@ -57,19 +59,20 @@ class SpamdAdapter(SocketAdapter):
             if re.search(r":\d+$", target):
                 host, port = target.rsplit(":", 1)
             else:
-                host, port = target, _USUAL_PORT
+                host, port = target, _DEFAULT_PORT
             return socket.create_connection((host.strip("[]"), int(port)), self.setup.timeout)
         except (OSError, OverflowError, UnicodeError) as error:
             raise FilterDownError(f"cannot connect to {target}: {error}") from None
 
-    def _ask(self, request: bytes) -> bytes:
+    def _request(self, request: bytes) -> bytes:
         deadline, reply = self.deadline(), b""
         with self._connect() as self._socket:
             try:
                 self._socket.sendall(request)
-                self._socket.shutdown(socket.SHUT_WR)  # or spamd waits for a last line end
-                while len(reply) < MOST_REPLY_BYTES and (more := self._socket.recv(1 << 16)):
-                    reply += more
+                # Without a half-close, spamd waits for a final line ending.
+                self._socket.shutdown(socket.SHUT_WR)
+                while len(reply) < MOST_REPLY_BYTES and (chunk := self._socket.recv(1 << 16)):
+                    reply += chunk
                     self._socket.settimeout(time_left(deadline))
             except TimeoutError:
                 raise
@@ -78,35 +81,36 @@ class SpamdAdapter(SocketAdapter):
         return reply
 
     def check(self) -> None:
-        if not self._ask(b"PING SPAMC/1.5\r\n\r\n").startswith(b"SPAMD/"):
+        if not self._request(b"PING SPAMC/1.5\r\n\r\n").startswith(b"SPAMD/"):
             raise FilterDownError(f"what answers at {self.setup.target} is not spamd")
 
-    def _ask_about(self, command: str, message: bytes, user: str) -> bytes:
+    def _send_message(self, command: str, message: bytes, user: str) -> bytes:
         lines = [f"{command} SPAMC/1.5", f"Content-length: {len(message)}"]
         if user:
             lines.append(f"User: {user}")
-        return self._ask("\r\n".join([*lines, "", ""]).encode() + message)
+        return self._request("\r\n".join([*lines, "", ""]).encode() + message)
 
-    def _probed(self, user: str) -> bytes:
-        """Return what its auto-learning makes of a harmless message. No request turns that off."""
+    def _probe_autolearn(self, user: str) -> bytes:
+        """Return spamd's autolearn status for a harmless probe, as no request can disable it."""
         probe = _PROBE.format(date=formatdate(), key=uuid4()).encode()
         with suppress(ScanError, TimeoutError):
-            if found := _AUTOLEARN.search(self._ask_about("HEADERS", probe, user)):
-                return found[1]
+            if match := _AUTOLEARN.search(self._send_message("HEADERS", probe, user)):
+                return match[1]
         return b"unknown"
 
     def scan(self, message: bytes, envelope: Envelope) -> Scan:
         user = envelope.mailbox if self._user is None else self._user
-        autolearn = self._autolearn or self._probed(user)
+        autolearn = self._autolearn or self._probe_autolearn(user)
         if autolearn in (b"ham", b"spam"):
             raise FilterDownError(_WOULD_LEARN)
         self._autolearn = autolearn
-        reply = self._ask_about("SYMBOLS", message, user)
+        reply = self._send_message("SYMBOLS", message, user)
         scan = parse_spamd_reply(reply)
         if scan is None:
             raise unreadable_reply_error(reply)
         if scan.is_partial:
             raise ScanError("timed out: spamd's own time limit cut the scan short")
-        if autolearn == b"no" and "BAYES_" in (scan.rules or ""):  # it only passed the probe over
+        # "no" means only that the probe was not learned; a Bayes hit shows that other mail may be.
+        if autolearn == b"no" and "BAYES_" in (scan.rules or ""):
             raise FilterDownError(_WOULD_LEARN)
         return scan

@@ -1,1 +1,1 @@
-"""What each filter product writes and wants. Every file in a subfolder declares one."""
+"""Each filter product's headers, logs and configuration, declared by one module per product."""

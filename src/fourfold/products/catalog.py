@@ -1,4 +1,4 @@
-"""Every product, found by its file."""
+"""The registry of products, discovered by importing the modules in each subpackage."""
 
 import re
 from collections.abc import Iterator
@@ -13,25 +13,29 @@ from fourfold.products.product import Configuration, Product
 from fourfold.products.scan import NUMBER, SCORE, Scan
 
 
-def _declared() -> Iterator[Product]:
-    for found in walk_packages([str(Path(__file__).parent)], f"{__package__}."):
-        if found.name.count(".") == 3:  # a file or a folder, within the folder of its kind
-            yield import_module(found.name).PRODUCT
+def _discover_products() -> Iterator[Product]:
+    for module in walk_packages([str(Path(__file__).parent)], f"{__package__}."):
+        # Products are at fourfold.products.KIND.NAME; deeper modules are their parts.
+        if module.name.count(".") == 3:
+            yield import_module(module.name).PRODUCT
 
 
-PRODUCTS = tuple(sorted(_declared(), key=lambda product: product.name))
+PRODUCTS = tuple(sorted(_discover_products(), key=lambda product: product.name))
 WITH_HEADERS = {product.name: product for product in PRODUCTS if product.headers.forms}
 
 
 def find_configuration(name: str) -> Configuration | None:
-    """How to configure a filter of this name. Of several in it, such as amavis-spamd, the first."""
-    found = (
+    """Return the configuration of the product mentioned in a filter's name, if any.
+
+    If the name mentions several, as amavis-spamd does, the leftmost wins.
+    """
+    matches = (
         (match.start(), product.configuration)
         for product in PRODUCTS
-        for known in filter(None, (product.name, product.also_known_as))
-        if product.configuration and (match := re.search(known, name.lower()))
+        for alias in filter(None, (product.name, product.also_known_as))
+        if product.configuration and (match := re.search(alias, name.lower()))
     )
-    return min(found, key=lambda each: each[0], default=(0, None))[1]
+    return min(matches, key=lambda pair: pair[0], default=(0, None))[1]
 
 
 def _with_checked_score(parts: Parts) -> Scan:
@@ -41,21 +45,22 @@ def _with_checked_score(parts: Parts) -> Scan:
     return scan._replace(score=None)
 
 
-def _any_field(field: str) -> tuple[HeaderPattern, ...]:
-    """A verdict, a number or both, unless a product is known to write that field otherwise."""
-    known: list[HeaderPattern] = []
+def _generic_forms(field: str) -> tuple[HeaderPattern, ...]:
+    """Return patterns for a generic verdict or score, after any product's own for that field."""
+    special_forms: list[HeaderPattern] = []
     for product in PRODUCTS:
-        own = [form for form in product.headers.forms if form.field == field.lower()]
-        if own and product.headers.refusal:
+        forms = [form for form in product.headers.forms if form.field == field.lower()]
+        if forms and product.headers.refusal:
             raise unreadable_product_error(product, format_option("headers"))
-        known += (form for form in own if form.misleading)
+        special_forms += (form for form in forms if form.misleading)
     words = "|".join(w for w in (*IS_SPAM, *UNSURE_WORDS) if w[0].isalpha() and len(w) > 1)
     verdict = rf"(?:(?P<verdict>{words})\b(?!-\d)[ ,;:(]*)?"
     text = rf"(?=\S){verdict}(?:(?:score[=:] ?)?{SCORE}(?![\w.]|,\d))?"
-    return *known, HeaderPattern({field: text}, fallback=True)
+    return *special_forms, HeaderPattern({field: text}, fallback=True)
 
 
-def _by_pattern(field: str, pattern: str) -> tuple[HeaderPattern, ...]:
+def _custom_forms(field: str, pattern: str) -> tuple[HeaderPattern, ...]:
+    """Validate the user's regular expression, and return it as the pattern for a field."""
     form = HeaderPattern({field: f".*?(?:{pattern})"}, _with_checked_score)
     try:
         groups = form.compiled[0][1].groupindex.keys()
@@ -76,7 +81,7 @@ def unreadable_product_error(product: Product, place: str) -> InputError:
 
 
 def find_by_headers(name: str, pattern: str | None) -> Product:
-    """A known product or, for a header field's name, one that writes that field."""
+    """Return the product of this name or, given a header name, one that reads that header."""
     if product := WITH_HEADERS.get(name.lower()):
         if product.headers.refusal:
             raise unreadable_product_error(product, format_option("headers"))
@@ -90,5 +95,5 @@ def find_by_headers(name: str, pattern: str | None) -> Product:
             format_option("headers"),
         )
     field = name.rstrip(":")
-    forms = _any_field(field) if pattern is None else _by_pattern(field, pattern)
+    forms = _generic_forms(field) if pattern is None else _custom_forms(field, pattern)
     return Product(name=field, headers=HeaderDialect(forms=forms, counts="first"))

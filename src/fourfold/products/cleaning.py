@@ -1,4 +1,4 @@
-"""A message as it was before any filter saw it, so that no answer leaks."""
+"""Removing filters' marks from a message, so that an earlier verdict cannot leak."""
 
 import re
 from collections.abc import Iterable
@@ -7,8 +7,8 @@ from email.headerregistry import HeaderRegistry
 
 from fourfold.products.catalog import PRODUCTS
 
-# Where mail programs and providers note that a message is junk, or whether it was read.
-_STORES_NOTES = (
+# Mail clients and providers record in these fields that a message is junk or was read.
+_MAIL_STORE_FIELDS = (
     *("x-gmail-labels", "x-mozilla-(?:keys|status)", "x-keywords", "(?:x-)?status(?=:)"),
     *("x-uid(?=:)", "x-imap(?:base)?(?=:)", "x-apple-movetofolder", "x-yahoofilteredbulk"),
 )
@@ -29,30 +29,34 @@ _ANY_TAG = re.compile(
 
 
 def strip_subject_tags(subject: str) -> str:
-    """For a person to judge: without all that could be a filter's tag, wherever it stands."""
+    """Remove anything that could be a filter's tag from a subject, for a human reviewer."""
     return _ANY_TAG.sub("", subject)
 
 
-def _split(message: bytes) -> tuple[bytes, bytes]:
-    """The header, led by a line end so that every field starts alike, and the rest."""
-    found = _EMPTY_LINE.search(message)
-    end = found.start() if found else len(message)
+def _split_header(message: bytes) -> tuple[bytes, bytes]:
+    """Return the header and the rest. A newline is prepended so that all fields start alike."""
+    blank_line = _EMPTY_LINE.search(message)
+    end = blank_line.start() if blank_line else len(message)
     return b"\n" + message[:end], message[end:]
 
 
-def _original(head: bytes, rest: bytes) -> tuple[bytes, bytes] | None:
-    found = (unwrap(head, rest) for unwrap in _UNWRAPPERS)
-    original = next((each for each in found if each is not None), None)
-    return None if original is None else _split(original)
+def _unwrap_report(head: bytes, rest: bytes) -> tuple[bytes, bytes] | None:
+    """Return the header and rest of the message inside a filter's report, or None if not one."""
+    candidates = (unwrap(head, rest) for unwrap in _UNWRAPPERS)
+    original = next((candidate for candidate in candidates if candidate is not None), None)
+    return None if original is None else _split_header(original)
 
 
-def _fields(starts: Iterable[str]) -> re.Pattern[bytes]:
+def _compile_fields(starts: Iterable[str]) -> re.Pattern[bytes]:
+    """Compile a pattern for whole header fields whose names start with any of these patterns."""
     pattern = rf"\n(?:{'|'.join(dict.fromkeys(starts))})[!-9;-~]*+[ \t]?:{_VALUE}"
     return re.compile(pattern.encode(), re.IGNORECASE)
 
 
-_MARK = _fields([*_STORES_NOTES, *(each for p in PRODUCTS for each in p.stale_headers)])
-_OF_DELIVERY = _fields(
+_MARK = _compile_fields(
+    [*_MAIL_STORE_FIELDS, *(start for p in PRODUCTS for start in p.stale_headers)]
+)
+_DELIVERY_FIELD = _compile_fields(
     [
         r"received(?=:)(?!: from localhost by \S+\s+with SpamAssassin)",
         "return-path",
@@ -64,29 +68,30 @@ _PLAIN_TAG = re.compile(rf"^(=\?[\w-]{{1,40}}\?q\?)?(?:(?:{_TAGS})[ _]?)+".encod
 _DECODED_TAG = re.compile(rf"(?:(?:{_TAGS}) ?)+", re.IGNORECASE)
 
 
-def _without_tag(found: re.Match[bytes]) -> bytes:
-    """A filter encodes its tag along with a subject that is not ASCII."""
-    subject = _PLAIN_TAG.sub(rb"\1", found[2])
+def _strip_tag(match: re.Match[bytes]) -> bytes:
+    """Remove the tag from a matched Subject field, even from inside an encoded word."""
+    subject = _PLAIN_TAG.sub(rb"\1", match[2])
     if subject.startswith(b"=?") and len(subject) <= _LONGEST_SUBJECT:
         text = str(_SUBJECTS("subject", " ".join(subject.decode(errors="replace").split())))
         if tag := _DECODED_TAG.match(text):
             end = b"\r" * subject.endswith(b"\r")
             words = Header(text[tag.end() :], header_name="Subject")
             subject = words.encode(linesep=f"{end.decode()}\n").encode() + end
-    return found[1] + subject
+    return match[1] + subject
 
 
-def _delivered_as(wrapper: bytes, head: bytes) -> bytes:
-    """The original's header, below what the report's own says of its delivery."""
-    known = {field.rstrip() for field in _OF_DELIVERY.findall(head)}
-    return b"".join(f for f in _OF_DELIVERY.findall(wrapper) if f.rstrip() not in known) + head
+def _add_delivery_fields(wrapper: bytes, head: bytes) -> bytes:
+    """Return the original's header, with the wrapping report's delivery fields prepended."""
+    present = {field.rstrip() for field in _DELIVERY_FIELD.findall(head)}
+    return b"".join(f for f in _DELIVERY_FIELD.findall(wrapper) if f.rstrip() not in present) + head
 
 
 def strip_filter_marks(message: bytes) -> bytes:
-    head, rest = _split(message)
+    """Return the message without filter headers, subject tags or report wrappers."""
+    head, rest = _split_header(message)
     for _ in range(_MOST_WRAPPERS):
-        original = _original(head, rest)
+        original = _unwrap_report(head, rest)
         if original is None:
             break
-        head, rest = _delivered_as(head, original[0]), original[1]
-    return _SUBJECT.sub(_without_tag, _MARK.sub(b"", head))[1:] + rest
+        head, rest = _add_delivery_fields(head, original[0]), original[1]
+    return _SUBJECT.sub(_strip_tag, _MARK.sub(b"", head))[1:] + rest

@@ -25,18 +25,21 @@ def as_scan(parts: Parts) -> Scan:
 
 @dataclass(frozen=True)
 class HeaderPattern:
-    """Patterns by field, matched at the value's start. A * in a field's name is any site's name.
+    """One form in which a filter writes its result: a regular expression for each field.
 
-    The first field must be there; the others add to it, or override it.
+    Each is matched at the start of the value, and a * in a field's name is a wildcard. The first
+    field is required; the others add to its groups or override them.
     """
 
     patterns: Mapping[str, str]
     finish: Callable[[Parts], Scan] = as_scan
-    telling: bool = True  # False if others write the like: then only for a filter that was named
+    # If False, other filters write the same, so the form is read only when this one is named.
+    telling: bool = True
     beside: tuple[str, ...] = ()  # one of these fields must be there too,
     without: tuple[str, ...] = ()  # and none of these
     fallback: bool = False  # read only where no earlier form was found
-    misleading: bool = False  # if it were read as a word and a number, like an unknown field
+    # If True, the generic "word and number" parser would misread this field.
+    misleading: bool = False
 
     @cached_property
     def compiled(self) -> list[tuple[str, re.Pattern[str]]]:
@@ -48,28 +51,36 @@ class HeaderPattern:
         return next(iter(self.patterns)).lower()
 
     def suits(self, names: Collection[str]) -> bool:
+        """Return whether a header with these field names can be in this form."""
         is_beside = not self.beside or any(name.lower() in names for name in self.beside)
         is_alone = not any(name.lower() in names for name in self.without)
         return self.field in names and is_beside and is_alone
 
 
 class Stamp(NamedTuple):
+    """A filter's result from one header, and whether copies of its fields disagreed."""
+
     scan: Scan
     conflict: bool
 
 
 @dataclass(frozen=True, kw_only=True)
 class HeaderDialect:
+    """All the header forms that one filter writes, and what it means when they are absent."""
+
     forms: tuple[HeaderPattern, ...] = ()
-    counts: Literal["first", "last"] = "last"  # where this filter puts its own copy
+    counts: Literal["first", "last"] = "last"  # which copy of a repeated field to trust
     remark: str = ""  # for the manual
-    tried: bool = False  # on the filter's real output, as against following its documents
-    gives_way: bool = True  # to a filter that is on as much mail, and is less often the sender's
-    # What it may mean that most mail has no stamp: that it was delivered, or just scored low.
+    # Whether this was tested on the filter's real output, not only written from its documents.
+    tried: bool = False
+    # Whether detection prefers a filter that is as common here and less often a sender's.
+    gives_way: bool = True
+    # A missing header may mean that the mail was delivered, or only that it scored low.
     silence: Literal["delivered", "low"] | None = None
-    flags_only_spam: bool = False  # then a score with no verdict was delivered, if any mail has one
+    # If True, a score without a verdict means delivered, provided that some mail is flagged.
+    flags_only_spam: bool = False
     when_absent: str = ""
-    refusal: str = ""  # why its stamp tells nothing
+    refusal: str = ""  # why its headers cannot be used, if they cannot
 
     @cached_property
     def fields(self) -> frozenset[str]:
@@ -77,54 +88,61 @@ class HeaderDialect:
         return frozenset(map(str.lower, names))
 
     def among(self, names: Collection[str], is_named: bool = True) -> "HeaderDialect":
-        """With only the forms that a header of these fields can have."""
+        """Return a copy with only the forms that a header with these field names can have."""
         forms = (form for form in self.forms if form.suits(names) and (form.telling or is_named))
         return replace(self, forms=tuple(forms))
 
     def read(self, fields: Fields) -> Stamp | None:
-        """For a dialect that was narrowed down to these fields."""
-        found: list[tuple[int, Stamp]] = []
+        """Return the filter's result in these fields, if any. Narrow with `among` first."""
+        results: list[tuple[int, Stamp]] = []
         for form in self.forms:
-            if not (form.fallback and found) and (each := self._read_form(form, fields)):
-                found.append(each)
-        if not found:
+            if form.fallback and results:
+                continue
+            if result := self._read_form(form, fields):
+                results.append(result)
+        if not results:
             return None
-        stamp = found[0][1] if len(found) == 1 else self._merged(found)
+        stamp = results[0][1] if len(results) == 1 else self._merge(results)
         if self.silence == "delivered" and stamp.scan.score and not stamp.scan.verdict:
             return Stamp(stamp.scan._replace(verdict="No"), stamp.conflict)
         return stamp
 
-    def _merged(self, found: list[tuple[int, Stamp]]) -> Stamp:
-        """One filter can write several forms. Take all that agree with the copy that counts."""
+    def _merge(self, results: list[tuple[int, Stamp]]) -> Stamp:
+        """Merge the results of all forms that agree with the authoritative (first or last) one."""
         agreeing: list[Stamp] = []
-        for _, stamp in sorted(found, key=lambda each: each[0], reverse=self.counts == "last"):
+        for _, stamp in sorted(results, key=lambda pair: pair[0], reverse=self.counts == "last"):
             if all(_agree(stamp.scan, other.scan) for other in agreeing):
                 agreeing.append(stamp)
-        parts = zip(*(stamp.scan for _, stamp in found if stamp in agreeing), strict=True)
-        scan = Scan(*(next(filter(None, each), None) for each in parts))
-        return Stamp(scan, len(agreeing) < len(found) or any(each.conflict for each in agreeing))
+        parts = zip(*(stamp.scan for _, stamp in results if stamp in agreeing), strict=True)
+        scan = Scan(*(next(filter(None, values), None) for values in parts))
+        return Stamp(
+            scan, len(agreeing) < len(results) or any(stamp.conflict for stamp in agreeing)
+        )
 
     def _read_form(self, form: HeaderPattern, fields: Fields) -> tuple[int, Stamp] | None:
+        """Return the position and result of one form, or None if its first field does not match."""
         parts: Parts = {}
-        place, conflict = None, False
+        first_position, conflict = None, False
         for name, pattern in form.compiled:
-            own = None
+            groups = None
             copies = fields.get(name, ())
-            for at, value in reversed(copies) if self.counts == "last" else copies:
+            for position, value in reversed(copies) if self.counts == "last" else copies:
                 match = pattern.match(value)
-                if match and own is None:
-                    own, place = match.groupdict(), at if place is None else place
+                if match and groups is None:
+                    groups = match.groupdict()
+                    if first_position is None:
+                        first_position = position
                 elif match:
-                    conflict |= match.groupdict() != own
-            if place is None:
+                    conflict |= match.groupdict() != groups
+            if first_position is None:
                 return None
-            if own:
-                for part, text in own.items():
+            if groups:
+                for part, text in groups.items():
                     if text:
                         parts[part] = text
         if hits := parts.get("rules"):
             parts["rules"] = parse_rule_names(hits)
-        return place or 0, Stamp(form.finish(parts)._replace(hits=hits), conflict)
+        return first_position or 0, Stamp(form.finish(parts)._replace(hits=hits), conflict)
 
 
 def _agree(one: Scan, other: Scan) -> bool:

@@ -1,4 +1,4 @@
-"""What a product's declaration holds."""
+"""The types with which a product is declared."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,12 +13,14 @@ from fourfold.products.scan import Scan
 
 
 class LogLine(NamedTuple):
+    """A line of a log file, numbered from 1."""
+
     number: int
     text: str
 
 
 class Precedence(IntEnum):
-    """Of one message's outcomes the last counts, but never in place of one of higher standing."""
+    """The rank of a log entry. A message's last entry of the highest rank is the one kept."""
 
     PROVISIONAL = 0
     FINAL = 1
@@ -26,7 +28,7 @@ class Precedence(IntEnum):
 
 
 class LogEntry(NamedTuple):
-    """One outcome in a log. Without a `date`, it has that of its line."""
+    """One outcome in a log. If `date` is None, the line's timestamp is used."""
 
     scan: Scan | None  # None where the line should hold a result, and cannot be read
     id: str | None = None
@@ -35,7 +37,7 @@ class LogEntry(NamedTuple):
     date: str | None = None
     standing: Precedence = Precedence.FINAL
     is_outgoing: bool = False  # sent by the site's own users
-    is_cut: bool = False  # so that some of its rules are lost
+    is_cut: bool = False  # the line was truncated, so some rules are missing
 
 
 LogReader = Callable[[Iterable[LogLine], Path], Iterator[tuple[LogLine, LogEntry]]]
@@ -43,18 +45,23 @@ LogReader = Callable[[Iterable[LogLine], Path], Iterator[tuple[LogLine, LogEntry
 
 @dataclass(frozen=True, kw_only=True)
 class LogFormat:
+    """How to recognise and parse one kind of log."""
+
     title: str
     marker: re.Pattern[str]  # finds a line that only this log has
     read: LogReader
-    tried: bool = False  # on real output
+    tried: bool = False  # tested on the filter's real output
     remark: str = ""  # for the manual, and for whoever reads such a log
-    is_live: bool = True  # where a message can come again, as against a test of files
-    gives_way: bool = False  # to any other log in the same file
-    is_table: bool = False  # too, where the user names its columns
+    # A live log can list a message more than once, unlike a test run over files.
+    is_live: bool = True
+    # If True, this format is ignored when the file also holds another.
+    gives_way: bool = False
+    # If True, the file can also be read as a table when the user names its columns.
+    is_table: bool = False
 
 
 def make_line_reader(marker: re.Pattern[str], parse: Callable[[str], LogEntry | None]) -> LogReader:
-    """For a log in which each line with the marker is one whole result."""
+    """Return a reader for a log in which each line that has the marker is one whole result."""
 
     def read(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
         for line in lines:
@@ -66,9 +73,9 @@ def make_line_reader(marker: re.Pattern[str], parse: Callable[[str], LogEntry | 
 
 @dataclass(frozen=True, kw_only=True)
 class Export:
-    """A log in the form of a table, known by its `columns`.
+    """A log exported as a table, recognised by its `columns`.
 
-    `read` takes one row's cells by column, and those of the `optional` ones are empty if absent.
+    `read` takes one row's cells by column name. An absent `optional` column has empty cells.
     """
 
     title: str
@@ -80,7 +87,7 @@ class Export:
 
 
 class ExportWithoutVerdicts(NamedTuple):
-    """An export that does not say what the filter made of the mail."""
+    """A known export that lacks the filter's verdicts, and what to export instead."""
 
     title: str
     columns: tuple[str, ...]
@@ -88,11 +95,16 @@ class ExportWithoutVerdicts(NamedTuple):
 
 
 class Levels(NamedTuple):
-    """Flag from `junk` on. `reject` is there only if the user asked for it, and is no lower."""
+    """The score thresholds to configure.
+
+    Mail is flagged at or above `junk`. `reject` is set only if the user asked for it, and is never
+    below `junk`.
+    """
 
     junk: Decimal
     reject: Decimal | None = None
-    rise: Decimal = Decimal(0)  # the most that changes to rules add, which must reject no more mail
+    # This is the most that rule changes add to a score. They must not cause more rejections.
+    rise: Decimal = Decimal(0)
     # Today's levels, as far as the data show them. An infinite one is off, or above all the mail.
     todays_reject: Decimal | None = None
     lowest_greylisted: Decimal | None = None
@@ -100,7 +112,7 @@ class Levels(NamedTuple):
     adds_header: bool = False
 
     def raised_reject(self, stock: Decimal) -> Decimal | None:
-        """The level for rejecting that goes with the changes, where that is above today's."""
+        """Return the reject threshold that the changes need, or None if today's is high enough."""
         today = stock if self.todays_reject is None else self.todays_reject
         if self.reject is None:
             needed = max(self.junk, today + self.rise)
@@ -110,7 +122,7 @@ class Levels(NamedTuple):
 
 
 class AddedRule(NamedTuple):
-    """A rule of our own `name`, which hits with another and so leaves that one as it is."""
+    """A new rule, `name`, that adds `points` whenever `rule` hits and leaves `rule` unchanged."""
 
     name: str
     rule: str
@@ -118,6 +130,7 @@ class AddedRule(NamedTuple):
 
 
 def cannot_reject(levels: Levels) -> Iterator[str]:
+    """Yield configuration comments for a filter that leaves rejecting to the mail server."""
     if levels.reject is not None:
         yield f"# It cannot reject. Have the mail server do so at a score of {levels.reject:f}."
     if levels.rise:
@@ -126,35 +139,41 @@ def cannot_reject(levels: Levels) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Rules:
-    """How points are added to a product's rules. The rest are patterns, found in their names."""
+    """How to add points to a product's rules, and patterns that classify the rules by name."""
 
     lines: Callable[[Sequence[AddedRule]], Iterator[str]]
-    policy: str  # a decision of the site, and no evidence
+    policy: str  # site policy, such as allow lists, rather than evidence
     learning: str
     subtracting: str  # learning rules that vouch for good mail, with whatever points
-    unsteady: str  # what these do hangs on the other rules' scores, so no count can be promised
+    # These rules depend on the other rules' scores, so their effect cannot be predicted.
+    unsteady: str
 
 
 @dataclass(frozen=True)
 class Configuration:
-    lines: Callable[[Levels], Iterator[str]]  # every one that must change
-    decimals: int | None = None  # to which it rounds the scores that it shows, but not its own
+    """How to write thresholds into a product's configuration, and which values it accepts."""
+
+    lines: Callable[[Levels], Iterator[str]]  # yields every line that must change
+    # The filter prints scores with this many decimals, but decides on the unrounded score.
+    decimals: int | None = None
     is_probability: bool = False  # so that no level lies outside 0 and 1
     rules: Rules | None = None
-    stock_reject: Decimal | None = None  # where it can reject by itself
-    step: Decimal | None = None  # of which each level is a multiple
-    highest: Decimal | None = None  # where levels lie between 0 and this
-    tried: str = ""  # how its lines were, for the manual
+    stock_reject: Decimal | None = None  # the default reject threshold, if it can reject
+    step: Decimal | None = None  # thresholds must be multiples of this
+    highest: Decimal | None = None  # if set, thresholds must lie between 0 and this
+    tried: str = ""  # how the lines were tested, for the manual
 
 
 @dataclass(frozen=True, kw_only=True)
 class Product:
+    """A filter product: how to read its results, remove its marks and configure it."""
+
     name: str
     headers: HeaderDialect = field(default_factory=HeaderDialect)
     logs: tuple[LogFormat, ...] = ()
     exports: tuple[Export, ...] = ()
     verdictless: tuple[ExportWithoutVerdicts, ...] = ()
-    # What must go before a message is scanned again, lest the old answer leak:
+    # These are removed before a rescan, so that the old verdict cannot leak.
     stale_headers: tuple[str, ...] = ()  # patterns for how its fields start
     subject_tag: str = ""  # a pattern
     unwrap: Callable[[bytes, bytes], bytes | None] | None = None  # the original in a report

@@ -1,4 +1,4 @@
-"""What a rule's name tells, in any product, and names for the rules that we add."""
+"""Classifying rules by name across products, and naming the rules that fourfold adds."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -8,34 +8,38 @@ from typing import Literal
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import AddedRule
 
-_OURS = "FOURFOLD_"
-_LONGEST = 40  # SpamAssassin's lint fails on more
-_ACCEPTED = re.compile(r"[A-Za-z_]\w{0,127}", re.ASCII)
+_PREFIX = "FOURFOLD_"
+# SpamAssassin's lint rejects longer names.
+_MAX_NAME_LENGTH = 40
+_VALID_NAME = re.compile(r"[A-Za-z_]\w{0,127}", re.ASCII)
 _KNOWN = [p.configuration.rules for p in PRODUCTS if p.configuration and p.configuration.rules]
 
 
 def select_rules(
     kind: Literal["policy", "learning", "subtracting", "unsteady"], names: Iterable[str]
 ) -> list[str]:
-    pattern = re.compile("|".join(getattr(each, kind) for each in _KNOWN), re.IGNORECASE)
+    """Return the rule names that any product classifies as this kind."""
+    pattern = re.compile("|".join(getattr(rules, kind) for rules in _KNOWN), re.IGNORECASE)
     return list(filter(pattern.search, names))
 
 
 def is_added_rule(name: str) -> bool:
-    return name.startswith(_OURS)
+    return name.startswith(_PREFIX)
 
 
 def find_added_rules(rule: str, names: Collection[str]) -> Iterator[str]:
-    """Yield those of the names that earlier advice gave to its additions to this rule."""
-    return takewhile(names.__contains__, _names_beside(rule))
+    """Yield the names of the rules that earlier advice added for `rule`."""
+    return takewhile(names.__contains__, _candidate_names(rule))
 
 
-def _names_beside(rule: str) -> Iterator[str]:
+def _candidate_names(rule: str) -> Iterator[str]:
+    """Yield FOURFOLD_RULE, FOURFOLD_RULE_2 and so on, cut to the length limit."""
     endings = (f"_{n}" if n > 1 else "" for n in count(1))
-    return (f"{_OURS}{rule}"[: _LONGEST - len(end)] + end for end in endings)
+    return (f"{_PREFIX}{rule}"[: _MAX_NAME_LENGTH - len(end)] + end for end in endings)
 
 
 def find_protected_rules(names: Collection[str]) -> set[str]:
+    """Return the rules not to rescore: policy rules, score-dependent rules and fourfold's own."""
     return {
         *select_rules("policy", names),
         *select_rules("unsteady", names),
@@ -44,13 +48,13 @@ def find_protected_rules(names: Collection[str]) -> set[str]:
 
 
 def is_valid_rule_name(name: str) -> bool:
-    """Whether it is a name and no more, in each product's configuration."""
-    return bool(_ACCEPTED.fullmatch(name))
+    """Return whether the name is safe to write into any product's configuration."""
+    return bool(_VALID_NAME.fullmatch(name))
 
 
 def name_added_rules(changes: Mapping[str, float], in_use: Iterable[str]) -> Iterator[AddedRule]:
-    """Earlier advice may be in the filter already, and this adds to it."""
+    """Yield a new rule for each change, under a name that earlier advice has not used."""
     taken = set(in_use)
     for rule, points in changes.items():
-        taken.add(name := next(name for name in _names_beside(rule) if name not in taken))
+        taken.add(name := next(name for name in _candidate_names(rule) if name not in taken))
         yield AddedRule(name, rule, points)

@@ -1,4 +1,4 @@
-"""What one filter made of one message, wherever that was read."""
+"""One filter's result for one message, whether from a header, a log or a live scan."""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +9,8 @@ from fourfold.labels.vocabulary import IS_SPAM, UNSCANNED_WORD
 
 NUMBER = r"[-+]?(?:\d{1,20}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?"
 SCORE = rf"(?P<score>{NUMBER})"
-_ROUNDING = 0.051  # by which a score that is shown with one decimal can be off
+# A score printed with one decimal can be off by this much.
+_ROUNDING = 0.051
 _RULE = re.compile(r"(?:^|[,;\s])([A-Za-z_]\w*)")
 _RULE_WITH_POINTS = re.compile(_RULE.pattern + r"(?:[=(]([-+]?[\d.]+))?")
 _OPTIONS = re.compile(r"\[[^]]*+]?|\{[^}]*+}?")
@@ -17,7 +18,7 @@ _BRACKETED = re.compile(r"<([^<>]*)>")
 
 
 class Scan(NamedTuple):
-    """The score stays text, as the filter printed it."""
+    """A filter's verdict, score and rule hits. The score stays text, as the filter printed it."""
 
     verdict: str | None = None
     score: str | None = None
@@ -31,14 +32,14 @@ class Scan(NamedTuple):
 
     @classmethod
     def said(cls, word: str, meanings: Mapping[str, str], score: str | None = None) -> "Scan":
-        """By one of the product's own words. Any other is unsure, until the user relabels it."""
+        """Build a scan from a product's own verdict word. An unknown word becomes "unsure"."""
         if verdict := meanings.get(word.lower()):
             return cls(verdict, score)
         return cls(f"unsure ({word})", score, action=word)
 
     @property
     def is_partial(self) -> bool:
-        """SpamAssassin ran out of time, by itself or inside another product."""
+        """Whether SpamAssassin hit its time limit, alone or inside another product."""
         return "TIME_LIMIT_EXCEEDED" in (self.rules or "")
 
     @property
@@ -52,17 +53,17 @@ class Scan(NamedTuple):
     @property
     def disagrees(self) -> bool:
         """Whether the verdict is not what the score calls for, as after an allow list."""
-        if self.action or not (
-            self.verdict and self.score and (level := self.threshold or self.limit)
-        ):
+        level = self.threshold or self.limit
+        if self.action or not (self.verdict and self.score and level):
             return False
         reached = float(self.score) >= float(level)
         return reached != self.flagged and (reached or self.threshold is not None)
 
     @property
     def forced(self) -> str | None:
-        """The verdict that no threshold would change, as "spam" or "ham", if this is one."""
-        if self.action or (is_flagged := IS_SPAM.get((self.verdict or "").lower())) is None:
+        """The verdict ("spam" or "ham") if it was forced regardless of the score, else None."""
+        is_flagged = IS_SPAM.get((self.verdict or "").lower())
+        if self.action or is_flagged is None:
             return None
         is_forced = bool(self.forced_by)
         if self.score and (level := self.threshold or self.limit):
@@ -76,9 +77,9 @@ class Scan(NamedTuple):
         return "spam" if is_flagged else "ham"
 
     def as_stored(self, *, with_points: bool = False) -> tuple[str | None, ...]:
-        """Return its verdict, score, rules and forced verdict, as the cells of a table.
+        """Return the verdict, score, rules and forced verdict as table cells.
 
-        A scan that was cut short and flagged nothing has no answer, for its score is only a part.
+        A scan that timed out without flagging counts as unscanned, since its score is incomplete.
         """
         rules = parse_rule_points(self.hits) if with_points and self.hits else self.rules
         if self.is_partial and not self.flagged:
@@ -88,25 +89,27 @@ class Scan(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def parse_rule_names(text: str) -> str:
-    """The names in a list such as `A,B`, `A=1.2, B=0` or `A(1.2)[option]; B(0)[]`."""
+    """Return the space-separated names in a list like `A,B`, `A=1.2, B=0` or `A(1.2)[x]; B(0)`."""
     return " ".join(
         name for name in _RULE.findall(_OPTIONS.sub("", text[:20_000])) if name != "none"
     )
 
 
 def parse_rule_points(text: str) -> str:
-    """The same list, as `A=1.2 B=0` where it gives the points."""
-    found = _RULE_WITH_POINTS.findall(_OPTIONS.sub("", text[:20_000]))
+    """Normalise a list of rule hits to `A=1.2 B=0`, keeping the points where they are given."""
+    hits = _RULE_WITH_POINTS.findall(_OPTIONS.sub("", text[:20_000]))
     return " ".join(
-        f"{name}={points}" if points else name for name, points in found if name != "none"
+        f"{name}={points}" if points else name for name, points in hits if name != "none"
     )
 
 
 def parse_message_id(text: str) -> str | None:
-    found = _BRACKETED.search(text)
-    return (found[1] if found else text).strip() or None
+    """Return a Message-ID without its angle brackets, or None if it is empty."""
+    match = _BRACKETED.search(text)
+    return (match[1] if match else text).strip() or None
 
 
 def first_group(pattern: str, text: str) -> str:
-    found = re.search(pattern, text)
-    return found[1] if found else ""
+    """Return group 1 of the first match, or "" if there is none."""
+    match = re.search(pattern, text)
+    return match[1] if match else ""

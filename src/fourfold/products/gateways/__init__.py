@@ -1,1 +1,1 @@
-"""Mail servers and appliances that stamp the mail on its way."""
+"""Mail servers and appliances that filter mail in transit."""

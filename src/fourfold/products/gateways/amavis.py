@@ -26,11 +26,12 @@ _OUTCOME = re.compile(r"\((\d[\d-]{0,30})\) (?:(?:Passed|Blocked) ([A-Z]+)\b|\.\
 # Under any other category, such as INFECTED, the line does not tell whether it was spam.
 _VERDICTS = {"SPAM": "spam", "SPAMMY": "spam", "CLEAN": "ham", "BAD": "ham"}
 _FROM_OWN_USERS = ("Outbound", "Internal")
-_BLOCK_LIST = "the block list"  # which alone makes spam of mail that was never scored
+# Only the block list can mark mail as spam without scoring it.
+_BLOCK_LIST = "the block list"
 _STOCK_TAG_LEVEL, _STOCK_KILL_LEVEL = Decimal(2), Decimal("6.31")  # Debian's
 
 
-def _scanned(parts: Parts) -> Scan:
+def _parse_status(parts: Parts) -> Scan:
     scan = Scan(**parts)
     if scan.score:
         return scan
@@ -39,26 +40,26 @@ def _scanned(parts: Parts) -> Scan:
     return scan._replace(forced_by=_BLOCK_LIST)
 
 
-def _whole_entries(lines: Iterable[LogLine]) -> Iterator[tuple[LogLine, str, str, str]]:
-    """Each one's first line, amavis's id, category and text. A long one is cut into pieces."""
-    cut: dict[str, tuple[LogLine, str, list[str]]] = {}
+def _join_entries(lines: Iterable[LogLine]) -> Iterator[tuple[LogLine, str, str, str]]:
+    """Yield each entry's first line, amavis id, category and text, rejoining split entries."""
+    unfinished: dict[str, tuple[LogLine, str, list[str]]] = {}
     for line in lines:
-        found = _OUTCOME.search(line.text)
-        if not found:
+        match = _OUTCOME.search(line.text)
+        if not match:
             continue
-        job, category, text = found[1], found[2], line.text[found.end() :].rstrip("\r\n")
+        job, category, text = match[1], match[2], line.text[match.end() :].rstrip("\r\n")
         if category:
-            cut[job] = line, category, []
-        if job in cut:
-            first, category, pieces = cut[job]
+            unfinished[job] = line, category, []
+        if job in unfinished:
+            first, category, pieces = unfinished[job]
             pieces.append(text.removesuffix("..."))
             if not text.endswith("..."):
-                del cut[job]
+                del unfinished[job]
                 yield first, job, category, "".join(pieces)
-    yield from ((first, job, category, "") for job, (first, category, _) in cut.items())
+    yield from ((first, job, category, "") for job, (first, category, _) in unfinished.items())
 
 
-def _logged(category: str, text: str) -> LogEntry:
+def _parse_entry(category: str, text: str) -> LogEntry:
     hits = first_group(r", Hits: ([^,]*)", text)
     if not hits:
         return LogEntry(None)
@@ -66,7 +67,8 @@ def _logged(category: str, text: str) -> LogEntry:
         verdict = None
     else:
         verdict = _VERDICTS.get(category)
-    score = hits if re.fullmatch(NUMBER, hits) else None  # recipients that differ give a range
+    # Hits is a range when the recipients' scores differ.
+    score = hits if re.fullmatch(NUMBER, hits) else None
     tests = first_group(r" Tests: \[([^]]*)", text)
     forced_by = _BLOCK_LIST if hits == "-" else None
     scan = Scan(verdict, score, parse_rule_names(tests), hits=tests, forced_by=forced_by)
@@ -75,19 +77,20 @@ def _logged(category: str, text: str) -> LogEntry:
     return LogEntry(scan, identity, sender, is_outgoing=outcome.endswith(_FROM_OWN_USERS))
 
 
-def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
+def _read_log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
     latest: dict[str, str] = {}  # each process's last job
-    for line, job, category, text in _whole_entries(lines):
+    for line, job, category, text in _join_entries(lines):
         process, is_for_recipient = job.partition("-")[0], ", tag=" in text
         if not (is_for_recipient and "Message-ID: " not in text and latest.get(process) == job):
-            yield line, _logged(category, text)
+            yield line, _parse_entry(category, text)
         latest[process] = job
 
 
-def _lines(levels: Levels) -> Iterator[str]:
+def _format_levels(levels: Levels) -> Iterator[str]:
     junk, reject, rise = levels.junk, levels.reject, levels.rise
     yield "# amavis: conf.d/50-user, above its last line"
-    if junk < _STOCK_TAG_LEVEL:  # below which no header is written, even on spam
+    # Below the tag level amavis writes no header, even on spam.
+    if junk < _STOCK_TAG_LEVEL:
         yield f"$sa_tag_level_deflt = {junk:f};"
     yield f"$sa_tag2_level_deflt = {junk:f};"
     if rise:
@@ -105,8 +108,8 @@ PRODUCT = Product(
     name="amavis",
     headers=HeaderDialect(
         forms=(
-            HeaderPattern({"X-Spam-Status": _UNLIKE_SPAMASSASSIN + _STATUS}, _scanned),
-            HeaderPattern({"X-Spam-Status": _STATUS}, _scanned, telling=False),
+            HeaderPattern({"X-Spam-Status": _UNLIKE_SPAMASSASSIN + _STATUS}, _parse_status),
+            HeaderPattern({"X-Spam-Status": _STATUS}, _parse_status, telling=False),
         ),
         counts="first",
         tried=True,
@@ -120,7 +123,7 @@ PRODUCT = Product(
         LogFormat(
             title="amavis",
             marker=re.compile(r"\(\d[\d-]{0,30}\) (?:Passed|Blocked) [A-Z]+\b"),
-            read=_log,
+            read=_read_log,
             tried=True,
         ),
     ),
@@ -129,6 +132,9 @@ PRODUCT = Product(
         r"delivered-to(?=:\s*[a-z-]+-quarantine\s)",
     ),
     configuration=Configuration(
-        _lines, rules=spamassassin.RULES, stock_reject=_STOCK_KILL_LEVEL, tried="as Perl only"
+        _format_levels,
+        rules=spamassassin.RULES,
+        stock_reject=_STOCK_KILL_LEVEL,
+        tried="as Perl only",
     ),
 )

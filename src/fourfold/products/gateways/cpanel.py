@@ -1,4 +1,4 @@
-"""cPanel's SpamAssassin. Its status looks like rspamd's, and its X-Spam-Score is tenfold."""
+"""cPanel's SpamAssassin. Its status resembles rspamd's, and X-Spam-Score is ten times the score."""
 
 from functools import partial
 

@@ -8,14 +8,14 @@ _RSPAMDS = dict.fromkeys(EXIMS_REPORTS, r"(?P<of_rspamd>Action): ")
 _PLAIN, _WITH_BAR = rf"{SCORE}$", rf"{SCORE} \([-+/*]*\)$"
 
 
-def _unless_of_rspamd(parts: Parts) -> Scan:
+def _parse_unless_rspamd(parts: Parts) -> Scan:
     return Scan() if "of_rspamd" in parts else Scan(**parts)
 
 
 _HEADERS = HeaderDialect(
     forms=(
-        HeaderPattern({"X-Spam_score": _PLAIN, **SPAM_FLAG, **_RSPAMDS}, _unless_of_rspamd),
-        HeaderPattern({"X-Spam-Score": _WITH_BAR, **SPAM_FLAG, **_RSPAMDS}, _unless_of_rspamd),
+        HeaderPattern({"X-Spam_score": _PLAIN, **SPAM_FLAG, **_RSPAMDS}, _parse_unless_rspamd),
+        HeaderPattern({"X-Spam-Score": _WITH_BAR, **SPAM_FLAG, **_RSPAMDS}, _parse_unless_rspamd),
         HeaderPattern({"X-Spam_score": _PLAIN, **SPAM_FLAG}, telling=False),
         HeaderPattern({"X-Spam-Score": _WITH_BAR, **SPAM_FLAG}, telling=False),
         HeaderPattern({"X-Spam-Score": rf"(?=.*\.){SCORE}$", **SPAM_FLAG}, telling=False),

@@ -7,7 +7,7 @@ from fourfold.products.scan import Scan
 _VERDICTS = {"not_detected": "ham", "spam": "spam"}
 
 
-def _scan(parts: Parts) -> Scan:
+def _parse_header(parts: Parts) -> Scan:
     if parts["status"].lower() == "not scanned":
         return Scan()
     return Scan.said(parts["status"], _VERDICTS, parts.get("score"))
@@ -19,7 +19,7 @@ _FORMS = tuple(
             f"X-{edition}-AntiSpam-Status": r"(?P<status>not scanned|\w{1,40})",
             f"X-{edition}-AntiSpam-Rate": r"(?P<score>\d{1,3})$",
         },
-        _scan,
+        _parse_header,
     )
     for edition in ("KLMS", "KSMG")
 )

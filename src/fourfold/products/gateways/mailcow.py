@@ -1,4 +1,4 @@
-"""mailcow, whose rspamd has other levels and lies in another place."""
+"""mailcow, whose rspamd has its own thresholds and configuration directory."""
 
 from dataclasses import replace
 

@@ -12,12 +12,12 @@ _REPORT = (
 )
 
 
-def _scan(parts: Parts) -> Scan:
+def _parse_header(parts: Parts) -> Scan:
     return Scan(UNSCANNED_WORD) if "skipped" in parts else Scan(**parts)
 
 
 _FORMS = (
-    HeaderPattern({"X-*MailScanner-SpamCheck": _REPORT}, _scan),
+    HeaderPattern({"X-*MailScanner-SpamCheck": _REPORT}, _parse_header),
     HeaderPattern(
         {"X-Spam-Status": r"(?P<verdict>yes|no)$"}, beside=("X-*MailScanner",), fallback=True
     ),

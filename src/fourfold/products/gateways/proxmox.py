@@ -1,4 +1,4 @@
-"""Proxmox Mail Gateway. "Spam detection results" stands on all mail, and is no verdict."""
+"""Proxmox Mail Gateway. It writes "Spam detection results" on all mail, so that is no verdict."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,43 +16,43 @@ _OUTCOMES = {
 }
 
 
-def _after(scan: Scan, said: str) -> Scan:
-    """A message is flagged if it was for any of its recipients."""
-    if score := first_group(r"^SA score=(-?\d{1,9})/", said):
-        hits = first_group(r" hits=(\S*)", said)
+def _update_scan(scan: Scan, text: str) -> Scan:
+    """Update a scan from one log line. A message is flagged if it is for any recipient."""
+    if score := first_group(r"^SA score=(-?\d{1,9})/", text):
+        hits = first_group(r" hits=(\S*)", text)
         return scan._replace(score=score, rules=parse_rule_names(hits), hits=hits)
-    verdicts = (verdict for start, verdict in _OUTCOMES.items() if said.startswith(start))
+    verdicts = (verdict for start, verdict in _OUTCOMES.items() if text.startswith(start))
     if scan.flagged:
         return scan
     return scan._replace(verdict=next(verdicts, scan.verdict))
 
 
-def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
-    waiting: dict[str, tuple[LogLine, LogEntry]] = {}
+def _read_log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
+    pending: dict[str, tuple[LogLine, LogEntry]] = {}
     for line in lines:
-        found = _ENTRY.search(line.text)
-        if not found:
+        match = _ENTRY.search(line.text)
+        if not match:
             continue
-        job, said = found[1], line.text[found.end() :]
-        if said.startswith("new mail message-id="):
-            identity = parse_message_id(said.partition("=")[2].replace("#012", ""))
-            waiting[job] = line, LogEntry(Scan(), identity)
-        elif job in waiting and said.startswith("processing time: "):
-            yield waiting.pop(job)
-        elif job in waiting:
-            first, logged = waiting[job]
-            waiting[job] = first, logged._replace(scan=_after(logged.scan or Scan(), said))
-    yield from waiting.values()
+        job, text = match[1], line.text[match.end() :]
+        if text.startswith("new mail message-id="):
+            identity = parse_message_id(text.partition("=")[2].replace("#012", ""))
+            pending[job] = line, LogEntry(Scan(), identity)
+        elif job in pending and text.startswith("processing time: "):
+            yield pending.pop(job)
+        elif job in pending:
+            first, entry = pending[job]
+            pending[job] = first, entry._replace(scan=_update_scan(entry.scan or Scan(), text))
+    yield from pending.values()
 
 
-def _scan(parts: Parts) -> Scan:
+def _parse_header(parts: Parts) -> Scan:
     rules = re.findall(r" ([A-Z][A-Z\d_]++) -?\d++(?:\.\d++)? ", parts.get("report", ""))
     return Scan(None, parts["score"], " ".join(rules))
 
 
 _FORM = HeaderPattern(
     {"X-SPAM-LEVEL": r"spam detection results: ?(?P<score>\d{1,9})\b(?P<report>.*)"},
-    _scan,
+    _parse_header,
     misleading=True,
 )
 PRODUCT = Product(
@@ -64,7 +64,7 @@ PRODUCT = Product(
         LogFormat(
             title="Proxmox Mail Gateway",
             marker=re.compile(_ENTRY.pattern + "new mail "),
-            read=_log,
+            read=_read_log,
             remark="Proxmox's log shows what was quarantined or blocked. Mail that a rule merely "
             "marked looks delivered, and its scores are whole numbers.",
         ),

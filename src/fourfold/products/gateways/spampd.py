@@ -1,4 +1,4 @@
-"""spampd, which puts SpamAssassin into the mail's way as an SMTP proxy."""
+"""spampd, an SMTP proxy that runs SpamAssassin."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -14,35 +14,35 @@ _STEPS = "processing message|identified spam|clean message"
 _RESULT = re.compile(rf"(identified spam|clean message) \S+ \(({NUMBER})/({NUMBER})\) from (\S*)")
 
 
-def _log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
-    """A message that it took up and gave no result for, such as a large one, is unscanned."""
+def _read_log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
+    """Yield an entry per message. One with no result line, such as a large one, is unscanned."""
     latest: dict[str | None, tuple[LogLine, LogEntry]] = {}  # by process
     for line in lines:
-        found = _ENTRY.search(line.text)
-        if not found:
+        match = _ENTRY.search(line.text)
+        if not match:
             continue
-        process, said = found[1], line.text[found.end() :]
-        if re.match(_STEPS, said):
-            logged = LogEntry(Scan(), first_group(r"^\w+ \w+ <(\S+)> ", said))
-            if result := _RESULT.match(said):
+        process, text = match[1], line.text[match.end() :]
+        if re.match(_STEPS, text):
+            entry = LogEntry(Scan(), first_group(r"^\w+ \w+ <(\S+)> ", text))
+            if result := _RESULT.match(text):
                 verdict = "Yes" if result[1] == "identified spam" else "No"
                 scan = Scan(verdict, result[2], threshold=result[3])
-                logged = logged._replace(scan=scan, sender=result[4].strip("<>"))
+                entry = entry._replace(scan=scan, sender=result[4].strip("<>"))
             if process in latest and not (result and latest[process][1].scan == Scan()):
                 yield latest[process]
-            latest[process] = line, logged
-        elif said.startswith("rules hit for ") and process in latest:
-            first, logged = latest[process]
-            rules = parse_rule_names(said.rpartition(": ")[2])
+            latest[process] = line, entry
+        elif text.startswith("rules hit for ") and process in latest:
+            first, entry = latest[process]
+            rules = parse_rule_names(text.rpartition(": ")[2])
             latest[process] = (
                 first,
-                logged._replace(scan=(logged.scan or Scan())._replace(rules=rules)),
+                entry._replace(scan=(entry.scan or Scan())._replace(rules=rules)),
             )
     yield from latest.values()
 
 
 _LOG = LogFormat(
-    title="spampd", marker=re.compile(f"{_ENTRY.pattern}(?:{_STEPS}) "), read=_log, tried=True
+    title="spampd", marker=re.compile(f"{_ENTRY.pattern}(?:{_STEPS}) "), read=_read_log, tried=True
 )
 PRODUCT = Product(
     name="spampd",

@@ -1,4 +1,4 @@
-"""Trend Micro. In its result a dash separates, so a negative score has two."""
+"""Trend Micro. Its result is separated by dashes, so a negative score follows two."""
 
 from fourfold.products.dialect import HeaderDialect, HeaderPattern
 from fourfold.products.product import Product

@@ -17,14 +17,16 @@ _STOCK_HAM_CUTOFF = Decimal("0.45")
 
 
 def parse_bulk_reply(line: bytes) -> Scan | None:
-    found = _BULK_REPLY.search(line[-100:].decode(errors="replace"))
-    return Scan(_VERDICTS[found[1]], found[2]) if found else None
+    """Parse one line of output in `BULK_MODE`, or return None if it holds no result."""
+    match = _BULK_REPLY.search(line[-100:].decode(errors="replace"))
+    return Scan(_VERDICTS[match[1]], match[2]) if match else None
 
 
-def _lines(levels: Levels) -> Iterator[str]:
+def _format_levels(levels: Levels) -> Iterator[str]:
     yield "# bogofilter: at the end of bogofilter.cf; ham_cutoff may not be higher"
     yield f"spam_cutoff={levels.junk:f}"
-    if levels.junk < _STOCK_HAM_CUTOFF:  # which may not lie above it
+    # ham_cutoff must not exceed spam_cutoff.
+    if levels.junk < _STOCK_HAM_CUTOFF:
         yield f"ham_cutoff={levels.junk:f}"
     yield from cannot_reject(levels)
 
@@ -35,5 +37,7 @@ PRODUCT = Product(
         forms=(HeaderPattern({"X-Bogosity": _BOGOSITY}),), tried=True, gives_way=False
     ),
     stale_headers=("x-bogosity",),
-    configuration=Configuration(_lines, decimals=6, is_probability=True, tried="in bogofilter 1.2"),
+    configuration=Configuration(
+        _format_levels, decimals=6, is_probability=True, tried="in bogofilter 1.2"
+    ),
 )

@@ -5,12 +5,12 @@ from fourfold.products.product import Product
 from fourfold.products.scan import SCORE, Scan
 
 
-def _turned(parts: Parts) -> Scan:
+def _negate_score(parts: Parts) -> Scan:
     return Scan(parts["verdict"], repr(0 - float(parts["score"])))
 
 
 _FORM = HeaderPattern(
-    {"X-CRM114-Status": rf"(?P<verdict>spam|good|unsure) ?\( ?(?:pR: ?)?{SCORE} ?\)"}, _turned
+    {"X-CRM114-Status": rf"(?P<verdict>spam|good|unsure) ?\( ?(?:pR: ?)?{SCORE} ?\)"}, _negate_score
 )
 PRODUCT = Product(
     name="crm114",

@@ -51,54 +51,59 @@ _ORIGINAL = (  # report_safe 1 attaches it as a message, and 2 as text
 
 
 def parse_spamd_reply(reply: bytes) -> Scan | None:
-    """The result in spamd's answer to SYMBOLS, if it holds one."""
-    found = _REPLY.match(reply.decode(errors="replace"))
-    if not found:
+    """Parse spamd's reply to SYMBOLS, or return None if it holds no result."""
+    match = _REPLY.match(reply.decode(errors="replace"))
+    if not match:
         return None
     return Scan(
-        "Yes" if found[1] == "True" else "No", found[2], parse_rule_names(found[4]), found[3]
+        "Yes" if match[1] == "True" else "No", match[2], parse_rule_names(match[4]), match[3]
     )
 
 
-def _spamd(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
-    exact: dict[str, tuple[str, str]] = {}  # by process: the result line cuts the score short
+def _read_spamd_log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
+    # The result line truncates the score, so keep each process's exact one from the line before.
+    exact_scores: dict[str, tuple[str, str]] = {}
     for line in lines:
-        start, _marker, said = line.text.partition(" spamd: ")
-        process = first_group(r"\[(\d+)]", start) if said else ""
-        if found := re.match(rf"(?:clean message|identified spam) \({SCORE}/({NUMBER})\)", said):
-            exact[process] = found[1], found[2]
-        elif found := re.match(r"result: ([Y.]) +-?\d+ - (\S*) ", said):
-            score, threshold = exact.pop(process, (None, None))
+        start, _marker, text = line.text.partition(" spamd: ")
+        process = first_group(r"\[(\d+)]", start) if text else ""
+        if match := re.match(rf"(?:clean message|identified spam) \({SCORE}/({NUMBER})\)", text):
+            exact_scores[process] = match[1], match[2]
+        elif match := re.match(r"result: ([Y.]) +-?\d+ - (\S*) ", text):
+            score, threshold = exact_scores.pop(process, (None, None))
             scan = Scan(
-                "Yes" if found[1] == "Y" else "No", score, parse_rule_names(found[2]), threshold
+                "Yes" if match[1] == "Y" else "No", score, parse_rule_names(match[2]), threshold
             )
-            yield line, LogEntry(scan, parse_message_id(first_group(r",mid=(<[^<>]*>)", said)))
+            yield line, LogEntry(scan, parse_message_id(first_group(r",mid=(<[^<>]*>)", text)))
         elif _RESULT.search(line.text):
             yield line, LogEntry(None)
 
 
-def _mass_check(lines: Iterable[LogLine], path: Path) -> Iterator[tuple[LogLine, LogEntry]]:
+def _read_mass_check_log(
+    lines: Iterable[LogLine], path: Path
+) -> Iterator[tuple[LogLine, LogEntry]]:
+    """Yield mass-check's results. The file's name gives the ground truth, if it names a class."""
     classes = set(re.findall(r"(?<![a-z])(ham|nonspam|spam)(?![a-z])", path.name.lower()))
     truth = classes.pop().replace("nonspam", "ham") if len(classes) == 1 else None
     for line in lines:
-        if found := _MASS_CHECK.match(line.text):
+        if match := _MASS_CHECK.match(line.text):
             rules = " ".join(
-                r for r in parse_rule_names(found[4]).split() if not r.startswith("__")
+                r for r in parse_rule_names(match[4]).split() if not r.startswith("__")
             )
-            seconds = first_group(r"\btime=(\d{9,10})\b", found[5])
-            scan = Scan("Yes" if found[1] == "Y" else "No", found[2], rules)
-            yield line, LogEntry(scan, found[3], truth=truth, date=seconds)
+            seconds = first_group(r"\btime=(\d{9,10})\b", match[5])
+            scan = Scan("Yes" if match[1] == "Y" else "No", match[2], rules)
+            yield line, LogEntry(scan, match[3], truth=truth, date=seconds)
 
 
-def _unwrapped(head: bytes, rest: bytes) -> bytes | None:
+def _unwrap_report(head: bytes, rest: bytes) -> bytes | None:
+    """Return the original message attached to a report_safe report, or None if there is none."""
     boundary = _BOUNDARY.search(head)
     if not boundary:
         return None
-    edge = b"\n--" + boundary[1]
-    start = re.search(re.escape(edge) + _ORIGINAL, rest)
+    delimiter = b"\n--" + boundary[1]
+    start = re.search(re.escape(delimiter) + _ORIGINAL, rest)
     if not start:
         return None
-    end = rest.rfind(edge + b"--", start.end())
+    end = rest.rfind(delimiter + b"--", start.end())
     return rest[start.end() : end if end >= 0 else None].removesuffix(b"\r")
 
 
@@ -109,7 +114,10 @@ def format_level_lines(levels: Levels, file: str = "local.cf") -> Iterator[str]:
 
 
 def format_rule_lines(additions: Sequence[AddedRule], file: str = "local.cf") -> Iterator[str]:
-    """`score RULE (1)` fails on a rule with no score line, and a sum of 0 switches the rule off."""
+    """Yield configuration lines that add points by means of meta rules.
+
+    A relative `score RULE (1)` fails if the rule has no score line, and a total of 0 disables it.
+    """
     yield f"# SpamAssassin: add to {file}"
     for name, rule, points in additions:
         yield f"meta {name} ({rule} != 0)"
@@ -145,11 +153,11 @@ PRODUCT = Product(
         when_absent="spamc passes a message on unscanned if it is too large or spamd is down.",
     ),
     logs=(
-        LogFormat(title="spamd", marker=_RESULT, read=_spamd, tried=True),
+        LogFormat(title="spamd", marker=_RESULT, read=_read_spamd_log, tried=True),
         LogFormat(
             title="SpamAssassin's mass-check",
             marker=_MASS_CHECK,
-            read=_mass_check,
+            read=_read_mass_check_log,
             tried=True,
             remark="mass-check cuts its scores to whole numbers, so only whole thresholds are "
             "exact.",
@@ -158,6 +166,6 @@ PRODUCT = Product(
     ),
     stale_headers=("x-spam",),
     subject_tag=r"\*{2,9}[ _]?spam[ _]?(?:\([\d.]+\))?\*{2,9}|\[spam]",
-    unwrap=_unwrapped,
+    unwrap=_unwrap_report,
     configuration=CONFIGURATION,
 )

@@ -1,4 +1,4 @@
-"""SpamProbe, whose header delivery recipes add."""
+"""SpamProbe, whose header is added by a delivery recipe."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from fourfold.products.product import Configuration, Levels, Product, cannot_rej
 from fourfold.products.scan import SCORE
 
 
-def _lines(levels: Levels) -> Iterator[str]:
+def _format_levels(levels: Levels) -> Iterator[str]:
     yield "# SpamProbe: an option, wherever your delivery recipe calls it"
     yield f"spamprobe -l {levels.junk:f} receive"
     yield from cannot_reject(levels)
@@ -18,5 +18,7 @@ PRODUCT = Product(
     name="spamprobe",
     headers=HeaderDialect(forms=(_FORM,), tried=True, gives_way=False),
     stale_headers=("x-spamprobe",),
-    configuration=Configuration(_lines, decimals=7, is_probability=True, tried="in SpamProbe 1.4"),
+    configuration=Configuration(
+        _format_levels, decimals=7, is_probability=True, tried="in SpamProbe 1.4"
+    ),
 )

@@ -1,4 +1,4 @@
-"""The results of TREC's spam track, which do not say whose they are."""
+"""Result files of the TREC spam track, which do not name their filter."""
 
 import re
 
@@ -6,7 +6,7 @@ from fourfold.products.product import LogEntry, LogFormat, Product, make_line_re
 from fourfold.products.scan import NUMBER, Scan
 
 
-def _log(line: str) -> LogEntry | None:
+def _parse_line(line: str) -> LogEntry | None:
     words = line.split()
     keys = dict(word.partition("=")[::2] for word in words if "=" in word)
     if not {keys.get("judge"), keys.get("class")} <= {"spam", "ham"}:
@@ -19,7 +19,7 @@ _MARKER = re.compile(r" judge=(?:spam|ham)\b")
 _LOG = LogFormat(
     title="TREC results",
     marker=_MARKER,
-    read=make_line_reader(_MARKER, _log),
+    read=make_line_reader(_MARKER, _parse_line),
     remark="TREC's tools log a crash as ham with a score of 0, which looks like a real result.",
     is_live=False,
 )

@@ -1,1 +1,1 @@
-"""Filters that someone else hosts."""
+"""Hosted filtering services."""

@@ -5,13 +5,16 @@ from fourfold.products.product import Product
 from fourfold.products.scan import Scan
 
 
-def _scan(parts: Parts) -> Scan:
+def _parse_header(parts: Parts) -> Scan:
     return Scan({"junk": "spam", "notjunk": "ham"}.get(parts["verdict"].lower()))
 
 
 _FORMS = tuple(
     HeaderPattern(
-        {field: r"(?P<verdict>notjunk|junk|unknown):\d"}, _scan, fallback=True, misleading=True
+        {field: r"(?P<verdict>notjunk|junk|unknown):\d"},
+        _parse_header,
+        fallback=True,
+        misleading=True,
     )
     for field in ("UI-InboundReport", "X-UI-Filterresults")
 )

@@ -5,14 +5,14 @@ from fourfold.products.product import Product
 from fourfold.products.scan import Scan
 
 
-def _scan(parts: Parts) -> Scan:
+def _parse_header(parts: Parts) -> Scan:
     return Scan("spam" if "1" in parts.values() else "ham")
 
 
 _PHISHY = {"X-Gm-Phishy": r"(?P<phishy>[01])$"}
 _FORMS = (
-    HeaderPattern({"X-Gm-Spam": r"(?P<spam>[01])$", **_PHISHY}, _scan),
-    HeaderPattern(_PHISHY, _scan, fallback=True),
+    HeaderPattern({"X-Gm-Spam": r"(?P<spam>[01])$", **_PHISHY}, _parse_header),
+    HeaderPattern(_PHISHY, _parse_header, fallback=True),
 )
 PRODUCT = Product(
     name="google",

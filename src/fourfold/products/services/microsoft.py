@@ -1,4 +1,4 @@
-"""Microsoft 365 and Exchange. SCL is the score, but no longer decides."""
+"""Microsoft 365 and Exchange. The SCL serves as the score, but does not alone set the verdict."""
 
 import re
 from collections.abc import Mapping
@@ -26,24 +26,25 @@ _BETTER_EXPORTS = (
 )
 
 
-def _key(name: str, group: str, value: str = r"\w{1,9}") -> str:
+def _key_pattern(name: str, group: str, value: str = r"\w{1,9}") -> str:
+    """Return a lookahead that captures the value of `name:` in a report, if it is there."""
     return rf"(?=(?:(?:.*; ?)?{name}: ?(?P<{group}>{value})\b)?)"
 
 
 _REPORT = (
     r"(?!(?:.*; ?)?DIR: ?OUT\b)(?=.*(?:SCL|SFV|CAT):)"  # an outbound report is the sender's
-    + _key("SFV", "filtering")
-    + _key("CAT", "category")
-    + _key("SCL", "level", r"-?\d")
+    + _key_pattern("SFV", "filtering")
+    + _key_pattern("CAT", "category")
+    + _key_pattern("SCL", "level", r"-?\d")
 )
 _OWN_LEVEL = {"X-MS-Exchange-Organization-SCL": r"(?P<own_level>-?\d)$"}
 _DELIVERY = {
     "X-Microsoft-Antispam-Mailbox-Delivery": r"(?!.*OFR:[^;]{0,99}CustomRules)"
-    + _key("dest", "folder")
+    + _key_pattern("dest", "folder")
 }
 
 
-def _scan(parts: Parts) -> Scan:
+def _parse_header(parts: Parts) -> Scan:
     level = parts.get("own_level", parts.get("level"))  # a rule can change it after the report
     filtering, category, folder = (
         parts.get(name, "").upper() for name in ("filtering", "category", "folder")
@@ -58,16 +59,19 @@ def _scan(parts: Parts) -> Scan:
     return Scan("spam" if is_spam else "ham", level)
 
 
-def _of_recipient(scan: Scan, identity: str, sender: str, date: str) -> LogEntry:
-    """Its recipients' rows share one time and come in any order, so one that was flagged counts."""
+def _recipient_entry(scan: Scan, identity: str, sender: str, date: str) -> LogEntry:
+    """Return the log entry for one recipient, ranked so that a flagged one wins.
+
+    A message's rows share one timestamp and come in any order, so their order cannot decide.
+    """
     standings = {"spam": Precedence.OVERRIDING, "ham": Precedence.FINAL}
     standing = standings.get(scan.verdict or "", Precedence.PROVISIONAL)
     return LogEntry(scan, parse_message_id(identity), sender, date=date, standing=standing)
 
 
-def _traced(row: Mapping[str, str]) -> LogEntry:
+def _parse_trace_row(row: Mapping[str, str]) -> LogEntry:
     scan = Scan(_STATUSES.get(row["Status"].lower().replace(" ", "")))
-    return _of_recipient(scan, row["MessageId"], row["SenderAddress"], row["Received"])
+    return _recipient_entry(scan, row["MessageId"], row["SenderAddress"], row["Received"])
 
 
 def _event_scan(row: Mapping[str, str]) -> Scan:
@@ -85,14 +89,14 @@ def _event_scan(row: Mapping[str, str]) -> Scan:
     return scan
 
 
-def _event(row: Mapping[str, str]) -> LogEntry:
+def _parse_event_row(row: Mapping[str, str]) -> LogEntry:
     sender, date = (next(filter(None, map(row.get, names)), "") for names in (_SENDERS, _TIMES))
-    logged = _of_recipient(_event_scan(row), row["InternetMessageId"], sender, date)
-    return logged._replace(is_outgoing=row["EmailDirection"].lower() in ("outbound", "intra-org"))
+    entry = _recipient_entry(_event_scan(row), row["InternetMessageId"], sender, date)
+    return entry._replace(is_outgoing=row["EmailDirection"].lower() in ("outbound", "intra-org"))
 
 
 def _email_events(verdict: str) -> Export:
-    more = (
+    optional_columns = (
         "DeliveryAction",
         "DeliveryLocation",
         "EmailDirection",
@@ -102,8 +106,8 @@ def _email_events(verdict: str) -> Export:
     return Export(
         title=f"Microsoft's EmailEvents, with {verdict}",
         columns=("InternetMessageId", verdict),
-        optional=(*more, *_SENDERS, *_TIMES),
-        read=_event,
+        optional=(*optional_columns, *_SENDERS, *_TIMES),
+        read=_parse_event_row,
         remark="In EmailEvents, a message is flagged if it was for any of its recipients, on "
         "delivery. What was moved or released later keeps that verdict.",
     )
@@ -114,9 +118,9 @@ PRODUCT = Product(
     headers=HeaderDialect(
         forms=(
             HeaderPattern(
-                {"X-Forefront-Antispam-Report": _REPORT, **_OWN_LEVEL, **_DELIVERY}, _scan
+                {"X-Forefront-Antispam-Report": _REPORT, **_OWN_LEVEL, **_DELIVERY}, _parse_header
             ),
-            HeaderPattern({**_OWN_LEVEL, **_DELIVERY}, _scan, fallback=True),
+            HeaderPattern({**_OWN_LEVEL, **_DELIVERY}, _parse_header, fallback=True),
         ),
         remark="the category and the delivery decide, and SCL is the score",
         gives_way=False,
@@ -126,7 +130,7 @@ PRODUCT = Product(
         Export(
             title="Microsoft's message trace",
             columns=("Received", "SenderAddress", "RecipientAddress", "MessageId", "Status"),
-            read=_traced,
+            read=_parse_trace_row,
             remark="In a message trace, a message is flagged if it was for any of its recipients.",
         ),
         _email_events("DeliveryAction"),

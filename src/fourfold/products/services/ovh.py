@@ -7,12 +7,12 @@ from fourfold.products.scan import SCORE, Scan
 _SCORE = {"X-VR-SPAMSCORE": rf"{SCORE}$"}
 
 
-def _scan(parts: Parts) -> Scan:
+def _parse_header(parts: Parts) -> Scan:
     return Scan.said(parts["state"], {"ok": "ham", "spam": "spam"}, parts.get("score"))
 
 
 _FORMS = (
-    HeaderPattern({"X-VR-SPAMSTATE": r"(?P<state>\w{1,40})$", **_SCORE}, _scan),
+    HeaderPattern({"X-VR-SPAMSTATE": r"(?P<state>\w{1,40})$", **_SCORE}, _parse_header),
     HeaderPattern(_SCORE, fallback=True),
 )
 PRODUCT = Product(

@@ -7,12 +7,12 @@ from fourfold.products.scan import SCORE, Scan
 _SCORE = {"X-Pm-Spamscore": rf"{SCORE}$"}
 
 
-def _scan(parts: Parts) -> Scan:
+def _parse_header(parts: Parts) -> Scan:
     return Scan.said(parts["action"], {"inbox": "ham", "spam": "spam"}, parts.get("score"))
 
 
 _FORMS = (
-    HeaderPattern({"X-Pm-Spam-Action": r"(?P<action>\w{1,40})", **_SCORE}, _scan),
+    HeaderPattern({"X-Pm-Spam-Action": r"(?P<action>\w{1,40})", **_SCORE}, _parse_header),
     HeaderPattern(_SCORE, fallback=True),
 )
 PRODUCT = Product(name="proton", headers=HeaderDialect(forms=_FORMS), stale_headers=("x-pm-spam",))

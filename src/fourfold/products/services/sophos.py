@@ -7,12 +7,12 @@ from fourfold.products.scan import SCORE, Scan
 _PROBABILITY = {"X-LASED-SpamProbability": rf"{SCORE}$"}
 
 
-def _scan(parts: Parts) -> Scan:
+def _parse_header(parts: Parts) -> Scan:
     return Scan.said(parts["kind"], {"nonspam": "ham", "spam": "spam"}, parts.get("score"))
 
 
 _FORMS = (
-    HeaderPattern({"X-LASED-Spam": r"(?P<kind>\w{1,40})$", **_PROBABILITY}, _scan),
+    HeaderPattern({"X-LASED-Spam": r"(?P<kind>\w{1,40})$", **_PROBABILITY}, _parse_header),
     HeaderPattern(_PROBABILITY, fallback=True),
 )
 PRODUCT = Product(

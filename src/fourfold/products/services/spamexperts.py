@@ -7,7 +7,7 @@ from fourfold.products.scan import SCORE, Scan
 _CLASSES = "ham|unsure|spam|whitelisted"
 
 
-def _scan(parts: Parts) -> Scan:
+def _parse_header(parts: Parts) -> Scan:
     if parts["verdict"].lower() == "whitelisted":
         return Scan()
     return Scan(**parts)
@@ -15,7 +15,7 @@ def _scan(parts: Parts) -> Scan:
 
 _FORM = HeaderPattern(
     {"X-*-Class": rf"(?P<verdict>{_CLASSES})$", "X-*-Evidence": rf"combined \({SCORE}\)"},
-    _scan,
+    _parse_header,
     beside=("X-*-Evidence", "X-Recommended-Action"),
 )
 PRODUCT = Product(

@@ -1,4 +1,4 @@
-"""One filter's outcomes, from lines or rows to a table in which a message counts once."""
+"""Collecting one filter's log entries into a table in which each message counts once."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,10 +14,13 @@ from fourfold.sources.tables.text.scanning import Spool
 
 
 def _without_outgoing(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.Series, Note]:
-    """Return the mail that came in, and the ids of the rest. A second scan of that goes too."""
+    """Return the incoming mail, the ids of the outgoing mail, and a note.
+
+    Rescans of outgoing mail are dropped too. If all the mail is outgoing, none is dropped.
+    """
     sent = rows.filter(pl.col("outgoing").is_not_null()).select("id", COPIES).collect()
-    is_again = pl.col(COPIES).is_in(sent[COPIES].implode()).fill_null(False)
-    incoming, ids = rows.filter(pl.col("outgoing").is_null(), ~is_again), sent["id"].unique()
+    is_rescan = pl.col(COPIES).is_in(sent[COPIES].implode()).fill_null(False)
+    incoming, ids = rows.filter(pl.col("outgoing").is_null(), ~is_rescan), sent["id"].unique()
     if incoming.head(1).collect().is_empty():
         text = (
             "All of this mail is logged as sent by your own users, so none was left out for that."
@@ -28,14 +31,14 @@ def _without_outgoing(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.Series, Note
 
 
 class LogCollector:
-    """One filter's outcomes, on disk."""
+    """Spools one filter's log entries to disk, and builds its results table."""
 
     def __init__(self, name: str, with_points: bool = False) -> None:
         self._with_points, self._has_outgoing = with_points, False
         self.name, self.survey, self._spool = name, ScanCensus(), Spool()
 
     def add(self, about: MessageInfo, logged: LogEntry, time: str | None) -> None:
-        """With a `time`, it is one of the outcomes that the same message may have had."""
+        """Record an entry. Of those with a `time`, only one per message reaches the table."""
         assert logged.scan is not None
         self.survey.see(self.name, None, logged.scan)
         order = None if time is None else f"{logged.standing:d} {time}"
@@ -50,6 +53,7 @@ class LogCollector:
         self._spool.writer.writerow([*about, *cells, order, "yes" if logged.is_outgoing else None])
 
     def table(self, place: str, paths: Sequence[Path]) -> tuple[LazyTable, list[Note]]:
+        """Return the table and its notes, without outgoing mail or superseded outcomes."""
         rows = (
             self._spool.blocks([*MessageInfo._fields, *ROLES, "order", "outgoing"])
             .lazy()
@@ -61,17 +65,21 @@ class LogCollector:
             notes.append(note)
         outcomes = rows.filter(is_repeated(rows), pl.col("order").is_not_null())
         outcomes = outcomes.select("index", COPIES, "truth", "order").sort("order", "index")
-        earlier = outcomes.filter(~pl.struct(COPIES, "truth").is_last_distinct()).collect()["index"]
-        own = (pl.col(role).alias(f"{self.name}_{role}") for role in self.survey.roles(self.name))
-        rows = rows.filter(~pl.col("index").is_in(earlier.implode())).select(
-            *MessageInfo._fields, *own
+        superseded = outcomes.filter(~pl.struct(COPIES, "truth").is_last_distinct()).collect()[
+            "index"
+        ]
+        result_columns = (
+            pl.col(role).alias(f"{self.name}_{role}") for role in self.survey.roles(self.name)
         )
-        rows, of_copies = cluster_copies(rows)
-        notes += of_copies
-        if len(earlier):
+        rows = rows.filter(~pl.col("index").is_in(superseded.implode())).select(
+            *MessageInfo._fields, *result_columns
+        )
+        rows, copy_notes = cluster_copies(rows)
+        notes += copy_notes
+        if len(superseded):
             text = (
                 "A message counts once, with its last outcome. Other lines for the same messages, "
-                f"as after greylisting or for more recipients: {len(earlier):,}."
+                f"as after greylisting or for more recipients: {len(superseded):,}."
             )
             notes.append(Note("repeated-lines", text))
         table = CollectedTable.of(place, rows, paths, self.survey)

@@ -28,123 +28,134 @@ STAMP = re.compile(
 _LONGEST_PREFIX = 300
 
 
-def _out_of_dockers_file(line: str) -> str:
+def _unwrap_docker_line(line: str) -> str:
     with suppress(ValueError, RecursionError):
         return str(json.loads(line)["log"])
     return line
 
 
 def read_lines(file: InputFile) -> Iterator[LogLine]:
+    """Yield numbered lines, unwrapping Docker's JSON logs. An overlong line comes in pieces."""
     number = 1
     with file.path.open(encoding="utf-8-sig", errors="replace", newline="\n") as text:
         while line := text.readline(MOST_LINE):
-            yield LogLine(
-                number, _out_of_dockers_file(line) if line.startswith('{"log":') else line
-            )
+            yield LogLine(number, _unwrap_docker_line(line) if line.startswith('{"log":') else line)
             number += line.endswith("\n")
 
 
 def find_timestamp(line: str, marker: re.Pattern[str]) -> re.Match[str] | None:
-    """Find a line's time behind any prefix, but before the `marker`, past which senders write."""
+    """Find a line's timestamp, but only before `marker`, since senders control what follows."""
     stamp = STAMP.match(line)
     if stamp and stamp["time"]:
         return stamp
     entry = marker.search(line)
     stamps = list(STAMP.finditer(line, 0, min(entry.start() if entry else 30, _LONGEST_PREFIX)))
-    return max(reversed(stamps), key=lambda each: bool(each["time"]), default=None)
+    return max(reversed(stamps), key=lambda match: bool(match["time"]), default=None)
 
 
-_TOLD_WITHIN = 1 << 22  # bytes, but for a system log, where other programs' lines come first
+# Detection reads this much, and goes on only in a syslog, where other programs may come first.
+_DETECTION_BYTES = 1 << 22
 _CONTAINER = r"(?:\S+ +\|\S* )?"
 _SYSLOG = re.compile(_CONTAINER + STAMP.pattern + r"\S* \S+ [\w./-]+(?:\[\d+])?: ")
 _TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx")
-_OF_A_RESULT = re.compile(r"(?i) is (?:not )?spam\b|(?:score|hits)[=:] ?-?\d")
+_FILTER_RESULT = re.compile(r"(?i) is (?:not )?spam\b|(?:score|hits)[=:] ?-?\d")
 _PROGRAM = re.compile(r" (?!postfix|dovecot)([\w./-]{2,40})\[\d+]: ")
 _ON_SOME_MAIL = 0.1
 
 
-def _refuse_unknown_filter(block: str, lesser: LogFormat, place: str) -> None:
-    """A mail server logs as sent what it hands to a filter, whatever that does with it."""
+def _refuse_unknown_filter(block: str, mta_format: LogFormat, place: str) -> None:
+    """Raise InputError if an unrecognised filter also logs results in this block.
+
+    An MTA logs a handover to a filter as sent, whatever the filter does, so its log would mislead.
+    """
     programs: Counter[str] = Counter()
-    for found in _OF_A_RESULT.finditer(block):
-        start = block[max(found.start() - 1000, 0) : found.start()].rpartition("\n")[2]
+    for match in _FILTER_RESULT.finditer(block):
+        start = block[max(match.start() - 1000, 0) : match.start()].rpartition("\n")[2]
         programs.update(_PROGRAM.findall(start, 0, 120)[:1])
     for program, results in programs.most_common(1):
-        if results > _ON_SOME_MAIL * len(lesser.marker.findall(block)):
+        if results > _ON_SOME_MAIL * len(mta_format.marker.findall(block)):
             raise InputError(
                 f"{quote(program)} filters this mail, and its lines are of no known form, while "
-                f"{lesser.title}'s do not show what it flagged",
-                f"Give the mailboxes, whose headers may tell. For what {lesser.title} itself "
+                f"{mta_format.title}'s do not show what it flagged",
+                f"Give the mailboxes, whose headers may tell. For what {mta_format.title} itself "
                 "refused, give only its own lines.",
                 place,
             )
 
 
-def _each_products_first(block: str) -> Iterator[tuple[str, LogFormat]]:
+def _match_formats(block: str) -> Iterator[tuple[str, LogFormat]]:
+    """Yield each product's first log format that occurs in the block."""
     for product in PRODUCTS:
         if log := next((log for log in product.logs if log.marker.search(block)), None):
             yield product.name, log
 
 
 def detect_log_formats(file: InputFile) -> list[tuple[str, LogFormat]]:
-    """The kinds of log that a file holds, each with its filter's name."""
+    """Return the log formats found in a file, each with its filter's name.
+
+    An MTA's log is used only if no filter's own log is found.
+    """
     if strip_compression_suffix(file.name).lower().endswith(_TABLE_ENDINGS):
         return []
     with file.path.open(encoding="utf-8-sig", errors="replace") as text:
-        block, with_lesser = text.read(_TOLD_WITHIN), ""
-        is_syslog, lesser = _SYSLOG.match(block), list[tuple[str, LogFormat]]()
+        block, mta_block = text.read(_DETECTION_BYTES), ""
+        is_syslog, mta_formats = _SYSLOG.match(block), list[tuple[str, LogFormat]]()
         while block:
             block += text.readline(MOST_LINE)
-            found = list(_each_products_first(block))
-            if own := [(name, log) for name, log in found if not log.gives_way]:
-                return own
-            if found and not lesser:
-                lesser, with_lesser = found, block
-            block = text.read(_TOLD_WITHIN) if is_syslog else ""
-    for _, log in lesser:
-        _refuse_unknown_filter(with_lesser, log, file.name)
-    if is_syslog and not lesser:
+            formats = list(_match_formats(block))
+            if filter_formats := [(name, log) for name, log in formats if not log.gives_way]:
+                return filter_formats
+            if formats and not mta_formats:
+                mta_formats, mta_block = formats, block
+            block = text.read(_DETECTION_BYTES) if is_syslog else ""
+    for _, log in mta_formats:
+        _refuse_unknown_filter(mta_block, log, file.name)
+    if is_syslog and not mta_formats:
         cause = "this is a system log, but no line is the result of a known filter"
         writers = [p.name for p in PRODUCTS if any(log.is_live for log in p.logs)]
         raise InputError(cause, f"Give the log of one of {format_list(writers)}.", file.name)
-    return lesser
+    return mta_formats
 
 
 class Log(NamedTuple):
+    """A log file, its formats, and the ground-truth label of all its mail if that is known."""
+
     file: InputFile
-    truth: str | None  # of all that is in it
+    truth: str | None
     formats: list[tuple[str, LogFormat]]
 
 
-_FORWARDED = re.compile(r"(?i)^SRS[01][=+-].*=([^=@]+)=[^=@]*@.*")  # with the first domain
+# The group is the original sender's domain.
+_SRS_ADDRESS = re.compile(r"(?i)^SRS[01][=+-].*=([^=@]+)=[^=@]*@.*")
 
 
 def _collect(log: Log, format: LogFormat, collector: LogCollector) -> Iterator[Note]:
+    """Add a log's entries in one format to the collector, and yield notes on the lines."""
     file, unread, cut = log.file, [], []
     # A syslog line has no year: take the latest that is not after the file's own day.
-    written = date.fromtimestamp(
+    modified_on = date.fromtimestamp(
         (file.given if file.given.is_file() else file.path).stat().st_mtime
     )
     with show_progress("Reading logs") as advance:
-        for line, logged in format.read(read_lines(file), file.given):
-            if logged.scan is None:
+        for line, entry in format.read(read_lines(file), file.given):
+            if entry.scan is None:
                 unread.append(line.number)
                 continue
-            if logged.is_cut:
+            if entry.is_cut:
                 cut.append(line.number)
             place = f"{file.name}:{line.number}"
-            if logged.date:
-                stamp = STAMP.match(logged.date)
+            if entry.date:
+                stamp = STAMP.match(entry.date)
             else:
                 stamp = find_timestamp(line.text, format.marker)
             day = parse_iso_day(
-                stamp["day"] + (stamp["year"] or "") if stamp else logged.date or "", written
+                stamp["day"] + (stamp["year"] or "") if stamp else entry.date or "", modified_on
             )
-            domain = parse_sender_domain(_FORWARDED.sub(r"@\1", logged.sender[:500]))
-            truth = log.truth or logged.truth
+            domain = parse_sender_domain(_SRS_ADDRESS.sub(r"@\1", entry.sender[:500]))
+            truth = log.truth or entry.truth
             time = f"{day} {stamp['time']}" if stamp else ""
-            about = MessageInfo(logged.id or place, day, domain, None, place, truth)
-            collector.add(about, logged, time if format.is_live else None)
+            info = MessageInfo(entry.id or place, day, domain, None, place, truth)
+            collector.add(info, entry, time if format.is_live else None)
             advance()
     if format.remark:
         yield Note("log-format", format.remark)
@@ -162,6 +173,7 @@ def _collect(log: Log, format: LogFormat, collector: LogCollector) -> Iterator[N
 def read_logs(
     logs: Sequence[Log], with_points: bool = False
 ) -> tuple[dict[str, LazyTable], list[Note]]:
+    """Return a results table for each filter in the logs, by name, and the notes."""
     collectors: dict[str, LogCollector] = {}
     notes: list[Note] = []
     for log in logs:
@@ -170,9 +182,10 @@ def read_logs(
             notes += _collect(log, format, collectors[name])
     place, paths = ", ".join(log.file.name for log in logs), [log.file.given for log in logs]
     tables = {}
-    for name in (name for name, collector in collectors.items() if collector.has_results):
-        tables[name], more = collectors[name].table(place, paths)
-        notes += more
+    for name, collector in collectors.items():
+        if collector.has_results:
+            tables[name], table_notes = collector.table(place, paths)
+            notes += table_notes
     if not tables:
         cause = "this looks like a filter's log, but no line holds a whole result"
         raise InputError(cause, "Use the filter's stock log format.", place)
@@ -180,8 +193,9 @@ def read_logs(
 
 
 def refuse_if_nothing_flagged(logs: Sequence[Log], tables: Mapping[str, LazyTable]) -> None:
-    """A mail server's log in which nothing was refused says nothing about any filter."""
-    for name, format in (each for log in logs for each in log.formats if each[1].gives_way):
+    """Raise InputError for an MTA's log that refused nothing, as it shows no filter's work."""
+    mta_formats = [(name, fmt) for log in logs for name, fmt in log.formats if fmt.gives_way]
+    for name, format in mta_formats:
         table = tables.get(name)
         if isinstance(table, CollectedTable) and not table.survey.of(name, lambda s: s.flagged):
             cause = f"{format.title} refused and held nothing, so this log holds no verdict"

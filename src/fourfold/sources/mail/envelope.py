@@ -1,7 +1,7 @@
-"""How a stored message came in, by the Received fields that the user's own servers wrote.
+"""Recovering the SMTP envelope of a stored message from its Received headers.
 
-Each server puts its field on top. So the fields can be trusted from the top down to the first that
-names a client outside the site, the *edge*. All below that is the sender's word.
+Each server prepends its header, so they can be trusted from the top down to the first that names a
+client outside the site, the *edge* hop. The sender could have forged anything below it.
 """
 
 import re
@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from fourfold.sources.mail.message import extract_header
 
-_OWN_NETWORKS = [
-    ip_network(each)
-    for each in (
+_PRIVATE_NETWORKS = [
+    ip_network(network)
+    for network in (
         "10.0.0.0/8",
         "172.16.0.0/12",
         "192.168.0.0/16",
@@ -44,16 +44,16 @@ _CLIENTS = [
 ]
 _COMMENT = re.compile(r"\((?:[^()]|\([^()]*\))*+\)")
 _FROM_BY = re.compile(r"(?i)from (?P<client>\S+) .*?\bby \S+(?P<rest>.*)")
-_OF_DELIVERY = re.compile(r"(?i)(?:utf8)?lmtp|local|pop3|imap|spam|mapi")  # protocols
+_DELIVERY_PROTOCOL = re.compile(r"(?i)(?:utf8)?lmtp|local|pop3|imap|spam|mapi")
 _AUTHENTICATED = re.compile(r"(?i)(?:utf8|e)?smtps?a")
 
 
 class Envelope(NamedTuple):
-    """What the server knew beside the message's text. An empty field is not known."""
+    """The SMTP envelope and client details of a message. An empty field is unknown."""
 
     sender: str = ""  # "<>" for a bounce
     recipient: str = ""  # as the client named it, before any alias
-    mailbox: str = ""  # whose the message became
+    mailbox: str = ""  # the account it was delivered to
     client_address: str = ""
     client_name: str = ""  # by reverse DNS
     helo: str = ""
@@ -77,23 +77,24 @@ class _Hop(NamedTuple):
     @property
     def is_from_inside(self) -> bool:
         address = self.address
-        return address is not None and any(address in network for network in _OWN_NETWORKS)
+        return address is not None and any(address in network for network in _PRIVATE_NETWORKS)
 
 
-def _found(pattern: str, text: str) -> str:
-    """Return a value that is fit for a line of any protocol, or nothing."""
-    found = re.search(pattern, text, re.IGNORECASE)
-    if found and found[1].isprintable() and len(found[1]) <= _LONGEST_VALUE:
-        return found[1]
+def _search_value(pattern: str, text: str) -> str:
+    """Return the first group if it is printable and short enough for a protocol line, else ""."""
+    match = re.search(pattern, text, re.IGNORECASE)
+    if match and match[1].isprintable() and len(match[1]) <= _LONGEST_VALUE:
+        return match[1]
     return ""
 
 
-def _hop(field: _Field) -> _Hop:
+def _parse_hop(field: _Field) -> _Hop:
+    """Parse one Received header."""
     # Comments are left out, since a client's certificate can put any words into them.
     clauses = _FROM_BY.match(_COMMENT.sub("", field.value))
     if not clauses:
         return _Hop(field, is_handover=not field.value.lower().startswith("from "))
-    protocol = _found(r" with (\S+?);?(?: |$)", clauses["rest"])
+    protocol = _search_value(r" with (\S+?);?(?: |$)", clauses["rest"])
     matches = (pattern.match(field.value) for pattern in _CLIENTS)
     client = next((match.groupdict("") for match in matches if match), {})
     address = None
@@ -108,7 +109,7 @@ def _hop(field: _Field) -> _Hop:
     is_named = name != "unknown" and "(may be forged)" not in field.value
     return _Hop(
         field,
-        is_local or bool(_OF_DELIVERY.match(protocol)),
+        is_local or bool(_DELIVERY_PROTOCOL.match(protocol)),
         address,
         name if is_named else "",
         client.get("helo") or name or clauses["client"],
@@ -116,10 +117,10 @@ def _hop(field: _Field) -> _Hop:
     )
 
 
-def _edge(fields: Sequence[_Field]) -> _Hop | None:
-    """Return the hop by which the message came in. For internal mail that is its first relay."""
+def _find_edge_hop(fields: Sequence[_Field]) -> _Hop | None:
+    """Return the hop at which the message entered the site, or internal mail's first relay."""
     edge = None
-    for hop in (_hop(field) for field in fields if field.name == "received"):
+    for hop in (_parse_hop(field) for field in fields if field.name == "received"):
         if not hop.is_handover:
             edge = hop
             if hop.is_authenticated or not hop.is_from_inside:
@@ -127,37 +128,43 @@ def _edge(fields: Sequence[_Field]) -> _Hop | None:
     return edge
 
 
-def _addresses(fields: Sequence[_Field], name: str) -> Iterator[str]:
+def _iter_addresses(fields: Sequence[_Field], name: str) -> Iterator[str]:
     if name == "received":
         pattern = r" for <?([^\s<>;]+@[^\s<>;]+)"
     else:
         pattern = r"^<?([^\s<>,]+)"
     values = (_COMMENT.sub("", field.value) for field in fields if field.name == name)
-    return filter(None, (_found(pattern, value) for value in values))
+    return filter(None, (_search_value(pattern, value) for value in values))
 
 
-def _envelope(fields: Sequence[_Field], edge: _Hop | None, account: str) -> Envelope:
-    own = [field for field in fields if edge is None or field.span <= edge.field.span]
-    path = next((field.value for field in fields if field.name == "return-path"), "")
-    sender = "<>" if path == "<>" else _found(r"^<?([^\s<>]+)", path)
-    named = [
-        *_addresses([edge.field] if edge else [], "received"),
-        *_addresses(own, "x-original-to"),
-        *_addresses(own, "envelope-to"),
-        *reversed(delivered := list(_addresses(own, "delivered-to"))),
-        *_addresses(own, "received"),
-        account := _found(r"^(.+)$", account),
+def _build_envelope(fields: Sequence[_Field], edge: _Hop | None, account: str) -> Envelope:
+    trusted_fields = [field for field in fields if edge is None or field.span <= edge.field.span]
+    return_path = next((field.value for field in fields if field.name == "return-path"), "")
+    sender = "<>" if return_path == "<>" else _search_value(r"^<?([^\s<>]+)", return_path)
+    delivered = list(_iter_addresses(trusted_fields, "delivered-to"))
+    account = _search_value(r"^(.+)$", account)
+    recipients = [
+        *_iter_addresses([edge.field] if edge else [], "received"),
+        *_iter_addresses(trusted_fields, "x-original-to"),
+        *_iter_addresses(trusted_fields, "envelope-to"),
+        *reversed(delivered),
+        *_iter_addresses(trusted_fields, "received"),
+        account,
     ]
-    recipient = next((address for address in named if "@" in address), "")
-    known = Envelope(sender, recipient, account or next(iter(delivered), recipient))
+    recipient = next((address for address in recipients if "@" in address), "")
+    envelope = Envelope(sender, recipient, account or next(iter(delivered), recipient))
     if edge is None:
-        return known
-    login = _found(r"\(Authenticated sender: ([^\s)]+)\)", edge.field.value) or sender or "unknown"
-    return known._replace(
-        sender=sender or _found(r"\(envelope-from <?([^\s<>)]+)", edge.field.value),
+        return envelope
+    login = (
+        _search_value(r"\(Authenticated sender: ([^\s)]+)\)", edge.field.value)
+        or sender
+        or "unknown"
+    )
+    return envelope._replace(
+        sender=sender or _search_value(r"\(envelope-from <?([^\s<>)]+)", edge.field.value),
         client_address=str(edge.address or ""),
-        client_name=_found(r"^(.+)$", edge.name),
-        helo=_found(r"^(.+)$", edge.helo),
+        client_name=_search_value(r"^(.+)$", edge.name),
+        helo=_search_value(r"^(.+)$", edge.helo),
         login=login if edge.is_authenticated else "",
     )
 
@@ -167,15 +174,16 @@ def recover_envelope(message: bytes, account: str = "") -> tuple[bytes, Envelope
     head = extract_header(message, 0, len(message)) or b""
     fields = [
         _Field(
-            found[1].decode().lower(),
-            " ".join(found[2][:_LONGEST_FIELD].decode(errors="replace").split()),
-            found.span(),
+            match[1].decode().lower(),
+            " ".join(match[2][:_LONGEST_FIELD].decode(errors="replace").split()),
+            match.span(),
         )
-        for found in _FIELD.finditer(head)
+        for match in _FIELD.finditer(head)
     ]
-    edge, kept, start = _edge(fields), [], 0
+    edge = _find_edge_hop(fields)
+    kept, start = [], 0
     for field in fields:
         if edge and field.name == "received" and field.span < edge.field.span:
             kept.append(message[start : field.span[0]])
             start = field.span[1]
-    return b"".join([*kept, message[start:]]), _envelope(fields, edge, account)
+    return b"".join([*kept, message[start:]]), _build_envelope(fields, edge, account)

@@ -1,4 +1,4 @@
-"""A message by its id: where it lay when it was listed, or wherever it has been moved since."""
+"""Finding a message by its id, at its recorded location or wherever it has since been moved."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,20 +24,22 @@ _Index = dict[str, list[tuple[str, Message]]]  # by id, each with its subject
 
 
 class MessageQuery(NamedTuple):
+    """The id, recorded location and subject of a message to find."""
+
     id: str
     place: str
     subject: str
 
     def fits(self, subject: str) -> bool:
-        """Spam often has the id of another message."""
+        """Return whether the subjects match. The id is not enough, since spam often reuses one."""
         ours, theirs = (
-            re.sub(r"\W", "", strip_subject_tags(each)) for each in (self.subject, subject)
+            re.sub(r"\W", "", strip_subject_tags(text)) for text in (self.subject, subject)
         )
         return not ours or ours == theirs
 
     @property
     def on_server(self) -> tuple[ImapFolder, int] | None:
-        """Its folder and UID, if it was read over IMAP."""
+        """The IMAP folder and UID, or None if the message was not read over IMAP."""
         address, _, uid = self.place.rpartition(";UID=")
         with suppress(InputError):
             if not uid.isdecimal():
@@ -49,11 +51,14 @@ class MessageQuery(NamedTuple):
 def _is_mailbox(path: Path) -> bool:
     if not path.is_dir():
         return holds_mail(path, or_index=False)
-    first = next((each for each in path.iterdir() if each.is_file() and each.name[0] != "."), None)
-    return is_maildir(path) or bool(first and holds_mail(first, or_index=False))
+    first_file = next(
+        (entry for entry in path.iterdir() if entry.is_file() and entry.name[0] != "."), None
+    )
+    return is_maildir(path) or bool(first_file and holds_mail(first_file, or_index=False))
 
 
 def _account_of(folder: Path) -> Path:
+    """Return the top directory of the account that a Maildir folder belongs to."""
     above = [folder, *folder.parents][:8]
     is_within = (
         folder.name[0] == "." or folders.classify_folder([folder.name]) or folder.name == "INBOX"
@@ -62,34 +67,40 @@ def _account_of(folder: Path) -> Path:
 
 
 class MessageFinder:
-    """It keeps only the places of the messages that will be sought."""
+    """Looks messages up on disk or over IMAP. To save memory, it indexes only the given ids."""
 
     def __init__(self, ids: Iterable[str], bases: Sequence[Path], roots: Sequence[Path]) -> None:
-        """Places may be relative to any of the `bases`. The `roots` are those of mail servers."""
+        """Resolve relative locations against `bases`, and fall back on the mail `roots`."""
         self._ids, self._bases, self._roots = set(ids), bases, roots
         self._fields, self._contents = headers.FieldReader(()), MessageLoader()
         self._imap, self._allowed = ImapReader(None), set[ImapFolder]()
-        self._mailbox = cache(lambda path: self._index(read_store(path, None, SkippedMessages())))
-        self._server = cache(lambda root: self._index(item for item, _ in MailRoot().items([root])))
+        self._mailbox = cache(
+            lambda path: self._build_index(read_store(path, None, SkippedMessages()))
+        )
+        self._server = cache(
+            lambda root: self._build_index(item for item, _ in MailRoot().items([root]))
+        )
 
     def allow(self, account: ImapFolder) -> None:
-        """No server is asked for anything until the user has allowed it."""
+        """Log in to an IMAP account and permit searching it. No other account is contacted."""
         self._imap.check(account)
         self._allowed.add(account)
 
-    def _index(self, items: Iterable[Item]) -> _Index:
-        found: _Index = {}
+    def _build_index(self, items: Iterable[Item]) -> _Index:
+        index: _Index = {}
         with suppress(OSError, InputError):
-            for message in (each for item in items for each in open_item(item, SkippedMessages())):
-                about = headers.read_message_info(message, self._fields(message.head or b""))
-                key = about.id if about.id != message.place else ""
+            for message in (
+                opened for item in items for opened in open_item(item, SkippedMessages())
+            ):
+                info = headers.read_message_info(message, self._fields(message.head or b""))
+                key = info.id if info.id != message.place else ""
                 if key in self._ids or not key:
-                    kept = about.subject or "", message._replace(head=None)
-                    found.setdefault(key, []).append(kept)
-        return found
+                    entry = info.subject or "", message._replace(head=None)
+                    index.setdefault(key, []).append(entry)
+        return index
 
-    def _around(self, place: Path, is_in_mbox: bool) -> Iterator[_Index]:
-        """The nearest first."""
+    def _nearby_mailboxes(self, place: Path, is_in_mbox: bool) -> Iterator[_Index]:
+        """Yield an index of each mailbox that the message may be in, nearest first."""
         yield self._mailbox(place if is_in_mbox else Path(find_moved_message(str(place))))
         if not is_in_mbox and place.parent.name in _MAILDIR:
             yield self._server(_account_of(place.parent.parent))
@@ -107,37 +118,44 @@ class MessageFinder:
         has_id = sought.id != sought.place
         paths = [base / (mailbox if is_in_mbox else sought.place) for base in self._bases]
         is_elsewhere = sought.on_server or re.fullmatch(r"|.*:\d+", sought.place)  # as in a log
-        known = [] if is_elsewhere else paths
-        near = (index for path in known for index in self._around(path, is_in_mbox))
-        for index in chain(near, map(self._server, self._roots)):
+        local_paths = [] if is_elsewhere else paths
+        nearby_indexes = (
+            index for path in local_paths for index in self._nearby_mailboxes(path, is_in_mbox)
+        )
+        for index in chain(nearby_indexes, map(self._server, self._roots)):
             for subject, message in index.get(sought.id if has_id else "", ()):
-                if sought.fits(subject) and (has_id or _name(message.place) == _name(sought.place)):
+                if sought.fits(subject) and (
+                    has_id or _maildir_base_name(message.place) == _maildir_base_name(sought.place)
+                ):
                     yield message
 
-    def _is_still(self, content: bytes, sought: MessageQuery) -> bool:
+    def _matches(self, content: bytes, sought: MessageQuery) -> bool:
+        """Return whether the content has the id and the subject that are sought."""
         fields = self._fields(extract_header(content, 0, len(content)) or b"")
-        about = headers.read_message_info(Message(sought.place, None, None), fields)
-        return about.id == sought.id and sought.fits(about.subject or "")
+        info = headers.read_message_info(Message(sought.place, None, None), fields)
+        return info.id == sought.id and sought.fits(info.subject or "")
 
     def content(self, sought: MessageQuery) -> bytes | None:
-        there = sought.on_server
-        if there and there[0]._replace(folder="") in self._allowed:
+        """Return the raw message, or None if it cannot be found or is too large."""
+        imap_location = sought.on_server
+        if imap_location and imap_location[0]._replace(folder="") in self._allowed:
             identity = sought.id if sought.id != sought.place else None
-            with suppress(InputError), closing(self._imap.find(*there, identity)) as found:
-                return next((each for each in found if each and self._is_still(each, sought)), None)
-        for _ in range(2):  # mail can also move while it is being sought
+            with suppress(InputError), closing(self._imap.find(*imap_location, identity)) as copies:
+                return next((copy for copy in copies if copy and self._matches(copy, sought)), None)
+        # Try twice, because a message can move during the search.
+        for _ in range(2):
             message = next(self._candidates(sought), None)
             if not message:
                 return None
             with suppress(OSError, InputError):
                 content = self._contents.read(message)
-                if content is None or self._is_still(content, sought):
+                if content is None or self._matches(content, sought):
                     return content
             self._mailbox.cache_clear()
             self._server.cache_clear()
         return None
 
 
-def _name(place: str) -> str:
-    """What stays of a file's name when a Maildir's message is read or moved."""
+def _maildir_base_name(place: str) -> str:
+    """Return the part of a Maildir file name that survives a move or a change of flags."""
     return Path(place).name.partition(":")[0]

@@ -1,4 +1,4 @@
-"""What a folder's name, or a Gmail label, says of the mail in it."""
+"""Classifying folder names and Gmail labels as junk, sent, drafts or trash."""
 
 import re
 import unicodedata
@@ -36,22 +36,25 @@ _NAMES = {
     "Корзина, Удаленные, Удаленные элементы, Видалені, Видалені елементи, Кошик, 废件箱, 已删除, "
     "已删除消息, 已删除邮件, ゴミ箱, 削除済みアイテム, 휴지통",
 }
-# Under the first, some servers keep every folder; under the rest, users keep old ones.
+# These parents are ignored: some servers nest all under INBOX, and users archive under the rest.
 _ROOTS = re.compile(r"inbox|gmail|googlemail|archiv\w*|archief|arquivos?|arkiv|old|\d+")
-_RESCUED = ("ham", "notspam", "nonspam", "notjunk")
+_NOT_SPAM_NAMES = ("ham", "notspam", "nonspam", "notjunk")
 
 
-def _bare(name: str) -> str:
-    """Without case, accents, spaces and dashes."""
+def _normalize(name: str) -> str:
+    """Return the name in lower case, without accents, spaces or punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name.casefold()))
 
 
-_KINDS = {_bare(name): kind for kind, names in _NAMES.items() for name in names.split(", ")}
+_KINDS = {_normalize(name): kind for kind, names in _NAMES.items() for name in names.split(", ")}
 
 
 def classify_folder(levels: Sequence[str]) -> str | None:
-    """None for a folder of mail that was received and kept. A subfolder is what its parent is."""
-    names = [name for name in map(_bare, levels) if not _ROOTS.fullmatch(name)]
-    if names and names[-1] not in _RESCUED:
+    """Return JUNK, SENT, DRAFTS or TRASH for a folder path, or None for ordinary mail.
+
+    A subfolder inherits its parent's kind, unless it has a name such as "Not spam".
+    """
+    names = [name for name in map(_normalize, levels) if not _ROOTS.fullmatch(name)]
+    if names and names[-1] not in _NOT_SPAM_NAMES:
         return _KINDS.get(names[0])
     return None

@@ -1,7 +1,7 @@
-"""A message's header fields, and what they say of the message itself.
+"""Parsing header fields, and extracting a message's id, date, sender and subject.
 
-The `email` package takes several times as long to split a header as all else here together, so it
-is used only for the values that need it.
+The `email` package takes several times as long to split a header as everything else here, so it is
+used only for the values that need it.
 """
 
 import re
@@ -18,19 +18,25 @@ from fourfold.sources.about import MessageInfo, make_copy_key, parse_sender_doma
 from fourfold.sources.dates import parse_iso_day
 from fourfold.sources.mail.message import Message
 
-_OF_ALL_MAIL = ("message-id", "date", "from", "subject", "received")
+_ALWAYS_READ = ("message-id", "date", "from", "subject", "received")
 _TIME = re.compile(r" \d\d?:\d\d(:\d\d)?( [-+]\d{4}.*)?")
 _FIELD_NAME = re.compile(rb"(?m)^([\w.-]{1,100})[ \t]?:")
-_OF_A_FILTER = re.compile(
+_FILTER_LIKE_NAME = re.compile(
     rb"(?i)spam|junk|score|verdict|filter|phish|bulk|threat|classif|rating|probab|quarantin|-scl$"
 )
 _MOST_SUBJECT = 998
 
 
 class FieldReader:
+    """Extracts the named fields from a header, along with those needed for every message.
+
+    Names are in lower case, and may contain the wildcard *.
+    """
+
     def __init__(self, names: Iterable[str]) -> None:
-        self._names = {*_OF_ALL_MAIL, *names}
-        initials = re.escape("".join({name[0] for name in self._names}))  # to get past the rest
+        self._names = {*_ALWAYS_READ, *names}
+        # Matching on the first letter skips most other fields quickly.
+        initials = re.escape("".join({name[0] for name in self._names}))
         field = rf"\n([{initials}][\w.-]{{0,99}}+)[ \t]?:(.*+(?:\n[ \t].*+)*+)"
         self._field = re.compile(field, re.IGNORECASE | re.ASCII)
         self._keys = lru_cache(maxsize=4096)(self._keys_of)
@@ -40,18 +46,18 @@ class FieldReader:
 
     def __call__(self, head: bytes) -> Fields:
         fields: Fields = {}
-        found = self._field.findall("\n" + head.decode(errors="replace"))
-        for position, (name, value) in enumerate(found):
+        matches = self._field.findall("\n" + head.decode(errors="replace"))
+        for position, (name, value) in enumerate(matches):
             for key in self._keys(name):
-                # Only its date is wanted of Received, which is long and comes many times.
+                # Received is long, repeated and needed only for its date, so it stays folded.
                 text = value if key == "received" else " ".join(value.split())
                 fields.setdefault(key, []).append((position, text))
         return fields
 
 
 def find_filter_like_fields(head: bytes) -> set[str]:
-    """The fields whose names suggest that a filter wrote them."""
-    return {name.decode() for name in _FIELD_NAME.findall(head) if _OF_A_FILTER.search(name)}
+    """Return the names of the header fields that look as if a filter wrote them."""
+    return {name.decode() for name in _FIELD_NAME.findall(head) if _FILTER_LIKE_NAME.search(name)}
 
 
 def first_value(fields: Fields, name: str) -> str:
@@ -59,30 +65,30 @@ def first_value(fields: Fields, name: str) -> str:
 
 
 def decode_field(text: str) -> str:
+    """Decode RFC 2047 encoded words. Return the text unchanged if they are malformed."""
     if "=?" in text:
         with suppress(HeaderParseError, LookupError, ValueError):
             return " ".join(str(make_header(decode_header(text))).split())
     return text
 
 
-def _day(text: str) -> str | None:
-    # At midnight, so that the messages of one day share the work.
+def _parse_day(text: str) -> str | None:
+    # Setting the time to midnight lets all of a day's messages share one cache entry.
     return parse_iso_day(_TIME.sub(" 00:00 ", " ".join(text[:200].split()), 1))
 
 
 def day_of_arrival(message: Message, fields: Fields) -> str | None:
-    """The sender chooses Date, so it comes last."""
+    """Return the ISO date of arrival. The Date header is a last resort, as the sender sets it."""
     for _, hop in fields.get("received", ())[:3]:
-        if ";" in hop and (day := _day(hop.rpartition(";")[2])):
+        if ";" in hop and (day := _parse_day(hop.rpartition(";")[2])):
             return day
-    return _day(message.arrived or first_value(fields, "date"))
+    return _parse_day(message.arrived or first_value(fields, "date"))
 
 
 def read_message_info(message: Message, fields: Fields) -> MessageInfo:
-    identity, sender = (
-        parse_message_id(first_value(fields, "message-id")),
-        first_value(fields, "from"),
-    )
+    """Return a message's metadata. Its location stands in for a missing Message-ID."""
+    identity = parse_message_id(first_value(fields, "message-id"))
+    sender = first_value(fields, "from")
     subject = decode_field(first_value(fields, "subject")[:_MOST_SUBJECT])
     address = sender.rpartition("<")[2].rstrip(">").lower()
     return MessageInfo(

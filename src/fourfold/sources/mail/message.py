@@ -1,4 +1,4 @@
-"""A message as a store gives it, and how to find its header."""
+"""The message record that every mail store yields, and helpers to locate its header."""
 
 import re
 from collections import Counter
@@ -12,7 +12,8 @@ from fourfold.errors import Note, format_list
 MOST_HEADER_BYTES = 1 << 20
 _FEW = 5
 FIELD = rb"[!-9;-~]{1,200}[ \t]?:"
-_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\d+ *\n)?(?:>?From [^\n]*\n)*")  # 123 is Apple's emlx
+# A leading number is the byte count of Apple's emlx format.
+_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\d+ *\n)?(?:>?From [^\n]*\n)*")
 _USUAL_FIELD = re.compile(
     rb"(?im)^(?:from|to|date|subject|received|message-id|return-path|x-[\w-]+)[ \t]?:"
 )
@@ -20,9 +21,11 @@ USE_IMAP = "Read it through the server: give imaps://USER@HOST/FOLDER in the fol
 
 
 class Message(NamedTuple):
+    """A message's header, its ground-truth label and where to read the rest of it."""
+
     place: str
     truth: str | None
-    head: bytes | None  # None where it is past the limit
+    head: bytes | None  # None if the header exceeds MOST_HEADER_BYTES
     path: str | None = None  # None where only the header was fetched
     start: int = 0
     end: int | None = None  # None where the rest of the file is this message
@@ -33,7 +36,7 @@ class Message(NamedTuple):
 
 @dataclass
 class SkippedMessages:
-    """What was passed over on the way."""
+    """The files, folders and messages that were skipped while reading, by reason."""
 
     not_mail: list[str] = field(default_factory=list)
     encrypted: list[str] = field(default_factory=list)
@@ -41,7 +44,7 @@ class SkippedMessages:
     unfetchable: list[str] = field(default_factory=list)
     deleted: int = 0
     vanished: int = 0
-    too_early: int = 0  # for the period, as a server said
+    too_early: int = 0  # before the period, according to an IMAP server
     by_label: Counter[str] = field(default_factory=Counter)
 
     def add(self, other: "SkippedMessages") -> None:
@@ -60,9 +63,9 @@ class SkippedMessages:
                 f"Messages that the server could not send are left out: {len(self.unfetchable):,}, "
                 f"the first {self.unfetchable[0]}."
             )
-            # Past a few, they could hold the very mistakes that a decision hangs on.
-            is_much = len(self.unfetchable) > _FEW
-            yield Note("unfetchable-mail", text, "blocking" if is_much else "warning")
+            # More than a few could include the very errors that a decision depends on.
+            is_many = len(self.unfetchable) > _FEW
+            yield Note("unfetchable-mail", text, "blocking" if is_many else "warning")
         if self.subfolders:
             yield Note("subfolders", f"Subfolders are not read: {format_list(self.subfolders, 5)}.")
         if self.deleted:
@@ -92,31 +95,35 @@ Item = Message | LazyMessageFile
 
 
 def open_item(item: Item, skipped: SkippedMessages) -> Iterator[Message]:
+    """Iterate over an item's messages, opening its file if that was deferred."""
     if isinstance(item, Message):
         return iter([item])
     return item.load(item.path, item.truth, skipped)
 
 
 def preamble_length(start: bytes) -> int:
-    found = _PREAMBLE.match(start)
-    return found.end() if found else 0
+    """Return the length of any BOM, emlx byte count and "From " lines before the header."""
+    match = _PREAMBLE.match(start)
+    return match.end() if match else 0
 
 
 def extract_header(text: bytes, start: int, stop: int) -> bytes | None:
-    """The header that starts here: all up to the first empty line."""
-    reach = min(stop, start + MOST_HEADER_BYTES)
-    end = text.find(b"\n\n", start, reach)
-    with_cr = text.find(b"\n\r\n", start, reach if end < 0 else end + 1)
-    end = with_cr if with_cr >= 0 else end
+    """Return the bytes from `start` to the first empty line, or None past the size limit."""
+    limit = min(stop, start + MOST_HEADER_BYTES)
+    end = text.find(b"\n\n", start, limit)
+    crlf_end = text.find(b"\n\r\n", start, limit if end < 0 else end + 1)
+    end = crlf_end if crlf_end >= 0 else end
     if end >= 0:
         return text[start : end + 1]
-    return text[start:stop] if reach == stop else None
+    return text[start:stop] if limit == stop else None
 
 
 def is_mail(head: bytes | None) -> bool:
+    """Return whether this looks like a mail header. An oversized one (None) is assumed to be."""
     return head is None or bool(re.match(FIELD, head) and _USUAL_FIELD.search(head))
 
 
 def is_surely_mail(start: bytes) -> bool:
+    """Return whether a file starts with a header that has at least three common mail fields."""
     head = extract_header(start, preamble_length(start), len(start)) or b""
     return is_mail(head) and len(_USUAL_FIELD.findall(head)) >= 3

@@ -1,4 +1,4 @@
-"""From mailboxes to a results table, by the headers that filters left in the mail."""
+"""Building a results table from the headers that filters added to stored mail."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -35,15 +35,16 @@ _REJECTED = Note(
 
 @dataclass
 class HeaderScanPass:
-    """One pass over some mail. Every filter's stamps are kept, until it is known whose count."""
+    """One pass over the mail, which keeps every filter's results until the site's is detected."""
 
     job: HeaderJob
-    homes: Sequence[str] = ()  # the columns of the cells that come with each item
+    homes: Sequence[str] = ()  # names of the extra columns, such as account and folder
 
     def __post_init__(self) -> None:
         self.found, self._spool, self._products = HeaderBatch(), Spool(), self.job.products
 
     def take(self, items: Iterable[Homed]) -> None:
+        """Read the items' headers, and spool their rows to disk."""
         with show_progress("Reading mail") as advance:
             for batch in read_batches(items, self.job):
                 self._spool.write(batch.rows)
@@ -51,16 +52,17 @@ class HeaderScanPass:
                 advance(batch.sides.total())
 
     def results(self, place: str) -> tuple[pl.LazyFrame, list[Note]]:
-        found, detection = self.found, ProductDetector(self.found.survey, self.found.sides)
-        outside = found.outside[True] + found.skipped.too_early, found.outside[False]
-        notes = [*found.skipped.notes(), *self.job.period.notes(detection.total, *outside, place)]
+        """Return the rows and notes for the filters that were named or detected."""
+        totals, detection = self.found, ProductDetector(self.found.survey, self.found.sides)
+        outside = totals.outside[True] + totals.skipped.too_early, totals.outside[False]
+        notes = [*totals.skipped.notes(), *self.job.period.notes(detection.total, *outside, place)]
         products = self._products
         if not self.job.headers:
-            product, note = detection.choose(place, found.likely_fields)
+            product, note = detection.choose(place, totals.likely_fields)
             products, notes = [product], [*notes, note]
         columns = []
         for product in products:
-            is_silent = not found.survey.of(product.name, lambda shape: shape.is_result)
+            is_silent = not totals.survey.of(product.name, lambda shape: shape.is_result)
             if is_silent and self.job.may_be_silent:
                 verdict = "No" if product.headers.silence == "delivered" else None
                 columns.append(pl.lit(verdict, pl.String).alias(f"{product.name}_verdict"))
@@ -73,30 +75,31 @@ class HeaderScanPass:
                     place,
                 )
             columns += self._columns(product, detection)
-            notes += (*found.survey.notes(product.name), *_flaws(product, detection))
-        if found.oversized:
+            notes += (*totals.survey.notes(product.name), *_header_notes(product, detection))
+        if totals.oversized:
             text = f"Messages with a header past {MOST_HEADER_BYTES >> 20} MiB are unscanned"
-            text += f": {len(found.oversized):,}, the first at {found.oversized[0]}."
+            text += f": {len(totals.oversized):,}, the first at {totals.oversized[0]}."
             notes.append(Note("header-too-large", text, level="warning"))
         cells = [*MessageInfo._fields, *self.homes]
         rows = self._spool.blocks([*cells, "stamps"]).lazy().select(*cells, *columns)
         return rows, [*notes, _REJECTED]
 
     def _columns(self, product: Product, detection: ProductDetector) -> list[pl.Expr]:
+        """Return expressions that extract one filter's columns from the packed `stamps` cell."""
         number, name = self._products.index(product), product.name
         cell = f"[^{STAMP}{PART}]"
         parts = {
             role: pl.col("stamps").str.extract(
-                f"{STAMP}{number}{PART}(?:{cell}*{PART}){{{at}}}({cell}+)"
+                f"{STAMP}{number}{PART}(?:{cell}*{PART}){{{position}}}({cell}+)"
             )
-            for at, role in enumerate(ROLES)
+            for position, role in enumerate(ROLES)
             if role in detection.survey.roles(name)
         }
         floor = detection.floor(name)
         if floor is not None and "score" in parts:
-            is_own = (parts["score"].cast(pl.Float64, strict=False) >= floor).fill_null(True)
-            is_own |= parts["verdict"].str.to_lowercase().is_in(_FLAGS)
-            parts = {role: pl.when(is_own).then(part) for role, part in parts.items()}
+            is_from_site = (parts["score"].cast(pl.Float64, strict=False) >= floor).fill_null(True)
+            is_from_site |= parts["verdict"].str.to_lowercase().is_in(_FLAGS)
+            parts = {role: pl.when(is_from_site).then(part) for role, part in parts.items()}
         if (
             product.headers.flags_only_spam
             and parts.keys() >= {"verdict", "score"}
@@ -114,7 +117,8 @@ class HeaderScanPass:
         return [part.alias(f"{name}_{role}") for role, part in parts.items()]
 
 
-def _flaws(product: Product, detection: ProductDetector) -> Iterator[Note]:
+def _header_notes(product: Product, detection: ProductDetector) -> Iterator[Note]:
+    """Yield notes about a filter's missing or conflicting headers."""
     name, dialect, survey, total = product.name, product.headers, detection.survey, detection.total
     absent = total - survey.of(name, lambda shape: shape.is_result)
     if detection.marks_only_spam(product):
@@ -140,11 +144,12 @@ def _flaws(product: Product, detection: ProductDetector) -> Iterator[Note]:
 
 
 def read_mail(mailboxes: Sequence[Mailbox], job: HeaderJob) -> tuple[LazyTable, list[Note]]:
-    reading, place = HeaderScanPass(job), format_mailbox_names(mailboxes)
-    skipped = reading.found.skipped
-    reading.take((item, ()) for item in iter_items(mailboxes, skipped, job.period))
-    refuse_if_unread(mailboxes, reading.found.sides, skipped, job.period)
-    rows, notes = reading.results(place)
-    rows, of_copies = cluster_copies(rows)
-    table = CollectedTable.of(place, rows, list_mailbox_paths(mailboxes), reading.found.survey)
-    return table, [*of_copies, *notes]
+    """Return a results table with a row for each message in the mailboxes, and its notes."""
+    scan_pass, place = HeaderScanPass(job), format_mailbox_names(mailboxes)
+    skipped = scan_pass.found.skipped
+    scan_pass.take((item, ()) for item in iter_items(mailboxes, skipped, job.period))
+    refuse_if_unread(mailboxes, scan_pass.found.sides, skipped, job.period)
+    rows, notes = scan_pass.results(place)
+    rows, copy_notes = cluster_copies(rows)
+    table = CollectedTable.of(place, rows, list_mailbox_paths(mailboxes), scan_pass.found.survey)
+    return table, [*copy_notes, *notes]

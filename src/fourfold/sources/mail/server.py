@@ -1,4 +1,4 @@
-"""Every account under a server's mail root, with where its users filed each message."""
+"""Reading every account under a server's mail root, and the folder each message is filed in."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -20,13 +20,14 @@ from fourfold.sources.mail.walking import encrypted_mail_error
 from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.table import LazyTable
 
-_DEEPEST = 6
+_MAX_DEPTH = 6
 _HOMES = ("Maildir", "maildir", ".maildir", "mail")  # an account's mail, within its home
-_ERASED = "_garbage"  # where mailcow keeps the accounts that were
+# mailcow moves deleted accounts into this folder.
+_ERASED = "_garbage"
 
 
 def _has_mail(path: Path) -> bool:
-    """A folder called new may also be someone's account, or lie in their home."""
+    """Return whether this is a Maildir. A lone new/ could also be an account or a user's folder."""
     if (path / "cur").is_dir():
         return True
     others = (
@@ -36,6 +37,8 @@ def _has_mail(path: Path) -> bool:
 
 
 class MailRoot:
+    """Walks the Maildir accounts under a mail root, and records what it could not read."""
+
     def __init__(self) -> None:
         self.accounts: list[str] = []
         self.unread: list[str] = []
@@ -44,80 +47,94 @@ class MailRoot:
         self._seen: set[Path] = set()
 
     def _subfolders(self, path: Path) -> list[Path]:
-        """Real ones first: a link is mostly another name for one of them."""
+        """List the subfolders with symlinks last, since a link is usually an alias of another."""
         parts = ("cur", "new", "tmp") if _has_mail(path) else ()
-        found = (path / name for name in list_folder(path)[1] if name not in (*parts, _ERASED))
-        return sorted(found, key=Path.is_symlink)
+        subfolders = (path / name for name in list_folder(path)[1] if name not in (*parts, _ERASED))
+        return sorted(subfolders, key=Path.is_symlink)
 
-    def _is_new(self, path: Path) -> bool:
+    def _visit(self, path: Path) -> bool:
+        """Record a visit to the path, and return whether it is the first."""
         real = path.resolve()
         is_new = real not in self._seen
         self._seen.add(real)
         return is_new
 
-    def _is_account(self, path: Path, within: Sequence[Path]) -> bool:
-        own = (
-            f for f in within if f.name == "INBOX" or (f.name[0] == "." and f.name not in _HOMES)
+    def _is_account(self, path: Path, subfolders: Sequence[Path]) -> bool:
+        mail_folders = (
+            f
+            for f in subfolders
+            if f.name == "INBOX" or (f.name[0] == "." and f.name not in _HOMES)
         )
-        return _has_mail(path) or any(map(_has_mail, own))
+        return _has_mail(path) or any(map(_has_mail, mail_folders))
 
-    def _accounts(self, path: Path, depth: int = 0) -> Iterator[Path]:
+    def _find_accounts(self, path: Path, depth: int = 0) -> Iterator[Path]:
         try:
-            if depth > _DEEPEST or not self._is_new(path):
+            if depth > _MAX_DEPTH or not self._visit(path):
                 return
-            within = self._subfolders(path)
-            if self._is_account(path, within):
+            subfolders = self._subfolders(path)
+            if self._is_account(path, subfolders):
                 yield path
                 # cPanel keeps its domains inside the owner's own account.
-                within = [f for f in within if "." in f.name[1:] and f.name[0] != "."]
-                within = [f for f in within if not _has_mail(f)]
+                subfolders = [f for f in subfolders if "." in f.name[1:] and f.name[0] != "."]
+                subfolders = [f for f in subfolders if not _has_mail(f)]
             elif is_dbox(path):
                 self.dbox.append(str(path))
                 return
         except OSError:
             self.unread.append(str(path))
             return
-        for folder in within:
-            yield from self._accounts(folder, depth + 1)
+        for folder in subfolders:
+            yield from self._find_accounts(folder, depth + 1)
 
-    def _folders(self, path: Path, levels: tuple[str, ...]) -> Iterator[tuple[Path, Sequence[str]]]:
-        """Dotted siblings, or folders within folders."""
+    def _walk_folders(
+        self, path: Path, levels: tuple[str, ...]
+    ) -> Iterator[tuple[Path, Sequence[str]]]:
+        """Yield each folder's path and name parts, in Maildir++ (dotted) or nested layout."""
         try:
-            is_folder, within = _has_mail(path), self._subfolders(path)
+            is_folder, subfolders = _has_mail(path), self._subfolders(path)
         except OSError:
             self.unread.append(str(path))
             return
         if is_folder:
             yield path, levels or ["INBOX"]
-        if len(levels) < 4 * _DEEPEST:
-            for folder in within:
-                if not folder.is_symlink() and self._is_new(folder):
+        if len(levels) < 4 * _MAX_DEPTH:
+            for folder in subfolders:
+                if not folder.is_symlink() and self._visit(folder):
                     if folder.name[0] == ".":
                         names = folder.name[1:].split(".")
                     else:
                         names = [folder.name]
-                    yield from self._folders(folder, (*levels, *map(_decoded, names)))
+                    yield from self._walk_folders(
+                        folder, (*levels, *map(_decode_folder_name, names))
+                    )
 
     def items(self, roots: Sequence[Path]) -> Iterator[Homed]:
-        for root in (root for root in roots if not root.is_dir()):
-            remedy = "Name the one that holds the accounts."
-            raise InputError("this is no folder", remedy, str(root))
-        found = [(each, _name_of(each, root)) for root in roots for each in self._accounts(root)]
-        for account, name in found:
+        """Yield each message file with its account and folder, except sent, drafts and trash."""
+        for root in roots:
+            if not root.is_dir():
+                remedy = "Name the one that holds the accounts."
+                raise InputError("this is no folder", remedy, str(root))
+        accounts = [
+            (path, _account_name(path, root))
+            for root in roots
+            for path in self._find_accounts(root)
+        ]
+        for account, name in accounts:
             self.accounts.append(name)
-            for folder, levels in self._folders(account, ()):
-                shown, kind = "/".join(levels), folders.classify_folder(levels)
+            for folder, levels in self._walk_folders(account, ()):
+                folder_name, kind = "/".join(levels), folders.classify_folder(levels)
                 if kind not in (None, folders.JUNK):
-                    self.left_out[shown] += 1
+                    self.left_out[folder_name] += 1
                     continue
                 try:
                     items = list_maildir(str(folder), "spam" if kind else "ham")
                 except OSError:
                     self.unread.append(str(folder))
                 else:
-                    yield from ((item, (name, shown)) for item in items)
+                    yield from ((item, (name, folder_name)) for item in items)
 
     def refuse_if_unread(self, messages: int, skipped: SkippedMessages, place: str) -> None:
+        """Raise InputError if no mail was read, or if most of it is encrypted."""
         if len(skipped.encrypted) > messages:
             raise encrypted_mail_error(skipped)
         if messages:
@@ -132,7 +149,7 @@ class MailRoot:
         raise InputError(cause, " ".join([remedy, *(n.text for n in self.notes(skipped))]), place)
 
     def messages(self, roots: Sequence[Path], skipped: SkippedMessages) -> Iterator[Message]:
-        """With no truths, for where mail lies is none."""
+        """Yield every message unlabelled, because the folder it is in is not ground truth."""
         count = 0
         with show_progress("Reading mail") as advance:
             for item, (account, _) in self.items(roots):
@@ -162,34 +179,41 @@ class MailRoot:
                 yield Note("unread-folders", text, level="warning")
 
 
-def _decoded(name: str) -> str:
+def _decode_folder_name(name: str) -> str:
+    """Decode a folder name from IMAP's modified UTF-7, or return it unchanged."""
     with suppress(ValueError):
         return str(imap_utf7.decode(name.encode("ascii")))
     return name
 
 
-def _name_of(account: Path, root: Path) -> str:
-    full = account.absolute().parts
-    within = len(account.relative_to(root).parts)
-    while len(full) > 1 and full[-1] in _HOMES and not (full[-1] == "mail" and "." in full[-2]):
-        full, within = full[:-1], within - 1
-    *above, user = full[-max(within, 1) :]
+def _account_name(account: Path, root: Path) -> str:
+    """Derive an account's name from its path, as user@domain where possible."""
+    parts = account.absolute().parts
+    depth = len(account.relative_to(root).parts)
+    while len(parts) > 1 and parts[-1] in _HOMES and not (parts[-1] == "mail" and "." in parts[-2]):
+        parts, depth = parts[:-1], depth - 1
+    *parents, user = parts[-max(depth, 1) :]
     if "@" in user:
         return user
-    domain = next((name for name in reversed(full[:-1][-max(len(above), 1) :]) if "." in name), "")
-    return f"{user}@{domain}" if domain else "/".join([*above, user])
+    domain = next(
+        (name for name in reversed(parts[:-1][-max(len(parents), 1) :]) if "." in name), ""
+    )
+    return f"{user}@{domain}" if domain else "/".join([*parents, user])
 
 
 def read_server(roots: Sequence[Path], job: HeaderJob) -> tuple[LazyTable, list[Note], int]:
-    """The table, its notes and the number of accounts. No row has a truth, but each is `filed`."""
-    server, reading = MailRoot(), HeaderScanPass(job, ("account", "folder"))
-    place, found = ", ".join(map(str, roots)), reading.found
-    reading.take(server.items(roots))
-    server.refuse_if_unread(found.sides.total() + found.outside.total(), found.skipped, place)
-    rows, of_mail = reading.results(place)
+    """Return the results table, its notes and the number of accounts.
+
+    The `truth` column is empty. The `filed` column holds "junk" or "inbox".
+    """
+    server, scan_pass = MailRoot(), HeaderScanPass(job, ("account", "folder"))
+    place, totals = ", ".join(map(str, roots)), scan_pass.found
+    scan_pass.take(server.items(roots))
+    server.refuse_if_unread(totals.sides.total() + totals.outside.total(), totals.skipped, place)
+    rows, mail_notes = scan_pass.results(place)
     rows = cluster_copies(rows)[0].with_columns(
         truth=pl.lit(None, pl.String),
         filed=pl.col("truth").replace({"spam": "junk", "ham": "inbox"}),
     )
-    table = CollectedTable.of(place, rows, roots, found.survey)
-    return table, [*server.notes(found.skipped), *of_mail], len(server.accounts)
+    table = CollectedTable.of(place, rows, roots, totals.survey)
+    return table, [*server.notes(totals.skipped), *mail_notes], len(server.accounts)

@@ -1,4 +1,4 @@
-"""A batch of messages, read for what filters stamped on them. This runs on every core."""
+"""Parsing filters' headers in batches of messages, in parallel when there is much mail."""
 
 import csv
 import io
@@ -18,40 +18,51 @@ from fourfold.sources.mail.headers import FieldReader, find_filter_like_fields, 
 from fourfold.sources.mail.message import Item, Message, SkippedMessages, open_item
 from fourfold.sources.period import Period
 
-Homed = tuple[Item, tuple[str, ...]]  # with more cells for each of its rows
-_Concerned = tuple[int, str, HeaderDialect]
+Homed = tuple[Item, tuple[str, ...]]  # an item, and extra cells for each of its rows
+_DialectMatch = tuple[int, str, HeaderDialect]
 _BATCH, _BATCH_BYTES = 500, 1 << 22
-_WORTH_PROCESSES, _MOST_PROCESSES = 16, 8  # batches; and past those the disk is the limit
-_SURVEYED = 20  # messages of each class in a batch, for the fields of an unknown filter
-STAMP, PART = "\x1e", "\x1f"  # no field's value keeps these
+# Fewer batches do not repay starting workers, and with more workers the disk is the limit.
+_WORTH_PROCESSES, _MOST_PROCESSES = 16, 8
+# This many messages per class and batch are searched for an unknown filter's fields.
+_SURVEYED = 20
+# These separators are safe, because unfolding removes them from header values.
+STAMP, PART = "\x1e", "\x1f"
 
 
 class HeaderJob(NamedTuple):
+    """Which filters' headers to read, and for what period. It is sent to each worker process."""
+
     headers: tuple[str, ...]
     pattern: str | None
     period: Period
-    may_be_silent: bool = False  # for it is news when a filter has stopped
+    # If set, a filter without results is no error, so that one that stopped can be reported.
+    may_be_silent: bool = False
     with_points: bool = False  # whether the rules keep the points that a header gives them
 
     @property
     def products(self) -> list[Product]:
-        asked = (find_by_headers(name, self.pattern) for name in self.headers)
-        return list({p.name: p for p in asked}.values()) or list(WITH_HEADERS.values())
+        """The products that were named, or all that write headers if none was."""
+        requested = (find_by_headers(name, self.pattern) for name in self.headers)
+        return list({p.name: p for p in requested}.values()) or list(WITH_HEADERS.values())
 
 
 @dataclass
 class HeaderBatch:
-    """A row is a message's `About`, its further cells, and all its stamps in one cell."""
+    """The rows and counts from a batch of messages.
+
+    A row holds a message's `MessageInfo`, its extra cells, and one cell with every filter's result.
+    """
 
     rows: str = ""  # as CSV
     sides: Counter[str | None] = field(default_factory=Counter)  # the rows, by truth
-    outside: Counter[bool] = field(default_factory=Counter)  # the period, by whether it is dated
+    outside: Counter[bool] = field(default_factory=Counter)  # outside the period, by whether dated
     survey: ScanCensus = field(default_factory=ScanCensus)
     skipped: SkippedMessages = field(default_factory=SkippedMessages)
     oversized: list[str] = field(default_factory=list)
     likely_fields: Counter[str] = field(default_factory=Counter)  # of some of the messages
 
     def add(self, other: "HeaderBatch") -> None:
+        """Add another batch's counts, but not its rows."""
         self.sides.update(other.sides)
         self.outside.update(other.outside)
         self.survey.update(other.survey)
@@ -61,48 +72,58 @@ class HeaderBatch:
 
 
 @lru_cache(maxsize=1)
-def _prepared(job: HeaderJob) -> tuple[FieldReader, Callable[[frozenset[str]], list[_Concerned]]]:
+def _build_readers(
+    job: HeaderJob,
+) -> tuple[FieldReader, Callable[[frozenset[str]], list[_DialectMatch]]]:
+    """Return the job's field reader, and a cached lookup of dialects by the fields present."""
     products = job.products
 
     @lru_cache(maxsize=1024)
-    def concerned(names: frozenset[str]) -> list[_Concerned]:
+    def matching_dialects(names: frozenset[str]) -> list[_DialectMatch]:
         narrowed = (p.headers.among(names, is_named=bool(job.headers)) for p in products)
-        return [(at, products[at].name, each) for at, each in enumerate(narrowed) if each.forms]
+        return [
+            (index, products[index].name, dialect)
+            for index, dialect in enumerate(narrowed)
+            if dialect.forms
+        ]
 
-    return FieldReader(name for p in products for name in p.headers.fields), concerned
+    return FieldReader(name for p in products for name in p.headers.fields), matching_dialects
 
 
 def read_batch(batch: Sequence[Homed], job: HeaderJob) -> HeaderBatch:
-    (read_fields, concerned), found, text = _prepared(job), HeaderBatch(), io.StringIO()
+    """Parse the filters' headers of each message in the batch that falls within the period."""
+    read_fields, matching_dialects = _build_readers(job)
+    result, text = HeaderBatch(), io.StringIO()
     writer = csv.writer(text)
-    for message, home in (
-        (m, home) for item, home in batch for m in open_item(item, found.skipped)
-    ):
+    messages = (
+        (m, extra_cells) for item, extra_cells in batch for m in open_item(item, result.skipped)
+    )
+    for message, extra_cells in messages:
         fields = read_fields(message.head or b"")
-        facts, stamps = read_message_info(message, fields), ""
-        if not job.period.holds(facts.date):
-            found.outside[bool(facts.date)] += 1
+        info, stamps = read_message_info(message, fields), ""
+        if not job.period.holds(info.date):
+            result.outside[bool(info.date)] += 1
             continue
         if message.head is None:
-            found.oversized.append(message.place)
-        for number, name, dialect in concerned(frozenset(fields)):
-            if read := dialect.read(fields):
-                found.survey.see(name, message.truth, *read)
-                cells = read.scan.as_stored(with_points=job.with_points)
+            result.oversized.append(message.place)
+        for number, name, dialect in matching_dialects(frozenset(fields)):
+            if stamp := dialect.read(fields):
+                result.survey.see(name, message.truth, *stamp)
+                cells = stamp.scan.as_stored(with_points=job.with_points)
                 stamps += PART.join([f"{STAMP}{number}", *(cell or "" for cell in cells)])
-        if found.sides[message.truth] < _SURVEYED:
-            found.likely_fields.update(find_filter_like_fields(message.head or b""))
-        found.sides[message.truth] += 1
-        writer.writerow([*facts, *home, stamps])
-    found.rows = text.getvalue()
-    return found
+        if result.sides[message.truth] < _SURVEYED:
+            result.likely_fields.update(find_filter_like_fields(message.head or b""))
+        result.sides[message.truth] += 1
+        writer.writerow([*info, *extra_cells, stamps])
+    result.rows = text.getvalue()
+    return result
 
 
-def _batches(items: Iterable[Homed]) -> Iterator[list[Homed]]:
+def _split_into_batches(items: Iterable[Homed]) -> Iterator[list[Homed]]:
     batch, size = list[Homed](), 0
-    for each in items:
-        batch.append(each)
-        size += len(each[0].head or b"") if isinstance(each[0], Message) else 0
+    for entry in items:
+        batch.append(entry)
+        size += len(entry[0].head or b"") if isinstance(entry[0], Message) else 0
         if len(batch) == _BATCH or size > _BATCH_BYTES:
             yield batch
             batch, size = [], 0
@@ -110,8 +131,8 @@ def _batches(items: Iterable[Homed]) -> Iterator[list[Homed]]:
 
 
 def read_batches(items: Iterable[Homed], job: HeaderJob) -> Iterator[HeaderBatch]:
-    """In order. A little mail is not worth the start of more processes."""
-    batches = _batches(items)
+    """Yield the parsed batches in order, using worker processes only if there are many."""
+    batches = _split_into_batches(items)
     first = list(islice(batches, _WORTH_PROCESSES))
     if len(first) < _WORTH_PROCESSES or os.cpu_count() == 1:
         yield from (read_batch(batch, job) for batch in chain(first, batches))
@@ -121,9 +142,9 @@ def read_batches(items: Iterable[Homed], job: HeaderJob) -> Iterator[HeaderBatch
 
     workers = min(cpu_count(), _MOST_PROCESSES)
     with ProcessPoolExecutor(workers) as pool:
-        waiting = deque(pool.submit(read_batch, first.pop(0), job) for _ in range(len(first)))
+        pending = deque(pool.submit(read_batch, first.pop(0), job) for _ in range(len(first)))
         for batch in batches:
-            waiting.append(pool.submit(read_batch, batch, job))
-            while waiting and (len(waiting) > _WORTH_PROCESSES or waiting[0].done()):
-                yield waiting.popleft().result()
-        yield from (each.result() for each in waiting)
+            pending.append(pool.submit(read_batch, batch, job))
+            while pending and (len(pending) > _WORTH_PROCESSES or pending[0].done()):
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)

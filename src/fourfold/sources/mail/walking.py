@@ -1,4 +1,4 @@
-"""Through all the mailboxes that the user named, wherever they are."""
+"""Iterating over the mailboxes that the user named, on disk or over IMAP."""
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -15,8 +15,10 @@ from fourfold.sources.progress import show_progress
 
 
 class Mailbox(NamedTuple):
+    """A local or IMAP mailbox, and the ground-truth label of all its mail if that is known."""
+
     where: Path | ImapFolder
-    truth: str | None  # of all that is in it
+    truth: str | None
 
     @classmethod
     def of(cls, given: PathName, truth: str | None) -> "Mailbox":
@@ -40,7 +42,11 @@ def iter_items(
     period: Period,
     download: Path | None = None,
 ) -> Iterator[Item]:
-    """A server is spared some of the mail outside the period, but not all of it."""
+    """Yield the items of every mailbox.
+
+    An IMAP search omits only some of the mail outside `period`, so callers must still filter by
+    date. With `download`, whole IMAP messages are appended to that file.
+    """
     imap = None
     for where, truth in mailboxes:
         if isinstance(where, Path):
@@ -63,7 +69,10 @@ def refuse_if_unread(
     skipped: SkippedMessages,
     period: Period,
 ) -> None:
-    """`truths` are those of the messages that were found."""
+    """Raise InputError if any mail is encrypted, or if no mail was read for a class.
+
+    `truths` holds the labels of the messages that were read.
+    """
     if skipped.encrypted:
         raise encrypted_mail_error(skipped)
     if empty := [m for m in mailboxes if m.truth not in truths and (m.truth or not truths)]:
@@ -83,6 +92,7 @@ def iter_messages(
     period: Period,
     download: Path | None = None,
 ) -> Iterator[Message]:
+    """Yield every message while showing progress, then raise if a class had no mail."""
     truths = set()
     with show_progress("Reading mail") as advance:
         for item in iter_items(mailboxes, skipped, period, download):

@@ -1,4 +1,4 @@
-"""A sheet that is being filled in. Each answer goes to the file at once."""
+"""Editing a review sheet in place. Each label is saved to the file at once."""
 
 import os
 from collections.abc import Callable
@@ -19,11 +19,14 @@ _NO_SHEET = 'Make one with "fourfold sample", or with "fourfold diff -o".'
 
 
 class Row(NamedTuple):
+    """A row of a review sheet, and its line number."""
+
     line: int
     cells: dict[str, str]  # by the plain name of their column
 
 
 def is_spam(truth: object, place: Callable[[], str]) -> bool | None:
+    """Parse a label as True (spam), False (ham) or None (missing), or raise InputError."""
     if to_vocabulary_word(truth) not in (*IS_SPAM, *MISSING):
         cause = f"{quote(truth)} is not a known word for spam or ham"
         raise InputError(cause, "Write spam or ham, or leave it empty if you cannot tell.", place())
@@ -31,28 +34,31 @@ def is_spam(truth: object, place: Callable[[], str]) -> bool | None:
 
 
 class EditableSheet:
-    """Rows are known by their code or id, so that the file may be sorted or edited meanwhile."""
+    """A CSV or xlsx review sheet whose labels can be set one at a time.
+
+    Rows are keyed by code or id, so the file may be sorted or edited during the review.
+    """
 
     def __init__(self, path: PathName, how: TableOptions) -> None:
-        self._given, self._how = path, how
+        self._given, self._options = path, how
         self._read()
 
-    def _state(self) -> tuple[int, ...]:
+    def _file_signature(self) -> tuple[int, ...]:
         status = self.path.stat()
         return status.st_ino, status.st_mtime_ns, status.st_size
 
     def _read(self) -> None:
         file = InputFile(self._given)
         self.path = file.path
-        self._seen = self._state()
-        is_itself = file.path == file.given.absolute() and not file.start.startswith(b"PAR1")
-        records = open_records(file, self._how) if is_itself else None
+        self._last_signature = self._file_signature()
+        is_plain_file = file.path == file.given.absolute() and not file.start.startswith(b"PAR1")
+        records = open_records(file, self._options) if is_plain_file else None
         if not records or not records.set_cell:
             raise InputError("a sheet is a plain .csv or .xlsx file", _NO_SHEET, file.name)
         if not os.access(self.path, os.W_OK):
             raise InputError("this file is read-only", "Review a copy of it.", file.name)
         self._set_cell, self.available = records.set_cell, records.available
-        _, (top, titles) = find_header_row(records.head(), ("truth", "id", SHEET_COLUMN))
+        _, (header_line, titles) = find_header_row(records.head(), ("truth", "id", SHEET_COLUMN))
         names = list(map(normalize_name, titles))
         self.is_sample = SHEET_COLUMN in names
         has_results = any(detect_role(name) in ("verdict", "score") for name in names)
@@ -61,7 +67,7 @@ class EditableSheet:
         self._column, self.rows = names.index("truth"), dict[str, Row]()
         self.truths: dict[str, bool | None] = {}
         for line, cells in records.read():
-            if line > top and not is_blank(cells) and cells != titles:
+            if line > header_line and not is_blank(cells) and cells != titles:
                 row = dict(zip(names, map(unescape_formula, cells), strict=False))
                 key = row.get(SHEET_COLUMN if self.is_sample else "id", "")
                 if key in self.rows or (records.separator and len(cells) <= self._column):
@@ -71,7 +77,8 @@ class EditableSheet:
                 self.truths[key] = is_spam(row.get("truth", ""), partial(records.place, line))
 
     def give(self, key: str, spam: bool | None) -> None:
-        if self._state() != self._seen:
+        """Write one row's label, first reloading the file if it has changed on disk."""
+        if self._file_signature() != self._last_signature:
             self._read()
         if key not in self.rows:
             cause = "a row was deleted during the review"
@@ -79,4 +86,4 @@ class EditableSheet:
         self._set_cell(
             self.rows[key].line, self._column, {True: "spam", False: "ham", None: ""}[spam]
         )
-        self.truths[key], self._seen = spam, self._state()
+        self.truths[key], self._last_signature = spam, self._file_signature()

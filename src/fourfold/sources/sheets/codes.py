@@ -1,4 +1,4 @@
-"""Each row of a sheet carries its stratum in a code that tells the reviewer nothing."""
+"""Row codes, which record each sheet row's stratum without revealing it to the reviewer."""
 
 import hashlib
 import struct
@@ -26,10 +26,12 @@ from fourfold.stats.designs.strata import Stratum
 FORMAT = 1
 CODE, VERDICT = "fourfold_key", "fourfold_given"  # the columns of what is decoded
 _LAYOUT = struct.Struct("<IIIB?QQQ")
-_UNDAMAGED = "Restore it from the sheet as it was written. Only the truth may be changed."
+_RESTORE_REMEDY = "Restore it from the sheet as it was written. Only the truth may be changed."
 
 
 class RowCode(NamedTuple):
+    """The sampling facts of one row. As text, it is masked, checksummed and in base32."""
+
     sheet: int  # tells one sheet's rows from another's
     row: int
     rows: int
@@ -42,7 +44,8 @@ class RowCode(NamedTuple):
     def __str__(self) -> str:
         fields = _LAYOUT.pack(*self)
         check = zlib.crc32(fields).to_bytes(4)
-        return f"v{FORMAT}-{b32encode(check + _masked(fields, check)).decode().lower().rstrip('=')}"
+        letters = b32encode(check + _toggle_mask(fields, check)).decode().lower().rstrip("=")
+        return f"v{FORMAT}-{letters}"
 
     @classmethod
     def parse(cls, text: str) -> "RowCode":
@@ -53,14 +56,19 @@ class RowCode(NamedTuple):
             packed = b32decode(letters + "=" * (-len(letters) % 8))
         except ValueError:
             packed = b""
-        fields = _masked(packed[4:], packed[:4])
+        fields = _toggle_mask(packed[4:], packed[:4])
         if len(fields) != _LAYOUT.size or zlib.crc32(fields).to_bytes(4) != packed[:4]:
-            raise InputError("this row's code, which holds its stratum, is damaged", _UNDAMAGED)
+            raise InputError(
+                "this row's code, which holds its stratum, is damaged", _RESTORE_REMEDY
+            )
         return cls(*_LAYOUT.unpack(fields))
 
 
-def _masked(fields: bytes, check: bytes) -> bytes:
-    """So that rows of one stratum do not look alike. This hides nothing from a program."""
+def _toggle_mask(fields: bytes, check: bytes) -> bytes:
+    """Apply or undo an XOR mask that keeps one stratum's codes from looking alike.
+
+    This blinds a human reviewer. It is not encryption.
+    """
     mask = hashlib.shake_128(check).digest(len(fields))
     return bytes(a ^ b for a, b in zip(fields, mask, strict=True))
 
@@ -73,9 +81,9 @@ class SheetRow(NamedTuple):
     is_spam: bool | None
 
 
-def _marks_in(table: LazyTable, sought: object) -> list[SheetRow]:
+def _read_rows(table: LazyTable, truth_column: object) -> list[SheetRow]:
     columns = {
-        "truth": find_truth_column(table.header, sought),
+        "truth": find_truth_column(table.header, truth_column),
         "code": table.header.require(SHEET_COLUMN, "a sheet"),
     }
     rows = []
@@ -88,12 +96,12 @@ def _marks_in(table: LazyTable, sought: object) -> list[SheetRow]:
             raise InputError(
                 error.cause, error.remedy, table.locate(columns["code"], text)
             ) from None
-        meaning = is_spam(truth, partial(table.locate, columns["truth"], truth))
-        rows += [SheetRow(text, code, meaning)] * copies
+        label = is_spam(truth, partial(table.locate, columns["truth"], truth))
+        rows += [SheetRow(text, code, label)] * copies
     return rows
 
 
-def _refuse_if_not_whole(codes: Sequence[RowCode], place: str) -> None:
+def _require_complete_sheet(codes: Sequence[RowCode], place: str) -> None:
     if len({(code.sheet, code.rows) for code in codes}) > 1:
         cause = "these rows come from different sheets"
         raise InputError(cause, "Report on each sheet by itself.", place)
@@ -107,12 +115,16 @@ def _refuse_if_not_whole(codes: Sequence[RowCode], place: str) -> None:
 
 
 def read_sheet_rows(tables: Sequence[LazyTable], truth: object) -> list[SheetRow]:
-    marks = [mark for table in tables for mark in _marks_in(table, truth)]
-    _refuse_if_not_whole([mark.code for mark in marks], ", ".join(table.name for table in tables))
+    """Return a sheet's rows. Raise InputError if any is missing, duplicated or another sheet's."""
+    marks = [mark for table in tables for mark in _read_rows(table, truth)]
+    _require_complete_sheet(
+        [mark.code for mark in marks], ", ".join(table.name for table in tables)
+    )
     return marks
 
 
 def build_review_design(marks: Sequence[SheetRow]) -> ReviewDesign:
+    """Rebuild the stratified design, with each stratum's counts of labels and errors."""
     codes = [mark.code for mark in marks]
     labelled = Counter(m.code.stratum for m in marks if m.is_spam is not None)
     errors = Counter(m.code.stratum for m in marks if m.is_spam is (not m.code.flagged))
@@ -124,7 +136,7 @@ def build_review_design(marks: Sequence[SheetRow]) -> ReviewDesign:
 
 
 def decode_row_codes(marks: Sequence[SheetRow]) -> pl.DataFrame:
-    """What each code says, as columns: a labelled row stands for its share of its stratum."""
+    """Return each code's verdict, stratum and weight (stratum size over its labelled rows)."""
     labelled = Counter(m.code.stratum for m in marks if m.is_spam is not None)
     rows = [
         (
@@ -139,6 +151,7 @@ def decode_row_codes(marks: Sequence[SheetRow]) -> pl.DataFrame:
 
 
 def refuse_unread_strata(review: ReviewDesign, place: str) -> None:
+    """Raise InputError if any stratum has no labelled row."""
     if not all(stratum.labelled for stratum in review.strata):
         cause = (
             "some of the sheet's strata have no label yet, so the rest cannot stand for all "

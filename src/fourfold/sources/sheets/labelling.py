@@ -1,4 +1,4 @@
-"""Results that take their truths from a review sheet, and with them its strata and weights."""
+"""Joining a review sheet's ground-truth labels, strata and weights onto results tables."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,8 @@ _KEY, _PLACE = "fourfold_id", "fourfold_place"
 _REPLACED = (*KEY_NAMES, COPIES, STRATUM_COLUMN, WEIGHT_COLUMN)
 
 
-def _keyed(table: LazyTable, key: str, columns: dict[str, str]) -> pl.LazyFrame:
+def _with_join_keys(table: LazyTable, key: str, columns: dict[str, str]) -> pl.LazyFrame:
+    """Select the columns, along with the normalised id and location to join on."""
     place = table.header.find("place")
     rows = table.lazy(columns | {_KEY: key, _PLACE: place or key})
     return rows.with_columns(
@@ -37,57 +38,72 @@ def _keyed(table: LazyTable, key: str, columns: dict[str, str]) -> pl.LazyFrame:
     )
 
 
-def _partners(table: LazyTable, sheet: LazyTable, given: str | None) -> pl.DataFrame:
-    """A row of the table for each code. Of several copies, it is the one that was drawn."""
+def _match_rows(table: LazyTable, sheet: LazyTable, given: str | None) -> pl.DataFrame:
+    """Return the table's row for each code. Among duplicates, prefer the one that was sampled."""
     header = table.header
     if given:
         key = resolve_key_name(given, header, is_ours=True)
     else:
         key = find_id_column(table)
     code = {CODE: sheet.header.require(SHEET_COLUMN, "a sheet")}
-    drawn = _keyed(sheet, sheet.header.find(key) or find_id_column(sheet), code)
-    kept = {
+    sampled = _with_join_keys(sheet, sheet.header.find(key) or find_id_column(sheet), code)
+    kept_columns = {
         n: n
         for n in header.names
         if detect_role(n) != "truth" and normalize_name(n) not in _REPLACED
     }
     with table.reading():
-        rows = _keyed(table, key, kept).join(drawn, _KEY, maintain_order="left")
-        found = rows.collect(engine="streaming")
-    found = found.sort(pl.col(_PLACE).ne_missing(pl.col(f"{_PLACE}_right")), maintain_order=True)
-    each = [CODE, *filter(None, [header.find(ONLY_FILTER)])]  # a long table has a row a filter
-    return found.unique(each, keep="first", maintain_order=True).drop(_PLACE, f"{_PLACE}_right")
+        rows = _with_join_keys(table, key, kept_columns).join(sampled, _KEY, maintain_order="left")
+        matches = rows.collect(engine="streaming")
+    matches = matches.sort(
+        pl.col(_PLACE).ne_missing(pl.col(f"{_PLACE}_right")), maintain_order=True
+    )
+    # A table in long format has one row per message and filter.
+    unique_by = [CODE, *filter(None, [header.find(ONLY_FILTER)])]
+    return matches.unique(unique_by, keep="first", maintain_order=True).drop(
+        _PLACE, f"{_PLACE}_right"
+    )
 
 
 def apply_sheet_labels(
     sheet: LazyTable, tables: Sequence[LazyTable], plan: ReadPlan, are_apart: bool
 ) -> tuple[list[LazyTable], list[Note]]:
-    """Only the labelled messages remain. Tables that `are_apart` are each another filter's."""
+    """Return the tables reduced to the messages that the sheet labels, and any notes.
+
+    With `are_apart`, each table belongs to a different filter. Otherwise they are parts of one
+    table, and a message counts only in the first that has it.
+    """
     marks = read_sheet_rows([sheet], plan.truth)
     review = build_review_design(marks)
     refuse_unread_strata(review, sheet.name)
     frames, seen = [], list[set[str]]()
     for table in tables:
-        frame = _partners(table, sheet, plan.id)
-        frames.append(
-            frame if are_apart else frame.filter(~pl.col(CODE).is_in([*set().union(*seen)]))
-        )
+        frame = _match_rows(table, sheet, plan.id)
+        if are_apart:
+            frames.append(frame)
+        else:
+            earlier_codes = list(set().union(*seen))
+            frames.append(frame.filter(~pl.col(CODE).is_in(earlier_codes)))
         seen.append(set(frame[CODE]))
     matched = set().union(*seen)
     notes, place = list(review.cautions()), ", ".join(table.name for table in tables)
-    found = [mark if mark.text in matched else mark._replace(is_spam=None) for mark in marks]
-    if gone := review.estimated_from - (left := build_review_design(found)).estimated_from:
-        text = f"{gone:,} of the sheet's {review.estimated_from:,} labelled messages are not in"
-        if not all(stratum.labelled for stratum in left.strata):
+    matched_marks = [
+        mark if mark.text in matched else mark._replace(is_spam=None) for mark in marks
+    ]
+    remaining = build_review_design(matched_marks)
+    missing = review.estimated_from - remaining.estimated_from
+    if missing:
+        text = f"{missing:,} of the sheet's {review.estimated_from:,} labelled messages are not in"
+        if not all(stratum.labelled for stratum in remaining.strata):
             raise InputError(f"{text} here", "Give the mail that the sheet was drawn from.", place)
         if counts_absent(plan):
             codes = pl.DataFrame({CODE: [mark.text for mark in marks if mark.text not in matched]})
             absent = codes.with_columns(pl.col(CODE).alias(_KEY))
             header = Header(place, ())  # the weights are the sheet's
             frames[-1] = add_absent_rows(frames[-1].lazy(), header, absent, plan).collect()
-            notes.append(absent_rows_note(gone))
+            notes.append(absent_rows_note(missing))
         else:
-            marks = found
+            marks = matched_marks
             text += f" {place}. If those were deleted for being spam, that biases the figures."
             notes.append(Note("unmatched-labels", text, level="warning"))
     truths = pl.Series("truth", [mark.is_spam for mark in marks], pl.Boolean)
@@ -95,7 +111,13 @@ def apply_sheet_labels(
     labels = decode_row_codes(marks).drop(VERDICT).with_columns(words).drop_nulls("truth")
     # Two copies that were both drawn are two messages, and a join by id must keep them.
     copy = pl.col(CODE).rank("dense").over(_KEY)
-    own_id = pl.when(copy > 1).then(pl.format("{} ({})", _KEY, copy)).otherwise(_KEY).alias(ID)
-    rows = (f.join(labels, CODE).sort(CODE).with_columns(own_id).drop(CODE, _KEY) for f in frames)
+    unique_id = pl.when(copy > 1).then(pl.format("{} ({})", _KEY, copy)).otherwise(_KEY).alias(ID)
+    rows = (
+        f.join(labels, CODE).sort(CODE).with_columns(unique_id).drop(CODE, _KEY) for f in frames
+    )
     pairs = zip(tables, rows, strict=True)
-    return [DerivedTable(t, own.lazy()) for t, own in pairs if len(own) or are_apart], notes
+    return [
+        DerivedTable(t, labelled_rows.lazy())
+        for t, labelled_rows in pairs
+        if len(labelled_rows) or are_apart
+    ], notes

@@ -20,23 +20,23 @@ def make_scan(
     return Scan.said(action, _MEANINGS, score)._replace(rules=rules, limit=limit)
 
 
-def _number(within: Any, key: str) -> str | None:
-    number = within.get(key) if isinstance(within, Mapping) else None
+def _get_number(mapping: Any, key: str) -> str | None:
+    number = mapping.get(key) if isinstance(mapping, Mapping) else None
     return repr(number) if type(number) in (int, float) else None
 
 
 def parse_rspamd_reply(reply: Any) -> Scan | None:
-    """The result in a reply to a scan or in a row of the history, if it holds one."""
+    """Parse a scan reply or a history row, or return None if it holds no result."""
     action = reply.get("action") if isinstance(reply, dict) else None
     if not isinstance(action, str) or not re.fullmatch(ANY_ACTION, action):
         return None
     symbols = reply.get("symbols")
     if isinstance(symbols, dict):
         names = sorted(symbols)
-        hits = ",".join(f"{name}({_number(symbols[name], 'score') or ''})" for name in names)
+        hits = ",".join(f"{name}({_get_number(symbols[name], 'score') or ''})" for name in names)
     else:  # a history without Redis lists only their names
         hits = symbols if isinstance(symbols, str) else ""
         names = parse_rule_names(hits).split()
-    score, limit = _number(reply, "score"), _number(reply, "required_score")
+    score, limit = _get_number(reply, "score"), _get_number(reply, "required_score")
     scan = make_scan(action, score, limit, " ".join(names), skipped=bool(reply.get("is_skipped")))
     return scan._replace(hits=hits)

@@ -1,4 +1,4 @@
-"""The lines that give rspamd other levels, and add points to its symbols."""
+"""Configuration lines that change rspamd's thresholds and add points to its symbols."""
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -9,8 +9,11 @@ from fourfold.products.product import AddedRule, Configuration, Levels, Rules
 STOCK_GREYLIST, MAILCOWS_GREYLIST, _STOCK_REJECT = 4, 7, Decimal(15)
 
 
-def _greylist(levels: Levels, usual: int) -> Iterator[str]:
-    """The action of the highest level that a score reaches wins, however mild it is."""
+def _format_greylist(levels: Levels, usual: int) -> Iterator[str]:
+    """Yield a line that keeps greylisting below the junk threshold, if one is needed.
+
+    rspamd takes the action of the highest threshold reached, however mild that action is.
+    """
     junk, seen = levels.junk, levels.lowest_greylisted
     if seen is not None and seen < junk:
         return
@@ -20,8 +23,8 @@ def _greylist(levels: Levels, usual: int) -> Iterator[str]:
         yield f"greylist = {STOCK_GREYLIST};  # the stock level; only if yours is {junk:f} or more"
 
 
-def _marking(levels: Levels, level: Decimal | None) -> Iterator[str]:
-    """A site marks spam by a header, by a tag on its subject, or by one and then the other."""
+def _format_marking(levels: Levels, level: Decimal | None) -> Iterator[str]:
+    """Yield the lines for whichever of add_header and rewrite_subject first marks spam here."""
     value, rewritten = "null" if level is None else f"{level:f}", levels.lowest_rewritten
     if rewritten is None or (levels.adds_header and rewritten > levels.junk):
         yield f"add_header = {value};"
@@ -31,14 +34,14 @@ def _marking(levels: Levels, level: Decimal | None) -> Iterator[str]:
     yield f"rewrite_subject = {value};"
 
 
-def _lines(levels: Levels, folder: str, greylist: int) -> Iterator[str]:
+def _format_levels(levels: Levels, folder: str, greylist: int) -> Iterator[str]:
     junk, raised = levels.junk, levels.raised_reject(_STOCK_REJECT)
     is_guess = levels.reject is None and levels.todays_reject is None
     reject = raised if levels.reject is None else levels.reject
-    # Of a key that stands twice in a file, rspamd keeps the first value.
+    # If a key occurs twice in a file, rspamd keeps the first value.
     yield f"# rspamd: {folder}/actions.conf, in place of any lines that set these"
-    yield from _greylist(levels, greylist)
-    yield from _marking(levels, None if junk == reject and not is_guess else junk)
+    yield from _format_greylist(levels, greylist)
+    yield from _format_marking(levels, None if junk == reject and not is_guess else junk)
     if reject is not None and not is_guess:
         yield f"reject = {reject:f};"
     elif reject == junk:
@@ -48,9 +51,10 @@ def _lines(levels: Levels, folder: str, greylist: int) -> Iterator[str]:
     yield "# Levels in override.d, the web interface or a user's settings win over these."
 
 
-def _added(additions: Sequence[AddedRule], folder: str) -> Iterator[str]:
-    """A weight in groups.conf is a factor, and many symbols vary what it multiplies.
+def _format_added_rules(additions: Sequence[AddedRule], folder: str) -> Iterator[str]:
+    """Yield a Lua postfilter that adds points whenever a symbol is present.
 
+    A weight in groups.conf would not do: it is a factor, and many symbols vary what it multiplies.
     A composite would also fire on a symbol that another composite removes. A postfilter sees the
     symbols as they are logged, and at this priority it still runs before force_actions.
     """
@@ -68,15 +72,16 @@ def _added(additions: Sequence[AddedRule], folder: str) -> Iterator[str]:
 
 
 def make_configuration(folder: str, greylist: int) -> Configuration:
+    """Return the configuration of an rspamd with this local.d and default greylist threshold."""
     rules = Rules(
-        partial(_added, folder=folder),
+        partial(_format_added_rules, folder=folder),
         policy=r"(WHITE|BLACK|ALLOW|BLOCK)LIST|^MAILCOW_|^(LOCAL|GLOBAL)_.*[WB]L|GTUBE|_BLOCKED$"
         r"|^(GREYLIST|REPLY|SOGO_CONTACT|(SIEVE|RSPAMD|WL_FWD)_HOST)$|^FORCE_ACTION_",
         learning="^(BAYES|NEURAL|LOCAL_FUZZY)_",
         subtracting="^(BAYES|NEURAL)_HAM",
         unsteady="_REPUTATION|^IP_SCORE$",
     )
-    lines = partial(_lines, folder=folder, greylist=greylist)
+    lines = partial(_format_levels, folder=folder, greylist=greylist)
     return Configuration(
         lines, decimals=2, rules=rules, stock_reject=_STOCK_REJECT, tried="in rspamd 3.4"
     )

@@ -1,4 +1,4 @@
-"""The header fields in which rspamd's result stands, by its milter, its client or Exim."""
+"""The headers that carry rspamd's result, as written by its milter, by rspamc or by Exim."""
 
 import re
 
@@ -15,17 +15,17 @@ from fourfold.products.scan import NUMBER, SCORE, Scan
 from fourfold.products.scanners.rspamd.actions import ACTIONS, ANY_ACTION, make_scan
 
 
-def _by_action(parts: Parts) -> Scan:
+def _parse_action(parts: Parts) -> Scan:
     return make_scan(parts["action"], parts.get("score"), parts.get("limit"), parts.get("rules"))
 
 
-def _in_exims_report(parts: Parts) -> Scan:
+def _parse_exim_report(parts: Parts) -> Scan:
     symbols = re.findall(r"Symbol: (\w+)", parts.get("symbols", ""))
-    return _by_action(parts | {"rules": " ".join(symbols)})
+    return _parse_action(parts | {"rules": " ".join(symbols)})
 
 
-def _by_result(parts: Parts) -> Scan:
-    """Its True and False tell only whether the message was rejected."""
+def _parse_spamd_result(parts: Parts) -> Scan:
+    """Parse X-Spamd-Result, whose True or False says only whether the message was rejected."""
     verdict = "Yes" if "rejected" in parts else None
     return Scan(verdict, parts["score"], parts.get("rules"), limit=parts.get("limit"))
 
@@ -35,25 +35,30 @@ _RESULT = (
     rf"\w+: (?:(?P<rejected>true)|\w+) \[{SCORE} / ?(?:(?P<limit>{NUMBER})|\w*)];?(?P<rules>.*)"
 )
 _SHORT_STATUS, _MARK = rf"{YES_NO}score={SCORE}$", r"(?P<verdict>yes)$"
-_OF_CLIENT = {"X-Spam-Score": rf"{SCORE} / (?P<limit>{NUMBER})", "X-Spam-Symbols": "(?P<rules>.*)"}
-_OF_EXIM = rf"Action: (?P<action>{ANY_ACTION}?)(?P<symbols> (?:Symbol|Message[\w-]*): .*)?$"
+_RSPAMC_FIELDS = {
+    "X-Spam-Score": rf"{SCORE} / (?P<limit>{NUMBER})",
+    "X-Spam-Symbols": "(?P<rules>.*)",
+}
+_EXIM_REPORT = rf"Action: (?P<action>{ANY_ACTION}?)(?P<symbols> (?:Symbol|Message[\w-]*): .*)?$"
 _EXIMS_SCORE = rf"{SCORE}(?: \([-+/*]*\))?$"
 _FORMS = (
-    HeaderPattern({"X-Rspamd-Action": _ACTION}, _by_action),
-    HeaderPattern({"X-Spam-Action": _ACTION, **_OF_CLIENT}, _by_action, beside=("X-Spam-Scanner",)),
+    HeaderPattern({"X-Rspamd-Action": _ACTION}, _parse_action),
     HeaderPattern(
-        {"X-Spam-Action": rf"(?P<action>{ACTIONS})$", **_OF_CLIENT},
-        _by_action,
+        {"X-Spam-Action": _ACTION, **_RSPAMC_FIELDS}, _parse_action, beside=("X-Spam-Scanner",)
+    ),
+    HeaderPattern(
+        {"X-Spam-Action": rf"(?P<action>{ACTIONS})$", **_RSPAMC_FIELDS},
+        _parse_action,
         without=("X-Spam-Scanner",),
     ),
     *(
         HeaderPattern(
-            {report: _OF_EXIM, "X-Spam-Score": _EXIMS_SCORE, "X-Spam_score": SCORE},
-            _in_exims_report,
+            {report: _EXIM_REPORT, "X-Spam-Score": _EXIMS_SCORE, "X-Spam_score": SCORE},
+            _parse_exim_report,
         )
         for report in EXIMS_REPORTS
     ),
-    HeaderPattern({"X-Spamd-Result": _RESULT}, _by_result),
+    HeaderPattern({"X-Spamd-Result": _RESULT}, _parse_spamd_result),
     # Stalwart writes the same status, and cPanel one with a single decimal.
     HeaderPattern({"X-Spam-Status": rf"(?=.*\.\d\d$){_SHORT_STATUS}"}, without=("X-Spam-Result",)),
     HeaderPattern({"X-Spam-Status": CPANELS_STATUS}, without=(*CPANELS_FIELDS, "X-Spam-Result")),

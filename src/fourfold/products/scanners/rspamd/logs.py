@@ -29,19 +29,21 @@ _CORPUSTEST = re.compile(
 )
 
 
-def _standing(action: str | None) -> Precedence:
+def _precedence(action: str | None) -> Precedence:
     if action in _DEFERRALS:
         return Precedence.PROVISIONAL
     return Precedence.FINAL
 
 
-def _task(line: str) -> LogEntry | None:
-    found = _LOGGED.search(line)
-    if not found:
+def _parse_task_line(line: str) -> LogEntry | None:
+    match = _LOGGED.search(line)
+    if not match:
         return None
-    flag, action, score, limit, rest = found.groups()
-    start, (hits, closing, end) = line[: found.start()], rest.rpartition("])")
-    if is_cut := not closing or hits.count("{") > hits.count("}"):
+    flag, action, score, limit, rest = match.groups()
+    start = line[: match.start()]
+    hits, closing, end = rest.rpartition("])")
+    is_cut = not closing or hits.count("{") > hits.count("}")
+    if is_cut:
         # The weightiest symbols come first. The last may have lost a part of its name or points.
         hits, end = first_group(r"(.*\))", re.sub(r"\{[^}]*+}?", "", rest)), ""
     scan = make_scan(action, score, limit, parse_rule_names(hits), skipped=flag == "S")
@@ -51,31 +53,31 @@ def _task(line: str) -> LogEntry | None:
         scan._replace(hits=hits, forced_by=forced_by),
         None if identity == "undef" else identity,
         first_group(r" from: <([^<>]*)>", start),
-        standing=_standing(action),
+        standing=_precedence(action),
         is_outgoing=", user: " in start and ", user: " in re.sub(r"<[^<>]*>", "", start),
         is_cut=is_cut,
     )
 
 
-def _parsed(text: str) -> Any:
+def _load_json(text: str) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(text, strict=False)
     return None
 
 
-def _time(seconds: Any) -> str | None:
+def _format_time(seconds: Any) -> str | None:
     with suppress(TypeError, ValueError, OverflowError, OSError):
         return f"{datetime.fromtimestamp(float(seconds), UTC):%Y-%m-%d %H:%M:%S}"
     return None
 
 
-def _task_as_json(line: str) -> LogEntry | None:
-    entry = _parsed(line[line.find("{") :])
-    logged = _task(str(entry.get("message"))) if isinstance(entry, dict) else None
-    return logged and logged._replace(date=_time(entry.get("ts")))
+def _parse_json_task_line(line: str) -> LogEntry | None:
+    entry = _load_json(line[line.find("{") :])
+    logged = _parse_task_line(str(entry.get("message"))) if isinstance(entry, dict) else None
+    return logged and logged._replace(date=_format_time(entry.get("ts")))
 
 
-def _of_history(row: Any) -> LogEntry:
+def _parse_history_row(row: Any) -> LogEntry:
     scan = parse_rspamd_reply(row)
     if scan is None:
         return LogEntry(None)
@@ -88,28 +90,29 @@ def _of_history(row: Any) -> LogEntry:
         scan,
         parse_message_id(first("message-id", "id")),
         first("sender_smtp", "from", "sender_mime"),
-        date=first("time") or _time(row.get("unix_time")),
-        standing=_standing(row["action"]),
+        date=first("time") or _format_time(row.get("unix_time")),
+        standing=_precedence(row["action"]),
         is_outgoing=bool(first("user")),
     )
 
 
-def _rows(text: str) -> Iterator[Any]:
-    """They stand in an array, under a key or bare, or alone. Several savings may share a file."""
-    whole = _parsed(text)
-    for saved in (
-        [whole] if whole is not None else map(_parsed, filter(str.strip, text.split("\n")))
-    ):
-        rows = saved.get("rows", saved) if isinstance(saved, dict) else saved
+def _iter_history_rows(text: str) -> Iterator[Any]:
+    """Yield history rows from an object with "rows", an array or a lone row, or one a line."""
+    whole = _load_json(text)
+    documents: Iterable[Any] = [whole]
+    if whole is None:
+        documents = map(_load_json, filter(str.strip, text.split("\n")))
+    for document in documents:
+        rows = document.get("rows", document) if isinstance(document, dict) else document
         yield from rows if isinstance(rows, list) else [rows]
 
 
-def _history(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
-    for number, row in enumerate(_rows("".join(line.text for line in lines)), 1):
-        yield LogLine(number, ""), _of_history(row)
+def _read_history(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
+    for number, row in enumerate(_iter_history_rows("".join(line.text for line in lines)), 1):
+        yield LogLine(number, ""), _parse_history_row(row)
 
 
-def _rspamc(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
+def _read_rspamc(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
     pieces: list[str] = []
     for line in lines:
         if line.text.startswith("{"):
@@ -117,7 +120,7 @@ def _rspamc(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEnt
         if len(pieces) < _MOST_LINES:
             pieces.append(line.text)
         if line.text.startswith(("{", "}")) and line.text.rstrip().endswith("}"):
-            reply = _parsed("".join(pieces))
+            reply = _load_json("".join(pieces))
             pieces.clear()
             if scan := parse_rspamd_reply(reply):
                 identity = str(reply.get("message-id") or reply.get("filename") or "")
@@ -127,35 +130,37 @@ def _rspamc(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEnt
             yield line, LogEntry(None)
 
 
-def _corpustest(line: str) -> LogEntry | None:
-    found = _CORPUSTEST.match(line)
-    if not found:
+def _parse_corpustest_line(line: str) -> LogEntry | None:
+    match = _CORPUSTEST.match(line)
+    if not match:
         return None
-    truth, score, action, rules, file = found.groups()
+    truth, score, action, rules, file = match.groups()
     scan = make_scan(action.replace("_", " "), score, None, rules.strip())
     return LogEntry(scan, file, truth=truth.lower())
 
 
 LOGS = (
-    LogFormat(title="rspamd", marker=_TASK, read=make_line_reader(_TASK, _task), tried=True),
+    LogFormat(
+        title="rspamd", marker=_TASK, read=make_line_reader(_TASK, _parse_task_line), tried=True
+    ),
     LogFormat(
         title="rspamd, logging JSON",
         marker=_TASK_AS_JSON,
-        read=make_line_reader(_TASK_AS_JSON, _task_as_json),
+        read=make_line_reader(_TASK_AS_JSON, _parse_json_task_line),
     ),
     LogFormat(
         title="rspamd's history, from `/history` or mailcow's API",
         marker=_HISTORY,
-        read=_history,
+        read=_read_history,
         tried=True,
         remark="rspamd's history holds only its latest scans, 200 with stock settings.",
         is_table=True,
     ),
-    LogFormat(title="`rspamc --json`", marker=_REPLY, read=_rspamc, tried=True, is_live=False),
+    LogFormat(title="`rspamc --json`", marker=_REPLY, read=_read_rspamc, tried=True, is_live=False),
     LogFormat(
         title="`rspamadm corpustest`",
         marker=_CORPUSTEST,
-        read=make_line_reader(_CORPUSTEST, _corpustest),
+        read=make_line_reader(_CORPUSTEST, _parse_corpustest_line),
         tried=True,
         is_live=False,
     ),

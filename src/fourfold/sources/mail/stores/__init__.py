@@ -1,1 +1,1 @@
-"""The ways in which mail is kept. Each is only ever read."""
+"""Readers for each mail storage format. None of them modifies the mail."""

@@ -1,4 +1,4 @@
-"""The one list of stores on disk."""
+"""The registry of on-disk mailbox formats, and format detection."""
 
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
@@ -14,16 +14,19 @@ _DBOX = ("dbox-Mails", "mailboxes/*/dbox-Mails", "storage/m.[0-9]*", "u.[0-9]*")
 
 
 class Store(NamedTuple):
+    """A mailbox format: how to recognise it, and how to read it."""
+
     knows: Callable[[Path, bytes], bool]  # from its path and, of a file, the first bytes
     read: Callable[[str, str | None, SkippedMessages], Iterable[Item]]
 
 
 def is_dbox(path: Path, start: bytes = b"") -> bool:
+    """Return whether this is a file or directory in Dovecot's sdbox or mdbox format."""
     if path.name in ("storage", "dbox-Mails"):
         path = path.parent
-    found = (each for pattern in _DBOX for each in path.glob(pattern))
+    candidates = (entry for pattern in _DBOX for entry in path.glob(pattern))
     return start.startswith(b"2 M1e ") or any(
-        each.is_dir() or _start_of(each).startswith(b"2 M") for each in found
+        entry.is_dir() or _read_start(entry).startswith(b"2 M") for entry in candidates
     )
 
 
@@ -35,7 +38,7 @@ def _refuse_dbox(path: str, *_: object) -> Iterable[Item]:
     raise dbox_error(path)
 
 
-# The first that knows a mailbox reads it.
+# Order matters: the first store that recognises a mailbox reads it.
 STORES = (
     Store(lambda path, _: path.name.endswith(files.OF_MAIL_PROGRAMS), lambda *_: ()),
     Store(lambda path, _: files.is_maildir(path), files.read_maildir),
@@ -48,7 +51,7 @@ STORES = (
 )
 
 
-def _start_of(path: Path) -> bytes:
+def _read_start(path: Path) -> bytes:
     if path.is_dir():
         return b""
     with open_bytes(path) as stream:
@@ -56,12 +59,13 @@ def _start_of(path: Path) -> bytes:
 
 
 def holds_mail(path: Path, or_index: bool = True) -> bool:
-    """Whether this is surely a mailbox, as against a table or a log."""
+    """Return whether the path is clearly a mailbox, rather than a table or a log."""
     if not path.is_file():
         return path.is_dir()
     try:
-        start = _start_of(path)
-    except OSError:  # whoever reads it reports that
+        start = _read_start(path)
+    # The code that goes on to read the file reports the error.
+    except OSError:
         return False
     return (
         is_surely_mail(start)
@@ -73,7 +77,8 @@ def holds_mail(path: Path, or_index: bool = True) -> bool:
 
 
 def read_store(path: Path, truth: str | None, skipped: SkippedMessages) -> Iterator[Item]:
+    """Detect the mailbox's format, and yield its items."""
     with report_damage(str(path)):
-        start = _start_of(path)
+        start = _read_start(path)
         if store := next((store for store in STORES if store.knows(path, start)), None):
             yield from store.read(str(path), truth, skipped)

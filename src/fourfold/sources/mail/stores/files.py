@@ -22,13 +22,13 @@ from fourfold.sources.mail.stores import mbox
 
 _START, _LARGE = 1 << 15, 1 << 20
 _INDEX_LINE = re.compile(r"(?i)(spam|ham)[ \t]+(?![-\d.]+\s)(\S*[/.\d]\S*)(?:[ \t].*)?\s*")
-# A Maildir's flags. Where a disk forbids the colon, it is replaced.
+# This matches the Maildir flag T. File systems that forbid a colon use another separator.
 _TRASHED = re.compile(r"[:;!\uf022]2,[A-Za-z]{0,60}T[A-Za-z]{0,60}$")
 OF_MAIL_PROGRAMS = (".msf", "table_of_contents", "Info.plist", "msgFilterRules.dat")
 
 
-def _start_of(path: str) -> bytes:
-    """Enough to hold the header, unless that is past the limit."""
+def _read_start(path: str) -> bytes:
+    """Read enough of the file to hold its header, up to the header size limit."""
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123
         text = file.read(_START)
     if text.startswith(PACKED):
@@ -41,14 +41,15 @@ def _start_of(path: str) -> bytes:
 
 
 def read_message(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Message]:
+    """Yield the file's one message, or record in `skipped` why there is none."""
     try:
-        text = _start_of(path)
+        text = _read_start(path)
     except OSError:
         text = b""
-    yield from _message_in(text, path, truth, skipped)
+    yield from _parse_message(text, path, truth, skipped)
 
 
-def _message_in(
+def _parse_message(
     text: bytes, path: str, truth: str | None, skipped: SkippedMessages
 ) -> Iterator[Message]:
     start = preamble_length(text)
@@ -63,9 +64,9 @@ def _message_in(
 
 
 def _read_loose_file(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Message]:
-    """In a plain folder, a file may be an mbox."""
+    """Yield the messages of a file in a plain folder, which may be one message or an mbox."""
     try:
-        text = _start_of(path)
+        text = _read_start(path)
         may_hold_more = len(text) >= _START or b"\nFrom " in text
         if mbox.is_mbox(text) and may_hold_more and mbox.holds_several(path):
             yield from mbox.read_mbox(path, truth, skipped)
@@ -73,7 +74,7 @@ def _read_loose_file(path: str, truth: str | None, skipped: SkippedMessages) -> 
     except OSError:
         skipped.not_mail.append(path)
         return
-    for message in _message_in(text, path, truth, skipped):
+    for message in _parse_message(text, path, truth, skipped):
         if mbox.is_mbox(text) and mbox.is_deleted(message.head):
             skipped.deleted += 1
         elif not mbox.is_bookkeeping(message.head):
@@ -81,18 +82,19 @@ def _read_loose_file(path: str, truth: str | None, skipped: SkippedMessages) -> 
 
 
 def list_folder(folder: str | Path) -> tuple[list[str], list[str]]:
-    """The names of its files, but for hidden ones, and of its subfolders."""
-    with os.scandir(folder) as found:
-        entries = list(found)
-    files = sorted(each.name for each in entries if each.is_file() and each.name[0] != ".")
-    return files, sorted(each.name for each in entries if each.is_dir())
+    """Return the sorted names of a folder's non-hidden files, and of its subfolders."""
+    with os.scandir(folder) as listing:
+        entries = list(listing)
+    files = sorted(entry.name for entry in entries if entry.is_file() and entry.name[0] != ".")
+    return files, sorted(entry.name for entry in entries if entry.is_dir())
 
 
 def read_folder(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Item]:
+    """Yield the items of a plain folder, without entering its subfolders."""
     files, subfolders = list_folder(path)
     skipped.subfolders += subfolders
-    start = str(Path(path, "_"))[:-1]
-    for file in (start + name for name in files if not name.endswith(OF_MAIL_PROGRAMS)):
+    prefix = str(Path(path, "_"))[:-1]
+    for file in (prefix + name for name in files if not name.endswith(OF_MAIL_PROGRAMS)):
         if os.stat(file).st_size > _LARGE:  # noqa: PTH116 (it may hold more than a batch should)
             yield from _read_loose_file(file, truth, skipped)
         else:
@@ -100,10 +102,12 @@ def read_folder(path: str, truth: str | None, skipped: SkippedMessages) -> Itera
 
 
 def is_index(start: bytes) -> bool:
+    """Return whether a file starts like a TREC corpus index, with a label and a path."""
     return bool(_INDEX_LINE.fullmatch(start.partition(b"\n")[0].decode(errors="replace")))
 
 
 def read_index(path: str, truth: str | None, _: SkippedMessages) -> Iterator[Item]:
+    """Yield the files that a TREC index lists; only those labelled `truth`, if that is given."""
     with open_bytes(path) as lines:
         for number, line in enumerate(map(os.fsdecode, lines), 1):
             if entry := _INDEX_LINE.fullmatch(line):
@@ -116,7 +120,8 @@ def read_index(path: str, truth: str | None, _: SkippedMessages) -> Iterator[Ite
                 raise InputError("this is no line of an index", remedy, f"{path}, line {number:,}")
 
 
-_PARTS = ("cur", "new")  # what lies in tmp is unfinished
+# tmp is left out, because its messages are still being delivered.
+_PARTS = ("cur", "new")
 
 
 def is_maildir(path: Path) -> bool:
@@ -126,8 +131,8 @@ def is_maildir(path: Path) -> bool:
 def list_maildir(path: str, truth: str | None) -> list[Item]:
     items: list[Item] = []
     for folder in filter(Path.is_dir, (Path(path, part) for part in _PARTS)):
-        names, start = list_folder(folder)[0], f"{folder}{os.sep}"
-        items += [LazyMessageFile(read_message, start + name, truth) for name in names]
+        names, prefix = list_folder(folder)[0], f"{folder}{os.sep}"
+        items += [LazyMessageFile(read_message, prefix + name, truth) for name in names]
     return items
 
 
@@ -137,28 +142,28 @@ def read_maildir(path: str, truth: str | None, skipped: SkippedMessages) -> Iter
 
 
 def find_moved_message(path: str) -> str:
-    """Where a message is now. Reading it moves it to cur, and changes the flags in its name."""
+    """Return a Maildir message's current path, which changes when a client reads or flags it."""
     file = Path(path)
     if file.parent.name not in _PARTS or file.exists():
         return path
-    found = (file.parent.parent / "cur").glob(glob.escape(file.name.partition(":")[0]) + ":*")
-    return str(next(found, path))
+    matches = (file.parent.parent / "cur").glob(glob.escape(file.name.partition(":")[0]) + ":*")
+    return str(next(matches, path))
 
 
-_OWN_FOLDER = re.compile(r"[\dA-Fa-f]{8}-[\dA-Fa-f-]{27}|Data|Messages|\d+")
+_APPLE_DATA_FOLDER = re.compile(r"[\dA-Fa-f]{8}-[\dA-Fa-f-]{27}|Data|Messages|\d+")
 _FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})")
 _DELETED = 0x2
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def _find_emlx_files(folder: Path) -> Iterator[Path]:
     files, subfolders = list_folder(folder)
     yield from (folder / name for name in files if name.endswith(".emlx"))
-    for name in filter(_OWN_FOLDER.fullmatch, subfolders):
-        yield from _files(folder / name)
+    for name in filter(_APPLE_DATA_FOLDER.fullmatch, subfolders):
+        yield from _find_emlx_files(folder / name)
 
 
 def is_apple_mailbox(path: Path) -> bool:
-    return path.is_dir() and any(_files(path))
+    return path.is_dir() and any(_find_emlx_files(path))
 
 
 def _read_emlx(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Message]:
@@ -177,5 +182,7 @@ def _read_emlx(path: str, truth: str | None, skipped: SkippedMessages) -> Iterat
 
 
 def read_apple_mailbox(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Item]:
-    skipped.subfolders += (name for name in list_folder(path)[1] if not _OWN_FOLDER.fullmatch(name))
-    return (LazyMessageFile(_read_emlx, str(file), truth) for file in _files(Path(path)))
+    skipped.subfolders += (
+        name for name in list_folder(path)[1] if not _APPLE_DATA_FOLDER.fullmatch(name)
+    )
+    return (LazyMessageFile(_read_emlx, str(file), truth) for file in _find_emlx_files(Path(path)))

@@ -1,4 +1,4 @@
-"""A folder on an IMAP server. It is examined and never selected, so nothing on it changes."""
+"""Reading IMAP folders. They are opened with EXAMINE, not SELECT, so nothing on them changes."""
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -20,12 +20,13 @@ from fourfold.sources.mail.stores.imap_session import Logins
 _HEADERS_AT_ONCE, _BYTES_AT_ONCE, _UIDS_AT_ONCE = 500, 1 << 24, 80_000
 _COPIES_SOUGHT, _BYTES_SHOWN = 20, 1 << 21
 _PAUSES = (1, 4)  # seconds before each further try to connect again
-_MOST_FAILURES, _OF_A_TIMEOUT = 90, 30  # with no success between them, when the server is at fault
+# Reading stops after this many consecutive failures. A timeout counts as several.
+_MOST_FAILURES, _FAILURES_PER_TIMEOUT = 90, 30
 _Answer = TypeVar("_Answer")
 
 
 class _OpenFolder(ExitStack):
-    """A folder that outlasts a dropped connection, and messages that the server cannot send."""
+    """An open folder that survives dropped connections and messages that cannot be fetched."""
 
     def __init__(self, session: Callable[[], AbstractContextManager[Any]], url: ImapFolder) -> None:
         super().__init__()
@@ -36,7 +37,7 @@ class _OpenFolder(ExitStack):
         self.name = _find_folder(self._client, self._url, truth)
         self.state = self._client.select_folder(self.name, readonly=True)
 
-    def _connect_again(self) -> None:
+    def _reconnect(self) -> None:
         self.close()
         for pause in (*_PAUSES, None):
             try:
@@ -54,29 +55,31 @@ class _OpenFolder(ExitStack):
             cause = "the server renumbered this folder during the reading"
             raise InputError(cause, "Try again.", str(self._url))
 
-    def _tried(self, command: Callable[[Any], _Answer]) -> _Answer | None:
+    def _try_command(self, command: Callable[[Any], _Answer]) -> _Answer | None:
+        """Run a command, or return None if it fails, reconnecting if the connection broke."""
         try:
             answer = command(self._client)
         except (OSError, IMAPClientError) as error:
-            self._failures += _OF_A_TIMEOUT if isinstance(error, TimeoutError) else 1
+            self._failures += _FAILURES_PER_TIMEOUT if isinstance(error, TimeoutError) else 1
             if self._failures >= _MOST_FAILURES:
                 raise
             if isinstance(error, OSError | IMAPClientAbortError):
                 with suppress(OSError):
-                    self._client.shutdown()  # or its logout would wait for an answer
-                self._connect_again()
+                    # Close the socket first, or LOGOUT would wait for an answer.
+                    self._client.shutdown()
+                self._reconnect()
             return None
         self._failures = 0
         return answer
 
     def search(self, criteria: Sequence[Any]) -> list[int]:
-        found = self._tried(lambda client: client.search(criteria))
-        return list(self._client.search(criteria) if found is None else found)
+        uids = self._try_command(lambda client: client.search(criteria))
+        return list(self._client.search(criteria) if uids is None else uids)
 
     def fetch(self, uids: Sequence[int], items: Sequence[str]) -> dict[int, Any]:
         """Return each message's reply, which is None if the server twice failed to send it."""
         for _ in range(1 if len(uids) > 1 else 2):
-            replies = self._tried(lambda client: client.fetch(uids, items))
+            replies = self._try_command(lambda client: client.fetch(uids, items))
             if replies is not None:
                 return {uid: replies[uid] for uid in uids if uid in replies}
         half = len(uids) // 2
@@ -86,7 +89,7 @@ class _OpenFolder(ExitStack):
 
 
 class ImapReader:
-    """One reading of any number of folders. With a `download` file, whole messages go there."""
+    """Reads IMAP folders: headers only, or whole messages into the `download` file if given."""
 
     def __init__(self, since: date | None, download: Path | None = None) -> None:
         self._since, self._download = since, download
@@ -100,6 +103,7 @@ class ImapReader:
     def read(
         self, url: ImapFolder, truth: str | None, skipped: SkippedMessages
     ) -> Iterator[Message]:
+        """Yield the folder's messages in UID order, and count the rest in `skipped`."""
         with _OpenFolder(partial(self._session, url), url) as folder:
             folder.open(truth)
             uids, section = self._search(folder, skipped), "" if self._download else "HEADER"
@@ -115,18 +119,22 @@ class ImapReader:
                     elif b"\\Deleted" in reply.get(b"FLAGS", ()):
                         skipped.deleted += 1
                     else:
-                        yield self._message(place, truth, reply, content)._replace(account=url.user)
+                        yield self._build_message(place, truth, reply, content)._replace(
+                            account=url.user
+                        )
 
     def find(self, url: ImapFolder, uid: int, identity: str | None) -> Generator[bytes, None, None]:
-        """The starts of the message of that UID, and then of any with that id, in any folder."""
+        """Yield the start of the message with this UID, and of any with this Message-ID."""
         with self._session(url) as client:
-            for name in sorted(_levels(client)[0], key=lambda name: name != url.folder):
+            for name in sorted(_list_folders(client)[0], key=lambda name: name != url.folder):
                 client.select_folder(name, readonly=True)
                 uids = [uid] if name == url.folder else []
                 if identity and identity.isascii() and identity.isprintable():
                     uids += client.search(["HEADER", "Message-ID", identity])[:_COPIES_SOUGHT]
-                for each in uids:
-                    reply = client.fetch([each], [f"BODY.PEEK[]<0.{_BYTES_SHOWN}>"]).get(each, {})
+                for candidate in uids:
+                    reply = client.fetch([candidate], [f"BODY.PEEK[]<0.{_BYTES_SHOWN}>"]).get(
+                        candidate, {}
+                    )
                     yield (reply.get(b"BODY[]<0>") or b"").replace(b"\r\n", b"\n")
 
     def _search(self, folder: _OpenFolder, skipped: SkippedMessages) -> list[int]:
@@ -135,23 +143,24 @@ class ImapReader:
         # copied there. So only the start is left to the server, with a day for time zones.
         period = ["SINCE", self._since - timedelta(1)] if self._since else []
         ranges: list[list[str]] = [[]]
-        if state[b"EXISTS"] > _UIDS_AT_ONCE and b"UIDNEXT" in state:  # or the reply is too long
+        # Search a large folder in UID ranges, or the reply would be too long.
+        if state[b"EXISTS"] > _UIDS_AT_ONCE and b"UIDNEXT" in state:
             starts = range(1, state[b"UIDNEXT"], _UIDS_AT_ONCE)
             ranges = [["UID", f"{start}:{start + _UIDS_AT_ONCE - 1}"] for start in starts]
         uids, deleted = [], 0
-        for among in ranges:
-            uids += folder.search([*among, "UNDELETED", *period])
-            deleted += len(folder.search([*among, "DELETED", *period]))
+        for uid_range in ranges:
+            uids += folder.search([*uid_range, "UNDELETED", *period])
+            deleted += len(folder.search([*uid_range, "DELETED", *period]))
         skipped.deleted += deleted
         skipped.too_early += max(state[b"EXISTS"] - len(uids) - deleted, 0) if period else 0
         return sorted(uids)
 
     def _batches(self, folder: _OpenFolder, uids: Sequence[int]) -> Iterator[Sequence[int]]:
-        for at in range(0, len(uids), _HEADERS_AT_ONCE):
-            wanted = uids[at : at + _HEADERS_AT_ONCE]
-            yield from _by_size(folder, wanted) if self._download else [wanted]
+        for start in range(0, len(uids), _HEADERS_AT_ONCE):
+            batch = uids[start : start + _HEADERS_AT_ONCE]
+            yield from _batch_by_size(folder, batch) if self._download else [batch]
 
-    def _message(self, place: str, truth: str | None, reply: Any, content: bytes) -> Message:
+    def _build_message(self, place: str, truth: str | None, reply: Any, content: bytes) -> Message:
         stored = reply.get(b"INTERNALDATE")
         message = Message(place, truth, extract_header(content, 0, len(content)))
         message = message._replace(arrived=format_datetime(stored) if stored else "")
@@ -159,11 +168,13 @@ class ImapReader:
             return message
         with self._download.open("ab") as file:
             start = file.tell()
-            file.write(content.replace(b"\r\n", b"\n"))  # as the server keeps it
+            # IMAP sends CRLF, but servers store mail with LF.
+            file.write(content.replace(b"\r\n", b"\n"))
             return message._replace(path=str(self._download), start=start, end=file.tell())
 
 
-def _by_size(folder: _OpenFolder, uids: Sequence[int]) -> list[Sequence[int]]:
+def _batch_by_size(folder: _OpenFolder, uids: Sequence[int]) -> list[Sequence[int]]:
+    """Split the UIDs into batches of about `_BYTES_AT_ONCE` bytes."""
     batches: dict[int, list[int]] = {}
     replies, total = folder.fetch(uids, ["RFC822.SIZE"]), 0
     for uid in uids:
@@ -172,32 +183,32 @@ def _by_size(folder: _OpenFolder, uids: Sequence[int]) -> list[Sequence[int]]:
     return list(batches.values())
 
 
-def _levels(client: Any) -> tuple[dict[str, list[str]], list[str]]:
-    """The levels of each folder's name, and the folders that are marked as junk."""
+def _list_folders(client: Any) -> tuple[dict[str, list[str]], list[str]]:
+    """Return each selectable folder's name parts, and the folders with the Junk attribute."""
     levels: dict[str, list[str]] = {}
     junk = []
     for flags, separator, name in client.list_folders():
-        marks = {flag.lower() for flag in flags}
-        if not marks & {b"\\noselect", b"\\nonexistent"}:
+        attributes = {flag.lower() for flag in flags}
+        if not attributes & {b"\\noselect", b"\\nonexistent"}:
             levels[name] = name.split(separator.decode()) if separator else [name]
-            if b"\\junk" in marks:
+            if b"\\junk" in attributes:
                 junk.append(name)
     return levels, junk
 
 
 def _find_folder(client: Any, url: ImapFolder, truth: str | None) -> str:
-    """Without a name it is the inbox or, for spam, the junk folder."""
-    levels, junk = _levels(client)
+    """Resolve the URL's folder name. The default is the junk folder for spam, else INBOX."""
+    levels, junk = _list_folders(client)
     if not url.folder and truth != "spam":
         return "INBOX"
     if url.folder in levels:
         return url.folder
     if url.folder:
-        found = [n for n in levels if "/".join(levels[n]).casefold() == url.folder.casefold()]
+        matches = [n for n in levels if "/".join(levels[n]).casefold() == url.folder.casefold()]
     else:
-        found = junk or [n for n in levels if folders.classify_folder(levels[n]) == folders.JUNK]
-    if len(found) == 1:
-        return found[0]
+        matches = junk or [n for n in levels if folders.classify_folder(levels[n]) == folders.JUNK]
+    if len(matches) == 1:
+        return matches[0]
     if url.folder:
         cause = f"there is no folder {quote(url.folder)}"
     else:

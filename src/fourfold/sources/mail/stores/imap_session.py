@@ -1,4 +1,4 @@
-"""A connection to an IMAP server, logged in, and what to tell the user when that fails."""
+"""Connecting and logging in to an IMAP server, and explaining failures to the user."""
 
 import getpass
 import netrc
@@ -24,22 +24,23 @@ _NOT_THE_SECRET = re.compile(
 
 
 class Logins:
-    """It asks for each password once."""
+    """Opens IMAP sessions, and remembers passwords so that each is asked for only once."""
 
     def __init__(self) -> None:
         self._passwords: dict[tuple[str, str], str] = {}
 
     def _password(self, url: ImapFolder) -> str:
         if (url.host, url.user) not in self._passwords:
-            found = os.environ.get(PASSWORD) or _from_netrc(url) or _from_prompt(url)
-            self._passwords[url.host, url.user] = found
+            password = os.environ.get(PASSWORD) or _from_netrc(url) or _from_prompt(url)
+            self._passwords[url.host, url.user] = password
         return self._passwords[url.host, url.user]
 
     @contextmanager
     def session(self, url: ImapFolder) -> Iterator[Any]:
+        """Yield a logged-in client, using a token if one is set and a password otherwise."""
         token = os.environ.get(TOKEN)
         secret = token or self._password(url)
-        with _connected(url, secret) as client:
+        with _connect(url, secret) as client:
             _log_in(client, url, secret, is_token=bool(token))
             yield client
 
@@ -49,7 +50,8 @@ def _from_netrc(url: ImapFolder) -> str | None:
         entry = netrc.netrc().authenticators(url.host)
     except OSError:
         return None
-    except (netrc.NetrcParseError, UnicodeError):  # whose message could quote a password
+    # The original error is dropped, because its text could quote a password.
+    except (netrc.NetrcParseError, UnicodeError):
         remedy = f"Mend it, let only its owner read it (chmod 600), or set {PASSWORD}."
         raise InputError("this file cannot be used", remedy, "~/.netrc") from None
     return entry[2] if entry and entry[0] in ("", url.user) else None
@@ -64,7 +66,8 @@ def _from_prompt(url: ImapFolder) -> str:
 
 
 @contextmanager
-def _connected(url: ImapFolder, secret: str) -> Iterator[Any]:
+def _connect(url: ImapFolder, secret: str) -> Iterator[Any]:
+    """Yield a TLS connection, and turn its errors into InputError with `secret` redacted."""
     context, client = ssl.create_default_context(), None
     try:
         client = IMAPClient(
@@ -78,9 +81,10 @@ def _connected(url: ImapFolder, secret: str) -> Iterator[Any]:
             client.starttls(context)
         yield client
         with suppress(OSError, IMAPClientError):
-            client.logout()  # never CLOSE, which can erase deleted mail
+            # Never send CLOSE, which can expunge deleted mail.
+            client.logout()
     except (OSError, IMAPClientError, UnicodeError) as error:
-        cause, remedy = _failure(error, was_connected=client is not None)
+        cause, remedy = _describe_failure(error, was_connected=client is not None)
         raise InputError(
             cause.replace(secret, "***") if secret else cause, remedy, str(url)
         ) from None
@@ -90,7 +94,8 @@ def _connected(url: ImapFolder, secret: str) -> Iterator[Any]:
                 client.shutdown()
 
 
-def _failure(error: Exception, was_connected: bool) -> tuple[str, str]:
+def _describe_failure(error: Exception, was_connected: bool) -> tuple[str, str]:
+    """Return the cause and the remedy for a connection error."""
     if isinstance(error, ssl.SSLCertVerificationError):
         remedy = "Check the host's name, or name your own authority's file in SSL_CERT_FILE."
         return f"its certificate is not trusted: {error.verify_message.rstrip('.')}", remedy
@@ -106,20 +111,21 @@ def _failure(error: Exception, was_connected: bool) -> tuple[str, str]:
 
 
 def _as_astring(user: str) -> str:
-    """imaplib quotes only the password."""
+    """Quote a user name for LOGIN if needed, since imaplib quotes only the password."""
     escaped = re.sub(r'["\\]', r"\\\g<0>", user)
     return f'"{escaped}"' if re.search(r'[ (){%*"\\]', user) else user
 
 
-def _refusal(error: str, url: ImapFolder, is_token: bool) -> InputError:
-    said = re.sub(r"""^b(['"])(.*)\1$""", r"\2", error)[:300].rstrip(".")  # the repr of its bytes
+def _login_error(error: str, url: ImapFolder, is_token: bool) -> InputError:
+    # The error may be the repr of a bytes object, so strip the b'...' around it.
+    response = re.sub(r"""^b(['"])(.*)\1$""", r"\2", error)[:300].rstrip(".")
     remedy = (
         f"Check the user and the {'token' if is_token else 'password'}. Gmail and Microsoft may "
         f"want an app password, or OAuth in {TOKEN}."
     )
-    if _NOT_THE_SECRET.search(said):
+    if _NOT_THE_SECRET.search(response):
         remedy = "Do as it says and try again, or ask the server's keeper."
-    return InputError(f"the login failed, and the server said: {said}", remedy, str(url))
+    return InputError(f"the login failed, and the server said: {response}", remedy, str(url))
 
 
 def _log_in(client: Any, url: ImapFolder, secret: str, is_token: bool) -> None:
@@ -135,6 +141,6 @@ def _log_in(client: Any, url: ImapFolder, secret: str, is_token: bool) -> None:
     except IMAPClientError as error:
         if "socket error" in str(error):
             raise ConnectionError from None
-        raise _refusal(
+        raise _login_error(
             str(error).replace(secret, "***") if secret else str(error), url, is_token
         ) from None

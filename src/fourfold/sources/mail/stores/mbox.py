@@ -1,4 +1,4 @@
-"""Many messages in one file, as servers, Thunderbird and Google Takeout keep them."""
+"""Reading mbox files, as written by mail servers, Thunderbird and Google Takeout."""
 
 import re
 from bisect import bisect_left
@@ -31,8 +31,10 @@ _KEPT = "not spam"
 
 
 class _Envelope(NamedTuple):
+    """The offset of a "From " line, and the offset and bytes of the header after it."""
+
     at: int
-    start: int  # of the header; last of all comes the file's end, with 0
+    start: int  # 0 in the end-of-file marker
     head: bytes | None
 
 
@@ -47,7 +49,8 @@ def _head_before_envelope(text: bytes, start: int) -> bytes | None:
     return head
 
 
-def _candidates(stream: IO[bytes]) -> Iterator[_Envelope]:
+def _find_separators(stream: IO[bytes]) -> Iterator[_Envelope]:
+    """Yield every line that looks like a message separator, then an end-of-file marker."""
     first = stream.read(len(BOM_UTF8))
     text, base, is_first = b"\n" + first.removeprefix(BOM_UTF8), -1, True
     base += len(first) - len(text) + 1
@@ -56,50 +59,59 @@ def _candidates(stream: IO[bytes]) -> Iterator[_Envelope]:
         text += block
         # Leave enough for the next round that no header is cut in two.
         done = max(len(text) - MOST_HEADER_BYTES - 1024, 0) if block else len(text)
-        at = text.find(b"\nFrom ", 0, done + 5)
-        while at >= 0:
-            if is_first or ENVELOPE.match(text, at + 1):
-                start, is_first = text.find(b"\n", at + 1) + 1 or len(text), False
-                yield _Envelope(base + at + 1, base + start, _head_before_envelope(text, start))
-            at = text.find(b"\nFrom ", at + 1, done + 5)
+        position = text.find(b"\nFrom ", 0, done + 5)
+        while position >= 0:
+            if is_first or ENVELOPE.match(text, position + 1):
+                start, is_first = text.find(b"\n", position + 1) + 1 or len(text), False
+                yield _Envelope(
+                    base + position + 1, base + start, _head_before_envelope(text, start)
+                )
+            position = text.find(b"\nFrom ", position + 1, done + 5)
         if not block:
             yield _Envelope(base + len(text), 0, None)
             return
         text, base = text[done:], base + done
 
 
-def _stated_end(envelope: _Envelope) -> int:
+def _content_length_end(envelope: _Envelope) -> int:
+    """Return the offset at which Content-Length says the message ends, or 0 if unusable."""
     head = envelope.head or b""
-    found = _LENGTH.search(b"\n" + head)
-    if not found or int(found[1]) > _LONGEST_BODY:
+    match = _LENGTH.search(b"\n" + head)
+    if not match or int(match[1]) > _LONGEST_BODY:
         return 0
-    return envelope.start + len(head) + (2 if head.endswith(b"\r\n") else 1) + int(found[1])
+    return envelope.start + len(head) + (2 if head.endswith(b"\r\n") else 1) + int(match[1])
 
 
 def _envelopes(stream: IO[bytes]) -> Iterator[_Envelope]:
-    """Less those within a body whose Content-Length leads to the next one, or the file's end."""
-    candidates = _candidates(stream)
-    ahead, here = [next(candidates)], 0
-    while (envelope := ahead[here]).start:
+    """Yield the real message separators, then an end-of-file marker.
+
+    A "From " line inside a body is skipped if that message's Content-Length ends at a later
+    separator or at the end of the file.
+    """
+    candidates = _find_separators(stream)
+    ahead, index = [next(candidates)], 0
+    while (envelope := ahead[index]).start:
         yield envelope
-        end, here = _stated_end(envelope), here + 1
-        while ahead[-1].start and (here == len(ahead) or ahead[-1].at < end):
+        end, index = _content_length_end(envelope), index + 1
+        while ahead[-1].start and (index == len(ahead) or ahead[-1].at < end):
             ahead.append(next(candidates))
         if end:
-            stated = bisect_left(ahead, end, here, key=lambda each: each.at)
-            if stated < len(ahead) and ahead[stated].at <= end + 2:
-                here = stated
-        if here > len(ahead) // 2:
-            ahead, here = ahead[here:], 0
+            next_index = bisect_left(ahead, end, index, key=lambda candidate: candidate.at)
+            if next_index < len(ahead) and ahead[next_index].at <= end + 2:
+                index = next_index
+        if index > len(ahead) // 2:
+            ahead, index = ahead[index:], 0
     yield envelope
 
 
 def holds_several(path: str) -> bool:
+    """Return whether the mbox holds more than one message."""
     with open_bytes(path) as stream:
         return any(number >= 2 for number, _ in enumerate(_envelopes(stream)))
 
 
 def is_deleted(head: bytes | None) -> bool:
+    """Return whether X-Status or X-Mozilla-Status marks the message as deleted."""
     # The mail program's own copy of each field stands first.
     for name, value in dict(reversed(_STATUS.findall(b"\n" + (head or b"")))).items():
         if name == b"Status" and b"D" in value:
@@ -110,6 +122,7 @@ def is_deleted(head: bytes | None) -> bool:
 
 
 def is_bookkeeping(head: bytes | None) -> bool:
+    """Return whether this is an IMAP server's "FOLDER INTERNAL DATA" pseudo-message."""
     return head is not None and b"\nX-IMAP:" in b"\n" + head and b"FOLDER INTERNAL DATA" in head
 
 
@@ -122,12 +135,16 @@ def _kind_of_labels(labels: bytes) -> str:
 
 
 def _gmail_kind(head: bytes | None) -> str | None:
-    found = _LABELS.search(b"\n" + (head or b""))
-    return _kind_of_labels(found[1][:2000]) if found else None
+    match = _LABELS.search(b"\n" + (head or b""))
+    return _kind_of_labels(match[1][:2000]) if match else None
 
 
 def _unwanted_kinds(path: str, truth: str | None) -> set[str]:
-    """An export of all mail holds both classes. One of a single label is taken as it was given."""
+    """Return the kinds of Gmail label to skip.
+
+    An export of all mail holds both classes, so the other class is skipped. An export of a single
+    label is taken to be the class that the user gave.
+    """
     if truth:
         with open_bytes(path) as stream:
             kinds = {_gmail_kind(envelope.head) for envelope in _envelopes(stream)}
@@ -138,6 +155,7 @@ def _unwanted_kinds(path: str, truth: str | None) -> set[str]:
 
 
 def read_mbox(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Message]:
+    """Yield an mbox's messages, except those deleted or excluded by their Gmail labels."""
     unwanted: set[str] = set()
     with open_bytes(path) as stream:
         envelopes = _envelopes(stream)
