@@ -126,8 +126,63 @@ def test_a_loaded_result_has_the_figures_that_were_saved(tmp_path):
         "rspamd",
     )
     assert ours.groups["hard-ham-1"]["recall"] == theirs.groups["hard-ham-1"]["recall"]
-    with pytest.raises(ff.InputError, match="4 filters"):
-        loaded["f1"]
+    assert (type(loaded), type(ours)) == (ff.Comparison, ff.Evaluation)
+    assert loaded.to_frame().equals(result.to_frame())
+    assert ours.to_frame().equals(theirs.to_frame())
+    assert str(loaded).startswith("Saved results of") and loaded.answer == result.answer
+
+
+def passes(result, requirement):
+    try:
+        result.require(requirement)
+    except AssertionError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize(
+    ("more", "limits"),
+    [
+        # No error in 300 has the one-sided limit 1 - 0.05 ** (1 / 300), which is 0.994%.
+        ({}, {"fpr<=1%": True, "fpr<=0.99%": False, "fp<=0": True}),
+        ({"verdict": ["ham", "spam", None]}, {"fpr<=1%": False, "fpr<=9%": True, "fp<=0": False}),
+        ({"sample_weight": [2, 1, 2]}, {"fpr<=0.9%": False, "fpr<=5%": True}),
+    ],
+    ids=["plain", "unscanned", "weighted"],
+)
+def test_a_loaded_result_meets_the_requirements_that_the_computed_one_does(tmp_path, more, limits):
+    rows = {
+        "truth": ["ham", "spam", "ham"],
+        "verdict": ["ham", "spam", "ham"],
+        "count": [290, 90, 10],
+    }
+    result = ff.evaluate(data=rows | more)
+    result.save(tmp_path / "r.json")
+    for each in (result, ff.load(tmp_path / "r.json")):
+        assert {limit: passes(each, limit) for limit in limits} == limits
+
+
+@pytest.mark.parametrize("classes", ["01", "abc"])
+def test_a_loaded_result_draws_what_the_file_holds_and_refuses_the_rest(tmp_path, classes):
+    truth = list(classes * 20)
+    score = range(len(truth)) if len(classes) == 2 else None
+    result = ff.evaluate(truth, sorted(truth), score=score, by=["x", "y"] * (len(truth) // 2))
+    result.save(tmp_path / "r.json")
+    loaded = ff.load(tmp_path / "r.json")
+    for plot in ("plot_matrix", "plot_measure"):
+        ours, theirs = ([t.get_text() for t in getattr(r, plot)().texts] for r in (loaded, result))
+        assert ours == theirs != []
+    assert loaded.classes[classes[0]].counts == result.classes[classes[0]].counts
+    for needs_rows in (loaded.plot_roc, loaded.roc, lambda: loaded + loaded):
+        with pytest.raises(ff.InputError, match="saved result"):
+            needs_rows()
+
+
+def test_what_another_command_saved_loads_whole(tmp_path):
+    result = ff.tune(data=DEMO, budget="fpr=1%")
+    result.save(tmp_path / "r.json")
+    loaded = ff.load(tmp_path / "r.json")
+    assert (type(loaded), loaded.to_dict()) == (ff.Saved, result.to_dict())
 
 
 def test_what_release_1_saved_loads_and_a_table_does_not():

@@ -7,6 +7,7 @@ import polars as pl
 
 from fourfold.analyses.inputs import deciding_roles, refuse_dropping
 from fourfold.analyses.measuring.inspection import find_mistakes
+from fourfold.analyses.measuring.labelling import FilingLabelling
 from fourfold.analyses.measuring.mistakes import Counted, ErrorAnalysis, Filing
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.options.settings import Settings
@@ -80,7 +81,9 @@ def _filed(source: Source, name: str, roles: list[str], settings: Settings) -> C
         by_sender=by_sender,
         by_rule=by_rule,
     )
-    return ClassifierResult.of(tally, settings, name=name, details=details, filing=filing)
+    return ClassifierResult.of(
+        tally, settings, name=name, details=details, labelling=FilingLabelling(filing)
+    )
 
 
 def measure_filing(source: Source, settings: Settings) -> dict[str, ClassifierResult]:

@@ -99,7 +99,7 @@ def _held_against(
 def _counted(result: ClassifierResult, name: str) -> int:
     if name in ("unsure", "unscanned"):
         return int(getattr(result.resolved, name))
-    if result.tally.is_weighted:
+    if result.is_weighted:
         cause = "with weights the counts are estimates"
         raise InputError(cause, "Limit a rate, such as fpr.", format_option("require"))
     count = getattr(result.counts, name, None)

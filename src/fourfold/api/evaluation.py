@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fourfold.analyses.inputs import validate_options
+from fourfold.analyses.loaded import LoadedFindings, LoadedResult
 from fourfold.analyses.measuring import entry
 from fourfold.analyses.measuring.curves import Curve, compute_curve
 from fourfold.analyses.measuring.lookups import ByLabel, OneClass
@@ -28,7 +29,7 @@ from fourfold.options.commands import REPORT
 from fourfold.options.parsers import PathName, as_list
 from fourfold.options.settings import Settings
 from fourfold.render.data import to_jsonable
-from fourfold.render.pages.report import ReportPage
+from fourfold.render.pages.report import LoadedPage, ReportPage
 from fourfold.render.parts.requirements import describe_failure
 from fourfold.sources.source import Provenance
 from fourfold.stats.estimate import Estimate
@@ -45,6 +46,12 @@ _Reported = TypeVar("_Reported", bound=ReportFindings)
 def make_evaluation(
     result: ClassifierResult, provenance: Provenance, everything: bool = False
 ) -> "Evaluation":
+    """Return one filter or one group of a larger result as a result of its own."""
+    if isinstance(result, LoadedResult):
+        filters = {result.name: result}
+        return Evaluation(
+            LoadedPage(LoadedFindings(filters=filters, provenance=provenance, saved=result.entry))
+        )
     return Evaluation(ReportPage(ReportFindings.of({result.name: result}, provenance), everything))
 
 
@@ -88,6 +95,11 @@ class Evaluation(Measurable[ReportFindings]):
     def name(self) -> str:
         """The filter's name, which is "filter" if it has none."""
         return self._result.name
+
+    @property
+    def filters(self) -> Mapping[str, "Evaluation"]:
+        """This result under its name, as a `Report` of one filter would give it."""
+        return {self.name: self._part(self._result)}
 
     @property
     def settings(self) -> Settings:
@@ -146,9 +158,8 @@ class Evaluation(Measurable[ReportFindings]):
         By several columns, the keys are tuples.
         """
         findings, everything = self._page.findings, self._page.everything
-        provenance = findings.provenance + Provenance(
-            notes=findings.doubts
-        )  # they hold for each part too
+        # Doubts about the whole hold for each part too.
+        provenance = findings.provenance + Provenance(notes=findings.doubts)
         groups = {
             name: make_evaluation(group, provenance, everything)
             for name, group in self._result.groups.items()
@@ -235,7 +246,9 @@ class Evaluation(Measurable[ReportFindings]):
         return self if other == 0 else NotImplemented  # so that sum() works
 
     def to_dict(self) -> dict[str, Any]:
-        """This filter's entry in the JSON."""
+        """This filter's entry in the JSON or, of a loaded result, all that was saved."""
+        if isinstance(self._page, LoadedPage):
+            return self._page.as_data()
         return dict(to_jsonable(entry.as_dict(self._result)))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeVar
 
+from fourfold.analyses.loaded import LoadedResult
 from fourfold.analyses.measuring.curves import has_probabilities
 from fourfold.analyses.measuring.groups import plausible_days
 from fourfold.analyses.measuring.result import ClassifierResult
@@ -56,6 +57,10 @@ class Plottable(Result[_WithResults]):
         return self._results[index], index
 
     def _scored(self) -> Sequence[ClassifierResult]:
+        if isinstance(self._results[0], LoadedResult):
+            raise _lacking(
+                "the scores, which a saved result does not hold", "Evaluate the data again."
+            )
         if all(result["auc"].value is None for result in self._results):
             if any(result.has_class_scores for result in self._results):
                 remedy = f"Name it with {format_option('positive')}, or draw each of the .filters."

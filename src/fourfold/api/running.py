@@ -32,7 +32,7 @@ def run(
     date_order: str | None = None,
     all: bool = False,
 ) -> Report:
-    """Send mail through each filter, write the results table, and report on it.
+    r"""Send mail through each filter, write the results table, and report on it.
 
     Parameters
     ----------

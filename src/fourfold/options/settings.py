@@ -598,11 +598,14 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
+        if isinstance(self.confidence, float):
+            cause = f"{format_option('confidence')} takes the probability of each row's prediction"
+            raise InputError(cause, f"For the confidence level, use {format_option('level')}.")
         for name, (does, others) in _RULES_OUT.items():
-            for other in (o for o in others if name in self.given and o in self.given):
-                raise InputError(
-                    f"{format_option(name)} {does}", f"Leave out {format_option(other)}."
-                )
+            conflicting = [other for other in others if other in self.given]
+            if name in self.given and conflicting:
+                remedy = f"Leave out {format_option(conflicting[0])}."
+                raise InputError(f"{format_option(name)} {does}", remedy)
         if self.decimals is None or not self.threshold:
             return
         if round(self.threshold, self.decimals) != self.threshold:

@@ -193,7 +193,7 @@ def test_a_sheet_is_never_read_as_a_plain_sample_nor_overwritten(draw, cli):
         cli(*arguments, sheet).refused("strata")
     cli("report", sheet, "--unsure-as", "spam").refused("when it was drawn")
     cli("extract", DEMO, "--truth-from", sheet, "-o", "x.csv").refused("strata")
-    with pytest.raises(ff.InputError, match="do not add"):
+    with pytest.raises(ff.InputError, match="cannot be added"):
         ff.evaluate(data=sheet) + ff.evaluate(data=sheet)
     cli("sample", *RSPAMD, "--size", 9, "-o", sheet).refused("never overwritten")
     cli("report", DEMO, "-o", sheet).refused("never overwritten")

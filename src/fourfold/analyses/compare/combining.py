@@ -56,7 +56,7 @@ def _measured_like(first: ClassifierResult, name: str, rows: Rows) -> Classifier
         tally=Tally.of(rows),
         settings=replace(first.settings, threshold=None, decimals=None),
         classes=replace(first.classes, meanings={**first.classes.meanings, "verdict": meanings}),
-        review=None,
+        labelling=first.labelling.for_other_verdicts(),
     )
 
 

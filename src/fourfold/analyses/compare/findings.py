@@ -1,6 +1,6 @@
 """The result of a comparison: the paired tests, the ranking and the recommendation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -199,11 +199,16 @@ class CompareFindings(ReportFindings):
         }
 
     def records(self) -> list[dict[str, object]]:
-        return [
-            {"a": pair.a, "b": pair.b, "measure": key, **asdict(test)}
-            for pair in self.pairs
-            for key, test in pair.tests.items()
-        ]
+        return list_pair_tests(self.pairs)
+
+
+def list_pair_tests(pairs: Iterable[Pair]) -> list[dict[str, object]]:
+    """Return a row for each test, for a table."""
+    return [
+        {"a": pair.a, "b": pair.b, "measure": key, **asdict(test)}
+        for pair in pairs
+        for key, test in pair.tests.items()
+    ]
 
 
 def is_ahead(difference: float, measure: Measure) -> bool:

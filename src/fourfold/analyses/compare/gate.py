@@ -44,7 +44,7 @@ def _of_class(
         settings = replace(result.settings, level=level, threshold=None, prevalence=None)
         tally = Tally.of(rows[name])
         results[name] = ClassifierResult(
-            tally, settings, classes, name, drawn_by_us=result.drawn_by_us
+            tally, settings, classes, name, labelling=result.labelling.for_other_verdicts()
         )
     return PairedResults(rows, results)
 

@@ -187,7 +187,12 @@ class PairedResults:
             settings = replace(result.settings, level=level or result.settings.level)
             labels = {role: column for role, column in own.labels.items() if role != "group"}
             tally = Tally.of(replace(own, labels=labels))
-            results[name] = replace(result, tally=tally, settings=settings, review=None)
+            results[name] = replace(
+                result,
+                tally=tally,
+                settings=settings,
+                labelling=result.labelling.for_other_verdicts(),
+            )
         return PairedResults(rows, results)
 
     def against(self, name: str, rival: str, measure: Measure) -> "PairedResults | None":

@@ -48,7 +48,7 @@ def _by_design(result: ClassifierResult, kind: str, names: Sequence[str]) -> lis
     rows = result.tally.rows
     assert rows is not None
     [cases], behind = encode_samples([(result.resolver, rows)], apart_by="group")
-    cases = replace(cases, before_truths=result.drawn_by_us)
+    cases = replace(cases, before_truths=result.labelling.is_our_sample)
     assert cases.verdict is not None
     folded, group = factorize(rows.labels["group"], behind)
     among, wrong = cases.verdict >= 0, cases.truth != cases.verdict
@@ -72,7 +72,7 @@ def find_worse_groups(result: ClassifierResult, risk: float) -> list[WorseGroup]
             }
             if above and result.tally.rows:
                 chances = _by_design(result, kind, list(above))
-            else:  # were errors to fall at random, its share of them would follow its share of the mail
+            else:  # at random, its share of the errors would follow its share of the mail
                 chances = [
                     float(binom_cdf(errors - x, errors, 1 - n / size)) for x, n in above.values()
                 ]

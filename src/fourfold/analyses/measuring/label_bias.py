@@ -74,7 +74,12 @@ def detect_label_bias(result: ClassifierResult) -> LabelBias | None:
     Weights say how the labelled rows were drawn, so with those the others do not matter.
     """
     tally, resolved = result.tally, result.resolved
-    if not (resolved.unlabelled and resolved.labelled) or tally.is_weighted or result.filing:
+    if (
+        not (resolved.unlabelled and resolved.labelled)
+        or tally.is_weighted
+        or result.labelling.no_rates_because
+        or result.labelling.unanswered is not None
+    ):
         return None
     is_few = resolved.unlabelled <= _FEW * (resolved.labelled + resolved.unlabelled)
     by_verdict = tally.has_verdict and not tally.has_sets and _by_verdict(result, is_few)

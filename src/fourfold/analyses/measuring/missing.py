@@ -17,7 +17,6 @@ from fourfold.labels.classes import UNLABELLED, UNSCANNED, UNSURE, Classes
 from fourfold.labels.label_sets import align_labels
 from fourfold.labels.vocabulary import OWN_ACTION, fold_label
 from fourfold.sources.source import ONLY_FILTER
-from fourfold.stats.designs.strata import Stratum
 from fourfold.tally.class_matrix import ClassMatrix, indicator_matrix
 from fourfold.tally.rows import Categorical, Ints, Label, Mask, Rows, concatenate_scores
 from fourfold.tally.scores import Scores
@@ -70,10 +69,8 @@ def lacks_score(result: ClassifierResult, rows: Rows) -> Mask:
 
 def count_unanswered(result: ClassifierResult) -> int:
     """Count the labelled messages that lack a verdict or, if that is more, a score."""
-    if result.review:
-        if result.settings.unscanned_as == "drop":
-            return 0
-        return result.review.unscanned
+    if result.labelling.unanswered is not None:
+        return 0 if result.settings.unscanned_as == "drop" else result.labelling.unanswered
     matrix = result.tally.matrix
     is_labelled = result.resolver.truth(matrix) != UNLABELLED
     without_verdict = int(matrix.copies @ (is_labelled & lacks_verdict(result, matrix)))
@@ -179,10 +176,8 @@ def make_worst_case(result: ClassifierResult, *, allow_unscanned: bool = False) 
     """
     if not has_gaps(result):
         return result
-    if review := result.review:  # nobody knows which of its delivered mail was unscanned
-        unknown = Stratum(flagged=True, size=review.unscanned)
-        strata = review.strata if allow_unscanned else [*review.strata, unknown]
-        return replace(result, review=replace(review, strata=strata))
+    if result.labelling.unanswered is not None:
+        return replace(result, labelling=result.labelling.at_worst(allow_unscanned=allow_unscanned))
     worst = allow_all_class_labels(result, allow_unscanned=allow_unscanned)
 
     def adverse(rows: Rows) -> Tally:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fourfold.analyses.measuring.confidence import check_for_confidence
+from fourfold.analyses.measuring.labelling import Labelling, ReviewLabelling, SheetLabelling
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.errors import InputError, format_list, format_option
 from fourfold.options.capabilities import Capability
@@ -18,6 +19,12 @@ from fourfold.tally.rows import Rows
 MOST_GROUPS = 10_000
 
 
+def _find_labelling(source: Source, name: str) -> Labelling:
+    if review := source.review_of(name):
+        return ReviewLabelling(review)
+    return SheetLabelling() if source.drawn_by_us else Labelling()
+
+
 def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) -> ClassifierResult:
     if not len(rows):
         raise InputError("there are no rows", "Give at least one.", source.provenance.description)
@@ -26,19 +33,18 @@ def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) ->
         raise InputError("there are too many groups", remedy, format_option("by"))
     if settings.largest_weight and rows.weight is None:
         rows = replace(rows, weight=np.ones(len(rows)))
-    review = source.review_of(name)
+    labelling = _find_labelling(source, name)
     with source.placing_errors(name):
         result = ClassifierResult.of(
             source.tally(rows),
             settings,
             name=name,
-            review=review,
-            drawn_by_us=source.drawn_by_us,
+            labelling=labelling,
             breakdown=source.breakdown,
         )
     if not result.resolved.labelled and result.resolved.unlabelled:
         raise InputError(
-            f"none of the {result.resolved.unlabelled:,} rows has a truth",
+            f"none of the {result.resolved.unlabelled:,} rows has a truth (a ground-truth label)",
             f"Give it in a column, with {format_option('ham')} and {format_option('spam')} or with "
             f"{format_option('truth_from')}, which also takes the filled sheet of "
             '"fourfold sample".',
@@ -93,11 +99,8 @@ def merge_results(one: ClassifierResult, other: ClassifierResult) -> ClassifierR
     if differ_in_groups(one, other):
         ungrouped = (replace(r, tally=r.tally.ungrouped(), breakdown=None) for r in (one, other))
         return merge_results(*ungrouped)
-    if one.drawn_by_us or other.drawn_by_us:
-        cause = "a review sheet's counts are estimates, and do not add"
-        raise InputError(cause, "Draw one sample from all the mail.")
-    if one.filing or other.filing:
-        raise InputError("results of filing do not add", "Give all the mail roots at once.")
+    one.labelling.check_addable()
+    other.labelling.check_addable()
     periods = [(each.settings.since, each.settings.until) for each in (one, other)]
     settings = one.settings
     if periods[0] != periods[1]:  # one month's result adds to the next one's

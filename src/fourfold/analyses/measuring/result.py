@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fourfold.analyses.measuring.labelling import FilingLabelling, Labelling
 from fourfold.analyses.measuring.lookups import OF_CLASS_SCORES, PER_CLASS, ByLabel, OneClass
 from fourfold.analyses.measuring.mistakes import ErrorAnalysis, Filing, Mistake, Rule
 from fourfold.errors import InputError, Note, format_option, quote
@@ -24,7 +25,6 @@ from fourfold.stats import registry
 from fourfold.stats.cells import BinaryConfusion
 from fourfold.stats.derived import estimate_errors_per_volume, estimate_group_gap
 from fourfold.stats.designs.design import PLAIN, SamplingDesign
-from fourfold.stats.designs.review import ReviewDesign, mark_flagged_strata
 from fourfold.stats.designs.sampled import SurveyDesign
 from fourfold.stats.engine.cases import EncodedSamples
 from fourfold.stats.estimate import UNREAD, Estimate, MetricEvaluator
@@ -40,17 +40,15 @@ _SMALL = 50  # messages
 
 @dataclass(frozen=True, eq=False)
 class ClassifierResult:
+    """One classifier's tally under the settings. Every figure is computed when first asked for."""
+
     tally: Tally
     settings: Settings
     classes: Classes
     name: str = ONLY_FILTER
-    review: ReviewDesign | None = (
-        None  # where the rows are a review sheet of this filter's verdicts
-    )
+    labelling: Labelling = field(default_factory=Labelling)
     whole: "ClassifierResult | None" = None  # of which this is one group
-    drawn_by_us: bool = False
     breakdown: str | None = None  # what its groups go by
-    filing: Filing | None = None  # where its truths are only the folders that users chose
     details: ErrorAnalysis = field(default_factory=ErrorAnalysis)
     notes: tuple[Note, ...] = ()  # on how its rows were taken
 
@@ -98,7 +96,7 @@ class ClassifierResult:
 
     def at(self, threshold: float) -> "ClassifierResult":
         settings = replace(self.settings, threshold=threshold, decimals=None)
-        return replace(self, settings=settings, review=None)
+        return replace(self, settings=settings, labelling=self.labelling.for_other_verdicts())
 
     @property
     def resolver(self) -> LabelResolver:
@@ -115,17 +113,14 @@ class ClassifierResult:
         return self.as_drawn(cases), behind
 
     def as_drawn(self, cases: EncodedSamples) -> EncodedSamples:
-        """With what is known of a review sheet's strata."""
-        if not self.drawn_by_us:
-            return cases
-        cut = self.settings.threshold if self.classes.positive == 0 else None
-        return replace(
-            cases,
-            by_verdict=bool(self.review),
-            before_truths=True,
-            flagged=mark_flagged_strata(cases.frame.strata),
-            threshold=cut and cut * self.settings.sign,
-        )
+        """Return the samples with whatever is known of how their strata were formed."""
+        threshold = self.settings.threshold if self.classes.positive == 0 else None
+        return self.labelling.annotate(cases, threshold and threshold * self.settings.sign)
+
+    @property
+    def filing(self) -> Filing | None:
+        """What users' filing shows, where that is all the ground truth there is."""
+        return self.labelling.filing if isinstance(self.labelling, FilingLabelling) else None
 
     @property
     def cases(self) -> EncodedSamples:
@@ -136,27 +131,14 @@ class ClassifierResult:
         resolved = self.resolver.resolver(self.tally)
         if self.tally.rows and self.tally.is_weighted:
             resolved = apply_weights(resolved, self.resolver, self.tally.rows, *self._cases)
-        if self.filing:
-            return replace(resolved, counts=None, confusion=None, ranking=None)
-        if review := self.review:  # its figures are whole messages of the whole stream
-            table = review.tables[0]
-            return replace(
-                resolved,
-                counts=Counts(**table._asdict()),
-                confusion=self.resolver.two_by_two(table),
-                unsure=review.unsure,
-                unscanned=review.unscanned,
-            )
-        return resolved
+        return self.labelling.revise(resolved, self.resolver)
 
     @cached_property
     def design(self) -> SamplingDesign:
         if self.tally.rows is None:
             return PLAIN
         sampled = SurveyDesign(self.cases, self.resolver.table_classes()[1] or 0)
-        if not self.review:
-            return sampled
-        return replace(self.review, rows=sampled)
+        return self.labelling.make_design(sampled)
 
     @property
     def words(self) -> Terminology:
@@ -165,7 +147,7 @@ class ClassifierResult:
     @cached_property
     def evaluator(self) -> MetricEvaluator:
         is_whole = self.tally.tn_known and not (self.design.estimated_from or self.classes.several)
-        if (self.tally.rows or self.tally.items) and not self.filing:
+        if (self.tally.rows or self.tally.items) and not self.labelling.no_rates_because:
             cases = self.cases
         else:
             cases = None
@@ -191,8 +173,12 @@ class ClassifierResult:
             method=self.settings.interval,
             prevalence=self.settings.prevalence,
             words=self.words,
-            lacking=capabilities.CHECKED_LABELS.when_missing if self.filing else "",
+            lacking=self.labelling.no_rates_because,
         )
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.tally.is_weighted
 
     @property
     def counts(self) -> Counts | None:
@@ -330,7 +316,11 @@ class ClassifierResult:
         return ByLabel(
             {
                 name: replace(
-                    self, tally=tallies[name], details=ErrorAnalysis(), review=None, whole=self
+                    self,
+                    tally=tallies[name],
+                    details=ErrorAnalysis(),
+                    labelling=self.labelling.for_other_verdicts(),
+                    whole=self,
                 )
                 for name in ordered
             }
@@ -368,13 +358,12 @@ class ClassifierResult:
     @cached_property
     def gaps(self) -> dict[str, Estimate]:
         """In the rates of error, and in the measures that were asked for."""
-        usual = (
-            ("fpr", "fnr")
-            if self.counts
-            else ("error_rate",)
-            if self.resolved.confusion
-            else ("auc",)
-        )
+        if self.counts:
+            usual = ["fpr", "fnr"]
+        elif self.resolved.confusion:
+            usual = ["error_rate"]
+        else:
+            usual = ["auc"]
         return {key: self.gap(key) for key in (*usual, *self.settings.measure) if self.groups}
 
     @property

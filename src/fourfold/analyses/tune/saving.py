@@ -43,7 +43,9 @@ def _side_by_side(result: ClassifierResult, rows: Rows, threshold: float) -> Pai
     classes = replace(result.classes, meanings={**result.classes.meanings, "verdict": meanings})
     # The threshold was picked on these rows, which flatters it. Half the risk makes up for that.
     settings = replace(result.settings, level=(1 + result.settings.level) / 2)
-    like = replace(result, classes=classes, settings=settings, review=None)
+    like = replace(
+        result, classes=classes, settings=settings, labelling=result.labelling.for_other_verdicts()
+    )
     results = {name: replace(like, name=name, tally=Tally.of(own)) for name, own in each.items()}
     return PairedResults(each, results)
 

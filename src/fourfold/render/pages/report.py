@@ -1,13 +1,16 @@
 """A report in words and tables."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from functools import partial
+from typing import Any
 
+from fourfold.analyses.loaded import LoadedFindings
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import ReportFindings
 from fourfold.errors import Note, format_option
-from fourfold.render.document import Block, Details, Heading, Text
-from fourfold.render.numbers import join_with_and, pluralize
+from fourfold.render.document import Block, Details, Figure, Heading, Table, Text
+from fourfold.render.numbers import format_estimate, join_with_and, pluralize
 from fourfold.render.pages.page import Page
 from fourfold.render.parts import changes, charts, classes, filing, groups, headline
 from fourfold.render.parts.measure_tables import interval_legend, measure_blocks
@@ -186,8 +189,32 @@ class ReportPage(Page[ReportFindings]):
             yield charts.rate_chart(results, "accuracy")
         yield from requirement_blocks(findings.checks, first.settings.level)
         yield from report_blocks(findings, results, with_roc=not is_by_curve)
-        if first.review:
+        if first.design.estimated_from:
             yield Text(
                 'For a better threshold, give "fourfold tune" the mail or log that this came from, '
                 f"and the sheet as {format_option('truth_from')}."
             )
+
+
+class LoadedPage(Page[LoadedFindings]):
+    """A saved report or comparison: the answer that it gave, and its measures."""
+
+    def title(self) -> str:
+        return f"Saved results of {join_with_and(list(self.findings.filters), 5)}"
+
+    def conclusion(self) -> str:
+        return str(self.findings.saved.get("answer") or "No answer in words was saved.")
+
+    def answer(self) -> str:
+        return self.conclusion()  # which holds its premises already
+
+    def evidence(self) -> Iterator[Block]:
+        results = self.findings.results
+        rows: list[list[str | Figure]] = []
+        for measure in map(find_measure, results[0].measures):
+            figures = (format_estimate(measure, result[measure.key]) for result in results)
+            rows.append([measure.key, *figures])
+        yield Table(["", *self.findings.filters], rows)
+
+    def _data(self) -> dict[str, Any]:
+        return deepcopy(dict(self.findings.saved))

@@ -41,8 +41,8 @@ def format_title(results: Sequence[ClassifierResult]) -> str:
     title = f"{whom} on {pluralize(resolved.labelled, words.item)}"
     if first.tally.is_weighted:
         total = first.cases.frame.mass.sum()
-        if first.drawn_by_us:
-            if first.review and resolved.confusion:
+        if first.labelling.is_our_sample:
+            if first.design.estimated_from and resolved.confusion:
                 total = resolved.confusion.total
             else:
                 total = round(total)

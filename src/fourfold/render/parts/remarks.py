@@ -32,7 +32,7 @@ def _about(result: ClassifierResult) -> Iterator[Note]:
         text = f"Left out for want of a truth: {pluralize(resolved.unlabelled, 'row')}."
         yield Note("unlabelled", text)
     yield from _about_verdicts(resolved, evaluator, settings)
-    if not result.drawn_by_us:
+    if not result.labelling.is_our_sample:
         yield from evaluator.design.notes()
     yield from _about_projection(evaluator, settings)
     yield from _about_scores(evaluator, settings)

@@ -1,0 +1,306 @@
+"""A report or a comparison that was read back from its JSON.
+
+The JSON holds figures and no rows. These classes stand in for the computed ones, and answer from
+the saved figures. Only a plain confusion matrix is enough to compute anything anew.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, cast
+
+from fourfold.analyses.compare.findings import Pair, Place, Recommendation, list_pair_tests
+from fourfold.analyses.measuring.labelling import FilingLabelling, Labelling
+from fourfold.analyses.measuring.lookups import ByLabel, OneClass
+from fourfold.analyses.measuring.mistakes import Effect, ErrorAnalysis, Filing, Mistake, Rule
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.report import ReportFindings
+from fourfold.analyses.requirements import NOT_WORSE, Check
+from fourfold.errors import InputError, Note
+from fourfold.labels.classes import Classes
+from fourfold.labels.resolver import ResolvedCounts
+from fourfold.options.settings import OPTIONS, Settings
+from fourfold.sources.source import ONLY_FILTER, Provenance
+from fourfold.stats import registry
+from fourfold.stats.differences import Difference
+from fourfold.stats.estimate import Estimate, MetricEvaluator
+from fourfold.stats.measure import Measure
+from fourfold.stats.ranking import Ranking
+from fourfold.tally.rows import GroupKey, Rows
+from fourfold.tally.tally import Counts, Tally
+
+Json = Mapping[str, Any]
+NOT_SAVED = Estimate(undefined_because="it was not among the measures that were saved")
+
+
+def _with_infinities(fields: Json) -> dict[str, Any]:
+    """Turn the text that stands for infinity in JSON back into numbers."""
+    return {
+        name: float(value) if value in ("inf", "-inf") and name != "filter" else value
+        for name, value in fields.items()
+    }
+
+
+def _read_estimates(saved: Json) -> dict[str, Estimate]:
+    return {key: Estimate(**_with_infinities(estimate)) for key, estimate in saved.items()}
+
+
+def _read_settings(saved: Json) -> Settings:
+    values: dict[str, Any] = {}
+    for name in saved.keys() & OPTIONS.keys():
+        values[name] = tuple(saved[name]) if isinstance(saved[name], list) else saved[name]
+    return Settings(**values)
+
+
+def read_notes(data: Json) -> tuple[Note, ...]:
+    return tuple(Note(**note) for note in data.get("notes", ()))
+
+
+def _no_rows_error() -> InputError:
+    return InputError("a saved result holds no rows or scores", "Evaluate the data again.")
+
+
+@dataclass(frozen=True)
+class LoadedEvaluator(MetricEvaluator):
+    """Saved estimates. At another level than the `saved_level`, plain counts are computed anew.
+
+    Without plain counts the saved two-sided limits stand in for one-sided ones, which is cautious.
+    """
+
+    saved: Mapping[str, Estimate] = field(default_factory=dict)
+    saved_level: float = 0.95
+
+    def offers(self, measure: Measure) -> bool:
+        return measure.key in self.saved
+
+    def estimate(self, measure: Measure) -> Estimate:
+        if self.level != self.saved_level and super().offers(measure):
+            return super().estimate(measure)
+        return self.saved.get(measure.key, NOT_SAVED)
+
+    def value(self, measure: Measure) -> float | None:
+        return self.saved.get(measure.key, NOT_SAVED).value
+
+
+@dataclass(frozen=True, eq=False)
+class _LoadedLabelling(Labelling):
+    """The JSON says how many answers were `missing`, but not in which class."""
+
+    missing: int = 0
+    is_at_worst: bool = False
+
+    @property
+    def unanswered(self) -> int:
+        return self.missing
+
+    def at_worst(self, *, allow_unscanned: bool) -> Labelling:
+        return replace(self, is_at_worst=True)
+
+    def check_addable(self) -> None:
+        raise _no_rows_error()
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedResult(ClassifierResult):
+    """One filter's `entry` in the JSON."""
+
+    entry: Json = field(default_factory=dict)
+    unlabelled: int = 0
+
+    @classmethod
+    def read(cls, entry: Json, name: str, data: Json) -> "LoadedResult":
+        names, positive = tuple(entry.get("classes", ())), entry.get("positive")
+        index = names.index(positive) if positive in names else None
+        unlabelled, missing = data.get("unlabelled", 0), entry.get("unscanned", 0)
+        if any(note.code == "biased-labels" for note in read_notes(data)):
+            missing += unlabelled
+        labelling: Labelling = _LoadedLabelling(missing)
+        if "filing" in entry:
+            labelling = FilingLabelling(Filing(**entry["filing"]))
+        return cls(
+            Tally(Rows({})),
+            _read_settings(data.get("settings", {})),
+            Classes(names, {}, index, about_mail=positive == "spam"),
+            name,
+            labelling,
+            details=ErrorAnalysis(
+                effect=Effect(**entry["what_if"]) if "what_if" in entry else None
+            ),
+            entry=entry,
+            unlabelled=unlabelled,
+        )
+
+    @property
+    def _is_at_worst(self) -> bool:
+        return isinstance(self.labelling, _LoadedLabelling) and self.labelling.is_at_worst
+
+    @cached_property
+    def resolved(self) -> ResolvedCounts:
+        counts = Counts(**self.entry["counts"]) if self.entry.get("counts") else None
+        if counts and self._is_at_worst:
+            # They were counted as delivered, or not at all, and may be of either class.
+            missing = self.labelling.unanswered or 0
+            tn = counts.tn and max(counts.tn - missing, 0)
+            counts = Counts(tp=counts.tp, fp=counts.fp + missing, fn=counts.fn + missing, tn=tn)
+        return ResolvedCounts(
+            counts=counts,
+            confusion=None,
+            ranking=None,
+            labelled=sum(self.matrix.values()),
+            unlabelled=self.unlabelled,
+            unsure=self.entry.get("unsure", 0),
+            unscanned=self.entry.get("unscanned", 0),
+            unscored=0,
+        )
+
+    def _make_evaluator(self, saved: Json, counts: Counts | None = None) -> LoadedEvaluator:
+        return LoadedEvaluator(
+            counts=counts,
+            level=self.settings.level,
+            method=self.settings.interval,
+            prevalence=self.settings.prevalence,
+            words=self.words,
+            saved=_read_estimates(saved),
+            saved_level=self.settings.level,
+        )
+
+    @cached_property
+    def evaluator(self) -> MetricEvaluator:
+        is_plain = not {"design", "estimated"} & self.entry.keys()
+        saved = {} if self._is_at_worst else self.entry.get("measures", {})
+        return self._make_evaluator(saved, self.counts if is_plain else None)
+
+    @property
+    def positive(self) -> str | None:
+        return self.entry.get("positive")
+
+    @property
+    def measures(self) -> dict[str, Estimate]:
+        return _read_estimates(self.entry.get("measures", {}))
+
+    @property
+    def matrix(self) -> dict[tuple[str, str | None], int]:
+        cells = self.entry.get("matrix", ())
+        return {(cell["truth"], cell["verdict"]): cell["count"] for cell in cells}
+
+    def _count_against_rest(self, name: str) -> Counts | None:
+        if not self.matrix:  # as with several labels an item
+            return None
+        cells = dict.fromkeys(("tp", "fp", "fn", "tn"), 0)
+        for (truth, verdict), count in self.matrix.items():
+            is_right = (truth == name) == (verdict == name)
+            cells[("t" if is_right else "f") + ("p" if verdict == name else "n")] += count
+        return Counts(**cells)
+
+    @cached_property
+    def by_class(self) -> Mapping[str, OneClass]:
+        classes = {}
+        for name, saved in self.entry.get("classes", {}).items():
+            counts = cast(Counts, self._count_against_rest(name))
+            classes[name] = OneClass(
+                saved["support"], counts, self._make_evaluator(saved["measures"])
+            )
+        return ByLabel(classes)
+
+    @property
+    def per_class(self) -> tuple[str, ...]:
+        first: Json = next(iter(self.entry.get("classes", {}).values()), {})
+        return tuple(first.get("measures", ()))
+
+    @cached_property
+    def groups(self) -> Mapping[str, ClassifierResult]:
+        groups: dict[str, ClassifierResult] = {}
+        for name, entry in self.entry.get("groups", {}).items():
+            key = GroupKey.of(entry["parts"]) if "parts" in entry else name
+            groups[key] = replace(self.read(entry, self.name, {}), settings=self.settings)
+        return ByLabel(groups)
+
+    @cached_property
+    def gaps(self) -> dict[str, Estimate]:
+        return _read_estimates(self.entry.get("gaps", {}))
+
+    def gap(self, key: str) -> Estimate:
+        return self.gaps.get(registry.find_measure(key).key, NOT_SAVED)
+
+    @property
+    def mistakes(self) -> Mapping[str, Sequence[Mistake]]:
+        saved = self.entry.get("mistakes", {})
+        return {kind: [Mistake(**mistake) for mistake in saved[kind]] for kind in saved}
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        return [Rule(**rule) for rule in self.entry.get("rules", ())]
+
+    @property
+    def estimated(self) -> dict[str, Estimate]:
+        return _read_estimates(self.entry.get("estimated", {}))
+
+    @property
+    def per_volume(self) -> dict[str, Estimate]:
+        return _read_estimates(self.entry.get("per_volume", {}))
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.entry.get("design", {}).get("weighted"))
+
+    @property
+    def ranking(self) -> Ranking:
+        raise _no_rows_error()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LoadedFindings(ReportFindings):
+    """All that was `saved`. For a comparison, it has the members of `CompareFindings` too."""
+
+    saved: Json
+    combined = None
+
+    @classmethod
+    def read(cls, data: Json) -> "LoadedFindings":
+        entries = data.get("filters", {ONLY_FILTER: data})
+        return cls(
+            filters={name: LoadedResult.read(entry, name, data) for name, entry in entries.items()},
+            provenance=Provenance(notes=read_notes(data)),
+            settings_used=data.get("settings", {}),
+            saved=data,
+        )
+
+    @property
+    def doubts(self) -> tuple[Note, ...]:
+        return ()  # they are among the saved notes
+
+    @property
+    def baseline(self) -> str | None:
+        return self.settings_used.get("baseline")
+
+    @property
+    def pairs(self) -> Sequence[Pair]:
+        pairs = []
+        for pair in self.saved.get("pairs", ()):
+            tests = {
+                key: Difference(**_with_infinities(test)) for key, test in pair["tests"].items()
+            }
+            pairs.append(Pair(pair["a"], pair["b"], tests))
+        return pairs
+
+    @property
+    def ranking(self) -> Sequence[Place]:
+        return [Place(**_with_infinities(place)) for place in self.saved.get("ranking", ())]
+
+    @property
+    def recommendation(self) -> Recommendation:
+        return Recommendation(
+            **self.saved.get("recommendation", {"filter": None, "basis": "undefined"})
+        )
+
+    def gate(self, *, allow_unscanned: bool) -> list[Check]:
+        """Return the saved checks against the baseline. They cannot be made without the rows."""
+        saved = (Check(**_with_infinities(each)) for each in self.saved.get("requirements", ()))
+        checks = [check for check in saved if check.requirement == NOT_WORSE]
+        if not checks:
+            cause = f"this comparison was saved without the requirement {NOT_WORSE}"
+            raise InputError(cause, "Compare the data again.")
+        return checks
+
+    def records(self) -> list[dict[str, object]]:
+        return list_pair_tests(self.pairs) if "pairs" in self.saved else super().records()
