@@ -39,7 +39,7 @@ def test_any_kind_of_array(hold):
         np.ma.array([1, 1], mask=[False, True]),
     ],
 )
-def test_any_kind_of_gap_is_unscanned(verdict):
+def test_any_kind_of_missing_value_is_unscanned(verdict):
     with pytest.warns(ff.FourfoldWarning, match="1 message|1 item"):
         assert cells(ff.evaluate([1, 1], verdict)) == (1, 0, 1, 0)
 
@@ -59,9 +59,9 @@ def test_the_callers_scores_are_left_as_they_were():
     [
         ({"truth": [1, 0], "verdict": [1]}, "1 values, but 2 truths"),
         ({"truth": [], "verdict": []}, "no rows"),
-        ({"truth": [1, 0]}, "only truths"),
+        ({"truth": [1, 0]}, "no predictions"),
         ({"truth": "truth", "verdict": "verdict"}, "as `data`"),
-        ({"truth": [1, 0], "score": np.eye(2)}, "which class each column is"),
+        ({"truth": [1, 0], "score": np.eye(2)}, "have no class names"),
         ({"truth": [1, 0], "score": [1, "high"]}, r'score\[1\]: "high" is not a number'),
         ({"truth": [1, 0], "verdict": [1, 0], "count": [1, -1]}, r"count\[1\]"),
         ({"truth": [1, 0], "verdict": [1, 0], "count": [0.5, 1]}, "whole number"),

@@ -1,4 +1,4 @@
-"""A table as people save it gives the clean file's result, or a message that names the cause."""
+"""A messy table gives the same result as the clean one, or an error that names the cause."""
 
 import bz2
 import csv

@@ -18,7 +18,7 @@ TRUTH = dict(ROWS.select("id", "truth").iter_rows())
 
 
 def filled(data, truth=TRUTH, size=600, **how):
-    """Draws sheet.csv and labels it. Gives each row, with its weight."""
+    """Draw and label sheet.csv, and return each row with its weight."""
     ff.sample(data, size=size, output="sheet.csv", **how)
     sheet = pl.read_csv("sheet.csv", infer_schema=False)
     sheet.with_columns(truth=pl.col("id").replace_strict(truth)).write_csv("sheet.csv")

@@ -1,4 +1,4 @@
-"""New names for labels, and a confidence as a score."""
+"""Relabelling, and conversion of a confidence to a score."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from tests.test_advice_in_errors import SURE, table
 SCORE = np.where(VERDICT, SURE, 1 - np.array(SURE))
 
 
-def test_labels_change_places_at_once_and_may_hold_the_sign():
+def test_labels_can_be_swapped_and_may_contain_an_equals_sign():
     assert cells(ff.evaluate(TRUTH, VERDICT, relabel={0: 1, 1: 0})) == RIGHT[::-1]
     truth = [["<=50K", ">50K"][t] for t in TRUTH]
     assert cells(ff.evaluate(truth, VERDICT, relabel=["<=50k=0", ">50K=1"])) == RIGHT
@@ -60,10 +60,10 @@ def test_a_confidence_gives_the_measures_of_the_probability_behind_it(write):
     )
 
 
-def test_a_confidence_that_is_none(write):
+def test_a_confidence_that_is_not_a_probability_is_refused(write):
     with pytest.raises(ff.InputError, match="give them as `score`"):
         ff.evaluate(TRUTH, VERDICT, confidence=SCORE)
-    with pytest.raises(ff.InputError, match="99 is no probability"):
+    with pytest.raises(ff.InputError, match="99 is not a probability"):
         ff.evaluate(TRUTH, VERDICT, confidence=np.multiply(SURE, 100))
     with pytest.raises(ff.InputError, match="two classes"):
         ff.evaluate(list("abc"), list("abc"), confidence=[1, 1, 1])

@@ -45,7 +45,7 @@ def test_spark_gives_the_local_results(monkeypatch, tmp_path):
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
     monkeypatch.setenv("SPARK_WORKER_DIR", str(tmp_path))
-    # Compiling and collecting in earnest would take longer than all the work.
+    # Full JIT compilation and garbage collection would take longer than the work itself.
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
     settings = {
         "spark.sql.codegen.wholeStage": "false",
@@ -73,5 +73,5 @@ def test_spark_gives_the_local_results(monkeypatch, tmp_path):
         with pytest.raises(ff.InputError, match="`decimals`"):
             ff.evaluate(data=frame.drop("count"), score="a_score", threshold=1, by="date")
         assert ff.evaluate(data=frame.drop("count"), score="a_score", decimals=0).unscanned == 1
-        with pytest.raises(ff.InputError, match="only a tally"):
+        with pytest.raises(ff.InputError, match="only counts are fetched"):
             ff.evaluate(data=frame.drop("count"), verdict="a_verdict", mistakes=1)

@@ -1,4 +1,4 @@
-"""Gold labels in one file, and predictions in another. The right counts are always these."""
+"""Ground truth in one file, and predictions in another."""
 
 import polars as pl
 import pytest
@@ -83,7 +83,7 @@ def test_repeated_keys_and_keys_without_a_partner_are_counted(write):
     assert (result.unscanned, result.unlabelled, sum(cells(result))) == (2, 1, len(TRUTH))
 
 
-def test_an_error_is_placed_in_the_file_that_has_it(cli, write):
+def test_an_error_is_located_in_the_file_that_has_it(cli, write):
     gold = write(keyed("id,label", ["spam", "ham", "spma", "ham"]), "gold.csv")
     ours = write(keyed("id,label", ["spam", "ham", "ham", "ham"]), "ours.csv")
     cli("report", ours, "--truth-from", gold).refused('gold.csv, line 4, column "label"')

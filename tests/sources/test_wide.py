@@ -1,4 +1,4 @@
-"""Scores for each class and sets of labels, in every form that people have them."""
+"""Per-class scores and multilabel targets, in every supported form."""
 
 import json
 
@@ -69,7 +69,7 @@ def test_scores_in_files(cli, write):
     assert found["filters"]["b"] == of_scores()
 
 
-def test_a_column_that_another_flag_names_is_no_class():
+def test_a_column_that_another_flag_names_is_not_a_class():
     rows = table(p_site=list("aabbb"), p_n=[1] * 5).rename({"truth": "p_true"})
     found = ff.evaluate("p_true", data=rows, class_scores="p_", by="p_site", count="p_n")
     assert list(found.classes) == CLASSES
@@ -94,7 +94,7 @@ def test_two_columns_can_be_tuned():
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"truth": TRUTH, "score": CHANCES}, "which class each column is.*`labels`"),
+        ({"truth": TRUTH, "score": CHANCES}, "have no class names.*`labels`"),
         ({"truth": TRUTH, "score": CHANCES, "labels": CLASSES[:2]}, "3 columns, but 2 labels"),
         (
             {"truth": TRUTH, "score": table().drop("truth"), "labels": list("xyz")},
@@ -114,7 +114,7 @@ def test_two_columns_can_be_tuned():
         ({"truth": ones(TRUE), "verdict": ones(GIVEN) * 0.9}, "only 0 and 1"),
         ({"truth": ones(TRUE), "verdict": ones(GIVEN)[:, :2]}, "2 columns, but 3 labels"),
         ({"truth": ones(TRUE), "score": ones(GIVEN) * 0.9}, "`threshold`"),
-        ({"truth": TRUE, "verdict": ones(GIVEN)}, "which label each column is"),
+        ({"truth": TRUE, "verdict": ones(GIVEN)}, "matrix have no labels"),
         ({"truth": TRUE, "verdict": GIVEN, "labels": LABELS[:2]}, '"ui" is not one of the labels'),
         ({"truth": TRUE, "verdict": GIVEN, "positive": "ui"}, "no one label"),
         ({"truth": TRUE, "verdict": GIVEN[1:]}, "4 values, but 5 truths"),

@@ -1,1 +1,1 @@
-"""Whatever the user brings, turned into rows to tally."""
+"""Readers that turn tables, arrays, mail and logs into rows of labels and scores."""

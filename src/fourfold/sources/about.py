@@ -1,4 +1,4 @@
-"""What is known of the messages in mail or logs, and of what the filters made of them."""
+"""Message metadata, and summaries of the filter results found in mail or logs."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ _DOMAIN = re.compile(r"@([\w.-]{1,253})")
 
 
 class MessageInfo(NamedTuple):
-    """What is known of a message, apart from any filter's view of it."""
+    """Metadata of a message that does not depend on any filter."""
 
     id: str
     date: str | None = None
@@ -22,20 +22,21 @@ class MessageInfo(NamedTuple):
     subject: str | None = None
     place: str | None = None
     truth: str | None = None
-    campaign: str | None = None  # what it shares with its copies
+    campaign: str | None = None  # a key shared by all copies of the message
 
 
 def make_copy_key(*parts: str) -> str:
+    """Return a hash that identifies copies of the same message."""
     return "copy-" + blake2b("\n".join(parts).encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def parse_sender_domain(address: str) -> str | None:
-    found = _DOMAIN.match(address, max(address.rfind("@"), 0))
-    return found[1].lower() if found else None
+    match = _DOMAIN.match(address, max(address.rfind("@"), 0))
+    return match[1].lower() if match else None
 
 
 class ScanShape(NamedTuple):
-    """All that matters of a result, apart from its values."""
+    """The features of one filter result, without its verdict, score or rule names."""
 
     filter: str
     side: str | None  # the truth, or where the message was filed
@@ -56,27 +57,35 @@ class ScanShape(NamedTuple):
 
 
 class ScanCensus(Counter[ScanShape]):
+    """The number of filter results with each `ScanShape`."""
+
     def see(self, name: str, side: str | None, scan: Scan, conflict: bool = False) -> None:
+        """Count one result of the filter `name`."""
         roles = bool(scan.verdict), bool(scan.score), bool(scan.rules), bool(scan.forced)
         levels = scan.threshold, scan.limit, scan.floor
-        flaws = scan.disagrees, scan.is_partial, *levels, scan.action, conflict
-        self[ScanShape(name, side, scan.is_result, scan.flagged, roles, *flaws)] += 1
+        details = scan.disagrees, scan.is_partial, *levels, scan.action, conflict
+        self[ScanShape(name, side, scan.is_result, scan.flagged, roles, *details)] += 1
 
     def of(self, name: str, holds: Callable[[ScanShape], object] = lambda _: True) -> int:
+        """Return the number of the filter's results whose shape satisfies `holds`."""
         return sum(n for shape, n in self.items() if shape.filter == name and holds(shape))
 
     def roles(self, name: str) -> list[str]:
+        """Return the `ROLES` that at least one of the filter's results has a value for."""
         filled = [shape.roles for shape in self if shape.filter == name]
-        return [role for at, role in enumerate(ROLES) if any(each[at] for each in filled)]
+        return [
+            role for index, role in enumerate(ROLES) if any(has_role[index] for has_role in filled)
+        ]
 
     def stated(self, level: Literal["threshold", "limit"]) -> set[tuple[str, float]]:
-        """Each such level that a filter states, with its name."""
+        """Return each (filter name, value) pair that the results report for `level`."""
         return {(s.filter, float(getattr(s, level))) for s in self if getattr(s, level)}
 
     def notes(self, name: str) -> Iterator[Note]:
+        """Yield warnings about the filter's inconsistent, partial or ambiguous results."""
         if count := self.of(name, lambda shape: shape.disagrees):
             text = (
-                f"Verdicts of {quote(name)} that are not what their scores call for: "
+                f"Verdicts of {quote(name)} that disagree with their scores: "
                 f"{count:,}. Allow lists and forced actions do that, whatever the threshold."
             )
             yield Note("verdict-against-score", text, level="warning")

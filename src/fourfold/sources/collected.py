@@ -1,4 +1,4 @@
-"""A results table made from mail or logs, and the copies in it."""
+"""Results tables built from mail or logs, and the clustering of duplicate messages."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,14 +14,16 @@ COPIES = "campaign"
 
 
 class CollectedTable(LazyTable):
+    """A results table built from mail or logs, in which each row records its location."""
+
     survey: ScanCensus
-    outgoing = pl.Series(dtype=pl.String)  # the ids of the mail that was left out as such
+    outgoing = pl.Series(dtype=pl.String)  # the ids of messages excluded as outgoing mail
 
     @classmethod
     def of(
         cls, name: str, rows: pl.LazyFrame, paths: Sequence[Path], survey: ScanCensus
     ) -> "CollectedTable":
-        """The rows are worked out once, and kept on disk."""
+        """Compute `rows` once, and return a table backed by a temporary file."""
         scratch = ScratchFile()
         rows.sink_ipc(scratch.path, compression="lz4", record_batch_size=10_000)
         table = cls(name, pl.scan_ipc(scratch.path, glob=False))
@@ -34,28 +36,36 @@ class CollectedTable(LazyTable):
 
 
 def is_repeated(rows: pl.LazyFrame) -> pl.Expr:
-    """Whether another row is a copy of this one. The keys are hashed, to keep memory small."""
+    """Return an expression that is true for rows whose message has another copy.
+
+    The keys are hashed to save memory.
+    """
     key = pl.col(COPIES)
     hashes = rows.select(key.drop_nulls().hash()).collect(engine="streaming").to_series()
     return key.hash().is_in(hashes.filter(hashes.is_duplicated()).unique().implode())
 
 
 def cluster_copies(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, list[Note]]:
-    """Copies of one message are one cluster. Without any, the rows stay plain."""
+    """Put the copies of each message in one cluster, and return the rows with notes.
+
+    If no message has copies, the cluster column is dropped.
+    """
     repeated = is_repeated(rows)
-    both = pl.col("truth").drop_nulls().n_unique() > 1
-    found = rows.filter(repeated).group_by(COPIES).agg(pl.min("id"), pl.len(), both=both)
-    copied = found.sort("id").collect(engine="streaming")
-    if copied.is_empty():
+    has_both_classes = pl.col("truth").drop_nulls().n_unique() > 1
+    groups = (
+        rows.filter(repeated).group_by(COPIES).agg(pl.min("id"), pl.len(), both=has_both_classes)
+    )
+    duplicates = groups.sort("id").collect(engine="streaming")
+    if duplicates.is_empty():
         return rows.drop(COPIES), []
     text = (
-        f"Messages that have copies: {len(copied):,} "
-        f"({format_list(copied['id'].to_list(), 2)}). Each "
-        f"of their {copied['len'].sum():,} copies counts, but together they are one piece of "
-        "evidence."
+        f"Messages that have copies: {len(duplicates):,} "
+        f"({format_list(duplicates['id'].to_list(), 2)}). Each "
+        f"of their {duplicates['len'].sum():,} copies counts, but copies of a message are "
+        "treated as one cluster."
     )
     notes = [Note("duplicates", text)]
-    if ids := copied.filter(both=True)["id"].to_list():
-        text = f"Messages that stand as both spam and ham: {len(ids):,} ({format_list(ids, 2)})."
+    if ids := duplicates.filter(both=True)["id"].to_list():
+        text = f"Messages labelled as both spam and ham: {len(ids):,} ({format_list(ids, 2)})."
         notes.append(Note("in-both-classes", text, level="warning"))
     return rows.with_columns(pl.when(repeated).then(COPIES).alias(COPIES)), notes

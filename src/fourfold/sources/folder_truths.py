@@ -1,4 +1,4 @@
-"""Truths that come from where mail lies. They are only as good as whoever sorted the folders."""
+"""Checks on ground truth taken from mail folders, which is only as good as their sorting."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +18,7 @@ from fourfold.sources.tables.table import LazyTable
 TAKEN_AS_CHECKED = Note("folders-checked", "This takes the folders as checked by a person.")
 
 
-def _agree_in_verdicts(part: TablePart, column: str, relabelling: Relabelling) -> bool:
+def _verdicts_match_folders(part: TablePart, column: str, relabelling: Relabelling) -> bool:
     pairs = part.table.distinct({"truth": part.columns.truth, "verdict": column})
     rows = pairs.select(pl.col("truth", "verdict").cast(pl.String)).rows()
     renamed = relabelling.of([verdict for _, verdict in rows])
@@ -30,43 +30,51 @@ def _agree_in_verdicts(part: TablePart, column: str, relabelling: Relabelling) -
     return bool(agree) and all(agree)
 
 
-def _agree_in_scores(part: TablePart, column: str) -> bool:
-    """Whether one threshold parts the folders, for a filter that writes only scores."""
+def _scores_separate_folders(part: TablePart, column: str) -> bool:
+    """Return whether a single threshold separates the ham and spam folders perfectly."""
     rows = part.table.lazy({"truth": part.columns.truth, "score": column})
     score, is_spam = pl.col("score").cast(pl.Float64, strict=False), pl.col("truth") == "spam"
-    is_parted = score.filter(~is_spam).max() < score.filter(is_spam).min()
-    return bool(rows.select(is_parted).collect().item())
+    is_separable = score.filter(~is_spam).max() < score.filter(is_spam).min()
+    return bool(rows.select(is_separable).collect().item())
 
 
-def _repeating_filters(part: TablePart, plan: ReadPlan) -> Iterator[str]:
+def _find_circular_filters(part: TablePart, plan: ReadPlan) -> Iterator[str]:
+    """Yield the names of the filters that never disagree with the folders."""
     for name, roles in part.columns.filters.items():
         if "verdict" in roles:
-            is_repeated = _agree_in_verdicts(part, roles["verdict"], Relabelling(plan.relabel))
+            is_repeated = _verdicts_match_folders(part, roles["verdict"], Relabelling(plan.relabel))
         else:
-            is_repeated = "score" in roles and _agree_in_scores(part, roles["score"])
+            is_repeated = "score" in roles and _scores_separate_folders(part, roles["score"])
         if is_repeated:
             yield "the filter" if name == ONLY_FILTER else name
 
 
 def _is_extracted(table: LazyTable) -> bool:
-    """A run's table is left out: its verdicts are new, so they did not sort the folders."""
+    """Return whether `extract` wrote this table.
+
+    A table from `run` does not qualify: its verdicts are new, so they cannot have sorted the mail.
+    """
     was_run = any(name.endswith("_seconds") for name in table.header.names)
     return table.is_local and is_of_mail(table.header) and not was_run
 
 
 def check_folder_labels(
-    parts: Sequence[TablePart], plan: ReadPlan, found: GatheredInputs
+    parts: Sequence[TablePart], plan: ReadPlan, gathered: GatheredInputs
 ) -> list[Note]:
-    """Say what is taken on trust, and block where the folders only repeat the filter's verdicts."""
-    is_named = bool(plan.ham or plan.spam) and capabilities.FOLDERS in found.available
+    """Return notes on labels that come from folders.
+
+    If the folders never disagree with a filter, they may have been sorted by it. The note is then
+    blocking when measuring, and a warning otherwise.
+    """
+    is_named = bool(plan.ham or plan.spam) and capabilities.FOLDERS in gathered.available
     notes = [TAKEN_AS_CHECKED] if is_named and plan.labels_role != "copied" else []
-    is_stored = not found.is_collected and plan.truth_from is None
-    sorted_by_place = [
-        part for part in parts if found.has_folders or (is_stored and _is_extracted(part.table))
+    is_stored = not gathered.is_collected and plan.truth_from is None
+    labelled_by_folder = [
+        part for part in parts if gathered.has_folders or (is_stored and _is_extracted(part.table))
     ]
-    if is_named or sorted_by_place:
-        found.available.add(capabilities.FOLDER_TRUTHS)
-    names = [name for part in sorted_by_place for name in _repeating_filters(part, plan)]
+    if is_named or labelled_by_folder:
+        gathered.available.add(capabilities.FOLDER_TRUTHS)
+    names = [name for part in labelled_by_folder for name in _find_circular_filters(part, plan)]
     if not names or plan.checked:
         return notes
     text = (

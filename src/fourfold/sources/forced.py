@@ -19,48 +19,52 @@ if TYPE_CHECKING:
     import polars as pl
 
 _NEARLY_ALL = 0.9
-_FAIR_SHARE = 0.25  # of the flags, that score above all delivered mail where scores decide
+_FAIR_SHARE = 0.25  # the least share of flags that outscore all delivered mail, if scores decide
 
 
-def _level(score: Floats, copies: Ints, is_strict: Mask) -> float:
-    """Return the level that best explains which verdicts are strict, or -inf if none does well."""
-    values, place = np.unique(score, return_inverse=True)
-    strict, mild = (np.bincount(place, copies * side) for side in (is_strict, ~is_strict))
+def _fit_threshold(score: Floats, copies: Ints, is_strict: Mask) -> float:
+    """Return the threshold that best separates the `is_strict` rows, or -inf if none fits."""
+    values, ranks = np.unique(score, return_inverse=True)
+    strict, mild = (np.bincount(ranks, copies * side) for side in (is_strict, ~is_strict))
     misplaced = np.append(0, strict.cumsum()) + np.append(mild[::-1].cumsum()[::-1], 0)
     if misplaced.min() > (1 - _NEARLY_ALL) * copies.sum():
         return -np.inf
     return float(np.append(values, np.inf)[misplaced.argmin()])
 
 
-def _level_to_flag(score: Floats, copies: Ints, is_flagged: Mask) -> float:
+def _estimate_flag_threshold(score: Floats, copies: Ints, is_flagged: Mask) -> float:
+    """Estimate the score below which a flag must have been forced, or -inf if none was."""
     delivered = Scores.of(score[~is_flagged], copies[~is_flagged])
     highest = score[~is_flagged].max()
     if score[is_flagged].min() >= highest:
         return -np.inf
-    level = _level(score, copies, is_flagged)
+    level = _fit_threshold(score, copies, is_flagged)
     # A block list can flag so much that no level explains nearly all verdicts.
     if level == -np.inf and copies @ (score > highest) >= _FAIR_SHARE * (copies @ is_flagged):
         level = np.inf
-    # Just below the level lies the mail of other users' thresholds, or of an earlier one.
+    # Flags just below the level may come from per-user thresholds, or from an earlier setting.
     return min(level, float(np.nextafter(delivered.quantile(_NEARLY_ALL), np.inf)))
 
 
-def _lowest_scores(rows: Rows, score: Floats) -> dict[Label, float]:
-    """For a table that marks nothing as forced, return the lowest score that explains each flag."""
+def _estimate_min_scores(rows: Rows, score: Floats) -> dict[Label, float]:
+    """Return the lowest score that explains each spam verdict.
+
+    This is for tables that do not mark forced verdicts.
+    """
     verdicts = rows.labels["verdict"]
     words = {label: to_vocabulary_word(label) for label in verdicts.used()}
     if not {*MAIL, "no action"} & set(words.values()):  # a model's verdicts need not follow scores
         return {}
     side = verdicts.lookup(lambda label: IS_SPAM.get(to_vocabulary_word(label), -1))
-    at = np.flatnonzero((side >= 0) & ~np.isnan(score))
-    score, copies, is_flagged = score[at], rows.copies[at], side[at] == 1
+    usable = np.flatnonzero((side >= 0) & ~np.isnan(score))
+    score, copies, is_flagged = score[usable], rows.copies[usable], side[usable] == 1
     if is_flagged.all() or not is_flagged.any():
         return {}
-    to_flag = to_reject = _level_to_flag(score, copies, is_flagged)
+    to_flag = to_reject = _estimate_flag_threshold(score, copies, is_flagged)
     if REJECTED & set(words.values()):
-        to_reject = max(to_flag, _level(score, copies, _is_rejected(verdicts)[at]))
-    flags = {label: each for label, each in words.items() if IS_SPAM.get(each)}
-    return {label: to_reject if each in REJECTED else to_flag for label, each in flags.items()}
+        to_reject = max(to_flag, _fit_threshold(score, copies, _is_rejected(verdicts)[usable]))
+    flags = {label: word for label, word in words.items() if IS_SPAM.get(word)}
+    return {label: to_reject if word in REJECTED else to_flag for label, word in flags.items()}
 
 
 def _is_rejected(verdicts: Categorical) -> Mask:
@@ -68,10 +72,12 @@ def _is_rejected(verdicts: Categorical) -> Mask:
 
 
 class ForcedVerdictSource(DerivedSource):
+    """A source in which forced verdicts have infinite scores."""
+
     def __init__(self, source: Source, sign: int) -> None:
         super().__init__(source)
         self.filters, self._sign = source.filters, sign
-        self._lowest: dict[str, dict[Label, float]] = {}  # as the last whole reading found them
+        self._lowest: dict[str, dict[Label, float]] = {}  # from the last full read
         self._counts: dict[str, tuple[int, int, bool]] = {}
 
     def notes_on_reading(self) -> Iterator[Note]:
@@ -91,29 +97,36 @@ class ForcedVerdictSource(DerivedSource):
                 )
             yield Note("forced-verdicts", text, "warning")
 
-    def _needed(self, wanted: RolesByFilter) -> RolesByFilter:
+    def _required_roles(self, wanted: RolesByFilter) -> RolesByFilter:
+        """Return `wanted` plus the roles that reveal forced verdicts."""
         needed = {}
         for name, roles in wanted.items():
-            telling = ["forced"] if name in self.with_forced else ["verdict"]
-            is_told = "score" in roles and {*self.filters[name], "forced"}.issuperset(telling)
-            needed[name] = list(dict.fromkeys([*roles, *telling])) if is_told else roles
+            extra_roles = ["forced"] if name in self.with_forced else ["verdict"]
+            is_detectable = "score" in roles and {*self.filters[name], "forced"}.issuperset(
+                extra_roles
+            )
+            needed[name] = list(dict.fromkeys([*roles, *extra_roles])) if is_detectable else roles
         return needed
 
-    def _pinned(self, name: str, rows: Rows, roles: Sequence[str], *, is_whole: bool) -> Rows:
+    def _pin_scores(self, name: str, rows: Rows, roles: Sequence[str], *, is_whole: bool) -> Rows:
+        """Set the scores of forced verdicts to infinity.
+
+        Thresholds are estimated only if `is_whole`. A batch reuses those of the last full read.
+        """
         if rows.score is None:
             return rows
         side = np.zeros(len(rows), np.int64)
         if is_stated := "forced" in rows.labels:
-            ends = {True: 1, False: -1, None: 0}
+            directions = {True: 1, False: -1, None: 0}
             side = rows.labels["forced"].lookup(
-                lambda label: ends[IS_SPAM.get(to_vocabulary_word(label))]
+                lambda label: directions[IS_SPAM.get(to_vocabulary_word(label))]
             )
         elif verdicts := rows.labels.get("verdict"):
             if is_whole:
-                self._lowest[name] = _lowest_scores(rows, rows.score * self._sign)
+                self._lowest[name] = _estimate_min_scores(rows, rows.score * self._sign)
             if lowest := self._lowest.get(name):
-                needed = np.array([lowest.get(label, -np.inf) for label in verdicts.labels])
-                side[rows.score * self._sign < needed[verdicts.codes]] = 1
+                min_scores = np.array([lowest.get(label, -np.inf) for label in verdicts.labels])
+                side[rows.score * self._sign < min_scores[verdicts.codes]] = 1
             if not np.isnan(rows.score).all():  # such mail was rejected before any rule ran
                 side[np.isnan(rows.score) & _is_rejected(verdicts)] = 1
         unwanted = {"forced", "verdict"} - set(roles)
@@ -121,25 +134,31 @@ class ForcedVerdictSource(DerivedSource):
         if not side.any():
             return replace(rows, labels=labels)
         if is_whole:
-            flagged, delivered = (int(rows.copies @ (side == end)) for end in (1, -1))
+            flagged, delivered = (int(rows.copies @ (side == direction)) for direction in (1, -1))
             self._counts[name] = flagged, delivered, is_stated
         score = rows.score.copy()
         score[side != 0] = side[side != 0] * self._sign * np.inf
         return replace(rows, labels=labels, score=score)
 
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
-        found = self._source.rows(self._needed(wanted)).items()
-        return {name: self._pinned(name, own, wanted[name], is_whole=True) for name, own in found}
+        by_filter = self._source.rows(self._required_roles(wanted)).items()
+        return {
+            name: self._pin_scores(name, rows, wanted[name], is_whole=True)
+            for name, rows in by_filter
+        }
 
     def rows_apart(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
-        for name, own in self._source.rows_apart(self._needed(wanted)):
-            yield name, self._pinned(name, own, wanted[name], is_whole=True)
+        for name, rows in self._source.rows_apart(self._required_roles(wanted)):
+            yield name, self._pin_scores(name, rows, wanted[name], is_whole=True)
 
     def batches(
         self, wanted: RolesByFilter, beside: ExtraColumns
     ) -> Iterator[tuple["pl.DataFrame", dict[str, Rows]]]:
-        for about, batch in self._source.batches(self._needed(wanted), beside):
+        for metadata, batch in self._source.batches(self._required_roles(wanted), beside):
             yield (
-                about,
-                {n: self._pinned(n, own, wanted[n], is_whole=False) for n, own in batch.items()},
+                metadata,
+                {
+                    n: self._pin_scores(n, rows, wanted[n], is_whole=False)
+                    for n, rows in batch.items()
+                },
             )

@@ -1,12 +1,13 @@
-"""Text as it is written into CSV and workbooks, so that it stays text and still reads back.
+"""Reversible escaping of text written to CSV files and workbooks.
 
-What a spreadsheet would run gets an apostrophe in front. A character that a terminal would obey,
-or that XML forbids, is spelled as in <U+001B>.
+Text that a spreadsheet would run as a formula gets a leading apostrophe. Control characters, and
+those that XML forbids, are written in the form <U+001B>.
 """
 
 import re
 
-FORMULA = r"^'*(\s*[=+\-@]|\t)"  # also after apostrophes, or those could not be told from ours
+# Leading apostrophes are matched too, so that the user's can be told from the one we add.
+FORMULA = r"^'*(\s*[=+\-@]|\t)"
 PLAIN_NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|inf)$"
 GUARDED = r"^'('*(?:\s*[=+\-@]|\t))"
 _CODES = (
@@ -18,14 +19,17 @@ _CODES = (
 )
 SPELLED = {chr(code): f"<U+{code:04X}>" for code in _CODES} | {"<U+": "<U+003C>U+"}
 _RAW = {spelled: raw for raw, spelled in SPELLED.items()}
-_TO_SPELL, _TO_READ = (re.compile("|".join(map(re.escape, each))) for each in (SPELLED, _RAW))
+_TO_ESCAPE, _TO_UNESCAPE = (
+    re.compile("|".join(map(re.escape, table))) for table in (SPELLED, _RAW)
+)
 
 
 def escape_controls(text: str) -> str:
-    return _TO_SPELL.sub(lambda found: SPELLED[found[0]], text)
+    return _TO_ESCAPE.sub(lambda match: SPELLED[match[0]], text)
 
 
 def escape_formula(cell: object) -> object:
+    """Escape control characters, and prefix an apostrophe to text that looks like a formula."""
     if not isinstance(cell, str):
         return cell
     text = escape_controls(cell)
@@ -35,4 +39,5 @@ def escape_formula(cell: object) -> object:
 
 
 def unescape_formula(text: str) -> str:
-    return _TO_READ.sub(lambda found: _RAW[found[0]], re.sub(GUARDED, r"\1", text))
+    """Reverse `escape_formula`."""
+    return _TO_UNESCAPE.sub(lambda match: _RAW[match[0]], re.sub(GUARDED, r"\1", text))

@@ -1,4 +1,4 @@
-"""Every single message of a source in one frame, for the questions that follow messages."""
+"""A source as a frame with one row per message, for analyses that track individual messages."""
 
 from collections.abc import Mapping
 
@@ -17,33 +17,40 @@ def as_series(column: Categorical) -> pl.Series:
     return pl.Series(column.labels, dtype=pl.String).gather(column.codes)
 
 
-def _frame(about: pl.DataFrame, batch: Mapping[str, Rows]) -> pl.DataFrame:
+def _batch_to_frame(about: pl.DataFrame, batch: Mapping[str, Rows]) -> pl.DataFrame:
     columns = {name: pl.col(name) if name in about else pl.lit(None, pl.String) for name in ABOUT}
     columns["key"] = normalize_id(columns["key"])
-    own: dict[str, pl.Series | pl.Expr] = {
+    results: dict[str, pl.Series | pl.Expr] = {
         "truth": as_series(next(iter(batch.values())).labels["truth"])
     }
-    for at, (name, rows) in enumerate(batch.items()):
+    for index, (name, rows) in enumerate(batch.items()):
         if "verdict" in rows.labels:
-            own[f"verdict{at}"] = as_series(rows.labels["verdict"])
+            results[f"verdict{index}"] = as_series(rows.labels["verdict"])
         if rows.score is not None:
-            own[f"score{at}"] = pl.Series(rows.score, nan_to_null=True)
+            results[f"score{index}"] = pl.Series(rows.score, nan_to_null=True)
         has_rules = f"{name}_rules" in about
         if has_rules:
-            own[f"rules{at}"] = about[f"{name}_rules"]
+            results[f"rules{index}"] = about[f"{name}_rules"]
         else:
-            own[f"rules{at}"] = pl.lit(None, pl.String)
-    return about.select(**columns, **own)
+            results[f"rules{index}"] = pl.lit(None, pl.String)
+    return about.select(**columns, **results)
 
 
 def list_messages(source: Source, wanted: RolesByFilter) -> pl.DataFrame:
-    """`ABOUT` and the truth; and for the filters in turn verdict0, score0, rules0 and so on."""
+    """Return a frame with one row per message.
+
+    Its columns are `ABOUT` and "truth", then verdict0, score0 and rules0 for the first filter, and
+    so on for the others.
+    """
     source.require(capabilities.PLAIN_ROWS, "following single messages")
-    frames = [_frame(*each) for each in source.batches(wanted, ExtraColumns.TRACE)]
+    frames = [
+        _batch_to_frame(about, batch) for about, batch in source.batches(wanted, ExtraColumns.TRACE)
+    ]
     return pl.concat(frames, how="diagonal_relaxed", rechunk=True)
 
 
 def extract_filter_rows(messages: pl.DataFrame, at: int) -> Rows:
+    """Return the rows of filter number `at` from a `list_messages` frame."""
     roles = {"truth": "truth", "verdict": f"verdict{at}"}
     labels = {
         role: to_categorical(messages[name]) for role, name in roles.items() if name in messages

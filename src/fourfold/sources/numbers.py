@@ -1,4 +1,4 @@
-"""What counts, weights and strata must be, wherever they were read."""
+"""Validation of counts, weights, strata and class scores, shared by all readers."""
 
 from collections.abc import Callable
 
@@ -9,12 +9,14 @@ from fourfold.labels.vocabulary import MISSING, fold_label, to_vocabulary_word
 from fourfold.options.parsers import MOST_MESSAGES
 from fourfold.tally.rows import Categorical, Floats, Ints, Label, Mask
 
-_LIGHTEST, _HEAVIEST = 1e-30, 1e30  # for the largest weight, so that products of sums stay in range
-NO_STRATUM = ("", "nan", "<na>")  # only an empty cell is none: NA can be North America
+# These bound the largest weight, so that products of sums stay within floating-point range.
+_MIN_SCALE, _MAX_SCALE = 1e-30, 1e30
+NO_STRATUM = ("", "nan", "<na>")  # "NA" is not listed, because it can mean North America.
 WEIGHTS = "A weight is how many messages a row stands for: a finite number, 0 or more."
 
 
 def mark_invalid_counts(counts: Floats) -> Mask:
+    """Return a mask of the values that are not whole numbers from 0 to `MOST_MESSAGES`."""
     return np.asarray(~((counts >= 0) & (counts <= MOST_MESSAGES) & (np.floor(counts) == counts)))
 
 
@@ -24,19 +26,23 @@ def check_count_total(counts: Ints, place: str) -> Ints:
     return counts
 
 
-def _has_word(column: Categorical) -> Mask:
+def _is_labelled(column: Categorical) -> Mask:
     return np.asarray(column.lookup(lambda label: to_vocabulary_word(label) not in MISSING) > 0)
 
 
 def mark_invalid_weights(weights: Floats, truth: Categorical) -> Mask:
-    """A row without a truth was not in the sample, and needs no weight."""
-    return np.asarray((weights < 0) | np.isinf(weights) | (np.isnan(weights) & _has_word(truth)))
+    """Return a mask of the weights that are negative, infinite or missing.
+
+    An unlabelled row was not sampled, so its weight may be missing.
+    """
+    return np.asarray((weights < 0) | np.isinf(weights) | (np.isnan(weights) & _is_labelled(truth)))
 
 
 def check_weight_range(weights: Floats, place: str) -> Floats:
+    """Return `weights`, or raise if their scale could cause overflow or underflow."""
     largest = np.nanmax(weights, initial=0)
-    if largest and not _LIGHTEST <= largest <= _HEAVIEST:
-        remedy = f"The limits are {_LIGHTEST:g} and {_HEAVIEST:g}. Scale all the weights alike."
+    if largest and not _MIN_SCALE <= largest <= _MAX_SCALE:
+        remedy = f"The limits are {_MIN_SCALE:g} and {_MAX_SCALE:g}. Scale all the weights alike."
         raise InputError(f"the largest weight is {largest:g}", remedy, place)
     return weights
 
@@ -44,21 +50,24 @@ def check_weight_range(weights: Floats, place: str) -> Floats:
 def refuse_no_stratum(
     strata: Categorical, truth: Categorical, locate: Callable[[Label, int], str]
 ) -> None:
+    """Raise if a labelled row has no stratum."""
     is_empty = strata.lookup(lambda label: fold_label(label) in NO_STRATUM) > 0
-    if is_empty.any() and (bad := is_empty & _has_word(truth)).any():
+    if is_empty.any() and (bad := is_empty & _is_labelled(truth)).any():
         row = int(np.argmax(bad))
-        remedy = "Give every row that has a truth the stratum from which it was drawn."
+        remedy = "Give every labelled row the stratum from which it was drawn."
         raise InputError(
             "this row has no stratum", remedy, locate(strata.labels[strata.codes[row]], row)
         )
 
 
 def refuse_partly_scored(scores: Floats, place: Callable[[int, int], str]) -> None:
-    """An item has a score for every class, or else is unscanned and has none."""
+    """Raise if a row has scores for some classes but not for all."""
     if not np.isnan(scores.min(initial=0)):
         return
     missing = np.isnan(scores)
-    for row in np.flatnonzero(missing.any(1) & ~missing.all(1))[:1].tolist():
+    is_partial = missing.any(1) & ~missing.all(1)
+    if is_partial.any():
+        row = int(is_partial.argmax())
         raise InputError(
             "this item has scores for some classes, but not for all",
             "Fill them in, with 0 for a class that the model ruled out.",

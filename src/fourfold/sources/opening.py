@@ -1,4 +1,4 @@
-"""From what the user gave to a source of the right kind."""
+"""Selection of the `Source` class that fits the user's input."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from fourfold.tally.rows import Categorical, Rows
 from fourfold.tally.tally import Tally
 
 
-def _rows_of_table(cells: Sequence[int]) -> Rows:
+def _counts_to_rows(cells: Sequence[int]) -> Rows:
     labels = {
         "truth": Categorical(("spam", "ham"), np.array([0, 1, 0, 1])),
         "verdict": Categorical(("spam", "ham"), np.array([0, 0, 1, 1])),
@@ -24,6 +24,8 @@ def _rows_of_table(cells: Sequence[int]) -> Rows:
 
 
 class CountsSource(Source):
+    """A binary confusion matrix given as four counts, of which `tn` may be unknown."""
+
     available = frozenset({capabilities.RESULTS})
 
     def __init__(self, tp: int | None, fp: int | None, fn: int | None, tn: int | None) -> None:
@@ -37,13 +39,14 @@ class CountsSource(Source):
             raise InputError("every count is 0", "Give the counts of at least one message.")
 
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
-        return {ONLY_FILTER: _rows_of_table(self._cells)}
+        return {ONLY_FILTER: _counts_to_rows(self._cells)}
 
     def tally(self, rows: Rows) -> Tally:
         return replace(Tally.of(rows), tn_known=self._tn_known)
 
 
 def open_source(plan: ReadPlan) -> Source:
+    """Return a source for the counts, matrix, tables, mail or arrays that `plan` names."""
     columns = (plan.data, plan.verdict, plan.score)
     if all(given is None for given in columns) and is_table(plan.truth):
         plan = replace(plan, data=plan.truth, truth=None)
@@ -62,8 +65,7 @@ def open_source(plan: ReadPlan) -> Source:
     if plan.truth is None:
         remedy = (
             f"Give a table or a log, mail with {format_option('ham')} and {format_option('spam')}, "
-            "or the counts "
-            "of a table."
+            "or the counts of a confusion matrix."
         )
         raise InputError("there is nothing to evaluate", remedy)
     return ArraySource(plan)

@@ -1,6 +1,6 @@
-"""The one way in which a file that the user named is written.
+"""Safe writing of the output files that the user names.
 
-No output replaces an input, or a file that holds someone's labels. It appears whole or not at all.
+Writes are atomic, and never replace an input or a file that holds someone's labels.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -22,10 +22,10 @@ _MAY_HOLD_LABELS = {*TABLE_FORMATS, *SHEET_FORMATS, ".json"}
 
 @dataclass(frozen=True)
 class Output:
-    """A file to write, in the format that its name ends in.
+    """A file to write, in the format given by its extension.
 
-    A new `private` file, which is one with subjects or addresses, gets mode 600. An `exclusive` one
-    replaces no file at all.
+    A new `private` file (one with subjects or addresses) gets mode 600. An `exclusive` output never
+    replaces an existing file.
     """
 
     given: PathName
@@ -43,7 +43,7 @@ class Output:
         return self.path.suffix.lower()
 
     def check_name(self) -> None:
-        """Refuse a name that will not do. Call this early, so that it costs no waiting."""
+        """Raise if the path is unusable. Call this before any slow work."""
         path, place = self.path, str(self.given)
         if self.format not in self.formats:
             cause = f"the extension {quote(path.suffix)} does not name a format"
@@ -54,14 +54,14 @@ class Output:
             cause = "this file exists, and a sheet is never overwritten"
             raise InputError(cause, "Choose another name.", place)
         for source in self.inputs:
-            if path.resolve() == source.resolve() or _are_one_file(path, source):
+            if path.resolve() == source.resolve() or _is_same_file(path, source):
                 raise InputError("this is an input", "Write the output somewhere else.", place)
             if source.is_dir() and source.resolve() in path.resolve().parents:
                 cause = f"this is inside the input {source}"
                 raise InputError(cause, "Write the output somewhere else.", place)
 
     def check(self, rows: "pl.LazyFrame | None" = None) -> None:
-        """Also refuse to replace labels. The output's own `rows` tell which ones it keeps."""
+        """Check the name, and raise if the file holds labels that the new `rows` would lose."""
         self.check_name()
         if self.format in _MAY_HOLD_LABELS and self.path.is_file():
             from fourfold.sources.stored_labels import refuse_to_lose_labels  # it loads Polars
@@ -70,6 +70,7 @@ class Output:
 
     @contextmanager
     def open(self, rows: "pl.LazyFrame | None" = None) -> Iterator[IO[bytes]]:
+        """Run `check`, and open the file for an atomic write."""
         self.check(rows)
         with (
             atomic_write(self.path, private=self.private, exclusive=self.exclusive) as partial,
@@ -78,6 +79,7 @@ class Output:
             yield file
 
     def write_table(self, rows: "pl.LazyFrame", *, for_people: bool = False) -> None:
+        """Write `rows`. With `for_people`, a CSV file gets the byte-order mark for Excel."""
         with self.open(rows) as file:
             if self.format == ".xlsx":
                 from fourfold.sources.tables.workbook import write_workbook
@@ -89,7 +91,7 @@ class Output:
                 write_table(rows, file, self.format, for_people=for_people)
 
 
-def _are_one_file(path: Path, other: Path) -> bool:
-    """A hard link, or another letter case on some disks, is the same file under another name."""
+def _is_same_file(path: Path, other: Path) -> bool:
+    """Return whether two paths name the same file, allowing for hard links and letter case."""
     other = Path("/dev/stdin") if other == Path("-") else other
     return path.exists() and other.exists() and path.samefile(other)

@@ -1,4 +1,4 @@
-"""The days that the user asked for."""
+"""The date range selected by the `since` and `until` options."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -9,19 +9,18 @@ from fourfold.sources.dates import map_to_periods
 
 
 class Period(NamedTuple):
-    """Whole days, both included, as ISO dates."""
+    """An inclusive range of ISO dates. Either end may be open."""
 
     since: str | None = None
     until: str | None = None
 
     @classmethod
     def of(cls, since: str | None, until: str | None, order: str | None) -> "Period":
-        period = cls(_day("since", since, order), _day("until", until, order))
+        """Parse and validate the two ends. `order` is the `date_order` option."""
+        period = cls(_parse_day("since", since, order), _parse_day("until", until, order))
         if period.since and period.until and period.since > period.until:
             cause = f"{period.since} is after {period.until}"
-            raise InputError(
-                cause, f"Exchange {format_option('since')} and {format_option('until')}."
-            )
+            raise InputError(cause, f"Swap {format_option('since')} and {format_option('until')}.")
         return period
 
     def __bool__(self) -> bool:
@@ -32,6 +31,7 @@ class Period(NamedTuple):
         return date.fromisoformat(self.since) if self.since else None
 
     def holds(self, day: str | None) -> bool:
+        """Return whether `day` is in the range. An unbounded range also includes None."""
         return not self or bool(day and (self.since or day) <= day <= (self.until or day))
 
     def __str__(self) -> str:
@@ -39,6 +39,7 @@ class Period(NamedTuple):
         return " ".join(f"{word} {day}" for word, day in ends if day)
 
     def notes(self, kept: int, outside: int, undated: int, place: str) -> Iterator[Note]:
+        """Yield notes on the excluded rows, or raise if no row was kept."""
         if not self:
             return
         if not kept:
@@ -48,10 +49,12 @@ class Period(NamedTuple):
             )
         yield Note("period", f"Only what is dated {self} counts. Left out: {outside:,}.")
         if undated:
-            yield Note("undated", f"Left out for want of a date: {undated:,}.", level="warning")
+            yield Note(
+                "undated", f"Left out because they have no date: {undated:,}.", level="warning"
+            )
 
 
-def _day(option: str, text: str | None, order: str | None) -> str | None:
+def _parse_day(option: str, text: str | None, order: str | None) -> str | None:
     if text is None:
         return None
     try:
@@ -60,7 +63,7 @@ def _day(option: str, text: str | None, order: str | None) -> str | None:
         if error.code != "bad-date":
             raise
         day = None
-    if day is None or (text.isdigit() and len(text) < 8):  # a spreadsheet's count of days
+    if day is None or (text.isdigit() and len(text) < 8):  # Reject spreadsheet serial dates.
         raise InputError(
             f"{quote(text)} is not a day",
             "Write it as in 2026-03-31.",

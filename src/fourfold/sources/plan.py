@@ -1,4 +1,4 @@
-"""What an analysis asks to have read. Readers get this, and never learn which command runs."""
+"""The description of what to read. Readers get this, and never learn which command runs."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,7 +8,7 @@ from fourfold.options.parsers import PathName
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """The user's options that bear on reading. Each has the name and meaning of its option."""
+    """The options that affect reading, each with the name and meaning of the public option."""
 
     # The inputs
     data: Any = None
@@ -56,7 +56,7 @@ class ReadOptions:
 
     @property
     def sign(self) -> int:
-        """The factor that turns a score so that higher means spam."""
+        """The factor (1 or -1) that orients scores so that higher means spam."""
         return -1 if self.lower_is_spam else 1
 
 
@@ -70,7 +70,7 @@ class ReadPlan(ReadOptions):
             only passed on. A "hidden" one is left out, with whatever would give it away.
         joins_filters: Whether several inputs are different filters on the same messages. Otherwise
             they are more messages of the same filters, and are stacked.
-        moves_threshold: Whether verdicts will be made anew from the scores.
+        moves_threshold: Whether verdicts will be recomputed from the scores.
         searches_thresholds: Whether every threshold will be tried.
         keeps_rule_points: Whether the rules keep the points that a log or header gives them.
         allows_silent_filter: Whether a filter that judged nothing is a finding, and not an error.

@@ -1,4 +1,4 @@
-"""A progress bar on standard error, where that is a terminal."""
+"""A progress bar, shown only if standard error is a terminal."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 def show_progress(
     doing: str, total: int | None = None, done: int = 0
 ) -> Iterator[Callable[..., None]]:
-    """Gives a function to call with each message, or a number of them."""
+    """Show a progress bar, and yield a function that advances it by a count (default 1)."""
     if not sys.stderr.isatty():
         yield lambda *_: None
         return

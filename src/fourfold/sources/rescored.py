@@ -1,4 +1,4 @@
-"""A source as it would be with other scores for some rules."""
+"""What-if analysis: scores recomputed with different points for some rules."""
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def select_filters_with_rules(source: Source, option: str) -> tuple[list[str], list[Note]]:
-    """The filters that have both scores and rules, and a note on the others."""
+    """Return the filters that have both scores and rules, and a note on any others."""
     names = [name for name in source.with_rules if "score" in source.filters[name]]
     if not names:
         cause = f"{format_list(source.with_rules)} has rules, but no scores to change"
@@ -20,29 +20,38 @@ def select_filters_with_rules(source: Source, option: str) -> tuple[list[str], l
             cause, f"Name its scores with {format_option('score')}.", format_option(option)
         )
     others = [name for name in source.filters if name not in names]
-    text = f"Left out for want of scores or rules: {format_list(others)}."
+    text = f"Left out because they lack scores or rules: {format_list(others)}."
     return names, [Note("no-rules", text)] if others else []
 
 
 class RescoredSource(DerivedSource):
-    """It keeps the filters that have any of the rules, and of those only the scores."""
+    """A source whose scores are recomputed with the rule points in `changes`.
+
+    It keeps only the filters that use a changed rule, and only their scores.
+    """
 
     def __init__(self, source: Source, changes: Mapping[str, float]) -> None:
         super().__init__(source)
-        self._changes, (names, self._notes) = changes, select_filters_with_rules(source, "what_if")
+        self._changes = changes
+        names, self._notes = select_filters_with_rules(source, "what_if")
         self.before = source.rows(dict.fromkeys(names, ("score", "rules")))
-        known = {name: rows.hits.labels for name, rows in self.before.items() if rows.hits}
-        every = {rule for own in known.values() for rule in own}
-        for rule in (rule for rule in changes if rule not in every):
+        rules_by_filter = {
+            name: rows.hits.labels for name, rows in self.before.items() if rows.hits
+        }
+        all_rules = {rule for rules in rules_by_filter.values() for rule in rules}
+        unknown = [rule for rule in changes if rule not in all_rules]
+        if unknown:
+            rule = unknown[0]
             remedy = (
-                suggest(rule, sorted(every), 3) or f"The rules are {format_list(sorted(every))}."
+                suggest(rule, sorted(all_rules), 3)
+                or f"The rules are {format_list(sorted(all_rules))}."
             )
-            if not every:
+            if not all_rules:
                 remedy = "No rule is listed at all: check the column of rules."
             raise InputError(
                 f"no message hit {quote(rule)}", remedy.strip(), format_option("what_if")
             )
-        self.filters = {name: ["score"] for name in names if changes.keys() & known[name]}
+        self.filters = {name: ["score"] for name in names if changes.keys() & rules_by_filter[name]}
         if others := [name for name in names if name not in self.filters]:
             text = f"Left out, as they have none of these rules: {format_list(others)}."
             self._notes.append(Note("no-rules", text))

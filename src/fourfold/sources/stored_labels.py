@@ -1,4 +1,4 @@
-"""Whether writing over a file would lose labels that a person made."""
+"""A check that overwriting a file would not lose manually entered labels."""
 
 import fnmatch
 import re
@@ -19,19 +19,19 @@ from fourfold.sources.tables.joining import normalize_id
 from fourfold.sources.tables.names import KEY_NAMES, detect_role, normalize_name
 from fourfold.sources.tables.table import LazyTable
 
-_OF_A_FILTER = tuple(f"_{end}" for end in (*ROLES, "seconds", "problem", "version"))
-_OF_A_SERVER = ("account", "folder", "filed")
+_FILTER_SUFFIXES = tuple(f"_{end}" for end in (*ROLES, "seconds", "problem", "version"))
+_SERVER_COLUMNS = ("account", "folder", "filed")
 _START_BYTES = 1 << 14
-_OF_OUR_REPORTS = {"measure", "value"}  # there "class" is the class that a figure is about
+_REPORT_COLUMNS = {"measure", "value"}  # In a report, the "class" column is not ground truth.
 
 
-def _is_marked(path: Path, column: str) -> bool:
-    """Look for a sheet's column in the bytes, which also finds it in a damaged sheet."""
+def _contains_column_name(path: Path, column: str) -> bool:
+    """Search the raw bytes for a column name, which works even if the file is damaged."""
     with path.open("rb") as file:
         return column.encode() in file.read(_START_BYTES).replace(b"\0", b"")
 
 
-def _has_title_of_truths(path: Path) -> bool:
+def _has_truth_header(path: Path) -> bool:
     with path.open(encoding="utf-8", errors="replace") as text:
         titles = re.findall(r"\w+", text.readline(_START_BYTES).replace("\0", ""))
     return path.suffix.lower() == ".csv" and "truth" in map(detect_role, titles)
@@ -44,17 +44,20 @@ def _has_other_tabs(path: Path) -> bool:
         return len(fnmatch.filter(book.namelist(), "xl/worksheets/*.xml")) > 1
 
 
-def _labels(rows: pl.LazyFrame, header: Header) -> pl.LazyFrame:
+def _select_labels(rows: pl.LazyFrame, header: Header) -> pl.LazyFrame:
     """Return the `id` and `truth` of each labelled row. Without ids, each id is null."""
-    if set(header.names) >= _OF_OUR_REPORTS:
+    if set(header.names) >= _REPORT_COLUMNS:
         truths = []
     else:
         truths = header.with_role("truth")
     keys = [name for name in header.names if normalize_name(name) in KEY_NAMES]
-    truth, key = (
-        pl.nth(header.positions[found[0]]).cast(pl.String) if found else pl.lit(None, pl.String)
-        for found in (truths, keys)
-    )
+
+    def first_as_text(names: Sequence[str]) -> pl.Expr:
+        if not names:
+            return pl.lit(None, pl.String)
+        return pl.nth(header.positions[names[0]]).cast(pl.String)
+
+    truth, key = first_as_text(truths), first_as_text(keys)
     label = truth.str.strip_chars().str.to_lowercase()
     meanings = {word: "spam" if is_spam else "ham" for word, is_spam in IS_SPAM.items()}
     labels = rows.select(id=normalize_id(key), truth=label.replace(meanings))
@@ -66,12 +69,12 @@ def _is_empty(rows: pl.LazyFrame) -> bool:
 
 
 def _is_generated(header: Header, new_names: Sequence[str]) -> bool:
-    """Whether this is a table of results or a tally, to which nobody has added a column."""
-    others = {name for name in header.names if not name.endswith(_OF_A_FILTER)}
+    """Return whether fourfold wrote this results table or tally, and no column was added."""
+    others = {name for name in header.names if not name.endswith(_FILTER_SUFFIXES)}
     is_tally = {"truth", "count"} <= others and not {"verdict", "score"} & others
     is_ours = (
         is_tally
-        or others <= {*MessageInfo._fields, *_OF_A_SERVER}
+        or others <= {*MessageInfo._fields, *_SERVER_COLUMNS}
         or set(header.names) == set(new_names)
     )
     return is_ours and bool(header.with_role("verdict", "score"))
@@ -79,30 +82,31 @@ def _is_generated(header: Header, new_names: Sequence[str]) -> bool:
 
 def _loses_labels(old: LazyTable, rows: pl.LazyFrame | None) -> bool:
     everything = old.lazy({str(at): name for at, name in enumerate(old.header.names)})
-    stored = _labels(everything, old.header)
+    stored = _select_labels(everything, old.header)
     if _is_empty(stored):
         return False
     if rows is None:
         return True
     names = rows.collect_schema().names()
-    written = _labels(rows, Header("", names))
+    written = _select_labels(rows, Header("", names))
     if _is_generated(old.header, names):
-        # It may be of other days, but a message keeps its truth, which someone may have corrected.
+        # The new table may cover other days, but a message in both must keep its label, because
+        # someone may have corrected it.
         if "id" in names:
             listed = rows.select(id=normalize_id(pl.col("id")))
         else:
             listed = written
-        emptied = stored.join(listed, "id", "semi").join(written, ["id", "truth"], "anti")
-        return _is_empty(written) or not _is_empty(emptied)
+        changed = stored.join(listed, "id", "semi").join(written, ["id", "truth"], "anti")
+        return _is_empty(written) or not _is_empty(changed)
     is_sheet = CHANGES_COLUMN in old.header.names
-    was_added_to = is_of_mail(old.header) and not set(old.header.names) <= set(names)
+    has_user_columns = is_of_mail(old.header) and not set(old.header.names) <= set(names)
     if (
         (is_sheet and CHANGES_COLUMN not in names)
-        or was_added_to
+        or has_user_columns
         or not old.header.find(*KEY_NAMES)
     ):
         return True
-    stored, written = (each.group_by("id", "truth").len() for each in (stored, written))
+    stored, written = (labels.group_by("id", "truth").len() for labels in (stored, written))
     kept = stored.join(written, ["id", "truth"], "left", nulls_equal=True)
     return not _is_empty(kept.filter(pl.col("len_right").fill_null(0) < pl.col("len")))
 
@@ -114,9 +118,9 @@ def refuse_to_lose_labels(path: Path, rows: pl.LazyFrame | None, place: str) -> 
         is_sample = SHEET_COLUMN in old.header.names
         with old.reading():
             loses_labels = _loses_labels(old, rows)
-    except InputError:  # it is no table that we can read
-        is_sample = _is_marked(path, SHEET_COLUMN)
-        loses_labels = _is_marked(path, CHANGES_COLUMN) or _has_title_of_truths(path)
+    except InputError:  # The file is not a readable table.
+        is_sample = _contains_column_name(path, SHEET_COLUMN)
+        loses_labels = _contains_column_name(path, CHANGES_COLUMN) or _has_truth_header(path)
     if _has_other_tabs(path):
         raise InputError(
             "this workbook has other tabs, which would be lost", "Choose another name.", place

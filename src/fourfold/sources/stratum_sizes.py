@@ -1,4 +1,4 @@
-"""Strata without weights: the unlabelled rows tell how many messages each label stands for."""
+"""Sampling weights derived from stratum sizes, for tables that include the unlabelled rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -22,7 +22,10 @@ SIZES_NOTE = Note(
 
 
 def stratum_weights(rows: Rows, labels: Sequence[str] | None) -> dict[str, float] | None:
-    """Return each stratum's size over its labels; None if every row of a stratum has a truth."""
+    """Return each stratum's size divided by its number of labelled rows.
+
+    Returns None if the rows have no strata, have weights already, or are all labelled.
+    """
     if "stratum" not in rows.labels or rows.weight is not None:
         return None
     unknown = MISSING - set(map(fold_label, labels or ()))
@@ -35,16 +38,16 @@ def stratum_weights(rows: Rows, labels: Sequence[str] | None) -> dict[str, float
         for copies in (rows.copies, rows.copies * is_labelled)
     )
     weights = {}
-    for name, size, known in zip(map(str, strata.labels), sizes, labelled, strict=True):
-        if size and name not in NO_STRATUM and not known:
+    for name, size, n_labelled in zip(map(str, strata.labels), sizes, labelled, strict=True):
+        if size and name not in NO_STRATUM and not n_labelled:
             raise InputError(
-                f"no row of the stratum {quote(name)} has a truth, so nothing stands for its "
+                f"no row of the stratum {quote(name)} has a truth, so nothing represents its "
                 f"{size:,.0f} rows",
                 "Label some of them, or delete them to measure only the rest.",
                 format_option("strata"),
             )
-        if known:
-            weights[name] = size / known
+        if n_labelled:
+            weights[name] = size / n_labelled
     if any(weight > 1 for weight in weights.values()):
         return weights
     return None
@@ -52,8 +55,8 @@ def stratum_weights(rows: Rows, labels: Sequence[str] | None) -> dict[str, float
 
 def apply_stratum_weights(rows: Rows, weights: Mapping[str, float]) -> Rows:
     strata = rows.labels["stratum"]
-    of_label = np.array([weights.get(fold_label(label), np.nan) for label in strata.labels])
-    return replace(rows, weight=of_label[strata.codes])
+    weight_by_code = np.array([weights.get(fold_label(label), np.nan) for label in strata.labels])
+    return replace(rows, weight=weight_by_code[strata.codes])
 
 
 class StratumWeightedSource(DerivedSource):
@@ -69,22 +72,22 @@ class StratumWeightedSource(DerivedSource):
         if self._weights:
             yield SIZES_NOTE
 
-    def _weighted(self, rows: Rows) -> Rows:
+    def _add_weights(self, rows: Rows) -> Rows:
         self._weights = stratum_weights(rows, self._labels)
         if not self._weights:
             return rows
         return apply_stratum_weights(rows, self._weights)
 
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
-        return {name: self._weighted(own) for name, own in self._source.rows(wanted).items()}
+        return {name: self._add_weights(rows) for name, rows in self._source.rows(wanted).items()}
 
     def rows_apart(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
-        return ((name, self._weighted(own)) for name, own in self._source.rows_apart(wanted))
+        return ((name, self._add_weights(rows)) for name, rows in self._source.rows_apart(wanted))
 
     def batches(
         self, wanted: RolesByFilter, beside: ExtraColumns
     ) -> Iterator[tuple["pl.DataFrame", dict[str, Rows]]]:
-        """The weights are those of the last reading of all the rows."""
+        """Yield batches, weighted with the weights from the last full read."""
         for about, batch in self._source.batches(wanted, beside):
             if weights := self._weights:
                 batch = {name: apply_stratum_weights(rows, weights) for name, rows in batch.items()}

@@ -1,4 +1,4 @@
-"""Truth for rows that have none, from folders of mail or from a table of its own."""
+"""Joining of predictions with ground truth from mail folders or a separate table."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -38,13 +38,17 @@ _Homes = Mapping[str, tuple[LazyTable, str]]
 
 
 class GroundTruth(NamedTuple):
-    """A key, a truth, and any other columns that were asked for and that the predictions lack."""
+    """Ground-truth labels by id, with any requested columns that the predictions lack.
+
+    `homes` maps each column to its original table and name, for error messages.
+    """
 
     rows: pl.DataFrame
     homes: _Homes
 
 
 def read_folder_truths(mailboxes: Sequence[Mailbox]) -> tuple[GroundTruth, list[Note]]:
+    """Return each message's id with the label of the folder that holds it."""
     skipped, read, rows = SkippedMessages(), headers.FieldReader(()), []
     for message in iter_messages(mailboxes, skipped, Period()):
         fields = read(message.head or b"")
@@ -54,40 +58,41 @@ def read_folder_truths(mailboxes: Sequence[Mailbox]) -> tuple[GroundTruth, list[
     return GroundTruth(pl.DataFrame(rows, schema, orient="row"), {}), list(skipped.notes())
 
 
-def _only_column(table: LazyTable, key: str | None) -> str | None:
+def _find_only_column(table: LazyTable, key: str | None) -> str | None:
     others = [n for n in table.header.names if n != key and n.strip() and not is_like_a_key(n)]
     return others[0] if len(others) == 1 else None
 
 
-def _truths_of(gold: LazyTable, key: str | None, ours: Header, plan: ReadPlan) -> GroundTruth:
+def _read_truths(
+    gold: LazyTable, key: str | None, prediction_header: Header, plan: ReadPlan
+) -> GroundTruth:
     header, sought = gold.header, plan.truth
     if sought is not None or header.with_role("truth"):
         only = None
     else:
-        only = _only_column(gold, key)
+        only = _find_only_column(gold, key)
     columns = {"truth": only or find_truth_column(header, sought)}
-    asked = [*as_list(plan.by), plan.weight, plan.strata, plan.cluster]
+    requested = [*as_list(plan.by), plan.weight, plan.strata, plan.cluster]
     if plan.is_measuring:
-        asked += [
+        requested += [
             name for name in header.names if normalize_name(name) in ("campaign", *DESIGN_NAMES)
         ]
     by_period = any(normalize_name(by) in PERIODS for by in as_list(plan.by))
     if plan.since or plan.until or by_period:
-        asked.append("date")
-    for name in (name for name in asked if isinstance(name, str) and name):
-        if (
-            not ours.find(name)
-            and (found := header.find(name))
-            and normalize_name(found) != "truth"
-        ):
-            columns[found] = found
+        requested.append("date")
+    for name in (name for name in requested if isinstance(name, str) and name):
+        if prediction_header.find(name):
+            continue
+        column = header.find(name)
+        if column and normalize_name(column) != "truth":
+            columns[column] = column
     rows = gold.lazy(columns | ({_KEY: key} if key else {}))
     rows = rows if key else rows.with_row_index(_KEY, 1)
     with gold.reading():
-        found_rows = rows.with_columns(
+        truths = rows.with_columns(
             normalize_id(pl.col(_KEY)), pl.col("truth").cast(pl.String)
         ).collect()
-    return GroundTruth(found_rows, {new: (gold, old) for new, old in columns.items()})
+    return GroundTruth(truths, {new: (gold, old) for new, old in columns.items()})
 
 
 def _holds_fractions(table: LazyTable, column: str) -> bool:
@@ -96,33 +101,40 @@ def _holds_fractions(table: LazyTable, column: str) -> bool:
     return numbers.count() > len(numbers) / 2 and bool((numbers.fill_nan(None) % 1 != 0).any())
 
 
-def _as_predictions(
+def _rename_predictions(
     table: LazyTable, key: str | None, gold_title: str, plan: ReadPlan
 ) -> LazyTable:
-    """The truth is elsewhere, so a column that is named like it holds the predictions."""
+    """Rename the key and prediction columns of a table whose ground truth is elsewhere.
+
+    In such a table, a column with a name such as "label" holds the predictions.
+    """
     header, names = table.header, {ID: key} if key else {}
-    usual = [name for name in header.names if detect_role(name) in ("verdict", "score")]
-    like_truth = header.find(gold_title) or next(iter(header.with_role("truth")), None)
+    standard_columns = [name for name in header.names if detect_role(name) in ("verdict", "score")]
+    truth_like = header.find(gold_title) or next(iter(header.with_role("truth")), None)
     is_named = plan.verdict is not None or plan.score is not None or plan.class_scores
     lacks_verdicts = plan.verdict is None and not header.with_role("verdict")
     if plan.confidence is not None:
-        names |= {"verdict": like_truth} if like_truth and lacks_verdicts else {}
-    elif not is_named and not usual and len(header.with_role("verdict", "score")) < 2:
-        found = [*header.with_role("verdict", "score"), like_truth, _only_column(table, key)]
-        if column := next(filter(None, found), None):
+        names |= {"verdict": truth_like} if truth_like and lacks_verdicts else {}
+    elif not is_named and not standard_columns and len(header.with_role("verdict", "score")) < 2:
+        candidates = [
+            *header.with_role("verdict", "score"),
+            truth_like,
+            _find_only_column(table, key),
+        ]
+        if column := next(filter(None, candidates), None):
             names["score" if _holds_fractions(table, column) else "verdict"] = column
     elif (
-        like_truth
+        truth_like
         and lacks_verdicts
         and not is_named
-        and normalize_name(like_truth) not in _ONLY_TRUTHS
+        and normalize_name(truth_like) not in _ONLY_TRUTHS
     ):
         score = header.with_role("score")[0]
         raise InputError(
-            f"the truths are in another file, so {quote(like_truth)} could be the verdict, and "
+            f"the truths are in another file, so {quote(truth_like)} could be the verdict, and "
             f"{quote(score)} the confidence in it",
             f"If so, give {format_option('confidence', score)}, or only "
-            f"{format_option('verdict', like_truth)}. If that column is a score of the "
+            f"{format_option('verdict', truth_like)}. If that column is a score of the "
             "positive class, "
             f"name it with {format_option('score')}.",
             table.name,
@@ -130,44 +142,52 @@ def _as_predictions(
     return DerivedTable.renaming(table, names) if names else table
 
 
-def _numbered(tables: Sequence[LazyTable], gold: LazyTable, due: int) -> Iterator[LazyTable]:
-    """With the number of its line as each row's id."""
+def _add_row_ids(
+    tables: Sequence[LazyTable], gold: LazyTable, n_truths: int
+) -> Iterator[LazyTable]:
+    """Yield the tables with row numbers as ids, to pair them with the ground truth by position."""
     frames = [
         t.lazy({n: n for n in t.header.names if normalize_name(n) not in KEY_NAMES}) for t in tables
     ]
     lengths = [frame.select(pl.len()).collect().item() for frame in frames]
-    refuse_unpaired(tables, lengths, gold, due)
-    for at, (table, frame) in enumerate(zip(tables, frames, strict=True)):
-        yield DerivedTable(table, frame.with_row_index(ID, 1 + sum(lengths[:at])))
+    refuse_unpaired(tables, lengths, gold, n_truths)
+    for index, (table, frame) in enumerate(zip(tables, frames, strict=True)):
+        yield DerivedTable(table, frame.with_row_index(ID, 1 + sum(lengths[:index])))
 
 
 def match_truth_table(
     tables: Sequence[LazyTable], gold: LazyTable, plan: ReadPlan, are_apart: bool
 ) -> tuple[list[LazyTable], GroundTruth, list[Note]]:
-    """The tables with an id each, and the truths by that id. Tables `are_apart` to be compared."""
+    """Return the prediction tables with an id column, the ground truth by id, and notes.
+
+    With `are_apart`, each table is a different classifier on the same items. Otherwise the tables
+    are consecutive parts of one data set.
+    """
     keys = [find_keys(table, gold, plan.id) for table in tables]
-    theirs = {pair and pair[1] for pair in keys}
-    if len(theirs) > 1:
+    truth_keys = {pair and pair[1] for pair in keys}
+    if len(truth_keys) > 1:
         cause = "these files do not all have the same key, or all lack one"
         raise InputError(
             cause, f"Name it with {format_option('id')}.", ", ".join(t.name for t in tables)
         )
-    [key] = theirs
-    truths, notes = _truths_of(gold, key, tables[0].header, plan), []
+    [key] = truth_keys
+    truths, notes = _read_truths(gold, key, tables[0].header, plan), []
     if key is None:
         groups = [[table] for table in tables] if are_apart else [list(tables)]
-        tables = [each for group in groups for each in _numbered(group, gold, len(truths.rows))]
+        tables = [
+            numbered for group in groups for numbered in _add_row_ids(group, gold, len(truths.rows))
+        ]
         text = f"There is no key, so the predictions were paired with {gold.name} line by line."
         notes.append(Note("paired-by-line", text))
     keyed = []
     for table, pair in zip(tables, keys, strict=True):
-        own = pair[0] if pair else ID
-        keyed.append(_as_predictions(table, own, truths.homes["truth"][1], plan))
+        table_key = pair[0] if pair else ID
+        keyed.append(_rename_predictions(table, table_key, truths.homes["truth"][1], plan))
     return keyed, truths, notes
 
 
-def _without_twins(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, list[Note]]:
-    """Rows that were written twice are one. Where rows of an id can differ, they are trials."""
+def _drop_duplicate_rows(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, list[Note]]:
+    """Drop exact duplicate rows, unless some id has differing rows (repeated trials)."""
     keys = rows.select(pl.col(_KEY).drop_nulls().hash()).collect(engine="streaming").to_series()
     ids = keys.n_unique()
     if ids == len(keys):
@@ -179,8 +199,11 @@ def _without_twins(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, list[Note]]:
     return distinct.lazy(), [duplicate_rows_note(len(keys) - ids)]
 
 
-def _within_the_logs(absent: pl.DataFrame, tables: Sequence[LazyTable]) -> pl.DataFrame:
-    """Folders reach further back than a log, and what came outside its whole days is not absent."""
+def _restrict_to_logged_days(absent: pl.DataFrame, tables: Sequence[LazyTable]) -> pl.DataFrame:
+    """Keep only the absent messages dated strictly between the logs' first and last days.
+
+    Folders usually reach further back than logs, and older mail is not missing from the results.
+    """
     if _DAY not in absent or not all(isinstance(table, CollectedTable) for table in tables):
         return absent
     days = pl.concat(table.lazy({"day": "date"}) for table in tables)
@@ -188,18 +211,17 @@ def _within_the_logs(absent: pl.DataFrame, tables: Sequence[LazyTable]) -> pl.Da
     return absent.filter(pl.col(_DAY).is_between(pl.lit(first), pl.lit(last), closed="none"))
 
 
-def _about_truths(given: pl.DataFrame, by_id: pl.DataFrame, used: int) -> Iterator[Note]:
+def _make_join_notes(given: pl.DataFrame, by_id: pl.DataFrame, n_used: int) -> Iterator[Note]:
+    """Yield notes on unmatched, conflicting and repeated ids in the ground truth."""
     disputed = by_id.filter(pl.col("meanings") > 1)[_KEY].sort().to_list()
-    if unmatched := len(by_id) - len(disputed) - used + given[_KEY].null_count():
-        text = (
-            f"Truths that are left out, having no partner in the results or no id: {unmatched:,}."
-        )
+    if unmatched := len(by_id) - len(disputed) - n_used + given[_KEY].null_count():
+        text = f"Labels left out because they have no id or no match in the results: {unmatched:,}."
         yield Note("unmatched-labels", text, level="warning")
     if disputed:
-        text = f"Ids that stand with different truths, and so get none: {len(disputed):,}"
+        text = f"Ids left unlabelled because their labels conflict: {len(disputed):,}"
         yield Note("in-both-classes", f"{text} ({format_list(disputed, 2)}).", level="warning")
-    if again := len(by_id.filter(pl.col("copies") > 1, meanings=1)):
-        text = f"Ids that stand more than once among the truths, with the same one: {again:,}."
+    if n_repeated := len(by_id.filter(pl.col("copies") > 1, meanings=1)):
+        text = f"Ids that repeat in the ground truth, with the same label: {n_repeated:,}."
         yield Note("repeated-ids", text)
 
 
@@ -210,45 +232,52 @@ def join_truths(
     are_apart: bool,
     outgoing: Sequence[pl.Series],
 ) -> tuple[list[LazyTable], list[Note]]:
-    given = pl.concat((each.rows for each in sources), how="diagonal")
-    given = given.with_columns(meanings=make_class_key(given["truth"], plan))
-    given, others = given.drop_nulls("meanings"), pl.exclude(_KEY, "meanings").first()
+    """Join the ground truth to each table by id, and return the tables with notes.
+
+    Ids with conflicting labels get no label. Labelled messages that are missing from the tables may
+    be added as unscanned, except for the ids in `outgoing`.
+    """
+    labels = pl.concat((source.rows for source in sources), how="diagonal")
+    labels = labels.with_columns(meanings=make_class_key(labels["truth"], plan))
+    labels, others = labels.drop_nulls("meanings"), pl.exclude(_KEY, "meanings").first()
     by_id = (
-        given.drop_nulls(_KEY).group_by(_KEY).agg(others, pl.n_unique("meanings"), copies=pl.len())
+        labels.drop_nulls(_KEY).group_by(_KEY).agg(others, pl.n_unique("meanings"), copies=pl.len())
     )
     truths = by_id.filter(meanings=1).drop("meanings", "copies").lazy()
-    homes = {name: home for each in sources for name, home in each.homes.items()}
-    asked = {normalize_name(name) for name in as_list(plan.verdict)} - {"truth"}
+    homes = {name: home for source in sources for name, home in source.homes.items()}
+    verdict_names = {normalize_name(name) for name in as_list(plan.verdict)} - {"truth"}
 
     frames, matched, notes = [], [], list[Note]()
     for table in tables:
         kept = (
-            n for n in table.header.names if detect_role(n) != "truth" or normalize_name(n) in asked
+            n
+            for n in table.header.names
+            if detect_role(n) != "truth" or normalize_name(n) in verdict_names
         )
         rows = table.lazy({name: name for name in kept} | {_KEY: find_id_column(table)})
         rows = rows.with_columns(normalize_id(pl.col(_KEY)))
-        if not (are_apart or is_of_mail(table.header)):  # those have rules of their own
+        if not (are_apart or is_of_mail(table.header)):  # Those are deduplicated elsewhere.
             with table.reading():
-                rows, more = _without_twins(rows)
-            notes += more
+                rows, duplicate_notes = _drop_duplicate_rows(rows)
+            notes += duplicate_notes
         matched.append(rows.select(_KEY))
         frames.append(rows.join(truths, _KEY, how="left", maintain_order="left"))
     with tables[0].reading():
         absent = truths.join(pl.concat(matched), _KEY, how="anti").sort(_KEY).collect()
-    found = truths.select(pl.len()).collect().item() - len(absent)
-    if not found:
+    n_matched = truths.select(pl.len()).collect().item() - len(absent)
+    if not n_matched:
         raise InputError(
-            f"none of the {len(given):,} labelled messages is in the results, by its id",
-            "Check that both are of the same messages, or name the keys with "
+            f"none of the {len(labels):,} labelled messages is in the results, by its id",
+            "Check that both cover the same messages, or name the keys with "
             f"{format_option('id')}. "
-            f"The truths' ids begin with {format_list(given[_KEY].head(2).to_list())}.",
+            f"The truths' ids begin with {format_list(labels[_KEY].head(2).to_list())}.",
             ", ".join(table.name for table in tables),
         )
-    for ids in outgoing:  # mail between colleagues is in the folders, and no part of what came in
+    for ids in outgoing:  # Internal mail is in the folders, but is not incoming mail.
         is_outgoing = absent[_KEY].is_in(ids.implode())
-        absent, found = absent.filter(~is_outgoing), found + int(is_outgoing.sum())
+        absent, n_matched = absent.filter(~is_outgoing), n_matched + int(is_outgoing.sum())
     if counts_absent(plan):
-        absent = _within_the_logs(absent, tables)
+        absent = _restrict_to_logged_days(absent, tables)
     else:
         absent = absent.clear()
     if len(absent):
@@ -262,28 +291,32 @@ def join_truths(
         DerivedTable(table, frame.drop(_KEY, _DAY, strict=False), homes)
         for table, frame in zip(tables, frames, strict=True)
     ]
-    return labelled, [*notes, *_about_truths(given, by_id, found + len(absent))]
+    return labelled, [*notes, *_make_join_notes(labels, by_id, n_matched + len(absent))]
 
 
 def hide_truth(table: LazyTable, plan: ReadPlan) -> LazyTable:
-    """To be sampled. A hint at the truth becomes the strata, and is then no filter."""
+    """Return the table with an empty truth column, ready for blind sampling.
+
+    The column named by `strata` becomes the stratum. Its filter is dropped, unless that filter was
+    requested or is the only one.
+    """
     kept = {name: name for name in table.header.names if detect_role(name) != "truth"}
     if plan.strata is not None:
         hint = table.header.require(plan.strata, format_option("strata"))
         owner = parse_filter_name(hint)
-        its_own = {n for n in kept if n == hint or (owner and parse_filter_name(n) == owner)}
-        asked = {normalize_name(n) for n in (*as_list(plan.verdict), *as_list(plan.score))}
+        hint_columns = {n for n in kept if n == hint or (owner and parse_filter_name(n) == owner)}
+        requested = {normalize_name(n) for n in (*as_list(plan.verdict), *as_list(plan.score))}
         is_needed = (
-            asked & set(map(normalize_name, its_own))
-            if asked
-            else its_own >= set(table.header.with_role("verdict", "score"))
+            requested & set(map(normalize_name, hint_columns))
+            if requested
+            else hint_columns >= set(table.header.with_role("verdict", "score"))
         )
-        kept = {n: n for n in kept if is_needed or n not in its_own} | {STRATUM_COLUMN: hint}
+        kept = {n: n for n in kept if is_needed or n not in hint_columns} | {STRATUM_COLUMN: hint}
     return DerivedTable(table, table.lazy(kept).with_columns(truth=pl.lit(None, pl.String)))
 
 
 def ensure_truth_column(table: LazyTable, sought: object) -> LazyTable:
-    """A table that has no truths gets an empty column of them."""
+    """Add an empty truth column if the table has none and none was named."""
     if sought is not None or table.header.with_role("truth"):
         return table
     return hide_truth(table, ReadPlan())

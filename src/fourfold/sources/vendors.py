@@ -1,4 +1,4 @@
-"""A table of vendors' published figures, each kept as it was printed."""
+"""Reading of vendors' published figures, kept as text to preserve their precision."""
 
 import re
 
@@ -21,7 +21,8 @@ _FIELDS = (*_COUNTS, "fp_rate", "definition")
 _Vendor = tuple[str, dict[str, str]]  # its place in the file, and its figures by key
 
 
-def _key(column: str, header: Header) -> str | None:
+def _resolve_column(column: str, header: Header) -> str | None:
+    """Return the field or measure that a column holds, or None if the column is ignored."""
     name = normalize_name(column).replace("false_positive_rate", "fp_rate")
     if name in _FIELDS:
         return name
@@ -38,23 +39,25 @@ def _key(column: str, header: Header) -> str | None:
 def read_vendors(
     path: PathName, sheet: str | None, encoding: str | None
 ) -> tuple[dict[str, _Vendor], Provenance, Capabilities]:
+    """Return each vendor's location and figures, with the file's provenance and capabilities."""
     file, sought = InputFile(path), {*_NAMES, *_FIELDS}
     table = RecordsTable(
         open_records(file, TableOptions(sheet, encoding, frozenset(sought))),
         sought,
     )
     header = table.header
-    names = header.find(*_NAMES) or header.require("vendor", format_option("vendors"))
-    keys = {column: key for column in header.names if (key := _key(column, header))}
+    name_column = header.find(*_NAMES) or header.require("vendor", format_option("vendors"))
+    keys = {column: key for column in header.names if (key := _resolve_column(column, header))}
     vendors: dict[str, _Vendor] = {}
-    columns = {f"c{index}": column for index, column in enumerate([names, *keys])}
+    columns = {f"c{index}": column for index, column in enumerate([name_column, *keys])}
     for name, *cells in table.lazy(columns).collect().iter_rows():
-        place = table.locate(names, name).rpartition(", column")[0]
+        place = table.locate(name_column, name).rpartition(", column")[0]
         if not normalize_label(name) or normalize_label(name) in vendors:
-            raise InputError("this vendor has no name of its own", "Give each row one.", place)
-        if (
-            capabilities.WORKBOOK in table.available
-        ):  # it keeps 90% as 0.9, which would stand for 85% to 95%
+            raise InputError(
+                "this vendor's name is missing or repeated", "Give each row a unique name.", place
+            )
+        if capabilities.WORKBOOK in table.available:
+            # A workbook stores 90% as 0.9, whose precision would imply 85% to 95%.
             cells = [cell and re.sub(r"^0\.\d$", r"\g<0>0", cell) for cell in cells]
         figures = {
             key: cell.replace(",", ".") if table.decimal_comma and key not in _COUNTS else cell

@@ -1,4 +1,4 @@
-"""What a table says of how its rows were drawn is used, or else the user is asked."""
+"""Sampling-design columns are used if their names are unambiguous, and otherwise refused."""
 
 import numpy as np
 import polars as pl
@@ -63,7 +63,7 @@ def test_ten_repeats_of_an_id_are_worth_one():
 
 def test_repeats_are_found_across_files_and_in_a_table_too_large_to_hold(monkeypatch, tmp_path):
     assert "campaigns" in codes(ff.evaluate(data=[repeated(1), repeated(1)]))
-    monkeypatch.setattr(repeats, "_MOST_HASHES", 1000)
+    monkeypatch.setattr(repeats, "_MAX_HASHES", 1000)
     ids = np.arange(300_000)
     for last, expected in ((150_000, True), (300_000, False)):
         pl.DataFrame({"id": ids % last, "truth": 1, "verdict": 1}).write_parquet(tmp_path / "t")
@@ -133,7 +133,7 @@ def test_an_id_that_repeats_is_one_cluster_under_other_names(key, options):
     assert found["accuracy"].low < beta.ppf(0.025, 20, 21) - 0.1
 
 
-def test_models_on_the_same_items_are_not_pooled_for_want_of_an_id():
+def test_models_on_the_same_items_are_not_pooled_when_there_is_no_id():
     rows = pl.concat(pl.DataFrame(ROWS).with_columns(model=pl.lit(name)) for name in "ab")
     with pytest.raises(ff.InputError, match="may name several filters"):
         ff.evaluate(data=rows)

@@ -71,13 +71,13 @@ def test_a_file_with_one_reading_gives_the_clean_files_result(write, text):
         (table("id,truth,verdict", "{n},{t},{v},1"), ["line 2", "4 cells"]),
         ('{"truth": [1, 0], "verdict": [1]}', ['"truth" has 2 values']),
         ("[[1, 0], [0, 0]]", ["no names"]),
-        ('[{"truth": 1,\n"verdict"}]', ["line 2", "not whole JSON"]),
+        ('[{"truth": 1,\n"verdict"}]', ["line 2", "not valid JSON"]),
         ('{"format": 1, "version": "1", "settings": {}}', ["fourfold.load"]),
         ("Jan  6 09:00:00 mx cron[1]: started\n", ["system log"]),
     ],
     ids=lambda each: ascii(each[:30]),
 )
-def test_any_other_is_refused_with_the_cause(cli, write, text, words):
+def test_an_ambiguous_or_malformed_file_is_refused_with_the_cause(cli, write, text, words):
     cli("report", write(text, "file")).refused(*words)
 
 
@@ -108,7 +108,7 @@ def test_a_folder_of_parquet_parts(write, tmp_path, partition_by):
     assert cells(ff.evaluate(data=tmp_path / "table")) == RIGHT
 
 
-def test_a_matrix_without_its_side_and_one_without_any_names(cli, write):
+def test_a_matrix_without_row_labels_and_one_without_any_names(cli, write):
     assert cells(ff.evaluate(data=write("spam,ham\n3,1\n2,4\n"), matrix=True)) == RIGHT
     cli("report", write("90,2,1\n7,41,3\n1,1,20\n"), "--matrix").refused("bare counts")
 
@@ -168,7 +168,9 @@ def test_a_formula_in_a_column_that_is_not_used_does_no_harm(tmp_path):
     st.floats(0, 1),
     st.binary(max_size=6),
 )
-def test_whatever_a_library_raises_on_a_bad_file_is_no_bug(cli, tmp_path, part, where, noise):
+def test_whatever_a_library_raises_on_a_bad_file_becomes_an_input_error(
+    cli, tmp_path, part, where, noise
+):
     def damaged(content):
         at = int(where * len(content))
         return content[:at] + noise + content[at + 4 :]

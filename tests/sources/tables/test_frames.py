@@ -68,12 +68,12 @@ def test_columns_by_any_name():
 
 
 @pytest.mark.parametrize("hold", [pd.DataFrame, pl.DataFrame])
-def test_a_bad_cell_is_placed(hold):
+def test_a_bad_cell_is_located(hold):
     with pytest.raises(ff.InputError, match='row 2, column "verdict"'):
         ff.evaluate(data=hold({"truth": ["spam", "ham"], "verdict": ["spam", "hma"]}))
 
 
-def test_what_is_no_table():
+def test_an_object_that_is_not_a_table_is_refused():
     with pytest.raises(ff.InputError, match="not a table"):
         ff.evaluate(data=np.eye(2))
     with pytest.raises(ff.InputError, match="no rows"):

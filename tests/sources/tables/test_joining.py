@@ -1,4 +1,4 @@
-"""A table for each filter, or a long one, joined on `id`."""
+"""Joining of per-filter tables, and pivoting of long tables, on `id`."""
 
 import re
 
@@ -21,7 +21,7 @@ def join(write):
 
 
 def warnings_on_joining(result):
-    """Each code, with the count that follows the colon in its text."""
+    """Return each warning code with the count that follows the colon in its text."""
     return [
         (note.code, int(re.search(r": (\d+)", note.text)[1]))
         for note in result.notes
@@ -118,7 +118,7 @@ def test_rows_with_a_count_cannot_be_joined(join):
         ("1,spam,spam\n2,ham,ham\n", "1,spam,spam\n2,ham,ham\n3,hma,ham\n", "b.csv, line 4"),
     ],
 )
-def test_a_bad_cell_is_placed_in_the_file_that_holds_it(join, a, b, place):
+def test_a_bad_cell_is_located_in_the_file_that_holds_it(join, a, b, place):
     with pytest.raises(ff.InputError, match=place):
         join(HEAD + a, HEAD + b, labels=["spam", "ham"])
 

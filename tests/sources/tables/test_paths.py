@@ -1,4 +1,4 @@
-"""However a table is read and counted, it gives the same result or the same error."""
+"""Every code path for reading and counting a table gives the same result or the same error."""
 
 import csv
 import io
@@ -22,10 +22,10 @@ from tests.support import cells, close
 
 TABLES = "fourfold.sources.tables."
 IN_TINY_PIECES = {
-    "counting.FEW_ROWS": 2,
-    "cells._ROWS_SEEN": 2,
-    "table._AT_ONCE": 3,
-    "json_tables._ROWS_SEEN": 2,
+    "table.FEW_ROWS": 2,
+    "cells._SAMPLE_ROWS": 2,
+    "table._CHUNK_ROWS": 3,
+    "json_tables._SAMPLE_ROWS": 2,
     "text.blocks.BLOCK": 40,
     "text.json_lines.BLOCK": 40,
     "text.scanning.BLOCK": 40,
@@ -34,28 +34,28 @@ IN_TINY_PIECES = {
 PATHS = {
     "by Python, as text, and merged": {
         "text.delimited.scan_if_plain": lambda *_: None,
-        "json_tables.blocks_if_alike": lambda *_: None,
-        "table.with_plain_numbers": lambda rows, names: None if names else rows,
-        "counting._may_repeat": lambda _: True,
+        "json_tables.scan_if_uniform": lambda *_: None,
+        "table.cast_plain_numbers": lambda rows, names: None if names else rows,
+        "table._may_repeat": lambda _: True,
     },
     "as usual": {},
     "in tiny pieces": IN_TINY_PIECES,
-    "never merged": IN_TINY_PIECES | {"counting._may_repeat": lambda _: False},
+    "never merged": IN_TINY_PIECES | {"table._may_repeat": lambda _: False},
 }
 
 
 def alike_on_every_path(work):
-    found = {}
+    results = {}
     for name, changes in PATHS.items():
         with ExitStack() as stack:
             for target, value in changes.items():
                 stack.enter_context(patch(TABLES + target, value))
             try:
-                found[name] = work()
+                results[name] = work()
             except ff.InputError as error:
-                found[name] = str(error)
-    first = next(iter(found.values()))
-    assert found == dict.fromkeys(found, first)
+                results[name] = str(error)
+    first = next(iter(results.values()))
+    assert results == dict.fromkeys(results, first)
     return first
 
 
@@ -197,5 +197,5 @@ def test_many_filters_are_read_at_once(write, monkeypatch):
 def test_empty_lines_at_the_end_do_not_cost_the_fast_path(write, monkeypatch, end, block):
     monkeypatch.setattr(scanning, "_CHECKED_AT_ONCE", block)
     path = write(f"truth,verdict\nspam,spam\nham,spam\nham,ham{end}".encode())
-    found = scanning.scan_if_plain(path, ",", 1, ["truth", "verdict"])
-    assert found.lazy().collect().rows() == [("spam", "spam"), ("ham", "spam"), ("ham", "ham")]
+    results = scanning.scan_if_plain(path, ",", 1, ["truth", "verdict"])
+    assert results.lazy().collect().rows() == [("spam", "spam"), ("ham", "spam"), ("ham", "ham")]

@@ -1,4 +1,4 @@
-"""Rows that were written twice are one, and no way of repeating an id hides a message."""
+"""Duplicate rows count once, and a repeated id never hides a message."""
 
 import polars as pl
 import pytest
@@ -28,7 +28,7 @@ def test_a_rerun_with_other_scores_and_the_same_verdicts_counts_once_in_a_diff()
     assert ff.diff(OLD, new).changes["newly_lost"] == 20
 
 
-def test_rows_that_contradict_each_other_are_no_answer():
+def test_rows_that_contradict_each_other_give_no_prediction():
     new = pl.concat([NEW, OLD[:40]])
     assert ff.compare(data={"old": OLD, "new": new}).filters["new"].unscanned == 20
     assert ff.diff(OLD, new).answer.endswith(

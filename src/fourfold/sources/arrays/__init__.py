@@ -1,1 +1,1 @@
-"""Lists, arrays and Series, read with NumPy alone."""
+"""Readers of lists, arrays and Series, which do not load Polars."""

@@ -1,4 +1,4 @@
-"""A column for each class: matrices of scores, and labels as matrices of 0 and 1 or as sets."""
+"""Per-class score matrices, and multilabel targets as indicator matrices or sets."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,8 +19,8 @@ _SETS = (set, frozenset)
 _SEQUENCES = (list, tuple, np.ndarray)
 
 
-def _items(values: Any) -> Sequence[Any]:
-    """The rows of what may hold a collection in each."""
+def _object_items(values: Any) -> Sequence[Any]:
+    """Return the items of `values` if they could be collections, and otherwise nothing."""
     if isinstance(values, list | tuple):
         return values
     is_objects = str(getattr(values, "dtype", "")).lower().startswith(("object", "list", "array"))
@@ -30,18 +30,21 @@ def _items(values: Any) -> Sequence[Any]:
 
 
 def _is_collection(item: Any) -> bool:
-    """A list of one value is that value, as a column of shape (n, 1) is."""
+    """Return whether `item` is a set, or a sequence whose length is not 1.
+
+    A one-element list counts as a scalar, like a row of an (n, 1) array.
+    """
     if isinstance(item, _SETS):
         return True
     return getattr(item, "ndim", 1) == 1 and not isinstance(item, Mapping) and len(item) != 1
 
 
 def is_wide(values: Any) -> bool:
-    """Whether any item has other than one value."""
+    """Return whether `values` has several columns, or has items that are collections."""
     shape: Any = getattr(values, "shape", ())
     if len(shape) == 2:
         return bool(shape[1] > 1)
-    items = _items(values)
+    items = _object_items(values)
     plain = (str, bytes, np.generic)
     kinds = {
         kind
@@ -52,24 +55,27 @@ def is_wide(values: Any) -> bool:
 
 
 def holds_sets(values: Any) -> bool:
-    """As against a matrix, which beside single truths is rather scores in the wrong place."""
-    return is_wide(values) and bool(items := _items(values)) and not _is_matrix(items)
+    """Return whether `values` holds label sets.
+
+    A numeric matrix does not qualify: beside single-label truth, it is probably misplaced scores.
+    """
+    return is_wide(values) and bool(items := _object_items(values)) and not _is_matrix(items)
 
 
-def _matrix(values: Any, role: str) -> NDArray[Any]:
+def _as_matrix(values: Any, role: str) -> NDArray[Any]:
     try:
-        matrix = np.asarray(_items(values) or move_to_cpu(values))
+        matrix = np.asarray(_object_items(values) or move_to_cpu(values))
     except ValueError:
         matrix = np.empty(0)
     if matrix.ndim != 2:
         raise InputError(
-            "these rows are not all of one length", "Give each a value for every class.", role
+            "the rows differ in length", "Give each row a value for every class.", role
         )
     return matrix
 
 
-def _after_prefix(names: Sequence[str], labels: Sequence[str]) -> list[str] | None:
-    """The label that each name ends in, if all begin alike."""
+def _strip_common_prefix(names: Sequence[str], labels: Sequence[str]) -> list[str] | None:
+    """Return `names` without a common prefix if that leaves the `labels`, or else None."""
     wanted = sorted(map(fold_label, labels))
     for start in range(len(names[0])):
         rest = [name[start:] for name in names if name.startswith(names[0][:start])]
@@ -78,15 +84,17 @@ def _after_prefix(names: Sequence[str], labels: Sequence[str]) -> list[str] | No
     return None
 
 
-def _names(values: Any, width: int, labels: Sequence[str] | None, role: str) -> list[str] | None:
-    """Each column's class: by its own name, or else by its place among the labels."""
+def _resolve_class_names(
+    values: Any, width: int, labels: Sequence[str] | None, role: str
+) -> list[str] | None:
+    """Return each column's class, from the column names or else from the order of `labels`."""
     names = list(map(str, getattr(values, "columns", ())))
-    by_default = ([str(at) for at in range(width)], [f"column_{at}" for at in range(width)])
+    default_names = ([str(at) for at in range(width)], [f"column_{at}" for at in range(width)])
     if labels is None:
-        return names if names and names != by_default[1] else None
-    if names and names not in by_default:
-        if found := _after_prefix(names, labels):
-            return found
+        return names if names and names != default_names[1] else None
+    if names and names not in default_names:
+        if stripped := _strip_common_prefix(names, labels):
+            return stripped
         cause = (
             f"the columns {format_list(names)} are not named after the labels {format_list(labels)}"
         )
@@ -102,29 +110,34 @@ def _names(values: Any, width: int, labels: Sequence[str] | None, role: str) -> 
 def read_class_scores(
     values: Any, labels: Sequence[str] | None, classes: Sequence[str], are_columns: bool
 ) -> ClassMatrix:
-    """The truth has these `classes`, and may have them as its own columns."""
-    matrix = _matrix(values, "score")
-    names = _names(values, matrix.shape[1], labels, "score")
+    """Read a matrix of scores with one column per class.
+
+    `classes` are those of the ground truth. `are_columns` says that the ground truth is an
+    indicator matrix, whose column order then applies to the scores too.
+    """
+    matrix = _as_matrix(values, "score")
+    names = _resolve_class_names(values, matrix.shape[1], labels, "score")
     if names is None and are_columns and len(classes) == matrix.shape[1]:
         names = list(classes)
     if names is None:
         raise InputError(
-            f"this has the shape {matrix.shape}, and nothing says which class each column is",
-            f"Give them in that order as {format_option('labels')}, such as the model's classes_.",
+            f"this has the shape {matrix.shape}, and its columns have no class names",
+            f"Give them in column order as {format_option('labels')}, such as the model's "
+            "classes_.",
             "score",
         )
     if labels is None and (known := [name for name in classes if fold_label(name) not in MISSING]):
-        names = _after_prefix(names, known) or names
+        names = _strip_common_prefix(names, known) or names
     refuse_duplicate_classes(names, "score")
     if matrix.dtype.kind != "f":
         matrix = as_numbers(matrix.ravel(), "score").reshape(matrix.shape)
-    kept = np.array(matrix, np.float32 if matrix.dtype.itemsize <= 4 else float, order="C")
-    refuse_partly_scored(kept, lambda row, _: f"score[{row}]")
-    return ClassMatrix(tuple(map(normalize_label, names)), kept)
+    scores = np.array(matrix, np.float32 if matrix.dtype.itemsize <= 4 else float, order="C")
+    refuse_partly_scored(scores, lambda row, _: f"score[{row}]")
+    return ClassMatrix(tuple(map(normalize_label, names)), scores)
 
 
-def _ones(matrix: NDArray[Any], role: str) -> Any:
-    """A part at a time, so that nothing as large as the matrix is made."""
+def _to_sparse_indicator(matrix: NDArray[Any], role: str) -> Any:
+    """Convert a dense indicator matrix to CSR, in chunks to avoid a full-size temporary."""
     from scipy import sparse
 
     step, width = max(16 * CACHE_SIZED // matrix.shape[1], 1), matrix.shape[1]
@@ -132,7 +145,7 @@ def _ones(matrix: NDArray[Any], role: str) -> Any:
     for start in range(0, len(matrix), step):
         part = matrix[start : start + step].ravel()
         cells = np.flatnonzero(part != 0)
-        _refuse_if_not_ones(part[cells], role)
+        _refuse_non_binary(part[cells], role)
         columns.append((cells % width).astype(np.int32))
         ends.append(ends[-1][-1] + np.searchsorted(cells, np.arange(width, len(part) + 1, width)))
     indices, starts = np.concatenate(columns), np.concatenate(ends)
@@ -140,7 +153,7 @@ def _ones(matrix: NDArray[Any], role: str) -> Any:
     return sparse.csr_array((np.ones(len(indices), bool), indices, starts), matrix.shape)
 
 
-def _refuse_if_not_ones(values: NDArray[Any], role: str) -> None:
+def _refuse_non_binary(values: NDArray[Any], role: str) -> None:
     others = values[values != 1]
     if others.size:
         raise InputError(
@@ -151,7 +164,10 @@ def _refuse_if_not_ones(values: NDArray[Any], role: str) -> None:
 
 
 def _is_matrix(items: Sequence[Any]) -> bool:
-    """Lists of 0 and 1, all of one length, are not lists of the labels 0 and 1."""
+    """Return whether `items` are rows of a numeric matrix, and not lists of labels.
+
+    Equal-length lists of 0 and 1 count as a matrix.
+    """
     if not all(isinstance(item, _SEQUENCES) for item in items) or len(set(map(len, items))) > 1:
         return False
     values = np.asarray(items)
@@ -164,8 +180,11 @@ def _is_matrix(items: Sequence[Any]) -> bool:
 def read_label_sets(
     values: Any, labels: Sequence[str] | None, role: str
 ) -> tuple[Categorical, ClassMatrix, bool]:
-    """Which items have a set at all; the sets; and whether they came as a matrix."""
-    if len(getattr(values, "shape", ())) != 2 and not _is_matrix(items := _items(values)):
+    """Read multilabel targets from label sets, or a dense or sparse indicator matrix.
+
+    Returns which items have a set, the sets, and whether the input was a matrix.
+    """
+    if len(getattr(values, "shape", ())) != 2 and not _is_matrix(items := _object_items(values)):
         if not items:
             cause = "this has one label for each item, and the truth or the verdict has several"
             raise InputError(cause, "Give both as sets of labels, or both as matrices.", role)
@@ -177,12 +196,12 @@ def read_label_sets(
         ones = sparse.csr_array(values, copy=True)
         ones.sum_duplicates()
         ones.eliminate_zeros()
-        _refuse_if_not_ones(ones.data, role)
+        _refuse_non_binary(ones.data, role)
         ones = ones.astype(bool)
     else:
-        ones = _ones(_matrix(values, role), role)
+        ones = _to_sparse_indicator(_as_matrix(values, role), role)
     length, width = ones.shape
-    names = _names(values, width, labels, role) or list(map(str, range(width)))
+    names = _resolve_class_names(values, width, labels, role) or list(map(str, range(width)))
     refuse_duplicate_classes(names, role)
     return (
         encode_presence(np.zeros(length, bool)),
@@ -192,14 +211,14 @@ def read_label_sets(
 
 
 def _refuse_sequences(items: Sequence[Any], role: str) -> None:
-    """A tagger gives a label for each word, and as sets those would hide its errors."""
-    for at, item in enumerate(items):
+    """Raise if a list repeats a label: treating sequence tags as a set would hide errors."""
+    for index, item in enumerate(items):
         if isinstance(item, _SEQUENCES) and len(set(map(str, item))) < len(item):
             raise InputError(
                 "a label repeats in this list, so it could be a sequence of tags, and not a set",
                 "To count each tag, flatten the lists, and give each tag's sentence as its "
-                f"{format_option('cluster')}. For several labels an item, give each item as a set.",
-                f"{role}[{at}]",
+                f"{format_option('cluster')}. For multilabel data, give each item as a set.",
+                f"{role}[{index}]",
             )
 
 

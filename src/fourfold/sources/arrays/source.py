@@ -1,4 +1,4 @@
-"""Truths, verdicts and scores that are paired by position."""
+"""Ground truth, predictions and scores given as arrays."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -26,48 +26,53 @@ from fourfold.sources.source import OF_CLASS, OF_ROWS, ONLY_FILTER, RolesByFilte
 from fourfold.tally.class_matrix import ClassMatrix
 from fourfold.tally.rows import Categorical, Floats, Ints, Label, Rounding, Rows, cross_columns
 
-_LARGEST_HALF = float(np.finfo(np.float16).max)
+_FLOAT16_MAX = float(np.finfo(np.float16).max)
 
 
 class ArraySource(Source):
+    """A source whose columns are in-memory array-likes, paired by position."""
+
     available = OF_ROWS | {capabilities.COLUMNS}
 
     def __init__(self, plan: ReadPlan) -> None:
-        self._plan, self._index = plan, _index_of(plan.truth)
-        verdicts = _by_filter(plan.verdict, is_frame_of_filters=not is_wide(plan.truth))
+        self._plan, self._index = plan, _get_index(plan.truth)
+        verdicts = _split_by_filter(plan.verdict, is_frame_of_filters=not is_wide(plan.truth))
         if plan.joins_filters and is_wide(verdicts.get(ONLY_FILTER)) and len(verdicts) == 1:
             remedy = 'Give a mapping, such as {"old": verdicts, "new": verdicts}.'
-            raise InputError("nothing names the filters", remedy, "verdict")
+            raise InputError("the filters to compare have no names", remedy, "verdict")
         self.has_sets = is_wide(plan.truth) or any(map(holds_sets, verdicts.values()))
         self._sets: dict[str, ClassMatrix] = {}
-        self._shared = {"truth": self._truth()}
+        self._shared = {"truth": self._read_truth()}
         self._length = len(self._shared["truth"].codes)
         if not self._length:
             raise InputError("there are no rows", "Give at least one.", "truth")
         for role, option in (("stratum", "strata"), ("cluster", "cluster")):
             values = getattr(plan, option)
             if values is not None:
-                self._shared[role] = encode_labels(self._aligned(values, option), option)
-        if groups := _columns_of(plan.by, self._length):
+                self._shared[role] = encode_labels(self._as_aligned_column(values, option), option)
+        if groups := _split_group_columns(plan.by, self._length):
             self._shared["group"] = cross_columns(
-                [encode_labels(self._aligned(g, "by"), "by") for g in groups], normalize_label
+                [encode_labels(self._as_aligned_column(g, "by"), "by") for g in groups],
+                normalize_label,
             )
             titles = [getattr(group, "name", None) for group in groups]
             if all(isinstance(title, str) and title for title in titles):
                 self.breakdown = " / ".join(map(fold_label, titles))
         self._rounding, self._counts = Rounding.of(plan.decimals, plan.sign), None
         if plan.count is not None:
-            self._counts = _counts(self._aligned(plan.count, "count"))
+            self._counts = _read_counts(self._as_aligned_column(plan.count, "count"))
         if strata := self._shared.get("stratum"):
             refuse_no_stratum(strata, self._shared["truth"], lambda _, row: f"strata[{row}]")
         self._weight = None
         if plan.weight is not None:
-            self._weight = _weights(self._aligned(plan.weight, "weight"), self._shared["truth"])
+            self._weight = _read_weights(
+                self._as_aligned_column(plan.weight, "weight"), self._shared["truth"]
+            )
         self.has_unweighted_strata = bool(strata) and self._weight is None
-        self._columns = self._of_filters(verdicts)
+        self._columns = self._read_filters(verdicts)
         self.filters = {name: list(roles) for name, roles in self._columns.items()}
 
-    def _truth(self) -> Categorical:
+    def _read_truth(self) -> Categorical:
         plan = self._plan
         if not self.has_sets:
             truth = as_column(plan.truth, "truth")
@@ -79,65 +84,72 @@ class ArraySource(Source):
         )
         return present
 
-    def _verdict_sets(self, values: Any) -> tuple[Categorical, ClassMatrix]:
-        true = self._sets["truth"]
-        labels = self._plan.labels or (true.labels if self._is_matrix else None)
+    def _read_verdict_sets(self, values: Any) -> tuple[Categorical, ClassMatrix]:
+        true_sets = self._sets["truth"]
+        labels = self._plan.labels or (true_sets.labels if self._is_matrix else None)
         present, sets, is_matrix = read_label_sets(values, labels, "verdict")
         if (
             is_matrix
             and not (labels or hasattr(values, "columns"))
-            and set(true.labels) - set(sets.labels)
+            and set(true_sets.labels) - set(sets.labels)
         ):
-            cause = "nothing says which label each column is"
+            cause = "the columns of this matrix have no labels"
             raise InputError(
-                cause, f"Give them in that order as {format_option('labels')}.", "verdict"
+                cause, f"Give them in column order as {format_option('labels')}.", "verdict"
             )
         self._refuse_misaligned(values, len(present.codes), "verdict")
         return present, sets
 
-    def _class_scores(self, values: Any) -> ClassMatrix:
-        true = self._sets.get("truth")
+    def _read_class_scores(self, values: Any) -> ClassMatrix:
+        true_sets = self._sets.get("truth")
         classes = (
-            true.labels
-            if true
+            true_sets.labels
+            if true_sets
             else [normalize_label(label) for label in self._shared["truth"].used()]
         )
         scores = read_class_scores(
-            values, self._plan.labels, classes, bool(true and self._is_matrix)
+            values, self._plan.labels, classes, bool(true_sets and self._is_matrix)
         )
         self._refuse_misaligned(values, len(scores.values), "score")
         return scores
 
-    def _of_filters(self, verdicts: Mapping[Any, Any]) -> dict[str, dict[str, Any]]:
+    def _read_filters(self, verdicts: Mapping[Any, Any]) -> dict[str, dict[str, Any]]:
+        """Return each filter's verdicts and scores, keyed by filter name and role."""
         plan, columns = self._plan, dict[str, dict[str, Any]]()
         for name, values in verdicts.items():
-            read = self._verdict_sets(values) if self.has_sets else self._aligned(values, "verdict")
-            columns[str(name)] = {"verdict": read}
+            column = (
+                self._read_verdict_sets(values)
+                if self.has_sets
+                else self._as_aligned_column(values, "verdict")
+            )
+            columns[str(name)] = {"verdict": column}
         score = plan.score if plan.confidence is None else plan.confidence
-        for name, values in _by_filter(score, is_frame_of_filters=self._are_filters(score)).items():
-            own = columns.setdefault(str(name), {})
+        for name, values in _split_by_filter(
+            score, is_frame_of_filters=self._has_column_per_filter(score)
+        ).items():
+            by_role = columns.setdefault(str(name), {})
             if is_wide(values):
-                own[OF_CLASS] = self._class_scores(values)
+                by_role[OF_CLASS] = self._read_class_scores(values)
             else:
-                own["score"] = self._aligned(values, "score")
+                by_role["score"] = self._as_aligned_column(values, "score")
         if not columns:
             remedy = f"Give {format_option('verdict')}, {format_option('score')} or both."
-            raise InputError("there are only truths", remedy)
+            raise InputError("there is ground truth, but there are no predictions", remedy)
         if plan.confidence is not None and any(len(r) < 2 for r in columns.values()):
-            cause = "a confidence belongs to a verdict"
+            cause = "each confidence needs a matching verdict"
             raise InputError(
-                cause, f"Give {format_option('verdict')} and {format_option('confidence')} alike."
+                cause, f"Give both {format_option('verdict')} and {format_option('confidence')}."
             )
         return columns
 
-    def _are_filters(self, score: Any) -> bool:
-        """Whether a frame of scores has a column for each filter, and not for each class."""
+    def _has_column_per_filter(self, score: Any) -> bool:
+        """Return whether a frame of scores has a column per filter, and not per class."""
         if not self._plan.searches_thresholds or not hasattr(score, "columns"):
             return self._plan.joins_filters
         classes = set(map(fold_label, self._plan.labels or self._shared["truth"].used())) - MISSING
         return not classes <= set(map(fold_label, score.columns))
 
-    def _aligned(self, values: object, role: str) -> NDArray[Any]:
+    def _as_aligned_column(self, values: object, role: str) -> NDArray[Any]:
         array = as_column(values, role)
         self._refuse_misaligned(values, len(array), role)
         return array
@@ -146,7 +158,7 @@ class ArraySource(Source):
         if length != self._length:
             cause = f"there are {length:,} values, but {self._length:,} truths"
             raise InputError(cause, "Give one for each row, in the same order.", role)
-        index = _index_of(values)
+        index = _get_index(values)
         if index is not None and self._index is not None and _is_reordered(index, self._index):
             raise InputError(
                 "this Series has the same index as the truth, in another order",
@@ -165,18 +177,18 @@ class ArraySource(Source):
             elif "verdict" in roles:
                 labels["verdict"] = encode_labels(columns["verdict"], "verdict")
             if "score" in roles:
-                score = _scores(columns["score"], self._plan.threshold)
+                score = _read_scores(columns["score"], self._plan.threshold)
             else:
                 score = None
             if score is not None and self._rounding:
                 score = self._rounding.apply(score, np.where)
-            own = Rows(labels, score, self._counts, self._weight)
-            if wide or not own.is_plain:  # these are kept, and the caller may reuse its arrays
-                own = replace(deepcopy(own), wide=wide)
+            filter_rows = Rows(labels, score, self._counts, self._weight)
+            if wide or not filter_rows.is_plain:  # The result keeps these rows, so copy them.
+                filter_rows = replace(deepcopy(filter_rows), wide=wide)
             if self._counts is None or self._counts.all():
-                rows[name] = own
+                rows[name] = filter_rows
             else:
-                rows[name] = own.take(self._counts > 0)
+                rows[name] = filter_rows.take(self._counts > 0)
         return rows
 
     def locate(self, name: str, role: str, label: Label) -> str:
@@ -184,15 +196,16 @@ class ArraySource(Source):
         return f"{role}[{np.argmax(column.codes == column.labels.index(label))}]"
 
 
-def _by_filter(given: Any, *, is_frame_of_filters: bool) -> Mapping[Any, Any]:
+def _split_by_filter(given: Any, *, is_frame_of_filters: bool) -> Mapping[Any, Any]:
+    """Return a mapping from filter name to values, given an array, a frame or a mapping."""
     if is_frame_of_filters and len(getattr(given, "columns", ())) > 1:
         return {name: given[name] for name in given.columns}
-    each = given if isinstance(given, Mapping) else {ONLY_FILTER: given}
-    return {name: values for name, values in each.items() if values is not None}
+    by_name = given if isinstance(given, Mapping) else {ONLY_FILTER: given}
+    return {name: values for name, values in by_name.items() if values is not None}
 
 
-def _columns_of(by: Any, length: int) -> list[Any]:
-    """One value for each row; or several, as columns, or as a tuple for each row."""
+def _split_group_columns(by: Any, length: int) -> list[Any]:
+    """Return the grouping columns in `by`: one column, several, or a tuple per row."""
     if isinstance(by, Mapping):
         return list(by.values())
     if hasattr(by, "columns"):
@@ -203,14 +216,14 @@ def _columns_of(by: Any, length: int) -> list[Any]:
         return [] if by is None else [by]
     is_by_row = len(by) == length and (isinstance(by[0], tuple) or len(by[0]) != length)
     if is_by_row and len(set(map(len, by))) > 1:
-        raise InputError("these rows are not all of one length", "Give each the same parts.", "by")
+        raise InputError("the rows differ in length", "Give every row the same keys.", "by")
     if not is_by_row:
         return list(by)
     return list(map(list, zip(*by, strict=True)))
 
 
-def _index_of(values: object) -> Any:
-    """A pandas Series' index. A list's `index` is a method, and does not count."""
+def _get_index(values: object) -> Any:
+    """Return the pandas index of `values`, or None. A list's `index` method is ignored."""
     index = getattr(values, "index", None)
     return index if hasattr(index, "equals") else None
 
@@ -219,17 +232,17 @@ def _is_reordered(one: Any, other: Any) -> bool:
     return not one.equals(other) and bool(one.isin(other).all() and other.isin(one).all())
 
 
-def _scores(values: NDArray[Any], threshold: float | None) -> Floats:
+def _read_scores(values: NDArray[Any], threshold: float | None) -> Floats:
     if values.dtype == np.float32:
         return values
     scores = as_numbers(values, "score")
-    if values.dtype == np.float16 and threshold is not None and abs(threshold) < _LARGEST_HALF:
+    if values.dtype == np.float16 and threshold is not None and abs(threshold) < _FLOAT16_MAX:
         # NumPy rounds the threshold to the array's type, so these scores are equal to it.
         scores[values == threshold] = threshold
     return scores
 
 
-def _counts(values: NDArray[Any]) -> Ints:
+def _read_counts(values: NDArray[Any]) -> Ints:
     counts = as_numbers(values, "count")
     bad = mark_invalid_counts(counts)
     if bad.any():
@@ -241,7 +254,7 @@ def _counts(values: NDArray[Any]) -> Ints:
     return check_count_total(counts.astype(np.int64), "count")
 
 
-def _weights(values: NDArray[Any], truth: Categorical) -> Floats:
+def _read_weights(values: NDArray[Any], truth: Categorical) -> Floats:
     weights = as_numbers(values, "weight")
     bad = mark_invalid_weights(weights, truth)
     if bad.any():

@@ -1,4 +1,4 @@
-"""One value for each row, from whatever holds them."""
+"""Conversion of array-likes to one-dimensional columns of labels or numbers."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,7 +14,7 @@ from fourfold.tally.rows import Categorical, Floats, Label
 
 
 def is_records(value: object) -> bool:
-    """A list of dicts, each a row. Dicts of columns are tables of their own."""
+    """Return whether `value` is a list of row dicts, and not a list of column dicts."""
     if not isinstance(value, list | tuple) or not value or not isinstance(value[0], Mapping):
         return False
     has_a_scalar = any(
@@ -25,22 +25,22 @@ def is_records(value: object) -> bool:
 
 
 def is_table(value: object) -> bool:
-    """Whether this is a file's name, a frame or a list of rows, as against a column of values."""
+    """Return whether `value` is a path, a frame or a list of records, and not a column."""
     return isinstance(value, str | PathLike) or hasattr(value, "columns") or is_records(value)
 
 
-_GAPS = ("nan", "<NA>", "NaT")  # as NumPy and pandas have an empty cell
+_MISSING_REPRS = ("nan", "<NA>", "NaT")  # how NumPy and pandas print missing values
 _NARROW_RANGE = 1 << 11
 
 
 def move_to_cpu(values: Any) -> Any:
-    """A framework's tensor can be on a graphics card, or part of a gradient."""
+    """Detach a PyTorch-style tensor and move it to the CPU. Other values are unchanged."""
     if not hasattr(values, "detach"):
         return values
     return values.detach().cpu()
 
 
-def _scalar(item: Any) -> Any:
+def _unwrap_tensor(item: Any) -> Any:
     is_tensor = hasattr(item, "__array__") and not isinstance(item, np.generic)
     array = np.asarray(move_to_cpu(item)) if is_tensor else None
     if array is None:
@@ -50,18 +50,18 @@ def _scalar(item: Any) -> Any:
 
 def _refuse_if_no_sequence(values: Any, role: str) -> None:
     if isinstance(values, str | bytes):
-        cause = f"{quote(values)} is one piece of text, not a value for each row"
+        cause = f"{quote(values)} is a single string, not a sequence with one value per row"
         raise InputError(
             cause, f"If it names a column, give the file or frame as {format_option('data')}.", role
         )
     is_ordered = bool(getattr(values, "__iter__", None)) and not isinstance(values, set | Mapping)
     if not (is_ordered or hasattr(values, "__array__")) or getattr(values, "ndim", 1) == 0:
-        cause = f"a {type(values).__name__} is not a value for each row, in order"
+        cause = f"expected a sequence with one value per row, but got {type(values).__name__}"
         raise InputError(cause, "Give a list, an array or a Series.", role)
 
 
 def as_items(values: Any, role: str) -> list[Any]:
-    """With plain numbers in the place of tensors of one element."""
+    """Return `values` as a list, with one-element tensors converted to scalars."""
     _refuse_if_no_sequence(values, role)
     if hasattr(values, "__array__"):
         array = np.asarray(move_to_cpu(values))
@@ -72,11 +72,12 @@ def as_items(values: Any, role: str) -> list[Any]:
     items = list(values)
     kinds = set(map(type, items))
     if any(hasattr(kind, "__array__") and not issubclass(kind, np.generic) for kind in kinds):
-        return list(map(_scalar, items))
+        return list(map(_unwrap_tensor, items))
     return items
 
 
 def as_column(values: Any, role: str) -> NDArray[Any]:
+    """Return `values` as a 1-D array. `role` names the argument in error messages."""
     _refuse_if_no_sequence(values, role)
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist()
@@ -99,45 +100,47 @@ def as_column(values: Any, role: str) -> NDArray[Any]:
     return array
 
 
-def _label(value: object) -> Label:
+def _to_label(value: object) -> Label:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    is_gap = value is None or (not isinstance(value, str) and str(value) in _GAPS)
+    is_gap = value is None or (not isinstance(value, str) and str(value) in _MISSING_REPRS)
     return None if is_gap else str(value)
 
 
 def encode_labels(values: NDArray[Any], role: str) -> Categorical:
+    """Encode labels as integer codes with string names. Missing values get the name None."""
     if values.dtype.kind == "b":
         return Categorical(("False", "True"), values.view(np.uint8))
     if values.dtype.kind in "iu":
         # One pass bounds both ends: the OR is negative if any is, and no less than the largest.
         if values.dtype != np.uint64:
-            most = int(np.bitwise_or.reduce(values))
+            upper_bound = int(np.bitwise_or.reduce(values))
         else:
-            most = -1
-        if 0 <= most < _NARROW_RANGE:
-            return Categorical(tuple(map(str, range(max(most, 1) + 1))), values)
-        if 0 <= most < 2 * len(values):  # as ids of clusters are: this needs no sort
+            upper_bound = -1
+        if 0 <= upper_bound < _NARROW_RANGE:
+            return Categorical(tuple(map(str, range(max(upper_bound, 1) + 1))), values)
+        if 0 <= upper_bound < 2 * len(values):  # Dense ids, as of clusters, need no sort.
             is_used = np.bincount(values) > 0
             names = tuple(map(str, np.flatnonzero(is_used).tolist()))
             return Categorical(names, (is_used.cumsum() - 1)[values])
     if values.dtype.kind in "iuf":
         distinct = np.unique(values)
-        return Categorical(tuple(map(_label, distinct)), np.searchsorted(distinct, values))
+        return Categorical(tuple(map(_to_label, distinct)), np.searchsorted(distinct, values))
     items = values.tolist()
     try:
         distinct_items = dict.fromkeys(items)
     except TypeError:
-        cause = "a value is a list or the like, not one label"
+        cause = "a value is a list or another collection, not a single label"
         raise InputError(cause, "Give one label for each row.", role) from None
     code_of: dict[Label, int] = {}
     for item in distinct_items:
-        distinct_items[item] = code_of.setdefault(_label(item), len(code_of))
+        distinct_items[item] = code_of.setdefault(_to_label(item), len(code_of))
     codes = np.fromiter(map(distinct_items.__getitem__, items), np.intp, len(items))
     return Categorical(tuple(code_of), codes)
 
 
 def as_numbers(values: NDArray[Any], role: str) -> Floats:
+    """Return `values` as float64, with NaN for missing values."""
     with suppress(TypeError, ValueError):
         return values.astype(np.float64, copy=False)
     numbers = np.empty(len(values))

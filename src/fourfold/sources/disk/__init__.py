@@ -1,1 +1,1 @@
-"""Files as such: finding, unpacking and safely writing them."""
+"""Locating, decompressing and safely writing files."""

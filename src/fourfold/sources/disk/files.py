@@ -1,4 +1,4 @@
-"""A file that can be read more than once: a pipe, or what is compressed, is first copied out."""
+"""Input files that can be read more than once."""
 
 import shutil
 import signal
@@ -15,12 +15,18 @@ STANDARD_INPUT = "-"
 
 
 def _let_ctrl_c_through() -> None:
-    """Polars has Ctrl-C restart a read that waits, and so a pipe would never let go."""
+    """Let Ctrl-C interrupt a blocked read, which Polars' signal handler would restart."""
     if hasattr(signal, "siginterrupt"):
         signal.siginterrupt(signal.SIGINT, True)
 
 
 class InputFile:
+    """A file that can be read repeatedly.
+
+    Pipes, standard input and compressed files are first copied to a temporary file. `path` is where
+    the content is, and `given` is the path that the user named.
+    """
+
     def __init__(self, given: PathName) -> None:
         self.name = "standard input" if given == STANDARD_INPUT else str(given)
         self.given = self.path = Path(given) if given == STANDARD_INPUT else require_existing(given)
@@ -50,5 +56,6 @@ class InputFile:
 
     @property
     def start(self) -> bytes:
+        """The first 64 bytes, for detecting the format."""
         with self.path.open("rb") as file:
             return file.read(64)

@@ -1,4 +1,4 @@
-"""Paths that the user names, and files that appear whole or not at all."""
+"""User-supplied paths, atomic writes and temporary files."""
 
 import os
 import secrets
@@ -17,11 +17,12 @@ PRIVATE = 0o600
 
 
 def as_path(given: PathName) -> Path:
-    """With ~ as a home folder, where there is such a user. Elsewhere it is part of a name."""
+    """Return a path with a leading ~ expanded, unless it names an unknown user."""
     return Path(os.path.expanduser(given))  # noqa: PTH111
 
 
 def require_existing(given: PathName) -> Path:
+    """Return the path, or raise with suggestions of similar names if it does not exist."""
     path = as_path(given)
     if path.exists():
         return path
@@ -42,10 +43,10 @@ def _keep_access(old: os.stat_result, partial: Path) -> None:
 
 @contextmanager
 def atomic_write(path: Path, *, private: bool = False, exclusive: bool = False) -> Iterator[Path]:
-    """Give a temporary file to write to, which takes the path's place once all is written.
+    """Yield a temporary path, which replaces `path` if the block succeeds.
 
     A new `private` file gets mode 600, and a replaced file keeps its mode. If `exclusive`, the
-    write fails where the path exists, even if another process made it a moment ago.
+    write fails when the path exists, even if another process has only just created it.
     """
     path = path.resolve()
     partial = path.with_name(f".fourfold-{secrets.token_hex(8)}.part")
@@ -68,7 +69,7 @@ def atomic_write(path: Path, *, private: bool = False, exclusive: bool = False) 
 
 
 class ScratchFile:
-    """A temporary file that lasts for as long as this object."""
+    """A temporary file that is deleted when this object is garbage-collected."""
 
     def __init__(self) -> None:
         folder = tempfile.mkdtemp(prefix="fourfold-")

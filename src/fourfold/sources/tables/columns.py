@@ -1,4 +1,4 @@
-"""Which columns hold the truth, and each filter's verdicts and scores."""
+"""Detection of the columns that hold the ground truth and each filter's verdicts and scores."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,13 +33,13 @@ MOST_FILTERS = 100
 
 @dataclass(frozen=True)
 class Header:
-    """A table's column names, to look up."""
+    """A table's column names, with look-ups that ignore case and spacing."""
 
     place: str
     names: Sequence[str]
 
     @cached_property
-    def _plain(self) -> list[str]:
+    def _normalized_names(self) -> list[str]:
         return list(map(normalize_name, self.names))
 
     @cached_property
@@ -47,28 +47,35 @@ class Header:
         return {name: at for at, name in enumerate(self.names)}
 
     def with_role(self, *roles: str) -> list[str]:
-        """By their usual names or, failing those, by further ones."""
+        """Return the columns with a standard name for any of `roles`, or else a fallback name."""
         usual = [name for name in self.names if detect_role(name) in roles]
         return usual or [name for name in self.names if detect_fallback_role(name) in roles]
 
     def find(self, *wanted: str, flag: str = "") -> str | None:
-        """The one column that has any of these names, if there is one."""
+        """Return the column with any of these names, or None. Raise if there are several."""
         keys = set(map(normalize_name, wanted))
-        found = [name for name, key in zip(self.names, self._plain, strict=True) if key in keys]
-        return self.only(found, wanted[0], flag)
+        matches = [
+            name
+            for name, key in zip(self.names, self._normalized_names, strict=True)
+            if key in keys
+        ]
+        return self.only(matches, wanted[0], flag)
 
-    def only(self, found: list[str], role: str, flag: str) -> str | None:
-        if len(found) < 2:
-            return found[0] if found else None
-        differ = len({name.strip() for name in found}) > 1
+    def only(self, candidates: list[str], role: str, flag: str) -> str | None:
+        """Return the single candidate column, or None. Raise if there are several."""
+        if len(candidates) < 2:
+            return candidates[0] if candidates else None
+        differ = len({name.strip() for name in candidates}) > 1
+        listed = format_list([name.strip() for name in candidates])
         raise InputError(
-            f"{len(found)} columns could be the {role}: {format_list([n.strip() for n in found])}",
+            f"{len(candidates)} columns could be the {role}: {listed}",
             f"Name one with {flag}." if flag and differ else "Rename all but one.",
             self.place,
             "ambiguous-column",
         )
 
     def require(self, wanted: object, flag: str) -> str:
+        """Return the column that the option `flag` names, preferring an exact match."""
         if not isinstance(wanted, str | int):
             raise InputError(
                 "with data, this must be the name of a column",
@@ -76,8 +83,9 @@ class Header:
                 flag,
             )
         exact = [name for name in self.names if name.strip() == str(wanted)]
-        if found := self.only(exact, str(wanted), flag) or self.find(str(wanted), flag=flag):
-            return found
+        column = self.only(exact, str(wanted), flag) or self.find(str(wanted), flag=flag)
+        if column:
+            return column
         raise InputError(
             f"there is no column {quote(wanted)} for {flag}",
             f"{suggest(str(wanted), self.names)}{self.inventory}",
@@ -85,7 +93,10 @@ class Header:
         )
 
     def optional(self, role: str, sought: object, usual: str = "") -> str | None:
-        """The column that is named, or else the one of the usual name. False or "" is none."""
+        """Return the column `sought`, or by default the one with the standard name.
+
+        False or an empty string turns the column off.
+        """
         if sought is None:
             return self.find(usual or role)
         if sought is False or (isinstance(sought, str) and not sought):
@@ -94,40 +105,48 @@ class Header:
 
     @property
     def inventory(self) -> str:
+        """A sentence that lists the columns, for error messages."""
         return f"The columns are {format_list([name for name in self.names if name.strip()], 30)}."
 
 
 @dataclass(frozen=True)
 class ColumnRoles:
+    """The columns of a table that hold each role."""
+
     truth: str
     filters: dict[str, dict[str, str]]  # for each filter, its column in each role
     count: str | None = None
     slices: dict[str, str] = field(default_factory=dict)  # the column in each role, such as "group"
     weight: str | None = None
-    periods: dict[str, str] = field(default_factory=dict)  # of groups that are dates, as "week"
+    periods: dict[str, str] = field(default_factory=dict)  # for date groups, such as "week"
     date_order: str | None = None
     rounding: Rounding | None = None
 
     @property
     def groups(self) -> list[str]:
-        """The roles of the columns that the groups go by."""
+        """The roles of the group-by columns."""
         return [role for role in self.slices if role.startswith("group")]
 
     @property
     def taken(self) -> list[str]:
+        """The columns used for ground truth, verdicts, scores, counts and weights."""
         of_filters = [column for roles in self.filters.values() for column in roles.values()]
         return [self.truth, *of_filters, *as_list(self.count), *as_list(self.weight)]
 
 
 def find_columns(header: Header, plan: ReadPlan) -> ColumnRoles:
+    """Assign columns to roles, from the options or else from the column names."""
     refuse_too_wide(len(header.names), header.place)
     truth = find_truth_column(header, plan.truth)
-    is_further_truth = plan.truth is None and not detect_role(truth)
+    truth_is_fallback = plan.truth is None and not detect_role(truth)
+    filters = {}
+    if not plan.class_scores:
+        filters = _find_filters(
+            header, _get_requested_columns(header, plan, truth), truth, truth_is_fallback
+        )
     columns = ColumnRoles(
         truth,
-        {}
-        if plan.class_scores
-        else _find_filters(header, _asked(header, plan, truth), truth, is_further_truth),
+        filters,
         header.optional("count", plan.count),
         weight=header.optional("weight", plan.weight, WEIGHT_COLUMN),
         rounding=Rounding.of(plan.decimals, plan.sign),
@@ -144,63 +163,61 @@ def find_columns(header: Header, plan: ReadPlan) -> ColumnRoles:
         columns.slices["cluster"] = clusters
     if strata := header.optional("strata", plan.strata, STRATUM_COLUMN):
         columns.slices["stratum"] = strata
-    for at, by in enumerate(as_list(plan.by)):
-        columns = _with_group(columns, f"group {at}", header, by, plan.date_order)
+    for index, by in enumerate(as_list(plan.by)):
+        columns = _add_group(columns, f"group {index}", header, by, plan.date_order)
     if plan.class_scores:
-        columns.filters.update(_of_class_scores(header, columns, plan))
+        columns.filters.update(_find_class_score_filters(header, columns, plan))
     return columns
 
 
-def _with_group(
+def _add_group(
     columns: ColumnRoles, role: str, header: Header, by: object, order: str | None
 ) -> ColumnRoles:
     if isinstance(by, str) and (saved := header.find(breakdown_column(by))):
         columns.slices[role] = saved
     elif isinstance(by, str) and normalize_name(by) in PERIODS and not header.find(by):
-        columns.slices[role], columns.periods[role] = (
-            find_date_column(header, format_option("by", by)),
-            normalize_name(by),
-        )
+        columns.slices[role] = find_date_column(header, format_option("by", by))
+        columns.periods[role] = normalize_name(by)
         return replace(columns, date_order=order)
     else:
         columns.slices[role] = header.require(by, format_option("by"))
     return columns
 
 
-def _of_class_scores(
+def _find_class_score_filters(
     header: Header, columns: ColumnRoles, plan: ReadPlan
 ) -> dict[str, dict[str, str]]:
-    """A filter for each prefix. A column that has another use is no class."""
+    """Return one filter per `class_scores` prefix, skipping columns that have another use."""
     prefixes = plan.class_scores
     verdicts = [header.require(name, format_option("verdict")) for name in as_list(plan.verdict)]
     if plan.verdict is None and len(prefixes) == 1:
-        found = [name for name in header.with_role("verdict") if name != columns.truth]
-        verdicts = as_list(header.only(found, "verdict", format_option("verdict")))
+        candidates = [name for name in header.with_role("verdict") if name != columns.truth]
+        verdicts = as_list(header.only(candidates, "verdict", format_option("verdict")))
     if verdicts and len(verdicts) != len(prefixes):
-        cause = f"there are {len(verdicts)} columns of verdicts, and {len(prefixes)} of prefixes"
+        cause = f"there are {len(verdicts)} verdict columns, but {len(prefixes)} prefixes"
         raise InputError(
             cause, f"Give {format_option('verdict')} once for each {format_option('class_scores')}."
         )
     used = {*columns.taken, *columns.slices.values(), *verdicts, header.find("id")}
     filters: dict[str, dict[str, str]] = {}
-    for at, prefix in enumerate(prefixes):
+    for index, prefix in enumerate(prefixes):
         longer = tuple(p.lower() for p in prefixes if len(p) > len(prefix))
-        own = [
+        class_columns = [
             name
             for name in header.names
             if name not in used and (low := name.strip().lower()).startswith(prefix.lower())
             if len(low) > len(prefix) and not low.startswith(longer)
         ]
-        if len(own) < 2:
+        if len(class_columns) < 2:
             cause = f"fewer than two columns begin with {quote(prefix)} and end in a class"
             raise InputError(
                 cause, f"Check {format_option('class_scores')}. {header.inventory}", header.place
             )
-        labels = [normalize_label(name.strip()[len(prefix) :]) for name in own]
+        labels = [normalize_label(name.strip()[len(prefix) :]) for name in class_columns]
         refuse_duplicate_classes(labels, header.place)
-        roles = {OF_CLASS + label: name for label, name in zip(labels, own, strict=True)}
+        roles = {OF_CLASS + label: name for label, name in zip(labels, class_columns, strict=True)}
         name = ONLY_FILTER if len(prefixes) == 1 else prefix.strip("_-. ") or prefix
-        filters[name] = roles | ({"verdict": verdicts[at]} if verdicts else {})
+        filters[name] = roles | ({"verdict": verdicts[index]} if verdicts else {})
     return filters
 
 
@@ -208,8 +225,11 @@ def find_date_column(header: Header, wanted_for: str) -> str:
     return header.find(*DATE_NAMES) or header.require("date", wanted_for)
 
 
-def _asked(header: Header, plan: ReadPlan, truth: str) -> dict[str, object]:
-    """A confidence is read as a score, and needs its verdict whatever that is called."""
+def _get_requested_columns(header: Header, plan: ReadPlan, truth: str) -> dict[str, object]:
+    """Return the requested verdict and score columns.
+
+    A confidence is read as a score, and needs exactly one verdict column.
+    """
     if plan.confidence is None:
         return {"verdict": plan.verdict, "score": plan.score}
     scores = [
@@ -217,7 +237,7 @@ def _asked(header: Header, plan: ReadPlan, truth: str) -> dict[str, object]:
     ]
     verdicts = as_list(plan.verdict) or [n for n in header.with_role("verdict") if n != truth]
     if len(verdicts) != 1 or len(scores) != 1:
-        cause = "a confidence belongs to one column of verdicts"
+        cause = "a confidence column needs exactly one verdict column"
         raise InputError(
             cause, f"Name it with {format_option('verdict')}. {header.inventory}", header.place
         )
@@ -227,10 +247,10 @@ def _asked(header: Header, plan: ReadPlan, truth: str) -> dict[str, object]:
 def find_truth_column(header: Header, sought: object) -> str:
     if sought is not None:
         return header.require(sought, format_option("truth"))
-    if found := header.only(header.with_role("truth"), "truth", format_option("truth")):
-        return found
+    if column := header.only(header.with_role("truth"), "truth", format_option("truth")):
+        return column
     raise InputError(
-        "no column is named as the truth usually is",
+        "no ground-truth column was found",
         f"Name it with {format_option('truth')}, or take it from another table with "
         f"{format_option('truth_from')}. "
         f"{header.inventory}",
@@ -240,19 +260,20 @@ def find_truth_column(header: Header, sought: object) -> str:
 
 
 def _find_filters(
-    header: Header, asked: Mapping[str, object], truth: str, is_further_truth: bool
+    header: Header, requested: Mapping[str, object], truth: str, truth_is_fallback: bool
 ) -> dict[str, dict[str, str]]:
+    """Return each filter's verdict and score columns, keyed by filter name and role."""
     sought = {
         role: [header.require(name, format_option(role)) for name in as_list(names) if name != ""]
-        for role, names in asked.items()
+        for role, names in requested.items()
     }
     by_name = {
         role: [name for name in header.names if detect_role(name) == role and name != truth]
         for role in sought
     }
-    explicit, declines_verdicts = any(sought.values()), "" in as_list(asked["verdict"])
-    # Where the truth has no usual name either, nothing that worked can be changed by these.
-    if not any(by_name.values()) or (is_further_truth and not explicit):
+    explicit, declines_verdicts = any(sought.values()), "" in as_list(requested["verdict"])
+    # Fallback names apply only if the standard ones are not enough, so they never override those.
+    if not any(by_name.values()) or (truth_is_fallback and not explicit):
         for role in (role for role in sought if not by_name[role]):
             by_name[role] = [
                 n for n in header.names if detect_fallback_role(n) == role and n != truth
@@ -260,7 +281,7 @@ def _find_filters(
     chosen = sought if explicit else by_name | ({"verdict": []} if declines_verdicts else {})
     if not any(chosen.values()):
         raise InputError(
-            "no column is named as verdicts or scores usually are",
+            "no verdict or score column was found",
             f"Name one with {format_option('verdict')} or {format_option('score')}; a review "
             "sheet needs its "
             f"{quote(SHEET_COLUMN)}. "
@@ -277,24 +298,24 @@ def _find_filters(
     names = {column: name_of(column) for columns in chosen.values() for column in columns}
     if [len(columns) for columns in chosen.values()] == [1, 1]:
         verdict, score = names
-        if not (
-            parse_filter_name(verdict) and parse_filter_name(score)
-        ):  # then they are one filter's
+        # A lone verdict and a lone score belong to one filter, unless both name their own.
+        if not (parse_filter_name(verdict) and parse_filter_name(score)):
             names[verdict] = names[score] = parse_filter_name(score) or names[verdict]
 
     filters: dict[str, dict[str, str]] = {}
-    spelled: dict[str, str] = {}
+    spellings: dict[str, str] = {}
     for column in sorted(names, key=header.positions.__getitem__):
-        name = spelled.setdefault(normalize_name(names[column]), names[column])
+        name = spellings.setdefault(normalize_name(names[column]), names[column])
         role = "verdict" if column in chosen["verdict"] else "score"
-        rivals = [*as_list(filters.setdefault(name, {}).get(role)), column]
-        filters[name][role] = header.only(rivals, role, format_option(role)) or column
-    if explicit and not (
-        sought["verdict"] or declines_verdicts
-    ):  # a score brings its own verdicts along
+        candidates = [*as_list(filters.setdefault(name, {}).get(role)), column]
+        filters[name][role] = header.only(candidates, role, format_option(role)) or column
+    # If only scores were named, each filter's verdict column is used too.
+    if explicit and not (sought["verdict"] or declines_verdicts):
         for name, roles in filters.items():
-            if own := header.find("verdict" if name == ONLY_FILTER else f"{name}_verdict"):
-                roles["verdict"] = own
+            if verdict_column := header.find(
+                "verdict" if name == ONLY_FILTER else f"{name}_verdict"
+            ):
+                roles["verdict"] = verdict_column
     refuse_too_many(len(filters), header.place)
     return filters
 
@@ -306,6 +327,7 @@ def refuse_too_wide(columns: int, place: str) -> None:
 
 
 def refuse_unequal(lengths: Mapping[str, int], place: str) -> None:
+    """Raise if the columns differ in length."""
     if len(set(lengths.values())) > 1:
         shortest, longest = (pick(lengths, key=lengths.__getitem__) for pick in (min, max))
         cause = (
@@ -316,6 +338,7 @@ def refuse_unequal(lengths: Mapping[str, int], place: str) -> None:
 
 
 def refuse_too_many(filters: int, place: str) -> None:
+    """Raise if there are more than `MOST_FILTERS` filters."""
     if filters > MOST_FILTERS:
         remedy = (
             f"The limit is {MOST_FILTERS}. Keep fewer, or name some with "
@@ -326,5 +349,5 @@ def refuse_too_many(filters: int, place: str) -> None:
 
 
 def is_of_mail(header: Header) -> bool:
-    """Whether fourfold made this table from mail or logs, now or with `extract` or `run`."""
+    """Return whether fourfold built this table from mail or logs, now or in an earlier run."""
     return {"place", "sender_domain"} <= set(header.names)

@@ -1,4 +1,4 @@
-"""What a table is, where it is not what it was taken for."""
+"""Diagnosis of files that are really a confusion matrix, or that lack a header."""
 
 import re
 from collections.abc import Iterator
@@ -10,11 +10,11 @@ from fourfold.sources.tables.columns import ColumnRoles
 from fourfold.sources.tables.table import LazyTable
 
 _WHOLE, _NUMBER = re.compile(r"\d[\d,]*(\.0+)?|"), re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?")
-_ROWS_SEEN = 1000
+_SAMPLE_ROWS = 1000
 
 
-def _is_a_grid(rows: list[list[str]]) -> bool:
-    """Counts under a row of names, about as many down as across."""
+def _looks_like_matrix(rows: list[list[str]]) -> bool:
+    """Return whether the rows look like a confusion matrix: a header above a square of counts."""
     width = max(map(len, rows))
     body = [row for row in rows[1:] if len(row) == width and any(map(str.strip, row[1:]))]
     counts = [row for row in body if all(_WHOLE.fullmatch(cell.strip()) for cell in row[1:])]
@@ -23,7 +23,8 @@ def _is_a_grid(rows: list[list[str]]) -> bool:
     return is_square and len(body) - len(counts) <= 1 and len(rows) - len(counts) <= 3
 
 
-def _is_data(rows: list[list[str]]) -> bool:
+def _lacks_header(rows: list[list[str]]) -> bool:
+    """Return whether the first row looks like data, and not like a header."""
     first, *below = rows
     cells = [(at, cell.strip()) for at, cell in enumerate(first) if cell.strip()]
     recurs = any([first[at]] == row[at : at + 1] for at, _ in cells for row in below)
@@ -32,17 +33,17 @@ def _is_data(rows: list[list[str]]) -> bool:
 
 @contextmanager
 def explain_column_errors(table: LazyTable) -> Iterator[None]:
-    """Columns that cannot be found may have a better explanation."""
+    """Replace a missing- or ambiguous-column error with its likely cause, if there is one."""
     try:
         yield
     except InputError as error:
         if not table.is_local or error.code not in ("missing-column", "ambiguous-column"):
             raise
-        rows = table.top(_ROWS_SEEN)
-        if len(rows) > 1 and _is_a_grid(rows):
+        rows = table.top(_SAMPLE_ROWS)
+        if len(rows) > 1 and _looks_like_matrix(rows):
             cause = "this looks like a confusion matrix, and not a row for each message"
             raise InputError(cause, f"Give {format_option('matrix')}.", table.name) from None
-        if len(rows) > 1 and _is_data(rows):
+        if len(rows) > 1 and _lacks_header(rows):
             remedy = 'Put a line of column names above it, such as "truth,verdict".'
             if len(rows[0]) == 1:
                 remedy = (
@@ -57,6 +58,7 @@ def explain_column_errors(table: LazyTable) -> Iterator[None]:
 
 
 def header_notes(columns: ColumnRoles) -> Iterator[Note]:
+    """Yield a warning if the column names in use look like labels or numbers."""
     titles = [columns.truth, *(c for roles in columns.filters.values() for c in roles.values())]
     if all(
         _NUMBER.fullmatch(title.strip()) or to_vocabulary_word(title) in IS_SPAM for title in titles

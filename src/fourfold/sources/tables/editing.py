@@ -1,4 +1,4 @@
-"""One cell of a CSV file or a workbook, changed in place. Nothing else is written anew."""
+"""In-place editing of one cell of a CSV file or workbook, leaving the rest unchanged."""
 
 import io
 import re
@@ -12,38 +12,36 @@ from fourfold.sources.disk.paths import atomic_write
 def set_text_cell(
     path: Path, line: int, column: int, word: str, separator: str, encoding: str | None
 ) -> None:
-    """The row starts on that line. Columns count from 0."""
+    """Set a cell in the row that starts on `line`. Lines count from 1, and columns from 0."""
     codec = (encoding or "utf-8", "surrogateescape")
     lines = io.StringIO(path.read_bytes().decode(*codec), newline="").readlines()
-    before, rest, mark = (
-        "".join(lines[: line - 1]),
-        "".join(lines[line - 1 :]),
-        re.escape(separator),
-    )
+    before, rest = "".join(lines[: line - 1]), "".join(lines[line - 1 :])
+    mark = re.escape(separator)
     cell = rf'(?: *"(?:[^"]|"")*+"|[^{mark}\r\n]*)'
-    found = re.match(rf"(?:{cell}{mark}){{{column}}}({cell})", rest)
-    assert found
-    text = before + rest[: found.start(1)] + word + rest[found.end(1) :]
+    match = re.match(rf"(?:{cell}{mark}){{{column}}}({cell})", rest)
+    assert match
+    text = before + rest[: match.start(1)] + word + rest[match.end(1) :]
     with atomic_write(path) as partial:
         partial.write_bytes(text.encode(*codec))
 
 
-def _with_cell(xml: str, row: int, column: int, word: str) -> str | None:
+def _replace_cell(xml: str, row: int, column: int, word: str) -> str | None:
+    """Return the sheet's XML with one cell set, or None if its cells are not numbered."""
     from openpyxl.utils import column_index_from_string, get_column_letter
 
-    found = re.search(rf'<(\w+:|)row\b[^>]*?\sr="{row}"[^>]*>(.*?)</\1row>', xml, re.DOTALL)
-    if not found:
+    row_match = re.search(rf'<(\w+:|)row\b[^>]*?\sr="{row}"[^>]*>(.*?)</\1row>', xml, re.DOTALL)
+    if not row_match:
         return None
-    ns, start, end, style = found[1], found.end(2), found.end(2), ""
+    ns, start, end, style = row_match[1], row_match.end(2), row_match.end(2), ""
     cells = re.compile(rf"<{ns}c\b([^>]*?)(?:/>|>.*?</{ns}c>)", re.DOTALL)
-    for cell in cells.finditer(xml, *found.span(2)):
+    for cell in cells.finditer(xml, *row_match.span(2)):
         letters = re.search(r'\sr="([A-Z]+)', cell[1])
         if not letters:
             return None
-        at = column_index_from_string(letters[1]) - 1
-        if at >= column:
-            start, end = cell.start(), cell.end() if at == column else cell.start()
-            if at == column:
+        index = column_index_from_string(letters[1]) - 1
+        if index >= column:
+            start, end = cell.start(), cell.end() if index == column else cell.start()
+            if index == column:
                 style = "".join(re.findall(r'\ss="\d+"', cell[1]))
             else:
                 style = ""
@@ -57,13 +55,16 @@ def _with_cell(xml: str, row: int, column: int, word: str) -> str | None:
 
 
 def set_workbook_cell(path: Path, row: int, column: int, word: str, part: str) -> None:
-    """In the sheet's own `part`, for openpyxl would drop pictures and the values of formulas."""
+    """Set a cell by editing the sheet's XML, which is the archive member `part`.
+
+    Saving with openpyxl would drop pictures and the cached values of formulas.
+    """
 
     with atomic_write(path) as partial, ZipFile(path) as old, ZipFile(partial, "w") as new:
         for member in old.infolist():
             content: bytes | str | None = old.read(member)
             if member.filename == part:
-                content = _with_cell(old.read(member).decode(), row, column, word)
+                content = _replace_cell(old.read(member).decode(), row, column, word)
             if content is None:
                 cause = "this workbook does not number its cells, so none can be filled in"
                 raise InputError(cause, "Save it as CSV.", str(path))

@@ -1,4 +1,4 @@
-"""A file opened as a table. Its format is told by its content."""
+"""Opening of table files, whose format is detected from their content."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -34,6 +34,7 @@ class TableOptions:
 
 
 def open_records(file: InputFile, how: TableOptions) -> Records:
+    """Open a workbook, JSON file or delimited text file as rows of text."""
     start = file.start
     if start.startswith(b"PK\x03\x04"):
         from fourfold.sources.tables.workbook import Sheet
@@ -56,6 +57,7 @@ def open_records(file: InputFile, how: TableOptions) -> Records:
 
 
 def open_table_file(file: InputFile, how: TableOptions) -> LazyTable:
+    """Open a Parquet, workbook, JSON or delimited text file as a lazy table."""
     table: LazyTable
     if file.start.startswith(b"PAR1"):
         table = LazyTable(file.name, pl.scan_parquet(file.path, glob=False))
@@ -72,16 +74,17 @@ def open_table_file(file: InputFile, how: TableOptions) -> LazyTable:
 
 
 def list_parquet_parts(folder: Path) -> list[Path]:
-    """Of a table that was written as a folder, as Spark and Arrow do."""
+    """Return the files of a Parquet data set stored as a folder, as Spark and Arrow write it."""
     parts = []
     if folder.is_dir():
         for path in sorted(folder.iterdir()):
-            if path.name[0] not in "._" and (path.suffix == ".parquet" or "=" in path.name):
-                parts += (
-                    list_parquet_parts(path)
-                    if path.is_dir()
-                    else [path] * (path.suffix == ".parquet")
-                )
+            is_parquet = path.suffix == ".parquet"
+            if path.name[0] in "._" or not (is_parquet or "=" in path.name):
+                continue
+            if path.is_dir():
+                parts += list_parquet_parts(path)
+            elif is_parquet:
+                parts.append(path)
     return parts
 
 
@@ -97,15 +100,16 @@ def open_parquet_folder(folder: Path, name: str) -> LazyTable:
 
 
 def to_polars_frame(given: Mapping[Any, Any] | Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
+    """Convert a mapping of columns, or a list of records, to a Polars frame."""
     if not isinstance(given, Mapping):
         keys = dict.fromkeys(key for record in given for key in record)
         given = {key: [record.get(key) for record in given] for key in keys}
     columns = {str(name): as_items(values, str(name)) for name, values in given.items()}
     refuse_unequal({name: len(values) for name, values in columns.items()}, format_option("data"))
-    return pl.DataFrame([_series(name, values) for name, values in columns.items()])
+    return pl.DataFrame([_to_series(name, values) for name, values in columns.items()])
 
 
-def _series(name: str, values: list[Any]) -> pl.Series:
+def _to_series(name: str, values: list[Any]) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {np.float32}:
         return pl.Series(name, values, pl.Float32)

@@ -1,4 +1,4 @@
-"""Other libraries' frames, through Narwhals. The lazy ones group their own rows."""
+"""Support for pandas, Arrow, DuckDB and Spark frames, through Narwhals."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,6 +16,8 @@ MOST_FETCHED = 10_000_000
 
 
 class FrameTable(InMemoryTable):
+    """A table backed by another library's frame. Lazy frames aggregate in their own engine."""
+
     def __init__(self, native: Any) -> None:
         self.name = "the frame"
         try:
@@ -27,7 +29,7 @@ class FrameTable(InMemoryTable):
                 format_option("data"),
             ) from None
         except nw.exceptions.DuplicateError:
-            raise InputError("two columns have one name", "Rename one.", self.name) from None
+            raise InputError("two columns have the same name", "Rename one.", self.name) from None
         self._columns = {str(name): name for name in self._native.collect_schema().names()}
         self.is_local = not self._native.implementation.is_spark_like()
         self.header = Header(self.name, list(self._columns))
@@ -39,10 +41,9 @@ class FrameTable(InMemoryTable):
     def lazy(self, columns: Mapping[str, str]) -> pl.LazyFrame:
         if not self.is_local:
             raise InputError(
-                "this needs single rows, and only a tally is fetched from a cluster",
+                "this needs individual rows, but only counts are fetched from a cluster",
                 f"Give one wide frame and ask for no {format_option('mistakes')}, or "
-                "collect a part "
-                "yourself.",
+                "collect a part yourself.",
                 self.name,
             )
         return _to_polars(self._select(columns)).lazy()
@@ -75,10 +76,13 @@ class FrameTable(InMemoryTable):
     ) -> list[pl.DataFrame]:
         if isinstance(self._native, nw.DataFrame):
             return super().counted(columns, subsets, kinds, must_merge)
-        return [self._grouped({name: columns[name] for name in each}, kinds) for each in subsets]
+        return [
+            self._count_in_engine({name: columns[name] for name in subset}, kinds)
+            for subset in subsets
+        ]
 
-    def _grouped(self, columns: Mapping[str, str], kinds: ColumnHints) -> pl.DataFrame:
-        """By an engine that may hold more rows than we can."""
+    def _count_in_engine(self, columns: Mapping[str, str], kinds: ColumnHints) -> pl.DataFrame:
+        """Count distinct rows in the frame's engine, as the data may not fit in memory."""
         rows = self._select(columns)
         for name, dtype in rows.collect_schema().items():
             if dtype.is_nested():
@@ -86,8 +90,10 @@ class FrameTable(InMemoryTable):
                 raise InputError(cause, "Choose another column.", f"column {columns[name]}")
             if name in kinds.days and dtype == nw.Datetime:
                 rows = rows.with_columns(nw.col(name).dt.to_string("%Y-%m-%d"))
-            elif name in kinds.scores and (how := kinds.rounding) and dtype.is_float():
-                rounded = how.apply(nw.col(name), lambda c, a, b: nw.when(c).then(a).otherwise(b))
+            elif name in kinds.scores and (rounding := kinds.rounding) and dtype.is_float():
+                rounded = rounding.apply(
+                    nw.col(name), lambda c, a, b: nw.when(c).then(a).otherwise(b)
+                )
                 rows = rows.with_columns(rounded.cast(dtype).alias(name))
         grouped = rows.group_by(list(columns), drop_null_keys=False).agg(nw.len().alias(ROWS))
         with show_progress("Counting"):
@@ -99,18 +105,21 @@ class FrameTable(InMemoryTable):
 
 
 def _fetch(grouped: Any) -> pl.DataFrame:
-    """A Spark frame's rows, if the driver can hold them. Serverless Spark allows no cache."""
+    """Collect a Spark frame, or raise if it is too large for the driver.
+
+    It uses a single query, because serverless Spark does not allow caching.
+    """
     rows = pl.DataFrame(grouped.limit(MOST_FETCHED + 1).toArrow())
     if len(rows) > MOST_FETCHED:
         raise InputError(
-            f"the tally has more distinct rows than the {MOST_FETCHED:,} that the driver takes",
+            f"the tally has more distinct rows than the {MOST_FETCHED:,} that can be fetched",
             f"Round the scores with {format_option('decimals')}.",
         )
     return rows
 
 
 def _to_polars(frame: Any) -> pl.DataFrame:
-    """Without PyArrow, which the user need not have."""
+    """Convert a Narwhals frame to Polars without requiring PyArrow."""
     if frame.implementation.is_duckdb():
         return pl.DataFrame(frame.to_native())
     if isinstance(frame, nw.LazyFrame):
@@ -121,12 +130,12 @@ def _to_polars(frame: Any) -> pl.DataFrame:
 
 
 def _from_pandas(column: Any) -> pl.Series:
-    gaps = column.is_null().to_numpy()
-    if column.dtype.is_float() or (column.dtype in (nw.Boolean, nw.Int64) and not gaps.any()):
+    is_null = column.is_null().to_numpy()
+    if column.dtype.is_float() or (column.dtype in (nw.Boolean, nw.Int64) and not is_null.any()):
         return pl.Series(column.name, column.to_numpy(), nan_to_null=True)
     try:
         codes, values = column.to_native().factorize()
-    except TypeError:  # of lists, which have no hash
-        codes, values = np.arange(len(gaps)), column
+    except TypeError:  # Lists are not hashable.
+        codes, values = np.arange(len(is_null)), column
     texts = pl.Series(column.name, [*map(str, values.to_list()), None], pl.String)
-    return texts.gather(np.where(gaps, len(values), codes))
+    return texts.gather(np.where(is_null, len(values), codes))

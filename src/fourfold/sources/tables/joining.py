@@ -1,4 +1,4 @@
-"""Several filters' own tables, joined on `id` into one wide table."""
+"""Joining of per-filter tables, or pivoting of a long table, into one wide table by `id`."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -20,8 +20,8 @@ from fourfold.sources.tables.twins import COPY, ID, resolve_duplicate_ids
 DESCRIBING = ("date", "sender_domain", "subject", "place")
 
 
-class _Joined(LazyTable):
-    """Its errors are placed in the tables that it was made from."""
+class _JoinedTable(LazyTable):
+    """A joined table that locates errors in the tables that it was made from."""
 
     def __init__(
         self, frame: pl.DataFrame, homes: Mapping[str, list[tuple[LazyTable, str]]]
@@ -39,49 +39,58 @@ class _Joined(LazyTable):
 
 
 def normalize_id(column: pl.Expr) -> pl.Expr:
-    """An id as it matches across files: 7.0 is 7, and a Message-ID needs no angle brackets."""
+    """Normalise ids for matching across files: 7.0 becomes 7, and angle brackets are dropped."""
     text = column.cast(pl.String).str.strip_chars().str.strip_prefix("<").str.strip_suffix(">")
     text = text.str.replace(r"^'([-=+@])", "$1")  # from a CSV that another program converted
     return text.str.replace(r"^(\d+)\.0$", "$1").replace("", None)
 
 
 def stable_message_path(place: pl.Expr) -> pl.Expr:
-    """Without what changes in the path of a Maildir's message when it is read."""
+    """Remove the parts of a Maildir path that change when the message is read."""
     return place.str.replace(r"/(?:cur|new)/([^/:]*)(?::[^/]*)?$", "/$1")
 
 
 def find_id_column(table: LazyTable) -> str:
-    if found := table.header.find(*KEY_NAMES):
-        return found
+    if column := table.header.find(*KEY_NAMES):
+        return column
     remedy = f"Name the key with {format_option('id')}, or add one. {table.header.inventory}"
     raise InputError('there is no "id" column to match messages by', remedy, table.name)
 
 
 def make_class_key(labels: pl.Series, plan: ReadPlan) -> pl.Series:
-    """What labels share where they mean the same class; null for no label."""
+    """Return a key that is equal for labels of the same class, and null for missing labels."""
     used = labels.drop_nulls().unique().to_list()
     if separator := plan.multi_label:
         sets = ((cell, split_cell(cell, separator)) for cell in used)
         keys = {
-            cell: str(sorted(set(map(fold_label, own)))) for cell, own in sets if own is not None
+            cell: str(sorted(set(map(fold_label, members))))
+            for cell, members in sets
+            if members is not None
         }
     else:
         renamed = Relabelling(plan.relabel).of(used)
         words = {label: to_vocabulary_word(renamed.get(label, label)) for label in used}
-        keys = {label: str(IS_SPAM.get(w, w)) for label, w in words.items() if w not in MISSING}
+        keys = {
+            label: str(IS_SPAM.get(word, word))
+            for label, word in words.items()
+            if word not in MISSING
+        }
     return labels.replace_strict(keys, default=None, return_dtype=pl.String)
 
 
-def _read(part: TablePart, extras: Mapping[str, str], name: str | None) -> pl.DataFrame:
+def _collect_filter_rows(
+    part: TablePart, extras: Mapping[str, str], name: str | None
+) -> pl.DataFrame:
+    """Collect one filter's rows. In a long table, `name` selects the filter."""
     [roles] = part.columns.filters.values()
     if part.columns.count:
         cause = "rows with a count stand for many messages, and cannot be matched by id"
         raise InputError(cause, "Give one wide table, or a row for each message.", part.table.name)
     [filter_] = part.columns.filters
-    beside = {"rules": part.rules_column(filter_), "forced": part.forced_column(filter_)}
-    own = roles | {role: column for role, column in beside.items() if column}
+    optional = {"rules": part.rules_column(filter_), "forced": part.forced_column(filter_)}
+    filter_columns = roles | {role: column for role, column in optional.items() if column}
     rows = part.table.lazy(
-        {ID: find_id_column(part.table), "truth": part.columns.truth, **own, **extras}
+        {ID: find_id_column(part.table), "truth": part.columns.truth, **filter_columns, **extras}
     )
     if name is not None:
         rows = rows.filter(pl.col("filter").cast(pl.String).str.strip_chars() == name).drop(
@@ -93,23 +102,26 @@ def _read(part: TablePart, extras: Mapping[str, str], name: str | None) -> pl.Da
         ).collect()
 
 
-def _extras(part: TablePart) -> dict[str, str]:
-    """The columns that describe the message rather than a filter's view of it."""
-    found = {name: part.table.header.find(name) for name in DESCRIBING}
-    found["weight"] = part.columns.weight
-    return {name: column for name, column in found.items() if column} | part.columns.slices
+def _find_metadata_columns(part: TablePart) -> dict[str, str]:
+    """Return the columns that describe the message, and not a filter's result."""
+    columns = {name: part.table.header.find(name) for name in DESCRIBING}
+    columns["weight"] = part.columns.weight
+    return {name: column for name, column in columns.items() if column} | part.columns.slices
 
 
 def join_filter_tables(
     parts: Mapping[str, TablePart], plan: ReadPlan
 ) -> tuple[TablePart, list[Note]]:
-    """A table for each filter."""
-    frames = {name: _read(part, _extras(part), None) for name, part in parts.items()}
-    return _widen(frames, parts, plan)
+    """Join one table per filter into a wide table, and return it with notes."""
+    frames = {
+        name: _collect_filter_rows(part, _find_metadata_columns(part), None)
+        for name, part in parts.items()
+    }
+    return _join_on_id(frames, parts, plan)
 
 
 def pivot_long_table(part: TablePart, column: str, plan: ReadPlan) -> tuple[TablePart, list[Note]]:
-    """A long table, in which one column says whose verdict each row holds."""
+    """Pivot a long table, in which `column` names each row's filter, into a wide one."""
     cells = part.table.distinct({"filter": column})["filter"].cast(pl.String).str.strip_chars()
     if cells.is_null().any() or (cells == "").any():
         place = part.table.locate(column, None)
@@ -119,30 +131,35 @@ def pivot_long_table(part: TablePart, column: str, plan: ReadPlan) -> tuple[Tabl
         part.table.lazy({"filter": column}).cast(pl.String).select(pl.all().str.strip_chars())
     )
     names = first_seen.unique(maintain_order=True).collect().to_series().to_list()
-    kept = {**_extras(part), "filter": column}
-    frames = {name: _read(part, kept, name) for name in names}
-    return _widen(frames, dict.fromkeys(names, part), plan)
+    kept = {**_find_metadata_columns(part), "filter": column}
+    frames = {name: _collect_filter_rows(part, kept, name) for name in names}
+    return _join_on_id(frames, dict.fromkeys(names, part), plan)
 
 
-def _widen(
+def _join_on_id(
     frames: Mapping[str, pl.DataFrame], parts: Mapping[str, TablePart], plan: ReadPlan
 ) -> tuple[TablePart, list[Note]]:
-    nameless = sum(frame[ID].null_count() for frame in frames.values())
-    kept, notes = resolve_duplicate_ids(
+    """Outer-join the filters' frames on id. Messages with conflicting labels get no label."""
+    n_without_id = sum(frame[ID].null_count() for frame in frames.values())
+    deduplicated, notes = resolve_duplicate_ids(
         {name: frame.drop_nulls(ID) for name, frame in frames.items()}
     )
-    wide = pl.concat(frame.select(ID, COPY) for frame in kept.values()).unique(maintain_order=True)
-    for index, frame in enumerate(kept.values()):
+    wide = pl.concat(frame.select(ID, COPY) for frame in deduplicated.values()).unique(
+        maintain_order=True
+    )
+    for index, frame in enumerate(deduplicated.values()):
         numbered = frame.select(ID, COPY, pl.exclude(ID, COPY).name.prefix(f"{index}:"))
         wide = wide.join(numbered, [ID, COPY], how="left", maintain_order="left")
-    if wide.is_empty() or (len(kept) > 1 and len(wide) == sum(map(len, kept.values()))):
+    if wide.is_empty() or (
+        len(deduplicated) > 1 and len(wide) == sum(map(len, deduplicated.values()))
+    ):
         examples = [frame[ID][0] for frame in frames.values() if len(frame)]
         raise InputError(
             f"no message has the same id for any two of {format_list(frames)}",
             f"Use the same ids everywhere. Theirs begin with {format_list(examples)}.",
         )
 
-    truths = [wide[f"{index}:truth"] for index in range(len(kept))]
+    truths = [wide[f"{index}:truth"] for index in range(len(deduplicated))]
     keys = [pl.lit(make_class_key(truth, plan)) for truth in truths]
     disputed = (
         pl.select(pl.min_horizontal(keys) != pl.max_horizontal(keys)).to_series().fill_null(False)
@@ -160,14 +177,14 @@ def _widen(
     for (index, name), role in product(enumerate(parts), ("rules", "forced")):
         if f"{index}:{role}" in wide:
             columns[f"{name}_{role}"] = pl.col(f"{index}:{role}")
-    holders: dict[str, list[pl.Series]] = {}
+    extra_columns: dict[str, list[pl.Series]] = {}
     for index, part in enumerate(parts.values()):
-        for extra, column in _extras(part).items():
-            holders.setdefault(extra, []).append(wide[f"{index}:{extra}"].cast(pl.String))
+        for extra, column in _find_metadata_columns(part).items():
+            extra_columns.setdefault(extra, []).append(wide[f"{index}:{extra}"].cast(pl.String))
             homes.setdefault(extra, []).append((part.table, column))
-    columns |= {extra: pl.coalesce(cells) for extra, cells in holders.items()}
+    columns |= {extra: pl.coalesce(cells) for extra, cells in extra_columns.items()}
     first = next(iter(parts.values())).columns
-    found = replace(
+    column_roles = replace(
         first,
         truth="truth",
         filters=filters,
@@ -175,20 +192,23 @@ def _widen(
         weight=first.weight and "weight",
     )
 
-    in_doubt = wide[ID].filter(disputed).to_list()
-    notes += (*matching_notes(nameless, in_doubt), *_absent(kept, len(wide)))
-    return TablePart(_Joined(wide.select(**columns), homes), found), notes
+    disputed_ids = wide[ID].filter(disputed).to_list()
+    notes += (
+        *matching_notes(n_without_id, disputed_ids),
+        *_make_unmatched_notes(deduplicated, len(wide)),
+    )
+    return TablePart(_JoinedTable(wide.select(**columns), homes), column_roles), notes
 
 
-def _absent(frames: Mapping[str, pl.DataFrame], messages: int) -> Iterator[Note]:
+def _make_unmatched_notes(frames: Mapping[str, pl.DataFrame], messages: int) -> Iterator[Note]:
     for name, frame in frames.items():
         if count := messages - len(frame):
-            text = f"Messages that only other filters have, and so are unscanned for {quote(name)}"
+            text = f"Messages that are missing for {quote(name)}, and so count as unscanned"
             yield Note("unmatched-ids", f"{text}: {count:,}.", level="warning")
 
 
 def matching_notes(nameless: int, disputed: list[str]) -> Iterator[Note]:
-    """Warnings of what stood in the way of matching messages by id."""
+    """Yield warnings about rows with no id, and ids with conflicting labels."""
     if nameless:
         text = f"Rows that have no id, and are left out: {nameless:,}."
         yield Note("missing-ids", text, level="warning")

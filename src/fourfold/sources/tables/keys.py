@@ -1,4 +1,4 @@
-"""How the rows of a table of predictions find their partners in a table of truths."""
+"""Detection of the key columns that join predictions to ground truth."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -19,19 +19,23 @@ from fourfold.sources.tables.names import (
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.tidying import LabelLines
 
-_MOST_TRIED = 12  # columns of each table, in the search for a key that was not named
+_MAX_CANDIDATES = 12  # columns of each table, in the search for a key that was not named
 
 
 def resolve_key_name(given: str, header: Header, *, is_ours: bool) -> str:
-    """Of OURS=THEIRS, or of more names, each file takes its own or else the one that it has."""
+    """Return the table's key column, given the `id` option as NAME or OURS=THEIRS.
+
+    Predictions (`is_ours`) prefer the first name and ground truth the last. Either falls back on
+    any name that it has.
+    """
     names = [given] if header.find(given) else given.split("=")
     names = names if is_ours else names[::-1]
     return header.require(next(filter(header.find, names), names[0]), format_option("id"))
 
 
-def _possible_keys(table: LazyTable) -> dict[str, pl.Series]:
+def _read_candidate_keys(table: LazyTable) -> dict[str, pl.Series]:
     names = [n for n in table.header.names if not detect_role(n) and not detect_fallback_role(n)]
-    names = sorted(names, key=lambda name: not is_like_a_key(name))[:_MOST_TRIED]
+    names = sorted(names, key=lambda name: not is_like_a_key(name))[:_MAX_CANDIDATES]
     if len(table.header.names) == 1 or not names:
         return {}
     rows = table.lazy({str(at): name for at, name in enumerate(names)})
@@ -40,24 +44,33 @@ def _possible_keys(table: LazyTable) -> dict[str, pl.Series]:
     return {names[int(column.name)]: column for column in cells}
 
 
-def _reordered(ours: LazyTable, theirs: LazyTable) -> Iterator[tuple[str, str]]:
-    """Pairs of columns that hold the same items, but not line for line."""
-    for (own, a), (other, b) in product(
-        _possible_keys(ours).items(), _possible_keys(theirs).items()
+def _find_reordered_columns(ours: LazyTable, theirs: LazyTable) -> Iterator[tuple[str, str]]:
+    """Yield pairs of columns that hold mostly the same unique values, but not row for row."""
+    for (our_name, our_ids), (their_name, their_ids) in product(
+        _read_candidate_keys(ours).items(), _read_candidate_keys(theirs).items()
     ):
-        are_unique = a.n_unique() > 0.9 * len(a) and b.n_unique() > 0.9 * len(b)
-        are_alike = (
-            normalize_name(own) == normalize_name(other)
-            or is_like_a_key(own)
-            or is_like_a_key(other)
+        are_unique = our_ids.n_unique() > 0.9 * len(our_ids) and their_ids.n_unique() > 0.9 * len(
+            their_ids
         )
-        is_shared = are_unique and a.is_in(b.implode()).sum() > min(len(a), len(b)) / 2
-        if is_shared and (are_alike or len(a) > 20) and not a.equals(b, check_names=False):
-            yield own, other
+        are_alike = (
+            normalize_name(our_name) == normalize_name(their_name)
+            or is_like_a_key(our_name)
+            or is_like_a_key(their_name)
+        )
+        is_shared = (
+            are_unique
+            and our_ids.is_in(their_ids.implode()).sum() > min(len(our_ids), len(their_ids)) / 2
+        )
+        if (
+            is_shared
+            and (are_alike or len(our_ids) > 20)
+            and not our_ids.equals(their_ids, check_names=False)
+        ):
+            yield our_name, their_name
 
 
 def find_keys(ours: LazyTable, theirs: LazyTable, given: str | None) -> tuple[str, str] | None:
-    """None means that they are to be paired by line."""
+    """Return the key columns of the predictions and the ground truth, or None to pair by row."""
     if given is not None:
         if not given:
             return None
@@ -65,30 +78,36 @@ def find_keys(ours: LazyTable, theirs: LazyTable, given: str | None) -> tuple[st
             resolve_key_name(given, ours.header, is_ours=True),
             resolve_key_name(given, theirs.header, is_ours=False),
         )
-    own, other = (table.header.find(*KEY_NAMES) for table in (ours, theirs))
-    if own and other:
-        return own, other
+    our_key, their_key = (table.header.find(*KEY_NAMES) for table in (ours, theirs))
+    if our_key and their_key:
+        return our_key, their_key
     by_line = f"If the lines are in the same order, give {format_empty_option('id')}."
-    for a, b in _reordered(ours, theirs):
-        if normalize_name(a) == normalize_name(b) and is_like_a_key(a):
-            return a, b
-        if a.strip() and b.strip():
-            how = format_option("id", a if a == b else f"{a}={b}")
+    reordered = next(_find_reordered_columns(ours, theirs), None)
+    if reordered:
+        our_name, their_name = reordered
+        if normalize_name(our_name) == normalize_name(their_name) and is_like_a_key(our_name):
+            return our_name, their_name
+        if our_name.strip() and their_name.strip():
+            advice = format_option(
+                "id", our_name if our_name == their_name else f"{our_name}={their_name}"
+            )
         else:
-            how = 'both the name "id"'
+            advice = 'both the name "id"'
         raise InputError(
-            f"its {quote(a)} and the {quote(b)} of {theirs.name} hold the same items, but not "
-            "line for line",
-            f"To join them, give {how}. {by_line}",
+            f"its {quote(our_name)} and the {quote(their_name)} of {theirs.name} hold the same "
+            "items, but not line for line",
+            f"To join them, give {advice}. {by_line}",
             ours.name,
         )
-    if own or other:
-        keyed, keyless = (ours, theirs) if own else (theirs, ours)
+    if our_key or their_key:
+        keyed, keyless = (ours, theirs) if our_key else (theirs, ours)
         remedy = (
             f"Name the keys with {format_option('id', 'OURS=THEIRS')}. {by_line} "
             f"{keyless.header.inventory}"
         )
-        cause = f"no column is named as a key, like the {quote(own or other)} of {keyed.name}"
+        cause = (
+            f"no column is named as a key, like the {quote(our_key or their_key)} of {keyed.name}"
+        )
         raise InputError(cause, remedy, keyless.name)
     return None
 
@@ -96,13 +115,19 @@ def find_keys(ours: LazyTable, theirs: LazyTable, given: str | None) -> tuple[st
 def refuse_unpaired(
     ours: Sequence[LazyTable], lengths: Sequence[int], theirs: LazyTable, due: int
 ) -> None:
+    """Raise if pairing by row is unsafe: the lengths differ, or a first line may be a header.
+
+    `lengths` are the row counts of the prediction tables, and `due` is that of the ground truth.
+    """
     place = ", ".join(table.name for table in ours)
-    bare = [t for t in (*ours, theirs) if isinstance(t, LabelLines) and not t.has_header]
-    later = {label for table in bare for label in table.labels[1:]}
-    titles = [
-        table for table in bare if table.labels[0] not in later and not _is_number(table.labels[0])
+    headerless = [t for t in (*ours, theirs) if isinstance(t, LabelLines) and not t.has_header]
+    later_labels = {label for table in headerless for label in table.labels[1:]}
+    maybe_titled = [
+        table
+        for table in headerless
+        if table.labels[0] not in later_labels and not _is_number(table.labels[0])
     ]
-    heed = (
+    header_advice = (
         f"If a first line is a header, name it with {format_option('truth')} or "
         f"{format_option('verdict')}."
     )
@@ -110,15 +135,15 @@ def refuse_unpaired(
         remedy = f"Give a line for each truth, or a key with {format_option('id')}."
         if len(lengths) > 1 and set(lengths) == {due}:
             remedy = 'For several systems on the same items, use "compare".'
-        elif titles:
-            remedy += f" {heed}"
+        elif maybe_titled:
+            remedy += f" {header_advice}"
         cause = f"there are {sum(lengths):,} predictions, but {theirs.name} has {due:,} truths"
         raise InputError(f"{cause}, and no key says which belong together", remedy, place)
-    if len(titles) == len(ours) + 1 and len(later) < due / 2:
-        first = format_list(dict.fromkeys(table.labels[0] for table in titles))
+    if len(maybe_titled) == len(ours) + 1 and len(later_labels) < due / 2:
+        first = format_list(dict.fromkeys(table.labels[0] for table in maybe_titled))
         cause = f"the first lines ({first}) could be headers, or items of a class that never recurs"
         raise InputError(
-            cause, f'{heed} If they are items, put the line "label" above them.', place
+            cause, f'{header_advice} If they are items, put the line "label" above them.', place
         )
 
 

@@ -1,4 +1,4 @@
-"""The names that people give to columns."""
+"""Conventional column names, and the roles that they imply."""
 
 import re
 from functools import lru_cache
@@ -6,65 +6,66 @@ from functools import lru_cache
 from fourfold.labels.vocabulary import fold_label
 
 
-def _each(names: str) -> tuple[str, ...]:
+def _split(names: str) -> tuple[str, ...]:
     return tuple(names.split())
 
 
 USUAL_NAMES = {
-    "truth": _each("truth label actual y_true true_label ground_truth"),
-    "verdict": _each("verdict predicted y_pred prediction predicted_label"),
-    "score": _each("score probability y_score y_prob proba"),
+    "truth": _split("truth label actual y_true true_label ground_truth"),
+    "verdict": _split("verdict predicted y_pred prediction predicted_label"),
+    "score": _split("score probability y_score y_prob proba"),
 }
-# These count only where the usual ones leave a table unreadable: target can be a recipient.
+# These are only a fallback, because they have other meanings: "target" can be a recipient.
 FURTHER_NAMES = {
-    "truth": _each(
+    "truth": _split(
         "gold gold_label gold_labels gold_class target targets reference references true "
         "true_class true_labels actual_label actual_class actuals class labels y y_test ytrue "
         "obs observed expected gt groundtruth"
     ),
-    "verdict": _each(
+    "verdict": _split(
         "pred preds predictions pred_label pred_labels pred_class .pred_class predicted_class "
         "predicted_labels prediction_label predict y_hat yhat ypred y_predicted"
     ),
-    "score": _each(
+    "score": _split(
         "prob probs probabilities scores pred_prob pred_proba predicted_prob y_proba y_pred_proba "
         "predicted_probability logit"
     ),
 }
-KEY_NAMES, DATE_NAMES = _each("id message_id"), _each("date timestamp datetime")
-UNCOMPUTED = "<a formula with no value>"  # in the place of such a cell
+KEY_NAMES, DATE_NAMES = _split("id message_id"), _split("date timestamp datetime")
+UNCOMPUTED = "<a formula with no value>"  # the placeholder for such a cell
 _SUFFIXED = re.compile(r"(.*?[^\s_-]|[\s_-])[\s_-]++(verdict|score)", re.IGNORECASE)
 _KEY = re.compile(r"(?i:(^|[\W_])(id|idx|index|key|g?uu?id|file|filename|path)$)|[a-z](Id|ID)$")
 _USUAL, _FURTHER = (
-    {name: role for role, names in each.items() for name in names}
-    for each in (USUAL_NAMES, FURTHER_NAMES)
+    {name: role for role, names in names_by_role.items() for name in names}
+    for names_by_role in (USUAL_NAMES, FURTHER_NAMES)
 )
 LONGEST_NAME = 300
 
 
 @lru_cache(maxsize=1 << 15)
-def _plain(name: str) -> str:
+def _normalize(name: str) -> str:
     return re.sub(r"[ _-]+", "_", fold_label(name))
 
 
 def normalize_name(name: object) -> str:
-    """A column's name, whatever its case and spacing."""
-    return _plain(str(name))
+    """Return a column name in lower case, with spaces and hyphens replaced by underscores."""
+    return _normalize(str(name))
 
 
 def detect_role(column: str) -> str | None:
-    """The role that a column's usual name gives it."""
+    """Return "truth", "verdict" or "score" if the column has a standard name, or else None."""
     if role := _USUAL.get(name := normalize_name(column)):
         return role
     return next((role for role in ("verdict", "score") if name[1:].endswith(f"_{role}")), None)
 
 
 def detect_fallback_role(column: str) -> str | None:
+    """Return the role implied by a less common name, such as "target", or else None."""
     return _FURTHER.get(normalize_name(column))
 
 
 def parse_filter_name(column: str) -> str | None:
-    """The NAME of `NAME_score` or `NAME_verdict`."""
+    """Return the NAME of `NAME_score` or `NAME_verdict`, or else None."""
     if normalize_name(column) in _USUAL or len(column) > LONGEST_NAME:
         return None
     match = _SUFFIXED.fullmatch(column.strip())
@@ -76,5 +77,5 @@ def is_like_a_key(column: str) -> bool:
 
 
 def breakdown_column(by: str) -> str:
-    """For a saved tally's groups, where their own name would be taken for something else."""
+    """Return the name for a group column in a saved tally, which cannot clash with a role."""
     return f"fourfold_by({by})"

@@ -1,4 +1,4 @@
-"""One table, with the columns that were found in it, read as rows."""
+"""Reading of one table's columns as `Rows`."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -32,21 +32,23 @@ from fourfold.tally.rows import Categorical, Rows, cross_columns
 _BATCH = 50_000
 
 
-def _text(cells: pl.Series) -> pl.Series:
-    if isinstance(cells.dtype, pl.List | pl.Array):  # of rules
+def _as_text(cells: pl.Series) -> pl.Series:
+    if isinstance(cells.dtype, pl.List | pl.Array):  # a list of rules
         return cells.cast(pl.List(pl.String)).list.join(" ")
     return cells.cast(pl.String)
 
 
-def _without_empty(rows: dict[str, Rows]) -> dict[str, Rows]:
+def _drop_zero_counts(rows: dict[str, Rows]) -> dict[str, Rows]:
     counts = next(iter(rows.values())).counts
     if counts is None or counts.all():
         return rows
-    return {name: own.take(counts > 0) for name, own in rows.items()}
+    return {name: filter_rows.take(counts > 0) for name, filter_rows in rows.items()}
 
 
 @dataclass(frozen=True)
 class TablePart:
+    """A table together with the roles of its columns."""
+
     table: LazyTable
     columns: ColumnRoles
 
@@ -54,7 +56,7 @@ class TablePart:
         return f"c{self.table.header.positions[column]}"
 
     def aliases(self, wanted: RolesByFilter, more: Sequence[str] = ()) -> dict[str, str]:
-        """The columns to read, each under a name that no engine can take for anything else."""
+        """Map an alias to each column to read. Aliases are safe in every query engine."""
         columns = self.columns
         used = [
             columns.truth,
@@ -63,21 +65,21 @@ class TablePart:
             *columns.slices.values(),
             *more,
         ]
-        used += [column for _, column in self._uses(wanted)]
+        used += [column for _, column in self._iter_role_columns(wanted)]
         return {self._alias(column): column for column in used}
 
-    def _uses(self, wanted: RolesByFilter) -> Iterator[tuple[str, str]]:
-        """Yield each role with its column. Not each of several tables has forced verdicts."""
+    def _iter_role_columns(self, wanted: RolesByFilter) -> Iterator[tuple[str, str]]:
+        """Yield each wanted role with its column, skipping "forced" if this table lacks it."""
         for name, roles in wanted.items():
-            own = (role for role in roles if role != "forced" or self.forced_column(name))
-            yield from ((role, self.column(name, role)) for role in own)
+            available = (role for role in roles if role != "forced" or self.forced_column(name))
+            yield from ((role, self.column(name, role)) for role in available)
 
-    def _kinds(self, wanted: RolesByFilter) -> ColumnHints:
-        """A column that has two uses is kept as it is."""
+    def _make_hints(self, wanted: RolesByFilter) -> ColumnHints:
+        """Return hints for storing columns compactly. A column with two uses gets no hint."""
         columns = self.columns
         uses = [("truth", columns.truth), ("count", columns.count), ("weight", columns.weight)]
         uses += (("day" if r in columns.periods else r, c) for r, c in columns.slices.items())
-        uses += self._uses(wanted)
+        uses += self._iter_role_columns(wanted)
 
         def used_only_as(*roles: str) -> set[str]:
             others = {column for role, column in uses if not role.startswith(roles)}
@@ -90,19 +92,22 @@ class TablePart:
             rounding=None if has_class_scores(role for role, _ in uses) else columns.rounding,
         )
 
-    def rows(self, each: Sequence[RolesByFilter]) -> Iterator[dict[str, Rows]]:
-        """From one reading. Filters that are wanted together are aligned row by row."""
-        every = {name: roles for wanted in each for name, roles in wanted.items()}
-        subsets = [list(self.aliases(wanted)) for wanted in each]
-        frames = self.table.counted(self.aliases(every), subsets, self._kinds(every))
-        for wanted in each:
-            yield _without_empty(self.read(frames.pop(0), wanted))
+    def rows(self, requests: Sequence[RolesByFilter]) -> Iterator[dict[str, Rows]]:
+        """Yield the rows for each request, from one pass over the table.
+
+        The filters within one request are aligned row by row.
+        """
+        all_wanted = {name: roles for wanted in requests for name, roles in wanted.items()}
+        subsets = [list(self.aliases(wanted)) for wanted in requests]
+        frames = self.table.counted(self.aliases(all_wanted), subsets, self._make_hints(all_wanted))
+        for wanted in requests:
+            yield _drop_zero_counts(self.read(frames.pop(0), wanted))
 
     def cells(self, frame: pl.DataFrame, column: str) -> pl.Series:
         return frame[self._alias(column)]
 
     def read(self, frame: pl.DataFrame, wanted: RolesByFilter) -> dict[str, Rows]:
-        """Rows for a frame of aliased columns, one for one."""
+        """Convert a frame of aliased columns to each filter's `Rows`, keeping the row order."""
         columns = self.columns
 
         def locate(column: str) -> partial[str]:
@@ -113,11 +118,11 @@ class TablePart:
 
         counts = frame[ROWS].to_numpy() if ROWS in frame else None
         if columns.count:
-            each = read_counts(self.cells(frame, columns.count), locate(columns.count))
+            stated_counts = read_counts(self.cells(frame, columns.count), locate(columns.count))
             check_count_total(
-                each * (1.0 if counts is None else counts.astype(float)), self.table.name
+                stated_counts * (1.0 if counts is None else counts.astype(float)), self.table.name
             )
-            counts = each if counts is None else each * counts
+            counts = stated_counts if counts is None else stated_counts * counts
         shared = {
             role: labels_of(c) for role, c in {"truth": columns.truth, **columns.slices}.items()
         }
@@ -140,30 +145,32 @@ class TablePart:
             )
         rows = {}
         for name, roles in wanted.items():
-            own, labels, score = columns.filters[name], dict(shared), None
+            role_columns, labels, score = columns.filters[name], dict(shared), None
             if "verdict" in roles:
-                labels["verdict"] = labels_of(own["verdict"])
-                self._refuse_header_row(labels, own["verdict"])
-            labels |= self._forced(frame, name) if "forced" in roles else {}
+                labels["verdict"] = labels_of(role_columns["verdict"])
+                self._refuse_header_row(labels, role_columns["verdict"])
+            labels |= self._read_forced(frame, name) if "forced" in roles else {}
             if "score" in roles:
-                cells = self.cells(frame, own["score"])
-                score = read_scores(cells, self.table.decimal_comma, locate(own["score"]))
+                cells = self.cells(frame, role_columns["score"])
+                score = read_scores(cells, self.table.decimal_comma, locate(role_columns["score"]))
                 score = columns.rounding.apply(score, np.where) if columns.rounding else score
-            wide, hits = self._class_scores(frame, own, roles), None
+            wide, hits = self._read_class_scores(frame, role_columns, roles), None
             if "rules" in roles:
-                hits = read_hits(_text(self.cells(frame, self.column(name, "rules"))))
+                hits = read_hits(_as_text(self.cells(frame, self.column(name, "rules"))))
             rows[name] = Rows(labels, score, counts, weight, wide, hits)
         return rows
 
-    def _forced(self, frame: pl.DataFrame, name: str) -> dict[str, Categorical]:
+    def _read_forced(self, frame: pl.DataFrame, name: str) -> dict[str, Categorical]:
         if column := self.forced_column(name):
             return {"forced": to_categorical(self.cells(frame, column))}
         return {"forced": Categorical((None,), np.zeros(len(frame), np.int8))}
 
-    def _class_scores(
-        self, frame: pl.DataFrame, own: Mapping[str, str], roles: Sequence[str]
+    def _read_class_scores(
+        self, frame: pl.DataFrame, role_columns: Mapping[str, str], roles: Sequence[str]
     ) -> dict[str, ClassMatrix]:
-        columns = {r.removeprefix(OF_CLASS): own[r] for r in roles if r.startswith(OF_CLASS)}
+        columns = {
+            r.removeprefix(OF_CLASS): role_columns[r] for r in roles if r.startswith(OF_CLASS)
+        }
         if not columns:
             return {}
         table, names = self.table, list(columns.values())
@@ -177,15 +184,15 @@ class TablePart:
         return {"score": ClassMatrix(tuple(columns), scores)}
 
     def _refuse_header_row(self, labels: Mapping[str, Categorical], verdict: str) -> None:
-        """Files that were joined end to end, and whose headers are not quite alike."""
+        """Raise if a row is a second, different header, as in concatenated files."""
         titles = {normalize_name(self.columns.truth), normalize_name(verdict)}
         truths, verdicts = labels["truth"], labels["verdict"]
         if len(titles) < 2 or max(len(truths.labels), len(verdicts.labels)) > MOST_CLASSES:
             return
         for code, label in enumerate(truths.labels):
             if normalize_name(label) in titles:
-                beside = verdicts.take(truths.codes == code).used()
-                if titles - {normalize_name(label)} <= set(map(normalize_name, beside)):
+                row_verdicts = verdicts.take(truths.codes == code).used()
+                if titles - {normalize_name(label)} <= set(map(normalize_name, row_verdicts)):
                     raise InputError(
                         "this row is another header, which differs from the first",
                         "Give the files one by one, and do not join them first.",
@@ -214,15 +221,17 @@ class TablePart:
     def batches(
         self, wanted: RolesByFilter, described: Mapping[str, str], slices: Collection[str] = ()
     ) -> Iterator[tuple[pl.DataFrame, dict[str, Rows]]]:
-        """The rows in their order, a batch at a time, beside some other columns as text."""
+        """Yield the rows in order and in batches, with the `described` columns as text."""
         kept = {role: name for role, name in self.columns.slices.items() if role in slices}
         bare = TablePart(self.table, replace(self.columns, slices=kept, periods={}))
         query = self.table.lazy(bare.aliases(wanted, list(described.values())))
         start = 1
         with self.table.reading(), show_progress("Reading rows"):
             for frame in query.collect_batches(chunk_size=_BATCH, engine="streaming"):
-                about = {n: _text(self.cells(frame, c)).alias(n) for n, c in described.items()}
+                metadata = {
+                    n: _as_text(self.cells(frame, c)).alias(n) for n, c in described.items()
+                }
                 number = pl.format("row {}", pl.int_range(start, start + len(frame)))
-                known = pl.coalesce(pl.lit(about.pop("id", None), pl.String), number).alias("id")
-                yield pl.select(known, *about.values()), bare.read(frame, wanted)
+                ids = pl.coalesce(pl.lit(metadata.pop("id", None), pl.String), number).alias("id")
+                yield pl.select(ids, *metadata.values()), bare.read(frame, wanted)
                 start += len(frame)

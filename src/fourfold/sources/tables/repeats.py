@@ -1,4 +1,4 @@
-"""Ids that repeat: in a long table, once for each filter; and otherwise as one cluster."""
+"""Handling of repeated ids, which mean either a long table or clusters of related rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -20,68 +20,71 @@ OF_MODELS = (
     *("model", "model_name", "model_id", "classifier", "system", "judge", "estimator"),
     *("algorithm", "method", "product", "vendor", "checkpoint"),
 )
-_OF_ITEMS = (  # what datasets call their key
+_ITEM_KEY_NAMES = (  # what datasets call their key
     *("item_id", "sample_id", "example_id", "instance_id", "doc_id", "question_id", "prompt_id"),
     *("task_id", "uid", "uuid", "guid", "idx", "index"),
 )
 _CLUSTER = "fourfold_cluster"
-_MOST_HASHES = 4_000_000  # past these, only a random part of the ids is looked at
+_MAX_HASHES = 4_000_000  # Beyond this, only a random sample of the ids is kept.
 
 
-def _key(table: LazyTable) -> str | None:
-    return table.header.find(*KEY_NAMES) or table.header.find(*_OF_ITEMS)
+def _find_key(table: LazyTable) -> str | None:
+    return table.header.find(*KEY_NAMES) or table.header.find(*_ITEM_KEY_NAMES)
 
 
-def _hashes(table: LazyTable, key: str, *, is_alone: bool) -> Iterator[Amounts]:
-    def hashed(rows: pl.LazyFrame) -> pl.LazyFrame:
-        # One table spells an id in one way, and bringing spellings together is slow.
-        own = pl.col(ID).cast(pl.String)
+def _iter_id_hashes(table: LazyTable, key: str, *, is_alone: bool) -> Iterator[Amounts]:
+    def hash_ids(rows: pl.LazyFrame) -> pl.LazyFrame:
+        # Normalising ids is slow, and a single table writes each id in only one way.
+        ids = pl.col(ID).cast(pl.String)
         return rows.select(
-            (own.filter(own != "") if is_alone else normalize_id(own).drop_nulls()).hash()
+            (ids.filter(ids != "") if is_alone else normalize_id(ids).drop_nulls()).hash()
         )
 
     with table.reading():
-        for piece in table.pieces({ID: key}, (), hashed):
+        for piece in table.pieces({ID: key}, (), hash_ids):
             yield piece[ID].to_numpy()
 
 
-def _has_twins(hashes: Amounts) -> bool:
+def _has_duplicates(hashes: Amounts) -> bool:
     ordered = np.sort(hashes)
     return bool((ordered[1:] == ordered[:-1]).any())
 
 
 def has_repeated_ids(tables: Sequence[LazyTable]) -> bool:
-    """Tell whether any id stands twice in the tables, in memory that does not grow with them.
+    """Return whether any id occurs twice in the tables, using bounded memory.
 
-    Of a huge table, all rows that lie close together are compared, and a random part of the rest.
-    Repeats that this misses are too few to move an interval.
+    In a huge table, ids are compared exhaustively within each chunk, and by a random sample across
+    chunks. Any repeats that this misses are too few to change a confidence interval.
     """
     kept, size, limit = list[Amounts](), 0, np.iinfo(np.uint64).max
     for table in tables:
-        key = _key(table)
+        key = _find_key(table)
         if key and not table.is_local and table.repeats_values(key):
             return True
         if key and table.is_local:
-            for hashes in _hashes(table, key, is_alone=len(tables) == 1):
-                if _has_twins(hashes):
+            for hashes in _iter_id_hashes(table, key, is_alone=len(tables) == 1):
+                if _has_duplicates(hashes):
                     return True
                 kept.append(hashes[hashes <= limit])
                 size += len(kept[-1])
-                while size > _MOST_HASHES:
+                while size > _MAX_HASHES:
                     limit //= 2
-                    kept = [each[each <= limit] for each in kept]
+                    kept = [chunk[chunk <= limit] for chunk in kept]
                     size = sum(map(len, kept))
-    return len(kept) > 1 and _has_twins(np.concatenate(kept))
+    return len(kept) > 1 and _has_duplicates(np.concatenate(kept))
 
 
 def _explains_repeats(table: LazyTable, key: str, column: str) -> bool:
-    """Whether some id stands with more than one value of the column."""
+    """Return whether any id occurs with more than one value of `column`."""
     pairs = table.distinct({ID: key, "model": column}).drop_nulls(ID)
     return bool(pairs[ID].is_duplicated().any())
 
 
 def _have_equal_truths(part: TablePart, column: str) -> bool:
-    """Whether each value of the column has as many rows of each class, as models on one set do."""
+    """Return whether all values of `column` have the same class counts.
+
+    Models evaluated on the same data set do.
+    """
     counts = part.table.distinct({"model": column, "truth": part.columns.truth})
     models = counts["model"].n_unique()
     by_truth = counts.group_by("truth").agg(pl.len(), pl.n_unique(ROWS))
@@ -90,24 +93,28 @@ def _have_equal_truths(part: TablePart, column: str) -> bool:
 
 
 def find_filter_column(part: TablePart) -> tuple[str | None, list[Note]]:
-    """Return the column that says whose verdict each row holds, if the table is a long one."""
+    """Return the column that names each row's filter in a long table (or None), and notes."""
     table, key = part.table, part.table.header.find(*KEY_NAMES)
     if len(part.columns.filters) > 1:
         return None, []
     in_use = (*part.columns.taken, *part.columns.slices.values())
     if column := table.header.find(ONLY_FILTER):
-        return _filter_column(table, key, column, is_in_use=column in in_use)
-    named_so = [n for n in table.header.names if normalize_name(n) in OF_MODELS and n not in in_use]
-    if key and named_so and has_repeated_ids([table]):
-        return next((name for name in named_so if _explains_repeats(table, key, name)), None), []
+        return _check_filter_column(table, key, column, is_in_use=column in in_use)
+    model_columns = [
+        n for n in table.header.names if normalize_name(n) in OF_MODELS and n not in in_use
+    ]
+    if key and model_columns and has_repeated_ids([table]):
+        return next(
+            (name for name in model_columns if _explains_repeats(table, key, name)), None
+        ), []
     if not key:
-        for name in named_so:
+        for name in model_columns:
             if _have_equal_truths(part, name):
-                return _filter_column(table, key, name, is_in_use=False)
+                return _check_filter_column(table, key, name, is_in_use=False)
     return None, []
 
 
-def _filter_column(
+def _check_filter_column(
     table: LazyTable, key: str | None, column: str, *, is_in_use: bool
 ) -> tuple[str | None, list[Note]]:
     if key and table.repeats_values(key):
@@ -127,23 +134,26 @@ def _filter_column(
     return None, [Note("unused-column", f"{text} {remedy}", "warning")]
 
 
-def _repeated_ids(keyed: Mapping[LazyTable, str]) -> pl.DataFrame:
+def _find_repeated_ids(keyed: Mapping[LazyTable, str]) -> pl.DataFrame:
     """Return each id that repeats, with the number of `tables` that have it."""
     ids = pl.concat(
-        table.lazy({ID: key}).select(normalize_id(pl.col(ID)), tables=at)
-        for at, (table, key) in enumerate(keyed.items())
+        table.lazy({ID: key}).select(normalize_id(pl.col(ID)), tables=index)
+        for index, (table, key) in enumerate(keyed.items())
     )
-    each = ids.drop_nulls().group_by(ID).agg(pl.len(), pl.n_unique("tables"))
-    return each.filter(pl.col("len") > 1).sort(ID).collect(engine="streaming")
+    counts = ids.drop_nulls().group_by(ID).agg(pl.len(), pl.n_unique("tables"))
+    return counts.filter(pl.col("len") > 1).sort(ID).collect(engine="streaming")
 
 
-def _clustered(part: TablePart, key: str, repeated: pl.Series | None) -> TablePart:
-    """Where they are known, only the ids that repeat are clusters, so that the rest can merge."""
+def _cluster_by_id(part: TablePart, key: str, repeated: pl.Series | None) -> TablePart:
+    """Return the part clustered by `key`.
+
+    If the `repeated` ids are known, only they form clusters, so that other rows can be aggregated.
+    """
     table, column = part.table, key
     if repeated is not None:
-        column, own = _CLUSTER, normalize_id(pl.col(_CLUSTER))
+        column, ids = _CLUSTER, normalize_id(pl.col(_CLUSTER))
         rows = table.lazy({name: name for name in table.header.names} | {column: key})
-        rows = rows.with_columns(pl.when(own.is_in(repeated.implode())).then(own).alias(column))
+        rows = rows.with_columns(pl.when(ids.is_in(repeated.implode())).then(ids).alias(column))
         table = DerivedTable(table, rows, {column: (table, key)})
     return TablePart(
         table, replace(part.columns, slices={**part.columns.slices, "cluster": column})
@@ -151,24 +161,24 @@ def _clustered(part: TablePart, key: str, repeated: pl.Series | None) -> TablePa
 
 
 def cluster_repeated_ids(parts: Sequence[TablePart]) -> tuple[list[TablePart], list[Note]]:
-    """Make each id that repeats one cluster, for its rows are one piece of evidence."""
+    """Make each repeated id a cluster, because its rows are not independent."""
     # Mail has its own rule, since spam often bears the id of another message.
-    keys = [None if is_of_mail(part.table.header) else _key(part.table) for part in parts]
+    keys = [None if is_of_mail(part.table.header) else _find_key(part.table) for part in parts]
     keyed = {part.table: key for part, key in zip(parts, keys, strict=True) if key}
     if not has_repeated_ids(list(keyed)):
         return list(parts), []
-    repeated, which, tables_overlap = None, "Some ids repeat", False
+    repeated, summary, tables_overlap = None, "Some ids repeat", False
     if all(table.is_local for table in keyed):
-        found = _repeated_ids(keyed)
-        repeated, tables_overlap = found[ID], bool((found["tables"] > 1).any())
-        which = f"Ids that repeat: {len(repeated):,} ({format_list(repeated.to_list(), 2)})"
+        repeats = _find_repeated_ids(keyed)
+        repeated, tables_overlap = repeats[ID], bool((repeats["tables"] > 1).any())
+        summary = f"Ids that repeat: {len(repeated):,} ({format_list(repeated.to_list(), 2)})"
     text = (
-        f"{which}. Each row counts, but those of one id are one piece of evidence. If they are "
-        f"unrelated, give {format_empty_option('cluster')}."
+        f"{summary}. Each row counts, but rows with the same id are treated as one cluster. If "
+        f"they are unrelated, give {format_empty_option('cluster')}."
     )
     note = Note("repeated-ids", text)
     if tables_overlap:
         text += ' For different filters on the same mail, use "compare".'
         note = Note("duplicates", text, "warning")
     pairs = zip(parts, keys, strict=True)
-    return [_clustered(part, key, repeated) if key else part for part, key in pairs], [note]
+    return [_cluster_by_id(part, key, repeated) if key else part for part, key in pairs], [note]

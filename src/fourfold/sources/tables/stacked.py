@@ -1,4 +1,4 @@
-"""Tables, end to end, as a source of rows."""
+"""Concatenation of tables into one source."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -42,6 +42,8 @@ _GIVEAWAYS = ("rules", "action", "problem", "seconds", "version", "filed", "forc
 
 
 class TableSource(Source):
+    """A source made of one or more tables with matching columns, stacked vertically."""
+
     def __init__(
         self,
         parts: Sequence[TablePart],
@@ -61,10 +63,10 @@ class TableSource(Source):
             for g in groups
         )
         self.breakdown = " / ".join(titles) or None
-        self.filters = _roles(first)
-        self.has_unweighted_strata = _drawn_by(first) == (False, True)
+        self.filters = _get_roles(first)
+        self.has_unweighted_strata = _get_design(first) == (False, True)
         for part in parts[1:]:
-            if _roles(part) != self.filters or _drawn_by(part) != _drawn_by(first):
+            if _get_roles(part) != self.filters or _get_design(part) != _get_design(first):
                 raise InputError(
                     f"its columns ({format_list(part.columns.taken)}) do not match those of "
                     f"{first.table.name} ({format_list(first.columns.taken)})",
@@ -79,17 +81,20 @@ class TableSource(Source):
             self.available |= {capabilities.RULE_HITS}
 
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
-        return self._stacked([next(part.rows([wanted])) for part in self.parts])
+        return self._stack([next(part.rows([wanted])) for part in self.parts])
 
     def rows_apart(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
         readings = [part.rows([{name: wanted[name]} for name in wanted]) for part in self.parts]
         for name in wanted:
-            yield name, self._stacked([next(each) for each in readings])[name]
+            yield name, self._stack([next(reading) for reading in readings])[name]
 
-    def _stacked(self, each: Sequence[dict[str, Rows]]) -> dict[str, Rows]:
+    def _stack(self, by_part: Sequence[dict[str, Rows]]) -> dict[str, Rows]:
         if any("cluster" in part.columns.slices for part in self.parts):
-            each = [{name: _with_clusters(own) for name, own in rows.items()} for rows in each]
-        return {name: sum_pairwise([rows[name] for rows in each]) for name in each[0]}
+            by_part = [
+                {name: _ensure_clusters(filter_rows) for name, filter_rows in rows.items()}
+                for rows in by_part
+            ]
+        return {name: sum_pairwise([rows[name] for rows in by_part]) for name in by_part[0]}
 
     def batches(
         self, wanted: RolesByFilter, beside: ExtraColumns
@@ -100,15 +105,15 @@ class TableSource(Source):
         else:
             slices = []
         for part in self.parts:
-            yield from part.batches(wanted, _columns_beside(part, wanted, beside), slices)
+            yield from part.batches(wanted, _select_extra_columns(part, wanted, beside), slices)
 
     def rule_points(self, name: str) -> dict[str, tuple[float, float]]:
         cells = (part.table.lazy({"rules": part.column(name, "rules")}) for part in self.parts)
-        texts = [each.select(pl.col(pl.String)) for each in cells]  # a list has no points
+        texts = [frame.select(pl.col(pl.String)) for frame in cells]  # a list has no points
         return read_stated_points(pl.concat(texts, how="diagonal"))
 
     def table(self, rename: Renaming | None = None) -> pl.LazyFrame:
-        frames = (_as_results(part, rename) for part in self.parts)
+        frames = (_to_results_table(part, rename) for part in self.parts)
         return pl.concat(frames, how="diagonal_relaxed")
 
     def locate(self, name: str, role: str, label: Label) -> str:
@@ -121,16 +126,22 @@ class TableSource(Source):
         return part.table.locate(part.column(name, role), label)
 
 
-def _as_results(part: TablePart, rename: Renaming | None) -> pl.LazyFrame:
-    """So that it reads back with no option: under the usual names, and with decimal points."""
+def _to_results_table(part: TablePart, rename: Renaming | None) -> pl.LazyFrame:
+    """Return the table with standard names and decimal points, to be read with no options."""
     columns, names = part.columns, part.table.header.names
-    own = {column: role for roles in columns.filters.values() for role, column in roles.items()}
-    usual = {column: role for column, role in own.items() if not detect_role(column)}
-    usual |= {columns.truth: "truth"} | ({columns.count: "count"} if columns.count else {})
-    kept = (name for name in names if name in usual or normalize_name(name) not in usual.values())
-    rows = part.table.lazy({usual.get(name, name): name for name in kept})
-    for column, role in (own | {columns.truth: "truth"}).items():
-        cell = pl.nth(rows.collect_schema().names().index(usual.get(column, column)))
+    role_by_column = {
+        column: role for roles in columns.filters.values() for role, column in roles.items()
+    }
+    new_names = {column: role for column, role in role_by_column.items() if not detect_role(column)}
+    new_names |= {columns.truth: "truth"} | ({columns.count: "count"} if columns.count else {})
+    kept = (
+        name
+        for name in names
+        if name in new_names or normalize_name(name) not in new_names.values()
+    )
+    rows = part.table.lazy({new_names.get(name, name): name for name in kept})
+    for column, role in (role_by_column | {columns.truth: "truth"}).items():
+        cell = pl.nth(rows.collect_schema().names().index(new_names.get(column, column)))
         if role == "score" and part.table.decimal_comma:
             rows = rows.with_columns(
                 cell.cast(pl.String).str.replace(r"^([^.,]*),([^.,]*)$", "$1.$2")
@@ -141,21 +152,25 @@ def _as_results(part: TablePart, rename: Renaming | None) -> pl.LazyFrame:
     return rows
 
 
-def _with_clusters(rows: Rows) -> Rows:
-    """In a table without the column, each message is on its own."""
+def _ensure_clusters(rows: Rows) -> Rows:
+    """Add an empty cluster column if there is none, so that each row is independent."""
     none = Categorical((None,), np.zeros(len(rows), np.intp))
     return replace(rows, labels={"cluster": none, **rows.labels})
 
 
-def _drawn_by(part: TablePart) -> tuple[bool, ...]:
+def _get_design(part: TablePart) -> tuple[bool, ...]:
+    """Return whether the part has weights, and whether it has strata."""
     return bool(part.columns.weight), "stratum" in part.columns.slices
 
 
-def _roles(part: TablePart) -> dict[str, list[str]]:
+def _get_roles(part: TablePart) -> dict[str, list[str]]:
     return {name: sorted(roles) for name, roles in part.columns.filters.items()}
 
 
-def _columns_beside(part: TablePart, wanted: RolesByFilter, beside: ExtraColumns) -> dict[str, str]:
+def _select_extra_columns(
+    part: TablePart, wanted: RolesByFilter, beside: ExtraColumns
+) -> dict[str, str]:
+    """Map output names to the table's columns for the extra data that `beside` selects."""
     header = part.table.header
     if beside == ExtraColumns.ALL:
         return {column: column for column in header.names}
@@ -163,18 +178,19 @@ def _columns_beside(part: TablePart, wanted: RolesByFilter, beside: ExtraColumns
         if part.columns.count:
             cause = "rows with a count stand for many messages, and cannot be told apart"
             raise InputError(cause, "Give a row for each message.", part.table.name)
-        found = {
-            name: next(filter(None, map(header.find, each)), None) for name, each in _TRACED.items()
+        columns = {
+            name: next(filter(None, map(header.find, aliases)), None)
+            for name, aliases in _TRACED.items()
         }
-        found |= {f"{name}_rules": part.rules_column(name) for name in wanted}
-        return {name: column for name, column in found.items() if column}
+        columns |= {f"{name}_rules": part.rules_column(name) for name in wanted}
+        return {name: column for name, column in columns.items() if column}
     if beside in (ExtraColumns.RULES, ExtraColumns.IDENTITY):
-        found = {f"{name}_rules": part.rules_column(name) for name in wanted}
+        columns = {f"{name}_rules": part.rules_column(name) for name in wanted}
         if beside == ExtraColumns.IDENTITY:
-            found |= {ID: header.find(*KEY_NAMES)} | {n: header.find(n) for n in DESCRIBING}
-        return {name: column for name, column in found.items() if column}
+            columns |= {ID: header.find(*KEY_NAMES)} | {n: header.find(n) for n in DESCRIBING}
+        return {name: column for name, column in columns.items() if column}
     if part.columns.count or part.columns.weight:
-        cause = "rows with a count or a weight stand for many messages, so none can be read"
+        cause = "rows with a count or a weight stand for many messages, so they cannot be reviewed"
         raise InputError(cause, "Give a row for each message.", part.table.name)
     if beside == ExtraColumns.HINT:
         if STRATUM_COLUMN not in header.names:

@@ -1,4 +1,4 @@
-"""Rows of one id, in tables that are to be joined: written twice, copies, or repeated trials."""
+"""Resolution of duplicate ids before a join: duplicate rows, copies or repeated trials."""
 
 from collections.abc import Iterable, Mapping
 
@@ -10,41 +10,41 @@ from fourfold.sources.source import OF_CLASS
 ID, COPY = "id", "fourfold_copy"  # the second numbers the rows of one id
 
 
-def _sizes(frame: pl.DataFrame) -> pl.DataFrame:
+def _count_by_id(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.group_by(ID).len()
 
 
-def _uneven_ids(frames: Iterable[pl.DataFrame]) -> pl.Series:
+def _find_uneven_ids(frames: Iterable[pl.DataFrame]) -> pl.Series:
     """Return the ids that have more rows in one table than in another that has them."""
-    sizes = pl.concat(map(_sizes, frames)).group_by(ID).agg(pl.n_unique("len"))
+    sizes = pl.concat(map(_count_by_id, frames)).group_by(ID).agg(pl.n_unique("len"))
     return sizes.filter(pl.col("len") > 1)[ID]
 
 
-def _results(frame: pl.DataFrame) -> list[str]:
+def _list_result_columns(frame: pl.DataFrame) -> list[str]:
     return [name for name in frame.columns if name in ("verdict", "score") or OF_CLASS in name]
 
 
-def _in_conflict(frame: pl.DataFrame) -> pl.Series:
+def _find_conflicting_ids(frame: pl.DataFrame) -> pl.Series:
     """Return the ids whose rows disagree on the filter's answer."""
-    ids = frame.select(ID, *_results(frame)).unique()[ID]
+    ids = frame.select(ID, *_list_result_columns(frame)).unique()[ID]
     return ids.filter(ids.is_duplicated()).unique()
 
 
-def _as_one(frame: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
-    """Leave one row for each of the ids. What its rows disagree on is then missing."""
+def _collapse_ids(frame: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
+    """Collapse each of `ids` to one row, with null wherever its rows disagree."""
     is_among = pl.col(ID).is_in(ids.implode())
     agreed = [
         pl.when(is_among & (pl.col(name).n_unique().over(ID) > 1))
         .then(None)
         .otherwise(name)
         .alias(name)
-        for name in ("truth", *_results(frame))
+        for name in ("truth", *_list_result_columns(frame))
     ]
     return frame.with_columns(agreed).filter(~is_among | pl.col(ID).is_first_distinct())
 
 
-def _numbered(frame: pl.DataFrame) -> pl.DataFrame:
-    """Copies of a message meet their partners by their place, and trials in their order."""
+def _number_copies(frame: pl.DataFrame) -> pl.DataFrame:
+    """Number the rows of each id, so that copies pair by location and trials by order."""
     order = [name for name in ("place", "truth") if name in frame]
     return frame.with_columns(pl.int_range(pl.len()).over(ID, order_by=order).alias(COPY))
 
@@ -52,10 +52,11 @@ def _numbered(frame: pl.DataFrame) -> pl.DataFrame:
 def resolve_duplicate_ids(
     frames: Mapping[str, pl.DataFrame],
 ) -> tuple[dict[str, pl.DataFrame], list[Note]]:
-    """Return the tables so that `ID` and `COPY` name one row, and the same one in each.
+    """Return the frames with (`ID`, `COPY`) as a unique key shared by all, and notes.
 
-    Identical rows are one. Differing rows of an id all stay if each table has as many, as trials
-    and copies do. Otherwise they become one, with no answer where theirs disagree.
+    Exact duplicates are merged. Differing rows of an id are all kept if every table has the same
+    number of them, as with trials and copies. Otherwise they are merged, with null where they
+    disagree.
     """
     if not any(frame[ID].is_duplicated().any() for frame in frames.values()):
         return {
@@ -63,14 +64,14 @@ def resolve_duplicate_ids(
             for name, frame in frames.items()
         }, []
     kept, notes = dict(frames), []
-    # Where trials can differ, those that happen to agree are no rows written twice.
-    has_trials = any(len(_in_conflict(frame)) for frame in frames.values())
-    if not has_trials or len(_uneven_ids(frames.values())):
+    # If some trials differ, those that happen to agree are not duplicates.
+    has_trials = any(len(_find_conflicting_ids(frame)) for frame in frames.values())
+    if not has_trials or len(_find_uneven_ids(frames.values())):
         kept = {name: frame.unique(maintain_order=True) for name, frame in frames.items()}
-    uneven, conflicts = _uneven_ids(kept.values()), list[str]()
+    uneven, conflicts = _find_uneven_ids(kept.values()), list[str]()
     for name, frame in kept.items():
-        conflicts += set(_in_conflict(frame)) & set(uneven)
-        kept[name] = _as_one(frame, uneven)
+        conflicts += set(_find_conflicting_ids(frame)) & set(uneven)
+        kept[name] = _collapse_ids(frame, uneven)
     if merged := sum(map(len, frames.values())) - sum(map(len, kept.values())):
         notes.append(duplicate_rows_note(merged))
     if conflicts:
@@ -80,8 +81,8 @@ def resolve_duplicate_ids(
             f"so have no answer there: {len(ids):,} ({format_list(ids, 3)})."
         )
         notes.append(Note("repeated-ids", text, "warning"))
-    return {name: _numbered(frame) for name, frame in kept.items()}, notes
+    return {name: _number_copies(frame) for name, frame in kept.items()}, notes
 
 
 def duplicate_rows_note(rows: int) -> Note:
-    return Note("repeated-ids", f"Rows that only repeat another of their id count once: {rows:,}.")
+    return Note("repeated-ids", f"Duplicate rows with the same id count once: {rows:,}.")

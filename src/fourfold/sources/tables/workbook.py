@@ -1,4 +1,4 @@
-"""Workbooks, through openpyxl, which keeps exact numbers and error cells."""
+"""Reading and writing of .xlsx files with openpyxl, which preserves exact numbers and errors."""
 
 import re
 import warnings
@@ -29,23 +29,28 @@ _TO_BE_COMPUTED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 
 
 class Sheet:
-    """A merged cell holds for all its rows, and a formula with no value is no empty cell."""
+    """One worksheet, read as rows of text.
+
+    A merged cell's value is repeated in all its rows. A formula with no cached value is read as
+    `UNCOMPUTED`, and not as an empty cell.
+    """
 
     def __init__(self, file: InputFile, name: str | None) -> None:
         self._file, self._name = file, name
         self._merged: dict[int, list[tuple[int, int]]] = {}  # by first row: column and last row
         self._has_formulas = False
-        with self._opened() as page, ZipFile(file.path) as archive:
+        with self._open() as page, ZipFile(file.path) as archive:
             self._is_stale = bool(_TO_BE_COMPUTED.search(archive.read("xl/workbook.xml")))
-            # The streaming reader tells of neither, and the other holds every cell in memory.
+            # Scan the XML for merged cells and formulas. openpyxl's streaming reader does not
+            # report them, and its full reader holds every cell in memory.
             self.part: str = page._worksheet_path  # noqa: SLF001
             with archive.open(self.part) as xml:
                 rest = b""
                 while block := xml.read(1 << 20):
                     text, _, rest = (rest + block).rpartition(b">")
-                    self._look_through(text + b">")
+                    self._scan_xml(text + b">")
 
-    def _look_through(self, xml: bytes) -> None:
+    def _scan_xml(self, xml: bytes) -> None:
         self._has_formulas |= bool(_FORMULA.search(xml))
         for cells in _MERGED.findall(xml):
             column, first, _, last = range_boundaries(cells.decode())
@@ -53,12 +58,12 @@ class Sheet:
                 self._merged.setdefault(first, []).append((column - 1, last))
 
     @contextmanager
-    def _opened(self, formulas: bool = False) -> Iterator[Any]:
+    def _open(self, formulas: bool = False) -> Iterator[Any]:
         try:
             with self._file.path.open("rb") as stream:
                 with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
                     book = openpyxl.load_workbook(stream, read_only=True, data_only=not formulas)
-                page = self._page_of(book)
+                page = self._select_sheet(book)
                 page.reset_dimensions()  # some programs state them wrongly
                 yield page
         except (InputError, MemoryError):
@@ -70,7 +75,7 @@ class Sheet:
                 self._file.name,
             ) from None
 
-    def _page_of(self, book: Any) -> Any:
+    def _select_sheet(self, book: Any) -> Any:
         if self._name is None:
             return min(book.worksheets, key=lambda page: page.sheet_state != "visible")
         for page in book.worksheets:
@@ -82,16 +87,16 @@ class Sheet:
             self._file.name,
         )
 
-    def _values(self) -> Iterator[list[str]]:
-        with self._opened() as page:
+    def _iter_values(self) -> Iterator[list[str]]:
+        with self._open() as page:
             if not self._has_formulas:
                 yield from (list(map(as_cell, row)) for row in page.iter_rows(values_only=True))
                 return
-            with self._opened(formulas=True) as written:
+            with self._open(formulas=True) as written:
                 rows = zip(page.iter_rows(), written.iter_rows(), strict=True)
-                yield from (list(map(self._computed, *pair)) for pair in rows)
+                yield from (list(map(self._read_cell, *pair)) for pair in rows)
 
-    def _computed(self, cell: Any, written: Any) -> str:
+    def _read_cell(self, cell: Any, written: Any) -> str:
         lacks_value = cell.value is None and cell.data_type == "n"
         is_placeholder = self._is_stale and cell.value == 0 and not self._has_results
         if written.data_type == "f" and (lacks_value or is_placeholder):
@@ -100,26 +105,30 @@ class Sheet:
 
     @cached_property
     def _has_results(self) -> bool:
-        """A script may give every formula the value 0, to be computed when the file is opened."""
-        with self._opened() as page, self._opened(formulas=True) as written:
-            cells = (chain.from_iterable(each.iter_rows()) for each in (page, written))
+        """Whether any formula has a non-zero value. Scripts often store 0 as a placeholder."""
+        with self._open() as page, self._open(formulas=True) as written:
+            cells = (chain.from_iterable(sheet.iter_rows()) for sheet in (page, written))
             return any(c.value and w.data_type == "f" for c, w in zip(*cells, strict=True))
 
     def rows(self) -> Iterator[Record]:
-        held: dict[int, tuple[str, int]] = {}
-        for number, cells in enumerate(self._values(), 1):
-            held = {column: each for column, each in held.items() if each[1] >= number}
+        merged_values: dict[int, tuple[str, int]] = {}
+        for number, cells in enumerate(self._iter_values(), 1):
+            merged_values = {
+                column: (text, last)
+                for column, (text, last) in merged_values.items()
+                if last >= number
+            }
             if not is_blank(cells):
-                for column, (text, _) in held.items():
+                for column, (text, _) in merged_values.items():
                     cells += [""] * (column + 1 - len(cells))
                     cells[column] = text
             for column, last in self._merged.get(number, ()):
-                held[column] = "".join(cells[column : column + 1]), last
+                merged_values[column] = "".join(cells[column : column + 1]), last
             yield number, cells
 
 
 def write_workbook(rows: pl.DataFrame, file: IO[bytes]) -> None:
-    """A review sheet, with its codes out of sight."""
+    """Write a review sheet as .xlsx, with its column of codes hidden."""
     book = openpyxl.Workbook()
     sheet = book.active
     for line, texts in enumerate([rows.columns, *rows.iter_rows()], 1):

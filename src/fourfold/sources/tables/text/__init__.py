@@ -1,1 +1,1 @@
-"""Tables as rows of text: splitting them, and finding the header and the data among them."""
+"""Parsing of text tables: splitting rows, and finding the header and the data."""

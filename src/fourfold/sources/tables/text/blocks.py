@@ -1,4 +1,4 @@
-"""A file of text in blocks of whole rows, which every core parses. Few are in memory at once."""
+"""Parallel parsing of a text file in blocks of whole rows, with bounded memory."""
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -12,26 +12,26 @@ import numpy as np
 import polars as pl
 from polars.io.plugins import register_io_source
 
-BLOCK, MOST_LINE, _MOST_THREADS = 1 << 21, 1 << 24, 8
-_Given = TypeVar("_Given")
-_Made = TypeVar("_Made")
-# From a block, and which columns. All are text, but for those that may be read as numbers.
+BLOCK, MOST_LINE, _MAX_THREADS = 1 << 21, 1 << 24, 8
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+# A parser takes a block, the columns to read as text, and those that it may read as numbers.
 Parse = Callable[[bytes, Sequence[str], Collection[str]], pl.DataFrame]
 
 
-def map_in_threads(work: Callable[[_Given], _Made], given: Iterable[_Given]) -> Iterator[_Made]:
-    """In order, and unlike `Executor.map` never far ahead."""
-    threads, waiting = min(pl.thread_pool_size(), _MOST_THREADS), deque[Future[_Made]]()
+def map_in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """Yield results in order. Unlike `Executor.map`, this consumes the input lazily."""
+    threads, waiting = min(pl.thread_pool_size(), _MAX_THREADS), deque[Future[_Result]]()
     with ThreadPoolExecutor(threads) as pool:
-        for each in given:
-            waiting.append(pool.submit(work, each))
+        for item in items:
+            waiting.append(pool.submit(work, item))
             if len(waiting) > threads:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
 
 
-def _quotes_in(text: bytes) -> int:
+def _count_quotes(text: bytes) -> int:
     if b'"' not in text:
         return 0
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"')))
@@ -40,13 +40,14 @@ def _quotes_in(text: bytes) -> int:
 def read_line_blocks(
     file: IO[bytes], size: int, edges: list[int], *, quoted: bool = False, most: int = MOST_LINE
 ) -> Iterator[bytes]:
-    """Each with a line end on either side, and its end added to the `edges`.
+    """Yield blocks of whole lines, and append each block's end offset to `edges`.
 
-    If cells can be `quoted`, none ends inside one, unless it would take the `most` bytes more.
+    Each block starts and ends with a newline. If `quoted`, a block is extended by up to `most`
+    bytes so that it does not end inside a quoted cell.
     """
     while block := file.read(size):
         parts, stop = [b"\n", block, file.readline(most)], file.tell() + most
-        is_open = quoted and (_quotes_in(block) + parts[-1].count(b'"')) % 2
+        is_open = quoted and (_count_quotes(block) + parts[-1].count(b'"')) % 2
         while is_open and file.tell() < stop and (line := file.readline(most)):
             parts.append(line)
             is_open ^= line.count(b'"') % 2
@@ -57,6 +58,8 @@ def read_line_blocks(
 
 @dataclass(frozen=True)
 class BlockFile:
+    """A text file with known row boundaries, whose blocks can be parsed independently."""
+
     path: Path
     names: Sequence[str]
     edges: Sequence[int]  # where rows start, and the end
@@ -72,10 +75,13 @@ class BlockFile:
         numbers: Collection[str] = (),
         then: Callable[[pl.DataFrame], pl.DataFrame] = lambda frame: frame,
     ) -> Iterator[pl.DataFrame]:
+        """Parse the columns `names` of each block, and apply `then` in the worker thread."""
+
         def read(span: tuple[int, int]) -> pl.DataFrame:
             with self.path.open("rb") as file:
-                # From a line end, or Polars could take a row for the mark of a compressed file.
-                file.seek(start := max(span[0] - 1, 0))
+                # Start at a newline, or Polars could mistake a row for a compression signature.
+                start = max(span[0] - 1, 0)
+                file.seek(start)
                 block = file.read(span[1] - start)
             return then(self.parse(block, names, numbers))
 
@@ -83,12 +89,12 @@ class BlockFile:
 
     def lazy(self) -> pl.LazyFrame:
         def source(
-            names: list[str] | None, wanted: pl.Expr | None, most: int | None, _: int | None
+            names: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
         ) -> Iterator[pl.DataFrame]:
             for frame in self.frames(names or self.names):
-                frame = frame if most is None else frame.head(most)
-                yield frame if wanted is None else frame.filter(wanted)
-                if most is not None and not (most := most - len(frame)):
+                frame = frame if limit is None else frame.head(limit)
+                yield frame if predicate is None else frame.filter(predicate)
+                if limit is not None and not (limit := limit - len(frame)):
                     return
 
         return register_io_source(source, schema=dict.fromkeys(self.names, pl.String))

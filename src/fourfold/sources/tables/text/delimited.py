@@ -1,7 +1,7 @@
-"""The reader of CSV and its kin. Nothing else splits delimited text.
+"""The reader of CSV, TSV and other delimited text.
 
-The standard library's parser says what a file holds. Polars is many times as fast, and stands in
-for it on a file so plain that the two cannot differ.
+The standard library's parser defines the result. Polars is much faster, and is used for files so
+regular that the two cannot differ.
 """
 
 import csv
@@ -35,35 +35,37 @@ MOST_CELL_CHARACTERS = 1 << 26
 def open_delimited_records(
     name: str, path: Path, encoding: str | None, sought: Collection[str]
 ) -> Records:
-    """The rows, split at the separator under which a header shows best."""
+    """Open a delimited file, choosing the separator that gives the most plausible header."""
     csv.field_size_limit(MOST_CELL_CHARACTERS)  # a cell can hold a whole message
 
     def head(separator: str) -> Iterator[Record]:
         with suppress(QuoteError):
-            yield from islice(_read(name, path, encoding, separator), HEADER_WITHIN)
+            yield from islice(_read_records(name, path, encoding, separator), HEADER_WITHIN)
 
     _, first = next(head(","), (0, []))
     if declared := re.fullmatch(r'sep=([^" ])', ",".join(first)):
         separator = declared[1]
     else:
-        merits = {mark: find_header_row(head(mark), sought)[0] for mark in SEPARATORS}
-        separator = max(merits, key=merits.__getitem__)
-        if merits[separator] < (0, 0, 2) and find_header_row(islice(head(" "), 1), sought)[0][1]:
+        scores = {
+            candidate: find_header_row(head(candidate), sought)[0] for candidate in SEPARATORS
+        }
+        separator = max(scores, key=scores.__getitem__)
+        if scores[separator] < (0, 0, 2) and find_header_row(islice(head(" "), 1), sought)[0][1]:
             separator = " "  # as R writes tables by default
-    read = partial(_read, name, path, encoding, separator)
+    read = partial(_read_records, name, path, encoding, separator)
     edit = partial(set_text_cell, path, separator=separator, encoding=encoding)
     available = frozenset({capabilities.DELIMITED_TEXT})
     records = Records(name, read, separator=separator, available=available, set_cell=edit)
     if separator == "\t":
         unquoted = replace(records, read=partial(read, quoting=csv.QUOTE_NONE))
-        records = replace(records, reread=partial(_unless_quoted, records, unquoted))
+        records = replace(records, reread=partial(_resolve_tsv_quoting, records, unquoted))
     if encoding or separator == " ":
         return records
     return replace(records, scan=partial(scan_if_plain, path, separator))
 
 
-def _lines_of_whole_rows(records: Records, header_line: int, width: int) -> list[int] | None:
-    """Where each row starts; None if there is one that does not have the header's cells."""
+def _list_row_starts(records: Records, header_line: int, width: int) -> list[int] | None:
+    """Return the line on which each row starts, or None if a row has the wrong width."""
     lines = []
     try:
         for line, cells in records.read():
@@ -76,12 +78,17 @@ def _lines_of_whole_rows(records: Records, header_line: int, width: int) -> list
     return lines
 
 
-def _unless_quoted(quoted: Records, bare: Records, header_line: int, width: int) -> Records | None:
-    """Most writers of TSV do not quote, so a quote may be just text."""
-    every_line = _lines_of_whole_rows(bare, header_line, width)
+def _resolve_tsv_quoting(
+    quoted: Records, bare: Records, header_line: int, width: int
+) -> Records | None:
+    """Return `bare` if only that reading fits, or None to keep `quoted`. Raise if ambiguous.
+
+    Most TSV writers do not quote, so a double quote may be ordinary text.
+    """
+    every_line = _list_row_starts(bare, header_line, width)
     if every_line is None:
         return None
-    rows = _lines_of_whole_rows(quoted, header_line, width)
+    rows = _list_row_starts(quoted, header_line, width)
     if rows is None:
         return bare
     if len(rows) < len(every_line):
@@ -95,13 +102,13 @@ def _unless_quoted(quoted: Records, bare: Records, header_line: int, width: int)
     return None
 
 
-def _unwrapped(cell: str) -> str:
+def _strip_quotes(cell: str) -> str:
     if cell.count('"') == 2 and cell[0] == cell[-1] == '"':
         return cell[1:-1]
     return cell
 
 
-def _read(
+def _read_records(
     name: str, path: Path, encoding: str | None, separator: str, quoting: Any = csv.QUOTE_MINIMAL
 ) -> Iterator[Record]:
     line = 1
@@ -111,7 +118,7 @@ def _read(
                 lines, delimiter=separator, skipinitialspace=True, strict=True, quoting=quoting
             )
             for cells in reader:
-                yield line, list(map(_unwrapped, cells)) if quoting == csv.QUOTE_NONE else cells
+                yield line, list(map(_strip_quotes, cells)) if quoting == csv.QUOTE_NONE else cells
                 line = reader.line_num + 1
     except csv.Error as error:
         cause = f"a double quote is not closed where it should be ({error})"
@@ -126,7 +133,7 @@ def _read(
 
 @contextmanager
 def open_text(name: str, path: Path, encoding: str | None) -> Iterator[Iterator[str]]:
-    """The lines, without the byte-order marks that joining files leaves at their starts."""
+    """Yield an iterator of lines, without the byte-order marks left by concatenating files."""
     try:
         "".encode(encoding or "utf-8")
     except LookupError:

@@ -1,7 +1,7 @@
-"""Polars in the JSON reader's place, on lines so alike that the two cannot differ.
+"""A fast path that reads uniform JSON Lines with Polars.
 
-Polars would turn a value of another type into null, or cut 1.5 to 1, in silence. So the first
-lines give a pattern, and every line must fit it.
+Polars silently turns a value of an unexpected type into null, or truncates 1.5 to 1. So a regular
+expression is built from the first lines, and every line must match it.
 """
 
 import json
@@ -16,7 +16,7 @@ import polars as pl
 from fourfold.sources.tables.text.blocks import BLOCK, BlockFile, map_in_threads, read_line_blocks
 from fourfold.sources.tables.text.records import TOTAL, as_cell
 
-_MOST_KEYS = 200
+_MAX_KEYS = 200
 _ESCAPE = (
     r'\\(?:["\\/bfnrt]|u(?:[0-9a-ce-fA-CE-F][[:xdigit:]]{3}|[dD][0-7][[:xdigit:]]{2}'
     r"|[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}))"
@@ -28,13 +28,14 @@ _SCALAR = f"(?:{_TEXT}|{_NUMBER}|true|false|null)"
 
 
 def format_json_cell(value: object) -> str:
-    """JSON has one kind of number, so 1.0 is 1."""
+    """Return a JSON value as text. JSON has one number type, so 1.0 becomes "1"."""
     if not isinstance(value, float):
         return as_cell(value)
     return as_cell(value).removesuffix(".0")
 
 
-def _holding(value: str) -> str:
+def _nest_pattern(value: str) -> str:
+    """Return a pattern for a scalar, or for an array or object of items that match `value`."""
     pair = f"{_TEXT}: ?{value}"
     return rf"(?:{_SCALAR}|\[(?:{value}(?:, ?{value})*)?]|\{{(?:{pair}(?:, ?{pair})*)?\}})"
 
@@ -44,11 +45,11 @@ _PATTERNS: dict[Any, str] = {
     pl.Boolean: "true|false",
     pl.Int64: "0|-?[1-9][0-9]{0,17}",
     pl.Float64: _NUMBER,
-    pl.Object: _holding(_holding(_SCALAR)),  # only Python reads these
+    pl.Object: _nest_pattern(_nest_pattern(_SCALAR)),  # only Python reads these
 }
 
 
-def _kind(values: Sequence[Any]) -> Any:
+def _infer_dtype(values: Sequence[Any]) -> Any:
     kinds = set(map(type, values)) - {type(None)}
     known: dict[Any, set[type]] = {
         pl.String: {str},
@@ -56,11 +57,14 @@ def _kind(values: Sequence[Any]) -> Any:
         pl.Int64: {int},
         pl.Float64: {int, float},
     }
-    return next((kind for kind, own in known.items() if kinds <= own), pl.Object)
+    return next((kind for kind, types in known.items() if kinds <= types), pl.Object)
 
 
-def _pattern(kinds: Mapping[str, Any], spelled: Mapping[str, str], filled: str) -> str:
-    """Keys keep their order. The first is always there, and one is never blank."""
+def _build_pattern(kinds: Mapping[str, Any], spelled: Mapping[str, str], filled: str) -> str:
+    """Return a pattern for a block of lines with the given keys, in order.
+
+    The first key must be present, and the key `filled` must have a non-blank value.
+    """
     pairs: list[str] = []
     for key, kind in kinds.items():
         value = f"{_PATTERNS[kind]}|null"
@@ -95,10 +99,11 @@ def _parse(
 
 
 def scan_if_uniform(path: Path, first: Sequence[Mapping[str, Any]]) -> BlockFile | None:
+    """Return a fast reader if every line has the structure of the `first` rows, or else None."""
     names = list({key: None for row in first for key in row})
-    if len(names) > _MOST_KEYS or not all(re.fullmatch(r"[^^*].*", name) for name in names):
+    if len(names) > _MAX_KEYS or not all(re.fullmatch(r"[^^*].*", name) for name in names):
         return None  # Polars would take such a name for a pattern
-    kinds = {name: _kind([row.get(name) for row in first]) for name in names}
+    kinds = {name: _infer_dtype([row.get(name) for row in first]) for name in names}
     are_filled = (
         name
         for name, kind in kinds.items()
@@ -108,7 +113,7 @@ def scan_if_uniform(path: Path, first: Sequence[Mapping[str, Any]]) -> BlockFile
     if not filled:
         return None
     spelled = {name: json.dumps(name) for name in names}
-    pattern, edges = _pattern(kinds, spelled, filled), [0]
+    pattern, edges = _build_pattern(kinds, spelled, filled), [0]
     as_header = f": ?{pl.escape_regex(spelled[filled])}"
 
     def fits(block: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Rows of text as people save them, and finding the header among them."""
+"""Raw rows of text, and detection of the header among them."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -26,27 +26,29 @@ TOTAL = re.compile(r"(grand |sub ?)?(totals?|sum|summe|gesamt|average|mean):?", 
 
 
 class QuoteError(InputError):
+    """Delimited text could not be parsed, usually because of a stray double quote."""
+
     pass
 
 
 @dataclass(frozen=True)
 class Records:
-    """Rows that can be read again, to find the line of a bad cell."""
+    """Rows of text that can be read again, to find the line of a bad cell."""
 
     name: str
     read: Callable[[], Iterator[Record]]
     unit: str = "line"
     separator: str | None = None  # None where cells have places of their own, as in a sheet
-    available: Capabilities = frozenset()  # what options of reading apply to it
-    # From the header's line and the columns' names to a faster scan, where one is safe.
+    available: Capabilities = frozenset()  # which reading options apply
+    # Given the header's line and the column names, this returns a faster reader if one is safe.
     scan: Callable[[int, list[str]], BlockFile | None] = lambda line, names: None
-    # From the header's line and its width to another reading, where only that one fits.
+    # Given the header's line and width, this returns another parse if only that one fits.
     reread: "Callable[[int, int], Records | None]" = lambda line, width: None
-    is_guarded: bool = True  # whether fourfold would have written text there with guards
+    is_guarded: bool = True  # whether fourfold escapes formulas when it writes this format
     set_cell: Callable[[int, int, str], None] | None = None  # by line and column, to a plain word
 
     def head(self, most: int = HEADER_WITHIN) -> list[Record]:
-        """The first rows, up to a quote that may yet turn out to be plain text."""
+        """Return the first rows, stopping at a bad quote, which may turn out to be plain text."""
         rows: list[Record] = []
         try:
             rows.extend(islice(self.read(), most))
@@ -70,21 +72,26 @@ def is_blank(cells: Sequence[str]) -> bool:
 def find_header_row(
     records: Iterable[Record], sought: Collection[str]
 ) -> tuple[tuple[int, int, int], Record]:
-    """The first row that names the columns we look for or, failing that, the widest."""
+    """Return the score and the record of the likeliest header.
 
-    def merit(cells: list[str]) -> tuple[int, int, int]:
+    That is the first row that names the expected columns or, failing that, the widest row.
+    """
+
+    def score_row(cells: list[str]) -> tuple[int, int, int]:
         filled = [cell for cell in cells if cell and not cell.isspace()]
         words = {cell for cell in filled if len(cell) < LONGEST_NAME}
         names = [
-            normalize_name(w) for w in words if not _FIGURE.fullmatch(w) or w.strip() in sought
+            normalize_name(word)
+            for word in words
+            if not _FIGURE.fullmatch(word) or word.strip() in sought
         ]
         usual = len({name if name in sought else detect_role(name) for name in names} - {None})
         further = len(set(map(detect_fallback_role, names)) - {None, *map(detect_role, names)})
         # Two roles make a table. More would favour a row whose labels are such words.
         return min(usual, 2), min(usual + further, 2) // 2, len(filled)
 
-    scored = ((merit(record[1]), record) for record in islice(records, HEADER_WITHIN))
-    return max(scored, key=lambda each: each[0], default=((0, 0, 0), (0, [])))
+    scored = ((score_row(record[1]), record) for record in islice(records, HEADER_WITHIN))
+    return max(scored, key=lambda pair: pair[0], default=((0, 0, 0), (0, [])))
 
 
 def unescape_formulas(frame: pl.LazyFrame) -> pl.LazyFrame:

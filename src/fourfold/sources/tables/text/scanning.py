@@ -1,4 +1,4 @@
-"""Polars in the CSV reader's place, on a file so plain that the two cannot differ."""
+"""A fast path that reads CSV with Polars, when it cannot differ from the `csv` module."""
 
 import csv
 import re
@@ -31,13 +31,15 @@ _QUOTE, _RETURN, _NEWLINE = b'"\r\n'
 
 @dataclass(frozen=True)
 class _Parser:
-    every: Sequence[str]
+    all_names: Sequence[str]
     separator: str
     has_guards: bool
 
     def _read(self, block: bytes, names: Sequence[str], numbers: Collection[str]) -> pl.DataFrame:
-        place = {name: at for at, name in enumerate(self.every)}
-        schema = {str(at): pl.Float64 if n in numbers else pl.String for n, at in place.items()}
+        positions = {name: index for index, name in enumerate(self.all_names)}
+        schema = {
+            str(index): pl.Float64 if n in numbers else pl.String for n, index in positions.items()
+        }
         rows = pl.scan_csv(
             block,
             has_header=False,
@@ -45,7 +47,7 @@ class _Parser:
             skip_lines=1,
             schema=schema,
             encoding="utf8" if numbers else "utf8-lossy",
-        ).select(pl.nth(place[name]).alias(name) for name in names)
+        ).select(pl.nth(positions[name]).alias(name) for name in names)
         return (unescape_formulas(rows) if self.has_guards else rows).collect()
 
     def __call__(
@@ -53,12 +55,12 @@ class _Parser:
     ) -> pl.DataFrame:
         try:
             return self._read(block, names, numbers)
-        except pl.exceptions.ComputeError:  # some cell is no plain number, or is not UTF-8
+        except pl.exceptions.ComputeError:  # A cell is not a plain number, or is not UTF-8.
             return self._read(block, names, ())
 
 
 class Spool:
-    """Rows of text, kept on disk for as long as this object, to be scanned as a table."""
+    """A temporary CSV file that collects rows, to be scanned as a table."""
 
     def __init__(self) -> None:
         self._scratch = ScratchFile()
@@ -68,10 +70,11 @@ class Spool:
         weakref.finalize(self, self._file.close)
 
     def write(self, rows: str) -> None:
-        """Rows that are CSV already."""
+        """Append text that is already in CSV format."""
         self._file.write(rows)
 
     def blocks(self, names: Sequence[str], has_guards: bool = False) -> BlockFile:
+        """Finish writing, and return a reader of the rows."""
         self._file.close()
         with self._scratch.path.open("rb") as file:
             edges = [file.seek(1)]
@@ -79,80 +82,81 @@ class Spool:
         return BlockFile(self._scratch.path, names, edges, _Parser(names, ",", has_guards))
 
 
-def _holds(block: bytes, text: bytes) -> bool:
-    """`text in block`, but ten times as fast where not even its first two bytes are there."""
-    each = np.frombuffer(block, np.uint8)
-    return bool(((each[:-1] == text[0]) & (each[1:] == text[1])).any()) and text in block
+def _contains(block: bytes, text: bytes) -> bool:
+    """Return `text in block`, ten times as fast when its first two bytes do not occur."""
+    data = np.frombuffer(block, np.uint8)
+    return bool(((data[:-1] == text[0]) & (data[1:] == text[1])).any()) and text in block
 
 
-def _one_of(characters: bytes) -> NDArray[np.bool_]:
+def _make_byte_mask(characters: bytes) -> NDArray[np.bool_]:
     return np.isin(np.arange(256), list(characters))
 
 
-class _Plainness:
-    """Whether each line has exactly the header's cells, and none is blank or a header.
+class _PlainCsvChecker:
+    """A check that every line has the header's width, and is not blank or a repeated header.
 
-    It is all NumPy, which leaves the interpreter free for other threads.
+    It uses NumPy, which releases the GIL for other threads.
     """
 
     def __init__(self, separator: bytes, header: bytes, width: int) -> None:
         self._separator, self._width = ord(separator), width
-        self._edges = _one_of(separator + b'"\r\n')
-        self._blanks = _one_of(separator + b' "\t\r\n')
-        nothing = b'[ "\r]*+' if separator == b"\t" else b'[ "\r\t]*+'
-        blank = rb"\n(?:%b%b){%d}%b\n" % (nothing, re.escape(separator), width - 1, nothing)
+        self._edges = _make_byte_mask(separator + b'"\r\n')
+        self._blanks = _make_byte_mask(separator + b' "\t\r\n')
+        empty_cell = b'[ "\r]*+' if separator == b"\t" else b'[ "\r\t]*+'
+        blank = rb"\n(?:%b%b){%d}%b\n" % (empty_cell, re.escape(separator), width - 1, empty_cell)
         self._blank_row = re.compile(blank)
         self._bare_header = header.removeprefix(BOM_UTF8).rstrip(b"\r\n").replace(b'"', b"")
         self._quoted_title = b'"%b"' % max(self._bare_header.split(separator), key=len)
 
-    def _outside_quotes(self, block: bytes, each: _Bytes) -> Ints | None:
-        """The places of the separators and line ends; None unless quotes wrap whole cells."""
-        is_mark = (each == self._separator) | (each == _NEWLINE)
+    def _find_delimiters(self, block: bytes, data: _Bytes) -> Ints | None:
+        """Return the offsets of unquoted separators and newlines, or None if irregular."""
+        is_mark = (data == self._separator) | (data == _NEWLINE)
         if b"\r" in block:  # without a newline after it, it ends a line only for Python
-            is_mark[:-1] |= (each[:-1] == _RETURN) & (each[1:] != _NEWLINE)
+            is_mark[:-1] |= (data[:-1] == _RETURN) & (data[1:] != _NEWLINE)
         if b'"' not in block:
             return np.flatnonzero(is_mark)
-        places = np.flatnonzero(is_mark | (each == _QUOTE))
-        marks = each.take(places)
-        is_inside = np.bitwise_xor.accumulate(is_quote := marks == _QUOTE)
-        quotes = places.compress(is_quote)
-        beside = each.take(quotes[::2] - 1), each.take(quotes[1::2] + 1)
-        if is_inside[-1] or not all(self._edges.take(side).all() for side in beside):
+        offsets = np.flatnonzero(is_mark | (data == _QUOTE))
+        marks = data.take(offsets)
+        is_quote = marks == _QUOTE
+        is_inside = np.bitwise_xor.accumulate(is_quote)
+        quotes = offsets.compress(is_quote)
+        neighbours = data.take(quotes[::2] - 1), data.take(quotes[1::2] + 1)
+        if is_inside[-1] or not all(self._edges.take(side).all() for side in neighbours):
             return None
         if self._separator == ord("\t") and (is_inside & (marks == _NEWLINE)).any():
             return None  # in TSV, such a quote may be just text
-        if _holds(block, self._quoted_title) and self._bare_header in block.replace(b'"', b""):
+        if _contains(block, self._quoted_title) and self._bare_header in block.replace(b'"', b""):
             return None
-        return places.compress(~(is_inside | is_quote))
+        return offsets.compress(~(is_inside | is_quote))
 
-    def holds_for(self, block: bytes) -> bool:
-        each = np.frombuffer(block, np.uint8)
-        places = self._outside_quotes(block, each)
-        if places is None or (len(places) - 1) % self._width:
+    def is_plain(self, block: bytes) -> bool:
+        data = np.frombuffer(block, np.uint8)
+        offsets = self._find_delimiters(block, data)
+        if offsets is None or (len(offsets) - 1) % self._width:
             return False
-        marks = each.take(places[1:]).reshape(-1, self._width)
+        marks = data.take(offsets[1:]).reshape(-1, self._width)
         separators = np.count_nonzero(marks == self._separator)
         if (marks[:, -1] != _NEWLINE).any() or separators != marks.size - len(marks):
             return False
-        starts = np.bincount(each.take(places[: -1 : self._width] + 1), minlength=256)
+        starts = np.bincount(data.take(offsets[: -1 : self._width] + 1), minlength=256)
         if starts[self._blanks].any() and self._blank_row.search(block):
             return False
-        again = filter(None, (self._bare_header, BOM_UTF8))
-        return not any(starts[text[0]] and _holds(block, b"\n" + text) for text in again)
+        header_starts = filter(None, (self._bare_header, BOM_UTF8))
+        return not any(starts[text[0]] and _contains(block, b"\n" + text) for text in header_starts)
 
     def has_guards(self, block: bytes) -> bool:
-        if b"<" in block and _holds(block, b"<U+"):
+        if b"<" in block and _contains(block, b"<U+"):
             return True
         if b"'" not in block:
             return False
-        each = np.frombuffer(block, np.uint8)
-        return bool(self._edges[each[np.flatnonzero(each == ord("'")) - 1]].any())
+        data = np.frombuffer(block, np.uint8)
+        return bool(self._edges[data[np.flatnonzero(data == ord("'")) - 1]].any())
 
-    def of(self, block: bytes) -> tuple[bool, bool, bytes]:
-        return self.holds_for(block), self.has_guards(block), block
+    def check(self, block: bytes) -> tuple[bool, bool, bytes]:
+        return self.is_plain(block), self.has_guards(block), block
 
 
-def _end_of_rows(path: Path) -> int:
+def _find_end_of_rows(path: Path) -> int:
     """Return the offset at which a file's final empty lines begin, or else its size."""
     with path.open("rb") as file:
         start = file.seek(max(path.stat().st_size - MOST_LINE, 0))
@@ -161,7 +165,7 @@ def _end_of_rows(path: Path) -> int:
     return start + (len(tail) if line_end < 0 else line_end + 1)
 
 
-def _up_to(end: int, blocks: Iterable[bytes], edges: list[int]) -> Iterator[bytes]:
+def _truncate_blocks(end: int, blocks: Iterable[bytes], edges: list[int]) -> Iterator[bytes]:
     """Cut the blocks, and the `edges` that they add to, off at an offset."""
     for block in blocks:
         if edges[-1] < end:
@@ -178,18 +182,23 @@ def _up_to(end: int, blocks: Iterable[bytes], edges: list[int]) -> Iterator[byte
 def scan_if_plain(
     path: Path, separator: str, header_line: int, names: list[str]
 ) -> BlockFile | None:
-    """Polars pads and cuts ragged rows in silence, so it reads only files that have none."""
+    """Return a fast reader if the file is regular, or else None.
+
+    Polars silently pads and truncates ragged rows, so it is given only files that have none.
+    """
     with path.open("rb") as file:
         head = [file.readline(MOST_LINE) for _ in range(header_line)]
         is_odd = any(b"\r" in line[:-2] or not line.endswith(b"\n") for line in head)
         if is_odd or not separator.isascii():
             return None
-        plainness = _Plainness(separator.encode(), head[-1], len(names))
+        checker = _PlainCsvChecker(separator.encode(), head[-1], len(names))
         block, has_guards, edges = b"", False, [file.tell()]
-        blocks = _up_to(
-            _end_of_rows(path), read_line_blocks(file, _CHECKED_AT_ONCE, edges, quoted=True), edges
+        blocks = _truncate_blocks(
+            _find_end_of_rows(path),
+            read_line_blocks(file, _CHECKED_AT_ONCE, edges, quoted=True),
+            edges,
         )
-        for is_plain, is_guarded, block in map_in_threads(plainness.of, blocks):  # noqa: B007
+        for is_plain, is_guarded, block in map_in_threads(checker.check, blocks):  # noqa: B007
             if not is_plain:
                 return None
             has_guards |= is_guarded

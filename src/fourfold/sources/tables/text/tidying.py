@@ -1,4 +1,4 @@
-"""A table from rows of text: titles, gaps, totals and all."""
+"""Tables built from rows of text, allowing for titles, blank lines and totals."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -34,23 +34,30 @@ _FIGURE = re.compile(r"[-+−\d.,'%\s]*")
 
 
 class RecordsTable(LazyTable):
+    """A table read from rows of text.
+
+    Titles, blank lines and repeated headers are skipped. Ragged rows, units and totals are errors.
+    """
+
     def __init__(self, records: Records, sought: Collection[str]) -> None:
         self._records, self.available = records, records.available
         self.decimal_comma = records.separator == ";"
-        merit, (self._header_line, self._titles) = find_header_row(records.head(), sought)
-        self._is_recognised = merit >= (0, 1)
+        header_score, (self._header_line, self._titles) = find_header_row(records.head(), sought)
+        self._is_recognised = header_score >= (0, 1)
         if is_blank(self._titles):
-            raise InputError("the file is empty", "Check that it was saved whole.", records.name)
+            raise InputError(
+                "the file is empty", "Check that it was saved completely.", records.name
+            )
         refuse_too_wide(len(self._titles), records.name)
         blocks = records.scan(self._header_line, self._names())
         if blocks is None:
             self._records = records.reread(self._header_line, len(self._titles)) or records
         self._refuse_first_row()
         if blocks is None:
-            if self._lacks_a_first_title():
+            if self._has_row_names():
                 self._titles = ["", *self._titles]
             self._spool = Spool()
-            self._spool.writer.writerows(self._checked_rows())
+            self._spool.writer.writerows(self._iter_checked_rows())
             blocks = self._spool.blocks(self._names(), records.is_guarded)
         self._blocks = blocks
         super().__init__(records.name, blocks.lazy())
@@ -67,11 +74,11 @@ class RecordsTable(LazyTable):
 
     def _names(self) -> list[str]:
         is_guarded = self._records.is_guarded
-        return _distinct_names([unescape_formula(t) if is_guarded else t for t in self._titles])
+        return _make_names_unique([unescape_formula(t) if is_guarded else t for t in self._titles])
 
-    def _lacks_a_first_title(self) -> bool:
-        """R writes a name in front of every row, and none in front of the header."""
-        rows = [cells for _, cells in islice(self._body(), 1000)]
+    def _has_row_names(self) -> bool:
+        """Return whether each row starts with a name that has no header cell, as R writes."""
+        rows = [cells for _, cells in islice(self._iter_body(), 1000)]
         if not self._records.separator or {len(cells) for cells in rows} != {len(self._titles) + 1}:
             return False
         keys = (0, 1) if is_like_a_key(self._titles[0]) else (0,)
@@ -83,15 +90,15 @@ class RecordsTable(LazyTable):
         filled = (cells for _, cells in self._records.read() if not is_blank(cells))
         return list(islice(filled, rows + 1))
 
-    def _body(self) -> Iterator[Record]:
+    def _iter_body(self) -> Iterator[Record]:
         below = dropwhile(lambda record: record[0] <= self._header_line, self._records.read())
         return (record for record in below if not is_blank(record[1]))
 
     def _refuse_first_row(self) -> None:
-        line, cells = next(self._body(), (0, []))
+        line, cells = next(self._iter_body(), (0, []))
         if not cells:
             cause = "there is a header, but no rows under it"
-            raise InputError(cause, "Check that it was saved whole.", self._records.name)
+            raise InputError(cause, "Check that it was saved completely.", self._records.name)
         filled = [cell.strip() for cell in cells if cell.strip()]
         if (
             all(map(_UNIT.fullmatch, filled))
@@ -101,31 +108,31 @@ class RecordsTable(LazyTable):
             cause = f"this row ({quote(filled[0])}) looks like units, not like a message"
             raise InputError(cause, "Delete the row.", self._records.place(line))
 
-    def _checked_rows(self) -> Iterator[list[str]]:
+    def _iter_checked_rows(self) -> Iterator[list[str]]:
         width = len(self._titles)
         needed = max(index for index, title in enumerate(self._titles, 1) if title.strip())
         line, cells = 0, self._titles
-        for line, cells in self._body():
+        for line, cells in self._iter_body():
             if len(cells) != width:
                 short = len(cells) < needed and self._records.separator is not None
                 if short or not is_blank(cells[width:]):
                     self._refuse_total(line, cells)
-                    raise self._ragged(line, cells, needed)
+                    raise self._make_ragged_error(line, cells, needed)
                 cells = cells[:width] + [""] * (width - len(cells))
             if cells != self._titles:  # as joined files repeat it
                 yield cells
-        if not self._is_a_class(line, cells):
+        if not self._is_data_row(line, cells):
             self._refuse_total(line, cells)
 
-    def _is_a_class(self, last: int, cells: list[str]) -> bool:
-        """Whether the last row's first word is no total, or one that every other row could have."""
+    def _is_data_row(self, last: int, cells: list[str]) -> bool:
+        """Return whether the last row is data: its first word is not a total, or recurs."""
         at = next(at for at, cell in enumerate(cells) if cell.strip())
         if not TOTAL.fullmatch(cells[at].strip()):
             return True
-        earlier = {"".join(row[at : at + 1]) for line, row in self._body() if line < last}
+        earlier = {"".join(row[at : at + 1]) for line, row in self._iter_body() if line < last}
         return not earlier or cells[at] in earlier
 
-    def _ragged(self, line: int, cells: list[str], width: int) -> InputError:
+    def _make_ragged_error(self, line: int, cells: list[str], width: int) -> InputError:
         place = self._records.place(line)
         if not self._is_recognised and find_header_row([(line, cells)], ())[0] >= (0, 1):
             cause = (
@@ -134,8 +141,8 @@ class RecordsTable(LazyTable):
             return InputError(cause, "Delete those rows.", place)
         return InputError(
             f"this row has {len(cells)} cells, and the header {width}",
-            "Give every row the same cells, and put text that holds the separator in double "
-            "quotes.",
+            "Give every row the same number of cells, and put text that holds the separator in "
+            "double quotes.",
             place,
         )
 
@@ -147,15 +154,18 @@ class RecordsTable(LazyTable):
 
     def first_holding(self, column: str, value: object) -> str | None:
         index, wanted = self.header.positions[column], str(value or "").strip()
-        for line, cells in self._body():
+        for line, cells in self._iter_body():
             cell = unescape_formula("".join(cells[index : index + 1]))
             if wanted in (cell.strip(), re.sub(TIME_OF_DAY, " ", cell).strip()):
                 return f"{self._records.unit} {line:,}"
         return None
 
 
-def _distinct_names(titles: Sequence[str]) -> list[str]:
-    """Repeated titles get trailing spaces: distinct to Polars, and still rivals to a look-up."""
+def _make_names_unique(titles: Sequence[str]) -> list[str]:
+    """Add trailing spaces to repeated titles.
+
+    Polars then accepts them, while a look-up by name still finds them ambiguous.
+    """
     seen: dict[str, int] = {}
     names = []
     for title in map(str.strip, titles):
@@ -172,14 +182,19 @@ def has_one_column(records: Records) -> bool:
 
 
 class LabelLines(LazyTable):
-    """An empty line keeps its place, or all that follows would be paired wrongly."""
+    """A file with one label per line, and perhaps no header.
+
+    Empty lines are kept as missing labels, so that later lines stay aligned.
+    """
 
     def __init__(self, records: Records, sought: Collection[str]) -> None:
         rows = list(records.read())
         while rows and is_blank(rows[-1][1]):
             rows.pop()
         if not rows:
-            raise InputError("the file is empty", "Check that it was saved whole.", records.name)
+            raise InputError(
+                "the file is empty", "Check that it was saved completely.", records.name
+            )
         texts = [unescape_formula(str(records.separator).join(cells).strip()) for _, cells in rows]
         first = texts[0]
         is_title = (
