@@ -69,7 +69,7 @@ class Note:
 
 
 def quote(value: object) -> str:
-    """The user's text for use in a sentence: in quotes, on one line, and not too long."""
+    """Return the user's text for use in a sentence: in quotes, on one line, and shortened."""
     text = " ".join(str(value).splitlines())
     return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."'
 
@@ -82,7 +82,7 @@ def format_list(values: Collection[object], most: int = 12) -> str:
 
 
 def suggest(word: str, choices: Iterable[str], most: int = 1) -> str:
-    """A "Did you mean" sentence to open a remedy with, or nothing."""
+    """Return a "Did you mean" sentence to open a remedy with, or an empty string."""
     folded = {choice.casefold(): choice for choice in choices}
     matches = difflib.get_close_matches(word.casefold(), folded, n=most)
     shown = " or ".join(quote(folded[match]) for match in matches)
@@ -90,7 +90,7 @@ def suggest(word: str, choices: Iterable[str], most: int = 1) -> str:
 
 
 def parse_choice(place: str, value: object, choices: Collection[str]) -> str:
-    """The choice that an option's value names."""
+    """Return the choice that an option's value names, whatever its letter case."""
     word = str(value).strip().lower()
     if word not in choices:
         raise InputError(
@@ -121,12 +121,12 @@ def command_line_messages() -> Iterator[None]:
 
 
 def pick_wording(*, command: str, python: str) -> str:
-    """The words that suit the way in which fourfold was called."""
+    """Return the wording for the command line or for Python, whichever is in use."""
     return command if _IN_COMMAND.get() else python
 
 
 def format_option(option: str, value: str = "") -> str:
-    """An option for use in a message: its flag on the command line, and its keyword in Python."""
+    """Return an option as a message names it: a flag on the command line, a keyword in Python."""
     if value:
         return pick_wording(
             command=f"{format_flag(option)} {shlex.quote(value)}", python=f'`{option}="{value}"`'
@@ -135,5 +135,5 @@ def format_option(option: str, value: str = "") -> str:
 
 
 def format_empty_option(option: str) -> str:
-    """An option with the empty value by which a column is declined."""
+    """Return an option with the empty value, by which a column is declined."""
     return pick_wording(command=f"{format_flag(option)} ''", python=f'`{option}=""`')

@@ -138,7 +138,7 @@ class Accumulator:
         self._tally = self._tally + tally if self._tally else tally
 
     def result(self) -> Evaluation:
-        """What `evaluate` would give for all the rows so far. More may follow."""
+        """Return what `evaluate` would give for all the rows so far. More rows may follow."""
         if not self._tally:
             raise InputError("there are no rows yet", "Give some to update().")
         found = measure_tally(self._tally, self._settings).named(self._name)

@@ -77,7 +77,12 @@ class Measurable(Plottable[_Reported]):
             undefined = (filters[c.filter][c.measure] for c in failed if c.value is None)
             reasons = {f"Here {e.undefined_because}." for e in undefined if e.undefined_because}
             raise AssertionError(
-                "\n".join([*(describe_failure(c, level) for c in failed), *sorted(reasons)])
+                "\n".join(
+                    [
+                        *(describe_failure(c, level, self._results[0].words) for c in failed),
+                        *sorted(reasons),
+                    ]
+                )
             )
 
 
@@ -167,7 +172,10 @@ class Evaluation(Measurable[ReportFindings]):
         return ByLabel(groups, as_tuples=True)
 
     def gap(self, key: str) -> Estimate:
-        """The largest group's value less the smallest, allowing for having picked those two."""
+        """Return the difference between the groups' largest and smallest values of a measure.
+
+        Its confidence interval allows for having picked those two groups.
+        """
         if not self._result.groups:
             raise InputError("there are no groups", f"Give {format_option('by')}.")
         return self._result.gap(key)
@@ -203,32 +211,32 @@ class Evaluation(Measurable[ReportFindings]):
         return self._result.details.effect
 
     def roc(self) -> Curve:
-        """Sensitivity (y) by fpr (x), and each point's threshold."""
+        """Return the ROC curve: sensitivity (y) by false-positive rate (x), with thresholds."""
         return compute_curve(self._result, "fpr", "sensitivity")
 
     def precision_recall(self) -> Curve:
-        """Precision (y) by recall (x), and each point's threshold."""
+        """Return the precision-recall curve: precision (y) by recall (x), with thresholds."""
         return compute_curve(self._result, "sensitivity", "ppv")
 
     def det(self) -> Curve:
-        """Miss rate (y) by fpr (x), and each point's threshold."""
+        """Return the DET curve: false-negative rate (y) by false-positive rate (x)."""
         return compute_curve(self._result, "fpr", "fnr")
 
     def thresholds(self) -> "pl.DataFrame":
-        """A Polars frame of the counts and rates with each score as the threshold."""
+        """Return a Polars frame of the counts and rates with each score as the threshold."""
         from fourfold.analyses.saved import threshold_table
 
         return threshold_table(self._result)
 
     def flat(self) -> dict[str, float]:
-        """For a logger: each defined measure, and its limits under KEY_low and KEY_high.
+        """Return each defined measure, and its limits as KEY_low and KEY_high, for a logger.
 
         A key such as `top_k@2` is written `top_k_at_2`.
         """
         return flatten_metrics(self.measures)
 
     def matrix_array(self) -> "np.ndarray[Any, Any]":
-        """Truths down and verdicts across, both in the order of `classes`."""
+        """Return the confusion matrix: true classes in rows, predictions in columns."""
         return as_array(self.matrix, self.classes)
 
     def __add__(self, other: "Evaluation") -> "Evaluation":
@@ -246,7 +254,7 @@ class Evaluation(Measurable[ReportFindings]):
         return self if other == 0 else NotImplemented  # so that sum() works
 
     def to_dict(self) -> dict[str, Any]:
-        """This filter's entry in the JSON or, of a loaded result, all that was saved."""
+        """Return this filter's entry in the JSON or, of a loaded result, all that was saved."""
         if isinstance(self._page, LoadedPage):
             return self._page.as_data()
         return dict(to_jsonable(entry.as_dict(self._result)))

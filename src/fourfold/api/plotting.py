@@ -78,7 +78,7 @@ class Plottable(Result[_WithResults]):
     def plot_matrix(
         self, ax: "Axes | None" = None, *, filter: str | None = None, save: PathName | None = None
     ) -> "Axes":
-        """The fourfold table or, for more classes, a heat map."""
+        """Plot the confusion matrix: as a fourfold table or, for more classes, a heat map."""
         result, index = self._one(filter)
         if not result.matrix:
             raise _lacking(
@@ -93,7 +93,7 @@ class Plottable(Result[_WithResults]):
         measure: str = "sensitivity",
         save: PathName | None = None,
     ) -> "Axes":
-        """One measure with its interval, for each filter or for each group of one.
+        """Plot one measure with its interval, for each filter or for each group of one.
 
         Where no class is the positive one, the usual measure is the accuracy.
         """
@@ -110,19 +110,19 @@ class Plottable(Result[_WithResults]):
         return _drawn(charts.rate_chart(self._results, measure), ax, save)
 
     def plot_roc(self, ax: "Axes | None" = None, *, save: PathName | None = None) -> "Axes":
-        """Sensitivity by fpr on a log axis, with each filter's present operating point."""
+        """Plot the ROC curve on a log axis, with each filter's current operating point."""
         return _drawn(self._curves(roc=True), ax, save)
 
     def plot_precision_recall(
         self, ax: "Axes | None" = None, *, save: PathName | None = None
     ) -> "Axes":
-        """Precision by recall, with each filter's present operating point."""
+        """Plot precision by recall, with each filter's current operating point."""
         return _drawn(self._curves(roc=False), ax, save)
 
     def plot_scores(
         self, ax: "Axes | None" = None, *, filter: str | None = None, save: PathName | None = None
     ) -> "Axes":
-        """The scores of ham and of spam, with the threshold."""
+        """Plot the distribution of each class's scores, with the threshold."""
         result, index = self._one(filter)
         _ = result.ranking  # so that a refusal leaves no empty figure
         return _drawn(charts.score_chart(result, index), ax, save)
@@ -130,7 +130,7 @@ class Plottable(Result[_WithResults]):
     def plot_calibration(
         self, ax: "Axes | None" = None, *, filter: str | None = None, save: PathName | None = None
     ) -> "Axes":
-        """The share that is spam, by the probability that was given."""
+        """Plot a reliability diagram: the share of positives by predicted probability."""
         result, index = self._one(filter)
         if result.has_class_scores and not result.resolved.ranking:
             if reason := result["ece"].undefined_because:
@@ -147,7 +147,7 @@ class Plottable(Result[_WithResults]):
         measure: str = "sensitivity",
         save: PathName | None = None,
     ) -> "Axes":
-        """One measure for each day, week or month."""
+        """Plot one measure for each day, week or month."""
         if not plausible_days(self._results[0]):
             raise _lacking("dates", f"Give {format_option('by')} as day, week or month.")
         return _drawn(charts.time_chart(self._results, measure), ax, save)

@@ -47,18 +47,18 @@ class Result(Generic[Found]):
         return self._page.notes
 
     def to_dict(self) -> dict[str, Any]:
-        """What the command prints with --json."""
+        """Return what the command prints with --json."""
         return self._page.as_data()
 
     def to_frame(self) -> "pl.DataFrame":
-        """The main figures as a Polars frame: what a .csv file would hold."""
+        """Return the main figures as a Polars frame, as a .csv file would hold them."""
         import polars as pl
 
         frame = pl.DataFrame(data.as_columns(self._page.findings.records()), strict=False)
         return frame.cast({pl.Null: pl.String})
 
     def save(self, path: PathName) -> None:
-        """Write it as the extension says: .html, .md, .json or .csv."""
+        """Write the result in the format that the name ends in: .html, .md, .json or .csv."""
         self._page.save(path)
 
     def __str__(self) -> str:
@@ -76,7 +76,7 @@ class Result(Generic[Found]):
 
 
 def flatten_metrics(measures: Mapping[str, Estimate]) -> dict[str, float]:
-    """MLflow refuses a name with an @."""
+    """Return values and limits by name. An @ is spelled out, since MLflow refuses it."""
     return {
         key.replace("@", "_at_") + suffix: float(number)
         for key, estimate in measures.items()

@@ -30,7 +30,7 @@ _OF_ITS_OWN = ("_score_func", "_sign", "_kwargs", "_accept_sample_weight", "_get
 
 
 def _merit(result: ClassifierResult, measure: Measure) -> float:
-    """A finite number that is higher for the better model, so that a mean over folds tells."""
+    """Return a finite number that is higher for a better model, so that folds can be averaged."""
     if not result.evaluator.offers(measure):
         raise InputError(f"{measure.key} is undefined: {result[measure.key].undefined_because}")
     value, sign = result.value(measure.key), -1 if measure.better == "lower" else 1
@@ -48,7 +48,7 @@ def _takes_class_scores(measure: Measure) -> bool:
 
 
 def _class_scores(estimator: Any, features: Any) -> Any:
-    """A column for each class, wherever the estimator keeps them."""
+    """Return the estimator's probabilities or decision values, with a column for each class."""
     if not hasattr(estimator, "predict_proba"):
         scores = estimator.decision_function(features)
         if scores.ndim == 2:
@@ -62,7 +62,7 @@ def _class_scores(estimator: Any, features: Any) -> Any:
 
 
 def _not_among(classes: list[str], truth: Any) -> list[str]:
-    """The true classes that the estimator never met in training."""
+    """Return the true classes that the estimator never met in training."""
     return sorted({str(label) for label in np.unique(truth)} - {*classes})
 
 
@@ -134,13 +134,13 @@ class Scorer:
         )
 
     def of_verdicts(self, truth: Any, verdict: Any, sample_weight: Any = None) -> float:
-        """For a search over thresholds, at whose ends a measure is always undefined."""
+        """Score predicted labels without warning: a threshold search meets undefined ends."""
         classes = [str(label) for label in np.union1d(truth, verdict)]
         [result] = self._page(classes, truth, sample_weight, verdict=verdict).findings.results
         return _merit(result, registry.find_measure(self.key))
 
     def __getattr__(self, name: str) -> Any:
-        """What scikit-learn expects of its own scorers, as in TunedThresholdClassifierCV."""
+        """Supply the private attributes that TunedThresholdClassifierCV expects of a scorer."""
         if name not in _OF_ITS_OWN:
             raise AttributeError(name)
         from sklearn.metrics import make_scorer
@@ -148,7 +148,7 @@ class Scorer:
         return getattr(make_scorer(self.of_verdicts), name)
 
     def set_score_request(self, *, sample_weight: bool = True) -> "Scorer":
-        """As scikit-learn's own have it. This one always asks for the weights."""
+        """Accept scikit-learn's metadata request. This scorer always takes the weights."""
         if sample_weight is not True:
             raise InputError("this scorer always takes the weights", "Use one of scikit-learn's.")
         return self

@@ -30,7 +30,7 @@ def print_to_stderr(text: str) -> None:
 
 
 def _is_one_stream() -> bool:
-    """As on a terminal, or after 2>&1."""
+    """Return whether output and errors go to one place, as on a terminal or after 2>&1."""
     with suppress(OSError):
         return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
     return False

@@ -86,7 +86,7 @@ def _is_mailbox(word: str) -> bool:
 
 
 def expand_mailbox_arguments(words: Sequence[str]) -> Iterator[str]:
-    """A log or a table in such a place stays a FILE."""
+    """Repeat --ham or --spam before each mailbox that the shell expanded, but not before a log."""
     flag, wants_value = None, False
     for word in words:
         refuse_password(word)

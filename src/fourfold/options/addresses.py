@@ -48,7 +48,7 @@ def is_imap(given: object) -> bool:
 
 
 def refuse_password(given: object) -> None:
-    """Before any message could repeat it."""
+    """Refuse an address with a password in it, before any message could print it."""
     for each in given if isinstance(given, list | tuple) and len(given) < 1000 else [given]:
         if isinstance(each, str | PathLike) and _WITH_PASSWORD.search(str(each)):
             raise InputError(

@@ -1,4 +1,7 @@
-"""What an option needs in order to have any effect. Sources and questions say what they have."""
+"""The capabilities that an option needs in order to have any effect.
+
+A source and a result each say which ones they have.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ class Capability:
     remedy: str = "Leave it out."
 
     def unmet(self, available: Collection["Capability"]) -> "Capability | None":
-        """The widest need that stands in the way."""
+        """Return the widest capability that is lacking, or None if this one is available."""
         if self in available:
             return None
         return (self.within and self.within.unmet(available)) or self

@@ -22,7 +22,7 @@ _ONE_IN = re.compile(
 
 
 def parse_one_in(value: object, place: str) -> Decimal | None:
-    """A share as brochures write it: 1 in 250,000, 1:250,000, 1/250,000 or 1 in a million."""
+    """Parse a share such as 1 in 250,000, 1:250,000, 1/250,000 or 1 in a million."""
     found = _ONE_IN.fullmatch(" ".join(str(value).lower().split()))
     if not found or not (found["many"] or found["scale"]):
         return None
@@ -35,7 +35,7 @@ def parse_one_in(value: object, place: str) -> Decimal | None:
 
 
 def parse_decimal(value: object, place: str) -> Decimal:
-    """A number or a percentage, keeping the digits it was written with."""
+    """Parse a number or a percentage, keeping the digits that it was written with."""
     share = parse_one_in(value, place)
     if share is not None:
         return share
@@ -63,7 +63,7 @@ def parse_positive(value: object, place: str) -> float:
 
 
 def parse_rate(value: object, place: str, *, ends: bool = False) -> float:
-    """A fraction or percentage between 0 and 1, the ends included only on request."""
+    """Parse a fraction or percentage between 0 and 1. The ends are allowed only on request."""
     parsed = parse_number(value, place)
     if 0 < parsed < 1 or (ends and parsed in (0, 1)):
         return parsed
@@ -126,7 +126,7 @@ def parse_separator(value: object, place: str) -> str:
 
 
 def as_list(value: Any) -> list[Any]:
-    """An option that repeats, whether it was given as one value or as many."""
+    """Return a repeating option's values as a list, whether one was given or several."""
     if value is None:
         return []
     if isinstance(value, set):
@@ -161,7 +161,7 @@ def parse_relabel_rules(value: object, place: str) -> tuple[str, ...]:
 
 
 def parse_score_changes(value: object, place: str) -> dict[str, float]:
-    """From RULE=DELTA, once or several times, or from a mapping."""
+    """Parse RULE=DELTA, given once or several times, or a mapping of rules to points."""
     given = [f"{r}={x}" for r, x in value.items()] if isinstance(value, Mapping) else value
     changes: dict[str, float] = {}
     for change in parse_texts(given, place):
