@@ -1,1 +1,1 @@
-"""A module for each question: settings in, and frozen findings out."""
+"""One module per command. Each takes `Settings` and returns immutable `Findings`."""

@@ -1,4 +1,4 @@
-"""What does a measure mean?"""
+"""The `explain` command: the definition of each metric, with a worked example."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ from fourfold.stats.estimate import Estimate
 from fourfold.stats.measure import Measure, TargetType
 from fourfold.stats.words import Terminology
 
-_HAM, _SPAM = [0.1, 0.2, 0.3, 0.6], [0.4, 0.8, 0.9]
-_SCORED = (
+_HAM_SCORES, _SPAM_SCORES = [0.1, 0.2, 0.3, 0.6], [0.4, 0.8, 0.9]
+_CLASS_SCORES_EXAMPLE = (
     "Items of a, b and c get the probabilities (0.7, 0.2, 0.1), (0.5, 0.3, 0.2) and (0.2, 0.7, "
     "0.1)",
     Settings(
@@ -24,9 +24,9 @@ _SCORED = (
         labels=tuple("abc"),
     ),
 )
-_OF_ITEMS = {
-    TargetType.CLASS_SCORES: _SCORED,
-    TargetType.ONE_TRUTH_SCORES: _SCORED,
+_EXAMPLES_BY_TARGET = {
+    TargetType.CLASS_SCORES: _CLASS_SCORES_EXAMPLE,
+    TargetType.ONE_TRUTH_SCORES: _CLASS_SCORES_EXAMPLE,
     TargetType.LABEL_SETS: (
         "Items with the labels {a, b}, {b} and {c} are given {a}, {b} and {b, c}",
         Settings(truth=[{"a", "b"}, {"b"}, {"c"}], verdict=[{"a"}, {"b"}, {"b", "c"}]),
@@ -40,16 +40,20 @@ _OF_ITEMS = {
 
 
 def make_example(measure: Measure) -> tuple[str, Estimate]:
-    """A small case in words, and the measure's value in it."""
+    """Return the description of a small example, and the metric's estimate on it."""
     if measure.cells:
         case = "Of 1,000 spam a filter stops 950, and of 2,000 good messages it flags 2"
         case += " (TP 950, FN 50, FP 2, TN 1,998)"
         settings = Settings(tp=950, fp=2, fn=50, tn=1998)
     elif measure.scores:
-        case = f"Four good messages score {str(_HAM)[1:-1]}, and three spam {str(_SPAM)[1:-1]}"
-        settings = Settings(truth=["ham"] * len(_HAM) + ["spam"] * len(_SPAM), score=_HAM + _SPAM)
+        ham, spam = (", ".join(map(str, scores)) for scores in (_HAM_SCORES, _SPAM_SCORES))
+        case = f"Four good messages score {ham}, and three spam {spam}"
+        settings = Settings(
+            truth=["ham"] * len(_HAM_SCORES) + ["spam"] * len(_SPAM_SCORES),
+            score=_HAM_SCORES + _SPAM_SCORES,
+        )
     elif measure.items and not measure.classes:
-        case, settings = _OF_ITEMS[measure.items.needs]
+        case, settings = _EXAMPLES_BY_TARGET[measure.items.needs]
     else:
         case = "Of 80 a, 10 b and 10 c, a classifier gets all right but 5 c, which it calls a"
         settings = Settings(truth=list("abcc"), verdict=list("abca"), count=[80, 10, 5, 5])
@@ -58,6 +62,8 @@ def make_example(measure: Measure) -> tuple[str, Estimate]:
 
 @dataclass(frozen=True, kw_only=True)
 class ExplainFindings(Findings):
+    """The metrics to explain, and whether to explain them in detail."""
+
     measures: Sequence[Measure]
     in_full: bool
 
@@ -78,6 +84,7 @@ class ExplainFindings(Findings):
 
 
 def explain(key: str | None, settings: Settings) -> ExplainFindings:
+    """Return the definition of the metric named `key`, or of every metric if it is None."""
     if key is None:
         return ExplainFindings(measures=registry.MEASURES, in_full=settings.all)
     if settings.all:

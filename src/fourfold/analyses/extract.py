@@ -1,4 +1,4 @@
-"""Mail or logs, written out as a results table."""
+"""The `extract` command: convert mail or logs to a results table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +15,8 @@ from fourfold.sources.outputs import TABLE_FORMATS, Output
 
 @dataclass(frozen=True, kw_only=True)
 class ExtractFindings(Findings):
+    """A summary of the table that `extract` wrote."""
+
     rows: int
     unlabelled: int
     filters: Sequence[str]
@@ -28,6 +30,7 @@ class ExtractFindings(Findings):
 
 
 def extract(settings: Settings) -> ExtractFindings:
+    """Write the input to `settings.output` as a results table, and return a summary."""
     output = str(settings.output)
     Output(output, TABLE_FORMATS).check_name()
     source = open_input(replace(make_read_plan(settings), labels_role="copied"), settings)

@@ -1,4 +1,4 @@
-"""What every question's answer holds."""
+"""The base class of every command's result."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -13,36 +13,40 @@ from fourfold.sources.source import Provenance
 
 @dataclass(frozen=True, kw_only=True)
 class Findings(ABC):
+    """The immutable result of an analysis, with its provenance and the settings used."""
+
     provenance: Provenance = field(default_factory=Provenance)
     settings_used: Mapping[str, Any] = field(default_factory=dict)
 
     @abstractmethod
     def data(self) -> dict[str, Any]:
-        """The JSON's keys, less those that every result has."""
+        """Return the JSON fields that are specific to this kind of result."""
 
     @abstractmethod
     def records(self) -> Sequence[Mapping[str, object]]:
-        """The main figures, as the rows of a table."""
+        """Return the main figures as the rows of a table."""
 
     @property
     def doubts(self) -> tuple[Note, ...]:
-        """What its figures show to be wrong with the data, besides what the reading showed."""
+        """Notes on data problems found by the analysis, rather than while reading the input."""
         return ()
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:
+        """All notes from reading and analysing the input, without duplicates."""
         return tuple(dict.fromkeys((*self.provenance.notes, *self.doubts)))
 
     @property
     def blocked_by(self) -> Note | None:
-        """The note under which it makes no decision, if there is one."""
+        """The first note that prevents a decision, or None."""
         return find_blocking_note(self.notes)
 
     @property
     def answer_is_no(self) -> bool:
+        """Whether the outcome is negative, such as a requirement that was not met."""
         return False
 
     @property
     def lists_messages(self) -> bool:
-        """Whether it tells of single messages, so that a file of it must be private."""
+        """Whether the result identifies individual messages, and so must be saved privately."""
         return False

@@ -1,4 +1,4 @@
-"""What every analysis does first: validate its options, plan the reading, and open the input."""
+"""The first steps of every analysis: validate the options, plan the read, and open the input."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
@@ -26,7 +26,7 @@ from fourfold.sources.source import Provenance, Source
 from fourfold.sources.stratum_sizes import StratumWeightedSource
 from fourfold.stats import registry
 
-_OF_ONE_SCORE = {"confidence", "lower_is_spam", "save_tally", "what_if", "rules"}
+_SINGLE_SCORE_OPTIONS = {"confidence", "lower_is_spam", "save_tally", "what_if", "rules"}
 
 
 def validate_options(command: Command, options: Mapping[str, Any], **more: Any) -> Settings:
@@ -40,24 +40,25 @@ def validate_options(command: Command, options: Mapping[str, Any], **more: Any) 
 
 
 def make_read_plan(settings: Settings) -> ReadPlan:
-    """Return the plan for measuring one set of filters. An analysis changes what it must."""
+    """Return the default read plan for these settings, which an analysis may then adjust."""
     options = {field.name: getattr(settings, field.name) for field in fields(ReadOptions)}
     return ReadPlan(**options)
 
 
 def open_input(plan: ReadPlan, settings: Settings, *, is_batch: bool = False) -> Source:
-    """Open the planned input, and refuse any option that it rules out.
+    """Open the planned input, and raise InputError for any option that does not apply to it.
 
-    A batch is only some of the rows, so it does not tell how large the strata are.
+    Set `is_batch` if the input is only part of the data. Stratum sizes cannot be inferred from a
+    batch, so it is not weighted by them.
     """
-    # A confidence is rounded only once it is a score.
+    # Rounding must wait until a confidence has been converted to a score.
     source = open_source(plan if plan.confidence is None else replace(plan, decimals=None))
     check_options_apply(settings, source.available, early=True)
     is_wide = source.is_wide or bool(plan.multi_label)
-    unfit = settings.given.keys() & _OF_ONE_SCORE
-    if is_wide and unfit:
+    inapplicable = settings.given.keys() & _SINGLE_SCORE_OPTIONS
+    if is_wide and inapplicable:
         raise inapplicable_option_error(
-            min(unfit), Capability("each item has several labels or scores")
+            min(inapplicable), Capability("each item has several labels or scores")
         )
     if is_wide or plan.relabel or plan.confidence is not None:
         source = RelabelledSource(source, plan)
@@ -73,19 +74,20 @@ def open_input(plan: ReadPlan, settings: Settings, *, is_batch: bool = False) ->
 def make_provenance(
     source: Source, settings: Settings, available: Iterable[Capability], *notes: Note
 ) -> Provenance:
-    """What a result keeps of its source, once every option is known to have applied."""
+    """Check that every given option applied, and return the source's provenance with `notes`."""
     check_options_apply(settings, source.available.union(available))
     return source.provenance + Provenance(notes=(*source.notes_on_reading(), *notes))
 
 
 def list_input_paths(settings: Settings) -> list[Path]:
-    """List the files and folders that the options name for reading."""
+    """Return the files and folders that the options name as input."""
     options = ("data", "truth_from", "vendors", "history", "ham", "spam", "mailboxes")
-    given = (each for name in options for each in as_list(getattr(settings, name)))
-    return [as_path(each) for each in given if isinstance(each, str | PathLike) and each]
+    given = (value for name in options for value in as_list(getattr(settings, name)))
+    return [as_path(value) for value in given if isinstance(value, str | PathLike) and value]
 
 
 def roles_to_read(source: Source, settings: Settings) -> dict[str, list[str]]:
+    """Return the roles to read for each filter: all of them, or only scores given a threshold."""
     if settings.threshold is None:
         return {name: list(roles) for name, roles in source.filters.items()}
     for name, roles in source.filters.items():
@@ -98,7 +100,7 @@ def roles_to_read(source: Source, settings: Settings) -> dict[str, list[str]]:
 
 
 def deciding_roles(source: Source, settings: Settings) -> dict[str, list[str]]:
-    """For a question that needs each message's verdict."""
+    """Return `roles_to_read`, after checking that every filter has verdicts or a threshold."""
     for name, roles in source.filters.items():
         if settings.threshold is None and "verdict" not in roles:
             cause = f"{quote(name)} has scores, but no verdicts"
@@ -109,7 +111,7 @@ def deciding_roles(source: Source, settings: Settings) -> dict[str, list[str]]:
 
 
 def refuse_dropping(settings: Settings) -> None:
-    """For a question that counts every message."""
+    """Raise InputError if the settings would drop unsure or unscanned messages."""
     for name in ("unsure_as", "unscanned_as"):
         if getattr(settings, name) == "drop":
             cause = "every message counts here, so none can be left out"
@@ -117,8 +119,10 @@ def refuse_dropping(settings: Settings) -> None:
 
 
 def role_capabilities(roles: Iterable[str], settings: Settings) -> set[Capability]:
-    had = {capabilities.SPAM_CLASS, capabilities.DECISIONS}
+    """Return the capabilities of a filter that has these roles."""
+    available = {capabilities.SPAM_CLASS, capabilities.DECISIONS}
     if "verdict" in roles:
-        had |= {capabilities.VERDICTS}
-    is_in_use = "score" in roles and not (settings.lower_is_spam and settings.threshold is None)
-    return had | ({capabilities.SCORES} if is_in_use else set())
+        available |= {capabilities.VERDICTS}
+    if "score" in roles and not (settings.lower_is_spam and settings.threshold is None):
+        available |= {capabilities.SCORES}
+    return available

@@ -1,4 +1,7 @@
-"""How much mail must I label?"""
+"""The `plan` command: the sample size needed to certify or estimate an error rate.
+
+Sample sizes come from Clopper-Pearson bounds, and assume independent, unweighted messages.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +22,7 @@ KINDS = ("ham", "spam", "flagged", "messages")
 
 @dataclass(frozen=True)
 class Amount:
-    """How many messages one goal takes. A margin allows no number of errors."""
+    """The sample size for one goal. `errors_allowed` is None if the goal is a margin of error."""
 
     target: Budget
     expected: float | None
@@ -36,32 +39,44 @@ class Amount:
 
 @dataclass(frozen=True, kw_only=True)
 class PlanFindings(Findings):
+    """The sample size for each goal."""
+
     amounts: Sequence[Amount]
 
     def needed(self, kind: str) -> int | None:
-        return max((a.needed for a in self.amounts if a.target.among == kind), default=None)
+        """Return the largest sample size among the goals on this kind of message, or None."""
+        return max(
+            (amount.needed for amount in self.amounts if amount.target.among == kind), default=None
+        )
 
     def records(self) -> list[dict[str, object]]:
         return [
             {
-                "goal": a.goal,
-                "among": a.target.among,
-                "needed": a.needed,
-                "errors_allowed": a.errors_allowed,
+                "goal": amount.goal,
+                "among": amount.target.among,
+                "needed": amount.needed,
+                "errors_allowed": amount.errors_allowed,
             }
-            for a in self.amounts
+            for amount in self.amounts
         ]
 
     def data(self) -> dict[str, Any]:
         return {f"{kind}_needed": self.needed(kind) for kind in KINDS} | {"goals": self.records()}
 
 
-def _to_certify(budget: Budget, expected: float | None, power: float, level: float) -> Amount:
+def _size_for_budget(budget: Budget, expected: float | None, power: float, level: float) -> Amount:
+    """Return the sample size at which the one-sided upper bound is within the budget.
+
+    Without an `expected` error rate, the sample is assumed to have no errors. With one, the size
+    allows enough errors to certify the budget with probability `power`.
+    """
     if expected is None:
         return Amount(budget, None, guarantees.sample_size_to_certify(budget.rate, level), 0)
     if expected >= budget.rate:
-        truly = f"{budget.bound.measure.key} is truly {budget.as_measure(expected) * 100:.10g}%"
-        cause = f"no sample can certify {budget.bound} if {truly}"
+        assumption = (
+            f"{budget.bound.measure.key} is truly {budget.as_measure(expected) * 100:.10g}%"
+        )
+        cause = f"no sample can certify {budget.bound} if {assumption}"
         raise InputError(
             cause, "Loosen the budget, or improve the filter.", format_option("expect")
         )
@@ -70,13 +85,15 @@ def _to_certify(budget: Budget, expected: float | None, power: float, level: flo
     )
 
 
-def _to_measure(target: Budget, expected: float | None, level: float) -> Amount:
+def _size_for_margin(target: Budget, expected: float | None, level: float) -> Amount:
+    """Return the sample size for a margin of error, by default at the worst-case rate of 0.5."""
     margin = parsers.parse_rate(target.bound.written, format_option("margin"))
     size = guarantees.sample_size_for_margin(margin, 0.5 if expected is None else expected, level)
     return Amount(target, expected, size, None)
 
 
-def _expected_rates(expect: Sequence[str], goals: list[Budget]) -> dict[str, float]:
+def _parse_expected_rates(expect: Sequence[str], goals: list[Budget]) -> dict[str, float]:
+    """Parse the `expect` option into an expected rate for each kind of error."""
     rates = {}
     for text in expect:
         if "=" not in text and len(goals) == 1:
@@ -90,6 +107,7 @@ def _expected_rates(expect: Sequence[str], goals: list[Budget]) -> dict[str, flo
 
 
 def plan(settings: Settings) -> PlanFindings:
+    """Return the number of messages to label for each budget and margin in the settings."""
     budgets = [Budget.parse(text) for text in settings.budget]
     margins = [
         Budget.of(Bound.parse(text, format_option("margin")), format_option("margin"))
@@ -100,9 +118,9 @@ def plan(settings: Settings) -> PlanFindings:
             f"Give a {format_option('budget')} such as fpr=0.1%, or a {format_option('margin')}."
         )
         raise InputError("there is no goal", remedy)
-    expected, level = _expected_rates(settings.expect, budgets + margins), settings.level
-    amounts = [_to_certify(b, expected.get(b.errors), settings.power, level) for b in budgets]
-    amounts += [_to_measure(m, expected.get(m.errors), level) for m in margins]
+    expected, level = _parse_expected_rates(settings.expect, budgets + margins), settings.level
+    amounts = [_size_for_budget(b, expected.get(b.errors), settings.power, level) for b in budgets]
+    amounts += [_size_for_margin(m, expected.get(m.errors), level) for m in margins]
     if any(amount.needed >= parsers.MOST_MESSAGES for amount in amounts):
         raise InputError("this would take more than 10^15 messages", "Loosen the goal.")
     available = {capabilities.SIZES}

@@ -1,4 +1,4 @@
-"""How much spam does it stop, and how much good mail does it lose?"""
+"""The `report` command: evaluate filters against the ground truth."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -36,7 +36,7 @@ from fourfold.sources.source import OF_ROWS, ONLY_FILTER, Provenance, Source
 from fourfold.sources.stratum_sizes import SIZES_NOTE, apply_stratum_weights, stratum_weights
 from fourfold.tally.tally import Tally
 
-_FOR_FILING = (
+_FILING_OPTIONS = (
     *("mailboxes", "headers", "pattern", "since", "until", "date_order", "threshold"),
     *("relabel", "unsure_as", "mistakes", "all", "json", "output"),
 )
@@ -44,7 +44,7 @@ _FOR_FILING = (
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ReportFindings(Findings):
-    """Any number of filters, measured alike."""
+    """The results of filters evaluated with the same settings, and any requirement checks."""
 
     filters: Mapping[str, ClassifierResult]
     checks: Sequence[Check] = ()
@@ -53,6 +53,7 @@ class ReportFindings(Findings):
     def of(
         cls, filters: Mapping[str, ClassifierResult], provenance: Provenance
     ) -> "ReportFindings":
+        """Build findings from results by filter name, recording the first one's settings."""
         first = next(iter(filters.values()))
         return cls(filters=filters, provenance=provenance, settings_used=list_used_settings(first))
 
@@ -61,19 +62,22 @@ class ReportFindings(Findings):
         return list(self.filters.values())
 
     def named(self, name: str | None) -> "ReportFindings":
-        """For one filter, under the name that the user gave it."""
+        """Return these single-filter findings with the filter renamed, unless `name` is None."""
         if name is None:
             return self
         return replace(self, filters={str(name): replace(self.results[0], name=str(name))})
 
     @property
     def risk(self) -> float:
-        """How often any sentence of one kind may be false."""
+        """The family-wise error rate allowed for each kind of claim."""
         return 1 - self.results[0].settings.level
 
     @cached_property
     def worse_groups(self) -> dict[str, list[WorseGroup]]:
-        """For each filter, the groups that stand out, the clearest first."""
+        """For each filter, the groups with significantly more errors, most significant first.
+
+        The significance level is divided among the filters (Bonferroni's correction).
+        """
         risk = self.risk / len(self.filters)
         return {name: find_worse_groups(result, risk) for name, result in self.filters.items()}
 
@@ -83,7 +87,7 @@ class ReportFindings(Findings):
 
     @property
     def answer_is_no(self) -> bool:
-        return any(checked.outcome != "met" for checked in self.checks)
+        return any(check.outcome != "met" for check in self.checks)
 
     @property
     def lists_messages(self) -> bool:
@@ -102,17 +106,19 @@ class ReportFindings(Findings):
 
 
 def list_used_settings(result: ClassifierResult) -> dict[str, Any]:
+    """Return the settings to record in a report, including the resolved positive label."""
     return result.settings.record(REPORT) | {"positive": result.positive}
 
 
-def _opened(settings: Settings) -> tuple[Source, Settings]:
+def _open_report_source(settings: Settings) -> tuple[Source, Settings]:
+    """Open the input, and return it with the settings. `what_if` may change both."""
     if settings.mailboxes and settings.truth_from is None:
-        refuse_all_but(settings, _FOR_FILING, capabilities.CHECKED_LABELS)
+        refuse_all_but(settings, _FILING_OPTIONS, capabilities.CHECKED_LABELS)
     plan = replace(
         make_read_plan(settings), moves_threshold=bool(settings.what_if or settings.thresholds)
     )
     counts = (settings.tp, settings.fp, settings.fn, settings.tn)
-    # An audit's counts are the vendor's, and no input of the user's own.
+    # In an audit these options hold the vendor's claim, and are not the input.
     if settings.command == REPORT and counts != (None,) * 4:
         plan = replace(plan, typed_counts=counts)
     source = open_input(plan, settings)
@@ -121,9 +127,15 @@ def _opened(settings: Settings) -> tuple[Source, Settings]:
     return what_if.apply_score_changes(source, settings)
 
 
-def measure_source(source: Source, settings: Settings, *also: Capability) -> ReportFindings:
+def measure_source(
+    source: Source, settings: Settings, *extra_capabilities: Capability
+) -> ReportFindings:
+    """Evaluate every filter in an open source.
+
+    `extra_capabilities` marks options that the caller handles as applicable.
+    """
     if source.accounts:
-        from fourfold.analyses.filed import measure_filing  # it loads Polars
+        from fourfold.analyses.filed import measure_filing  # Deferred: it imports Polars.
 
         results = measure_filing(source, settings)
         available = {capabilities.DECISIONS, *result_capabilities(results)}
@@ -135,48 +147,57 @@ def measure_source(source: Source, settings: Settings, *also: Capability) -> Rep
     if isinstance(source, RescoredSource):
         results, notes = what_if.add_effects(source, results)
     return ReportFindings.of(
-        results, make_provenance(source, settings, {*also, *result_capabilities(results)}, *notes)
+        results,
+        make_provenance(
+            source, settings, {*extra_capabilities, *result_capabilities(results)}, *notes
+        ),
     )
 
 
-def measure_one_filter(settings: Settings, *also: Capability) -> ReportFindings:
-    source, settings = _opened(settings)
+def measure_one_filter(settings: Settings, *extra_capabilities: Capability) -> ReportFindings:
+    """Open the input and evaluate its filter. Raise InputError if it has several."""
+    source, settings = _open_report_source(settings)
     remedy = (
         f"Name one with {format_option('verdict')} or {format_option('score')}, or compare them."
     )
     if len(as_list(settings.score)) > 2 and capabilities.TABLES in source.available:
         remedy += f" For a column of scores for each class, give {format_option('class_scores')}."
     refuse_several(source, remedy)
-    return measure_source(source, settings, *also)
+    return measure_source(source, settings, *extra_capabilities)
 
 
 def measure_tally(tally: Tally, settings: Settings) -> ReportFindings:
-    sized = []
+    """Evaluate a tally, weighting its rows by stratum size if it is stratified."""
+    notes = []
     if tally.rows and (weights := stratum_weights(tally.rows, settings.labels)):
-        tally, sized = Tally.of(apply_stratum_weights(tally.rows, weights)), [SIZES_NOTE]
+        tally, notes = Tally.of(apply_stratum_weights(tally.rows, weights)), [SIZES_NOTE]
     results = {ONLY_FILTER: ClassifierResult.of(tally, settings)}
     if not results[ONLY_FILTER].resolved.labelled:
         raise InputError("no row has a truth", "Give some that do.")
     check_options_apply(settings, {*OF_ROWS, capabilities.COLUMNS, *result_capabilities(results)})
-    return ReportFindings.of(results, Provenance(notes=tuple(sized)))
+    return ReportFindings.of(results, Provenance(notes=tuple(notes)))
 
 
-def _refuse_to_lose_doubt(note: Note | None) -> None:
-    """A tally does not say where its truths came from, so it would pass where the folders fail."""
+def _refuse_saving_unchecked_labels(note: Note | None) -> None:
+    """Raise InputError if the labels may only repeat the filter's own verdicts.
+
+    A saved tally does not record where its labels came from, so it would lose the blocking note.
+    """
     if note and note.code == "own-labels":
         raise InputError("these truths cannot be saved yet", note.text, format_option("save_tally"))
 
 
 def report(settings: Settings) -> ReportFindings:
+    """Evaluate the filters, check any requirements, and save any requested tables."""
     required = list(map(parse_requirement, settings.require))
-    source, settings = _opened(settings)
+    source, settings = _open_report_source(settings)
     findings = measure_source(source, settings)
     checks = fail_if_blocked(check_requirements(findings.results, required), findings.blocked_by)
     if settings.save_tally or settings.thresholds:
-        from fourfold.analyses import saved  # it loads Polars
+        from fourfold.analyses import saved  # Deferred: it imports Polars.
 
         if settings.save_tally:
-            _refuse_to_lose_doubt(findings.blocked_by)
+            _refuse_saving_unchecked_labels(findings.blocked_by)
             saved.save_tally(source, as_list(settings.by), settings.save_tally)
         if settings.thresholds:
             saved.save_thresholds(findings.results, settings.thresholds, source.provenance.paths)

@@ -1,4 +1,4 @@
-"""Whether a result shows that a figure is met, that it is missed, or neither."""
+"""Parse requirements such as "fpr<1%", and check results against them."""
 
 import operator
 import re
@@ -15,18 +15,20 @@ from fourfold.stats.measure import Measure
 
 Showing = Literal["met", "missed", "not shown"]
 NOT_WORSE = "not-worse"
-# For each count, the side on which it can be limited.
+# The direction in which each count may be constrained.
 COUNTS = {"fp": "<", "fn": "<", "unsure": "<", "unscanned": "<", "tp": ">", "tn": ">"}
-_COUNT = re.compile(rf"\s*({'|'.join(COUNTS)})\s*(<=|>=|<|>|==?)\s*(.+?)\s*", re.IGNORECASE)
+_COUNT_PATTERN = re.compile(rf"\s*({'|'.join(COUNTS)})\s*(<=|>=|<|>|==?)\s*(.+?)\s*", re.IGNORECASE)
 _RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 @dataclass(frozen=True)
 class Check:
-    """`limit` is the confidence limit on the side that the requirement guards; a count has none.
+    """The outcome of checking one requirement for one filter.
 
-    For not-worse, it and the value are the filter's less the baseline's, in all the mail or in one
-    `subset` of it. `because` says why it is not shown, where more mail would not mend that.
+    `limit` is the confidence bound on the side that the requirement constrains, or None for a
+    count. For "not-worse", `value` and `limit` are differences (filter minus baseline), over all
+    the mail or over one `subset`. `because` explains a "not shown" outcome that a larger sample
+    would not change.
     """
 
     filter: str
@@ -36,12 +38,14 @@ class Check:
     limit: float | None
     measure: str
     margin: float | None = None
-    messages_needed: int | None = None  # that would show it, if the rates stayed as they are
+    messages_needed: int | None = None  # to meet it, if the observed rates hold
     subset: str | None = None  # such as 'class "cat"' or 'group "north"'
     because: str | None = None
 
 
 class CountLimit(NamedTuple):
+    """A requirement on a raw count, such as "fp<=3"."""
+
     name: str
     relation: str
     figure: int
@@ -54,10 +58,12 @@ Requirement = Bound | CountLimit
 
 
 def is_not_worse(text: str) -> bool:
+    """Return whether `text` names the non-inferiority requirement, "not-worse"."""
     return re.sub(r"[\s_]", "-", text.strip().lower()) == NOT_WORSE
 
 
 def parse_requirement(text: str) -> Requirement:
+    """Parse a bound on a metric or a limit on a count. Raise InputError if it is invalid."""
     flag = format_option("require")
     if is_not_worse(text):
         raise InputError(
@@ -65,24 +71,29 @@ def parse_requirement(text: str) -> Requirement:
             f"Compare them, with a {format_option('baseline')}.",
             flag,
         )
-    found = _COUNT.fullmatch(text.replace("≤", "<=").replace("≥", ">="))
-    if not found:
+    match = _COUNT_PATTERN.fullmatch(text.replace("≤", "<=").replace("≥", ">="))
+    if not match:
         return Bound.goal(text, flag)
-    count, side = found[1].lower(), COUNTS[found[1].lower()]
-    if found[2][0] not in ("=", side):
+    count, relation, number = match[1].lower(), match[2], match[3]
+    side = COUNTS[count]
+    if relation[0] not in ("=", side):
         raise InputError(
-            f"{quote(text)} asks for a worse filter", f"Write {count}{side}={found[3]}.", flag
+            f"{quote(text)} asks for a worse filter", f"Write {count}{side}={number}.", flag
         )
-    return CountLimit(
-        count,
-        f"{side}=" if found[2][0] == "=" else found[2],
-        parsers.parse_whole_number(found[3], flag),
-    )
+    if relation[0] == "=":
+        relation = f"{side}="
+    return CountLimit(count, relation, parsers.parse_whole_number(number, flag))
 
 
-def _held_against(
-    result: ClassifierResult, measure: Measure, relation: str, figure: float
+def _test_bound(
+    result: ClassifierResult, measure: Measure, relation: str, target: float
 ) -> tuple[Showing, float | None]:
+    """Test a metric against `target`, and return the outcome and the pessimistic bound.
+
+    The outcome is "met" if the pessimistic one-sided confidence bound satisfies the target,
+    "missed" if even the optimistic one fails it, and "not shown" otherwise.
+    """
+    # Each bound of a two-sided interval at 2 * level - 1 is a one-sided bound at `level`.
     one_sided = replace(result.evaluator, level=2 * result.settings.level - 1)
     estimate = one_sided.estimate(measure)
     if estimate.low is None or estimate.high is None:
@@ -91,12 +102,15 @@ def _held_against(
         sign, best, worst = 1, estimate.low, estimate.high
     else:
         sign, best, worst = -1, estimate.high, estimate.low
-    if sign * worst <= sign * figure:
+    if sign * worst <= sign * target:
         return "met", worst
-    return "missed" if sign * best > sign * figure else "not shown", worst
+    if sign * best > sign * target:
+        return "missed", worst
+    return "not shown", worst
 
 
-def _counted(result: ClassifierResult, name: str) -> int:
+def _get_count(result: ClassifierResult, name: str) -> int:
+    """Return the named count. Raise InputError if it is unknown or only an estimate."""
     if name in ("unsure", "unscanned"):
         return int(getattr(result.resolved, name))
     if result.is_weighted:
@@ -109,56 +123,70 @@ def _counted(result: ClassifierResult, name: str) -> int:
     return int(count)
 
 
-def _check_as_counted(result: ClassifierResult, wanted: Requirement) -> Check:
-    if isinstance(wanted, CountLimit):
-        count = _counted(result, wanted.name)
-        is_met = _RELATIONS[wanted.relation](count, wanted.figure)
+def _check_observed(result: ClassifierResult, requirement: Requirement) -> Check:
+    """Check a requirement against the result as it stands, with no allowance for missing data."""
+    if isinstance(requirement, CountLimit):
+        count = _get_count(result, requirement.name)
+        is_met = _RELATIONS[requirement.relation](count, requirement.figure)
         return Check(
-            result.name, str(wanted), "met" if is_met else "missed", count, None, wanted.name
+            result.name,
+            str(requirement),
+            "met" if is_met else "missed",
+            count,
+            None,
+            requirement.name,
         )
-    key = wanted.measure.key
-    outcome, limit = _held_against(result, wanted.measure, wanted.relation, float(wanted.figure))
-    return Check(result.name, str(wanted), outcome, result.value(key), limit, key)
+    key = requirement.measure.key
+    outcome, limit = _test_bound(
+        result, requirement.measure, requirement.relation, float(requirement.figure)
+    )
+    return Check(result.name, str(requirement), outcome, result.value(key), limit, key)
 
 
 def check_requirement(
     result: ClassifierResult, wanted: Requirement, *, allow_unscanned: bool = False
 ) -> Check:
-    """Hold a result against a requirement, which must be met whatever is missing."""
-    counted = _check_as_counted(result, wanted)
-    if counted.outcome != "met" or counted.measure in ("unsure", "unscanned"):
-        return counted
+    """Check a requirement, which is met only if it also holds in the worst case.
+
+    The worst case counts missing predictions and labels against the filter. With `allow_unscanned`,
+    unscanned mail is left out instead.
+    """
+    observed = _check_observed(result, wanted)
+    if observed.outcome != "met" or observed.measure in ("unsure", "unscanned"):
+        return observed
     worst = make_worst_case(result, allow_unscanned=allow_unscanned)
-    at_worst = counted if worst is result else _check_as_counted(worst, wanted)
-    if at_worst.outcome == "met":
-        return replace(counted, limit=at_worst.limit)
-    if allow_unscanned:  # then nothing stands in for the unscanned, and the rest is too little
-        return replace(counted, outcome="not shown", limit=at_worst.limit)
+    worst_check = observed if worst is result else _check_observed(worst, wanted)
+    if worst_check.outcome == "met":
+        return replace(observed, limit=worst_check.limit)
+    if allow_unscanned:  # Nothing was imputed for unscanned mail; the rest is just too small.
+        return replace(observed, outcome="not shown", limit=worst_check.limit)
     because = describe_missing([result])
-    return replace(counted, outcome="not shown", limit=at_worst.limit, because=because)
+    return replace(observed, outcome="not shown", limit=worst_check.limit, because=because)
 
 
 def allows_unscanned(required: Iterable[Requirement]) -> bool:
-    """Whether the user has set a limit of their own on unscanned mail."""
-    return any(isinstance(each, CountLimit) and each.name == "unscanned" for each in required)
+    """Return whether the requirements include an explicit limit on unscanned mail."""
+    return any(isinstance(item, CountLimit) and item.name == "unscanned" for item in required)
 
 
 def check_requirements(
     results: Iterable[ClassifierResult], required: Sequence[Requirement]
 ) -> list[Check]:
+    """Check every requirement against every result."""
     allowed = allows_unscanned(required)
     return [
-        check_requirement(result, each, allow_unscanned=allowed)
+        check_requirement(result, requirement, allow_unscanned=allowed)
         for result in results
-        for each in required
+        for requirement in required
     ]
 
 
 def fail_if_blocked(checks: Iterable[Check], note: Note | None) -> list[Check]:
-    """Under a blocking note the figures show nothing, for a requirement or against it."""
+    """Return the checks, all changed to "not shown" if there is a blocking note."""
     if note is None:
         return list(checks)
     because = f"the data is in doubt. {note.text}"
     return [
-        replace(each, outcome="not shown", messages_needed=None, because=because) for each in checks
+        replace(check, outcome="not shown", messages_needed=None, because=because)
+        for check in checks
     ]

@@ -1,4 +1,4 @@
-"""How would these filters do on my mail?"""
+"""The `run` command: scan a mail corpus with each filter, and evaluate the verdicts."""
 
 import hashlib
 import shutil
@@ -35,20 +35,24 @@ from fourfold.sources.source import OF_ROWS, Provenance
 from fourfold.tally.tally import Tally
 
 USUAL_JOBS, MOST_JOBS = 4, 256
-_REPLAYED = Note(
+_REPLAY_NOTE = Note(
     "replayed",
     "Old mail, replayed, scores differently from live mail: dates have passed and block lists "
     "have changed. The envelope is what your server's own header fields still tell of it.",
 )
 
 
-def _split(
+def _split_train_test(
     items: Sequence[CorpusMessage], share: float | None, online: bool
 ) -> tuple[list[int], list[int]]:
-    """The positions of the messages to train on, and of those to test on."""
+    """Return the indices of the training and test messages.
+
+    `share` is the fraction to train on. With training, messages are ordered by time, so that the
+    earliest are used.
+    """
     order = list(range(len(items)))
     if share or online:
-        order.sort(key=lambda at: (items[at].time, items[at].digest))
+        order.sort(key=lambda index: (items[index].time, items[index].digest))
     cut = round(len(order) * (share or 0))
     if share and not 0 < cut < len(order):
         cause = f"of {len(order):,} messages that leaves none to {'test' if cut else 'train'} on"
@@ -56,71 +60,80 @@ def _split(
     return order[:cut], order[cut:]
 
 
-def _key(item: CorpusMessage) -> str:
+def _message_key(item: CorpusMessage) -> str:
     return f"{item.digest.hex()[:16]}{item.about.truth}"
 
 
-def _in_order(items: Sequence[CorpusMessage], keys: Sequence[str]) -> list[CorpusMessage]:
-    alike: dict[str, list[CorpusMessage]] = {}
+def _restore_order(items: Sequence[CorpusMessage], keys: Sequence[str]) -> list[CorpusMessage]:
+    """Return the messages in the order of `keys`, which an earlier run recorded."""
+    by_key: dict[str, list[CorpusMessage]] = {}
     for item in reversed(items):
-        alike.setdefault(_key(item), []).append(item)
-    return [alike[key].pop() for key in keys]
+        by_key.setdefault(_message_key(item), []).append(item)
+    return [by_key[key].pop() for key in keys]
 
 
-def _plan(
+def _describe_run(
     items: Sequence[CorpusMessage], filters: Sequence[Filter], *training: object
 ) -> dict[str, object]:
-    mail = hashlib.sha256(b"".join(item.digest + str(item.about.truth).encode() for item in items))
+    """Return the corpus, filters and training settings that identify a run in its journal."""
+    corpus_hash = hashlib.sha256(
+        b"".join(item.digest + str(item.about.truth).encode() for item in items)
+    )
     return {
-        "mail": mail.hexdigest(),
-        ORDER: list(map(_key, items)),
-        "filters": [[each.name, each.kind, each.target] for each in filters],
+        "mail": corpus_hash.hexdigest(),
+        ORDER: list(map(_message_key, items)),
+        "filters": [[spec.name, spec.kind, spec.target] for spec in filters],
         "training": list(training),
     }
 
 
-def _frame(rows: list[Any], fields: Sequence[str]) -> pl.DataFrame:
+def _to_frame(rows: list[Any], fields: Sequence[str]) -> pl.DataFrame:
     schema = {name: pl.Float64 if name == "seconds" else pl.String for name in fields}
     return pl.DataFrame([tuple(row) for row in rows], schema, orient="row")
 
 
-def _table(
+def _build_results_table(
     items: Sequence[CorpusMessage], tests: Sequence[int], names: list[str], journal: Journal
 ) -> pl.DataFrame:
-    table = _frame([items[at].about for at in tests], MessageInfo._fields)
+    """Return one row per test message, with its metadata and each filter's output."""
+    table = _to_frame([items[index].about for index in tests], MessageInfo._fields)
     for name in names:
         outcomes = journal.outcomes(name)
-        own = _frame([outcomes[at] for at in tests], ScanRecord._fields)
-        kept = [c for c in own if c.count() or (c.name == "verdict" and not own["score"].count())]
+        scans = _to_frame([outcomes[index] for index in tests], ScanRecord._fields)
+        # Drop empty columns, but a filter needs either a verdict or a score column.
+        has_scores = scans["score"].count() > 0
+        kept = [c for c in scans if c.count() or (c.name == "verdict" and not has_scores)]
         table = table.with_columns(column.alias(f"{name}_{column.name}") for column in kept)
     return table
 
 
-def _problems(table: pl.DataFrame, names: Sequence[str]) -> Iterator[Note]:
+def _scan_failure_notes(table: pl.DataFrame, names: Sequence[str]) -> Iterator[Note]:
+    """Yield a warning, with the commonest reasons, for each filter that failed on some mail."""
     for name in names:
         column = f"{name}_problem"
         if column in table:
             reasons = Counter(table[column].drop_nulls()).most_common(3)
-            why = "; ".join(f"{count:,} x {quote(reason)}" for reason, count in reasons)
-            text = f"{name} could not scan some mail: {why}. See the column {quote(column)}."
+            summary = "; ".join(f"{count:,} x {quote(reason)}" for reason, count in reasons)
+            text = f"{name} could not scan some mail: {summary}. See the column {quote(column)}."
             yield Note("scan-failed", text, level="warning")
 
 
-def _about_training(
+def _training_notes(
     items: Sequence[CorpusMessage], training: Sequence[int], tests: Sequence[int], online: bool
 ) -> Iterator[Note]:
-    seen, repeated = {items[at].body_digest for at in training}, 0
-    for at in tests:
-        repeated += items[at].body_digest in seen
+    """Yield notes on the training set, and on test messages that duplicate it (leakage)."""
+    seen, repeated = {items[index].body_digest for index in training}, 0
+    for index in tests:
+        repeated += items[index].body_digest in seen
         if online:
-            seen.add(items[at].body_digest)
+            seen.add(items[index].body_digest)
     if repeated:
         text = f"Test messages that repeat the body of a training message: {repeated:,}."
         yield Note(
             "repeats-training", f"{text} They flatter a filter that learns.", level="warning"
         )
     if training:
-        truths = Counter(items[at].about.truth for at in training)
+        truths = Counter(items[index].about.truth for index in training)
         text = (
             f"The earliest {len(training):,} messages ({truths['spam']:,} spam, {truths['ham']:,} "
             "good) were for training, and no filter was tested on them."
@@ -128,7 +141,8 @@ def _about_training(
         yield Note("trained", text, "blocking" if len(truths) < 2 else "info")
 
 
-def _mail(settings: Settings) -> tuple[list[Mailbox], list[Path]]:
+def _find_mail(settings: Settings) -> tuple[list[Mailbox], list[Path]]:
+    """Return the labelled mailboxes and the unlabelled mail roots. Only one kind may be given."""
     mailboxes = [
         Mailbox.of(path, truth) for truth in ("ham", "spam") for path in getattr(settings, truth)
     ]
@@ -154,53 +168,55 @@ def _check_options(settings: Settings, runners: Sequence[Runner]) -> None:
 
 
 def run(settings: Settings) -> ReportFindings:
+    """Run the filters on the mail, write the results table, and return a report on it.
+
+    Progress is kept in a journal beside the output, so that an interrupted run can resume.
+    """
     share, online, output = settings.train, bool(settings.online), settings.output
     learning = bool(share or online)
     filters = parse_filters(settings.filter, learning)
-    mailboxes, roots = _mail(settings)
+    mailboxes, roots = _find_mail(settings)
     scratch, inputs = ScratchFile(), [*list_mailbox_paths(mailboxes), *roots]
     target = Output(output or scratch.path.with_suffix(".csv"), TABLE_FORMATS, inputs, private=True)
     target.check_name()
     corpus = Corpus(mailboxes, roots, make_period(make_read_plan(settings)))
-    items, names = corpus.items, [each.name for each in filters]
-    target.check(_frame([item.about for item in items], MessageInfo._fields).lazy())
+    items, names = corpus.items, [spec.name for spec in filters]
+    target.check(_to_frame([item.about for item in items], MessageInfo._fields).lazy())
     with open_journal(
-        Path(f"{target.path.resolve()}.run"), _plan(items, filters, share, online)
+        Path(f"{target.path.resolve()}.run"), _describe_run(items, filters, share, online)
     ) as journal:
-        items = corpus.items = _in_order(items, journal.order) if journal.order else items
-        training, tests = _split(items, share, online)
+        if journal.order:
+            items = corpus.items = _restore_order(items, journal.order)
+        training, tests = _split_train_test(items, share, online)
         runners = []
-        for number, each in enumerate(filters):
-            shutil.rmtree(folder := journal.folder / f"filter-{number}", ignore_errors=True)
+        for number, spec in enumerate(filters):
+            folder = journal.folder / f"filter-{number}"
+            shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            runners.append(
-                Runner(
-                    each,
-                    AdapterConfig(each.target, settings.timeout, folder, learning),
-                    corpus,
-                    journal,
-                )
-            )
+            config = AdapterConfig(spec.target, settings.timeout, folder, learning)
+            runners.append(Runner(spec, config, corpus, journal))
         _check_options(settings, runners)
         if learning and any(runner.learns for runner in runners):
             refuse_telling_fields(corpus)
-        for each, runner in zip(filters, runners, strict=True):
+        for spec, runner in zip(filters, runners, strict=True):
             # A callable need not be thread-safe, so it gets one job unless more are asked for.
-            jobs = settings.jobs or (1 if each.kind == PYTHON else USUAL_JOBS)
+            jobs = settings.jobs or (1 if spec.kind == PYTHON else USUAL_JOBS)
             runner.run(training, tests, online, min(jobs, MOST_JOBS))
-        rows, of_copies = cluster_copies(_table(items, tests, names, journal).lazy())
+        rows, duplicate_notes = cluster_copies(
+            _build_results_table(items, tests, names, journal).lazy()
+        )
         table = rows.collect()
         target.write_table(table.lazy())
 
     notes = [
         *corpus.notes,
-        *of_copies,
-        *_problems(table, names),
-        _REPLAYED,
+        *duplicate_notes,
+        *_scan_failure_notes(table, names),
+        _REPLAY_NOTE,
         *([TAKEN_AS_CHECKED] if mailboxes else []),
     ]
     if learning:
-        notes += _about_training(items, training, tests, online)
+        notes += _training_notes(items, training, tests, online)
         if untrained := [runner.name for runner in runners if not runner.learns]:
             text = (
                 f"Tested as they are, since fourfold does not train them: {format_list(untrained)}."
@@ -210,6 +226,9 @@ def run(settings: Settings) -> ReportFindings:
     source.provenance = Provenance(str(output or ""), (*inputs, target.path), tuple(notes))
     if not roots:
         return measure_source(source, Settings())
-    every = source.rows_apart(source.filters)
-    unlabelled = {n: ClassifierResult.of(Tally.of(rows), Settings(), name=n) for n, rows in every}
+    rows_by_filter = source.rows_apart(source.filters)
+    unlabelled = {
+        name: ClassifierResult.of(Tally.of(rows), Settings(), name=name)
+        for name, rows in rows_by_filter
+    }
     return ReportFindings.of(unlabelled, source.provenance)

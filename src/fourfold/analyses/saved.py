@@ -1,4 +1,4 @@
-"""The tables that a report can leave beside it."""
+"""Write the optional tables of a report: the tally, and the rates at every threshold."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,7 +21,7 @@ from fourfold.sources.tables.names import (
 from fourfold.sources.tables.text.records import TOTAL
 from fourfold.tally.rows import Categorical, GroupKey
 
-_TAKEN = (
+_RESERVED_NAMES = (
     "count",
     "campaign",
     "filter",
@@ -33,25 +33,32 @@ _TAKEN = (
 )
 
 
-def _group_columns(
+def _make_group_columns(
     groups: Categorical, by: Sequence[str], by_period: Sequence[bool]
 ) -> dict[str, pl.Series]:
+    """Return one column per `by` variable, renamed if it would be read back in another role."""
     columns = {}
-    for at, (name, is_period) in enumerate(zip(by, by_period, strict=True)):
-        parts = tuple(g.parts[at] if isinstance(g, GroupKey) else g for g in groups.labels)
+    for index, (name, is_period) in enumerate(zip(by, by_period, strict=True)):
+        parts = tuple(g.parts[index] if isinstance(g, GroupKey) else g for g in groups.labels)
         cells = as_series(Categorical(parts, groups.codes))
-        if is_period:  # as a day within the period, so that the same --by finds it again
+        if is_period:
+            # Write a month as its first day, so that the same --by recovers the period.
             columns["date"] = cells.str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
         else:
-            is_taken = (
-                detect_role(name) or detect_fallback_role(name) or normalize_name(name) in _TAKEN
+            is_reserved = (
+                detect_role(name)
+                or detect_fallback_role(name)
+                or normalize_name(name) in _RESERVED_NAMES
             )
-            columns[breakdown_column(name) if is_taken else name] = cells
+            columns[breakdown_column(name) if is_reserved else name] = cells
     return columns
 
 
 def save_tally(source: Source, by: Sequence[str], path: PathName) -> None:
-    """The distinct rows with their counts: a small table that reads back, and names no message."""
+    """Write the distinct rows with their counts.
+
+    The table can be read back as input, and identifies no individual message.
+    """
     rows = source.rows(source.filters)
     shared = next(iter(rows.values()))
     names = {"truth": "truth", "cluster": "campaign", "stratum": STRATUM_COLUMN}
@@ -59,26 +66,30 @@ def save_tally(source: Source, by: Sequence[str], path: PathName) -> None:
     if shared.weight is not None:
         columns[WEIGHT_COLUMN] = pl.Series(shared.weight, nan_to_null=True)
     if groups := shared.labels.get("group"):
-        columns |= _group_columns(groups, by, source.by_period)
-    for name, own in rows.items():
-        if "verdict" in own.labels:
-            columns[f"{name}_verdict"] = as_series(own.labels["verdict"])
-        if own.score is not None:
-            columns[f"{name}_score"] = pl.Series(own.score, nan_to_null=True)
+        columns |= _make_group_columns(groups, by, source.by_period)
+    for name, filter_rows in rows.items():
+        if "verdict" in filter_rows.labels:
+            columns[f"{name}_verdict"] = as_series(filter_rows.labels["verdict"])
+        if filter_rows.score is not None:
+            columns[f"{name}_score"] = pl.Series(filter_rows.score, nan_to_null=True)
     table = pl.LazyFrame({**columns, "count": shared.copies})
-    # A class called "sum" must not stand last, where it would look like a total.
-    others = ~pl.col("truth").str.contains(f"(?i)^\\s*(?:{TOTAL.pattern})\\s*$").fill_null(True)
+    # A class called "sum" must not come last, where it would be read back as a totals row.
+    is_ordinary_label = ~pl.col("truth").str.contains(
+        f"(?i)^\\s*(?:{TOTAL.pattern})\\s*$"
+    ).fill_null(True)
     may_name_senders = bool(shared.labels.keys() & {"group", "cluster"})
     output = Output(path, TABLE_FORMATS, source.provenance.paths, private=may_name_senders)
-    output.write_table(table.group_by(pl.exclude("count")).sum().sort(others, pl.all()))
+    output.write_table(table.group_by(pl.exclude("count")).sum().sort(is_ordinary_label, pl.all()))
 
 
 def threshold_table(result: ClassifierResult) -> pl.DataFrame:
+    """Return the counts and rates at every threshold."""
     return pl.DataFrame(threshold_columns(result.ranking, result.settings.sign), nan_to_null=True)
 
 
 def save_thresholds(
     results: Sequence[ClassifierResult], path: PathName, inputs: Sequence[Path]
 ) -> None:
+    """Write all filters' threshold tables to one file, which must not be one of `inputs`."""
     tables = (threshold_table(r).select(pl.lit(r.name).alias("filter"), pl.all()) for r in results)
     Output(path, TABLE_FORMATS, inputs).write_table(pl.concat(tables).lazy())

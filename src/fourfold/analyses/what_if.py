@@ -1,4 +1,4 @@
-"""What would other scores for some rules do?"""
+"""The `what_if` option: simulate the effect of changing some rules' scores."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -17,8 +17,8 @@ from fourfold.sources.source import Source
 from fourfold.tally.rows import Rows, to_python_number
 
 
-def _hint(source: Source, name: str, settings: Settings) -> str:
-    """Where the filter's verdicts say that its threshold lies."""
+def _suggest_threshold(source: Source, name: str, settings: Settings) -> str:
+    """Return a sentence on the thresholds that fit the filter's verdicts, or an empty string."""
     if "verdict" not in source.filters[name] or settings.lower_is_spam:
         return ""
     rows = source.rows({name: ["verdict", "score"]})[name]
@@ -33,14 +33,17 @@ def _hint(source: Source, name: str, settings: Settings) -> str:
 
 
 def apply_score_changes(source: Source, settings: Settings) -> tuple[RescoredSource, Settings]:
-    """The source after the changes, and the settings with the threshold to judge it at."""
+    """Return the rescored source, and the settings with the threshold to evaluate it at.
+
+    Without an explicit threshold, the input must state the same one for every filter.
+    """
     changed = RescoredSource(source, settings.what_if or {})
     if settings.threshold is not None:
         return changed, settings
     [stated, *others] = {source.thresholds.get(name) for name in changed.filters}
     if stated is None or others:
         first, *rest = changed.filters
-        hint = "" if rest else _hint(source, first, settings)
+        hint = "" if rest else _suggest_threshold(source, first, settings)
         cause = f"nothing here states one threshold at which {format_list(changed.filters)} flags"
         raise InputError(
             cause, f"Give it with {format_option('threshold')}.{hint}", format_option("what_if")
@@ -48,19 +51,24 @@ def apply_score_changes(source: Source, settings: Settings) -> tuple[RescoredSou
     return changed, replace(settings, threshold=stated)
 
 
-def _effect(result: ClassifierResult, old: Rows, new: Rows) -> Effect:
+def _measure_effect(result: ClassifierResult, old: Rows, new: Rows) -> Effect:
+    """Count the verdicts that changed, and the messages that each rescored rule hits."""
     before, after = (result.resolver.outcomes(rows) for rows in (old, new))
     mass = np.nan_to_num(old.mass) * (before.verdict != DROPPED)
     kinds = classify_changes(before, after, result.classes.positive)
     assert old.hits
-    hit = dict(zip(old.hits.labels, mass @ old.hits.values, strict=True))
+    hits_by_rule = dict(zip(old.hits.labels, mass @ old.hits.values, strict=True))
     return Effect(
         {kind: to_python_number(np.sort(mass[rows]).sum()) for kind, rows in kinds.items()},
-        {rule: to_python_number(hit.get(rule, 0)) for rule in result.settings.what_if or ()},
+        {
+            rule: to_python_number(hits_by_rule.get(rule, 0))
+            for rule in result.settings.what_if or ()
+        },
     )
 
 
-def _on_the_edge(result: ClassifierResult, old: Rows, new: Rows) -> Iterator[Note]:
+def _rounding_notes(result: ClassifierResult, old: Rows, new: Rows) -> Iterator[Note]:
+    """Yield a note if the filter's rounding leaves some new scores too close to call."""
     product = find_configuration(result.name)
     if not product or product.decimals is None:
         return
@@ -77,15 +85,16 @@ def _on_the_edge(result: ClassifierResult, old: Rows, new: Rows) -> Iterator[Not
 def add_effects(
     source: RescoredSource, results: Mapping[str, ClassifierResult]
 ) -> tuple[dict[str, ClassifierResult], list[Note]]:
-    told, notes = {}, list[Note]()
+    """Return the results with the effect of the score changes attached, and any caveats."""
+    updated, notes = {}, list[Note]()
     for name, new in source.rows(source.filters).items():
         result, old = results[name], source.before[name]
-        told[name] = replace(
-            result, details=replace(result.details, effect=_effect(result, old, new))
+        updated[name] = replace(
+            result, details=replace(result.details, effect=_measure_effect(result, old, new))
         )
-        notes += _on_the_edge(result, old, new)
+        notes += _rounding_notes(result, old, new)
     text = (
         "Changes that were picked by looking at this mail will do less well on new mail. "
         '"fourfold tune --rules" allows for that.'
     )
-    return told, [*notes, Note("picked-here", text)]
+    return updated, [*notes, Note("picked-here", text)]

@@ -1,4 +1,4 @@
-"""All that the user named, whether tables, frames, logs or mail, opened as one source."""
+"""Open the user's tables, data frames, logs and mail, and combine them into one source."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -54,50 +54,61 @@ from fourfold.sources.tables.twins import ID
 def filter_by_period(
     tables: Sequence[LazyTable], period: Period, order: str | None
 ) -> tuple[list[LazyTable], list[Note]]:
-    shorter, kept, outside, undated = [], 0, 0, 0
+    """Return the tables restricted to `period`, and notes on the rows left out."""
+    filtered, kept, total, undated = [], 0, 0, 0
     for table in tables:
         column = find_date_column(table.header, format_option("since" if period.since else "until"))
-        found = table.distinct({"day": column}, ["day"])
-        counts = dict(found.select(pl.col("day").cast(pl.String), ROWS).iter_rows())
+        distinct = table.distinct({"day": column}, ["day"])
+        counts = dict(distinct.select(pl.col("day").cast(pl.String), ROWS).iter_rows())
         days = map_to_periods(counts, "day", order, partial(table.locate, column))
         inside = [text for text in counts if period.holds(days[text])]
-        shorter.append(table.on_days(column, inside))
+        filtered.append(table.on_days(column, inside))
         kept += sum(counts[text] for text in inside)
         undated += sum(count for text, count in counts.items() if not days[text])
-        outside += sum(counts.values())
+        total += sum(counts.values())
     place = ", ".join(table.name for table in tables)
-    return shorter, list(period.notes(kept, outside - kept - undated, undated, place))
+    return filtered, list(period.notes(kept, total - kept - undated, undated, place))
 
 
-def _inputs(plan: ReadPlan) -> Iterator[Input]:
+def _list_inputs(plan: ReadPlan) -> Iterator[Input]:
     data = [plan.data] if is_records(plan.data) else plan.data
-    if isinstance(data, Mapping):  # of names to tables, or of one table's columns
+    if isinstance(data, Mapping):  # It maps names to tables, or is a single table's columns.
         data = list(data.values()) if all(map(is_table, data.values())) else [data]
-    yield from (Input(each, has_named_columns=names_columns(plan)) for each in as_list(data))
+    yield from (Input(item, has_named_columns=names_columns(plan)) for item in as_list(data))
     yield from (Input(path, "ham") for path in plan.ham)
     yield from (Input(path, "spam") for path in plan.spam)
     yield from (Input(path, is_server=True) for path in plan.mailboxes)
 
 
-def _keep_to(period: Period, plan: ReadPlan, found: GatheredInputs) -> None:
-    found.available |= {capabilities.DATED, capabilities.DATES}
-    if any(table.header.find(SHEET_COLUMN) for table in found.tables):
+def _restrict_to_period(period: Period, plan: ReadPlan, gathered: GatheredInputs) -> None:
+    """Filter by date, in place, the tables that their reader has not already filtered."""
+    gathered.available |= {capabilities.DATED, capabilities.DATES}
+    if any(table.header.find(SHEET_COLUMN) for table in gathered.tables):
         raise sheet_conflict_error(format_option("since" if period.since else "until"))
-    if others := [at for at in range(len(found.tables)) if at not in found.dated]:
-        shorter, notes = filter_by_period(
-            [found.tables[at] for at in others], period, plan.date_order
+    if unfiltered := [
+        index for index in range(len(gathered.tables)) if index not in gathered.dated
+    ]:
+        filtered, notes = filter_by_period(
+            [gathered.tables[index] for index in unfiltered], period, plan.date_order
         )
-        for at, table in zip(others, shorter, strict=True):
-            found.tables[at] = table
-        found.notes += notes
+        for index, table in zip(unfiltered, filtered, strict=True):
+            gathered.tables[index] = table
+        gathered.notes += notes
 
 
-def _keyed(table: LazyTable, given: str, at: int) -> LazyTable:
-    return DerivedTable.renaming(table, {ID: resolve_key_name(given, table.header, is_ours=not at)})
+def _rename_key_column(table: LazyTable, id_option: str, position: int) -> LazyTable:
+    """Rename the key column to `ID`. Given OURS=THEIRS, only the first table prefers OURS."""
+    return DerivedTable.renaming(
+        table, {ID: resolve_key_name(id_option, table.header, is_ours=not position)}
+    )
 
 
-def _with_label_cells(table: LazyTable, plan: ReadPlan) -> LazyTable:
-    """An empty cell is then no label, while a row that finds no partner is still unknown."""
+def _normalize_multilabel_cells(table: LazyTable, plan: ReadPlan) -> LazyTable:
+    """Join list cells with the multilabel separator, and replace null text with empty strings.
+
+    An empty cell then means "no labels", while a row left unmatched by a later join stays null,
+    which means "unknown".
+    """
     if not (plan.multi_label and table.is_local):
         return table
     rows = table.lazy({name: name for name in table.header.names if name.strip()})
@@ -106,89 +117,108 @@ def _with_label_cells(table: LazyTable, plan: ReadPlan) -> LazyTable:
     return DerivedTable(table, rows.with_columns(pl.selectors.string().fill_null(""), joined_lists))
 
 
-def _stated(level: Literal["threshold", "limit"], tables: Sequence[LazyTable]) -> dict[str, float]:
-    stated = {x for t in tables if isinstance(t, CollectedTable) for x in t.survey.stated(level)}
-    how_many = Counter(name for name, _ in stated)
-    return {name: threshold for name, threshold in stated if how_many[name] == 1}
+def _find_stated_levels(
+    level: Literal["threshold", "limit"], tables: Sequence[LazyTable]
+) -> dict[str, float]:
+    """Return the threshold or limit of each filter whose mail or logs state exactly one."""
+    stated = {
+        pair
+        for table in tables
+        if isinstance(table, CollectedTable)
+        for pair in table.survey.stated(level)
+    }
+    n_values = Counter(name for name, _ in stated)
+    return {name: threshold for name, threshold in stated if n_values[name] == 1}
 
 
-def _label(found: GatheredInputs, gold: LazyTable, plan: ReadPlan, are_apart: bool) -> None:
-    # A diff counts messages and claims no rate, so to it a sheet is only labels.
-    if gold.header.find(SHEET_COLUMN) and not plan.takes_sheets_as_labels:
-        if found.truths:
+def _attach_ground_truth(
+    gathered: GatheredInputs, truth_table: LazyTable, plan: ReadPlan, are_apart: bool
+) -> None:
+    """Apply the `truth_from` table in place, as a review sheet or as plain labels."""
+    # `diff` estimates no rates, so it ignores a sheet's design and uses only its labels.
+    if truth_table.header.find(SHEET_COLUMN) and not plan.takes_sheets_as_labels:
+        if gathered.truths:
             raise sheet_conflict_error("taking truths from folders too")
-        found.tables, notes = apply_sheet_labels(gold, found.tables, plan, are_apart)
-        found.is_sample, found.accounts = True, 0
-    elif found.accounts and plan.is_measuring:
+        gathered.tables, notes = apply_sheet_labels(truth_table, gathered.tables, plan, are_apart)
+        gathered.is_sample, gathered.accounts = True, 0
+    elif gathered.accounts and plan.is_measuring:
         cause = "with a mail root, this takes a review sheet"
         raise InputError(cause, capabilities.CHECKED_LABELS.remedy, format_option("truth_from"))
     else:
-        if plan.id and gold.header.find(CHANGES_COLUMN):  # whose key is of our naming
+        if plan.id and truth_table.header.find(CHANGES_COLUMN):  # fourfold named this sheet's key.
             plan = replace(plan, id=f"{plan.id}={ID}")
-        found.tables, given, notes = truths.match_truth_table(found.tables, gold, plan, are_apart)
-        found.truths.append(given)
-    found.notes += notes
+        gathered.tables, ground_truth, notes = truths.match_truth_table(
+            gathered.tables, truth_table, plan, are_apart
+        )
+        gathered.truths.append(ground_truth)
+    gathered.notes += notes
 
 
-def _gather(plan: ReadPlan) -> GatheredInputs:
-    found = GatheredInputs()
-    make_period(plan)  # so that a bad date costs no waiting
+def _gather_inputs(plan: ReadPlan) -> GatheredInputs:
+    """Read every input, join the ground truth, and apply the date range."""
+    gathered = GatheredInputs()
+    make_period(plan)  # Reject an invalid date before the slow reading starts.
     inputs: dict[Reader, list[Input]] = {reader: [] for reader in READERS}
-    for each in _inputs(plan):
-        inputs[next(reader for reader in reversed(READERS) if reader.knows(each))].append(each)
-    for reader, its_own in inputs.items():
-        if its_own:
-            reader.read(its_own, plan, found)
-    if not found.tables:
+    for item in _list_inputs(plan):
+        inputs[next(reader for reader in reversed(READERS) if reader.knows(item))].append(item)
+    for reader, reader_inputs in inputs.items():
+        if reader_inputs:
+            reader.read(reader_inputs, plan, gathered)
+    if not gathered.tables:
         raise InputError("there is nothing to evaluate", "Name at least one file.")
-    opened = list(found.tables)
-    found.is_collected = isinstance(opened[0], CollectedTable)
-    found.thresholds, found.limits = _stated("threshold", opened), _stated("limit", opened)
-    found.tables = [_with_label_cells(table, plan) for table in found.tables]
-    are_apart = plan.joins_filters or bool(found.names)
+    opened = list(gathered.tables)
+    gathered.is_collected = isinstance(opened[0], CollectedTable)
+    gathered.thresholds, gathered.limits = (
+        _find_stated_levels("threshold", opened),
+        _find_stated_levels("limit", opened),
+    )
+    gathered.tables = [_normalize_multilabel_cells(table, plan) for table in gathered.tables]
+    are_apart = plan.joins_filters or bool(gathered.names)
     if plan.truth_from is not None:
         opened.append(open_truths(plan))
-        gold = _with_label_cells(opened[-1], plan)
-        _label(found, gold, plan, are_apart)
+        truth_table = _normalize_multilabel_cells(opened[-1], plan)
+        _attach_ground_truth(gathered, truth_table, plan, are_apart)
     elif plan.id:
-        found.tables = [_keyed(table, plan.id, at) for at, table in enumerate(found.tables)]
-    found.available.add(capabilities.KEYS)
+        gathered.tables = [
+            _rename_key_column(table, plan.id, index) for index, table in enumerate(gathered.tables)
+        ]
+    gathered.available.add(capabilities.KEYS)
     for table in opened:
-        found.paths += table.paths
-        found.available |= table.available
-    if found.truths:
+        gathered.paths += table.paths
+        gathered.available |= table.available
+    if gathered.truths:
         outgoing = [table.outgoing for table in opened if isinstance(table, CollectedTable)]
-        found.tables, notes = truths.join_truths(
-            found.tables, found.truths, plan, are_apart, outgoing
+        gathered.tables, notes = truths.join_truths(
+            gathered.tables, gathered.truths, plan, are_apart, outgoing
         )
-        found.notes += notes
+        gathered.notes += notes
     if period := make_period(plan):
-        _keep_to(period, plan, found)
-    return found
+        _restrict_to_period(period, plan, gathered)
+    return gathered
 
 
-def _describe(part: TablePart) -> Iterator[str]:
+def _describe_columns(part: TablePart) -> Iterator[str]:
+    """Return a clause such as "truth from label" for each role that has a column."""
     columns = part.columns
-    taken = {
+    by_role = {
         "truth": [columns.truth],
         "count": as_list(columns.count),
         "weight": as_list(columns.weight),
     }
-    taken |= {role: as_list(columns.slices.get(role)) for role in ("stratum", "cluster")}
+    by_role |= {role: as_list(columns.slices.get(role)) for role in ("stratum", "cluster")}
     for role in ("verdict", "score"):
-        taken[role] = [roles[role] for roles in columns.filters.values() if role in roles]
-    taken["score"] += (
-        c for own in columns.filters.values() for r, c in own.items() if r.startswith(OF_CLASS)
-    )
+        by_role[role] = [roles[role] for roles in columns.filters.values() if role in roles]
+    for roles in columns.filters.values():
+        by_role["score"] += [name for role, name in roles.items() if role.startswith(OF_CLASS)]
     return (
-        f"{role} from {_few([part.table.title(name) for name in taken[role]])}"
+        f"{role} from {_abbreviate_columns([part.table.title(name) for name in by_role[role]])}"
         for role in ("truth", "verdict", "score", "count", "weight", "stratum", "cluster")
-        if taken[role]
+        if by_role[role]
     )
 
 
-def _filter_names(parts: Sequence[TablePart]) -> list[str]:
-    """Each filter is named after its file, with the folder where that alone is not enough."""
+def _name_filters_by_file(parts: Sequence[TablePart]) -> list[str]:
+    """Name each filter after its file, adding the folder and extension if needed to be unique."""
     if not all(part.table.paths for part in parts):
         raise InputError("frames have no names of their own", "Give a mapping of names to frames.")
     paths = [Path(strip_compression_suffix(part.table.name)) for part in parts]
@@ -203,93 +233,102 @@ def _filter_names(parts: Sequence[TablePart]) -> list[str]:
     raise InputError("the same file is named twice", "Name each filter's file once.")
 
 
-def _for_one(table: LazyTable, every: Sequence[LazyTable], plan: ReadPlan) -> ReadPlan:
-    """Products name their columns as they like, so a file needs only its own of those named."""
-    own: dict[str, Any] = {}
-    if len(every) > 1:
+def _plan_for_table(table: LazyTable, tables: Sequence[LazyTable], plan: ReadPlan) -> ReadPlan:
+    """Return the plan with its verdict and score columns narrowed to those that `table` has.
+
+    Products name their columns differently, so each file needs only one of the given names.
+    """
+    overrides: dict[str, Any] = {}
+    if len(tables) > 1:
         for role in ("verdict", "score"):
             names = [str(name) for name in as_list(getattr(plan, role))]
             if len(names) > 1:
-                unknown = [name for name in names if not any(t.header.find(name) for t in every)]
-                its_own = list(filter(table.header.find, names))
-                # A misspelt name is reported by the file that is left without a column, if one is.
-                all_have_one = all(any(map(t.header.find, names)) for t in every)
+                unknown = [name for name in names if not any(t.header.find(name) for t in tables)]
+                present = list(filter(table.header.find, names))
+                # Keep unknown names so that a typo is reported, by a file with no match if any.
+                all_have_one = all(any(map(t.header.find, names)) for t in tables)
                 if all_have_one:
-                    own[role] = its_own + unknown
+                    overrides[role] = present + unknown
                 else:
-                    own[role] = its_own or unknown or names
-    return replace(plan, **own)
+                    overrides[role] = present or unknown or names
+    return replace(plan, **overrides)
 
 
-def _parts(found: GatheredInputs, plan: ReadPlan) -> Iterator[TablePart]:
+def _make_parts(gathered: GatheredInputs, plan: ReadPlan) -> Iterator[TablePart]:
+    """Yield each table with its column roles resolved, and add any notes to `gathered`."""
     if plan.truth_from is not None:
-        plan = replace(plan, truth="truth")  # it named the column in that table
-    for table in found.tables:
+        plan = replace(plan, truth="truth")  # The option named a column of the truth table.
+    for table in gathered.tables:
         with explain_column_errors(table):
-            part = TablePart(table, find_columns(table.header, _for_one(table, found.tables, plan)))
-        part, notes = detect_design_columns(part, plan, is_sample=found.is_sample)
+            part = TablePart(
+                table, find_columns(table.header, _plan_for_table(table, gathered.tables, plan))
+            )
+        part, notes = detect_design_columns(part, plan, is_sample=gathered.is_sample)
         if plan.is_measuring:
             notes += (*unused_column_notes(part, plan), *header_notes(part.columns))
-        column, more = find_filter_column(part)
-        found.notes += (note for note in notes + more if note not in found.notes)
+        column, filter_notes = find_filter_column(part)
+        gathered.notes += (note for note in notes + filter_notes if note not in gathered.notes)
         if column:
             part, notes = pivot_long_table(part, column, plan)
-            found.notes += notes
-            found.available.add(capabilities.KEYS)
+            gathered.notes += notes
+            gathered.available.add(capabilities.KEYS)
         yield part
 
 
 def open_tables(plan: ReadPlan) -> Source:
-    found = _gather(plan)
-    names = ", ".join(dict.fromkeys(table.name for table in found.tables))
+    """Open all the inputs in the plan as one source."""
+    gathered = _gather_inputs(plan)
+    names = ", ".join(dict.fromkeys(table.name for table in gathered.tables))
     if (
         plan.truth is None
         or plan.truth_from is not None
         or normalize_name(plan.truth) == "truth"
-        or not found.truths
+        or not gathered.truths
     ):
-        found.available.add(capabilities.FOLDERS)
-    if sheets := [table for table in found.tables if table.header.find(SHEET_COLUMN)]:
-        if len(sheets) < len(found.tables):
+        gathered.available.add(capabilities.FOLDERS)
+    if sheets := [table for table in gathered.tables if table.header.find(SHEET_COLUMN)]:
+        if len(sheets) < len(gathered.tables):
             raise sheet_conflict_error("adding other rows")
         return SheetSource(
-            sheets, plan, Provenance(names, tuple(found.paths)), frozenset(found.available)
+            sheets, plan, Provenance(names, tuple(gathered.paths)), frozenset(gathered.available)
         )
     if plan.is_blind:
-        found.tables = [truths.hide_truth(table, plan) for table in found.tables]
+        gathered.tables = [truths.hide_truth(table, plan) for table in gathered.tables]
         plan = replace(plan, strata=None)
     elif plan.labels_role == "optional" and plan.truth_from is None:
-        found.tables = [truths.ensure_truth_column(table, plan.truth) for table in found.tables]
-    parts = list(_parts(found, plan))
+        gathered.tables = [
+            truths.ensure_truth_column(table, plan.truth) for table in gathered.tables
+        ]
+    parts = list(_make_parts(gathered, plan))
     named_by_us = (
-        plan.labels_role in ("hidden", "optional") or found.is_collected or found.is_sample
+        plan.labels_role in ("hidden", "optional") or gathered.is_collected or gathered.is_sample
     )
-    taken = (clause for part in parts[:3] for clause in _describe(part))
+    column_clauses = (clause for part in parts[:3] for clause in _describe_columns(part))
     if named_by_us:
         description = names
     else:
-        description = "; ".join([names, *dict.fromkeys(taken)])
-    # To be compared, tables of one filter each are different filters on the same messages.
-    one_each = len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts)
-    if one_each and (plan.joins_filters or found.names):
+        description = "; ".join([names, *dict.fromkeys(column_clauses)])
+    # In a comparison, single-filter tables hold different filters' results on the same messages.
+    has_one_filter_each = len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts)
+    if has_one_filter_each and (plan.joins_filters or gathered.names):
         part, notes = join_filter_tables(
-            dict(zip(found.names or _filter_names(parts), parts, strict=True)), plan
+            dict(zip(gathered.names or _name_filters_by_file(parts), parts, strict=True)), plan
         )
-        parts, found.notes = [part], found.notes + notes
+        parts, gathered.notes = [part], gathered.notes + notes
     has_clusters = any("cluster" in part.columns.slices for part in parts)
-    is_open = plan.cluster is None and not (has_clusters or found.is_sample)
-    if plan.is_measuring and is_open:
+    may_infer_clusters = plan.cluster is None and not (has_clusters or gathered.is_sample)
+    if plan.is_measuring and may_infer_clusters:
         parts, notes = cluster_repeated_ids(parts)
-        found.notes += notes
-    found.notes += check_folder_labels(parts, plan, found)
-    provenance = Provenance(description, tuple(found.paths), tuple(found.notes))
-    source = TableSource(parts, provenance, frozenset(found.available), found.accounts)
-    source.thresholds, source.limits = found.thresholds, found.limits
-    if found.is_sample:
+        gathered.notes += notes
+    gathered.notes += check_folder_labels(parts, plan, gathered)
+    provenance = Provenance(description, tuple(gathered.paths), tuple(gathered.notes))
+    source = TableSource(parts, provenance, frozenset(gathered.available), gathered.accounts)
+    source.thresholds, source.limits = gathered.thresholds, gathered.limits
+    if gathered.is_sample:
         source.drawn_by_us, source.available = True, source.available - {capabilities.PLAIN_ROWS}
     return source
 
 
-def _few(columns: Sequence[str]) -> str:
-    """Of many, the filters' names tell the rest."""
+def _abbreviate_columns(columns: Sequence[str]) -> str:
+    """List one or two columns in full, and only the first of more."""
     return format_list(columns, 1 if len(columns) > 2 else 2)

@@ -1,4 +1,4 @@
-"""What every kind of input offers."""
+"""The interface that every kind of input implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -19,19 +19,19 @@ from fourfold.tally.tally import Tally
 if TYPE_CHECKING:
     import polars as pl
 
-RolesByFilter = Mapping[str, Sequence[str]]  # for some filters, some of their roles
+RolesByFilter = Mapping[str, Sequence[str]]  # maps a filter's name to its roles
 Renaming = Callable[[Sequence[Label]], Mapping[Label, Label]]
 ONLY_FILTER = "filter"
-SHEET_COLUMN = "fourfold_code"  # what marks a review sheet
-CHANGES_COLUMN = "fourfold_use"  # and the sheet of a diff
-WEIGHT_COLUMN, STRATUM_COLUMN = "fourfold_weight", "fourfold_stratum"  # taken without asking
-OF_CLASS = "class:"  # with its label, the role of one class's scores
+SHEET_COLUMN = "fourfold_code"  # the column that identifies a review sheet
+CHANGES_COLUMN = "fourfold_use"  # the column that identifies a sheet written by `diff`
+WEIGHT_COLUMN, STRATUM_COLUMN = "fourfold_weight", "fourfold_stratum"  # used automatically
+OF_CLASS = "class:"  # followed by a label, the role of that class's score column
 OF_ROWS = frozenset({capabilities.RESULTS, capabilities.ROWS, capabilities.PLAIN_ROWS})
 
 
 @dataclass(frozen=True)
 class Provenance:
-    """What a result keeps of its input: its name in words, its paths, and remarks on it."""
+    """Where a result's data came from: a description, the paths read, and notes on the input."""
 
     description: str = ""
     paths: tuple[Path, ...] = ()
@@ -44,84 +44,95 @@ class Provenance:
 
 
 def has_class_scores(roles: Iterable[str]) -> bool:
+    """Return whether the roles include per-class scores."""
     return any(role.startswith(OF_CLASS) for role in roles)
 
 
 class ExtraColumns(Enum):
-    """What to fetch beside single rows."""
+    """Which additional columns `Source.batches` returns with the rows."""
 
     RULES = auto()
-    IDENTITY = auto()  # the rules too
-    BLINDED = auto()  # all that a reviewer may see
-    TRACE = auto()  # the identity, with the id as it was given, and where it was filed
+    IDENTITY = auto()  # the id and descriptive columns, and the rules
+    BLINDED = auto()  # the columns that a blinded reviewer may see
+    TRACE = auto()  # the identifying columns, the original id, and the folder
     ALL = auto()
-    HINT = auto()  # of the rows that a reviewer could get, only the "hint" at their truth
+    HINT = auto()  # only the "hint" at the ground truth, for rows that can be sampled
 
 
 class Source(ABC):
+    """An opened input, which supplies the ground truth and each filter's predictions.
+
+    A filter's "roles" are the kinds of column that it has, such as "verdict" and "score".
+    """
+
     filters: RolesByFilter  # each filter's roles: "verdict", "score" or both
     provenance = Provenance()
-    available: Capabilities  # what options can apply to
-    drawn_by_us = False  # whether its weights and strata are fourfold's own, and so complete
+    available: Capabilities  # determines which options apply
+    drawn_by_us = False  # whether fourfold drew the sample, so that its design is complete
     with_rules: Sequence[str] = ()  # the filters that also have the role "rules"
-    with_forced: Sequence[str] = ()  # and those that have "forced": verdicts that no score gave
-    thresholds: Mapping[str, float] = {}  # of the filters whose headers or logs state just one
-    limits: Mapping[str, float] = {}  # likewise, the level from which they surely flag
-    breakdown: str | None = None  # the name of what its groups go by, where that has one
-    by_period: Sequence[bool] = ()  # for each column that its groups go by
+    with_forced: Sequence[str] = ()  # the filters with "forced" verdicts, not based on a score
+    thresholds: Mapping[str, float] = {}  # by filter, if its headers or logs state exactly one
+    limits: Mapping[str, float] = {}  # likewise, the score from which a filter always flags
+    breakdown: str | None = None  # the name of the grouping variable, if it has one
+    by_period: Sequence[bool] = ()  # whether each grouping column is a time period
     has_unweighted_strata = False
-    has_sets = False  # of labels, even without a separator
-    accounts = 0  # of a mail server, whose rows have no truth but say where they were filed
+    has_sets = False  # whether cells hold sets of labels, even without a separator
+    accounts = 0  # the number of mail server accounts, whose rows have a folder but no truth
 
     @property
     def is_wide(self) -> bool:
-        """Whether its rows have a column for each class."""
+        """Whether the rows have one column per class: label sets or per-class scores."""
         return self.has_sets or any(map(has_class_scores, self.filters.values()))
 
     @abstractmethod
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
-        """Some filters in some of their roles, aligned row by row. Identical rows may be one."""
+        """Return the requested roles of each filter, aligned by row. Duplicates may be merged."""
 
     def rows_apart(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
-        """Each filter by itself, since their distinct rows together can be all the messages."""
+        """Yield each filter's name and rows, without aligning the filters.
+
+        This saves memory: aligned rows merge only where they are identical for every filter.
+        """
         return ((name, self.rows({name: roles})[name]) for name, roles in wanted.items())
 
     def notes_on_reading(self) -> Iterator[Note]:
-        """What shows only once its rows have been read."""
+        """Yield the notes that are known only after the rows have been read."""
         yield from ()
 
     def tally(self, rows: Rows) -> Tally:
         return Tally.of(rows)
 
     def rule_points(self, name: str) -> dict[str, tuple[float, float]]:
-        """The least and the most points of each of a filter's rules, where it states them."""
+        """Return the lowest and highest score of each of a filter's rules, where stated."""
         return {}
 
     def review_of(self, name: str) -> ReviewDesign | None:
-        """What a review sheet of that filter's own verdicts says of the whole stream."""
+        """Return the sampling design if this is a review sheet of that filter's own verdicts."""
         return None
 
     def batches(
         self, wanted: RolesByFilter, beside: ExtraColumns
     ) -> Iterator[tuple["pl.DataFrame", dict[str, Rows]]]:
-        """Every single row in order, a batch at a time, beside other columns as text."""
+        """Yield the unmerged rows in order, in batches, each with its extra columns as text."""
         remedy = f"Give a table as {format_option('data')}."
         raise InputError("only rows of a table can be listed", remedy, format_option("mistakes"))
 
     def table(self, rename: Renaming | None = None) -> "pl.LazyFrame":
-        """All that was read, as a results table, perhaps with new names for some labels."""
+        """Return the whole input as a results table, with labels renamed by `rename` if given."""
         raise InputError("there is nothing to extract", "Name at least one file.")
 
     def locate(self, name: str, role: str, label: Label) -> str:
-        """The place where a filter's truths or verdicts first hold a label."""
+        """Return where `label` first occurs in a filter's truths or verdicts, for an error."""
         return self.provenance.description
 
     def require(self, need: Capability, what: str) -> None:
+        """Raise InputError, saying that `what` does not apply, if a capability is missing."""
         if unmet := need.unmet(self.available):
             raise InputError(f"{what} does not apply: {unmet.when_missing}", unmet.remedy)
 
     @contextmanager
     def placing_errors(self, name: str) -> Iterator[None]:
+        """Convert a LabelError raised in the block to an InputError with the label's location."""
         try:
             yield
         except LabelError as error:
@@ -130,7 +141,7 @@ class Source(ABC):
 
 
 class DerivedSource(Source):
-    """Another source, with its rows changed."""
+    """The base class of sources that wrap another source and transform its rows."""
 
     def __init__(self, source: Source) -> None:
         self._source, self.provenance, self.available = source, source.provenance, source.available

@@ -1,1 +1,1 @@
-"""What does this vendor's figure mean, and can it be true?"""
+"""The `audit` command: work out what a vendor's published figures mean, and if they can be true."""

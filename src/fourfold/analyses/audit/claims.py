@@ -1,4 +1,4 @@
-"""One vendor's published figures, and the tables that fit them."""
+"""A vendor's published figures, and the confusion matrices that are consistent with them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -22,7 +22,7 @@ from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
 
 Range = tuple[float, float]
 CountRange = tuple[int, int | None]
-_OF_GOOD_MAIL = {*FALSE_POSITIVE_RATES, "specificity", "ppv"}
+_FALSE_POSITIVE_METRICS = {*FALSE_POSITIVE_RATES, "specificity", "ppv"}
 RATES = ("sensitivity", *FALSE_POSITIVE_RATES)
 COUNTS = {"spam_count": "spam", "ham_count": "ham", "message_count": "total"}
 COUNTS |= {cell: cell for cell in ("tp", "fp", "fn")}
@@ -30,9 +30,10 @@ COUNTS |= {cell: cell for cell in ("tp", "fp", "fn")}
 
 @dataclass(frozen=True)
 class Reading:
-    """The least and the most that each count and rate can be. None is no limit, or not known.
+    """The range of each count and rate under one interpretation of the figures.
 
-    `intervals` adds the uncertainty of a sample of that size to the rounding.
+    None means unbounded or unknown. The ranges reflect only the rounding of the figures;
+    `intervals` adds sampling uncertainty.
     """
 
     consistent: bool
@@ -48,6 +49,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class VendorClaims:
+    """The figures that one vendor published. `fp_rate` is a false positive rate left undefined."""
+
     claims: tuple[Bound, ...]
     fp_rate: str | None  # as printed, with its relation, such as "=0.3%" or "<0.1%"
     counts: Mapping[str, int]  # by cell, or "spam", "ham" and "total"
@@ -63,6 +66,7 @@ class VendorClaims:
         prevalence: object,
         level: float,
     ) -> "VendorClaims":
+        """Parse the figures, and derive any class totals that the counts imply."""
         known = {
             COUNTS[name]: parsers.parse_whole_number(count, format_option(name))
             for name, count in counts.items()
@@ -85,14 +89,16 @@ class VendorClaims:
             share = None
         else:
             share = Bound.parse(f"prevalence={prevalence}", format_option("prevalence"))
-        brochure = cls(bounds, rate, known, share, level)
-        _ = brochure.consistent  # so that a bad figure is refused here
-        return brochure
+        vendor = cls(bounds, rate, known, share, level)
+        _ = vendor.consistent  # Evaluate it now, so that a bad figure raises here.
+        return vendor
 
     def meaning(self, key: str) -> Bound:
+        """Return `fp_rate` interpreted as the metric named `key`."""
         return Bound.parse(f"{key}{self.fp_rate}", format_option("fp_rate"))
 
     def possible_meanings(self) -> list[Bound]:
+        """Return the interpretations of `fp_rate` that fit the other figures."""
         return [self.meaning(key) for key, reading in self.readings.items() if reading.consistent]
 
     @property
@@ -104,26 +110,28 @@ class VendorClaims:
         return float(self.prevalence.figure)
 
     def limits(self) -> Iterator[Limit]:
+        """Yield the constraints that the figures place on the confusion matrix."""
         for claim in self.claims:
             yield from claims.ratio_limits(claim.measure, *claims.printed_range(claim))
         for quantity, count in self.counts.items():
             yield from claims.count_limits(quantity, count, count)
         if share := self.prevalence:
-            # Beside counts it must be a rounded figure; without them it is the mix to convert at.
+            # With counts, the prevalence is a rounded figure. Without them it is taken as exact.
             exact = Fraction(share.figure), Fraction(share.figure)
             span = claims.printed_range(share) if self.counts else exact
             yield from claims.ratio_limits(share.measure, *span)
 
-    def _fit(self, key: str | None = None) -> FeasibleTables | None:
+    def _find_tables(self, key: str | None = None) -> FeasibleTables | None:
+        """Return the matrices that fit the figures, with `fp_rate` taken as `key`, or None."""
         if key:
-            brochure = replace(self, claims=(*self.claims, self.meaning(key)))
+            vendor = replace(self, claims=(*self.claims, self.meaning(key)))
         else:
-            brochure = self
+            vendor = self
         return claims.find_feasible_tables(
-            list(brochure.limits()), self.counts.get("spam"), self.counts.get("ham")
+            list(vendor.limits()), self.counts.get("spam"), self.counts.get("ham")
         )
 
-    def _reading(self, fit: FeasibleTables | None) -> Reading:
+    def _make_reading(self, fit: FeasibleTables | None) -> Reading:
         if fit is None:
             return Reading(consistent=False)
         rates = {key: None if (r := fit.rate(find_measure(key))) == (0, 1) else r for key in RATES}
@@ -131,10 +139,11 @@ class VendorClaims:
         if not self.counts:
             return Reading(True, rates=rates, lost_per_10000=lost)
         tp, fp, fn, tn = ranges = [fit.count(cell) for cell in BinaryConfusion._fields]
-        intervals = dict(self._intervals(ranges))
+        intervals = dict(self._sampling_intervals(ranges))
         return Reading(True, tp, fp, fn, tn, fit.count("total"), rates, lost, intervals)
 
-    def _intervals(self, ranges: Sequence[CountRange]) -> Iterator[tuple[str, Range]]:
+    def _sampling_intervals(self, ranges: Sequence[CountRange]) -> Iterator[tuple[str, Range]]:
+        """Yield each rate's widest Clopper-Pearson interval over the best and worst matrices."""
         tp, fp, fn, tn = ((low, float("nan") if high is None else high) for low, high in ranges)
         extremes = (
             BinaryConfusion(tp[0], fp[1], fn[1], tn[0]),
@@ -149,29 +158,35 @@ class VendorClaims:
 
     @cached_property
     def as_stated(self) -> Reading:
-        """What fits the figures whose meaning is known."""
-        return self._reading(self._fit())
+        """The reading that uses only the unambiguous figures, without `fp_rate`."""
+        return self._make_reading(self._find_tables())
 
     @cached_property
     def readings(self) -> dict[str, Reading]:
+        """One reading for each possible definition of `fp_rate`."""
         keys = FALSE_POSITIVE_RATES if self.fp_rate else ()
-        return {key: self._reading(self._fit(key)) for key in keys}
+        return {key: self._make_reading(self._find_tables(key)) for key in keys}
 
     @property
     def consistent(self) -> bool:
         return any(reading.consistent for reading in self.readings.values() or [self.as_stated])
 
     def can_be_true(self) -> bool:
-        return any(self._fit(key) for key in (FALSE_POSITIVE_RATES if self.fp_rate else [None]))
+        """Return whether any confusion matrix fits. This is cheaper than `consistent`."""
+        return any(
+            self._find_tables(key) for key in (FALSE_POSITIVE_RATES if self.fp_rate else [None])
+        )
 
     @cached_property
     def conflict(self) -> list[str]:
-        """Figures that cannot all be true, none of which can be spared."""
+        """A minimal subset of the figures that cannot all be true, or an empty list."""
         if self.consistent:
             return []
+        # Drop each figure in turn, and keep it dropped if the rest still conflict.
         core = self
         for spared in ({"fp_rate": None}, {"prevalence": None}):
-            core = core if (fewer := replace(core, **spared)).can_be_true() else fewer  # type: ignore[arg-type]
+            fewer = replace(core, **spared)  # type: ignore[arg-type]
+            core = core if fewer.can_be_true() else fewer
         for claim in self.claims:
             fewer = replace(core, claims=tuple(c for c in core.claims if c is not claim))
             core = core if fewer.can_be_true() else fewer
@@ -181,6 +196,7 @@ class VendorClaims:
         return core.figures()
 
     def figures(self) -> list[str]:
+        """Return each published figure as text."""
         figures = [str(claim) for claim in (*self.claims, self.prevalence) if claim]
         if self.fp_rate:
             figures.append(f"fp-rate{self.fp_rate}")
@@ -191,7 +207,10 @@ class VendorClaims:
         ]
 
     def least_shown(self) -> float | None:
-        """The lowest rate that its test could show, if a false-positive rate is claimed below."""
+        """Return the lowest false positive rate that the vendor's test size could certify.
+
+        Return None unless the vendor claims a lower one.
+        """
         counts = self.counts
         has_both = {"spam", "ham"} <= counts.keys()
         total = counts["spam"] + counts["ham"] if has_both else counts.get("total")
@@ -204,7 +223,7 @@ class VendorClaims:
         return None
 
     def commands(self) -> Iterator[str]:
-        """What the vendor would have to add for the figures to mean one thing."""
+        """Yield the questions that the vendor must answer to make the figures unambiguous."""
         if not self.consistent:
             return
         if len(self.possible_meanings()) > 1:
@@ -212,12 +231,13 @@ class VendorClaims:
         if self.as_stated.rates["sensitivity"] is None:
             yield "What share of the spam did it catch in the same test?"
         claimed = {claim.measure.key for claim in self.claims}
-        if not (self.fp_rate or "fp" in self.counts or claimed & _OF_GOOD_MAIL):
+        if not (self.fp_rate or "fp" in self.counts or claimed & _FALSE_POSITIVE_METRICS):
             yield "How much good mail did it lose in the same test?"
         if not {"spam", "ham"} <= self.counts.keys():
             yield "How many spam and how many good messages were in the test?"
 
     def as_given(self) -> dict[str, Any]:
+        """Return the figures as option values, to record in the result."""
         return {
             "claim": list(map(str, self.claims)),
             "fp_rate": self.fp_rate and self.fp_rate.removeprefix("="),
@@ -227,6 +247,7 @@ class VendorClaims:
         }
 
     def entry(self) -> dict[str, Any]:
+        """Return this vendor's entry in the JSON output."""
         return {
             "consistent": self.consistent,
             "conflict": self.conflict,
@@ -247,6 +268,7 @@ class VendorClaims:
 
 
 def add_relation(figure: str) -> str:
+    """Prefix a figure with "=" unless it already starts with a relation."""
     figure = figure.strip()
     if figure.startswith(("<", ">", "=", "≤", "≥")):
         return figure
@@ -256,10 +278,11 @@ def add_relation(figure: str) -> str:
 def read_vendor_claims(
     path: PathName, settings: Settings
 ) -> tuple[dict[str, VendorClaims], Provenance]:
+    """Read a table of vendors, and return each one's claims and the table's provenance."""
     from fourfold.sources.vendors import read_vendors
 
     vendors, provenance, read_as = read_vendors(path, settings.sheet, settings.encoding)
-    brochures, available = {}, set(read_as)
+    claims_by_vendor, available = {}, set(read_as)
     for name, (place, cells) in vendors.items():
         fp_rate, meaning = cells.pop("fp_rate", None), cells.pop("definition", None)
         prevalence = cells.pop("prevalence", None)
@@ -275,10 +298,10 @@ def read_vendor_claims(
             if not prevalence and counts.keys() <= {"message_count"}:
                 available.add(capabilities.MIX)
                 prevalence = settings.given.get("prevalence")
-            brochures[name] = VendorClaims.parse(
+            claims_by_vendor[name] = VendorClaims.parse(
                 figures, fp_rate, counts, prevalence, settings.level
             )
         except InputError as error:
             raise InputError(error.cause, error.remedy, place) from None
     check_options_apply(settings, available)
-    return brochures, provenance
+    return claims_by_vendor, provenance

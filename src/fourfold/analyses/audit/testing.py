@@ -1,4 +1,4 @@
-"""Vendors' figures, by themselves and against the user's own results."""
+"""Check vendors' figures for consistency, and test them against the user's own results."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -20,76 +20,80 @@ from fourfold.sources.source import Provenance
 from fourfold.stats.bounds import Bound
 from fourfold.stats.claims import printed_range
 
-_SUPPORT = {"met": "supported", "missed": "contradicted", "not shown": "too few to tell"}
+_OUTCOME_NAMES = {"met": "supported", "missed": "contradicted", "not shown": "too few to tell"}
 
 
 @dataclass(frozen=True)
 class ClaimTest:
-    """A claim held against the user's own results. Doing better than it supports it."""
+    """A vendor's claim tested on the user's results. A better result counts as support."""
 
     claim: str
     measure: str
-    worst: float  # what the claim could stand for, at worst
+    worst: float  # the least favourable value that the claim could stand for
     outcome: str
     value: float | None
     low: float | None
     high: float | None
-    because: str | None = None  # why it cannot be told, where more mail would not mend that
+    because: str | None = None  # why it is undecided, if a larger sample would not help
 
 
-def _trials(
-    own: ClassifierResult, claims: Sequence[Bound], blocked_by: Note | None
+def _test_claims(
+    result: ClassifierResult, claims: Sequence[Bound], blocked_by: Note | None
 ) -> Iterator[ClaimTest]:
+    """Test each claim at the least favourable value that rounds to its printed figure."""
     for claim in claims:
         low, high = printed_range(claim)
         is_ceiling = claim.measure.better == "lower"
         if claim.measure.better and (figure := high if is_ceiling else low) is not None:
-            at_worst = replace(
+            weakest_claim = replace(
                 claim, relation="<" if is_ceiling else ">", figure=Decimal(float(figure))
             )
-            held, ours = check_requirement(own, at_worst), own[claim.measure.key]
+            check, estimate = check_requirement(result, weakest_claim), result[claim.measure.key]
             is_absolute = claim.relation == "=" and claim.figure == (0 if is_ceiling else 1)
-            if is_absolute and ours.value not in (None, claim.figure):
-                # Rounding must not turn errors that were seen into "none".
-                held = replace(held, outcome="missed", because=None)
-            [held] = fail_if_blocked([held], blocked_by)
-            figures = ours.value, ours.low, ours.high
-            outcome = _SUPPORT[held.outcome]
+            if is_absolute and estimate.value not in (None, claim.figure):
+                # Rounding must not turn observed errors into a claim of none.
+                check = replace(check, outcome="missed", because=None)
+            [check] = fail_if_blocked([check], blocked_by)
+            figures = estimate.value, estimate.low, estimate.high
+            outcome = _OUTCOME_NAMES[check.outcome]
             yield ClaimTest(
-                str(claim), held.measure, float(figure), outcome, *figures, held.because
+                str(claim), check.measure, float(figure), outcome, *figures, check.because
             )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AuditFindings(Findings):
+    """One vendor's claims (`brochure`), and any result of the user (`own`) to test them on."""
+
     brochure: VendorClaims
     own: ClassifierResult | None = None
 
     @cached_property
-    def _stated(self) -> list[ClaimTest]:
+    def _stated_tests(self) -> list[ClaimTest]:
         if not self.own:
             return []
-        return list(_trials(self.own, self.brochure.claims, self.blocked_by))
+        return list(_test_claims(self.own, self.brochure.claims, self.blocked_by))
 
     @cached_property
-    def _meant(self) -> list[ClaimTest]:
+    def _interpreted_tests(self) -> list[ClaimTest]:
         meanings = self.brochure.possible_meanings()
         if not self.own:
             return []
-        return list(_trials(self.own, meanings, self.blocked_by))
+        return list(_test_claims(self.own, meanings, self.blocked_by))
 
     @property
     def trials(self) -> list[ClaimTest]:
-        return self._stated + self._meant
+        """The tests of the stated claims, and of each interpretation of an ambiguous rate."""
+        return self._stated_tests + self._interpreted_tests
 
     @property
     def contradicted(self) -> list[ClaimTest]:
-        """A rate of unknown meaning is contradicted only if it is so in every meaning."""
-        stated, meant = (
+        """The contradicted claims. An ambiguous rate counts only if every interpretation fails."""
+        stated, interpreted = (
             [trial for trial in trials if trial.outcome == "contradicted"]
-            for trials in (self._stated, self._meant)
+            for trials in (self._stated_tests, self._interpreted_tests)
         )
-        return stated + meant if meant == self._meant else stated
+        return stated + interpreted if interpreted == self._interpreted_tests else stated
 
     @property
     def answer_is_no(self) -> bool:
@@ -111,6 +115,8 @@ class AuditFindings(Findings):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class VendorFindings(Findings):
+    """The claims of several vendors, by name."""
+
     vendors: Mapping[str, VendorClaims]
 
     @property
@@ -121,10 +127,15 @@ class VendorFindings(Findings):
         return {"vendors": {name: vendor.entry() for name, vendor in self.vendors.items()}}
 
     def records(self) -> list[dict[str, object]]:
-        return [{"vendor": n, **row} for n, v in self.vendors.items() for row in v.records()]
+        return [
+            {"vendor": name, **row}
+            for name, vendor in self.vendors.items()
+            for row in vendor.records()
+        ]
 
 
 def audit(settings: Settings) -> AuditFindings | VendorFindings:
+    """Audit one vendor's claims, or a table of vendors."""
     counts = {name: getattr(settings, name) for name in COUNTS}
     has_results = any(
         x is not None for x in (settings.data, settings.truth, *settings.ham, *settings.spam)
@@ -136,21 +147,21 @@ def audit(settings: Settings) -> AuditFindings | VendorFindings:
         vendors, provenance = read_vendor_claims(settings.vendors, settings)
         given = {name: brochure.as_given() for name, brochure in vendors.items()}
         return VendorFindings(vendors=vendors, provenance=provenance, settings_used=given)
-    share = settings.given.get("prevalence")  # as printed: its digits matter
+    share = settings.given.get("prevalence")  # Use the text, whose digits give its precision.
     brochure = VendorClaims.parse(settings.claim, settings.fp_rate, counts, share, settings.level)
     if has_results:
-        # Claims that move with the share of spam are tried at the vendor's, where it is known.
+        # Metrics that depend on prevalence are tested at the vendor's prevalence, if it is known.
         report = measure_one_filter(
             replace(settings, prevalence=brochure.spam_share), capabilities.MIX
         )
-        own, provenance = report.results[0], report.provenance
+        result, provenance = report.results[0], report.provenance
     else:
         if brochure.counts:
             available = {capabilities.MIX, capabilities.SIZES}
         else:
             available = {capabilities.MIX}
         check_options_apply(settings, available)
-        own, provenance = None, Provenance()
+        result, provenance = None, Provenance()
     return AuditFindings(
-        brochure=brochure, own=own, provenance=provenance, settings_used=brochure.as_given()
+        brochure=brochure, own=result, provenance=provenance, settings_used=brochure.as_given()
     )

@@ -1,1 +1,1 @@
-"""Is this filter really better than that one?"""
+"""The `compare` command: paired comparison of filters on the same messages."""

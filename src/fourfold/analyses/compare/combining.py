@@ -1,4 +1,4 @@
-"""One more filter, which flags what any, or all, of the others flag."""
+"""Combine filters into one that flags a message if any, or all, of them do."""
 
 from dataclasses import dataclass, replace
 
@@ -18,9 +18,11 @@ from fourfold.tally.tally import Tally
 
 @dataclass(frozen=True)
 class Combined:
-    """Against the `first` filter, "any" mends misses and adds false positives; "all" the reverse.
+    """How a combined filter's errors differ from those of the `first` filter.
 
-    `share_mended` is of the first filter's errors of that kind.
+    Combining with "any" fixes false negatives (`mended`) and adds false positives (`added`); "all"
+    does the reverse. `share_mended` is the fraction of the first filter's errors of that kind that
+    were fixed.
     """
 
     filter: str
@@ -30,8 +32,8 @@ class Combined:
     share_mended: Estimate
 
 
-def _flags(name: str, result: ClassifierResult, rows: Rows) -> tuple[Mask, Mask]:
-    """The rows that it flags, and those that count."""
+def _flagged_and_kept(name: str, result: ClassifierResult, rows: Rows) -> tuple[Mask, Mask]:
+    """Return masks of the rows that a filter flags, and of the rows that are evaluated."""
     place, classes = format_option("combine"), result.classes
     if classes.positive is None or len(classes.names) != 2 or classes.several:
         cause = "filters can be combined only where there are two classes, and one is positive"
@@ -45,7 +47,8 @@ def _flags(name: str, result: ClassifierResult, rows: Rows) -> tuple[Mask, Mask]
     return outcomes.verdict == classes.positive, outcomes.kept
 
 
-def _measured_like(first: ClassifierResult, name: str, rows: Rows) -> ClassifierResult:
+def _evaluate_combined(first: ClassifierResult, name: str, rows: Rows) -> ClassifierResult:
+    """Evaluate the combined verdicts with the settings and classes of `first`."""
     positive = first.classes.positive or 0
     meanings = dict(
         zip(rows.labels["verdict"].labels, (1 - positive, positive, SET_ASIDE), strict=True)
@@ -60,45 +63,56 @@ def _measured_like(first: ClassifierResult, name: str, rows: Rows) -> Classifier
     )
 
 
-def _first(names: list[str], settings: Settings) -> str:
-    """A table's filters stand in the order of its columns, whichever the user named first."""
+def _find_reference_filter(names: list[str], settings: Settings) -> str:
+    """Return the baseline, or else the filter that the user named first.
+
+    `names` follows the order of the table's columns, which may differ from the user's.
+    """
     given = (settings.verdict, settings.score)
-    columns = as_list(next((each for each in given if isinstance(each, str | list | tuple)), None))
-    own = [
-        normalize_name(parse_filter_name(each) or each)
-        for each in columns[:1]
-        if isinstance(each, str)
+    columns = as_list(
+        next((value for value in given if isinstance(value, str | list | tuple)), None)
+    )
+    first_named = [
+        normalize_name(parse_filter_name(value) or value)
+        for value in columns[:1]
+        if isinstance(value, str)
     ]
     return settings.baseline or next(
-        (name for name in names if normalize_name(name) in own), names[0]
+        (name for name in names if normalize_name(name) in first_named), names[0]
     )
 
 
 def combine_filters(
     parts: PairedResults, how: str, settings: Settings
 ) -> tuple[PairedResults, Combined]:
-    first = _first(list(parts.results), settings)
+    """Return the results with the combined filter added, and a summary of what it changes."""
+    first = _find_reference_filter(list(parts.results), settings)
     if how in parts.results:
         cause = f"one of the filters is already called {quote(how)}"
         raise InputError(cause, "Rename it.", format_option("combine"))
-    flags = {name: _flags(name, each, parts.rows[name]) for name, each in parts.results.items()}
+    flags = {
+        name: _flagged_and_kept(name, part, parts.rows[name])
+        for name, part in parts.results.items()
+    }
     join = np.any if how == "any" else np.all
-    flagged = join([each for each, _ in flags.values()], axis=0)
-    own, (was_flagged, kept) = parts.rows[first], flags[first]
+    flagged = join([mask for mask, _ in flags.values()], axis=0)
+    first_rows, (was_flagged, kept) = parts.rows[first], flags[first]
     is_aside = ~kept & (parts.counts > 0)
     verdict = Categorical(("passed", "flagged", SET_ASIDE_LABEL), np.where(is_aside, 2, flagged))
-    rows = replace(own, labels={**own.labels, "verdict": verdict}, score=None, wide={})
-    result = _measured_like(parts.results[first], how, rows)
+    rows = replace(
+        first_rows, labels={**first_rows.labels, "verdict": verdict}, score=None, wide={}
+    )
+    result = _evaluate_combined(parts.results[first], how, rows)
 
     is_spam = result.resolver.truth(rows) == result.classes.positive
     moved, is_mendable = kept & (flagged != was_flagged), is_spam == (how == "any")
     mended, added = (
-        to_python_number(rows.mass[moved & each].sum()) for each in (is_mendable, ~is_mendable)
+        to_python_number(rows.mass[moved & mask].sum()) for mask in (is_mendable, ~is_mendable)
     )
     share = Estimate(undefined_because=f"{first} makes no such error")
     errors = kept & is_mendable & (was_flagged != is_spam)
     if errors.any():
-        among = replace(result, tally=Tally.of(rows.take(errors)), whole=result)
-        share = among["sensitivity" if how == "any" else "specificity"]
-    with_it = PairedResults({**parts.rows, how: rows}, {**parts.results, how: result})
-    return with_it, Combined(how, first, mended, added, share)
+        on_errors = replace(result, tally=Tally.of(rows.take(errors)), whole=result)
+        share = on_errors["sensitivity" if how == "any" else "specificity"]
+    extended = PairedResults({**parts.rows, how: rows}, {**parts.results, how: result})
+    return extended, Combined(how, first, mended, added, share)

@@ -1,4 +1,4 @@
-"""Several filters on the same messages: each one's result, the paired tests and a ranking."""
+"""Evaluate several filters on the same messages, test their differences, and rank them."""
 
 import math
 from collections import defaultdict
@@ -44,33 +44,36 @@ _Key = TypeVar("_Key")
 LOW_FPR = "sensitivity@0.001"
 
 
-def _corrected(tests: Mapping[_Key, Difference]) -> dict[_Key, Difference]:
+def _adjust_pvalues(tests: Mapping[_Key, Difference]) -> dict[_Key, Difference]:
+    """Return the tests with Holm-adjusted p-values, treating them as one family."""
     p = {key: test.p for key, test in tests.items() if test.p is not None}
     adjusted = dict(zip(p, holm_adjust(list(p.values())) if p else (), strict=True))
     return {key: replace(test, p_adjusted=adjusted.get(key)) for key, test in tests.items()}
 
 
-def _tested_pairs(pairing: PairedResults, baseline: str | None) -> list[Pair]:
+def _test_pairs(pairing: PairedResults, baseline: str | None) -> list[Pair]:
+    """Test every pair of filters, or each against the baseline, with Holm's correction."""
     names = list(pairing.results)
     if baseline:
         couples = [(name, baseline) for name in names if name != baseline]
     else:
         couples = None
     tests = {couple: pairing.tests(*couple) for couple in couples or combinations(names, 2)}
-    # All that sentences rest on is one family, and each other measure is one of its own.
+    # The primary metrics of all pairs form one family. Every other metric forms its own.
     families: dict[str, dict[tuple[tuple[str, str], str], Difference]] = defaultdict(dict)
-    for couple, each in tests.items():
-        for key, test in each.items():
+    for couple, pair_tests in tests.items():
+        for key, test in pair_tests.items():
             families["" if key in pairing.deciding(*couple) else key][couple, key] = test
     for family in families.values():
-        for (couple, key), test in _corrected(family).items():
+        for (couple, key), test in _adjust_pvalues(family).items():
             tests[couple][key] = test
-    return [Pair(a, b, each) for (a, b), each in tests.items()]
+    return [Pair(a, b, pair_tests) for (a, b), pair_tests in tests.items()]
 
 
-def _ranking_rule(
+def _choose_ranking_measure(
     results: Sequence[ClassifierResult], rank_by: str | None, cost: float | None
 ) -> Measure:
+    """Return the requested metric to rank by, or the default for this kind of data."""
     if rank_by is not None and cost is not None:
         raise InputError(
             "there are two rules to rank by",
@@ -84,14 +87,17 @@ def _ranking_rule(
         return measure
     has_verdicts = any(result.counts for result in results)
     if cost is None and has_verdicts and not any(result.classes.about_mail for result in results):
-        return registry.find_measure("balanced_accuracy")  # we cannot know what its errors cost
+        return registry.find_measure("balanced_accuracy")  # Error costs are unknown outside mail.
     if cost is not None or has_verdicts:
         return registry.find_measure(f"tcr@{cost or USUAL_COST}")
     return registry.find_measure("accuracy" if results[0].positive is None else LOW_FPR)
 
 
-def _ranking(pairing: PairedResults, pairs: Sequence[Pair], measure: Measure) -> list[Place]:
-    """Rank by the value that each has if all that it lacks went wrong."""
+def _rank_filters(pairing: PairedResults, pairs: Sequence[Pair], measure: Measure) -> list[Place]:
+    """Rank the filters by their worst-case value, with missing data counted as errors.
+
+    Two filters are marked as tied unless their difference is statistically significant.
+    """
     values = {
         name: make_worst_case(result, allow_unscanned=pairing.allow_unscanned).value(measure.key)
         for name, result in pairing.results.items()
@@ -105,12 +111,15 @@ def _ranking(pairing: PairedResults, pairs: Sequence[Pair], measure: Measure) ->
     tested = {frozenset((p.a, p.b)): p.tests[measure.key] for p in pairs if measure.key in p.tests}
     couples = list(combinations(order, 2))
     if len(tested) < len(couples):
-        tested = _corrected({frozenset(c): pairing.test(*c, measure) for c in couples})
+        tested = _adjust_pvalues({frozenset(c): pairing.test(*c, measure) for c in couples})
     ties: dict[str, list[str]] = {name: [] for name in values}
     for ahead, behind in couples:
-        is_endless = measure.is_of_probabilities and known[ahead] < known[behind] == math.inf
+        is_infinitely_worse = (
+            measure.is_of_probabilities and known[ahead] < known[behind] == math.inf
+        )
         if not (
-            is_endless or tested[frozenset((ahead, behind))].is_shown(allowed_risk(pairing.first))
+            is_infinitely_worse
+            or tested[frozenset((ahead, behind))].is_shown(allowed_risk(pairing.first))
         ):
             ties[ahead].append(behind)
             ties[behind].append(ahead)
@@ -122,17 +131,18 @@ def _ranking(pairing: PairedResults, pairs: Sequence[Pair], measure: Measure) ->
     return [Place(name, rank(name), values[name], ties[name]) for name in order + unranked]
 
 
-def _reversals(results: Mapping[str, ClassifierResult], rule: Measure) -> Iterator[Note]:
+def _auc_order_notes(results: Mapping[str, ClassifierResult], rule: Measure) -> Iterator[Note]:
+    """Yield a note if AUC and sensitivity at a low false positive rate disagree on the order."""
     figures = {
-        name: (area, caught)
+        name: (auc, sensitivity)
         for name, result in results.items()
-        if (area := result["auc"].value) is not None
-        and (caught := result[LOW_FPR].value) is not None
+        if (auc := result["auc"].value) is not None
+        and (sensitivity := result[LOW_FPR].value) is not None
     }
-    by_area = sorted(figures, key=figures.__getitem__, reverse=True)
+    by_auc = sorted(figures, key=figures.__getitem__, reverse=True)
     reversed_pairs = [
         f"{first} has a higher AUC than {second}, but catches less"
-        for first, second in combinations(by_area, 2)
+        for first, second in combinations(by_auc, 2)
         if figures[first][1] < figures[second][1]
     ]
     if reversed_pairs:
@@ -143,19 +153,23 @@ def _reversals(results: Mapping[str, ClassifierResult], rule: Measure) -> Iterat
         yield Note("auc-order", text, "warning" if rule.scores else "info")
 
 
-def _set_aside(rows: Rows, chosen: Mask) -> Rows:
-    """Their scores still count, as they do for one filter by itself."""
+def _exclude_verdicts(rows: Rows, chosen: Mask) -> Rows:
+    """Exclude the chosen rows' verdicts. Their scores still count, as for a single filter."""
     if "verdict" not in rows.labels:
         return rows
-    own = rows.labels["verdict"]
-    codes = np.where(chosen, len(own.labels), own.codes.astype(np.intp))
+    verdicts = rows.labels["verdict"]
+    codes = np.where(chosen, len(verdicts.labels), verdicts.codes.astype(np.intp))
     return replace(
-        rows, labels={**rows.labels, "verdict": Categorical((*own.labels, SET_ASIDE_LABEL), codes)}
+        rows,
+        labels={**rows.labels, "verdict": Categorical((*verdicts.labels, SET_ASIDE_LABEL), codes)},
     )
 
 
-def _without_refuted_ties(findings: CompareFindings) -> CompareFindings:
-    """Fewer errors of both kinds put a filter ahead on any measure of the fourfold table."""
+def _remove_settled_ties(findings: CompareFindings) -> CompareFindings:
+    """Remove ties between filters where other tests show that one is ahead.
+
+    Significantly fewer errors of both kinds implies a better value of any confusion matrix metric.
+    """
     if not (findings.rank_by.cells or findings.rank_by.key == "accuracy"):
         return findings
     settled = {
@@ -172,7 +186,8 @@ def _without_refuted_ties(findings: CompareFindings) -> CompareFindings:
     return replace(findings, ranking=ranking)
 
 
-def _paired(source: Source, settings: Settings) -> tuple[PairedResults, list[Note]]:
+def _pair_results(source: Source, settings: Settings) -> tuple[PairedResults, list[Note]]:
+    """Evaluate all filters on the same rows. A row dropped for one filter is dropped for all."""
     rows = source.rows(roles_to_read(source, settings))
     pairing = PairedResults(rows, {n: measure_filter(source, n, rows[n], settings) for n in rows})
     if len({result.positive is None for result in pairing.results.values()}) > 1:
@@ -188,16 +203,20 @@ def _paired(source: Source, settings: Settings) -> tuple[PairedResults, list[Not
             "That flatters a filter that fails on the mail it finds hard."
         )
         notes.append(Note("dropped-for-all", text, level="warning"))
-        rows = {name: _set_aside(each, by_verdict).take(~by_score) for name, each in rows.items()}
+        rows = {
+            name: _exclude_verdicts(filter_rows, by_verdict).take(~by_score)
+            for name, filter_rows in rows.items()
+        }
         pairing = PairedResults(
             rows, {n: measure_filter(source, n, rows[n], settings) for n in rows}
         )
     return pairing, notes
 
 
-def _with_combined(
+def _add_combined_filter(
     parts: PairedResults, settings: Settings
 ) -> tuple[PairedResults, Combined | None]:
+    """Check that the baseline exists, and add the combined filter if one was requested."""
     names, baseline = list(parts.results), settings.baseline
     if baseline is not None and baseline not in names:
         remedy = f"{suggest(baseline, names)}The filters are {format_list(names)}."
@@ -208,6 +227,7 @@ def _with_combined(
 
 
 def compare_source(source: Source, settings: Settings) -> CompareFindings:
+    """Compare the filters in an open source, check any requirements, and recommend one."""
     if len(source.filters) < 2:
         raise InputError(
             f"there is only one filter, {format_list(source.filters)}",
@@ -216,27 +236,31 @@ def compare_source(source: Source, settings: Settings) -> CompareFindings:
         )
     margins = gate.parse_margins(settings)
     required = [parse_requirement(text) for text in settings.require if not is_not_worse(text)]
-    parts, notes = _paired(source, settings)
-    pairing, combination = _with_combined(parts, settings)
+    parts, notes = _pair_results(source, settings)
+    pairing, combination = _add_combined_filter(parts, settings)
     pairing = replace(pairing, allow_unscanned=allows_unscanned(required))
-    pairs = _tested_pairs(pairing, settings.baseline)
-    if apart := next((pair for pair in pairs if not pair.tests), None):
-        cause = f"{quote(apart.a)} and {quote(apart.b)} have nothing in common to test"
+    pairs = _test_pairs(pairing, settings.baseline)
+    if untestable := next((pair for pair in pairs if not pair.tests), None):
+        cause = f"{quote(untestable.a)} and {quote(untestable.b)} have nothing in common to test"
         raise InputError(cause, "Give both verdicts, or both scores for spam and for ham.")
-    rule = _ranking_rule(list(pairing.results.values()), settings.rank_by, settings.cost)
+    rule = _choose_ranking_measure(list(pairing.results.values()), settings.rank_by, settings.cost)
     alone, by_all = parts.mistakes()
-    own = {"rank_by": rule.key, "baseline": settings.baseline, "combine": settings.combine}
-    notes += _reversals(pairing.results, rule)
+    comparison_settings = {
+        "rank_by": rule.key,
+        "baseline": settings.baseline,
+        "combine": settings.combine,
+    }
+    notes += _auc_order_notes(pairing.results, rule)
     if any(test.method == DELONG for pair in pairs for test in pair.tests.values()):
         text = "DeLong's paired interval and p are too sure where errors are rare. Without "
         notes.append(
             Note("delong", f"{text}{format_option('interval')} they hold.", level="warning")
         )
     findings = CompareFindings(
-        ranking=_ranking(pairing, pairs, rule),
+        ranking=_rank_filters(pairing, pairs, rule),
         filters={**pairing.results, **inspect_errors(source, parts.results, settings)},
         provenance=make_provenance(source, settings, result_capabilities(pairing.results), *notes),
-        settings_used=list_used_settings(pairing.first) | own,
+        settings_used=list_used_settings(pairing.first) | comparison_settings,
         pairing=pairing,
         margins=margins or {},
         pairs=pairs,
@@ -256,11 +280,12 @@ def compare_source(source: Source, settings: Settings) -> CompareFindings:
         (r for r in findings.results if r.name != settings.baseline), required
     )
     findings = replace(findings, checks=fail_if_blocked(checks, findings.blocked_by))
-    findings = _without_refuted_ties(findings)
+    findings = _remove_settled_ties(findings)
     return replace(findings, recommendation=recommend(findings))
 
 
 def compare(settings: Settings) -> CompareFindings:
+    """Open the input, and compare its filters."""
     plan = replace(make_read_plan(settings), joins_filters=True)
     return compare_source(open_input(plan, settings), settings)
 
@@ -280,6 +305,7 @@ _CAVEAT = Note(
 
 
 def demo() -> CompareFindings:
+    """Compare four filters on the bundled sample data."""
     settings = Settings(command=COMPARE, data=SCORES)
     source = open_source(ReadPlan(data=SCORES, joins_filters=True))
     source.provenance = Provenance(_CREDIT, (SCORES,), (_CAVEAT,))

@@ -1,4 +1,4 @@
-"""What a filter's mistakes cost, under the rule by which a comparison ranks."""
+"""The cost of a filter's errors under the metric that a comparison ranks by."""
 
 from typing import NamedTuple
 
@@ -10,13 +10,15 @@ from fourfold.stats.words import Terminology
 
 
 class Costs(NamedTuple):
+    """A filter's false positives (`lost`) and false negatives (`missed`), and their cost ratio."""
+
     lost: float
     missed: float
-    price: float  # of one lost message, in missed ones
+    price: float  # the cost of one false positive, in false negatives
 
     @classmethod
     def of(cls, result: ClassifierResult, rule: Measure) -> "Costs":
-        """The rule is a total cost ratio, or else balanced accuracy."""
+        """Return the costs under `rule`, which must be a total cost ratio or balanced accuracy."""
         assert result.counts
         cells = BinaryConfusion.of(result.counts)
         if result.settings.prevalence is not None and result.evaluator.projects(rule):
@@ -25,11 +27,11 @@ class Costs(NamedTuple):
         return cls(float(cells.fp), float(cells.fn), float(price))
 
     def break_even(self, other: "Costs") -> float | None:
-        """The price at which two filters cost the same; None if one is no worse on either kind."""
+        """Return the price at which two filters cost the same, or None if one dominates."""
         lost, missed = self.lost - other.lost, self.missed - other.missed
         return -missed / lost if lost * missed < 0 else None
 
 
 def default_cost(result: ClassifierResult) -> float:
-    """The cost of a false positive in misses, where none is given. We know only that of spam."""
+    """Return the default cost of a false positive in false negatives. It is 1 except for spam."""
     return float(USUAL_COST) if result.words == Terminology() else 1.0

@@ -24,7 +24,7 @@ Basis = Literal[
     "missing-answers",
     "undefined",
     "stops-nothing",
-    # One is.
+    # A filter is recommended.
     "only-candidate",
     "better",
     "cheaper",
@@ -40,10 +40,10 @@ Basis = Literal[
 
 @dataclass(frozen=True)
 class Recommendation:
-    """Which `filter` to take, or None, and on what `basis`.
+    """The recommended `filter`, or None, and the `basis` for that.
 
-    The `rivals` are the filters that the basis refers to. Only "better", "ahead" and "ahead-by-auc"
-    rest on a significance test. With "tied", the filter is merely the best on this sample.
+    `rivals` are the filters that the basis refers to. "better", "ahead" and "ahead-by-auc" rest on
+    a significance test. With "tied", the filter is merely the best on this sample.
     """
 
     filter: str | None
@@ -53,7 +53,7 @@ class Recommendation:
 
 @dataclass(frozen=True)
 class Pair:
-    """Two filters, and a test of their difference in each measure, by key."""
+    """Two filters, and the test of their difference on each metric."""
 
     a: str
     b: str
@@ -62,7 +62,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Place:
-    """A filter in the ranking, and those that this much mail cannot tell it from."""
+    """A filter's rank, and the filters from which it does not differ significantly."""
 
     filter: str
     rank: int
@@ -72,14 +72,16 @@ class Place:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CompareFindings(ReportFindings):
+    """A report on several filters, with paired tests, a ranking and a recommendation."""
+
     pairs: Sequence[Pair]
     ranking: Sequence[Place]
-    deciding: Mapping[tuple[str, str], Sequence[str]]  # for each pair, the measures that do
+    deciding: Mapping[tuple[str, str], Sequence[str]]  # each pair's primary metrics
     rank_by: Measure
-    is_rule_given: bool  # as against the usual one, or a cost
+    is_rule_given: bool  # whether the user chose `rank_by`
     baseline: str | None
     pairing: PairedResults
-    margins: Mapping[str, float]  # those that were given
+    margins: Mapping[str, float]  # only those that the user gave
     wrong_alone: Mapping[str, Mapping[str, int]]
     wrong_by_all: Mapping[str, int]
     combined: Combined | None = None
@@ -87,11 +89,11 @@ class CompareFindings(ReportFindings):
 
     @property
     def risk(self) -> float:
-        """How often a sentence about pairs may be false. Notes on groups take their share."""
+        """The family-wise error rate allowed for claims about pairs of filters."""
         return allowed_risk(self.results[0])
 
     def gate(self, *, allow_unscanned: bool) -> list[Check]:
-        """The checks against the baseline, whether or not they were required."""
+        """Return the non-inferiority checks against the baseline, even if none was required."""
         pairing = self.pairing
         if allow_unscanned and not pairing.allow_unscanned:
             pairing = replace(pairing, allow_unscanned=True)
@@ -99,7 +101,7 @@ class CompareFindings(ReportFindings):
 
     @cached_property
     def choice_hangs_on(self) -> str | None:
-        """What is missing, where the first in the ranking could be first only for want of it."""
+        """A description of the missing data, if the top filter may lead only because of it."""
         leader, measure = self.ranking[0].filter, self.rank_by
         for place in self.ranking[1:]:
             rival = place.filter
@@ -110,17 +112,17 @@ class CompareFindings(ReportFindings):
                 continue
             test = adverse.test_as_counted(leader, rival, measure)
             is_behind = is_ahead(-(test.difference or 0), measure)
-            is_shown = test.p is not None and test.p <= self.risk
-            if is_behind and (is_shown or rival in self.seem_ahead):
+            is_significant = test.p is not None and test.p <= self.risk
+            if is_behind and (is_significant or rival in self.seem_ahead):
                 return describe_missing(self.filters[name] for name in (leader, rival))
         return None
 
     @cached_property
     def seem_ahead(self) -> list[str]:
-        """The filters that beat the first in the ranking only while what they lack is ignored."""
+        """The filters that beat the top-ranked one only if their missing data is ignored."""
         key, (leader, *rest) = self.rank_by.key, self.ranked
         best = leader.value(key)
-        values = {each.name: each.value(key) for each in rest if self.pairing.with_gaps}
+        values = {result.name: result.value(key) for result in rest if self.pairing.with_gaps}
         return [
             name
             for name, value in values.items()
@@ -129,7 +131,7 @@ class CompareFindings(ReportFindings):
 
     @cached_property
     def behind_for_gaps(self) -> list[str]:
-        """The filters that are shown to be behind the first once their missing answers count."""
+        """The filters that trail the leader significantly only when missing predictions count."""
         leader, gaps = self.ranking[0].filter, self.pairing.with_gaps
         rivals = (p.filter for p in self.ranking if p.filter in gaps and leader not in gaps)
         return [rival for rival in rivals if self._is_behind_as_counted(leader, rival)]
@@ -139,14 +141,18 @@ class CompareFindings(ReportFindings):
         if pair is None or any(self.gains(pair).values()):
             return False
         measures = list(map(registry.find_measure, self.deciding[pair.a, pair.b]))
-        tests = ((each, self.pairing.test_as_counted(leader, rival, each)) for each in measures)
+        tests = (
+            (measure, self.pairing.test_as_counted(leader, rival, measure)) for measure in measures
+        )
         risk = self.risk / (len(measures) * len(self.pairs))
-        shown = ((each, test) for each, test in tests if test.p is not None and test.p <= risk)
-        return {is_ahead(test.difference or 0, each) for each, test in shown} == {True}
+        significant = (
+            (measure, test) for measure, test in tests if test.p is not None and test.p <= risk
+        )
+        return {is_ahead(test.difference or 0, measure) for measure, test in significant} == {True}
 
     @cached_property
     def missing_class(self) -> str | None:
-        """Why the two error rates are not both defined, if they are not."""
+        """The reason why sensitivity or the false positive rate is undefined, or None."""
         rates = (r[key] for r in self.results if r.counts for key in ("sensitivity", "fpr"))
         return next(filter(None, (rate.undefined_because for rate in rates)), None)
 
@@ -156,14 +162,14 @@ class CompareFindings(ReportFindings):
         return bool(not self.is_rule_given and self.ranked[0].counts and not self.missing_class)
 
     def winners(self, one: str, other: str) -> set[str]:
-        """Return those of two filters that were shown to be the better on some deciding measure."""
+        """Return which of two filters are significantly better on some primary metric."""
         pair = self.pair(one, other)
         if not pair:
             return set()
         return set(filter(None, self.gains(pair).values()))
 
     def gains(self, pair: Pair) -> dict[str, str | None]:
-        """For each measure that decides, the filter that was shown to be the better, if any."""
+        """Return, for each primary metric, the significantly better filter or None."""
         gains: dict[str, str | None] = dict.fromkeys(self.deciding[pair.a, pair.b])
         for key in gains:
             test = pair.tests[key]
@@ -176,11 +182,11 @@ class CompareFindings(ReportFindings):
         return gains
 
     def pair(self, one: str, other: str) -> Pair | None:
-        """None where a baseline leaves the two untested."""
+        """Return the tests of two filters, or None if each was tested only against a baseline."""
         return next((pair for pair in self.pairs if {pair.a, pair.b} == {one, other}), None)
 
     def is_better(self, one: str, other: str) -> bool:
-        """Whether it was shown to be so on every kind of error. An AUC never suffices."""
+        """Return whether `one` is significantly better on every primary metric, other than AUC."""
         pair = self.pair(one, other)
         gains = self.gains(pair) if pair else {}
         return set(gains.values()) == {one} and "auc" not in gains
@@ -203,7 +209,7 @@ class CompareFindings(ReportFindings):
 
 
 def list_pair_tests(pairs: Iterable[Pair]) -> list[dict[str, object]]:
-    """Return a row for each test, for a table."""
+    """Return one table row per test."""
     return [
         {"a": pair.a, "b": pair.b, "measure": key, **asdict(test)}
         for pair in pairs
@@ -212,10 +218,12 @@ def list_pair_tests(pairs: Iterable[Pair]) -> list[dict[str, object]]:
 
 
 def is_ahead(difference: float, measure: Measure) -> bool:
+    """Return whether a difference (a minus b) in this metric favours a."""
     if measure.better == "higher":
         return difference > 0
     return difference < 0
 
 
 def allowed_risk(first: ClassifierResult) -> float:
+    """Return the significance level for pairs, which is halved if groups are also tested."""
     return (1 - first.settings.level) / (2 if first.groups else 1)

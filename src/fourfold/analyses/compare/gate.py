@@ -1,4 +1,8 @@
-"""May it ship? Only if it is shown to be no worse than the baseline, within the margins."""
+"""The release gate: a non-inferiority test of each filter against a baseline.
+
+A filter passes if the whole two-sided confidence interval of each difference lies within its
+margin. See "Sentences" in docs/methods.md.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -24,7 +28,7 @@ from fourfold.tally.tally import Tally
 
 
 class GateSubset(NamedTuple):
-    """One measure in one class or group. `pairing` gives the two filters on it, at some level."""
+    """One metric in one class or group. `pairing(level)` evaluates both filters on that subset."""
 
     title: str
     measure: Measure
@@ -33,14 +37,15 @@ class GateSubset(NamedTuple):
     pairing: Callable[[float], PairedResults]
 
 
-def _of_class(
+def _pair_on_class(
     pairing: PairedResults, names: Sequence[str], index: int, level: float
 ) -> PairedResults:
+    """Return the filters' paired results on one class against the rest."""
     rows, results = {}, {}
     for name in names:
         result = pairing.results[name]
-        own = list(result.by_class).index(list(pairing.results[names[0]].by_class)[index])
-        rows[name], classes = binarize_one_vs_rest(result.resolver, pairing.rows[name], own)
+        class_index = list(result.by_class).index(list(pairing.results[names[0]].by_class)[index])
+        rows[name], classes = binarize_one_vs_rest(result.resolver, pairing.rows[name], class_index)
         settings = replace(result.settings, level=level, threshold=None, prevalence=None)
         tally = Tally.of(rows[name])
         results[name] = ClassifierResult(
@@ -52,60 +57,64 @@ def _of_class(
 def class_subsets(
     pairing: PairedResults, new: str, old: str, margin: float
 ) -> Iterator[GateSubset]:
-    """Yield each class's recall, unless the gate's two rates are those already."""
-    ours, theirs = pairing.results[new], pairing.results[old]
-    if ours.counts and len(ours.by_class) <= 2:
+    """Yield each class's recall, except for binary data, where the main checks cover it."""
+    new_result, old_result = pairing.results[new], pairing.results[old]
+    if new_result.counts and len(new_result.by_class) <= 2:
         return
     kind, recall = (
-        "label" if ours.classes.several else "class",
+        "label" if new_result.classes.several else "class",
         registry.find_measure("sensitivity"),
     )
-    for index, (name, one) in enumerate(ours.by_class.items()):
-        if one.support and name in theirs.by_class:
-            fewer = (theirs.by_class[name].counts.tp - one.counts.tp) / one.support
-            on_it = partial(_of_class, pairing, (new, old), index)
-            yield GateSubset(f"{kind} {quote(name)}", recall, margin, fewer, on_it)
+    for index, (name, class_result) in enumerate(new_result.by_class.items()):
+        if class_result.support and name in old_result.by_class:
+            recall_drop = (
+                old_result.by_class[name].counts.tp - class_result.counts.tp
+            ) / class_result.support
+            make_pairing = partial(_pair_on_class, pairing, (new, old), index)
+            yield GateSubset(f"{kind} {quote(name)}", recall, margin, recall_drop, make_pairing)
 
 
-def _of_group(
+def _pair_on_group(
     pairing: PairedResults, names: Sequence[str], group: str, level: float
 ) -> PairedResults:
-    is_in = (
+    """Return the filters' paired results on the rows of one group."""
+    in_group = (
         pairing.rows[names[0]].labels["group"].lookup(lambda x: fold_label(x) == fold_label(group))
         > 0
     )
-    return pairing.of_rows({name: pairing.rows[name].take(is_in) for name in names}, level)
+    return pairing.of_rows({name: pairing.rows[name].take(in_group) for name in names}, level)
 
 
 def group_subsets(
     pairing: PairedResults, new: str, old: str, margins: Mapping[str, float]
 ) -> Iterator[GateSubset]:
-    """Yield each of the gate's measures in each group that has it."""
-    for (name, ours), key in product(pairing.results[new].groups.items(), margins):
+    """Yield each gated metric in each group where it is defined."""
+    for (name, new_group), key in product(pairing.results[new].groups.items(), margins):
         measure = registry.find_measure(key)
-        now, before = ours.value(key), pairing.results[old].groups[name].value(key)
+        now, before = new_group.value(key), pairing.results[old].groups[name].value(key)
         if now is not None and before is not None:
             worse_by = now - before if measure.better == "lower" else before - now
-            on_it = partial(_of_group, pairing, (new, old), name)
-            yield GateSubset(f"group {quote(name)}", measure, margins[key], worse_by, on_it)
+            make_pairing = partial(_pair_on_group, pairing, (new, old), name)
+            yield GateSubset(f"group {quote(name)}", measure, margins[key], worse_by, make_pairing)
 
 
 def class_in_group_subsets(
     pairing: PairedResults, new: str, old: str, margin: float
 ) -> Iterator[GateSubset]:
+    """Yield each class's recall within each group."""
     for group in pairing.results[new].groups:
-        within = _of_group(pairing, (new, old), group, pairing.settings.level)
-        for part in class_subsets(within, new, old, margin):
-            yield part._replace(title=f"{part.title} of group {quote(group)}")
+        within = _pair_on_group(pairing, (new, old), group, pairing.settings.level)
+        for subset in class_subsets(within, new, old, margin):
+            yield subset._replace(title=f"{subset.title} of group {quote(group)}")
 
 
-_USUAL = {"sensitivity": 0.01, "fpr": 0.001, "accuracy": 0.01}
-_SAME_RATE = {"fnr": "sensitivity", "specificity": "fpr", "error_rate": "accuracy"}
-_MOST_TIMES = 2**30
+_DEFAULT_MARGINS = {"sensitivity": 0.01, "fpr": 0.001, "accuracy": 0.01}
+_EQUIVALENT_RATES = {"fnr": "sensitivity", "specificity": "fpr", "error_rate": "accuracy"}
+_MAX_SCALE = 2**30
 
 
 def parse_margins(settings: Settings) -> dict[str, float] | None:
-    """Those that were given; None if there is no gate."""
+    """Return the margins that the user gave, by metric, or None if no gate was requested."""
     if not any(map(is_not_worse, settings.require)):
         if settings.margin:
             raise InputError(
@@ -121,7 +130,7 @@ def parse_margins(settings: Settings) -> dict[str, float] | None:
         )
     margins = {}
     for bound in (Bound.parse(text, format_option("margin")) for text in settings.margin):
-        key = _SAME_RATE.get(bound.measure.key, bound.measure.key)
+        key = _EQUIVALENT_RATES.get(bound.measure.key, bound.measure.key)
         if bound.figure < 0 or not bound.measure.better or key in margins:
             cause = f"{quote(bound)} is below 0, is given twice, or is of no measure of merit"
             raise InputError(
@@ -131,8 +140,8 @@ def parse_margins(settings: Settings) -> dict[str, float] | None:
     return margins
 
 
-def _worse_by(test: Difference, measure: Measure) -> tuple[float, float, float] | None:
-    """At the least, as seen, and at the most."""
+def _degradation(test: Difference, measure: Measure) -> tuple[float, float, float] | None:
+    """Return how much worse the new filter is, as (lower bound, estimate, upper bound)."""
     if test.difference is None or test.low is None or test.high is None:
         return None
     if measure.better == "lower":
@@ -140,8 +149,9 @@ def _worse_by(test: Difference, measure: Measure) -> tuple[float, float, float] 
     return -test.high, -test.difference, -test.low
 
 
-def _times_as_much(is_enough: Callable[[float], bool]) -> float | None:
-    low, high = 1.0, float(_MOST_TIMES)
+def _find_scale_factor(is_enough: Callable[[float], bool]) -> float | None:
+    """Return the smallest factor that `is_enough`, to within 1%, by geometric bisection."""
+    low, high = 1.0, float(_MAX_SCALE)
     if not is_enough(high):
         return None
     while high > 1.01 * low:
@@ -150,78 +160,94 @@ def _times_as_much(is_enough: Callable[[float], bool]) -> float | None:
     return high
 
 
-def _needed(
+def _estimate_messages_needed(
     pairing: PairedResults, new: str, old: str, measure: Measure, margin: float
 ) -> int | None:
-    """Labelled messages in all, were the mail and both filters' rates to stay as they are."""
-    _, seen, most = _worse_by(pairing.test(new, old, measure), measure) or (0, math.inf, 0)
+    """Estimate the total labelled messages needed to pass, if the observed rates hold.
+
+    Without a closed-form test, the interval is assumed to shrink with the square root of the sample
+    size. The result is rounded up to two significant digits.
+    """
+    _, observed, upper = _degradation(pairing.test(new, old, measure), measure) or (0, math.inf, 0)
 
     def is_enough(times: float) -> bool:
-        is_whole = not pairing.with_gaps & {new, old}
-        if is_whole:
+        is_complete = not pairing.with_gaps & {new, old}
+        if is_complete:
             larger = pairing.on_more_mail(new, old, measure, times)
         else:
             larger = None
-        if larger and (by := _worse_by(larger, measure)):
-            return by[2] <= margin
-        return seen + (most - seen) / math.sqrt(times) <= margin
+        if larger and (degradation := _degradation(larger, measure)):
+            return degradation[2] <= margin
+        return observed + (upper - observed) / math.sqrt(times) <= margin
 
-    if seen >= margin or not (times := _times_as_much(is_enough)):
+    if observed >= margin or not (times := _find_scale_factor(is_enough)):
         return None
     size = times * pairing.first.resolved.labelled
     unit = 10 ** max(math.floor(math.log10(size)) - 1, 0)
     return int(math.ceil(size / unit) * unit)
 
 
-def _held_against(new: str, test: Difference, measure: Measure, margin: float) -> Check:
+def _compare_to_margin(new: str, test: Difference, measure: Measure, margin: float) -> Check:
+    """Return "met" if the interval is within the margin, and "missed" if it is wholly beyond."""
     outcome: Showing = "not shown"
-    if by := _worse_by(test, measure):
-        least, _, most = by
-        if most <= margin:
+    if degradation := _degradation(test, measure):
+        lower, _, upper = degradation
+        if upper <= margin:
             outcome = "met"
-        elif least > margin:
+        elif lower > margin:
             outcome = "missed"
     limit = test.high if measure.better == "lower" else test.low
     return Check(new, NOT_WORSE, outcome, test.difference, limit, measure.key, margin)
 
 
-def _check(pairing: PairedResults, new: str, old: str, measure: Measure, margin: float) -> Check:
+def _check_measure(
+    pairing: PairedResults, new: str, old: str, measure: Measure, margin: float
+) -> Check:
+    """Check one metric. If that is inconclusive, add the reason or the sample size needed."""
     test = pairing.test(new, old, measure)
-    held = _held_against(new, test, measure, margin)
-    if held.outcome != "not shown" or held.limit is None:
-        return held
-    counted = _held_against(new, pairing.test_as_counted(new, old, measure), measure, margin)
-    if counted.outcome == "missed":
-        return replace(held, outcome="missed")
-    if counted.outcome == "met" and not pairing.allow_unscanned:
-        return replace(held, because=describe_missing(pairing.results[n] for n in (new, old)))
-    return replace(held, messages_needed=_needed(pairing, new, old, measure, margin))
+    check = _compare_to_margin(new, test, measure, margin)
+    if check.outcome != "not shown" or check.limit is None:
+        return check
+    observed = _compare_to_margin(new, pairing.test_as_counted(new, old, measure), measure, margin)
+    if observed.outcome == "missed":
+        return replace(check, outcome="missed")
+    if observed.outcome == "met" and not pairing.allow_unscanned:
+        return replace(check, because=describe_missing(pairing.results[n] for n in (new, old)))
+    return replace(
+        check, messages_needed=_estimate_messages_needed(pairing, new, old, measure, margin)
+    )
 
 
-def _worse_parts(
+def _check_subsets(
     pairing: PairedResults, new: str, old: str, margins: Mapping[str, float]
 ) -> Iterator[Check]:
-    """Yield the classes and groups that are shown to be worse by more than the margin.
+    """Yield a failed check for each class or group that is significantly beyond the margin.
 
-    Bonferroni's correction over all of them keeps the chance of failing a good filter in one.
+    Bonferroni's correction over all subsets bounds the chance of wrongly failing a filter.
     """
-    of_classes = margins.get("sensitivity", margins.get("accuracy", _USUAL["sensitivity"]))
-    parts = [
-        *class_subsets(pairing, new, old, of_classes),
+    class_margin = margins.get(
+        "sensitivity", margins.get("accuracy", _DEFAULT_MARGINS["sensitivity"])
+    )
+    subsets = [
+        *class_subsets(pairing, new, old, class_margin),
         *group_subsets(pairing, new, old, margins),
-        *class_in_group_subsets(pairing, new, old, of_classes),
+        *class_in_group_subsets(pairing, new, old, class_margin),
     ]
-    level = 1 - (1 - pairing.settings.level) / max(len(parts), 1)
-    for part in parts:
-        if part.seen_worse_by > part.margin:  # or no test could show it
-            test = part.pairing(level).test_as_counted(new, old, part.measure)
-            held = _held_against(new, test, part.measure, part.margin)
-            if held.outcome == "missed":
-                yield replace(held, subset=part.title)
+    level = 1 - (1 - pairing.settings.level) / max(len(subsets), 1)
+    for subset in subsets:
+        if subset.seen_worse_by > subset.margin:  # Otherwise the test cannot be significant.
+            test = subset.pairing(level).test_as_counted(new, old, subset.measure)
+            check = _compare_to_margin(new, test, subset.measure, subset.margin)
+            if check.outcome == "missed":
+                yield replace(check, subset=subset.title)
 
 
-def _crashes(pairing: PairedResults, new: str, old: str) -> Iterator[Check]:
-    """Unscanned mail counts as delivered, so a filter that crashes would seem to lose less."""
+def _check_unscanned(pairing: PairedResults, new: str, old: str) -> Iterator[Check]:
+    """Yield a failed check if the new filter leaves more mail unscanned (mid-p McNemar test).
+
+    Unscanned mail counts as delivered, so a crashing filter would seem to have fewer false
+    positives.
+    """
     _, only_new, only_old, _ = pairing.unscanned(new, old)
     if only_new > only_old and mcnemar_mid_p(only_new, only_old) <= 1 - pairing.settings.level:
         yield Check(new, NOT_WORSE, "missed", only_new - only_old, None, "unscanned")
@@ -230,25 +256,34 @@ def _crashes(pairing: PairedResults, new: str, old: str) -> Iterator[Check]:
 def check_non_inferiority(
     pairing: PairedResults, baseline: str | None, given: Mapping[str, float]
 ) -> list[Check]:
-    """Hold every filter against the baseline. All checks must pass, so none is corrected."""
+    """Check every filter against the baseline, using the `given` margins over the defaults.
+
+    All checks must pass, so they need no multiple comparison correction.
+    """
     if baseline is None:
         return []
     checks: list[Check] = []
     for name in (name for name in pairing.results if name != baseline):
-        usual = {key: _USUAL[key] for key in pairing.deciding(name, baseline) if key in _USUAL}
-        margins = usual | dict(given)
+        defaults = {
+            key: _DEFAULT_MARGINS[key]
+            for key in pairing.deciding(name, baseline)
+            if key in _DEFAULT_MARGINS
+        }
+        margins = defaults | dict(given)
         if not margins:
             return []
         if not pairing.allow_unscanned:
-            checks += _crashes(pairing, name, baseline)
+            checks += _check_unscanned(pairing, name, baseline)
         checks += (
-            _check(pairing, name, baseline, registry.find_measure(k), x) for k, x in margins.items()
+            _check_measure(pairing, name, baseline, registry.find_measure(key), margin)
+            for key, margin in margins.items()
         )
-        checks += _worse_parts(pairing, name, baseline, margins)
+        checks += _check_subsets(pairing, name, baseline, margins)
     return checks
 
 
 def select_required_checks(checks: list[Check]) -> list[Check]:
+    """Return the checks. Raise InputError if the gate had nothing to check."""
     if not checks:
         remedy = (
             f"Give a {format_option('threshold')}, or a {format_option('margin')} such "

@@ -1,4 +1,4 @@
-"""Several filters' joint rows, from which the paired tests are made."""
+"""Paired significance tests between filters that were evaluated on the same rows."""
 
 import math
 from collections.abc import Mapping
@@ -33,18 +33,20 @@ from fourfold.tally.rows import Ints, Mask, Rows, to_python_number
 from fourfold.tally.tally import Tally
 
 _EQUAL_FPRS = ("sensitivity@0.01", "sensitivity@0.001")
-_MOST_KEPT = 4  # adverse pairings, which is all that one pair needs
+_MAX_CACHED_PAIRINGS = 4  # One pair of filters needs at most four worst cases.
 _ONE_OF_EACH = BinaryConfusion(*np.eye(4))
 
 
 @dataclass(frozen=True)
 class PairedResults:
+    """Several filters' results, with their rows aligned so that differences can be tested."""
+
     rows: Mapping[str, Rows]
     results: Mapping[str, ClassifierResult]
-    allow_unscanned: bool = False  # where the user has set a limit on it
+    allow_unscanned: bool = False  # true if the user set a separate limit on unscanned mail
 
     def __getstate__(self) -> dict[str, Any]:
-        """What is cached holds functions, which cannot be pickled."""
+        """Return only the fields, because the caches hold functions that cannot be pickled."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
@@ -61,7 +63,7 @@ class PairedResults:
 
     @cached_property
     def counts(self) -> Ints:
-        """How many labelled messages each row stands for."""
+        """The number of labelled messages that each row represents."""
         return np.where(self._truth == UNLABELLED, 0, self.rows[self.first.name].copies)
 
     @cached_property
@@ -102,13 +104,13 @@ class PairedResults:
         for name, result in self.results.items():
             score = self.rows[name].score
             if score is not None and name in self._scored:
-                each = RankedRows.of(result.ranking, score * self.settings.sign)
+                ranked_rows = RankedRows.of(result.ranking, score * self.settings.sign)
                 # An unlabelled row's score is in no ranking, and its count is 0.
-                ranked[name] = RankedRows(each.ranking, each.step * (self.counts > 0))
+                ranked[name] = RankedRows(ranked_rows.ranking, ranked_rows.step * (self.counts > 0))
         return ranked
 
     def dropped(self) -> tuple[Mask, Mask]:
-        """The labelled rows whose verdict is dropped for any filter, and those whose score is."""
+        """Return masks of the labelled rows whose verdict, and whose score, any filter drops."""
         by_verdict, by_score = np.zeros((2, len(self.counts)), bool)
         for outcomes in self._outcomes.values():
             by_verdict |= ~outcomes.kept
@@ -118,18 +120,20 @@ class PairedResults:
         return by_verdict & (self.counts > 0), by_score & (self.counts > 0)
 
     @cached_property
-    def _judged(self) -> Mask:
-        """The rows that have a verdict from every filter."""
+    def _has_all_verdicts(self) -> Mask:
+        """A mask of the labelled rows that have a verdict from every filter."""
         return np.asarray((self.counts > 0) & ~self.dropped()[0])
 
     @cached_property
     def _cases(self) -> dict[str, EncodedSamples]:
-        """All on one frame, so that their draws share the multipliers."""
+        """The filters' samples on one frame, so that bootstrap draws share their multipliers."""
         names = sorted(self.results)
         cases, _ = encode_samples(
             [(self.results[name].resolver, self.rows[name]) for name in names]
         )
-        drawn = [self.results[name].as_drawn(each) for name, each in zip(names, cases, strict=True)]
+        drawn = [
+            self.results[name].as_drawn(samples) for name, samples in zip(names, cases, strict=True)
+        ]
         return dict(zip(names, align_samples(drawn), strict=True))
 
     @cached_property
@@ -145,7 +149,7 @@ class PairedResults:
         return self._statistics[key]
 
     def deciding(self, a: str, b: str) -> tuple[str, ...]:
-        """The measures on which a sentence about two filters rests."""
+        """Return the primary metrics, on which claims about these two filters are based."""
         if a in self._flagged and b in self._flagged:
             return "sensitivity", "fpr"
         if a in self._wrong and b in self._wrong:
@@ -155,6 +159,7 @@ class PairedResults:
         return ()
 
     def tests(self, a: str, b: str) -> dict[str, Difference]:
+        """Test the primary, secondary and requested metrics. The p-values are not adjusted."""
         keys = list(self.deciding(a, b))
         if "fpr" in keys:
             keys.append("ppv")
@@ -171,22 +176,24 @@ class PairedResults:
 
     @cached_property
     def with_gaps(self) -> set[str]:
-        """The filters that could gain by an answer or a truth that is missing."""
+        """The filters that could benefit from missing predictions or labels."""
         return {name for name, result in self.results.items() if has_gaps(result)}
 
-    def _lacking(self, name: str, *, scores: bool) -> Mask:
+    def _missing_mask(self, name: str, *, scores: bool) -> Mask:
         return (lacks_score if scores else lacks_verdict)(self.results[name], self.rows[name])
 
     def of_rows(self, rows: Mapping[str, Rows], level: float | None = None) -> "PairedResults":
-        """Some of the filters on other rows, judged as these are."""
+        """Return some of the filters evaluated on other rows, with the same settings."""
         results = {}
-        for name, own in rows.items():
+        for name, filter_rows in rows.items():
             result = allow_all_class_labels(
                 self.results[name], allow_unscanned=self.allow_unscanned
             )
             settings = replace(result.settings, level=level or result.settings.level)
-            labels = {role: column for role, column in own.labels.items() if role != "group"}
-            tally = Tally.of(replace(own, labels=labels))
+            labels = {
+                role: column for role, column in filter_rows.labels.items() if role != "group"
+            }
+            tally = Tally.of(replace(filter_rows, labels=labels))
             results[name] = replace(
                 result,
                 tally=tally,
@@ -196,60 +203,70 @@ class PairedResults:
         return PairedResults(rows, results)
 
     def against(self, name: str, rival: str, measure: Measure) -> "PairedResults | None":
-        """The two on the messages that the rival answered, with all that `name` lacks as errors.
+        """Return the worst case for `name`, in which its missing data counts as errors.
 
-        None means that the rival answered none.
+        Only the messages that `rival` answered are kept. Return None if there are none.
         """
         key = name, rival, bool(measure.scores)
         if key not in self._adverse:
-            if len(self._adverse) >= _MOST_KEPT:
+            if len(self._adverse) >= _MAX_CACHED_PAIRINGS:
                 self._adverse.clear()
-            self._adverse[key] = self._against(*key)
+            self._adverse[key] = self._make_worst_case(*key)
         return self._adverse[key]
 
     @cached_property
     def _adverse(self) -> dict[tuple[str, str, bool], "PairedResults | None"]:
         return {}
 
-    def _against(self, name: str, rival: str, scores: bool) -> "PairedResults | None":
-        kept = ~self._lacking(rival, scores=scores)
+    def _make_worst_case(self, name: str, rival: str, scores: bool) -> "PairedResults | None":
+        kept = ~self._missing_mask(rival, scores=scores)
         if self.allow_unscanned:
-            kept &= ~self._lacking(name, scores=scores)
+            kept &= ~self._missing_mask(name, scores=scores)
         if not self.counts @ kept:
             return None
         truth = impute_adverse_truths(self.results[name], self.rows[name])
         rows = {
-            each: replace(self.rows[each], labels={**self.rows[each].labels, "truth": truth})
-            for each in (name, rival)
+            side: replace(self.rows[side], labels={**self.rows[side].labels, "truth": truth})
+            for side in (name, rival)
         }
         rows[name] = impute_adverse_answers(allow_all_class_labels(self.results[name]), rows[name])
-        return self.of_rows({each: own.take(kept) for each, own in rows.items()})
+        return self.of_rows({side: side_rows.take(kept) for side, side_rows in rows.items()})
 
     def test(self, a: str, b: str, measure: Measure) -> Difference:
-        """Test the difference, with limits and a p-value that hold whatever is missing."""
-        counted = self.test_as_counted(a, b, measure)
-        if not self.with_gaps & {a, b} or counted.low is None or not measure.better:
-            return counted
+        """Test the difference a - b, widened to cover the worst case of either's missing data."""
+        observed = self.test_as_counted(a, b, measure)
+        if not self.with_gaps & {a, b} or observed.low is None or not measure.better:
+            return observed
         adverse = (self.against(*sides, measure) for sides in ((a, b), (b, a)))
-        tests = [each.test_as_counted(a, b, measure) if each else Difference() for each in adverse]
+        tests = [
+            pairing.test_as_counted(a, b, measure) if pairing else Difference()
+            for pairing in adverse
+        ]
         lowest, highest = tests if measure.better == "higher" else tests[::-1]
-        return widen_test(counted, lowest, highest, measure.bounds[1] - measure.bounds[0])
+        return widen_test(observed, lowest, highest, measure.bounds[1] - measure.bounds[0])
 
     def test_as_counted(self, a: str, b: str, measure: Measure) -> Difference:
+        """Test the difference a - b with no allowance for missing data.
+
+        Independent, unweighted rows use a closed-form test where there is one. Everything else uses
+        the paired bootstrap. See "Pairs" in docs/methods.md.
+        """
         values = [self._value(name, measure) for name in (a, b)]
         if values[0] is None or values[1] is None or math.isnan(gap := values[0] - values[1]):
             return Difference()
         if measure.no_interval or (measure.scores and math.isinf(gap)):
             return Difference(gap)
-        if self.first.design is PLAIN and (closed := self._closed_form(a, b, measure)):
+        if self.first.design is PLAIN and (closed := self._test_closed_form(a, b, measure)):
             return closed
-        found: Difference = self._statistic(a, measure).less(
+        bootstrapped: Difference = self._statistic(a, measure).less(
             self._statistic(b, measure), self.settings.level
         )
         span = measure.bounds[1] - measure.bounds[0]
-        if found.low is None or found.high is None:
-            return found
-        return replace(found, low=max(found.low, -span), high=min(found.high, span))
+        if bootstrapped.low is None or bootstrapped.high is None:
+            return bootstrapped
+        return replace(
+            bootstrapped, low=max(bootstrapped.low, -span), high=min(bootstrapped.high, span)
+        )
 
     @cached_property
     def _values(self) -> dict[tuple[str, str], float | None]:
@@ -261,39 +278,41 @@ class PairedResults:
             self._values[key] = self.results[name].evaluator.value(measure)
         return self._values[key]
 
-    def _closed_form(self, a: str, b: str, measure: Measure) -> Difference | None:
+    def _test_closed_form(self, a: str, b: str, measure: Measure) -> Difference | None:
+        """Return McNemar's, DeLong's or the equal-FPR test, or None if none applies."""
         level = self.settings.level
         if measure.scores and not (a in self._ranked and b in self._ranked):
             return None
         if measure.scores:
-            is_catch = not (measure.scores.curve or measure.scores.loss)
-            if not (is_catch or (measure.key == "auc" and self.settings.interval == DELONG)):
+            is_tpr_at_fpr = not (measure.scores.curve or measure.scores.loss)
+            if not (is_tpr_at_fpr or (measure.key == "auc" and self.settings.interval == DELONG)):
                 return None
             joint = self._ranked[a], self._ranked[b], self._is_spam, self.counts
-            if is_catch:
+            if is_tpr_at_fpr:
                 return paired.tpr_at_equal_fpr_test(*joint, measure.arguments[0], level)
             return paired.delong_test(*joint, level)
-        agreement = self._agreement(a, b, measure)
+        agreement = self._mcnemar_table(a, b, measure)
         return agreement and paired.mcnemar_test(agreement, level)
 
-    def _agreement(self, a: str, b: str, measure: Measure) -> PairedCounts | None:
+    def _mcnemar_table(self, a: str, b: str, measure: Measure) -> PairedCounts | None:
+        """Return a proportion's paired 2x2 table, or None if McNemar's test does not apply."""
         if not (measure.is_share and a in self._wrong and b in self._wrong):
             return None
         tp, fp, fn, tn = measure.ratio(_ONE_OF_EACH).bottom
-        # McNemar's test needs both to be shares of the same messages.
+        # McNemar's test needs both proportions to have the same denominator.
         if (tp, fp) != (fn, tn) or (self._flagged and self.first.evaluator.projects(measure)):
             return None
-        ours, theirs = (self._share(name, measure) for name in (a, b))
+        ours, theirs = (self._row_ratio(name, measure) for name in (a, b))
         return PairedCounts.of(
-            ours.top, theirs.top, self.counts * (self._judged & (ours.bottom > 0))
+            ours.top, theirs.top, self.counts * (self._has_all_verdicts & (ours.bottom > 0))
         )
 
     def on_more_mail(self, a: str, b: str, measure: Measure, times: float) -> Difference | None:
-        """The test on so many times as much mail like this, where it has a closed form."""
+        """Return McNemar's test on a sample `times` as large, or None if it does not apply."""
         key = (a, b, measure.key)
         if key not in self._agreements:
             if self.first.design is PLAIN:
-                self._agreements[key] = self._agreement(a, b, measure)
+                self._agreements[key] = self._mcnemar_table(a, b, measure)
             else:
                 self._agreements[key] = None
         table = self._agreements[key]
@@ -307,33 +326,33 @@ class PairedResults:
     def _agreements(self) -> dict[tuple[str, str, str], PairedCounts | None]:
         return {}
 
-    def _share(self, name: str, measure: Measure) -> Ratio:
-        """For each row, whether it counts above the line and below it."""
+    def _row_ratio(self, name: str, measure: Measure) -> Ratio:
+        """Return whether each row counts in the metric's numerator and in its denominator."""
         wrong, is_spam = self._wrong[name], self._is_spam
         return measure.ratio(
             BinaryConfusion(is_spam & ~wrong, ~is_spam & wrong, is_spam & wrong, ~is_spam & ~wrong)
         )
 
     def unscanned(self, a: str, b: str) -> PairedCounts:
-        """How many labelled messages each of the two left without an answer."""
-        ours, theirs = (self._lacking(name, scores=False) for name in (a, b))
+        """Return the paired counts of labelled messages that each filter left without a verdict."""
+        ours, theirs = (self._missing_mask(name, scores=False) for name in (a, b))
         return PairedCounts.of(ours, theirs, self.counts)
 
     def mistakes(self) -> tuple[dict[str, dict[str, int]], dict[str, int]]:
-        """How many messages each filter alone got wrong, and how many all of them did."""
+        """Return the errors that each filter alone made, and those that all filters made."""
         if len(self._wrong) < 2:
             return {}, {}
         kinds = {"fp": ~self._is_spam, "fn": self._is_spam} if self._flagged else {}
-        how_many = np.sum(list(self._wrong.values()), axis=0, dtype=np.uint8)
+        n_wrong = np.sum(list(self._wrong.values()), axis=0, dtype=np.uint8)
 
-        mass = np.where(self._judged, self.rows[self.first.name].mass, 0)
+        mass = np.where(self._has_all_verdicts, self.rows[self.first.name].mass, 0)
 
-        def counted(rows: Mask) -> dict[str, int]:
+        def count(rows: Mask) -> dict[str, int]:
             by_kind = {
                 kind: to_python_number(np.sort(mass[rows & side]).sum())
                 for kind, side in kinds.items()
             }
             return {"total": to_python_number(np.sort(mass[rows]).sum()), **by_kind}
 
-        alone = {name: counted(wrong & (how_many == 1)) for name, wrong in self._wrong.items()}
-        return alone, counted(how_many == len(self._wrong))
+        alone = {name: count(wrong & (n_wrong == 1)) for name, wrong in self._wrong.items()}
+        return alone, count(n_wrong == len(self._wrong))

@@ -1,4 +1,4 @@
-"""Which filter to take. A choice may rest on a cost, but only a test makes a filter "better"."""
+"""Recommend a filter. Cost may decide the choice, but "better" requires a significant test."""
 
 import math
 
@@ -8,19 +8,20 @@ from fourfold.analyses.measuring.result import ClassifierResult
 
 
 def stops_nothing(result: ClassifierResult, below: float = NEXT_TO_NOTHING) -> bool:
-    """Return whether a filter stops so little that it is as good as having none."""
+    """Return whether a filter's recall is so low that it is practically useless."""
     recall = result.value("sensitivity") if result.counts else None
     return recall is not None and recall < below
 
 
 def _find_obstacle(findings: CompareFindings) -> Recommendation | None:
+    """Return a recommendation of no filter, with the reason, if none can be recommended."""
     if findings.blocked_by:
         return Recommendation(None, "blocked")
     if findings.choice_hangs_on:
         return Recommendation(None, "missing-answers")
     if findings.ranking[0].value is None or (findings.missing_class and not findings.is_rule_given):
         return Recommendation(None, "undefined")
-    # Whoever ranks by a measure of their own may well want a filter that catches little.
+    # A user who chose the metric may really want a filter with low recall.
     if findings.is_rule_given:
         least_recall = NEXT_TO_NOTHING / 10
     else:
@@ -72,6 +73,7 @@ def _recommend_by_measure(
 
 
 def recommend(findings: CompareFindings) -> Recommendation:
+    """Return the filter to choose, if any, and the basis for choosing it."""
     if obstacle := _find_obstacle(findings):
         return obstacle
     leader, *rest = (place.filter for place in findings.ranking if place.value is not None)

@@ -1,1 +1,1 @@
-"""What did my change do?"""
+"""The `diff` command: which verdicts changed between two runs on the same mail."""

@@ -1,4 +1,4 @@
-"""The messages whose verdict changed, and what kind of change each is."""
+"""Find and classify the messages whose verdict changed."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
@@ -29,9 +29,10 @@ from fourfold.tally.rows import Mask, Rows
 
 @dataclass(frozen=True)
 class Changed:
-    """A message whose verdict changed. `old` and `new` are the classes that it was given.
+    """A message whose predicted class changed from `old` to `new`.
 
-    `came` and `went` are the rules that hit it only after the change, and only before.
+    `came` lists the rules that hit it only after the change, and `went` those that hit it only
+    before.
     """
 
     id: str
@@ -51,10 +52,12 @@ class Changed:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DiffFindings(Findings):
+    """The changed messages, their counts by kind, and the rules that explain them."""
+
     compared: int
     changes: Mapping[str, int]
     changed: pl.DataFrame  # with the fields of `Changed`
-    moves: Sequence[tuple[str | None, str | None, int]]  # between more than two classes
+    moves: Sequence[tuple[str | None, str | None, int]]  # (old, new, count) if multiclass
     causes: Sequence[Cause]
     only: Mapping[str, Sequence[str]]
     left_out: int
@@ -73,7 +76,7 @@ class DiffFindings(Findings):
             "compared": self.compared,
             "changes": self.changes,
             "messages": self.changed.to_dicts(),
-            "moves": [dict(zip(("old", "new", "count"), each, strict=True)) for each in self.moves],
+            "moves": [dict(zip(("old", "new", "count"), move, strict=True)) for move in self.moves],
             "rules": list(map(asdict, self.causes)),
             "unmatched": self.only,
         }
@@ -82,13 +85,16 @@ class DiffFindings(Findings):
         return self.changed.with_columns(pl.col("came", "went").list.join(" ")).to_dicts()
 
 
-def _classes(found: MatchedMessages, sides: Sequence[Rows], settings: Settings) -> Classes:
+def _resolve_classes(
+    matched: MatchedMessages, sides: Sequence[Rows], settings: Settings
+) -> Classes:
+    """Resolve the classes from the labels of both sides together."""
     old, new = (rows.distinct(list(rows.labels)) for rows in sides)
     try:
         classes = resolve_labels(old + new, settings.positive, settings.labels)
     except LabelError as error:
         is_old = error.label in old.labels[error.role].used()
-        source, name = found.sources[0 if is_old else 1]
+        source, name = matched.sources[0 if is_old else 1]
         raise InputError(
             error.cause, error.remedy, source.locate(name, error.role, error.label)
         ) from None
@@ -99,7 +105,7 @@ def _classes(found: MatchedMessages, sides: Sequence[Rows], settings: Settings) 
     return classes
 
 
-def _remarks(sides: Sequence[RowOutcomes], kept: Mask) -> Iterator[Note]:
+def _unscanned_notes(sides: Sequence[RowOutcomes], kept: Mask) -> Iterator[Note]:
     if left_out := np.count_nonzero(~kept):
         text = f"Messages that either side left unsure or unscanned are left out: {left_out:,}."
         yield Note("dropped-for-all", text, level="warning")
@@ -110,41 +116,49 @@ def _remarks(sides: Sequence[RowOutcomes], kept: Mask) -> Iterator[Note]:
         yield Note("unscanned", f"{text}. {hint}", level="warning")
 
 
-def _listed(
+def _list_changes(
     messages: pl.DataFrame, kinds: Kinds, sides: Sequence[RowOutcomes], names: Sequence[str]
 ) -> pl.DataFrame:
-    rows = [np.flatnonzero(each) for each in kinds.values()]
-    at, classes = np.concatenate(rows), pl.Series([*names, None], dtype=pl.String)
+    """Return the messages of each kind of change, with their classes and changed rules."""
+    rows = [np.flatnonzero(mask) for mask in kinds.values()]
+    indices, classes = np.concatenate(rows), pl.Series([*names, None], dtype=pl.String)
     order = pl.Series(np.repeat(np.arange(len(rows)), list(map(len, rows))))
     has_rules = all(messages[name].count() for name in ("rules0", "rules1"))
-    changed = messages[at].with_columns(
+    changed = messages[indices].with_columns(
         order=order,
         change=pl.Series(list(kinds)).gather(order),
-        truth=classes.gather(sides[0].truth[at]),  # no truth is -1, and so the last
-        **{name: classes.gather(side.verdict[at]) for name, side in zip(SIDES, sides, strict=True)},
+        truth=classes.gather(sides[0].truth[indices]),  # Unlabelled is -1, which selects the None.
+        **{
+            name: classes.gather(side.verdict[indices])
+            for name, side in zip(SIDES, sides, strict=True)
+        },
     )
-    if not has_rules:  # or all of one side's would seem to have come or gone
+    if not has_rules:  # Otherwise all of one side's rules would seem to have changed.
         changed = changed.with_columns(rules0=pl.lit(""), rules1=pl.lit(""))
     return add_rule_changes(changed).sort("order", "key")
 
 
 def diff(settings: Settings) -> DiffFindings:
-    found = match_messages(settings)
-    sides = [extract_filter_rows(found.messages, at) for at in range(2)]
-    classes = _classes(found, sides, settings)
+    """Match the messages of two results, and return those whose verdict changed."""
+    matched = match_messages(settings)
+    sides = [extract_filter_rows(matched.messages, at) for at in range(2)]
+    classes = _resolve_classes(matched, sides, settings)
     old, new = outcomes = [LabelResolver(classes, settings).outcomes(rows) for rows in sides]
     kept = (old.verdict != DROPPED) & (new.verdict != DROPPED)
     kinds = {
         kind: rows & kept for kind, rows in classify_changes(old, new, classes.positive).items()
     }
-    changed = _listed(found.messages, kinds, outcomes, classes.names)
+    changed = _list_changes(matched.messages, kinds, outcomes, classes.names)
     moves = []
     if len(classes.names) > 2 or classes.positive is None:
-        every = _listed(
-            found.messages, {"": kept & (old.verdict != new.verdict)}, outcomes, classes.names
+        all_changes = _list_changes(
+            matched.messages, {"": kept & (old.verdict != new.verdict)}, outcomes, classes.names
         )
         moves = (
-            every.group_by(SIDES).len().sort("len", *SIDES, descending=[True, False, False]).rows()
+            all_changes.group_by(SIDES)
+            .len()
+            .sort("len", *SIDES, descending=[True, False, False])
+            .rows()
         )
     scores = {
         f"{side}_score": pl.col(f"score{at}")
@@ -162,19 +176,20 @@ def diff(settings: Settings) -> DiffFindings:
             field.name for field in fields(Changed)
         ),
         moves=moves,
-        causes=find_causes(found.messages, changed),
-        only=found.only,
-        left_out=found.left_out,
+        causes=find_causes(matched.messages, changed),
+        only=matched.only,
+        left_out=matched.left_out,
         words=classes.words_for(classes.positive),
-        provenance=found.provenance + Provenance(notes=(*classes.notes, *_remarks(outcomes, kept))),
+        provenance=matched.provenance
+        + Provenance(notes=(*classes.notes, *_unscanned_notes(outcomes, kept))),
         settings_used=recorded,
     )
 
 
 def write_changed(changed: pl.DataFrame, path: PathName, inputs: Sequence[Path]) -> None:
-    """Neither a column nor the order tells what the filter did."""
+    """Write the changed messages as a sheet whose columns and order reveal no verdict."""
     output = Output(path, SHEET_FORMATS, inputs, private=True)
-    about = [name for name in ("date", "sender", "subject", "place") if changed[name].count()]
-    once = changed.unique("id", keep="first", maintain_order=True)  # copies share their truth
+    details = [name for name in ("date", "sender", "subject", "place") if changed[name].count()]
+    unique = changed.unique("id", keep="first", maintain_order=True)  # Copies share one label.
     mark = pl.lit("diff only").alias(CHANGES_COLUMN)
-    write_sheet(once.select("truth", "id", *about, mark).sort("id"), output)
+    write_sheet(unique.select("truth", "id", *details, mark).sort("id"), output)

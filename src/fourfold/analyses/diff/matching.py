@@ -1,4 +1,4 @@
-"""Two results for the same mail, side by side by id."""
+"""Match the messages of two results by id."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -24,28 +24,33 @@ SIDES = ("old", "new")
 
 
 class MatchedMessages(NamedTuple):
-    """The messages have `ABOUT`, the truth, and each side's columns as filters 0 and 1."""
+    """Two results joined by id.
+
+    `messages` has the `ABOUT` columns, the truth, and each side's columns suffixed 0 (old) or 1
+    (new).
+    """
 
     messages: pl.DataFrame
-    only: Mapping[str, list[str]]  # the ids that one side alone has
-    left_out: int  # those, and the others that cannot be paired
+    only: Mapping[str, list[str]]  # for each side, the ids that the other lacks
+    left_out: int  # the number of messages that could not be matched
     sources: list[tuple[Source, str]]  # for each side, with its filter's name
     provenance: Provenance
 
 
-def _side(given: object, at: int, settings: Settings) -> Source:
-    own = {
-        name: as_list(value)[at]
+def _open_side(data: object, side: int, settings: Settings) -> Source:
+    """Open the old (0) or new (1) input, which must hold exactly one filter."""
+    columns = {
+        name: as_list(value)[side]
         for name in ("verdict", "score")
         if len(as_list(value := getattr(settings, name))) == 2
     }
     key = (
-        settings.id.split("=")[min(at, settings.id.count("="))]
+        settings.id.split("=")[min(side, settings.id.count("="))]
         if settings.id and not settings.truth_from
         else settings.id
     )
     plan = replace(make_read_plan(settings), labels_role="optional", takes_sheets_as_labels=True)
-    source = open_input(replace(plan, data=given, id=key, **own), settings)
+    source = open_input(replace(plan, data=data, id=key, **columns), settings)
     if len(source.filters) != 1:
         cause = f"there are {len(source.filters)} filters: {format_list(source.filters)}"
         remedy = (
@@ -56,7 +61,8 @@ def _side(given: object, at: int, settings: Settings) -> Source:
     return source
 
 
-def _read(source: Source, settings: Settings) -> pl.DataFrame:
+def _read_messages(source: Source, settings: Settings) -> pl.DataFrame:
+    """Return the messages with a key: their id, or their row number if `id` is empty."""
     messages = list_messages(source, deciding_roles(source, settings))
     if settings.id == "":
         return messages.with_columns(key=pl.format("row {}", pl.int_range(1, pl.len() + 1)))
@@ -70,7 +76,7 @@ def _read(source: Source, settings: Settings) -> pl.DataFrame:
     return messages
 
 
-def _remarks(
+def _unmatched_notes(
     frames: list[pl.DataFrame],
     repeated: pl.Series,
     only: Mapping[str, list[str]],
@@ -82,61 +88,63 @@ def _remarks(
                 f"Messages that only the {side} results have, and that are left out: {len(ids):,}"
             )
             yield Note("unmatched-ids", f"{text} ({format_list(ids, 3)}).", level="warning")
-    nameless = sum(frame["key"].null_count() for frame in frames)
+    n_without_id = sum(frame["key"].null_count() for frame in frames)
     if len(repeated):
         text = f"Ids that repeat with different results, and are left out: {len(repeated):,}"
         yield Note("repeated-ids", f"{text} ({format_list(repeated.to_list(), 3)}).", "warning")
-    yield from matching_notes(nameless, disputed.to_list())
+    yield from matching_notes(n_without_id, disputed.to_list())
 
 
-def _twice(keys: pl.Series) -> pl.Series:
-    hashes = keys.hash()  # far quicker to count than text
+def _find_duplicates(keys: pl.Series) -> pl.Series:
+    hashes = keys.hash()  # Hashes are much faster to count than strings.
     if hashes.n_unique() == len(keys):
         return keys.clear()
     return keys.filter(keys.is_duplicated()).drop_nulls()
 
 
-def _side_by_side(old: pl.DataFrame, new: pl.DataFrame, on: list[str]) -> pl.DataFrame:
+def _join_sides(old: pl.DataFrame, new: pl.DataFrame, on: list[str]) -> pl.DataFrame:
     return old.join(new.rename(lambda name: name.replace("0", "1")), on, suffix="_new")
 
 
-def _agreeing(frame: pl.DataFrame, on: list[str]) -> pl.DataFrame:
-    """Keep one row for each key whose rows agree on the truth and on what decides the verdict."""
+def _deduplicate(frame: pl.DataFrame, on: list[str]) -> pl.DataFrame:
+    """Keep one row per key, dropping keys whose rows disagree on the truth or the prediction."""
     deciding = "verdict0" if "verdict0" in frame else "score0"
     distinct = frame.unique([*on, "truth", deciding], keep="first", maintain_order=True)
     return distinct.filter(pl.struct(on).is_unique())
 
 
-def _copies(frames: list[pl.DataFrame]) -> tuple[pl.DataFrame, pl.Series]:
-    """Pair the rows of ids that repeat, and return the ids that cannot be paired.
+def _match_duplicates(frames: list[pl.DataFrame]) -> tuple[pl.DataFrame, pl.Series]:
+    """Return the matched rows of repeated ids, and the ids that cannot be matched.
 
-    Copies are told apart by their place, as in several accounts. Other rows are one if they agree.
+    Copies are first matched by location, as when a message is in several accounts. The remaining
+    rows of an id count as one if they agree.
     """
     on = ["key", "home"]
     placed = [frame.with_columns(home=stable_message_path(pl.col("place"))) for frame in frames]
-    by_place = _side_by_side(_agreeing(placed[0], on), _agreeing(placed[1], on), on)
+    by_place = _join_sides(_deduplicate(placed[0], on), _deduplicate(placed[1], on), on)
     old, new = (frame.join(by_place, "key", "anti") for frame in frames)
-    by_id = _side_by_side(_agreeing(old, ["key"]), _agreeing(new, ["key"]), ["key"])
+    by_id = _join_sides(_deduplicate(old, ["key"]), _deduplicate(new, ["key"]), ["key"])
     unpaired = (frame.join(by_place, on, "anti").join(by_id, "key", "anti") for frame in placed)
     rest = pl.concat(frame["key"] for frame in unpaired)
     return pl.concat([by_place.drop("home"), by_id]), rest.unique().sort()
 
 
 def match_messages(settings: Settings) -> MatchedMessages:
+    """Open the old and new results, and join their messages by id."""
     given = as_list(settings.data)
     if len(given) != 2:
         raise InputError("this takes two results for the same mail", "Give the old and the new.")
-    sources = [_side(each, at, settings) for at, each in enumerate(given)]
-    frames = [_read(source, settings) for source in sources]
+    sources = [_open_side(data, index, settings) for index, data in enumerate(given)]
+    frames = [_read_messages(source, settings) for source in sources]
     if settings.id == "" and len(frames[0]) != len(frames[1]):
         cause = f"the old results have {len(frames[0]):,} rows, and the new {len(frames[1]):,}"
         raise InputError(cause, "To be paired by line, they must have the same messages.")
-    repeated = pl.concat(_twice(frame["key"]) for frame in frames).unique().sort()
+    repeated = pl.concat(_find_duplicates(frame["key"]) for frame in frames).unique().sort()
     is_copy = pl.col("key").is_in(repeated.implode())
     old, new = (frame.filter(pl.col("key").is_not_null(), ~is_copy) for frame in frames)
-    both = single = _side_by_side(old, new, ["key"])
+    both = single = _join_sides(old, new, ["key"])
     if len(repeated):
-        copies, repeated = _copies([frame.filter(is_copy) for frame in frames])
+        copies, repeated = _match_duplicates([frame.filter(is_copy) for frame in frames])
         both = pl.concat([single, copies])
     if both.is_empty():
         examples = [key for frame in frames for key in frame["key"].drop_nulls().head(1)]
@@ -150,27 +158,27 @@ def match_messages(settings: Settings) -> MatchedMessages:
         else frame.join(both, "key", "anti")["key"].sort().to_list()
         for side, frame in zip(SIDES, (old, new), strict=True)
     }
-    ours, theirs = (
+    old_truth, new_truth = (
         make_class_key(both[name], make_read_plan(settings)) for name in ("truth", "truth_new")
     )
-    disputed = (ours != theirs).fill_null(False)
+    disputed = (old_truth != new_truth).fill_null(False)
     truth = pl.when(~disputed).then(
-        pl.when(ours.is_not_null()).then("truth").otherwise("truth_new")
+        pl.when(old_truth.is_not_null()).then("truth").otherwise("truth_new")
     )
     about = (pl.coalesce(name, f"{name}_new") for name in ABOUT[1:])
     messages = both.with_columns(*about, truth=truth).select(pl.exclude("^.*_new$"))
     roles = [role for role in ("verdict", "score") if f"{role}0" in old or f"{role}1" in new]
     # An option may apply to one side alone.
-    had = role_capabilities(roles, settings).union(*(source.available for source in sources))
+    available = role_capabilities(roles, settings).union(*(source.available for source in sources))
     notes = Provenance(
-        notes=tuple(_remarks(frames, repeated, only, both["key"].filter(disputed).sort()))
+        notes=tuple(_unmatched_notes(frames, repeated, only, both["key"].filter(disputed).sort()))
     )
     provenance = (
-        make_provenance(sources[0], settings, had)
-        + make_provenance(sources[1], settings, had)
+        make_provenance(sources[0], settings, available)
+        + make_provenance(sources[1], settings, available)
         + notes
     )
-    nameless = max(frame["key"].null_count() for frame in frames)
-    left_out = sum(map(len, only.values())) + len(repeated) + nameless
+    n_without_id = max(frame["key"].null_count() for frame in frames)
+    left_out = sum(map(len, only.values())) + len(repeated) + n_without_id
     named_sources = [(source, next(iter(source.filters))) for source in sources]
     return MatchedMessages(messages, only, left_out, named_sources, provenance)

@@ -1,1 +1,1 @@
-"""One filter held against the truth, which most questions start from."""
+"""Evaluate one classifier against the ground truth. Most commands build on this."""

@@ -1,4 +1,4 @@
-"""Curves as arrays, from the strictest threshold to the most lenient."""
+"""ROC, precision-recall and calibration curves as arrays, strictest threshold first."""
 
 from typing import NamedTuple
 
@@ -14,11 +14,11 @@ from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
 from fourfold.stats.thresholds import shortest_decimal_above
 from fourfold.tally.rows import Floats, Ints
 
-_MOST_POINTS = 600
+_MAX_POINTS = 600
 
 
 class Curve(NamedTuple):
-    """A threshold is NaN at a point that none reaches: flagging nothing, or the unscanned."""
+    """Points on a curve. `threshold` is NaN where no threshold applies, as for unscanned mail."""
 
     x: Floats
     y: Floats
@@ -26,16 +26,18 @@ class Curve(NamedTuple):
 
 
 def compute_curve(result: ClassifierResult, x: str, y: str) -> Curve:
+    """Return metric `y` against metric `x` at every threshold where both are defined."""
     ranking, sign = result.ranking, result.settings.sign
     tp, fp = (flagged.astype(float) for flagged in ranking.flagged)
     cells = BinaryConfusion(tp, fp, tp[-1] - tp, fp[-1] - fp)
     threshold = np.concatenate([[np.nan], ranking.steps.score * sign])
-    across, up = find_measure(x).value(cells), find_measure(y).value(cells)
-    defined = ~(np.isnan(across) | np.isnan(up))
-    return Curve(across[defined], up[defined], threshold[defined])
+    x_values, y_values = find_measure(x).value(cells), find_measure(y).value(cells)
+    defined = ~(np.isnan(x_values) | np.isnan(y_values))
+    return Curve(x_values[defined], y_values[defined], threshold[defined])
 
 
 def threshold_columns(ranking: Ranking, sign: int) -> dict[str, Floats]:
+    """Return the columns of a table of the counts and rates at every threshold."""
     thresholds, cells = ranking.sweep
     rates = {
         key: find_measure(key).value(cells) for key in ("sensitivity", "ppv", *FALSE_POSITIVE_RATES)
@@ -44,27 +46,31 @@ def threshold_columns(ranking: Ranking, sign: int) -> dict[str, Floats]:
 
 
 def select_curve_points(ranking: Ranking, flagged: BinaryConfusion) -> Ints:
-    """A few hundred positions of a sweep, densest where errors are rare."""
-    if len(flagged.tp) <= _MOST_POINTS:
+    """Return the indices of a few hundred points to plot, densest where errors are rare."""
+    if len(flagged.tp) <= _MAX_POINTS:
         return np.arange(len(flagged.tp))
-    unit = min(1, (ranking.spam.total + ranking.ham.total) / len(flagged.tp))  # for small weights
-    spam, ham, each = ranking.spam.total / unit, ranking.ham.total / unit, _MOST_POINTS // 3
-    wanted = (
-        np.searchsorted(flagged.fp, np.geomspace(1, ham + 1, each).round() * unit) - 1,
-        np.searchsorted(flagged.tp, (spam + 1 - np.geomspace(1, spam + 1, each).round()) * unit),
-        np.searchsorted(flagged.tp, np.linspace(0, spam, each) * unit),
+    unit = min(
+        1, (ranking.spam.total + ranking.ham.total) / len(flagged.tp)
+    )  # This is below 1 for small weights.
+    spam, ham, n_points = ranking.spam.total / unit, ranking.ham.total / unit, _MAX_POINTS // 3
+    indices = (
+        np.searchsorted(flagged.fp, np.geomspace(1, ham + 1, n_points).round() * unit) - 1,
+        np.searchsorted(
+            flagged.tp, (spam + 1 - np.geomspace(1, spam + 1, n_points).round()) * unit
+        ),
+        np.searchsorted(flagged.tp, np.linspace(0, spam, n_points) * unit),
     )
-    return np.unique(np.clip(np.concatenate(wanted), 0, len(flagged.tp) - 1))
+    return np.unique(np.clip(np.concatenate(indices), 0, len(flagged.tp) - 1))
 
 
 def find_current_threshold(result: ClassifierResult) -> float | None:
-    """The threshold in use: the one given, or one that gives the same counts as the verdicts."""
+    """Return the given threshold, or else one that reproduces the verdicts' counts, or None."""
     if result.settings.threshold is not None or not result.counts:
         return result.settings.threshold
     scores, cells = result.ranking.sweep
     tp, fp = (
-        np.isclose(ours[:-1], theirs, 1e-12, 0)
-        for ours, theirs in ((cells.tp, result.counts.tp), (cells.fp, result.counts.fp))
+        np.isclose(swept[:-1], observed, 1e-12, 0)
+        for swept, observed in ((cells.tp, result.counts.tp), (cells.fp, result.counts.fp))
     )
     same = np.flatnonzero(tp & fp)
     if not len(same):
@@ -73,12 +79,17 @@ def find_current_threshold(result: ClassifierResult) -> float | None:
 
 
 def has_probabilities(result: ClassifierResult) -> bool:
+    """Return whether all scores lie between 0 and 1."""
     sides = (result.ranking.spam.values, result.ranking.ham.values)
     return all(values[0] >= 0 and values[-1] <= 1 for values in sides if len(values))
 
 
 def calibration_bins(result: ClassifierResult) -> list[tuple[float, float, float, float]]:
-    """For each tenth of the probabilities: their mean, and the share of spam with its limits."""
+    """Return (mean score, positive rate, lower bound, upper bound) for each non-empty bin.
+
+    There are ten bins of equal width. The bounds are Clopper-Pearson for independent, unweighted
+    rows, and bootstrapped otherwise.
+    """
     score, spam, ham = result.ranking.steps
     total, positive, mass = (
         np.histogram(score, 10, (0, 1), weights=weights.astype(float))[0]

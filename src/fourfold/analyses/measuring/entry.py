@@ -1,4 +1,4 @@
-"""One filter's figures as data: its entry in the JSON, and its rows in a table."""
+"""Serialise one filter's result, as a JSON entry or as table rows."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -9,30 +9,31 @@ from fourfold.stats.estimate import Estimate
 from fourfold.tally.rows import GroupKey
 
 
-def _plain(estimate: Estimate) -> dict[str, Any]:
-    """As `asdict` gives it, in a tenth of the time."""
+def _estimate_to_dict(estimate: Estimate) -> dict[str, Any]:
+    """Return the same as `asdict(estimate)`, about ten times faster."""
     return {name: getattr(estimate, name) for name in estimate.__dataclass_fields__}
 
 
-def _with_parts(name: str, entry: dict[str, Any]) -> dict[str, Any]:
+def _add_group_parts(name: str, entry: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(name, GroupKey):
         return entry
     return {"parts": list(name.parts), **entry}
 
 
 def as_dict(result: ClassifierResult) -> dict[str, Any]:
+    """Return the result's entry in the JSON output."""
     entry: dict[str, Any] = {"counts": asdict(result.known_counts)} if result.known_counts else {}
     entry |= {
         "positive": result.positive,
         "unsure": result.resolved.unsure,
         "unscanned": result.resolved.unscanned,
-        "measures": {key: _plain(value) for key, value in result.measures.items()},
+        "measures": {key: _estimate_to_dict(value) for key, value in result.measures.items()},
         "classes": {
             name: {
-                "support": one.support,
-                "measures": {k: _plain(one[k]) for k in result.per_class},
+                "support": class_result.support,
+                "measures": {k: _estimate_to_dict(class_result[k]) for k in result.per_class},
             }
-            for name, one in result.by_class.items()
+            for name, class_result in result.by_class.items()
         },
         "matrix": [
             {"truth": truth, "verdict": verdict, "count": count}
@@ -52,23 +53,23 @@ def as_dict(result: ClassifierResult) -> dict[str, Any]:
     if result.estimated:
         entry["estimated"] = {k: asdict(e) for k, e in result.estimated.items()}
     if per_volume := result.per_volume:
-        entry["per_volume"] = {kind: asdict(each) for kind, each in per_volume.items()}
+        entry["per_volume"] = {kind: asdict(item) for kind, item in per_volume.items()}
     if effect := result.details.effect:
         entry["what_if"] = asdict(effect)
     if result.mistakes:
-        entry["mistakes"] = {k: list(map(asdict, each)) for k, each in result.mistakes.items()}
+        entry["mistakes"] = {k: list(map(asdict, item)) for k, item in result.mistakes.items()}
     if rules := result.rules:
         entry["rules"] = list(map(asdict, rules))
     if result.groups:
-        entry["gaps"] = {key: asdict(each) for key, each in result.gaps.items()}
+        entry["gaps"] = {key: asdict(item) for key, item in result.gaps.items()}
         entries = {group: as_dict(group) for group in dict.fromkeys(result.alike.values())}
         entry["groups"] = {
-            name: _with_parts(name, entries[group]) for name, group in result.alike.items()
+            name: _add_group_parts(name, entries[group]) for name, group in result.alike.items()
         }
     return entry
 
 
-def _rows(result: ClassifierResult) -> Iterator[dict[str, object]]:
+def _metric_rows(result: ClassifierResult) -> Iterator[dict[str, object]]:
     for cell, count in (asdict(result.known_counts) if result.known_counts else {}).items():
         yield {"class": None, "measure": cell, "value": count}
     if result.details.effect:
@@ -77,22 +78,30 @@ def _rows(result: ClassifierResult) -> Iterator[dict[str, object]]:
     for line in ("unsure", "unscanned"):
         yield {"class": None, "measure": line, "value": getattr(result.resolved, line)}
     for key, estimate in result.measures.items():
-        yield {"class": None, "measure": key, **_plain(estimate)}
+        yield {"class": None, "measure": key, **_estimate_to_dict(estimate)}
     for kind, estimate in result.per_volume.items():
-        yield {"class": None, "measure": f"{kind}_per_volume", **_plain(estimate)}
+        yield {"class": None, "measure": f"{kind}_per_volume", **_estimate_to_dict(estimate)}
     for key, estimate in result.gaps.items():
-        yield {"class": None, "measure": f"{key}_gap", **_plain(estimate)}
+        yield {"class": None, "measure": f"{key}_gap", **_estimate_to_dict(estimate)}
     if not result.counts or len(result.by_class) > 2:
-        for name, one in result.by_class.items():
-            yield {"class": name, "measure": "support", "value": one.support}
-            yield from ({"class": name, "measure": k, **_plain(one[k])} for k in result.per_class)
+        for name, class_result in result.by_class.items():
+            yield {"class": name, "measure": "support", "value": class_result.support}
+            yield from (
+                {"class": name, "measure": k, **_estimate_to_dict(class_result[k])}
+                for k in result.per_class
+            )
 
 
 def records(result: ClassifierResult) -> list[dict[str, object]]:
+    """Return one table row per count or metric, overall and for each group."""
     if result.filing:
         accounts = result.filing.by_account.items()
         return [{"filter": result.name, "account": name, **counts} for name, counts in accounts]
     if not result.groups:
-        return [{"filter": result.name, **row} for row in _rows(result)]
+        return [{"filter": result.name, **row} for row in _metric_rows(result)]
     parts = ((None, result), *result.groups.items())
-    return [{"filter": result.name, "group": g, **row} for g, part in parts for row in _rows(part)]
+    return [
+        {"filter": result.name, "group": g, **row}
+        for g, part in parts
+        for row in _metric_rows(part)
+    ]

@@ -1,4 +1,4 @@
-"""A pass over the rows, a batch at a time, for mistakes and rule hits."""
+"""Error analysis: read the rows in batches to collect misclassified messages and rule hits."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -16,10 +16,12 @@ from fourfold.sources.tables.cells import split_rule_lists
 from fourfold.tally.class_matrix import ClassMatrix
 from fourfold.tally.rows import Floats, Ints, Mask, Rows
 
-_SURE = 0.1  # a tenth of the mail that got the same verdict lies nearer to the threshold
+_MIN_CONFIDENCE = (
+    0.1  # A verdict is confident if a tenth of those like it lie nearer the threshold.
+)
 
 
-def _wrong(result: ClassifierResult, outcomes: RowOutcomes) -> dict[str, Mask]:
+def _error_masks(result: ClassifierResult, outcomes: RowOutcomes) -> dict[str, Mask]:
     positive, kept = result.classes.positive, outcomes.kept
     if positive is None:
         return {"wrong": kept & (outcomes.truth != outcomes.verdict)}
@@ -30,25 +32,33 @@ def _wrong(result: ClassifierResult, outcomes: RowOutcomes) -> dict[str, Mask]:
 def find_mistakes(
     result: ClassifierResult, rows: Rows, about: pl.DataFrame, kind: str, wrong: Mask
 ) -> list[Mistake]:
-    at = np.flatnonzero(wrong & (rows.mass > 0))
+    """Return the most confident errors among the `wrong` rows, up to `settings.mistakes`."""
+    indices = np.flatnonzero(wrong & (rows.mass > 0))
     score = np.full(len(rows), np.nan) if rows.score is None else rows.score
-    toward = result.settings.sign * (-1 if kind == "fp" else 1)
-    at = at[np.argsort(score[at] * toward, kind="stable")[: result.settings.mistakes]]
-    return _mistakes_at(result, rows, about, at, score[at])
+    direction = result.settings.sign * (-1 if kind == "fp" else 1)
+    indices = indices[
+        np.argsort(score[indices] * direction, kind="stable")[: result.settings.mistakes]
+    ]
+    return _make_mistakes(result, rows, about, indices, score[indices])
 
 
-def _in_words(sets: ClassMatrix) -> list[str]:
+def _format_label_sets(sets: ClassMatrix) -> list[str]:
     return [", ".join(compress(sets.labels, row)) for row in sets.values.toarray()]
 
 
-def _mistakes_at(
-    result: ClassifierResult, rows: Rows, about: pl.DataFrame, at: Ints, scores: Floats
+def _make_mistakes(
+    result: ClassifierResult, rows: Rows, metadata: pl.DataFrame, at: Ints, scores: Floats
 ) -> list[Mistake]:
     chosen = rows.take(at)
     truths = [result.classes.names[truth] for truth in result.resolver.truth(chosen)]
-    given = [(*result.classes.names, None)[at] for at in result.resolver.outcomes(chosen).verdict]
+    verdicts = [
+        (*result.classes.names, None)[at] for at in result.resolver.outcomes(chosen).verdict
+    ]
     if "truth" in chosen.wide:
-        truths, given = _in_words(chosen.wide["truth"]), [*_in_words(chosen.wide["verdict"])]
+        truths, verdicts = (
+            _format_label_sets(chosen.wide["truth"]),
+            [*_format_label_sets(chosen.wide["verdict"])],
+        )
     return [
         Mistake(
             row["id"],
@@ -59,19 +69,20 @@ def _mistakes_at(
             verdict,
         )
         for row, truth, verdict, value in zip(
-            about[at].iter_rows(named=True), truths, given, scores, strict=True
+            metadata[at].iter_rows(named=True), truths, verdicts, scores, strict=True
         )
     ]
 
 
-def _hits(
+def _count_rule_hits(
     result: ClassifierResult, rows: Rows, outcomes: RowOutcomes, rules: pl.Series
 ) -> Counter[tuple[str, str]]:
+    """Count each rule's hits on spam, on ham and on false positives."""
     counts, is_spam = (
         np.nan_to_num(rows.mass) * outcomes.kept,
         outcomes.truth == result.classes.positive,
     )
-    kinds = {"spam": is_spam, "ham": ~is_spam, "fp": _wrong(result, outcomes)["fp"]}
+    kinds = {"spam": is_spam, "ham": ~is_spam, "fp": _error_masks(result, outcomes)["fp"]}
     frame = pl.DataFrame({"rule": rules, **{kind: counts * rows for kind, rows in kinds.items()}})
     totals = (
         frame.group_by("rule")
@@ -87,47 +98,58 @@ def _hits(
     )
 
 
-def _sureness(result: ClassifierResult, rows: Rows, outcomes: RowOutcomes, at: Ints) -> Floats:
-    """The share of all that got the same verdict which lies nearer to the threshold."""
-    depth, ranking, counts = np.ones(len(at)), result.resolved.ranking, result.counts
+def _confidence_rank(
+    result: ClassifierResult, rows: Rows, outcomes: RowOutcomes, indices: Ints
+) -> Floats:
+    """Return, for each row, the share of rows with its verdict that lie nearer the threshold.
+
+    Unsure and unscanned rows get -1, and rows without a score get 1.
+    """
+    depth, ranking, counts = np.ones(len(indices)), result.resolved.ranking, result.counts
     if ranking and counts and rows.score is not None and len(ranking.sweep[0]):
         scores, table = ranking.sweep
-        # Tied messages stand in the middle of their tie.
+        # Tied messages get their midrank.
         flagged = np.append(0, table.tp + table.fp)
-        place = -rows.score[at] * result.settings.sign
+        place = -rows.score[indices] * result.settings.sign
         ends = (flagged[np.searchsorted(-scores, place, side)] for side in ("left", "right"))
         above, cut = sum(ends) / 2, counts.tp + counts.fp
         rest = ranking.spam.total + ranking.ham.total - cut
-        is_flagged = outcomes.verdict[at] == result.classes.positive
+        is_flagged = outcomes.verdict[indices] == result.classes.positive
         depth = np.where(is_flagged, (cut - above) / max(cut, 1), (above - cut) / max(rest, 1))
         depth[np.isnan(place)] = 1
-    return np.where(outcomes.unsure[at] | outcomes.unscanned[at], -1, depth)
+    return np.where(outcomes.unsure[indices] | outcomes.unscanned[indices], -1, depth)
 
 
-def _wrong_by_all(
+def _find_shared_mistakes(
     results: Mapping[str, ClassifierResult],
     batch: Mapping[str, Rows],
     outcomes: Mapping[str, RowOutcomes],
-    about: pl.DataFrame,
+    metadata: pl.DataFrame,
 ) -> list[tuple[float, Mistake]]:
-    """Each with how sure the least sure filter was. The surest come first."""
-    wrong = [np.any(list(_wrong(r, outcomes[n]).values()), 0) for n, r in results.items()]
+    """Return the errors that every filter made, with the lowest confidence rank, highest first."""
+    wrong = [np.any(list(_error_masks(r, outcomes[n]).values()), 0) for n, r in results.items()]
     name, first = next(iter(results.items()))
-    at = np.flatnonzero(np.all(wrong, 0) & (batch[name].mass > 0))
-    sureness = np.min([_sureness(r, batch[n], outcomes[n], at) for n, r in results.items()], 0)
-    if first.classes.positive is None:  # they must agree on the class, too
-        given = [
-            np.array([*r.classes.names, ""])[outcomes[n].verdict[at]] for n, r in results.items()
+    indices = np.flatnonzero(np.all(wrong, 0) & (batch[name].mass > 0))
+    confidence = np.min(
+        [_confidence_rank(r, batch[n], outcomes[n], indices) for n, r in results.items()], 0
+    )
+    if first.classes.positive is None:  # The filters must also agree on the wrong class.
+        verdicts = [
+            np.array([*r.classes.names, ""])[outcomes[n].verdict[indices]]
+            for n, r in results.items()
         ]
-        sureness *= np.all([each == given[0] for each in given], 0)
-    order = np.argsort(-sureness, kind="stable")[: first.settings.mistakes]
-    found = _mistakes_at(first, batch[name], about, at[order], np.full(len(order), np.nan))
-    return list(zip(sureness[order].tolist(), found, strict=True))
+        confidence *= np.all([verdict == verdicts[0] for verdict in verdicts], 0)
+    order = np.argsort(-confidence, kind="stable")[: first.settings.mistakes]
+    mistakes = _make_mistakes(
+        first, batch[name], metadata, indices[order], np.full(len(order), np.nan)
+    )
+    return list(zip(confidence[order].tolist(), mistakes, strict=True))
 
 
 def add_error_analysis(
     source: Source, results: Mapping[str, ClassifierResult]
 ) -> dict[str, ClassifierResult]:
+    """Return the results with their misclassified messages and rule hits attached."""
     settings = next(iter(results.values())).settings
     resolved = {name: result for name, result in results.items() if result.resolved.confusion}
     details = dict.fromkeys(results, ErrorAnalysis())
@@ -135,31 +157,38 @@ def add_error_analysis(
         name: [r for r in source.filters[name] if r == "score" or settings.threshold is None]
         for name in resolved
     }
-    beside = ExtraColumns.IDENTITY if settings.mistakes else ExtraColumns.RULES
+    extra_columns = ExtraColumns.IDENTITY if settings.mistakes else ExtraColumns.RULES
     by_all: list[tuple[float, Mistake]] = []
     if resolved:
-        for about, batch in source.batches(roles, beside):
+        for metadata, batch in source.batches(roles, extra_columns):
             outcomes = {
                 name: result.resolver.outcomes(batch[name]) for name, result in resolved.items()
             }
-            wrong = {name: _wrong(result, outcomes[name]) for name, result in resolved.items()}
+            wrong = {
+                name: _error_masks(result, outcomes[name]) for name, result in resolved.items()
+            }
             if settings.mistakes and len(resolved) > 1:
-                by_all += _wrong_by_all(resolved, batch, outcomes, about)
-                by_all = sorted(by_all, key=lambda each: -each[0])[: settings.mistakes]
+                by_all += _find_shared_mistakes(resolved, batch, outcomes, metadata)
+                by_all = sorted(by_all, key=lambda pair: -pair[0])[: settings.mistakes]
             for name, result in resolved.items():
-                found = {
-                    k: find_mistakes(result, batch[name], about, k, w)
-                    for k, w in wrong[name].items()
+                mistakes = {
+                    kind: find_mistakes(result, batch[name], metadata, kind, mask)
+                    for kind, mask in wrong[name].items()
                     if settings.mistakes
                 }
-                more = ErrorAnalysis(found)
-                if f"{name}_rules" in about and result.counts:
-                    more = ErrorAnalysis(
-                        found, _hits(result, batch[name], outcomes[name], about[f"{name}_rules"])
+                batch_details = ErrorAnalysis(mistakes)
+                if f"{name}_rules" in metadata and result.counts:
+                    batch_details = ErrorAnalysis(
+                        mistakes,
+                        _count_rule_hits(
+                            result, batch[name], outcomes[name], metadata[f"{name}_rules"]
+                        ),
                     )
-                details[name] = details[name].merged(more, settings.mistakes, settings.sign)
+                details[name] = details[name].merged(
+                    batch_details, settings.mistakes, settings.sign
+                )
     if settings.mistakes and len(resolved) > 1:
-        doubtful = [mistake for sureness, mistake in by_all if sureness >= _SURE]
+        doubtful = [mistake for confidence, mistake in by_all if confidence >= _MIN_CONFIDENCE]
         shared = {DOUBTFUL: doubtful, BY_ALL: [mistake for _, mistake in by_all]}
         for name in resolved:
             details[name] = replace(details[name], mistakes=shared | dict(details[name].mistakes))

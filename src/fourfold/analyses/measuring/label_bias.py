@@ -1,4 +1,4 @@
-"""Whether the rows without a truth are like the rest, as they are if a random part was labelled."""
+"""Detect selection bias: unlabelled rows that differ systematically from the labelled ones."""
 
 import operator
 from collections.abc import Mapping
@@ -13,27 +13,32 @@ from fourfold.stats.proportions import binom_cdf
 from fourfold.tally.rows import Amounts, Label
 from fourfold.tally.scores import Scores
 
-LabelBias = Literal["few", "many"]  # how many of the rows are unlabelled, and unlike the rest
-_FEW = 0.05  # of the rows; so few can be counted against the filter, and still leave an answer
-_RISK = 0.005  # of calling a random part biased
-_LEAST_ODDS_RATIO = 1.5  # on much data, a smaller one shows though it biases little
+LabelBias = Literal["few", "many"]  # how many rows are unlabelled, if they are biased
+_MAX_FEW_SHARE = 0.05  # This share of the rows can count as errors and still leave a usable result.
+_SIGNIFICANCE = 0.005  # This is the chance of calling a random subset biased.
+_MIN_ODDS_RATIO = 1.5  # In large samples, a smaller one is significant but causes little bias.
 _QUANTILES = (0.1, 0.5, 0.9, 1.0)
 
 
-def _differ(labelled: Amounts, unlabelled: Amounts, totals: tuple[float, float]) -> bool:
-    """Test whether any of some kinds of row is commoner in one part than chance allows."""
+def _proportions_differ(
+    labelled: Amounts, unlabelled: Amounts, totals: tuple[float, float]
+) -> bool:
+    """Return whether any category's share differs between the labelled and unlabelled rows.
+
+    The difference must be significant after Bonferroni's correction, and have a large odds ratio.
+    """
     (x, n), (y, m) = sorted(zip((labelled, unlabelled), totals, strict=True), key=lambda p: p[1])
     if not n:
         return False
     # The binomial tail for the smaller part is at least that of Fisher's exact test.
     share = (x + y) / (n + m)
     p = 2 * np.minimum(binom_cdf(x, n, share), binom_cdf(n - x, n, 1 - share))
-    ours, theirs = x * (m - y), y * (n - x)
-    is_large = np.maximum(ours, theirs) > _LEAST_ODDS_RATIO * np.minimum(ours, theirs)
-    return bool((is_large & (p * len(x) <= _RISK)).any())
+    cross_x, cross_y = x * (m - y), y * (n - x)
+    is_large = np.maximum(cross_x, cross_y) > _MIN_ODDS_RATIO * np.minimum(cross_x, cross_y)
+    return bool((is_large & (p * len(x) <= _SIGNIFICANCE)).any())
 
 
-def _by_verdict(result: ClassifierResult, is_few: bool) -> bool:
+def _verdicts_differ(result: ClassifierResult, is_few: bool) -> bool:
     matrix = result.tally.matrix
     verdicts, meanings = matrix.labels["verdict"], result.classes.meanings["verdict"]
     answered = matrix.copies * (verdicts.lookup(lambda x: meanings.get(x) != UNSCANNED) > 0)
@@ -48,13 +53,21 @@ def _by_verdict(result: ClassifierResult, is_few: bool) -> bool:
     if is_few and unlabelled @ is_rejected and not labelled @ is_rejected:
         return True
     occurs = labelled + unlabelled > 0
-    return _differ(labelled[occurs], unlabelled[occurs], (labelled.sum(), unlabelled.sum()))
+    return _proportions_differ(
+        labelled[occurs], unlabelled[occurs], (labelled.sum(), unlabelled.sum())
+    )
 
 
-def _by_score(result: ClassifierResult, scores: Mapping[Label, Scores]) -> bool:
+def _scores_differ(result: ClassifierResult, scores: Mapping[Label, Scores]) -> bool:
     meanings = result.classes.meanings["truth"]
     labelled, unlabelled = (
-        Scores.merged([own for truth, own in scores.items() if is_in(meanings[truth], UNLABELLED)])
+        Scores.merged(
+            [
+                class_scores
+                for truth, class_scores in scores.items()
+                if is_in(meanings[truth], UNLABELLED)
+            ]
+        )
         for is_in in (operator.ne, operator.eq)
     )
     if result.settings.lower_is_spam:
@@ -62,16 +75,18 @@ def _by_score(result: ClassifierResult, scores: Mapping[Label, Scores]) -> bool:
     if not len(labelled):
         return False
     cuts = [labelled.quantile(share) for share in _QUANTILES]
-    ours, theirs = (
+    labelled_above, unlabelled_above = (
         np.array([part.above(cut) for cut in cuts], float) for part in (labelled, unlabelled)
     )
-    return _differ(ours, theirs, (labelled.scanned, unlabelled.scanned))
+    return _proportions_differ(
+        labelled_above, unlabelled_above, (labelled.scanned, unlabelled.scanned)
+    )
 
 
 def detect_label_bias(result: ClassifierResult) -> LabelBias | None:
-    """Tell whether the unlabelled rows differ from the rest in their verdicts or scores.
+    """Return "few" or "many" if the unlabelled rows differ in verdicts or scores, or else None.
 
-    Weights say how the labelled rows were drawn, so with those the others do not matter.
+    Weighted data is never reported, because the weights say how the labelled rows were drawn.
     """
     tally, resolved = result.tally, result.resolved
     if (
@@ -81,8 +96,8 @@ def detect_label_bias(result: ClassifierResult) -> LabelBias | None:
         or result.labelling.unanswered is not None
     ):
         return None
-    is_few = resolved.unlabelled <= _FEW * (resolved.labelled + resolved.unlabelled)
-    by_verdict = tally.has_verdict and not tally.has_sets and _by_verdict(result, is_few)
-    if by_verdict or (tally.scores is not None and _by_score(result, tally.scores)):
+    is_few = resolved.unlabelled <= _MAX_FEW_SHARE * (resolved.labelled + resolved.unlabelled)
+    by_verdict = tally.has_verdict and not tally.has_sets and _verdicts_differ(result, is_few)
+    if by_verdict or (tally.scores is not None and _scores_differ(result, tally.scores)):
         return "few" if is_few else "many"
     return None

@@ -1,6 +1,6 @@
-"""Where a result's ground truth came from, and what follows from that for its figures.
+"""The origin of a result's ground truth, and how that affects its estimates.
 
-Each kind of origin is one class here, so that no other code needs to tell them apart.
+Each origin is one class here, so that other code need not distinguish them.
 """
 
 from dataclasses import dataclass, replace
@@ -19,20 +19,23 @@ from fourfold.tally.tally import Counts
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """Labels that the user gave with the rows. This is the usual case."""
+    """Labels that the user supplied with the rows. This is the default, and the base class."""
 
-    is_our_sample: ClassVar[bool] = False  # then its weights and strata are known to be complete
+    is_our_sample: ClassVar[bool] = (
+        False  # If fourfold drew it, the design is known to be complete.
+    )
     no_rates_because: ClassVar[str] = ""
 
     def annotate(self, samples: EncodedSamples, threshold: float | None) -> EncodedSamples:
-        """Return the samples with whatever is known of how their strata were formed."""
+        """Return the samples with any known constraints on how their strata were formed."""
         return samples
 
     def revise(self, resolved: ResolvedCounts, resolver: LabelResolver) -> ResolvedCounts:
-        """Return the counts to report, given those of the rows."""
+        """Return the counts to report, given those computed from the rows."""
         return resolved
 
     def make_design(self, of_rows: SamplingDesign) -> SamplingDesign:
+        """Return the sampling design to use, given the one that the rows imply."""
         return of_rows
 
     def for_other_verdicts(self) -> "Labelling":
@@ -41,15 +44,15 @@ class Labelling:
 
     @property
     def unanswered(self) -> int | None:
-        """How many messages had no verdict, where the rows themselves do not show that."""
+        """The number of messages without a verdict, or None if the rows themselves show it."""
         return None
 
     def at_worst(self, *, allow_unscanned: bool) -> "Labelling":
-        """Return the labelling in which the `unanswered` messages all went wrong."""
+        """Return the labelling with the `unanswered` messages treated as errors."""
         return self
 
     def check_addable(self) -> None:
-        """Refuse if results with this labelling cannot be added together."""
+        """Raise InputError if results with this labelling cannot be added together."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +74,9 @@ class SheetLabelling(Labelling):
 
 @dataclass(frozen=True, eq=False)
 class ReviewLabelling(SheetLabelling):
-    """A review sheet beside the very verdicts that it was stratified by.
+    """A review sheet that is evaluated on the same verdicts that it was stratified by.
 
-    The number of flagged and of delivered messages is then known for the whole stream.
+    The numbers of flagged and delivered messages are then known for the whole population.
     """
 
     review: ReviewDesign
@@ -111,7 +114,7 @@ class ReviewLabelling(SheetLabelling):
 
 @dataclass(frozen=True, eq=False)
 class FilingLabelling(Labelling):
-    """The folders in which users filed their mail. That shows some mistakes, and gives no rate."""
+    """Labels inferred from users' folders. These reveal some errors, but give no rates."""
 
     no_rates_because: ClassVar[str] = capabilities.CHECKED_LABELS.when_missing
 

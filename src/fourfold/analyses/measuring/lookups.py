@@ -1,4 +1,4 @@
-"""A result's parts that users look up by label."""
+"""Containers for the parts of a result that are looked up by label."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ _Value = TypeVar("_Value")
 
 
 class ByLabel(Mapping[Any, _Value]):
-    """Keys are text, but 1 and 1.0 find "1" too, and True finds "true"."""
+    """A mapping with text keys and lenient lookup: 1 and 1.0 find "1", and True finds "true"."""
 
     def __init__(self, items: Mapping[str, _Value], *, as_tuples: bool = False) -> None:
         self._items, self._as_tuples = items, as_tuples
@@ -45,12 +45,12 @@ class ByLabel(Mapping[Any, _Value]):
 
 @dataclass(frozen=True)
 class OneClass:
-    """One class against the rest. Index it with a measure of the fourfold table, or of scores."""
+    """One-vs-rest results for a class. Index it with a confusion matrix or score metric's key."""
 
     support: int
     counts: Counts
     _evidence: MetricEvaluator = field(repr=False)
-    # What its evidence lacks. That takes memory for every row, so only the estimates are kept.
+    # Builds an evaluator for the remaining metrics. It holds every row, so only estimates are kept.
     _in_full: Callable[[], MetricEvaluator] | None = field(default=None, repr=False, compare=False)
     _known: dict[str, Estimate] = field(default_factory=dict, repr=False, compare=False)
 
@@ -60,7 +60,7 @@ class OneClass:
             return self._evidence.estimate(measure)
         if measure.key not in self._known:
             evaluator = self._in_full()
-            for each in (measure, *map(registry.find_measure, PER_CLASS + OF_CLASS_SCORES)):
-                if each.key not in self._known and not self._evidence.offers(each):
-                    self._known[each.key] = evaluator.estimate(each)
+            for metric in (measure, *map(registry.find_measure, PER_CLASS + OF_CLASS_SCORES)):
+                if metric.key not in self._known and not self._evidence.offers(metric):
+                    self._known[metric.key] = evaluator.estimate(metric)
         return self._known[measure.key]

@@ -1,4 +1,4 @@
-"""The mistakes behind the numbers, and the rules behind the false positives."""
+"""Data classes for error analysis: misclassified messages, and the rules that hit them."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from fourfold.tally.tally import Counts
 
-BY_ALL, DOUBTFUL = "every_filter", "doubtful"  # of the former, those that all were sure of
+# Keys for the errors that every filter made, and for those that all made confidently.
+BY_ALL, DOUBTFUL = "every_filter", "doubtful"
 
 
 @dataclass(frozen=True)
 class Mistake:
-    """A message that was judged wrongly. Its `place` is a file, or a line of one."""
+    """A misclassified message. `place` is its file, or its line in a file."""
 
     id: str
     truth: str
@@ -23,7 +24,7 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Rule:
-    """`s_o` is SpamAssassin's S/O: the share of spam hit, over that plus the share of ham hit."""
+    """A rule's hit rates. `s_o` is SpamAssassin's S/O: spam_hit / (spam_hit + ham_hit)."""
 
     rule: str
     false_positives: int
@@ -34,7 +35,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Effect:
-    """Of other scores for some rules: the verdicts that change, by kind, and each rule's hits."""
+    """The effect of rescoring rules: changed verdicts by kind, and each rule's hit count."""
 
     changes: Mapping[str, float]
     hits: Mapping[str, float]
@@ -48,21 +49,23 @@ class Effect:
 
 @dataclass(frozen=True)
 class ErrorAnalysis:
-    """What only a pass over the rows can tell."""
+    """The details that require reading individual rows, rather than a tally."""
 
     mistakes: Mapping[str, Sequence[Mistake]] = field(default_factory=dict)
     hits: Counter[tuple[str, str]] = field(default_factory=Counter)  # by rule, and spam, ham or fp
     effect: Effect | None = None
 
     def merged(self, other: "ErrorAnalysis", most: int, sign: int) -> "ErrorAnalysis":
-        def doubt(kind: str, mistake: Mistake) -> tuple[bool, float]:
-            toward = {"fp": -sign, "fn": sign}.get(kind, 0)
-            return bool(toward) and mistake.score is None, (mistake.score or 0) * toward
+        """Combine two analyses, keeping up to `most` of the most confident errors of each kind."""
+
+        def sort_key(kind: str, mistake: Mistake) -> tuple[bool, float]:
+            direction = {"fp": -sign, "fn": sign}.get(kind, 0)
+            return bool(direction) and mistake.score is None, (mistake.score or 0) * direction
 
         mistakes = {
             kind: sorted(
                 [*self.mistakes.get(kind, ()), *other.mistakes.get(kind, ())],
-                key=lambda m: doubt(kind, m),
+                key=lambda m: sort_key(kind, m),
             )[:most]
             for kind in {**self.mistakes, **other.mistakes}
         }
@@ -70,7 +73,7 @@ class ErrorAnalysis:
         return ErrorAnalysis(mistakes, self.hits + other.hits, effect)
 
     def rules(self, counts: Counts | None) -> list[Rule]:
-        """Those that hit a false positive. The ones that most nearly single them out come first."""
+        """Return the rules that hit a false positive, those most specific to them first."""
         if counts is None or counts.tn is None:
             return []
         rules = []
@@ -84,21 +87,22 @@ class ErrorAnalysis:
                 rules.append(
                     Rule(name, lost, spam, ham, None if spam is None else spam / (spam + ham))
                 )
-        # By count alone, the list would open with rules that hit all mail and mean nothing.
+        # Rank by count times rate, or uninformative rules that hit all mail would come first.
         return sorted(
             rules, key=lambda r: (-(r.false_positives**2) / self.hits[r.rule, "ham"], r.rule)
         )
 
 
-Counted = Mapping[str, Mapping[str, int]]  # by name: its messages, rescued and reported
+Counted = Mapping[str, Mapping[str, int]]  # maps a name to its messages, rescued and reported
 
 
 @dataclass(frozen=True, kw_only=True)
 class Filing:
-    """`rescued` mail was flagged and lies outside junk. `reported` mail was not, and lies in it.
+    """Counts of the messages whose folder disagrees with the filter's verdict.
 
-    `by_account`, `by_sender` and `by_rule` give the messages, rescued and reported of each. The
-    last two hold only those with a mistake.
+    `rescued` mail was flagged but is outside junk. `reported` mail was not flagged but is in junk.
+    The `by_` fields break the counts down; `by_sender` and `by_rule` list only entries with an
+    error.
     """
 
     accounts: int

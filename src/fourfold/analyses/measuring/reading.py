@@ -1,4 +1,4 @@
-"""From a source to each of its filters, measured."""
+"""Evaluate the filters in a source, and merge results."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -26,6 +26,7 @@ def _find_labelling(source: Source, name: str) -> Labelling:
 
 
 def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) -> ClassifierResult:
+    """Evaluate one filter's rows. Raise InputError if they cannot be evaluated."""
     if not len(rows):
         raise InputError("there are no rows", "Give at least one.", source.provenance.description)
     if "group" in rows.labels and len(rows.labels["group"].labels) > MOST_GROUPS + 1:
@@ -62,6 +63,7 @@ def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) ->
 def measure_filters(
     source: Source, wanted: RolesByFilter, settings: Settings
 ) -> dict[str, ClassifierResult]:
+    """Evaluate each requested filter separately."""
     return {
         name: measure_filter(source, name, rows, settings)
         for name, rows in source.rows_apart(wanted)
@@ -71,19 +73,22 @@ def measure_filters(
 def inspect_errors(
     source: Source, results: Mapping[str, ClassifierResult], settings: Settings
 ) -> dict[str, ClassifierResult]:
-    """The results with their mistakes and rules, where those are asked for or at hand."""
+    """Return the results with error analysis, if it was requested or the source has rules."""
     if not (settings.mistakes or source.with_rules):
         return dict(results)
-    from fourfold.analyses.measuring.inspection import add_error_analysis  # it loads Polars
+    # The import is deferred because it loads Polars.
+    from fourfold.analyses.measuring.inspection import add_error_analysis
 
     return add_error_analysis(source, results)
 
 
 def result_capabilities(results: Mapping[str, ClassifierResult]) -> set[Capability]:
-    return {need for result in results.values() for need in result.has()}
+    """Return the capabilities that any of the results has."""
+    return {capability for result in results.values() for capability in result.has()}
 
 
 def refuse_several(source: Source, remedy: str) -> None:
+    """Raise InputError if the source has more than one filter."""
     if len(source.filters) > 1:
         raise InputError(
             f"there are {len(source.filters)} filters: {format_list(source.filters)}", remedy
@@ -91,19 +96,24 @@ def refuse_several(source: Source, remedy: str) -> None:
 
 
 def differ_in_groups(one: ClassifierResult, other: ClassifierResult) -> bool:
+    """Return whether two results are grouped differently, so their groups cannot be merged."""
     names = {one.breakdown, other.breakdown} - {None}
     return len(names) > 1 or bool(one.tally.groups) != bool(other.tally.groups)
 
 
 def merge_results(one: ClassifierResult, other: ClassifierResult) -> ClassifierResult:
+    """Return the result for the data of both, which must have the same settings and columns.
+
+    Groups are discarded if the two are grouped differently.
+    """
     if differ_in_groups(one, other):
         ungrouped = (replace(r, tally=r.tally.ungrouped(), breakdown=None) for r in (one, other))
         return merge_results(*ungrouped)
     one.labelling.check_addable()
     other.labelling.check_addable()
-    periods = [(each.settings.since, each.settings.until) for each in (one, other)]
+    periods = [(result.settings.since, result.settings.until) for result in (one, other)]
     settings = one.settings
-    if periods[0] != periods[1]:  # one month's result adds to the next one's
+    if periods[0] != periods[1]:  # Results for different periods may be added.
         settings = replace(settings, since=None, until=None)
     for name, ours in settings.record(REPORT).items():
         theirs = getattr(other.settings, name)
@@ -114,7 +124,7 @@ def merge_results(one: ClassifierResult, other: ClassifierResult) -> ClassifierR
         ours, theirs = (" and ".join(result.tally.parts) for result in (one, other))
         cause = f"one result has {ours}, and the other {theirs}"
         raise InputError(cause, "Evaluate the same columns in both, then add them.")
-    if sum(each.tally.matrix.copies.sum() for each in (one, other)) > MOST_MESSAGES:
+    if sum(result.tally.matrix.copies.sum() for result in (one, other)) > MOST_MESSAGES:
         raise InputError("the sum has more than 10^15 messages", "Check the counts.")
     details = one.details.merged(other.details, one.settings.mistakes, one.settings.sign)
     return ClassifierResult.of(

@@ -1,4 +1,4 @@
-"""One filter's tally under the settings. Each figure is worked out when it is first asked for."""
+"""The evaluation of one classifier."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -35,25 +35,29 @@ from fourfold.stats.words import Terminology
 from fourfold.tally.rows import GroupKey, Ints, Rows, to_python_number
 from fourfold.tally.tally import Counts, Tally
 
-_SMALL = 50  # messages
+_MAX_SMALL_GROUP = 50  # messages
 
 
 @dataclass(frozen=True, eq=False)
 class ClassifierResult:
-    """One classifier's tally under the settings. Every figure is computed when first asked for."""
+    """One classifier's tally and settings, from which every metric is computed on demand.
+
+    Index it with a metric's key for an `Estimate`, or call `value` for the point estimate alone.
+    """
 
     tally: Tally
     settings: Settings
     classes: Classes
     name: str = ONLY_FILTER
     labelling: Labelling = field(default_factory=Labelling)
-    whole: "ClassifierResult | None" = None  # of which this is one group
-    breakdown: str | None = None  # what its groups go by
+    whole: "ClassifierResult | None" = None  # the overall result, if this is one group
+    breakdown: str | None = None  # the name of the grouping variable
     details: ErrorAnalysis = field(default_factory=ErrorAnalysis)
-    notes: tuple[Note, ...] = ()  # on how its rows were taken
+    notes: tuple[Note, ...] = ()  # on how the input was interpreted
 
     @classmethod
     def of(cls, tally: Tally, settings: Settings, **more: Any) -> "ClassifierResult":
+        """Build a result, resolving the classes from the tally's labels."""
         kept = settings.without_data()
         if not tally.wide:
             classes = resolve_labels(tally.matrix, kept.positive, kept.labels)
@@ -63,7 +67,7 @@ class ClassifierResult:
             classes = class_scores.resolve_classes(tally, kept.positive, kept.labels)
         return cls(tally, kept, classes, **more)
 
-    def _of_two_classes(self, rows: Rows, classes: Classes) -> "ClassifierResult":
+    def _make_binary_result(self, rows: Rows, classes: Classes) -> "ClassifierResult":
         whole = (self.whole or self).tally.rows
         if whole is None or whole.weight is None:
             heaviest = None
@@ -79,15 +83,16 @@ class ClassifierResult:
         return ClassifierResult(Tally.of(rows), settings, classes, classes.names[0])
 
     def against_rest(self, index: int) -> "ClassifierResult":
-        """One class, with its own column of scores or of labels."""
+        """Return the one-vs-rest result for a class, from its own score or label column."""
         assert self.tally.items
-        return self._of_two_classes(
+        return self._make_binary_result(
             *single_classes.binarize_one_vs_rest(self.resolver, self.tally.items, index)
         )
 
     def likeliest_right(self) -> "ClassifierResult":
+        """Return the binary result for whether the top-scoring class is correct."""
         assert self.tally.items
-        return self._of_two_classes(
+        return self._make_binary_result(
             *single_classes.binarize_top_class(self.resolver, self.tally.items)
         )
 
@@ -95,12 +100,13 @@ class ClassifierResult:
         return self.against_rest(index).evaluator
 
     def at(self, threshold: float) -> "ClassifierResult":
+        """Return the result with verdicts taken from the scores at `threshold`."""
         settings = replace(self.settings, threshold=threshold, decimals=None)
         return replace(self, settings=settings, labelling=self.labelling.for_other_verdicts())
 
     @property
     def resolver(self) -> LabelResolver:
-        if self.classes.several:  # a threshold has given the sets already
+        if self.classes.several:  # Any threshold was already applied to form the label sets.
             return LabelResolver(self.classes, replace(self.settings, threshold=None))
         return LabelResolver(self.classes, self.settings)
 
@@ -109,17 +115,17 @@ class ClassifierResult:
         rows = self.tally.rows or self.tally.items
         assert rows is not None
         whole = self.whole.cases if self.whole and self.tally.rows else None
-        [cases], behind = encode_samples([(self.resolver, rows)], whole)
-        return self.as_drawn(cases), behind
+        [cases], row_indices = encode_samples([(self.resolver, rows)], whole)
+        return self.as_drawn(cases), row_indices
 
     def as_drawn(self, cases: EncodedSamples) -> EncodedSamples:
-        """Return the samples with whatever is known of how their strata were formed."""
+        """Return the samples with any known constraints on how their strata were formed."""
         threshold = self.settings.threshold if self.classes.positive == 0 else None
         return self.labelling.annotate(cases, threshold and threshold * self.settings.sign)
 
     @property
     def filing(self) -> Filing | None:
-        """What users' filing shows, where that is all the ground truth there is."""
+        """The rescued and reported counts, if users' folders are the only ground truth."""
         return self.labelling.filing if isinstance(self.labelling, FilingLabelling) else None
 
     @property
@@ -128,6 +134,7 @@ class ClassifierResult:
 
     @cached_property
     def resolved(self) -> ResolvedCounts:
+        """The counts, confusion matrix and ranking, after applying labels and weights."""
         resolved = self.resolver.resolver(self.tally)
         if self.tally.rows and self.tally.is_weighted:
             resolved = apply_weights(resolved, self.resolver, self.tally.rows, *self._cases)
@@ -146,15 +153,17 @@ class ClassifierResult:
 
     @cached_property
     def evaluator(self) -> MetricEvaluator:
-        is_whole = self.tally.tn_known and not (self.design.estimated_from or self.classes.several)
+        has_full_matrix = self.tally.tn_known and not (
+            self.design.estimated_from or self.classes.several
+        )
         if (self.tally.rows or self.tally.items) and not self.labelling.no_rates_because:
             cases = self.cases
         else:
             cases = None
         names = self.resolver.table_classes()[0]
         is_ordered = len(names) == 2 or bool(self.settings.labels)
-        held = {
-            TargetType.GRADES: is_whole
+        targets = {
+            TargetType.GRADES: has_full_matrix
             and self.resolved.confusion
             and (is_ordered or all(map(is_number, names))),
             TargetType.LABEL_SETS: cases and cases.sets,
@@ -162,12 +171,12 @@ class ClassifierResult:
             TargetType.ONE_TRUTH_SCORES: cases and cases.scores and not cases.sets,
         }
         return MetricEvaluator(
-            holds=frozenset(what for what, is_held in held.items() if is_held),
+            holds=frozenset(target for target, is_present in targets.items() if is_present),
             cases=cases,
             design=self.design,
             table_class=self.resolver.table_classes()[1] or 0,
             counts=self.counts,
-            confusion=self.resolved.confusion if is_whole else None,
+            confusion=self.resolved.confusion if has_full_matrix else None,
             ranking=self.resolved.ranking,
             level=self.settings.level,
             method=self.settings.interval,
@@ -186,7 +195,7 @@ class ClassifierResult:
 
     @property
     def known_counts(self) -> Counts | None:
-        """The counts to show. With an unread stratum they are only a means to the limits."""
+        """The counts to display, or None if some stratum has no labels yet."""
         return None if self.design.is_partly_unread else self.counts
 
     @property
@@ -196,12 +205,13 @@ class ClassifierResult:
 
     @property
     def messages_of_ham(self) -> float:
-        """As they were counted, whatever their weights."""
+        """The unweighted number of negative items."""
         if not self.tally.is_weighted:
             return float(self.ranking.ham.total)
         return float(self.cases.frame.copies @ (self.cases.truth != self.evaluator.table_class))
 
     def value(self, key: str) -> float | None:
+        """Return a metric's point estimate, or None if it is undefined."""
         return self.evaluator.value(registry.find_measure(key))
 
     def __getitem__(self, key: str) -> Estimate:
@@ -209,16 +219,17 @@ class ClassifierResult:
 
     @property
     def offered(self) -> list[Measure]:
-        # One score need not be a probability, but one for each class is meant as that.
-        has_chances = TargetType.ONE_TRUTH_SCORES in self.evaluator.holds
-        usual = (
+        """The default metrics that apply to this data, followed by any that were requested."""
+        # A single score need not be a probability, but per-class scores are taken to be.
+        has_probabilities = TargetType.ONE_TRUTH_SCORES in self.evaluator.holds
+        defaults = (
             m
             for m in registry.MEASURES
-            if not m.on_request or (has_chances and m.is_of_probabilities)
+            if not m.on_request or (has_probabilities and m.is_of_probabilities)
         )
-        offered = filter(self.evaluator.offers, usual)
-        asked = map(registry.find_measure, self.settings.measure)
-        return list({measure.key: measure for measure in (*offered, *asked)}.values())
+        offered = filter(self.evaluator.offers, defaults)
+        requested = map(registry.find_measure, self.settings.measure)
+        return list({measure.key: measure for measure in (*offered, *requested)}.values())
 
     @property
     def measures(self) -> dict[str, Estimate]:
@@ -230,26 +241,32 @@ class ClassifierResult:
 
     @property
     def per_class(self) -> tuple[str, ...]:
-        """The measures that are given for each class."""
+        """The keys of the metrics that are reported for each class."""
         if not self.has_class_scores:
             return PER_CLASS
         return PER_CLASS + OF_CLASS_SCORES
 
-    def _each_table(self) -> dict[str, Counts]:
+    def _one_vs_rest_counts(self) -> dict[str, Counts]:
         confusion = self.resolved.confusion
         if not confusion or not self.tally.tn_known or self.design.is_partly_unread:
             return {}
         if not self.classes.several:
             return {name: confusion.against_rest(at) for at, name in enumerate(confusion.names)}
         assert self.cases.sets
-        right, true, given = self.cases.sets.margins.sum(0).reshape(3, -1)[:, :-1]
+        correct, true, predicted = self.cases.sets.margins.sum(0).reshape(3, -1)[:, :-1]
         cells = np.maximum(
-            [right, given - right, true - right, confusion.total - true - given + right], 0
+            [
+                correct,
+                predicted - correct,
+                true - correct,
+                confusion.total - true - predicted + correct,
+            ],
+            0,
         )
-        cells[cells < 1e-12 * confusion.total] = 0  # what is left of the rounding of weights
+        cells[cells < 1e-12 * confusion.total] = 0  # Remove floating-point residue from weights.
         tables = (
-            dict(zip(BinaryConfusion._fields, map(to_python_number, own), strict=True))
-            for own in cells.T
+            dict(zip(BinaryConfusion._fields, map(to_python_number, class_cells), strict=True))
+            for class_cells in cells.T
         )
         return {
             name: Counts(**table) for name, table in zip(self.classes.several, tables, strict=True)
@@ -257,10 +274,10 @@ class ClassifierResult:
 
     @cached_property
     def by_class(self) -> Mapping[str, OneClass]:
-        classes, tables = {}, self._each_table()
+        classes, tables = {}, self._one_vs_rest_counts()
         same_classes = tuple(tables) == self.classes.names
         needs_rows = bool(self.classes.several and self.tally.rows)
-        bare = replace(self)  # without its caches, which would refer back to it
+        bare = replace(self)  # A copy without caches avoids a reference cycle.
         for index, (name, counts) in enumerate(tables.items()):
             evaluator = MetricEvaluator(
                 counts=None if needs_rows else counts,
@@ -281,15 +298,17 @@ class ClassifierResult:
 
     @property
     def matrix(self) -> dict[tuple[str, str | None], int]:
+        """The confusion matrix, as counts by (truth, verdict)."""
         confusion = self.resolved.confusion
         if not confusion or self.classes.several or self.design.is_partly_unread:
             return {}
-        names, given = confusion.names, (*confusion.names, None)
+        names, verdicts = confusion.names, (*confusion.names, None)
         cells = (cells.tolist() for cells in (confusion.truth, confusion.verdict, confusion.counts))
-        return {(names[row], given[column]): n for row, column, n in zip(*cells, strict=True)}
+        return {(names[row], verdicts[column]): n for row, column, n in zip(*cells, strict=True)}
 
     @property
     def ranking(self) -> Ranking:
+        """The scores of both classes. Raises InputError if there are none for a positive class."""
         if self.resolved.ranking is None and self.has_class_scores:
             cause = "this needs one class to be the positive one"
             raise InputError(cause, f"Name it with {format_option('positive')}.")
@@ -304,6 +323,7 @@ class ClassifierResult:
 
     @cached_property
     def groups(self) -> Mapping[str, "ClassifierResult"]:
+        """A result for each group, in natural order. Names that differ only in case are merged."""
         tallies: dict[str, Tally] = {}
         names: dict[str, str] = {}
         for label in sorted(self.tally.groups, key=normalize_label, reverse=True):
@@ -328,12 +348,12 @@ class ClassifierResult:
 
     @property
     def pattern(self) -> Hashable | None:
-        """What a small group shares with all that have the same figures, if that can be told."""
-        resolved, asked = self.resolved, map(registry.find_measure, self.settings.measure)
+        """A key that is equal for small groups with identical metrics, or None if there is none."""
+        resolved, requested = self.resolved, map(registry.find_measure, self.settings.measure)
         if (
             self.tally.kept
-            or resolved.labelled > _SMALL
-            or any(m.is_of_probabilities for m in asked)
+            or resolved.labelled > _MAX_SMALL_GROUP
+            or any(m.is_of_probabilities for m in requested)
         ):
             return None
         order = resolved.ranking and (
@@ -344,12 +364,12 @@ class ClassifierResult:
 
     @cached_property
     def alike(self) -> Mapping[str, "ClassifierResult"]:
-        """For each group, the first that has the same figures. Small ones come in few patterns."""
+        """For each group, the first with identical metrics, so that they are computed only once."""
         firsts: dict[Hashable, ClassifierResult] = {}
         return {n: firsts.setdefault(group.pattern or n, group) for n, group in self.groups.items()}
 
     def gap(self, key: str) -> Estimate:
-        """The largest group's value less the smallest."""
+        """Return the difference between the highest and lowest group's value of a metric."""
         measure = registry.find_measure(key)
         if not self.evaluator.offers(measure):
             return self.evaluator.estimate(measure)
@@ -357,21 +377,24 @@ class ClassifierResult:
 
     @cached_property
     def gaps(self) -> dict[str, Estimate]:
-        """In the rates of error, and in the measures that were asked for."""
+        """The gaps between groups in the error rates and in any requested metrics."""
         if self.counts:
-            usual = ["fpr", "fnr"]
+            defaults = ["fpr", "fnr"]
         elif self.resolved.confusion:
-            usual = ["error_rate"]
+            defaults = ["error_rate"]
         else:
-            usual = ["auc"]
-        return {key: self.gap(key) for key in (*usual, *self.settings.measure) if self.groups}
+            defaults = ["auc"]
+        return {key: self.gap(key) for key in (*defaults, *self.settings.measure) if self.groups}
 
     @property
     def groups_merged(self) -> list[str]:
+        """The group names that were merged because they differ only in case."""
         spellings: dict[str, set[str]] = {}
         for label in self.tally.groups:
             spellings.setdefault(fold_label(label), set()).add(normalize_label(label))
-        return sorted(name for each in spellings.values() if len(each) > 1 for name in each)
+        return sorted(
+            name for variants in spellings.values() if len(variants) > 1 for name in variants
+        )
 
     @property
     def mistakes(self) -> Mapping[str, Sequence[Mistake]]:
@@ -383,28 +406,29 @@ class ClassifierResult:
 
     @property
     def estimated(self) -> dict[str, Estimate]:
+        """The estimated error counts in the population that a review sheet was drawn from."""
         errors = self.design.errors(self.settings.level)
-        found = {kind: Estimate(**interval._asdict()) for kind, interval in errors.items()}
+        estimates = {kind: Estimate(**interval._asdict()) for kind, interval in errors.items()}
         return {
-            kind: replace(each, value=None, undefined_because=UNREAD)
+            kind: replace(estimate, value=None, undefined_because=UNREAD)
             if self.design.leaves_open(attrgetter(kind))
-            else each
-            for kind, each in found.items()
+            else estimate
+            for kind, estimate in estimates.items()
         }
 
     @property
     def per_volume(self) -> dict[str, Estimate]:
-        """The volume is of all mail, so a group has none."""
+        """The expected errors in `settings.volume` messages. It is empty for a single group."""
         if self.settings.volume is None or not self.counts or self.whole:
             return {}
         return estimate_errors_per_volume(self.settings.volume, self.evaluator)
 
     def has(self) -> Iterator[Capability]:
-        """What options can apply to, besides what its source has."""
+        """Return the result's capabilities, which with its source's decide what options apply."""
         resolved, is_plain = self.resolved, self.tally.rows is None
         wants_delong = self.settings.interval == DELONG
         treatments = (self.settings.unsure_as, self.settings.unscanned_as)
-        held = {
+        conditions = {
             capabilities.SIZES: True,
             capabilities.SCORES: resolved.ranking
             or (
@@ -420,4 +444,4 @@ class ClassifierResult:
             capabilities.METHOD: is_plain
             and (resolved.ranking if wants_delong else resolved.confusion),
         }
-        return (need for need, is_met in held.items() if is_met)
+        return (capability for capability, is_met in conditions.items() if is_met)

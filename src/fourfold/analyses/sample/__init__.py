@@ -1,1 +1,1 @@
-"""From mail without labels to a sheet, and from the sheet to its labels."""
+"""The `sample` and `review` commands: draw a review sheet from unlabelled mail, and label it."""

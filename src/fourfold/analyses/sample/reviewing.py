@@ -1,4 +1,4 @@
-"""A review: which message is up, what a person may see of it, and what an answer does."""
+"""The state of a manual labelling session over a review sheet."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -20,41 +20,54 @@ from fourfold.sources.source import OF_ROWS
 from fourfold.sources.tables.formats import TableOptions
 from fourfold.sources.tables.names import DATE_NAMES
 
-# Only these columns are ever shown, for any other could tell the verdict.
+# Only these columns are ever shown, because any other could reveal the verdict.
 _FIELDS = {
     "From": ("from", "sender", "sender_domain"),
     "To": ("to", "recipient"),
     "Subject": ("subject", "title"),
     "Date": DATE_NAMES,
 }
-_TEXTS = ("text", "body", "message", "content", "snippet", "preview", "sms", "comment", "sentence")
+_TEXT_COLUMNS = (
+    "text",
+    "body",
+    "message",
+    "content",
+    "snippet",
+    "preview",
+    "sms",
+    "comment",
+    "sentence",
+)
 
 
-def _from_cells(cells: dict[str, str], sought: MessageQuery) -> MessagePreview:
+def _preview_from_cells(cells: dict[str, str], query: MessageQuery) -> MessagePreview:
+    """Build a preview from the sheet's own cells, for a message that could not be fetched."""
+
     def first(names: tuple[str, ...]) -> str:
         return next(filter(None, map(cells.get, names)), "")
 
     fields = {title: first(names) for title, names in _FIELDS.items()}
-    fields["Subject"], text = strip_subject_tags(fields["Subject"]), first(_TEXTS)
-    if not (text or fields["Subject"]) and sought.id != sought.place:
-        fields["Id"] = sought.id  # as a last resort: it may name a folder
-    if sought.place:
-        absent = "(The message was not found. This is what the sheet has.)"
+    fields["Subject"], text = strip_subject_tags(fields["Subject"]), first(_TEXT_COLUMNS)
+    if not (text or fields["Subject"]) and query.id != query.place:
+        fields["Id"] = query.id  # This is a last resort, since an id may name the folder.
+    if query.place:
+        fallback = "(The message was not found. This is what the sheet has.)"
     else:
-        absent = ""
-    return MessagePreview(fields, text or absent)
+        fallback = ""
+    return MessagePreview(fields, text or fallback)
 
 
 class LabellingSession:
+    """A cursor over a review sheet's messages, with answers and undo. `at` is the current row."""
+
     def __init__(self, settings: Settings) -> None:
         [path] = settings.data
         self.sheet = EditableSheet(path, TableOptions(settings.sheet, settings.encoding))
         check_options_apply(settings, {*OF_ROWS, capabilities.FOLDERS, *self.sheet.available})
         self._for_report = replace(settings, command=REPORT, mailboxes=(), given={})
         if self.sheet.is_sample:
-            open_input(
-                make_read_plan(self._for_report), self._for_report
-            )  # so that a damaged sheet costs no work
+            # Reject a damaged sheet before the user spends time labelling it.
+            open_input(make_read_plan(self._for_report), self._for_report)
         self._keys = list(self.sheet.rows)
         self._cells = [row.cells for row in self.sheet.rows.values()]
         self._sought = [
@@ -63,22 +76,22 @@ class LabellingSession:
         ]
         bases = list(dict.fromkeys([Path.cwd(), self.sheet.path.parent]))
         roots = list(map(require_existing, settings.mailboxes))
-        self.finder = MessageFinder((each.id for each in self._sought), bases, roots)
-        self.letter_at = lru_cache(maxsize=8)(self._letter_at)
+        self.finder = MessageFinder((query.id for query in self._sought), bases, roots)
+        self.letter_at = lru_cache(maxsize=8)(self._load_preview)
         self.at, self._seen = -1, list[int]()
-        self._given: list[tuple[int, bool | None]] = []  # each answer's place, and what it replaced
-        self._to_next_open()
+        self._given: list[tuple[int, bool | None]] = []  # each answer's row and previous label
+        self._advance_to_unlabelled()
 
-    def _letter_at(self, at: int) -> MessagePreview:
+    def _load_preview(self, at: int) -> MessagePreview:
         content = self.finder.content(self._sought[at])
         if content:
             return make_preview(content)
-        return _from_cells(self._cells[at], self._sought[at])
+        return _preview_from_cells(self._cells[at], self._sought[at])
 
     @property
     def accounts(self) -> list[ImapFolder]:
-        """On the IMAP servers that the sheet names."""
-        places = filter(None, (each.on_server for each in self._sought))
+        """The IMAP accounts that the sheet refers to."""
+        places = filter(None, (query.on_server for query in self._sought))
         return list(dict.fromkeys(folder._replace(folder="") for folder, _ in places))
 
     def __len__(self) -> int:
@@ -94,29 +107,30 @@ class LabellingSession:
 
     @property
     def truth(self) -> bool | None:
-        """Whether the message that is up has been marked as spam."""
+        """The current message's label: True for spam, False for ham, or None if it has none."""
         return self.sheet.truths.get(self._keys[self.at])
 
-    def _to_next_open(self) -> None:
+    def _advance_to_unlabelled(self) -> None:
         self.at += 1
         while not self.is_over and self.truth is not None:
             self.at += 1
 
     def skip(self) -> None:
-        """After going back, the same messages come again."""
+        """Move to the next unlabelled message or, after going back, retrace the same steps."""
         if self._seen:
             self.at = self._seen.pop()
         else:
-            self._to_next_open()
+            self._advance_to_unlabelled()
 
     def answer(self, is_spam: bool) -> None:
+        """Label the current message, and move on."""
         self._given.append((self.at, self.truth))
         if is_spam != self.truth:
             self.sheet.give(self._keys[self.at], is_spam)
         self.skip()
 
     def undo(self) -> None:
-        """Back to the last answer, taken back. Before any, it clears the message that is up."""
+        """Return to the last answer and revert it. If there is none, clear the current label."""
         at, truth = self._given.pop() if self._given else (self.at, None)
         if at < self.at:
             self._seen.append(self.at)
@@ -125,9 +139,11 @@ class LabellingSession:
             self.sheet.give(self._keys[at], truth)
 
     def back(self) -> None:
+        """Move to the previous row without changing any label."""
         if self.at:
             self._seen.append(self.at)
             self.at -= 1
 
     def report(self) -> ReportFindings:
+        """Evaluate the sheet as labelled so far."""
         return report(self._for_report)

@@ -1,1 +1,1 @@
-"""Which threshold, and which scores for the rules, keep a budget?"""
+"""The `tune` command: choose thresholds and rule scores that meet an error budget."""

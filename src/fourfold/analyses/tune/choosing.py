@@ -1,4 +1,4 @@
-"""One threshold for one goal."""
+"""Choose a threshold for one goal: an error budget, a cost or a metric to maximise."""
 
 import math
 from collections.abc import Sequence
@@ -23,15 +23,15 @@ from fourfold.tally.tally import Counts
 class Choice:
     """A threshold for one goal, or None if there is none. Index it with a measure's key.
 
-    `counts` are always this sample's at the threshold. For a goal that is no budget, the
-    measures come from `cross_validated` counts instead.
+    `counts` are always this sample's at the threshold. If the goal is not a budget, the
+    metrics come from `cross_validated` counts instead.
 
     `sample_only` meets the budget on this sample, with no guarantee. `needed` is the fewest
-    messages that could certify the budget, `sample_size` how many independent ones the sample is
-    worth, and `certifiable` the strictest budget that those could certify.
+    messages that could certify the budget, `sample_size` is the effective sample size, and
+    `certifiable` is the strictest budget that this sample could certify.
 
-    `because` says why no new threshold is advised, where that is not for want of mail. If one was
-    not shown to cost less than today's, the `threshold` is today's and `is_todays` is true.
+    `because` says why no new threshold is advised, unless the sample is just too small. If none
+    costs significantly less than the current one, `threshold` is that one and `is_todays` is true.
     """
 
     goal: str
@@ -45,23 +45,23 @@ class Choice:
     because: str | None = None
     is_todays: bool = False
     budget: Budget | None = field(default=None, repr=False)
-    evaluators: Sequence[MetricEvaluator] = field(
-        default=(), repr=False
-    )  # the first gives the values
+    # The first evaluator gives the point estimates. The others only widen the intervals.
+    evaluators: Sequence[MetricEvaluator] = field(default=(), repr=False)
 
     @property
     def limits_misses(self) -> bool:
+        """Whether the goal is a budget on false negatives."""
         return self.budget is not None and self.budget.errors == "fnr"
 
     def __getitem__(self, key: str) -> Estimate:
         if not self.evaluators:
             return Estimate(undefined_because="there is no threshold")
-        # Held-out counts tell of the way of choosing, and the sample's own of what was chosen.
+        # Held-out counts assess the procedure, and in-sample counts the threshold. Cover both.
         measure = registry.find_measure(key)
-        offering = [each for each in self.evaluators if each.offers(measure)] or self.evaluators[
-            -1:
-        ]
-        first, *rest = (each.estimate(measure) for each in offering)
+        offering = [evaluator for evaluator in self.evaluators if evaluator.offers(measure)]
+        if not offering:
+            offering = [self.evaluators[-1]]
+        first, *rest = (evaluator.estimate(measure) for evaluator in offering)
         for other in rest:
             if not (
                 first.low is None or first.high is None or other.low is None or other.high is None
@@ -72,6 +72,7 @@ class Choice:
         return first
 
     def figures(self, asked: Sequence[str]) -> dict[str, Any]:
+        """Return the threshold, counts and metrics as JSON data, with the `asked` metrics too."""
         keys = [m.key for m in registry.MEASURES if m.cells and self.counts]
         return {
             "threshold": self.threshold,
@@ -80,6 +81,7 @@ class Choice:
         }
 
     def entry(self, asked: Sequence[str]) -> dict[str, Any]:
+        """Return this choice's entry in the JSON output."""
         among = self.budget.among if self.budget else "ham"
         return {
             "goal": self.goal,
@@ -94,7 +96,8 @@ class Choice:
         }
 
 
-def _ranking(result: ClassifierResult) -> Ranking:
+def _require_ranking(result: ClassifierResult) -> Ranking:
+    """Return the ranking. Raise InputError unless both classes have scores."""
     ranking, words = result.ranking, result.words
     for scores, kind in ((ranking.spam, words.positive), (ranking.ham, words.negative)):
         if not scores.scanned:
@@ -104,16 +107,19 @@ def _ranking(result: ClassifierResult) -> Ranking:
 
 
 def make_choice(result: ClassifierResult, goal: str, cut: float | None) -> Choice:
+    """Return the choice at `cut`, a threshold on scores oriented so that higher is positive."""
     if cut is None:
         return Choice(goal=goal, threshold=None)
     threshold = cut * result.settings.sign + 0
-    there = result.at(threshold)
-    evaluator = replace(there.evaluator, confusion=None, ranking=result.ranking)
-    return Choice(goal=goal, threshold=threshold, counts=there.counts, evaluators=[evaluator])
+    at_threshold = result.at(threshold)
+    evaluator = replace(at_threshold.evaluator, confusion=None, ranking=result.ranking)
+    return Choice(
+        goal=goal, threshold=threshold, counts=at_threshold.counts, evaluators=[evaluator]
+    )
 
 
-def _on_this_mix(budget: Budget, prevalence: float | None) -> Budget:
-    """The budget as a limit on something that the sample can show."""
+def _convert_for_prevalence(budget: Budget, prevalence: float | None) -> Budget:
+    """Return the budget as a limit on a rate that does not depend on the given prevalence."""
     if prevalence is None or budget.among in ("ham", "spam"):
         return budget
     if budget.errors == "fdr" or budget.rate >= 1 - prevalence:
@@ -126,49 +132,58 @@ def _on_this_mix(budget: Budget, prevalence: float | None) -> Budget:
     return replace(budget, errors="fpr", among="ham", rate=budget.rate / (1 - prevalence))
 
 
-def _what_is_forced(result: ClassifierResult, budget: Budget) -> str | None:
-    """Say which errors no threshold mends, if there are any. Their scores are infinite."""
+def _describe_forced_errors(result: ClassifierResult, budget: Budget) -> str | None:
+    """Describe the errors that no threshold can fix, whose scores are infinite, or return None."""
     spam, ham, words = result.ranking.spam, result.ranking.ham, result.words
     if budget.errors != "fnr" and (lost := ham.at_least(math.inf)):
-        what = f"{lost / ham.total:.2%} of {words.negative} is flagged"
+        summary = f"{lost / ham.total:.2%} of {words.negative} is flagged"
     elif budget.errors == "fnr" and (missed := spam.scanned - spam.above(-math.inf)):
-        what = f"{missed / spam.total:.2%} of {words.positive} is missed"
+        summary = f"{missed / spam.total:.2%} of {words.positive} is missed"
     else:
         return None
     return (
-        f"{what} whatever the threshold, as by a block list, an allow list or a forced action. "
+        f"{summary} whatever the threshold, as by a block list, an allow list or a forced action. "
         "Mend that first."
     )
 
 
-def _guaranteed(
+def _find_guaranteed_cut(
     result: ClassifierResult, budget: Budget, level: float
 ) -> tuple[float | None, str | None]:
-    """Return the cut that keeps the budget whatever is missing, or else why there is none."""
+    """Return the cut that meets the budget even in the worst case, or None and any reason."""
     ranking, words = result.ranking, result.words
     cut = result.design.guaranteed(ranking, budget, level)
     if cut is None or cut == -math.inf:
-        return None, _what_is_forced(result, budget)
+        return None, _describe_forced_errors(result, budget)
     if not ranking.cells_at(cut).tp:
         return None, f"only a threshold that {words.stop}s no {words.positive} keeps this budget."
-    there = result.at(cut * result.settings.sign)
-    worst = make_worst_case(there)
-    if worst is there:
+    at_cut = result.at(cut * result.settings.sign)
+    worst = make_worst_case(at_cut)
+    if worst is at_cut:
         return cut, None
-    at_worst = worst.design.guaranteed(worst.ranking, budget, level)
-    if at_worst is None or not math.isfinite(at_worst) or not ranking.cells_at(at_worst).tp:
-        return None, describe_missing([there])
-    return (min if budget.errors == "fnr" else max)(cut, at_worst), None
+    worst_cut = worst.design.guaranteed(worst.ranking, budget, level)
+    if worst_cut is None or not math.isfinite(worst_cut) or not ranking.cells_at(worst_cut).tp:
+        return None, describe_missing([at_cut])
+    return (min if budget.errors == "fnr" else max)(cut, worst_cut), None
 
 
 def choose_within_budget(
     result: ClassifierResult, asked: Budget, level: float | None = None
 ) -> Choice:
-    ranking, level, goal = _ranking(result), level or result.settings.level, str(asked.bound)
-    budget = _on_this_mix(asked, result.settings.prevalence)
-    cut, because = _guaranteed(result, budget, level)
+    """Choose a threshold that meets the budget with confidence `level`.
+
+    Independent, unweighted rows use a binomial bound on an order statistic, after Tong, Feng and
+    Li. Other designs use the bootstrap. See "Thresholds" in docs/methods.md.
+    """
+    ranking, level, goal = (
+        _require_ranking(result),
+        level or result.settings.level,
+        str(asked.bound),
+    )
+    budget = _convert_for_prevalence(asked, result.settings.prevalence)
+    cut, because = _find_guaranteed_cut(result, budget, level)
     answered = result
-    if count_unanswered(result):  # they do not count toward the size of the sample
+    if count_unanswered(result):  # Missing predictions do not add to the sample size.
         answered = replace(result, settings=replace(result.settings, unscanned_as="drop"))
     strictest = answered.design.strictest(answered.ranking, budget, level)
     return replace(
@@ -189,12 +204,16 @@ def describe_objective(cost: float, maximize: str | None) -> str:
 
 
 def choose_by_objective(result: ClassifierResult, cost: float, maximize: str | None) -> Choice:
+    """Choose the threshold with the lowest cost, or the best value of the metric `maximize`.
+
+    Its rates are estimated by ten-fold cross-validation, because it was selected on this sample.
+    """
     measure = None if maximize is None else registry.find_measure(maximize)
     if measure and not (measure.cells and measure.better):
         cause = f"{measure.key} is no measure of the fourfold table"
         raise InputError(cause, "Choose one that is, such as mcc or f1.", format_option("maximize"))
 
-    def merit(cells: BinaryConfusion) -> Floats:
+    def objective(cells: BinaryConfusion) -> Floats:
         prevalence = result.settings.prevalence
         if prevalence is not None:
             cells = cells.at_prevalence(prevalence)
@@ -203,14 +222,16 @@ def choose_by_objective(result: ClassifierResult, cost: float, maximize: str | N
         return np.asarray(measure.value(cells) * (1 if measure.better == "higher" else -1))
 
     goal = describe_objective(cost, maximize)
-    ranking = _ranking(result)
+    ranking = _require_ranking(result)
     choice = make_choice(
-        result, goal, thresholds.find_best_threshold(ranking.steps, ranking.unscanned_on_top, merit)
+        result,
+        goal,
+        thresholds.find_best_threshold(ranking.steps, ranking.unscanned_on_top, objective),
     )
     if choice.counts and not choice.counts.tp:
         because = "on this sample no threshold does better than flagging nothing."
         return Choice(goal=goal, threshold=None, because=because)
-    counts, design = result.design.cross_validated(ranking, merit)
-    [own] = choice.evaluators
-    held_out = replace(own, counts=counts, design=design, table_class=0, ranking=None)
-    return replace(choice, cross_validated=counts, evaluators=[held_out, own])
+    counts, design = result.design.cross_validated(ranking, objective)
+    [in_sample] = choice.evaluators
+    held_out = replace(in_sample, counts=counts, design=design, table_class=0, ranking=None)
+    return replace(choice, cross_validated=counts, evaluators=[held_out, in_sample])

@@ -1,4 +1,4 @@
-"""Whether the cheapest threshold is shown to cost less than today's verdicts."""
+"""Test whether the minimum-cost threshold costs significantly less than the current verdicts."""
 
 from dataclasses import replace
 
@@ -17,8 +17,8 @@ from fourfold.tally.rows import Categorical, Rows
 from fourfold.tally.tally import Tally
 
 
-def _side_by_side(result: ClassifierResult, rows: Rows, threshold: float) -> PairedResults:
-    """Pair the threshold's verdicts with today's, as those of two filters without scores."""
+def _pair_with_current(result: ClassifierResult, rows: Rows, threshold: float) -> PairedResults:
+    """Pair the verdicts at `threshold` ("new") with the current ones ("old")."""
     positive = result.classes.positive
     assert positive is not None
     sides = {
@@ -27,9 +27,9 @@ def _side_by_side(result: ClassifierResult, rows: Rows, threshold: float) -> Pai
     }
     verdicts = {
         name: Categorical(
-            ("no", "yes", None), np.where(each.unscanned, 2, each.verdict == positive)
+            ("no", "yes", None), np.where(side.unscanned, 2, side.verdict == positive)
         )
-        for name, each in sides.items()
+        for name, side in sides.items()
     }
     joint = replace(rows, labels={**rows.labels, **verdicts}, score=None, wide={})
     joint = joint.take(sides["new"].kept & sides["old"].kept)
@@ -38,20 +38,25 @@ def _side_by_side(result: ClassifierResult, rows: Rows, threshold: float) -> Pai
     shared = {
         role: joint.labels[role] for role in ("truth", "stratum", "cluster") if role in joint.labels
     }
-    each = {name: replace(joint, labels=shared | {"verdict": joint.labels[name]}) for name in sides}
+    paired_rows = {
+        name: replace(joint, labels=shared | {"verdict": joint.labels[name]}) for name in sides
+    }
     meanings = {"no": (positive + 1) % len(result.classes.names), "yes": positive, None: UNSCANNED}
     classes = replace(result.classes, meanings={**result.classes.meanings, "verdict": meanings})
-    # The threshold was picked on these rows, which flatters it. Half the risk makes up for that.
+    # The threshold was selected on these rows, so halve the significance level to compensate.
     settings = replace(result.settings, level=(1 + result.settings.level) / 2)
-    like = replace(
+    template = replace(
         result, classes=classes, settings=settings, labelling=result.labelling.for_other_verdicts()
     )
-    results = {name: replace(like, name=name, tally=Tally.of(own)) for name, own in each.items()}
-    return PairedResults(each, results)
+    results = {
+        name: replace(template, name=name, tally=Tally.of(side_rows))
+        for name, side_rows in paired_rows.items()
+    }
+    return PairedResults(paired_rows, results)
 
 
 def _cost_per_message(cost: float) -> Measure:
-    """Unlike the total cost ratio, this stays finite where a filter makes no error."""
+    """Return a cost metric that, unlike the total cost ratio, is finite without errors."""
     return replace(
         registry.find_measure("error_rate"),
         name="cost_per_message",
@@ -64,16 +69,16 @@ def _cost_per_message(cost: float) -> Measure:
 def keep_unless_cheaper(
     source: Source, result: ClassifierResult, best: Choice, cost: float
 ) -> Choice:
-    """Return the `best` threshold if it is shown to save, and otherwise today's."""
+    """Return `best` if its paired cost difference is significant, or else the current threshold."""
     if best.threshold is None or not result.counts:
         return best
     rows = source.rows({result.name: ["verdict", "score"]})[result.name]
-    pairing = _side_by_side(result, rows, best.threshold)
+    pairing = _pair_with_current(result, rows, best.threshold)
     test = pairing.test("new", "old", _cost_per_message(cost))
     if test.high is not None and test.high < 0:
         return best
-    today = find_current_threshold(result)
-    cut = None if today is None else today * result.settings.sign
+    current = find_current_threshold(result)
+    cut = None if current is None else current * result.settings.sign
     because = "no other threshold is shown to cost less than today's."
     kept = make_choice(result, best.goal, cut)
     return replace(kept, sample_only=best, because=because, is_todays=True)

@@ -1,4 +1,4 @@
-"""Which threshold keeps false positives within my budget?"""
+"""Tune each filter for each goal, and collect the advice and caveats."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -31,6 +31,8 @@ from fourfold.stats.measures.scores import DELONG
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TuneFindings(Findings):
+    """The thresholds chosen for each filter. `present` holds the results before tuning."""
+
     filters: Mapping[str, Sequence[Choice]]  # for each filter, a choice for each goal
     present: Mapping[str, ClassifierResult]
     advice: Mapping[str, Advice]  # for the filters whose configuration is known
@@ -38,10 +40,10 @@ class TuneFindings(Findings):
     has_budget: bool
 
     def advised(self, name: str) -> Sequence[Choice]:
-        """For each goal, the choice to go by."""
-        own = self.rescoring.get(name)
-        if own and own.changes:
-            return [own.after]
+        """Return the recommended choice for each goal, using rescored rules if they helped."""
+        rescoring = self.rescoring.get(name)
+        if rescoring and rescoring.changes:
+            return [rescoring.after]
         return self.filters[name]
 
     @property
@@ -50,8 +52,12 @@ class TuneFindings(Findings):
 
     @cached_property
     def results(self) -> list[ClassifierResult]:
-        """Each filter at its first threshold, or as it is where there is none."""
-        changed = {name: own.held_out for name, own in self.rescoring.items() if own.held_out}
+        """Each filter's result at its first threshold, or unchanged if it has none."""
+        changed = {
+            name: rescoring.held_out
+            for name, rescoring in self.rescoring.items()
+            if rescoring.held_out
+        }
         return [
             result
             if (threshold := self.advised(name)[0].threshold) is None
@@ -68,22 +74,22 @@ class TuneFindings(Findings):
         def entry(name: str) -> dict[str, Any]:
             present = self.present[name]
             budgets = [choice.entry(present.settings.measure) for choice in self.filters[name]]
-            own = self.rescoring.get(name)
+            rescoring = self.rescoring.get(name)
             return {
                 "present": present.counts and asdict(present.counts),
                 "budgets": budgets,
                 "configuration": self.advice[name].lines if name in self.advice else [],
-            } | ({"rescoring": own.entry(present.settings.measure)} if own else {})
+            } | ({"rescoring": rescoring.entry(present.settings.measure)} if rescoring else {})
 
         return {"filters": {name: entry(name) for name in self.filters}}
 
     def records(self) -> list[dict[str, object]]:
-        if any(own.changes for own in self.rescoring.values()):
+        if any(rescoring.changes for rescoring in self.rescoring.values()):
             return [
-                {"filter": name, "threshold": own.threshold, "rule": rule, "change": points}
-                | {f"{side}_hits": count for side, count in own.hits[rule].items()}
-                for name, own in self.rescoring.items()
-                for rule, points in own.changes.items()
+                {"filter": name, "threshold": rescoring.threshold, "rule": rule, "change": points}
+                | {f"{side}_hits": count for side, count in rescoring.hits[rule].items()}
+                for name, rescoring in self.rescoring.items()
+                for rule, points in rescoring.changes.items()
             ]
         return [
             {"filter": name, "goal": choice.goal, "threshold": choice.threshold}
@@ -95,7 +101,7 @@ class TuneFindings(Findings):
         ]
 
 
-def _caveats(budgets: Sequence[Budget], settings: Settings) -> Iterator[Note]:
+def _budget_notes(budgets: Sequence[Budget], settings: Settings) -> Iterator[Note]:
     if any(budget.errors == "fdr" for budget in budgets):
         yield Note("simulated", "The guarantee for fdr rests on simulation alone, not on proof.")
     if settings.prevalence is None and any(b.errors in ("fdr", "fp_share") for b in budgets):
@@ -103,27 +109,28 @@ def _caveats(budgets: Sequence[Budget], settings: Settings) -> Iterator[Note]:
         yield Note("needs-prevalence", text)
 
 
-def _doubts(name: str, choices: Sequence[Choice], sign: int) -> Iterator[Note]:
-    on_misses: list[float] = []
-    on_flags: list[float] = []
+def _threshold_notes(name: str, choices: Sequence[Choice], sign: int) -> Iterator[Note]:
+    """Yield warnings about goals with no threshold, very low recall, or conflicting budgets."""
+    fn_thresholds: list[float] = []
+    fp_thresholds: list[float] = []
     for choice in choices:
         if choice.is_todays:
             continue
         if choice.threshold is None or choice.counts is None:
             yield Note("no-threshold", f"{name}: no threshold for {choice.goal}.", level="warning")
             continue
-        (on_misses if choice.limits_misses else on_flags).append(choice.threshold * sign)
+        (fn_thresholds if choice.limits_misses else fp_thresholds).append(choice.threshold * sign)
         if choice.counts.tp < NEXT_TO_NOTHING * (choice.counts.tp + choice.counts.fn):
             text = f"{name}: at the threshold for {choice.goal} it catches next to nothing."
             yield Note("catches-little", text, level="warning")
-    if on_misses and on_flags and min(on_flags) > min(on_misses):
+    if fn_thresholds and fp_thresholds and min(fp_thresholds) > min(fn_thresholds):
         text = (
             f"{name}: no one threshold keeps both the limit on false positives and that on misses."
         )
         yield Note("budgets-conflict", text, level="warning")
 
 
-def _budgets(settings: Settings) -> list[Budget]:
+def _parse_budgets(settings: Settings) -> list[Budget]:
     budgets = [Budget.parse(text) for text in settings.budget]
     if sum([bool(budgets), settings.cost is not None, settings.maximize is not None]) > 1:
         raise InputError(
@@ -137,7 +144,8 @@ def _budgets(settings: Settings) -> list[Budget]:
     return budgets
 
 
-def _to_tune(source: Source, settings: Settings) -> tuple[RolesByFilter, list[Note]]:
+def _select_filters(source: Source, settings: Settings) -> tuple[RolesByFilter, list[Note]]:
+    """Return the filters that can be tuned, and notes on those left out."""
     scored = {name: roles for name, roles in source.filters.items() if "score" in roles}
     if not scored:
         cause = "there are no scores, and verdicts alone have no threshold to choose"
@@ -150,31 +158,40 @@ def _to_tune(source: Source, settings: Settings) -> tuple[RolesByFilter, list[No
     return scored, [Note("no-scores", text)] if unscored else []
 
 
-def _todays_levels(source: Source, name: str, stock: Decimal) -> CurrentLevels:
+def _read_current_levels(source: Source, name: str, stock: Decimal) -> CurrentLevels:
     [rows] = source.rows({name: source.filters[name]}).values()
     return infer_current_levels(rows, source.limits.get(name), stock)
 
 
-def _advice(
+def _configuration_advice(
     source: Source, findings: TuneFindings, budgets: Sequence[Budget]
 ) -> Iterator[tuple[str, Advice]]:
+    """Yield the name and configuration advice of each filter that can be given any."""
     for result in findings.results:
-        name, own = result.name, findings.rescoring.get(result.name)
-        new = (None if choice.is_todays else choice.threshold for choice in findings.advised(name))
-        goals = zip_longest(budgets, new)
-        is_usual = not result.settings.lower_is_spam and result.positive != "ham"
-        changes = own.changes.values() if own else ()
-        today = partial(_todays_levels, source, name)
-        if is_usual and (advice := make_advice(name, goals, result.ranking, changes, today)):
-            yield name, advice._replace(lines=[*(own.lines if own else ()), *advice.lines])
+        name, rescoring = result.name, findings.rescoring.get(result.name)
+        thresholds = (
+            None if choice.is_todays else choice.threshold for choice in findings.advised(name)
+        )
+        goals = zip_longest(budgets, thresholds)
+        higher_is_spam = not result.settings.lower_is_spam and result.positive != "ham"
+        changes = rescoring.changes.values() if rescoring else ()
+        today = partial(_read_current_levels, source, name)
+        if higher_is_spam and (advice := make_advice(name, goals, result.ranking, changes, today)):
+            yield (
+                name,
+                advice._replace(lines=[*(rescoring.lines if rescoring else ()), *advice.lines]),
+            )
 
 
-def _unless_cut_short(choice: Choice, result: ClassifierResult, limit: float | None) -> Choice:
-    """rspamd stops checking a message at its highest level, so scores above it are lower bounds."""
+def _withhold_if_censored(choice: Choice, result: ClassifierResult, limit: float | None) -> Choice:
+    """Withhold a threshold that depends on scores censored at `limit`.
+
+    rspamd stops checking a message at its highest level, so scores above that are lower bounds.
+    """
     if limit is None or choice.threshold is None or choice.limits_misses:
         return choice
-    good = result.ranking.ham.values
-    if not ((limit <= good) & (good < choice.threshold)).any():
+    ham_scores = result.ranking.ham.values
+    if not ((limit <= ham_scores) & (ham_scores < choice.threshold)).any():
         return choice
     because = (
         f"it would lie above {limit:g}, where {result.name} stops checking a message, so good mail "
@@ -184,7 +201,7 @@ def _unless_cut_short(choice: Choice, result: ClassifierResult, limit: float | N
     return Choice(goal=choice.goal, threshold=None, because=because, budget=choice.budget)
 
 
-def _choices(
+def _choose_thresholds(
     source: Source,
     result: ClassifierResult,
     budgets: Sequence[Budget],
@@ -193,32 +210,36 @@ def _choices(
 ) -> list[Choice]:
     if budgets:
         choices = (choose_within_budget(result, budget) for budget in budgets)
-        return [_unless_cut_short(c, result, source.limits.get(result.name)) for c in choices]
+        return [_withhold_if_censored(c, result, source.limits.get(result.name)) for c in choices]
     best = choose_by_objective(result, cost, maximize)
     return [best if maximize else keep_unless_cheaper(source, result, best, cost)]
 
 
-def _withheld(choice: Choice, note: Note) -> Choice:
+def _withhold(choice: Choice, note: Note) -> Choice:
     because = f"the data is in doubt. {note.text}"
     return Choice(goal=choice.goal, threshold=None, because=because, budget=choice.budget)
 
 
 def tune(settings: Settings) -> TuneFindings:
-    budgets, maximize = _budgets(settings), settings.maximize
+    """Choose a threshold for each filter and goal, and new rule scores if requested."""
+    budgets, maximize = _parse_budgets(settings), settings.maximize
     plan = replace(
         make_read_plan(settings), searches_thresholds=True, keeps_rule_points=settings.rules
     )
     source = open_input(plan, settings)
-    wanted, notes = _to_tune(source, settings)
-    present = measure_filters(source, wanted, settings)
+    roles, notes = _select_filters(source, settings)
+    present = measure_filters(source, roles, settings)
     price = settings.cost or default_cost(next(iter(present.values())))
     notes += check_results(present, is_tuning=True)
     choices = {
-        name: _choices(source, result, budgets, price, maximize) for name, result in present.items()
+        name: _choose_thresholds(source, result, budgets, price, maximize)
+        for name, result in present.items()
     }
     rescoring = {}
     if blocked_by := find_blocking_note([*source.provenance.notes, *notes]):
-        choices = {name: [_withheld(c, blocked_by) for c in own] for name, own in choices.items()}
+        choices = {
+            name: [_withhold(c, blocked_by) for c in goals] for name, goals in choices.items()
+        }
     elif settings.rules:
         rescoring = {
             name: tune_rule_scores(
@@ -226,13 +247,17 @@ def tune(settings: Settings) -> TuneFindings:
             )
             for name, result in present.items()
         }
-    found = TuneFindings(
+    findings = TuneFindings(
         filters=choices, present=present, advice={}, rescoring=rescoring, has_budget=bool(budgets)
     )
     if not blocked_by:
-        notes += _caveats(budgets, settings)
-        notes += (n for name in choices for n in _doubts(name, found.advised(name), settings.sign))
-    notes += (note for own in rescoring.values() for note in own.notes)
+        notes += _budget_notes(budgets, settings)
+        notes += (
+            n
+            for name in choices
+            for n in _threshold_notes(name, findings.advised(name), settings.sign)
+        )
+    notes += (note for rescored in rescoring.values() for note in rescored.notes)
     goals = {
         "budget": [str(b.bound) for b in budgets],
         "cost": None if budgets or maximize else price,
@@ -246,10 +271,10 @@ def tune(settings: Settings) -> TuneFindings:
         | ({capabilities.RESCORING} if settings.rules else set())
     )
     if settings.interval != DELONG and all(result.design is PLAIN for result in present.values()):
-        available.add(capabilities.METHOD)  # at the threshold, there are proportions
+        available.add(capabilities.METHOD)  # A threshold gives proportions, to which it applies.
     return replace(
-        found,
-        advice=dict(_advice(source, found, budgets)),
+        findings,
+        advice=dict(_configuration_advice(source, findings, budgets)),
         provenance=make_provenance(source, settings, available, *notes),
-        settings_used=list_used_settings(found.first) | goals,
+        settings_used=list_used_settings(findings.first) | goals,
     )

@@ -1,1 +1,1 @@
-"""Has it gone bad?"""
+"""The `watch` command: detect drift in a filter's daily rates."""

@@ -1,4 +1,4 @@
-"""From any source to the history. Mail seen before counts once, and is corrected."""
+"""Add messages to the history. A message seen before is updated, and counts only once."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -40,20 +40,24 @@ _BY_TIME_ZONES, _BY_CHANCE, _FEW = 0.75, 0.25, 2
 
 
 class NewMessages(NamedTuple):
-    """A day, key, truth, junk, sender and is_message_id; then flagged0, scanned0, rules0, ..."""
+    """Messages that are ready to be stored.
+
+    The columns are day, key, truth, junk, sender and is_message_id, followed by flagged0, scanned0
+    and rules0 for the first filter, and so on.
+    """
 
     messages: pl.DataFrame
     filters: list[str]
     provenance: Provenance
 
 
-def _hashed(ids: pl.Series) -> pl.Series:
-    """By a hash that no release of any library will change."""
-    digests = b"".join(blake2b(each.encode(), digest_size=8).digest() for each in ids.to_list())
+def _hash_ids(ids: pl.Series) -> pl.Series:
+    """Return 64-bit BLAKE2b hashes, which unlike Polars' hashes are stable across releases."""
+    digests = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in ids.to_list())
     return pl.Series("key", np.frombuffer(digests, "<i8"))
 
 
-def _judge(rows: Rows, settings: Settings) -> LabelResolver:
+def _make_resolver(rows: Rows, settings: Settings) -> LabelResolver:
     labels = settings.labels or (None if settings.positive else ("spam", "ham"))
     classes = resolve_labels(rows.distinct(list(rows.labels)), settings.positive, labels)
     if classes.positive is None:
@@ -63,54 +67,59 @@ def _judge(rows: Rows, settings: Settings) -> LabelResolver:
     return LabelResolver(classes, settings)
 
 
-def _is_spam(resolver: LabelResolver, rows: Rows) -> pl.Series:
+def _encode_truth(resolver: LabelResolver, rows: Rows) -> pl.Series:
+    """Return 1 for spam, 0 for ham, and null for an unlabelled row."""
     truth = resolver.truth(rows)
     return pl.Series(
         np.where(truth == UNLABELLED, np.nan, truth == resolver.classes.positive), nan_to_null=True
     ).cast(pl.Int8)
 
 
-def _days(dates: pl.Series, settings: Settings, place: str) -> pl.Series:
-    bare = dates.str.replace(TIME_OF_DAY, " ")
+def _parse_days(dates: pl.Series, settings: Settings, place: str) -> pl.Series:
+    """Return each date's day ordinal, or null if it has none."""
+    without_time = dates.str.replace(TIME_OF_DAY, " ")
     days = map_to_periods(
-        bare.drop_nulls().unique().to_list(), "day", settings.date_order, lambda _: place
+        without_time.drop_nulls().unique().to_list(), "day", settings.date_order, lambda _: place
     )
     ordinals = {text: date.fromisoformat(day).toordinal() for text, day in days.items() if day}
     if not ordinals:
         remedy = 'Rates are watched by the day. A table needs a column "date".'
         raise InputError("no message has a date", remedy, place)
-    return bare.replace_strict(ordinals, default=None, return_dtype=pl.Int64)
+    return without_time.replace_strict(ordinals, default=None, return_dtype=pl.Int64)
 
 
-def _ids(messages: pl.DataFrame, place: str) -> pl.Series:
-    """Mail without a Message-ID is known by what it shows, for its place can change."""
+def _message_ids(messages: pl.DataFrame, place: str) -> pl.Series:
+    """Return each message's id. One without an id is identified by content, since files move."""
     if not messages["key"].count():
         remedy = (
             f"Name the key with {format_option('id')}, or add one: it is how mail counts only once."
         )
         raise InputError('there is no "id" column', remedy, place)
-    lacks = pl.col("key").is_null() | pl.col("key").eq_missing(pl.col("place"))
-    if not messages.select(lacks.any()).item():
+    lacks_id = pl.col("key").is_null() | pl.col("key").eq_missing(pl.col("place"))
+    if not messages.select(lacks_id.any()).item():
         return messages["key"]
-    shown = pl.concat_str(
+    fingerprint = pl.concat_str(
         pl.col("day", "sender", "subject", "^score.*$"), separator="\n", ignore_nulls=True
     )
-    own = pl.format("{}\n{}", shown, pl.int_range(pl.len()).over(lacks, shown))
-    return messages.select(pl.when(lacks).then(own).otherwise("key")).to_series()
+    synthetic_id = pl.format(
+        "{}\n{}", fingerprint, pl.int_range(pl.len()).over(lacks_id, fingerprint)
+    )
+    return messages.select(pl.when(lacks_id).then(synthetic_id).otherwise("key")).to_series()
 
 
-def _judged(source: Source, messages: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def _resolve_outcomes(source: Source, messages: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """Return the columns that the history stores for each message and filter."""
     columns: dict[str, pl.Series | pl.Expr] = {}
-    for at, name in enumerate(source.filters):
-        rows = extract_filter_rows(messages, at)
+    for index, name in enumerate(source.filters):
+        rows = extract_filter_rows(messages, index)
         with source.placing_errors(name):
-            resolver = _judge(rows, settings)
+            resolver = _make_resolver(rows, settings)
         outcomes = resolver.outcomes(rows)
         columns |= {
-            "truth": _is_spam(resolver, rows),
-            f"flagged{at}": pl.Series(outcomes.verdict == resolver.classes.positive),
-            f"scanned{at}": pl.Series(~outcomes.unscanned),
-            f"rules{at}": split_rule_lists(pl.col(f"rules{at}")).list.join(" "),
+            "truth": _encode_truth(resolver, rows),
+            f"flagged{index}": pl.Series(outcomes.verdict == resolver.classes.positive),
+            f"scanned{index}": pl.Series(~outcomes.unscanned),
+            f"rules{index}": split_rule_lists(pl.col(f"rules{index}")).list.join(" "),
         }
     if source.accounts:
         junk = pl.col("filed") == "junk"
@@ -120,37 +129,44 @@ def _judged(source: Source, messages: pl.DataFrame, settings: Settings) -> pl.Da
     return messages.select("day", junk=junk, sender=domain, **columns)
 
 
-def _plan(settings: Settings) -> ReadPlan:
+def _make_watch_plan(settings: Settings) -> ReadPlan:
     return replace(make_read_plan(settings), labels_role="optional", allows_silent_filter=True)
 
 
 def read_new_messages(settings: Settings) -> NewMessages:
+    """Read the input into the form that the history stores, leaving out undated messages."""
     refuse_dropping(settings)
-    source = open_input(_plan(settings), settings)
-    wanted = deciding_roles(source, settings)
-    messages, place = list_messages(source, wanted), source.provenance.description
-    messages = messages.with_columns(day=_days(messages["date"], settings, place))
-    ids = _ids(messages, place)
-    resolved = _judged(source, messages, settings).with_columns(
-        _hashed(ids), is_message_id=ids.str.contains("[@\n]")
+    source = open_input(_make_watch_plan(settings), settings)
+    roles_by_filter = deciding_roles(source, settings)
+    messages, place = list_messages(source, roles_by_filter), source.provenance.description
+    messages = messages.with_columns(day=_parse_days(messages["date"], settings, place))
+    ids = _message_ids(messages, place)
+    resolved = _resolve_outcomes(source, messages, settings).with_columns(
+        _hash_ids(ids), is_message_id=ids.str.contains("[@\n]")
     )
     notes = []
     if undated := resolved["day"].null_count():
         notes.append(Note("undated", f"Left out for want of a date: {undated:,}.", level="warning"))
-    had = role_capabilities({role for roles in wanted.values() for role in roles}, settings) | {
-        capabilities.DATES
-    }
-    provenance = make_provenance(source, settings, had, *notes)
-    # That a message has copies does not matter here.
+    available = role_capabilities(
+        {role for roles in roles_by_filter.values() for role in roles}, settings
+    ) | {capabilities.DATES}
+    provenance = make_provenance(source, settings, available, *notes)
+    # Duplicates count only once here, so the note on them does not apply.
     kept = tuple(note for note in provenance.notes if note.code != "duplicates")
-    return NewMessages(resolved.drop_nulls("day"), list(wanted), replace(provenance, notes=kept))
+    return NewMessages(
+        resolved.drop_nulls("day"), list(roles_by_filter), replace(provenance, notes=kept)
+    )
 
 
-def _on_their_first_day(messages: pl.DataFrame, history: History) -> pl.DataFrame:
-    """A log and a mailbox can date one message differently."""
-    days, held = set(messages["day"].unique().to_list()), history.days
+def _assign_first_day(messages: pl.DataFrame, history: History) -> pl.DataFrame:
+    """Move each message to the first nearby day on which its id was seen.
+
+    A log and a mailbox can date the same message differently. The original day is kept as `dated`.
+    """
+    days, stored_days = set(messages["day"].unique().to_list()), history.days
     near = sorted(
-        {day + step for day in days for step in range(-NEAR_DAYS, NEAR_DAYS + 1)} & held.keys()
+        {day + step for day in days for step in range(-NEAR_DAYS, NEAR_DAYS + 1)}
+        & stored_days.keys()
     )
     known = [
         pl.DataFrame(
@@ -159,12 +175,12 @@ def _on_their_first_day(messages: pl.DataFrame, history: History) -> pl.DataFram
         )
         for day in near
     ]
-    again = (
+    repeats = (
         messages.filter(pl.col("key").is_duplicated())
         .select("key", home="day", is_new=True)
         .unique()
     )
-    homes = messages.select("key", "day").unique().join(pl.concat([again, *known]), "key")
+    homes = messages.select("key", "day").unique().join(pl.concat([repeats, *known]), "key")
     homes = homes.filter((pl.col("home") - pl.col("day")).abs() <= NEAR_DAYS).sort("is_new", "home")
     homes = homes.unique(["key", "day"], keep="first").drop("is_new")
     return messages.join(homes, ["key", "day"], "left", maintain_order="left").with_columns(
@@ -174,13 +190,16 @@ def _on_their_first_day(messages: pl.DataFrame, history: History) -> pl.DataFram
 
 
 def _refuse_restarting_ids(messages: pl.DataFrame, history: History, place: str) -> None:
-    """Row numbers recur day after day. Real ids do so where two clocks disagree, but only some."""
+    """Raise InputError if so many ids recur on another day that they must be row numbers.
+
+    Real ids also recur when two clocks disagree, but only for part of a day's mail.
+    """
     volumes = Counter(history.days) | Counter(dict(messages["dated"].value_counts().iter_rows()))
     moved = messages.filter(pl.col("dated") != pl.col("day")).group_by("day", "dated")
     days = moved.agg(pl.len(), pl.col("is_message_id").all()).sort("dated", "day")
     for first, again, count, are_message_ids in days.iter_rows():
-        most = _BY_TIME_ZONES if are_message_ids else _BY_CHANCE
-        if count > max(most * min(volumes[first], volumes[again]), _FEW):
+        max_share = _BY_TIME_ZONES if are_message_ids else _BY_CHANCE
+        if count > max(max_share * min(volumes[first], volumes[again]), _FEW):
             raise InputError(
                 f"{count:,} messages of {date.fromordinal(again)} have the same id as one of "
                 f"{date.fromordinal(first)}, so the ids seem to start afresh each day",
@@ -191,21 +210,22 @@ def _refuse_restarting_ids(messages: pl.DataFrame, history: History, place: str)
 
 
 def add_messages(found: NewMessages, history: History) -> None:
-    messages = _on_their_first_day(found.messages, history)
+    """Store the messages and each filter's results in the history."""
+    messages = _assign_first_day(found.messages, history)
     _refuse_restarting_ids(messages, history, found.provenance.description)
-    # Of several copies the last counts, and that is one that a user moved, if any did.
+    # The last copy of a message wins, so sort the copies that a user moved to the end.
     is_moved = (pl.col("junk") != pl.col("flagged0")).fill_null(False)
     messages = messages.sort("day", "key", is_moved, maintain_order=True)
     days = messages["day"].unique().to_list()
     history.add_messages(messages.select("day", "key", "truth", "junk", "sender").iter_rows(), days)
-    for at, name in enumerate(found.filters):
-        own = (f"{column}{at}" for column in ("flagged", "scanned", "rules"))
-        history.add_results(name, messages.select("day", "key", *own).iter_rows())
+    for index, name in enumerate(found.filters):
+        columns = (f"{column}{index}" for column in ("flagged", "scanned", "rules"))
+        history.add_results(name, messages.select("day", "key", *columns).iter_rows())
 
 
 def add_truths(settings: Settings, history: History) -> Iterator[Note]:
-    """Labels alone, for mail that is in the history already."""
-    table = open_truths(_plan(settings))
+    """Label messages that are already in the history, and yield a note on any unmatched labels."""
+    table = open_truths(_make_watch_plan(settings))
     if table.header.find(SHEET_COLUMN):
         raise sheet_conflict_error("watching")
     if settings.id:
@@ -214,14 +234,17 @@ def add_truths(settings: Settings, history: History) -> Iterator[Note]:
         key = find_id_column(table)
     cells = table.lazy({"key": key, "truth": find_truth_column(table.header, settings.truth)})
     with table.reading():
-        given = (
+        labelled = (
             cells.select(normalize_id(pl.col("key")), pl.col("truth").cast(pl.String))
             .drop_nulls()
             .collect()
         )
-    rows = Rows({"truth": to_categorical(given["truth"])})
+    rows = Rows({"truth": to_categorical(labelled["truth"])})
     labels = pl.DataFrame(
-        {"key": _hashed(given["key"]), "truth": _is_spam(_judge(rows, settings), rows)}
+        {
+            "key": _hash_ids(labelled["key"]),
+            "truth": _encode_truth(_make_resolver(rows, settings), rows),
+        }
     ).drop_nulls()
     if unmatched := max(labels["key"].n_unique() - history.label(labels.iter_rows()), 0):
         text = f"Truths that have no message in the history: {unmatched:,}."

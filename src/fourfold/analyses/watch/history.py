@@ -1,4 +1,4 @@
-"""The mail seen so far, in SQLite. A message is a hash of its id: no subject or body is kept."""
+"""The SQLite history of monitored mail. It stores hashed ids, and no subjects or bodies."""
 
 import json
 import sqlite3
@@ -12,18 +12,18 @@ from fourfold.sources.disk.paths import PRIVATE
 
 
 class WatchedRate(NamedTuple):
-    """Its mail and its events are conditions on a message in the history."""
+    """A monitored rate. `among` (denominator) and `event` (numerator) are SQL conditions."""
 
     key: str
     among: str
     event: str
     words: str
-    parts: int = 1  # of the risk of a false alarm; more makes for a quicker alarm
-    falls: str = ""  # where a fall is watched too, the words for its collapse
-    collapse: tuple[float, str] | None = None  # the share of events that is one, and its words
+    parts: int = 1  # its share of the false alarm probability; more means earlier alarms
+    falls: str = ""  # if decreases are monitored too, the description of a collapse to zero
+    collapse: tuple[float, str] | None = None  # the rate that is a collapse, and its description
 
 
-# In the order in which they explain each other.
+# A change in an earlier rate can explain a change in a later one.
 RATES = {
     rate.key: rate
     for rate in (
@@ -60,7 +60,7 @@ RATES = {
 FORMAT = 1
 _APPLICATION = b"4fld"  # in the file's header, from byte 68
 _WAIT_SECONDS = 900
-NEAR_DAYS = 3  # an id that comes again within so many is the same message
+NEAR_DAYS = 3  # An id that recurs within this many days is the same message.
 # Keyed by day first, so that adding a day touches the same few pages however long the history is.
 _TABLES = """
 CREATE TABLE messages (day INTEGER, key INTEGER, truth INTEGER, junk INTEGER, sender TEXT,
@@ -79,29 +79,29 @@ _JOINED = "results JOIN messages USING (day, key)"
 
 
 class History:
-    """Days are ordinals. All that one call does is one transaction."""
+    """An open history database, in which days are stored as ordinals."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database, self._touched = database, set[int]()
 
-    def _all(self, query: str, *values: object) -> list[Any]:
+    def _query(self, query: str, *values: object) -> list[Any]:
         return self._database.execute(query, values).fetchall()
 
     @property
     def filters(self) -> dict[str, int]:
-        return dict(self._all("SELECT name, filter FROM filters ORDER BY filter"))
+        return dict(self._query("SELECT name, filter FROM filters ORDER BY filter"))
 
     @property
     def days(self) -> dict[int, int]:
-        """How many messages each has."""
-        return dict(self._all("SELECT day, messages FROM days ORDER BY day"))
+        """The number of messages on each day."""
+        return dict(self._query("SELECT day, messages FROM days ORDER BY day"))
 
     def keys_on(self, day: int) -> list[int]:
-        [(joined,)] = self._all("SELECT json_group_array(key) FROM messages WHERE day = ?", day)
-        return list(json.loads(joined))  # much quicker than a row for each
+        [(joined,)] = self._query("SELECT json_group_array(key) FROM messages WHERE day = ?", day)
+        return list(json.loads(joined))  # This is much faster than fetching a row per key.
 
     def add_messages(self, rows: Iterable[Sequence[object]], days: Iterable[int]) -> None:
-        """Each is a day, key, truth, junk and sender. What is not known now stays as it was."""
+        """Upsert rows of (day, key, truth, junk, sender). A null never replaces a stored value."""
         self._touched.update(days)
         self._database.executemany(
             "INSERT INTO messages VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
@@ -111,8 +111,8 @@ class History:
         )
 
     def add_results(self, name: str, rows: Iterable[Sequence[object]]) -> None:
-        """Each is a day, key, flagged, scanned and rules. A scan is never replaced by none."""
-        self._all("INSERT OR IGNORE INTO filters (name) VALUES (?)", name)
+        """Upsert rows of (day, key, flagged, scanned, rules). Unscanned never replaces scanned."""
+        self._query("INSERT OR IGNORE INTO filters (name) VALUES (?)", name)
         self._database.executemany(
             f"INSERT INTO results VALUES (?, ?, {self.filters[name]}, ?, ?, ?) ON CONFLICT DO "
             "UPDATE SET flagged = excluded.flagged, scanned = excluded.scanned, "
@@ -121,10 +121,10 @@ class History:
         )
 
     def label(self, truths: Iterable[tuple[int, int]]) -> int:
-        """Give keys their truths, on whatever day they lie; and say how many messages that were."""
-        self._all("CREATE TEMP TABLE labels (key INTEGER PRIMARY KEY, truth INTEGER)")
+        """Set the truth of each (key, truth) on any day, and return the number of rows updated."""
+        self._query("CREATE TEMP TABLE labels (key INTEGER PRIMARY KEY, truth INTEGER)")
         self._database.executemany("INSERT OR REPLACE INTO labels VALUES (?, ?)", truths)
-        days = self._all(
+        days = self._query(
             "UPDATE messages SET truth = (SELECT truth FROM labels WHERE key = messages.key) "
             "WHERE key IN (SELECT key FROM labels) RETURNING day"
         )
@@ -132,11 +132,12 @@ class History:
         return len(days)
 
     def recount(self) -> None:
+        """Recompute the daily counts of every day that was modified."""
         sums = (f"total({r.among} AND {r.event}), total({r.among})" for r in RATES.values())
         query = f"SELECT filter, {', '.join(sums)} FROM {_JOINED} WHERE day = ? GROUP BY filter"
         for day in sorted(self._touched):
-            self._all("REPLACE INTO days SELECT ?1, count(*) FROM messages WHERE day = ?1", day)
-            for number, *totals in self._all(query, day):
+            self._query("REPLACE INTO days SELECT ?1, count(*) FROM messages WHERE day = ?1", day)
+            for number, *totals in self._query(query, day):
                 rows = zip(RATES, totals[::2], totals[1::2], strict=True)
                 self._database.executemany(
                     "REPLACE INTO counts VALUES (?, ?, ?, ?, ?)",
@@ -145,62 +146,70 @@ class History:
         self._touched.clear()
 
     def counts(self, name: str, rate: WatchedRate) -> list[tuple[int, int, int]]:
-        """For each day with such mail: the day, the events and the mail."""
+        """Return (day, numerator, denominator) for each day with a nonzero denominator."""
         query = "SELECT day, events, among FROM counts WHERE filter = ? AND measure = ? AND among"
-        return self._all(f"{query} ORDER BY day", self.filters[name], rate.key)
+        return self._query(f"{query} ORDER BY day", self.filters[name], rate.key)
 
     def some(
         self, name: str, condition: str, days: Sequence[int], most: int
     ) -> list[tuple[str | None, str | None]]:
-        """The senders and rules of such messages. Keys are hashes, so the first are random."""
+        """Return (sender, rules) for a sample of about `most` messages that meet `condition`.
+
+        Rows are ordered by hashed key, so the first ones of a day are effectively random.
+        """
         query = (
             f"SELECT sender, rules FROM {_JOINED} WHERE day = ? AND filter = ? AND {condition} "
             "LIMIT ?"
         )
-        number, each = self.filters[name], max(most // len(days), 1)
-        return [row for day in days for row in self._all(query, day, number, each)]
+        number, per_day = self.filters[name], max(most // len(days), 1)
+        return [row for day in days for row in self._query(query, day, number, per_day)]
 
     def alarms(self) -> list[dict[str, Any]]:
-        return [json.loads(text) for (text,) in self._all("SELECT json FROM alarms")]
+        return [json.loads(text) for (text,) in self._query("SELECT json FROM alarms")]
 
     def raise_alarm(self, name: str, measure: str, alarm: dict[str, Any]) -> None:
-        self._all(
+        self._query(
             "REPLACE INTO alarms VALUES (?, ?, ?)", self.filters[name], measure, json.dumps(alarm)
         )
 
     def accepted(self, name: str, measure: str) -> tuple[int, int]:
-        """The first day of its baseline, and the last day that can raise no alarm."""
+        """Return the first day of a rate's baseline, and the last day on which alarms are muted."""
         query = "SELECT learn_from, quiet_until FROM accepted WHERE filter = ? AND measure = ?"
-        return next(iter(self._all(query, self.filters[name], measure)), (0, 0))
+        return next(iter(self._query(query, self.filters[name], measure)), (0, 0))
 
     def accept(self, name: str, measure: str, learn_from: int, quiet_until: int) -> None:
+        """Set where a rate's baseline starts and how long it is muted, and clear its alarm."""
         number = self.filters[name]
-        self._all(
+        self._query(
             "REPLACE INTO accepted VALUES (?, ?, ?, ?)", number, measure, learn_from, quiet_until
         )
-        self._all("DELETE FROM alarms WHERE filter = ? AND measure = ?", number, measure)
+        self._query("DELETE FROM alarms WHERE filter = ? AND measure = ?", number, measure)
 
 
-def _not_a_history(path: Path) -> InputError:
+def _not_a_history_error(path: Path) -> InputError:
     return InputError(
         "this is no history of fourfold", "Name another file. It was not changed.", str(path)
     )
 
 
-def _refuse_strangers(path: Path) -> None:
-    """Before SQLite opens it, which could change another program's database."""
+def _check_history_path(path: Path) -> None:
+    """Raise InputError unless the path is a history or can become one.
+
+    This runs before SQLite opens the file, which could modify another program's database.
+    """
     if not path.parent.is_dir():
         raise InputError("its folder does not exist", "Make the folder first.", str(path))
     if path.is_dir():
-        raise _not_a_history(path)
+        raise _not_a_history_error(path)
     if path.exists():
         with path.open("rb") as file:
             header = file.read(72)
         if header and header[68:] != _APPLICATION:
-            raise _not_a_history(path)
+            raise _not_a_history_error(path)
 
 
-def _prepare(database: sqlite3.Connection, path: Path) -> None:
+def _initialize_schema(database: sqlite3.Connection, path: Path) -> None:
+    """Create the tables in a new database, or check the format version of an existing one."""
     database.execute("BEGIN IMMEDIATE")
     [version] = database.execute("PRAGMA user_version").fetchone()
     if version == 0:
@@ -215,14 +224,14 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
 
 @contextmanager
 def open_history(path: Path) -> Iterator[History]:
-    """A second call waits for the first. Nothing is kept unless all is."""
-    _refuse_strangers(path)
-    with suppress(OSError):  # it exists, or else SQLite says what is wrong
+    """Open or create the history as one transaction. A concurrent call waits for it to finish."""
+    _check_history_path(path)
+    with suppress(OSError):  # Either the file exists, or SQLite will report the problem.
         path.touch(PRIVATE, exist_ok=False)
     try:
-        opened = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
-        with closing(opened) as database:
-            _prepare(database, path)
+        connection = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+        with closing(connection) as database:
+            _initialize_schema(database, path)
             database.execute("PRAGMA temp_store = MEMORY")
             database.execute("PRAGMA cache_size = -65536")
             database.execute("BEGIN IMMEDIATE")

@@ -1,4 +1,7 @@
-"""One filter's rate day by day, its baseline, and the day on which it broke out of that."""
+"""Drift detection on one filter's daily rate, against a baseline of earlier days.
+
+See "Monitoring" in docs/methods.md.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,11 +17,11 @@ from fourfold.stats.monitoring import BASELINE_DAYS, FEWEST_DAYS, Baseline, dete
 from fourfold.tally.rows import Floats, Ints
 
 _RECENT_DAYS = 7
-_STRAGGLERS = 0.05  # of the usual volume; such days before the first real one are no baseline
+_STRAGGLERS = 0.05  # Leading days below this share of the median volume are not baseline days.
 
 
 class Breach(NamedTuple):
-    """Its days are places in a series."""
+    """A departure from the baseline. `raised` and `since` are indices into the series."""
 
     raised: int
     since: int
@@ -28,7 +31,7 @@ class Breach(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Only the full days that have such mail."""
+    """A daily rate, `events` out of `among`, on the complete days when it is defined."""
 
     filter: str
     rate: WatchedRate
@@ -38,47 +41,59 @@ class Series:
     learn_from: int = 0
     quiet_until: int = 0
 
-    def _against(self, is_fall: bool) -> Floats:
-        """A fall is a rise in the rest."""
+    def _directed_events(self, is_fall: bool) -> Floats:
+        """Return the events, or their complement so that a decrease is tested as an increase."""
         return self.among - self.events if is_fall else self.events
 
     def _has_fallen(self, at: int) -> bool:
         return bool(self.rate.falls) and self.events[at] < self.among[at] / 2
 
     @cached_property
-    def _collapsed(self) -> Ints:
+    def _collapse_days(self) -> Ints:
+        """The indices of the days on which the filter failed outright."""
         if not self.rate.collapse:
             return np.empty(0, np.int64)
         share = self.rate.collapse[0]
-        most = np.max([self._against(is_fall) for is_fall in self.directions], axis=0)
-        found: list[int] = []
-        for at in np.flatnonzero(most >= share * self.among).tolist():
-            events = self._against(self._has_fallen(at))
-            usual = np.setdiff1d(np.arange(self._start, at), found)[:BASELINE_DAYS]
-            if len(usual) < FEWEST_DAYS and self.learn_from and at >= self._start:
-                usual = np.arange(at)[-BASELINE_DAYS:]  # while it learns anew
-                usual = usual[(usual < self._start) | ~np.isin(usual, found)]
-            if is_collapse(events[at], self.among[at], events[usual], self.among[usual], share):
-                found.append(at)
-        return np.array(found, np.int64)
+        most = np.max([self._directed_events(is_fall) for is_fall in self.directions], axis=0)
+        collapses: list[int] = []
+        for index in np.flatnonzero(most >= share * self.among).tolist():
+            events = self._directed_events(self._has_fallen(index))
+            reference = np.setdiff1d(np.arange(self._baseline_start, index), collapses)[
+                :BASELINE_DAYS
+            ]
+            if len(reference) < FEWEST_DAYS and self.learn_from and index >= self._baseline_start:
+                reference = np.arange(index)[-BASELINE_DAYS:]  # Use earlier days while relearning.
+                reference = reference[
+                    (reference < self._baseline_start) | ~np.isin(reference, collapses)
+                ]
+            if is_collapse(
+                events[index], self.among[index], events[reference], self.among[reference], share
+            ):
+                collapses.append(index)
+        return np.array(collapses, np.int64)
 
     @cached_property
-    def _start(self) -> int:
+    def _baseline_start(self) -> int:
         is_real = self.among >= _STRAGGLERS * np.median(self.among[-BASELINE_DAYS:])
         return int(np.argmax(np.append(is_real & (self.days >= self.learn_from), True)))
 
     @cached_property
     def baseline(self) -> Ints:
-        return np.setdiff1d(np.arange(self._start, len(self.days)), self._collapsed)[:BASELINE_DAYS]
+        """The indices of the baseline days, which exclude collapses."""
+        return np.setdiff1d(np.arange(self._baseline_start, len(self.days)), self._collapse_days)[
+            :BASELINE_DAYS
+        ]
 
     @property
     def is_learning(self) -> bool:
         return len(self.baseline) < BASELINE_DAYS
 
     def usual(self, *, is_fall: bool = False) -> Baseline:
-        return Baseline.of(self._against(is_fall)[self.baseline], self.among[self.baseline])
+        """Return the baseline for detecting an increase, or with `is_fall` a decrease."""
+        return Baseline.of(self._directed_events(is_fall)[self.baseline], self.among[self.baseline])
 
     def rate_over(self, days: slice | Ints) -> float | None:
+        """Return the pooled rate over the days at these indices, or None if they have no mail."""
         among = self.among[days].sum()
         return float(self.events[days].sum() / among) if among else None
 
@@ -88,47 +103,53 @@ class Series:
 
     @property
     def directions(self) -> tuple[bool, ...]:
+        """The values of `is_fall` to monitor."""
         return (False, True) if self.rate.falls else (False,)
 
     def breach(self, share_of_risk: float) -> Breach | None:
-        """The share is that of each direction."""
-        heeded = self._collapsed[self.days[self._collapsed] > self.quiet_until]
-        found = [Breach(at, at, self._has_fallen(at), True) for at in heeded[:1].tolist()]
+        """Return the earliest collapse or drift, or None.
+
+        Drift is found by Shiryaev-Roberts e-detectors, after Shin, Ramdas and Rinaldo.
+        `share_of_risk` is each direction's share of the false alarm probability.
+        """
+        unmuted = self._collapse_days[self.days[self._collapse_days] > self.quiet_until]
+        breaches = [Breach(at, at, self._has_fallen(at), True) for at in unmuted[:1].tolist()]
         if not self.is_learning:
             for is_fall in self.directions:
                 first = max(
                     int(self.baseline[-1]) + 1,
                     int(np.searchsorted(self.days, self.quiet_until, "right")),
                 )
-                rates = (self._against(is_fall) / self.among)[first:].tolist()
+                rates = (self._directed_events(is_fall) / self.among)[first:].tolist()
                 if rise := detect_rise(rates, self.usual(is_fall=is_fall), share_of_risk):
-                    found.append(Breach(first + rise[0], first + rise[1], is_fall, False))
-        return min(found, key=lambda each: each.raised, default=None)
+                    breaches.append(Breach(first + rise[0], first + rise[1], is_fall, False))
+        return min(breaches, key=lambda breach: breach.raised, default=None)
 
     def is_back_to_usual(self, *, after_collapse: bool) -> bool:
+        """Return whether the last week, or the last day after a collapse, is under the ceiling."""
         if not len(self.baseline):
             return False
         days = slice(-1 if after_collapse else -_RECENT_DAYS, None)
         return (
             all(
-                self._against(fall)[days].sum()
+                self._directed_events(fall)[days].sum()
                 <= self.usual(is_fall=fall).ceiling * self.among[days].sum()
                 for fall in self.directions
             )
-            and len(self.days) - 1 not in self._collapsed
+            and len(self.days) - 1 not in self._collapse_days
         )
 
 
-_SAMPLE, _LAST_DAYS, _MOST_NAMED = 20_000, 14, 3
+_SAMPLE, _LAST_DAYS, _MAX_NAMED = 20_000, 14, 3
 _MUCH, _MORE_THAN_BEFORE, _COMMON, _GONE = 0.25, 0.2, 0.1, 0.25
 
 
 @dataclass(frozen=True)
 class Alarm:
-    """A rate that left its `usual` level. It was `rate` from `since` until the day it was `raised`.
+    """A rate that left its `usual` level, and averaged `rate` from `since` until `raised`.
 
-    `senders` and `rules` come with their share of the new events, and `rules_gone` with the share
-    of such mail that each used to hit.
+    `senders` and `rules` give likely causes, each with its share of the new events. `rules_gone`
+    gives the rules that stopped hitting, each with the share of the mail that it used to hit.
     """
 
     filter: str
@@ -143,18 +164,21 @@ class Alarm:
     rules_gone: Mapping[str, float]
 
 
-def _shares(cells: Sequence[str | None]) -> dict[str, float]:
+def _token_shares(cells: Sequence[str | None]) -> dict[str, float]:
+    """Return the share of the cells that contain each space-separated name."""
     counts = Counter(name for cell in cells for name in (cell or "").split())
     return {name: count / len(cells) for name, count in counts.items()}
 
 
-def _largest(shares: Iterable[tuple[str, float]]) -> dict[str, float]:
-    return dict(sorted(shares, key=lambda each: (-each[1], each[0]))[:_MOST_NAMED])
+def _top_shares(shares: Iterable[tuple[str, float]]) -> dict[str, float]:
+    return dict(sorted(shares, key=lambda item: (-item[1], item[0]))[:_MAX_NAMED])
 
 
-def _grown(now: Mapping[str, float], before: Mapping[str, float]) -> dict[str, float]:
-    """What is on much of all mail accounts for nothing."""
-    return _largest(
+def _find_overrepresented(
+    now: Mapping[str, float], before: Mapping[str, float]
+) -> dict[str, float]:
+    """Return the names that are common among the events, and much more so than in the baseline."""
+    return _top_shares(
         (name, share)
         for name, share in now.items()
         if share >= max(_MUCH, before.get(name, 0) + _MORE_THAN_BEFORE)
@@ -162,12 +186,15 @@ def _grown(now: Mapping[str, float], before: Mapping[str, float]) -> dict[str, f
 
 
 def make_alarm(series: Series, breach: Breach, history: History) -> Alarm:
+    """Build the alarm for a breach, with the senders and rules that may explain it."""
     rate, span = series.rate, slice(breach.since, breach.raised + 1)
     usual = series.baseline[series.baseline < breach.since]
 
     def shares(condition: str, days: Sequence[int]) -> tuple[dict[str, float], dict[str, float]]:
         rows = history.some(series.filter, condition, days[-_LAST_DAYS:], _SAMPLE)
-        return _shares([sender for sender, _ in rows]), _shares([rules for _, rules in rows])
+        return _token_shares([sender for sender, _ in rows]), _token_shares(
+            [rules for _, rules in rows]
+        )
 
     event = f"{rate.among} AND {'NOT ' if breach.is_fall else ''}({rate.event})"
     now, before = series.days[span].tolist(), series.days[usual].tolist()
@@ -190,7 +217,7 @@ def make_alarm(series: Series, breach: Breach, history: History) -> Alarm:
         breach.is_collapse,
         series.rate_over(usual) or 0,
         series.rate_over(span) or 0,
-        _grown(senders, senders_before),
-        _grown(rules, rules_before),
-        _largest(gone),
+        _find_overrepresented(senders, senders_before),
+        _find_overrepresented(rules, rules_before),
+        _top_shares(gone),
     )

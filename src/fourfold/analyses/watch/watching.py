@@ -1,4 +1,4 @@
-"""One call: add the new mail, hold each rate against its baseline, and keep the alarms."""
+"""Add new mail to the history, compare each rate with its baseline, and record alarms."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -23,17 +23,20 @@ from fourfold.sources.source import Provenance
 
 
 def format_day(day: int) -> str:
+    """Return a day's ordinal as an ISO date."""
     return date.fromordinal(day).isoformat()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class WatchFindings(Findings):
+    """The state of the history after one call: its daily rates and active alarms."""
+
     history: Path
-    days: dict[int, int]  # the messages of each
+    days: dict[int, int]  # the message count by day ordinal
     added: int
     series: Sequence[Series]
     alarms: Sequence[Alarm]
-    cleared: int | None  # alarms, where the present rates were accepted
+    cleared: int | None  # the number of alarms that `accept` cleared, if it was given
 
     @property
     def messages(self) -> int:
@@ -44,21 +47,22 @@ class WatchFindings(Findings):
         return bool(self.alarms)
 
     def alarm_on(self, series: Series) -> Alarm | None:
-        found = (
+        """Return the active alarm for a series, or None."""
+        matches = (
             a for a in self.alarms if (a.filter, a.measure) == (series.filter, series.rate.key)
         )
-        return next(found, None)
+        return next(matches, None)
 
     def data(self) -> dict[str, Any]:
         rates = [
             {
-                "filter": each.filter,
-                "measure": each.rate.key,
-                "baseline_days": len(each.baseline),
-                "usual": each.rate_over(each.baseline),
-                "recent": each.recent,
+                "filter": series.filter,
+                "measure": series.rate.key,
+                "baseline_days": len(series.baseline),
+                "usual": series.rate_over(series.baseline),
+                "recent": series.recent,
             }
-            for each in self.series
+            for series in self.series
         ]
         alarms = list(map(asdict, self.alarms))
         return {"messages": self.messages, "added": self.added, "alarms": alarms, "rates": rates}
@@ -66,27 +70,28 @@ class WatchFindings(Findings):
     def records(self) -> list[dict[str, object]]:
         return [
             {
-                "filter": each.filter,
-                "measure": each.rate.key,
+                "filter": series.filter,
+                "measure": series.rate.key,
                 "date": format_day(day),
                 "count": int(x),
                 "of": int(n),
             }
-            for each in self.series
-            for day, x, n in zip(each.days.tolist(), each.events, each.among, strict=True)
+            for series in self.series
+            for day, x, n in zip(series.days.tolist(), series.events, series.among, strict=True)
         ]
 
 
-def _series(history: History) -> Iterator[Series]:
+def _load_series(history: History) -> Iterator[Series]:
+    """Yield each filter's daily rates. Today is left out until it seems complete."""
     volumes, today = history.days, date.today().toordinal()
     earlier = [count for day, count in volumes.items() if day < today][-7:]
-    is_over = (
+    is_today_complete = (
         bool(earlier) and volumes.get(today, 0) >= np.median(earlier)
     ) or today + 1 in volumes
     for name in history.filters:
         for rate in RATES.values():
             if counts := [
-                each for each in history.counts(name, rate) if is_over or each[0] != today
+                row for row in history.counts(name, rate) if is_today_complete or row[0] != today
             ]:
                 days, events, among = np.array(counts).T
                 yield Series(
@@ -95,38 +100,44 @@ def _series(history: History) -> Iterator[Series]:
 
 
 def find_breaches(every: Sequence[Series]) -> Iterator[tuple[Series, Breach]]:
-    """All that is watched shares one risk of a false alarm."""
-    parts = sum(each.rate.parts * len(each.directions) for each in every)
-    for each in every:
-        if breach := each.breach(each.rate.parts / parts):
-            yield each, breach
+    """Yield each series that has drifted, with its breach.
+
+    The allowed false alarm probability is split among all the series, in proportion to `parts`.
+    """
+    parts = sum(series.rate.parts * len(series.directions) for series in every)
+    for series in every:
+        if breach := series.breach(series.rate.parts / parts):
+            yield series, breach
 
 
-def _alarms(history: History) -> list[Alarm]:
-    """One that was raised stays as it was, whatever came later."""
-    raised = {(each["filter"], each["measure"]) for each in history.alarms()}
-    for series, breach in find_breaches(list(_series(history))):
+def _update_alarms(history: History) -> list[Alarm]:
+    """Record any new alarms, and return all active ones. Existing alarms are never revised."""
+    raised = {(stored["filter"], stored["measure"]) for stored in history.alarms()}
+    for series, breach in find_breaches(list(_load_series(history))):
         if (series.filter, series.rate.key) not in raised:
             history.raise_alarm(
                 series.filter, series.rate.key, asdict(make_alarm(series, breach, history))
             )
     order = list(RATES)
-    alarms = (Alarm(**each) for each in history.alarms())
+    alarms = (Alarm(**stored) for stored in history.alarms())
     return sorted(alarms, key=lambda a: (a.raised, order.index(a.measure), a.filter))
 
 
-def _accept(history: History, alarms: Sequence[Alarm]) -> None:
-    """A rate that is back under its ceiling keeps its baseline. The others learn a new one."""
-    for series in _series(history):
-        own = [alarm for alarm in alarms if alarm.filter == series.filter]
-        is_back = series.is_back_to_usual(after_collapse=bool(own) and all(a.collapse for a in own))
+def _accept_current_rates(history: History, alarms: Sequence[Alarm]) -> None:
+    """Clear the alarms. A rate back under its ceiling keeps its baseline, and others relearn it."""
+    for series in _load_series(history):
+        filter_alarms = [alarm for alarm in alarms if alarm.filter == series.filter]
+        is_back = series.is_back_to_usual(
+            after_collapse=bool(filter_alarms) and all(a.collapse for a in filter_alarms)
+        )
         last = int(series.days[-1])
         history.accept(
             series.filter, series.rate.key, series.learn_from if is_back else last + 1, last
         )
 
 
-def _read(settings: Settings, path: Path) -> NewMessages | None:
+def _read_input(settings: Settings, path: Path) -> NewMessages | None:
+    """Return the new messages, or None if the settings name no input."""
     if not (settings.data is not None or settings.ham or settings.spam or settings.mailboxes):
         if not path.exists():
             raise InputError(
@@ -135,17 +146,21 @@ def _read(settings: Settings, path: Path) -> NewMessages | None:
                 str(path),
             )
         return None
-    if path.exists():  # so that a day without its headers is still that filter's
+    if path.exists():  # Keep tracking a known filter even on a day without its headers.
         with open_history(path) as history:
             products = tuple(name for name in history.filters if name in WITH_HEADERS)
         settings = replace(settings, headers=settings.headers or products)
     return read_new_messages(settings)
 
 
-def _remarks(
-    days: Sequence[int], found: NewMessages | None, before: Sequence[str]
+def _history_notes(
+    days: Sequence[int], new_messages: NewMessages | None, known_filters: Sequence[str]
 ) -> Iterator[Note]:
-    if found and before and (new := [name for name in found.filters if name not in before]):
+    if (
+        new_messages
+        and known_filters
+        and (new := [name for name in new_messages.filters if name not in known_filters])
+    ):
         text = f"New to this history, and watched by itself: {', '.join(new)}."
         yield Note("new-filter", text, level="warning")
     if len(days) > 1 and (gap := days[-1] - days[-2] - 1) > 0:
@@ -154,31 +169,32 @@ def _remarks(
 
 
 def watch(settings: Settings) -> WatchFindings:
+    """Update the history with any new mail or labels, and return its rates and alarms."""
     if settings.history is None:
         raise InputError(
             "there is nowhere to keep the mail", f"Name a file as {format_option('history')}."
         )
     path = as_path(settings.history)
-    found = _read(settings, path)
+    new_messages = _read_input(settings, path)
     for_labels = frozenset(
         {capabilities.TABLES, capabilities.KEYS, capabilities.ROWS} if settings.truth_from else ()
     )
-    if not found:
+    if not new_messages:
         check_options_apply(settings, for_labels)
-    provenance = found.provenance if found else Provenance()
+    provenance = new_messages.provenance if new_messages else Provenance()
     with open_history(path) as history:
         before, filters = sum(history.days.values()), list(history.filters)
         notes = list[Note]()
-        if found:
-            add_messages(found, history)
+        if new_messages:
+            add_messages(new_messages, history)
         elif settings.truth_from is not None:
             notes += add_truths(settings, history)
         history.recount()
-        alarms, cleared = _alarms(history), None
+        alarms, cleared = _update_alarms(history), None
         if settings.accept:
-            _accept(history, alarms)
+            _accept_current_rates(history, alarms)
             alarms, cleared = [], len(alarms)
-        days, series = history.days, list(_series(history))
+        days, series = history.days, list(_load_series(history))
     return WatchFindings(
         history=path.resolve(),
         days=days,
@@ -189,7 +205,7 @@ def watch(settings: Settings) -> WatchFindings:
         provenance=provenance
         + Provenance(
             paths=(path, *list_input_paths(settings)),
-            notes=(*notes, *_remarks(list(days), found, filters)),
+            notes=(*notes, *_history_notes(list(days), new_messages, filters)),
         ),
         settings_used={"history": str(settings.history), "accept": settings.accept},
     )

@@ -1,4 +1,4 @@
-"""What every page can do: give its findings as a document, as JSON, and as a file."""
+"""The base class of pages, which render findings as a document, as JSON or to a file."""
 
 import re
 from abc import ABC, abstractmethod
@@ -28,42 +28,42 @@ from fourfold.version import __version__
 JSON_FORMAT = 1
 FORMATS = (".html", ".md", ".json", ".csv")
 _ADDRESS = re.compile(r"@(?<=\w@)[^\W\d][\w-]*\.\w")
-_PREMISES = ("folders-checked",)  # notes that end the answer
-_IN_THE_EVIDENCE = ("worse-group", "auc-order")  # notes that stand beside their tables
+_ASSUMPTION_CODES = ("folders-checked",)  # These notes are appended to the answer.
+_INLINE_NOTE_CODES = ("worse-group", "auc-order")  # These are shown beside their tables.
 Found = TypeVar("Found", bound=Findings, covariant=True)
 
 
 @dataclass(frozen=True)
 class Page(ABC, Generic[Found]):
-    """The answer, then what would make it untrue, then the evidence."""
+    """A presentation of findings: the conclusion, then warnings, evidence and notes."""
 
     formats: ClassVar[tuple[str, ...]] = FORMATS
     findings: Found
-    everything: bool = False  # whether text has the details too
+    everything: bool = False  # whether text output includes the detail sections
 
     @abstractmethod
     def title(self) -> str: ...
 
     @abstractmethod
     def conclusion(self) -> str:
-        """A sentence or two that claim only what the statistics show."""
+        """Return a sentence or two that claim only what the statistics support."""
 
     @abstractmethod
     def evidence(self) -> Iterable[Block]:
-        """Led by the picture of the answer, if there is one."""
+        """Return the supporting tables and charts, starting with the main chart if there is one."""
 
     def remarks(self) -> Iterable[Note]:
-        """Notes on the findings, besides those on their source."""
+        """Return the notes that this page adds to those of the findings."""
         return ()
 
     def methods(self) -> Mapping[str, str]:
-        """How each kind of figure was worked out."""
+        """Return each statistical method used, mapped to the figures that it produced."""
         return {}
 
     def answer(self) -> str:
-        """The conclusion, and what it takes on trust."""
-        premises = (note.text for note in self.findings.notes if note.code in _PREMISES)
-        return " ".join([self.conclusion(), *premises])
+        """Return the conclusion, followed by the assumptions that it depends on."""
+        assumptions = (note.text for note in self.findings.notes if note.code in _ASSUMPTION_CODES)
+        return " ".join([self.conclusion(), *assumptions])
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:
@@ -74,13 +74,14 @@ class Page(ABC, Generic[Found]):
         return [note for note in self.notes if note.warning]
 
     def document(self) -> Document:
+        """Return the page as a document that any output format can render."""
         answer = self.answer()
         blocks: list[Block] = [Lead(answer)]
-        unsaid = [note for note in self.notes if note.text not in answer]
-        if warnings := [note.text for note in unsaid if note.warning]:
+        remaining = [note for note in self.notes if note.text not in answer]
+        if warnings := [note.text for note in remaining if note.warning]:
             blocks.append(BulletList(warnings, warning=True))
         blocks += self.evidence()
-        notes = [n.text for n in unsaid if not n.warning and n.code not in _IN_THE_EVIDENCE]
+        notes = [n.text for n in remaining if not n.warning and n.code not in _INLINE_NOTE_CODES]
         if description := self.findings.provenance.description:
             notes.append(f"Data: {description}.")
         if notes:
@@ -88,6 +89,7 @@ class Page(ABC, Generic[Found]):
         return Document(self.title(), blocks, self.everything)
 
     def as_data(self) -> dict[str, Any]:
+        """Return the JSON output as plain Python objects."""
         return dict(data.to_jsonable(self._data()))
 
     def as_json(self) -> str:
@@ -101,7 +103,11 @@ class Page(ABC, Generic[Found]):
 
     def _settings_and_method(self) -> Iterator[Block]:
         given = self.findings.settings_used.items()
-        settings = [[name, _in_words(x)] for name, x in given if x or isinstance(x, float)]
+        settings = [
+            [name, _format_setting(value)]
+            for name, value in given
+            if value or isinstance(value, float)
+        ]
         yield Table(["", ""], settings, 2)
         if methods := self.methods():
             yield Table(["method", "for"], list(methods.items()), 2)
@@ -115,9 +121,14 @@ class Page(ABC, Generic[Found]):
         return render_html(Document(document.title, [*document.blocks, ending, made_by]))
 
     def as_file(self, suffix: str) -> str:
+        """Return the contents of a file in the format that `suffix` names."""
         return _WRITERS[suffix](self)
 
     def save(self, path: PathName) -> None:
+        """Write the page in the format that the extension of `path` names.
+
+        The file is made private if it lists individual messages or contains an email address.
+        """
         output = Output(path, self.formats, self.findings.provenance.paths)
         output.check_name()
         text = self.as_file(output.format)
@@ -126,9 +137,9 @@ class Page(ABC, Generic[Found]):
             file.write(text.encode(errors="backslashreplace"))
 
 
-def _in_words(value: object) -> str:
+def _format_setting(value: object) -> str:
     if isinstance(value, Mapping):
-        return "; ".join(f"{key}: {_in_words(item)}" for key, item in value.items() if item)
+        return "; ".join(f"{key}: {_format_setting(item)}" for key, item in value.items() if item)
     if not isinstance(value, list | tuple):
         return str(value)
     return ", ".join(map(str, value))

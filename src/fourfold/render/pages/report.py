@@ -1,4 +1,4 @@
-"""A report in words and tables."""
+"""The pages of a report, whether just computed or loaded from JSON."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
@@ -21,47 +21,75 @@ from fourfold.render.parts.verdicts import HEADLINES, verdict_blocks
 from fourfold.stats.measure import Measure
 from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
 
-_BESIDE_VERDICTS = ("accuracy", "f1", "mcc", "auc", "sensitivity@0.01")
-_OF_SCORES = ("auc", "sensitivity@0.01", "partial_auc", "average_precision", "sensitivity@0.001")
-_OF_CLASS_SCORES = ("macro_auc", "top_k@2", "log_loss", "brier", "ece")
-_OF_SETS = ("subset_accuracy", "micro_f1", "macro_f1", "samples_f1", "hamming_loss", "macro_auc")
-_OF_CLASSES = ("accuracy", "macro_f1", "macro_precision", "macro_recall", "weighted_f1", "mcc")
+_VERDICT_METRICS = ("accuracy", "f1", "mcc", "auc", "sensitivity@0.01")
+_SCORE_METRICS = (
+    "auc",
+    "sensitivity@0.01",
+    "partial_auc",
+    "average_precision",
+    "sensitivity@0.001",
+)
+_CLASS_SCORE_METRICS = ("macro_auc", "top_k@2", "log_loss", "brier", "ece")
+_MULTILABEL_METRICS = (
+    "subset_accuracy",
+    "micro_f1",
+    "macro_f1",
+    "samples_f1",
+    "hamming_loss",
+    "macro_auc",
+)
+_MULTICLASS_METRICS = (
+    "accuracy",
+    "macro_f1",
+    "macro_precision",
+    "macro_recall",
+    "weighted_f1",
+    "mcc",
+)
 
 
-def _short_list(results: Sequence[ClassifierResult], has_room: bool) -> list[Measure]:
-    """With the measures that were asked for."""
+def _select_main_measures(results: Sequence[ClassifierResult], has_room: bool) -> list[Measure]:
+    """Return the default metrics for this kind of data, followed by any that were requested."""
     first = results[0]
+    is_single = len(results) == 1
+    keys: Sequence[str]
     if any(result.counts for result in results):
-        keys: Sequence[str] = _BESIDE_VERDICTS if has_room else ()
+        keys = _VERDICT_METRICS if has_room else ()
+    elif first.classes.several:
+        keys = _MULTILABEL_METRICS if is_single else _MULTILABEL_METRICS[:3]
+    elif first.has_class_scores:
+        score_keys = _CLASS_SCORE_METRICS if is_single else _CLASS_SCORE_METRICS[:1]
+        keys = (*_MULTICLASS_METRICS[:2], *score_keys)
     else:
-        keys = (_OF_CLASSES if first.positive is None else _OF_SCORES)[: None if has_room else 2]
-        if first.classes.several:
-            keys = _OF_SETS[: None if len(results) == 1 else 3]
-        elif first.has_class_scores:
-            keys = (*_OF_CLASSES[:2], *_OF_CLASS_SCORES[: None if len(results) == 1 else 1])
+        keys = _MULTICLASS_METRICS if first.positive is None else _SCORE_METRICS
+        if not has_room:
+            keys = keys[:2]
     offered = [
         m for m in map(find_measure, keys) if any(result.evaluator.offers(m) for result in results)
     ]
-    return list({m.key: m for m in (*offered, *map(find_measure, first.settings.measure))}.values())
+    requested = map(find_measure, first.settings.measure)
+    unique = {measure.key: measure for measure in (*offered, *requested)}
+    return list(unique.values())
 
 
-def _more_measures(
+def _remaining_measure_blocks(
     results: Sequence[ClassifierResult], shown: Sequence[Measure]
 ) -> Iterator[Block]:
-    said = {measure.key for measure in shown}
+    """Yield a detail section with the available metrics that are not shown elsewhere."""
+    shown_keys = {measure.key for measure in shown}
     if len(results) == 1 and results[0].counts:
-        said |= {*HEADLINES, *FALSE_POSITIVE_RATES}
-    if rest := {m.key: m for result in results for m in result.offered if m.key not in said}:
+        shown_keys |= {*HEADLINES, *FALSE_POSITIVE_RATES}
+    if rest := {m.key: m for result in results for m in result.offered if m.key not in shown_keys}:
         yield Details("More measures", lambda: measure_blocks(results, list(rest.values())))
 
 
 def report_blocks(
-    found: ReportFindings, results: Sequence[ClassifierResult], *, with_roc: bool = True
+    findings: ReportFindings, results: Sequence[ClassifierResult], *, with_roc: bool = True
 ) -> Iterator[Block]:
-    """The results are those of the findings, in the order in which to show them."""
+    """Yield the body of a report. `results` are the findings' results, in display order."""
     first = results[0]
     has_room = len(results) == 1 and not first.groups
-    measures = _short_list(results, has_room and len(first.by_class) <= classes.FEW)
+    measures = _select_main_measures(results, has_room and len(first.by_class) <= classes.FEW)
     if any(result.counts for result in results):
         yield from verdict_blocks(results, has_room=has_room)
         if measures:
@@ -75,16 +103,17 @@ def report_blocks(
                 'or let "fourfold tune" choose one.'
             )
     if first.groups:
-        yield from groups.group_blocks(found, results)
+        yield from groups.group_blocks(findings, results)
     yield from classes.class_blocks(results, has_room=has_room)
     yield from error_analysis_blocks(results, has_room=has_room)
     if any(result.resolved.ranking for result in results):
         scores = partial(charts.score_blocks, results, with_roc=with_roc)
         yield Details("The scores", scores, page_only=True)
-    yield from _more_measures(results, measures)
+    yield from _remaining_measure_blocks(results, measures)
 
 
 def list_methods(result: ClassifierResult) -> dict[str, str]:
+    """Return each confidence interval method used, mapped to the metrics that use it."""
     keys: dict[str, list[str]] = {}
     for key, estimate in result.measures.items():
         if estimate.method:
@@ -92,7 +121,8 @@ def list_methods(result: ClassifierResult) -> dict[str, str]:
     return {method: ", ".join(names) for method, names in keys.items()}
 
 
-def _overall(results: Sequence[ClassifierResult]) -> Iterator[str]:
+def _describe_overall(results: Sequence[ClassifierResult]) -> Iterator[str]:
+    """Yield the sentences that summarise performance over all the data."""
     first = results[0]
     if len(results) > 1:
         yield headline.describe_filters(results)
@@ -105,25 +135,27 @@ def _overall(results: Sequence[ClassifierResult]) -> Iterator[str]:
         yield headline.describe_scores(first)
 
 
-def _has_no_truths(result: ClassifierResult) -> bool:
-    """As from a run on a mail root."""
+def _is_unlabelled(result: ClassifierResult) -> bool:
+    """Return whether there are rows but no ground truth, as after `run` on a mail root."""
     return not result.resolved.labelled and bool(result.resolved.unlabelled)
 
 
-def _without_truths(results: Sequence[ClassifierResult]) -> str:
+def _describe_unlabelled(results: Sequence[ClassifierResult]) -> str:
     flags = [f"{r.name} flagged {r.resolved.unlabelled_flagged:,}" for r in results if r.counts]
     mail = pluralize(results[0].resolved.unlabelled, "message")
     if flags:
-        did = f"Of {mail}, {join_with_and(flags)}."
+        summary = f"Of {mail}, {join_with_and(flags)}."
     else:
-        did = f"The table has the scores of {mail}."
-    return f"{did} No message has a truth, so there are no rates."
+        summary = f"The table has the scores of {mail}."
+    return f"{summary} No message has a truth, so there are no rates."
 
 
 class ReportPage(Page[ReportFindings]):
+    """The page that presents the evaluation of one or more filters."""
+
     def title(self) -> str:
         results = self.findings.results
-        if _has_no_truths(results[0]):
+        if _is_unlabelled(results[0]):
             return f"{join_with_and([result.name for result in results])} on mail without truths"
         if results[0].filing:
             return filing.filing_title(results)
@@ -133,8 +165,8 @@ class ReportPage(Page[ReportFindings]):
         findings, results = self.findings, self.findings.results
         if results[0].filing:
             return filing.describe_filing(results)
-        if _has_no_truths(results[0]):
-            return _without_truths(results)
+        if _is_unlabelled(results[0]):
+            return _describe_unlabelled(results)
         note = findings.blocked_by
         if note and not findings.checks:
             return f"How good it is cannot be told from this data. {note.text}"
@@ -149,7 +181,7 @@ class ReportPage(Page[ReportFindings]):
         if results[0].groups:
             sentences += groups.describe_groups(findings)
         if results[0].per_volume or not (findings.checks or any(findings.worse_groups.values())):
-            sentences += _overall(results)
+            sentences += _describe_overall(results)
         if len(results) > 1 and len(sentences) == 1 and not (findings.checks or results[0].groups):
             sentences.append('To learn which to take, and what is only luck, run "compare".')
         return " ".join(sentences)
@@ -158,7 +190,7 @@ class ReportPage(Page[ReportFindings]):
         findings = self.findings
         if findings.results[0].filing:
             return [note for result in findings.results for note in filing.filing_notes(result)]
-        if _has_no_truths(findings.results[0]):
+        if _is_unlabelled(findings.results[0]):
             return ()
         return *filter_notes(findings.filters), *group_notes(findings.worse_groups)
 
@@ -171,7 +203,7 @@ class ReportPage(Page[ReportFindings]):
         if first.filing:
             yield from filing.filing_blocks(results, findings.provenance.paths)
             return
-        if _has_no_truths(first):
+        if _is_unlabelled(first):
             yield Text('After a change, run it again, and give both tables to "fourfold diff".')
             return
         if first.details.effect:
@@ -197,7 +229,7 @@ class ReportPage(Page[ReportFindings]):
 
 
 class LoadedPage(Page[LoadedFindings]):
-    """A saved report or comparison: the answer that it gave, and its measures."""
+    """The page for a report or comparison loaded from JSON: its saved answer and metrics."""
 
     def title(self) -> str:
         return f"Saved results of {join_with_and(list(self.findings.filters), 5)}"
@@ -206,7 +238,7 @@ class LoadedPage(Page[LoadedFindings]):
         return str(self.findings.saved.get("answer") or "No answer in words was saved.")
 
     def answer(self) -> str:
-        return self.conclusion()  # which holds its premises already
+        return self.conclusion()  # The saved answer already includes its assumptions.
 
     def evidence(self) -> Iterator[Block]:
         results = self.findings.results

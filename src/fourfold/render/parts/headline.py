@@ -1,4 +1,4 @@
-"""A filter's figures in a title, a sentence or a clause."""
+"""Titles and summary sentences that describe a filter's results."""
 
 from collections.abc import Iterator, Sequence
 
@@ -21,7 +21,7 @@ from fourfold.stats.words import Terminology
 
 
 def format_subject(result: ClassifierResult) -> str:
-    """The subject of a sentence."""
+    """Return the filter's name, or "The filter" or "The classifier" if it has none."""
     if result.name != ONLY_FILTER:
         return result.name
     if result.classes.about_mail:
@@ -30,15 +30,16 @@ def format_subject(result: ClassifierResult) -> str:
 
 
 def format_title(results: Sequence[ClassifierResult]) -> str:
+    """Return a title that names the filters and gives the size and makeup of the data."""
     first = results[0]
     words, resolved, counts = first.words, first.resolved, first.counts
     kind = "filters" if first.classes.about_mail else "classifiers"
-    whom = f"{len(results)} {kind}" if len(results) > 1 else format_subject(first)
+    subject = f"{len(results)} {kind}" if len(results) > 1 else format_subject(first)
     if first.settings.threshold is not None:
-        whom += f" at threshold {numbers.format_exact(first.settings.threshold)}"
+        subject += f" at threshold {numbers.format_exact(first.settings.threshold)}"
     if counts and counts.tn is None:
-        return f"{whom} on {counts.tp + counts.fn:,} spam and an unknown amount of good mail"
-    title = f"{whom} on {pluralize(resolved.labelled, words.item)}"
+        return f"{subject} on {counts.tp + counts.fn:,} spam and an unknown amount of good mail"
+    title = f"{subject} on {pluralize(resolved.labelled, words.item)}"
     if first.tally.is_weighted:
         total = first.cases.frame.mass.sum()
         if first.labelling.is_our_sample:
@@ -47,7 +48,7 @@ def format_title(results: Sequence[ClassifierResult]) -> str:
             else:
                 total = round(total)
             return (
-                f"{whom} on {pluralize(total, words.item)}, estimated from "
+                f"{subject} on {pluralize(total, words.item)}, estimated from "
                 f"{resolved.labelled:,} labels"
             )
         return f"{title}, weighted to stand for {format_count(total)}"
@@ -70,48 +71,47 @@ def format_title(results: Sequence[ClassifierResult]) -> str:
 
 
 def format_measure(result: ClassifierResult, key: str) -> str:
-    """A value with its interval."""
+    """Return a metric's value and confidence interval, for use in a sentence."""
     return format_inline(find_measure(key), result[key])
 
 
-def _share(result: ClassifierResult, key: str, of_what: str) -> str:
+def _format_share(result: ClassifierResult, key: str, population: str) -> str:
     figure = numbers.format_estimate(find_measure(key), result[key])
-    return f"{figure.text} of {of_what} {figure.detail}".rstrip()
+    return f"{figure.text} of {population} {figure.detail}".rstrip()
 
 
-def _loses(result: ClassifierResult) -> str:
-    words, lost = result.words, result["fpr"]
-    if lost.value is None or lost.high is None:
+def _describe_fpr(result: ClassifierResult) -> str:
+    """Return a clause on the false positive rate, or an empty string if it is undefined."""
+    words, fpr = result.words, result["fpr"]
+    if fpr.value is None or fpr.high is None:
         return ""
-    if words != Terminology() or not lost.value <= numbers.ONE_IN_BELOW:
-        return f"{words.loses} {_share(result, 'fpr', words.negative)}"
-    if lost.value:
-        seen = f"loses {format_one_in(lost.value)} good messages"
+    if words != Terminology() or not fpr.value <= numbers.ONE_IN_BELOW:
+        return f"{words.loses} {_format_share(result, 'fpr', words.negative)}"
+    if fpr.value:
+        observed = f"loses {format_one_in(fpr.value)} good messages"
     else:
-        seen = "lost no good message here"
-    of = "" if lost.high <= numbers.ONE_IN_BELOW else " of good mail"
-    return f"{seen} (it could be as bad as {format_one_in(lost.high)}{of})"
+        observed = "lost no good message here"
+    suffix = "" if fpr.high <= numbers.ONE_IN_BELOW else " of good mail"
+    return f"{observed} (it could be as bad as {format_one_in(fpr.high)}{suffix})"
 
 
 def describe_errors_per_volume(result: ClassifierResult) -> str:
-    """Such as "about 2,000 good messages lost (1,200 to 3,100) and ..."."""
+    """Return a phrase such as "about 2,000 good messages lost (1,200 to 3,100) and ..."."""
     words, clauses = result.words, []
-    for kind, among, fate in (("fp", "ham", words.lost), ("fn", "spam", "missed")):
+    for kind, true_class, verb in (("fp", "ham", words.lost), ("fn", "spam", "missed")):
         estimate = result.per_volume[kind]
-        figure, what = (
-            format_rough_estimate(estimate),
-            format_message_count(among, 0, words).removeprefix("0 "),
-        )
+        figure = format_rough_estimate(estimate)
+        noun = format_message_count(true_class, 0, words).removeprefix("0 ")
         if estimate.value is None:
-            clauses.append(f"an unknown number of {what} {fate}")
+            clauses.append(f"an unknown number of {noun} {verb}")
         else:
-            about = f"about {figure.text}" if estimate.value else "perhaps no"
-            clauses.append(f"{about} {what} {fate} {figure.detail}")
+            amount = f"about {figure.text}" if estimate.value else "perhaps no"
+            clauses.append(f"{amount} {noun} {verb} {figure.detail}")
     return " and ".join(clauses)
 
 
 def describe_volume(result: ClassifierResult) -> str:
-    """Such as "1,000,000 messages, 90% of them spam"."""
+    """Return a phrase such as "1,000,000 messages, 90% of them spam"."""
     volume, words, share = result.settings.volume or 0, result.words, result.settings.prevalence
     if share is None:
         return f"{pluralize(volume, words.item)} mixed like this sample"
@@ -121,17 +121,19 @@ def describe_volume(result: ClassifierResult) -> str:
 
 
 def describe_expected_errors(result: ClassifierResult) -> Iterator[str]:
-    if any(each.value is not None for each in result.per_volume.values()):
+    """Yield a sentence on the errors to expect at the given volume, if they can be estimated."""
+    if any(estimate.value is not None for estimate in result.per_volume.values()):
         yield f"In {describe_volume(result)}, expect {describe_errors_per_volume(result)}."
 
 
 def describe_verdicts(result: ClassifierResult) -> str:
-    words, caught = result.words, result["sensitivity"]
-    stops = f"{words.stop}s {_share(result, 'sensitivity', words.positive)}"
-    clauses = filter(None, ("" if caught.value is None else stops, _loses(result)))
-    said = " and ".join(clauses)
-    sentences = [f"{format_subject(result)} {said}."] if said else []
-    for key, what in (
+    """Return sentences that give the sensitivity and false positive rate, or why one is unknown."""
+    words, sensitivity = result.words, result["sensitivity"]
+    stops = f"{words.stop}s {_format_share(result, 'sensitivity', words.positive)}"
+    clauses = filter(None, ("" if sensitivity.value is None else stops, _describe_fpr(result)))
+    predicate = " and ".join(clauses)
+    sentences = [f"{format_subject(result)} {predicate}."] if predicate else []
+    for key, template in (
         ("sensitivity", "{of}{positive} {it} {stop}s"),
         ("fpr", "{of}{negative} {it} {loses}"),
     ):
@@ -140,7 +142,7 @@ def describe_verdicts(result: ClassifierResult) -> str:
                 subject = "it"
             else:
                 subject = format_subject(result).replace("The ", "the ", 1)
-            unknown = f"How much {words.fill(what, it=subject)} is not known: {reason}."
+            unknown = f"How much {words.fill(template, it=subject)} is not known: {reason}."
             if result[key].low is not None:
                 unknown += f" It could be anything from {format_measure(result, key)}."
             sentences.append(unknown)
@@ -148,18 +150,19 @@ def describe_verdicts(result: ClassifierResult) -> str:
 
 
 def describe_scores(result: ClassifierResult) -> str:
+    """Return sentences that give the AUC and the sensitivity at a false positive rate of 1%."""
     words = result.words
     if reason := result["auc"].undefined_because:
         return f"The scores cannot be judged: {reason}."
     return (
         f"{format_subject(result)} has an AUC of {format_measure(result, 'auc')}. At a threshold "
-        "that flags 1% of "
-        f"{words.negative}, it {words.stop}s {_share(result, 'sensitivity@0.01', words.positive)}."
+        f"that flags 1% of {words.negative}, it {words.stop}s "
+        f"{_format_share(result, 'sensitivity@0.01', words.positive)}."
     )
 
 
 def describe_errors(result: ClassifierResult, *, in_full: bool = True) -> str:
-    """Such as "lost 3 of 3,134 good messages and missed 123 of 1,416 spam messages"."""
+    """Return a phrase such as "lost 3 of 3,134 good messages and missed 123 of 1,416 ..."."""
     counts, words = result.counts, result.words
     assert counts
     if result.tally.is_weighted:
@@ -177,46 +180,51 @@ def describe_errors(result: ClassifierResult, *, in_full: bool = True) -> str:
     return f"{words.lost} {lost} and missed {missed}"
 
 
-def _ahead(results: Sequence[ClassifierResult], key: str) -> tuple[str, str] | None:
-    """Who has the best value on this sample, if not all, and that value."""
+def _find_leaders(results: Sequence[ClassifierResult], key: str) -> tuple[str, str] | None:
+    """Return the names of the best filters on a metric, and their value, both formatted.
+
+    The names are empty if all filters tie. Return None if no filter has a value.
+    """
     measure = find_measure(key)
     values = {r.name: value for r in results if (value := r.value(key)) is not None}
     if not values:
         return None
     best = (min if measure.better == "lower" else max)(values.values())
     names = [name for name, value in values.items() if value == best]
-    return "" if len(names) == len(results) else join_with_and(names, 4), numbers.format_value(
-        measure, best
-    )
+    leaders = "" if len(names) == len(results) else join_with_and(names, 4)
+    return leaders, numbers.format_value(measure, best)
 
 
 def describe_filters(results: Sequence[ClassifierResult]) -> str:
-    """It tells of this sample alone, and so claims no difference."""
-    feats = {"accuracy": ("got {most} items right", "the most", "as many")}
+    """Return a sentence on which filters did best on this sample, claiming no significance."""
+    phrases = {"accuracy": ("got {most} items right", "the most", "as many")}
     if any(result.counts for result in results):
-        feats = {
+        phrases = {
             "sensitivity": ("{stopped} {most} {of}{positive}", "the most", "as much"),
             "fpr": ("{lost} {most} {of}{negative}", "the least", "as much"),
         }
     elif results[0].positive is not None:
-        feats = {"auc": ("had {most} AUC", "the highest", "the same")}
+        phrases = {"auc": ("had {most} AUC", "the highest", "the same")}
     clauses = []
-    for key, (feat, best, level) in feats.items():
-        if ahead := _ahead(results, key):
-            did = results[0].words.fill(feat, most=best if ahead[0] else level)
-            clauses.append(f"{ahead[0] or 'each'} {did} ({ahead[1]})")
+    for key, (template, best, tied) in phrases.items():
+        if ahead := _find_leaders(results, key):
+            leaders, value = ahead
+            predicate = results[0].words.fill(template, most=best if leaders else tied)
+            clauses.append(f"{leaders or 'each'} {predicate} ({value})")
     if clauses:
         return f"On this sample, {', and '.join(clauses)}."
     return describe_scores(results[0])
 
 
 def format_cost(price: str, words: Terminology) -> str:
+    """Return a cost in units of false negatives, such as "10 missed spams"."""
     if words == Terminology():
         return f"{price} missed spam{'' if price == '1' else 's'}"
     return f"{price} miss{'' if price == '1' else 'es'}"
 
 
 def describe_one_false_positive(words: Terminology) -> str:
+    """Return the phrase for one false positive in the given terminology."""
     if words == Terminology():
         return "a lost good message"
     return "a false positive"

@@ -1,4 +1,4 @@
-"""What a reader should know about one filter's figures."""
+"""Notes that help to interpret a filter's metrics."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -22,33 +22,35 @@ from fourfold.tally.tally import Counts
 
 
 def filter_notes(results: Mapping[str, ClassifierResult]) -> tuple[Note, ...]:
-    return collect_filter_notes(results, _about)
+    """Return the notes on all filters, naming the filters where a note applies to only some."""
+    return collect_filter_notes(results, _result_notes)
 
 
-def _about(result: ClassifierResult) -> Iterator[Note]:
+def _result_notes(result: ClassifierResult) -> Iterator[Note]:
     resolved, evaluator, settings = result.resolved, result.evaluator, result.settings
     yield from (*result.classes.notes, *result.notes)
     if resolved.unlabelled:
         text = f"Left out for want of a truth: {pluralize(resolved.unlabelled, 'row')}."
         yield Note("unlabelled", text)
-    yield from _about_verdicts(resolved, evaluator, settings)
+    yield from _verdict_notes(resolved, evaluator, settings)
     if not result.labelling.is_our_sample:
         yield from evaluator.design.notes()
-    yield from _about_projection(evaluator, settings)
-    yield from _about_scores(evaluator, settings)
-    yield from _about_classes(evaluator)
-    yield from _about_items(result)
+    yield from _projection_notes(evaluator, settings)
+    yield from _score_notes(evaluator, settings)
+    yield from _class_notes(evaluator)
+    yield from _multilabel_and_class_score_notes(result)
     if merged := result.groups_merged:
         text = f"Groups that differ only in letter case were merged: {format_list(merged)}."
         yield Note("merged-groups", text, level="warning")
 
 
 def group_notes(worse: Mapping[str, Sequence[WorseGroup]]) -> Iterator[Note]:
+    """Yield a note for each group in which a filter does significantly worse than elsewhere."""
     for name, groups in worse.items():
-        who = "The filter" if name == ONLY_FILTER else name
+        subject = "The filter" if name == ONLY_FILTER else name
         for group in groups:
             text = (
-                f"{who} is worse for this group than for the rest: {quote(group.name)} has "
+                f"{subject} is worse for this group than for the rest: {quote(group.name)} has "
                 f"{format_count(group.errors)} of the {format_count(group.of_errors)} "
                 f"{group.kind}, at a "
                 f"rate of {format_percent(group.rate)} against "
@@ -57,18 +59,19 @@ def group_notes(worse: Mapping[str, Sequence[WorseGroup]]) -> Iterator[Note]:
             yield Note("worse-group", text)
 
 
-def _about_verdicts(
+def _verdict_notes(
     resolved: ResolvedCounts, evaluator: MetricEvaluator, settings: Settings
 ) -> Iterator[Note]:
+    """Yield notes on how unscanned, unscored and unsure items, and an unknown TN, were handled."""
     words = evaluator.words
-    treated = {"ham": f"counted as {words.delivered}", "spam": "counted as flagged"}
+    treatment = {"ham": f"counted as {words.delivered}", "spam": "counted as flagged"}
     if evaluator.ranking is None and evaluator.counts is None:
-        treated = dict.fromkeys(treated, "counted as wrong")
-    treated["drop"] = "left out"
+        treatment = dict.fromkeys(treatment, "counted as wrong")
+    treatment["drop"] = "left out"
     if resolved.unscanned:
         text = (
             f"{pluralize(resolved.unscanned, words.item)} unscanned, "
-            f"{treated[settings.unscanned_as]}"
+            f"{treatment[settings.unscanned_as]}"
         )
         yield Note("unscanned", f"{text} (see {format_option('unscanned_as')}).", level="warning")
     if resolved.unscored > resolved.unscanned:
@@ -81,7 +84,7 @@ def _about_verdicts(
     if resolved.unsure:
         yield Note(
             "unsure",
-            f"Unsure verdicts are {treated[settings.unsure_as]} (see "
+            f"Unsure verdicts are {treatment[settings.unsure_as]} (see "
             f"{format_option('unsure_as')}).",
         )
     if evaluator.counts and evaluator.counts.tn is None:
@@ -91,7 +94,8 @@ def _about_verdicts(
         )
 
 
-def _about_projection(evaluator: MetricEvaluator, settings: Settings) -> Iterator[Note]:
+def _projection_notes(evaluator: MetricEvaluator, settings: Settings) -> Iterator[Note]:
+    """Yield a note if metrics were projected onto a given prevalence."""
     words = evaluator.words
     if settings.prevalence is not None and evaluator.counts:
         text = (
@@ -103,7 +107,8 @@ def _about_projection(evaluator: MetricEvaluator, settings: Settings) -> Iterato
         yield Note("projected", text)
 
 
-def _about_scores(evaluator: MetricEvaluator, settings: Settings) -> Iterator[Note]:
+def _score_notes(evaluator: MetricEvaluator, settings: Settings) -> Iterator[Note]:
+    """Yield notes on a threshold that no score reaches, and on the effect of rounding."""
     ranking, counts, words = evaluator.ranking, evaluator.counts, evaluator.words
     if not ranking or evaluator.value(registry.find_measure("auc")) is None:
         return
@@ -112,29 +117,31 @@ def _about_scores(evaluator: MetricEvaluator, settings: Settings) -> Iterator[No
         yield Note("threshold-out-of-range", text, level="warning")
     if settings.decimals is not None:
         spam, ham = ranking.corners
-        tied = float((spam / ranking.spam.total) @ (ham / ranking.ham.total))
+        # Rounding can only create ties, and a tied spam-ham pair counts as half in the AUC.
+        tied_share = float((spam / ranking.spam.total) @ (ham / ranking.ham.total))
         text = (
             f"Scores were rounded toward {words.negative}, to {settings.decimals} decimals. That "
             "changes no count at a threshold of so many decimals, and the AUC by at most "
-            f"{format_number(tied / 2)}."
+            f"{format_number(tied_share / 2)}."
         )
         yield Note("rounded", text)
 
 
-def _averaged_without(part: str, classes: Sequence[str]) -> Note:
-    text = f"The averages of {part} leave out {format_list(classes)}: it is undefined there."
+def _excluded_classes_note(metric: str, classes: Sequence[str]) -> Note:
+    text = f"The averages of {metric} leave out {format_list(classes)}: it is undefined there."
     return Note("left-out", text)
 
 
-def _about_classes(evaluator: MetricEvaluator) -> Iterator[Note]:
+def _class_notes(evaluator: MetricEvaluator) -> Iterator[Note]:
+    """Yield notes on classes left out of macro averages, and on a missing positive label."""
     if not evaluator.confusion:
         return
-    classes = len(evaluator.confusion.names)
-    if classes > 2 or not evaluator.counts:
-        for part in ("precision", "recall", "F1"):
-            if left_out := evaluator.left_out(registry.find_measure(f"macro_{part}")):
-                yield _averaged_without(part, left_out)
-    if classes == 2 and not evaluator.counts:
+    n_classes = len(evaluator.confusion.names)
+    if n_classes > 2 or not evaluator.counts:
+        for metric in ("precision", "recall", "F1"):
+            if left_out := evaluator.left_out(registry.find_measure(f"macro_{metric}")):
+                yield _excluded_classes_note(metric, left_out)
+    if n_classes == 2 and not evaluator.counts:
         text = (
             "Neither label is a known word for spam. Name one with "
             f"{format_option('positive')} for more "
@@ -143,27 +150,28 @@ def _about_classes(evaluator: MetricEvaluator) -> Iterator[Note]:
         yield Note("no-positive", text)
 
 
-def _about_items(result: ClassifierResult) -> Iterator[Note]:
+def _multilabel_and_class_score_notes(result: ClassifierResult) -> Iterator[Note]:
+    """Yield notes on empty label sets, and on classes for which a metric is undefined."""
     cases = result.evaluator.cases
     if cases is None or not (cases.sets or cases.scores):
         return
-    tables = {name: one.counts for name, one in result.by_class.items()}
-    lacks: dict[str, Callable[[Counts], bool]] = {}
+    counts_by_class = {name: class_result.counts for name, class_result in result.by_class.items()}
+    undefined_when: dict[str, Callable[[Counts], bool]] = {}
     if cases.sets:
-        lacks["precision"] = lambda c: not c.tp + c.fp
-        lacks["recall"] = lambda c: not c.tp + c.fn
-        lacks["F1"] = lambda c: not c.tp + c.fp + c.fn
-        _, true, given = cases.sets.sizes
-        if bare := int(cases.frame.copies @ ((true + given == 0) & cases.sets.kept)):
-            text = (
-                f"samples_f1 leaves out {pluralize(bare, 'item')} with no true and no given label."
-            )
+        undefined_when["precision"] = lambda c: not c.tp + c.fp
+        undefined_when["recall"] = lambda c: not c.tp + c.fn
+        undefined_when["F1"] = lambda c: not c.tp + c.fp + c.fn
+        _, n_true, n_predicted = cases.sets.sizes
+        has_no_labels = (n_true + n_predicted == 0) & cases.sets.kept
+        if n_without_labels := int(cases.frame.copies @ has_no_labels):
+            items = pluralize(n_without_labels, "item")
+            text = f"samples_f1 leaves out {items} with no true and no given label."
             yield Note("left-out", text)
-        if result.settings.multi_label and (empty := int(cases.frame.copies @ (true == 0))):
+        if result.settings.multi_label and (empty := int(cases.frame.copies @ (n_true == 0))):
             text = f"Items with an empty truth, taken as having no label: {empty:,}."
             yield Note("no-labels", f'{text} For a truth that is not known, write "NA".')
     if cases.scores:
-        lacks["AUC"] = lambda c: not (c.tp + c.fn and c.fp + (c.tn or 0))
-    for part, is_undefined in lacks.items():
-        if left_out := [name for name, counts in tables.items() if is_undefined(counts)]:
-            yield _averaged_without(part, left_out)
+        undefined_when["AUC"] = lambda c: not (c.tp + c.fn and c.fp + (c.tn or 0))
+    for metric, is_undefined in undefined_when.items():
+        if left_out := [name for name, counts in counts_by_class.items() if is_undefined(counts)]:
+            yield _excluded_classes_note(metric, left_out)

@@ -1,4 +1,4 @@
-"""A review sheet, written and read back as a stratified sample."""
+"""Write a review sheet, and read it back as a stratified sample."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -32,15 +32,18 @@ from fourfold.sources.tables.table import DerivedTable, LazyTable
 from fourfold.stats.designs.review import ReviewDesign
 
 
-def _with_codes(table: LazyTable, meant: pl.DataFrame) -> LazyTable:
-    """A sheet's rows, with what their codes say as columns."""
+def _join_decoded_columns(table: LazyTable, decoded: pl.DataFrame) -> LazyTable:
+    """Return the sheet with the values encoded in its row codes added as columns."""
     columns = {name: name for name in table.header.names}
     rows = table.lazy(columns | {CODE: table.header.require(SHEET_COLUMN, "a sheet")})
-    return DerivedTable(table, rows.join(meant.lazy(), CODE, maintain_order="left"))
+    return DerivedTable(table, rows.join(decoded.lazy(), CODE, maintain_order="left"))
 
 
-def _columns(header: Header, plan: ReadPlan) -> ColumnRoles:
-    """The sheet's own filter, whose a plain `score` is; and others, where they are wanted."""
+def _find_sheet_columns(header: Header, plan: ReadPlan) -> ColumnRoles:
+    """Return the column roles of the sampled filter, and of other filters if the plan needs them.
+
+    An unprefixed `score` column belongs to the sampled filter.
+    """
     is_named = plan.verdict is not None or plan.score is not None
     wants_others = is_named or plan.needs_scores or plan.joins_filters
     has_others = is_named or any(detect_role(name) in ("verdict", "score") for name in header.names)
@@ -50,22 +53,26 @@ def _columns(header: Header, plan: ReadPlan) -> ColumnRoles:
             f"{format_option('truth_from')}."
         )
         raise InputError("a review sheet holds no scores", remedy, header.place)
-    own = replace(plan, verdict=VERDICT, score=None, count=False, cluster=plan.cluster or False)
-    found = find_columns(header, own)
+    sheet_plan = replace(
+        plan, verdict=VERDICT, score=None, count=False, cluster=plan.cluster or False
+    )
+    roles = find_columns(header, sheet_plan)
     filters = {ONLY_FILTER: {"verdict": VERDICT}}
     if wants_others and has_others:
-        others = find_columns(header, replace(own, verdict=plan.verdict, score=plan.score)).filters
+        others = find_columns(
+            header, replace(sheet_plan, verdict=plan.verdict, score=plan.score)
+        ).filters
         if "verdict" in others.get(ONLY_FILTER, ()):
             others["verdict"] = others.pop(ONLY_FILTER)
         elif ONLY_FILTER in others:
             others[ONLY_FILTER]["verdict"] = VERDICT
-        is_beside = plan.joins_filters and plan.threshold is None
-        filters = filters | others if is_beside else others
-    return replace(found, filters=filters)
+        keeps_sheet_filter = plan.joins_filters and plan.threshold is None
+        filters = filters | others if keeps_sheet_filter else others
+    return replace(roles, filters=filters)
 
 
 class SheetSource(TableSource):
-    """A stratified sample: each labelled row stands for its share of its stratum."""
+    """Review sheets read as a stratified sample, with each labelled row weighted by its stratum."""
 
     drawn_by_us = True
 
@@ -76,11 +83,13 @@ class SheetSource(TableSource):
         provenance: Provenance,
         available: Capabilities,
     ) -> None:
-        self._plan, marks = plan, read_sheet_rows(tables, plan.truth)
-        self._review, meant = build_review_design(marks), decode_row_codes(marks)
-        sheets = (_with_codes(table, meant) for table in tables)
+        self._plan, sheet_rows = plan, read_sheet_rows(tables, plan.truth)
+        self._review, decoded = build_review_design(sheet_rows), decode_row_codes(sheet_rows)
+        sheets = (_join_decoded_columns(table, decoded) for table in tables)
         super().__init__(
-            [TablePart(each, _columns(each.header, plan)) for each in sheets], provenance, available
+            [TablePart(sheet, _find_sheet_columns(sheet.header, plan)) for sheet in sheets],
+            provenance,
+            available,
         )
         self.available -= {capabilities.PLAIN_ROWS}
         self.provenance += Provenance(notes=tuple(self._review.cautions()))
@@ -90,8 +99,10 @@ class SheetSource(TableSource):
             remedy = 'Fill in "truth" with spam or ham.'
             raise InputError("no row has a truth yet", remedy, self.provenance.description)
         plan = self._plan
-        is_own = self.parts[0].columns.filters[name].get("verdict") == VERDICT
-        is_as_drawn = is_own and (plan.threshold, plan.positive, plan.labels) == (None,) * 3
+        is_sampled_filter = self.parts[0].columns.filters[name].get("verdict") == VERDICT
+        is_as_drawn = (
+            is_sampled_filter and (plan.threshold, plan.positive, plan.labels) == (None,) * 3
+        )
         for option in ("unsure_as", "unscanned_as"):
             if is_as_drawn and getattr(plan, option) != "ham":
                 cause = "a sheet's own verdicts were settled when it was drawn"
@@ -103,6 +114,7 @@ class SheetSource(TableSource):
 
 
 def sheet_conflict_error(what: str) -> InputError:
+    """Return the error for an operation, `what`, that cannot be applied to a review sheet."""
     return InputError(
         f"{what} does not apply: {capabilities.PLAIN_ROWS.when_missing}",
         capabilities.PLAIN_ROWS.remedy,
@@ -110,7 +122,8 @@ def sheet_conflict_error(what: str) -> InputError:
 
 
 def write_sheet(rows: pl.DataFrame, output: Output) -> None:
+    """Write a review sheet, stripping subject tags that would reveal the filter's verdict."""
     for name in (name for name in rows.columns if normalize_name(name) == "subject"):
-        subjects = [each and strip_subject_tags(each) for each in rows[name]]
+        subjects = [subject and strip_subject_tags(subject) for subject in rows[name]]
         rows = rows.with_columns(pl.Series(name, subjects, pl.String))
     output.write_table(rows.lazy(), for_people=True)
