@@ -110,7 +110,7 @@ def not_worse(name, design, size, samples):
             compare(validate_options(COMPARE, {}, **s, **gate))
             for s in designs.samples(both, design, size, samples)
         )
-        rates.append(np.mean([not comparison.answer_is_no for comparison in gated]))
+        rates.append(np.mean([not comparison.has_failed for comparison in gated]))
     return tuple(rates)
 
 

@@ -43,7 +43,9 @@ def from_head(head):
     fields = FieldReader(name for p in PRODUCTS for name in p.headers.fields)(head)
     read_message_info(Message("", None, head), fields)
     strip_filter_marks(head)
-    yield from (stamp.scan for p in PRODUCTS if (stamp := p.headers.among(fields).read(fields)))
+    yield from (
+        stamp.scan for p in PRODUCTS if (stamp := p.headers.restrict_to(fields).read(fields))
+    )
 
 
 @settings(max_examples=400)

@@ -118,7 +118,7 @@ WRITTEN = [
 def read(name, head, pattern=None):
     dialect = find_by_headers(name, pattern).headers
     fields = FieldReader(dialect.fields)(head)
-    return dialect.among(fields).read(fields)
+    return dialect.restrict_to(fields).read(fields)
 
 
 @pytest.mark.parametrize("folder", REAL)
@@ -151,7 +151,9 @@ def test_documented_forms(name, head, verdict, score):
 
 
 def test_every_dialect_has_a_case():
-    untried = {name for name, product in WITH_HEADERS.items() if not product.headers.refusal}
+    untried = {
+        name for name, product in WITH_HEADERS.items() if not product.headers.unsupported_reason
+    }
     assert untried - {case[0] for case in WRITTEN} == {"bogofilter"}  # which has real output
 
 

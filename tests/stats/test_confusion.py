@@ -82,7 +82,7 @@ def test_slopes_match_finite_differences(measure):
     for row, column in np.ndindex(3, 4):
         nudged = matrix.copy()
         nudged[row, column] += 1e-5
-        slope = slopes.true[row] + slopes.given[column] + slopes.right[row] * (row == column)
+        slope = slopes.true[row] + slopes.predicted[column] + slopes.correct[row] * (row == column)
         assert (smooth(nudged).value - value) / 1e-5 == pytest.approx(slope, abs=1e-7)
 
 

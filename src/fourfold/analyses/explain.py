@@ -71,15 +71,15 @@ class ExplainFindings(Findings):
         return [
             {
                 "key": measure.key,
-                "title": measure.say(measure.title, Terminology()),
-                "question": measure.say(measure.question, Terminology()),
+                "title": measure.format_text(measure.title, Terminology()),
+                "question": measure.format_text(measure.question, Terminology()),
                 "formula": measure.formula,
                 "better": measure.better,
             }
             for measure in self.measures
         ]
 
-    def data(self) -> dict[str, Any]:
+    def to_json_fields(self) -> dict[str, Any]:
         return {"measures": self.records()}
 
 

@@ -22,11 +22,11 @@ class ExtractFindings(Findings):
     filters: Sequence[str]
     output: str
 
-    def data(self) -> dict[str, Any]:
+    def to_json_fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("rows", "unlabelled", "filters", "output")}
 
     def records(self) -> list[dict[str, object]]:
-        return [self.data()]
+        return [self.to_json_fields()]
 
 
 def extract(settings: Settings) -> ExtractFindings:

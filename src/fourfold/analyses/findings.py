@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from fourfold.analyses.doubts import find_blocking_note
+from fourfold.analyses.data_checks import find_blocking_note
 from fourfold.errors import Note
-from fourfold.sources.source import Provenance
+from fourfold.sources.source import ONLY_FILTER, Provenance
+from fourfold.stats.words import Terminology
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +20,7 @@ class Findings(ABC):
     settings_used: Mapping[str, Any] = field(default_factory=dict)
 
     @abstractmethod
-    def data(self) -> dict[str, Any]:
+    def to_json_fields(self) -> dict[str, Any]:
         """Return the JSON fields that are specific to this kind of result."""
 
     @abstractmethod
@@ -42,7 +43,7 @@ class Findings(ABC):
         return find_blocking_note(self.notes)
 
     @property
-    def answer_is_no(self) -> bool:
+    def has_failed(self) -> bool:
         """Whether the outcome is negative, such as a requirement that was not met."""
         return False
 
@@ -50,3 +51,13 @@ class Findings(ABC):
     def lists_messages(self) -> bool:
         """Whether the result identifies individual messages, and so must be saved privately."""
         return False
+
+
+def classifier_noun(words: Terminology) -> str:
+    """Return "filter" for results about mail, and "classifier" for any others."""
+    return "filter" if words == Terminology() else "classifier"
+
+
+def display_name(name: str, words: Terminology) -> str:
+    """Return `name`, replacing the placeholder of a lone unnamed classifier with a fitting noun."""
+    return classifier_noun(words) if name == ONLY_FILTER else name

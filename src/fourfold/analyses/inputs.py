@@ -76,7 +76,7 @@ def make_provenance(
 ) -> Provenance:
     """Check that every given option applied, and return the source's provenance with `notes`."""
     check_options_apply(settings, source.available.union(available))
-    return source.provenance + Provenance(notes=(*source.notes_on_reading(), *notes))
+    return source.provenance + Provenance(notes=(*source.reading_notes(), *notes))
 
 
 def list_input_paths(settings: Settings) -> list[Path]:
@@ -99,7 +99,7 @@ def roles_to_read(source: Source, settings: Settings) -> dict[str, list[str]]:
     return {name: ["score"] for name in source.filters}
 
 
-def deciding_roles(source: Source, settings: Settings) -> dict[str, list[str]]:
+def verdict_roles(source: Source, settings: Settings) -> dict[str, list[str]]:
     """Return `roles_to_read`, after checking that every filter has verdicts or a threshold."""
     for name, roles in source.filters.items():
         if settings.threshold is None and "verdict" not in roles:

@@ -70,11 +70,11 @@ class LoadedEvaluator(MetricEvaluator):
     saved: Mapping[str, Estimate] = field(default_factory=dict)
     saved_level: float = 0.95
 
-    def offers(self, measure: Measure) -> bool:
+    def supports(self, measure: Measure) -> bool:
         return measure.key in self.saved
 
     def estimate(self, measure: Measure) -> Estimate:
-        if self.level != self.saved_level and super().offers(measure):
+        if self.level != self.saved_level and super().supports(measure):
             return super().estimate(measure)
         return self.saved.get(measure.key, NOT_SAVED)
 

@@ -60,7 +60,7 @@ class PlanFindings(Findings):
             for amount in self.amounts
         ]
 
-    def data(self) -> dict[str, Any]:
+    def to_json_fields(self) -> dict[str, Any]:
         return {f"{kind}_needed": self.needed(kind) for kind in KINDS} | {"goals": self.records()}
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from fourfold.analyses import what_if
-from fourfold.analyses.doubts import check_results
+from fourfold.analyses.data_checks import check_results
 from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import make_provenance, make_read_plan, open_input, roles_to_read
 from fourfold.analyses.measuring import entry
@@ -32,7 +32,7 @@ from fourfold.options.commands import REPORT
 from fourfold.options.parsers import as_list
 from fourfold.options.settings import Settings
 from fourfold.sources.rescored import RescoredSource
-from fourfold.sources.source import OF_ROWS, ONLY_FILTER, Provenance, Source
+from fourfold.sources.source import ONLY_FILTER, ROW_CAPABILITIES, Provenance, Source
 from fourfold.sources.stratum_sizes import SIZES_NOTE, apply_stratum_weights, stratum_weights
 from fourfold.tally.tally import Tally
 
@@ -61,7 +61,7 @@ class ReportFindings(Findings):
     def results(self) -> list[ClassifierResult]:
         return list(self.filters.values())
 
-    def named(self, name: str | None) -> "ReportFindings":
+    def with_name(self, name: str | None) -> "ReportFindings":
         """Return these single-filter findings with the filter renamed, unless `name` is None."""
         if name is None:
             return self
@@ -86,14 +86,14 @@ class ReportFindings(Findings):
         return check_results(self.filters)
 
     @property
-    def answer_is_no(self) -> bool:
+    def has_failed(self) -> bool:
         return any(check.outcome != "met" for check in self.checks)
 
     @property
     def lists_messages(self) -> bool:
         return any(result.mistakes or result.filing for result in self.results)
 
-    def data(self) -> dict[str, Any]:
+    def to_json_fields(self) -> dict[str, Any]:
         entries = {name: entry.as_dict(result) for name, result in self.filters.items()}
         if self.checks:
             checks = {"requirements": list(map(asdict, self.checks))}
@@ -135,7 +135,7 @@ def measure_source(
     `extra_capabilities` marks options that the caller handles as applicable.
     """
     if source.accounts:
-        from fourfold.analyses.filed import measure_filing  # Deferred: it imports Polars.
+        from fourfold.analyses.user_feedback import measure_filing  # Deferred: it imports Polars.
 
         results = measure_filing(source, settings)
         available = {capabilities.DECISIONS, *result_capabilities(results)}
@@ -174,7 +174,9 @@ def measure_tally(tally: Tally, settings: Settings) -> ReportFindings:
     results = {ONLY_FILTER: ClassifierResult.of(tally, settings)}
     if not results[ONLY_FILTER].resolved.labelled:
         raise InputError("no row has a truth", "Give some that do.")
-    check_options_apply(settings, {*OF_ROWS, capabilities.COLUMNS, *result_capabilities(results)})
+    check_options_apply(
+        settings, {*ROW_CAPABILITIES, capabilities.COLUMNS, *result_capabilities(results)}
+    )
     return ReportFindings.of(results, Provenance(notes=tuple(notes)))
 
 

@@ -13,7 +13,7 @@ from fourfold.options import parsers
 from fourfold.stats.bounds import Bound
 from fourfold.stats.measure import Measure
 
-Showing = Literal["met", "missed", "not shown"]
+CheckOutcome = Literal["met", "missed", "not shown"]
 NOT_WORSE = "not-worse"
 # The direction in which each count may be constrained.
 COUNTS = {"fp": "<", "fn": "<", "unsure": "<", "unscanned": "<", "tp": ">", "tn": ">"}
@@ -33,7 +33,7 @@ class Check:
 
     filter: str
     requirement: str
-    outcome: Showing
+    outcome: CheckOutcome
     value: float | None
     limit: float | None
     measure: str
@@ -87,7 +87,7 @@ def parse_requirement(text: str) -> Requirement:
 
 def _test_bound(
     result: ClassifierResult, measure: Measure, relation: str, target: float
-) -> tuple[Showing, float | None]:
+) -> tuple[CheckOutcome, float | None]:
     """Test a metric against `target`, and return the outcome and the pessimistic bound.
 
     The outcome is "met" if the pessimistic one-sided confidence bound satisfies the target,

@@ -31,7 +31,7 @@ from fourfold.sources.opening import open_source
 from fourfold.sources.outputs import TABLE_FORMATS, Output
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.readers import make_period
-from fourfold.sources.source import OF_ROWS, Provenance
+from fourfold.sources.source import ROW_CAPABILITIES, Provenance
 from fourfold.tally.tally import Tally
 
 USUAL_JOBS, MOST_JOBS = 4, 256
@@ -159,7 +159,7 @@ def _find_mail(settings: Settings) -> tuple[list[Mailbox], list[Path]]:
 
 
 def _check_options(settings: Settings, runners: Sequence[Runner]) -> None:
-    available = {*OF_ROWS, capabilities.FOLDERS, capabilities.DATED}
+    available = {*ROW_CAPABILITIES, capabilities.FOLDERS, capabilities.DATED}
     if settings.jobs == 1 or not (settings.online and all(runner.learns for runner in runners)):
         available.add(capabilities.PARALLEL)
     if settings.since or settings.until:
@@ -226,7 +226,7 @@ def run(settings: Settings) -> ReportFindings:
     source.provenance = Provenance(str(output or ""), (*inputs, target.path), tuple(notes))
     if not roots:
         return measure_source(source, Settings())
-    rows_by_filter = source.rows_apart(source.filters)
+    rows_by_filter = source.iter_filter_rows(source.filters)
     unlabelled = {
         name: ClassifierResult.of(Tally.of(rows), Settings(), name=name)
         for name, rows in rows_by_filter

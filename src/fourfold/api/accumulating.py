@@ -141,7 +141,7 @@ class Accumulator:
         """Return what `evaluate` would give for all the rows so far. More rows may follow."""
         if not self._tally:
             raise InputError("there are no rows yet", "Give some to update().")
-        found = measure_tally(self._tally, self._settings).named(self._name)
+        found = measure_tally(self._tally, self._settings).with_name(self._name)
         page = ReportPage(found, self._settings.all)
         emit_warnings(page)
         return Evaluation(page)

@@ -5,9 +5,9 @@ from datetime import date
 from functools import cached_property
 from typing import Any
 
-from fourfold.analyses.audit import testing
+from fourfold.analyses.audit import claim_tests
+from fourfold.analyses.audit.claim_tests import AuditFindings, VendorFindings
 from fourfold.analyses.audit.claims import Reading
-from fourfold.analyses.audit.testing import AuditFindings, VendorFindings
 from fourfold.analyses.inputs import validate_options
 from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import Result, emit_warnings
@@ -22,12 +22,12 @@ class Audit(Result[AuditFindings]):
     @property
     def consistent(self) -> bool:
         """Whether any table fits all the figures."""
-        return self._page.findings.brochure.consistent
+        return self._page.findings.vendor_claims.consistent
 
     @property
     def readings(self) -> Mapping[str, Reading]:
         """An entry for each meaning of its `fp_rate`."""
-        return self._page.findings.brochure.readings
+        return self._page.findings.vendor_claims.readings
 
 
 class Audits(Result[VendorFindings]):
@@ -37,7 +37,7 @@ class Audits(Result[VendorFindings]):
     def vendors(self) -> Mapping[str, Audit]:
         """Each vendor's own audit, by name."""
         return {
-            name: Audit(AuditPage(AuditFindings(brochure=each, settings_used=each.as_given())))
+            name: Audit(AuditPage(AuditFindings(vendor_claims=each, settings_used=each.as_given())))
             for name, each in self._page.findings.vendors.items()
         }
 
@@ -203,6 +203,6 @@ def audit(
     (0.025, 0.035)
     """
     settings = validate_options(AUDIT, collect_options(locals()))
-    page = make_audit_page(testing.audit(settings), settings.all)
+    page = make_audit_page(claim_tests.audit(settings), settings.all)
     emit_warnings(page)
     return Audit(page) if isinstance(page, AuditPage) else Audits(page)

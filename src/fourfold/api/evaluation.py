@@ -272,7 +272,7 @@ class Report(MultiFilterResult[ReportFindings]):
 
 
 def _evaluate_one(settings: Settings, name: str | None) -> Evaluation:
-    findings = measure_one_filter(settings).named(name)
+    findings = measure_one_filter(settings).with_name(name)
     page = ReportPage(findings, settings.all)
     emit_warnings(page)
     return Evaluation(page)

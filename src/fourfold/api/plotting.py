@@ -100,7 +100,7 @@ class Plottable(Result[_WithResults]):
         first, *rest = self._results
         if measure == "sensitivity" and first.positive is None:
             measure = "accuracy"
-        if not any(result.evaluator.offers(find_measure(measure)) for result in self._results):
+        if not any(result.evaluator.supports(find_measure(measure)) for result in self._results):
             raise _lacking("a measure with a value", f"Here {first[measure].undefined_because}.")
         if first.groups and not rest and len(first.groups) <= _MOST_CURVES:
             names = [name or NO_NAME for name in first.groups]

@@ -31,7 +31,7 @@ _OF_ITS_OWN = ("_score_func", "_sign", "_kwargs", "_accept_sample_weight", "_get
 
 def _merit(result: ClassifierResult, measure: Measure) -> float:
     """Return a finite number that is higher for a better model, so that folds can be averaged."""
-    if not result.evaluator.offers(measure):
+    if not result.evaluator.supports(measure):
         raise InputError(f"{measure.key} is undefined: {result[measure.key].undefined_because}")
     value, sign = result.value(measure.key), -1 if measure.better == "lower" else 1
     if value is not None and math.isinf(value) and measure.cells and result.counts:
@@ -83,7 +83,7 @@ class Scorer:
             page = self._page(classes, truth, sample_weight, **given)
         emit_warnings(page)
         [result] = page.findings.results
-        if result.value(self.key) is None and result.evaluator.offers(measure):
+        if result.value(self.key) is None and result.evaluator.supports(measure):
             text = f"{self.key} is undefined, and so counts as the worst: "
             warnings.warn(f"{text}{result[self.key].undefined_because}.", FourfoldWarning, 2)
         return _merit(result, measure)

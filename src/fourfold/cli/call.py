@@ -95,5 +95,5 @@ class Invocation:
                 print_to_stderr(f"Warning: {note.text}")
         if self._page_path:
             print_to_stderr(f"Wrote {self._page_path}")
-        if page.findings.answer_is_no:
+        if page.findings.has_failed:
             raise typer.Exit(1)

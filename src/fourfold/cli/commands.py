@@ -137,7 +137,7 @@ def audit(files: Files = None, **flags: Any) -> None:
     \b
     fourfold audit --claim sensitivity=94% --fp-rate 0.3% --prevalence 90%
     """
-    from fourfold.analyses.audit.testing import audit
+    from fourfold.analyses.audit.claim_tests import audit
     from fourfold.cli.call import Invocation
     from fourfold.render.pages.audit import make_audit_page
 

@@ -38,13 +38,13 @@ def find_class_columns(scores: ClassMatrix, classes: Classes) -> Ints:
 def _sort_columns(scores: ClassMatrix, labels: Sequence[str] | None) -> ClassMatrix:
     """Order the columns by `labels`, or naturally, so that ties do not depend on file layout."""
     if labels is None:
-        return scores.under(sorted(scores.labels, key=natural_sort_key))
+        return scores.reindex(sorted(scores.labels, key=natural_sort_key))
     classes = _classes_from_names(labels, None)
     columns = find_class_columns(scores, classes)
     order = dict.fromkeys(
         scores.labels[columns[find_class_index(label, classes)]] for label in labels
     )
-    return scores.under(list(order))
+    return scores.reindex(list(order))
 
 
 def are_logits(scores: ClassMatrix) -> bool:

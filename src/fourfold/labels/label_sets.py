@@ -48,7 +48,7 @@ def encode_label_sets(items: Sequence[Iterable[object] | None]) -> tuple[Categor
     )
     spelled = {str(at): name for label, at in code_of.items() if (name := normalize_label(label))}
     place = {name: at for at, name in enumerate(dict.fromkeys(spelled.values()))}
-    sets = written.moved({at: place[name] for at, name in spelled.items()}, list(place))
+    sets = written.remap({at: place[name] for at, name in spelled.items()}, list(place))
     return encode_presence(np.array([item is None for item in items], bool)), sets
 
 
@@ -88,7 +88,9 @@ def align_labels(wide: ClassMatrix, names: Sequence[str], role: str) -> ClassMat
         label: exact.get(normalize_label(label), folded.get(fold_label(label), -1))
         for label in wide.labels
     }
-    for label in (label for label, at in place.items() if at < 0):
+    unknown = [label for label, at in place.items() if at < 0]
+    if unknown:
+        label = unknown[0]
         cause = f"{quote(label)} is not one of the labels ({format_list(names)})"
         raise InputError(
             cause, f"{suggest(label, names)}Add it to {format_option('labels')}.", role
@@ -99,7 +101,7 @@ def align_labels(wide: ClassMatrix, names: Sequence[str], role: str) -> ClassMat
             f"{format_list(names)}"
         )
         raise InputError(cause, "Give one column of scores for each label, named after it.", role)
-    return wide.moved(place, names)
+    return wide.remap(place, names)
 
 
 def _threshold_scores(scores: ClassMatrix, threshold: float) -> tuple[Categorical, ClassMatrix]:

@@ -94,7 +94,7 @@ class LabelResolver:
         predicted[unscanned] = self._class_for_policy(settings.unscanned_as)
         return RowOutcomes(self.truth(rows), predicted, unsure, unscanned)
 
-    def resolver(self, tally: Tally) -> ResolvedCounts:
+    def resolve(self, tally: Tally) -> ResolvedCounts:
         """Return the confusion matrix, ranking and row counts of a tally."""
         matrix, positive = tally.matrix, self.classes.positive
         weights, threshold = matrix.copies, self.settings.threshold
@@ -114,7 +114,7 @@ class LabelResolver:
             confusion = ConfusionMatrix.of(
                 self.classes.names, rows.truth[kept], rows.verdict[kept], weights[kept]
             )
-            counts = None if positive is None else confusion.against_rest(positive)
+            counts = None if positive is None else confusion.one_vs_rest(positive)
             flagged = int(weights[~labelled & (rows.verdict == positive)].sum())
             unsure = int(weights[labelled & rows.unsure].sum())
             unscanned = int(weights[labelled & rows.unscanned].sum())

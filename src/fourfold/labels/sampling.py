@@ -200,7 +200,7 @@ def apply_weights(
     names, positive = resolver.table_classes()
     confusion = None if cases.verdict is None else cases.confusion(names)
     if confusion and positive is not None:
-        counts = confusion.against_rest(positive)
+        counts = confusion.one_vs_rest(positive)
     else:
         counts = None
     resolved = replace(resolved, confusion=confusion, counts=counts)

@@ -50,7 +50,7 @@ def _generic_forms(field: str) -> tuple[HeaderPattern, ...]:
     special_forms: list[HeaderPattern] = []
     for product in PRODUCTS:
         forms = [form for form in product.headers.forms if form.field == field.lower()]
-        if forms and product.headers.refusal:
+        if forms and product.headers.unsupported_reason:
             raise unreadable_product_error(product, format_option("headers"))
         special_forms += (form for form in forms if form.misleading)
     words = "|".join(w for w in (*IS_SPAM, *UNSURE_WORDS) if w[0].isalpha() and len(w) > 1)
@@ -77,13 +77,13 @@ def _custom_forms(field: str, pattern: str) -> tuple[HeaderPattern, ...]:
 
 def unreadable_product_error(product: Product, place: str) -> InputError:
     remedy = 'Export its verdicts as a table, or scan the mail afresh with "fourfold run".'
-    return InputError(product.headers.refusal, remedy, place)
+    return InputError(product.headers.unsupported_reason, remedy, place)
 
 
 def find_by_headers(name: str, pattern: str | None) -> Product:
     """Return the product of this name or, given a header name, one that reads that header."""
     if product := WITH_HEADERS.get(name.lower()):
-        if product.headers.refusal:
+        if product.headers.unsupported_reason:
             raise unreadable_product_error(product, format_option("headers"))
         return product
     if not re.fullmatch(r"\w+([-_.]\w+)+:?|\w+:", name, re.ASCII):

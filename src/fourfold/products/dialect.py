@@ -50,7 +50,7 @@ class HeaderPattern:
     def field(self) -> str:
         return next(iter(self.patterns)).lower()
 
-    def suits(self, names: Collection[str]) -> bool:
+    def accepts_fields(self, names: Collection[str]) -> bool:
         """Return whether a header with these field names can be in this form."""
         is_beside = not self.beside or any(name.lower() in names for name in self.beside)
         is_alone = not any(name.lower() in names for name in self.without)
@@ -74,22 +74,24 @@ class HeaderDialect:
     # Whether this was tested on the filter's real output, not only written from its documents.
     tried: bool = False
     # Whether detection prefers a filter that is as common here and less often a sender's.
-    gives_way: bool = True
+    is_secondary: bool = True
     # A missing header may mean that the mail was delivered, or only that it scored low.
-    silence: Literal["delivered", "low"] | None = None
+    missing_header_means: Literal["delivered", "low"] | None = None
     # If True, a score without a verdict means delivered, provided that some mail is flagged.
     flags_only_spam: bool = False
     when_absent: str = ""
-    refusal: str = ""  # why its headers cannot be used, if they cannot
+    unsupported_reason: str = ""  # why its headers cannot be used, if they cannot
 
     @cached_property
     def fields(self) -> frozenset[str]:
         names = (name for f in self.forms for name in (*f.patterns, *f.beside, *f.without))
         return frozenset(map(str.lower, names))
 
-    def among(self, names: Collection[str], is_named: bool = True) -> "HeaderDialect":
+    def restrict_to(self, names: Collection[str], is_named: bool = True) -> "HeaderDialect":
         """Return a copy with only the forms that a header with these field names can have."""
-        forms = (form for form in self.forms if form.suits(names) and (form.telling or is_named))
+        forms = (
+            form for form in self.forms if form.accepts_fields(names) and (form.telling or is_named)
+        )
         return replace(self, forms=tuple(forms))
 
     def read(self, fields: Fields) -> Stamp | None:
@@ -103,7 +105,7 @@ class HeaderDialect:
         if not results:
             return None
         stamp = results[0][1] if len(results) == 1 else self._merge(results)
-        if self.silence == "delivered" and stamp.scan.score and not stamp.scan.verdict:
+        if self.missing_header_means == "delivered" and stamp.scan.score and not stamp.scan.verdict:
             return Stamp(stamp.scan._replace(verdict="No"), stamp.conflict)
         return stamp
 

@@ -55,7 +55,7 @@ class LogFormat:
     # A live log can list a message more than once, unlike a test run over files.
     is_live: bool = True
     # If True, this format is ignored when the file also holds another.
-    gives_way: bool = False
+    is_secondary: bool = False
     # If True, the file can also be read as a table when the user names its columns.
     is_table: bool = False
 

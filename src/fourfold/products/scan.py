@@ -31,7 +31,7 @@ class Scan(NamedTuple):
     hits: str | None = None  # the rules as the filter listed them, perhaps with their points
 
     @classmethod
-    def said(cls, word: str, meanings: Mapping[str, str], score: str | None = None) -> "Scan":
+    def from_word(cls, word: str, meanings: Mapping[str, str], score: str | None = None) -> "Scan":
         """Build a scan from a product's own verdict word. An unknown word becomes "unsure"."""
         if verdict := meanings.get(word.lower()):
             return cls(verdict, score)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from fourfold.render.document import Figure
-from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats.cells import BinaryConfusion
 from fourfold.stats.estimate import Estimate
 from fourfold.stats.measure import Measure
@@ -137,16 +136,6 @@ def format_with_basis(measure: Measure, estimate: Estimate, counts: Counts | Non
     if counts is None or estimate.value is None:
         return figure
     return Figure(f"{format_basis(measure, counts)}: {figure.text}", figure.detail)
-
-
-def classifier_noun(words: Terminology) -> str:
-    """Return "filter" for results about mail, and "classifier" for any others."""
-    return "filter" if words == Terminology() else "classifier"
-
-
-def display_name(name: str, words: Terminology) -> str:
-    """Return `name`, replacing the placeholder of a lone unnamed classifier with a fitting noun."""
-    return classifier_noun(words) if name == ONLY_FILTER else name
 
 
 def unscanned_adjective(words: Terminology) -> str:

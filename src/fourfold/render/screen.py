@@ -89,7 +89,7 @@ class _Screen:
     def _message(self) -> StyleAndTextTuples:
         if self._review.is_over:
             return []
-        letter, size = self._review.letter_at(self._review.at), self.app.output.get_size()
+        letter, size = self._review.preview_at(self._review.at), self.app.output.get_size()
         width = max(min(size.columns - 1, _WIDEST), 2 * _MARGIN)
         fragments: StyleAndTextTuples = []
         for title, value in (letter.fields | {"Files": ", ".join(letter.attachments)}).items():

@@ -59,7 +59,7 @@ class ScanShape(NamedTuple):
 class ScanCensus(Counter[ScanShape]):
     """The number of filter results with each `ScanShape`."""
 
-    def see(self, name: str, side: str | None, scan: Scan, conflict: bool = False) -> None:
+    def record(self, name: str, side: str | None, scan: Scan, conflict: bool = False) -> None:
         """Count one result of the filter `name`."""
         roles = bool(scan.verdict), bool(scan.score), bool(scan.rules), bool(scan.forced)
         levels = scan.threshold, scan.limit, scan.floor

@@ -11,7 +11,7 @@ from fourfold.sources.source import ONLY_FILTER, STRATUM_COLUMN, WEIGHT_COLUMN
 from fourfold.sources.tables.columns import Header
 from fourfold.sources.tables.design_columns import STRATA, WEIGHTS
 from fourfold.sources.tables.names import normalize_name
-from fourfold.sources.tables.repeats import OF_MODELS
+from fourfold.sources.tables.repeats import MODEL_COLUMN_NAMES
 
 
 def counts_absent(plan: ReadPlan) -> bool:
@@ -45,7 +45,7 @@ def add_absent_rows(
     for index, name in enumerate(names):
         if normalize_name(name) == normalize_name(plan.count or "count"):
             fill_values[name] = pl.lit(1)
-        elif normalize_name(name) in (ONLY_FILTER, *OF_MODELS):
+        elif normalize_name(name) in (ONLY_FILTER, *MODEL_COLUMN_NAMES):
             # One filter's name is enough, because the join adds the row for the others.
             fill_values[name] = pl.lit(
                 rows.select(pl.nth(index).drop_nulls().first()).collect().item()

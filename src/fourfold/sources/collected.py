@@ -27,10 +27,10 @@ class CollectedTable(LazyTable):
         scratch = ScratchFile()
         rows.sink_ipc(scratch.path, compression="lz4", record_batch_size=10_000)
         table = cls(name, pl.scan_ipc(scratch.path, glob=False))
-        table.keeps, table.paths, table.survey = scratch, tuple(paths), survey
+        table.temp_file_owner, table.paths, table.survey = scratch, tuple(paths), survey
         return table
 
-    def first_holding(self, column: str, value: object) -> str | None:
+    def find_first_row(self, column: str, value: object) -> str | None:
         rows = self.lazy({"cell": column, "place": "place"}).filter(pl.col("cell") == pl.lit(value))
         return next(iter(rows.head(1).collect()["place"]), None)
 

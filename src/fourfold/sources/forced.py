@@ -80,8 +80,8 @@ class ForcedVerdictSource(DerivedSource):
         self._lowest: dict[str, dict[Label, float]] = {}  # from the last full read
         self._counts: dict[str, tuple[int, int, bool]] = {}
 
-    def notes_on_reading(self) -> Iterator[Note]:
-        yield from super().notes_on_reading()
+    def reading_notes(self) -> Iterator[Note]:
+        yield from super().reading_notes()
         for name, (flagged, delivered, is_stated) in self._counts.items():
             who = "The filter" if name == ONLY_FILTER else name
             text = (
@@ -147,8 +147,8 @@ class ForcedVerdictSource(DerivedSource):
             for name, rows in by_filter
         }
 
-    def rows_apart(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
-        for name, rows in self._source.rows_apart(self._required_roles(wanted)):
+    def iter_filter_rows(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
+        for name, rows in self._source.iter_filter_rows(self._required_roles(wanted)):
             yield name, self._pin_scores(name, rows, wanted[name], is_whole=True)
 
     def batches(

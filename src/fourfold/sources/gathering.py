@@ -33,7 +33,7 @@ from fourfold.sources.sheets.labelling import apply_sheet_labels
 from fourfold.sources.sheets.sheet import SheetSource, sheet_conflict_error
 from fourfold.sources.source import (
     CHANGES_COLUMN,
-    OF_CLASS,
+    CLASS_ROLE_PREFIX,
     SHEET_COLUMN,
     Provenance,
     Source,
@@ -62,7 +62,7 @@ def filter_by_period(
         counts = dict(distinct.select(pl.col("day").cast(pl.String), ROWS).iter_rows())
         days = map_to_periods(counts, "day", order, partial(table.locate, column))
         inside = [text for text in counts if period.holds(days[text])]
-        filtered.append(table.on_days(column, inside))
+        filtered.append(table.filter_days(column, inside))
         kept += sum(counts[text] for text in inside)
         undated += sum(count for text, count in counts.items() if not days[text])
         total += sum(counts.values())
@@ -98,7 +98,7 @@ def _restrict_to_period(period: Period, plan: ReadPlan, gathered: GatheredInputs
 
 def _rename_key_column(table: LazyTable, id_option: str, position: int) -> LazyTable:
     """Rename the key column to `ID`. Given OURS=THEIRS, only the first table prefers OURS."""
-    return DerivedTable.renaming(
+    return DerivedTable.rename_columns(
         table, {ID: resolve_key_name(id_option, table.header, is_ours=not position)}
     )
 
@@ -209,7 +209,9 @@ def _describe_columns(part: TablePart) -> Iterator[str]:
     for role in ("verdict", "score"):
         by_role[role] = [roles[role] for roles in columns.filters.values() if role in roles]
     for roles in columns.filters.values():
-        by_role["score"] += [name for role, name in roles.items() if role.startswith(OF_CLASS)]
+        by_role["score"] += [
+            name for role, name in roles.items() if role.startswith(CLASS_ROLE_PREFIX)
+        ]
     return (
         f"{role} from {_abbreviate_columns([part.table.title(name) for name in by_role[role]])}"
         for role in ("truth", "verdict", "score", "count", "weight", "stratum", "cluster")
@@ -325,7 +327,10 @@ def open_tables(plan: ReadPlan) -> Source:
     source = TableSource(parts, provenance, frozenset(gathered.available), gathered.accounts)
     source.thresholds, source.limits = gathered.thresholds, gathered.limits
     if gathered.is_sample:
-        source.drawn_by_us, source.available = True, source.available - {capabilities.PLAIN_ROWS}
+        source.is_review_sample, source.available = (
+            True,
+            source.available - {capabilities.PLAIN_ROWS},
+        )
     return source
 
 

@@ -13,7 +13,7 @@ from fourfold.labels.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabula
 from fourfold.options.parsers import as_list
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.plan import ReadPlan
-from fourfold.sources.source import OF_ROWS, ONLY_FILTER, Provenance, RolesByFilter, Source
+from fourfold.sources.source import ONLY_FILTER, ROW_CAPABILITIES, Provenance, RolesByFilter, Source
 from fourfold.sources.tables.cells import read_counts
 from fourfold.sources.tables.formats import TableOptions, open_records
 from fourfold.sources.tables.text.records import HEADER_WITHIN, TOTAL, Record, is_blank
@@ -45,7 +45,7 @@ class GridSource(Source):
             )
         file = InputFile(files[0])
         self._records = open_records(file, TableOptions(plan.sheet, plan.encoding))
-        self.available = OF_ROWS | self._records.available
+        self.available = ROW_CAPABILITIES | self._records.available
         self.filters = {ONLY_FILTER: ["verdict"]}
         above, (_, header), body = self._read_layout()
         if _lacks_row_labels(header, body):  # the rows are then in the order of the columns

@@ -46,8 +46,8 @@ class RelabelledSource(DerivedSource):
             for name, roles in source.filters.items()
         }
 
-    def notes_on_reading(self) -> Iterator[Note]:
-        yield from super().notes_on_reading()
+    def reading_notes(self) -> Iterator[Note]:
+        yield from super().reading_notes()
         if self._has_logits:
             text = (
                 "The two classes' scores are not probabilities, so each score and threshold here "
@@ -68,7 +68,7 @@ class RelabelledSource(DerivedSource):
             return wide
         new_names = {label: name for label in wide.labels if (name := names.get(label, label))}
         positions = {name: index for index, name in enumerate(dict.fromkeys(new_names.values()))}
-        return wide.moved(
+        return wide.remap(
             {label: positions[name] for label, name in new_names.items()}, list(positions)
         )
 
@@ -105,7 +105,7 @@ class RelabelledSource(DerivedSource):
     def _resolve_classes(self, name: str, rows: Rows) -> Classes:
         """Return the two classes, cached from the first read, which covers all rows."""
         if name not in self._classes:
-            with self.placing_errors(name):
+            with self.locate_errors(name):
                 classes = resolve_labels(
                     rows.distinct(_ROLES), self._plan.positive, self._plan.labels
                 )
@@ -161,8 +161,8 @@ class RelabelledSource(DerivedSource):
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return self._relabel_all(self._source.rows(self._required_roles(wanted)), wanted)
 
-    def rows_apart(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
-        for name, rows in self._source.rows_apart(self._required_roles(wanted)):
+    def iter_filter_rows(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
+        for name, rows in self._source.iter_filter_rows(self._required_roles(wanted)):
             yield name, self._relabel_all({name: rows}, wanted)[name]
 
     def _relabel_all(self, by_filter: Mapping[str, Rows], wanted: RolesByFilter) -> dict[str, Rows]:

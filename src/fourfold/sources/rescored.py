@@ -56,8 +56,8 @@ class RescoredSource(DerivedSource):
             text = f"Left out, as they have none of these rules: {format_list(others)}."
             self._notes.append(Note("no-rules", text))
 
-    def notes_on_reading(self) -> Iterator[Note]:
-        yield from (*super().notes_on_reading(), *self._notes)
+    def reading_notes(self) -> Iterator[Note]:
+        yield from (*super().reading_notes(), *self._notes)
 
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return {name: self.before[name].rescored(self._changes) for name in wanted}

@@ -25,8 +25,8 @@ ONLY_FILTER = "filter"
 SHEET_COLUMN = "fourfold_code"  # the column that identifies a review sheet
 CHANGES_COLUMN = "fourfold_use"  # the column that identifies a sheet written by `diff`
 WEIGHT_COLUMN, STRATUM_COLUMN = "fourfold_weight", "fourfold_stratum"  # used automatically
-OF_CLASS = "class:"  # followed by a label, the role of that class's score column
-OF_ROWS = frozenset({capabilities.RESULTS, capabilities.ROWS, capabilities.PLAIN_ROWS})
+CLASS_ROLE_PREFIX = "class:"  # followed by a label, the role of that class's score column
+ROW_CAPABILITIES = frozenset({capabilities.RESULTS, capabilities.ROWS, capabilities.PLAIN_ROWS})
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Provenance:
 
 def has_class_scores(roles: Iterable[str]) -> bool:
     """Return whether the roles include per-class scores."""
-    return any(role.startswith(OF_CLASS) for role in roles)
+    return any(role.startswith(CLASS_ROLE_PREFIX) for role in roles)
 
 
 class ExtraColumns(Enum):
@@ -68,7 +68,7 @@ class Source(ABC):
     filters: RolesByFilter  # each filter's roles: "verdict", "score" or both
     provenance = Provenance()
     available: Capabilities  # determines which options apply
-    drawn_by_us = False  # whether fourfold drew the sample, so that its design is complete
+    is_review_sample = False  # whether fourfold drew the sample, so that its design is complete
     with_rules: Sequence[str] = ()  # the filters that also have the role "rules"
     with_forced: Sequence[str] = ()  # the filters with "forced" verdicts, not based on a score
     thresholds: Mapping[str, float] = {}  # by filter, if its headers or logs state exactly one
@@ -88,14 +88,14 @@ class Source(ABC):
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         """Return the requested roles of each filter, aligned by row. Duplicates may be merged."""
 
-    def rows_apart(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
+    def iter_filter_rows(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
         """Yield each filter's name and rows, without aligning the filters.
 
         This saves memory: aligned rows merge only where they are identical for every filter.
         """
         return ((name, self.rows({name: roles})[name]) for name, roles in wanted.items())
 
-    def notes_on_reading(self) -> Iterator[Note]:
+    def reading_notes(self) -> Iterator[Note]:
         """Yield the notes that are known only after the rows have been read."""
         yield from ()
 
@@ -106,7 +106,7 @@ class Source(ABC):
         """Return the lowest and highest score of each of a filter's rules, where stated."""
         return {}
 
-    def review_of(self, name: str) -> ReviewDesign | None:
+    def find_review_design(self, name: str) -> ReviewDesign | None:
         """Return the sampling design if this is a review sheet of that filter's own verdicts."""
         return None
 
@@ -131,7 +131,7 @@ class Source(ABC):
             raise InputError(f"{what} does not apply: {unmet.when_missing}", unmet.remedy)
 
     @contextmanager
-    def placing_errors(self, name: str) -> Iterator[None]:
+    def locate_errors(self, name: str) -> Iterator[None]:
         """Convert a LabelError raised in the block to an InputError with the label's location."""
         try:
             yield
@@ -149,11 +149,11 @@ class DerivedSource(Source):
         self.limits = source.limits
         self.with_forced = source.with_forced
         self.breakdown, self.by_period = source.breakdown, source.by_period
-        self.accounts, self.drawn_by_us = source.accounts, source.drawn_by_us
+        self.accounts, self.is_review_sample = source.accounts, source.is_review_sample
         self.has_unweighted_strata = source.has_unweighted_strata
 
-    def notes_on_reading(self) -> Iterator[Note]:
-        return self._source.notes_on_reading()
+    def reading_notes(self) -> Iterator[Note]:
+        return self._source.reading_notes()
 
     def tally(self, rows: Rows) -> Tally:
         return self._source.tally(rows)
@@ -161,8 +161,8 @@ class DerivedSource(Source):
     def rule_points(self, name: str) -> dict[str, tuple[float, float]]:
         return self._source.rule_points(name)
 
-    def review_of(self, name: str) -> ReviewDesign | None:
-        return self._source.review_of(name)
+    def find_review_design(self, name: str) -> ReviewDesign | None:
+        return self._source.find_review_design(name)
 
     def locate(self, name: str, role: str, label: Label) -> str:
         return self._source.locate(name, role, label)

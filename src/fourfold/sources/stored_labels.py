@@ -116,7 +116,7 @@ def refuse_to_lose_labels(path: Path, rows: pl.LazyFrame | None, place: str) -> 
     try:
         old = open_table_file(InputFile(path), TableOptions())
         is_sample = SHEET_COLUMN in old.header.names
-        with old.reading():
+        with old.convert_errors():
             loses_labels = _loses_labels(old, rows)
     except InputError:  # The file is not a readable table.
         is_sample = _contains_column_name(path, SHEET_COLUMN)

@@ -67,8 +67,8 @@ class StratumWeightedSource(DerivedSource):
         self.filters, self._labels = source.filters, labels
         self._weights: dict[str, float] | None = None
 
-    def notes_on_reading(self) -> Iterator[Note]:
-        yield from super().notes_on_reading()
+    def reading_notes(self) -> Iterator[Note]:
+        yield from super().reading_notes()
         if self._weights:
             yield SIZES_NOTE
 
@@ -81,8 +81,10 @@ class StratumWeightedSource(DerivedSource):
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return {name: self._add_weights(rows) for name, rows in self._source.rows(wanted).items()}
 
-    def rows_apart(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
-        return ((name, self._add_weights(rows)) for name, rows in self._source.rows_apart(wanted))
+    def iter_filter_rows(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
+        return (
+            (name, self._add_weights(rows)) for name, rows in self._source.iter_filter_rows(wanted)
+        )
 
     def batches(
         self, wanted: RolesByFilter, beside: ExtraColumns

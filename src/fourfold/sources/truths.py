@@ -34,17 +34,17 @@ from fourfold.sources.tables.twins import ID, duplicate_rows_note
 
 _KEY, _DAY = "fourfold_id", "fourfold_day"
 _ONLY_TRUTHS = set(USUAL_NAMES["truth"]) - {"label"}  # names that no model gives to its verdicts
-_Homes = Mapping[str, tuple[LazyTable, str]]
+_Origins = Mapping[str, tuple[LazyTable, str]]
 
 
 class GroundTruth(NamedTuple):
     """Ground-truth labels by id, with any requested columns that the predictions lack.
 
-    `homes` maps each column to its original table and name, for error messages.
+    `origins` maps each column to its original table and name, for error messages.
     """
 
     rows: pl.DataFrame
-    homes: _Homes
+    origins: _Origins
 
 
 def read_folder_truths(mailboxes: Sequence[Mailbox]) -> tuple[GroundTruth, list[Note]]:
@@ -88,7 +88,7 @@ def _read_truths(
             columns[column] = column
     rows = gold.lazy(columns | ({_KEY: key} if key else {}))
     rows = rows if key else rows.with_row_index(_KEY, 1)
-    with gold.reading():
+    with gold.convert_errors():
         truths = rows.with_columns(
             normalize_id(pl.col(_KEY)), pl.col("truth").cast(pl.String)
         ).collect()
@@ -139,7 +139,7 @@ def _rename_predictions(
             f"name it with {format_option('score')}.",
             table.name,
         )
-    return DerivedTable.renaming(table, names) if names else table
+    return DerivedTable.rename_columns(table, names) if names else table
 
 
 def _add_row_ids(
@@ -182,7 +182,7 @@ def match_truth_table(
     keyed = []
     for table, pair in zip(tables, keys, strict=True):
         table_key = pair[0] if pair else ID
-        keyed.append(_rename_predictions(table, table_key, truths.homes["truth"][1], plan))
+        keyed.append(_rename_predictions(table, table_key, truths.origins["truth"][1], plan))
     return keyed, truths, notes
 
 
@@ -244,7 +244,7 @@ def join_truths(
         labels.drop_nulls(_KEY).group_by(_KEY).agg(others, pl.n_unique("meanings"), copies=pl.len())
     )
     truths = by_id.filter(meanings=1).drop("meanings", "copies").lazy()
-    homes = {name: home for source in sources for name, home in source.homes.items()}
+    origins = {name: origin for source in sources for name, origin in source.origins.items()}
     verdict_names = {normalize_name(name) for name in as_list(plan.verdict)} - {"truth"}
 
     frames, matched, notes = [], [], list[Note]()
@@ -257,12 +257,12 @@ def join_truths(
         rows = table.lazy({name: name for name in kept} | {_KEY: find_id_column(table)})
         rows = rows.with_columns(normalize_id(pl.col(_KEY)))
         if not (are_apart or is_of_mail(table.header)):  # Those are deduplicated elsewhere.
-            with table.reading():
+            with table.convert_errors():
                 rows, duplicate_notes = _drop_duplicate_rows(rows)
             notes += duplicate_notes
         matched.append(rows.select(_KEY))
         frames.append(rows.join(truths, _KEY, how="left", maintain_order="left"))
-    with tables[0].reading():
+    with tables[0].convert_errors():
         absent = truths.join(pl.concat(matched), _KEY, how="anti").sort(_KEY).collect()
     n_matched = truths.select(pl.len()).collect().item() - len(absent)
     if not n_matched:
@@ -288,7 +288,7 @@ def join_truths(
         frames[-1] = add_absent_rows(frames[-1], header, absent.with_columns(**known), plan)
         notes.append(absent_rows_note(len(absent)))
     labelled: list[LazyTable] = [
-        DerivedTable(table, frame.drop(_KEY, _DAY, strict=False), homes)
+        DerivedTable(table, frame.drop(_KEY, _DAY, strict=False), origins)
         for table, frame in zip(tables, frames, strict=True)
     ]
     return labelled, [*notes, *_make_join_notes(labels, by_id, n_matched + len(absent))]

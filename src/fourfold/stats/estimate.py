@@ -99,7 +99,7 @@ class MetricEvaluator:
     # Per-sample measures need these, unless they can be rebuilt from `confusion`.
     cases: EncodedSamples | None = None
 
-    def offers(self, measure: Measure) -> bool:
+    def supports(self, measure: Measure) -> bool:
         """Return whether the measure can be computed from this kind of data."""
         return self._is_tallied(measure) or bool(
             measure.items and measure.items.needs in self.holds
@@ -139,7 +139,7 @@ class MetricEvaluator:
         """Return the classes that an average omits because their value is undefined."""
         if not (measure.classes and self.confusion) or (measure.cells and self.counts):
             return []
-        averaged = measure.classes(self.confusion.margins).averaged
+        averaged = measure.classes(self.confusion.margins).included_classes
         if averaged is None:
             return []
         return [name for name, kept in zip(self.confusion.names, averaged, strict=True) if not kept]
@@ -161,7 +161,7 @@ class MetricEvaluator:
             self._check_defined(measure)
             value, low, high, method = self._interval(measure)
         except UndefinedMeasure as reason:
-            return Estimate(undefined_because=measure.say(str(reason), self.words))
+            return Estimate(undefined_because=measure.format_text(str(reason), self.words))
         # Rounding can leave the value just outside. Jeffreys' limits do so by definition.
         if low is not None and high is not None and method != "jeffreys":
             least, most = measure.bounds
@@ -174,7 +174,7 @@ class MetricEvaluator:
 
     def _depends_on_unlabelled(self, measure: Measure) -> bool:
         is_of_table = bool(measure.cells and self.counts)
-        return is_of_table and self.design.leaves_open(partial(self._evaluate_cells, measure))
+        return is_of_table and self.design.is_unidentified(partial(self._evaluate_cells, measure))
 
     def value(self, measure: Measure) -> float | None:
         """Return the point estimate without computing an interval, or None if it is undefined."""
@@ -199,7 +199,7 @@ class MetricEvaluator:
                 raise UndefinedMeasure(
                     "a projection needs both {positive} and {negative} in the sample"
                 )
-        elif not self.offers(measure):
+        elif not self.supports(measure):
             raise UndefinedMeasure(self.lacking or self._explain_unavailable(measure))
         if math.isnan(self._value(measure)):
             raise UndefinedMeasure(measure.undefined_when)

@@ -115,7 +115,7 @@ class Measure:
     def _argument_text(self) -> str:
         return "".join(np.format_float_positional(x, trim="-") for x in self.arguments)
 
-    def say(self, template: str, words: Terminology) -> str:
+    def format_text(self, template: str, words: Terminology) -> str:
         """Fill in a text template with the class names and this measure's parameter."""
         x = self._argument_text
         if self.parameter and self.parameter.is_rate:

@@ -126,7 +126,7 @@ class Ranking:
         remaining = ham_allowed - self.ham.missing * self.unscanned_on_top
         if remaining < 0:
             return np.nan
-        at = self.ham.beyond(remaining)
+        at = self.ham.find_index_exceeding(remaining)
         return self.ham.values[at] if at >= 0 else None
 
     def caught_within(self, ham_allowed: float) -> Any:

@@ -30,7 +30,7 @@ class ClassMatrix:
     def take(self, rows: Any) -> "ClassMatrix":
         return ClassMatrix(self.labels, self.values[rows])
 
-    def moved(self, place: Mapping[str, int], labels: Sequence[str]) -> "ClassMatrix":
+    def remap(self, place: Mapping[str, int], labels: Sequence[str]) -> "ClassMatrix":
         """Return a matrix with columns `labels`, moving each old column to index `place[label]`.
 
         Columns absent from `place` are dropped, and columns with the same target are added.
@@ -47,9 +47,9 @@ class ClassMatrix:
             values[:, target] += self.values[:, source]
         return ClassMatrix(tuple(labels), values)
 
-    def under(self, labels: Sequence[str]) -> "ClassMatrix":
+    def reindex(self, labels: Sequence[str]) -> "ClassMatrix":
         """Return the matrix reindexed to these labels, with zeros for any that it lacks."""
-        return self.moved({label: at for at, label in enumerate(labels)}, labels)
+        return self.remap({label: at for at, label in enumerate(labels)}, labels)
 
     def __add__(self, other: "ClassMatrix") -> "ClassMatrix":
         if self.is_scores:
@@ -60,11 +60,12 @@ class ClassMatrix:
                 )
                 raise InputError(cause, "Give all rows a score for the same classes.")
             return ClassMatrix(
-                self.labels, np.vstack([self.values, other.under(self.labels).values])
+                self.labels, np.vstack([self.values, other.reindex(self.labels).values])
             )
         from scipy import sparse
 
         labels = tuple(dict.fromkeys(self.labels + other.labels))
         return ClassMatrix(
-            labels, sparse.vstack([matrix.under(labels).values for matrix in (self, other)], "csr")
+            labels,
+            sparse.vstack([matrix.reindex(labels).values for matrix in (self, other)], "csr"),
         )

@@ -96,7 +96,7 @@ class Scores:
             start = np.searchsorted(self.values, self.values.dtype.type(threshold))
         return to_python_number(self.counts[start:].sum())
 
-    def beyond(self, allowed: float) -> int:
+    def find_index_exceeding(self, allowed: float) -> int:
         """Return the highest index at which the count from the top exceeds `allowed`, or -1."""
         # Integer counts are at least 1, which bounds the search.
         is_whole = self.counts.dtype.kind == "i"

@@ -80,7 +80,7 @@ class Tally:
     """
 
     matrix: Rows  # the distinct pairs of truth and verdict, or the truths alone
-    piles: Mapping[Label, MergeBuffer[Scores]] | None = None  # the scores, by truth
+    score_buffers: Mapping[Label, MergeBuffer[Scores]] | None = None  # the scores, by truth
     groups: Mapping[Label, "Tally"] = field(default_factory=dict)
     kept: MergeBuffer[Rows] | None = None  # the rows, where they are more than labels and one score
     form: Rows | None = None  # the schema of `kept`: all its columns, with no rows
@@ -97,18 +97,18 @@ class Tally:
         # Weights are summed later, in a canonical order, once the labels have been resolved.
         scores = _scores_by_truth(rows, matrix) if rows.weight is None else None
         if scores is None:
-            piles = None
+            score_buffers = None
         else:
-            piles = {t: MergeBuffer.of(s, Scores.merged) for t, s in scores.items()}
+            score_buffers = {t: MergeBuffer.of(s, Scores.merged) for t, s in scores.items()}
         if rows.is_plain and not rows.wide:
-            return cls(matrix, piles, groups)
-        return cls(matrix, piles, groups, MergeBuffer.of(rows), _empty_like(rows))
+            return cls(matrix, score_buffers, groups)
+        return cls(matrix, score_buffers, groups, MergeBuffer.of(rows), _empty_like(rows))
 
     @property
     def scores(self) -> Mapping[Label, Scores] | None:
-        if self.piles is None:
+        if self.score_buffers is None:
             return None
-        return {truth: p.whole for truth, p in self.piles.items()}
+        return {truth: p.whole for truth, p in self.score_buffers.items()}
 
     @property
     def rows(self) -> Rows | None:
@@ -137,7 +137,7 @@ class Tally:
 
     @property
     def has_scores(self) -> bool:
-        return self.piles is not None or self._columns.score is not None
+        return self.score_buffers is not None or self._columns.score is not None
 
     @property
     def has_sets(self) -> bool:
@@ -171,7 +171,9 @@ class Tally:
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
             (self.matrix + other.matrix).distinct(list(self.matrix.labels)),
-            None if self.piles is None else _add_by_key(self.piles, other.piles or {}),
+            None
+            if self.score_buffers is None
+            else _add_by_key(self.score_buffers, other.score_buffers or {}),
             _add_by_key(self.groups, other.groups),
             self.kept and other.kept and self.kept + other.kept,
             None if self.form is None or other.form is None else self.form + other.form,

@@ -75,7 +75,7 @@ def session(sheet="s.csv", **options):
 
 
 def texts(sheet="s.csv", **options):
-    letters = map((opened := session(sheet, **options)).letter_at, range(len(opened)))
+    letters = map((opened := session(sheet, **options)).preview_at, range(len(opened)))
     return sorted(letter.text[:9] for letter in letters)
 
 
@@ -139,7 +139,7 @@ def test_a_message_that_has_moved_is_found_and_one_that_is_gone_has_its_cells(ro
     gone.write_text(message(9, 1))
     shutil.move(next((root / "cur").iterdir()), root / ".Junk/new")
     assert texts() == ["(The mess", *ALL[:3]]
-    assert sorted(going.letter_at(at).fields["Subject"] for at in range(4))[3] == "message 4"
+    assert sorted(going.preview_at(at).fields["Subject"] for at in range(4))[3] == "message 4"
     root.parent.rename("elsewhere")
     assert texts() == ["(The mess"] * 4
     assert texts(mailboxes="elsewhere") == ["(The mess", *ALL[:3]]
@@ -158,7 +158,7 @@ def test_an_mbox_that_was_compacted_and_a_sheet_opened_from_elsewhere(cli, write
 @pytest.mark.parametrize("kind", ["report_safe_0", "report_safe_1"])
 def test_spamassassins_own_report_is_never_shown(cli, kind):
     cli("sample", FORMATS / "spamassassin" / kind, "--size", 8, "-o", "s.csv")
-    shown = str(list(map(session().letter_at, range(8))))
+    shown = str(list(map(session().preview_at, range(8))))
     assert "GTUBE" in shown
     assert [
         w for w in ("Spam detection", "Content analysis", "not found", "X-Spam") if w in shown
@@ -170,7 +170,7 @@ def test_a_table_shows_its_text_and_no_other_column(cli, write):
         "id,verdict,folder,why,text\nspam/1,spam,Junk,a scam,You won\nham/1,ham,Inbox,fine,Lunch?\n"
     )
     cli("sample", "results.csv", "--size", 2, "-o", "s.csv")
-    letters = list(map(session().letter_at, range(2)))
+    letters = list(map(session().preview_at, range(2)))
     assert sorted(letter.text for letter in letters) == ["Lunch?", "You won"]
     assert not any(value for letter in letters for value in letter.fields.values())
 
@@ -181,8 +181,8 @@ def test_a_csv_file_keeps_every_other_byte(write, encoding):
     path = write(text.format("", '"Spam"').encode(encoding))
     path.chmod(0o640)
     going = session(path, encoding="utf-16" if encoding == "utf-16" else None)
-    going.sheet.give("1", False)
-    going.sheet.give("2", None)
+    going.sheet.write_label("1", False)
+    going.sheet.write_label("2", None)
     assert path.read_bytes() == text.format("ham", "").encode(encoding)
     assert path.stat().st_mode & 0o777 == 0o640
 

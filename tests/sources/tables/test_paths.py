@@ -22,7 +22,7 @@ from tests.support import cells, close
 
 TABLES = "fourfold.sources.tables."
 IN_TINY_PIECES = {
-    "table.FEW_ROWS": 2,
+    "table.MIN_BUFFER_ROWS": 2,
     "cells._SAMPLE_ROWS": 2,
     "table._CHUNK_ROWS": 3,
     "json_tables._SAMPLE_ROWS": 2,

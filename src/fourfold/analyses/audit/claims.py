@@ -206,7 +206,7 @@ class VendorClaims:
             for name, count in self.counts.items()
         ]
 
-    def least_shown(self) -> float | None:
+    def lowest_demonstrable_rate(self) -> float | None:
         """Return the lowest false positive rate that the vendor's test size could certify.
 
         Return None unless the vendor claims a lower one.
@@ -222,7 +222,7 @@ class VendorClaims:
                 return least
         return None
 
-    def commands(self) -> Iterator[str]:
+    def list_questions(self) -> Iterator[str]:
         """Yield the questions that the vendor must answer to make the figures unambiguous."""
         if not self.consistent:
             return
@@ -246,7 +246,7 @@ class VendorClaims:
             "level": self.level,
         }
 
-    def entry(self) -> dict[str, Any]:
+    def to_json_entry(self) -> dict[str, Any]:
         """Return this vendor's entry in the JSON output."""
         return {
             "consistent": self.consistent,

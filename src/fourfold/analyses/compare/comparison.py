@@ -63,7 +63,7 @@ def _test_pairs(pairing: PairedResults, baseline: str | None) -> list[Pair]:
     families: dict[str, dict[tuple[tuple[str, str], str], Difference]] = defaultdict(dict)
     for couple, pair_tests in tests.items():
         for key, test in pair_tests.items():
-            families["" if key in pairing.deciding(*couple) else key][couple, key] = test
+            families["" if key in pairing.primary_metrics(*couple) else key][couple, key] = test
     for family in families.values():
         for (couple, key), test in _adjust_pvalues(family).items():
             tests[couple][key] = test
@@ -102,7 +102,7 @@ def _rank_filters(pairing: PairedResults, pairs: Sequence[Pair], measure: Measur
         name: make_worst_case(result, allow_unscanned=pairing.allow_unscanned).value(measure.key)
         for name, result in pairing.results.items()
     }
-    if not any(result.evaluator.offers(measure) for result in pairing.results.values()):
+    if not any(result.evaluator.supports(measure) for result in pairing.results.values()):
         cause = f"{measure.key} is undefined: {pairing.first[measure.key].undefined_because}"
         raise InputError(cause, f"Rank by another measure, with {format_option('rank_by')}.")
     sign = -1 if measure.better == "higher" else 1
@@ -178,7 +178,9 @@ def _remove_settled_ties(findings: CompareFindings) -> CompareFindings:
         if (gains := findings.gains(pair)).keys() == {"sensitivity", "fpr"}
         and set(gains.values()) in ({pair.a}, {pair.b})
     }
-    settled |= {frozenset((findings.ranking[0].filter, name)) for name in findings.behind_for_gaps}
+    settled |= {
+        frozenset((findings.ranking[0].filter, name)) for name in findings.behind_due_to_missing
+    }
     ranking = [
         replace(p, tied_with=[n for n in p.tied_with if frozenset((n, p.filter)) not in settled])
         for p in findings.ranking
@@ -264,7 +266,7 @@ def compare_source(source: Source, settings: Settings) -> CompareFindings:
         pairing=pairing,
         margins=margins or {},
         pairs=pairs,
-        deciding={(p.a, p.b): pairing.deciding(p.a, p.b) for p in pairs},
+        primary_metrics={(p.a, p.b): pairing.primary_metrics(p.a, p.b) for p in pairs},
         rank_by=rule,
         is_rule_given=settings.rank_by is not None,
         baseline=settings.baseline,

@@ -76,7 +76,7 @@ class CompareFindings(ReportFindings):
 
     pairs: Sequence[Pair]
     ranking: Sequence[Place]
-    deciding: Mapping[tuple[str, str], Sequence[str]]  # each pair's primary metrics
+    primary_metrics: Mapping[tuple[str, str], Sequence[str]]  # each pair's primary metrics
     rank_by: Measure
     is_rule_given: bool  # whether the user chose `rank_by`
     baseline: str | None
@@ -100,29 +100,31 @@ class CompareFindings(ReportFindings):
         return gate.check_non_inferiority(pairing, self.baseline, self.margins)
 
     @cached_property
-    def choice_hangs_on(self) -> str | None:
+    def missing_data_reason(self) -> str | None:
         """A description of the missing data, if the top filter may lead only because of it."""
         leader, measure = self.ranking[0].filter, self.rank_by
         for place in self.ranking[1:]:
             rival = place.filter
-            if place.value is None or not self.pairing.with_gaps & {leader, rival}:
+            if place.value is None or not self.pairing.with_missing_data & {leader, rival}:
                 continue
-            adverse = self.pairing.against(leader, rival, measure)
+            adverse = self.pairing.pair_with(leader, rival, measure)
             if adverse is None:
                 continue
-            test = adverse.test_as_counted(leader, rival, measure)
+            test = adverse.test_observed(leader, rival, measure)
             is_behind = is_ahead(-(test.difference or 0), measure)
             is_significant = test.p is not None and test.p <= self.risk
-            if is_behind and (is_significant or rival in self.seem_ahead):
+            if is_behind and (is_significant or rival in self.ahead_ignoring_missing):
                 return describe_missing(self.filters[name] for name in (leader, rival))
         return None
 
     @cached_property
-    def seem_ahead(self) -> list[str]:
+    def ahead_ignoring_missing(self) -> list[str]:
         """The filters that beat the top-ranked one only if their missing data is ignored."""
         key, (leader, *rest) = self.rank_by.key, self.ranked
         best = leader.value(key)
-        values = {result.name: result.value(key) for result in rest if self.pairing.with_gaps}
+        values = {
+            result.name: result.value(key) for result in rest if self.pairing.with_missing_data
+        }
         return [
             name
             for name, value in values.items()
@@ -130,9 +132,9 @@ class CompareFindings(ReportFindings):
         ]
 
     @cached_property
-    def behind_for_gaps(self) -> list[str]:
+    def behind_due_to_missing(self) -> list[str]:
         """The filters that trail the leader significantly only when missing predictions count."""
-        leader, gaps = self.ranking[0].filter, self.pairing.with_gaps
+        leader, gaps = self.ranking[0].filter, self.pairing.with_missing_data
         rivals = (p.filter for p in self.ranking if p.filter in gaps and leader not in gaps)
         return [rival for rival in rivals if self._is_behind_as_counted(leader, rival)]
 
@@ -140,9 +142,9 @@ class CompareFindings(ReportFindings):
         pair = self.pair(leader, rival)
         if pair is None or any(self.gains(pair).values()):
             return False
-        measures = list(map(registry.find_measure, self.deciding[pair.a, pair.b]))
+        measures = list(map(registry.find_measure, self.primary_metrics[pair.a, pair.b]))
         tests = (
-            (measure, self.pairing.test_as_counted(leader, rival, measure)) for measure in measures
+            (measure, self.pairing.test_observed(leader, rival, measure)) for measure in measures
         )
         risk = self.risk / (len(measures) * len(self.pairs))
         significant = (
@@ -170,7 +172,7 @@ class CompareFindings(ReportFindings):
 
     def gains(self, pair: Pair) -> dict[str, str | None]:
         """Return, for each primary metric, the significantly better filter or None."""
-        gains: dict[str, str | None] = dict.fromkeys(self.deciding[pair.a, pair.b])
+        gains: dict[str, str | None] = dict.fromkeys(self.primary_metrics[pair.a, pair.b])
         for key in gains:
             test = pair.tests[key]
             if test.is_shown(self.risk) and test.difference:
@@ -195,8 +197,8 @@ class CompareFindings(ReportFindings):
     def ranked(self) -> list[ClassifierResult]:
         return [self.filters[place.filter] for place in self.ranking]
 
-    def data(self) -> dict[str, Any]:
-        return super().data() | {
+    def to_json_fields(self) -> dict[str, Any]:
+        return super().to_json_fields() | {
             "pairs": [asdict(pair) for pair in self.pairs],
             "ranking": [asdict(place) for place in self.ranking],
             "recommendation": asdict(self.recommendation),

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from fourfold.analyses.compare.pairing import PairedResults
 from fourfold.analyses.measuring.missing import describe_missing
 from fourfold.analyses.measuring.result import ClassifierResult
-from fourfold.analyses.requirements import NOT_WORSE, Check, Showing, is_not_worse
+from fourfold.analyses.requirements import NOT_WORSE, Check, CheckOutcome, is_not_worse
 from fourfold.errors import InputError, format_option, quote
 from fourfold.labels.single_classes import binarize_one_vs_rest
 from fourfold.labels.vocabulary import fold_label
@@ -82,7 +82,7 @@ def _pair_on_group(
         pairing.rows[names[0]].labels["group"].lookup(lambda x: fold_label(x) == fold_label(group))
         > 0
     )
-    return pairing.of_rows({name: pairing.rows[name].take(in_group) for name in names}, level)
+    return pairing.with_rows({name: pairing.rows[name].take(in_group) for name in names}, level)
 
 
 def group_subsets(
@@ -171,9 +171,9 @@ def _estimate_messages_needed(
     _, observed, upper = _degradation(pairing.test(new, old, measure), measure) or (0, math.inf, 0)
 
     def is_enough(times: float) -> bool:
-        is_complete = not pairing.with_gaps & {new, old}
+        is_complete = not pairing.with_missing_data & {new, old}
         if is_complete:
-            larger = pairing.on_more_mail(new, old, measure, times)
+            larger = pairing.project_test(new, old, measure, times)
         else:
             larger = None
         if larger and (degradation := _degradation(larger, measure)):
@@ -189,7 +189,7 @@ def _estimate_messages_needed(
 
 def _compare_to_margin(new: str, test: Difference, measure: Measure, margin: float) -> Check:
     """Return "met" if the interval is within the margin, and "missed" if it is wholly beyond."""
-    outcome: Showing = "not shown"
+    outcome: CheckOutcome = "not shown"
     if degradation := _degradation(test, measure):
         lower, _, upper = degradation
         if upper <= margin:
@@ -208,7 +208,7 @@ def _check_measure(
     check = _compare_to_margin(new, test, measure, margin)
     if check.outcome != "not shown" or check.limit is None:
         return check
-    observed = _compare_to_margin(new, pairing.test_as_counted(new, old, measure), measure, margin)
+    observed = _compare_to_margin(new, pairing.test_observed(new, old, measure), measure, margin)
     if observed.outcome == "missed":
         return replace(check, outcome="missed")
     if observed.outcome == "met" and not pairing.allow_unscanned:
@@ -236,7 +236,7 @@ def _check_subsets(
     level = 1 - (1 - pairing.settings.level) / max(len(subsets), 1)
     for subset in subsets:
         if subset.seen_worse_by > subset.margin:  # Otherwise the test cannot be significant.
-            test = subset.pairing(level).test_as_counted(new, old, subset.measure)
+            test = subset.pairing(level).test_observed(new, old, subset.measure)
             check = _compare_to_margin(new, test, subset.measure, subset.margin)
             if check.outcome == "missed":
                 yield replace(check, subset=subset.title)
@@ -266,7 +266,7 @@ def check_non_inferiority(
     for name in (name for name in pairing.results if name != baseline):
         defaults = {
             key: _DEFAULT_MARGINS[key]
-            for key in pairing.deciding(name, baseline)
+            for key in pairing.primary_metrics(name, baseline)
             if key in _DEFAULT_MARGINS
         }
         margins = defaults | dict(given)

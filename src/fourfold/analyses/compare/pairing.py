@@ -132,7 +132,8 @@ class PairedResults:
             [(self.results[name].resolver, self.rows[name]) for name in names]
         )
         drawn = [
-            self.results[name].as_drawn(samples) for name, samples in zip(names, cases, strict=True)
+            self.results[name].annotate_samples(samples)
+            for name, samples in zip(names, cases, strict=True)
         ]
         return dict(zip(names, align_samples(drawn), strict=True))
 
@@ -148,7 +149,7 @@ class PairedResults:
             )
         return self._statistics[key]
 
-    def deciding(self, a: str, b: str) -> tuple[str, ...]:
+    def primary_metrics(self, a: str, b: str) -> tuple[str, ...]:
         """Return the primary metrics, on which claims about these two filters are based."""
         if a in self._flagged and b in self._flagged:
             return "sensitivity", "fpr"
@@ -160,7 +161,7 @@ class PairedResults:
 
     def tests(self, a: str, b: str) -> dict[str, Difference]:
         """Test the primary, secondary and requested metrics. The p-values are not adjusted."""
-        keys = list(self.deciding(a, b))
+        keys = list(self.primary_metrics(a, b))
         if "fpr" in keys:
             keys.append("ppv")
         if a in self._scored and b in self._scored:
@@ -175,14 +176,14 @@ class PairedResults:
         return {measure.key: self.test(a, b, measure) for measure in measures}
 
     @cached_property
-    def with_gaps(self) -> set[str]:
+    def with_missing_data(self) -> set[str]:
         """The filters that could benefit from missing predictions or labels."""
         return {name for name, result in self.results.items() if has_gaps(result)}
 
     def _missing_mask(self, name: str, *, scores: bool) -> Mask:
         return (lacks_score if scores else lacks_verdict)(self.results[name], self.rows[name])
 
-    def of_rows(self, rows: Mapping[str, Rows], level: float | None = None) -> "PairedResults":
+    def with_rows(self, rows: Mapping[str, Rows], level: float | None = None) -> "PairedResults":
         """Return some of the filters evaluated on other rows, with the same settings."""
         results = {}
         for name, filter_rows in rows.items():
@@ -202,7 +203,7 @@ class PairedResults:
             )
         return PairedResults(rows, results)
 
-    def against(self, name: str, rival: str, measure: Measure) -> "PairedResults | None":
+    def pair_with(self, name: str, rival: str, measure: Measure) -> "PairedResults | None":
         """Return the worst case for `name`, in which its missing data counts as errors.
 
         Only the messages that `rival` answered are kept. Return None if there are none.
@@ -230,22 +231,21 @@ class PairedResults:
             for side in (name, rival)
         }
         rows[name] = impute_adverse_answers(allow_all_class_labels(self.results[name]), rows[name])
-        return self.of_rows({side: side_rows.take(kept) for side, side_rows in rows.items()})
+        return self.with_rows({side: side_rows.take(kept) for side, side_rows in rows.items()})
 
     def test(self, a: str, b: str, measure: Measure) -> Difference:
         """Test the difference a - b, widened to cover the worst case of either's missing data."""
-        observed = self.test_as_counted(a, b, measure)
-        if not self.with_gaps & {a, b} or observed.low is None or not measure.better:
+        observed = self.test_observed(a, b, measure)
+        if not self.with_missing_data & {a, b} or observed.low is None or not measure.better:
             return observed
-        adverse = (self.against(*sides, measure) for sides in ((a, b), (b, a)))
+        adverse = (self.pair_with(*sides, measure) for sides in ((a, b), (b, a)))
         tests = [
-            pairing.test_as_counted(a, b, measure) if pairing else Difference()
-            for pairing in adverse
+            pairing.test_observed(a, b, measure) if pairing else Difference() for pairing in adverse
         ]
         lowest, highest = tests if measure.better == "higher" else tests[::-1]
         return widen_test(observed, lowest, highest, measure.bounds[1] - measure.bounds[0])
 
-    def test_as_counted(self, a: str, b: str, measure: Measure) -> Difference:
+    def test_observed(self, a: str, b: str, measure: Measure) -> Difference:
         """Test the difference a - b with no allowance for missing data.
 
         Independent, unweighted rows use a closed-form test where there is one. Everything else uses
@@ -307,7 +307,7 @@ class PairedResults:
             ours.top, theirs.top, self.counts * (self._has_all_verdicts & (ours.bottom > 0))
         )
 
-    def on_more_mail(self, a: str, b: str, measure: Measure, times: float) -> Difference | None:
+    def project_test(self, a: str, b: str, measure: Measure, times: float) -> Difference | None:
         """Return McNemar's test on a sample `times` as large, or None if it does not apply."""
         key = (a, b, measure.key)
         if key not in self._agreements:

@@ -3,11 +3,11 @@
 import math
 
 from fourfold.analyses.compare.findings import CompareFindings, Recommendation
-from fourfold.analyses.doubts import NEXT_TO_NOTHING
+from fourfold.analyses.data_checks import MIN_USEFUL_RECALL
 from fourfold.analyses.measuring.result import ClassifierResult
 
 
-def stops_nothing(result: ClassifierResult, below: float = NEXT_TO_NOTHING) -> bool:
+def stops_nothing(result: ClassifierResult, below: float = MIN_USEFUL_RECALL) -> bool:
     """Return whether a filter's recall is so low that it is practically useless."""
     recall = result.value("sensitivity") if result.counts else None
     return recall is not None and recall < below
@@ -17,15 +17,15 @@ def _find_obstacle(findings: CompareFindings) -> Recommendation | None:
     """Return a recommendation of no filter, with the reason, if none can be recommended."""
     if findings.blocked_by:
         return Recommendation(None, "blocked")
-    if findings.choice_hangs_on:
+    if findings.missing_data_reason:
         return Recommendation(None, "missing-answers")
     if findings.ranking[0].value is None or (findings.missing_class and not findings.is_rule_given):
         return Recommendation(None, "undefined")
     # A user who chose the metric may really want a filter with low recall.
     if findings.is_rule_given:
-        least_recall = NEXT_TO_NOTHING / 10
+        least_recall = MIN_USEFUL_RECALL / 10
     else:
-        least_recall = NEXT_TO_NOTHING
+        least_recall = MIN_USEFUL_RECALL
     if stops_nothing(findings.ranked[0], least_recall) and not findings.rank_by.scores:
         return Recommendation(None, "stops-nothing")
     return None
@@ -77,10 +77,10 @@ def recommend(findings: CompareFindings) -> Recommendation:
     if obstacle := _find_obstacle(findings):
         return obstacle
     leader, *rest = (place.filter for place in findings.ranking if place.value is not None)
-    if findings.seem_ahead:
-        return Recommendation(leader, "rivals-gain-by-gaps", findings.seem_ahead)
+    if findings.ahead_ignoring_missing:
+        return Recommendation(leader, "rivals-gain-by-gaps", findings.ahead_ignoring_missing)
     second = findings.ranking[1].filter
-    if second in findings.behind_for_gaps:
+    if second in findings.behind_due_to_missing:
         return Recommendation(leader, "rival-loses-by-gaps", [second])
     # With a baseline, the other filters were not tested against each other.
     rivals = [name for name in rest if findings.baseline in (None, leader, name)]

@@ -71,7 +71,7 @@ class DiffFindings(Findings):
     def lists_messages(self) -> bool:
         return True
 
-    def data(self) -> dict[str, Any]:
+    def to_json_fields(self) -> dict[str, Any]:
         return {
             "compared": self.compared,
             "changes": self.changes,

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import polars as pl
 
 from fourfold.analyses.inputs import (
-    deciding_roles,
     make_provenance,
     make_read_plan,
     open_input,
     role_capabilities,
+    verdict_roles,
 )
 from fourfold.errors import InputError, Note, format_list, format_option, quote
 from fourfold.options.parsers import as_list
@@ -63,7 +63,7 @@ def _open_side(data: object, side: int, settings: Settings) -> Source:
 
 def _read_messages(source: Source, settings: Settings) -> pl.DataFrame:
     """Return the messages with a key: their id, or their row number if `id` is empty."""
-    messages = list_messages(source, deciding_roles(source, settings))
+    messages = list_messages(source, verdict_roles(source, settings))
     if settings.id == "":
         return messages.with_columns(key=pl.format("row {}", pl.int_range(1, pl.len() + 1)))
     if messages["key"].null_count() == len(messages):
@@ -108,8 +108,8 @@ def _join_sides(old: pl.DataFrame, new: pl.DataFrame, on: list[str]) -> pl.DataF
 
 def _deduplicate(frame: pl.DataFrame, on: list[str]) -> pl.DataFrame:
     """Keep one row per key, dropping keys whose rows disagree on the truth or the prediction."""
-    deciding = "verdict0" if "verdict0" in frame else "score0"
-    distinct = frame.unique([*on, "truth", deciding], keep="first", maintain_order=True)
+    primary_metrics = "verdict0" if "verdict0" in frame else "score0"
+    distinct = frame.unique([*on, "truth", primary_metrics], keep="first", maintain_order=True)
     return distinct.filter(pl.struct(on).is_unique())
 
 

@@ -49,18 +49,18 @@ class OneClass:
 
     support: int
     counts: Counts
-    _evidence: MetricEvaluator = field(repr=False)
+    _evaluator: MetricEvaluator = field(repr=False)
     # Builds an evaluator for the remaining metrics. It holds every row, so only estimates are kept.
     _in_full: Callable[[], MetricEvaluator] | None = field(default=None, repr=False, compare=False)
     _known: dict[str, Estimate] = field(default_factory=dict, repr=False, compare=False)
 
     def __getitem__(self, key: str) -> Estimate:
         measure = registry.find_measure(key)
-        if self._in_full is None or self._evidence.offers(measure):
-            return self._evidence.estimate(measure)
+        if self._in_full is None or self._evaluator.supports(measure):
+            return self._evaluator.estimate(measure)
         if measure.key not in self._known:
             evaluator = self._in_full()
             for metric in (measure, *map(registry.find_measure, PER_CLASS + OF_CLASS_SCORES)):
-                if metric.key not in self._known and not self._evidence.offers(metric):
+                if metric.key not in self._known and not self._evaluator.supports(metric):
                     self._known[metric.key] = evaluator.estimate(metric)
         return self._known[measure.key]

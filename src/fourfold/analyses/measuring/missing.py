@@ -200,8 +200,12 @@ def make_worst_case(result: ClassifierResult, *, allow_unscanned: bool = False) 
     if result.tally.kept:
         return replace(worst, tally=tally_worst_case(result.tally.kept.whole), whole=None)
     scores = result.tally.scores
-    piles = None if scores is None else tally_worst_case(_scores_to_rows(scores)).piles
-    return replace(worst, tally=replace(tally_worst_case(result.tally.matrix), piles=piles))
+    score_buffers = (
+        None if scores is None else tally_worst_case(_scores_to_rows(scores)).score_buffers
+    )
+    return replace(
+        worst, tally=replace(tally_worst_case(result.tally.matrix), score_buffers=score_buffers)
+    )
 
 
 def describe_missing(results: Iterable[ClassifierResult]) -> str:

@@ -20,9 +20,9 @@ MOST_GROUPS = 10_000
 
 
 def _find_labelling(source: Source, name: str) -> Labelling:
-    if review := source.review_of(name):
+    if review := source.find_review_design(name):
         return ReviewLabelling(review)
-    return SheetLabelling() if source.drawn_by_us else Labelling()
+    return SheetLabelling() if source.is_review_sample else Labelling()
 
 
 def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) -> ClassifierResult:
@@ -35,7 +35,7 @@ def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) ->
     if settings.largest_weight and rows.weight is None:
         rows = replace(rows, weight=np.ones(len(rows)))
     labelling = _find_labelling(source, name)
-    with source.placing_errors(name):
+    with source.locate_errors(name):
         result = ClassifierResult.of(
             source.tally(rows),
             settings,
@@ -66,7 +66,7 @@ def measure_filters(
     """Evaluate each requested filter separately."""
     return {
         name: measure_filter(source, name, rows, settings)
-        for name, rows in source.rows_apart(wanted)
+        for name, rows in source.iter_filter_rows(wanted)
     }
 
 
@@ -84,7 +84,7 @@ def inspect_errors(
 
 def result_capabilities(results: Mapping[str, ClassifierResult]) -> set[Capability]:
     """Return the capabilities that any of the results has."""
-    return {capability for result in results.values() for capability in result.has()}
+    return {capability for result in results.values() for capability in result.list_capabilities()}
 
 
 def refuse_several(source: Source, remedy: str) -> None:

@@ -82,24 +82,24 @@ class ClassifierResult:
         )
         return ClassifierResult(Tally.of(rows), settings, classes, classes.names[0])
 
-    def against_rest(self, index: int) -> "ClassifierResult":
+    def one_vs_rest(self, index: int) -> "ClassifierResult":
         """Return the one-vs-rest result for a class, from its own score or label column."""
         assert self.tally.items
         return self._make_binary_result(
             *single_classes.binarize_one_vs_rest(self.resolver, self.tally.items, index)
         )
 
-    def likeliest_right(self) -> "ClassifierResult":
+    def evaluate_top_class(self) -> "ClassifierResult":
         """Return the binary result for whether the top-scoring class is correct."""
         assert self.tally.items
         return self._make_binary_result(
             *single_classes.binarize_top_class(self.resolver, self.tally.items)
         )
 
-    def evaluator_against_rest(self, index: int) -> MetricEvaluator:
-        return self.against_rest(index).evaluator
+    def evaluator_one_vs_rest(self, index: int) -> MetricEvaluator:
+        return self.one_vs_rest(index).evaluator
 
-    def at(self, threshold: float) -> "ClassifierResult":
+    def with_threshold(self, threshold: float) -> "ClassifierResult":
         """Return the result with verdicts taken from the scores at `threshold`."""
         settings = replace(self.settings, threshold=threshold, decimals=None)
         return replace(self, settings=settings, labelling=self.labelling.for_other_verdicts())
@@ -116,9 +116,9 @@ class ClassifierResult:
         assert rows is not None
         whole = self.whole.cases if self.whole and self.tally.rows else None
         [cases], row_indices = encode_samples([(self.resolver, rows)], whole)
-        return self.as_drawn(cases), row_indices
+        return self.annotate_samples(cases), row_indices
 
-    def as_drawn(self, cases: EncodedSamples) -> EncodedSamples:
+    def annotate_samples(self, cases: EncodedSamples) -> EncodedSamples:
         """Return the samples with any known constraints on how their strata were formed."""
         threshold = self.settings.threshold if self.classes.positive == 0 else None
         return self.labelling.annotate(cases, threshold and threshold * self.settings.sign)
@@ -135,7 +135,7 @@ class ClassifierResult:
     @cached_property
     def resolved(self) -> ResolvedCounts:
         """The counts, confusion matrix and ranking, after applying labels and weights."""
-        resolved = self.resolver.resolver(self.tally)
+        resolved = self.resolver.resolve(self.tally)
         if self.tally.rows and self.tally.is_weighted:
             resolved = apply_weights(resolved, self.resolver, self.tally.rows, *self._cases)
         return self.labelling.revise(resolved, self.resolver)
@@ -204,7 +204,7 @@ class ClassifierResult:
         return None if index is None else self.classes.names[index]
 
     @property
-    def messages_of_ham(self) -> float:
+    def n_negatives(self) -> float:
         """The unweighted number of negative items."""
         if not self.tally.is_weighted:
             return float(self.ranking.ham.total)
@@ -227,7 +227,7 @@ class ClassifierResult:
             for m in registry.MEASURES
             if not m.on_request or (has_probabilities and m.is_of_probabilities)
         )
-        offered = filter(self.evaluator.offers, defaults)
+        offered = filter(self.evaluator.supports, defaults)
         requested = map(registry.find_measure, self.settings.measure)
         return list({measure.key: measure for measure in (*offered, *requested)}.values())
 
@@ -251,7 +251,7 @@ class ClassifierResult:
         if not confusion or not self.tally.tn_known or self.design.is_partly_unread:
             return {}
         if not self.classes.several:
-            return {name: confusion.against_rest(at) for at, name in enumerate(confusion.names)}
+            return {name: confusion.one_vs_rest(at) for at, name in enumerate(confusion.names)}
         assert self.cases.sets
         correct, true, predicted = self.cases.sets.margins.sum(0).reshape(3, -1)[:, :-1]
         cells = np.maximum(
@@ -288,7 +288,7 @@ class ClassifierResult:
                 words=self.classes.words_for(index if same_classes else None),
             )
             if needs_rows or self.has_class_scores:
-                in_full = partial(bare.evaluator_against_rest, index)
+                in_full = partial(bare.evaluator_one_vs_rest, index)
             else:
                 in_full = None
             classes[name] = OneClass(
@@ -371,7 +371,7 @@ class ClassifierResult:
     def gap(self, key: str) -> Estimate:
         """Return the difference between the highest and lowest group's value of a metric."""
         measure = registry.find_measure(key)
-        if not self.evaluator.offers(measure):
+        if not self.evaluator.supports(measure):
             return self.evaluator.estimate(measure)
         return estimate_group_gap([group.evaluator for group in self.alike.values()], measure)
 
@@ -411,7 +411,7 @@ class ClassifierResult:
         estimates = {kind: Estimate(**interval._asdict()) for kind, interval in errors.items()}
         return {
             kind: replace(estimate, value=None, undefined_because=UNREAD)
-            if self.design.leaves_open(attrgetter(kind))
+            if self.design.is_unidentified(attrgetter(kind))
             else estimate
             for kind, estimate in estimates.items()
         }
@@ -423,7 +423,7 @@ class ClassifierResult:
             return {}
         return estimate_errors_per_volume(self.settings.volume, self.evaluator)
 
-    def has(self) -> Iterator[Capability]:
+    def list_capabilities(self) -> Iterator[Capability]:
         """Return the result's capabilities, which with its source's decide what options apply."""
         resolved, is_plain = self.resolved, self.tally.rows is None
         wants_delong = self.settings.interval == DELONG

@@ -16,11 +16,11 @@ import polars as pl
 
 from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import (
-    deciding_roles,
     make_provenance,
     make_read_plan,
     open_input,
     roles_to_read,
+    verdict_roles,
 )
 from fourfold.analyses.measuring.reading import refuse_several
 from fourfold.errors import InputError, Note, format_option
@@ -146,12 +146,12 @@ class SampleFindings(Findings):
         ]
 
     @property
-    def is_aimed(self) -> bool:
+    def is_focused(self) -> bool:
         """Whether `focus` changed the allocation. It cannot once a verdict is fully sampled."""
         _, flagged = strata.allocate_labels_by_verdict(self.size, *self.sides)
         return flagged != sum(stratum.labelled for stratum in self.strata if stratum.flagged)
 
-    def outlook_without_focus(self, wrong: float) -> dict[str, Any]:
+    def forecast_without_focus(self, wrong: float) -> dict[str, Any]:
         """Return the bounds to expect at error rate `wrong` under the default allocation."""
         shares = strata.allocate_labels_by_verdict(self.size, *self.sides)
         even = map(Stratum, (False, True), self.sides, shares)
@@ -164,7 +164,7 @@ class SampleFindings(Findings):
             for s in self.strata
         ]
 
-    def data(self) -> dict[str, Any]:
+    def to_json_fields(self) -> dict[str, Any]:
         drawn = {"size": self.size, "messages": self.messages, "strata": self.records()}
         return drawn | {"outlook": self.outlook}
 
@@ -173,10 +173,10 @@ def _iter_batches(
     source: Source, settings: Settings, beside: ExtraColumns
 ) -> Iterator[tuple[pl.DataFrame, RowOutcomes, Floats]]:
     """Yield each batch's extra columns, outcomes and scores."""
-    [name] = roles = deciding_roles(source, settings)
+    [name] = roles = verdict_roles(source, settings)
     for metadata, batch in source.batches(roles, beside):
         rows = batch[name]
-        with source.placing_errors(name):
+        with source.locate_errors(name):
             classes = resolve_labels(rows.distinct(list(rows.labels)), None, ("spam", "ham"))
         if rows.score is None:
             scores = np.full(len(rows), np.nan)

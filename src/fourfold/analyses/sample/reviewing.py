@@ -16,7 +16,7 @@ from fourfold.sources.disk.paths import require_existing
 from fourfold.sources.mail.finding import MessageFinder, MessageQuery
 from fourfold.sources.mail.preview import MessagePreview, make_preview
 from fourfold.sources.sheets.answers import EditableSheet
-from fourfold.sources.source import OF_ROWS
+from fourfold.sources.source import ROW_CAPABILITIES
 from fourfold.sources.tables.formats import TableOptions
 from fourfold.sources.tables.names import DATE_NAMES
 
@@ -63,7 +63,9 @@ class LabellingSession:
     def __init__(self, settings: Settings) -> None:
         [path] = settings.data
         self.sheet = EditableSheet(path, TableOptions(settings.sheet, settings.encoding))
-        check_options_apply(settings, {*OF_ROWS, capabilities.FOLDERS, *self.sheet.available})
+        check_options_apply(
+            settings, {*ROW_CAPABILITIES, capabilities.FOLDERS, *self.sheet.available}
+        )
         self._for_report = replace(settings, command=REPORT, mailboxes=(), given={})
         if self.sheet.is_sample:
             # Reject a damaged sheet before the user spends time labelling it.
@@ -77,7 +79,7 @@ class LabellingSession:
         bases = list(dict.fromkeys([Path.cwd(), self.sheet.path.parent]))
         roots = list(map(require_existing, settings.mailboxes))
         self.finder = MessageFinder((query.id for query in self._sought), bases, roots)
-        self.letter_at = lru_cache(maxsize=8)(self._load_preview)
+        self.preview_at = lru_cache(maxsize=8)(self._load_preview)
         self.at, self._seen = -1, list[int]()
         self._given: list[tuple[int, bool | None]] = []  # each answer's row and previous label
         self._advance_to_unlabelled()
@@ -126,7 +128,7 @@ class LabellingSession:
         """Label the current message, and move on."""
         self._given.append((self.at, self.truth))
         if is_spam != self.truth:
-            self.sheet.give(self._keys[self.at], is_spam)
+            self.sheet.write_label(self._keys[self.at], is_spam)
         self.skip()
 
     def undo(self) -> None:
@@ -136,7 +138,7 @@ class LabellingSession:
             self._seen.append(self.at)
         self.at = at
         if truth != self.truth:
-            self.sheet.give(self._keys[at], truth)
+            self.sheet.write_label(self._keys[at], truth)
 
     def back(self) -> None:
         """Move to the previous row without changing any label."""

@@ -58,7 +58,7 @@ class Choice:
             return Estimate(undefined_because="there is no threshold")
         # Held-out counts assess the procedure, and in-sample counts the threshold. Cover both.
         measure = registry.find_measure(key)
-        offering = [evaluator for evaluator in self.evaluators if evaluator.offers(measure)]
+        offering = [evaluator for evaluator in self.evaluators if evaluator.supports(measure)]
         if not offering:
             offering = [self.evaluators[-1]]
         first, *rest = (evaluator.estimate(measure) for evaluator in offering)
@@ -80,7 +80,7 @@ class Choice:
             "measures": {key: asdict(self[key]) for key in (*keys, *asked)},
         }
 
-    def entry(self, asked: Sequence[str]) -> dict[str, Any]:
+    def to_json_entry(self, asked: Sequence[str]) -> dict[str, Any]:
         """Return this choice's entry in the JSON output."""
         among = self.budget.among if self.budget else "ham"
         return {
@@ -111,7 +111,7 @@ def make_choice(result: ClassifierResult, goal: str, cut: float | None) -> Choic
     if cut is None:
         return Choice(goal=goal, threshold=None)
     threshold = cut * result.settings.sign + 0
-    at_threshold = result.at(threshold)
+    at_threshold = result.with_threshold(threshold)
     evaluator = replace(at_threshold.evaluator, confusion=None, ranking=result.ranking)
     return Choice(
         goal=goal, threshold=threshold, counts=at_threshold.counts, evaluators=[evaluator]
@@ -152,16 +152,16 @@ def _find_guaranteed_cut(
 ) -> tuple[float | None, str | None]:
     """Return the cut that meets the budget even in the worst case, or None and any reason."""
     ranking, words = result.ranking, result.words
-    cut = result.design.guaranteed(ranking, budget, level)
+    cut = result.design.find_guaranteed_threshold(ranking, budget, level)
     if cut is None or cut == -math.inf:
         return None, _describe_forced_errors(result, budget)
     if not ranking.cells_at(cut).tp:
         return None, f"only a threshold that {words.stop}s no {words.positive} keeps this budget."
-    at_cut = result.at(cut * result.settings.sign)
+    at_cut = result.with_threshold(cut * result.settings.sign)
     worst = make_worst_case(at_cut)
     if worst is at_cut:
         return cut, None
-    worst_cut = worst.design.guaranteed(worst.ranking, budget, level)
+    worst_cut = worst.design.find_guaranteed_threshold(worst.ranking, budget, level)
     if worst_cut is None or not math.isfinite(worst_cut) or not ranking.cells_at(worst_cut).tp:
         return None, describe_missing([at_cut])
     return (min if budget.errors == "fnr" else max)(cut, worst_cut), None
@@ -185,7 +185,7 @@ def choose_within_budget(
     answered = result
     if count_unanswered(result):  # Missing predictions do not add to the sample size.
         answered = replace(result, settings=replace(result.settings, unscanned_as="drop"))
-    strictest = answered.design.strictest(answered.ranking, budget, level)
+    strictest = answered.design.lowest_certifiable_rate(answered.ranking, budget, level)
     return replace(
         make_choice(result, goal, cut),
         sample_only=make_choice(result, goal, thresholds.find_empirical_threshold(ranking, budget)),
@@ -231,7 +231,7 @@ def choose_by_objective(result: ClassifierResult, cost: float, maximize: str | N
     if choice.counts and not choice.counts.tp:
         because = "on this sample no threshold does better than flagging nothing."
         return Choice(goal=goal, threshold=None, because=because)
-    counts, design = result.design.cross_validated(ranking, objective)
+    counts, design = result.design.cross_validate(ranking, objective)
     [in_sample] = choice.evaluators
     held_out = replace(in_sample, counts=counts, design=design, table_class=0, ranking=None)
     return replace(choice, cross_validated=counts, evaluators=[held_out, in_sample])

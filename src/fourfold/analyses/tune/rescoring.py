@@ -92,7 +92,7 @@ class Rescoring:
     lines: Sequence[str] = field(default=(), repr=False)
     notes: Sequence[Note] = field(default=(), repr=False)
 
-    def entry(self, asked: Sequence[str]) -> dict[str, Any]:
+    def to_json_entry(self, asked: Sequence[str]) -> dict[str, Any]:
         return {
             "changes": self.changes,
             "threshold": self.threshold,
@@ -110,7 +110,7 @@ def _evaluate_rows(template: ClassifierResult, name: str, rows: Rows) -> Classif
 def _split_rows(result: ClassifierResult, rows: Rows) -> tuple[Rows, Ints, Rows]:
     """Return the labelled rows in canonical order, their training counts, and the held-out rows."""
     assert rows.hits
-    rows = replace(rows, hits=rows.hits.under(sorted(rows.hits.labels)))
+    rows = replace(rows, hits=rows.hits.reindex(sorted(rows.hits.labels)))
     assert rows.hits
     [cases], row_indices = encode_samples(
         [(result.resolver, replace(rows, wide={"rules": rows.hits}))]
@@ -159,7 +159,7 @@ def _beats_thresholds(
     """Return whether `after` does better than the old scores at each of the thresholds."""
     new_counts, old_counts = (
         after.counts,
-        (old.at(threshold).counts for threshold in thresholds if threshold is not None),
+        (old.with_threshold(threshold).counts for threshold in thresholds if threshold is not None),
     )
     return new_counts is not None and all(
         new_counts.fp < counts.fp if after.limits_misses else new_counts.tp > counts.tp
@@ -173,7 +173,7 @@ def _count_hits(
     assert rows.hits
     is_spam, hits = (
         result.resolver.truth(rows) == result.classes.positive,
-        rows.hits.under(list(changes)),
+        rows.hits.reindex(list(changes)),
     )
     spam, ham = ((rows.mass * side) @ hits.values for side in (is_spam, ~is_spam))
     return {

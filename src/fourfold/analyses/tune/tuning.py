@@ -8,16 +8,16 @@ from itertools import zip_longest
 from typing import Any
 
 from fourfold.analyses.compare.costs import default_cost
-from fourfold.analyses.doubts import NEXT_TO_NOTHING, check_results, find_blocking_note
-from fourfold.analyses.findings import Findings
+from fourfold.analyses.data_checks import MIN_USEFUL_RECALL, check_results, find_blocking_note
+from fourfold.analyses.findings import Findings, display_name
 from fourfold.analyses.inputs import make_provenance, make_read_plan, open_input
 from fourfold.analyses.measuring.reading import measure_filters, result_capabilities
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import list_used_settings
 from fourfold.analyses.tune.advice import Advice, CurrentLevels, infer_current_levels, make_advice
 from fourfold.analyses.tune.choosing import Choice, choose_by_objective, choose_within_budget
+from fourfold.analyses.tune.cost_test import keep_unless_cheaper
 from fourfold.analyses.tune.rescoring import Rescoring, tune_rule_scores
-from fourfold.analyses.tune.saving import keep_unless_cheaper
 from fourfold.errors import InputError, Note, format_list, format_option
 from fourfold.options import capabilities
 from fourfold.options.settings import Settings
@@ -61,25 +61,31 @@ class TuneFindings(Findings):
         return [
             result
             if (threshold := self.advised(name)[0].threshold) is None
-            else result.at(threshold)
+            else result.with_threshold(threshold)
             for name, result in {**self.present, **changed}.items()
         ]
 
     @property
-    def answer_is_no(self) -> bool:
+    def has_failed(self) -> bool:
         choices = (choice for name in self.filters for choice in self.advised(name))
         return self.has_budget and any(choice.threshold is None for choice in choices)
 
-    def data(self) -> dict[str, Any]:
+    def to_json_fields(self) -> dict[str, Any]:
         def entry(name: str) -> dict[str, Any]:
             present = self.present[name]
-            budgets = [choice.entry(present.settings.measure) for choice in self.filters[name]]
+            budgets = [
+                choice.to_json_entry(present.settings.measure) for choice in self.filters[name]
+            ]
             rescoring = self.rescoring.get(name)
             return {
                 "present": present.counts and asdict(present.counts),
                 "budgets": budgets,
                 "configuration": self.advice[name].lines if name in self.advice else [],
-            } | ({"rescoring": rescoring.entry(present.settings.measure)} if rescoring else {})
+            } | (
+                {"rescoring": rescoring.to_json_entry(present.settings.measure)}
+                if rescoring
+                else {}
+            )
 
         return {"filters": {name: entry(name) for name in self.filters}}
 
@@ -120,7 +126,7 @@ def _threshold_notes(name: str, choices: Sequence[Choice], sign: int) -> Iterato
             yield Note("no-threshold", f"{name}: no threshold for {choice.goal}.", level="warning")
             continue
         (fn_thresholds if choice.limits_misses else fp_thresholds).append(choice.threshold * sign)
-        if choice.counts.tp < NEXT_TO_NOTHING * (choice.counts.tp + choice.counts.fn):
+        if choice.counts.tp < MIN_USEFUL_RECALL * (choice.counts.tp + choice.counts.fn):
             text = f"{name}: at the threshold for {choice.goal} it catches next to nothing."
             yield Note("catches-little", text, level="warning")
     if fn_thresholds and fp_thresholds and min(fp_thresholds) > min(fn_thresholds):
@@ -254,8 +260,10 @@ def tune(settings: Settings) -> TuneFindings:
         notes += _budget_notes(budgets, settings)
         notes += (
             n
-            for name in choices
-            for n in _threshold_notes(name, findings.advised(name), settings.sign)
+            for name, result in present.items()
+            for n in _threshold_notes(
+                display_name(name, result.words), findings.advised(name), settings.sign
+            )
         )
     notes += (note for rescored in rescoring.values() for note in rescored.notes)
     goals = {

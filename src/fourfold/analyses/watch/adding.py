@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from fourfold.analyses.inputs import (
-    deciding_roles,
     make_provenance,
     make_read_plan,
     open_input,
     refuse_dropping,
     role_capabilities,
+    verdict_roles,
 )
 from fourfold.analyses.watch.history import NEAR_DAYS, History
 from fourfold.errors import InputError, Note, format_option
@@ -112,7 +112,7 @@ def _resolve_outcomes(source: Source, messages: pl.DataFrame, settings: Settings
     columns: dict[str, pl.Series | pl.Expr] = {}
     for index, name in enumerate(source.filters):
         rows = extract_filter_rows(messages, index)
-        with source.placing_errors(name):
+        with source.locate_errors(name):
             resolver = _make_resolver(rows, settings)
         outcomes = resolver.outcomes(rows)
         columns |= {
@@ -137,7 +137,7 @@ def read_new_messages(settings: Settings) -> NewMessages:
     """Read the input into the form that the history stores, leaving out undated messages."""
     refuse_dropping(settings)
     source = open_input(_make_watch_plan(settings), settings)
-    roles_by_filter = deciding_roles(source, settings)
+    roles_by_filter = verdict_roles(source, settings)
     messages, place = list_messages(source, roles_by_filter), source.provenance.description
     messages = messages.with_columns(day=_parse_days(messages["date"], settings, place))
     ids = _message_ids(messages, place)
@@ -233,7 +233,7 @@ def add_truths(settings: Settings, history: History) -> Iterator[Note]:
     else:
         key = find_id_column(table)
     cells = table.lazy({"key": key, "truth": find_truth_column(table.header, settings.truth)})
-    with table.reading():
+    with table.convert_errors():
         labelled = (
             cells.select(normalize_id(pl.col("key")), pl.col("truth").cast(pl.String))
             .drop_nulls()

@@ -150,7 +150,7 @@ class History:
         query = "SELECT day, events, among FROM counts WHERE filter = ? AND measure = ? AND among"
         return self._query(f"{query} ORDER BY day", self.filters[name], rate.key)
 
-    def some(
+    def sample_messages(
         self, name: str, condition: str, days: Sequence[int], most: int
     ) -> list[tuple[str | None, str | None]]:
         """Return (sender, rules) for a sample of about `most` messages that meet `condition`.

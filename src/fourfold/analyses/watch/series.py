@@ -88,7 +88,7 @@ class Series:
     def is_learning(self) -> bool:
         return len(self.baseline) < BASELINE_DAYS
 
-    def usual(self, *, is_fall: bool = False) -> Baseline:
+    def estimate_baseline(self, *, is_fall: bool = False) -> Baseline:
         """Return the baseline for detecting an increase, or with `is_fall` a decrease."""
         return Baseline.of(self._directed_events(is_fall)[self.baseline], self.among[self.baseline])
 
@@ -121,7 +121,9 @@ class Series:
                     int(np.searchsorted(self.days, self.quiet_until, "right")),
                 )
                 rates = (self._directed_events(is_fall) / self.among)[first:].tolist()
-                if rise := detect_rise(rates, self.usual(is_fall=is_fall), share_of_risk):
+                if rise := detect_rise(
+                    rates, self.estimate_baseline(is_fall=is_fall), share_of_risk
+                ):
                     breaches.append(Breach(first + rise[0], first + rise[1], is_fall, False))
         return min(breaches, key=lambda breach: breach.raised, default=None)
 
@@ -133,7 +135,7 @@ class Series:
         return (
             all(
                 self._directed_events(fall)[days].sum()
-                <= self.usual(is_fall=fall).ceiling * self.among[days].sum()
+                <= self.estimate_baseline(is_fall=fall).ceiling * self.among[days].sum()
                 for fall in self.directions
             )
             and len(self.days) - 1 not in self._collapse_days
@@ -191,7 +193,7 @@ def make_alarm(series: Series, breach: Breach, history: History) -> Alarm:
     usual = series.baseline[series.baseline < breach.since]
 
     def shares(condition: str, days: Sequence[int]) -> tuple[dict[str, float], dict[str, float]]:
-        rows = history.some(series.filter, condition, days[-_LAST_DAYS:], _SAMPLE)
+        rows = history.sample_messages(series.filter, condition, days[-_LAST_DAYS:], _SAMPLE)
         return _token_shares([sender for sender, _ in rows]), _token_shares(
             [rules for _, rules in rows]
         )

@@ -43,7 +43,7 @@ class WatchFindings(Findings):
         return sum(self.days.values())
 
     @property
-    def answer_is_no(self) -> bool:
+    def has_failed(self) -> bool:
         return bool(self.alarms)
 
     def alarm_on(self, series: Series) -> Alarm | None:
@@ -53,7 +53,7 @@ class WatchFindings(Findings):
         )
         return next(matches, None)
 
-    def data(self) -> dict[str, Any]:
+    def to_json_fields(self) -> dict[str, Any]:
         rates = [
             {
                 "filter": series.filter,

@@ -114,8 +114,8 @@ PRODUCT = Product(
         counts="first",
         tried=True,
         remark="also in Zimbra; low scores get no header, so prefer the log",
-        gives_way=False,
-        silence="low",
+        is_secondary=False,
+        missing_header_means="low",
         when_absent="amavis writes no header on mail that scores below its tag level, so these "
         "are mostly low scores. Its log has them.",
     ),

@@ -11,6 +11,6 @@ _FORMS = (
 )
 PRODUCT = Product(
     name="assp",
-    headers=HeaderDialect(forms=_FORMS, remark="marks only spam", silence="delivered"),
+    headers=HeaderDialect(forms=_FORMS, remark="marks only spam", missing_header_means="delivered"),
     stale_headers=("x-assp",),
 )

@@ -10,7 +10,7 @@ _FORMS = (
     ),
     HeaderPattern({"X-Barracuda-Spam-Score": rf"{SCORE}$"}),
 )
-_HEADERS = HeaderDialect(forms=_FORMS, remark="from a customer's description", gives_way=False)
+_HEADERS = HeaderDialect(forms=_FORMS, remark="from a customer's description", is_secondary=False)
 PRODUCT = Product(
     name="barracuda",
     headers=_HEADERS,

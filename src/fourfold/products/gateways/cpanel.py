@@ -10,7 +10,7 @@ _FORM = HeaderPattern({"X-Spam-Status": CPANELS_STATUS}, beside=CPANELS_FIELDS)
 PRODUCT = Product(
     name="cpanel",
     headers=HeaderDialect(
-        forms=(_FORM,), remark="SpamAssassin, with a short status", gives_way=False
+        forms=(_FORM,), remark="SpamAssassin, with a short status", is_secondary=False
     ),
     stale_headers=("x-spam", "x-ham-report"),
     configuration=Configuration(

@@ -25,8 +25,8 @@ _HEADERS = HeaderDialect(
         ),
     ),
     remark="scores, and verdicts if spam is flagged",
-    gives_way=False,
-    silence="low",
+    is_secondary=False,
+    missing_header_means="low",
     flags_only_spam=True,
     when_absent='Without ":true" on its spam condition, Exim marks only spam.',
 )

@@ -16,7 +16,7 @@ _FORM = HeaderPattern(
 _HEADERS = HeaderDialect(
     forms=(_FORM,),
     remark="rspamd's score, and verdicts if spam is flagged",
-    gives_way=False,
+    is_secondary=False,
     flags_only_spam=True,
 )
 PRODUCT = Product(name="haraka", headers=_HEADERS, stale_headers=("x-rspamd", "x-spam"))

@@ -8,7 +8,7 @@ _HEADERS = HeaderDialect(
         HeaderPattern({f"X-IronPort-Anti-Spam-{end}": ""}) for end in ("Result", "Filtered")
     ),
     remark="refused: its result is opaque",
-    refusal="Cisco IronPort's X-IronPort-Anti-Spam-Result is opaque, and its "
+    unsupported_reason="Cisco IronPort's X-IronPort-Anti-Spam-Result is opaque, and its "
     '"Filtered: true" says only that the message was scanned',
 )
 PRODUCT = Product(

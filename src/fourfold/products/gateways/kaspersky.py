@@ -10,7 +10,7 @@ _VERDICTS = {"not_detected": "ham", "spam": "spam"}
 def _parse_header(parts: Parts) -> Scan:
     if parts["status"].lower() == "not scanned":
         return Scan()
-    return Scan.said(parts["status"], _VERDICTS, parts.get("score"))
+    return Scan.from_word(parts["status"], _VERDICTS, parts.get("score"))
 
 
 _FORMS = tuple(

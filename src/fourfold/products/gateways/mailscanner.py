@@ -25,7 +25,9 @@ _FORMS = (
 PRODUCT = Product(
     name="mailscanner",
     headers=HeaderDialect(
-        forms=_FORMS, remark="with stock settings good mail has no score", silence="delivered"
+        forms=_FORMS,
+        remark="with stock settings good mail has no score",
+        missing_header_means="delivered",
     ),
     stale_headers=(r"x-[\w.-]{0,60}mailscanner", "x-spam"),
     subject_tag=r"\{spam\?}",

@@ -57,6 +57,6 @@ _LOG = LogFormat(
     read=_read_log,
     remark="Postfix's log shows only what was rejected, discarded or held. Mail that a filter "
     "merely marked looks delivered, so its own log is the better source.",
-    gives_way=True,
+    is_secondary=True,
 )
 PRODUCT = Product(name="postfix", logs=(_LOG,))

@@ -22,7 +22,7 @@ _FORMS = (
 PRODUCT = Product(
     name="stalwart",
     headers=HeaderDialect(
-        forms=_FORMS, counts="first", remark="before 0.15 and since", gives_way=False
+        forms=_FORMS, counts="first", remark="before 0.15 and since", is_secondary=False
     ),
     stale_headers=("x-spam",),
 )

@@ -34,7 +34,7 @@ def _format_levels(levels: Levels) -> Iterator[str]:
 PRODUCT = Product(
     name="bogofilter",
     headers=HeaderDialect(
-        forms=(HeaderPattern({"X-Bogosity": _BOGOSITY}),), tried=True, gives_way=False
+        forms=(HeaderPattern({"X-Bogosity": _BOGOSITY}),), tried=True, is_secondary=False
     ),
     stale_headers=("x-bogosity",),
     configuration=Configuration(

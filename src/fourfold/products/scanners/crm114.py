@@ -14,6 +14,6 @@ _FORM = HeaderPattern(
 )
 PRODUCT = Product(
     name="crm114",
-    headers=HeaderDialect(forms=(_FORM,), remark="the score is minus pR", gives_way=False),
+    headers=HeaderDialect(forms=(_FORM,), remark="the score is minus pR", is_secondary=False),
     stale_headers=("x-crm114",),
 )

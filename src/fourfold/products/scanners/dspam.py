@@ -18,6 +18,8 @@ def _as_spam_or_ham(parts: Parts) -> Scan:
 _FORM = HeaderPattern({"X-DSPAM-Result": _RESULT, "X-DSPAM-Probability": SCORE}, _as_spam_or_ham)
 PRODUCT = Product(
     name="dspam",
-    headers=HeaderDialect(forms=(_FORM,), remark="the score is the probability", gives_way=False),
+    headers=HeaderDialect(
+        forms=(_FORM,), remark="the score is the probability", is_secondary=False
+    ),
     stale_headers=("x-dspam",),
 )

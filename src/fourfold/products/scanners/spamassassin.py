@@ -149,7 +149,7 @@ PRODUCT = Product(
         counts="first",
         remark="also in MDaemon",
         tried=True,
-        gives_way=False,
+        is_secondary=False,
         when_absent="spamc passes a message on unscanned if it is too large or spamd is down.",
     ),
     logs=(

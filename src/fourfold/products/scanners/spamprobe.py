@@ -16,7 +16,7 @@ def _format_levels(levels: Levels) -> Iterator[str]:
 _FORM = HeaderPattern({"X-SpamProbe": rf"(?P<verdict>spam|good) {SCORE}"})
 PRODUCT = Product(
     name="spamprobe",
-    headers=HeaderDialect(forms=(_FORM,), tried=True, gives_way=False),
+    headers=HeaderDialect(forms=(_FORM,), tried=True, is_secondary=False),
     stale_headers=("x-spamprobe",),
     configuration=Configuration(
         _format_levels, decimals=7, is_probability=True, tried="in SpamProbe 1.4"

@@ -83,7 +83,7 @@ def _event_scan(row: Mapping[str, str]) -> Scan:
     outcome = location if is_set_aside else action or location
     if not outcome:
         return Scan()
-    scan = Scan.said(outcome, _OUTCOMES, level or None)
+    scan = Scan.from_word(outcome, _OUTCOMES, level or None)
     if level == "-1":  # the filter was skipped
         return scan._replace(score=None) if scan.flagged else Scan()
     return scan
@@ -123,7 +123,7 @@ PRODUCT = Product(
             HeaderPattern({**_OWN_LEVEL, **_DELIVERY}, _parse_header, fallback=True),
         ),
         remark="the category and the delivery decide, and SCL is the score",
-        gives_way=False,
+        is_secondary=False,
         when_absent="Mail that a rule or an allow list let skip the filter is unscanned.",
     ),
     exports=(

@@ -8,7 +8,7 @@ _SCORE = {"X-VR-SPAMSCORE": rf"{SCORE}$"}
 
 
 def _parse_header(parts: Parts) -> Scan:
-    return Scan.said(parts["state"], {"ok": "ham", "spam": "spam"}, parts.get("score"))
+    return Scan.from_word(parts["state"], {"ok": "ham", "spam": "spam"}, parts.get("score"))
 
 
 _FORMS = (

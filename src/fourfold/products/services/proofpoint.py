@@ -9,7 +9,7 @@ _DETAILS = rf"(?=(?:.* )?rule=(?P<rule>\S{{1,99}}))(?:(?:.* )?score={SCORE})?"
 
 def _parse_header(parts: Parts) -> Scan:
     rule = "notspam" if parts["rule"].lower().endswith("notspam") else parts["rule"]
-    return Scan.said(rule, {"notspam": "ham", "spam": "spam"}, parts.get("score"))
+    return Scan.from_word(rule, {"notspam": "ham", "spam": "spam"}, parts.get("score"))
 
 
 PRODUCT = Product(

@@ -8,7 +8,7 @@ _SCORE = {"X-Pm-Spamscore": rf"{SCORE}$"}
 
 
 def _parse_header(parts: Parts) -> Scan:
-    return Scan.said(parts["action"], {"inbox": "ham", "spam": "spam"}, parts.get("score"))
+    return Scan.from_word(parts["action"], {"inbox": "ham", "spam": "spam"}, parts.get("score"))
 
 
 _FORMS = (

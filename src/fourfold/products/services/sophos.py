@@ -8,7 +8,7 @@ _PROBABILITY = {"X-LASED-SpamProbability": rf"{SCORE}$"}
 
 
 def _parse_header(parts: Parts) -> Scan:
-    return Scan.said(parts["kind"], {"nonspam": "ham", "spam": "spam"}, parts.get("score"))
+    return Scan.from_word(parts["kind"], {"nonspam": "ham", "spam": "spam"}, parts.get("score"))
 
 
 _FORMS = (

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from fourfold.analyses.audit.claim_tests import AuditFindings, ClaimTest, VendorFindings
 from fourfold.analyses.audit.claims import RATES, CountRange, Range, Reading, VendorClaims
-from fourfold.analyses.audit.testing import AuditFindings, ClaimTest, VendorFindings
 from fourfold.errors import Note, format_option
 from fourfold.render import numbers
 from fourfold.render.document import (
@@ -20,7 +20,7 @@ from fourfold.render.document import (
 from fourfold.render.numbers import join_with_and
 from fourfold.render.pages.page import Page
 from fourfold.render.parts import charts
-from fourfold.render.parts.remarks import filter_notes
+from fourfold.render.parts.notes import filter_notes
 from fourfold.stats.estimate import Estimate
 from fourfold.stats.registry import find_measure
 
@@ -60,15 +60,15 @@ def _format_count(span: CountRange | None) -> str:
     return _format_range(f"{span[0]:,}", f"{span[1]:,}")
 
 
-def _describe_consistency(brochure: VendorClaims) -> str:
-    if not brochure.consistent:
+def _describe_consistency(vendor_claims: VendorClaims) -> str:
+    if not vendor_claims.consistent:
         return (
             "These figures cannot all be true, for no whole numbers of messages give them: "
-            f"{', '.join(brochure.conflict)}."
+            f"{', '.join(vendor_claims.conflict)}."
         )
-    fitting = [_SHARES_OF[claim.measure.key] for claim in brochure.possible_meanings()]
+    fitting = [_SHARES_OF[claim.measure.key] for claim in vendor_claims.possible_meanings()]
     if not fitting:
-        is_alone = len(brochure.figures()) == 1
+        is_alone = len(vendor_claims.figures()) == 1
         if is_alone:
             return "This figure can be true."
         return "These figures can all be true."
@@ -78,18 +78,18 @@ def _describe_consistency(brochure: VendorClaims) -> str:
     return f"The false-positive rate could be a share of {choices}."
 
 
-def _warn_if_test_too_small(brochure: VendorClaims) -> Iterator[str]:
-    if brochure.consistent and (least := brochure.least_shown()):
+def _warn_if_test_too_small(vendor_claims: VendorClaims) -> Iterator[str]:
+    if vendor_claims.consistent and (least := vendor_claims.lowest_demonstrable_rate()):
         yield (
             "But the test is too small for the claim: even with no error, it can show no "
             f"false-positive rate below {numbers.format_one_in(least)}."
         )
 
 
-def _consistent_readings(brochure: VendorClaims) -> dict[str, Reading]:
-    if not brochure.readings:
-        return {"": brochure.as_stated} if brochure.consistent else {}
-    return {f"if of {_SHARES_OF[k]}": r for k, r in brochure.readings.items() if r.consistent}
+def _consistent_readings(vendor_claims: VendorClaims) -> dict[str, Reading]:
+    if not vendor_claims.readings:
+        return {"": vendor_claims.as_stated} if vendor_claims.consistent else {}
+    return {f"if of {_SHARES_OF[k]}": r for k, r in vendor_claims.readings.items() if r.consistent}
 
 
 def _describe_loss(readings: Collection[Reading]) -> Iterator[str]:
@@ -123,10 +123,10 @@ def _range_blocks(readings: Mapping[str, Reading], level: float, has_room: bool)
         yield from make_section(title, lambda: [Table(["", *readings], limits)], fits=has_room)
 
 
-def _prevalence_hint(brochures: Iterable[VendorClaims]) -> Iterator[Text]:
+def _prevalence_hint(all_claims: Iterable[VendorClaims]) -> Iterator[Text]:
     if any(
-        len(brochure.possible_meanings()) > 1 and brochure.spam_share is None
-        for brochure in brochures
+        len(vendor_claims.possible_meanings()) > 1 and vendor_claims.spam_share is None
+        for vendor_claims in all_claims
     ):
         yield Text(
             f"To turn each meaning into good mail lost, give the {format_option('prevalence')}."
@@ -158,7 +158,7 @@ def _describe_trials(audit: AuditFindings) -> Iterator[str]:
     for trial in audit.trials:
         by_outcome.setdefault(trial.outcome, []).append(trial)
     if by_outcome.keys() == {"supported"}:
-        if audit.brochure.consistent:
+        if audit.vendor_claims.consistent:
             stands = "stands: "
         else:
             stands = "does not stand, though "
@@ -175,7 +175,7 @@ def _describe_trials(audit: AuditFindings) -> Iterator[str]:
             if o in by_outcome
         ]
         summary = "; they ".join(clauses)
-        if audit.brochure.consistent:
+        if audit.vendor_claims.consistent:
             state = "is neither borne out nor refuted:"
         else:
             state = "fails, and"
@@ -214,27 +214,32 @@ def _trial_chart(trial: ClaimTest, level: float) -> Chart:
 
 class AuditPage(Page[AuditFindings]):
     def remarks(self) -> Iterator[Note]:
-        yield from (Note("ask-vendor", f"Ask: {q}") for q in self.findings.brochure.commands())
+        yield from (
+            Note("ask-vendor", f"Ask: {q}") for q in self.findings.vendor_claims.list_questions()
+        )
         if result := self.findings.own:
             yield from filter_notes({result.name: result})
 
     def title(self) -> str:
-        return f"Audit of {', '.join(self.findings.brochure.figures())}"
+        return f"Audit of {', '.join(self.findings.vendor_claims.figures())}"
 
     def conclusion(self) -> str:
-        brochure, sentences = self.findings.brochure, list(_describe_trials(self.findings))
-        if not sentences or not brochure.consistent or brochure.fp_rate:
-            sentences.append(_describe_consistency(brochure))
-        sentences += _warn_if_test_too_small(brochure)
-        if len(sentences) == 1 and brochure.consistent and not self.findings.trials:
-            sentences += _describe_loss(_consistent_readings(brochure).values())
+        vendor_claims, sentences = (
+            self.findings.vendor_claims,
+            list(_describe_trials(self.findings)),
+        )
+        if not sentences or not vendor_claims.consistent or vendor_claims.fp_rate:
+            sentences.append(_describe_consistency(vendor_claims))
+        sentences += _warn_if_test_too_small(vendor_claims)
+        if len(sentences) == 1 and vendor_claims.consistent and not self.findings.trials:
+            sentences += _describe_loss(_consistent_readings(vendor_claims).values())
         return " ".join(sentences)
 
     def evidence(self) -> Iterator[Block]:
-        audit, brochure = self.findings, self.findings.brochure
-        readings = _consistent_readings(brochure)
+        audit, vendor_claims = self.findings, self.findings.vendor_claims
+        readings = _consistent_readings(vendor_claims)
         if trials := audit.trials:
-            yield _trial_chart((audit.contradicted or trials)[0], brochure.level)
+            yield _trial_chart((audit.contradicted or trials)[0], vendor_claims.level)
             rows: list[list[str | Figure]] = [
                 [
                     Figure(
@@ -252,15 +257,15 @@ class AuditPage(Page[AuditFindings]):
         else:
             yield from _loss_chart(readings)
         if readings:
-            yield from _range_blocks(readings, brochure.level, has_room=not trials)
-        yield from _prevalence_hint([brochure])
+            yield from _range_blocks(readings, vendor_claims.level, has_room=not trials)
+        yield from _prevalence_hint([vendor_claims])
 
 
 class VendorsPage(Page[VendorFindings]):
     def remarks(self) -> Iterator[Note]:
         vendors_by_question: dict[str, list[str]] = {}
         for name, vendor in self.findings.vendors.items():
-            for question in vendor.commands():
+            for question in vendor.list_questions():
                 vendors_by_question.setdefault(question, []).append(name)
         return (
             Note("ask-vendor", f"Ask {', '.join(w)}: {q}") for q, w in vendors_by_question.items()

@@ -4,18 +4,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from fourfold.analyses.compare.findings import CompareFindings, Pair
+from fourfold.analyses.findings import classifier_noun
 from fourfold.errors import Note, format_option
 from fourfold.render import numbers
 from fourfold.render.document import Block, BulletList, Details, Figure, Heading, Table, Text
-from fourfold.render.numbers import classifier_noun, format_count
+from fourfold.render.numbers import format_count
 from fourfold.render.pages.page import Page
 from fourfold.render.pages.report import list_methods, report_blocks
 from fourfold.render.parts import choice
 from fourfold.render.parts.combining import describe_combination
 from fourfold.render.parts.groups import describe_groups
 from fourfold.render.parts.headline import format_title
+from fourfold.render.parts.notes import filter_notes, group_notes
 from fourfold.render.parts.pairs import describe_pair
-from fourfold.render.parts.remarks import filter_notes, group_notes
 from fourfold.render.parts.requirements import describe_gate, requirement_blocks
 from fourfold.stats.estimate import Estimate
 from fourfold.stats.registry import find_measure
@@ -47,7 +48,7 @@ class ComparePage(Page[CompareFindings]):
         findings = self.findings
         return (
             *filter_notes(findings.filters),
-            *group_notes(findings.worse_groups),
+            *group_notes(findings),
         )
 
     def methods(self) -> dict[str, str]:
@@ -107,7 +108,7 @@ def _leader_pairs(findings: CompareFindings) -> list[Pair]:
 
 def _pair_blocks(findings: CompareFindings, answer: str) -> Iterator[Block]:
     title, result = "What the tests show", findings.results[0]
-    if any("fpr" in keys for keys in findings.deciding.values()):
+    if any("fpr" in keys for keys in findings.primary_metrics.values()):
         title += result.words.fill(", in shares of all {of}{positive} and of all {of}{negative}")
     sentences = (
         describe_pair(findings, pair) for pair in _leader_pairs(findings)[:_MOST_PAIRS_ON_SCREEN]
@@ -134,14 +135,14 @@ def _pair_blocks(findings: CompareFindings, answer: str) -> Iterator[Block]:
 def _ranking_blocks(findings: CompareFindings) -> Iterator[Block]:
     measure, words = findings.rank_by, findings.results[0].words
     noun = classifier_noun(words)
-    question = measure.say(measure.question, words)
+    question = measure.format_text(measure.question, words)
     how = " or ".join(
         map(format_option, ("cost", "rank_by") if findings.ranked[0].counts else ("rank_by",))
     )
     yield Text(f"By {measure.key}. {question} {how} changes the rule.")
     # Where the tests are of other measures, "tied" would read as a denial of what they show.
     is_tested = findings.is_rule_given or any(
-        measure.key in keys for keys in findings.deciding.values()
+        measure.key in keys for keys in findings.primary_metrics.values()
     )
     rows: list[list[str | Figure]] = []
     for place in findings.ranking:
@@ -153,7 +154,7 @@ def _ranking_blocks(findings: CompareFindings) -> Iterator[Block]:
         )
         rows.append([Figure(f"{place.rank}{'=' if ties else '.'} {place.filter}", ties), value])
     yield Table(["", ""], rows)
-    if findings.pairing.with_gaps:
+    if findings.pairing.with_missing_data:
         yield Text(f"The order counts each answer that a {noun} lacks as an error.")
     if not is_tested:
         yield Text(

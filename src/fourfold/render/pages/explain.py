@@ -20,7 +20,7 @@ def _list_facts(measure: Measure) -> dict[str, str]:
         "Formula": measure.formula,
         "Range": f"{low} to {high}" + (f"; {measure.better} is better" if measure.better else ""),
         "Aliases": ", ".join(alias + suffix for alias in measure.aliases),
-        "Undefined when": measure.say(measure.undefined_when, Terminology()),
+        "Undefined when": measure.format_text(measure.undefined_when, Terminology()),
         "Example": f"{case}: {numbers.format_inline(measure, estimate)}.",
         "Beware": measure.beware,
     }
@@ -30,7 +30,7 @@ def _list_facts(measure: Measure) -> dict[str, str]:
 def _overview_blocks(measures: Sequence[Measure]) -> Iterator[Block]:
     """List the binary and score measures with their questions, and the others by key only."""
     rest = [measure for measure in measures if not (measure.cells or measure.scores)]
-    rows = [[m.key, m.say(m.question, Terminology())] for m in measures if m not in rest]
+    rows = [[m.key, m.format_text(m.question, Terminology())] for m in measures if m not in rest]
     yield Table(["", ""], rows, text_columns=2)
     yield Text(
         f"For many classes, or several labels: {', '.join(measure.key for measure in rest)}."
@@ -43,13 +43,15 @@ class ExplainPage(Page[ExplainFindings]):
         first, *rest = self.findings.measures
         if rest:
             return "Measures"
-        return first.say(first.title, Terminology())
+        return first.format_text(first.title, Terminology())
 
     def conclusion(self) -> str:
         first, *rest = self.findings.measures
         if rest:
             return f'There are {len(rest) + 1} measures. For one, run "fourfold explain KEY".'
-        return f"{first.key} answers the question: {first.say(first.question, Terminology())}"
+        return (
+            f"{first.key} answers the question: {first.format_text(first.question, Terminology())}"
+        )
 
     def evidence(self) -> Iterator[Block]:
         measures = self.findings.measures
@@ -63,6 +65,6 @@ class ExplainPage(Page[ExplainFindings]):
                 'good mail delivered. This page is what "fourfold explain --all" prints.'
             )
             for measure in measures:
-                yield Heading(measure.say(measure.title, Terminology()))
-                yield Text(measure.say(measure.question, Terminology()))
+                yield Heading(measure.format_text(measure.title, Terminology()))
+                yield Text(measure.format_text(measure.question, Terminology()))
                 yield Table(["", ""], list(_list_facts(measure).items()), text_columns=2)

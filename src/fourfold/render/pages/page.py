@@ -98,7 +98,7 @@ class Page(ABC, Generic[Found]):
     def _data(self) -> dict[str, Any]:
         findings, notes = self.findings, list(map(asdict, self.notes))
         head = {"format": JSON_FORMAT, "version": __version__, "answer": self.answer()}
-        body = {"settings": findings.settings_used, **findings.data(), "notes": notes}
+        body = {"settings": findings.settings_used, **findings.to_json_fields(), "notes": notes}
         return head | body
 
     def _settings_and_method(self) -> Iterator[Block]:

@@ -15,7 +15,7 @@ from fourfold.render.pages.page import Page
 from fourfold.render.parts import changes, charts, classes, filing, groups, headline
 from fourfold.render.parts.measure_tables import interval_legend, measure_blocks
 from fourfold.render.parts.mistakes import error_analysis_blocks
-from fourfold.render.parts.remarks import filter_notes, group_notes
+from fourfold.render.parts.notes import filter_notes, group_notes
 from fourfold.render.parts.requirements import describe_requirements, requirement_blocks
 from fourfold.render.parts.verdicts import HEADLINES, verdict_blocks
 from fourfold.stats.measure import Measure
@@ -65,7 +65,9 @@ def _select_main_measures(results: Sequence[ClassifierResult], has_room: bool) -
         if not has_room:
             keys = keys[:2]
     offered = [
-        m for m in map(find_measure, keys) if any(result.evaluator.offers(m) for result in results)
+        m
+        for m in map(find_measure, keys)
+        if any(result.evaluator.supports(m) for result in results)
     ]
     requested = map(find_measure, first.settings.measure)
     unique = {measure.key: measure for measure in (*offered, *requested)}
@@ -171,7 +173,9 @@ class ReportPage(Page[ReportFindings]):
         if note and not findings.checks:
             return f"How good it is cannot be told from this data. {note.text}"
         if findings.checks:
-            sentences = [describe_requirements(findings.checks, results[0].settings.level)]
+            sentences = [
+                describe_requirements(findings.checks, results[0].settings.level, results[0].words)
+            ]
         else:
             sentences = []
         if findings.blocked_by:
@@ -192,7 +196,7 @@ class ReportPage(Page[ReportFindings]):
             return [note for result in findings.results for note in filing.filing_notes(result)]
         if _is_unlabelled(findings.results[0]):
             return ()
-        return *filter_notes(findings.filters), *group_notes(findings.worse_groups)
+        return *filter_notes(findings.filters), *group_notes(findings)
 
     def methods(self) -> dict[str, str]:
         return list_methods(self.findings.results[0])
@@ -219,7 +223,7 @@ class ReportPage(Page[ReportFindings]):
             yield from (charts.rate_chart(results, key) for key in ("sensitivity", "fpr"))
         elif first.resolved.confusion and not has_counts:
             yield charts.rate_chart(results, "accuracy")
-        yield from requirement_blocks(findings.checks, first.settings.level)
+        yield from requirement_blocks(findings.checks, first.settings.level, first.words)
         yield from report_blocks(findings, results, with_roc=not is_by_curve)
         if first.design.estimated_from:
             yield Text(

@@ -73,9 +73,9 @@ class SamplePage(Page[SampleFindings]):
                 for o in findings.outlook
             ],
         )
-        if findings.is_aimed:
+        if findings.is_focused:
             with_focus = findings.outlook[1]
-            without_focus = findings.outlook_without_focus(with_focus["wrong"])
+            without_focus = findings.forecast_without_focus(with_focus["wrong"])
             yield Text(
                 f"The focus narrows one rate at the other's cost. Without it, and with "
                 f"{_format_error_share(with_focus)} wrong, the widths would be "

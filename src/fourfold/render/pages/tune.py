@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
+from fourfold.analyses.findings import classifier_noun, display_name
 from fourfold.analyses.tune.choosing import Choice
 from fourfold.analyses.tune.tuning import TuneFindings
 from fourfold.errors import Note
@@ -22,16 +23,11 @@ from fourfold.render.document import (
     make_printable,
     make_section,
 )
-from fourfold.render.numbers import (
-    classifier_noun,
-    display_name,
-    format_exact,
-    format_given_percent,
-)
+from fourfold.render.numbers import format_exact, format_given_percent
 from fourfold.render.pages.page import Page
 from fourfold.render.parts import charts, rescoring
 from fourfold.render.parts.headline import describe_errors, format_title
-from fourfold.render.parts.remarks import filter_notes
+from fourfold.render.parts.notes import filter_notes
 from fourfold.render.parts.thresholds import (
     Choices,
     describe_advice,
@@ -136,7 +132,7 @@ def _lead_chart(tuning: TuneFindings) -> Chart:
         for index, (name, c) in enumerate(choices.items())
         if c.threshold is not None
     }
-    question = measure.say(measure.question, tuning.first.words)
+    question = measure.format_text(measure.question, tuning.first.words)
     return charts.interval_chart(
         question, f"At each threshold for {choices[tuned[0].name].goal}.", rows
     )
@@ -168,7 +164,7 @@ def _describe_side_effects(tuning: TuneFindings) -> Iterator[str]:
             yield (
                 f"{lines} can only set steps of {advice.step}, and so flag from "
                 f"{format_exact(advice.threshold)} on, where it "
-                f"{describe_errors(result.at(advice.threshold))}."
+                f"{describe_errors(result.with_threshold(advice.threshold))}."
             )
         if levels := advice.raised_reject:
             is_by_rules = levels.rise and levels.reject is None

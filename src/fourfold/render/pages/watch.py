@@ -72,8 +72,8 @@ def _rate_chart(series: Series, alarm: Alarm | None) -> Chart:
 
         days = series.days[-_DAYS_DRAWN:].tolist()
         rates = (series.events / series.among)[-_DAYS_DRAWN:].tolist()
-        levels = {} if series.is_learning else {"usual": series.usual().rate}
-        if levels and (ceiling := series.usual().ceiling) < 1:
+        levels = {} if series.is_learning else {"usual": series.estimate_baseline().rate}
+        if levels and (ceiling := series.estimate_baseline().ceiling) < 1:
             levels["ceiling"] = ceiling
         prefix = "" if series.filter == ONLY_FILTER else f"{series.filter}: "
         raised = date.fromisoformat(alarm.raised) if alarm else None

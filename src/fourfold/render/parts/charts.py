@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fourfold.analyses.findings import classifier_noun, display_name
 from fourfold.analyses.measuring.curves import (
     calibration_bins,
     find_current_threshold,
@@ -16,8 +17,6 @@ from fourfold.analyses.measuring.groups import plausible_days
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.render.document import CHART_WIDTH, DOZEN, Block, Chart, Slider, Text
 from fourfold.render.numbers import (
-    classifier_noun,
-    display_name,
     format_count,
     format_exact,
     format_given_percent,
@@ -187,7 +186,7 @@ def rate_chart(results: Results, key: str, title: str = "", names: Sequence[str]
         name for name, (e, *_) in rows.items() if None in (e.low, e.high) or e.high == math.inf
     ]:
         caption += f" Left out, for want of an interval: {join_with_and(lacking, DOZEN)}."
-    question = title + measure.say(measure.question, results[0].words)
+    question = title + measure.format_text(measure.question, results[0].words)
     return interval_chart(question, caption, rows, as_percent=measure.as_percent)
 
 
@@ -212,7 +211,7 @@ def curve_chart(results: Results, *, roc: bool) -> Chart:
     def draw(ax: "Axes") -> None:
         from fourfold.render.charts import scores as score_plots
 
-        ham = max(result.messages_of_ham for result in results if result.resolved.ranking)
+        ham = max(result.n_negatives for result in results if result.resolved.ranking)
         current_fprs = [fpr for result in results if (fpr := result["fpr"].value)]
         left = min([1e-4 if ham >= 1000 else 0.5 / max(ham, 1), *(fpr / 2 for fpr in current_fprs)])
         right = min(max([0.03 if ham >= 1000 else 1, *(fpr * 2.5 for fpr in current_fprs)]), 1)
@@ -319,7 +318,7 @@ def time_chart(results: Results, key: str) -> Chart:
             }
             if spans:
                 lines[result.name] = spans, _colour(index)
-        question = measure.say(measure.question, results[0].words)
+        question = measure.format_text(measure.question, results[0].words)
         tables.plot_over_time(ax, question + _subset_suffix(results), lines)
 
     left_out = (
@@ -360,7 +359,7 @@ def threshold_slider(result: ClassifierResult, start: float | None = None) -> Sl
         return ordered.index(first), [list(row(threshold)) for threshold in ordered]
 
     rates = map(find_measure, FALSE_POSITIVE_RATES)
-    rate_names = [f"{rate.say(rate.title, words)} ({rate.key})" for rate in rates]
+    rate_names = [f"{rate.format_text(rate.title, words)} ({rate.key})" for rate in rates]
     names = ["Threshold", words.cells.tp.capitalize(), words.cells.fp.capitalize(), *rate_names]
     return Slider(f"{display_name(result.name, result.words)}: try a threshold", names, positions)
 

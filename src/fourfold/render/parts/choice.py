@@ -6,12 +6,13 @@ from itertools import islice
 from fourfold.analyses.compare.costs import Costs
 from fourfold.analyses.compare.findings import CompareFindings
 from fourfold.analyses.compare.recommendation import stops_nothing
+from fourfold.analyses.findings import classifier_noun
 from fourfold.analyses.measuring.missing import count_unanswered
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.errors import format_option
 from fourfold.render import numbers
 from fourfold.render.document import DOZEN, Chart, Text
-from fourfold.render.numbers import classifier_noun, join_with_and
+from fourfold.render.numbers import join_with_and
 from fourfold.render.parts import charts, headline
 from fourfold.render.parts.headline import (
     describe_errors,
@@ -153,7 +154,7 @@ def _recommend_by_measure(
     findings: CompareFindings, rivals: list[ClassifierResult]
 ) -> Iterator[str]:
     rule, leader, advice = findings.rank_by, findings.ranked[0], findings.recommendation
-    words, title = leader.words, rule.say(rule.title, leader.words)
+    words, title = leader.words, rule.format_text(rule.title, leader.words)
     if title.lower() == rule.key:
         by = f"By {title}"
     else:
@@ -238,7 +239,7 @@ def explain_no_recommendation(findings: CompareFindings) -> str | None:
     if note := findings.blocked_by:
         return f"No {noun} can be chosen from this data. {note.text}"
     if findings.recommendation.basis == "missing-answers":
-        return f"No {noun} can be chosen yet: {findings.choice_hangs_on}"
+        return f"No {noun} can be chosen yet: {findings.missing_data_reason}"
     return None
 
 

@@ -24,7 +24,7 @@ def class_curve_chart(result: ClassifierResult, names: Sequence[str], *, roc: bo
 
         lines, order = [], list(result.by_class)
         for index, name in enumerate(names):
-            steps = result.against_rest(order.index(name)).ranking.corners
+            steps = result.one_vs_rest(order.index(name)).ranking.corners
             tp, fp = (np.append(0, side.cumsum()) for side in steps)
             distance = tp / tp[-1] + fp / fp[-1]
             points = np.unique(np.searchsorted(distance, np.linspace(0, distance[-1], _POINTS)))
@@ -63,6 +63,6 @@ def class_curve_charts(result: ClassifierResult, weakest_first: Sequence[str]) -
 
 def reliability_chart(result: ClassifierResult, index: int) -> Chart:
     chart = charts.calibration_chart(
-        replace(result.likeliest_right(), name="The likeliest class"), index
+        replace(result.evaluate_top_class(), name="The likeliest class"), index
     )
     return replace(chart, caption=f"A reliability diagram. {chart.caption}")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fourfold.analyses.compare.combining import Combined
 from fourfold.analyses.compare.costs import Costs, default_cost
 from fourfold.analyses.compare.findings import CompareFindings
+from fourfold.analyses.findings import classifier_noun
 from fourfold.render import numbers
 from fourfold.render.numbers import format_message_count, join_with_and
 from fourfold.render.parts import choice
@@ -110,7 +111,7 @@ def describe_combination(findings: CompareFindings, combined: Combined) -> Itera
         yield f"{combined.first} {errors}, so {combined.filter} has nothing to mend here."
     else:
         yield _describe_effect(findings, combined, join_with_and(rest, 3))
-        noun = numbers.classifier_noun(findings.results[0].words)
+        noun = classifier_noun(findings.results[0].words)
         yield _describe_worth(
             findings, combined, f"a second {noun}" if len(rest) == 1 else "the combination"
         )

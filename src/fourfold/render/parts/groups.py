@@ -25,7 +25,7 @@ from fourfold.render.document import (
 )
 from fourfold.render.numbers import format_count, format_percent, join_with_and
 from fourfold.render.parts import charts
-from fourfold.render.parts.remarks import group_notes
+from fourfold.render.parts.notes import group_notes
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats.registry import find_measure
 
@@ -242,7 +242,7 @@ def group_blocks(findings: ReportFindings, results: Sequence[ClassifierResult]) 
             lambda: _blocks_per_classifier(results, all_names),
             list(_summary_blocks(findings, results)),
         )
-    if texts := [note.text for note in group_notes(findings.worse_groups)]:
+    if texts := [note.text for note in group_notes(findings)]:
         yield Details("The groups that stand out", lambda: [BulletList(texts)])
     if plausible_days(first):
         keys = dict.fromkeys(key for result in results for key in _default_measures(result))

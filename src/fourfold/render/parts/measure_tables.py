@@ -13,7 +13,7 @@ _AUC_NEAR_ONE = 0.9
 
 
 def _format_title(result: ClassifierResult, measure: Measure) -> str:
-    title = measure.say(measure.title, result.words)
+    title = measure.format_text(measure.title, result.words)
     if not result.evaluator.projects(measure):
         return title
     return f"{title}, projected"

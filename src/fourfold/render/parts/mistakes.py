@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from fourfold.analyses.findings import classifier_noun
 from fourfold.analyses.measuring.mistakes import BY_ALL, DOUBTFUL, Mistake, Rule
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.render import numbers
@@ -21,7 +22,7 @@ def error_analysis_blocks(
         "fn": "The most confident misses",
         "wrong": "Mistakes",
     }
-    noun = numbers.classifier_noun(results[0].words)
+    noun = classifier_noun(results[0].words)
     shared = next((result.mistakes for result in results if BY_ALL in result.mistakes), {})
     if doubtful := shared.get(DOUBTFUL, ()):
         heading, table = _mistake_blocks(

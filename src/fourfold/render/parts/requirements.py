@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from fourfold.analyses.findings import classifier_noun
 from fourfold.analyses.requirements import COUNTS, NOT_WORSE, Check
 from fourfold.errors import format_option
 from fourfold.render import numbers
@@ -125,7 +126,7 @@ def describe_requirements(checks: Sequence[Check], level: float, words: Terminol
         )
     met = list(dict.fromkeys(check.requirement for check in checks))
     verb = "is" if len(met) == 1 else "are"
-    whose = f" by every {numbers.classifier_noun(words)}" if len(met) < len(checks) else ""
+    whose = f" by every {classifier_noun(words)}" if len(met) < len(checks) else ""
     is_exact = all(check.measure in COUNTS for check in checks)
     confidence = "" if is_exact else f", with {format_given_percent(level)} confidence"
     return f"Yes: {join_with_and(met)} {verb} met{whose}{confidence}."

@@ -72,7 +72,7 @@ def rescoring_chart(rescoring: Rescoring, words: Terminology) -> Chart:
         if choice.counts
     }
     caption = f"Within {rescoring.after.goal}, on the half that the fit never saw."
-    return charts.interval_chart(rate.say(rate.question, words), caption, rows)
+    return charts.interval_chart(rate.format_text(rate.question, words), caption, rows)
 
 
 def change_blocks(rescoring: Rescoring, words: Terminology, whose: str) -> Iterator[Block]:

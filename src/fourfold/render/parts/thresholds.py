@@ -106,7 +106,8 @@ def describe_choice(choice: Choice, present: ClassifierResult) -> str:
     way = "below" if present.settings.lower_is_spam else "above"
     flag = f"flag scores of {format_exact(choice.threshold)} and {way}."
     if not present.counts:
-        return f"{flag} On this sample that {describe_errors(present.at(choice.threshold))}."
+        errors = describe_errors(present.with_threshold(choice.threshold))
+        return f"{flag} On this sample that {errors}."
     caught, lost = _describe_changes(present.counts, choice.counts, words)
     by = "by estimate, " if present.tally.is_weighted else ""
     return f"{flag} Against today, {by}that {words.stop}s {caught} and {words.loses} {lost}."

@@ -62,7 +62,7 @@ def _headline_answers(result: ClassifierResult) -> Answers:
         else:
             answer, worst = _format_fpr(result)
             rest = f"; it could be as bad as {worst}"
-        rows.append((measure.say(measure.question, result.words), answer, rest))
+        rows.append((measure.format_text(measure.question, result.words), answer, rest))
     words = result.words
     if words == Terminology():
         questions = {"fp": "How many good messages were lost?", "fn": "How many spams were missed?"}
@@ -151,7 +151,7 @@ def _volume_table(results: Sequence[ClassifierResult]) -> Table:
 
 def _false_positive_rates_table(result: ClassifierResult) -> Table:
     def row(measure: Measure, estimate: Estimate) -> list[str | Figure]:
-        title = Figure(measure.say(measure.title, result.words), measure.key)
+        title = Figure(measure.format_text(measure.title, result.words), measure.key)
         basis = Figure(
             estimate.undefined_because or _format_basis(result, measure),
             wraps=estimate.value is None,

@@ -22,7 +22,13 @@ from fourfold.sources.numbers import (
     refuse_no_stratum,
 )
 from fourfold.sources.plan import ReadPlan
-from fourfold.sources.source import OF_CLASS, OF_ROWS, ONLY_FILTER, RolesByFilter, Source
+from fourfold.sources.source import (
+    CLASS_ROLE_PREFIX,
+    ONLY_FILTER,
+    ROW_CAPABILITIES,
+    RolesByFilter,
+    Source,
+)
 from fourfold.tally.class_matrix import ClassMatrix
 from fourfold.tally.rows import Categorical, Floats, Ints, Label, Rounding, Rows, cross_columns
 
@@ -32,7 +38,7 @@ _FLOAT16_MAX = float(np.finfo(np.float16).max)
 class ArraySource(Source):
     """A source whose columns are in-memory array-likes, paired by position."""
 
-    available = OF_ROWS | {capabilities.COLUMNS}
+    available = ROW_CAPABILITIES | {capabilities.COLUMNS}
 
     def __init__(self, plan: ReadPlan) -> None:
         self._plan, self._index = plan, _get_index(plan.truth)
@@ -129,7 +135,7 @@ class ArraySource(Source):
         ).items():
             by_role = columns.setdefault(str(name), {})
             if is_wide(values):
-                by_role[OF_CLASS] = self._read_class_scores(values)
+                by_role[CLASS_ROLE_PREFIX] = self._read_class_scores(values)
             else:
                 by_role["score"] = self._as_aligned_column(values, "score")
         if not columns:
@@ -170,8 +176,8 @@ class ArraySource(Source):
         rows = {}
         for name, roles in wanted.items():
             columns, labels, wide = self._columns[name], dict(self._shared), dict(self._sets)
-            if OF_CLASS in roles:
-                wide["score"] = columns[OF_CLASS]
+            if CLASS_ROLE_PREFIX in roles:
+                wide["score"] = columns[CLASS_ROLE_PREFIX]
             if "verdict" in roles and self.has_sets:
                 labels["verdict"], wide["verdict"] = columns["verdict"]
             elif "verdict" in roles:

@@ -40,7 +40,7 @@ class LogCollector:
     def add(self, about: MessageInfo, logged: LogEntry, time: str | None) -> None:
         """Record an entry. Of those with a `time`, only one per message reaches the table."""
         assert logged.scan is not None
-        self.survey.see(self.name, None, logged.scan)
+        self.survey.record(self.name, None, logged.scan)
         order = None if time is None else f"{logged.standing:d} {time}"
         if logged.id:
             if time is None:

@@ -74,7 +74,7 @@ def _iter_rows(table: LazyTable, columns: Mapping[str, str | None]) -> Iterator[
         .alias(key)
         for key, name in columns.items()
     )
-    with table.reading():
+    with table.convert_errors():
         for batch in rows.collect_batches():
             yield from batch.iter_rows(named=True)
 

@@ -103,7 +103,7 @@ def detect_log_formats(file: InputFile) -> list[tuple[str, LogFormat]]:
         while block:
             block += text.readline(MOST_LINE)
             formats = list(_match_formats(block))
-            if filter_formats := [(name, log) for name, log in formats if not log.gives_way]:
+            if filter_formats := [(name, log) for name, log in formats if not log.is_secondary]:
                 return filter_formats
             if formats and not mta_formats:
                 mta_formats, mta_block = formats, block
@@ -194,7 +194,7 @@ def read_logs(
 
 def refuse_if_nothing_flagged(logs: Sequence[Log], tables: Mapping[str, LazyTable]) -> None:
     """Raise InputError for an MTA's log that refused nothing, as it shows no filter's work."""
-    mta_formats = [(name, fmt) for log in logs for name, fmt in log.formats if fmt.gives_way]
+    mta_formats = [(name, fmt) for log in logs for name, fmt in log.formats if fmt.is_secondary]
     for name, format in mta_formats:
         table = tables.get(name)
         if isinstance(table, CollectedTable) and not table.survey.of(name, lambda s: s.flagged):

@@ -9,26 +9,43 @@ from fourfold.products.catalog import WITH_HEADERS, unreadable_product_error
 from fourfold.products.product import Product
 from fourfold.sources.about import ScanCensus
 
-_NEARLY_ALL, _CLEARLY_FEWER = 0.8, 0.8
-_SOME_SPAM, _SOME_MAIL = 0.25, 0.02
+# These thresholds are judgement, not estimates. Where they leave a doubt, the user has to choose.
+_NEARLY_ALL = 0.8  # the share of all mail on which a filter counts as scanning everything
+_MIN_RATIO_TO_LEADER = 0.8  # a filter on fewer messages than this, relative to the leader, is out
+_MIN_SPAM_SHARE = 0.25  # the share of spam that a spam-only filter must have marked
+_MIN_MAIL_SHARE = 0.02  # the same, as a share of all mail, where there are no labels
+_CLEAR_FACTOR = 2  # one filter flags clearly more than another if it flags this many times as much
+
+_READABLE = [
+    name for name, product in WITH_HEADERS.items() if not product.headers.unsupported_reason
+]
+
+
+def _primary(names: Iterable[str]) -> list[str]:
+    """Drop the secondary filters, whose headers a sender or a relay often adds."""
+    return [name for name in names if not WITH_HEADERS[name].headers.is_secondary]
 
 
 @dataclass(frozen=True)
 class ProductDetector:
     """Picks the site's filter from how often each product's headers occur in spam and in ham.
 
-    `survey` counts the headers by product, and `sides` counts the messages by ground-truth label.
+    `survey` counts the headers by product, and `messages_by_label` counts the messages by
+    ground-truth label, which is None for unlabelled mail.
     """
 
     survey: ScanCensus
-    sides: Counter[str | None]
+    messages_by_label: Counter[str | None]
 
     @property
     def total(self) -> int:
-        return self.sides.total()
+        return self.messages_by_label.total()
 
     def _count_scanned(self, name: str) -> int:
-        """Count the messages with this filter's headers, or return 0 if it marks only spam."""
+        """Count the messages with this filter's headers.
+
+        The count is 0 if the filter marks only spam, or if none of its headers holds a result.
+        """
         has_results = self.survey.of(name, lambda shape: shape.is_result)
         is_silent = self.marks_only_spam(WITH_HEADERS[name])
         if has_results and not is_silent:
@@ -36,7 +53,7 @@ class ProductDetector:
         return 0
 
     def _share(self, name: str, side: str | None) -> float:
-        return self.survey.of(name, lambda shape: shape.side == side) / self.sides[side]
+        return self.survey.of(name, lambda shape: shape.side == side) / self.messages_by_label[side]
 
     def _is_on_most(self, name: str) -> bool:
         return self._count_scanned(name) > self.total / 2
@@ -46,50 +63,60 @@ class ProductDetector:
 
         The site's filter sees both spam and ham, while a sender's sees only that sender's mail.
         """
-        return all(self._share(name, side) >= 0.5 for side in self.sides)
+        return all(self._share(name, side) >= 0.5 for side in self.messages_by_label)
 
     def _count_marked(self, name: str) -> int:
-        is_marked = "verdict" in self.survey.roles(name)
-        return self.survey.of(name, lambda s: s.flagged if is_marked else s.is_result)
+        """Count the filter's spam verdicts, or all of its results if it gives no verdicts."""
+        if "verdict" in self.survey.roles(name):
+            return self.survey.of(name, lambda shape: shape.flagged)
+        return self.survey.of(name, lambda shape: shape.is_result)
 
     def _follows_spam(self, name: str) -> bool:
         """Return whether this filter may leave ham unmarked, and its marks track the spam."""
-        if not (WITH_HEADERS[name].headers.silence and self._count_marked(name)):
+        if not (WITH_HEADERS[name].headers.missing_header_means and self._count_marked(name)):
             return False
-        if self.sides["spam"]:
-            of_ham = self._share(name, "ham") if self.sides["ham"] else 0
-            return self._share(name, "spam") >= max(_SOME_SPAM, of_ham)
-        return not self.sides["ham"] and self._count_marked(name) >= self.total * _SOME_MAIL
+        if self.messages_by_label["spam"]:
+            of_ham = self._share(name, "ham") if self.messages_by_label["ham"] else 0
+            return self._share(name, "spam") >= max(_MIN_SPAM_SHARE, of_ham)
+        return (
+            not self.messages_by_label["ham"]
+            and self._count_marked(name) >= self.total * _MIN_MAIL_SHARE
+        )
 
     def _candidates(self) -> list[str]:
-        """Return the names of the filters that could be the site's own."""
-        dialects = {name: p.headers for name, p in WITH_HEADERS.items() if not p.headers.refusal}
-        on_most = sorted(filter(self._is_on_most, dialects), key=self._count_scanned, reverse=True)
-        in_each = list(filter(self._is_in_each_class, on_most))
-        sparse = [name for name in dialects if name not in in_each and self._follows_spam(name)]
-        nearly_all = [
-            name for name in in_each if self._count_scanned(name) > self.total * _NEARLY_ALL
-        ]
-        if nearly_all:
-            fewest = self._count_scanned(in_each[0]) * _CLEARLY_FEWER
-            leading = [name for name in in_each if self._count_scanned(name) > fewest]
-            if preferred := [name for name in leading if not dialects[name].gives_way]:
-                return preferred
-            # A header that flags far less than a spam-only filter does may be a relay's.
-            return leading + [
-                n for n in sparse if self._count_marked(n) > 2 * self._max_flagged(leading)
-            ]
-        preferred = [name for name in in_each if not dialects[name].gives_way]
-        marking = [
-            name for name in sparse if self._count_marked(name) > self._max_flagged(dialects) / 2
-        ]
-        if preferred:
-            return preferred + [
-                name
-                for name in marking
-                if self._count_marked(name) > 2 * self._max_flagged(preferred)
-            ]
-        return marking or in_each or [name for name in on_most if not dialects[name].gives_way]
+        """Return the names of the filters that could be the site's own.
+
+        Two kinds qualify: a scanner, whose headers are on most messages of each class, and a
+        spam-only filter, whose headers are rarer but track the spam.
+        """
+        on_most = sorted(filter(self._is_on_most, _READABLE), key=self._count_scanned, reverse=True)
+        scanners = list(filter(self._is_in_each_class, on_most))
+        spam_only = [n for n in _READABLE if n not in scanners and self._follows_spam(n)]
+        if scanners and self._count_scanned(scanners[0]) > self.total * _NEARLY_ALL:
+            return self._candidates_if_one_scans_all(scanners, spam_only)
+        return self._candidates_if_coverage_is_partial(scanners, spam_only) or _primary(on_most)
+
+    def _candidates_if_one_scans_all(self, scanners: list[str], spam_only: list[str]) -> list[str]:
+        """Return the scanners on about as much mail as the first, preferring the primary ones."""
+        fewest = self._count_scanned(scanners[0]) * _MIN_RATIO_TO_LEADER
+        leaders = [name for name in scanners if self._count_scanned(name) > fewest]
+        # Secondary headers may come from a relay, so a filter that flags far more stays in doubt.
+        return _primary(leaders) or leaders + self._flagging_clearly_more(spam_only, leaders)
+
+    def _candidates_if_coverage_is_partial(
+        self, scanners: list[str], spam_only: list[str]
+    ) -> list[str]:
+        """Prefer primary scanners, then spam-only filters that flag much, then other scanners."""
+        fewest = self._max_flagged(_READABLE) / _CLEAR_FACTOR
+        active = [name for name in spam_only if self._count_marked(name) > fewest]
+        primary = _primary(scanners)
+        if primary:
+            return primary + self._flagging_clearly_more(active, primary)
+        return active or scanners
+
+    def _flagging_clearly_more(self, names: list[str], rivals: list[str]) -> list[str]:
+        fewest = _CLEAR_FACTOR * self._max_flagged(rivals)
+        return [name for name in names if self._count_marked(name) > fewest]
 
     def _max_flagged(self, names: Iterable[str]) -> int:
         return max(self.survey.of(name, lambda shape: shape.flagged) for name in names)
@@ -108,17 +135,19 @@ class ProductDetector:
             if others := [n for n in WITH_HEADERS if n != name and self._is_on_most(n)]:
                 text += (
                     f" Most also have those of {format_list(others)}; "
-                    f"{format_option('headers')} chooses."
+                    f"use {format_option('headers')} to choose."
                 )
             return WITH_HEADERS[name], Note("dialect", text, "warning" if others else "info")
         if not candidates:
             for name, product in WITH_HEADERS.items():
-                if product.headers.refusal and counts[name] > self.total / 2:
+                if product.headers.unsupported_reason and counts[name] > self.total / 2:
                     raise unreadable_product_error(product, place)
         summary = ", ".join(f"{name} on {count:,}" for name, count in (+counts).most_common())
-        cause = "no filter has headers on most of each class of the"
+        messages = f"the {self.total:,} messages (found: {summary or 'none'})"
         if candidates:
-            cause = "several filters could be the one that judged the"
+            cause = f"several filters could be the one that judged {messages}"
+        else:
+            cause = f"no filter has headers on most of each class of {messages}"
         remedy = (
             'Scan the mail with "fourfold run", or name the filter with '
             f"{format_option('headers')}."
@@ -126,11 +155,10 @@ class ProductDetector:
         likely = sorted(likely_fields, key=lambda name: (-likely_fields[name], name))
         if likely and not candidates:
             remedy += (
-                f" It also takes a field, and these look like a filter's: {format_list(likely, 6)}."
+                " That option also accepts a header name, and these look like a filter's: "
+                f"{format_list(likely, 6)}."
             )
-        raise InputError(
-            f"{cause} {self.total:,} messages (found: {summary or 'none'})", remedy, place
-        )
+        raise InputError(cause, remedy, place)
 
     def marks_only_spam(self, product: Product) -> bool:
         """Return whether the filter adds headers only to spam at this site.
@@ -140,16 +168,20 @@ class ProductDetector:
         flagged = self.survey.of(product.name, lambda shape: shape.flagged)
         others = self.survey.of(product.name) - flagged
         is_silent = flagged > 0 and others <= (self.total - flagged) / 2
-        # With scores on both classes, mail without a stamp is internal mail that it never saw.
         scored = self.survey.of(product.name, lambda shape: shape.has_score)
-        scored_spam = self.survey.of(product.name, lambda shape: shape.has_score and shape.flagged)
-        scores_both = flagged / 2 < scored_spam < scored
-        return product.headers.silence == "delivered" and is_silent and not scores_both
+        scored_and_flagged = self.survey.of(product.name, lambda s: s.has_score and s.flagged)
+        most_flagged_have_scores = scored_and_flagged > flagged / 2
+        some_unflagged_have_scores = scored > scored_and_flagged
+        if most_flagged_have_scores and some_unflagged_have_scores:
+            # It scores all that it sees, so mail without its header is internal mail.
+            return False
+        return product.headers.missing_header_means == "delivered" and is_silent
 
-    def floor(self, name: str) -> float | None:
+    def find_score_floor(self, name: str) -> float | None:
         """Return the score below which the site's filter adds no header, if there is one.
 
-        A header with a lower score must have come from another site.
+        This is the floor that its headers state most often. It applies only if the headers are
+        missing from much of the mail. A header with a lower score then came from another site.
         """
         floors: Counter[str] = Counter()
         for shape, count in self.survey.items():

@@ -30,7 +30,7 @@ class MessageQuery(NamedTuple):
     place: str
     subject: str
 
-    def fits(self, subject: str) -> bool:
+    def matches(self, subject: str) -> bool:
         """Return whether the subjects match. The id is not enough, since spam often reuses one."""
         ours, theirs = (
             re.sub(r"\W", "", strip_subject_tags(text)) for text in (self.subject, subject)
@@ -124,7 +124,7 @@ class MessageFinder:
         )
         for index in chain(nearby_indexes, map(self._server, self._roots)):
             for subject, message in index.get(sought.id if has_id else "", ()):
-                if sought.fits(subject) and (
+                if sought.matches(subject) and (
                     has_id or _maildir_base_name(message.place) == _maildir_base_name(sought.place)
                 ):
                     yield message
@@ -133,7 +133,7 @@ class MessageFinder:
         """Return whether the content has the id and the subject that are sought."""
         fields = self._fields(extract_header(content, 0, len(content)) or b"")
         info = headers.read_message_info(Message(sought.place, None, None), fields)
-        return info.id == sought.id and sought.fits(info.subject or "")
+        return info.id == sought.id and sought.matches(info.subject or "")
 
     def content(self, sought: MessageQuery) -> bytes | None:
         """Return the raw message, or None if it cannot be found or is too large."""

@@ -12,7 +12,14 @@ from fourfold.sources.about import ROLES, MessageInfo
 from fourfold.sources.collected import CollectedTable, cluster_copies
 from fourfold.sources.mail.detection import ProductDetector
 from fourfold.sources.mail.message import MOST_HEADER_BYTES
-from fourfold.sources.mail.stamping import PART, STAMP, HeaderBatch, HeaderJob, Homed, read_batches
+from fourfold.sources.mail.stamping import (
+    PART,
+    STAMP,
+    HeaderBatch,
+    HeaderJob,
+    ItemWithCells,
+    read_batches,
+)
 from fourfold.sources.mail.walking import (
     Mailbox,
     format_mailbox_names,
@@ -38,12 +45,12 @@ class HeaderScanPass:
     """One pass over the mail, which keeps every filter's results until the site's is detected."""
 
     job: HeaderJob
-    homes: Sequence[str] = ()  # names of the extra columns, such as account and folder
+    extra_columns: Sequence[str] = ()  # names of the extra columns, such as account and folder
 
     def __post_init__(self) -> None:
         self.found, self._spool, self._products = HeaderBatch(), Spool(), self.job.products
 
-    def take(self, items: Iterable[Homed]) -> None:
+    def take(self, items: Iterable[ItemWithCells]) -> None:
         """Read the items' headers, and spool their rows to disk."""
         with show_progress("Reading mail") as advance:
             for batch in read_batches(items, self.job):
@@ -64,7 +71,7 @@ class HeaderScanPass:
         for product in products:
             is_silent = not totals.survey.of(product.name, lambda shape: shape.is_result)
             if is_silent and self.job.may_be_silent:
-                verdict = "No" if product.headers.silence == "delivered" else None
+                verdict = "No" if product.headers.missing_header_means == "delivered" else None
                 columns.append(pl.lit(verdict, pl.String).alias(f"{product.name}_verdict"))
                 continue
             if is_silent:
@@ -80,7 +87,7 @@ class HeaderScanPass:
             text = f"Messages with a header past {MOST_HEADER_BYTES >> 20} MiB are unscanned"
             text += f": {len(totals.oversized):,}, the first at {totals.oversized[0]}."
             notes.append(Note("header-too-large", text, level="warning"))
-        cells = [*MessageInfo._fields, *self.homes]
+        cells = [*MessageInfo._fields, *self.extra_columns]
         rows = self._spool.blocks([*cells, "stamps"]).lazy().select(*cells, *columns)
         return rows, [*notes, _REJECTED]
 
@@ -95,7 +102,7 @@ class HeaderScanPass:
             for position, role in enumerate(ROLES)
             if role in detection.survey.roles(name)
         }
-        floor = detection.floor(name)
+        floor = detection.find_score_floor(name)
         if floor is not None and "score" in parts:
             is_from_site = (parts["score"].cast(pl.Float64, strict=False) >= floor).fill_null(True)
             is_from_site |= parts["verdict"].str.to_lowercase().is_in(_FLAGS)
@@ -129,7 +136,11 @@ def _header_notes(product: Product, detection: ProductDetector) -> Iterator[Note
         is_many = absent > _MANY_UNSCANNED * total
         yield Note("no-header", text.rstrip(), "warning" if is_many else "info")
     has_verdicts = "verdict" in survey.roles(name)
-    if has_verdicts and detection.sides["spam"] and not survey.of(name, lambda s: s.flagged):
+    if (
+        has_verdicts
+        and detection.messages_by_label["spam"]
+        and not survey.of(name, lambda s: s.flagged)
+    ):
         text = (
             f"No message bears {name}'s mark for spam. If yours marks it in another way, give "
             f"the {format_option('threshold')} at which it does."

@@ -13,7 +13,7 @@ from fourfold.sources.collected import CollectedTable, cluster_copies
 from fourfold.sources.mail import folders
 from fourfold.sources.mail.message import Message, SkippedMessages, open_item
 from fourfold.sources.mail.reading import HeaderScanPass
-from fourfold.sources.mail.stamping import HeaderJob, Homed
+from fourfold.sources.mail.stamping import HeaderJob, ItemWithCells
 from fourfold.sources.mail.stores.catalog import dbox_error, is_dbox
 from fourfold.sources.mail.stores.files import is_maildir, list_folder, list_maildir
 from fourfold.sources.mail.walking import encrypted_mail_error
@@ -108,7 +108,7 @@ class MailRoot:
                         folder, (*levels, *map(_decode_folder_name, names))
                     )
 
-    def items(self, roots: Sequence[Path]) -> Iterator[Homed]:
+    def items(self, roots: Sequence[Path]) -> Iterator[ItemWithCells]:
         """Yield each message file with its account and folder, except sent, drafts and trash."""
         for root in roots:
             if not root.is_dir():

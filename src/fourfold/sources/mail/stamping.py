@@ -18,7 +18,7 @@ from fourfold.sources.mail.headers import FieldReader, find_filter_like_fields, 
 from fourfold.sources.mail.message import Item, Message, SkippedMessages, open_item
 from fourfold.sources.period import Period
 
-Homed = tuple[Item, tuple[str, ...]]  # an item, and extra cells for each of its rows
+ItemWithCells = tuple[Item, tuple[str, ...]]  # an item, and extra cells for each of its rows
 _DialectMatch = tuple[int, str, HeaderDialect]
 _BATCH, _BATCH_BYTES = 500, 1 << 22
 # Fewer batches do not repay starting workers, and with more workers the disk is the limit.
@@ -80,7 +80,7 @@ def _build_readers(
 
     @lru_cache(maxsize=1024)
     def matching_dialects(names: frozenset[str]) -> list[_DialectMatch]:
-        narrowed = (p.headers.among(names, is_named=bool(job.headers)) for p in products)
+        narrowed = (p.headers.restrict_to(names, is_named=bool(job.headers)) for p in products)
         return [
             (index, products[index].name, dialect)
             for index, dialect in enumerate(narrowed)
@@ -90,7 +90,7 @@ def _build_readers(
     return FieldReader(name for p in products for name in p.headers.fields), matching_dialects
 
 
-def read_batch(batch: Sequence[Homed], job: HeaderJob) -> HeaderBatch:
+def read_batch(batch: Sequence[ItemWithCells], job: HeaderJob) -> HeaderBatch:
     """Parse the filters' headers of each message in the batch that falls within the period."""
     read_fields, matching_dialects = _build_readers(job)
     result, text = HeaderBatch(), io.StringIO()
@@ -108,7 +108,7 @@ def read_batch(batch: Sequence[Homed], job: HeaderJob) -> HeaderBatch:
             result.oversized.append(message.place)
         for number, name, dialect in matching_dialects(frozenset(fields)):
             if stamp := dialect.read(fields):
-                result.survey.see(name, message.truth, *stamp)
+                result.survey.record(name, message.truth, *stamp)
                 cells = stamp.scan.as_stored(with_points=job.with_points)
                 stamps += PART.join([f"{STAMP}{number}", *(cell or "" for cell in cells)])
         if result.sides[message.truth] < _SURVEYED:
@@ -119,8 +119,8 @@ def read_batch(batch: Sequence[Homed], job: HeaderJob) -> HeaderBatch:
     return result
 
 
-def _split_into_batches(items: Iterable[Homed]) -> Iterator[list[Homed]]:
-    batch, size = list[Homed](), 0
+def _split_into_batches(items: Iterable[ItemWithCells]) -> Iterator[list[ItemWithCells]]:
+    batch, size = list[ItemWithCells](), 0
     for entry in items:
         batch.append(entry)
         size += len(entry[0].head or b"") if isinstance(entry[0], Message) else 0
@@ -130,7 +130,7 @@ def _split_into_batches(items: Iterable[Homed]) -> Iterator[list[Homed]]:
     yield batch
 
 
-def read_batches(items: Iterable[Homed], job: HeaderJob) -> Iterator[HeaderBatch]:
+def read_batches(items: Iterable[ItemWithCells], job: HeaderJob) -> Iterator[HeaderBatch]:
     """Yield the parsed batches in order, using worker processes only if there are many."""
     batches = _split_into_batches(items)
     first = list(islice(batches, _WORTH_PROCESSES))

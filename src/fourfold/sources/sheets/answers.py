@@ -76,7 +76,7 @@ class EditableSheet:
                 self.rows[key] = Row(line, row)
                 self.truths[key] = is_spam(row.get("truth", ""), partial(records.place, line))
 
-    def give(self, key: str, spam: bool | None) -> None:
+    def write_label(self, key: str, spam: bool | None) -> None:
         """Write one row's label, first reloading the file if it has changed on disk."""
         if self._file_signature() != self._last_signature:
             self._read()

@@ -52,7 +52,7 @@ def _match_rows(table: LazyTable, sheet: LazyTable, given: str | None) -> pl.Dat
         for n in header.names
         if detect_role(n) != "truth" and normalize_name(n) not in _REPLACED
     }
-    with table.reading():
+    with table.convert_errors():
         rows = _with_join_keys(table, key, kept_columns).join(sampled, _KEY, maintain_order="left")
         matches = rows.collect(engine="streaming")
     matches = matches.sort(
@@ -86,7 +86,7 @@ def apply_sheet_labels(
             frames.append(frame.filter(~pl.col(CODE).is_in(earlier_codes)))
         seen.append(set(frame[CODE]))
     matched = set().union(*seen)
-    notes, place = list(review.cautions()), ", ".join(table.name for table in tables)
+    notes, place = list(review.list_warnings()), ", ".join(table.name for table in tables)
     matched_marks = [
         mark if mark.text in matched else mark._replace(is_spam=None) for mark in marks
     ]

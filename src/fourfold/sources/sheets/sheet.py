@@ -74,7 +74,7 @@ def _find_sheet_columns(header: Header, plan: ReadPlan) -> ColumnRoles:
 class SheetSource(TableSource):
     """Review sheets read as a stratified sample, with each labelled row weighted by its stratum."""
 
-    drawn_by_us = True
+    is_review_sample = True
 
     def __init__(
         self,
@@ -92,9 +92,9 @@ class SheetSource(TableSource):
             available,
         )
         self.available -= {capabilities.PLAIN_ROWS}
-        self.provenance += Provenance(notes=tuple(self._review.cautions()))
+        self.provenance += Provenance(notes=tuple(self._review.list_warnings()))
 
-    def review_of(self, name: str) -> ReviewDesign | None:
+    def find_review_design(self, name: str) -> ReviewDesign | None:
         if not self._review.estimated_from:
             remedy = 'Fill in "truth" with spam or ham.'
             raise InputError("no row has a truth yet", remedy, self.provenance.description)

@@ -11,7 +11,7 @@ from fourfold.options.parsers import as_list
 from fourfold.sources.dates import PERIODS
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import (
-    OF_CLASS,
+    CLASS_ROLE_PREFIX,
     ONLY_FILTER,
     SHEET_COLUMN,
     STRATUM_COLUMN,
@@ -59,9 +59,9 @@ class Header:
             for name, key in zip(self.names, self._normalized_names, strict=True)
             if key in keys
         ]
-        return self.only(matches, wanted[0], flag)
+        return self.pick_one(matches, wanted[0], flag)
 
-    def only(self, candidates: list[str], role: str, flag: str) -> str | None:
+    def pick_one(self, candidates: list[str], role: str, flag: str) -> str | None:
         """Return the single candidate column, or None. Raise if there are several."""
         if len(candidates) < 2:
             return candidates[0] if candidates else None
@@ -83,7 +83,7 @@ class Header:
                 flag,
             )
         exact = [name for name in self.names if name.strip() == str(wanted)]
-        column = self.only(exact, str(wanted), flag) or self.find(str(wanted), flag=flag)
+        column = self.pick_one(exact, str(wanted), flag) or self.find(str(wanted), flag=flag)
         if column:
             return column
         raise InputError(
@@ -192,7 +192,7 @@ def _find_class_score_filters(
     verdicts = [header.require(name, format_option("verdict")) for name in as_list(plan.verdict)]
     if plan.verdict is None and len(prefixes) == 1:
         candidates = [name for name in header.with_role("verdict") if name != columns.truth]
-        verdicts = as_list(header.only(candidates, "verdict", format_option("verdict")))
+        verdicts = as_list(header.pick_one(candidates, "verdict", format_option("verdict")))
     if verdicts and len(verdicts) != len(prefixes):
         cause = f"there are {len(verdicts)} verdict columns, but {len(prefixes)} prefixes"
         raise InputError(
@@ -215,7 +215,10 @@ def _find_class_score_filters(
             )
         labels = [normalize_label(name.strip()[len(prefix) :]) for name in class_columns]
         refuse_duplicate_classes(labels, header.place)
-        roles = {OF_CLASS + label: name for label, name in zip(labels, class_columns, strict=True)}
+        roles = {
+            CLASS_ROLE_PREFIX + label: name
+            for label, name in zip(labels, class_columns, strict=True)
+        }
         name = ONLY_FILTER if len(prefixes) == 1 else prefix.strip("_-. ") or prefix
         filters[name] = roles | ({"verdict": verdicts[index]} if verdicts else {})
     return filters
@@ -247,7 +250,7 @@ def _get_requested_columns(header: Header, plan: ReadPlan, truth: str) -> dict[s
 def find_truth_column(header: Header, sought: object) -> str:
     if sought is not None:
         return header.require(sought, format_option("truth"))
-    if column := header.only(header.with_role("truth"), "truth", format_option("truth")):
+    if column := header.pick_one(header.with_role("truth"), "truth", format_option("truth")):
         return column
     raise InputError(
         "no ground-truth column was found",
@@ -308,7 +311,7 @@ def _find_filters(
         name = spellings.setdefault(normalize_name(names[column]), names[column])
         role = "verdict" if column in chosen["verdict"] else "score"
         candidates = [*as_list(filters.setdefault(name, {}).get(role)), column]
-        filters[name][role] = header.only(candidates, role, format_option(role)) or column
+        filters[name][role] = header.pick_one(candidates, role, format_option(role)) or column
     # If only scores were named, each filter's verdict column is used too.
     if explicit and not (sought["verdict"] or declines_verdicts):
         for name, roles in filters.items():

@@ -61,7 +61,7 @@ def _sample_numbers(table: LazyTable, column: str) -> pl.Series | None:
     """Return the first cells as numbers, or None if they are something else."""
     if not table.is_local:
         return pl.Series(dtype=pl.Float64)
-    with table.reading():
+    with table.convert_errors():
         cells = table.lazy({"cell": column}).head(_SAMPLE_ROWS).collect().to_series()
     try:
         return pl.Series(read_scores(cells, True, str), nan_to_null=True).drop_nulls()
@@ -81,7 +81,7 @@ def _refuse_ambiguous(design: DesignColumn, column: str, table: LazyTable) -> No
 
 def _find_design_column(design: DesignColumn, part: TablePart) -> str | None:
     header = part.table.header
-    if plain_column := header.only(
+    if plain_column := header.pick_one(
         _find_unused(part, design.plain), design.option, format_option(design.option)
     ):
         return plain_column

@@ -39,7 +39,7 @@ def explain_column_errors(table: LazyTable) -> Iterator[None]:
     except InputError as error:
         if not table.is_local or error.code not in ("missing-column", "ambiguous-column"):
             raise
-        rows = table.top(_SAMPLE_ROWS)
+        rows = table.read_head(_SAMPLE_ROWS)
         if len(rows) > 1 and _looks_like_matrix(rows):
             cause = "this looks like a confusion matrix, and not a row for each message"
             raise InputError(cause, f"Give {format_option('matrix')}.", table.name) from None

@@ -69,7 +69,7 @@ def open_table_file(file: InputFile, how: TableOptions) -> LazyTable:
                 table = LabelLines(records, how.sought)
             else:
                 table = RecordsTable(records, how.sought)
-    table.keeps, table.paths = file, (file.given,)
+    table.temp_file_owner, table.paths = file, (file.given,)
     return table
 
 

@@ -48,10 +48,10 @@ class FrameTable(InMemoryTable):
             )
         return _to_polars(self._select(columns)).lazy()
 
-    def first_holding(self, column: str, value: object) -> str | None:
+    def find_first_row(self, column: str, value: object) -> str | None:
         if not self.is_local:
             return None
-        return super().first_holding(column, value)
+        return super().find_first_row(column, value)
 
     def repeats_values(self, column: str) -> bool:
         if self.is_local:
@@ -59,15 +59,15 @@ class FrameTable(InMemoryTable):
         sizes = self._select({"cell": column}).drop_nulls().group_by("cell").agg(nw.len())
         return bool(sizes.filter(nw.col("len") > 1).to_native().take(1))
 
-    def on_days(self, column: str, days: Sequence[str]) -> LazyTable:
+    def filter_days(self, column: str, days: Sequence[str]) -> LazyTable:
         if self.is_local:
-            return super().on_days(column, days)
+            return super().filter_days(column, days)
         dates = nw.col(self._columns[column])
         is_timed = self._native.collect_schema()[self._columns[column]] == nw.Datetime
         text = dates.dt.to_string("%Y-%m-%d") if is_timed else dates.cast(nw.String)
         return FrameTable(self._native.filter(text.is_in(days)).to_native())
 
-    def counted(
+    def count_distinct(
         self,
         columns: Mapping[str, str],
         subsets: Sequence[Sequence[str]],
@@ -75,7 +75,7 @@ class FrameTable(InMemoryTable):
         must_merge: bool = False,
     ) -> list[pl.DataFrame]:
         if isinstance(self._native, nw.DataFrame):
-            return super().counted(columns, subsets, kinds, must_merge)
+            return super().count_distinct(columns, subsets, kinds, must_merge)
         return [
             self._count_in_engine({name: columns[name] for name in subset}, kinds)
             for subset in subsets

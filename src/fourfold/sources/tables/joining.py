@@ -24,17 +24,17 @@ class _JoinedTable(LazyTable):
     """A joined table that locates errors in the tables that it was made from."""
 
     def __init__(
-        self, frame: pl.DataFrame, homes: Mapping[str, list[tuple[LazyTable, str]]]
+        self, frame: pl.DataFrame, origins: Mapping[str, list[tuple[LazyTable, str]]]
     ) -> None:
-        tables = list(dict.fromkeys(table for places in homes.values() for table, _ in places))
+        tables = list(dict.fromkeys(table for places in origins.values() for table, _ in places))
         super().__init__(", ".join(table.name for table in tables), frame.lazy())
-        self._homes = homes
+        self._origins = origins
         self.paths = tuple(path for table in tables for path in table.paths)
         self.decimal_comma = any(table.decimal_comma for table in tables)
 
     def locate(self, column: str, value: object) -> str:
-        homes = self._homes[column]
-        table, name = next((h for h in homes if h[0].first_holding(h[1], value)), homes[0])
+        origins = self._origins[column]
+        table, name = next((h for h in origins if h[0].find_first_row(h[1], value)), origins[0])
         return table.locate(name, value)
 
 
@@ -96,7 +96,7 @@ def _collect_filter_rows(
         rows = rows.filter(pl.col("filter").cast(pl.String).str.strip_chars() == name).drop(
             "filter"
         )
-    with part.table.reading():
+    with part.table.convert_errors():
         return rows.with_columns(
             normalize_id(pl.col(ID)), pl.col("truth").cast(pl.String)
         ).collect()
@@ -166,14 +166,14 @@ def _join_on_id(
     )
     known = (pl.when(key.is_not_null()).then(t) for key, t in zip(keys, truths, strict=True))
     columns = {ID: pl.col(ID), "truth": pl.when(~disputed).then(pl.coalesce(known))}
-    homes = {"truth": [(part.table, part.columns.truth) for part in parts.values()]}
+    origins = {"truth": [(part.table, part.columns.truth) for part in parts.values()]}
     filters: dict[str, dict[str, str]] = {name: {} for name in parts}
     for index, (name, part) in enumerate(parts.items()):
         [roles] = part.columns.filters.values()
         for role, column in roles.items():
             filters[name][role] = f"{name}_{role}"
             columns[f"{name}_{role}"] = pl.col(f"{index}:{role}")
-            homes[f"{name}_{role}"] = [(part.table, column)]
+            origins[f"{name}_{role}"] = [(part.table, column)]
     for (index, name), role in product(enumerate(parts), ("rules", "forced")):
         if f"{index}:{role}" in wide:
             columns[f"{name}_{role}"] = pl.col(f"{index}:{role}")
@@ -181,7 +181,7 @@ def _join_on_id(
     for index, part in enumerate(parts.values()):
         for extra, column in _find_metadata_columns(part).items():
             extra_columns.setdefault(extra, []).append(wide[f"{index}:{extra}"].cast(pl.String))
-            homes.setdefault(extra, []).append((part.table, column))
+            origins.setdefault(extra, []).append((part.table, column))
     columns |= {extra: pl.coalesce(cells) for extra, cells in extra_columns.items()}
     first = next(iter(parts.values())).columns
     column_roles = replace(
@@ -197,7 +197,7 @@ def _join_on_id(
         *matching_notes(n_without_id, disputed_ids),
         *_make_unmatched_notes(deduplicated, len(wide)),
     )
-    return TablePart(_JoinedTable(wide.select(**columns), homes), column_roles), notes
+    return TablePart(_JoinedTable(wide.select(**columns), origins), column_roles), notes
 
 
 def _make_unmatched_notes(frames: Mapping[str, pl.DataFrame], messages: int) -> Iterator[Note]:

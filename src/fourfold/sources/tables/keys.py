@@ -39,7 +39,7 @@ def _read_candidate_keys(table: LazyTable) -> dict[str, pl.Series]:
     if len(table.header.names) == 1 or not names:
         return {}
     rows = table.lazy({str(at): name for at, name in enumerate(names)})
-    with table.reading():
+    with table.convert_errors():
         cells = rows.select(normalize_id(~cs.nested())).collect()
     return {names[int(column.name)]: column for column in cells}
 

@@ -14,7 +14,7 @@ from fourfold.options.parsers import as_list
 from fourfold.sources.dates import map_to_periods
 from fourfold.sources.numbers import check_count_total, refuse_no_stratum, refuse_partly_scored
 from fourfold.sources.progress import show_progress
-from fourfold.sources.source import OF_CLASS, RolesByFilter, has_class_scores
+from fourfold.sources.source import CLASS_ROLE_PREFIX, RolesByFilter, has_class_scores
 from fourfold.sources.tables.cells import (
     read_counts,
     read_hits,
@@ -88,7 +88,7 @@ class TablePart:
         return ColumnHints(
             labels=used_only_as("truth", "verdict", "group", "stratum"),
             days=used_only_as("day"),
-            scores=used_only_as("score", OF_CLASS),
+            scores=used_only_as("score", CLASS_ROLE_PREFIX),
             rounding=None if has_class_scores(role for role, _ in uses) else columns.rounding,
         )
 
@@ -99,7 +99,9 @@ class TablePart:
         """
         all_wanted = {name: roles for wanted in requests for name, roles in wanted.items()}
         subsets = [list(self.aliases(wanted)) for wanted in requests]
-        frames = self.table.counted(self.aliases(all_wanted), subsets, self._make_hints(all_wanted))
+        frames = self.table.count_distinct(
+            self.aliases(all_wanted), subsets, self._make_hints(all_wanted)
+        )
         for wanted in requests:
             yield _drop_zero_counts(self.read(frames.pop(0), wanted))
 
@@ -169,7 +171,9 @@ class TablePart:
         self, frame: pl.DataFrame, role_columns: Mapping[str, str], roles: Sequence[str]
     ) -> dict[str, ClassMatrix]:
         columns = {
-            r.removeprefix(OF_CLASS): role_columns[r] for r in roles if r.startswith(OF_CLASS)
+            r.removeprefix(CLASS_ROLE_PREFIX): role_columns[r]
+            for r in roles
+            if r.startswith(CLASS_ROLE_PREFIX)
         }
         if not columns:
             return {}
@@ -226,7 +230,7 @@ class TablePart:
         bare = TablePart(self.table, replace(self.columns, slices=kept, periods={}))
         query = self.table.lazy(bare.aliases(wanted, list(described.values())))
         start = 1
-        with self.table.reading(), show_progress("Reading rows"):
+        with self.table.convert_errors(), show_progress("Reading rows"):
             for frame in query.collect_batches(chunk_size=_BATCH, engine="streaming"):
                 metadata = {
                     n: _as_text(self.cells(frame, c)).alias(n) for n, c in described.items()

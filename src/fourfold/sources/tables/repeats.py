@@ -16,7 +16,7 @@ from fourfold.sources.tables.table import ROWS, DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID
 from fourfold.tally.rows import Amounts
 
-OF_MODELS = (
+MODEL_COLUMN_NAMES = (
     *("model", "model_name", "model_id", "classifier", "system", "judge", "estimator"),
     *("algorithm", "method", "product", "vendor", "checkpoint"),
 )
@@ -40,8 +40,8 @@ def _iter_id_hashes(table: LazyTable, key: str, *, is_alone: bool) -> Iterator[A
             (ids.filter(ids != "") if is_alone else normalize_id(ids).drop_nulls()).hash()
         )
 
-    with table.reading():
-        for piece in table.pieces({ID: key}, (), hash_ids):
+    with table.convert_errors():
+        for piece in table.iter_chunks({ID: key}, (), hash_ids):
             yield piece[ID].to_numpy()
 
 
@@ -101,7 +101,7 @@ def find_filter_column(part: TablePart) -> tuple[str | None, list[Note]]:
     if column := table.header.find(ONLY_FILTER):
         return _check_filter_column(table, key, column, is_in_use=column in in_use)
     model_columns = [
-        n for n in table.header.names if normalize_name(n) in OF_MODELS and n not in in_use
+        n for n in table.header.names if normalize_name(n) in MODEL_COLUMN_NAMES and n not in in_use
     ]
     if key and model_columns and has_repeated_ids([table]):
         return next(

@@ -10,7 +10,7 @@ from fourfold.errors import InputError, format_list
 from fourfold.options import capabilities
 from fourfold.options.capabilities import Capabilities
 from fourfold.sources.source import (
-    OF_ROWS,
+    ROW_CAPABILITIES,
     STRATUM_COLUMN,
     ExtraColumns,
     Provenance,
@@ -53,7 +53,7 @@ class TableSource(Source):
     ) -> None:
         self.parts, self.provenance, self.accounts = parts, provenance, accounts
         first = parts[0]
-        self.available = available | OF_ROWS | {capabilities.COLUMNS, capabilities.TABLES}
+        self.available = available | ROW_CAPABILITIES | {capabilities.COLUMNS, capabilities.TABLES}
         groups, periods = first.columns.groups, first.columns.periods
         if periods:
             self.available |= {capabilities.DATES}
@@ -83,7 +83,7 @@ class TableSource(Source):
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return self._stack([next(part.rows([wanted])) for part in self.parts])
 
-    def rows_apart(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
+    def iter_filter_rows(self, wanted: RolesByFilter) -> Iterator[tuple[str, Rows]]:
         readings = [part.rows([{name: wanted[name]} for name in wanted]) for part in self.parts]
         for name in wanted:
             yield name, self._stack([next(reading) for reading in readings])[name]

@@ -19,7 +19,10 @@ from fourfold.sources.tables.names import KEY_NAMES, normalize_name
 from fourfold.tally.rows import Rounding
 
 ROWS = "fourfold_rows"  # the column that counts the rows behind each one
-FEW_ROWS = 250_000  # how many rows may be buffered before a merge
+MIN_BUFFER_ROWS = 250_000  # how many rows may be buffered before a merge
+# The buffer grows by these factors, which keeps the total work linear in the number of rows.
+_GROWTH_AFTER_SKIPPED_MERGE = 3
+_BUFFER_PER_MERGED_ROW = 6
 
 
 def merge_duplicate_rows(rows: pl.DataFrame) -> pl.DataFrame:
@@ -39,38 +42,42 @@ class RowCounter:
     """A streaming counter of rows, whose memory is a small multiple of the distinct rows."""
 
     def __init__(self, must_merge: bool = False) -> None:
-        self._must_merge, self._max_waiting = must_merge, FEW_ROWS
+        self._must_merge, self._max_waiting = must_merge, MIN_BUFFER_ROWS
         self._merge_helped = False  # the last merge halved its rows, so the next needs no probe
         self._counted: list[pl.DataFrame] = []  # one or none
         self._unmerged: list[pl.DataFrame] = []
         self._waiting = 0
 
-    def add(self, piece: pl.DataFrame) -> None:
+    def add(self, chunk: pl.DataFrame) -> None:
         if self._waiting > self._max_waiting:
-            self._merge()
-        self._unmerged.append(piece)
-        self._waiting += len(piece)
+            self._maybe_merge(force=self._must_merge)
+        self._unmerged.append(chunk)
+        self._waiting += len(chunk)
 
-    def _merge(self) -> None:
+    def _maybe_merge(self, *, force: bool) -> None:
         rows = pl.concat(self._unmerged, rechunk=False)
-        if self._must_merge or self._merge_helped or _may_repeat(rows):
+        if force or self._merge_helped or _may_repeat(rows):
             ones = rows.with_columns(pl.lit(1, pl.Int64).alias(ROWS))
             counted = merge_duplicate_rows(pl.concat([*self._counted, ones]))
             self._merge_helped = len(counted) - sum(map(len, self._counted)) < len(rows) / 2
             self._counted, self._unmerged, self._waiting = [counted], [], 0
-        self._max_waiting = max(FEW_ROWS, 3 * self._waiting, 6 * sum(map(len, self._counted)))
+        self._max_waiting = max(
+            MIN_BUFFER_ROWS,
+            _GROWTH_AFTER_SKIPPED_MERGE * self._waiting,
+            _BUFFER_PER_MERGED_ROW * sum(map(len, self._counted)),
+        )
 
     def rows(self) -> pl.DataFrame:
         """Return the rows, with a `ROWS` column of counts if they were merged."""
-        self._must_merge |= bool(self._counted)
-        self._merge()
+        # Once any rows have counts, all must have them.
+        self._maybe_merge(force=self._must_merge or bool(self._counted))
         if self._counted:
             return self._counted[0]
         return pl.concat(self._unmerged, rechunk=False)
 
 
-Shaping = Callable[[pl.LazyFrame], pl.LazyFrame]
-_CHUNK_ROWS = 100_000  # rows
+Transform = Callable[[pl.LazyFrame], pl.LazyFrame]
+_CHUNK_ROWS = 100_000
 
 
 class ColumnHints(NamedTuple):
@@ -98,15 +105,15 @@ def _round_scores(score: pl.Expr, dtype: pl.DataType, rounding: Rounding) -> pl.
 
 
 def _apply_hints(
-    hints: ColumnHints, coding: pl.DataType | None, rows: pl.LazyFrame
+    hints: ColumnHints, label_dtype: pl.DataType | None, rows: pl.LazyFrame
 ) -> pl.LazyFrame:
     columns = {}
     for name, dtype in rows.collect_schema().items():
         cell = _strip_time(pl.col(name)) if name in hints.days else pl.col(name)
         if name in hints.scores and hints.rounding:
             cell = _round_scores(cell, dtype, hints.rounding)
-        elif name in hints.labels and coding and dtype == pl.String:
-            cell = cell.cast(coding)
+        elif name in hints.labels and label_dtype and dtype == pl.String:
+            cell = cell.cast(label_dtype)
         columns[name] = cell
     return rows.select(**columns)
 
@@ -119,12 +126,12 @@ class LazyTable:
     is_local = True  # false on a cluster, from which only aggregates are fetched
     paths: tuple[Path, ...] = ()
     available: Capabilities = frozenset()  # which reading options apply
-    keeps: object = None  # a temporary copy, which must last for as long as the table
+    temp_file_owner: object = None  # a temporary copy, which must last for as long as the table
 
     def __init__(self, name: str, frame: pl.LazyFrame) -> None:
         self.name = name
         self._frame = frame
-        with self.reading():
+        with self.convert_errors():
             self.header = Header(name, frame.collect_schema().names())
 
     def lazy(self, columns: Mapping[str, str]) -> pl.LazyFrame:
@@ -135,71 +142,80 @@ class LazyTable:
         position = self.header.positions
         return self._frame.select(pl.nth(position[old]).alias(new) for new, old in columns.items())
 
-    def pieces(
-        self, columns: Mapping[str, str], numbers: Collection[str], shape: Shaping
+    def iter_chunks(
+        self, columns: Mapping[str, str], numbers: Collection[str], transform: Transform
     ) -> Iterator[pl.DataFrame]:
-        """Yield the columns in chunks, transformed by `shape`.
+        """Yield the columns in chunks, with `transform` applied.
 
         Text columns listed in `numbers` may be returned as numbers.
         """
-        return shape(self.lazy(columns)).collect_batches(chunk_size=_CHUNK_ROWS, engine="streaming")
+        return transform(self.lazy(columns)).collect_batches(
+            chunk_size=_CHUNK_ROWS, engine="streaming"
+        )
 
-    def counted(
+    def count_distinct(
         self,
         columns: Mapping[str, str],
         subsets: Sequence[Sequence[str]],
-        kinds: ColumnHints,
+        hints: ColumnHints,
         must_merge: bool = False,
     ) -> list[pl.DataFrame]:
         """Return a frame for each subset of the columns, from one pass over the table.
 
         Identical rows may be merged and counted in `ROWS`. With `must_merge`, they always are.
         """
-        if self.is_in_memory:
-            coding = None
-        else:
-            coding = pl.Categorical(pl.Categories.random())
+        if not subsets:
+            return []
+        # Categories save memory while streaming. A fresh set keeps this table's labels out of
+        # Polars' global one.
+        label_dtype = None if self.is_in_memory else pl.Categorical(pl.Categories.random())
+        transform = partial(_apply_hints, hints, label_dtype)
 
         def read(numbers: Collection[str]) -> list[pl.DataFrame] | None:
+            """Return the counts, or None if a cell in `numbers` is not a plain number."""
             counters = [RowCounter(must_merge) for _ in subsets]
-            shape = partial(_apply_hints, kinds, coding)
-            piece = None
-            for chunk in self.pieces(columns, numbers, shape):
-                piece = cast_plain_numbers(chunk, numbers)
-                if piece is None:
+            is_empty = True
+            for chunk in self.iter_chunks(columns, numbers, transform):
+                parsed = cast_plain_numbers(chunk, numbers)
+                if parsed is None:
                     return None
+                is_empty = False
                 for counter, subset in zip(counters, subsets, strict=True):
-                    counter.add(piece[subset])
-            if piece is None:
-                return [
-                    merge_duplicate_rows(shape(self.lazy(columns)).head(0).collect()[s])
-                    for s in subsets
-                ]
+                    counter.add(parsed[subset])
+            if is_empty:
+                no_rows = transform(self.lazy(columns)).head(0).collect()
+                return [merge_duplicate_rows(no_rows[subset]) for subset in subsets]
             return [counter.rows() for counter in counters]
 
-        with self.reading(), show_progress("Counting"):
-            # If a score is not a plain number, read again as text, to parse the column as a whole.
-            return read(kinds.scores) or read(()) or []
+        with self.convert_errors(), show_progress("Counting"):
+            frames = read(numbers=hints.scores)
+            if frames is None:
+                # Read the scores again as text, so that the column can be parsed as a whole.
+                frames = read(numbers=())
+        assert frames is not None
+        return frames
 
     def distinct(self, columns: Mapping[str, str], days: Collection[str] = ()) -> pl.DataFrame:
         """Return the distinct rows with their counts, ignoring the time in `days` columns."""
-        return self.counted(columns, [list(columns)], ColumnHints(days=days), must_merge=True)[0]
+        return self.count_distinct(
+            columns, [list(columns)], ColumnHints(days=days), must_merge=True
+        )[0]
 
     def repeats_values(self, column: str) -> bool:
         """Return whether any non-null value occurs twice in a column."""
         return bool((self.distinct({"cell": column}).drop_nulls()[ROWS] > 1).any())
 
-    def on_days(self, column: str, days: Sequence[str]) -> "LazyTable":
+    def filter_days(self, column: str, days: Sequence[str]) -> "LazyTable":
         """Return the rows dated on one of `days`, which are values from `distinct`."""
         rows = self.lazy({name: name for name in self.header.names if name.strip()})
         bare = [re.sub(TIME_OF_DAY, " ", day).strip() for day in days]
         dates = pl.nth(rows.collect_schema().names().index(column))
         return DerivedTable(self, rows.filter(_strip_time(dates).str.strip_chars().is_in(bare)))
 
-    def top(self, rows: int) -> list[list[str]]:
+    def read_head(self, rows: int) -> list[list[str]]:
         """Return the header and the first rows, as text."""
         names = self.header.names
-        with self.reading():
+        with self.convert_errors():
             cells = self.lazy({str(at): name for at, name in enumerate(names)}).head(rows).collect()
         return [list(names), *(["" if c is None else str(c) for c in row] for row in cells.rows())]
 
@@ -209,10 +225,10 @@ class LazyTable:
 
     def locate(self, column: str, value: object) -> str:
         """Describe where `value` first occurs in a column. This reads the table again."""
-        line = self.first_holding(column, value)
+        line = self.find_first_row(column, value)
         return f"{self.name}, {f'{line}, ' if line else ''}column {quote(column.strip())}"
 
-    def first_holding(self, column: str, value: object) -> str | None:
+    def find_first_row(self, column: str, value: object) -> str | None:
         """Return the first row or line with `value` in a column, such as "row 7", or None."""
         text = pl.col("cell").cast(pl.String)
         wanted = pl.Series([value]).cast(pl.String).item()
@@ -227,7 +243,7 @@ class LazyTable:
         return f"row {matches.item(0, 0):,}" if len(matches) else None
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
+    def convert_errors(self) -> Iterator[None]:
         """Convert Polars errors raised in the block to `InputError`."""
         try:
             yield
@@ -243,53 +259,55 @@ class InMemoryTable(LazyTable):
 
     is_in_memory = True
 
-    def pieces(
-        self, columns: Mapping[str, str], numbers: Collection[str], shape: Shaping
+    def iter_chunks(
+        self, columns: Mapping[str, str], numbers: Collection[str], transform: Transform
     ) -> Iterator[pl.DataFrame]:
-        yield shape(self.lazy(columns)).collect(engine="in-memory")
+        yield transform(self.lazy(columns)).collect(engine="in-memory")
 
 
 class DerivedTable(LazyTable):
     """A transformed table that locates errors in the original.
 
-    `homes` maps each new or renamed column to its original table and name.
+    `origins` maps each new or renamed column to its original table and name. The frame is an
+    ordinary lazy query, whatever kind of table the original is.
     """
 
     def __init__(
         self,
         table: LazyTable,
         frame: pl.LazyFrame,
-        homes: Mapping[str, tuple[LazyTable, str]] | None = None,
+        origins: Mapping[str, tuple[LazyTable, str]] | None = None,
     ) -> None:
         super().__init__(table.name, frame)
-        self._table, self._homes = table, homes or {}
+        self._table, self._origins = table, origins or {}
         self.paths, self.decimal_comma = table.paths, table.decimal_comma
 
     @classmethod
-    def renaming(cls, table: LazyTable, names: Mapping[str, str]) -> "DerivedTable":
+    def rename_columns(cls, table: LazyTable, names: Mapping[str, str]) -> "DerivedTable":
         """Rename columns, given a mapping from new name to old. Clashing columns are dropped."""
         taken = {*map(normalize_name, names), *map(normalize_name, names.values())}
-        taken |= {*KEY_NAMES} if KEY_NAMES[0] in names else set()  # to avoid an ambiguous key
+        if "id" in names:
+            taken.update(KEY_NAMES)  # A second key column would make the key ambiguous.
         kept = {name: name for name in table.header.names if normalize_name(name) not in taken}
         return cls(table, table.lazy({**kept, **names}), {n: (table, o) for n, o in names.items()})
 
     def _find_origin(self, column: str) -> tuple[LazyTable, str] | None:
         is_inherited = column in self._table.header.positions
-        return self._homes.get(column, (self._table, column) if is_inherited else None)
+        return self._origins.get(column, (self._table, column) if is_inherited else None)
 
     def title(self, column: str) -> str:
-        home = self._find_origin(column)
-        return home[0].title(home[1]) if home else column
+        origin = self._find_origin(column)
+        return origin[0].title(origin[1]) if origin else column
 
-    def first_holding(self, column: str, value: object) -> str | None:
-        home = self._find_origin(column)
-        return home[0].first_holding(home[1], value) if home else None
+    def find_first_row(self, column: str, value: object) -> str | None:
+        origin = self._find_origin(column)
+        return origin[0].find_first_row(origin[1], value) if origin else None
 
     def locate(self, column: str, value: object) -> str:
-        home = self._find_origin(column)
-        if home:
-            return home[0].locate(home[1], value)
+        origin = self._find_origin(column)
+        if origin:
+            return origin[0].locate(origin[1], value)
         return super().locate(column, value)
 
-    def top(self, rows: int) -> list[list[str]]:
-        return self._table.top(rows)
+    def read_head(self, rows: int) -> list[list[str]]:
+        return self._table.read_head(rows)

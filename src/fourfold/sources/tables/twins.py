@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from fourfold.errors import Note, format_list
-from fourfold.sources.source import OF_CLASS
+from fourfold.sources.source import CLASS_ROLE_PREFIX
 
 ID, COPY = "id", "fourfold_copy"  # the second numbers the rows of one id
 
@@ -21,7 +21,9 @@ def _find_uneven_ids(frames: Iterable[pl.DataFrame]) -> pl.Series:
 
 
 def _list_result_columns(frame: pl.DataFrame) -> list[str]:
-    return [name for name in frame.columns if name in ("verdict", "score") or OF_CLASS in name]
+    return [
+        name for name in frame.columns if name in ("verdict", "score") or CLASS_ROLE_PREFIX in name
+    ]
 
 
 def _find_conflicting_ids(frame: pl.DataFrame) -> pl.Series:

@@ -41,7 +41,7 @@ class SamplingDesign:
         """Whether some stratum has no labels, so that the population counts are unknown."""
         return False
 
-    def leaves_open(self, of_cells: OfCells) -> bool:
+    def is_unidentified(self, of_cells: OfCells) -> bool:
         """Return whether a measure depends on a stratum without labels, and so has no value."""
         return False
 
@@ -49,15 +49,17 @@ class SamplingDesign:
         """Return the design with the class at `index` as the positive class."""
         return self
 
-    def guaranteed(self, ranking: Ranking, budget: Budget, level: float) -> float | None:
+    def find_guaranteed_threshold(
+        self, ranking: Ranking, budget: Budget, level: float
+    ) -> float | None:
         """Return a threshold that meets the budget with confidence `level`, or None."""
         return thresholds.find_guaranteed_threshold(ranking, budget, level)
 
-    def strictest(self, ranking: Ranking, budget: Budget, level: float) -> float:
+    def lowest_certifiable_rate(self, ranking: Ranking, budget: Budget, level: float) -> float:
         """Return the lowest error rate that this sample could certify."""
         return certifiable_rate(thresholds.budget_sample_size(ranking, budget), level)
 
-    def cross_validated(self, ranking: Ranking, merit: Merit) -> tuple[Counts, "SamplingDesign"]:
+    def cross_validate(self, ranking: Ranking, merit: Merit) -> tuple[Counts, "SamplingDesign"]:
         """Return the held-out counts from maximising `merit`, and their sampling design."""
         return thresholds.cross_validate_threshold(ranking, merit), self
 

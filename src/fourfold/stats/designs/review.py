@@ -54,7 +54,7 @@ class ReviewDesign(SamplingDesign):
     def is_partly_unread(self) -> bool:
         return not all(stratum.labelled for stratum in self.strata)
 
-    def leaves_open(self, of_cells: OfCells) -> bool:
+    def is_unidentified(self, of_cells: OfCells) -> bool:
         if not self.is_partly_unread:
             return False
         tables = (
@@ -88,7 +88,7 @@ class ReviewDesign(SamplingDesign):
             intervals[kind] = Interval(value, low, high, _METHOD)
         return intervals
 
-    def cautions(self) -> Iterator[Note]:
+    def list_warnings(self) -> Iterator[Note]:
         text = (
             f"The counts are estimates for all the mail that the sheet was drawn from, by "
             f"{self.estimated_from:,} labels."

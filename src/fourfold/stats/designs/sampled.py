@@ -32,15 +32,17 @@ class SurveyDesign(SamplingDesign):
     def limits(self, quantity: Quantity, level: float) -> tuple[Limits, str]:
         return quantity.on_cases(self.cases).limits(level), METHOD
 
-    def guaranteed(self, ranking: Ranking, budget: Budget, level: float) -> float | None:
+    def find_guaranteed_threshold(
+        self, ranking: Ranking, budget: Budget, level: float
+    ) -> float | None:
         return budgets.find_guaranteed_threshold(self.cases, self.positive, ranking, budget, level)
 
-    def strictest(self, ranking: Ranking, budget: Budget, level: float) -> float:
+    def lowest_certifiable_rate(self, ranking: Ranking, budget: Budget, level: float) -> float:
         return budgets.lowest_certifiable_rate(self.cases, self.positive, ranking, budget, level)
 
-    def cross_validated(self, ranking: Ranking, merit: Merit) -> tuple[Counts, SamplingDesign]:
+    def cross_validate(self, ranking: Ranking, merit: Merit) -> tuple[Counts, SamplingDesign]:
         cases = budgets.cross_validate_threshold(self.cases, self.positive, ranking, merit)
-        return cases.confusion(("", "")).against_rest(0), SurveyDesign(cases)
+        return cases.confusion(("", "")).one_vs_rest(0), SurveyDesign(cases)
 
     def notes(self) -> Iterator[Note]:
         frame, reach = self.cases.frame, self.cases.reach

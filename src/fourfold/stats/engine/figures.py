@@ -64,7 +64,7 @@ def of_matrix(
     cases: EncodedSamples, function: Callable[[Margins], ValueWithGradient], lower_is_better: bool
 ) -> Statistic:
     margins, size, reach = as_margins(cases.margins.sum(0)), cases.classes + 1, cases.reach
-    slopes = function(margins).slopes
+    slopes = function(margins).gradient
     slopes = Margins(*(-slope for slope in slopes)) if lower_is_better else slopes
     best = best_class(slopes, margins)
     outcomes = np.zeros((1, len(reach.truth), 2, 3 * size))
@@ -75,13 +75,15 @@ def of_matrix(
             outcomes[0, stratum, outcome, cells] = (
                 cases.frame.heaviest[stratum] * cases.largest_unit
             )
-    smooth = function(margins)._replace(bias=function(cases.margins_in_units).bias)
+    smooth = function(margins)._replace(
+        bias_allowance=function(cases.margins_in_units).bias_allowance
+    )
     return Statistic(
         cases.frame,
         cases.margins,
         lambda m: function(as_margins(m)).value,
         outcomes,
-        widened=smooth.widened,
+        widen=smooth.widen,
     )
 
 

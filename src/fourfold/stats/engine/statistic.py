@@ -56,7 +56,7 @@ class Statistic:
     single: bool = False  # whether only the slot that tells most is filled
     exact: float | None = None  # where the cells are coarser than the data
     is_signed: bool = False  # whether some cells are sums that can be negative
-    widened: Callable[[float, float], Limits] = lambda low, high: (low, high)
+    widen: Callable[[float, float], Limits] = lambda low, high: (low, high)
     _drawn: dict[tuple[int, _Added, int], Floats] = field(default_factory=dict)
 
     def _value_of(self, masses: Floats) -> Floats:
@@ -139,7 +139,7 @@ class Statistic:
         return way * max(-lower_quantile(-way * draws, tail), way * self.value)
 
     def limits(self, level: float) -> Limits:
-        return self.widened(
+        return self.widen(
             self.limit(LOW, tail_probability(level)), self.limit(HIGH, tail_probability(level))
         )
 

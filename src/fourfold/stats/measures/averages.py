@@ -42,9 +42,9 @@ MEASURES = tuple(
         undefined_when=f"no class has a {part}",
         beware=beware,
         as_percent=part != "F1",
-        classes=partial(average, true=true, given=given),
-        items=label_sets.make_average_metric(partial(average, true=true, given=given)),
+        classes=partial(average, true=true, predicted=predicted),
+        items=label_sets.make_average_metric(partial(average, true=true, predicted=predicted)),
     )
     for way, (average, formula, question, beware) in _AVERAGES.items()
-    for part, (true, given) in _DENOMINATORS.items()
+    for part, (true, predicted) in _DENOMINATORS.items()
 )

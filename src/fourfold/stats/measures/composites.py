@@ -51,7 +51,7 @@ MEASURES = (
         undefined_when=ONE_CLASS,
         beware="Chance is 50% for two classes. For more, it is the macro recall.",
         cells=lambda c: Ratio(c.tp * c.ham + c.tn * c.spam, 2 * c.spam * c.ham),
-        classes=partial(margins.macro_average, true=1, given=0, by_size=False),
+        classes=partial(margins.macro_average, true=1, predicted=0, by_size=False),
     ),
     Measure(
         name="f1",

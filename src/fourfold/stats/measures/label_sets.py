@@ -32,23 +32,27 @@ def make_average_metric(function: Callable[[Margins], ValueWithGradient]) -> Sam
     def statistic(cases: EncodedSamples) -> Statistic:
         sets, size = _sets(cases), _sets(cases).labels + 1
         margins = as_margins(sets.margins.sum(0))
-        slopes, (missed, extra) = function(margins).slopes, sets.most_wrong
+        slopes, (missed, extra) = function(margins).gradient, sets.most_wrong
 
         def mark_lowest(slope: Floats, how_many: int) -> Floats:
             return np.isin(np.arange(size), np.argsort(slope[:-1], kind="stable")[:how_many]) * 1.0
 
         right = mark_lowest(np.where(margins.true > 0, -sum(slopes), np.inf), missed)
-        wrong = [np.zeros(size), mark_lowest(slopes.true, missed), mark_lowest(slopes.given, extra)]
+        wrong = [
+            np.zeros(size),
+            mark_lowest(slopes.true, missed),
+            mark_lowest(slopes.predicted, extra),
+        ]
         outcomes = cases.with_unseen_unit(np.array([np.concatenate(wrong), np.tile(right, 3)]))
         per_mass = cases.frame.units.sum() / cases.frame.mass.sum()
-        bias = function(Margins(*(side * per_mass for side in margins))).bias
-        widened = function(margins)._replace(bias=bias).widened
+        bias = function(Margins(*(side * per_mass for side in margins))).bias_allowance
+        widen = function(margins)._replace(bias_allowance=bias).widen
         return Statistic(
             cases.frame,
             sets.margins,
             lambda m: function(as_margins(m)).value,
             outcomes,
-            widened=widened,
+            widen=widen,
         )
 
     return SampleMetric(TargetType.LABEL_SETS, statistic)

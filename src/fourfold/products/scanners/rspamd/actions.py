@@ -17,7 +17,7 @@ def make_scan(
     # A forced action, as for GTUBE, is a verdict even though the scan was skipped.
     if skipped and action == "no action":
         return Scan()
-    return Scan.said(action, _MEANINGS, score)._replace(rules=rules, limit=limit)
+    return Scan.from_word(action, _MEANINGS, score)._replace(rules=rules, limit=limit)
 
 
 def _get_number(mapping: Any, key: str) -> str | None:

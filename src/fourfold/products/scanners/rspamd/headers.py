@@ -71,7 +71,7 @@ HEADERS = HeaderDialect(
     forms=_FORMS,
     remark="the milter, stock or extended, mailcow, `rspamc --mime`, and behind Exim",
     tried=True,
-    gives_way=False,
-    silence="delivered",
+    is_secondary=False,
+    missing_header_means="delivered",
     when_absent="rspamd does not mark mail from local or authenticated senders.",
 )

@@ -17,7 +17,7 @@ from fourfold.sources.tables.names import (
     is_like_a_key,
     normalize_name,
 )
-from fourfold.sources.tables.table import LazyTable, Shaping
+from fourfold.sources.tables.table import LazyTable, Transform
 from fourfold.sources.tables.text.records import (
     HEADER_WITHIN,
     TOTAL,
@@ -62,14 +62,16 @@ class RecordsTable(LazyTable):
         self._blocks = blocks
         super().__init__(records.name, blocks.lazy())
 
-    def pieces(
-        self, columns: Mapping[str, str], numbers: Collection[str], shape: Shaping
+    def iter_chunks(
+        self, columns: Mapping[str, str], numbers: Collection[str], transform: Transform
     ) -> Iterator[pl.DataFrame]:
         names = list(dict.fromkeys(columns.values()))
         as_text = {column for alias, column in columns.items() if alias not in numbers}
         renamed = [pl.nth(names.index(column)).alias(alias) for alias, column in columns.items()]
         return self._blocks.frames(
-            names, set(names) - as_text, lambda rows: shape(rows.lazy().select(renamed)).collect()
+            names,
+            set(names) - as_text,
+            lambda rows: transform(rows.lazy().select(renamed)).collect(),
         )
 
     def _names(self) -> list[str]:
@@ -86,7 +88,7 @@ class RecordsTable(LazyTable):
         is_named = all(cells[0].isdigit() for cells in rows) or len(rows) > 9
         return are_keys and is_named and any(cells[-1].strip() for cells in rows)
 
-    def top(self, rows: int) -> list[list[str]]:
+    def read_head(self, rows: int) -> list[list[str]]:
         filled = (cells for _, cells in self._records.read() if not is_blank(cells))
         return list(islice(filled, rows + 1))
 
@@ -152,7 +154,7 @@ class RecordsTable(LazyTable):
             cause = f"this row ({quote(first)}) is a total, not a message"
             raise InputError(cause, "Delete the row.", self._records.place(line))
 
-    def first_holding(self, column: str, value: object) -> str | None:
+    def find_first_row(self, column: str, value: object) -> str | None:
         index, wanted = self.header.positions[column], str(value or "").strip()
         for line, cells in self._iter_body():
             cell = unescape_formula("".join(cells[index : index + 1]))
@@ -208,7 +210,7 @@ class LabelLines(LazyTable):
         super().__init__(records.name, cells.replace("", None).to_frame().lazy())
         self.available = records.available
 
-    def first_holding(self, column: str, value: object) -> str | None:
+    def find_first_row(self, column: str, value: object) -> str | None:
         text = str(value or "")
         if text not in self.labels:
             return None

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from fourfold.analyses.inputs import deciding_roles, refuse_dropping
+from fourfold.analyses.inputs import refuse_dropping, verdict_roles
 from fourfold.analyses.measuring.inspection import find_mistakes
 from fourfold.analyses.measuring.labelling import FilingLabelling
 from fourfold.analyses.measuring.mistakes import Counted, ErrorAnalysis, Filing
@@ -65,7 +65,7 @@ def _measure_filter_filing(
     tally, flagged, details = None, 0, ErrorAnalysis()
     for metadata, batch in source.batches({name: roles}, ExtraColumns.ALL):
         rows = _label_by_folder(batch[name], metadata)
-        with source.placing_errors(name):
+        with source.locate_errors(name):
             batch_result = ClassifierResult.of(
                 Tally.of(rows), replace(settings, labels=("spam", "ham")), name=name
             )
@@ -109,7 +109,7 @@ def _measure_filter_filing(
 def measure_filing(source: Source, settings: Settings) -> dict[str, ClassifierResult]:
     """Return each filter's counts of rescued and reported messages, by filter name."""
     refuse_dropping(settings)
-    roles_by_filter = deciding_roles(source, settings)
+    roles_by_filter = verdict_roles(source, settings)
     return {
         name: _measure_filter_filing(source, name, roles, settings)
         for name, roles in roles_by_filter.items()

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from fourfold.analyses.doubts import collect_filter_notes
-from fourfold.analyses.measuring.groups import WorseGroup
+from fourfold.analyses.data_checks import collect_filter_notes
+from fourfold.analyses.findings import classifier_noun
 from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.report import ReportFindings
 from fourfold.errors import Note, format_list, format_option, quote
 from fourfold.labels.resolver import ResolvedCounts
 from fourfold.options.settings import Settings
@@ -44,10 +45,11 @@ def _result_notes(result: ClassifierResult) -> Iterator[Note]:
         yield Note("merged-groups", text, level="warning")
 
 
-def group_notes(worse: Mapping[str, Sequence[WorseGroup]]) -> Iterator[Note]:
+def group_notes(findings: ReportFindings) -> Iterator[Note]:
     """Yield a note for each group in which a filter does significantly worse than elsewhere."""
-    for name, groups in worse.items():
-        subject = "The filter" if name == ONLY_FILTER else name
+    noun = classifier_noun(findings.results[0].words)
+    for name, groups in findings.worse_groups.items():
+        subject = f"The {noun}" if name == ONLY_FILTER else name
         for group in groups:
             text = (
                 f"{subject} is worse for this group than for the rest: {quote(group.name)} has "

@@ -10,7 +10,7 @@ from fourfold.stats import registry
 from fourfold.stats.estimate import MetricEvaluator
 from fourfold.stats.ranking import Ranking
 
-NEXT_TO_NOTHING = 0.1  # A recall below this counts as stopping almost no spam.
+MIN_USEFUL_RECALL = 0.1  # A recall below this counts as stopping almost no spam.
 # Class weights or tuned thresholds can explain a smaller gap between top-1 and verdict accuracy.
 _MAX_ACCURACY_GAP = 0.15
 

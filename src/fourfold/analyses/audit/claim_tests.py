@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from fourfold.analyses.audit.claims import COUNTS, VendorClaims, read_vendor_claims
-from fourfold.analyses.doubts import check_results
+from fourfold.analyses.data_checks import check_results
 from fourfold.analyses.findings import Findings
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import measure_one_filter
@@ -63,20 +63,20 @@ def _test_claims(
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AuditFindings(Findings):
-    """One vendor's claims (`brochure`), and any result of the user (`own`) to test them on."""
+    """One vendor's claims, and any result of the user (`own`) to test them on."""
 
-    brochure: VendorClaims
+    vendor_claims: VendorClaims
     own: ClassifierResult | None = None
 
     @cached_property
     def _stated_tests(self) -> list[ClaimTest]:
         if not self.own:
             return []
-        return list(_test_claims(self.own, self.brochure.claims, self.blocked_by))
+        return list(_test_claims(self.own, self.vendor_claims.claims, self.blocked_by))
 
     @cached_property
     def _interpreted_tests(self) -> list[ClaimTest]:
-        meanings = self.brochure.possible_meanings()
+        meanings = self.vendor_claims.possible_meanings()
         if not self.own:
             return []
         return list(_test_claims(self.own, meanings, self.blocked_by))
@@ -96,9 +96,9 @@ class AuditFindings(Findings):
         return stated + interpreted if interpreted == self._interpreted_tests else stated
 
     @property
-    def answer_is_no(self) -> bool:
+    def has_failed(self) -> bool:
         is_withheld = any(trial.because for trial in self.trials)
-        return not self.brochure.consistent or bool(self.contradicted) or is_withheld
+        return not self.vendor_claims.consistent or bool(self.contradicted) or is_withheld
 
     @property
     def doubts(self) -> tuple[Note, ...]:
@@ -106,11 +106,11 @@ class AuditFindings(Findings):
             return ()
         return check_results({self.own.name: self.own})
 
-    def data(self) -> dict[str, Any]:
-        return self.brochure.entry() | {"own_results": list(map(asdict, self.trials))}
+    def to_json_fields(self) -> dict[str, Any]:
+        return self.vendor_claims.to_json_entry() | {"own_results": list(map(asdict, self.trials))}
 
     def records(self) -> list[dict[str, object]]:
-        return list(self.brochure.records())
+        return list(self.vendor_claims.records())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -120,11 +120,11 @@ class VendorFindings(Findings):
     vendors: Mapping[str, VendorClaims]
 
     @property
-    def answer_is_no(self) -> bool:
+    def has_failed(self) -> bool:
         return not all(vendor.consistent for vendor in self.vendors.values())
 
-    def data(self) -> dict[str, Any]:
-        return {"vendors": {name: vendor.entry() for name, vendor in self.vendors.items()}}
+    def to_json_fields(self) -> dict[str, Any]:
+        return {"vendors": {name: vendor.to_json_entry() for name, vendor in self.vendors.items()}}
 
     def records(self) -> list[dict[str, object]]:
         return [
@@ -145,23 +145,28 @@ def audit(settings: Settings) -> AuditFindings | VendorFindings:
             cause = "a table of vendors holds all their figures"
             raise InputError(cause, "Give it alone.", format_option("vendors"))
         vendors, provenance = read_vendor_claims(settings.vendors, settings)
-        given = {name: brochure.as_given() for name, brochure in vendors.items()}
+        given = {name: vendor_claims.as_given() for name, vendor_claims in vendors.items()}
         return VendorFindings(vendors=vendors, provenance=provenance, settings_used=given)
     share = settings.given.get("prevalence")  # Use the text, whose digits give its precision.
-    brochure = VendorClaims.parse(settings.claim, settings.fp_rate, counts, share, settings.level)
+    vendor_claims = VendorClaims.parse(
+        settings.claim, settings.fp_rate, counts, share, settings.level
+    )
     if has_results:
         # Metrics that depend on prevalence are tested at the vendor's prevalence, if it is known.
         report = measure_one_filter(
-            replace(settings, prevalence=brochure.spam_share), capabilities.MIX
+            replace(settings, prevalence=vendor_claims.spam_share), capabilities.MIX
         )
         result, provenance = report.results[0], report.provenance
     else:
-        if brochure.counts:
+        if vendor_claims.counts:
             available = {capabilities.MIX, capabilities.SIZES}
         else:
             available = {capabilities.MIX}
         check_options_apply(settings, available)
         result, provenance = None, Provenance()
     return AuditFindings(
-        brochure=brochure, own=result, provenance=provenance, settings_used=brochure.as_given()
+        vendor_claims=vendor_claims,
+        own=result,
+        provenance=provenance,
+        settings_used=vendor_claims.as_given(),
     )

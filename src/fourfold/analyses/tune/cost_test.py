@@ -22,7 +22,7 @@ def _pair_with_current(result: ClassifierResult, rows: Rows, threshold: float) -
     positive = result.classes.positive
     assert positive is not None
     sides = {
-        "new": result.at(threshold).resolver.outcomes(rows),
+        "new": result.with_threshold(threshold).resolver.outcomes(rows),
         "old": result.resolver.outcomes(rows),
     }
     verdicts = {
