@@ -14,7 +14,7 @@ from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import emit_warnings
 from fourfold.errors import InputError
 from fourfold.options.commands import REPORT
-from fourfold.render.pages.report import ReportPage
+from fourfold.render.pages.report import make_report_page
 from fourfold.tally.tally import Tally
 
 
@@ -142,6 +142,6 @@ class Accumulator:
         if not self._tally:
             raise InputError("there are no rows yet", "Give some to update().")
         found = measure_tally(self._tally, self._settings).with_name(self._name)
-        page = ReportPage(found, self._settings.all)
+        page = make_report_page(found, self._settings.all)
         emit_warnings(page)
         return Evaluation(page)

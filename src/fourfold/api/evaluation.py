@@ -29,7 +29,7 @@ from fourfold.options.commands import REPORT
 from fourfold.options.parsers import PathName, as_list
 from fourfold.options.settings import Settings
 from fourfold.render.data import to_jsonable
-from fourfold.render.pages.report import LoadedPage, ReportPage
+from fourfold.render.pages.report import LoadedPage, make_report_page
 from fourfold.render.parts.requirements import describe_failure
 from fourfold.sources.source import Provenance
 from fourfold.stats.estimate import Estimate
@@ -52,7 +52,9 @@ def make_evaluation(
         return Evaluation(
             LoadedPage(LoadedFindings(filters=filters, provenance=provenance, saved=result.entry))
         )
-    return Evaluation(ReportPage(ReportFindings.of({result.name: result}, provenance), everything))
+    return Evaluation(
+        make_report_page(ReportFindings.of({result.name: result}, provenance), everything)
+    )
 
 
 class Measurable(Plottable[_Reported]):
@@ -273,7 +275,7 @@ class Report(MultiFilterResult[ReportFindings]):
 
 def _evaluate_one(settings: Settings, name: str | None) -> Evaluation:
     findings = measure_one_filter(settings).with_name(name)
-    page = ReportPage(findings, settings.all)
+    page = make_report_page(findings, settings.all)
     emit_warnings(page)
     return Evaluation(page)
 

@@ -55,10 +55,10 @@ def report(files: Files = None, **flags: Any) -> None:
     """
     from fourfold.analyses.report import report
     from fourfold.cli.call import Invocation
-    from fourfold.render.pages.report import ReportPage
+    from fourfold.render.pages.report import make_report_page
 
     call = Invocation(REPORT, flags, files)
-    call.deliver(ReportPage(report(call.settings)))
+    call.deliver(make_report_page(report(call.settings)))
 
 
 @add_flags(COMPARE)
@@ -191,7 +191,7 @@ def review(
     from fourfold.analyses.sample.reviewing import LabellingSession
     from fourfold.cli.call import Invocation, print_to_stderr
     from fourfold.render.document import make_printable
-    from fourfold.render.pages.report import ReportPage
+    from fourfold.render.pages.report import make_report_page
     from fourfold.render.screen import run_labelling_screen
 
     call = Invocation(REVIEW, flags, [file])
@@ -208,7 +208,7 @@ def review(
     if session.answered < len(session):
         print_to_stderr(f"{done} To carry on, run: fourfold review {shlex.quote(file)}")
     if session.answered and session.sheet.is_sample:
-        call.deliver(ReportPage(session.report()))
+        call.deliver(make_report_page(session.report()))
     elif session.answered:
         print_to_stderr(f"Now repeat your diff, with --truth-from {shlex.quote(file)}")
 
@@ -227,11 +227,11 @@ def run(**flags: Any) -> None:
     """
     from fourfold.analyses.run import run
     from fourfold.cli.call import Invocation, print_to_stderr
-    from fourfold.render.pages.report import ReportPage
+    from fourfold.render.pages.report import make_report_page
 
     call = Invocation(RUN, flags)
     try:
-        call.deliver(ReportPage(run(call.settings)))
+        call.deliver(make_report_page(run(call.settings)))
     except KeyboardInterrupt:
         print_to_stderr("Stopped. The same command carries on from here.")
         raise SystemExit(INTERRUPTED) from None

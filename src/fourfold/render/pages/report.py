@@ -156,19 +156,10 @@ class ReportPage(Page[ReportFindings]):
     """The page that presents the evaluation of one or more filters."""
 
     def title(self) -> str:
-        results = self.findings.results
-        if _is_unlabelled(results[0]):
-            return f"{join_with_and([result.name for result in results])} on mail without truths"
-        if results[0].filing:
-            return filing.filing_title(results)
-        return headline.format_title(results)
+        return headline.format_title(self.findings.results)
 
     def conclusion(self) -> str:
         findings, results = self.findings, self.findings.results
-        if results[0].filing:
-            return filing.describe_filing(results)
-        if _is_unlabelled(results[0]):
-            return _describe_unlabelled(results)
         note = findings.blocked_by
         if note and not findings.checks:
             return f"How good it is cannot be told from this data. {note.text}"
@@ -192,10 +183,6 @@ class ReportPage(Page[ReportFindings]):
 
     def remarks(self) -> Iterable[Note]:
         findings = self.findings
-        if findings.results[0].filing:
-            return [note for result in findings.results for note in filing.filing_notes(result)]
-        if _is_unlabelled(findings.results[0]):
-            return ()
         return *filter_notes(findings.filters), *group_notes(findings)
 
     def methods(self) -> dict[str, str]:
@@ -204,12 +191,6 @@ class ReportPage(Page[ReportFindings]):
     def evidence(self) -> Iterator[Block]:
         findings, results = self.findings, self.findings.results
         first, has_counts = results[0], any(result.counts for result in results)
-        if first.filing:
-            yield from filing.filing_blocks(results, findings.provenance.paths)
-            return
-        if _is_unlabelled(first):
-            yield Text('After a change, run it again, and give both tables to "fourfold diff".')
-            return
         if first.details.effect:
             yield from changes.what_if_blocks(results)
         is_by_curve = not (first.groups or has_counts) and first.value("auc") is not None
@@ -230,6 +211,48 @@ class ReportPage(Page[ReportFindings]):
                 'For a better threshold, give "fourfold tune" the mail or log that this came from, '
                 f"and the sheet as {format_option('truth_from')}."
             )
+
+
+class FilingPage(ReportPage):
+    """The report on a server's mailboxes, where users' filing is the only ground truth."""
+
+    def title(self) -> str:
+        return filing.filing_title(self.findings.results)
+
+    def conclusion(self) -> str:
+        return filing.describe_filing(self.findings.results)
+
+    def remarks(self) -> Iterable[Note]:
+        return [note for result in self.findings.results for note in filing.filing_notes(result)]
+
+    def evidence(self) -> Iterator[Block]:
+        yield from filing.filing_blocks(self.findings.results, self.findings.provenance.paths)
+
+
+class UnlabelledPage(ReportPage):
+    """The report on a run over unlabelled mail, which has verdicts but no rates."""
+
+    def title(self) -> str:
+        return f"{join_with_and(list(self.findings.filters))} on mail without truths"
+
+    def conclusion(self) -> str:
+        return _describe_unlabelled(self.findings.results)
+
+    def remarks(self) -> Iterable[Note]:
+        return ()
+
+    def evidence(self) -> Iterator[Block]:
+        yield Text('After a change, run it again, and give both tables to "fourfold diff".')
+
+
+def make_report_page(findings: ReportFindings, everything: bool = False) -> ReportPage:
+    """Return the page that suits the kind of ground truth behind the findings."""
+    first = findings.results[0]
+    if first.filing:
+        return FilingPage(findings, everything)
+    if _is_unlabelled(first):
+        return UnlabelledPage(findings, everything)
+    return ReportPage(findings, everything)
 
 
 class LoadedPage(Page[LoadedFindings]):
