@@ -1,4 +1,4 @@
-"""What one filter's result offers, and which results add."""
+"""The API of one classifier's result, and which results can be added."""
 
 import numpy as np
 import pytest
@@ -31,19 +31,19 @@ def test_some_measures_are_listed_only_on_request():
     assert ff.evaluate(**rows, measure="brier").measures["brier"].value == close((0.04 + 0.16) / 2)
 
 
-def test_scores_alone_have_no_table():
+def test_scores_alone_have_no_confusion_matrix():
     result = ff.evaluate(TRUTH, score=SCORE)
     assert (result.counts, result.matrix, dict(result.classes)) == (None, {}, {})
     assert (result.unsure, result.unscanned, result.unlabelled) == (0, 0, 0)
     assert result.estimated == {}
 
 
-def test_verdicts_alone_have_no_curve():
+def test_predictions_alone_have_no_curve():
     with pytest.raises(ff.InputError, match="no scores"):
         ff.evaluate(TRUTH, VERDICT).roc()
 
 
-def test_each_class_has_its_own_table_and_support():
+def test_each_class_has_its_own_confusion_matrix_and_support():
     truth, verdict = ["a", "a", "b", "b", "c"], ["a", "b", "b", None, "a"]
     classes = ff.evaluate(truth, verdict, count=[1, 2, 4, 8, 16]).classes
     assert {name: (one.support, cells(one)) for name, one in classes.items()} == {

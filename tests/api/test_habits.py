@@ -1,4 +1,4 @@
-"""Results and inputs as Python's users expect them."""
+"""Results and inputs follow Python's conventions."""
 
 import math
 import re
@@ -16,14 +16,14 @@ from tests.sources.test_truths import RIGHT, TRUTH, VERDICT
 from tests.support import cells, close, codes
 
 
-class Tensor:
-    """As a framework's: hashed by identity, and not for NumPy while it is part of a gradient."""
+class FakeTensor:
+    """Mimic a framework's tensor: hashed by identity, no NumPy conversion if it needs grad."""
 
     def __init__(self, value, is_attached=True):
         self._value, self._is_attached, self.ndim = value, is_attached, np.ndim(value)
 
     def detach(self):
-        return Tensor(self._value, False)
+        return FakeTensor(self._value, False)
 
     def cpu(self):
         return self
@@ -48,7 +48,7 @@ def test_an_estimate_converts_formats_and_orders_as_its_value():
         assert recall < "0.9"
 
 
-def test_flat_and_matrix_array():
+def test_flat_dict_and_matrix_array_hold_the_results_values():
     truth, verdict = list("ooccd"), list("occdd")
     result = ff.evaluate(truth, verdict, labels=list("ocd"), name="forest", measure="auc")
     assert (
@@ -64,14 +64,14 @@ def test_flat_and_matrix_array():
 @pytest.mark.parametrize(
     ("fp", "tn", "words"), [(50, 950, "is missed"), (0, 298, "not shown"), (0, 0, "undefined")]
 )
-def test_require_fails_unless_the_one_sided_limit_meets_it(fp, tn, words):
+def test_require_fails_unless_the_one_sided_bound_meets_it(fp, tn, words):
     ff.from_counts(tp=9, fn=1, fp=0, tn=299).require("fpr<=1%", "recall>=50%")
     with pytest.raises(AssertionError, match=f"fpr<=1%.*{words}"):
         ff.from_counts(tp=9, fn=1, fp=fp, tn=tn).require("recall>=50%", "fpr<=1%")
 
 
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 1), st.integers(0, 9), st.integers(1, 3)), min_size=1, max_size=30), st.integers(1, 7), st.booleans())  # fmt: skip
-def test_an_accumulator_gives_what_all_the_rows_give(rows, size, is_weighted):
+def test_an_accumulator_matches_evaluating_all_rows_at_once(rows, size, is_weighted):
     names = ("truth", "verdict", "score", "weight")[: 3 + is_weighted]
     columns, running = dict(zip(names, np.array(rows).T, strict=False)), ff.Accumulator(level=0.9)
     for at in range(0, len(rows) + size, size):
@@ -87,14 +87,14 @@ def test_an_accumulator_refuses_what_does_not_fit_and_loses_nothing():
     running = ff.Accumulator(threshold=0.5, name="net")
     with pytest.raises(ff.InputError, match="no rows"):
         running.result()
-    running.update(Tensor([1, 0]), score=Tensor([0.9, 0.7]))
+    running.update(FakeTensor([1, 0]), score=FakeTensor([0.9, 0.7]))
     with pytest.raises(ff.InputError, match="the same"):
         running.update([1], score=[1], weight=[2])
     assert (running.result().name, cells(running.result())) == ("net", (1, 1, 0, 0))
 
 
-@pytest.mark.parametrize("wrap", [Tensor, np.array, lambda value: np.array([value]), np.int8])
-def test_lists_of_scalar_tensors_and_of_dicts(wrap):
+@pytest.mark.parametrize("wrap", [FakeTensor, np.array, lambda value: np.array([value]), np.int8])
+def test_lists_of_scalar_tensors_and_of_dicts_are_accepted(wrap):
     verdict = list(map(wrap, VERDICT))
     records = [{"truth": t, "verdict": v} for t, v in zip(TRUTH, verdict, strict=True)]
     assert cells(ff.evaluate(TRUTH, verdict)) == RIGHT
@@ -115,16 +115,16 @@ def test_lists_of_scalar_tensors_and_of_dicts(wrap):
     [
         {"data": {"truth": [1, 0], "verdict": [1]}},
         {"data": {"truth": 1, "verdict": 1}},
-        {"truth": [1, 0], "verdict": [Tensor([1, 0]), Tensor([1])]},
+        {"truth": [1, 0], "verdict": [FakeTensor([1, 0]), FakeTensor([1])]},
     ],
 )
-def test_what_has_no_value_for_each_message_is_refused(given):
+def test_input_without_one_value_per_message_is_rejected(given):
     with pytest.raises(ff.InputError):
         ff.evaluate(**given)
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, dict])
-def test_rules_as_lists(frame):
+def test_rules_can_be_given_as_lists(frame):
     data = frame({"truth": [0, 0, 1], "verdict": [1, 1, 1], "rules": [["A", "B"], ["A"], []]})
     assert {r.rule: r.false_positives for r in ff.evaluate(data=data).rules} == {"A": 2, "B": 1}
 
@@ -169,12 +169,12 @@ def test_the_partial_auc_of_the_whole_curve_is_the_auc(size):
     )
 
 
-TRUE = list("abc") * 20
-SURE = np.eye(3)[[0, 1, 2] * 20] * 0.7 + 0.1
+MULTICLASS_TRUTH = list("abc") * 20
+CONFIDENT_SCORES = np.eye(3)[[0, 1, 2] * 20] * 0.7 + 0.1
 
 
 def test_flat_has_only_names_that_loggers_take():
-    flat = ff.evaluate(TRUE, score=SURE, labels=list("abc")).flat()
+    flat = ff.evaluate(MULTICLASS_TRUTH, score=CONFIDENT_SCORES, labels=list("abc")).flat()
     assert flat["top_k_at_2"] == 1
     assert all(re.fullmatch(r"[\w.]+", key) for key in flat)
 
@@ -183,19 +183,31 @@ def test_flat_has_only_names_that_loggers_take():
     ("theirs", "ours"),
     [("sample_weight", "weight"), ("pos_label", "positive"), ("y_score", "score")],
 )
-def test_a_keyword_of_scikit_learn_is_answered_with_ours(theirs, ours):
+def test_a_scikit_learn_keyword_suggests_the_equivalent(theirs, ours):
     with pytest.raises(TypeError, match=f'Did you mean "{ours}"'):
-        ff.evaluate(TRUE, TRUE, **{theirs: 1})
+        ff.evaluate(MULTICLASS_TRUTH, MULTICLASS_TRUTH, **{theirs: 1})
 
 
 def test_columns_of_scores_in_the_wrong_order_are_warned_of():
     for order, warned in (("abc", []), ("bca", ["scores-against-verdicts"])):
-        assert codes(ff.evaluate(TRUE, TRUE, score=SURE, labels=list(order))) == warned
+        assert (
+            codes(
+                ff.evaluate(
+                    MULTICLASS_TRUTH, MULTICLASS_TRUTH, score=CONFIDENT_SCORES, labels=list(order)
+                )
+            )
+            == warned
+        )
 
 
 def test_an_infinite_loss_is_no_tie():
     rash = np.eye(3)[[1, *[1, 2, 0] * 19, 1, 2]]
-    found = ff.compare(TRUE, score={"a": SURE, "b": rash}, labels=list("abc"), rank_by="log_loss")
+    found = ff.compare(
+        MULTICLASS_TRUTH,
+        score={"a": CONFIDENT_SCORES, "b": rash},
+        labels=list("abc"),
+        rank_by="log_loss",
+    )
     assert (found.ranking[0].tied_with, "take a" in found.answer) == ([], True)
 
 
@@ -205,10 +217,10 @@ def test_a_missing_group_has_one_name(gap):
         assert set(ff.evaluate([1, 0], [1, 0], by=by).groups) == {"1", ""}
 
 
-def test_guesses_from_other_libraries_get_a_remedy():
-    result = ff.evaluate(TRUE, TRUE)
+def test_usage_from_other_libraries_gets_a_remedy():
+    result = ff.evaluate(MULTICLASS_TRUTH, MULTICLASS_TRUTH)
     with pytest.raises(ff.InputError, match="Give a mapping"):
-        ff.compare(TRUE, [TRUE, TRUE])
+        ff.compare(MULTICLASS_TRUTH, [MULTICLASS_TRUTH, MULTICLASS_TRUTH])
     with pytest.raises(ff.InputError, match="Give a list"):
         ff.compare(result, result)
     with pytest.raises(AssertionError, match="ask for macro_recall"):
@@ -219,7 +231,12 @@ def test_guesses_from_other_libraries_get_a_remedy():
 
 def test_a_perfect_weighted_measure_is_exactly_one():
     weight = np.random.default_rng(1).random(60)
-    result = ff.evaluate(TRUE, score=SURE + weight[:, None] / 9, labels=list("abc"), weight=weight)
+    result = ff.evaluate(
+        MULTICLASS_TRUTH,
+        score=CONFIDENT_SCORES + weight[:, None] / 9,
+        labels=list("abc"),
+        weight=weight,
+    )
     assert [each["average_precision"].value for each in result.classes.values()] == [1, 1, 1]
 
 

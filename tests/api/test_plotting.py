@@ -17,31 +17,31 @@ CHARTS = ["matrix", "measure", "roc", "precision_recall", "scores", "calibration
 
 
 @pytest.fixture(scope="module")
-def result():
+def demo_result():
     return ff.evaluate(data=DEMO, score="bogofilter_score", by="month")
 
 
 @pytest.mark.parametrize("chart", CHARTS)
-def test_each_chart_takes_and_returns_axes(result, chart):
+def test_each_chart_takes_and_returns_axes(demo_result, chart):
     ax = Figure().subplots()
-    assert getattr(result, f"plot_{chart}")(ax) is ax
+    assert getattr(demo_result, f"plot_{chart}")(ax) is ax
     assert ax.has_data()
 
 
 @pytest.fixture(scope="module")
-def small():
+def small_result():
     """At its threshold TP is 30, FP 5, FN 10 and TN 55."""
     rows = {"score": [0.95, 0.25, 0.95, 0.25, 0.05], "count": [30, 10, 5, 15, 40]}
     return ff.evaluate(["spam"] * 2 + ["ham"] * 3, **rows, threshold=0.5)
 
 
-def dots(ax):
-    """The x and y of each point that has error bars."""
+def get_errorbar_points(ax):
+    """Return the x and y of each point that has error bars."""
     return np.array([bars.lines[0].get_xydata()[0] for bars in ax.containers])
 
 
-def test_the_fourfold_table_has_each_count_in_its_corner(small):
-    ax = small.plot_matrix(Figure().subplots())
+def test_the_confusion_matrix_has_each_count_in_its_corner(small_result):
+    ax = small_result.plot_matrix(Figure().subplots())
     counts = [text for text in ax.texts if text.get_text().isdigit()]
     counts.sort(key=lambda text: (-text.get_position()[1], text.get_position()[0]))
     assert [text.get_text() for text in counts] == ["30", "10", "5", "55"]
@@ -52,35 +52,35 @@ def test_a_heat_map_shows_shares_of_each_true_class():
     assert ax.images[0].get_array().tolist() == [[0.75, 0.25, 0], [0, 0, 1], [1, 0, 0]]
 
 
-def test_a_measure_is_drawn_with_its_interval(small):
-    ax = small.plot_measure(Figure().subplots(), measure="fpr")
+def test_a_measure_is_drawn_with_its_interval(small_result):
+    ax = small_result.plot_measure(Figure().subplots(), measure="fpr")
     [bar] = ax.collections[0].get_segments()
-    assert dots(ax)[:, 0] == close([5 / 60])
+    assert get_errorbar_points(ax)[:, 0] == close([5 / 60])
     assert bar[:, 0] == close(list(binomtest(5, 60).proportion_ci()))
 
 
-def test_the_roc_passes_through_each_thresholds_rates(small):
-    ax = small.plot_roc(Figure().subplots())
+def test_the_roc_passes_through_each_thresholds_rates(small_result):
+    ax = small_result.plot_roc(Figure().subplots())
     assert ax.lines[0].get_xydata()[1:] == close(np.array([[5 / 60, 0.75], [20 / 60, 1], [1, 1]]))
-    assert dots(ax) == close(np.array([[5 / 60, 0.75]]))
+    assert get_errorbar_points(ax) == close(np.array([[5 / 60, 0.75]]))
 
 
-def test_the_precision_recall_curve_passes_through_each_thresholds_rates(small):
-    ax = small.plot_precision_recall(Figure().subplots())
+def test_the_precision_recall_curve_passes_through_each_thresholds_rates(small_result):
+    ax = small_result.plot_precision_recall(Figure().subplots())
     assert ax.lines[0].get_xydata() == close(np.array([[0.75, 30 / 35], [1, 40 / 60], [1, 0.4]]))
-    assert dots(ax) == close(np.array([[0.75, 30 / 35]]))
+    assert get_errorbar_points(ax) == close(np.array([[0.75, 30 / 35]]))
 
 
-def test_the_scores_of_each_class_are_drawn_with_the_threshold(small):
-    ax = small.plot_scores(Figure().subplots())
+def test_the_scores_of_each_class_are_drawn_with_the_threshold(small_result):
+    ax = small_result.plot_scores(Figure().subplots())
     heights = [steps.get_data().values for steps in ax.patches]
     assert [each[each > 0].tolist() for each in heights] == [[40, 15, 5], [10, 30]]
     assert list(ax.lines[0].get_xdata()) == [0.5, 0.5]
 
 
-def test_calibration_is_the_share_of_spam_at_each_score(small):
-    ax = small.plot_calibration(Figure().subplots())
-    assert dots(ax) == close(np.array([[0.05, 0], [0.25, 10 / 25], [0.95, 30 / 35]]))
+def test_calibration_is_the_share_of_spam_at_each_score(small_result):
+    ax = small_result.plot_calibration(Figure().subplots())
+    assert get_errorbar_points(ax) == close(np.array([[0.05, 0], [0.25, 10 / 25], [0.95, 30 / 35]]))
 
 
 def test_each_month_is_drawn_at_its_own_rate():
@@ -90,9 +90,9 @@ def test_each_month_is_drawn_at_its_own_rate():
     assert list(line.get_ydata()) == [0.75, 0.5]
 
 
-def test_a_saved_chart_holds_the_drawing(small, tmp_path):
+def test_a_saved_chart_holds_the_drawing(small_result, tmp_path):
     for ending in ("png", "svg", "pdf"):
-        ax = small.plot_roc(save=tmp_path / f"roc.{ending}")
+        ax = small_result.plot_roc(save=tmp_path / f"roc.{ending}")
     colour = ax.lines[0].get_color()
     pixels = imread(tmp_path / "roc.png")[..., :3]
     assert np.isclose(pixels, to_rgb(colour), atol=0.01).all(axis=2).sum() > 100
@@ -102,16 +102,16 @@ def test_a_saved_chart_holds_the_drawing(small, tmp_path):
     assert (document[:4], b"/FontDescriptor" in document) == (b"%PDF", True)
 
 
-def test_low_false_positive_rates_fill_the_roc(result):
-    ax = result.plot_roc(Figure().subplots())
+def test_low_false_positive_rates_fill_the_roc(demo_result):
+    ax = demo_result.plot_roc(Figure().subplots())
     assert (ax.get_xscale(), ax.get_xlim()) == ("log", (0.0001, 0.03))
 
 
-def test_absurd_dates_do_not_wreck_the_axis(result):
-    assert "0102-02" in result.groups
+def test_absurd_dates_do_not_wreck_the_axis(demo_result):
+    assert "0102-02" in demo_result.groups
     assert all(
         2001 <= num2date(x).year <= 2003
-        for x in result.plot_over_time(Figure().subplots()).get_xlim()
+        for x in demo_result.plot_over_time(Figure().subplots()).get_xlim()
     )
 
 
@@ -140,6 +140,6 @@ def test_odd_scores_still_make_a_page_with_its_curves(tmp_path, score):
     assert "Settings and method" in page
 
 
-def test_a_chart_says_what_it_lacks():
+def test_a_chart_names_the_missing_input():
     with pytest.raises(ff.InputError, match="needs scores"):
         ff.from_counts(tp=1, fp=1, fn=1).plot_roc()

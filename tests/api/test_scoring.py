@@ -17,7 +17,7 @@ from tests.support import close
 
 X, Y = make_classification(200, n_features=6, weights=[0.75], flip_y=0.1, random_state=0)
 WEIGHT = np.random.default_rng(0).uniform(1, 5, 200)
-THEIRS = {
+SKLEARN_SCORERS = {
     "recall": "recall",
     "log_loss": "neg_log_loss",
     "auc": "roc_auc",
@@ -25,7 +25,7 @@ THEIRS = {
 }
 
 
-@pytest.mark.parametrize("key", THEIRS)
+@pytest.mark.parametrize("key", SKLEARN_SCORERS)
 def test_a_weighted_search_scores_as_scikit_learns_does(key):
     def scores(scoring):
         trees = GridSearchCV(
@@ -33,7 +33,7 @@ def test_a_weighted_search_scores_as_scikit_learns_does(key):
         )
         return list(trees.fit(X, Y, sample_weight=WEIGHT).cv_results_["mean_test_score"])
 
-    assert scores(ff.scorer(key)) == close(scores(THEIRS[key]))
+    assert scores(ff.scorer(key)) == close(scores(SKLEARN_SCORERS[key]))
 
 
 def test_several_scorers_and_routed_weights():
@@ -75,7 +75,7 @@ def test_an_infinite_ratio_is_scored_as_with_half_a_message_in_each_cell():
 
 
 @pytest.mark.parametrize("labels", [(0, 1), ("ham", "spam")])
-def test_a_tuned_threshold(labels):
+def test_the_scorer_works_with_a_tuned_threshold(labels):
     truth = np.array(labels)[Y]
     ours, theirs = (
         TunedThresholdClassifierCV(LogisticRegression(), scoring=s, cv=2, thresholds=20).fit(
@@ -92,7 +92,7 @@ def test_a_tuned_threshold(labels):
     ("ours", "theirs"),
     [("macro_auc", "roc_auc_ovr"), ("log_loss", "neg_log_loss"), ("top_k@2", "top_k_accuracy")],
 )
-def test_a_score_for_each_class(ours, theirs):
+def test_the_scorer_accepts_per_class_scores(ours, theirs):
     features, truth = make_classification(150, n_classes=4, n_informative=5, random_state=0)
     found, expected = (
         cross_val_score(LogisticRegression(), features, truth, scoring=scoring, cv=3)
@@ -102,7 +102,7 @@ def test_a_score_for_each_class(ours, theirs):
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("micro_f1", "f1_micro"), ("macro_auc", "roc_auc")])
-def test_several_labels_an_item(ours, theirs):
+def test_the_scorer_accepts_multilabel_targets(ours, theirs):
     features, truth = make_multilabel_classification(150, random_state=0)
     found, expected = (
         cross_val_score(KNeighborsClassifier(), features, truth, scoring=scoring, cv=3)
@@ -111,7 +111,7 @@ def test_several_labels_an_item(ours, theirs):
     assert found == pytest.approx(expected)
 
 
-def test_gradient_boosting_stops_early_by_it():
+def test_the_scorer_drives_early_stopping_in_gradient_boosting():
     from sklearn.datasets import make_classification
     from sklearn.ensemble import HistGradientBoostingClassifier
 

@@ -1,4 +1,4 @@
-"""What only a process of its own can show."""
+"""CLI behaviour that can only be tested in a subprocess."""
 
 import os
 import resource
@@ -31,7 +31,7 @@ def test_ctrl_c_ends_a_wait_for_input(source):
 
 
 @pytest.mark.parametrize("name", ["tally.parquet", "tally.csv"])
-def test_a_full_disk_is_no_bug_and_leaves_no_part(tmp_path, name):
+def test_a_full_disk_is_not_an_internal_error_and_leaves_no_partial_file(tmp_path, name):
     def little_room():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))

@@ -10,8 +10,8 @@ import pytest
 import fourfold as ff
 from tests.support import DEMO, DEMO_COUNTS, flat, read_csv
 
-BOGOFILTER = ("--tp", 1022, "--fp", 1, "--fn", 394, "--tn", 3133)
-ANSWERS = """\
+BOGOFILTER_COUNTS = ("--tp", 1022, "--fp", 1, "--fn", 394, "--tn", 3133)
+EXPECTED_SUMMARY = """\
 How much spam does it stop?       72.2%  (69.8% to 74.5%)    1,022 of 1,416
 When it says spam, is it right?   99.90% (99.46% to 99.998%) 1,022 of 1,023
 How much good mail does it lose?  1 in 3,134; it could be as bad as 1 in 563
@@ -33,9 +33,9 @@ def test_the_demo_gives_its_credit_and_caveat(cli):
 
 
 def test_the_same_answers_from_counts_a_file_and_python(cli):
-    assert ANSWERS in cli("report", *BOGOFILTER).out
-    assert ANSWERS in cli("report", DEMO, "--verdict", "bogofilter_verdict").out
-    assert ANSWERS in str(ff.from_counts(tp=1022, fp=1, fn=394, tn=3133))
+    assert EXPECTED_SUMMARY in cli("report", *BOGOFILTER_COUNTS).out
+    assert EXPECTED_SUMMARY in cli("report", DEMO, "--verdict", "bogofilter_verdict").out
+    assert EXPECTED_SUMMARY in str(ff.from_counts(tp=1022, fp=1, fn=394, tn=3133))
 
 
 def test_parquet_reads_like_csv(cli):
@@ -67,14 +67,14 @@ def test_a_terminal_gets_styles_unless_no_color(no_color, styled):
 
 
 def test_every_format_has_the_same_figures(cli, tmp_path):
-    printed = cli("report", *BOGOFILTER, "--json", "-o", "x.json").json
+    printed = cli("report", *BOGOFILTER_COUNTS, "--json", "-o", "x.json").json
     assert json.loads((tmp_path / "x.json").read_text()) == printed
-    cli("report", *BOGOFILTER, "-o", "x.csv")
+    cli("report", *BOGOFILTER_COUNTS, "-o", "x.csv")
     rows = {row["measure"]: row for row in read_csv("x.csv")}
     assert float(rows["sensitivity"]["value"]) == 1022 / 1416
     for key, estimate in printed["filters"]["filter"]["measures"].items():
         assert float(rows[key]["low"]) == estimate["low"]
-    cli("report", *BOGOFILTER, "-o", "x.md")
+    cli("report", *BOGOFILTER_COUNTS, "-o", "x.md")
     assert "**72.2%** (69.8% to 74.5%) 1,022 of 1,416" in (tmp_path / "x.md").read_text()
 
 
@@ -85,12 +85,12 @@ def test_json_spells_infinity_and_undefined(cli):
 
 
 def test_more_measures_on_request(cli):
-    assert "lr_positive" not in cli("report", *BOGOFILTER).out
-    assert "lr_positive" in cli("report", *BOGOFILTER, "--all").out
-    assert "tcr@9" in cli("report", *BOGOFILTER, "--measure", "tcr@9").out
+    assert "lr_positive" not in cli("report", *BOGOFILTER_COUNTS).out
+    assert "lr_positive" in cli("report", *BOGOFILTER_COUNTS, "--all").out
+    assert "tcr@9" in cli("report", *BOGOFILTER_COUNTS, "--measure", "tcr@9").out
 
 
-def test_other_labels_are_used_in_the_words(cli, write):
+def test_custom_labels_appear_in_the_report_text(cli, write):
     ran = cli("report", write("truth,verdict\nfraud,fraud\nfair,fraud\n"), "--positive", "fraud")
     assert 'Share of "fair" that was flagged' in ran.out
     assert "spam" not in ran.out
@@ -120,17 +120,17 @@ def test_a_warning_goes_to_standard_error(cli, write):
         ([], ["nothing to evaluate"]),
     ],
 )
-def test_bad_input(cli, write, arguments, words):
+def test_bad_input_is_reported_as_an_error(cli, write, arguments, words):
     write("truth,verdict\nspam,spam\n")
     cli("report", *arguments).refused(*words)
 
 
-def test_an_unknown_label_is_placed(cli, write):
+def test_an_unknown_label_is_reported_with_its_location(cli, write):
     path = write('truth,verdict,subject\nspam,spam,"two\nlines"\nspma,ham,x\n')
     cli("report", path).refused('line 4, column "truth"', 'Did you mean "spam"')
 
 
-def test_a_bug_exits_3(cli, monkeypatch):
+def test_an_internal_error_exits_3(cli, monkeypatch):
     monkeypatch.setattr("fourfold.analyses.explain.explain", lambda *_: 1 / 0)
     assert cli("explain").code == 3
 

@@ -1,4 +1,4 @@
-"""Labels that can be read in two ways are refused, and the flag that the message names mends it."""
+"""Ambiguous labels are rejected, and the option that the error suggests fixes them."""
 
 import numpy as np
 import pytest
@@ -7,13 +7,13 @@ import fourfold as ff
 from tests.support import cells
 
 
-def rows(*kinds):
+def make_columns(*kinds):
     return dict(
         zip(("truth", "verdict", "count"), map(list, zip(*kinds, strict=True)), strict=True)
     )
 
 
-RIGHT = ("a", "a", 30), ("b", "b", 30)
+CORRECT_ROWS = ("a", "a", 30), ("b", "b", 30)
 
 
 @pytest.mark.parametrize(
@@ -21,38 +21,40 @@ RIGHT = ("a", "a", 30), ("b", "b", 30)
     [
         ([("EU", "EU", 6), ("AS", "EU", 2), ("NA", "NA", 2)], "NA=", 6 / 8),
         ([("EU", "EU", 6), ("AS", "EU", 2), ("NA", "EU", 2)], "NA=", 6 / 8),
-        ([*RIGHT, ("null", "null", 3)], "null=", 1),
+        ([*CORRECT_ROWS, ("null", "null", 3)], "null=", 1),
         ([("1:keep", "1:keep", 3), ("2:drop", "1:keep", 1), ("1:?", "2:drop", 2)], "1:?=", 3 / 4),
-        ([*RIGHT, ("?", "a", 5)], "?=", 1),
+        ([*CORRECT_ROWS, ("?", "a", 5)], "?=", 1),
         ([("credit_card", "credit-card", 1), ("loan", "loan", 1)], "credit-card=credit_card", 1),
-        ([*RIGHT, ("cats", "cat", 1)], "cat=cats", 1),
-        ([*RIGHT, ("automobile", "car", 9)], "car=automobile", 1),
+        ([*CORRECT_ROWS, ("cats", "cat", 1)], "cat=cats", 1),
+        ([*CORRECT_ROWS, ("automobile", "car", 9)], "car=automobile", 1),
         ([("safe", "safe", 3), ("unsafe", "unsafe\nS1", 3)], "unsafe S1=unsafe", 1),
         ([("A", "A", 3), ("C", "C", 3), ("B", "Answer: B.", 1)], "Answer: B.=B", 1),
-        ([*RIGHT, ("a", "maybe", 4)], "maybe=", 60 / 64),
+        ([*CORRECT_ROWS, ("a", "maybe", 4)], "maybe=", 60 / 64),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
-def test_the_relabel_that_the_refusal_names_mends_it(kinds, rule, accuracy):
+def test_the_relabel_suggested_by_the_error_fixes_it(kinds, rule, accuracy):
     with pytest.raises(ff.InputError) as refused:
-        ff.evaluate(**rows(*kinds))
+        ff.evaluate(**make_columns(*kinds))
     assert f'`relabel="{rule}"`' in refused.value.remedy
-    assert ff.evaluate(**rows(*kinds), relabel=rule)["accuracy"].value == accuracy
+    assert ff.evaluate(**make_columns(*kinds), relabel=rule)["accuracy"].value == accuracy
 
 
-def test_listing_the_classes_makes_na_one():
-    given = rows(("EU", "EU", 6), ("AS", "EU", 2), ("NA", "NA", 2))
+def test_listing_the_classes_makes_na_a_class():
+    given = make_columns(("EU", "EU", 6), ("AS", "EU", 2), ("NA", "NA", 2))
     assert ff.evaluate(**given, labels=["AS", "EU", "NA"])["accuracy"].value == 0.8
 
 
-def test_a_third_answer_is_no_true_negative():
+def test_a_third_predicted_label_is_not_a_true_negative():
     with pytest.raises(ff.InputError, match="none of the true classes"):
         ff.evaluate(["safe", "unsafe", "safe"], ["safe", "unsafe", "borderline"], positive="unsafe")
 
 
-def test_a_refusal_is_no_class_and_counts_as_wrong():
+def test_a_models_refusal_is_not_a_class_and_counts_as_wrong():
     no = "I cannot help with that."
-    given = rows(("safe", "safe", 48), ("unsafe", "unsafe", 48), ("safe", no, 2), ("unsafe", no, 2))
+    given = make_columns(
+        ("safe", "safe", 48), ("unsafe", "unsafe", 48), ("safe", no, 2), ("unsafe", no, 2)
+    )
     result = ff.evaluate(**given)
     assert (list(result.classes), result.unscanned) == (["safe", "unsafe"], 4)
     assert result["macro_f1"].value == pytest.approx(2 * 48 / (2 * 48 + 2))
@@ -63,7 +65,7 @@ def test_a_class_that_a_small_sample_lacks_stays_a_class():
     assert len(result.classes) == 4
 
 
-def test_a_matrix_with_a_name_that_has_no_partner_is_refused(write):
+def test_a_matrix_with_an_unmatched_class_name_is_rejected(write):
     grid = write(",cat,dog\nfeline,50,3\ndog,4,43\n")
     with pytest.raises(ff.InputError, match='relabel="feline=cat"'):
         ff.evaluate(data=grid, matrix=True)
@@ -95,7 +97,7 @@ def test_two_columns_of_logits_are_scored_by_their_difference():
     assert named["macro_auc"].value == pytest.approx(expected)
 
 
-def test_a_pipelines_label_and_score_are_refused_until_they_are_named(write):
+def test_a_pipelines_label_and_score_are_rejected_until_they_are_named(write):
     given = {
         "data": write("label,score\nspam,0.9\nham,0.8\nham,0.6\n"),
         "truth_from": write("label\nspam\nham\nspam\n", "gold.csv"),
@@ -109,17 +111,17 @@ def test_a_pipelines_label_and_score_are_refused_until_they_are_named(write):
 @pytest.mark.parametrize(
     ("kinds", "options"),
     [
-        ([*RIGHT, ("rare", "rare", 2), ("a", "maybe", 9)], {"positive": "b"}),
-        ([*RIGHT, ("c", "c", 30), ("a", "Sorry no", 9)], {}),
+        ([*CORRECT_ROWS, ("rare", "rare", 2), ("a", "maybe", 9)], {"positive": "b"}),
+        ([*CORRECT_ROWS, ("c", "c", 30), ("a", "Sorry no", 9)], {}),
         ([("ham", "ham", 9), ("ham", "-1", 9), ("spam", "spam", 9)], {}),
     ],
 )
-def test_a_third_answer_is_refused_among_any_classes(kinds, options):
+def test_a_third_predicted_label_is_rejected_among_any_classes(kinds, options):
     with pytest.raises(ff.InputError, match="relabel"):
-        ff.evaluate(data=rows(*kinds), **options)
+        ff.evaluate(data=make_columns(*kinds), **options)
 
 
-def test_a_label_in_a_set_is_not_parted_from_the_true_one_by_punctuation():
+def test_punctuation_does_not_separate_a_multilabel_prediction_from_the_ground_truth():
     truths, verdicts = [{"credit_card", "x"}, {"x"}], [{"credit-card", "x"}, {"x"}]
     with pytest.raises(ff.InputError, match="another name"):
         ff.evaluate(truths, verdicts)

@@ -30,7 +30,7 @@ def test_class_names_stay_on_their_rows():
     assert result.counts is None
 
 
-def test_a_one_class_batch_keeps_the_whole_table():
+def test_a_one_class_batch_keeps_the_whole_confusion_matrix():
     result = ff.evaluate(["ham"] * 3, ["ham"] * 3)
     assert cells(result) == (0, 0, 0, 3)
     assert (result["fpr"].value, result["sensitivity"].value) == (0, None)
@@ -58,7 +58,7 @@ def test_the_other_known_class_can_be_made_positive():
 
 
 @pytest.mark.parametrize("stranger", ["spma", "phishing"])
-def test_spam_words_beside_unknown_ones_show_both_ways_out(stranger):
+def test_spam_words_beside_unknown_ones_suggest_both_remedies(stranger):
     labels = ["spam", "ham", "ham", stranger]
     with pytest.raises(ff.InputError, match=r"(?s)truth\[3\].*`relabel=.*`labels`"):
         ff.evaluate(labels, labels)
@@ -94,7 +94,7 @@ def test_classes_that_differ_by_punctuation_bring_a_note():
         ([None, ""], [1, 0], {}, "none of the 2 rows has a truth"),
     ],
 )
-def test_unusable_labels(truth, verdict, options, message):
+def test_unusable_labels_are_rejected(truth, verdict, options, message):
     with pytest.raises(ff.InputError, match=message):
         ff.evaluate(truth, verdict, **options)
 
@@ -111,7 +111,7 @@ def test_unusable_labels(truth, verdict, options, message):
         (["junk", "reject", "ok", "clean"], ["spam", "ham"]),
     ],
 )
-def test_two_known_classes_are_named_after_the_truths(truth, names):
+def test_two_known_classes_are_named_after_the_ground_truth(truth, names):
     result = ff.evaluate(truth, truth)
     assert (list(result.classes), result.positive) == (names, names[0])
 
@@ -162,7 +162,7 @@ def test_any_known_word_names_a_known_class(positive, name):
     assert ff.evaluate(["yes", "no"], ["yes", "no"], positive=positive).positive == name
 
 
-def test_unsure_is_a_class_only_where_it_is_a_truth():
+def test_unsure_is_a_class_only_if_it_occurs_in_the_ground_truth():
     verdict = ["cat", "unsure", "unscanned", "greylist"]
     result = ff.evaluate(["cat", "cat", "dog", "dog"], verdict)
     assert (list(result.classes), result.unsure, result.unscanned) == (
@@ -205,7 +205,7 @@ def test_labels_that_could_well_be_classes_are_taken_as_classes(truth, verdict):
         (list("ab") * 5, [None, *"xyxyxyxyx"], {}, "verdict[1]"),
     ],
 )
-def test_a_label_that_cannot_be_used_is_placed(truth, verdict, options, place):
+def test_an_unusable_label_is_reported_with_its_location(truth, verdict, options, place):
     with pytest.raises(ff.InputError) as refusal:
         ff.evaluate(truth, verdict, **options)
     assert refusal.value.place == place
@@ -223,7 +223,7 @@ def test_the_positive_class_must_be_one_of_the_classes(truth, positive):
     ("truth", "is_an_id"),
     [("abcdeabcde", True), ("abcdeabcdea", False), ("abcdefghi", False), ("abcdabcdab", False)],
 )
-def test_a_truth_that_differs_in_half_of_ten_rows_or_more_is_taken_for_an_id(truth, is_an_id):
+def test_ground_truth_distinct_in_half_of_ten_rows_or_more_is_taken_for_an_id(truth, is_an_id):
     rows = {"truth": list(truth), "score": range(len(truth)), "positive": "a"}
     if is_an_id:
         with pytest.raises(ff.InputError, match="an id"):
@@ -234,12 +234,12 @@ def test_a_truth_that_differs_in_half_of_ten_rows_or_more_is_taken_for_an_id(tru
 
 
 @pytest.mark.parametrize(("truth", "word"), [("abc", "an id"), ("aba", "known word")])
-def test_beside_spam_words_three_different_truths_are_taken_for_an_id(truth, word):
+def test_beside_spam_words_three_distinct_true_labels_are_taken_for_an_id(truth, word):
     with pytest.raises(ff.InputError, match=word):
         ff.evaluate(list(truth), ["spam", "ham", "ham"])
 
 
-def test_ten_thousand_classes_are_the_most():
+def test_at_most_ten_thousand_classes_are_accepted():
     labels = np.arange(10_001)
     assert ff.evaluate(labels[1:], labels[1:])["accuracy"].value == 1
     with pytest.raises(ff.InputError, match="10,000"):
@@ -261,6 +261,6 @@ def test_listed_labels_let_minus_one_stand_for_zero_among_verdicts():
     assert result.counts == ff.Counts(tp=1, fp=0, fn=1, tn=2)
 
 
-def test_good_mail_as_the_positive_class_is_not_called_spam():
+def test_ham_as_the_positive_class_is_not_called_spam():
     result = ff.evaluate(["spam", "ham", "ham"], ["spam", "ham", "spam"], positive="ham")
     assert '2 of "ham", 1 of "spam"' in str(result)

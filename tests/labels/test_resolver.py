@@ -24,13 +24,13 @@ def test_unsure_counts_as_delivered_by_default():
     assert ff.evaluate(TRUTH, ["spam", "greylist", "ham"])["sensitivity"].value == 0.5
 
 
-def test_a_row_with_no_truth_is_left_out_and_counted():
+def test_a_row_without_ground_truth_is_excluded_and_counted():
     result = ff.evaluate(["spam", None, "NA"], ["spam", "spam", None])
     assert (cells(result), result.unlabelled, result.unscanned) == ((1, 0, 0, 0), 2, 0)
     assert "unlabelled" in codes(result)
 
 
-def test_no_verdict_among_many_classes_is_wrong_and_no_class():
+def test_a_missing_multiclass_prediction_is_wrong_and_not_a_class():
     result = ff.evaluate(list("abc"), ["a", "b", None])
     assert (result["accuracy"].value, result["micro_precision"].value) == (2 / 3, 1)
     assert (list(result.classes), result.matrix["c", None]) == (list("abc"), 1)
@@ -47,7 +47,7 @@ def test_a_score_at_the_threshold_is_flagged_in_either_direction():
     assert cells(ff.evaluate([0, 1], score=[5, 4], threshold=4, lower_is_spam=True)) == (1, 0, 0, 1)
 
 
-def test_a_threshold_among_many_classes_tells_one_from_the_rest():
+def test_a_multiclass_threshold_is_one_vs_rest():
     result = ff.evaluate(list("abc"), score=[0.9, 0.8, 0.1], positive="b", threshold=0.5)
     assert (cells(result), list(result.classes)) == ((1, 1, 0, 1), ["b", "not b"])
 
@@ -82,7 +82,7 @@ def test_figures_that_could_mislead_bring_a_warning(rows, code):
 @pytest.mark.parametrize(
     "option", [{"positive": 0}, {"threshold": 0}, {"by": [1, 2]}, {"mistakes": 1}]
 )
-def test_an_option_that_typed_counts_would_ignore_is_refused(option):
+def test_an_option_that_typed_counts_would_ignore_is_rejected(option):
     with pytest.raises(ff.InputError, match="cannot be used here"):
         ff.from_counts(tp=1, fp=2, fn=3, tn=4, **option)
 
@@ -107,14 +107,14 @@ def test_a_column_that_only_looks_like_counts_can_be_declined():
     )
 
 
-def test_huge_counts_still_have_limits():
+def test_huge_counts_still_have_confidence_intervals():
     result = ff.evaluate([0, 1], score=[0.5, 0.5], count=[10**12] * 2)
     assert (result["auc"].value, result.measures["average_precision"].value) == (0.5, 0.5)
     assert all(e.low <= e.value <= e.high for e in result.measures.values())
 
 
 # Each kind of row has its own power of two, so a count tells which rows went into it.
-ODD_ROWS = {
+EDGE_CASE_ROWS = {
     "truth": ["spam"] * 4 + ["ham"] * 4 + [None] * 3,
     "verdict": ["spam", "ham", "unsure", None] * 2 + ["spam", "unsure", None],
     "count": [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024],
@@ -131,11 +131,11 @@ ODD_ROWS = {
 )
 def test_unsure_and_unscanned_are_treated_each_in_its_own_way(unsure_as, unscanned_as, expected):
     options = {"unsure_as": unsure_as, "unscanned_as": unscanned_as}
-    result = ff.evaluate(**ODD_ROWS, **options)
+    result = ff.evaluate(**EDGE_CASE_ROWS, **options)
     assert cells(result) == expected
     assert (result.unsure, result.unscanned, result.unlabelled) == (68, 136, 256 + 512 + 1024)
     # Spam and ham keep their meaning when ham is the positive class.
-    assert cells(ff.evaluate(**ODD_ROWS, **options, positive="ham")) == expected[::-1]
+    assert cells(ff.evaluate(**EDGE_CASE_ROWS, **options, positive="ham")) == expected[::-1]
 
 
 @pytest.mark.parametrize(
@@ -184,7 +184,7 @@ def test_where_messages_without_a_score_rank(treatment, auc, lower_is_spam):
 @pytest.mark.parametrize(
     ("classes", "positive"), [(["spam", "ham"], "spam"), ("ba", "b"), ("ab", "a"), ("bac", "b")]
 )
-def test_the_mistakes_at_a_threshold_are_those_of_the_counts(classes, positive, sign):
+def test_misclassified_rows_at_a_threshold_match_the_counts(classes, positive, sign):
     rows = {
         "id": ["at", "below", "none", "other at", "other below", "other none"],
         "truth": [classes[0]] * 3 + [classes[1], classes[-1], classes[1]],

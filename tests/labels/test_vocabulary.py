@@ -5,18 +5,20 @@ import pytest
 import fourfold as ff
 from tests.support import cells
 
-SPAM = (
+SPAM_WORDS = (
     "spam, junk, yes, true, 1, positive, y, add header, rewrite subject, reject, rejected, "
     "quarantine, quarantined, blocked, discard, spammy, s"
 )
-HAM = (
+HAM_WORDS = (
     "ham, not spam, non-spam, nonspam, notspam, not junk, no, false, 0, -1, negative, n, "
     "no action, good, ok, clean, innocent, legit, legitimate, inbox, delivered, accepted, "
     "allowed, passed, h"
 )
 
 
-@pytest.mark.parametrize(("words", "expected"), [(SPAM, (1, 0, 0, 0)), (HAM, (0, 0, 1, 0))])
+@pytest.mark.parametrize(
+    ("words", "expected"), [(SPAM_WORDS, (1, 0, 0, 0)), (HAM_WORDS, (0, 0, 1, 0))]
+)
 def test_every_known_word_is_a_verdict(words, expected):
     for word in words.split(", "):
         for spelt in (word, word.upper().replace(" ", "_")):
@@ -24,18 +26,18 @@ def test_every_known_word_is_a_verdict(words, expected):
 
 
 @pytest.mark.parametrize("word", ["unsure", "Greylist", "soft_reject", "U"])
-def test_words_for_unsure(word):
+def test_words_for_unsure_are_recognised(word):
     result = ff.evaluate(["spam", "ham"], [word, "ham"])
     assert (result.unsure, result.unscanned) == (1, 0)
 
 
 @pytest.mark.parametrize("word", ["", " ", "NA", "n/a", "#N/A", "NaN", "null", "<NA>"])
-def test_words_for_nothing(word):
+def test_words_for_a_missing_label_are_recognised(word):
     result = ff.evaluate(["spam", word, "ham"], [word, "ham", "Unscanned"])
     assert (result.unlabelled, result.unscanned, result.unsure) == (1, 2, 0)
 
 
-def test_bogofilters_letters_are_only_letters_as_truths():
+def test_bogofilters_letters_have_no_special_meaning_as_ground_truth():
     result = ff.evaluate(["s", "h"], ["s", "h"])
     assert (result.positive, list(result.classes)) == (None, ["h", "s"])
 

@@ -113,7 +113,7 @@ SOURCES = {
     "mail": "--ham ham.mbox --spam spam.mbox",
     "log": "spamd.log --truth-from logged.csv",
 }
-CALLS = [
+COMMAND_LINES = [
     *(f"report {source}" for source in SOURCES.values()),
     "report --tp 90 --fp 1 --fn 10 --tn 99",
     "report --mailboxes vmail",
@@ -136,8 +136,8 @@ CALLS = [
     "demo -o out.md",
     "run --ham ham.mbox --spam spam.mbox --filter f=command:./filter -o out.parquet",
 ]
-# Each applies there, and would act on other input of that kind.
-IDLE = {
+# Valid for that source, but without effect on this particular input.
+NO_EFFECT_EXPECTED = {
     ("mail", "unsure_as"),
     ("log", "unsure_as"),
     ("log", "unscanned_as"),
@@ -145,7 +145,7 @@ IDLE = {
 }
 
 
-def rows(size=80):
+def make_rows(size=80):
     chance = random.Random(1)
     for number in range(size):
         truth = chance.choice(["spam", "ham"])
@@ -163,14 +163,14 @@ def rows(size=80):
         }
 
 
-def as_mail(number, row):
+def format_message(number, row):
     fields = [f"X-Other-Score: {number % 7}"]
     if row["score"] is not None:
         fields.append(status("Yes" if row["score"] >= 5 else "No", row["score"]))
     return mail(*fields, number=number)
 
 
-def as_log_line(row):
+def format_log_line(row):
     flag, score = "Y" if (row["score"] or 0) >= 5 else ".", int(row["score"] or 0)
     return (
         f"Jan  5 10:00:00 mx spamd[1]: spamd: result: {flag} {score} - A_RULE scantime=0.1,size=9,"
@@ -179,8 +179,8 @@ def as_log_line(row):
 
 
 @pytest.fixture(scope="module")
-def inputs(tmp_path_factory):
-    folder, table = tmp_path_factory.mktemp("inputs"), pl.DataFrame(rows())
+def input_folder(tmp_path_factory):
+    folder, table = tmp_path_factory.mktemp("inputs"), pl.DataFrame(make_rows())
     two = table.rename({"verdict": "a_verdict", "score": "a_score"})
     tables = {
         "table": table,
@@ -200,11 +200,11 @@ def inputs(tmp_path_factory):
         for line in (each.columns, *each.rows()):
             sheet.append(line)
     book.save(folder / "table.xlsx")
-    messages = {"ham": [], "spam": [], "more": [as_mail(99, table.row(1, named=True))]}
-    for number, row in enumerate(rows(30)):
-        messages[row["truth"]].append(as_mail(number, row))
+    messages = {"ham": [], "spam": [], "more": [format_message(99, table.row(1, named=True))]}
+    for number, row in enumerate(make_rows(30)):
+        messages[row["truth"]].append(format_message(number, row))
     texts = {f"{name}.mbox": mbox(*each) for name, each in messages.items()} | {
-        "spamd.log": "".join(map(as_log_line, rows())),
+        "spamd.log": "".join(map(format_log_line, make_rows())),
         "grid.csv": ",spam,ham,unsure,unscanned\nspam,9,1,1,1\nham,2,8,1,1\n",
         "vendors.csv": "vendor,recall,fp_rate\nA,99%,1%\n",
         "filter": "#!/bin/sh\necho spam\n",
@@ -218,8 +218,8 @@ def inputs(tmp_path_factory):
     return folder
 
 
-def outcome(cli, *arguments):
-    """All that a call gives, but for its echo of the settings."""
+def run_and_capture(cli, *arguments):
+    """Run a command and return all its output, except the echoed settings."""
     ran = cli(*arguments)
     files = {path.name: path.read_bytes() for path in Path().glob("out.*") if path.is_file()}
     for name in files:
@@ -235,35 +235,37 @@ def test_every_option_has_a_value_to_try():
     assert VALUES.keys() == OPTIONS.keys()
 
 
-@pytest.mark.parametrize("call", CALLS)
-def test_every_flag_changes_the_result_or_is_refused(cli, inputs, call):
-    shutil.copytree(inputs, ".", dirs_exist_ok=True)
+@pytest.mark.parametrize("call", COMMAND_LINES)
+def test_every_flag_changes_the_result_or_is_rejected(cli, input_folder, call):
+    shutil.copytree(input_folder, ".", dirs_exist_ok=True)
     command, words, silent = Command[call.split()[0].upper()], call.split(), []
     kind = next((kind for kind, source in SOURCES.items() if source in call), None)
     kind = "server" if "--mailboxes" in call else kind
-    ran, as_text = outcome(cli, *words)
-    _, as_json = outcome(cli, *words, "--json")
+    ran, as_text = run_and_capture(cli, *words)
+    _, as_json = run_and_capture(cli, *words, "--json")
     assert (ran.code < 2, "ignored" in ran.err) == (True, False), ran.err
     for name, value in VALUES.items():
         flag, declared = format_flag(name), OPTIONS[name]
         if command not in declared.commands or f"{flag} {value or ''}" in f"{call} ":
             continue
         form = [] if name in ("all", "json") else ["--json"]
-        ran, after = outcome(cli, *words, flag, *filter(None, [value]), *form)
+        ran, after = run_and_capture(cli, *words, flag, *filter(None, [value]), *form)
         assert ran.code < 3, ran.err
         is_same = after == (as_json if form else as_text)
         # More jobs are only faster, and all may already be on the screen.
         is_idle = name == "jobs" or (name == "all" and "--all" not in ran.out + as_text[0])
-        if is_same and ran.code != 2 and (kind, name) not in IDLE and not is_idle:
+        if is_same and ran.code != 2 and (kind, name) not in NO_EFFECT_EXPECTED and not is_idle:
             silent.append(flag)
     assert silent == []
 
 
 @pytest.mark.parametrize("name", KEYWORDS)
 @pytest.mark.parametrize("function", [ff.evaluate, ff.tune, ff.compare], ids=lambda f: f.__name__)
-def test_every_keyword_does_so_with_arrays(inputs, monkeypatch, function, name):
-    monkeypatch.chdir(inputs)
-    table = pl.DataFrame(rows())
+def test_every_keyword_changes_the_result_or_is_rejected_with_arrays(
+    input_folder, monkeypatch, function, name
+):
+    monkeypatch.chdir(input_folder)
+    table = pl.DataFrame(make_rows())
     values = {role: table[role].to_list() for role in ("truth", "verdict", "score")}
     if function is ff.compare:
         values["verdict"] = {"a": values["verdict"], "b": table["second"]}
@@ -304,8 +306,8 @@ def test_every_keyword_does_so_with_arrays(inputs, monkeypatch, function, name):
         ("plan --budget fpr=1% --expect 0.1% --expect 0.2%", "--expect was given more than once"),
     ],
 )
-def test_an_option_that_cannot_apply_is_refused_by_name(cli, inputs, call, flags):
-    shutil.copytree(inputs, ".", dirs_exist_ok=True)
+def test_an_option_that_cannot_apply_is_rejected_by_name(cli, input_folder, call, flags):
+    shutil.copytree(input_folder, ".", dirs_exist_ok=True)
     cli(*call.split()).refused(flags)
 
 
@@ -330,7 +332,7 @@ def test_a_result_keeps_every_option_that_holds_no_data():
 
 
 @pytest.mark.parametrize(("level", "is_taken"), [(0.05, False), (0.49, False), (0.5, True)])
-def test_a_confidence_level_below_a_half_is_taken_for_a_risk(cli, level, is_taken):
+def test_a_confidence_level_below_a_half_is_taken_for_a_significance_level(cli, level, is_taken):
     ran = cli("report", "--tp", 9, "--fp", 1, "--fn", 1, "--level", level)
     assert (ran.code == 0) == is_taken
 

@@ -31,13 +31,13 @@ def test_a_result_keeps_no_data_in_its_settings():
         ("1 in every 400k", "0.0000025"),
     ],
 )
-def test_a_rate_as_brochures_write_it(written, share):
+def test_a_rate_is_parsed_in_vendor_notations(written, share):
     assert parsers.parse_one_in(written, "") == Decimal(share)
     lost = ff.audit(fp_rate=written).readings["fpr"].lost_per_10000
     assert lost == pytest.approx((0, float(share) * 10_000))
 
 
 @pytest.mark.parametrize("written", ["1 in 0", "1 in 250.000", "1 in", "3 in 2", "1 in a few"])
-def test_an_unclear_rate_is_refused(written):
+def test_an_ambiguous_rate_is_rejected(written):
     with pytest.raises(ff.InputError):
         ff.audit(fp_rate=written)

@@ -1,11 +1,11 @@
-"""How a measure with a figure is read, as a requirement, a budget or a claim."""
+"""Parsing a measure and a value as a requirement, a budget or a claim."""
 
 import pytest
 
 import fourfold as ff
 from tests.support import close
 
-COUNTS = ("--tp", 900, "--fn", 100, "--fp", 10, "--tn", 990)
+COUNT_FLAGS = ("--tp", 900, "--fn", 100, "--fp", 10, "--tn", 990)
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ COUNTS = ("--tp", 900, "--fn", 100, "--fp", 10, "--tn", 990)
     ],
 )
 def test_a_goal_means_this_figure_or_better(cli, typed, read_as, outcome):
-    [check] = cli("report", *COUNTS, "--require", typed, "--json").json["requirements"]
+    [check] = cli("report", *COUNT_FLAGS, "--require", typed, "--json").json["requirements"]
     assert (check["requirement"], check["outcome"]) == (read_as, outcome)
 
 
@@ -49,8 +49,8 @@ def test_a_goal_means_this_figure_or_better(cli, typed, read_as, outcome):
         ("fpr=1 in 0", "count"),
     ],
 )
-def test_a_goal_that_makes_no_sense_is_refused(cli, typed, word):
-    cli("report", *COUNTS, "--require", typed).refused(word)
+def test_a_goal_that_makes_no_sense_is_rejected(cli, typed, word):
+    cli("report", *COUNT_FLAGS, "--require", typed).refused(word)
 
 
 @pytest.mark.parametrize(
@@ -71,5 +71,5 @@ def test_a_claim_stands_for_a_range(claim, span):
     assert ff.audit(claim=claim).to_dict()["as_stated"]["rates"]["fpr"] == close(list(span))
 
 
-def test_one_in_one_is_everything():
+def test_one_in_one_is_a_rate_of_100_percent():
     assert ff.audit(claim="fpr=1 in 1").to_dict()["settings"]["claim"] == ["fpr<=100%"]

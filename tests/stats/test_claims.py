@@ -1,4 +1,4 @@
-"""A quick part of the simulations of sentences and guarantees."""
+"""A quick subset of the simulations that check the error rates of claims and guarantees."""
 
 import numpy as np
 import pytest
@@ -10,8 +10,8 @@ import fourfold as ff
 from simulations import claims, designs
 from simulations.populations import population
 
-SAMPLES = 40
-TOO_OFTEN = binom.ppf(0.995, SAMPLES, 0.05) / SAMPLES
+N_SIMULATIONS = 40
+MAX_FALSE_CLAIM_RATE = binom.ppf(0.995, N_SIMULATIONS, 0.05) / N_SIMULATIONS
 
 
 @pytest.mark.parametrize(
@@ -30,13 +30,16 @@ TOO_OFTEN = binom.ppf(0.995, SAMPLES, 0.05) / SAMPLES
     ids=lambda value: getattr(value, "__name__", None),
 )
 def test_a_claim_is_seldom_false_and_a_true_one_is_made(simulate, name, design, size, least_power):
-    false, power = simulate(name, design, size, SAMPLES)
-    assert false <= TOO_OFTEN
+    false, power = simulate(name, design, size, N_SIMULATIONS)
+    assert false <= MAX_FALSE_CLAIM_RATE
     assert power >= least_power
 
 
 def test_the_rates_at_a_tuned_threshold_hold():
-    assert claims.tuned_rates("rare errors", designs.plain, 300, SAMPLES)[0] <= TOO_OFTEN
+    assert (
+        claims.tuned_rates("rare errors", designs.plain, 300, N_SIMULATIONS)[0]
+        <= MAX_FALSE_CLAIM_RATE
+    )
 
 
 @settings(max_examples=10)

@@ -10,10 +10,10 @@ from fourfold.stats.confusion import ConfusionMatrix, Margins, padded_delta_inte
 from fourfold.stats.registry import MEASURES, find_measure
 from tests.support import close, reference, reference_columns
 
-PARTS = ("precision", "recall", "f1")
+PER_CLASS_MEASURES = ("precision", "recall", "f1")
 
 
-def evaluate(case):
+def evaluate_case(case):
     columns, given = reference_columns(case), case["input"]
     # The weights are quarters, so four times each is a count.
     count = [float(weight) * 4 for weight in columns["weight"]] if given["weighted"] else None
@@ -22,7 +22,7 @@ def evaluate(case):
 
 @reference("multiclass", "overall")
 def test_overall_measures_agree_with_scikit_learn(case):
-    result, labels = evaluate(case), case["input"]["labels"]
+    result, labels = evaluate_case(case), case["input"]["labels"]
     scale = 4 if case["input"]["weighted"] else 1
     matrix = [[result.matrix.get((row, column), 0) / scale for column in labels] for row in labels]
     assert matrix == case["expected"]["matrix"]
@@ -32,10 +32,12 @@ def test_overall_measures_agree_with_scikit_learn(case):
 
 @reference("multiclass", "precision_recall_f1")
 def test_each_class_and_the_averages_agree_with_scikit_learn(case):
-    result, expected = evaluate(case), case["expected"]
+    result, expected = evaluate_case(case), case["expected"]
     columns, labels = reference_columns(case), case["input"]["labels"]
     truths, verdicts = set(columns["truth"]), set(columns["predicted"])
-    for part, defined in zip(PARTS, (verdicts, truths, truths | verdicts), strict=True):
+    for part, defined in zip(
+        PER_CLASS_MEASURES, (verdicts, truths, truths | verdicts), strict=True
+    ):
         theirs = zip(labels, expected["per_class"][part], strict=True)
         assert [one[part].value for one in result.classes.values()] == [
             close(value) if label in defined else None for label, value in theirs
@@ -55,7 +57,7 @@ def test_random_classes_agree_with_scikit_learn(pairs):
         theirs = metrics.precision_recall_fscore_support(
             truth, verdict, average=way, zero_division=np.nan
         )
-        for part, value in zip(PARTS, theirs, strict=False):
+        for part, value in zip(PER_CLASS_MEASURES, theirs, strict=False):
             estimate = result[f"{way}_{part}"]
             if (way, part) == ("weighted", "precision") and not set(truth) & set(verdict):
                 assert estimate.value is None  # the classes that have a precision weigh nothing
@@ -72,7 +74,7 @@ def test_random_classes_agree_with_scikit_learn(pairs):
 
 
 @pytest.mark.parametrize("measure", [m for m in MEASURES if m.classes], ids=lambda m: m.key)
-def test_slopes_match_finite_differences(measure):
+def test_gradients_match_finite_differences(measure):
     matrix = np.array([[30.0, 4, 1, 2], [2, 20, 5, 1], [3, 1, 9, 0], [0, 0, 0, 0]])
 
     def smooth(cells):
@@ -99,7 +101,7 @@ def test_an_absent_class_is_named_and_not_averaged_in():
     assert any(note.code == "left-out" and '"c"' in note.text for note in result.notes)
 
 
-def test_the_upper_limit_is_padded_in_a_class_of_one_item():
+def test_the_upper_bound_is_padded_in_a_class_of_one_item():
     # One more right "c" helps most: the recalls become 3/4, 3/4 and 1/2.
     result = ff.evaluate(list("aaaabbbbc"), list("aaabbbbaa"))
     mean, variance = 2 / 3, (3 / 64 + 3 / 64 + 1 / 8) / 9

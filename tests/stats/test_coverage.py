@@ -8,30 +8,30 @@ from scipy.stats import binom
 from simulations import coverage, tables
 from simulations.designs import DESIGNS
 
-RARE = [(500, 0.0005, 0.001), (2000, 0.002, 0.01)]
+RARE_ERROR_CASES = [(500, 0.0005, 0.001), (2000, 0.002, 0.01)]
 
 
-def too_low(shares):
+def find_undercovered(shares):
     assert shares
     return {key: share for key, share in shares.items() if share < 0.94}
 
 
-@pytest.mark.parametrize("case", RARE)
-def test_the_fourfold_table(case):
-    assert not too_low(tables.fourfold_table(150, [case]))
+@pytest.mark.parametrize("case", RARE_ERROR_CASES)
+def test_binary_intervals_reach_nominal_coverage(case):
+    assert not find_undercovered(tables.fourfold_table(150, [case]))
 
 
-def test_projections():
-    assert not too_low(tables.projected(150, RARE[1:]))
+def test_projected_intervals_reach_nominal_coverage():
+    assert not find_undercovered(tables.projected(150, RARE_ERROR_CASES[1:]))
 
 
 @pytest.mark.parametrize("case", [(3, 500, 0.002), (10, 500, 0.03)])
-def test_many_classes(case):
-    assert not too_low(tables.many_classes(150, [case]))
+def test_multiclass_intervals_reach_nominal_coverage(case):
+    assert not find_undercovered(tables.many_classes(150, [case]))
 
 
-def test_proportions_and_that_the_usual_methods_would_fail():
-    assert too_low(tables.proportions()).keys() == {"wilson", "jeffreys"}
+def test_only_wilson_and_jeffreys_intervals_undercover():
+    assert find_undercovered(tables.proportions()).keys() == {"wilson", "jeffreys"}
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_proportions_and_that_the_usual_methods_would_fail():
     ],
     ids=lambda value: getattr(value, "__name__", None),
 )
-def test_every_measure_and_difference_under_every_design(name, design):
+def test_every_measure_and_difference_is_covered_under_every_design(name, design):
     samples = 10
     found = coverage.coverage(name, design, 300, samples)
     too_few = binom.ppf(0.001, samples, 0.95) / samples

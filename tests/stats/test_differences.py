@@ -10,40 +10,40 @@ from scipy.stats import binomtest, gamma, norm
 import fourfold as ff
 from tests.support import close, reference
 
-NOTHING = (None,) * 6
+EMPTY_TEST_RESULT = (None,) * 6
 
 
-def by_flags(spam, ham, **options):
+def compare_predictions(spam, ham, **options):
     """Each class is given as the numbers flagged by both, by a alone, by b alone and by neither."""
     counts = [*spam, *ham]
     truth, a, b = (np.repeat(x, counts) for x in ([1] * 4 + [0] * 4, [1, 1, 0, 0] * 2, [1, 0] * 4))
     return ff.compare(truth, {"a": a, "b": b}, **options).pairs[0].tests
 
 
-def by_scores(truth, a, b, **options):
+def compare_scores(truth, a, b, **options):
     return ff.compare(truth, score={"a": a, "b": b}, **options).pairs[0].tests
 
 
-def in_order(table):
+def list_paired_counts(table):
     return [table[key] for key in ("both", "only_a", "only_b", "neither")]
 
 
 @reference("comparisons", "mcnemar_midp")
 def test_mid_p_agrees_with_r(case):
-    table = in_order(case["input"])
-    assert by_flags(table, [0, 0, 0, 1])["sensitivity"].p == close(case["expected"]["p"])
-    assert by_flags([1, 0, 0, 0], table)["fpr"].p == close(case["expected"]["p"])
+    table = list_paired_counts(case["input"])
+    assert compare_predictions(table, [0, 0, 0, 1])["sensitivity"].p == close(case["expected"]["p"])
+    assert compare_predictions([1, 0, 0, 0], table)["fpr"].p == close(case["expected"]["p"])
 
 
 @reference("comparisons", "paired_difference_newcombe")
 def test_newcombes_interval_agrees_with_r(case):
     *table, level = case["input"].values()
-    test = by_flags(table, [0, 0, 0, 1], level=level)["sensitivity"]
+    test = compare_predictions(table, [0, 0, 0, 1], level=level)["sensitivity"]
     assert [test.difference, test.low, test.high] == close(list(case["expected"].values()))
 
 
-def square_and_add(a, b, correlation):
-    """Newcombe's limits for the difference of two proportions, each given as x and n."""
+def compute_newcombe_interval(a, b, correlation):
+    """Return Newcombe's interval for the difference of two proportions, each given as x and n."""
     p, q = a[0] / a[1], b[0] / b[1]
     (p_low, p_high), (q_low, q_high) = (
         binomtest(*x).proportion_ci(method="wilson") for x in (a, b)
@@ -64,9 +64,9 @@ def square_and_add(a, b, correlation):
     ],
 )
 def test_newcombes_correlation_is_shrunk_only_towards_zero(table, correlation):
-    test, n = by_flags(table, [0, 0, 0, 1])["sensitivity"], sum(table)
+    test, n = compare_predictions(table, [0, 0, 0, 1])["sensitivity"], sum(table)
     a, b = (table[0] + table[1], n), (table[0] + table[2], n)
-    assert (test.low, test.high) == close(square_and_add(a, b, correlation))
+    assert (test.low, test.high) == close(compute_newcombe_interval(a, b, correlation))
 
 
 @pytest.mark.parametrize(
@@ -82,24 +82,24 @@ def test_the_interval_for_precision_allows_for_shared_flags(spam, ham):
         return np.quantile(a - b, quantile)
 
     low, high = limit(2, 1, 0.025), limit(1, 2, 0.975)
-    test = by_flags(spam, ham)["ppv"]
+    test = compare_predictions(spam, ham)["ppv"]
     assert (test.low, test.high) == pytest.approx((low, high), abs=0.04 * (high - low))
 
 
 @pytest.mark.parametrize("ham", [[0, 0, 0, 5], [2, 0, 0, 5]])
-def test_equal_precisions_have_a_p_of_one(ham):
-    test = by_flags([5, 0, 0, 1], ham)["ppv"]
+def test_equal_precisions_have_a_p_value_of_one(ham):
+    test = compare_predictions([5, 0, 0, 1], ham)["ppv"]
     assert (test.difference, test.p) == (0, 1)
 
 
-def test_what_one_filter_lacks_is_not_tested():
-    assert astuple(by_flags([0, 3, 0, 1], [0, 1, 0, 5])["ppv"]) == NOTHING
-    assert astuple(by_flags([0, 0, 3, 1], [0, 0, 1, 5])["ppv"]) == NOTHING
-    assert astuple(by_flags([2, 3, 1, 1], [0, 0, 0, 0])["fpr"]) == NOTHING
+def test_a_measure_undefined_for_one_filter_is_not_tested():
+    assert astuple(compare_predictions([0, 3, 0, 1], [0, 1, 0, 5])["ppv"]) == EMPTY_TEST_RESULT
+    assert astuple(compare_predictions([0, 0, 3, 1], [0, 0, 1, 5])["ppv"]) == EMPTY_TEST_RESULT
+    assert astuple(compare_predictions([2, 3, 1, 1], [0, 0, 0, 0])["fpr"]) == EMPTY_TEST_RESULT
 
 
-def test_precision_is_tested_at_the_given_share_of_spam():
-    test = by_flags([5, 3, 1, 1], [1, 1, 0, 5], prevalence=0.9)["ppv"]
+def test_precision_is_tested_at_the_given_prevalence():
+    test = compare_predictions([5, 3, 1, 1], [1, 1, 0, 5], prevalence=0.9)["ppv"]
     assert test.difference == close(0.72 / (0.72 + 0.2 / 7) - 0.54 / (0.54 + 0.1 / 7))
 
 
@@ -116,7 +116,7 @@ def test_delong_agrees_with_a_count_of_every_pair(spam, ham, lower_is_spam):
     error = math.sqrt(gaps.mean(1).var(ddof=1) / spam + gaps.mean(0).var(ddof=1) / ham)
     sign = -1 if lower_is_spam else 1
     options = {"lower_is_spam": lower_is_spam, "level": 0.9}
-    test = by_scores(truth, sign * a, sign * b, interval="delong", **options)["auc"]
+    test = compare_scores(truth, sign * a, sign * b, interval="delong", **options)["auc"]
     assert test.difference == close(gaps.mean())
     assert (test.low, test.high) == close(norm.interval(0.9, gaps.mean(), error))
     assert test.p == close(2 * norm.sf(abs(gaps.mean()) / error))
@@ -131,33 +131,36 @@ def test_delong_agrees_with_a_count_of_every_pair(spam, ham, lower_is_spam):
         ([1, 1, 0, 0], [4, 2, 3, 1], [40, 20, 30, 10], 0, 1),
     ],
 )
-def test_delong_claims_no_interval_without_a_spread(truth, a, b, difference, p):
-    test = by_scores(truth, a, b, interval="delong")["auc"]
+def test_delong_gives_no_interval_at_zero_variance(truth, a, b, difference, p):
+    test = compare_scores(truth, a, b, interval="delong")["auc"]
     assert (test.difference, test.low, test.high, test.p) == (difference, None, None, p)
 
 
-def far_from_the_ham(both, only_a, only_b, neither):
+def compare_with_separated_scores(both, only_a, only_b, neither):
     """Each spam lies above or below all the ham, so that the thresholds' places do not matter."""
     counts = [both, only_a, only_b, neither, 2000]
     columns = ([1, 1, 1, 1, 0], [1, 1, -1, -1, 0], [1, -1, 1, -1, 0])
-    return by_scores(*(np.repeat(column, counts) for column in columns))["sensitivity@0.01"]
+    return compare_scores(*(np.repeat(column, counts) for column in columns))["sensitivity@0.01"]
 
 
 @pytest.mark.parametrize(("only_a", "only_b"), [(5, 0), (2, 7), (8, 3), (4, 4)])
-def test_with_sure_thresholds_the_catch_is_tested_as_by_the_sign_test(only_a, only_b):
-    test = far_from_the_ham(50, only_a, only_b, 10)
+def test_tpr_at_fpr_reduces_to_the_sign_test_when_thresholds_are_certain(only_a, only_b):
+    test = compare_with_separated_scores(50, only_a, only_b, 10)
     assert test.difference == close((only_a - only_b) / (60 + only_a + only_b))
     assert test.p == pytest.approx(binomtest(only_a, only_a + only_b).pvalue, abs=0.012)
 
 
-def test_a_gain_in_catch_is_padded_by_one_message():
+def test_a_gain_in_tpr_at_fpr_is_padded_by_one_message():
     most = gamma.ppf(0.975, 5 + 1) / 100
-    assert far_from_the_ham(85, 5, 0, 10).high == pytest.approx(most, rel=0.02)
-    assert far_from_the_ham(85, 0, 5, 10).low == pytest.approx(-most, rel=0.02)
+    assert compare_with_separated_scores(85, 5, 0, 10).high == pytest.approx(most, rel=0.02)
+    assert compare_with_separated_scores(85, 0, 5, 10).low == pytest.approx(-most, rel=0.02)
 
 
-def test_a_difference_in_catch_lies_within_one_and_its_p_above_zero():
-    ahead, behind = far_from_the_ham(0, 60, 0, 0), far_from_the_ham(0, 0, 60, 0)
+def test_a_difference_in_tpr_at_fpr_lies_within_one_and_its_p_value_above_zero():
+    ahead, behind = (
+        compare_with_separated_scores(0, 60, 0, 0),
+        compare_with_separated_scores(0, 0, 60, 0),
+    )
     assert (ahead.difference, ahead.high, behind.difference, behind.low) == (1, 1, -1, -1)
     assert 0 < ahead.p < 1e-4 and 0 < behind.p < 1e-4
 
@@ -172,19 +175,19 @@ def test_a_difference_in_catch_lies_within_one_and_its_p_above_zero():
         (0.7, np.arange(21)[::-1], 0.4),  # two shares of 0.7 cannot overlap by less
     ],
 )
-def test_the_catch_at_equal_fpr_allows_for_both_thresholds(fpr, ham_of_b, shared):
+def test_tpr_at_equal_fpr_accounts_for_estimating_both_thresholds(fpr, ham_of_b, shared):
     random, draws = np.random.default_rng(11), 50_000
     a = random.uniform(-1, 21, 600)
     b = a - random.normal(1, 0.5, 600)
     key = f"sensitivity@{fpr}"
     truth = [1] * 600 + [0] * 21
-    test = by_scores(truth, [*a, *range(21)], [*b, *ham_of_b], measure=key)[key]
+    test = compare_scores(truth, [*a, *range(21)], [*b, *ham_of_b], measure=key)[key]
 
     cut = 20 - int(21 * fpr)  # both filters' ham has the scores 0 to 20
     only_a, only_b = ((a > cut) & (b <= cut)).sum(), ((b > cut) & (a <= cut)).sum()
     assert test.difference == close((only_a - only_b) / 600)
 
-    # Draw how much ham lies above each true threshold, and read off the catch on either side.
+    # Draw how much ham lies above each true threshold, and read off the TPR on either side.
     shares = np.round([shared, fpr - shared, fpr - shared, 1 - 2 * fpr + shared], 14)
     both, of_a, of_b, _ = random.multinomial(21, np.abs(shares), draws).T
     cuts = [np.inf, *range(20, -1, -1), -np.inf]
@@ -217,7 +220,9 @@ def test_holm_corrects_for_both_rates_of_every_pair(lost, adjusted):
 
 def test_each_test_names_its_method():
     truth, a, b = [1, 1, 1, 0, 0, 0], [6, 5, 2, 4, 3, 1], [6, 2, 1, 5, 4, 3]
-    tests = by_scores(truth, a, b, threshold=4, measure=["sensitivity@0.2", "f_beta@2", "recall"])
+    tests = compare_scores(
+        truth, a, b, threshold=4, measure=["sensitivity@0.2", "f_beta@2", "recall"]
+    )
     assert {key: test.method for key, test in tests.items()} == {
         "sensitivity": "mid-p mcnemar, newcombe",
         "fpr": "mid-p mcnemar, newcombe",
@@ -228,4 +233,4 @@ def test_each_test_names_its_method():
         "sensitivity@0.001": "melded order statistics",
         "sensitivity@0.2": "melded order statistics",
     }
-    assert by_scores(truth, a, a, interval="delong")["auc"].method == "delong"
+    assert compare_scores(truth, a, a, interval="delong")["auc"].method == "delong"

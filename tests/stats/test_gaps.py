@@ -10,14 +10,14 @@ from sklearn import metrics
 import fourfold as ff
 from tests.support import close, flat
 
-THEIRS = {
+FAIRLEARN_METRICS = {
     "recall": metrics.recall_score,
     "fpr": false_positive_rate,
     "accuracy": metrics.accuracy_score,
 }
 
 
-def rows(seed, size=300):
+def make_rows(seed, size=300):
     random = np.random.default_rng(seed)
     truth = np.arange(size) // 6 % 2
     columns = {"truth": truth, "verdict": truth ^ (random.random(size) < 0.2)}
@@ -28,26 +28,30 @@ def rows(seed, size=300):
 
 @settings(max_examples=12)
 @given(st.integers(0, 10**6))
-def test_groups_and_gaps_are_fairlearns(seed):
+def test_groups_and_gaps_agree_with_fairlearn(seed):
     table, weight = (
-        rows(seed),
+        make_rows(seed),
         np.random.default_rng(seed).integers(1, 5, 300) if seed % 4 == 0 else None,
     )
     by = table[["site", "age"]]
-    weights = None if weight is None else {key: {"sample_weight": weight} for key in THEIRS}
+    weights = (
+        None if weight is None else {key: {"sample_weight": weight} for key in FAIRLEARN_METRICS}
+    )
     theirs = MetricFrame(
-        metrics=THEIRS,
+        metrics=FAIRLEARN_METRICS,
         y_true=table.truth,
         y_pred=table.verdict,
         sensitive_features=by,
         sample_params=weights,
     )
     result = ff.evaluate(table.truth, table.verdict, by=by, weight=weight)
-    assert {key: result.gap(key).value for key in THEIRS} == close(theirs.difference().to_dict())
+    assert {key: result.gap(key).value for key in FAIRLEARN_METRICS} == close(
+        theirs.difference().to_dict()
+    )
     assert result.groups["b", 8]["recall"].value == close(theirs.by_group["recall"]["b", 8])
 
 
-def test_the_lower_limit_allows_for_having_picked_the_extremes():
+def test_the_lower_bound_accounts_for_selecting_the_extreme_groups():
     errors = {"a": 5, "b": 60, "c": 20, "d": 22}
     result = ff.evaluate(
         [0] * 8,
@@ -67,7 +71,7 @@ def test_the_lower_limit_allows_for_having_picked_the_extremes():
 
 
 def test_every_way_of_giving_two_columns_makes_the_same_groups(cli, write):
-    table = rows(1)
+    table = make_rows(1)
     site, age = table.site.tolist(), table.age.tolist()
     first = ff.evaluate(data=table, by=["site", "age"])
     assert list(first.groups) == [(s, a) for s in "abc" for a in "78"]
@@ -91,7 +95,7 @@ def test_every_way_of_giving_two_columns_makes_the_same_groups(cli, write):
     )
 
 
-def test_parts_that_hold_the_separator_or_nothing_stay_apart():
+def test_group_keys_that_are_empty_or_hold_the_separator_stay_distinct():
     by = [("a / b", "c"), ("a", "b / c"), ("", "c"), ("c", "")]
     result = ff.evaluate([1] * 4, [1] * 4, by=by)
     assert (set(result.groups), len(result.to_dict()["groups"])) == (set(by), 4)

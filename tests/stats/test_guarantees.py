@@ -1,4 +1,4 @@
-"""How much mail certifies a rate, against SciPy's binomial and Beta distributions."""
+"""Sample sizes that certify a rate, checked against SciPy's binomial and Beta distributions."""
 
 import numpy as np
 import pytest
@@ -7,8 +7,8 @@ from scipy.stats import beta, binom
 import fourfold as ff
 from tests.support import close
 
-KINDS = ("ham", "spam", "flagged", "messages")
-ONE_PERCENT = [
+DENOMINATORS = ("ham", "spam", "flagged", "messages")
+ONE_PERCENT_BUDGETS = [
     ("fpr=1%", "ham"),
     ("specificity=99%", "ham"),
     ("fnr=1%", "spam"),
@@ -19,19 +19,19 @@ ONE_PERCENT = [
 ]
 
 
-@pytest.mark.parametrize(("budget", "kind"), ONE_PERCENT)
-def test_each_budget_is_certified_on_its_own_kind_of_mail(budget, kind):
+@pytest.mark.parametrize(("budget", "kind"), ONE_PERCENT_BUDGETS)
+def test_each_budget_is_certified_on_its_own_denominator(budget, kind):
     plan = ff.plan(budget=budget)
-    expected = dict.fromkeys(KINDS) | {kind: 299}  # 0.99 ** 299 < 0.05 < 0.99 ** 298
-    assert {each: getattr(plan, f"{each}_needed") for each in KINDS} == expected
-    assert {each: plan.to_dict()[f"{each}_needed"] for each in KINDS} == expected
+    expected = dict.fromkeys(DENOMINATORS) | {kind: 299}  # 0.99 ** 299 < 0.05 < 0.99 ** 298
+    assert {each: getattr(plan, f"{each}_needed") for each in DENOMINATORS} == expected
+    assert {each: plan.to_dict()[f"{each}_needed"] for each in DENOMINATORS} == expected
 
 
 @pytest.mark.parametrize(
     ("budget", "other_side"),
     [("fpr=10%", "specificity=90%"), ("fnr=10%", "recall=90%"), ("fdr=10%", "ppv=90%")],
 )
-def test_a_budget_is_the_same_from_the_other_side(budget, other_side):
+def test_a_budget_equals_that_of_the_complementary_rate(budget, other_side):
     scores = [*range(80, 180), *range(100)]
     tuning = ff.tune([1] * 100 + [0] * 100, scores, budget=[budget, other_side])
     one, other = tuning.filters["filter"]
@@ -56,7 +56,7 @@ def test_a_small_sample_names_the_strictest_budget_that_it_can_certify(budget, k
     assert entry["certifiable"] == close(1 - 0.05 ** (1 / n))
 
 
-def test_a_chance_of_exactly_the_risk_certifies():
+def test_a_p_value_equal_to_alpha_certifies():
     assert ff.plan(budget="fpr=50%", level=0.75).ham_needed == 2  # 0.5 ** 2 is 1 - 0.75
     assert ff.tune([1, 0, 0], [5, 1, 2], budget="fpr=50%", level=0.75).threshold == 3
 
@@ -75,7 +75,7 @@ def test_one_message_can_certify_a_very_loose_budget():
         (0.1, 0, 0.8, 0.95),
     ],
 )
-def test_the_size_and_its_errors_agree_with_a_search(rate, expected, power, level):
+def test_sample_size_and_allowed_errors_agree_with_a_search(rate, expected, power, level):
     n = np.arange(1, 500)
     allowed = (binom.cdf(np.arange(50)[:, None], n, rate) <= 1 - level).sum(axis=0) - 1
     first = np.argmax(binom.cdf(allowed, n, expected) >= power)
@@ -84,7 +84,7 @@ def test_the_size_and_its_errors_agree_with_a_search(rate, expected, power, leve
     assert (goal["needed"], goal["errors_allowed"]) == (n[first], allowed[first])
 
 
-def test_a_chance_of_exactly_the_power_is_enough():
+def test_power_equal_to_the_target_is_enough():
     plan = ff.plan(budget="fpr=50%", expect="25%", level=0.75, power=0.75**2)
     assert plan.ham_needed == 2
 
@@ -92,7 +92,7 @@ def test_a_chance_of_exactly_the_power_is_enough():
 @pytest.mark.parametrize(
     ("margin", "expected", "level"), [(0.05, None, 0.95), (0.02, 0.1, 0.9), (0.02, 0.9, 0.99)]
 )
-def test_both_limits_lie_within_the_margin_and_only_just(margin, expected, level):
+def test_the_sample_size_just_keeps_both_bounds_within_the_margin(margin, expected, level):
     rate, tail = expected or 0.5, (1 - level) / 2
 
     def reach(n):

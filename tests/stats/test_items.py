@@ -1,4 +1,4 @@
-"""Scores for each class, several labels an item and grades, against scikit-learn."""
+"""Per-class scores, multilabel and ordinal targets, checked against scikit-learn."""
 
 import pickle
 
@@ -16,29 +16,29 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 seeds = st.integers(0, 10**6)
 
 
-def scored(seed, classes=4, size=40):
-    """With many ties, and every class."""
+def make_class_scores(seed, classes=4, size=40):
+    """Generate per-class scores with many ties and every class present."""
     random = np.random.default_rng(seed)
     truth = random.permutation(np.arange(size) % classes) + 2
     votes = random.integers(1, 5, (size, classes)) + 2 * (truth[:, None] == np.arange(classes) + 2)
     return truth, votes / votes.sum(1, keepdims=True), list(range(2, classes + 2))
 
 
-def labelled(seed, labels=4, size=30):
+def make_multilabel_data(seed, labels=4, size=30):
     random = np.random.default_rng(seed)
     truth = random.random((size, labels)) < 0.4
     return truth, truth ^ (random.random((size, labels)) < 0.2)
 
 
-def weights(seed, size):
+def make_weights(seed, size):
     return np.random.default_rng(seed).integers(1, 9, size) / 2 if seed % 2 else None
 
 
 @settings(max_examples=25)
 @given(seeds, st.integers(3, 6))
-def test_scores_for_each_class(seed, classes):
-    truth, chances, labels = scored(seed, classes)
-    by = {"sample_weight": weights(seed, len(truth))}
+def test_per_class_score_measures_agree_with_scikit_learn(seed, classes):
+    truth, chances, labels = make_class_scores(seed, classes)
+    by = {"sample_weight": make_weights(seed, len(truth))}
     result = ff.evaluate(truth, score=chances, labels=labels, weight=by["sample_weight"])
     theirs = {
         "accuracy": metrics.accuracy_score(truth, chances.argmax(1) + 2, **by),
@@ -57,9 +57,9 @@ def test_scores_for_each_class(seed, classes):
 
 @settings(max_examples=20)
 @given(seeds)
-def test_several_labels_an_item(seed):
-    truth, verdict = labelled(seed)
-    by = {"sample_weight": weights(seed, len(truth))}
+def test_multilabel_measures_agree_with_scikit_learn(seed):
+    truth, verdict = make_multilabel_data(seed)
+    by = {"sample_weight": make_weights(seed, len(truth))}
     assume(truth.any(0).all() and verdict.any(0).all())
     chances = truth + np.random.default_rng(seed).integers(0, 3, truth.shape)
     result = ff.evaluate(truth, verdict, score=chances, weight=by["sample_weight"])
@@ -84,9 +84,9 @@ def test_several_labels_an_item(seed):
 
 
 @given(seeds, st.sampled_from(["linear", "quadratic"]))
-def test_grades(seed, way):
+def test_ordinal_measures_agree_with_scikit_learn(seed, way):
     truth, verdict = np.random.default_rng(seed).choice([-3, 1, 2, 10, 11], (2, 25))
-    weight = weights(seed, 25)
+    weight = make_weights(seed, 25)
     found = ff.evaluate(truth, verdict, weight=weight)[f"{way}_kappa"]
     assert found.value == close(
         metrics.cohen_kappa_score(truth, verdict, weights=way, sample_weight=weight)
@@ -94,7 +94,7 @@ def test_grades(seed, way):
     assert found.low <= found.value <= found.high
 
 
-def test_grades_in_words_need_their_order():
+def test_ordinal_text_labels_need_an_explicit_order():
     truth, verdict = ["low", "mid", "high", "high"], ["low", "high", "high", "mid"]
     assert "order" in ff.evaluate(truth, verdict)["linear_kappa"].undefined_because
     order = ["low", "mid", "high"]
@@ -102,14 +102,14 @@ def test_grades_in_words_need_their_order():
     assert ff.evaluate(truth, verdict, labels=order)["linear_kappa"].value == close(theirs)
 
 
-def test_a_share_of_plain_items_has_exact_limits():
-    truth, chances, labels = scored(1)
+def test_a_proportion_of_unweighted_items_has_an_exact_interval():
+    truth, chances, labels = make_class_scores(1)
     found = ff.evaluate(truth, score=chances, labels=labels)["top_k@2"]
     right = int(metrics.top_k_accuracy_score(truth, chances, k=2, normalize=False))
     assert (found.low, found.high) == close(tuple(binomtest(right, 40).proportion_ci()))
 
 
-def test_labels_that_fail_together_are_one_piece_of_evidence():
+def test_labels_that_fail_together_count_as_one_observation():
     truth = np.ones((200, 10), int)
     verdict = truth * (np.arange(200) >= 20)[:, None]
     found = ff.evaluate(truth, verdict)["micro_recall"]
@@ -126,7 +126,7 @@ def test_labels_that_fail_together_are_one_piece_of_evidence():
 )
 @pytest.mark.parametrize("classes", [2, 4])
 def test_measures_of_probability_need_rows_that_add_up_to_one(change, reason, classes):
-    truth, chances, labels = scored(2, classes)
+    truth, chances, labels = make_class_scores(2, classes)
     result = ff.evaluate(truth - 2, score=change(chances), labels=range(len(labels)))
     reason = "not probabilit" if reason and classes == 2 else reason  # they give a difference
     for key in ("brier", "log_loss", "ece"):
@@ -135,7 +135,7 @@ def test_measures_of_probability_need_rows_that_add_up_to_one(change, reason, cl
 
 
 def test_the_calibration_error_says_why_it_has_no_interval():
-    truth, chances, labels = scored(3)
+    truth, chances, labels = make_class_scores(3)
     result = ff.evaluate(truth, score=chances, labels=labels)
     assert (result["ece"].low, "biased upward" in result["ece"].method) == (None, True)
     assert "(no interval)" in str(result)
@@ -143,8 +143,8 @@ def test_the_calibration_error_says_why_it_has_no_interval():
     assert "may be luck" in ff.compare(truth, score=other, labels=labels, rank_by="ece").answer
 
 
-def test_an_item_without_scores_is_unscanned_and_one_with_some_is_refused():
-    truth, chances, labels = scored(4)
+def test_an_item_without_scores_is_unscanned_and_one_with_some_is_rejected():
+    truth, chances, labels = make_class_scores(4)
     right = metrics.top_k_accuracy_score(truth[1:], chances[1:], k=2, normalize=False)
     chances[0] = np.nan
     kept, dropped = (
@@ -162,24 +162,24 @@ def test_an_item_without_scores_is_unscanned_and_one_with_some_is_refused():
         ff.evaluate(truth, score=chances, labels=labels)
 
 
-def given_as(kind, seed=5):
+def make_inputs(kind, seed=5):
     if kind == "scores":
-        truth, chances, labels = scored(seed, size=60)
+        truth, chances, labels = make_class_scores(seed, size=60)
         return {"truth": truth, "score": chances}, {"labels": labels}
     sets = (
         np.array([set(np.flatnonzero(row).tolist()) for row in each])
-        for each in labelled(seed, 6, 60)
+        for each in make_multilabel_data(seed, 6, 60)
     )
     return dict(zip(("truth", "verdict"), sets, strict=True)), {}
 
 
 @pytest.mark.parametrize("kind", ["scores", "sets"])
 @pytest.mark.parametrize("drawn", [(), ("by",), ("weight", "strata", "cluster")])
-def test_batches_in_any_order_give_what_the_whole_does(kind, drawn):
-    rows, options = given_as(kind)
+def test_batches_in_any_order_match_a_single_evaluation(kind, drawn):
+    rows, options = make_inputs(kind)
     each = {
         "by": np.arange(60) % 2,
-        "weight": weights(1, 60),
+        "weight": make_weights(1, 60),
         "strata": np.arange(60) // 30,
         "cluster": np.arange(60) // 3,
     }
@@ -193,7 +193,7 @@ def test_batches_in_any_order_give_what_the_whole_does(kind, drawn):
 
 
 def test_the_callers_matrix_can_be_reused():
-    truth, chances, labels = scored(6)
+    truth, chances, labels = make_class_scores(6)
     result, loss = (
         ff.evaluate(truth, score=chances, labels=labels),
         metrics.log_loss(truth, chances),
@@ -202,8 +202,8 @@ def test_the_callers_matrix_can_be_reused():
     assert result["log_loss"].value == close(loss)
 
 
-def test_models_are_compared_on_any_of_these():
-    truth, chances, labels = scored(7, size=400)
+def test_models_can_be_compared_on_every_target_type():
+    truth, chances, labels = make_class_scores(7, size=400)
     both = {"good": chances, "poor": chances[::-1]}
     found = ff.compare(
         truth, score=both, labels=labels, rank_by="log_loss", measure=["top_k@2", "linear_kappa"]
@@ -216,7 +216,7 @@ def test_models_are_compared_on_any_of_these():
     assert found.filters["good"]["log_loss"].value - found.filters["poor"][
         "log_loss"
     ].value == close(gap)
-    truth, verdict = labelled(7, size=300)
+    truth, verdict = make_multilabel_data(7, size=300)
     found = ff.compare(truth, {"good": verdict, "poor": ~verdict}, measure="hamming_loss")
     assert found.pairs[0].tests["hamming_loss"].high < 0
     found.filters["good"].require("micro_f1>=0.6", "hamming_loss<=30%")

@@ -1,4 +1,4 @@
-"""Measures of the fourfold table, and what holds for every declared measure."""
+"""Measures of the binary confusion matrix, and invariants of every declared measure."""
 
 import math
 
@@ -13,19 +13,19 @@ from fourfold.stats.measure import TargetType
 from fourfold.stats.registry import MEASURES, find_measure
 from tests.support import DATA, close, read_csv, reference
 
-TABLE = {"tp": 40, "fp": 3, "fn": 10, "tn": 47}
-SCORES = {"truth": [0, 0, 0, 0, 1, 1], "score": [0.1, 0.2, 0.3, 0.6, 0.4, 0.8]}
-CLASSES = {"truth": list("aaabbc"), "verdict": list("aabbcc")}
-CHANCES = [[0.7, 0.2, 0.1], [0.5, 0.3, 0.2], [0.2, 0.7, 0.1]]
-SCORED = {"truth": list("abc"), "score": CHANCES, "labels": list("abc")}
-OF_ITEMS = {
-    TargetType.GRADES: CLASSES | {"labels": list("abc")},
+BINARY_COUNTS = {"tp": 40, "fp": 3, "fn": 10, "tn": 47}
+BINARY_SCORE_INPUT = {"truth": [0, 0, 0, 0, 1, 1], "score": [0.1, 0.2, 0.3, 0.6, 0.4, 0.8]}
+MULTICLASS_INPUT = {"truth": list("aaabbc"), "verdict": list("aabbcc")}
+CLASS_PROBABILITIES = [[0.7, 0.2, 0.1], [0.5, 0.3, 0.2], [0.2, 0.7, 0.1]]
+CLASS_SCORE_INPUT = {"truth": list("abc"), "score": CLASS_PROBABILITIES, "labels": list("abc")}
+INPUT_BY_TARGET_TYPE = {
+    TargetType.GRADES: MULTICLASS_INPUT | {"labels": list("abc")},
     TargetType.LABEL_SETS: {
         "truth": [{"a", "b"}, {"b"}, {"c"}],
         "verdict": [{"a"}, {"b"}, {"b", "c"}],
     },
-    TargetType.CLASS_SCORES: SCORED,
-    TargetType.ONE_TRUTH_SCORES: SCORED,
+    TargetType.CLASS_SCORES: CLASS_SCORE_INPUT,
+    TargetType.ONE_TRUTH_SCORES: CLASS_SCORE_INPUT,
 }
 # One case for each measure, by arithmetic. A new measure needs its line here.
 BY_HAND = {
@@ -78,16 +78,18 @@ BY_HAND = {
     "subset_accuracy": 1 / 3,
 }
 counts = st.one_of(st.integers(0, 4), st.integers(0, 10**12))
-tables = st.fixed_dictionaries(dict.fromkeys(TABLE, counts)).filter(lambda t: any(t.values()))
+tables = st.fixed_dictionaries(dict.fromkeys(BINARY_COUNTS, counts)).filter(
+    lambda t: any(t.values())
+)
 
 
-def table_of(case, **options):
+def evaluate_case(case, **options):
     given = dict(case["input"])
-    return ff.from_counts(**{cell: given.pop(cell) for cell in TABLE}, **given, **options)
+    return ff.from_counts(**{cell: given.pop(cell) for cell in BINARY_COUNTS}, **given, **options)
 
 
-def undefined_in(tp, fp, fn, tn):
-    """The measures whose formula is 0/0 for this table, of those that are compared below."""
+def find_undefined_measures(tp, fp, fn, tn):
+    """Return the measures compared below whose formula is 0/0 for these counts."""
     spam, ham, flagged, delivered = tp + fn, fp + tn, tp + fp, fn + tn
     has_a_value = {
         "sensitivity": spam,
@@ -104,18 +106,18 @@ def undefined_in(tp, fp, fn, tn):
     return {key for key, present in has_a_value.items() if not present}
 
 
-def undefined_in_case(case):
-    return undefined_in(*(case["input"][cell] for cell in TABLE))
+def find_undefined_measures_in_case(case):
+    return find_undefined_measures(*(case["input"][cell] for cell in BINARY_COUNTS))
 
 
 @pytest.mark.parametrize("measure", MEASURES, ids=lambda measure: measure.key)
 def test_every_measure_has_a_case_worked_by_hand(measure):
     if measure.cells:
-        result = ff.from_counts(**TABLE)
+        result = ff.from_counts(**BINARY_COUNTS)
     elif measure.scores or measure.classes:
-        result = ff.evaluate(**(SCORES if measure.scores else CLASSES))
+        result = ff.evaluate(**(BINARY_SCORE_INPUT if measure.scores else MULTICLASS_INPUT))
     else:
-        result = ff.evaluate(**OF_ITEMS[measure.items.needs])
+        result = ff.evaluate(**INPUT_BY_TARGET_TYPE[measure.items.needs])
     assert result[measure.key].value == close(BY_HAND[measure.key])
 
 
@@ -151,7 +153,7 @@ def test_aliases_and_parameters(typed, key):
         ("partial_auc@5", "Did you mean 5%"),
     ],
 )
-def test_bad_keys(typed, message):
+def test_invalid_measure_keys_are_rejected(typed, message):
     with pytest.raises(ff.InputError, match=message):
         find_measure(typed)
 
@@ -171,7 +173,7 @@ def test_every_estimate_lies_in_its_interval_and_bounds_or_says_why_not(table, p
 
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=40))
 @pytest.mark.filterwarnings("ignore")
-def test_values_agree_with_scikit_learn_and_are_undefined_where_it_gives_a_stand_in(pairs):
+def test_values_agree_with_scikit_learn_and_are_undefined_on_zero_division(pairs):
     truth, verdict = np.array(pairs).T
     result = ff.evaluate(truth, verdict)
     theirs = {
@@ -186,14 +188,14 @@ def test_values_agree_with_scikit_learn_and_are_undefined_where_it_gives_a_stand
         "kappa": metrics.cohen_kappa_score(truth, verdict),
     }
     tn, fp, fn, tp = metrics.confusion_matrix(truth, verdict, labels=[False, True]).ravel()
-    undefined = undefined_in(tp, fp, fn, tn)
+    undefined = find_undefined_measures(tp, fp, fn, tn)
     for key, value in theirs.items():
         assert result[key].value == (None if key in undefined else close(value))
 
 
 @reference("confusion", "intervals_exact", "intervals_wilson")
 def test_values_and_intervals_agree_with_epir(case):
-    result = table_of(case, interval="wilson" if "wilson" in case["kind"] else None)
+    result = evaluate_case(case, interval="wilson" if "wilson" in case["kind"] else None)
     for key, expected in case["expected"].items():
         estimate = result[key]
         if expected["estimate"] == "NaN":
@@ -206,19 +208,21 @@ def test_values_and_intervals_agree_with_epir(case):
 
 @reference("confusion", "measures", "measures_pycm")
 def test_composites_agree_with_scikit_learn_and_pycm(case):
-    result = table_of(case)
+    result = evaluate_case(case)
     ours = {"f_half": "f_beta@0.5", "f2": "f_beta@2", "g_precision_recall": "g_score"}
     for name in case["expected"].keys() - {"markedness", "g_sensitivity_specificity"}:
         key, expected = ours.get(name, name), case["expected"][name]
-        assert result[key].value == (None if key in undefined_in_case(case) else close(expected))
+        assert result[key].value == (
+            None if key in find_undefined_measures_in_case(case) else close(expected)
+        )
 
 
 @reference("confusion", "melded_intervals")
-def test_melded_limits_agree_with_exact2x2(case):
-    result = table_of(case)
+def test_melded_intervals_agree_with_exact2x2(case):
+    result = evaluate_case(case)
     for key, expected in case["expected"].items():
         estimate = result[key]
-        if key in undefined_in_case(case):
+        if key in find_undefined_measures_in_case(case):
             assert estimate.value is None
         else:
             # Ours are quantiles of 20,000 draws, and a ratio's far tail is the least steady.
@@ -230,7 +234,7 @@ def test_melded_limits_agree_with_exact2x2(case):
 @reference("confusion", "projected_predictive_values")
 def test_projection_agrees_with_r(case):
     # R's NPV from this call is not Bayes' rule, so the NPV is worked out here.
-    given, result = case["input"], table_of(case)
+    given, result = case["input"], evaluate_case(case)
     share, caught = given["prevalence"], given["tp"] / (given["tp"] + given["fn"])
     passed = (1 - share) * given["tn"] / (given["tn"] + given["fp"])
     assert result["ppv"].value == close(case["expected"]["ppv"]["estimate"])
@@ -238,14 +242,14 @@ def test_projection_agrees_with_r(case):
     assert result["sensitivity"].value == close(caught)
 
 
-def test_projected_ppv_limits_are_those_of_the_likelihood_ratio():
-    result = ff.from_counts(**TABLE, prevalence="90%")
+def test_the_projected_ppv_interval_comes_from_the_likelihood_ratios():
+    result = ff.from_counts(**BINARY_COUNTS, prevalence="90%")
     assert result["ppv"].low == close(1 / (1 + 0.1 / (0.9 * result["lr_positive"].low)))
 
 
 @pytest.mark.parametrize("row", read_csv(DATA / "published.csv"))
-def test_spamassassins_published_figures(row):
-    result = ff.from_counts(**{cell: int(row[cell]) for cell in TABLE})
+def test_values_match_spamassassins_published_figures(row):
+    result = ff.from_counts(**{cell: int(row[cell]) for cell in BINARY_COUNTS})
     assert f"{result['tcr@' + row['lambda']].value:.6f}" == row["tcr"]
     assert f"{result['recall'].value * 100:.3f}" == row["recall_percent"]
     assert f"{result['precision'].value * 100:.3f}" == row["precision_percent"]
@@ -257,7 +261,7 @@ def test_spamassassins_published_figures(row):
     assert (f"{lost * 100:.2f}", f"{missed * 100:.2f}") == (row["fp_percent"], row["fn_percent"])
 
 
-def test_network_worlds_one_product():
+def test_values_match_network_worlds_one_product_example():
     result = ff.from_counts(tp=7563, fp=23, fn=464)
     assert [round(result[key].value, 3) for key in ("recall", "ppv", "fdr")] == [
         0.942,
@@ -271,7 +275,7 @@ def test_network_worlds_one_product():
 @pytest.mark.parametrize(
     ("tp", "printed"), [(1, [0.01, 0.5, 0.04, 0.013]), (75, [0.01, 0.013, 0.04, 1])]
 )
-def test_network_worlds_two_products(tp, printed):
+def test_values_match_network_worlds_two_product_example(tp, printed):
     result = ff.from_counts(tp=tp, fp=1, fn=75 - tp, tn=24)
     assert [round(result[k].value, 3) for k in ("fp_share", "fdr", "fpr", "recall")] == printed
 
@@ -297,7 +301,7 @@ def test_an_interval_does_not_collapse_at_zero_errors():
     assert (estimate.low, round(estimate.high, 5)) == (0, 0.01222)
 
 
-def test_only_these_take_scores_for_probabilities():
+def test_only_brier_log_loss_and_ece_treat_scores_as_probabilities():
     assert {m.key for m in MEASURES if m.is_of_probabilities} == {
         "brier",
         "log_loss",

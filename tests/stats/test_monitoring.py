@@ -1,4 +1,4 @@
-"""The detectors' constants, on cases small enough to work out by hand."""
+"""The drift detectors' constants, on cases small enough to work out by hand."""
 
 from fourfold.stats.monitoring import Baseline, detect_rise
 

@@ -3,6 +3,6 @@ from tests.support import close, reference
 
 
 @reference("binomial")
-def test_limits_agree_with_statsmodels(case):
+def test_intervals_agree_with_statsmodels(case):
     limits = METHODS[case["kind"].replace("_", "-")](**case["input"])
     assert limits == close((case["expected"]["lower"], case["expected"]["upper"]))

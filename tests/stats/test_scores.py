@@ -14,7 +14,7 @@ scored = st.lists(st.tuples(st.booleans(), st.integers(-4, 4)), max_size=40).map
 )
 
 
-def evaluate(case, **options):
+def evaluate_case(case, **options):
     columns, given = reference_columns(case), case["input"]
     count = [float(weight) * 4 for weight in columns["weight"]] if given.get("weighted") else None
     return ff.evaluate(columns["truth"], score=columns[given["score"]], count=count, **options)
@@ -22,7 +22,7 @@ def evaluate(case, **options):
 
 @reference("roc", "auc_delong")
 def test_auc_and_delongs_interval_agree_with_proc(case):
-    area, expected = evaluate(case, interval="delong")["auc"], case["expected"]
+    area, expected = evaluate_case(case, interval="delong")["auc"], case["expected"]
     assert [area.value, area.low, area.high] == close(
         [expected[k] for k in ("auc", "lower", "upper")]
     )
@@ -31,17 +31,19 @@ def test_auc_and_delongs_interval_agree_with_proc(case):
 @reference("roc", "partial_auc")
 def test_partial_auc_agrees_with_proc(case):
     key = f"partial_auc@{case['input']['max_fpr']}"
-    assert evaluate(case)[key].value == close(case["expected"]["mcclish"])
+    assert evaluate_case(case)[key].value == close(case["expected"]["mcclish"])
 
 
 @reference("roc", "average_precision")
 def test_average_precision_agrees_with_scikit_learn(case):
-    assert evaluate(case)["average_precision"].value == close(case["expected"]["average_precision"])
+    assert evaluate_case(case)["average_precision"].value == close(
+        case["expected"]["average_precision"]
+    )
 
 
 @reference("probability")
 def test_brier_and_log_loss_agree_with_scikit_learn(case):
-    result = evaluate(case)
+    result = evaluate_case(case)
     assert {key: result[key].value for key in case["expected"]} == close(case["expected"])
 
 
@@ -94,7 +96,7 @@ def test_direction_is_not_guessed():
     assert (result["auc"].value, codes(result)) == (0, ["reversed-scores"])
 
 
-def test_narrow_floats_are_not_merged():
+def test_low_precision_floats_are_not_merged():
     assert ff.evaluate([0, 1], score=np.float32([20, 30]))["auc"].value == 1
     assert cells(ff.evaluate([0, 1], score=np.float32([0.6, 0.7]), threshold=0.7)) == (1, 0, 0, 1)
 

@@ -13,17 +13,17 @@ from tests.support import cells, close
 INF = math.inf
 
 
-def chosen(spam, ham, **goal):
+def tune_threshold(spam, ham, **goal):
     truth = [1] * len(spam) + [0] * len(ham)
     [choice] = ff.tune(truth, np.concatenate([spam, ham]), **goal).filters["filter"]
     return choice
 
 
-def counts_or_none(choice):
+def get_counts_or_none(choice):
     return None if choice.threshold is None else cells(choice)
 
 
-def table_at(threshold, spam, ham, unscanned_as):
+def count_at_threshold(threshold, spam, ham, unscanned_as):
     tp, fp = (
         int(np.where(np.isnan(scores), unscanned_as == "spam", scores >= threshold).sum())
         for scores in (spam, ham)
@@ -31,15 +31,15 @@ def table_at(threshold, spam, ham, unscanned_as):
     return tp, fp, len(spam) - tp, len(ham) - fp
 
 
-def every_table(spam, ham, unscanned_as):
-    """From the threshold that flags no score to the one that flags them all."""
+def count_at_every_threshold(spam, ham, unscanned_as):
+    """Return the confusion counts at every threshold, from the strictest to the loosest."""
     scores = np.concatenate([spam, ham, [INF]])
     thresholds = np.unique(scores[~np.isnan(scores)])[::-1]
-    return [table_at(threshold, spam, ham, unscanned_as) for threshold in thresholds]
+    return [count_at_threshold(threshold, spam, ham, unscanned_as) for threshold in thresholds]
 
 
-def samples():
-    """Overlapping scores, coarse and fine, with and without unscanned messages."""
+def make_samples():
+    """Generate overlapping scores, coarse and fine, with and without unscanned messages."""
     random = np.random.default_rng(7)
     for decimals, unscanned in [(0, 0), (1, 0), (2, 0), (0, 2), (1, 1), (2, 3), (1, 12)]:
         spam, ham = random.normal(2, 1, 60).round(decimals), random.normal(0, 1, 90).round(decimals)
@@ -47,15 +47,15 @@ def samples():
         yield spam, ham
 
 
-def allowed(n, rate):
+def compute_max_errors(n, rate):
     return int((binom.cdf(np.arange(n + 1), n, rate) <= 0.05).sum()) - 1
 
 
-def loosest(tables, most_fp):
+def find_loosest(tables, most_fp):
     return next((table for table in reversed(tables) if table[1] <= most_fp), None)
 
 
-def strictest(tables, most_fn):
+def find_strictest(tables, most_fn):
     return next((table for table in tables if table[2] <= most_fn), None)
 
 
@@ -64,24 +64,28 @@ either_treatment = pytest.mark.parametrize("unscanned_as", ["ham", "spam"])
 
 @either_treatment
 @pytest.mark.parametrize(("key", "among"), [("fpr", 90), ("fp_share", 150)])
-def test_a_limit_on_false_positives_flags_all_that_it_can(key, among, unscanned_as):
-    for spam, ham in samples():
-        tables = every_table(spam, ham, unscanned_as)
-        choice = chosen(spam, ham, budget=f"{key}=10%", unscanned_as=unscanned_as)
-        # Unscanned good mail counts as lost, however it is reported.
+def test_an_fpr_budget_picks_the_loosest_threshold(key, among, unscanned_as):
+    for spam, ham in make_samples():
+        tables = count_at_every_threshold(spam, ham, unscanned_as)
+        choice = tune_threshold(spam, ham, budget=f"{key}=10%", unscanned_as=unscanned_as)
+        # Unscanned ham counts as a false positive, however it is reported.
         unseen = np.isnan(ham).sum() * (unscanned_as == "ham")
-        assert counts_or_none(choice) == loosest(tables, allowed(among, 0.1) - unseen)
-        assert counts_or_none(choice.sample_only) == loosest(tables, among // 10)
+        assert get_counts_or_none(choice) == find_loosest(
+            tables, compute_max_errors(among, 0.1) - unseen
+        )
+        assert get_counts_or_none(choice.sample_only) == find_loosest(tables, among // 10)
 
 
 @either_treatment
-def test_a_limit_on_misses_flags_no_more_than_it_must(unscanned_as):
-    for spam, ham in samples():
-        tables = every_table(spam, ham, unscanned_as)
-        choice = chosen(spam, ham, budget="sensitivity=85%", unscanned_as=unscanned_as)
+def test_an_fnr_budget_picks_the_strictest_threshold(unscanned_as):
+    for spam, ham in make_samples():
+        tables = count_at_every_threshold(spam, ham, unscanned_as)
+        choice = tune_threshold(spam, ham, budget="sensitivity=85%", unscanned_as=unscanned_as)
         unseen = np.isnan(spam).sum() * (unscanned_as == "spam")
-        assert counts_or_none(choice) == strictest(tables, allowed(60, 0.15) - unseen)
-        assert counts_or_none(choice.sample_only) == strictest(tables, 9)
+        assert get_counts_or_none(choice) == find_strictest(
+            tables, compute_max_errors(60, 0.15) - unseen
+        )
+        assert get_counts_or_none(choice.sample_only) == find_strictest(tables, 9)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +105,7 @@ def test_a_limit_on_misses_flags_no_more_than_it_must(unscanned_as):
     ],
 )
 def test_the_threshold_is_the_shortest_decimal_above_the_cut(cut, next_score, threshold):
-    choice = chosen([next_score], [cut] * 59, budget="fpr=5%")  # 59 allow no error at 5%
+    choice = tune_threshold([next_score], [cut] * 59, budget="fpr=5%")  # 59 allow no error at 5%
     assert (choice.threshold, cells(choice)) == (threshold, (1, 0, 0, 59))
 
 
@@ -113,13 +117,13 @@ def test_the_threshold_is_the_shortest_decimal_above_the_cut(cut, next_score, th
         (2**24, 2**24 + 4, 2**24 + 2),  # and 2**24 + 1 is 2**24
     ],
 )
-def test_the_threshold_parts_scores_of_32_bits_at_either_precision(cut, next_score, threshold):
-    choice = chosen(np.float32([next_score]), np.float32([cut] * 59), budget="fpr=5%")
+def test_the_threshold_separates_float32_scores_at_either_precision(cut, next_score, threshold):
+    choice = tune_threshold(np.float32([next_score]), np.float32([cut] * 59), budget="fpr=5%")
     assert (choice.threshold, cells(choice)) == (threshold, (1, 0, 0, 59))
 
 
 def test_a_threshold_of_zero_has_no_minus_sign():
-    choice = chosen([-3], [0.5] * 59, budget="fpr=5%", lower_is_spam=True)
+    choice = tune_threshold([-3], [0.5] * 59, budget="fpr=5%", lower_is_spam=True)
     assert (choice.threshold, math.copysign(1, choice.threshold)) == (0, 1)
 
 
@@ -135,30 +139,30 @@ def test_a_threshold_of_zero_has_no_minus_sign():
     ],
 )
 def test_a_budget_at_the_ends_of_the_scores(spam, ham, unscanned_as, threshold, counts):
-    choice = chosen(spam, ham, budget="fpr=5%", unscanned_as=unscanned_as)
-    assert (choice.threshold, counts_or_none(choice)) == (threshold, counts)
+    choice = tune_threshold(spam, ham, budget="fpr=5%", unscanned_as=unscanned_as)
+    assert (choice.threshold, get_counts_or_none(choice)) == (threshold, counts)
 
 
 def test_an_infinite_score_lies_above_any_cut():
-    assert cells(chosen([INF, 1], [3.5] * 59, budget="fpr=5%")) == (1, 0, 1, 59)
+    assert cells(tune_threshold([INF, 1], [3.5] * 59, budget="fpr=5%")) == (1, 0, 1, 59)
 
 
-def test_a_budget_that_allows_every_good_message_flags_everything():
-    choice = chosen([9] * 99 + [1], [3, 4], budget="fp_share=20%")
+def test_a_budget_that_allows_every_false_positive_flags_everything():
+    choice = tune_threshold([9] * 99 + [1], [3, 4], budget="fp_share=20%")
     assert (choice.threshold, cells(choice)) == (1, (100, 2, 0, 0))
 
 
-def test_a_limit_on_misses_takes_the_score_of_a_spam():
-    choice = chosen(np.arange(59) + 0.25, [0], budget="sensitivity=95%")
+def test_an_fnr_budget_takes_the_score_of_a_spam():
+    choice = tune_threshold(np.arange(59) + 0.25, [0], budget="sensitivity=95%")
     assert (choice.threshold, choice.sample_only.threshold) == (0.25, 2.25)  # 5% of 59 is 2.95
-    assert chosen(np.arange(58) + 0.25, [0], budget="sensitivity=95%").threshold is None
+    assert tune_threshold(np.arange(58) + 0.25, [0], budget="sensitivity=95%").threshold is None
 
 
-def descending(pattern, **goal):
-    """Spam (s) and ham (h) from the highest score down. The n-th has the score -n."""
+def tune_on_pattern(pattern, **goal):
+    """Tune on spam (s) and ham (h) listed from the highest score down. The n-th scores -n."""
     is_spam = np.array(list(pattern)) == "s"
     scores = -np.arange(1.0, len(pattern) + 1)
-    return chosen(scores[is_spam], scores[~is_spam], **goal)
+    return tune_threshold(scores[is_spam], scores[~is_spam], **goal)
 
 
 # To certify 10%, no error takes 29 messages, one takes 46, two 61, three 76 and four 89.
@@ -175,31 +179,31 @@ def descending(pattern, **goal):
     ],
     ids=range(7),
 )
-def test_a_limit_on_wrong_flags_is_tested_in_one_descent(pattern, flagged):
-    assert descending(pattern, budget="fdr=10%").threshold == (flagged and -flagged)
+def test_an_fdr_budget_uses_fixed_sequence_testing(pattern, flagged):
+    assert tune_on_pattern(pattern, budget="fdr=10%").threshold == (flagged and -flagged)
 
 
 @pytest.mark.parametrize(
     ("pattern", "flagged"), [("shsshh", 4), ("sshhh", 2), ("shh", 1), ("hsshhh", None)]
 )
-def test_this_sample_alone_allows_the_most_flags_that_are_right_enough(pattern, flagged):
-    choice = descending(pattern, budget="fdr=25%").sample_only
+def test_the_sample_only_threshold_flags_the_most_within_the_fdr_budget(pattern, flagged):
+    choice = tune_on_pattern(pattern, budget="fdr=25%").sample_only
     assert choice.threshold == (flagged and -flagged)
 
 
-def test_a_chance_of_exactly_the_risk_certifies_wrong_flags():
-    assert descending("sshh", budget="fdr=50%", level=0.75).threshold == -2  # 0.5 ** 2
+def test_a_p_value_equal_to_alpha_certifies_an_fdr_budget():
+    assert tune_on_pattern("sshh", budget="fdr=50%", level=0.75).threshold == -2  # 0.5 ** 2
 
 
-def mcc(tp, fp, fn, tn):
+def compute_mcc(tp, fp, fn, tn):
     margins = (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)
     return (tp * tn - fp * fn) / math.sqrt(margins) if margins else -INF
 
 
-MERITS = {
+OBJECTIVES = {
     "default": ({}, lambda tp, fp, fn, tn: -fp - fn),
     "cost": ({"cost": 0.25}, lambda tp, fp, fn, tn: -0.25 * fp - fn),
-    "higher": ({"maximize": "mcc"}, mcc),
+    "higher": ({"maximize": "mcc"}, compute_mcc),
     "lower": ({"maximize": "error_rate"}, lambda tp, fp, fn, tn: -fp - fn),
     "projected": (
         {"cost": 1, "prevalence": 0.9},
@@ -209,12 +213,12 @@ MERITS = {
 
 
 @either_treatment
-@pytest.mark.parametrize(("goal", "merit"), MERITS.values(), ids=MERITS)
+@pytest.mark.parametrize(("goal", "merit"), OBJECTIVES.values(), ids=OBJECTIVES)
 def test_no_threshold_does_better_than_the_best(goal, merit, unscanned_as):
-    for spam, ham in samples():
-        best = max(merit(*table) for table in every_table(spam, ham, unscanned_as))
-        choice = chosen(spam, ham, **goal, unscanned_as=unscanned_as)
-        assert cells(choice) == table_at(choice.threshold, spam, ham, unscanned_as)
+    for spam, ham in make_samples():
+        best = max(merit(*table) for table in count_at_every_threshold(spam, ham, unscanned_as))
+        choice = tune_threshold(spam, ham, **goal, unscanned_as=unscanned_as)
+        assert cells(choice) == count_at_threshold(choice.threshold, spam, ham, unscanned_as)
         assert merit(*cells(choice)) == close(best)
 
 
@@ -228,23 +232,23 @@ def test_no_threshold_does_better_than_the_best(goal, merit, unscanned_as):
         ([2], [2, 2], None),  # flagging nothing is no advice
         ([1.5, 2.5, 3.5], [9, 1], 1.3),
         ([2.7], [-INF], 2),
-        ([1, 1], [INF] * 3, 1),  # those three are lost at any threshold
+        ([1, 1], [INF] * 3, 1),  # three false positives at any threshold
     ],
 )
 def test_where_the_threshold_of_least_cost_lies(spam, ham, threshold):
-    assert chosen(spam, ham, cost=1).threshold == threshold
+    assert tune_threshold(spam, ham, cost=1).threshold == threshold
 
 
-def test_least_cost_parts_an_infinite_score_from_the_rest():
-    assert cells(chosen([INF], [3], cost=1)) == (1, 0, 0, 1)
-    assert cells(chosen([INF], [-INF], cost=1)) == (1, 0, 0, 1)
+def test_minimum_cost_separates_an_infinite_score_from_the_rest():
+    assert cells(tune_threshold([INF], [3], cost=1)) == (1, 0, 0, 1)
+    assert cells(tune_threshold([INF], [-INF], cost=1)) == (1, 0, 0, 1)
 
 
 def test_unscanned_messages_that_are_flagged_count_towards_the_best():
     # Above 6, precision is 9 of 9 with them and undefined without; at 5 it is 10 of 11.
     spam, ham = [np.nan] * 9 + [5], [6, 0]
-    assert cells(chosen(spam, ham, maximize="ppv", unscanned_as="spam")) == (9, 0, 1, 2)
-    assert cells(chosen(spam, ham, maximize="ppv", unscanned_as="ham")) == (1, 1, 9, 1)
+    assert cells(tune_threshold(spam, ham, maximize="ppv", unscanned_as="spam")) == (9, 0, 1, 2)
+    assert cells(tune_threshold(spam, ham, maximize="ppv", unscanned_as="ham")) == (1, 1, 9, 1)
 
 
 @pytest.mark.parametrize(
@@ -257,10 +261,10 @@ def test_unscanned_messages_that_are_flagged_count_towards_the_best():
         ([10] * 50 + [np.nan], [0] * 40 + [np.nan] * 2, "spam", (51, 2, 0, 40), (51, 2, 0, 40)),
     ],
 )
-def test_each_message_is_judged_by_a_threshold_chosen_without_it(
+def test_cross_validation_classifies_each_message_by_a_threshold_chosen_without_it(
     spam, ham, unscanned_as, seen, held_out
 ):
-    choice = chosen(spam, ham, cost=1, unscanned_as=unscanned_as)
+    choice = tune_threshold(spam, ham, cost=1, unscanned_as=unscanned_as)
     assert (cells(choice), astuple(choice.cross_validated)) == (seen, held_out)
     assert choice["sensitivity"].value == close(held_out[0] / len(spam))
     assert choice["fpr"].value == close(held_out[1] / len(ham))

@@ -7,18 +7,18 @@ import fourfold as ff
 COUNTS = {"tp": 950, "fp": 20, "fn": 50, "tn": 1980}
 
 
-def limits(estimate):
+def approximate_estimate(estimate):
     return pytest.approx((estimate.value, estimate.low, estimate.high))
 
 
-def scaled(errors, among, messages):
+def scale_to_volume(errors, among, messages):
     return tuple(messages * x for x in (errors / among, *binomtest(errors, among).proportion_ci()))
 
 
-def test_a_volume_is_mixed_like_the_sample():
+def test_a_volume_defaults_to_the_samples_prevalence():
     found = ff.from_counts(**COUNTS, volume="300,000")
-    assert scaled(20, 3000, 300_000) == limits(found.per_volume["fp"])
-    assert scaled(50, 3000, 300_000) == limits(found.per_volume["fn"])
+    assert scale_to_volume(20, 3000, 300_000) == approximate_estimate(found.per_volume["fp"])
+    assert scale_to_volume(50, 3000, 300_000) == approximate_estimate(found.per_volume["fn"])
     assert "about 2,000 good messages lost (1,200 to 3,100)" in found.answer
 
 
@@ -26,8 +26,8 @@ def test_a_prevalence_gives_the_live_share_of_spam(cli):
     flags = [word for name, count in COUNTS.items() for word in (f"--{name}", count)]
     ran = cli("report", *flags, "--volume", "1e6", "--prevalence", "90%", "--json", "-o", "r.json")
     saved = ff.load("r.json")
-    assert scaled(20, 2000, 100_000) == limits(saved.per_volume["fp"])
-    assert scaled(50, 1000, 900_000) == limits(saved.per_volume["fn"])
+    assert scale_to_volume(20, 2000, 100_000) == approximate_estimate(saved.per_volume["fp"])
+    assert scale_to_volume(50, 1000, 900_000) == approximate_estimate(saved.per_volume["fn"])
     assert saved.answer == ran.json["answer"]
 
 
@@ -47,6 +47,6 @@ def test_without_tn_only_what_can_be_known_is_given():
 
 
 @pytest.mark.parametrize("given", [{"verdict": list("abc")}, {"score": [1, 2, 3], "positive": "a"}])
-def test_without_a_fourfold_table_it_is_refused(given):
+def test_a_volume_needs_a_binary_confusion_matrix(given):
     with pytest.raises(ff.InputError, match="`volume` cannot be used here"):
         ff.evaluate(list("abc"), **given, volume=10)

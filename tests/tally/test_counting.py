@@ -9,8 +9,8 @@ import fourfold as ff
 from tests.support import cells, close, flat
 
 
-def flagged_at_each_score(truth, score):
-    """From the highest score down: the score, and the spam and the ham that reach it."""
+def count_flagged_at_each_score(truth, score):
+    """Return each score, highest first, with the counts of spam and ham at or above it."""
     return [
         (each, np.sum(score[truth == 1] >= each), np.sum(score[truth == 0] >= each))
         for each in np.unique(score[~np.isnan(score)])[::-1]
@@ -35,7 +35,7 @@ def test_every_pair_of_thousands_of_classes_is_counted():
     assert ff.evaluate(truth, verdict).matrix == expected
 
 
-def test_the_truths_of_scores_alone_are_counted():
+def test_ground_truth_is_counted_with_scores_alone():
     result = ff.evaluate(["spam", None, None, None], score=[1, 2, 3, 4])
     assert result.unlabelled == 3
 
@@ -50,17 +50,21 @@ def test_many_scores_are_each_counted(spam_share, count):
     score[:2000:7] = np.nan
     result = ff.evaluate(truth, score=score, count=count and np.full(size, count))
     times = count or 1
-    expected = [(s, tp * times, fp * times) for s, tp, fp in flagged_at_each_score(truth, score)]
+    expected = [
+        (s, tp * times, fp * times) for s, tp, fp in count_flagged_at_each_score(truth, score)
+    ]
     assert result.thresholds().select("threshold", "tp", "fp").rows() == expected
     assert result.unscanned == np.isnan(score).sum() * times
 
 
 @pytest.mark.parametrize("score", [[4, 3, 2, None, 1, None], [3, 3, 2, None, 2, None]])
-def test_counted_scores_are_the_rows_written_out(score):
+def test_scores_with_counts_equal_the_expanded_rows(score):
     truth, count = np.array([1, 1, 1, 1, 0, 0]), [2, 3, 5, 7, 11, 13]
     result = ff.evaluate(truth, score=score, count=count, threshold=3)
     assert (cells(result), result.unscanned) == ((2 + 3, 0, 5 + 7, 11 + 13), 7 + 13)
-    expected = flagged_at_each_score(truth.repeat(count), np.array(score, float).repeat(count))
+    expected = count_flagged_at_each_score(
+        truth.repeat(count), np.array(score, float).repeat(count)
+    )
     assert result.thresholds().select("threshold", "tp", "fp").rows() == expected
 
 
@@ -95,13 +99,13 @@ def test_scores_add_whichever_classes_each_part_has():
         assert (total["auc"].value, total.unscanned) == (close(5.5 / 8), 2)
 
 
-def test_narrow_scores_keep_their_precision_when_added():
+def test_float32_scores_keep_their_precision_when_added():
     half = ff.evaluate([1, 0], score=np.float32([0.7, 0.6]), threshold=0.7)
     only_spam = ff.evaluate([1], score=np.float32([0.7]), threshold=0.7)
     assert cells(half + half + only_spam) == (3, 0, 0, 2)
 
 
-def test_wide_scores_are_not_narrowed_when_added():
+def test_float64_scores_are_not_downcast_when_added():
     wide = ff.evaluate([1, 0], score=[1 + 2e-12, 1 + 1e-12])
     narrow = ff.evaluate([1, 0], score=np.float32([2, 0]))
     assert (wide + wide)["auc"].value == (wide + narrow)["auc"].value == 1

@@ -38,7 +38,7 @@ def test_rounding_keeps_its_stated_bounds(tmp_path, score, hundredths, lower):
         assert abs(rounded["auc"].value - exact["auc"].value) <= bound * 1.01 + 1e-12
 
 
-def test_a_finer_threshold_is_refused():
+def test_a_finer_threshold_is_rejected():
     with pytest.raises(ff.InputError, match="more decimals"):
         ff.evaluate([1], score=[1], threshold=0.25, decimals=1)
 
@@ -58,7 +58,7 @@ def test_saved_tallies_add_up_and_name_no_message(cli, by):
 
 
 def test_the_finest_rounding_still_goes_toward_ham():
-    # To nearest, the good message would round up onto the threshold.
+    # To nearest, the ham would round up onto the threshold.
     score = [0.123456789013, 0.1234567890128]
     result = ff.evaluate(["spam", "ham"], score=score, threshold=score[0], decimals=12)
     assert result.counts == ff.Counts(tp=1, fp=0, fn=0, tn=1)

@@ -22,7 +22,7 @@ messages = st.lists(
 )
 
 
-def evaluate(rows, **options):
+def evaluate_rows(rows, **options):
     truth, verdict, score = zip(*rows, strict=True)
     return ff.evaluate(truth, verdict, score=score, **options)
 
@@ -30,7 +30,10 @@ def evaluate(rows, **options):
 @given(messages, st.data())
 def test_parts_add_up_to_the_whole(rows, data):
     cut = data.draw(st.integers(1, len(rows) - 1))
-    assert sum([evaluate(rows[:cut]), evaluate(rows[cut:])]).to_dict() == evaluate(rows).to_dict()
+    assert (
+        sum([evaluate_rows(rows[:cut]), evaluate_rows(rows[cut:])]).to_dict()
+        == evaluate_rows(rows).to_dict()
+    )
 
 
 @pytest.mark.parametrize("sizes", [(2, 2), (3, 7), (3000, 3000)])
@@ -67,7 +70,7 @@ def test_counts_add_to_rows():
 @pytest.mark.parametrize(
     ("other", "message"), [({"level": 0.9}, "differ in level"), ({"score": [1]}, "and scores")]
 )
-def test_unlike_results_refuse_to_add(other, message):
+def test_incompatible_results_cannot_be_added(other, message):
     with pytest.raises(ff.InputError, match=message):
         ff.evaluate([1], [1]) + ff.evaluate([1], [1], **other)
 

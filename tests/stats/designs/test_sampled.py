@@ -15,7 +15,7 @@ from simulations import truths
 from tests.support import cells, close, codes, flat, warned
 
 
-def drawn(size=400, seed=0):
+def make_sample(size=400, seed=0):
     random = np.random.default_rng(seed)
     truth = np.append([0, 1], random.integers(2, size=size - 2))
     score = (1 / (1 + np.exp(-random.normal(2 * truth - 1)))).round(2).clip(0.01, 0.99)
@@ -30,14 +30,14 @@ def drawn(size=400, seed=0):
     }
 
 
-def width(estimate):
+def compute_interval_width(estimate):
     return estimate.high - estimate.low
 
 
 @settings(max_examples=12)
 @given(st.integers(0, 10**6), st.sampled_from([1e-9, 1, 1e12]))
 def test_weighted_values_equal_scikit_learns(seed, scale):
-    rows = drawn(seed=seed)
+    rows = make_sample(seed=seed)
     rows["weight"] *= scale
     expected = truths.true_values(*(rows[n] for n in ("truth", "verdict", "score", "weight")))
     result = ff.evaluate(**rows)
@@ -47,7 +47,7 @@ def test_weighted_values_equal_scikit_learns(seed, scale):
 
 @settings(max_examples=12)
 @given(st.integers(0, 10**6))
-def test_weighted_values_of_many_classes_equal_scikit_learns(seed):
+def test_weighted_multiclass_values_equal_scikit_learns(seed):
     random = np.random.default_rng(seed)
     truth, verdict = random.integers(2, 7, (2, 200))
     weight = random.exponential(size=200)
@@ -62,8 +62,8 @@ def test_weights_are_summed_in_float64():
     assert cells(result) == (2**24 + 1000, 0, 0, 1)
 
 
-def test_neither_row_order_nor_the_kind_of_input_changes_a_limit(tmp_path):
-    rows = drawn()
+def test_neither_row_order_nor_input_type_changes_an_interval(tmp_path):
+    rows = make_sample()
     table = pl.DataFrame(rows).sample(fraction=1, shuffle=True, seed=1)
     table.write_csv(tmp_path / "rows.csv")
     names = {name: name for name in ("weight", "strata", "cluster")}
@@ -79,12 +79,17 @@ def test_a_count_is_that_many_rows_and_a_weight_is_one():
     assert ff.evaluate(**rows, count=count).measures == spelled_out.measures
     heavy = ff.evaluate(**rows | {"weight": np.multiply(rows["weight"], count)})
     assert cells(heavy) == cells(spelled_out) == (600, 15, 40, 3500)
-    assert width(heavy["fpr"]) > 0.5 > 0.02 > width(spelled_out["fpr"])
+    assert (
+        compute_interval_width(heavy["fpr"])
+        > 0.5
+        > 0.02
+        > compute_interval_width(spelled_out["fpr"])
+    )
 
 
 @pytest.mark.parametrize("lost", [0, 3, 60])
 @pytest.mark.parametrize("design", ["weight", "cluster"])
-def test_equal_weights_or_wholly_alike_clusters_give_clopper_pearsons_limits(design, lost):
+def test_equal_weights_or_homogeneous_clusters_give_the_clopper_pearson_interval(design, lost):
     how = {
         "weight": {"weight": [7.5] * 601},
         "cluster": {"cluster": range(601), "count": [9] * 601},
@@ -97,14 +102,14 @@ def test_equal_weights_or_wholly_alike_clusters_give_clopper_pearsons_limits(des
     assert (result["fpr"].low, result["fpr"].high) == pytest.approx((low, high), abs=high / 7)
 
 
-def test_a_larger_weight_that_could_occur_widens_the_limits():
+def test_a_larger_possible_weight_widens_the_interval():
     rows = {"truth": [1] + [0] * 1000, "verdict": [1] + [0] * 1000, "weight": [2] * 1001}
-    unseen = -np.log(0.025) * 40  # the upper limit of one unseen message of that weight
+    unseen = -np.log(0.025) * 40  # the upper bound for one unseen message of that weight
     result = ff.evaluate(**rows, largest_weight=40)
     assert result["fpr"].high == pytest.approx(unseen / (2000 + unseen), rel=0.1)
 
 
-def test_no_lost_message_can_hide_in_a_stratum_of_delivered_mail():
+def test_a_stratum_of_delivered_mail_cannot_hold_false_positives():
     rows = {"truth": [1, 0, 1, 0], "verdict": [1, 1, 0, 0], "weight": [1, 1, 100, 100]}
     rows["count"] = [298, 2, 5, 295]
     stratified = ff.evaluate(**rows, strata=["junk", "junk", "inbox", "inbox"])
@@ -114,7 +119,7 @@ def test_no_lost_message_can_hide_in_a_stratum_of_delivered_mail():
 
 
 @pytest.mark.parametrize("clusters", [1, 2, 6])
-def test_few_clusters_give_wide_limits_and_a_warning(clusters):
+def test_few_clusters_give_a_wide_interval_and_a_warning(clusters):
     truth = np.arange(1200) // 6 % 2
     result = ff.evaluate(truth, truth, score=truth, cluster=np.arange(1200) % clusters)
     assert result["fpr"].high == pytest.approx(beta.ppf(0.975, 1, clusters), abs=0.04)
@@ -132,7 +137,7 @@ def test_few_clusters_give_wide_limits_and_a_warning(clusters):
         ("2", "", ["no stratum"]),
     ],
 )
-def test_a_bad_design_is_refused_with_its_line(cli, write, weight, stratum, words):
+def test_a_bad_design_is_rejected_with_its_line(cli, write, weight, stratum, words):
     table = write(f"truth,verdict,w,s\nspam,spam,1,a\nham,ham,{weight},{stratum}\n,ham,,\n")
     cli("report", table, "--weight", "w", "--strata", "s").refused("line 3", *words)
 
@@ -149,13 +154,13 @@ def test_a_bad_design_is_refused_with_its_line(cli, write, weight, stratum, word
         ({"strata": ["a", None]}, "no stratum"),
     ],
 )
-def test_a_bad_design_is_refused_in_the_library(design, words):
+def test_a_bad_design_is_rejected_in_the_library(design, words):
     with pytest.raises(ff.InputError, match=words):
         ff.evaluate([1, 0], [1, 0], **design)
 
 
 def test_groups_projections_and_curves_are_weighted():
-    rows, by = drawn(), np.arange(400) % 2
+    rows, by = make_sample(), np.arange(400) % 2
     result = ff.evaluate(**rows, by=by, prevalence=0.9)
     tp, fp, fn, tn = truths.cells(*(rows[n][by == 1] for n in ("truth", "verdict", "weight")))
     stopped, lost = 0.9 * tp / (tp + fn), 0.1 * fp / (fp + tn)
@@ -168,7 +173,7 @@ def test_groups_projections_and_curves_are_weighted():
     assert table["sensitivity"].to_list()[-50:] == close(list(caught[-50:]))
 
 
-def test_a_requirement_is_judged_by_the_designs_limit(cli, write):
+def test_a_requirement_is_checked_against_the_design_based_bound(cli, write):
     lines = "".join(f"ham,ham,{at % 30}\n" for at in range(3000))
     table = write(f"truth,verdict,sender\nspam,spam,0\n{lines}")
     assert cli("report", table, "--require", "fpr<=1%").code == 0
@@ -177,7 +182,7 @@ def test_a_requirement_is_judged_by_the_designs_limit(cli, write):
 
 
 def test_a_design_survives_saving_adding_and_pickling(cli):
-    rows = drawn()
+    rows = make_sample()
     pl.DataFrame(rows).write_csv("rows.csv")
     flags = ("--weight", "weight", "--strata", "strata", "--cluster", "cluster")
     whole = cli("report", "rows.csv", *flags, "--save-tally", "tally.csv", "--json").json
@@ -187,7 +192,7 @@ def test_a_design_survives_saving_adding_and_pickling(cli):
 
 
 def test_joined_files_keep_their_design(tmp_path):
-    rows = drawn()
+    rows = make_sample()
     table, other = pl.DataFrame(rows).drop("score").with_row_index("id"), rows["score"] >= 0.7
     table.write_csv(tmp_path / "a.csv")
     table.with_columns(verdict=other * 1).reverse().write_csv(tmp_path / "b.csv")
@@ -200,7 +205,7 @@ def test_joined_files_keep_their_design(tmp_path):
 
 @pytest.mark.parametrize("command", ["report --by strata", "compare", "tune --budget fpr=30%"])
 def test_every_page_is_drawn_and_names_the_method(cli, tmp_path, command):
-    table = pl.DataFrame(drawn()).rename({"score": "a_score", "verdict": "a_verdict"})
+    table = pl.DataFrame(make_sample()).rename({"score": "a_score", "verdict": "a_verdict"})
     table.with_columns(b_score=pl.col("a_score") ** 2, b_verdict="truth").write_csv("rows.csv")
     flags = ("--weight", "weight", "--cluster", "cluster", "-o", "page.html")
     assert cli(*command.split(), "rows.csv", *flags).code == 0
