@@ -6,19 +6,19 @@ import pytest
 
 from tests.sources.test_truths import RIGHT, TRUTH, VERDICT, keyed, lines
 
-WORDS = ["ham", "spam"]
+CLASS_NAMES = ["ham", "spam"]
 SURE = [0.99, 0.98, 0.55, 0.91, 0.97, 0.62, 0.85, 0.74, 0.7, 0.93]
 
 
 def table(header, row, *more):
     """`row` is a template, with t and v as numbers, and T and V as words."""
-    cells = ({"t": t, "v": v, "T": WORDS[t], "V": WORDS[v], "n": n, "p": SURE[n]} for n, (t, v) in enumerate(zip(TRUTH, VERDICT, strict=True)))  # fmt: skip
+    cells = ({"t": t, "v": v, "T": CLASS_NAMES[t], "V": CLASS_NAMES[v], "n": n, "p": SURE[n]} for n, (t, v) in enumerate(zip(TRUTH, VERDICT, strict=True)))  # fmt: skip
     return lines([*(row.format(**each) for each in cells), *more], header)
 
 
-GOLD = "--truth-from gold"
+GOLD_FLAG = "--truth-from gold"
 # The file, perhaps a gold file, the flags, what the message says, and the flags that follow from it.
-CASES = [
+ADVICE_CASES = [
     (table("a,verdict", "{t},{v}"), "", "", "--truth", "--truth a"),
     (table("truth,b", "{t},{v}"), "", "", "--verdict", "--verdict b"),
     (table("gold,target,pred", "{t},x,{v}"), "", "", "--truth", "--truth gold"),
@@ -38,20 +38,20 @@ CASES = [
     (",0,1\n0,4,2\n1,1,3\n", "", "", "--matrix", "--matrix"),
     ("0,1\n4,2\n1,3\n", "", "", "--matrix", "--matrix"),
     (table("truth;verdict;x", "{T}é;{V}é;").encode("cp1252"), "", "--positive spamé", "--encoding", "--encoding cp1252"),
-    (lines(VERDICT), lines(TRUTH), "", "--truth-from", GOLD),
-    (lines(VERDICT), keyed("id,label", TRUTH), GOLD, "--id ''", "--id ''"),
-    (keyed("doc,pred", VERDICT, -1), keyed("doc,label", TRUTH), GOLD, "--id doc", "--id doc"),
-    (keyed("index,pred", VERDICT, -1), keyed("idx,label", TRUTH), GOLD, "--id index=idx", "--id index=idx"),
-    (lines(VERDICT, "mine"), lines(TRUTH), GOLD, "--verdict", "--verdict mine"),
-    (lines(VERDICT, "y1"), lines(TRUTH, "y0"), GOLD, "--truth or --verdict", "--truth y0 --verdict y1"),
-    (table("id,label,score", "m{n},{v},{n}"), keyed("id,label", TRUTH), GOLD, "--verdict label", "--verdict label"),
+    (lines(VERDICT), lines(TRUTH), "", "--truth-from", GOLD_FLAG),
+    (lines(VERDICT), keyed("id,label", TRUTH), GOLD_FLAG, "--id ''", "--id ''"),
+    (keyed("doc,pred", VERDICT, -1), keyed("doc,label", TRUTH), GOLD_FLAG, "--id doc", "--id doc"),
+    (keyed("index,pred", VERDICT, -1), keyed("idx,label", TRUTH), GOLD_FLAG, "--id index=idx", "--id index=idx"),
+    (lines(VERDICT, "mine"), lines(TRUTH), GOLD_FLAG, "--verdict", "--verdict mine"),
+    (lines(VERDICT, "y1"), lines(TRUTH, "y0"), GOLD_FLAG, "--truth or --verdict", "--truth y0 --verdict y1"),
+    (table("id,label,score", "m{n},{v},{n}"), keyed("id,label", TRUTH), GOLD_FLAG, "--verdict label", "--verdict label"),
 ]  # fmt: skip
 
 
 @pytest.mark.parametrize(
-    ("ours", "gold", "flags", "said", "followed"), CASES, ids=range(len(CASES))
+    ("ours", "gold", "flags", "said", "followed"), ADVICE_CASES, ids=range(len(ADVICE_CASES))
 )
-def test_the_flag_that_a_message_names(cli, write, ours, gold, flags, said, followed):
+def test_the_suggested_flag_gives_the_correct_counts(cli, write, ours, gold, flags, said, followed):
     write(gold, "gold")
     call = ["report", write(ours, "ours"), "--json", *shlex.split(flags)]
     first = cli(*call)
@@ -75,7 +75,7 @@ def test_the_flag_that_a_message_names(cli, write, ours, gold, flags, said, foll
     ],
     ids=range(5),
 )
-def test_the_change_that_a_message_asks_for(cli, write, broken, said, mend):
+def test_the_suggested_edit_gives_the_correct_counts(cli, write, broken, said, mend):
     cli("report", write(broken)).refused(said)
     [entry] = cli("report", write(mend(broken)), "--json").json["filters"].values()
     assert tuple(entry["counts"].values()) == RIGHT

@@ -6,12 +6,12 @@ import pytest
 
 import fourfold as ff
 
-REVERSED = "truth,score\nspam,0.1\nspam,0.2\nham,0.8\nham,0.9\n"
-FLAG = re.compile(r"--[a-z]")
+REVERSED_SCORES_CSV = "truth,score\nspam,0.1\nspam,0.2\nham,0.8\nham,0.9\n"
+FLAG_PATTERN = re.compile(r"--[a-z]")
 
 
 def test_a_warning_names_a_flag_in_the_command_and_a_keyword_in_python(cli, write):
-    path = write(REVERSED)
+    path = write(REVERSED_SCORES_CSV)
     assert "add --lower-is-spam" in cli("report", path, "--json").err
     with pytest.warns(ff.FourfoldWarning, match="add `lower_is_spam`"):
         ff.evaluate(data=path)
@@ -32,7 +32,7 @@ def test_a_report_in_python_names_no_flag():
         ff.from_counts(tp=1, fp=1, fn=1),
         ff.compare([0, 1], {"a": [0, 1], "b": [1, "unsure"]}),
     )
-    assert [FLAG.findall(str(result)) for result in results] == [[]] * len(results)
+    assert [FLAG_PATTERN.findall(str(result)) for result in results] == [[]] * len(results)
 
 
 @pytest.mark.parametrize(

@@ -15,33 +15,33 @@ from manual.examples import BLOCK, refreshed, words_of
 from manual.pages import GENERATED, PAGES, WRITTEN
 from tests.support import ROOT
 
-FUNCTIONS = [name for name in ff.__all__ if inspect.isfunction(getattr(ff, name))]
-# Releases of NumPy differ in their seeded draws, which can turn the last digit of a limit.
-LIMITS = re.compile(r"\((\d\d\.\d)% to (\d\d\.\d)%\)")
+PUBLIC_FUNCTIONS = [name for name in ff.__all__ if inspect.isfunction(getattr(ff, name))]
+# Releases of NumPy differ in their seeded draws, which can turn the last digit of a bound.
+INTERVAL_PATTERN = re.compile(r"\((\d\d\.\d)% to (\d\d\.\d)%\)")
 
 
-def limits(page):
-    return [float(limit) for pair in LIMITS.findall(page) for limit in pair]
+def find_interval_bounds(page):
+    return [float(limit) for pair in INTERVAL_PATTERN.findall(page) for limit in pair]
 
 
 @pytest.fixture(scope="module")
-def examples(tmp_path_factory):
+def examples_folder(tmp_path_factory):
     files.write(folder := tmp_path_factory.mktemp("examples"))
     return folder
 
 
 @pytest.mark.parametrize("page", WRITTEN, ids=lambda page: page.name)
-def test_examples_print_what_the_page_shows(examples, page):
-    printed, shown = refreshed(page.read_text(), examples), page.read_text()
-    assert LIMITS.sub("(...)", printed) == LIMITS.sub("(...)", shown)
-    assert limits(printed) == pytest.approx(limits(shown), rel=0.003)
+def test_examples_print_what_the_page_shows(examples_folder, page):
+    printed, shown = refreshed(page.read_text(), examples_folder), page.read_text()
+    assert INTERVAL_PATTERN.sub("(...)", printed) == INTERVAL_PATTERN.sub("(...)", shown)
+    assert find_interval_bounds(printed) == pytest.approx(find_interval_bounds(shown), rel=0.003)
 
 
-def test_an_example_that_is_out_of_date_or_fails_in_silence_is_found(examples):
+def test_an_example_that_is_out_of_date_or_fails_in_silence_is_found(examples_folder):
     stale = "```console\n$ fourfold plan --budget fpr=1%\n300\n```"
-    assert "299 good messages" in refreshed(stale, examples)
+    assert "299 good messages" in refreshed(stale, examples_folder)
     with pytest.raises(AssertionError, match="exits 2"):
-        refreshed(stale.replace("1%", "1"), examples)
+        refreshed(stale.replace("1%", "1"), examples_folder)
 
 
 @pytest.mark.parametrize("page", GENERATED, ids=lambda page: page.name)
@@ -57,7 +57,7 @@ def test_commands_that_are_shown_without_output_have_real_flags():
         command_line().commands[name].make_context(name, arguments)
 
 
-@pytest.mark.parametrize("name", [*FUNCTIONS, "Accumulator"])
+@pytest.mark.parametrize("name", [*PUBLIC_FUNCTIONS, "Accumulator"])
 def test_each_functions_docstring_has_an_example_that_runs(cli, name):
     text = inspect.getdoc(getattr(ff, name))
     example = doctest.DocTestParser().get_doctest(text, {"ff": ff}, name, None, 0)

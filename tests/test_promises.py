@@ -24,7 +24,7 @@ RELEASED = DATA / "released"
 SCHEMA = json.loads((ROOT / "docs" / "schema.json").read_text())
 
 
-def arguments(owner, function):
+def describe_parameters(owner, function):
     for place, parameter in enumerate(inspect.signature(function).parameters.values()):
         if parameter.name != "self":
             position = "" if parameter.kind > parameter.POSITIONAL_OR_KEYWORD else f" at {place}"
@@ -35,14 +35,14 @@ def surface():
     for name in ff.__all__:
         yield name
         if inspect.isfunction(thing := getattr(ff, name)):
-            yield from arguments(name, thing)
+            yield from describe_parameters(name, thing)
         elif inspect.isclass(thing) and not issubclass(thing, Exception):
-            yield from arguments(name, thing) if thing is ff.Accumulator else ()
+            yield from describe_parameters(name, thing) if thing is ff.Accumulator else ()
             for member in {*dir(thing), *fields_of(thing)}:
                 if not member.startswith("_"):
                     yield f"{name}.{member}"
                     if inspect.isfunction(method := getattr(thing, member, None)):
-                        yield from arguments(f"{name}.{member}", method)
+                        yield from describe_parameters(f"{name}.{member}", method)
     yield from (f"part {part.__name__}.{field}" for part in PARTS for field in fields_of(part))
     yield from (
         f"measure {n}{'@' if m.parameter else ''}" for m in MEASURES for n in (m.name, *m.aliases)
@@ -67,19 +67,21 @@ def test_an_option_has_one_name_in_library_and_command():
         } <= keywords | only_for_commands
 
 
-def undescribed(value, schemas, path=""):
-    """The keys that no schema names, in the objects of which one names some."""
+def find_undocumented_keys(value, schemas, path=""):
+    """Yield keys missing from the schema, in objects for which it lists any keys."""
     for schema in schemas:  # it grows as references are followed
         schemas += schema.get("anyOf", []) if schema is not SCHEMA else []
         schemas += [SCHEMA["$defs"][schema["$ref"].split("/")[-1]]] if "$ref" in schema else []
     if isinstance(value, list):
         for item in value:
-            yield from undescribed(item, [s["items"] for s in schemas if "items" in s], path)
+            yield from find_undocumented_keys(
+                item, [s["items"] for s in schemas if "items" in s], path
+            )
     named = {key for s in schemas for key in (*s.get("properties", ()), *s.get("required", ()))}
     for key, item in value.items() if isinstance(value, dict) else ():
         yield from [f"{path}/{key}"] if named and key not in named else ()
         inner = (s.get("properties", {}).get(key, s.get("additionalProperties")) for s in schemas)
-        yield from undescribed(item, list(filter(None, inner)), f"{path}/{key}")
+        yield from find_undocumented_keys(item, list(filter(None, inner)), f"{path}/{key}")
 
 
 @pytest.mark.parametrize(
@@ -120,7 +122,7 @@ def test_json_follows_the_schema_and_is_the_same_each_time(cli, write, shape, co
     corpus().write_csv("rules.csv")
     shutil.copy(RELEASED / "history-1.sqlite", "history.sqlite")
     printed = cli(*command, "--json").json
-    assert set(undescribed(printed, [SCHEMA, SCHEMA["$defs"][shape]])) == set()
+    assert set(find_undocumented_keys(printed, [SCHEMA, SCHEMA["$defs"][shape]])) == set()
     jsonschema.validate(printed, SCHEMA | {"anyOf": [{"$ref": f"#/$defs/{shape}"}]})
     Path("s.csv").unlink(missing_ok=True)
     assert cli(*command, "--json").json == printed
@@ -177,7 +179,7 @@ def test_a_review_sheet_still_opens(name):
     assert (counts.tp + counts.fp, counts.fn + counts.tn) == (1222 + 20, 194 + 3114)
 
 
-def test_an_unfinished_run_still_carries_on(tmp_path):
+def test_an_unfinished_run_still_resumes(tmp_path):
     # Its filter had given the first two messages 1 when it was stopped.
     shutil.copytree(RELEASED / "run-1", tmp_path / "r.csv.run")
 

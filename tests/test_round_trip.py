@@ -14,14 +14,14 @@ from fourfold.sources.guards import escape_formula, unescape_formula
 from fourfold.sources.tables.formats import TableOptions, open_table_file
 from tests.support import DATA, DEMO, cells
 
-AWKWARD = [
+AWKWARD_STRINGS = [
     *("+", "-", "=1+1", "@a", "'+", "''=a", "'a", "-1,5", "a,b", "a;b", 'a"b', '"', "a\nb", "a\rb"),
     *("\x1b[2J", "a\x00b", "\x9b", "<U+001B>", "<U+", "\ufffe", "\u202e", "sum", "Total", "truth", "score"),
 ]  # fmt: skip
-TEXT = st.one_of(
-    st.sampled_from(AWKWARD), st.text(st.characters(codec="utf-8"), min_size=1, max_size=4)
+CELL_TEXT = st.one_of(
+    st.sampled_from(AWKWARD_STRINGS), st.text(st.characters(codec="utf-8"), min_size=1, max_size=4)
 )
-COLUMNS = [
+GROUP_COLUMN_NAMES = [
     "month",
     "week",
     "count",
@@ -33,16 +33,16 @@ COLUMNS = [
     "+",
     "^a$",
 ]
-RAW = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe]")
+CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe]")
 
 
-@given(TEXT)
-def test_a_guard_can_be_undone(text):
+@given(CELL_TEXT)
+def test_formula_escaping_is_reversible(text):
     assert unescape_formula(escape_formula(text)) == text
-    assert not RAW.search(escape_formula(text))
+    assert not CONTROL_CHARACTERS.search(escape_formula(text))
 
 
-def figures(cli, *arguments):
+def run_report(cli, *arguments):
     ran = cli("report", *arguments, "--json")
     assert ran.code == 0, ran.err
     return list(ran.json["filters"].values())
@@ -50,11 +50,11 @@ def figures(cli, *arguments):
 
 @settings(max_examples=25)
 @given(
-    st.lists(st.tuples(TEXT, TEXT), min_size=2, max_size=5),
-    st.sampled_from(COLUMNS),
+    st.lists(st.tuples(CELL_TEXT, CELL_TEXT), min_size=2, max_size=5),
+    st.sampled_from(GROUP_COLUMN_NAMES),
     st.sampled_from([".csv", ".parquet"]),
 )
-def test_tallies_extracts_and_json(cli, rows, by, ending):
+def test_tallies_extracts_and_json_round_trip(cli, rows, by, ending):
     labels, groups = zip(*rows, strict=True)
     frame = pl.DataFrame({"y_true": labels, "y_pred": [*labels[1:], labels[0]], "group": groups})
     frame.write_parquet("rows.parquet")
@@ -83,22 +83,22 @@ def test_tallies_extracts_and_json(cli, rows, by, ending):
     )
     assume(first.code != 2)
     [entry] = first.json["filters"].values()
-    assert figures(cli, f"tally{ending}", "--by", by) == [entry]
+    assert run_report(cli, f"tally{ending}", "--by", by) == [entry]
     assert cli("extract", "rows.parquet", "-o", f"all{ending}").code == 0
-    assert figures(cli, f"all{ending}", "--by", "group") == [entry]
+    assert run_report(cli, f"all{ending}", "--by", "group") == [entry]
     assert (list(ff.load("r.json").groups), ff.load("r.json").to_dict()) == (
         list(entry["groups"]),
         first.json,
     )
     if ending == ".csv":
-        assert not RAW.search(
+        assert not CONTROL_CHARACTERS.search(
             Path("all.csv").read_bytes().decode() + Path("tally.csv").read_bytes().decode()
         )
 
 
 @settings(max_examples=15)
-@given(st.lists(TEXT, min_size=2, max_size=6), st.sampled_from(["sheet.csv", "sheet.xlsx"]))
-def test_sheets(cli, subjects, name):
+@given(st.lists(CELL_TEXT, min_size=2, max_size=6), st.sampled_from(["sheet.csv", "sheet.xlsx"]))
+def test_sheets_round_trip(cli, subjects, name):
     Path(name).unlink(missing_ok=True)
     subjects = [subject + "." for subject in subjects]
     ff.sample({"verdict": ["spam"] * len(subjects), "subject": subjects}, size=9, output=name)
@@ -132,7 +132,7 @@ def test_a_loaded_result_has_the_figures_that_were_saved(tmp_path):
     assert str(loaded).startswith("Saved results of") and loaded.answer == result.answer
 
 
-def passes(result, requirement):
+def meets_requirement(result, requirement):
     try:
         result.require(requirement)
     except AssertionError:
@@ -143,7 +143,7 @@ def passes(result, requirement):
 @pytest.mark.parametrize(
     ("more", "limits"),
     [
-        # No error in 300 has the one-sided limit 1 - 0.05 ** (1 / 300), which is 0.994%.
+        # No error in 300 has the one-sided bound 1 - 0.05 ** (1 / 300), which is 0.994%.
         ({}, {"fpr<=1%": True, "fpr<=0.99%": False, "fp<=0": True}),
         ({"verdict": ["ham", "spam", None]}, {"fpr<=1%": False, "fpr<=9%": True, "fp<=0": False}),
         ({"sample_weight": [2, 1, 2]}, {"fpr<=0.9%": False, "fpr<=5%": True}),
@@ -159,7 +159,7 @@ def test_a_loaded_result_meets_the_requirements_that_the_computed_one_does(tmp_p
     result = ff.evaluate(data=rows | more)
     result.save(tmp_path / "r.json")
     for each in (result, ff.load(tmp_path / "r.json")):
-        assert {limit: passes(each, limit) for limit in limits} == limits
+        assert {limit: meets_requirement(each, limit) for limit in limits} == limits
 
 
 @pytest.mark.parametrize("classes", ["01", "abc"])

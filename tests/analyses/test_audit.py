@@ -10,8 +10,15 @@ from scipy.stats import beta
 import fourfold as ff
 from tests.support import DEMO, close, codes, flat, mail, mbox, status
 
-OF_2004 = ("--spam-count", 39366, "--ham-count", 21019, "--claim", "sensitivity=94.183%")
-RATES = {
+SPAMASSASSIN_2004_FIGURES = (
+    "--spam-count",
+    39366,
+    "--ham-count",
+    21019,
+    "--claim",
+    "sensitivity=94.183%",
+)
+RATE_FRACTIONS = {
     "sensitivity": lambda tp, fp, fn, tn: (tp, tp + fn),
     "ppv": lambda tp, fp, fn, tn: (tp, tp + fp),
     "accuracy": lambda tp, fp, fn, tn: (tp + tn, tp + fp + fn + tn),
@@ -20,16 +27,23 @@ RATES = {
     "fdr": lambda tp, fp, fn, tn: (fp, fp + tp),
     "fp_share": lambda tp, fp, fn, tn: (fp, tp + fp + fn + tn),
 }
-keys = st.lists(st.sampled_from(list(RATES)), min_size=1, max_size=4, unique=True)
+RATE_KEYS = st.lists(st.sampled_from(list(RATE_FRACTIONS)), min_size=1, max_size=4, unique=True)
 
 
-def printed(key, table, decimals):
-    top, bottom = RATES[key](*table)
+def format_rate(key, table, decimals):
+    top, bottom = RATE_FRACTIONS[key](*table)
     return f"{round(Fraction(top, bottom) * 10 ** (decimals + 2)) / 10**decimals:.{decimals}f}%"
 
 
 def test_spamassassins_figures_of_2004(cli):
-    arguments = ("audit", *OF_2004, "--claim", "ppv=99.879%", "--fp-rate", "0.07%")
+    arguments = (
+        "audit",
+        *SPAMASSASSIN_2004_FIGURES,
+        "--claim",
+        "ppv=99.879%",
+        "--fp-rate",
+        "0.07%",
+    )
     readings = cli(*arguments, "--json").json["readings"]
     assert [key for key, reading in readings.items() if reading["consistent"]] == ["fp_share"]
     assert readings["fp_share"]["fp"] == [45, 45]
@@ -48,7 +62,7 @@ def test_each_reading_is_converted_at_a_prevalence():
     assert lost == pytest.approx([100, 1e4 * 0.72 / 99 / 0.2, 500], rel=1e-3)
 
 
-def test_what_is_missing_becomes_a_question():
+def test_missing_figures_become_questions_for_the_vendor():
     text = flat(ff.audit(fp_rate="0.3%"))
     assert "How many spam and how many good messages" in text
     assert "What share of the spam" in text
@@ -56,16 +70,16 @@ def test_what_is_missing_becomes_a_question():
 
 @given(
     st.tuples(*[st.one_of(st.integers(1, 30), st.integers(1, 10**9))] * 4),
-    keys,
+    RATE_KEYS,
     st.integers(0, 5),
     st.sampled_from(["fpr", "fdr", "fp_share"]),
     st.sampled_from([(True, True), (True, False), (False, False)]),
 )
-def test_true_figures_are_never_called_impossible(table, chosen, decimals, meaning, known):
+def test_true_figures_are_never_inconsistent(table, chosen, decimals, meaning, known):
     tp, fp, fn, tn = table
     reading = ff.audit(
-        claim=[f"{key}={printed(key, table, decimals)}" for key in chosen],
-        fp_rate=printed(meaning, table, decimals),
+        claim=[f"{key}={format_rate(key, table, decimals)}" for key in chosen],
+        fp_rate=format_rate(meaning, table, decimals),
         spam_count=tp + fn if known[0] else None,
         ham_count=fp + tn if known[1] else None,
     ).readings[meaning]
@@ -75,17 +89,17 @@ def test_true_figures_are_never_called_impossible(table, chosen, decimals, meani
     else:
         least, most = reading.fp
         assert least <= fp
-        if all(known) or most is not None:  # without the ham's size, there may be no most
+        if all(known) or most is not None:  # without a ham count, fp may be unbounded
             assert fp <= most
 
 
-@given(st.tuples(*[st.integers(1, 25)] * 4), keys, st.integers(0, 1), st.integers(0, 3))
+@given(st.tuples(*[st.integers(1, 25)] * 4), RATE_KEYS, st.integers(0, 1), st.integers(0, 3))
 def test_ranges_agree_with_brute_force(table, chosen, decimals, more_ham):
     spam, ham = table[0] + table[2], table[1] + table[3] + more_ham
-    figures = {key: printed(key, table, decimals) for key in chosen}
+    figures = {key: format_rate(key, table, decimals) for key in chosen}
 
     def fits(tp, fp):
-        ratios = {key: RATES[key](tp, fp, spam - tp, ham - fp) for key in chosen}
+        ratios = {key: RATE_FRACTIONS[key](tp, fp, spam - tp, ham - fp) for key in chosen}
         return all(
             bottom
             and abs(Fraction(100 * top, bottom) - Fraction(figures[key][:-1])) * 10**decimals <= 0.5
@@ -101,7 +115,7 @@ def test_ranges_agree_with_brute_force(table, chosen, decimals, more_ham):
 
 def test_conflicting_figures_are_named(cli):
     claims = ("--claim", "ppv=99.879%", "--claim", "fpr=0.07%", "--claim", "npv>=1%")
-    ran = cli("audit", *OF_2004, *claims, "--json")
+    ran = cli("audit", *SPAMASSASSIN_2004_FIGURES, *claims, "--json")
     assert ran.code == 1
     assert {"ppv=99.879%", "fpr=0.07%"} <= set(ran.json["conflict"])
     assert "npv>=1%" not in ran.json["conflict"]
@@ -158,26 +172,26 @@ def test_bad_input(cli):
     cli("audit", "--claim", "sensitivity=94").refused("Did you mean 94%")
 
 
-def test_one_false_positive_contradicts_none_at_all(cli):
+def test_one_false_positive_contradicts_a_claimed_fpr_of_zero(cli):
     assert (
         "contradicted"
         in cli("audit", DEMO, "--verdict", "bogofilter_verdict", "--claim", "fpr=0%").out
     )
 
 
-def test_figures_as_brochures_word_them(cli, write):
+def test_claims_in_marketing_notation_are_parsed(cli, write):
     found = ff.audit(claim="sensitivity=99%+", fp_rate="1 in 1,000,000").readings["fpr"]
     assert (found.rates["sensitivity"], found.lost_per_10000) == ((0.99, 1), (0, 0.01))
     cli("audit", "--vendors", write("vendor;recall;spam count\nA;99,9%;10.000\n")).refused("10.000")
 
 
-def own_results(write, tp, fp, fn, tn):
+def write_own_results(write, tp, fp, fn, tn):
     rows = f"spam,spam,{tp}\nham,spam,{fp}\nspam,ham,{fn}\nham,ham,{tn}\n"
     return write("truth,verdict,count\n" + rows)
 
 
-# With 900 of 1,000 caught, the one-sided limits are 88.3% and 91.5%. With 10 of 1,000 lost, they
-# are 0.54% and 1.69%.
+# With 900 of 1,000 caught, the one-sided bounds are 88.3% and 91.5%. With 10 false positives
+# in 1,000, they are 0.54% and 1.69%.
 @pytest.mark.parametrize(
     ("claim", "worst", "outcome"),
     [
@@ -190,8 +204,10 @@ def own_results(write, tp, fp, fn, tn):
         ("recall=92%+", 0.92, "contradicted"),
     ],
 )
-def test_a_claim_is_tried_at_the_worst_that_it_stands_for(cli, write, claim, worst, outcome):
-    ran = cli("audit", own_results(write, 900, 10, 100, 990), "--claim", claim, "--json")
+def test_a_claim_is_tested_at_the_worst_end_of_its_rounding_range(
+    cli, write, claim, worst, outcome
+):
+    ran = cli("audit", write_own_results(write, 900, 10, 100, 990), "--claim", claim, "--json")
     [trial] = ran.json["own_results"]
     assert (trial["worst"], trial["outcome"]) == (close(worst), outcome)
     assert ran.code == (1 if outcome == "contradicted" else 0)
@@ -211,18 +227,18 @@ def test_a_claim_is_tried_at_the_worst_that_it_stands_for(cli, write, claim, wor
         ("fpr=100%", (10, 1, 0, 9999), "supported"),
     ],
 )
-def test_a_claim_of_perfection_falls_to_one_error(write, claim, counts, outcome):
-    [trial] = ff.audit(data=own_results(write, *counts), claim=claim).to_dict()["own_results"]
+def test_one_error_contradicts_a_claim_of_perfection(write, claim, counts, outcome):
+    [trial] = ff.audit(data=write_own_results(write, *counts), claim=claim).to_dict()["own_results"]
     assert trial["outcome"] == outcome
 
 
 @pytest.mark.parametrize("claim", ["fpr>1%", "recall<99%", "prevalence=10%"])
-def test_a_claim_that_promises_nothing_is_not_tried(claim):
+def test_a_claim_that_promises_nothing_is_not_tested(claim):
     assert ff.audit(truth=[1, 0], verdict=[1, 0], claim=claim).to_dict()["own_results"] == []
 
 
-def test_one_contradicted_claim_makes_the_answer_no(cli, write):
-    path = own_results(write, 900, 10, 100, 990)
+def test_one_contradicted_claim_exits_1(cli, write):
+    path = write_own_results(write, 900, 10, 100, 990)
     assert cli("audit", path, "--claim", "fpr=2%", "--claim", "recall=99%", "--json").code == 1
 
 
@@ -230,21 +246,23 @@ def test_one_contradicted_claim_makes_the_answer_no(cli, write):
 def test_a_rate_of_unknown_meaning_fails_only_under_every_meaning(
     cli, write, fp_rate, contradicted, code
 ):
-    path = own_results(write, 9000, 100, 0, 900)  # 10% of good mail, and about 1% of the others
+    path = write_own_results(
+        write, 9000, 100, 0, 900
+    )  # 10% of good mail, and about 1% of the others
     ran = cli("audit", path, "--fp-rate", fp_rate, "--json")
     outcomes = [trial["outcome"] for trial in ran.json["own_results"]]
     assert (len(outcomes), outcomes.count("contradicted"), ran.code) == (3, contradicted, code)
 
 
 @pytest.mark.parametrize("share", [{"prevalence": "90%"}, {"spam_count": 9000, "ham_count": 1000}])
-def test_a_claim_is_tried_at_the_vendors_share_of_spam(write, share):
-    audit = ff.audit(data=own_results(write, 800, 100, 200, 900), claim="ppv=98%", **share)
+def test_a_claim_is_tested_at_the_vendors_prevalence(write, share):
+    audit = ff.audit(data=write_own_results(write, 800, 100, 200, 900), claim="ppv=98%", **share)
     [trial] = audit.to_dict()["own_results"]
     assert trial["value"] == close(0.9 * 0.8 / (0.9 * 0.8 + 0.1 * 0.1))
 
 
 @pytest.mark.parametrize(("side", "claim"), [("ham", "fpr=1%"), ("spam", "recall=99%")])
-def test_one_folder_of_mail_is_results_enough(write, side, claim):
+def test_one_mail_folder_is_enough_to_test_a_claim(write, side, claim):
     folder = write(mbox(mail(status("Yes", 9))), "folder")
     [trial] = ff.audit(claim=claim, **{side: folder}).to_dict()["own_results"]
     assert trial["value"] == 1
@@ -258,7 +276,7 @@ def test_the_notes_are_the_questions_and_those_on_ones_own_results():
 
 
 def test_an_audit_does_not_overwrite_the_results_it_read(write):
-    path = own_results(write, 9, 1, 1, 9)
+    path = write_own_results(write, 9, 1, 1, 9)
     with pytest.raises(ff.InputError):
         ff.audit(data=path, claim="fpr=1%").save(path)
 
@@ -269,7 +287,7 @@ def test_the_counts_that_are_given_narrow_the_rest():
 
 
 @pytest.mark.parametrize(("recall", "code"), [("90%", 0), ("95%", 1)])  # of 10 spam
-def test_one_impossible_vendor_makes_the_answer_no(cli, write, recall, code):
+def test_one_inconsistent_vendor_exits_1(cli, write, recall, code):
     path = write(f"vendor,recall,spam_count,ham_count\nA,80%,10,10\nB,{recall},10,10\n")
     assert cli("audit", "--vendors", path, "--json").code == code
 
@@ -284,7 +302,7 @@ def test_vendors_share_their_questions_and_one_frame(write):
 @pytest.mark.parametrize(
     "other", [{"claim": "fpr=1%"}, {"fp_rate": "1%"}, {"tp": 5}, {"truth": [1], "verdict": [1]}]
 )
-def test_a_table_of_vendors_comes_alone(write, other):
+def test_a_vendor_table_cannot_be_combined_with_other_input(write, other):
     with pytest.raises(ff.InputError, match="alone"):
         ff.audit(vendors=write("vendor,recall\nA,80%\n"), **other)
 
@@ -304,7 +322,7 @@ def test_own_results_that_contradict_a_claim_come_first():
         {"claim": "fpr<0.001%", "message_count": 80_000, "spam_count": 30_000},
     ],
 )
-def test_a_claim_beyond_what_its_test_could_show_is_named(figures):
+def test_a_claim_too_strong_for_its_sample_size_is_reported(figures):
     least = 1 - 0.05 ** (1 / 50_000)
     assert f"below 1 in {1 / least:,.0f}" in ff.audit(**figures).answer
     assert "too small" not in ff.audit(claim="fpr<0.01%", ham_count=50_000).answer

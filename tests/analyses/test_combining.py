@@ -9,8 +9,8 @@ import fourfold as ff
 from tests.support import DEMO, cells, flat
 
 
-def two(*, mended=30, added=2, **options):
-    """a misses 40 of 1,000 spam and loses 10 of 5,000 ham. b agrees, but for so many of each."""
+def compare_two_filters(*, mended=30, added=2, **options):
+    """a has 40 FN in 1,000 spam and 10 FP in 5,000 ham. b has `mended` fewer FN, `added` more FP."""
     rows = [
         ("spam", "spam", "spam", 960),
         ("spam", "ham", "spam", mended),
@@ -24,7 +24,7 @@ def two(*, mended=30, added=2, **options):
 
 
 @given(st.integers(0, 999), st.sampled_from(["any", "all"]), st.integers(2, 4), st.booleans())
-def test_its_table_is_that_of_the_joined_verdicts(seed, how, filters, is_weighted):
+def test_the_confusion_matrix_is_that_of_the_combined_predictions(seed, how, filters, is_weighted):
     random = np.random.default_rng(seed)
     truth = np.arange(40) % 2
     verdicts = truth ^ (random.random((filters, 40)) < 0.3)
@@ -40,8 +40,8 @@ def test_its_table_is_that_of_the_joined_verdicts(seed, how, filters, is_weighte
     assert (found.combined.mended, found.combined.added) == pytest.approx(expected)
 
 
-def test_the_share_that_is_mended_has_an_exact_interval():
-    share, exact = two().combined.share_mended, binomtest(30, 40).proportion_ci()
+def test_the_share_of_errors_corrected_has_an_exact_confidence_interval():
+    share, exact = compare_two_filters().combined.share_mended, binomtest(30, 40).proportion_ci()
     assert (share.value, share.low, share.high) == pytest.approx((0.75, *exact))
 
 
@@ -62,7 +62,7 @@ def test_the_share_that_is_mended_has_an_exact_interval():
     ],
 )
 def test_the_answer_says_whether_a_second_filter_is_worth_having(options, expected):
-    assert expected in two(**options).answer
+    assert expected in compare_two_filters(**options).answer
 
 
 @pytest.mark.parametrize("names", [["rspamd", "spamassassin"], ["spamassassin", "rspamd"]])
@@ -71,7 +71,7 @@ def test_the_first_filter_is_the_one_named_first(names):
     assert found.combined.first == names[0]
 
 
-def test_each_filter_is_judged_by_its_own_threshold_and_what_one_drops_is_dropped():
+def test_each_filter_is_thresholded_separately_and_dropped_rows_are_dropped_for_all():
     truth = ["spam", "spam", "spam", "ham", "ham"]
     scores = {"a": [6, 1, 1, 1, 6], "b": [1, 9, None, 1, 1]}
     found = ff.compare(truth, score=scores, threshold=5, combine="any", unscanned_as="drop")

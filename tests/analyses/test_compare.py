@@ -6,27 +6,30 @@ import pytest
 import fourfold as ff
 from tests.support import DEMO, DEMO_COUNTS, cells, close, codes, flat, read_csv
 
-OLD = "id,truth,verdict\n1,spam,spam\n2,spam,ham\n3,ham,ham\n4,ham,spam\n"
+OLD_CSV = "id,truth,verdict\n1,spam,spam\n2,spam,ham\n3,ham,ham\n4,ham,spam\n"
 
 
 @pytest.fixture(scope="module")
-def demo():
+def demo_comparison():
     return ff.compare(data=DEMO, all=True)
 
 
-def test_each_filter_is_measured_as_in_a_report(demo):
-    assert {name: cells(result) for name, result in demo.filters.items()} == DEMO_COUNTS
-    assert [len(pair.tests) for pair in demo.pairs] == [6] * 6
-    for pair in demo.pairs:
+def test_each_filter_is_measured_as_in_a_report(demo_comparison):
+    assert {name: cells(result) for name, result in demo_comparison.filters.items()} == DEMO_COUNTS
+    assert [len(pair.tests) for pair in demo_comparison.pairs] == [6] * 6
+    for pair in demo_comparison.pairs:
         for key, test in pair.tests.items():
-            expected = demo.filters[pair.a][key].value - demo.filters[pair.b][key].value
+            expected = (
+                demo_comparison.filters[pair.a][key].value
+                - demo_comparison.filters[pair.b][key].value
+            )
             assert test.difference == close(expected)
             assert test.low <= test.difference <= test.high
             assert test.p <= test.p_adjusted
 
 
-def test_the_answer_in_words(demo):
-    text = flat(demo)
+def test_the_answer_in_words(demo_comparison):
+    text = flat(demo_comparison)
     assert (
         "rspamd is better than spamassassin: rspamd stops 9.8% more spam, and rspamd loses" in text
     )
@@ -34,15 +37,20 @@ def test_the_answer_in_words(demo):
     assert "rspamd has a higher AUC than spamassassin" in text
 
 
-def test_ranking_follows_the_stated_rule(demo):
-    assert [p.filter for p in demo.ranking] == ["spamprobe", "bogofilter", "rspamd", "spamassassin"]
-    assert "bogofilter" in demo.ranking[0].tied_with
-    assert "spamassassin" not in demo.ranking[0].tied_with
+def test_ranking_follows_the_stated_rule(demo_comparison):
+    assert [p.filter for p in demo_comparison.ranking] == [
+        "spamprobe",
+        "bogofilter",
+        "rspamd",
+        "spamassassin",
+    ]
+    assert "bogofilter" in demo_comparison.ranking[0].tied_with
+    assert "spamassassin" not in demo_comparison.ranking[0].tied_with
     assert ff.compare(data=DEMO, cost=1000).ranking[0].filter == "bogofilter"
     assert ff.compare(data=DEMO, rank_by="fpr").ranking[-1].filter == "spamassassin"
 
 
-def test_who_got_it_wrong(demo):
+def test_errors_are_counted_per_filter_and_in_common(demo_comparison):
     flags = ("Yes", "add header", "reject", "Spam", "SPAM")
     wrong = np.array(
         [
@@ -50,31 +58,31 @@ def test_who_got_it_wrong(demo):
             for row in read_csv(DEMO)
         ]
     )
-    counted = demo.to_dict()["wrong"]
+    counted = demo_comparison.to_dict()["wrong"]
     assert counted["all"]["total"] == wrong.all(axis=1).sum()
     assert [c["total"] for c in counted["alone"].values()] == list(wrong[wrong.sum(1) == 1].sum(0))
 
 
-def test_a_baseline(cli):
+def test_every_filter_is_paired_with_the_baseline(cli):
     pairs = cli("compare", DEMO, "--baseline", "rspamd", "--json").json["pairs"]
     assert [pair["b"] for pair in pairs] == ["rspamd"] * 3
     cli("compare", DEMO, "--baseline", "rspam").refused('Did you mean "rspamd"')
 
 
-def test_too_little_mail_to_tell():
+def test_a_small_sample_shows_no_significant_difference():
     comparison = ff.compare([1, 1, 0], {"a": [1, 1, 0], "b": [1, 0, 0]})
     assert "a and b cannot be told apart" in flat(comparison)
 
 
-def test_many_classes_are_tested_on_accuracy():
+def test_multiclass_models_are_tested_on_accuracy():
     comparison = ff.compare(list("xyz") * 20, {"a": list("xyz") * 20, "b": list("xyy") * 20})
     assert comparison.pairs[0].tests["accuracy"].difference == close(1 / 3)
     assert "a is better than b" in flat(comparison)
 
 
-def test_files_are_joined_on_id_whatever_their_order_and_words(cli, write):
+def test_files_are_joined_on_id_whatever_their_order_and_label_names(cli, write):
     new = write("ID;Truth;Verdict\n4;0;0\n3;0;0\n2;1;1\n1;1;1\n", "new.csv")
-    found = cli("compare", write(OLD, "old.csv"), new, "--json").json
+    found = cli("compare", write(OLD_CSV, "old.csv"), new, "--json").json
     assert (list(found["filters"]), found["notes"]) == (["old", "new"], [])
     assert found["pairs"][0]["tests"]["sensitivity"]["difference"] == -0.5
 
@@ -83,7 +91,7 @@ def test_what_does_not_join_is_counted(write):
     new = (
         "id,truth,verdict\n1,spam,spam\n1,spam,ham\n3,spam,ham\n4,ham,ham\n5,spam,spam\n,ham,ham\n"
     )
-    comparison = ff.compare(data=[write(OLD, "old.csv"), write(new, "new.csv")])
+    comparison = ff.compare(data=[write(OLD_CSV, "old.csv"), write(new, "new.csv")])
     assert {"repeated-ids", "missing-ids", "disputed-truths", "unmatched-ids"} <= {
         *codes(comparison)
     }
@@ -101,12 +109,12 @@ def test_failing_to_scan_is_no_way_to_look_better():
 
 
 @pytest.mark.parametrize("treatment", ["ham", "spam"])
-def test_gaps_in_scores_and_truths(treatment):
+def test_missing_scores_and_ground_truth(treatment):
     scores = {"a": [3, None, 1, 2, 9, 0], "b": [1, 4, None, 0, None, 2]}
     comparison = ff.compare([1, 1, 0, 0, None, 1], score=scores, unscanned_as=treatment)
     a, b = (result["auc"].value for result in comparison.filters.values())
     assert comparison.pairs[0].tests["auc"].difference == close(a - b)
-    # Of the 6 pairs of a spam and a good message, each filter orders these rightly.
+    # Of the 6 pairs of a spam and a good message, each filter ranks these shares correctly.
     assert (a, b) == close({"ham": (2 / 6, 6 / 6), "spam": (4 / 6, 3 / 6)}[treatment])
 
 
@@ -122,12 +130,14 @@ def test_what_cannot_be_compared_or_ranked_is_refused():
         ff.compare([1, 0], {"a": [1, 0], "b": [1, 1]}, rank_by="auc")
 
 
-def test_the_same_messages_end_to_end_bring_a_warning(write):
-    assert "duplicates" in codes(ff.evaluate(data=[write(OLD, "a.csv"), write(OLD, "b.csv")]))
+def test_concatenating_the_same_messages_warns_of_duplicates(write):
+    assert "duplicates" in codes(
+        ff.evaluate(data=[write(OLD_CSV, "a.csv"), write(OLD_CSV, "b.csv")])
+    )
 
 
 def test_bad_input(cli, write):
-    old = write(OLD, "old.csv")
+    old = write(OLD_CSV, "old.csv")
     cli("compare", old).refused("only one filter")
     cli("compare", old, write("truth,verdict\n1,1\n", "b.csv")).refused("b.csv", '"id" column')
     cli("compare", old, write("id,truth,verdict\nx,1,1\n", "c.csv")).refused("same ids")
@@ -137,7 +147,7 @@ def test_bad_input(cli, write):
 @pytest.mark.parametrize(
     ("fp", "ham", "outcome"), [(0, 2995, "met"), (0, 2994, "not shown"), (20, 3000, "missed")]
 )
-def test_a_requirement_needs_the_one_sided_limit(cli, fp, ham, outcome):
+def test_a_requirement_uses_the_one_sided_confidence_bound(cli, fp, ham, outcome):
     counts = ("--tp", 99, "--fn", 1, "--fp", fp, "--tn", ham - fp)
     required = ("--require", "fpr<=0.1%", "--require", "sensitivity>=95%")
     ran = cli("report", *counts, *required, "--json")
@@ -146,8 +156,8 @@ def test_a_requirement_needs_the_one_sided_limit(cli, fp, ham, outcome):
     assert f"fpr<=0.1% {outcome}" in flat(cli("report", *counts, *required).out)
 
 
-def erring(size=40, **errors):
-    """Each filter is given as the spam that it misses and the good mail that it loses, by number."""
+def make_filters_with_errors(size=40, **errors):
+    """Each filter is given as the indices of its false negatives and of its false positives."""
     verdicts = {
         name: ["ham" if at in missed else "spam" for at in range(size)]
         + ["spam" if at in lost else "ham" for at in range(size)]
@@ -156,45 +166,57 @@ def erring(size=40, **errors):
     return {"truth": ["spam"] * size + ["ham"] * size, "verdict": verdicts, "all": True}
 
 
-def ties(comparison):
+def get_ties(comparison):
     return {place.filter: list(place.tied_with) for place in comparison.ranking}
 
 
-def winners(comparison):
+def find_winners(comparison):
     return sorted(set(re.findall(r"(\w+) is better than (\w+)", flat(comparison))))
 
 
-def stop_more(comparison):
+def find_sensitivity_wins(comparison):
     return re.findall(r"(\w+) stops \S+ more spam than (\w+)", flat(comparison))
 
 
-def stars(comparison):
+def find_significant_metrics(comparison):
     return re.findall(r"(\w+) +\S+ +\(.*\) +\S+ \*$", str(comparison), re.MULTILINE)
 
 
-NONE, FOUR, TEN = (), range(4), range(10)
+NO_ERRORS, FOUR_ERRORS, TEN_ERRORS = (), range(4), range(10)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "better", "claimed", "left_open"),
     [
-        ((TEN, NONE), (NONE, NONE), [], ["new stops"], ["good"]),
-        ((NONE, NONE), (TEN, NONE), [], ["old stops"], ["good"]),
-        ((NONE, TEN), (NONE, NONE), [], ["new loses"], ["spam"]),
-        ((NONE, NONE), (NONE, TEN), [], ["old loses"], ["spam"]),
-        ((TEN, TEN), (NONE, NONE), [("new", "old")], ["new stops", "new loses"], []),
-        ((NONE, NONE), (TEN, TEN), [("old", "new")], ["old stops", "old loses"], []),
-        ((TEN, NONE), (NONE, FOUR), [], ["new stops"], ["good"]),
-        ((TEN, NONE), (NONE, TEN), [], ["new stops", "old loses"], []),
-        ((FOUR, FOUR), (NONE, NONE), [], [], []),  # a p of 1 in 16
+        ((TEN_ERRORS, NO_ERRORS), (NO_ERRORS, NO_ERRORS), [], ["new stops"], ["good"]),
+        ((NO_ERRORS, NO_ERRORS), (TEN_ERRORS, NO_ERRORS), [], ["old stops"], ["good"]),
+        ((NO_ERRORS, TEN_ERRORS), (NO_ERRORS, NO_ERRORS), [], ["new loses"], ["spam"]),
+        ((NO_ERRORS, NO_ERRORS), (NO_ERRORS, TEN_ERRORS), [], ["old loses"], ["spam"]),
+        (
+            (TEN_ERRORS, TEN_ERRORS),
+            (NO_ERRORS, NO_ERRORS),
+            [("new", "old")],
+            ["new stops", "new loses"],
+            [],
+        ),
+        (
+            (NO_ERRORS, NO_ERRORS),
+            (TEN_ERRORS, TEN_ERRORS),
+            [("old", "new")],
+            ["old stops", "old loses"],
+            [],
+        ),
+        ((TEN_ERRORS, NO_ERRORS), (NO_ERRORS, FOUR_ERRORS), [], ["new stops"], ["good"]),
+        ((TEN_ERRORS, NO_ERRORS), (NO_ERRORS, TEN_ERRORS), [], ["new stops", "old loses"], []),
+        ((FOUR_ERRORS, FOUR_ERRORS), (NO_ERRORS, NO_ERRORS), [], [], []),  # a p of 1 in 16
     ],
 )
 def test_a_filter_is_called_better_only_where_both_rates_show_it(
     old, new, better, claimed, left_open
 ):
-    comparison = ff.compare(**erring(old=old, new=new))
+    comparison = ff.compare(**make_filters_with_errors(old=old, new=new))
     text = flat(comparison)
-    assert winners(comparison) == better
+    assert find_winners(comparison) == better
     assert set(re.findall(r"(\w+ (?:stops|loses)) 25.0% (?:more|less)", text)) == set(claimed)
     assert re.findall(r"On (good|spam)", text) == left_open
     assert ("trade-off" in text) == (len(claimed) == 2 and not better)
@@ -202,8 +224,8 @@ def test_a_filter_is_called_better_only_where_both_rates_show_it(
 
 @pytest.mark.parametrize("order", [("old", "new"), ("new", "old")])
 def test_one_gain_comes_with_how_much_worse_the_other_rate_could_be(order):
-    errors = {"old": (TEN, NONE), "new": (NONE, FOUR)}
-    comparison = ff.compare(**erring(**{name: errors[name] for name in order}))
+    errors = {"old": (TEN_ERRORS, NO_ERRORS), "new": (NO_ERRORS, FOUR_ERRORS)}
+    comparison = ff.compare(**make_filters_with_errors(**{name: errors[name] for name in order}))
     test = comparison.pairs[0].tests["fpr"]
     worst = max(test.high, -test.low)
     assert worst > 4 / 40
@@ -211,36 +233,43 @@ def test_one_gain_comes_with_how_much_worse_the_other_rate_could_be(order):
 
 
 @pytest.mark.parametrize(("level", "apart"), [(0.95, True), (1 - 1 / 32, True), (0.97, False)])
-def test_the_level_decides_what_is_more_than_luck(level, apart):
-    six_missed = erring(a=(NONE, NONE), b=(range(6), NONE))  # 1 in 64, for each of two rates
+def test_the_confidence_level_decides_significance(level, apart):
+    six_missed = make_filters_with_errors(
+        a=(NO_ERRORS, NO_ERRORS), b=(range(6), NO_ERRORS)
+    )  # 1 in 64, for each of two rates
     comparison = ff.compare(**six_missed, level=level, rank_by="sensitivity")
-    assert stop_more(comparison) == ([("a", "b")] if apart else [])
-    assert stars(comparison) == (["sensitivity"] if apart else [])
-    assert ties(comparison) == ({"a": [], "b": []} if apart else {"a": ["b"], "b": ["a"]})
+    assert find_sensitivity_wins(comparison) == ([("a", "b")] if apart else [])
+    assert find_significant_metrics(comparison) == (["sensitivity"] if apart else [])
+    assert get_ties(comparison) == ({"a": [], "b": []} if apart else {"a": ["b"], "b": ["a"]})
     assert ("1=" in str(comparison)) == (not apart)
 
 
-def test_the_corrected_p_decides_and_not_the_plain_one():
-    three = erring(a=(NONE, NONE), b=(range(6), NONE), c=(range(6), NONE))  # 6 times 1 in 64
+def test_significance_uses_the_adjusted_p_value():
+    three = make_filters_with_errors(
+        a=(NO_ERRORS, NO_ERRORS), b=(range(6), NO_ERRORS), c=(range(6), NO_ERRORS)
+    )  # 6 times 1 in 64
     comparison = ff.compare(**three, rank_by="sensitivity")
-    assert (stop_more(comparison), stars(comparison)) == ([], [])
-    assert ties(comparison)["a"] == ["b", "c"]
+    assert (find_sensitivity_wins(comparison), find_significant_metrics(comparison)) == ([], [])
+    assert get_ties(comparison)["a"] == ["b", "c"]
 
 
 @pytest.mark.parametrize("order", [("good", "poor"), ("poor", "good")])
-def test_a_higher_auc_is_said_but_makes_no_filter_better(order):
+def test_a_higher_auc_is_reported_but_makes_no_filter_better(order):
     scores = {"good": [2] * 30 + [1] * 30, "poor": [2, 1] * 30}
     comparison = ff.compare([1] * 30 + [0] * 30, score={name: scores[name] for name in order})
-    assert winners(comparison) == []
+    assert find_winners(comparison) == []
     assert "good has a higher AUC, by 0.5" in flat(comparison)
 
 
 @pytest.mark.parametrize(("count", "baseline", "told"), [(6, None, 15), (17, "f3", 16)])
 def test_the_screen_has_three_pairs_of_many_and_the_rest_on_request(count, baseline, told):
-    filters = {f"f{at}": (range(20 * at), NONE) for at in range(count)}
-    given = erring(20 * count, **filters) | {"baseline": baseline}
-    found = set(stop_more(ff.compare(**given)))
-    assert (len(found), len(set(stop_more(ff.compare(**given | {"all": False}))))) == (told, 3)
+    filters = {f"f{at}": (range(20 * at), NO_ERRORS) for at in range(count)}
+    given = make_filters_with_errors(20 * count, **filters) | {"baseline": baseline}
+    found = set(find_sensitivity_wins(ff.compare(**given)))
+    assert (len(found), len(set(find_sensitivity_wins(ff.compare(**given | {"all": False}))))) == (
+        told,
+        3,
+    )
     assert ("f0", f"f{count - 1}") in found or baseline
 
 
@@ -249,45 +278,52 @@ def test_the_screen_has_three_pairs_of_many_and_the_rest_on_request(count, basel
 @pytest.mark.parametrize(
     ("own", "theirs", "apart"), [(0, 4, False), (0, 6, True), (2, 8, False), (2, 10, True)]
 )
-def test_any_share_ties_as_by_mcnemars_test(own, theirs, apart, rank_by, shared):
+def test_ties_on_any_proportion_follow_mcnemars_test(own, theirs, apart, rank_by, shared):
     # The mid-p is 0.063, 0.016, 0.065 and 0.022.
     a, b = range(shared + own), [*range(shared), *range(shared + own, shared + own + theirs)]
-    errors = {"b": (b, NONE), "a": (a, NONE)}
+    errors = {"b": (b, NO_ERRORS), "a": (a, NO_ERRORS)}
     if rank_by == "specificity":
-        errors = {"b": (NONE, b), "a": (NONE, a)}
-    comparison = ff.compare(**erring(**errors), rank_by=rank_by)
+        errors = {"b": (NO_ERRORS, b), "a": (NO_ERRORS, a)}
+    comparison = ff.compare(**make_filters_with_errors(**errors), rank_by=rank_by)
     assert [(place.filter, place.rank) for place in comparison.ranking] == [("a", 1), ("b", 2)]
-    assert ties(comparison)["a"] == ([] if apart else ["b"])
+    assert get_ties(comparison)["a"] == ([] if apart else ["b"])
 
 
-def test_ties_allow_for_the_number_of_pairs():
+def test_ties_are_corrected_for_multiple_comparisons():
     # After eight misses, with a p of 0.004, five fall short of 0.05 / 2 with 0.031.
-    three = erring(a=(NONE, NONE), b=(range(5), NONE), c=(range(8), NONE))
-    assert ties(ff.compare(**three, rank_by="fnr")) == {"a": ["b"], "b": ["a", "c"], "c": ["b"]}
+    three = make_filters_with_errors(
+        a=(NO_ERRORS, NO_ERRORS), b=(range(5), NO_ERRORS), c=(range(8), NO_ERRORS)
+    )
+    assert get_ties(ff.compare(**three, rank_by="fnr")) == {"a": ["b"], "b": ["a", "c"], "c": ["b"]}
 
 
-def test_ties_are_judged_at_the_given_share_of_spam():
-    trading = erring(a=(NONE, TEN), b=(TEN, NONE))
-    assert ties(ff.compare(**trading, rank_by="accuracy"))["a"] == ["b"]
-    assert ties(ff.compare(**trading, rank_by="accuracy", prevalence=0.99))["a"] == []
+def test_ties_are_tested_at_the_given_prevalence():
+    trading = make_filters_with_errors(a=(NO_ERRORS, TEN_ERRORS), b=(TEN_ERRORS, NO_ERRORS))
+    assert get_ties(ff.compare(**trading, rank_by="accuracy"))["a"] == ["b"]
+    assert get_ties(ff.compare(**trading, rank_by="accuracy", prevalence=0.99))["a"] == []
 
 
 @pytest.mark.parametrize("rank_by", ["average_precision", "brier"])
 @pytest.mark.parametrize(("size", "tied"), [(4, ["poor"]), (200, [])])
-def test_a_measure_of_scores_ties_where_no_difference_is_shown(rank_by, size, tied):
+def test_a_score_metric_ties_without_a_significant_difference(rank_by, size, tied):
     scores = {"poor": [0.9, 0.1] * size, "good": [0.9] * size + [0.1] * size}
     comparison = ff.compare([1] * size + [0] * size, score=scores, threshold=0.5, rank_by=rank_by)
     assert (comparison.ranking[0].filter, list(comparison.ranking[0].tied_with)) == ("good", tied)
 
 
 @pytest.mark.parametrize(("size", "tied"), [(2, ["b"]), (50, [])])
-def test_many_classes_tie_where_no_difference_is_shown(size, tied):
+def test_multiclass_models_tie_without_a_significant_difference(size, tied):
     verdicts = {"b": list("xyy") * size, "a": list("xyz") * size}
-    assert ties(ff.compare(list("xyz") * size, verdicts, rank_by="error_rate"))["a"] == tied
+    assert get_ties(ff.compare(list("xyz") * size, verdicts, rank_by="error_rate"))["a"] == tied
 
 
 def test_equal_figures_share_a_rank_and_an_undefined_one_comes_last():
-    four = erring(silent=(range(40), NONE), poor=(NONE, TEN), a=(NONE, FOUR), b=(NONE, FOUR))
+    four = make_filters_with_errors(
+        silent=(range(40), NO_ERRORS),
+        poor=(NO_ERRORS, TEN_ERRORS),
+        a=(NO_ERRORS, FOUR_ERRORS),
+        b=(NO_ERRORS, FOUR_ERRORS),
+    )
     ranking = ff.compare(**four, rank_by="ppv").to_dict()["ranking"]
     assert [(place["filter"], place["rank"], place["value"]) for place in ranking] == [
         ("a", 1, close(40 / 44)),
@@ -297,18 +333,28 @@ def test_equal_figures_share_a_rank_and_an_undefined_one_comes_last():
     ]
 
 
-MAIL = ["spam", "spam", "ham", "ham"]
+MAIL_LABELS = ["spam", "spam", "ham", "ham"]
 TWO_SCORES = {"a": [4, 3, 2, 1], "b": [4, 2, 3, 1]}
 
 
 @pytest.mark.parametrize(
     ("arguments", "rule"),
     [
-        ({"truth": MAIL, "verdict": {"a": MAIL, "b": MAIL}}, "tcr@50"),
-        ({"truth": MAIL, "verdict": {"a": MAIL, "b": MAIL}, "cost": 9}, "tcr@9"),
-        ({"truth": MAIL, "verdict": {"a": MAIL, "b": MAIL}, "rank_by": "recall"}, "sensitivity"),
-        ({"truth": MAIL, "verdict": {"b": MAIL}, "score": TWO_SCORES}, "tcr@50"),
-        ({"truth": MAIL, "score": TWO_SCORES}, "sensitivity@0.001"),
+        ({"truth": MAIL_LABELS, "verdict": {"a": MAIL_LABELS, "b": MAIL_LABELS}}, "tcr@50"),
+        (
+            {"truth": MAIL_LABELS, "verdict": {"a": MAIL_LABELS, "b": MAIL_LABELS}, "cost": 9},
+            "tcr@9",
+        ),
+        (
+            {
+                "truth": MAIL_LABELS,
+                "verdict": {"a": MAIL_LABELS, "b": MAIL_LABELS},
+                "rank_by": "recall",
+            },
+            "sensitivity",
+        ),
+        ({"truth": MAIL_LABELS, "verdict": {"b": MAIL_LABELS}, "score": TWO_SCORES}, "tcr@50"),
+        ({"truth": MAIL_LABELS, "score": TWO_SCORES}, "sensitivity@0.001"),
         ({"truth": [1, 1, 0, 0], "score": TWO_SCORES}, "sensitivity@0.001"),
         ({"truth": [1, 1, 0, 0], "score": TWO_SCORES, "threshold": 3}, "balanced_accuracy"),
         ({"truth": [1, 1, 0, 0], "score": TWO_SCORES, "threshold": 3, "cost": 9}, "tcr@9"),
@@ -329,16 +375,18 @@ def test_the_rule_to_rank_by_suits_the_data(arguments, rule):
 )
 def test_a_rule_that_cannot_rank_is_refused(options, word):
     with pytest.raises(ff.InputError, match=word):
-        ff.compare(MAIL, score=TWO_SCORES, **options)
+        ff.compare(MAIL_LABELS, score=TWO_SCORES, **options)
 
 
-def test_two_classes_are_not_compared_with_three():
+def test_binary_is_not_compared_with_multiclass():
     with pytest.raises(ff.InputError, match="two classes"):
         ff.compare([1, 0, 1], {"a": [1, 0, 1], "b": [1, 0, 2]})
 
 
 def test_a_baseline_may_be_named_by_a_number():
-    found = ff.compare(MAIL, {1: MAIL, 2: MAIL, 3: MAIL}, baseline=2).to_dict()
+    found = ff.compare(
+        MAIL_LABELS, {1: MAIL_LABELS, 2: MAIL_LABELS, 3: MAIL_LABELS}, baseline=2
+    ).to_dict()
     assert [(pair["a"], pair["b"]) for pair in found["pairs"]] == [("1", "2"), ("3", "2")]
     assert found["settings"]["baseline"] == "2"
 
@@ -354,8 +402,10 @@ def test_a_higher_auc_that_catches_less_brings_a_warning(spam_of_b, reversed_):
     assert any(note.code == "auc-order" and note.warning for note in notes) == reversed_
 
 
-def test_mistakes_are_counted_by_kind():
-    comparison = ff.compare(**erring(a=(range(5), range(2)), b=(range(3), range(9))))
+def test_errors_are_split_into_false_positives_and_false_negatives():
+    comparison = ff.compare(
+        **make_filters_with_errors(a=(range(5), range(2)), b=(range(3), range(9)))
+    )
     assert comparison.to_dict()["wrong"] == {
         "alone": {"a": {"total": 2, "fp": 0, "fn": 2}, "b": {"total": 7, "fp": 7, "fn": 0}},
         "all": {"total": 5, "fp": 2, "fn": 3},
@@ -363,21 +413,23 @@ def test_mistakes_are_counted_by_kind():
     assert "a alone 0 2 b alone 7 0 all of them 2 3" in flat(comparison)
 
 
-def test_mistakes_among_many_classes_have_no_kind():
+def test_multiclass_errors_have_only_a_total():
     wrong = ff.compare(list("xyzz"), {"a": list("yyzz"), "b": list("zyxy")}).to_dict()["wrong"]
     assert wrong == {"alone": {"a": {"total": 0}, "b": {"total": 2}}, "all": {"total": 1}}
 
 
 @pytest.mark.parametrize("name", ["a", "b"])
-def test_with_one_filters_verdicts_only_the_scores_are_compared(name):
-    comparison = ff.compare(MAIL, {name: MAIL}, score=TWO_SCORES)
+def test_only_scores_are_compared_if_one_filter_lacks_predictions(name):
+    comparison = ff.compare(MAIL_LABELS, {name: MAIL_LABELS}, score=TWO_SCORES)
     assert list(comparison.pairs[0].tests) == ["auc", "sensitivity@0.01", "sensitivity@0.001"]
     assert comparison.to_dict()["wrong"] == {"alone": {}, "all": {}}
 
 
 @pytest.mark.parametrize("name", ["a", "b"])
-def test_with_one_filters_scores_only_the_verdicts_are_compared(name):
-    comparison = ff.compare(MAIL, {"a": MAIL, "b": MAIL}, score={name: [4, 3, 2, 1]}, rank_by="auc")
+def test_only_predictions_are_compared_if_one_filter_lacks_scores(name):
+    comparison = ff.compare(
+        MAIL_LABELS, {"a": MAIL_LABELS, "b": MAIL_LABELS}, score={name: [4, 3, 2, 1]}, rank_by="auc"
+    )
     assert list(comparison.pairs[0].tests) == ["sensitivity", "fpr", "ppv"]
     assert (comparison.ranking[0].filter, comparison.ranking[0].value) == (name, 1)
 
@@ -402,7 +454,9 @@ def test_a_missing_score_is_dropped_for_all():
 
 
 def test_the_frame_and_the_text_show_each_test():
-    comparison = ff.compare(**erring(a=(NONE, NONE), b=(TEN, NONE)))
+    comparison = ff.compare(
+        **make_filters_with_errors(a=(NO_ERRORS, NO_ERRORS), b=(TEN_ERRORS, NO_ERRORS))
+    )
     first, *_ = rows = comparison.to_frame().to_dicts()
     assert [(row["a"], row["b"], row["measure"]) for row in rows] == [
         ("a", "b", key) for key in ("sensitivity", "fpr", "ppv")
@@ -411,13 +465,13 @@ def test_the_frame_and_the_text_show_each_test():
     assert f"25.0% ({first['low']:.1%} to {first['high']:.1%})" in flat(comparison)
 
 
-SIX_SPAM = [1] * 6 + [0] * 2
+SIX_SPAM_LABELS = [1] * 6 + [0] * 2
 
 
 def test_holm_counts_only_the_pairs_that_have_the_test():
-    verdict = {"a": SIX_SPAM, "b": [0] * 8}
+    verdict = {"a": SIX_SPAM_LABELS, "b": [0] * 8}
     score = dict.fromkeys("abc", (8, 7, 6, 5, 4, 3, 2, 1))
-    result = ff.compare(SIX_SPAM, verdict, score=score, rank_by="auc")
+    result = ff.compare(SIX_SPAM_LABELS, verdict, score=score, rank_by="auc")
     [test] = [pair.tests["sensitivity"] for pair in result.pairs if "sensitivity" in pair.tests]
     assert test.p_adjusted == close(4 * 0.5**6)  # two rates of one pair, and two AUCs
 
@@ -429,9 +483,11 @@ def test_a_test_without_a_p_value_leaves_filters_tied():
 
 
 @pytest.mark.parametrize("with_verdicts", "ab")
-def test_other_data_than_mail_is_ranked_by_balanced_accuracy_beside_bare_scores(with_verdicts):
+def test_non_mail_data_is_ranked_by_balanced_accuracy_when_one_filter_has_only_scores(
+    with_verdicts,
+):
     score = dict.fromkeys("ab", (8, 7, 6, 5, 4, 3, 2, 1))
-    result = ff.compare(SIX_SPAM, {with_verdicts: [1, 1, 1, 0, 0, 0, 0, 0]}, score=score)
+    result = ff.compare(SIX_SPAM_LABELS, {with_verdicts: [1, 1, 1, 0, 0, 0, 0, 0]}, score=score)
     assert result.ranking[0].value == (3 / 6 + 2 / 2) / 2
 
 

@@ -1,4 +1,4 @@
-"""Under a blocking note nothing is met, stands or is advised."""
+"""A blocking note prevents any passed requirement, supported claim or recommendation."""
 
 import polars as pl
 import pytest
@@ -8,12 +8,12 @@ from simulations import decisions
 from tests.support import cells, flat, mail, mbox, scanned
 
 
-def levels(result):
+def get_note_levels(result):
     return {note.code: note.level for note in result.notes}
 
 
 @pytest.fixture
-def unsorted(write):
+def uncorrected_folders(write):
     """Folders into which the filter put the mail, and from which nobody moved any."""
     second = "X-Bogosity: Ham, tests=bogofilter, spamicity=0.1"
     ham = mbox(*(scanned(n % 4, n, second) for n in range(400)))
@@ -43,16 +43,23 @@ def unsorted(write):
     ],
     ids=lambda call: " ".join(map(str, call[:3])),
 )
-def test_folders_that_repeat_the_verdicts_earn_no_yes_until_they_are_checked(cli, unsorted, call):
-    blocked, checked = (cli(*call, *unsorted, "--json", *more) for more in ((), ["--checked"]))
+def test_folders_that_repeat_the_predictions_block_a_pass_until_checked(
+    cli, uncorrected_folders, call
+):
+    blocked, checked = (
+        cli(*call, *uncorrected_folders, "--json", *more) for more in ((), ["--checked"])
+    )
     assert (blocked.code, checked.code) == (1, 0)
     assert "--checked" in blocked.json["answer"]
     assert [n["code"] for n in blocked.json["notes"] if n["level"] == "blocking"] == ["own-labels"]
     assert checked.json["answer"].endswith("This takes the folders as checked by a person.")
 
 
-def test_without_a_goal_the_advice_is_withheld_and_the_exit_is_0(cli, unsorted):
-    compared, tuned = cli("compare", *unsorted, "--headers", "bogofilter"), cli("tune", *unsorted)
+def test_without_a_goal_the_advice_is_withheld_and_the_exit_is_0(cli, uncorrected_folders):
+    compared, tuned = (
+        cli("compare", *uncorrected_folders, "--headers", "bogofilter"),
+        cli("tune", *uncorrected_folders),
+    )
     assert (compared.code, tuned.code) == (0, 0)
     assert "No filter can be chosen" in flat(compared.out)
     assert "is better" not in flat(compared.out)
@@ -60,50 +67,57 @@ def test_without_a_goal_the_advice_is_withheld_and_the_exit_is_0(cli, unsorted):
     assert "required_score" not in tuned.out
 
 
-def test_the_doubt_reaches_the_library_its_groups_a_saved_file_and_an_extract(cli, unsorted):
+def test_the_blocking_note_reaches_the_library_groups_a_saved_file_and_an_extract(
+    cli, uncorrected_folders
+):
     result = ff.evaluate(ham="Inbox", spam="Junk", headers="spamassassin", by="sender_domain")
     for each in (result, *result.groups.values()):
         with pytest.raises(AssertionError, match="never disagree"):
             each.require("fpr<=5%")
     result.save("saved.json")
-    assert levels(ff.load("saved.json"))["own-labels"] == "blocking"
-    assert cli("extract", *unsorted, "-o", "mail.csv").code == 0
+    assert get_note_levels(ff.load("saved.json"))["own-labels"] == "blocking"
+    assert cli("extract", *uncorrected_folders, "-o", "mail.csv").code == 0
     codes = [
         cli("tune", "mail.csv", "--budget", "fpr=1%", *more).code for more in ((), ["--checked"])
     ]
     assert codes == [1, 0]
 
 
-def test_a_log_whose_truths_are_such_folders_is_blocked_too(write):
+def test_a_log_with_ground_truth_from_uncorrected_folders_is_blocked(write):
     rows = {"id": ["m1@example.org", "m2@example.org"], "verdict": ["ham", "spam"]}
     folders = {
         "ham": write(mbox(mail(number=1)), "Inbox"),
         "spam": write(mbox(mail(number=2)), "Junk"),
     }
-    assert levels(ff.evaluate(data=rows, **folders))["own-labels"] == "blocking"
-    assert "own-labels" not in levels(ff.evaluate(data=rows | {"verdict": ["spam"] * 2}, **folders))
+    assert get_note_levels(ff.evaluate(data=rows, **folders))["own-labels"] == "blocking"
+    assert "own-labels" not in get_note_levels(
+        ff.evaluate(data=rows | {"verdict": ["spam"] * 2}, **folders)
+    )
 
 
 def test_checked_applies_only_to_folders(cli, write):
     cli("report", write("truth,verdict\nspam,spam\n"), "--checked").refused("--checked", "folders")
 
 
-def test_reversed_scores_give_no_threshold_until_they_are_turned():
+def test_reversed_scores_give_no_threshold_without_lower_is_spam():
     truth, score = ["ham"] * 300 + ["spam"] * 50, [*range(100, 400), *range(50)]
     for goal in ({"budget": "fpr=2%"}, {}, {"maximize": "f1"}):
         tuning = ff.tune(truth, score, **goal)
-        assert (tuning.threshold, levels(tuning)["reversed-scores"]) == (None, "blocking")
+        assert (tuning.threshold, get_note_levels(tuning)["reversed-scores"]) == (None, "blocking")
     [choice] = ff.tune(truth, score, budget="fpr=2%", lower_is_spam=True).filters["filter"]
     assert cells(choice)[0] == 50
 
 
-def test_reversed_scores_do_not_block_what_the_verdicts_decide():
+def test_reversed_scores_only_warn_when_predictions_are_given():
     truth, score = ["ham"] * 300 + ["spam"] * 50, [*range(100, 400), *range(50)]
-    assert levels(ff.evaluate(truth, truth, score=score))["reversed-scores"] == "warning"
-    assert levels(ff.evaluate(truth, score=score, threshold=99))["reversed-scores"] == "blocking"
+    assert get_note_levels(ff.evaluate(truth, truth, score=score))["reversed-scores"] == "warning"
+    assert (
+        get_note_levels(ff.evaluate(truth, score=score, threshold=99))["reversed-scores"]
+        == "blocking"
+    )
 
 
-def with_unlabelled(flagged, delivered, verdict="spam"):
+def make_table_with_unlabelled(flagged, delivered, verdict="spam"):
     rows = [
         ("ham", "ham", 1, 3000),
         ("spam", "spam", 9, 1000),
@@ -116,20 +130,20 @@ def with_unlabelled(flagged, delivered, verdict="spam"):
 @pytest.mark.parametrize(
     ("rows", "level", "has_threshold"),
     [
-        (with_unlabelled(0, 0), None, True),
-        (with_unlabelled(5, 0), "warning", True),  # 5 in 3,005 would keep the budget
-        (with_unlabelled(1, 0, "reject"), "warning", True),
-        (with_unlabelled(60, 0), "warning", False),  # and 60 would not
-        (with_unlabelled(400, 0), "blocking", False),
-        (with_unlabelled(0, 400), "blocking", False),
-        (with_unlabelled(400, 0).drop("verdict"), "blocking", False),
-        (with_unlabelled(200, 600).with_columns(pl.col("score").clip(0, 9)), None, True),
+        (make_table_with_unlabelled(0, 0), None, True),
+        (make_table_with_unlabelled(5, 0), "warning", True),  # 5 in 3,005 would keep the budget
+        (make_table_with_unlabelled(1, 0, "reject"), "warning", True),
+        (make_table_with_unlabelled(60, 0), "warning", False),  # and 60 would not
+        (make_table_with_unlabelled(400, 0), "blocking", False),
+        (make_table_with_unlabelled(0, 400), "blocking", False),
+        (make_table_with_unlabelled(400, 0).drop("verdict"), "blocking", False),
+        (make_table_with_unlabelled(200, 600).with_columns(pl.col("score").clip(0, 9)), None, True),
     ],
     ids=range(8),
 )
-def test_unlabelled_rows_that_are_unlike_the_rest_earn_no_guarantee(rows, level, has_threshold):
+def test_labels_missing_not_at_random_prevent_a_guarantee(rows, level, has_threshold):
     tuning = ff.tune(data=rows, budget="fpr=1%")
-    assert (levels(tuning).get("biased-labels"), tuning.threshold is not None) == (
+    assert (get_note_levels(tuning).get("biased-labels"), tuning.threshold is not None) == (
         level,
         has_threshold,
     )

@@ -12,7 +12,7 @@ import fourfold as ff
 from tests.support import DEMO, flat, mail, maildir, mbox, read_csv, status
 from tests.test_promises import SCHEMA
 
-OLD = """id,truth,verdict,score,rules,sender_domain,subject
+OLD_CSV = """id,truth,verdict,score,rules,sender_domain,subject
 1,ham,ham,4,A B,x.org,Invoice
 2,ham,spam,6,A C,x.org,Hello
 3,spam,ham,3,A,y.org,Pills
@@ -21,7 +21,7 @@ OLD = """id,truth,verdict,score,rules,sender_domain,subject
 6,ham,ham,1,A,z.org,Same
 7,ham,ham,1,A,z.org,Gone
 """
-NEW = """id,verdict,score,rules
+NEW_CSV = """id,verdict,score,rules
 8,ham,0,
 6,ham,1,A
 5,spam,5,B NEW
@@ -30,7 +30,7 @@ NEW = """id,verdict,score,rules
 2,ham,1,A
 1,spam,7,A B NEW
 """
-KINDS = {
+CHANGE_KINDS = {
     ("ham", 0, 1): "newly_lost",
     ("ham", 1, 0): "no_longer_lost",
     ("spam", 1, 0): "newly_missed",
@@ -41,8 +41,8 @@ KINDS = {
 
 
 @pytest.fixture
-def files(write):
-    return write(OLD, "old.csv"), write(NEW, "new.csv")
+def old_and_new_files(write):
+    return write(OLD_CSV, "old.csv"), write(NEW_CSV, "new.csv")
 
 
 @given(
@@ -62,14 +62,16 @@ def test_each_change_is_counted_and_listed_in_any_order(rows, random):
     )
     random.shuffle(new)
     found = ff.diff(old, new)
-    assert +Counter(found.changes) == Counter(KINDS[row] for row in rows if row in KINDS)
+    assert +Counter(found.changes) == Counter(
+        CHANGE_KINDS[row] for row in rows if row in CHANGE_KINDS
+    )
     assert {m.id: m.change for m in found.messages} == {
-        str(at): KINDS[r] for at, r in enumerate(rows) if r in KINDS
+        str(at): CHANGE_KINDS[r] for at, r in enumerate(rows) if r in CHANGE_KINDS
     }
 
 
-def test_it_leads_with_the_answer_and_lists_lost_mail_first(cli, files):
-    found = cli("diff", *files, "--json").json
+def test_it_leads_with_the_answer_and_lists_new_false_positives_first(cli, old_and_new_files):
+    found = cli("diff", *old_and_new_files, "--json").json
     jsonschema.validate(found, SCHEMA)
     assert found["answer"].startswith(
         "The change loses 1 good message that was delivered, delivers 1 good"
@@ -79,23 +81,23 @@ def test_it_leads_with_the_answer_and_lists_lost_mail_first(cli, files):
         {"rule": "NEW", "change": "came", "messages": 3, "points": None},
         {"rule": "C", "change": "went", "messages": 2, "points": None},
     ]
-    text = flat(cli("diff", *files, "-o", "page.html").out)
+    text = flat(cli("diff", *old_and_new_files, "-o", "page.html").out)
     assert "Good mail newly lost (1) id subject and rules old new" in text
     assert "1 x.org Invoice +NEW 4 7" in text
     assert 'only the old results have, and that are left out: 1 ("7")' in text
 
 
-def test_the_sheet_tells_nothing_and_reads_back_as_truths(cli, files):
-    cli("diff", *files, "-o", "sheet.csv")
+def test_the_sheet_is_blinded_and_reads_back_as_ground_truth(cli, old_and_new_files):
+    cli("diff", *old_and_new_files, "-o", "sheet.csv")
     sheet = pl.read_csv("sheet.csv")
     assert (sheet.columns, sheet["id"].to_list()) == (
         ["truth", "id", "sender", "subject", "fourfold_use"],
         [1, 2, 3, 4, 5],
     )
     sheet.with_columns(pl.col("truth").fill_null("ham")).write_csv("sheet.csv")
-    changes = cli("diff", *files, "--truth-from", "sheet.csv", "--json").json["changes"]
+    changes = cli("diff", *old_and_new_files, "--truth-from", "sheet.csv", "--json").json["changes"]
     assert (changes["newly_lost"], changes["newly_flagged"]) == (2, 0)
-    cli("diff", *files, "-o", "sheet.csv").refused("truths that would be lost")
+    cli("diff", *old_and_new_files, "-o", "sheet.csv").refused("truths that would be lost")
 
 
 def test_the_sheet_serves_a_diff_whatever_the_keys_are_named_and_gives_no_rate(cli, write):
@@ -109,7 +111,7 @@ def test_the_sheet_serves_a_diff_whatever_the_keys_are_named_and_gives_no_rate(c
         cli(*command, "old.csv", "--truth-from", "sheet.csv").refused("messages that changed")
 
 
-def test_a_truth_that_a_person_corrected_is_never_overwritten(cli, write):
+def test_a_manually_corrected_label_is_never_overwritten(cli, write):
     write("id,truth,verdict\n1,ham,ham\n", "old.csv")
     write("id,truth,verdict\n1,ham,spam\n", "new.csv")
     for _ in range(2):
@@ -118,7 +120,7 @@ def test_a_truth_that_a_person_corrected_is_never_overwritten(cli, write):
     cli("diff", "old.csv", "new.csv", "-o", "sheet.csv").refused("truths that would be lost")
 
 
-def test_a_mail_root_is_run_without_truths_and_its_copies_are_told_apart(cli):
+def test_a_mail_root_runs_without_ground_truth_and_duplicates_stay_distinct(cli):
     for account in "ab":
         maildir(Path("vmail/example.org", account), mail(body="money\n"), mail(number=2), flags="")
     scan = ("run", "--mailboxes", "vmail", "--filter")
@@ -142,7 +144,7 @@ def test_a_rule_whose_score_changed_is_named():
     assert found["rules"] == [{"rule": "HEAVY", "change": "rescored", "messages": 5, "points": 3}]
 
 
-def test_many_classes_show_their_moves():
+def test_a_multiclass_diff_lists_class_transitions():
     old = pl.DataFrame({"id": range(5), "truth": list("aabcc"), "verdict": list("aabab")})
     found = ff.diff(old, old.with_columns(verdict=pl.Series(list("bbbca"))))
     assert found.changes == {"newly_wrong": 2, "no_longer_wrong": 1, "moved": 1}
@@ -181,17 +183,17 @@ def test_two_columns_of_the_demo_fit_one_screen(cli):
     ],
 )
 def test_what_cannot_be_matched_is_refused(cli, write, new, words):
-    cli("diff", write(OLD, "old.csv"), write(new, "new.csv")).refused(words)
+    cli("diff", write(OLD_CSV, "old.csv"), write(new, "new.csv")).refused(words)
 
 
-def test_repeated_ids_and_disputed_truths_are_named(write):
+def test_duplicate_ids_and_conflicting_labels_are_reported(write):
     new = write("id,truth,verdict\n1,spam,spam\n2,ham,ham\n2,ham,spam\n", "new.csv")
-    found = ff.diff(write(OLD), new)
+    found = ff.diff(write(OLD_CSV), new)
     assert [(m.id, m.change) for m in found.messages] == [("1", "newly_flagged")]
     assert {"repeated-ids", "disputed-truths"} <= {note.code for note in found.notes}
 
 
-def rescored_rules(changes, *, varying=(), twins=False):
+def detect_rescored_rules(changes, *, varying=(), twins=False):
     """Eight rules that overlap much. The last hits only where the first does."""
     random = np.random.default_rng(0)
     hits = random.random((2000, 8)) < 0.4
@@ -212,12 +214,12 @@ def rescored_rules(changes, *, varying=(), twins=False):
     ids=str,
 )
 def test_overlapping_changes_are_solved_for(changes):
-    assert rescored_rules(changes) == changes
+    assert detect_rescored_rules(changes) == changes
 
 
 def test_rules_that_always_hit_together_are_not_named():
-    assert rescored_rules({"A": 2, "B": 1}, twins=True) == {"B": 1}
+    assert detect_rescored_rules({"A": 2, "B": 1}, twins=True) == {"B": 1}
 
 
 def test_a_change_that_varies_is_named_without_its_companions():
-    assert rescored_rules({"A": 4}, varying=["A"]) == {"A": None}
+    assert detect_rescored_rules({"A": 4}, varying=["A"]) == {"A": None}

@@ -10,11 +10,11 @@ import fourfold as ff
 from simulations import decisions
 from tests.support import DEMO, flat
 
-GATE = ("--baseline", "old", "--require", "not-worse")
+GATE_FLAGS = ("--baseline", "old", "--require", "not-worse")
 
 
-def table(ham=20_000, spam=5_000, lost=0, missed=0):
-    """Both filters make the same 20 errors of each kind, and the new one so many more."""
+def make_paired_csv(ham=20_000, spam=5_000, lost=0, missed=0):
+    """Both filters share 20 FP and 20 FN. The new one adds `lost` FP and `missed` FN."""
     rows = [
         ("ham", "ham", "ham", ham - 20 - lost),
         ("ham", "spam", "spam", 20),
@@ -42,34 +42,36 @@ def table(ham=20_000, spam=5_000, lost=0, missed=0):
         ({"lost": 15}, 1, "Not yet: new could lose"),
     ],
 )
-def test_it_passes_only_what_is_shown_on_both_errors(cli, write, errors, code, opening):
-    ran = cli("compare", write(table(**errors)), *GATE, "--json")
+def test_the_gate_needs_non_inferiority_on_both_error_rates(cli, write, errors, code, opening):
+    ran = cli("compare", write(make_paired_csv(**errors)), *GATE_FLAGS, "--json")
     assert (ran.code, ran.json["answer"][: len(opening)]) == (code, opening)
 
 
-def test_too_little_mail_shows_nothing_and_the_amount_that_it_names_would_do(cli, write):
-    ran = cli("compare", write(table(400, 400)), *GATE)
+def test_a_small_sample_is_inconclusive_and_the_suggested_sample_size_suffices(cli, write):
+    ran = cli("compare", write(make_paired_csv(400, 400)), *GATE_FLAGS)
     assert ran.code == 1
     times = int(re.search(r"about ([\d,]+) labelled", flat(ran.out))[1].replace(",", "")) / 800
 
     def code_with(factor):
-        text = re.sub(r"\d+", lambda count: str(round(int(count[0]) * factor)), table(400, 400))
-        return cli("compare", write(text), *GATE).code
+        text = re.sub(
+            r"\d+", lambda count: str(round(int(count[0]) * factor)), make_paired_csv(400, 400)
+        )
+        return cli("compare", write(text), *GATE_FLAGS).code
 
     assert (code_with(times), code_with(0.8 * times)) == (0, 1)
 
 
-def test_a_margin_replaces_the_usual_one_under_any_of_its_names(cli, write):
-    path = write(table(lost=60))
-    assert cli("compare", path, *GATE, "--margin", "specificity=0.5%").code == 0
-    ran = cli("compare", path, *GATE, "--margin", "fpr=0.5%", "--margin", "f1=0", "--json")
+def test_a_margin_overrides_the_default_under_any_metric_alias(cli, write):
+    path = write(make_paired_csv(lost=60))
+    assert cli("compare", path, *GATE_FLAGS, "--margin", "specificity=0.5%").code == 0
+    ran = cli("compare", path, *GATE_FLAGS, "--margin", "fpr=0.5%", "--margin", "f1=0", "--json")
     assert [c["outcome"] for c in ran.json["requirements"]] == ["met", "met", "missed"]
 
 
-def test_in_python_it_raises(write):
-    ff.compare(data=write(table()), baseline="old").require("not-worse")
+def test_a_failed_gate_raises_in_python(write):
+    ff.compare(data=write(make_paired_csv()), baseline="old").require("not-worse")
     with pytest.raises(AssertionError, match="new: not-worse in fpr is missed"):
-        ff.compare(data=write(table(lost=60)), baseline="old").require("not-worse")
+        ff.compare(data=write(make_paired_csv(lost=60)), baseline="old").require("not-worse")
 
 
 @pytest.mark.parametrize(
@@ -112,7 +114,7 @@ def test_a_limit_on_a_count_is_exact(cli, limit, code):
 
 @pytest.mark.parametrize("role", ["verdict", "score"])
 def test_strata_that_fit_both_filters_do_not_prove_them_the_same(role):
-    """The strata go by the old one. Unseen, the new one may flag 3 in 200 of what it delivers."""
+    """Strata follow the old filter. Outside the sample, the new one may flag 3 in 200 negatives."""
     stratum = np.repeat([0, 1], 200)
     truth = np.where(np.arange(400) % 50, stratum, 1 - stratum)
     given = stratum if role == "verdict" else stratum + np.arange(400) / 1000
@@ -127,7 +129,7 @@ def test_strata_that_fit_both_filters_do_not_prove_them_the_same(role):
     assert found.pairs[0].tests["fpr"].low < -0.01
 
 
-def test_a_filter_that_crashes_does_not_pass_for_losing_less(cli):
+def test_a_filter_that_crashes_does_not_pass_on_fewer_false_positives(cli):
     truth = ["spam"] * 1000 + ["ham"] * 5000
     old = ["spam"] * 1030 + ["ham"] * 4970
     new = ["spam"] * 1000 + [None] * 30 + ["ham"] * 4970
@@ -138,14 +140,14 @@ def test_a_filter_that_crashes_does_not_pass_for_losing_less(cli):
     assert [cli(*gate, "--require", f"unscanned<={n}").code for n in (29, 30)] == [1, 0]
 
 
-def test_a_reader_that_leaves_early_does_not_change_the_exit_code():
+def test_a_closed_pipe_does_not_change_the_exit_code():
     command = [sys.executable, "-m", "fourfold", "report", "--tp=9", "--fp=0", "--fn=0"]
     with subprocess.Popen([*command, "--require", "fp<=0"], stdout=subprocess.PIPE) as process:
         process.stdout.close()
     assert process.returncode == 0
 
 
-def many_classes(rare_found):
+def make_multiclass_data(rare_found):
     """Three common classes that both get right, and a rare one of which the old finds 96."""
     truth = [*"abc" * 20_000, *["rare"] * 100]
     old, new = (truth[: 60_000 + found] + ["a"] * (100 - found) for found in (96, rare_found))
@@ -154,15 +156,15 @@ def many_classes(rare_found):
 
 @pytest.mark.parametrize("design", [{}, {"weight": [1, 2] * 30_050}, {"positive": "b"}], ids=list)
 def test_a_class_that_collapsed_fails_the_gate(design):
-    gated = ff.compare(*many_classes(0), baseline="old", require="not-worse", **design)
+    gated = ff.compare(*make_multiclass_data(0), baseline="old", require="not-worse", **design)
     [failed] = (check for check in gated.to_dict()["requirements"] if check["outcome"] != "met")
     assert (failed["subset"], failed["value"]) == ('class "rare"', pytest.approx(-0.96))
     assert gated.answer.startswith('No: in class "rare", new is seen to miss 96.0% more')
-    ff.compare(*many_classes(94), baseline="old", **design).require("not-worse")
+    ff.compare(*make_multiclass_data(94), baseline="old", **design).require("not-worse")
 
 
 def test_a_label_that_collapsed_fails_the_gate():
-    truth, models = many_classes(0)
+    truth, models = make_multiclass_data(0)
     sets = {name: [{each} for each in own] for name, own in models.items()}
     with pytest.raises(AssertionError, match='label "rare"'):
         ff.compare([{each} for each in truth], sets, baseline="old").require("not-worse")
@@ -181,7 +183,7 @@ def test_a_group_that_collapsed_fails_the_gate():
         ff.compare(data=table, baseline="old", by="site").require("not-worse")
 
 
-def test_chance_alone_seldom_blames_one_of_many_classes_and_groups():
+def test_the_family_wise_error_rate_over_classes_and_groups_is_controlled():
     wrongly, found = decisions.gated_parts(40)
     assert (wrongly <= 0.05, found) == (True, 1)
 

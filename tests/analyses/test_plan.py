@@ -7,12 +7,12 @@ from tests.support import flat
 
 
 @pytest.mark.parametrize(("budget", "needed"), [("1%", 299), ("0.1%", 2995), ("0.01%", 29956)])
-def test_ham_to_certify_with_no_error(cli, budget, needed):
+def test_ham_sample_size_to_certify_with_zero_errors(cli, budget, needed):
     assert cli("plan", "--budget", f"fpr={budget}", "--json").json["ham_needed"] == needed
     assert f"label {needed:,} good messages" in flat(cli("plan", "--budget", f"fpr={budget}").out)
 
 
-def test_ham_and_spam_together():
+def test_sample_sizes_for_ham_and_spam_together():
     plan = ff.plan(budget=["fpr=1%", "sensitivity=95%"])
     assert (plan.ham_needed, plan.spam_needed) == (299, 59)
 
@@ -24,7 +24,7 @@ def test_power_agrees_with_a_search_over_every_size():
     assert ff.plan(budget="fpr=1%", expect="0.4%", power=0.9).ham_needed == least
 
 
-def test_a_margin_is_just_reached():
+def test_the_sample_size_is_the_smallest_that_reaches_the_margin():
     n = ff.plan(margin="sensitivity=1%", expect="sensitivity=95%").spam_needed
     below = [0.95 - beta.ppf(0.025, 0.95 * size, 0.05 * size + 1) for size in (n, n - 1)]
     assert below[0] <= 0.01 < below[1]
@@ -82,7 +82,7 @@ def test_each_goal_keeps_its_own_kind(cli):
     assert printed["notes"] == []
 
 
-def test_a_hopeless_budget_repeats_the_expected_rate(cli):
+def test_an_infeasible_budget_error_quotes_the_expected_rate(cli):
     ran = cli("plan", "--budget", "recall=99%", "--expect", "98%")
     ran.refused()
     assert "sensitivity is truly 98%" in flat(ran.err)

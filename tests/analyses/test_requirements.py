@@ -3,10 +3,10 @@ from scipy.stats import beta
 
 from tests.support import close, flat
 
-COUNTS = ("--tp", 90, "--fn", 10, "--fp", 5, "--tn", 195)
+COUNT_FLAGS = ("--tp", 90, "--fn", 10, "--fp", 5, "--tn", 195)
 
 
-def checked(cli, *arguments):
+def run_requirement_check(cli, *arguments):
     ran = cli("report", *arguments, "--json")
     [check] = ran.json["requirements"]
     assert ran.code == (0 if check["outcome"] == "met" else 1)
@@ -15,26 +15,32 @@ def checked(cli, *arguments):
 
 @pytest.mark.parametrize("level", [0.9, 0.95])
 @pytest.mark.parametrize(("key", "x", "n"), [("fpr", 5, 200), ("sensitivity", 90, 100)])
-def test_the_outcome_turns_at_the_one_sided_limits(cli, key, x, n, level):
+def test_the_outcome_changes_at_the_one_sided_confidence_bounds(cli, key, x, n, level):
     low, high = beta.ppf(1 - level, x, n - x + 1), beta.ppf(level, x + 1, n - x)
     figures = [low - 1e-6, low + 1e-6, high - 1e-6, high + 1e-6]
     if key == "sensitivity":
         figures.reverse()
-    checks = [checked(cli, *COUNTS, "--level", level, "--require", f"{key}={f}") for f in figures]
+    checks = [
+        run_requirement_check(cli, *COUNT_FLAGS, "--level", level, "--require", f"{key}={f}")
+        for f in figures
+    ]
     assert [check["outcome"] for check in checks] == ["missed", "not shown", "not shown", "met"]
     assert (checks[0]["value"], checks[0]["limit"]) == close((x / n, high if key == "fpr" else low))
 
 
-def test_a_limit_that_equals_the_figure_meets_it_and_does_not_miss_it(cli):
-    # Of one message, the limits at 75% are 0 and 0.75 if it is right, and 0.25 and 1 if it is not.
+def test_a_bound_equal_to_the_target_meets_it_and_does_not_miss_it(cli):
+    # For one message, the 75% bounds are 0 and 0.75 if it is right, and 0.25 and 1 if it is not.
     counts = ("--tp", 1, "--fn", 0, "--level", 0.75)
-    assert checked(cli, *counts, "--fp", 0, "--tn", 1, "--require", "fpr=75%")["outcome"] == "met"
-    lost = checked(cli, *counts, "--fp", 1, "--tn", 0, "--require", "fpr=25%")
+    assert (
+        run_requirement_check(cli, *counts, "--fp", 0, "--tn", 1, "--require", "fpr=75%")["outcome"]
+        == "met"
+    )
+    lost = run_requirement_check(cli, *counts, "--fp", 1, "--tn", 0, "--require", "fpr=25%")
     assert lost["outcome"] == "not shown"
 
 
-def test_what_cannot_be_measured_is_not_shown(cli):
-    check = checked(cli, "--tp", 9, "--fn", 1, "--fp", 0, "--require", "fpr=50%")
+def test_a_requirement_on_an_undefined_metric_is_inconclusive(cli):
+    check = run_requirement_check(cli, "--tp", 9, "--fn", 1, "--fp", 0, "--require", "fpr=50%")
     assert (check["outcome"], check["value"], check["limit"]) == ("not shown", None, None)
 
 

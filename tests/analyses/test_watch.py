@@ -21,15 +21,15 @@ from simulations import monitoring
 from tests.support import DATA, flat, mail, maildir, mbox, status
 from tests.test_promises import SCHEMA
 
-DATE = "Date: Wed, 1 Jan 2025 12:00:00 +0000"
+DATE_HEADER = "Date: Wed, 1 Jan 2025 12:00:00 +0000"
 
 
-def on(day):
+def format_day(day):
     return str(date(2025, 1, 1) + timedelta(day))
 
 
-def days(start, stop, lost=2, good=1000, spam=200, **more):
-    """Each day alike. Lost mail beyond the usual two is one sender's, and hits one rule."""
+def make_days(start, stop, lost=2, good=1000, spam=200, **more):
+    """Identical days. False positives beyond the usual two share one sender and one rule."""
     number = pl.int_range(good + spam)
     is_new = number.is_between(2, lost - 1)
     one = pl.select(
@@ -45,7 +45,9 @@ def days(start, stop, lost=2, good=1000, spam=200, **more):
         subject=pl.lit("a private matter"),
     )
     each = (
-        one.with_columns(id=pl.format(f"{day}-{{}}", "number"), date=pl.lit(on(day)), **more)
+        one.with_columns(
+            id=pl.format(f"{day}-{{}}", "number"), date=pl.lit(format_day(day)), **more
+        )
         for day in range(start, stop)
     )
     return pl.concat(each).drop("number")
@@ -56,30 +58,39 @@ def history(tmp_path):
     return tmp_path / "history.db"
 
 
-def raised(found):
+def list_alarms(found):
     return [(alarm.measure, alarm.raised) for alarm in found.alarms]
 
 
 def test_a_sixfold_rise_is_found_explained_and_kept_until_it_is_accepted(cli, history):
-    assert "5 of its 28 days" in ff.watch(days(0, 5), history=history).answer
-    assert ff.watch(days(5, 40), history=history).alarms == []
-    days(40, 54, lost=12).write_csv("new.csv")
+    assert "5 of its 28 days" in ff.watch(make_days(0, 5), history=history).answer
+    assert ff.watch(make_days(5, 40), history=history).alarms == []
+    make_days(40, 54, lost=12).write_csv("new.csv")
     ran = cli("watch", "new.csv", "--history", history, "--json", "-o", "page.html")
     jsonschema.validate(ran.json, SCHEMA)
     [alarm] = ran.json["alarms"]
-    assert (ran.code, alarm["measure"], alarm["since"], alarm["rate"]) == (1, "fpr", on(40), 0.012)
+    assert (ran.code, alarm["measure"], alarm["since"], alarm["rate"]) == (
+        1,
+        "fpr",
+        format_day(40),
+        0.012,
+    )
     assert (list(alarm["senders"]), list(alarm["rules"])) == (["bank.example"], ["NEW_RULE"])
     assert Path("page.html").read_text().count("<svg") == 4
-    assert raised(ff.watch(days(54, 60, lost=12), history=history)) == [("fpr", alarm["raised"])]
+    assert list_alarms(ff.watch(make_days(54, 60, lost=12), history=history)) == [
+        ("fpr", alarm["raised"])
+    ]
     assert cli("watch", "--history", history, "--accept").code == 0
-    assert ff.watch(days(60, 100, lost=12), history=history).alarms == []
-    assert raised(ff.watch(days(100, 114, lost=72), history=history))[0][0] == "fpr"
+    assert ff.watch(make_days(60, 100, lost=12), history=history).alarms == []
+    assert list_alarms(ff.watch(make_days(100, 114, lost=72), history=history))[0][0] == "fpr"
 
 
-def test_a_fault_that_was_mended_leaves_the_old_baseline(history):
-    assert ff.watch([days(0, 30), days(30, 44, lost=12), days(44, 60)], history=history).alarms
+def test_a_fixed_fault_keeps_the_old_baseline(history):
+    assert ff.watch(
+        [make_days(0, 30), make_days(30, 44, lost=12), make_days(44, 60)], history=history
+    ).alarms
     ff.watch(history=history, accept=True)
-    assert raised(ff.watch(days(60, 74, lost=12), history=history))[0][0] == "fpr"
+    assert list_alarms(ff.watch(make_days(60, 74, lost=12), history=history))[0][0] == "fpr"
 
 
 @pytest.mark.parametrize(
@@ -91,14 +102,17 @@ def test_a_fault_that_was_mended_leaves_the_old_baseline(history):
     ],
 )
 def test_a_collapse_raises_an_alarm_on_its_first_day(history, change, measure, words):
-    found = ff.watch([days(0, 10), days(10, 11, **change)], history=history)
-    assert (raised(found)[0], words in found.answer) == ((measure, on(10)), True)
+    found = ff.watch([make_days(0, 10), make_days(10, 11, **change)], history=history)
+    assert (list_alarms(found)[0], words in found.answer) == ((measure, format_day(10)), True)
 
 
-def test_flagging_all_mail_is_a_collapse_that_needs_no_truths(history):
-    rows = [days(0, 10).drop("truth"), days(10, 11, verdict=pl.lit("spam")).drop("truth")]
+def test_flagging_all_mail_is_a_collapse_that_needs_no_ground_truth(history):
+    rows = [make_days(0, 10).drop("truth"), make_days(10, 11, verdict=pl.lit("spam")).drop("truth")]
     found = ff.watch(rows, history=history)
-    assert (raised(found), "flagged all mail" in found.answer) == ([("flagged", on(10))], True)
+    assert (list_alarms(found), "flagged all mail" in found.answer) == (
+        [("flagged", format_day(10))],
+        True,
+    )
     assert "running" not in found.answer
 
 
@@ -106,63 +120,69 @@ def test_a_quiet_day_of_little_mail_is_no_collapse(history):
     small = {"good": 30, "spam": 12, "lost": 0}
     assert (
         ff.watch(
-            [days(0, 30, **small), days(30, 31, **small, verdict=pl.lit("ham"))], history=history
+            [make_days(0, 30, **small), make_days(30, 31, **small, verdict=pl.lit("ham"))],
+            history=history,
         ).alarms
         == []
     )
 
 
-def test_without_truths_the_share_flagged_is_watched(history):
+def test_without_ground_truth_the_flagged_rate_is_monitored(history):
     found = ff.watch(
-        [days(0, 30).drop("truth"), days(30, 50, lost=500).drop("truth")], history=history
+        [make_days(0, 30).drop("truth"), make_days(30, 50, lost=500).drop("truth")], history=history
     )
     assert [alarm.measure for alarm in found.alarms] == ["flagged"]
 
 
-def counts(found, measure):
+def sum_counts(found, measure):
     return found.to_frame().filter(measure=measure).select("count", "of").sum().row(0)
 
 
 def test_mail_counts_once_and_a_later_label_corrects_it(history):
-    bare = days(0, 2).drop("truth")
+    bare = make_days(0, 2).drop("truth")
     first, again = (ff.watch([bare, bare[:50]], history=history) for _ in range(2))
     assert (first.messages, first.added, again.messages, again.added) == (2400, 2400, 2400, 0)
     by_another_clock = (
-        pl.when(pl.int_range(pl.len()) % 5 == 0).then(pl.lit(on(1))).otherwise(pl.lit(on(0)))
+        pl.when(pl.int_range(pl.len()) % 5 == 0)
+        .then(pl.lit(format_day(1)))
+        .otherwise(pl.lit(format_day(0)))
     )
-    labelled = ff.watch(days(0, 1).with_columns(date=by_another_clock), history=history)
-    assert (labelled.added, counts(labelled, "fpr")) == (0, (2, 1000))
+    labelled = ff.watch(make_days(0, 1).with_columns(date=by_another_clock), history=history)
+    assert (labelled.added, sum_counts(labelled, "fpr")) == (0, (2, 1000))
     corrected = ff.watch(
         truth_from={"id": ["0-0", "1-5", "nobody"], "truth": ["spam", "ham", "ham"]},
         history=history,
     )
-    assert counts(corrected, "fpr") == (1, 1000)
-    assert counts(ff.watch(bare, history=history), "fpr") == (1, 1000)
+    assert sum_counts(corrected, "fpr") == (1, 1000)
+    assert sum_counts(ff.watch(bare, history=history), "fpr") == (1, 1000)
     assert b"private" not in history.read_bytes()
 
 
 def test_a_move_between_folders_corrects_what_users_rescued(tmp_path, history):
-    flagged, good = mail(DATE, status("Yes", 7), number=1), mail(DATE, status("No", 1), number=2)
+    flagged, good = (
+        mail(DATE_HEADER, status("Yes", 7), number=1),
+        mail(DATE_HEADER, status("No", 1), number=2),
+    )
     for inbox, junk, rescued in (([good], [flagged], 0), ([good, flagged], [], 1)):
         shutil.rmtree(tmp_path / "vmail", ignore_errors=True)
         maildir(tmp_path / "vmail" / "a", *inbox)
         maildir(tmp_path / "vmail" / "a" / ".Junk", *junk)
-        assert counts(ff.watch(mailboxes=tmp_path / "vmail", history=history), "rescued") == (
+        assert sum_counts(ff.watch(mailboxes=tmp_path / "vmail", history=history), "rescued") == (
             rescued,
             2,
         )
 
 
 def test_mail_that_has_lost_its_filters_headers_is_unscanned(write, history):
-    ff.watch(write(mbox(mail(DATE, status("No", 1), number=1)), "a.mbox"), history=history)
-    found = ff.watch(write(mbox(mail(DATE, number=2)), "b.mbox"), history=history)
-    assert counts(found, "unscanned") == (1, 2)
+    ff.watch(write(mbox(mail(DATE_HEADER, status("No", 1), number=1)), "a.mbox"), history=history)
+    found = ff.watch(write(mbox(mail(DATE_HEADER, number=2)), "b.mbox"), history=history)
+    assert sum_counts(found, "unscanned") == (1, 2)
 
 
 def test_the_prometheus_file_keeps_hostile_names(tmp_path, history):
     name = 'a"b\\c\n} 1'
     ff.watch(
-        days(0, 2).rename({"verdict": f"{name}_verdict"}),
+        make_days(0, 2).rename({"verdict": f"{name}_verdict"}),
         verdict=f"{name}_verdict",
         history=history,
     ).save(tmp_path / "f.prom")
@@ -178,8 +198,8 @@ def test_the_prometheus_file_keeps_hostile_names(tmp_path, history):
     assert {filter.split()[0][:5] for filter, _ in rates} == {name[:5]}
 
 
-def test_a_file_that_is_no_history_is_left_as_it_is(cli, write):
-    days(0, 1).write_csv("day.csv")
+def test_a_file_that_is_not_a_history_is_left_unchanged(cli, write):
+    make_days(0, 1).write_csv("day.csv")
     with closing(sqlite3.connect("other.db")) as database:
         database.execute("CREATE TABLE theirs (x)")
     for path in (write("x", "notes.txt"), Path("other.db"), Path("day.csv")):
@@ -192,7 +212,7 @@ def test_a_file_that_is_no_history_is_left_as_it_is(cli, write):
     assert not Path("h.db").exists()
 
 
-def started(file, history, **more):
+def start_watch(file, history, **more):
     return subprocess.Popen(
         [sys.executable, "-m", "fourfold", "watch", file, "--history", history],
         stdout=subprocess.DEVNULL,
@@ -202,40 +222,42 @@ def started(file, history, **more):
     )
 
 
-def test_a_call_that_is_killed_or_finds_no_room_loses_nothing_and_counts_nothing_twice(
-    tmp_path, history
-):
-    ff.watch(days(0, 2), history=history)
-    days(2, 60).write_parquet(file := tmp_path / "more.parquet")
+def test_a_kill_or_a_full_disk_loses_nothing_and_counts_nothing_twice(tmp_path, history):
+    ff.watch(make_days(0, 2), history=history)
+    make_days(2, 60).write_parquet(file := tmp_path / "more.parquet")
 
     def little_room():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
-    full = started(file, history, preexec_fn=little_room)
+    full = start_watch(file, history, preexec_fn=little_room)
     assert ("Nothing was added" in full.communicate()[1], full.returncode) == (True, 2)
-    killed = started(file, history)
+    killed = start_watch(file, history)
     while killed.poll() is None and not Path(f"{history}-journal").exists():
         time.sleep(0.001)
     os.kill(killed.pid, signal.SIGKILL)
     killed.communicate()
     assert ff.watch(history=history).messages == 2 * 1200
-    assert counts(ff.watch(file, history=history), "fpr") == (2 * 60, 1000 * 60)
+    assert sum_counts(ff.watch(file, history=history), "fpr") == (2 * 60, 1000 * 60)
 
 
-def test_two_calls_at_once(tmp_path, history):
+def test_concurrent_calls_count_each_message_once(tmp_path, history):
     files = [tmp_path / f"{start}.parquet" for start in (0, 10)]
     for start, file in zip((0, 10), files, strict=True):
-        days(start, start + 20).write_parquet(file)
-    calls = [started(file, history) for file in files]
+        make_days(start, start + 20).write_parquet(file)
+    calls = [start_watch(file, history) for file in files]
     assert [(call.communicate()[1], call.returncode) for call in calls] == [("", 0)] * 2
-    assert counts(ff.watch(history=history), "fpr") == (2 * 30, 1000 * 30)
+    assert sum_counts(ff.watch(history=history), "fpr") == (2 * 30, 1000 * 30)
 
 
 def test_a_history_of_format_1_opens_whole(history):
     shutil.copy(DATA / "released" / "history-1.sqlite", history)
-    found = ff.watch(days(7, 8, good=100, spam=100, verdict=pl.lit("ham")), history=history)
-    assert (found.messages, found.added, raised(found)) == (1600, 0, [("flagged", on(7))])
+    found = ff.watch(make_days(7, 8, good=100, spam=100, verdict=pl.lit("ham")), history=history)
+    assert (found.messages, found.added, list_alarms(found)) == (
+        1600,
+        0,
+        [("flagged", format_day(7))],
+    )
     assert "flagged nothing" in flat(found)
 
 
@@ -246,21 +268,25 @@ def test_false_alarms_are_rare_and_a_sixfold_rise_is_found_within_two_weeks(kind
 
 
 def test_accepting_keeps_the_baseline_of_a_rate_that_has_not_moved(history):
-    ff.watch(days(0, 40), history=history)
+    ff.watch(make_days(0, 40), history=history)
     rates = ff.watch(history=history, accept=True).to_dict()["rates"]
     assert {rate["baseline_days"] for rate in rates} == {28}
 
 
-def test_a_collapse_is_found_while_a_rate_is_learnt_anew(history):
-    assert ff.watch([days(0, 30), days(30, 44, lost=12)], history=history).alarms
+def test_a_collapse_is_detected_while_a_baseline_is_relearned(history):
+    assert ff.watch([make_days(0, 30), make_days(30, 44, lost=12)], history=history).alarms
     ff.watch(history=history, accept=True)
-    broken = days(45, 46).with_columns(verdict=pl.lit("spam"))
-    assert ("fpr", on(45)) in raised(ff.watch([days(44, 45, lost=12), broken], history=history))
+    broken = make_days(45, 46).with_columns(verdict=pl.lit("spam"))
+    assert ("fpr", format_day(45)) in list_alarms(
+        ff.watch([make_days(44, 45, lost=12), broken], history=history)
+    )
 
 
-def test_a_collapse_that_was_accepted_is_usual(history):
-    silent = days(30, 36).with_columns(verdict=pl.lit(None, pl.String))
-    assert ff.watch([days(0, 30), silent.filter(pl.col("date") < on(33))], history=history).alarms
+def test_an_accepted_collapse_raises_no_further_alarm(history):
+    silent = make_days(30, 36).with_columns(verdict=pl.lit(None, pl.String))
+    assert ff.watch(
+        [make_days(0, 30), silent.filter(pl.col("date") < format_day(33))], history=history
+    ).alarms
     ff.watch(history=history, accept=True)
     assert ff.watch(silent, history=history).alarms == []
 
@@ -270,7 +296,7 @@ def test_ids_that_start_afresh_each_day_are_refused_before_any_is_stored(history
     def day(number, size):
         return {
             "id": [form.format(n) for n in range(size)],
-            "date": [on(number)] * size,
+            "date": [format_day(number)] * size,
             "verdict": ["ham"] * size,
         }
 
@@ -286,7 +312,7 @@ def test_two_histories_share_no_series(tmp_path):
     series = []
     for name in ("a", "b"):
         (tmp_path / name).mkdir()
-        ff.watch(days(0, 2), history=tmp_path / name / "history.db").save(tmp_path / "f.prom")
+        ff.watch(make_days(0, 2), history=tmp_path / name / "history.db").save(tmp_path / "f.prom")
         families = text_string_to_metric_families((tmp_path / "f.prom").read_text())
         series += [(s.name, *s.labels.items()) for family in families for s in family.samples]
     assert len(set(series)) == len(series) > 6

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import fourfold as ff
 from tests.support import FORMATS, cells, codes, mail, mbox
 
-TABLE = """id,truth,score,rules,team
+RULES_CSV = """id,truth,score,rules,team
 a,ham,5.5,A B,x
 b,ham,4.0,B C,x
 c,ham,1,,y
@@ -18,11 +18,11 @@ e,spam,4.1,C,y
 f,spam,,C,y
 g,,4.5,C,y
 """
-FLAGS = ["--what-if", "A=-1", "--what-if", "C=+1", "--threshold", 5]
+WHAT_IF_FLAGS = ["--what-if", "A=-1", "--what-if", "C=+1", "--threshold", 5]
 
 
 def test_it_leads_with_what_changed(cli, write):
-    found = cli("report", write(TABLE), *FLAGS, "--json").json
+    found = cli("report", write(RULES_CSV), *WHAT_IF_FLAGS, "--json").json
     entry = found["filters"]["filter"]
     assert entry["counts"] == {"tp": 1, "fp": 1, "fn": 2, "tn": 2}
     assert entry["what_if"]["hits"] == {"A": 2, "C": 4}
@@ -38,13 +38,17 @@ def test_it_leads_with_what_changed(cli, write):
     assert found["settings"]["what_if"] == {"A": -1, "C": 1}
 
 
-TENTHS = st.integers(-30, 90).map(lambda n: Fraction(n, 10))
+SCORES_IN_TENTHS = st.integers(-30, 90).map(lambda n: Fraction(n, 10))
 
 
 @given(
-    st.lists(st.tuples(st.booleans(), TENTHS, st.sets(st.sampled_from("ABC")), st.integers(1, 3))),
-    st.dictionaries(st.sampled_from("ABC"), TENTHS, min_size=1),
-    TENTHS,
+    st.lists(
+        st.tuples(
+            st.booleans(), SCORES_IN_TENTHS, st.sets(st.sampled_from("ABC")), st.integers(1, 3)
+        )
+    ),
+    st.dictionaries(st.sampled_from("ABC"), SCORES_IN_TENTHS, min_size=1),
+    SCORES_IN_TENTHS,
     st.sampled_from([pl.Float32, pl.Float64, pl.String]),
 )
 def test_the_counts_are_those_of_exact_arithmetic(rows, changes, threshold, kind):
@@ -68,33 +72,37 @@ def test_the_counts_are_those_of_exact_arithmetic(rows, changes, threshold, kind
     "cell",
     ["A,B", "B; A", "A|B", "['A', 'B']", "A=1.2, B=-0.1", "[A=1, B=2]", "A(1.0)[x; y]; B(0)[]"],
 )
-def test_rules_as_people_list_them(cell):
+def test_common_rule_list_formats_are_parsed(cell):
     rows = {"truth": ["spam", "ham"], "score": [3, 3], "rules": [cell, "AB"]}
     assert cells(ff.evaluate(data=rows, what_if=["A=1", "B=1"], threshold=5)) == (1, 0, 0, 1)
 
 
-def scanned(score, rule, number, required=6.0):
+def make_scanned_message(score, rule, number, required=6.0):
     verdict = "Yes" if score >= required else "No"
     status = f"X-Spam-Status: {verdict}, score={score} required={required} tests={rule}"
     return mail(status, number=number)
 
 
-def test_mail_is_judged_at_the_threshold_in_its_headers(write):
+def test_mail_is_classified_at_the_threshold_in_its_headers(write):
     folders = {
-        "ham": write(mbox(scanned(6.5, "A", 1), scanned(5.5, "B", 2)), "ham"),
-        "spam": write(mbox(scanned(7.0, "A", 3), scanned(5.0, "B", 4)), "spam"),
+        "ham": write(
+            mbox(make_scanned_message(6.5, "A", 1), make_scanned_message(5.5, "B", 2)), "ham"
+        ),
+        "spam": write(
+            mbox(make_scanned_message(7.0, "A", 3), make_scanned_message(5.0, "B", 4)), "spam"
+        ),
     }
     result = ff.evaluate(**folders, what_if={"A": -1}, mistakes=5)
     assert (cells(result), result.settings.threshold) == ((1, 0, 1, 2), 6)
     assert [(m.id, m.score) for m in result.mistakes["fn"]] == [("m4@example.org", 5)]
     assert (result.mistakes["fp"], "on-the-threshold" in codes(result)) == ([], True)
     assert cells(ff.evaluate(**folders, what_if={"A": -1}, threshold=5)) == (2, 2, 0, 0)
-    write(mbox(scanned(7.0, "A", 3, required=4.0)), "spam")
+    write(mbox(make_scanned_message(7.0, "A", 3, required=4.0)), "spam")
     with pytest.raises(ff.InputError, match="Give it with `threshold`"):
         ff.evaluate(**folders, what_if={"A": -1})
 
 
-def test_a_log(cli):
+def test_what_if_applies_to_a_log(cli):
     log = FORMATS / "spamassassin" / "spamd.log"
     lines = [line for line in log.read_text().splitlines() if "result: Y" in line]
     rule = lines[0].split(" - ")[1].split(",")[0]
@@ -107,7 +115,7 @@ def test_a_log(cli):
 
 
 def test_groups_weights_relabelling_and_sums(write):
-    options = {"data": write(TABLE), "what_if": "C=1", "threshold": 5}
+    options = {"data": write(RULES_CSV), "what_if": "C=1", "threshold": 5}
     assert cells(ff.evaluate(**options, by="team").groups["x"]) == (0, 2, 0, 0)
     assert cells(ff.evaluate(**options, relabel={"C": "D", "ham": "good"})) == (2, 2, 1, 1)
     assert (ff.evaluate(**options) + ff.evaluate(**options)).what_if.changes["newly_lost"] == 2
@@ -130,4 +138,4 @@ def test_refusals(cli, write):
         cli("report", file, "--what-if", change).refused("is not RULE=DELTA")
     cli("report", file, "--what-if", "A=1", "--what-if", "A=2").refused("changed twice")
     cli("report", file, "--what-if", "A=1", "--decimals", 0).refused("Leave out --decimals")
-    cli("report", write("truth,score\nspam,1\n"), *FLAGS).refused("which rules hit")
+    cli("report", write("truth,score\nspam,1\n"), *WHAT_IF_FLAGS).refused("which rules hit")

@@ -22,7 +22,7 @@ HOSTILE = [
 ]
 
 
-def hostile_table():
+def make_hostile_csv():
     text = io.StringIO()
     name = "<b>$x^$"
     rows = (["ham", "spam", n, each, each, each] for n, each in enumerate(HOSTILE))
@@ -32,34 +32,34 @@ def hostile_table():
 
 
 @pytest.fixture
-def report(cli, write):
+def hostile_report(cli, write):
     return lambda *more: cli(
-        "report", write(hostile_table()), "--by", "group", "--mistakes", 20, *more
+        "report", write(make_hostile_csv()), "--by", "group", "--mistakes", 20, *more
     )
 
 
-def test_the_terminal(report):
-    text = report().out
+def test_terminal_output_has_no_control_characters(hostile_report):
+    text = hostile_report().out
     assert not {"\x1b", "\x07", "\u202e"} & set(text)
     assert HOSTILE[3] in text
 
 
-def test_an_error_message(cli, write):
+def test_an_error_message_has_no_escape_sequences(cli, write):
     ran = cli("report", write(f"truth,verdict\nspam,{HOSTILE[-1]}\n"))
     ran.refused("0;title")
     assert "\x1b" not in ran.err
 
 
-def test_markdown(report):
-    report("-o", "x.md")
+def test_markdown_output_is_escaped(hostile_report):
+    hostile_report("-o", "x.md")
     tokens = MarkdownIt("commonmark").enable("table").parse(Path("x.md").read_text())
     inline = [child for token in tokens for child in token.children or ()]
     assert {child.type for child in inline} == {"text", "strong_open", "strong_close"}
     assert set(HOSTILE[:-1]) <= {child.content for child in inline}
 
 
-def test_a_spreadsheet(report, cli, write):
-    report("-o", "x.csv")
+def test_spreadsheet_formulas_are_escaped(hostile_report, cli, write):
+    hostile_report("-o", "x.csv")
     assert {"'" + text for text in HOSTILE[6:10]} <= {row["group"] for row in read_csv("x.csv")}
     message = mail(status("No", -1.5)).replace("message 1", "=1+1")
     cli("extract", write(message, "in/1").parent, "-o", "y.csv")

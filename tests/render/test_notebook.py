@@ -5,7 +5,7 @@ import re
 import nbformat
 from nbclient import NotebookClient
 
-CELLS = [
+NOTEBOOK_CELLS = [
     "import fourfold as ff; ff.from_counts(tp=950, fp=2, fn=50, tn=1998)",
     "ff.evaluate(list('aabbcc'), list('abbbcc'), name='<i>model</i>')",
     "ff.compare([1, 0], {'old': [1, 1], 'new': [1, 0]})",
@@ -14,7 +14,9 @@ CELLS = [
 
 
 def test_a_result_shows_as_its_answer_and_a_table_and_styles_nothing_else(tmp_path):
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(c) for c in CELLS])
+    notebook = nbformat.v4.new_notebook(
+        cells=[nbformat.v4.new_code_cell(c) for c in NOTEBOOK_CELLS]
+    )
     NotebookClient(notebook, timeout=120, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [cell.outputs[-1]["data"]["text/html"] for cell in notebook.cells]
     assert '<p class="lead">The filter stops 95.0% of spam' in shown[0]

@@ -14,7 +14,7 @@ def test_percent(share, shown):
 
 
 @given(st.integers(1, 14), st.integers(1, 9))
-def test_rounding_never_claims_all_or_nothing(power, digit):
+def test_rounding_never_reaches_zero_or_one(power, digit):
     tiny = digit / 10**power
     for share in (tiny, 1 - tiny):
         assert 0 < float(numbers.format_percent(share).removesuffix("%")) < 100

@@ -9,10 +9,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import fourfold as ff
-from tests.render.test_hostile_text import HOSTILE, hostile_table
+from tests.render.test_hostile_text import HOSTILE, make_hostile_csv
 from tests.support import DEMO, program
 
-COMMANDS = [
+PAGE_COMMANDS = [
     ("report", DEMO, "--by", "month", "--mistakes", 3),
     ("compare", DEMO),
     ("tune", DEMO, "--budget", "fpr=1%"),
@@ -28,7 +28,7 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser, cli, tmp_path):
+def page_opener(browser, cli, tmp_path):
     """Open a command's page. It must stay quiet: no error, no dialog and no request."""
     trouble, url = [], (tmp_path / "page.html").as_uri()
 
@@ -45,9 +45,9 @@ def visit(browser, cli, tmp_path):
     assert not trouble
 
 
-def test_the_slider_counts_as_the_command_does(visit, cli):
+def test_the_slider_counts_as_the_command_does(page_opener, cli):
     arguments = ("report", DEMO, "--score", "bogofilter_score")
-    page, seen = visit(*arguments), set()
+    page, seen = page_opener(*arguments), set()
     page.focus(".slider input")
     for key in ("ArrowLeft", "PageDown", "PageDown", "Home", "End"):
         page.keyboard.press(key)
@@ -62,9 +62,11 @@ def test_the_slider_counts_as_the_command_does(visit, cli):
     assert len(seen) == 5
 
 
-@pytest.mark.parametrize("arguments", COMMANDS, ids=lambda arguments: arguments[0])
-def test_each_page_fits_a_phone_without_javascript(visit, arguments):
-    page = visit(*arguments, viewport={"width": 360, "height": 700}, java_script_enabled=False)
+@pytest.mark.parametrize("arguments", PAGE_COMMANDS, ids=lambda arguments: arguments[0])
+def test_each_page_fits_a_phone_without_javascript(page_opener, arguments):
+    page = page_opener(
+        *arguments, viewport={"width": 360, "height": 700}, java_script_enabled=False
+    )
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.locator(".lead").first.bounding_box()["y"] < 400
     assert page.locator("h2").last.inner_text() == "Settings and method"
@@ -72,14 +74,14 @@ def test_each_page_fits_a_phone_without_javascript(visit, arguments):
     assert not page.locator("input:visible").count()
 
 
-def test_charts_follow_a_dark_theme(visit):
-    page = visit("report", "--tp", 9, "--fp", 1, "--fn", 1, "--tn", 9, color_scheme="dark")
+def test_charts_follow_a_dark_theme(page_opener):
+    page = page_opener("report", "--tp", 9, "--fp", 1, "--fn", 1, "--tn", 9, color_scheme="dark")
     ink = page.evaluate("getComputedStyle(document.querySelector('svg text')).fill")
     assert ink == "rgb(228, 231, 235)"
 
 
-def test_hostile_text_stays_text(visit, write):
-    page = visit("report", write(hostile_table()), "--by", "group", "--mistakes", 20)
+def test_hostile_text_stays_text(page_opener, write):
+    page = page_opener("report", write(make_hostile_csv()), "--by", "group", "--mistakes", 20)
     assert page.locator("script").count() == 1
     assert not page.locator("img, a").count()
     assert "<b>$x^$" in "".join(page.locator("svg").all_text_contents())
@@ -109,20 +111,20 @@ def test_the_page_stays_small_however_large_the_data(cli, write, tmp_path):
     assert "parts were left out" in (tmp_path / "wide.html").read_text()
 
 
-LOOK_ALIKE = {
+SIMILAR_NAMES = {
     "spamassassin": "spamassassin_3.4.6",
     "rspamd": "spamassassin_4.0.1",
     "bogofilter": "spamassassin_4.0.1_bayes",
     "spamprobe": "microsoft_defender_for_office_365_standard_preset",
 }
-OTHER_SCRIPTS = {
+NON_LATIN_AND_WIDE_NAMES = {
     "spamassassin": "מסנן ישן",
     "rspamd": "מסנן חדש",
     "bogofilter": "垃圾邮件过滤器企业版二零二六年十二月更新版本甲",
     "spamprobe": "WWWW" * 9 + "_one_" + "MMMM" * 9,
 }
 # Every word with a digit in it, outside code and charts that scroll: where it is, and how large.
-FIGURES = """() => {
+FIND_NUMBERS_JS = """() => {
   document.querySelectorAll("details").forEach((part) => (part.open = true));
   const walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT), found = [];
   for (let node; (node = walker.nextNode()); ) {
@@ -139,13 +141,13 @@ FIGURES = """() => {
   }
   return found;
 }"""
-CLIPPED = """() => [...document.querySelectorAll("svg text")].filter((text) => {
+FIND_CLIPPED_TEXT_JS = """() => [...document.querySelectorAll("svg text")].filter((text) => {
   const own = text.getBoundingClientRect(), chart = text.closest("svg").getBoundingClientRect();
   return own.left < chart.left - 1 || own.right > chart.right + 1 || own.top < chart.top - 2 || own.bottom > chart.bottom + 2;
 }).map((text) => text.textContent)"""
 
 
-def renamed(write, names):
+def write_renamed_demo(write, names):
     rows = pl.read_csv(DEMO, infer_schema=False).gather_every(3)
     columns = {
         f"{old}_{role}": f"{new}_{role}"
@@ -158,39 +160,41 @@ def renamed(write, names):
 @pytest.mark.parametrize(
     ("names", "arguments"),
     [
-        (LOOK_ALIKE, ("compare", "--by", "folder", "--volume", 10**7)),
-        (LOOK_ALIKE, ("tune", "--budget", "fpr=2%", "--budget", "fpr=1%")),
-        (OTHER_SCRIPTS, ("compare", "--rank-by", "auc", "--mistakes", 2)),
+        (SIMILAR_NAMES, ("compare", "--by", "folder", "--volume", 10**7)),
+        (SIMILAR_NAMES, ("tune", "--budget", "fpr=2%", "--budget", "fpr=1%")),
+        (NON_LATIN_AND_WIDE_NAMES, ("compare", "--rank-by", "auc", "--mistakes", 2)),
     ],
     ids=["compare", "tune", "scripts"],
 )
 def test_figures_stay_in_view_whole_and_legible_and_no_title_is_clipped(
-    visit, write, names, arguments
+    page_opener, write, names, arguments
 ):
-    page = visit(*arguments, renamed(write, names), color_scheme="dark")
+    page = page_opener(*arguments, write_renamed_demo(write, names), color_scheme="dark")
     for width in (360, 800, 1280):
         page.set_viewport_size({"width": width, "height": 800})
-        figures = page.evaluate(FIGURES)
+        figures = page.evaluate(FIND_NUMBERS_JS)
         assert len(figures) > 200
         assert [f for f in figures if f["right"] > width or f["lines"] > 1 or f["size"] < 12] == []
         assert page.evaluate("document.documentElement.scrollWidth") == width
-        assert page.evaluate(CLIPPED) == []
+        assert page.evaluate(FIND_CLIPPED_TEXT_JS) == []
 
 
-def test_right_to_left_names_keep_their_places_in_a_difference(visit, write):
-    page = visit("compare", renamed(write, OTHER_SCRIPTS))
-    page.evaluate(FIGURES)
+def test_right_to_left_names_keep_their_places_in_a_difference(page_opener, write):
+    page = page_opener("compare", write_renamed_demo(write, NON_LATIN_AND_WIDE_NAMES))
+    page.evaluate(FIND_NUMBERS_JS)
     cell = page.locator("th", has_text="מסנן ישן minus מסנן חדש")
     first, second = (name.bounding_box() for name in cell.locator("bdi").all())
     assert (first["y"], first["x"]) < (second["y"], second["x"])
 
 
-def test_on_paper_a_list_of_mistakes_keeps_its_scores_and_nothing_stays_folded(visit, write):
+def test_a_printed_page_keeps_error_scores_and_expands_every_section(page_opener, write):
     rows = "".join(
         f"<{'x' * 120}{n}@example.org>,{'Subject' * 20},ham,spam,7{n}.25\n" for n in range(3)
     )
     path = write("id,subject,truth,verdict,score\n" + rows + "a,b,spam,spam,99\nc,d,ham,ham,1\n")
-    paper = pypdf.PdfReader(io.BytesIO(visit("report", path, "--mistakes", 3).pdf(format="A4")))
+    paper = pypdf.PdfReader(
+        io.BytesIO(page_opener("report", path, "--mistakes", 3).pdf(format="A4"))
+    )
     text = "".join(sheet.extract_text() for sheet in paper.pages)
     assert [score for score in ("70.25", "71.25", "72.25") if score not in text] == []
     assert "lr_negative" in text
@@ -204,8 +208,8 @@ def test_filters_beyond_the_eighth_are_named_as_left_out_of_the_curves(tmp_path)
     assert "left out: filter1 and filter0." in page
 
 
-def test_the_page_has_what_the_screen_leaves_out_and_folds_it(visit):
-    page = visit("demo")
+def test_the_page_has_what_the_screen_leaves_out_and_folds_it(page_opener):
+    page = page_opener("demo")
     assert page.locator(".lead").count() == 1
     assert "no ranking of today's filters" in page.locator(".lead + .warnings").inner_text()
     assert "AUC" not in page.locator(".warnings").inner_text()

@@ -27,7 +27,7 @@ def test_equal_groups_rarely_stand_out():
     assert np.mean(["worse-group" in codes(result) for result in results]) <= 0.05
 
 
-def test_a_group_keeps_the_wholes_classes():
+def test_a_group_keeps_the_classes_of_the_full_dataset():
     group = ff.evaluate([0, 1, 2], [0, 1, 2], by=["a", "A ", "b"]).groups["a"]
     assert (group.counts, [one.support for one in group.classes.values()]) == (None, [1, 1, 0])
 

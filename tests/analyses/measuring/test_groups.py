@@ -7,16 +7,20 @@ from scipy.stats import binom
 import fourfold as ff
 from tests.support import cells
 
-PAIRS = {"tp": (1, 1), "fp": (0, 1), "fn": (1, 0), "tn": (0, 0)}
+LABELS_BY_CELL = {"tp": (1, 1), "fp": (0, 1), "fn": (1, 0), "tn": (0, 0)}
 
 
-def evaluate(groups, **options):
-    rows = [(*PAIRS[cell], name, n) for name, table in groups.items() for cell, n in table.items()]
+def evaluate_groups(groups, **options):
+    rows = [
+        (*LABELS_BY_CELL[cell], name, n)
+        for name, table in groups.items()
+        for cell, n in table.items()
+    ]
     truth, verdict, by, count = zip(*rows, strict=True)
     return ff.evaluate(truth, verdict, by=by, count=count, **options)
 
 
-def worse(result):
+def list_worse_groups(result):
     """The groups that are named as standing out, in the order of their notes."""
     texts = [note.text for note in result.notes if note.code == "worse-group"]
     return [name for text in texts for name in result.groups if name in text]
@@ -50,27 +54,27 @@ def test_a_group_stands_out_by_a_binomial_test_with_bonferronis_correction(
     }
     # G1 has a fifth of the mail at risk and 7 of the 12 errors. There are 3 x 2 tests.
     p = binom.sf(7 - 1, 12, 1 / 5) * 3 * 2
-    assert worse(evaluate(groups, level=1 - p * margin)) == expected
+    assert list_worse_groups(evaluate_groups(groups, level=1 - p * margin)) == expected
 
 
 @pytest.mark.parametrize(("margin", "expected"), [(1.001, ["G1"]), (0.999, [])])
-def test_among_many_classes_all_errors_are_one_kind(margin, expected):
+def test_multiclass_errors_are_pooled(margin, expected):
     rows = {"by": ["G1", "G1", "G2", "G2"], "count": [7, 93, 5, 395]}
     p = binom.sf(7 - 1, 12, 1 / 5) * 2
     result = ff.evaluate(list("abcc"), list("bbac"), **rows, level=1 - p * margin)
-    assert worse(result) == expected
+    assert list_worse_groups(result) == expected
 
 
 def test_a_group_with_all_the_mail_or_no_error_does_not_stand_out():
-    assert worse(evaluate({"G1": {"fp": 50, "tn": 50}, "G2": {"tp": 100}})) == []
+    assert list_worse_groups(evaluate_groups({"G1": {"fp": 50, "tn": 50}, "G2": {"tp": 100}})) == []
 
 
 def test_every_worse_group_is_named_and_the_worst_first():
     groups = {f"G{n}": {"fp": 10 + n, "tn": 10 - n} for n in range(7)} | {"G9": {"tn": 10_000}}
-    assert worse(evaluate(groups)) == ["G6", "G5", "G4", "G3", "G2", "G1", "G0"]
+    assert list_worse_groups(evaluate_groups(groups)) == ["G6", "G5", "G4", "G3", "G2", "G1", "G0"]
 
 
-def test_ten_thousand_groups_are_the_most(cli, write):
+def test_groups_are_limited_to_ten_thousand(cli, write):
     path = write("truth,verdict,team\n" + "".join(f"1,1,t{n}\n" for n in range(10_001)))
     cli("report", path, "--by", "team").refused("10,000")
 

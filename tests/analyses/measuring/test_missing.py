@@ -1,4 +1,4 @@
-"""No absent row, failed scan or invalid answer helps a filter to pass, to win or to be certified."""
+"""No missing row, failed scan or invalid prediction helps a filter pass, win or be certified."""
 
 import numpy as np
 import polars as pl
@@ -9,19 +9,19 @@ from hypothesis import strategies as st
 import fourfold as ff
 from tests.support import DEMO, DEMO_COUNTS, cells, flat, mail, mbox, scanned
 
-ROWS = pl.read_csv(DEMO).select(
+DEMO_ROWS = pl.read_csv(DEMO).select(
     "id", "truth", verdict="spamassassin_verdict", score="spamassassin_score"
 )
-IS_RIGHT = (pl.col("score") >= 5) == (pl.col("truth") == "spam")
+IS_CORRECT = (pl.col("score") >= 5) == (pl.col("truth") == "spam")
 
 
-def table(*kinds):
-    """Each kind of row is a count, a truth, and a verdict for each filter."""
+def make_table(*kinds):
+    """Each row is a count, a ground-truth label, and a prediction for each filter."""
     names = ["verdict"] if len(kinds[0]) == 3 else ["old_verdict", "new_verdict"]
     return pl.DataFrame(kinds, ["count", "truth", *names], orient="row", infer_schema_length=None)
 
 
-def passes(result, *requirements):
+def meets_requirements(result, *requirements):
     try:
         result.require(*requirements)
     except AssertionError:
@@ -30,31 +30,33 @@ def passes(result, *requirements):
 
 
 def test_a_table_that_lacks_its_errors_reads_as_missing_that_spam():
-    result = ff.evaluate(data=ROWS.filter(IS_RIGHT).drop("truth"), truth_from=ROWS["id", "truth"])
+    result = ff.evaluate(
+        data=DEMO_ROWS.filter(IS_CORRECT).drop("truth"), truth_from=DEMO_ROWS["id", "truth"]
+    )
     tp, fp, fn, tn = DEMO_COUNTS["spamassassin"]
     assert (cells(result), result.unscanned) == ((tp, 0, fn, fp + tn), fp + fn)
-    assert not passes(result, "fpr<=1%")  # it is 62 of 3,134
-    assert not passes(result, "fp<=61")
-    assert passes(result, "fpr<=3%", "fp<=62")
+    assert not meets_requirements(result, "fpr<=1%")  # it is 62 of 3,134
+    assert not meets_requirements(result, "fp<=61")
+    assert meets_requirements(result, "fpr<=3%", "fp<=62")
 
 
-def test_it_does_not_beat_its_own_complete_copy():
-    comparison = ff.compare(data={"lacking": ROWS.filter(IS_RIGHT), "whole": ROWS})
+def test_an_incomplete_table_does_not_beat_its_complete_copy():
+    comparison = ff.compare(data={"lacking": DEMO_ROWS.filter(IS_CORRECT), "whole": DEMO_ROWS})
     assert [place.filter for place in comparison.ranking] == ["whole", "lacking"]
     assert comparison.answer.startswith("Take whole.")
     assert comparison.pairs[0].tests["fpr"].p_adjusted == 1
 
 
 def test_a_part_that_was_left_out_on_purpose_can_be_dropped():
-    half = ROWS[::2]
+    half = DEMO_ROWS[::2]
     result = ff.evaluate(
-        data=half.drop("truth"), truth_from=ROWS["id", "truth"], unscanned_as="drop"
+        data=half.drop("truth"), truth_from=DEMO_ROWS["id", "truth"], unscanned_as="drop"
     )
     assert cells(result) == cells(ff.evaluate(data=half))
 
 
-def test_unscanned_mail_fails_a_requirement_and_the_answer_names_the_way_on(cli):
-    table((900, "ham", None), (300, "ham", "ham"), (50, "spam", "spam")).write_csv("r.csv")
+def test_unscanned_mail_fails_a_requirement_and_the_answer_gives_a_remedy(cli):
+    make_table((900, "ham", None), (300, "ham", "ham"), (50, "spam", "spam")).write_csv("r.csv")
     ran = cli("report", "r.csv", "--require", "fpr<=1%")
     assert ran.code == 1
     assert "it hangs on 900 messages with no answer" in flat(ran.out)
@@ -66,9 +68,11 @@ def test_unscanned_mail_fails_a_requirement_and_the_answer_names_the_way_on(cli)
         assert codes == [0, 1]
 
 
-def test_a_little_unscanned_mail_stands_in_the_way_of_nothing():
-    rows = table((3, "ham", None), (5000, "ham", "ham"), (500, "spam", "spam"), (1, "spam", None))
-    assert passes(ff.evaluate(data=rows), "fpr<=0.5%", "recall>=98%")
+def test_a_little_unscanned_mail_blocks_nothing():
+    rows = make_table(
+        (3, "ham", None), (5000, "ham", "ham"), (500, "spam", "spam"), (1, "spam", None)
+    )
+    assert meets_requirements(ff.evaluate(data=rows), "fpr<=0.5%", "recall>=98%")
 
 
 @given(
@@ -77,28 +81,31 @@ def test_a_little_unscanned_mail_stands_in_the_way_of_nothing():
     st.sampled_from(["fpr<=60%", "recall>=30%", "ppv>=35%", "mcc>=-0.3", "auc>=0.35"]),
     st.sampled_from([{}, {"weight": [1, 2] * 30}, {"cluster": list(range(30)) * 2}]),
 )
-def test_leaving_out_answers_never_turns_a_failure_into_a_pass(flags, gone, requirement, design):
+def test_omitting_predictions_never_turns_a_failure_into_a_pass(flags, gone, requirement, design):
     truth, score = np.arange(60) % 2, np.array(flags) + np.arange(60) / 100
     lacking = np.where(np.isin(np.arange(60), list(gone)), np.nan, score)
     whole, part = (ff.evaluate(truth, score=s, threshold=1, **design) for s in (score, lacking))
     if not any(note.level == "blocking" for note in whole.notes):
-        assert passes(whole, requirement) or not passes(part, requirement)
+        assert meets_requirements(whole, requirement) or not meets_requirements(part, requirement)
 
 
-def test_abstaining_on_errors_raises_no_precision_among_many_classes_or_labels():
+def test_abstaining_on_errors_does_not_raise_multiclass_or_multilabel_precision():
     truth = list("abc") * 200
     verdict = [None if at % 5 == 0 else label for at, label in enumerate(truth)]
     assert ff.evaluate(truth, verdict)["macro_precision"].value == 1
-    assert not passes(ff.evaluate(truth, verdict), "macro_precision>=90%")
+    assert not meets_requirements(ff.evaluate(truth, verdict), "macro_precision>=90%")
     sets = ff.evaluate([{x} for x in truth], [x and {x} for x in verdict])
-    assert [passes(sets, f"micro_precision>={x}") for x in ("90%", "70%")] == [False, True]
+    assert [meets_requirements(sets, f"micro_precision>={x}") for x in ("90%", "70%")] == [
+        False,
+        True,
+    ]
 
 
 @pytest.mark.parametrize(
     "answer", ["[invalid]", "I cannot help with that request.", "ERROR", "unsure"]
 )
-def test_an_answer_that_is_no_class_does_not_pass_the_gate(answer):
-    rows = table(
+def test_an_invalid_prediction_does_not_pass_the_gate(answer):
+    rows = make_table(
         (3000, "safe", "safe", "safe"),
         (300, "safe", "unsafe", "unsafe"),
         (300, "safe", "unsafe", answer),
@@ -114,8 +121,8 @@ def test_the_gate_is_not_helped_by_a_few_hidden_errors_or_by_the_baselines_gaps(
     same = (50_000, "ham", "ham", "ham"), (900, "spam", "spam", "spam")
 
     def ships(*kinds, **more):
-        comparison = ff.compare(data=table(*same, *kinds), baseline="old", **more)
-        return passes(comparison, "not-worse")
+        comparison = ff.compare(data=make_table(*same, *kinds), baseline="old", **more)
+        return meets_requirements(comparison, "not-worse")
 
     assert ships((2, "ham", "ham", None), (2, "ham", None, "ham"))
     assert not ships((80, "ham", "ham", None), (80, "ham", None, "ham"))
@@ -123,8 +130,8 @@ def test_the_gate_is_not_helped_by_a_few_hidden_errors_or_by_the_baselines_gaps(
     assert not ships((50, "spam", "spam", "ham"), (300, "spam", None, "spam"))
 
 
-def test_no_filter_is_chosen_where_the_gaps_decide():
-    rows = table(
+def test_no_filter_is_chosen_where_missing_predictions_decide():
+    rows = make_table(
         (3000, "ham", "ham", "ham"),
         (40, "ham", "ham", None),
         (700, "spam", "spam", "spam"),
@@ -134,7 +141,7 @@ def test_no_filter_is_chosen_where_the_gaps_decide():
     assert "take new" in ff.compare(data=rows, unscanned_as="drop").answer.lower()
 
 
-def test_scans_that_were_cut_short_buy_no_guarantee(write):
+def test_truncated_scans_give_no_guarantee(write):
     late = "X-Spam-Status: No, score=0.0 required=5.0 tests=TIME_LIMIT_EXCEEDED"
     ham = [mail(late, number=n) for n in range(300)] + [scanned(1, n) for n in range(300, 350)]
     spam = [scanned(2, 400), *(scanned(9, n) for n in range(401, 450))]
@@ -145,7 +152,7 @@ def test_scans_that_were_cut_short_buy_no_guarantee(write):
 
 
 def test_a_vendors_claim_does_not_stand_on_unscanned_mail(cli):
-    table((900, "ham", None), (98, "ham", "ham"), (2, "ham", "spam")).write_csv("r.csv")
+    make_table((900, "ham", None), (98, "ham", "ham"), (2, "ham", "spam")).write_csv("r.csv")
     ran = cli("audit", "r.csv", "--claim", "fpr=1.0%", "--json")
     assert (ran.code, ran.json["own_results"][0]["outcome"]) == (1, "too few to tell")
 
@@ -158,7 +165,7 @@ def test_a_sheet_of_mostly_unscanned_mail_certifies_nothing(cli):
     sheet.with_columns(truth=truth).write_csv("filled.csv")
     result = ff.evaluate(data="filled.csv")
     assert result["fpr"].high < 0.01  # 10 of 5,110, though 10 of the 110 that were scanned
-    assert not passes(result, "fpr<=1%")
+    assert not meets_requirements(result, "fpr<=1%")
 
 
 def test_a_sheet_with_an_unread_stratum_gives_intervals_and_no_guess(cli):
@@ -177,9 +184,9 @@ def test_a_sheet_with_an_unread_stratum_gives_intervals_and_no_guess(cli):
 
 
 @pytest.mark.parametrize("classes", [("ham", "spam"), ("a", "b", "c")])
-def test_missing_answers_do_not_earn_a_tie(classes):
+def test_missing_predictions_do_not_earn_a_tie(classes):
     right = ((700, name, name, name) for name in classes)
-    found = ff.compare(data=table(*right, (300, classes[-1], classes[-1], None)))
+    found = ff.compare(data=make_table(*right, (300, classes[-1], classes[-1], None)))
     assert [(place.filter, place.tied_with) for place in found.ranking] == [
         ("old", []),
         ("new", []),

@@ -19,11 +19,11 @@ from fourfold.stats.engine.cases import ANY
 from simulations import sheets
 from tests.support import DEMO, DEMO_COUNTS, FORMATS, cells, codes, flat, maildir, read_csv, scanned
 
-TRUTH = {row["id"]: row["truth"] for row in read_csv(DEMO)}
-RSPAMD = (DEMO, "--score", "rspamd_score")
+TRUTH_BY_ID = {row["id"]: row["truth"] for row in read_csv(DEMO)}
+RSPAMD_ARGUMENTS = (DEMO, "--score", "rspamd_score")
 
 
-def save(rows, name="filled.csv", **dialect):
+def write_sheet(rows, name="filled.csv", **dialect):
     with Path(name).open("w", newline="") as file:
         writer = csv.DictWriter(file, rows[0], **dialect)
         writer.writeheader()
@@ -32,16 +32,16 @@ def save(rows, name="filled.csv", **dialect):
 
 
 @pytest.fixture
-def draw(cli):
+def labelled_sample(cli):
     def filled(size=300):
-        assert cli("sample", *RSPAMD, "--size", size, "-o", "sheet.csv").code == 0
-        return [row | {"truth": TRUTH[row["id"]]} for row in read_csv("sheet.csv")]
+        assert cli("sample", *RSPAMD_ARGUMENTS, "--size", size, "-o", "sheet.csv").code == 0
+        return [row | {"truth": TRUTH_BY_ID[row["id"]]} for row in read_csv("sheet.csv")]
 
     return filled
 
 
-def test_a_sheet_is_blind_shuffled_and_stratified(draw):
-    marks = [RowCode.parse(row["fourfold_code"]) for row in draw(200)]
+def test_a_sheet_is_blind_shuffled_and_stratified(labelled_sample):
+    marks = [RowCode.parse(row["fourfold_code"]) for row in labelled_sample(200)]
     written = read_csv("sheet.csv")
     assert list(written[0]) == ["truth", "id", "folder", "date", "fourfold_code"]
     assert {row["truth"] for row in written} == {""}
@@ -66,20 +66,20 @@ def test_every_tied_message_is_as_likely_as_any():
     assert 25 < min(drawn.values()) < max(drawn.values()) < 80
 
 
-def test_reading_everything_leaves_no_doubt(draw):
-    result = ff.evaluate(data=save(draw(9999)))
+def test_a_full_census_has_no_sampling_error(labelled_sample):
+    result = ff.evaluate(data=write_sheet(labelled_sample(9999)))
     assert (cells(result), result.unsure) == (DEMO_COUNTS["rspamd"], 120)
     assert (result.estimated["fp"].low, result.estimated["fp"].high) == (20, 20)
 
 
-def test_errors_are_weighted_by_their_strata(draw, cli):
-    rows = draw()
+def test_errors_are_weighted_by_their_strata(labelled_sample, cli):
+    rows = labelled_sample()
     marks = [(RowCode.parse(row["fourfold_code"]), row["truth"]) for row in rows]
     drawn = Counter(code.stratum for code, _ in marks)
     missed = sum(
         c.size / drawn[c.stratum] for c, truth in marks if truth == "spam" and not c.flagged
     )
-    entry = cli("report", save(rows), "--json").json["filters"]["filter"]
+    entry = cli("report", write_sheet(rows), "--json").json["filters"]["filter"]
     assert entry["counts"]["fn"] == round(missed)
     assert entry["estimated"]["fn"]["low"] <= 194 <= entry["estimated"]["fn"]["high"]
     assert entry["classes"]["ham"]["measures"]["sensitivity"] == pytest.approx(
@@ -88,7 +88,7 @@ def test_errors_are_weighted_by_their_strata(draw, cli):
     assert "How many good messages were lost?" in cli("report", "filled.csv").out
 
 
-def with_weights(rows):
+def join_demo_and_weights(rows):
     """The sheet's rows with the demo's columns, and the weight of each by arithmetic."""
     demo = {row["id"]: row for row in read_csv(DEMO)}
     marks = [RowCode.parse(row["fourfold_code"]) for row in rows]
@@ -98,9 +98,9 @@ def with_weights(rows):
     return joined, np.array([code.size / drawn[code.stratum] for code in marks])
 
 
-def test_a_sheet_is_a_stratified_sample_for_every_question(draw, cli):
-    rows, weight = with_weights(draw(600))
-    sheet, is_spam = save(rows), np.array([row["truth"] == "spam" for row in rows])
+def test_a_sheet_is_a_stratified_sample_for_every_command(labelled_sample, cli):
+    rows, weight = join_demo_and_weights(labelled_sample(600))
+    sheet, is_spam = write_sheet(rows), np.array([row["truth"] == "spam" for row in rows])
     score = np.array([float(row["rspamd_score"]) for row in rows])
 
     at_three = ff.evaluate(data=sheet, score="rspamd_score", threshold=3)
@@ -121,41 +121,41 @@ def test_a_sheet_is_a_stratified_sample_for_every_question(draw, cli):
     assert test.low < (1222 - 1293) / 1416 < test.high
 
 
-def test_a_sheet_without_the_columns_for_a_question_is_refused(draw, cli):
-    sheet = save(draw())
+def test_a_sheet_without_the_columns_for_a_command_is_refused(labelled_sample, cli):
+    sheet = write_sheet(labelled_sample())
     cli("tune", sheet).refused("no scores")
     cli("compare", sheet).refused("only one filter")
     cli("report", sheet, "--threshold", 1).refused("score")
 
 
-def test_the_same_answer_through_xlsx_and_a_sorted_semicolon_file(draw, cli):
-    rows = draw()
-    cli("sample", *RSPAMD, "--size", 300, "-o", "sheet.xlsx")
+def test_the_same_answer_through_xlsx_and_a_sorted_semicolon_file(labelled_sample, cli):
+    rows = labelled_sample()
+    cli("sample", *RSPAMD_ARGUMENTS, "--size", 300, "-o", "sheet.xlsx")
     book = openpyxl.load_workbook("sheet.xlsx")
     assert book.active.column_dimensions["E"].hidden
     for truth, identity, *_ in book.active.iter_rows(min_row=2):
-        truth.value = TRUTH[identity.value].title()
+        truth.value = TRUTH_BY_ID[identity.value].title()
     book.save("sheet.xlsx")
-    save(sorted(rows, key=lambda row: row["id"]), "sorted.csv", delimiter=";")
+    write_sheet(sorted(rows, key=lambda row: row["id"]), "sorted.csv", delimiter=";")
     answers = [
-        ff.evaluate(data=name).to_dict() for name in (save(rows), "sheet.xlsx", "sorted.csv")
+        ff.evaluate(data=name).to_dict() for name in (write_sheet(rows), "sheet.xlsx", "sorted.csv")
     ]
     assert answers[0] == answers[1] == answers[2]
 
 
-def test_an_unfinished_sheet_is_wider_and_says_so(draw):
-    rows = draw()
-    whole = ff.evaluate(data=save(rows))["sensitivity"]
-    half = ff.evaluate(data=save(rows[:150] + [row | {"truth": ""} for row in rows[150:]]))
+def test_an_unfinished_sheet_has_wider_intervals_and_says_so(labelled_sample):
+    rows = labelled_sample()
+    whole = ff.evaluate(data=write_sheet(rows))["sensitivity"]
+    half = ff.evaluate(data=write_sheet(rows[:150] + [row | {"truth": ""} for row in rows[150:]]))
     assert half["sensitivity"].high - half["sensitivity"].low > whole.high - whole.low
     assert "sheet-unfinished" in codes(half)
     few_flagged = [row | {"truth": ""} if row["truth"] == "spam" else row for row in rows[9:]]
-    assert "biased-labels" not in codes(ff.evaluate(data=save(rows[:9] + few_flagged)))
+    assert "biased-labels" not in codes(ff.evaluate(data=write_sheet(rows[:9] + few_flagged)))
     unread = [
         row | {"truth": ""} if RowCode.parse(row["fourfold_code"]).stratum == 5 else row
         for row in rows
     ]
-    result = ff.evaluate(data=save(unread))
+    result = ff.evaluate(data=write_sheet(unread))
     assert result.estimated["fp"].high >= 0.7 * 1242
     assert "empty-stratum" in codes(result)
 
@@ -177,12 +177,12 @@ def test_an_unfinished_sheet_is_wider_and_says_so(draw):
         (lambda rows: [row | {"truth": ""} for row in rows], ["no row has a truth"]),
     ],
 )
-def test_a_damaged_sheet_is_refused(draw, cli, damage, words):
-    cli("report", save(damage(draw()))).refused(*words)
+def test_a_damaged_sheet_is_refused(labelled_sample, cli, damage, words):
+    cli("report", write_sheet(damage(labelled_sample()))).refused(*words)
 
 
-def test_a_sheet_is_never_read_as_a_plain_sample_nor_overwritten(draw, cli):
-    sheet = save(draw())
+def test_a_sheet_is_never_read_as_a_plain_sample_nor_overwritten(labelled_sample, cli):
+    sheet = write_sheet(labelled_sample())
     for arguments in (
         ("compare", DEMO),
         ("report", DEMO),
@@ -195,11 +195,11 @@ def test_a_sheet_is_never_read_as_a_plain_sample_nor_overwritten(draw, cli):
     cli("extract", DEMO, "--truth-from", sheet, "-o", "x.csv").refused("strata")
     with pytest.raises(ff.InputError, match="cannot be added"):
         ff.evaluate(data=sheet) + ff.evaluate(data=sheet)
-    cli("sample", *RSPAMD, "--size", 9, "-o", sheet).refused("never overwritten")
+    cli("sample", *RSPAMD_ARGUMENTS, "--size", 9, "-o", sheet).refused("never overwritten")
     cli("report", DEMO, "-o", sheet).refused("never overwritten")
 
 
-def test_logs_and_verdicts_alone(cli, write):
+def test_sampling_from_logs_and_from_predictions_alone(cli, write):
     ran = cli("sample", FORMATS / "rspamd/rspamd.log", "--size", 4, "-o", "log.csv")
     assert "how tight the answer will be" in flat(ran.out)
     assert ["rspamd.log:" in row["place"] for row in read_csv("log.csv")] == [True] * 4
@@ -210,12 +210,12 @@ def test_logs_and_verdicts_alone(cli, write):
 
 
 @pytest.mark.parametrize("spam_share", [0.7, 0.1])
-def test_coverage(spam_share):
+def test_confidence_interval_coverage(spam_share):
     assert min(sheets.sheets(80, [("rspamd", spam_share, 500, None, None)]).values()) >= 0.9
 
 
 @pytest.mark.parametrize(("focus", "flagged"), [("lost", 170), ("missed", 30), (None, 100)])
-def test_a_focus_gives_one_verdict_most_of_the_labels(tmp_path, focus, flagged):
+def test_a_focus_gives_one_predicted_class_most_of_the_labels(tmp_path, focus, flagged):
     drawn = ff.sample(DEMO, score="rspamd_score", size=200, focus=focus, output=tmp_path / "s.csv")
     found = drawn.to_dict()["strata"]
     assert [sum(s["drawn"] for s in found if s["flagged"] is side) for side in (True, False)] == [
@@ -228,7 +228,7 @@ def test_the_outlook_gives_both_widths_and_what_a_focus_costs(cli, write):
     table = write("verdict\n" + "spam\nham\n" * 50_000)
     ran = cli("sample", table, "--size", 600, "--focus", "lost", "-o", "s.csv", "--json")
     none_wrong = ran.json["outlook"][0]
-    # With no error in n labels the limit is 1 - 0.025^(1/n), and the classes are equally large.
+    # With no error in n labels the bound is 1 - 0.025^(1/n), and the classes are equally large.
     assert none_wrong["fpr_high"] == pytest.approx(1 - 0.025 ** (1 / 510), rel=0.06)
     assert 1 - none_wrong["sensitivity_low"] == pytest.approx(1 - 0.025 ** (1 / 90), rel=0.08)
     assert "Without it" in flat(
@@ -237,7 +237,7 @@ def test_the_outlook_gives_both_widths_and_what_a_focus_costs(cli, write):
 
 
 @given(st.lists(st.integers(1, 10**6), min_size=1, max_size=10), st.integers(40, 600))
-def test_labels_are_shared_as_the_square_roots(sizes, labels):
+def test_labels_follow_square_root_allocation(sizes, labels):
     labels = min(labels, sum(sizes))
     shares = np.array(strata.allocate_labels(labels, sizes))
     assert shares.sum() == labels
@@ -252,7 +252,9 @@ def test_labels_are_shared_as_the_square_roots(sizes, labels):
 )
 @pytest.mark.parametrize("size", [2, 9, 300, 9999])
 def test_any_hint_stays_out_of_the_sheet_and_leaves_the_totals_whole(cli, hint, size):
-    ran = cli("sample", *RSPAMD, "--strata", hint, "--size", size, "-o", "s.csv", "--json")
+    ran = cli(
+        "sample", *RSPAMD_ARGUMENTS, "--strata", hint, "--size", size, "-o", "s.csv", "--json"
+    )
     rows = read_csv("s.csv")
     assert list(rows[0]) == [
         name
@@ -261,7 +263,9 @@ def test_any_hint_stays_out_of_the_sheet_and_leaves_the_totals_whole(cli, hint, 
     ]
     assert (len(rows), {row["truth"] for row in rows}) == (min(size, 4550), {""})
     assert sum(each["size"] for each in ran.json["strata"]) == 4550
-    counts = ff.evaluate(data=save([row | {"truth": TRUTH[row["id"]]} for row in rows])).counts
+    counts = ff.evaluate(
+        data=write_sheet([row | {"truth": TRUTH_BY_ID[row["id"]]} for row in rows])
+    ).counts
     assert (counts.tp + counts.fp, counts.fn + counts.tn) == (1242, 3308)
     if hint == "truth" and size == 300:  # each stratum is then all right or all wrong
         assert (counts.fp, counts.fn) == (20, 194)
@@ -298,17 +302,21 @@ def test_filing_is_the_hint_of_a_mail_root(cli, tmp_path):
     assert {row["subject"].split()[0] for row in rows} == {"message"}
 
 
-def test_a_perfect_hint_is_not_taken_for_the_truth(cli):
-    """Were the strata taken to hold one truth each, no unseen error could be in most of them."""
-    cli("sample", *RSPAMD, "--strata", "truth", "--size", 100, "-o", "s.csv")
-    rows, _ = with_weights([row | {"truth": TRUTH[row["id"]]} for row in read_csv("s.csv")])
-    settings = validate_options(REPORT, {"threshold": 8.5}, data=save(rows), score="rspamd_score")
+def test_a_perfect_hint_is_not_treated_as_ground_truth(cli):
+    """If each stratum were assumed to hold one class, most could contain no unsampled error."""
+    cli("sample", *RSPAMD_ARGUMENTS, "--strata", "truth", "--size", 100, "-o", "s.csv")
+    rows, _ = join_demo_and_weights(
+        [row | {"truth": TRUTH_BY_ID[row["id"]]} for row in read_csv("s.csv")]
+    )
+    settings = validate_options(
+        REPORT, {"threshold": 8.5}, data=write_sheet(rows), score="rspamd_score"
+    )
     [result] = report(settings).results
     assert set(result.cases.reach.truth) == {ANY}
 
 
 @pytest.mark.parametrize(("hint", "most"), [(None, 0.8), ("99% right", 0.6), ("misleading", 1)])
-def test_an_aimed_sheet_is_narrower_and_still_covers(hint, most):
+def test_a_targeted_sample_narrows_the_interval_and_keeps_coverage(hint, most):
     covered, width = sheets.reviews("rspamd", 0.7, 600, "lost", hint, 40)["fpr"]
     assert covered >= 0.9
     assert width < most * 0.0338  # that of a sheet of release 1.0.0

@@ -20,7 +20,7 @@ from tests import daemons
 from tests.support import FORMATS, flat, maildir, mbox, read_csv, scanned
 
 
-class Terminal:
+class ReviewTerminal:
     def __init__(self, *arguments):
         command = ["-m", "fourfold", "review", *arguments]
         self.process = pexpect.spawn(sys.executable, command, env=os.environ | {"TERM": "xterm"})
@@ -49,7 +49,7 @@ class Terminal:
         return self.process.exitstatus, flat(printed)
 
 
-def message(number, score):
+def make_message(number, score):
     body = f"Body of {number}.\x1b]0;owned\x07\x1b[31m\n" + "".join(
         f"line {n}\n" for n in range(30)
     )
@@ -58,33 +58,33 @@ def message(number, score):
 
 
 @pytest.fixture
-def root(cli, tmp_path):
-    maildir(tmp_path / "vmail/a", message(1, 1.25), message(2, 1.25))
-    maildir(tmp_path / "vmail/a/.Junk", message(3, 7.75), message(4, 7.75))
+def sampled_mailbox(cli, tmp_path):
+    maildir(tmp_path / "vmail/a", make_message(1, 1.25), make_message(2, 1.25))
+    maildir(tmp_path / "vmail/a/.Junk", make_message(3, 7.75), make_message(4, 7.75))
     for name in ("s.csv", "s.xlsx"):
         assert cli("sample", "--mailboxes", "vmail", "--size", 4, "-o", name).code == 0
     return tmp_path / "vmail/a"
 
 
-def truths():
+def read_sheet_labels():
     return [row["truth"] for row in read_csv("s.csv")]
 
 
-def session(sheet="s.csv", **options):
+def open_session(sheet="s.csv", **options):
     return LabellingSession(validate_options(REVIEW, options, data=[sheet]))
 
 
-def texts(sheet="s.csv", **options):
-    letters = map((opened := session(sheet, **options)).preview_at, range(len(opened)))
+def read_previews(sheet="s.csv", **options):
+    letters = map((opened := open_session(sheet, **options)).preview_at, range(len(opened)))
     return sorted(letter.text[:9] for letter in letters)
 
 
-ALL = [f"Body of {n}" for n in (1, 2, 3, 4)]
+ALL_BODIES = [f"Body of {n}" for n in (1, 2, 3, 4)]
 
 
-def test_a_review_is_blind_survives_a_kill_and_ends_with_the_report(root):
+def test_a_review_is_blind_survives_a_kill_and_ends_with_the_report(sampled_mailbox):
     order, before = [row["subject"] for row in read_csv("s.csv")], Path("s.csv").read_bytes()
-    terminal = Terminal("s.csv")
+    terminal = ReviewTerminal("s.csv")
     first = terminal.shows("Message 1 of 4")
     assert f"Subject: {order[0]}" in first and "a@Example.org" in first and "line 29" not in first
     assert "Body of" not in terminal.press("m", "line 29")
@@ -93,35 +93,35 @@ def test_a_review_is_blind_survives_a_kill_and_ends_with_the_report(root):
     assert order[2] in terminal.press("h ", "Message 3 of 4")
     terminal.press("s", "Message 4 of 4")
     terminal.process.kill(signal.SIGKILL)
-    assert truths() == ["ham", "", "spam", ""]
+    assert read_sheet_labels() == ["ham", "", "spam", ""]
     assert [
         each
         for each in (b"SPAM", b"Junk", b"7.75", b"1.25", b"A_RULE", b"\x1b]0", b"\x1b[31m")
         if each in terminal.raw
     ] == []
 
-    terminal = Terminal("s.csv")
+    terminal = ReviewTerminal("s.csv")
     assert order[1] in terminal.shows("2 answered")
     status, printed = terminal.end("hs")
     assert (status, "The filter stops" in printed) == (0, True)
-    assert truths() == ["ham", "ham", "spam", "spam"]
+    assert read_sheet_labels() == ["ham", "ham", "spam", "spam"]
     assert (
         Path("s.csv").read_bytes().replace(b"\nham,", b"\n,").replace(b"\nspam,", b"\n,") == before
     )
 
 
-def test_undo_takes_the_last_answers_back_one_by_one(root):
-    going = session()
+def test_undo_takes_the_last_answers_back_one_by_one(sampled_mailbox):
+    going = open_session()
     for is_spam in (False, True):
         going.answer(is_spam)
     going.undo()
-    assert (going.at, truths()) == (1, ["ham", "", "", ""])
+    assert (going.at, read_sheet_labels()) == (1, ["ham", "", "", ""])
     going.undo()
     going.answer(True)
-    assert (going.at, truths()) == (1, ["spam", "", "", ""])
+    assert (going.at, read_sheet_labels()) == (1, ["spam", "", "", ""])
 
 
-def test_it_refuses_what_it_cannot_review(root, cli, write, monkeypatch):
+def test_it_refuses_what_it_cannot_review(sampled_mailbox, cli, write, monkeypatch):
     cli("review", "s.csv").refused("needs a terminal")
     for stream in (sys.stdin, sys.stdout):
         monkeypatch.setattr(stream, "isatty", lambda: True, raising=False)
@@ -131,34 +131,34 @@ def test_it_refuses_what_it_cannot_review(root, cli, write, monkeypatch):
     cli("review", write("\n".join(lines[:-1]))).refused("deleted")
 
 
-def test_a_message_that_has_moved_is_found_and_one_that_is_gone_has_its_cells(root):
-    going = session()
-    assert texts() == ALL
-    kept, gone = sorted((root / ".Junk/cur").iterdir())
-    kept.rename(maildir(root / ".Archive") / "cur/another name")
-    gone.write_text(message(9, 1))
-    shutil.move(next((root / "cur").iterdir()), root / ".Junk/new")
-    assert texts() == ["(The mess", *ALL[:3]]
+def test_a_message_that_has_moved_is_found_and_one_that_is_gone_has_its_cells(sampled_mailbox):
+    going = open_session()
+    assert read_previews() == ALL_BODIES
+    kept, gone = sorted((sampled_mailbox / ".Junk/cur").iterdir())
+    kept.rename(maildir(sampled_mailbox / ".Archive") / "cur/another name")
+    gone.write_text(make_message(9, 1))
+    shutil.move(next((sampled_mailbox / "cur").iterdir()), sampled_mailbox / ".Junk/new")
+    assert read_previews() == ["(The mess", *ALL_BODIES[:3]]
     assert sorted(going.preview_at(at).fields["Subject"] for at in range(4))[3] == "message 4"
-    root.parent.rename("elsewhere")
-    assert texts() == ["(The mess"] * 4
-    assert texts(mailboxes="elsewhere") == ["(The mess", *ALL[:3]]
+    sampled_mailbox.parent.rename("elsewhere")
+    assert read_previews() == ["(The mess"] * 4
+    assert read_previews(mailboxes="elsewhere") == ["(The mess", *ALL_BODIES[:3]]
 
 
 def test_an_mbox_that_was_compacted_and_a_sheet_opened_from_elsewhere(cli, write, monkeypatch):
-    write(mbox(*(message(n, n * 2) for n in (1, 2, 3, 4))), "Inbox")
+    write(mbox(*(make_message(n, n * 2) for n in (1, 2, 3, 4))), "Inbox")
     cli("sample", "Inbox", "--size", 4, "-o", "s.csv")
-    write(mbox(message(4, 8), message(2, 4)), "Inbox")
-    write(mbox(message(3, 6), message(1, 2)), "Kept")
+    write(mbox(make_message(4, 8), make_message(2, 4)), "Inbox")
+    write(mbox(make_message(3, 6), make_message(1, 2)), "Kept")
     sheet = Path("s.csv").absolute()
     monkeypatch.chdir(write("", "other/file").parent)
-    assert texts(sheet) == ALL
+    assert read_previews(sheet) == ALL_BODIES
 
 
 @pytest.mark.parametrize("kind", ["report_safe_0", "report_safe_1"])
 def test_spamassassins_own_report_is_never_shown(cli, kind):
     cli("sample", FORMATS / "spamassassin" / kind, "--size", 8, "-o", "s.csv")
-    shown = str(list(map(session().preview_at, range(8))))
+    shown = str(list(map(open_session().preview_at, range(8))))
     assert "GTUBE" in shown
     assert [
         w for w in ("Spam detection", "Content analysis", "not found", "X-Spam") if w in shown
@@ -170,7 +170,7 @@ def test_a_table_shows_its_text_and_no_other_column(cli, write):
         "id,verdict,folder,why,text\nspam/1,spam,Junk,a scam,You won\nham/1,ham,Inbox,fine,Lunch?\n"
     )
     cli("sample", "results.csv", "--size", 2, "-o", "s.csv")
-    letters = list(map(session().preview_at, range(2)))
+    letters = list(map(open_session().preview_at, range(2)))
     assert sorted(letter.text for letter in letters) == ["Lunch?", "You won"]
     assert not any(value for letter in letters for value in letter.fields.values())
 
@@ -180,15 +180,15 @@ def test_a_csv_file_keeps_every_other_byte(write, encoding):
     text = 'Our review\r\n\r\nID;"Subject"; Truth\r\n1;"a;""b""\r\nc";{}\r\n;;\r\n 2;café;{}'
     path = write(text.format("", '"Spam"').encode(encoding))
     path.chmod(0o640)
-    going = session(path, encoding="utf-16" if encoding == "utf-16" else None)
+    going = open_session(path, encoding="utf-16" if encoding == "utf-16" else None)
     going.sheet.write_label("1", False)
     going.sheet.write_label("2", None)
     assert path.read_bytes() == text.format("ham", "").encode(encoding)
     assert path.stat().st_mode & 0o777 == 0o640
 
 
-def test_a_workbook_keeps_its_other_cells_and_may_be_sorted_meanwhile(root):
-    going = session("s.xlsx")
+def test_a_workbook_keeps_its_other_cells_and_may_be_sorted_meanwhile(sampled_mailbox):
+    going = open_session("s.xlsx")
     going.answer(True)
     book = openpyxl.load_workbook("s.xlsx")
     page = book.active
@@ -206,10 +206,10 @@ def test_a_workbook_keeps_its_other_cells_and_may_be_sorted_meanwhile(root):
     assert (page["M3"].value, page["A3"].font.italic) == ("=1+1", True)
 
 
-def test_mail_on_a_real_imap_server_is_fetched_only_with_leave(cli, monkeypatch):
+def test_mail_on_a_real_imap_server_is_fetched_only_with_permission(cli, monkeypatch):
     with daemons.dovecot("secret") as server:
         home = maildir(
-            server.mail / "example.org/a", *(message(n, n * 2) for n in (1, 2, 3, 4)), flags=""
+            server.mail / "example.org/a", *(make_message(n, n * 2) for n in (1, 2, 3, 4)), flags=""
         )
         maildir(home / ".Junk")
         daemons.hand_over(server.mail)
@@ -223,9 +223,9 @@ def test_mail_on_a_real_imap_server_is_fetched_only_with_leave(cli, monkeypatch)
             "-o",
             "s.csv",
         )
-        assert texts() == ["(The mess"] * 4
+        assert read_previews() == ["(The mess"] * 4
         shutil.move(next(home.glob("[cn]*/17*")), home / ".Junk/new")
-        terminal = Terminal("s.csv")
+        terminal = ReviewTerminal("s.csv")
         terminal.shows("Log in to imaps://a@example.org@127.0.0.1")
         for at, keys in enumerate(["y\n", " ", " ", " "], 1):
             assert "Body of" in terminal.press(keys, f"Message {at} of 4")

@@ -10,26 +10,28 @@ import fourfold as ff
 from tests import daemons
 from tests.support import cells, flat, mail, mbox, program, read_csv
 
-BITS = [0.125 * 2**power for power in range(9)]  # rules whose scores add up to any eighth
-MAILCOW = "greylist = 7; add_header = 8; reject = 15;"
+BIT_RULE_SCORES = [
+    0.125 * 2**power for power in range(9)
+]  # rules whose scores add up to any eighth
+MAILCOW_ACTIONS = "greylist = 7; add_header = 8; reject = 15;"
 
 
-def lines_of(tuning):
+def get_config_lines(tuning):
     [entry] = tuning.to_dict()["filters"].values()
     lines = "".join(f"{line}\n" for line in entry["configuration"])
     assert f"\n{lines}" in str(tuning)
     return lines
 
 
-def advice(name, threshold, budget="fpr=5%"):
+def make_advice(name, threshold, budget="fpr=5%"):
     """For scores whose only threshold within a budget on fpr is the given one."""
     score = [threshold - 0.001] * 700 + [threshold] * 700
-    return lines_of(ff.tune([0] * 700 + [1] * 700, {name: score}, budget=budget))
+    return get_config_lines(ff.tune([0] * 700 + [1] * 700, {name: score}, budget=budget))
 
 
-def corpus(write, ham, spam):
+def write_corpus(write, ham, spam):
     def message(number, score):
-        hit = [f"X-Bit{at}: yes" for at in range(len(BITS)) if int(score * 8) >> at & 1]
+        hit = [f"X-Bit{at}: yes" for at in range(len(BIT_RULE_SCORES)) if int(score * 8) >> at & 1]
         return mail(*hit, number=number)
 
     return {
@@ -38,14 +40,14 @@ def corpus(write, ham, spam):
     }
 
 
-def around(threshold):
+def make_scores_around(threshold):
     """Good mail at every level up to the threshold, and spam at every level from it."""
     levels = [1, 3.5, 4, 5, 6, 6.5, 7, 7.5, 8, 14, 15, 16, 18, 30]
     ham = [threshold - 0.125] * 9 + [level for level in levels if level < threshold]
     return ham, [threshold, *(level for level in levels if level > threshold)]
 
 
-def replaced(old, lines):
+def merge_actions_conf(old, lines):
     """An actions.conf, with the advised lines in place of any that set the same."""
     assert "in place of" in lines
     keys = re.findall(r"(?m)^(\w+) =", lines)
@@ -59,9 +61,10 @@ def replaced(old, lines):
     )
 
 
-def rspamd_with(lines):
+def start_rspamd(lines):
     rules = (
-        f'BIT{at} {{ re = "X-Bit{at}=/yes/H"; score = {bit}; }}' for at, bit in enumerate(BITS)
+        f'BIT{at} {{ re = "X-Bit{at}=/yes/H"; score = {bit}; }}'
+        for at, bit in enumerate(BIT_RULE_SCORES)
     )
     return daemons.rspamd(lines, rules=" ".join(rules), stock_rules=False)
 
@@ -70,25 +73,25 @@ def rspamd_with(lines):
     ("threshold", "levels"),
     [
         *((threshold, daemons.STOCK_LEVELS) for threshold in (2.5, 4, 5, 6, 9, 15, 17)),
-        *((threshold, MAILCOW) for threshold in (5, 7, 8)),
+        *((threshold, MAILCOW_ACTIONS) for threshold in (5, 7, 8)),
     ],
 )
 def test_rspamd_flags_what_was_promised_and_rejects_no_more(write, tmp_path, threshold, levels):
-    ham, spam = around(threshold)
-    with rspamd_with(replaced(levels, advice("rspamd", threshold))) as (port, _):
+    ham, spam = make_scores_around(threshold)
+    with start_rspamd(merge_actions_conf(levels, make_advice("rspamd", threshold))) as (port, _):
         filters = f"r=rspamd:127.0.0.1:{port}"
-        result = ff.run(**corpus(write, ham, spam), filter=filters, output=tmp_path / "r.csv")
+        result = ff.run(**write_corpus(write, ham, spam), filter=filters, output=tmp_path / "r.csv")
     assert cells(result.filters["r"]) == (len(spam), 0, 0, len(ham))
     rejected = (tmp_path / "r.csv").read_text().count(",reject,")
     assert rejected <= sum(score >= 15 for score in spam)
 
 
-def test_two_budgets_on_one_measure_make_a_real_rspamd_reject(write, tmp_path):
+def test_two_budgets_on_one_metric_make_a_real_rspamd_reject(write, tmp_path):
     truth, score = [0] * 200 + [1] * 4, [2] * 195 + [8] * 5 + [3, 8, 9, 30]
     tuning = ff.tune(truth, {"rspamd": score}, budget=["fpr=2%", "specificity=90%"])
-    with rspamd_with(lines_of(tuning)) as (port, _):
+    with start_rspamd(get_config_lines(tuning)) as (port, _):
         filters = f"r=rspamd:127.0.0.1:{port}"
-        ff.run(**corpus(write, [2], score[200:]), filter=filters, output=tmp_path / "r.csv")
+        ff.run(**write_corpus(write, [2], score[200:]), filter=filters, output=tmp_path / "r.csv")
     verdicts = re.findall("no action|add header|reject", (tmp_path / "r.csv").read_text())
     assert verdicts == ["no action", "add header", "add header", "reject", "reject"]
 
@@ -96,8 +99,8 @@ def test_two_budgets_on_one_measure_make_a_real_rspamd_reject(write, tmp_path):
 @pytest.mark.parametrize(
     ("name", "levels", "thresholds"),
     [
-        ("mailcow", MAILCOW, (5.5, 10, 16)),
-        ("rspamd", MAILCOW, (5.5, 7.5)),
+        ("mailcow", MAILCOW_ACTIONS, (5.5, 10, 16)),
+        ("rspamd", MAILCOW_ACTIONS, (5.5, 7.5)),
         ("rspamd", "greylist = 2; add_header = 6; reject = 20;", (3.5, 17)),
         ("rspamd", "greylist = 4; add_header = 6; reject = null;", (17, 5)),
         ("rspamd", "add_header = null; rewrite_subject = 6;", (8, 5)),
@@ -107,10 +110,10 @@ def test_rounds_of_advice_on_a_sites_own_levels_change_only_what_is_flagged(
     write, tmp_path, name, levels, thresholds
 ):
     scores = [n / 2 for n in range(1, 50)]
-    mail = corpus(write, [0], scores)["spam"]
+    mail = write_corpus(write, [0], scores)["spam"]
 
     def actions(lines):
-        with rspamd_with(lines) as (port, _):
+        with start_rspamd(lines) as (port, _):
             ff.run(spam=mail, filter=f"r=rspamd:127.0.0.1:{port}", output=tmp_path / "r.csv")
         return [row["r_verdict"] for row in read_csv(tmp_path / "r.csv")]
 
@@ -120,7 +123,9 @@ def test_rounds_of_advice_on_a_sites_own_levels_change_only_what_is_flagged(
         truth = ["spam" if score >= threshold else "ham" for score in scores]
         table = {"truth": truth, f"{name}_score": scores, f"{name}_verdict": before}
         tuning = ff.tune(data=table | {"count": [500] * len(scores)}, budget="sensitivity=99%")
-        levels = replaced(replaced(levels, lines_of(tuning)), lines_of(tuning))
+        levels = merge_actions_conf(
+            merge_actions_conf(levels, get_config_lines(tuning)), get_config_lines(tuning)
+        )
         after = actions(levels)
         for score, was, now in zip(scores, before, after, strict=True):
             if score >= threshold:
@@ -160,7 +165,7 @@ def test_added_points_raise_the_level_for_rejecting_that_the_log_states(write):
     ],
 )
 def test_zimbra_gets_whole_percents_on_the_safe_side(threshold, budget, percents):
-    assert re.findall(r"Percent (\d+)", advice("zimbra", threshold, budget)) == percents
+    assert re.findall(r"Percent (\d+)", make_advice("zimbra", threshold, budget)) == percents
 
 
 def test_the_answer_gives_the_counts_of_the_level_that_zimbra_can_set():
@@ -170,31 +175,37 @@ def test_the_answer_gives_the_counts_of_the_level_that_zimbra_can_set():
     assert re.search(r"flag from 5\.2 on, where it .* missed 100", flat(str(tuning)))
 
 
-def spamd_with(lines):
-    rules = (f"header BIT{n} X-Bit{n} =~ /yes/\nscore BIT{n} {bit}\n" for n, bit in enumerate(BITS))
+def start_spamd(lines):
+    rules = (
+        f"header BIT{n} X-Bit{n} =~ /yes/\nscore BIT{n} {bit}\n"
+        for n, bit in enumerate(BIT_RULE_SCORES)
+    )
     return daemons.spamd("".join(rules) + lines, stock_rules=False)
 
 
 @pytest.mark.parametrize("threshold", [3, 5, 6.5])
 def test_spamd_flags_what_was_promised(write, threshold):
-    ham, spam = around(threshold)
-    with spamd_with("required_score 9\n" + advice("spamassassin", threshold) * 2) as (port, _):
-        result = ff.run(**corpus(write, ham, spam), filter=f"s=spamd:127.0.0.1:{port}")
+    ham, spam = make_scores_around(threshold)
+    with start_spamd("required_score 9\n" + make_advice("spamassassin", threshold) * 2) as (
+        port,
+        _,
+    ):
+        result = ff.run(**write_corpus(write, ham, spam), filter=f"s=spamd:127.0.0.1:{port}")
     assert cells(result.filters["s"]) == (len(spam), 0, 0, len(ham))
 
 
 def test_a_floor_allows_for_the_scores_that_spamd_rounds_up(write, tmp_path):
-    folders = corpus(write, [1], [6.375] * 9)  # which it shows as 6.4
-    with spamd_with("") as (port, _):
+    folders = write_corpus(write, [1], [6.375] * 9)  # which it shows as 6.4
+    with start_spamd("") as (port, _):
         ff.run(**folders, filter=f"spamd=spamd:127.0.0.1:{port}", output=tmp_path / "r.csv")
     tuning = ff.tune(data=tmp_path / "r.csv", budget="sensitivity=70%")
-    with spamd_with(lines_of(tuning)) as (port, _):
+    with start_spamd(get_config_lines(tuning)) as (port, _):
         result = ff.run(**folders, filter=f"s=spamd:127.0.0.1:{port}")
     assert (tuning.threshold, cells(result.filters["s"])) == (6.4, (9, 0, 0, 1))
 
 
-def learner(name, folder):
-    """Trains it, and gives a function from its advised lines to what it says of twelve messages."""
+def train_filter(name, folder):
+    """Train the filter. Return a function from advised lines to predictions for twelve messages."""
     words = [[f"{side}word{n}" for n in range(11)] for side in ("good", "bad")]
     texts = [mail(body=" ".join(words[1][:n] + words[0][n:]) + "\n").encode() for n in range(12)]
     own = [program(name), "-d", folder, *(["-c"] if name == "spamprobe" else [])]
@@ -218,7 +229,7 @@ def learner(name, folder):
 
 @pytest.mark.parametrize("name", ["bogofilter", "spamprobe"])
 def test_the_learning_filters_flag_what_was_promised(tmp_path, name):
-    scan = learner(name, tmp_path)
+    scan = train_filter(name, tmp_path)
     scores = [score for _, score in scan()]
     cuts = sorted(set(scores))[1:]
     assert cuts[0] < 0.45 and cuts[-1] > 0.99  # below and above the stock levels
@@ -226,7 +237,7 @@ def test_the_learning_filters_flag_what_was_promised(tmp_path, name):
         truth = [score >= cut for score in scores]
         for budget in ("fpr=5%", "sensitivity=95%"):
             tuning = ff.tune(truth, {name: scores}, count=[99] * 12, budget=budget)
-            assert [flagged for flagged, _ in scan(lines_of(tuning))] == truth
+            assert [flagged for flagged, _ in scan(get_config_lines(tuning))] == truth
 
 
 @pytest.mark.parametrize(
@@ -235,25 +246,32 @@ def test_the_learning_filters_flag_what_was_promised(tmp_path, name):
 )
 def test_amavis_gets_every_level_that_must_move_and_kills_no_more(threshold, kill, expected):
     levels = "($sa_tag_level_deflt, $sa_tag2_level_deflt, $sa_kill_level_deflt)"
-    script = f"{levels} = (2, 6.31, {kill});\n{advice('amavis', threshold)}print join ' ', {levels}"
+    script = (
+        f"{levels} = (2, 6.31, {kill});\n{make_advice('amavis', threshold)}print join ' ', {levels}"
+    )
     assert subprocess.check_output([program("perl"), "-e", script], text=True) == expected
 
 
-SPREAD = {"truth": [0] * 400 + [1] * 400, "score": {"mailcow": [n / 40 for n in range(800)]}}
+EVENLY_SPREAD_SCORES = {
+    "truth": [0] * 400 + [1] * 400,
+    "score": {"mailcow": [n / 40 for n in range(800)]},
+}
 
 
-def test_budgets_on_different_measures_hold_at_one_level_and_reject_nothing():
-    tuning = ff.tune(**SPREAD, budget=["fpr=20%", "fp_share=1%", "sensitivity=50%"])
+def test_budgets_on_different_metrics_share_one_threshold_and_reject_nothing():
+    tuning = ff.tune(**EVENLY_SPREAD_SCORES, budget=["fpr=20%", "fp_share=1%", "sensitivity=50%"])
     strictest = max(choice.threshold for choice in tuning.filters["mailcow"][:2])
-    assert re.findall(r"(\w+) = (\S+);", lines_of(tuning)) == [("add_header", str(strictest))]
+    assert re.findall(r"(\w+) = (\S+);", get_config_lines(tuning)) == [
+        ("add_header", str(strictest))
+    ]
 
 
 @pytest.mark.parametrize("budgets", [["fpr=20%", "fdr=0.01%"], ["fpr=1%", "sensitivity=99.9%"]])
 def test_no_line_is_advised_where_a_budget_cannot_be_kept(budgets):
-    assert "add_header" not in str(ff.tune(**SPREAD, budget=budgets))
+    assert "add_header" not in str(ff.tune(**EVENLY_SPREAD_SCORES, budget=budgets))
 
 
-def test_no_threshold_is_guaranteed_on_scores_that_rspamd_cut_short(write):
+def test_no_threshold_is_guaranteed_on_scores_that_rspamd_truncated(write):
     rows = [("ham", "no action", 1)] * 690 + [("ham", "add header", 7.5)] * 10
     rows += [("spam", "add header", 9)] * 99
     line = "rspamd_task_write_log: id: <{}@x>, (default: T ({}): [{}/{}] [A])\n"
@@ -267,5 +285,5 @@ def test_no_threshold_is_guaranteed_on_scores_that_rspamd_cut_short(write):
 
 
 def test_rejecting_is_switched_off_only_above_the_stock_level():
-    assert "reject" not in advice("rspamd", 15)
-    assert "reject = null;" in advice("rspamd", 15.001)
+    assert "reject" not in make_advice("rspamd", 15)
+    assert "reject = null;" in make_advice("rspamd", 15.001)

@@ -17,8 +17,8 @@ from tests import daemons
 from tests.support import cells, codes, flat, mail, mbox, program
 
 
-def table(telling, size=3000, name="spamassassin", seed=1):
-    """The score knows half of what there is to know, and each of these rules hits mostly spam."""
+def make_rules_table(telling, size=3000, name="spamassassin", seed=1):
+    """The score is only partly informative, and each rule in `telling` hits mostly spam."""
     chance, rows = random.Random(seed), []
     for number in range(size):
         is_spam = number % 3 == 0
@@ -29,7 +29,7 @@ def table(telling, size=3000, name="spamassassin", seed=1):
     return pl.DataFrame(rows, ["truth", f"{name}_score", f"{name}_rules"], orient="row")
 
 
-def tuned(data, budget="fpr=2%", **options):
+def tune_rules(data, budget="fpr=2%", **options):
     tuning = ff.tune(data=data, rules=True, budget=budget, **options)
     [entry] = tuning.to_dict()["filters"].values()
     return tuning, entry["rescoring"], entry["configuration"]
@@ -48,7 +48,7 @@ def test_the_changes_are_those_of_scikit_learns_ridge_regression():
     assert fit_score_changes(score, is_spam, *given, 20) == dict(enumerate(expected.round(1)))
 
 
-def test_it_stops_eight_points_more_of_real_spam_that_it_never_saw():
+def test_held_out_sensitivity_on_real_spam_rises_by_eight_points():
     gain, fpr = rescoring.gain_on_the_corpus(8)
     assert gain.mean() > 0.08 and fpr.mean() < 0.01
 
@@ -59,13 +59,13 @@ def test_the_budget_is_kept(design):
     assert broken <= binom.ppf(0.99, 12, 0.05) / 12 and advised > 0
 
 
-def test_the_half_that_certifies_has_no_say_in_the_fit():
+def test_the_held_out_half_does_not_leak_into_the_fit():
     """Each rule hits a few messages of one class by luck, so that only a leak would show a gain."""
     chance = np.random.default_rng(3)
     hits = [" ".join(f"R{n}" for n in chance.integers(3000, size=60)) for _ in range(1500)]
-    data = table([], 1500).with_columns(spamassassin_rules=pl.Series(hits))
+    data = make_rules_table([], 1500).with_columns(spamassassin_rules=pl.Series(hits))
     data = data.with_columns(pl.col("spamassassin_score") + chance.normal(0, 4, 1500))
-    tuning, found, lines = tuned(data, most_rules=100)
+    tuning, found, lines = tune_rules(data, most_rules=100)
     alone = ff.tune(data=data, budget="fpr=2%")
     assert (found["changes"], found["none_because"]) == ({}, "no real gain")
     assert found["threshold"] == tuning.threshold == alone.threshold
@@ -82,8 +82,8 @@ def test_clusters_stay_whole_and_each_stratum_and_class_is_halved():
 
 
 def test_what_is_printed_and_that_before_and_after_are_of_one_half():
-    data = table(["A", "B"], name="rspamd")
-    tuning, found, _ = tuned(data, most_rules=2)
+    data = make_rules_table(["A", "B"], name="rspamd")
+    tuning, found, _ = tune_rules(data, most_rules=2)
     before, after = (found[side]["counts"] for side in ("before", "after"))
     assert found["changes"].keys() == {"A", "B"} and min(found["changes"].values()) > 1
     assert [(c["tp"] + c["fn"], c["fp"] + c["tn"]) for c in (before, after)] == [(500, 1000)] * 2
@@ -99,30 +99,32 @@ def test_what_is_printed_and_that_before_and_after_are_of_one_half():
 
 
 def test_the_order_and_the_form_of_the_rows_change_nothing():
-    data = table(["A", "B"])
+    data = make_rules_table(["A", "B"])
     counted = data.group_by(pl.all()).len("count").sample(fraction=1, shuffle=True, seed=2)
     lists = counted.with_columns(pl.col("spamassassin_rules").str.split(" ").list.reverse())
-    assert tuned(lists)[1] == tuned(data)[1]
+    assert tune_rules(lists)[1] == tune_rules(data)[1]
 
 
-def test_scores_that_run_the_other_way_get_the_opposite_changes():
-    data = table(["A"], name="own")
-    turned = tuned(data.with_columns(-pl.col("own_score")), lower_is_spam=True)[1]
-    assert turned["changes"] == {rule: -x for rule, x in tuned(data)[1]["changes"].items()} != {}
+def test_reversed_scores_get_the_opposite_changes():
+    data = make_rules_table(["A"], name="own")
+    turned = tune_rules(data.with_columns(-pl.col("own_score")), lower_is_spam=True)[1]
+    assert (
+        turned["changes"] == {rule: -x for rule, x in tune_rules(data)[1]["changes"].items()} != {}
+    )
 
 
 @pytest.mark.parametrize("budget", ["sensitivity=90%", "fdr=5%", "fp_share=1%"])
 def test_every_kind_of_budget(budget):
-    _, found, _ = tuned(table(["A", "B"]), budget)
+    _, found, _ = tune_rules(make_rules_table(["A", "B"]), budget)
     before, after = (found[side]["counts"] for side in ("before", "after"))
     assert after["fp"] < before["fp"] if "sens" in budget else after["tp"] > before["tp"]
 
 
 def test_policy_and_rare_rules_and_names_that_are_code_are_left_alone():
     barred = ["USER_IN_BLOCKLIST", "GTUBE", "WHITELIST_DKIM", "TXREP", "x'}os.exit()--", "9$(id)"]
-    data = table(["A", *barred]).with_row_index()
+    data = make_rules_table(["A", *barred]).with_row_index()
     rare = pl.when(pl.col("index") < 27, truth="spam").then(pl.lit(" RARE")).otherwise(pl.lit(""))
-    tuning, found, lines = tuned(data.with_columns(pl.col("spamassassin_rules") + rare))
+    tuning, found, lines = tune_rules(data.with_columns(pl.col("spamassassin_rules") + rare))
     assert {rule for rule in found["changes"] if "NOISE" not in rule} == {"A"}
     assert not any(rule in "".join(lines) for rule in barred)
     notes = {note.code: note.text for note in tuning.notes}
@@ -131,14 +133,16 @@ def test_policy_and_rare_rules_and_names_that_are_code_are_left_alone():
 
 
 def test_allow_listed_spam_does_not_spoil_the_fit():
-    data = table(["A"])
+    data = make_rules_table(["A"])
     listed = data.filter(truth="spam").head(40).with_columns(pl.col("spamassassin_score") - 100)
-    ours, theirs = (tuned(each)[1]["changes"]["A"] for each in (data, pl.concat([data, listed])))
+    ours, theirs = (
+        tune_rules(each)[1]["changes"]["A"] for each in (data, pl.concat([data, listed]))
+    )
     assert abs(ours - theirs) < 1
 
 
-def test_with_too_little_mail_it_says_how_much_it_takes():
-    tuning, found, _ = tuned(table(["A"], 600), "fpr=1%")
+def test_a_small_sample_reports_the_sample_size_needed():
+    tuning, found, _ = tune_rules(make_rules_table(["A"], 600), "fpr=1%")
     assert (found["changes"], "rules-may-date" in codes(tuning)) == ({}, False)
     assert (
         "598 good messages, and the sample has about 400" in tuning.answer
@@ -147,8 +151,8 @@ def test_with_too_little_mail_it_says_how_much_it_takes():
 
 
 def test_refusals(cli):
-    table(["A"], 60).write_csv("t.csv")
-    table(["A"], 60).drop("spamassassin_rules").write_csv("bare.csv")
+    make_rules_table(["A"], 60).write_csv("t.csv")
+    make_rules_table(["A"], 60).drop("spamassassin_rules").write_csv("bare.csv")
     cli("tune", "t.csv", "--rules").refused("one budget")
     cli("tune", "t.csv", "--most-rules", 3).refused("no rules are being tuned")
     cli("tune", "bare.csv", "--rules", "--budget", "fpr=1%").refused("which rules hit")
@@ -158,39 +162,39 @@ def test_refusals(cli):
 
 
 # In each real filter, rules of the kinds that a plain override of the score would get wrong.
-LONG = "A_NAME_THAT_IS_NEARLY_AS_LONG_AS_ALLOWED"
-SPAMASSASSIN = f"""
+LONG_RULE_NAME = "A_NAME_THAT_IS_NEARLY_AS_LONG_AS_ALLOWED"
+SPAMASSASSIN_RULES = f"""
 header UNSCORED X-A =~ /yes/
 header MANY X-B =~ /yes/
 tflags MANY multiple
 score MANY 0.5
-header {LONG} X-C =~ /yes/
-score {LONG} 2
-meta BOTH UNSCORED && {LONG}
+header {LONG_RULE_NAME} X-C =~ /yes/
+score {LONG_RULE_NAME} 2
+meta BOTH UNSCORED && {LONG_RULE_NAME}
 score BOTH 1
 header BASE X-D =~ /yes/
 tflags BASE multiple
 score BASE 1.5
 """
-RSPAMD = f"""
+RSPAMD_RULES = f"""
 local function rule(name, field, score, factor)
   rspamd_config:register_symbol({{name = name, score = score, callback = function(task)
     local _, hits = (task:get_header(field) or ''):gsub('yes', '')
     if hits > 0 then return true, factor and hits or 1 end
   end}})
 end
-rule('UNSCORED', 'X-A', 0); rule('MANY', 'X-B', 0.5, true); rule('{LONG}', 'X-C', 2)
+rule('UNSCORED', 'X-A', 0); rule('MANY', 'X-B', 0.5, true); rule('{LONG_RULE_NAME}', 'X-C', 2)
 rule('BASE', 'X-D', 1.5, true)
-rspamd_config:add_composite('BOTH', 'UNSCORED & {LONG}')  -- which removes them
+rspamd_config:add_composite('BOTH', 'UNSCORED & {LONG_RULE_NAME}')  -- which removes them
 rspamd_config:set_metric_symbol({{name = 'BOTH', score = 1}})
 """
 
 
-def real(name, lines):
+def start_real_filter(name, lines):
     if name == "spamassassin":
-        return daemons.spamd(SPAMASSASSIN + "\n".join(lines), stock_rules=False)
+        return daemons.spamd(SPAMASSASSIN_RULES + "\n".join(lines), stock_rules=False)
     at = next((at for at, line in enumerate(lines) if "actions.conf" in line), 0)
-    lua, actions = "\n".join([RSPAMD, *lines[:at]]), "\n".join([*lines[at:], ""])
+    lua, actions = "\n".join([RSPAMD_RULES, *lines[:at]]), "\n".join([*lines[at:], ""])
     return daemons.rspamd(actions, stock_rules=False, files={"own.lua": lua})
 
 
@@ -213,7 +217,7 @@ def test_the_real_filter_gives_the_scores_and_counts_that_were_promised(write, t
         )
 
     def scanned(lines, file):
-        with real(name, lines) as (port, _):
+        with start_real_filter(name, lines) as (port, _):
             kind = "rspamd" if name == "rspamd" else "spamd"
             result = ff.run(
                 **folders, filter=f"{name}={kind}:127.0.0.1:{port}", output=tmp_path / file
@@ -221,10 +225,10 @@ def test_the_real_filter_gives_the_scores_and_counts_that_were_promised(write, t
         return cells(result.filters[name]), pl.read_csv(tmp_path / file)
 
     _, old = scanned([], "old.csv")
-    tuning, found, lines = tuned(pl.concat([old] * 20), "fpr=5%")
+    tuning, found, lines = tune_rules(pl.concat([old] * 20), "fpr=5%")
     counts, new = scanned(lines, "new.csv")
     changes = found["changes"]
-    assert {"UNSCORED", "MANY", LONG} <= changes.keys()
+    assert {"UNSCORED", "MANY", LONG_RULE_NAME} <= changes.keys()
     added = [
         sum(changes.get(rule, 0) for rule in set((hit or "").split()))
         for hit in old[f"{name}_rules"]
@@ -236,14 +240,14 @@ def test_the_real_filter_gives_the_scores_and_counts_that_were_promised(write, t
     assert "reject" not in [*old[f"{name}_verdict"], *new[f"{name}_verdict"]]
     assert new[f"{name}_score"].max() > 15  # at which stock rspamd rejects
     if name == "spamassassin":
-        rules = write(SPAMASSASSIN + "\n".join(lines), "rules/local.cf").parent
+        rules = write(SPAMASSASSIN_RULES + "\n".join(lines), "rules/local.cf").parent
         subprocess.run(
             [program(name), "--lint", "-L", "-C", rules, "-p", rules / "none"], check=True
         )
 
 
 def test_amavis_kills_no_more_than_before():
-    _, found, lines = tuned(table(["A", "B"], name="amavis"), most_rules=2)
+    _, found, lines = tune_rules(make_rules_table(["A", "B"], name="amavis"), most_rules=2)
     own = lines[lines.index("# amavis: conf.d/50-user, above its last line") :]
     script = "\n".join(["$sa_kill_level_deflt = 6.31;", *own, "print $sa_kill_level_deflt"])
     level = float(subprocess.check_output([program("perl"), "-e", script]))
@@ -251,14 +255,24 @@ def test_amavis_kills_no_more_than_before():
 
 
 def test_a_second_round_adds_to_the_first():
-    data = table(["A"]).with_columns(pl.col("spamassassin_rules").str.replace("A", "A FOURFOLD_A"))
-    assert "meta FOURFOLD_A_2 (A != 0)" in tuned(data)[2]
+    data = make_rules_table(["A"]).with_columns(
+        pl.col("spamassassin_rules").str.replace("A", "A FOURFOLD_A")
+    )
+    assert "meta FOURFOLD_A_2 (A != 0)" in tune_rules(data)[2]
 
 
-POINTS = {"FORGED": 0.5, "TRUSTED": -1.0, "MARKER": 0.0, "X": 3.0, "Y": 2.0, "Z": 1.5, "WEAK": 0.1}
+RULE_POINTS = {
+    "FORGED": 0.5,
+    "TRUSTED": -1.0,
+    "MARKER": 0.0,
+    "X": 3.0,
+    "Y": 2.0,
+    "Z": 1.5,
+    "WEAK": 0.1,
+}
 
 
-def summed_rules(with_points):
+def make_summed_rules_table(with_points):
     """The first three hit mostly good mail, so the fit would have them all far below zero."""
     random = np.random.default_rng(1)
     is_spam = random.random(20_000) < 0.4
@@ -266,24 +280,24 @@ def summed_rules(with_points):
         is_spam[:, None], [0.01] * 3 + [0.6] * 3 + [0.7], [0.4] * 3 + [0.1] * 3 + [0.01]
     )
     hits = random.random(rates.shape) < rates
-    names = np.array([f"{rule}({x})" if with_points else rule for rule, x in POINTS.items()])
+    names = np.array([f"{rule}({x})" if with_points else rule for rule, x in RULE_POINTS.items()])
     return {
         "truth": np.where(is_spam, "spam", "ham"),
-        "score": (hits @ list(POINTS.values())).round(1),
+        "score": (hits @ list(RULE_POINTS.values())).round(1),
         "rules": [",".join(names[row]) for row in hits],
     }
 
 
 @pytest.mark.parametrize("with_points", [False, True])
 def test_a_penalty_may_fall_to_nothing_and_never_becomes_a_bonus(with_points):
-    tuning = ff.tune(data=summed_rules(with_points), rules=True, budget="fpr=1%")
+    tuning = ff.tune(data=make_summed_rules_table(with_points), rules=True, budget="fpr=1%")
     changes = tuning.rescoring["filter"].changes
     assert (changes["FORGED"], "MARKER" in changes) == (-0.5, False)
     assert changes["TRUSTED"] < 0 < changes["WEAK"]
 
 
 def test_the_points_that_a_log_states_count_before_any_estimate(write):
-    rows = summed_rules(with_points=True)
+    rows = make_summed_rules_table(with_points=True)
     line = "2026-03-01 12:00:00 #1(normal) <a1>; task; rspamd_task_write_log: id: <{}@x>, (default: F (no action): [{:.2f}/15.00] [{}]), len: 9\n"
     lines = (
         line.format(
@@ -317,7 +331,7 @@ def test_two_rules_that_always_hit_together_do_not_hide_the_gain_from_others():
 
 
 def test_the_advised_file_leaves_mailcows_own_rules_on_and_can_be_applied_twice(write, tmp_path):
-    _, found, lines = tuned(table(["HAS_X"], name="mailcow"))
+    _, found, lines = tune_rules(make_rules_table(["HAS_X"], name="mailcow"))
     lua = "\n".join(lines[: lines.index("end") + 1]) + "\n"
     own = "rspamd_config.{} = {{score = 1, callback = function() return true end}}\n"
     file = re.search(r"data/conf/rspamd/(\S+)", lines[0])[1]
@@ -333,11 +347,11 @@ def test_the_advised_file_leaves_mailcows_own_rules_on_and_can_be_applied_twice(
 
 
 def test_an_added_rule_does_not_make_bayes_learn():
-    data = table(["BAYES_00"]).with_columns(
+    data = make_rules_table(["BAYES_00"]).with_columns(
         truth=pl.col("truth").replace({"spam": "ham", "ham": "spam"}),
         spamassassin_score=-pl.col("spamassassin_score"),
     )
-    _, found, lines = tuned(data)
+    _, found, lines = tune_rules(data)
     assert found["changes"]["BAYES_00"] < -1
     with daemons.shared_folder() as folder:
         own = f"""use_bayes 1\nbayes_auto_learn 1\nbayes_path {folder}/bayes
@@ -353,4 +367,4 @@ def test_an_added_rule_does_not_make_bayes_learn():
 
 def test_mailcows_allow_lists_are_left_alone():
     names = ["SOGO_CONTACT", "SIEVE_HOST", "RSPAMD_HOST", "WL_FWD_HOST"]
-    assert not tuned(table(names, name="mailcow"))[1]["changes"].keys() & set(names)
+    assert not tune_rules(make_rules_table(names, name="mailcow"))[1]["changes"].keys() & set(names)

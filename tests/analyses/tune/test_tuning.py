@@ -16,7 +16,7 @@ from tests.support import DEMO, DEMO_COUNTS, cells, close, codes, flat, read_csv
 
 
 @reference("threshold")
-def test_the_cut_agrees_with_nproc(case):
+def test_the_threshold_agrees_with_nproc(case):
     n, alpha, delta = case["input"].values()
     rank = float(case["expected"]["rank"])
     tuning = ff.tune([0] * n + [1], range(1, n + 2), budget=f"fpr={alpha}", level=1 - delta)
@@ -111,7 +111,7 @@ def test_least_cost_is_the_least_by_brute_force():
     assert 50 * choice.counts.fp + choice.counts.fn == least
 
 
-def test_a_pick_on_noise_is_not_flattered():
+def test_a_threshold_chosen_on_noise_has_no_optimistic_bias():
     random, seen, held_out = np.random.default_rng(1), [], []
     for _ in range(60):
         [noise] = measure_one_filter(Settings(truth=[0, 1] * 50, score=random.random(100))).results
@@ -167,17 +167,17 @@ def test_a_useless_threshold_brings_a_warning(cli):
 TRUTH, SCORES = [0] * 100 + [1] * 100, [*range(100), *range(80, 180)]
 
 
-def tuned(**options):
+def run_tune(**options):
     return ff.tune(TRUTH, SCORES, **options)
 
 
-def warned(result):
+def list_warning_codes(result):
     return [note.code for note in result.notes if note.warning]
 
 
 def test_the_json_of_a_budget():
     verdicts = [score >= 90 for score in SCORES]
-    found = tuned(verdict=verdicts, budget="fpr=10%", measure="f_beta@2").to_dict()
+    found = run_tune(verdict=verdicts, budget="fpr=10%", measure="f_beta@2").to_dict()
     assert found["filters"]["filter"]["present"] == {"tp": 90, "fp": 10, "fn": 10, "tn": 90}
     [entry] = found["filters"]["filter"]["budgets"]
     assert (entry["goal"], entry["threshold"], entry["ham_needed"]) == ("fpr<=10%", 96, 29)
@@ -190,9 +190,9 @@ def test_the_json_of_a_budget():
 
 
 def test_the_json_of_a_refusal_has_no_figures():
-    [entry] = tuned(budget="fpr=1%").to_dict()["filters"]["filter"]["budgets"]
+    [entry] = run_tune(budget="fpr=1%").to_dict()["filters"]["filter"]["budgets"]
     assert (entry["threshold"], entry["counts"], entry["measures"]) == (None, None, {})
-    [choice] = tuned(budget="fpr=1%").filters["filter"]
+    [choice] = run_tune(budget="fpr=1%").filters["filter"]
     assert choice["fpr"].value is None
 
 
@@ -214,28 +214,28 @@ def test_the_json_of_least_cost_has_the_held_out_counts():
     ],
 )
 def test_the_settings_record_the_goal(goal, recorded, word):
-    tuning = tuned(**goal)
+    tuning = run_tune(**goal)
     settings = tuning.to_dict()["settings"]
     assert (settings["budget"], settings["cost"], settings["maximize"]) == recorded
     assert word in tuning.filters["filter"][0].goal
 
 
 def test_the_frame_has_a_row_for_each_goal():
-    kept, refused = tuned(budget=["fpr=10%", "fpr=1%"]).to_frame().to_dicts()
+    kept, refused = run_tune(budget=["fpr=10%", "fpr=1%"]).to_frame().to_dicts()
     expected = {"filter": "filter", "goal": "fpr<=10%", "threshold": 96, "tp": 84, "fp": 4}
     expected |= {"rates_cross_validated": False, "sensitivity": 0.84, "fpr": 0.04, "fdr": 4 / 88}
     assert {key: kept[key] for key in expected} == expected
     assert (refused["threshold"], refused["tp"], refused["fpr"]) == (None, None, None)
-    assert tuned(cost=1).to_frame()["rates_cross_validated"].to_list() == [True]
+    assert run_tune(cost=1).to_frame()["rates_cross_validated"].to_list() == [True]
 
 
 def test_several_thresholds_are_not_one():
     with pytest.raises(ff.InputError, match="filters"):
-        _ = tuned(budget=["fpr=10%", "fpr=5%"]).threshold
+        _ = run_tune(budget=["fpr=10%", "fpr=5%"]).threshold
 
 
 @pytest.mark.parametrize(("second", "code"), [("fpr=5%", 0), ("fpr=1%", 1)])
-def test_one_budget_without_a_threshold_makes_the_answer_no(cli, write, second, code):
+def test_one_infeasible_budget_fails_the_tuning(cli, write, second, code):
     path = write("truth,score,count\nham,0,100\nspam,9,100\n")
     assert cli("tune", path, "--budget", "fpr=10%", "--budget", second, "--json").code == code
 
@@ -250,8 +250,8 @@ def test_one_budget_without_a_threshold_makes_the_answer_no(cli, write, second, 
         ({"budget": "fp_share=10%", "prevalence": 0.5}, {"guarantee"}),
     ],
 )
-def test_each_guarantee_says_what_it_rests_on(goal, expected):
-    assert set(codes(tuned(**goal))) & {"guarantee", "simulated", "needs-prevalence"} == expected
+def test_each_guarantee_states_its_basis(goal, expected):
+    assert set(codes(run_tune(**goal))) & {"guarantee", "simulated", "needs-prevalence"} == expected
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -270,39 +270,39 @@ def test_each_guarantee_says_what_it_rests_on(goal, expected):
 )
 def test_budgets_that_cannot_be_kept_bring_a_warning(budgets, expected, sign):
     tuning = ff.tune(TRUTH, sign * np.array(SCORES), budget=budgets, lower_is_spam=sign < 0)
-    assert warned(tuning) == expected
+    assert list_warning_codes(tuning) == expected
 
 
 @pytest.mark.parametrize(("caught", "expected"), [(19, True), (20, False)])
-def test_catching_less_than_a_tenth_brings_a_warning(caught, expected):
+def test_sensitivity_below_a_tenth_brings_a_warning(caught, expected):
     scores = [9] * caught + [1] * (200 - caught) + [2] * 5 + [0] * 54
     tuning = ff.tune([1] * 200 + [0] * 59, scores, budget="fpr=5%")
-    assert ("catches-little" in warned(tuning)) == expected
+    assert ("catches-little" in list_warning_codes(tuning)) == expected
 
 
 def test_a_warning_is_also_issued():
     with pytest.warns(ff.FourfoldWarning):
-        tuned(budget="fpr=1%")
+        run_tune(budget="fpr=1%")
 
 
 def test_a_filter_without_scores_is_left_out(write):
     tuning = ff.tune(data=write("truth,a_score,b_verdict\nspam,9,spam\nham,1,ham\n"))
     assert (list(tuning.filters), "no-scores" in codes(tuning)) == (["a"], True)
-    assert "no-scores" not in codes(tuned())
+    assert "no-scores" not in codes(run_tune())
 
 
 def test_a_share_of_all_mail_becomes_a_share_of_good_mail():
-    [choice] = tuned(budget="fp_share=2%", prevalence=0.8).filters["filter"]  # 10% of the 20%
+    [choice] = run_tune(budget="fp_share=2%", prevalence=0.8).filters["filter"]  # 10% of the 20%
     assert (choice.threshold, choice.needed) == (96, 29)
     assert choice.certifiable == close(0.2 * (1 - 0.05 ** (1 / 100)))
 
 
 @pytest.mark.parametrize(("budget", "threshold"), [("fpr=10%", 96), ("sensitivity=90%", 84)])
-def test_a_budget_on_one_class_holds_at_any_share_of_spam(budget, threshold):
-    assert tuned(budget=budget, prevalence=0.8).threshold == threshold
+def test_a_budget_on_one_class_holds_at_any_prevalence(budget, threshold):
+    assert run_tune(budget=budget, prevalence=0.8).threshold == threshold
 
 
-def test_a_campaign_of_copies_is_worth_one_message(write):
+def test_a_cluster_of_duplicates_counts_as_one_message(write):
     rows = [f"ham,{at},c{at},10\nspam,{100 + at},s{at},1\n" for at in range(30)]
     path = write("truth,score,campaign,count\n" + "".join(rows))
     [choice] = ff.tune(data=path, budget="fpr=10%").filters["filter"]
@@ -329,7 +329,7 @@ def test_a_campaign_of_copies_is_worth_one_message(write):
 )
 def test_a_goal_that_cannot_be_pursued_is_refused(options, word):
     with pytest.raises(ff.InputError, match=word):
-        tuned(**options)
+        run_tune(**options)
 
 
 def test_a_threshold_needs_scores_for_spam_too():
@@ -339,12 +339,12 @@ def test_a_threshold_needs_scores_for_spam_too():
 
 @pytest.mark.parametrize(("budget", "counts"), [("fpr=10%", (84, 4)), ("fpr=1%", (90, 10))])
 def test_the_chart_is_at_the_first_threshold_or_else_as_the_filter_is(budget, counts):
-    tuning = tuned(verdict=[score >= 90 for score in SCORES], budget=[budget, "fpr=30%"])
+    tuning = run_tune(verdict=[score >= 90 for score in SCORES], budget=[budget, "fpr=30%"])
     shown = {word for text in tuning.plot_matrix().texts for word in text.get_text().split()}
     assert {str(count) for count in counts} <= shown
 
 
-def configured(name, budgets):
+def get_config_lines(name, budgets):
     """The lines for the configuration, without their comments."""
     data = {"truth": TRUTH, f"{name}_score": SCORES}
     text = str(ff.tune(data=data, budget=budgets))
@@ -369,7 +369,7 @@ def configured(name, budgets):
     ],
 )
 def test_a_known_filter_gets_its_lines_of_configuration(name, budgets, lines):
-    assert [line.partition("  #")[0] for line in configured(name, budgets)] == lines
+    assert [line.partition("  #")[0] for line in get_config_lines(name, budgets)] == lines
 
 
 def test_spamassassin_leaves_a_reject_level_to_the_mail_server():
@@ -402,7 +402,7 @@ def test_a_floor_on_precision_is_met_at_low_recall():
         assert ff.tune(**rows, budget="precision=95%", **design).threshold == 0.99
 
 
-def test_that_floor_is_kept_on_new_data():
+def test_a_precision_floor_holds_on_new_data():
     broken, _ = decisions.precision_budgets(100, rows=5000)
     assert broken <= 0.07
 
