@@ -24,12 +24,12 @@ from tests.support import FORMATS, mail
         (" -4\n", None, "-4"),
     ],
 )
-def test_what_commands_print(output, verdict, score):
+def test_command_output_is_parsed_into_a_prediction_and_score(output, verdict, score):
     assert parse_answer(output.encode())[:2] == (verdict, score)
 
 
 @pytest.mark.parametrize("output", ["0/0", "", "3 errors", "No such file", "Error 5", "nan", "1,5"])
-def test_what_is_no_answer(output):
+def test_unparseable_output_raises_a_scan_error(output):
     with pytest.raises(ScanError):
         parse_answer(output.encode())
 
@@ -37,7 +37,7 @@ def test_what_is_no_answer(output):
 @pytest.mark.parametrize(
     ("file", "command"), [("bogofilter", "bogofilter -T"), ("spamprobe", "spamprobe -M score")]
 )
-def test_real_output(file, command):
+def test_real_filter_output_is_parsed(file, command):
     text = (FORMATS / file / "output.txt").read_text()
     lines = re.findall(rf"\$ {command} < 0\d.*eml\n(.*)", text)
     assert len(lines) == 8
@@ -65,7 +65,7 @@ def test_a_scanned_message_is_cleaned_back_to_the_original(folder):
         assert not re.search(rb"(?im)^x-(spam|rspamd|bogo)", original)
 
 
-def test_only_marks_go():
+def test_only_filter_marks_are_stripped():
     untouched = b"From: a\nX-Mailer: x-spam: no\nSubject: hi\n\nX-Spam-Flag: YES\n"
     assert strip_filter_marks(untouched) == untouched
     assert (
@@ -85,7 +85,7 @@ def test_only_marks_go():
         "X-Mozilla-Status: 0001",
     ],
 )
-def test_a_mark_that_tells_where_mail_went_goes(mark):
+def test_a_header_that_leaks_the_delivery_folder_is_stripped(mark):
     kept = "Deliver-To: ann", "Delivered-To: ann@example.org", "Status-Page: up"
     assert strip_filter_marks(mail(mark, *kept).encode()) == mail(*kept).encode()
 
@@ -102,7 +102,7 @@ def test_a_mark_that_tells_where_mail_went_goes(mark):
     ],
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
-def test_a_tag_goes_however_it_is_encoded(subject, end):
+def test_a_subject_tag_is_stripped_in_any_encoding(subject, end):
     left = strip_filter_marks(f"Subject: {subject}\nTo: b\n\nText\n".replace("\n", end).encode())
     assert email.message_from_bytes(left, policy=email.policy.default)["Subject"] == "Café offer"
     assert left.endswith("\nTo: b\n\nText\n".replace("\n", end).encode())

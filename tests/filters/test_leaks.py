@@ -1,4 +1,4 @@
-"""No filter is trained on a field that gives the truth away."""
+"""Label leakage: no filter is trained on a header that reveals the ground truth."""
 
 import random
 
@@ -8,7 +8,7 @@ import fourfold as ff
 from tests.support import mbox, program
 
 
-def folders(write, on_spam, on_ham="X-Other: a", share=1.0):
+def write_folders(write, on_spam, on_ham="X-Other: a", share=1.0):
     """Random words, so that nothing but a mark can tell the classes apart."""
     chance, found = random.Random(1), {}
     for truth, mark in (("ham", on_ham), ("spam", on_spam)):
@@ -24,12 +24,12 @@ def folders(write, on_spam, on_ham="X-Other: a", share=1.0):
 
 def test_a_known_mark_teaches_a_real_bogofilter_nothing(write):
     program("bogofilter")
-    mail = folders(write, "X-Other: a\nX-Quarantine-ID: <abc>\nDeliver-To: Junk")
+    mail = write_folders(write, "X-Other: a\nX-Quarantine-ID: <abc>\nDeliver-To: Junk")
     result = ff.run(**mail, filter="b=bogofilter:", train="50%").filters["b"]
     assert result["auc"].low < 0.5 < result["auc"].high
 
 
-class Learner:
+class TrainableFilter:
     def __call__(self, message):
         return "ham"
 
@@ -55,12 +55,14 @@ class Learner:
         ("X-Other: a", "X-Other: a\nX-Passed: a", '"X-Passed" is on 10% of the spam and 100%'),
     ],
 )
-def test_an_unknown_one_stops_the_training(write, tmp_path, on_spam, on_ham, named):
-    mail = folders(write, on_spam, on_ham, share=0.9)
+def test_an_unknown_header_that_leaks_labels_stops_training(
+    write, tmp_path, on_spam, on_ham, named
+):
+    mail = write_folders(write, on_spam, on_ham, share=0.9)
     with pytest.raises(ff.InputError, match=named):
-        ff.run(**mail, filter={"f": Learner()}, online=True, output=tmp_path / "r.csv")
+        ff.run(**mail, filter={"f": TrainableFilter()}, online=True, output=tmp_path / "r.csv")
     assert not list(tmp_path.glob("r.csv*"))
-    ff.run(**mail, filter={"f": Learner()})
+    ff.run(**mail, filter={"f": TrainableFilter()})
 
 
 @pytest.mark.parametrize(
@@ -71,6 +73,8 @@ def test_an_unknown_one_stops_the_training(write, tmp_path, on_spam, on_ham, nam
         ("X-Route: bulk", "X-Route: desk", 0.6),
     ],
 )
-def test_what_the_sender_wrote_and_a_mere_hint_do_not(write, on_spam, on_ham, share):
-    mail = folders(write, on_spam, on_ham, share)
-    assert ff.run(**mail, filter={"f": Learner()}, online=True).filters["f"].counts.tn == 100
+def test_sender_headers_and_weak_correlations_do_not_stop_training(write, on_spam, on_ham, share):
+    mail = write_folders(write, on_spam, on_ham, share)
+    assert (
+        ff.run(**mail, filter={"f": TrainableFilter()}, online=True).filters["f"].counts.tn == 100
+    )

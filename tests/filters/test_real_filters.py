@@ -14,8 +14,10 @@ from fourfold.products.cleaning import strip_filter_marks
 from tests import daemons
 from tests.support import FORMATS, cells, codes, mail, maildir, mbox, program, read_csv
 
-MESSAGES = sorted((FORMATS / "messages").iterdir())
-MAIL = {truth: [p for p in MESSAGES if p.name[3:].startswith(truth)] for truth in ("ham", "spam")}
+MESSAGE_PATHS = sorted((FORMATS / "messages").iterdir())
+PATHS_BY_CLASS = {
+    truth: [p for p in MESSAGE_PATHS if p.name[3:].startswith(truth)] for truth in ("ham", "spam")
+}
 
 AS_RECEIVED = (
     "--rcpt",
@@ -27,13 +29,13 @@ AS_RECEIVED = (
 )
 
 
-def own_client(command):
-    """What the filter's own client says of each message, in the order of a run's table."""
+def run_native_client(command):
+    """Run the filter's own client on each message, in the order of a run's table."""
     return [
         subprocess.run(
             command, input=strip_filter_marks(path.read_bytes()), capture_output=True
         ).stdout.decode()
-        for path in MAIL["ham"] + MAIL["spam"]
+        for path in PATHS_BY_CLASS["ham"] + PATHS_BY_CLASS["spam"]
     ]
 
 
@@ -42,37 +44,41 @@ def test_spamd_over_tcp_and_a_socket_agrees_with_spamc(tmp_path):
         spamc = [program("spamc"), "-c", "-d", "127.0.0.1", "-p", str(port)]
         filters = {"tcp": f"spamd:127.0.0.1:{port}", "unix": f"spamd:{path}"}
         ff.run(
-            **MAIL, filter=filters | {"c": "command:" + " ".join(spamc)}, output=tmp_path / "r.csv"
+            **PATHS_BY_CLASS,
+            filter=filters | {"c": "command:" + " ".join(spamc)},
+            output=tmp_path / "r.csv",
         )
         (tmp_path / "open.eml").write_text(mail(body="No line end"))
         assert (
             ff.run(ham=tmp_path / "open.eml", filter=filters, timeout=10).filters["tcp"].unscanned
             == 0
         )
-        expected = [answer.partition("/")[0] for answer in own_client(spamc)]
+        expected = [answer.partition("/")[0] for answer in run_native_client(spamc)]
     rows = read_csv(tmp_path / "r.csv")
     for name in ("tcp", "unix", "c"):
         assert [row[f"{name}_score"] for row in rows] == expected
     assert [row["tcp_verdict"] for row in rows] == ["No"] * 4 + ["Yes"] * 4
     assert "GTUBE" in rows[6]["tcp_rules"].split()
     with pytest.raises(ff.InputError, match="0/0"):  # spamc's exit code still says ham
-        ff.run(**MAIL, filter={"c": "command:" + " ".join(spamc)})
+        ff.run(**PATHS_BY_CLASS, filter={"c": "command:" + " ".join(spamc)})
 
 
 def test_rspamd_agrees_with_rspamc_and_its_death_stops_the_run(tmp_path, monkeypatch):
     with daemons.rspamd() as (port, process):
-        replies = own_client([program("rspamc"), "--json", "-h", f"127.0.0.1:{port}", *AS_RECEIVED])
+        replies = run_native_client(
+            [program("rspamc"), "--json", "-h", f"127.0.0.1:{port}", *AS_RECEIVED]
+        )
         for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY"):
             monkeypatch.setenv(name, f"http://127.0.0.1:{daemons.free_port()}")
         filters = {"r": f"rspamd:http://127.0.0.1:{port}"}
-        ff.run(**MAIL, filter=filters, output=tmp_path / "r.csv")
+        ff.run(**PATHS_BY_CLASS, filter=filters, output=tmp_path / "r.csv")
 
         def killer(_):
             os.killpg(process.pid, signal.SIGKILL)
             return 0
 
         with pytest.raises(ff.InputError, match='"r" is not working: cannot connect'):
-            ff.run(**MAIL, filter={"first": killer} | filters)
+            ff.run(**PATHS_BY_CLASS, filter={"first": killer} | filters)
     rows = read_csv(tmp_path / "r.csv")
     for row, reply in zip(rows, map(json.loads, replies), strict=True):
         assert (row["r_verdict"], float(row["r_score"])) == (reply["action"], reply["score"])
@@ -84,14 +90,14 @@ def test_rspamd_agrees_with_rspamc_and_its_death_stops_the_run(tmp_path, monkeyp
 
 def test_bogofilter_agrees_with_itself_and_its_database_is_never_trained(tmp_path):
     own = [program("bogofilter"), "-d", tmp_path / "own"]
-    for flag, path in (("-n", MESSAGES[0]), ("-s", MESSAGES[2])):
+    for flag, path in (("-n", MESSAGE_PATHS[0]), ("-s", MESSAGE_PATHS[2])):
         subprocess.run([*own, flag], input=path.read_bytes(), check=True)
     before = (tmp_path / "own" / "wordlist.db").read_bytes()
     filters = f"b=bogofilter:{tmp_path}/own"
-    ff.run(**MAIL, filter=filters, output=tmp_path / "r.csv")
+    ff.run(**PATHS_BY_CLASS, filter=filters, output=tmp_path / "r.csv")
     scores = [row["b_score"] for row in read_csv(tmp_path / "r.csv")]
-    assert scores == [answer.strip() for answer in own_client([*own, "-TT"])]
-    assert "repeats-training" in codes(ff.run(**MAIL, filter=filters, train="50%"))
+    assert scores == [answer.strip() for answer in run_native_client([*own, "-TT"])]
+    assert "repeats-training" in codes(ff.run(**PATHS_BY_CLASS, filter=filters, train="50%"))
     assert (tmp_path / "own" / "wordlist.db").read_bytes() == before
 
 
@@ -134,12 +140,12 @@ def test_rspamds_controller_wants_its_password(monkeypatch):
     with daemons.rspamd(worker="controller", more='password = "w0rd";') as (port, _):
         filters = f"r=rspamd:127.0.0.1:{port}"
         with pytest.raises(ff.InputError, match=r"controller.*FOURFOLD_RSPAMD_PASSWORD"):
-            ff.run(**MAIL, filter=filters)
+            ff.run(**PATHS_BY_CLASS, filter=filters)
         monkeypatch.setenv("FOURFOLD_RSPAMD_PASSWORD", "w0rd")
-        assert ff.run(**MAIL, filter=filters).filters["r"].unscanned == 0
+        assert ff.run(**PATHS_BY_CLASS, filter=filters).filters["r"].unscanned == 0
 
 
-def arrived(number, recipient, *fields):
+def make_delivered_message(number, recipient, *fields):
     return mail(
         "Return-Path: <bob@example.net>",
         "Received: from mx.example.org ([127.0.0.1]) by store with LMTP",
@@ -158,7 +164,10 @@ def test_a_replay_is_not_greylisted_and_leaves_no_trace(write, tmp_path):
     files = {
         "logging.inc": f'type = "file"; filename = "{log}"; level = "info"; log_format = "$mid";'
     }
-    spam = write(mbox(*(arrived(n, "ann@example.org", "X-Seven: yes") for n in range(9))), "spam")
+    spam = write(
+        mbox(*(make_delivered_message(n, "ann@example.org", "X-Seven: yes") for n in range(9))),
+        "spam",
+    )
     with (
         daemons.redis() as (sections, keys),
         daemons.rspamd(rules=SEVEN, stock_rules=False, sections=sections, files=files) as (port, _),
@@ -172,7 +181,12 @@ def test_a_replay_is_not_greylisted_and_leaves_no_trace(write, tmp_path):
         # The same message from a mail server shows that this rspamd does greylist and log.
         with closing(HTTPConnection("127.0.0.1", port)) as server:
             fields = {"IP": "203.0.113.5", "From": "bob@example.net", "Rcpt": "ann@example.org"}
-            server.request("POST", "/checkv2", arrived(1, "a@example.org", "X-Seven: yes"), fields)
+            server.request(
+                "POST",
+                "/checkv2",
+                make_delivered_message(1, "a@example.org", "X-Seven: yes"),
+                fields,
+            )
             assert json.load(server.getresponse())["action"] == "soft reject"
         assert keys() and "rspamd_task_write_log" in log.read_text()
 
@@ -188,7 +202,8 @@ def test_a_replay_is_not_greylisted_and_leaves_no_trace(write, tmp_path):
 def test_rspamds_settings_for_one_domain_apply(tmp_path, condition):
     for domain in ("example.org", "example.com"):
         maildir(
-            tmp_path / "vmail" / domain / "ann", arrived(domain, f"ann@{domain}", "X-Five: yes")
+            tmp_path / "vmail" / domain / "ann",
+            make_delivered_message(domain, f"ann@{domain}", "X-Five: yes"),
         )
     sections = f"""modules {{ path = "$PLUGINSDIR/settings.lua"; }}
         settings {{ strict {{ {condition} apply {{ actions {{ "add header" = 4.5; }} }} }} }}"""
@@ -201,7 +216,8 @@ def test_rspamds_settings_for_one_domain_apply(tmp_path, condition):
 def test_spamd_gets_the_user(tmp_path):
     for user in ("ann", "bob"):
         maildir(
-            tmp_path / "vmail/example.org" / user, arrived(user, "info@example.org", "X-Three: yes")
+            tmp_path / "vmail/example.org" / user,
+            make_delivered_message(user, "info@example.org", "X-Three: yes"),
         )
 
     def verdicts(user):
@@ -236,6 +252,11 @@ def test_a_spamd_whose_bayes_would_learn_from_the_replay_is_refused(write, learn
 
 def test_a_command_finds_the_envelope_in_its_environment(write):
     is_ours = 'test "$FOURFOLD_RECIPIENT $FOURFOLD_CLIENT_ADDRESS" = "a@example.org 203.0.113.5"'
-    spam = write(mbox(arrived(1, "a@example.org"), arrived(2, "b@example.org")), "spam")
+    spam = write(
+        mbox(
+            make_delivered_message(1, "a@example.org"), make_delivered_message(2, "b@example.org")
+        ),
+        "spam",
+    )
     result = ff.run(spam=spam, filter=f"c=command:sh -c '{is_ours} && echo spam || echo ham'")
     assert cells(result.filters["c"]) == (1, 0, 1, 0)

@@ -19,7 +19,7 @@ from tests import daemons
 from tests.support import cells, codes, mail, maildir, mbox, read_csv, status
 
 # Scores a message by its last line, which can also tell it to misbehave.
-SCRIPT = """#!/bin/sh
+FILTER_SCRIPT = """#!/bin/sh
 last=$(tail -n 1)
 echo "$last" >> calls
 [ -e dead ] && exit 70
@@ -37,7 +37,7 @@ esac
 @pytest.fixture
 def command(write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write(SCRIPT, "filter.sh").chmod(0o755)
+    write(FILTER_SCRIPT, "filter.sh").chmod(0o755)
 
     def arguments(*lines):
         write(mbox(*(mail(number=n, body=f"{line}\n") for n, line in enumerate(lines))), "ham")
@@ -72,7 +72,7 @@ def children_are_gone():
     return not states.stdout.replace(b"Z", b"").strip()
 
 
-def scores():
+def read_scores():
     return [row["f_score"] for row in read_csv("r.csv")]
 
 
@@ -81,7 +81,7 @@ def test_a_failed_scan_is_unscanned_with_its_reason(cli, command):
         *command("crash", "ham 1", "hang", "babble", "flood", "0/0"), "--timeout", 1, "--json"
     )
     assert ran.json["filters"]["f"]["unscanned"] == 5
-    assert scores() == ["", "1", "", "", "", ""]
+    assert read_scores() == ["", "1", "", "", "", ""]
     reasons = [row["f_problem"].split(" ")[0] for row in read_csv("r.csv")]
     assert reasons == ["crashed", "", "no", "unreadable", "unreadable", "the"]
     wait_until(children_are_gone)
@@ -104,7 +104,7 @@ def test_a_filter_that_is_down_stops_the_run_before_it_starts(cli, command, targ
     assert not any(Path(name).exists() for name in ("calls", "r.csv", "r.csv.run"))
 
 
-def test_a_filter_that_dies_stops_the_run_which_then_carries_on(cli, command):
+def test_a_filter_that_dies_stops_the_run_which_can_be_resumed(cli, command):
     arguments = command("1", "die", *map(str, range(2, 40)))
     cli(*arguments).refused("is not working", "exit 70")
     assert not Path("r.csv").exists()
@@ -112,7 +112,7 @@ def test_a_filter_that_dies_stops_the_run_which_then_carries_on(cli, command):
     cli(*arguments, "--spam", "ham").refused("other mail")
     Path("dead").rename("mended")
     assert cli(*arguments).code == 0
-    assert scores() == ["1", "0", *map(str, range(2, 40))]
+    assert read_scores() == ["1", "0", *map(str, range(2, 40))]
     assert not Path("r.csv.run").exists()
 
 
@@ -130,7 +130,7 @@ def test_an_interrupted_run_leaves_no_child_and_loses_no_row(cli, command, how):
     wait_until(children_are_gone)
     Path("mended").touch()
     cli(*arguments)
-    assert scores() == ["1", "2", "0", "4"]
+    assert read_scores() == ["1", "2", "0", "4"]
     assert Path("calls").read_text().split() == ["1", "2", "hang", "hang", "4"]
 
 
@@ -144,7 +144,7 @@ def test_a_full_disk_loses_nothing(cli, command, room):
     )
     assert (ran.returncode, b"Make room" in ran.stderr) == (2, True)
     cli(*arguments)
-    assert scores() == list(map(str, range(300)))
+    assert read_scores() == list(map(str, range(300)))
 
 
 def test_a_later_format_is_refused(cli, command):
@@ -155,7 +155,7 @@ def test_a_later_format_is_refused(cli, command):
 
 
 @contextmanager
-def faulty_server(good, bad):
+def run_faulty_server(good, bad):
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
             time.sleep(0.05)
@@ -180,8 +180,8 @@ def faulty_server(good, bad):
         ("rspamd", b'HTTP/1.0 200 OK\r\n\r\n{"action": "no action", "score": 1.3}'),
     ],
 )
-def test_a_daemons_silence_or_nonsense_is_no_score(write, kind, good, bad):
-    with faulty_server(good, bad) as port:
+def test_a_missing_or_malformed_daemon_reply_gives_no_score(write, kind, good, bad):
+    with run_faulty_server(good, bad) as port:
         ham = write(mbox(mail(), mail(body="poison\n")), "ham")
         report = ff.run(ham=ham, filter=f"f={kind}:127.0.0.1:{port}", timeout=1)
     assert (report.filters["f"].unscanned, "scan-failed" in codes(report)) == (1, True)
@@ -200,7 +200,7 @@ def test_every_callable_gets_the_same_clean_bytes(write):
     assert (cells(report.filters["a"]), "replayed" in codes(report)) == ((1, 0, 0, 0), True)
 
 
-class Counting:
+class CountingFilter:
     seen = 0
 
     def __call__(self, _):
@@ -218,7 +218,7 @@ def test_training_goes_by_date_and_leaves_the_callers_filter_alone(write, tmp_pa
     ham = write(
         mbox(*(mail(f"Date: {n} Aug 2002 10:00 +0000", number=n) for n in (3, 1, 4, 2))), "ham"
     )
-    ff.run(ham=ham, filter={"f": (own := Counting())}, output=tmp_path / "r.csv", **how)
+    ff.run(ham=ham, filter={"f": (own := CountingFilter())}, output=tmp_path / "r.csv", **how)
     rows = read_csv(tmp_path / "r.csv")
     assert [(int(row["id"][1]), float(row["f_score"])) for row in rows] == expected
     assert own.seen == 0
@@ -228,10 +228,10 @@ def test_a_command_gets_no_shell(cli, command):
     arguments = command("1")
     arguments[4] = "f=command:./filter.sh $(touch hacked) ; touch hacked"
     assert cli(*arguments).code == 0
-    assert (scores(), Path("hacked").exists()) == (["1"], False)
+    assert (read_scores(), Path("hacked").exists()) == (["1"], False)
 
 
-def test_a_run_carries_on_after_a_mail_program_has_moved_a_message(tmp_path, monkeypatch):
+def test_a_run_resumes_after_a_mail_client_has_moved_a_message(tmp_path, monkeypatch):
     box = maildir(tmp_path / "box", *(mail(number=n, body=f"{n}\n") for n in range(6)), flags="")
     seen, record = [], Journal.record
 

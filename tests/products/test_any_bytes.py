@@ -1,4 +1,4 @@
-"""Anyone can write a header or get a line into a log. No product's parser may crash or crawl."""
+"""Anyone can write a header or get a line into a log. No product's parser may crash or hang."""
 
 import math
 import time
@@ -19,12 +19,15 @@ from tests.support import mail
 
 # At this size, linear work takes milliseconds and quadratic work minutes.
 SIZE, SECONDS = 200_000, 2
-HEADS = [*(case[1] for case in WRITTEN), mail("Received: by a; 2 Mar 2026", "X-Bogosity: Spam, a")]
+HEADER_SAMPLES = [
+    *(case[1] for case in WRITTEN),
+    mail("Received: by a; 2 Mar 2026", "X-Bogosity: Spam, a"),
+]
 
 
 @st.composite
-def pumped(draw, samples):
-    """A real sample in which a piece of itself, or any bytes, stand very many times."""
+def draw_inflated_sample(draw, samples):
+    """Draw a real sample with one of its slices, or arbitrary bytes, repeated many times."""
     text = draw(st.sampled_from(samples)).encode()
     at, length = draw(st.integers(0, len(text) - 1)), draw(st.integers(1, 30))
     piece = draw(st.one_of(st.just(text[at : at + length]), st.binary(min_size=1, max_size=6)))
@@ -32,14 +35,14 @@ def pumped(draw, samples):
     return text[:at] + piece * times + draw(st.sampled_from([text[at:], b""]))
 
 
-def check(scans):
+def assert_fast_and_valid(scans):
     start = time.thread_time()
     scores = [scan.score for scan in scans if scan and scan.score is not None]
     assert time.thread_time() - start < SECONDS
     assert not any(math.isnan(float(score)) for score in scores)
 
 
-def from_head(head):
+def scan_headers(head):
     fields = FieldReader(name for p in PRODUCTS for name in p.headers.fields)(head)
     read_message_info(Message("", None, head), fields)
     strip_filter_marks(head)
@@ -49,15 +52,15 @@ def from_head(head):
 
 
 @settings(max_examples=400)
-@given(pumped(HEADS))
-def test_every_dialect(head):
-    check(from_head(head))
+@given(draw_inflated_sample(HEADER_SAMPLES))
+def test_every_header_parser_handles_arbitrary_bytes_quickly(head):
+    assert_fast_and_valid(scan_headers(head))
 
 
 @pytest.mark.parametrize("log", [g for p in PRODUCTS for g in p.logs], ids=lambda log: log.title)
 @given(data=st.data())
-def test_every_log(log, data):
+def test_every_log_parser_handles_arbitrary_bytes_quickly(log, data):
     own = [sample for sample in SAMPLES if log.marker.search(sample)]
-    text = data.draw(pumped(own)).decode(errors="replace")
+    text = data.draw(draw_inflated_sample(own)).decode(errors="replace")
     lines = (LogLine(*each) for each in enumerate(text.split("\n")))
-    check(logged.scan for _, logged in log.read(lines, Path("log")))
+    assert_fast_and_valid(logged.scan for _, logged in log.read(lines, Path("log")))

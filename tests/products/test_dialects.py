@@ -6,11 +6,11 @@ from fourfold.products.cleaning import strip_filter_marks
 from fourfold.sources.mail.headers import FieldReader
 from tests.support import FORMATS, codes, mail, read_csv
 
-SPAMASSASSIN = "No 1.3|No 0.4|Yes 18.3|Yes 20.6|Yes 1001.3|Yes 18.3|No 1.3|No 1.9"
-# What each filter itself said of the messages, in the order of their files.
-REAL = {
-    "spamassassin/report_safe_0": SPAMASSASSIN,
-    "spamassassin/report_safe_1": SPAMASSASSIN,
+SPAMASSASSIN_RESULTS = "No 1.3|No 0.4|Yes 18.3|Yes 20.6|Yes 1001.3|Yes 18.3|No 1.3|No 1.9"
+# Each filter's own predictions and scores, in file order.
+REAL_FILTER_RESULTS = {
+    "spamassassin/report_safe_0": SPAMASSASSIN_RESULTS,
+    "spamassassin/report_safe_1": SPAMASSASSIN_RESULTS,
     "rspamd/milter-default": "No|No|Yes|Yes|No|No",
     "rspamd/milter-extended": "no action -2.49|no action 0.19|add header 12.87|add header 12.87|"
     "no action 2.51|greylist 4.50",
@@ -115,28 +115,28 @@ WRITTEN = [
 ]  # fmt: skip
 
 
-def read(name, head, pattern=None):
+def parse_headers(name, head, pattern=None):
     dialect = find_by_headers(name, pattern).headers
     fields = FieldReader(dialect.fields)(head)
     return dialect.restrict_to(fields).read(fields)
 
 
-@pytest.mark.parametrize("folder", REAL)
-def test_real_output(cli, folder):
+@pytest.mark.parametrize("folder", REAL_FILTER_RESULTS)
+def test_real_headers_give_the_filters_own_predictions_and_scores(cli, folder):
     name = folder.split("/")[0]
     assert cli("extract", FORMATS / folder, "--headers", name, "-o", "out.csv").code == 0
     rows = read_csv("out.csv")
     said = [f"{row[f'{name}_verdict']} {row.get(f'{name}_score', '')}".strip() for row in rows]
-    assert said == REAL[folder].split("|")
+    assert said == REAL_FILTER_RESULTS[folder].split("|")
 
 
-@pytest.mark.parametrize("folder", sorted(REAL.keys() - {"rspamd/milter-default"}))
+@pytest.mark.parametrize("folder", sorted(REAL_FILTER_RESULTS.keys() - {"rspamd/milter-default"}))
 def test_the_one_dialect_on_most_messages_is_named(folder):
     result = ff.evaluate(spam=FORMATS / folder)
     assert (result.name, "dialect" in codes(result)) == (folder.split("/")[0], True)
 
 
-def test_none_or_several_is_an_error_that_lists_what_was_found(cli):
+def test_no_dialect_or_several_is_an_error_that_lists_what_was_found(cli):
     cli("report", "--ham", FORMATS / "messages").refused(
         "no filter", "spamassassin on 2", "--headers"
     )
@@ -145,8 +145,8 @@ def test_none_or_several_is_an_error_that_lists_what_was_found(cli):
 
 
 @pytest.mark.parametrize(("name", "head", "verdict", "score"), WRITTEN)
-def test_documented_forms(name, head, verdict, score):
-    stamp = read(name, head.encode())
+def test_documented_header_formats_are_parsed(name, head, verdict, score):
+    stamp = parse_headers(name, head.encode())
     assert (stamp.scan[:2] if stamp else (None, None)) == (verdict, score)
 
 
@@ -164,7 +164,7 @@ def test_no_verdict_is_left_for_a_filter_under_test_to_see(head):
 
 
 @pytest.mark.parametrize("tag", ["SPAM: ", "{Spam?} ", "*** SPAM *** ", "[SPAM] SPAM: "])
-def test_nor_a_tag_in_the_subject(tag):
+def test_no_subject_tag_is_left_for_a_filter_under_test_to_see(tag):
     assert (
         strip_filter_marks(f"Subject: {tag}Spam: a history\n\n".encode())
         == b"Subject: Spam: a history\n\n"
@@ -180,15 +180,15 @@ def test_nor_a_tag_in_the_subject(tag):
         ("mailscanner", "X-MailScanner-SpamCheck: spam, SpamAssassin (score=7, required 6, autolearn=spam, A 1.00, B 6.00)", "A B"),
     ],
 )  # fmt: skip
-def test_each_products_rules(name, head, rules):
-    assert read(name, head.encode()).scan.rules == rules
+def test_each_products_rules_are_parsed(name, head, rules):
+    assert parse_headers(name, head.encode()).scan.rules == rules
 
 
 def test_rules_lose_their_points_and_options():
     head = (
         b"X-Rspamd-Action: reject\nX-Spamd-Result: default: True [16 / 15];\n A(1)[x, y];\n B(0)[]"
     )
-    assert read("rspamd", head).scan.rules == "A B"
+    assert parse_headers("rspamd", head).scan.rules == "A B"
 
 
 def test_copies_that_disagree_are_counted(write):
@@ -198,7 +198,7 @@ def test_copies_that_disagree_are_counted(write):
     assert "conflicting-headers" in codes(result)
 
 
-def test_the_printed_score_does_not_settle_the_verdict(write):
+def test_the_printed_score_does_not_determine_the_prediction(write):
     path = write(mail("X-Spam-Action: no action", "X-Spam-Score: 17.00 / 15.00"), "ham/1")
     result = ff.evaluate(ham=path.parent)
     assert (result.counts.tn, result.thresholds()["threshold"].to_list()) == (1, [17])
@@ -207,7 +207,10 @@ def test_the_printed_score_does_not_settle_the_verdict(write):
 
 def test_a_pattern_for_any_other_product(cli):
     head = b"X-Proofpoint-Spam-Details: rule=notspam phishscore=3 score=12 classifier=spam"
-    assert read("X-Proofpoint-Spam-Details", head, r"\bscore=(?P<score>\d+)").scan.score == "12"
+    assert (
+        parse_headers("X-Proofpoint-Spam-Details", head, r"\bscore=(?P<score>\d+)").scan.score
+        == "12"
+    )
     folder = ("report", "--ham", FORMATS / "messages", "--headers")
     cli(*folder, "X-A", "--pattern", "(").refused("regular expression")
     cli(*folder, "X-A", "--pattern", "(.)").refused("named verdict")

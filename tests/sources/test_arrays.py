@@ -24,7 +24,7 @@ from tests.support import cells
         lambda values: pd.Series(values, dtype="category"),
     ],
 )
-def test_any_kind_of_array(hold):
+def test_every_array_type_is_accepted(hold):
     assert cells(ff.evaluate(hold([1, 1, 1, 0, 0]), hold([1, 1, 0, 0, 0]))) == (2, 0, 1, 2)
 
 
@@ -68,7 +68,7 @@ def test_the_callers_scores_are_left_as_they_were():
         ({"truth": pd.Series([1, 0]), "verdict": pd.Series([1, 0])[::-1]}, "another order"),
     ],
 )
-def test_bad_arrays(arguments, message):
+def test_invalid_arrays_are_refused(arguments, message):
     with pytest.raises(ff.InputError, match=message):
         ff.evaluate(**arguments)
 
@@ -122,7 +122,7 @@ def test_series_that_are_not_merely_reordered_are_paired_by_position(index):
         assert cells(ff.evaluate(truth, verdict)) == (2, 0, 0, 1)
 
 
-def test_a_list_of_narrow_floats_stays_narrow_unless_a_wide_one_is_among_them():
+def test_a_list_of_low_precision_floats_is_upcast_only_if_it_holds_a_double():
     narrow = list(np.float32([0.6, 0.7]))
     assert cells(ff.evaluate([0, 1], score=narrow, threshold=0.7)) == (1, 0, 0, 1)
     assert ff.evaluate([0, 1], score=[np.float32(1), 1 + 1e-12])["auc"].value == 1
@@ -134,7 +134,7 @@ def test_scores_may_be_text_and_have_gaps(gap):
     assert (cells(result), result.unscanned) == ((1, 0, 1, 1), 1)
 
 
-def test_a_row_with_a_count_of_zero_is_not_there():
+def test_a_row_with_a_count_of_zero_is_ignored():
     rows = {"score": [3, 2, 1], "by": list("aba"), "count": [1, 0, 1]}
     result = ff.evaluate(["spam", "other", "ham"], **rows)
     assert (result.thresholds()["threshold"].to_list(), list(result.groups)) == ([3, 1], ["a"])

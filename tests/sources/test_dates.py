@@ -7,7 +7,7 @@ import pytest
 import fourfold as ff
 
 
-def table(*dates):
+def make_dated_csv(*dates):
     return "truth,verdict,date\n" + "".join(f'spam,spam,"{date}"\n' for date in dates)
 
 
@@ -29,8 +29,8 @@ def table(*dates):
         "1706700000",
     ],
 )
-def test_the_usual_spellings(write, date):
-    assert list(ff.evaluate(data=write(table(date)), by="day").groups) == ["2024-01-31"]
+def test_common_date_formats_are_parsed(write, date):
+    assert list(ff.evaluate(data=write(make_dated_csv(date)), by="day").groups) == ["2024-01-31"]
 
 
 @pytest.mark.parametrize("hold", [pd.DataFrame, pl.DataFrame])
@@ -41,16 +41,18 @@ def test_weeks_and_months_of_real_times(hold, by, group):
 
 
 def test_day_or_month_first_is_never_guessed(cli, write):
-    path = write(table("01/02/2024 10:00", "03/02/2024"))
+    path = write(make_dated_csv("01/02/2024 10:00", "03/02/2024"))
     assert cli("report", path).code == 0  # the dates are not used
     cli("report", path, "--by", "month").refused(
         "line 2", "day-first or month-first", "--date-order"
     )
     assert list(ff.evaluate(data=path, by="month", date_order="dmy").groups) == ["2024-02"]
-    settled = write(table("01/02/2024", "01/13/2024"))
+    settled = write(make_dated_csv("01/02/2024", "01/13/2024"))
     assert list(ff.evaluate(data=settled, by="month").groups) == ["2024-01"]
 
 
-def test_bad_dates(cli, write):
-    cli("report", write(table("2024-01-31", "soon")), "--by", "day").refused("line 3", "not a date")
-    cli("report", write(table("13/01/24", "01/13/24")), "--by", "day").refused("one way")
+def test_invalid_or_inconsistent_dates_are_refused(cli, write):
+    cli("report", write(make_dated_csv("2024-01-31", "soon")), "--by", "day").refused(
+        "line 3", "not a date"
+    )
+    cli("report", write(make_dated_csv("13/01/24", "01/13/24")), "--by", "day").refused("one way")

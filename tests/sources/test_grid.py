@@ -16,11 +16,11 @@ from tests.support import cells, flat
         ",,spam,ham,Total,\n,spam,90,10,100,\n,ham,1,1099,1100,\n,Total,91,1109,1200,\n",
     ],
 )
-def test_grids_as_people_type_them(write, grid):
+def test_hand_typed_confusion_matrices_are_read(write, grid):
     assert cells(ff.evaluate(data=write(grid), matrix=True)) == (90, 1, 10, 1099)
 
 
-def test_the_report_says_which_side_is_the_truth(cli, write):
+def test_the_report_says_which_axis_is_the_ground_truth(cli, write):
     path = write(",a,b,c\na,5,,1\nb,0,7,0\nc,2,0,9\n")
     assert "rows were taken as the truth" in flat(cli("report", path, "--matrix").out)
     turned = cli("report", path, "--matrix", "--truth", "columns", "--json").json
@@ -36,5 +36,5 @@ def test_the_report_says_which_side_is_the_truth(cli, write):
         ("1,2\n3,4\n", "across the top"),
     ],
 )
-def test_bad_grids(cli, write, grid, word):
+def test_malformed_confusion_matrices_are_refused(cli, write, grid, word):
     cli("report", write(grid), "--matrix").refused(word)

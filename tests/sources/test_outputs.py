@@ -15,7 +15,7 @@ import fourfold as ff
 from fourfold.sources.outputs import SHEET_FORMATS, Output
 from tests.support import DEMO, mbox, scanned
 
-WRITERS = [
+WRITING_COMMANDS = [
     ("report", DEMO, "-o"),
     ("report", DEMO, "--save-tally"),
     ("report", DEMO, "--thresholds"),
@@ -26,7 +26,7 @@ WRITERS = [
 
 
 @pytest.fixture(autouse=True)
-def inputs(cli, write):
+def input_files(cli, write):
     write(mbox(scanned(1, 1), scanned(9, 2)), "Inbox")
     write("id,date,verdict\na,2026-01-01,ham\nb,2026-01-01,spam\n", "old.csv")
     write("id,verdict\na,spam\nb,ham\n", "new.csv")
@@ -35,11 +35,11 @@ def inputs(cli, write):
     os.umask(before)
 
 
-def mode(name):
+def get_file_mode(name):
     return Path(name).stat().st_mode & 0o777
 
 
-@pytest.mark.parametrize("call", WRITERS, ids=lambda call: f"{call[0]} {call[-1]}")
+@pytest.mark.parametrize("call", WRITING_COMMANDS, ids=lambda call: f"{call[0]} {call[-1]}")
 @pytest.mark.parametrize(
     "labels",
     [
@@ -59,29 +59,31 @@ def test_no_command_replaces_a_file_of_labels(cli, write, call, labels):
     assert kept.read_bytes() == labels
 
 
-@pytest.mark.parametrize("call", WRITERS, ids=lambda call: f"{call[0]} {call[-1]}")
+@pytest.mark.parametrize("call", WRITING_COMMANDS, ids=lambda call: f"{call[0]} {call[-1]}")
 def test_each_command_replaces_its_own_output_and_keeps_its_mode(cli, call):
     assert cli(*call, "out.csv").code == 0
-    assert mode("out.csv") == (0o644 if call[0] == "report" else 0o600)
+    assert get_file_mode("out.csv") == (0o644 if call[0] == "report" else 0o600)
     Path("out.csv").chmod(0o640)
-    assert (cli(*call, "out.csv").code, mode("out.csv")) == (0, 0o640)
+    assert (cli(*call, "out.csv").code, get_file_mode("out.csv")) == (0, 0o640)
 
 
-def test_truths_that_were_typed_into_an_extract_are_kept(cli):
+def test_labels_typed_into_an_extract_are_kept(cli):
     assert cli("extract", "Inbox", "-o", "x.csv").code == 0
     pl.read_csv("x.csv").with_columns(truth=pl.lit("ham")).write_csv("x.csv")
     cli("extract", "Inbox", "-o", "x.csv").refused("truths that would be lost")
 
 
-def test_a_page_is_private_if_it_lists_mail(cli):
+def test_an_html_report_is_private_if_it_lists_mail(cli):
     for name, more in (("plain.html", ()), ("listing.html", ("--mistakes", 1))):
         cli("report", "--ham", "Inbox", *more, "-o", name)
     cli("watch", "old.csv", "--history", "mail.db", "-o", "gauges.prom")
-    modes = [mode(name) for name in ("plain.html", "listing.html", "mail.db", "gauges.prom")]
+    modes = [
+        get_file_mode(name) for name in ("plain.html", "listing.html", "mail.db", "gauges.prom")
+    ]
     assert modes == [0o644, 0o600, 0o600, 0o644]
 
 
-def test_watch_does_not_replace_its_truths_or_its_history(cli, write):
+def test_watch_does_not_overwrite_its_ground_truth_or_history(cli, write):
     cli("watch", "old.csv", "--history", "h.json")
     labels = write("id,truth\na,ham\n", "labels.csv")
     for output in ("labels.csv", "h.json"):
@@ -129,9 +131,9 @@ def test_sigterm_leaves_no_copy_of_the_mail(tmp_path):
     assert list(scratch.glob("fourfold-*")) == []
 
 
-@pytest.mark.parametrize("call", WRITERS[3:5], ids=lambda call: call[0])
+@pytest.mark.parametrize("call", WRITING_COMMANDS[3:5], ids=lambda call: call[0])
 @pytest.mark.parametrize("edit", [{"truth": pl.lit("spam")}, {"comment": pl.lit("seen")}])
-def test_what_a_person_changed_in_a_results_table_is_kept(cli, call, edit):
+def test_manual_edits_to_a_results_table_are_kept(cli, call, edit):
     assert cli(*call, "x.csv").code == 0
     pl.read_csv("x.csv").with_columns(**edit).write_csv("x.csv")
     cli(*call, "x.csv").refused("truths that would be lost")
@@ -141,7 +143,7 @@ def test_a_workbook_keeps_its_other_tabs(cli):
     book = Workbook()
     book.create_sheet("labels").append(["id", "truth"])
     book.save("book.xlsx")
-    cli(*WRITERS[-1], "book.xlsx").refused("other tabs")
+    cli(*WRITING_COMMANDS[-1], "book.xlsx").refused("other tabs")
 
 
 def test_a_file_on_standard_input_is_an_input():

@@ -25,7 +25,7 @@ def test_a_rule_that_matches_nothing_warns_and_a_bad_one_is_refused():
             ff.evaluate(TRUTH, VERDICT, relabel=rules)
 
 
-def test_what_is_written_has_the_new_names(cli, write):
+def test_output_uses_the_relabelled_names(cli, write):
     given = (
         write(table("truth,verdict", "{T},L{v}")),
         "--relabel",
@@ -39,13 +39,13 @@ def test_what_is_written_has_the_new_names(cli, write):
     assert cells(ff.evaluate(data="tally.csv")) == RIGHT
 
 
-def test_a_sites_own_action_can_be_given_a_meaning():
+def test_a_custom_action_can_be_relabelled():
     verdict = ["unsure (phishing)", "greylist"]
     result = ff.evaluate(["spam", "spam"], verdict, relabel="phishing=spam")
     assert (result.counts.tp, result.unsure) == (1, 1)
 
 
-def test_a_confidence_gives_the_measures_of_the_probability_behind_it(write):
+def test_confidence_gives_the_same_metrics_as_the_equivalent_probability(write):
     path = write(table("label,prediction,p", "{T},{V},{p}"))
     for result in (
         ff.evaluate(TRUTH, VERDICT, confidence=SURE),

@@ -12,10 +12,10 @@ import pytest
 import fourfold as ff
 from tests.support import lacking, program
 
-DESIGN = {"weight": "w", "strata": "layer", "cluster": "sender"}
+DESIGN_COLUMNS = {"weight": "w", "strata": "layer", "cluster": "sender"}
 
 
-def rows():
+def make_rows():
     random, size = np.random.default_rng(1), 2000
     truth = random.random(size) < 0.4
     a, b = (list((truth * 3 + random.normal(size=size)).round(2)) for _ in range(2))
@@ -55,14 +55,14 @@ def test_spark_gives_the_local_results(monkeypatch, tmp_path):
         "spark.sql.session.timeZone": "UTC",
         "spark.pyspark.python": "/bin/false",  # the executors need no Python, let alone fourfold
     }
-    (local := rows()).write_parquet(tmp_path / "rows.parquet")
+    (local := make_rows()).write_parquet(tmp_path / "rows.parquet")
     builder = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings)
     with builder.getOrCreate() as spark:
         frame = spark.read.parquet(str(tmp_path / "rows.parquet")).repartition(4)
         for call, options in (
             (ff.evaluate, {"score": "a_score", "by": "month"}),
             (ff.compare, {"threshold": 1.5, "decimals": 1}),
-            (ff.evaluate, {"score": "a_score", "count": False, "by": "team", **DESIGN}),
+            (ff.evaluate, {"score": "a_score", "count": False, "by": "team", **DESIGN_COLUMNS}),
             (ff.tune, {"budget": "fpr=1%"}),
         ):
             ours, expected = (call(data=data, **options).to_dict() for data in (frame, local))

@@ -41,7 +41,7 @@ def keyed(header, values, order=1, separator=","):
         (keyed("id,label", (f"L{v}" for v in VERDICT), -1), keyed("id,label", TRUTH), {"relabel": ["L0=0", "L1=1"]}),
     ],
 )  # fmt: skip
-def test_every_usual_pair_of_files(write, ours, gold, options):
+def test_common_pairs_of_ground_truth_and_prediction_files_are_read(write, ours, gold, options):
     result = ff.evaluate(data=write(ours, "ours"), truth_from=write(gold, "gold"), **options)
     assert (cells(result), result.unlabelled) == (RIGHT, 0)
 
@@ -53,7 +53,7 @@ def test_an_empty_line_keeps_its_place(write):
     assert "paired-by-line" in codes(result)
 
 
-def test_compare_pairs_each_file_with_the_gold(write):
+def test_compare_pairs_each_file_with_the_ground_truth(write):
     files = [write(lines(VERDICT), "old.txt"), write(lines(TRUTH), "new.txt")]
     found = ff.compare(data=files, truth_from=write(lines(TRUTH), "gold")).filters
     assert {name: cells(each) for name, each in found.items()} == {
@@ -70,13 +70,13 @@ def test_compare_joins_on_a_named_key(write):
     assert ff.compare(data=files, id="doc").pairs[0].tests["fpr"].difference == 0
 
 
-def test_a_column_to_break_down_by_may_be_in_the_gold():
+def test_a_grouping_column_may_be_in_the_ground_truth_file():
     gold = pl.DataFrame({"id": range(10), "label": TRUTH, "genre": list("aaaaabbbbb")})
     ours = pl.DataFrame({"id": range(10), "pred": VERDICT}).reverse()
     assert cells(ff.evaluate(data=ours, truth_from=gold, by="genre").groups["a"]) == (2, 1, 0, 2)
 
 
-def test_repeated_keys_and_keys_without_a_partner_are_counted(write):
+def test_duplicate_and_unmatched_keys_are_counted(write):
     ours = write(keyed("id,pred", VERDICT[:8]) + "m0,1\nother,1\n", "ours")
     result = ff.evaluate(data=ours, truth_from=write(keyed("id,label", TRUTH), "gold"))
     assert {"repeated-ids", "unmatched-labels", "unlabelled"} <= warned(result).keys()
@@ -90,6 +90,6 @@ def test_an_error_is_located_in_the_file_that_has_it(cli, write):
     cli("report", gold, "--truth-from", ours).refused('gold.csv, line 4, column "label"')
 
 
-def test_different_lengths_are_refused_with_both(cli, write):
+def test_a_length_mismatch_error_gives_both_lengths(cli, write):
     files = write(lines(VERDICT[:7]), "ours"), "--truth-from", write(lines(TRUTH), "gold")
     cli("report", *files).refused("7 predictions", "10 truths")

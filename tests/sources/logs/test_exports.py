@@ -5,7 +5,7 @@ import pytest
 import fourfold as ff
 from tests.support import cells, read_csv
 
-EVENTS = """\
+EMAIL_EVENTS_CSV = """\
 Timestamp,InternetMessageId,RecipientEmailAddress,EmailDirection,DeliveryAction,DeliveryLocation,ThreatTypes,ConfidenceLevel,truth
 "Mar 2, 2026 10:00:00 AM",<junked@x>,a@example.org,Inbound,Junked,Junk folder,Spam,"{""Spam"":""5""}",spam
 "Mar 2, 2026 10:00:00 AM",<junked@x>,b@example.org,Inbound,Delivered,Inbox/folder,Spam,"{""Spam"":""-1""}",spam
@@ -16,15 +16,15 @@ Timestamp,InternetMessageId,RecipientEmailAddress,EmailDirection,DeliveryAction,
 "Mar 2, 2026 10:05:00 AM",<sent@x>,c@example.net,Outbound,Delivered,On-premises/external,,,ham
 "Mar 2, 2026 10:06:00 AM",<inside@x>,a@example.org,Intra-org,Delivered,Inbox/folder,,,ham
 """
-REPORT = (
+EXPORT_WITHOUT_PREDICTIONS = (
     '"origin_timestamp_utc","sender_address","recipient_status","message_id"\r\n'
     '"2026-03-02T10:00:00Z","a@example.net","a@example.org##Receive, Deliver","<m@x>"\r\n'
 )
 
 
 @pytest.mark.parametrize("dropped", ["nothing", "DeliveryAction", "DeliveryLocation,"])
-def test_email_events(cli, write, dropped):
-    text = EVENTS.replace(dropped, "Other," if dropped.endswith(",") else "Other")
+def test_an_email_events_export_is_read(cli, write, dropped):
+    text = EMAIL_EVENTS_CSV.replace(dropped, "Other," if dropped.endswith(",") else "Other")
     events = write(text.replace("InternetMessageId", "Internet message ID"), "events.csv")
     result = ff.evaluate(data=events, since="2026-03-02")
     # Only its location tells that a blocked message merely failed.
@@ -36,9 +36,9 @@ def test_email_events(cli, write, dropped):
 @pytest.mark.parametrize(
     "content",
     [
-        REPORT.encode(),
-        REPORT.encode("utf-16-le"),
-        REPORT.encode("utf-16"),
+        EXPORT_WITHOUT_PREDICTIONS.encode(),
+        EXPORT_WITHOUT_PREDICTIONS.encode("utf-16-le"),
+        EXPORT_WITHOUT_PREDICTIONS.encode("utf-16"),
         b"Timestamp,InternetMessageId,RecipientEmailAddress\n2026-03-02,<m@x>,a@example.org\n",
     ],
     ids=["report", "without a byte order mark", "with one", "events"],

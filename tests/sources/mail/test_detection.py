@@ -1,4 +1,4 @@
-"""Whose headers are taken, when nobody says. The user's filter flags 3 of 4 spam and 1 of 5 ham."""
+"""Automatic header detection. The user's filter flags 3 of 4 spam and 1 of 5 ham."""
 
 import pytest
 
@@ -6,7 +6,7 @@ import fourfold as ff
 from tests.support import cells, mail, mbox, status, warned
 
 SCORES = {"ham": [-1.9, 0.2, 1.1, 3.3, 7.1], "spam": [2.4, 6.4, 9.8, 12.5]}
-OUTBOUND = [
+SENDER_HEADERS = [
     "X-Forefront-Antispam-Report: SCL:1;SFV:NSPM;DIR:OUT;",
     "X-Mimecast-Spam-Score: 0",
     "X-Proofpoint-Spam-Details: rule=outbound_notspam score=0",
@@ -14,26 +14,26 @@ OUTBOUND = [
 ]
 
 
-def either(spam, ham=""):
+def make_header_writer(spam, ham=""):
     return lambda score: (spam if score >= 6 else ham).format(score=score).splitlines()
 
 
-FILTERS = {
+FILTER_HEADERS = {
     "spamassassin": lambda score: [status("Yes" if score >= 6 else "No", score)],
-    "rspamd": either("X-Spam: Yes"),
-    "assp": either("X-Assp-Spam: YES"),
-    "mailscanner": either(
+    "rspamd": make_header_writer("X-Spam: Yes"),
+    "assp": make_header_writer("X-Assp-Spam: YES"),
+    "mailscanner": make_header_writer(
         "X-A-MailScanner-SpamCheck: spam, SpamAssassin (score={score}, required 6)", "X-Spam-Status: No"
     ),
-    "amavis": either("X-Spam-Status: Yes, score={score} tagged_above=6 required=6 tests=[]"),
-    "cpanel": either(*(f"X-Spam-Status: {v}, score={{score}}\nX-Spam-Bar: +" for v in ("Yes", "No"))),
-    "stalwart": either(*(f"X-Spam-Status: {v}, score={{score}}\nX-Spam-Result: A (1)" for v in ("Yes", "No"))),
-    "ovh": either("X-VR-SPAMSTATE: SPAM", "X-VR-SPAMSTATE: OK"),
+    "amavis": make_header_writer("X-Spam-Status: Yes, score={score} tagged_above=6 required=6 tests=[]"),
+    "cpanel": make_header_writer(*(f"X-Spam-Status: {v}, score={{score}}\nX-Spam-Bar: +" for v in ("Yes", "No"))),
+    "stalwart": make_header_writer(*(f"X-Spam-Status: {v}, score={{score}}\nX-Spam-Result: A (1)" for v in ("Yes", "No"))),
+    "ovh": make_header_writer("X-VR-SPAMSTATE: SPAM", "X-VR-SPAMSTATE: OK"),
 }  # fmt: skip
 
 
 @pytest.fixture
-def folders(write):
+def write_folders(write):
     def made(own, others=lambda truth, at: []):
         return {
             truth: write(
@@ -46,70 +46,84 @@ def folders(write):
     return made
 
 
-@pytest.mark.parametrize("name", FILTERS)
-def test_the_users_filter_is_told_from_the_stamps_of_most_senders(folders, name):
-    result = ff.evaluate(**folders(FILTERS[name], lambda _, at: OUTBOUND if at else []))
+@pytest.mark.parametrize("name", FILTER_HEADERS)
+def test_the_users_filter_is_distinguished_from_common_sender_headers(write_folders, name):
+    result = ff.evaluate(
+        **write_folders(FILTER_HEADERS[name], lambda _, at: SENDER_HEADERS if at else [])
+    )
     assert (result.name, cells(result)) == (name, (3, 1, 1, 4))
 
 
 @pytest.mark.parametrize("name", ["rspamd", "assp", "mailscanner"])
-def test_where_only_spam_is_marked_no_mark_means_delivered(folders, name):
+def test_where_only_spam_is_marked_no_mark_means_delivered(write_folders, name):
     senders = ["X-Spamd-Result: default: False [0.10 / 15.00];"]
-    result = ff.evaluate(**folders(FILTERS[name], lambda t, at: senders * (t == "ham" and not at)))
+    result = ff.evaluate(
+        **write_folders(FILTER_HEADERS[name], lambda t, at: senders * (t == "ham" and not at))
+    )
     assert (result.unscanned, warned(result)["marks-only-spam"]) == (0, False)
     assert (result["auc"].value is None) == (name != "mailscanner")
 
 
-def test_a_gateways_stamps_on_all_mail_give_way_with_a_warning(folders):
-    result = ff.evaluate(**folders(FILTERS["spamassassin"], lambda *_: OUTBOUND[2:3]))
+def test_gateway_headers_on_all_mail_are_passed_over_with_a_warning(write_folders):
+    result = ff.evaluate(
+        **write_folders(FILTER_HEADERS["spamassassin"], lambda *_: SENDER_HEADERS[2:3])
+    )
     assert (result.name, warned(result)["dialect"]) == ("spamassassin", True)
 
 
-def test_a_silent_filter_beside_a_stamp_that_flags_nothing_is_not_guessed(folders):
+def test_a_silent_filter_beside_a_header_that_flags_nothing_is_not_guessed(write_folders):
     with pytest.raises(ff.InputError, match=r"several filters.*mimecast on 9, rspamd on 4"):
-        ff.evaluate(**folders(FILTERS["rspamd"], lambda *_: OUTBOUND[1:2]))
+        ff.evaluate(**write_folders(FILTER_HEADERS["rspamd"], lambda *_: SENDER_HEADERS[1:2]))
 
 
-def test_the_senders_stamps_alone_are_no_filter(folders):
+def test_sender_headers_alone_are_not_detected_as_a_filter(write_folders):
     with pytest.raises(ff.InputError, match="no filter has"):
-        ff.evaluate(**folders(either(""), lambda truth, _: OUTBOUND[:3] * (truth == "ham")))
+        ff.evaluate(
+            **write_folders(
+                make_header_writer(""), lambda truth, _: SENDER_HEADERS[:3] * (truth == "ham")
+            )
+        )
 
 
 @pytest.mark.parametrize("headers", [None, "ironport", "X-IronPort-Anti-Spam-Filtered"])
-def test_ironport_is_refused_with_the_reason(folders, headers):
+def test_ironport_is_refused_with_the_reason(write_folders, headers):
     with pytest.raises(ff.InputError, match=r"IronPort.*opaque"):
-        ff.evaluate(**folders(lambda _: OUTBOUND[3:]), headers=headers)
+        ff.evaluate(**write_folders(lambda _: SENDER_HEADERS[3:]), headers=headers)
 
 
-def test_scores_without_a_single_mark_bring_a_warning(folders):
+def test_scores_without_a_single_mark_bring_a_warning(write_folders):
     result = ff.evaluate(
-        **folders(lambda score: [f"X-Spamd-Result: default: False [{score} / 15];"])
+        **write_folders(lambda score: [f"X-Spamd-Result: default: False [{score} / 15];"])
     )
     assert (result["auc"].value, warned(result)["no-marks"]) == (0.85, True)
 
 
-def test_the_stamps_of_mailing_lists_do_not_hide_the_filter_that_marked_the_spam(folders):
+def test_mailing_list_headers_do_not_hide_the_filter_that_marked_the_spam(write_folders):
     lists = [status("No", 0)]
-    result = ff.evaluate(**folders(FILTERS["rspamd"], lambda truth, _: lists * (truth == "ham")))
+    result = ff.evaluate(
+        **write_folders(FILTER_HEADERS["rspamd"], lambda truth, _: lists * (truth == "ham"))
+    )
     assert (result.name, cells(result)) == ("rspamd", (3, 1, 1, 4))
 
 
-def test_a_gateway_before_a_filter_that_it_bypasses_is_the_filter(folders):
+def test_a_gateway_before_a_filter_that_it_bypasses_is_the_filter(write_folders):
     bypassed = ["X-Forefront-Antispam-Report: SCL:-1;SFV:SKN;"]
-    assert ff.evaluate(**folders(FILTERS["ovh"], lambda *_: bypassed)).name == "ovh"
+    assert ff.evaluate(**write_folders(FILTER_HEADERS["ovh"], lambda *_: bypassed)).name == "ovh"
 
 
-def test_internal_mail_without_a_stamp_does_not_cost_the_rest_its_scores(folders, write):
-    own = either(*(f"X-Spamd-Result: a: False [{{score}} / 15];{m}" for m in ("\nX-Spam: Yes", "")))
-    given = folders(own)
+def test_internal_mail_without_filter_headers_leaves_the_other_scores_usable(write_folders, write):
+    own = make_header_writer(
+        *(f"X-Spamd-Result: a: False [{{score}} / 15];{m}" for m in ("\nX-Spam: Yes", ""))
+    )
+    given = write_folders(own)
     internal = write(mbox(*(mail(number=f"i{n}") for n in range(9))), "internal")
     result = ff.evaluate(ham=[given["ham"], internal], spam=given["spam"], threshold=2)
     assert (cells(result), result.unscanned) == ((4, 2, 0, 12), 9)
 
 
-def test_a_senders_amavis_stamp_is_no_score_below_the_sites_tag_level(folders):
+def test_a_senders_amavis_header_is_not_a_score_below_the_sites_tag_level(write_folders):
     theirs = ["X-Spam-Status: No, score=-1.9 tagged_above=-999 required=5 tests=[]"]
-    given = folders(FILTERS["amavis"], lambda _, at: theirs * (not at))
+    given = write_folders(FILTER_HEADERS["amavis"], lambda _, at: theirs * (not at))
     assert ff.evaluate(**given).thresholds()["threshold"].min() == 6.4
 
 
@@ -145,7 +159,7 @@ def test_where_no_product_is_found_the_likely_fields_are_named(cli, write):
 
 @pytest.mark.parametrize(("stamped_spam", "chosen"), [(1, None), (2, "several")])
 def test_a_filter_must_be_on_half_of_each_class_to_be_a_candidate(write, stamped_spam, chosen):
-    """A sender's bogofilter is on all good mail and some spam, and the user's filter on all."""
+    """A sender's bogofilter is on all ham and some spam, and the user's filter on all."""
     own, senders = status("No", 1), "X-Bogosity: Ham, spamicity=0.1"
     ham = write(mbox(*(mail(own, senders, number=n) for n in range(30))), "ham")
     fields = ([own, senders] if n < stamped_spam else [own] for n in range(4))

@@ -7,12 +7,16 @@ from hypothesis import strategies as st
 from fourfold.sources.mail.envelope import Envelope, recover_envelope
 from tests.support import FORMATS, mail
 
-BY = "by mx.example.org (Postfix) with ESMTPS id 4AB\n\tfor <info@example.org>; 2 Mar 2026 10:00 +0000"
-EXIM = "by mx.example.org with esmtp (Exim 4.96) id 1x for info@example.org; 2 Mar 2026 10:00 +0000"
-EDGE = f"Received: from helo.example.net (out.example.net [203.0.113.5])\n\t{BY}"
-FORGED = "Received: from bank.example (bank.example [198.51.100.1]) by x for <boss@example.org>; x"
-TOP = "Return-Path: <bob@example.net>\nDelivered-To: ann@example.org"
-EXPECTED = Envelope(
+POSTFIX_BY_CLAUSE = "by mx.example.org (Postfix) with ESMTPS id 4AB\n\tfor <info@example.org>; 2 Mar 2026 10:00 +0000"
+EXIM_BY_CLAUSE = (
+    "by mx.example.org with esmtp (Exim 4.96) id 1x for info@example.org; 2 Mar 2026 10:00 +0000"
+)
+EDGE_HOP = f"Received: from helo.example.net (out.example.net [203.0.113.5])\n\t{POSTFIX_BY_CLAUSE}"
+FORGED_HOP = (
+    "Received: from bank.example (bank.example [198.51.100.1]) by x for <boss@example.org>; x"
+)
+DELIVERY_HEADERS = "Return-Path: <bob@example.net>\nDelivered-To: ann@example.org"
+EXPECTED_ENVELOPE = Envelope(
     "bob@example.net",
     "info@example.org",
     "ann@example.org",
@@ -22,7 +26,7 @@ EXPECTED = Envelope(
 )
 
 
-def envelope(*fields, account=""):
+def parse_envelope(*fields, account=""):
     return recover_envelope(mail(*fields).encode(), account)[1]
 
 
@@ -40,38 +44,40 @@ def envelope(*fields, account=""):
     ],
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
-def test_the_sites_own_hops_are_passed_over_and_taken_off(later, end):
-    stored, seen = (mail(TOP, *hops, EDGE, FORGED) for hops in ([f"Received: {later}"], []))
+def test_internal_hops_are_skipped_and_stripped(later, end):
+    stored, seen = (
+        mail(DELIVERY_HEADERS, *hops, EDGE_HOP, FORGED_HOP) for hops in ([f"Received: {later}"], [])
+    )
     assert recover_envelope(stored.replace("\n", end).encode()) == (
         seen.replace("\n", end).encode(),
-        EXPECTED,
+        EXPECTED_ENVELOPE,
     )
 
 
 @pytest.mark.parametrize(
     ("hop", "address", "name", "helo"),
     [
-        (f"from [10.0.0.1] (unknown [203.0.113.5]) {BY}", "203.0.113.5", "", "[10.0.0.1]"),
-        (f"from localhost (unknown [203.0.113.5]) {BY}", "203.0.113.5", "", "localhost"),
-        (f"from by (n.example [IPv6:2001:db8::1]) {BY}", "2001:db8::1", "n.example", "by"),
-        (f'from h (n.example [203.0.113.5]) (Client CN "x by y with LMTP") {BY}', "203.0.113.5", "n.example", "h"),
-        (f"from h (n.example [203.0.113.5] (may be forged)) {BY}", "203.0.113.5", "", "h"),
-        (f"from h ([203.0.113.5]) {BY}", "203.0.113.5", "", "h"),
-        (f"from n.example ([203.0.113.5]:4000 helo=[127.0.0.1]) {EXIM}", "203.0.113.5", "n.example", "[127.0.0.1]"),
-        (f"from n.example ([203.0.113.5]) {EXIM}", "203.0.113.5", "n.example", "n.example"),
-        (f"from [203.0.113.5] (port=4000 helo=[10.0.0.1]) {EXIM}", "203.0.113.5", "", "[10.0.0.1]"),
-        (f"from unknown (HELO h) (203.0.113.5) {BY}", "203.0.113.5", "", "h"),
-        (f"from h (203.0.113.5) {BY}", "203.0.113.5", "", "h"),
-        (f"from h {BY}", "", "", "h"),
+        (f"from [10.0.0.1] (unknown [203.0.113.5]) {POSTFIX_BY_CLAUSE}", "203.0.113.5", "", "[10.0.0.1]"),
+        (f"from localhost (unknown [203.0.113.5]) {POSTFIX_BY_CLAUSE}", "203.0.113.5", "", "localhost"),
+        (f"from by (n.example [IPv6:2001:db8::1]) {POSTFIX_BY_CLAUSE}", "2001:db8::1", "n.example", "by"),
+        (f'from h (n.example [203.0.113.5]) (Client CN "x by y with LMTP") {POSTFIX_BY_CLAUSE}', "203.0.113.5", "n.example", "h"),
+        (f"from h (n.example [203.0.113.5] (may be forged)) {POSTFIX_BY_CLAUSE}", "203.0.113.5", "", "h"),
+        (f"from h ([203.0.113.5]) {POSTFIX_BY_CLAUSE}", "203.0.113.5", "", "h"),
+        (f"from n.example ([203.0.113.5]:4000 helo=[127.0.0.1]) {EXIM_BY_CLAUSE}", "203.0.113.5", "n.example", "[127.0.0.1]"),
+        (f"from n.example ([203.0.113.5]) {EXIM_BY_CLAUSE}", "203.0.113.5", "n.example", "n.example"),
+        (f"from [203.0.113.5] (port=4000 helo=[10.0.0.1]) {EXIM_BY_CLAUSE}", "203.0.113.5", "", "[10.0.0.1]"),
+        (f"from unknown (HELO h) (203.0.113.5) {POSTFIX_BY_CLAUSE}", "203.0.113.5", "", "h"),
+        (f"from h (203.0.113.5) {POSTFIX_BY_CLAUSE}", "203.0.113.5", "", "h"),
+        (f"from h {POSTFIX_BY_CLAUSE}", "", "", "h"),
     ],
 )  # fmt: skip
-def test_each_servers_form_and_no_clients_trick(hop, address, name, helo):
-    assert envelope(TOP, f"Received: {hop}", FORGED) == EXPECTED._replace(
-        client_address=address, client_name=name, helo=helo
-    )
+def test_each_received_format_is_parsed_and_client_spoofing_is_ignored(hop, address, name, helo):
+    assert parse_envelope(
+        DELIVERY_HEADERS, f"Received: {hop}", FORGED_HOP
+    ) == EXPECTED_ENVELOPE._replace(client_address=address, client_name=name, helo=helo)
 
 
-def test_a_real_exims_hop():
+def test_a_real_exim_received_header_is_parsed():
     text = (FORMATS / "rspamd/behind-exim.mbox").read_bytes().partition(b"\n")[2]
     assert recover_envelope(text)[1] == Envelope(
         "info@example.net",
@@ -87,20 +93,20 @@ def test_a_user_who_logged_in_is_the_client_even_from_inside():
     hop = (
         "Received: from desk (unknown [192.168.1.5]) (Authenticated sender: bob) by mx with ESMTPSA"
     )
-    found = envelope(TOP, hop, FORGED)
+    found = parse_envelope(DELIVERY_HEADERS, hop, FORGED_HOP)
     assert (found.client_address, found.login) == ("192.168.1.5", "bob")
 
 
-def test_a_recipient_below_the_edge_is_not_ours():
+def test_a_recipient_below_the_edge_hop_is_ignored():
     fields = (
         "Return-Path: <>",
-        EDGE.partition("\n\tfor")[0],
+        EDGE_HOP.partition("\n\tfor")[0],
         "Delivered-To: list@example.net",
-        FORGED,
+        FORGED_HOP,
     )
-    assert envelope(*fields)[:3] == ("<>", "", "")
-    assert envelope(*fields, account="ann")[:3] == ("<>", "", "ann")
-    assert envelope(*fields, account="ann@example.org")[1] == "ann@example.org"
+    assert parse_envelope(*fields)[:3] == ("<>", "", "")
+    assert parse_envelope(*fields, account="ann")[:3] == ("<>", "", "ann")
+    assert parse_envelope(*fields, account="ann@example.org")[1] == "ann@example.org"
 
 
 @given(st.text(), st.text(), st.text())

@@ -1,4 +1,4 @@
-"""Against a real Dovecot on loopback. Only what it will not do on demand is imitated."""
+"""Against a real Dovecot on loopback. Only faults it cannot produce on demand are faked."""
 
 import select
 import socket
@@ -18,36 +18,40 @@ from tests.support import cells, codes, mail, maildir, scanned
 SECRET = "s3cr3t-w0rd"
 
 
-def arrived(day):
+def make_received_header(day):
     return f"Received: by mx; {day} Mar 2026 10:00:00 +0000"
 
 
 @pytest.fixture(scope="module")
-def server():
+def dovecot_server():
     with daemons.dovecot(SECRET) as started:
-        home = maildir(started.mail / "example.org/a", scanned(1, 1, arrived(1)))
-        maildir(home, scanned(7, 2, arrived(2)), flags="")
-        maildir(home, scanned(0, 3, arrived(3)), flags="ST")
+        home = maildir(started.mail / "example.org/a", scanned(1, 1, make_received_header(1)))
+        maildir(home, scanned(7, 2, make_received_header(2)), flags="")
+        maildir(home, scanned(0, 3, make_received_header(3)), flags="ST")
         for name in (".Quarantine", ".Old.Ind&AOk-sirables"):
-            maildir(home / name, scanned(9, 4, arrived(2)), scanned(2, 5, arrived(3)))
+            maildir(
+                home / name,
+                scanned(9, 4, make_received_header(2)),
+                scanned(2, 5, make_received_header(3)),
+            )
         maildir(home / ".Large", *(scanned(1, n, body="x" * 99) for n in range(700)))
         daemons.hand_over(started.mail)
         yield started
 
 
 @pytest.fixture
-def url(server, monkeypatch, tmp_path):
-    monkeypatch.setenv("SSL_CERT_FILE", str(server.certificate))
+def make_url(dovecot_server, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(dovecot_server.certificate))
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv(imap_session.PASSWORD, SECRET)
-    return lambda folder, port=server.port, scheme="imaps": (
+    return lambda folder, port=dovecot_server.port, scheme="imaps": (
         f"{scheme}://a@example.org@127.0.0.1:{port}/{folder}"
     )
 
 
 @contextmanager
-def imitation(serve, connections=1):
-    """Gives the port of a server that handles so many connections, and then refuses any."""
+def run_fake_server(serve, connections=1):
+    """Yield the port of a server that accepts `connections` connections, then refuses more."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
 
         def accept():
@@ -60,26 +64,29 @@ def imitation(serve, connections=1):
         yield listener.getsockname()[1]
 
 
-def test_it_reads_what_the_disk_holds_and_changes_nothing(server, url):
+def test_imap_gives_the_same_result_as_the_disk_and_changes_nothing(dovecot_server, make_url):
     def state():
-        files = [*server.mail.rglob("cur/*"), *server.mail.rglob("new/*")]
+        files = [*dovecot_server.mail.rglob("cur/*"), *dovecot_server.mail.rglob("new/*")]
         return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in files}
 
     before, seen = state(), []
-    result = ff.evaluate(ham=url("INBOX"), spam=url("Quarantine"))
-    ff.run(ham=url(""), filter={"f": lambda content: seen.append(content.decode()) or 0})
+    result = ff.evaluate(ham=make_url("INBOX"), spam=make_url("Quarantine"))
+    ff.run(ham=make_url(""), filter={"f": lambda content: seen.append(content.decode()) or 0})
     assert (cells(result), "deleted-mail" in codes(result)) == ((1, 1, 1, 1), True)
-    assert sorted(seen) == [mail(arrived(1), number=1), mail(arrived(2), number=2)]
+    assert sorted(seen) == [
+        mail(make_received_header(1), number=1),
+        mail(make_received_header(2), number=2),
+    ]
     assert state() == before
 
 
 @pytest.mark.parametrize("folder", ["", "Old.Indésirables", "old/ind%C3%A9sirables"])
-def test_junk_is_found_by_its_flag_or_its_name(url, folder):
-    assert cells(ff.evaluate(spam=url(folder))) == (1, 0, 1, 0)
+def test_junk_is_found_by_its_flag_or_its_name(make_url, folder):
+    assert cells(ff.evaluate(spam=make_url(folder))) == (1, 0, 1, 0)
 
 
-def test_starttls_a_period_and_many_batches(server, url, monkeypatch):
-    plain = url("", server.plain_port, "imap")
+def test_starttls_a_period_and_many_batches(dovecot_server, make_url, monkeypatch):
+    plain = make_url("", dovecot_server.plain_port, "imap")
     assert cells(ff.evaluate(ham=plain, spam=plain, since="2026-03-02", until="2 March 2026")) == (
         1,
         1,
@@ -87,59 +94,67 @@ def test_starttls_a_period_and_many_batches(server, url, monkeypatch):
         0,
     )
     monkeypatch.setattr(imap, "_UIDS_AT_ONCE", 300)
-    assert ff.evaluate(ham=url("Large")).counts.tn == 700
+    assert ff.evaluate(ham=make_url("Large")).counts.tn == 700
 
 
-def test_it_stands_wherever_a_folder_may(cli, url, write):
+def test_an_imap_url_is_accepted_wherever_a_folder_is(cli, make_url, write):
     table = write("id,verdict\nm1@example.org,spam\nm4@example.org,spam\n")
-    assert cells(ff.evaluate(data=table, ham=url(""), spam=url(""))) == (1, 1, 1, 1)
-    assert cli("sample", url(""), url("Quarantine"), "--size", 4, "-o", "sheet.csv").code == 0
+    assert cells(ff.evaluate(data=table, ham=make_url(""), spam=make_url(""))) == (1, 1, 1, 1)
+    assert (
+        cli("sample", make_url(""), make_url("Quarantine"), "--size", 4, "-o", "sheet.csv").code
+        == 0
+    )
 
 
 def test_the_password_comes_from_netrc_or_a_prompt_and_a_token_from_the_environment(
-    cli, url, monkeypatch, write
+    cli, make_url, monkeypatch, write
 ):
     monkeypatch.delenv(imap_session.PASSWORD)
-    cli("report", "--ham", url("")).refused("no password", imap_session.PASSWORD)
+    cli("report", "--ham", make_url("")).refused("no password", imap_session.PASSWORD)
     with monkeypatch.context() as patch:
         asked = []
         patch.setattr("sys.stdin.isatty", lambda: True)
         patch.setattr("getpass.getpass", lambda prompt: asked.append(prompt) or SECRET)
-        assert (cli("report", "--ham", url(""), "--spam", url("")).code, len(asked)) == (0, 1)
+        assert (cli("report", "--ham", make_url(""), "--spam", make_url("")).code, len(asked)) == (
+            0,
+            1,
+        )
     with monkeypatch.context() as patch:
         patch.setenv(imap_session.TOKEN, SECRET)
-        assert cli("report", "--ham", url("")).code == 0
+        assert cli("report", "--ham", make_url("")).code == 0
     write(f"machine 127.0.0.1 login a@example.org password {SECRET}\n", ".netrc").chmod(0o600)
-    ran = cli("report", "--ham", url(""), "--json")
+    ran = cli("report", "--ham", make_url(""), "--json")
     assert (ran.code, SECRET in ran.out + ran.err) == (0, False)
 
 
 @pytest.mark.parametrize("password", ["wrong-word", "wr\u00f6ng-word", "wrong\r\nword"])
-def test_a_wrong_password(cli, url, monkeypatch, password):
+def test_a_wrong_password_is_reported_without_being_printed(cli, make_url, monkeypatch, password):
     monkeypatch.setenv(imap_session.PASSWORD, password)
-    ran = cli("report", "--ham", url(""))
+    ran = cli("report", "--ham", make_url(""))
     ran.refused("login failed", "password")
     assert password not in ran.err
 
 
-def test_an_unknown_folder_a_bad_certificate_and_a_closed_port(cli, url, monkeypatch):
-    cli("report", "--ham", url(""), "--spam", url("Junk")).refused(
+def test_an_unknown_folder_a_bad_certificate_and_a_closed_port_are_reported(
+    cli, make_url, monkeypatch
+):
+    cli("report", "--ham", make_url(""), "--spam", make_url("Junk")).refused(
         'no folder "Junk"', '"Old.Indésirables"'
     )
-    cli("report", "--ham", url("", daemons.free_port())).refused("cannot connect")
-    cli("report", "--ham", url("").replace("127.0.0.1", "localhost")).refused("certificate")
+    cli("report", "--ham", make_url("", daemons.free_port())).refused("cannot connect")
+    cli("report", "--ham", make_url("").replace("127.0.0.1", "localhost")).refused("certificate")
     monkeypatch.delenv("SSL_CERT_FILE")
-    cli("report", "--ham", url("")).refused("certificate", "SSL_CERT_FILE")
+    cli("report", "--ham", make_url("")).refused("certificate", "SSL_CERT_FILE")
 
 
 @pytest.mark.parametrize("scheme", ["imap", "imaps"])
-def test_a_silent_server(cli, url, monkeypatch, scheme):
+def test_a_silent_server_times_out(cli, make_url, monkeypatch, scheme):
     monkeypatch.setattr(imap_session, "SECONDS_OF_SILENCE", 0.2)
-    with imitation(lambda connection: connection.makefile("rb").read()) as port:
-        cli("report", "--ham", url("", port, scheme)).refused("did not answer")
+    with run_fake_server(lambda connection: connection.makefile("rb").read()) as port:
+        cli("report", "--ham", make_url("", port, scheme)).refused("did not answer")
 
 
-def test_nothing_is_sent_to_a_server_without_starttls(cli, url):
+def test_nothing_is_sent_to_a_server_without_starttls(cli, make_url):
     heard = []
 
     def serve(connection):
@@ -148,62 +163,68 @@ def test_nothing_is_sent_to_a_server_without_starttls(cli, url):
             heard.append(line.split()[1])
             connection.sendall(b"* CAPABILITY IMAP4rev1\r\n%b OK done\r\n" % line.split()[0])
 
-    with imitation(serve) as port:
-        cli("report", "--ham", url("", port, "imap")).refused("no STARTTLS")
+    with run_fake_server(serve) as port:
+        cli("report", "--ham", make_url("", port, "imap")).refused("no STARTTLS")
     assert set(heard) == {b"CAPABILITY"}
 
 
-def test_a_dropped_connection_is_made_again_or_else_gives_no_partial_report(
-    cli, server, url, monkeypatch
+def test_a_dropped_connection_is_retried_and_never_gives_a_partial_report(
+    cli, dovecot_server, make_url, monkeypatch
 ):
     monkeypatch.setattr(imap, "_PAUSES", (0.1, 0))
 
     def relay(near):
-        with socket.create_connection(("127.0.0.1", server.port)) as far:
+        with socket.create_connection(("127.0.0.1", dovecot_server.port)) as far:
             passed = 0
             while passed < 170_000:  # within the second batch
                 [ready, *_], _, _ = select.select([near, far], [], [])
                 passed += len(data := ready.recv(4096)) or 170_000
                 (far if ready is near else near).sendall(data)
 
-    with imitation(relay) as port:
-        cli("report", "--ham", url("Large", port)).refused("connection was lost")
-    with imitation(relay, connections=9) as port:
-        result = ff.evaluate(ham=url("Large", port))
+    with run_fake_server(relay) as port:
+        cli("report", "--ham", make_url("Large", port)).refused("connection was lost")
+    with run_fake_server(relay, connections=9) as port:
+        result = ff.evaluate(ham=make_url("Large", port))
     assert (result.counts.tn, "unfetchable-mail" in codes(result)) == (700, False)
 
 
 @pytest.mark.parametrize(("unreadable", "level"), [(1, "warning"), (6, "blocking")])
-def test_a_message_that_the_server_cannot_read_costs_that_message(server, url, unreadable, level):
+def test_only_the_message_that_the_server_cannot_read_is_skipped(
+    dovecot_server, make_url, unreadable, level
+):
     name = f"Damaged{unreadable}"
-    folder = maildir(server.mail / f"example.org/a/.{name}", *(scanned(1, n) for n in range(20)))
+    folder = maildir(
+        dovecot_server.mail / f"example.org/a/.{name}", *(scanned(1, n) for n in range(20))
+    )
     daemons.hand_over(folder)
     for path in sorted(folder.glob("cur/*"))[7 : 7 + unreadable]:
         path.chmod(0)
     for result in (
-        ff.evaluate(ham=url(name)),
-        ff.run(ham=url(name), filter={"filter": lambda _: "ham"}).filters["filter"],
+        ff.evaluate(ham=make_url(name)),
+        ff.run(ham=make_url(name), filter={"filter": lambda _: "ham"}).filters["filter"],
     ):
         [note] = (note for note in result.notes if note.code == "unfetchable-mail")
         assert (note.level, f"{name};UID=8" in note.text) == (level, True)
         assert result.counts.tn == 20 - unreadable
 
 
-def test_the_servers_reason_for_refusing_a_login_is_passed_on(cli, server, url):
+def test_the_servers_reason_for_refusing_a_login_is_passed_on(cli, dovecot_server, make_url):
     with ExitStack() as others:
         for _ in range(daemons.MOST_CONNECTIONS):
-            other = IMAPClient("127.0.0.1", server.port, ssl_context=ssl.create_default_context())
+            other = IMAPClient(
+                "127.0.0.1", dovecot_server.port, ssl_context=ssl.create_default_context()
+            )
             others.enter_context(other).login("a@example.org", SECRET)
-        ran = cli("report", "--ham", url(""))
+        ran = cli("report", "--ham", make_url(""))
     ran.refused("Maximum number of connections")
     assert "password" not in ran.err
 
 
-def test_a_user_name_with_a_space_or_a_backslash(server, url):
+def test_a_user_name_with_a_space_or_a_backslash(dovecot_server, make_url):
     for user in ("ann smith", "site\\ann"):
-        maildir(server.mail / "example.org" / user, scanned(1, 1))
-        daemons.hand_over(server.mail / "example.org" / user)
-        assert ff.evaluate(ham=url("").replace("//a@", f"//{quote(user)}@")).counts.tn == 1
+        maildir(dovecot_server.mail / "example.org" / user, scanned(1, 1))
+        daemons.hand_over(dovecot_server.mail / "example.org" / user)
+        assert ff.evaluate(ham=make_url("").replace("//a@", f"//{quote(user)}@")).counts.tn == 1
 
 
 @pytest.mark.parametrize("flag", ["--ham", "--truth-from", "--level", "--unknown", "--json"])

@@ -9,7 +9,7 @@ from fourfold.sources.mail.preview import make_preview
 from tests.support import mail
 
 
-def test_a_page_is_shown_as_its_text_and_an_attachment_by_its_name():
+def test_html_is_shown_as_text_and_an_attachment_by_its_name():
     message = EmailMessage()
     message["Subject"], message["From"] = "[SPAM] Grüße", "Jörg <j@example.org>"
     message.set_content(" ")
@@ -59,7 +59,7 @@ def test_any_bytes_can_be_shown(kind, more, coding, body):
         "+++SPAM+++",
     ],
 )
-def test_a_filters_tag_is_taken_off(tag):
+def test_a_filters_subject_tag_is_stripped(tag):
     assert (strip_subject_tags(f"{tag} Hello"), strip_subject_tags(f"Re: {tag} Hello")) == (
         "Hello",
         "Re: Hello",
@@ -69,5 +69,5 @@ def test_a_filters_tag_is_taken_off(tag):
 @pytest.mark.parametrize(
     "subject", ["[SpamAssassin-talk] rules", "Too much spam", "*Buy* now", "Bulk order #5"]
 )
-def test_a_subjects_own_words_stay(subject):
+def test_ordinary_subject_words_are_kept(subject):
     assert strip_subject_tags(subject) == subject

@@ -12,40 +12,43 @@ from fourfold.sources.mail.message import SkippedMessages
 from fourfold.sources.mail.stores import mbox as mbox_store
 from tests.support import cells, codes, flat, mail, mbox, read_csv, status
 
-HAM = [mail(status("No", 0.4), number=1), mail(status("Yes", 6), number=2), mail(number=3)]
-SPAM = [mail(status("Yes", 9), number=4)]
+HAM_MESSAGES = [mail(status("No", 0.4), number=1), mail(status("Yes", 6), number=2), mail(number=3)]
+SPAM_MESSAGES = [mail(status("Yes", 9), number=4)]
 
 
-def as_mbox(write, name, texts):
+def write_mbox(write, name, texts):
     return write(mbox(*texts), name)
 
 
-def as_gzip(write, name, texts):
+def write_gzipped_mbox(write, name, texts):
     return write(gzip.compress(mbox(*texts).replace("\n", "\r\n").encode()), name)
 
 
-def as_files(write, name, texts):
+def write_eml_files(write, name, texts):
     paths = [write(text, f"{name}/{n}.eml") for n, text in enumerate(texts)]
     return paths[0].parent
 
 
-def as_folder_of_mboxes(write, name, texts):
+def write_folder_of_mboxes(write, name, texts):
     return write(mbox(*texts), f"{name}/2024").parent
 
 
-def as_maildir(write, name, texts):
-    write(SPAM[0], f"{name}/.Junk/cur/1")
+def write_maildir(write, name, texts):
+    write(SPAM_MESSAGES[0], f"{name}/.Junk/cur/1")
     write("3 V1 N1", f"{name}/dovecot-uidlist")
     paths = [write(text, f"{name}/{'new' if n else 'cur'}/{n}:2,") for n, text in enumerate(texts)]
     return paths[0].parent.parent
 
 
-@pytest.mark.parametrize("store", [as_mbox, as_gzip, as_files, as_folder_of_mboxes, as_maildir])
+@pytest.mark.parametrize(
+    "store",
+    [write_mbox, write_gzipped_mbox, write_eml_files, write_folder_of_mboxes, write_maildir],
+)
 def test_every_kind_of_mailbox_is_read_and_left_unchanged(write, tmp_path, store):
     def state():
         return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
 
-    ham, spam = store(write, "Inbox", HAM), store(write, "Junk", SPAM)
+    ham, spam = store(write, "Inbox", HAM_MESSAGES), store(write, "Junk", SPAM_MESSAGES)
     before = state()
     result = ff.evaluate(ham=ham, spam=spam)
     assert (cells(result), result.unscanned) == ((1, 1, 0, 2), 1)
@@ -53,9 +56,9 @@ def test_every_kind_of_mailbox_is_read_and_left_unchanged(write, tmp_path, store
     assert state() == before
 
 
-def test_a_trec_index(write):
-    write(HAM[0], "data/inmail.1")
-    write(SPAM[0], "data/inmail.2")
+def test_a_trec_index_is_read(write):
+    write(HAM_MESSAGES[0], "data/inmail.1")
+    write(SPAM_MESSAGES[0], "data/inmail.2")
     index = write(
         "ham ../data/inmail.1\nspam ../data/inmail.2 u g\nspam ../data/gone.3\n", "full/index"
     )
@@ -106,7 +109,12 @@ def test_odd_mail_does_not_stop_a_run(cli, write):
 
 def test_extract_writes_a_table_that_reads_back(cli, write):
     dated = mail("Date: Thu, 22 Aug 2002 23:00:00 -0700", status("Yes", 9), number=9)
-    folders = ("--ham", as_mbox(write, "Inbox", HAM), "--spam", as_files(write, "Junk", [dated]))
+    folders = (
+        "--ham",
+        write_mbox(write, "Inbox", HAM_MESSAGES),
+        "--spam",
+        write_eml_files(write, "Junk", [dated]),
+    )
     cli("extract", *folders, "-o", "out.csv")
     row = read_csv("out.csv")[-1]
     assert row.pop("place").endswith("Junk/0.eml")
@@ -128,30 +136,43 @@ def test_extract_writes_a_table_that_reads_back(cli, write):
 
 def test_compare_and_tune_answer_from_mail(cli, write):
     bogofilter = "X-Bogosity: Spam, tests=bogofilter, spamicity=1.0"
-    ham = as_mbox(
+    ham = write_mbox(
         write, "Inbox", [mail(status("No", n % 4), bogofilter, number=n) for n in range(80)]
     )
-    folders = ("--ham", ham, "--spam", as_mbox(write, "Junk", SPAM), "--headers", "spamassassin")
+    folders = (
+        "--ham",
+        ham,
+        "--spam",
+        write_mbox(write, "Junk", SPAM_MESSAGES),
+        "--headers",
+        "spamassassin",
+    )
     [pair] = cli("compare", *folders, "--headers", "bogofilter", "--json").json["pairs"]
     assert pair["tests"]["fpr"]["difference"] == -1
     assert "required_score 4" in cli("tune", *folders, "--budget", "fpr=5%", "--checked").out
 
 
-def test_warnings_about_a_flawed_test(write):
-    ham = as_mbox(write, "Inbox", [HAM[0], HAM[0], mail(status("No", 0), number=4)])
-    result = ff.evaluate(ham=ham, spam=as_mbox(write, "Junk", SPAM))
+def test_a_flawed_test_set_gives_warnings(write):
+    ham = write_mbox(
+        write, "Inbox", [HAM_MESSAGES[0], HAM_MESSAGES[0], mail(status("No", 0), number=4)]
+    )
+    result = ff.evaluate(ham=ham, spam=write_mbox(write, "Junk", SPAM_MESSAGES))
     assert {"duplicates", "in-both-classes", "own-labels"} <= set(codes(result))
-    assert "own-labels" not in codes(ff.evaluate(ham=as_mbox(write, "Inbox", HAM), spam=ham))
+    assert "own-labels" not in codes(
+        ff.evaluate(ham=write_mbox(write, "Inbox", HAM_MESSAGES), spam=ham)
+    )
 
 
 def test_amavis_explains_missing_headers(write):
     tagged = mail("X-Spam-Status: No, score=3 tagged_above=2 required=6.31 tests=[A=3]")
-    result = ff.evaluate(ham=as_mbox(write, "Inbox", [tagged, HAM[2]]), headers="amavis")
+    result = ff.evaluate(
+        ham=write_mbox(write, "Inbox", [tagged, HAM_MESSAGES[2]]), headers="amavis"
+    )
     assert "below its tag level" in flat(result)
 
 
 def test_memory_does_not_grow_with_bodies(write):
-    path = write(mbox(mail(body="a line of text\n" * 6_000_000), HAM[0]), "box")
+    path = write(mbox(mail(body="a line of text\n" * 6_000_000), HAM_MESSAGES[0]), "box")
     tracemalloc.start()
     assert len(list(mbox_store.read_mbox(str(path), None, SkippedMessages()))) == 2
     _, peak = tracemalloc.get_traced_memory()
@@ -160,8 +181,8 @@ def test_memory_does_not_grow_with_bodies(write):
 
 
 @given(st.lists(st.tuples(st.integers(0, 700), st.binary(max_size=20)), max_size=5))
-def test_damaged_mail_gives_a_result_or_a_message(cli, write, edits):
-    text = mbox(*HAM).encode()
+def test_damaged_mail_gives_a_result_or_an_input_error(cli, write, edits):
+    text = mbox(*HAM_MESSAGES).encode()
     for at, noise in edits:
         text = text[:at] + noise + text[at + 5 :]
     ran = cli("report", "--ham", write(text, "box"), "--json")
@@ -170,11 +191,11 @@ def test_damaged_mail_gives_a_result_or_a_message(cli, write, edits):
     else:
         counts = ran.json["filters"]["spamassassin"]["counts"]
         assert (ran.code, counts["tp"] + counts["fn"]) == (0, 0)
-        assert 1 <= counts["fp"] + counts["tn"] <= len(HAM)
+        assert 1 <= counts["fp"] + counts["tn"] <= len(HAM_MESSAGES)
 
 
 def test_a_class_with_no_mail_is_an_error(cli, write):
-    write(HAM[0], "Inbox/2024/1")
-    cli("report", "--ham", "Inbox", "--spam", as_mbox(write, "Junk", SPAM)).refused(
+    write(HAM_MESSAGES[0], "Inbox/2024/1")
+    cli("report", "--ham", "Inbox", "--spam", write_mbox(write, "Junk", SPAM_MESSAGES)).refused(
         "Inbox: there is no mail", "2024"
     )

@@ -10,7 +10,7 @@ from tests.support import flat, mail, maildir, read_csv, scanned, warned
 from tests.test_promises import SCHEMA
 
 
-def account(folder, junk=".Junk", start=0):
+def write_account(folder, junk=".Junk", start=0):
     """Of five messages that count, one was rescued and one reported."""
     maildir(folder, scanned(1, start), scanned(7, start + 1))
     maildir(folder, scanned(9, start + 2), flags="ST")
@@ -22,14 +22,14 @@ def account(folder, junk=".Junk", start=0):
     return folder
 
 
-def totals(filing):
+def get_totals(filing):
     return filing.accounts, filing.messages, filing.rescued, filing.reported
 
 
 @pytest.fixture
-def root(tmp_path):
-    account(tmp_path / "vmail/example.org/a")
-    account(tmp_path / "vmail/example.com/b/Maildir", start=10)
+def mail_root(tmp_path):
+    write_account(tmp_path / "vmail/example.org/a")
+    write_account(tmp_path / "vmail/example.com/b/Maildir", start=10)
     return tmp_path / "vmail"
 
 
@@ -47,11 +47,11 @@ def root(tmp_path):
         ("a@example.org", "a@example.org"),
     ],
 )
-def test_each_usual_layout(tmp_path, layout, name):
-    account(tmp_path / "root" / layout)
+def test_every_common_directory_layout_is_read(tmp_path, layout, name):
+    write_account(tmp_path / "root" / layout)
     (tmp_path / "root" / "alias").symlink_to(tmp_path / "root" / layout.split("/")[0])
     filing = ff.evaluate(mailboxes=tmp_path / "root").filing
-    assert (totals(filing), list(filing.by_account)) == ((1, 5, 1, 1), [name])
+    assert (get_totals(filing), list(filing.by_account)) == ((1, 5, 1, 1), [name])
 
 
 @pytest.mark.parametrize(
@@ -68,12 +68,12 @@ def test_each_usual_layout(tmp_path, layout, name):
         *(".&BCEEPwQwBDw-", ".&V4NXPnux-", ".Lixo Eletrônico", ".Correo no deseado"),
     ],
 )
-def test_junk_in_any_language(tmp_path, junk):
-    assert totals(ff.evaluate(mailboxes=account(tmp_path, junk)).filing) == (1, 5, 1, 1)
+def test_the_junk_folder_is_found_in_any_language(tmp_path, junk):
+    assert get_totals(ff.evaluate(mailboxes=write_account(tmp_path, junk)).filing) == (1, 5, 1, 1)
 
 
-def test_it_gives_lower_bounds_and_claims_no_rate(cli, root):
-    found = cli("report", "--mailboxes", root, "--json").json
+def test_a_mail_root_gives_lower_bounds_and_no_error_rate(cli, mail_root):
+    found = cli("report", "--mailboxes", mail_root, "--json").json
     jsonschema.validate(found, SCHEMA)
     [entry] = found["filters"].values()
     both = {"messages": 10, "rescued": 2, "reported": 2}
@@ -82,7 +82,7 @@ def test_it_gives_lower_bounds_and_claims_no_rate(cli, root):
         {"example.org": both},
         both,
     )
-    text = flat(cli("report", "--mailboxes", root, "--mistakes", 1, "-o", "page.html").out)
+    text = flat(cli("report", "--mailboxes", mail_root, "--mistakes", 1, "-o", "page.html").out)
     assert "%" not in text
     for words in (
         "lower bounds",
@@ -92,16 +92,16 @@ def test_it_gives_lower_bounds_and_claims_no_rate(cli, root):
         "message 1",
     ):
         assert words in text
-    assert "no rates" in ff.evaluate(mailboxes=root)["recall"].undefined_because
-    cli("report", "--mailboxes", root, "--require", "fpr<=1%").refused("no rates", "sample")
+    assert "no rates" in ff.evaluate(mailboxes=mail_root)["recall"].undefined_because
+    cli("report", "--mailboxes", mail_root, "--require", "fpr<=1%").refused("no rates", "sample")
 
 
-def test_extract_gives_no_truth_and_sample_gives_no_verdict_away(cli, root):
-    cli("extract", "--mailboxes", root, "-o", "all.csv")
+def test_extract_writes_no_ground_truth_and_sample_hides_predictions(cli, mail_root):
+    cli("extract", "--mailboxes", mail_root, "-o", "all.csv")
     rows = read_csv("all.csv")
     assert [(row["truth"], row["filed"]) for row in rows].count(("", "junk")) == 4
     assert (
-        cli("sample", "--mailboxes", root, "--size", 6, "-o", "sheet.csv", "--json").json[
+        cli("sample", "--mailboxes", mail_root, "--size", 6, "-o", "sheet.csv", "--json").json[
             "messages"
         ]
         == 10
@@ -109,20 +109,22 @@ def test_extract_gives_no_truth_and_sample_gives_no_verdict_away(cli, root):
     assert not {"folder", "filed", "spamassassin_verdict"} & read_csv("sheet.csv")[0].keys()
 
 
-def test_a_folder_that_cannot_be_read_is_named_and_the_rest_goes_on(root, monkeypatch):
+def test_a_folder_that_cannot_be_read_is_named_and_the_rest_goes_on(mail_root, monkeypatch):
     def scandir(path, real=os.scandir):  # root may read anything
         if str(path).endswith("a/.Junk/cur"):
             raise PermissionError(13, "Permission denied")
         return real(path)
 
-    maildir(root / "example.org/c", b"CRYPTED\x03\x07")
+    maildir(mail_root / "example.org/c", b"CRYPTED\x03\x07")
     monkeypatch.setattr(os, "scandir", scandir)
-    result = ff.evaluate(mailboxes=root)
-    assert (totals(result.filing), warned(result)["unread-folders"]) == ((3, 8, 2, 1), True)
-    assert all(str(root / f"example.org/{end}") in str(result.notes) for end in ("a/.Junk", "c"))
+    result = ff.evaluate(mailboxes=mail_root)
+    assert (get_totals(result.filing), warned(result)["unread-folders"]) == ((3, 8, 2, 1), True)
+    assert all(
+        str(mail_root / f"example.org/{end}") in str(result.notes) for end in ("a/.Junk", "c")
+    )
 
 
-def test_what_is_no_readable_server_is_refused(cli, write, tmp_path):
+def test_an_invalid_or_unreadable_mail_root_is_refused(cli, write, tmp_path):
     maildir(tmp_path / "crypt/example.org/a", b"CRYPTED\x03\x07")
     cli("report", "--mailboxes", "crypt").refused("encrypted", "imaps://")
     write(b"2 M1e C6\n", "dbox/example.org/a/mdbox/storage/m.1")
@@ -135,4 +137,4 @@ def test_a_filter_without_verdicts_needs_a_threshold(cli, tmp_path):
     root = maildir(tmp_path / "a", *texts)
     cli("report", "--mailboxes", root).refused("--threshold")
     result = ff.evaluate(mailboxes=root, threshold=4)
-    assert (totals(result.filing), warned(result)["not-filed"]) == ((1, 3, 1, 0), True)
+    assert (get_totals(result.filing), warned(result)["not-filed"]) == ((1, 3, 1, 0), True)

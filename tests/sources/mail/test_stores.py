@@ -1,4 +1,4 @@
-"""Mailboxes with a history. Each holds one good message that was lost, and one that was not."""
+"""Mail store formats. Each mailbox holds one false positive and one true negative."""
 
 import bz2
 import gzip
@@ -16,22 +16,22 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-GOOD = [scanned(1, 1), scanned(7, 2)]
-RIGHT = (0, 1, 0, 1)
+HAM_MESSAGES = [scanned(1, 1), scanned(7, 2)]
+EXPECTED_COUNTS = (0, 1, 0, 1)
 
 
-def dovecots_lz4(content):
+def compress_dovecot_lz4(content):
     chunks = (content[at : at + 64] for at in range(0, len(content), 64))
     blocks = (lz4.block.compress(chunk, store_size=False) for chunk in chunks)
     start = b"Dovecot-LZ4\x0d\x2a\x9b\xc5" + (64).to_bytes(4)
     return start + b"".join(len(block).to_bytes(4) + block for block in blocks)
 
 
-def emlx(text, flags):
+def make_emlx(text, flags):
     return f"{len(text)}    \n{text}<plist><dict><key>flags</key>\n<integer>{flags}</integer></dict></plist>"
 
 
-def seen_by_a_filter(**mail):
+def collect_filter_input(**mail):
     seen = []
     ff.run(**mail, filter={"f": lambda content: seen.append(content.decode()) or 0})
     return seen
@@ -51,7 +51,7 @@ def seen_by_a_filter(**mail):
 )
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_an_mbox_leaves_out_what_is_marked_as_deleted(write, field, is_deleted, line_end):
-    text = mbox(scanned(0, 3, field), *GOOD).replace("\n", line_end)
+    text = mbox(scanned(0, 3, field), *HAM_MESSAGES).replace("\n", line_end)
     result = ff.evaluate(ham=write(text, "box"))
     assert (result.counts.tn, "deleted-mail" in codes(result)) == (2 - is_deleted, is_deleted)
 
@@ -59,11 +59,15 @@ def test_an_mbox_leaves_out_what_is_marked_as_deleted(write, field, is_deleted, 
 @pytest.mark.parametrize("where", ["box", "Local Folders/box"])
 def test_bookkeeping_and_a_byte_order_mark_are_no_mail(write, where):
     internal = "Subject: DON'T DELETE THIS MESSAGE -- FOLDER INTERNAL DATA\nX-IMAP: 1 9\n\nText.\n"
-    path = write("\ufeff" + mbox(internal, *GOOD), where)
+    path = write("\ufeff" + mbox(internal, *HAM_MESSAGES), where)
     write("// <!-- <mdb:mork -->", f"{where}.msf")
     result = ff.evaluate(ham=path.parent if "/" in where else path)
-    assert (cells(result), result.unscanned, "not-mail" in codes(result)) == (RIGHT, 0, False)
-    assert seen_by_a_filter(ham=path) == [mail(number=1), mail(number=2)]
+    assert (cells(result), result.unscanned, "not-mail" in codes(result)) == (
+        EXPECTED_COUNTS,
+        0,
+        False,
+    )
+    assert collect_filter_input(ham=path) == [mail(number=1), mail(number=2)]
 
 
 @pytest.mark.parametrize("is_last", [False, True])
@@ -71,31 +75,31 @@ def test_bookkeeping_and_a_byte_order_mark_are_no_mail(write, where):
 def test_content_length_is_trusted_only_where_it_leads_to_the_next(write, is_last, error, messages):
     body = "See this:\n\n" + mbox(scanned(0, 9)) + "Regards, and more.\n"
     forward = scanned(7, 2, f"Content-Length: {len(body) + error}", body=body)
-    text = mbox(GOOD[0], forward) if is_last else mbox(forward, GOOD[0])
+    text = mbox(HAM_MESSAGES[0], forward) if is_last else mbox(forward, HAM_MESSAGES[0])
     assert sum(cells(ff.evaluate(ham=write(text, "box")))) == messages
 
 
-def test_a_maildir_leaves_out_only_a_capital_t(tmp_path):
+def test_a_maildir_skips_only_messages_with_the_trashed_flag(tmp_path):
     maildir(tmp_path, scanned(0, 3), flags="STa")
-    maildir(tmp_path, GOOD[0], flags="St")
-    assert cells(ff.evaluate(ham=maildir(tmp_path, GOOD[1], flags=""))) == RIGHT
-    assert cells(ff.evaluate(ham=[*tmp_path.glob("cur/*"), tmp_path / "new"])) == RIGHT
+    maildir(tmp_path, HAM_MESSAGES[0], flags="St")
+    assert cells(ff.evaluate(ham=maildir(tmp_path, HAM_MESSAGES[1], flags=""))) == EXPECTED_COUNTS
+    assert cells(ff.evaluate(ham=[*tmp_path.glob("cur/*"), tmp_path / "new"])) == EXPECTED_COUNTS
 
 
 @pytest.mark.parametrize(
-    "pack", [gzip.compress, bz2.compress, lzma.compress, zstd.compress, dovecots_lz4]
+    "pack", [gzip.compress, bz2.compress, lzma.compress, zstd.compress, compress_dovecot_lz4]
 )
 def test_compressed_messages_mix_with_plain_ones(tmp_path, pack):
-    packed = pack(GOOD[1].encode())
-    maildir(tmp_path, GOOD[0], packed)
-    assert cells(ff.evaluate(ham=tmp_path)) == RIGHT
-    assert seen_by_a_filter(ham=tmp_path) == [mail(number=1), mail(number=2)]
+    packed = pack(HAM_MESSAGES[1].encode())
+    maildir(tmp_path, HAM_MESSAGES[0], packed)
+    assert cells(ff.evaluate(ham=tmp_path)) == EXPECTED_COUNTS
+    assert collect_filter_input(ham=tmp_path) == [mail(number=1), mail(number=2)]
     result = ff.evaluate(ham=maildir(tmp_path, packed[:30]))
-    assert (cells(result), warned(result)["not-mail"]) == (RIGHT, True)
+    assert (cells(result), warned(result)["not-mail"]) == (EXPECTED_COUNTS, True)
 
 
 def test_encrypted_and_dbox_stores_are_refused_with_a_pointer_to_imap(cli, write, tmp_path):
-    maildir(tmp_path / "crypt", *GOOD, b"CRYPTED\x03\x07\x02")
+    maildir(tmp_path / "crypt", *HAM_MESSAGES, b"CRYPTED\x03\x07\x02")
     cli("report", "--ham", "crypt").refused("encrypted", "imaps://")
     write(b"2 M1e C6\n", "sdbox/mailboxes/INBOX/dbox-Mails/u.1")
     write(b"2 M1e C6\n", "mdbox/storage/m.1")
@@ -103,15 +107,18 @@ def test_encrypted_and_dbox_stores_are_refused_with_a_pointer_to_imap(cli, write
         cli("report", "--ham", path).refused("dbox, which", "imaps://")
 
 
-def test_apple_mail(write, tmp_path):
+def test_apple_mail_folders_are_read(write, tmp_path):
     data = "In.mbox/0A1B2C3D-0000-4000-8000-000000000001/Data"
-    write(emlx(GOOD[0], 1), f"{data}/1/Messages/1001.emlx")
-    write(emlx(GOOD[1], 8589934593), f"{data}/Messages/2.partial.emlx")
-    write(emlx(scanned(0, 3), 3), f"{data}/Messages/3.emlx")
+    write(make_emlx(HAM_MESSAGES[0], 1), f"{data}/1/Messages/1001.emlx")
+    write(make_emlx(HAM_MESSAGES[1], 8589934593), f"{data}/Messages/2.partial.emlx")
+    write(make_emlx(scanned(0, 3), 3), f"{data}/Messages/3.emlx")
     write(scanned(0, 4), f"{data}/Attachments/2/2/4.emlx")
-    write(emlx(scanned(0, 5), 0), f"In.mbox/Junk.mbox/{data[8:]}/Messages/5.emlx")
-    assert cells(ff.evaluate(ham=tmp_path / "In.mbox")) == RIGHT
-    assert sorted(seen_by_a_filter(ham=tmp_path / "In.mbox")) == [mail(number=1), mail(number=2)]
+    write(make_emlx(scanned(0, 5), 0), f"In.mbox/Junk.mbox/{data[8:]}/Messages/5.emlx")
+    assert cells(ff.evaluate(ham=tmp_path / "In.mbox")) == EXPECTED_COUNTS
+    assert sorted(collect_filter_input(ham=tmp_path / "In.mbox")) == [
+        mail(number=1),
+        mail(number=2),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -121,7 +128,7 @@ def test_apple_mail(write, tmp_path):
         ("Posteingang", "Archiviert", "Spam", "Gesendet", "=?UTF-8?Q?Entw=C3=BCrfe?=", "Chat", "Papierkorb"),
     ],
 )  # fmt: skip
-def test_takeouts_mbox_of_all_mail_is_parted_by_its_labels(write, labels):
+def test_a_google_takeout_mbox_is_split_by_its_labels(write, labels):
     texts = (scanned(7 if n else 1, n, f"X-Gmail-Labels: {each}") for n, each in enumerate(labels))
     path = write(mbox(*texts), "all.mbox")
     result = ff.evaluate(ham=path, spam=path)
@@ -145,7 +152,7 @@ def test_mail_is_dated_by_its_arrival(cli, write):
     assert [row["date"] for row in read_csv("out.csv")] == ["2026-03-02", "2030-08-22"]
 
 
-def test_copies_count_each_but_are_one_piece_of_evidence(cli, write):
+def test_duplicates_all_count_but_form_one_cluster(cli, write):
     ham = write(mbox(*(scanned(n / 10, n) for n in range(40))), "ham")
     spam = write(mbox(*(scanned(4 + n, 100 + n) for n in range(9))), "spam")
     once, twice = (ff.evaluate(ham=[ham] * times, spam=spam) for times in (1, 2))
@@ -159,18 +166,18 @@ def test_copies_count_each_but_are_one_piece_of_evidence(cli, write):
 @pytest.mark.parametrize(
     "change", [("a@Example", "b@Example"), ("message 1", "other"), ("Message-ID", "X-No-Id")]
 )
-def test_what_differs_in_sender_or_subject_or_has_no_id_is_no_copy(write, change):
-    other = GOOD[0].replace(*change)
-    first = other if change[0] == "Message-ID" else GOOD[0]
+def test_messages_with_another_sender_or_subject_or_no_id_are_not_duplicates(write, change):
+    other = HAM_MESSAGES[0].replace(*change)
+    first = other if change[0] == "Message-ID" else HAM_MESSAGES[0]
     assert "design" not in ff.evaluate(ham=write(mbox(first, other), "box")).to_dict()
 
 
 def test_every_mailbox_that_a_shell_puts_after_the_flag_is_read(cli, write, tmp_path):
     ham = [
-        write(mbox(GOOD[0]), "in/a"),
+        write(mbox(HAM_MESSAGES[0]), "in/a"),
         write("", "in/b"),
         write("//", "in/b.msf"),
-        maildir(tmp_path / "in/c", GOOD[1]),
+        maildir(tmp_path / "in/c", HAM_MESSAGES[1]),
     ]
     spam = [write(mbox(scanned(9, 3)), "junk/a"), write(mbox(scanned(2, 4)), "junk/b")]
     found = cli("report", "--ham", *ham, f"--spam={spam[0]}", spam[1], "--json").json

@@ -21,7 +21,7 @@ def test_a_plain_column_of_weights_or_counts_is_used_unless_it_is_declined(name)
 
 
 @pytest.mark.parametrize(("name", "option"), [("weight", "weight"), ("Cluster", "cluster")])
-def test_a_doubtful_column_is_refused_until_it_is_named_or_declined(name, option):
+def test_an_ambiguous_column_is_refused_until_it_is_named_or_declined(name, option):
     table = ROWS | {name: [9, 2, 2, 30]}
     with pytest.raises(ff.InputError, match=f'{option}="{name}".*{option}=""'):
         ff.evaluate(data=table)
@@ -29,7 +29,7 @@ def test_a_doubtful_column_is_refused_until_it_is_named_or_declined(name, option
     assert ("design" in named, "design" in declined) == (True, False)
 
 
-def test_such_columns_are_found_beside_the_truths_too():
+def test_design_columns_are_also_found_in_the_ground_truth_file():
     gold = {"id": list("abcd"), "truth": ROWS["truth"], "sample_weight": [9, 2, 1, 30]}
     result = ff.evaluate(data={"id": list("abcd"), "verdict": ROWS["verdict"]}, truth_from=gold)
     assert cells(result) == (9, 1, 2, 30)
@@ -48,21 +48,21 @@ def test_a_cluster_id_is_used():
     )
 
 
-def repeated(times):
+def make_repeated_rows(times):
     rows = pl.DataFrame({"id": range(80), "truth": [0, 1] * 40, "score": [0, 1] * 40})
     return pl.concat(rows.with_columns(repeat=at) for at in range(times))
 
 
-def test_ten_repeats_of_an_id_are_worth_one():
-    result = ff.evaluate(data=repeated(10), threshold=1)
+def test_ten_repeats_of_an_id_do_not_increase_the_effective_sample_size():
+    result = ff.evaluate(data=make_repeated_rows(10), threshold=1)
     assert result["fpr"].high == pytest.approx(beta.ppf(0.975, 1, 40), rel=0.1)
-    declined = ff.evaluate(data=repeated(10), threshold=1, cluster="")
+    declined = ff.evaluate(data=make_repeated_rows(10), threshold=1, cluster="")
     assert declined["fpr"].high == pytest.approx(beta.ppf(0.975, 1, 400))
-    assert ff.tune(data=repeated(10), budget="fpr=1%").threshold is None
+    assert ff.tune(data=make_repeated_rows(10), budget="fpr=1%").threshold is None
 
 
 def test_repeats_are_found_across_files_and_in_a_table_too_large_to_hold(monkeypatch, tmp_path):
-    assert "campaigns" in codes(ff.evaluate(data=[repeated(1), repeated(1)]))
+    assert "campaigns" in codes(ff.evaluate(data=[make_repeated_rows(1), make_repeated_rows(1)]))
     monkeypatch.setattr(repeats, "_MAX_HASHES", 1000)
     ids = np.arange(300_000)
     for last, expected in ((150_000, True), (300_000, False)):
@@ -78,14 +78,14 @@ def test_a_column_of_models_that_explains_the_repeats_makes_a_long_table(name):
     assert cells(ff.evaluate(data=long | {"id": [1, 2, 3, 4]})) == (1, 1, 1, 1)
 
 
-def partly_labelled():
+def make_partly_labelled_data():
     """Of 100 flagged rows 20 are labelled, 15 as spam; and of 900 others 20, one as spam."""
     truth = [1] * 15 + [0] * 5 + [None] * 80 + [1] + [0] * 19 + [None] * 880
     return truth, [1] * 100 + [0] * 900
 
 
 def test_strata_take_their_sizes_from_the_unlabelled_rows(cli):
-    truth, verdict = partly_labelled()
+    truth, verdict = make_partly_labelled_data()
     running = ff.Accumulator()
     for part in (slice(0, 30), slice(30, None)):
         running.update(truth[part], verdict[part], strata=verdict[part])
@@ -106,12 +106,12 @@ def test_strata_take_their_sizes_from_the_unlabelled_rows(cli):
 
 
 def test_a_stratum_without_any_label_is_refused():
-    truth, verdict = partly_labelled()
+    truth, verdict = make_partly_labelled_data()
     with pytest.raises(ff.InputError, match='stratum "0" has a truth'):
         ff.evaluate(truth[:100] + [None] * 900, verdict, strata=verdict)
 
 
-def test_intervals_from_such_strata_cover():
+def test_confidence_intervals_from_partly_labelled_strata_have_coverage():
     assert decisions.sized_strata(60)[0] <= 0.07
 
 

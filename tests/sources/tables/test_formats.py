@@ -16,13 +16,13 @@ from tests.support import cells, codes, warned
 from tests.test_advice_in_errors import table
 
 FRAME = pd.DataFrame({"truth": TRUTH, "verdict": VERDICT})
-CLEAN = table("truth,verdict", "{T},{V}")
-HALVES = CLEAN.splitlines(True)[1:6], CLEAN.splitlines(True)[6:]
+CLEAN_CSV = table("truth,verdict", "{T},{V}")
+CSV_HALVES = CLEAN_CSV.splitlines(True)[1:6], CLEAN_CSV.splitlines(True)[6:]
 
 
-def joined(second_header, line_end="\n"):
-    second = (second_header + "\n" + "".join(HALVES[1])).replace("\n", line_end)
-    return "truth,verdict\n" + "".join(HALVES[0]) + second
+def concatenate_halves(second_header, line_end="\n"):
+    second = (second_header + "\n" + "".join(CSV_HALVES[1])).replace("\n", line_end)
+    return "truth,verdict\n" + "".join(CSV_HALVES[0]) + second
 
 
 @pytest.mark.parametrize(
@@ -39,9 +39,9 @@ def joined(second_header, line_end="\n"):
         table('"truth"\t"verdict"', '"{n}"\t"{T}"\t"{V}"'),
         table('"truth" "verdict"', '"{n}" "{T}" "{V}"'),
         table("truth,verdict", "row{n},{t},{v}"),
-        *(joined(header) for header in ("\ufefftruth,verdict", '"truth","verdict"')),
-        joined('\ufeff"truth",verdict', "\r\n"),
-        joined("truth,verdict", "\r\n"),
+        *(concatenate_halves(header) for header in ("\ufefftruth,verdict", '"truth","verdict"')),
+        concatenate_halves('\ufeff"truth",verdict', "\r\n"),
+        concatenate_halves("truth,verdict", "\r\n"),
         *(
             table(header, "{t},{v}")
             for header in ("gold,pred", "Reference,.pred_class", "true,yhat")
@@ -58,15 +58,15 @@ def joined(second_header, line_end="\n"):
     ],
     ids=lambda text: ascii(text[:40]),
 )
-def test_a_file_with_one_reading_gives_the_clean_files_result(write, text):
+def test_an_unambiguous_file_gives_the_same_result_as_the_clean_file(write, text):
     assert cells(ff.evaluate(data=write(text, "file"))) == RIGHT
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (joined("verdict,truth"), ["line 7", "another header"]),
-        (joined("Truth,Verdict"), ["line 7", "another header"]),
+        (concatenate_halves("verdict,truth"), ["line 7", "another header"]),
+        (concatenate_halves("Truth,Verdict"), ["line 7", "another header"]),
         (table("a,truth,verdict", "x,{t},{v}", 'say "a, b" now,1,1'), ["line 12", "4 cells"]),
         (table("id,truth,verdict", "{n},{t},{v},1"), ["line 2", "4 cells"]),
         ('{"truth": [1, 0], "verdict": [1]}', ['"truth" has 2 values']),
@@ -89,14 +89,14 @@ def test_none_and_minus_100_stay_classes_where_they_may_be():
 @pytest.mark.parametrize(
     "date", ["20250314T093000Z", "20250314093000", "2025031409", "20250314_0930"]
 )
-def test_compact_dates(date):
+def test_compact_dates_are_parsed(date):
     assert list(
         ff.evaluate(data={"truth": [1], "verdict": [1], "date": [date]}, by="day").groups
     ) == ["2025-03-14"]
 
 
 @pytest.mark.parametrize("partition_by", [None, "verdict"])
-def test_a_folder_of_parquet_parts(write, tmp_path, partition_by):
+def test_a_folder_of_parquet_parts_is_read(write, tmp_path, partition_by):
     frame = pl.DataFrame(FRAME)
     write("", "table/_SUCCESS")
     if partition_by:
@@ -113,7 +113,7 @@ def test_a_matrix_without_row_labels_and_one_without_any_names(cli, write):
     cli("report", write("90,2,1\n7,41,3\n1,1,20\n"), "--matrix").refused("bare counts")
 
 
-def workbook(path, rows, change=lambda book: None):
+def write_workbook(path, rows, change=lambda book: None):
     book = openpyxl.Workbook()
     for row in rows:
         book.active.append(row)
@@ -122,7 +122,7 @@ def workbook(path, rows, change=lambda book: None):
     return path
 
 
-def rewritten(path, member, change):
+def rewrite_zip_member(path, member, change):
     with zipfile.ZipFile(path) as old:
         members = {name: old.read(name) for name in old.namelist()}
     with zipfile.ZipFile(path, "w") as new:
@@ -131,8 +131,8 @@ def rewritten(path, member, change):
     return path
 
 
-ROWS = [["truth", "verdict", "count"], [1, 1, 3], [1, 0, 1], [0, 1, 2], [0, 0, 4]]
-SHEET = "xl/worksheets/sheet1.xml"
+WORKBOOK_ROWS = [["truth", "verdict", "count"], [1, 1, 3], [1, 0, 1], [0, 1, 2], [0, 0, 4]]
+SHEET_XML_PATH = "xl/worksheets/sheet1.xml"
 
 
 def test_merged_cells_and_a_hidden_sheet(tmp_path):
@@ -142,14 +142,18 @@ def test_merged_cells_and_a_hidden_sheet(tmp_path):
         book.create_sheet("old", 0).sheet_state = "hidden"
         book.active = 1
 
-    result = ff.evaluate(data=workbook(tmp_path / "a.xlsx", ROWS, change))
+    result = ff.evaluate(data=write_workbook(tmp_path / "a.xlsx", WORKBOOK_ROWS, change))
     assert (cells(result), result.unlabelled) == (RIGHT, 0)
 
 
 @pytest.mark.parametrize("value", [b"<v />", b"<v>0</v>", b"<v>1</v>"])
 def test_a_formula_counts_only_once_it_was_computed(cli, tmp_path, value):
-    path = workbook(tmp_path / "a.xlsx", [ROWS[0], [1, "=A2", 3], *ROWS[2:]])
-    rewritten(path, SHEET, lambda xml: xml.replace(b"<v></v>", b"<v />").replace(b"<v />", value))
+    path = write_workbook(
+        tmp_path / "a.xlsx", [WORKBOOK_ROWS[0], [1, "=A2", 3], *WORKBOOK_ROWS[2:]]
+    )
+    rewrite_zip_member(
+        path, SHEET_XML_PATH, lambda xml: xml.replace(b"<v></v>", b"<v />").replace(b"<v />", value)
+    )
     if b"1" in value:
         assert cells(ff.evaluate(data=path)) == RIGHT
     else:
@@ -157,13 +161,13 @@ def test_a_formula_counts_only_once_it_was_computed(cli, tmp_path, value):
 
 
 def test_a_formula_in_a_column_that_is_not_used_does_no_harm(tmp_path):
-    rows = [[*ROWS[0], "check"], *([*row, "=A2=B2"] for row in ROWS[1:])]
-    assert cells(ff.evaluate(data=workbook(tmp_path / "a.xlsx", rows))) == RIGHT
+    rows = [[*WORKBOOK_ROWS[0], "check"], *([*row, "=A2=B2"] for row in WORKBOOK_ROWS[1:])]
+    assert cells(ff.evaluate(data=write_workbook(tmp_path / "a.xlsx", rows))) == RIGHT
 
 
 @given(
     st.sampled_from(
-        [SHEET, "xl/styles.xml", "xl/workbook.xml", "docProps/core.xml", "parquet", "json"]
+        [SHEET_XML_PATH, "xl/styles.xml", "xl/workbook.xml", "docProps/core.xml", "parquet", "json"]
     ),
     st.floats(0, 1),
     st.binary(max_size=6),
@@ -180,7 +184,7 @@ def test_whatever_a_library_raises_on_a_bad_file_becomes_an_input_error(
         getattr(FRAME, f"to_{part}")(path)
         path.write_bytes(damaged(path.read_bytes()))
     else:
-        rewritten(workbook(path, ROWS), part, damaged)
+        rewrite_zip_member(write_workbook(path, WORKBOOK_ROWS), part, damaged)
     ran = cli("report", path, "--json")
     assert ran.code in (0, 2), ran.err
 
@@ -196,4 +200,4 @@ def test_json_in_a_named_encoding_and_a_log_with_a_late_first_result(write):
 def test_a_header_that_looks_like_a_message_brings_a_warning(write):
     path = write(lines(["1,0", "1,1", "0,0"]))
     assert warned(ff.evaluate("1", "0", data=path))["lost-header"]
-    assert "lost-header" not in codes(ff.evaluate(data=write(CLEAN)))
+    assert "lost-header" not in codes(ff.evaluate(data=write(CLEAN_CSV)))

@@ -16,7 +16,7 @@ import fourfold as ff
 from tests.support import cells
 
 
-def rows_of(labels):
+def make_rows_strategy(labels):
     scores = st.sampled_from([None, np.nan, -1.5, 0.0, 1e-12, 7.25])
     row = st.tuples(st.sampled_from(labels), st.sampled_from([*labels, None]), scores)
     return st.lists(row, min_size=2, max_size=20)
@@ -24,10 +24,12 @@ def rows_of(labels):
 
 @settings(max_examples=25)
 @given(
-    st.sampled_from([["spam", "ham"], [1, 0], [True, False], list("abc")]).flatmap(rows_of),
+    st.sampled_from([["spam", "ham"], [1, 0], [True, False], list("abc")]).flatmap(
+        make_rows_strategy
+    ),
     st.data(),
 )
-def test_the_same_result_however_the_rows_are_held(tmp_path, rows, data):
+def test_every_dataframe_type_gives_the_same_result(tmp_path, rows, data):
     truth, verdict, score = zip(*rows, strict=True)
     frame = pl.DataFrame({"truth": truth, "verdict": verdict, "score": score}, strict=False)
     frame = frame.cast({"verdict": frame["truth"].dtype, "score": pl.Float64})
@@ -56,7 +58,7 @@ def test_the_same_result_however_the_rows_are_held(tmp_path, rows, data):
     assert (ff.evaluate(data=frame[:cut]) + ff.evaluate(data=objects[cut:])).to_dict() == expected
 
 
-def test_columns_by_any_name():
+def test_integer_and_regex_like_column_names_are_accepted():
     frame = pd.DataFrame([[1, 1, 0], [0, 0, 0]], columns=[5, "^a.*$", "*"])
     assert cells(ff.evaluate(5, "^a.*$", data=frame)) == (1, 0, 0, 1)
     assert cells(ff.evaluate("^a.*$", "*", data=pl.from_pandas(frame.rename(columns=str)))) == (
@@ -93,7 +95,7 @@ def test_pyarrow_is_not_needed(frame):
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1\n"
 
 
-def test_a_result_as_a_frame():
+def test_a_result_converts_to_a_dataframe():
     frame = ff.from_counts(tp=3, fp=0, fn=1, tn=4).to_frame()
     assert frame.filter(measure="sensitivity")["value"].item() == 0.75
 
@@ -115,7 +117,7 @@ def test_a_scorer_agrees_with_scikit_learns(key, theirs, model):
         assert ours == pytest.approx(expected, abs=1e-4)
 
 
-def test_a_grid_search_minimises_what_should_be_low():
+def test_grid_search_minimises_lower_is_better_metrics():
     features, truth = make_classification(200, random_state=0)
     weights = [{0: 1, 1: 50}, {0: 50, 1: 1}]
     search = GridSearchCV(LogisticRegression(), {"class_weight": weights}, scoring=ff.scorer("fpr"))

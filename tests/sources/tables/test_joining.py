@@ -7,12 +7,12 @@ import pytest
 import fourfold as ff
 from tests.support import cells
 
-HEAD = "id,truth,verdict\n"
-JOINING = {"repeated-ids", "missing-ids", "disputed-truths", "unmatched-ids"}
+CSV_HEADER = "id,truth,verdict\n"
+JOIN_WARNING_CODES = {"repeated-ids", "missing-ids", "disputed-truths", "unmatched-ids"}
 
 
 @pytest.fixture
-def join(write):
+def compare_tables(write):
     def compare(*contents, **options):
         paths = [write(text, f"{name}.csv") for name, text in zip("abc", contents, strict=False)]
         return ff.compare(data=paths, **options)
@@ -20,31 +20,35 @@ def join(write):
     return compare
 
 
-def warnings_on_joining(result):
+def list_join_warnings(result):
     """Return each warning code with the count that follows the colon in its text."""
     return [
         (note.code, int(re.search(r": (\d+)", note.text)[1]))
         for note in result.notes
-        if note.code in JOINING and note.warning
+        if note.code in JOIN_WARNING_CODES and note.warning
     ]
 
 
-def all_cells(result):
+def get_counts_by_filter(result):
     return {name: cells(each) for name, each in result.filters.items()}
 
 
 @pytest.mark.parametrize(
     ("one", "other"), [("7", "7.0"), ("m@x", "<m@x>"), ("m", '" m "'), ("-m", "'-m")]
 )
-def test_an_id_matches_however_it_is_written(join, one, other):
-    comparison = join(f"{HEAD}{one},spam,spam\nz,ham,ham\n", f"{HEAD}{other},spam,ham\nz,ham,ham\n")
-    assert all_cells(comparison) == {"a": (1, 0, 0, 1), "b": (0, 0, 1, 1)}
-    assert warnings_on_joining(comparison) == []
+def test_an_id_matches_however_it_is_written(compare_tables, one, other):
+    comparison = compare_tables(
+        f"{CSV_HEADER}{one},spam,spam\nz,ham,ham\n", f"{CSV_HEADER}{other},spam,ham\nz,ham,ham\n"
+    )
+    assert get_counts_by_filter(comparison) == {"a": (1, 0, 0, 1), "b": (0, 0, 1, 1)}
+    assert list_join_warnings(comparison) == []
 
 
-def test_a_message_id_serves_as_the_id(join):
-    comparison = join(HEAD + "m,spam,spam\n", "message_id,truth,verdict\nm,spam,ham\n")
-    assert all_cells(comparison) == {"a": (1, 0, 0, 0), "b": (0, 0, 1, 0)}
+def test_a_message_id_serves_as_the_id(compare_tables):
+    comparison = compare_tables(
+        CSV_HEADER + "m,spam,spam\n", "message_id,truth,verdict\nm,spam,ham\n"
+    )
+    assert get_counts_by_filter(comparison) == {"a": (1, 0, 0, 0), "b": (0, 0, 1, 0)}
 
 
 @pytest.mark.parametrize(
@@ -57,33 +61,36 @@ def test_a_message_id_serves_as_the_id(join):
         ("4,spam,spam\n5,ham,ham\n", [("unmatched-ids", 2)], (1, 0, 2, 2)),
     ],
 )
-def test_each_kind_of_stray_row_has_its_own_warning(join, more, expected, of_a):
-    rows = HEAD + "1,spam,spam\n2,spam,ham\n3,ham,ham\n"
-    comparison = join(rows, rows + more)
-    assert (warnings_on_joining(comparison), cells(comparison.filters["a"])) == (expected, of_a)
+def test_each_kind_of_stray_row_has_its_own_warning(compare_tables, more, expected, of_a):
+    rows = CSV_HEADER + "1,spam,spam\n2,spam,ham\n3,ham,ham\n"
+    comparison = compare_tables(rows, rows + more)
+    assert (list_join_warnings(comparison), cells(comparison.filters["a"])) == (expected, of_a)
 
 
-def test_a_truth_may_come_from_any_table_but_not_be_disputed(join):
-    comparison = join(
-        HEAD + "1,spam,spam\n2,,spam\n3,n/a,spam\n4,ham,spam\n5,spam,spam\n6,,spam\n",
-        HEAD + "1,1,ham\n2,spam,ham\n3,ham,ham\n4,,ham\n5,ham,ham\n6,,ham\n",
+def test_ground_truth_may_come_from_any_table_but_must_not_conflict(compare_tables):
+    comparison = compare_tables(
+        CSV_HEADER + "1,spam,spam\n2,,spam\n3,n/a,spam\n4,ham,spam\n5,spam,spam\n6,,spam\n",
+        CSV_HEADER + "1,1,ham\n2,spam,ham\n3,ham,ham\n4,,ham\n5,ham,ham\n6,,ham\n",
     )
-    assert all_cells(comparison) == {"a": (2, 2, 0, 0), "b": (0, 0, 2, 2)}
-    assert warnings_on_joining(comparison) == [("disputed-truths", 1)]
+    assert get_counts_by_filter(comparison) == {"a": (2, 2, 0, 0), "b": (0, 0, 2, 2)}
+    assert list_join_warnings(comparison) == [("disputed-truths", 1)]
     assert comparison.filters["a"].unlabelled == 2
 
 
-def test_one_shared_message_is_enough_and_none_is_not(join):
-    a, b = HEAD + "1,spam,spam\n2,ham,ham\n", HEAD + "3,spam,spam\n"
-    assert cells(join(a, b + "2,ham,ham\n").filters["b"]) == (1, 0, 1, 1)
+def test_one_shared_message_is_enough_and_none_is_not(compare_tables):
+    a, b = CSV_HEADER + "1,spam,spam\n2,ham,ham\n", CSV_HEADER + "3,spam,spam\n"
+    assert cells(compare_tables(a, b + "2,ham,ham\n").filters["b"]) == (1, 0, 1, 1)
     with pytest.raises(ff.InputError, match="same"):
-        join(a, b)
+        compare_tables(a, b)
 
 
 def test_a_long_table_reads_like_the_wide_one(write):
     rows = "1,z,spam,spam\n1, a ,spam,ham\n2,a,ham,spam\n2,z,ham,ham\n"
     comparison = ff.compare(data=write("id,filter,truth,verdict\n" + rows))
-    assert list(all_cells(comparison).items()) == [("z", (1, 0, 0, 1)), ("a", (0, 1, 1, 0))]
+    assert list(get_counts_by_filter(comparison).items()) == [
+        ("z", (1, 0, 0, 1)),
+        ("a", (0, 1, 1, 0)),
+    ]
 
 
 def test_a_long_table_may_hold_one_filter(write):
@@ -100,14 +107,14 @@ def test_a_long_table_may_hold_one_filter(write):
     ],
     ids=["empty", "blank", "many"],
 )
-def test_a_long_table_that_cannot_be_widened_is_refused(write, rows, word):
+def test_a_long_table_that_cannot_be_pivoted_is_refused(write, rows, word):
     with pytest.raises(ff.InputError, match=word):
         ff.evaluate(data=write("id,filter,truth,verdict\n" + rows))
 
 
-def test_rows_with_a_count_cannot_be_joined(join):
+def test_rows_with_a_count_cannot_be_joined(compare_tables):
     with pytest.raises(ff.InputError, match="count"):
-        join(HEAD + "1,spam,spam\n", "id,truth,verdict,count\n1,spam,spam,5\n")
+        compare_tables(CSV_HEADER + "1,spam,spam\n", "id,truth,verdict,count\n1,spam,spam,5\n")
 
 
 @pytest.mark.parametrize(
@@ -118,18 +125,18 @@ def test_rows_with_a_count_cannot_be_joined(join):
         ("1,spam,spam\n2,ham,ham\n", "1,spam,spam\n2,ham,ham\n3,hma,ham\n", "b.csv, line 4"),
     ],
 )
-def test_a_bad_cell_is_located_in_the_file_that_holds_it(join, a, b, place):
+def test_a_bad_cell_is_located_in_the_file_that_holds_it(compare_tables, a, b, place):
     with pytest.raises(ff.InputError, match=place):
-        join(HEAD + a, HEAD + b, labels=["spam", "ham"])
+        compare_tables(CSV_HEADER + a, CSV_HEADER + b, labels=["spam", "ham"])
 
 
-def test_one_file_may_have_decimal_commas(join):
+def test_one_file_may_have_decimal_commas(compare_tables):
     a, b = "id,truth,score\n1,spam,2\n2,ham,1\n", "id;truth;score\n1;spam;1,25\n2;ham;1,5\n"
-    assert [result["auc"].value for result in join(a, b).filters.values()] == [1, 0]
+    assert [result["auc"].value for result in compare_tables(a, b).filters.values()] == [1, 0]
 
 
-def test_what_describes_a_message_comes_from_whichever_table_has_it(join):
-    comparison = join(
+def test_metadata_comes_from_whichever_table_has_it(compare_tables):
+    comparison = compare_tables(
         "id,truth,verdict,folder\n1,spam,spam,x\n2,ham,spam,\n",
         "id,truth,verdict,folder,subject,place\n2,ham,ham,y,Hello,Inbox\n1,spam,ham,,Buy,Junk\n",
         by="folder",
@@ -144,9 +151,9 @@ def test_what_describes_a_message_comes_from_whichever_table_has_it(join):
     assert (lost.id, lost.subject, lost.place) == ("2", "Hello", "Inbox")
 
 
-def test_each_filter_keeps_its_own_rules(join):
-    comparison = join(
-        HEAD + "1,spam,spam\n2,ham,spam\n",
+def test_each_filter_keeps_its_own_rules(compare_tables):
+    comparison = compare_tables(
+        CSV_HEADER + "1,spam,spam\n2,ham,spam\n",
         "id,truth,verdict,rules\n1,spam,spam,OTHER\n2,ham,spam,MONEY\n",
         mistakes=5,
     )
@@ -154,8 +161,8 @@ def test_each_filter_keeps_its_own_rules(join):
     assert rules == {"a": [], "b": ["MONEY"]}
 
 
-def test_a_comparison_does_not_overwrite_a_table_it_joined(join, tmp_path):
-    comparison = join(HEAD + "1,spam,spam\n", HEAD + "1,spam,ham\n")
+def test_a_comparison_does_not_overwrite_a_table_it_joined(compare_tables, tmp_path):
+    comparison = compare_tables(CSV_HEADER + "1,spam,spam\n", CSV_HEADER + "1,spam,ham\n")
     with pytest.raises(ff.InputError):
         comparison.save(tmp_path / "b.csv")
 
@@ -163,14 +170,14 @@ def test_a_comparison_does_not_overwrite_a_table_it_joined(join, tmp_path):
 @pytest.mark.parametrize(
     ("second", "expected"),
     [
-        (HEAD + "1.0,ham,ham\n8,ham,ham\n", True),
-        (HEAD + "7,ham,ham\n7,ham,ham\n", False),
-        (HEAD + ",ham,ham\n", False),
+        (CSV_HEADER + "1.0,ham,ham\n8,ham,ham\n", True),
+        (CSV_HEADER + "7,ham,ham\n7,ham,ham\n", False),
+        (CSV_HEADER + ",ham,ham\n", False),
         ("truth,verdict\nham,ham\n", False),
     ],
 )
-def test_tables_end_to_end_bring_a_warning_only_if_they_share_ids(write, second, expected):
-    first = write(HEAD + "1,spam,spam\n,ham,ham\n", "a.csv")
+def test_concatenated_tables_warn_only_if_they_share_ids(write, second, expected):
+    first = write(CSV_HEADER + "1,spam,spam\n,ham,ham\n", "a.csv")
     notes = ff.evaluate(data=[first, write(second, "b.csv")]).notes
     assert any(note.code == "duplicates" and note.warning for note in notes) == expected
 
@@ -189,7 +196,7 @@ def test_a_long_table_keeps_its_filters_in_order_of_appearance(write):
     assert list(result.filters) == names
 
 
-def test_joined_mistakes_keep_the_order_of_the_rows(write):
+def test_misclassified_rows_keep_their_order_after_a_join(write):
     ids = [f"m{number * 7 % 40}" for number in range(40)]
     text = "id,truth,verdict\n" + "".join(f"{each},spam,ham\n" for each in ids)
     result = ff.compare(data=[write(text, "a.csv"), write(text, "b.csv")], mistakes=40)

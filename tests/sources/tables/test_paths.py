@@ -20,8 +20,8 @@ from fourfold.sources.tables.formats import TableOptions, open_table_file
 from fourfold.sources.tables.text import blocks, scanning
 from tests.support import cells, close
 
-TABLES = "fourfold.sources.tables."
-IN_TINY_PIECES = {
+TABLES_PACKAGE = "fourfold.sources.tables."
+TINY_CHUNK_PATCHES = {
     "table.MIN_BUFFER_ROWS": 2,
     "cells._SAMPLE_ROWS": 2,
     "table._CHUNK_ROWS": 3,
@@ -31,7 +31,7 @@ IN_TINY_PIECES = {
     "text.scanning.BLOCK": 40,
     "text.scanning._CHECKED_AT_ONCE": 20,
 }
-PATHS = {
+CODE_PATHS = {
     "by Python, as text, and merged": {
         "text.delimited.scan_if_plain": lambda *_: None,
         "json_tables.scan_if_uniform": lambda *_: None,
@@ -39,17 +39,17 @@ PATHS = {
         "table._may_repeat": lambda _: True,
     },
     "as usual": {},
-    "in tiny pieces": IN_TINY_PIECES,
-    "never merged": IN_TINY_PIECES | {"table._may_repeat": lambda _: False},
+    "in tiny pieces": TINY_CHUNK_PATCHES,
+    "never merged": TINY_CHUNK_PATCHES | {"table._may_repeat": lambda _: False},
 }
 
 
-def alike_on_every_path(work):
+def assert_same_on_every_path(work):
     results = {}
-    for name, changes in PATHS.items():
+    for name, changes in CODE_PATHS.items():
         with ExitStack() as stack:
             for target, value in changes.items():
-                stack.enter_context(patch(TABLES + target, value))
+                stack.enter_context(patch(TABLES_PACKAGE + target, value))
             try:
                 results[name] = work()
             except ff.InputError as error:
@@ -59,33 +59,41 @@ def alike_on_every_path(work):
     return first
 
 
-def mostly(usual, *odd):
+def draw_with_rare_outliers(usual, *odd):
     return st.integers(0, 29).flatmap(lambda n: st.sampled_from(odd) if n == 17 else usual)
 
 
-QUICK = (Phase.explicit, Phase.generate)  # shrinking these takes minutes
-ROWS = st.lists(
+PHASES_WITHOUT_SHRINKING = (Phase.explicit, Phase.generate)  # shrinking these takes minutes
+ROWS_STRATEGY = st.lists(
     st.fixed_dictionaries(
         {
-            "truth": mostly(st.sampled_from(["spam", "ham", "Ham"]), None, "", "truth", "total"),
-            "verdict": mostly(st.sampled_from(["spam", "ham", None]), "verdict", "'=x", True, 1),
-            "score": mostly(
+            "truth": draw_with_rare_outliers(
+                st.sampled_from(["spam", "ham", "Ham"]), None, "", "truth", "total"
+            ),
+            "verdict": draw_with_rare_outliers(
+                st.sampled_from(["spam", "ham", None]), "verdict", "'=x", True, 1
+            ),
+            "score": draw_with_rare_outliers(
                 st.floats(-1e9, 1e9) | st.sampled_from([0, 1, 2.5, None]),
                 *("NA", "0,5", "high", " 1.5", "1.5 ", "5%", "1e999", "-inf", "nan", "0x1", "1_0"),
             ),
             "team": st.sampled_from([1, 2]),
-            "text": mostly(st.text('a,"\n\r é😀', max_size=5), ["a", 1], {"a": [None]}, "\ud800"),
+            "text": draw_with_rare_outliers(
+                st.text('a,"\n\r é😀', max_size=5), ["a", 1], {"a": [None]}, "\ud800"
+            ),
         }
     ),
     min_size=1,
     max_size=14,
 )
-OPTIONS = st.sampled_from([{}, {"by": "team"}, {"decimals": 1}, {"count": "team"}, {"by": "text"}])
+OPTIONS_STRATEGY = st.sampled_from(
+    [{}, {"by": "team"}, {"decimals": 1}, {"count": "team"}, {"by": "text"}]
+)
 
 
-@settings(max_examples=30, phases=QUICK)
-@given(ROWS, OPTIONS, st.sampled_from(["csv", "crlf", "jsonl"]))
-def test_files_of_text(tmp_path, rows, options, form):
+@settings(max_examples=30, phases=PHASES_WITHOUT_SHRINKING)
+@given(ROWS_STRATEGY, OPTIONS_STRATEGY, st.sampled_from(["csv", "crlf", "jsonl"]))
+def test_text_files_give_the_same_result_on_every_path(tmp_path, rows, options, form):
     text = io.StringIO()
     if form == "jsonl":
         text.writelines(f"{json.dumps(row)}\n" for row in rows)
@@ -93,42 +101,45 @@ def test_files_of_text(tmp_path, rows, options, form):
         writer = csv.writer(text, lineterminator="\r\n" if form == "crlf" else "\n")
         writer.writerows([rows[0], *map(dict.values, rows)])
     (path := tmp_path / "table").write_bytes(text.getvalue().encode(errors="replace"))
-    alike_on_every_path(lambda: ff.evaluate(data=path, **options).to_dict())
+    assert_same_on_every_path(lambda: ff.evaluate(data=path, **options).to_dict())
 
 
-@settings(max_examples=10, phases=QUICK)
-@given(ROWS, OPTIONS.filter(lambda options: options.get("by") != "text"))
-def test_parquet_and_frames(tmp_path, rows, options):
+@settings(max_examples=10, phases=PHASES_WITHOUT_SHRINKING)
+@given(ROWS_STRATEGY, OPTIONS_STRATEGY.filter(lambda options: options.get("by") != "text"))
+def test_parquet_and_dataframes_give_the_same_result_on_every_path(tmp_path, rows, options):
     table = pl.DataFrame(
         [{**row, "text": ""} for row in rows], strict=False, infer_schema_length=None
     )
     table.write_parquet(path := tmp_path / "table.parquet")
     for data in (path, table, table.lazy(), table.to_pandas()):
-        alike_on_every_path(lambda data=data: ff.evaluate(data=data, **options).to_dict())
+        assert_same_on_every_path(lambda data=data: ff.evaluate(data=data, **options).to_dict())
 
 
-def cells_of(path):
+def read_cells(path):
     table = open_table_file(InputFile(path), TableOptions())
     names = {str(at): name for at, name in enumerate(table.header.names)}
     rows = table.lazy(names).collect().rows()
     return table.header.names, [[(cell or "").lstrip(" ") for cell in row] for row in rows]
 
 
-CELLS = mostly(
+CELLS_STRATEGY = draw_with_rare_outliers(
     st.sampled_from(["a", "", '"a,b"', '"a\nb"', '"a\r\n"', '"a""b"', '""', '"\r"', "x^", " a"]),
     *('a"', '"a"b', "a\rb", '"a', ' "a"', "a,a", "\n", "Total", "truth,verdict,text"),
 )
 
 
-@settings(max_examples=80, phases=QUICK)
-@given(st.lists(st.tuples(CELLS, CELLS, CELLS), min_size=1, max_size=8), st.sampled_from(",\t"))
+@settings(max_examples=80, phases=PHASES_WITHOUT_SHRINKING)
+@given(
+    st.lists(st.tuples(CELLS_STRATEGY, CELLS_STRATEGY, CELLS_STRATEGY), min_size=1, max_size=8),
+    st.sampled_from(",\t"),
+)
 @example([("a", "a", "a"), (" ", "", '""')], ",")
 @example([("a", "a\rb", "a")], ",")
 @example([("a", "a", "a"), ("Total", "1", '"\n"')], ",")
 def test_polars_splits_delimited_text_as_python_does(tmp_path, rows, separator):
     text = "".join(f"{','.join(row)}\n" for row in [("truth", "verdict", "text"), *rows])
     (path := tmp_path / "table").write_bytes(text.replace(",", separator).encode())
-    alike_on_every_path(lambda: cells_of(path))
+    assert_same_on_every_path(lambda: read_cells(path))
 
 
 @pytest.mark.parametrize(
@@ -154,11 +165,11 @@ def test_polars_splits_delimited_text_as_python_does(tmp_path, rows, separator):
 )
 def test_polars_reads_json_lines_as_python_does(write, line):
     path = write('{"truth":"spam","n":1}\n' * 3 + f"{line}\n")
-    alike_on_every_path(lambda: cells_of(path))
+    assert_same_on_every_path(lambda: read_cells(path))
 
 
 @pytest.fixture(scope="module")
-def large():
+def large_table():
     random = np.random.default_rng(1)
     truth = random.random(300_000) < 0.4
     score = np.append(truth[:-50] + random.normal(size=299_950), np.zeros(50))
@@ -169,17 +180,17 @@ def large():
 
 
 @pytest.mark.parametrize("writer", ["write_csv", "write_ndjson", "write_parquet", "to_pandas"])
-def test_many_distinct_scores_agree_with_scikit_learn(large, tmp_path, monkeypatch, writer):
-    monkeypatch.setattr(TABLES + "text.tidying.Spool", None)  # nothing is parsed by Python
-    data = large.to_pandas() if writer == "to_pandas" else tmp_path / "table"
+def test_many_distinct_scores_agree_with_scikit_learn(large_table, tmp_path, monkeypatch, writer):
+    monkeypatch.setattr(TABLES_PACKAGE + "text.tidying.Spool", None)  # nothing is parsed by Python
+    data = large_table.to_pandas() if writer == "to_pandas" else tmp_path / "table"
     if not isinstance(data, pd.DataFrame):
-        getattr(large, writer)(data)
-    result, truth = ff.evaluate(data=data), (large["truth"] == "spam").to_numpy()
+        getattr(large_table, writer)(data)
+    result, truth = ff.evaluate(data=data), (large_table["truth"] == "spam").to_numpy()
     assert cells(result)[:2] == tuple(
-        np.sum((large["score"] > 0).to_numpy() & t) for t in (truth, ~truth)
+        np.sum((large_table["score"] > 0).to_numpy() & t) for t in (truth, ~truth)
     )
-    assert result["auc"].value == close(roc_auc_score(truth, large["score"]), 1e-12)
-    assert result["ap"].value == close(average_precision_score(truth, large["score"]), 1e-12)
+    assert result["auc"].value == close(roc_auc_score(truth, large_table["score"]), 1e-12)
+    assert result["ap"].value == close(average_precision_score(truth, large_table["score"]), 1e-12)
 
 
 def test_many_filters_are_read_at_once(write, monkeypatch):

@@ -6,16 +6,25 @@ import pytest
 import fourfold as ff
 from tests.support import cells
 
-OLD = pl.DataFrame({"id": range(200), "truth": ["ham", "spam"] * 100}).with_columns(verdict="truth")
-NEW = OLD.with_columns(verdict=pl.when(pl.col("id") < 40).then(pl.lit("spam")).otherwise("truth"))
+OLD_PREDICTIONS = pl.DataFrame({"id": range(200), "truth": ["ham", "spam"] * 100}).with_columns(
+    verdict="truth"
+)
+NEW_PREDICTIONS = OLD_PREDICTIONS.with_columns(
+    verdict=pl.when(pl.col("id") < 40).then(pl.lit("spam")).otherwise("truth")
+)
 
 
 @pytest.mark.parametrize("both", [False, True])
 def test_a_batch_that_was_written_twice_counts_once(both):
-    old, new = pl.concat([OLD, OLD[:40]]) if both else OLD, pl.concat([NEW, NEW[:40]])
+    old, new = (
+        pl.concat([OLD_PREDICTIONS, OLD_PREDICTIONS[:40]]) if both else OLD_PREDICTIONS,
+        pl.concat([NEW_PREDICTIONS, NEW_PREDICTIONS[:40]]),
+    )
     assert cells(ff.compare(data={"old": old, "new": new}).filters["new"]) == (100, 20, 0, 80)
     assert ff.diff(old, new).changes["newly_lost"] == 20
-    assert cells(ff.evaluate(data=new.drop("truth"), truth_from=OLD["id", "truth"])) == (
+    assert cells(
+        ff.evaluate(data=new.drop("truth"), truth_from=OLD_PREDICTIONS["id", "truth"])
+    ) == (
         100,
         20,
         0,
@@ -24,19 +33,24 @@ def test_a_batch_that_was_written_twice_counts_once(both):
 
 
 def test_a_rerun_with_other_scores_and_the_same_verdicts_counts_once_in_a_diff():
-    new = pl.concat([NEW.with_columns(score=1), NEW[:40].with_columns(score=2)])
-    assert ff.diff(OLD, new).changes["newly_lost"] == 20
+    new = pl.concat(
+        [NEW_PREDICTIONS.with_columns(score=1), NEW_PREDICTIONS[:40].with_columns(score=2)]
+    )
+    assert ff.diff(OLD_PREDICTIONS, new).changes["newly_lost"] == 20
 
 
 def test_rows_that_contradict_each_other_give_no_prediction():
-    new = pl.concat([NEW, OLD[:40]])
-    assert ff.compare(data={"old": OLD, "new": new}).filters["new"].unscanned == 20
-    assert ff.diff(OLD, new).answer.endswith(
+    new = pl.concat([NEW_PREDICTIONS, OLD_PREDICTIONS[:40]])
+    assert ff.compare(data={"old": OLD_PREDICTIONS, "new": new}).filters["new"].unscanned == 20
+    assert ff.diff(OLD_PREDICTIONS, new).answer.endswith(
         "That leaves out 20 messages that could not be paired."
     )
 
 
 def test_repeated_trials_all_count_and_each_id_is_a_cluster():
-    old, new = pl.concat([OLD] * 3), pl.concat([NEW, OLD, NEW])
+    old, new = (
+        pl.concat([OLD_PREDICTIONS] * 3),
+        pl.concat([NEW_PREDICTIONS, OLD_PREDICTIONS, NEW_PREDICTIONS]),
+    )
     result = ff.compare(data={"old": old, "new": new}).filters["new"]
     assert (cells(result), result.to_dict()["design"]["clusters"]) == ((300, 40, 0, 260), 200)
