@@ -64,3 +64,9 @@ def test_every_log_parser_handles_arbitrary_bytes_quickly(log, data):
     text = data.draw(draw_inflated_sample(own)).decode(errors="replace")
     lines = (LogLine(*each) for each in enumerate(text.split("\n")))
     assert_fast_and_valid(logged.scan for _, logged in log.read(lines, Path("log")))
+
+
+def test_a_long_rspamd_line_that_is_cut_before_any_rule_ends_is_read_quickly():
+    [log] = [g for p in PRODUCTS for g in p.logs if g.title == "rspamd"]
+    line = "rspamd_task_write_log: (default: F (no action): [-2.48/15.00] [" + "A" * SIZE
+    assert_fast_and_valid(logged.scan for _, logged in log.read([LogLine(0, line)], Path("log")))

@@ -45,7 +45,7 @@ def _parse_task_line(line: str) -> LogEntry | None:
     is_cut = not closing or hits.count("{") > hits.count("}")
     if is_cut:
         # The weightiest symbols come first. The last may have lost a part of its name or points.
-        hits, end = first_group(r"(.*\))", re.sub(r"\{[^}]*+}?", "", rest)), ""
+        hits, end = first_group(r"\A(.*\))", re.sub(r"\{[^}]*+}?", "", rest)), ""
     scan = make_scan(action, score, limit, parse_rule_names(hits), skipped=flag == "S")
     forced_by = "a forced action" if f", forced: {action} " in end else None
     identity = first_group(r"id: <([^<>]*)>", start)
