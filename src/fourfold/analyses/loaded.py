@@ -7,7 +7,10 @@ the saved figures. Only a plain confusion matrix is enough to compute anything a
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, cast
+
+import numpy as np
 
 from fourfold.analyses.compare.findings import Pair, Place, Recommendation, list_pair_tests
 from fourfold.analyses.measuring.labelling import FilingLabelling, Labelling
@@ -22,6 +25,7 @@ from fourfold.labels.resolver import ResolvedCounts
 from fourfold.options.settings import OPTIONS, Settings
 from fourfold.sources.source import ONLY_FILTER, Provenance
 from fourfold.stats import registry
+from fourfold.stats.confusion import ConfusionMatrix
 from fourfold.stats.differences import Difference
 from fourfold.stats.estimate import Estimate, MetricEvaluator
 from fourfold.stats.measure import Measure
@@ -183,20 +187,27 @@ class LoadedResult(ClassifierResult):
         cells = self.entry.get("matrix", ())
         return {(cell["truth"], cell["verdict"]): cell["count"] for cell in cells}
 
-    def _count_against_rest(self, name: str) -> Counts | None:
-        if not self.matrix:  # as with several labels an item
-            return None
-        cells = dict.fromkeys(("tp", "fp", "fn", "tn"), 0)
-        for (truth, verdict), count in self.matrix.items():
-            is_right = (truth == name) == (verdict == name)
-            cells[("t" if is_right else "f") + ("p" if verdict == name else "n")] += count
-        return Counts(**cells)
+    def _count_each_class(self) -> dict[str, Counts]:
+        """Return the one-vs-rest counts by class. A multi-label result has no matrix, and none."""
+        matrix = self.matrix
+        if not matrix:
+            return {}
+        labels = [*self.entry.get("classes", ()), *chain.from_iterable(matrix)]
+        names = tuple(label for label in dict.fromkeys(labels) if label is not None)
+        index = {label: at for at, label in enumerate([*names, None])}
+        confusion = ConfusionMatrix.of(
+            names,
+            np.array([index[truth] for truth, _ in matrix]),
+            np.array([index[verdict] for _, verdict in matrix]),
+            np.array(list(matrix.values())),
+        )
+        return {name: confusion.one_vs_rest(index[name]) for name in names}
 
     @cached_property
     def by_class(self) -> Mapping[str, OneClass]:
-        classes = {}
+        classes, counts_by_class = {}, self._count_each_class()
         for name, saved in self.entry.get("classes", {}).items():
-            counts = cast(Counts, self._count_against_rest(name))
+            counts = cast(Counts, counts_by_class.get(name))
             classes[name] = OneClass(
                 saved["support"], counts, self._make_evaluator(saved["measures"])
             )

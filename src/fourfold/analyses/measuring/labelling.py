@@ -21,9 +21,8 @@ from fourfold.tally.tally import Counts
 class Labelling:
     """Labels that the user supplied with the rows. This is the default, and the base class."""
 
-    is_our_sample: ClassVar[bool] = (
-        False  # If fourfold drew it, the design is known to be complete.
-    )
+    # If fourfold drew the sample, its design is known to be complete.
+    is_our_sample: ClassVar[bool] = False
     no_rates_because: ClassVar[str] = ""
 
     def annotate(self, samples: EncodedSamples, threshold: float | None) -> EncodedSamples:
