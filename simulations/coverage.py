@@ -14,7 +14,7 @@ from simulations.populations import population
 SIZES = (300, 3000)
 
 
-class Found(NamedTuple):
+class Coverage(NamedTuple):
     """An interval's coverage and relative width."""
 
     coverage: float
@@ -55,7 +55,9 @@ def _summary(estimates, truth):
     misses = (low > truth + 1e-12) | (high < truth - 1e-12)
     usable = np.isfinite(value) & np.isfinite(high) & np.isfinite(low)
     spread = 3.92 * value[usable].std() if usable.mean() > 0.9 else 0
-    return Found(1 - misses.mean(), np.median((high - low)[usable]) / spread if spread else np.nan)
+    return Coverage(
+        1 - misses.mean(), np.median((high - low)[usable]) / spread if spread else np.nan
+    )
 
 
 def family(key):

@@ -178,11 +178,68 @@ def test_a_loaded_result_draws_what_the_file_holds_and_refuses_the_rest(tmp_path
             needs_rows()
 
 
-def test_what_another_command_saved_loads_whole(tmp_path):
-    result = ff.tune(data=DEMO, budget="fpr=1%")
+TWO_RUNS = [{"id": ["a", "b"], "verdict": [first, "ham"]} for first in ("ham", "spam")]
+VENDORS = "vendor,recall,fp_rate\nA,80%,0.1%\nB,90%,0.2%\n"
+SCORED = {"truth": [0] * 400 + [1] * 100, "score": range(500)}
+DATED = {"id": ["a", "b"], "date": ["2025-01-01"] * 2, "verdict": ["spam", "ham"]}
+OTHER_COMMANDS = {
+    "tune": (lambda _: ff.tune(data=SCORED, budget="fpr=1%"), ["threshold"]),
+    "audit": (
+        lambda _: ff.audit(
+            claim="sensitivity=94.0%", fp_rate="0.1%", spam_count=1000, ham_count=1000
+        ),
+        ["consistent", "readings"],
+    ),
+    "vendors": (lambda folder: ff.audit(vendors=folder / "vendors.csv"), []),
+    "diff": (lambda _: ff.diff(*TWO_RUNS), ["changes", "messages"]),
+    "plan": (lambda _: ff.plan(budget="fpr=0.1%"), ["ham_needed", "spam_needed"]),
+    "sample": (
+        lambda folder: ff.sample(DATED, size=2, output=folder / "sheet.csv"),
+        ["size", "messages"],
+    ),
+    "watch": (
+        lambda folder: ff.watch(DATED, history=folder / "h"),
+        ["messages", "added", "alarms"],
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore::fourfold.FourfoldWarning")
+@pytest.mark.parametrize("command", OTHER_COMMANDS)
+def test_every_result_loads_as_the_class_that_was_computed(tmp_path, command):
+    compute, members = OTHER_COMMANDS[command]
+    (tmp_path / "vendors.csv").write_text(VENDORS)
+    result = compute(tmp_path)
     result.save(tmp_path / "r.json")
     loaded = ff.load(tmp_path / "r.json")
-    assert (type(loaded), loaded.to_dict()) == (ff.Saved, result.to_dict())
+    assert (type(loaded), loaded.to_dict()) == (type(result), result.to_dict())
+    for member in ("answer", "notes", *members):
+        assert getattr(loaded, member) == getattr(result, member)
+    assert loaded.answer.split()[0] in str(loaded)
+    if command != "watch":  # Its JSON holds no daily counts.
+        assert loaded.to_frame().equals(result.to_frame())
+
+
+def test_a_saved_result_that_was_edited_is_refused(tmp_path):
+    (tmp_path / "r.json").write_text('{"format": 1, "version": "2.0.0", "vendors": {"A": 3}}')
+    (tmp_path / "s.json").write_text('{"format": 1, "version": "2.0.0", "filters": 3}')
+    for name in ("r.json", "s.json"):
+        with pytest.raises(ff.InputError, match="changed after"):
+            ff.load(tmp_path / name)
+
+
+def test_a_tally_keeps_groups_by_two_periods(tmp_path, cli):
+    # Monday 29 January 2024 begins a week that lies in two months.
+    days = ["2024-01-30", "2024-02-01", "2024-02-02", "2024-02-06"]
+    rows = "".join(f"ham,ham,{day}\n" for day in days)
+    (tmp_path / "a.csv").write_text(f"truth,verdict,date\n{rows}spam,spam,{days[0]}\n")
+    cli("report", tmp_path / "a.csv", "--by=week", "--by=month", "--save-tally", tmp_path / "t.csv")
+    groups = ff.evaluate(data=tmp_path / "t.csv", by=["week", "month"]).groups
+    assert {key: group.counts.tn for key, group in groups.items()} == {
+        ("2024-01-29", "2024-01"): 1,
+        ("2024-01-29", "2024-02"): 2,
+        ("2024-02-05", "2024-02"): 1,
+    }
 
 
 def test_what_release_1_saved_loads_and_a_table_does_not():

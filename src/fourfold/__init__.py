@@ -56,7 +56,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that --help does not wait for NumPy.
-_HOMES = {
+_MODULES = {
     "api.accumulating": ("Accumulator",),
     "api.auditing": ("Audit", "Audits", "audit"),
     "api.changes": ("Diff", "diff"),
@@ -76,9 +76,9 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        for home, names in _HOMES.items():
+        for module, names in _MODULES.items():
             if name in names:
-                return getattr(import_module(f"fourfold.{home}"), name)
+                return getattr(import_module(f"fourfold.{module}"), name)
         raise AttributeError(f"module 'fourfold' has no attribute {name!r}")
 
     def __dir__():

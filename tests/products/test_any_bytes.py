@@ -1,7 +1,9 @@
-"""Anyone can write a header or get a line into a log. No product's parser may crash or hang."""
+"""Anyone can write a header or get a line into a log. No product's parser may crash.
+
+`benchmarks/parsers.py` times the same inputs.
+"""
 
 import math
-import time
 from pathlib import Path
 
 import pytest
@@ -18,7 +20,7 @@ from tests.sources.logs.test_logs import SAMPLES
 from tests.support import mail
 
 # At this size, linear work takes milliseconds and quadratic work minutes.
-SIZE, SECONDS = 200_000, 2
+SIZE = 200_000
 HEADER_SAMPLES = [
     *(case[1] for case in WRITTEN),
     mail("Received: by a; 2 Mar 2026", "X-Bogosity: Spam, a"),
@@ -35,11 +37,16 @@ def draw_inflated_sample(draw, samples):
     return text[:at] + piece * times + draw(st.sampled_from([text[at:], b""]))
 
 
-def assert_fast_and_valid(scans):
-    start = time.thread_time()
+def assert_valid(scans):
     scores = [scan.score for scan in scans if scan and scan.score is not None]
-    assert time.thread_time() - start < SECONDS
     assert not any(math.isnan(float(score)) for score in scores)
+
+
+def scan_log(log, data):
+    own = [sample for sample in SAMPLES if log.marker.search(sample)]
+    text = data.draw(draw_inflated_sample(own)).decode(errors="replace")
+    lines = (LogLine(*each) for each in enumerate(text.split("\n")))
+    return (logged.scan for _, logged in log.read(lines, Path("log")))
 
 
 def scan_headers(head):
@@ -53,20 +60,17 @@ def scan_headers(head):
 
 @settings(max_examples=400)
 @given(draw_inflated_sample(HEADER_SAMPLES))
-def test_every_header_parser_handles_arbitrary_bytes_quickly(head):
-    assert_fast_and_valid(scan_headers(head))
+def test_every_header_parser_handles_arbitrary_bytes(head):
+    assert_valid(scan_headers(head))
 
 
 @pytest.mark.parametrize("log", [g for p in PRODUCTS for g in p.logs], ids=lambda log: log.title)
 @given(data=st.data())
-def test_every_log_parser_handles_arbitrary_bytes_quickly(log, data):
-    own = [sample for sample in SAMPLES if log.marker.search(sample)]
-    text = data.draw(draw_inflated_sample(own)).decode(errors="replace")
-    lines = (LogLine(*each) for each in enumerate(text.split("\n")))
-    assert_fast_and_valid(logged.scan for _, logged in log.read(lines, Path("log")))
+def test_every_log_parser_handles_arbitrary_bytes(log, data):
+    assert_valid(scan_log(log, data))
 
 
-def test_a_long_rspamd_line_that_is_cut_before_any_rule_ends_is_read_quickly():
+def test_a_long_rspamd_line_that_is_cut_before_any_rule_ends_is_read():
     [log] = [g for p in PRODUCTS for g in p.logs if g.title == "rspamd"]
     line = "rspamd_task_write_log: (default: F (no action): [-2.48/15.00] [" + "A" * SIZE
-    assert_fast_and_valid(logged.scan for _, logged in log.read([LogLine(0, line)], Path("log")))
+    assert_valid(logged.scan for _, logged in log.read([LogLine(0, line)], Path("log")))

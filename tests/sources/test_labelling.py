@@ -25,7 +25,10 @@ def write_labelled_sheet(data, truth=TRUTH_BY_ID, size=600, **how):
     rows = read_csv("sheet.csv")
     marks = [RowCode.parse(row["fourfold_code"]) for row in rows]
     drawn = Counter(mark.stratum for mark in marks)
-    return [(row, mark.size / drawn[mark.stratum]) for row, mark in zip(rows, marks, strict=True)]
+    return [
+        (row, mark.stratum_size / drawn[mark.stratum])
+        for row, mark in zip(rows, marks, strict=True)
+    ]
 
 
 def test_another_filter_is_measured_with_the_sheets_weights(cli):

@@ -51,7 +51,7 @@ def test_distinct_rows_agree_with_a_counter(sizes):
 
 
 def test_scores_are_merged_exactly():
-    scores = Scores.of(np.array([2.0, np.nan, 1.0, 2.0]), np.array([2**53, 5, 1, 1]))
+    scores = Scores.from_values(np.array([2.0, np.nan, 1.0, 2.0]), np.array([2**53, 5, 1, 1]))
     assert (scores.values.tolist(), scores.counts.tolist()) == ([1, 2], [1, 2**53 + 1])
     assert scores.missing == 5
 
@@ -105,7 +105,7 @@ def test_many_batches_add_up_to_the_whole(monkeypatch, more, decimals):
 
 
 def test_a_long_sum_of_scores_that_repeat_stays_small():
-    batch = MergeBuffer.of(Scores.of(np.arange(1000.0)), Scores.merged)
+    batch = MergeBuffer.from_part(Scores.from_values(np.arange(1000.0)), Scores.merged)
     total = sum([batch] * 999, batch)
     assert sum(map(len, total.parts)) < 70_000
-    assert total.whole.counts.tolist() == [1000] * 1000
+    assert total.merged.counts.tolist() == [1000] * 1000

@@ -28,14 +28,14 @@ class Findings(ABC):
         """Return the main figures as the rows of a table."""
 
     @property
-    def doubts(self) -> tuple[Note, ...]:
+    def data_notes(self) -> tuple[Note, ...]:
         """Notes on data problems found by the analysis, rather than while reading the input."""
         return ()
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:
         """All notes from reading and analysing the input, without duplicates."""
-        return tuple(dict.fromkeys((*self.provenance.notes, *self.doubts)))
+        return tuple(dict.fromkeys((*self.provenance.notes, *self.data_notes)))
 
     @property
     def blocked_by(self) -> Note | None:

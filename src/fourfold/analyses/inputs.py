@@ -31,7 +31,7 @@ _SINGLE_SCORE_OPTIONS = {"confidence", "lower_is_spam", "save_tally", "what_if",
 
 def validate_options(command: Command, options: Mapping[str, Any], **more: Any) -> Settings:
     """Parse a call's options, and refuse any that the command does not take."""
-    settings = Settings.of(command, {**options, **more})
+    settings = Settings.from_options(command, {**options, **more})
     check_command_takes_options(settings)
     keys = tuple(registry.find_measure(key).key for key in settings.measure)
     if keys == settings.measure:

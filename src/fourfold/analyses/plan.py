@@ -21,7 +21,7 @@ KINDS = ("ham", "spam", "flagged", "messages")
 
 
 @dataclass(frozen=True)
-class Amount:
+class SampleSize:
     """The sample size for one goal. `errors_allowed` is None if the goal is a margin of error."""
 
     target: Budget
@@ -41,37 +41,37 @@ class Amount:
 class PlanFindings(Findings):
     """The sample size for each goal."""
 
-    amounts: Sequence[Amount]
+    sizes: Sequence[SampleSize]
 
     def needed(self, kind: str) -> int | None:
         """Return the largest sample size among the goals on this kind of message, or None."""
-        return max(
-            (amount.needed for amount in self.amounts if amount.target.among == kind), default=None
-        )
+        return max((size.needed for size in self.sizes if size.target.among == kind), default=None)
 
     def records(self) -> list[dict[str, object]]:
         return [
             {
-                "goal": amount.goal,
-                "among": amount.target.among,
-                "needed": amount.needed,
-                "errors_allowed": amount.errors_allowed,
+                "goal": size.goal,
+                "among": size.target.among,
+                "needed": size.needed,
+                "errors_allowed": size.errors_allowed,
             }
-            for amount in self.amounts
+            for size in self.sizes
         ]
 
     def to_json_fields(self) -> dict[str, Any]:
         return {f"{kind}_needed": self.needed(kind) for kind in KINDS} | {"goals": self.records()}
 
 
-def _size_for_budget(budget: Budget, expected: float | None, power: float, level: float) -> Amount:
+def _size_for_budget(
+    budget: Budget, expected: float | None, power: float, level: float
+) -> SampleSize:
     """Return the sample size at which the one-sided upper bound is within the budget.
 
     Without an `expected` error rate, the sample is assumed to have no errors. With one, the size
     allows enough errors to certify the budget with probability `power`.
     """
     if expected is None:
-        return Amount(budget, None, guarantees.sample_size_to_certify(budget.rate, level), 0)
+        return SampleSize(budget, None, guarantees.sample_size_to_certify(budget.rate, level), 0)
     if expected >= budget.rate:
         assumption = (
             f"{budget.bound.measure.key} is truly {budget.as_measure(expected) * 100:.10g}%"
@@ -80,16 +80,16 @@ def _size_for_budget(budget: Budget, expected: float | None, power: float, level
         raise InputError(
             cause, "Loosen the budget, or improve the filter.", format_option("expect")
         )
-    return Amount(
+    return SampleSize(
         budget, expected, *guarantees.sample_size_for_power(budget.rate, expected, power, level)
     )
 
 
-def _size_for_margin(target: Budget, expected: float | None, level: float) -> Amount:
+def _size_for_margin(target: Budget, expected: float | None, level: float) -> SampleSize:
     """Return the sample size for a margin of error, by default at the worst-case rate of 0.5."""
     margin = parsers.parse_rate(target.bound.written, format_option("margin"))
     size = guarantees.sample_size_for_margin(margin, 0.5 if expected is None else expected, level)
-    return Amount(target, expected, size, None)
+    return SampleSize(target, expected, size, None)
 
 
 def _parse_expected_rates(expect: Sequence[str], goals: list[Budget]) -> dict[str, float]:
@@ -98,7 +98,9 @@ def _parse_expected_rates(expect: Sequence[str], goals: list[Budget]) -> dict[st
     for text in expect:
         if "=" not in text and len(goals) == 1:
             text = f"{goals[0].bound.measure.key}={text}"
-        expected = Budget.of(Bound.parse(text, format_option("expect")), format_option("expect"))
+        expected = Budget.from_bound(
+            Bound.parse(text, format_option("expect")), format_option("expect")
+        )
         if expected.errors not in (goal.errors for goal in goals):
             cause = f"there is no budget or margin on {expected.bound.measure.key}"
             raise InputError(cause, "Add one, or leave this out.", format_option("expect"))
@@ -110,7 +112,7 @@ def plan(settings: Settings) -> PlanFindings:
     """Return the number of messages to label for each budget and margin in the settings."""
     budgets = [Budget.parse(text) for text in settings.budget]
     margins = [
-        Budget.of(Bound.parse(text, format_option("margin")), format_option("margin"))
+        Budget.from_bound(Bound.parse(text, format_option("margin")), format_option("margin"))
         for text in settings.margin
     ]
     if not (budgets or margins):
@@ -119,9 +121,9 @@ def plan(settings: Settings) -> PlanFindings:
         )
         raise InputError("there is no goal", remedy)
     expected, level = _parse_expected_rates(settings.expect, budgets + margins), settings.level
-    amounts = [_size_for_budget(b, expected.get(b.errors), settings.power, level) for b in budgets]
-    amounts += [_size_for_margin(m, expected.get(m.errors), level) for m in margins]
-    if any(amount.needed >= parsers.MOST_MESSAGES for amount in amounts):
+    sizes = [_size_for_budget(b, expected.get(b.errors), settings.power, level) for b in budgets]
+    sizes += [_size_for_margin(m, expected.get(m.errors), level) for m in margins]
+    if any(size.needed >= parsers.MOST_MESSAGES for size in sizes):
         raise InputError("this would take more than 10^15 messages", "Loosen the goal.")
     available = {capabilities.SIZES}
     if any(budget.errors in expected for budget in budgets):
@@ -129,4 +131,4 @@ def plan(settings: Settings) -> PlanFindings:
     check_options_apply(settings, available)
     if len(expected) < len(settings.expect):
         raise repeated_option_error("expect", "for one kind of error")
-    return PlanFindings(amounts=amounts, settings_used=settings.record(PLAN))
+    return PlanFindings(sizes=sizes, settings_used=settings.record(PLAN))

@@ -50,7 +50,7 @@ class ReportFindings(Findings):
     checks: Sequence[Check] = ()
 
     @classmethod
-    def of(
+    def from_results(
         cls, filters: Mapping[str, ClassifierResult], provenance: Provenance
     ) -> "ReportFindings":
         """Build findings from results by filter name, recording the first one's settings."""
@@ -68,7 +68,7 @@ class ReportFindings(Findings):
         return replace(self, filters={str(name): replace(self.results[0], name=str(name))})
 
     @property
-    def risk(self) -> float:
+    def alpha(self) -> float:
         """The family-wise error rate allowed for each kind of claim."""
         return 1 - self.results[0].settings.level
 
@@ -78,11 +78,11 @@ class ReportFindings(Findings):
 
         The significance level is divided among the filters (Bonferroni's correction).
         """
-        risk = self.risk / len(self.filters)
-        return {name: find_worse_groups(result, risk) for name, result in self.filters.items()}
+        alpha = self.alpha / len(self.filters)
+        return {name: find_worse_groups(result, alpha) for name, result in self.filters.items()}
 
     @property
-    def doubts(self) -> tuple[Note, ...]:
+    def data_notes(self) -> tuple[Note, ...]:
         return check_results(self.filters)
 
     @property
@@ -141,12 +141,12 @@ def measure_source(
         available = {capabilities.DECISIONS, *result_capabilities(results)}
         if any(r.tally.has_scores for r in results.values()):
             available |= {capabilities.SCORES}
-        return ReportFindings.of(results, make_provenance(source, settings, available))
+        return ReportFindings.from_results(results, make_provenance(source, settings, available))
     results = measure_filters(source, roles_to_read(source, settings), settings)
     results, notes = inspect_errors(source, results, settings), list[Note]()
     if isinstance(source, RescoredSource):
         results, notes = what_if.add_effects(source, results)
-    return ReportFindings.of(
+    return ReportFindings.from_results(
         results,
         make_provenance(
             source, settings, {*extra_capabilities, *result_capabilities(results)}, *notes
@@ -170,14 +170,14 @@ def measure_tally(tally: Tally, settings: Settings) -> ReportFindings:
     """Evaluate a tally, weighting its rows by stratum size if it is stratified."""
     notes = []
     if tally.rows and (weights := stratum_weights(tally.rows, settings.labels)):
-        tally, notes = Tally.of(apply_stratum_weights(tally.rows, weights)), [SIZES_NOTE]
-    results = {ONLY_FILTER: ClassifierResult.of(tally, settings)}
+        tally, notes = Tally.from_rows(apply_stratum_weights(tally.rows, weights)), [SIZES_NOTE]
+    results = {ONLY_FILTER: ClassifierResult.from_tally(tally, settings)}
     if not results[ONLY_FILTER].resolved.labelled:
         raise InputError("no row has a truth", "Give some that do.")
     check_options_apply(
         settings, {*ROW_CAPABILITIES, capabilities.COLUMNS, *result_capabilities(results)}
     )
-    return ReportFindings.of(results, Provenance(notes=tuple(notes)))
+    return ReportFindings.from_results(results, Provenance(notes=tuple(notes)))
 
 
 def _refuse_saving_unchecked_labels(note: Note | None) -> None:
@@ -196,11 +196,11 @@ def report(settings: Settings) -> ReportFindings:
     findings = measure_source(source, settings)
     checks = fail_if_blocked(check_requirements(findings.results, required), findings.blocked_by)
     if settings.save_tally or settings.thresholds:
-        from fourfold.analyses import saved  # Deferred: it imports Polars.
+        from fourfold.analyses import exports  # Deferred: it imports Polars.
 
         if settings.save_tally:
             _refuse_saving_unchecked_labels(findings.blocked_by)
-            saved.save_tally(source, as_list(settings.by), settings.save_tally)
+            exports.save_tally(source, as_list(settings.by), settings.save_tally)
         if settings.thresholds:
-            saved.save_thresholds(findings.results, settings.thresholds, source.provenance.paths)
+            exports.save_thresholds(findings.results, settings.thresholds, source.provenance.paths)
     return replace(findings, checks=checks)

@@ -144,7 +144,9 @@ def _training_notes(
 def _find_mail(settings: Settings) -> tuple[list[Mailbox], list[Path]]:
     """Return the labelled mailboxes and the unlabelled mail roots. Only one kind may be given."""
     mailboxes = [
-        Mailbox.of(path, truth) for truth in ("ham", "spam") for path in getattr(settings, truth)
+        Mailbox.from_path(path, truth)
+        for truth in ("ham", "spam")
+        for path in getattr(settings, truth)
     ]
     if not (mailboxes or settings.mailboxes):
         remedy = (
@@ -228,7 +230,7 @@ def run(settings: Settings) -> ReportFindings:
         return measure_source(source, Settings())
     rows_by_filter = source.iter_filter_rows(source.filters)
     unlabelled = {
-        name: ClassifierResult.of(Tally.of(rows), Settings(), name=name)
+        name: ClassifierResult.from_tally(Tally.from_rows(rows), Settings(), name=name)
         for name, rows in rows_by_filter
     }
-    return ReportFindings.of(unlabelled, source.provenance)
+    return ReportFindings.from_results(unlabelled, source.provenance)

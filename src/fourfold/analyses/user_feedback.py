@@ -12,7 +12,7 @@ import polars as pl
 from fourfold.analyses.inputs import refuse_dropping, verdict_roles
 from fourfold.analyses.measuring.inspection import find_mistakes
 from fourfold.analyses.measuring.labelling import FilingLabelling
-from fourfold.analyses.measuring.mistakes import Counted, ErrorAnalysis, Filing
+from fourfold.analyses.measuring.mistakes import ErrorAnalysis, Filing, FilingBreakdown
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.options.settings import Settings
 from fourfold.sources.source import ExtraColumns, Source
@@ -37,7 +37,7 @@ def _sum_by(indicators: pl.DataFrame, key: pl.Expr) -> pl.DataFrame:
     return totals.explode("name")
 
 
-def _merge_breakdown(parts: list[pl.DataFrame], key: str) -> Counted:
+def _merge_breakdown(parts: list[pl.DataFrame], key: str) -> FilingBreakdown:
     """Merge per-batch totals by account, sender or rule, and sort them worst first."""
     if not parts:
         return {}
@@ -66,8 +66,8 @@ def _measure_filter_filing(
     for metadata, batch in source.batches({name: roles}, ExtraColumns.ALL):
         rows = _label_by_folder(batch[name], metadata)
         with source.locate_errors(name):
-            batch_result = ClassifierResult.of(
-                Tally.of(rows), replace(settings, labels=("spam", "ham")), name=name
+            batch_result = ClassifierResult.from_tally(
+                Tally.from_rows(rows), replace(settings, labels=("spam", "ham")), name=name
             )
         # Class 0 is spam, because it comes first in `labels` above.
         is_flagged = batch_result.resolver.outcomes(rows).verdict == 0
@@ -101,7 +101,7 @@ def _measure_filter_filing(
         by_sender=by_sender,
         by_rule=by_rule,
     )
-    return ClassifierResult.of(
+    return ClassifierResult.from_tally(
         tally, settings, name=name, details=details, labelling=FilingLabelling(filing)
     )
 

@@ -14,7 +14,6 @@ from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import emit_warnings
 from fourfold.errors import InputError
 from fourfold.options.commands import REPORT
-from fourfold.render.pages.report import make_report_page
 from fourfold.tally.tally import Tally
 
 
@@ -128,7 +127,7 @@ class Accumulator:
         [rows] = source.rows(roles_to_read(source, settings)).values()
         if settings.largest_weight and rows.weight is None:
             rows = replace(rows, weight=np.ones(len(rows)))
-        tally = Tally.of(rows)
+        tally = Tally.from_rows(rows)
         if self._tally and tally.parts != (earlier := self._tally.parts):
             cause = (
                 f"this batch has {' and '.join(tally.parts)}, and those before it "
@@ -141,7 +140,7 @@ class Accumulator:
         """Return what `evaluate` would give for all the rows so far. More rows may follow."""
         if not self._tally:
             raise InputError("there are no rows yet", "Give some to update().")
-        found = measure_tally(self._tally, self._settings).with_name(self._name)
-        page = make_report_page(found, self._settings.all)
-        emit_warnings(page)
-        return Evaluation(page)
+        findings = measure_tally(self._tally, self._settings).with_name(self._name)
+        result = Evaluation(findings, self._settings.all)
+        emit_warnings(result.notes)
+        return result

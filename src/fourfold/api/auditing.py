@@ -8,12 +8,14 @@ from typing import Any
 from fourfold.analyses.audit import claim_tests
 from fourfold.analyses.audit.claim_tests import AuditFindings, VendorFindings
 from fourfold.analyses.audit.claims import Reading
+from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import validate_options
 from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import Result, emit_warnings
 from fourfold.options.commands import AUDIT
 from fourfold.options.parsers import PathName
-from fourfold.render.pages.audit import AuditPage, make_audit_page
+from fourfold.render.pages.audit import AuditPage, VendorsPage
+from fourfold.render.pages.page import Page
 
 
 class Audit(Result[AuditFindings]):
@@ -22,12 +24,15 @@ class Audit(Result[AuditFindings]):
     @property
     def consistent(self) -> bool:
         """Whether any table fits all the figures."""
-        return self._page.findings.vendor_claims.consistent
+        return self._findings.vendor_claims.consistent
 
     @property
     def readings(self) -> Mapping[str, Reading]:
         """An entry for each meaning of its `fp_rate`."""
-        return self._page.findings.vendor_claims.readings
+        return self._findings.vendor_claims.readings
+
+    def _make_page(self) -> Page[Findings]:
+        return AuditPage(self._findings, self._show_details)
 
 
 class Audits(Result[VendorFindings]):
@@ -36,10 +41,10 @@ class Audits(Result[VendorFindings]):
     @cached_property
     def vendors(self) -> Mapping[str, Audit]:
         """Each vendor's own audit, by name."""
-        return {
-            name: Audit(AuditPage(AuditFindings(vendor_claims=each, settings_used=each.as_given())))
-            for name, each in self._page.findings.vendors.items()
-        }
+        return {name: Audit(self._findings.audit_of(name)) for name in self._findings.vendors}
+
+    def _make_page(self) -> Page[Findings]:
+        return VendorsPage(self._findings, self._show_details)
 
 
 @check_keywords
@@ -203,6 +208,11 @@ def audit(
     (0.025, 0.035)
     """
     settings = validate_options(AUDIT, collect_options(locals()))
-    page = make_audit_page(claim_tests.audit(settings), settings.all)
-    emit_warnings(page)
-    return Audit(page) if isinstance(page, AuditPage) else Audits(page)
+    findings = claim_tests.audit(settings)
+    result: Audit | Audits
+    if isinstance(findings, AuditFindings):
+        result = Audit(findings, settings.all)
+    else:
+        result = Audits(findings, settings.all)
+    emit_warnings(result.notes)
+    return result

@@ -6,12 +6,14 @@ from typing import Any
 
 from fourfold.analyses.diff import changes
 from fourfold.analyses.diff.changes import Changed, DiffFindings
+from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import validate_options
 from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import Result, emit_warnings
 from fourfold.options.commands import DIFF
 from fourfold.options.parsers import PathName
 from fourfold.render.pages.diff import DiffPage
+from fourfold.render.pages.page import Page
 
 
 class Diff(Result[DiffFindings]):
@@ -20,12 +22,15 @@ class Diff(Result[DiffFindings]):
     @property
     def changes(self) -> Mapping[str, int]:
         """How many messages changed in each way, such as "newly_lost"."""
-        return self._page.findings.changes
+        return self._findings.changes
 
     @property
     def messages(self) -> Sequence[Changed]:
         """Those that changed, newly lost mail first."""
-        return self._page.findings.messages
+        return self._findings.messages
+
+    def _make_page(self) -> Page[Findings]:
+        return DiffPage(self._findings, self._show_details)
 
 
 @check_keywords
@@ -127,6 +132,6 @@ def diff(
     [('1', 'newly_lost')]
     """
     settings = validate_options(DIFF, collect_options(locals()), data=[old, new])
-    page = DiffPage(changes.diff(settings), settings.all)
-    emit_warnings(page)
-    return Diff(page)
+    result = Diff(changes.diff(settings), settings.all)
+    emit_warnings(result.notes)
+    return result

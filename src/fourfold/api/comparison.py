@@ -7,6 +7,7 @@ from typing import Any
 from fourfold.analyses.compare import comparison
 from fourfold.analyses.compare.combining import Combined
 from fourfold.analyses.compare.findings import CompareFindings, Pair, Place, Recommendation
+from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.requirements import (
     NOT_WORSE,
@@ -23,6 +24,7 @@ from fourfold.errors import InputError, format_option
 from fourfold.options.commands import COMPARE
 from fourfold.options.parsers import PathName
 from fourfold.render.pages.compare import ComparePage
+from fourfold.render.pages.page import Page
 
 
 class Comparison(MultiFilterResult[CompareFindings]):
@@ -31,25 +33,25 @@ class Comparison(MultiFilterResult[CompareFindings]):
     @property
     def pairs(self) -> Sequence[Pair]:
         """The paired tests of each two filters, or of each against the `baseline`."""
-        return self._page.findings.pairs
+        return self._findings.pairs
 
     @property
     def ranking(self) -> Sequence[Place]:
         """The filters, the best first."""
-        return self._page.findings.ranking
+        return self._findings.ranking
 
     @property
     def recommendation(self) -> Recommendation:
         """Which filter to take, and on what basis."""
-        return self._page.findings.recommendation
+        return self._findings.recommendation
 
     @property
     def combined(self) -> Combined | None:
         """What `combine` changes, against the baseline or else the first filter."""
-        return self._page.findings.combined
+        return self._findings.combined
 
-    def _checks(self, texts: Sequence[str]) -> list[Check]:
-        findings = self._page.findings
+    def _check_requirements(self, texts: Sequence[str]) -> list[Check]:
+        findings = self._findings
         required = [parse_requirement(text) for text in texts if not is_not_worse(text)]
         if len(required) == len(texts):
             return check_requirements(self._results, required)
@@ -62,6 +64,9 @@ class Comparison(MultiFilterResult[CompareFindings]):
             raise InputError(f"{NOT_WORSE} has nothing to go by", remedy)
         tried = (result for result in self._results if result.name != findings.baseline)
         return [*gate, *check_requirements(tried, required)]
+
+    def _make_page(self) -> Page[Findings]:
+        return ComparePage(self._findings, self._show_details)
 
 
 @check_keywords
@@ -233,6 +238,6 @@ def compare(
     (0.2, True)
     """
     settings = validate_options(COMPARE, collect_options(locals()))
-    page = ComparePage(comparison.compare(settings), settings.all)
-    emit_warnings(page)
-    return Comparison(page)
+    result = Comparison(comparison.compare(settings), settings.all)
+    emit_warnings(result.notes)
+    return result

@@ -6,8 +6,10 @@ from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import validate_options
-from fourfold.analyses.loaded import LoadedFindings, LoadedResult
+from fourfold.analyses.loaded.base import LoadedFindings
+from fourfold.analyses.loaded.reports import LoadedReport, LoadedResult
 from fourfold.analyses.measuring import entry
 from fourfold.analyses.measuring.curves import Curve, compute_curve
 from fourfold.analyses.measuring.lookups import ByLabel, OneClass
@@ -29,7 +31,8 @@ from fourfold.options.commands import REPORT
 from fourfold.options.parsers import PathName, as_list
 from fourfold.options.settings import Settings
 from fourfold.render.data import to_jsonable
-from fourfold.render.pages.report import LoadedPage, make_report_page
+from fourfold.render.pages.page import Page
+from fourfold.render.pages.report import make_report_page
 from fourfold.render.parts.requirements import describe_failure
 from fourfold.sources.source import Provenance
 from fourfold.stats.estimate import Estimate
@@ -44,26 +47,22 @@ _Reported = TypeVar("_Reported", bound=ReportFindings)
 
 
 def make_evaluation(
-    result: ClassifierResult, provenance: Provenance, everything: bool = False
+    result: ClassifierResult, provenance: Provenance, show_details: bool = False
 ) -> "Evaluation":
     """Return one filter or one group of a larger result as a result of its own."""
     if isinstance(result, LoadedResult):
         filters = {result.name: result}
-        return Evaluation(
-            LoadedPage(LoadedFindings(filters=filters, provenance=provenance, saved=result.entry))
-        )
-    return Evaluation(
-        make_report_page(ReportFindings.of({result.name: result}, provenance), everything)
-    )
+        return Evaluation(LoadedReport(filters=filters, provenance=provenance, saved=result.entry))
+    return Evaluation(ReportFindings.from_results({result.name: result}, provenance), show_details)
 
 
 class Measurable(Plottable[_Reported]):
     """An evaluation, a report and a comparison can be asserted on."""
 
-    def _part(self, result: ClassifierResult) -> "Evaluation":
-        return make_evaluation(result, self._page.findings.provenance, self._page.everything)
+    def _make_part(self, result: ClassifierResult) -> "Evaluation":
+        return make_evaluation(result, self._findings.provenance, self._show_details)
 
-    def _checks(self, texts: Sequence[str]) -> list[Check]:
+    def _check_requirements(self, texts: Sequence[str]) -> list[Check]:
         return check_requirements(self._results, list(map(parse_requirement, texts)))
 
     def require(self, *requirements: str | Sequence[str]) -> None:
@@ -72,20 +71,19 @@ class Measurable(Plottable[_Reported]):
         texts = [text for each in requirements for text in as_list(each)]
         if not texts:
             raise InputError("there is no requirement", 'Give one, such as "fpr<=1%".')
-        checks = fail_if_blocked(self._checks(texts), self._page.findings.blocked_by)
+        checks = fail_if_blocked(self._check_requirements(texts), self._findings.blocked_by)
         level = self._results[0].settings.level
-        if failed := [each for each in checks if each.outcome != "met"]:
-            filters = self._page.findings.filters
-            undefined = (filters[c.filter][c.measure] for c in failed if c.value is None)
-            reasons = {f"Here {e.undefined_because}." for e in undefined if e.undefined_because}
-            raise AssertionError(
-                "\n".join(
-                    [
-                        *(describe_failure(c, level, self._results[0].words) for c in failed),
-                        *sorted(reasons),
-                    ]
-                )
-            )
+        failed = [check for check in checks if check.outcome != "met"]
+        if not failed:
+            return
+        lines = [describe_failure(check, level, self._results[0].words) for check in failed]
+        filters = self._findings.filters
+        undefined = (filters[c.filter][c.measure] for c in failed if c.value is None)
+        lines += sorted({f"Here {e.undefined_because}." for e in undefined if e.undefined_because})
+        raise AssertionError("\n".join(lines))
+
+    def _make_page(self) -> Page[Findings]:
+        return make_report_page(self._findings, self._show_details)
 
 
 class Evaluation(Measurable[ReportFindings]):
@@ -106,7 +104,7 @@ class Evaluation(Measurable[ReportFindings]):
     @property
     def filters(self) -> Mapping[str, "Evaluation"]:
         """This result under its name, as a `Report` of one filter would give it."""
-        return {self.name: self._part(self._result)}
+        return {self.name: self._make_part(self._result)}
 
     @property
     def settings(self) -> Settings:
@@ -164,11 +162,11 @@ class Evaluation(Measurable[ReportFindings]):
 
         By several columns, the keys are tuples.
         """
-        findings, everything = self._page.findings, self._page.everything
+        findings, show_details = self._findings, self._show_details
         # Doubts about the whole hold for each part too.
-        provenance = findings.provenance + Provenance(notes=findings.doubts)
+        provenance = findings.provenance + Provenance(notes=findings.data_notes)
         groups = {
-            name: make_evaluation(group, provenance, everything)
+            name: make_evaluation(group, provenance, show_details)
             for name, group in self._result.groups.items()
         }
         return ByLabel(groups, as_tuples=True)
@@ -226,7 +224,7 @@ class Evaluation(Measurable[ReportFindings]):
 
     def thresholds(self) -> "pl.DataFrame":
         """Return a Polars frame of the counts and rates with each score as the threshold."""
-        from fourfold.analyses.saved import threshold_table
+        from fourfold.analyses.exports import threshold_table
 
         return threshold_table(self._result)
 
@@ -244,20 +242,20 @@ class Evaluation(Measurable[ReportFindings]):
     def __add__(self, other: "Evaluation") -> "Evaluation":
         if not isinstance(other, Evaluation):
             return NotImplemented
-        provenance = self._page.findings.provenance + other._page.findings.provenance
+        provenance = self._findings.provenance + other._findings.provenance
         total = merge_results(self._result, other._result)
         if differ_in_groups(self._result, other._result):
             text = "These results are not broken down alike, so their sum has no groups."
             provenance += Provenance(notes=(Note("groups-dropped", text, level="warning"),))
             warnings.warn(text, FourfoldWarning, stacklevel=2)
-        return make_evaluation(total, provenance, self._page.everything)
+        return make_evaluation(total, provenance, self._show_details)
 
     def __radd__(self, other: int) -> "Evaluation":
         return self if other == 0 else NotImplemented  # so that sum() works
 
     def to_dict(self) -> dict[str, Any]:
         """Return this filter's entry in the JSON or, of a loaded result, all that was saved."""
-        if isinstance(self._page, LoadedPage):
+        if isinstance(self._findings, LoadedFindings):
             return self._page.as_data()
         return dict(to_jsonable(entry.as_dict(self._result)))
 
@@ -266,7 +264,7 @@ class MultiFilterResult(Measurable[_Reported]):
     @cached_property
     def filters(self) -> Mapping[str, Evaluation]:
         """Each filter's own result, by name."""
-        return {result.name: self._part(result) for result in self._results}
+        return {result.name: self._make_part(result) for result in self._results}
 
 
 class Report(MultiFilterResult[ReportFindings]):
@@ -275,9 +273,9 @@ class Report(MultiFilterResult[ReportFindings]):
 
 def _evaluate_one(settings: Settings, name: str | None) -> Evaluation:
     findings = measure_one_filter(settings).with_name(name)
-    page = make_report_page(findings, settings.all)
-    emit_warnings(page)
-    return Evaluation(page)
+    result = Evaluation(findings, settings.all)
+    emit_warnings(result.notes)
+    return result
 
 
 @check_keywords

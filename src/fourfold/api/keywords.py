@@ -47,7 +47,7 @@ def check_keywords(function: Callable[_Parameters, _Result]) -> Callable[_Parame
                 hint = suggest(_IN_OTHER_LIBRARIES.get(name, name), known)
                 raise TypeError(f"There is no option {quote(name)}. {hint}".strip())
             # One dictionary of options may serve several functions, so a default is no error.
-            if Settings.of(REPORT, {name: kwargs.pop(name)}).given:
+            if Settings.from_options(REPORT, {name: kwargs.pop(name)}).given:
                 raise inapplicable_option_error(name, Capability(f"{title} has no use for it"))
         return function(*args, **kwargs)
 

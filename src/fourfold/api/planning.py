@@ -1,25 +1,43 @@
 """How much mail must I label?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from fourfold.analyses import plan as analysis
+from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.plan import PlanFindings
 from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import Result, emit_warnings
 from fourfold.options.commands import PLAN
+from fourfold.render.pages.page import Page
 from fourfold.render.pages.plan import PlanPage
 
 
-@dataclass(frozen=True, repr=False)
 class Plan(Result[PlanFindings]):
     """How many messages of each kind to label; None where no goal asks for that kind."""
 
-    ham_needed: int | None
-    spam_needed: int | None
-    flagged_needed: int | None
-    messages_needed: int | None
+    @property
+    def ham_needed(self) -> int | None:
+        """The number of good messages to label."""
+        return self._findings.needed("ham")
+
+    @property
+    def spam_needed(self) -> int | None:
+        """The number of spam messages to label."""
+        return self._findings.needed("spam")
+
+    @property
+    def flagged_needed(self) -> int | None:
+        """The number of flagged messages to label."""
+        return self._findings.needed("flagged")
+
+    @property
+    def messages_needed(self) -> int | None:
+        """The number of messages of any kind to label."""
+        return self._findings.needed("messages")
+
+    def _make_page(self) -> Page[Findings]:
+        return PlanPage(self._findings, self._show_details)
 
 
 @check_keywords
@@ -58,7 +76,6 @@ def plan(
     2995
     """
     settings = validate_options(PLAN, collect_options(locals()))
-    findings = analysis.plan(settings)
-    page = PlanPage(findings)
-    emit_warnings(page)
-    return Plan(page, *map(findings.needed, analysis.KINDS))
+    result = Plan(analysis.plan(settings))
+    emit_warnings(result.notes)
+    return result

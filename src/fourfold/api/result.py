@@ -2,18 +2,22 @@
 
 import inspect
 import warnings
-from collections.abc import Collection, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
 
 from fourfold.analyses.findings import Findings
+from fourfold.analyses.loaded.base import LoadedFindings
 from fourfold.errors import FourfoldWarning, InputError, Note
 from fourfold.options.parsers import PathName
 from fourfold.render import data
 from fourfold.render.document import make_printable
-from fourfold.render.pages.page import Found, Page
+from fourfold.render.pages.loaded import LoadedPage
+from fourfold.render.pages.page import FindingsT, Page
 from fourfold.stats.estimate import Estimate
 from fourfold.tally.rows import Amounts
 
@@ -21,20 +25,32 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def emit_warnings(page: Page[Findings]) -> None:
+def emit_warnings(notes: Iterable[Note]) -> None:
     """Emit a result's warnings, attributed to the first caller outside fourfold."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_back and frame.f_globals.get("__name__", "").startswith("fourfold."):
         frame, level = frame.f_back, level + 1
-    for note in page.warnings:
-        warnings.warn(note.text, FourfoldWarning, stacklevel=level)
+    for note in notes:
+        if note.warning:
+            warnings.warn(note.text, FourfoldWarning, stacklevel=level)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Generic[Found]):
+class Result(ABC, Generic[FindingsT]):
     """It prints as its report, shows as that in a notebook, and pickles."""
 
-    _page: Page[Found]
+    _findings: FindingsT
+    _show_details: bool = False
+
+    @abstractmethod
+    def _make_page(self) -> Page[Findings]:
+        """Return the page that presents computed findings of this kind."""
+
+    @cached_property
+    def _page(self) -> Page[Findings]:
+        if isinstance(self._findings, LoadedFindings):
+            return LoadedPage(self._findings)
+        return self._make_page()
 
     @property
     def answer(self) -> str:
@@ -54,7 +70,7 @@ class Result(Generic[Found]):
         """Return the main figures as a Polars frame, as a .csv file would hold them."""
         import polars as pl
 
-        frame = pl.DataFrame(data.as_columns(self._page.findings.records()), strict=False)
+        frame = pl.DataFrame(data.as_columns(self._findings.records()), strict=False)
         return frame.cast({pl.Null: pl.String})
 
     def save(self, path: PathName) -> None:

@@ -11,7 +11,6 @@ from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import emit_warnings
 from fourfold.options.commands import RUN
 from fourfold.options.parsers import PathName
-from fourfold.render.pages.report import make_report_page
 
 
 @check_keywords
@@ -84,6 +83,6 @@ def run(
     Counts(tp=1, fp=0, fn=0, tn=1)
     """
     settings = validate_options(RUN, collect_options(locals()))
-    page = make_report_page(analysis.run(settings), settings.all)
-    emit_warnings(page)
-    return Report(page)
+    result = Report(analysis.run(settings), settings.all)
+    emit_warnings(result.notes)
+    return result

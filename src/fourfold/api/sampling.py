@@ -1,10 +1,10 @@
 """Which messages of a live filter's mail are worth reading?"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.sample import drawing
 from fourfold.analyses.sample.drawing import SampleFindings
@@ -12,15 +12,25 @@ from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import Result, emit_warnings
 from fourfold.options.commands import SAMPLE
 from fourfold.options.parsers import PathName
+from fourfold.render.pages.page import Page
 from fourfold.render.pages.sample import SamplePage
 
 
-@dataclass(frozen=True, repr=False)
 class Sample(Result[SampleFindings]):
     """What was drawn, and how tight an answer it can give."""
 
-    size: int
-    messages: int
+    @property
+    def size(self) -> int:
+        """The number of messages on the sheet."""
+        return self._findings.size
+
+    @property
+    def messages(self) -> int:
+        """The number of messages that they were drawn from."""
+        return self._findings.messages
+
+    def _make_page(self) -> Page[Findings]:
+        return SamplePage(self._findings, self._show_details)
 
 
 @check_keywords
@@ -115,7 +125,6 @@ def sample(
     (100, 1000)
     """
     settings = validate_options(SAMPLE, collect_options(locals()))
-    findings = drawing.sample(settings)
-    page = SamplePage(findings)
-    emit_warnings(page)
-    return Sample(page, findings.size, findings.messages)
+    result = Sample(drawing.sample(settings))
+    emit_warnings(result.notes)
+    return result

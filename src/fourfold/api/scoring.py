@@ -10,7 +10,7 @@ import numpy as np
 
 from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.measuring.result import ClassifierResult
-from fourfold.analyses.report import measure_one_filter
+from fourfold.analyses.report import ReportFindings, measure_one_filter
 from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import emit_warnings
 from fourfold.errors import FourfoldWarning, InputError, format_option
@@ -26,10 +26,16 @@ from fourfold.tally.tally import Counts
 
 _EPSILON = float(np.finfo(float).eps)
 _BEYOND, _FAR = 1e-6, 1e6
-_OF_ITS_OWN = ("_score_func", "_sign", "_kwargs", "_accept_sample_weight", "_get_metadata_request")
+_SCIKIT_LEARN_ATTRIBUTES = (
+    "_score_func",
+    "_sign",
+    "_kwargs",
+    "_accept_sample_weight",
+    "_get_metadata_request",
+)
 
 
-def _merit(result: ClassifierResult, measure: Measure) -> float:
+def _signed_score(result: ClassifierResult, measure: Measure) -> float:
     """Return a finite number that is higher for a better model, so that folds can be averaged."""
     if not result.evaluator.supports(measure):
         raise InputError(f"{measure.key} is undefined: {result[measure.key].undefined_because}")
@@ -61,7 +67,7 @@ def _class_scores(estimator: Any, features: Any) -> Any:
     return np.column_stack([pair @ (classes == 1) for pair, classes in each])
 
 
-def _not_among(classes: list[str], truth: Any) -> list[str]:
+def _find_unseen_labels(classes: list[str], truth: Any) -> list[str]:
     """Return the true classes that the estimator never met in training."""
     return sorted({str(label) for label in np.unique(truth)} - {*classes})
 
@@ -76,19 +82,19 @@ class Scorer:
     ) -> float:
         measure = registry.find_measure(self.key)
         if is_wide(truth):
-            page = self._of_sets(estimator, features, truth, sample_weight)
+            findings = self._measure_label_sets(estimator, features, truth, sample_weight)
         else:
             classes = [str(label) for label in estimator.classes_]
-            given = self._outputs(estimator, features, classes, truth)
-            page = self._page(classes, truth, sample_weight, **given)
-        emit_warnings(page)
-        [result] = page.findings.results
+            given = self._predict(estimator, features, classes, truth)
+            findings = self._measure_labels(classes, truth, sample_weight, **given)
+        emit_warnings(ReportPage(findings).notes)
+        [result] = findings.results
         if result.value(self.key) is None and result.evaluator.supports(measure):
             text = f"{self.key} is undefined, and so counts as the worst: "
             warnings.warn(f"{text}{result[self.key].undefined_because}.", FourfoldWarning, 2)
-        return _merit(result, measure)
+        return _signed_score(result, measure)
 
-    def _outputs(
+    def _predict(
         self, estimator: Any, features: Any, classes: list[str], truth: Any
     ) -> dict[str, Any]:
         measure, column = registry.find_measure(self.key), self._positive_column(classes)
@@ -107,12 +113,14 @@ class Scorer:
             return {"score": scores[:, column]}
         import polars as pl  # so that the columns keep their names, whatever `labels` says
 
-        unseen = _not_among(classes, truth)
+        unseen = _find_unseen_labels(classes, truth)
         least = _EPSILON if measure.is_of_probabilities else -np.inf
         scores = np.pad(scores, ((0, 0), (0, len(unseen))), constant_values=least)
         return {"score": pl.DataFrame(scores, [*classes, *unseen], orient="row")}
 
-    def _of_sets(self, estimator: Any, features: Any, truth: Any, weight: Any) -> ReportPage:
+    def _measure_label_sets(
+        self, estimator: Any, features: Any, truth: Any, weight: Any
+    ) -> ReportFindings:
         given = {"verdict": estimator.predict(features)}
         if (
             _takes_class_scores(registry.find_measure(self.key))
@@ -120,32 +128,32 @@ class Scorer:
         ):
             given["score"] = _class_scores(estimator, features)
         options: dict[str, Any] = {**self.options, "weight": weight}
-        return ReportPage(
-            measure_one_filter(validate_options(REPORT, options, truth=truth, **given))
-        )
+        return measure_one_filter(validate_options(REPORT, options, truth=truth, **given))
 
-    def _page(self, classes: list[str], truth: Any, weight: Any, **given: Any) -> ReportPage:
-        found = _not_among(classes, truth)
-        renamed = Relabelling(validate_options(REPORT, self.options).relabel).of([*classes, *found])
+    def _measure_labels(
+        self, classes: list[str], truth: Any, weight: Any, **given: Any
+    ) -> ReportFindings:
+        found = _find_unseen_labels(classes, truth)
+        renamed = Relabelling(validate_options(REPORT, self.options).relabel).map_labels(
+            [*classes, *found]
+        )
         labels = filter(None, (renamed.get(name, name) for name in (*classes, *found)))
         options: dict[str, Any] = {"labels": list(labels), **self.options, "weight": weight}
-        return ReportPage(
-            measure_one_filter(validate_options(REPORT, options, truth=truth, **given))
-        )
+        return measure_one_filter(validate_options(REPORT, options, truth=truth, **given))
 
-    def of_verdicts(self, truth: Any, verdict: Any, sample_weight: Any = None) -> float:
+    def score_predictions(self, truth: Any, verdict: Any, sample_weight: Any = None) -> float:
         """Score predicted labels without warning: a threshold search meets undefined ends."""
         classes = [str(label) for label in np.union1d(truth, verdict)]
-        [result] = self._page(classes, truth, sample_weight, verdict=verdict).findings.results
-        return _merit(result, registry.find_measure(self.key))
+        [result] = self._measure_labels(classes, truth, sample_weight, verdict=verdict).results
+        return _signed_score(result, registry.find_measure(self.key))
 
     def __getattr__(self, name: str) -> Any:
         """Supply the private attributes that TunedThresholdClassifierCV expects of a scorer."""
-        if name not in _OF_ITS_OWN:
+        if name not in _SCIKIT_LEARN_ATTRIBUTES:
             raise AttributeError(name)
         from sklearn.metrics import make_scorer
 
-        return getattr(make_scorer(self.of_verdicts), name)
+        return getattr(make_scorer(self.score_predictions), name)
 
     def set_score_request(self, *, sample_weight: bool = True) -> "Scorer":
         """Accept scikit-learn's metadata request. This scorer always takes the weights."""
@@ -162,7 +170,7 @@ class Scorer:
 
     def _positive_column(self, classes: list[str]) -> int | None:
         settings = validate_options(REPORT, self.options)
-        renamed = Relabelling(settings.relabel).of(classes)
+        renamed = Relabelling(settings.relabel).map_labels(classes)
         classes = [str(renamed.get(name, name)) for name in classes]
         each_class = Rows({"truth": Categorical(tuple(classes), np.arange(len(classes)))})
         found = resolve_labels(each_class, settings.positive, settings.labels or classes)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
+from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.tune import tuning as analysis
 from fourfold.analyses.tune.choosing import Choice
@@ -15,6 +16,7 @@ from fourfold.api.result import emit_warnings
 from fourfold.errors import InputError
 from fourfold.options.commands import TUNE
 from fourfold.options.parsers import PathName
+from fourfold.render.pages.page import Page
 from fourfold.render.pages.tune import TunePage
 
 
@@ -24,20 +26,23 @@ class Tuning(Plottable[TuneFindings]):
     @property
     def filters(self) -> Mapping[str, Sequence[Choice]]:
         """For each filter, a choice for each goal."""
-        return self._page.findings.filters
+        return self._findings.filters
 
     @property
     def rescoring(self) -> Mapping[str, Rescoring]:
         """With `rules`, for each filter the `changes` of score and their `threshold`."""
-        return self._page.findings.rescoring
+        return self._findings.rescoring
 
     @property
     def threshold(self) -> float | None:
         """The threshold, where there is one filter and one goal. It goes with any `rescoring`."""
-        choices = [each for name in self.filters for each in self._page.findings.advised(name)]
+        choices = [each for name in self.filters for each in self._findings.advised(name)]
         if len(choices) > 1:
             raise InputError(f"there are {len(choices)} thresholds", "Look them up in .filters.")
         return choices[0].threshold
+
+    def _make_page(self) -> Page[Findings]:
+        return TunePage(self._findings, self._show_details)
 
 
 @check_keywords
@@ -196,6 +201,6 @@ def tune(
     5.0
     """
     settings = validate_options(TUNE, collect_options(locals()))
-    page = TunePage(analysis.tune(settings), settings.all)
-    emit_warnings(page)
-    return Tuning(page)
+    result = Tuning(analysis.tune(settings), settings.all)
+    emit_warnings(result.notes)
+    return result

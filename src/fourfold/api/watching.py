@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
+from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.watch import watching
 from fourfold.analyses.watch.series import Alarm
@@ -12,6 +13,7 @@ from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import Result, emit_warnings
 from fourfold.options.commands import WATCH
 from fourfold.options.parsers import PathName
+from fourfold.render.pages.page import Page
 from fourfold.render.pages.watch import WatchPage
 
 
@@ -21,17 +23,20 @@ class Watch(Result[WatchFindings]):
     @property
     def messages(self) -> int:
         """How many the history holds."""
-        return self._page.findings.messages
+        return self._findings.messages
 
     @property
     def added(self) -> int:
         """How many of those this call added."""
-        return self._page.findings.added
+        return self._findings.added
 
     @property
     def alarms(self) -> Sequence[Alarm]:
         """Those that are raised, the earliest first."""
-        return self._page.findings.alarms
+        return self._findings.alarms
+
+    def _make_page(self) -> Page[Findings]:
+        return WatchPage(self._findings, self._show_details)
 
 
 @check_keywords
@@ -143,6 +148,6 @@ def watch(
     (0, 2, [])
     """
     settings = validate_options(WATCH, collect_options(locals()))
-    page = WatchPage(watching.watch(settings), settings.all)
-    emit_warnings(page)
-    return Watch(page)
+    result = Watch(watching.watch(settings), settings.all)
+    emit_warnings(result.notes)
+    return result

@@ -83,7 +83,7 @@ class Invocation:
         sys.stdout.flush()
 
     def deliver(self, page: Page[Findings]) -> None:
-        page = replace(page, everything=self.settings.all)
+        page = replace(page, show_details=self.settings.all)
         if self._page_path:
             page.save(self._page_path)
         try:

@@ -82,7 +82,7 @@ def add_top_class_verdicts(
     classes = _classes_from_names(scores.labels, positive)
     if classes.positive is not None:
         score = scores.values[:, find_class_columns(scores, classes)[classes.positive]].copy()
-        if rounding := Rounding.of(decimals, 1):
+        if rounding := Rounding.from_decimals(decimals, 1):
             score = rounding.apply(score, np.where)
     return replace(rows, labels=labels, score=score, wide={"score": scores})
 

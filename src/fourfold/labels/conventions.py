@@ -159,7 +159,7 @@ class Relabelling:
             if match:
                 yield label, *match
 
-    def of(self, labels: Iterable[Label]) -> dict[Label, Label]:
+    def map_labels(self, labels: Iterable[Label]) -> dict[Label, Label]:
         """Return the new name of each label that a rule matches. None means no label."""
         return {label: new.strip() or None for label, new, _ in self._matches(labels)}
 

@@ -111,7 +111,7 @@ class LabelResolver:
         if by_verdict:
             rows = self.outcomes(matrix)
             kept = rows.kept
-            confusion = ConfusionMatrix.of(
+            confusion = ConfusionMatrix.from_codes(
                 self.classes.names, rows.truth[kept], rows.verdict[kept], weights[kept]
             )
             counts = None if positive is None else confusion.one_vs_rest(positive)
@@ -140,7 +140,7 @@ class LabelResolver:
     def two_by_two(self, cells: BinaryConfusion) -> ConfusionMatrix:
         names, positive = self.table_classes()
         truth, verdict = np.array([[0, 1, 0, 1], [0, 0, 1, 1]]) ^ (positive or 0)
-        return ConfusionMatrix.of(names, truth, verdict, np.array(cells))
+        return ConfusionMatrix.from_codes(names, truth, verdict, np.array(cells))
 
     def _ranking(self, tally: Tally) -> tuple[Ranking | None, int]:
         if tally.scores is None or self.classes.positive is None:

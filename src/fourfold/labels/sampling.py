@@ -207,7 +207,9 @@ def apply_weights(
     if rows.score is None or positive is None:
         return resolved
     score, is_spam = rows.score[behind], cases.truth == positive
-    spam, ham = (Scores.of(score[side], cases.frame.mass[side]) for side in (is_spam, ~is_spam))
+    spam, ham = (
+        Scores.from_values(score[side], cases.frame.mass[side]) for side in (is_spam, ~is_spam)
+    )
     unscored = int(cases.frame.copies[np.isnan(score)].sum())
     if "verdict" in rows.labels and resolver.settings.threshold is None:
         unscanned = resolved.unscanned

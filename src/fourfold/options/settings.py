@@ -613,7 +613,7 @@ class Settings:
             raise InputError(cause, f"Give more {format_option('decimals')}.")
 
     @classmethod
-    def of(cls, command: Command, options: Mapping[str, Any]) -> "Settings":
+    def from_options(cls, command: Command, options: Mapping[str, Any]) -> "Settings":
         """Parse a call's options, by name. `data` may be among them, and None means not given."""
         for value in options.values():
             refuse_password(value)

@@ -35,7 +35,7 @@ class HeaderPattern:
     finish: Callable[[Parts], Scan] = as_scan
     # If False, other filters write the same, so the form is read only when this one is named.
     telling: bool = True
-    beside: tuple[str, ...] = ()  # one of these fields must be there too,
+    only_with: tuple[str, ...] = ()  # one of these fields must be there too,
     without: tuple[str, ...] = ()  # and none of these
     fallback: bool = False  # read only where no earlier form was found
     # If True, the generic "word and number" parser would misread this field.
@@ -52,7 +52,7 @@ class HeaderPattern:
 
     def accepts_fields(self, names: Collection[str]) -> bool:
         """Return whether a header with these field names can be in this form."""
-        is_beside = not self.beside or any(name.lower() in names for name in self.beside)
+        is_beside = not self.only_with or any(name.lower() in names for name in self.only_with)
         is_alone = not any(name.lower() in names for name in self.without)
         return self.field in names and is_beside and is_alone
 
@@ -84,7 +84,7 @@ class HeaderDialect:
 
     @cached_property
     def fields(self) -> frozenset[str]:
-        names = (name for f in self.forms for name in (*f.patterns, *f.beside, *f.without))
+        names = (name for f in self.forms for name in (*f.patterns, *f.only_with, *f.without))
         return frozenset(map(str.lower, names))
 
     def restrict_to(self, names: Collection[str], is_named: bool = True) -> "HeaderDialect":

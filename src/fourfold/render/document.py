@@ -127,23 +127,23 @@ Block = Heading | Lead | Text | Code | Table | Answers | BulletList | Chart | Sl
 class Document:
     title: str
     blocks: Sequence[Block]
-    everything: bool = False  # If true, text output includes the details.
+    show_details: bool = False  # If true, text output includes the details.
 
     def text_blocks(self) -> Iterator[Block]:
-        yield from _flatten_for_text(self.blocks, self.everything)
-        if not self.everything and any(
+        yield from _flatten_for_text(self.blocks, self.show_details)
+        if not self.show_details and any(
             isinstance(block, Details) and not block.page_only for block in self.blocks
         ):
             yield Text(pick_wording(command=_REST_BY_FLAG, python=_REST_BY_KEYWORD))
 
 
-def _flatten_for_text(blocks: Iterable[Block], everything: bool) -> Iterator[Block]:
+def _flatten_for_text(blocks: Iterable[Block], show_details: bool) -> Iterator[Block]:
     for block in blocks:
         if not isinstance(block, Chart | Slider | Details):
             yield block
         elif isinstance(block, Details) and not block.page_only:
-            contents = (Heading(block.title), *block.blocks()) if everything else block.brief
-            yield from _flatten_for_text(contents, everything)
+            contents = (Heading(block.title), *block.blocks()) if show_details else block.brief
+            yield from _flatten_for_text(contents, show_details)
 
 
 def make_section(title: str, blocks: Callable[[], Iterable[Block]], *, fits: bool) -> list[Block]:

@@ -126,7 +126,7 @@ def format_inline(measure: Measure, estimate: Estimate) -> str:
 
 def format_basis(measure: Measure, counts: Counts) -> str:
     """Format the numerator and denominator of a proportion, as in "16 of 190"."""
-    ratio = measure.ratio(BinaryConfusion.of(counts))
+    ratio = measure.ratio(BinaryConfusion.from_counts(counts))
     return f"{format_count(ratio.top)} of {format_count(ratio.bottom)}"
 
 

@@ -66,7 +66,7 @@ class ScanCensus(Counter[ScanShape]):
         details = scan.disagrees, scan.is_partial, *levels, scan.action, conflict
         self[ScanShape(name, side, scan.is_result, scan.flagged, roles, *details)] += 1
 
-    def of(self, name: str, holds: Callable[[ScanShape], object] = lambda _: True) -> int:
+    def count(self, name: str, holds: Callable[[ScanShape], object] = lambda _: True) -> int:
         """Return the number of the filter's results whose shape satisfies `holds`."""
         return sum(n for shape, n in self.items() if shape.filter == name and holds(shape))
 
@@ -83,17 +83,17 @@ class ScanCensus(Counter[ScanShape]):
 
     def notes(self, name: str) -> Iterator[Note]:
         """Yield warnings about the filter's inconsistent, partial or ambiguous results."""
-        if count := self.of(name, lambda shape: shape.disagrees):
+        if count := self.count(name, lambda shape: shape.disagrees):
             text = (
                 f"Verdicts of {quote(name)} that disagree with their scores: "
                 f"{count:,}. Allow lists and forced actions do that, whatever the threshold."
             )
             yield Note("verdict-against-score", text, level="warning")
-        if count := self.of(name, lambda shape: shape.is_partial and not shape.flagged):
+        if count := self.count(name, lambda shape: shape.is_partial and not shape.flagged):
             text = f"Scans that SpamAssassin's time limit cut short count as unscanned: {count:,}."
             yield Note("partial-scans", text, level="warning")
         if actions := sorted({s.action for s in self if s.filter == name and s.action}):
-            count = self.of(name, lambda shape: shape.action)
+            count = self.count(name, lambda shape: shape.action)
             text = (
                 f"What {format_list(actions, 5)} means in {name} is up to the site, so "
                 f"{count:,} such "

@@ -20,7 +20,7 @@ class CollectedTable(LazyTable):
     outgoing = pl.Series(dtype=pl.String)  # the ids of messages excluded as outgoing mail
 
     @classmethod
-    def of(
+    def from_rows(
         cls, name: str, rows: pl.LazyFrame, paths: Sequence[Path], survey: ScanCensus
     ) -> "CollectedTable":
         """Compute `rows` once, and return a table backed by a temporary file."""

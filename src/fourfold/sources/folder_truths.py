@@ -21,7 +21,7 @@ TAKEN_AS_CHECKED = Note("folders-checked", "This takes the folders as checked by
 def _verdicts_match_folders(part: TablePart, column: str, relabelling: Relabelling) -> bool:
     pairs = part.table.distinct({"truth": part.columns.truth, "verdict": column})
     rows = pairs.select(pl.col("truth", "verdict").cast(pl.String)).rows()
-    renamed = relabelling.of([verdict for _, verdict in rows])
+    renamed = relabelling.map_labels([verdict for _, verdict in rows])
     sides = (
         (to_vocabulary_word(truth), to_vocabulary_word(renamed.get(verdict, verdict)))
         for truth, verdict in rows

@@ -34,7 +34,7 @@ def _fit_threshold(score: Floats, copies: Ints, is_strict: Mask) -> float:
 
 def _estimate_flag_threshold(score: Floats, copies: Ints, is_flagged: Mask) -> float:
     """Estimate the score below which a flag must have been forced, or -inf if none was."""
-    delivered = Scores.of(score[~is_flagged], copies[~is_flagged])
+    delivered = Scores.from_values(score[~is_flagged], copies[~is_flagged])
     highest = score[~is_flagged].max()
     if score[is_flagged].min() >= highest:
         return -np.inf

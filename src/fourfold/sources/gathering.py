@@ -34,7 +34,7 @@ from fourfold.sources.sheets.sheet import SheetSource, sheet_conflict_error
 from fourfold.sources.source import (
     CHANGES_COLUMN,
     CLASS_ROLE_PREFIX,
-    SHEET_COLUMN,
+    ROW_CODE_COLUMN,
     Provenance,
     Source,
 )
@@ -47,7 +47,7 @@ from fourfold.sources.tables.names import normalize_name
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.repeats import cluster_repeated_ids, find_filter_column
 from fourfold.sources.tables.stacked import TableSource
-from fourfold.sources.tables.table import ROWS, DerivedTable, LazyTable
+from fourfold.sources.tables.table import COUNT_COLUMN, DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID
 
 
@@ -59,7 +59,7 @@ def filter_by_period(
     for table in tables:
         column = find_date_column(table.header, format_option("since" if period.since else "until"))
         distinct = table.distinct({"day": column}, ["day"])
-        counts = dict(distinct.select(pl.col("day").cast(pl.String), ROWS).iter_rows())
+        counts = dict(distinct.select(pl.col("day").cast(pl.String), COUNT_COLUMN).iter_rows())
         days = map_to_periods(counts, "day", order, partial(table.locate, column))
         inside = [text for text in counts if period.holds(days[text])]
         filtered.append(table.filter_days(column, inside))
@@ -83,7 +83,7 @@ def _list_inputs(plan: ReadPlan) -> Iterator[Input]:
 def _restrict_to_period(period: Period, plan: ReadPlan, gathered: GatheredInputs) -> None:
     """Filter by date, in place, the tables that their reader has not already filtered."""
     gathered.available |= {capabilities.DATED, capabilities.DATES}
-    if any(table.header.find(SHEET_COLUMN) for table in gathered.tables):
+    if any(table.header.find(ROW_CODE_COLUMN) for table in gathered.tables):
         raise sheet_conflict_error(format_option("since" if period.since else "until"))
     if unfiltered := [
         index for index in range(len(gathered.tables)) if index not in gathered.dated
@@ -136,7 +136,7 @@ def _attach_ground_truth(
 ) -> None:
     """Apply the `truth_from` table in place, as a review sheet or as plain labels."""
     # `diff` estimates no rates, so it ignores a sheet's design and uses only its labels.
-    if truth_table.header.find(SHEET_COLUMN) and not plan.takes_sheets_as_labels:
+    if truth_table.header.find(ROW_CODE_COLUMN) and not plan.takes_sheets_as_labels:
         if gathered.truths:
             raise sheet_conflict_error("taking truths from folders too")
         gathered.tables, notes = apply_sheet_labels(truth_table, gathered.tables, plan, are_apart)
@@ -168,7 +168,7 @@ def _gather_inputs(plan: ReadPlan) -> GatheredInputs:
         raise InputError("there is nothing to evaluate", "Name at least one file.")
     opened = list(gathered.tables)
     gathered.is_collected = isinstance(opened[0], CollectedTable)
-    gathered.thresholds, gathered.limits = (
+    gathered.thresholds, gathered.reject_levels = (
         _find_stated_levels("threshold", opened),
         _find_stated_levels("limit", opened),
     )
@@ -288,7 +288,7 @@ def open_tables(plan: ReadPlan) -> Source:
         or not gathered.truths
     ):
         gathered.available.add(capabilities.FOLDERS)
-    if sheets := [table for table in gathered.tables if table.header.find(SHEET_COLUMN)]:
+    if sheets := [table for table in gathered.tables if table.header.find(ROW_CODE_COLUMN)]:
         if len(sheets) < len(gathered.tables):
             raise sheet_conflict_error("adding other rows")
         return SheetSource(
@@ -325,7 +325,7 @@ def open_tables(plan: ReadPlan) -> Source:
     gathered.notes += check_folder_labels(parts, plan, gathered)
     provenance = Provenance(description, tuple(gathered.paths), tuple(gathered.notes))
     source = TableSource(parts, provenance, frozenset(gathered.available), gathered.accounts)
-    source.thresholds, source.limits = gathered.thresholds, gathered.limits
+    source.thresholds, source.reject_levels = gathered.thresholds, gathered.reject_levels
     if gathered.is_sample:
         source.is_review_sample, source.available = (
             True,

@@ -72,7 +72,7 @@ class GridSource(Source):
 
         def by_class(names: list[str]) -> dict[object, str]:
             bare = [_PREFIX.sub("", name) for name in names]
-            renamed = relabelling.of(bare)
+            renamed = relabelling.map_labels(bare)
             words = {to_vocabulary_word(renamed.get(name, name)): name for name in bare}
             return {IS_SPAM.get(w, w): name for w, name in words.items() if w not in MISSING}
 

@@ -42,7 +42,7 @@ class CountsSource(Source):
         return {ONLY_FILTER: _counts_to_rows(self._cells)}
 
     def tally(self, rows: Rows) -> Tally:
-        return replace(Tally.of(rows), tn_known=self._tn_known)
+        return replace(Tally.from_rows(rows), tn_known=self._tn_known)
 
 
 def open_source(plan: ReadPlan) -> Source:

@@ -15,7 +15,7 @@ class Period(NamedTuple):
     until: str | None = None
 
     @classmethod
-    def of(cls, since: str | None, until: str | None, order: str | None) -> "Period":
+    def parse(cls, since: str | None, until: str | None, order: str | None) -> "Period":
         """Parse and validate the two ends. `order` is the `date_order` option."""
         period = cls(_parse_day("since", since, order), _parse_day("until", until, order))
         if period.since and period.until and period.since > period.until:

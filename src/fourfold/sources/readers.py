@@ -91,7 +91,7 @@ class GatheredInputs:
     accounts: int = 0  # the number of accounts read from a mail server
     is_sample: bool = False  # whether a review sheet gave the ground truth
     thresholds: dict[str, float] = field(default_factory=dict)
-    limits: dict[str, float] = field(default_factory=dict)
+    reject_levels: dict[str, float] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)
     available: set[Capability] = field(default_factory=set)
@@ -189,7 +189,7 @@ def _is_mail(item: Input) -> bool:
 
 
 def make_period(plan: ReadPlan) -> Period:
-    return Period.of(plan.since, plan.until, plan.date_order)
+    return Period.parse(plan.since, plan.until, plan.date_order)
 
 
 def _prepare_header_job(plan: ReadPlan, gathered: GatheredInputs) -> HeaderJob:
@@ -206,7 +206,7 @@ def _prepare_header_job(plan: ReadPlan, gathered: GatheredInputs) -> HeaderJob:
 
 
 def _read_mail(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInputs) -> None:
-    mail = [Mailbox.of(item.given, item.truth) for item in inputs]
+    mail = [Mailbox.from_path(item.given, item.truth) for item in inputs]
     gathered.paths += list_mailbox_paths(mail)
     gathered.has_folders = plan.truth_from is None and any(mailbox.truth for mailbox in mail)
     if gathered.tables and all(mailbox.truth for mailbox in mail):

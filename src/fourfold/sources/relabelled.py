@@ -145,7 +145,7 @@ class RelabelledSource(DerivedSource):
         scores = np.where(
             predicted == classes.positive, probability, (1 - probability).round(decimals)
         )
-        rounding = Rounding.of(self._plan.decimals, 1)
+        rounding = Rounding.from_decimals(self._plan.decimals, 1)
         return np.asarray(rounding.apply(scores, np.where) if rounding else scores)
 
     def _required_roles(self, wanted: RolesByFilter) -> RolesByFilter:
@@ -193,7 +193,7 @@ class RelabelledSource(DerivedSource):
 
     def _map_labels(self, labels: Sequence[Label]) -> dict[Label, Label]:
         self._used |= self._relabelling.used_by(labels)
-        return self._relabelling.of(labels)
+        return self._relabelling.map_labels(labels)
 
     def locate(self, name: str, role: str, label: Label) -> str:
         return self._source.locate(name, role, self._originals.get((name, role, label), label))

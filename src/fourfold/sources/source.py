@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 RolesByFilter = Mapping[str, Sequence[str]]  # maps a filter's name to its roles
 Renaming = Callable[[Sequence[Label]], Mapping[Label, Label]]
 ONLY_FILTER = "filter"
-SHEET_COLUMN = "fourfold_code"  # the column that identifies a review sheet
+ROW_CODE_COLUMN = "fourfold_code"  # the column that identifies a review sheet
 CHANGES_COLUMN = "fourfold_use"  # the column that identifies a sheet written by `diff`
 WEIGHT_COLUMN, STRATUM_COLUMN = "fourfold_weight", "fourfold_stratum"  # used automatically
 CLASS_ROLE_PREFIX = "class:"  # followed by a label, the role of that class's score column
@@ -72,7 +72,7 @@ class Source(ABC):
     with_rules: Sequence[str] = ()  # the filters that also have the role "rules"
     with_forced: Sequence[str] = ()  # the filters with "forced" verdicts, not based on a score
     thresholds: Mapping[str, float] = {}  # by filter, if its headers or logs state exactly one
-    limits: Mapping[str, float] = {}  # likewise, the score from which a filter always flags
+    reject_levels: Mapping[str, float] = {}  # likewise, the score from which a filter always flags
     breakdown: str | None = None  # the name of the grouping variable, if it has one
     by_period: Sequence[bool] = ()  # whether each grouping column is a time period
     has_unweighted_strata = False
@@ -100,7 +100,7 @@ class Source(ABC):
         yield from ()
 
     def tally(self, rows: Rows) -> Tally:
-        return Tally.of(rows)
+        return Tally.from_rows(rows)
 
     def rule_points(self, name: str) -> dict[str, tuple[float, float]]:
         """Return the lowest and highest score of each of a filter's rules, where stated."""
@@ -146,7 +146,7 @@ class DerivedSource(Source):
     def __init__(self, source: Source) -> None:
         self._source, self.provenance, self.available = source, source.provenance, source.available
         self.with_rules, self.thresholds = source.with_rules, source.thresholds
-        self.limits = source.limits
+        self.reject_levels = source.reject_levels
         self.with_forced = source.with_forced
         self.breakdown, self.by_period = source.breakdown, source.by_period
         self.accounts, self.is_review_sample = source.accounts, source.is_review_sample

@@ -12,7 +12,7 @@ from fourfold.errors import InputError
 from fourfold.labels.vocabulary import IS_SPAM, MISSING
 from fourfold.sources.about import ROLES, MessageInfo
 from fourfold.sources.disk.files import InputFile
-from fourfold.sources.source import CHANGES_COLUMN, SHEET_COLUMN
+from fourfold.sources.source import CHANGES_COLUMN, ROW_CODE_COLUMN
 from fourfold.sources.tables.columns import Header, is_of_mail
 from fourfold.sources.tables.formats import TableOptions, open_table_file
 from fourfold.sources.tables.joining import normalize_id
@@ -81,8 +81,8 @@ def _is_generated(header: Header, new_names: Sequence[str]) -> bool:
 
 
 def _loses_labels(old: LazyTable, rows: pl.LazyFrame | None) -> bool:
-    everything = old.lazy({str(at): name for at, name in enumerate(old.header.names)})
-    stored = _select_labels(everything, old.header)
+    all_columns = old.lazy({str(at): name for at, name in enumerate(old.header.names)})
+    stored = _select_labels(all_columns, old.header)
     if _is_empty(stored):
         return False
     if rows is None:
@@ -115,11 +115,11 @@ def refuse_to_lose_labels(path: Path, rows: pl.LazyFrame | None, place: str) -> 
     """Raise unless the file has no labels, or the `rows` that replace it keep them."""
     try:
         old = open_table_file(InputFile(path), TableOptions())
-        is_sample = SHEET_COLUMN in old.header.names
+        is_sample = ROW_CODE_COLUMN in old.header.names
         with old.convert_errors():
             loses_labels = _loses_labels(old, rows)
     except InputError:  # The file is not a readable table.
-        is_sample = _contains_column_name(path, SHEET_COLUMN)
+        is_sample = _contains_column_name(path, ROW_CODE_COLUMN)
         loses_labels = _contains_column_name(path, CHANGES_COLUMN) or _has_truth_header(path)
     if _has_other_tabs(path):
         raise InputError(

@@ -28,7 +28,7 @@ class BinaryConfusion(NamedTuple):
     tn: Any
 
     @classmethod
-    def of(cls, counts: Counts) -> "BinaryConfusion":
+    def from_counts(cls, counts: Counts) -> "BinaryConfusion":
         # Products of integer counts can overflow. An unknown TN is NaN, so that it propagates.
         tn = math.nan if counts.tn is None else counts.tn
         return cls(*map(np.float64, (counts.tp, counts.fp, counts.fn, tn)))

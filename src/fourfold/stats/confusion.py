@@ -63,7 +63,7 @@ class ConfusionMatrix:
     counts: Amounts
 
     @classmethod
-    def of(
+    def from_codes(
         cls, names: tuple[str, ...], truth: Ints, verdict: Ints, counts: Amounts
     ) -> "ConfusionMatrix":
         """Build a matrix from (truth, verdict, count) triples, summing the duplicates."""

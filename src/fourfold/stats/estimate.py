@@ -192,7 +192,7 @@ class MetricEvaluator:
             measure.scores.check(self.ranking)
             return
         if measure.cells and self.counts:
-            cells, projected = BinaryConfusion.of(self.counts), self.projects(measure)
+            cells, projected = BinaryConfusion.from_counts(self.counts), self.projects(measure)
             if self.counts.tn is None and (projected or measure.needs_tn):
                 raise UndefinedMeasure("TN is unknown")
             if projected and not (cells.spam and cells.ham):
@@ -227,7 +227,7 @@ class MetricEvaluator:
                 self._value_cache[measure.key] = self._sample_statistic(measure).value
             return self._value_cache[measure.key]
         if measure.cells and self.counts:
-            return float(self._evaluate_cells(measure, BinaryConfusion.of(self.counts)))
+            return float(self._evaluate_cells(measure, BinaryConfusion.from_counts(self.counts)))
         if measure.classes and self.confusion:
             return float(measure.classes(self.confusion.margins).value)
         assert measure.scores and self.ranking
@@ -291,7 +291,7 @@ class MetricEvaluator:
         if not self._is_tallied(measure):
             return self._sample_interval(measure)
         if measure.cells and self.counts:
-            return self._binary_interval(measure, BinaryConfusion.of(self.counts))
+            return self._binary_interval(measure, BinaryConfusion.from_counts(self.counts))
         if measure.classes and self.confusion:
             return self._multiclass_interval(measure, self.confusion)
         assert measure.scores and self.ranking

@@ -38,7 +38,7 @@ class Budget:
     rate: float
 
     @classmethod
-    def of(cls, bound: Bound, flag: str) -> "Budget":
+    def from_bound(cls, bound: Bound, flag: str) -> "Budget":
         if bound.measure.key not in _ERROR_RATES:
             cause = f"{bound.measure.key} is not a rate that one kind of error decides"
             raise InputError(cause, f"Use one of {format_list(_ERROR_RATES)}.", flag)
@@ -47,7 +47,7 @@ class Budget:
 
     @classmethod
     def parse(cls, text: object) -> "Budget":
-        return cls.of(Bound.goal(text, format_option("budget")), format_option("budget"))
+        return cls.from_bound(Bound.goal(text, format_option("budget")), format_option("budget"))
 
     def as_measure(self, rate: float) -> float:
         """Convert an error rate to the budget's measure, such as FPR to specificity."""

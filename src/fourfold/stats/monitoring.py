@@ -31,7 +31,7 @@ class Baseline(NamedTuple):
     dispersion: float  # the variance of daily counts, relative to binomial variance
 
     @classmethod
-    def of(cls, events: Floats, among: Floats) -> "Baseline":
+    def fit(cls, events: Floats, among: Floats) -> "Baseline":
         """Estimate a baseline from daily counts.
 
         Dispersion is Pearson's chi-square over its degrees of freedom, as in quasi-likelihood
@@ -80,7 +80,7 @@ def is_collapse(x: float, n: float, events: Floats, among: Floats, least_share: 
     """
     if x < least_share * n or len(events) < FEWEST_DAYS:
         return False
-    baseline = Baseline.of(events, among)
+    baseline = Baseline.fit(events, among)
     # The worst of the usual days allows for a weekly rhythm, and the dispersion for campaigns.
     effective_counts = events.sum() / baseline.dispersion, among.sum() / baseline.dispersion
     _, limit = clopper_pearson(*effective_counts, 0.95)

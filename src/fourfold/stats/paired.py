@@ -25,7 +25,7 @@ class PairedCounts(NamedTuple):
     neither: int
 
     @classmethod
-    def of(cls, a: Mask, b: Mask, counts: Ints) -> "PairedCounts":
+    def from_masks(cls, a: Mask, b: Mask, counts: Ints) -> "PairedCounts":
         both, of_a, of_b = (int(counts @ rows) for rows in (a & b, a, b))
         return cls(both, of_a - both, of_b - both, int(counts.sum()) - of_a - of_b + both)
 
@@ -92,7 +92,7 @@ class RankedRows:
     step: Ints
 
     @classmethod
-    def of(cls, ranking: Ranking, scores: Floats) -> "RankedRows":
+    def from_scores(cls, ranking: Ranking, scores: Floats) -> "RankedRows":
         # Descending scores are ascending once negated, and NumPy puts NaN last.
         on_top = int(np.isnan(ranking.steps.score[0]))
         step = np.searchsorted(-ranking.steps.score[on_top:], -scores) + on_top
@@ -170,7 +170,7 @@ def tpr_at_equal_fpr_test(
     negatives are drawn too. Rows must be independent. Coverage is checked by simulation only.
     """
     flags = a.flagged_within(fpr), b.flagged_within(fpr)
-    spam, ham = (PairedCounts.of(*flags, counts * side) for side in (is_spam, ~is_spam))
+    spam, ham = (PairedCounts.from_masks(*flags, counts * side) for side in (is_spam, ~is_spam))
     n_spam, n_ham, gap = sum(spam), sum(ham), spam.only_a - spam.only_b
     shared = min(max(ham.both / n_ham, 2 * fpr - 1), fpr)
     (a_low, a_high), (b_low, b_high) = map(

@@ -103,7 +103,7 @@ def find_lowest_certified(
     flagged: Amounts,
     spam: float,
     least: float,
-    risk: float,
+    alpha: float,
     passing: Callable[[int, int, float], int],
 ) -> int | None:
     """Return the index of the lowest threshold certified to meet an FDR budget, or None.
@@ -126,14 +126,14 @@ def find_lowest_certified(
     else:
         shares = [1.0]
     starts = np.searchsorted(flagged, sizes).tolist()
-    lowest, available_risk = None, 0.0
+    lowest, available_alpha = None, 0.0
     for start, stop, share in zip(starts, [*starts[1:], len(flagged)], shares, strict=True):
-        available_risk += share * risk
-        n_passed = passing(start, stop, available_risk) if start < stop else 0
+        available_alpha += share * alpha
+        n_passed = passing(start, stop, available_alpha) if start < stop else 0
         if n_passed:
             lowest = start + n_passed - 1
         if start + n_passed < stop:
-            available_risk = 0.0
+            available_alpha = 0.0
     return lowest
 
 
@@ -150,8 +150,8 @@ def find_guaranteed_threshold(ranking: Ranking, budget: Budget, level: float) ->
         )
     thresholds, cells = ranking.sweep
 
-    def passing(start: int, stop: int, risk: float) -> int:
-        passes = binom_cdf(cells.fp[start:stop], cells.flagged[start:stop], budget.rate) <= risk
+    def passing(start: int, stop: int, alpha: float) -> int:
+        passes = binom_cdf(cells.fp[start:stop], cells.flagged[start:stop], budget.rate) <= alpha
         return len(passes) if passes.all() else int(np.argmin(passes))
 
     least = sample_size_to_certify(budget.rate, level)

@@ -11,7 +11,7 @@ class Terminology:
 
     positive: str = "spam"
     negative: str = "good mail"
-    everything: str = "mail"
+    data: str = "mail"
     item: str = "message"
     of: str = ""
     stop: str = "stop"
@@ -28,7 +28,7 @@ class Terminology:
         return cls(
             positive=positive,
             negative=negative,
-            everything="data",
+            data="data",
             item="item",
             of="of ",
             stop="find",

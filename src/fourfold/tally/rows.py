@@ -22,7 +22,7 @@ class Rounding(NamedTuple):
     sign: int  # 1 where high scores mean spam, and -1 where low ones do
 
     @classmethod
-    def of(cls, decimals: int | None, sign: int) -> "Rounding | None":
+    def from_decimals(cls, decimals: int | None, sign: int) -> "Rounding | None":
         return None if decimals is None else cls(decimals, sign)
 
     def apply(self, score: Any, where: Callable[[Any, Any, Any], Any]) -> Any:
@@ -250,7 +250,7 @@ class GroupKey(str):
     parts: tuple[str, ...]
 
     @classmethod
-    def of(cls, parts: Iterable[str]) -> Self:
+    def from_parts(cls, parts: Iterable[str]) -> Self:
         parts = tuple(parts)
         # Ambiguous parts are quoted, so that no two groups share a name.
         needs_quotes = (not part or "/" in part or part.startswith('"') for part in parts)
@@ -272,6 +272,6 @@ def cross_columns(columns: Sequence[Categorical], spelled: Callable[[Label], str
         keys = codes * len(column.labels) + column.codes
         _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
     parts = ([spelled(c.labels[code]) for code in c.codes[firsts].tolist()] for c in columns)
-    return Categorical(tuple(map(GroupKey.of, zip(*parts, strict=True))), codes).renamed(
+    return Categorical(tuple(map(GroupKey.from_parts, zip(*parts, strict=True))), codes).renamed(
         lambda name: name
     )

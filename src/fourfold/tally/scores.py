@@ -19,7 +19,7 @@ class Scores:
     missing: float = 0
 
     @classmethod
-    def of(cls, values: Floats, counts: Amounts | None = None) -> "Scores":
+    def from_values(cls, values: Floats, counts: Amounts | None = None) -> "Scores":
         """Count the distinct scores, treating NaN as missing."""
         if counts is None:
             return cls.of_sorted(np.sort(values))
@@ -60,9 +60,9 @@ class Scores:
         if counts[0].dtype.kind == "i" and sum(p.scanned for p in parts) < 1.1 * len(values):
             # A plain sort is many times as fast as one that carries the counts along.
             is_single = all(part.are_single for part in parts)
-            whole = cls.of(values if is_single else values.repeat(np.concatenate(counts)))
+            whole = cls.from_values(values if is_single else values.repeat(np.concatenate(counts)))
         else:
-            whole = cls.of(values, np.concatenate(counts))
+            whole = cls.from_values(values, np.concatenate(counts))
         return cls(whole.values, whole.counts, sum(part.missing for part in parts))
 
     @cached_property

@@ -36,19 +36,19 @@ class MergeBuffer(Generic[Part]):
     join: Callable[[Sequence[Part]], Part]
 
     @classmethod
-    def of(
+    def from_part(
         cls, part: Part, join: Callable[[Sequence[Part]], Part] = sum_pairwise
     ) -> "MergeBuffer[Part]":
         return cls((part,), len(part), join)
 
     @cached_property
-    def whole(self) -> Part:
+    def merged(self) -> Part:
         return self.join(self.parts)
 
     def __add__(self, other: "MergeBuffer[Part]") -> "MergeBuffer[Part]":
         combined = MergeBuffer(self.parts + other.parts, self.size + other.size, self.join)
         is_due = combined.size > max(_GROWTH * len(combined.parts[0]), _SMALL)
-        return MergeBuffer.of(combined.whole, self.join) if is_due else combined
+        return MergeBuffer.from_part(combined.merged, self.join) if is_due else combined
 
 
 _MIN_ROWS_FOR_THREADS = 200_000
@@ -87,40 +87,41 @@ class Tally:
     tn_known: bool = True  # Counts that the user types in may omit TN.
 
     @classmethod
-    def of(cls, rows: Rows) -> "Tally":
+    def from_rows(cls, rows: Rows) -> "Tally":
         matrix = rows.distinct([role for role in ("truth", "verdict") if role in rows.labels])
         groups = {}
         if "group" in rows.labels:
             groups = {
-                label: cls.of(_drop_group_column(part)) for label, part in rows.split("group")
+                label: cls.from_rows(_drop_group_column(part))
+                for label, part in rows.split("group")
             }
         # Weights are summed later, in a canonical order, once the labels have been resolved.
         scores = _scores_by_truth(rows, matrix) if rows.weight is None else None
         if scores is None:
             score_buffers = None
         else:
-            score_buffers = {t: MergeBuffer.of(s, Scores.merged) for t, s in scores.items()}
+            score_buffers = {t: MergeBuffer.from_part(s, Scores.merged) for t, s in scores.items()}
         if rows.is_plain and not rows.wide:
             return cls(matrix, score_buffers, groups)
-        return cls(matrix, score_buffers, groups, MergeBuffer.of(rows), _empty_like(rows))
+        return cls(matrix, score_buffers, groups, MergeBuffer.from_part(rows), _empty_like(rows))
 
     @property
     def scores(self) -> Mapping[Label, Scores] | None:
         if self.score_buffers is None:
             return None
-        return {truth: p.whole for truth, p in self.score_buffers.items()}
+        return {truth: p.merged for truth, p in self.score_buffers.items()}
 
     @property
     def rows(self) -> Rows | None:
         """The individual rows if they have weights, strata or clusters, and otherwise None."""
         if self.kept and not self._columns.is_plain:
-            return self.kept.whole
+            return self.kept.merged
         return None
 
     @property
     def items(self) -> Rows | None:
         """The individual rows if they have per-class columns, and otherwise None."""
-        return self.kept.whole if self.kept and self.wide else None
+        return self.kept.merged if self.kept and self.wide else None
 
     @property
     def _columns(self) -> Rows:
@@ -165,8 +166,8 @@ class Tally:
     def ungrouped(self) -> "Tally":
         if self.kept is None:
             return replace(self, groups={})
-        rows = _drop_group_column(self.kept.whole)
-        return replace(self, groups={}, kept=MergeBuffer.of(rows), form=_empty_like(rows))
+        rows = _drop_group_column(self.kept.merged)
+        return replace(self, groups={}, kept=MergeBuffer.from_part(rows), form=_empty_like(rows))
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -207,7 +208,11 @@ def _scores_by_truth(rows: Rows, matrix: Rows) -> dict[Label, Scores] | None:
     labels = matrix.labels["truth"].used()
     if len(rows) < _MIN_ROWS_FOR_THREADS or len(labels) > _FEW_LABELS or rows.counts is not None:
         parts = rows.split("truth")
-        return {label: Scores.of(p.score, p.counts) for label, p in parts if p.score is not None}
+        return {
+            label: Scores.from_values(p.score, p.counts)
+            for label, p in parts
+            if p.score is not None
+        }
     with ThreadPoolExecutor(2) as pool:  # NumPy releases the GIL.
         chosen = (truth.codes == truth.labels.index(label) for label in labels)
         classes = list(pool.map(_partition_at_median, repeat(score), chosen))

@@ -46,8 +46,8 @@ def test_a_sheet_is_blind_shuffled_and_stratified(labelled_sample):
     assert list(written[0]) == ["truth", "id", "folder", "date", "fourfold_code"]
     assert {row["truth"] for row in written} == {""}
     assert len({row["id"] for row in written}) == 200
-    assert [code.row for code in marks] != sorted(code.row for code in marks)
-    sizes = sorted(Counter((code.flagged, code.size) for code in marks).items())
+    assert [code.row_index for code in marks] != sorted(code.row_index for code in marks)
+    sizes = sorted(Counter((code.flagged, code.stratum_size) for code in marks).items())
     assert [drawn for _, drawn in sizes] == [10, 20, 70] * 2
     assert sum(size for (flagged, size), _ in sizes if flagged) == 1222 + 20
     score = {row["id"]: float(row["rspamd_score"]) for row in read_csv(DEMO)}
@@ -77,7 +77,7 @@ def test_errors_are_weighted_by_their_strata(labelled_sample, cli):
     marks = [(RowCode.parse(row["fourfold_code"]), row["truth"]) for row in rows]
     drawn = Counter(code.stratum for code, _ in marks)
     missed = sum(
-        c.size / drawn[c.stratum] for c, truth in marks if truth == "spam" and not c.flagged
+        c.stratum_size / drawn[c.stratum] for c, truth in marks if truth == "spam" and not c.flagged
     )
     entry = cli("report", write_sheet(rows), "--json").json["filters"]["filter"]
     assert entry["counts"]["fn"] == round(missed)
@@ -95,7 +95,7 @@ def join_demo_and_weights(rows):
     drawn = Counter(code.stratum for code in marks)
     more = ("rspamd_score", "spamprobe_verdict")
     joined = [row | {name: demo[row["id"]][name] for name in more} for row in rows]
-    return joined, np.array([code.size / drawn[code.stratum] for code in marks])
+    return joined, np.array([code.stratum_size / drawn[code.stratum] for code in marks])
 
 
 def test_a_sheet_is_a_stratified_sample_for_every_command(labelled_sample, cli):
@@ -164,7 +164,7 @@ def test_an_unfinished_sheet_has_wider_intervals_and_says_so(labelled_sample):
     ("damage", "words"),
     [
         (lambda rows: rows[1:], ["deleted: 1 of 300"]),
-        (lambda rows: [*rows, rows[0]], ["doubled: 1"]),
+        (lambda rows: [*rows, rows[0]], ["duplicated: 1"]),
         (
             lambda rows: [
                 rows[0] | {"fourfold_code": rows[0]["fourfold_code"][:-1] + "1"},

@@ -66,23 +66,23 @@ class AuditFindings(Findings):
     """One vendor's claims, and any result of the user (`own`) to test them on."""
 
     vendor_claims: VendorClaims
-    own: ClassifierResult | None = None
+    user_result: ClassifierResult | None = None
 
     @cached_property
     def _stated_tests(self) -> list[ClaimTest]:
-        if not self.own:
+        if not self.user_result:
             return []
-        return list(_test_claims(self.own, self.vendor_claims.claims, self.blocked_by))
+        return list(_test_claims(self.user_result, self.vendor_claims.claims, self.blocked_by))
 
     @cached_property
     def _interpreted_tests(self) -> list[ClaimTest]:
         meanings = self.vendor_claims.possible_meanings()
-        if not self.own:
+        if not self.user_result:
             return []
-        return list(_test_claims(self.own, meanings, self.blocked_by))
+        return list(_test_claims(self.user_result, meanings, self.blocked_by))
 
     @property
-    def trials(self) -> list[ClaimTest]:
+    def claim_tests(self) -> list[ClaimTest]:
         """The tests of the stated claims, and of each interpretation of an ambiguous rate."""
         return self._stated_tests + self._interpreted_tests
 
@@ -90,24 +90,26 @@ class AuditFindings(Findings):
     def contradicted(self) -> list[ClaimTest]:
         """The contradicted claims. An ambiguous rate counts only if every interpretation fails."""
         stated, interpreted = (
-            [trial for trial in trials if trial.outcome == "contradicted"]
-            for trials in (self._stated_tests, self._interpreted_tests)
+            [test for test in claim_tests if test.outcome == "contradicted"]
+            for claim_tests in (self._stated_tests, self._interpreted_tests)
         )
         return stated + interpreted if interpreted == self._interpreted_tests else stated
 
     @property
     def has_failed(self) -> bool:
-        is_withheld = any(trial.because for trial in self.trials)
+        is_withheld = any(test.because for test in self.claim_tests)
         return not self.vendor_claims.consistent or bool(self.contradicted) or is_withheld
 
     @property
-    def doubts(self) -> tuple[Note, ...]:
-        if not self.own:
+    def data_notes(self) -> tuple[Note, ...]:
+        if not self.user_result:
             return ()
-        return check_results({self.own.name: self.own})
+        return check_results({self.user_result.name: self.user_result})
 
     def to_json_fields(self) -> dict[str, Any]:
-        return self.vendor_claims.to_json_entry() | {"own_results": list(map(asdict, self.trials))}
+        return self.vendor_claims.to_json_entry() | {
+            "own_results": list(map(asdict, self.claim_tests))
+        }
 
     def records(self) -> list[dict[str, object]]:
         return list(self.vendor_claims.records())
@@ -118,6 +120,11 @@ class VendorFindings(Findings):
     """The claims of several vendors, by name."""
 
     vendors: Mapping[str, VendorClaims]
+
+    def audit_of(self, name: str) -> AuditFindings:
+        """Return one vendor's part as findings of its own."""
+        claims = self.vendors[name]
+        return AuditFindings(vendor_claims=claims, settings_used=claims.as_given())
 
     @property
     def has_failed(self) -> bool:
@@ -166,7 +173,7 @@ def audit(settings: Settings) -> AuditFindings | VendorFindings:
         result, provenance = None, Provenance()
     return AuditFindings(
         vendor_claims=vendor_claims,
-        own=result,
+        user_result=result,
         provenance=provenance,
         settings_used=vendor_claims.as_given(),
     )

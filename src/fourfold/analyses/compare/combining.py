@@ -56,7 +56,7 @@ def _evaluate_combined(first: ClassifierResult, name: str, rows: Rows) -> Classi
     return replace(
         first,
         name=name,
-        tally=Tally.of(rows),
+        tally=Tally.from_rows(rows),
         settings=replace(first.settings, threshold=None, decimals=None),
         classes=replace(first.classes, meanings={**first.classes.meanings, "verdict": meanings}),
         labelling=first.labelling.for_other_verdicts(),
@@ -112,7 +112,7 @@ def combine_filters(
     share = Estimate(undefined_because=f"{first} makes no such error")
     errors = kept & is_mendable & (was_flagged != is_spam)
     if errors.any():
-        on_errors = replace(result, tally=Tally.of(rows.take(errors)), whole=result)
+        on_errors = replace(result, tally=Tally.from_rows(rows.take(errors)), parent=result)
         share = on_errors["sensitivity" if how == "any" else "specificity"]
     extended = PairedResults({**parts.rows, how: rows}, {**parts.results, how: result})
     return extended, Combined(how, first, mended, added, share)

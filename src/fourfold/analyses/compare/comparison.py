@@ -12,7 +12,7 @@ import numpy as np
 
 from fourfold.analyses.compare import gate
 from fourfold.analyses.compare.combining import Combined, combine_filters
-from fourfold.analyses.compare.findings import CompareFindings, Pair, Place, allowed_risk
+from fourfold.analyses.compare.findings import CompareFindings, Pair, Place, significance_level
 from fourfold.analyses.compare.pairing import PairedResults
 from fourfold.analyses.compare.recommendation import recommend
 from fourfold.analyses.inputs import make_provenance, make_read_plan, open_input, roles_to_read
@@ -119,7 +119,7 @@ def _rank_filters(pairing: PairedResults, pairs: Sequence[Pair], measure: Measur
         )
         if not (
             is_infinitely_worse
-            or tested[frozenset((ahead, behind))].is_shown(allowed_risk(pairing.first))
+            or tested[frozenset((ahead, behind))].is_significant(significance_level(pairing.first))
         ):
             ties[ahead].append(behind)
             ties[behind].append(ahead)
@@ -175,7 +175,7 @@ def _remove_settled_ties(findings: CompareFindings) -> CompareFindings:
     settled = {
         frozenset((pair.a, pair.b))
         for pair in findings.pairs
-        if (gains := findings.gains(pair)).keys() == {"sensitivity", "fpr"}
+        if (gains := findings.winners_by_measure(pair)).keys() == {"sensitivity", "fpr"}
         and set(gains.values()) in ({pair.a}, {pair.b})
     }
     settled |= {

@@ -17,10 +17,10 @@ class Costs(NamedTuple):
     price: float  # the cost of one false positive, in false negatives
 
     @classmethod
-    def of(cls, result: ClassifierResult, rule: Measure) -> "Costs":
+    def from_result(cls, result: ClassifierResult, rule: Measure) -> "Costs":
         """Return the costs under `rule`, which must be a total cost ratio or balanced accuracy."""
         assert result.counts
-        cells = BinaryConfusion.of(result.counts)
+        cells = BinaryConfusion.from_counts(result.counts)
         if result.settings.prevalence is not None and result.evaluator.projects(rule):
             cells = cells.at_prevalence(result.settings.prevalence)
         price = rule.arguments[0] if rule.arguments else cells.spam / cells.ham

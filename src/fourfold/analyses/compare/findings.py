@@ -88,9 +88,9 @@ class CompareFindings(ReportFindings):
     recommendation: Recommendation = Recommendation(None, "undefined")
 
     @property
-    def risk(self) -> float:
+    def alpha(self) -> float:
         """The family-wise error rate allowed for claims about pairs of filters."""
-        return allowed_risk(self.results[0])
+        return significance_level(self.results[0])
 
     def gate(self, *, allow_unscanned: bool) -> list[Check]:
         """Return the non-inferiority checks against the baseline, even if none was required."""
@@ -112,7 +112,7 @@ class CompareFindings(ReportFindings):
                 continue
             test = adverse.test_observed(leader, rival, measure)
             is_behind = is_ahead(-(test.difference or 0), measure)
-            is_significant = test.p is not None and test.p <= self.risk
+            is_significant = test.p is not None and test.p <= self.alpha
             if is_behind and (is_significant or rival in self.ahead_ignoring_missing):
                 return describe_missing(self.filters[name] for name in (leader, rival))
         return None
@@ -140,15 +140,15 @@ class CompareFindings(ReportFindings):
 
     def _is_behind_as_counted(self, leader: str, rival: str) -> bool:
         pair = self.pair(leader, rival)
-        if pair is None or any(self.gains(pair).values()):
+        if pair is None or any(self.winners_by_measure(pair).values()):
             return False
         measures = list(map(registry.find_measure, self.primary_metrics[pair.a, pair.b]))
         tests = (
             (measure, self.pairing.test_observed(leader, rival, measure)) for measure in measures
         )
-        risk = self.risk / (len(measures) * len(self.pairs))
+        alpha = self.alpha / (len(measures) * len(self.pairs))
         significant = (
-            (measure, test) for measure, test in tests if test.p is not None and test.p <= risk
+            (measure, test) for measure, test in tests if test.p is not None and test.p <= alpha
         )
         return {is_ahead(test.difference or 0, measure) for measure, test in significant} == {True}
 
@@ -168,14 +168,14 @@ class CompareFindings(ReportFindings):
         pair = self.pair(one, other)
         if not pair:
             return set()
-        return set(filter(None, self.gains(pair).values()))
+        return set(filter(None, self.winners_by_measure(pair).values()))
 
-    def gains(self, pair: Pair) -> dict[str, str | None]:
+    def winners_by_measure(self, pair: Pair) -> dict[str, str | None]:
         """Return, for each primary metric, the significantly better filter or None."""
         gains: dict[str, str | None] = dict.fromkeys(self.primary_metrics[pair.a, pair.b])
         for key in gains:
             test = pair.tests[key]
-            if test.is_shown(self.risk) and test.difference:
+            if test.is_significant(self.alpha) and test.difference:
                 is_higher_better = registry.find_measure(key).better == "higher"
                 if (test.difference > 0) == is_higher_better:
                     gains[key] = pair.a
@@ -190,7 +190,7 @@ class CompareFindings(ReportFindings):
     def is_better(self, one: str, other: str) -> bool:
         """Return whether `one` is significantly better on every primary metric, other than AUC."""
         pair = self.pair(one, other)
-        gains = self.gains(pair) if pair else {}
+        gains = self.winners_by_measure(pair) if pair else {}
         return set(gains.values()) == {one} and "auc" not in gains
 
     @cached_property
@@ -226,6 +226,6 @@ def is_ahead(difference: float, measure: Measure) -> bool:
     return difference < 0
 
 
-def allowed_risk(first: ClassifierResult) -> float:
+def significance_level(first: ClassifierResult) -> float:
     """Return the significance level for pairs, which is halved if groups are also tested."""
     return (1 - first.settings.level) / (2 if first.groups else 1)

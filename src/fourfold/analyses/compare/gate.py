@@ -47,7 +47,7 @@ def _pair_on_class(
         class_index = list(result.by_class).index(list(pairing.results[names[0]].by_class)[index])
         rows[name], classes = binarize_one_vs_rest(result.resolver, pairing.rows[name], class_index)
         settings = replace(result.settings, level=level, threshold=None, prevalence=None)
-        tally = Tally.of(rows[name])
+        tally = Tally.from_rows(rows[name])
         results[name] = ClassifierResult(
             tally, settings, classes, name, labelling=result.labelling.for_other_verdicts()
         )

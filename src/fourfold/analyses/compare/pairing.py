@@ -104,7 +104,7 @@ class PairedResults:
         for name, result in self.results.items():
             score = self.rows[name].score
             if score is not None and name in self._scored:
-                ranked_rows = RankedRows.of(result.ranking, score * self.settings.sign)
+                ranked_rows = RankedRows.from_scores(result.ranking, score * self.settings.sign)
                 # An unlabelled row's score is in no ranking, and its count is 0.
                 ranked[name] = RankedRows(ranked_rows.ranking, ranked_rows.step * (self.counts > 0))
         return ranked
@@ -194,7 +194,7 @@ class PairedResults:
             labels = {
                 role: column for role, column in filter_rows.labels.items() if role != "group"
             }
-            tally = Tally.of(replace(filter_rows, labels=labels))
+            tally = Tally.from_rows(replace(filter_rows, labels=labels))
             results[name] = replace(
                 result,
                 tally=tally,
@@ -303,7 +303,7 @@ class PairedResults:
         if (tp, fp) != (fn, tn) or (self._flagged and self.first.evaluator.projects(measure)):
             return None
         ours, theirs = (self._row_ratio(name, measure) for name in (a, b))
-        return PairedCounts.of(
+        return PairedCounts.from_masks(
             ours.top, theirs.top, self.counts * (self._has_all_verdicts & (ours.bottom > 0))
         )
 
@@ -336,7 +336,7 @@ class PairedResults:
     def unscanned(self, a: str, b: str) -> PairedCounts:
         """Return the paired counts of labelled messages that each filter left without a verdict."""
         ours, theirs = (self._missing_mask(name, scores=False) for name in (a, b))
-        return PairedCounts.of(ours, theirs, self.counts)
+        return PairedCounts.from_masks(ours, theirs, self.counts)
 
     def mistakes(self) -> tuple[dict[str, dict[str, int]], dict[str, int]]:
         """Return the errors that each filter alone made, and those that all filters made."""

@@ -65,8 +65,10 @@ def _find_changed_rules(hits: ClassMatrix, moves: Floats, copies: Ints) -> dict[
     hit, moved = alone @ suspect_hits, (alone * (moves != 0)) @ suspect_hits
     unexplained = (copies * (suspect_hits.sum(1) == 0)) @ np.c_[moves != 0, np.ones(len(moves))]
     background_rate = unexplained[0] / max(unexplained[1], 1)
-    is_shown = (moved > 0) & (moved >= _NEARLY_ALWAYS * hit) & (background_rate < _NEARLY_ALWAYS)
-    return dict.fromkeys(hits.labels[index] for index in suspects[is_shown])
+    is_significant = (
+        (moved > 0) & (moved >= _NEARLY_ALWAYS * hit) & (background_rate < _NEARLY_ALWAYS)
+    )
+    return dict.fromkeys(hits.labels[index] for index in suspects[is_significant])
 
 
 def _find_rescored_rules(messages: pl.DataFrame, changed: pl.DataFrame) -> list[Cause]:

@@ -62,9 +62,12 @@ def as_dict(result: ClassifierResult) -> dict[str, Any]:
         entry["rules"] = list(map(asdict, rules))
     if result.groups:
         entry["gaps"] = {key: asdict(item) for key, item in result.gaps.items()}
-        entries = {group: as_dict(group) for group in dict.fromkeys(result.alike.values())}
+        entries = {
+            group: as_dict(group) for group in dict.fromkeys(result.group_representatives.values())
+        }
         entry["groups"] = {
-            name: _add_group_parts(name, entries[group]) for name, group in result.alike.items()
+            name: _add_group_parts(name, entries[group])
+            for name, group in result.group_representatives.items()
         }
     return entry
 

@@ -66,7 +66,7 @@ def _bootstrap_pvalues(result: ClassifierResult, kind: str, names: Sequence[str]
     )
 
 
-def find_worse_groups(result: ClassifierResult, risk: float) -> list[WorseGroup]:
+def find_worse_groups(result: ClassifierResult, alpha: float) -> list[WorseGroup]:
     """Return the groups with significantly more errors than the rest, smallest p-value first.
 
     Independent, unweighted rows use a one-sided binomial test, and other designs the bootstrap.
@@ -89,7 +89,7 @@ def find_worse_groups(result: ClassifierResult, risk: float) -> list[WorseGroup]
                     float(binom_cdf(errors - x, errors, 1 - n / size)) for x, n in above.values()
                 ]
             for p, (name, (x, n)) in zip(pvalues, above.items(), strict=True):
-                if p * len(by_group) * len(overall) <= risk:
+                if p * len(by_group) * len(overall) <= alpha:
                     worse.append(
                         WorseGroup(p, name, kind, x, errors, x / n, max(errors - x, 0) / (size - n))
                     )

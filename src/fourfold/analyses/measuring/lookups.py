@@ -24,7 +24,7 @@ class ByLabel(Mapping[Any, _Value]):
 
     def __getitem__(self, label: object) -> _Value:
         if isinstance(label, tuple):
-            label = GroupKey.of(map(normalize_label, label))
+            label = GroupKey.from_parts(map(normalize_label, label))
         if normalize_label(label) not in self._items and fold_label(label) in self._folded:
             label = self._folded[fold_label(label)]
         return self._items[normalize_label(label)]

@@ -195,10 +195,10 @@ def make_worst_case(result: ClassifierResult, *, allow_unscanned: bool = False) 
     def tally_worst_case(rows: Rows) -> Tally:
         labels = {role: column for role, column in rows.labels.items() if role != "group"}
         rows = replace(rows, labels=labels | {"truth": impute_adverse_truths(result, rows)})
-        return Tally.of(impute_adverse_answers(worst, rows))
+        return Tally.from_rows(impute_adverse_answers(worst, rows))
 
     if result.tally.kept:
-        return replace(worst, tally=tally_worst_case(result.tally.kept.whole), whole=None)
+        return replace(worst, tally=tally_worst_case(result.tally.kept.merged), parent=None)
     scores = result.tally.scores
     score_buffers = (
         None if scores is None else tally_worst_case(_scores_to_rows(scores)).score_buffers

@@ -93,7 +93,9 @@ class ErrorAnalysis:
         )
 
 
-Counted = Mapping[str, Mapping[str, int]]  # maps a name to its messages, rescued and reported
+FilingBreakdown = Mapping[
+    str, Mapping[str, int]
+]  # maps a name to its messages, rescued and reported
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +112,6 @@ class Filing:
     rescued: int
     reported: int
     flagged: int
-    by_account: Counted
-    by_sender: Counted
-    by_rule: Counted
+    by_account: FilingBreakdown
+    by_sender: FilingBreakdown
+    by_rule: FilingBreakdown

@@ -36,7 +36,7 @@ def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) ->
         rows = replace(rows, weight=np.ones(len(rows)))
     labelling = _find_labelling(source, name)
     with source.locate_errors(name):
-        result = ClassifierResult.of(
+        result = ClassifierResult.from_tally(
             source.tally(rows),
             settings,
             name=name,
@@ -127,7 +127,7 @@ def merge_results(one: ClassifierResult, other: ClassifierResult) -> ClassifierR
     if sum(result.tally.matrix.copies.sum() for result in (one, other)) > MOST_MESSAGES:
         raise InputError("the sum has more than 10^15 messages", "Check the counts.")
     details = one.details.merged(other.details, one.settings.mistakes, one.settings.sign)
-    return ClassifierResult.of(
+    return ClassifierResult.from_tally(
         one.tally + other.tally,
         settings,
         name=one.name,

@@ -50,13 +50,13 @@ class ClassifierResult:
     classes: Classes
     name: str = ONLY_FILTER
     labelling: Labelling = field(default_factory=Labelling)
-    whole: "ClassifierResult | None" = None  # the overall result, if this is one group
+    parent: "ClassifierResult | None" = None  # the overall result, if this is one group
     breakdown: str | None = None  # the name of the grouping variable
     details: ErrorAnalysis = field(default_factory=ErrorAnalysis)
     notes: tuple[Note, ...] = ()  # on how the input was interpreted
 
     @classmethod
-    def of(cls, tally: Tally, settings: Settings, **more: Any) -> "ClassifierResult":
+    def from_tally(cls, tally: Tally, settings: Settings, **more: Any) -> "ClassifierResult":
         """Build a result, resolving the classes from the tally's labels."""
         kept = settings.without_data()
         if not tally.wide:
@@ -68,7 +68,7 @@ class ClassifierResult:
         return cls(tally, kept, classes, **more)
 
     def _make_binary_result(self, rows: Rows, classes: Classes) -> "ClassifierResult":
-        whole = (self.whole or self).tally.rows
+        whole = (self.parent or self).tally.rows
         if whole is None or whole.weight is None:
             heaviest = None
         else:
@@ -77,10 +77,10 @@ class ClassifierResult:
             self.settings,
             threshold=None,
             prevalence=None,
-            largest_weight=self.settings.largest_weight or (heaviest if self.whole else None),
+            largest_weight=self.settings.largest_weight or (heaviest if self.parent else None),
             unscanned_as="drop" if self.settings.unscanned_as == "drop" else "ham",
         )
-        return ClassifierResult(Tally.of(rows), settings, classes, classes.names[0])
+        return ClassifierResult(Tally.from_rows(rows), settings, classes, classes.names[0])
 
     def one_vs_rest(self, index: int) -> "ClassifierResult":
         """Return the one-vs-rest result for a class, from its own score or label column."""
@@ -114,7 +114,7 @@ class ClassifierResult:
     def _cases(self) -> tuple[EncodedSamples, Ints]:
         rows = self.tally.rows or self.tally.items
         assert rows is not None
-        whole = self.whole.cases if self.whole and self.tally.rows else None
+        whole = self.parent.cases if self.parent and self.tally.rows else None
         [cases], row_indices = encode_samples([(self.resolver, rows)], whole)
         return self.annotate_samples(cases), row_indices
 
@@ -218,7 +218,7 @@ class ClassifierResult:
         return self.evaluator.estimate(registry.find_measure(key))
 
     @property
-    def offered(self) -> list[Measure]:
+    def reported_measures(self) -> list[Measure]:
         """The default metrics that apply to this data, followed by any that were requested."""
         # A single score need not be a probability, but per-class scores are taken to be.
         has_probabilities = TargetType.ONE_TRUTH_SCORES in self.evaluator.holds
@@ -233,7 +233,7 @@ class ClassifierResult:
 
     @property
     def measures(self) -> dict[str, Estimate]:
-        return {measure.key: self.evaluator.estimate(measure) for measure in self.offered}
+        return {measure.key: self.evaluator.estimate(measure) for measure in self.reported_measures}
 
     @property
     def has_class_scores(self) -> bool:
@@ -340,7 +340,7 @@ class ClassifierResult:
                     tally=tallies[name],
                     details=ErrorAnalysis(),
                     labelling=self.labelling.for_other_verdicts(),
-                    whole=self,
+                    parent=self,
                 )
                 for name in ordered
             }
@@ -363,7 +363,7 @@ class ClassifierResult:
         return tuple(self.matrix.items()), resolved.unsure, resolved.unscanned, order
 
     @cached_property
-    def alike(self) -> Mapping[str, "ClassifierResult"]:
+    def group_representatives(self) -> Mapping[str, "ClassifierResult"]:
         """For each group, the first with identical metrics, so that they are computed only once."""
         firsts: dict[Hashable, ClassifierResult] = {}
         return {n: firsts.setdefault(group.pattern or n, group) for n, group in self.groups.items()}
@@ -373,7 +373,9 @@ class ClassifierResult:
         measure = registry.find_measure(key)
         if not self.evaluator.supports(measure):
             return self.evaluator.estimate(measure)
-        return estimate_group_gap([group.evaluator for group in self.alike.values()], measure)
+        return estimate_group_gap(
+            [group.evaluator for group in self.group_representatives.values()], measure
+        )
 
     @cached_property
     def gaps(self) -> dict[str, Estimate]:
@@ -419,7 +421,7 @@ class ClassifierResult:
     @property
     def per_volume(self) -> dict[str, Estimate]:
         """The expected errors in `settings.volume` messages. It is empty for a single group."""
-        if self.settings.volume is None or not self.counts or self.whole:
+        if self.settings.volume is None or not self.counts or self.parent:
             return {}
         return estimate_errors_per_volume(self.settings.volume, self.evaluator)
 

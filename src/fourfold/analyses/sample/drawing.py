@@ -33,7 +33,7 @@ from fourfold.options.settings import Settings
 from fourfold.sources.outputs import SHEET_FORMATS, Output
 from fourfold.sources.sheets.codes import RowCode
 from fourfold.sources.sheets.sheet import write_sheet
-from fourfold.sources.source import SHEET_COLUMN, ExtraColumns, Source
+from fourfold.sources.source import ROW_CODE_COLUMN, ExtraColumns, Source
 from fourfold.stats.designs import strata
 from fourfold.stats.designs.review import ReviewDesign
 from fourfold.stats.designs.strata import Stratum
@@ -197,14 +197,14 @@ def _fetch_rows(source: Source, settings: Settings, positions: Sequence[Ints]) -
         for side, mask in enumerate(_verdict_masks(outcomes)):
             rows, at = np.flatnonzero(mask), positions[side] - offsets[side]
             here = np.flatnonzero((at >= 0) & (at < len(rows)))
-            order = pl.Series(SHEET_COLUMN, here + side * len(positions[0]))
+            order = pl.Series(ROW_CODE_COLUMN, here + side * len(positions[0]))
             # Copy through Python, so that these rows do not keep the whole batch in memory.
             picked = metadata[rows[at[here]]]
             frames.append(
                 pl.DataFrame(picked.rows(), picked.schema, orient="row").with_columns(order)
             )
             offsets[side] += len(rows)
-    return pl.concat(frames, how="diagonal").sort(SHEET_COLUMN)
+    return pl.concat(frames, how="diagonal").sort(ROW_CODE_COLUMN)
 
 
 def _sheet_notes(sheet: pl.DataFrame, drawn: Sequence[Stratum]) -> Iterator[Note]:
@@ -292,7 +292,7 @@ def _add_row_codes(
         for row, (number, s) in enumerate(row_strata)
     ]
     truth = pl.lit(None, pl.String).alias("truth")
-    return rows.select(truth, pl.exclude(SHEET_COLUMN), pl.Series(SHEET_COLUMN, codes))
+    return rows.select(truth, pl.exclude(ROW_CODE_COLUMN), pl.Series(ROW_CODE_COLUMN, codes))
 
 
 def sample(settings: Settings) -> SampleFindings:

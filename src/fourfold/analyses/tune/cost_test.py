@@ -49,7 +49,7 @@ def _pair_with_current(result: ClassifierResult, rows: Rows, threshold: float) -
         result, classes=classes, settings=settings, labelling=result.labelling.for_other_verdicts()
     )
     results = {
-        name: replace(template, name=name, tally=Tally.of(side_rows))
+        name: replace(template, name=name, tally=Tally.from_rows(side_rows))
         for name, side_rows in paired_rows.items()
     }
     return PairedResults(paired_rows, results)

@@ -104,7 +104,7 @@ class Rescoring:
 
 
 def _evaluate_rows(template: ClassifierResult, name: str, rows: Rows) -> ClassifierResult:
-    return replace(template, name=name, tally=Tally.of(replace(rows, hits=None)))
+    return replace(template, name=name, tally=Tally.from_rows(replace(rows, hits=None)))
 
 
 def _split_rows(result: ClassifierResult, rows: Rows) -> tuple[Rows, Ints, Rows]:
@@ -141,16 +141,16 @@ def _fit_changes(
 
 def _certify_gain(pair: PairedResults, budget: Budget) -> Choice | None:
     """Return the new scores' threshold if they catch significantly more spam at equal FPR."""
-    new, risk = pair.results["new"], 1 - pair.settings.level
+    new, alpha = pair.results["new"], 1 - pair.settings.level
     after = choose_within_budget(new, budget)
     fpr = min(after["fpr"].high or 1, 0.5)  # Test near the operating point, whatever the budget.
     gain = pair.test("new", "old", registry.find_measure(f"sensitivity@{fpr}"))
-    if gain.p is None or (gain.difference or 0) <= 0 or gain.p / 2 > risk:
+    if gain.p is None or (gain.difference or 0) <= 0 or gain.p / 2 > alpha:
         return None
     # A narrow gain is seen mostly when the threshold was lucky, so certify it at half the risk.
-    if gain.p / 2 <= risk / _CLEAR_GAIN_FACTOR:
+    if gain.p / 2 <= alpha / _CLEAR_GAIN_FACTOR:
         return after
-    return choose_within_budget(new, budget, 1 - risk / 2)
+    return choose_within_budget(new, budget, 1 - alpha / 2)
 
 
 def _beats_thresholds(

@@ -166,7 +166,7 @@ def _select_filters(source: Source, settings: Settings) -> tuple[RolesByFilter, 
 
 def _read_current_levels(source: Source, name: str, stock: Decimal) -> CurrentLevels:
     [rows] = source.rows({name: source.filters[name]}).values()
-    return infer_current_levels(rows, source.limits.get(name), stock)
+    return infer_current_levels(rows, source.reject_levels.get(name), stock)
 
 
 def _configuration_advice(
@@ -216,7 +216,9 @@ def _choose_thresholds(
 ) -> list[Choice]:
     if budgets:
         choices = (choose_within_budget(result, budget) for budget in budgets)
-        return [_withhold_if_censored(c, result, source.limits.get(result.name)) for c in choices]
+        return [
+            _withhold_if_censored(c, result, source.reject_levels.get(result.name)) for c in choices
+        ]
     best = choose_by_objective(result, cost, maximize)
     return [best if maximize else keep_unless_cheaper(source, result, best, cost)]
 

@@ -29,7 +29,7 @@ from fourfold.sources.listing import extract_filter_rows, list_messages
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.readers import open_truths
 from fourfold.sources.sheets.sheet import sheet_conflict_error
-from fourfold.sources.source import SHEET_COLUMN, Provenance, Source
+from fourfold.sources.source import ROW_CODE_COLUMN, Provenance, Source
 from fourfold.sources.tables.cells import split_rule_lists, to_categorical
 from fourfold.sources.tables.columns import find_truth_column
 from fourfold.sources.tables.joining import find_id_column, normalize_id
@@ -226,7 +226,7 @@ def add_messages(found: NewMessages, history: History) -> None:
 def add_truths(settings: Settings, history: History) -> Iterator[Note]:
     """Label messages that are already in the history, and yield a note on any unmatched labels."""
     table = open_truths(_make_watch_plan(settings))
-    if table.header.find(SHEET_COLUMN):
+    if table.header.find(ROW_CODE_COLUMN):
         raise sheet_conflict_error("watching")
     if settings.id:
         key = table.header.require(settings.id, format_option("id"))

@@ -18,7 +18,7 @@ class WatchedRate(NamedTuple):
     among: str
     event: str
     words: str
-    parts: int = 1  # its share of the false alarm probability; more means earlier alarms
+    alarm_share: int = 1  # its share of the false alarm probability; more means earlier alarms
     falls: str = ""  # if decreases are monitored too, the description of a collapse to zero
     collapse: tuple[float, str] | None = None  # the rate that is a collapse, and its description
 

@@ -90,7 +90,9 @@ class Series:
 
     def estimate_baseline(self, *, is_fall: bool = False) -> Baseline:
         """Return the baseline for detecting an increase, or with `is_fall` a decrease."""
-        return Baseline.of(self._directed_events(is_fall)[self.baseline], self.among[self.baseline])
+        return Baseline.fit(
+            self._directed_events(is_fall)[self.baseline], self.among[self.baseline]
+        )
 
     def rate_over(self, days: slice | Ints) -> float | None:
         """Return the pooled rate over the days at these indices, or None if they have no mail."""

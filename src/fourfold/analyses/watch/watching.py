@@ -104,9 +104,9 @@ def find_breaches(every: Sequence[Series]) -> Iterator[tuple[Series, Breach]]:
 
     The allowed false alarm probability is split among all the series, in proportion to `parts`.
     """
-    parts = sum(series.rate.parts * len(series.directions) for series in every)
+    alarm_share = sum(series.rate.alarm_share * len(series.directions) for series in every)
     for series in every:
-        if breach := series.breach(series.rate.parts / parts):
+        if breach := series.breach(series.rate.alarm_share / alarm_share):
             yield series, breach
 
 

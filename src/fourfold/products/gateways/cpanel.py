@@ -6,7 +6,7 @@ from fourfold.products.dialect import CPANELS_FIELDS, CPANELS_STATUS, HeaderDial
 from fourfold.products.product import Configuration, Product
 from fourfold.products.scanners import spamassassin
 
-_FORM = HeaderPattern({"X-Spam-Status": CPANELS_STATUS}, beside=CPANELS_FIELDS)
+_FORM = HeaderPattern({"X-Spam-Status": CPANELS_STATUS}, only_with=CPANELS_FIELDS)
 PRODUCT = Product(
     name="cpanel",
     headers=HeaderDialect(

@@ -19,7 +19,7 @@ def _parse_header(parts: Parts) -> Scan:
 _FORMS = (
     HeaderPattern({"X-*MailScanner-SpamCheck": _REPORT}, _parse_header),
     HeaderPattern(
-        {"X-Spam-Status": r"(?P<verdict>yes|no)$"}, beside=("X-*MailScanner",), fallback=True
+        {"X-Spam-Status": r"(?P<verdict>yes|no)$"}, only_with=("X-*MailScanner",), fallback=True
     ),
 )
 PRODUCT = Product(

@@ -15,7 +15,7 @@ _FORMS = (
     ),
     HeaderPattern(  # before 0.15
         {"X-Spam-Status": rf"{YES_NO}score={SCORE}$", **_RULES},
-        beside=("X-Spam-Result",),
+        only_with=("X-Spam-Result",),
         fallback=True,
     ),
 )

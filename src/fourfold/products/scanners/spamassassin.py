@@ -142,7 +142,7 @@ PRODUCT = Product(
             HeaderPattern(
                 {"X-Spam-Status": CPANELS_STATUS},
                 telling=False,
-                beside=CPANELS_FIELDS,
+                only_with=CPANELS_FIELDS,
                 fallback=True,
             ),
         ),

@@ -7,7 +7,7 @@ from fourfold.products.scan import SCORE
 _FORM = HeaderPattern(
     # After the rules come other facts, such as "LANGUAGES en".
     {"X-Spam-score": rf"{SCORE}$", "X-Spam-hits": r"(?P<rules>(?:\w++ -?[\d.]++(?:, |$))*+)"},
-    beside=("X-Spam-hits",),
+    only_with=("X-Spam-hits",),
 )
 PRODUCT = Product(
     name="fastmail",

@@ -16,7 +16,7 @@ def _parse_header(parts: Parts) -> Scan:
 _FORM = HeaderPattern(
     {"X-*-Class": rf"(?P<verdict>{_CLASSES})$", "X-*-Evidence": rf"combined \({SCORE}\)"},
     _parse_header,
-    beside=("X-*-Evidence", "X-Recommended-Action"),
+    only_with=("X-*-Evidence", "X-Recommended-Action"),
 )
 PRODUCT = Product(
     name="spamexperts",

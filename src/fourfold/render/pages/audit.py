@@ -133,11 +133,11 @@ def _prevalence_hint(all_claims: Iterable[VendorClaims]) -> Iterator[Text]:
         )
 
 
-def _format_trials(trials: Iterable[ClaimTest]) -> str:
+def _format_trials(claim_tests: Iterable[ClaimTest]) -> str:
     return join_with_and(
         [
             f"{t.claim} (yours is {numbers.format_value(find_measure(t.measure), t.value)})"
-            for t in trials
+            for t in claim_tests
         ]
     )
 
@@ -151,18 +151,18 @@ def _describe_trials(audit: AuditFindings) -> Iterator[str]:
         refuted = _format_trials(audit.contradicted)
         yield f"The claim does not stand: your own results contradict {refuted}."
         return
-    if because := next(filter(None, (trial.because for trial in audit.trials)), None):
+    if because := next(filter(None, (test.because for test in audit.claim_tests)), None):
         yield f"Your own results cannot bear the claim out: {because}"
         return
     by_outcome: dict[str, list[ClaimTest]] = {}
-    for trial in audit.trials:
-        by_outcome.setdefault(trial.outcome, []).append(trial)
+    for test in audit.claim_tests:
+        by_outcome.setdefault(test.outcome, []).append(test)
     if by_outcome.keys() == {"supported"}:
         if audit.vendor_claims.consistent:
             stands = "stands: "
         else:
             stands = "does not stand, though "
-        yield f"The claim {stands}your own results support {_format_trials(audit.trials)}."
+        yield f"The claim {stands}your own results support {_format_trials(audit.claim_tests)}."
     elif by_outcome:
         verbs = {
             "contradicted": "contradict",
@@ -198,26 +198,26 @@ def _loss_chart(readings: Mapping[str, Reading]) -> Iterator[Chart]:
         yield charts.interval_chart("Good mail lost, per 10,000", caption, rows, as_percent=False)
 
 
-def _trial_chart(trial: ClaimTest, level: float) -> Chart:
-    measure = find_measure(trial.measure)
-    claimed = Estimate(value=trial.worst, low=trial.worst, high=trial.worst)
-    yours = Estimate(value=trial.value, low=trial.low, high=trial.high)
+def _trial_chart(test: ClaimTest, level: float) -> Chart:
+    measure = find_measure(test.measure)
+    claimed = Estimate(value=test.worst, low=test.worst, high=test.worst)
+    yours = Estimate(value=test.value, low=test.low, high=test.high)
     rows = {
-        "claimed, at worst": (claimed, 1, numbers.format_value(measure, trial.worst)),
-        "your own results": (yours, 0, numbers.format_value(measure, trial.value)),
+        "claimed, at worst": (claimed, 1, numbers.format_value(measure, test.worst)),
+        "your own results": (yours, 0, numbers.format_value(measure, test.value)),
     }
     caption = f"Yours has its {numbers.format_given_percent(level)} interval."
     return charts.interval_chart(
-        f"The claim {trial.claim}", caption, rows, as_percent=measure.as_percent
+        f"The claim {test.claim}", caption, rows, as_percent=measure.as_percent
     )
 
 
 class AuditPage(Page[AuditFindings]):
-    def remarks(self) -> Iterator[Note]:
+    def extra_notes(self) -> Iterator[Note]:
         yield from (
             Note("ask-vendor", f"Ask: {q}") for q in self.findings.vendor_claims.list_questions()
         )
-        if result := self.findings.own:
+        if result := self.findings.user_result:
             yield from filter_notes({result.name: result})
 
     def title(self) -> str:
@@ -231,15 +231,15 @@ class AuditPage(Page[AuditFindings]):
         if not sentences or not vendor_claims.consistent or vendor_claims.fp_rate:
             sentences.append(_describe_consistency(vendor_claims))
         sentences += _warn_if_test_too_small(vendor_claims)
-        if len(sentences) == 1 and vendor_claims.consistent and not self.findings.trials:
+        if len(sentences) == 1 and vendor_claims.consistent and not self.findings.claim_tests:
             sentences += _describe_loss(_consistent_readings(vendor_claims).values())
         return " ".join(sentences)
 
     def evidence(self) -> Iterator[Block]:
         audit, vendor_claims = self.findings, self.findings.vendor_claims
         readings = _consistent_readings(vendor_claims)
-        if trials := audit.trials:
-            yield _trial_chart((audit.contradicted or trials)[0], vendor_claims.level)
+        if claim_tests := audit.claim_tests:
+            yield _trial_chart((audit.contradicted or claim_tests)[0], vendor_claims.level)
             rows: list[list[str | Figure]] = [
                 [
                     Figure(
@@ -251,18 +251,18 @@ class AuditPage(Page[AuditFindings]):
                         find_measure(t.measure), Estimate(value=t.value, low=t.low, high=t.high)
                     ),
                 ]
-                for t in trials
+                for t in claim_tests
             ]
             yield from (Heading("Against your own results"), Table(["claim", "", "yours"], rows, 2))
         else:
             yield from _loss_chart(readings)
         if readings:
-            yield from _range_blocks(readings, vendor_claims.level, has_room=not trials)
+            yield from _range_blocks(readings, vendor_claims.level, has_room=not claim_tests)
         yield from _prevalence_hint([vendor_claims])
 
 
 class VendorsPage(Page[VendorFindings]):
-    def remarks(self) -> Iterator[Note]:
+    def extra_notes(self) -> Iterator[Note]:
         vendors_by_question: dict[str, list[str]] = {}
         for name, vendor in self.findings.vendors.items():
             for question in vendor.list_questions():
@@ -327,8 +327,8 @@ class VendorsPage(Page[VendorFindings]):
 
 
 def make_audit_page(
-    findings: AuditFindings | VendorFindings, everything: bool = False
+    findings: AuditFindings | VendorFindings, show_details: bool = False
 ) -> AuditPage | VendorsPage:
     if isinstance(findings, AuditFindings):
-        return AuditPage(findings, everything)
-    return VendorsPage(findings, everything)
+        return AuditPage(findings, show_details)
+    return VendorsPage(findings, show_details)

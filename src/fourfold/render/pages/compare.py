@@ -44,7 +44,7 @@ class ComparePage(Page[CompareFindings]):
             lead = [choice.describe_recommendation(findings)]
         return " ".join([*lead, *groups])
 
-    def remarks(self) -> Iterable[Note]:
+    def extra_notes(self) -> Iterable[Note]:
         findings = self.findings
         return (
             *filter_notes(findings.filters),
@@ -159,7 +159,7 @@ def _ranking_blocks(findings: CompareFindings) -> Iterator[Block]:
     if not is_tested:
         yield Text(
             "This is the order on this sample. A few false positives move it much, so on other "
-            f"{words.everything} {noun}s whose intervals overlap could change places."
+            f"{words.data} {noun}s whose intervals overlap could change places."
         )
 
 
@@ -192,7 +192,7 @@ def _test_blocks(
             test = pair.tests[key]
             gap = Estimate(value=test.difference, low=test.low, high=test.high)
             p = numbers.format_p_value(test.p_adjusted) + (
-                " *" if test.is_shown(findings.risk) else ""
+                " *" if test.is_significant(findings.alpha) else ""
             )
             rows.append([title, key, numbers.format_estimate(find_measure(key), gap), p])
             title = ""

@@ -30,16 +30,16 @@ FORMATS = (".html", ".md", ".json", ".csv")
 _ADDRESS = re.compile(r"@(?<=\w@)[^\W\d][\w-]*\.\w")
 _ASSUMPTION_CODES = ("folders-checked",)  # These notes are appended to the answer.
 _INLINE_NOTE_CODES = ("worse-group", "auc-order")  # These are shown beside their tables.
-Found = TypeVar("Found", bound=Findings, covariant=True)
+FindingsT = TypeVar("FindingsT", bound=Findings, covariant=True)
 
 
 @dataclass(frozen=True)
-class Page(ABC, Generic[Found]):
+class Page(ABC, Generic[FindingsT]):
     """A presentation of findings: the conclusion, then warnings, evidence and notes."""
 
     formats: ClassVar[tuple[str, ...]] = FORMATS
-    findings: Found
-    everything: bool = False  # whether text output includes the detail sections
+    findings: FindingsT
+    show_details: bool = False  # whether text output includes the detail sections
 
     @abstractmethod
     def title(self) -> str: ...
@@ -52,7 +52,7 @@ class Page(ABC, Generic[Found]):
     def evidence(self) -> Iterable[Block]:
         """Return the supporting tables and charts, starting with the main chart if there is one."""
 
-    def remarks(self) -> Iterable[Note]:
+    def extra_notes(self) -> Iterable[Note]:
         """Return the notes that this page adds to those of the findings."""
         return ()
 
@@ -67,7 +67,7 @@ class Page(ABC, Generic[Found]):
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:
-        return tuple(dict.fromkeys((*self.findings.notes, *self.remarks())))
+        return tuple(dict.fromkeys((*self.findings.notes, *self.extra_notes())))
 
     @property
     def warnings(self) -> list[Note]:
@@ -86,7 +86,7 @@ class Page(ABC, Generic[Found]):
             notes.append(f"Data: {description}.")
         if notes:
             blocks += (Heading("Notes"), BulletList(notes))
-        return Document(self.title(), blocks, self.everything)
+        return Document(self.title(), blocks, self.show_details)
 
     def as_data(self) -> dict[str, Any]:
         """Return the JSON output as plain Python objects."""

@@ -1,16 +1,13 @@
 """The pages of a report, whether just computed or loaded from JSON."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from copy import deepcopy
 from functools import partial
-from typing import Any
 
-from fourfold.analyses.loaded import LoadedFindings
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import ReportFindings
 from fourfold.errors import Note, format_option
-from fourfold.render.document import Block, Details, Figure, Heading, Table, Text
-from fourfold.render.numbers import format_estimate, join_with_and, pluralize
+from fourfold.render.document import Block, Details, Heading, Text
+from fourfold.render.numbers import join_with_and, pluralize
 from fourfold.render.pages.page import Page
 from fourfold.render.parts import changes, charts, classes, filing, groups, headline
 from fourfold.render.parts.measure_tables import interval_legend, measure_blocks
@@ -81,7 +78,9 @@ def _remaining_measure_blocks(
     shown_keys = {measure.key for measure in shown}
     if len(results) == 1 and results[0].counts:
         shown_keys |= {*HEADLINES, *FALSE_POSITIVE_RATES}
-    if rest := {m.key: m for result in results for m in result.offered if m.key not in shown_keys}:
+    if rest := {
+        m.key: m for result in results for m in result.reported_measures if m.key not in shown_keys
+    }:
         yield Details("More measures", lambda: measure_blocks(results, list(rest.values())))
 
 
@@ -181,7 +180,7 @@ class ReportPage(Page[ReportFindings]):
             sentences.append('To learn which to take, and what is only luck, run "compare".')
         return " ".join(sentences)
 
-    def remarks(self) -> Iterable[Note]:
+    def extra_notes(self) -> Iterable[Note]:
         findings = self.findings
         return *filter_notes(findings.filters), *group_notes(findings)
 
@@ -222,7 +221,7 @@ class FilingPage(ReportPage):
     def conclusion(self) -> str:
         return filing.describe_filing(self.findings.results)
 
-    def remarks(self) -> Iterable[Note]:
+    def extra_notes(self) -> Iterable[Note]:
         return [note for result in self.findings.results for note in filing.filing_notes(result)]
 
     def evidence(self) -> Iterator[Block]:
@@ -238,42 +237,18 @@ class UnlabelledPage(ReportPage):
     def conclusion(self) -> str:
         return _describe_unlabelled(self.findings.results)
 
-    def remarks(self) -> Iterable[Note]:
+    def extra_notes(self) -> Iterable[Note]:
         return ()
 
     def evidence(self) -> Iterator[Block]:
         yield Text('After a change, run it again, and give both tables to "fourfold diff".')
 
 
-def make_report_page(findings: ReportFindings, everything: bool = False) -> ReportPage:
+def make_report_page(findings: ReportFindings, show_details: bool = False) -> ReportPage:
     """Return the page that suits the kind of ground truth behind the findings."""
     first = findings.results[0]
     if first.filing:
-        return FilingPage(findings, everything)
+        return FilingPage(findings, show_details)
     if _is_unlabelled(first):
-        return UnlabelledPage(findings, everything)
-    return ReportPage(findings, everything)
-
-
-class LoadedPage(Page[LoadedFindings]):
-    """The page for a report or comparison loaded from JSON: its saved answer and metrics."""
-
-    def title(self) -> str:
-        return f"Saved results of {join_with_and(list(self.findings.filters), 5)}"
-
-    def conclusion(self) -> str:
-        return str(self.findings.saved.get("answer") or "No answer in words was saved.")
-
-    def answer(self) -> str:
-        return self.conclusion()  # The saved answer already includes its assumptions.
-
-    def evidence(self) -> Iterator[Block]:
-        results = self.findings.results
-        rows: list[list[str | Figure]] = []
-        for measure in map(find_measure, results[0].measures):
-            figures = (format_estimate(measure, result[measure.key]) for result in results)
-            rows.append([measure.key, *figures])
-        yield Table(["", *self.findings.filters], rows)
-
-    def _data(self) -> dict[str, Any]:
-        return deepcopy(dict(self.findings.saved))
+        return UnlabelledPage(findings, show_details)
+    return ReportPage(findings, show_details)

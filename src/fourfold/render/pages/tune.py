@@ -44,12 +44,12 @@ _FEW_GOALS = 3
 
 
 class TunePage(Page[TuneFindings]):
-    def remarks(self) -> Iterator[Note]:
+    def extra_notes(self) -> Iterator[Note]:
         if self.findings.has_budget and not self.findings.blocked_by:
             level = format_given_percent(self.findings.first.settings.level)
             words = self.findings.first.words
             text = (
-                f"Each guarantee holds, with {level} confidence, on {words.everything} like this "
+                f"Each guarantee holds, with {level} confidence, on {words.data} like this "
                 f"sample, and only if the {classifier_noun(words)} was not trained or chosen on it."
             )
             yield Note("guarantee", text)
@@ -89,24 +89,24 @@ class TunePage(Page[TuneFindings]):
         def in_full() -> Iterator[Block]:
             return chain.from_iterable(_goal_blocks(tuning, choices) for choices in goals)
 
-        remarks = list(_config_remarks(tuning))
+        extra_notes = list(_config_remarks(tuning))
         if any(proposal.changes for proposal in tuning.rescoring.values()):
-            yield from (*_rescoring_blocks(tuning), *remarks)
-            everything = tuning.first.words.everything
-            alone = Text(f"This is what all the {everything} gives for a threshold alone.")
+            yield from (*_rescoring_blocks(tuning), *extra_notes)
+            data = tuning.first.words.data
+            alone = Text(f"This is what all the {data} gives for a threshold alone.")
             yield Details("With no change to the rules", lambda: [alone, *in_full()])
             return
         if tuning.advice:
             yield Code("\n".join(_config_lines(tuning)))
         yield _lead_chart(tuning)
         if len(tuning.advice) == 1:
-            yield from remarks
+            yield from extra_notes
         if len(tuning.results) == 1 and len(goals) <= _FEW_GOALS:
             yield from in_full()
         else:
             yield Details("The thresholds in full", in_full, list(_summary_tables(tuning, goals)))
-        if remarks and len(tuning.advice) > 1:
-            yield Details("About the configuration", lambda: remarks)
+        if extra_notes and len(tuning.advice) > 1:
+            yield Details("About the configuration", lambda: extra_notes)
         yield Details("The scores", partial(_score_blocks, tuning), page_only=True)
 
 
@@ -204,15 +204,13 @@ def _rescoring_blocks(tuning: TuneFindings) -> Iterator[Block]:
         prefix = f"{name}: " if len(tuning.rescoring) > 1 else ""
         if proposal.changes:
             yield rescoring.rescoring_chart(proposal, words)
-            yield Heading(f"{prefix}On the half of the {words.everything} that the fit never saw")
+            yield Heading(f"{prefix}On the half of the {words.data} that the fit never saw")
             yield from _threshold_tables(
                 rescoring.before_and_after(proposal), words, settings.measure
             )
             today = tuning.present[name]
             if today.counts:
-                yield Text(
-                    f"As it is today, on all the {words.everything}, it {describe_errors(today)}."
-                )
+                yield Text(f"As it is today, on all the {words.data}, it {describe_errors(today)}.")
             yield from rescoring.change_blocks(proposal, words, prefix)
     if tuning.advice:
         yield Code("\n".join(_config_lines(tuning)))
@@ -302,7 +300,7 @@ def _goal_blocks(tuning: TuneFindings, choices: Choices) -> Iterator[Block]:
     if any(choice.counts for choice in naive.values()):
         caution = Text(
             "This sample alone would allow what follows. Such a pick often breaks the budget on "
-            f"new {words.everything}."
+            f"new {words.data}."
         )
         yield from make_section(
             f"Without a guarantee ({first.goal})",

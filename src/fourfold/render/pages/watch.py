@@ -154,7 +154,7 @@ class WatchPage(Page[WatchFindings]):
         ]
         drawn = list(
             dict.fromkeys(
-                [*alarmed, *sorted(findings.series, key=lambda series: -series.rate.parts)]
+                [*alarmed, *sorted(findings.series, key=lambda series: -series.rate.alarm_share)]
             )
         )
         charts = [_rate_chart(series, findings.alarm_on(series)) for series in drawn[:_MOST_CHARTS]]

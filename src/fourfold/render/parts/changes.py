@@ -66,7 +66,7 @@ def describe_mail_count(
             "newly_delivered": f"lets {lets} through that had been flagged",
         }
         summary = ", and ".join(move for kind, move in moves.items() if counts[kind])
-        yield f"Of the {words.everything} that has no truth, {subject} {summary}."
+        yield f"Of the {words.data} that has no truth, {subject} {summary}."
 
 
 def changes_chart(changes: Changes, words: Terminology) -> Chart:
@@ -96,7 +96,7 @@ def describe_what_if(results: Sequence[ClassifierResult]) -> Iterator[str]:
         if any(changes.values()):
             yield from describe_mail_count(changes, result.words, change)
         else:
-            yield f"{change} alters no verdict on this {result.words.everything}."
+            yield f"{change} alters no verdict on this {result.words.data}."
 
 
 def what_if_blocks(results: Sequence[ClassifierResult]) -> Iterator[Block]:

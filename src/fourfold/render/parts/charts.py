@@ -247,7 +247,7 @@ def curve_chart(results: Results, *, roc: bool) -> Chart:
     intervals = _describe_intervals(results[0])
     caption = f"A dot is where a {classifier_noun(words)} works now, with {intervals}."
     if roc:
-        caption += f" Bands start where there is enough {words.everything} to bound the curve."
+        caption += f" Bands start where there is enough {words.data} to bound the curve."
     return Chart(
         caption + _describe_omitted(_select_scored(results)),
         draw,
@@ -297,7 +297,7 @@ def calibration_chart(result: ClassifierResult, index: int) -> Chart:
 
 def _denominator(result: ClassifierResult, measure: Measure) -> float:
     if result.counts and measure.is_share and not result.tally.is_weighted:
-        return float(measure.ratio(BinaryConfusion.of(result.counts)).bottom)
+        return float(measure.ratio(BinaryConfusion.from_counts(result.counts)).bottom)
     return result.resolved.labelled
 
 

@@ -23,7 +23,7 @@ from fourfold.render.parts.pairs import describe_gains, describe_pair
 
 
 def _total_cost(findings: CompareFindings, result: ClassifierResult) -> float:
-    lost, missed, price = Costs.of(result, findings.rank_by)
+    lost, missed, price = Costs.from_result(result, findings.rank_by)
     return round(lost * price + missed, 9)
 
 
@@ -50,9 +50,7 @@ def describe_assumed_prevalence(result: ClassifierResult) -> str:
     words, share = result.words, result.settings.prevalence
     if share is None:
         return ""
-    return (
-        f" and {numbers.format_given_percent(share)} of the {words.everything} is {words.positive}"
-    )
+    return f" and {numbers.format_given_percent(share)} of the {words.data} is {words.positive}"
 
 
 def _describe_cost_assumption(findings: CompareFindings) -> str:
@@ -85,7 +83,9 @@ def _describe_trade_off(
     pair = findings.pair(leader.name, rival.name)
     gains = _gains_by_name(findings, leader, rival)
     assert pair
-    leader_costs, rival_costs = (Costs.of(result, findings.rank_by) for result in (leader, rival))
+    leader_costs, rival_costs = (
+        Costs.from_result(result, findings.rank_by) for result in (leader, rival)
+    )
     break_even = leader_costs.break_even(rival_costs)
     if break_even is None:
         return describe_pair(findings, pair)
@@ -103,7 +103,7 @@ def _describe_trade_off(
         return f"{_describe_rival(rival)}, a trade that pays only if {condition}."
     return (
         f"But {rival.name} {gains[rival.name]}, while the lead of {leader.name} on the other error "
-        f"may be luck: take {rival.name} if {condition}, or label more {words.everything}."
+        f"may be luck: take {rival.name} if {condition}, or label more {words.data}."
     )
 
 
@@ -115,14 +115,14 @@ def _describe_tie(
 ) -> Iterator[str]:
     yield (
         f"{leader.name} and {twin.name} cannot be told apart on this much "
-        f"{leader.words.everything}: {leader.name} {describe_errors(leader)}, and {twin.name} "
+        f"{leader.words.data}: {leader.name} {describe_errors(leader)}, and {twin.name} "
         f"{describe_errors(twin, in_full=False)}."
     )
     if _total_cost(findings, leader) == _total_cost(findings, twin):
         yield "Take either."
     else:
         yield (
-            f"More labelled {leader.words.everything} would settle it; until then take "
+            f"More labelled {leader.words.data} would settle it; until then take "
             f"{leader.name}, the cheaper here {_describe_cost_assumption(findings)}."
         )
     yield from headline.describe_expected_errors(leader)
@@ -185,7 +185,7 @@ def _recommend_by_measure(
         pair = findings.pair(str(advice.filter), rivals[0].name)
         assert pair
         yield f"Take {advice.filter}: {describe_pair(findings, pair)}"
-        yield f"There is too little {words.everything} to rank them b{by[1:]}."
+        yield f"There is too little {words.data} to rank them b{by[1:]}."
     else:
         if len(rivals) > 1:
             more = f", nor can {leader.name} and {len(rivals) - 1} more"
@@ -193,9 +193,9 @@ def _recommend_by_measure(
             more = ""
         yield (
             f"{by}, {leader.name} and {rivals[0].name} cannot be told apart on this much "
-            f"{words.everything} ({values}){more}."
+            f"{words.data} ({values}){more}."
         )
-        until = f"More labelled {words.everything} would settle it; until then take {leader.name}"
+        until = f"More labelled {words.data} would settle it; until then take {leader.name}"
         if rivals[0].value(rule.key) == leader.value(rule.key):
             yield "Take either."
         else:
@@ -217,7 +217,9 @@ def _describe_idle_leader(findings: CompareFindings) -> Iterator[str]:
     if working:
         rival = working[0]
         pays = f"{rival.name} {describe_errors(rival)}"
-        if even := Costs.of(leader, findings.rank_by).break_even(Costs.of(rival, findings.rank_by)):
+        if even := Costs.from_result(leader, findings.rank_by).break_even(
+            Costs.from_result(rival, findings.rank_by)
+        ):
             price = format_cost(format_price(even), words)
             pays += f", which pays if {describe_one_false_positive(words)} costs less than {price}"
         yield f"{pays}."
@@ -251,8 +253,8 @@ def uncertain_order_remark(findings: CompareFindings) -> Iterator[Text]:
         return
     if close := [name for name in tied if findings.winners(leader.name, name)]:
         yield Text(
-            f"This much {leader.words.everything} does not show that {leader.name} would also be "
-            f"cheaper than {join_with_and(close, 3)} on other {leader.words.everything}."
+            f"This much {leader.words.data} does not show that {leader.name} would also be "
+            f"cheaper than {join_with_and(close, 3)} on other {leader.words.data}."
         )
 
 
@@ -291,7 +293,7 @@ def recommendation_chart(findings: CompareFindings) -> Chart:
     words = findings.results[0].words
     rows = {}
     for result in with_counts[:DOZEN]:
-        lost, missed, price = Costs.of(result, findings.rank_by)
+        lost, missed, price = Costs.from_result(result, findings.rank_by)
         rows[result.name] = (
             (lost * price, missed),
             describe_errors(result, in_full=False).replace(" and", ","),

@@ -64,25 +64,28 @@ def _describe_worth(findings: CompareFindings, combined: Combined, subject: str)
     assert pair
     if not combined.mended:
         return f"So {subject} is not worth having here."
-    if findings.gains(pair)["sensitivity" if is_any else "fpr"] != combined.filter:
-        return f"That is too little {words.everything} to show that {subject} is worth having."
+    if findings.winners_by_measure(pair)["sensitivity" if is_any else "fpr"] != combined.filter:
+        return f"That is too little {words.data} to show that {subject} is worth having."
     if findings.goes_by_cost:
         rule = findings.rank_by
     else:
         rule = find_measure(f"tcr@{default_cost(first)}")
     combined_costs, single_costs = (
-        Costs.of(findings.filters[name], rule) for name in (combined.filter, combined.first)
+        Costs.from_result(findings.filters[name], rule)
+        for name in (combined.filter, combined.first)
     )
     break_even = combined_costs.break_even(single_costs)
     if break_even is None:
         test = pair.tests["fpr" if is_any else "sensitivity"]
         most = numbers.format_percent(max(abs(test.low or 0), abs(test.high or 0)))
         if is_any:
-            risk = "{lose} up to {most} more {of}{negative}"
+            drawback = "{lose} up to {most} more {of}{negative}"
         else:
-            risk = "miss up to {most} more"
+            drawback = "miss up to {most} more"
         return words.fill(
-            f"So {{subject}} is worth having, though it could {risk}.", subject=subject, most=most
+            f"So {{subject}} is worth having, though it could {drawback}.",
+            subject=subject,
+            most=most,
         )
     price = format_cost(choice.format_price(break_even), words)
     condition = (

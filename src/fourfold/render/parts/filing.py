@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from fourfold.analyses.measuring.mistakes import Counted, Filing
+from fourfold.analyses.measuring.mistakes import Filing, FilingBreakdown
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.errors import Note, pick_wording
 from fourfold.render.document import DOZEN, Block, Code, Details, Heading, Table, Text
@@ -45,16 +45,18 @@ def describe_filing(results: Sequence[ClassifierResult]) -> str:
     )
 
 
-def _keys_with_errors(rows: Counted) -> list[str]:
+def _keys_with_errors(rows: FilingBreakdown) -> list[str]:
     return [key for key, counts in rows.items() if counts["rescued"] or counts["reported"]]
 
 
-def _count_table(name: str, rows: Counted, keys: Iterable[str]) -> list[Table]:
+def _count_table(name: str, rows: FilingBreakdown, keys: Iterable[str]) -> list[Table]:
     kinds = ("rescued", "reported", "messages")
     return [Table([name, *kinds], [[key, *(f"{rows[key][k]:,}" for k in kinds)] for key in keys])]
 
 
-def _breakdown_blocks(title: str, name: str, rows: Counted, max_rows: int) -> Iterator[Block]:
+def _breakdown_blocks(
+    title: str, name: str, rows: FilingBreakdown, max_rows: int
+) -> Iterator[Block]:
     """Yield a table of the first rows with errors, and the full table as a detail section."""
     top_keys = _keys_with_errors(rows)[:max_rows]
     brief: list[Block] = [Heading(title), *_count_table(name, rows, top_keys)] if top_keys else []

@@ -102,7 +102,7 @@ def _projection_notes(evaluator: MetricEvaluator, settings: Settings) -> Iterato
     if settings.prevalence is not None and evaluator.counts:
         text = (
             f"Measures that depend on the share of {words.positive} are projected onto "
-            f"{words.everything} that is {format_given_percent(settings.prevalence)} "
+            f"{words.data} that is {format_given_percent(settings.prevalence)} "
             f"{words.positive}. "
             "The counts, the curves and the figures by class are the sample's."
         )

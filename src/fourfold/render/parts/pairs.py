@@ -46,20 +46,20 @@ def describe_gains(findings: CompareFindings, pair: Pair) -> list[tuple[str, str
     words = findings.results[0].words
     return [
         (winner, _describe_gap(_GAINS, key, pair.tests[key].difference or 0, words))
-        for key, winner in findings.gains(pair).items()
+        for key, winner in findings.winners_by_measure(pair).items()
         if winner
     ]
 
 
 def describe_pair(findings: CompareFindings, pair: Pair) -> str:
     words = findings.results[0].words
-    gains = findings.gains(pair)
+    gains = findings.winners_by_measure(pair)
     significant = describe_gains(findings, pair)
     if not significant:
         # A ranking by another measure may well tell them apart.
         is_other = findings.is_rule_given or "auc" in gains
         by = f" by {' or '.join(gains)}" if is_other else ""
-        return f"{pair.a} and {pair.b} cannot be told apart{by} on this much {words.everything}."
+        return f"{pair.a} and {pair.b} cannot be told apart{by} on this much {words.data}."
     winner, gain = significant[0]
     if winner != significant[-1][0]:
         return f"A trade-off: {winner} {gain}, but {' '.join(significant[-1])}."
@@ -67,5 +67,5 @@ def describe_pair(findings: CompareFindings, pair: Pair) -> str:
     if findings.is_better(winner, loser):
         claims = ", and ".join(map(" ".join, significant))
         return f"{winner} is better than {loser}: {claims}."
-    doubts = (_describe_worst_case(pair, winner, key, words) for key in gains if not gains[key])
-    return " ".join([f"{winner} {gain} than {loser}.", *doubts])
+    data_notes = (_describe_worst_case(pair, winner, key, words) for key in gains if not gains[key])
+    return " ".join([f"{winner} {gain} than {loser}.", *data_notes])

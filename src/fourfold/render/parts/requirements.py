@@ -52,7 +52,7 @@ def requirement_blocks(
             requirement += f", in {check.subset}"
         is_open = check.outcome == "not shown" and not check.because
         is_short = is_open and (check.margin is None or check.messages_needed)
-        outcome = f"not shown by this much {words.everything}" if is_short else check.outcome
+        outcome = f"not shown by this much {words.data}" if is_short else check.outcome
         figures = (_format_figure(check, value) for value in (check.value, check.limit))
         rows.append(
             [f"{check.filter}: {requirement}" if several else requirement, outcome, *figures]
@@ -182,9 +182,7 @@ def describe_gate(checks: Sequence[Check], baseline: str, level: float, words: T
     if worst.outcome == "missed":
         return f"No: {observation}. It is shown to lie beyond that margin."
     if worst.messages_needed is None:
-        return (
-            f"No: {observation}. More {words.everything} would not help, unless the rates change."
-        )
+        return f"No: {observation}. More {words.data} would not help, unless the rates change."
     worst_harm = _describe_harm(worst, worst.limit, words)
     doubt = f"{worst.filter} could {worst_harm} than {baseline}, and {margin}"
     enough = pluralize(worst.messages_needed, f"labelled {words.item}")

@@ -47,7 +47,7 @@ def describe_rescoring(rescoring: Rescoring, present: ClassifierResult) -> str:
     return (
         f"rescore {pluralize(len(rescoring.changes), 'rule')}, and flag scores of "
         f"{format_exact(rescoring.threshold)} "
-        f"and {'below' if present.settings.lower_is_spam else 'above'}. On {words.everything} that "
+        f"and {'below' if present.settings.lower_is_spam else 'above'}. On {words.data} that "
         f"had no say in the changes, that {verb} {share} of {class_name}, {alone}."
     )
 

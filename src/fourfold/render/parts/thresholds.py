@@ -35,7 +35,7 @@ def describe_goal(choice: Choice, tuning: TuneFindings) -> str:
         "fpr": "flag at most {rate} of {negative}",
         "fnr": "miss at most {rate} of {positive}",
         "fdr": "be wrong in at most {rate} of flags",
-        "fp_share": "wrongly flag at most {rate} of all {everything}",
+        "fp_share": "wrongly flag at most {rate} of all {data}",
     }
     if budget := choice.budget:
         if budget.bound.measure.key == "fp_share" and (share := settings["prevalence"]) is not None:
@@ -57,8 +57,7 @@ def _explain_no_threshold(choice: Choice, present: ClassifierResult) -> str:
     assert budget and choice.needed and choice.certifiable is not None
     if sample_size >= choice.needed:
         return (
-            "no threshold can be shown to keep this budget. "
-            f"Loosen it, or label more {words.everything}."
+            f"no threshold can be shown to keep this budget. Loosen it, or label more {words.data}."
         )
     needed = format_message_count(budget.among, choice.needed, words)
     if budget.errors == "fdr":  # The certifiable FDR depends on the scores, not on a count.

@@ -80,7 +80,7 @@ def _headline_answers(result: ClassifierResult) -> Answers:
         rows.append((questions[kind], *answer_parts))
     if result.design.estimated_from:
         figure = numbers.format_estimate(find_measure("prevalence"), result["prevalence"])
-        question = words.fill("How much of the {everything} is {positive}?")
+        question = words.fill("How much of the {data} is {positive}?")
         rows.append((question, figure.text, f" {figure.detail}"))
     return Answers(rows)
 
@@ -166,7 +166,7 @@ def _false_positive_rates_table(result: ClassifierResult) -> Table:
 def verdict_blocks(results: Sequence[ClassifierResult], *, has_room: bool) -> Iterator[Block]:
     """Yield the confusion matrix and the main rates of the results that have counts."""
     with_counts = [result for result in results if result.counts]
-    first, title = with_counts[0], with_counts[0].words.fill("What happened to the {everything}")
+    first, title = with_counts[0], with_counts[0].words.fill("What happened to the {data}")
     if len(results) == 1:
         yield from (_headline_answers(first), interval_legend(first))
         if first.known_counts:

@@ -64,7 +64,7 @@ class ArraySource(Source):
             titles = [getattr(group, "name", None) for group in groups]
             if all(isinstance(title, str) and title for title in titles):
                 self.breakdown = " / ".join(map(fold_label, titles))
-        self._rounding, self._counts = Rounding.of(plan.decimals, plan.sign), None
+        self._rounding, self._counts = Rounding.from_decimals(plan.decimals, plan.sign), None
         if plan.count is not None:
             self._counts = _read_counts(self._as_aligned_column(plan.count, "count"))
         if strata := self._shared.get("stratum"):

@@ -82,10 +82,10 @@ class LogCollector:
                 f"as after greylisting or for more recipients: {len(superseded):,}."
             )
             notes.append(Note("repeated-lines", text))
-        table = CollectedTable.of(place, rows, paths, self.survey)
+        table = CollectedTable.from_rows(place, rows, paths, self.survey)
         table.outgoing = outgoing
         return table, [*notes, *self.survey.notes(self.name)]
 
     @property
     def has_results(self) -> bool:
-        return bool(self.survey.of(self.name, lambda shape: shape.is_result))
+        return bool(self.survey.count(self.name, lambda shape: shape.is_result))

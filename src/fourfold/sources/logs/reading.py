@@ -197,6 +197,6 @@ def refuse_if_nothing_flagged(logs: Sequence[Log], tables: Mapping[str, LazyTabl
     mta_formats = [(name, fmt) for log in logs for name, fmt in log.formats if fmt.is_secondary]
     for name, format in mta_formats:
         table = tables.get(name)
-        if isinstance(table, CollectedTable) and not table.survey.of(name, lambda s: s.flagged):
+        if isinstance(table, CollectedTable) and not table.survey.count(name, lambda s: s.flagged):
             cause = f"{format.title} refused and held nothing, so this log holds no verdict"
             raise InputError(cause, "Give the filter's own log, or the mailboxes.", table.name)

@@ -46,14 +46,16 @@ class ProductDetector:
 
         The count is 0 if the filter marks only spam, or if none of its headers holds a result.
         """
-        has_results = self.survey.of(name, lambda shape: shape.is_result)
+        has_results = self.survey.count(name, lambda shape: shape.is_result)
         is_silent = self.marks_only_spam(WITH_HEADERS[name])
         if has_results and not is_silent:
-            return self.survey.of(name)
+            return self.survey.count(name)
         return 0
 
     def _share(self, name: str, side: str | None) -> float:
-        return self.survey.of(name, lambda shape: shape.side == side) / self.messages_by_label[side]
+        return (
+            self.survey.count(name, lambda shape: shape.side == side) / self.messages_by_label[side]
+        )
 
     def _is_on_most(self, name: str) -> bool:
         return self._count_scanned(name) > self.total / 2
@@ -68,8 +70,8 @@ class ProductDetector:
     def _count_marked(self, name: str) -> int:
         """Count the filter's spam verdicts, or all of its results if it gives no verdicts."""
         if "verdict" in self.survey.roles(name):
-            return self.survey.of(name, lambda shape: shape.flagged)
-        return self.survey.of(name, lambda shape: shape.is_result)
+            return self.survey.count(name, lambda shape: shape.flagged)
+        return self.survey.count(name, lambda shape: shape.is_result)
 
     def _follows_spam(self, name: str) -> bool:
         """Return whether this filter may leave ham unmarked, and its marks track the spam."""
@@ -119,7 +121,7 @@ class ProductDetector:
         return [name for name in names if self._count_marked(name) > fewest]
 
     def _max_flagged(self, names: Iterable[str]) -> int:
-        return max(self.survey.of(name, lambda shape: shape.flagged) for name in names)
+        return max(self.survey.count(name, lambda shape: shape.flagged) for name in names)
 
     def choose(self, place: str, likely_fields: Counter[str]) -> tuple[Product, Note]:
         """Return the site's filter and a note that names it.
@@ -127,7 +129,7 @@ class ProductDetector:
         Raises InputError unless there is exactly one candidate. The error suggests `likely_fields`,
         the header names that look like an unknown filter's.
         """
-        counts = Counter({name: self.survey.of(name) for name in WITH_HEADERS})
+        counts = Counter({name: self.survey.count(name) for name in WITH_HEADERS})
         candidates = self._candidates()
         if len(candidates) == 1:
             [name] = candidates
@@ -165,11 +167,11 @@ class ProductDetector:
 
         If so, unmarked mail counts as delivered, and the few ham headers come from senders.
         """
-        flagged = self.survey.of(product.name, lambda shape: shape.flagged)
-        others = self.survey.of(product.name) - flagged
+        flagged = self.survey.count(product.name, lambda shape: shape.flagged)
+        others = self.survey.count(product.name) - flagged
         is_silent = flagged > 0 and others <= (self.total - flagged) / 2
-        scored = self.survey.of(product.name, lambda shape: shape.has_score)
-        scored_and_flagged = self.survey.of(product.name, lambda s: s.has_score and s.flagged)
+        scored = self.survey.count(product.name, lambda shape: shape.has_score)
+        scored_and_flagged = self.survey.count(product.name, lambda s: s.has_score and s.flagged)
         most_flagged_have_scores = scored_and_flagged > flagged / 2
         some_unflagged_have_scores = scored > scored_and_flagged
         if most_flagged_have_scores and some_unflagged_have_scores:
@@ -187,7 +189,7 @@ class ProductDetector:
         for shape, count in self.survey.items():
             if shape.filter == name and shape.flagged and shape.floor:
                 floors[shape.floor] += count
-        is_mostly_silent = self.survey.of(name) < self.total * _NEARLY_ALL
+        is_mostly_silent = self.survey.count(name) < self.total * _NEARLY_ALL
         if floors and is_mostly_silent:
             return float(max(floors, key=floors.__getitem__))
         return None

@@ -69,7 +69,7 @@ class HeaderScanPass:
             products, notes = [product], [*notes, note]
         columns = []
         for product in products:
-            is_silent = not totals.survey.of(product.name, lambda shape: shape.is_result)
+            is_silent = not totals.survey.count(product.name, lambda shape: shape.is_result)
             if is_silent and self.job.may_be_silent:
                 verdict = "No" if product.headers.missing_header_means == "delivered" else None
                 columns.append(pl.lit(verdict, pl.String).alias(f"{product.name}_verdict"))
@@ -110,7 +110,7 @@ class HeaderScanPass:
         if (
             product.headers.flags_only_spam
             and parts.keys() >= {"verdict", "score"}
-            and detection.survey.of(name, lambda shape: shape.flagged)
+            and detection.survey.count(name, lambda shape: shape.flagged)
         ):
             unflagged = pl.when(parts["score"].is_not_null()).then(pl.lit("No"))
             parts["verdict"] = parts["verdict"].fill_null(unflagged)
@@ -119,7 +119,7 @@ class HeaderScanPass:
             is_marked = verdict.str.to_lowercase().is_in([*_FLAGS, UNSCANNED_WORD])
             parts = {role: pl.when(is_marked).then(part) for role, part in parts.items()}
             parts["verdict"] = parts["verdict"].fill_null("No")
-            if detection.survey.of(name, lambda shape: shape.flagged and not shape.has_score):
+            if detection.survey.count(name, lambda shape: shape.flagged and not shape.has_score):
                 parts = {"verdict": parts["verdict"]}
         return [part.alias(f"{name}_{role}") for role, part in parts.items()]
 
@@ -127,7 +127,7 @@ class HeaderScanPass:
 def _header_notes(product: Product, detection: ProductDetector) -> Iterator[Note]:
     """Yield notes about a filter's missing or conflicting headers."""
     name, dialect, survey, total = product.name, product.headers, detection.survey, detection.total
-    absent = total - survey.of(name, lambda shape: shape.is_result)
+    absent = total - survey.count(name, lambda shape: shape.is_result)
     if detection.marks_only_spam(product):
         text = f"Here {name} marks only spam, so mail without its mark counts as delivered."
         yield Note("marks-only-spam", text)
@@ -139,14 +139,14 @@ def _header_notes(product: Product, detection: ProductDetector) -> Iterator[Note
     if (
         has_verdicts
         and detection.messages_by_label["spam"]
-        and not survey.of(name, lambda s: s.flagged)
+        and not survey.count(name, lambda s: s.flagged)
     ):
         text = (
             f"No message bears {name}'s mark for spam. If yours marks it in another way, give "
             f"the {format_option('threshold')} at which it does."
         )
         yield Note("no-marks", text, level="warning")
-    if conflicts := survey.of(name, lambda shape: shape.conflict):
+    if conflicts := survey.count(name, lambda shape: shape.conflict):
         text = (
             f"Messages with headers of {name} that disagree, as forged or upstream ones do: "
             f"{conflicts:,}. The {dialect.counts} was taken."
@@ -162,5 +162,7 @@ def read_mail(mailboxes: Sequence[Mailbox], job: HeaderJob) -> tuple[LazyTable, 
     refuse_if_unread(mailboxes, scan_pass.found.sides, skipped, job.period)
     rows, notes = scan_pass.results(place)
     rows, copy_notes = cluster_copies(rows)
-    table = CollectedTable.of(place, rows, list_mailbox_paths(mailboxes), scan_pass.found.survey)
+    table = CollectedTable.from_rows(
+        place, rows, list_mailbox_paths(mailboxes), scan_pass.found.survey
+    )
     return table, [*copy_notes, *notes]

@@ -21,7 +21,7 @@ from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.table import LazyTable
 
 _MAX_DEPTH = 6
-_HOMES = ("Maildir", "maildir", ".maildir", "mail")  # an account's mail, within its home
+_MODULES = ("Maildir", "maildir", ".maildir", "mail")  # an account's mail, within its home
 # mailcow moves deleted accounts into this folder.
 _ERASED = "_garbage"
 
@@ -63,7 +63,7 @@ class MailRoot:
         mail_folders = (
             f
             for f in subfolders
-            if f.name == "INBOX" or (f.name[0] == "." and f.name not in _HOMES)
+            if f.name == "INBOX" or (f.name[0] == "." and f.name not in _MODULES)
         )
         return _has_mail(path) or any(map(_has_mail, mail_folders))
 
@@ -190,7 +190,9 @@ def _account_name(account: Path, root: Path) -> str:
     """Derive an account's name from its path, as user@domain where possible."""
     parts = account.absolute().parts
     depth = len(account.relative_to(root).parts)
-    while len(parts) > 1 and parts[-1] in _HOMES and not (parts[-1] == "mail" and "." in parts[-2]):
+    while (
+        len(parts) > 1 and parts[-1] in _MODULES and not (parts[-1] == "mail" and "." in parts[-2])
+    ):
         parts, depth = parts[:-1], depth - 1
     *parents, user = parts[-max(depth, 1) :]
     if "@" in user:
@@ -215,5 +217,5 @@ def read_server(roots: Sequence[Path], job: HeaderJob) -> tuple[LazyTable, list[
         truth=pl.lit(None, pl.String),
         filed=pl.col("truth").replace({"spam": "junk", "ham": "inbox"}),
     )
-    table = CollectedTable.of(place, rows, roots, totals.survey)
+    table = CollectedTable.from_rows(place, rows, roots, totals.survey)
     return table, [*server.notes(totals.skipped), *mail_notes], len(server.accounts)

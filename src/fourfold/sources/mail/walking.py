@@ -21,7 +21,7 @@ class Mailbox(NamedTuple):
     truth: str | None
 
     @classmethod
-    def of(cls, given: PathName, truth: str | None) -> "Mailbox":
+    def from_path(cls, given: PathName, truth: str | None) -> "Mailbox":
         return cls(
             ImapFolder.parse(str(given)) if is_imap(given) else require_existing(given), truth
         )

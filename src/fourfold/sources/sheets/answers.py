@@ -10,7 +10,7 @@ from fourfold.labels.vocabulary import IS_SPAM, MISSING, to_vocabulary_word
 from fourfold.options.parsers import PathName
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.guards import unescape_formula
-from fourfold.sources.source import SHEET_COLUMN
+from fourfold.sources.source import ROW_CODE_COLUMN
 from fourfold.sources.tables.formats import TableOptions, open_records
 from fourfold.sources.tables.names import detect_role, normalize_name
 from fourfold.sources.tables.text.records import find_header_row, is_blank
@@ -58,9 +58,9 @@ class EditableSheet:
         if not os.access(self.path, os.W_OK):
             raise InputError("this file is read-only", "Review a copy of it.", file.name)
         self._set_cell, self.available = records.set_cell, records.available
-        _, (header_line, titles) = find_header_row(records.head(), ("truth", "id", SHEET_COLUMN))
+        _, (header_line, titles) = find_header_row(records.head(), ("truth", "id", ROW_CODE_COLUMN))
         names = list(map(normalize_name, titles))
-        self.is_sample = SHEET_COLUMN in names
+        self.is_sample = ROW_CODE_COLUMN in names
         has_results = any(detect_role(name) in ("verdict", "score") for name in names)
         if "truth" not in names or not (self.is_sample or ("id" in names and not has_results)):
             raise InputError("this is no review sheet", _NO_SHEET, file.name)
@@ -69,7 +69,7 @@ class EditableSheet:
         for line, cells in records.read():
             if line > header_line and not is_blank(cells) and cells != titles:
                 row = dict(zip(names, map(unescape_formula, cells), strict=False))
-                key = row.get(SHEET_COLUMN if self.is_sample else "id", "")
+                key = row.get(ROW_CODE_COLUMN if self.is_sample else "id", "")
                 if key in self.rows or (records.separator and len(cells) <= self._column):
                     cause = "this row is doubled or cut short"
                     raise InputError(cause, "Restore it as it was written.", records.place(line))

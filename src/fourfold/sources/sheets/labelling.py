@@ -9,14 +9,14 @@ from fourfold.sources.absent import absent_rows_note, add_absent_rows, counts_ab
 from fourfold.sources.collected import COPIES
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.sheets.codes import (
-    CODE,
-    VERDICT,
+    KEY_COLUMN,
+    SAMPLED_VERDICT_COLUMN,
     build_review_design,
     decode_row_codes,
     read_sheet_rows,
-    refuse_unread_strata,
+    require_labels_in_every_stratum,
 )
-from fourfold.sources.source import ONLY_FILTER, SHEET_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN
+from fourfold.sources.source import ONLY_FILTER, ROW_CODE_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN
 from fourfold.sources.tables.columns import Header
 from fourfold.sources.tables.joining import find_id_column, normalize_id, stable_message_path
 from fourfold.sources.tables.keys import resolve_key_name
@@ -45,7 +45,7 @@ def _match_rows(table: LazyTable, sheet: LazyTable, given: str | None) -> pl.Dat
         key = resolve_key_name(given, header, is_ours=True)
     else:
         key = find_id_column(table)
-    code = {CODE: sheet.header.require(SHEET_COLUMN, "a sheet")}
+    code = {KEY_COLUMN: sheet.header.require(ROW_CODE_COLUMN, "a sheet")}
     sampled = _with_join_keys(sheet, sheet.header.find(key) or find_id_column(sheet), code)
     kept_columns = {
         n: n
@@ -59,7 +59,7 @@ def _match_rows(table: LazyTable, sheet: LazyTable, given: str | None) -> pl.Dat
         pl.col(_PLACE).ne_missing(pl.col(f"{_PLACE}_right")), maintain_order=True
     )
     # A table in long format has one row per message and filter.
-    unique_by = [CODE, *filter(None, [header.find(ONLY_FILTER)])]
+    unique_by = [KEY_COLUMN, *filter(None, [header.find(ONLY_FILTER)])]
     return matches.unique(unique_by, keep="first", maintain_order=True).drop(
         _PLACE, f"{_PLACE}_right"
     )
@@ -73,9 +73,9 @@ def apply_sheet_labels(
     With `are_apart`, each table belongs to a different filter. Otherwise they are parts of one
     table, and a message counts only in the first that has it.
     """
-    marks = read_sheet_rows([sheet], plan.truth)
-    review = build_review_design(marks)
-    refuse_unread_strata(review, sheet.name)
+    sheet_rows = read_sheet_rows([sheet], plan.truth)
+    review = build_review_design(sheet_rows)
+    require_labels_in_every_stratum(review, sheet.name)
     frames, seen = [], list[set[str]]()
     for table in tables:
         frame = _match_rows(table, sheet, plan.id)
@@ -83,12 +83,12 @@ def apply_sheet_labels(
             frames.append(frame)
         else:
             earlier_codes = list(set().union(*seen))
-            frames.append(frame.filter(~pl.col(CODE).is_in(earlier_codes)))
-        seen.append(set(frame[CODE]))
+            frames.append(frame.filter(~pl.col(KEY_COLUMN).is_in(earlier_codes)))
+        seen.append(set(frame[KEY_COLUMN]))
     matched = set().union(*seen)
     notes, place = list(review.list_warnings()), ", ".join(table.name for table in tables)
     matched_marks = [
-        mark if mark.text in matched else mark._replace(is_spam=None) for mark in marks
+        row if row.code_text in matched else row._replace(is_spam=None) for row in sheet_rows
     ]
     remaining = build_review_design(matched_marks)
     missing = review.estimated_from - remaining.estimated_from
@@ -97,23 +97,31 @@ def apply_sheet_labels(
         if not all(stratum.labelled for stratum in remaining.strata):
             raise InputError(f"{text} here", "Give the mail that the sheet was drawn from.", place)
         if counts_absent(plan):
-            codes = pl.DataFrame({CODE: [mark.text for mark in marks if mark.text not in matched]})
-            absent = codes.with_columns(pl.col(CODE).alias(_KEY))
+            codes = pl.DataFrame(
+                {KEY_COLUMN: [row.code_text for row in sheet_rows if row.code_text not in matched]}
+            )
+            absent = codes.with_columns(pl.col(KEY_COLUMN).alias(_KEY))
             header = Header(place, ())  # the weights are the sheet's
             frames[-1] = add_absent_rows(frames[-1].lazy(), header, absent, plan).collect()
             notes.append(absent_rows_note(missing))
         else:
-            marks = matched_marks
+            sheet_rows = matched_marks
             text += f" {place}. If those were deleted for being spam, that biases the figures."
             notes.append(Note("unmatched-labels", text, level="warning"))
-    truths = pl.Series("truth", [mark.is_spam for mark in marks], pl.Boolean)
+    truths = pl.Series("truth", [row.is_spam for row in sheet_rows], pl.Boolean)
     words = truths.replace_strict({True: "spam", False: "ham"}, return_dtype=pl.String)
-    labels = decode_row_codes(marks).drop(VERDICT).with_columns(words).drop_nulls("truth")
+    labels = (
+        decode_row_codes(sheet_rows)
+        .drop(SAMPLED_VERDICT_COLUMN)
+        .with_columns(words)
+        .drop_nulls("truth")
+    )
     # Two copies that were both drawn are two messages, and a join by id must keep them.
-    copy = pl.col(CODE).rank("dense").over(_KEY)
+    copy = pl.col(KEY_COLUMN).rank("dense").over(_KEY)
     unique_id = pl.when(copy > 1).then(pl.format("{} ({})", _KEY, copy)).otherwise(_KEY).alias(ID)
     rows = (
-        f.join(labels, CODE).sort(CODE).with_columns(unique_id).drop(CODE, _KEY) for f in frames
+        f.join(labels, KEY_COLUMN).sort(KEY_COLUMN).with_columns(unique_id).drop(KEY_COLUMN, _KEY)
+        for f in frames
     )
     pairs = zip(tables, rows, strict=True)
     return [

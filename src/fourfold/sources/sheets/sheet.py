@@ -12,16 +12,16 @@ from fourfold.products.cleaning import strip_subject_tags
 from fourfold.sources.outputs import Output
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.sheets.codes import (
-    CODE,
-    VERDICT,
+    KEY_COLUMN,
+    SAMPLED_VERDICT_COLUMN,
     build_review_design,
     decode_row_codes,
     read_sheet_rows,
-    refuse_unread_strata,
+    require_labels_in_every_stratum,
 )
 from fourfold.sources.source import (
     ONLY_FILTER,
-    SHEET_COLUMN,
+    ROW_CODE_COLUMN,
     Provenance,
 )
 from fourfold.sources.tables.columns import ColumnRoles, Header, find_columns
@@ -35,8 +35,8 @@ from fourfold.stats.designs.review import ReviewDesign
 def _join_decoded_columns(table: LazyTable, decoded: pl.DataFrame) -> LazyTable:
     """Return the sheet with the values encoded in its row codes added as columns."""
     columns = {name: name for name in table.header.names}
-    rows = table.lazy(columns | {CODE: table.header.require(SHEET_COLUMN, "a sheet")})
-    return DerivedTable(table, rows.join(decoded.lazy(), CODE, maintain_order="left"))
+    rows = table.lazy(columns | {KEY_COLUMN: table.header.require(ROW_CODE_COLUMN, "a sheet")})
+    return DerivedTable(table, rows.join(decoded.lazy(), KEY_COLUMN, maintain_order="left"))
 
 
 def _find_sheet_columns(header: Header, plan: ReadPlan) -> ColumnRoles:
@@ -54,10 +54,10 @@ def _find_sheet_columns(header: Header, plan: ReadPlan) -> ColumnRoles:
         )
         raise InputError("a review sheet holds no scores", remedy, header.place)
     sheet_plan = replace(
-        plan, verdict=VERDICT, score=None, count=False, cluster=plan.cluster or False
+        plan, verdict=SAMPLED_VERDICT_COLUMN, score=None, count=False, cluster=plan.cluster or False
     )
     roles = find_columns(header, sheet_plan)
-    filters = {ONLY_FILTER: {"verdict": VERDICT}}
+    filters = {ONLY_FILTER: {"verdict": SAMPLED_VERDICT_COLUMN}}
     if wants_others and has_others:
         others = find_columns(
             header, replace(sheet_plan, verdict=plan.verdict, score=plan.score)
@@ -65,7 +65,7 @@ def _find_sheet_columns(header: Header, plan: ReadPlan) -> ColumnRoles:
         if "verdict" in others.get(ONLY_FILTER, ()):
             others["verdict"] = others.pop(ONLY_FILTER)
         elif ONLY_FILTER in others:
-            others[ONLY_FILTER]["verdict"] = VERDICT
+            others[ONLY_FILTER]["verdict"] = SAMPLED_VERDICT_COLUMN
         keeps_sheet_filter = plan.joins_filters and plan.threshold is None
         filters = filters | others if keeps_sheet_filter else others
     return replace(roles, filters=filters)
@@ -99,7 +99,9 @@ class SheetSource(TableSource):
             remedy = 'Fill in "truth" with spam or ham.'
             raise InputError("no row has a truth yet", remedy, self.provenance.description)
         plan = self._plan
-        is_sampled_filter = self.parts[0].columns.filters[name].get("verdict") == VERDICT
+        is_sampled_filter = (
+            self.parts[0].columns.filters[name].get("verdict") == SAMPLED_VERDICT_COLUMN
+        )
         is_as_drawn = (
             is_sampled_filter and (plan.threshold, plan.positive, plan.labels) == (None,) * 3
         )
@@ -109,7 +111,7 @@ class SheetSource(TableSource):
                 raise InputError(cause, "Leave it out.", format_option(option))
         is_exact = is_as_drawn and not plan.searches_thresholds
         if not is_exact or plan.by is not None or plan.joins_filters:
-            refuse_unread_strata(self._review, self.provenance.description)
+            require_labels_in_every_stratum(self._review, self.provenance.description)
         return self._review if is_exact else None
 
 

@@ -13,7 +13,7 @@ from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import (
     CLASS_ROLE_PREFIX,
     ONLY_FILTER,
-    SHEET_COLUMN,
+    ROW_CODE_COLUMN,
     STRATUM_COLUMN,
     WEIGHT_COLUMN,
 )
@@ -149,7 +149,7 @@ def find_columns(header: Header, plan: ReadPlan) -> ColumnRoles:
         filters,
         header.optional("count", plan.count),
         weight=header.optional("weight", plan.weight, WEIGHT_COLUMN),
-        rounding=Rounding.of(plan.decimals, plan.sign),
+        rounding=Rounding.from_decimals(plan.decimals, plan.sign),
     )
     if columns.taken.count(truth) > 1:
         cause = f"column {quote(truth)} cannot be the truth and something else as well"
@@ -287,7 +287,7 @@ def _find_filters(
             "no verdict or score column was found",
             f"Name one with {format_option('verdict')} or {format_option('score')}; a review "
             "sheet needs its "
-            f"{quote(SHEET_COLUMN)}. "
+            f"{quote(ROW_CODE_COLUMN)}. "
             f"{header.inventory}",
             header.place,
             "missing-column",

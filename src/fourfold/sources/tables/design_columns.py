@@ -15,7 +15,7 @@ from fourfold.sources.plan import ReadPlan
 from fourfold.sources.tables.cells import read_scores
 from fourfold.sources.tables.names import FURTHER_NAMES, KEY_NAMES, normalize_name
 from fourfold.sources.tables.part import TablePart
-from fourfold.sources.tables.table import ROWS, LazyTable
+from fourfold.sources.tables.table import COUNT_COLUMN, LazyTable
 
 _SAMPLE_ROWS = 10_000
 
@@ -93,7 +93,7 @@ def _find_design_column(design: DesignColumn, part: TablePart) -> str | None:
 
 def _are_rows_unique(table: LazyTable, columns: Sequence[str]) -> bool:
     rows = table.distinct({str(at): name for at, name in enumerate(dict.fromkeys(columns))})
-    return not (rows[ROWS] > 1).any()
+    return not (rows[COUNT_COLUMN] > 1).any()
 
 
 def _find_count_column(part: TablePart) -> str | None:

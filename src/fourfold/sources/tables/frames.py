@@ -10,7 +10,7 @@ import polars as pl
 from fourfold.errors import InputError, format_option
 from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.columns import Header
-from fourfold.sources.tables.table import ROWS, ColumnHints, InMemoryTable, LazyTable
+from fourfold.sources.tables.table import COUNT_COLUMN, ColumnHints, InMemoryTable, LazyTable
 
 MOST_FETCHED = 10_000_000
 
@@ -95,13 +95,15 @@ class FrameTable(InMemoryTable):
                     nw.col(name), lambda c, a, b: nw.when(c).then(a).otherwise(b)
                 )
                 rows = rows.with_columns(rounded.cast(dtype).alias(name))
-        grouped = rows.group_by(list(columns), drop_null_keys=False).agg(nw.len().alias(ROWS))
+        grouped = rows.group_by(list(columns), drop_null_keys=False).agg(
+            nw.len().alias(COUNT_COLUMN)
+        )
         with show_progress("Counting"):
             if self.is_local:
                 tally = _to_polars(grouped)
             else:
                 tally = _fetch(grouped.to_native())
-        return tally.cast({ROWS: pl.Int64})
+        return tally.cast({COUNT_COLUMN: pl.Int64})
 
 
 def _fetch(grouped: Any) -> pl.DataFrame:

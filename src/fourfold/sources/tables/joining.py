@@ -68,7 +68,7 @@ def make_class_key(labels: pl.Series, plan: ReadPlan) -> pl.Series:
             if members is not None
         }
     else:
-        renamed = Relabelling(plan.relabel).of(used)
+        renamed = Relabelling(plan.relabel).map_labels(used)
         words = {label: to_vocabulary_word(renamed.get(label, label)) for label in used}
         keys = {
             label: str(IS_SPAM.get(word, word))

@@ -25,7 +25,7 @@ from fourfold.sources.tables.cells import (
 )
 from fourfold.sources.tables.columns import ColumnRoles
 from fourfold.sources.tables.names import normalize_name
-from fourfold.sources.tables.table import ROWS, ColumnHints, LazyTable
+from fourfold.sources.tables.table import COUNT_COLUMN, ColumnHints, LazyTable
 from fourfold.tally.class_matrix import ClassMatrix
 from fourfold.tally.rows import Categorical, Rows, cross_columns
 
@@ -118,7 +118,7 @@ class TablePart:
         def labels_of(column: str) -> Categorical:
             return read_labels(self.cells(frame, column), locate(column))
 
-        counts = frame[ROWS].to_numpy() if ROWS in frame else None
+        counts = frame[COUNT_COLUMN].to_numpy() if COUNT_COLUMN in frame else None
         if columns.count:
             stated_counts = read_counts(self.cells(frame, columns.count), locate(columns.count))
             check_count_total(

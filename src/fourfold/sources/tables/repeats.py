@@ -12,7 +12,7 @@ from fourfold.sources.tables.columns import is_of_mail
 from fourfold.sources.tables.joining import normalize_id
 from fourfold.sources.tables.names import KEY_NAMES, normalize_name
 from fourfold.sources.tables.part import TablePart
-from fourfold.sources.tables.table import ROWS, DerivedTable, LazyTable
+from fourfold.sources.tables.table import COUNT_COLUMN, DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID
 from fourfold.tally.rows import Amounts
 
@@ -87,8 +87,8 @@ def _have_equal_truths(part: TablePart, column: str) -> bool:
     """
     counts = part.table.distinct({"model": column, "truth": part.columns.truth})
     models = counts["model"].n_unique()
-    by_truth = counts.group_by("truth").agg(pl.len(), pl.n_unique(ROWS))
-    is_even = bool(((by_truth["len"] == models) & (by_truth[ROWS] == 1)).all())
+    by_truth = counts.group_by("truth").agg(pl.len(), pl.n_unique(COUNT_COLUMN))
+    is_even = bool(((by_truth["len"] == models) & (by_truth[COUNT_COLUMN] == 1)).all())
     return is_even and models > 1 and part.columns.count is None
 
 

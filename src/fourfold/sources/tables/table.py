@@ -18,7 +18,7 @@ from fourfold.sources.tables.columns import Header
 from fourfold.sources.tables.names import KEY_NAMES, normalize_name
 from fourfold.tally.rows import Rounding
 
-ROWS = "fourfold_rows"  # the column that counts the rows behind each one
+COUNT_COLUMN = "fourfold_rows"  # the column that counts the rows behind each one
 MIN_BUFFER_ROWS = 250_000  # how many rows may be buffered before a merge
 # The buffer grows by these factors, which keeps the total work linear in the number of rows.
 _GROWTH_AFTER_SKIPPED_MERGE = 3
@@ -26,9 +26,9 @@ _BUFFER_PER_MERGED_ROW = 6
 
 
 def merge_duplicate_rows(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return the distinct rows, with their counts in the column `ROWS`."""
-    count = pl.col(ROWS).sum() if ROWS in rows else pl.len().cast(pl.Int64)
-    query = rows.lazy().group_by(pl.exclude(ROWS)).agg(count.alias(ROWS))
+    """Return the distinct rows, with their counts in the column `COUNT_COLUMN`."""
+    count = pl.col(COUNT_COLUMN).sum() if COUNT_COLUMN in rows else pl.len().cast(pl.Int64)
+    query = rows.lazy().group_by(pl.exclude(COUNT_COLUMN)).agg(count.alias(COUNT_COLUMN))
     return query.collect(engine="streaming")
 
 
@@ -57,7 +57,7 @@ class RowCounter:
     def _maybe_merge(self, *, force: bool) -> None:
         rows = pl.concat(self._unmerged, rechunk=False)
         if force or self._merge_helped or _may_repeat(rows):
-            ones = rows.with_columns(pl.lit(1, pl.Int64).alias(ROWS))
+            ones = rows.with_columns(pl.lit(1, pl.Int64).alias(COUNT_COLUMN))
             counted = merge_duplicate_rows(pl.concat([*self._counted, ones]))
             self._merge_helped = len(counted) - sum(map(len, self._counted)) < len(rows) / 2
             self._counted, self._unmerged, self._waiting = [counted], [], 0
@@ -68,7 +68,7 @@ class RowCounter:
         )
 
     def rows(self) -> pl.DataFrame:
-        """Return the rows, with a `ROWS` column of counts if they were merged."""
+        """Return the rows, with a `COUNT_COLUMN` column of counts if they were merged."""
         # Once any rows have counts, all must have them.
         self._maybe_merge(force=self._must_merge or bool(self._counted))
         if self._counted:
@@ -162,7 +162,7 @@ class LazyTable:
     ) -> list[pl.DataFrame]:
         """Return a frame for each subset of the columns, from one pass over the table.
 
-        Identical rows may be merged and counted in `ROWS`. With `must_merge`, they always are.
+        Identical rows may be merged, and counted in `COUNT_COLUMN`. `must_merge` forces that.
         """
         if not subsets:
             return []
@@ -203,7 +203,7 @@ class LazyTable:
 
     def repeats_values(self, column: str) -> bool:
         """Return whether any non-null value occurs twice in a column."""
-        return bool((self.distinct({"cell": column}).drop_nulls()[ROWS] > 1).any())
+        return bool((self.distinct({"cell": column}).drop_nulls()[COUNT_COLUMN] > 1).any())
 
     def filter_days(self, column: str, days: Sequence[str]) -> "LazyTable":
         """Return the rows dated on one of `days`, which are values from `distinct`."""

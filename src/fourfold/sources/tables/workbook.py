@@ -19,7 +19,7 @@ from fourfold.errors import InputError, format_list, quote, suggest
 from fourfold.labels.vocabulary import fold_label
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.guards import escape_controls, escape_formula
-from fourfold.sources.source import SHEET_COLUMN
+from fourfold.sources.source import ROW_CODE_COLUMN
 from fourfold.sources.tables.names import UNCOMPUTED
 from fourfold.sources.tables.text.records import Record, as_cell, is_blank
 
@@ -144,7 +144,7 @@ def write_workbook(rows: pl.DataFrame, file: IO[bytes]) -> None:
         title.font = Font(bold=True)
         column = sheet.column_dimensions[title.column_letter]
         column.width = {"truth": 9, "date": 12, "subject": 70}.get(title.value, 28)
-        column.hidden = title.value == SHEET_COLUMN
+        column.hidden = title.value == ROW_CODE_COLUMN
     choices = DataValidation(type="list", formula1='"spam,ham"', allow_blank=True)
     choices.add(f"A2:A{max(len(rows) + 1, 2)}")
     sheet.add_data_validation(choices)

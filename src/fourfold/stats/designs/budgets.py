@@ -78,10 +78,10 @@ def _find_fdr_threshold(
     scores, cells = ranking.sweep
     heaviest = np.nanmax(cases.unseen(positive)[1][cases.reach.high == np.inf], initial=0)
 
-    def passing(start: int, stop: int, risk: float) -> int:
+    def passing(start: int, stop: int, alpha: float) -> int:
         tested = np.unique(np.linspace(start, stop - 1, _MOST_TESTS).round().astype(int))
         cuts = np.nextafter(rank_scores(scores[tested], False), -np.inf)
-        limits = _upper_limits(cases, positive, cuts, budget, 1 - risk)
+        limits = _upper_limits(cases, positive, cuts, budget, 1 - alpha)
         n_passed = sum(1 for _ in takewhile(lambda limit: limit <= budget.rate, limits))
         return int(tested[n_passed - 1]) - start + 1 if n_passed else 0
 

@@ -134,7 +134,7 @@ class EncodedSamples:
         assert self.verdict is not None
         mass, kept = self.frame.mass if mass is None else mass, self.verdict >= 0
         rows = slice(None) if kept.all() else kept
-        return ConfusionMatrix.of(names, self.truth[rows], self.verdict[rows], mass[rows])
+        return ConfusionMatrix.from_codes(names, self.truth[rows], self.verdict[rows], mass[rows])
 
     @cached_property
     def margins(self) -> Floats:

@@ -168,5 +168,7 @@ def near_the_top(ranking: Ranking, ham_within: float) -> tuple[EncodedSamples, R
     truth, step = np.nonzero(counts)
     none, place = np.zeros(len(step), np.int64), -step.astype(float)
     frame = SamplingFrame(counts[truth, step], np.ones(len(step)), none, none)
-    sides = (Scores.of(place[truth == side], frame.copies[truth == side]) for side in (0, 1))
+    sides = (
+        Scores.from_values(place[truth == side], frame.copies[truth == side]) for side in (0, 1)
+    )
     return EncodedSamples(frame, 2, truth, place=place), Ranking(next(sides), next(sides))

@@ -77,7 +77,7 @@ MEASURES = (
     ),
     Measure(
         name="fdr",
-        title="Share of flagged {everything} that was {good}",
+        title="Share of flagged {data} that was {good}",
         aliases=("false_discovery_rate",),
         formula="FP / (FP + TP)",
         question="How much of what it flags is {negative}?",
@@ -89,9 +89,9 @@ MEASURES = (
     ),
     Measure(
         name="fp_share",
-        title="Share of all {everything} that was wrongly flagged",
+        title="Share of all {data} that was wrongly flagged",
         formula="FP / (TP + FP + FN + TN)",
-        question="How much of all {everything} is wrongly flagged?",
+        question="How much of all {data} is wrongly flagged?",
         undefined_when=EMPTY,
         better="lower",
         beware='The vendors\' "false-positive rate"; fpr and fdr go by that name too. It is '

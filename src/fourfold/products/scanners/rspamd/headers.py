@@ -44,7 +44,7 @@ _EXIMS_SCORE = rf"{SCORE}(?: \([-+/*]*\))?$"
 _FORMS = (
     HeaderPattern({"X-Rspamd-Action": _ACTION}, _parse_action),
     HeaderPattern(
-        {"X-Spam-Action": _ACTION, **_RSPAMC_FIELDS}, _parse_action, beside=("X-Spam-Scanner",)
+        {"X-Spam-Action": _ACTION, **_RSPAMC_FIELDS}, _parse_action, only_with=("X-Spam-Scanner",)
     ),
     HeaderPattern(
         {"X-Spam-Action": rf"(?P<action>{ACTIONS})$", **_RSPAMC_FIELDS},
@@ -64,7 +64,7 @@ _FORMS = (
     HeaderPattern({"X-Spam-Status": CPANELS_STATUS}, without=(*CPANELS_FIELDS, "X-Spam-Result")),
     HeaderPattern({"X-Spam-Status": _SHORT_STATUS}, telling=False, fallback=True),
     HeaderPattern({"X-Spam": _MARK}),
-    HeaderPattern({"X-Spam-Flag": _MARK}, beside=("X-Spamd-Result",)),  # as mailcow marks spam
+    HeaderPattern({"X-Spam-Flag": _MARK}, only_with=("X-Spamd-Result",)),  # as mailcow marks spam
 )
 
 HEADERS = HeaderDialect(

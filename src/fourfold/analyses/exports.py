@@ -1,4 +1,4 @@
-"""Write the optional tables of a report: the tally, and the rates at every threshold."""
+"""Write a report's optional tables: its distinct rows with counts, and rates by threshold."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.options.parsers import PathName
 from fourfold.sources.listing import as_series
 from fourfold.sources.outputs import TABLE_FORMATS, Output
-from fourfold.sources.source import SHEET_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN, Source
+from fourfold.sources.source import ROW_CODE_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN, Source
 from fourfold.sources.tables.design_columns import DESIGN_NAMES
 from fourfold.sources.tables.names import (
     breakdown_column,
@@ -21,12 +21,13 @@ from fourfold.sources.tables.names import (
 from fourfold.sources.tables.text.records import TOTAL
 from fourfold.tally.rows import Categorical, GroupKey
 
+# The table reader gives these names a meaning of their own.
 _RESERVED_NAMES = (
     "count",
     "campaign",
     "filter",
     "rules",
-    SHEET_COLUMN,
+    ROW_CODE_COLUMN,
     STRATUM_COLUMN,
     WEIGHT_COLUMN,
     *DESIGN_NAMES,
@@ -38,12 +39,12 @@ def _make_group_columns(
 ) -> dict[str, pl.Series]:
     """Return one column per `by` variable, renamed if it would be read back in another role."""
     columns = {}
+    period_starts = []
     for index, (name, is_period) in enumerate(zip(by, by_period, strict=True)):
         parts = tuple(g.parts[index] if isinstance(g, GroupKey) else g for g in groups.labels)
         cells = as_series(Categorical(parts, groups.codes))
         if is_period:
-            # Write a month as its first day, so that the same --by recovers the period.
-            columns["date"] = cells.str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
+            period_starts.append(cells.str.replace(r"^(\d{4}-\d\d)$", "${1}-01"))
         else:
             is_reserved = (
                 detect_role(name)
@@ -51,18 +52,26 @@ def _make_group_columns(
                 or normalize_name(name) in _RESERVED_NAMES
             )
             columns[breakdown_column(name) if is_reserved else name] = cells
+    if period_starts:
+        # The latest of a row's periods' first days lies in all of them, so --by recovers each.
+        columns["date"] = pl.select(pl.max_horizontal(period_starts)).to_series()
     return columns
 
 
 def save_tally(source: Source, by: Sequence[str], path: PathName) -> None:
     """Write the distinct rows with their counts.
 
-    The table can be read back as input, and identifies no individual message.
+    The table can be read back as input. It omits message ids, but the names of groups and
+    clusters may be addresses, so a table with those is saved privately.
     """
     rows = source.rows(source.filters)
-    shared = next(iter(rows.values()))
-    names = {"truth": "truth", "cluster": "campaign", "stratum": STRATUM_COLUMN}
-    columns = {names[role]: as_series(c) for role, c in shared.labels.items() if role in names}
+    shared = next(iter(rows.values()))  # The filters' rows differ only in verdict and score.
+    name_by_role = {"truth": "truth", "cluster": "campaign", "stratum": STRATUM_COLUMN}
+    columns = {
+        name_by_role[role]: as_series(c)
+        for role, c in shared.labels.items()
+        if role in name_by_role
+    }
     if shared.weight is not None:
         columns[WEIGHT_COLUMN] = pl.Series(shared.weight, nan_to_null=True)
     if groups := shared.labels.get("group"):
@@ -73,13 +82,12 @@ def save_tally(source: Source, by: Sequence[str], path: PathName) -> None:
         if filter_rows.score is not None:
             columns[f"{name}_score"] = pl.Series(filter_rows.score, nan_to_null=True)
     table = pl.LazyFrame({**columns, "count": shared.copies})
-    # A class called "sum" must not come last, where it would be read back as a totals row.
-    is_ordinary_label = ~pl.col("truth").str.contains(
-        f"(?i)^\\s*(?:{TOTAL.pattern})\\s*$"
-    ).fill_null(True)
+    # A last row whose truth is empty, or a class called "sum", would be read back as totals.
+    looks_like_total = pl.col("truth").str.contains(f"(?i)^\\s*(?:{TOTAL.pattern})\\s*$")
+    may_come_last = looks_like_total.not_().fill_null(False)
     may_name_senders = bool(shared.labels.keys() & {"group", "cluster"})
     output = Output(path, TABLE_FORMATS, source.provenance.paths, private=may_name_senders)
-    output.write_table(table.group_by(pl.exclude("count")).sum().sort(is_ordinary_label, pl.all()))
+    output.write_table(table.group_by(pl.exclude("count")).sum().sort(may_come_last, pl.all()))
 
 
 def threshold_table(result: ClassifierResult) -> pl.DataFrame:

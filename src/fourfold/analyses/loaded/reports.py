@@ -13,40 +13,34 @@ from typing import Any, cast
 import numpy as np
 
 from fourfold.analyses.compare.findings import Pair, Place, Recommendation, list_pair_tests
+from fourfold.analyses.loaded.base import (
+    NOT_SAVED,
+    Json,
+    LoadedEvaluator,
+    LoadedFindings,
+    no_rows_error,
+    read_estimates,
+    read_notes,
+    restore_infinities,
+)
 from fourfold.analyses.measuring.labelling import FilingLabelling, Labelling
 from fourfold.analyses.measuring.lookups import ByLabel, OneClass
 from fourfold.analyses.measuring.mistakes import Effect, ErrorAnalysis, Filing, Mistake, Rule
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import ReportFindings
 from fourfold.analyses.requirements import NOT_WORSE, Check
-from fourfold.errors import InputError, Note
+from fourfold.errors import InputError
 from fourfold.labels.classes import Classes
 from fourfold.labels.resolver import ResolvedCounts
 from fourfold.options.settings import OPTIONS, Settings
-from fourfold.sources.source import ONLY_FILTER, Provenance
+from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats import registry
 from fourfold.stats.confusion import ConfusionMatrix
 from fourfold.stats.differences import Difference
 from fourfold.stats.estimate import Estimate, MetricEvaluator
-from fourfold.stats.measure import Measure
 from fourfold.stats.ranking import Ranking
 from fourfold.tally.rows import GroupKey, Rows
 from fourfold.tally.tally import Counts, Tally
-
-Json = Mapping[str, Any]
-NOT_SAVED = Estimate(undefined_because="it was not among the measures that were saved")
-
-
-def _with_infinities(fields: Json) -> dict[str, Any]:
-    """Turn the text that stands for infinity in JSON back into numbers."""
-    return {
-        name: float(value) if value in ("inf", "-inf") and name != "filter" else value
-        for name, value in fields.items()
-    }
-
-
-def _read_estimates(saved: Json) -> dict[str, Estimate]:
-    return {key: Estimate(**_with_infinities(estimate)) for key, estimate in saved.items()}
 
 
 def _read_settings(saved: Json) -> Settings:
@@ -54,36 +48,6 @@ def _read_settings(saved: Json) -> Settings:
     for name in saved.keys() & OPTIONS.keys():
         values[name] = tuple(saved[name]) if isinstance(saved[name], list) else saved[name]
     return Settings(**values)
-
-
-def read_notes(data: Json) -> tuple[Note, ...]:
-    return tuple(Note(**note) for note in data.get("notes", ()))
-
-
-def _no_rows_error() -> InputError:
-    return InputError("a saved result holds no rows or scores", "Evaluate the data again.")
-
-
-@dataclass(frozen=True)
-class LoadedEvaluator(MetricEvaluator):
-    """Saved estimates. At another level than the `saved_level`, plain counts are computed anew.
-
-    Without plain counts the saved two-sided limits stand in for one-sided ones, which is cautious.
-    """
-
-    saved: Mapping[str, Estimate] = field(default_factory=dict)
-    saved_level: float = 0.95
-
-    def supports(self, measure: Measure) -> bool:
-        return measure.key in self.saved
-
-    def estimate(self, measure: Measure) -> Estimate:
-        if self.level != self.saved_level and super().supports(measure):
-            return super().estimate(measure)
-        return self.saved.get(measure.key, NOT_SAVED)
-
-    def value(self, measure: Measure) -> float | None:
-        return self.saved.get(measure.key, NOT_SAVED).value
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +65,7 @@ class _LoadedLabelling(Labelling):
         return replace(self, is_at_worst=True)
 
     def check_addable(self) -> None:
-        raise _no_rows_error()
+        raise no_rows_error()
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +128,7 @@ class LoadedResult(ClassifierResult):
             method=self.settings.interval,
             prevalence=self.settings.prevalence,
             words=self.words,
-            saved=_read_estimates(saved),
+            saved=read_estimates(saved),
             saved_level=self.settings.level,
         )
 
@@ -178,11 +142,11 @@ class LoadedResult(ClassifierResult):
     def positive(self) -> str | None:
         return self.entry.get("positive")
 
-    @property
+    @cached_property
     def measures(self) -> dict[str, Estimate]:
-        return _read_estimates(self.entry.get("measures", {}))
+        return read_estimates(self.entry.get("measures", {}))
 
-    @property
+    @cached_property
     def matrix(self) -> dict[tuple[str, str | None], int]:
         cells = self.entry.get("matrix", ())
         return {(cell["truth"], cell["verdict"]): cell["count"] for cell in cells}
@@ -195,7 +159,7 @@ class LoadedResult(ClassifierResult):
         labels = [*self.entry.get("classes", ()), *chain.from_iterable(matrix)]
         names = tuple(label for label in dict.fromkeys(labels) if label is not None)
         index = {label: at for at, label in enumerate([*names, None])}
-        confusion = ConfusionMatrix.of(
+        confusion = ConfusionMatrix.from_codes(
             names,
             np.array([index[truth] for truth, _ in matrix]),
             np.array([index[verdict] for _, verdict in matrix]),
@@ -222,13 +186,13 @@ class LoadedResult(ClassifierResult):
     def groups(self) -> Mapping[str, ClassifierResult]:
         groups: dict[str, ClassifierResult] = {}
         for name, entry in self.entry.get("groups", {}).items():
-            key = GroupKey.of(entry["parts"]) if "parts" in entry else name
+            key = GroupKey.from_parts(entry["parts"]) if "parts" in entry else name
             groups[key] = replace(self.read(entry, self.name, {}), settings=self.settings)
         return ByLabel(groups)
 
     @cached_property
     def gaps(self) -> dict[str, Estimate]:
-        return _read_estimates(self.entry.get("gaps", {}))
+        return read_estimates(self.entry.get("gaps", {}))
 
     def gap(self, key: str) -> Estimate:
         return self.gaps.get(registry.find_measure(key).key, NOT_SAVED)
@@ -244,11 +208,11 @@ class LoadedResult(ClassifierResult):
 
     @property
     def estimated(self) -> dict[str, Estimate]:
-        return _read_estimates(self.entry.get("estimated", {}))
+        return read_estimates(self.entry.get("estimated", {}))
 
     @property
     def per_volume(self) -> dict[str, Estimate]:
-        return _read_estimates(self.entry.get("per_volume", {}))
+        return read_estimates(self.entry.get("per_volume", {}))
 
     @property
     def is_weighted(self) -> bool:
@@ -256,29 +220,22 @@ class LoadedResult(ClassifierResult):
 
     @property
     def ranking(self) -> Ranking:
-        raise _no_rows_error()
+        raise no_rows_error()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LoadedFindings(ReportFindings):
-    """All that was `saved`. For a comparison, it has the members of `CompareFindings` too."""
+class LoadedReport(LoadedFindings, ReportFindings):
+    """A saved report. For a comparison, it has the members of `CompareFindings` too."""
 
-    saved: Json
     combined = None
 
     @classmethod
-    def read(cls, data: Json) -> "LoadedFindings":
+    def read(cls, data: Json) -> "LoadedReport":
         entries = data.get("filters", {ONLY_FILTER: data})
         return cls(
             filters={name: LoadedResult.read(entry, name, data) for name, entry in entries.items()},
-            provenance=Provenance(notes=read_notes(data)),
-            settings_used=data.get("settings", {}),
-            saved=data,
+            **cls.read_common_fields(data),
         )
-
-    @property
-    def doubts(self) -> tuple[Note, ...]:
-        return ()  # they are among the saved notes
 
     @property
     def baseline(self) -> str | None:
@@ -289,14 +246,14 @@ class LoadedFindings(ReportFindings):
         pairs = []
         for pair in self.saved.get("pairs", ()):
             tests = {
-                key: Difference(**_with_infinities(test)) for key, test in pair["tests"].items()
+                key: Difference(**restore_infinities(test)) for key, test in pair["tests"].items()
             }
             pairs.append(Pair(pair["a"], pair["b"], tests))
         return pairs
 
     @property
     def ranking(self) -> Sequence[Place]:
-        return [Place(**_with_infinities(place)) for place in self.saved.get("ranking", ())]
+        return [Place(**restore_infinities(place)) for place in self.saved.get("ranking", ())]
 
     @property
     def recommendation(self) -> Recommendation:
@@ -306,7 +263,7 @@ class LoadedFindings(ReportFindings):
 
     def gate(self, *, allow_unscanned: bool) -> list[Check]:
         """Return the saved checks against the baseline. They cannot be made without the rows."""
-        saved = (Check(**_with_infinities(each)) for each in self.saved.get("requirements", ()))
+        saved = (Check(**restore_infinities(each)) for each in self.saved.get("requirements", ()))
         checks = [check for check in saved if check.requirement == NOT_WORSE]
         if not checks:
             cause = f"this comparison was saved without the requirement {NOT_WORSE}"
@@ -314,4 +271,6 @@ class LoadedFindings(ReportFindings):
         return checks
 
     def records(self) -> list[dict[str, object]]:
-        return list_pair_tests(self.pairs) if "pairs" in self.saved else super().records()
+        if "pairs" in self.saved:
+            return list_pair_tests(self.pairs)
+        return ReportFindings.records(self)
