@@ -1,6 +1,6 @@
 """The files that the manual's examples read: python -m manual.files FOLDER
 
-The scores, rules and truths are the demo's. Accounts, senders, subjects and dates are invented.
+The scores, rules, truths and senders are the demo's. Accounts, subjects and dates are invented.
 """
 
 import shutil
@@ -16,7 +16,6 @@ from fourfold.analyses.compare.comparison import SCORES
 
 _DATA = Path(__file__).parent.parent / "tests" / "data"
 _FIRST_DAY, _DAYS, _DAY_OF_THE_INCIDENT = datetime(2026, 3, 1, 12), 50, 32
-_DOMAINS = {"easy": "lists.example.org", "hard": "news.example.com", "spam": "offers.example.net"}
 _FLAGS = ("add header", "reject")
 
 
@@ -29,7 +28,7 @@ def _demo():
     return rows.with_columns(
         id=pl.format("m{}@example.org", "number"),
         day=(pl.col("number") - 1) * _DAYS // pl.len(),
-        sender=pl.col("folder").str.head(4).replace_strict(_DOMAINS),
+        sender=pl.col("domain").fill_null("unknown.example"),
     )
 
 
@@ -75,7 +74,7 @@ def _log(path, rows):
 
 def _with_incident(rows):
     """A block list starts to hit the mailing lists."""
-    is_hit = (pl.col("day") >= _DAY_OF_THE_INCIDENT) & (pl.col("sender") == _DOMAINS["easy"])
+    is_hit = (pl.col("day") >= _DAY_OF_THE_INCIDENT) & pl.col("folder").str.starts_with("easy")
     return rows.with_columns(
         rspamd_verdict=pl.when(is_hit).then(pl.lit(_FLAGS[0])).otherwise("rspamd_verdict"),
         rspamd_score=pl.col("rspamd_score") + 10 * is_hit,

@@ -81,6 +81,14 @@ def clusters(mail, size, random):
     return rows, {"cluster": draw}
 
 
+def weighted_clusters(mail, size, random):
+    """Sample whole campaigns, those with a suspect first message up to five times as often."""
+    chance = 1 + 4 * _ranks(mail)[_starts(mail)[:-1]]
+    campaigns = random.choice(len(chance), _campaign_count(mail, size), p=chance / chance.sum())
+    rows, draw = _campaign_rows(mail, campaigns)
+    return rows, {"cluster": draw, "weight": (chance.mean() / chance[campaigns])[draw]}
+
+
 def all_three(mail, size, random):
     """Sample whole campaigns with weights, stratified by their first message's verdict."""
     first = _first_label(mail.verdicts[0])[_starts(mail)[:-1]]

@@ -23,9 +23,8 @@ class Population:
 
     @property
     def options(self):
-        """The keyword arguments that name the class of each score column."""
-        is_by_class = self.scores is not None and self.scores.ndim == 3 and self.truth.ndim == 1
-        return {"labels": range(2, self.scores.shape[2] + 2)} if is_by_class else {}
+        """The keyword arguments that name all the classes, some of which a sample may lack."""
+        return {"labels": range(2, self.truth.max() + 1)} if self.truth.max() > 1 else {}
 
     def mirrored(self):
         """Return the population plus a copy with the filters swapped, so both are exactly equal."""

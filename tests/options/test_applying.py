@@ -93,6 +93,7 @@ VALUES = {
     "measure": "tcr@7",
     "mistakes": "2",
     "decimals": "0",
+    "largest_cluster": "40",
     "largest_weight": "40",
     "json": None,
     "output": "out.other.csv",

@@ -48,7 +48,7 @@ def test_the_p_value_agrees_with_the_interval(seed, design, level):
     [sample] = designs.samples(population("tied scores"), design, 1500, 1, seed)
     asked = ["f1", "mcc", "macro_f1", "brier", "average_precision"]
     tests = ff.compare(**sample, measure=asked, level=level).pairs[0].tests
-    drawn = [test for test in tests.values() if test.method == "padded bayesian bootstrap"]
+    drawn = [test for test in tests.values() if test.method == "padded jackknife"]
     assert len(drawn) > len(asked)
     assert [test.p <= 1 - level + 1e-12 for test in drawn] == [
         not test.low <= 0 <= test.high for test in drawn

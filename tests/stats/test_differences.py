@@ -226,9 +226,9 @@ def test_each_test_names_its_method():
     assert {key: test.method for key, test in tests.items()} == {
         "sensitivity": "mid-p mcnemar, newcombe",
         "fpr": "mid-p mcnemar, newcombe",
-        "ppv": "padded bayesian bootstrap",
-        "auc": "padded bayesian bootstrap",
-        "f_beta@2": "padded bayesian bootstrap",
+        "ppv": "padded jackknife",
+        "auc": "padded jackknife",
+        "f_beta@2": "padded jackknife",
         "sensitivity@0.01": "melded order statistics",
         "sensitivity@0.001": "melded order statistics",
         "sensitivity@0.2": "melded order statistics",

@@ -8,9 +8,9 @@ import polars as pl
 from fourfold.analyses.measuring.curves import threshold_columns
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.options.parsers import PathName
-from fourfold.sources.listing import as_series
 from fourfold.sources.outputs import TABLE_FORMATS, Output
 from fourfold.sources.source import ROW_CODE_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN, Source
+from fourfold.sources.tables.cells import as_series
 from fourfold.sources.tables.design_columns import DESIGN_NAMES
 from fourfold.sources.tables.names import (
     breakdown_column,

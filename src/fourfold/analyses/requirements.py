@@ -93,8 +93,9 @@ def _test_bound(
     The outcome is "met" if the pessimistic one-sided confidence bound satisfies the target,
     "missed" if even the optimistic one fails it, and "not shown" otherwise.
     """
-    # Each bound of a two-sided interval at 2 * level - 1 is a one-sided bound at `level`.
-    one_sided = replace(result.evaluator, level=2 * result.settings.level - 1)
+    # A one-sided bound is one end of the two-sided interval that has the same tail on each side.
+    tail = result.evaluator.design.one_sided_tail(result.settings.level)
+    one_sided = replace(result.evaluator, level=1 - 2 * tail)
     estimate = one_sided.estimate(measure)
     if estimate.low is None or estimate.high is None:
         return "not shown", None

@@ -225,7 +225,8 @@ def run(settings: Settings) -> ReportFindings:
             )
             notes.append(Note("not-trained", text))
     source = open_source(ReadPlan(data=table))
-    source.provenance = Provenance(str(output or ""), (*inputs, target.path), tuple(notes))
+    step_downs = (note for note in source.provenance.notes if note.code == "few-domains")
+    source.provenance = Provenance(str(output or ""), (*inputs, target.path), (*notes, *step_downs))
     if not roots:
         return measure_source(source, Settings())
     rows_by_filter = source.iter_filter_rows(source.filters)

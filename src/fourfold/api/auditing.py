@@ -94,6 +94,7 @@ def audit(
     level: float | str = 0.95,
     prevalence: float | str | None = None,
     decimals: int | str | None = None,
+    largest_cluster: int | str | None = None,
     largest_weight: float | str | None = None,
     all: bool = False,
 ) -> Audit | Audits:
@@ -157,7 +158,8 @@ def audit(
     strata
         The column of strata, each of which was sampled by itself.
     cluster
-        The column of clusters whose errors are correlated, such as a campaign.
+        What errors come together in: a column, or domain, sender, subject or day. Mail is clustered
+        by domain unless this is empty.
     date_order : ORDER
         dmy, mdy or ymd, for dates like 01/02/24.
     sheet : NAME
@@ -189,6 +191,8 @@ def audit(
         The share of spam in the vendor's test.
     decimals : N
         Round scores toward the negative class, to save memory on very large data.
+    largest_cluster : N
+        Allow for an unseen cluster of N messages that is wholly wrong.
     largest_weight : W
         The largest weight that any message could have had.
     all

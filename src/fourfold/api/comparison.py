@@ -117,6 +117,7 @@ def compare(
     measure: str | Sequence[str] | None = None,
     mistakes: int | str = 0,
     decimals: int | str | None = None,
+    largest_cluster: int | str | None = None,
     largest_weight: float | str | None = None,
     all: bool = False,
 ) -> Comparison:
@@ -178,7 +179,8 @@ def compare(
     strata
         The column of strata, each of which was sampled by itself.
     cluster
-        The column of clusters whose errors are correlated, such as a campaign.
+        What errors come together in: a column, or domain, sender, subject or day. Mail is clustered
+        by domain unless this is empty.
     by
         Break the results down by a column, or by day, week or month. A list gives several.
     date_order : ORDER
@@ -216,6 +218,8 @@ def compare(
         List the N most confident mistakes of each kind.
     decimals : N
         Round scores toward the negative class, to save memory on very large data.
+    largest_cluster : N
+        Allow for an unseen cluster of N messages that is wholly wrong.
     largest_weight : W
         The largest weight that any message could have had.
     all

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,9 @@ from fourfold.labels.label_sets import align_labels
 from fourfold.labels.resolver import DROPPED, LabelResolver, ResolvedCounts
 from fourfold.labels.vocabulary import MISSING, fold_label
 from fourfold.stats.cells import SEED
-from fourfold.stats.engine.cases import EncodedSamples, rank_scores
-from fourfold.stats.engine.frame import SamplingFrame, canonical
+from fourfold.stats.engine.frame import SamplingFrame, find_distinct_rows
 from fourfold.stats.engine.items import ClassScores, LabelSets
+from fourfold.stats.engine.samples import EncodedSamples, rank_scores
 from fourfold.tally.class_matrix import ClassMatrix
 from fourfold.tally.rows import Categorical, Floats, Ints, Rows
 from fourfold.tally.scores import Scores
@@ -41,23 +41,23 @@ def factorize(column: Categorical, kept: Ints) -> tuple[list[str], Ints]:
     return names, np.array([number.get(label, 0) for label in labels], np.int64)[codes]
 
 
-def _encode_clusters(rows: Rows, kept: Ints) -> Ints:
-    """Return each kept row's cluster number, which is 0 for a row in no cluster."""
+def _encode_clusters(rows: Rows, kept: Ints) -> tuple[list[str], Ints]:
+    """Return the clusters' names, and each kept row's number from 1, or 0 if it is in none."""
     if "cluster" not in rows.labels:
-        return np.zeros(len(kept), np.int64)
+        return [], np.zeros(len(kept), np.int64)
     names, cluster = factorize(rows.labels["cluster"], kept)
     is_named = np.array([name not in MISSING for name in names], bool)
-    return np.asarray((is_named.cumsum() * is_named)[cluster])
+    return list(compress(names, is_named)), (is_named.cumsum() * is_named)[cluster]
 
 
 def _encode_strata(
-    rows: Rows, kept: Ints, whole: SamplingFrame | None
+    rows: Rows, kept: Ints, parent: SamplingFrame | None
 ) -> tuple[Mapping[str, int], Ints]:
     if "stratum" not in rows.labels:
         return {}, np.zeros(len(kept), np.int64)
     names, stratum = factorize(rows.labels["stratum"], kept)
-    if whole:
-        number = whole.strata
+    if parent:
+        number = parent.strata
     else:
         by_size = np.argsort(-np.bincount(stratum, rows.copies[kept]), kind="stable").tolist()
         number = {names[at]: min(rank, MOST_STRATA) for rank, at in enumerate(by_size)}
@@ -71,17 +71,17 @@ def _resolve_rows(
     settings = resolver.settings
     positive = resolver.classes.positive
     classes = len(resolver.classes.names)
-    truth, verdict, place = resolver.truth(rows), None, None
+    truth, verdict, score = resolver.truth(rows), None, None
     if "verdict" in rows.labels or settings.threshold is not None:
         verdict = resolver.outcomes(rows).verdict
         if settings.threshold is not None and classes != 2:  # the positive class and the rest
             verdict = np.where(verdict == DROPPED, DROPPED, verdict != positive)
             classes, truth = 2, np.where(truth == positive, 0, 1)
     if rows.score is not None and positive is not None:
-        place = rank_scores(rows.score * settings.sign, resolver.unscanned_on_top)
+        score = rank_scores(rows.score * settings.sign, resolver.unscanned_on_top)
         if settings.unscanned_as == "drop":
-            place[np.isnan(rows.score)] = np.nan
-    return classes, truth, verdict, place
+            score[np.isnan(rows.score)] = np.nan
+    return classes, truth, verdict, score
 
 
 def _align_matrices(resolver: LabelResolver, rows: Rows) -> dict[str, ClassMatrix]:
@@ -124,7 +124,7 @@ def _attach_class_matrices(
 
 def encode_samples(
     filters: Sequence[tuple[LabelResolver, Rows]],
-    whole: EncodedSamples | None = None,
+    parent: EncodedSamples | None = None,
     apart_by: str | None = None,
 ) -> tuple[list[EncodedSamples], Ints]:
     """Return each classifier's encoded samples, and the index of a source row for each sample.
@@ -135,8 +135,8 @@ def encode_samples(
     resolver, rows = filters[0]
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     kept = np.flatnonzero((resolver.truth(rows) != UNLABELLED) & (weight > 0))
-    strata, stratum = _encode_strata(rows, kept, whole.frame if whole else None)
-    cluster, weight = _encode_clusters(rows, kept), weight[kept]
+    strata, stratum = _encode_strata(rows, kept, parent.frame if parent else None)
+    (cluster_names, cluster), weight = _encode_clusters(rows, kept), weight[kept]
     resolved = [
         _resolve_rows(
             resolver, replace(rows, wide={}).take(kept) if len(kept) < len(rows) else rows
@@ -149,9 +149,9 @@ def encode_samples(
         weight,
         *([factorize(rows.labels[apart_by], kept)[1]] if apart_by else []),
     ]
-    for (labeller, _), (_, truth, verdict, place) in zip(filters, resolved, strict=True):
+    for (labeller, _), (_, truth, verdict, score) in zip(filters, resolved, strict=True):
         given = None if labeller.settings.threshold is not None else verdict
-        columns += (column for column in (truth, given, place) if column is not None)
+        columns += (column for column in (truth, given, score) if column is not None)
     wide = [_align_matrices(*pair) for pair in filters]
     wide_columns = (
         column
@@ -159,7 +159,7 @@ def encode_samples(
         for matrix in by_role.values()
         for column in _identifying_columns(matrix, kept)
     )
-    distinct, copies = canonical(
+    distinct, copies = find_distinct_rows(
         chain((c for c in columns if c.any()), wide_columns), rows.copies[kept]
     )
     frame = SamplingFrame(
@@ -169,7 +169,9 @@ def encode_samples(
         cluster[distinct],
         strata,
         resolver.settings.largest_weight or 0,
-        whole.frame if whole else None,
+        parent.frame if parent else None,
+        resolver.settings.largest_cluster or 0,
+        cluster_names,
     )
     cases = [
         EncodedSamples(
@@ -177,10 +179,10 @@ def encode_samples(
             classes,
             truth[distinct],
             None if verdict is None else verdict[distinct],
-            None if place is None else place[distinct],
-            whole,
+            None if score is None else score[distinct],
+            parent,
         )
-        for classes, truth, verdict, place in resolved
+        for classes, truth, verdict, score in resolved
     ]
     source_rows = kept[distinct]
     return [

@@ -34,6 +34,11 @@ PLAIN_ROWS = Capability(
         "the results that it was drawn from."
     ),
 )
+CLUSTERABLE = Capability(
+    "a review sheet was drawn message by message, so a report on that mail needs no clusters",
+    ROWS,
+    is_known_early=True,
+)
 COLUMNS = Capability("a confusion matrix holds nothing but its counts", ROWS)
 TABLES = Capability("values given as lists or arrays have no ids to match", COLUMNS)
 KEYS = Capability("nothing is joined or listed by a key", TABLES)
@@ -61,6 +66,7 @@ SCORES = Capability("no scores for a positive class are in use", ROWS)
 VERDICTS = Capability("no column of verdicts is in use", ROWS)
 SPAM_CLASS = Capability("no class is the positive one", ROWS)
 DECISIONS = Capability("there are neither verdicts nor a threshold", ROWS)
+CLUSTERS = Capability("the rows are in no clusters", ROWS)
 METHOD = Capability("no figure here takes that kind of interval", RESULTS)
 MIX = Capability("no figure here depends on the share of a positive class")
 TABLE_OF_FOUR = Capability("there are no verdicts on a positive class, to count as lost or missed")

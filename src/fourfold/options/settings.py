@@ -406,10 +406,11 @@ class Settings:
     cluster: Any = declare_option(
         MEASURING,
         "COL",
-        "The column of clusters whose errors are correlated, such as a campaign.",
+        "What errors come together in: a column, or domain, sender, subject or day. Mail is "
+        "clustered by domain unless this is empty.",
         None,
         capabilities.COLUMNS,
-        capabilities.PLAIN_ROWS,
+        capabilities.CLUSTERABLE,
     )
     by: Any = declare_option(
         REPORT | COMPARE,
@@ -561,6 +562,14 @@ class Settings:
         "Round scores toward the negative class, to save memory on very large data.",
         parsers.make_count_parser(most=12),
         capabilities.SCORES,
+    )
+    largest_cluster: int | None = declare_option(
+        MEASURING,
+        "N",
+        "Allow for an unseen cluster of N messages that is wholly wrong.",
+        parsers.make_count_parser(1),
+        capabilities.CLUSTERS,
+        recorded=MEASURING,
     )
     largest_weight: float | None = declare_option(
         MEASURING,

@@ -1,6 +1,5 @@
 """Message metadata, and summaries of the filter results found in mail or logs."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from hashlib import blake2b
@@ -9,8 +8,9 @@ from typing import Literal, NamedTuple
 from fourfold.errors import Note, format_list, format_option, quote
 from fourfold.products.scan import Scan
 
+COPIES = "campaign"  # The column of the keys that a message shares with its copies.
+COPY_KEY_PREFIX = "copy-"
 ROLES = ("verdict", "score", "rules", "forced")
-_DOMAIN = re.compile(r"@([\w.-]{1,253})")
 
 
 class MessageInfo(NamedTuple):
@@ -23,16 +23,15 @@ class MessageInfo(NamedTuple):
     place: str | None = None
     truth: str | None = None
     campaign: str | None = None  # a key shared by all copies of the message
+    sender_hash: str | None = None  # tells senders apart without recording their addresses
 
 
 def make_copy_key(*parts: str) -> str:
     """Return a hash that identifies copies of the same message."""
-    return "copy-" + blake2b("\n".join(parts).encode(errors="replace"), digest_size=8).hexdigest()
-
-
-def parse_sender_domain(address: str) -> str | None:
-    match = _DOMAIN.match(address, max(address.rfind("@"), 0))
-    return match[1].lower() if match else None
+    return (
+        COPY_KEY_PREFIX
+        + blake2b("\n".join(parts).encode(errors="replace"), digest_size=8).hexdigest()
+    )
 
 
 class ScanShape(NamedTuple):

@@ -6,11 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from fourfold.errors import Note, format_list
-from fourfold.sources.about import ScanCensus
+from fourfold.sources.about import COPIES, ScanCensus
 from fourfold.sources.disk.paths import ScratchFile
 from fourfold.sources.tables.table import LazyTable
-
-COPIES = "campaign"
 
 
 class CollectedTable(LazyTable):

@@ -39,6 +39,7 @@ from fourfold.sources.source import (
     Source,
 )
 from fourfold.sources.tables.columns import find_columns, find_date_column
+from fourfold.sources.tables.default_clusters import cluster_by_sender, set_copies_apart
 from fourfold.sources.tables.design_columns import detect_design_columns, unused_column_notes
 from fourfold.sources.tables.diagnosis import explain_column_errors, header_notes
 from fourfold.sources.tables.joining import join_filter_tables, pivot_long_table
@@ -265,6 +266,7 @@ def _make_parts(gathered: GatheredInputs, plan: ReadPlan) -> Iterator[TablePart]
             part = TablePart(
                 table, find_columns(table.header, _plan_for_table(table, gathered.tables, plan))
             )
+        part = set_copies_apart(part) if plan.is_measuring else part
         part, notes = detect_design_columns(part, plan, is_sample=gathered.is_sample)
         if plan.is_measuring:
             notes += (*unused_column_notes(part, plan), *header_notes(part.columns))
@@ -275,6 +277,23 @@ def _make_parts(gathered: GatheredInputs, plan: ReadPlan) -> Iterator[TablePart]
             gathered.notes += notes
             gathered.available.add(capabilities.KEYS)
         yield part
+
+
+def _infer_clusters(
+    parts: list[TablePart], plan: ReadPlan, gathered: GatheredInputs
+) -> list[TablePart]:
+    """Cluster the rows by sender and by repeated id, unless the user or the table has a say."""
+    is_settled = plan.cluster is not None or any(part.columns.cluster_noun for part in parts)
+    if is_settled or not plan.is_measuring or gathered.accounts:
+        return parts
+    # A review sheet was drawn message by message, so it needs none for the mail behind it.
+    if not gathered.is_sample or plan.predicts_new_mail:
+        parts, notes = cluster_by_sender(parts, plan)
+        gathered.notes += notes
+    if not gathered.is_sample:
+        parts, notes = cluster_repeated_ids(parts)
+        gathered.notes += notes
+    return parts
 
 
 def open_tables(plan: ReadPlan) -> Source:
@@ -317,20 +336,13 @@ def open_tables(plan: ReadPlan) -> Source:
             dict(zip(gathered.names or _name_filters_by_file(parts), parts, strict=True)), plan
         )
         parts, gathered.notes = [part], gathered.notes + notes
-    has_clusters = any("cluster" in part.columns.slices for part in parts)
-    may_infer_clusters = plan.cluster is None and not (has_clusters or gathered.is_sample)
-    if plan.is_measuring and may_infer_clusters:
-        parts, notes = cluster_repeated_ids(parts)
-        gathered.notes += notes
+    parts = _infer_clusters(parts, plan, gathered)
     gathered.notes += check_folder_labels(parts, plan, gathered)
     provenance = Provenance(description, tuple(gathered.paths), tuple(gathered.notes))
     source = TableSource(parts, provenance, frozenset(gathered.available), gathered.accounts)
     source.thresholds, source.reject_levels = gathered.thresholds, gathered.reject_levels
     if gathered.is_sample:
-        source.is_review_sample, source.available = (
-            True,
-            source.available - {capabilities.PLAIN_ROWS},
-        )
+        source.mark_as_review_sample(plan)
     return source
 
 

@@ -6,15 +6,11 @@ import polars as pl
 
 from fourfold.options import capabilities
 from fourfold.sources.source import ExtraColumns, RolesByFilter, Source
-from fourfold.sources.tables.cells import to_categorical
+from fourfold.sources.tables.cells import as_series, to_categorical
 from fourfold.sources.tables.joining import normalize_id
-from fourfold.tally.rows import Categorical, Rows
+from fourfold.tally.rows import Rows
 
 ABOUT = ("key", "date", "sender", "subject", "place", "filed")
-
-
-def as_series(column: Categorical) -> pl.Series:
-    return pl.Series(column.labels, dtype=pl.String).gather(column.codes)
 
 
 def _batch_to_frame(about: pl.DataFrame, batch: Mapping[str, Rows]) -> pl.DataFrame:

@@ -96,5 +96,10 @@ class ReadPlan(ReadOptions):
         return self.labels_role == "hidden"
 
     @property
+    def predicts_new_mail(self) -> bool:
+        """Whether the answer is advice for mail to come: a threshold, or a choice of filter."""
+        return self.searches_thresholds or self.joins_filters
+
+    @property
     def needs_scores(self) -> bool:
         return self.threshold is not None or self.moves_threshold or self.searches_thresholds

@@ -17,8 +17,8 @@ from fourfold.options.capabilities import Capability
 from fourfold.options.parsers import as_list
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import LogFormat
+from fourfold.sources.about import COPIES
 from fourfold.sources.arrays.values import is_records
-from fourfold.sources.collected import COPIES
 from fourfold.sources.disk.files import STANDARD_INPUT, InputFile
 from fourfold.sources.disk.paths import as_path, require_existing
 from fourfold.sources.logs.exports import detect_export, read_exports, refuse_verdictless

@@ -26,7 +26,9 @@ ROW_CODE_COLUMN = "fourfold_code"  # the column that identifies a review sheet
 CHANGES_COLUMN = "fourfold_use"  # the column that identifies a sheet written by `diff`
 WEIGHT_COLUMN, STRATUM_COLUMN = "fourfold_weight", "fourfold_stratum"  # used automatically
 CLASS_ROLE_PREFIX = "class:"  # followed by a label, the role of that class's score column
-ROW_CAPABILITIES = frozenset({capabilities.RESULTS, capabilities.ROWS, capabilities.PLAIN_ROWS})
+ROW_CAPABILITIES = frozenset(
+    {capabilities.RESULTS, capabilities.ROWS, capabilities.PLAIN_ROWS, capabilities.CLUSTERABLE}
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,7 @@ class Source(ABC):
     reject_levels: Mapping[str, float] = {}  # likewise, the score from which a filter always flags
     breakdown: str | None = None  # the name of the grouping variable, if it has one
     by_period: Sequence[bool] = ()  # whether each grouping column is a time period
+    cluster_noun: str | None = None  # what to call a cluster, such as "sender"
     has_unweighted_strata = False
     has_sets = False  # whether cells hold sets of labels, even without a separator
     accounts = 0  # the number of mail server accounts, whose rows have a folder but no truth
@@ -147,7 +150,7 @@ class DerivedSource(Source):
         self._source, self.provenance, self.available = source, source.provenance, source.available
         self.with_rules, self.thresholds = source.with_rules, source.thresholds
         self.reject_levels = source.reject_levels
-        self.with_forced = source.with_forced
+        self.with_forced, self.cluster_noun = source.with_forced, source.cluster_noun
         self.breakdown, self.by_period = source.breakdown, source.by_period
         self.accounts, self.is_review_sample = source.accounts, source.is_review_sample
         self.has_unweighted_strata = source.has_unweighted_strata

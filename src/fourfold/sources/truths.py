@@ -16,6 +16,7 @@ from fourfold.sources.mail.message import SkippedMessages
 from fourfold.sources.mail.walking import Mailbox, iter_messages
 from fourfold.sources.period import Period
 from fourfold.sources.plan import ReadPlan
+from fourfold.sources.senders import hash_sender, parse_sender_domain
 from fourfold.sources.source import STRATUM_COLUMN
 from fourfold.sources.tables.columns import Header, find_truth_column, is_of_mail
 from fourfold.sources.tables.design_columns import DESIGN_NAMES
@@ -33,6 +34,7 @@ from fourfold.sources.tables.table import DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID, duplicate_rows_note
 
 _KEY, _DAY = "fourfold_id", "fourfold_day"
+_SENDERS = {"fourfold_domain": "sender_domain", "fourfold_sender": "sender_hash"}
 _ONLY_TRUTHS = set(USUAL_NAMES["truth"]) - {"label"}  # names that no model gives to its verdicts
 _Origins = Mapping[str, tuple[LazyTable, str]]
 
@@ -53,8 +55,11 @@ def read_folder_truths(mailboxes: Sequence[Mailbox]) -> tuple[GroundTruth, list[
     for message in iter_messages(mailboxes, skipped, Period()):
         fields = read(message.head or b"")
         identity = parse_message_id(headers.first_value(fields, "message-id"))
-        rows.append((identity, message.truth, headers.day_of_arrival(message, fields)))
-    schema = dict.fromkeys((_KEY, "truth", _DAY), pl.String)
+        day, sender = headers.day_of_arrival(message, fields), headers.first_value(fields, "from")
+        rows.append(
+            (identity, message.truth, day, parse_sender_domain(sender), hash_sender(sender))
+        )
+    schema = dict.fromkeys((_KEY, "truth", _DAY, *_SENDERS), pl.String)
     return GroundTruth(pl.DataFrame(rows, schema, orient="row"), {}), list(skipped.notes())
 
 
@@ -75,7 +80,9 @@ def _read_truths(
     requested = [*as_list(plan.by), plan.weight, plan.strata, plan.cluster]
     if plan.is_measuring:
         requested += [
-            name for name in header.names if normalize_name(name) in ("campaign", *DESIGN_NAMES)
+            name
+            for name in header.names
+            if normalize_name(name) in ("campaign", "sender_domain", *DESIGN_NAMES)
         ]
     by_period = any(normalize_name(by) in PERIODS for by in as_list(plan.by))
     if plan.since or plan.until or by_period:
@@ -225,6 +232,17 @@ def _make_join_notes(given: pl.DataFrame, by_id: pl.DataFrame, n_used: int) -> I
         yield Note("repeated-ids", text)
 
 
+def _add_senders(rows: pl.LazyFrame, header: Header, plan: ReadPlan) -> pl.LazyFrame:
+    """Take the senders from the labelled mail, since many logs and tables name none."""
+    if not plan.is_measuring or not _SENDERS.keys() <= set(rows.collect_schema()):
+        return rows
+    for joined, name in _SENDERS.items():
+        own = header.find(name)
+        sources = [pl.col(joined), *([pl.col(own).cast(pl.String)] if own else [])]
+        rows = rows.with_columns(pl.coalesce(sources).alias(own or name))
+    return rows
+
+
 def join_truths(
     tables: Sequence[LazyTable],
     sources: Sequence[GroundTruth],
@@ -288,7 +306,11 @@ def join_truths(
         frames[-1] = add_absent_rows(frames[-1], header, absent.with_columns(**known), plan)
         notes.append(absent_rows_note(len(absent)))
     labelled: list[LazyTable] = [
-        DerivedTable(table, frame.drop(_KEY, _DAY, strict=False), origins)
+        DerivedTable(
+            table,
+            _add_senders(frame, table.header, plan).drop(_KEY, _DAY, *_SENDERS, strict=False),
+            origins,
+        )
         for table, frame in zip(tables, frames, strict=True)
     ]
     return labelled, [*notes, *_make_join_notes(labels, by_id, n_matched + len(absent))]

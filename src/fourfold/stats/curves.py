@@ -50,6 +50,41 @@ def partial_roc_area(spam: Floats, ham: Floats, most_fpr: float) -> Floats:
     return np.asarray(np.vecdot(spam, part * (room - inside / 2)) / (width[..., 0] * total))
 
 
+def roc_area_gradient(spam: Floats, ham: Floats) -> Floats:
+    """Return the derivatives of `roc_area` with respect to each step's positives and negatives."""
+    spam_above, ham_above = ((side.cumsum() - side / 2) / side.sum() for side in (spam, ham))
+    area = ham @ spam_above / ham.sum()
+    return np.array([(1 - ham_above - area) / spam.sum(), (spam_above - area) / ham.sum()])
+
+
+def average_precision_gradient(spam: Floats, ham: Floats) -> Floats:
+    """Return the derivatives of `average_precision`, as for `roc_area_gradient`."""
+    tp, fp = spam.cumsum(), ham.cumsum()
+    flagged = np.where(tp + fp > 0, tp + fp, np.inf)
+    # A positive above all the scores would have a precision of 1.
+    precision, weight = np.where(flagged < np.inf, tp / flagged, 1), spam / flagged / flagged
+    by_spam = precision - spam @ precision / tp[-1] + _reverse_cumsum(weight * fp)
+    return np.asarray(np.array([by_spam, -_reverse_cumsum(weight * tp)]) / tp[-1])
+
+
+def partial_roc_area_gradient(spam: Floats, ham: Floats, most_fpr: float) -> Floats:
+    """Return the derivatives of `partial_roc_area`, as for `roc_area_gradient`."""
+    n_spam, n_ham = spam.sum(), ham.sum()
+    width = most_fpr * n_ham
+    end = steps_to_reach(ham, width)  # Later steps lie beyond the FPR limit.
+    room = width - (ham[:end].cumsum() - ham[:end])
+    inside = np.minimum(ham[:end], room)
+    part = np.divide(inside, ham[:end], out=np.ones(end), where=ham[:end] > 0)
+    gradient = np.zeros((2, len(spam)))
+    gradient[0, :end] = part * (room - inside / 2) / width  # Each positive's share of the width.
+    # One more negative takes width from every positive that it outranks within the window.
+    outranked = spam[:end] * part
+    gradient[1, :end] = (outranked * (1 - part / 2) - _reverse_cumsum(outranked)) / width
+    gradient[0] -= spam[:end] @ gradient[0, :end] / n_spam
+    gradient[1] -= ham[:end] @ gradient[1, :end] / n_ham
+    return np.asarray(gradient / n_spam)
+
+
 def steps_to_reach(ham: Floats, amount: float) -> int:
     """Return the number of top steps needed to hold `amount` negatives, or else all the steps.
 
@@ -109,21 +144,10 @@ def partial_roc_area_and_variance(
     `top` and `bottom` are pseudo-observations above and below all the scores.
     """
     spam, ham = (np.r_[top[at], side, bottom[at]] for at, side in enumerate((spam, ham)))
-    n_spam, n_ham = spam.sum(), ham.sum()
-    width = most_fpr * n_ham
-    end = steps_to_reach(ham, width)  # Later steps lie beyond the FPR limit.
-    spam, ham = spam[:end], ham[:end]
-    room = width - (ham.cumsum() - ham)
-    inside = np.minimum(ham, room)
-    part = np.divide(inside, ham, out=np.ones_like(ham), where=ham > 0)
-    credit = part * (room - inside / 2) / width  # each spam's share of the width
-    value = float(spam @ credit / n_spam)
-    spam_spread = spam @ (credit - value) ** 2 + (n_spam - spam.sum()) * value**2
-    # One more ham takes width from every spam that it outranks within the window.
-    outranked = spam * part
-    loss = (_reverse_cumsum(outranked) - outranked + outranked * part / 2) / (n_spam * width)
-    ham_spread = ham @ loss**2 - (ham @ loss) ** 2 / n_ham
-    return value, float(spam_spread / n_spam**2 + max(ham_spread, 0))
+    end = steps_to_reach(ham, most_fpr * ham.sum())  # Later steps can be merged into one.
+    spam, ham = (np.append(side[:end], side[end:].sum()) for side in (spam, ham))
+    by_spam, by_ham = partial_roc_area_gradient(spam, ham, most_fpr)
+    return float(partial_roc_area(spam, ham, most_fpr)), float(spam @ by_spam**2 + ham @ by_ham**2)
 
 
 def padded_curve_interval(summary: Summary, level: float) -> tuple[float, Limits]:

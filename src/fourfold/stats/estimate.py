@@ -1,7 +1,7 @@
 """Compute any measure's value and confidence interval from one classifier's results."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, SupportsFloat, cast
 
@@ -19,11 +19,10 @@ from fourfold.stats.cells import (
 from fourfold.stats.confusion import ConfusionMatrix, padded_delta_interval
 from fourfold.stats.curves import tpr_at_fpr
 from fourfold.stats.designs.design import PLAIN, Quantity, SamplingDesign
-from fourfold.stats.engine import figures
-from fourfold.stats.engine.cases import EncodedSamples
-from fourfold.stats.engine.figures import Stepped
-from fourfold.stats.engine.statistic import METHOD, Statistic
-from fourfold.stats.engine.sweep import TprAtFpr
+from fourfold.stats.engine.ranks import RankedSamples, TprAtFpr, encode_top_of_ranking
+from fourfold.stats.engine.samples import EncodedSamples
+from fourfold.stats.engine.statistic import HIGH, LOW, METHOD, Scale, Statistic
+from fourfold.stats.engine.tables import BinaryTable, make_mean_statistic, make_multiclass_statistic
 from fourfold.stats.measure import Measure, TargetType, UndefinedMeasure
 from fourfold.stats.measures.class_scores import probabilities
 from fourfold.stats.measures.scores import DELONG, true_class_probabilities
@@ -34,6 +33,7 @@ from fourfold.tally.tally import Counts
 
 _AVERAGED = {"sensitivity": "recall", "ppv": "precision", "f1": "f1", "auc": "auc"}
 UNREAD = "a stratum of the sheet has no label"
+_MANY_CLASSES = 8  # With more, it pays to find each class's own rows first.
 _ROUNDING = 1e-14  # the floating-point error that sums of weights can leave
 
 
@@ -122,7 +122,7 @@ class MetricEvaluator:
         if self.cases:
             return self.cases
         assert self.confusion
-        return EncodedSamples.of(self.confusion)
+        return EncodedSamples.from_confusion(self.confusion)
 
     def estimate(self, measure: Measure) -> Estimate:
         """Return the measure's value and interval. An undefined measure does not raise."""
@@ -145,7 +145,11 @@ class MetricEvaluator:
         return [name for name, kept in zip(self.confusion.names, averaged, strict=True) if not kept]
 
     @cached_property
-    def _step_cache(self) -> dict[EncodedSamples, Stepped]:
+    def _ranked_cache(self) -> dict[EncodedSamples, RankedSamples]:
+        return {}
+
+    @cached_property
+    def _table_cache(self) -> dict[tuple[EncodedSamples, bool], BinaryTable]:
         return {}
 
     @cached_property
@@ -246,34 +250,60 @@ class MetricEvaluator:
             cells = cells.at_prevalence(self.prevalence)
         return measure.value(cells)
 
-    def on_cases(self, measure: Measure, cases: EncodedSamples) -> Statistic | TprAtFpr:
-        """Return the measure as a statistic that the bootstrap engine can resample."""
+    def make_statistic(self, measure: Measure, cases: EncodedSamples) -> Statistic | TprAtFpr:
+        """Return the measure on these rows, in the form from which the engine gets bounds."""
+        if self._is_tallied(measure) and measure.is_tpr_at_fpr:
+            assert self.ranking
+            return TprAtFpr(cases, self.table_class, self.ranking, measure.arguments[0])
+        adverse_side = {"higher": LOW, "lower": HIGH, None: None}[measure.better]
+        return replace(self._linearise(measure, cases), adverse_side=adverse_side)
+
+    def _linearise(self, measure: Measure, cases: EncodedSamples) -> Statistic:
         if not self._is_tallied(measure):
             return self._sample_statistic(measure, cases)
         if measure.cells and self.counts:
-            single = measure.is_share and not self.projects(measure)
-            return figures.of_table(
-                cases, self.table_class, partial(self._evaluate_cells, measure), single
-            )
+            return self._make_table_statistic(measure, cases)
         if measure.classes and self.confusion:
-            return figures.of_matrix(cases, measure.classes, measure.better == "lower")
-        assert measure.scores and self.ranking and cases.place is not None
-        if curve := measure.scores.curve:
-            steps = self._step_cache.get(cases)
-            if steps is None:
-                steps = self._step_cache[cases] = figures.stepped(
-                    cases, self.table_class, self.ranking
-                )
-            return figures.of_curve(
-                cases, steps, lambda *sides: curve(*sides, *measure.arguments), self._value(measure)
+            scale = Scale(*measure.bounds)
+            return make_multiclass_statistic(
+                cases, measure.classes, scale, measure.better == "lower"
             )
-        if loss := measure.scores.loss:
-            true_probabilities = np.where(
-                cases.truth == self.table_class, cases.place, 1 - cases.place
-            )
-            worst = measure.scores.worst_loss(true_class_probabilities(self.ranking)[0])
-            return figures.of_mean(cases, loss(true_probabilities), worst)
-        return TprAtFpr.of(cases, self.table_class, self.ranking, *measure.arguments)
+        assert measure.scores and self.ranking and cases.score is not None
+        if measure.scores.curve:
+            return self._make_curve_statistic(measure, cases)
+        assert measure.scores.loss
+        is_positive = cases.truth == self.table_class
+        losses = measure.scores.loss(np.where(is_positive, cases.score, 1 - cases.score))
+        mean = make_mean_statistic(cases, losses, measure.scores.worst_loss(losses))
+        burst = partial(cases.find_likely_burst, self.table_class, [True, False])
+        return replace(mean, likely_burst=burst, counts_errors=False)
+
+    def _make_table_statistic(self, measure: Measure, cases: EncodedSamples) -> Statistic:
+        is_projected = self.projects(measure)
+        is_sparse = cases.classes > _MANY_CLASSES and not (
+            cases.is_paired or is_projected or measure.needs_tn
+        )
+        if (cases, is_sparse) not in self._table_cache:
+            make = BinaryTable.without_true_negatives if is_sparse else BinaryTable.from_verdicts
+            self._table_cache[cases, is_sparse] = make(cases, self.table_class)
+        return self._table_cache[cases, is_sparse].make_statistic(
+            partial(self._evaluate_cells, measure),
+            Scale(*measure.bounds),
+            is_share=measure.is_share and not is_projected,
+        )
+
+    def _make_curve_statistic(self, measure: Measure, cases: EncodedSamples) -> Statistic:
+        assert measure.scores and measure.scores.curve and measure.scores.gradient
+        curve, gradient = measure.scores.curve, measure.scores.gradient
+        if cases not in self._ranked_cache:
+            self._ranked_cache[cases] = RankedSamples(cases, self.table_class)
+        # The least possible value is that of a rare positive class ranked below all the negatives.
+        least = float(curve(np.array([0, 1e-100]), np.array([1.0, 0]), *measure.arguments))
+        return self._ranked_cache[cases].make_statistic(
+            lambda spam, ham: gradient(spam, ham, *measure.arguments),
+            self._value(measure),
+            Scale(least, 1),
+        )
 
     def _interval(self, measure: Measure) -> Interval:
         """Use the sampling design's interval if it has one, or else that for independent rows."""
@@ -285,7 +315,7 @@ class MetricEvaluator:
             of_cells = partial(self._evaluate_cells, measure)
         else:
             of_cells = None
-        quantity = Quantity(measure.bounds, of_cells, partial(self.on_cases, measure))
+        quantity = Quantity(measure.bounds, of_cells, partial(self.make_statistic, measure))
         if by_design := self.design.limits(quantity, self.level):
             return Interval(self._value(measure), *by_design[0], by_design[1])
         if not self._is_tallied(measure):
@@ -299,16 +329,15 @@ class MetricEvaluator:
             self.ranking, self.level, self.method, *measure.arguments
         ):
             return closed_form
-        cases, top = figures.near_the_top(
-            self.ranking, measure.arguments[0] * self.ranking.ham.total
-        )
-        limits = MetricEvaluator(ranking=top).on_cases(measure, cases).limits(self.level)
+        top = encode_top_of_ranking(self.ranking, measure.arguments[0] * self.ranking.ham.total)
+        limits = replace(self, table_class=0).make_statistic(measure, top).limits(self.level)
         return Interval(self._value(measure), *limits, METHOD)
 
     def _sample_interval(self, measure: Measure) -> Interval:
         statistic = self._sample_statistic(measure)
         if measure.items and measure.items.is_share:
-            return self._proportion_interval(*statistic.masses.sum(0).tolist())
+            total = statistic.jackknife.fewest_items
+            return self._proportion_interval(round(statistic.value * total), total)
         return Interval(statistic.value, *statistic.limits(self.level), METHOD)
 
     def _binary_interval(self, measure: Measure, cells: BinaryConfusion) -> Interval:

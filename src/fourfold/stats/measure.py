@@ -39,15 +39,16 @@ class ScoreMetric:
     """How to compute a measure from binary scores.
 
     It is a summary of a `curve`, a mean `loss`, a bare `value`, or else the TPR at a fixed FPR.
-    `plain` returns the interval for independent rows, or None to use the bootstrap.
+    `plain` returns the interval for independent rows, or None to use the engine.
     """
 
     check: Callable[[Ranking], object]  # raises Undefined
     plain: Callable[..., Interval | None] = lambda *_: None  # from a ranking, level and method
     curve: Callable[..., Floats] | None = None  # from the spam and ham at each step
+    gradient: Callable[..., Floats] | None = None  # of the curve's summary, by class and step
     value: Callable[[Ranking], float] | None = None  # computes the value without an interval
     loss: Callable[[Floats], Floats] | None = None  # from the true class's probability
-    worst_loss: Callable[[Floats], float] = lambda chances: 1.0
+    worst_loss: Callable[[Floats], float] = lambda losses: 1.0
 
 
 class TargetType(Enum):
@@ -139,6 +140,11 @@ class Measure:
         """Whether the measure requires scores to be probabilities."""
         metric = self.scores
         return bool(metric and (metric.loss or metric.value) and not metric.curve)
+
+    @property
+    def is_tpr_at_fpr(self) -> bool:
+        metric = self.scores
+        return bool(metric and not (metric.curve or metric.loss or metric.value))
 
     @property
     def needs_tn(self) -> bool:

@@ -15,7 +15,7 @@ from fourfold.analyses.report import report
 from fourfold.options.commands import REPORT
 from fourfold.sources.sheets.codes import RowCode
 from fourfold.stats.designs import strata
-from fourfold.stats.engine.cases import ANY
+from fourfold.stats.engine.samples import ANY
 from simulations import sheets
 from tests.support import DEMO, DEMO_COUNTS, FORMATS, cells, codes, flat, maildir, read_csv, scanned
 
@@ -43,7 +43,7 @@ def labelled_sample(cli):
 def test_a_sheet_is_blind_shuffled_and_stratified(labelled_sample):
     marks = [RowCode.parse(row["fourfold_code"]) for row in labelled_sample(200)]
     written = read_csv("sheet.csv")
-    assert list(written[0]) == ["truth", "id", "folder", "date", "fourfold_code"]
+    assert list(written[0]) == ["truth", "id", "folder", "date", "domain", "fourfold_code"]
     assert {row["truth"] for row in written} == {""}
     assert len({row["id"] for row in written}) == 200
     assert [code.row_index for code in marks] != sorted(code.row_index for code in marks)
@@ -132,7 +132,7 @@ def test_the_same_answer_through_xlsx_and_a_sorted_semicolon_file(labelled_sampl
     rows = labelled_sample()
     cli("sample", *RSPAMD_ARGUMENTS, "--size", 300, "-o", "sheet.xlsx")
     book = openpyxl.load_workbook("sheet.xlsx")
-    assert book.active.column_dimensions["E"].hidden
+    assert book.active.column_dimensions["F"].hidden
     for truth, identity, *_ in book.active.iter_rows(min_row=2):
         truth.value = TRUTH_BY_ID[identity.value].title()
     book.save("sheet.xlsx")
@@ -258,7 +258,7 @@ def test_any_hint_stays_out_of_the_sheet_and_leaves_the_totals_whole(cli, hint, 
     rows = read_csv("s.csv")
     assert list(rows[0]) == [
         name
-        for name in ("truth", "id", "folder", "date", "fourfold_code")
+        for name in ("truth", "id", "folder", "date", "domain", "fourfold_code")
         if name != hint or name == "truth"
     ]
     assert (len(rows), {row["truth"] for row in rows}) == (min(size, 4550), {""})
@@ -312,7 +312,7 @@ def test_a_perfect_hint_is_not_treated_as_ground_truth(cli):
         REPORT, {"threshold": 8.5}, data=write_sheet(rows), score="rspamd_score"
     )
     [result] = report(settings).results
-    assert set(result.cases.reach.truth) == {ANY}
+    assert set(result.cases.constraints.truth) == {ANY}
 
 
 @pytest.mark.parametrize(("hint", "most"), [(None, 0.8), ("99% right", 0.6), ("misleading", 1)])

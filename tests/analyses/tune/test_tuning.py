@@ -305,9 +305,10 @@ def test_a_budget_on_one_class_holds_at_any_prevalence(budget, threshold):
 def test_a_cluster_of_duplicates_counts_as_one_message(write):
     rows = [f"ham,{at},c{at},10\nspam,{100 + at},s{at},1\n" for at in range(30)]
     path = write("truth,score,campaign,count\n" + "".join(rows))
-    [choice] = ff.tune(data=path, budget="fpr=10%").filters["filter"]
+    [choice] = ff.tune(data=path, budget="fpr=13%").filters["filter"]
     assert (choice.threshold, choice.sample_only.threshold) == (30, 27)  # 30 allow no error
-    assert choice.certifiable == pytest.approx(1 - 0.05 ** (1 / 30), rel=0.1)
+    # Clusters of 10 cut the tail of a guarantee from 5% to 2.75%.
+    assert choice.certifiable == pytest.approx(1 - 0.0275 ** (1 / 30), rel=0.1)
     assert choice["fpr"].high == pytest.approx(1 - 0.025 ** (1 / 30), rel=0.1)
 
 

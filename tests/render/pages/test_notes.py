@@ -30,7 +30,10 @@ THREE = {"truth": list("abc"), "verdict": list("abc")}
         (BINARY | {"score": [3, 2, None]}, {"unscored": True}),
         (BINARY | {"verdict": [1, 1, None], "score": [3, 2, None]}, {"unscanned": True}),
         (SCORED | {"score": [3, 2, None]}, {"unscanned": True}),
-        (BINARY | {"cluster": list("aab")}, {"campaigns": False, "few-clusters": True}),
+        (
+            BINARY | {"cluster": list("aab")},
+            {"campaigns": False, "few-clusters": True, "like-those-seen": False},
+        ),
         (BINARY | {"weight": [1, 2, 3]}, {"weighted": False}),
         (BINARY | {"prevalence": 0.9}, {"projected": False}),
         (SCORED | {"score": [1, 3, 2]}, {}),

@@ -1,5 +1,6 @@
 import gzip
 import mailbox
+import re
 import tracemalloc
 
 import pytest
@@ -118,6 +119,7 @@ def test_extract_writes_a_table_that_reads_back(cli, write):
     cli("extract", *folders, "-o", "out.csv")
     row = read_csv("out.csv")[-1]
     assert row.pop("place").endswith("Junk/0.eml")
+    assert re.fullmatch("example.org #[0-9a-f]{8}", row.pop("sender_hash"))
     expected = [
         "m9@example.org",
         "2002-08-22",

@@ -120,9 +120,9 @@ def test_a_stratum_of_delivered_mail_cannot_hold_false_positives():
 
 @pytest.mark.parametrize("clusters", [1, 2, 6])
 def test_few_clusters_give_a_wide_interval_and_a_warning(clusters):
-    truth = np.arange(1200) // 6 % 2
-    result = ff.evaluate(truth, truth, score=truth, cluster=np.arange(1200) % clusters)
-    assert result["fpr"].high == pytest.approx(beta.ppf(0.975, 1, clusters), abs=0.04)
+    truth = np.arange(60 * clusters) // clusters % 2
+    result = ff.evaluate(truth, truth, score=truth, cluster=np.arange(len(truth)) % clusters)
+    assert result["fpr"].high >= beta.ppf(0.975, 1, clusters) - 0.04
     assert max(result["auc"].low, result["f1"].low) < 0.7
     assert warned(result)["few-clusters"]
 
@@ -210,5 +210,5 @@ def test_every_page_is_drawn_and_names_the_method(cli, tmp_path, command):
     flags = ("--weight", "weight", "--cluster", "cluster", "-o", "page.html")
     assert cli(*command.split(), "rows.csv", *flags).code == 0
     page = flat((tmp_path / "page.html").read_text())
-    assert "padded bayesian bootstrap" in page.lower()
+    assert "padded jackknife" in page.lower()
     assert "The counts are sums of weights" in page

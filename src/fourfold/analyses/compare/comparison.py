@@ -309,6 +309,7 @@ _CAVEAT = Note(
 def demo() -> CompareFindings:
     """Compare four filters on the bundled sample data."""
     settings = Settings(command=COMPARE, data=SCORES)
-    source = open_source(ReadPlan(data=SCORES, joins_filters=True))
+    source = open_source(ReadPlan(data=SCORES, cluster="domain", joins_filters=True))
+    source.cluster_noun = "sender"
     source.provenance = Provenance(_CREDIT, (SCORES,), (_CAVEAT,))
     return compare_source(source, settings)

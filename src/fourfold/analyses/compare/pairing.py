@@ -25,7 +25,10 @@ from fourfold.stats import paired, registry
 from fourfold.stats.cells import BinaryConfusion, Ratio
 from fourfold.stats.designs.design import PLAIN
 from fourfold.stats.differences import Difference, widen_test
-from fourfold.stats.engine.cases import EncodedSamples, align_samples
+from fourfold.stats.engine.pairs import compare_paired
+from fourfold.stats.engine.ranks import TprAtFpr
+from fourfold.stats.engine.samples import EncodedSamples, pair_samples
+from fourfold.stats.engine.statistic import Statistic
 from fourfold.stats.measure import Measure
 from fourfold.stats.measures.scores import DELONG
 from fourfold.stats.paired import PairedCounts, RankedRows
@@ -34,6 +37,7 @@ from fourfold.tally.tally import Tally
 
 _EQUAL_FPRS = ("sensitivity@0.01", "sensitivity@0.001")
 _MAX_CACHED_PAIRINGS = 4  # One pair of filters needs at most four worst cases.
+_MAX_CACHED_ROWS = 10**7  # Each cached statistic holds a few numbers for every row.
 _ONE_OF_EACH = BinaryConfusion(*np.eye(4))
 
 
@@ -126,7 +130,7 @@ class PairedResults:
 
     @cached_property
     def _cases(self) -> dict[str, EncodedSamples]:
-        """The filters' samples on one frame, so that bootstrap draws share their multipliers."""
+        """The filters' samples on one frame, so that their influence values can be subtracted."""
         names = sorted(self.results)
         cases, _ = encode_samples(
             [(self.results[name].resolver, self.rows[name]) for name in names]
@@ -135,16 +139,18 @@ class PairedResults:
             self.results[name].annotate_samples(samples)
             for name, samples in zip(names, cases, strict=True)
         ]
-        return dict(zip(names, align_samples(drawn), strict=True))
+        return dict(zip(names, pair_samples(drawn), strict=True))
 
     @cached_property
-    def _statistics(self) -> dict[tuple[str, str], Any]:
+    def _statistics(self) -> dict[tuple[str, str], Statistic | TprAtFpr]:
         return {}
 
-    def _statistic(self, name: str, measure: Measure) -> Any:
+    def _statistic(self, name: str, measure: Measure) -> Statistic | TprAtFpr:
         key = (name, measure.key)
         if key not in self._statistics:
-            self._statistics[key] = self.results[name].evaluator.on_cases(
+            if len(self._statistics) * len(self._cases[name].truth) > _MAX_CACHED_ROWS:
+                self._statistics.clear()
+            self._statistics[key] = self.results[name].evaluator.make_statistic(
                 measure, self._cases[name]
             )
         return self._statistics[key]
@@ -249,7 +255,7 @@ class PairedResults:
         """Test the difference a - b with no allowance for missing data.
 
         Independent, unweighted rows use a closed-form test where there is one. Everything else uses
-        the paired bootstrap. See "Pairs" in docs/methods.md.
+        the engine. See "Pairs" in docs/methods.md.
         """
         values = [self._value(name, measure) for name in (a, b)]
         if values[0] is None or values[1] is None or math.isnan(gap := values[0] - values[1]):
@@ -258,15 +264,8 @@ class PairedResults:
             return Difference(gap)
         if self.first.design is PLAIN and (closed := self._test_closed_form(a, b, measure)):
             return closed
-        bootstrapped: Difference = self._statistic(a, measure).less(
-            self._statistic(b, measure), self.settings.level
-        )
-        span = measure.bounds[1] - measure.bounds[0]
-        if bootstrapped.low is None or bootstrapped.high is None:
-            return bootstrapped
-        return replace(
-            bootstrapped, low=max(bootstrapped.low, -span), high=min(bootstrapped.high, span)
-        )
+        statistics = self._statistic(a, measure), self._statistic(b, measure)
+        return compare_paired(*statistics, self.settings.level)
 
     @cached_property
     def _values(self) -> dict[tuple[str, str], float | None]:
@@ -284,11 +283,12 @@ class PairedResults:
         if measure.scores and not (a in self._ranked and b in self._ranked):
             return None
         if measure.scores:
-            is_tpr_at_fpr = not (measure.scores.curve or measure.scores.loss)
-            if not (is_tpr_at_fpr or (measure.key == "auc" and self.settings.interval == DELONG)):
+            if not (
+                measure.is_tpr_at_fpr or (measure.key == "auc" and self.settings.interval == DELONG)
+            ):
                 return None
             joint = self._ranked[a], self._ranked[b], self._is_spam, self.counts
-            if is_tpr_at_fpr:
+            if measure.is_tpr_at_fpr:
                 return paired.tpr_at_equal_fpr_test(*joint, measure.arguments[0], level)
             return paired.delong_test(*joint, level)
         agreement = self._mcnemar_table(a, b, measure)

@@ -6,8 +6,8 @@ import numpy as np
 
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.stats.cells import BinaryConfusion
-from fourfold.stats.engine.cases import EncodedSamples
-from fourfold.stats.engine.figures import of_table
+from fourfold.stats.engine.samples import EncodedSamples
+from fourfold.stats.engine.tables import BinaryTable
 from fourfold.stats.proportions import Limits, clopper_pearson
 from fourfold.stats.ranking import Ranking
 from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
@@ -88,7 +88,7 @@ def calibration_bins(result: ClassifierResult) -> list[tuple[float, float, float
     """Return (mean score, positive rate, lower bound, upper bound) for each non-empty bin.
 
     There are ten bins of equal width. The bounds are Clopper-Pearson for independent, unweighted
-    rows, and bootstrapped otherwise.
+    rows, and the engine's otherwise.
     """
     score, spam, ham = result.ranking.steps
     total, positive, mass = (
@@ -101,15 +101,14 @@ def calibration_bins(result: ClassifierResult) -> list[tuple[float, float, float
             return clopper_pearson(round(x), round(n), result.settings.level)
         # The share of spam in a bin is the precision of a filter that flags just that bin.
         cases, spam_class = result.cases, result.evaluator.table_class
-        assert cases.place is not None
+        assert cases.score is not None
         truth, inside = (
             np.where(cases.truth == spam_class, 0, 1),
-            np.minimum(cases.place * 10, 9) // 1 == tenth,
+            np.minimum(cases.score * 10, 9) // 1 == tenth,
         )
         binned = EncodedSamples(cases.frame, 2, truth, np.where(inside, 0, 1))
-        return of_table(binned, 0, find_measure("ppv").value, single=True).limits(
-            result.settings.level
-        )
+        precision = BinaryTable.from_verdicts(binned, 0).make_statistic(find_measure("ppv").value)
+        return precision.limits(result.settings.level)
 
     bins = enumerate(zip(total, positive, mass, strict=True))
     return [(m / n, x / n, *limits(tenth, x, n)) for tenth, (n, x, m) in bins if n]

@@ -1,10 +1,11 @@
 """Analyse a result by group: find the groups with more errors, and those that are dates."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,13 @@ import numpy as np
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.labels.sampling import encode_samples, factorize
 from fourfold.labels.vocabulary import fold_label
-from fourfold.stats.engine.groups import group_pvalues
+from fourfold.stats.engine.groups import find_group_pvalue
+from fourfold.stats.engine.samples import EncodedSamples
+from fourfold.stats.engine.statistic import LOW, Statistic
+from fourfold.stats.engine.tables import BinaryTable, make_mean_statistic
 from fourfold.stats.proportions import binom_cdf
-from fourfold.tally.rows import to_python_number
+from fourfold.stats.registry import find_measure
+from fourfold.tally.rows import Ints, Mask, to_python_number
 
 _ALLOWANCE = 0.8  # This allows for chance. It is below 1, so that a single error still counts.
 
@@ -46,53 +51,64 @@ def count_errors(result: ClassifierResult) -> dict[str, tuple[int, int]]:
     return {}
 
 
-def _bootstrap_pvalues(result: ClassifierResult, kind: str, names: Sequence[str]) -> list[float]:
-    """Return the named groups' p-values under the sampling design, by the bootstrap."""
+def _make_error_rate(
+    result: ClassifierResult, cases: EncodedSamples, kind: str, kept: Mask | bool = True
+) -> Statistic:
+    """Return the rate of one kind of error among the `kept` rows."""
+    assert cases.verdict is not None
+    verdict = np.where(kept, cases.verdict, -1)
+    if kind == "errors":
+        return make_mean_statistic(cases, np.where(verdict < 0, np.nan, cases.truth != verdict), 1)
+    table = BinaryTable.from_verdicts(replace(cases, verdict=verdict), result.evaluator.table_class)
+    return table.make_statistic(find_measure("fnr" if kind == "misses" else "fpr").value)
+
+
+def _test_under_design(
+    result: ClassifierResult, kind: str, rates_of_rest: Mapping[str, float], alpha: float
+) -> Iterator[float]:
+    """Yield each named group's p-value under the sampling design, for comparison with `alpha`."""
     rows = result.tally.rows
     assert rows is not None
-    [cases], row_indices = encode_samples([(result.resolver, rows)], apart_by="group")
-    cases = replace(cases, before_truths=result.labelling.is_our_sample)
-    assert cases.verdict is not None
-    folded, group = factorize(rows.labels["group"], row_indices)
-    at_risk, wrong = cases.verdict >= 0, cases.truth != cases.verdict
-    if result.counts:
-        is_spam, flagged = (
-            side == result.evaluator.table_class for side in (cases.truth, cases.verdict)
-        )
-        at_risk, wrong = at_risk & (is_spam == (kind == "misses")), is_spam != flagged
-    group_codes = {name: at for at, name in enumerate(folded)}
-    return list(
-        group_pvalues(cases, at_risk, wrong, group, [group_codes[fold_label(n)] for n in names])
-    )
+
+    @cache
+    def encode_by_group() -> tuple[EncodedSamples, list[str], Ints]:
+        [cases], row_indices = encode_samples([(result.resolver, rows)], apart_by="group")
+        return result.annotate_samples(cases), *factorize(rows.labels["group"], row_indices)
+
+    for name, rate_of_rest in rates_of_rest.items():
+        group = _make_error_rate(result, result.groups[name].cases, kind)
+        if group.bound(LOW, alpha) <= rate_of_rest:  # This spares a pass over all the rows.
+            yield 1.0
+            continue
+        cases, names, codes = encode_by_group()
+        rest = _make_error_rate(result, cases, kind, codes != names.index(fold_label(name)))
+        yield find_group_pvalue(group, rest, alpha)
 
 
 def find_worse_groups(result: ClassifierResult, alpha: float) -> list[WorseGroup]:
     """Return the groups with significantly more errors than the rest, smallest p-value first.
 
-    Independent, unweighted rows use a one-sided binomial test, and other designs the bootstrap.
+    Independent, unweighted rows use a one-sided binomial test, and other designs the engine.
     Bonferroni's correction over groups and kinds of error keeps the family-wise error rate within
-    `risk`.
+    `alpha`.
     """
     overall, worse = count_errors(result), []
-    if result.groups:
-        for kind, (errors, size) in overall.items():
-            by_group = {name: count_errors(group)[kind] for name, group in result.groups.items()}
-            above = {
-                name: (x, n)
-                for name, (x, n) in by_group.items()
-                if n < size and x * size > errors * n
-            }
-            if above and result.tally.rows:
-                pvalues = _bootstrap_pvalues(result, kind, list(above))
-            else:  # Under the null, a group's share of the errors is its share of the mail.
-                pvalues = [
-                    float(binom_cdf(errors - x, errors, 1 - n / size)) for x, n in above.values()
-                ]
-            for p, (name, (x, n)) in zip(pvalues, above.items(), strict=True):
-                if p * len(by_group) * len(overall) <= alpha:
-                    worse.append(
-                        WorseGroup(p, name, kind, x, errors, x / n, max(errors - x, 0) / (size - n))
-                    )
+    alpha /= max(len(result.groups) * len(overall), 1)
+    for kind, (errors, size) in overall.items():
+        by_group = {name: count_errors(group)[kind] for name, group in result.groups.items()}
+        above = {
+            name: (x, n) for name, (x, n) in by_group.items() if n < size and x * size > errors * n
+        }
+        rest = {name: max(errors - x, 0) / (size - n) for name, (x, n) in above.items()}
+        if result.tally.rows:
+            pvalues = list(_test_under_design(result, kind, rest, alpha))
+        else:  # Under the null, a group's share of the errors is its share of the mail.
+            pvalues = [
+                float(binom_cdf(errors - x, errors, 1 - n / size)) for x, n in above.values()
+            ]
+        for p, (name, (x, n)) in zip(pvalues, above.items(), strict=True):
+            if p <= alpha:
+                worse.append(WorseGroup(p, name, kind, x, errors, x / n, rest[name]))
     return sorted(worse)
 
 

@@ -13,7 +13,7 @@ from fourfold.options import capabilities
 from fourfold.stats.designs.design import SamplingDesign
 from fourfold.stats.designs.review import ReviewDesign, mark_flagged_strata
 from fourfold.stats.designs.strata import Stratum
-from fourfold.stats.engine.cases import EncodedSamples
+from fourfold.stats.engine.samples import EncodedSamples
 from fourfold.tally.tally import Counts
 
 
@@ -63,7 +63,11 @@ class SheetLabelling(Labelling):
     def annotate(self, samples: EncodedSamples, threshold: float | None) -> EncodedSamples:
         flagged = mark_flagged_strata(samples.frame.strata)
         return replace(
-            samples, by_verdict=False, before_truths=True, flagged=flagged, threshold=threshold
+            samples,
+            by_verdict=False,
+            drawn_before_labels=True,
+            flagged=flagged,
+            threshold=threshold,
         )
 
     def check_addable(self) -> None:

@@ -42,6 +42,7 @@ def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) ->
             name=name,
             labelling=labelling,
             breakdown=source.breakdown,
+            cluster_noun=source.cluster_noun,
         )
     if not result.resolved.labelled and result.resolved.unlabelled:
         raise InputError(

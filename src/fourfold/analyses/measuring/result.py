@@ -26,7 +26,7 @@ from fourfold.stats.cells import BinaryConfusion
 from fourfold.stats.derived import estimate_errors_per_volume, estimate_group_gap
 from fourfold.stats.designs.design import PLAIN, SamplingDesign
 from fourfold.stats.designs.sampled import SurveyDesign
-from fourfold.stats.engine.cases import EncodedSamples
+from fourfold.stats.engine.samples import EncodedSamples
 from fourfold.stats.estimate import UNREAD, Estimate, MetricEvaluator
 from fourfold.stats.measure import Measure, TargetType
 from fourfold.stats.measures.scores import DELONG
@@ -52,6 +52,7 @@ class ClassifierResult:
     labelling: Labelling = field(default_factory=Labelling)
     parent: "ClassifierResult | None" = None  # the overall result, if this is one group
     breakdown: str | None = None  # the name of the grouping variable
+    cluster_noun: str | None = None  # None if at most the copies of an item are clustered
     details: ErrorAnalysis = field(default_factory=ErrorAnalysis)
     notes: tuple[Note, ...] = ()  # on how the input was interpreted
 
@@ -253,7 +254,7 @@ class ClassifierResult:
         if not self.classes.several:
             return {name: confusion.one_vs_rest(at) for at, name in enumerate(confusion.names)}
         assert self.cases.sets
-        correct, true, predicted = self.cases.sets.margins.sum(0).reshape(3, -1)[:, :-1]
+        correct, true, predicted = (side[:-1] for side in self.cases.sets.margins)
         cells = np.maximum(
             [
                 correct,
@@ -441,6 +442,7 @@ class ClassifierResult:
             capabilities.VERDICTS: self.tally.has_verdict,
             capabilities.SPAM_CLASS: self.positive is not None or "spam" not in treatments,
             capabilities.DECISIONS: resolved.confusion,
+            capabilities.CLUSTERS: self.tally.rows and "cluster" in self.tally.rows.labels,
             capabilities.MIX: resolved.counts,
             capabilities.TABLE_OF_FOUR: resolved.counts,
             capabilities.METHOD: is_plain

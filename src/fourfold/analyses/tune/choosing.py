@@ -173,7 +173,7 @@ def choose_within_budget(
     """Choose a threshold that meets the budget with confidence `level`.
 
     Independent, unweighted rows use a binomial bound on an order statistic, after Tong, Feng and
-    Li. Other designs use the bootstrap. See "Thresholds" in docs/methods.md.
+    Li. Other designs use the engine. See "Thresholds" in docs/methods.md.
     """
     ranking, level, goal = (
         _require_ranking(result),

@@ -28,7 +28,9 @@ from fourfold.version import __version__
 JSON_FORMAT = 1
 FORMATS = (".html", ".md", ".json", ".csv")
 _ADDRESS = re.compile(r"@(?<=\w@)[^\W\d][\w-]*\.\w")
-_ASSUMPTION_CODES = ("folders-checked",)  # These notes are appended to the answer.
+# These notes are appended to the answer, unless there are more than a few of one kind.
+_ASSUMPTION_CODES = ("folders-checked", "dominant-cluster", "like-those-seen")
+_MOST_IN_ANSWER = 2
 _INLINE_NOTE_CODES = ("worse-group", "auc-order")  # These are shown beside their tables.
 FindingsT = TypeVar("FindingsT", bound=Findings, covariant=True)
 
@@ -62,8 +64,12 @@ class Page(ABC, Generic[FindingsT]):
 
     def answer(self) -> str:
         """Return the conclusion, followed by the assumptions that it depends on."""
-        assumptions = (note.text for note in self.findings.notes if note.code in _ASSUMPTION_CODES)
-        return " ".join([self.conclusion(), *assumptions])
+        sentences = [self.conclusion()]
+        for code in _ASSUMPTION_CODES:
+            texts = [note.text for note in self.notes if note.code == code]
+            if len(texts) <= _MOST_IN_ANSWER:
+                sentences += texts
+        return " ".join(sentences)
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:

@@ -16,6 +16,7 @@ from fourfold.render.numbers import (
     format_percent,
     pluralize,
 )
+from fourfold.render.parts.clusters import cluster_notes
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats import registry
 from fourfold.stats.estimate import MetricEvaluator
@@ -36,6 +37,7 @@ def _result_notes(result: ClassifierResult) -> Iterator[Note]:
     yield from _verdict_notes(resolved, evaluator, settings)
     if not result.labelling.is_our_sample:
         yield from evaluator.design.notes()
+    yield from cluster_notes(result)
     yield from _projection_notes(evaluator, settings)
     yield from _score_notes(evaluator, settings)
     yield from _class_notes(evaluator)

@@ -54,8 +54,10 @@ class ArraySource(Source):
             raise InputError("there are no rows", "Give at least one.", "truth")
         for role, option in (("stratum", "strata"), ("cluster", "cluster")):
             values = getattr(plan, option)
-            if values is not None:
+            is_declined = isinstance(values, str) and not values
+            if values is not None and not is_declined:
                 self._shared[role] = encode_labels(self._as_aligned_column(values, option), option)
+        self.cluster_noun = "cluster" if "cluster" in self._shared else None
         if groups := _split_group_columns(plan.by, self._length):
             self._shared["group"] = cross_columns(
                 [encode_labels(self._as_aligned_column(g, "by"), "by") for g in groups],

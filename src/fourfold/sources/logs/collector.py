@@ -7,8 +7,8 @@ import polars as pl
 
 from fourfold.errors import Note
 from fourfold.products.product import LogEntry
-from fourfold.sources.about import ROLES, MessageInfo, ScanCensus, make_copy_key
-from fourfold.sources.collected import COPIES, CollectedTable, cluster_copies, is_repeated
+from fourfold.sources.about import COPIES, ROLES, MessageInfo, ScanCensus, make_copy_key
+from fourfold.sources.collected import CollectedTable, cluster_copies, is_repeated
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.scanning import Spool
 

@@ -8,9 +8,10 @@ import polars as pl
 from fourfold.errors import InputError, Note
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import Export
-from fourfold.sources.about import ROLES, MessageInfo, parse_sender_domain
+from fourfold.sources.about import ROLES, MessageInfo
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.logs.collector import LogCollector
+from fourfold.sources.senders import hash_sender, parse_sender_domain
 from fourfold.sources.tables.names import USUAL_NAMES, detect_role, normalize_name
 from fourfold.sources.tables.table import LazyTable
 
@@ -95,7 +96,13 @@ def read_exports(
             entry, location = export.read(cells), f"{table.name}, row {number}"
             domain = parse_sender_domain(entry.sender)
             info = MessageInfo(
-                entry.id or location, entry.date, domain, cells["subject"], location, cells["truth"]
+                entry.id or location,
+                entry.date,
+                domain,
+                cells["subject"],
+                location,
+                cells["truth"],
+                sender_hash=hash_sender(entry.sender),
             )
             collector.add(info, entry, "")
     if not collector.has_results:

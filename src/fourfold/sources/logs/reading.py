@@ -11,13 +11,14 @@ from typing import NamedTuple
 from fourfold.errors import InputError, Note, format_list, quote
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import LogFormat, LogLine
-from fourfold.sources.about import MessageInfo, parse_sender_domain
+from fourfold.sources.about import MessageInfo
 from fourfold.sources.collected import CollectedTable
 from fourfold.sources.dates import parse_iso_day
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.disk.packing import strip_compression_suffix
 from fourfold.sources.logs.collector import LogCollector
 from fourfold.sources.progress import show_progress
+from fourfold.sources.senders import hash_sender, parse_sender_domain
 from fourfold.sources.tables.table import LazyTable
 
 MOST_LINE = 1 << 16
@@ -151,10 +152,18 @@ def _collect(log: Log, format: LogFormat, collector: LogCollector) -> Iterator[N
             day = parse_iso_day(
                 stamp["day"] + (stamp["year"] or "") if stamp else entry.date or "", modified_on
             )
-            domain = parse_sender_domain(_SRS_ADDRESS.sub(r"@\1", entry.sender[:500]))
+            sender = _SRS_ADDRESS.sub(r"@\1", entry.sender[:500])
             truth = log.truth or entry.truth
             time = f"{day} {stamp['time']}" if stamp else ""
-            info = MessageInfo(entry.id or place, day, domain, None, place, truth)
+            info = MessageInfo(
+                entry.id or place,
+                day,
+                parse_sender_domain(sender),
+                None,
+                place,
+                truth,
+                sender_hash=hash_sender(sender),
+            )
             collector.add(info, entry, time if format.is_live else None)
             advance()
     if format.remark:

@@ -14,9 +14,10 @@ from functools import lru_cache
 
 from fourfold.products.dialect import Fields
 from fourfold.products.scan import parse_message_id
-from fourfold.sources.about import MessageInfo, make_copy_key, parse_sender_domain
+from fourfold.sources.about import MessageInfo, make_copy_key
 from fourfold.sources.dates import parse_iso_day
 from fourfold.sources.mail.message import Message
+from fourfold.sources.senders import hash_sender, parse_sender_domain
 
 _ALWAYS_READ = ("message-id", "date", "from", "subject", "received")
 _TIME = re.compile(r" \d\d?:\d\d(:\d\d)?( [-+]\d{4}.*)?")
@@ -99,4 +100,5 @@ def read_message_info(message: Message, fields: Fields) -> MessageInfo:
         message.place,
         message.truth,
         identity and make_copy_key(identity, address, subject),
+        hash_sender(sender),
     )

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from fourfold.errors import InputError, Note
+from fourfold.sources.about import COPIES
 from fourfold.sources.absent import absent_rows_note, add_absent_rows, counts_absent
-from fourfold.sources.collected import COPIES
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.sheets.codes import (
     KEY_COLUMN,

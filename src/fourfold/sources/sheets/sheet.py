@@ -25,6 +25,7 @@ from fourfold.sources.source import (
     Provenance,
 )
 from fourfold.sources.tables.columns import ColumnRoles, Header, find_columns
+from fourfold.sources.tables.default_clusters import cluster_by_sender
 from fourfold.sources.tables.names import detect_role, normalize_name
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.stacked import TableSource
@@ -74,8 +75,6 @@ def _find_sheet_columns(header: Header, plan: ReadPlan) -> ColumnRoles:
 class SheetSource(TableSource):
     """Review sheets read as a stratified sample, with each labelled row weighted by its stratum."""
 
-    is_review_sample = True
-
     def __init__(
         self,
         tables: Sequence[LazyTable],
@@ -86,12 +85,12 @@ class SheetSource(TableSource):
         self._plan, sheet_rows = plan, read_sheet_rows(tables, plan.truth)
         self._review, decoded = build_review_design(sheet_rows), decode_row_codes(sheet_rows)
         sheets = (_join_decoded_columns(table, decoded) for table in tables)
-        super().__init__(
-            [TablePart(sheet, _find_sheet_columns(sheet.header, plan)) for sheet in sheets],
-            provenance,
-            available,
-        )
-        self.available -= {capabilities.PLAIN_ROWS}
+        parts = [TablePart(sheet, _find_sheet_columns(sheet.header, plan)) for sheet in sheets]
+        if plan.cluster is None and plan.predicts_new_mail:
+            parts, notes = cluster_by_sender(parts, plan)
+            provenance += Provenance(notes=tuple(notes))
+        super().__init__(parts, provenance, available)
+        self.mark_as_review_sample(plan)
         self.provenance += Provenance(notes=tuple(self._review.list_warnings()))
 
     def find_review_design(self, name: str) -> ReviewDesign | None:

@@ -239,3 +239,7 @@ def read_stated_points(cells: pl.LazyFrame) -> dict[str, tuple[float, float]]:
     points = pl.col("points").cast(pl.Float64, strict=False)
     ranges = pairs.group_by("rule").agg(low=points.min(), high=points.max()).drop_nulls()
     return {rule: (low, high) for rule, low, high in ranges.collect(engine="streaming").iter_rows()}
+
+
+def as_series(column: Categorical) -> pl.Series:
+    return pl.Series(column.labels, dtype=pl.String).gather(column.codes)

@@ -17,6 +17,7 @@ from fourfold.sources.source import (
     STRATUM_COLUMN,
     WEIGHT_COLUMN,
 )
+from fourfold.sources.tables.cluster_keys import CLUSTER_KEYS, DAY, SUBJECT, ClusterKey, KeysByTruth
 from fourfold.sources.tables.names import (
     DATE_NAMES,
     breakdown_column,
@@ -121,6 +122,17 @@ class ColumnRoles:
     periods: dict[str, str] = field(default_factory=dict)  # for date groups, such as "week"
     date_order: str | None = None
     rounding: Rounding | None = None
+    cluster_keys: KeysByTruth | None = None  # set if the classes may be clustered differently
+
+    @property
+    def has_clusters(self) -> bool:
+        return any(role.startswith("cluster") for role in self.slices)
+
+    @property
+    def cluster_noun(self) -> str | None:
+        """What to call one cluster, or None if only the copies of an item are clustered."""
+        keys = (key.noun for key in CLUSTER_KEYS.values() if key.role in self.slices)
+        return next(keys, "cluster" if "cluster" in self.slices else None)
 
     @property
     def groups(self) -> list[str]:
@@ -159,14 +171,37 @@ def find_columns(header: Header, plan: ReadPlan) -> ColumnRoles:
             f"{format_option('score')}.",
             header.place,
         )
-    if clusters := header.optional("cluster", plan.cluster, "campaign"):
-        columns.slices["cluster"] = clusters
+    columns = _add_clusters(columns, header, plan)
     if strata := header.optional("strata", plan.strata, STRATUM_COLUMN):
         columns.slices["stratum"] = strata
     for index, by in enumerate(as_list(plan.by)):
         columns = _add_group(columns, f"group {index}", header, by, plan.date_order)
     if plan.class_scores:
         columns.filters.update(_find_class_score_filters(header, columns, plan))
+    return columns
+
+
+def find_key_column(header: Header, key: ClusterKey) -> str | None:
+    return next(filter(None, map(header.find, key.columns)), None)
+
+
+def _add_clusters(columns: ColumnRoles, header: Header, plan: ReadPlan) -> ColumnRoles:
+    """Find the column that `cluster` names, or else the one that holds the key of that name."""
+    key = CLUSTER_KEYS.get(normalize_name(plan.cluster)) if isinstance(plan.cluster, str) else None
+    # Outside mail, a "subject" is a person, whose number must not be normalised away.
+    is_mail_subject = key is SUBJECT and header.find("sender_domain")
+    if key is None or (header.find(key.name) and not is_mail_subject):
+        if column := header.optional("cluster", plan.cluster, "campaign"):
+            columns.slices["cluster"] = column
+        return columns
+    column = find_key_column(header, key)
+    if not column:
+        cause = f"no column gives each row's {key.name}"
+        remedy = f"Add one named {quote(key.columns[0])}, or name another. {header.inventory}"
+        raise InputError(cause, remedy, f"{header.place}, {format_option('cluster', key.name)}")
+    columns.slices[key.role] = column
+    if key is DAY:
+        return replace(columns, periods={key.role: "day"}, date_order=plan.date_order)
     return columns
 
 

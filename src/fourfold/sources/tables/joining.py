@@ -104,7 +104,7 @@ def _collect_filter_rows(
 
 def _find_metadata_columns(part: TablePart) -> dict[str, str]:
     """Return the columns that describe the message, and not a filter's result."""
-    columns = {name: part.table.header.find(name) for name in DESCRIBING}
+    columns = {name: part.table.header.find(name) for name in (*DESCRIBING, "sender_hash")}
     columns["weight"] = part.columns.weight
     return {name: column for name, column in columns.items() if column} | part.columns.slices
 

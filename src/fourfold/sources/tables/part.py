@@ -23,6 +23,7 @@ from fourfold.sources.tables.cells import (
     read_weights,
     to_categorical,
 )
+from fourfold.sources.tables.cluster_keys import combine_cluster_columns
 from fourfold.sources.tables.columns import ColumnRoles
 from fourfold.sources.tables.names import normalize_name
 from fourfold.sources.tables.table import COUNT_COLUMN, ColumnHints, LazyTable
@@ -132,6 +133,7 @@ class TablePart:
             dates, place = shared[role], locate(columns.slices[role])
             periods = map_to_periods(dates.labels, period, columns.date_order, place)
             shared[role] = dates.renamed(periods.__getitem__)
+        shared = combine_cluster_columns(shared, columns.cluster_keys)
         if columns.groups:
             shared["group"] = cross_columns(
                 [shared.pop(role) for role in columns.groups], normalize_label

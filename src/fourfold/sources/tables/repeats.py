@@ -8,6 +8,7 @@ import polars as pl
 
 from fourfold.errors import InputError, Note, format_empty_option, format_list, format_option, quote
 from fourfold.sources.source import ONLY_FILTER
+from fourfold.sources.tables.cluster_keys import COPIES_ROLE
 from fourfold.sources.tables.columns import is_of_mail
 from fourfold.sources.tables.joining import normalize_id
 from fourfold.sources.tables.names import KEY_NAMES, normalize_name
@@ -156,7 +157,7 @@ def _cluster_by_id(part: TablePart, key: str, repeated: pl.Series | None) -> Tab
         rows = rows.with_columns(pl.when(ids.is_in(repeated.implode())).then(ids).alias(column))
         table = DerivedTable(table, rows, {column: (table, key)})
     return TablePart(
-        table, replace(part.columns, slices={**part.columns.slices, "cluster": column})
+        table, replace(part.columns, slices={**part.columns.slices, COPIES_ROLE: column})
     )
 
 

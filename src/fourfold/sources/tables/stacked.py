@@ -9,6 +9,7 @@ import polars as pl
 from fourfold.errors import InputError, format_list
 from fourfold.options import capabilities
 from fourfold.options.capabilities import Capabilities
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import (
     ROW_CAPABILITIES,
     STRATUM_COLUMN,
@@ -39,6 +40,7 @@ _TRACED = {
     **{name: (name,) for name in ("subject", "place", "filed")},
 }
 _GIVEAWAYS = ("rules", "action", "problem", "seconds", "version", "filed", "forced")
+_OF_NO_USE_TO_PEOPLE = ("sender_hash",)
 
 
 class TableSource(Source):
@@ -63,6 +65,7 @@ class TableSource(Source):
             for g in groups
         )
         self.breakdown = " / ".join(titles) or None
+        self.cluster_noun = next(filter(None, (p.columns.cluster_noun for p in parts)), None)
         self.filters = _get_roles(first)
         self.has_unweighted_strata = _get_design(first) == (False, True)
         for part in parts[1:]:
@@ -80,6 +83,12 @@ class TableSource(Source):
         if self.with_rules:
             self.available |= {capabilities.RULE_HITS}
 
+    def mark_as_review_sample(self, plan: ReadPlan) -> None:
+        self.is_review_sample = True
+        self.available -= {capabilities.PLAIN_ROWS}
+        if not plan.predicts_new_mail:
+            self.available -= {capabilities.CLUSTERABLE}
+
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return self._stack([next(part.rows([wanted])) for part in self.parts])
 
@@ -89,7 +98,7 @@ class TableSource(Source):
             yield name, self._stack([next(reading) for reading in readings])[name]
 
     def _stack(self, by_part: Sequence[dict[str, Rows]]) -> dict[str, Rows]:
-        if any("cluster" in part.columns.slices for part in self.parts):
+        if any(part.columns.has_clusters for part in self.parts):
             by_part = [
                 {name: _ensure_clusters(filter_rows) for name, filter_rows in rows.items()}
                 for rows in by_part
@@ -199,7 +208,8 @@ def _select_extra_columns(
     return {
         ID if normalize_name(column) == ID else column: column
         for column in header.names
-        if column.strip() and column not in (*part.columns.taken, STRATUM_COLUMN)
+        if column.strip()
+        and column not in (*part.columns.taken, STRATUM_COLUMN, *_OF_NO_USE_TO_PEOPLE)
         if not detect_role(column) and detect_fallback_role(column) not in ("verdict", "score")
         if not normalize_name(column).endswith(_GIVEAWAYS)
     }

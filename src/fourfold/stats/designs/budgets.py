@@ -1,5 +1,6 @@
 """Threshold selection for weighted, stratified or clustered rows."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,9 +10,10 @@ import numpy as np
 
 from fourfold.stats import registry, thresholds
 from fourfold.stats.cells import SEED
-from fourfold.stats.engine.cases import EncodedSamples, rank_scores
+from fourfold.stats.engine.bounds import find_guarantee_tail
+from fourfold.stats.engine.samples import EncodedSamples, rank_scores
 from fourfold.stats.engine.statistic import HIGH
-from fourfold.stats.engine.sweep import ThresholdSweep
+from fourfold.stats.engine.tables import BinaryTable
 from fourfold.stats.guarantees import Budget, sample_size_to_certify
 from fourfold.stats.ranking import Ranking, Steps
 from fourfold.stats.thresholds import FOLDS, Merit
@@ -24,9 +26,11 @@ def _upper_limits(
     cases: EncodedSamples, positive: int, cuts: Floats, budget: Budget, level: float
 ) -> Iterator[float]:
     """Return, lazily, the one-sided upper bound on the budget's error rate at each cut."""
-    sweep = ThresholdSweep(cases, positive, cuts)
     errors = registry.find_measure(budget.errors).value
-    return (sweep.share(at, errors).limit(HIGH, 1 - level) for at in range(len(cuts)))
+    for cut in cuts:
+        rate = BinaryTable.above_cut(cases, positive, cut).make_statistic(errors)
+        tail = find_guarantee_tail(level, rate.jackknife.typical_cluster)
+        yield math.nan if math.isnan(rate.value) else rate.bound(HIGH, tail)
 
 
 def _cuts(ranking: Ranking) -> Floats:
@@ -39,9 +43,8 @@ def find_guaranteed_threshold(
 ) -> float | None:
     """Return a threshold whose one-sided upper bound meets the budget, or None.
 
-    The bound comes from a padded Bayesian bootstrap (after Rubin, 1981), which assumes independent
-    sampling units, and is checked by simulation. The budget applies per message, not per cluster or
-    per row.
+    The bound is the engine's, which assumes independent sampling units and is checked by
+    simulation. The budget applies per message, not per cluster or per row.
     """
     cuts, (spam, ham) = _cuts(ranking), ranking.flagged
     if budget.errors == "fdr":
@@ -61,7 +64,11 @@ def find_guaranteed_threshold(
     n_passing = bisect_left(steps.tolist(), True, key=exceeds_budget)
     if not n_passing:
         return None
-    if budget.errors != "fnr" and n_passing < len(steps) and np.isfinite(cases.reach.high).any():
+    if (
+        budget.errors != "fnr"
+        and n_passing < len(steps)
+        and np.isfinite(cases.constraints.high).any()
+    ):
         # With score bands, the bound may have failed on entering a heavier stratum and not on the
         # next error, so the steps in between are searched too.
         between = range(max(steps[n_passing - 1], ranking.unscanned_on_top) + 1, steps[n_passing])
@@ -76,7 +83,9 @@ def _find_fdr_threshold(
 ) -> float | None:
     """Certify an FDR budget with the same fixed-sequence tests as for independent rows."""
     scores, cells = ranking.sweep
-    heaviest = np.nanmax(cases.unseen(positive)[1][cases.reach.high == np.inf], initial=0)
+    heaviest = np.nanmax(
+        cases.unseen_weights(positive)[1][cases.constraints.high == np.inf], initial=0
+    )
 
     def passing(start: int, stop: int, alpha: float) -> int:
         tested = np.unique(np.linspace(start, stop - 1, _MOST_TESTS).round().astype(int))
@@ -105,12 +114,12 @@ def cross_validate_threshold(
     cases: EncodedSamples, positive: int, ranking: Ranking, merit: Merit
 ) -> EncodedSamples:
     """Return out-of-fold predictions at the best threshold, keeping each cluster in one fold."""
-    assert cases.place is not None
+    assert cases.score is not None
     frame, is_spam, score = cases.frame, cases.truth == positive, ranking.steps.score
     ordered, random = _cuts(ranking)[:-1], np.random.default_rng(SEED)
-    step = np.searchsorted(-ordered, -cases.place).clip(max=len(score) - 1)
+    step = np.searchsorted(-ordered, -cases.score).clip(max=len(score) - 1)
     fold_of = random.permutation(frame.cluster.max() + 1) % FOLDS
-    counted = remaining = np.where(np.isnan(cases.place), 0, frame.copies)
+    counted = remaining = np.where(np.isnan(cases.score), 0, frame.copies)
     flagged = np.zeros_like(remaining)
     for fold in range(FOLDS):
         unclustered = random.binomial(remaining, 1 / (FOLDS - fold))

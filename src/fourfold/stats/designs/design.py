@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from fourfold.errors import Note
 from fourfold.stats import thresholds
-from fourfold.stats.engine.cases import EncodedSamples
-from fourfold.stats.engine.figures import OfCells
+from fourfold.stats.engine.ranks import TprAtFpr
+from fourfold.stats.engine.samples import EncodedSamples
 from fourfold.stats.engine.statistic import Statistic
-from fourfold.stats.engine.sweep import TprAtFpr
+from fourfold.stats.engine.tables import OfCells
 from fourfold.stats.guarantees import Budget, certifiable_rate
 from fourfold.stats.proportions import Interval, Limits
 from fourfold.stats.ranking import Ranking
@@ -21,7 +21,7 @@ class Quantity(NamedTuple):
 
     bounds: Limits
     of_cells: OfCells | None  # set if it is a function of the binary confusion matrix
-    on_cases: Callable[[EncodedSamples], Statistic | TprAtFpr]
+    make_statistic: Callable[[EncodedSamples], Statistic | TprAtFpr]
 
 
 class SamplingDesign:
@@ -35,6 +35,10 @@ class SamplingDesign:
     def limits(self, quantity: Quantity, level: float) -> tuple[Limits, str] | None:
         """Return an interval and its method's name, or None to use those for independent rows."""
         return None
+
+    def one_sided_tail(self, level: float) -> float:
+        """Return the tail probability of the bound that holds one way with confidence `level`."""
+        return 1 - level
 
     @property
     def is_partly_unread(self) -> bool:

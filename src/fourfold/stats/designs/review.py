@@ -10,7 +10,7 @@ from fourfold.errors import Note
 from fourfold.stats.cells import BinaryConfusion, lower_limit, upper_limit
 from fourfold.stats.designs.design import PLAIN, Quantity, SamplingDesign
 from fourfold.stats.designs.strata import Stratum, estimate_population_table, extreme_tables
-from fourfold.stats.engine.figures import OfCells
+from fourfold.stats.engine.tables import OfCells
 from fourfold.stats.proportions import Interval, Limits
 from fourfold.tally.rows import Mask
 

@@ -1,1 +1,1 @@
-"""One padded Bayesian bootstrap, for any figure or paired difference under any design."""
+"""One padded jackknife, for any measure or paired difference under any design."""

@@ -1,191 +1,234 @@
-"""The units that were drawn, dealt into blocks. A draw gives each block a random multiplier."""
+"""The sampling units behind some rows, and the design-based variance of a sum over them."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.stats.cells import SEED
-from fourfold.stats.differences import TAIL_DRAWS
-from fourfold.tally.rows import Floats, Ints, Mask, chunk_slices
+from fourfold.tally.rows import Floats, Ints, chunk_slices
 
-_BLOCKS, _ALL_BLOCKS, _FEWEST_BLOCKS = 200, 2000, 30
-FEW_UNITS = 10  # strata of fewer are pooled
-_USUAL_DRAWS, _MOST_MULTIPLIERS = 1999, 24_000_000
-
-
-class Entries(NamedTuple):
-    """Which rows lie in which block, and how many of their copies."""
-
-    row: Ints
-    block: Ints
-    copies: Ints
-
-
-class Blocks(NamedTuple):
-    entries: Entries
-    units: Floats
-    shape: Floats  # of the Gamma multiplier
-    pool: Ints
+FEW_UNITS = 10  # Strata with fewer sampling units are pooled, as their means are too noisy.
 
 
 @dataclass(frozen=True, eq=False)
 class SamplingFrame:
-    """A unit is a cluster, numbered from 1, or else one copy of a row in cluster 0."""
+    """Rows with their frequency weights (`copies`), sampling weights, strata and clusters.
+
+    A sampling unit is a cluster, numbered from 1, or else one copy of a row in cluster 0.
+    """
 
     copies: Ints
     weight: Floats
     stratum: Ints
     cluster: Ints
-    strata: Mapping[str, int] = field(default_factory=dict)  # each one's number, by name
+    strata: Mapping[str, int] = field(default_factory=dict)  # Each stratum's number, by name.
     largest_weight: float = 0.0
-    whole: "SamplingFrame | None" = None  # of which these rows are one group
+    parent: "SamplingFrame | None" = None  # The whole sample, if these rows are one group.
+    largest_cluster: int = 0  # The size of an unseen cluster that the user wants allowed for.
+    cluster_names: Sequence[str] = ()  # The name of cluster 1 comes first.
+    squared_weights: Floats | None = None  # Their sum in each row, if unequal ones were merged.
+
+    @classmethod
+    def from_counts(cls, copies: Ints) -> "SamplingFrame":
+        """Return the frame of independent, unweighted rows."""
+        zeros = np.zeros(len(copies), np.int64)
+        return cls(copies, np.ones(len(copies)), zeros, zeros)
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return bool((self.weight != 1).any())
 
     @cached_property
     def mass(self) -> Floats:
+        """The sum of the weights in each row."""
         return np.asarray(self.copies * self.weight)
 
     @cached_property
-    def _cluster_strata(self) -> Ints:
-        """For each cluster one of its strata."""
-        homes = np.zeros(self.cluster.max(initial=0) + 1, np.int64)
-        homes[self.cluster] = self.stratum
-        return homes
+    def _squares(self) -> Floats:
+        if self.squared_weights is not None:
+            return self.squared_weights
+        return np.asarray(self.mass * self.weight) if self.is_weighted else self.mass
+
+    @cached_property
+    def n_clusters(self) -> int:
+        return int(self.cluster.max(initial=0))
+
+    @cached_property
+    def n_strata(self) -> int:
+        return max(self.strata.values(), default=0) + 1
+
+    @cached_property
+    def unclustered(self) -> Ints | slice:
+        """The rows that are in no cluster."""
+        return np.flatnonzero(self.cluster == 0) if self.n_clusters else slice(None)
+
+    @cached_property
+    def _cluster_stratum(self) -> Ints:
+        """One of each cluster's strata."""
+        stratum = np.zeros(self.n_clusters + 1, np.int64)
+        if self.n_strata > 1:
+            stratum[self.cluster] = self.stratum
+        return stratum
 
     @cached_property
     def units(self) -> Floats:
-        """How many each stratum has."""
-        size = max(self.strata.values(), default=0) + 1
-        alone = np.bincount(self.stratum, self.copies * (self.cluster == 0), size)
-        return np.asarray(alone + np.bincount(self._cluster_strata[1:], minlength=size), float)
+        """The number of sampling units in each stratum."""
+        rows = self.unclustered
+        single = np.bincount(self.stratum[rows], self.copies[rows], self.n_strata)
+        clusters = np.bincount(self._cluster_stratum[1:], minlength=self.n_strata)
+        return np.asarray(single + clusters, float)
 
     @cached_property
     def pools(self) -> Ints:
-        """For each stratum, the pool whose number of units was fixed by the design."""
-        if self.whole:
-            return self.whole.pools
-        if ((self._cluster_strata[self.cluster] != self.stratum) & (self.cluster > 0)).any():
-            return np.zeros(len(self.units), np.int64)
-        own = np.where(self.units < FEW_UNITS, -1, np.arange(len(self.units)))
+        """Each stratum's variance stratum, within which the number of units is taken as fixed.
+
+        Small strata share a pool. All strata do if a cluster spans two, which is conservative.
+        """
+        if self.parent:
+            return self.parent.pools
+        if self.n_strata == 1:
+            return np.zeros(1, np.int64)
+        if ((self._cluster_stratum[self.cluster] != self.stratum) & (self.cluster > 0)).any():
+            return np.zeros(self.n_strata, np.int64)
+        own = np.where(self.units < FEW_UNITS, -1, np.arange(self.n_strata))
         return np.unique(own, return_inverse=True)[1]
 
     @cached_property
-    def pool_sizes(self) -> Floats:
-        return np.bincount(self.pools, (self.whole or self).units).astype(float)
+    def units_by_pool(self) -> Floats:
+        if self.parent:
+            return self.parent.units_by_pool
+        return np.bincount(self.pools, self.units).astype(float)
+
+    @cached_property
+    def items_by_pool(self) -> Floats:
+        if self.parent:
+            return self.parent.items_by_pool
+        return self._sum_by_pool(self.copies)
+
+    @cached_property
+    def _is_stratified(self) -> bool:
+        return bool(self.pools.any())
+
+    @cached_property
+    def _row_pool(self) -> Ints:
+        return self.pools[self.stratum]
+
+    def _sum_by_pool(self, values: NDArray[Any], rows: Ints | slice = slice(None)) -> Floats:
+        return np.bincount(self._row_pool[rows], values, self.pools.max() + 1).astype(float)
 
     @cached_property
     def heaviest(self) -> Floats:
-        """For each stratum, the weight of a message that was not seen; 0 if there can be none."""
-        if self.whole:
-            held = np.bincount(self.stratum, self.copies, len(self.units))
-            of_whole = np.bincount(self.whole.stratum, self.whole.copies, len(self.units))
-            is_whole_strata = ((held == 0) | (held == of_whole)).all()
-            return self.whole.heaviest * (held > 0) if is_whole_strata else self.whole.heaviest
-        weights = np.full(len(self.units), self.largest_weight, float)
+        """For each stratum, the weight of an unseen item, or 0 if there can be none."""
+        if self.parent:
+            held = np.bincount(self.stratum, self.copies, self.n_strata)
+            of_parent = np.bincount(self.parent.stratum, self.parent.copies, self.n_strata)
+            is_union_of_strata = ((held == 0) | (held == of_parent)).all()
+            return self.parent.heaviest * (held > 0) if is_union_of_strata else self.parent.heaviest
+        weights = np.full(self.n_strata, self.largest_weight, float)
+        if self.n_strata == 1:
+            return np.asarray(np.maximum(weights, self.weight.max(initial=0)))
         np.maximum.at(weights, self.stratum, self.weight)
         return weights
 
-    @cached_property
-    def blocks(self) -> Blocks:
-        random, pools = np.random.default_rng(SEED), len(self.pool_sizes)
-        most = min(_BLOCKS, max(_ALL_BLOCKS // pools, _FEWEST_BLOCKS))
-        # Each cluster is a kind of unit, and so is each row that is in none.
-        alone, clusters = np.flatnonzero(self.cluster == 0), len(self._cluster_strata) - 1
-        copies = np.concatenate([np.ones(clusters, np.int64), self.copies[alone]])
-        pool_of = self.pools[np.concatenate([self._cluster_strata[1:], self.stratum[alone]])]
-        order = np.argsort(pool_of.astype(np.uint8), kind="stable")
-        dealt: list[Entries] = []
-        made: list[tuple[Floats, Floats, Ints]] = []
-        for pool, kinds in enumerate(
-            np.split(order, np.bincount(pool_of, minlength=pools).cumsum()[:-1])
-        ):
-            (kind, block, taken), shape, varying = _deal(copies[kinds], most, random)
-            dealt.append(Entries(kinds[kind], block + sum(len(units) for units, *_ in made), taken))
-            units = np.bincount(block, taken, len(shape)).astype(float)
-            if pools > 1 and varying >= FEW_UNITS:  # rescaling takes away some of the spread
-                shape = shape * (1 - 2 / varying)
-            if pools > 1 and (outside := self.pool_sizes[pool] - units.sum()) > 0:
-                units, shape = np.append(units, outside), np.append(shape, outside)
-            made.append((units, shape, np.full(len(units), pool)))
-        kind, block, taken = map(np.concatenate, zip(*dealt, strict=True))
-        of_cluster, is_alone = np.zeros(clusters + 1, np.int64), kind >= clusters
-        of_cluster[kind[~is_alone] + 1] = block[~is_alone]
-        together = np.flatnonzero(self.cluster)
-        entries = Entries(
-            np.concatenate([together, alone[kind[is_alone] - clusters]]),
-            np.concatenate([of_cluster[self.cluster[together]], block[is_alone]]),
-            np.concatenate([self.copies[together], taken[is_alone]]),
-        )
-        return Blocks(entries, *map(np.concatenate, zip(*made, strict=True)))
-
-    @cached_property
-    def _entry_mass(self) -> Floats:
-        return np.asarray(self.blocks.entries.copies * self.weight[self.blocks.entries.row])
-
-    def summed(self, cell: Ints, size: int, times: Floats | None = None) -> Floats:
-        """Each block's mass in each cell, perhaps times a number for each row. Cell -1 is none."""
-        (row, block, _), blocks = self.blocks.entries, len(self.blocks.units)
-        keys = block * (size + 1)
-        keys += (cell + 1).take(row)
-        mass = self._entry_mass if times is None else self._entry_mass * times[row]
-        sums = np.bincount(keys, mass, blocks * (size + 1))
-        return sums.reshape(blocks, size + 1)[:, 1:].astype(float)
-
-    def summed_of(self, rows: Ints, times: Floats | None = None) -> Floats:
-        """Each block's mass in a few rows, which ascend, perhaps times a number for each."""
-        (row, block, _), wanted = self.blocks.entries, np.zeros(len(self.copies), bool)
-        wanted[rows] = True
-        at = np.flatnonzero(wanted.take(row))
-        mass = self._entry_mass[at]
-        if times is not None:
-            mass *= times[np.searchsorted(rows, row[at])]
-        return np.bincount(block[at], mass, len(self.blocks.units)).astype(float)
-
-    def summed_rows(self, matrix: Any, at: Ints, kept: Mask) -> Floats:
-        """Each block's mass times a sparse matrix, in which each of these rows is `at` a row."""
-        from scipy import sparse
-
-        row, block, _ = self.blocks.entries
-        shape = len(self.blocks.units), matrix.shape[0]
-        masses = sparse.csr_array((self._entry_mass * kept[row], (block, at[row])), shape)
-        return np.asarray((masses @ matrix).toarray(), float)
-
-    def draws_for(self, tail: float) -> int:
-        wanted = max(round(TAIL_DRAWS / tail) - 1, _USUAL_DRAWS)
-        return min(
-            wanted, max(_MOST_MULTIPLIERS // max(len(self.blocks.units), _BLOCKS), _USUAL_DRAWS)
+    def sum_by_cluster(self, values: NDArray[Any], rows: Ints | slice = slice(None)) -> Floats:
+        """Sum the `rows`' values in each cluster. Entry 0 is the sum of those in none."""
+        return np.bincount(self.cluster[rows], values, self.n_clusters + 1).astype(
+            float, copy=False
         )
 
+    def variance(self, values: Floats) -> float:
+        """Return the variance of the weighted sum of `values`, whose expectation must be 0.
 
-def _deal(copies: Ints, most: int, random: np.random.Generator) -> tuple[Entries, Floats, float]:
-    """Some kinds of unit in blocks; the blocks' shapes; and how many pieces vary by themselves."""
-    kinds = np.arange(len(copies))
-    if len(copies) <= most:
-        return Entries(kinds, kinds, copies), copies.astype(float), float(copies.sum())
-    many = np.flatnonzero(copies > most)
-    single = np.repeat(kinds, np.where(copies > most, 0, copies))
-    spread = random.multinomial(copies[many], np.full(most, 1 / most))
-    entries = Entries(
-        np.concatenate([single, np.repeat(many, most)]),
-        np.concatenate(
-            [random.permutation(len(single)) % most, np.tile(np.arange(most), len(many))]
-        ),
-        np.concatenate([np.ones(len(single), np.int64), spread.ravel()]),
-    )
-    return entries, np.ones(most), most
+        This is the usual estimator for sampling units drawn with replacement within strata
+        (Cochran, 1977).
+        """
+        if not self.n_clusters:
+            return self.unclustered_variance(values)
+        rows, terms = self.unclustered, values * self.mass
+        totals, squares = self.sum_by_cluster(terms)[1:], values[rows] ** 2 * self._squares[rows]
+        if not self._is_stratified:
+            return float(totals @ totals + squares.sum())
+        cluster_pool = self.pools[self._cluster_stratum[1:]]
+        by_pool = np.bincount(cluster_pool, totals**2, len(self.units_by_pool)).astype(float)
+        by_pool += self._sum_by_pool(squares, rows)
+        return _sum_of_variances(by_pool, self._sum_by_pool(terms), self.units_by_pool)
+
+    def unclustered_variance(self, values: Floats) -> float:
+        """Return what `variance` would be if every item were a sampling unit."""
+        if not self._is_stratified:
+            return float(np.einsum("i,i,i", values, values, self._squares))
+        squares = self._sum_by_pool(values**2 * self._squares)
+        return _sum_of_variances(squares, self._sum_by_pool(values * self.mass), self.items_by_pool)
+
+    def mean_by_stratum(self, values: Floats) -> Floats:
+        """Return the mean weighted value of an item in each stratum, or 0 if none is fixed."""
+        if not self._is_stratified:
+            return np.zeros(self.n_strata)
+        return np.asarray(self._sum_by_pool(values * self.mass) / (self.items_by_pool + 1))[
+            self.pools
+        ]
+
+    def take(self, rows: Ints) -> "SamplingFrame":
+        """Return the frame of some rows, as a group of this one."""
+        _, cluster = np.unique(np.append(0, self.cluster[rows]), return_inverse=True)
+        return replace(
+            self,
+            copies=self.copies[rows],
+            weight=self.weight[rows],
+            stratum=self.stratum[rows],
+            cluster=cluster[1:],
+            parent=self.parent or self,
+            cluster_names=(),
+        )
+
+    def merge_by_cell(self, cell: NDArray[Any], n_cells: int) -> tuple["SamplingFrame", Ints]:
+        """Merge the rows that share a cluster, or a stratum if they are in none, and a cell.
+
+        Returns the shorter frame and its rows' cells. Rows in cell -1 are dropped. A function of
+        the cell has the same variance on both frames.
+        """
+        group = self.cluster + (self.n_strata - 1)
+        if self.n_strata > 1:
+            group[self.unclustered] = self.stratum[self.unclustered]
+        key = group * (n_cells + 1) + (cell + 1)
+        size = (self.n_clusters + self.n_strata) * (n_cells + 1)
+        copies = np.bincount(key, self.copies, size)
+        copies[:: n_cells + 1] = 0
+        kept = np.flatnonzero(copies)
+        mass = squares = copies = copies[kept]
+        if self.is_weighted:
+            mass, squares = (np.bincount(key, x, size)[kept] for x in (self.mass, self._squares))
+        group, merged_cell = np.divmod(kept, n_cells + 1)
+        cluster = np.maximum(group - (self.n_strata - 1), 0)
+        merged = replace(
+            self,
+            copies=copies.astype(np.int64),
+            weight=mass / copies,
+            stratum=np.where(cluster > 0, self._cluster_stratum[cluster], group),
+            cluster=cluster,
+            parent=self.parent or self,
+            squared_weights=np.asarray(squares, float),
+        )
+        return merged, merged_cell - 1
 
 
-def canonical(columns: Iterable[NDArray[Any]], copies: Ints) -> tuple[Ints, Ints]:
-    """One of each distinct row, and its copies, in an order that owes nothing to the given one."""
+def _sum_of_variances(squares: Floats, sums: Floats, sizes: Floats) -> float:
+    """Sum n times each pool's sample variance. A pool of one unit is not centred."""
+    centred = (squares * sizes - sums**2) / np.maximum(sizes - 1, 1)
+    return float(np.where(sizes > 1, np.maximum(centred, 0), squares).sum())
+
+
+def find_distinct_rows(columns: Iterable[NDArray[Any]], copies: Ints) -> tuple[Ints, Ints]:
+    """Return one of each distinct row, and its copies, in an order set by the rows' contents."""
     key, columns = np.zeros(len(copies), np.uint64), list(columns)
     for part in chunk_slices(len(key)):
         mixed = key[part]
         for column in columns:
             mixed += (column[part] + 0.0).astype(float, copy=False).view(np.uint64)
-            for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # as SplitMix64 mixes bits
+            for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's multipliers.
                 mixed ^= mixed >> np.uint64(31)
                 mixed *= np.uint64(factor)
     order = np.argsort(key)

@@ -1,6 +1,6 @@
-"""What a case has beyond one truth and one verdict: a score for each class, or sets of labels.
+"""What an item has beyond one truth and one verdict: a score for each class, or sets of labels.
 
-The matrices stay in the order of the rows, as they are large. Each case is `at` one of those.
+The matrices are large, so they keep their own order. `at` gives each encoded sample's row in them.
 """
 
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fourfold.stats.confusion import Margins
 from fourfold.stats.engine.frame import SamplingFrame
 from fourfold.tally.rows import CACHE_SIZED, Floats, Ints, Mask
 
@@ -36,10 +37,17 @@ class LabelSets:
         return np.array([np.diff(each.indptr)[self.at] for each in self._matrices])
 
     @cached_property
-    def margins(self) -> Floats:
-        """By block, as for one label an item; that there is no verdict is an empty last class."""
-        sums = (self.frame.summed_rows(each, self.at, self.kept) for each in self._matrices)
-        return np.hstack([np.pad(each, ((0, 0), (0, 1))) for each in sums])
+    def margins(self) -> Margins:
+        """Each label's weighted totals. A last, empty class stands for no verdict, as usual."""
+        mass = self.frame.mass * self.kept
+        return Margins(*(np.append(mass @ each[self.at], 0.0) for each in self._matrices))
+
+    def find_influence(self, gradient: Margins) -> Floats:
+        """Return each item's influence on a measure with this gradient."""
+        # Sorting fixes the order of each sum, and so its last digit.
+        pairs = zip(self._matrices, gradient, strict=True)
+        terms = (each.sorted_indices() @ slope[:-1] for each, slope in pairs)
+        return np.asarray(sum(terms))[self.at]
 
     @property
     def labels(self) -> int:
@@ -64,14 +72,13 @@ class Summary(NamedTuple):
 
 
 class Areas(NamedTuple):
-    """Each class's AUC, and how it moves with the mass of each block."""
+    """The one-vs-rest AUC of each class that has one, and each item's influence on their sum."""
 
-    columns: Ints  # those that have one
+    columns: Ints
     area: Floats
-    wins: Floats  # by block and class: its items' mass, times the share of the rest that they beat
-    mass: Floats  # by block and class
-    rest: Floats  # by class, the mass of the others
-    others: Floats  # by block: what its items add to all areas as one of the rest
+    mass: Floats  # The weight of each class.
+    rest: Floats  # The weight of all the other items.
+    influence: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +142,8 @@ class ClassScores:
                 return float(min(self.values.shape[1] * 0.5 * 10**-decimals, _MOST_SLACK)) + 1e-6
         return 0
 
-    def _area(self, column: int, own: Ints, mass: Floats) -> tuple[float, Floats, Floats]:
-        """With what each of its own cases wins, and what each case adds as one of the rest."""
+    def _find_area(self, column: int, own: Ints, mass: Floats) -> tuple[float, Floats]:
+        """Return one class's AUC, and each item's influence on it. `own` are the class's items."""
         score = self.values[:, column].copy().take(self.at)
         np.fmax(score, -np.inf, out=score)
         edges = np.append(np.unique(score[own]), score.dtype.type(np.nan))
@@ -150,44 +157,35 @@ class ClassScores:
         theirs = np.bincount(step, mass, 2 * len(edges))
         theirs[-1] = 0
         if not (ours.any() and theirs.any()):
-            return np.nan, np.zeros(len(own)), np.zeros(1)
+            return np.nan, np.zeros(1)
         beats = (theirs.cumsum() - theirs / 2) / theirs.sum()
         area = float(ours @ beats / ours.sum())
-        adds = (1 - (ours.cumsum() - ours / 2) / ours.sum() - area) / theirs.sum()
-        adds[-1] = 0
-        return area, beats[own_steps], adds.take(step)
+        as_negative = (1 - (ours.cumsum() - ours / 2) / ours.sum() - area) / theirs.sum()
+        influence = as_negative.take(step)
+        influence[own] = (beats[own_steps] - area) / ours.sum()
+        return area, influence
 
     @cached_property
     def areas(self) -> Areas:
-        frame, size = self.frame, self.values.shape[1]
+        size = self.values.shape[1]
         members = self.sets.true[self.at].tocsc() if self.sets else None
-        mass = frame.mass if self.kept.all() else frame.mass * self.kept
+        mass = self.frame.mass if self.kept.all() else self.frame.mass * self.kept
 
-        def of_class(column: int) -> tuple[float, Floats, Floats, Floats]:
-            own = (
-                np.flatnonzero(self.truth == column)
-                if members is None
-                else members[:, [column]].indices
-            )
-            area, won, adds = self._area(column, own, mass)
-            kept = self.kept[own]
-            return area, frame.summed_of(own[kept], won[kept]), frame.summed_of(own[kept]), adds
+        def measure_class(column: int) -> tuple[float, Floats, float]:
+            if members is None:
+                own = np.flatnonzero(self.truth == column)
+            else:
+                own = members[:, [column]].indices
+            return *self._find_area(column, own, mass), mass[own].sum()
 
-        others, found = np.zeros(len(self.at)), []
-        frame.summed_of(np.arange(0))  # so that the threads find the blocks dealt
-        with ThreadPoolExecutor(2) as pool:  # two classes at a time, for the sake of memory
+        influence, found = np.zeros(len(self.at)), []
+        with ThreadPoolExecutor(2) as pool:  # Two classes at a time bounds the memory.
             for start in range(0, size, 2):
-                for *own, adds in pool.map(of_class, range(start, min(start + 2, size))):
-                    found.append(own)
-                    others += adds
-        areas, wins, masses = map(np.array, zip(*found, strict=True))
+                for area, of_class, total in pool.map(
+                    measure_class, range(size)[start : start + 2]
+                ):
+                    found.append((area, total))
+                    influence += of_class
+        areas, totals = np.transpose(found)
         known = np.flatnonzero(~np.isnan(areas))
-        rest = mass.sum() - masses[known].sum(1)
-        return Areas(
-            known,
-            areas[known],
-            wins[known].T,
-            masses[known].T,
-            rest,
-            frame.summed(self.kept - 1, 1, others),
-        )
+        return Areas(known, areas[known], totals[known], mass.sum() - totals[known], influence)

@@ -1,158 +1,184 @@
-"""A figure as a function of masses, drawn with the unseen units that would hurt or help it most."""
+"""A linearised measure, which gives confidence bounds under any sampling design.
+
+The constants rest on simulation. See "The engine" in docs/methods.md.
+"""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from itertools import pairwise
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.stats.cells import SEED
-from fourfold.stats.differences import Difference, difference_from_draws, lower_quantile
-from fourfold.stats.engine.frame import SamplingFrame
+from fourfold.stats.engine.bounds import EffectiveSample
+from fourfold.stats.engine.jackknife import Bursts, Jackknife
+from fourfold.stats.engine.samples import LARGEST_ASSUMED_BURST
 from fourfold.stats.proportions import Limits, tail_probability
 from fourfold.tally.rows import Floats
 
 LOW, HIGH = -1, 1
-METHOD = "padded bayesian bootstrap"
-_AT_ONCE, _WORTH_KEEPING = 1 << 16, 1 << 22  # masses: for the processor's cache, and for ours
-_Added = tuple[tuple[int, int], ...]  # the adverse units: for each, its slot and its stratum
+METHOD = "padded jackknife"
+FEW_BURSTS = 15  # Errors in fewer sampling units than this do not show how large a burst can be.
+_LARGE_CLUSTER = 1.5  # As a multiple of the typical size.
+_NEGLIGIBLE = 1e-6  # Relative to the largest influence value, this is numerical noise.
 
 
-@lru_cache(maxsize=2)  # all of a result's measures share them, but they are too large to keep
-def _multipliers(shapes: bytes, draws: int) -> tuple[Floats, Floats]:
-    """For each block, and for two adverse units. All have a mean of 1."""
-    random, shape = np.random.default_rng(SEED + 1), np.frombuffer(shapes)
-    adverse = random.standard_exponential((2, draws))
-    if (shape == 1).all():
-        return random.standard_exponential((draws, len(shape))), adverse
-    return random.standard_gamma(shape, (draws, len(shape))) / shape, adverse
+class Scale(NamedTuple):
+    """A measure's range, which is mapped onto 0 to 1. An unbounded ratio r goes to r / (1 + r)."""
+
+    low: float = 0.0
+    high: float = 1.0
+
+    def to_unit(self, value: Any) -> Any:
+        if self.high == math.inf:
+            return 1 - 1 / (1 + value)
+        return (value - self.low) / (self.high - self.low)
+
+    def from_unit(self, share: float) -> float:
+        if self.high == math.inf:
+            return share / (1 - share) if share < 1 else math.inf
+        return self.low + share * (self.high - self.low)
 
 
-def _by_pool(shapes: bytes, pools: bytes, draws: int, columns: Floats, part: slice) -> Floats:
-    """Some draws of the blocks' columns, summed in each pool."""
-    multipliers, pool = _multipliers(shapes, draws)[0][part], np.frombuffer(pools, np.int64)
-    ends = pairwise(np.searchsorted(pool, np.arange(pool[-1] + 2)))
-    return np.array([multipliers[:, start:stop] @ columns[start:stop] for start, stop in ends])
-
-
-@lru_cache(maxsize=4)  # measures of the same cells differ only in their adverse units
-def _kept(shapes: bytes, pools: bytes, draws: int, columns: bytes) -> Floats:
-    blocks = np.frombuffer(columns).reshape(len(pools) // 8, -1)
-    parts = (slice(at, at + 400) for at in range(0, draws, 400))  # small products are the faster
-    return np.concatenate([_by_pool(shapes, pools, draws, blocks, part) for part in parts], axis=1)
+UNIT_SCALE = Scale()
 
 
 @dataclass(frozen=True, eq=False)
 class Statistic:
-    """A slot is one adverse unit. It may be any of some outcomes, in any stratum."""
+    """A measure's value, with each row's influence on it and the possible effects of unseen items.
 
-    frame: SamplingFrame
-    masses: Floats  # by block and cell
-    of: Callable[[Floats], Floats]  # from masses, with the cells on the last axis
-    outcomes: Floats  # what it adds to the cells, by slot, stratum and outcome; NaN if it cannot be
-    single: bool = False  # whether only the slot that tells most is filled
-    exact: float | None = None  # where the cells are coarser than the data
-    is_signed: bool = False  # whether some cells are sums that can be negative
+    `influence` is the derivative with respect to a row's weight. `moves` holds the change that one
+    more item could make, by its part, its stratum and its outcome, or NaN where there can be no
+    such item. Both are on the unit `scale`. `likely_burst` returns the number of items that other
+    evidence than the errors themselves suggests would go wrong together.
+    """
+
+    value: float
+    jackknife: Jackknife
+    influence: Floats
+    moves: Floats
+    scale: Scale = UNIT_SCALE
+    likely_burst: Callable[[], float] = lambda: 1.0
     widen: Callable[[float, float], Limits] = lambda low, high: (low, high)
-    _drawn: dict[tuple[int, _Added, int], Floats] = field(default_factory=dict)
+    counts_errors: bool = True  # Whether each item is simply right or wrong.
 
-    def _value_of(self, masses: Floats) -> Floats:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.asarray(self.of(masses))
+    adverse_side: int | None = None  # Where errors move the measure; by default, the rare side.
 
     @cached_property
-    def _coarse(self) -> float:
-        return float(self._value_of(self.masses.sum(0)))
+    def share(self) -> float:
+        return min(max(float(self.scale.to_unit(self.value)), 0.0), 1.0)
 
     @property
-    def value(self) -> float:
-        return self._coarse if self.exact is None else self.exact
+    def _rare_side(self) -> int:
+        """The direction in which the rarer outcome, usually an error, moves the measure."""
+        return HIGH if self.share <= 0.5 else LOW
 
     @cached_property
-    def _effects(self) -> Floats:
-        """How far each outcome moves the figure, with every multiplier at 1."""
-        frame, added = self.frame, np.nan_to_num(self.outcomes)
-        # A trace in empty cells keeps a ratio such as x / 0 finite, so that moves compare.
-        totals = self.masses.sum(0)
-        before = np.where((totals > 0) | self.is_signed, totals, 1e-9 * added.sum((0, 1, 2)))
-        if len(frame.pool_sizes) > 1:
-            pooled = np.equal.outer(frame.pools, frame.blocks.pool) @ self.masses
-            added = added - (pooled[:, None] + added) / (
-                frame.pool_sizes[frame.pools, None, None] + 1
-            )
-        after = before + added if self.is_signed else np.maximum(before + added, 0)
-        effects = self._value_of(after) - self._value_of(before)
-        return np.where(np.isnan(self.outcomes[..., 0]), np.nan, np.nan_to_num(effects))
-
-    def moves(self, way: int) -> Floats:
-        """By slot and stratum, the furthest move that way; -inf where no unit can be."""
-        return self._moves[way]
+    def deletion_effects(self) -> Floats:
+        return self.influence * self.jackknife.inflation
 
     @cached_property
-    def _moves(self) -> dict[int, Floats]:
-        return {way: np.nan_to_num(way * self._effects, nan=-np.inf).max(-1) for way in (LOW, HIGH)}
+    def variance(self) -> float:
+        """The jackknife variance on the unit scale."""
+        return self.jackknife.frame.variance(self.deletion_effects)
 
-    def adverse(self, moves: Floats) -> _Added:
-        best = moves.max(1)
-        slots = [int(best.argmax())] if self.single else range(len(best))
-        return tuple((slot, int(moves[slot].argmax())) for slot in slots if best[slot] > 1e-15)
+    @cached_property
+    def _net_moves(self) -> Floats:
+        """The `moves`, given that an unseen item displaces an average one of its stratum."""
+        return self.moves - self.jackknife.frame.mean_by_stratum(self.influence)[:, None]
 
-    def draws(self, way: int, added: _Added, how_many: int) -> Floats:
-        if (key := (way, added, how_many)) not in self._drawn:
-            self._drawn[key] = self._draw(*key)
-        return self._drawn[key]
+    def largest_moves(self, way: int) -> Floats:
+        """Return the largest move in one direction by part and stratum, or -inf for none."""
+        return np.asarray(np.nan_to_num(way * self._net_moves, nan=-np.inf).max(-1))
 
-    def _draw(self, way: int, added: _Added, how_many: int) -> Floats:
-        frame, cells = self.frame, self.masses.shape[1]
-        pools, columns = len(frame.pool_sizes), np.column_stack([self.masses, frame.blocks.units])
-        key = frame.blocks.shape.tobytes(), frame.blocks.pool.tobytes(), how_many
-        extra = _multipliers(key[0], how_many)[1][[slot for slot, _ in added]].T
-        homes = frame.pools[[stratum for _, stratum in added]]
-        picks = (self.outcomes[at][np.nanargmax(way * self._effects[at])] for at in added)
-        outcomes = np.reshape(list(picks), (len(added), cells))
-        kept = (
-            _kept(*key, columns.tobytes()) if pools * how_many * cells <= _WORTH_KEEPING else None
+    def find_bursts(self, side: int) -> Bursts:
+        """Describe how the rows that move the measure towards one side share their clusters."""
+        loss = self.influence if side == HIGH else -self.influence
+        rows = np.flatnonzero(loss > _NEGLIGIBLE * loss.max(initial=0))
+        return self.jackknife.find_bursts(rows, loss[rows])
+
+    def _unseen_size(self, way: int) -> float:
+        """Return the weight of one unseen item that moves this way, as a fraction of the sample."""
+        move = self.largest_moves(way).max(initial=0)
+        room = 1 - self.share if way == HIGH else self.share
+        if move <= 0:
+            return 0.0
+        return float(move / (room - move)) if move < room else math.inf
+
+    def assume_burst(self, bursts: Bursts) -> float:
+        """Return the fewest items in an unseen burst.
+
+        If the few errors seen fill their clusters, then the next could fill a larger one.
+        """
+        jackknife, whole_cluster = self.jackknife, 1.0
+        if bursts.n_units < FEW_BURSTS and bursts.fill_clusters:
+            large = min(_LARGE_CLUSTER * jackknife.typical_cluster, jackknife.largest_cluster)
+            whole_cluster = min(large, LARGEST_ASSUMED_BURST)
+        return max(whole_cluster, self.expect_burst(bursts))
+
+    def expect_burst(self, bursts: Bursts) -> float:
+        """Return the items in a large burst, by the evidence beyond these errors."""
+        # Many small losses of a continuous measure already show how clusters go together.
+        if not self.counts_errors and bursts.n_units >= FEW_BURSTS:
+            return 1.0
+        likely = self.likely_burst()
+        large = max(min(1 + _LARGE_CLUSTER * (likely - 1), LARGEST_ASSUMED_BURST), likely)
+        return min(large, self.jackknife.typical_cluster)
+
+    @cached_property
+    def effective_sample(self) -> EffectiveSample:
+        jackknife, frame, side = self.jackknife, self.jackknife.frame, self._rare_side
+        spread = self.share * (1 - self.share)
+        event, other = self._unseen_size(side), self._unseen_size(-side)
+        if spread > 0:
+            row_trial = frame.unclustered_variance(self.influence) / spread
+            trial = max(self.variance / spread, row_trial) if frame.n_clusters else row_trial
+        else:
+            row_trial = trial = min(event, 1.0)
+        burst = max(event, trial)
+        if jackknife.typical_cluster > 1:
+            bursts = self.find_bursts(side)
+            # The next burst may be a few times the typical one, but no larger than its cluster.
+            larger = (2 + 2 * bursts.correlation) * trial
+            whole_cluster = row_trial * jackknife.typical_cluster
+            burst = max(burst, min(larger, whole_cluster), event * self.assume_burst(bursts))
+        if frame.largest_cluster and self.adverse_side == -side:
+            other *= frame.largest_cluster
+        elif frame.largest_cluster:
+            burst = max(burst, event * frame.largest_cluster)
+        if jackknife.has_one_cluster:
+            return EffectiveSample(1.0, max(burst, 1.0), 1.0, 1.0, 1.0)
+        return EffectiveSample(
+            trial=trial,
+            unseen_events=burst,
+            unseen_others=other,
+            dof=self.dof,
+            dof_of_rows=max(jackknife.fewest_items - 1, 1),
         )
-        values, step = np.empty(how_many), max(_AT_ONCE // cells, 16)
-        for part in (slice(at, at + step) for at in range(0, how_many, step)):
-            pooled = _by_pool(*key, columns, part) if kept is None else kept[:, part]
-            masses, more = pooled[0, :, :-1], extra[part]
-            if pools > 1:  # each pool keeps the number of units that it was given
-                scale = frame.pool_sizes / (pooled[..., -1].T + more @ np.eye(pools)[homes])
-                masses, more = (
-                    np.einsum("dp,pdc->dc", scale, pooled[..., :-1]),
-                    more * scale[:, homes],
-                )
-            values[part] = self._value_of(masses + np.dot(more, outcomes))
-        if self.exact is not None and math.isfinite(self.exact):
-            values += self.exact - self._coarse
-        return np.where(np.isnan(values), way * np.inf, values)  # 0/0 could stand for anything
 
-    def towards(self, way: int, tail: float) -> Floats:
-        return self.draws(way, self.adverse(self.moves(way)), self.frame.draws_for(tail))
+    @property
+    def dof(self) -> float:
+        return max(self.jackknife.effective_clusters - 1, 1)
 
-    def limit(self, way: int, tail: float, drawn_for: float | None = None) -> float:
-        draws = self.towards(way, drawn_for or tail)
-        return way * max(-lower_quantile(-way * draws, tail), way * self.value)
+    def bound_share(self, share: float, way: int, tail: float) -> float:
+        """Return a one-sided bound for any share that has this statistic's effective sample."""
+        sample, side = self.effective_sample, self._rare_side
+        rare = share if side == HIGH else 1 - share
+        bound = sample.upper_bound(rare, tail) if way == side else sample.lower_bound(rare, tail)
+        return bound if side == HIGH else 1 - bound
+
+    def bound(self, way: int, tail: float) -> float:
+        """Return the one-sided confidence bound that is wrong with probability `tail`."""
+        return self.scale.from_unit(self.bound_share(self.share, way, tail))
+
+    def rescale(self, scale: Scale) -> "Statistic":
+        """Return the same statistic on another bounded scale."""
+        factor = (self.scale.high - self.scale.low) / (scale.high - scale.low)
+        return replace(
+            self, influence=self.influence * factor, moves=self.moves * factor, scale=scale
+        )
 
     def limits(self, level: float) -> Limits:
-        return self.widen(
-            self.limit(LOW, tail_probability(level)), self.limit(HIGH, tail_probability(level))
-        )
-
-    def gaps(self, other: "Statistic", way: int, tail: float) -> Floats:
-        """Draws of this less another on the same frame, had unseen units gone that way."""
-        added, how_many = (
-            self.adverse(self.moves(way) + other.moves(-way)),
-            self.frame.draws_for(tail),
-        )
-        with np.errstate(invalid="ignore"):
-            gaps = self.draws(way, added, how_many) - other.draws(-way, added, how_many)
-        return np.where(np.isnan(gaps), way * np.inf, gaps)
-
-    def less(self, other: Self, level: float) -> Difference:
-        lows, highs = (self.gaps(other, way, tail_probability(level)) for way in (LOW, HIGH))
-        return difference_from_draws(self.value - other.value, lows, highs, level, METHOD)
+        tail = tail_probability(level)
+        return self.widen(self.bound(LOW, tail), self.bound(HIGH, tail))

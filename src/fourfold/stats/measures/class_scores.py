@@ -1,13 +1,13 @@
 """Measures computed from a matrix of per-class scores."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from fourfold.stats.engine.cases import ANY, EncodedSamples
-from fourfold.stats.engine.figures import of_mean
 from fourfold.stats.engine.items import ClassScores, Summary
-from fourfold.stats.engine.statistic import Statistic
+from fourfold.stats.engine.samples import ANY, EncodedSamples
+from fourfold.stats.engine.statistic import UNIT_SCALE, Statistic
+from fourfold.stats.engine.tables import make_item_statistic, make_mean_statistic
 from fourfold.stats.measure import (
     EMPTY,
     Measure,
@@ -18,6 +18,7 @@ from fourfold.stats.measure import (
 )
 from fourfold.tally.rows import Floats
 
+CONFIDENT_ERROR_LOSS = 36.0  # This is -ln(2^-52), the loss of a near certainty that is wrong.
 NO_AREA = "no class has both items of its own and others"
 
 
@@ -34,27 +35,31 @@ def probabilities(cases: EncodedSamples) -> Summary:
 
 
 def _mean(cases: EncodedSamples, values: Floats, worst: float) -> Statistic:
-    return of_mean(cases, np.where(_scores(cases).kept, values, np.nan), worst)
+    return make_mean_statistic(cases, np.where(_scores(cases).kept, values, np.nan), worst)
+
+
+def _mean_loss(cases: EncodedSamples, losses: Floats, worst: float) -> Statistic:
+    return replace(_mean(cases, losses, worst), counts_errors=False)
 
 
 def brier_statistic(cases: EncodedSamples) -> Statistic:
     """Return the multiclass Brier score (Brier, 1950), halved for two classes as is usual."""
     summary = probabilities(cases)
     scale = 1 if cases.classes > 2 else 0.5  # With two classes, only one is scored by convention.
-    return _mean(cases, np.maximum(summary.squares - 2 * summary.own + 1, 0) * scale, 2 * scale)
+    return _mean_loss(
+        cases, np.maximum(summary.squares - 2 * summary.own + 1, 0) * scale, 2 * scale
+    )
 
 
-def make_log_loss_statistic(
-    worst_loss: Callable[[Floats], float],
-) -> Callable[[EncodedSamples], Statistic]:
-    """Return a builder of the log loss statistic. `worst_loss` bounds an unseen sample's loss."""
+def find_worst_log_loss(losses: Floats) -> float:
+    """Return the loss to allow for in an unseen item."""
+    return float(np.fmax.reduce(losses, initial=CONFIDENT_ERROR_LOSS))
 
-    def statistic(cases: EncodedSamples) -> Statistic:
-        with np.errstate(divide="ignore"):
-            losses = np.abs(np.log(probabilities(cases).own, dtype=float))
-        return _mean(cases, losses, worst_loss(np.array([_scores(cases).least])))
 
-    return statistic
+def log_loss_statistic(cases: EncodedSamples) -> Statistic:
+    with np.errstate(divide="ignore"):
+        losses = np.abs(np.log(probabilities(cases).own, dtype=float))
+    return _mean_loss(cases, losses, find_worst_log_loss(losses))
 
 
 def decile_bins(chances: Floats) -> np.typing.NDArray[np.int64]:
@@ -64,11 +69,14 @@ def decile_bins(chances: Floats) -> np.typing.NDArray[np.int64]:
 
 def calibration_statistic(cases: EncodedSamples) -> Statistic:
     """Return the top-label expected calibration error (Guo et al., 2017), in ten equal bins."""
-    summary, frame = probabilities(cases), cases.frame
-    bins = np.where(_scores(cases).kept, decile_bins(summary.top), -1)
-    gaps = frame.summed(bins, 10, np.nan_to_num(summary.is_top_right - summary.top))
-    masses = np.hstack([gaps, frame.summed(np.minimum(bins, 0), 1)])
-    return Statistic(frame, masses, lambda m: np.abs(m[..., :-1]).sum(-1) / m[..., -1], np.empty(0))
+    summary, kept = probabilities(cases), _scores(cases).kept
+    mass = cases.frame.mass[kept]
+    gaps = np.bincount(
+        decile_bins(summary.top[kept]), mass * (summary.is_top_right - summary.top)[kept]
+    )
+    value = float(np.abs(gaps).sum() / mass.sum()) if mass.any() else np.nan
+    # It has no interval, so it needs no influence values.
+    return Statistic(value, cases.make_jackknife(kept), np.empty(0), np.empty(0))
 
 
 def _top_k(cases: EncodedSamples, k: float) -> Statistic:
@@ -76,43 +84,26 @@ def _top_k(cases: EncodedSamples, k: float) -> Statistic:
 
 
 def _macro_auc(cases: EncodedSamples) -> Statistic:
-    """Return the macro one-vs-rest AUC, linearised for the bootstrap.
+    """Return the macro one-vs-rest AUC.
 
-    Each sample's placement among the other classes is held fixed as the weights vary.
+    An unseen item is ranked below or above all the others, in the class where that matters most.
     """
     scores = _scores(cases)
-    areas, max_labels = scores.areas, scores.sets.most_wrong[0] if scores.sets else 1
-    size = len(areas.columns)
-    if not size:
+    areas = scores.areas
+    n_classes = len(areas.columns)
+    if not n_classes:
         raise UndefinedMeasure(NO_AREA)
-    kept_mass = cases.frame.summed(scores.kept - 1, 1)
-    outcomes = np.zeros((len(cases.reach.truth), 2, 2 * size + 2))
-    for stratum, truth in enumerate(cases.reach.truth.tolist()):
-        if truth == ANY or scores.sets:
-            is_possible_class = True
-        else:
-            is_possible_class = areas.columns == scores.column[truth]
-        for wins in (0, 1):  # The pseudo-observation outranks none of the others, or all.
-            influence = (wins - areas.area) / areas.mass.sum(0) * is_possible_class
-            affected = np.argsort(-np.abs(influence), kind="stable")[:max_labels]
-            influence_as_negative = (wins - areas.area) / areas.rest
-            added = outcomes[stratum, wins]
-            added[affected], added[size + affected], added[-1] = wins, 1, 1
-            added[-2] = influence_as_negative[np.abs(influence_as_negative).argmax()]
-
-    def mean(m: Floats) -> Floats:
-        mean_area = (m[..., :size] / m[..., size : 2 * size]).mean(-1)
-        return np.asarray(mean_area + m[..., -2] / size * total / m[..., -1])
-
-    total, masses = kept_mass.sum(), np.hstack([areas.wins, areas.mass, areas.others, kept_mass])
-    return Statistic(
-        cases.frame,
-        masses,
-        mean,
-        cases.with_unseen_unit(outcomes),
-        exact=float(areas.area.mean()),
-        is_signed=True,
-    )
+    moves = np.full((cases.frame.n_strata, 2), np.nan)
+    for stratum, truth in enumerate(cases.constraints.truth.tolist()):
+        is_possible = np.ones(n_classes, bool)
+        if truth != ANY and not scores.sets:
+            is_possible = areas.columns == scores.column[truth]
+        weight = cases.frame.heaviest[stratum]
+        share = is_possible * weight / (areas.mass + weight)
+        moves[stratum] = -(areas.area * share).max(), ((1 - areas.area) * share).max()
+    value, influence = float(areas.area.mean()), areas.influence / n_classes
+    area = make_item_statistic(cases, scores.kept, value, influence, moves / n_classes, UNIT_SCALE)
+    return replace(area, counts_errors=False)
 
 
 MEASURES = (

@@ -5,50 +5,58 @@ from functools import partial
 
 import numpy as np
 
-from fourfold.stats.engine.cases import EncodedSamples
-from fourfold.stats.engine.statistic import Statistic
+from fourfold.stats.engine.samples import EncodedSamples
+from fourfold.stats.engine.statistic import Scale, Statistic
+from fourfold.stats.engine.tables import make_item_statistic
 from fourfold.stats.measure import Measure, SampleMetric, TargetType
-from fourfold.tally.rows import Floats
+from fourfold.tally.rows import Floats, Ints
 
-# the total distance over all pairs, from two margins
-_ByChance = Callable[[Floats, Floats], Floats]
-
-
-def _total_distance(true: Floats, given: Floats) -> Floats:
-    """Sum |i - j| over all pairs, by counting the pairs that each class boundary separates."""
-    true_below, given_below = true.cumsum(-1), given.cumsum(-1)
-    true_above, given_above = true_below[..., -1:] - true_below, given_below[..., -1:] - given_below
-    return np.asarray(np.vecdot(true_below, given_above) + np.vecdot(true_above, given_below))
+# From the weight of each grade, to each grade's total distance from them.
+_Distances = Callable[[Floats], Floats]
 
 
-def _total_squared_distance(true: Floats, given: Floats) -> Floats:
-    """Sum (i - j)^2 over all pairs, from the moments of the two margins."""
-    grade = np.arange(true.shape[-1])
-    (n, x, xx), (m, y, yy) = ([side @ grade**p for p in range(3)] for side in (true, given))
-    return np.asarray(xx * m - 2 * x * y + n * yy)
+def _sum_distances(weights: Floats) -> Floats:
+    """Sum |i - j| over j, by counting the weight beyond each boundary between two grades."""
+    below, above = weights.cumsum() - weights, weights.sum() - weights.cumsum()
+    return np.asarray(below.cumsum() + above[::-1].cumsum()[::-1])
 
 
-def _kappa(power: int, by_chance: _ByChance, cases: EncodedSamples) -> Statistic:
+def _sum_squared_distances(weights: Floats) -> Floats:
+    """Sum (i - j)^2 over j, from the moments of the weights."""
+    grade = np.arange(len(weights))
+    total, first, second = (weights @ grade**power for power in range(3))
+    return np.asarray(grade**2 * total - 2 * grade * first + second)
+
+
+def _kappa(power: int, sum_distances: _Distances, cases: EncodedSamples) -> Statistic:
     assert cases.verdict is not None
-    size, last = cases.classes + 1, cases.classes - 1
-    farthest = np.maximum(np.arange(size - 1), last - np.arange(size - 1)) ** float(power)
-    steps = np.abs(cases.truth - cases.verdict) ** float(power)
-    distance = np.where(cases.verdict == cases.classes, farthest[cases.truth], steps)
-    observed = cases.frame.summed(np.minimum(cases.verdict, 0), 1, distance)
+    last, kept = cases.classes - 1, cases.verdict >= 0
+    grade = np.arange(cases.classes)
+    farthest = np.maximum(grade, last - grade) ** float(power)
 
-    def value(m: Floats) -> Floats:
-        true, given, unpredicted = m[..., : size - 1], m[..., size:-2], m[..., -2]
-        expected = by_chance(true, given) + unpredicted * (true @ farthest)
-        is_defined = expected > 1e-12 * true.sum(-1) ** 2
-        return np.asarray(1 - m[..., -1] * true.sum(-1) / np.where(is_defined, expected, np.nan))
+    def measure_distance(truth: Ints, verdict: Ints) -> Floats:
+        return np.where(verdict > last, farthest[truth], np.abs(truth - verdict) ** float(power))
 
-    outcomes = np.zeros((4, 2 * size + 1))
-    for added, (truth, verdict) in zip(
-        outcomes, ((0, last), (last, 0), (0, 0), (last, last)), strict=True
-    ):
-        added[[truth, size + verdict, -1]] = 1, 1, abs(truth - verdict) ** power
-    masses = np.hstack([cases.margins[:, size:], observed])
-    return Statistic(cases.frame, masses, value, cases.with_unseen_unit(outcomes))
+    true, given = cases.margins.true[:-1], cases.margins.predicted
+    from_given = sum_distances(given[:-1]) + given[-1] * farthest
+    from_true = np.append(sum_distances(true), true @ farthest)
+    total, by_chance = true.sum(), true @ from_given
+    observed = (cases.frame.mass * kept) @ measure_distance(cases.truth, cases.verdict)
+    if by_chance <= 1e-12 * total**2:  # What is left is the rounding of weights.
+        by_chance = np.nan
+    disagreement = observed * total / by_chance
+
+    def find_influence(truth: Ints, verdict: Ints) -> Floats:
+        more_by_chance = disagreement * (from_given[truth] + from_true[verdict])
+        more_observed = measure_distance(truth, verdict) * total + observed
+        return np.asarray((more_by_chance - more_observed) / by_chance)
+
+    # An unseen item is at either end of the scale, and is predicted at either end.
+    extremes = find_influence(np.array([0, last, 0, last]), np.array([last, 0, 0, last]))
+    weight = cases.frame.heaviest
+    moves = np.outer(weight * total / (total + weight), extremes)
+    influence = find_influence(cases.truth, cases.verdict)
+    return make_item_statistic(cases, kept, float(1 - disagreement), influence, moves, Scale(-1, 1))
 
 
 MEASURES = tuple(
@@ -64,10 +72,10 @@ MEASURES = tuple(
         on_request=True,
         beware="Each class is one step from the next, in the order of the labels or of their "
         "numbers: 1, 2 and 10 are evenly spaced. No verdict counts as the farthest grade.",
-        items=SampleMetric(TargetType.GRADES, partial(_kappa, power, by_chance)),
+        items=SampleMetric(TargetType.GRADES, partial(_kappa, power, sum_distances)),
     )
-    for name, aliases, distance, power, by_chance in (
-        ("linear", (), "distance", 1, _total_distance),
-        ("quadratic", ("qwk",), "squared distance", 2, _total_squared_distance),
+    for name, aliases, distance, power, sum_distances in (
+        ("linear", (), "distance", 1, _sum_distances),
+        ("quadratic", ("qwk",), "squared distance", 2, _sum_squared_distances),
     )
 )

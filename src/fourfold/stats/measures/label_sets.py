@@ -1,14 +1,15 @@
-"""Multilabel measures. A sample's labels are correlated, so whole samples are resampled."""
+"""Multilabel measures. A sample's labels are correlated, so it is one sampling unit."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from fourfold.stats.confusion import Margins, ValueWithGradient
-from fourfold.stats.engine.cases import EncodedSamples
-from fourfold.stats.engine.figures import as_margins, of_mean
 from fourfold.stats.engine.items import LabelSets
-from fourfold.stats.engine.statistic import Statistic
+from fourfold.stats.engine.samples import EncodedSamples
+from fourfold.stats.engine.statistic import UNIT_SCALE, Statistic
+from fourfold.stats.engine.tables import as_margins, make_item_statistic, make_mean_statistic
 from fourfold.stats.measure import EMPTY, Measure, SampleMetric, TargetType
 from fourfold.tally.rows import Floats
 
@@ -19,7 +20,7 @@ def _sets(cases: EncodedSamples) -> LabelSets:
 
 
 def _mean(cases: EncodedSamples, values: Floats, worst: float = 1) -> Statistic:
-    return of_mean(cases, np.where(_sets(cases).kept, values, np.nan), worst)
+    return make_mean_statistic(cases, np.where(_sets(cases).kept, values, np.nan), worst)
 
 
 def make_average_metric(function: Callable[[Margins], ValueWithGradient]) -> SampleMetric:
@@ -31,8 +32,9 @@ def make_average_metric(function: Callable[[Margins], ValueWithGradient]) -> Sam
 
     def statistic(cases: EncodedSamples) -> Statistic:
         sets, size = _sets(cases), _sets(cases).labels + 1
-        margins = as_margins(sets.margins.sum(0))
-        slopes, (missed, extra) = function(margins).gradient, sets.most_wrong
+        margins = sets.margins
+        observed = function(margins)
+        slopes, (missed, extra) = observed.gradient, sets.most_wrong
 
         def mark_lowest(slope: Floats, how_many: int) -> Floats:
             return np.isin(np.arange(size), np.argsort(slope[:-1], kind="stable")[:how_many]) * 1.0
@@ -43,17 +45,15 @@ def make_average_metric(function: Callable[[Margins], ValueWithGradient]) -> Sam
             mark_lowest(slopes.true, missed),
             mark_lowest(slopes.predicted, extra),
         ]
-        outcomes = cases.with_unseen_unit(np.array([np.concatenate(wrong), np.tile(right, 3)]))
+        unseen = np.multiply.outer(cases.frame.heaviest, [np.concatenate(wrong), np.tile(right, 3)])
+        moves = function(as_margins(np.concatenate(margins) + unseen)).value - observed.value
+        influence = sets.find_influence(slopes)
+        result = make_item_statistic(
+            cases, sets.kept, float(observed.value), influence, moves, UNIT_SCALE
+        )
         per_mass = cases.frame.units.sum() / cases.frame.mass.sum()
         bias = function(Margins(*(side * per_mass for side in margins))).bias_allowance
-        widen = function(margins)._replace(bias_allowance=bias).widen
-        return Statistic(
-            cases.frame,
-            sets.margins,
-            lambda m: function(as_margins(m)).value,
-            outcomes,
-            widen=widen,
-        )
+        return replace(result, widen=observed._replace(bias_allowance=bias).widen)
 
     return SampleMetric(TargetType.LABEL_SETS, statistic)
 

@@ -1,6 +1,5 @@
 """Threshold-free measures of binary scores."""
 
-import math
 from functools import partial
 from typing import Any
 
@@ -26,7 +25,6 @@ from fourfold.tally.rows import Amounts, Floats, Ints
 
 DELONG = "delong"
 _ENOUGH_IN_WINDOW = 30  # the fewest negatives for the partial AUC's delta method
-_CONFIDENT_ERROR_LOSS = 36.0  # -ln(2^-52): a wrong score within rounding of certainty
 NOT_PROBABILITIES = "a score is missing, or is not a probability of {positive} from 0 to 1"
 
 
@@ -110,14 +108,6 @@ def _brier(ranking: Ranking, level: float, _: str) -> Interval:
     return Interval(float(counts @ losses / counts.sum()), low, high, "padded delta")
 
 
-def _worst_log_loss(probabilities: Floats) -> float:
-    """Return the loss if the most confident prediction were wrong, subject to a minimum."""
-    smallest_probability = min(probabilities.min(), 1 - probabilities.max())
-    if smallest_probability > 0:
-        return max(-math.log(smallest_probability), _CONFIDENT_ERROR_LOSS)
-    return math.inf
-
-
 def _log_loss(ranking: Ranking, level: float, _: str) -> Interval:
     """Return the log loss, with padded bounds from a moment-matched Gamma distribution."""
     probabilities, counts = true_class_probabilities(ranking)
@@ -129,11 +119,7 @@ def _log_loss(ranking: Ranking, level: float, _: str) -> Interval:
             return mean
         return float(gammaincinv(mean**2 / variance, probability) * variance / mean)
 
-    worst = _worst_log_loss(probabilities)
-    if worst < math.inf:
-        high = limit(worst, 1 - tail_probability(level))
-    else:
-        high = math.inf
+    high = limit(class_scores.find_worst_log_loss(losses), 1 - tail_probability(level))
     value = float(counts @ losses / counts.sum())
     return Interval(value, limit(0, tail_probability(level)), high, "padded gamma")
 
@@ -163,6 +149,7 @@ MEASURES = (
             check=_require_both_classes,
             plain=_auc,
             curve=curves.roc_area,
+            gradient=curves.roc_area_gradient,
             value=lambda ranking: auc.auc_and_variance(ranking)[0],
         ),
     ),
@@ -182,6 +169,9 @@ MEASURES = (
             curve=lambda spam, ham, fpr: _standardise_partial_auc(
                 curves.partial_roc_area(spam, ham, fpr), fpr
             ),
+            gradient=lambda spam, ham, fpr: (
+                curves.partial_roc_area_gradient(spam, ham, fpr) / (2 - fpr)
+            ),
         ),
     ),
     Measure(
@@ -195,7 +185,10 @@ MEASURES = (
         beware="Chance is the share of spam, not 0.5. It is a sum of steps: trapezoids would "
         "reward ties.",
         scores=ScoreMetric(
-            check=_require_positives, plain=_average_precision, curve=curves.average_precision
+            check=_require_positives,
+            plain=_average_precision,
+            curve=curves.average_precision,
+            gradient=curves.average_precision_gradient,
         ),
     ),
     Measure(
@@ -245,11 +238,9 @@ MEASURES = (
             check=true_class_probabilities,
             plain=_log_loss,
             loss=lambda c: np.abs(np.log(c)),
-            worst_loss=_worst_log_loss,
+            worst_loss=class_scores.find_worst_log_loss,
         ),
-        items=SampleMetric(
-            TargetType.ONE_TRUTH_SCORES, class_scores.make_log_loss_statistic(_worst_log_loss)
-        ),
+        items=SampleMetric(TargetType.ONE_TRUTH_SCORES, class_scores.log_loss_statistic),
     ),
     Measure(
         name="ece",

@@ -1,0 +1,90 @@
+"""Notes on the clusters: what the intervals allow for, and what they cannot."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.errors import Note, format_option, quote
+from fourfold.render.numbers import format_count, pluralize
+from fourfold.stats.engine.samples import EncodedSamples
+from fourfold.tally.rows import Mask
+
+_FEW_CLUSTERS = 20
+_LARGE_SHARE = 0.25  # A cluster with more of the errors than this is named.
+
+
+def _count_fewest_units(cases: EncodedSamples) -> int:
+    """Count the sampling units of the smaller class, or of all classes if not binary."""
+    frame = cases.frame
+    sides = (cases.truth == 0, cases.truth == 1) if cases.classes == 2 else (cases.truth >= 0,)
+    by_cluster = (frame.sum_by_cluster(frame.copies * side) for side in sides if side.any())
+    return int(min(counts[0] + np.count_nonzero(counts[1:]) for counts in by_cluster))
+
+
+def _mark_errors(result: ClassifierResult) -> dict[str, Mask]:
+    cases = result.cases
+    if cases.verdict is None:
+        return {}
+    has_verdict = cases.verdict >= 0
+    if not result.counts:
+        return {"errors": has_verdict & (cases.truth != cases.verdict)}
+    is_positive, flagged = (
+        side == result.evaluator.table_class for side in (cases.truth, cases.verdict)
+    )
+    return {
+        "false positives": flagged & ~is_positive,
+        "misses": has_verdict & is_positive & ~flagged,
+    }
+
+
+def _name_dominant_clusters(result: ClassifierResult) -> Iterator[Note]:
+    frame = result.cases.frame
+    for kind, is_error in _mark_errors(result).items():
+        rows = np.flatnonzero(is_error)
+        errors, items = (frame.sum_by_cluster(x[rows], rows) for x in (frame.mass, frame.copies))
+        worst = int(errors[1:].argmax()) + 1
+        if errors[worst] > _LARGE_SHARE * errors.sum() and items[worst] > 1:
+            text = (
+                f"The {result.cluster_noun} {quote(frame.cluster_names[worst - 1])} has "
+                f"{format_count(errors[worst])} of the {format_count(errors.sum())} {kind}."
+            )
+            yield Note("dominant-cluster", text)
+
+
+def _state_assumption(result: ClassifierResult) -> Note:
+    noun, largest = result.cluster_noun, result.settings.largest_cluster
+    if largest:
+        size = pluralize(largest, result.words.item)
+        return Note(
+            "like-those-seen", f"The limits allow for an unseen {noun} of {size}, all wrong."
+        )
+    text = (
+        f"The limits hold for {noun}s like those seen; one large {noun} that goes wrong could "
+        f"exceed them (see {format_option('largest_cluster')})."
+    )
+    return Note("like-those-seen", text)
+
+
+def cluster_notes(result: ClassifierResult) -> Iterator[Note]:
+    """Yield the notes on a result whose rows are clustered."""
+    cases = result.evaluator.cases
+    if cases is None or not cases.frame.n_clusters:
+        return
+    sizes = cases.frame.sum_by_cluster(cases.frame.copies)[1:]
+    text = (
+        f"Every interval, test and guarantee allows for the clusters: {len(sizes):,}, of up to "
+        f"{pluralize(int(sizes.max()), result.words.item)}."
+    )
+    yield Note("campaigns", text)
+    fewest = _count_fewest_units(cases)
+    if fewest < _FEW_CLUSTERS and sizes.max() > 1:
+        text = (
+            f"One class lies in few clusters or single {result.words.item}s ({fewest}), so the "
+            f"intervals are wide. More clusters narrow them; more {result.words.item}s of the "
+            "same do not."
+        )
+        yield Note("few-clusters", text, level="warning")
+    if result.cluster_noun:
+        yield _state_assumption(result)
+        yield from _name_dominant_clusters(result)

@@ -1,0 +1,173 @@
+"""Statistics of a ranking: summaries of its curves, and the TPR at a fixed FPR."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from fourfold.stats.cells import BinaryConfusion
+from fourfold.stats.curves import (
+    max_false_positives,
+    merge_positive_runs,
+    steps_to_reach,
+    tpr_at_fpr,
+)
+from fourfold.stats.engine.frame import SamplingFrame
+from fourfold.stats.engine.jackknife import Jackknife
+from fourfold.stats.engine.samples import EncodedSamples, rank_scores
+from fourfold.stats.engine.statistic import HIGH, LOW, Scale, Statistic
+from fourfold.stats.engine.tables import BinaryTable
+from fourfold.stats.proportions import Limits, tail_probability
+from fourfold.stats.ranking import Ranking
+from fourfold.tally.rows import Floats, Ints
+
+# From the positives and the negatives at each step, to the derivative with respect to each.
+Gradient = Callable[[Floats, Floats], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class RankedSamples:
+    """Rows by class and by step, which is a distinct score's rank from the top.
+
+    An empty step at either end holds the place of an unseen item beyond all the scores.
+    """
+
+    cases: EncodedSamples
+    positive: int
+
+    @cached_property
+    def _steps(self) -> tuple[Floats, Ints]:
+        """The distinct negated scores, and each row's step. A row that is left out has step 0."""
+        assert self.cases.score is not None
+        scores, step = np.unique(-self.cases.score, return_inverse=True)
+        is_left_out = np.isnan(self.cases.score)
+        return scores[~np.isnan(scores)], np.where(is_left_out, 0, step + 1)
+
+    @cached_property
+    def _cell(self) -> Ints:
+        scores, step = self._steps
+        return np.asarray(step + (len(scores) + 2) * (self.cases.truth != self.positive))
+
+    @cached_property
+    def _masses(self) -> Floats:
+        size = len(self._steps[0]) + 2
+        masses = np.bincount(self._cell, self.cases.frame.mass, 2 * size).reshape(2, size)
+        masses[:, 0] = 0
+        return masses.astype(float, copy=False)
+
+    @cached_property
+    def _jackknife(self) -> Jackknife:
+        part = np.where(self._steps[1] > 0, self.cases.truth != self.positive, -1)
+        return Jackknife(self.cases.frame, part.astype(np.int8), 2)
+
+    @cached_property
+    def _band_ends(self) -> Ints:
+        """The highest and the lowest step that an unseen item could take in each stratum."""
+        scores, band = self._steps[0], self.cases.constraints
+        highest = np.where(band.high == np.inf, 0, np.searchsorted(scores, -band.high) + 1)
+        lowest = np.where(band.low == -np.inf, len(scores), np.searchsorted(scores, -band.low)) + 1
+        return np.transpose([highest, lowest])
+
+    def make_statistic(self, gradient: Gradient, value: float, scale: Scale) -> Statistic:
+        slopes = gradient(*self._masses) / (scale.high - scale.low)
+        weights = self.cases.unseen_weights(self.positive)
+        totals = self._masses.sum(1, keepdims=True)
+        diluted = weights * totals / (totals + weights)  # The item adds to its class's total too.
+        moves = diluted[..., None] * slopes[:, self._band_ends]
+        slopes[:, 0] = 0
+        burst = partial(self.cases.find_likely_burst, self.positive, [True, False])
+        return Statistic(
+            value,
+            self._jackknife,
+            slopes.ravel().take(self._cell),
+            moves,
+            scale,
+            burst,
+            counts_errors=False,
+        )
+
+
+def _fpr(cells: BinaryConfusion) -> Floats:
+    return np.asarray(cells.fp / cells.ham)
+
+
+def _sensitivity(cells: BinaryConfusion) -> Floats:
+    return np.asarray(cells.tp / cells.spam)
+
+
+@dataclass(frozen=True, eq=False)
+class TprAtFpr:
+    """The highest TPR within an FPR, whose threshold is itself an estimate.
+
+    The bounds are the TPR's own, at a strict threshold whose FPR is surely within the limit and at
+    a lax one whose FPR could be. Both are found from the FPR's effective sample at the estimated
+    threshold, as in Woodruff's (1952) interval for a quantile.
+    """
+
+    cases: EncodedSamples
+    positive: int
+    ranking: Ranking
+    fpr: float
+    _tpr_by_cut: dict[float, Statistic] = field(default_factory=dict)
+
+    @cached_property
+    def value(self) -> float:
+        return tpr_at_fpr(self.ranking, self.fpr)
+
+    def _find_cut(self, fpr: float) -> float:
+        """Return the cut above which the most positives lie within this sample `fpr`."""
+        cut = self.ranking.cut_within(max_false_positives(self.ranking.ham.total, fpr))
+        if cut is None:
+            return -math.inf
+        return float(rank_scores(np.array([cut]), unscanned_on_top=True)[0])
+
+    @cached_property
+    def _fpr_statistic(self) -> Statistic:
+        """The FPR just past the estimated threshold, where there is at least one false positive."""
+        cut = np.nextafter(self._find_cut(self.fpr), -np.inf)
+        return BinaryTable.above_cut(self.cases, self.positive, cut).make_statistic(_fpr)
+
+    def _find_sample_fpr(self, way: int, tail: float) -> float | None:
+        """Return the sample FPR at the threshold for one bound, or None if there is none."""
+
+        def is_beyond(share: float) -> bool:
+            return self._fpr_statistic.bound_share(share, -way, tail) > self.fpr
+
+        if way == LOW and is_beyond(0):
+            return None
+        within, beyond = (0.0, self.fpr) if way == LOW else (self.fpr, 1.0)
+        while beyond - within > 1e-3 * min(beyond, 1 - within) + 1e-12:
+            middle = (within + beyond) / 2
+            within, beyond = (within, middle) if is_beyond(middle) else (middle, beyond)
+        return within if way == LOW else beyond
+
+    def tpr_within(self, fpr: float) -> Statistic:
+        cut = self._find_cut(fpr)
+        if cut not in self._tpr_by_cut:
+            table = BinaryTable.above_cut(self.cases, self.positive, cut)
+            self._tpr_by_cut[cut] = replace(table.make_statistic(_sensitivity), adverse_side=LOW)
+        return self._tpr_by_cut[cut]
+
+    def limits(self, level: float) -> Limits:
+        tail = tail_probability(level)
+        strict, lax = (self._find_sample_fpr(way, tail) for way in (LOW, HIGH))
+        low = 0.0 if strict is None else self.tpr_within(strict).bound(LOW, tail)
+        return low, 1.0 if lax is None else self.tpr_within(lax).bound(HIGH, tail)
+
+    def shift_by_threshold(self, way: int, tail: float) -> float:
+        """Return how far the TPR moves if the threshold is moved to its bound."""
+        fpr = self._find_sample_fpr(way, tail)
+        return self.value if fpr is None else abs(tpr_at_fpr(self.ranking, fpr) - self.value)
+
+
+def encode_top_of_ranking(ranking: Ranking, n_negatives: float) -> EncodedSamples:
+    """Return plain rows, with all that lies below the highest `n_negatives` made one step."""
+    spam, ham = merge_positive_runs(*ranking.corners)
+    end = steps_to_reach(ham, n_negatives + 1)
+    counts = np.array([[*side[:end], side[end:].sum()] for side in (spam, ham)], np.int64)
+    truth, step = np.nonzero(counts)
+    return EncodedSamples(
+        SamplingFrame.from_counts(counts[truth, step]), 2, truth, score=-1.0 * step
+    )
