@@ -1,9 +1,13 @@
-"""Prints the tables of docs/methods.md: python -m simulations [intervals] [sentences] [...]"""
+"""Print the tables of docs/methods.md: python -m simulations [clustered] [intervals] [...]
+
+The exit status is 1 if an interval, a claim or a budget misses its target.
+"""
 
 import os
 import sys
 import warnings
 from collections import defaultdict
+from functools import partial
 from itertools import product
 from multiprocessing import Pool
 
@@ -12,12 +16,13 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the processes already fill
 import numpy as np
 
 import fourfold as ff
-from simulations import claims, coverage, decisions, monitoring, rescoring, sheets, tables
+from simulations import claims, clusters, coverage, decisions, monitoring, rescoring, sheets, tables
 from simulations.designs import DESIGNS
 from simulations.populations import POPULATIONS
 
 # The worst of many cases reads low by chance, so any that falls short is drawn afresh, at length.
-SAMPLES, *AGAIN = 40, 300, 1000
+SAMPLES, AGAIN = 200, 1000
+LEAST_COVERAGE, MOST_FALSE_CLAIMS = 0.93, 0.06
 EXTREMES = {
     tables.proportions: None,
     tables.fourfold_table: 1000,
@@ -38,48 +43,68 @@ def _print_design_header(title):
     _print_row("---", *["--:"] * len(DESIGNS))
 
 
+def _format_shares(*shares, digits=1):
+    return " / ".join(f"{share * 100:.{digits}f}" for share in shares)
+
+
+def clustered(pool):
+    """Print the headline table, and yield the targets that are missed."""
+    titles = (
+        "Coverage",
+        "Width: fpr / miss rate / AUC",
+        "False claims",
+        "Power",
+        "Budget broken (given)",
+    )
+    _print_row("Scenario", *titles)
+    _print_row("---", *["--:"] * len(titles))
+    outcomes = pool.imap(partial(clusters.simulate, samples=AGAIN), clusters.SCENARIOS)
+    for name, outcome in zip(clusters.SCENARIOS, outcomes, strict=True):
+        _print_row(
+            name,
+            _format_shares(min(outcome.coverage), min(outcome.reference_coverage)),
+            " / ".join(f"{width:.2f}" for width in outcome.width[:3]),
+            _format_shares(max(outcome.false_claims)),
+            _format_shares(outcome.power, outcome.reference_power, digits=0),
+            f"{outcome.broken_budgets * 100:.1f} ({outcome.budgets_given * 100:.0f})",
+        )
+        yield from (f"{name}: {target}" for target in outcome.find_shortfalls())
+    print()
+
+
 def _coverage(case):
     """Return one case's coverage, resampling at greater length any measure that falls short."""
     results = coverage.coverage(*case, SAMPLES)
-    for seed, samples in enumerate(AGAIN, 1):
-        if short := {key for key, result in results.items() if result.coverage < 0.94}:
-            results |= coverage.coverage(*case, samples, only=short, seed=seed)
-    for key in results:
-        if results[key].coverage < 0.94:
-            print(case[0], case[1].__name__, case[2], key, results[key], file=sys.stderr)
+    if short := {key for key, result in results.items() if result.coverage < 0.94}:
+        results |= coverage.coverage(*case, AGAIN, only=short, seed=1)
     return results
 
 
 def intervals(pool):
     cases, cells = list(product(POPULATIONS, DESIGNS, coverage.SIZES)), defaultdict(list)
-    for (_, design, size), results in zip(cases, pool.imap(_coverage, cases), strict=True):
+    for (name, design, size), results in zip(cases, pool.imap(_coverage, cases), strict=True):
         for (key, is_paired), result in results.items():
             cells[is_paired, coverage.family(key), design].append((size, *result))
-    for is_paired, title in enumerate(("One filter", "The difference of two")):
-        _print_design_header(title)
-        for family in dict.fromkeys(family for _, family, _ in cells):
-            columns = (np.array(cells[is_paired, family, design]).T for design in DESIGNS)
-            _print_row(
-                family,
-                *(
-                    f"{covered.min() * 100:.1f} ({np.nanmedian(width[size == size.max()]):.1f})"
-                    for size, covered, width in columns
-                ),
-            )
-        print()
+            if result.coverage < LEAST_COVERAGE:
+                kind = "difference" if is_paired else "value"
+                yield f"{name}, {design.__name__}, {size}: {kind} of {key}, {result.coverage:.1%}"
+    _print_design_header("Metrics")
+    for is_paired, family in sorted({key[:2] for key in cells}):
+        columns = (np.array(cells[is_paired, family, design]).T for design in DESIGNS)
+        _print_row(
+            f"differences: {family}" if is_paired else family,
+            *(
+                f"{covered.min() * 100:.1f} ({np.nanmedian(width[size == size.max()]):.1f})"
+                for size, covered, width in columns
+            ),
+        )
+    print()
 
 
 def _claim(case):
     simulate, *setting = case
     false, power = simulate(*setting, SAMPLES)
-    for samples in AGAIN:
-        if false > 0.05:
-            false, power = simulate(*setting, samples)
-    if false > 0.05:
-        print(
-            simulate.__name__, setting[0], setting[1].__name__, setting[2], false, file=sys.stderr
-        )
-    return false, power
+    return simulate(*setting, AGAIN) if false > 0.05 else (false, power)
 
 
 def sentences(pool):
@@ -87,14 +112,16 @@ def sentences(pool):
     for title, (simulate, names) in claims.CLAIMS.items():
         cases = list(product([simulate], names, DESIGNS, coverage.SIZES))
         rates = np.reshape(pool.map(_claim, cases, 1), (len(names), len(DESIGNS), -1, 2)) * 100
-        cells = zip(rates[..., 0].max((0, 2)), rates[:, :, -1, 1].mean(0), strict=True)
+        false_claims, powers = rates[..., 0].max((0, 2)), rates[:, :, -1, 1].mean(0)
         _print_row(
             title,
             *(
                 f"{false:.1f}" + ("" if np.isnan(power) else f" ({power:.0f})")
-                for false, power in cells
+                for false, power in zip(false_claims, powers, strict=True)
             ),
         )
+        if false_claims.max() > MOST_FALSE_CLAIMS * 100:
+            yield f"{title}: false claims"
     print()
 
 
@@ -145,7 +172,9 @@ def rules(pool):
 
 if __name__ == "__main__":
     quiet = ("ignore", ff.FourfoldWarning)
+    shortfalls = []
     with Pool(initializer=warnings.simplefilter, initargs=quiet) as pool:
-        for table in (intervals, sentences, extremes, choices, watching, rules):
+        for table in (clustered, intervals, sentences, extremes, choices, watching, rules):
             if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
-                table(pool)
+                shortfalls += table(pool) or ()
+    sys.exit("\n".join(["Targets missed:", *shortfalls]) if shortfalls else 0)

@@ -68,8 +68,8 @@ class Scenario(NamedTuple):
     make_mail: object
     design: object = designs.clusters
     size: int = 3000
-    # With so few errors, one unseen burst is much of the width.
-    is_exempt_from_width: tuple[str, ...] = ()
+    # Where errors are very rare, or may be heavy, the one unseen error is much of the width.
+    exempt_from_width: tuple[str, ...] = ()
 
 
 SCENARIOS = {
@@ -80,20 +80,25 @@ SCENARIOS = {
     ),
     "30 clusters": Scenario(lambda: _make_mail(_around(100), 0.35, mixed=True, clusters=5000)),
     "Rare errors": Scenario(
-        lambda: _make_mail(_small, 0.5, fpr=0.002), is_exempt_from_width=("fpr", "auc")
+        lambda: _make_mail(_small, 0.5, fpr=0.002), exempt_from_width=("fpr", "auc")
     ),
     "Whole clusters": Scenario(lambda: _make_mail(_small, 1, fpr=0.03, gap=0.4)),
     "Copies, up to 20": Scenario(lambda: _make_mail(_around(13), 1, fpr=0.03, gap=0.4), size=6000),
     "Newsletters": Scenario(lambda: _make_mail(_newsletters, 0.98, gap=0.4, clusters=100_000)),
     "Harmless days": Scenario(
         lambda: _make_mail(_around(100), 0, mixed=True, clusters=5000),
-        is_exempt_from_width=("auc",),
     ),
     "rspamd by day": Scenario(lambda: _load_corpus("date"), size=4550),
     "rspamd by domain": Scenario(lambda: _load_corpus("domain"), size=4550),
-    "Weights": Scenario(lambda: _make_mail(_small, 0.5), designs.weights),
-    "Strata": Scenario(lambda: _make_mail(_small, 0.5), designs.strata_by_verdict),
-    "Clusters, weights": Scenario(lambda: _make_mail(_small, 0.5), designs.weighted_clusters),
+    "Weights": Scenario(
+        lambda: _make_mail(_small, 0.5), designs.weights, exempt_from_width=("auc",)
+    ),
+    "Strata": Scenario(
+        lambda: _make_mail(_small, 0.5), designs.strata_by_verdict, exempt_from_width=("auc",)
+    ),
+    "Clusters, weights": Scenario(
+        lambda: _make_mail(_small, 0.5), designs.weighted_clusters, exempt_from_width=("auc",)
+    ),
     "All three": Scenario(lambda: _make_mail(_small, 0.5), designs.all_three),
 }
 

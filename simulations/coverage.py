@@ -61,9 +61,10 @@ def _summary(estimates, truth):
 
 
 def family(key):
+    """Return the row of the manual's table that a measure belongs to."""
     measure = find_measure(key)
-    if measure.items and not (measure.cells or measure.classes or measure.scores):
-        return "weighted kappas" if "kappa" in key else measure.name
-    if measure.scores:
-        return measure.name if measure.name != "sensitivity" else "sensitivity@X"
-    return "rates" if measure.is_share else "other, of the table" if measure.cells else "averages"
+    if measure.is_tpr_at_fpr:
+        return "sensitivity@X"
+    if measure.name in ("log_loss", "macro_auc"):
+        return measure.name
+    return "curves" if measure.scores and measure.scores.curve else "all others"

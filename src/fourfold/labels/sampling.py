@@ -1,9 +1,10 @@
 """Encoding of weighted, stratified or clustered rows on a shared sampling frame."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, compress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,43 +19,59 @@ from fourfold.stats.engine.frame import SamplingFrame, find_distinct_rows
 from fourfold.stats.engine.items import ClassScores, LabelSets
 from fourfold.stats.engine.samples import EncodedSamples, rank_scores
 from fourfold.tally.class_matrix import ClassMatrix
-from fourfold.tally.rows import Categorical, Floats, Ints, Rows
+from fourfold.tally.rows import Categorical, Floats, Ints, Label, Rows
 from fourfold.tally.scores import Scores
 
 MOST_STRATA = 200  # Beyond this many, the smallest strata are pooled.
+_PLAIN_LABELS = re.compile(
+    r"(?:[0-9]*+\0|[a-z][a-z0-9._-]*+\0)*+"
+)  # Folding changes none of these.
+_MOST_ROWS_TO_SORT = 200_000
 
 
-def _fold_column(column: Categorical) -> tuple[list[str], NDArray[Any]]:
-    """Return case-folded labels and each row's code, dropping unused labels if there are many."""
-    if len(column.labels) > 4 * len(column.codes):
-        used, codes = np.unique(column.codes, return_inverse=True)
-        return [fold_label(column.labels[code]) for code in used.tolist()], codes
-    return list(map(fold_label, column.labels)), column.codes
+def _fold_labels(labels: Sequence[Label]) -> Sequence[str]:
+    """Return the labels case-folded. Looking at them all at once spares most columns the work."""
+    texts = [label or "" for label in labels] if None in labels else cast(Sequence[str], labels)
+    if _PLAIN_LABELS.fullmatch("\0".join(texts) + "\0"):
+        return texts
+    return list(map(fold_label, texts))
 
 
-def factorize(column: Categorical, kept: Ints) -> tuple[list[str], Ints]:
+def factorize(column: Categorical, kept: Ints | slice) -> tuple[list[str], Ints]:
     """Return the sorted, case-folded labels of the `kept` rows, and each such row's code."""
-    labels, codes = _fold_column(column.take(kept))
-    used = np.flatnonzero(np.bincount(codes, minlength=1)).tolist()
-    names = sorted({labels[code] for code in used})
-    number = {name: at for at, name in enumerate(names)}
-    return names, np.array([number.get(label, 0) for label in labels], np.int64)[codes]
+    codes = column.codes[kept]
+    if len(column.labels) > 4 * len(codes):  # A small group need not look at all the labels.
+        used, codes = np.unique(codes, return_inverse=True)
+    else:
+        is_used = np.bincount(codes, minlength=1) > 0
+        used = np.flatnonzero(is_used)
+        codes = codes if is_used.all() else (is_used.cumsum() - 1).take(codes)
+    is_all = len(used) == len(column.labels)
+    labels = _fold_labels(column.labels if is_all else [column.labels[at] for at in used.tolist()])
+    order = sorted(range(len(labels)), key=labels.__getitem__)
+    ordered, is_new = np.array(labels, object)[order], np.ones(len(labels), bool)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    number = np.empty(len(labels), np.int64)
+    number[order] = is_new.cumsum() - 1
+    return ordered[is_new].tolist(), number.take(codes)
 
 
-def _encode_clusters(rows: Rows, kept: Ints) -> tuple[list[str], Ints]:
+def _encode_clusters(rows: Rows, kept: Ints | slice) -> tuple[list[str], Ints]:
     """Return the clusters' names, and each kept row's number from 1, or 0 if it is in none."""
     if "cluster" not in rows.labels:
-        return [], np.zeros(len(kept), np.int64)
+        return [], np.zeros(len(rows), np.int64)[kept]
     names, cluster = factorize(rows.labels["cluster"], kept)
+    if MISSING.isdisjoint(names):
+        return names, cluster + 1
     is_named = np.array([name not in MISSING for name in names], bool)
     return list(compress(names, is_named)), (is_named.cumsum() * is_named)[cluster]
 
 
 def _encode_strata(
-    rows: Rows, kept: Ints, parent: SamplingFrame | None
+    rows: Rows, kept: Ints | slice, parent: SamplingFrame | None
 ) -> tuple[Mapping[str, int], Ints]:
     if "stratum" not in rows.labels:
-        return {}, np.zeros(len(kept), np.int64)
+        return {}, np.zeros(len(rows), np.int64)[kept]
     names, stratum = factorize(rows.labels["stratum"], kept)
     if parent:
         number = parent.strata
@@ -135,33 +152,30 @@ def encode_samples(
     resolver, rows = filters[0]
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     kept = np.flatnonzero((resolver.truth(rows) != UNLABELLED) & (weight > 0))
-    strata, stratum = _encode_strata(rows, kept, parent.frame if parent else None)
-    (cluster_names, cluster), weight = _encode_clusters(rows, kept), weight[kept]
+    chosen = slice(None) if len(kept) == len(rows) else kept  # A slice copies nothing.
+    strata, stratum = _encode_strata(rows, chosen, parent.frame if parent else None)
+    cluster_names, cluster = _encode_clusters(rows, chosen)
+    weight, copies = weight[chosen], rows.copies[chosen]
     resolved = [
-        _resolve_rows(
-            resolver, replace(rows, wide={}).take(kept) if len(kept) < len(rows) else rows
-        )
-        for resolver, rows in filters
+        _resolve_rows(each, replace(its_rows, wide={}).take(chosen)) for each, its_rows in filters
     ]
-    columns = [
-        stratum,
-        cluster,
-        weight,
-        *([factorize(rows.labels[apart_by], kept)[1]] if apart_by else []),
-    ]
-    for (labeller, _), (_, truth, verdict, score) in zip(filters, resolved, strict=True):
-        given = None if labeller.settings.threshold is not None else verdict
-        columns += (column for column in (truth, given, score) if column is not None)
     wide = [_align_matrices(*pair) for pair in filters]
-    wide_columns = (
-        column
-        for by_role in wide
-        for matrix in by_role.values()
-        for column in _identifying_columns(matrix, kept)
-    )
-    distinct, copies = find_distinct_rows(
-        chain((c for c in columns if c.any()), wide_columns), rows.copies[kept]
-    )
+
+    # Sorting makes every sum and split independent of the rows' order. It is too slow for very
+    # many rows, which already have a fixed order unless a reader has merged them.
+    distinct: Ints | slice = slice(None)
+    if len(kept) <= _MOST_ROWS_TO_SORT or rows.counts is not None or any(wide):
+        columns = [stratum, cluster, weight]
+        if apart_by:
+            columns.append(factorize(rows.labels[apart_by], chosen)[1])
+        for (each, _), (_, truth, verdict, score) in zip(filters, resolved, strict=True):
+            given = None if each.settings.threshold is not None else verdict
+            columns += (column for column in (truth, given, score) if column is not None)
+        matrices = (matrix for by_role in wide for matrix in by_role.values())
+        of_matrices = (c for matrix in matrices for c in _identifying_columns(matrix, kept))
+        distinct, copies = find_distinct_rows(
+            chain((c for c in columns if c.any()), of_matrices), copies
+        )
     frame = SamplingFrame(
         copies,
         weight[distinct],
@@ -181,8 +195,9 @@ def encode_samples(
             None if verdict is None else verdict[distinct],
             None if score is None else score[distinct],
             parent,
+            scored_class=each.table_classes()[1] or 0,
         )
-        for classes, truth, verdict, score in resolved
+        for (each, _), (classes, truth, verdict, score) in zip(filters, resolved, strict=True)
     ]
     source_rows = kept[distinct]
     return [

@@ -276,7 +276,7 @@ class MetricEvaluator:
         losses = measure.scores.loss(np.where(is_positive, cases.score, 1 - cases.score))
         mean = make_mean_statistic(cases, losses, measure.scores.worst_loss(losses))
         burst = partial(cases.find_likely_burst, self.table_class, [True, False])
-        return replace(mean, likely_burst=burst, counts_errors=False)
+        return replace(mean, likely_burst=burst, counts_errors=measure.bounds[1] < math.inf)
 
     def _make_table_statistic(self, measure: Measure, cases: EncodedSamples) -> Statistic:
         is_projected = self.projects(measure)
@@ -297,12 +297,10 @@ class MetricEvaluator:
         curve, gradient = measure.scores.curve, measure.scores.gradient
         if cases not in self._ranked_cache:
             self._ranked_cache[cases] = RankedSamples(cases, self.table_class)
-        # The least possible value is that of a rare positive class ranked below all the negatives.
-        least = float(curve(np.array([0, 1e-100]), np.array([1.0, 0]), *measure.arguments))
         return self._ranked_cache[cases].make_statistic(
+            lambda spam, ham: curve(spam, ham, *measure.arguments),
             lambda spam, ham: gradient(spam, ham, *measure.arguments),
             self._value(measure),
-            Scale(least, 1),
         )
 
     def _interval(self, measure: Measure) -> Interval:

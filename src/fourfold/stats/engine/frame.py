@@ -30,6 +30,7 @@ class SamplingFrame:
     largest_cluster: int = 0  # The size of an unseen cluster that the user wants allowed for.
     cluster_names: Sequence[str] = ()  # The name of cluster 1 comes first.
     squared_weights: Floats | None = None  # Their sum in each row, if unequal ones were merged.
+    merged_clusters: Floats | None = None  # How many identical clusters each number stands for.
 
     @classmethod
     def from_counts(cls, copies: Ints) -> "SamplingFrame":
@@ -54,11 +55,18 @@ class SamplingFrame:
 
     @cached_property
     def n_clusters(self) -> int:
+        if self.merged_clusters is not None:
+            return len(self.merged_clusters)
         return int(self.cluster.max(initial=0))
 
     @cached_property
     def n_strata(self) -> int:
         return max(self.strata.values(), default=0) + 1
+
+    @cached_property
+    def repeats(self) -> Floats:
+        """How many clusters each number from 1 stands for. A row's `copies` count them all."""
+        return np.ones(self.n_clusters) if self.merged_clusters is None else self.merged_clusters
 
     @cached_property
     def unclustered(self) -> Ints | slice:
@@ -78,7 +86,7 @@ class SamplingFrame:
         """The number of sampling units in each stratum."""
         rows = self.unclustered
         single = np.bincount(self.stratum[rows], self.copies[rows], self.n_strata)
-        clusters = np.bincount(self._cluster_stratum[1:], minlength=self.n_strata)
+        clusters = np.bincount(self._cluster_stratum[1:], self.repeats, self.n_strata)
         return np.asarray(single + clusters, float)
 
     @cached_property
@@ -148,11 +156,12 @@ class SamplingFrame:
         if not self.n_clusters:
             return self.unclustered_variance(values)
         rows, terms = self.unclustered, values * self.mass
-        totals, squares = self.sum_by_cluster(terms)[1:], values[rows] ** 2 * self._squares[rows]
+        of_clusters = self.sum_by_cluster(terms)[1:] ** 2 / self.repeats
+        squares = values[rows] ** 2 * self._squares[rows]
         if not self._is_stratified:
-            return float(totals @ totals + squares.sum())
+            return float(of_clusters.sum() + squares.sum())
         cluster_pool = self.pools[self._cluster_stratum[1:]]
-        by_pool = np.bincount(cluster_pool, totals**2, len(self.units_by_pool)).astype(float)
+        by_pool = np.bincount(cluster_pool, of_clusters, len(self.units_by_pool)).astype(float)
         by_pool += self._sum_by_pool(squares, rows)
         return _sum_of_variances(by_pool, self._sum_by_pool(terms), self.units_by_pool)
 
@@ -190,29 +199,52 @@ class SamplingFrame:
         Returns the shorter frame and its rows' cells. Rows in cell -1 are dropped. A function of
         the cell has the same variance on both frames.
         """
-        group = self.cluster + (self.n_strata - 1)
-        if self.n_strata > 1:
-            group[self.unclustered] = self.stratum[self.unclustered]
-        key = group * (n_cells + 1) + (cell + 1)
-        size = (self.n_clusters + self.n_strata) * (n_cells + 1)
-        copies = np.bincount(key, self.copies, size)
-        copies[:: n_cells + 1] = 0
-        kept = np.flatnonzero(copies)
-        mass = squares = copies = copies[kept]
+        n_strata, width = self.n_strata, n_cells + 1
+        key = self.cluster * width
+        if n_strata > 1:  # The rows in no cluster come first, by stratum.
+            key += (n_strata - 1) * width
+            key[self.unclustered] = self.stratum[self.unclustered] * width
+        key += cell + 1
+
+        def tabulate(values: Floats) -> Floats:
+            sums = np.bincount(key, values, (n_strata + self.n_clusters) * width)
+            return sums.astype(float, copy=False).reshape(-1, width)[:, 1:]
+
+        stratum = np.append(np.arange(n_strata), self._cluster_stratum[1:])
         if self.is_weighted:
-            mass, squares = (np.bincount(key, x, size)[kept] for x in (self.mass, self._squares))
-        group, merged_cell = np.divmod(kept, n_cells + 1)
-        cluster = np.maximum(group - (self.n_strata - 1), 0)
+            copies, mass, squares = map(tabulate, (self.copies * 1.0, self.mass, self._squares))
+            repeats = self.repeats
+        else:
+            copies, stratum, repeats = _merge_equal_clusters(tabulate(self.mass), stratum, n_strata)
+            mass = squares = copies
+        group, merged_cell = kept = np.nonzero(copies)
         merged = replace(
             self,
-            copies=copies.astype(np.int64),
-            weight=mass / copies,
-            stratum=np.where(cluster > 0, self._cluster_stratum[cluster], group),
-            cluster=cluster,
+            copies=copies[kept].astype(np.int64),
+            weight=mass[kept] / copies[kept],
+            stratum=stratum[group],
+            cluster=np.maximum(group - (n_strata - 1), 0),
             parent=self.parent or self,
-            squared_weights=np.asarray(squares, float),
+            cluster_names=(),
+            squared_weights=squares[kept],
+            merged_clusters=repeats,
         )
-        return merged, merged_cell - 1
+        return merged, merged_cell
+
+
+def _merge_equal_clusters(
+    counts: Floats, stratum: Ints, n_strata: int
+) -> tuple[Floats, Ints, Floats]:
+    """Add up the clusters whose counts and stratum are equal, of which there are usually many.
+
+    The first `n_strata` rows are no clusters. Returns the counts, strata and number of each kind.
+    """
+    of_clusters, cluster_stratum = counts[n_strata:], stratum[n_strata:]
+    kinds, repeats = find_distinct_rows(
+        [cluster_stratum, *of_clusters.T], np.ones(len(of_clusters), np.int64)
+    )
+    counts = np.vstack([counts[:n_strata], of_clusters[kinds] * repeats[:, None]])
+    return counts, np.append(stratum[:n_strata], cluster_stratum[kinds]), repeats.astype(float)
 
 
 def _sum_of_variances(squares: Floats, sums: Floats, sizes: Floats) -> float:

@@ -91,8 +91,9 @@ class Jackknife:
         sizes = []
         for counts in self._counts[1:]:
             if total := counts.sum():
-                squares = counts[0] + counts[1:] @ counts[1:]
-                sizes.append(_Sizes(total, squares / total, counts[1:].max(initial=1)))
+                each = counts[1:] / self.frame.repeats
+                squares = counts[0] + counts[1:] @ each
+                sizes.append(_Sizes(total, squares / total, each.max(initial=1)))
         return sizes or [_Sizes(1, 1, 1)]
 
     @property
@@ -125,7 +126,7 @@ class Jackknife:
         mean (Bell and McCaffrey, 2002). It is 0 for a row in no part.
         """
         totals, rows = self._masses.sum(1, keepdims=True), self.frame.unclustered
-        by_cluster = _inflate(self._masses, totals)
+        by_cluster = _inflate(self._masses / np.append(1, self.frame.repeats), totals)
         by_cluster[0] = 0
         inflation = by_cluster.ravel().take(self._key)
         part = self.part[rows] + 1
@@ -143,14 +144,15 @@ class Jackknife:
         """Describe the positive losses of some rows. Weights play no part in this."""
         if not len(rows):
             return NO_BURSTS
-        copies = self.frame.copies[rows]
-        sums, squares = (self._tabulate(copies * x, rows)[1:] for x in (loss, loss**2))
-        n_units = np.count_nonzero(sums[:, 1:].any(0)) + copies[self.frame.cluster[rows] == 0].sum()
+        terms, repeats = self.frame.copies.take(rows) * loss, self.frame.repeats
+        sums, squares = (self._tabulate(x, rows)[1:] for x in (terms, terms * loss))
+        n_single = self.frame.copies[rows[self.frame.cluster.take(rows) == 0]].sum()
+        sizes = self._counts[1:, 1:] / repeats
         return Bursts(
-            together=float((sums[:, 1:] ** 2 - squares[:, 1:]).sum()),
-            possible=float((squares[:, 1:] * (self._counts[1:, 1:] - 1)).sum()),
+            together=float((sums[:, 1:] ** 2 / repeats - squares[:, 1:]).sum()),
+            possible=float((squares[:, 1:] * (sizes - 1)).sum()),
             typical_loss=float(squares.sum() / sums.sum()),
-            n_units=float(n_units),
+            n_units=float(n_single + repeats @ sums[:, 1:].any(0)),
         )
 
 

@@ -8,7 +8,7 @@ from fourfold.stats.differences import Difference
 from fourfold.stats.engine.bounds import Margin, find_least_tail
 from fourfold.stats.engine.jackknife import Bursts
 from fourfold.stats.engine.ranks import TprAtFpr
-from fourfold.stats.engine.statistic import HIGH, LOW, METHOD, Statistic
+from fourfold.stats.engine.statistic import FEW_BURSTS, HIGH, LOW, METHOD, Statistic
 from fourfold.stats.proportions import tail_probability
 from fourfold.tally.rows import Mask
 
@@ -36,8 +36,10 @@ def _find_margins(a: Statistic, b: Statistic) -> dict[int, Margin]:
     assumed = expected = 1.0
     if frame.n_clusters:
         bursts = _find_joint_bursts(a, b, rare_side, is_discordant)
-        assumed = max(a.assume_burst(bursts), b.assume_burst(bursts), frame.largest_cluster)
         expected = max(a.expect_burst(bursts), b.expect_burst(bursts), frame.largest_cluster)
+        assumed = max(frame.largest_cluster, 1)
+        if bursts.n_units < FEW_BURSTS:
+            assumed = max(a.assume_burst(bursts), b.assume_burst(bursts), expected)
 
     margins, gap = {}, (loss_a - loss_b) * is_discordant
     for way, worse, gaps in ((rare_side, a, gap), (-rare_side, b, -gap)):

@@ -21,15 +21,33 @@ from fourfold.stats.engine.statistic import HIGH, LOW, Scale, Statistic
 from fourfold.stats.engine.tables import BinaryTable
 from fourfold.stats.proportions import Limits, tail_probability
 from fourfold.stats.ranking import Ranking
-from fourfold.tally.rows import Floats, Ints
+from fourfold.tally.rows import Floats, Ints, Mask
 
-# From the positives and the negatives at each step, to the derivative with respect to each.
-Gradient = Callable[[Floats, Floats], Floats]
+# These take the positives and the negatives at each step, from the highest score down.
+OfSteps = Callable[[Floats, Floats], Floats]
+_MOST_EXACT_ROWS = 5000  # Beyond this, nearby scores share a step.
+_STEP_GROWTH = 1.02  # Each step then spans 2% of its distance, in rank, from the end of a class.
+
+
+def _find_step_starts(ordered: Floats, is_positive: Mask) -> Ints:
+    """Return where each step begins among sorted scores. Equal scores always share a step."""
+    if len(ordered) <= _MOST_EXACT_ROWS:
+        return np.unique(ordered, return_index=True)[1]
+    positions = []
+    for side in (is_positive, ~is_positive):
+        rows = np.flatnonzero(side)
+        n_ranks = int(math.log(max(len(rows), 1), _STEP_GROWTH)) + bool(len(rows))
+        ranks = (_STEP_GROWTH ** np.arange(n_ranks)).astype(int).clip(max=len(rows)) - 1
+        positions += [rows[ranks], rows[::-1][ranks]]
+    # Each chosen score is a step by itself, and so is each gap between two of them.
+    edges = np.unique(ordered[np.concatenate(positions)])
+    starts = np.union1d(*(np.searchsorted(ordered, edges, side) for side in ("left", "right")))
+    return np.asarray(starts[starts < len(ordered)])
 
 
 @dataclass(frozen=True, eq=False)
 class RankedSamples:
-    """Rows by class and by step, which is a distinct score's rank from the top.
+    """Rows by class and by step, where the steps are runs of scores from the highest down.
 
     An empty step at either end holds the place of an unseen item beyond all the scores.
     """
@@ -38,17 +56,25 @@ class RankedSamples:
     positive: int
 
     @cached_property
+    def _is_positive(self) -> Mask:
+        return np.asarray(self.cases.truth == self.positive)
+
+    @cached_property
     def _steps(self) -> tuple[Floats, Ints]:
-        """The distinct negated scores, and each row's step. A row that is left out has step 0."""
-        assert self.cases.score is not None
-        scores, step = np.unique(-self.cases.score, return_inverse=True)
-        is_left_out = np.isnan(self.cases.score)
-        return scores[~np.isnan(scores)], np.where(is_left_out, 0, step + 1)
+        """The steps' lowest scores in ascending order, and each row's step, or 0 for none."""
+        score = self.cases.score
+        assert score is not None
+        order = np.argsort(score)[: np.count_nonzero(~np.isnan(score))]
+        ordered = score.take(order)
+        starts = _find_step_starts(ordered, self._is_positive.take(order))
+        step = np.zeros(len(score), np.int64)
+        step[order] = np.repeat(np.arange(len(starts), 0, -1), np.diff(starts, append=len(order)))
+        return ordered[starts], step
 
     @cached_property
     def _cell(self) -> Ints:
         scores, step = self._steps
-        return np.asarray(step + (len(scores) + 2) * (self.cases.truth != self.positive))
+        return np.asarray(step + (len(scores) + 2) * ~self._is_positive)
 
     @cached_property
     def _masses(self) -> Floats:
@@ -59,32 +85,45 @@ class RankedSamples:
 
     @cached_property
     def _jackknife(self) -> Jackknife:
-        part = np.where(self._steps[1] > 0, self.cases.truth != self.positive, -1)
-        return Jackknife(self.cases.frame, part.astype(np.int8), 2)
+        part = (~self._is_positive).astype(np.int8)
+        part[self._steps[1] == 0] = -1
+        return Jackknife(self.cases.frame, part, 2)
 
     @cached_property
     def _band_ends(self) -> Ints:
         """The highest and the lowest step that an unseen item could take in each stratum."""
         scores, band = self._steps[0], self.cases.constraints
-        highest = np.where(band.high == np.inf, 0, np.searchsorted(scores, -band.high) + 1)
-        lowest = np.where(band.low == -np.inf, len(scores), np.searchsorted(scores, -band.low)) + 1
-        return np.transpose([highest, lowest])
+        steps = len(scores) + 1 - np.searchsorted(scores, [band.high, band.low], "right")
+        steps[0, band.high == np.inf], steps[1, band.low == -np.inf] = 0, len(scores) + 1
+        return np.asarray(steps.T)
 
-    def make_statistic(self, gradient: Gradient, value: float, scale: Scale) -> Statistic:
-        slopes = gradient(*self._masses) / (scale.high - scale.low)
+    def _find_moves(self, summarise: OfSteps) -> Floats:
+        """Return the effect of an unseen item by class, stratum and end of the stratum's scores."""
+        spam, ham = self._masses
         weights = self.cases.unseen_weights(self.positive)
-        totals = self._masses.sum(1, keepdims=True)
-        diluted = weights * totals / (totals + weights)  # The item adds to its class's total too.
-        moves = diluted[..., None] * slopes[:, self._band_ends]
+        at_ends = np.equal.outer(self._band_ends, np.arange(len(spam)))
+        more_spam, more_ham = np.nan_to_num(weights)[..., None, None] * at_ends
+        padded = (
+            summarise(spam + more_spam, ham + 0 * more_ham),
+            summarise(spam + 0 * more_spam, ham + more_ham),
+        )
+        return np.asarray(
+            np.where(np.isnan(weights)[..., None], np.nan, padded - summarise(spam, ham))
+        )
+
+    def make_statistic(self, summarise: OfSteps, gradient: OfSteps, value: float) -> Statistic:
+        """Return a summary of the curve, whose `value` was computed from the exact scores."""
+        # The least possible value is that of a rare positive class ranked below all the negatives.
+        least = float(summarise(np.array([0, 1e-100]), np.array([1.0, 0])))
+        slopes = gradient(*self._masses) / (1 - least)
         slopes[:, 0] = 0
-        burst = partial(self.cases.find_likely_burst, self.positive, [True, False])
         return Statistic(
             value,
             self._jackknife,
             slopes.ravel().take(self._cell),
-            moves,
-            scale,
-            burst,
+            self._find_moves(summarise) / (1 - least),
+            Scale(least, 1),
+            partial(self.cases.find_likely_burst, self.positive, [True, False]),
             counts_errors=False,
         )
 

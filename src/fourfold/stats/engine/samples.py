@@ -21,6 +21,7 @@ _NEAR_MISS_SHARE = 0.2  # The worst-scored fifth of a class shows how its errors
 # Where the sample does not show how large a burst is, it is taken to be a cluster of at most this
 # many items. Allowing for more is the user's choice.
 LARGEST_ASSUMED_BURST = 30
+_FEW_CLASSES = 3  # With more, a table of the clusters by cell would be larger than the rows.
 _NEARLY_ALL = 0.9  # A cluster is wrong as a whole if at least this share of it is.
 _LARGEST = np.finfo(float).max
 
@@ -60,6 +61,7 @@ class EncodedSamples:
     verdict: Ints | None = None
     score: Floats | None = None  # Higher means more positive, and NaN leaves a row out.
     parent: "EncodedSamples | None" = None  # The whole sample, if these rows are one group.
+    scored_class: int = 0  # The positive class of `score`.
     by_verdict: bool = False  # Whether it is known that no stratum holds two verdicts.
     drawn_before_labels: bool = False  # If so, the strata cannot go by the truth.
     flagged: Mask | None = None  # For a review sheet, the strata of the flagged mail.
@@ -146,6 +148,16 @@ class EncodedSamples:
         return ConfusionMatrix.from_codes(names, self.truth[rows], self.verdict[rows], mass[rows])
 
     @cached_property
+    def without_scores(self) -> "EncodedSamples":
+        """Far fewer rows that give the same statistics of the verdicts, or else these rows."""
+        if self.verdict is None or self.is_paired or self.classes > _FEW_CLASSES:
+            return self
+        cell = np.maximum(self.verdict * self.classes + self.truth, -1)
+        frame, cell = self.frame.merge_by_cell(cell, self.classes * (self.classes + 1))
+        verdict, truth = np.divmod(cell, self.classes)
+        return EncodedSamples(frame, self.classes, truth, verdict, parent=self)
+
+    @cached_property
     def margins(self) -> Margins:
         return self.confusion(("",) * self.classes).margins
 
@@ -153,7 +165,7 @@ class EncodedSamples:
     def margins_in_units(self) -> Margins:
         """The margins with each cluster counted as one item, and no weights."""
         frame = self.frame
-        sizes = np.append(1, frame.sum_by_cluster(frame.copies)[1:])
+        sizes = np.append(1, frame.sum_by_cluster(frame.copies)[1:] / frame.repeats)
         return self.confusion(("",) * self.classes, frame.copies / sizes[frame.cluster]).margins
 
     @cached_property
@@ -186,14 +198,16 @@ class EncodedSamples:
         weights = self.frame.heaviest * can_be
         return np.where(weights > 0, weights, np.nan)
 
-    def _measure_whole_clusters(self, among: Mask, is_suspect: Mask) -> float | None:
+    def _measure_whole_clusters(self, rows: Ints, is_suspect: Mask) -> float | None:
         """Return how many items share the fate of a suspect one, on average.
 
         That is the size of its cluster if nearly all of that is suspect, and otherwise 1. Returns
         None if no suspect item shares a cluster, as they then say nothing of those that do.
         """
         frame = self.frame
-        sizes, suspects = (frame.sum_by_cluster(frame.copies * x) for x in (among, is_suspect))
+        sizes, suspects = (
+            frame.sum_by_cluster(frame.copies.take(x), x) for x in (rows, rows[is_suspect])
+        )
         if not suspects[1:] @ (sizes[1:] > 1):
             return None
         together = np.where(suspects >= _NEARLY_ALL * sizes, suspects, 1)
@@ -204,8 +218,8 @@ class EncodedSamples:
     def _burst_of_errors(self) -> float:
         burst = None
         if self.verdict is not None:
-            kept = self.verdict >= 0
-            burst = self._measure_whole_clusters(kept, kept & (self.truth != self.verdict))
+            rows = np.flatnonzero(self.verdict >= 0)
+            burst = self._measure_whole_clusters(rows, (self.truth != self.verdict)[rows])
         return burst or LARGEST_ASSUMED_BURST
 
     def find_burst_of_errors(self) -> float:
@@ -213,36 +227,39 @@ class EncodedSamples:
         return self._burst_of_errors
 
     @cached_property
-    def _bursts(self) -> dict[tuple[int, bool], float]:
+    def _bursts(self) -> dict[bool, float]:
         return {}
 
-    def _find_burst_of_near_misses(self, positive: int, of_positives: bool) -> float:
+    def _find_burst_of_near_misses(self, of_positives: bool) -> float:
         assert self.score is not None
-        among = ((self.truth == positive) == of_positives) & ~np.isnan(self.score)
+        among = ((self.truth == self.scored_class) == of_positives) & ~np.isnan(self.score)
         if not among.any():
             return 1.0
-        badness, copies = -self.score if of_positives else self.score, self.frame.copies
-        order = np.flatnonzero(among)[np.argsort(badness[among])]
-        passed = copies[order].cumsum()
-        cut = badness[order[np.searchsorted(passed, (1 - _NEAR_MISS_SHARE) * passed[-1])]]
-        is_near = among & (badness >= cut)
-        if copies @ is_near > passed[-1] / 2:  # A score that most items share is no near miss.
-            is_near &= badness > cut
+        rows = np.flatnonzero(among)
+        badness, copies = self.score.take(rows), self.frame.copies.take(rows)
+        if of_positives:
+            np.negative(badness, out=badness)
+        weights = copies if copies.max() > 1 else None  # Without them, no full sort is needed.
+        cut = np.quantile(badness, 1 - _NEAR_MISS_SHARE, method="inverted_cdf", weights=weights)
+        is_near = badness >= cut
+        if copies @ is_near > copies.sum() / 2:  # A score that most items share is no near miss.
+            is_near = badness > cut
         if not is_near.any():
             return self._burst_of_errors
-        return self._measure_whole_clusters(among, is_near) or 1.0
+        return self._measure_whole_clusters(rows, is_near) or 1.0
 
     def find_likely_burst(self, positive: int, sides: Sequence[bool]) -> float:
         """Return how many positives (True) or negatives (False) would probably go wrong together.
 
         Copies of one message score alike, so the scores show this even where there is no error.
         """
-        if self.score is None:
-            return self.find_burst_of_errors()
-        for side in sides:
-            if (positive, side) not in self._bursts:
-                self._bursts[positive, side] = self._find_burst_of_near_misses(positive, side)
-        return max((self._bursts[positive, side] for side in sides), default=1.0)
+        if self.score is None or (positive != self.scored_class and self.classes > 2):
+            return self._burst_of_errors
+        scored_sides = [side == (positive == self.scored_class) for side in sides]
+        for side in scored_sides:
+            if side not in self._bursts:
+                self._bursts[side] = self._find_burst_of_near_misses(side)
+        return max((self._bursts[side] for side in scored_sides), default=1.0)
 
 
 def _varies(class_by_stratum: Ints) -> bool:

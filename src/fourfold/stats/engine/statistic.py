@@ -20,6 +20,7 @@ from fourfold.tally.rows import Floats
 LOW, HIGH = -1, 1
 METHOD = "padded jackknife"
 FEW_BURSTS = 15  # Errors in fewer sampling units than this do not show how large a burst can be.
+_MANY_BURSTS = 1000  # With so many, a kind of cluster that matters would have shown up.
 _LARGE_CLUSTER = 1.5  # As a multiple of the typical size.
 _NEGLIGIBLE = 1e-6  # Relative to the largest influence value, this is numerical noise.
 
@@ -61,7 +62,7 @@ class Statistic:
     scale: Scale = UNIT_SCALE
     likely_burst: Callable[[], float] = lambda: 1.0
     widen: Callable[[float, float], Limits] = lambda low, high: (low, high)
-    counts_errors: bool = True  # Whether each item is simply right or wrong.
+    counts_errors: bool = True  # Whether a typical loss is near the worst possible one.
 
     adverse_side: int | None = None  # Where errors move the measure; by default, the rare side.
 
@@ -106,24 +107,23 @@ class Statistic:
             return 0.0
         return float(move / (room - move)) if move < room else math.inf
 
-    def assume_burst(self, bursts: Bursts) -> float:
-        """Return the fewest items in an unseen burst.
+    def _may_miss_bursts(self, bursts: Bursts) -> bool:
+        # A continuous measure has many small losses, which soon show how clusters go together.
+        return bursts.n_units < (_MANY_BURSTS if self.counts_errors else FEW_BURSTS)
 
-        If the few errors seen fill their clusters, then the next could fill a larger one.
-        """
-        jackknife, whole_cluster = self.jackknife, 1.0
-        if bursts.n_units < FEW_BURSTS and bursts.fill_clusters:
-            large = min(_LARGE_CLUSTER * jackknife.typical_cluster, jackknife.largest_cluster)
-            whole_cluster = min(large, LARGEST_ASSUMED_BURST)
-        return max(whole_cluster, self.expect_burst(bursts))
+    def assume_burst(self, bursts: Bursts) -> float:
+        """Return the items in a large cluster if the errors seen fill their clusters, or else 1."""
+        if not (self._may_miss_bursts(bursts) and bursts.fill_clusters):
+            return 1.0
+        large = _LARGE_CLUSTER * self.jackknife.typical_cluster
+        return min(large, self.jackknife.largest_cluster, LARGEST_ASSUMED_BURST)
 
     def expect_burst(self, bursts: Bursts) -> float:
         """Return the items in a large burst, by the evidence beyond these errors."""
-        # Many small losses of a continuous measure already show how clusters go together.
-        if not self.counts_errors and bursts.n_units >= FEW_BURSTS:
+        if not self._may_miss_bursts(bursts):
             return 1.0
         likely = self.likely_burst()
-        large = max(min(1 + _LARGE_CLUSTER * (likely - 1), LARGEST_ASSUMED_BURST), likely)
+        large = min(1 + _LARGE_CLUSTER * (likely - 1), max(LARGEST_ASSUMED_BURST, likely))
         return min(large, self.jackknife.typical_cluster)
 
     @cached_property
@@ -142,7 +142,8 @@ class Statistic:
             # The next burst may be a few times the typical one, but no larger than its cluster.
             larger = (2 + 2 * bursts.correlation) * trial
             whole_cluster = row_trial * jackknife.typical_cluster
-            burst = max(burst, min(larger, whole_cluster), event * self.assume_burst(bursts))
+            items = max(self.assume_burst(bursts), self.expect_burst(bursts))
+            burst = max(burst, min(larger, whole_cluster), event * items)
         if frame.largest_cluster and self.adverse_side == -side:
             other *= frame.largest_cluster
         elif frame.largest_cluster:

@@ -34,6 +34,12 @@ def find_cells_read(function: OfCells) -> Mask:
     return np.asarray(np.abs(values[:4] - values[4]) > 1e-12)
 
 
+def _find_cells(is_positive: Mask, is_flagged: Mask, is_kept: Mask) -> NDArray[np.int8]:
+    cell: NDArray[np.int8] = (~is_positive).view(np.int8) + 2 * (~is_flagged).view(np.int8)
+    cell[~is_kept] = -1
+    return cell
+
+
 def _find_flags(cases: EncodedSamples, positive: int) -> tuple[Mask, Mask]:
     only = cases.constraints.verdict
     return np.isin(only, (ANY, positive)), only != positive
@@ -54,25 +60,11 @@ class BinaryTable:
     _jackknives: dict[tuple[int, ...], Jackknife] = field(default_factory=dict)
 
     @classmethod
-    def from_flags(
-        cls,
-        cases: EncodedSamples,
-        positive: int,
-        flagged: Mask,
-        kept: Mask,
-        flags: tuple[Mask, Mask],
-    ) -> "BinaryTable":
-        cell = (cases.truth != positive).view(np.int8) + 2 * (~flagged).view(np.int8)
-        cell[~kept] = -1
-        if cases.is_paired:  # A difference needs both classifiers on the same rows.
-            return cls(cases, positive, cases.frame, cell, flags)
-        return cls(cases, positive, *cases.frame.merge_by_cell(cell, 4), flags)
-
-    @classmethod
     def from_verdicts(cls, cases: EncodedSamples, positive: int) -> "BinaryTable":
-        assert cases.verdict is not None
-        flags = _find_flags(cases, positive)
-        return cls.from_flags(cases, positive, cases.verdict == positive, cases.verdict >= 0, flags)
+        rows = cases.without_scores
+        assert rows.verdict is not None
+        cell = _find_cells(rows.truth == positive, rows.verdict == positive, rows.verdict >= 0)
+        return cls(cases, positive, rows.frame, cell, _find_flags(cases, positive))
 
     @classmethod
     def without_true_negatives(cls, cases: EncodedSamples, positive: int) -> "BinaryTable":
@@ -83,9 +75,7 @@ class BinaryTable:
         assert cases.verdict is not None
         rows = cases.find_rows_of_class(positive)
         verdict = cases.verdict[rows]
-        cell = np.where(
-            verdict < 0, -1, (cases.truth[rows] != positive) + 2 * (verdict != positive)
-        )
+        cell = _find_cells(cases.truth[rows] == positive, verdict == positive, verdict >= 0)
         return cls(cases, positive, cases.frame.take(rows), cell, _find_flags(cases, positive))
 
     @classmethod
@@ -94,7 +84,10 @@ class BinaryTable:
         assert cases.score is not None
         band = cases.constraints
         flags = (band.high > cut) | (band.high == np.inf), band.low <= cut
-        return cls.from_flags(cases, positive, cases.score > cut, ~np.isnan(cases.score), flags)
+        cell = _find_cells(cases.truth == positive, cases.score > cut, ~np.isnan(cases.score))
+        if cases.is_paired:  # A difference needs both classifiers on the same rows.
+            return cls(cases, positive, cases.frame, cell, flags)
+        return cls(cases, positive, *cases.frame.merge_by_cell(cell, 4), flags)
 
     @cached_property
     def _totals(self) -> Floats:
@@ -187,6 +180,8 @@ def make_multiclass_statistic(
     scale: Scale,
     lower_is_better: bool,
 ) -> Statistic:
+    likely_burst, heaviest = cases.find_burst_of_errors, cases.frame.heaviest
+    cases = cases.without_scores
     assert cases.verdict is not None
     margins, size = cases.margins, cases.classes + 1
     observed = function(margins)
@@ -201,14 +196,15 @@ def make_multiclass_statistic(
         right = best if max(fixed) == ANY else max(fixed)
         for outcome, (truth, verdict) in enumerate([worst_cell(gains, *fixed), (right, right)]):
             cells = [size + truth, 2 * size + verdict, *([truth] if truth == verdict else [])]
-            unseen[stratum, outcome, cells] = cases.frame.heaviest[stratum]
+            unseen[stratum, outcome, cells] = heaviest[stratum]
     moves = function(as_margins(np.concatenate(margins) + unseen)).value - observed.value
 
     statistic = make_item_statistic(
         cases, cases.verdict >= 0, float(observed.value), influence, moves, scale
     )
     bias_allowance = function(cases.margins_in_units).bias_allowance
-    return replace(statistic, widen=observed._replace(bias_allowance=bias_allowance).widen)
+    widen = observed._replace(bias_allowance=bias_allowance).widen
+    return replace(statistic, likely_burst=likely_burst, widen=widen)
 
 
 def make_mean_statistic(cases: EncodedSamples, values: Floats, worst: float) -> Statistic:

@@ -38,17 +38,11 @@ def _mean(cases: EncodedSamples, values: Floats, worst: float) -> Statistic:
     return make_mean_statistic(cases, np.where(_scores(cases).kept, values, np.nan), worst)
 
 
-def _mean_loss(cases: EncodedSamples, losses: Floats, worst: float) -> Statistic:
-    return replace(_mean(cases, losses, worst), counts_errors=False)
-
-
 def brier_statistic(cases: EncodedSamples) -> Statistic:
     """Return the multiclass Brier score (Brier, 1950), halved for two classes as is usual."""
     summary = probabilities(cases)
     scale = 1 if cases.classes > 2 else 0.5  # With two classes, only one is scored by convention.
-    return _mean_loss(
-        cases, np.maximum(summary.squares - 2 * summary.own + 1, 0) * scale, 2 * scale
-    )
+    return _mean(cases, np.maximum(summary.squares - 2 * summary.own + 1, 0) * scale, 2 * scale)
 
 
 def find_worst_log_loss(losses: Floats) -> float:
@@ -59,7 +53,7 @@ def find_worst_log_loss(losses: Floats) -> float:
 def log_loss_statistic(cases: EncodedSamples) -> Statistic:
     with np.errstate(divide="ignore"):
         losses = np.abs(np.log(probabilities(cases).own, dtype=float))
-    return _mean_loss(cases, losses, find_worst_log_loss(losses))
+    return replace(_mean(cases, losses, find_worst_log_loss(losses)), counts_errors=False)
 
 
 def decile_bins(chances: Floats) -> np.typing.NDArray[np.int64]:
