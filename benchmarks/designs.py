@@ -41,7 +41,9 @@ def _write(path, decimals):
 
 
 def _seconds(path, names):
-    flags = [word for name in names for word in (f"--{name}", name)]
+    flags = [
+        f"--{name}={name if name in names else ''}" for name in ("weight", "strata", "cluster")
+    ]
     command = best([*FOURFOLD, "report", path, "--json", *flags]).seconds
     return np.array(
         [command, float(best(python(IN_PYTHON.format(path=path, names=names)), 1).output)]

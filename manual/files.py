@@ -94,7 +94,7 @@ def _changes(folder, rows):
     changes = {"SPOOFED_FREEMAIL_NO_RDNS": -2, "NORMAL_HTTP_TO_IP": 3}
     _judged(rows, "spamassassin", 5).write_csv(folder / "old.csv")
     _judged(rows, "spamassassin", 5, **changes).write_csv(folder / "new.csv")
-    for name, threshold in (("before.csv", 6), ("after.csv", 7.1)):
+    for name, threshold in (("before.csv", 6), ("after.csv", 8.87)):
         _judged(rows, "rspamd", threshold).drop("truth").write_csv(folder / name)
 
 

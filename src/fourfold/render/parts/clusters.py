@@ -38,8 +38,11 @@ def _mark_errors(result: ClassifierResult) -> dict[str, Mask]:
     }
 
 
-def _name_dominant_clusters(result: ClassifierResult) -> Iterator[Note]:
-    frame = result.cases.frame
+def name_dominant_clusters(result: ClassifierResult, *, is_one_of_many: bool) -> Iterator[Note]:
+    """Yield a note for each cluster that holds a large share of one kind of error."""
+    if not (result.cluster_noun and result.evaluator.cases and result.cases.frame.n_clusters):
+        return
+    frame, whose = result.cases.frame, f"{result.name}'s" if is_one_of_many else "the"
     for kind, is_error in _mark_errors(result).items():
         rows = np.flatnonzero(is_error)
         errors, items = (frame.sum_by_cluster(x[rows], rows) for x in (frame.mass, frame.copies))
@@ -47,7 +50,7 @@ def _name_dominant_clusters(result: ClassifierResult) -> Iterator[Note]:
         if errors[worst] > _LARGE_SHARE * errors.sum() and items[worst] > 1:
             text = (
                 f"The {result.cluster_noun} {quote(frame.cluster_names[worst - 1])} has "
-                f"{format_count(errors[worst])} of the {format_count(errors.sum())} {kind}."
+                f"{format_count(errors[worst])} of {whose} {format_count(errors.sum())} {kind}."
             )
             yield Note("dominant-cluster", text)
 
@@ -87,4 +90,3 @@ def cluster_notes(result: ClassifierResult) -> Iterator[Note]:
         yield Note("few-clusters", text, level="warning")
     if result.cluster_noun:
         yield _state_assumption(result)
-        yield from _name_dominant_clusters(result)

@@ -16,7 +16,7 @@ from fourfold.render.numbers import (
     format_percent,
     pluralize,
 )
-from fourfold.render.parts.clusters import cluster_notes
+from fourfold.render.parts.clusters import cluster_notes, name_dominant_clusters
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats import registry
 from fourfold.stats.estimate import MetricEvaluator
@@ -25,7 +25,10 @@ from fourfold.tally.tally import Counts
 
 def filter_notes(results: Mapping[str, ClassifierResult]) -> tuple[Note, ...]:
     """Return the notes on all filters, naming the filters where a note applies to only some."""
-    return collect_filter_notes(results, _result_notes)
+    notes = collect_filter_notes(results, _result_notes)
+    for result in results.values():
+        notes += tuple(name_dominant_clusters(result, is_one_of_many=len(results) > 1))
+    return notes
 
 
 def _result_notes(result: ClassifierResult) -> Iterator[Note]:

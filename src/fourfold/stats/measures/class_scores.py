@@ -80,7 +80,8 @@ def _top_k(cases: EncodedSamples, k: float) -> Statistic:
 def _macro_auc(cases: EncodedSamples) -> Statistic:
     """Return the macro one-vs-rest AUC.
 
-    An unseen item is ranked below or above all the others, in the class where that matters most.
+    An unseen item lies in the class where it matters most. At worst it scores like an item of
+    another class, as a mislabelled one does, and so is ranked by chance.
     """
     scores = _scores(cases)
     areas = scores.areas
@@ -94,10 +95,9 @@ def _macro_auc(cases: EncodedSamples) -> Statistic:
             is_possible = areas.columns == scores.column[truth]
         weight = cases.frame.heaviest[stratum]
         share = is_possible * weight / (areas.mass + weight)
-        moves[stratum] = -(areas.area * share).max(), ((1 - areas.area) * share).max()
+        moves[stratum] = -share.max() / 2, ((1 - areas.area) * share).max()
     value, influence = float(areas.area.mean()), areas.influence / n_classes
-    area = make_item_statistic(cases, scores.kept, value, influence, moves / n_classes, UNIT_SCALE)
-    return replace(area, counts_errors=False)
+    return make_item_statistic(cases, scores.kept, value, influence, moves / n_classes, UNIT_SCALE)
 
 
 MEASURES = (
