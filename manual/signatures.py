@@ -20,7 +20,7 @@ _ONLY_FLAGS = {"json", "output", "thresholds", "save_tally"}
 _STATISTICS = {"interval", "level", "prevalence", "volume", "measure", "all"}
 _OF_BATCHES = _STATISTICS | {
     *("multi_label", "relabel", "positive", "labels", "threshold", "lower_is_spam"),
-    *("unsure_as", "unscanned_as", "mistakes", "decimals", "largest_weight"),
+    *("unsure_as", "unscanned_as", "mistakes", "decimals", "largest_cluster", "largest_weight"),
 }
 _ALL = OPTIONS.keys() - _ONLY_FLAGS
 # Each function's command, and which of that command's options it takes.

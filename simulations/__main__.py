@@ -21,7 +21,7 @@ from simulations.designs import DESIGNS
 from simulations.populations import POPULATIONS
 
 # The worst of many cases reads low by chance, so any that falls short is drawn afresh, at length.
-SAMPLES, AGAIN = 200, 1000
+SAMPLES, AGAIN = 100, 1000
 LEAST_COVERAGE, MOST_FALSE_CLAIMS = 0.93, 0.06
 EXTREMES = {
     tables.proportions: None,

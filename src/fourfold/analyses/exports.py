@@ -8,7 +8,9 @@ import polars as pl
 from fourfold.analyses.measuring.curves import threshold_columns
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.options.parsers import PathName
+from fourfold.sources.about import COPY_KEY_PREFIX
 from fourfold.sources.outputs import TABLE_FORMATS, Output
+from fourfold.sources.senders import make_pseudonym
 from fourfold.sources.source import ROW_CODE_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN, Source
 from fourfold.sources.tables.cells import as_series
 from fourfold.sources.tables.design_columns import DESIGN_NAMES
@@ -19,12 +21,14 @@ from fourfold.sources.tables.names import (
     normalize_name,
 )
 from fourfold.sources.tables.text.records import TOTAL
-from fourfold.tally.rows import Categorical, GroupKey
+from fourfold.tally.rows import DOMAIN_ROLE, Categorical, GroupKey, Rows
 
 # The table reader gives these names a meaning of their own.
 _RESERVED_NAMES = (
     "count",
     "campaign",
+    "sender_domain",
+    "sender_hash",
     "filter",
     "rules",
     ROW_CODE_COLUMN,
@@ -58,6 +62,19 @@ def _make_group_columns(
     return columns
 
 
+def _make_sender_columns(rows: Rows) -> dict[str, pl.Series]:
+    """Return columns from which the default clusters can be chosen afresh, for several tallies."""
+    cluster, domain = rows.labels["cluster"], as_series(rows.labels[DOMAIN_ROLE])
+    is_copy = as_series(cluster).str.starts_with(COPY_KEY_PREFIX)
+    # A finer cluster may be a subject, which a tally must not hold.
+    pseudonym = as_series(cluster.renamed(lambda label: label and make_pseudonym(label)))
+    return pl.select(
+        sender_domain=domain,
+        sender_hash=pl.when(~is_copy & as_series(cluster).ne_missing(domain)).then(pseudonym),
+        campaign=pl.when(is_copy).then(as_series(cluster)),
+    ).to_dict()
+
+
 def save_tally(source: Source, by: Sequence[str], path: PathName) -> None:
     """Write the distinct rows with their counts.
 
@@ -72,6 +89,8 @@ def save_tally(source: Source, by: Sequence[str], path: PathName) -> None:
         for role, c in shared.labels.items()
         if role in name_by_role
     }
+    if DOMAIN_ROLE in shared.labels:
+        columns |= _make_sender_columns(shared.with_clusters())
     if shared.weight is not None:
         columns[WEIGHT_COLUMN] = pl.Series(shared.weight, nan_to_null=True)
     if groups := shared.labels.get("group"):
@@ -85,7 +104,7 @@ def save_tally(source: Source, by: Sequence[str], path: PathName) -> None:
     # A last row whose truth is empty, or a class called "sum", would be read back as totals.
     looks_like_total = pl.col("truth").str.contains(f"(?i)^\\s*(?:{TOTAL.pattern})\\s*$")
     may_come_last = looks_like_total.not_().fill_null(False)
-    may_name_senders = bool(shared.labels.keys() & {"group", "cluster"})
+    may_name_senders = bool(shared.labels.keys() & {"group", "cluster", DOMAIN_ROLE})
     output = Output(path, TABLE_FORMATS, source.provenance.paths, private=may_name_senders)
     output.write_table(table.group_by(pl.exclude("count")).sum().sort(may_come_last, pl.all()))
 

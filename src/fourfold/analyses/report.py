@@ -171,7 +171,8 @@ def measure_tally(tally: Tally, settings: Settings) -> ReportFindings:
     notes = []
     if tally.rows and (weights := stratum_weights(tally.rows, settings.labels)):
         tally, notes = Tally.from_rows(apply_stratum_weights(tally.rows, weights)), [SIZES_NOTE]
-    results = {ONLY_FILTER: ClassifierResult.from_tally(tally, settings)}
+    noun = "cluster" if "clusters" in tally.parts else None
+    results = {ONLY_FILTER: ClassifierResult.from_tally(tally, settings, cluster_noun=noun)}
     if not results[ONLY_FILTER].resolved.labelled:
         raise InputError("no row has a truth", "Give some that do.")
     check_options_apply(

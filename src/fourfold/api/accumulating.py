@@ -48,6 +48,7 @@ class Accumulator:
         measure: str | Sequence[str] | None = None,
         mistakes: int | str = 0,
         decimals: int | str | None = None,
+        largest_cluster: int | str | None = None,
         largest_weight: float | str | None = None,
         all: bool = False,
     ) -> None:
@@ -91,6 +92,8 @@ class Accumulator:
             List the N most confident mistakes of each kind.
         decimals : N
             Round scores toward the negative class, to save memory on very large data.
+        largest_cluster : N
+            Allow for an unseen cluster of N messages that is wholly wrong.
         largest_weight : W
             The largest weight that any message could have had.
         all

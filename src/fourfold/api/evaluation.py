@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,7 +15,7 @@ from fourfold.analyses.measuring import entry
 from fourfold.analyses.measuring.curves import Curve, compute_curve
 from fourfold.analyses.measuring.lookups import ByLabel, OneClass
 from fourfold.analyses.measuring.mistakes import Effect, Filing, Mistake, Rule
-from fourfold.analyses.measuring.reading import differ_in_groups, merge_results
+from fourfold.analyses.measuring.reading import differ_in_groups, has_enough_domains, merge_results
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import ReportFindings, measure_one_filter
 from fourfold.analyses.requirements import (
@@ -244,6 +245,9 @@ class Evaluation(Measurable[ReportFindings]):
             return NotImplemented
         provenance = self._findings.provenance + other._findings.provenance
         total = merge_results(self._result, other._result)
+        if has_enough_domains(total):
+            notes = (note for note in provenance.notes if note.code != "few-domains")
+            provenance = replace(provenance, notes=tuple(notes))
         if differ_in_groups(self._result, other._result):
             text = "These results are not broken down alike, so their sum has no groups."
             provenance += Provenance(notes=(Note("groups-dropped", text, level="warning"),))

@@ -67,7 +67,11 @@ VERDICTS = Capability("no column of verdicts is in use", ROWS)
 SPAM_CLASS = Capability("no class is the positive one", ROWS)
 DECISIONS = Capability("there are neither verdicts nor a threshold", ROWS)
 CLUSTERS = Capability("the rows are in no clusters", ROWS)
-METHOD = Capability("no figure here takes that kind of interval", RESULTS)
+METHOD = Capability(
+    "no figure here takes that kind of interval",
+    RESULTS,
+    remedy="Leave it out. It is for independent rows, and mail is clustered by default.",
+)
 MIX = Capability("no figure here depends on the share of a positive class")
 TABLE_OF_FOUR = Capability("there are no verdicts on a positive class, to count as lost or missed")
 SIZES = Capability("without the size of the test there are no intervals")

@@ -38,8 +38,13 @@ from fourfold.sources.source import (
     Provenance,
     Source,
 )
+from fourfold.sources.tables.cluster_keys import CLUSTER_KEYS
 from fourfold.sources.tables.columns import find_columns, find_date_column
-from fourfold.sources.tables.default_clusters import cluster_by_sender, set_copies_apart
+from fourfold.sources.tables.default_clusters import (
+    cluster_by_sender,
+    require_key_values,
+    set_copies_apart,
+)
 from fourfold.sources.tables.design_columns import detect_design_columns, unused_column_notes
 from fourfold.sources.tables.diagnosis import explain_column_errors, header_notes
 from fourfold.sources.tables.joining import join_filter_tables, pivot_long_table
@@ -283,6 +288,8 @@ def _infer_clusters(
     parts: list[TablePart], plan: ReadPlan, gathered: GatheredInputs
 ) -> list[TablePart]:
     """Cluster the rows by sender and by repeated id, unless the user or the table has a say."""
+    if isinstance(plan.cluster, str) and (key := CLUSTER_KEYS.get(normalize_name(plan.cluster))):
+        require_key_values(parts, key)
     is_settled = plan.cluster is not None or any(part.columns.cluster_noun for part in parts)
     if is_settled or not plan.is_measuring or gathered.accounts:
         return parts

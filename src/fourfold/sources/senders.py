@@ -35,6 +35,10 @@ def parse_sender_domain(address: str) -> str | None:
     return (match and find_registered_domain(match[1])) or None
 
 
+def make_pseudonym(name: str) -> str:
+    return "#" + blake2b(name.encode(errors="replace"), digest_size=4).hexdigest()
+
+
 def hash_sender(address: str) -> str | None:
     """Return a pseudonym such as "example.org #1a2b3c4d", which is the same for one address."""
     domain = parse_sender_domain(address)
@@ -43,4 +47,4 @@ def hash_sender(address: str) -> str | None:
     mailbox, _, host = address.lower().rpartition("<")[2].strip(' ">').rpartition("@")
     local_part = _LOCAL_PART.match(mailbox.rpartition(" ")[2])
     name = f"{local_part[0] if local_part else ''}@{host.partition(' ')[0]}"
-    return f"{domain} #{blake2b(name.encode(errors='replace'), digest_size=4).hexdigest()}"
+    return f"{domain} {make_pseudonym(name)}"

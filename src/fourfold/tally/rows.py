@@ -39,6 +39,9 @@ Floats = NDArray[np.floating[Any]]
 Amounts = NDArray[Any]  # whole counts, or sums of weights
 Mask = NDArray[np.bool_]
 
+# Rows that are clustered by default keep their domains in this role, since a class with too few of
+# them may have enough once more rows are added.
+DOMAIN_ROLE, MIN_CLUSTERS = "domain", 10
 _MOST_DENSE_CELLS = 1 << 22
 CACHE_SIZED = 1 << 16
 
@@ -72,6 +75,11 @@ class Categorical:
         return Categorical(
             tuple(code_of), np.array([code_of[n] for n in names], np.intp)[self.codes]
         )
+
+    def replaced_by(self, other: "Categorical", rows: Mask) -> "Categorical":
+        """Return the column with another's labels in some rows."""
+        codes = np.where(rows, other.codes.astype(np.intp) + len(self.labels), self.codes)
+        return Categorical(self.labels + other.labels, codes).renamed(lambda label: label)
 
     def __add__(self, other: "Categorical") -> "Categorical":
         codes = np.concatenate([self.codes, other.codes.astype(np.intp) + len(self.labels)])
@@ -114,6 +122,14 @@ class Rows:
     def is_plain(self) -> bool:
         """Whether the rows have no weights, strata or clusters."""
         return self.weight is None and not self.labels.keys() & {"stratum", "cluster"}
+
+    def without(self, role: str) -> Self:
+        return replace(self, labels={r: column for r, column in self.labels.items() if r != role})
+
+    def with_clusters(self) -> Self:
+        """Return the rows with a cluster column, which is empty if they had none."""
+        none = Categorical((None,), np.zeros(len(self), np.intp))
+        return replace(self, labels={"cluster": none, **self.labels})
 
     def take(self, rows: Mask | Ints | slice) -> Self:
         return type(self)(

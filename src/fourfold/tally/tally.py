@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from fourfold.tally.class_matrix import ClassMatrix
-from fourfold.tally.rows import CACHE_SIZED, Categorical, Floats, Label, Mask, Rows
+from fourfold.tally.rows import CACHE_SIZED, DOMAIN_ROLE, Categorical, Floats, Label, Mask, Rows
 from fourfold.tally.scores import Scores
 
 Part = TypeVar("Part", bound=Any)
@@ -88,12 +88,12 @@ class Tally:
 
     @classmethod
     def from_rows(cls, rows: Rows) -> "Tally":
+        rows = rows.without(DOMAIN_ROLE)
         matrix = rows.distinct([role for role in ("truth", "verdict") if role in rows.labels])
         groups = {}
         if "group" in rows.labels:
             groups = {
-                label: cls.from_rows(_drop_group_column(part))
-                for label, part in rows.split("group")
+                label: cls.from_rows(part.without("group")) for label, part in rows.split("group")
             }
         # Weights are summed later, in a canonical order, once the labels have been resolved.
         scores = _scores_by_truth(rows, matrix) if rows.weight is None else None
@@ -166,7 +166,7 @@ class Tally:
     def ungrouped(self) -> "Tally":
         if self.kept is None:
             return replace(self, groups={})
-        rows = _drop_group_column(self.kept.merged)
+        rows = self.kept.merged.without("group")
         return replace(self, groups={}, kept=MergeBuffer.from_part(rows), form=_empty_like(rows))
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -194,11 +194,6 @@ def _empty_like(rows: Rows) -> Rows:
     return replace(
         empty, labels={role: Categorical((), c.codes) for role, c in empty.labels.items()}
     )
-
-
-def _drop_group_column(rows: Rows) -> Rows:
-    labels = {role: column for role, column in rows.labels.items() if role != "group"}
-    return replace(rows, labels=labels)
 
 
 def _scores_by_truth(rows: Rows, matrix: Rows) -> dict[Label, Scores] | None:

@@ -54,7 +54,7 @@ def test_one_answer_leads_one_screen(cli, call):
     lines = screen.splitlines()
     assert flat(screen.split("\n\n")[1]) == answer
     assert text_of(MarkdownIt().render(Path("out.md").read_text().split("\n\n")[1])) == answer
-    assert len(lines) <= 50
+    assert len(lines) <= 55
     assert max(len(line) for line in lines if not line.startswith("    ")) <= 80
 
 

@@ -158,3 +158,45 @@ def test_a_sender_with_over_a_quarter_of_the_errors_is_named(of_one_sender, is_n
     sentence = 'The sender "big.example" has 4 of the 12 false positives.'
     answer = ff.evaluate(data=rows).answer
     assert (sentence in answer, "big.example" in answer) == (is_named, is_named)
+
+
+def make_day(day):
+    """Return ham from 6 of 40 domains, of which the first loses all its mail."""
+    domains = [(day + 7 * n) % 40 for n in range(6) for _ in range(5)]
+    verdicts = ["ham" if domain else "spam" for domain in domains]
+    senders = [f"d{domain}.example" for domain in domains]
+    return pl.DataFrame({"truth": ["ham"] * 30, "verdict": verdicts, "sender_domain": senders})
+
+
+def test_parts_with_too_few_domains_are_clustered_afresh_when_added(cli):
+    days = list(map(make_day, range(30)))
+    expected = ff.evaluate(data=pl.concat(days))
+    for number, day in enumerate(days):
+        day.write_csv("day.csv")
+        cli("report", "day.csv", "--save-tally", f"{number}.csv")
+    from_tallies = ff.evaluate(data=[f"{number}.csv" for number in range(30)])
+    for total in (sum(ff.evaluate(data=day) for day in days), from_tallies):
+        assert (total["fpr"], total.answer) == (expected["fpr"], expected.answer)
+        assert "few-domains" not in codes(total)
+
+
+@pytest.mark.parametrize("empty", ["", None])
+def test_an_empty_campaign_column_is_no_column(empty):
+    rows = pl.concat(map(make_day, range(30)))
+    with_column = rows.with_columns(campaign=pl.lit(empty, pl.String))
+    assert ff.evaluate(data=with_column)["fpr"] == ff.evaluate(data=rows)["fpr"]
+
+
+def test_a_key_that_no_row_has_is_refused():
+    with pytest.raises(ff.InputError, match="no row has a subject"):
+        ff.evaluate(data=make_day(0).with_columns(subject=None), cluster="subject")
+
+
+def test_the_largest_cluster_applies_to_mail_from_too_few_domains():
+    plain, wary = (ff.evaluate(data=make_day(1), largest_cluster=n) for n in (None, 50))
+    assert wary["fpr"].high > 0.9 > 0.2 > plain["fpr"].high
+
+
+def test_groups_of_one_cluster_are_not_called_alike():
+    result = ff.evaluate(data=pl.concat(map(make_day, range(30))), by="sender_domain")
+    assert "40 of them lie in one cluster each, and cannot be tested" in result.answer

@@ -7,6 +7,7 @@ from sklearn import metrics
 
 import fourfold as ff
 from fourfold.stats import curves
+from tests.support import DEMO
 
 
 def evaluate_clusters(sizes, errors, **options):
@@ -111,3 +112,14 @@ def test_log_loss_has_a_finite_bound_though_some_scores_are_certain(by_class):
     loss = ff.evaluate(truth, score=chance, labels=np.unique(truth))["log_loss"]
     # With no loss at all, the bound is 36 times that of a rate with no errors.
     assert loss.high == pytest.approx(36 * beta.ppf(0.975, 1, 1000), rel=0.01)
+
+
+def test_a_ratio_of_two_empty_cells_still_has_an_interval():
+    result = ff.evaluate([0, 1] * 50, [1, 0] * 50, weight=[1, 2] * 50)
+    assert result["dor"].high > 0 and result["lam"].low < 1
+
+
+def test_one_small_domain_that_is_wholly_wrong_does_not_end_the_search_for_a_threshold():
+    columns = {"score": "rspamd_score", "cluster": "domain"}
+    threshold = ff.tune(data=DEMO, budget="fdr=10%", **columns).threshold
+    assert threshold < 5  # At 5, the sample's FDR is under 3%.

@@ -104,7 +104,7 @@ def calibration_bins(result: ClassifierResult) -> list[tuple[float, float, float
         assert cases.score is not None
         truth, inside = (
             np.where(cases.truth == spam_class, 0, 1),
-            np.minimum(cases.score * 10, 9) // 1 == tenth,
+            np.floor(cases.score.clip(-1, 0.95) * 10) == tenth,
         )
         binned = EncodedSamples(cases.frame, 2, truth, np.where(inside, 0, 1))
         precision = BinaryTable.from_verdicts(binned, 0).make_statistic(find_measure("ppv").value)

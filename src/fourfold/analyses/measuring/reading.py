@@ -1,5 +1,6 @@
 """Evaluate the filters in a source, and merge results."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,12 +10,14 @@ from fourfold.analyses.measuring.confidence import check_for_confidence
 from fourfold.analyses.measuring.labelling import Labelling, ReviewLabelling, SheetLabelling
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.errors import InputError, format_list, format_option
+from fourfold.labels.vocabulary import MISSING, fold_label
 from fourfold.options.capabilities import Capability
 from fourfold.options.commands import REPORT
 from fourfold.options.parsers import MOST_MESSAGES
 from fourfold.options.settings import Settings
 from fourfold.sources.source import RolesByFilter, Source
-from fourfold.tally.rows import Rows
+from fourfold.tally.rows import DOMAIN_ROLE, MIN_CLUSTERS, Rows
+from fourfold.tally.tally import Tally
 
 MOST_GROUPS = 10_000
 
@@ -34,6 +37,9 @@ def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) ->
         raise InputError("there are too many groups", remedy, format_option("by"))
     if settings.largest_weight and rows.weight is None:
         rows = replace(rows, weight=np.ones(len(rows)))
+    is_by_default = DOMAIN_ROLE in rows.labels
+    if settings.largest_cluster and is_by_default:
+        rows = rows.with_clusters()
     labelling = _find_labelling(source, name)
     with source.locate_errors(name):
         result = ClassifierResult.from_tally(
@@ -42,7 +48,8 @@ def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) ->
             name=name,
             labelling=labelling,
             breakdown=source.breakdown,
-            cluster_noun=source.cluster_noun,
+            cluster_noun=source.cluster_noun or ("sender" if is_by_default else None),
+            rows_by_domain=rows if is_by_default else None,
         )
     if not result.resolved.labelled and result.resolved.unlabelled:
         raise InputError(
@@ -102,14 +109,46 @@ def differ_in_groups(one: ClassifierResult, other: ClassifierResult) -> bool:
     return len(names) > 1 or bool(one.tally.groups) != bool(other.tally.groups)
 
 
+def _ungroup(result: ClassifierResult) -> ClassifierResult:
+    rows = result.rows_by_domain and result.rows_by_domain.without("group")
+    return replace(result, tally=result.tally.ungrouped(), breakdown=None, rows_by_domain=rows)
+
+
+def _find_classes_with_enough_domains(rows: Rows) -> set[str]:
+    pairs = rows.distinct(["truth", DOMAIN_ROLE]).labels
+    truths, domains = (np.array(c.labels, object)[c.codes] for c in pairs.values())
+    distinct = {
+        (fold_label(t), domain) for t, domain in zip(truths, domains, strict=True) if domain
+    }
+    return {truth for truth, n in Counter(t for t, _ in distinct).items() if n >= MIN_CLUSTERS}
+
+
+def _cluster_afresh(rows: Rows) -> Rows:
+    """Cluster by domain each class that now has enough domains."""
+    enough, domain = _find_classes_with_enough_domains(rows), rows.labels[DOMAIN_ROLE]
+    by_domain = rows.labels["truth"].lookup(lambda truth: fold_label(truth) in enough)
+    cluster = rows.labels["cluster"].replaced_by(domain, by_domain * domain.lookup(bool) > 0)
+    if cluster.used() == [None]:
+        return rows.without("cluster")
+    return replace(rows, labels={**rows.labels, "cluster": cluster})
+
+
+def has_enough_domains(result: ClassifierResult) -> bool:
+    """Return whether a result is clustered by default, and every class by its domains."""
+    rows = result.rows_by_domain
+    if not rows:
+        return False
+    truths = set(map(fold_label, rows.labels["truth"].used())) - MISSING
+    return truths <= _find_classes_with_enough_domains(rows)
+
+
 def merge_results(one: ClassifierResult, other: ClassifierResult) -> ClassifierResult:
     """Return the result for the data of both, which must have the same settings and columns.
 
     Groups are discarded if the two are grouped differently.
     """
     if differ_in_groups(one, other):
-        ungrouped = (replace(r, tally=r.tally.ungrouped(), breakdown=None) for r in (one, other))
-        return merge_results(*ungrouped)
+        return merge_results(_ungroup(one), _ungroup(other))
     one.labelling.check_addable()
     other.labelling.check_addable()
     periods = [(result.settings.since, result.settings.until) for result in (one, other)]
@@ -121,17 +160,27 @@ def merge_results(one: ClassifierResult, other: ClassifierResult) -> ClassifierR
         if ours != theirs and name not in ("since", "until", "relabel"):
             cause = f"these results differ in {name}: {ours} and {theirs}"
             raise InputError(cause, "Evaluate both with the same settings, then add them.")
-    if one.tally.parts != other.tally.parts:
-        ours, theirs = (" and ".join(result.tally.parts) for result in (one, other))
+    parts = [result.tally.parts for result in (one, other)]
+    if one.rows_by_domain and other.rows_by_domain:  # Either may have had too few domains.
+        parts = [[part for part in each if part != "clusters"] for each in parts]
+    if parts[0] != parts[1]:
+        ours, theirs = map(" and ".join, parts)
         cause = f"one result has {ours}, and the other {theirs}"
         raise InputError(cause, "Evaluate the same columns in both, then add them.")
     if sum(result.tally.matrix.copies.sum() for result in (one, other)) > MOST_MESSAGES:
         raise InputError("the sum has more than 10^15 messages", "Check the counts.")
     details = one.details.merged(other.details, one.settings.mistakes, one.settings.sign)
+    rows = None
+    if one.rows_by_domain and other.rows_by_domain:
+        rows = _cluster_afresh(
+            one.rows_by_domain.with_clusters() + other.rows_by_domain.with_clusters()
+        )
     return ClassifierResult.from_tally(
-        one.tally + other.tally,
+        Tally.from_rows(rows) if rows else one.tally + other.tally,
         settings,
         name=one.name,
         details=details,
         breakdown=one.breakdown or other.breakdown,
+        cluster_noun=one.cluster_noun or other.cluster_noun,
+        rows_by_domain=rows,
     )

@@ -53,6 +53,7 @@ class ClassifierResult:
     parent: "ClassifierResult | None" = None  # the overall result, if this is one group
     breakdown: str | None = None  # the name of the grouping variable
     cluster_noun: str | None = None  # None if at most the copies of an item are clustered
+    rows_by_domain: Rows | None = None  # if clustered by default, so that a sum can be afresh
     details: ErrorAnalysis = field(default_factory=ErrorAnalysis)
     notes: tuple[Note, ...] = ()  # on how the input was interpreted
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -53,7 +54,9 @@ class TunePage(Page[TuneFindings]):
                 f"sample, and only if the {classifier_noun(words)} was not trained or chosen on it."
             )
             yield Note("guarantee", text)
-        yield from filter_notes(self.findings.present)
+        for note in filter_notes(self.findings.present):
+            is_of_today = note.code == "dominant-cluster"
+            yield replace(note, text=f"Today, t{note.text[1:]}") if is_of_today else note
 
     def methods(self) -> dict[str, str]:
         used = self.findings.settings_used
@@ -89,9 +92,9 @@ class TunePage(Page[TuneFindings]):
         def in_full() -> Iterator[Block]:
             return chain.from_iterable(_goal_blocks(tuning, choices) for choices in goals)
 
-        extra_notes = list(_config_remarks(tuning))
+        remarks = list(_config_remarks(tuning))
         if any(proposal.changes for proposal in tuning.rescoring.values()):
-            yield from (*_rescoring_blocks(tuning), *extra_notes)
+            yield from (*_rescoring_blocks(tuning), *remarks)
             data = tuning.first.words.data
             alone = Text(f"This is what all the {data} gives for a threshold alone.")
             yield Details("With no change to the rules", lambda: [alone, *in_full()])
@@ -100,13 +103,13 @@ class TunePage(Page[TuneFindings]):
             yield Code("\n".join(_config_lines(tuning)))
         yield _lead_chart(tuning)
         if len(tuning.advice) == 1:
-            yield from extra_notes
+            yield from remarks
         if len(tuning.results) == 1 and len(goals) <= _FEW_GOALS:
             yield from in_full()
         else:
             yield Details("The thresholds in full", in_full, list(_summary_tables(tuning, goals)))
-        if extra_notes and len(tuning.advice) > 1:
-            yield Details("About the configuration", lambda: extra_notes)
+        if remarks and len(tuning.advice) > 1:
+            yield Details("About the configuration", lambda: remarks)
         yield Details("The scores", partial(_score_blocks, tuning), page_only=True)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.errors import Note, format_option, quote
-from fourfold.render.numbers import format_count, pluralize
+from fourfold.render.numbers import format_count, format_percent, pluralize
 from fourfold.stats.engine.samples import EncodedSamples
 from fourfold.tally.rows import Mask
 
@@ -48,10 +48,12 @@ def name_dominant_clusters(result: ClassifierResult, *, is_one_of_many: bool) ->
         errors, items = (frame.sum_by_cluster(x[rows], rows) for x in (frame.mass, frame.copies))
         worst = int(errors[1:].argmax()) + 1
         if errors[worst] > _LARGE_SHARE * errors.sum() and items[worst] > 1:
-            text = (
-                f"The {result.cluster_noun} {quote(frame.cluster_names[worst - 1])} has "
-                f"{format_count(errors[worst])} of {whose} {format_count(errors.sum())} {kind}."
-            )
+            if frame.is_weighted:
+                share = f"an estimated {format_percent(errors[worst] / errors.sum())} of {whose}"
+            else:
+                share = f"{format_count(errors[worst])} of {whose} {format_count(errors.sum())}"
+            name = quote(frame.cluster_names[worst - 1])
+            text = f"The {result.cluster_noun} {name} has {share} {kind}."
             yield Note("dominant-cluster", text)
 
 
@@ -60,7 +62,8 @@ def _state_assumption(result: ClassifierResult) -> Note:
     if largest:
         size = pluralize(largest, result.words.item)
         return Note(
-            "like-those-seen", f"The limits allow for an unseen {noun} of {size}, all wrong."
+            "like-those-seen",
+            f"The limits allow for unseen {noun}s of {size} each that go wholly wrong.",
         )
     text = (
         f"The limits hold for {noun}s like those seen; one large {noun} that goes wrong could "
@@ -73,10 +76,12 @@ def cluster_notes(result: ClassifierResult) -> Iterator[Note]:
     """Yield the notes on a result whose rows are clustered."""
     cases = result.evaluator.cases
     if cases is None or not cases.frame.n_clusters:
+        if result.settings.largest_cluster:
+            yield _state_assumption(result)
         return
     sizes = cases.frame.sum_by_cluster(cases.frame.copies)[1:]
     text = (
-        f"Every interval, test and guarantee allows for the clusters: {len(sizes):,}, of up to "
+        f"The intervals allow for {pluralize(len(sizes), 'cluster')}, of up to "
         f"{pluralize(int(sizes.max()), result.words.item)}."
     )
     yield Note("campaigns", text)

@@ -10,7 +10,7 @@ from fourfold.analyses.measuring.groups import (
 )
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import ReportFindings
-from fourfold.errors import quote
+from fourfold.errors import format_empty_option, quote
 from fourfold.render import numbers
 from fourfold.render.document import (
     DOZEN,
@@ -52,6 +52,12 @@ def _sort_worse_groups(findings: ReportFindings) -> list[tuple[WorseGroup, str]]
     return sorted(worse, key=lambda entry: (entry[0].p, -entry[0].rate))
 
 
+def _is_one_cluster(group: ClassifierResult) -> bool:
+    if not group.tally.rows or group.resolved.labelled < 2:
+        return False
+    return group.cases.frame.n_clusters == 1 and bool(group.cases.frame.cluster.all())
+
+
 def describe_groups(findings: ReportFindings) -> Iterator[str]:
     first, worse = findings.results[0], _sort_worse_groups(findings)
     count = len(first.groups)
@@ -59,6 +65,12 @@ def describe_groups(findings: ReportFindings) -> Iterator[str]:
         yield "There is only one group."
     elif not any(map(count_errors, findings.results)):
         yield f"Without verdicts or a threshold, none of the {count:,} groups can be tested."
+    elif not worse and (untested := sum(map(_is_one_cluster, first.groups.values()))):
+        yield (
+            f"None of the {count:,} groups is shown to stand out, but {untested:,} of them lie in "
+            "one cluster each, and cannot be tested. To take their rows as independent, give "
+            f"{format_empty_option('cluster')}."
+        )
     elif not worse:
         yield f"None of the {count:,} groups stands out: none has more errors than chance allows."
     else:

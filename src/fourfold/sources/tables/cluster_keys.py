@@ -10,7 +10,7 @@ from fourfold.labels.vocabulary import MISSING, fold_label
 from fourfold.products.cleaning import strip_subject_tags
 from fourfold.sources.senders import find_registered_domain, parse_sender_domain
 from fourfold.sources.tables.names import DATE_NAMES
-from fourfold.tally.rows import Categorical, Label
+from fourfold.tally.rows import DOMAIN_ROLE, Categorical, Label
 
 COPIES_ROLE = "cluster of copies"
 _REPLY_PREFIX = re.compile(r"^(?:\s*(?:re|fwd?|aw|wg|sv)\s*:)+", re.IGNORECASE)
@@ -56,7 +56,7 @@ KeysByTruth = Mapping[str, ClusterKey | None]
 
 def _join_copies(cluster: Categorical, copies: Categorical) -> Categorical:
     """Put all copies of a message in one cluster: one of theirs, or else a new one."""
-    is_copy = copies.lookup(lambda label: label is not None) > 0
+    is_copy = copies.lookup(bool) > 0
     if not is_copy.any():
         return cluster
     labels = (*cluster.labels, *copies.labels)
@@ -81,6 +81,8 @@ def combine_cluster_columns(
     Without `keys_by_truth`, there is at most one key, and it applies to every row.
     """
     labels, truth = dict(labels), labels["truth"]
+    if DOMAIN_ROLE in labels:
+        labels[DOMAIN_ROLE] = DOMAIN.read(labels[DOMAIN_ROLE])
     keys = [key for key in CLUSTER_KEYS.values() if key.role in labels]
     copies = labels.pop(COPIES_ROLE, None)
     if not (keys or copies):
@@ -95,6 +97,5 @@ def combine_cluster_columns(
             ],
             bool,
         )
-        codes = np.where(applies[truth.codes], column.codes + len(cluster.labels), cluster.codes)
-        cluster = Categorical(cluster.labels + column.labels, codes).renamed(lambda label: label)
+        cluster = cluster.replaced_by(column, applies[truth.codes])
     return labels | {"cluster": _join_copies(cluster, copies) if copies else cluster}

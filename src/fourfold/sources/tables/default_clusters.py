@@ -7,35 +7,37 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fourfold.errors import Note, quote
+from fourfold.errors import InputError, Note, format_option, quote
 from fourfold.labels.vocabulary import fold_label
 from fourfold.sources.about import COPIES, COPY_KEY_PREFIX
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.tables.cells import as_series, read_labels, to_categorical
 from fourfold.sources.tables.cluster_keys import (
     COPIES_ROLE,
+    DAY,
     DOMAIN,
     SENDER,
     SUBJECT,
     ClusterKey,
     KeysByTruth,
 )
-from fourfold.sources.tables.columns import find_key_column, is_of_mail
+from fourfold.sources.tables.columns import find_key_column
 from fourfold.sources.tables.joining import make_class_key
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.table import COUNT_COLUMN
+from fourfold.tally.rows import DOMAIN_ROLE, MIN_CLUSTERS
 
-MIN_CLUSTERS = 10  # With fewer in a class, its interval would be too wide to use.
 _STEPS = (DOMAIN, SENDER, SUBJECT)
 
 
 def set_copies_apart(part: TablePart) -> TablePart:
     """Give the copies of a message their own role, so that they stay together in any clusters.
 
-    A table of mail lists them in its `campaign` column, unless the user has filled that in.
+    A table of mail lists them in its `campaign` column, unless the user has filled that in. An
+    empty column is taken the same way, so that it does not switch the default off.
     """
     table, slices = part.table, dict(part.columns.slices)
-    column = table.header.find(COPIES) if is_of_mail(table.header) else None
+    column = table.header.find(COPIES) if table.header.find("sender_domain") else None
     if not column:
         return part
     cells = table.distinct({"cell": column})["cell"].cast(pl.String).drop_nulls()
@@ -106,6 +108,19 @@ def _choose_keys(parts: Sequence[TablePart], plan: ReadPlan) -> tuple[KeysByTrut
     return {truth: chosen.get(name) for truth, name in class_of.items()}, notes
 
 
+def require_key_values(parts: Sequence[TablePart], key: ClusterKey) -> None:
+    """Raise InputError if the key that the user named is empty in every row."""
+    for part in parts:
+        if key.role not in part.columns.slices:  # It is a column of the user's own.
+            return
+        column = part.columns.slices[key.role]
+        cells = part.table.distinct({"cell": column}, ["cell"] if key is DAY else ())["cell"]
+        if key.read(to_categorical(cells)).used() != [None]:
+            return
+    cause = f"no row has a {key.name}"
+    raise InputError(cause, "Name another key, or leave this out.", format_option("cluster"))
+
+
 def cluster_by_sender(
     parts: Sequence[TablePart], plan: ReadPlan
 ) -> tuple[list[TablePart], list[Note]]:
@@ -113,10 +128,13 @@ def cluster_by_sender(
     if not any(part.table.header.find("sender_domain") for part in parts):
         return list(parts), []
     keys_by_truth, notes = _choose_keys(parts, plan)
+    all_have_domains = all(part.table.header.find("sender_domain") for part in parts)
     clustered = []
     for part in parts:
         keys = (key for key in _STEPS if key in keys_by_truth.values())
         found = {key.role: find_key_column(part.table.header, key) for key in keys}
+        if all_have_domains:
+            found[DOMAIN_ROLE] = part.table.header.find("sender_domain")
         slices = part.columns.slices | {role: column for role, column in found.items() if column}
         columns = replace(part.columns, slices=slices, cluster_keys=keys_by_truth)
         clustered.append(replace(part, columns=columns))

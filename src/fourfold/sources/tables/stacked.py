@@ -1,9 +1,7 @@
 """Concatenation of tables into one source."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from fourfold.errors import InputError, format_list
@@ -30,7 +28,7 @@ from fourfold.sources.tables.names import (
 )
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.twins import ID
-from fourfold.tally.rows import Categorical, Label, Rows
+from fourfold.tally.rows import Label, Rows
 from fourfold.tally.tally import sum_pairwise
 
 _TRACED = {
@@ -100,7 +98,7 @@ class TableSource(Source):
     def _stack(self, by_part: Sequence[dict[str, Rows]]) -> dict[str, Rows]:
         if any(part.columns.has_clusters for part in self.parts):
             by_part = [
-                {name: _ensure_clusters(filter_rows) for name, filter_rows in rows.items()}
+                {name: filter_rows.with_clusters() for name, filter_rows in rows.items()}
                 for rows in by_part
             ]
         return {name: sum_pairwise([rows[name] for rows in by_part]) for name in by_part[0]}
@@ -159,12 +157,6 @@ def _to_results_table(part: TablePart, rename: Renaming | None) -> pl.LazyFrame:
             labels = part.table.distinct({"label": column})["label"].cast(pl.String).to_list()
             rows = rows.with_columns(cell.cast(pl.String).replace(dict(rename(labels))))
     return rows
-
-
-def _ensure_clusters(rows: Rows) -> Rows:
-    """Add an empty cluster column if there is none, so that each row is independent."""
-    none = Categorical((None,), np.zeros(len(rows), np.intp))
-    return replace(rows, labels={"cluster": none, **rows.labels})
 
 
 def _get_design(part: TablePart) -> tuple[bool, ...]:

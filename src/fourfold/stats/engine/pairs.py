@@ -10,7 +10,7 @@ from fourfold.stats.engine.jackknife import Bursts
 from fourfold.stats.engine.ranks import TprAtFpr
 from fourfold.stats.engine.statistic import FEW_BURSTS, HIGH, LOW, METHOD, Statistic
 from fourfold.stats.proportions import tail_probability
-from fourfold.tally.rows import Mask
+from fourfold.tally.rows import Floats, Mask
 
 
 def _find_joint_bursts(a: Statistic, b: Statistic, side: int, is_discordant: Mask) -> Bursts:
@@ -25,6 +25,23 @@ def _find_joint_bursts(a: Statistic, b: Statistic, side: int, is_discordant: Mas
     )
 
 
+def _size_unseen_change(worse: Statistic, excess: Floats, typical: float, one_item: float) -> float:
+    """Return a burst of errors that one classifier alone could make, as for a single rate.
+
+    A change to a filter can hit whole senders, however its other errors fall. So the bound on
+    how large a difference could be, on which the gate relies, goes by the discordant items.
+    """
+    rows = np.flatnonzero(excess)
+    bursts = worse.jackknife.find_bursts(rows, excess[rows])
+    if len(rows):
+        weight = worse.jackknife.frame.weight[rows]
+        item = float(np.average(excess[rows] * weight, weights=excess[rows] * weight))
+    else:
+        typical = item = one_item
+    larger = min((2 + 2 * bursts.correlation) * typical, item * worse.jackknife.typical_cluster)
+    return max(larger, one_item * worse.assume_burst(bursts))
+
+
 def _find_margins(a: Statistic, b: Statistic) -> dict[int, Margin]:
     """Return the difference's margin of error in each direction, on the unit scale."""
     frame = a.jackknife.frame
@@ -34,7 +51,7 @@ def _find_margins(a: Statistic, b: Statistic) -> dict[int, Margin]:
     # An item on which both are wrong has slightly different losses, as the two values differ.
     is_discordant = np.minimum(loss_a, loss_b) < 0.5 * np.maximum(loss_a, loss_b)
     assumed = expected = 1.0
-    if frame.n_clusters:
+    if frame.n_clusters or frame.largest_cluster:
         bursts = _find_joint_bursts(a, b, rare_side, is_discordant)
         expected = max(a.expect_burst(bursts), b.expect_burst(bursts), frame.largest_cluster)
         assumed = max(frame.largest_cluster, 1)
@@ -51,13 +68,16 @@ def _find_margins(a: Statistic, b: Statistic) -> dict[int, Margin]:
         if jackknife.has_one_cluster:
             typical_burst = 1.0
         one_item = float((a.largest_moves(way) + b.largest_moves(-way)).max(initial=0))
+        gamma_pad = max(typical_burst, one_item * expected)
+        if frame.n_clusters and way * (a.share - b.share) >= 0:
+            gamma_pad = max(gamma_pad, _size_unseen_change(worse, excess, typical_burst, one_item))
         margins[way] = Margin(
             variance,
             dof=min(a.dof, b.dof),
             burst=max(typical_burst, one_item * assumed),
             discordant=total,
             discordant_variance=spread,
-            gamma_pad=max(typical_burst, one_item * expected),
+            gamma_pad=gamma_pad,
         )
     return margins
 

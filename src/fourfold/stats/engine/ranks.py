@@ -165,7 +165,7 @@ class TprAtFpr:
     @cached_property
     def _fpr_statistic(self) -> Statistic:
         """The FPR just past the estimated threshold, where there is at least one false positive."""
-        cut = np.nextafter(self._find_cut(self.fpr), -np.inf)
+        cut = math.nextafter(self._find_cut(self.fpr), -math.inf)
         return BinaryTable.above_cut(self.cases, self.positive, cut).make_statistic(_fpr)
 
     def _find_sample_fpr(self, way: int, tail: float) -> float | None:

@@ -98,7 +98,8 @@ class EncodedSamples:
         n_strata = self.frame.n_strata
         any_class, no_bound = np.full(n_strata, ANY), np.full(n_strata, np.inf)
         found = StratumConstraints(any_class, any_class, -no_bound, no_bound)
-        if n_strata < 2:
+        is_tiny = self.frame.units.sum() < 2 * FEW_UNITS  # Its strata can look pure by chance.
+        if n_strata < 2 or (is_tiny and not self.drawn_before_labels):
             return found
         truth, verdict = self._find_only_class(self.truth), self._find_only_class(self.verdict)
         bands = self._find_score_bands() or self._find_threshold_sides()

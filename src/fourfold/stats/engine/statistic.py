@@ -64,6 +64,7 @@ class Statistic:
     widen: Callable[[float, float], Limits] = lambda low, high: (low, high)
     counts_errors: bool = True  # Whether a typical loss is near the worst possible one.
 
+    has_near_misses: bool = False  # Whether `likely_burst` rests on more than the errors.
     adverse_side: int | None = None  # Where errors move the measure; by default, the rare side.
 
     @cached_property
@@ -142,7 +143,9 @@ class Statistic:
             # The next burst may be a few times the typical one, but no larger than its cluster.
             larger = (2 + 2 * bursts.correlation) * trial
             whole_cluster = row_trial * jackknife.typical_cluster
-            items = max(self.assume_burst(bursts), self.expect_burst(bursts))
+            items = self.expect_burst(bursts)
+            if not self.has_near_misses:
+                items = max(items, self.assume_burst(bursts))
             burst = max(burst, min(larger, whole_cluster), event * items)
         if frame.largest_cluster and self.adverse_side == -side:
             other *= frame.largest_cluster

@@ -113,14 +113,15 @@ class BinaryTable:
         return self._jackknives[parts]
 
     def _find_moves(self, evaluate: Callable[[Floats], Floats]) -> Floats:
-        """Return each unseen item's effect, on its own or after one error of the other kind.
+        """Return each unseen item's effect, on its own or after its counterpart in the other class.
 
-        The two differ for a product of the errors, such as the odds ratio.
+        The two differ for a product of two cells, such as the odds ratio.
         """
         totals, unseen = self._totals, self._unseen
         moves = evaluate(totals + unseen) - evaluate(totals)
-        errors = np.nan_to_num(np.fmax.reduce(unseen, axis=(0, 1, 2))) * [0, 1, 1, 0]
-        before = (totals + errors * np.eye(4)[[FP, FN]])[:, None, None]
+        heaviest = np.nan_to_num(np.fmax.reduce(unseen, axis=(0, 1, 2)))
+        # An error pairs with the other error, and a right verdict with the other right one.
+        before = (totals + np.diag(heaviest)[[[TN, FP], [FN, TP]]])[:, None]
         after_other = evaluate(before + unseen) - evaluate(before)
         return np.asarray(np.where(np.abs(after_other) > np.abs(moves), after_other, moves))
 
@@ -149,6 +150,7 @@ class BinaryTable:
             moves,
             scale,
             partial(self.cases.find_likely_burst, self.positive, error_classes),
+            has_near_misses=self.cases.score is not None,
         )
 
 
