@@ -12,7 +12,8 @@ from fourfold.analyses.compare.findings import Pair, Place, Recommendation
 from fourfold.analyses.diff.changes import Changed
 from fourfold.analyses.measuring.curves import Curve
 from fourfold.analyses.measuring.lookups import OneClass
-from fourfold.analyses.measuring.mistakes import Effect, Filing, Mistake, Rule
+from fourfold.analyses.measuring.mistakes import Effect, Mistake, Rule
+from fourfold.analyses.measuring.outcomes import Filing
 from fourfold.analyses.tune.choosing import Choice
 from fourfold.analyses.tune.rescoring import Rescoring
 from fourfold.analyses.watch.series import Alarm

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fourfold.analyses.watch.history import RATES
+from fourfold.analyses.watch.rates import RATES
 from fourfold.analyses.watch.series import Series
 from fourfold.analyses.watch.watching import find_breaches
 

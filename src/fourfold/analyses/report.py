@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 from fourfold.analyses import what_if
@@ -36,9 +37,9 @@ from fourfold.sources.source import ONLY_FILTER, ROW_CAPABILITIES, Provenance, S
 from fourfold.sources.stratum_sizes import SIZES_NOTE, apply_stratum_weights, stratum_weights
 from fourfold.tally.tally import Tally
 
-_FILING_OPTIONS = (
+_DIGEST_OPTIONS = (
     *("mailboxes", "headers", "pattern", "since", "until", "date_order", "threshold"),
-    *("relabel", "unsure_as", "mistakes", "all", "json", "output"),
+    *("relabel", "unsure_as", "mistakes", "all", "json", "output", "encoding", "sheet"),
 )
 
 
@@ -48,6 +49,9 @@ class ReportFindings(Findings):
 
     filters: Mapping[str, ClassifierResult]
     checks: Sequence[Check] = ()
+    # For a digest, the logs or history and the mailboxes as they were named, to sample them by.
+    inputs: Sequence[str] = ()
+    roots: Sequence[str] = ()
 
     @classmethod
     def from_results(
@@ -112,19 +116,38 @@ def list_used_settings(result: ClassifierResult) -> dict[str, Any]:
 
 def _open_report_source(settings: Settings) -> tuple[Source, Settings]:
     """Open the input, and return it with the settings. `what_if` may change both."""
-    if settings.mailboxes and settings.truth_from is None:
-        refuse_all_but(settings, _FILING_OPTIONS, capabilities.CHECKED_LABELS)
+    if settings.mailboxes and settings.data is None and settings.truth_from is None:
+        refuse_all_but(settings, _DIGEST_OPTIONS, capabilities.CHECKED_LABELS)  # before reading
     plan = replace(
-        make_read_plan(settings), moves_threshold=bool(settings.what_if or settings.thresholds)
+        make_read_plan(settings),
+        moves_threshold=bool(settings.what_if or settings.thresholds),
+        accepts_digest=settings.truth_from is None,
     )
     counts = (settings.tp, settings.fp, settings.fn, settings.tn)
     # In an audit these options hold the vendor's claim, and are not the input.
     if settings.command == REPORT and counts != (None,) * 4:
         plan = replace(plan, typed_counts=counts)
     source = open_input(plan, settings)
+    if settings.command == REPORT and source.stream and not source.stream.has_labels:
+        refuse_all_but(settings, _DIGEST_OPTIONS, capabilities.CHECKED_LABELS)
     if not settings.what_if:
         return source, settings
     return what_if.apply_score_changes(source, settings)
+
+
+def _add_digests(
+    source: Source, results: Mapping[str, ClassifierResult], settings: Settings
+) -> dict[str, ClassifierResult]:
+    """Add to each result the digest of all the server's mail, labelled or not."""
+    from fourfold.analyses.digest import digest_filters
+
+    if not all(
+        result.tally.has_verdict or settings.threshold is not None for result in results.values()
+    ):
+        return dict(results)
+    plain = replace(settings, unsure_as="ham", unscanned_as="ham", mistakes=0, positive=None)
+    digests = digest_filters(source, plain)
+    return {name: replace(result, digest=digests[name].digest) for name, result in results.items()}
 
 
 def measure_source(
@@ -134,18 +157,26 @@ def measure_source(
 
     `extra_capabilities` marks options that the caller handles as applicable.
     """
-    if source.accounts:
-        from fourfold.analyses.user_feedback import measure_filing  # Deferred: it imports Polars.
+    stream = source.stream if settings.command == REPORT else None
+    if stream and not stream.has_labels:
+        from fourfold.analyses.digest import digest_filters  # Deferred: it imports Polars.
 
-        results = measure_filing(source, settings)
+        results = digest_filters(source, settings)
         available = {capabilities.DECISIONS, *result_capabilities(results)}
-        if any(r.tally.has_scores for r in results.values()):
+        if any("score" in roles for roles in source.filters.values()):
             available |= {capabilities.SCORES}
-        return ReportFindings.from_results(results, make_provenance(source, settings, available))
+        provenance = make_provenance(source, settings, available, stream.frame.describe())
+        inputs = [
+            str(given) for given in as_list(settings.data) if isinstance(given, str | PathLike)
+        ]
+        findings = ReportFindings.from_results(results, provenance)
+        return replace(findings, inputs=inputs, roots=list(map(str, settings.mailboxes)))
     results = measure_filters(source, roles_to_read(source, settings), settings)
     results, notes = inspect_errors(source, results, settings), list[Note]()
     if isinstance(source, RescoredSource):
         results, notes = what_if.add_effects(source, results)
+    elif stream and (source.is_review_sample or not stream.is_plain_log):
+        results = _add_digests(source, results, settings)
     return ReportFindings.from_results(
         results,
         make_provenance(

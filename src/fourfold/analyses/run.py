@@ -24,8 +24,9 @@ from fourfold.options.applying import check_options_apply
 from fourfold.options.settings import Settings
 from fourfold.sources.about import MessageInfo
 from fourfold.sources.collected import cluster_copies
-from fourfold.sources.disk.paths import ScratchFile, require_existing
+from fourfold.sources.disk.paths import ScratchFile
 from fourfold.sources.folder_truths import TAKEN_AS_CHECKED
+from fourfold.sources.mail.server import MailServer, Root, parse_root
 from fourfold.sources.mail.walking import Mailbox, list_mailbox_paths
 from fourfold.sources.opening import open_source
 from fourfold.sources.outputs import TABLE_FORMATS, Output
@@ -141,7 +142,7 @@ def _training_notes(
         yield Note("trained", text, "blocking" if len(truths) < 2 else "info")
 
 
-def _find_mail(settings: Settings) -> tuple[list[Mailbox], list[Path]]:
+def _find_mail(settings: Settings) -> tuple[list[Mailbox], list[Root]]:
     """Return the labelled mailboxes and the unlabelled mail roots. Only one kind may be given."""
     mailboxes = [
         Mailbox.from_path(path, truth)
@@ -157,7 +158,7 @@ def _find_mail(settings: Settings) -> tuple[list[Mailbox], list[Path]]:
     if settings.mailboxes and (mailboxes or settings.train or settings.online):
         cause = "a mail root is read by itself, and has no truths to train on"
         raise InputError(cause, "Leave out the rest.", format_option("mailboxes"))
-    return mailboxes, list(map(require_existing, settings.mailboxes))
+    return mailboxes, list(map(parse_root, settings.mailboxes))
 
 
 def _check_options(settings: Settings, runners: Sequence[Runner]) -> None:
@@ -178,7 +179,7 @@ def run(settings: Settings) -> ReportFindings:
     learning = bool(share or online)
     filters = parse_filters(settings.filter, learning)
     mailboxes, roots = _find_mail(settings)
-    scratch, inputs = ScratchFile(), [*list_mailbox_paths(mailboxes), *roots]
+    scratch, inputs = ScratchFile(), [*list_mailbox_paths(mailboxes), *MailServer(roots).paths]
     target = Output(output or scratch.path.with_suffix(".csv"), TABLE_FORMATS, inputs, private=True)
     target.check_name()
     corpus = Corpus(mailboxes, roots, make_period(make_read_plan(settings)))

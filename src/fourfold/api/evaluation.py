@@ -14,7 +14,8 @@ from fourfold.analyses.loaded.reports import LoadedReport, LoadedResult
 from fourfold.analyses.measuring import entry
 from fourfold.analyses.measuring.curves import Curve, compute_curve
 from fourfold.analyses.measuring.lookups import ByLabel, OneClass
-from fourfold.analyses.measuring.mistakes import Effect, Filing, Mistake, Rule
+from fourfold.analyses.measuring.mistakes import Effect, Mistake, Rule
+from fourfold.analyses.measuring.outcomes import Filing
 from fourfold.analyses.measuring.reading import differ_in_groups, has_enough_domains, merge_results
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import ReportFindings, measure_one_filter
@@ -195,6 +196,11 @@ class Evaluation(Measurable[ReportFindings]):
     def per_volume(self) -> Mapping[str, Estimate]:
         """With `volume`, the "fp" and "fn" to expect in so much mail, with their intervals."""
         return self._result.per_volume
+
+    @property
+    def outcomes(self) -> Mapping[str, int]:
+        """The messages that were "delivered", "deferred", "junked" and "rejected", if known."""
+        return self._result.outcomes
 
     @property
     def filing(self) -> Filing | None:

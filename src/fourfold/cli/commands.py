@@ -178,15 +178,21 @@ def sample(files: Files = None, **flags: Any) -> None:
 
 @add_flags(REVIEW)
 def review(
-    file: Annotated[str, typer.Argument(metavar="SHEET", help="A sheet from sample or diff.")],
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE", help="A sheet from sample or diff, or the history of watch."
+        ),
+    ],
     **flags: Any,
 ) -> None:
-    """Label a sheet in the terminal, one message at a time.
+    """Label a sheet, or a new sample of a history, one message at a time.
 
     Each answer is saved at once, and the next call carries on.
 
     \b
     fourfold review sheet.csv
+    fourfold review mail.db --size 50
     """
     from fourfold.analyses.sample.reviewing import LabellingSession
     from fourfold.cli.call import Invocation, print_to_stderr
@@ -200,6 +206,8 @@ def review(
         raise InputError("a review needs a terminal, and there is none", remedy)
     session = LabellingSession(call.settings)
     if not session.is_over:
+        for account in session.finder.named_accounts:
+            session.finder.allow(account)
         for account in session.accounts:  # anyone could have written them into the sheet
             if typer.confirm(make_printable(f"Log in to {account} to read the messages?")):
                 session.finder.allow(account)

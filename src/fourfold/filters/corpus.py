@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from fourfold.errors import InputError, Note
 from fourfold.filters.fingerprint import normalize_for_journal
@@ -19,7 +18,7 @@ from fourfold.sources.mail import headers
 from fourfold.sources.mail.contents import MessageLoader
 from fourfold.sources.mail.envelope import Envelope, recover_envelope
 from fourfold.sources.mail.message import Message, SkippedMessages
-from fourfold.sources.mail.server import MailRoot
+from fourfold.sources.mail.server import MailServer, Root
 from fourfold.sources.mail.stores.files import find_moved_message
 from fourfold.sources.mail.walking import Mailbox, format_mailbox_names, iter_messages
 from fourfold.sources.period import Period
@@ -57,16 +56,17 @@ def _digest(content: bytes) -> bytes:
 class Corpus:
     """The messages to send through the filters, which are loaded again on demand."""
 
-    def __init__(self, mailboxes: Sequence[Mailbox], roots: Sequence[Path], period: Period) -> None:
+    def __init__(self, mailboxes: Sequence[Mailbox], roots: Sequence[Root], period: Period) -> None:
         """Index the mailboxes or, if there are none, the accounts under the mail `roots`."""
         self._download, self._read = ScratchFile(), MessageLoader().read
         self.items: list[CorpusMessage] = []
         read_fields, skipped, outside = headers.FieldReader(()), SkippedMessages(), Counter[bool]()
-        server, place = MailRoot(), format_mailbox_names(mailboxes) or ", ".join(map(str, roots))
+        server = MailServer(roots, period.first_day, self._download.path)
+        place = format_mailbox_names(mailboxes) or server.name
         if mailboxes:
             messages = iter_messages(mailboxes, skipped, period, self._download.path)
         else:
-            messages = server.messages(roots, skipped)
+            messages = server.messages(skipped)
         for message in messages:
             fields = read_fields(message.head or b"")
             info = headers.read_message_info(message, fields)

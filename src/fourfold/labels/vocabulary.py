@@ -23,6 +23,9 @@ _FLAGGED += "rejected, quarantined, blocked"
 _DELIVERED = "no action, good, ok, clean, innocent, legit, legitimate, inbox, h, -1, "
 _DELIVERED += "delivered, accepted, allowed, passed"
 REJECTED = frozenset({"reject", "rejected", "discard"})  # such mail is in no folder
+# rspamd logs a deferral as the first. Where it does, the second is mail that it let through.
+SOFT_REJECT, GREYLIST = "soft reject", "greylist"
+OUTCOMES = ("delivered", "deferred", "junked", "rejected")  # what a filter finally did
 VERDICTS_ONLY = frozenset({"s", "h"})  # bogofilter's; as truths they are just letters
 IS_SPAM = {
     **MAIL,
@@ -69,3 +72,13 @@ class LabelError(InputError):
         super().__init__(cause, remedy, role, code)
         self.args = (cause, remedy, role, label, code)
         self.role, self.label = role, label
+
+
+def classify_outcome(verdict: object, *, is_flagged: bool, defers_greylisted: bool) -> str:
+    """Return which of `OUTCOMES` a message's last verdict stands for."""
+    word = to_vocabulary_word(verdict)
+    if word == SOFT_REJECT or (word == GREYLIST and defers_greylisted):
+        return "deferred"
+    if not is_flagged:
+        return "delivered"
+    return "rejected" if word in REJECTED else "junked"

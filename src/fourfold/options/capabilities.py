@@ -4,7 +4,7 @@ A source and a result each say which ones they have.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,7 @@ PLAIN_ROWS = Capability(
         "the results that it was drawn from."
     ),
 )
+PERIODS = replace(PLAIN_ROWS)  # A history weights its labels anew for any period.
 CLUSTERABLE = Capability(
     "a review sheet was drawn message by message, so a report on that mail needs no clusters",
     ROWS,

@@ -174,21 +174,22 @@ class Settings:
     )
     vendors: PathName | None = declare_option(AUDIT, "FILE", "A table of several vendors' figures.")
     size: int | None = declare_option(
-        SAMPLE,
+        SAMPLE | REVIEW,
         "N",
         "The sample size: how many messages you will label.",
         parsers.make_count_parser(2, 100_000),
         required=SAMPLE,
+        helps={REVIEW: "How many messages to draw from a history. The default is 50."},
     )
     focus: str | None = declare_option(
-        SAMPLE,
+        SAMPLE | REVIEW,
         "ERROR",
         "lost or missed: put the labels where they narrow that rate most.",
         parsers.make_choice_parser("lost", "missed"),
         recorded=SAMPLE,
     )
     seed: int = declare_option(
-        SAMPLE,
+        SAMPLE | REVIEW,
         "N",
         "The random seed of the sample.",
         parsers.parse_whole_number,
@@ -268,35 +269,34 @@ class Settings:
         default=False,
     )
     mailboxes: tuple[PathName, ...] = declare_option(
-        REPORT | TUNE | SAMPLE | REVIEW | RUN | EXTRACT | WATCH,
+        REPORT | COMPARE | TUNE | SAMPLE | REVIEW | RUN | EXTRACT | WATCH,
         "ROOT",
-        "Every account under a server's mail root, as its users filed the mail.",
+        "A server's mail root, or an account as imaps://USER@HOST. A log is joined to it.",
         parsers.parse_values,
         capabilities.FOLDERS,
         repeats=True,
         default=(),
         helps={
-            TUNE: "Every account under a mail root, with a review sheet as --truth-from.",
-            REVIEW: "A mail root in which to look for the messages, by their ids.",
-            RUN: "Every account under a mail root, as mail without truths.",
+            REVIEW: "A mail root or IMAP account in which to look for the messages, by their ids.",
+            RUN: "Every account under a mail root, or an IMAP account, as mail without truths.",
         },
     )
     since: str | None = declare_option(
-        _DATED | LISTING,
+        _DATED | LISTING | REVIEW,
         "DATE",
         "Only mail of this day or later.",
         parsers.parse_text,
         capabilities.DATED,
-        capabilities.PLAIN_ROWS,
+        capabilities.PERIODS,
         recorded=_READING,
     )
     until: str | None = declare_option(
-        _DATED | LISTING,
+        _DATED | LISTING | REVIEW,
         "DATE",
         "Only mail of this day or earlier.",
         parsers.parse_text,
         capabilities.DATED,
-        capabilities.PLAIN_ROWS,
+        capabilities.PERIODS,
         recorded=_READING,
     )
     headers: tuple[str, ...] = _repeating(

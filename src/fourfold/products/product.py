@@ -38,6 +38,18 @@ class LogEntry(NamedTuple):
     standing: Precedence = Precedence.FINAL
     is_outgoing: bool = False  # sent by the site's own users
     is_cut: bool = False  # the line was truncated, so some rules are missing
+    recipients: str = ""  # their addresses, separated by spaces
+
+
+class MoveFormat(NamedTuple):
+    """A log line which shows that a user moved a message, or taught it to the filter.
+
+    The pattern has the group `id`, and either `label` (spam or ham) or `source` and `target`
+    (folders). It may have `account`. It starts with plain text, which keeps the search fast.
+    """
+
+    title: str
+    pattern: re.Pattern[str]
 
 
 LogReader = Callable[[Iterable[LogLine], Path], Iterator[tuple[LogLine, LogEntry]]]
@@ -171,6 +183,7 @@ class Product:
     name: str
     headers: HeaderDialect = field(default_factory=HeaderDialect)
     logs: tuple[LogFormat, ...] = ()
+    moves: tuple[MoveFormat, ...] = ()
     exports: tuple[Export, ...] = ()
     verdictless: tuple[ExportWithoutVerdicts, ...] = ()
     # These are removed before a rescan, so that the old verdict cannot leak.

@@ -14,6 +14,7 @@ _ROUNDING = 0.051
 _RULE = re.compile(r"(?:^|[,;\s])([A-Za-z_]\w*)")
 _RULE_WITH_POINTS = re.compile(_RULE.pattern + r"(?:[=(]([-+]?[\d.]+))?")
 _OPTIONS = re.compile(r"\[[^]]*+]?|\{[^}]*+}?")
+_RECIPIENT = re.compile(r"(?<![^\s<>,\[\]'])[^\s<>,\[\]'@]++@[\w.-]*\w(?![\w.-])")
 _BRACKETED = re.compile(r"<([^<>]*)>")
 
 
@@ -113,3 +114,9 @@ def first_group(pattern: str, text: str) -> str:
     """Return group 1 of the first match, or "" if there is none."""
     match = re.search(pattern, text)
     return match[1] if match else ""
+
+
+def parse_recipients(text: str) -> str:
+    """Return the addresses in a list such as `<a@b>,<c@d>`, in lower case and without +tags."""
+    addresses = (re.sub(r"\+[^@]*@", "@", match) for match in _RECIPIENT.findall(text[:5000]))
+    return " ".join(addresses).lower()

@@ -25,6 +25,7 @@ from fourfold.sources.readers import (
     GatheredInputs,
     Input,
     Reader,
+    finish_stream,
     make_period,
     names_columns,
     open_truths,
@@ -34,10 +35,13 @@ from fourfold.sources.sheets.sheet import SheetSource, sheet_conflict_error
 from fourfold.sources.source import (
     CHANGES_COLUMN,
     CLASS_ROLE_PREFIX,
+    ONLY_FILTER,
     ROW_CODE_COLUMN,
     Provenance,
     Source,
+    Stream,
 )
+from fourfold.sources.stream.assembling import describe_stream, prepare_for_sampling
 from fourfold.sources.tables.cluster_keys import CLUSTER_KEYS
 from fourfold.sources.tables.columns import find_columns, find_date_column
 from fourfold.sources.tables.default_clusters import (
@@ -49,7 +53,7 @@ from fourfold.sources.tables.design_columns import detect_design_columns, unused
 from fourfold.sources.tables.diagnosis import explain_column_errors, header_notes
 from fourfold.sources.tables.joining import join_filter_tables, pivot_long_table
 from fourfold.sources.tables.keys import resolve_key_name
-from fourfold.sources.tables.names import normalize_name
+from fourfold.sources.tables.names import normalize_name, parse_filter_name
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.repeats import cluster_repeated_ids, find_filter_column
 from fourfold.sources.tables.stacked import TableSource
@@ -145,9 +149,12 @@ def _attach_ground_truth(
     if truth_table.header.find(ROW_CODE_COLUMN) and not plan.takes_sheets_as_labels:
         if gathered.truths:
             raise sheet_conflict_error("taking truths from folders too")
-        gathered.tables, notes = apply_sheet_labels(truth_table, gathered.tables, plan, are_apart)
-        gathered.is_sample, gathered.accounts = True, 0
-    elif gathered.accounts and plan.is_measuring:
+        tables, notes, review = apply_sheet_labels(truth_table, gathered.tables, plan, are_apart)
+        gathered.tables, gathered.is_sample = tables, True
+        if review:
+            [column] = tables[0].header.with_role("verdict")
+            gathered.reviews = {parse_filter_name(column) or ONLY_FILTER: review}
+    elif gathered.stream and gathered.stream.frame.is_stored_only and plan.is_measuring:
         cause = "with a mail root, this takes a review sheet"
         raise InputError(cause, capabilities.CHECKED_LABELS.remedy, format_option("truth_from"))
     else:
@@ -158,6 +165,17 @@ def _attach_ground_truth(
         )
         gathered.truths.append(ground_truth)
     gathered.notes += notes
+
+
+def _describe_stream(gathered: GatheredInputs, stream: Stream, plan: ReadPlan) -> None:
+    """Give the stream its rows before any labels thin them, and prepare them for a sample."""
+    if not (gathered.is_history or plan.keeps_history):
+        tables = gathered.tables
+        if (period := make_period(plan)) and not gathered.dated:
+            tables = filter_by_period(tables, period, plan.date_order)[0]
+        gathered.stream = describe_stream(tables, plan, stream)
+    if plan.is_blind and (stream.accounts or gathered.is_history):
+        gathered.tables = [prepare_for_sampling(table, plan) for table in gathered.tables]
 
 
 def _gather_inputs(plan: ReadPlan) -> GatheredInputs:
@@ -173,11 +191,12 @@ def _gather_inputs(plan: ReadPlan) -> GatheredInputs:
     if not gathered.tables:
         raise InputError("there is nothing to evaluate", "Name at least one file.")
     opened = list(gathered.tables)
-    gathered.is_collected = isinstance(opened[0], CollectedTable)
-    gathered.thresholds, gathered.reject_levels = (
-        _find_stated_levels("threshold", opened),
-        _find_stated_levels("limit", opened),
-    )
+    gathered.is_collected = isinstance(opened[0], CollectedTable) or gathered.is_history
+    gathered.thresholds |= _find_stated_levels("threshold", opened)
+    gathered.reject_levels |= _find_stated_levels("limit", opened)
+    finish_stream(plan, gathered)
+    if gathered.stream:
+        _describe_stream(gathered, gathered.stream, plan)
     gathered.tables = [_normalize_multilabel_cells(table, plan) for table in gathered.tables]
     are_apart = plan.joins_filters or bool(gathered.names)
     if plan.truth_from is not None:
@@ -291,7 +310,8 @@ def _infer_clusters(
     if isinstance(plan.cluster, str) and (key := CLUSTER_KEYS.get(normalize_name(plan.cluster))):
         require_key_values(parts, key)
     is_settled = plan.cluster is not None or any(part.columns.cluster_noun for part in parts)
-    if is_settled or not plan.is_measuring or gathered.accounts:
+    is_unlabelled = gathered.stream and not gathered.stream.has_labels
+    if is_settled or not plan.is_measuring or is_unlabelled:
         return parts
     # A review sheet was drawn message by message, so it needs none for the mail behind it.
     if not gathered.is_sample or plan.predicts_new_mail:
@@ -346,10 +366,14 @@ def open_tables(plan: ReadPlan) -> Source:
     parts = _infer_clusters(parts, plan, gathered)
     gathered.notes += check_folder_labels(parts, plan, gathered)
     provenance = Provenance(description, tuple(gathered.paths), tuple(gathered.notes))
-    source = TableSource(parts, provenance, frozenset(gathered.available), gathered.accounts)
+    source = TableSource(parts, provenance, frozenset(gathered.available))
+    source.stream = gathered.stream
+    source.reviews = gathered.reviews if plan.keeps_verdicts else {}
     source.thresholds, source.reject_levels = gathered.thresholds, gathered.reject_levels
     if gathered.is_sample:
         source.mark_as_review_sample(plan)
+    if gathered.is_history and plan.truth_from is None:
+        source.available |= {capabilities.PERIODS}
     return source
 
 

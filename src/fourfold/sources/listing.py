@@ -10,7 +10,7 @@ from fourfold.sources.tables.cells import as_series, to_categorical
 from fourfold.sources.tables.joining import normalize_id
 from fourfold.tally.rows import Rows
 
-ABOUT = ("key", "date", "sender", "subject", "place", "filed")
+ABOUT = ("key", "date", "sender", "subject", "place", "sender_hash", "recipients")
 
 
 def _batch_to_frame(about: pl.DataFrame, batch: Mapping[str, Rows]) -> pl.DataFrame:
@@ -24,19 +24,17 @@ def _batch_to_frame(about: pl.DataFrame, batch: Mapping[str, Rows]) -> pl.DataFr
             results[f"verdict{index}"] = as_series(rows.labels["verdict"])
         if rows.score is not None:
             results[f"score{index}"] = pl.Series(rows.score, nan_to_null=True)
-        has_rules = f"{name}_rules" in about
-        if has_rules:
-            results[f"rules{index}"] = about[f"{name}_rules"]
-        else:
-            results[f"rules{index}"] = pl.lit(None, pl.String)
+        for role in ("rules", "forced"):
+            cells = about.get_column(f"{name}_{role}", default=None)
+            results[f"{role}{index}"] = pl.lit(None, pl.String) if cells is None else cells
     return about.select(**columns, **results)
 
 
 def list_messages(source: Source, wanted: RolesByFilter) -> pl.DataFrame:
     """Return a frame with one row per message.
 
-    Its columns are `ABOUT` and "truth", then verdict0, score0 and rules0 for the first filter, and
-    so on for the others.
+    Its columns are `ABOUT` and "truth", then verdict0, score0, rules0 and forced0 for the first
+    filter, and so on for the others.
     """
     source.require(capabilities.PLAIN_ROWS, "following single messages")
     frames = [

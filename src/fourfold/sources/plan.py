@@ -1,9 +1,12 @@
 """The description of what to read. Readers get this, and never learn which command runs."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from fourfold.options.parsers import PathName
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +78,10 @@ class ReadPlan(ReadOptions):
         keeps_rule_points: Whether the rules keep the points that a log or header gives them.
         allows_silent_filter: Whether a filter that judged nothing is a finding, and not an error.
         takes_sheets_as_labels: Whether a review sheet is only labels, and not a weighted sample.
+        sample_size: How many messages will be drawn.
+        accepts_digest: Whether a server's mail without labels is a finding, and not an error.
+        keeps_history: Whether the caller joins the mail to a history, and so to copies and moves.
+        known_copies: Stored copies that an earlier reading found, which need not be opened again.
         typed_counts: TP, FP, FN and TN, where they are the input.
     """
 
@@ -85,6 +92,10 @@ class ReadPlan(ReadOptions):
     keeps_rule_points: bool = False
     allows_silent_filter: bool = False
     takes_sheets_as_labels: bool = False
+    sample_size: int = 0
+    accepts_digest: bool = False
+    keeps_history: bool = False
+    known_copies: "pl.DataFrame | None" = None
     typed_counts: tuple[int | None, int | None, int | None, int | None] | None = None
 
     @property
@@ -96,9 +107,21 @@ class ReadPlan(ReadOptions):
         return self.labels_role == "hidden"
 
     @property
+    def estimates_rates(self) -> bool:
+        """Whether unlabelled mail is to stand for all the mail of its days."""
+        return self.is_blind or self.keeps_history
+
+    @property
     def predicts_new_mail(self) -> bool:
         """Whether the answer is advice for mail to come: a threshold, or a choice of filter."""
         return self.searches_thresholds or self.joins_filters
+
+    @property
+    def keeps_verdicts(self) -> bool:
+        """Whether one filter's stored verdicts are measured as they are, spam being positive."""
+        changes = (self.positive, self.labels, self.verdict, self.score)
+        are_default = changes == (None,) * 4 and self.unsure_as == self.unscanned_as == "ham"
+        return are_default and not (self.needs_scores or self.joins_filters or self.relabel)
 
     @property
     def needs_scores(self) -> bool:

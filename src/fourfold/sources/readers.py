@@ -1,7 +1,7 @@
 """The registry of readers, each of which recognises some inputs and converts them to tables."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from os import PathLike
@@ -17,11 +17,15 @@ from fourfold.options.capabilities import Capability
 from fourfold.options.parsers import as_list
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import LogFormat
-from fourfold.sources.about import COPIES
 from fourfold.sources.arrays.values import is_records
+from fourfold.sources.collected import CollectedTable
 from fourfold.sources.disk.files import STANDARD_INPUT, InputFile
 from fourfold.sources.disk.paths import as_path, require_existing
+from fourfold.sources.history.reading import read_history_file
+from fourfold.sources.history.store import is_history
+from fourfold.sources.logs.collector import LogTable
 from fourfold.sources.logs.exports import detect_export, read_exports, refuse_verdictless
+from fourfold.sources.logs.moves import has_moves, read_moves
 from fourfold.sources.logs.reading import (
     Log,
     detect_log_formats,
@@ -34,7 +38,8 @@ from fourfold.sources.mail.stores.catalog import holds_mail
 from fourfold.sources.mail.walking import Mailbox, list_mailbox_paths
 from fourfold.sources.period import Period
 from fourfold.sources.plan import ReadPlan
-from fourfold.sources.source import CHANGES_COLUMN, STRATUM_COLUMN
+from fourfold.sources.source import CHANGES_COLUMN, SamplingFrame, Stream
+from fourfold.sources.stream.assembling import add_recipients, join_sightings
 from fourfold.sources.tables.formats import (
     TableOptions,
     list_parquet_parts,
@@ -43,8 +48,9 @@ from fourfold.sources.tables.formats import (
     to_polars_frame,
 )
 from fourfold.sources.tables.names import normalize_name
-from fourfold.sources.tables.table import DerivedTable, InMemoryTable, LazyTable
+from fourfold.sources.tables.table import InMemoryTable, LazyTable
 from fourfold.sources.truths import GroundTruth, read_folder_truths
+from fourfold.stats.designs.review import ReviewDesign
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,18 @@ class Input:
         return InputFile(self.given)
 
     @cached_property
+    def is_history(self) -> bool:
+        is_plain = self.is_named and not (self.is_server or self.truth or is_imap(self.given))
+        return is_plain and not as_path(self.given).is_dir() and is_history(self.file.path)
+
+    @cached_property
+    def is_log(self) -> bool:
+        """Whether the input is a filter's log, or one that shows only users' moves."""
+        if not self.is_named or self.is_server or is_imap(self.given) or self.is_parquet_folder:
+            return False
+        return bool(self.log_formats) or (not self.has_named_columns and has_moves(self.file))
+
+    @cached_property
     def log_formats(self) -> list[tuple[str, LogFormat]]:
         is_file = not (self.is_server or is_imap(self.given) or self.is_parquet_folder)
         formats = detect_log_formats(self.file) if is_file else []
@@ -88,7 +106,10 @@ class GatheredInputs:
     dated: set[int] = field(default_factory=set)  # indices of tables already filtered by date
     is_collected: bool = False  # built from mail or logs, so fourfold named the columns
     has_folders: bool = False  # whether mail folders gave the ground truth
-    accounts: int = 0  # the number of accounts read from a mail server
+    stream: Stream | None = None  # set if the first table is a server's mail
+    is_history: bool = False
+    moves: pl.DataFrame | None = None  # those that the logs show
+    reviews: Mapping[str, ReviewDesign] = field(default_factory=dict)  # by filter
     is_sample: bool = False  # whether a review sheet gave the ground truth
     thresholds: dict[str, float] = field(default_factory=dict)
     reject_levels: dict[str, float] = field(default_factory=dict)
@@ -163,7 +184,16 @@ def _read_tables(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInpu
 
 
 def _read_logs(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInputs) -> None:
-    logs = [Log(item.file, item.truth, item.log_formats) for item in inputs]
+    if len(moves := read_moves([item.file for item in inputs])):
+        gathered.moves = moves
+    gathered.paths += (item.file.given for item in inputs if not item.log_formats)
+    logs = [Log(item.file, item.truth, item.log_formats) for item in inputs if item.log_formats]
+    if not (logs or plan.mailboxes):
+        cause = "this log shows only what users moved"
+        remedy = f"Give the filter's log with it, or {format_option('mailboxes')}."
+        raise InputError(cause, remedy, inputs[0].file.name)
+    if not logs:
+        return
     by_filter, notes = read_logs(logs, with_points=plan.keeps_rule_points)
     if plan.is_measuring:
         refuse_if_nothing_flagged(logs, by_filter)
@@ -200,7 +230,7 @@ def _prepare_header_job(plan: ReadPlan, gathered: GatheredInputs) -> HeaderJob:
     )
     gathered.dated.add(len(gathered.tables))
     gathered.available.add(capabilities.MAIL_HEADERS)
-    if any(product not in PRODUCTS for product in job.products):
+    if any(product not in PRODUCTS for product in job.named_products):
         gathered.available.add(capabilities.OWN_FIELD)
     return job
 
@@ -218,35 +248,82 @@ def _read_mail(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInputs
     gathered.notes += notes
 
 
-def _read_server(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInputs) -> None:
-    from fourfold.sources.mail.server import read_server
+def _read_history(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInputs) -> None:
+    if len(inputs) > 1 or gathered.tables or plan.mailboxes or plan.keeps_history:
+        remedy = f'Add other mail to it with "fourfold watch" and {format_option("history")}.'
+        raise InputError("a history is read by itself", remedy, inputs[0].file.name)
+    reading = read_history_file(inputs[0].file, plan)
+    gathered.tables, gathered.dated = [reading.table], {0}
+    gathered.stream, gathered.is_history = reading.stream, True
+    gathered.thresholds = dict(reading.levels.get("thresholds", {}))
+    gathered.reject_levels = dict(reading.levels.get("reject_levels", {}))
+    gathered.is_sample, gathered.reviews = reading.reviews is not None, reading.reviews or {}
+    gathered.notes += reading.notes
 
-    if gathered.tables:
+
+def _read_server(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInputs) -> None:
+    """Read a server's mailboxes: for the filter's headers or, beside a log, for the copies."""
+    from fourfold.sources.mail.server import MailServer, parse_root
+    from fourfold.sources.stream.stored import StoredMail
+
+    logs = [table for table in gathered.tables if isinstance(table, LogTable)]
+    if len(logs) < len(gathered.tables):
+        remedy = "Leave out the tables and the other mail."
         raise InputError(
-            "a mail root cannot be combined with other inputs",
-            "Leave out the rest.",
-            format_option("mailboxes"),
+            "a mail root can be combined only with logs", remedy, format_option("mailboxes")
         )
-    if any(is_imap(item.given) for item in inputs):
-        remedy = (
-            f"Give IMAP folders as {format_option('ham')} and {format_option('spam')}, or to "
-            "sample by themselves."
-        )
-        raise InputError("a mail root must be a local folder", remedy, format_option("mailboxes"))
-    roots = [require_existing(item.given) for item in inputs]
-    table, notes, gathered.accounts = read_server(roots, _prepare_header_job(plan, gathered))
-    if plan.is_blind:  # these would tell the reviewer the verdict
-        hidden = {"folder", "filed", COPIES} - {normalize_name(plan.strata)}
-        shown = {name: name for name in table.header.names if name not in hidden}
-        table = DerivedTable(table, table.lazy(shown | {STRATUM_COLUMN: "filed"}))
-    gathered.tables.append(table)
-    gathered.notes += notes
+    roots, period = [parse_root(item.given) for item in inputs], make_period(plan)
+    if plan.keeps_history:  # Its places must hold wherever a later command runs.
+        roots = [root.absolute() if isinstance(root, Path) else root for root in roots]
+    if logs:
+        job = HeaderJob((), None, period if plan.keeps_history else Period(), reads_results=False)
+    else:
+        job = _prepare_header_job(plan, gathered)._replace(seeks_second_filter=True)
+    server = MailServer(roots, period.first_day)
+    stored = StoredMail(server, job, plan.known_copies)
+    gathered.paths += server.paths
+    copies = stored.copies() if plan.keeps_history else None
+    if logs and not plan.keeps_history:
+        _join_to_tables(stored.copies("subject", "sender_hash"), plan, gathered)
+    if logs:
+        gathered.notes += (*stored.notes, *stored.skipped_notes)
+    else:
+        table, notes = stored.results(plan)
+        gathered.tables.append(table)
+        gathered.notes += notes
+    frame = SamplingFrame(0, 0, is_stored_only=not logs)
+    gathered.stream = Stream(
+        pl.LazyFrame(), frame, len(server.accounts), copies=copies, roots=list(map(str, roots))
+    )
+
+
+def _join_to_tables(copies: pl.DataFrame | None, plan: ReadPlan, gathered: GatheredInputs) -> None:
+    """Add to each table, in place, where its messages lie and where users moved them."""
+    for index, table in enumerate(gathered.tables):
+        if isinstance(table, CollectedTable):
+            gathered.tables[index], notes = join_sightings(table, copies, gathered.moves, plan)
+            gathered.notes += notes
+    gathered.moves = None
+
+
+def finish_stream(plan: ReadPlan, gathered: GatheredInputs) -> None:
+    """If the inputs are a server's mail, apply users' moves and prepare it for the analysis."""
+    tables = gathered.tables
+    if not gathered.stream and all(isinstance(t, LogTable) and t.is_live for t in tables):
+        is_plain_log = gathered.moves is None
+        gathered.stream = Stream(pl.LazyFrame(), SamplingFrame(0, 0), is_plain_log=is_plain_log)
+    if gathered.stream and plan.keeps_history:
+        gathered.stream = replace(gathered.stream, moves=gathered.moves)
+        gathered.tables = list(map(add_recipients, tables))
+    elif gathered.stream and gathered.moves is not None:
+        _join_to_tables(None, plan, gathered)
 
 
 # Readers run in this order. Each input goes to the last reader that recognises it.
 READERS = (
     Reader(lambda _: True, _read_tables),
-    Reader(lambda item: item.is_named and bool(item.log_formats), _read_logs),
+    Reader(lambda item: item.is_log, _read_logs),
     Reader(_is_mail, _read_mail),
+    Reader(lambda item: item.is_history, _read_history),
     Reader(lambda item: item.is_server, _read_server),
 )

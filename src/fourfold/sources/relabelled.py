@@ -63,7 +63,7 @@ class RelabelledSource(DerivedSource):
             yield Note("ignored-option", text, "warning")
 
     def _rename_classes(self, wide: ClassMatrix) -> ClassMatrix:
-        names = self._map_labels(wide.labels)
+        names = self.map_labels(wide.labels)
         if not names:
             return wide
         new_names = {label: name for label in wide.labels if (name := names.get(label, label))}
@@ -73,7 +73,7 @@ class RelabelledSource(DerivedSource):
         )
 
     def _rename_labels(self, name: str, role: str, column: Categorical) -> Categorical:
-        names = self._map_labels(column.used())
+        names = self.map_labels(column.used())
         if not names:
             return column
         self._originals |= {(name, role, new): old for old, new in names.items()}
@@ -189,9 +189,9 @@ class RelabelledSource(DerivedSource):
             yield about, self._relabel_all(batch, wanted)
 
     def table(self, rename: Renaming | None = None) -> "pl.LazyFrame":
-        return self._source.table(self._map_labels)
+        return self._source.table(self.map_labels)
 
-    def _map_labels(self, labels: Sequence[Label]) -> dict[Label, Label]:
+    def map_labels(self, labels: Sequence[Label]) -> dict[Label, Label]:
         self._used |= self._relabelling.used_by(labels)
         return self._relabelling.map_labels(labels)
 

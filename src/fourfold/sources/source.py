@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from enum import Enum, auto
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from fourfold.errors import InputError, Note, format_option
 from fourfold.labels.vocabulary import LabelError
@@ -25,9 +26,18 @@ ONLY_FILTER = "filter"
 ROW_CODE_COLUMN = "fourfold_code"  # the column that identifies a review sheet
 CHANGES_COLUMN = "fourfold_use"  # the column that identifies a sheet written by `diff`
 WEIGHT_COLUMN, STRATUM_COLUMN = "fourfold_weight", "fourfold_stratum"  # used automatically
+# For a message that is no longer stored: why, and the rules that a reviewer sees in its place.
+UNREADABLE_COLUMN, EVIDENCE_COLUMN = "fourfold_unreadable", "rules_if_not_stored"
+UNREADABLE_REASONS = ("(gone)", "(deferred)", "(rejected)")
 CLASS_ROLE_PREFIX = "class:"  # followed by a label, the role of that class's score column
 ROW_CAPABILITIES = frozenset(
-    {capabilities.RESULTS, capabilities.ROWS, capabilities.PLAIN_ROWS, capabilities.CLUSTERABLE}
+    {
+        capabilities.RESULTS,
+        capabilities.ROWS,
+        capabilities.PLAIN_ROWS,
+        capabilities.PERIODS,
+        capabilities.CLUSTERABLE,
+    }
 )
 
 
@@ -43,6 +53,49 @@ class Provenance:
         descriptions = dict.fromkeys(filter(None, (self.description, other.description)))
         notes = tuple(dict.fromkeys(self.notes + other.notes))
         return Provenance(" and ".join(descriptions), self.paths + other.paths, notes)
+
+
+class SamplingFrame(NamedTuple):
+    """Which of a server's mail a figure is about, or a sample was drawn from."""
+
+    first_day: int  # as ordinals, and 0 if the mail has no dates
+    last_day: int
+    first_revision: int = 0  # of a history, which numbers the calls that added to it
+    last_revision: int = 0
+    is_stored_only: bool = False  # whether it was read from mailboxes, with no log
+
+    def describe(self) -> Note:
+        first, last = (date.fromordinal(day or 1) for day in (self.first_day, self.last_day))
+        days = f" from {first} to {last}" if first < last else f" of {first}"
+        days = days if self.first_day else ""
+        if self.is_stored_only:
+            text = (
+                f"This is about the stored mail{days}, Trash included, and not about mail that was "
+                "rejected, erased or fetched by POP."
+            )
+        else:
+            text = f"This is about the logged mail{days}."
+        return Note("which-mail", text)
+
+
+@dataclass(frozen=True)
+class Stream:
+    """All of a server's mail in the period, labelled or not, with where users filed it.
+
+    The rows have each filter's columns, and at least id, date, sender_domain, place, account,
+    folder and filed. The folder is null for a message that is not known to be stored.
+    """
+
+    rows: "pl.LazyFrame"
+    frame: SamplingFrame
+    accounts: int = 0
+    has_labels: bool = False
+    is_plain_log: bool = False  # whether nothing but a log was given
+    owner: object = None  # of the temporary files behind the rows
+    # For a history: every stored copy under `roots`, and users' moves, which are not yet joined.
+    copies: "pl.DataFrame | None" = None
+    roots: Sequence[str] = ()
+    moves: "pl.DataFrame | None" = None
 
 
 def has_class_scores(roles: Iterable[str]) -> bool:
@@ -80,7 +133,7 @@ class Source(ABC):
     cluster_noun: str | None = None  # what to call a cluster, such as "sender"
     has_unweighted_strata = False
     has_sets = False  # whether cells hold sets of labels, even without a separator
-    accounts = 0  # the number of mail server accounts, whose rows have a folder but no truth
+    stream: Stream | None = None  # set for a log, a server's mailboxes or a history
 
     @property
     def is_wide(self) -> bool:
@@ -107,6 +160,10 @@ class Source(ABC):
 
     def rule_points(self, name: str) -> dict[str, tuple[float, float]]:
         """Return the lowest and highest score of each of a filter's rules, where stated."""
+        return {}
+
+    def map_labels(self, labels: Sequence[Label]) -> Mapping[Label, Label]:
+        """Return the new name of each label that the user's options rename."""
         return {}
 
     def find_review_design(self, name: str) -> ReviewDesign | None:
@@ -152,7 +209,7 @@ class DerivedSource(Source):
         self.reject_levels = source.reject_levels
         self.with_forced, self.cluster_noun = source.with_forced, source.cluster_noun
         self.breakdown, self.by_period = source.breakdown, source.by_period
-        self.accounts, self.is_review_sample = source.accounts, source.is_review_sample
+        self.stream, self.is_review_sample = source.stream, source.is_review_sample
         self.has_unweighted_strata = source.has_unweighted_strata
 
     def reading_notes(self) -> Iterator[Note]:
@@ -163,6 +220,9 @@ class DerivedSource(Source):
 
     def rule_points(self, name: str) -> dict[str, tuple[float, float]]:
         return self._source.rule_points(name)
+
+    def map_labels(self, labels: Sequence[Label]) -> Mapping[Label, Label]:
+        return self._source.map_labels(labels)
 
     def find_review_design(self, name: str) -> ReviewDesign | None:
         return self._source.find_review_design(name)

@@ -1,7 +1,7 @@
 """Find and classify the messages whose verdict changed."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,9 @@ from fourfold.analyses.diff.matching import SIDES, MatchedMessages, match_messag
 from fourfold.analyses.diff.rules import Cause, add_rule_changes, find_causes
 from fourfold.analyses.findings import Findings
 from fourfold.errors import InputError, Note, format_option
-from fourfold.labels.classes import Classes, resolve_labels
+from fourfold.labels.classes import UNLABELLED, Classes, resolve_labels
 from fourfold.labels.resolver import DROPPED, Kinds, LabelResolver, RowOutcomes, classify_changes
-from fourfold.labels.vocabulary import LabelError
+from fourfold.labels.vocabulary import REJECTED, LabelError, to_vocabulary_word
 from fourfold.options.commands import REPORT
 from fourfold.options.parsers import PathName
 from fourfold.options.settings import Settings
@@ -56,6 +56,7 @@ class DiffFindings(Findings):
 
     compared: int
     changes: Mapping[str, int]
+    good_rejections: Mapping[str, int] = field(default_factory=dict)  # the good mail among those
     changed: pl.DataFrame  # with the fields of `Changed`
     moves: Sequence[tuple[str | None, str | None, int]]  # (old, new, count) if multiclass
     causes: Sequence[Cause]
@@ -135,7 +136,29 @@ def _list_changes(
     )
     if not has_rules:  # Otherwise all of one side's rules would seem to have changed.
         changed = changed.with_columns(rules0=pl.lit(""), rules1=pl.lit(""))
-    return add_rule_changes(changed).sort("order", "key")
+    is_good_rejected = pl.col("change").str.ends_with("rejected") & pl.col("truth").eq_missing(
+        "ham"
+    )
+    return add_rule_changes(changed).sort("order", ~is_good_rejected, "key")
+
+
+def _classify_rejections(sides: Sequence[Rows]) -> Kinds:
+    """Return the messages that only the new side rejects, and those that only the old one did."""
+    was, now = (
+        rows.labels["verdict"].lookup(lambda label: to_vocabulary_word(label) in REJECTED) > 0
+        for rows in sides
+    )
+    return {"newly_rejected": now & ~was, "no_longer_rejected": was & ~now}
+
+
+def _add_rejections(kinds: Kinds, of_rejecting: Kinds, is_good: Mask) -> dict[str, Mask]:
+    """List each message once: under its change of class if it has one, or else of rejection."""
+    is_listed = np.any(list(kinds.values()), axis=0)
+    rest = {kind: rows & ~is_listed for kind, rows in of_rejecting.items()}
+    # Good mail that is now gone for good comes first.
+    return (
+        (rest | dict(kinds)) if (rest["newly_rejected"] & is_good).any() else (dict(kinds) | rest)
+    )
 
 
 def diff(settings: Settings) -> DiffFindings:
@@ -148,6 +171,14 @@ def diff(settings: Settings) -> DiffFindings:
     kinds = {
         kind: rows & kept for kind, rows in classify_changes(old, new, classes.positive).items()
     }
+    counts = {kind: int(np.count_nonzero(rows)) for kind, rows in kinds.items()}
+    rejections = {}
+    if classes.positive is not None and settings.threshold is None:
+        of_rejecting = {kind: rows & kept for kind, rows in _classify_rejections(sides).items()}
+        counts |= {kind: int(np.count_nonzero(rows)) for kind, rows in of_rejecting.items()}
+        is_good = (old.truth != UNLABELLED) & (old.truth != classes.positive)
+        rejections = {kind: int((rows & is_good).sum()) for kind, rows in of_rejecting.items()}
+        kinds = _add_rejections(kinds, of_rejecting, is_good)
     changed = _list_changes(matched.messages, kinds, outcomes, classes.names)
     moves = []
     if len(classes.names) > 2 or classes.positive is None:
@@ -171,9 +202,10 @@ def diff(settings: Settings) -> DiffFindings:
     }
     return DiffFindings(
         compared=int(np.count_nonzero(kept)),
-        changes={kind: int(np.count_nonzero(rows)) for kind, rows in kinds.items()},
+        changes=counts,
+        good_rejections=rejections,
         changed=changed.with_columns(id="key", **scores).select(
-            field.name for field in fields(Changed)
+            column.name for column in fields(Changed)
         ),
         moves=moves,
         causes=find_causes(matched.messages, changed),

@@ -23,9 +23,10 @@ from fourfold.analyses.loaded.base import (
     read_notes,
     restore_infinities,
 )
-from fourfold.analyses.measuring.labelling import FilingLabelling, Labelling
+from fourfold.analyses.measuring.labelling import Labelling, NoLabels
 from fourfold.analyses.measuring.lookups import ByLabel, OneClass
-from fourfold.analyses.measuring.mistakes import Effect, ErrorAnalysis, Filing, Mistake, Rule
+from fourfold.analyses.measuring.mistakes import Effect, ErrorAnalysis, Mistake, Rule
+from fourfold.analyses.measuring.outcomes import Digest, Filing, Outcomes
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import ReportFindings
 from fourfold.analyses.requirements import NOT_WORSE, Check
@@ -83,8 +84,12 @@ class LoadedResult(ClassifierResult):
         if any(note.code == "biased-labels" for note in read_notes(data)):
             missing += unlabelled
         labelling: Labelling = _LoadedLabelling(missing)
+        digest = None
         if "filing" in entry:
-            labelling = FilingLabelling(Filing(**entry["filing"]))
+            filing, outcomes = Filing(**entry["filing"]), entry.get("outcomes", {})
+            digest = Digest(outcomes=outcomes, filing=filing, **entry.get("digest", {}))
+            if not {"counts", "estimated"} & entry.keys():
+                labelling = NoLabels()
         return cls(
             Tally(Rows({})),
             _read_settings(data.get("settings", {})),
@@ -94,6 +99,7 @@ class LoadedResult(ClassifierResult):
             details=ErrorAnalysis(
                 effect=Effect(**entry["what_if"]) if "what_if" in entry else None
             ),
+            digest=digest,
             entry=entry,
             unlabelled=unlabelled,
         )
@@ -137,6 +143,14 @@ class LoadedResult(ClassifierResult):
         is_plain = not {"design", "estimated"} & self.entry.keys()
         saved = {} if self._is_at_worst else self.entry.get("measures", {})
         return self._make_evaluator(saved, self.counts if is_plain else None)
+
+    @cached_property
+    def outcomes_by_truth(self) -> Mapping[str | None, Outcomes]:
+        return dict(self.entry.get("labelled_outcomes", {}))
+
+    @property
+    def outcomes(self) -> Outcomes:
+        return dict(self.entry.get("outcomes", {}))
 
     @property
     def positive(self) -> str | None:

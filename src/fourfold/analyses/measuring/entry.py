@@ -20,6 +20,14 @@ def _add_group_parts(name: str, entry: dict[str, Any]) -> dict[str, Any]:
     return {"parts": list(name.parts), **entry}
 
 
+def list_outcomes(result: ClassifierResult) -> dict[str, Any]:
+    """Return the outcomes of all the mail and of each class, as far as they are known."""
+    fields: dict[str, Any] = {"outcomes": result.outcomes} if result.outcomes else {}
+    if by_truth := result.outcomes_by_truth:
+        fields["labelled_outcomes"] = {truth: by_truth[truth] for truth in ("spam", "ham")}
+    return fields
+
+
 def as_dict(result: ClassifierResult) -> dict[str, Any]:
     """Return the result's entry in the JSON output."""
     entry: dict[str, Any] = {"counts": asdict(result.known_counts)} if result.known_counts else {}
@@ -48,8 +56,17 @@ def as_dict(result: ClassifierResult) -> dict[str, Any]:
             "strata": len(frame.strata),
             "clusters": int(frame.cluster.max(initial=0)),
         }
-    if result.filing:
-        entry["filing"] = asdict(result.filing)
+    entry |= list_outcomes(result)
+    if result.digest:
+        digest = asdict(result.digest)
+        entry["filing"] = digest.pop("filing")
+        entry["digest"] = {key: value for key, value in digest.items() if key != "outcomes"}
+    if readable := result.among_readable:
+        entry["readable"] = {
+            "messages": readable.resolved.confusion and readable.resolved.confusion.total,
+            "measures": {key: _estimate_to_dict(readable[key]) for key in ("sensitivity", "fpr")},
+            "estimated": {kind: asdict(count) for kind, count in readable.estimated.items()},
+        }
     if result.estimated:
         entry["estimated"] = {k: asdict(e) for k, e in result.estimated.items()}
     if per_volume := result.per_volume:
@@ -97,9 +114,12 @@ def _metric_rows(result: ClassifierResult) -> Iterator[dict[str, object]]:
 
 def records(result: ClassifierResult) -> list[dict[str, object]]:
     """Return one table row per count or metric, overall and for each group."""
-    if result.filing:
-        accounts = result.filing.by_account.items()
-        return [{"filter": result.name, "account": name, **counts} for name, counts in accounts]
+    if result.digest and result.labelling.no_rates_because:
+        digest = result.digest
+        key, rows = (
+            ("account", digest.filing.by_account) if digest.stored else ("date", digest.by_day)
+        )
+        return [{"filter": result.name, key: name, **counts} for name, counts in rows.items()]
     if not result.groups:
         return [{"filter": result.name, **row} for row in _metric_rows(result)]
     parts = ((None, result), *result.groups.items())

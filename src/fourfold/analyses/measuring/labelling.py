@@ -6,7 +6,6 @@ Each origin is one class here, so that other code need not distinguish them.
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from fourfold.analyses.measuring.mistakes import Filing
 from fourfold.errors import InputError
 from fourfold.labels.resolver import LabelResolver, ResolvedCounts
 from fourfold.options import capabilities
@@ -40,6 +39,10 @@ class Labelling:
     def for_other_verdicts(self) -> "Labelling":
         """Return the labelling of a subset, another threshold or another filter on these rows."""
         return self
+
+    def among_readable(self) -> "Labelling | None":
+        """Return the labelling of only the mail that could be read, if the rest lacks labels."""
+        return None
 
     @property
     def unanswered(self) -> int | None:
@@ -103,6 +106,12 @@ class ReviewLabelling(SheetLabelling):
     def for_other_verdicts(self) -> Labelling:
         return SheetLabelling()
 
+    def among_readable(self) -> Labelling | None:
+        strata = self.review.readable
+        if not any(stratum.labelled for stratum in strata):
+            return None
+        return ReviewLabelling(ReviewDesign(strata, sum(stratum.labelled for stratum in strata)))
+
     @property
     def unanswered(self) -> int:
         return self.review.unscanned
@@ -116,12 +125,10 @@ class ReviewLabelling(SheetLabelling):
 
 
 @dataclass(frozen=True, eq=False)
-class FilingLabelling(Labelling):
-    """Labels inferred from users' folders. These reveal some errors, but give no rates."""
+class NoLabels(Labelling):
+    """A server's mail without labels. Users' filing reveals some errors, but gives no rates."""
 
     no_rates_because: ClassVar[str] = capabilities.CHECKED_LABELS.when_missing
-
-    filing: Filing
 
     def revise(self, resolved: ResolvedCounts, resolver: LabelResolver) -> ResolvedCounts:
         return replace(resolved, counts=None, confusion=None, ranking=None)

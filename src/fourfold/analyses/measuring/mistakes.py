@@ -91,27 +91,3 @@ class ErrorAnalysis:
         return sorted(
             rules, key=lambda r: (-(r.false_positives**2) / self.hits[r.rule, "ham"], r.rule)
         )
-
-
-FilingBreakdown = Mapping[
-    str, Mapping[str, int]
-]  # maps a name to its messages, rescued and reported
-
-
-@dataclass(frozen=True, kw_only=True)
-class Filing:
-    """Counts of the messages whose folder disagrees with the filter's verdict.
-
-    `rescued` mail was flagged but is outside junk. `reported` mail was not flagged but is in junk.
-    The `by_` fields break the counts down; `by_sender` and `by_rule` list only entries with an
-    error.
-    """
-
-    accounts: int
-    messages: int
-    rescued: int
-    reported: int
-    flagged: int
-    by_account: FilingBreakdown
-    by_sender: FilingBreakdown
-    by_rule: FilingBreakdown

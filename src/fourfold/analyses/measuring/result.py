@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.analyses.measuring.labelling import FilingLabelling, Labelling
+from fourfold.analyses.measuring.labelling import Labelling
 from fourfold.analyses.measuring.lookups import OF_CLASS_SCORES, PER_CLASS, ByLabel, OneClass
-from fourfold.analyses.measuring.mistakes import ErrorAnalysis, Filing, Mistake, Rule
+from fourfold.analyses.measuring.mistakes import ErrorAnalysis, Mistake, Rule
+from fourfold.analyses.measuring.outcomes import Digest, Filing, Outcomes, count_outcomes
 from fourfold.errors import InputError, Note, format_option, quote
 from fourfold.labels import class_scores, label_sets, single_classes
 from fourfold.labels.classes import Classes, is_number, natural_sort_key, resolve_labels
 from fourfold.labels.resolver import LabelResolver, ResolvedCounts
 from fourfold.labels.sampling import apply_weights, encode_samples
-from fourfold.labels.vocabulary import fold_label, normalize_label
+from fourfold.labels.vocabulary import OUTCOMES, fold_label, normalize_label
 from fourfold.options import capabilities
 from fourfold.options.capabilities import Capability
 from fourfold.options.settings import Settings
@@ -55,6 +56,8 @@ class ClassifierResult:
     cluster_noun: str | None = None  # None if at most the copies of an item are clustered
     rows_by_domain: Rows | None = None  # if clustered by default, so that a sum can be afresh
     details: ErrorAnalysis = field(default_factory=ErrorAnalysis)
+    digest: Digest | None = None  # of all a server's mail, of which the rows may be a sample
+    is_stored_mail: bool = False  # whether the verdicts come from headers, so none deferred it
     notes: tuple[Note, ...] = ()  # on how the input was interpreted
 
     @classmethod
@@ -127,8 +130,38 @@ class ClassifierResult:
 
     @property
     def filing(self) -> Filing | None:
-        """The rescued and reported counts, if users' folders are the only ground truth."""
-        return self.labelling.filing if isinstance(self.labelling, FilingLabelling) else None
+        """The counts of the messages that users rescued and reported."""
+        return self.digest.filing if self.digest else None
+
+    @cached_property
+    def outcomes_by_truth(self) -> Mapping[str | None, Outcomes]:
+        """The rows' outcomes, unweighted, under "spam", "ham" and None for the unlabelled."""
+        has_verdicts = self.tally.has_verdict and self.settings.threshold is None
+        is_of_mail = self.classes.about_mail and self.positive == "spam" and self.tally.tn_known
+        # A sheet by itself knows only whether each message was flagged.
+        is_bare_sheet = (
+            self.labelling.is_our_sample and self.name == ONLY_FILTER and not self.digest
+        )
+        if not (has_verdicts and is_of_mail) or is_bare_sheet or self.labelling.no_rates_because:
+            return {}
+        is_stored = self.is_stored_mail or bool(
+            self.digest and not self.digest.outcomes["deferred"]
+        )
+        return count_outcomes(self.tally.matrix, self.resolver, is_stored=is_stored)
+
+    @property
+    def outcomes(self) -> Outcomes:
+        """All the mail by what the filter finally did. It is empty where that is not known."""
+        if self.digest:
+            return self.digest.outcomes
+        by_truth = {} if self.is_weighted else self.outcomes_by_truth
+        return {key: sum(side[key] for side in by_truth.values()) for key in OUTCOMES if by_truth}
+
+    @cached_property
+    def among_readable(self) -> "ClassifierResult | None":
+        """The result for only the mail that could be read, if the rest went without labels."""
+        labelling = self.labelling.among_readable()
+        return replace(self, labelling=labelling) if labelling else None
 
     @property
     def cases(self) -> EncodedSamples:

@@ -23,17 +23,23 @@ from fourfold.analyses.inputs import (
     verdict_roles,
 )
 from fourfold.analyses.measuring.reading import refuse_several
+from fourfold.analyses.sample.hints import Hints
 from fourfold.errors import InputError, Note, format_option
 from fourfold.labels.classes import resolve_labels
 from fourfold.labels.resolver import LabelResolver, RowOutcomes
-from fourfold.labels.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabulary_word
 from fourfold.options import capabilities
 from fourfold.options.commands import SAMPLE
 from fourfold.options.settings import Settings
 from fourfold.sources.outputs import SHEET_FORMATS, Output
 from fourfold.sources.sheets.codes import RowCode
 from fourfold.sources.sheets.sheet import write_sheet
-from fourfold.sources.source import ROW_CODE_COLUMN, ExtraColumns, Source
+from fourfold.sources.source import (
+    EVIDENCE_COLUMN,
+    ROW_CODE_COLUMN,
+    ExtraColumns,
+    SamplingFrame,
+    Source,
+)
 from fourfold.stats.designs import strata
 from fourfold.stats.designs.review import ReviewDesign
 from fourfold.stats.designs.strata import Stratum
@@ -41,68 +47,6 @@ from fourfold.stats.estimate import MetricEvaluator
 from fourfold.stats.registry import find_measure
 from fourfold.tally.rows import Floats, Ints, Mask
 from fourfold.tally.tally import Counts
-
-MOST_VALUES = 20_000
-_RARE = "(rare values)"
-_BAND_QUANTILES = (0.02, 0.1, 0.5, 0.9, 0.98)  # Disagreements lie in a score's tails.
-
-
-def _normalize_hint(cell: str) -> str:
-    """Return "spam" or "ham" for a known label, "" if it is missing, or else the folded text."""
-    word = to_vocabulary_word(cell)
-    if word in IS_SPAM:
-        return "spam" if IS_SPAM[word] else "ham"
-    return "" if word in MISSING else fold_label(cell)
-
-
-class Hints:
-    """An encoder that gives each distinct hint value an integer code, in order of appearance."""
-
-    def __init__(self) -> None:
-        self._numbers: dict[str, int] = {}
-
-    def numbered(self, cells: pl.Series) -> Ints:
-        """Return each cell's code. Fractional numbers are rounded first, to limit the codes."""
-        figures = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        coarse = figures.round(4).round_sig_figs(3).cast(pl.String)
-        cells = coarse.zip_with((figures % 1 != 0).fill_null(False), cells).fill_null("")
-        for cell in cells.unique().sort():
-            self._numbers.setdefault(cell, len(self._numbers))
-        if len(self._numbers) > MOST_VALUES:
-            cause = f"this column has more than {MOST_VALUES:,} values"
-            raise InputError(
-                cause, "A hint is a label, a score or a folder.", format_option("strata")
-            )
-        return cells.replace_strict(self._numbers, return_dtype=pl.UInt16).to_numpy()
-
-    def kinds(self, numbers: Ints, most: int) -> dict[str, list[int]]:
-        """Group the codes into at most `most` named categories, pooling the rarest."""
-        sizes, cells = np.bincount(numbers), list(self._numbers)
-        used = np.flatnonzero(sizes).tolist()
-        names = _band_numeric_hints({code: cells[code] for code in used}, sizes) or {
-            code: _normalize_hint(cells[code]) for code in used
-        }
-        kinds: dict[str, list[int]] = {}
-        for code, name in names.items():
-            kinds.setdefault(name, []).append(code)
-        by_size = sorted(kinds, key=lambda name: (-sizes[kinds[name]].sum(), name))
-        if len(by_size) > most:
-            kinds[_RARE] = [code for name in by_size[most - 1 :] for code in kinds.pop(name)]
-        return dict(sorted(kinds.items()))
-
-
-def _band_numeric_hints(cells: dict[int, str], sizes: Ints) -> dict[int, str] | None:
-    """Return each value's quantile band if the values are many distinct numbers, or else None."""
-    filled = {code: cell for code, cell in cells.items() if _normalize_hint(cell)}
-    figures = pl.Series(list(filled.values()), dtype=pl.String).cast(pl.Float64, strict=False)
-    if figures.null_count() or len(figures) <= 2 * len(_BAND_QUANTILES):
-        return None
-    values, counts = figures.to_numpy(), sizes[list(filled)]
-    order = np.argsort(values)
-    middles = (counts[order].cumsum() - counts[order] / 2) / counts.sum()
-    band = np.searchsorted(_BAND_QUANTILES, middles)[np.argsort(order)]
-    names = {b: f"{values[band == b].min():g} to {values[band == b].max():g}" for b in set(band)}
-    return dict.fromkeys(cells, "") | {code: names[b] for code, b in zip(filled, band, strict=True)}
 
 
 def _forecast_intervals(
@@ -208,7 +152,13 @@ def _fetch_rows(source: Source, settings: Settings, positions: Sequence[Ints]) -
 
 
 def _sheet_notes(sheet: pl.DataFrame, drawn: Sequence[Stratum]) -> Iterator[Note]:
-    if "subject" in sheet and not sheet["subject"].count():
+    if unreadable := sum(stratum.labelled for stratum in drawn if not stratum.is_readable):
+        text = (
+            f"Of the drawn messages, {unreadable:,} are not stored. Label those by their sender "
+            "and rules; for any that you skip, the intervals will allow for the worst."
+        )
+        yield Note("not-stored", text)
+    elif "subject" in sheet and not sheet["subject"].count():
         text = (
             "The sheet has no subjects. Look each message up by its id, or have review do so with "
             "--mailboxes."
@@ -220,8 +170,10 @@ def _sheet_notes(sheet: pl.DataFrame, drawn: Sequence[Stratum]) -> Iterator[Note
             "spreadsheet, hide it from whoever judges the mail."
         )
         yield Note("verdict-visible", text, level="warning")
-    if drawn[0].hint is not None and len({(s.flagged, s.hint) for s in drawn}) == len(
-        {s.flagged for s in drawn}
+    if (
+        not unreadable
+        and drawn[0].hint is not None
+        and len({(s.flagged, s.hint) for s in drawn}) == len({s.flagged for s in drawn})
     ):
         text = "The hint tells nothing that the filter's verdicts do not, so it narrows nothing."
         yield Note("idle-hint", text)
@@ -259,7 +211,9 @@ class _VerdictGroup:
         for (name, codes), share in zip(kinds.items(), shares, strict=True):
             is_member = np.isin(np.arange(len(sizes)), codes)[numbers]
             for size, at in list(strata.draw_stratified_sample(distance[is_member], share, random)):
-                stratum = Stratum(self._flagged, size, len(at), hint=name)
+                stratum = Stratum(
+                    self._flagged, size, len(at), hint=name, is_readable=hints.are_readable(codes)
+                )
                 yield stratum, np.flatnonzero(is_member)[at]
 
 
@@ -271,6 +225,8 @@ def _scan_population(
     for metadata, outcomes, scores in _iter_batches(source, settings, ExtraColumns.HINT):
         # float32 halves the memory. It may tie a few scores, but any banding is a valid design.
         scores = scores.clip(-1e38, 1e38).astype(np.float32)
+        if "unreadable" in metadata:
+            metadata = metadata.with_columns(hint=pl.coalesce("unreadable", "hint"))
         numbers = hints.numbered(metadata["hint"]) if "hint" in metadata else None
         for side, mask in zip(sides, _verdict_masks(outcomes), strict=True):
             side.add(scores, numbers, mask)
@@ -278,33 +234,40 @@ def _scan_population(
     return sides, hints, undecided
 
 
-def _add_row_codes(
-    rows: pl.DataFrame, drawn: Sequence[Stratum], undecided: Counter[str]
+def _shuffle_with_codes(
+    rows: pl.DataFrame,
+    drawn: Sequence[Stratum],
+    undecided: Counter[str],
+    frame: SamplingFrame | None,
+    order: Ints,
 ) -> pl.DataFrame:
-    """Add an empty truth column, and a code that records each row's stratum and the design."""
-    sheet_id, rest = (
-        zlib.crc32("".join(rows["id"]).encode()),
-        (undecided["unsure"], undecided["unscanned"]),
-    )
+    """Return the rows in `order`, with an empty truth and a code that records the design."""
+    sheet_id = zlib.crc32("".join(rows["id"]).encode())
     row_strata = [(number, s) for number, s in enumerate(drawn) for _ in range(s.labelled)]
-    codes = [
-        str(RowCode(sheet_id, row, len(rows), number, s.flagged, s.size, *rest))
-        for row, (number, s) in enumerate(row_strata)
-    ]
+    codes = []
+    for position, row in enumerate(order.tolist()):
+        number, stratum = row_strata[row]
+        design = number, stratum.flagged, stratum.size, undecided["unsure"], undecided["unscanned"]
+        index = position if frame else row
+        codes.append(str(RowCode(sheet_id, index, len(rows), *design, stratum.is_readable, frame)))
     truth = pl.lit(None, pl.String).alias("truth")
-    return rows.select(truth, pl.exclude(ROW_CODE_COLUMN), pl.Series(ROW_CODE_COLUMN, codes))
+    return rows[order].select(truth, pl.exclude(ROW_CODE_COLUMN), pl.Series(ROW_CODE_COLUMN, codes))
 
 
-def sample(settings: Settings) -> SampleFindings:
-    """Draw the sample, and write it in random order as a review sheet."""
-    output = str(settings.output)
-    if settings.size is None:
-        raise InputError(
-            "there is no size", "Give the messages you will read.", format_option("size")
-        )
-    target = Output(output, SHEET_FORMATS, private=True, exclusive=True)
-    target.check_name()
-    source = open_input(replace(make_read_plan(settings), labels_role="hidden"), settings)
+def _add_subjects(rows: pl.DataFrame) -> pl.DataFrame:
+    """Read the subjects from the mailboxes, for a history, which keeps none."""
+    from fourfold.sources.mail.finding import read_subject
+
+    subjects = [place and read_subject(place) for place in rows["place"]]
+    column = pl.Series("subject", subjects, pl.String)
+    return rows.clone().insert_column(rows.get_column_index("place"), column)
+
+
+def draw_sample(settings: Settings) -> tuple[pl.DataFrame, SampleFindings]:
+    """Return the rows of a review sheet in random order, and what was drawn."""
+    assert settings.size is not None
+    plan = replace(make_read_plan(settings), labels_role="hidden", sample_size=settings.size)
+    source = open_input(plan, settings)
     source.require(capabilities.PLAIN_ROWS, "sample")
     refuse_several(source, f"Name one with {format_option('score')} or {format_option('verdict')}.")
     sides, hints, undecided = _scan_population(source, settings)
@@ -318,20 +281,37 @@ def sample(settings: Settings) -> SampleFindings:
         bands = list(side.draw(share, hints, random))
         drawn += [stratum for stratum, _ in bands]
         positions.append(np.concatenate([np.empty(0, np.int64), *(at for _, at in bands)]))
-    rows = _add_row_codes(_fetch_rows(source, settings, positions), drawn, undecided)
-    write_sheet(
-        rows[random.permutation(len(rows))], replace(target, inputs=source.provenance.paths)
-    )
+    rows = _fetch_rows(source, settings, positions)
+    frame = source.stream.frame if source.stream else None
+    rows = _shuffle_with_codes(rows, drawn, undecided, frame, random.permutation(len(rows)))
+    if frame and "subject" not in rows:
+        rows = _add_subjects(rows)
+    if EVIDENCE_COLUMN in rows and not rows[EVIDENCE_COLUMN].count():
+        rows = rows.drop(EVIDENCE_COLUMN)
 
     [roles] = roles_to_read(source, settings).values()
     available = [
         capabilities.SIZES,
         *({"score": capabilities.SCORES, "verdict": capabilities.VERDICTS}[r] for r in roles),
     ]
-    return SampleFindings(
+    notes = [*_sheet_notes(rows, drawn), *([frame.describe()] if frame else [])]
+    return rows, SampleFindings(
         size=len(rows),
         messages=delivered + flagged,
         strata=drawn,
-        settings_used=settings.record(SAMPLE) | {"output": output},
-        provenance=make_provenance(source, settings, available, *_sheet_notes(rows, drawn)),
+        settings_used=settings.record(SAMPLE) | {"output": str(settings.output)},
+        provenance=make_provenance(source, settings, available, *notes),
     )
+
+
+def sample(settings: Settings) -> SampleFindings:
+    """Draw the sample, and write it as a review sheet."""
+    if settings.size is None:
+        raise InputError(
+            "there is no size", "Give the messages you will read.", format_option("size")
+        )
+    target = Output(str(settings.output), SHEET_FORMATS, private=True, exclusive=True)
+    target.check_name()
+    rows, findings = draw_sample(settings)
+    write_sheet(rows, replace(target, inputs=findings.provenance.paths))
+    return findings

@@ -6,17 +6,22 @@ from pathlib import Path
 
 from fourfold.analyses.inputs import make_read_plan, open_input
 from fourfold.analyses.report import ReportFindings, report
+from fourfold.analyses.sample.history_sheet import HistorySheet
 from fourfold.options import capabilities
 from fourfold.options.addresses import ImapFolder
-from fourfold.options.applying import check_options_apply
+from fourfold.options.applying import check_options_apply, inapplicable_option_error
+from fourfold.options.capabilities import Capability
 from fourfold.options.commands import REPORT
+from fourfold.options.parsers import PathName
 from fourfold.options.settings import Settings
 from fourfold.products.cleaning import strip_subject_tags
-from fourfold.sources.disk.paths import require_existing
+from fourfold.sources.disk.paths import as_path
 from fourfold.sources.mail.finding import MessageFinder, MessageQuery
 from fourfold.sources.mail.preview import MessagePreview, make_preview
+from fourfold.sources.mail.server import parse_root
+from fourfold.sources.readers import Input
 from fourfold.sources.sheets.answers import EditableSheet
-from fourfold.sources.source import ROW_CAPABILITIES
+from fourfold.sources.source import EVIDENCE_COLUMN, ROW_CAPABILITIES
 from fourfold.sources.tables.formats import TableOptions
 from fourfold.sources.tables.names import DATE_NAMES
 
@@ -27,6 +32,7 @@ _FIELDS = {
     "Subject": ("subject", "title"),
     "Date": DATE_NAMES,
 }
+_OF_DRAWING = {"size", "seed", "focus", "since", "until"}
 _TEXT_COLUMNS = (
     "text",
     "body",
@@ -50,7 +56,9 @@ def _preview_from_cells(cells: dict[str, str], query: MessageQuery) -> MessagePr
     fields["Subject"], text = strip_subject_tags(fields["Subject"]), first(_TEXT_COLUMNS)
     if not (text or fields["Subject"]) and query.id != query.place:
         fields["Id"] = query.id  # This is a last resort, since an id may name the folder.
-    if query.place:
+    if rules := cells.get(EVIDENCE_COLUMN):
+        fallback = f"(The message is not stored. It hit these rules.)\n\n{rules}"
+    elif query.place:
         fallback = "(The message was not found. This is what the sheet has.)"
     else:
         fallback = ""
@@ -62,14 +70,12 @@ class LabellingSession:
 
     def __init__(self, settings: Settings) -> None:
         [path] = settings.data
-        self.sheet = EditableSheet(path, TableOptions(settings.sheet, settings.encoding))
-        check_options_apply(
-            settings, {*ROW_CAPABILITIES, capabilities.FOLDERS, *self.sheet.available}
-        )
         self._for_report = replace(settings, command=REPORT, mailboxes=(), given={})
-        if self.sheet.is_sample:
-            # Reject a damaged sheet before the user spends time labelling it.
-            open_input(make_read_plan(self._for_report), self._for_report)
+        self.sheet: EditableSheet | HistorySheet
+        if Input(path).is_history:
+            self.sheet = HistorySheet(as_path(path), settings)
+        else:
+            self.sheet = self._open_sheet(path, settings)
         self._keys = list(self.sheet.rows)
         self._cells = [row.cells for row in self.sheet.rows.values()]
         self._sought = [
@@ -77,12 +83,22 @@ class LabellingSession:
             for cells in self._cells
         ]
         bases = list(dict.fromkeys([Path.cwd(), self.sheet.path.parent]))
-        roots = list(map(require_existing, settings.mailboxes))
+        roots = list(map(parse_root, settings.mailboxes))
         self.finder = MessageFinder((query.id for query in self._sought), bases, roots)
         self.preview_at = lru_cache(maxsize=8)(self._load_preview)
         self.at, self._seen = -1, list[int]()
         self._given: list[tuple[int, bool | None]] = []  # each answer's row and previous label
         self._advance_to_unlabelled()
+
+    def _open_sheet(self, path: PathName, settings: Settings) -> EditableSheet:
+        sheet = EditableSheet(path, TableOptions(settings.sheet, settings.encoding))
+        if of_history := sorted(settings.given.keys() & _OF_DRAWING):
+            raise inapplicable_option_error(of_history[0], Capability("a sheet is already drawn"))
+        check_options_apply(settings, {*ROW_CAPABILITIES, capabilities.FOLDERS, *sheet.available})
+        if sheet.is_sample:
+            # Reject a damaged sheet before the user spends time labelling it.
+            open_input(make_read_plan(self._for_report), self._for_report)
+        return sheet
 
     def _load_preview(self, at: int) -> MessagePreview:
         content = self.finder.content(self._sought[at])
@@ -92,9 +108,10 @@ class LabellingSession:
 
     @property
     def accounts(self) -> list[ImapFolder]:
-        """The IMAP accounts that the sheet refers to."""
+        """The IMAP accounts that the sheet refers to, and that the user did not name."""
         places = filter(None, (query.on_server for query in self._sought))
-        return list(dict.fromkeys(folder._replace(folder="") for folder, _ in places))
+        accounts = dict.fromkeys(folder._replace(folder="") for folder, _ in places)
+        return [account for account in accounts if account not in self.finder.named_accounts]
 
     def __len__(self) -> int:
         return len(self._keys)

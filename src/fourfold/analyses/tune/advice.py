@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.labels.vocabulary import REJECTED, to_vocabulary_word
+from fourfold.labels.vocabulary import GREYLIST, REJECTED, SOFT_REJECT, to_vocabulary_word
 from fourfold.products.catalog import find_configuration
 from fourfold.products.product import Levels
 from fourfold.stats.guarantees import Budget
@@ -16,7 +16,6 @@ from fourfold.stats.thresholds import shortest_decimal_above
 from fourfold.tally.rows import Floats, Rows
 
 _MARKED = ("add header", "rewrite subject")  # Only these imply flagged but not rejected.
-_GREYLISTED = ("greylist", "soft reject")
 
 
 class CurrentLevels(NamedTuple):
@@ -67,7 +66,7 @@ def infer_current_levels(rows: Rows, stated: float | None, stock_reject: Decimal
     """Infer the filter's levels. `stated` is the reject level in its log or headers, if any."""
     reject, greylisted = (
         _infer_reject_level(rows, stated, float(stock_reject)),
-        _scores_with_verdict(rows, _GREYLISTED),
+        _scores_with_verdict(rows, (GREYLIST, SOFT_REJECT)),
     )
     return CurrentLevels(
         None if reject is None else as_decimal(reject),

@@ -11,6 +11,7 @@ from fourfold.analyses.compare.costs import default_cost
 from fourfold.analyses.data_checks import MIN_USEFUL_RECALL, check_results, find_blocking_note
 from fourfold.analyses.findings import Findings, display_name
 from fourfold.analyses.inputs import make_provenance, make_read_plan, open_input
+from fourfold.analyses.measuring.entry import list_outcomes
 from fourfold.analyses.measuring.reading import measure_filters, result_capabilities
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import list_used_settings
@@ -79,6 +80,7 @@ class TuneFindings(Findings):
             rescoring = self.rescoring.get(name)
             return {
                 "present": present.counts and asdict(present.counts),
+                **list_outcomes(present),
                 "budgets": budgets,
                 "configuration": self.advice[name].lines if name in self.advice else [],
             } | (

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.analyses.watch.history import History, WatchedRate
+from fourfold.analyses.watch.rates import WatchedRate, sample_messages
+from fourfold.sources.history.store import History
 from fourfold.stats.monitoring import BASELINE_DAYS, FEWEST_DAYS, Baseline, detect_rise, is_collapse
 from fourfold.tally.rows import Floats, Ints
 
@@ -195,7 +196,7 @@ def make_alarm(series: Series, breach: Breach, history: History) -> Alarm:
     usual = series.baseline[series.baseline < breach.since]
 
     def shares(condition: str, days: Sequence[int]) -> tuple[dict[str, float], dict[str, float]]:
-        rows = history.sample_messages(series.filter, condition, days[-_LAST_DAYS:], _SAMPLE)
+        rows = sample_messages(history, series.filter, condition, days[-_LAST_DAYS:], _SAMPLE)
         return _token_shares([sender for sender, _ in rows]), _token_shares(
             [rules for _, rules in rows]
         )

@@ -10,8 +10,10 @@ import numpy as np
 
 from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import list_input_paths
-from fourfold.analyses.watch.adding import NewMessages, add_messages, add_truths, read_new_messages
-from fourfold.analyses.watch.history import RATES, History, open_history
+from fourfold.analyses.watch.adding import add_labels, add_messages, is_sheet
+from fourfold.analyses.watch.locating import record_locations, record_moves
+from fourfold.analyses.watch.rates import RATES
+from fourfold.analyses.watch.reading import NewMessages, make_watch_plan, read_new_messages
 from fourfold.analyses.watch.series import Alarm, Breach, Series, make_alarm
 from fourfold.errors import InputError, Note, format_option
 from fourfold.options import capabilities
@@ -19,7 +21,12 @@ from fourfold.options.applying import check_options_apply
 from fourfold.options.settings import Settings
 from fourfold.products.catalog import WITH_HEADERS
 from fourfold.sources.disk.paths import as_path
+from fourfold.sources.history.store import History, read_history, update_history
+from fourfold.sources.readers import make_period, open_truths
 from fourfold.sources.source import Provenance
+from fourfold.sources.tables.table import LazyTable
+
+_HOW_MAIL_IS_READ = ("headers", "pattern", "threshold", "relabel", "unsure_as", "since", "until")
 
 
 def format_day(day: int) -> str:
@@ -91,7 +98,9 @@ def _load_series(history: History) -> Iterator[Series]:
     for name in history.filters:
         for rate in RATES.values():
             if counts := [
-                row for row in history.counts(name, rate) if is_today_complete or row[0] != today
+                row
+                for row in history.counts(name, rate.key)
+                if is_today_complete or row[0] != today
             ]:
                 days, events, among = np.array(counts).T
                 yield Series(
@@ -136,9 +145,19 @@ def _accept_current_rates(history: History, alarms: Sequence[Alarm]) -> None:
         )
 
 
+def _has_mail(settings: Settings) -> bool:
+    return bool(settings.data is not None or settings.ham or settings.spam or settings.mailboxes)
+
+
+def _describe_reading(settings: Settings) -> str:
+    """Return what decides how stored mail is read. If it changes, all the mail is read again."""
+    options = {name: getattr(settings, name) for name in _HOW_MAIL_IS_READ}
+    return repr((settings.data is None, options))
+
+
 def _read_input(settings: Settings, path: Path) -> NewMessages | None:
     """Return the new messages, or None if the settings name no input."""
-    if not (settings.data is not None or settings.ham or settings.spam or settings.mailboxes):
+    if not _has_mail(settings):
         if not path.exists():
             raise InputError(
                 "there is no such history yet",
@@ -146,11 +165,33 @@ def _read_input(settings: Settings, path: Path) -> NewMessages | None:
                 str(path),
             )
         return None
-    if path.exists():  # Keep tracking a known filter even on a day without its headers.
-        with open_history(path) as history:
+    known_copies = None
+    if path.exists():
+        with read_history(path) as history:
             products = tuple(name for name in history.filters if name in WITH_HEADERS)
+            if settings.mailboxes and history.read_state("reading") == _describe_reading(settings):
+                known_copies = history.read_copies()
+        # Keep tracking a known filter even on a day without its headers.
         settings = replace(settings, headers=settings.headers or products)
-    return read_new_messages(settings)
+    return read_new_messages(settings, known_copies)
+
+
+def _open_labels(settings: Settings) -> LazyTable | None:
+    """Return the labels to add to the stored mail. Plain ones for new mail are read with it."""
+    if settings.truth_from is None:
+        return None
+    table = open_truths(make_watch_plan(settings))
+    return table if is_sheet(table) or not _has_mail(settings) else None
+
+
+def _add_mail(found: NewMessages, history: History, settings: Settings) -> None:
+    changed_days = add_messages(found, history)
+    if stream := found.stream:
+        record_locations(history, stream, changed_days, make_period(make_watch_plan(settings)))
+        if stream.moves is not None:
+            record_moves(history, stream.moves)
+    if settings.mailboxes:
+        history.write_state("reading", _describe_reading(settings))
 
 
 def _history_notes(
@@ -175,21 +216,21 @@ def watch(settings: Settings) -> WatchFindings:
             "there is nowhere to keep the mail", f"Name a file as {format_option('history')}."
         )
     path = as_path(settings.history)
-    new_messages = _read_input(settings, path)
+    labels = _open_labels(settings)
+    new_messages = _read_input(replace(settings, truth_from=None) if labels else settings, path)
     for_labels = frozenset(
         {capabilities.TABLES, capabilities.KEYS, capabilities.ROWS} if settings.truth_from else ()
     )
     if not new_messages:
         check_options_apply(settings, for_labels)
     provenance = new_messages.provenance if new_messages else Provenance()
-    with open_history(path) as history:
+    with update_history(path) as history:
         before, filters = sum(history.days.values()), list(history.filters)
         notes = list[Note]()
         if new_messages:
-            add_messages(new_messages, history)
-        elif settings.truth_from is not None:
-            notes += add_truths(settings, history)
-        history.recount()
+            _add_mail(new_messages, history, settings)
+        if labels:
+            notes += add_labels(labels, settings, history)
         alarms, cleared = _update_alarms(history), None
         if settings.accept:
             _accept_current_rates(history, alarms)

@@ -13,6 +13,7 @@ from fourfold.products.scan import (
     Scan,
     first_group,
     parse_message_id,
+    parse_recipients,
     parse_rule_names,
 )
 from fourfold.products.scanners import spamassassin
@@ -25,6 +26,12 @@ _UNLIKE_SPAMASSASSIN = r"(?=.*(?:tagged_above=|tests=\[|score=x))"
 _OUTCOME = re.compile(r"\((\d[\d-]{0,30})\) (?:(?:Passed|Blocked) ([A-Z]+)\b|\.\.\.)")
 # Under any other category, such as INFECTED, the line does not tell whether it was spam.
 _VERDICTS = {"SPAM": "spam", "SPAMMY": "spam", "CLEAN": "ham", "BAD": "ham"}
+_REFUSALS = {
+    "Rejected": "reject",
+    "Bounced": "reject",
+    "Discarded": "discard",
+    "NoBounce": "discard",
+}
 _FROM_OWN_USERS = ("Outbound", "Internal")
 # Only the block list can mark mail as spam without scoring it.
 _BLOCK_LIST = "the block list"
@@ -67,14 +74,22 @@ def _parse_entry(category: str, text: str) -> LogEntry:
         verdict = None
     else:
         verdict = _VERDICTS.get(category)
+    outcome = first_group(r"^[^<]*?\{([\w,]+)", text).split(",")
+    if verdict == "spam" and "Quarantined" not in outcome:
+        verdict = next((word for s, word in _REFUSALS.items() if outcome[0].startswith(s)), verdict)
     # Hits is a range when the recipients' scores differ.
     score = hits if re.fullmatch(NUMBER, hits) else None
     tests = first_group(r" Tests: \[([^]]*)", text)
     forced_by = _BLOCK_LIST if hits == "-" else None
     scan = Scan(verdict, score, parse_rule_names(tests), hits=tests, forced_by=forced_by)
     identity = parse_message_id(first_group(r" Message-ID: (<[^<>]*>)", text))
-    sender, outcome = first_group(r"<([^<>]*)> -> ", text), first_group(r"^[^<]*?\{(\w+)", text)
-    return LogEntry(scan, identity, sender, is_outgoing=outcome.endswith(_FROM_OWN_USERS))
+    return LogEntry(
+        scan,
+        identity,
+        first_group(r"<([^<>]*)> -> ", text),
+        is_outgoing=outcome[0].endswith(_FROM_OWN_USERS),
+        recipients=parse_recipients(first_group(r"> -> ((?:<[^<>]*>,)+)", text)),
+    )
 
 
 def _read_log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:

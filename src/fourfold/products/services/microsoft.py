@@ -15,7 +15,8 @@ _STATUSES = {"filteredasspam": "spam", "quarantined": "spam", "delivered": "ham"
 
 _OUTCOMES = {  # of EmailEvents: its actions, and its locations
     **dict.fromkeys(("junked", "blocked", "replaced"), "spam"),
-    **dict.fromkeys(("junk", "junk folder", "quarantine", "dropped"), "spam"),
+    **dict.fromkeys(("junk", "junk folder", "quarantine"), "spam"),
+    "dropped": "discard",
     **dict.fromkeys(("delivered", "inbox/folder", "on-premises/external", "deleted items"), "ham"),
 }
 _SENDERS = ("SenderFromAddress", "SenderMailFromAddress")
@@ -64,8 +65,9 @@ def _recipient_entry(scan: Scan, identity: str, sender: str, date: str) -> LogEn
 
     A message's rows share one timestamp and come in any order, so their order cannot decide.
     """
-    standings = {"spam": Precedence.OVERRIDING, "ham": Precedence.FINAL}
-    standing = standings.get(scan.verdict or "", Precedence.PROVISIONAL)
+    standing = Precedence.FINAL if scan.verdict == "ham" else Precedence.PROVISIONAL
+    if scan.flagged:
+        standing = Precedence.OVERRIDING
     return LogEntry(scan, parse_message_id(identity), sender, date=date, standing=standing)
 
 
@@ -79,7 +81,7 @@ def _event_scan(row: Mapping[str, str]) -> Scan:
     level = first_group(r'(?i)(?:^|"spam": ?"?)(-?\d)\b', row["ConfidenceLevel"])
     if location.lower() == "failed" and not row["ThreatTypes"]:  # blocked, but by no filter
         return Scan()
-    is_set_aside = _OUTCOMES.get(location.lower()) == "spam"
+    is_set_aside = _OUTCOMES.get(location.lower()) in ("spam", "discard")
     outcome = location if is_set_aside else action or location
     if not outcome:
         return Scan()

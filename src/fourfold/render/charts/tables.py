@@ -1,7 +1,7 @@
 """Charts of verdicts: the fourfold table, a heat map, and rates side by side or over time."""
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, cast
 
 import numpy as np
@@ -151,6 +151,26 @@ def plot_daily_rate(
     )
     format_axis_as_percent(ax.yaxis)
     draw_legend(ax, colours, below=34)
+
+
+def plot_daily_counts(
+    ax: Axes, title: str, days: Sequence[date], series: Mapping[str, Sequence[int]]
+) -> None:
+    """Draw stacked bars of the outcomes on each day."""
+    shades = {
+        "delivered": GREY,
+        "deferred": pick_colour(2),
+        "junked": pick_colour(0),
+        "rejected": pick_colour(1),
+    }
+    bottom = np.zeros(len(days))
+    for name, counts in series.items():
+        ax.bar(cast(Any, days), counts, 0.8, bottom, color=shades[name])
+        bottom = bottom + counts
+    style_axes(ax, title)
+    ax.set_xlim(cast(Any, days[0] - timedelta(2)), cast(Any, days[-1] + timedelta(2)))
+    _format_date_axis(ax)
+    draw_legend(ax, {name: shades[name] for name in series}, below=34)
 
 
 def _format_date_axis(ax: Axes) -> None:

@@ -54,7 +54,7 @@ def _change_tables(findings: DiffFindings, most: int | None) -> Iterator[Block]:
 
     If `most` limits the total rows, each kind but the last gets up to two thirds of those left.
     """
-    kinds, remaining = [kind for kind, count in findings.changes.items() if count], most
+    kinds, remaining = findings.changed["change"].unique(maintain_order=True), most
     for index, kind in enumerate(kinds):
         rows = findings.changed.filter(pl.col("change") == kind)
         if remaining is not None:
@@ -116,7 +116,11 @@ class DiffPage(Page[DiffFindings]):
             )
         if "moved" in findings.changes:
             return " ".join(_describe_class_moves(findings))
-        return " ".join(changes.describe_mail_count(findings.changes, findings.words))
+        sentences = list(changes.describe_mail_count(findings.changes, findings.words))
+        sentences += changes.describe_rejections(
+            findings.changes, findings.good_rejections, is_first=not sentences
+        )
+        return " ".join(sentences)
 
     def evidence(self) -> Iterator[Block]:
         findings = self.findings

@@ -29,7 +29,7 @@ JSON_FORMAT = 1
 FORMATS = (".html", ".md", ".json", ".csv")
 _ADDRESS = re.compile(r"@(?<=\w@)[^\W\d][\w-]*\.\w")
 # These notes are appended to the answer, unless there are more than a few of one kind.
-_ASSUMPTION_CODES = ("folders-checked", "dominant-cluster", "like-those-seen")
+_ASSUMPTION_CODES = ("which-mail", "folders-checked", "dominant-cluster", "like-those-seen")
 _MOST_IN_ANSWER = 2
 _INLINE_NOTE_CODES = ("worse-group", "auc-order")  # These are shown beside their tables.
 FindingsT = TypeVar("FindingsT", bound=Findings, covariant=True)

@@ -9,7 +9,7 @@ from fourfold.errors import Note, format_option
 from fourfold.render.document import Block, Details, Heading, Text
 from fourfold.render.numbers import join_with_and, pluralize
 from fourfold.render.pages.page import Page
-from fourfold.render.parts import changes, charts, classes, filing, groups, headline
+from fourfold.render.parts import changes, charts, classes, digest, groups, headline, outcomes
 from fourfold.render.parts.measure_tables import interval_legend, measure_blocks
 from fourfold.render.parts.mistakes import error_analysis_blocks
 from fourfold.render.parts.notes import filter_notes, group_notes
@@ -93,6 +93,7 @@ def report_blocks(
     measures = _select_main_measures(results, has_room and len(first.by_class) <= classes.FEW)
     if any(result.counts for result in results):
         yield from verdict_blocks(results, has_room=has_room)
+        yield from outcomes.outcome_blocks(results)
         if measures:
             yield from (Heading("Other measures"), *measure_blocks(results, measures))
     else:
@@ -129,6 +130,8 @@ def _describe_overall(results: Sequence[ClassifierResult]) -> Iterator[str]:
         yield headline.describe_filters(results)
     elif first.counts:
         yield headline.describe_verdicts(first)
+        yield from outcomes.describe_readable(first)
+        yield from outcomes.describe_refused_good_mail(first)
         yield from headline.describe_expected_errors(first)
     elif first.positive is None:
         yield from classes.describe_classes(first)
@@ -205,27 +208,32 @@ class ReportPage(Page[ReportFindings]):
             yield charts.rate_chart(results, "accuracy")
         yield from requirement_blocks(findings.checks, first.settings.level, first.words)
         yield from report_blocks(findings, results, with_roc=not is_by_curve)
-        if first.design.estimated_from:
+        yield from digest.digest_blocks(results, has_room=False)
+        if first.design.estimated_from and not first.digest:
             yield Text(
                 'For a better threshold, give "fourfold tune" the mail or log that this came from, '
                 f"and the sheet as {format_option('truth_from')}."
             )
 
 
-class FilingPage(ReportPage):
-    """The report on a server's mailboxes, where users' filing is the only ground truth."""
+class DigestPage(ReportPage):
+    """The report on a server's mail that has no labels."""
 
     def title(self) -> str:
-        return filing.filing_title(self.findings.results)
+        return digest.format_title(self.findings.results)
 
     def conclusion(self) -> str:
-        return filing.describe_filing(self.findings.results)
+        return digest.describe_digests(self.findings.results)
 
     def extra_notes(self) -> Iterable[Note]:
-        return [note for result in self.findings.results for note in filing.filing_notes(result)]
+        return [note for result in self.findings.results for note in digest.filing_notes(result)]
 
     def evidence(self) -> Iterator[Block]:
-        yield from filing.filing_blocks(self.findings.results, self.findings.provenance.paths)
+        findings, results = self.findings, self.findings.results
+        yield from digest.digest_blocks(results, has_room=True)
+        yield from error_analysis_blocks(results, has_room=False)
+        if findings.inputs or findings.roots:
+            yield from digest.sampling_advice(results[0].settings, findings.inputs, findings.roots)
 
 
 class UnlabelledPage(ReportPage):
@@ -247,8 +255,8 @@ class UnlabelledPage(ReportPage):
 def make_report_page(findings: ReportFindings, show_details: bool = False) -> ReportPage:
     """Return the page that suits the kind of ground truth behind the findings."""
     first = findings.results[0]
-    if first.filing:
-        return FilingPage(findings, show_details)
+    if first.labelling.no_rates_because:
+        return DigestPage(findings, show_details)
     if _is_unlabelled(first):
         return UnlabelledPage(findings, show_details)
     return ReportPage(findings, show_details)

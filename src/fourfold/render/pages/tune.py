@@ -26,7 +26,7 @@ from fourfold.render.document import (
 )
 from fourfold.render.numbers import format_exact, format_given_percent
 from fourfold.render.pages.page import Page
-from fourfold.render.parts import charts, rescoring
+from fourfold.render.parts import charts, outcomes, rescoring
 from fourfold.render.parts.headline import describe_errors, format_title
 from fourfold.render.parts.notes import filter_notes
 from fourfold.render.parts.thresholds import (
@@ -80,6 +80,8 @@ class TunePage(Page[TuneFindings]):
         sentences = [
             describe_advice(self.findings, choices, is_first=not index) for index, choices in goals
         ]
+        if len(self.findings.present) == 1:
+            sentences += outcomes.describe_refused_good_mail(self.findings.first, " today")
         return " ".join([*sentences, *_describe_side_effects(self.findings)])
 
     def evidence(self) -> Iterator[Block]:
@@ -108,6 +110,7 @@ class TunePage(Page[TuneFindings]):
             yield from in_full()
         else:
             yield Details("The thresholds in full", in_full, list(_summary_tables(tuning, goals)))
+        yield from outcomes.outcome_blocks(list(tuning.present.values()))
         if remarks and len(tuning.advice) > 1:
             yield Details("About the configuration", lambda: remarks)
         yield Details("The scores", partial(_score_blocks, tuning), page_only=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import TYPE_CHECKING
 
-from fourfold.analyses.watch.history import RATES
+from fourfold.analyses.watch.rates import RATES
 from fourfold.analyses.watch.series import Alarm, Series
 from fourfold.analyses.watch.watching import WatchFindings, format_day
 from fourfold.errors import format_option, quote

@@ -22,11 +22,13 @@ _TITLES = {
     "newly_delivered": "newly {delivered}, with no truth",
     "no_longer_lost": "{negative} no longer {lost}",
     "no_longer_missed": "{positive} no longer missed",
+    "newly_rejected": "newly rejected",
+    "no_longer_rejected": "no longer rejected",
     "newly_wrong": "newly wrong",
     "no_longer_wrong": "no longer wrong",
     "moved": "moved, and not known to be right either way",
 }
-_HARMS = ("newly_lost", "newly_missed", "newly_wrong")
+_HARMS = ("newly_lost", "newly_missed", "newly_rejected", "newly_wrong")
 
 
 def change_title(kind: str, words: Terminology) -> str:
@@ -67,6 +69,20 @@ def describe_mail_count(
         }
         summary = ", and ".join(move for kind, move in moves.items() if counts[kind])
         yield f"Of the {words.data} that has no truth, {subject} {summary}."
+
+
+def describe_rejections(counts: Changes, good: Changes, *, is_first: bool) -> Iterator[str]:
+    """Yield sentences on the mail that a change rejects, or stops rejecting."""
+    for kind, clause in (
+        ("newly_rejected", "rejects {} that had been accepted"),
+        ("no_longer_rejected", "accepts {} that had been rejected"),
+    ):
+        if counts.get(kind):
+            subject, is_first = "The change" if is_first else "It", False
+            of_good = f", {format_count(good[kind])} of them good mail" if good.get(kind) else ""
+            yield f"{subject} {clause.format(pluralize(counts[kind], 'message'))}{of_good}."
+    if counts.get("newly_rejected"):
+        yield "Rejected mail cannot be rescued from Junk."
 
 
 def changes_chart(changes: Changes, words: Terminology) -> Chart:

@@ -9,6 +9,7 @@ from fourfold.errors import Note
 from fourfold.products.product import LogEntry
 from fourfold.sources.about import COPIES, ROLES, MessageInfo, ScanCensus, make_copy_key
 from fourfold.sources.collected import CollectedTable, cluster_copies, is_repeated
+from fourfold.sources.deliveries import merge_entries
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.scanning import Spool
 
@@ -30,11 +31,31 @@ def _without_outgoing(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.Series, Note
     return incoming, ids, Note("outgoing-mail", text)
 
 
+def _keep_final_outcomes(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, int]:
+    """Return the rows without those that a later one supersedes, and the number of those."""
+    repeats = rows.filter(is_repeated(rows), pl.col("order").is_not_null()).sort("order", "index")
+    message = pl.concat_str(COPIES, "truth", ignore_nulls=True).alias("message")
+    merged = merge_entries(repeats.select("index", message, "recipients", "verdict").collect())
+    superseded = merged.filter(pl.col("index") != pl.col("kept"))["index"]
+    recipients = pl.col("index").replace_strict(
+        merged["index"], merged["recipients"], default=pl.col("recipients")
+    )
+    rows = rows.with_columns(recipients=recipients) if len(merged) else rows
+    return rows.filter(~pl.col("index").is_in(superseded.implode())), len(superseded)
+
+
+class LogTable(CollectedTable):
+    """The results table of a log."""
+
+    is_live = False  # whether it is of the mail that came to a server, and not of a test run
+    with_recipients: pl.LazyFrame  # the rows, with a column that no output shows
+
+
 class LogCollector:
     """Spools one filter's log entries to disk, and builds its results table."""
 
     def __init__(self, name: str, with_points: bool = False) -> None:
-        self._with_points, self._has_outgoing = with_points, False
+        self._with_points, self._has_outgoing, self._is_live = with_points, False, False
         self.name, self.survey, self._spool = name, ScanCensus(), Spool()
 
     def add(self, about: MessageInfo, logged: LogEntry, time: str | None) -> None:
@@ -50,12 +71,14 @@ class LogCollector:
             about = about._replace(campaign=make_copy_key(logged.id, sender))
         cells = logged.scan.as_stored(with_points=self._with_points)
         self._has_outgoing |= logged.is_outgoing
-        self._spool.writer.writerow([*about, *cells, order, "yes" if logged.is_outgoing else None])
+        self._is_live |= time is not None
+        outgoing = "yes" if logged.is_outgoing else None
+        self._spool.writer.writerow([*about, *cells, order, outgoing, logged.recipients])
 
     def table(self, place: str, paths: Sequence[Path]) -> tuple[LazyTable, list[Note]]:
         """Return the table and its notes, without outgoing mail or superseded outcomes."""
         rows = (
-            self._spool.blocks([*MessageInfo._fields, *ROLES, "order", "outgoing"])
+            self._spool.blocks([*MessageInfo._fields, *ROLES, "order", "outgoing", "recipients"])
             .lazy()
             .with_row_index()
         )
@@ -63,27 +86,27 @@ class LogCollector:
         if self._has_outgoing:
             rows, outgoing, note = _without_outgoing(rows)
             notes.append(note)
-        outcomes = rows.filter(is_repeated(rows), pl.col("order").is_not_null())
-        outcomes = outcomes.select("index", COPIES, "truth", "order").sort("order", "index")
-        superseded = outcomes.filter(~pl.struct(COPIES, "truth").is_last_distinct()).collect()[
-            "index"
-        ]
+        rows, superseded = _keep_final_outcomes(rows)
         result_columns = (
             pl.col(role).alias(f"{self.name}_{role}") for role in self.survey.roles(self.name)
         )
-        rows = rows.filter(~pl.col("index").is_in(superseded.implode())).select(
-            *MessageInfo._fields, *result_columns
-        )
+        rows = rows.select(*MessageInfo._fields, *result_columns, "recipients")
         rows, copy_notes = cluster_copies(rows)
         notes += copy_notes
-        if len(superseded):
+        if superseded:
             text = (
                 "A message counts once, with its last outcome. Other lines for the same messages, "
-                f"as after greylisting or for more recipients: {len(superseded):,}."
+                f"as after greylisting or for more recipients: {superseded:,}."
             )
             notes.append(Note("repeated-lines", text))
-        table = CollectedTable.from_rows(place, rows, paths, self.survey)
-        table.outgoing = outgoing
+        whole = CollectedTable.from_rows(place, rows, paths, self.survey)
+        table = LogTable(place, whole.all_rows().drop("recipients"))
+        table.temp_file_owner, table.paths, table.survey = whole, whole.paths, self.survey
+        table.outgoing, table.is_live, table.with_recipients = (
+            outgoing,
+            self._is_live,
+            whole.all_rows(),
+        )
         return table, [*notes, *self.survey.notes(self.name)]
 
     @property

@@ -17,6 +17,7 @@ from fourfold.sources.dates import parse_iso_day
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.disk.packing import strip_compression_suffix
 from fourfold.sources.logs.collector import LogCollector
+from fourfold.sources.logs.moves import has_moves
 from fourfold.sources.progress import show_progress
 from fourfold.sources.senders import hash_sender, parse_sender_domain
 from fourfold.sources.tables.table import LazyTable
@@ -111,7 +112,7 @@ def detect_log_formats(file: InputFile) -> list[tuple[str, LogFormat]]:
             block = text.read(_DETECTION_BYTES) if is_syslog else ""
     for _, log in mta_formats:
         _refuse_unknown_filter(mta_block, log, file.name)
-    if is_syslog and not mta_formats:
+    if is_syslog and not mta_formats and not has_moves(file):
         cause = "this is a system log, but no line is the result of a known filter"
         writers = [p.name for p in PRODUCTS if any(log.is_live for log in p.logs)]
         raise InputError(cause, f"Give the log of one of {format_list(writers)}.", file.name)

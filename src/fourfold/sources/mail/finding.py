@@ -14,9 +14,9 @@ from fourfold.products.cleaning import strip_subject_tags
 from fourfold.sources.mail import folders, headers
 from fourfold.sources.mail.contents import MessageLoader
 from fourfold.sources.mail.message import Item, Message, SkippedMessages, extract_header, open_item
-from fourfold.sources.mail.server import MailRoot
+from fourfold.sources.mail.server import MailServer, Root
 from fourfold.sources.mail.stores.catalog import holds_mail, read_store
-from fourfold.sources.mail.stores.files import find_moved_message, is_maildir
+from fourfold.sources.mail.stores.files import find_moved_message, is_maildir, read_message
 from fourfold.sources.mail.stores.imap import ImapReader
 
 _MAILDIR = ("cur", "new")
@@ -69,17 +69,29 @@ def _account_of(folder: Path) -> Path:
 class MessageFinder:
     """Looks messages up on disk or over IMAP. To save memory, it indexes only the given ids."""
 
-    def __init__(self, ids: Iterable[str], bases: Sequence[Path], roots: Sequence[Path]) -> None:
+    def __init__(self, ids: Iterable[str], bases: Sequence[Path], roots: Sequence[Root]) -> None:
         """Resolve relative locations against `bases`, and fall back on the mail `roots`."""
-        self._ids, self._bases, self._roots = set(ids), bases, roots
+        self._ids, self._bases, self._roots = (
+            set(ids),
+            bases,
+            [r for r in roots if isinstance(r, Path)],
+        )
+        self._accounts = [root for root in roots if isinstance(root, ImapFolder)]
         self._fields, self._contents = headers.FieldReader(()), MessageLoader()
         self._imap, self._allowed = ImapReader(None), set[ImapFolder]()
         self._mailbox = cache(
             lambda path: self._build_index(read_store(path, None, SkippedMessages()))
         )
         self._server = cache(
-            lambda root: self._build_index(item for item, _ in MailRoot().items([root]))
+            lambda root: self._build_index(
+                item for item, _ in MailServer([root]).items(SkippedMessages())
+            )
         )
+
+    @property
+    def named_accounts(self) -> list[ImapFolder]:
+        """The IMAP accounts among the roots."""
+        return self._accounts
 
     def allow(self, account: ImapFolder) -> None:
         """Log in to an IMAP account and permit searching it. No other account is contacted."""
@@ -135,13 +147,19 @@ class MessageFinder:
         info = headers.read_message_info(Message(sought.place, None, None), fields)
         return info.id == sought.id and sought.matches(info.subject or "")
 
+    def _imap_locations(self, sought: MessageQuery) -> list[tuple[ImapFolder, int]]:
+        """Return the allowed accounts to search, each with the UID to try in its folder."""
+        recorded = sought.on_server
+        locations = [recorded] if recorded else [(account, 0) for account in self._accounts]
+        return [(url, uid) for url, uid in locations if url._replace(folder="") in self._allowed]
+
     def content(self, sought: MessageQuery) -> bytes | None:
         """Return the raw message, or None if it cannot be found or is too large."""
-        imap_location = sought.on_server
-        if imap_location and imap_location[0]._replace(folder="") in self._allowed:
-            identity = sought.id if sought.id != sought.place else None
-            with suppress(InputError), closing(self._imap.find(*imap_location, identity)) as copies:
-                return next((copy for copy in copies if copy and self._matches(copy, sought)), None)
+        identity = sought.id if sought.id != sought.place else None
+        for location in self._imap_locations(sought):
+            with suppress(InputError), closing(self._imap.find(*location, identity)) as copies:
+                if copy := next((c for c in copies if c and self._matches(c, sought)), None):
+                    return copy
         # Try twice, because a message can move during the search.
         for _ in range(2):
             message = next(self._candidates(sought), None)
@@ -159,3 +177,11 @@ class MessageFinder:
 def _maildir_base_name(place: str) -> str:
     """Return the part of a Maildir file name that survives a move or a change of flags."""
     return Path(place).name.partition(":")[0]
+
+
+def read_subject(place: str) -> str | None:
+    """Return the subject of the message in a local file, or None if it is not there."""
+    for message in read_message(find_moved_message(place), None, SkippedMessages()):
+        fields = headers.FieldReader(())(message.head or b"")
+        return headers.read_message_info(message, fields).subject
+    return None

@@ -1,8 +1,9 @@
-"""Classifying folder names and Gmail labels as junk, sent, drafts or trash."""
+"""Classifying folder names and Gmail labels as junk, sent, drafts, trash or training."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import NamedTuple
 
 JUNK, SENT, DRAFTS, TRASH = "spam", "sent", "drafts", "trash"
 _NAMES = {
@@ -38,6 +39,13 @@ _NAMES = {
 }
 # These parents are ignored: some servers nest all under INBOX, and users archive under the rest.
 _ROOTS = re.compile(r"inbox|gmail|googlemail|archiv\w*|archief|arquivos?|arkiv|old|\d+")
+_TEACH = r"(?:sa|rspamd)?(?:teach|train|learn|report|mark|confirm|miss)(?:ed|ing)?(?:as|is)?"
+_AFTERWARDS = r"(?:teach|train|learn)(?:ing)?"
+_SPAM, _HAM = r"(?:spam|junk)", r"(?:ham|(?:not|non|no)(?:spam|junk))"
+_TRAINING = {
+    "junk": re.compile(rf"(?:{_TEACH}|is){_SPAM}|{_SPAM}{_AFTERWARDS}"),
+    "inbox": re.compile(rf"(?:{_TEACH}|is){_HAM}|{_HAM}{_AFTERWARDS}|falsepositives?"),
+}
 _NOT_SPAM_NAMES = ("ham", "notspam", "nonspam", "notjunk")
 
 
@@ -58,3 +66,35 @@ def classify_folder(levels: Sequence[str]) -> str | None:
     if names and names[-1] not in _NOT_SPAM_NAMES:
         return _KINDS.get(names[0])
     return None
+
+
+def classify_training_folder(levels: Sequence[str]) -> str | None:
+    """Return "junk" or "inbox" if users put mail there for the filter to learn as spam or ham."""
+    names = list(map(_normalize, levels))
+    for ending in (names[-1], "".join(names[-2:])):  # as in teach-isspam, and in Learn/Spam
+        for filed, pattern in _TRAINING.items():
+            if pattern.fullmatch(ending):
+                return filed
+    return None
+
+
+class Filed(NamedTuple):
+    """The folder of a server in which a message lies."""
+
+    account: str
+    folder: str
+    filed: str  # "inbox" for any folder of kept mail, "junk" or "trash"
+    training: str | None = None  # "yes" in a folder that the filter learns from
+
+    @classmethod
+    def from_levels(cls, account: str, levels: Sequence[str], kind: str | None) -> "Filed | None":
+        """Classify a folder, given any `kind` that the server states. Own mail gives None."""
+        if taught := classify_training_folder(levels):
+            return cls(account, "/".join(levels), taught, "yes")
+        filed = {None: "inbox", JUNK: "junk", TRASH: "trash"}.get(kind or classify_folder(levels))
+        return cls(account, "/".join(levels), filed) if filed else None
+
+    @property
+    def side(self) -> str:
+        """The class that the folder suggests, which helps to detect the site's filter."""
+        return "spam" if self.filed == "junk" else "ham"

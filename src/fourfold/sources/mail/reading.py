@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -15,9 +16,9 @@ from fourfold.sources.mail.message import MOST_HEADER_BYTES
 from fourfold.sources.mail.stamping import (
     PART,
     STAMP,
+    FiledItem,
     HeaderBatch,
     HeaderJob,
-    ItemWithCells,
     read_batches,
 )
 from fourfold.sources.mail.walking import (
@@ -45,12 +46,12 @@ class HeaderScanPass:
     """One pass over the mail, which keeps every filter's results until the site's is detected."""
 
     job: HeaderJob
-    extra_columns: Sequence[str] = ()  # names of the extra columns, such as account and folder
+    extra_columns: Sequence[str] = ()  # the fields of `Filed`, for a server's mail
 
     def __post_init__(self) -> None:
         self.found, self._spool, self._products = HeaderBatch(), Spool(), self.job.products
 
-    def take(self, items: Iterable[ItemWithCells]) -> None:
+    def take(self, items: Iterable[FiledItem]) -> None:
         """Read the items' headers, and spool their rows to disk."""
         with show_progress("Reading mail") as advance:
             for batch in read_batches(items, self.job):
@@ -58,15 +59,69 @@ class HeaderScanPass:
                 self.found.add(batch)
                 advance(batch.sides.total())
 
-    def results(self, place: str) -> tuple[pl.LazyFrame, list[Note]]:
-        """Return the rows and notes for the filters that were named or detected."""
+    @cached_property
+    def _rows(self) -> pl.LazyFrame:
+        return self._spool.blocks([*MessageInfo._fields, *self.extra_columns, "stamps"]).lazy()
+
+    def copies(self) -> pl.LazyFrame:
+        """Return the rows without any filter's results."""
+        return self._rows.drop("stamps")
+
+    def _has_stamp(self, product: Product) -> pl.Expr:
+        mark = f"{STAMP}{self._products.index(product)}{PART}"
+        return pl.col("stamps").str.contains(mark, literal=True).fill_null(False)
+
+    def _find_second_filter(self, product: Product) -> tuple[Product, pl.Expr] | None:
+        """Return a filter that judged mail which `product` never saw, and a mask of that mail.
+
+        A server may have one filter for each domain, or have changed its filter. The second must
+        be on most of the other mail or, as it may mark only spam, on most of that in Junk.
+        """
+        survey, total = self.found.survey, self.found.sides.total()
+        if product.headers.missing_header_means or survey.count(product.name) in (0, total):
+            return None
+        is_unseen, is_junk = ~self._has_stamp(product), pl.col("filed") == "junk"
+        for other in self._products:
+            if other.headers.is_secondary or other is product or not survey.count(other.name):
+                continue
+            has_other = self._has_stamp(other)
+            shares = self._rows.select(
+                alone=is_unseen.filter(has_other).mean(),
+                of_unseen=has_other.filter(is_unseen).mean(),
+                of_junk=has_other.filter(is_unseen & is_junk).mean().fill_null(0),
+            )
+            alone, *of_unseen = shares.collect().row(0)
+            if alone > 0.5 and max(of_unseen) > 0.5:
+                by_account = self._rows.group_by("account").agg(
+                    its=is_unseen.all() & has_other.any()
+                )
+                accounts = by_account.filter("its").collect()["account"].implode()
+                return other, (is_unseen & has_other) | pl.col("account").is_in(accounts)
+        return None
+
+    def results(
+        self, place: str, *, adds_second_filter: bool = False
+    ) -> tuple[pl.LazyFrame, list[Note]]:
+        """Return the rows and notes for the filters that were named or detected.
+
+        A server's mail that another filter judged is left out, unless that filter is added.
+        """
         totals, detection = self.found, ProductDetector(self.found.survey, self.found.sides)
         outside = totals.outside[True] + totals.skipped.too_early, totals.outside[False]
         notes = [*totals.skipped.notes(), *self.job.period.notes(detection.total, *outside, place)]
-        products = self._products
-        if not self.job.headers:
+        rows, products = self._rows, self.job.named_products
+        if not products:
             product, note = detection.choose(place, totals.likely_fields)
             products, notes = [product], [*notes, note]
+        second, owned = None, dict[str, pl.Expr]()
+        if self.extra_columns and len(products) == 1:
+            second = self._find_second_filter(products[0])
+        if second and adds_second_filter and not self.job.headers:
+            owned = {products[0].name: ~second[1], second[0].name: second[1]}
+            products = [*products, second[0]]
+        elif second:
+            rows = rows.filter(~second[1])
+            notes.append(_second_filter_note(second[0]))
         columns = []
         for product in products:
             is_silent = not totals.survey.count(product.name, lambda shape: shape.is_result)
@@ -81,15 +136,19 @@ class HeaderScanPass:
                     f"Leave out {format_option('headers')} to see whose headers there are.",
                     place,
                 )
-            columns += self._columns(product, detection)
-            notes += (*totals.survey.notes(product.name), *_header_notes(product, detection))
+            is_its_mail = owned.get(product.name, pl.lit(True))
+            columns += (pl.when(is_its_mail).then(c) for c in self._columns(product, detection))
+            notes += totals.survey.notes(product.name)
+            notes += (
+                note
+                for note in _header_notes(product, detection)
+                if not (second and note.code == "no-header")
+            )
         if totals.oversized:
             text = f"Messages with a header past {MOST_HEADER_BYTES >> 20} MiB are unscanned"
             text += f": {len(totals.oversized):,}, the first at {totals.oversized[0]}."
             notes.append(Note("header-too-large", text, level="warning"))
-        cells = [*MessageInfo._fields, *self.extra_columns]
-        rows = self._spool.blocks([*cells, "stamps"]).lazy().select(*cells, *columns)
-        return rows, [*notes, _REJECTED]
+        return rows.select(pl.exclude("stamps"), *columns), [*notes, _REJECTED]
 
     def _columns(self, product: Product, detection: ProductDetector) -> list[pl.Expr]:
         """Return expressions that extract one filter's columns from the packed `stamps` cell."""
@@ -122,6 +181,14 @@ class HeaderScanPass:
             if detection.survey.count(name, lambda shape: shape.flagged and not shape.has_score):
                 parts = {"verdict": parts["verdict"]}
         return [part.alias(f"{name}_{role}") for role, part in parts.items()]
+
+
+def _second_filter_note(product: Product) -> Note:
+    text = (
+        f"Mail that only {product.name} judged is left out. For that mail, give "
+        f"{format_option('headers', product.name)}."
+    )
+    return Note("second-filter", text, "warning")
 
 
 def _header_notes(product: Product, detection: ProductDetector) -> Iterator[Note]:
@@ -158,7 +225,7 @@ def read_mail(mailboxes: Sequence[Mailbox], job: HeaderJob) -> tuple[LazyTable, 
     """Return a results table with a row for each message in the mailboxes, and its notes."""
     scan_pass, place = HeaderScanPass(job), format_mailbox_names(mailboxes)
     skipped = scan_pass.found.skipped
-    scan_pass.take((item, ()) for item in iter_items(mailboxes, skipped, job.period))
+    scan_pass.take((item, None) for item in iter_items(mailboxes, skipped, job.period))
     refuse_if_unread(mailboxes, scan_pass.found.sides, skipped, job.period)
     rows, notes = scan_pass.results(place)
     rows, copy_notes = cluster_copies(rows)

@@ -3,22 +3,23 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
-import polars as pl
 from imapclient import imap_utf7
 
-from fourfold.errors import InputError, Note, format_list
-from fourfold.sources.collected import CollectedTable, cluster_copies
-from fourfold.sources.mail import folders
+from fourfold.errors import InputError, Note, format_list, format_option
+from fourfold.options.addresses import ImapFolder, is_imap
+from fourfold.options.parsers import PathName
+from fourfold.sources.disk.paths import require_existing
+from fourfold.sources.mail.folders import Filed
 from fourfold.sources.mail.message import Message, SkippedMessages, open_item
-from fourfold.sources.mail.reading import HeaderScanPass
-from fourfold.sources.mail.stamping import HeaderJob, ItemWithCells
+from fourfold.sources.mail.stamping import FiledItem
 from fourfold.sources.mail.stores.catalog import dbox_error, is_dbox
 from fourfold.sources.mail.stores.files import is_maildir, list_folder, list_maildir
+from fourfold.sources.mail.stores.imap import ImapReader
 from fourfold.sources.mail.walking import encrypted_mail_error
 from fourfold.sources.progress import show_progress
-from fourfold.sources.tables.table import LazyTable
 
 _MAX_DEPTH = 6
 _MODULES = ("Maildir", "maildir", ".maildir", "mail")  # an account's mail, within its home
@@ -36,15 +37,46 @@ def _has_mail(path: Path) -> bool:
     return is_maildir(path) and not any(others) and not list_folder(path / "new")[1]
 
 
-class MailRoot:
-    """Walks the Maildir accounts under a mail root, and records what it could not read."""
+Root = Path | ImapFolder
 
-    def __init__(self) -> None:
+
+def parse_root(given: PathName) -> Root:
+    """Return a local folder of accounts, or one IMAP account."""
+    if not is_imap(given):
+        path = require_existing(given)
+        if not path.is_dir():
+            raise InputError(
+                "this is no folder", "Name the one that holds the accounts.", str(path)
+            )
+        return path
+    account = ImapFolder.parse(str(given))
+    if account.folder:
+        remedy = (
+            f"Leave out the folder, or give it as {format_option('ham')} or "
+            f"{format_option('spam')}."
+        )
+        raise InputError("an account is read with all its folders", remedy, str(account))
+    return account
+
+
+class MailServer:
+    """Walks the accounts under local mail roots and over IMAP, and records what it left out."""
+
+    def __init__(
+        self, roots: Sequence[Root], since: date | None = None, download: Path | None = None
+    ) -> None:
+        """Over IMAP, skip mail before `since`, and fetch whole messages into `download`."""
+        self.roots, self.name = list(dict.fromkeys(roots)), ", ".join(map(str, roots))
+        self._imap = ImapReader(since, download)
         self.accounts: list[str] = []
         self.unread: list[str] = []
         self.dbox: list[str] = []
         self.left_out: Counter[str] = Counter()
         self._seen: set[Path] = set()
+
+    @property
+    def paths(self) -> list[Path]:
+        return [root for root in self.roots if isinstance(root, Path)]
 
     def _subfolders(self, path: Path) -> list[Path]:
         """List the subfolders with symlinks last, since a link is usually an alias of another."""
@@ -108,36 +140,45 @@ class MailRoot:
                         folder, (*levels, *map(_decode_folder_name, names))
                     )
 
-    def items(self, roots: Sequence[Path]) -> Iterator[ItemWithCells]:
-        """Yield each message file with its account and folder, except sent, drafts and trash."""
-        for root in roots:
-            if not root.is_dir():
-                remedy = "Name the one that holds the accounts."
-                raise InputError("this is no folder", remedy, str(root))
-        accounts = [
-            (path, _account_name(path, root))
-            for root in roots
-            for path in self._find_accounts(root)
-        ]
-        for account, name in accounts:
+    def _classify(self, account: str, levels: Sequence[str], kind: str | None) -> Filed | None:
+        filed = Filed.from_levels(account, levels, kind)
+        if not filed:
+            self.left_out["/".join(levels)] += 1
+        return filed
+
+    def _list_local(self, root: Path) -> Iterator[FiledItem]:
+        for account in list(self._find_accounts(root)):
+            name = _account_name(account, root)
             self.accounts.append(name)
             for folder, levels in self._walk_folders(account, ()):
-                folder_name, kind = "/".join(levels), folders.classify_folder(levels)
-                if kind not in (None, folders.JUNK):
-                    self.left_out[folder_name] += 1
-                    continue
+                filed = self._classify(name, levels, None)
                 try:
-                    items = list_maildir(str(folder), "spam" if kind else "ham")
+                    items = list_maildir(str(folder), filed.side) if filed else []
                 except OSError:
                     self.unread.append(str(folder))
                 else:
-                    yield from ((item, (name, folder_name)) for item in items)
+                    yield from ((item, filed) for item in items)
 
-    def refuse_if_unread(self, messages: int, skipped: SkippedMessages, place: str) -> None:
+    def _read_account(self, account: ImapFolder, skipped: SkippedMessages) -> Iterator[FiledItem]:
+        self.accounts.append(account.user)
+        for name, folder in self._imap.list_folders(account).items():
+            if filed := self._classify(account.user, *folder):
+                messages = self._imap.read(account._replace(folder=name), filed.side, skipped)
+                yield from ((message, filed) for message in messages)
+
+    def items(self, skipped: SkippedMessages) -> Iterator[FiledItem]:
+        """Yield each message with its account and folder, except sent mail and drafts."""
+        for root in self.roots:
+            if isinstance(root, Path):
+                yield from self._list_local(root)
+            else:
+                yield from self._read_account(root, skipped)
+
+    def refuse_if_unread(self, messages: int, skipped: SkippedMessages) -> None:
         """Raise InputError if no mail was read, or if most of it is encrypted."""
         if len(skipped.encrypted) > messages:
             raise encrypted_mail_error(skipped)
-        if messages:
+        if messages or skipped.too_early:
             return
         if self.dbox:
             raise dbox_error(self.dbox[0])
@@ -146,25 +187,25 @@ class MailRoot:
             cause = "there is no mail here"
         else:
             cause = "there is no account here"
-        raise InputError(cause, " ".join([remedy, *(n.text for n in self.notes(skipped))]), place)
+        raise InputError(
+            cause, " ".join([remedy, *(n.text for n in self.notes(skipped))]), self.name
+        )
 
-    def messages(self, roots: Sequence[Path], skipped: SkippedMessages) -> Iterator[Message]:
+    def messages(self, skipped: SkippedMessages) -> Iterator[Message]:
         """Yield every message unlabelled, because the folder it is in is not ground truth."""
         count = 0
         with show_progress("Reading mail") as advance:
-            for item, (account, _) in self.items(roots):
+            for item, filed in self.items(skipped):
                 for message in open_item(item, skipped):
                     count += 1
                     advance()
-                    yield message._replace(truth=None, account=account)
-        self.refuse_if_unread(count, skipped, ", ".join(map(str, roots)))
+                    yield message._replace(truth=None, account=filed.account if filed else "")
+        self.refuse_if_unread(count, skipped)
 
     def notes(self, skipped: SkippedMessages) -> Iterator[Note]:
         if self.left_out:
             names = format_list([name for name, _ in self.left_out.most_common()], 8)
-            text = (
-                f"Folders of sent mail, drafts and trash were left out: {self.left_out.total():,}"
-            )
+            text = f"Folders of sent mail and drafts were left out: {self.left_out.total():,}"
             yield Note("folders-left-out", f"{text} ({names}).")
         encrypted = list(dict.fromkeys(str(Path(file).parent.parent) for file in skipped.encrypted))
         reasons = {
@@ -201,21 +242,3 @@ def _account_name(account: Path, root: Path) -> str:
         (name for name in reversed(parts[:-1][-max(len(parents), 1) :]) if "." in name), ""
     )
     return f"{user}@{domain}" if domain else "/".join([*parents, user])
-
-
-def read_server(roots: Sequence[Path], job: HeaderJob) -> tuple[LazyTable, list[Note], int]:
-    """Return the results table, its notes and the number of accounts.
-
-    The `truth` column is empty. The `filed` column holds "junk" or "inbox".
-    """
-    server, scan_pass = MailRoot(), HeaderScanPass(job, ("account", "folder"))
-    place, totals = ", ".join(map(str, roots)), scan_pass.found
-    scan_pass.take(server.items(roots))
-    server.refuse_if_unread(totals.sides.total() + totals.outside.total(), totals.skipped, place)
-    rows, mail_notes = scan_pass.results(place)
-    rows = cluster_copies(rows)[0].with_columns(
-        truth=pl.lit(None, pl.String),
-        filed=pl.col("truth").replace({"spam": "junk", "ham": "inbox"}),
-    )
-    table = CollectedTable.from_rows(place, rows, roots, totals.survey)
-    return table, [*server.notes(totals.skipped), *mail_notes], len(server.accounts)

@@ -14,11 +14,12 @@ from fourfold.products.catalog import WITH_HEADERS, find_by_headers
 from fourfold.products.dialect import HeaderDialect
 from fourfold.products.product import Product
 from fourfold.sources.about import ScanCensus
+from fourfold.sources.mail.folders import Filed
 from fourfold.sources.mail.headers import FieldReader, find_filter_like_fields, read_message_info
 from fourfold.sources.mail.message import Item, Message, SkippedMessages, open_item
 from fourfold.sources.period import Period
 
-ItemWithCells = tuple[Item, tuple[str, ...]]  # an item, and extra cells for each of its rows
+FiledItem = tuple[Item, Filed | None]  # an item, and its folder if it lies on a server
 _DialectMatch = tuple[int, str, HeaderDialect]
 _BATCH, _BATCH_BYTES = 500, 1 << 22
 # Fewer batches do not repay starting workers, and with more workers the disk is the limit.
@@ -38,24 +39,40 @@ class HeaderJob(NamedTuple):
     # If set, a filter without results is no error, so that one that stopped can be reported.
     may_be_silent: bool = False
     with_points: bool = False  # whether the rules keep the points that a header gives them
+    reads_results: bool = True  # false where a log gives them
+    seeks_second_filter: bool = False  # whether others' headers matter, though one is named
+
+    @property
+    def named_products(self) -> list[Product]:
+        requested = (find_by_headers(name, self.pattern) for name in self.headers)
+        return list({product.name: product for product in requested}.values())
 
     @property
     def products(self) -> list[Product]:
-        """The products that were named, or all that write headers if none was."""
-        requested = (find_by_headers(name, self.pattern) for name in self.headers)
-        return list({p.name: p for p in requested}.values()) or list(WITH_HEADERS.values())
+        """The products whose headers to parse: those named, or all if none was."""
+        if not self.reads_results:
+            return []
+        named = self.named_products
+        if named and not self.seeks_second_filter:
+            return named
+        return list(
+            {product.name: product for product in (*WITH_HEADERS.values(), *named)}.values()
+        )
 
 
 @dataclass
 class HeaderBatch:
     """The rows and counts from a batch of messages.
 
-    A row holds a message's `MessageInfo`, its extra cells, and one cell with every filter's result.
+    A row holds a message's `MessageInfo`, its `Filed` cells if it has any, and one cell with
+    every filter's result.
     """
 
     rows: str = ""  # as CSV
     sides: Counter[str | None] = field(default_factory=Counter)  # the rows, by truth
     outside: Counter[bool] = field(default_factory=Counter)  # outside the period, by whether dated
+    # A server's mail by folder kind and day, in the period or not. Training folders are left out.
+    days: Counter[tuple[str, str]] = field(default_factory=Counter)
     survey: ScanCensus = field(default_factory=ScanCensus)
     skipped: SkippedMessages = field(default_factory=SkippedMessages)
     oversized: list[str] = field(default_factory=list)
@@ -65,6 +82,7 @@ class HeaderBatch:
         """Add another batch's counts, but not its rows."""
         self.sides.update(other.sides)
         self.outside.update(other.outside)
+        self.days.update(other.days)
         self.survey.update(other.survey)
         self.skipped.add(other.skipped)
         self.oversized += other.oversized
@@ -76,11 +94,11 @@ def _build_readers(
     job: HeaderJob,
 ) -> tuple[FieldReader, Callable[[frozenset[str]], list[_DialectMatch]]]:
     """Return the job's field reader, and a cached lookup of dialects by the fields present."""
-    products = job.products
+    products, named = job.products, {product.name for product in job.named_products}
 
     @lru_cache(maxsize=1024)
     def matching_dialects(names: frozenset[str]) -> list[_DialectMatch]:
-        narrowed = (p.headers.restrict_to(names, is_named=bool(job.headers)) for p in products)
+        narrowed = (p.headers.restrict_to(names, is_named=p.name in named) for p in products)
         return [
             (index, products[index].name, dialect)
             for index, dialect in enumerate(narrowed)
@@ -90,23 +108,26 @@ def _build_readers(
     return FieldReader(name for p in products for name in p.headers.fields), matching_dialects
 
 
-def read_batch(batch: Sequence[ItemWithCells], job: HeaderJob) -> HeaderBatch:
+def read_batch(batch: Sequence[FiledItem], job: HeaderJob) -> HeaderBatch:
     """Parse the filters' headers of each message in the batch that falls within the period."""
     read_fields, matching_dialects = _build_readers(job)
     result, text = HeaderBatch(), io.StringIO()
     writer = csv.writer(text)
-    messages = (
-        (m, extra_cells) for item, extra_cells in batch for m in open_item(item, result.skipped)
-    )
-    for message, extra_cells in messages:
+    messages = ((m, filed) for item, filed in batch for m in open_item(item, result.skipped))
+    for message, filed in messages:
         fields = read_fields(message.head or b"")
         info, stamps = read_message_info(message, fields), ""
+        dialects = matching_dialects(frozenset(fields))
+        if filed and filed.filed == "trash" and not ("received" in fields or dialects):
+            continue  # It never came in: it is a deleted draft, or sent mail.
+        if filed and info.date and not filed.training:
+            result.days[filed.filed, info.date] += 1
         if not job.period.holds(info.date):
             result.outside[bool(info.date)] += 1
             continue
         if message.head is None:
             result.oversized.append(message.place)
-        for number, name, dialect in matching_dialects(frozenset(fields)):
+        for number, name, dialect in dialects:
             if stamp := dialect.read(fields):
                 result.survey.record(name, message.truth, *stamp)
                 cells = stamp.scan.as_stored(with_points=job.with_points)
@@ -114,13 +135,13 @@ def read_batch(batch: Sequence[ItemWithCells], job: HeaderJob) -> HeaderBatch:
         if result.sides[message.truth] < _SURVEYED:
             result.likely_fields.update(find_filter_like_fields(message.head or b""))
         result.sides[message.truth] += 1
-        writer.writerow([*info, *extra_cells, stamps])
+        writer.writerow([*info, *(filed or ()), stamps])
     result.rows = text.getvalue()
     return result
 
 
-def _split_into_batches(items: Iterable[ItemWithCells]) -> Iterator[list[ItemWithCells]]:
-    batch, size = list[ItemWithCells](), 0
+def _split_into_batches(items: Iterable[FiledItem]) -> Iterator[list[FiledItem]]:
+    batch, size = list[FiledItem](), 0
     for entry in items:
         batch.append(entry)
         size += len(entry[0].head or b"") if isinstance(entry[0], Message) else 0
@@ -130,7 +151,7 @@ def _split_into_batches(items: Iterable[ItemWithCells]) -> Iterator[list[ItemWit
     yield batch
 
 
-def read_batches(items: Iterable[ItemWithCells], job: HeaderJob) -> Iterator[HeaderBatch]:
+def read_batches(items: Iterable[FiledItem], job: HeaderJob) -> Iterator[HeaderBatch]:
     """Yield the parsed batches in order, using worker processes only if there are many."""
     batches = _split_into_batches(items)
     first = list(islice(batches, _WORTH_PROCESSES))

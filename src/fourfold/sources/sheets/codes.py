@@ -15,28 +15,35 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fourfold.errors import InputError, newer_format_error
+from fourfold.errors import InputError, Note, newer_format_error
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.sheets.answers import is_spam
 from fourfold.sources.source import (
     ROW_CODE_COLUMN,
     STRATUM_COLUMN,
     WEIGHT_COLUMN,
+    SamplingFrame,
 )
 from fourfold.sources.tables.columns import find_truth_column
 from fourfold.sources.tables.table import COUNT_COLUMN, LazyTable
 from fourfold.stats.designs.review import ReviewDesign, stratum_name
 from fourfold.stats.designs.strata import Stratum
 
-FORMAT = 1
+FORMAT = 2
 # These two columns are added by `decode_row_codes`.
 KEY_COLUMN = "fourfold_key"
 SAMPLED_VERDICT_COLUMN = "fourfold_given"
-_LAYOUT = struct.Struct("<IIIB?QQQ")  # The fields of `RowCode`. A change needs a new FORMAT.
+# The fields of `RowCode`, and those that format 2 adds. A change needs a new FORMAT.
+_LAYOUT, _OF_STREAM = struct.Struct("<IIIB?QQQ"), struct.Struct("<?IIII?")
+_SIZES = {"V1": _LAYOUT.size, "V2": _LAYOUT.size + _OF_STREAM.size}
 _RESTORE_REMEDY = "Restore it from the sheet as it was written. Only the truth may be changed."
 
 
 class RowCode(NamedTuple):
-    """The sampling facts of one row. As text, it is masked, checksummed and in base32."""
+    """The sampling facts of one row. As text, it is masked, checksummed and in base32.
+
+    A sheet of a server's mail has a `frame`, and its rows are numbered in the order written.
+    """
 
     sheet_id: int
     row_index: int
@@ -46,12 +53,16 @@ class RowCode(NamedTuple):
     stratum_size: int
     n_unsure: int  # This and the next count all the mail that was sampled from.
     n_unscanned: int
+    is_readable: bool = True
+    frame: SamplingFrame | None = None
 
     def __str__(self) -> str:
-        fields = _LAYOUT.pack(*self)
+        fields = _LAYOUT.pack(*self[:-2])
+        if self.frame:
+            fields += _OF_STREAM.pack(self.is_readable, *self.frame)
         check = zlib.crc32(fields).to_bytes(4)
         letters = b32encode(check + _toggle_mask(fields, check)).decode().lower().rstrip("=")
-        return f"v{FORMAT}-{letters}"
+        return f"v{FORMAT if self.frame else 1}-{letters}"
 
     @classmethod
     def parse(cls, text: str) -> "RowCode":
@@ -63,12 +74,15 @@ class RowCode(NamedTuple):
         except ValueError:
             packed = b""
         fields = _toggle_mask(packed[4:], packed[:4])
-        is_intact = len(fields) == _LAYOUT.size and zlib.crc32(fields).to_bytes(4) == packed[:4]
-        if version != f"V{FORMAT}" or not is_intact:
+        if len(fields) != _SIZES.get(version) or zlib.crc32(fields).to_bytes(4) != packed[:4]:
             raise InputError(
                 "this row's code, which holds its stratum, is damaged", _RESTORE_REMEDY
             )
-        return cls(*_LAYOUT.unpack(fields))
+        code = cls(*_LAYOUT.unpack_from(fields))
+        if version == "V1":
+            return code
+        is_readable, *frame = _OF_STREAM.unpack_from(fields, _LAYOUT.size)
+        return code._replace(is_readable=is_readable, frame=SamplingFrame(*frame))
 
 
 def _toggle_mask(fields: bytes, check: bytes) -> bytes:
@@ -135,16 +149,59 @@ def read_sheet_rows(tables: Sequence[LazyTable], truth_column: object) -> list[S
     return sheet_rows
 
 
+def count_reached(sheet_rows: Sequence[SheetRow]) -> int:
+    """Return how many of a sheet's rows the reviewer came to: those up to the last label."""
+    return max((row.code.row_index + 1 for row in sheet_rows if row.is_spam is not None), default=0)
+
+
 def build_review_design(sheet_rows: Sequence[SheetRow]) -> ReviewDesign:
-    """Rebuild the stratified design, with each stratum's counts of labels and errors."""
-    codes = [row.code for row in sheet_rows]
+    """Rebuild the stratified design, with each stratum's counts of labels and errors.
+
+    A server's mail is often skipped because it is gone, which depends on its class.
+    """
+    first, reached = sheet_rows[0].code, count_reached(sheet_rows)
     labelled = Counter(row.code.stratum for row in sheet_rows if row.is_spam is not None)
     errors = Counter(row.code.stratum for row in sheet_rows if row.is_error)
+    unanswered = [row.code for row in sheet_rows if row.is_spam is None and first.frame]
+    skipped = Counter(code.stratum for code in unanswered if code.row_index < reached)
+    codes = {row.code.stratum: row.code for row in sheet_rows}
     strata = [
-        Stratum(flagged, size, labelled[number], errors[number])
-        for number, flagged, size in sorted({(c.stratum, c.flagged, c.stratum_size) for c in codes})
+        Stratum(
+            code.flagged,
+            code.stratum_size,
+            labelled[number],
+            errors[number],
+            skipped=skipped[number],
+            is_readable=code.is_readable,
+        )
+        for number, code in sorted(codes.items())
     ]
-    return ReviewDesign(strata, codes[0].n_sheet_rows, codes[0].n_unsure, codes[0].n_unscanned)
+    unreadable_skipped = sum(
+        not code.is_readable and (code.row_index < reached or not labelled[code.stratum])
+        for code in unanswered
+    )
+    return ReviewDesign(
+        strata,
+        first.n_sheet_rows,
+        first.n_unsure,
+        first.n_unscanned,
+        readable=[stratum for stratum in strata if stratum.is_readable and unreadable_skipped],
+        unreadable_skipped=unreadable_skipped,
+    )
+
+
+def list_sheet_notes(
+    review: ReviewDesign, frame: SamplingFrame | None, plan: ReadPlan
+) -> list[Note]:
+    """Return the notes on a labelled sample, which block where a worst case cannot be taken."""
+    notes = [*review.list_warnings(), *([frame.describe()] if frame else [])]
+    if review.unreadable_skipped and not (plan.keeps_verdicts and plan.by is None):
+        text = (
+            "Mail that is no longer stored was drawn but not labelled, and it may differ from the "
+            "rest. Label it by its sender and rules."
+        )
+        notes.append(Note("unreadable-unlabelled", text, "blocking"))
+    return notes
 
 
 def decode_row_codes(sheet_rows: Sequence[SheetRow]) -> pl.DataFrame:
@@ -166,8 +223,8 @@ def decode_row_codes(sheet_rows: Sequence[SheetRow]) -> pl.DataFrame:
 
 
 def require_labels_in_every_stratum(review: ReviewDesign, place: str) -> None:
-    """Raise InputError if any stratum has no labelled row."""
-    if not all(stratum.labelled for stratum in review.strata):
+    """Raise InputError if any stratum has no labelled row, though its mail could be read."""
+    if not all(stratum.labelled for stratum in review.strata if stratum.is_readable):
         cause = (
             "some of the sheet's strata have no label yet, so the rest cannot stand for all "
             "the mail"

@@ -7,12 +7,15 @@ import polars as pl
 from fourfold.errors import InputError, Note
 from fourfold.sources.about import COPIES
 from fourfold.sources.absent import absent_rows_note, add_absent_rows, counts_absent
+from fourfold.sources.deliveries import is_flag
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.sheets.codes import (
     KEY_COLUMN,
     SAMPLED_VERDICT_COLUMN,
+    SheetRow,
     build_review_design,
     decode_row_codes,
+    list_sheet_notes,
     read_sheet_rows,
     require_labels_in_every_stratum,
 )
@@ -23,6 +26,7 @@ from fourfold.sources.tables.keys import resolve_key_name
 from fourfold.sources.tables.names import KEY_NAMES, detect_role, normalize_name
 from fourfold.sources.tables.table import DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID
+from fourfold.stats.designs.review import ReviewDesign
 
 _KEY, _PLACE = "fourfold_id", "fourfold_place"
 # The messages were drawn one by one, so the sheet's design takes the place of any other.
@@ -65,16 +69,27 @@ def _match_rows(table: LazyTable, sheet: LazyTable, given: str | None) -> pl.Dat
     )
 
 
+def _have_sampled_verdicts(frames: Sequence[pl.DataFrame], sheet_rows: Sequence[SheetRow]) -> bool:
+    """Return whether the rows have one filter, which flagged just what the sheet's did."""
+    columns = [name for name in frames[0].columns if detect_role(name) == "verdict"]
+    if len(frames) > 1 or len(columns) != 1:
+        return False
+    flags = dict(frames[0].select(KEY_COLUMN, is_flag(pl.col(columns[0]).cast(pl.String))).rows())
+    return all(flags.get(row.code_text, row.code.flagged) == row.code.flagged for row in sheet_rows)
+
+
 def apply_sheet_labels(
     sheet: LazyTable, tables: Sequence[LazyTable], plan: ReadPlan, are_apart: bool
-) -> tuple[list[LazyTable], list[Note]]:
+) -> tuple[list[LazyTable], list[Note], ReviewDesign | None]:
     """Return the tables reduced to the messages that the sheet labels, and any notes.
 
+    The third value is the sheet's own design, if these are the verdicts that it was drawn by.
     With `are_apart`, each table belongs to a different filter. Otherwise they are parts of one
     table, and a message counts only in the first that has it.
     """
     sheet_rows = read_sheet_rows([sheet], plan.truth)
     review = build_review_design(sheet_rows)
+    frame_of_sheet = sheet_rows[0].code.frame
     require_labels_in_every_stratum(review, sheet.name)
     frames, seen = [], list[set[str]]()
     for table in tables:
@@ -86,7 +101,9 @@ def apply_sheet_labels(
             frames.append(frame.filter(~pl.col(KEY_COLUMN).is_in(earlier_codes)))
         seen.append(set(frame[KEY_COLUMN]))
     matched = set().union(*seen)
-    notes, place = list(review.list_warnings()), ", ".join(table.name for table in tables)
+    notes = list_sheet_notes(review, frame_of_sheet, plan)
+    place = ", ".join(table.name for table in tables)
+    is_as_drawn = plan.keeps_verdicts and _have_sampled_verdicts(frames, sheet_rows)
     matched_marks = [
         row if row.code_text in matched else row._replace(is_spam=None) for row in sheet_rows
     ]
@@ -94,7 +111,7 @@ def apply_sheet_labels(
     missing = review.estimated_from - remaining.estimated_from
     if missing:
         text = f"{missing:,} of the sheet's {review.estimated_from:,} labelled messages are not in"
-        if not all(stratum.labelled for stratum in remaining.strata):
+        if not all(stratum.labelled for stratum in remaining.strata if stratum.is_readable):
             raise InputError(f"{text} here", "Give the mail that the sheet was drawn from.", place)
         if counts_absent(plan):
             codes = pl.DataFrame(
@@ -124,8 +141,12 @@ def apply_sheet_labels(
         for f in frames
     )
     pairs = zip(tables, rows, strict=True)
-    return [
-        DerivedTable(t, labelled_rows.lazy())
-        for t, labelled_rows in pairs
-        if len(labelled_rows) or are_apart
-    ], notes
+    return (
+        [
+            DerivedTable(t, labelled_rows.lazy())
+            for t, labelled_rows in pairs
+            if len(labelled_rows) or are_apart
+        ],
+        notes,
+        review if frame_of_sheet and is_as_drawn and not missing else None,
+    )

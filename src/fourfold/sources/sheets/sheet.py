@@ -16,6 +16,7 @@ from fourfold.sources.sheets.codes import (
     SAMPLED_VERDICT_COLUMN,
     build_review_design,
     decode_row_codes,
+    list_sheet_notes,
     read_sheet_rows,
     require_labels_in_every_stratum,
 )
@@ -91,7 +92,9 @@ class SheetSource(TableSource):
             provenance += Provenance(notes=tuple(notes))
         super().__init__(parts, provenance, available)
         self.mark_as_review_sample(plan)
-        self.provenance += Provenance(notes=tuple(self._review.list_warnings()))
+        self.provenance += Provenance(
+            notes=tuple(list_sheet_notes(self._review, sheet_rows[0].code.frame, plan))
+        )
 
     def find_review_design(self, name: str) -> ReviewDesign | None:
         if not self._review.estimated_from:

@@ -1,6 +1,6 @@
 """Concatenation of tables into one source."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
@@ -11,6 +11,7 @@ from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import (
     ROW_CAPABILITIES,
     STRATUM_COLUMN,
+    UNREADABLE_COLUMN,
     ExtraColumns,
     Provenance,
     Renaming,
@@ -28,6 +29,7 @@ from fourfold.sources.tables.names import (
 )
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.twins import ID
+from fourfold.stats.designs.review import ReviewDesign
 from fourfold.tally.rows import Label, Rows
 from fourfold.tally.tally import sum_pairwise
 
@@ -35,10 +37,10 @@ _TRACED = {
     "key": KEY_NAMES,
     "date": DATE_NAMES,
     "sender": ("sender_domain", "sender", "from"),
-    **{name: (name,) for name in ("subject", "place", "filed")},
+    **{name: (name,) for name in ("subject", "place", "sender_hash", "recipients")},
 }
 _GIVEAWAYS = ("rules", "action", "problem", "seconds", "version", "filed", "forced")
-_OF_NO_USE_TO_PEOPLE = ("sender_hash",)
+_OF_NO_USE_TO_PEOPLE = ("sender_hash", UNREADABLE_COLUMN)
 
 
 class TableSource(Source):
@@ -49,9 +51,9 @@ class TableSource(Source):
         parts: Sequence[TablePart],
         provenance: Provenance,
         available: Capabilities,
-        accounts: int = 0,
     ) -> None:
-        self.parts, self.provenance, self.accounts = parts, provenance, accounts
+        self.parts, self.provenance = parts, provenance
+        self.reviews: Mapping[str, ReviewDesign] = {}  # by the filter that they were drawn for
         first = parts[0]
         self.available = available | ROW_CAPABILITIES | {capabilities.COLUMNS, capabilities.TABLES}
         groups, periods = first.columns.groups, first.columns.periods
@@ -83,9 +85,12 @@ class TableSource(Source):
 
     def mark_as_review_sample(self, plan: ReadPlan) -> None:
         self.is_review_sample = True
-        self.available -= {capabilities.PLAIN_ROWS}
+        self.available -= {capabilities.PLAIN_ROWS, capabilities.PERIODS}
         if not plan.predicts_new_mail:
             self.available -= {capabilities.CLUSTERABLE}
+
+    def find_review_design(self, name: str) -> ReviewDesign | None:
+        return self.reviews.get(name)
 
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return self._stack([next(part.rows([wanted])) for part in self.parts])
@@ -184,6 +189,7 @@ def _select_extra_columns(
             for name, aliases in _TRACED.items()
         }
         columns |= {f"{name}_rules": part.rules_column(name) for name in wanted}
+        columns |= {f"{name}_forced": part.forced_column(name) for name in wanted}
         return {name: column for name, column in columns.items() if column}
     if beside in (ExtraColumns.RULES, ExtraColumns.IDENTITY):
         columns = {f"{name}_rules": part.rules_column(name) for name in wanted}
@@ -194,9 +200,8 @@ def _select_extra_columns(
         cause = "rows with a count or a weight stand for many messages, so they cannot be reviewed"
         raise InputError(cause, "Give a row for each message.", part.table.name)
     if beside == ExtraColumns.HINT:
-        if STRATUM_COLUMN not in header.names:
-            return {}
-        return {"hint": STRATUM_COLUMN}
+        hints = {"hint": STRATUM_COLUMN, "unreadable": UNREADABLE_COLUMN}
+        return {name: column for name, column in hints.items() if column in header.names}
     return {
         ID if normalize_name(column) == ID else column: column
         for column in header.names

@@ -40,6 +40,9 @@ class ReviewDesign(SamplingDesign):
     unsure: int = 0
     unscanned: int = 0
     rows: SamplingDesign = PLAIN  # the design for measures that need more than the four counts
+    # The strata of the mail that could be read, if other mail went without its labels.
+    readable: Sequence[Stratum] = ()
+    unreadable_skipped: int = 0  # the drawn messages that could not be read, and have no label
     turned: bool = False  # whether ham is the positive class
 
     @property
@@ -94,7 +97,18 @@ class ReviewDesign(SamplingDesign):
             f"{self.estimated_from:,} labels."
         )
         yield Note("estimated", text)
-        if empty := self.drawn - self.estimated_from:
+        skipped = sum(stratum.skipped for stratum in self.strata if stratum.labelled)
+        if self.unreadable_skipped:
+            text = (
+                f"Drawn messages that are no longer stored have no label: "
+                f"{self.unreadable_skipped:,}. The intervals allow for the worst. To narrow them, "
+                "label those by their sender and rules."
+            )
+            yield Note("unreadable-mail", text, level="warning")
+        elif skipped:
+            text = f"The intervals allow for either class of the skipped messages: {skipped:,}."
+            yield Note("skipped-rows", text, level="warning")
+        elif empty := self.drawn - self.estimated_from:
             text = (
                 f"{empty:,} of the sheet's {self.drawn:,} rows have no truth, which widens the "
                 "intervals. If those were skipped for being hard, it biases the figures too."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,15 @@ BAND_ENDS = (0.1, 0.3, 1.0)  # shares of a verdict's mail, from the threshold ou
 MOST_HINTS = 40  # This limit per verdict lets a stratum's number fit in one byte.
 _FLAGGED_SHARE = {None: 0.5, "lost": 0.85, "missed": 0.15}
 _MIN_LABELS = 2
+_LEAST_WEIGHT = 1e-6
+
+
+class Weights(NamedTuple):
+    """How many messages each drawn one stands for, by whether its verdict proved right."""
+
+    wrong: Floats
+    right: Floats
+    skipped: Floats
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,16 @@ class Stratum:
     labelled: int = 0
     errors: int = 0
     hint: str | None = None
+    skipped: int = 0  # shown but not labelled, so that the bounds allow for either class
+    is_readable: bool = True  # whether the text of its mail was still there
+    weights: Weights | None = None  # if its messages were drawn with unequal chances
+
+    @property
+    def estimated_errors(self) -> float:
+        if self.weights is None:
+            return self.size * self.errors / self.labelled
+        wrong, right = float(self.weights.wrong.sum()), float(self.weights.right.sum())
+        return self.size * wrong / (wrong + right)
 
 
 def allocate_labels_by_verdict(
@@ -84,9 +103,30 @@ def draw_stratified_sample(
 def _estimate_errors(strata: Sequence[Stratum]) -> int:
     """Return the stratified estimate of one verdict's errors, imputing unlabelled strata."""
     labelled_strata = [stratum for stratum in strata if stratum.labelled]
-    errors = sum(stratum.size * stratum.errors / stratum.labelled for stratum in labelled_strata)
+    errors = sum(stratum.estimated_errors for stratum in labelled_strata)
     rate = errors / sum(stratum.size for stratum in labelled_strata) if labelled_strata else 0.5
     return round(rate * sum(stratum.size for stratum in strata))
+
+
+def _split_evidence(stratum: Stratum, pessimistic: bool) -> tuple[Floats, Floats]:
+    """Return the weights of the wrong and right verdicts in the mail that was not drawn.
+
+    Skipped messages count as wrong if `pessimistic`, and otherwise as right.
+    """
+    if stratum.weights is None:
+        sizes = stratum.errors, stratum.labelled - stratum.errors, stratum.skipped
+        wrong, right, skipped = map(np.ones, sizes)
+    else:
+        wrong, right, skipped = (np.maximum(w - 1, _LEAST_WEIGHT) for w in stratum.weights)
+    if pessimistic:
+        return np.append(wrong, skipped), right
+    return wrong, np.append(right, skipped)
+
+
+def _draw_weighted_sum(weights: Floats, random: np.random.Generator) -> Floats:
+    """Draw a sum of exponentials with these means, as one Gamma of the same mean and variance."""
+    scale = (weights**2).sum() / weights.sum() if len(weights) else 1.0
+    return np.asarray(scale * random.standard_gamma(weights.sum() / scale, DRAWS))
 
 
 def _draw_error_totals(
@@ -94,24 +134,25 @@ def _draw_error_totals(
 ) -> Floats:
     """Draw one verdict's total errors from a beta-binomial model of each stratum.
 
-    The stratum with most leverage gets one pseudo-observation, an error if `pessimistic`. Strata
-    without labels count as all wrong if `pessimistic`, and otherwise as all right.
+    The stratum with most leverage gets one pseudo-observation of its greatest weight, an error if
+    `pessimistic`. Strata without labels count as all wrong if `pessimistic`, and otherwise as all
+    right.
     """
-
-    def leverage(s: Stratum) -> float:
-        opposite = s.labelled - s.errors if pessimistic else s.errors
-        return (s.size - s.labelled) * opposite / (s.labelled * (s.labelled + 1))
-
-    labelled_strata = [stratum for stratum in strata if stratum.labelled]
-    padded = max(labelled_strata, key=leverage, default=None)
+    evidence = [(s, *_split_evidence(s, pessimistic)) for s in strata if s.labelled]
+    leverages = []
+    for stratum, wrong, right in evidence:
+        drawn, opposite = np.append(wrong, right), (right if pessimistic else wrong).sum()
+        shift = opposite * drawn.max() / (drawn.sum() * (drawn.sum() + drawn.max()))
+        leverages.append((stratum.size - len(drawn)) * shift)
     total = np.full(DRAWS, float(pessimistic * sum(s.size for s in strata if not s.labelled)))
-    for s in labelled_strata:
-        wrong = random.standard_gamma(s.errors + (s is padded and pessimistic), DRAWS)
-        right = random.standard_gamma(
-            s.labelled - s.errors + (s is padded and not pessimistic), DRAWS
-        )
-        # The population is finite, so only unlabelled messages are uncertain.
-        total += s.errors + random.binomial(s.size - s.labelled, wrong / (wrong + right))
+    for index, (stratum, wrong, right) in enumerate(evidence):
+        drawn = np.append(wrong, right)
+        padding = [drawn.max()] if index == np.argmax(leverages) else []
+        of_wrong = _draw_weighted_sum(np.append(wrong, padding if pessimistic else []), random)
+        of_right = _draw_weighted_sum(np.append(right, [] if pessimistic else padding), random)
+        # The population is finite, so only the messages that were not drawn are uncertain.
+        undrawn = stratum.size - len(drawn)
+        total += len(wrong) + random.binomial(undrawn, of_wrong / (of_wrong + of_right))
     return total
 
 
@@ -142,7 +183,7 @@ def extreme_tables(strata: Sequence[Stratum]) -> list[BinaryConfusion]:
     """Return the tables in which each verdict's unread strata are wholly right or wholly wrong."""
     sides = [[s for s in strata if s.flagged == flagged] for flagged in (True, False)]
     flagged, delivered = (np.float64(sum(s.size for s in side)) for side in sides)
-    seen = [sum(s.size * s.errors / s.labelled for s in side if s.labelled) for side in sides]
+    seen = [sum(s.estimated_errors for s in side if s.labelled) for side in sides]
     unread = [sum(s.size for s in side if not s.labelled) for side in sides]
     errors = product(*((known, known + more) for known, more in zip(seen, unread, strict=True)))
     return [BinaryConfusion(flagged - fp, fp, fn, delivered - fn) for fp, fn in errors]

@@ -3,12 +3,13 @@
 from fourfold.products.product import Product
 from fourfold.products.scanners.rspamd.configuration import STOCK_GREYLIST, make_configuration
 from fourfold.products.scanners.rspamd.headers import HEADERS
-from fourfold.products.scanners.rspamd.logs import LOGS
+from fourfold.products.scanners.rspamd.logs import LOGS, MOVES
 
 PRODUCT = Product(
     name="rspamd",
     headers=HEADERS,
     logs=LOGS,
+    moves=MOVES,
     stale_headers=("x-rspamd", "x-spam", r"deliver-to(?=:\s*junk)", "x-virus(?=:)"),
     configuration=make_configuration("local.d", STOCK_GREYLIST),
 )

@@ -8,11 +8,24 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from fourfold.products.product import LogEntry, LogFormat, LogLine, Precedence, make_line_reader
-from fourfold.products.scan import NUMBER, first_group, parse_message_id, parse_rule_names
+from fourfold.labels.vocabulary import GREYLIST, SOFT_REJECT
+from fourfold.products.product import (
+    LogEntry,
+    LogFormat,
+    LogLine,
+    MoveFormat,
+    Precedence,
+    make_line_reader,
+)
+from fourfold.products.scan import (
+    NUMBER,
+    first_group,
+    parse_message_id,
+    parse_recipients,
+    parse_rule_names,
+)
 from fourfold.products.scanners.rspamd.actions import ANY_ACTION, make_scan, parse_rspamd_reply
 
-_DEFERRALS = ("greylist", "soft reject")
 _LOGGED = re.compile(
     rf"\(default: ([TFS]) \(({ANY_ACTION})\): \[(?:({NUMBER})|nan)/(?:({NUMBER})|nan)] \[(.*)"
 )
@@ -30,7 +43,7 @@ _CORPUSTEST = re.compile(
 
 
 def _precedence(action: str | None) -> Precedence:
-    if action in _DEFERRALS:
+    if action in (GREYLIST, SOFT_REJECT):
         return Precedence.PROVISIONAL
     return Precedence.FINAL
 
@@ -56,6 +69,7 @@ def _parse_task_line(line: str) -> LogEntry | None:
         standing=_precedence(action),
         is_outgoing=", user: " in start and ", user: " in re.sub(r"<[^<>]*>", "", start),
         is_cut=is_cut,
+        recipients=parse_recipients(first_group(r", rcpts: <([^<>]*)>", end)),
     )
 
 
@@ -93,6 +107,7 @@ def _parse_history_row(row: Any) -> LogEntry:
         date=first("time") or _format_time(row.get("unix_time")),
         standing=_precedence(row["action"]),
         is_outgoing=bool(first("user")),
+        recipients=parse_recipients(first("rcpt_smtp")),
     )
 
 
@@ -163,5 +178,13 @@ LOGS = (
         read=make_line_reader(_CORPUSTEST, _parse_corpustest_line),
         tried=True,
         is_live=False,
+    ),
+)
+
+
+MOVES = (
+    MoveFormat(
+        "rspamd's learn events",
+        re.compile(r"> learned message as (?P<label>spam|ham): (?P<id>[^\s\"]{1,998})"),
     ),
 )

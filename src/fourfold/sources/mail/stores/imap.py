@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from email.utils import format_datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
@@ -22,6 +22,14 @@ _COPIES_SOUGHT, _BYTES_SHOWN = 20, 1 << 21
 _PAUSES = (1, 4)  # seconds before each further try to connect again
 # Reading stops after this many consecutive failures. A timeout counts as several.
 _MOST_FAILURES, _FAILURES_PER_TIMEOUT = 90, 30
+# The attributes of RFC 6154. The last three mark Gmail's views of mail that lies elsewhere.
+_SPECIAL_USE = {
+    b"\\junk": folders.JUNK,
+    b"\\trash": folders.TRASH,
+    b"\\sent": folders.SENT,
+    b"\\drafts": folders.DRAFTS,
+    **dict.fromkeys((b"\\all", b"\\flagged", b"\\important"), "view"),
+}
 _Answer = TypeVar("_Answer")
 
 
@@ -100,6 +108,10 @@ class ImapReader:
         with self._session(url):
             pass
 
+    def list_folders(self, account: ImapFolder) -> dict[str, "ListedFolder"]:
+        with self._session(account) as client:
+            return _list_folders(client)
+
     def read(
         self, url: ImapFolder, truth: str | None, skipped: SkippedMessages
     ) -> Iterator[Message]:
@@ -126,7 +138,7 @@ class ImapReader:
     def find(self, url: ImapFolder, uid: int, identity: str | None) -> Generator[bytes, None, None]:
         """Yield the start of the message with this UID, and of any with this Message-ID."""
         with self._session(url) as client:
-            for name in sorted(_list_folders(client)[0], key=lambda name: name != url.folder):
+            for name in sorted(_list_folders(client), key=lambda name: name != url.folder):
                 client.select_folder(name, readonly=True)
                 uids = [uid] if name == url.folder else []
                 if identity and identity.isascii() and identity.isprintable():
@@ -183,22 +195,29 @@ def _batch_by_size(folder: _OpenFolder, uids: Sequence[int]) -> list[Sequence[in
     return list(batches.values())
 
 
-def _list_folders(client: Any) -> tuple[dict[str, list[str]], list[str]]:
-    """Return each selectable folder's name parts, and the folders with the Junk attribute."""
-    levels: dict[str, list[str]] = {}
-    junk = []
+class ListedFolder(NamedTuple):
+    levels: list[str]  # the parts of its name
+    kind: str | None  # its special use, if the server states one
+
+
+def _list_folders(client: Any) -> dict[str, ListedFolder]:
+    """Return the folders that can be opened, by name."""
+    listed = {}
     for flags, separator, name in client.list_folders():
-        attributes = {flag.lower() for flag in flags}
-        if not attributes & {b"\\noselect", b"\\nonexistent"}:
-            levels[name] = name.split(separator.decode()) if separator else [name]
-            if b"\\junk" in attributes:
-                junk.append(name)
-    return levels, junk
+        attributes = [flag.lower() for flag in flags]
+        if not {b"\\noselect", b"\\nonexistent"}.intersection(attributes):
+            kind = next(filter(None, map(_SPECIAL_USE.get, attributes)), None)
+            listed[name] = ListedFolder(
+                name.split(separator.decode()) if separator else [name], kind
+            )
+    return listed
 
 
 def _find_folder(client: Any, url: ImapFolder, truth: str | None) -> str:
     """Resolve the URL's folder name. The default is the junk folder for spam, else INBOX."""
-    levels, junk = _list_folders(client)
+    listed = _list_folders(client)
+    levels = {name: folder.levels for name, folder in listed.items()}
+    junk = [name for name, folder in listed.items() if folder.kind == folders.JUNK]
     if not url.folder and truth != "spam":
         return "INBOX"
     if url.folder in levels:

@@ -1,0 +1,117 @@
+"""Storing a review sheet's labels in a history, with how they were drawn."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import polars as pl
+
+from fourfold.errors import InputError, Note
+from fourfold.sources.history import schema
+from fourfold.sources.history.store import Draw, History
+from fourfold.sources.history.weighting import keep_reached
+from fourfold.sources.sheets.codes import SheetRow
+from fourfold.sources.source import SamplingFrame
+from fourfold.sources.tables.joining import normalize_id
+
+# A sheet that was drawn from a log or from mailboxes may differ from the history by this share.
+_TOLERANCE = 0.1
+
+
+def _list_labels(sheet_rows: Sequence[SheetRow], ids: Mapping[str, str]) -> pl.DataFrame:
+    codes = [row.code for row in sheet_rows]
+    labels = pl.DataFrame(
+        {
+            "draw": [code.sheet_id for code in codes],
+            "position": [code.row_index for code in codes],
+            "id": pl.Series([ids[row.code_text] for row in sheet_rows], dtype=pl.String),
+            "stratum": [code.stratum for code in codes],
+            "size": [code.stratum_size for code in codes],
+            "flagged": [code.flagged for code in codes],
+            "is_readable": [code.is_readable for code in codes],
+            "is_spam": pl.Series([row.is_spam for row in sheet_rows], dtype=pl.Boolean),
+        }
+    )
+    if not codes[0].frame:
+        # Such a sheet does not record its order, so its empty rows are taken as never shown.
+        by_stratum = pl.col("is_spam").is_not_null() | (pl.count("is_spam").over("stratum") == 0)
+        labels = labels.filter(by_stratum).sort(pl.col("is_spam").is_not_null(), "position")
+        labels = labels.with_columns(position=pl.int_range(pl.len()))
+    keys = schema.find_keys(labels.select(normalize_id(pl.col("id"))).to_series())
+    return labels.with_columns(keys, weight=pl.col("size") / pl.len().over("stratum"))
+
+
+def _find_days(history: History, keys: pl.Series, frame: SamplingFrame | None) -> pl.DataFrame:
+    """Return the latest day of each key that the history has, within the frame."""
+    days = list(history.days)
+    if frame and frame.first_day:
+        days = [day for day in days if frame.first_day - 1 <= day <= frame.last_day + 1]
+    is_sought = pl.col("key").is_in(keys.implode())
+    found = [history.read_day(day, ["key", "day"]).filter(is_sought) for day in days or [0]]
+    return pl.concat(found).unique("key", keep="last")
+
+
+def _fit_frame(
+    history: History, labels: pl.DataFrame, stated: SamplingFrame | None
+) -> SamplingFrame | None:
+    """Return the part of the history that the sheet is a random sample of, or None."""
+    matched = labels.drop_nulls("day")
+    if len(matched) < (1 - _TOLERANCE) * len(labels):
+        return None
+    first, last = matched.select(pl.min("day"), pl.max("day").alias("last")).row(0)
+    frame = stated if stated and stated.first_day else SamplingFrame(first, last)
+    if not frame.last_revision:
+        frame = frame._replace(last_revision=history.revision)
+    is_open = pl.col("revision").is_between(frame.first_revision, frame.last_revision)
+    if stated and stated.last_revision:  # It was drawn from a history, which left these out.
+        earlier = [d.number for d in history.draws if d.stored_revision <= stated.last_revision]
+        asked = keep_reached(history.read_labels()).filter(pl.col("draw").is_in(earlier))["key"]
+        is_open &= ~pl.col("key").is_in(asked.implode()) & pl.col("truth").is_null()
+    days = (day for day in history.days if frame.first_day <= day <= frame.last_day)
+    held = sum(
+        len(history.read_day(day, ["key", "revision", "truth"]).filter(is_open)) for day in days
+    )
+    population = int(labels.unique("stratum")["size"].sum())
+    if not stated:  # The first and last days of its mail may have had no message drawn.
+        everything = sum(history.days.values())
+        if abs(everything - population) <= abs(held - population):
+            held, frame = (
+                everything,
+                frame._replace(first_day=min(history.days), last_day=max(history.days)),
+            )
+    return frame if abs(held - population) <= _TOLERANCE * population else None
+
+
+def store_sheet(
+    history: History, sheet_rows: Sequence[SheetRow], ids: Mapping[str, str], place: str
+) -> Iterator[Note]:
+    """Store the labels, replacing any of the same sheet, and yield notes. `ids` is by row code."""
+    first, labels = sheet_rows[0].code, _list_labels(sheet_rows, ids)
+    labels = labels.join(_find_days(history, labels["key"], first.frame), "key", "left")
+    answers = labels.drop_nulls("is_spam")
+    if not answers["day"].count():
+        cause = (
+            "no labelled message of this sheet is in the history"
+            if len(answers)
+            else "no row has a truth yet"
+        )
+        remedy = 'Fill in "truth", and give the history that has the sheet\'s mail.'
+        raise InputError(cause, remedy, place)
+    stored = [draw for draw in history.draws if draw.number == first.sheet_id]
+    seen = first.frame.last_revision if first.frame else 0
+    draw = (
+        stored[0]
+        if stored
+        else Draw(
+            first.sheet_id, _fit_frame(history, labels, first.frame), seen, history.start_revision()
+        )
+    )
+    history.write_draw(draw, labels.drop_nulls("day"))
+    yield Note("labels-stored", f"Labels stored from {place}: {answers['day'].count():,}.")
+    if unmatched := answers["day"].null_count():
+        text = f"Truths that have no message in the history: {unmatched:,}."
+        yield Note("unmatched-labels", text, level="warning")
+    if not draw.frame:
+        text = (
+            "The sheet was drawn from other mail than the history has for those days, so its "
+            "labels give no rate here. Draw the next sample from the history."
+        )
+        yield Note("sheet-of-other-mail", text, level="warning")

@@ -1,0 +1,191 @@
+"""Combining a history's samples into one estimate for all the mail that they were drawn from.
+
+See "Labels that add up" in docs/methods.md.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import polars as pl
+
+from fourfold.sources.history.store import Draw
+from fourfold.sources.source import STRATUM_COLUMN, WEIGHT_COLUMN, SamplingFrame
+from fourfold.stats.designs.review import ReviewDesign, stratum_name
+from fourfold.stats.designs.strata import Stratum, Weights
+
+# The totals of these cells are known for any period, and the weights are scaled to them.
+_CELL = ("is_flagged", "is_refused")
+_KNOWN = 2  # the number of the strata of mail whose truth was given outright
+
+
+class CombinedSample(NamedTuple):
+    """The labelled messages with their weights and strata, the design, and the mail covered."""
+
+    rows: pl.LazyFrame
+    review: ReviewDesign
+    frame: SamplingFrame
+    uncovered: int  # messages of the period that no sample could have drawn
+
+
+def keep_reached(labels: pl.DataFrame) -> pl.DataFrame:
+    """Drop the rows after each sample's last label, and let the others stand for those too.
+
+    A sheet is in random order, so any start of it is a random sample of it.
+    """
+    position = pl.col("position")
+    is_reached = position <= position.filter(pl.col("is_spam").is_not_null()).max().over("draw")
+    weight = pl.col("weight") / is_reached.fill_null(False).mean().over("draw")
+    return labels.with_columns(weight).filter(is_reached)
+
+
+def _list_frames(draws: Sequence[Draw]) -> pl.DataFrame:
+    rows = [(d.number, *d.frame[:4], *d[2:]) for d in draws if d.frame]
+    names = ("draw", *SamplingFrame._fields[:4], "seen_revision", "stored_revision")
+    return pl.DataFrame(rows, dict.fromkeys(names, pl.Int64), orient="row")
+
+
+def _join_covering_draws(messages: pl.DataFrame, frames: pl.DataFrame) -> pl.DataFrame:
+    """Pair each row with every sample whose frame holds its day and revision."""
+    blocks = messages.select("day", "revision").unique().join(frames, how="cross")
+    covering = blocks.filter(
+        pl.col("day").is_between("first_day", "last_day"),
+        pl.col("revision").is_between("first_revision", "last_revision"),
+    )
+    return messages.join(covering, ["day", "revision"], suffix="_covering")
+
+
+def _combine_weights(
+    drawn: pl.DataFrame, frames: pl.DataFrame, labels: pl.DataFrame
+) -> pl.DataFrame:
+    """Return each drawn message once, with its weight in the mean of all the samples' estimates.
+
+    Samples of the same mail count in proportion to their sampling fractions. One that left out a
+    message because it had been asked already counts it with a weight of 1, after Des Raj.
+    """
+    fractions = labels.group_by("draw", "flagged").agg(fraction=pl.len() / pl.sum("weight"))
+    pairs = _join_covering_draws(
+        drawn.join(frames.select("draw", "stored_revision"), "draw"), frames
+    )
+    pairs = pairs.join(fractions.rename({"draw": "draw_covering"}), ["draw_covering", "flagged"])
+    share = pl.col("fraction") / pl.sum("fraction").over("draw", "position")
+    was_left_out = pl.col("seen_revision") >= pl.col("stored_revision")
+    in_covering = pl.when(draw=pl.col("draw_covering")).then("weight").otherwise(was_left_out)
+    return (
+        pairs.with_columns(weight=share * in_covering)
+        .sort("stored_revision", "draw", "position")
+        .group_by("row", *_CELL, maintain_order=True)
+        .agg(pl.sum("weight"), pl.col("is_spam").drop_nulls().last(), pl.last("is_readable"))
+    )
+
+
+def _make_stratum(is_flagged: bool, size: int, drawn: pl.DataFrame) -> Stratum:
+    is_wrong = pl.col("is_spam") != is_flagged
+    kinds = (is_wrong, ~is_wrong, pl.col("is_spam").is_null())
+    weights = Weights(*(drawn.filter(kind)["weight"].to_numpy() for kind in kinds))
+    wrong, right, skipped = map(len, weights)
+    return Stratum(
+        is_flagged, max(size, len(drawn)), wrong + right, wrong, None, skipped, True, weights
+    )
+
+
+def _split_cell(is_flagged: bool, size: int, drawn: pl.DataFrame) -> Iterator[Stratum]:
+    """Yield a cell as one stratum, or as two if none of its unreadable mail has a label."""
+    readable, unreadable = drawn.filter("is_readable"), drawn.filter(~pl.col("is_readable"))
+    if len(unreadable) and not unreadable["is_spam"].count():
+        unknown = min(round(unreadable["weight"].sum()), size - len(readable))
+        yield Stratum(is_flagged, unknown, is_readable=False)
+        size, drawn = size - unknown, readable
+    if size:
+        yield _make_stratum(is_flagged, size, drawn)
+
+
+def _make_design(drawn: pl.DataFrame, totals: pl.DataFrame, known: pl.DataFrame) -> ReviewDesign:
+    """Return the design, given the messages in each cell and those whose truth is `known`."""
+    given = [Stratum(f, n, n, wrong) for f, n, wrong in known.sort("is_flagged").iter_rows()]
+    strata, readable = list(given), list(given)
+    for is_flagged, is_refused, size in totals.sort(_CELL).iter_rows():
+        cell = drawn.filter(is_flagged=is_flagged, is_refused=is_refused)
+        parts = _split_cell(is_flagged, size, cell)
+        strata += (replace(s, is_readable=s.is_readable and not is_refused) for s in parts)
+        if len(rows := cell.filter("is_readable")):
+            readable.append(_make_stratum(is_flagged, round(rows["weight"].sum()), rows))
+    skipped = len(drawn.filter(~pl.col("is_readable"), pl.col("is_spam").is_null()))
+    return ReviewDesign(
+        strata,
+        sum(stratum.labelled for stratum in strata),
+        readable=readable if skipped else (),
+        unreadable_skipped=skipped,
+    )
+
+
+def _name_stratum(number: pl.Expr) -> pl.Expr:
+    prefixes = (pl.lit(stratum_name(flagged, 0).removesuffix("0")) for flagged in (True, False))
+    prefix = pl.when("is_flagged").then(next(prefixes)).otherwise(next(prefixes))
+    return (prefix + number.cast(pl.Int8).cast(pl.String)).alias(STRATUM_COLUMN)
+
+
+def combine_samples(
+    messages: pl.LazyFrame, draws: Sequence[Draw], labels: pl.DataFrame
+) -> CombinedSample | None:
+    """Return the estimate's rows and design, or None if no random label lies among the messages.
+
+    The messages have key, day, revision, truth, is_stored_only, is_flagged, is_refused, is_unsure
+    and is_unscanned.
+    """
+    frames, labels = _list_frames(draws), keep_reached(labels)
+    is_random = pl.col("draw").is_in(frames["draw"].implode())
+    # A label that was not drawn from this mail stands only for its own message.
+    aside = labels.filter(~is_random).drop_nulls("is_spam").unique("key", keep="last")
+    word = pl.col("is_spam").replace_strict({True: "spam", False: "ham"}, return_dtype=pl.String)
+    labels, messages = labels.filter(is_random), messages.with_row_index("row")
+    if len(aside):
+        given = pl.col("key").replace_strict(
+            aside["key"], aside.select(word).to_series(), default=None
+        )
+        messages = messages.with_columns(truth=pl.coalesce("truth", given))
+    is_open = pl.col("truth").is_null()
+    candidates = messages.filter(is_open, pl.col("key").is_in(labels["key"].implode())).collect()
+    drawn = labels.join(candidates.select("row", "key", "day", "revision", *_CELL), ["key", "day"])
+    # A message has a row for each outcome that its recipients had.
+    drawn = drawn.sort(pl.col("flagged") != pl.col("is_flagged"), "row")
+    drawn = drawn.unique(["draw", "position"], keep="first")
+    frames = frames.join(drawn.drop_nulls("is_spam"), "draw", "semi")
+    if frames.is_empty():
+        return None
+
+    blocks = messages.group_by("day", "revision", *_CELL, is_open=is_open).agg(
+        pl.sum("is_unsure", "is_unscanned"),
+        pl.col("is_stored_only").any(),
+        size=pl.len(),
+        wrong=(pl.col("is_flagged") != (pl.col("truth") == "spam")).sum(),
+    )
+    all_blocks = blocks.collect(engine="streaming")
+    covering = _join_covering_draws(all_blocks, frames).select("day", "revision").unique()
+    covered = all_blocks.join(covering, ["day", "revision"])
+    totals = covered.filter("is_open").group_by(_CELL).agg(pl.sum("size"))
+    known = covered.filter(~pl.col("is_open")).group_by("is_flagged").agg(pl.sum("size", "wrong"))
+    drawn = _combine_weights(drawn, frames, labels).join(totals, _CELL, maintain_order="left")
+    drawn = drawn.with_columns(pl.col("weight") * pl.col("size") / pl.sum("weight").over(_CELL))
+    review = replace(
+        _make_design(drawn, totals, known),
+        unsure=int(covered["is_unsure"].sum()),
+        unscanned=int(covered["is_unscanned"].sum()),
+    )
+
+    answered = drawn.drop_nulls("is_spam")
+    weight = pl.col("weight") * pl.col("size") / pl.sum("weight").over(_CELL)
+    answers = answered.select(
+        "row", word.alias("truth"), weight.alias(WEIGHT_COLUMN), _name_stratum(pl.col("is_refused"))
+    )
+    rows = candidates.drop("truth").join(answers, "row").sort("row").lazy()
+    if len(known):
+        outright = messages.filter(~is_open).join(covering.lazy(), ["day", "revision"], "semi")
+        design = pl.lit(1.0).alias(WEIGHT_COLUMN), _name_stratum(pl.lit(_KNOWN))
+        rows = pl.concat([rows, outright.with_columns(design)], how="diagonal")
+    first, last, is_stored_only = covered.select(
+        pl.min("day"), pl.max("day").alias("last"), pl.col("is_stored_only").any()
+    ).row(0)
+    uncovered = int(all_blocks["size"].sum()) - int(covered["size"].sum())
+    frame = SamplingFrame(first, last, is_stored_only=is_stored_only)
+    return CombinedSample(rows.drop("row"), review, frame, uncovered)
