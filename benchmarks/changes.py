@@ -1,4 +1,4 @@
-"""`diff` and `tune --rules` against plain reports, and a day's `watch` against its history.
+"""`diff` and `tune --rules` against plain reports, and a history against a day and a table.
 
 python -m benchmarks.changes
 """
@@ -14,6 +14,7 @@ import polars as pl
 
 import fourfold as ff
 from benchmarks.measuring import FOURFOLD, best, once
+from benchmarks.servers import write_accounts
 
 ROWS, A_DAY, DAYS = 1_000_000, 100_000, 100
 
@@ -71,6 +72,28 @@ def rules(folder):
     _print_row(work, tuned.seconds, "their report", plain)
 
 
+def report_on_history(folder, history):
+    table = folder / "all.csv"
+    with table.open("wb") as file:
+        for day in range(DAYS):
+            results(A_DAY, day).write_csv(file, include_header=not day)
+    ours, theirs = (best([*FOURFOLD, "report", source]) for source in (history, table))
+    assert ours.output.splitlines()[0] == theirs.output.splitlines()[0]
+    work = f"`report` on a history of 10 million, in {ours.megabytes:,.0f} MB"
+    against = f"the same rows as CSV, in {theirs.megabytes:,.0f} MB"
+    _print_row(work, ours.seconds, against, theirs.seconds)
+
+
+def watch_a_root(folder):
+    root, history = folder / "vmail", folder / "root.db"
+    write_accounts(root)
+    command = [*FOURFOLD, "watch", "--mailboxes", root, "--history", history]
+    first = once(command).seconds
+    _print_row(
+        "`watch` on an unchanged root of 200,000", best(command).seconds, "its first call", first
+    )
+
+
 def watch(folder):
     long, day = folder / "long.db", folder / "day.csv"
     for start in range(0, DAYS, 10):
@@ -87,6 +110,7 @@ def watch(folder):
 
     seconds, theirs = (min(adding(history) for _ in range(3)) for history in (long, None))
     _print_row("`watch` adds 100,000 to 10 million", seconds, "to an empty history", theirs)
+    report_on_history(folder, long)
     print(f"\nThe history takes {long.stat().st_size / (DAYS * A_DAY):.0f} bytes a message.")
 
 
@@ -95,4 +119,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         diff(Path(scratch))
         rules(Path(scratch))
+        watch_a_root(Path(scratch))
         watch(Path(scratch))

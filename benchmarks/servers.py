@@ -48,8 +48,7 @@ def _measure_and_print(work, tool, messages, command, times=2):
     print(f"| {work} | {tool} | {cells} |", flush=True)
 
 
-def main(root, imap):
-    report, size = [*FOURFOLD, "report", "--json"], IN_ONE_FOLDER
+def write_accounts(root):
     for at in range(ACCOUNTS):
         home, numbers = (
             root / f"domain{at % 10}.example" / f"user{at}",
@@ -57,6 +56,11 @@ def main(root, imap):
         )
         write_maildir(home, numbers[100:])
         write_maildir(home / ".Junk", numbers[:100])
+
+
+def main(root, imap):
+    report, size = [*FOURFOLD, "report", "--json"], IN_ONE_FOLDER
+    write_accounts(root)
     whole = f"{ACCOUNTS} accounts, {ACCOUNTS * EACH:,} messages"
     _measure_and_print(whole, "fourfold", ACCOUNTS * EACH, [*report, "--mailboxes", root])
 

@@ -16,12 +16,22 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the processes already fill
 import numpy as np
 
 import fourfold as ff
-from simulations import claims, clusters, coverage, decisions, monitoring, rescoring, sheets, tables
+from simulations import (
+    claims,
+    clusters,
+    coverage,
+    decisions,
+    monitoring,
+    postmaster,
+    rescoring,
+    sheets,
+    tables,
+)
 from simulations.designs import DESIGNS
 from simulations.populations import POPULATIONS
 
 # The worst of many cases reads low by chance, so any that falls short is drawn afresh, at length.
-SAMPLES, AGAIN = 100, 1000
+SAMPLES, AGAIN, SERVERS = 100, 1000, 200
 LEAST_COVERAGE, MOST_FALSE_CLAIMS = 0.93, 0.06
 EXTREMES = {
     tables.proportions: None,
@@ -148,6 +158,18 @@ def choices(pool):
         _print_row(simulate.__doc__, str(samples), *cells)
 
 
+def server(pool):
+    _print_row("Route", "Coverage: fpr / sensitivity / lost / missed", "Width: fpr / sensitivity")
+    _print_row("---", "--:", "--:")
+    for route in postmaster.ROUTES:
+        outcomes = pool.map(partial(postmaster.check_route, route), range(SERVERS), 1)
+        held, widths = postmaster.summarise(outcomes)
+        _print_row(route.__doc__, _format_shares(*held), _format_shares(*widths))
+        if held.min() < LEAST_COVERAGE:
+            yield f"{route.__name__}: coverage"
+    print()
+
+
 def watching(pool):
     rises = (f"{times}-fold" for times in monitoring.RISES)
     _print_row("Errors", "False alarm in a year", *rises, "6-fold, within 14 days")
@@ -174,7 +196,7 @@ if __name__ == "__main__":
     quiet = ("ignore", ff.FourfoldWarning)
     shortfalls = []
     with Pool(initializer=warnings.simplefilter, initargs=quiet) as pool:
-        for table in (clustered, intervals, sentences, extremes, choices, watching, rules):
+        for table in (clustered, intervals, sentences, extremes, choices, server, watching, rules):
             if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 shortfalls += table(pool) or ()
     sys.exit("\n".join(["Targets missed:", *shortfalls]) if shortfalls else 0)

@@ -56,6 +56,7 @@ ssl = required
 ssl_cert = <{folder}/cert.pem
 ssl_key = <{folder}/key.pem
 mail_location = maildir:{folder}/mail/%d/%n
+mail_plugins = notify mail_log
 mail_max_userip_connections = {most}
 auth_username_chars =
 auth_failure_delay = 0
@@ -186,6 +187,7 @@ class Dovecot(NamedTuple):
     plain_port: int  # with STARTTLS
     mail: Path
     certificate: Path
+    log: Path
 
 
 @contextmanager
@@ -201,7 +203,7 @@ def dovecot(password):
         ports = {"port": port, "plain_port": plain_port, "most": MOST_CONNECTIONS}
         (folder / "conf").write_text(DOVECOT.format(folder=folder, password=password, **ports))
         with _serving([*command, folder / "conf"], port):
-            yield Dovecot(port, plain_port, folder / "mail", folder / "cert.pem")
+            yield Dovecot(port, plain_port, folder / "mail", folder / "cert.pem", folder / "log")
 
 
 def hand_over(folder):

@@ -223,3 +223,21 @@ def test_rules_that_always_hit_together_are_not_named():
 
 def test_a_change_that_varies_is_named_without_its_companions():
     assert detect_rescored_rules({"A": 4}, varying=["A"]) == {"A": None}
+
+
+def test_junk_that_becomes_rejected_is_a_change(cli, write):
+    def table(*verdicts):
+        truths = ("ham", "ham", "spam", "spam")
+        rows = (f"m{n},{truths[n]},{verdict}\n" for n, verdict in enumerate(verdicts))
+        return "id,truth,verdict\n" + "".join(rows)
+
+    old = write(table("add header", "no action", "add header", "reject"), "old.csv")
+    new = write(table("reject", "reject", "reject", "add header"), "new.csv")
+    found = cli("diff", old, new, "--json").json
+    assert {kind: n for kind, n in found["changes"].items() if n} == {
+        "newly_lost": 1,
+        "newly_rejected": 3,
+        "no_longer_rejected": 1,
+    }
+    assert [message["id"] for message in found["messages"]] == ["m0", "m2", "m3", "m1"]
+    assert "rejects 3 messages that had been accepted, 2 of them good mail" in found["answer"]

@@ -132,15 +132,11 @@ def test_rules_are_tried_and_tuned_by_a_sheet(cli):
     assert ff.tune(**given, budget="fpr=2%", rules=True).rescoring["filter"].changes
 
 
-def test_a_diff_takes_a_sheet_as_labels_and_a_watch_refuses_it(cli):
+def test_a_diff_takes_a_sheet_as_labels(cli):
     rows = write_labelled_sheet(DEMO, score="rspamd_score")
     old = DEMO_ROWS.select("id", "date", verdict=pl.lit("ham"))
     found = ff.diff(old, old.with_columns(verdict=pl.lit("spam")), truth_from="sheet.csv")
     assert found.changes["newly_lost"] == sum(row["truth"] == "ham" for row, _ in rows)
-    ff.watch(old, history="mail.db")
-    for data in (None, old):
-        with pytest.raises(ff.InputError, match="strata and weights"):
-            ff.watch(data, history="mail.db", truth_from="sheet.csv")
 
 
 def test_a_threshold_from_a_hinted_sheet_keeps_its_budget():

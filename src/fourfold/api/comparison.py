@@ -86,6 +86,7 @@ def compare(
     ham: PathName | Sequence[PathName] | None = None,
     spam: PathName | Sequence[PathName] | None = None,
     checked: bool = False,
+    mailboxes: PathName | Sequence[PathName] | None = None,
     since: date | str | None = None,
     until: date | str | None = None,
     headers: str | Sequence[str] | None = None,
@@ -154,6 +155,9 @@ def compare(
         Mail that a person confirmed as spam. A list gives several.
     checked
         A person checked these folders, though they only repeat the filter's verdicts.
+    mailboxes : ROOT
+        A server's mail root, or an account as imaps://USER@HOST. A log is joined to it. A list
+        gives several.
     since : DATE
         Only mail of this day or later.
     until : DATE

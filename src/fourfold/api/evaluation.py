@@ -369,7 +369,8 @@ def evaluate(
     checked
         A person checked these folders, though they only repeat the filter's verdicts.
     mailboxes : ROOT
-        Every account under a server's mail root, as its users filed the mail. A list gives several.
+        A server's mail root, or an account as imaps://USER@HOST. A log is joined to it. A list
+        gives several.
     since : DATE
         Only mail of this day or later.
     until : DATE

@@ -58,7 +58,8 @@ def run(
     spam : PATH
         Mail that a person confirmed as spam. A list gives several.
     mailboxes : ROOT
-        Every account under a mail root, as mail without truths. A list gives several.
+        Every account under a mail root, or an IMAP account, as mail without truths. A list gives
+        several.
     since : DATE
         Only mail of this day or later.
     until : DATE

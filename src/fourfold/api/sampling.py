@@ -80,7 +80,8 @@ def sample(
     seed : N
         The random seed of the sample.
     mailboxes : ROOT
-        Every account under a server's mail root, as its users filed the mail. A list gives several.
+        A server's mail root, or an account as imaps://USER@HOST. A log is joined to it. A list
+        gives several.
     since : DATE
         Only mail of this day or later.
     until : DATE

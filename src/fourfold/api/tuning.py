@@ -130,7 +130,8 @@ def tune(
     checked
         A person checked these folders, though they only repeat the filter's verdicts.
     mailboxes : ROOT
-        Every account under a mail root, with a review sheet as `truth_from`. A list gives several.
+        A server's mail root, or an account as imaps://USER@HOST. A log is joined to it. A list
+        gives several.
     since : DATE
         Only mail of this day or later.
     until : DATE

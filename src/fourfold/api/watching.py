@@ -91,7 +91,8 @@ def watch(
     spam : PATH
         Mail that a person confirmed as spam. A list gives several.
     mailboxes : ROOT
-        Every account under a server's mail root, as its users filed the mail. A list gives several.
+        A server's mail root, or an account as imaps://USER@HOST. A log is joined to it. A list
+        gives several.
     since : DATE
         Only mail of this day or later.
     until : DATE

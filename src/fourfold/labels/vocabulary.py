@@ -23,6 +23,7 @@ _FLAGGED += "rejected, quarantined, blocked"
 _DELIVERED = "no action, good, ok, clean, innocent, legit, legitimate, inbox, h, -1, "
 _DELIVERED += "delivered, accepted, allowed, passed"
 REJECTED = frozenset({"reject", "rejected", "discard"})  # such mail is in no folder
+NOT_ACCEPTED = REJECTED | {"blocked"}  # The last is also just a word for flagged, with no level.
 # rspamd logs a deferral as the first. Where it does, the second is mail that it let through.
 SOFT_REJECT, GREYLIST = "soft reject", "greylist"
 OUTCOMES = ("delivered", "deferred", "junked", "rejected")  # what a filter finally did
@@ -81,4 +82,4 @@ def classify_outcome(verdict: object, *, is_flagged: bool, defers_greylisted: bo
         return "deferred"
     if not is_flagged:
         return "delivered"
-    return "rejected" if word in REJECTED else "junked"
+    return "rejected" if word in NOT_ACCEPTED else "junked"

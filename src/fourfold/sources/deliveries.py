@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from fourfold.labels.vocabulary import IS_SPAM, REJECTED, SOFT_REJECT
+from fourfold.labels.vocabulary import IS_SPAM, NOT_ACCEPTED, SOFT_REJECT
 
 _FLAGS = [word for word, is_spam in IS_SPAM.items() if is_spam]
 
@@ -17,7 +17,7 @@ def is_flag(verdict: pl.Expr) -> pl.Expr:
 
 
 def is_rejection(verdict: pl.Expr) -> pl.Expr:
-    return to_word(verdict).is_in(sorted(REJECTED)).fill_null(False)
+    return to_word(verdict).is_in(sorted(NOT_ACCEPTED)).fill_null(False)
 
 
 def is_refusal(verdict: pl.Expr) -> pl.Expr:

@@ -285,6 +285,8 @@ def _read_server(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInpu
     copies = stored.copies() if plan.keeps_history else None
     if logs and not plan.keeps_history:
         _join_to_tables(stored.copies("subject", "sender_hash"), plan, gathered)
+        for joined in gathered.tables:
+            joined.name += f" with {server.name}"
     if logs:
         gathered.notes += (*stored.notes, *stored.skipped_notes)
     else:

@@ -254,7 +254,7 @@ def test_ground_truth_comes_from_a_table(cli, write):
     labels = write("Message-ID;Label\n<sample03.7f3a@example.org>;ham\nother;spam\n")
     found = cli("report", SPAMD, "--truth-from", labels, "--json").json
     assert (found["unlabelled"], found["filters"]["spamassassin"]["counts"]["fp"]) == (7, 1)
-    cli("report", SPAMD).refused("none of the 8 rows has a truth")
+    cli("tune", SPAMD).refused("none of the 8 rows has a truth")
     cli("report", SPAMD, "--truth-from", write("id,truth\nx,ham\n")).refused("none of the 1")
 
 

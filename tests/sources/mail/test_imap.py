@@ -236,3 +236,9 @@ def test_a_password_in_the_address_is_never_repeated(cli, flag, user):
     with pytest.raises(ff.InputError) as raised:
         ff.evaluate(ham=[address])
     assert SECRET not in ran.err + repr(raised.value)
+
+
+def test_an_account_is_read_with_all_its_folders_as_on_disk(dovecot_server, make_url, cli):
+    filing = ff.evaluate(mailboxes=make_url("")).filing
+    assert (filing.accounts, filing.messages, filing.rescued, filing.reported) == (1, 706, 1, 2)
+    cli("report", "--mailboxes", make_url("INBOX")).refused("all its folders")

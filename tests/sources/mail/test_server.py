@@ -88,7 +88,7 @@ def test_a_mail_root_gives_lower_bounds_and_no_error_rate(cli, mail_root):
         "lower bounds",
         "sample --mailboxes",
         '"Sent"',
-        "b@example.com 1 1 5",
+        "b@example.com 1 of 5",
         "message 1",
     ):
         assert words in text
@@ -104,7 +104,7 @@ def test_extract_writes_no_ground_truth_and_sample_hides_predictions(cli, mail_r
         cli("sample", "--mailboxes", mail_root, "--size", 6, "-o", "sheet.csv", "--json").json[
             "messages"
         ]
-        == 10
+        == 14  # with the four in Trash
     )
     assert not {"folder", "filed", "spamassassin_verdict"} & read_csv("sheet.csv")[0].keys()
 

@@ -15,7 +15,7 @@ from fourfold.analyses.findings import Findings
 from fourfold.errors import InputError, Note, format_option
 from fourfold.labels.classes import UNLABELLED, Classes, resolve_labels
 from fourfold.labels.resolver import DROPPED, Kinds, LabelResolver, RowOutcomes, classify_changes
-from fourfold.labels.vocabulary import REJECTED, LabelError, to_vocabulary_word
+from fourfold.labels.vocabulary import NOT_ACCEPTED, LabelError, to_vocabulary_word
 from fourfold.options.commands import REPORT
 from fourfold.options.parsers import PathName
 from fourfold.options.settings import Settings
@@ -145,7 +145,7 @@ def _list_changes(
 def _classify_rejections(sides: Sequence[Rows]) -> Kinds:
     """Return the messages that only the new side rejects, and those that only the old one did."""
     was, now = (
-        rows.labels["verdict"].lookup(lambda label: to_vocabulary_word(label) in REJECTED) > 0
+        rows.labels["verdict"].lookup(lambda label: to_vocabulary_word(label) in NOT_ACCEPTED) > 0
         for rows in sides
     )
     return {"newly_rejected": now & ~was, "no_longer_rejected": was & ~now}

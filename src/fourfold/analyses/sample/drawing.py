@@ -204,7 +204,7 @@ class _VerdictGroup:
                 yield Stratum(self._flagged, size, len(at)), at
             return
         numbers = np.concatenate(self._hints)
-        kinds, sizes = hints.kinds(numbers, strata.max_hint_strata(labels)), np.bincount(numbers)
+        kinds, sizes = hints.kinds(numbers, labels), np.bincount(numbers)
         shares = strata.allocate_labels(
             labels, [int(sizes[codes].sum()) for codes in kinds.values()]
         )

@@ -1,6 +1,6 @@
 """Hints: values that suggest a message's class, and so divide a sample into strata."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import polars as pl
@@ -8,10 +8,12 @@ import polars as pl
 from fourfold.errors import InputError, format_option
 from fourfold.labels.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabulary_word
 from fourfold.sources.source import UNREADABLE_REASONS
+from fourfold.stats.designs.strata import max_hint_strata
 from fourfold.tally.rows import Ints
 
 MOST_VALUES = 20_000
-_RARE = "(rare values)"
+_RARE, _NOT_STORED = "(rare values)", "(not stored)"
+_FEWEST_TO_DIVIDE = 4
 _BAND_QUANTILES = (0.02, 0.1, 0.5, 0.9, 0.98)  # Disagreements lie in a score's tails.
 
 
@@ -47,26 +49,37 @@ class Hints:
         cells = list(self._numbers)
         return not any(cells[code] in UNREADABLE_REASONS for code in codes)
 
-    def kinds(self, numbers: Ints, most: int) -> dict[str, list[int]]:
-        """Group the codes into at most `most` named categories, pooling the rarest.
+    def kinds(self, numbers: Ints, labels: int) -> dict[str, list[int]]:
+        """Group the codes into as many named categories as the labels allow, pooling the rarest.
 
-        Mail that cannot be read is pooled last.
+        Mail that cannot be read stays apart from the rest, unless there are hardly any labels.
         """
         sizes, cells = np.bincount(numbers), list(self._numbers)
         used = np.flatnonzero(sizes).tolist()
-        given = {code: cells[code] for code in used if cells[code] not in UNREADABLE_REASONS}
-        names = {code: _normalize_hint(cells[code]) for code in used}
-        names |= _band_numeric_hints(given, sizes) or {}
-        kinds: dict[str, list[int]] = {}
-        for code, name in names.items():
-            kinds.setdefault(name, []).append(code)
-        by_size = sorted(
-            kinds,
-            key=lambda name: (name not in UNREADABLE_REASONS, -sizes[kinds[name]].sum(), name),
-        )
-        if len(by_size) > most:
-            kinds[_RARE] = [code for name in by_size[most - 1 :] for code in kinds.pop(name)]
+        unreadable = {code: cells[code] for code in used if cells[code] in UNREADABLE_REASONS}
+        given = {code: cells[code] for code in used if code not in unreadable}
+        names = _band_numeric_hints(given, sizes) or {
+            code: _normalize_hint(cell) for code, cell in given.items()
+        }
+        most = max_hint_strata(labels)
+        if labels < min(_FEWEST_TO_DIVIDE, len(numbers)):
+            return _pool_rarest(names | unreadable, sizes, most, _RARE)
+        kinds = _pool_rarest(unreadable, sizes, max(most // 2, 1), _NOT_STORED)
+        kinds |= _pool_rarest(names, sizes, max(most - len(kinds), 1), _RARE)
         return dict(sorted(kinds.items()))
+
+
+def _pool_rarest(
+    names: Mapping[int, str], sizes: Ints, most: int, pool: str
+) -> dict[str, list[int]]:
+    """Return the codes by name, with all but the commonest names under `pool`."""
+    kinds: dict[str, list[int]] = {}
+    for code, name in names.items():
+        kinds.setdefault(name, []).append(code)
+    by_size = sorted(kinds, key=lambda name: (-sizes[kinds[name]].sum(), name))
+    if len(by_size) > most:
+        kinds[pool] = [code for name in by_size[most - 1 :] for code in kinds.pop(name)]
+    return kinds
 
 
 def _band_numeric_hints(cells: dict[int, str], sizes: Ints) -> dict[int, str] | None:

@@ -112,7 +112,7 @@ def add_messages(found: NewMessages, history: History) -> set[int]:
         for index, name in enumerate(found.filters)
         for role in schema.RESULTS
     }
-    messages = messages.rename(numbered).drop("dated", "is_message_id")
+    messages = messages.rename(numbered).drop("dated", "home", "is_message_id")
     messages = messages.with_columns(revision=pl.lit(revision, pl.Int32))
     for (day,), new in messages.group_by("day"):
         stored = history.read_day(day)

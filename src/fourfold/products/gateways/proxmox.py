@@ -12,7 +12,7 @@ _ENTRY = re.compile(r"pmg-smtp-filter(?:\[\d{1,9}])?: (\w{6,40}): ")
 _OUTCOMES = {
     "accept mail to ": "delivered",
     "moved mail for ": "quarantined",
-    "block mail to ": "discard",
+    "block mail to ": "blocked",
 }
 
 

@@ -135,7 +135,12 @@ def _list_leaders(title: str, rows: Breakdown, column: str, keys: Sequence[str])
 def _leaders_table(digest: Digest) -> Table:
     """Return the few senders, rules and accounts that stand out, in one table."""
     filing = digest.filing
-    rules = [rule for rule, counts in digest.rules.items() if counts["flagged"]][:_FEW_ROWS]
+    flagged = digest.outcomes.get("junked", 0) + digest.outcomes.get("rejected", 0)
+    rules = [
+        rule
+        for rule, hits in digest.rules.items()
+        if hits["flagged"] and hits["flagged"] * digest.messages >= flagged * hits["messages"]
+    ]
     lists: Mapping[str, tuple[Breakdown, str, Sequence[str]]] = {
         "Senders most rescued": (
             filing.by_sender,
@@ -147,11 +152,16 @@ def _leaders_table(digest: Digest) -> Table:
             "reported",
             _list_most(filing.by_sender, "reported"),
         ),
+        "Accounts that rescued most": (
+            filing.by_account,
+            "rescued",
+            _list_most(filing.by_account, "rescued"),
+        ),
         "Senders most flagged": (digest.senders, "flagged", _list_most(digest.senders, "flagged")),
-        "Rules on most flagged mail": (digest.rules, "flagged", rules),
+        "Rules that flag most": (digest.rules, "flagged", rules[:_FEW_ROWS]),
     }
     rows = [row for title, leaders in lists.items() for row in _list_leaders(title, *leaders)]
-    return Table(["", "", ""], rows, text_columns=2)
+    return Table(["", "", "of its mail"], rows, text_columns=2)
 
 
 def _tables(digest: Digest, prefix: str, *, has_room: bool) -> Iterator[Block]:

@@ -33,6 +33,7 @@ from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.scanning import Spool
 
 _MANY_UNSCANNED = 0.1
+_FEWEST_OF_SECOND = 2
 _FLAGS = [word for word, is_spam in IS_SPAM.items() if is_spam]
 _REJECTED = Note(
     "rejected-mail",
@@ -75,28 +76,31 @@ class HeaderScanPass:
         """Return a filter that judged mail which `product` never saw, and a mask of that mail.
 
         A server may have one filter for each domain, or have changed its filter. The second must
-        be on most of the other mail or, as it may mark only spam, on most of that in Junk.
+        be on most of the other mail or, as it may mark only spam, on most of the Junk in
+        the accounts that `product` never saw.
         """
         survey, total = self.found.survey, self.found.sides.total()
-        if product.headers.missing_header_means or survey.count(product.name) in (0, total):
+        skips_good_mail = ProductDetector(survey, self.found.sides).marks_only_spam(product)
+        if skips_good_mail or product.headers.missing_header_means == "low":
             return None
-        is_unseen, is_junk = ~self._has_stamp(product), pl.col("filed") == "junk"
+        if survey.count(product.name) in (0, total):
+            return None
+        is_unseen = ~self._has_stamp(product)
         for other in self._products:
-            if other.headers.is_secondary or other is product or not survey.count(other.name):
+            if other is product or survey.count(other.name) < _FEWEST_OF_SECOND:
                 continue
             has_other = self._has_stamp(other)
+            is_elsewhere = is_unseen.all().over("account")
             shares = self._rows.select(
                 alone=is_unseen.filter(has_other).mean(),
                 of_unseen=has_other.filter(is_unseen).mean(),
-                of_junk=has_other.filter(is_unseen & is_junk).mean().fill_null(0),
+                of_junk=has_other.filter(is_elsewhere, pl.col("filed") == "junk").mean(),
             )
-            alone, *of_unseen = shares.collect().row(0)
+            alone, *of_unseen = shares.fill_null(0).collect().row(0)
             if alone > 0.5 and max(of_unseen) > 0.5:
-                by_account = self._rows.group_by("account").agg(
-                    its=is_unseen.all() & has_other.any()
-                )
-                accounts = by_account.filter("its").collect()["account"].implode()
-                return other, (is_unseen & has_other) | pl.col("account").is_in(accounts)
+                its_own = self._rows.filter(is_elsewhere, has_other).select("account").collect()
+                is_its_account = pl.col("account").is_in(its_own["account"].unique().implode())
+                return other, (is_unseen & has_other) | is_its_account
         return None
 
     def results(

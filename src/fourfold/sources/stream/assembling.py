@@ -93,7 +93,7 @@ def describe_stream(tables: Sequence[LazyTable], plan: ReadPlan, stream: Stream)
     summary = rows.select(first=pl.min("date"), last=pl.max("date"), labels=pl.count("truth"))
     first, last, labels = summary.collect(engine="streaming").row(0)
     frame = SamplingFrame(_to_ordinal(first), _to_ordinal(last), *stream.frame[2:])
-    has_labels = bool(labels) or plan.truth_from is not None
+    has_labels = bool(labels or plan.ham or plan.spam) or plan.truth_from is not None
     return replace(stream, rows=rows, frame=frame, has_labels=has_labels, owner=tables)
 
 
@@ -104,7 +104,8 @@ def prepare_for_sampling(table: LazyTable, plan: ReadPlan) -> LazyTable:
     if_accepted, if_deferred, if_rejected = map(pl.lit, UNREADABLE_REASONS)
     if_refused = pl.when(is_rejection(verdict)).then(if_rejected).otherwise(if_deferred)
     reason = pl.when(is_refusal(verdict)).then(if_refused).otherwise(if_accepted)
-    rules = split_rule_lists(find_first_column(rows, "rules").alias("rules")).list.sort()
+    rows = rows.with_columns(find_first_column(rows, "rules").alias(EVIDENCE_COLUMN))
+    rules = split_rule_lists(pl.col(EVIDENCE_COLUMN)).list.sort()
     added = {
         STRATUM_COLUMN: pl.col("filed"),
         UNREADABLE_COLUMN: pl.when(is_gone).then(reason),

@@ -93,7 +93,7 @@ class ReviewDesign(SamplingDesign):
 
     def list_warnings(self) -> Iterator[Note]:
         text = (
-            f"The counts are estimates for all the mail that the sheet was drawn from, by "
+            f"The counts are estimates for all the mail that was sampled from, by "
             f"{self.estimated_from:,} labels."
         )
         yield Note("estimated", text)

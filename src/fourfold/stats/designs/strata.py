@@ -24,6 +24,10 @@ class Weights(NamedTuple):
     right: Floats
     skipped: Floats
 
+    def of_others(self) -> list[Floats]:
+        """Return the weights without the drawn message itself."""
+        return [np.maximum(weights - 1, _LEAST_WEIGHT) for weights in self]
+
 
 @dataclass(frozen=True)
 class Stratum:
@@ -42,8 +46,8 @@ class Stratum:
     def estimated_errors(self) -> float:
         if self.weights is None:
             return self.size * self.errors / self.labelled
-        wrong, right = float(self.weights.wrong.sum()), float(self.weights.right.sum())
-        return self.size * wrong / (wrong + right)
+        wrong, right, _ = (float(weights.sum()) for weights in self.weights.of_others())
+        return self.errors + (self.size - self.labelled) * wrong / (wrong + right)
 
 
 def allocate_labels_by_verdict(
@@ -117,7 +121,7 @@ def _split_evidence(stratum: Stratum, pessimistic: bool) -> tuple[Floats, Floats
         sizes = stratum.errors, stratum.labelled - stratum.errors, stratum.skipped
         wrong, right, skipped = map(np.ones, sizes)
     else:
-        wrong, right, skipped = (np.maximum(w - 1, _LEAST_WEIGHT) for w in stratum.weights)
+        wrong, right, skipped = stratum.weights.of_others()
     if pessimistic:
         return np.append(wrong, skipped), right
     return wrong, np.append(right, skipped)

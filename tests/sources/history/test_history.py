@@ -1,0 +1,233 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import fourfold as ff
+from fourfold.analyses.inputs import validate_options
+from fourfold.analyses.sample.reviewing import LabellingSession
+from fourfold.options.commands import REVIEW
+from fourfold.sources.history import migration, schema
+from fourfold.sources.mail.stores import files
+from fourfold.sources.stream import stored
+from simulations import postmaster
+from simulations.server import Server
+from tests.mail_server import ANN, BOB, entry_of, logged, moved, moves_of, store, write_log
+from tests.support import DATA, DEMO, cells, codes, read_csv
+
+WATCH = ("watch", "mail.log", "--mailboxes", "vmail", "--history", "mail.db")
+RELEASED = DATA / "released"
+
+
+def read_demo():
+    rows = pl.read_csv(DEMO, infer_schema_length=None).drop_nulls("date")
+    return rows.select("id", "date", "truth", verdict="rspamd_verdict", score="rspamd_score")
+
+
+def report(cli, *more):
+    return entry_of(cli("report", "mail.db", *more, "--json"))
+
+
+def test_the_history_keeps_what_has_expired_and_no_text(cli):
+    write_log(
+        logged("good1", "add header"),
+        logged("spam1"),
+        logged("spam2", "soft reject"),
+        logged("spam3", "reject"),
+    )
+    rescued, reported = store("good1", "Junk"), store("spam1")
+    cli(*WATCH)
+    assert moves_of(report(cli)) == (0, 0)
+    rescued.unlink()
+    reported.unlink()
+    rescued, reported = store("good1"), store("spam1", "Junk")
+    write_log(logged("spam2", "add header", day=3))
+    assert cli(*WATCH, "--json").json["added"] == 0
+    assert moves_of(report(cli)) == (1, 1)
+    rescued.rename(store("good1", "Trash"))
+    reported.unlink()
+    cli(*WATCH)
+    entry = report(cli)
+    assert (moves_of(entry), entry["digest"]["stored"]) == ((1, 1), 1)
+    assert entry["outcomes"] == {"delivered": 1, "deferred": 0, "junked": 2, "rejected": 1}
+    with closing(sqlite3.connect("mail.db")) as database:
+        blobs = database.execute(
+            "SELECT parquet FROM mail UNION SELECT parquet FROM copies"
+        ).fetchall()
+    kept = "".join(pl.read_parquet(blob).write_csv() for (blob,) in blobs)
+    assert ("good1@x.test" in kept, "Secret" in kept, "Private" in kept) == (True, False, False)
+    assert Path("mail.db").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_move_in_a_later_log_reaches_older_mail(cli):
+    cli("watch", write_log(logged("spam1")), "--history", "mail.db")
+    cli(
+        "watch",
+        write_log(logged("good1", day=9), moved("spam1", "INBOX", "Junk")),
+        "--history",
+        "mail.db",
+    )
+    assert report(cli)["filing"]["by_account"] == {
+        ANN: {"messages": 1, "rescued": 0, "reported": 1}
+    }
+
+
+def test_two_outcomes_of_one_message_survive_rotated_logs(cli):
+    for _ in range(2):
+        for line in (logged("news", "no action", ANN), logged("news", "add header", BOB)):
+            cli("watch", write_log(line), "--history", "mail.db")
+    assert report(cli)["outcomes"] == {"delivered": 1, "deferred": 0, "junked": 1, "rejected": 0}
+
+
+def test_files_that_were_read_before_are_not_opened_again(cli, monkeypatch):
+    for n in range(30):
+        store(f"good{n}", day=1 + n % 9, action="no action")
+    monkeypatch.setattr(stored, "_READ_AGAIN", 5)
+    ff.watch(mailboxes="vmail", history="mail.db")
+    opened, read = [], files.read_message
+    monkeypatch.setattr(files, "read_message", lambda *given: opened.append(1) or read(*given))
+    store("spam1", "Junk", action="no action")
+    assert (ff.watch(mailboxes="vmail", history="mail.db").messages, len(opened)) == (31, 6)
+    assert report(cli)["digest"]["stored"] == 31
+    ff.watch(mailboxes="vmail", history="mail.db", threshold=0.5)
+    assert report(cli)["outcomes"]["junked"] == 31
+
+
+def test_a_history_of_a_labelled_table_reports_as_the_table_does(cli):
+    rows = read_demo()
+    ff.watch(rows, history="mail.db")
+    ours, theirs = ff.evaluate(data="mail.db"), ff.evaluate(data=rows)
+    assert (cells(ours), ours["auc"].value, ours.outcomes) == (
+        cells(theirs),
+        theirs["auc"].value,
+        theirs.outcomes,
+    )
+
+
+@pytest.fixture
+def weeks(cli, tmp_path):
+    server = Server(tmp_path, seed=3)
+    postmaster.run_weeks(server, 2)
+    return server
+
+
+def test_labels_add_up_and_nothing_is_asked_twice(cli, weeks):
+    def width():
+        missed = report(cli)["measures"]["sensitivity"]
+        return missed["high"] - missed["low"]
+
+    assert report(cli)["outcomes"] == weeks.count_outcomes()
+    before = width()
+    cli("sample", "mail.db", "--size", 200, "-o", "more.csv")
+    postmaster.label(weeks, "more.csv")
+    for _ in range(2):
+        cli("watch", "--history", "mail.db", "--truth-from", "more.csv")
+    ids = [row["id"] for name in ("week0", "week1", "more") for row in read_csv(f"{name}.csv")]
+    assert (len(set(ids)), report(cli)["design"]["messages"]) == (300, 300)
+    assert width() < 0.75 * before
+    assert cli("tune", "mail.db", "--budget", "fpr=30%").code == 0
+    cli("extract", "mail.db", "-o", "all.csv")
+    rows = read_csv("all.csv")
+    assert (len(rows), sum(bool(row["sampled_as"]) for row in rows)) == (len(weeks.messages), 300)
+
+
+def test_labelling_everything_gives_the_exact_truth(cli, weeks):
+    cli("sample", "mail.db", "--size", 5000, "-o", "rest.csv")
+    postmaster.label(weeks, "rest.csv")
+    cli("watch", "--history", "mail.db", "--truth-from", "rest.csv")
+    for kind, count in report(cli)["estimated"].items():
+        assert count["low"] == count["high"] == count["value"] == weeks.true_figures()[kind]
+
+
+def test_a_period_with_no_labels_gets_no_rate(cli, weeks):
+    labelled, since = len(weeks.messages), str(weeks.today)
+    weeks.run_day()
+    cli(*WATCH)
+    assert report(cli, "--since", since)["measures"] == {}
+    result = ff.evaluate(data="mail.db")
+    assert (sum(cells(result)), "unsampled-mail" in codes(result)) == (labelled, True)
+    assert sum(result.outcomes.values()) == len(weeks.messages)
+
+
+def test_a_sheet_from_the_log_counts_and_one_from_other_mail_gives_no_rate(cli, tmp_path):
+    server = Server(tmp_path, seed=4)
+    for _ in range(4):
+        server.run_day()
+    cli(*WATCH)
+    for inputs, has_rate in ((WATCH[2:4], False), (WATCH[1:4], True)):
+        cli("sample", *inputs, "--size", 60, "-o", f"{has_rate}.csv")
+        postmaster.label(server, f"{has_rate}.csv")
+        ran = cli("watch", "--history", "mail.db", "--truth-from", f"{has_rate}.csv")
+        assert ("other mail" in ran.err, "fpr" in report(cli)["measures"]) == (
+            not has_rate,
+            has_rate,
+        )
+
+
+def test_a_sheet_of_a_table_is_stored_with_its_weights(cli):
+    rows = read_demo()
+    ff.watch(rows.drop("truth"), history="mail.db")
+    ff.sample(rows, size=300, output="sheet.csv")
+    sheet = pl.read_csv("sheet.csv").drop("truth").join(rows.select("id", "truth"), "id")
+    sheet.write_csv("filled.csv")
+    ff.watch(history="mail.db", truth_from="filled.csv")
+    assert cells(ff.evaluate(data="mail.db")) == pytest.approx(
+        cells(ff.evaluate(data="filled.csv")), abs=4
+    )
+
+
+def test_a_review_of_a_history_stores_each_answer_at_once(cli, weeks):
+    def start():
+        return LabellingSession(validate_options(REVIEW, {"size": 20}, data=["mail.db"]))
+
+    session, texts = start(), []
+    for row in list(session.sheet.rows.values())[:12]:
+        texts.append(session.preview_at(session.at).text)
+        session.answer(weeks.messages[row.cells["id"]].is_spam)
+    session.undo()
+    assert report(cli)["design"]["messages"] == 111
+    assert {text[:20] for text in texts} == {"The text of the mess", "(The message is not "}
+    asked = [[row.cells["id"] for row in each.sheet.rows.values()] for each in (session, start())]
+    assert not set(asked[0][:11]) & set(asked[1])
+
+
+@pytest.mark.parametrize("route", [postmaster.weekly_only_stored, postmaster.log_and_mailboxes])
+def test_the_printed_limits_hold_the_simulated_truth(route):
+    held, widths = postmaster.summarise([postmaster.check_route(route, seed) for seed in range(3)])
+    assert (held.min(), widths[0] < 0.5) == (1, True)
+
+
+def count_format_1():
+    with closing(sqlite3.connect(f"file:{RELEASED / 'history-1.sqlite'}?mode=ro", uri=True)) as old:
+        query = "SELECT truth, flagged, count(*) FROM messages JOIN results USING (day, key) GROUP BY 1, 2"
+        return {(truth, flagged): n for truth, flagged, n in old.execute(query)}
+
+
+def test_a_history_of_format_1_is_read_unchanged_and_migrated_whole(cli):
+    shutil.copy(RELEASED / "history-1.sqlite", "mail.db")
+    counts, content = count_format_1(), Path("mail.db").read_bytes()
+    expected = tuple(counts.get(cell, 0) for cell in ((1, 1), (0, 1), (1, 0), (0, 0)))
+    assert (cells(ff.evaluate(data="mail.db")), Path("mail.db").read_bytes()) == (expected, content)
+    assert ff.watch(history="mail.db").messages == sum(counts.values())
+    assert (cells(ff.evaluate(data="mail.db")), Path("mail.db").read_bytes() != content) == (
+        expected,
+        True,
+    )
+
+
+def test_a_migration_that_fails_changes_nothing(cli, monkeypatch):
+    shutil.copy(RELEASED / "history-1.sqlite", "mail.db")
+    content, days, write = Path("mail.db").read_bytes(), [], schema.write_day
+
+    def fail_later(database, day, messages):
+        days.append(day)
+        if len(days) > 3:
+            raise sqlite3.OperationalError("database or disk is full")
+        write(database, day, messages)
+
+    monkeypatch.setattr(migration.schema, "write_day", fail_later)
+    cli("watch", "--history", "mail.db").refused("disk is full")
+    assert Path("mail.db").read_bytes() == content

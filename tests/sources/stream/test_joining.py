@@ -1,0 +1,203 @@
+import json
+from pathlib import Path
+
+import jsonschema
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fourfold as ff
+from fourfold.sources.deliveries import merge_entries
+from tests.mail_server import ANN, BOB, entry_of, fill_in, logged, moved, moves_of, store, write_log
+from tests.support import ROOT, codes, flat, read_csv
+
+SCHEMA = json.loads((ROOT / "docs" / "schema.json").read_text())
+JOINED = ("mail.log", "--mailboxes", "vmail")
+
+
+@pytest.fixture
+def server(cli):
+    """Nine messages came. One good one was rejected, one junked and rescued, and one expired."""
+    write_log(
+        logged("good1"),
+        logged("good2", "soft reject"),
+        logged("good2", "greylist"),
+        logged("good3", "add header"),
+        logged("good4", "add header"),
+        logged("good5", "reject"),
+        logged("spam1", "soft reject"),
+        logged("spam2"),
+        logged("spam3"),
+        logged("spam4", "add header"),
+        logged("sent", user="ann"),
+    )
+    for name, folder in {
+        "good1": "",
+        "good2": "",
+        "good3": "",
+        "spam2": "Junk",
+        "spam3": "Trash",
+        "spam4": "Junk",
+        "sent": "Sent",
+    }.items():
+        store(name, folder)
+    store("old", day=1)
+
+
+def test_the_log_gives_the_outcomes_and_the_mailboxes_give_the_moves(cli, server):
+    ran = cli("report", *JOINED, "--json")
+    jsonschema.validate(ran.json, SCHEMA)
+    entry = entry_of(ran)
+    assert entry["outcomes"] == {"delivered": 4, "deferred": 1, "junked": 3, "rejected": 1}
+    assert (moves_of(entry), entry["filing"]["messages"], entry["measures"]) == ((1, 1), 5, {})
+    assert entry["digest"]["by_day"] == {
+        "2026-03-02": entry["outcomes"] | {"rescued": 1, "reported": 1}
+    }
+    assert entry["digest"]["senders"]["good.test"] == {"rejected": 1, "flagged": 3, "messages": 5}
+    assert ff.load(_save(ran.out)).outcomes == entry["outcomes"]
+
+
+def _save(text):
+    Path("saved.json").write_text(text)
+    return "saved.json"
+
+
+def test_a_log_alone_gives_a_digest_and_no_rate(cli, server):
+    text = flat(cli("report", "mail.log", "-o", "page.html").out)
+    assert "delivered 4, deferred 1, junked 3 and rejected 1" in text
+    assert ("%" in text, "sample mail.log --size" in text) == (False, True)
+    assert "Mail by day" in Path("page.html").read_text()
+    cli("report", "mail.log", "--require", "fpr<=1%").refused("no rates")
+
+
+def test_extract_has_a_row_for_all_that_came_and_no_recipient(cli, server):
+    cli("extract", *JOINED, "-o", "all.csv")
+    rows = {row["id"][:5]: row for row in read_csv("all.csv")}
+    assert {name: row["filed"] for name, row in rows.items() if row["filed"]} == {
+        "good1": "inbox",
+        "good2": "inbox",
+        "good3": "inbox",
+        "spam2": "junk",
+        "spam3": "trash",
+        "spam4": "junk",
+    }
+    assert (len(rows), rows["good3"]["subject"], "recipients" in rows["good3"]) == (
+        9,
+        "Secret good3",
+        False,
+    )
+
+
+def test_a_full_review_gives_the_true_counts_with_the_rejected_apart(cli, server):
+    cli("sample", *JOINED, "--size", 50, "-o", "sheet.csv")
+    evidence = {row["id"][:5]: row["rules_if_not_stored"] for row in fill_in("sheet.csv")}
+    assert {name for name, rules in evidence.items() if rules} == {"good4", "good5", "spam1"}
+    truth = {"tp": 1, "fp": 3, "fn": 3, "tn": 2}
+    assert entry_of(cli("report", "sheet.csv", "--json"))["counts"] == truth
+    ran = cli("report", *JOINED, "--truth-from", "sheet.csv", "--json")
+    assert (entry_of(ran)["counts"], entry_of(ran)["estimated"]["fp"]["high"]) == (truth, 3)
+    assert "1 was rejected, and cannot be rescued" in ran.json["answer"]
+    tuned = cli("tune", *JOINED, "--truth-from", "sheet.csv", "--json")
+    assert entry_of(tuned)["labelled_outcomes"]["ham"]["rejected"] == 1
+
+
+def test_unreadable_mail_without_labels_is_taken_at_its_worst(cli, server):
+    cli("sample", *JOINED, "--size", 50, "-o", "sheet.csv")
+    fill_in("sheet.csv", lambda row: row["rules_if_not_stored"])
+    ran = cli("report", "sheet.csv", "--json")
+    lost, readable = entry_of(ran)["estimated"]["fp"], entry_of(ran)["readable"]
+    assert (lost["value"], lost["low"], lost["high"]) == (None, 1, 3)
+    assert (readable["messages"], readable["measures"]["fpr"]["value"]) == (6, pytest.approx(1 / 3))
+    assert "Among the 6 messages that could be read" in ran.json["answer"]
+    tuned = cli("tune", *JOINED, "--truth-from", "sheet.csv", "--budget", "fpr=90%")
+    assert (tuned.code, "No threshold can be advised" in tuned.out) == (1, True)
+
+
+def test_rows_skipped_in_a_sheet_of_a_log_are_not_taken_to_be_like_the_others(cli):
+    write_log(
+        *(logged(f"good{n}") for n in range(50)),
+        *(logged(f"spam{n}") for n in range(50)),
+        logged("spam", "reject"),
+    )
+    cli("sample", "mail.log", "--size", 60, "-o", "sheet.csv")
+    fill_in("sheet.csv", lambda row: row["id"][:4] == "spam" and row["id"][4] != "@")
+    missed = entry_of(cli("report", "sheet.csv", "--json"))["estimated"]["fn"]
+    assert missed["low"] <= 50 <= missed["high"]
+
+
+def test_copies_are_matched_by_recipient(cli):
+    write_log(logged("news", "no action", ANN), logged("news", "add header", "Bob+x@example.org"))
+    store("news", "", ANN)
+    store("news", "Junk", BOB)
+    entry = entry_of(cli("report", *JOINED, "--json"))
+    assert (moves_of(entry), entry["outcomes"]["delivered"], entry["outcomes"]["junked"]) == (
+        (0, 0),
+        1,
+        1,
+    )
+    store("news", "Junk", ANN)
+    Path("vmail/example.org/ann/cur/news:2,S").unlink()
+    store("news", "", BOB)
+    Path("vmail/example.org/bob/.Junk/cur/news:2,S").unlink()
+    assert moves_of(entry_of(cli("report", *JOINED, "--json"))) == (1, 1)
+
+
+def test_moves_come_from_dovecots_log_and_from_learn_events(cli):
+    long = "spam" + "x" * 90
+    write_log(
+        *(logged(name) for name in ("spam1", "spam2", "spam3", "good1", long)),
+        logged("good2", "add header"),
+    )
+    write_log(
+        moved("spam1", "INBOX", "Junk"),
+        moved("good1", "INBOX", "Junk"),
+        moved("good1", "Junk", "INBOX"),
+        moved("good2", "Junk", "Archive/2026"),
+        moved("spam3", "INBOX", "Trash"),
+        moved(long, "INBOX", "INBOX.teach-isspam").replace(f"{long[76:]}@x.test>", "..."),
+        "2026-03-03 10:00:00 #2(controller) <b>; csession; rspamd_controller_learn_fin_task: "
+        "<127.0.0.1> learned message as spam: spam2@x.test\n",
+        name="dovecot.log",
+    )
+    assert moves_of(entry_of(cli("report", "mail.log", "dovecot.log", "--json"))) == (1, 3)
+    cli("report", "dovecot.log").refused("only what users moved")
+
+
+def test_stored_mail_that_the_log_lacks_is_named(cli):
+    write_log(logged("good1", day=1), logged("good2", day=9))
+    store("good1", day=1)
+    store("local", day=5)
+    assert {"joined", "not-in-log"} <= set(codes(ff.evaluate(data="mail.log", mailboxes="vmail")))
+    Path("t.csv").write_text("truth,verdict\nspam,spam\n")
+    cli("report", "t.csv", "--mailboxes", "vmail").refused("only with logs")
+
+
+@pytest.mark.parametrize(
+    ("lines", "deferred"), [(["greylist"], 1), (["greylist", "soft reject"], 1)]
+)
+def test_greylisted_mail_is_deferred_only_if_the_log_has_no_other_word_for_that(
+    cli, lines, deferred
+):
+    write_log(*(logged(f"m{n}", action) for n, action in enumerate(lines)))
+    assert entry_of(cli("report", "mail.log", "--json"))["outcomes"]["deferred"] == deferred
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sets(st.sampled_from("abc"), min_size=1),
+            st.sampled_from(["no action", "add header", "reject"]),
+        ),
+        min_size=1,
+    )
+)
+def test_each_recipient_keeps_its_last_outcome(lines):
+    rows = [(n, "m", " ".join(to), verdict) for n, (to, verdict) in enumerate(lines)]
+    merged = merge_entries(
+        pl.DataFrame(rows, ["index", "message", "recipients", "verdict"], orient="row")
+    )
+    kept = merged.filter(pl.col("index") == pl.col("kept")).rows()
+    found = {name: lines[index][1] for index, _, names in kept for name in names.split()}
+    assert found == {name: verdict for to, verdict in lines for name in to}
+    assert len(kept) == len(set(found.values()))

@@ -1,0 +1,127 @@
+"""The postmaster's route on real rspamd, Redis and Dovecot, with mail whose truth is known."""
+
+import json
+import ssl
+import time
+from collections import Counter
+from contextlib import closing
+from http.client import HTTPConnection
+
+from imapclient import IMAPClient
+
+from fourfold.sources.mail.stores import imap_session
+from tests import daemons
+from tests.mail_server import ANN, BOB, entry_of, fill_in, moves_of
+
+SECRET = "s3cr3t"
+RULES = " ".join(f'S{n} {{ re = "X-Score=/^{n}$/H"; score = {n}; }}' for n in (5, 8, 20))
+LOG_FORMAT = (
+    "id: <$mid>,$if_user{ user: $,}$if_smtp_from{ from: <$>,} (default: $is_spam ($action): "
+    "[$scores] [$symbols_scores_params]), len: $len$if_smtp_rcpts{, rcpts: <$>}"
+)
+BAYES = """
+classifier "bayes" {
+    tokenizer { name = "osb"; }
+    backend = "redis"; new_schema = true; min_tokens = 1; min_learns = 200;
+    statfile { symbol = "BAYES_HAM"; spam = false; }
+    statfile { symbol = "BAYES_SPAM"; spam = true; }
+}
+"""
+# The id, the score and the recipient. Greylisted spam does not come back.
+MAIL = [
+    *((f"good{n}", 0, (ANN, BOB)[n % 2]) for n in range(8)),
+    ("good-greylisted", 5, ANN),
+    ("good-rescued" + "x" * 80, 8, ANN),
+    ("good-expired", 8, BOB),
+    ("good-rejected", 20, BOB),
+    *((f"spam{n}", 8, BOB) for n in range(4)),
+    ("spam-rejected", 20, ANN),
+    ("spam-greylisted", 5, BOB),
+    ("spam-reported", 0, ANN),
+    ("spam-taught", 0, BOB),
+    ("spam-erased", 0, BOB),
+]
+
+
+def make_message(name, score):
+    words = " ".join(f"word{n}{name[:16]}" for n in range(20))
+    head = f"From: a@{name[:4]}.com\r\nSubject: {name}\r\nMessage-ID: <{name}@x.com>\r\nX-Score: {score}"
+    return f"{head}\r\n\r\n{words}\r\n".encode()
+
+
+def post(port, path, name, score, **fields):
+    with closing(HTTPConnection("127.0.0.1", port)) as server:
+        server.request("POST", path, make_message(name, score), fields)
+        return json.load(server.getresponse())
+
+
+def deliver(port, clients):
+    def scan(name, score, to):
+        envelope = {"IP": "203.0.113.5", "From": f"{name[:16]}@{name[:4]}.com", "Rcpt": to}
+        return post(port, "/checkv2", name, score, **envelope)["action"]
+
+    actions = {name: scan(name, score, to) for name, score, to in MAIL}
+    time.sleep(2.1)
+    for name, score, to in MAIL:
+        if actions[name] == "soft reject" and name != "spam-greylisted":
+            actions[name] = scan(name, score, to)
+        if actions[name] not in ("reject", "soft reject"):
+            folder = "Junk" if actions[name] == "add header" else "INBOX"
+            clients[to].append(folder, make_message(name, score))
+    post(port, "/checkv2", "sent", 0, User="ann", Rcpt="c@x.com")
+    return Counter(actions.values())
+
+
+def act(client, folder, name, target=None):
+    client.select_folder(folder)
+    uids = client.search(["HEADER", "Message-ID", name])
+    if target:
+        client.move(uids, target)
+    else:
+        client.delete_messages(uids)
+        client.expunge()
+
+
+def test_the_answer_is_true_of_all_the_mail_that_came(cli, tmp_path, monkeypatch):
+    log = tmp_path / "rspamd.log"
+    logging = f'type = "file"; filename = "{log}"; level = "info"; log_format = "{LOG_FORMAT}";'
+    with daemons.redis() as (sections, _), daemons.dovecot(SECRET) as dovecot:
+        sections = sections.replace("greylist { }", "greylist { timeout = 1s; }")
+        sections = sections.replace("2 / 1h", "999 / 1h") + BAYES
+        dovecot.mail.mkdir()
+        daemons.hand_over(dovecot.mail)
+        context, clients = ssl.create_default_context(cafile=dovecot.certificate), {}
+        for user in (ANN, BOB):
+            clients[user] = IMAPClient("127.0.0.1", dovecot.port, ssl_context=context)
+            clients[user].login(user, SECRET)
+            clients[user].create_folder("Junk")
+        settings = {
+            "worker": "controller",
+            "more": 'secure_ip = "127.0.0.1";',
+            "stock_rules": False,
+        }
+        files = {"logging.inc": logging}
+        with daemons.rspamd(rules=RULES, sections=sections, files=files, **settings) as (port, _):
+            actions = deliver(port, clients)
+            assert post(port, "/learnspam", "spam-taught", 0) == {"success": True}
+        assert (actions["soft reject"], actions["reject"], actions["add header"]) == (1, 2, 6)
+        act(clients[ANN], "Junk", "good-rescued", "INBOX")
+        act(clients[ANN], "INBOX", "spam-reported", "Junk")
+        act(clients[BOB], "Junk", "good-expired")
+        act(clients[BOB], "INBOX", "spam-erased")
+        for client in clients.values():
+            client.logout()
+
+        monkeypatch.setenv("SSL_CERT_FILE", str(dovecot.certificate))
+        monkeypatch.setenv(imap_session.PASSWORD, SECRET)
+        accounts = [f"--mailboxes=imaps://{user}@127.0.0.1:{dovecot.port}" for user in clients]
+        for mailboxes in ([dovecot.log], accounts, ["--mailboxes", dovecot.mail]):
+            entry = entry_of(cli("report", log, *mailboxes, "--json"))
+            assert entry["outcomes"] == {"delivered": 12, "deferred": 1, "junked": 6, "rejected": 2}
+            assert moves_of(entry) == (1, 2)
+        cli("watch", log, dovecot.log, *accounts, "--history", "mail.db")
+    cli("sample", "mail.db", "--size", 50, "-o", "sheet.csv")
+    assert sum(bool(row["rules_if_not_stored"]) for row in fill_in("sheet.csv")) == 4
+    cli("watch", "--history", "mail.db", "--truth-from", "sheet.csv")
+    entry = entry_of(cli("report", "mail.db", "--json"))
+    assert entry["counts"] == {"tp": 5, "fp": 3, "fn": 4, "tn": 9}
