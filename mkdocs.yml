@@ -38,6 +38,7 @@ nav:
       - Tables and labels: reference/input.md
       - Doubt and decisions: reference/decisions.md
       - Mail and logs: reference/mail.md
+      - The whole stream: reference/stream.md
       - Products: reference/products.md
       - Rule scores: reference/rules.md
       - Weights, strata and clusters: reference/designs.md

@@ -20,7 +20,10 @@ import pexpect
 import polars as pl
 import pyte
 
+from fourfold.analyses.inputs import validate_options
+from fourfold.analyses.sample.reviewing import LabellingSession
 from fourfold.cli.app import main
+from fourfold.options.commands import REVIEW
 
 BLOCK = re.compile(r'^```(\w+)(?: title="(\S+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 _COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
@@ -32,15 +35,24 @@ def words_of(line):
     return shlex.split(line.replace("\\\n", " "), comments=True)
 
 
-def _review(sheet):
-    """Its first screen. The sheet is then filled in with the corpus's labels."""
-    screen, command = pyte.Screen(80, 9), ["-m", "fourfold", "review", sheet]
+def _label_history(path, labels, size=None):
+    session = LabellingSession(validate_options(REVIEW, {"size": size}, data=[path]))
+    for row in session.sheet.rows.values():
+        session.answer(labels[row.cells["id"]] == "spam")
+
+
+def _review(sheet, *flags):
+    """Its first screen. The messages are then labelled as in the corpus."""
+    screen, command = pyte.Screen(80, 9), ["-m", "fourfold", "review", sheet, *flags]
     stream, terminal = pyte.ByteStream(screen), os.environ | {"TERM": "xterm"}
     with pexpect.spawn(sys.executable, command, env=terminal, dimensions=(9, 80)) as process:
         while "q quit" not in screen.display[-1]:
             stream.feed(process.read_nonblocking(1 << 16, 120))
     labels = dict(pl.read_csv("labels.csv").iter_rows())
-    pl.read_csv(sheet).with_columns(truth=pl.col("id").replace_strict(labels)).write_csv(sheet)
+    if sheet.endswith(".db"):
+        _label_history(sheet, labels, *flags[1:])
+    else:
+        pl.read_csv(sheet).with_columns(truth=pl.col("id").replace_strict(labels)).write_csv(sheet)
     return "".join(f"{line.rstrip()}\n" for line in screen.display), 0
 
 
@@ -51,7 +63,7 @@ def _run(line):
             line, shell=True, check=True, capture_output=True, text=True
         ).stdout, 0
     if arguments[0] == "review":
-        return _review(arguments[1])
+        return _review(*arguments[1:])
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
         try:
             main(arguments)

@@ -52,7 +52,7 @@ def _mail(folder, rows):
     for name, truth in (("Inbox", "ham"), ("Junk", "spam")):
         own = rows.filter(truth=truth).iter_rows(named=True)
         (folder / name).write_text("".join(f"From - \n{_message(row)}\n" for row in own))
-    for row in rows.iter_rows(named=True):
+    for row in rows.filter(pl.col("rspamd_verdict") != "reject").iter_rows(named=True):
         is_junk = (
             row["truth"] == "spam" if row["chance"] % 3 == 0 else row["rspamd_verdict"] in _FLAGS
         )

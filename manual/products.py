@@ -36,6 +36,7 @@ def page():
         for product in PRODUCTS
         for log in (*product.logs, *product.exports)
     )
+    moves = " and ".join(move.title for product in PRODUCTS for move in product.moves)
     columns = ["`--headers`", "Fields", "Copy that counts", "Checked against", "Remarks"]
     advice = (
         [f"`{p.name}`", "yes" if own.rules else "", own.tried or "no; they follow its documents"]
@@ -45,5 +46,6 @@ def page():
     return (
         f"{OPENING}\n## Headers\n\n{_table(columns, *dialects)}"
         f"\n## Logs\n\n{_table(['Log', 'Checked against', 'Remarks'], *logs)}"
+        f"\nUsers' moves are read from {moves}.\n"
         f"\n## Advice\n\n{ADVICE}\n\n{_table(['Name', 'Rules too', 'Lines applied'], *advice)}"
     )

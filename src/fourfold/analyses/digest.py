@@ -30,7 +30,6 @@ from fourfold.tally.tally import Tally
 
 _FILING = ("messages", "rescued", "reported")
 _MOST_WITH_MOVES, _MOST_LISTED = 1000, 100
-_BATCH_ROWS = 100_000
 _ROLES = ("verdict", "score", "rules")
 _OUTCOME = pl.Enum(OUTCOMES)
 
@@ -110,13 +109,11 @@ def _sum_by(rows: pl.LazyFrame, key: str, *counts: str) -> pl.DataFrame:
 
 
 def _sum_by_rule(rows: pl.LazyFrame, *counts: str) -> pl.DataFrame:
-    """Sum over each rule's hits, in batches, since a message has many."""
-    parts = []
-    for batch in rows.select("rules", *counts).collect_batches(chunk_size=_BATCH_ROWS):
-        lists = _sum_by(batch.lazy(), "rules", *counts)
-        hits = lists.with_columns(split_rule_lists(pl.col("name"))).explode("name")
-        parts.append(hits.group_by("name").sum())
-    return pl.concat(parts).group_by("name").sum()
+    """Sum over each rule's hits. A stream's rules are separated by spaces, and may have points."""
+    hits = rows.select(pl.col("rules").str.split(" "), *counts).explode("rules")
+    totals = _sum_by(hits, "rules", *counts)
+    names = split_rule_lists(pl.col("name")).list.first()
+    return totals.with_columns(names).group_by("name").sum()
 
 
 def _to_breakdown(

@@ -317,7 +317,7 @@ def _infer_clusters(
     if not gathered.is_sample or plan.predicts_new_mail:
         parts, notes = cluster_by_sender(parts, plan)
         gathered.notes += notes
-    if not gathered.is_sample:
+    if not (gathered.is_sample or gathered.is_history):  # A history has each message once.
         parts, notes = cluster_repeated_ids(parts)
         gathered.notes += notes
     return parts

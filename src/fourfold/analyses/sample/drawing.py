@@ -40,6 +40,7 @@ from fourfold.sources.source import (
     SamplingFrame,
     Source,
 )
+from fourfold.sources.tables.cells import split_rule_lists
 from fourfold.stats.designs import strata
 from fourfold.stats.designs.review import ReviewDesign
 from fourfold.stats.designs.strata import Stratum
@@ -286,8 +287,10 @@ def draw_sample(settings: Settings) -> tuple[pl.DataFrame, SampleFindings]:
     rows = _shuffle_with_codes(rows, drawn, undecided, frame, random.permutation(len(rows)))
     if frame and "subject" not in rows:
         rows = _add_subjects(rows)
-    if EVIDENCE_COLUMN in rows and not rows[EVIDENCE_COLUMN].count():
-        rows = rows.drop(EVIDENCE_COLUMN)
+    if EVIDENCE_COLUMN in rows:
+        names = split_rule_lists(pl.col(EVIDENCE_COLUMN)).list.sort().list.join(" ")
+        has_any = rows[EVIDENCE_COLUMN].count()
+        rows = rows.with_columns(names) if has_any else rows.drop(EVIDENCE_COLUMN)
 
     [roles] = roles_to_read(source, settings).values()
     available = [

@@ -26,7 +26,7 @@ from fourfold.sources.listing import extract_filter_rows, list_messages
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import Provenance, Source, Stream
 from fourfold.sources.stream.days import parse_day_column
-from fourfold.sources.tables.cells import to_categorical
+from fourfold.sources.tables.cells import split_rule_lists, to_categorical
 from fourfold.sources.tables.columns import find_truth_column
 from fourfold.sources.tables.joining import find_id_column, normalize_id
 from fourfold.sources.tables.table import LazyTable
@@ -97,6 +97,12 @@ def _message_ids(messages: pl.DataFrame, place: str) -> pl.Series:
     return messages.select(pl.when(_lacks_id()).then(synthetic_id).otherwise("key")).to_series()
 
 
+def _separate_by_spaces(rules: pl.Expr) -> pl.Expr:
+    """Write a table's lists of rules as a log's are written, which may be with their points."""
+    other_lists = pl.when(rules.str.contains(r"[,;|(\[{\t]")).then(rules)
+    return split_rule_lists(other_lists).list.sort().list.join(" ").fill_null(rules)
+
+
 def _resolve_results(source: Source, messages: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """Return the truth and each filter's columns, in words that need no option to be read."""
     columns: dict[str, pl.Series | pl.Expr] = {}
@@ -119,7 +125,7 @@ def _resolve_results(source: Source, messages: pl.DataFrame, settings: Settings)
             f"flagged{index}": flagged,
             f"verdict{index}": pl.when(pl.Series(~outcomes.unscanned)).then(verdict),
             f"score{index}": score.cast(pl.Float64),
-            f"rules{index}": pl.col(f"rules{index}"),
+            f"rules{index}": _separate_by_spaces(pl.col(f"rules{index}")),
             f"forced{index}": pl.col(f"forced{index}"),
         }
     return messages.select(**columns)

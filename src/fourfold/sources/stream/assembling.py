@@ -22,7 +22,6 @@ from fourfold.sources.source import (
 )
 from fourfold.sources.stream import joining
 from fourfold.sources.stream.days import parse_day_column
-from fourfold.sources.tables.cells import split_rule_lists
 from fourfold.sources.tables.names import normalize_name
 from fourfold.sources.tables.table import DerivedTable, LazyTable
 
@@ -104,12 +103,10 @@ def prepare_for_sampling(table: LazyTable, plan: ReadPlan) -> LazyTable:
     if_accepted, if_deferred, if_rejected = map(pl.lit, UNREADABLE_REASONS)
     if_refused = pl.when(is_rejection(verdict)).then(if_rejected).otherwise(if_deferred)
     reason = pl.when(is_refusal(verdict)).then(if_refused).otherwise(if_accepted)
-    rows = rows.with_columns(find_first_column(rows, "rules").alias(EVIDENCE_COLUMN))
-    rules = split_rule_lists(pl.col(EVIDENCE_COLUMN)).list.sort()
     added = {
         STRATUM_COLUMN: pl.col("filed"),
         UNREADABLE_COLUMN: pl.when(is_gone).then(reason),
-        EVIDENCE_COLUMN: pl.when(is_gone).then(rules.list.join(" ")),
+        EVIDENCE_COLUMN: pl.when(is_gone).then(find_first_column(rows, "rules")),
     }
     hidden = {"folder", "filed", COPIES} - {normalize_name(plan.strata)}
     return DerivedTable(table, rows.with_columns(**added).drop(hidden, strict=False))

@@ -23,12 +23,12 @@ from fourfold.sources.tables.cells import (
     read_weights,
     to_categorical,
 )
-from fourfold.sources.tables.cluster_keys import combine_cluster_columns
+from fourfold.sources.tables.cluster_keys import DOMAIN, combine_cluster_columns
 from fourfold.sources.tables.columns import ColumnRoles
 from fourfold.sources.tables.names import normalize_name
 from fourfold.sources.tables.table import COUNT_COLUMN, ColumnHints, LazyTable
 from fourfold.tally.class_matrix import ClassMatrix
-from fourfold.tally.rows import Categorical, Rows, cross_columns
+from fourfold.tally.rows import DOMAIN_ROLE, Categorical, Rows, cross_columns
 
 _BATCH = 50_000
 
@@ -87,7 +87,7 @@ class TablePart:
             return {self._alias(column) for _, column in uses if column and column not in others}
 
         return ColumnHints(
-            labels=used_only_as("truth", "verdict", "group", "stratum"),
+            labels=used_only_as("truth", "verdict", "group", "stratum", DOMAIN.role, DOMAIN_ROLE),
             days=used_only_as("day"),
             scores=used_only_as("score", CLASS_ROLE_PREFIX),
             rounding=None if has_class_scores(role for role, _ in uses) else columns.rounding,

@@ -23,6 +23,7 @@ MIN_BUFFER_ROWS = 250_000  # how many rows may be buffered before a merge
 # The buffer grows by these factors, which keeps the total work linear in the number of rows.
 _GROWTH_AFTER_SKIPPED_MERGE = 3
 _BUFFER_PER_MERGED_ROW = 6
+_LARGE_BUFFER_ROWS = 1_000_000  # Past this, the buffer is only twice the merged rows.
 
 
 def merge_duplicate_rows(rows: pl.DataFrame) -> pl.DataFrame:
@@ -61,10 +62,11 @@ class RowCounter:
             counted = merge_duplicate_rows(pl.concat([*self._counted, ones]))
             self._merge_helped = len(counted) - sum(map(len, self._counted)) < len(rows) / 2
             self._counted, self._unmerged, self._waiting = [counted], [], 0
+        merged = sum(map(len, self._counted))
         self._max_waiting = max(
             MIN_BUFFER_ROWS,
             _GROWTH_AFTER_SKIPPED_MERGE * self._waiting,
-            _BUFFER_PER_MERGED_ROW * sum(map(len, self._counted)),
+            min(_BUFFER_PER_MERGED_ROW * merged, max(_LARGE_BUFFER_ROWS, 2 * merged)),
         )
 
     def rows(self) -> pl.DataFrame:

@@ -119,9 +119,10 @@ def _split_evidence(stratum: Stratum, pessimistic: bool) -> tuple[Floats, Floats
     """
     if stratum.weights is None:
         sizes = stratum.errors, stratum.labelled - stratum.errors, stratum.skipped
-        wrong, right, skipped = map(np.ones, sizes)
+        weights: list[Floats] = [np.ones(size) for size in sizes]
     else:
-        wrong, right, skipped = stratum.weights.of_others()
+        weights = stratum.weights.of_others()
+    wrong, right, skipped = weights
     if pessimistic:
         return np.append(wrong, skipped), right
     return wrong, np.append(right, skipped)
