@@ -16,7 +16,7 @@ from fourfold.analyses.measuring.mistakes import Effect, Mistake, Rule
 from fourfold.analyses.measuring.outcomes import Filing
 from fourfold.analyses.tune.choosing import Choice
 from fourfold.analyses.tune.rescoring import Rescoring
-from fourfold.analyses.watch.series import Alarm
+from fourfold.analyses.watch.alarms import Alarm
 from fourfold.api.evaluation import Measurable
 from fourfold.api.plotting import Plottable
 from fourfold.api.result import Result

@@ -1,82 +1,119 @@
-"""False alarms and delays of `watch`, with all of one filter's rates watched together."""
+"""False alarms and delays of `watch`, on simulated traffic with all signals watched together."""
+
+import shutil
+from copy import deepcopy
+from datetime import date, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import polars as pl
 
-from fourfold.analyses.watch.rates import RATES
-from fourfold.analyses.watch.series import Series
-from fourfold.analyses.watch.watching import find_breaches
+import fourfold as ff
+from fourfold.analyses.watch.assessing import Assessment
+from fourfold.analyses.watch.signs import assess_day
+from fourfold.sources.history.store import update_history
+from simulations.traffic import HARMLESS, OUTAGES, START, Traffic
 
-BASELINE, GOOD, SPAM, FPR, FNR = 28, 1000, 1500, 0.002, 0.05
-KINDS = ("independent", "campaigns", "weekly rhythm", "both")
-RISES = (100, 6, 3, 2)
-
-
-def _errors(random, messages, rate, in_campaigns):
-    """Draw daily error counts. A fifth of campaigns average five messages, which fail together."""
-    if not in_campaigns:
-        return random.binomial(messages, np.minimum(rate, 1))
-    single, several = (random.poisson(messages * rate * share / 1.8) for share in (0.8, 0.2))
-    sizes = several + random.negative_binomial(np.maximum(several, 1), 0.2) * (several > 0)
-    return np.minimum(single + sizes, messages)
+STEADY_DAYS = 42  # The next day is a Monday.
+LOOKS_A_DAY = 3
 
 
-def history(random, days, kind, fpr):
-    """Simulate daily series. With a weekly rhythm, weekends have 1/4 the ham and twice the FPR."""
-    has_rhythm, in_campaigns = kind in ("weekly rhythm", "both"), kind in ("campaigns", "both")
-    is_weekend = ((np.arange(days) + random.integers(7)) % 7 >= 5) & has_rhythm
-    volume = np.where(is_weekend, 0.25, 1) * (7 / 5.5 if has_rhythm else 1)
-    harder = (1 + is_weekend) * (5.5 / 6 if has_rhythm else 1)
-    good = random.poisson(GOOD * volume)
-    spam = _errors(random, np.full(days, 10**6), SPAM / 10**6, in_campaigns)
-    lost, missed = (
-        _errors(random, good, fpr * harder, in_campaigns),
-        _errors(random, spam, FNR, in_campaigns),
-    )
-    every = good + spam
-    counts = {
-        "fpr": (lost, good),
-        "fnr": (missed, spam),
-        "flagged": (lost + spam - missed, every),
-        "unscanned": (_errors(random, every, 0.001, in_campaigns), every),
-        "rescued": (random.binomial(lost, 0.5), every),
-        "reported": (random.binomial(missed, 0.2), every),
-    }
-    return [
-        Series("f", RATES[key], np.arange(1, days + 1), x * 1.0, n * 1.0)
-        for key, (x, n) in counts.items()
-    ]
-
-
-def false_alarms(kind, years):
-    """Return the share of simulated years in which a steady filter raises any alarm."""
-    random = np.random.default_rng(1)
-    return np.mean(
-        [any(find_breaches(history(random, BASELINE + 365, kind, FPR))) for _ in range(years)]
+def add_days(history, days, *, has_labels=False, **options):
+    """Give the days to `watch`, as on the last of them."""
+    rows = pl.concat(days)
+    truth = pl.when("is_spam").then(pl.lit("spam")).otherwise(pl.lit("ham"))
+    rows = rows.with_columns(truth=truth if has_labels else pl.lit(None, pl.String))
+    return ff.watch(
+        rows.drop("is_spam", "hour"), history=history, until=rows["date"][-1][:10], **options
     )
 
 
-def delays(kind, times, samples, days=365):
-    """Return, for each sample, the days from a rise in FPR to the first alarm."""
-    random, days_to_alarm = np.random.default_rng(2), []
-    for _ in range(samples):
-        steady = BASELINE + random.integers(60)
-        fpr = np.where(np.arange(steady + days) < steady, FPR, FPR * times)
-        raised = (
-            breach.raised for _, breach in find_breaches(history(random, len(fpr), kind, fpr))
-        )
-        days_to_alarm.append(min(raised, default=np.inf) - steady + 1)
-    return np.array(days_to_alarm)
+def _count_runs(days):
+    return sum(day - 1 not in days for day in days)
 
 
-def row(kind):
-    delays_by_rise = {times: delays(kind, times, 1000) for times in RISES}
-    medians = (
-        "over 365" if np.isinf(m := np.median(days)) else f"{m:.0f}"
-        for days in delays_by_rise.values()
-    )
-    return (
-        kind.capitalize(),
-        f"{false_alarms(kind, 2000):.1%}",
-        *medians,
-        f"{(delays_by_rise[6] <= 14).mean():.1%}",
-    )
+def _alarms_during_a_day(monitor, day, random):
+    """Return whether a call at some hours of a day would have raised an alarm."""
+    rows, usual = monitor.read_day(day), monitor.usual_before(day)
+    for hour in random.choice(np.arange(1, 24), LOOKS_A_DAY, replace=False):
+        so_far = rows.filter(pl.col("minute") < hour * 60)
+        if len(so_far) and any(
+            sign.is_alarming
+            for sign in assess_day(day, so_far, {}, usual, is_whole=False, is_last=True).signs
+        ):
+            return True
+    return False
+
+
+def count_false_alarms(per_day, seed, days=365, *, looks_by_day=False):
+    """Return how often a steady, labelled filter raises an alarm. A run of days counts once."""
+    traffic, random = Traffic(per_day, seed), np.random.default_rng(seed)
+    step = max(1_000_000 // per_day, 1)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "mail.db")
+        for start in range(0, days + 28, step):
+            add_days(
+                path,
+                [traffic.make_day() for _ in range(min(step, days + 28 - start))],
+                has_labels=True,
+            )
+        with update_history(path) as history:
+            [monitor] = Assessment(history, START + timedelta(traffic.day - 1), set()).monitors
+            raised = {s.day for s in monitor.summaries if any(sign.is_alarming for sign in s.signs)}
+            raised |= {
+                int(series.days[b.raised]) for series in monitor.series for b in series.breaches
+            }
+            if looks_by_day:
+                raised |= {
+                    s.day for s in monitor.summaries if _alarms_during_a_day(monitor, s.day, random)
+                }
+    return _count_runs(raised)
+
+
+def _start_steady(per_day, seed, folder, *, has_labels=False):
+    """Return the traffic and the history after some steady weeks, ending before a working day."""
+    traffic, path = Traffic(per_day, seed), Path(folder, "steady.db")
+    days = [traffic.make_day() for _ in range(STEADY_DAYS + seed % 5)]
+    add_days(path, days, has_labels=has_labels, accept=True)
+    return traffic, path
+
+
+def _branch(traffic, path):
+    return deepcopy(traffic), shutil.copy(path, path.with_name("branch.db"))
+
+
+def find_first_day_alarms(per_day, seed):
+    """Return whether each outage alarms on its first day, and each harmless change within three."""
+    alarms = {}
+    with TemporaryDirectory() as folder:
+        steady = _start_steady(per_day, seed, folder)
+        for change in (*OUTAGES, *HARMLESS):
+            traffic, history = _branch(*steady)
+            days = [traffic.make_day(change) for _ in range(1 if change in OUTAGES else 3)]
+            alarms[change] = [alarm.measure for alarm in add_days(history, days).alarms]
+    return alarms
+
+
+def count_hours_to_alarm(per_day, seed):
+    """Return the hours until each outage that starts at 10:00 alarms, with a call every hour."""
+    hours = {}
+    with TemporaryDirectory() as folder:
+        steady = _start_steady(per_day, seed, folder)
+        for outage in OUTAGES:
+            traffic, history = _branch(*steady)
+            day = traffic.make_day(outage, from_hour=10)
+            calls = (add_days(history, [day.filter(pl.col("hour") < 10 + n)]) for n in range(1, 15))
+            hours[outage] = next((n for n, call in enumerate(calls, 1) if call.alarms), np.inf)
+    return hours
+
+
+def count_days_to_alarm(per_day, seed, times):
+    """Return the days until the labelled rate of lost mail alarms, after it rose `times`-fold."""
+    with TemporaryDirectory() as folder:
+        traffic, history = _start_steady(per_day, seed, folder, has_labels=True)
+        first = START + timedelta(traffic.day)
+        days = [traffic.make_day(lost_times=times) for _ in range(10 if times > 3 else 30)]
+        alarms = add_days(history, days, has_labels=True).alarms
+    raised = (date.fromisoformat(alarm.raised) for alarm in alarms if alarm.measure == "fpr")
+    return min(((day - first).days + 1 for day in raised), default=np.inf)

@@ -19,6 +19,7 @@ ErrorCode = Literal[
     "ambiguous-column",
     "inapplicable-option",
     "newer-format",
+    "no-mail",
 ]
 
 

@@ -27,7 +27,7 @@ from fourfold.analyses.requirements import (
 )
 from fourfold.errors import InputError, Note, format_option
 from fourfold.options import capabilities
-from fourfold.options.applying import check_options_apply, refuse_all_but
+from fourfold.options.applying import check_options_apply, inapplicable_option_error, refuse_all_but
 from fourfold.options.capabilities import Capability
 from fourfold.options.commands import REPORT
 from fourfold.options.parsers import as_list
@@ -145,6 +145,8 @@ def _add_digests(
         result.tally.has_verdict or settings.threshold is not None for result in results.values()
     ):
         return dict(results)
+    if all("verdict" in roles for roles in source.filters.values()):
+        settings = replace(settings, threshold=None)  # The digest tells what really happened.
     plain = replace(settings, unsure_as="ham", unscanned_as="ham", mistakes=0, positive=None)
     digests = digest_filters(source, plain)
     return {name: replace(result, digest=digests[name].digest) for name, result in results.items()}
@@ -161,6 +163,11 @@ def measure_source(
     if stream and not stream.has_labels:
         from fourfold.analyses.digest import digest_filters  # Deferred: it imports Polars.
 
+        has_verdicts = all("verdict" in roles for roles in source.filters.values())
+        if settings.threshold is not None and has_verdicts and not stream.frame.is_stored_only:
+            raise inapplicable_option_error(
+                "threshold", Capability("a digest tells what the filter did")
+            )
         results = digest_filters(source, settings)
         available = {capabilities.DECISIONS, *result_capabilities(results)}
         if any("score" in roles for roles in source.filters.values()):

@@ -7,7 +7,7 @@ from typing import Any
 from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.watch import watching
-from fourfold.analyses.watch.series import Alarm
+from fourfold.analyses.watch.alarms import Alarm
 from fourfold.analyses.watch.watching import WatchFindings
 from fourfold.api.keywords import check_keywords, collect_options
 from fourfold.api.result import Result, emit_warnings

@@ -298,6 +298,7 @@ class Settings:
         capabilities.DATED,
         capabilities.PERIODS,
         recorded=_READING,
+        helps={WATCH: "Watch as on this day, and add no later mail. The default is now."},
     )
     headers: tuple[str, ...] = _repeating(
         _READING | EXTRACT | LISTING,
@@ -335,7 +336,7 @@ class Settings:
         capabilities.KEYS,
     )
     verdict: Any = declare_option(
-        _READING | LISTING,
+        _READING | LISTING | REVIEW,
         "COL",
         "A column of predicted labels; empty for none.",
         None,
@@ -549,11 +550,12 @@ class Settings:
         recorded=_READING,
     )
     mistakes: int = _judging(
-        REPORT | COMPARE,
+        REPORT | COMPARE | WATCH,
         "N",
         "List the N most confident mistakes of each kind.",
         parsers.parse_whole_number,
         capabilities.DECISIONS,
+        helps={WATCH: "List up to N messages that each alarm touched, the likeliest errors first."},
         default=0,
     )
     decimals: int | None = _judging(

@@ -159,6 +159,9 @@ class Rules:
     subtracting: str  # learning rules that vouch for good mail, with whatever points
     # These rules depend on the other rules' scores, so their effect cannot be predicted.
     unsteady: str
+    authenticated: str  # DKIM or SPF vouches for the domain in From
+    forged: str  # they speak against it
+    spf_pass: str  # SPF vouches for the envelope's domain, which is the sender in a log
 
 
 @dataclass(frozen=True)
@@ -183,6 +186,8 @@ class Product:
     name: str
     headers: HeaderDialect = field(default_factory=HeaderDialect)
     logs: tuple[LogFormat, ...] = ()
+    # The lines with which it logs that a scan went wrong. The group names the kind.
+    errors: str = ""
     moves: tuple[MoveFormat, ...] = ()
     exports: tuple[Export, ...] = ()
     verdictless: tuple[ExportWithoutVerdicts, ...] = ()

@@ -16,7 +16,10 @@ _KNOWN = [p.configuration.rules for p in PRODUCTS if p.configuration and p.confi
 
 
 def select_rules(
-    kind: Literal["policy", "learning", "subtracting", "unsteady"], names: Iterable[str]
+    kind: Literal[
+        "policy", "learning", "subtracting", "unsteady", "authenticated", "forged", "spf_pass"
+    ],
+    names: Iterable[str],
 ) -> list[str]:
     """Return the rule names that any product classifies as this kind."""
     pattern = re.compile("|".join(getattr(rules, kind) for rules in _KNOWN), re.IGNORECASE)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from fourfold.errors import pick_wording
 
@@ -49,6 +49,7 @@ class Lead:
     """The opening paragraph, which states the conclusion."""
 
     text: str
+    mood: Literal["plain", "wary", "alarm"] = "plain"
 
 
 @dataclass(frozen=True)

@@ -123,8 +123,8 @@ def _render_blocks(document: doc.Document, width: int) -> Iterator[RenderableTyp
         match block:
             case doc.Heading(text):
                 yield Styled(make_printable(text), "bold underline")
-            case doc.Lead(text):
-                yield Styled(make_printable(text), "bold")
+            case doc.Lead(text, mood):
+                yield Styled(make_printable(text), "bold red" if mood == "alarm" else "bold")
             case doc.Text(text):
                 yield Styled(make_printable(text))
             case doc.Code(text):

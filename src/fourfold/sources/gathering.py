@@ -84,7 +84,10 @@ def _list_inputs(plan: ReadPlan) -> Iterator[Input]:
     data = [plan.data] if is_records(plan.data) else plan.data
     if isinstance(data, Mapping):  # It maps names to tables, or is a single table's columns.
         data = list(data.values()) if all(map(is_table, data.values())) else [data]
-    yield from (Input(item, has_named_columns=names_columns(plan)) for item in as_list(data))
+    yield from (
+        Input(item, has_named_columns=names_columns(plan), may_be_quiet=plan.keeps_history)
+        for item in as_list(data)
+    )
     yield from (Input(path, "ham") for path in plan.ham)
     yield from (Input(path, "spam") for path in plan.spam)
     yield from (Input(path, is_server=True) for path in plan.mailboxes)

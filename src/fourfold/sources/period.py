@@ -45,7 +45,10 @@ class Period(NamedTuple):
         if not kept:
             cause = f"nothing is dated {self}"
             raise InputError(
-                cause, f"Check {format_option('since')} and {format_option('until')}.", place
+                cause,
+                f"Check {format_option('since')} and {format_option('until')}.",
+                place,
+                "no-mail",
             )
         yield Note("period", f"Only what is dated {self} counts. Left out: {outside:,}.")
         if undated:

@@ -24,6 +24,7 @@ from fourfold.sources.disk.paths import as_path, require_existing
 from fourfold.sources.history.reading import read_history_file
 from fourfold.sources.history.store import is_history
 from fourfold.sources.logs.collector import LogTable
+from fourfold.sources.logs.errors import ErrorLines, QuietLogError, count_error_lines, is_quiet_log
 from fourfold.sources.logs.exports import detect_export, read_exports, refuse_verdictless
 from fourfold.sources.logs.moves import has_moves, read_moves
 from fourfold.sources.logs.reading import (
@@ -61,6 +62,7 @@ class Input:
     truth: str | None = None  # the label of every message in the input
     is_server: bool = False
     has_named_columns: bool = False
+    may_be_quiet: bool = False  # whether a log without results is accepted
 
     @property
     def is_named(self) -> bool:
@@ -86,12 +88,19 @@ class Input:
         """Whether the input is a filter's log, or one that shows only users' moves."""
         if not self.is_named or self.is_server or is_imap(self.given) or self.is_parquet_folder:
             return False
+        if self.may_be_quiet and not self.log_formats and is_quiet_log(self.file):
+            return True
         return bool(self.log_formats) or (not self.has_named_columns and has_moves(self.file))
 
     @cached_property
     def log_formats(self) -> list[tuple[str, LogFormat]]:
         is_file = not (self.is_server or is_imap(self.given) or self.is_parquet_folder)
-        formats = detect_log_formats(self.file) if is_file else []
+        try:
+            formats = detect_log_formats(self.file) if is_file else []
+        except InputError as error:
+            if not (self.may_be_quiet and error.code == "no-mail"):
+                raise
+            formats = []
         is_table = formats and self.has_named_columns and self.file.start.lstrip().startswith(b"[")
         return [(name, log) for name, log in formats if not (is_table and log.is_table)]
 
@@ -109,6 +118,7 @@ class GatheredInputs:
     stream: Stream | None = None  # set if the first table is a server's mail
     is_history: bool = False
     moves: pl.DataFrame | None = None  # those that the logs show
+    errors: ErrorLines = field(default_factory=dict)
     reviews: Mapping[str, ReviewDesign] = field(default_factory=dict)  # by filter
     is_sample: bool = False  # whether a review sheet gave the ground truth
     thresholds: dict[str, float] = field(default_factory=dict)
@@ -188,13 +198,19 @@ def _read_logs(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInputs
         gathered.moves = moves
     gathered.paths += (item.file.given for item in inputs if not item.log_formats)
     logs = [Log(item.file, item.truth, item.log_formats) for item in inputs if item.log_formats]
-    if not (logs or plan.mailboxes):
+    if plan.keeps_history:
+        gathered.errors = count_error_lines([item.file for item in inputs])
+        is_for_mailboxes = gathered.moves is not None and plan.mailboxes
+        if not (logs or gathered.tables or is_for_mailboxes):
+            place = ", ".join(item.file.name for item in inputs)
+            raise QuietLogError(place, gathered.errors, gathered.moves)
+    if not (logs or plan.mailboxes or gathered.tables):
         cause = "this log shows only what users moved"
         remedy = f"Give the filter's log with it, or {format_option('mailboxes')}."
         raise InputError(cause, remedy, inputs[0].file.name)
     if not logs:
         return
-    by_filter, notes = read_logs(logs, with_points=plan.keeps_rule_points)
+    by_filter, notes = read_logs(logs, plan)
     if plan.is_measuring:
         refuse_if_nothing_flagged(logs, by_filter)
     tables = list(by_filter.values())
@@ -203,7 +219,7 @@ def _read_logs(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInputs
     # In a comparison, each log of the same filter needs a table of its own.
     is_one_filter = len(tables) == 1 and len(logs) > 1 and not any(log.truth for log in logs)
     if plan.joins_filters and is_one_filter:
-        tables = [table for log in logs for table in read_logs([log])[0].values()]
+        tables = [table for log in logs for table in read_logs([log], plan)[0].values()]
     gathered.tables += tables
     gathered.notes += notes
 
@@ -315,7 +331,7 @@ def finish_stream(plan: ReadPlan, gathered: GatheredInputs) -> None:
         is_plain_log = gathered.moves is None
         gathered.stream = Stream(pl.LazyFrame(), SamplingFrame(0, 0), is_plain_log=is_plain_log)
     if gathered.stream and plan.keeps_history:
-        gathered.stream = replace(gathered.stream, moves=gathered.moves)
+        gathered.stream = replace(gathered.stream, moves=gathered.moves, errors=gathered.errors)
         gathered.tables = list(map(add_recipients, tables))
     elif gathered.stream and gathered.moves is not None:
         _join_to_tables(None, plan, gathered)

@@ -70,8 +70,8 @@ class SamplingFrame(NamedTuple):
         days = days if self.first_day else ""
         if self.is_stored_only:
             text = (
-                f"This is about the stored mail{days}, Trash included, and not about mail that was "
-                "rejected, erased or fetched by POP."
+                f"This is about the stored mail{days}, Trash included. Where no log was read, "
+                "it lacks the mail that was rejected, erased or fetched by POP."
             )
         else:
             text = f"This is about the logged mail{days}."
@@ -96,6 +96,7 @@ class Stream:
     copies: "pl.DataFrame | None" = None
     roots: Sequence[str] = ()
     moves: "pl.DataFrame | None" = None
+    errors: Mapping[tuple[int, str, str], int] | None = None  # the log's, by day, minute and kind
 
 
 def has_class_scores(roles: Iterable[str]) -> bool:

@@ -32,7 +32,7 @@ from fourfold.stats.words import Terminology
 from fourfold.tally.tally import Counts
 
 _AVERAGED = {"sensitivity": "recall", "ppv": "precision", "f1": "f1", "auc": "auc"}
-UNREAD = "a stratum of the sheet has no label"
+UNREAD = "a stratum of the sample has no label"
 _MANY_CLASSES = 8  # With more, it pays to find each class's own rows first.
 _ROUNDING = 1e-14  # the floating-point error that sums of weights can leave
 

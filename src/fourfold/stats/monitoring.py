@@ -1,95 +1,71 @@
-"""Drift detection for daily rates, which stays valid when it is repeated every day.
+"""Tests of a daily rate against its usual level: a jump on one day, and a drift over several.
 
-`events` holds each day's numerator, and `among` its denominator.
+`events` holds each day's numerator, and `among` its denominator. See "Monitoring" in
+docs/methods.md.
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import xlogy
 
 from fourfold.stats.proportions import clopper_pearson
 from fourfold.tally.rows import Floats
 
-BASELINE_DAYS, FEWEST_DAYS = 28, 7  # Detecting a collapse needs only FEWEST_DAYS.
-_DAYS_PER_FALSE_ALARM = 7300  # 5% a year
-_TOLERATED, _BET, _CAP, _LARGE_RISE = 1.25, 0.8, 10, 4
-_COLLAPSE_PROBABILITY, _MOST_DISPERSION = 1e-6, 10
+BASELINE_DAYS, FEWEST_DAYS = 28, 7  # Detecting a jump needs only FEWEST_DAYS.
+# Evidence is minus the log of a chance. A day alarms at one in a million, and warns at a thousand.
+ALARMING, SUSPICIOUS = math.log(1e6), math.log(1e3)
+DRIFT_ALARM = 7
+_TOLERATED_ODDS, _MOST_A_DAY, _ALLOWANCE = 1.5, 4, 0.25
+_MOST_DISPERSION = 10
 
 
-def _full_day_rates(events: Floats, among: Floats) -> Floats:
-    """Return the daily rates, skipping days with under a tenth of the median volume."""
-    return (events / among)[among >= np.median(among) / 10]
+def weigh_excess(events: float, among: float, rate: float) -> float:
+    """Return minus the log of Chernoff's bound on so many events at this rate, or 0 if few."""
+    share = events / among if among else 0
+    if share <= rate or rate >= 1:
+        return 0.0
+    rest = max(1 - share, 0)
+    return float(among * (xlogy(share, share / rate) + xlogy(rest, rest / (1 - rate))))
 
 
 class Baseline(NamedTuple):
-    """A rate over the baseline period, its tolerated ceiling and its overdispersion."""
+    """A rate over its usual days, the level that is tolerated, and its overdispersion."""
 
     rate: float
     ceiling: float  # A daily rate above this is evidence of a rise.
     dispersion: float  # the variance of daily counts, relative to binomial variance
 
     @classmethod
-    def fit(cls, events: Floats, among: Floats) -> "Baseline":
-        """Estimate a baseline from daily counts.
+    def fit(cls, events: Floats, among: Floats, least_ceiling: float = 0) -> "Baseline":
+        """Estimate a baseline. Dispersion is Pearson's, as in quasi-likelihood."""
+        rate = (float(events.sum()) + 0.5) / (float(among.sum()) + 1)
+        pearson = ((events - among * rate) ** 2 / (among * rate * (1 - rate))).sum()
+        odds = _TOLERATED_ODDS * rate / (1 - rate)
+        ceiling = max(odds / (1 + odds), least_ceiling)
+        return cls(rate, ceiling, max(float(pearson) / max(len(events) - 1, 1), 1))
 
-        Dispersion is Pearson's chi-square over its degrees of freedom, as in quasi-likelihood
-        (Wedderburn, 1974). The ceiling is a heuristic that is checked by simulation.
-        """
-        x, n = float(events.sum()), float(among.sum())
-        variance = among * (x / n) * (1 - x / n)
-        pearson = ((events - among * x / n) ** 2 / variance).sum() if 0 < x < n else 0
-        dispersion = max(float(pearson) / max(len(events) - 1, 1), 1)
-        binomial_bound = clopper_pearson(x, n, 0.95)[1]
-        dispersed_bound = clopper_pearson(x / dispersion, n / dispersion, 0.8)[1]
-        # The detectors weight all days equally.
-        mean_daily_rate = float(_full_day_rates(events, among).mean())
-        return cls(
-            x / n,
-            max(_TOLERATED * max(binomial_bound, mean_daily_rate), dispersed_bound),
-            dispersion,
-        )
+    def score_day(self, events: float, among: float) -> float:
+        """Return what a day adds to the capped CUSUM: its signed root deviance, less a little."""
+        rise = weigh_excess(events, among, self.ceiling)
+        fall = weigh_excess(among - events, among, 1 - self.ceiling)
+        deviate = math.copysign(math.sqrt(2 * (rise + fall) / self.dispersion), rise - fall)
+        return min(deviate, _MOST_A_DAY) - _ALLOWANCE
 
 
-def detect_rise(
-    rates: Sequence[float], usual: Baseline, share_of_risk: float
-) -> tuple[int, int] | None:
-    """Return the day of the first alarm and the estimated change point, or None if no alarm.
+def is_jump(x: float, n: float, events: Floats, among: Floats, least_share: float) -> bool:
+    """Return whether `x` events in `n` on one day are implausible after the usual days.
 
-    Two Shiryaev-Roberts e-detectors (Shin, Ramdas and Rinaldo, 2023) are averaged, one for a modest
-    rise and one for a large rise. False alarms are controlled while each day's expected rate, given
-    the past, stays under the ceiling. Errors within a day need not be independent.
-    """
-    modest = large = 0.0
-    for day, rate in enumerate(rates):
-        ratio = rate / usual.ceiling
-        modest = (modest + 1) * (1 - _BET + _BET * min(ratio, _CAP))
-        large = (large + 1) * (1 - _BET + _BET * ratio / _LARGE_RISE)
-        if (modest + large) / 2 >= _DAYS_PER_FALSE_ALARM / share_of_risk:
-            bets = np.log(1 - _BET + _BET * np.array(rates[day::-1]) / usual.ceiling)
-            return day, day - int(bets.cumsum().argmax())
-    return None
-
-
-def is_collapse(x: float, n: float, events: Floats, among: Floats, least_share: float) -> bool:
-    """Return whether `x` events in `n` on one day are implausible under the baseline days.
-
-    The rate must reach `least_share`, and the bound of Chernoff (1952) on its binomial probability
-    must be under one in a million, with `n` reduced for overdispersion.
+    The rate must reach `least_share`, and be alarming even at the worst usual day's rate, with `n`
+    reduced for overdispersion.
     """
     if x < least_share * n or len(events) < FEWEST_DAYS:
         return False
-    baseline = Baseline.fit(events, among)
+    dispersion = Baseline.fit(events, among).dispersion
     # The worst of the usual days allows for a weekly rhythm, and the dispersion for campaigns.
-    effective_counts = events.sum() / baseline.dispersion, among.sum() / baseline.dispersion
-    _, limit = clopper_pearson(*effective_counts, 0.95)
-    highest_usual_rate = max(limit, float(_full_day_rates(events, among).max()))
-    share = x / n
-    if highest_usual_rate >= min(least_share, share):
+    _, limit = clopper_pearson(events.sum() / dispersion, among.sum() / dispersion, 0.95)
+    highest = max(limit, float((events / among)[among >= np.median(among) / 10].max()))
+    if highest >= least_share and x < n * min(3 * highest, 1):
         return False
-    divergence = share * math.log(share / highest_usual_rate)
-    if share < 1:
-        divergence += (1 - share) * math.log((1 - share) / (1 - highest_usual_rate))
-    effective_size = n / min(baseline.dispersion, _MOST_DISPERSION)
-    return effective_size * divergence >= -math.log(_COLLAPSE_PROBABILITY)  # Chernoff's bound
+    return weigh_excess(x, n, highest) / min(dispersion, _MOST_DISPERSION) >= ALARMING

@@ -23,7 +23,7 @@ from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.tune.choosing import Choice
 from fourfold.analyses.tune.rescoring import Rescoring
 from fourfold.analyses.tune.tuning import TuneFindings
-from fourfold.analyses.watch.series import Alarm
+from fourfold.analyses.watch.alarms import Alarm
 from fourfold.tally.tally import Counts
 
 

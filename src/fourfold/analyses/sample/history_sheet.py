@@ -25,6 +25,7 @@ class HistorySheet:
         sheet, _ = draw_sample(replace(settings, size=settings.size or USUAL_SIZE, mailboxes=()))
         cells = sheet.cast(pl.String).fill_null("").to_dicts()
         self.path, self._is_stored = path, False
+        self._ids = sheet.select("id", code=ROW_CODE_COLUMN)
         self.rows = {row[ROW_CODE_COLUMN]: Row(line, row) for line, row in enumerate(cells)}
         self.truths: dict[str, bool | None] = dict.fromkeys(self.rows)
 
@@ -36,6 +37,5 @@ class HistorySheet:
                 history.write_label(code.sheet_id, code.row_index, spam)
             else:
                 rows = [SheetRow(text, RowCode.parse(text), truths[text]) for text in self.rows]
-                ids = {text: row.cells["id"] for text, row in self.rows.items()}
-                list(store_sheet(history, rows, ids, str(self.path)))
+                list(store_sheet(history, rows, self._ids, str(self.path)))
         self.truths, self._is_stored = truths, True

@@ -32,7 +32,7 @@ _FIELDS = {
     "Subject": ("subject", "title"),
     "Date": DATE_NAMES,
 }
-_OF_DRAWING = {"size", "seed", "focus", "since", "until"}
+_OF_DRAWING = {"size", "seed", "focus", "since", "until", "verdict"}
 _TEXT_COLUMNS = (
     "text",
     "body",
@@ -70,7 +70,7 @@ class LabellingSession:
 
     def __init__(self, settings: Settings) -> None:
         [path] = settings.data
-        self._for_report = replace(settings, command=REPORT, mailboxes=(), given={})
+        self._for_report = replace(settings, command=REPORT, mailboxes=(), verdict=None, given={})
         self.sheet: EditableSheet | HistorySheet
         if Input(path).is_history:
             self.sheet = HistorySheet(as_path(path), settings)

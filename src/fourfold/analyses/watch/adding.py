@@ -6,7 +6,7 @@ from datetime import date
 
 import polars as pl
 
-from fourfold.analyses.watch.rates import store_day
+from fourfold.analyses.watch.daily import store_day
 from fourfold.analyses.watch.reading import (
     NewMessages,
     find_key_column,
@@ -14,7 +14,7 @@ from fourfold.analyses.watch.reading import (
 )
 from fourfold.errors import InputError, Note, format_option
 from fourfold.options.settings import Settings
-from fourfold.sources.deliveries import is_refusal, is_rejection, merge_entries
+from fourfold.sources.deliveries import is_flag, is_refusal, is_rejection, merge_entries
 from fourfold.sources.history import schema
 from fourfold.sources.history.labelling import store_sheet
 from fourfold.sources.history.store import History
@@ -82,6 +82,8 @@ def _merge_repeats(messages: pl.DataFrame, numbers: list[int]) -> pl.DataFrame:
         return messages
     verdict = pl.coalesce(f"verdict{number}" for number in numbers)
     is_final = verdict.is_not_null() & (is_rejection(verdict) | ~is_refusal(verdict))
+    # Format 1 kept neither ids nor deferrals.
+    is_final &= pl.col("id").is_not_null() | (pl.col("revision") > 0)
     # A header is no better than the log's line for the same message.
     repeats = messages.filter(is_repeated).sort(
         is_final, ~pl.col("is_stored_only"), maintain_order=True
@@ -98,6 +100,22 @@ def _merge_repeats(messages: pl.DataFrame, numbers: list[int]) -> pl.DataFrame:
         latest[f"flagged{number}"] = pl.coalesce(scanned.last(), latest[f"flagged{number}"])
     kept = repeats.group_by("kept").agg(**latest).drop("kept")
     return pl.concat([messages.filter(~is_repeated), kept])
+
+
+def _drop_doubles_without_id(messages: pl.DataFrame, numbers: list[int]) -> pl.DataFrame:
+    """Drop the mail without a Message-ID that a mailbox gave, as far as a log has its like."""
+    lacks_id, is_stored = pl.col("id").is_null(), pl.col("is_stored_only")
+    if messages.filter(lacks_id)["is_stored_only"].n_unique() < 2:
+        return messages
+    verdict = pl.coalesce(f"verdict{number}" for number in numbers)
+    kind = (
+        lacks_id,
+        "sender_domain",
+        is_flag(verdict).alias("flag"),
+        is_refusal(verdict).alias("refusal"),
+    )
+    is_double = is_stored.cum_sum().over(kind) <= (~is_stored).sum().over(kind)
+    return messages.filter(~(lacks_id & is_stored & is_double))
 
 
 def add_messages(found: NewMessages, history: History) -> set[int]:
@@ -117,8 +135,9 @@ def add_messages(found: NewMessages, history: History) -> set[int]:
     for (day,), new in messages.group_by("day"):
         stored = history.read_day(day)
         merged = _merge_repeats(pl.concat([stored, new], how="diagonal"), list(filters.values()))
+        merged = _drop_doubles_without_id(merged, list(filters.values()))
         merged = merged.sort("key", "recipients", maintain_order=True)
-        if len(merged) > len(stored):
+        if (merged["revision"] == revision).any():
             history.start_revision()
         if not merged.equals(stored):
             store_day(history, day, merged)
@@ -154,6 +173,9 @@ def add_labels(table: LazyTable, settings: Settings, history: History) -> Iterat
         "code": table.header.require(ROW_CODE_COLUMN, "a sheet"),
         "id": find_key_column(table, settings),
     }
+    columns |= {
+        name: column for name in ("place", "sender_domain") if (column := table.header.find(name))
+    }
     with table.convert_errors():
-        ids = dict(table.lazy(columns).cast(pl.String).collect().iter_rows())
-    return store_sheet(history, read_sheet_rows([table], settings.truth), ids, table.name)
+        cells = table.lazy(columns).cast(pl.String).collect()
+    return store_sheet(history, read_sheet_rows([table], settings.truth), cells, table.name)

@@ -5,7 +5,7 @@ from datetime import date
 
 import polars as pl
 
-from fourfold.analyses.watch.rates import store_day
+from fourfold.analyses.watch.daily import store_day
 from fourfold.sources.history import schema
 from fourfold.sources.history.store import History
 from fourfold.sources.period import Period
@@ -42,9 +42,7 @@ def _store_changes(history: History, before: pl.DataFrame, after: pl.DataFrame) 
 
 def _describe_entries(messages: pl.DataFrame, history: History) -> pl.DataFrame:
     verdict = pl.coalesce(f"verdict{number}" for number in history.filters.values())
-    # A message without a Message-ID goes by its place, as its copy does.
-    rows = messages.lazy().with_columns(id=pl.coalesce("id", "place"))
-    return joining.describe_entries(rows, schema.to_date(pl.col("day")), verdict)
+    return joining.describe_entries(messages.lazy(), schema.to_date(pl.col("day")), verdict)
 
 
 def _fill_in_ids(messages: pl.DataFrame, copies: pl.DataFrame) -> pl.DataFrame:
@@ -115,5 +113,7 @@ def record_locations(
 def record_moves(history: History, moves: pl.DataFrame) -> None:
     for messages in _read_batches(history, list(history.days)[-_MOVED_WITHIN_DAYS:]):
         moved = joining.find_moved_entries(_describe_entries(messages, history), moves)
+        earlier = pl.lit(messages["moved_at"].gather(moved["index"]))
+        moved = moved.filter((pl.col("moved_at") >= earlier).fill_null(True))
         updated = messages.with_row_index().update(moved, on="index").drop("index")
         _store_changes(history, messages, updated)

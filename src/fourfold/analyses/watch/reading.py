@@ -75,6 +75,14 @@ def _parse_days(messages: pl.DataFrame, settings: Settings, place: str) -> pl.Se
     return days
 
 
+def _parse_minute() -> pl.Expr:
+    """Return the minute of the day, from a log's time or a date that has one in 24 hours."""
+    text = pl.concat_str("date", "time", separator=" ", ignore_nulls=True)
+    clock = text.str.extract_groups(r"[ T]([01]?\d|2[0-3]):([0-5]\d)").struct
+    minute = clock[0].cast(pl.Int16) * 60 + clock[1].cast(pl.Int16)
+    return pl.when(~text.str.contains(r"(?i)\d ?[ap]m\b")).then(minute).alias("minute")
+
+
 def _lacks_id() -> pl.Expr:
     return pl.col("key").is_null() | pl.col("key").eq_missing(pl.col("place"))
 
@@ -153,6 +161,7 @@ def read_new_messages(settings: Settings, known_copies: pl.DataFrame | None) -> 
     described = messages.select(
         schema.find_keys(ids),
         "day",
+        _parse_minute(),
         "sender_hash",
         "recipients",
         is_stored_only=pl.lit(is_mail),

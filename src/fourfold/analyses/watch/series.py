@@ -1,99 +1,189 @@
-"""Drift detection on one filter's daily rate, against a baseline of earlier days.
+"""Jumps and drift in one filter's daily rate, against its recent healthy days.
 
 See "Monitoring" in docs/methods.md.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.analyses.watch.rates import WatchedRate, sample_messages
-from fourfold.sources.history.store import History
-from fourfold.stats.monitoring import BASELINE_DAYS, FEWEST_DAYS, Baseline, detect_rise, is_collapse
+from fourfold.analyses.watch.signals import Signal
+from fourfold.stats.monitoring import BASELINE_DAYS, DRIFT_ALARM, FEWEST_DAYS, Baseline, is_jump
 from fourfold.tally.rows import Floats, Ints
 
 _RECENT_DAYS = 7
-_STRAGGLERS = 0.05  # Leading days below this share of the median volume are not baseline days.
+_LONGEST_BASELINE, _LAG_DAYS = 84, 14  # The lag keeps a slow rise out of its own baseline.
+_STRAGGLERS = 0.05  # Days below this share of the median volume are not baseline days.
+_MOVED = 0.15  # Mail has moved between the verdicts if one count rose and the other fell this much.
 
 
 class Breach(NamedTuple):
-    """A departure from the baseline. `raised` and `since` are indices into the series."""
+    """A departure from the baseline. `since`, `raised` and `last` are indices into the series."""
 
-    raised: int
     since: int
+    raised: int
+    last: int
     is_fall: bool
-    is_collapse: bool
+    is_jump: bool
+    usual: float
+
+
+@dataclass
+class _Drift:
+    """A capped CUSUM in one direction, with the index of the day on which it last left zero."""
+
+    is_fall: bool
+    total: float = 0
+    start: int = 0
+
+    def add(self, at: int, score: float) -> bool:
+        """Add a day's score, and return whether the sum has reached an alarm."""
+        self.start = self.start if self.total else at
+        self.total = min(max(self.total + score, 0), DRIFT_ALARM)
+        return self.total == DRIFT_ALARM
+
+
+class Replay(NamedTuple):
+    """The outcome of testing each day in turn."""
+
+    breaches: list[Breach]
+    healthy: list[int]  # the indices of the days that may serve as a baseline
+    evidence: float  # the last day's CUSUM, as a share of what raises an alarm
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """A daily rate, `events` out of `among`, on the complete days when it is defined."""
+    """A daily rate, `events` out of `among`, on the days when it is defined."""
 
     filter: str
-    rate: WatchedRate
+    rate: Signal
     days: Ints
     events: Floats
     among: Floats
     learn_from: int = 0
     quiet_until: int = 0
+    outage_days: Collection[int] = ()  # as other signals showed
+    is_last_whole: bool = True
+    ignored_days: Collection[int] = ()  # on which a rise is no evidence, as in a wave of spam
 
-    def _directed_events(self, is_fall: bool) -> Floats:
-        """Return the events, or their complement so that a decrease is tested as an increase."""
-        return self.among - self.events if is_fall else self.events
+    def _select_baseline(self, healthy: list[int], day: int) -> Ints:
+        """Return up to 84 healthy days that ended two weeks ago, or else the first 28."""
+        old_enough = bisect_right(healthy, day - _LAG_DAYS, key=self.days.__getitem__)
+        return np.array(healthy[: max(old_enough, BASELINE_DAYS)][-_LONGEST_BASELINE:], int)
 
-    def _has_fallen(self, at: int) -> bool:
-        return bool(self.rate.falls) and self.events[at] < self.among[at] / 2
+    def _find_jump(self, at: int, usual: list[int]) -> Breach | None:
+        is_partial = at == len(self.days) - 1 and not self.is_last_whole
+        # All of a night's mail may be spam.
+        if self.rate.jump is None or (self.rate.falls and is_partial):
+            return None
+        is_fall = bool(self.rate.falls and self.events[at] < self.among[at] / 2)
+        events = self.among - self.events if is_fall else self.events
+        if is_jump(events[at], self.among[at], events[usual], self.among[usual], self.rate.jump):
+            return Breach(at, at, at, is_fall, True, self.rate_over(np.array(usual)) or 0)
+        return None
+
+    def _has_mail_moved(self, at: int, baseline: Ints, *, is_fall: bool) -> bool:
+        """Return whether one verdict's mail grew at the other's cost.
+
+        A wave of spam or a holiday changes the share flagged too, but only one of the counts.
+        """
+        alike = baseline[(self.days[at] - self.days[baseline]) % 7 == 0]
+        alike = alike if len(alike) else baseline
+        flagged, delivered = (
+            counts[at] / max(float(np.median(counts[alike])), 1)
+            for counts in (self.events, self.among - self.events)
+        )
+        risen, fallen = (delivered, flagged) if is_fall else (flagged, delivered)
+        return bool(risen > 1 + _MOVED and fallen < 1 - _MOVED)
+
+    def _score_day(self, at: int, baseline: Ints, *, is_fall: bool) -> float:
+        events = self.among - self.events if is_fall else self.events
+        usual = Baseline.fit(events[baseline], self.among[baseline], self.rate.least_ceiling)
+        score = usual.score_day(events[at], self.among[at])
+        is_explained = self.days[at] in self.ignored_days and not is_fall
+        if score > 0 and self.rate.falls:
+            # Two days could be a holiday in a wave of spam, so this takes three.
+            is_explained |= not self._has_mail_moved(at, baseline, is_fall=is_fall)
+            return -1 if is_explained else min(score, DRIFT_ALARM / 2.5)
+        return min(score, 0) if is_explained else score
 
     @cached_property
-    def _collapse_days(self) -> Ints:
-        """The indices of the days on which the filter failed outright."""
-        if not self.rate.collapse:
-            return np.empty(0, np.int64)
-        share = self.rate.collapse[0]
-        most = np.max([self._directed_events(is_fall) for is_fall in self.directions], axis=0)
-        collapses: list[int] = []
-        for index in np.flatnonzero(most >= share * self.among).tolist():
-            events = self._directed_events(self._has_fallen(index))
-            reference = np.setdiff1d(np.arange(self._baseline_start, index), collapses)[
-                :BASELINE_DAYS
-            ]
-            if len(reference) < FEWEST_DAYS and self.learn_from and index >= self._baseline_start:
-                reference = np.arange(index)[-BASELINE_DAYS:]  # Use earlier days while relearning.
-                reference = reference[
-                    (reference < self._baseline_start) | ~np.isin(reference, collapses)
-                ]
-            if is_collapse(
-                events[index], self.among[index], events[reference], self.among[reference], share
-            ):
-                collapses.append(index)
-        return np.array(collapses, np.int64)
+    def _replay(self) -> Replay:
+        """Test each day against the healthy days before it. A breach's days are never healthy."""
+        breaches: list[Breach] = []
+        healthy: list[int] = []
+        before_accepting: list[int] = []  # A jump is held against these while the new are few.
+        drifts = [_Drift(is_fall) for is_fall in ((False, True) if self.rate.falls else (False,))]
+        least_volume = _STRAGGLERS * np.median(self.among[-BASELINE_DAYS:])
+        restart = int(np.searchsorted(self.days, self.learn_from))
+        for at, day in enumerate(self.days.tolist()):
+            is_whole = self.is_last_whole or at < len(self.days) - 1
+            if at == restart:
+                before_accepting, healthy = healthy, []
+            usual = healthy if len(healthy) >= FEWEST_DAYS else [*before_accepting, *healthy]
+            breach = self._find_jump(at, usual[-BASELINE_DAYS:]) if at != restart else None
+            if len(healthy) >= BASELINE_DAYS and is_whole:
+                baseline = self._select_baseline(healthy, day)
+                for drift in drifts:
+                    if drift.add(at, self._score_day(at, baseline, is_fall=drift.is_fall)):
+                        rate = self.rate_over(baseline) or 0
+                        breach = breach or Breach(drift.start, at, at, drift.is_fall, False, rate)
+            if day == self.quiet_until or at == restart:
+                drifts = [_Drift(drift.is_fall) for drift in drifts]
+            if breach:
+                healthy = healthy[: bisect_right(healthy, breach.since - 1)]
+                self._record(breach, breaches)
+            elif is_whole and day not in self.outage_days and self.among[at] >= least_volume:
+                healthy.append(at)
+        evidence = max(drift.total for drift in drifts) / DRIFT_ALARM
+        return Replay(breaches, healthy if restart < len(self.days) else [], evidence)
 
-    @cached_property
-    def _baseline_start(self) -> int:
-        is_real = self.among >= _STRAGGLERS * np.median(self.among[-BASELINE_DAYS:])
-        return int(np.argmax(np.append(is_real & (self.days >= self.learn_from), True)))
+    def _record(self, breach: Breach, breaches: list[Breach]) -> None:
+        """Add a day's breach to the list, as part of the last one if that is still going on."""
+        last = breaches[-1] if breaches else None
+        is_new_since_accepted = (
+            last and self.days[last.last] <= self.quiet_until < self.days[breach.last]
+        )
+        if last and last.last >= breach.since - 1 and not is_new_since_accepted:
+            breaches[-1] = last._replace(last=breach.last)
+        else:
+            breaches.append(breach)
+
+    @property
+    def breaches(self) -> Iterator[Breach]:
+        """The breaches that have not been accepted, the earliest first."""
+        return (each for each in self._replay.breaches if self.days[each.raised] > self.quiet_until)
+
+    @property
+    def is_building(self) -> bool:
+        """Whether the evidence of a drift is half of what raises an alarm."""
+        return self._replay.evidence >= 0.5
+
+    @property
+    def ongoing_since(self) -> int | None:
+        """The first day of the last breach, if that still goes on."""
+        last_whole = len(self.days) - (1 if self.is_last_whole else 2)
+        for breach in self._replay.breaches[-1:]:
+            if breach.last >= last_whole:
+                return int(self.days[breach.since])
+        return None
 
     @cached_property
     def baseline(self) -> Ints:
-        """The indices of the baseline days, which exclude collapses."""
-        return np.setdiff1d(np.arange(self._baseline_start, len(self.days)), self._collapse_days)[
-            :BASELINE_DAYS
-        ]
+        """The indices of the days that the next day will be held against."""
+        return self._select_baseline(self._replay.healthy, int(self.days[-1]) + 1)
 
     @property
     def is_learning(self) -> bool:
         return len(self.baseline) < BASELINE_DAYS
 
-    def estimate_baseline(self, *, is_fall: bool = False) -> Baseline:
-        """Return the baseline for detecting an increase, or with `is_fall` a decrease."""
-        return Baseline.fit(
-            self._directed_events(is_fall)[self.baseline], self.among[self.baseline]
-        )
+    def estimate_baseline(self) -> Baseline:
+        days = self.baseline
+        return Baseline.fit(self.events[days], self.among[days], self.rate.least_ceiling)
 
     def rate_over(self, days: slice | Ints) -> float | None:
         """Return the pooled rate over the days at these indices, or None if they have no mail."""
@@ -103,126 +193,3 @@ class Series:
     @property
     def recent(self) -> float | None:
         return self.rate_over(slice(-_RECENT_DAYS, None))
-
-    @property
-    def directions(self) -> tuple[bool, ...]:
-        """The values of `is_fall` to monitor."""
-        return (False, True) if self.rate.falls else (False,)
-
-    def breach(self, share_of_risk: float) -> Breach | None:
-        """Return the earliest collapse or drift, or None.
-
-        Drift is found by Shiryaev-Roberts e-detectors, after Shin, Ramdas and Rinaldo.
-        `share_of_risk` is each direction's share of the false alarm probability.
-        """
-        unmuted = self._collapse_days[self.days[self._collapse_days] > self.quiet_until]
-        breaches = [Breach(at, at, self._has_fallen(at), True) for at in unmuted[:1].tolist()]
-        if not self.is_learning:
-            for is_fall in self.directions:
-                first = max(
-                    int(self.baseline[-1]) + 1,
-                    int(np.searchsorted(self.days, self.quiet_until, "right")),
-                )
-                rates = (self._directed_events(is_fall) / self.among)[first:].tolist()
-                if rise := detect_rise(
-                    rates, self.estimate_baseline(is_fall=is_fall), share_of_risk
-                ):
-                    breaches.append(Breach(first + rise[0], first + rise[1], is_fall, False))
-        return min(breaches, key=lambda breach: breach.raised, default=None)
-
-    def is_back_to_usual(self, *, after_collapse: bool) -> bool:
-        """Return whether the last week, or the last day after a collapse, is under the ceiling."""
-        if not len(self.baseline):
-            return False
-        days = slice(-1 if after_collapse else -_RECENT_DAYS, None)
-        return (
-            all(
-                self._directed_events(fall)[days].sum()
-                <= self.estimate_baseline(is_fall=fall).ceiling * self.among[days].sum()
-                for fall in self.directions
-            )
-            and len(self.days) - 1 not in self._collapse_days
-        )
-
-
-_SAMPLE, _LAST_DAYS, _MAX_NAMED = 20_000, 14, 3
-_MUCH, _MORE_THAN_BEFORE, _COMMON, _GONE = 0.25, 0.2, 0.1, 0.25
-
-
-@dataclass(frozen=True)
-class Alarm:
-    """A rate that left its `usual` level, and averaged `rate` from `since` until `raised`.
-
-    `senders` and `rules` give likely causes, each with its share of the new events. `rules_gone`
-    gives the rules that stopped hitting, each with the share of the mail that it used to hit.
-    """
-
-    filter: str
-    measure: str
-    raised: str
-    since: str
-    collapse: bool
-    usual: float
-    rate: float
-    senders: Mapping[str, float]
-    rules: Mapping[str, float]
-    rules_gone: Mapping[str, float]
-
-
-def _token_shares(cells: Sequence[str | None]) -> dict[str, float]:
-    """Return the share of the cells that contain each space-separated name."""
-    counts = Counter(name for cell in cells for name in (cell or "").split())
-    return {name: count / len(cells) for name, count in counts.items()}
-
-
-def _top_shares(shares: Iterable[tuple[str, float]]) -> dict[str, float]:
-    return dict(sorted(shares, key=lambda item: (-item[1], item[0]))[:_MAX_NAMED])
-
-
-def _find_overrepresented(
-    now: Mapping[str, float], before: Mapping[str, float]
-) -> dict[str, float]:
-    """Return the names that are common among the events, and much more so than in the baseline."""
-    return _top_shares(
-        (name, share)
-        for name, share in now.items()
-        if share >= max(_MUCH, before.get(name, 0) + _MORE_THAN_BEFORE)
-    )
-
-
-def make_alarm(series: Series, breach: Breach, history: History) -> Alarm:
-    """Build the alarm for a breach, with the senders and rules that may explain it."""
-    rate, span = series.rate, slice(breach.since, breach.raised + 1)
-    usual = series.baseline[series.baseline < breach.since]
-
-    def shares(condition: str, days: Sequence[int]) -> tuple[dict[str, float], dict[str, float]]:
-        rows = sample_messages(history, series.filter, condition, days[-_LAST_DAYS:], _SAMPLE)
-        return _token_shares([sender for sender, _ in rows]), _token_shares(
-            [rules for _, rules in rows]
-        )
-
-    event = f"{rate.among} AND {'NOT ' if breach.is_fall else ''}({rate.event})"
-    now, before = series.days[span].tolist(), series.days[usual].tolist()
-    (senders, rules), (senders_before, rules_before) = (
-        shares(event, now),
-        shares(rate.among, before),
-    )
-    _, rules_now = shares(f"{rate.among} AND scanned", now)
-    gone = (
-        (name, share)
-        for name, share in rules_before.items()
-        if rules_now and share >= _COMMON and rules_now.get(name, 0) < _GONE * share
-    )
-    raised, since = (date.fromordinal(series.days[at]).isoformat() for at in breach[:2])
-    return Alarm(
-        series.filter,
-        rate.key,
-        raised,
-        since,
-        breach.is_collapse,
-        series.rate_over(usual) or 0,
-        series.rate_over(span) or 0,
-        _find_overrepresented(senders, senders_before),
-        _find_overrepresented(rules, rules_before),
-        _top_shares(gone),
-    )

@@ -1,37 +1,35 @@
-"""Add new mail to the history, compare each rate with its baseline, and record alarms."""
+"""The `watch` command: add new mail to the history, and report its rates and alarms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import list_input_paths
 from fourfold.analyses.watch.adding import add_labels, add_messages, is_sheet
+from fourfold.analyses.watch.alarms import Alarm, format_day, list_affected
+from fourfold.analyses.watch.assessing import Assessment
 from fourfold.analyses.watch.locating import record_locations, record_moves
-from fourfold.analyses.watch.rates import RATES
 from fourfold.analyses.watch.reading import NewMessages, make_watch_plan, read_new_messages
-from fourfold.analyses.watch.series import Alarm, Breach, Series, make_alarm
+from fourfold.analyses.watch.series import Series
 from fourfold.errors import InputError, Note, format_option
 from fourfold.options import capabilities
-from fourfold.options.applying import check_options_apply
+from fourfold.options.applying import check_options_apply, inapplicable_option_error
+from fourfold.options.capabilities import Capability
 from fourfold.options.settings import Settings
 from fourfold.products.catalog import WITH_HEADERS
 from fourfold.sources.disk.paths import as_path
 from fourfold.sources.history.store import History, read_history, update_history
+from fourfold.sources.logs.errors import QuietLogError
 from fourfold.sources.readers import make_period, open_truths
-from fourfold.sources.source import Provenance
+from fourfold.sources.source import Provenance, Stream
 from fourfold.sources.tables.table import LazyTable
 
-_HOW_MAIL_IS_READ = ("headers", "pattern", "threshold", "relabel", "unsure_as", "since", "until")
-
-
-def format_day(day: int) -> str:
-    """Return a day's ordinal as an ISO date."""
-    return date.fromordinal(day).isoformat()
+_HOW_MAIL_IS_READ = ("headers", "pattern", "threshold", "relabel", "unsure_as", "since")
+_WITHOUT_MAIL = {capabilities.DATED, capabilities.PERIODS, capabilities.DECISIONS}
+_WITH_LABELS = {capabilities.TABLES, capabilities.KEYS, capabilities.ROWS}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,15 +37,18 @@ class WatchFindings(Findings):
     """The state of the history after one call: its daily rates and active alarms."""
 
     history: Path
-    days: dict[int, int]  # the message count by day ordinal
+    days: dict[int, int]  # the message count of each day that is watched, by its ordinal
+    messages: int
     added: int
     series: Sequence[Series]
     alarms: Sequence[Alarm]
+    affected: Mapping[int, Sequence[Mapping[str, Any]]]  # if asked for, by the alarm's position
+    building: Sequence[tuple[str, str]]  # each filter and signal that is short of an alarm
     cleared: int | None  # the number of alarms that `accept` cleared, if it was given
 
     @property
-    def messages(self) -> int:
-        return sum(self.days.values())
+    def lists_messages(self) -> bool:
+        return bool(self.affected)
 
     @property
     def has_failed(self) -> bool:
@@ -72,77 +73,32 @@ class WatchFindings(Findings):
             for series in self.series
         ]
         alarms = list(map(asdict, self.alarms))
-        return {"messages": self.messages, "added": self.added, "alarms": alarms, "rates": rates}
+        building = [{"filter": name, "measure": measure} for name, measure in self.building]
+        affected = {"affected": self._list_affected()} if self.affected else {}
+        counts = {"messages": self.messages, "added": self.added}
+        return counts | {"alarms": alarms, "building": building, "rates": rates} | affected
+
+    def _list_affected(self) -> list[dict[str, object]]:
+        return [
+            {"filter": self.alarms[index].filter, "measure": self.alarms[index].measure, **message}
+            for index, messages in self.affected.items()
+            for message in messages
+        ]
 
     def records(self) -> list[dict[str, object]]:
+        if self.affected:
+            return self._list_affected()
         return [
             {
                 "filter": series.filter,
                 "measure": series.rate.key,
                 "date": format_day(day),
-                "count": int(x),
-                "of": int(n),
+                "count": round(x),
+                "of": round(n),
             }
             for series in self.series
             for day, x, n in zip(series.days.tolist(), series.events, series.among, strict=True)
         ]
-
-
-def _load_series(history: History) -> Iterator[Series]:
-    """Yield each filter's daily rates. Today is left out until it seems complete."""
-    volumes, today = history.days, date.today().toordinal()
-    earlier = [count for day, count in volumes.items() if day < today][-7:]
-    is_today_complete = (
-        bool(earlier) and volumes.get(today, 0) >= np.median(earlier)
-    ) or today + 1 in volumes
-    for name in history.filters:
-        for rate in RATES.values():
-            if counts := [
-                row
-                for row in history.counts(name, rate.key)
-                if is_today_complete or row[0] != today
-            ]:
-                days, events, among = np.array(counts).T
-                yield Series(
-                    name, rate, days, events * 1.0, among * 1.0, *history.accepted(name, rate.key)
-                )
-
-
-def find_breaches(every: Sequence[Series]) -> Iterator[tuple[Series, Breach]]:
-    """Yield each series that has drifted, with its breach.
-
-    The allowed false alarm probability is split among all the series, in proportion to `parts`.
-    """
-    alarm_share = sum(series.rate.alarm_share * len(series.directions) for series in every)
-    for series in every:
-        if breach := series.breach(series.rate.alarm_share / alarm_share):
-            yield series, breach
-
-
-def _update_alarms(history: History) -> list[Alarm]:
-    """Record any new alarms, and return all active ones. Existing alarms are never revised."""
-    raised = {(stored["filter"], stored["measure"]) for stored in history.alarms()}
-    for series, breach in find_breaches(list(_load_series(history))):
-        if (series.filter, series.rate.key) not in raised:
-            history.raise_alarm(
-                series.filter, series.rate.key, asdict(make_alarm(series, breach, history))
-            )
-    order = list(RATES)
-    alarms = (Alarm(**stored) for stored in history.alarms())
-    return sorted(alarms, key=lambda a: (a.raised, order.index(a.measure), a.filter))
-
-
-def _accept_current_rates(history: History, alarms: Sequence[Alarm]) -> None:
-    """Clear the alarms. A rate back under its ceiling keeps its baseline, and others relearn it."""
-    for series in _load_series(history):
-        filter_alarms = [alarm for alarm in alarms if alarm.filter == series.filter]
-        is_back = series.is_back_to_usual(
-            after_collapse=bool(filter_alarms) and all(a.collapse for a in filter_alarms)
-        )
-        last = int(series.days[-1])
-        history.accept(
-            series.filter, series.rate.key, series.learn_from if is_back else last + 1, last
-        )
 
 
 def _has_mail(settings: Settings) -> bool:
@@ -184,29 +140,36 @@ def _open_labels(settings: Settings) -> LazyTable | None:
     return table if is_sheet(table) or not _has_mail(settings) else None
 
 
-def _add_mail(found: NewMessages, history: History, settings: Settings) -> None:
+def _add_mail(found: NewMessages, history: History, settings: Settings) -> set[int]:
     changed_days = add_messages(found, history)
     if stream := found.stream:
         record_locations(history, stream, changed_days, make_period(make_watch_plan(settings)))
-        if stream.moves is not None:
-            record_moves(history, stream.moves)
     if settings.mailboxes:
         history.write_state("reading", _describe_reading(settings))
+    return changed_days
 
 
 def _history_notes(
     days: Sequence[int], new_messages: NewMessages | None, known_filters: Sequence[str]
 ) -> Iterator[Note]:
-    if (
-        new_messages
-        and known_filters
-        and (new := [name for name in new_messages.filters if name not in known_filters])
-    ):
+    names = new_messages.filters if new_messages and known_filters else []
+    if new := [name for name in names if name not in known_filters]:
         text = f"New to this history, and watched by itself: {', '.join(new)}."
         yield Note("new-filter", text, level="warning")
     if len(days) > 1 and (gap := days[-1] - days[-2] - 1) > 0:
         text = f"The history has no mail for the {gap:,} days before {format_day(days[-1])}."
         yield Note("days-missing", text.replace("the 1 days", "the day"))
+
+
+def _list_affected(
+    assessment: Assessment, alarms: Sequence[Alarm], most: int
+) -> dict[int, list[dict[str, Any]]]:
+    monitors = {monitor.name: monitor for monitor in assessment.monitors}
+    return {
+        index: list_affected(monitors[alarm.filter], alarm, most)
+        for index, alarm in enumerate(alarms)
+        if most and alarm.measure != "silence"
+    }
 
 
 def watch(settings: Settings) -> WatchFindings:
@@ -215,38 +178,54 @@ def watch(settings: Settings) -> WatchFindings:
         raise InputError(
             "there is nowhere to keep the mail", f"Name a file as {format_option('history')}."
         )
-    path = as_path(settings.history)
-    labels = _open_labels(settings)
-    new_messages = _read_input(replace(settings, truth_from=None) if labels else settings, path)
-    for_labels = frozenset(
-        {capabilities.TABLES, capabilities.KEYS, capabilities.ROWS} if settings.truth_from else ()
-    )
-    if not new_messages:
-        check_options_apply(settings, for_labels)
-    provenance = new_messages.provenance if new_messages else Provenance()
+    path, labels = as_path(settings.history), _open_labels(settings)
+    new_messages, notes = None, list[Note]()
+    beside_results: Stream | QuietLogError | None = None
+    try:
+        new_messages = _read_input(replace(settings, truth_from=None) if labels else settings, path)
+    except InputError as error:
+        # For a source that has had mail, having none is a finding.
+        if error.code != "no-mail" or not (path.exists() and path.stat().st_size):
+            raise
+        notes.append(Note("no-new-mail", f"No mail was added from {error.place}: {error.cause}."))
+        beside_results = error if isinstance(error, QuietLogError) else None
+    if not _has_mail(settings):
+        if settings.since:
+            raise inapplicable_option_error("since", Capability("no mail is added"))
+        check_options_apply(settings, _WITHOUT_MAIL | (_WITH_LABELS if labels else set()))
+    if new_messages:
+        beside_results = new_messages.stream
+    until = make_period(make_watch_plan(settings)).until
     with update_history(path) as history:
         before, filters = sum(history.days.values()), list(history.filters)
-        notes = list[Note]()
-        if new_messages:
-            _add_mail(new_messages, history, settings)
+        changed_days = _add_mail(new_messages, history, settings) if new_messages else set()
+        if beside_results:
+            changed_days |= history.add_errors(beside_results.errors or {})
+            if beside_results.moves is not None:
+                record_moves(history, beside_results.moves)
         if labels:
             notes += add_labels(labels, settings, history)
-        alarms, cleared = _update_alarms(history), None
+        assessment = Assessment(history, date.fromisoformat(until) if until else None, changed_days)
+        alarms, cleared = assessment.update_alarms(), None
+        affected = _list_affected(assessment, alarms, settings.mistakes)
         if settings.accept:
-            _accept_current_rates(history, alarms)
-            alarms, cleared = [], len(alarms)
-        days, series = history.days, list(_load_series(history))
+            assessment.accept()
+            alarms, cleared, affected = [], len(alarms), {}
+        notes += () if alarms else assessment.list_wave_notes()
+        notes += _history_notes(list(assessment.days), new_messages, filters)
+        building, messages = assessment.list_building(alarms), sum(history.days.values())
+        series = [each for monitor in assessment.monitors for each in monitor.series]
+    provenance = new_messages.provenance if new_messages else Provenance()
     return WatchFindings(
         history=path.resolve(),
-        days=days,
-        added=sum(days.values()) - before,
+        days=assessment.days,
+        messages=messages,
+        added=messages - before,
         series=series,
         alarms=alarms,
+        affected=affected,
+        building=building,
         cleared=cleared,
-        provenance=provenance
-        + Provenance(
-            paths=(path, *list_input_paths(settings)),
-            notes=(*notes, *_history_notes(list(days), new_messages, filters)),
-        ),
-        settings_used={"history": str(settings.history), "accept": settings.accept},
+        provenance=provenance + Provenance("", (path, *list_input_paths(settings)), tuple(notes)),
+        settings_used={"history": str(settings.history), "accept": settings.accept, "until": until},
     )

@@ -142,6 +142,7 @@ PRODUCT = Product(
             tried=True,
         ),
     ),
+    errors=r" (SA TIMED OUT|TROUBLE in check_mail|av-scanner FAILED)",
     stale_headers=(
         *("x-amavis", "x-spam", "x-quarantine-id", "x-envelope-to-blocked"),
         r"delivered-to(?=:\s*[a-z-]+-quarantine\s)",

@@ -59,4 +59,4 @@ _LOG = LogFormat(
     "merely marked looks delivered, so its own log is the better source.",
     is_secondary=True,
 )
-PRODUCT = Product(name="postfix", logs=(_LOG,))
+PRODUCT = Product(name="postfix", logs=(_LOG,), errors=r": warning: (connect to Milter service)")

@@ -73,7 +73,9 @@ def _read_spamd_log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine
             scan = Scan(
                 "Yes" if match[1] == "Y" else "No", score, parse_rule_names(match[2]), threshold
             )
-            yield line, LogEntry(scan, parse_message_id(first_group(r",mid=(<[^<>]*>)", text)))
+            identity = parse_message_id(first_group(r",mid=(<[^<>]*>)", text))
+            user = first_group(r",user=([^,\s()]+),", text).lower()
+            yield line, LogEntry(scan, identity, recipients=user)
         elif _RESULT.search(line.text):
             yield line, LogEntry(None)
 
@@ -131,11 +133,15 @@ RULES = Rules(
     learning="^BAYES_",
     subtracting="^BAYES_(00|05|20|40)$",
     unsteady="^(AWL|TXREP|SHORTCIRCUIT)$",
+    authenticated="^(DKIM_VALID_AU|DMARC_PASS)$",
+    spf_pass="^SPF_PASS$",
+    forged="^(SPF_(SOFT)?FAIL|DMARC_(REJECT|QUAR|NONE))$",
 )
 CONFIGURATION = Configuration(format_level_lines, decimals=1, rules=RULES, tried="in spamd 4.0")
 PRODUCT = Product(
     name="spamassassin",
     also_known_as="(?<!r)spamd|mdaemon",
+    errors=r": (bayes: cannot open|child processing timeout|connect to spamd on \S+ failed)",
     headers=HeaderDialect(
         forms=(
             HeaderPattern({"X-Spam-Status": _STATUS}),

@@ -29,7 +29,13 @@ JSON_FORMAT = 1
 FORMATS = (".html", ".md", ".json", ".csv")
 _ADDRESS = re.compile(r"@(?<=\w@)[^\W\d][\w-]*\.\w")
 # These notes are appended to the answer, unless there are more than a few of one kind.
-_ASSUMPTION_CODES = ("which-mail", "folders-checked", "dominant-cluster", "like-those-seen")
+_ASSUMPTION_CODES = (
+    "labels-stored",
+    "which-mail",
+    "folders-checked",
+    "dominant-cluster",
+    "like-those-seen",
+)
 _MOST_IN_ANSWER = 2
 _INLINE_NOTE_CODES = ("worse-group", "auc-order")  # These are shown beside their tables.
 FindingsT = TypeVar("FindingsT", bound=Findings, covariant=True)
@@ -71,6 +77,9 @@ class Page(ABC, Generic[FindingsT]):
                 sentences += texts
         return " ".join(sentences)
 
+    def lead(self, answer: str) -> Lead:
+        return Lead(answer)
+
     @cached_property
     def notes(self) -> tuple[Note, ...]:
         return tuple(dict.fromkeys((*self.findings.notes, *self.extra_notes())))
@@ -82,7 +91,7 @@ class Page(ABC, Generic[FindingsT]):
     def document(self) -> Document:
         """Return the page as a document that any output format can render."""
         answer = self.answer()
-        blocks: list[Block] = [Lead(answer)]
+        blocks: list[Block] = [self.lead(answer)]
         remaining = [note for note in self.notes if note.text not in answer]
         if warnings := [note.text for note in remaining if note.warning]:
             blocks.append(BulletList(warnings, warning=True))

@@ -46,7 +46,7 @@ class SamplePage(Page[SampleFindings]):
         path = self.findings.settings_used["output"]
         return (
             f'Wrote {self.findings.size:,} messages to {path}. Fill in "truth" in a spreadsheet '
-            f"and report on it, or run: fourfold review {shlex.quote(str(path))}"
+            f'and report on it, or run "fourfold review {shlex.quote(str(path))}".'
         )
 
     def evidence(self) -> Iterator[Block]:

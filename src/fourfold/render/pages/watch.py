@@ -1,25 +1,31 @@
 """The page for `watch`, which reports daily rates and drift alarms."""
 
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Iterator
 from datetime import date
 from typing import TYPE_CHECKING
 
-from fourfold.analyses.watch.rates import RATES
-from fourfold.analyses.watch.series import Alarm, Series
-from fourfold.analyses.watch.watching import WatchFindings, format_day
-from fourfold.errors import format_option, quote
+from fourfold.analyses.watch.alarms import Alarm, format_day
+from fourfold.analyses.watch.series import Series
+from fourfold.analyses.watch.signals import SIGNALS
+from fourfold.analyses.watch.watching import WatchFindings
+from fourfold.errors import format_option, pick_wording
 from fourfold.render.document import (
     CHART_WIDTH,
     Block,
     BulletList,
     Chart,
+    Code,
     Details,
+    Figure,
     Heading,
+    Lead,
     Table,
     Text,
 )
 from fourfold.render.numbers import format_percent, join_with_and, pluralize
 from fourfold.render.pages.page import FORMATS, Page
+from fourfold.render.parts.alarms import describe_change, describe_details
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats.monitoring import BASELINE_DAYS, FEWEST_DAYS
 
@@ -29,54 +35,20 @@ if TYPE_CHECKING:
 _DAYS_DRAWN, _MOST_CHARTS, _FEW_ALARMS = 365, 24, 4
 
 
-def _format_subject(name: str) -> str:
-    return "the filter" if name == ONLY_FILTER else name
-
-
-def _describe_alarm(alarm: Alarm) -> str:
-    rate = RATES[alarm.measure]
-    if alarm.collapse and rate.collapse:
-        what = rate.falls if alarm.rate < alarm.usual else rate.collapse[1]
-        return f"on {alarm.raised} {_format_subject(alarm.filter)} {what}."
-    whose = "" if alarm.filter == ONLY_FILTER else f" for {alarm.filter}"
-    way = "risen" if alarm.rate > alarm.usual else "fallen"
-    return (
-        f"the share of {rate.words}{whose} has {way} from {format_percent(alarm.usual)} to "
-        f"{format_percent(alarm.rate)}, since about {alarm.since}."
-    )
-
-
-def _describe_causes(alarm: Alarm) -> str:
-    def list_shares(shares: Mapping[str, float]) -> str:
-        return join_with_and([f"{quote(name)} ({share:.0%})" for name, share in shares.items()])
-
-    if alarm.collapse and (alarm.measure == "unscanned" or alarm.rate < alarm.usual):
-        return "Check that it is running, and that the mail goes through it."
-    clauses = {
-        "comes from": alarm.senders,
-        "hit": alarm.rules,
-    }
-    phrases = [f"{verb} {list_shares(shares)}" for verb, shares in clauses.items() if shares]
-    sentences = [f"Much of that mail {', and '.join(phrases)}."] if phrases else []
-    if alarm.rules_gone:
-        sentences.append(
-            "Rules that used to hit such mail have all but stopped: "
-            f"{list_shares(alarm.rules_gone)}."
-        )
-    return " ".join(sentences) or "No one sender or rule accounts for it."
-
-
 def _rate_chart(series: Series, alarm: Alarm | None) -> Chart:
     def draw(ax: "Axes") -> None:
         from fourfold.render.charts import tables
 
-        days = series.days[-_DAYS_DRAWN:].tolist()
-        rates = (series.events / series.among)[-_DAYS_DRAWN:].tolist()
+        is_drawn = series.days > series.days[-1] - _DAYS_DRAWN
+        days, rates = (
+            series.days[is_drawn].tolist(),
+            (series.events / series.among)[is_drawn].tolist(),
+        )
         levels = {} if series.is_learning else {"usual": series.estimate_baseline().rate}
         if levels and (ceiling := series.estimate_baseline().ceiling) < 1:
             levels["ceiling"] = ceiling
         prefix = "" if series.filter == ONLY_FILTER else f"{series.filter}: "
-        raised = date.fromisoformat(alarm.raised) if alarm else None
+        raised = date.fromisoformat(alarm.raised) if alarm and alarm.measure != "silence" else None
         by_day = dict(zip(map(date.fromordinal, days), rates, strict=True))
         tables.plot_daily_rate(ax, f"{prefix}share of {series.rate.words}", by_day, levels, raised)
 
@@ -91,7 +63,9 @@ def _status_table(findings: WatchFindings) -> Table:
         if series.is_learning:
             state = f"learning: day {len(series.baseline)} of {BASELINE_DAYS}"
         else:
-            state = "no alarm"
+            state = "" if findings.alarms else "no alarm"
+        if (series.filter, series.rate.key) in findings.building:
+            state = "evidence is building"
         if alarm := findings.alarm_on(series):
             state = f"ALARM raised {alarm.raised}"
         rates = (
@@ -106,6 +80,46 @@ def _status_table(findings: WatchFindings) -> Table:
             ]
         )
     return Table(["share of", "", "usual", "last 7 days"], rows, text_columns=2)
+
+
+def _affected_blocks(findings: WatchFindings) -> Iterator[Block]:
+    for index, messages in findings.affected.items():
+        rows: list[list[str | Figure]] = [
+            [
+                Figure(each["id"] or "", each["sender"] or ""),
+                Figure(
+                    each["account"] or each["recipients"] or "", each["folder"] or each["outcome"]
+                ),
+                Figure(each["date"], "" if each["score"] is None else f"{each['score']:g}"),
+            ]
+            for each in messages
+        ]
+        if rows:
+            yield Heading(f"Touched: {SIGNALS[findings.alarms[index].measure].words}")
+            header: list[str | Figure] = [
+                Figure("id", "sender"),
+                Figure("for", "where"),
+                Figure("day", "score"),
+            ]
+            yield Table(header, rows, text_columns=2)
+
+
+def _next_steps(findings: WatchFindings) -> Iterator[Block]:
+    if not findings.affected:
+        history, until = (findings.settings_used[name] for name in ("history", "until"))
+        yield Text("To list the messages that were touched, with where they lie:")
+        yield Code(
+            pick_wording(
+                command=f"fourfold watch --history {shlex.quote(history)} "
+                f"{f'--until {until} ' if until else ''}--mistakes 1000 -o touched.csv",
+                python=f"fourfold.watch(history={history!r}, until={until!r}, mistakes=1000)"
+                ".to_frame()",
+            )
+        )
+    yield Text(
+        "An alarm stays raised until you have mended its cause, or want the change, and give "
+        f"{format_option('accept')}."
+    )
 
 
 class WatchPage(Page[WatchFindings]):
@@ -126,56 +140,68 @@ class WatchPage(Page[WatchFindings]):
                 count = "Alarm"
             else:
                 count = f"{len(alarms)} alarms, the first"
-            return f"{count}: {_describe_alarm(alarms[0])} {_describe_causes(alarms[0])}"
+            return f"{count}: {describe_change(alarms[0])} {describe_details(alarms[0])}".rstrip()
         learning = [len(series.baseline) for series in findings.series if series.is_learning]
         if findings.cleared is not None:
             if learning:
-                relearn = f" Those that have moved take {BASELINE_DAYS} days to learn anew."
+                relearn = f" Those that have moved take up to {BASELINE_DAYS} days to learn anew."
             else:
                 relearn = ""
             return (
                 "The present rates are accepted, which clears "
                 f"{pluralize(findings.cleared, 'alarm')}.{relearn}"
             )
+        if findings.building:
+            signals = dict.fromkeys(SIGNALS[measure].words for _, measure in findings.building)
+            return (
+                "No alarm yet, but evidence is building that something has changed: "
+                f"{join_with_and(list(signals))}. Look again when more mail has come."
+            )
         if len(learning) == len(findings.series):
             return (
                 f"No alarm yet: the baseline has {max(learning, default=0)} of its {BASELINE_DAYS} "
-                f"days. Until it is whole, only a collapse after day {FEWEST_DAYS} raises one."
+                f"days. Until it is whole, only a sudden change after day {FEWEST_DAYS} raises one."
             )
         some = " Some rates are still learning their baseline." if learning else ""
         return f"No alarm: no rate is shown to have left its usual level.{some}"
 
+    def lead(self, answer: str) -> Lead:
+        if self.findings.alarms:
+            return Lead(answer, "alarm")
+        return Lead(answer, "wary" if self.findings.building else "plain")
+
     def evidence(self) -> Iterator[Block]:
         findings = self.findings
-        alarmed = [
-            series
-            for series in findings.series
-            if findings.alarms and findings.alarm_on(series) is findings.alarms[0]
-        ]
-        drawn = list(
-            dict.fromkeys(
-                [*alarmed, *sorted(findings.series, key=lambda series: -series.rate.alarm_share)]
-            )
+        # A signal with no daily rate of its own shows in the rate that it moves.
+        shown_first = ("fpr", "regular_flagged", "flagged")
+        drawn = sorted(
+            findings.series,
+            key=lambda series: (
+                findings.alarm_on(series) is None,
+                (*shown_first, series.rate.key).index(series.rate.key),
+            ),
         )
-        charts = [_rate_chart(series, findings.alarm_on(series)) for series in drawn[:_MOST_CHARTS]]
+        first_alarm = next(iter(findings.alarms), None)
+        charts = [
+            _rate_chart(series, findings.alarm_on(series) or first_alarm)
+            for series in drawn[:_MOST_CHARTS]
+        ]
         yield from charts[:1]
         others = []
         for alarm in findings.alarms[1:]:
-            change = _describe_alarm(alarm)
-            others.append(f"{change[0].upper()}{change[1:]} {_describe_causes(alarm)}")
+            change = describe_change(alarm)
+            others.append(f"{change[0].upper()}{change[1:]} {describe_details(alarm)}".rstrip())
         if others:
             brief: list[Block] = [Heading("The other alarms"), BulletList(others[:_FEW_ALARMS])]
             if len(others) <= _FEW_ALARMS:
                 yield from brief
             else:
                 yield Details("All other alarms", lambda: [BulletList(others)], brief)
+        yield from _affected_blocks(findings)
         if findings.series:
             yield _status_table(findings)
-        if findings.alarms:
-            yield Text(
-                "An alarm stays raised until you take the present rates as usual, with "
-                f"{format_option('accept')}."
-            )
+        if any(alarm.measure != "silence" for alarm in findings.alarms):
+            yield from _next_steps(findings)
         yield Details("Each rate over time", lambda: charts[1:], page_only=True)
 
     def as_file(self, suffix: str) -> str:

@@ -75,7 +75,7 @@ def describe_rejections(counts: Changes, good: Changes, *, is_first: bool) -> It
     """Yield sentences on the mail that a change rejects, or stops rejecting."""
     for kind, clause in (
         ("newly_rejected", "rejects {} that had been accepted"),
-        ("no_longer_rejected", "accepts {} that had been rejected"),
+        ("no_longer_rejected", "no longer rejects {}"),
     ):
         if counts.get(kind):
             subject, is_first = "The change" if is_first else "It", False

@@ -12,7 +12,7 @@ from fourfold.errors import Note, pick_wording
 from fourfold.labels.vocabulary import OUTCOMES
 from fourfold.options.settings import Settings
 from fourfold.render.document import CHART_WIDTH, Block, Chart, Code, Details, Heading, Table, Text
-from fourfold.render.numbers import join_with_and, pluralize
+from fourfold.render.numbers import format_exact, join_with_and, pluralize
 from fourfold.render.parts import charts
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ def format_title(results: Sequence[ClassifierResult]) -> str:
     assert digest
     messages = digest.messages or digest.filing.messages
     title = join_with_and([result.name for result in results])
+    if (threshold := results[0].settings.threshold) is not None:
+        title += f" at threshold {format_exact(threshold)}"
     title += f" on {pluralize(messages, 'message')}" if len(results) == 1 else ""
     accounts = digest.filing.accounts
     return f"{title} in {pluralize(accounts, 'account')}" if accounts else title

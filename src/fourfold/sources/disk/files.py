@@ -3,6 +3,7 @@
 import shutil
 import signal
 import sys
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,15 @@ class InputFile:
         with scratch.path.open("wb") as copy:
             shutil.copyfileobj(stream, copy)
         self._scratch, self.path = scratch, scratch.path
+
+    @property
+    def modified_at(self) -> float:
+        return (self.given if self.given.is_file() else self.path).stat().st_mtime
+
+    @property
+    def modified_on(self) -> date:
+        """The file's own day. A syslog line has no year, and gets the latest that is not after."""
+        return date.fromtimestamp(self.modified_at)
 
     @property
     def start(self) -> bytes:

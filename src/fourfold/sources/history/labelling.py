@@ -1,6 +1,6 @@
 """Storing a review sheet's labels in a history, with how they were drawn."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -16,13 +16,13 @@ from fourfold.sources.tables.joining import normalize_id
 _TOLERANCE = 0.1
 
 
-def _list_labels(sheet_rows: Sequence[SheetRow], ids: Mapping[str, str]) -> pl.DataFrame:
+def _list_labels(sheet_rows: Sequence[SheetRow], keys: pl.Series) -> pl.DataFrame:
     codes = [row.code for row in sheet_rows]
     labels = pl.DataFrame(
         {
             "draw": [code.sheet_id for code in codes],
             "position": [code.row_index for code in codes],
-            "id": pl.Series([ids[row.code_text] for row in sheet_rows], dtype=pl.String),
+            "key": keys,
             "stratum": [code.stratum for code in codes],
             "size": [code.stratum_size for code in codes],
             "flagged": [code.flagged for code in codes],
@@ -35,17 +35,54 @@ def _list_labels(sheet_rows: Sequence[SheetRow], ids: Mapping[str, str]) -> pl.D
         by_stratum = pl.col("is_spam").is_not_null() | (pl.count("is_spam").over("stratum") == 0)
         labels = labels.filter(by_stratum).sort(pl.col("is_spam").is_not_null(), "position")
         labels = labels.with_columns(position=pl.int_range(pl.len()))
-    keys = schema.find_keys(labels.select(normalize_id(pl.col("id"))).to_series())
-    return labels.with_columns(keys, weight=pl.col("size") / pl.len().over("stratum"))
+    return labels.with_columns(weight=pl.col("size") / pl.len().over("stratum"))
+
+
+def _list_days(history: History, frame: SamplingFrame | None) -> list[int]:
+    """Return the days of the frame, with one more each way for time zones, or at least day 0."""
+    days = list(history.days)
+    if frame and frame.first_day:
+        days = [day for day in days if frame.first_day - 1 <= day <= frame.last_day + 1]
+    return days or [0]
+
+
+def _find_keys(history: History, sheet_rows: Sequence[SheetRow], cells: pl.DataFrame) -> pl.Series:
+    """Return each row's key. One without a Message-ID takes that of a like message with none."""
+    codes = {
+        "code": [row.code_text for row in sheet_rows],
+        "flagged": [row.code.flagged for row in sheet_rows],
+    }
+    rows = pl.DataFrame(codes).join(cells, "code", "left", maintain_order="left")
+    rows = rows.with_columns(schema.find_keys(rows.select(normalize_id(pl.col("id"))).to_series()))
+    lacks_id = pl.col("id").eq_missing(pl.col("place")) | pl.col("id").str.contains(r"^[^@]*:\d+$")
+    if (
+        not {"place", "sender_domain"} <= set(rows.columns)
+        or not rows.select(lacks_id.any()).item()
+    ):
+        return rows["key"]
+    flags = [f"flagged{number}" for number in history.filters.values()]
+    days = (
+        history.read_day(day, ["key", "id", "sender_domain", *flags])
+        for day in _list_days(history, sheet_rows[0].code.frame)
+    )
+    unnamed = pl.concat(day.filter(pl.col("id").is_null()) for day in days)
+    alike = ["sender_domain", "flagged"]
+    number = pl.int_range(pl.len()).over(alike).alias("number")
+    unnamed = unnamed.select("key", "sender_domain", flagged=pl.coalesce(flags)).with_columns(
+        number
+    )
+    sought = rows.filter(lacks_id).select("code", *alike).with_columns(number)
+    found = sought.join(unnamed, [*alike, "number"], nulls_equal=True).select("code", "key")
+    return rows.update(found, on="code")["key"]
 
 
 def _find_days(history: History, keys: pl.Series, frame: SamplingFrame | None) -> pl.DataFrame:
     """Return the latest day of each key that the history has, within the frame."""
-    days = list(history.days)
-    if frame and frame.first_day:
-        days = [day for day in days if frame.first_day - 1 <= day <= frame.last_day + 1]
     is_sought = pl.col("key").is_in(keys.implode())
-    found = [history.read_day(day, ["key", "day"]).filter(is_sought) for day in days or [0]]
+    found = [
+        history.read_day(day, ["key", "day"]).filter(is_sought)
+        for day in _list_days(history, frame)
+    ]
     return pl.concat(found).unique("key", keep="last")
 
 
@@ -81,10 +118,22 @@ def _fit_frame(
 
 
 def store_sheet(
-    history: History, sheet_rows: Sequence[SheetRow], ids: Mapping[str, str], place: str
+    history: History, sheet_rows: Sequence[SheetRow], cells: pl.DataFrame, place: str
 ) -> Iterator[Note]:
-    """Store the labels, replacing any of the same sheet, and yield notes. `ids` is by row code."""
-    first, labels = sheet_rows[0].code, _list_labels(sheet_rows, ids)
+    """Store the labels, and yield notes.
+
+    `cells` has each row's `code` and `id`, and its `place` and `sender_domain` if the sheet does.
+    """
+    first = sheet_rows[0].code
+    keys = _find_keys(history, sheet_rows, cells)
+    earlier = history.read_labels().filter(draw=first.sheet_id).drop_nulls("is_spam")
+    known = dict(earlier.select("key", "is_spam").iter_rows())
+    # An empty cell does not take back a label, since this may be an older copy of the sheet.
+    sheet_rows = [
+        row._replace(is_spam=known.get(key)) if row.is_spam is None else row
+        for row, key in zip(sheet_rows, keys, strict=True)
+    ]
+    labels = _list_labels(sheet_rows, keys)
     labels = labels.join(_find_days(history, labels["key"], first.frame), "key", "left")
     answers = labels.drop_nulls("is_spam")
     if not answers["day"].count():

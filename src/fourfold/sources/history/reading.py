@@ -13,7 +13,7 @@ from fourfold.sources.disk.files import InputFile
 from fourfold.sources.disk.paths import ScratchFile
 from fourfold.sources.history import schema
 from fourfold.sources.history.store import Draw, History, read_history
-from fourfold.sources.history.weighting import combine_samples, keep_reached
+from fourfold.sources.history.weighting import MOSTLY_LOGGED, combine_samples, keep_reached
 from fourfold.sources.period import Period
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.sheets.codes import list_sheet_notes, require_labels_in_every_stratum
@@ -65,6 +65,8 @@ def _name_results(messages: pl.LazyFrame, filters: Mapping[str, int]) -> dict[st
 
 
 def _to_results(messages: pl.LazyFrame, results: Mapping[str, str], *more: str) -> pl.LazyFrame:
+    first_recipient = pl.col("recipients").str.extract(r"^(\S+)")
+    messages = messages.with_columns(account=pl.coalesce("account", first_recipient))
     return apply_moves(messages).select(
         schema.shown_id(),
         schema.to_date(pl.col("day")).alias("date"),
@@ -138,12 +140,21 @@ def read_history_file(file: InputFile, plan: ReadPlan) -> HistoryReading:
     facts = messages.select(
         pl.min("day"),
         pl.max("day").alias("last"),
-        pl.col("is_stored_only").any(),
+        pl.col("is_stored_only").mean() > MOSTLY_LOGGED,
         pl.col("account").drop_nulls().n_unique(),
         pl.count("truth"),
+        (pl.col("revision").eq(0) & pl.col("id").is_null()).sum(),
     )
-    first_day, last_day, is_stored_only, accounts, truths = facts.collect(engine="streaming").row(0)
+    first_day, last_day, is_stored_only, accounts, truths, migrated = facts.collect(
+        engine="streaming"
+    ).row(0)
     frame = SamplingFrame(first_day, last_day, first_revision, revision, is_stored_only)
+    if migrated:
+        text = (
+            f"Messages that release 1.1 stored have no id, score or place, and show as delivered "
+            f'or junked only: {migrated:,}. To fill those in, give "watch" their log or mailboxes.'
+        )
+        notes.append(Note("migrated-mail", text))
     rows, sample, reviews = _to_results(messages, results, *more), None, None
     verdict_name, verdict_column = next(iter(results.items()))
     if plan.is_measuring and plan.truth_from is None and len(labels):

@@ -22,6 +22,9 @@ labels (draw INTEGER, position INTEGER, key INTEGER, day INTEGER, weight REAL, f
     is_readable INTEGER, is_spam INTEGER, PRIMARY KEY (draw, position)) WITHOUT ROWID;
 counts (filter INTEGER, measure TEXT, day INTEGER, events INTEGER, among INTEGER,
     PRIMARY KEY (filter, measure, day)) WITHOUT ROWID;
+summaries (filter INTEGER, day INTEGER, json TEXT, PRIMARY KEY (filter, day));
+errors (day INTEGER, minute TEXT, kind TEXT, lines INTEGER, PRIMARY KEY (day, minute, kind))
+    WITHOUT ROWID;
 alarms (filter INTEGER, measure TEXT, json TEXT, PRIMARY KEY (filter, measure));
 accepted (filter INTEGER, measure TEXT, learn_from INTEGER, quiet_until INTEGER,
     PRIMARY KEY (filter, measure))
@@ -30,11 +33,13 @@ Columns = Mapping[str, Any]
 MESSAGES: Columns = {
     "key": pl.Int64,  # a hash of the id
     "day": pl.Int32,
+    "minute": pl.Int16,  # of the day, if the source has times
     "revision": pl.Int32,  # the one that added the message
     "is_stored_only": pl.Boolean,  # whether only a mailbox has shown it, and no log or table
     **dict.fromkeys(("id", "sender_domain", "sender_hash", "recipients", "truth"), pl.String),
     # The place and folder are emptied when the message goes. The others stay.
-    **dict.fromkeys(("place", "folder", "account", "filed", "moved_to", "moved_by"), pl.String),
+    **dict.fromkeys(("place", "folder", "account", "filed"), pl.String),
+    **dict.fromkeys(("moved_to", "moved_by", "moved_at"), pl.String),  # as a log showed
 }
 # Each filter has these, after its number. `flagged` is null for mail that it never saw.
 RESULTS: Columns = {

@@ -148,10 +148,42 @@ class History:
             "REPLACE INTO alarms VALUES (?, ?, ?)", self.filters[name], measure, json.dumps(alarm)
         )
 
-    def accepted(self, name: str, measure: str) -> tuple[int, int]:
-        """Return the first day of a rate's baseline, and the last day on which alarms are muted."""
-        query = "SELECT learn_from, quiet_until FROM accepted WHERE filter = ? AND measure = ?"
-        return next(iter(self._query(query, self.filters[name], measure)), (0, 0))
+    def accepted(self, name: str, measures: Iterable[str]) -> dict[str, tuple[int, int]]:
+        """Return each signal's first day of baseline, and the last day on which it is muted.
+
+        A signal that an older release did not watch starts from what was last accepted.
+        """
+        query = "SELECT measure, learn_from, quiet_until FROM accepted WHERE filter = ?"
+        rows = {
+            measure: (start, end) for measure, start, end in self._query(query, self.filters[name])
+        }
+        latest = max(rows.values(), default=(0, 0))
+        return {measure: rows.get(measure, latest) for measure in measures}
+
+    def read_summaries(self, name: str) -> dict[int, dict[str, Any]]:
+        rows = self._query("SELECT day, json FROM summaries WHERE filter = ?", self.filters[name])
+        return {day: json.loads(text) for day, text in rows}
+
+    def write_summary(self, name: str, day: int, summary: Mapping[str, Any]) -> None:
+        query = "REPLACE INTO summaries VALUES (?, ?, ?)"
+        self._query(query, self.filters[name], day, json.dumps(summary, separators=(",", ":")))
+
+    def add_errors(self, errors: Mapping[tuple[int, str, str], int]) -> set[int]:
+        """Store a log's error lines by day, minute and kind, and return the days that changed."""
+        query = (
+            "INSERT INTO errors VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+            "lines = excluded.lines WHERE excluded.lines > lines RETURNING day"
+        )
+        return {day for key, n in errors.items() for (day,) in self._query(query, *key, n)}
+
+    def count_errors(self) -> dict[int, dict[str, int]]:
+        """Return each day's error lines by kind."""
+        by_day: dict[int, dict[str, int]] = {}
+        for day, kind, lines in self._query(
+            "SELECT day, kind, sum(lines) FROM errors GROUP BY 1, 2"
+        ):
+            by_day.setdefault(day, {})[kind] = lines
+        return by_day
 
     def accept(self, name: str, measure: str, learn_from: int, quiet_until: int) -> None:
         """Set where a rate's baseline starts and how long it is muted, and clear its alarm."""

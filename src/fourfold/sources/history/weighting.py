@@ -16,6 +16,7 @@ from fourfold.stats.designs.strata import Stratum, Weights
 
 # The totals of these cells are known for any period, and the weights are scaled to them.
 _CELL = ("is_flagged", "is_refused")
+MOSTLY_LOGGED = 0.02  # Up to this share of a history's mail may be known from mailboxes alone.
 _KNOWN = 2  # the number of the strata of mail whose truth was given outright
 
 
@@ -155,8 +156,7 @@ def combine_samples(
         return None
 
     blocks = messages.group_by("day", "revision", *_CELL, is_open=is_open).agg(
-        pl.sum("is_unsure", "is_unscanned"),
-        pl.col("is_stored_only").any(),
+        pl.sum("is_unsure", "is_unscanned", "is_stored_only"),
         size=pl.len(),
         wrong=(pl.col("is_flagged") != (pl.col("truth") == "spam")).sum(),
     )
@@ -184,7 +184,9 @@ def combine_samples(
         design = pl.lit(1.0).alias(WEIGHT_COLUMN), _name_stratum(pl.lit(_KNOWN))
         rows = pl.concat([rows, outright.with_columns(design)], how="diagonal")
     first, last, is_stored_only = covered.select(
-        pl.min("day"), pl.max("day").alias("last"), pl.col("is_stored_only").any()
+        pl.min("day"),
+        pl.max("day").alias("last"),
+        pl.sum("is_stored_only") > MOSTLY_LOGGED * pl.sum("size"),
     ).row(0)
     uncovered = int(all_blocks["size"].sum()) - int(covered["size"].sum())
     frame = SamplingFrame(first, last, is_stored_only=is_stored_only)

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import polars as pl
 
-from fourfold.errors import Note
+from fourfold.errors import InputError, Note
 from fourfold.products.product import LogEntry
 from fourfold.sources.about import COPIES, ROLES, MessageInfo, ScanCensus, make_copy_key
 from fourfold.sources.collected import CollectedTable, cluster_copies, is_repeated
 from fourfold.sources.deliveries import merge_entries
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.scanning import Spool
+
+_FEW_LINES = 20
 
 
 def _without_outgoing(rows: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.Series, Note]:
@@ -48,7 +50,7 @@ class LogTable(CollectedTable):
     """The results table of a log."""
 
     is_live = False  # whether it is of the mail that came to a server, and not of a test run
-    with_recipients: pl.LazyFrame  # the rows, with a column that no output shows
+    with_recipients: pl.LazyFrame  # the rows, with two columns that no output shows
 
 
 class LogCollector:
@@ -75,8 +77,13 @@ class LogCollector:
         outgoing = "yes" if logged.is_outgoing else None
         self._spool.writer.writerow([*about, *cells, order, outgoing, logged.recipients])
 
-    def table(self, place: str, paths: Sequence[Path]) -> tuple[LazyTable, list[Note]]:
-        """Return the table and its notes, without outgoing mail or superseded outcomes."""
+    def table(
+        self, place: str, paths: Sequence[Path], *, is_part: bool = False
+    ) -> tuple[LazyTable, list[Note]]:
+        """Return the table and its notes, without outgoing mail or superseded outcomes.
+
+        A few lines that are `is_part` of a longer log may all be outgoing by chance.
+        """
         rows = (
             self._spool.blocks([*MessageInfo._fields, *ROLES, "order", "outgoing", "recipients"])
             .lazy()
@@ -86,11 +93,15 @@ class LogCollector:
         if self._has_outgoing:
             rows, outgoing, note = _without_outgoing(rows)
             notes.append(note)
+            if is_part and note.warning and rows.select(pl.len()).collect().item() < _FEW_LINES:
+                raise InputError("all the mail was sent by your own users", "", place, "no-mail")
         rows, superseded = _keep_final_outcomes(rows)
         result_columns = (
             pl.col(role).alias(f"{self.name}_{role}") for role in self.survey.roles(self.name)
         )
-        rows = rows.select(*MessageInfo._fields, *result_columns, "recipients")
+        rows = rows.select(
+            *MessageInfo._fields, *result_columns, "recipients", time=pl.col("order").str.slice(2)
+        )
         rows, copy_notes = cluster_copies(rows)
         notes += copy_notes
         if superseded:
@@ -100,7 +111,7 @@ class LogCollector:
             )
             notes.append(Note("repeated-lines", text))
         whole = CollectedTable.from_rows(place, rows, paths, self.survey)
-        table = LogTable(place, whole.all_rows().drop("recipients"))
+        table = LogTable(place, whole.all_rows().drop("recipients", "time"))
         table.temp_file_owner, table.paths, table.survey = whole, whole.paths, self.survey
         table.outgoing, table.is_live, table.with_recipients = (
             outgoing,

@@ -1,29 +1,23 @@
 """Reading users' moves of messages from the lines of a log."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
 from fourfold.products.catalog import PRODUCTS
 from fourfold.sources.disk.files import InputFile
+from fourfold.sources.logs.lines import find_own_words, find_time, read_blocks
 from fourfold.sources.mail.folders import Filed
 
 _PATTERNS = [move.pattern for product in PRODUCTS for move in product.moves]
-_BLOCK_CHARACTERS = 1 << 22
 _SEPARATOR = re.compile(r"[./]")
 _LEARNED = {"spam": "junk", "ham": "inbox"}
 
 
-def _read_blocks(file: InputFile) -> Iterator[str]:
-    with file.path.open(encoding="utf-8-sig", errors="replace") as text:
-        while block := text.read(_BLOCK_CHARACTERS):
-            yield block + text.readline(1 << 16)
-
-
 def has_moves(file: InputFile) -> bool:
     """Return whether the start of a file shows a move."""
-    block = next(_read_blocks(file), "")
+    block = next(read_blocks(file), "")
     return any(pattern.search(block) for pattern in _PATTERNS)
 
 
@@ -40,20 +34,17 @@ def _classify_move(parts: dict[str, str]) -> str | None:
 
 
 def read_moves(files: Sequence[InputFile]) -> pl.DataFrame:
-    """Return each account's last move of each message, with the columns id, account and filed."""
+    """Return each account's last move of each message, as id, account, filed and time."""
     moves = []
-    # Rotated logs may be named in any order.
-    for file in sorted(
-        files, key=lambda f: (f.given if f.given.is_file() else f.path).stat().st_mtime
-    ):
-        for block in _read_blocks(file):
-            matches = (match for pattern in _PATTERNS for match in pattern.finditer(block))
+    for file in sorted(files, key=lambda file: file.modified_at):
+        for block in read_blocks(file):
+            matches = (match for pattern in _PATTERNS for match in find_own_words(pattern, block))
             for match in sorted(matches, key=re.Match.start):
-                parts = match.groupdict()
+                parts, time = match.groupdict(), find_time(file, match)
                 if filed := _classify_move(parts):
-                    moves.append((parts["id"], parts.get("account"), filed))
-    schema = dict.fromkeys(("id", "account", "filed"), pl.String)
-    frame = pl.DataFrame(moves, schema, orient="row")
+                    moves.append((parts["id"], parts.get("account"), filed, time))
+    schema = dict.fromkeys(("id", "account", "filed", "time"), pl.String)
+    frame = pl.DataFrame(moves, schema, orient="row").sort("time", maintain_order=True)
     # A learn event names no account, and adds nothing to the move that caused it.
     is_named = pl.col("account").is_not_null()
     frame = frame.filter(is_named | ~is_named.any().over("id"))

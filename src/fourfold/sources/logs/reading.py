@@ -5,28 +5,25 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import date
 from typing import NamedTuple
 
 from fourfold.errors import InputError, Note, format_list, quote
 from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import LogFormat, LogLine
-from fourfold.sources.about import MessageInfo
+from fourfold.sources.about import MessageInfo, make_copy_key
 from fourfold.sources.collected import CollectedTable
 from fourfold.sources.dates import parse_iso_day
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.disk.packing import strip_compression_suffix
 from fourfold.sources.logs.collector import LogCollector
+from fourfold.sources.logs.lines import STAMP
 from fourfold.sources.logs.moves import has_moves
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.progress import show_progress
 from fourfold.sources.senders import hash_sender, parse_sender_domain
 from fourfold.sources.tables.table import LazyTable
 
 MOST_LINE = 1 << 16
-STAMP = re.compile(
-    r"(?P<day>\d{4}-\d\d-\d\d|[A-Z][a-z]{2} +\d\d?\b)"
-    r"(?:[ T](?P<time>\d\d:\d\d:\d\d)(?P<year> 20\d\d\b)?)?"
-)
 _LONGEST_PREFIX = 300
 
 
@@ -115,7 +112,8 @@ def detect_log_formats(file: InputFile) -> list[tuple[str, LogFormat]]:
     if is_syslog and not mta_formats and not has_moves(file):
         cause = "this is a system log, but no line is the result of a known filter"
         writers = [p.name for p in PRODUCTS if any(log.is_live for log in p.logs)]
-        raise InputError(cause, f"Give the log of one of {format_list(writers)}.", file.name)
+        remedy = f"Give the log of one of {format_list(writers)}."
+        raise InputError(cause, remedy, file.name, "no-mail")
     return mta_formats
 
 
@@ -133,11 +131,8 @@ _SRS_ADDRESS = re.compile(r"(?i)^SRS[01][=+-].*=([^=@]+)=[^=@]*@.*")
 
 def _collect(log: Log, format: LogFormat, collector: LogCollector) -> Iterator[Note]:
     """Add a log's entries in one format to the collector, and yield notes on the lines."""
-    file, unread, cut = log.file, [], []
-    # A syslog line has no year: take the latest that is not after the file's own day.
-    modified_on = date.fromtimestamp(
-        (file.given if file.given.is_file() else file.path).stat().st_mtime
-    )
+    file, unread, cut, without_id = log.file, [], [], Counter[str]()
+    modified_on = file.modified_on
     with show_progress("Reading logs") as advance:
         for line, entry in format.read(read_lines(file), file.given):
             if entry.scan is None:
@@ -165,6 +160,10 @@ def _collect(log: Log, format: LogFormat, collector: LogCollector) -> Iterator[N
                 truth,
                 sender_hash=hash_sender(sender),
             )
+            if not entry.id and line.text and format.is_live:  # Logs may overlap.
+                key = make_copy_key(line.text.rstrip())
+                without_id[key] += 1
+                info = info._replace(campaign=f"{key}-{without_id[key]}")
             collector.add(info, entry, time if format.is_live else None)
             advance()
     if format.remark:
@@ -180,21 +179,19 @@ def _collect(log: Log, format: LogFormat, collector: LogCollector) -> Iterator[N
         yield Note("unread-lines", text, level="warning")
 
 
-def read_logs(
-    logs: Sequence[Log], with_points: bool = False
-) -> tuple[dict[str, LazyTable], list[Note]]:
+def read_logs(logs: Sequence[Log], plan: ReadPlan) -> tuple[dict[str, LazyTable], list[Note]]:
     """Return a results table for each filter in the logs, by name, and the notes."""
     collectors: dict[str, LogCollector] = {}
     notes: list[Note] = []
     for log in logs:
         for name, format in log.formats:
-            collectors[name] = collectors.get(name) or LogCollector(name, with_points)
+            collectors[name] = collectors.get(name) or LogCollector(name, plan.keeps_rule_points)
             notes += _collect(log, format, collectors[name])
     place, paths = ", ".join(log.file.name for log in logs), [log.file.given for log in logs]
     tables = {}
     for name, collector in collectors.items():
         if collector.has_results:
-            tables[name], table_notes = collector.table(place, paths)
+            tables[name], table_notes = collector.table(place, paths, is_part=plan.keeps_history)
             notes += table_notes
     if not tables:
         cause = "this looks like a filter's log, but no line holds a whole result"

@@ -187,9 +187,8 @@ class MailServer:
             cause = "there is no mail here"
         else:
             cause = "there is no account here"
-        raise InputError(
-            cause, " ".join([remedy, *(n.text for n in self.notes(skipped))]), self.name
-        )
+        remedy = " ".join([remedy, *(note.text for note in self.notes(skipped))])
+        raise InputError(cause, remedy, self.name, "no-mail" if self.accounts else "bad-input")
 
     def messages(self, skipped: SkippedMessages) -> Iterator[Message]:
         """Yield every message unlabelled, because the folder it is in is not ground truth."""

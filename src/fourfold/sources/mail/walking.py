@@ -83,7 +83,9 @@ def refuse_if_unread(
         )
         advice = "Widen the period." if period else advice
         remedy = " ".join([advice, *(note.text for note in skipped.notes())])
-        raise InputError(cause, remedy, format_mailbox_names(empty))
+        raise InputError(
+            cause, remedy, format_mailbox_names(empty), "bad-input" if truths else "no-mail"
+        )
 
 
 def iter_messages(

@@ -77,6 +77,9 @@ def join_sightings(
         notes += joining.describe_join(entries, copies, len(located), table.outgoing)
     if moves is not None:
         rows = joining.add_moves(rows, joining.find_moved_entries(entries, moves))
+    if copies is not None:  # Mail that is not stored is known by its recipient.
+        recipient = entries["recipients"].str.extract(r"^(\S+)")
+        rows = rows.with_columns(account=pl.coalesce("account", pl.lit(recipient)))
     return _replace_rows(table, rows), notes
 
 

@@ -18,7 +18,7 @@ def describe_entries(rows: pl.LazyFrame, day: pl.Expr, verdict: pl.Expr) -> pl.D
     """Return what a join needs to know of each row, with its position as `index`."""
     return rows.select(
         pl.int_range(pl.len(), dtype=pl.UInt32).alias("index"),
-        "id",
+        pl.when(pl.col("id").ne_missing(pl.col("place"))).then("id"),
         "sender_domain",
         "recipients",
         day=day,
@@ -58,8 +58,23 @@ def _choose(pairs: pl.DataFrame, *preferences: pl.Expr) -> pl.DataFrame:
     return pairs.unique("index", keep="first")
 
 
+def _make_up_ids(
+    rows: pl.DataFrame, day: pl.Expr, is_spam: pl.Expr, is_stored: pl.Expr
+) -> pl.DataFrame:
+    """Number the messages that have no Message-ID within their day, domain and class."""
+    kind = pl.concat_str(day, "sender_domain", is_spam, separator=" ", ignore_nulls=True)
+    lacks_id = pl.col("id").is_null() & is_stored
+    if not rows.select(lacks_id.any()).item():
+        return rows
+    made_up = pl.format("{} {}", kind, pl.int_range(pl.len()).over(lacks_id, kind))
+    return rows.with_columns(id=pl.when(lacks_id).then(made_up).otherwise("id"))
+
+
 def locate_entries(entries: pl.DataFrame, copies: pl.DataFrame) -> pl.DataFrame:
     """Return the `index` of each entry that is stored, with the columns of one of its copies."""
+    entries = _make_up_ids(entries, pl.col("day"), pl.col("is_flagged"), ~pl.col("is_refused"))
+    copies = copies.with_columns(pl.when(pl.col("id") != pl.col("place")).then("id"))
+    copies = _make_up_ids(copies, pl.col("date"), pl.col("filed") == "junk", pl.lit(True))
     apart = (pl.col("day") - pl.col("date").str.to_date("%F")).dt.total_days().abs()
     is_near = (apart <= NEAR_DAYS).fill_null(True)
     is_same_sender = pl.col("sender_domain").eq_missing(pl.col("sender_domain_seen"))
@@ -69,9 +84,9 @@ def locate_entries(entries: pl.DataFrame, copies: pl.DataFrame) -> pl.DataFrame:
 
 
 def find_moved_entries(entries: pl.DataFrame, moves: pl.DataFrame) -> pl.DataFrame:
-    """Return the `index` of each entry that a user moved, with `moved_to` and `moved_by`."""
+    """Return the `index` of each entry that a user moved, with where to, by whom and when."""
     pairs = _pair(entries.filter(~pl.col("is_refused")), moves, _join_key(_LOGGED_ID_LENGTH))
-    return _choose(pairs).select("index", moved_to="filed", moved_by="account")
+    return _choose(pairs).select("index", moved_to="filed", moved_by="account", moved_at="time")
 
 
 def add_locations(rows: pl.LazyFrame, located: pl.DataFrame) -> pl.LazyFrame:
@@ -93,7 +108,7 @@ def apply_moves(rows: pl.LazyFrame) -> pl.LazyFrame:
     """Let the columns `moved_to` and `moved_by` override where a message was seen to lie."""
     return rows.with_columns(
         filed=pl.coalesce("moved_to", "filed"), account=pl.coalesce("moved_by", "account")
-    ).drop("moved_to", "moved_by")
+    ).drop("moved_to", "moved_by", "moved_at")
 
 
 def add_moves(rows: pl.LazyFrame, moved: pl.DataFrame) -> pl.LazyFrame:
@@ -112,6 +127,7 @@ def describe_join(
     day = pl.col("date").str.to_date("%F")
     # The log's first and last days are partial.
     is_within = day.is_between(entries["day"].min(), entries["day"].max(), closed="none")
+    is_within &= pl.col("id") != pl.col("place")
     unlogged = copies.filter(is_within).select(_join_key()).unique().join(logged, "key", "anti")
     if count := len(unlogged):
         text = (

@@ -9,6 +9,8 @@ PRODUCT = Product(
     name="rspamd",
     headers=HEADERS,
     logs=LOGS,
+    errors=r" (rspamd_redis_\w+|\w+\.lua)(?::\d+)?: "
+    r"(?:got error|error getting|cannot (?:check|update|connect))",
     moves=MOVES,
     stale_headers=("x-rspamd", "x-spam", r"deliver-to(?=:\s*junk)", "x-virus(?=:)"),
     configuration=make_configuration("local.d", STOCK_GREYLIST),

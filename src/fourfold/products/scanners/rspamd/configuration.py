@@ -80,6 +80,9 @@ def make_configuration(folder: str, greylist: int) -> Configuration:
         learning="^(BAYES|NEURAL|LOCAL_FUZZY)_",
         subtracting="^(BAYES|NEURAL)_HAM",
         unsteady="_REPUTATION|^IP_SCORE$",
+        authenticated="^DMARC_POLICY_ALLOW",
+        spf_pass="^R_SPF_ALLOW$",
+        forged="^(R_SPF_(SOFT)?FAIL|DMARC_POLICY_(REJECT|QUARANTINE|SOFTFAIL))$",
     )
     lines = partial(_format_levels, folder=folder, greylist=greylist)
     return Configuration(

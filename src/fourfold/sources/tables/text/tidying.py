@@ -46,7 +46,7 @@ class RecordsTable(LazyTable):
         self._is_recognised = header_score >= (0, 1)
         if is_blank(self._titles):
             raise InputError(
-                "the file is empty", "Check that it was saved completely.", records.name
+                "the file is empty", "Check that it was saved completely.", records.name, "no-mail"
             )
         refuse_too_wide(len(self._titles), records.name)
         blocks = records.scan(self._header_line, self._names())
@@ -100,7 +100,9 @@ class RecordsTable(LazyTable):
         line, cells = next(self._iter_body(), (0, []))
         if not cells:
             cause = "there is a header, but no rows under it"
-            raise InputError(cause, "Check that it was saved completely.", self._records.name)
+            raise InputError(
+                cause, "Check that it was saved completely.", self._records.name, "no-mail"
+            )
         filled = [cell.strip() for cell in cells if cell.strip()]
         if (
             all(map(_UNIT.fullmatch, filled))
@@ -195,7 +197,7 @@ class LabelLines(LazyTable):
             rows.pop()
         if not rows:
             raise InputError(
-                "the file is empty", "Check that it was saved completely.", records.name
+                "the file is empty", "Check that it was saved completely.", records.name, "no-mail"
             )
         texts = [unescape_formula(str(records.separator).join(cells).strip()) for _, cells in rows]
         first = texts[0]
