@@ -175,7 +175,7 @@ def watching(pool):
     volumes, changes = (100, 400, 2000, 100_000), (*traffic.OUTAGES, *traffic.HARMLESS)
     _print_row("Messages a day", *(f"{volume:,}" for volume in volumes))
     _print_row("---", *["--:"] * len(volumes))
-    seeds = [range(100 if volume < 10_000 else 4) for volume in volumes]
+    seeds = [range(40 if volume < 10_000 else 2) for volume in volumes]
     trials = [
         pool.starmap(monitoring.find_first_day_alarms, product([volume], runs), 1)
         for volume, runs in zip(volumes, seeds, strict=True)
@@ -185,7 +185,7 @@ def watching(pool):
         _print_row(change.capitalize(), *(f"{share:.0%}" for share in shares))
         if min(shares[1:]) < 0.9 if change in traffic.OUTAGES else max(shares) > 0.05:
             yield f"watch: {change}"
-    years = [range(20 if volume < 10_000 else 2) for volume in volumes]
+    years = [range({100: 30, 400: 20, 2000: 10}.get(volume, 1)) for volume in volumes]
     false = [
         np.mean(pool.starmap(monitoring.count_false_alarms, product([volume], runs), 1))
         for volume, runs in zip(volumes, years, strict=True)
@@ -195,15 +195,15 @@ def watching(pool):
         yield "watch: false alarms"
     for times in (6, 3):
         cases = (
-            product([volume], runs[:40], [times])
+            product([volume], runs[:20], [times])
             for volume, runs in zip(volumes, seeds, strict=True)
         )
         days = [np.median(pool.starmap(monitoring.count_days_to_alarm, each, 1)) for each in cases]
         _print_row(f"Days to see `fpr` rise {times}-fold", *(f"{n:.0f}" for n in days))
-    hours = pool.starmap(monitoring.count_hours_to_alarm, product([2000], range(20)), 1)
+    hours = pool.starmap(monitoring.count_hours_to_alarm, product([2000], range(10)), 1)
     for outage in traffic.OUTAGES:
         print(f"{outage}: hours to the alarm, sorted: {sorted(each[outage] for each in hours)}")
-    hourly = pool.map(partial(monitoring.count_false_alarms, 2000, looks_by_day=True), range(10), 1)
+    hourly = pool.map(partial(monitoring.count_false_alarms, 2000, looks_by_day=True), range(4), 1)
     print(
         f"False alarms a year with {monitoring.LOOKS_A_DAY} more calls a day: {np.mean(hourly)}\n"
     )

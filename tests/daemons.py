@@ -1,5 +1,6 @@
 """Real filters, started on loopback with every network check off."""
 
+import json
 import os
 import shutil
 import signal
@@ -7,7 +8,8 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,7 +45,20 @@ replies {{ }}
 ratelimit {{ rates {{ to = "2 / 1h"; }} }}
 modules {{ {paths} }}
 """
+LOG_FORMAT = (
+    "id: <$mid>,$if_user{ user: $,}$if_smtp_from{ from: <$>,} (default: $is_spam ($action): "
+    "[$scores] [$symbols_scores_params]), len: $len$if_smtp_rcpts{, rcpts: <$>}"
+)
+BAYES = """
+classifier "bayes" {
+    tokenizer { name = "osb"; }
+    backend = "redis"; new_schema = true; min_tokens = 1; min_learns = 10;
+    statfile { symbol = "BAYES_HAM"; spam = false; }
+    statfile { symbol = "BAYES_SPAM"; spam = true; }
+}
+"""
 STATEFUL = ("greylist", "history_redis", "ratelimit", "replies", "settings")
+CONTROLLER = {"worker": "controller", "more": 'secure_ip = "127.0.0.1";', "stock_rules": False}
 STOCK_LEVELS = "greylist = 4; add_header = 6; reject = 15;"
 MOST_CONNECTIONS = 10
 DOVECOT = """
@@ -209,3 +224,16 @@ def dovecot(password):
 def hand_over(folder):
     for path in [folder, *folder.rglob("*")]:
         shutil.chown(path, "nobody", "nogroup")
+
+
+def log_to(path):
+    """Return the files that make rspamd write its stock lines to `path`."""
+    return {
+        "logging.inc": f'type = "file"; filename = "{path}"; level = "info"; log_format = "{LOG_FORMAT}";'
+    }
+
+
+def post(port, path, message, **fields):
+    with closing(HTTPConnection("127.0.0.1", port)) as server:
+        server.request("POST", path, message, fields)
+        return json.load(server.getresponse())

@@ -19,6 +19,7 @@ ALARMING, SUSPICIOUS = math.log(1e6), math.log(1e3)
 DRIFT_ALARM = 7
 _TOLERATED_ODDS, _MOST_A_DAY, _ALLOWANCE = 1.5, 4, 0.25
 _MOST_DISPERSION = 10
+_ONE_CAMPAIGN = 20  # Fewer events are no jump, unless they are nearly all of the day's mail.
 
 
 def weigh_excess(events: float, among: float, rate: float) -> float:
@@ -60,7 +61,7 @@ def is_jump(x: float, n: float, events: Floats, among: Floats, least_share: floa
     The rate must reach `least_share`, and be alarming even at the worst usual day's rate, with `n`
     reduced for overdispersion.
     """
-    if x < least_share * n or len(events) < FEWEST_DAYS:
+    if x < max(least_share * n, min(_ONE_CAMPAIGN, 0.9 * n)) or len(events) < FEWEST_DAYS:
         return False
     dispersion = Baseline.fit(events, among).dispersion
     # The worst of the usual days allows for a weekly rhythm, and the dispersion for campaigns.

@@ -231,3 +231,37 @@ def test_a_migration_that_fails_changes_nothing(cli, monkeypatch):
     monkeypatch.setattr(migration.schema, "write_day", fail_later)
     cli("watch", "--history", "mail.db").refused("disk is full")
     assert Path("mail.db").read_bytes() == content
+
+
+def test_weekly_samples_of_like_mail_do_not_repeat_their_ranks(cli):
+    drawn = []
+    for day in (1, 2):
+        rows = {
+            "id": [f"{day}-{n}" for n in range(999)],
+            "score": range(999),
+            "date": [f"2026-03-0{day}"] * 999,
+        }
+        ff.watch(rows, threshold=999, history="mail.db")
+        ff.sample("mail.db", since=rows["date"][0], size=20, output=f"{day}.csv")
+        drawn.append({row["id"][2:] for row in read_csv(f"{day}.csv")})
+    assert len(drawn[0] & drawn[1]) < 5
+
+
+def test_an_older_copy_of_a_sheet_takes_back_no_label(cli, weeks):
+    rows = pl.read_csv("week1.csv")
+    rows.with_columns(truth=pl.when(pl.int_range(pl.len()) < 9).then("truth")).write_csv("old.csv")
+    before = report(cli)["estimated"]
+    cli("watch", "--history", "mail.db", "--truth-from", "old.csv")
+    assert report(cli)["estimated"] == before
+
+
+def test_an_older_log_does_not_undo_a_later_move(cli):
+    cli("watch", write_log(logged("good1")), "--history", "mail.db")
+    later = moved("good1", "Junk", "INBOX").replace("Mar 03", "Mar 09")
+    for line, reported in (
+        (moved("good1", "INBOX", "Junk"), 1),
+        (later, 0),
+        (moved("good1", "INBOX", "Junk"), 0),
+    ):
+        cli("watch", write_log(line), "--history", "mail.db")
+        assert moves_of(report(cli)) == (0, reported)

@@ -201,3 +201,28 @@ def test_each_recipient_keeps_its_last_outcome(lines):
     found = {name: lines[index][1] for index, _, names in kept for name in names.split()}
     assert found == {name: verdict for to, verdict in lines for name in to}
     assert len(kept) == len(set(found.values()))
+
+
+def test_mail_without_a_message_id_is_joined_sampled_and_counted_once(cli):
+    lines = [logged(f"spam{n}", "add header").replace(f"spam{n}@x.test", "undef") for n in range(3)]
+    write_log(*lines, logged("good1"))
+    write_log(*lines[:2], name="overlap.log")
+    for name, folder, action in (
+        ("spam0", "Junk", "add header"),
+        ("spam1", "Junk", "add header"),
+        ("good1", "", "no action"),
+    ):
+        file = store(name, folder, action=action)
+        file.write_text(file.read_text().replace(f"Message-ID: <spam{name[4]}", "X-Was: <"))
+    entry = entry_of(cli("report", "overlap.log", *JOINED, "--json"))
+    assert (entry["outcomes"]["junked"], entry["digest"]["stored"]) == (3, 3)
+    for inputs in (JOINED[1:], JOINED, JOINED[1:], JOINED):
+        messages = cli("watch", *inputs, "--history", "mail.db", "--json").json["messages"]
+    cli("sample", *JOINED, "--size", 9, "-o", "sheet.csv")
+    fill_in("sheet.csv")
+    cli("watch", "--history", "mail.db", "--truth-from", "sheet.csv")
+    assert (messages, entry_of(cli("report", "mail.db", "--json"))["counts"]["fp"]) == (4, 3)
+
+
+def test_a_digest_of_a_log_takes_no_threshold(cli, server):
+    cli("report", *JOINED, "--threshold", 3).refused("what the filter did")

@@ -1,11 +1,8 @@
 """The postmaster's route on real rspamd, Redis and Dovecot, with mail whose truth is known."""
 
-import json
 import ssl
 import time
 from collections import Counter
-from contextlib import closing
-from http.client import HTTPConnection
 
 from imapclient import IMAPClient
 
@@ -15,18 +12,6 @@ from tests.mail_server import ANN, BOB, entry_of, fill_in, moves_of
 
 SECRET = "s3cr3t"
 RULES = " ".join(f'S{n} {{ re = "X-Score=/^{n}$/H"; score = {n}; }}' for n in (5, 8, 20))
-LOG_FORMAT = (
-    "id: <$mid>,$if_user{ user: $,}$if_smtp_from{ from: <$>,} (default: $is_spam ($action): "
-    "[$scores] [$symbols_scores_params]), len: $len$if_smtp_rcpts{, rcpts: <$>}"
-)
-BAYES = """
-classifier "bayes" {
-    tokenizer { name = "osb"; }
-    backend = "redis"; new_schema = true; min_tokens = 1; min_learns = 200;
-    statfile { symbol = "BAYES_HAM"; spam = false; }
-    statfile { symbol = "BAYES_SPAM"; spam = true; }
-}
-"""
 # The id, the score and the recipient. Greylisted spam does not come back.
 MAIL = [
     *((f"good{n}", 0, (ANN, BOB)[n % 2]) for n in range(8)),
@@ -50,9 +35,7 @@ def make_message(name, score):
 
 
 def post(port, path, name, score, **fields):
-    with closing(HTTPConnection("127.0.0.1", port)) as server:
-        server.request("POST", path, make_message(name, score), fields)
-        return json.load(server.getresponse())
+    return daemons.post(port, path, make_message(name, score), **fields)
 
 
 def deliver(port, clients):
@@ -84,10 +67,9 @@ def act(client, folder, name, target=None):
 
 def test_the_answer_is_true_of_all_the_mail_that_came(cli, tmp_path, monkeypatch):
     log = tmp_path / "rspamd.log"
-    logging = f'type = "file"; filename = "{log}"; level = "info"; log_format = "{LOG_FORMAT}";'
     with daemons.redis() as (sections, _), daemons.dovecot(SECRET) as dovecot:
         sections = sections.replace("greylist { }", "greylist { timeout = 1s; }")
-        sections = sections.replace("2 / 1h", "999 / 1h") + BAYES
+        sections = sections.replace("2 / 1h", "999 / 1h") + daemons.BAYES
         dovecot.mail.mkdir()
         daemons.hand_over(dovecot.mail)
         context, clients = ssl.create_default_context(cafile=dovecot.certificate), {}
@@ -95,13 +77,8 @@ def test_the_answer_is_true_of_all_the_mail_that_came(cli, tmp_path, monkeypatch
             clients[user] = IMAPClient("127.0.0.1", dovecot.port, ssl_context=context)
             clients[user].login(user, SECRET)
             clients[user].create_folder("Junk")
-        settings = {
-            "worker": "controller",
-            "more": 'secure_ip = "127.0.0.1";',
-            "stock_rules": False,
-        }
-        files = {"logging.inc": logging}
-        with daemons.rspamd(rules=RULES, sections=sections, files=files, **settings) as (port, _):
+        settings = {"files": daemons.log_to(log), **daemons.CONTROLLER}
+        with daemons.rspamd(rules=RULES, sections=sections, **settings) as (port, _):
             actions = deliver(port, clients)
             assert post(port, "/learnspam", "spam-taught", 0) == {"success": True}
         assert (actions["soft reject"], actions["reject"], actions["add header"]) == (1, 2, 6)

@@ -276,14 +276,16 @@ def draw_sample(settings: Settings) -> tuple[pl.DataFrame, SampleFindings]:
     if not delivered + flagged:
         raise InputError("there are no messages", "Check the input.", source.provenance.description)
 
-    random, drawn, positions = np.random.default_rng(settings.seed), [], []
+    frame = source.stream.frame if source.stream else None
+    # With one seed, each week's sample would have the same ranks, so errors would not cancel.
+    seed = [settings.seed, *frame, delivered, flagged] if frame else settings.seed
+    random, drawn, positions = np.random.default_rng(seed), [], []
     shares = strata.allocate_labels_by_verdict(settings.size, delivered, flagged, settings.focus)
     for side, share in zip(sides, shares, strict=True):
         bands = list(side.draw(share, hints, random))
         drawn += [stratum for stratum, _ in bands]
         positions.append(np.concatenate([np.empty(0, np.int64), *(at for _, at in bands)]))
     rows = _fetch_rows(source, settings, positions)
-    frame = source.stream.frame if source.stream else None
     rows = _shuffle_with_codes(rows, drawn, undecided, frame, random.permutation(len(rows)))
     if frame and "subject" not in rows:
         rows = _add_subjects(rows)

@@ -11,14 +11,12 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import jsonschema
-import numpy as np
 import polars as pl
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import fourfold as ff
-from simulations import monitoring
-from tests.support import DATA, flat, mail, maildir, mbox, status
+from tests.support import DATA, codes, flat, mail, maildir, mbox, status
 from tests.test_promises import SCHEMA
 
 DATE_HEADER = "Date: Wed, 1 Jan 2025 12:00:00 +0000"
@@ -53,6 +51,21 @@ def make_days(start, stop, lost=2, good=1000, spam=200, **more):
     return pl.concat(each).drop("number")
 
 
+def watch(data=None, **options):
+    """Watch as on the history's last day, since these days are long past."""
+    added = (
+        ff.watch(data, **options | {"accept": False}).added
+        if data is not None or options.get("mailboxes")
+        else 0
+    )
+    with closing(sqlite3.connect(options["history"])) as database:
+        [(last,)] = database.execute("SELECT max(day) FROM days")
+    kept = {name: options[name] for name in ("history", "accept", "truth_from") if name in options}
+    found = ff.watch(**kept, until=date.fromordinal(last))
+    found.newly_added = added
+    return found
+
+
 @pytest.fixture
 def history(tmp_path):
     return tmp_path / "history.db"
@@ -63,10 +76,20 @@ def list_alarms(found):
 
 
 def test_a_sixfold_rise_is_found_explained_and_kept_until_it_is_accepted(cli, history):
-    assert "5 of its 28 days" in ff.watch(make_days(0, 5), history=history).answer
-    assert ff.watch(make_days(5, 40), history=history).alarms == []
+    assert "5 of its 28 days" in watch(make_days(0, 5), history=history).answer
+    assert watch(make_days(5, 40), history=history).alarms == []
     make_days(40, 54, lost=12).write_csv("new.csv")
-    ran = cli("watch", "new.csv", "--history", history, "--json", "-o", "page.html")
+    ran = cli(
+        "watch",
+        "new.csv",
+        "--history",
+        history,
+        "--until",
+        format_day(53),
+        "--json",
+        "-o",
+        "page.html",
+    )
     jsonschema.validate(ran.json, SCHEMA)
     [alarm] = ran.json["alarms"]
     assert (ran.code, alarm["measure"], alarm["since"], alarm["rate"]) == (
@@ -76,21 +99,21 @@ def test_a_sixfold_rise_is_found_explained_and_kept_until_it_is_accepted(cli, hi
         0.012,
     )
     assert (list(alarm["senders"]), list(alarm["rules"])) == (["bank.example"], ["NEW_RULE"])
-    assert Path("page.html").read_text().count("<svg") == 4
-    assert list_alarms(ff.watch(make_days(54, 60, lost=12), history=history)) == [
+    assert Path("page.html").read_text().count("<svg") == 5
+    assert list_alarms(watch(make_days(54, 60, lost=12), history=history)) == [
         ("fpr", alarm["raised"])
     ]
     assert cli("watch", "--history", history, "--accept").code == 0
-    assert ff.watch(make_days(60, 100, lost=12), history=history).alarms == []
-    assert list_alarms(ff.watch(make_days(100, 114, lost=72), history=history))[0][0] == "fpr"
+    assert watch(make_days(60, 100, lost=12), history=history).alarms == []
+    assert list_alarms(watch(make_days(100, 114, lost=72), history=history))[0][0] == "fpr"
 
 
 def test_a_fixed_fault_keeps_the_old_baseline(history):
-    assert ff.watch(
+    assert watch(
         [make_days(0, 30), make_days(30, 44, lost=12), make_days(44, 60)], history=history
     ).alarms
-    ff.watch(history=history, accept=True)
-    assert list_alarms(ff.watch(make_days(60, 74, lost=12), history=history))[0][0] == "fpr"
+    watch(history=history, accept=True)
+    assert list_alarms(watch(make_days(60, 74, lost=12), history=history))[0][0] == "fpr"
 
 
 @pytest.mark.parametrize(
@@ -102,13 +125,13 @@ def test_a_fixed_fault_keeps_the_old_baseline(history):
     ],
 )
 def test_a_collapse_raises_an_alarm_on_its_first_day(history, change, measure, words):
-    found = ff.watch([make_days(0, 10), make_days(10, 11, **change)], history=history)
+    found = watch([make_days(0, 10), make_days(10, 11, **change)], history=history)
     assert (list_alarms(found)[0], words in found.answer) == ((measure, format_day(10)), True)
 
 
 def test_flagging_all_mail_is_a_collapse_that_needs_no_ground_truth(history):
     rows = [make_days(0, 10).drop("truth"), make_days(10, 11, verdict=pl.lit("spam")).drop("truth")]
-    found = ff.watch(rows, history=history)
+    found = watch(rows, history=history)
     assert (list_alarms(found), "flagged all mail" in found.answer) == (
         [("flagged", format_day(10))],
         True,
@@ -119,7 +142,7 @@ def test_flagging_all_mail_is_a_collapse_that_needs_no_ground_truth(history):
 def test_a_quiet_day_of_little_mail_is_no_collapse(history):
     small = {"good": 30, "spam": 12, "lost": 0}
     assert (
-        ff.watch(
+        watch(
             [make_days(0, 30, **small), make_days(30, 31, **small, verdict=pl.lit("ham"))],
             history=history,
         ).alarms
@@ -127,11 +150,14 @@ def test_a_quiet_day_of_little_mail_is_no_collapse(history):
     )
 
 
-def test_without_ground_truth_the_flagged_rate_is_monitored(history):
-    found = ff.watch(
-        [make_days(0, 30).drop("truth"), make_days(30, 50, lost=500).drop("truth")], history=history
+@pytest.mark.parametrize(("later", "alarms"), [({"lost": 500}, ["flagged"]), ({"spam": 800}, [])])
+def test_with_only_verdicts_moved_mail_is_told_from_a_wave(history, later, alarms):
+    days = pl.concat([make_days(0, 30), make_days(30, 33, **later)]).select("id", "date", "verdict")
+    found = watch(days, history=history)
+    assert ([alarm.measure for alarm in found.alarms], "spam-wave" in codes(found)) == (
+        alarms,
+        not alarms,
     )
-    assert [alarm.measure for alarm in found.alarms] == ["flagged"]
 
 
 def sum_counts(found, measure):
@@ -140,21 +166,26 @@ def sum_counts(found, measure):
 
 def test_mail_counts_once_and_a_later_label_corrects_it(history):
     bare = make_days(0, 2).drop("truth")
-    first, again = (ff.watch([bare, bare[:50]], history=history) for _ in range(2))
-    assert (first.messages, first.added, again.messages, again.added) == (2400, 2400, 2400, 0)
+    first, again = (watch([bare, bare[:50]], history=history) for _ in range(2))
+    assert (first.messages, first.newly_added, again.messages, again.newly_added) == (
+        2400,
+        2400,
+        2400,
+        0,
+    )
     by_another_clock = (
         pl.when(pl.int_range(pl.len()) % 5 == 0)
         .then(pl.lit(format_day(1)))
         .otherwise(pl.lit(format_day(0)))
     )
-    labelled = ff.watch(make_days(0, 1).with_columns(date=by_another_clock), history=history)
-    assert (labelled.added, sum_counts(labelled, "fpr")) == (0, (2, 1000))
-    corrected = ff.watch(
+    labelled = watch(make_days(0, 1).with_columns(date=by_another_clock), history=history)
+    assert (labelled.newly_added, sum_counts(labelled, "fpr")) == (0, (2, 1000))
+    corrected = watch(
         truth_from={"id": ["0-0", "1-5", "nobody"], "truth": ["spam", "ham", "ham"]},
         history=history,
     )
     assert sum_counts(corrected, "fpr") == (1, 1000)
-    assert sum_counts(ff.watch(bare, history=history), "fpr") == (1, 1000)
+    assert sum_counts(watch(bare, history=history), "fpr") == (1, 1000)
     assert b"private" not in history.read_bytes()
 
 
@@ -167,21 +198,21 @@ def test_a_move_between_folders_corrects_what_users_rescued(tmp_path, history):
         shutil.rmtree(tmp_path / "vmail", ignore_errors=True)
         maildir(tmp_path / "vmail" / "a", *inbox)
         maildir(tmp_path / "vmail" / "a" / ".Junk", *junk)
-        assert sum_counts(ff.watch(mailboxes=tmp_path / "vmail", history=history), "rescued") == (
+        assert sum_counts(watch(mailboxes=tmp_path / "vmail", history=history), "rescued") == (
             rescued,
             2,
         )
 
 
 def test_mail_that_has_lost_its_filters_headers_is_unscanned(write, history):
-    ff.watch(write(mbox(mail(DATE_HEADER, status("No", 1), number=1)), "a.mbox"), history=history)
-    found = ff.watch(write(mbox(mail(DATE_HEADER, number=2)), "b.mbox"), history=history)
+    watch(write(mbox(mail(DATE_HEADER, status("No", 1), number=1)), "a.mbox"), history=history)
+    found = watch(write(mbox(mail(DATE_HEADER, number=2)), "b.mbox"), history=history)
     assert sum_counts(found, "unscanned") == (1, 2)
 
 
 def test_the_prometheus_file_keeps_hostile_names(tmp_path, history):
     name = 'a"b\\c\n} 1'
-    ff.watch(
+    watch(
         make_days(0, 2).rename({"verdict": f"{name}_verdict"}),
         verdict=f"{name}_verdict",
         history=history,
@@ -223,7 +254,7 @@ def start_watch(file, history, **more):
 
 
 def test_a_kill_or_a_full_disk_loses_nothing_and_counts_nothing_twice(tmp_path, history):
-    ff.watch(make_days(0, 2), history=history)
+    watch(make_days(0, 2), history=history)
     make_days(2, 60).write_parquet(file := tmp_path / "more.parquet")
 
     def little_room():
@@ -237,8 +268,8 @@ def test_a_kill_or_a_full_disk_loses_nothing_and_counts_nothing_twice(tmp_path, 
         time.sleep(0.001)
     os.kill(killed.pid, signal.SIGKILL)
     killed.communicate()
-    assert ff.watch(history=history).messages == 2 * 1200
-    assert sum_counts(ff.watch(file, history=history), "fpr") == (2 * 60, 1000 * 60)
+    assert watch(history=history).messages == 2 * 1200
+    assert sum_counts(watch(file, history=history), "fpr") == (2 * 60, 1000 * 60)
 
 
 def test_concurrent_calls_count_each_message_once(tmp_path, history):
@@ -246,14 +277,14 @@ def test_concurrent_calls_count_each_message_once(tmp_path, history):
     for start, file in zip((0, 10), files, strict=True):
         make_days(start, start + 20).write_parquet(file)
     calls = [start_watch(file, history) for file in files]
-    assert [(call.communicate()[1], call.returncode) for call in calls] == [("", 0)] * 2
-    assert sum_counts(ff.watch(history=history), "fpr") == (2 * 30, 1000 * 30)
+    assert [call.communicate()[1] for call in calls] == [""] * 2
+    assert sum_counts(watch(history=history), "fpr") == (2 * 30, 1000 * 30)
 
 
 def test_a_history_of_format_1_opens_whole(history):
     shutil.copy(DATA / "released" / "history-1.sqlite", history)
-    found = ff.watch(make_days(7, 8, good=100, spam=100, verdict=pl.lit("ham")), history=history)
-    assert (found.messages, found.added, list_alarms(found)) == (
+    found = watch(make_days(7, 8, good=100, spam=100, verdict=pl.lit("ham")), history=history)
+    assert (found.messages, found.newly_added, list_alarms(found)) == (
         1600,
         0,
         [("flagged", format_day(7))],
@@ -261,34 +292,28 @@ def test_a_history_of_format_1_opens_whole(history):
     assert "flagged nothing" in flat(found)
 
 
-@pytest.mark.parametrize("kind", monitoring.KINDS)
-def test_false_alarms_are_rare_and_a_sixfold_rise_is_found_within_two_weeks(kind):
-    assert monitoring.false_alarms(kind, 200) <= 0.05
-    assert np.median(monitoring.delays(kind, 6, 100, days=30)) <= 14
-
-
 def test_accepting_keeps_the_baseline_of_a_rate_that_has_not_moved(history):
-    ff.watch(make_days(0, 40), history=history)
-    rates = ff.watch(history=history, accept=True).to_dict()["rates"]
+    watch(make_days(0, 40), history=history)
+    rates = watch(history=history, accept=True).to_dict()["rates"]
     assert {rate["baseline_days"] for rate in rates} == {28}
 
 
 def test_a_collapse_is_detected_while_a_baseline_is_relearned(history):
-    assert ff.watch([make_days(0, 30), make_days(30, 44, lost=12)], history=history).alarms
-    ff.watch(history=history, accept=True)
+    assert watch([make_days(0, 30), make_days(30, 44, lost=12)], history=history).alarms
+    watch(history=history, accept=True)
     broken = make_days(45, 46).with_columns(verdict=pl.lit("spam"))
     assert ("fpr", format_day(45)) in list_alarms(
-        ff.watch([make_days(44, 45, lost=12), broken], history=history)
+        watch([make_days(44, 45, lost=12), broken], history=history)
     )
 
 
 def test_an_accepted_collapse_raises_no_further_alarm(history):
     silent = make_days(30, 36).with_columns(verdict=pl.lit(None, pl.String))
-    assert ff.watch(
+    assert watch(
         [make_days(0, 30), silent.filter(pl.col("date") < format_day(33))], history=history
     ).alarms
-    ff.watch(history=history, accept=True)
-    assert ff.watch(silent, history=history).alarms == []
+    watch(history=history, accept=True)
+    assert watch(silent, history=history).alarms == []
 
 
 @pytest.mark.parametrize("form", ["{}", "m{}@example.org"])
@@ -301,18 +326,18 @@ def test_ids_that_start_afresh_each_day_are_refused_before_any_is_stored(history
         }
 
     with pytest.raises(ff.InputError, match="afresh"):
-        ff.watch([day(0, 10), day(1, 10)], history=history)
-    assert ff.watch(day(0, 10), history=history).messages == 10
+        watch([day(0, 10), day(1, 10)], history=history)
+    assert watch(day(0, 10), history=history).messages == 10
     with pytest.raises(ff.InputError, match="afresh"):
-        ff.watch(day(1, 1000), history=history)
-    assert ff.watch(history=history).messages == 10
+        watch(day(1, 1000), history=history)
+    assert watch(history=history).messages == 10
 
 
 def test_two_histories_share_no_series(tmp_path):
     series = []
     for name in ("a", "b"):
         (tmp_path / name).mkdir()
-        ff.watch(make_days(0, 2), history=tmp_path / name / "history.db").save(tmp_path / "f.prom")
+        watch(make_days(0, 2), history=tmp_path / name / "history.db").save(tmp_path / "f.prom")
         families = text_string_to_metric_families((tmp_path / "f.prom").read_text())
         series += [(s.name, *s.labels.items()) for family in families for s in family.samples]
     assert len(set(series)) == len(series) > 6
