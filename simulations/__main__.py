@@ -131,7 +131,8 @@ def sentences(pool):
                 for false, power in zip(false_claims, powers, strict=True)
             ),
         )
-        if false_claims.max() > MOST_FALSE_CLAIMS * 100:
+        most = 1 - LEAST_COVERAGE if simulate is claims.tuned_rates else MOST_FALSE_CLAIMS
+        if false_claims.max() > most * 100:
             yield f"{title}: false claims"
     print()
 

@@ -20,7 +20,12 @@ WATCH = "watch mail.log --mailboxes vmail --history mail.db"
 
 def run(command):
     """Run a command of fourfold in the current folder, and return its JSON."""
-    with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.suppress(SystemExit):
+    out = io.StringIO()
+    with (
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(io.StringIO()),
+        contextlib.suppress(SystemExit),
+    ):
         main([*shlex.split(command), "--json"])
     return json.loads(out.getvalue())
 

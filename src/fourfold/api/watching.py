@@ -68,6 +68,7 @@ def watch(
     lower_is_spam: bool = False,
     unsure_as: str = "ham",
     unscanned_as: str = "ham",
+    mistakes: int | str = 0,
     all: bool = False,
 ) -> Watch:
     """Add mail to a history, and detect drift by comparing daily rates with a baseline.
@@ -96,7 +97,7 @@ def watch(
     since : DATE
         Only mail of this day or later.
     until : DATE
-        Only mail of this day or earlier.
+        Watch as on this day, and add no later mail. The default is now.
     headers : PRODUCT
         The product whose headers count, or the name of a header field. A list gives several.
     pattern : REGEX
@@ -131,6 +132,8 @@ def watch(
         Count unsure verdicts as ham (the default) or spam, or drop them.
     unscanned_as : AS
         Count unscanned mail as ham (the default) or spam, or drop it.
+    mistakes : N
+        List up to N messages that each alarm touched, the likeliest errors first.
     all
         Print the full report, and not only one screen.
 

@@ -101,7 +101,7 @@ def _explain(monitor: Monitor, alarm: Alarm, days: Sequence[int]) -> Alarm:
         pl.col("all_before") * (1 - pl.col("all_before")) * (1 / len(now) + 1 / len(before))
     ).sqrt()
     has_spread = (rise >= of_new * new_events / 2) & (rise > 3 * noise)
-    is_most_mail = pl.col("all_before") > 0.5
+    is_singled_out = pl.col("all_before") < of_new / 2
     is_gone = (pl.col("all_before") >= _COMMON) & (pl.col("all") < _GONE * pl.col("all_before"))
 
     def list_shares(table: pl.DataFrame, condition: pl.Expr, share: pl.Expr) -> dict[str, float]:
@@ -109,7 +109,7 @@ def _explain(monitor: Monitor, alarm: Alarm, days: Sequence[int]) -> Alarm:
 
     return replace(
         alarm,
-        senders=list_shares(senders, (of_new >= _MUCH) & ~is_most_mail, of_new),
+        senders=list_shares(senders, (of_new >= _MUCH) & is_singled_out, of_new),
         rules=list_shares(rules, (of_new >= _MUCH) & has_spread, of_new),
         rules_gone=list_shares(rules, is_gone, pl.col("all_before"))
         if now["rules"].count()
