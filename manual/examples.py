@@ -37,8 +37,8 @@ def words_of(line):
 
 def _label_history(path, labels, size=None):
     session = LabellingSession(validate_options(REVIEW, {"size": size}, data=[path]))
-    for row in session.sheet.rows.values():
-        session.answer(labels[row.cells["id"]] == "spam")
+    while not session.is_over:
+        session.answer(labels[session.cells["id"]] == "spam")
 
 
 def _review(sheet, *flags):

@@ -11,7 +11,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from fourfold.analyses.inputs import validate_options
+from fourfold.analyses.sample.reviewing import LabellingSession
 from fourfold.cli.app import main
+from fourfold.options.commands import REVIEW
 from simulations.server import Server
 
 FIGURES = ("fpr", "sensitivity", "fp", "fn")
@@ -57,6 +60,14 @@ def run_weeks(server, weeks, size=50, **how):
         run(f"watch --history mail.db --truth-from week{week}.csv")
 
 
+def sit(server, quits=lambda session: False):
+    """Answer a review of the history truly, one key for each suspect, until the user quits."""
+    session = LabellingSession(validate_options(REVIEW, {}, data=["mail.db"]))
+    while not (session.is_over or quits(session)):
+        session.answer(server.messages[session.cells["id"]].is_spam)
+    return session
+
+
 def _run_days(server, days):
     for _ in range(days):
         server.run_day()
@@ -79,6 +90,34 @@ def weekly_in_part(server):
     run_weeks(server, 4, most=30)
     since = server.today - timedelta(17)
     return run(f"report mail.db --since {since}"), server.true_figures(lambda m: m.day >= since)
+
+
+def _sit_weekly(server, quits):
+    for _ in range(4):
+        server.log.unlink(missing_ok=True)
+        _run_days(server, 7)
+        run(WATCH)
+        sit(server, quits)
+    return run("report mail.db"), server.true_figures()
+
+
+def weekly_sitting(server):
+    """A sitting of 20 suspects and 20 random messages each week, for four weeks."""
+    return _sit_weekly(server, lambda session: False)
+
+
+def weekly_sitting_in_part(server):
+    """The same, quitting after 22 to 39 messages, or at the first mistake among the random ones."""
+    stops = np.random.default_rng(server.seed).integers(22, 40, 4).tolist()
+
+    def quits(session):
+        if session.at <= 20:
+            return False
+        last = server.messages[session.deck.deal(session.at - 1)["id"]]
+        week = (server.today.toordinal() // 7) % 4
+        return session.at >= stops[week] or last.is_spam != last.is_flagged
+
+    return _sit_weekly(server, quits)
 
 
 def same_mail_again(server):
@@ -113,6 +152,8 @@ ROUTES = (
     weekly,
     weekly_only_stored,
     weekly_in_part,
+    weekly_sitting,
+    weekly_sitting_in_part,
     same_mail_again,
     log_and_mailboxes,
     mailboxes_alone,

@@ -69,7 +69,7 @@ class Server:
         self.root, self.log = Path(folder, "vmail"), Path(folder, "mail.log")
         self.messages: dict[str, Message] = {}
         self.today, self._per_day, self._kept_days = start, per_day, kept_days
-        self._random, self._lines = np.random.default_rng(seed), []
+        self.seed, self._random, self._lines = seed, np.random.default_rng(seed), []
         self._sender_scores = self._random.normal(0, 1.6, 60)
         self._sender_scores[:2] = 6.5, 13  # newsletters that the filter dislikes
         for user in USERS:

@@ -20,6 +20,7 @@ ErrorCode = Literal[
     "inapplicable-option",
     "newer-format",
     "no-mail",
+    "all-asked",
 ]
 
 

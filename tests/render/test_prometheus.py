@@ -15,7 +15,7 @@ rule_files: [fourfold.rules.yml]
 tests:
   - input_series:
       - {{series: '{series}', values: '1 1'}}
-      - {{series: 'node_textfile_mtime_seconds{{file="/x/fourfold.prom"}}', values: '0x300'}}
+      - {{series: 'node_textfile_mtime_seconds{{file="/x/fourfold.prom"}}', values: '0+0x300'}}
     promql_expr_test:
       - expr: count(ALERTS) by (alertname)
         eval_time: 1m

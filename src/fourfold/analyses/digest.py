@@ -12,8 +12,10 @@ import polars as pl
 from fourfold.analyses.inputs import refuse_dropping, verdict_roles
 from fourfold.analyses.measuring.labelling import NoLabels
 from fourfold.analyses.measuring.mistakes import ErrorAnalysis, Mistake
-from fourfold.analyses.measuring.outcomes import Breakdown, Digest, Filing
+from fourfold.analyses.measuring.outcomes import Breakdown, Digest, Filing, Suspect
 from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.suspects.mail import read_sent
+from fourfold.analyses.suspects.ranking import MOST_MESSAGES, Ranking, describe_suspects, list_mail
 from fourfold.labels.vocabulary import (
     GREYLIST,
     OUTCOMES,
@@ -31,6 +33,7 @@ from fourfold.tally.tally import Tally
 _FILING = ("messages", "rescued", "reported")
 _MOST_WITH_MOVES, _MOST_LISTED = 1000, 100
 _ROLES = ("verdict", "score", "rules")
+_SUSPECTS, _MOST_TO_READ = 3, 20_000
 _OUTCOME = pl.Enum(OUTCOMES)
 
 
@@ -183,6 +186,17 @@ def _list_moved(rows: pl.LazyFrame, settings: Settings) -> ErrorAnalysis:
     return ErrorAnalysis(mistakes)
 
 
+def _find_suspects(source: Source, name: str, settings: Settings) -> list[Suspect]:
+    """Return the likeliest losses. The text is read only where that takes a few seconds."""
+    messages = list_mail(source, name, settings)
+    if not messages["flagged"].any():
+        return []
+    reads_text = len(messages) <= _MOST_TO_READ
+    sent = read_sent(source.stream, reads_folders=reads_text)
+    lost = Ranking(messages, sent, reads_text=reads_text).rank_groups().filter("flagged")
+    return describe_suspects(lost.filter(pl.col("chance") > 0.5).head(_SUSPECTS))
+
+
 def digest_filters(source: Source, settings: Settings) -> dict[str, ClassifierResult]:
     """Return a result with a digest, and with no rates, for each filter of a server's mail."""
     stream, results = source.stream, {}
@@ -195,5 +209,7 @@ def digest_filters(source: Source, settings: Settings) -> dict[str, ClassifierRe
         rows = _mark(rows)
         details = _list_moved(rows, settings) if settings.mistakes else ErrorAnalysis()
         digest = _make_digest(rows, stream.accounts)
+        if not stream.has_labels and digest.messages <= MOST_MESSAGES:
+            digest = replace(digest, suspects=_find_suspects(source, name, settings))
         results[name] = replace(result, labelling=NoLabels(), digest=digest, details=details)
     return results

@@ -48,6 +48,7 @@ _KINDS: dict[str, tuple[Callable[[Any], Result[Any]], type[LoadedFindings]]] = {
     "unmatched": (Diff, LoadedDiff),
     "goals": (Plan, LoadedPlan),
     "outlook": (Sample, LoadedSample),
+    "suspects": (Sample, LoadedSample),
     "alarms": (Watch, LoadedWatch),
 }
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import Any
+from typing import Any, cast
 
 from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import validate_options
+from fourfold.analyses.measuring.outcomes import Suspect
 from fourfold.analyses.sample import drawing
 from fourfold.analyses.sample.drawing import SampleFindings
 from fourfold.api.keywords import check_keywords, collect_options
@@ -29,7 +30,16 @@ class Sample(Result[SampleFindings]):
         """The number of messages that they were drawn from."""
         return self._findings.messages
 
+    @property
+    def suspects(self) -> Sequence[Suspect]:
+        """With `suspects=True`, the senders and campaigns that were probably misjudged."""
+        return getattr(self._findings, "suspects", [])
+
     def _make_page(self) -> Page[Findings]:
+        if self.suspects:
+            from fourfold.render.pages.suspects import SuspectsPage
+
+            return SuspectsPage(cast(Any, self._findings), self._show_details)
         return SamplePage(self._findings, self._show_details)
 
 
@@ -37,9 +47,10 @@ class Sample(Result[SampleFindings]):
 def sample(
     data: Any = None,
     *,
-    size: int,
+    size: int | None = None,
     output: PathName,
     # "python -m manual" writes the rest from the options' declarations.
+    suspects: bool = False,
     focus: str | None = None,
     seed: int | str = 0,
     mailboxes: PathName | Sequence[PathName] | None = None,
@@ -75,8 +86,10 @@ def sample(
 
     Other Parameters
     ----------------
+    suspects
+        List the likeliest mistakes, 20 by default, in place of a random sample.
     focus : ERROR
-        lost or missed: put the labels where they narrow that rate most.
+        lost or missed: look for that error, or put the labels where they narrow its rate most.
     seed : N
         The random seed of the sample.
     mailboxes : ROOT
@@ -126,6 +139,11 @@ def sample(
     (100, 1000)
     """
     settings = validate_options(SAMPLE, collect_options(locals()))
-    result = Sample(drawing.sample(settings))
+    if settings.suspects:
+        from fourfold.analyses.sample.suspects import sample_suspects
+
+        result = Sample(cast(Any, sample_suspects(settings)))
+    else:
+        result = Sample(drawing.sample(settings))
     emit_warnings(result.notes)
     return result

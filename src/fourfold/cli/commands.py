@@ -166,14 +166,20 @@ def sample(files: Files = None, **flags: Any) -> None:
 
     \b
     fourfold sample mail.log --size 500 -o sheet.xlsx
-    fourfold sample --mailboxes /var/vmail --size 600 --focus lost -o sheet.csv
+    fourfold sample --mailboxes /var/vmail --suspects --focus lost -o sheet.csv
     """
     from fourfold.analyses.sample.drawing import sample
     from fourfold.cli.call import Invocation
     from fourfold.render.pages.sample import SamplePage
 
     call = Invocation(SAMPLE, flags, files)
-    call.deliver(SamplePage(sample(call.settings)))
+    if call.settings.suspects:
+        from fourfold.analyses.sample.suspects import sample_suspects
+        from fourfold.render.pages.suspects import SuspectsPage
+
+        call.deliver(SuspectsPage(sample_suspects(call.settings)))
+    else:
+        call.deliver(SamplePage(sample(call.settings)))
 
 
 @add_flags(REVIEW)
@@ -186,18 +192,20 @@ def review(
     ],
     **flags: Any,
 ) -> None:
-    """Label a sheet, or a new sample of a history, one message at a time.
+    """Label a sheet, or a history's likeliest mistakes and a random share, one at a time.
 
     Each answer is saved at once, and the next call carries on.
 
     \b
+    fourfold review mail.db
     fourfold review sheet.csv
-    fourfold review mail.db --size 50
     """
-    from fourfold.analyses.sample.reviewing import LabellingSession
+    from fourfold.analyses.sample.reviewing import LabellingSession, is_suspect
+    from fourfold.analyses.sample.sitting import SittingFindings
     from fourfold.cli.call import Invocation, print_to_stderr
     from fourfold.render.document import make_printable
     from fourfold.render.pages.report import make_report_page
+    from fourfold.render.pages.sitting import SittingPage
     from fourfold.render.screen import run_labelling_screen
 
     call = Invocation(REVIEW, flags, [file])
@@ -212,13 +220,20 @@ def review(
             if typer.confirm(make_printable(f"Log in to {account} to read the messages?")):
                 session.finder.allow(account)
         run_labelling_screen(session)
-    done = f"{session.answered:,} of {len(session):,} messages have an answer."
+    findings = session.conclude()
+    if isinstance(findings, SittingFindings):
+        call.deliver(SittingPage(findings))
+        return
+    name = shlex.quote(file)
     if session.answered < len(session):
-        print_to_stderr(f"{done} To carry on, run: fourfold review {shlex.quote(file)}")
-    if session.answered and session.sheet.is_sample:
-        call.deliver(make_report_page(session.report()))
+        done = f"{session.answered:,} of {len(session):,} messages have an answer."
+        print_to_stderr(f"{done} To carry on, run: fourfold review {name}")
+    if findings:
+        call.deliver(make_report_page(findings))
+    elif session.answered and is_suspect(session.deck.deal(0) or {}):
+        print_to_stderr(f"To see what to do, add --truth-from {name} to a call of watch.")
     elif session.answered:
-        print_to_stderr(f"Now repeat your diff, with --truth-from {shlex.quote(file)}")
+        print_to_stderr(f"Now repeat your diff, with --truth-from {name}")
 
 
 INTERRUPTED = 130

@@ -178,13 +178,19 @@ class Settings:
         "N",
         "The sample size: how many messages you will label.",
         parsers.make_count_parser(2, 100_000),
-        required=SAMPLE,
-        helps={REVIEW: "How many messages to draw from a history. The default is 50."},
+        helps={REVIEW: "How many random messages of a history follow its suspects; 20 by default."},
+    )
+    suspects: bool = declare_option(
+        SAMPLE,
+        "",
+        "List the likeliest mistakes, 20 by default, in place of a random sample.",
+        parsers.parse_switch,
+        default=False,
     )
     focus: str | None = declare_option(
         SAMPLE | REVIEW,
         "ERROR",
-        "lost or missed: put the labels where they narrow that rate most.",
+        "lost or missed: look for that error, or put the labels where they narrow its rate most.",
         parsers.make_choice_parser("lost", "missed"),
         recorded=SAMPLE,
     )

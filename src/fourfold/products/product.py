@@ -161,7 +161,28 @@ class Rules:
     unsteady: str
     authenticated: str  # DKIM or SPF vouches for the domain in From
     forged: str  # they speak against it
+    signed: str  # some domain's DKIM signature is valid
     spf_pass: str  # SPF vouches for the envelope's domain, which is the sender in a log
+
+
+class AllowedSender(NamedTuple):
+    """An address whose mail is to lose `points`, if DKIM or SPF shows that it is genuine."""
+
+    address: str
+    domain: str  # the registered one
+    points: int
+
+
+@dataclass(frozen=True)
+class Remedies:
+    """How to correct a product once a person has confirmed its mistakes."""
+
+    learn_ham: str  # a command that reads a message from its input
+    learn_spam: str
+    allow: Callable[[Sequence[AllowedSender]], Iterator[str]]
+    # If set, DKIM counts only by this rule, and SPF only for the very address.
+    signed_by_author: str | None = None
+    points: int | None = None  # what an allowed sender loses, if that is fixed
 
 
 @dataclass(frozen=True)
@@ -173,6 +194,7 @@ class Configuration:
     decimals: int | None = None
     is_probability: bool = False  # so that no level lies outside 0 and 1
     rules: Rules | None = None
+    remedies: Remedies | None = None
     stock_reject: Decimal | None = None  # the default reject threshold, if it can reject
     step: Decimal | None = None  # thresholds must be multiples of this
     highest: Decimal | None = None  # if set, thresholds must lie between 0 and this

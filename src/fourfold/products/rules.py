@@ -15,12 +15,12 @@ _VALID_NAME = re.compile(r"[A-Za-z_]\w{0,127}", re.ASCII)
 _KNOWN = [p.configuration.rules for p in PRODUCTS if p.configuration and p.configuration.rules]
 
 
-def select_rules(
-    kind: Literal[
-        "policy", "learning", "subtracting", "unsteady", "authenticated", "forged", "spf_pass"
-    ],
-    names: Iterable[str],
-) -> list[str]:
+RuleKind = Literal[
+    "policy", "learning", "subtracting", "unsteady", "authenticated", "forged", "signed", "spf_pass"
+]
+
+
+def select_rules(kind: RuleKind, names: Iterable[str]) -> list[str]:
     """Return the rule names that any product classifies as this kind."""
     pattern = re.compile("|".join(getattr(rules, kind) for rules in _KNOWN), re.IGNORECASE)
     return list(filter(pattern.search, names))

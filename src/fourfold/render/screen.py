@@ -11,7 +11,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, Window
 from rich.cells import chop_cells
 
-from fourfold.analyses.sample.reviewing import LabellingSession
+from fourfold.analyses.sample.reviewing import LabellingSession, is_suspect
 from fourfold.render.document import make_printable
 
 _KEYS = "s spam   h good mail   space skip   b back   m more   u undo   q quit"
@@ -21,6 +21,16 @@ _WIDEST, _MARGIN, _LINES_OF_A_FIELD = 100, 9, 3
 def _wrap_line(line: str, width: int) -> Iterator[str]:
     for piece in textwrap.wrap(make_printable(line), width) or [""]:
         yield from chop_cells(piece, width) or [""]  # Some characters are two cells wide.
+
+
+def _describe_suspect(cells: dict[str, str]) -> str:
+    """Return why a suspect is shown. A random message gets no such hint."""
+    if not is_suspect(cells):
+        return ""
+    verdict = "Flagged" if cells.get("kind") == "lost" else "Delivered"
+    count = cells.get("messages", "1")
+    campaign = "" if count == "1" else f" Your answer goes for {count} messages like it."
+    return f"{verdict}, but {cells.get('reasons')}.{campaign}"
 
 
 class _Screen:
@@ -92,7 +102,8 @@ class _Screen:
         letter, size = self._review.preview_at(self._review.at), self.app.output.get_size()
         width = max(min(size.columns - 1, _WIDEST), 2 * _MARGIN)
         fragments: StyleAndTextTuples = []
-        for title, value in (letter.fields | {"Files": ", ".join(letter.attachments)}).items():
+        fields = {"Suspect": _describe_suspect(self._review.cells), **letter.fields}
+        for title, value in (fields | {"Files": ", ".join(letter.attachments)}).items():
             if value:
                 lines = list(_wrap_line(value, width - _MARGIN))[:_LINES_OF_A_FIELD]
             else:

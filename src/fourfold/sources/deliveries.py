@@ -1,5 +1,9 @@
 """Telling which of a message's entries count, when a log or a history has several."""
 
+from collections.abc import Iterable
+from hashlib import blake2b
+
+import numpy as np
 import polars as pl
 
 from fourfold.labels.vocabulary import IS_SPAM, NOT_ACCEPTED, SOFT_REJECT
@@ -51,3 +55,9 @@ def merge_entries(entries: pl.DataFrame) -> pl.DataFrame:
     # An entry that is kept for some recipient stands for itself.
     merged = merged.sort(pl.col("index") != pl.col("kept"), "kept").unique("index", keep="first")
     return merged.select("index", "kept", recipients.replace("", None))
+
+
+def hash_ids(ids: Iterable[str]) -> pl.Series:
+    """Return 64-bit BLAKE2b hashes, which unlike Polars' hashes are stable across releases."""
+    digests = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in ids)
+    return pl.Series("key", np.frombuffer(digests, "<i8"))

@@ -10,7 +10,20 @@ from fourfold.sources.tables.cells import as_series, to_categorical
 from fourfold.sources.tables.joining import normalize_id
 from fourfold.tally.rows import Rows
 
-ABOUT = ("key", "date", "sender", "subject", "place", "sender_hash", "recipients", "time")
+ABOUT = (
+    "key",
+    "date",
+    "sender",
+    "subject",
+    "place",
+    "sender_hash",
+    "recipients",
+    "time",
+    "account",
+    "folder",
+    "filed",
+    "sampled_as",
+)
 
 
 def _batch_to_frame(about: pl.DataFrame, batch: Mapping[str, Rows]) -> pl.DataFrame:

@@ -39,7 +39,7 @@ from fourfold.sources.mail.stores.catalog import holds_mail
 from fourfold.sources.mail.walking import Mailbox, list_mailbox_paths
 from fourfold.sources.period import Period
 from fourfold.sources.plan import ReadPlan
-from fourfold.sources.source import CHANGES_COLUMN, SamplingFrame, Stream
+from fourfold.sources.source import CHANGES_COLUMN, SUSPECTS_MARK, SamplingFrame, Stream
 from fourfold.sources.stream.assembling import add_recipients, join_sightings
 from fourfold.sources.tables.formats import (
     TableOptions,
@@ -118,6 +118,7 @@ class GatheredInputs:
     stream: Stream | None = None  # set if the first table is a server's mail
     is_history: bool = False
     moves: pl.DataFrame | None = None  # those that the logs show
+    sent: pl.Series | None = None
     errors: ErrorLines = field(default_factory=dict)
     reviews: Mapping[str, ReviewDesign] = field(default_factory=dict)  # by filter
     is_sample: bool = False  # whether a review sheet gave the ground truth
@@ -160,10 +161,27 @@ def open_table(item: Input, plan: ReadPlan) -> LazyTable:
 def open_truths(plan: ReadPlan) -> LazyTable:
     """Open the ground-truth table named by `truth_from`."""
     table = open_table(Input(plan.truth_from), plan)
-    if table.header.find(CHANGES_COLUMN) and not plan.takes_sheets_as_labels:
+    if not (plan.takes_sheets_as_labels or (plan.keeps_history and holds_suspects(table))):
+        refuse_chosen_messages(table)
+    return table
+
+
+def holds_suspects(table: LazyTable) -> bool:
+    column = table.header.find(CHANGES_COLUMN)
+    return bool(column and SUSPECTS_MARK in table.distinct({"use": column})["use"])
+
+
+def refuse_chosen_messages(table: LazyTable) -> None:
+    """Raise InputError for a sheet of suspects or of changed messages, which is no sample."""
+    if holds_suspects(table):
+        cause = "this sheet holds only the likeliest mistakes, so it gives no rate"
+        remedy = (
+            f'Give it to "watch" as {format_option("truth_from")}. For rates, label a "sample".'
+        )
+        raise InputError(cause, remedy, table.name)
+    if table.header.find(CHANGES_COLUMN):
         cause = "this sheet holds only the messages that changed, so it gives no rate"
         raise InputError(cause, 'Give it to "diff". For rates, label a "sample".', table.name)
-    return table
 
 
 def names_columns(plan: ReadPlan) -> bool:
@@ -177,6 +195,8 @@ def _read_tables(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInpu
         if item.is_named and not (has_named_columns or item.is_parquet_folder):
             refuse_verdictless(item.file)
     tables = [open_table(item, plan) for item in inputs]
+    for table in tables if plan.is_measuring else ():
+        refuse_chosen_messages(table)
     if isinstance(plan.data, Mapping) and len(plan.data) == len(inputs) > 1:
         gathered.names = list(map(str, plan.data))
     keep_separate = gathered.names or plan.joins_filters
@@ -221,6 +241,7 @@ def _read_logs(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInputs
     if plan.joins_filters and is_one_filter:
         tables = [table for log in logs for table in read_logs([log], plan)[0].values()]
     gathered.tables += tables
+    gathered.sent = pl.concat(table.sent for table in tables if isinstance(table, LogTable))
     gathered.notes += notes
 
 
@@ -330,6 +351,8 @@ def finish_stream(plan: ReadPlan, gathered: GatheredInputs) -> None:
     if not gathered.stream and all(isinstance(t, LogTable) and t.is_live for t in tables):
         is_plain_log = gathered.moves is None
         gathered.stream = Stream(pl.LazyFrame(), SamplingFrame(0, 0), is_plain_log=is_plain_log)
+    if gathered.stream and gathered.sent is not None:
+        gathered.stream = replace(gathered.stream, sent=gathered.sent)
     if gathered.stream and plan.keeps_history:
         gathered.stream = replace(gathered.stream, moves=gathered.moves, errors=gathered.errors)
         gathered.tables = list(map(add_recipients, tables))

@@ -24,7 +24,8 @@ RolesByFilter = Mapping[str, Sequence[str]]  # maps a filter's name to its roles
 Renaming = Callable[[Sequence[Label]], Mapping[Label, Label]]
 ONLY_FILTER = "filter"
 ROW_CODE_COLUMN = "fourfold_code"  # the column that identifies a review sheet
-CHANGES_COLUMN = "fourfold_use"  # the column that identifies a sheet written by `diff`
+CHANGES_COLUMN = "fourfold_use"  # It marks a sheet of chosen messages, which gives no rate.
+SUSPECTS_MARK = "suspects only"
 WEIGHT_COLUMN, STRATUM_COLUMN = "fourfold_weight", "fourfold_stratum"  # used automatically
 # For a message that is no longer stored: why, and the rules that a reviewer sees in its place.
 UNREADABLE_COLUMN, EVIDENCE_COLUMN = "fourfold_unreadable", "rules_if_not_stored"
@@ -90,11 +91,12 @@ class Stream:
     frame: SamplingFrame
     accounts: int = 0
     has_labels: bool = False
+    roots: Sequence[str] = ()  # of the mailboxes
+    sent: "pl.Series | None" = None  # hashes of the ids and recipients of logged outgoing mail
     is_plain_log: bool = False  # whether nothing but a log was given
     owner: object = None  # of the temporary files behind the rows
     # For a history: every stored copy under `roots`, and users' moves, which are not yet joined.
     copies: "pl.DataFrame | None" = None
-    roots: Sequence[str] = ()
     moves: "pl.DataFrame | None" = None
     errors: Mapping[tuple[int, str, str], int] | None = None  # the log's, by day, minute and kind
 

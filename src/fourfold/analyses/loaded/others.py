@@ -19,6 +19,7 @@ from fourfold.analyses.loaded.base import (
     read_estimates,
     restore_infinities,
 )
+from fourfold.analyses.measuring.outcomes import Suspect
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.tune.choosing import Choice
 from fourfold.analyses.tune.rescoring import Rescoring
@@ -175,8 +176,12 @@ class LoadedSample(LoadedFindings):
     def messages(self) -> int:
         return int(self.saved["messages"])
 
+    @property
+    def suspects(self) -> list[Suspect]:
+        return [Suspect(**each) for each in self.saved.get("suspects", ())]
+
     def records(self) -> list[Json]:
-        return list(self.saved["strata"])
+        return list(self.saved.get("strata") or self.saved["suspects"])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -26,7 +26,7 @@ from fourfold.analyses.loaded.base import (
 from fourfold.analyses.measuring.labelling import Labelling, NoLabels
 from fourfold.analyses.measuring.lookups import ByLabel, OneClass
 from fourfold.analyses.measuring.mistakes import Effect, ErrorAnalysis, Mistake, Rule
-from fourfold.analyses.measuring.outcomes import Digest, Filing, Outcomes
+from fourfold.analyses.measuring.outcomes import Digest, Filing, Outcomes, Suspect
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import ReportFindings
 from fourfold.analyses.requirements import NOT_WORSE, Check
@@ -87,7 +87,9 @@ class LoadedResult(ClassifierResult):
         digest = None
         if "filing" in entry:
             filing, outcomes = Filing(**entry["filing"]), entry.get("outcomes", {})
-            digest = Digest(outcomes=outcomes, filing=filing, **entry.get("digest", {}))
+            saved = entry.get("digest", {})
+            suspects = [Suspect(**each) for each in saved.get("suspects", ())]
+            digest = Digest(outcomes=outcomes, filing=filing, **saved | {"suspects": suspects})
             if not {"counts", "estimated"} & entry.keys():
                 labelling = NoLabels()
         return cls(

@@ -1,6 +1,6 @@
 """What a filter finally did with the mail, and what users did afterwards."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fourfold.labels.classes import UNLABELLED
@@ -31,6 +31,28 @@ class Filing:
     by_rule: Breakdown
 
 
+@dataclass(frozen=True)
+class Suspect:
+    """A sender or campaign with `messages` that were probably "lost" or "missed".
+
+    The id, date, subject, place and account are those of its likeliest mistake. `chance` orders
+    the suspects, and is no calibrated probability.
+    """
+
+    kind: str
+    messages: int
+    reasons: Sequence[str]
+    chance: float
+    id: str
+    date: str | None
+    first_date: str | None
+    last_date: str | None
+    sender: str | None
+    subject: str | None
+    place: str | None
+    account: str | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Digest:
     """A summary of all of a server's mail in a period, which needs no labels."""
@@ -41,6 +63,7 @@ class Digest:
     by_day: Breakdown = field(default_factory=dict)  # the outcomes, with rescued and reported
     rules: Breakdown = field(default_factory=dict)  # the commonest, with flagged and messages
     senders: Breakdown = field(default_factory=dict)  # the most flagged, and rejected too
+    suspects: Sequence[Suspect] = ()  # the likeliest losses
 
     @property
     def messages(self) -> int:

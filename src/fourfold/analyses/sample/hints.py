@@ -13,7 +13,7 @@ from fourfold.tally.rows import Ints
 
 MOST_VALUES = 20_000
 _RARE, _NOT_STORED = "(rare values)", "(not stored)"
-_FEWEST_TO_DIVIDE = 4
+_FEWEST_TO_DIVIDE, _FEWEST_FOR_REFUSED = 4, 6
 _BAND_QUANTILES = (0.02, 0.1, 0.5, 0.9, 0.98)  # Disagreements lie in a score's tails.
 
 
@@ -64,7 +64,8 @@ class Hints:
         most = max_hint_strata(labels)
         if labels < min(_FEWEST_TO_DIVIDE, len(numbers)):
             return _pool_rarest(names | unreadable, sizes, most, _RARE)
-        kinds = _pool_rarest(unreadable, sizes, max(most // 2, 1), _NOT_STORED)
+        reasons = 2 if labels >= _FEWEST_FOR_REFUSED else 1  # Refused mail has its own estimate.
+        kinds = _pool_rarest(unreadable, sizes, max(most // 2, reasons), _NOT_STORED)
         kinds |= _pool_rarest(names, sizes, max(most - len(kinds), 1), _RARE)
         return dict(sorted(kinds.items()))
 

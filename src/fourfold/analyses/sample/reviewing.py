@@ -1,4 +1,4 @@
-"""The state of a manual labelling session over a review sheet."""
+"""The state of a manual labelling session, over a sheet or a history."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -6,7 +6,8 @@ from pathlib import Path
 
 from fourfold.analyses.inputs import make_read_plan, open_input
 from fourfold.analyses.report import ReportFindings, report
-from fourfold.analyses.sample.history_sheet import HistorySheet
+from fourfold.analyses.sample.decks import Deck, SheetDeck
+from fourfold.analyses.sample.sitting import Sitting, SittingFindings
 from fourfold.options import capabilities
 from fourfold.options.addresses import ImapFolder
 from fourfold.options.applying import check_options_apply, inapplicable_option_error
@@ -21,7 +22,13 @@ from fourfold.sources.mail.preview import MessagePreview, make_preview
 from fourfold.sources.mail.server import parse_root
 from fourfold.sources.readers import Input
 from fourfold.sources.sheets.answers import EditableSheet
-from fourfold.sources.source import EVIDENCE_COLUMN, ROW_CAPABILITIES
+from fourfold.sources.source import (
+    CHANGES_COLUMN,
+    EVIDENCE_COLUMN,
+    ROW_CAPABILITIES,
+    ROW_CODE_COLUMN,
+    SUSPECTS_MARK,
+)
 from fourfold.sources.tables.formats import TableOptions
 from fourfold.sources.tables.names import DATE_NAMES
 
@@ -65,27 +72,28 @@ def _preview_from_cells(cells: dict[str, str], query: MessageQuery) -> MessagePr
     return MessagePreview(fields, text or fallback)
 
 
+def is_suspect(cells: dict[str, str]) -> bool:
+    return cells.get(CHANGES_COLUMN) == SUSPECTS_MARK
+
+
+def _to_query(cells: dict[str, str]) -> MessageQuery:
+    return MessageQuery(*(cells.get(name, "") for name in MessageQuery._fields))
+
+
 class LabellingSession:
-    """A cursor over a review sheet's messages, with answers and undo. `at` is the current row."""
+    """A cursor over a deck of messages, with answers and undo. `at` is the current position."""
 
     def __init__(self, settings: Settings) -> None:
         [path] = settings.data
         self._for_report = replace(settings, command=REPORT, mailboxes=(), verdict=None, given={})
-        self.sheet: EditableSheet | HistorySheet
+        self.deck: Deck
         if Input(path).is_history:
-            self.sheet = HistorySheet(as_path(path), settings)
+            self.deck = Sitting(as_path(path), settings)
         else:
-            self.sheet = self._open_sheet(path, settings)
-        self._keys = list(self.sheet.rows)
-        self._cells = [row.cells for row in self.sheet.rows.values()]
-        self._sought = [
-            MessageQuery(*(cells.get(name, "") for name in MessageQuery._fields))
-            for cells in self._cells
-        ]
-        bases = list(dict.fromkeys([Path.cwd(), self.sheet.path.parent]))
-        roots = list(map(parse_root, settings.mailboxes))
-        self.finder = MessageFinder((query.id for query in self._sought), bases, roots)
-        self.preview_at = lru_cache(maxsize=8)(self._load_preview)
+            self.deck = SheetDeck(self._open_sheet(path, settings))
+        bases = list(dict.fromkeys([Path.cwd(), self.deck.path.parent]))
+        self.finder = MessageFinder(bases, list(map(parse_root, settings.mailboxes)))
+        self._load_preview = lru_cache(maxsize=8)(self._find_preview)
         self.at, self._seen = -1, list[int]()
         self._given: list[tuple[int, bool | None]] = []  # each answer's row and previous label
         self._advance_to_unlabelled()
@@ -100,38 +108,49 @@ class LabellingSession:
             open_input(make_read_plan(self._for_report), self._for_report)
         return sheet
 
-    def _load_preview(self, at: int) -> MessagePreview:
-        content = self.finder.content(self._sought[at])
-        if content:
-            return make_preview(content)
-        return _preview_from_cells(self._cells[at], self._sought[at])
+    def _find_preview(self, sought: MessageQuery) -> MessagePreview | None:
+        self.finder.expect(self.deck.list_cells("id"))
+        content = self.finder.content(sought)
+        return make_preview(content) if content else None
+
+    def preview_at(self, at: int) -> MessagePreview:
+        cells = self.deck.deal(at) or {}
+        sought = _to_query(cells)
+        return self._load_preview(sought) or _preview_from_cells(cells, sought)
+
+    @property
+    def cells(self) -> dict[str, str]:
+        """The current message's row, as in a sheet. It is empty after the last."""
+        return self.deck.deal(self.at) or {}
 
     @property
     def accounts(self) -> list[ImapFolder]:
         """The IMAP accounts that the sheet refers to, and that the user did not name."""
-        places = filter(None, (query.on_server for query in self._sought))
+        queries = (MessageQuery("", place, "") for place in self.deck.list_cells("place"))
+        places = filter(None, (query.on_server for query in queries if ";UID=" in query.place))
         accounts = dict.fromkeys(folder._replace(folder="") for folder, _ in places)
         return [account for account in accounts if account not in self.finder.named_accounts]
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self.deck)
 
     @property
     def answered(self) -> int:
-        return sum(truth is not None for truth in self.sheet.truths.values())
+        return len(self.deck.truths)
 
     @property
     def is_over(self) -> bool:
-        return self.at == len(self)
+        return not self.cells
 
     @property
     def truth(self) -> bool | None:
         """The current message's label: True for spam, False for ham, or None if it has none."""
-        return self.sheet.truths.get(self._keys[self.at])
+        return self.deck.truths.get(self.at)
 
     def _advance_to_unlabelled(self) -> None:
+        labelled = self.deck.truths
         self.at += 1
-        while not self.is_over and self.truth is not None:
+        while self.at in labelled:
             self.at += 1
 
     def skip(self) -> None:
@@ -145,7 +164,7 @@ class LabellingSession:
         """Label the current message, and move on."""
         self._given.append((self.at, self.truth))
         if is_spam != self.truth:
-            self.sheet.write_label(self._keys[self.at], is_spam)
+            self.deck.write_label(self.at, is_spam)
         self.skip()
 
     def undo(self) -> None:
@@ -155,7 +174,7 @@ class LabellingSession:
             self._seen.append(self.at)
         self.at = at
         if truth != self.truth:
-            self.sheet.write_label(self._keys[at], truth)
+            self.deck.write_label(at, truth)
 
     def back(self) -> None:
         """Move to the previous row without changing any label."""
@@ -163,6 +182,9 @@ class LabellingSession:
             self._seen.append(self.at)
             self.at -= 1
 
-    def report(self) -> ReportFindings:
-        """Evaluate the sheet as labelled so far."""
-        return report(self._for_report)
+    def conclude(self) -> ReportFindings | SittingFindings | None:
+        """Return what the labels so far come to, or None for a sheet that gives no rate."""
+        if isinstance(self.deck, Sitting):
+            return self.deck.conclude(self._for_report)
+        is_sample = any(self.deck.list_cells(ROW_CODE_COLUMN))
+        return report(self._for_report) if is_sample and self.answered else None

@@ -6,6 +6,7 @@ from datetime import date
 import polars as pl
 
 from fourfold.analyses.watch.daily import store_day
+from fourfold.sources.deliveries import hash_ids
 from fourfold.sources.history import schema
 from fourfold.sources.history.store import History
 from fourfold.sources.period import Period
@@ -50,7 +51,7 @@ def _fill_in_ids(messages: pl.DataFrame, copies: pl.DataFrame) -> pl.DataFrame:
     if not (messages["id"].is_null() & (messages["revision"] == 0)).any():
         return messages
     ids = copies["id"].unique()
-    return messages.update(pl.DataFrame([schema.hash_ids(ids), ids]), on="key")
+    return messages.update(pl.DataFrame([hash_ids(ids), ids]), on="key")
 
 
 def _apply_locations(

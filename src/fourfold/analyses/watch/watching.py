@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import list_input_paths
@@ -23,9 +23,12 @@ from fourfold.products.catalog import WITH_HEADERS
 from fourfold.sources.disk.paths import as_path
 from fourfold.sources.history.store import History, read_history, update_history
 from fourfold.sources.logs.errors import QuietLogError
-from fourfold.sources.readers import make_period, open_truths
+from fourfold.sources.readers import holds_suspects, make_period, open_truths
 from fourfold.sources.source import Provenance, Stream
 from fourfold.sources.tables.table import LazyTable
+
+if TYPE_CHECKING:
+    from fourfold.analyses.suspects.to_do import ToDo
 
 _HOW_MAIL_IS_READ = ("headers", "pattern", "threshold", "relabel", "unsure_as", "since")
 _WITHOUT_MAIL = {capabilities.DATED, capabilities.PERIODS, capabilities.DECISIONS}
@@ -45,10 +48,11 @@ class WatchFindings(Findings):
     affected: Mapping[int, Sequence[Mapping[str, Any]]]  # if asked for, by the alarm's position
     building: Sequence[tuple[str, str]]  # each filter and signal that is short of an alarm
     cleared: int | None  # the number of alarms that `accept` cleared, if it was given
+    to_do: "ToDo | None" = None  # set if a sheet of suspects was stored
 
     @property
     def lists_messages(self) -> bool:
-        return bool(self.affected)
+        return bool(self.affected or self.to_do)
 
     @property
     def has_failed(self) -> bool:
@@ -76,7 +80,8 @@ class WatchFindings(Findings):
         building = [{"filter": name, "measure": measure} for name, measure in self.building]
         affected = {"affected": self._list_affected()} if self.affected else {}
         counts = {"messages": self.messages, "added": self.added}
-        return counts | {"alarms": alarms, "building": building, "rates": rates} | affected
+        to_do = {"to_do": asdict(self.to_do)} if self.to_do else {}
+        return counts | {"alarms": alarms, "building": building, "rates": rates} | affected | to_do
 
     def _list_affected(self) -> list[dict[str, object]]:
         return [
@@ -137,13 +142,15 @@ def _open_labels(settings: Settings) -> LazyTable | None:
     if settings.truth_from is None:
         return None
     table = open_truths(make_watch_plan(settings))
-    return table if is_sheet(table) or not _has_mail(settings) else None
+    return table if is_sheet(table) or holds_suspects(table) or not _has_mail(settings) else None
 
 
 def _add_mail(found: NewMessages, history: History, settings: Settings) -> set[int]:
     changed_days = add_messages(found, history)
     if stream := found.stream:
         record_locations(history, stream, changed_days, make_period(make_watch_plan(settings)))
+        history.add_sent(() if stream.sent is None else stream.sent)
+        history.write_state("roots", sorted({*(history.read_state("roots") or ()), *stream.roots}))
     if settings.mailboxes:
         history.write_state("reading", _describe_reading(settings))
     return changed_days
@@ -203,7 +210,7 @@ def watch(settings: Settings) -> WatchFindings:
             changed_days |= history.add_errors(beside_results.errors or {})
             if beside_results.moves is not None:
                 record_moves(history, beside_results.moves)
-        if labels:
+        if labels and not holds_suspects(labels):
             notes += add_labels(labels, settings, history)
         assessment = Assessment(history, date.fromisoformat(until) if until else None, changed_days)
         alarms, cleared = assessment.update_alarms(), None
@@ -215,6 +222,12 @@ def watch(settings: Settings) -> WatchFindings:
         notes += _history_notes(list(assessment.days), new_messages, filters)
         building, messages = assessment.list_building(alarms), sum(history.days.values())
         series = [each for monitor in assessment.monitors for each in monitor.series]
+    to_do = None
+    if labels and holds_suspects(labels):
+        from fourfold.analyses.suspects.answers import store_sheet_of_suspects
+
+        to_do, stored_notes = store_sheet_of_suspects(path, labels, settings)
+        notes += stored_notes
     provenance = new_messages.provenance if new_messages else Provenance()
     return WatchFindings(
         history=path.resolve(),
@@ -226,6 +239,7 @@ def watch(settings: Settings) -> WatchFindings:
         affected=affected,
         building=building,
         cleared=cleared,
+        to_do=to_do,
         provenance=provenance + Provenance("", (path, *list_input_paths(settings)), tuple(notes)),
         settings_used={"history": str(settings.history), "accept": settings.accept, "until": until},
     )

@@ -150,6 +150,7 @@ PRODUCT = Product(
     configuration=Configuration(
         _format_levels,
         rules=spamassassin.RULES,
+        remedies=spamassassin.REMEDIES,
         stock_reject=_STOCK_KILL_LEVEL,
         tried="as Perl only",
     ),

@@ -14,12 +14,14 @@ from fourfold.products.dialect import (
 )
 from fourfold.products.product import (
     AddedRule,
+    AllowedSender,
     Configuration,
     Levels,
     LogEntry,
     LogFormat,
     LogLine,
     Product,
+    Remedies,
     Rules,
     cannot_reject,
 )
@@ -134,10 +136,27 @@ RULES = Rules(
     subtracting="^BAYES_(00|05|20|40)$",
     unsteady="^(AWL|TXREP|SHORTCIRCUIT)$",
     authenticated="^(DKIM_VALID_AU|DMARC_PASS)$",
+    signed="^DKIM_VALID$",
     spf_pass="^SPF_PASS$",
     forged="^(SPF_(SOFT)?FAIL|DMARC_(REJECT|QUAR|NONE))$",
 )
-CONFIGURATION = Configuration(format_level_lines, decimals=1, rules=RULES, tried="in spamd 4.0")
+
+
+def _format_allowed(senders: Sequence[AllowedSender]) -> Iterator[str]:
+    yield "# SpamAssassin: local.cf. Before version 4, write whitelist_auth."
+    yield from (f"welcomelist_auth {sender.address}" for sender in senders)
+
+
+REMEDIES = Remedies(
+    "sa-learn --ham",
+    "sa-learn --spam",
+    _format_allowed,
+    signed_by_author="DKIM_VALID_AU",
+    points=100,
+)
+CONFIGURATION = Configuration(
+    format_level_lines, decimals=1, rules=RULES, remedies=REMEDIES, tried="in spamd 4.0"
+)
 PRODUCT = Product(
     name="spamassassin",
     also_known_as="(?<!r)spamd|mdaemon",

@@ -27,6 +27,7 @@ from fourfold.render.document import (
 from fourfold.render.numbers import format_exact, format_given_percent
 from fourfold.render.pages.page import Page
 from fourfold.render.parts import charts, outcomes, rescoring
+from fourfold.render.parts.clusters import describe_concentrated_losses
 from fourfold.render.parts.headline import describe_errors, format_title
 from fourfold.render.parts.notes import filter_notes
 from fourfold.render.parts.thresholds import (
@@ -82,7 +83,15 @@ class TunePage(Page[TuneFindings]):
         ]
         if len(self.findings.present) == 1:
             sentences += outcomes.describe_refused_good_mail(self.findings.first, " today")
-        return " ".join([*sentences, *_describe_side_effects(self.findings)])
+        return " ".join(
+            [*self._describe_losses(), *sentences, *_describe_side_effects(self.findings)]
+        )
+
+    def _describe_losses(self) -> Iterator[str]:
+        for name, result in self.findings.present.items():
+            if sentence := describe_concentrated_losses(result):
+                is_alone = len(self.findings.present) == 1
+                yield sentence if is_alone else f"For {name}, t{sentence[1:]}"
 
     def evidence(self) -> Iterator[Block]:
         tuning, goals = self.findings, _group_by_goal(self.findings)

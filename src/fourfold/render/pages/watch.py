@@ -202,6 +202,10 @@ class WatchPage(Page[WatchFindings]):
             yield _status_table(findings)
         if any(alarm.measure != "silence" for alarm in findings.alarms):
             yield from _next_steps(findings)
+        if findings.to_do:
+            from fourfold.render.parts.to_do import summarise_to_do, to_do_blocks
+
+            yield from (Text(summarise_to_do(findings.to_do)), *to_do_blocks(findings.to_do))
         yield Details("Each rate over time", lambda: charts[1:], page_only=True)
 
     def as_file(self, suffix: str) -> str:

@@ -6,11 +6,12 @@ import numpy as np
 
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.errors import Note, format_option, quote
-from fourfold.render.numbers import format_count, format_percent, pluralize
+from fourfold.render.numbers import format_count, format_percent, join_with_and, pluralize
 from fourfold.stats.engine.samples import EncodedSamples
-from fourfold.tally.rows import Mask
+from fourfold.tally.rows import Floats, Mask
 
 _FEW_CLUSTERS = 20
+_FEW_SENDERS, _FEWEST_LOSSES = 5, 5
 _LARGE_SHARE = 0.25  # A cluster with more of the errors than this is named.
 
 
@@ -38,23 +39,54 @@ def _mark_errors(result: ClassifierResult) -> dict[str, Mask]:
     }
 
 
+def _sum_errors(result: ClassifierResult, is_error: Mask) -> tuple[Floats, Floats]:
+    """Return each cluster's estimated and seen errors. The first entry is of unclustered rows."""
+    frame, rows = result.cases.frame, np.flatnonzero(is_error)
+    errors, seen = (frame.sum_by_cluster(x[rows], rows) for x in (frame.mass, frame.copies))
+    return errors, seen
+
+
+def _has_named_clusters(result: ClassifierResult) -> bool:
+    return bool(result.cluster_noun and result.evaluator.cases and result.cases.frame.n_clusters)
+
+
+def _format_share(result: ClassifierResult, part: float, whole: float, whose: str) -> str:
+    if result.cases.frame.is_weighted:
+        return f"an estimated {format_percent(part / whole)} of {whose}"
+    return f"{format_count(part)} of {whose} {format_count(whole)}"
+
+
+def describe_concentrated_losses(result: ClassifierResult) -> str | None:
+    """Return a sentence on the few clusters that hold most false positives, if there are such."""
+    is_lost = _mark_errors(result).get("false positives") if _has_named_clusters(result) else None
+    if is_lost is None:
+        return None
+    errors, seen = _sum_errors(result, is_lost)
+    by_size = np.argsort(-errors[1:], kind="stable") + 1
+    worst = [cluster for cluster in by_size[:_FEW_SENDERS] if seen[cluster] > 1]
+    if errors[worst].sum() <= errors.sum() / 2 or seen[worst].sum() < _FEWEST_LOSSES:
+        return None
+    names = join_with_and([quote(result.cases.frame.cluster_names[at - 1]) for at in worst])
+    noun = f"{result.cluster_noun}s" if worst[1:] else result.cluster_noun
+    share = _format_share(result, errors[worst].sum(), errors.sum(), "the")
+    return (
+        f"Today {share} false positives come from the {noun} {names}. Dealing with "
+        f"{'those' if worst[1:] else 'that one'} may do more than any threshold."
+    )
+
+
 def name_dominant_clusters(result: ClassifierResult, *, is_one_of_many: bool) -> Iterator[Note]:
     """Yield a note for each cluster that holds a large share of one kind of error."""
-    if not (result.cluster_noun and result.evaluator.cases and result.cases.frame.n_clusters):
+    if not _has_named_clusters(result):
         return
-    frame, whose = result.cases.frame, f"{result.name}'s" if is_one_of_many else "the"
+    whose = f"{result.name}'s" if is_one_of_many else "the"
     for kind, is_error in _mark_errors(result).items():
-        rows = np.flatnonzero(is_error)
-        errors, items = (frame.sum_by_cluster(x[rows], rows) for x in (frame.mass, frame.copies))
+        errors, seen = _sum_errors(result, is_error)
         worst = int(errors[1:].argmax()) + 1
-        if errors[worst] > _LARGE_SHARE * errors.sum() and items[worst] > 1:
-            if frame.is_weighted:
-                share = f"an estimated {format_percent(errors[worst] / errors.sum())} of {whose}"
-            else:
-                share = f"{format_count(errors[worst])} of {whose} {format_count(errors.sum())}"
-            name = quote(frame.cluster_names[worst - 1])
-            text = f"The {result.cluster_noun} {name} has {share} {kind}."
-            yield Note("dominant-cluster", text)
+        if errors[worst] > _LARGE_SHARE * errors.sum() and seen[worst] > 1:
+            share = _format_share(result, errors[worst], errors.sum(), whose)
+            name = quote(result.cases.frame.cluster_names[worst - 1])
+            yield Note("dominant-cluster", f"The {result.cluster_noun} {name} has {share} {kind}.")
 
 
 def _state_assumption(result: ClassifierResult) -> Note:

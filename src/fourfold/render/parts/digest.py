@@ -4,14 +4,25 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import partial
+from textwrap import shorten
 from typing import TYPE_CHECKING
 
-from fourfold.analyses.measuring.outcomes import Breakdown, Digest, Filing
+from fourfold.analyses.measuring.outcomes import Breakdown, Digest, Filing, Suspect
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.errors import Note, pick_wording
 from fourfold.labels.vocabulary import OUTCOMES
 from fourfold.options.settings import Settings
-from fourfold.render.document import CHART_WIDTH, Block, Chart, Code, Details, Heading, Table, Text
+from fourfold.render.document import (
+    CHART_WIDTH,
+    Block,
+    BulletList,
+    Chart,
+    Code,
+    Details,
+    Heading,
+    Table,
+    Text,
+)
 from fourfold.render.numbers import format_exact, join_with_and, pluralize
 from fourfold.render.parts import charts
 
@@ -19,6 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FEW_ROWS, _WEEK, _MOST_DAYS_DRAWN = 3, 7, 120
+_SUBJECT = 50
 _MOVES = ("rescued", "reported")
 
 
@@ -166,10 +178,34 @@ def _leaders_table(digest: Digest) -> Table:
     return Table(["", "", "of its mail"], rows, text_columns=2)
 
 
+def suspect_blocks(suspects: Sequence[Suspect]) -> list[Block]:
+    points = []
+    for each in suspects:
+        subject = (
+            f', as in "{shorten(each.subject, _SUBJECT, placeholder="...")}"'
+            if each.subject
+            else ""
+        )
+        count = pluralize(each.messages, "message")
+        points.append(
+            f"{each.sender or each.id}: {count}{subject}. {_capitalize('; '.join(each.reasons))}."
+        )
+    return [BulletList(points)]
+
+
+def _capitalize(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
 def _tables(digest: Digest, prefix: str, *, has_room: bool) -> Iterator[Block]:
     filing = digest.filing
     columns = [outcome for outcome in OUTCOMES if digest.outcomes.get(outcome)]
     columns += _MOVES if filing.messages else ()
+    if digest.suspects and has_room:
+        yield from (
+            Heading(f"{prefix}Good mail that was probably lost"),
+            *suspect_blocks(digest.suspects),
+        )
     days = list(digest.by_day)[-_WEEK:] if has_room else []
     yield from _breakdown_blocks(f"{prefix}By day", "day", columns, digest.by_day, days)
     if has_room and (leaders := _leaders_table(digest)).rows:

@@ -164,3 +164,31 @@ def store_sheet(
             "labels give no rate here. Draw the next sample from the history."
         )
         yield Note("sheet-of-other-mail", text, level="warning")
+
+
+def store_aimed_labels(
+    history: History, shown: str, messages: pl.DataFrame, is_spam: bool | None
+) -> int:
+    """Label chosen messages, which stand only for themselves, and return their number.
+
+    `messages` has `id`, `day` and `flagged`. The answer replaces an earlier one about the message
+    that was `shown`, and None takes that back. The other messages keep any label that they have.
+    """
+    [number] = schema.find_keys(pl.Series([shown]))
+    if is_spam is None:
+        history.delete_draw(number)
+        return 0
+    others = history.read_labels().filter(pl.col("draw") != number).drop_nulls("is_spam")
+    labels = messages.with_columns(schema.find_keys(messages["id"])).unique(["key", "day"])
+    labels = labels.filter(
+        (pl.col("key") == number) | ~pl.col("key").is_in(others["key"].implode())
+    )
+    labels = labels.sort("day", "key").with_columns(
+        draw=pl.lit(number),
+        position=pl.int_range(pl.len()),
+        weight=pl.lit(1.0),
+        is_readable=pl.lit(True),
+        is_spam=pl.lit(is_spam),
+    )
+    history.write_draw(Draw(number, None, 0, history.start_revision()), labels)
+    return len(labels)

@@ -99,7 +99,9 @@ def _keep_unasked(
             text = "Only the mail that was added since the last sample is drawn from."
             return new, max(sampled) + 1, [*notes, Note("new-mail", text)]
     if unasked.head(1).collect().is_empty():
-        raise InputError("every message has been asked about", "Report on the history.")
+        raise InputError(
+            "every message has been asked about", "Report on the history.", code="all-asked"
+        )
     return unasked, 0, notes
 
 
@@ -131,11 +133,12 @@ def read_history_file(file: InputFile, plan: ReadPlan) -> HistoryReading:
             _name_results(messages, history.filters),
             history.read_state("levels") or {},
         )
+        roots, sent = history.read_state("roots") or (), history.read_sent()
     first_revision, more = 0, []
     if plan.is_blind:
         messages, first_revision, unasked_notes = _keep_unasked(messages, draws, labels, plan)
         notes += unasked_notes
-    elif plan.labels_role == "copied" and len(labels):
+    elif plan.labels_role in ("copied", "optional") and len(labels):
         messages, more = _with_sample_labels(messages, labels), ["sampled_as"]
     facts = messages.select(
         pl.min("day"),
@@ -160,7 +163,7 @@ def read_history_file(file: InputFile, plan: ReadPlan) -> HistoryReading:
     if plan.is_measuring and plan.truth_from is None and len(labels):
         sample = combine_samples(_with_cells(messages, verdict_column), draws, labels)
     has_labels = bool(sample or truths) or plan.truth_from is not None
-    stream = Stream(rows, frame, accounts, has_labels, owner=scratch)
+    stream = Stream(rows, frame, accounts, has_labels, roots, sent, owner=scratch)
     if sample:
         if not (plan.keeps_verdicts and plan.by is None):
             require_labels_in_every_stratum(sample.review, file.name)

@@ -2,13 +2,13 @@
 
 import io
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import date
-from hashlib import blake2b
 from typing import Any
 
-import numpy as np
 import polars as pl
+
+from fourfold.sources.deliveries import hash_ids
 
 FORMAT = 2
 _TABLES = """
@@ -22,6 +22,7 @@ labels (draw INTEGER, position INTEGER, key INTEGER, day INTEGER, weight REAL, f
     is_readable INTEGER, is_spam INTEGER, PRIMARY KEY (draw, position)) WITHOUT ROWID;
 counts (filter INTEGER, measure TEXT, day INTEGER, events INTEGER, among INTEGER,
     PRIMARY KEY (filter, measure, day)) WITHOUT ROWID;
+sent (key INTEGER PRIMARY KEY);
 summaries (filter INTEGER, day INTEGER, json TEXT, PRIMARY KEY (filter, day));
 errors (day INTEGER, minute TEXT, kind TEXT, lines INTEGER, PRIMARY KEY (day, minute, kind))
     WITHOUT ROWID;
@@ -85,12 +86,6 @@ def scan(parts: Any, columns: Columns) -> pl.LazyFrame:
 def write_day(database: sqlite3.Connection, day: int, messages: pl.DataFrame) -> None:
     database.execute("REPLACE INTO days VALUES (?, ?)", (day, len(messages)))
     database.execute("REPLACE INTO mail VALUES (?, ?)", (day, pack(messages)))
-
-
-def hash_ids(ids: Iterable[str]) -> pl.Series:
-    """Return 64-bit BLAKE2b hashes, which unlike Polars' hashes are stable across releases."""
-    digests = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in ids)
-    return pl.Series("key", np.frombuffer(digests, "<i8"))
 
 
 def find_keys(ids: pl.Series) -> pl.Series:

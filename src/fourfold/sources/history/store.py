@@ -110,8 +110,12 @@ class History:
         ]
 
     def read_labels(self) -> pl.DataFrame:
-        """Return every drawn message, with or without its label."""
-        rows = self._query(f"SELECT {', '.join(schema.LABELS)} FROM labels")
+        """Return every drawn message, with or without its label, the latest sample last."""
+        columns = ", ".join(schema.LABELS)
+        rows = self._query(
+            f"SELECT {columns} FROM labels JOIN draws USING (draw) "
+            "ORDER BY stored_revision, draw, position"
+        )
         return pl.DataFrame(rows, schema.LABELS, orient="row", strict=False)
 
     def write_draw(self, draw: Draw, labels: pl.DataFrame) -> None:
@@ -125,9 +129,19 @@ class History:
         rows = labels.select(schema.LABELS.keys()).iter_rows()
         self._database.executemany(f"INSERT INTO labels VALUES ({places})", rows)
 
+    def delete_draw(self, draw: int) -> None:
+        self._query("DELETE FROM labels WHERE draw = ?", draw)
+        self._query("DELETE FROM draws WHERE draw = ?", draw)
+
     def write_label(self, draw: int, position: int, is_spam: bool | None) -> None:
         query = "UPDATE labels SET is_spam = ? WHERE draw = ? AND position = ?"
         self._query(query, is_spam, draw, position)
+
+    def read_sent(self) -> pl.Series:
+        return pl.Series("key", [key for (key,) in self._query("SELECT key FROM sent")], pl.Int64)
+
+    def add_sent(self, keys: Iterable[int]) -> None:
+        self._database.executemany("INSERT OR IGNORE INTO sent VALUES (?)", zip(keys))
 
     def write_counts(self, name: str, day: int, counts: Mapping[str, tuple[int, int]]) -> None:
         """Store a filter's numerator and denominator of each watched rate on one day."""

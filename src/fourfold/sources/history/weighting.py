@@ -65,9 +65,9 @@ def _combine_weights(
     message because it had been asked already counts it with a weight of 1, after Des Raj.
     """
     fractions = labels.group_by("draw", "flagged").agg(fraction=pl.len() / pl.sum("weight"))
-    pairs = _join_covering_draws(
-        drawn.join(frames.select("draw", "stored_revision"), "draw"), frames
-    )
+    if "stored_revision" not in drawn:
+        drawn = drawn.join(frames.select("draw", "stored_revision"), "draw")
+    pairs = _join_covering_draws(drawn, frames)
     pairs = pairs.join(fractions.rename({"draw": "draw_covering"}), ["draw_covering", "flagged"])
     share = pl.col("fraction") / pl.sum("fraction").over("draw", "position")
     was_left_out = pl.col("seen_revision") >= pl.col("stored_revision")
@@ -78,6 +78,61 @@ def _combine_weights(
         .group_by("row", *_CELL, maintain_order=True)
         .agg(pl.sum("weight"), pl.col("is_spam").drop_nulls().last(), pl.last("is_readable"))
     )
+
+
+def _match_labels(labels: pl.DataFrame, candidates: pl.DataFrame) -> pl.DataFrame:
+    """Give each label its message's row. A message has one for each outcome that it had."""
+    matched = labels.join(
+        candidates.select("row", "key", "day", "revision", *_CELL), ["key", "day"]
+    )
+    matched = matched.sort(pl.col("flagged") != pl.col("is_flagged"), "row")
+    return matched.unique(["draw", "position"], keep="first")
+
+
+def _weigh_aimed(
+    aimed: pl.DataFrame, draws: Sequence[Draw], frames: pl.DataFrame, labels: pl.DataFrame
+) -> pl.DataFrame:
+    """Return the chosen messages that some sample left out, each with a weight of at most 1.
+
+    A sample that came before the label could have drawn the message, and stands for it already.
+    Taking it out would bias the rest, since earlier answers help to choose the suspects.
+    """
+    stored = {draw.number: draw.stored_revision for draw in draws}
+    revision = pl.col("draw").replace_strict(stored, return_dtype=pl.Int64)
+    first = (
+        aimed.with_columns(stored_revision=revision)
+        .sort("stored_revision")
+        .unique("row", keep="first")
+    )
+    return _combine_weights(first, frames, labels).filter(pl.col("weight") > 0)
+
+
+def _set_aside(
+    aimed: pl.DataFrame, totals: pl.DataFrame, known: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Move the chosen messages from their cells' totals to the mail whose truth is known."""
+    weight, is_wrong = pl.col("weight"), pl.col("is_spam") != pl.col("is_flagged")
+    moved = aimed.group_by(_CELL).agg(moved=weight.sum(), wrong=weight.filter(is_wrong).sum())
+    moved = moved.with_columns(pl.col("moved", "wrong").round().cast(pl.Int64))
+    rest = pl.col("size") - pl.col("moved").fill_null(0)
+    more = moved.select("is_flagged", size="moved", wrong="wrong")
+    known = pl.concat([known, more], how="vertical_relaxed").group_by("is_flagged").sum()
+    return totals.join(moved, _CELL, "left").select(*_CELL, size=rest), known.filter(
+        pl.col("size") > 0
+    )
+
+
+def _count_confirmed(
+    aimed: pl.DataFrame, drawn: pl.DataFrame, known: pl.DataFrame
+) -> tuple[int, int]:
+    """Return how many false positives and false negatives a person has confirmed."""
+    labelled = pl.concat(rows.select("row", "is_flagged", "is_spam") for rows in (aimed, drawn))
+    wrong = labelled.filter(pl.col("is_spam") != pl.col("is_flagged")).unique("row")
+    fp, fn = (
+        len(wrong.filter(is_flagged=side)) + int(known.filter(is_flagged=side)["wrong"].sum())
+        for side in (True, False)
+    )
+    return fp, fn
 
 
 def _make_stratum(is_flagged: bool, size: int, drawn: pl.DataFrame) -> Stratum:
@@ -136,21 +191,13 @@ def combine_samples(
     """
     frames, labels = _list_frames(draws), keep_reached(labels)
     is_random = pl.col("draw").is_in(frames["draw"].implode())
-    # A label that was not drawn from this mail stands only for its own message.
-    aside = labels.filter(~is_random).drop_nulls("is_spam").unique("key", keep="last")
+    aimed, labels = labels.filter(~is_random).drop_nulls("is_spam"), labels.filter(is_random)
     word = pl.col("is_spam").replace_strict({True: "spam", False: "ham"}, return_dtype=pl.String)
-    labels, messages = labels.filter(is_random), messages.with_row_index("row")
-    if len(aside):
-        given = pl.col("key").replace_strict(
-            aside["key"], aside.select(word).to_series(), default=None
-        )
-        messages = messages.with_columns(truth=pl.coalesce("truth", given))
+    messages = messages.with_row_index("row")
     is_open = pl.col("truth").is_null()
-    candidates = messages.filter(is_open, pl.col("key").is_in(labels["key"].implode())).collect()
-    drawn = labels.join(candidates.select("row", "key", "day", "revision", *_CELL), ["key", "day"])
-    # A message has a row for each outcome that its recipients had.
-    drawn = drawn.sort(pl.col("flagged") != pl.col("is_flagged"), "row")
-    drawn = drawn.unique(["draw", "position"], keep="first")
+    is_asked = pl.col("key").is_in(pl.concat([labels["key"], aimed["key"]]).implode())
+    candidates = messages.filter(is_open, is_asked).collect()
+    drawn, aimed = _match_labels(labels, candidates), _match_labels(aimed, candidates)
     frames = frames.join(drawn.drop_nulls("is_spam"), "draw", "semi")
     if frames.is_empty():
         return None
@@ -165,10 +212,15 @@ def combine_samples(
     covered = all_blocks.join(covering, ["day", "revision"])
     totals = covered.filter("is_open").group_by(_CELL).agg(pl.sum("size"))
     known = covered.filter(~pl.col("is_open")).group_by("is_flagged").agg(pl.sum("size", "wrong"))
-    drawn = _combine_weights(drawn, frames, labels).join(totals, _CELL, maintain_order="left")
+    drawn = _combine_weights(drawn, frames, labels)
+    confirmed = _count_confirmed(aimed.join(covering, ["day", "revision"], "semi"), drawn, known)
+    aimed = _weigh_aimed(aimed.join(drawn, "row", "anti"), draws, frames, labels)
+    totals, known = _set_aside(aimed, totals, known)
+    drawn = drawn.join(totals, _CELL, maintain_order="left")
     drawn = drawn.with_columns(pl.col("weight") * pl.col("size") / pl.sum("weight").over(_CELL))
     review = replace(
         _make_design(drawn, totals, known),
+        confirmed=confirmed,
         unsure=int(covered["is_unsure"].sum()),
         unscanned=int(covered["is_unscanned"].sum()),
     )
@@ -178,8 +230,15 @@ def combine_samples(
     answers = answered.select(
         "row", word.alias("truth"), weight.alias(WEIGHT_COLUMN), _name_stratum(pl.col("is_refused"))
     )
+    set_aside = aimed.select(
+        "row",
+        word.alias("truth"),
+        pl.col("weight").alias(WEIGHT_COLUMN),
+        _name_stratum(pl.lit(_KNOWN)),
+    )
+    answers = pl.concat([answers, set_aside])
     rows = candidates.drop("truth").join(answers, "row").sort("row").lazy()
-    if len(known):
+    if not covered["is_open"].all():
         outright = messages.filter(~is_open).join(covering.lazy(), ["day", "revision"], "semi")
         design = pl.lit(1.0).alias(WEIGHT_COLUMN), _name_stratum(pl.lit(_KNOWN))
         rows = pl.concat([rows, outright.with_columns(design)], how="diagonal")

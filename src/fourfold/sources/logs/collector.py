@@ -9,7 +9,8 @@ from fourfold.errors import InputError, Note
 from fourfold.products.product import LogEntry
 from fourfold.sources.about import COPIES, ROLES, MessageInfo, ScanCensus, make_copy_key
 from fourfold.sources.collected import CollectedTable, cluster_copies, is_repeated
-from fourfold.sources.deliveries import merge_entries
+from fourfold.sources.deliveries import hash_ids, merge_entries
+from fourfold.sources.senders import hash_sender
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.scanning import Spool
 
@@ -50,6 +51,7 @@ class LogTable(CollectedTable):
     """The results table of a log."""
 
     is_live = False  # whether it is of the mail that came to a server, and not of a test run
+    sent: pl.Series  # hashes of the ids and recipients of the outgoing mail
     with_recipients: pl.LazyFrame  # the rows, with two columns that no output shows
 
 
@@ -57,7 +59,7 @@ class LogCollector:
     """Spools one filter's log entries to disk, and builds its results table."""
 
     def __init__(self, name: str, with_points: bool = False) -> None:
-        self._with_points, self._has_outgoing, self._is_live = with_points, False, False
+        self._with_points, self._sent, self._is_live = with_points, set[str](), False
         self.name, self.survey, self._spool = name, ScanCensus(), Spool()
 
     def add(self, about: MessageInfo, logged: LogEntry, time: str | None) -> None:
@@ -72,7 +74,10 @@ class LogCollector:
                 sender = about.sender_domain or ""
             about = about._replace(campaign=make_copy_key(logged.id, sender))
         cells = logged.scan.as_stored(with_points=self._with_points)
-        self._has_outgoing |= logged.is_outgoing
+        if logged.is_outgoing:
+            self._sent.update(
+                [logged.id or "", *filter(None, map(hash_sender, logged.recipients.split()))]
+            )
         self._is_live |= time is not None
         outgoing = "yes" if logged.is_outgoing else None
         self._spool.writer.writerow([*about, *cells, order, outgoing, logged.recipients])
@@ -90,7 +95,7 @@ class LogCollector:
             .with_row_index()
         )
         outgoing, notes = CollectedTable.outgoing, []
-        if self._has_outgoing:
+        if self._sent:
             rows, outgoing, note = _without_outgoing(rows)
             notes.append(note)
             if is_part and note.warning and rows.select(pl.len()).collect().item() < _FEW_LINES:
@@ -118,6 +123,7 @@ class LogCollector:
             self._is_live,
             whole.all_rows(),
         )
+        table.sent = hash_ids(sorted(self._sent))
         return table, [*notes, *self.survey.notes(self.name)]
 
     @property

@@ -67,15 +67,12 @@ def _account_of(folder: Path) -> Path:
 
 
 class MessageFinder:
-    """Looks messages up on disk or over IMAP. To save memory, it indexes only the given ids."""
+    """Looks messages up on disk or over IMAP. To save memory, it indexes only expected ids."""
 
-    def __init__(self, ids: Iterable[str], bases: Sequence[Path], roots: Sequence[Root]) -> None:
+    def __init__(self, bases: Sequence[Path], roots: Sequence[Root]) -> None:
         """Resolve relative locations against `bases`, and fall back on the mail `roots`."""
-        self._ids, self._bases, self._roots = (
-            set(ids),
-            bases,
-            [r for r in roots if isinstance(r, Path)],
-        )
+        self._ids, self._bases = set[str](), bases
+        self._roots = [root for root in roots if isinstance(root, Path)]
         self._accounts = [root for root in roots if isinstance(root, ImapFolder)]
         self._fields, self._contents = headers.FieldReader(()), MessageLoader()
         self._imap, self._allowed = ImapReader(None), set[ImapFolder]()
@@ -92,6 +89,16 @@ class MessageFinder:
     def named_accounts(self) -> list[ImapFolder]:
         """The IMAP accounts among the roots."""
         return self._accounts
+
+    def expect(self, ids: Iterable[str]) -> None:
+        """Say which messages will be sought, so that one reading of a mailbox finds them all."""
+        if new := set(ids) - self._ids:
+            self._ids |= new
+            self._forget_indexes()
+
+    def _forget_indexes(self) -> None:
+        self._mailbox.cache_clear()
+        self._server.cache_clear()
 
     def allow(self, account: ImapFolder) -> None:
         """Log in to an IMAP account and permit searching it. No other account is contacted."""
@@ -169,8 +176,7 @@ class MessageFinder:
                 content = self._contents.read(message)
                 if content is None or self._matches(content, sought):
                     return content
-            self._mailbox.cache_clear()
-            self._server.cache_clear()
+            self._forget_indexes()
         return None
 
 

@@ -12,7 +12,7 @@ from fourfold.errors import InputError, Note, format_list, format_option
 from fourfold.options.addresses import ImapFolder, is_imap
 from fourfold.options.parsers import PathName
 from fourfold.sources.disk.paths import require_existing
-from fourfold.sources.mail.folders import Filed
+from fourfold.sources.mail.folders import SENT, Filed, classify_folder
 from fourfold.sources.mail.message import Message, SkippedMessages, open_item
 from fourfold.sources.mail.stamping import FiledItem
 from fourfold.sources.mail.stores.catalog import dbox_error, is_dbox
@@ -165,6 +165,16 @@ class MailServer:
             if filed := self._classify(account.user, *folder):
                 messages = self._imap.read(account._replace(folder=name), filed.side, skipped)
                 yield from ((message, filed) for message in messages)
+
+    def list_sent_files(self) -> Iterator[str]:
+        """Yield the files in the local accounts' folders of sent mail."""
+        for account in [found for root in self.paths for found in self._find_accounts(root)]:
+            for folder, levels in self._walk_folders(account, ()):
+                if classify_folder(levels) == SENT:
+                    with suppress(OSError):
+                        yield from (
+                            item.path for item in list_maildir(str(folder), None) if item.path
+                        )
 
     def items(self, skipped: SkippedMessages) -> Iterator[FiledItem]:
         """Yield each message with its account and folder, except sent mail and drafts."""

@@ -37,7 +37,20 @@ _TRACED = {
     "key": KEY_NAMES,
     "date": DATE_NAMES,
     "sender": ("sender_domain", "sender", "from"),
-    **{name: (name,) for name in ("subject", "place", "sender_hash", "recipients", "time")},
+    **{
+        name: (name,)
+        for name in (
+            "subject",
+            "place",
+            "sender_hash",
+            "recipients",
+            "time",
+            "account",
+            "folder",
+            "filed",
+            "sampled_as",
+        )
+    },
 }
 _GIVEAWAYS = ("rules", "action", "problem", "seconds", "version", "filed", "forced")
 _OF_NO_USE_TO_PEOPLE = ("sender_hash", UNREADABLE_COLUMN)

@@ -43,6 +43,7 @@ class ReviewDesign(SamplingDesign):
     # The strata of the mail that could be read, if other mail went without its labels.
     readable: Sequence[Stratum] = ()
     unreadable_skipped: int = 0  # the drawn messages that could not be read, and have no label
+    confirmed: tuple[int, int] = (0, 0)  # FP and FN that are known, also from outside the sample
     turned: bool = False  # whether ham is the positive class
 
     @property
@@ -51,7 +52,7 @@ class ReviewDesign(SamplingDesign):
 
     @cached_property
     def tables(self) -> tuple[BinaryConfusion, list[BinaryConfusion]]:
-        return estimate_population_table(self.strata)
+        return estimate_population_table(self.strata, self.confirmed)
 
     @property
     def is_partly_unread(self) -> bool:

@@ -162,13 +162,13 @@ def _draw_error_totals(
 
 
 def estimate_population_table(
-    strata: Sequence[Stratum],
+    strata: Sequence[Stratum], confirmed: tuple[int, int] = (0, 0)
 ) -> tuple[BinaryConfusion, list[BinaryConfusion]]:
     """Return the estimated population confusion matrix, and four sets of draws of it.
 
     The estimate is the usual stratified one (Cochran, 1977), which assumes simple random sampling
     within strata. The draws pad FP and FN pessimistically or optimistically in every combination,
-    from both pessimistic to both optimistic.
+    from both pessimistic to both optimistic. Neither is ever below its `confirmed` count.
     """
     sides = [[s for s in strata if s.flagged == flagged] for flagged in (True, False)]
     flagged, delivered = (sum(stratum.size for stratum in side) for side in sides)
@@ -179,6 +179,10 @@ def estimate_population_table(
     ]
 
     def table(fp: Any, fn: Any) -> BinaryConfusion:
+        fp, fn = (
+            np.maximum(n, least) if np.ndim(n) else max(n, least)
+            for n, least in zip((fp, fn), confirmed, strict=True)
+        )
         return BinaryConfusion(flagged - fp, fp, fn, delivered - fn)
 
     return table(*map(_estimate_errors, sides)), [table(*errors) for errors in product(*draws)]

@@ -4,7 +4,14 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import partial
 
-from fourfold.products.product import AddedRule, Configuration, Levels, Rules
+from fourfold.products.product import (
+    AddedRule,
+    AllowedSender,
+    Configuration,
+    Levels,
+    Remedies,
+    Rules,
+)
 
 STOCK_GREYLIST, MAILCOWS_GREYLIST, _STOCK_REJECT = 4, 7, Decimal(15)
 
@@ -71,6 +78,42 @@ def _format_added_rules(additions: Sequence[AddedRule], folder: str) -> Iterator
     yield "end"
 
 
+_ALLOW = """\
+rspamd_config:register_symbol({
+  name = 'FOURFOLD_ALLOWED', score = -1, type = 'postfilter', priority = 8, flags = 'fine',
+  callback = function(task)
+    local from, envelope = task:get_from('mime') or {}, task:get_from('smtp') or {}
+    local entry = #from == 1 and allowed[from[1].addr:lower()]
+    if not entry then return false end
+    local function is_own(host)
+      host = host:lower()
+      return host == entry[1] or host:sub(-#entry[1] - 1) == '.' .. entry[1]
+    end
+    local is_genuine = task:has_symbol('DMARC_POLICY_ALLOW')
+      or (task:has_symbol('R_SPF_ALLOW') and envelope[1] and is_own(envelope[1].domain))
+    for _, signer in ipairs(((task:get_symbol('R_DKIM_ALLOW') or {})[1] or {}).options or {}) do
+      is_genuine = is_genuine or is_own(signer:match('^[^:]*'))
+    end
+    if is_genuine then return true, entry[2] end
+    return false
+  end,
+})"""
+
+
+def _format_allowed(senders: Sequence[AllowedSender], folder: str) -> Iterator[str]:
+    """Yield a Lua postfilter that takes points off an address's authenticated mail.
+
+    The whitelist module knows only whole domains, and would let in all of a free mail service.
+    """
+    yield f"-- rspamd: add to {folder}/rspamd.lua, or add the senders to the list that is there"
+    yield "local allowed = {  -- the address, the domain that must vouch for it, and the points off"
+    yield from (
+        f"  ['{address}'] = {{'{domain}', {points}}}," for address, domain, points in senders
+    )
+    yield "}"
+    yield from _ALLOW.split("\n")
+
+
 def make_configuration(folder: str, greylist: int) -> Configuration:
     """Return the configuration of an rspamd with this local.d and default greylist threshold."""
     rules = Rules(
@@ -81,10 +124,18 @@ def make_configuration(folder: str, greylist: int) -> Configuration:
         subtracting="^(BAYES|NEURAL)_HAM",
         unsteady="_REPUTATION|^IP_SCORE$",
         authenticated="^DMARC_POLICY_ALLOW",
+        signed="^R_DKIM_ALLOW$",
         spf_pass="^R_SPF_ALLOW$",
         forged="^(R_SPF_(SOFT)?FAIL|DMARC_POLICY_(REJECT|QUARANTINE|SOFTFAIL))$",
     )
     lines = partial(_format_levels, folder=folder, greylist=greylist)
     return Configuration(
-        lines, decimals=2, rules=rules, stock_reject=_STOCK_REJECT, tried="in rspamd 3.4"
+        lines,
+        decimals=2,
+        rules=rules,
+        remedies=Remedies(
+            "rspamc learn_ham", "rspamc learn_spam", partial(_format_allowed, folder=folder)
+        ),
+        stock_reject=_STOCK_REJECT,
+        tried="in rspamd 3.4",
     )

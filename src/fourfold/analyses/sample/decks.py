@@ -1,0 +1,54 @@
+"""The messages of a review in their order, and where their labels go."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Protocol
+
+from fourfold.sources.sheets.answers import EditableSheet
+
+
+class Deck(Protocol):
+    """Messages by position. A later one may depend on the answers before it."""
+
+    path: Path
+
+    def __len__(self) -> int:
+        """The number of messages that are expected."""
+
+    def deal(self, at: int) -> dict[str, str] | None:
+        """Return a message's cells, as in a sheet, or None past the last one."""
+
+    def list_cells(self, column: str) -> Collection[str]:
+        """Return a column's cells for all the messages that may be dealt next."""
+
+    @property
+    def truths(self) -> dict[int, bool]:
+        """Whether each labelled message is spam, by its position."""
+
+    def write_label(self, at: int, is_spam: bool | None) -> None: ...
+
+
+class SheetDeck:
+    """The rows of a review sheet, in the order that they had when it was opened."""
+
+    def __init__(self, sheet: EditableSheet) -> None:
+        self.sheet, self.path = sheet, sheet.path
+        self._keys = list(sheet.rows)
+        self._cells = [row.cells for row in sheet.rows.values()]
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def deal(self, at: int) -> dict[str, str] | None:
+        return self._cells[at] if at < len(self) else None
+
+    def list_cells(self, column: str) -> Collection[str]:
+        return [cells.get(column, "") for cells in self._cells]
+
+    @property
+    def truths(self) -> dict[int, bool]:
+        labels = enumerate(map(self.sheet.truths.get, self._keys))
+        return {at: is_spam for at, is_spam in labels if is_spam is not None}
+
+    def write_label(self, at: int, is_spam: bool | None) -> None:
+        self.sheet.write_label(self._keys[at], is_spam)
