@@ -60,9 +60,13 @@ def run_weeks(server, weeks, size=50, **how):
         run(f"watch --history mail.db --truth-from week{week}.csv")
 
 
+def open_review(**options):
+    return LabellingSession(validate_options(REVIEW, options, data=["mail.db"]))
+
+
 def sit(server, quits=lambda session: False):
     """Answer a review of the history truly, one key for each suspect, until the user quits."""
-    session = LabellingSession(validate_options(REVIEW, {}, data=["mail.db"]))
+    session = open_review()
     while not (session.is_over or quits(session)):
         session.answer(server.messages[session.cells["id"]].is_spam)
     return session

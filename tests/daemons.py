@@ -13,16 +13,19 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import NamedTuple
 
+from dnslib.server import DNSLogger, DNSServer
+from dnslib.zoneresolver import ZoneResolver
+
 from tests.support import lacking, program
 
 # No module is loaded and no map is named, so there is nothing that could look anything up.
 RSPAMD = """
 lua = "{lua}";
 options {{
-    filters = "chartable,regexp";
+    filters = "chartable,regexp,dkim";
     disable_monitoring = true;
     disable_hyperscan = true;
-    dns {{ nameserver = ["127.0.0.1"]; }}
+    dns {{ nameserver = ["127.0.0.1:{name_server}"]; }}
     url_tld = "{folder}/domains";
     hs_cache_dir = "{folder}";
 }}
@@ -56,6 +59,14 @@ classifier "bayes" {
     statfile { symbol = "BAYES_HAM"; spam = false; }
     statfile { symbol = "BAYES_SPAM"; spam = true; }
 }
+"""
+SPAMD_WITH_DNS = """
+dns_available yes
+dns_server 127.0.0.1:{port}
+skip_rbl_checks 1
+skip_uribl_checks 1
+use_razor2 0
+use_pyzor 0
 """
 STATEFUL = ("greylist", "history_redis", "ratelimit", "replies", "settings")
 CONTROLLER = {"worker": "controller", "more": 'secure_ip = "127.0.0.1";', "stock_rules": False}
@@ -136,15 +147,34 @@ def _serving(command, port):
 
 
 @contextmanager
-def spamd(lines="", stock_rules=True, users=None):
+def name_server(texts):
+    """Gives the port of a name server that knows these TXT records, and forwards nothing."""
+    zone = "".join(
+        f"{name}. 60 TXT "
+        + " ".join(f'"{text[at : at + 200]}"' for at in range(0, len(text), 200))
+        + "\n"
+        for name, text in texts.items()
+    )
+    port = free_port()
+    server = DNSServer(ZoneResolver(zone), "127.0.0.1", port, logger=DNSLogger(logf=lambda _: None))
+    server.start_thread()
+    try:
+        yield port
+    finally:
+        server.stop()
+        server.server.server_close()
+
+
+@contextmanager
+def spamd(lines="", stock_rules=True, users=None, name_server=None):
     """Gives the port and the Unix socket. `users` is a folder with one folder for each user."""
-    command, port = [program("spamd"), "--local", "--nouser-config", "--syslog=null"], free_port()
+    command, port = [program("spamd"), "--nouser-config", "--syslog=null"], free_port()
+    command += [] if name_server else ["--local"]
+    network = SPAMD_WITH_DNS.format(port=name_server) if name_server else "dns_available no"
     with shared_folder() as folder:
         for plugins in Path("/etc/spamassassin").glob("*.pre"):
             shutil.copy(plugins, folder)
-        (folder / "local.cf").write_text(
-            f"use_bayes 0\nbayes_auto_learn 0\ndns_available no\n{lines}"
-        )
+        (folder / "local.cf").write_text(f"use_bayes 0\nbayes_auto_learn 0\n{network}\n{lines}")
         if not stock_rules:
             command.append(f"--configpath={folder}")
         if users:
@@ -165,6 +195,7 @@ def rspamd(
     stock_rules=True,
     files=None,
     sections="",
+    name_server=53,
 ):
     """Gives the port and the process. `lines` are its actions.conf, and `files` any others."""
     command, port = [program("rspamd"), "--no-fork", "--insecure"], free_port()
@@ -176,7 +207,9 @@ def rspamd(
             (folder / name).write_text(text)
         lua = "$RULESDIR/rspamd.lua" if stock_rules else folder / "own.lua"
         own = {"levels": levels, "rules": rules, "worker": worker, "more": more, "lua": lua}
-        text = RSPAMD.format(folder=folder, port=port, sections=sections, **own)
+        text = RSPAMD.format(
+            folder=folder, port=port, sections=sections, name_server=name_server, **own
+        )
         (folder / "rspamd.conf").write_text(text)
         command += [f"--var={n}={folder}" for n in ("LOCAL_CONFDIR", "DBDIR", "RUNDIR", "LOGDIR")]
         with _serving([*command, "-c", folder / "rspamd.conf"], port) as process:

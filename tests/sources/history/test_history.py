@@ -7,9 +7,6 @@ import polars as pl
 import pytest
 
 import fourfold as ff
-from fourfold.analyses.inputs import validate_options
-from fourfold.analyses.sample.reviewing import LabellingSession
-from fourfold.options.commands import REVIEW
 from fourfold.sources.history import migration, schema
 from fourfold.sources.mail.stores import files
 from fourfold.sources.stream import stored
@@ -177,21 +174,6 @@ def test_a_sheet_of_a_table_is_stored_with_its_weights(cli):
     assert cells(ff.evaluate(data="mail.db")) == pytest.approx(
         cells(ff.evaluate(data="filled.csv")), abs=4
     )
-
-
-def test_a_review_of_a_history_stores_each_answer_at_once(cli, weeks):
-    def start():
-        return LabellingSession(validate_options(REVIEW, {"size": 20}, data=["mail.db"]))
-
-    session, texts = start(), []
-    for row in list(session.sheet.rows.values())[:12]:
-        texts.append(session.preview_at(session.at).text)
-        session.answer(weeks.messages[row.cells["id"]].is_spam)
-    session.undo()
-    assert report(cli)["design"]["messages"] == 111
-    assert {text[:20] for text in texts} == {"The text of the mess", "(The message is not "}
-    asked = [[row.cells["id"] for row in each.sheet.rows.values()] for each in (session, start())]
-    assert not set(asked[0][:11]) & set(asked[1])
 
 
 @pytest.mark.parametrize("route", [postmaster.weekly_only_stored, postmaster.log_and_mailboxes])

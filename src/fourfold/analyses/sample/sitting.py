@@ -25,7 +25,6 @@ from fourfold.sources.source import ROW_CODE_COLUMN
 
 USUAL_SHARE = 20
 _CONTENDERS = 200  # of each kind, among which the answers may change the order
-_LEAST_CHANCE = 0.001
 _LEARNED_ODDS = 6  # An answer adds this, times their likeness, to another message's log odds.
 
 
@@ -37,7 +36,7 @@ class Suspects:
     """Deals the suspects one by one. Each answer moves those that are like it."""
 
     def __init__(self, ranking: Ranking, focus: str | None) -> None:
-        groups = ranking.rank_groups().filter(pl.col("chance") >= _LEAST_CHANCE)
+        groups = ranking.rank_groups()
         if focus:
             groups = groups.filter(flagged=focus == "lost")
         self.contenders = groups.filter(pl.int_range(pl.len()).over("flagged") < _CONTENDERS)
@@ -123,7 +122,8 @@ class Sitting:
         self._settings = replace(settings, size=self._size, mailboxes=())
         self._ranked = rank_input(self._settings)
         self._suspects = Suspects(self._ranked.ranking, settings.focus)
-        self.suspect_count = min(len(self._suspects.contenders), USUAL_SUSPECTS)
+        # Where there is little mail, some is left for the random share.
+        self.suspect_count = min((len(self._suspects.contenders) + 1) // 2, USUAL_SUSPECTS)
         self._share: _RandomShare | None = None
 
     def __len__(self) -> int:

@@ -109,7 +109,8 @@ def _add_senders(messages: pl.DataFrame) -> pl.DataFrame:
 def _name_campaign() -> pl.Expr:
     """Return a key for the messages that one answer can stand for.
 
-    They have one sender or, for senders who wrote only once, one long subject.
+    They have one sender or, for senders who wrote only once, one long subject. Mail that may be
+    forged is never in a campaign with mail that is proven genuine.
     """
     subject = pl.coalesce("subject", "title").str.to_lowercase().str.replace_all(r"\d+|\s+", " ")
     is_one_off = pl.len().over("sender") == 1
@@ -119,7 +120,7 @@ def _name_campaign() -> pl.Expr:
         .then(subject)
         .otherwise(pl.coalesce("sender", "id"))
     )
-    return pl.concat_str(key, "is_doubted", separator=" ")
+    return pl.concat_str(key, "is_doubted", "is_proven", separator=" ")
 
 
 def _find_deciding_rule(level: float | None) -> pl.Expr:

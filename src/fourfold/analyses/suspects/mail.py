@@ -107,7 +107,7 @@ class MailTexts:
 
     def measure_likeness(self, rows: pl.DataFrame) -> Floats | None:
         """Return how alike each two messages' texts are, from 0 to 1, or None with no model."""
-        if not self.model:
+        if not self.model or rows.is_empty():
             return None
         features = self.model.weigh(count_words(self._read(rows), rows["forged"]))
         return np.asarray((features @ features.T).toarray())

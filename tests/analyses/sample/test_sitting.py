@@ -1,0 +1,155 @@
+import csv
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from simulations.postmaster import open_review
+from tests.analyses.sample.test_reviewing import ReviewTerminal
+from tests.analyses.suspects.support import GOOD_TEXT, ROOT, SPAM_TEXT, put, put_ordinary
+from tests.mail_server import entry_of
+from tests.support import flat, read_csv
+
+WATCH = ("watch", "--mailboxes", "vmail", "--history", "mail.db", "--until", "2026-03-25")
+NEWS = "news@letter.example"
+
+
+@pytest.fixture
+def spam(cli):
+    """A history with 5 lost newsletters, of which 1 was rescued, and 2 missed spam."""
+    ids = put_ordinary(60)
+    for day, user in ((3, "ann"), (10, "ann"), (10, "bob"), (17, "it's [odd] $HOME")):
+        put(NEWS, 8, day, GOOD_TEXT, user=user, rules="DKIM_VALID_AU")
+    put(NEWS, 8, 17, GOOD_TEXT, folder="", rules="DKIM_VALID_AU")
+    ids |= {put("deal@shady.example", 2, day, SPAM_TEXT) for day in (5, 6)}
+    cli(*WATCH)
+    return ids
+
+
+def answer(session, spam, most=None):
+    shown = []
+    while not session.is_over and len(shown) != most:
+        shown.append(session.cells)
+        session.answer(session.cells["id"] in spam)
+    return shown
+
+
+def count_confirmed():
+    to_do = open_review().conclude().to_do
+    return to_do.lost, to_do.missed
+
+
+def test_suspects_come_first_and_one_key_answers_a_campaign(spam):
+    terminal = ReviewTerminal("mail.db", "--size", "4")
+    first = flat(terminal.shows("Message 1 of 24"))
+    assert f"goes for 5 messages like it. From: {NEWS}" in first and "The minutes" in first
+    terminal.press("h", "Message 2 of 24")
+    assert count_confirmed() == (5, 0)
+    terminal.press("u", "Message 1 of 24")
+    assert count_confirmed() == (0, 0)
+    assert "Suspect" not in terminal.press("h" + " " * 19, "Message 21 of 24")
+    status, printed = terminal.end("q")
+    assert (status, "confirm 5 good messages lost and 0 spam missed" in printed) == (0, True)
+    assert "There is no rate yet" in printed and f"welcomelist_auth {NEWS}" in printed
+
+
+def test_aimed_labels_give_no_rate_and_stand_only_for_themselves(cli, spam):
+    answer(open_review(), spam, most=20)
+    assert not entry_of(cli("report", "mail.db", "--json"))["measures"]
+    shown = answer(session := open_review(size=30), spam)
+    assert len(shown) == len(session) and NEWS not in {cells.get("sender") for cells in shown}
+    estimated = entry_of(cli("report", "mail.db", "--json"))["estimated"]
+    assert [(estimated[key]["value"], estimated[key]["low"]) for key in ("fp", "fn")] == [
+        (5, 5),
+        (2, 2),
+    ]
+
+
+def test_the_random_share_is_stored_at_once_and_never_asked_again(cli, spam):
+    session = open_review()
+    first = answer(session, spam, most=32)
+    before = entry_of(cli("report", "mail.db", "--json"))["design"]["messages"]
+    session.undo()
+    assert entry_of(cli("report", "mail.db", "--json"))["design"]["messages"] == before - 1
+    again = answer(open_review(size=200), spam)
+    assert {cells["id"] for cells in first} & {cells["id"] for cells in again} == {first[-1]["id"]}
+    assert open_review().is_over
+
+
+def test_taking_back_a_suspects_answer_puts_its_mail_back_into_the_draw(spam):
+    session = open_review(size=200)
+    last = answer(session, spam, most=20)[-1]
+    assert last["id"] not in session.deck.list_cells("id")[-(len(session) - 20) :]
+    session.undo()
+    session.skip()
+    assert last["id"] in [cells["id"] for cells in answer(session, spam)]
+
+
+@pytest.mark.parametrize(("is_spam", "is_next_alike"), [(False, True), (True, False)])
+def test_the_ranking_learns_from_each_answer(cli, is_spam, is_next_alike):
+    put_ordinary(60)
+    topics = {
+        "tennis": "club tennis court racket tournament serve",
+        "opera": "opera aria tenor stage ticket premiere",
+    }
+    for number in range(6):
+        topic = list(topics)[number % 2]
+        put(f"{topic}@site{number}.example", 6, 5, f"{GOOD_TEXT} {topics[topic]}")
+    cli(*WATCH)
+    session = open_review(focus="lost")
+    first = session.cells["sender"].partition("@")[0]
+    session.answer(is_spam)
+    assert session.cells["sender"].startswith(first) == is_next_alike
+
+
+def test_it_ends_with_what_to_do_and_does_none_of_it(spam):
+    before = {path: path.read_bytes() for path in ROOT.rglob("*.mx*")}
+    answer(session := open_review(), spam)
+    to_do = session.conclude().to_do
+    assert [(each.account.partition("@")[0], each.folder) for each in to_do.hand_back] == [
+        (user, "Junk") for user in ("ann", "ann", "bob", "it's [odd] $HOME")
+    ]
+    assert [shlex.split(line)[1] for line in to_do.learn] == ["--ham"] * 3 + ["--spam"] * 2
+    script = "\n".join(['sa-learn() { echo "$1 $(head -1)"; }', *to_do.learn])
+    learned = subprocess.check_output(["bash", "-c", script], text=True).splitlines()
+    assert learned == [f"--ham From: {NEWS}"] * 3 + ["--spam From: deal@shady.example"] * 2
+    assert any("[odd]" in line for line in to_do.learn)
+    assert {path: path.read_bytes() for path in ROOT.rglob("*.mx*")} == before
+
+
+@pytest.mark.parametrize(
+    ("sender", "rules", "obstacle"),
+    [
+        (NEWS, "A_RULE", "unauthenticated"),
+        (NEWS, "DKIM_VALID,SPF_PASS", "unauthenticated"),
+        ("*@letter.example", "DKIM_VALID_AU", "no-address"),
+        ("o'x@letter.example", "DKIM_VALID_AU", "no-address"),
+    ],
+)
+def test_a_sender_is_not_allowed_without_proof_or_with_an_odd_address(cli, sender, rules, obstacle):
+    spam = put_ordinary(5)
+    for day in (3, 4):
+        put(sender, 6, day, rules=rules, more="Return-Path: <bounce@mailer.example>\n")
+    cli(*WATCH)
+    answer(session := open_review(), spam)
+    to_do = session.conclude().to_do
+    assert ([loss.obstacle for loss in to_do.senders], to_do.allow) == ([obstacle], [])
+
+
+def test_a_sheet_of_suspects_is_stored_for_the_mail_that_it_was_about(cli, spam):
+    def store(first_truth):
+        rows = read_csv("s.csv")
+        rows[0]["truth"] = first_truth
+        with Path("s.csv").open("w", newline="") as file:
+            writer = csv.DictWriter(file, rows[0])
+            writer.writeheader()
+            writer.writerows(rows)
+        return cli(*WATCH, "--truth-from", "s.csv", "--json")
+
+    cli("sample", "--mailboxes", "vmail", "--suspects", "-o", "s.csv")
+    store("").refused("no row has a truth")
+    store("perhaps").refused("line 2", "perhaps")
+    put(NEWS, 8, 24, GOOD_TEXT, rules="DKIM_VALID_AU")
+    assert [store(truth).json["to_do"]["lost"] for truth in ("ham", "ham", "spam")] == [5, 5, 0]
+    assert not entry_of(cli("report", "mail.db", "--json"))["measures"]
