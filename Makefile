@@ -25,6 +25,7 @@ bench: .venv/has-bench
 	$(BIN)/python -m benchmarks.servers
 	$(BIN)/python -m benchmarks.classes
 	$(BIN)/python -m benchmarks.changes
+	$(BIN)/python -m benchmarks.suspects
 	$(BIN)/python -m benchmarks.parsers
 
 simulate: .venv/has-test

@@ -24,6 +24,8 @@ from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.sample.reviewing import LabellingSession
 from fourfold.cli.app import main
 from fourfold.options.commands import REVIEW
+from fourfold.render.pages.sitting import SittingPage
+from fourfold.render.terminal import print_document
 
 BLOCK = re.compile(r'^```(\w+)(?: title="(\S+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 _COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
@@ -36,24 +38,29 @@ def words_of(line):
 
 
 def _label_history(path, labels, size=None):
+    """Return the page that ends the review, with this folder's name as if it were /srv."""
     session = LabellingSession(validate_options(REVIEW, {"size": size}, data=[path]))
     while not session.is_over:
         session.answer(labels[session.cells["id"]] == "spam")
+    with redirect_stdout(io.StringIO()) as out:
+        print_document(SittingPage(session.conclude()).document())
+    return f"\n({len(session)} answers later)\n\n{out.getvalue()}".replace(str(Path.cwd()), "/srv")
 
 
 def _review(sheet, *flags):
-    """Its first screen. The messages are then labelled as in the corpus."""
-    screen, command = pyte.Screen(80, 9), ["-m", "fourfold", "review", sheet, *flags]
+    """Its first screen and, for a history, its ending. The answers are the corpus's labels."""
+    height = 11 if sheet.endswith(".db") else 9
+    screen, command = pyte.Screen(80, height), ["-m", "fourfold", "review", sheet, *flags]
     stream, terminal = pyte.ByteStream(screen), os.environ | {"TERM": "xterm"}
-    with pexpect.spawn(sys.executable, command, env=terminal, dimensions=(9, 80)) as process:
+    with pexpect.spawn(sys.executable, command, env=terminal, dimensions=(height, 80)) as process:
         while "q quit" not in screen.display[-1]:
             stream.feed(process.read_nonblocking(1 << 16, 120))
+    shown = re.sub(r"\n{3,}", "\n\n", "".join(f"{line.rstrip()}\n" for line in screen.display))
     labels = dict(pl.read_csv("labels.csv").iter_rows())
     if sheet.endswith(".db"):
-        _label_history(sheet, labels, *flags[1:])
-    else:
-        pl.read_csv(sheet).with_columns(truth=pl.col("id").replace_strict(labels)).write_csv(sheet)
-    return "".join(f"{line.rstrip()}\n" for line in screen.display), 0
+        return shown + _label_history(sheet, labels, *flags[1:]), 0
+    pl.read_csv(sheet).with_columns(truth=pl.col("id").replace_strict(labels)).write_csv(sheet)
+    return shown, 0
 
 
 def _run(line):

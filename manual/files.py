@@ -1,6 +1,6 @@
 """The files that the manual's examples read: python -m manual.files FOLDER
 
-The scores, rules, truths and senders are the demo's. Accounts, subjects and dates are invented.
+The scores, rules, truths and senders' domains are the demo's. The rest is invented.
 """
 
 import shutil
@@ -17,6 +17,10 @@ from fourfold.analyses.compare.comparison import SCORES
 _DATA = Path(__file__).parent.parent / "tests" / "data"
 _FIRST_DAY, _DAYS, _DAY_OF_THE_INCIDENT = datetime(2026, 3, 1, 12), 50, 32
 _FLAGS = ("add header", "reject")
+_SUBJECTS = {
+    "ham": ("Minutes of the meeting", "This week's newsletter", "Your order", "The next release"),
+    "spam": ("You have won", "Cheap loans", "Work from home", "Your order"),
+}
 
 
 def _demo():
@@ -28,7 +32,13 @@ def _demo():
     return rows.with_columns(
         id=pl.format("m{}@example.org", "number"),
         day=(pl.col("number") - 1) * _DAYS // pl.len(),
-        sender=pl.col("domain").fill_null("unknown.example"),
+        sender=pl.format(
+            "{}@{}",
+            pl.when(truth="ham")
+            .then(pl.lit("info"))
+            .otherwise(pl.format("offer{}", pl.col("chance") % 9)),
+            pl.col("domain").fill_null("unknown.example"),
+        ),
     )
 
 
@@ -39,8 +49,8 @@ def _time(row):
 def _message(row):
     rules = "; ".join(row["rspamd_rules"].split())
     return (
-        f"From: info@{row['sender']}\nDate: {format_datetime(_time(row))}\n"
-        f"Subject: Example {row['number']}\nMessage-ID: <{row['id']}>\n"
+        f"From: {row['sender']}\nDate: {format_datetime(_time(row))}\n"
+        f"Subject: {_SUBJECTS[row['truth']][row['chance'] % 4]}\nMessage-ID: <{row['id']}>\n"
         f"X-Rspamd-Action: {row['rspamd_verdict']}\n"
         f"X-Spamd-Result: default: False [{row['rspamd_score']:.2f} / 15.00]; {rules}\n"
         "\nThe text of the message stands here.\n"
@@ -65,7 +75,7 @@ def _mail(folder, rows):
 def _log(path, rows):
     lines = (
         f"{_time(row)} #1(normal) <a1>; task; rspamd_task_write_log: id: <{row['id']}>, "
-        f"from: <info@{row['sender']}>, (default: F ({row['rspamd_verdict']}): "
+        f"from: <{row['sender']}>, (default: F ({row['rspamd_verdict']}): "
         f"[{row['rspamd_score']:.2f}/15.00] [{row['rspamd_rules'].replace(' ', ',')}]), len: 999\n"
         for row in rows.iter_rows(named=True)
     )

@@ -13,7 +13,7 @@ from fourfold.analyses.diff.changes import Changed
 from fourfold.analyses.measuring.curves import Curve
 from fourfold.analyses.measuring.lookups import OneClass
 from fourfold.analyses.measuring.mistakes import Effect, Mistake, Rule
-from fourfold.analyses.measuring.outcomes import Filing
+from fourfold.analyses.measuring.outcomes import Filing, Suspect
 from fourfold.analyses.tune.choosing import Choice
 from fourfold.analyses.tune.rescoring import Rescoring
 from fourfold.analyses.watch.alarms import Alarm
@@ -24,7 +24,7 @@ from fourfold.stats.differences import Difference
 
 # What results hand out. Their fields are promised, but not the places that they are imported from.
 PARTS = (Alarm, Changed, Choice, Combined, Curve, Difference, Effect, Filing, Mistake, OneClass)
-PARTS += (Pair, Place, Reading, Recommendation, Rescoring, Rule)
+PARTS += (Pair, Place, Reading, Recommendation, Rescoring, Rule, Suspect)
 _SHARED = {Result: "Every result", Measurable: "Requirements", Plottable: "Charts"}
 
 OPENING = """# Library

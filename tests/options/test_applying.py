@@ -19,6 +19,7 @@ from tests.support import DATA, mail, maildir, mbox, status
 # For each option, a value that differs from what would hold without it.
 VALUES = {
     "checked": True,
+    "suspects": None,
     "require": "fpr<=1%",
     "all": None,
     "thresholds": "out.thresholds.csv",

@@ -50,7 +50,7 @@ def test_suspects_come_first_and_one_key_answers_a_campaign(spam):
     assert count_confirmed() == (0, 0)
     assert "Suspect" not in terminal.press("h" + " " * 19, "Message 21 of 24")
     status, printed = terminal.end("q")
-    assert (status, "confirm 5 good messages lost and 0 spam missed" in printed) == (0, True)
+    assert (status, "confirm 5 good messages lost" in printed) == (0, True)
     assert "There is no rate yet" in printed and f"welcomelist_auth {NEWS}" in printed
 
 

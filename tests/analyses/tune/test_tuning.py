@@ -459,3 +459,16 @@ def test_by_cost_a_change_is_advised_only_if_it_is_shown_to_save(more_spam, thre
 def test_a_threshold_that_is_the_cheapest_already_is_seldom_changed():
     wrongly, found = decisions.changes_by_cost(30, sizes=[6000])
     assert (wrongly <= 0.07, found >= 0.5) == (True, True)
+
+
+@pytest.mark.parametrize(("senders", "is_said"), [(3, True), (30, False)])
+def test_it_first_names_a_few_senders_that_hold_most_losses(senders, is_said):
+    lost = [f"news{number % senders}.example" for number in range(30)]
+    table = {
+        "truth": ["ham"] * 1030 + ["spam"] * 300,
+        "score": [7] * 30 + [0] * 1000 + [9] * 300,
+        "sender_domain": lost + [f"d{number}.example" for number in range(1300)],
+    }
+    answer = ff.tune(data=table, threshold=5, budget="fpr=2%").to_dict()["answer"]
+    said = 'Today 30 of the 30 false positives come from the senders "news0.example", "news1.'
+    assert (answer.startswith(said), "flag scores of" in answer) == (is_said, True)

@@ -25,7 +25,7 @@ from fourfold.sources.source import ROW_CODE_COLUMN
 
 USUAL_SHARE = 20
 _CONTENDERS = 200  # of each kind, among which the answers may change the order
-_LEARNED_ODDS = 6  # An answer adds this, times their likeness, to another message's log odds.
+_LEARNED_ODDS = 2  # An answer adds this, times their likeness, to another message's log odds.
 
 
 def _to_cells(rows: pl.DataFrame) -> list[dict[str, str]]:
