@@ -13,7 +13,8 @@ from tests.support import ROOT, program
 RULE_TEST = """
 rule_files: [fourfold.rules.yml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - {{series: '{series}', values: '1 1'}}
       - {{series: 'node_textfile_mtime_seconds{{file="/x/fourfold.prom"}}', values: '0+0x300'}}
     promql_expr_test:

@@ -181,8 +181,8 @@ def test_a_csv_file_keeps_every_other_byte(write, encoding):
     path = write(text.format("", '"Spam"').encode(encoding))
     path.chmod(0o640)
     going = open_session(path, encoding="utf-16" if encoding == "utf-16" else None)
-    going.sheet.write_label("1", False)
-    going.sheet.write_label("2", None)
+    going.deck.sheet.write_label("1", False)
+    going.deck.sheet.write_label("2", None)
     assert path.read_bytes() == text.format("ham", "").encode(encoding)
     assert path.stat().st_mode & 0o777 == 0o640
 

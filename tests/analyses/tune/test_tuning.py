@@ -467,8 +467,9 @@ def test_it_first_names_a_few_senders_that_hold_most_losses(senders, is_said):
     table = {
         "truth": ["ham"] * 1030 + ["spam"] * 300,
         "score": [7] * 30 + [0] * 1000 + [9] * 300,
+        "verdict": ["spam"] * 30 + ["ham"] * 1000 + ["spam"] * 300,
         "sender_domain": lost + [f"d{number}.example" for number in range(1300)],
     }
-    answer = ff.tune(data=table, threshold=5, budget="fpr=2%").to_dict()["answer"]
+    answer = ff.tune(data=table, budget="fpr=2%").to_dict()["answer"]
     said = 'Today 30 of the 30 false positives come from the senders "news0.example", "news1.'
     assert (answer.startswith(said), "flag scores of" in answer) == (is_said, True)

@@ -192,16 +192,15 @@ def test_a_dropped_connection_is_retried_and_never_gives_a_partial_report(
 def test_only_the_message_that_the_server_cannot_read_is_skipped(
     dovecot_server, make_url, unreadable, level
 ):
-    name = f"Damaged{unreadable}"
-    folder = maildir(
-        dovecot_server.mail / f"example.org/a/.{name}", *(scanned(1, n) for n in range(20))
-    )
-    daemons.hand_over(folder)
+    name, home = f"Damaged{unreadable}", dovecot_server.mail / "example.org/damaged"
+    folder = maildir(home / f".{name}", *(scanned(1, n) for n in range(20)))
+    daemons.hand_over(home)
+    url = make_url(name).replace("//a@", "//damaged@")
     for path in sorted(folder.glob("cur/*"))[7 : 7 + unreadable]:
         path.chmod(0)
     for result in (
-        ff.evaluate(ham=make_url(name)),
-        ff.run(ham=make_url(name), filter={"filter": lambda _: "ham"}).filters["filter"],
+        ff.evaluate(ham=url),
+        ff.run(ham=url, filter={"filter": lambda _: "ham"}).filters["filter"],
     ):
         [note] = (note for note in result.notes if note.code == "unfetchable-mail")
         assert (note.level, f"{name};UID=8" in note.text) == (level, True)

@@ -98,7 +98,14 @@ def test_the_answer_is_true_of_all_the_mail_that_came(cli, tmp_path, monkeypatch
             assert moves_of(entry) == (1, 2)
         cli("watch", log, dovecot.log, *accounts, "--history", "mail.db")
     cli("sample", "mail.db", "--size", 50, "-o", "sheet.csv")
-    assert sum(bool(row["rules_if_not_stored"]) for row in fill_in("sheet.csv")) == 4
+    gone = {row["id"].partition("@")[0] for row in fill_in("sheet.csv") if not row["place"]}
+    assert gone == {
+        "good-expired",
+        "good-rejected",
+        "spam-rejected",
+        "spam-greylisted",
+        "spam-erased",
+    }
     cli("watch", "--history", "mail.db", "--truth-from", "sheet.csv")
     entry = entry_of(cli("report", "mail.db", "--json"))
     assert entry["counts"] == {"tp": 5, "fp": 3, "fn": 4, "tn": 9}
