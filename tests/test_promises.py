@@ -179,6 +179,20 @@ def test_a_review_sheet_still_opens(name):
     assert (counts.tp + counts.fp, counts.fn + counts.tn) == (1222 + 20, 194 + 3114)
 
 
+def test_a_sheet_of_logged_mail_still_opens():
+    # It lists all the mail of a simulated server, so it gives that server's true counts.
+    assert cells(ff.evaluate(data=RELEASED / "sheet-2.csv")) == (49, 12, 19, 96)
+
+
+def test_a_history_of_format_2_still_opens_and_takes_its_sheet_of_suspects(cli):
+    shutil.copy(RELEASED / "history-2.sqlite", "mail.db")
+    [entry] = cli("report", "mail.db", "--json").json["filters"].values()
+    assert entry["outcomes"] == {"delivered": 115, "deferred": 0, "junked": 48, "rejected": 13}
+    assert "estimated from 30 labels" in cli("report", "mail.db").out
+    watch = ("watch", "--history", "mail.db", "--until", "2026-03-09", "--json")
+    assert cli(*watch, "--truth-from", RELEASED / "suspects-1.csv").json["to_do"]["lost"] == 12
+
+
 def test_an_unfinished_run_still_resumes(tmp_path):
     # Its filter had given the first two messages 1 when it was stopped.
     shutil.copytree(RELEASED / "run-1", tmp_path / "r.csv.run")
