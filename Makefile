@@ -28,7 +28,7 @@ bench: .venv/has-bench
 	$(BIN)/python -m benchmarks.suspects
 	$(BIN)/python -m benchmarks.parsers
 
-simulate: .venv/has-test
+simulate: .venv/has-test .venv/has-simulate
 	$(BIN)/python -m simulations
 
 docs: .venv/has-test

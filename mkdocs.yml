@@ -42,6 +42,7 @@ nav:
       - Products: reference/products.md
       - Rule scores: reference/rules.md
       - Weights, strata and clusters: reference/designs.md
+      - Models and judges: reference/experiments.md
       - Many classes: reference/classes.md
       - The page: reference/page.md
       - Options: reference/options.md

@@ -41,7 +41,7 @@ def _label_history(path, labels, size=None):
     """Return the page that ends the review, with this folder's name as if it were /srv."""
     session = LabellingSession(validate_options(REVIEW, {"size": size}, data=[path]))
     while not session.is_over:
-        session.answer(labels[session.cells["id"]] == "spam")
+        session.answer(labels[session.cells["id"]])
     with redirect_stdout(io.StringIO()) as out:
         print_document(SittingPage(session.conclude()).document())
     return f"\n({len(session)} answers later)\n\n{out.getvalue()}".replace(str(Path.cwd()), "/srv")

@@ -10,10 +10,12 @@ from fourfold.analyses.audit.claims import Reading
 from fourfold.analyses.compare.combining import Combined
 from fourfold.analyses.compare.findings import Pair, Place, Recommendation
 from fourfold.analyses.diff.changes import Changed
+from fourfold.analyses.measuring.agreement import Agreement
 from fourfold.analyses.measuring.curves import Curve
 from fourfold.analyses.measuring.lookups import OneClass
 from fourfold.analyses.measuring.mistakes import Effect, Mistake, Rule
 from fourfold.analyses.measuring.outcomes import Filing, Suspect
+from fourfold.analyses.measuring.runs import RunVariation, Spread
 from fourfold.analyses.tune.choosing import Choice
 from fourfold.analyses.tune.rescoring import Rescoring
 from fourfold.analyses.watch.alarms import Alarm
@@ -24,7 +26,8 @@ from fourfold.stats.differences import Difference
 
 # What results hand out. Their fields are promised, but not the places that they are imported from.
 PARTS = (Alarm, Changed, Choice, Combined, Curve, Difference, Effect, Filing, Mistake, OneClass)
-PARTS += (Pair, Place, Reading, Recommendation, Rescoring, Rule, Suspect)
+PARTS += (Pair, Place, Reading, Recommendation, Rescoring, Rule, RunVariation, Spread, Suspect)
+PARTS = (Agreement, *PARTS)
 _SHARED = {Result: "Every result", Measurable: "Requirements", Plottable: "Charts"}
 
 OPENING = """# Library

@@ -48,6 +48,7 @@ _TYPES_BY_PARSER = {
     parsers.parse_values: "PathName | Sequence[PathName]",
     parsers.parse_comma_list: "str | Sequence[object]",
     parsers.parse_relabel_rules: "Mapping[Any, Any] | str | Sequence[str]",
+    parsers.parse_thresholds: "float | str | Mapping[str, float]",
     parsers.parse_score_changes: "Mapping[str, float] | str | Sequence[str]",
 }
 _TYPES_BY_METAVAR = {

@@ -21,6 +21,8 @@ from simulations import (
     clusters,
     coverage,
     decisions,
+    experiments,
+    judges,
     monitoring,
     postmaster,
     rescoring,
@@ -39,6 +41,8 @@ EXTREMES = {
     tables.fourfold_table: 1000,
     tables.projected: 1000,
     tables.many_classes: 1000,
+    judges.alpha: 1000,
+    judges.calibration: 1000,
     sheets.sheets: 1000,
     sheets.aimed_sheets: 1000,
     sheets.tuned_sheets: 200,
@@ -160,6 +164,29 @@ def choices(pool):
         _print_row(simulate.__doc__, str(samples), *cells)
 
 
+def recipes(pool):
+    _print_row("Experiment", "False claims: fourfold / t-test", "Power: fourfold / t-test")
+    _print_row("---", "--:", "--:")
+    results = pool.imap(partial(experiments.simulate, samples=500), experiments.EXPERIMENTS)
+    for experiment, (false, power) in zip(experiments.EXPERIMENTS, results, strict=True):
+        _print_row(str(experiment), _format_shares(*false), _format_shares(*power, digits=0))
+        if false[0] > MOST_FALSE_CLAIMS or power[0] < 0.8 * power[1]:
+            yield str(experiment)
+    print()
+
+
+def cheap(pool):
+    _print_row("Scenario", "Coverage: precision / recall", "ppi_py's", "Width over ppi_py's")
+    _print_row("---", *["--:"] * 3)
+    results = pool.imap(partial(judges.cheap_labels, samples=AGAIN), judges.CHEAP_LABELS)
+    for scenario, (covered, widths) in zip(judges.CHEAP_LABELS, results, strict=True):
+        ratios = " / ".join(f"{ratio:.2f}" for ratio in widths[0] / widths[1])
+        _print_row(scenario.title, *(_format_shares(*each) for each in covered), ratios)
+        if covered[0].min() < LEAST_COVERAGE:
+            yield scenario.title
+    print()
+
+
 def server(pool):
     _print_row("Route", "Coverage: fpr / sensitivity / lost / missed", "Width: fpr / sensitivity")
     _print_row("---", "--:", "--:")
@@ -224,11 +251,24 @@ def rules(pool):
     print(f"\nOn the corpus: {gain.mean():+.1f} points, at an fpr of {fpr.mean():.2f}%")
 
 
+TABLES = (
+    clustered,
+    intervals,
+    sentences,
+    extremes,
+    choices,
+    recipes,
+    cheap,
+    server,
+    watching,
+    rules,
+)
+
 if __name__ == "__main__":
     quiet = ("ignore", ff.FourfoldWarning)
     shortfalls = []
     with Pool(initializer=warnings.simplefilter, initargs=quiet) as pool:
-        for table in (clustered, intervals, sentences, extremes, choices, server, watching, rules):
+        for table in TABLES:
             if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 shortfalls += table(pool) or ()
     sys.exit("\n".join(["Targets missed:", *shortfalls]) if shortfalls else 0)

@@ -5,6 +5,7 @@ from scipy.special import expit
 from scipy.stats import norm
 
 import fourfold as ff
+from simulations import judges
 
 _GRID = np.linspace(-8, 12, 20_001)
 
@@ -116,6 +117,7 @@ DECISIONS = {
     weighted_precision_budgets: 100,
     changes_by_cost: 500,
     gated_parts: 500,
+    judges.regressions: 1000,
     biased_labels: 1000,
     sized_strata: 500,
 }

@@ -68,7 +68,7 @@ def sit(server, quits=lambda session: False):
     """Answer a review of the history truly, one key for each suspect, until the user quits."""
     session = open_review()
     while not (session.is_over or quits(session)):
-        session.answer(server.messages[session.cells["id"]].is_spam)
+        session.answer("spam" if server.messages[session.cells["id"]].is_spam else "ham")
     return session
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import fourfold as ff
-from simulations import decisions
+from simulations import decisions, judges
 from tests.support import DEMO, flat
 
 GATE_FLAGS = ("--baseline", "old", "--require", "not-worse")
@@ -193,3 +193,46 @@ def test_a_class_that_collapsed_in_one_group_fails_the_gate():
     table |= {"truth": [*"abcabc"], "old_verdict": [*"abcabc"], "new_verdict": [*"abcaba"]}
     with pytest.raises(AssertionError, match='class "c" of group "de"'):
         ff.compare(data=table, baseline="old", by="lang").require("not-worse")
+
+
+def list_outcomes(truth, old, new, **options):
+    options = {"baseline": "old", "require": "no-regression", **options}
+    found = ff.compare(truth, {"old": old, "new": new}, **options).to_dict()
+    return {check["outcome"] for check in found["requirements"]}, found["answer"]
+
+
+def test_no_regression_passes_an_unchanged_model_that_is_not_shown_to_be_no_worse():
+    truth, same = list("abc") * 20, list("abc") * 18 + list("ccc") * 2
+    outcomes, answer = list_outcomes(truth, same, same)
+    assert (outcomes, "could still get" in answer) == ({"met"}, True)
+    assert list_outcomes(truth, same, same, require="not-worse")[0] == {"not shown"}
+
+
+@pytest.mark.parametrize(("worse", "is_met"), [(3, True), (12, False)])
+@pytest.mark.parametrize("answer", ["b", None])
+def test_no_regression_fails_what_is_shown_to_be_worse_or_is_missing(worse, is_met, answer):
+    truth = ["a"] * 50 + ["b", "c"] * 25
+    assert (list_outcomes(truth, truth, [answer] * worse + truth[worse:])[0] == {"met"}) == is_met
+
+
+def test_no_regression_finds_a_class_that_the_average_hides():
+    truth = ["a"] * 20 + ["b"] * 100 + ["c"] * 100
+    old, new = ["a"] * 20 + ["c"] * 15 + truth[35:], ["b"] * 15 + truth[15:]
+    assert 'in class "a"' in list_outcomes(truth, old, new)[1]
+    assert list_outcomes(truth, old, new, margin="accuracy=80%")[0] == {"met"}
+
+
+def test_no_regression_seldom_fails_an_equal_model():
+    wrongly, found = judges.regressions(40)
+    assert (wrongly <= 0.05, found >= 0.8) == (True, True)
+
+
+def test_each_model_has_its_own_threshold(cli, write):
+    write("truth,a_score,b_score,c_verdict\n1,0.9,7,1\n1,0.6,3,0\n0,0.7,4,0\n0,0.1,1,0\n")
+    found = cli(
+        "compare", "results.csv", "--threshold", "a=0.8", "--threshold", "b=2", "--json"
+    ).json
+    counts = {name: tuple(entry["counts"].values()) for name, entry in found["filters"].items()}
+    assert counts == {"a": (1, 0, 1, 2), "b": (2, 1, 0, 1), "c": (1, 0, 1, 2)}
+    cli("compare", "results.csv", "--threshold", "d=1").refused('no filter "d"')
+    cli("report", "results.csv", "--threshold", "a=1").refused("only a comparison")

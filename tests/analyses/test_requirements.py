@@ -1,6 +1,7 @@
 import pytest
 from scipy.stats import beta
 
+import fourfold as ff
 from tests.support import close, flat
 
 COUNT_FLAGS = ("--tp", 90, "--fn", 10, "--fp", 5, "--tn", 195)
@@ -52,3 +53,25 @@ def test_every_filter_must_meet_a_requirement(cli, write):
     text = flat(cli("report", path, "--require", "recall=90%").out)
     assert "good: sensitivity>=90% met" in text
     assert "bad: sensitivity>=90% missed" in text
+
+
+def test_a_limit_for_one_class(cli, write):
+    write("truth,verdict,count\na,a,500\nb,b,500\n<=5k,<=5k,18\n<=5k,a,2\n")
+    ran = cli(
+        "report", "results.csv", "--require", "recall[<=5k]>=90%", "--require", "fn[b]<=0", "--json"
+    )
+    first, second = ran.json["requirements"]
+    # The exact lower limit for 18 of 20 is the 5% quantile of Beta(18, 3).
+    assert (first["outcome"], first["limit"]) == ("not shown", pytest.approx(0.7173815))
+    assert (ran.code, first["requirement"], second["outcome"]) == (
+        1,
+        "sensitivity[<=5k]>=90%",
+        "met",
+    )
+    cli("report", "results.csv", "--require", "recall[bb]>=90%").refused('class "bb"', '"b"')
+
+
+def test_a_missing_answer_counts_against_its_class():
+    result = ff.evaluate(["spam"] * 99 + ["ham"] * 99, ["spam"] * 99 + [None] * 40 + ["ham"] * 59)
+    with pytest.raises(AssertionError, match="no answer"):
+        result.require("recall[ham]>=90%")

@@ -134,15 +134,6 @@ def test_measures_of_probability_need_rows_that_add_up_to_one(change, reason, cl
     assert result["macro_auc"].value > 0.5
 
 
-def test_the_calibration_error_says_why_it_has_no_interval():
-    truth, chances, labels = make_class_scores(3)
-    result = ff.evaluate(truth, score=chances, labels=labels)
-    assert (result["ece"].low, "biased upward" in result["ece"].method) == (None, True)
-    assert "(no interval)" in str(result)
-    other = {"a": chances, "b": chances[::-1]}
-    assert "may be luck" in ff.compare(truth, score=other, labels=labels, rank_by="ece").answer
-
-
 def test_an_item_without_scores_is_unscanned_and_one_with_some_is_rejected():
     truth, chances, labels = make_class_scores(4)
     right = metrics.top_k_accuracy_score(truth[1:], chances[1:], k=2, normalize=False)

@@ -11,17 +11,24 @@ from fourfold.options.parsers import PathName
 from fourfold.sources.about import COPY_KEY_PREFIX
 from fourfold.sources.outputs import TABLE_FORMATS, Output
 from fourfold.sources.senders import make_pseudonym
-from fourfold.sources.source import ROW_CODE_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN, Source
+from fourfold.sources.source import (
+    ROW_CODE_COLUMN,
+    STRATUM_COLUMN,
+    VOTES_COLUMN,
+    WEIGHT_COLUMN,
+    Source,
+)
 from fourfold.sources.tables.cells import as_series
 from fourfold.sources.tables.design_columns import DESIGN_NAMES
 from fourfold.sources.tables.names import (
+    FOLD_NAMES,
     breakdown_column,
     detect_fallback_role,
     detect_role,
     normalize_name,
 )
 from fourfold.sources.tables.text.records import TOTAL
-from fourfold.tally.rows import DOMAIN_ROLE, Categorical, GroupKey, Rows
+from fourfold.tally.rows import DOMAIN_ROLE, RUN_ROLES, VOTES_ROLE, Categorical, GroupKey, Rows
 
 # The table reader gives these names a meaning of their own.
 _RESERVED_NAMES = (
@@ -35,6 +42,8 @@ _RESERVED_NAMES = (
     STRATUM_COLUMN,
     WEIGHT_COLUMN,
     *DESIGN_NAMES,
+    *FOLD_NAMES,
+    "replicate",
 )
 
 
@@ -84,6 +93,7 @@ def save_tally(source: Source, by: Sequence[str], path: PathName) -> None:
     rows = source.rows(source.filters)
     shared = next(iter(rows.values()))  # The filters' rows differ only in verdict and score.
     name_by_role = {"truth": "truth", "cluster": "campaign", "stratum": STRATUM_COLUMN}
+    name_by_role |= {VOTES_ROLE: VOTES_COLUMN} | {role: role for role in RUN_ROLES}
     columns = {
         name_by_role[role]: as_series(c)
         for role, c in shared.labels.items()

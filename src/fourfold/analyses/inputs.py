@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from fourfold.errors import InputError, Note, format_option, quote
+from fourfold.errors import InputError, Note, format_list, format_option, quote, suggest
 from fourfold.options import capabilities
 from fourfold.options.applying import (
     check_command_takes_options,
@@ -17,6 +17,8 @@ from fourfold.options.capabilities import Capability
 from fourfold.options.commands import Command
 from fourfold.options.parsers import as_list
 from fourfold.options.settings import Settings
+from fourfold.sources.arrays.predictions import holds_trainer_output, unpack_trainer_output
+from fourfold.sources.bands import BandedSource
 from fourfold.sources.disk.paths import as_path
 from fourfold.sources.forced import ForcedVerdictSource
 from fourfold.sources.opening import open_source
@@ -42,7 +44,8 @@ def validate_options(command: Command, options: Mapping[str, Any], **more: Any) 
 def make_read_plan(settings: Settings) -> ReadPlan:
     """Return the default read plan for these settings, which an analysis may then adjust."""
     options = {field.name: getattr(settings, field.name) for field in fields(ReadOptions)}
-    return ReadPlan(**options)
+    plan = ReadPlan(**options)
+    return unpack_trainer_output(plan) if holds_trainer_output(plan.truth) else plan
 
 
 def open_input(plan: ReadPlan, settings: Settings, *, is_batch: bool = False) -> Source:
@@ -60,6 +63,9 @@ def open_input(plan: ReadPlan, settings: Settings, *, is_batch: bool = False) ->
         raise inapplicable_option_error(
             min(inapplicable), Capability("each item has several labels or scores")
         )
+    if settings.own_thresholds and (source.has_sets or plan.multi_label):
+        cause = "with several labels an item, all filters take one threshold"
+        raise InputError(cause, "Give one number, or verdicts.", format_option("threshold"))
     if is_wide or plan.relabel or plan.confidence is not None:
         source = RelabelledSource(source, plan)
     if not plan.is_measuring:
@@ -68,6 +74,8 @@ def open_input(plan: ReadPlan, settings: Settings, *, is_batch: bool = False) ->
         source = StratumWeightedSource(source, plan.labels)
     if plan.needs_scores and capabilities.TABLES in source.available and not is_wide:
         source = ForcedVerdictSource(source, plan.sign)
+    if source.group_columns and not is_batch:
+        source = BandedSource(source, settings.bands)
     return source
 
 
@@ -88,15 +96,19 @@ def list_input_paths(settings: Settings) -> list[Path]:
 
 def roles_to_read(source: Source, settings: Settings) -> dict[str, list[str]]:
     """Return the roles to read for each filter: all of them, or only scores given a threshold."""
-    if settings.threshold is None:
-        return {name: list(roles) for name, roles in source.filters.items()}
+    place = format_option("threshold")
+    for name in settings.own_thresholds.keys() - source.filters.keys():
+        remedy = f"{suggest(name, source.filters)}The filters are {format_list(source.filters)}."
+        raise InputError(f"there is no filter {quote(name)}", remedy, place)
+    wanted = {name: list(roles) for name, roles in source.filters.items()}
     for name, roles in source.filters.items():
+        if settings.for_filter(name).threshold is None:
+            continue
         if "score" not in roles:
             cause = f"{quote(name)} has no scores to hold against a threshold"
-            raise InputError(
-                cause, f"Name its scores with {format_option('score')}.", format_option("threshold")
-            )
-    return {name: ["score"] for name in source.filters}
+            raise InputError(cause, f"Name its scores with {format_option('score')}.", place)
+        wanted[name] = ["score"]
+    return wanted
 
 
 def verdict_roles(source: Source, settings: Settings) -> dict[str, list[str]]:

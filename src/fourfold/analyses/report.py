@@ -34,9 +34,10 @@ from fourfold.options.parsers import as_list
 from fourfold.options.settings import Settings
 from fourfold.sources.rescored import RescoredSource
 from fourfold.sources.source import ONLY_FILTER, ROW_CAPABILITIES, Provenance, Source
-from fourfold.sources.stratum_sizes import SIZES_NOTE, apply_stratum_weights, stratum_weights
+from fourfold.sources.stratum_sizes import SIZES_NOTE, stratum_weights
 from fourfold.tally.tally import Tally
 
+_OF_ANNOTATORS = ("items", "disputed", "ties", "alpha", "between_annotators")
 _DIGEST_OPTIONS = (
     *("mailboxes", "headers", "pattern", "since", "until", "date_order", "threshold"),
     *("relabel", "unsure_as", "mistakes", "all", "json", "output", "encoding", "sheet"),
@@ -99,11 +100,12 @@ class ReportFindings(Findings):
 
     def to_json_fields(self) -> dict[str, Any]:
         entries = {name: entry.as_dict(result) for name, result in self.filters.items()}
+        fields = {"unlabelled": self.results[0].resolved.unlabelled, "filters": entries}
+        if agreement := next(iter(entries.values())).get("agreement"):
+            fields["agreement"] = {key: agreement[key] for key in _OF_ANNOTATORS}
         if self.checks:
-            checks = {"requirements": list(map(asdict, self.checks))}
-        else:
-            checks = {}
-        return {"unlabelled": self.results[0].resolved.unlabelled, "filters": entries, **checks}
+            fields["requirements"] = list(map(asdict, self.checks))
+        return fields
 
     def records(self) -> list[dict[str, object]]:
         return [record for result in self.results for record in entry.records(result)]
@@ -208,7 +210,7 @@ def measure_tally(tally: Tally, settings: Settings) -> ReportFindings:
     """Evaluate a tally, weighting its rows by stratum size if it is stratified."""
     notes = []
     if tally.rows and (weights := stratum_weights(tally.rows, settings.labels)):
-        tally, notes = Tally.from_rows(apply_stratum_weights(tally.rows, weights)), [SIZES_NOTE]
+        tally, notes = Tally.from_rows(weights.apply(tally.rows)), [SIZES_NOTE]
     noun = "cluster" if "clusters" in tally.parts else None
     results = {ONLY_FILTER: ClassifierResult.from_tally(tally, settings, cluster_noun=noun)}
     if not results[ONLY_FILTER].resolved.labelled:

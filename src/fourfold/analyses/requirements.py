@@ -8,16 +8,18 @@ from typing import Literal, NamedTuple
 
 from fourfold.analyses.measuring.missing import describe_missing, make_worst_case
 from fourfold.analyses.measuring.result import ClassifierResult
-from fourfold.errors import InputError, Note, format_option, quote
+from fourfold.errors import InputError, Note, format_list, format_option, quote, suggest
 from fourfold.options import parsers
 from fourfold.stats.bounds import Bound
-from fourfold.stats.measure import Measure
+from fourfold.stats.estimate import Estimate
+from fourfold.tally.tally import Counts
 
 CheckOutcome = Literal["met", "missed", "not shown"]
-NOT_WORSE = "not-worse"
+GATES = NOT_WORSE, NO_REGRESSION = "not-worse", "no-regression"
 # The direction in which each count may be constrained.
 COUNTS = {"fp": "<", "fn": "<", "unsure": "<", "unscanned": "<", "tp": ">", "tn": ">"}
 _COUNT_PATTERN = re.compile(rf"\s*({'|'.join(COUNTS)})\s*(<=|>=|<|>|==?)\s*(.+?)\s*", re.IGNORECASE)
+_OF_CLASS = re.compile(r"([^][<>=]+)\[(.+)]([^][]+)")
 _RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -26,7 +28,7 @@ class Check:
     """The outcome of checking one requirement for one filter.
 
     `limit` is the confidence bound on the side that the requirement constrains, or None for a
-    count. For "not-worse", `value` and `limit` are differences (filter minus baseline), over all
+    count. For a gate, `value` and `limit` are differences (filter minus baseline), over all
     the mail or over one `subset`. `because` explains a "not shown" outcome that a larger sample
     would not change.
     """
@@ -54,23 +56,41 @@ class CountLimit(NamedTuple):
         return f"{self.name}{self.relation}{self.figure}"
 
 
-Requirement = Bound | CountLimit
+class ClassLimit(NamedTuple):
+    """A requirement on one class against the rest, such as "recall[cat]>=90%"."""
+
+    label: str
+    limit: Bound | CountLimit
+
+    def __str__(self) -> str:
+        return re.sub(r"(?=[<>])", lambda _: f"[{self.label}]", str(self.limit), count=1)
 
 
-def is_not_worse(text: str) -> bool:
-    """Return whether `text` names the non-inferiority requirement, "not-worse"."""
-    return re.sub(r"[\s_]", "-", text.strip().lower()) == NOT_WORSE
+Requirement = Bound | CountLimit | ClassLimit
+
+
+def find_gate(text: str) -> str | None:
+    """Return which of the `GATES` the text names, or None."""
+    name = re.sub(r"[\s_]", "-", text.strip().lower())
+    return name if name in GATES else None
+
+
+def list_gates(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(find_gate, texts))))
 
 
 def parse_requirement(text: str) -> Requirement:
     """Parse a bound on a metric or a limit on a count. Raise InputError if it is invalid."""
+    if gate := find_gate(text):
+        remedy = f"Compare them, with a {format_option('baseline')}."
+        raise InputError(f"{gate} needs two filters", remedy, format_option("require"))
+    if of_class := _OF_CLASS.fullmatch(text):
+        return ClassLimit(of_class[2].strip(), _parse_limit(of_class[1] + of_class[3]))
+    return _parse_limit(text)
+
+
+def _parse_limit(text: str) -> Bound | CountLimit:
     flag = format_option("require")
-    if is_not_worse(text):
-        raise InputError(
-            f"{NOT_WORSE} needs two filters",
-            f"Compare them, with a {format_option('baseline')}.",
-            flag,
-        )
     match = _COUNT_PATTERN.fullmatch(text.replace("≤", "<=").replace("≥", ">="))
     if not match:
         return Bound.goal(text, flag)
@@ -85,18 +105,18 @@ def parse_requirement(text: str) -> Requirement:
     return CountLimit(count, relation, parsers.parse_whole_number(number, flag))
 
 
-def _test_bound(
-    result: ClassifierResult, measure: Measure, relation: str, target: float
-) -> tuple[CheckOutcome, float | None]:
-    """Test a metric against `target`, and return the outcome and the pessimistic bound.
+def _find_one_sided_level(result: ClassifierResult) -> float:
+    """A one-sided bound is one end of the two-sided interval with the same tail on each side."""
+    return 1 - 2 * result.evaluator.design.one_sided_tail(result.settings.level)
 
-    The outcome is "met" if the pessimistic one-sided confidence bound satisfies the target,
-    "missed" if even the optimistic one fails it, and "not shown" otherwise.
+
+def _test_bound(estimate: Estimate, bound: Bound) -> tuple[CheckOutcome, float | None]:
+    """Test an estimate with one-sided limits, and return the outcome and the pessimistic limit.
+
+    The outcome is "met" if the pessimistic limit satisfies the bound, "missed" if even the
+    optimistic one fails it, and "not shown" otherwise.
     """
-    # A one-sided bound is one end of the two-sided interval that has the same tail on each side.
-    tail = result.evaluator.design.one_sided_tail(result.settings.level)
-    one_sided = replace(result.evaluator, level=1 - 2 * tail)
-    estimate = one_sided.estimate(measure)
+    relation, target = bound.relation, float(bound.figure)
     if estimate.low is None or estimate.high is None:
         return "not shown", None
     if relation == "<":
@@ -110,37 +130,58 @@ def _test_bound(
     return "not shown", worst
 
 
-def _get_count(result: ClassifierResult, name: str) -> int:
+def _get_count(result: ClassifierResult, counts: Counts | None, name: str) -> int:
     """Return the named count. Raise InputError if it is unknown or only an estimate."""
     if name in ("unsure", "unscanned"):
         return int(getattr(result.resolved, name))
     if result.is_weighted:
         cause = "with weights the counts are estimates"
         raise InputError(cause, "Limit a rate, such as fpr.", format_option("require"))
-    count = getattr(result.counts, name, None)
+    count = getattr(counts, name, None)
     if count is None:
         cause = f"there is no count {name}: {result['specificity'].undefined_because}"
         raise InputError(cause, "Limit a measure that this data has.", format_option("require"))
     return int(count)
 
 
+def _check_count(result: ClassifierResult, counts: Counts | None, limit: CountLimit) -> Check:
+    count = _get_count(result, counts, limit.name)
+    is_met = _RELATIONS[limit.relation](count, limit.figure)
+    return Check(result.name, str(limit), "met" if is_met else "missed", count, None, limit.name)
+
+
+def _check_class(result: ClassifierResult, requirement: ClassLimit) -> Check:
+    (label, limit), flag = requirement, format_option("require")
+    if label not in result.by_class:
+        names = list(result.by_class)
+        remedy = f"{suggest(label, names)}The classes are {format_list(names)}."
+        if not names:
+            remedy = f"Give verdicts, or a {format_option('threshold')}."
+        raise InputError(f"there are no verdicts on a class {quote(label)}", remedy, flag)
+    if isinstance(limit, CountLimit):
+        if limit.name in ("unsure", "unscanned"):
+            raise InputError(f"{limit.name} is counted for all classes", "Name no class.", flag)
+        check = _check_count(result, result.by_class[label].counts, limit)
+        return replace(check, requirement=str(requirement))
+    settings = replace(result.settings, level=_find_one_sided_level(result))
+    key = limit.measure.key
+    estimate = replace(result, settings=settings).by_class[label][key]
+    outcome, worst = _test_bound(estimate, limit)
+    because = estimate.undefined_because and f"{key} is undefined for that class."
+    return Check(
+        result.name, str(requirement), outcome, estimate.value, worst, key, because=because
+    )
+
+
 def _check_observed(result: ClassifierResult, requirement: Requirement) -> Check:
     """Check a requirement against the result as it stands, with no allowance for missing data."""
+    if isinstance(requirement, ClassLimit):
+        return _check_class(result, requirement)
     if isinstance(requirement, CountLimit):
-        count = _get_count(result, requirement.name)
-        is_met = _RELATIONS[requirement.relation](count, requirement.figure)
-        return Check(
-            result.name,
-            str(requirement),
-            "met" if is_met else "missed",
-            count,
-            None,
-            requirement.name,
-        )
-    key = requirement.measure.key
-    outcome, limit = _test_bound(
-        result, requirement.measure, requirement.relation, float(requirement.figure)
-    )
+        return _check_count(result, result.counts, requirement)
+    key, one_sided = requirement.measure.key, _find_one_sided_level(result)
+    estimate = replace(result.evaluator, level=one_sided).estimate(requirement.measure)
+    outcome, limit = _test_bound(estimate, requirement)
     return Check(result.name, str(requirement), outcome, result.value(key), limit, key)
 
 

@@ -37,7 +37,7 @@ class Accumulator:
         relabel: Mapping[Any, Any] | str | Sequence[str] | None = None,
         positive: Any = None,
         labels: str | Sequence[object] | None = None,
-        threshold: float | str | None = None,
+        threshold: float | str | Mapping[str, float] | None = None,
         lower_is_spam: bool = False,
         unsure_as: str = "ham",
         unscanned_as: str = "ham",
@@ -64,7 +64,8 @@ class Accumulator:
         multi_label : SEP
             The separator between labels, for multilabel data.
         relabel : FROM=TO
-            Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+            Rename a label in truths and verdicts. FROM may be a /pattern/, and an empty TO means no
+            label. A list gives several.
         positive : LABEL
             The positive class.
         labels : A,B,...
@@ -89,7 +90,7 @@ class Accumulator:
         measure : KEY
             Another measure to report, and in compare to test. A list gives several.
         mistakes : N
-            List the N most confident mistakes of each kind.
+            List N mistakes of each kind, first those whose truth is likeliest to be wrong.
         decimals : N
             Round scores toward the negative class, to save memory on very large data.
         largest_cluster : N

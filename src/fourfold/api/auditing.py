@@ -79,6 +79,8 @@ def audit(
     weight: Any = None,
     strata: Any = None,
     cluster: Any = None,
+    replicate: Any = None,
+    fold: Any = None,
     date_order: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -86,7 +88,7 @@ def audit(
     relabel: Mapping[Any, Any] | str | Sequence[str] | None = None,
     positive: Any = None,
     labels: str | Sequence[object] | None = None,
-    threshold: float | str | None = None,
+    threshold: float | str | Mapping[str, float] | None = None,
     lower_is_spam: bool = False,
     unsure_as: str = "ham",
     unscanned_as: str = "ham",
@@ -146,7 +148,8 @@ def audit(
     truth_from : FILE
         The ground truth: a review sheet, or a table that is joined on a key or paired by line.
     id
-        The key that joins files, or A=B if they name it differently; empty to pair by line.
+        The key that joins files, or A=B if they name it differently; empty to pair by line. A list
+        gives several.
     confidence
         The probability of each predicted label. This is not the confidence level.
     class_scores : PREFIX
@@ -156,10 +159,15 @@ def audit(
     weight
         The column of sampling weights: how many messages a row stands for.
     strata
-        The column of strata, each of which was sampled by itself.
+        A column of strata, each of which was sampled by itself. Without weights, the rows that have
+        no truth give the strata's sizes. A list gives several.
     cluster
         What errors come together in: a column, or domain, sender, subject or day. Mail is clustered
         by domain unless this is empty.
+    replicate
+        The column of each row's seed or trial, or file if each file is one.
+    fold
+        The column of each row's fold in a cross-validation.
     date_order : ORDER
         dmy, mdy or ymd, for dates like 01/02/24.
     sheet : NAME
@@ -169,7 +177,8 @@ def audit(
     matrix
         The file is a confusion matrix; `truth` says rows or columns.
     relabel : FROM=TO
-        Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+        Rename a label in truths and verdicts. FROM may be a /pattern/, and an empty TO means no
+        label. A list gives several.
     positive : LABEL
         The positive class.
     labels : A,B,...

@@ -56,7 +56,7 @@ def diff(
     relabel: Mapping[Any, Any] | str | Sequence[str] | None = None,
     positive: Any = None,
     labels: str | Sequence[object] | None = None,
-    threshold: float | str | None = None,
+    threshold: float | str | Mapping[str, float] | None = None,
     lower_is_spam: bool = False,
     unsure_as: str = "ham",
     unscanned_as: str = "ham",
@@ -87,11 +87,12 @@ def diff(
     pattern : REGEX
         How to read a custom header field: a pattern with groups named verdict and score.
     truth
-        The column of ground-truth labels.
+        The column of ground-truth labels, or one for each annotator. A list gives several.
     truth_from : FILE
         The ground truth: a review sheet, or a table that is joined on a key or paired by line.
     id
-        The key that joins files, or A=B if they name it differently; empty to pair by line.
+        The key that joins files, or A=B if they name it differently; empty to pair by line. A list
+        gives several.
     verdict
         A column of predicted labels; empty for none. A list gives several.
     score
@@ -103,7 +104,8 @@ def diff(
     encoding : NAME
         The text's encoding, if not UTF-8.
     relabel : FROM=TO
-        Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+        Rename a label in truths and verdicts. FROM may be a /pattern/, and an empty TO means no
+        label. A list gives several.
     positive : LABEL
         The positive class.
     labels : A,B,...

@@ -10,11 +10,11 @@ from fourfold.analyses.compare.findings import CompareFindings, Pair, Place, Rec
 from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.requirements import (
-    NOT_WORSE,
     Check,
     allows_unscanned,
     check_requirements,
-    is_not_worse,
+    find_gate,
+    list_gates,
     parse_requirement,
 )
 from fourfold.api.evaluation import MultiFilterResult
@@ -52,18 +52,21 @@ class Comparison(MultiFilterResult[CompareFindings]):
 
     def _check_requirements(self, texts: Sequence[str]) -> list[Check]:
         findings = self._findings
-        required = [parse_requirement(text) for text in texts if not is_not_worse(text)]
+        required = [parse_requirement(text) for text in texts if not find_gate(text)]
         if len(required) == len(texts):
             return check_requirements(self._results, required)
-        gate = findings.gate(allow_unscanned=allows_unscanned(required))
-        if not gate:
-            remedy = (
-                f"Give compare a {format_option('baseline')}, and verdicts or a "
-                f"{format_option('margin')}."
-            )
-            raise InputError(f"{NOT_WORSE} has nothing to go by", remedy)
+        checks = []
+        for name in list_gates(texts):
+            gate = findings.gate(name, allow_unscanned=allows_unscanned(required))
+            if not gate:
+                remedy = (
+                    f"Give compare a {format_option('baseline')}, and verdicts or a "
+                    f"{format_option('margin')}."
+                )
+                raise InputError(f"{name} has nothing to go by", remedy)
+            checks += gate
         tried = (result for result in self._results if result.name != findings.baseline)
-        return [*gate, *check_requirements(tried, required)]
+        return [*checks, *check_requirements(tried, required)]
 
     def _make_page(self) -> Page[Findings]:
         return ComparePage(self._findings, self._show_details)
@@ -100,14 +103,17 @@ def compare(
     weight: Any = None,
     strata: Any = None,
     cluster: Any = None,
+    replicate: Any = None,
+    fold: Any = None,
     by: Any = None,
+    bands: int | str | None = None,
     date_order: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     relabel: Mapping[Any, Any] | str | Sequence[str] | None = None,
     positive: Any = None,
     labels: str | Sequence[object] | None = None,
-    threshold: float | str | None = None,
+    threshold: float | str | Mapping[str, float] | None = None,
     lower_is_spam: bool = False,
     unsure_as: str = "ham",
     unscanned_as: str = "ham",
@@ -136,8 +142,8 @@ def compare(
     Other Parameters
     ----------------
     require : KEY<=X
-        Record whether this holds: not-worse (non-inferiority), or as in fpr<=1%. A list gives
-        several.
+        Record whether this holds: no-regression (not shown to be worse), not-worse (shown to be no
+        worse), or as in fpr<=1%. A list gives several.
     rank_by : KEY
         Rank by this measure.
     baseline : NAME
@@ -147,7 +153,8 @@ def compare(
     cost : N
         How many false negatives one false positive costs; 50 for spam, otherwise 1.
     margin : KEY=X
-        The non-inferiority margin; by default fpr=0.1% and sensitivity=1%. A list gives several.
+        How much worse a gate allows; for not-worse, fpr=0.1% and sensitivity=1%. A list gives
+        several.
     ham : PATH
         Mail that a person confirmed as good: a mailbox, or imaps://USER@HOST/FOLDER. A list gives
         several.
@@ -169,7 +176,8 @@ def compare(
     truth_from : FILE
         The ground truth: a review sheet, or a table that is joined on a key or paired by line.
     id
-        The key that joins files, or A=B if they name it differently; empty to pair by line.
+        The key that joins files, or A=B if they name it differently; empty to pair by line. A list
+        gives several.
     confidence
         The probability of each predicted label. This is not the confidence level.
     class_scores : PREFIX
@@ -181,12 +189,19 @@ def compare(
     weight
         The column of sampling weights: how many messages a row stands for.
     strata
-        The column of strata, each of which was sampled by itself.
+        A column of strata, each of which was sampled by itself. Without weights, the rows that have
+        no truth give the strata's sizes. A list gives several.
     cluster
         What errors come together in: a column, or domain, sender, subject or day. Mail is clustered
         by domain unless this is empty.
+    replicate
+        The column of each row's seed or trial, or file if each file is one.
+    fold
+        The column of each row's fold in a cross-validation.
     by
         Break the results down by a column, or by day, week or month. A list gives several.
+    bands : N
+        Group by N bands of a column of numbers; 0 keeps each value. A continuous one gets 5.
     date_order : ORDER
         dmy, mdy or ymd, for dates like 01/02/24.
     sheet : NAME
@@ -194,13 +209,14 @@ def compare(
     encoding : NAME
         The text's encoding, if not UTF-8.
     relabel : FROM=TO
-        Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+        Rename a label in truths and verdicts. FROM may be a /pattern/, and an empty TO means no
+        label. A list gives several.
     positive : LABEL
         The positive class.
     labels : A,B,...
         Every class, in order.
     threshold : X
-        Flag scores of X and above.
+        Flag scores of X and above; NAME=X is for one filter. A list gives several.
     lower_is_spam
         Lower scores mean the positive class.
     unsure_as : AS
@@ -219,7 +235,7 @@ def compare(
     measure : KEY
         Another measure to report, and in compare to test. A list gives several.
     mistakes : N
-        List the N most confident mistakes of each kind.
+        List N mistakes of each kind, first those whose truth is likeliest to be wrong.
     decimals : N
         Round scores toward the negative class, to save memory on very large data.
     largest_cluster : N

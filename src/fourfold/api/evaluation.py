@@ -12,12 +12,14 @@ from fourfold.analyses.inputs import validate_options
 from fourfold.analyses.loaded.base import LoadedFindings
 from fourfold.analyses.loaded.reports import LoadedReport, LoadedResult
 from fourfold.analyses.measuring import entry
+from fourfold.analyses.measuring.agreement import Agreement
 from fourfold.analyses.measuring.curves import Curve, compute_curve
 from fourfold.analyses.measuring.lookups import ByLabel, OneClass
 from fourfold.analyses.measuring.mistakes import Effect, Mistake, Rule
 from fourfold.analyses.measuring.outcomes import Filing
 from fourfold.analyses.measuring.reading import differ_in_groups, has_enough_domains, merge_results
 from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.measuring.runs import RunVariation
 from fourfold.analyses.report import ReportFindings, measure_one_filter
 from fourfold.analyses.requirements import (
     Check,
@@ -80,7 +82,9 @@ class Measurable(Plottable[_Reported]):
             return
         lines = [describe_failure(check, level, self._results[0].words) for check in failed]
         filters = self._findings.filters
-        undefined = (filters[c.filter][c.measure] for c in failed if c.value is None)
+        undefined = (
+            filters[c.filter][c.measure] for c in failed if c.value is None and not c.because
+        )
         lines += sorted({f"Here {e.undefined_because}." for e in undefined if e.undefined_because})
         raise AssertionError("\n".join(lines))
 
@@ -181,6 +185,16 @@ class Evaluation(Measurable[ReportFindings]):
         if not self._result.groups:
             raise InputError("there are no groups", f"Give {format_option('by')}.")
         return self._result.gap(key)
+
+    @property
+    def runs(self) -> RunVariation | None:
+        """With `replicate` or `fold`, the main measures' `spread` and the verdicts' `flips`."""
+        return self._result.runs
+
+    @property
+    def agreement(self) -> Agreement | None:
+        """With several annotators, their agreement with each other and with the classifier."""
+        return self._result.agreement
 
     @property
     def mistakes(self) -> Mapping[str, Sequence[Mistake]]:
@@ -315,7 +329,10 @@ def evaluate(
     weight: Any = None,
     strata: Any = None,
     cluster: Any = None,
+    replicate: Any = None,
+    fold: Any = None,
     by: Any = None,
+    bands: int | str | None = None,
     date_order: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -323,7 +340,7 @@ def evaluate(
     relabel: Mapping[Any, Any] | str | Sequence[str] | None = None,
     positive: Any = None,
     labels: str | Sequence[object] | None = None,
-    threshold: float | str | None = None,
+    threshold: float | str | Mapping[str, float] | None = None,
     lower_is_spam: bool = False,
     unsure_as: str = "ham",
     unscanned_as: str = "ham",
@@ -382,7 +399,8 @@ def evaluate(
     truth_from : FILE
         The ground truth: a review sheet, or a table that is joined on a key or paired by line.
     id
-        The key that joins files, or A=B if they name it differently; empty to pair by line.
+        The key that joins files, or A=B if they name it differently; empty to pair by line. A list
+        gives several.
     confidence
         The probability of each predicted label. This is not the confidence level.
     class_scores : PREFIX
@@ -394,12 +412,19 @@ def evaluate(
     weight
         The column of sampling weights: how many messages a row stands for.
     strata
-        The column of strata, each of which was sampled by itself.
+        A column of strata, each of which was sampled by itself. Without weights, the rows that have
+        no truth give the strata's sizes. A list gives several.
     cluster
         What errors come together in: a column, or domain, sender, subject or day. Mail is clustered
         by domain unless this is empty.
+    replicate
+        The column of each row's seed or trial, or file if each file is one.
+    fold
+        The column of each row's fold in a cross-validation.
     by
         Break the results down by a column, or by day, week or month. A list gives several.
+    bands : N
+        Group by N bands of a column of numbers; 0 keeps each value. A continuous one gets 5.
     date_order : ORDER
         dmy, mdy or ymd, for dates like 01/02/24.
     sheet : NAME
@@ -409,7 +434,8 @@ def evaluate(
     matrix
         The file is a confusion matrix; `truth` says rows or columns.
     relabel : FROM=TO
-        Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+        Rename a label in truths and verdicts. FROM may be a /pattern/, and an empty TO means no
+        label. A list gives several.
     positive : LABEL
         The positive class.
     labels : A,B,...
@@ -434,7 +460,7 @@ def evaluate(
     measure : KEY
         Another measure to report, and in compare to test. A list gives several.
     mistakes : N
-        List the N most confident mistakes of each kind.
+        List N mistakes of each kind, first those whose truth is likeliest to be wrong.
     decimals : N
         Round scores toward the negative class, to save memory on very large data.
     largest_cluster : N

@@ -66,7 +66,9 @@ def sample(
     sheet: str | None = None,
     encoding: str | None = None,
     relabel: Mapping[Any, Any] | str | Sequence[str] | None = None,
-    threshold: float | str | None = None,
+    positive: Any = None,
+    labels: str | Sequence[object] | None = None,
+    threshold: float | str | Mapping[str, float] | None = None,
     lower_is_spam: bool = False,
     level: float | str = 0.95,
 ) -> Sample:
@@ -104,13 +106,14 @@ def sample(
     pattern : REGEX
         How to read a custom header field: a pattern with groups named verdict and score.
     id
-        The key that joins files, or A=B if they name it differently; empty to pair by line.
+        The key that joins files, or A=B if they name it differently; empty to pair by line. A list
+        gives several.
     verdict
         A column of predicted labels; empty for none. A list gives several.
     score
         A column of scores. A list gives several.
     strata
-        A column that hints at the truth, such as a second filter's verdict.
+        A column that hints at the truth, such as a second filter's verdict. A list gives several.
     date_order : ORDER
         dmy, mdy or ymd, for dates like 01/02/24.
     sheet : NAME
@@ -118,7 +121,12 @@ def sample(
     encoding : NAME
         The text's encoding, if not UTF-8.
     relabel : FROM=TO
-        Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+        Rename a label in truths and verdicts. FROM may be a /pattern/, and an empty TO means no
+        label. A list gives several.
+    positive : LABEL
+        The positive class.
+    labels : A,B,...
+        Every class, in order.
     threshold : X
         Flag scores of X and above.
     lower_is_spam

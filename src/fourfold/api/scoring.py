@@ -189,7 +189,7 @@ def scorer(
     relabel: Mapping[Any, Any] | str | Sequence[str] | None = None,
     positive: Any = None,
     labels: str | Sequence[object] | None = None,
-    threshold: float | str | None = None,
+    threshold: float | str | Mapping[str, float] | None = None,
     unsure_as: str = "ham",
     unscanned_as: str = "ham",
     prevalence: float | str | None = None,
@@ -209,7 +209,8 @@ def scorer(
     count
         The column that counts identical rows.
     relabel : FROM=TO
-        Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+        Rename a label in truths and verdicts. FROM may be a /pattern/, and an empty TO means no
+        label. A list gives several.
     positive : LABEL
         The positive class.
     labels : A,B,...

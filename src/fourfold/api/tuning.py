@@ -74,6 +74,8 @@ def tune(
     weight: Any = None,
     strata: Any = None,
     cluster: Any = None,
+    replicate: Any = None,
+    fold: Any = None,
     date_order: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -143,7 +145,8 @@ def tune(
     truth_from : FILE
         The ground truth: a review sheet, or a table that is joined on a key or paired by line.
     id
-        The key that joins files, or A=B if they name it differently; empty to pair by line.
+        The key that joins files, or A=B if they name it differently; empty to pair by line. A list
+        gives several.
     confidence
         The probability of each predicted label. This is not the confidence level.
     class_scores : PREFIX
@@ -153,10 +156,15 @@ def tune(
     weight
         The column of sampling weights: how many messages a row stands for.
     strata
-        The column of strata, each of which was sampled by itself.
+        A column of strata, each of which was sampled by itself. Without weights, the rows that have
+        no truth give the strata's sizes. A list gives several.
     cluster
         What errors come together in: a column, or domain, sender, subject or day. Mail is clustered
         by domain unless this is empty.
+    replicate
+        The column of each row's seed or trial, or file if each file is one.
+    fold
+        The column of each row's fold in a cross-validation.
     date_order : ORDER
         dmy, mdy or ymd, for dates like 01/02/24.
     sheet : NAME
@@ -164,7 +172,8 @@ def tune(
     encoding : NAME
         The text's encoding, if not UTF-8.
     relabel : FROM=TO
-        Rename a label in truths and verdicts; an empty TO means no label. A list gives several.
+        Rename a label in truths and verdicts. FROM may be a /pattern/, and an empty TO means no
+        label. A list gives several.
     positive : LABEL
         The positive class.
     labels : A,B,...

@@ -59,7 +59,9 @@ class Invocation:
         for name, given in flags.items():
             if OPTIONS[name].metavar and not given:
                 values[name] = None
-            elif OPTIONS[name].metavar and not OPTIONS[name].repeats:
+            elif OPTIONS[name].metavar and (
+                len(given) == 1 or not OPTIONS[name].repeats_in(command)
+            ):
                 values[name] = given[-1]
                 if len(set(given)) > 1:
                     raise repeated_option_error(name)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from fourfold.errors import Note, format_list, format_option, quote
+from fourfold.errors import InputError, Note, format_list, format_option, quote
 from fourfold.labels.vocabulary import (
     IS_SPAM,
     MISSING,
@@ -14,10 +14,13 @@ from fourfold.labels.vocabulary import (
     normalize_label,
     to_vocabulary_word,
 )
+from fourfold.options.parsers import parse_pattern_rule
 from fourfold.tally.rows import Label
 
 _Written = Mapping[str, Collection[Label]]  # for truths and for verdicts
-_WRAPPED = re.compile(r"__label__(.+)|tensor\(\[?([^][(),]+)]?(?:, .*)?\)|b'(.+)'|\[([^][,]+)]")
+_WRAPPED = re.compile(
+    r"__label__(.+)|tensor\(\[?([^][(),]+)]?(?:, .*)?\)|b'(.+)'|\[('[^']*'|[^][,]+)]"
+)
 _IGNORED = "-100"  # the default ignore_index of PyTorch's losses
 # What a harness or a model writes where there is no answer.
 _NO_ANSWER = re.compile(
@@ -119,10 +122,11 @@ def apply_label_conventions(
         classes
         or {fold_label(replacements["truth"].get(label, label)) for label in truths} - MISSING
     )
-    if invalid := _invalid_answers(
-        [x for x in verdicts if x not in replacements["verdict"]], known
+    meant = {x: replacements["verdict"].get(x, x) for x in verdicts}
+    if invalid := dict.fromkeys(
+        _invalid_answers([x for x in meant.values() if x is not None], known)
     ):
-        replacements["verdict"] |= dict.fromkeys(invalid)
+        replacements["verdict"] |= {x: None for x in verdicts if meant[x] in invalid}
         text = (
             f"Verdicts that are no class count as no answer, like unscanned mail: "
             f"{format_list(invalid, 3)}. If one means a class, say which with "
@@ -139,9 +143,28 @@ def _split_rule(rule: str) -> Iterator[tuple[str, str]]:
 
 @dataclass(frozen=True)
 class Relabelling:
-    """Rules of the form FROM=TO. They apply simultaneously, so two labels can be swapped."""
+    """Rules of the form FROM=TO. They apply simultaneously, so two labels can be swapped.
+
+    A rule /PATTERN/=TO renames whatever other label holds a match, and TO may refer to its groups.
+    """
 
     rules: Sequence[str]
+
+    def _match_patterns(self, label: Label) -> tuple[str, str] | None:
+        """Return the new name and its rule. Of several matches none is surely meant."""
+        rules_by_name: dict[str, tuple[str, str]] = {}
+        for rule in self.rules:
+            if pattern := parse_pattern_rule(rule):
+                for match in pattern[0].finditer(label or ""):
+                    name = match.expand(pattern[1])
+                    rules_by_name.setdefault(fold_label(name), (name, rule))
+        if len(rules_by_name) > 1:
+            raise InputError(
+                f"{quote(label)} could become {format_list(rules_by_name)}",
+                r"Make the patterns narrower: ^ is the start, $ the end, and \b a word's edge.",
+                format_option("relabel"),
+            )
+        return next(iter(rules_by_name.values()), None)
 
     def _matches(self, labels: Iterable[Label]) -> Iterator[tuple[Label, str, str]]:
         if not self.rules:
@@ -156,7 +179,7 @@ class Relabelling:
             match = exact.get(normalize_label(label)) or folded.get(
                 action[1] if action else fold_label(label)
             )
-            if match:
+            if match := match or self._match_patterns(label):
                 yield label, *match
 
     def map_labels(self, labels: Iterable[Label]) -> dict[Label, Label]:

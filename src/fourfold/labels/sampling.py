@@ -17,9 +17,10 @@ from fourfold.labels.vocabulary import MISSING, fold_label
 from fourfold.stats.cells import SEED
 from fourfold.stats.engine.frame import SamplingFrame, find_distinct_rows
 from fourfold.stats.engine.items import ClassScores, LabelSets
+from fourfold.stats.engine.runs import Runs
 from fourfold.stats.engine.samples import EncodedSamples, rank_scores
 from fourfold.tally.class_matrix import ClassMatrix
-from fourfold.tally.rows import Categorical, Floats, Ints, Label, Rows
+from fourfold.tally.rows import ITEM_ROLE, RUN_ROLES, Categorical, Floats, Ints, Label, Rows
 from fourfold.tally.scores import Scores
 
 MOST_STRATA = 200  # Beyond this many, the smallest strata are pooled.
@@ -56,15 +57,51 @@ def factorize(column: Categorical, kept: Ints | slice) -> tuple[list[str], Ints]
     return ordered[is_new].tolist(), number.take(codes)
 
 
-def _encode_clusters(rows: Rows, kept: Ints | slice) -> tuple[list[str], Ints]:
-    """Return the clusters' names, and each kept row's number from 1, or 0 if it is in none."""
-    if "cluster" not in rows.labels:
+def encode_named(rows: Rows, role: str, kept: Ints | slice = slice(None)) -> tuple[list[str], Ints]:
+    """Return the names in a column, and each kept row's number from 1, or 0 if it has none."""
+    if role not in rows.labels:
         return [], np.zeros(len(rows), np.int64)[kept]
-    names, cluster = factorize(rows.labels["cluster"], kept)
+    names, number = factorize(rows.labels[role], kept)
     if MISSING.isdisjoint(names):
-        return names, cluster + 1
+        return names, number + 1
     is_named = np.array([name not in MISSING for name in names], bool)
-    return list(compress(names, is_named)), (is_named.cumsum() * is_named)[cluster]
+    return list(compress(names, is_named)), (is_named.cumsum() * is_named)[number]
+
+
+def _number_runs(rows: Rows) -> Ints:
+    """Return each row's run, which is a replicate or one of its folds, from 1, or 0 for none."""
+    replicate, fold = (encode_named(rows, role)[1] for role in RUN_ROLES)
+    run = replicate * (fold.max() + 1) + fold
+    return np.unique(np.append(0, run), return_inverse=True)[1][1:]
+
+
+def _count_items(rows: Rows, run: Ints) -> float:
+    """Return at least how many distinct items the runs hold, if each is tested once a replicate."""
+    names, item = encode_named(rows, ITEM_ROLE if ITEM_ROLE in rows.labels else "cluster")
+    n_replicates = max(len(encode_named(rows, "replicate")[0]), 1)
+    in_replicate = rows.copies.sum() / n_replicates
+    pairs, pair = np.unique(item * (run.max() + 1) + run, return_inverse=True)
+    # A cluster has at least as many items as it has rows in one run.
+    sizes = np.zeros(len(names) + 1)
+    np.maximum.at(sizes, pairs // (run.max() + 1), np.bincount(pair, rows.copies))
+    sizes[0] = rows.copies @ (item == 0) / n_replicates
+    return float(max(sizes.sum(), in_replicate) if n_replicates > 1 else sizes.sum())
+
+
+def _encode_runs(rows: Rows, kept: Ints | slice, parent: SamplingFrame | None) -> Runs | None:
+    if not rows.labels.keys() & RUN_ROLES:
+        return None
+    run = _number_runs(rows)
+    used, kept_run = np.unique(np.append(0, run[kept]), return_inverse=True)
+    runs = Runs(kept_run[1:], len(used) - 1)
+    if parent and parent.runs:
+        return replace(runs, test_to_train=parent.runs.test_to_train)
+    if len(encode_named(rows, "fold")[0]) < 2:
+        return runs
+    n_tested = rows.copies @ (run > 0) / run.max()
+    n_trained = _count_items(rows, run) - n_tested
+    # Where the folds hold much the same items, the training sets are taken to be as large.
+    return replace(runs, test_to_train=n_tested / max(n_trained, n_tested))
 
 
 def _encode_strata(
@@ -139,6 +176,19 @@ def _attach_class_matrices(
     return replace(cases, scores=scores, sets=sets) if wide else cases
 
 
+def _has_unlabelled_strata(resolver: LabelResolver, rows: Rows) -> bool:
+    """Return whether rows have a stratum but no truth, so that strata cannot go by the truth."""
+    unlabelled = np.flatnonzero(resolver.truth(rows) == UNLABELLED)
+    return bool(encode_named(rows, "stratum", unlabelled)[0])
+
+
+def _has_one_verdict_a_stratum(resolver: LabelResolver, rows: Rows) -> bool:
+    if "verdict" not in rows.labels or resolver.settings.threshold is not None:
+        return False
+    strata = rows.distinct(["stratum", "verdict"]).labels["stratum"]
+    return len(strata.used()) == len(strata.codes)
+
+
 def encode_samples(
     filters: Sequence[tuple[LabelResolver, Rows]],
     parent: EncodedSamples | None = None,
@@ -154,7 +204,8 @@ def encode_samples(
     kept = np.flatnonzero((resolver.truth(rows) != UNLABELLED) & (weight > 0))
     chosen = slice(None) if len(kept) == len(rows) else kept  # A slice copies nothing.
     strata, stratum = _encode_strata(rows, chosen, parent.frame if parent else None)
-    cluster_names, cluster = _encode_clusters(rows, chosen)
+    cluster_names, cluster = encode_named(rows, "cluster", chosen)
+    runs = _encode_runs(rows, chosen, parent.frame if parent else None)
     weight, copies = weight[chosen], rows.copies[chosen]
     resolved = [
         _resolve_rows(each, replace(its_rows, wide={}).take(chosen)) for each, its_rows in filters
@@ -165,7 +216,7 @@ def encode_samples(
     # many rows, which already have a fixed order unless a reader has merged them.
     distinct: Ints | slice = slice(None)
     if len(kept) <= _MOST_ROWS_TO_SORT or rows.counts is not None or any(wide):
-        columns = [stratum, cluster, weight]
+        columns = [stratum, cluster, weight, *([runs.run] if runs else [])]
         if apart_by:
             columns.append(factorize(rows.labels[apart_by], chosen)[1])
         for (each, _), (_, truth, verdict, score) in zip(filters, resolved, strict=True):
@@ -186,7 +237,9 @@ def encode_samples(
         parent.frame if parent else None,
         resolver.settings.largest_cluster or 0,
         cluster_names,
+        runs=runs and runs.take(distinct),
     )
+    has_unlabelled_strata = bool(strata) and _has_unlabelled_strata(resolver, rows)
     cases = [
         EncodedSamples(
             frame,
@@ -196,8 +249,12 @@ def encode_samples(
             None if score is None else score[distinct],
             parent,
             scored_class=each.table_classes()[1] or 0,
+            drawn_before_labels=has_unlabelled_strata,
+            by_verdict=has_unlabelled_strata and _has_one_verdict_a_stratum(each, its_rows),
         )
-        for (each, _), (classes, truth, verdict, score) in zip(filters, resolved, strict=True)
+        for (each, its_rows), (classes, truth, verdict, score) in zip(
+            filters, resolved, strict=True
+        )
     ]
     source_rows = kept[distinct]
     return [

@@ -9,7 +9,7 @@ from fourfold.labels.class_scores import find_class_columns
 from fourfold.labels.classes import SET_ASIDE, UNLABELLED, Classes
 from fourfold.labels.label_sets import align_labels
 from fourfold.labels.resolver import DROPPED, LabelResolver
-from fourfold.tally.rows import Categorical, Floats, Mask, Rows
+from fourfold.tally.rows import DESIGN_ROLES, Categorical, Floats, Mask, Rows
 
 _SIDES = ("yes", "no", None)
 
@@ -18,9 +18,7 @@ def _two_classes(
     rows: Rows, name: str, sides: dict[str, tuple[Mask, Mask]], score: Floats | None
 ) -> tuple[Rows, Classes]:
     """Build binary rows. `sides` maps each role to the masks (is positive, is excluded)."""
-    labels = {
-        role: column for role, column in rows.labels.items() if role in ("stratum", "cluster")
-    }
+    labels = {role: column for role, column in rows.labels.items() if role in DESIGN_ROLES}
     for role, (is_positive, is_excluded) in sides.items():
         labels[role] = Categorical(
             _SIDES, np.where(is_excluded, np.uint8(2), (~is_positive).view(np.uint8))

@@ -46,15 +46,18 @@ class Option:
     help: str
     parse: Parser | None = None  # without one, the value is kept as it was given
     needs: tuple[Capability, ...] = ()
-    repeats: bool = False
+    repeats: bool | Command = False  # in every command, or in some
     recorded: Command = NO_COMMAND  # whose JSON shows it
     required: Command = NO_COMMAND  # on the command line
     helps: Mapping[Command, str] = field(default_factory=dict)  # where it means something else
     short: str = ""
 
+    def repeats_in(self, command: Command) -> bool:
+        return command in self.repeats if isinstance(self.repeats, Command) else self.repeats
+
     def help_for(self, command: Command) -> str:
         own = (text for commands, text in self.helps.items() if command in commands)
-        return next(own, self.help) + (" Repeats." if self.repeats else "")
+        return next(own, self.help) + (" Repeats." if self.repeats_in(command) else "")
 
 
 def declare_option(

@@ -5,6 +5,7 @@ import numbers
 import re
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal, InvalidOperation
+from functools import cache
 from os import PathLike
 from typing import Any
 
@@ -148,12 +149,32 @@ def parse_comma_list(value: object, _: str) -> tuple[str, ...] | None:
     return tuple(map(str, value if isinstance(value, Iterable) else [value])) or None
 
 
+@cache
+def parse_pattern_rule(rule: str) -> tuple[re.Pattern[str], str] | None:
+    """Return the pattern and the new name of a rule /PATTERN/=TO, or None for any other rule."""
+    found = re.fullmatch(r"/(.+)/=(.*)", rule, re.DOTALL)
+    if not found:
+        return None
+    pattern = re.compile(found[1], re.IGNORECASE | re.DOTALL)
+    pattern.sub(found[2], "")  # This checks that the groups exist.
+    return pattern, found[2]
+
+
 def parse_relabel_rules(value: object, place: str) -> tuple[str, ...]:
     if isinstance(value, Mapping):
-        return tuple(f"{old}={'' if new is None else new}" for old, new in value.items())
-    for rule in (rules := parse_texts(value, place)):
+        olds = (f"/{old.pattern}/" if isinstance(old, re.Pattern) else old for old in value)
+        news = ("" if new is None else new for new in value.values())
+        rules = tuple(f"{old}={new}" for old, new in zip(olds, news, strict=True))
+    else:
+        rules = parse_texts(value, place)
+    for rule in rules:
         if "=" not in rule:
             raise InputError(f"{quote(rule)} has no =", "Write it as in LABEL_1=spam.", place)
+        try:
+            parse_pattern_rule(rule)
+        except (re.error, IndexError) as error:
+            remedy = r"Write it as in /Answer: (\w+)/=\1."
+            raise InputError(f"{quote(rule)} is no pattern: {error}", remedy, place) from None
     targets = dict(rule.rpartition("=")[::2] for rule in rules)
     if len(targets) < len(set(rules)):
         raise InputError("one label is given two new names", "Keep one.", place)
@@ -173,3 +194,17 @@ def parse_score_changes(value: object, place: str) -> dict[str, float]:
             raise InputError(f"{quote(rule)} is changed twice", "Keep one change.", place)
         changes[rule] = amount
     return changes
+
+
+def parse_thresholds(value: object, place: str) -> float | dict[str, float]:
+    """Parse one number, or NAME=X for each filter. The name "" stands for all the others."""
+    if isinstance(value, Mapping):
+        return {str(name): parse_number(number, place) for name, number in value.items()}
+    thresholds: dict[str, float] = {}
+    for given in as_list(value) or [value]:
+        name, _, number = given.rpartition("=") if isinstance(given, str) else ("", "", given)
+        parsed = parse_number(number, place)
+        if thresholds.setdefault(name.strip(), parsed) != parsed:
+            remedy = "Give one value or, to compare, NAME=X for each filter."
+            raise InputError("a threshold is given more than once", remedy, place)
+    return thresholds[""] if thresholds.keys() == {""} else thresholds

@@ -1,7 +1,7 @@
 """Every option, declared once. Flags, keyword checks, the JSON and the manual derive from this."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cache, partial
 from typing import Any
 
@@ -50,7 +50,7 @@ _RULES_OUT = {
 
 _HOLD_DATA = (
     *("truth", "verdict", "score", "confidence", "count", "weight", "strata", "cluster", "by"),
-    *("truth_from", "filter"),
+    *("truth_from", "filter", "id", "replicate", "fold"),
 )
 
 _judging = partial(declare_option, recorded=_READING)
@@ -64,14 +64,19 @@ class Settings:
     command: Command = REPORT
     data: Any = None
     given: Mapping[str, Any] = field(default_factory=dict, compare=False)  # as they were typed
+    own_thresholds: Mapping[str, float] = field(default_factory=dict)  # by filter, from `threshold`
 
     # Each question's own
     require: tuple[str, ...] = _repeating(
         REPORT | COMPARE,
         "KEY<=X",
-        "Exit 1 unless this holds at the confidence level, as in fpr<=1% or fp<=3.",
+        "Exit 1 unless this holds at the confidence level, as in fpr<=1%, fp<=3 or "
+        "recall[CLASS]>=90%.",
         parsers.parse_texts,
-        helps={COMPARE: "Exit 1 unless this holds: not-worse (non-inferiority), or as in fpr<=1%."},
+        helps={
+            COMPARE: "Exit 1 unless this holds: no-regression (not shown to be worse), not-worse "
+            "(shown to be no worse), or as in fpr<=1%."
+        },
     )
     thresholds: str | None = declare_option(
         REPORT, "FILE", "Write the counts at every threshold to a .csv file."
@@ -143,7 +148,9 @@ class Settings:
         "A margin of error, such as sensitivity=1%.",
         parsers.parse_texts,
         recorded=PLAN,
-        helps={COMPARE: "The non-inferiority margin; by default fpr=0.1% and sensitivity=1%."},
+        helps={
+            COMPARE: "How much worse a gate allows; for not-worse, fpr=0.1% and sensitivity=1%."
+        },
     )
     expect: tuple[str, ...] = _repeating(
         PLAN, "KEY=X", "The true rate that you expect.", parsers.parse_texts, recorded=PLAN
@@ -323,9 +330,10 @@ class Settings:
     truth: Any = declare_option(
         MEASURING | EXTRACT | LISTING,
         "COL",
-        "The column of ground-truth labels.",
+        "The column of ground-truth labels, or one for each annotator.",
         None,
         capabilities.ROWS,
+        repeats=True,
     )
     truth_from: Any = declare_option(
         MEASURING | EXTRACT | LISTING,
@@ -334,12 +342,13 @@ class Settings:
         None,
         capabilities.TABLES,
     )
-    id: str | None = declare_option(
+    id: Any = declare_option(
         _READING | EXTRACT | LISTING,
         "COL",
         "The key that joins files, or A=B if they name it differently; empty to pair by line.",
-        parsers.parse_text,
+        None,
         capabilities.KEYS,
+        repeats=True,
     )
     verdict: Any = declare_option(
         _READING | LISTING | REVIEW,
@@ -404,10 +413,12 @@ class Settings:
     strata: Any = declare_option(
         _READING,
         "COL",
-        "The column of strata, each of which was sampled by itself.",
+        "A column of strata, each of which was sampled by itself. Without weights, the rows that "
+        "have no truth give the strata's sizes.",
         None,
         capabilities.COLUMNS,
         capabilities.PLAIN_ROWS,
+        repeats=True,
         helps={SAMPLE: "A column that hints at the truth, such as a second filter's verdict."},
     )
     cluster: Any = declare_option(
@@ -419,6 +430,22 @@ class Settings:
         capabilities.COLUMNS,
         capabilities.CLUSTERABLE,
     )
+    replicate: Any = declare_option(
+        MEASURING,
+        "COL",
+        "The column of each row's seed or trial, or file if each file is one.",
+        None,
+        capabilities.COLUMNS,
+        capabilities.PLAIN_ROWS,
+    )
+    fold: Any = declare_option(
+        MEASURING,
+        "COL",
+        "The column of each row's fold in a cross-validation.",
+        None,
+        capabilities.COLUMNS,
+        capabilities.PLAIN_ROWS,
+    )
     by: Any = declare_option(
         REPORT | COMPARE,
         "COL",
@@ -426,6 +453,13 @@ class Settings:
         None,
         capabilities.COLUMNS,
         repeats=True,
+    )
+    bands: int | None = declare_option(
+        REPORT | COMPARE,
+        "N",
+        "Group by N bands of a column of numbers; 0 keeps each value. A continuous one gets 5.",
+        parsers.make_count_parser(most=1000),
+        capabilities.BANDS,
     )
     date_order: str | None = declare_option(
         _DATED | LISTING,
@@ -461,7 +495,8 @@ class Settings:
     relabel: tuple[str, ...] = declare_option(
         _JUDGING | SAMPLE | EXTRACT | LISTING,
         "FROM=TO",
-        "Rename a label in truths and verdicts; an empty TO means no label.",
+        "Rename a label in truths and verdicts. FROM may be a /pattern/, and an empty TO means no "
+        "label.",
         parsers.parse_relabel_rules,
         capabilities.PLAIN_ROWS,
         repeats=True,
@@ -469,14 +504,14 @@ class Settings:
         recorded=_READING,
     )
     positive: str | None = _judging(
-        _JUDGING | LISTING,
+        _JUDGING | LISTING | SAMPLE,
         "LABEL",
         "The positive class.",
         parsers.parse_text,
         capabilities.ROWS,
     )
     labels: tuple[str, ...] | None = _judging(
-        _JUDGING | LISTING,
+        _JUDGING | LISTING | SAMPLE,
         "A,B,...",
         "Every class, in order.",
         parsers.parse_comma_list,
@@ -486,8 +521,10 @@ class Settings:
         ~TUNE & (_READING | SCORER) | LISTING,
         "X",
         "Flag scores of X and above.",
-        parsers.parse_number,
+        parsers.parse_thresholds,
         capabilities.ROWS,
+        repeats=COMPARE,
+        helps={COMPARE: "Flag scores of X and above; NAME=X is for one filter."},
     )
     lower_is_spam: bool = _judging(
         _READING | LISTING,
@@ -558,7 +595,7 @@ class Settings:
     mistakes: int = _judging(
         REPORT | COMPARE | WATCH,
         "N",
-        "List the N most confident mistakes of each kind.",
+        "List N mistakes of each kind, first those whose truth is likeliest to be wrong.",
         parsers.parse_whole_number,
         capabilities.DECISIONS,
         helps={WATCH: "List up to N messages that each alarm touched, the likeliest errors first."},
@@ -623,9 +660,11 @@ class Settings:
             if name in self.given and conflicting:
                 remedy = f"Leave out {format_option(conflicting[0])}."
                 raise InputError(f"{format_option(name)} {does}", remedy)
-        if self.decimals is None or not self.threshold:
-            return
-        if round(self.threshold, self.decimals) != self.threshold:
+        if self.own_thresholds and self.command != COMPARE:
+            cause = "only a comparison takes a threshold for each filter"
+            raise InputError(cause, "Give one number.", format_option("threshold"))
+        thresholds = filter(None, (self.threshold, *self.own_thresholds.values()))
+        if self.decimals is not None and any(round(x, self.decimals) != x for x in thresholds):
             cause = "the threshold has more decimals than the scores are rounded to"
             raise InputError(cause, f"Give more {format_option('decimals')}.")
 
@@ -642,7 +681,16 @@ class Settings:
             values[name] = parse(value, format_option(name)) if parse else value
             if value is not False and (default is None or values[name] != default):
                 given[name] = value
+        if isinstance(values.get("threshold"), dict):
+            values["own_thresholds"] = values["threshold"]
+            values["threshold"] = values["own_thresholds"].pop("", None)
         return cls(command=command, data=options.get("data"), given=given, **values)
+
+    def for_filter(self, name: str) -> "Settings":
+        """Return the settings with that filter's own threshold, if it has one."""
+        if name not in self.own_thresholds:
+            return self
+        return replace(self, threshold=self.own_thresholds[name])
 
     def without_data(self) -> "Settings":
         """Return a copy for a result to keep, without the user's arrays or tables."""

@@ -101,11 +101,7 @@ def format_value(measure: Measure, value: float | None) -> str:
 
 def format_estimate(measure: Measure, estimate: Estimate) -> Figure:
     if estimate.low is None or estimate.high is None:
-        if measure.no_interval and estimate.value is not None:
-            remark = "(no interval)"
-        else:
-            remark = ""
-        return Figure(format_value(measure, estimate.value), remark)
+        return Figure(format_value(measure, estimate.value))
     low, high = format_value(measure, estimate.low), format_value(measure, estimate.high)
     if estimate.value is None:
         return Figure(f"{low} to {high}")

@@ -13,8 +13,10 @@ from rich.cells import chop_cells
 
 from fourfold.analyses.sample.reviewing import LabellingSession, is_suspect
 from fourfold.render.document import make_printable
+from fourfold.sources.sheets.classes import MAIL_CLASSES
 
-_KEYS = "s spam   h good mail   space skip   b back   m more   u undo   q quit"
+_MOVES = "space skip   b back   m more   u undo   q quit"
+_MAIL_TITLES = {"spam": "spam", "ham": "good mail"}
 _WIDEST, _MARGIN, _LINES_OF_A_FIELD = 100, 9, 3
 
 
@@ -36,9 +38,10 @@ def _describe_suspect(cells: dict[str, str]) -> str:
 class _Screen:
     def __init__(self, review: LabellingSession) -> None:
         self._review, self._page, self._keys = review, 0, KeyBindings()
+        self._names, self._typed = review.deck.classes.names, ""
+        self._is_mail = review.deck.classes is MAIL_CLASSES
+        self._help = f"{self._bind_answers()}   {_MOVES}"
         actions: dict[tuple[str, ...], Callable[[], None]] = {
-            ("s", "S"): partial(review.answer, True),
-            ("h", "H"): partial(review.answer, False),
             ("u", "U"): review.undo,
             (" ", "n", "right"): review.skip,
             ("b", "B", "left", "backspace"): review.back,
@@ -54,7 +57,7 @@ class _Screen:
             Window(FormattedTextControl(self._progress), height=1, style="reverse"),
             Window(FormattedTextControl(self._message), always_hide_cursor=True),
             Window(
-                FormattedTextControl(_KEYS),
+                FormattedTextControl(self._help),
                 wrap_lines=True,
                 dont_extend_height=True,
                 style="reverse",
@@ -63,6 +66,34 @@ class _Screen:
         self.app: Application[None] = Application(
             Layout(HSplit(parts)), key_bindings=self._keys, full_screen=True
         )
+
+    def _bind_answers(self) -> str:
+        """Bind the keys that give a label, and return their description."""
+        if self._is_mail:
+            for name in self._names:
+                answer = partial(self._review.answer, name)
+                self._bind((name[0], name[0].upper()), partial(self._move, answer))
+            return "s spam   h good mail"
+        for digit in "0123456789":
+            self._bind((digit,), partial(self._type_digit, digit))
+        return "   ".join(
+            f"{self._format_number(at)} {make_printable(name)}"
+            for at, name in enumerate(self._names)
+        )
+
+    def _format_number(self, index: int) -> str:
+        """Return the digits that choose a class. Classes that are digits choose themselves."""
+        if all(len(name) == 1 and name in "0123456789" for name in self._names):
+            return self._names[index]
+        return str(index + 1).zfill(len(str(len(self._names))))
+
+    def _type_digit(self, digit: str) -> None:
+        names = {self._format_number(at): name for at, name in enumerate(self._names)}
+        self._typed += digit
+        if self._typed in names:
+            self._move(partial(self._review.answer, names[self._typed]))
+        elif not any(number.startswith(self._typed) for number in names):
+            self._typed = ""
 
     def _bind(self, keys: tuple[str, ...], action: Callable[[], None]) -> None:
         def on_key(_: KeyPressEvent) -> None:
@@ -77,7 +108,7 @@ class _Screen:
 
     def _move(self, action: Callable[[], None]) -> None:
         action()
-        self._page = 0
+        self._page, self._typed = 0, ""
         self.app.renderer.clear()
         if self._review.is_over:
             self.app.exit()
@@ -90,10 +121,14 @@ class _Screen:
         review = self._review
         if review.is_over:
             return ""
-        status = {True: "   marked as spam", False: "   marked as good mail", None: ""}
+        status, noun = "", "Message" if self._is_mail else "Item"
+        if truth := review.truth:
+            status = (
+                f"   marked as {_MAIL_TITLES[truth] if self._is_mail else make_printable(truth)}"
+            )
         return (
-            f"Message {review.at + 1:,} of {len(review):,}   {review.answered:,} answered, "
-            f"{len(review) - review.answered:,} to go{status[review.truth]}"
+            f"{noun} {review.at + 1:,} of {len(review):,}   {review.answered:,} answered, "
+            f"{len(review) - review.answered:,} to go{status}"
         )
 
     def _message(self) -> StyleAndTextTuples:
@@ -114,7 +149,7 @@ class _Screen:
                     ("", f"{line}\n"),
                 ]
         header_rows = len(fragments) // 2
-        help_rows = math.ceil(len(_KEYS) / max(size.columns, 1))
+        help_rows = math.ceil(len(self._help) / max(size.columns, 1))
         room = max(size.rows - header_rows - help_rows - 3, 1)
         text = [piece for line in letter.text.split("\n") for piece in _wrap_line(line, width)]
         pages = math.ceil(len(text) / room)

@@ -6,6 +6,7 @@ They count as unscanned, because otherwise a filter could score better by omitti
 import polars as pl
 
 from fourfold.errors import InputError, Note, format_option, quote
+from fourfold.options.parsers import as_list
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import ONLY_FILTER, STRATUM_COLUMN, WEIGHT_COLUMN
 from fourfold.sources.tables.columns import Header
@@ -21,7 +22,9 @@ def counts_absent(plan: ReadPlan) -> bool:
 
 def _refuse_unknown_design(header: Header, absent: pl.DataFrame, plan: ReadPlan) -> None:
     default_names = (WEIGHT_COLUMN, STRATUM_COLUMN, *WEIGHTS.plain, *STRATA.plain)
-    requested = (name for name in (plan.weight, plan.strata) if isinstance(name, str) and name)
+    requested = (
+        name for name in (plan.weight, *as_list(plan.strata)) if isinstance(name, str) and name
+    )
     for column in filter(None, map(header.find, (*requested, *default_names))):
         if column not in absent:
             raise InputError(

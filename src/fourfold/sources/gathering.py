@@ -42,6 +42,7 @@ from fourfold.sources.source import (
     Stream,
 )
 from fourfold.sources.stream.assembling import describe_stream, prepare_for_sampling
+from fourfold.sources.tables.annotators import take_majority
 from fourfold.sources.tables.cluster_keys import CLUSTER_KEYS
 from fourfold.sources.tables.columns import find_columns, find_date_column
 from fourfold.sources.tables.default_clusters import (
@@ -52,13 +53,15 @@ from fourfold.sources.tables.default_clusters import (
 from fourfold.sources.tables.design_columns import detect_design_columns, unused_column_notes
 from fourfold.sources.tables.diagnosis import explain_column_errors, header_notes
 from fourfold.sources.tables.joining import join_filter_tables, pivot_long_table
-from fourfold.sources.tables.keys import resolve_key_name
+from fourfold.sources.tables.keys import combine_key_columns, resolve_key_name, select_key_parts
 from fourfold.sources.tables.names import normalize_name, parse_filter_name
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.repeats import cluster_repeated_ids, find_filter_column
+from fourfold.sources.tables.runs import add_file_column, cluster_items, find_run_columns
 from fourfold.sources.tables.stacked import TableSource
 from fourfold.sources.tables.table import COUNT_COLUMN, DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID
+from fourfold.tally.rows import DESIGN_ROLES, RUN_ROLES
 
 
 def filter_by_period(
@@ -116,6 +119,21 @@ def _rename_key_column(table: LazyTable, id_option: str, position: int) -> LazyT
     )
 
 
+def _reduce_to_one_key(
+    gathered: GatheredInputs, truth_table: LazyTable | None, plan: ReadPlan
+) -> tuple[ReadPlan, LazyTable | None]:
+    """Combine a key's columns in every table, and return the plan that names the one left."""
+    names = select_key_parts(plan, gathered.tables[0], truth_table)
+    if len(names) == 1:
+        return replace(plan, id=names[0]), truth_table
+    gathered.tables = [
+        combine_key_columns(table, names, is_ours=bool(truth_table) or not index)
+        for index, table in enumerate(gathered.tables)
+    ]
+    truth_table = truth_table and combine_key_columns(truth_table, names, is_ours=False)
+    return replace(plan, id=ID), truth_table
+
+
 def _normalize_multilabel_cells(table: LazyTable, plan: ReadPlan) -> LazyTable:
     """Join list cells with the multilabel separator, and replace null text with empty strings.
 
@@ -152,7 +170,8 @@ def _attach_ground_truth(
     if truth_table.header.find(ROW_CODE_COLUMN) and not plan.takes_sheets_as_labels:
         if gathered.truths:
             raise sheet_conflict_error("taking truths from folders too")
-        tables, notes, review = apply_sheet_labels(truth_table, gathered.tables, plan, are_apart)
+        labelled = apply_sheet_labels(truth_table, gathered.tables, plan, are_apart)
+        tables, notes, review, gathered.classes = labelled
         gathered.tables, gathered.is_sample = tables, True
         if review:
             [column] = tables[0].header.with_role("verdict")
@@ -181,6 +200,30 @@ def _describe_stream(gathered: GatheredInputs, stream: Stream, plan: ReadPlan) -
         gathered.tables = [prepare_for_sampling(table, plan) for table in gathered.tables]
 
 
+def _has_annotators(plan: ReadPlan) -> bool:
+    return isinstance(plan.truth, list | tuple) and len(plan.truth) > 1
+
+
+def _match_by_key(
+    gathered: GatheredInputs, truth_table: LazyTable | None, plan: ReadPlan, are_apart: bool
+) -> None:
+    """Give each table its one key column and its one truth, and attach any table of truths."""
+    if _has_annotators(plan):
+        if truth_table:
+            truth_table = take_majority(truth_table, plan)
+        else:
+            gathered.tables = [take_majority(table, plan) for table in gathered.tables]
+        plan = replace(plan, truth="truth")
+    if plan.id is not None:
+        plan, truth_table = _reduce_to_one_key(gathered, truth_table, plan)
+    if truth_table:
+        _attach_ground_truth(gathered, truth_table, plan, are_apart)
+    elif plan.id:
+        gathered.tables = [
+            _rename_key_column(table, plan.id, index) for index, table in enumerate(gathered.tables)
+        ]
+
+
 def _gather_inputs(plan: ReadPlan) -> GatheredInputs:
     """Read every input, join the ground truth, and apply the date range."""
     gathered = GatheredInputs()
@@ -200,16 +243,15 @@ def _gather_inputs(plan: ReadPlan) -> GatheredInputs:
     finish_stream(plan, gathered)
     if gathered.stream:
         _describe_stream(gathered, gathered.stream, plan)
-    gathered.tables = [_normalize_multilabel_cells(table, plan) for table in gathered.tables]
+    gathered.tables = [
+        add_file_column(_normalize_multilabel_cells(table, plan), plan) for table in gathered.tables
+    ]
     are_apart = plan.joins_filters or bool(gathered.names)
+    truth_table = None
     if plan.truth_from is not None:
         opened.append(open_truths(plan))
         truth_table = _normalize_multilabel_cells(opened[-1], plan)
-        _attach_ground_truth(gathered, truth_table, plan, are_apart)
-    elif plan.id:
-        gathered.tables = [
-            _rename_key_column(table, plan.id, index) for index, table in enumerate(gathered.tables)
-        ]
+    _match_by_key(gathered, truth_table, plan, are_apart)
     gathered.available.add(capabilities.KEYS)
     for table in opened:
         gathered.paths += table.paths
@@ -233,7 +275,7 @@ def _describe_columns(part: TablePart) -> Iterator[str]:
         "count": as_list(columns.count),
         "weight": as_list(columns.weight),
     }
-    by_role |= {role: as_list(columns.slices.get(role)) for role in ("stratum", "cluster")}
+    by_role |= {role: as_list(columns.slices.get(role)) for role in DESIGN_ROLES}
     for role in ("verdict", "score"):
         by_role[role] = [roles[role] for roles in columns.filters.values() if role in roles]
     for roles in columns.filters.values():
@@ -242,7 +284,7 @@ def _describe_columns(part: TablePart) -> Iterator[str]:
         ]
     return (
         f"{role} from {_abbreviate_columns([part.table.title(name) for name in by_role[role]])}"
-        for role in ("truth", "verdict", "score", "count", "weight", "stratum", "cluster")
+        for role in ("truth", "verdict", "score", "count", "weight", *DESIGN_ROLES)
         if by_role[role]
     )
 
@@ -295,6 +337,8 @@ def _make_parts(gathered: GatheredInputs, plan: ReadPlan) -> Iterator[TablePart]
             )
         part = set_copies_apart(part) if plan.is_measuring else part
         part, notes = detect_design_columns(part, plan, is_sample=gathered.is_sample)
+        if plan.is_measuring and not gathered.is_sample:
+            part = find_run_columns(part, plan)
         if plan.is_measuring:
             notes += (*unused_column_notes(part, plan), *header_notes(part.columns))
         column, filter_notes = find_filter_column(part)
@@ -312,6 +356,8 @@ def _infer_clusters(
     """Cluster the rows by sender and by repeated id, unless the user or the table has a say."""
     if isinstance(plan.cluster, str) and (key := CLUSTER_KEYS.get(normalize_name(plan.cluster))):
         require_key_values(parts, key)
+    if any(part.columns.slices.keys() & RUN_ROLES for part in parts):
+        parts = [cluster_items(part, plan) for part in parts]
     is_settled = plan.cluster is not None or any(part.columns.cluster_noun for part in parts)
     is_unlabelled = gathered.stream and not gathered.stream.has_labels
     if is_settled or not plan.is_measuring or is_unlabelled:
@@ -328,7 +374,11 @@ def _infer_clusters(
 
 def open_tables(plan: ReadPlan) -> Source:
     """Open all the inputs in the plan as one source."""
+    if isinstance(plan.truth, list | tuple) and len(plan.truth) == 1:
+        plan = replace(plan, truth=plan.truth[0])
     gathered = _gather_inputs(plan)
+    if _has_annotators(plan):
+        plan = replace(plan, truth="truth")
     names = ", ".join(dict.fromkeys(table.name for table in gathered.tables))
     if (
         plan.truth is None
@@ -370,7 +420,7 @@ def open_tables(plan: ReadPlan) -> Source:
     gathered.notes += check_folder_labels(parts, plan, gathered)
     provenance = Provenance(description, tuple(gathered.paths), tuple(gathered.notes))
     source = TableSource(parts, provenance, frozenset(gathered.available))
-    source.stream = gathered.stream
+    source.stream, source.classes = gathered.stream, gathered.classes
     source.reviews = gathered.reviews if plan.keeps_verdicts else {}
     source.thresholds, source.reject_levels = gathered.thresholds, gathered.reject_levels
     if gathered.is_sample:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fourfold.errors import InputError
+from fourfold.errors import InputError, format_empty_option, format_option
 from fourfold.labels.vocabulary import MISSING, fold_label, to_vocabulary_word
 from fourfold.options.parsers import MOST_MESSAGES
 from fourfold.tally.rows import Categorical, Floats, Ints, Label, Mask
@@ -73,3 +73,13 @@ def refuse_partly_scored(scores: Floats, place: Callable[[int, int], str]) -> No
             "Fill them in, with 0 for a class that the model ruled out.",
             place(row, int(missing[row].argmax())),
         )
+
+
+def unmatched_replicates_error(place: str) -> InputError:
+    return InputError(
+        "nothing says which rows of the replicates are the same item, and their truths are not "
+        "in the same order",
+        f"Give each row's item as {format_option('id')}. If no item is in two replicates, give "
+        f"{format_empty_option('cluster')}.",
+        place,
+    )

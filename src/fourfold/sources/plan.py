@@ -34,7 +34,7 @@ class ReadOptions:
     until: str | None = None
 
     # The names of columns or, where there is no `data`, the values themselves
-    id: str | None = None
+    id: Any = None
     truth: Any = None
     verdict: Any = None
     score: Any = None
@@ -44,6 +44,8 @@ class ReadOptions:
     weight: Any = None
     strata: Any = None
     cluster: Any = None
+    replicate: Any = None
+    fold: Any = None
     by: Any = None
 
     # What the cells mean

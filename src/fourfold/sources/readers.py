@@ -39,7 +39,13 @@ from fourfold.sources.mail.stores.catalog import holds_mail
 from fourfold.sources.mail.walking import Mailbox, list_mailbox_paths
 from fourfold.sources.period import Period
 from fourfold.sources.plan import ReadPlan
-from fourfold.sources.source import CHANGES_COLUMN, SUSPECTS_MARK, SamplingFrame, Stream
+from fourfold.sources.source import (
+    CHANGES_COLUMN,
+    SUSPECTS_MARK,
+    ListedClasses,
+    SamplingFrame,
+    Stream,
+)
 from fourfold.sources.stream.assembling import add_recipients, join_sightings
 from fourfold.sources.tables.formats import (
     TableOptions,
@@ -49,6 +55,7 @@ from fourfold.sources.tables.formats import (
     to_polars_frame,
 )
 from fourfold.sources.tables.names import normalize_name
+from fourfold.sources.tables.nested import NamedFields, add_struct_fields
 from fourfold.sources.tables.table import InMemoryTable, LazyTable
 from fourfold.sources.truths import GroundTruth, read_folder_truths
 from fourfold.stats.designs.review import ReviewDesign
@@ -122,6 +129,7 @@ class GatheredInputs:
     errors: ErrorLines = field(default_factory=dict)
     reviews: Mapping[str, ReviewDesign] = field(default_factory=dict)  # by filter
     is_sample: bool = False  # whether a review sheet gave the ground truth
+    classes: ListedClasses | None = None  # those of that sheet
     thresholds: dict[str, float] = field(default_factory=dict)
     reject_levels: dict[str, float] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
@@ -136,8 +144,7 @@ class Reader(NamedTuple):
     read: Callable[[Sequence[Input], ReadPlan, GatheredInputs], None]
 
 
-def open_table(item: Input, plan: ReadPlan) -> LazyTable:
-    """Open a file, a Parquet folder or in-memory data as a lazy table."""
+def _open_as_it_is(item: Input, plan: ReadPlan, named: NamedFields) -> LazyTable:
     given = item.given
     if item.is_parquet_folder:
         return open_parquet_folder(as_path(given), str(given))
@@ -145,17 +152,22 @@ def open_table(item: Input, plan: ReadPlan) -> LazyTable:
         requested = (plan.truth, plan.verdict, plan.score, plan.confidence)
         sought = frozenset(normalize_name(name) for names in requested for name in as_list(names))
         may_be_bare = plan.truth_from is not None
-        return open_table_file(
-            item.file, TableOptions(plan.sheet, plan.encoding, sought, may_be_bare)
-        )
+        how = TableOptions(plan.sheet, plan.encoding, sought, may_be_bare, named)
+        return open_table_file(item.file, how)
     if isinstance(given, Mapping) or is_records(given):
-        given = to_polars_frame(given)
+        given = to_polars_frame(given, named)
     if isinstance(given, pl.DataFrame | pl.LazyFrame):
         table_class = InMemoryTable if isinstance(given, pl.DataFrame) else LazyTable
         return table_class("the frame", given.lazy())
     from fourfold.sources.tables.frames import FrameTable
 
     return FrameTable(given)
+
+
+def open_table(item: Input, plan: ReadPlan) -> LazyTable:
+    """Open a file, a Parquet folder or in-memory data as a lazy table."""
+    named = NamedFields.from_plan(plan)
+    return add_struct_fields(_open_as_it_is(item, plan, named), named)
 
 
 def open_truths(plan: ReadPlan) -> LazyTable:
@@ -211,6 +223,7 @@ def _read_tables(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInpu
             gathered.tables.append(table)
             gathered.notes += notes
     gathered.available.update(*(table.available for table in tables))
+    gathered.notes += (note for table in tables for note in table.notes)
 
 
 def _read_logs(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInputs) -> None:

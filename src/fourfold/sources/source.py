@@ -24,6 +24,8 @@ RolesByFilter = Mapping[str, Sequence[str]]  # maps a filter's name to its roles
 Renaming = Callable[[Sequence[Label]], Mapping[Label, Label]]
 ONLY_FILTER = "filter"
 ROW_CODE_COLUMN = "fourfold_code"  # the column that identifies a review sheet
+CLASSES_COLUMN = "fourfold_classes"  # It lists a sheet's classes, unless they are spam and ham.
+VOTES_COLUMN = "fourfold_votes"  # several annotators' labels, counted
 CHANGES_COLUMN = "fourfold_use"  # It marks a sheet of chosen messages, which gives no rate.
 SUSPECTS_MARK = "suspects only"
 WEIGHT_COLUMN, STRATUM_COLUMN = "fourfold_weight", "fourfold_stratum"  # used automatically
@@ -54,6 +56,24 @@ class Provenance:
         descriptions = dict.fromkeys(filter(None, (self.description, other.description)))
         notes = tuple(dict.fromkeys(self.notes + other.notes))
         return Provenance(" and ".join(descriptions), self.paths + other.paths, notes)
+
+
+class GroupColumn(NamedTuple):
+    """A column that the rows are grouped by, with the order of its values if it has one."""
+
+    title: str
+    order: tuple[str, ...] = ()
+
+
+class ListedClasses(NamedTuple):
+    """Every class by name, and the positive one."""
+
+    names: tuple[str, ...]
+    positive: str | None
+
+    @property
+    def is_binary(self) -> bool:
+        return len(self.names) == 2 and self.positive is not None
 
 
 class SamplingFrame(NamedTuple):
@@ -131,12 +151,19 @@ class Source(ABC):
     with_forced: Sequence[str] = ()  # the filters with "forced" verdicts, not based on a score
     thresholds: Mapping[str, float] = {}  # by filter, if its headers or logs state exactly one
     reject_levels: Mapping[str, float] = {}  # likewise, the score from which a filter always flags
-    breakdown: str | None = None  # the name of the grouping variable, if it has one
+    group_columns: Sequence[GroupColumn] = ()
     by_period: Sequence[bool] = ()  # whether each grouping column is a time period
     cluster_noun: str | None = None  # what to call a cluster, such as "sender"
     has_unweighted_strata = False
+    classes: ListedClasses | None = None  # set if the input itself lists them
     has_sets = False  # whether cells hold sets of labels, even without a separator
     stream: Stream | None = None  # set for a log, a server's mailboxes or a history
+
+    @property
+    def breakdown(self) -> str | None:
+        """The name of the grouping variable, if it has one."""
+        titles = [column.title for column in self.group_columns]
+        return " / ".join(titles) if titles and all(titles) else None
 
     @property
     def is_wide(self) -> bool:
@@ -211,9 +238,9 @@ class DerivedSource(Source):
         self.with_rules, self.thresholds = source.with_rules, source.thresholds
         self.reject_levels = source.reject_levels
         self.with_forced, self.cluster_noun = source.with_forced, source.cluster_noun
-        self.breakdown, self.by_period = source.breakdown, source.by_period
+        self.group_columns, self.by_period = source.group_columns, source.by_period
         self.stream, self.is_review_sample = source.stream, source.is_review_sample
-        self.has_unweighted_strata = source.has_unweighted_strata
+        self.has_unweighted_strata, self.classes = source.has_unweighted_strata, source.classes
 
     def reading_notes(self) -> Iterator[Note]:
         return self._source.reading_notes()

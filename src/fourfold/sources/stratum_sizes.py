@@ -1,8 +1,9 @@
 """Sampling weights derived from stratum sizes, for tables that include the unlabelled rows."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,18 +11,49 @@ from fourfold.errors import InputError, Note, format_option, quote
 from fourfold.labels.vocabulary import MISSING, fold_label, to_vocabulary_word
 from fourfold.sources.numbers import NO_STRATUM
 from fourfold.sources.source import DerivedSource, ExtraColumns, RolesByFilter, Source
-from fourfold.tally.rows import Rows
+from fourfold.tally.rows import GroupKey, Rows
 
 if TYPE_CHECKING:
     import polars as pl
 
 SIZES_NOTE = Note(
     "strata-sizes",
-    "Each labelled row stands for its share of its stratum, whose size is that in the table.",
+    "The figures are estimates for all of this table. Each labelled row stands for its share of "
+    "its stratum, whose size is that in the table.",
 )
+_MOST_EXPECTED = 5  # A stratum that was due fewer labels may well have got none by chance.
 
 
-def stratum_weights(rows: Rows, labels: Sequence[str] | None) -> dict[str, float] | None:
+class StratumWeights(NamedTuple):
+    """By a stratum's folded name: its weight, and the stratum that it has joined, if any."""
+
+    weight: Mapping[str, float]
+    joined: Mapping[str, str]
+
+    def apply(self, rows: Rows) -> Rows:
+        strata = rows.labels["stratum"]
+        if self.joined:
+            strata = strata.renamed(lambda label: self.joined.get(fold_label(label), label))
+        by_code = np.array([self.weight.get(fold_label(label), np.nan) for label in strata.labels])
+        return replace(
+            rows, labels={**rows.labels, "stratum": strata}, weight=by_code[strata.codes]
+        )
+
+
+def _find_neighbour(
+    empty: str, parts: Mapping[str, Sequence[str]], sizes: Counter[str], labelled: Counter[str]
+) -> str | None:
+    """Return the smallest labelled stratum that shares the most leading columns with `empty`.
+
+    Only strata of several columns are joined, and only if the lack of labels may be chance.
+    """
+    if not parts[empty] or sizes[empty] * labelled.total() / sizes.total() > _MOST_EXPECTED:
+        return None
+    differences = {name: list(map(str.__ne__, parts[name], parts[empty])) for name in +labelled}
+    return min(differences, key=lambda name: (differences[name], sizes[name], name))
+
+
+def stratum_weights(rows: Rows, labels: Sequence[str] | None) -> StratumWeights | None:
     """Return each stratum's size divided by its number of labelled rows.
 
     Returns None if the rows have no strata, have weights already, or are all labelled.
@@ -29,34 +61,32 @@ def stratum_weights(rows: Rows, labels: Sequence[str] | None) -> dict[str, float
     if "stratum" not in rows.labels or rows.weight is not None:
         return None
     unknown = MISSING - set(map(fold_label, labels or ()))
-    is_labelled = (
-        rows.labels["truth"].lookup(lambda label: to_vocabulary_word(label) not in unknown) > 0
-    )
-    strata = rows.labels["stratum"].renamed(fold_label)
-    sizes, labelled = (
-        np.bincount(strata.codes, copies, len(strata.labels)).tolist()
-        for copies in (rows.copies, rows.copies * is_labelled)
-    )
-    weights = {}
-    for name, size, n_labelled in zip(map(str, strata.labels), sizes, labelled, strict=True):
-        if size and name not in NO_STRATUM and not n_labelled:
+    pairs = rows.distinct(["stratum", "truth"])
+    strata, truths = pairs.labels.values()
+    sizes, labelled, parts = Counter[str](), Counter[str](), dict[str, Sequence[str]]()
+    for stratum, truth, count in zip(
+        strata.codes, truths.codes, pairs.copies.tolist(), strict=True
+    ):
+        label = strata.labels[stratum]
+        name = fold_label(label)
+        parts[name] = tuple(map(fold_label, label.parts)) if isinstance(label, GroupKey) else ()
+        sizes[name] += count
+        labelled[name] += count * (to_vocabulary_word(truths.labels[truth]) not in unknown)
+    joined = {}
+    for name in sorted(sizes.keys() - (+labelled).keys() - set(NO_STRATUM)):
+        neighbour = _find_neighbour(name, parts, sizes, labelled) if labelled.total() else None
+        if neighbour is None:
             raise InputError(
                 f"no row of the stratum {quote(name)} has a truth, so nothing represents its "
-                f"{size:,.0f} rows",
+                f"{sizes[name]:,.0f} rows",
                 "Label some of them, or delete them to measure only the rest.",
                 format_option("strata"),
             )
-        if n_labelled:
-            weights[name] = size / n_labelled
-    if any(weight > 1 for weight in weights.values()):
-        return weights
-    return None
-
-
-def apply_stratum_weights(rows: Rows, weights: Mapping[str, float]) -> Rows:
-    strata = rows.labels["stratum"]
-    weight_by_code = np.array([weights.get(fold_label(label), np.nan) for label in strata.labels])
-    return replace(rows, weight=weight_by_code[strata.codes])
+        joined[name] = neighbour
+    for name, neighbour in joined.items():
+        sizes[neighbour] += sizes[name]
+    weights = {name: sizes[name] / n_labelled for name, n_labelled in (+labelled).items()}
+    return StratumWeights(weights, joined) if max(weights.values(), default=0) > 1 else None
 
 
 class StratumWeightedSource(DerivedSource):
@@ -65,7 +95,7 @@ class StratumWeightedSource(DerivedSource):
     def __init__(self, source: Source, labels: Sequence[str] | None) -> None:
         super().__init__(source)
         self.filters, self._labels = source.filters, labels
-        self._weights: dict[str, float] | None = None
+        self._weights: StratumWeights | None = None
 
     def reading_notes(self) -> Iterator[Note]:
         yield from super().reading_notes()
@@ -76,7 +106,7 @@ class StratumWeightedSource(DerivedSource):
         self._weights = stratum_weights(rows, self._labels)
         if not self._weights:
             return rows
-        return apply_stratum_weights(rows, self._weights)
+        return self._weights.apply(rows)
 
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return {name: self._add_weights(rows) for name, rows in self._source.rows(wanted).items()}
@@ -92,5 +122,5 @@ class StratumWeightedSource(DerivedSource):
         """Yield batches, weighted with the weights from the last full read."""
         for about, batch in self._source.batches(wanted, beside):
             if weights := self._weights:
-                batch = {name: apply_stratum_weights(rows, weights) for name, rows in batch.items()}
+                batch = {name: weights.apply(rows) for name, rows in batch.items()}
             yield about, batch

@@ -17,11 +17,11 @@ from fourfold.sources.mail.walking import Mailbox, iter_messages
 from fourfold.sources.period import Period
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.senders import hash_sender, parse_sender_domain
-from fourfold.sources.source import STRATUM_COLUMN
+from fourfold.sources.source import STRATUM_COLUMN, VOTES_COLUMN
 from fourfold.sources.tables.columns import Header, find_truth_column, is_of_mail
 from fourfold.sources.tables.design_columns import DESIGN_NAMES
 from fourfold.sources.tables.joining import find_id_column, make_class_key, normalize_id
-from fourfold.sources.tables.keys import find_keys, refuse_unpaired
+from fourfold.sources.tables.keys import find_keys, join_cells, refuse_unpaired
 from fourfold.sources.tables.names import (
     KEY_NAMES,
     USUAL_NAMES,
@@ -77,7 +77,14 @@ def _read_truths(
     else:
         only = _find_only_column(gold, key)
     columns = {"truth": only or find_truth_column(header, sought)}
-    requested = [*as_list(plan.by), plan.weight, plan.strata, plan.cluster]
+    requested = [
+        *as_list(plan.by),
+        plan.weight,
+        *as_list(plan.strata),
+        plan.cluster,
+        plan.fold,
+        VOTES_COLUMN,
+    ]
     if plan.is_measuring:
         requested += [
             name
@@ -257,6 +264,8 @@ def join_truths(
     """
     labels = pl.concat((source.rows for source in sources), how="diagonal")
     labels = labels.with_columns(meanings=make_class_key(labels["truth"], plan))
+    if VOTES_COLUMN in labels:  # A tie has no truth, but it counts in the annotators' agreement.
+        labels = labels.with_columns(pl.coalesce("meanings", VOTES_COLUMN))
     labels, others = labels.drop_nulls("meanings"), pl.exclude(_KEY, "meanings").first()
     by_id = (
         labels.drop_nulls(_KEY).group_by(_KEY).agg(others, pl.n_unique("meanings"), copies=pl.len())
@@ -323,17 +332,20 @@ def hide_truth(table: LazyTable, plan: ReadPlan) -> LazyTable:
     requested or is the only one.
     """
     kept = {name: name for name in table.header.names if detect_role(name) != "truth"}
-    if plan.strata is not None:
-        hint = table.header.require(plan.strata, format_option("strata"))
+    hints = [table.header.require(name, format_option("strata")) for name in as_list(plan.strata)]
+    requested = {normalize_name(n) for n in (*as_list(plan.verdict), *as_list(plan.score))}
+    for hint in hints:
         owner = parse_filter_name(hint)
         hint_columns = {n for n in kept if n == hint or (owner and parse_filter_name(n) == owner)}
-        requested = {normalize_name(n) for n in (*as_list(plan.verdict), *as_list(plan.score))}
-        is_needed = (
-            requested & set(map(normalize_name, hint_columns))
-            if requested
-            else hint_columns >= set(table.header.with_role("verdict", "score"))
-        )
-        kept = {n: n for n in kept if is_needed or n not in hint_columns} | {STRATUM_COLUMN: hint}
+        if requested:
+            is_needed = bool(requested & set(map(normalize_name, hint_columns)))
+        else:
+            is_needed = hint_columns >= set(table.header.with_role("verdict", "score"))
+        kept = {n: n for n in kept if is_needed or n not in hint_columns}
+    if hints[1:]:
+        table = DerivedTable.add_columns(table, join_cells(table, hints).alias(STRATUM_COLUMN))
+    if hints:
+        kept[STRATUM_COLUMN] = STRATUM_COLUMN if hints[1:] else hints[0]
     return DerivedTable(table, table.lazy(kept).with_columns(truth=pl.lit(None, pl.String)))
 
 

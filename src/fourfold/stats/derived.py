@@ -48,8 +48,6 @@ def estimate_group_gap(every: Sequence[MetricEvaluator], measure: Measure) -> Es
     values = list(map(float, estimates))
     if math.isnan(value := max(values) - min(values)):
         return Estimate(undefined_because="every group's value is infinite")
-    if measure.no_interval:
-        return Estimate(value=value, method=estimates[0].method)
     least, most = measure.bounds
     highest = max(most if estimate.high is None else estimate.high for estimate in estimates)
     lowest = min(least if estimate.low is None else estimate.low for estimate in estimates)

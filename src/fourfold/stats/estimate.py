@@ -271,6 +271,8 @@ class MetricEvaluator:
         assert measure.scores and self.ranking and cases.score is not None
         if measure.scores.curve:
             return self._make_curve_statistic(measure, cases)
+        if measure.scores.of_rows:
+            return measure.scores.of_rows(cases, self.table_class)
         assert measure.scores.loss
         is_positive = cases.truth == self.table_class
         losses = measure.scores.loss(np.where(is_positive, cases.score, 1 - cases.score))
@@ -305,8 +307,6 @@ class MetricEvaluator:
 
     def _interval(self, measure: Measure) -> Interval:
         """Use the sampling design's interval if it has one, or else that for independent rows."""
-        if measure.no_interval:
-            return Interval(self._value(measure), None, None, f"none: {measure.no_interval}")
         if measure.scores and measure.scores.loss and self._value(measure) == math.inf:
             return Interval(math.inf, None, None, "none: a verdict given as certain was wrong")
         if measure.cells and self.counts:

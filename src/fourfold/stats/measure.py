@@ -9,6 +9,7 @@ import numpy as np
 
 from fourfold.stats.cells import BinaryConfusion, Proportion, Ratio
 from fourfold.stats.confusion import Margins, ValueWithGradient
+from fourfold.stats.engine.samples import EncodedSamples
 from fourfold.stats.engine.statistic import Statistic
 from fourfold.stats.proportions import Interval, Limits
 from fourfold.stats.ranking import Ranking
@@ -47,6 +48,7 @@ class ScoreMetric:
     curve: Callable[..., Floats] | None = None  # from the spam and ham at each step
     gradient: Callable[..., Floats] | None = None  # of the curve's summary, by class and step
     value: Callable[[Ranking], float] | None = None  # computes the value without an interval
+    of_rows: Callable[[EncodedSamples, int], Statistic] | None = None  # given the positive class
     loss: Callable[[Floats], Floats] | None = None  # from the true class's probability
     worst_loss: Callable[[Floats], float] = lambda losses: 1.0
 
@@ -94,7 +96,6 @@ class Measure:
     classes: Callable[[Margins], ValueWithGradient] | None = None
     scores: ScoreMetric | None = None
     items: SampleMetric | None = None
-    no_interval: str = ""  # the reason, if no valid interval exists
     limits: Callable[[BinaryConfusion, float], tuple[Limits, str]] | None = None  # a closed form
     # A negative lower bound is capped at this other measure's lower bound.
     negative_floor: "Measure | None" = None

@@ -42,6 +42,10 @@ Mask = NDArray[np.bool_]
 # Rows that are clustered by default keep their domains in this role, since a class with too few of
 # them may have enough once more rows are added.
 DOMAIN_ROLE, MIN_CLUSTERS = "domain", 10
+RUN_ROLES = ("replicate", "fold")  # Together they say in which run of an experiment a row arose.
+ITEM_ROLE = "item"  # the id that an item has in every run
+VOTES_ROLE = "votes"  # the labels that several annotators gave, of which the truth is the majority
+DESIGN_ROLES = ("stratum", "cluster", *RUN_ROLES)
 _MOST_DENSE_CELLS = 1 << 22
 CACHE_SIZED = 1 << 16
 
@@ -120,8 +124,8 @@ class Rows:
 
     @property
     def is_plain(self) -> bool:
-        """Whether the rows have no weights, strata or clusters."""
-        return self.weight is None and not self.labels.keys() & {"stratum", "cluster"}
+        """Whether the rows have no weights, strata, clusters or runs."""
+        return self.weight is None and not self.labels.keys() & DESIGN_ROLES
 
     def without(self, role: str) -> Self:
         return replace(self, labels={r: column for r, column in self.labels.items() if r != role})

@@ -10,7 +10,17 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from fourfold.tally.class_matrix import ClassMatrix
-from fourfold.tally.rows import CACHE_SIZED, DOMAIN_ROLE, Categorical, Floats, Label, Mask, Rows
+from fourfold.tally.rows import (
+    CACHE_SIZED,
+    DOMAIN_ROLE,
+    ITEM_ROLE,
+    VOTES_ROLE,
+    Categorical,
+    Floats,
+    Label,
+    Mask,
+    Rows,
+)
 from fourfold.tally.scores import Scores
 
 Part = TypeVar("Part", bound=Any)
@@ -101,7 +111,7 @@ class Tally:
             score_buffers = None
         else:
             score_buffers = {t: MergeBuffer.from_part(s, Scores.merged) for t, s in scores.items()}
-        if rows.is_plain and not rows.wide:
+        if rows.is_plain and not rows.wide and VOTES_ROLE not in rows.labels:
             return cls(matrix, score_buffers, groups)
         return cls(matrix, score_buffers, groups, MergeBuffer.from_part(rows), _empty_like(rows))
 
@@ -145,6 +155,10 @@ class Tally:
         return "truth" in self.wide
 
     @property
+    def has_votes(self) -> bool:
+        return VOTES_ROLE in self._columns.labels
+
+    @property
     def is_weighted(self) -> bool:
         return self._columns.weight is not None
 
@@ -160,6 +174,10 @@ class Tally:
             "weights": self.is_weighted,
             "strata": "stratum" in self._columns.labels,
             "clusters": "cluster" in self._columns.labels,
+            "replicates": "replicate" in self._columns.labels,
+            "folds": "fold" in self._columns.labels,
+            "votes": self.has_votes,
+            "ids": ITEM_ROLE in self._columns.labels,
         }
         return [part for part, present in presence.items() if present]
 

@@ -172,7 +172,7 @@ def test_an_unfinished_sheet_has_wider_intervals_and_says_so(labelled_sample):
             ],
             ["line 2", "damaged"],
         ),
-        (lambda rows: [rows[0] | {"fourfold_code": "v3-abc"}, *rows[1:]], ["format 3"]),
+        (lambda rows: [rows[0] | {"fourfold_code": "v4-abc"}, *rows[1:]], ["format 4"]),
         (lambda rows: [rows[0] | {"truth": "maybe"}, *rows[1:]], ["line 2", "leave it empty"]),
         (lambda rows: [row | {"truth": ""} for row in rows], ["no row has a truth"]),
     ],

@@ -113,11 +113,11 @@ def test_a_review_is_blind_survives_a_kill_and_ends_with_the_report(sampled_mail
 def test_undo_takes_the_last_answers_back_one_by_one(sampled_mailbox):
     going = open_session()
     for is_spam in (False, True):
-        going.answer(is_spam)
+        going.answer("spam" if is_spam else "ham")
     going.undo()
     assert (going.at, read_sheet_labels()) == (1, ["ham", "", "", ""])
     going.undo()
-    going.answer(True)
+    going.answer("spam")
     assert (going.at, read_sheet_labels()) == (1, ["spam", "", "", ""])
 
 
@@ -181,7 +181,7 @@ def test_a_csv_file_keeps_every_other_byte(write, encoding):
     path = write(text.format("", '"Spam"').encode(encoding))
     path.chmod(0o640)
     going = open_session(path, encoding="utf-16" if encoding == "utf-16" else None)
-    going.deck.sheet.write_label("1", False)
+    going.deck.sheet.write_label("1", "ham")
     going.deck.sheet.write_label("2", None)
     assert path.read_bytes() == text.format("ham", "").encode(encoding)
     assert path.stat().st_mode & 0o777 == 0o640
@@ -189,14 +189,14 @@ def test_a_csv_file_keeps_every_other_byte(write, encoding):
 
 def test_a_workbook_keeps_its_other_cells_and_may_be_sorted_meanwhile(sampled_mailbox):
     going = open_session("s.xlsx")
-    going.answer(True)
+    going.answer("spam")
     book = openpyxl.load_workbook("s.xlsx")
     page = book.active
     first, second = page["B2"].value, page["B3"].value
     page.move_range("A2:K2", rows=4)
     page["M1"], page["M3"], page["A3"].font = "notes", "=1+1", openpyxl.styles.Font(italic=True)
     book.save("s.xlsx")
-    going.answer(False)
+    going.answer("ham")
     page = openpyxl.load_workbook("s.xlsx").active
     assert {row[1]: row[0] for row in page.values if row[0]} == {
         "id": "truth",

@@ -31,7 +31,7 @@ def answer(session, spam, most=None):
     shown = []
     while not session.is_over and len(shown) != most:
         shown.append(session.cells)
-        session.answer(session.cells["id"] in spam)
+        session.answer("spam" if session.cells["id"] in spam else "ham")
     return shown
 
 
@@ -99,7 +99,7 @@ def test_the_ranking_learns_from_each_answer(cli, is_spam, is_next_alike):
     cli(*WATCH)
     session = open_review(focus="lost")
     first = session.cells["sender"].partition("@")[0]
-    session.answer(is_spam)
+    session.answer("spam" if is_spam else "ham")
     assert session.cells["sender"].startswith(first) == is_next_alike
 
 

@@ -21,10 +21,12 @@ from fourfold.analyses.measuring.reading import inspect_errors, measure_filter, 
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import list_used_settings
 from fourfold.analyses.requirements import (
+    Check,
     allows_unscanned,
     check_requirements,
     fail_if_blocked,
-    is_not_worse,
+    find_gate,
+    list_gates,
     parse_requirement,
 )
 from fourfold.errors import InputError, Note, format_list, format_option, quote, suggest
@@ -237,7 +239,7 @@ def compare_source(source: Source, settings: Settings) -> CompareFindings:
             f"or {format_option('verdict')} or {format_option('score')} more than once.",
         )
     margins = gate.parse_margins(settings)
-    required = [parse_requirement(text) for text in settings.require if not is_not_worse(text)]
+    required = [parse_requirement(text) for text in settings.require if not find_gate(text)]
     parts, notes = _pair_results(source, settings)
     pairing, combination = _add_combined_filter(parts, settings)
     pairing = replace(pairing, allow_unscanned=allows_unscanned(required))
@@ -251,6 +253,8 @@ def compare_source(source: Source, settings: Settings) -> CompareFindings:
         "rank_by": rule.key,
         "baseline": settings.baseline,
         "combine": settings.combine,
+        "threshold": settings.threshold,
+        **({"own_thresholds": settings.own_thresholds} if settings.own_thresholds else {}),
     }
     notes += _auc_order_notes(pairing.results, rule)
     if any(test.method == DELONG for pair in pairs for test in pair.tests.values()):
@@ -274,10 +278,9 @@ def compare_source(source: Source, settings: Settings) -> CompareFindings:
         wrong_by_all=by_all,
         combined=combination,
     )
-    if margins is None:
-        checks = []
-    else:
-        checks = gate.select_required_checks(findings.gate(allow_unscanned=False))
+    checks: list[Check] = []
+    for name in list_gates(settings.require):
+        checks += gate.select_required_checks(findings.gate(name, allow_unscanned=False))
     checks += check_requirements(
         (r for r in findings.results if r.name != settings.baseline), required
     )
@@ -288,7 +291,8 @@ def compare_source(source: Source, settings: Settings) -> CompareFindings:
 
 def compare(settings: Settings) -> CompareFindings:
     """Open the input, and compare its filters."""
-    plan = replace(make_read_plan(settings), joins_filters=True)
+    moves_threshold = bool(settings.own_thresholds)
+    plan = replace(make_read_plan(settings), joins_filters=True, moves_threshold=moves_threshold)
     return compare_source(open_input(plan, settings), settings)
 
 

@@ -18,6 +18,7 @@ from fourfold.stats import registry
 from fourfold.stats.differences import Difference
 from fourfold.stats.measure import Measure
 
+_OF_PROBABILITIES = ("ece", "brier")
 Basis = Literal[
     # No filter is recommended.
     "blocked",
@@ -30,7 +31,7 @@ Basis = Literal[
     "cheaper",
     "ahead",
     "ahead-by-auc",
-    "ahead-on-sample",
+    "better-probabilities",
     "finite-loss",
     "rivals-gain-by-gaps",
     "rival-loses-by-gaps",
@@ -42,8 +43,9 @@ Basis = Literal[
 class Recommendation:
     """The recommended `filter`, or None, and the `basis` for that.
 
-    `rivals` are the filters that the basis refers to. "better", "ahead" and "ahead-by-auc" rest on
-    a significance test. With "tied", the filter is merely the best on this sample.
+    `rivals` are the filters that the basis refers to. "better", "ahead", "ahead-by-auc" and
+    "better-probabilities" rest on a significance test. With "tied", the filter is merely the best
+    on this sample.
     """
 
     filter: str | None
@@ -92,12 +94,12 @@ class CompareFindings(ReportFindings):
         """The family-wise error rate allowed for claims about pairs of filters."""
         return significance_level(self.results[0])
 
-    def gate(self, *, allow_unscanned: bool) -> list[Check]:
-        """Return the non-inferiority checks against the baseline, even if none was required."""
+    def gate(self, name: str, *, allow_unscanned: bool) -> list[Check]:
+        """Return a gate's checks against the baseline, even if none was required."""
         pairing = self.pairing
         if allow_unscanned and not pairing.allow_unscanned:
             pairing = replace(pairing, allow_unscanned=True)
-        return gate.check_non_inferiority(pairing, self.baseline, self.margins)
+        return gate.CHECKS[name](pairing, self.baseline, self.margins)
 
     @cached_property
     def missing_data_reason(self) -> str | None:
@@ -162,6 +164,16 @@ class CompareFindings(ReportFindings):
     def goes_by_cost(self) -> bool:
         """Whether the ranking weighs false positives against false negatives."""
         return bool(not self.is_rule_given and self.ranked[0].counts and not self.missing_class)
+
+    def find_better_probabilities(self, one: str, other: str) -> tuple[str, str] | None:
+        """Return whose probabilities are significantly better, and the key that shows it."""
+        if any(self.filters[name].overconfidence is None for name in (one, other)):
+            return None
+        for key in _OF_PROBABILITIES:
+            test = self.pairing.test(one, other, registry.find_measure(key))
+            if test.p is not None and test.p <= self.alpha / len(_OF_PROBABILITIES):
+                return one if (test.difference or 0) < 0 else other, key
+        return None
 
     def winners(self, one: str, other: str) -> set[str]:
         """Return which of two filters are significantly better on some primary metric."""

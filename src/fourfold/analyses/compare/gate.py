@@ -1,7 +1,8 @@
-"""The release gate: a non-inferiority test of each filter against a baseline.
+"""The release gates, which hold each filter against a baseline.
 
-A filter passes if the whole two-sided confidence interval of each difference lies within its
-margin. See "Sentences" in docs/methods.md.
+A filter is "not-worse" if the whole two-sided confidence interval of each difference lies within
+its margin. It has "no-regression" unless some interval lies wholly beyond. See "Sentences" in
+docs/methods.md.
 """
 
 import math
@@ -14,7 +15,7 @@ from typing import NamedTuple
 from fourfold.analyses.compare.pairing import PairedResults
 from fourfold.analyses.measuring.missing import describe_missing
 from fourfold.analyses.measuring.result import ClassifierResult
-from fourfold.analyses.requirements import NOT_WORSE, Check, CheckOutcome, is_not_worse
+from fourfold.analyses.requirements import NO_REGRESSION, NOT_WORSE, Check, CheckOutcome, list_gates
 from fourfold.errors import InputError, format_option, quote
 from fourfold.labels.single_classes import binarize_one_vs_rest
 from fourfold.labels.vocabulary import fold_label
@@ -115,7 +116,8 @@ _MAX_SCALE = 2**30
 
 def parse_margins(settings: Settings) -> dict[str, float] | None:
     """Return the margins that the user gave, by metric, or None if no gate was requested."""
-    if not any(map(is_not_worse, settings.require)):
+    gates = list_gates(settings.require)
+    if not gates:
         if settings.margin:
             raise InputError(
                 "there is no gate",
@@ -124,7 +126,7 @@ def parse_margins(settings: Settings) -> dict[str, float] | None:
             )
         return None
     if settings.baseline is None:
-        cause = f"{NOT_WORSE} needs a filter to be no worse than"
+        cause = f"{gates[0]} needs a filter to be no worse than"
         raise InputError(
             cause, f"Name it as the {format_option('baseline')}.", format_option("require")
         )
@@ -219,15 +221,13 @@ def _check_measure(
 
 
 def _check_subsets(
-    pairing: PairedResults, new: str, old: str, margins: Mapping[str, float]
+    pairing: PairedResults, new: str, old: str, margins: Mapping[str, float], class_margin: float
 ) -> Iterator[Check]:
     """Yield a failed check for each class or group that is significantly beyond the margin.
 
     Bonferroni's correction over all subsets bounds the chance of wrongly failing a filter.
     """
-    class_margin = margins.get(
-        "sensitivity", margins.get("accuracy", _DEFAULT_MARGINS["sensitivity"])
-    )
+    class_margin = margins.get("sensitivity", margins.get("accuracy", class_margin))
     subsets = [
         *class_subsets(pairing, new, old, class_margin),
         *group_subsets(pairing, new, old, margins),
@@ -278,8 +278,49 @@ def check_non_inferiority(
             _check_measure(pairing, name, baseline, registry.find_measure(key), margin)
             for key, margin in margins.items()
         )
-        checks += _check_subsets(pairing, name, baseline, margins)
+        checks += _check_subsets(pairing, name, baseline, margins, _DEFAULT_MARGINS["sensitivity"])
     return checks
+
+
+def _look_for_regressions(
+    pairing: PairedResults, new: str, old: str, margins: Mapping[str, float], level: float
+) -> Iterator[Check]:
+    """Yield a check of each defined metric. The new filter's missing answers count as errors."""
+    strict = pairing.with_rows({name: pairing.rows[name] for name in (new, old)}, level)
+    strict = replace(strict, allow_unscanned=pairing.allow_unscanned)
+    for key, margin in margins.items():
+        measure, worst = registry.find_measure(key), strict
+        if pairing.with_missing_data & {new, old}:
+            worst = strict.pair_with(new, old, measure) or strict
+        test = worst.test_observed(new, old, measure)
+        check = _compare_to_margin(new, test, measure, margin)
+        if check.outcome == "not shown" and check.limit is not None:
+            yield replace(check, outcome="met")
+        elif check.value is not None or key not in pairing.primary_metrics(new, old):
+            yield check
+
+
+def check_no_regression(
+    pairing: PairedResults, baseline: str | None, given: Mapping[str, float]
+) -> list[Check]:
+    """Check that no filter is significantly worse than the baseline, by more than any margin.
+
+    Any one check can fail a filter, so Bonferroni's correction applies.
+    """
+    if baseline is None:
+        return []
+    checks: list[Check] = []
+    for name in (name for name in pairing.results if name != baseline):
+        margins = dict.fromkeys(pairing.primary_metrics(name, baseline), 0.0) | dict(given)
+        level = 1 - (1 - pairing.settings.level) / (len(margins) * (len(pairing.results) - 1))
+        if not pairing.allow_unscanned:
+            checks += _check_unscanned(pairing, name, baseline)
+        checks += _look_for_regressions(pairing, name, baseline, margins, level)
+        checks += _check_subsets(pairing, name, baseline, margins, 0.0)
+    return [replace(check, requirement=NO_REGRESSION) for check in checks]
+
+
+CHECKS = {NOT_WORSE: check_non_inferiority, NO_REGRESSION: check_no_regression}
 
 
 def select_required_checks(checks: list[Check]) -> list[Check]:

@@ -260,7 +260,7 @@ class PairedResults:
         values = [self._value(name, measure) for name in (a, b)]
         if values[0] is None or values[1] is None or math.isnan(gap := values[0] - values[1]):
             return Difference()
-        if measure.no_interval or (measure.scores and math.isinf(gap)):
+        if measure.scores and math.isinf(gap):
             return Difference(gap)
         if self.first.design is PLAIN and (closed := self._test_closed_form(a, b, measure)):
             return closed

@@ -59,8 +59,6 @@ def _recommend_by_measure(
     best, second = (findings.filters[name].value(measure.key) for name in (leader, rivals[0]))
     if measure.is_of_probabilities and best != second == math.inf:
         return Recommendation(leader, "finite-loss", rivals)
-    if measure.no_interval:
-        return Recommendation(leader, "ahead-on-sample", rivals)
     tied = [name for name in rivals if name in findings.ranking[0].tied_with]
     if not tied:
         return Recommendation(leader, "ahead", rivals)
@@ -86,6 +84,12 @@ def recommend(findings: CompareFindings) -> Recommendation:
     rivals = [name for name in rest if findings.baseline in (None, leader, name)]
     if not rivals:
         return Recommendation(leader, "only-candidate")
-    if findings.goes_by_cost:
-        return _recommend_by_cost(findings, leader, rivals)
-    return _recommend_by_measure(findings, leader, rivals)
+    choose = _recommend_by_cost if findings.goes_by_cost else _recommend_by_measure
+    advice = choose(findings, leader, rivals)
+    if advice.basis != "tied":
+        return advice
+    twins = [leader, advice.rivals[0]]
+    if better := findings.find_better_probabilities(*twins):
+        twins.remove(better[0])
+        return Recommendation(better[0], "better-probabilities", twins)
+    return advice

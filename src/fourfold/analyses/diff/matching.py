@@ -44,11 +44,10 @@ def _open_side(data: object, side: int, settings: Settings) -> Source:
         for name in ("verdict", "score")
         if len(as_list(value := getattr(settings, name))) == 2
     }
-    key = (
-        settings.id.split("=")[min(side, settings.id.count("="))]
-        if settings.id and not settings.truth_from
-        else settings.id
-    )
+    key = settings.id
+    if key is not None and not settings.truth_from:
+        pairs = (str(name).split("=") for name in as_list(key))
+        key = [pair[min(side, len(pair) - 1)] for pair in pairs]
     plan = replace(make_read_plan(settings), labels_role="optional", takes_sheets_as_labels=True)
     source = open_input(replace(plan, data=data, id=key, **columns), settings)
     if len(source.filters) != 1:

@@ -23,13 +23,15 @@ from fourfold.analyses.loaded.base import (
     read_notes,
     restore_infinities,
 )
+from fourfold.analyses.measuring.agreement import Agreement
 from fourfold.analyses.measuring.labelling import Labelling, NoLabels
 from fourfold.analyses.measuring.lookups import ByLabel, OneClass
 from fourfold.analyses.measuring.mistakes import Effect, ErrorAnalysis, Mistake, Rule
 from fourfold.analyses.measuring.outcomes import Digest, Filing, Outcomes, Suspect
 from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.analyses.measuring.runs import RunVariation, Spread
 from fourfold.analyses.report import ReportFindings
-from fourfold.analyses.requirements import NOT_WORSE, Check
+from fourfold.analyses.requirements import Check
 from fourfold.errors import InputError
 from fourfold.labels.classes import Classes
 from fourfold.labels.resolver import ResolvedCounts
@@ -188,9 +190,8 @@ class LoadedResult(ClassifierResult):
         classes, counts_by_class = {}, self._count_each_class()
         for name, saved in self.entry.get("classes", {}).items():
             counts = cast(Counts, counts_by_class.get(name))
-            classes[name] = OneClass(
-                saved["support"], counts, self._make_evaluator(saved["measures"])
-            )
+            measures = {} if self._is_at_worst else saved["measures"]
+            classes[name] = OneClass(saved["support"], counts, self._make_evaluator(measures))
         return ByLabel(classes)
 
     @property
@@ -205,6 +206,25 @@ class LoadedResult(ClassifierResult):
             key = GroupKey.from_parts(entry["parts"]) if "parts" in entry else name
             groups[key] = replace(self.read(entry, self.name, {}), settings=self.settings)
         return ByLabel(groups)
+
+    @cached_property
+    def runs(self) -> RunVariation | None:
+        saved = self.entry.get("runs")
+        if not saved:
+            return None
+        spread = {key: Spread(**figures) for key, figures in saved["spread"].items()}
+        flips = saved["flips"] and Estimate(**saved["flips"])
+        return RunVariation(saved["replicates"], saved["folds"], spread, flips)
+
+    @cached_property
+    def agreement(self) -> Agreement | None:
+        saved = dict(self.entry.get("agreement", {}))
+        if not saved:
+            return None
+        for key in ("alpha", "between_annotators", "with_annotators", "difference"):
+            kind = Difference if key == "difference" else Estimate
+            saved[key] = saved[key] and kind(**saved[key])
+        return Agreement(**saved)
 
     @cached_property
     def gaps(self) -> dict[str, Estimate]:
@@ -277,12 +297,12 @@ class LoadedReport(LoadedFindings, ReportFindings):
             **self.saved.get("recommendation", {"filter": None, "basis": "undefined"})
         )
 
-    def gate(self, *, allow_unscanned: bool) -> list[Check]:
+    def gate(self, name: str, *, allow_unscanned: bool) -> list[Check]:
         """Return the saved checks against the baseline. They cannot be made without the rows."""
         saved = (Check(**restore_infinities(each)) for each in self.saved.get("requirements", ()))
-        checks = [check for check in saved if check.requirement == NOT_WORSE]
+        checks = [check for check in saved if check.requirement == name]
         if not checks:
-            cause = f"this comparison was saved without the requirement {NOT_WORSE}"
+            cause = f"this comparison was saved without the requirement {name}"
             raise InputError(cause, "Compare the data again.")
         return checks
 

@@ -56,6 +56,8 @@ def as_dict(result: ClassifierResult) -> dict[str, Any]:
             "strata": len(frame.strata),
             "clusters": int(frame.cluster.max(initial=0)),
         }
+    parts = {"runs": result.runs, "agreement": result.agreement}
+    entry |= {key: asdict(part) for key, part in parts.items() if part}
     entry |= list_outcomes(result)
     if result.digest:
         digest = asdict(result.digest)

@@ -8,13 +8,16 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
+from fourfold.analyses.measuring.agreement import count_votes_for_verdicts
 from fourfold.analyses.measuring.mistakes import BY_ALL, DOUBTFUL, ErrorAnalysis, Mistake
 from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.labels.class_scores import find_class_columns
 from fourfold.labels.resolver import RowOutcomes
+from fourfold.options.parsers import MOST_MESSAGES
 from fourfold.sources.source import ExtraColumns, Source
 from fourfold.sources.tables.cells import split_rule_lists
 from fourfold.tally.class_matrix import ClassMatrix
-from fourfold.tally.rows import Floats, Ints, Mask, Rows
+from fourfold.tally.rows import VOTES_ROLE, Floats, Ints, Mask, Rows
 
 _MIN_CONFIDENCE = (
     0.1  # A verdict is confident if a tenth of those like it lie nearer the threshold.
@@ -29,17 +32,37 @@ def _error_masks(result: ClassifierResult, outcomes: RowOutcomes) -> dict[str, M
     return {"fp": kept & flagged & ~is_spam, "fn": kept & is_spam & ~flagged}
 
 
+def _measure_margins(result: ClassifierResult, rows: Rows) -> Floats:
+    """Return each row's score for its verdict less that for its truth, or NaN."""
+    scores = rows.wide.get("score")
+    if scores is None or result.classes.several:
+        return np.full(len(rows), np.nan)
+    outcomes, at = result.resolver.outcomes(rows), np.arange(len(rows))
+    by_class = scores.values[:, find_class_columns(scores, result.classes)].astype(float)
+    by_class = np.pad(by_class, ((0, 0), (0, 1)), constant_values=np.nan)
+    return np.asarray(by_class[at, outcomes.verdict] - by_class[at, outcomes.truth])
+
+
+def _measure_dissent(result: ClassifierResult, rows: Rows) -> Floats:
+    if VOTES_ROLE not in rows.labels:
+        return np.full(len(rows), np.nan)
+    return np.asarray(np.divide(*count_votes_for_verdicts(result.resolver, rows)))
+
+
 def find_mistakes(
     result: ClassifierResult, rows: Rows, about: pl.DataFrame, kind: str, wrong: Mask
 ) -> list[Mistake]:
-    """Return the most confident errors among the `wrong` rows, up to `settings.mistakes`."""
+    """Return the `wrong` rows that `Mistake.rank` puts first, up to `settings.mistakes`."""
     indices = np.flatnonzero(wrong & (rows.mass > 0))
-    score = np.full(len(rows), np.nan) if rows.score is None else rows.score
-    direction = result.settings.sign * (-1 if kind == "fp" else 1)
-    indices = indices[
-        np.argsort(score[indices] * direction, kind="stable")[: result.settings.mistakes]
-    ]
-    return _make_mistakes(result, rows, about, indices, score[indices])
+    chosen = rows.take(indices)
+    if kind == "wrong":
+        score, direction = _measure_margins(result, chosen), -1
+    else:
+        score = np.full(len(chosen), np.nan) if chosen.score is None else chosen.score
+        direction = result.settings.sign * (-1 if kind == "fp" else 1)
+    order = np.lexsort((score * direction, -_measure_dissent(result, chosen)))
+    order = order[: result.settings.mistakes]
+    return _make_mistakes(result, rows, about, indices[order], score[order])
 
 
 def _format_label_sets(sets: ClassMatrix) -> list[str]:
@@ -59,6 +82,7 @@ def _make_mistakes(
             _format_label_sets(chosen.wide["truth"]),
             [*_format_label_sets(chosen.wide["verdict"])],
         )
+    dissents = _measure_dissent(result, chosen)
     return [
         Mistake(
             row["id"],
@@ -67,9 +91,10 @@ def _make_mistakes(
             row.get("subject"),
             row.get("place"),
             verdict,
+            None if np.isnan(dissent) else float(dissent),
         )
-        for row, truth, verdict, value in zip(
-            metadata[at].iter_rows(named=True), truths, verdicts, scores, strict=True
+        for row, truth, verdict, value, dissent in zip(
+            metadata[at].iter_rows(named=True), truths, verdicts, scores, dissents, strict=True
         )
     ]
 
@@ -150,12 +175,28 @@ def add_error_analysis(
     source: Source, results: Mapping[str, ClassifierResult]
 ) -> dict[str, ClassifierResult]:
     """Return the results with their misclassified messages and rule hits attached."""
+    first = next(iter(results.values()))
+    most, sign = first.settings.mistakes, first.settings.sign
+    if not (most and first.runs):
+        details = _analyse_errors(source, results)
+    else:  # An item's runs can be counted only if every mistake is kept.
+        uncut = {
+            name: replace(result, settings=replace(result.settings, mistakes=MOST_MESSAGES))
+            for name, result in results.items()
+        }
+        details = {n: d.by_item(most, sign) for n, d in _analyse_errors(source, uncut).items()}
+    return {name: replace(result, details=details[name]) for name, result in results.items()}
+
+
+def _analyse_errors(
+    source: Source, results: Mapping[str, ClassifierResult]
+) -> dict[str, ErrorAnalysis]:
     settings = next(iter(results.values())).settings
     resolved = {name: result for name, result in results.items() if result.resolved.confusion}
     details = dict.fromkeys(results, ErrorAnalysis())
     roles = {
-        name: [r for r in source.filters[name] if r == "score" or settings.threshold is None]
-        for name in resolved
+        name: [r for r in source.filters[name] if r == "score" or result.settings.threshold is None]
+        for name, result in resolved.items()
     }
     extra_columns = ExtraColumns.IDENTITY if settings.mistakes else ExtraColumns.RULES
     by_all: list[tuple[float, Mistake]] = []
@@ -192,4 +233,4 @@ def add_error_analysis(
         shared = {DOUBTFUL: doubtful, BY_ALL: [mistake for _, mistake in by_all]}
         for name in resolved:
             details[name] = replace(details[name], mistakes=shared | dict(details[name].mistakes))
-    return {name: replace(result, details=details[name]) for name, result in results.items()}
+    return details

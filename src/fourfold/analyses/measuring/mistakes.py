@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from operator import methodcaller
 
 from fourfold.tally.tally import Counts
 
@@ -12,7 +13,11 @@ BY_ALL, DOUBTFUL = "every_filter", "doubtful"
 
 @dataclass(frozen=True)
 class Mistake:
-    """A misclassified message. `place` is its file, or its line in a file."""
+    """A misclassified message. `place` is its file, or its line in a file.
+
+    With a score for each class, `score` is the verdict's less the truth's. `dissent` is the share
+    of the annotators who side with the verdict, and `runs` how many runs made the mistake.
+    """
 
     id: str
     truth: str
@@ -20,6 +25,14 @@ class Mistake:
     subject: str | None
     place: str | None
     verdict: str | None = None
+    dissent: float | None = None
+    runs: int | None = None
+
+    def rank(self, kind: str, sign: int) -> tuple[float, int, bool, float]:
+        """Return a sort key that puts first the mistakes whose truth is likeliest to be wrong."""
+        direction = {"fp": -sign, "fn": sign}.get(kind, -1)
+        by_score = self.score is None, (self.score or 0) * direction
+        return -(self.dissent or 0), -(self.runs or 0), *by_score
 
 
 @dataclass(frozen=True)
@@ -57,20 +70,24 @@ class ErrorAnalysis:
 
     def merged(self, other: "ErrorAnalysis", most: int, sign: int) -> "ErrorAnalysis":
         """Combine two analyses, keeping up to `most` of the most confident errors of each kind."""
-
-        def sort_key(kind: str, mistake: Mistake) -> tuple[bool, float]:
-            direction = {"fp": -sign, "fn": sign}.get(kind, 0)
-            return bool(direction) and mistake.score is None, (mistake.score or 0) * direction
-
         mistakes = {
             kind: sorted(
                 [*self.mistakes.get(kind, ()), *other.mistakes.get(kind, ())],
-                key=lambda m: sort_key(kind, m),
+                key=methodcaller("rank", kind, sign),
             )[:most]
             for kind in {**self.mistakes, **other.mistakes}
         }
         effect = self.effect and other.effect and self.effect + other.effect
         return ErrorAnalysis(mistakes, self.hits + other.hits, effect)
+
+    def by_item(self, most: int, sign: int) -> "ErrorAnalysis":
+        """List each item once, with the number of runs that got it wrong."""
+        mistakes = {}
+        for kind, listed in self.mistakes.items():
+            runs = Counter(mistake.id for mistake in listed)
+            firsts = {mistake.id: mistake for mistake in reversed(listed)}
+            mistakes[kind] = [replace(firsts[key], runs=count) for key, count in runs.items()]
+        return replace(self, mistakes=mistakes).merged(ErrorAnalysis(), most, sign)
 
     def rules(self, counts: Counts | None) -> list[Rule]:
         """Return the rules that hit a false positive, those most specific to them first."""

@@ -31,6 +31,7 @@ def _find_labelling(source: Source, name: str) -> Labelling:
 
 def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) -> ClassifierResult:
     """Evaluate one filter's rows. Raise InputError if they cannot be evaluated."""
+    settings = settings.for_filter(name)
     if not len(rows):
         raise InputError("there are no rows", "Give at least one.", source.provenance.description)
     if "group" in rows.labels and len(rows.labels["group"].labels) > MOST_GROUPS + 1:
@@ -41,6 +42,9 @@ def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) ->
     is_by_default = DOMAIN_ROLE in rows.labels
     if settings.largest_cluster and is_by_default:
         rows = rows.with_clusters()
+    if source.classes and not settings.labels:
+        positive = settings.positive or source.classes.positive
+        settings = replace(settings, labels=source.classes.names, positive=positive)
     labelling = _find_labelling(source, name)
     with source.locate_errors(name):
         result = ClassifierResult.from_tally(
@@ -49,6 +53,7 @@ def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) ->
             name=name,
             labelling=labelling,
             breakdown=source.breakdown,
+            group_orders=[column.order for column in source.group_columns],
             is_stored_mail=capabilities.MAIL_HEADERS in source.available,
             cluster_noun=source.cluster_noun or ("sender" if is_by_default else None),
             rows_by_domain=rows if is_by_default else None,
@@ -184,6 +189,7 @@ def merge_results(one: ClassifierResult, other: ClassifierResult) -> ClassifierR
         is_stored_mail=one.is_stored_mail and other.is_stored_mail,
         details=details,
         breakdown=one.breakdown or other.breakdown,
+        group_orders=one.group_orders,
         cluster_noun=one.cluster_noun or other.cluster_noun,
         rows_by_domain=rows,
     )

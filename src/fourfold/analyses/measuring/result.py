@@ -8,16 +8,24 @@ from typing import Any
 
 import numpy as np
 
+from fourfold.analyses.measuring.agreement import Agreement, measure_agreement
+from fourfold.analyses.measuring.group_order import sort_groups
 from fourfold.analyses.measuring.labelling import Labelling
 from fourfold.analyses.measuring.lookups import OF_CLASS_SCORES, PER_CLASS, ByLabel, OneClass
 from fourfold.analyses.measuring.mistakes import ErrorAnalysis, Mistake, Rule
 from fourfold.analyses.measuring.outcomes import Digest, Filing, Outcomes, count_outcomes
+from fourfold.analyses.measuring.runs import (
+    MOST_RUNS_APART,
+    RunVariation,
+    estimate_flips,
+    measure_spread,
+)
 from fourfold.errors import InputError, Note, format_option, quote
 from fourfold.labels import class_scores, label_sets, single_classes
-from fourfold.labels.classes import Classes, is_number, natural_sort_key, resolve_labels
+from fourfold.labels.classes import Classes, is_number, resolve_labels
 from fourfold.labels.resolver import LabelResolver, ResolvedCounts
-from fourfold.labels.sampling import apply_weights, encode_samples
-from fourfold.labels.vocabulary import OUTCOMES, fold_label, normalize_label
+from fourfold.labels.sampling import apply_weights, encode_named, encode_samples
+from fourfold.labels.vocabulary import MISSING, OUTCOMES, fold_label, normalize_label
 from fourfold.options import capabilities
 from fourfold.options.capabilities import Capability
 from fourfold.options.settings import Settings
@@ -30,10 +38,11 @@ from fourfold.stats.designs.sampled import SurveyDesign
 from fourfold.stats.engine.samples import EncodedSamples
 from fourfold.stats.estimate import UNREAD, Estimate, MetricEvaluator
 from fourfold.stats.measure import Measure, TargetType
-from fourfold.stats.measures.scores import DELONG
+from fourfold.stats.measures.class_scores import calibration_statistic
+from fourfold.stats.measures.scores import DELONG, summarise_calibration
 from fourfold.stats.ranking import Ranking
 from fourfold.stats.words import Terminology
-from fourfold.tally.rows import GroupKey, Ints, Rows, to_python_number
+from fourfold.tally.rows import RUN_ROLES, GroupKey, Ints, Rows, to_python_number
 from fourfold.tally.tally import Counts, Tally
 
 _MAX_SMALL_GROUP = 50  # messages
@@ -53,6 +62,7 @@ class ClassifierResult:
     labelling: Labelling = field(default_factory=Labelling)
     parent: "ClassifierResult | None" = None  # the overall result, if this is one group
     breakdown: str | None = None  # the name of the grouping variable
+    group_orders: Sequence[Sequence[str]] = ()  # of each grouping column's values, where stated
     cluster_noun: str | None = None  # None if at most the copies of an item are clustered
     rows_by_domain: Rows | None = None  # if clustered by default, so that a sum can be afresh
     details: ErrorAnalysis = field(default_factory=ErrorAnalysis)
@@ -358,7 +368,7 @@ class ClassifierResult:
 
     @cached_property
     def groups(self) -> Mapping[str, "ClassifierResult"]:
-        """A result for each group, in natural order. Names that differ only in case are merged."""
+        """A result for each group, in order. Names that differ only in case are merged."""
         tallies: dict[str, Tally] = {}
         names: dict[str, str] = {}
         for label in sorted(self.tally.groups, key=normalize_label, reverse=True):
@@ -367,7 +377,7 @@ class ClassifierResult:
             )
             tally = self.tally.groups[label]
             tallies[name] = tallies[name] + tally if name in tallies else tally
-        ordered = sorted(tallies, key=natural_sort_key)
+        ordered = sort_groups(tallies, self.group_orders)
         return ByLabel(
             {
                 name: replace(
@@ -380,6 +390,61 @@ class ClassifierResult:
                 for name in ordered
             }
         )
+
+    @property
+    def main_keys(self) -> list[str]:
+        """The keys of the few metrics that sum up this kind of result, and of those requested."""
+        keys = ["sensitivity", "fpr"] if self.counts else []
+        if self.resolved.confusion:
+            keys += ["accuracy", "f1" if self.counts else "macro_f1"]
+        if self.resolved.ranking:
+            keys.append("auc")
+        elif self.has_class_scores:
+            keys.append("macro_auc")
+        return list(dict.fromkeys([*keys, *self.settings.measure]))
+
+    @cached_property
+    def runs(self) -> RunVariation | None:
+        """How the figures vary between replicates or folds, or None if there are none."""
+        rows = self.tally.rows
+        if rows is None or not rows.labels.keys() & RUN_ROLES:
+            return None
+        n_replicates, n_folds = (len(encode_named(rows, role)[0]) or 1 for role in RUN_ROLES)
+        role = "replicate" if n_replicates > 1 else "fold"
+        parts = []
+        if 1 < (n_replicates if n_replicates > 1 else n_folds) <= MOST_RUNS_APART:
+            parts = [
+                replace(self, tally=Tally.from_rows(part), parent=self.parent or self)
+                for label, part in rows.without("group").split(role)
+                if fold_label(label) not in MISSING
+            ]
+        spreads = {key: measure_spread([p.value(key) for p in parts]) for key in self.main_keys}
+        known = {key: spread for key, spread in spreads.items() if spread}
+        return RunVariation(n_replicates, n_folds, known, estimate_flips(self.resolver, rows))
+
+    @cached_property
+    def agreement(self) -> Agreement | None:
+        """How far the annotators agree, or None if there are not several."""
+        if not (self.tally.kept and self.tally.has_votes):
+            return None
+        has_verdicts = bool(self.resolved.confusion)
+        return measure_agreement(self.resolver, self.tally.kept.merged, has_verdicts=has_verdicts)
+
+    @cached_property
+    def overconfidence(self) -> float | None:
+        """The mean probability of the likeliest class, less the share of it that is right.
+
+        It is None unless the scores can be probabilities. A mail filter's are not taken for such.
+        """
+        evaluator, measure = self.evaluator, registry.find_measure("ece")
+        is_asked = "ece" in self.settings.measure
+        if (self.classes.about_mail and not is_asked) or self.settings.lower_is_spam:
+            return None
+        if not evaluator.supports(measure) or self["ece"].value is None:
+            return None
+        if evaluator.ranking:
+            return summarise_calibration(evaluator.ranking).overconfidence
+        return calibration_statistic(self.cases).overconfidence
 
     @property
     def pattern(self) -> Hashable | None:

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Protocol
 
 from fourfold.sources.sheets.answers import EditableSheet
+from fourfold.sources.source import ListedClasses
 
 
 class Deck(Protocol):
     """Messages by position. A later one may depend on the answers before it."""
 
     path: Path
+    classes: ListedClasses
 
     def __len__(self) -> int:
         """The number of messages that are expected."""
@@ -22,17 +24,17 @@ class Deck(Protocol):
         """Return a column's cells for all the messages that may be dealt next."""
 
     @property
-    def truths(self) -> dict[int, bool]:
-        """Whether each labelled message is spam, by its position."""
+    def truths(self) -> dict[int, str]:
+        """The class of each labelled message, by its position."""
 
-    def write_label(self, at: int, is_spam: bool | None) -> None: ...
+    def write_label(self, at: int, truth: str | None) -> None: ...
 
 
 class SheetDeck:
     """The rows of a review sheet, in the order that they had when it was opened."""
 
     def __init__(self, sheet: EditableSheet) -> None:
-        self.sheet, self.path = sheet, sheet.path
+        self.sheet, self.path, self.classes = sheet, sheet.path, sheet.classes
         self._keys = list(sheet.rows)
         self._cells = [row.cells for row in sheet.rows.values()]
 
@@ -46,9 +48,9 @@ class SheetDeck:
         return [cells.get(column, "") for cells in self._cells]
 
     @property
-    def truths(self) -> dict[int, bool]:
+    def truths(self) -> dict[int, str]:
         labels = enumerate(map(self.sheet.truths.get, self._keys))
-        return {at: is_spam for at, is_spam in labels if is_spam is not None}
+        return {at: truth for at, truth in labels if truth is not None}
 
-    def write_label(self, at: int, is_spam: bool | None) -> None:
-        self.sheet.write_label(self._keys[at], is_spam)
+    def write_label(self, at: int, truth: str | None) -> None:
+        self.sheet.write_label(self._keys[at], truth)

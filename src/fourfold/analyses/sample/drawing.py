@@ -23,6 +23,7 @@ from fourfold.analyses.inputs import (
     verdict_roles,
 )
 from fourfold.analyses.measuring.reading import refuse_several
+from fourfold.analyses.sample.classes import find_sample_classes
 from fourfold.analyses.sample.hints import Hints
 from fourfold.errors import InputError, Note, format_option
 from fourfold.labels.classes import resolve_labels
@@ -31,12 +32,15 @@ from fourfold.options import capabilities
 from fourfold.options.commands import SAMPLE
 from fourfold.options.settings import Settings
 from fourfold.sources.outputs import SHEET_FORMATS, Output
-from fourfold.sources.sheets.codes import RowCode
+from fourfold.sources.sheets.classes import MAIL_CLASSES, OwnVerdict, format_classes
+from fourfold.sources.sheets.codes import MOST_STRATA, RowCode
 from fourfold.sources.sheets.sheet import write_sheet
 from fourfold.sources.source import (
+    CLASSES_COLUMN,
     EVIDENCE_COLUMN,
     ROW_CODE_COLUMN,
     ExtraColumns,
+    ListedClasses,
     SamplingFrame,
     Source,
 )
@@ -75,6 +79,8 @@ class SampleFindings(Findings):
     size: int
     messages: int
     strata: Sequence[Stratum]
+    classes: ListedClasses = MAIL_CLASSES
+    verdicts: Sequence[int] = ()  # each stratum's, as an index into the classes
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -85,6 +91,8 @@ class SampleFindings(Findings):
     @cached_property
     def outlook(self) -> list[dict[str, Any]]:
         """The confidence bounds to expect at a few plausible error rates."""
+        if not self.classes.is_binary:
+            return []
         rates = (0, 0.02, 0.1) if self.size >= 200 else (0, 0.1)
         return [
             _forecast_intervals(self.strata, rate, self.settings_used["level"]) for rate in rates
@@ -103,10 +111,12 @@ class SampleFindings(Findings):
         return _forecast_intervals([s for s in even if s.size], wrong, self.settings_used["level"])
 
     def records(self) -> list[dict[str, object]]:
+        names = () if self.classes is MAIL_CLASSES else (*self.classes.names, None)
         return [
             {"flagged": s.flagged, "size": s.size, "drawn": s.labelled}
             | ({} if s.hint is None else {"hint": s.hint})
-            for s in self.strata
+            | ({"verdict": names[verdict]} if names else {})
+            for s, verdict in zip(self.strata, self.verdicts, strict=True)
         ]
 
     def to_json_fields(self) -> dict[str, Any]:
@@ -115,34 +125,42 @@ class SampleFindings(Findings):
 
 
 def _iter_batches(
-    source: Source, settings: Settings, beside: ExtraColumns
+    source: Source, settings: Settings, classes: ListedClasses, beside: ExtraColumns
 ) -> Iterator[tuple[pl.DataFrame, RowOutcomes, Floats]]:
-    """Yield each batch's extra columns, outcomes and scores."""
+    """Yield each batch's extra columns, outcomes and scores. A verdict indexes `classes`."""
     [name] = roles = verdict_roles(source, settings)
     for metadata, batch in source.batches(roles, beside):
         rows = batch[name]
         with source.locate_errors(name):
-            classes = resolve_labels(rows.distinct(list(rows.labels)), None, ("spam", "ham"))
+            pairs = rows.distinct([role for role in ("truth", "verdict") if role in rows.labels])
+            resolved = resolve_labels(pairs, classes.positive, classes.names)
         if rows.score is None:
             scores = np.full(len(rows), np.nan)
         else:
             scores = rows.score * settings.sign
-        yield metadata, LabelResolver(classes, settings).outcomes(rows), scores
+        outcomes = LabelResolver(resolved, settings).outcomes(rows)
+        if classes is not MAIL_CLASSES and not classes.is_binary:
+            order = np.array([*map(classes.names.index, resolved.names), len(classes.names)])
+            outcomes = outcomes._replace(verdict=order[outcomes.verdict])
+        yield metadata, outcomes, scores
 
 
-def _verdict_masks(outcomes: RowOutcomes) -> tuple[Mask, Mask]:
-    """Return masks of the delivered rows and of the flagged rows."""
-    return outcomes.verdict == 1, outcomes.verdict == 0
+def _list_verdicts(classes: ListedClasses) -> Sequence[int]:
+    """Return the verdicts in the order of their strata: the delivered first, and no answer last."""
+    return (1, 0) if classes.is_binary else range(len(classes.names) + 1)
 
 
-def _fetch_rows(source: Source, settings: Settings, positions: Sequence[Ints]) -> pl.DataFrame:
-    """Return the rows at the given positions among the delivered, then the flagged, messages."""
-    frames, offsets = [], [0, 0]
-    for metadata, outcomes, _ in _iter_batches(source, settings, ExtraColumns.BLINDED):
-        for side, mask in enumerate(_verdict_masks(outcomes)):
-            rows, at = np.flatnonzero(mask), positions[side] - offsets[side]
+def _fetch_rows(
+    source: Source, settings: Settings, classes: ListedClasses, positions: Sequence[Ints]
+) -> pl.DataFrame:
+    """Return the rows at the given positions among those of each verdict."""
+    frames, offsets = [], [0] * len(positions)
+    starts = np.cumsum([0, *map(len, positions)])
+    for metadata, outcomes, _ in _iter_batches(source, settings, classes, ExtraColumns.BLINDED):
+        for side, verdict in enumerate(_list_verdicts(classes)):
+            rows, at = np.flatnonzero(outcomes.verdict == verdict), positions[side] - offsets[side]
             here = np.flatnonzero((at >= 0) & (at < len(rows)))
-            order = pl.Series(ROW_CODE_COLUMN, here + side * len(positions[0]))
+            order = pl.Series(ROW_CODE_COLUMN, here + starts[side])
             # Copy through Python, so that these rows do not keep the whole batch in memory.
             picked = metadata[rows[at[here]]]
             frames.append(
@@ -183,8 +201,8 @@ def _sheet_notes(sheet: pl.DataFrame, drawn: Sequence[Stratum]) -> Iterator[Note
 class _VerdictGroup:
     """The messages with one verdict: their distances from the threshold, and their hints."""
 
-    def __init__(self, flagged: bool) -> None:
-        self._flagged, self.size = flagged, 0
+    def __init__(self, verdict: int, flagged: bool) -> None:
+        self.verdict, self._flagged, self.size = verdict, flagged, 0
         self._distances: list[Floats] = []
         self._hints: list[Ints] = []
 
@@ -219,40 +237,64 @@ class _VerdictGroup:
 
 
 def _scan_population(
-    source: Source, settings: Settings
+    source: Source, settings: Settings, classes: ListedClasses
 ) -> tuple[list[_VerdictGroup], Hints, Counter[str]]:
-    """Return the delivered and flagged mail, the hint codes, and unsure and unscanned counts."""
-    sides, hints, undecided = [_VerdictGroup(False), _VerdictGroup(True)], Hints(), Counter[str]()
-    for metadata, outcomes, scores in _iter_batches(source, settings, ExtraColumns.HINT):
+    """Return the mail of each verdict, the hint codes, and unsure and unscanned counts."""
+    positive = classes.names.index(classes.positive) if classes.positive else None
+    sides = [_VerdictGroup(verdict, verdict == positive) for verdict in _list_verdicts(classes)]
+    hints, undecided = Hints(), Counter[str]()
+    for metadata, outcomes, scores in _iter_batches(source, settings, classes, ExtraColumns.HINT):
         # float32 halves the memory. It may tie a few scores, but any banding is a valid design.
         scores = scores.clip(-1e38, 1e38).astype(np.float32)
         if "unreadable" in metadata:
             metadata = metadata.with_columns(hint=pl.coalesce("unreadable", "hint"))
         numbers = hints.numbered(metadata["hint"]) if "hint" in metadata else None
-        for side, mask in zip(sides, _verdict_masks(outcomes), strict=True):
-            side.add(scores, numbers, mask)
+        for side in sides:
+            side.add(scores, numbers, outcomes.verdict == side.verdict)
         undecided.update(unsure=int(outcomes.unsure.sum()), unscanned=int(outcomes.unscanned.sum()))
     return sides, hints, undecided
 
 
+def _allocate_labels(
+    sides: Sequence[_VerdictGroup], classes: ListedClasses, settings: Settings
+) -> Sequence[int]:
+    assert settings.size is not None
+    sizes = [side.size for side in sides]
+    if classes.is_binary:
+        return strata.allocate_labels_by_verdict(settings.size, sizes[0], sizes[1], settings.focus)
+    if settings.size < (least := sum(min(size, 2) for size in sizes)):
+        cause = "two items of each verdict must be drawn"
+        raise InputError(cause, f"Draw at least {least}.", format_option("size"))
+    return strata.allocate_labels(min(settings.size, sum(sizes)), sizes)
+
+
 def _shuffle_with_codes(
     rows: pl.DataFrame,
-    drawn: Sequence[Stratum],
+    drawn: SampleFindings,
     undecided: Counter[str],
     frame: SamplingFrame | None,
     order: Ints,
 ) -> pl.DataFrame:
     """Return the rows in `order`, with an empty truth and a code that records the design."""
-    sheet_id = zlib.crc32("".join(rows["id"]).encode())
-    row_strata = [(number, s) for number, s in enumerate(drawn) for _ in range(s.labelled)]
+    if len(drawn.strata) > MOST_STRATA:
+        cause = f"a sheet has at most {MOST_STRATA} strata, and this would have {len(drawn.strata)}"
+        raise InputError(cause, "Give a hint with fewer values, or none.", format_option("strata"))
+    sheet_id, is_mail = zlib.crc32("".join(rows["id"]).encode()), drawn.classes is MAIL_CLASSES
+    row_strata = [(number, s) for number, s in enumerate(drawn.strata) for _ in range(s.labelled)]
     codes = []
     for position, row in enumerate(order.tolist()):
         number, stratum = row_strata[row]
         design = number, stratum.flagged, stratum.size, undecided["unsure"], undecided["unscanned"]
+        own = None if is_mail else OwnVerdict.among(drawn.classes, drawn.verdicts[number])
         index = position if frame else row
-        codes.append(str(RowCode(sheet_id, index, len(rows), *design, stratum.is_readable, frame)))
-    truth = pl.lit(None, pl.String).alias("truth")
-    return rows[order].select(truth, pl.exclude(ROW_CODE_COLUMN), pl.Series(ROW_CODE_COLUMN, codes))
+        code = RowCode(sheet_id, index, len(rows), *design, stratum.is_readable, frame, own)
+        codes.append(str(code))
+    truth = [pl.lit(None, pl.String).alias("truth")]
+    if not is_mail:
+        truth.append(pl.lit(format_classes(drawn.classes.names)).alias(CLASSES_COLUMN))
+    return rows[order].select(
+        *truth, pl.exclude(ROW_CODE_COLUMN), pl.Series(ROW_CODE_COLUMN, codes)
+    )
 
 
 def _add_subjects(rows: pl.DataFrame) -> pl.DataFrame:
@@ -271,22 +313,26 @@ def draw_sample(settings: Settings) -> tuple[pl.DataFrame, SampleFindings]:
     source = open_input(plan, settings)
     source.require(capabilities.PLAIN_ROWS, "sample")
     refuse_several(source, f"Name one with {format_option('score')} or {format_option('verdict')}.")
-    sides, hints, undecided = _scan_population(source, settings)
-    delivered, flagged = (side.size for side in sides)
-    if not delivered + flagged:
+    classes = find_sample_classes(source, settings)
+    sides, hints, undecided = _scan_population(source, settings, classes)
+    sizes = [side.size for side in sides]
+    if not sum(sizes):
         raise InputError("there are no messages", "Check the input.", source.provenance.description)
 
     frame = source.stream.frame if source.stream else None
     # With one seed, each week's sample would have the same ranks, so errors would not cancel.
-    seed = [settings.seed, *frame, delivered, flagged] if frame else settings.seed
-    random, drawn, positions = np.random.default_rng(seed), [], []
-    shares = strata.allocate_labels_by_verdict(settings.size, delivered, flagged, settings.focus)
-    for side, share in zip(sides, shares, strict=True):
+    seed = [settings.seed, *frame, *sizes] if frame else settings.seed
+    random, drawn, verdicts, positions = np.random.default_rng(seed), [], [], []
+    for side, share in zip(sides, _allocate_labels(sides, classes, settings), strict=True):
         bands = list(side.draw(share, hints, random))
         drawn += [stratum for stratum, _ in bands]
+        verdicts += [side.verdict] * len(bands)
         positions.append(np.concatenate([np.empty(0, np.int64), *(at for _, at in bands)]))
-    rows = _fetch_rows(source, settings, positions)
-    rows = _shuffle_with_codes(rows, drawn, undecided, frame, random.permutation(len(rows)))
+    rows = _fetch_rows(source, settings, classes, positions)
+    findings = SampleFindings(
+        size=len(rows), messages=sum(sizes), strata=drawn, classes=classes, verdicts=verdicts
+    )
+    rows = _shuffle_with_codes(rows, findings, undecided, frame, random.permutation(len(rows)))
     if frame and "subject" not in rows:
         rows = _add_subjects(rows)
     if EVIDENCE_COLUMN in rows:
@@ -300,10 +346,8 @@ def draw_sample(settings: Settings) -> tuple[pl.DataFrame, SampleFindings]:
         *({"score": capabilities.SCORES, "verdict": capabilities.VERDICTS}[r] for r in roles),
     ]
     notes = [*_sheet_notes(rows, drawn), *([frame.describe()] if frame else [])]
-    return rows, SampleFindings(
-        size=len(rows),
-        messages=delivered + flagged,
-        strata=drawn,
+    return rows, replace(
+        findings,
         settings_used=settings.record(SAMPLE) | {"output": str(settings.output)},
         provenance=make_provenance(source, settings, available, *notes),
     )

@@ -22,8 +22,10 @@ from fourfold.sources.mail.preview import MessagePreview, make_preview
 from fourfold.sources.mail.server import parse_root
 from fourfold.sources.readers import Input
 from fourfold.sources.sheets.answers import EditableSheet
+from fourfold.sources.sheets.classes import MAIL_CLASSES
 from fourfold.sources.source import (
     CHANGES_COLUMN,
+    CLASSES_COLUMN,
     EVIDENCE_COLUMN,
     ROW_CAPABILITIES,
     ROW_CODE_COLUMN,
@@ -72,6 +74,13 @@ def _preview_from_cells(cells: dict[str, str], query: MessageQuery) -> MessagePr
     return MessagePreview(fields, text or fallback)
 
 
+def _preview_item(cells: dict[str, str]) -> MessagePreview:
+    """Show every cell of an item that is no mail. The sheet was written without the verdicts."""
+    hidden = ("truth", ROW_CODE_COLUMN, CLASSES_COLUMN)
+    parts = (f"{name}: {cell}" for name, cell in cells.items() if cell and name not in hidden)
+    return MessagePreview({}, "\n\n".join(parts))
+
+
 def is_suspect(cells: dict[str, str]) -> bool:
     return cells.get(CHANGES_COLUMN) == SUSPECTS_MARK
 
@@ -95,7 +104,7 @@ class LabellingSession:
         self.finder = MessageFinder(bases, list(map(parse_root, settings.mailboxes)))
         self._load_preview = lru_cache(maxsize=8)(self._find_preview)
         self.at, self._seen = -1, list[int]()
-        self._given: list[tuple[int, bool | None]] = []  # each answer's row and previous label
+        self._given: list[tuple[int, str | None]] = []  # each answer's row and previous label
         self._advance_to_unlabelled()
 
     def _open_sheet(self, path: PathName, settings: Settings) -> EditableSheet:
@@ -115,6 +124,8 @@ class LabellingSession:
 
     def preview_at(self, at: int) -> MessagePreview:
         cells = self.deck.deal(at) or {}
+        if self.deck.classes is not MAIL_CLASSES:
+            return _preview_item(cells)
         sought = _to_query(cells)
         return self._load_preview(sought) or _preview_from_cells(cells, sought)
 
@@ -143,8 +154,8 @@ class LabellingSession:
         return not self.cells
 
     @property
-    def truth(self) -> bool | None:
-        """The current message's label: True for spam, False for ham, or None if it has none."""
+    def truth(self) -> str | None:
+        """The current message's label, or None if it has none."""
         return self.deck.truths.get(self.at)
 
     def _advance_to_unlabelled(self) -> None:
@@ -160,11 +171,11 @@ class LabellingSession:
         else:
             self._advance_to_unlabelled()
 
-    def answer(self, is_spam: bool) -> None:
+    def answer(self, truth: str) -> None:
         """Label the current message, and move on."""
         self._given.append((self.at, self.truth))
-        if is_spam != self.truth:
-            self.deck.write_label(self.at, is_spam)
+        if truth != self.truth:
+            self.deck.write_label(self.at, truth)
         self.skip()
 
     def undo(self) -> None:

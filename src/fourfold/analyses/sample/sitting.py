@@ -20,6 +20,7 @@ from fourfold.errors import InputError
 from fourfold.options.settings import Settings
 from fourfold.sources.history.labelling import store_sheet
 from fourfold.sources.history.store import read_history, update_history
+from fourfold.sources.sheets.classes import MAIL_CLASSES, name_mail_class
 from fourfold.sources.sheets.codes import RowCode, SheetRow
 from fourfold.sources.source import ROW_CODE_COLUMN
 
@@ -86,7 +87,9 @@ class _RandomShare:
                 history.write_label(code.sheet_id, code.row_index, is_spam)
             else:
                 rows = [
-                    SheetRow(text, RowCode.parse(text), is_spam if row == at else None)
+                    SheetRow(
+                        text, RowCode.parse(text), name_mail_class(is_spam if row == at else None)
+                    )
                     for row, text in enumerate(codes)
                 ]
                 ids = self._sheet.select("id", code=ROW_CODE_COLUMN)
@@ -117,7 +120,7 @@ class Sitting:
     """A `Deck` whose answers go into the history at once."""
 
     def __init__(self, path: Path, settings: Settings) -> None:
-        self.path = path
+        self.path, self.classes = path, MAIL_CLASSES
         self._size = settings.size or USUAL_SHARE
         self._settings = replace(settings, size=self._size, mailboxes=())
         self._ranked = rank_input(self._settings)
@@ -145,11 +148,13 @@ class Sitting:
         return [*self._suspects.contenders[column], *drawn]
 
     @property
-    def truths(self) -> dict[int, bool]:
+    def truths(self) -> dict[int, str]:
         of_share = self._share.truths if self._share else {}
-        return self._suspects.truths | {self.suspect_count + at: t for at, t in of_share.items()}
+        answers = self._suspects.truths | {self.suspect_count + at: t for at, t in of_share.items()}
+        return {at: "spam" if is_spam else "ham" for at, is_spam in answers.items()}
 
-    def write_label(self, at: int, is_spam: bool | None) -> None:
+    def write_label(self, at: int, truth: str | None) -> None:
+        is_spam = None if truth is None else truth == "spam"
         if at < self.suspect_count:
             shown, members = self._suspects.dealt[at]["id"][0], self._suspects.select_members(at)
             with update_history(self.path) as history:

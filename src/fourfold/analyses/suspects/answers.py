@@ -14,7 +14,7 @@ from fourfold.options.settings import Settings
 from fourfold.sources.history import schema
 from fourfold.sources.history.labelling import store_aimed_labels
 from fourfold.sources.history.store import History, update_history
-from fourfold.sources.sheets.answers import is_spam
+from fourfold.sources.sheets.classes import is_spam
 from fourfold.sources.stream.days import parse_day_column
 from fourfold.sources.tables.columns import find_truth_column
 from fourfold.sources.tables.joining import normalize_id

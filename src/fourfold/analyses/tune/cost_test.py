@@ -13,7 +13,7 @@ from fourfold.sources.source import Source
 from fourfold.stats import registry
 from fourfold.stats.cells import Ratio
 from fourfold.stats.measure import Measure
-from fourfold.tally.rows import Categorical, Rows
+from fourfold.tally.rows import DESIGN_ROLES, Categorical, Rows
 from fourfold.tally.tally import Tally
 
 
@@ -35,9 +35,7 @@ def _pair_with_current(result: ClassifierResult, rows: Rows, threshold: float) -
     joint = joint.take(sides["new"].kept & sides["old"].kept)
     if joint.is_plain:
         joint = joint.distinct(["truth", *sides])
-    shared = {
-        role: joint.labels[role] for role in ("truth", "stratum", "cluster") if role in joint.labels
-    }
+    shared = {role: joint.labels[role] for role in ("truth", *DESIGN_ROLES) if role in joint.labels}
     paired_rows = {
         name: replace(joint, labels=shared | {"verdict": joint.labels[name]}) for name in sides
     }

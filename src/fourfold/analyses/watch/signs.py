@@ -24,6 +24,8 @@ _COMMON_RULE, _GONE = 0.2, 0.05  # on every usual day; and the part of that whic
 _DAYS_OF_A_RULE = FEWEST_DAYS, 25  # On flagged mail a rule may be of a campaign, which ends.
 _RARE_RULE, _EVERYWHERE = 0.6, 0.9
 _LEAST_SHIFT = 0.15  # of the distance from usual delivered scores to the lowest flagged ones
+# Of thousands of small senders, one is flagged now and then. An alarm needs this share of the mail.
+_LARGE_SHARE = 0.001
 _LARGE_SENDER, _MOST_DAYS, _BLOCKED = 5, 0.6, 0.8  # messages a day; days with mail; share flagged
 _FEWEST_ERRORS, _LEAST_ERROR_SHARE = 10, 0.05
 _LATEST_PART, _FEWEST_LATEST = 1 / 8, 100  # of a usual day's mail, for a day that is not over
@@ -205,7 +207,7 @@ def _find_blocked_senders(rows: pl.DataFrame, usual: Usual) -> Iterator[Sign]:
         len(known) - int(known["flagged"].sum()),
         sum(r.messages for r in regulars.values()),
     )
-    blocked = {}
+    blocked, is_alarming = {}, False
     is_mostly_flagged = pl.col("flagged") >= (_BLOCKED * pl.col("len")).clip(_LARGE_SENDER)
     for sender, messages, flagged, own in (
         by_sender.filter(is_mostly_flagged).sort("sender").iter_rows()
@@ -223,10 +225,11 @@ def _find_blocked_senders(rows: pl.DataFrame, usual: Usual) -> Iterator[Sign]:
             and (looks_genuine or (is_daily and expected >= 4 * _LARGE_SENDER))
         ):
             blocked[sender] = flagged, messages
+            is_alarming |= habits.messages >= _LARGE_SHARE * total
     if blocked:
         flagged, messages = map(int, np.sum(list(blocked.values()), axis=0))
         shares = {sender: count / flagged for sender, (count, _) in blocked.items()}
-        yield Sign("sender_blocked", 0, flagged / messages, flagged, True, senders=shares)
+        yield Sign("sender_blocked", 0, flagged / messages, flagged, is_alarming, senders=shares)
 
 
 def _test_errors(today: DaySummary, errors: Mapping[str, int], usual: Usual) -> Iterator[Sign]:

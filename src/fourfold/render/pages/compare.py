@@ -49,6 +49,7 @@ class ComparePage(Page[CompareFindings]):
         return (
             *filter_notes(findings.filters),
             *group_notes(findings),
+            *_note_single_runs(findings),
         )
 
     def methods(self) -> dict[str, str]:
@@ -93,6 +94,18 @@ class ComparePage(Page[CompareFindings]):
             lambda: [*_test_blocks(findings, _sort_pairs(findings)), *map(Text, asides)],
             brief,
         )
+
+
+def _note_single_runs(findings: CompareFindings) -> Iterator[Note]:
+    """Another seed alone can give a model a real lead, which is then no merit of its recipe."""
+    first = findings.results[0]
+    has_lead = any(findings.winners(pair.a, pair.b) for pair in findings.pairs)
+    if has_lead and not (first.classes.about_mail or first.runs or findings.checks):
+        text = (
+            "This is about these classifiers as they are. To compare the ways of making them, run "
+            f"each with several seeds, and give {format_option('replicate')}."
+        )
+        yield Note("single-runs", text)
 
 
 def _sort_pairs(findings: CompareFindings) -> list[Pair]:

@@ -35,6 +35,7 @@ _ASSUMPTION_CODES = (
     "folders-checked",
     "dominant-cluster",
     "like-those-seen",
+    "single-runs",
 )
 _MOST_IN_ANSWER = 2
 _INLINE_NOTE_CODES = ("worse-group", "auc-order")  # These are shown beside their tables.

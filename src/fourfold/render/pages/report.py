@@ -10,10 +10,12 @@ from fourfold.render.document import Block, Details, Heading, Text
 from fourfold.render.numbers import join_with_and, pluralize
 from fourfold.render.pages.page import Page
 from fourfold.render.parts import changes, charts, classes, digest, groups, headline, outcomes
+from fourfold.render.parts.agreement import agreement_blocks, describe_agreement
 from fourfold.render.parts.measure_tables import interval_legend, measure_blocks
 from fourfold.render.parts.mistakes import error_analysis_blocks
 from fourfold.render.parts.notes import filter_notes, group_notes
 from fourfold.render.parts.requirements import describe_requirements, requirement_blocks
+from fourfold.render.parts.runs import describe_runs, run_blocks
 from fourfold.render.parts.verdicts import HEADLINES, verdict_blocks
 from fourfold.stats.measure import Measure
 from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
@@ -104,6 +106,7 @@ def report_blocks(
                 f"{format_option('threshold')}, "
                 'or let "fourfold tune" choose one.'
             )
+    yield from (*run_blocks(results), *agreement_blocks(results))
     if first.groups:
         yield from groups.group_blocks(findings, results)
     yield from classes.class_blocks(results, has_room=has_room)
@@ -137,6 +140,9 @@ def _describe_overall(results: Sequence[ClassifierResult]) -> Iterator[str]:
         yield from classes.describe_classes(first)
     else:
         yield headline.describe_scores(first)
+    if len(results) == 1:
+        yield from headline.describe_calibration(first)
+        yield from (*describe_runs(first), *describe_agreement(first))
 
 
 def _is_unlabelled(result: ClassifierResult) -> bool:

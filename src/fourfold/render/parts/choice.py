@@ -107,6 +107,11 @@ def _describe_trade_off(
     )
 
 
+def _name_more_evidence(result: ClassifierResult) -> str:
+    replicates = ", or more replicates," if result.runs and result.runs.folds == 1 else ""
+    return f"More labelled {result.words.data}{replicates}"
+
+
 def _describe_tie(
     findings: CompareFindings,
     leader: ClassifierResult,
@@ -122,7 +127,7 @@ def _describe_tie(
         yield "Take either."
     else:
         yield (
-            f"More labelled {leader.words.data} would settle it; until then take "
+            f"{_name_more_evidence(leader)} would settle it; until then take "
             f"{leader.name}, the cheaper here {_describe_cost_assumption(findings)}."
         )
     yield from headline.describe_expected_errors(leader)
@@ -172,9 +177,6 @@ def _recommend_by_measure(
     elif advice.basis == "finite-loss":
         yield f"{by}, take {leader.name} ({values})."
         yield f"{join_with_and(advice.rivals, 3)} gave a true class a probability of 0."
-    elif advice.basis == "ahead-on-sample":
-        yield f"{by}, {leader.name} is ahead of {rivals[0].name} on this sample ({values})."
-        yield f"That may be luck: {rule.no_interval}."
     elif advice.basis == "ahead":
         theirs = f"{headline.format_measure(rivals[0], rule.key)} for {rivals[0].name}"
         lead = f"{ours} against {theirs}, a lead that is more than luck"
@@ -195,7 +197,7 @@ def _recommend_by_measure(
             f"{by}, {leader.name} and {rivals[0].name} cannot be told apart on this much "
             f"{words.data} ({values}){more}."
         )
-        until = f"More labelled {words.data} would settle it; until then take {leader.name}"
+        until = f"{_name_more_evidence(leader)} would settle it; until then take {leader.name}"
         if rivals[0].value(rule.key) == leader.value(rule.key):
             yield "Take either."
         else:
@@ -258,6 +260,23 @@ def uncertain_order_remark(findings: CompareFindings) -> Iterator[Text]:
         )
 
 
+def _describe_better_probabilities(findings: CompareFindings, best: str, twin: str) -> str:
+    found = findings.find_better_probabilities(best, twin)
+    assert found
+    key, rule, words = found[1], findings.rank_by, findings.results[0].words
+    pair = [findings.filters[name] for name in (best, twin)]
+    values = " against ".join(numbers.format_value(rule, each.value(rule.key)) for each in pair)
+    ours, theirs = (headline.format_measure(each, key) for each in pair)
+    if key == "ece":
+        lead = "are better calibrated, with a calibration error"
+    else:
+        lead = "are nearer the truth, with a Brier score"
+    return (
+        f"By {rule.key}, {best} and {twin} cannot be told apart on this much {words.data} "
+        f"({values}). Take {best}: its probabilities {lead} of {ours} against {theirs}."
+    )
+
+
 def describe_recommendation(findings: CompareFindings) -> str:
     advice = findings.recommendation
     rivals = [findings.filters[name] for name in advice.rivals]
@@ -271,6 +290,8 @@ def describe_recommendation(findings: CompareFindings) -> str:
         )
     if advice.basis == "stops-nothing":
         return " ".join(_describe_idle_leader(findings))
+    if advice.basis == "better-probabilities":
+        return _describe_better_probabilities(findings, str(advice.filter), rivals[0].name)
     if advice.basis == "rivals-gain-by-gaps":
         return (
             f"Take {advice.filter}. {join_with_and(advice.rivals, 3)} would seem to do better, but "

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple
 from functools import partial
+from itertools import islice
 
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.errors import quote
@@ -26,7 +27,7 @@ from fourfold.render.parts.headline import format_measure, format_subject
 from fourfold.stats.registry import find_measure
 
 _COLUMNS = {"ppv": "Precision", "sensitivity": "Recall", "f1": "F1"}
-_GRID_WIDTH, _MOST_CONFUSIONS = 80, 15
+_GRID_WIDTH, _MOST_CONFUSIONS, _MOST_GROUP_TABLES = 80, 15, 30
 _SCORE_COLUMNS = {"auc": "AUC", "average_precision": "Average precision"}
 FEW = 5  # The confusion matrix of up to this many classes fits on the screen.
 NO_CLASS = "(none)"
@@ -181,6 +182,16 @@ def _one_vs_rest_blocks(result: ClassifierResult, *, has_room: bool) -> Iterator
     )
 
 
+def _class_tables_by_group(result: ClassifierResult) -> Iterator[Block]:
+    for name, group in islice(result.groups.items(), _MOST_GROUP_TABLES):
+        seen = (
+            label for label, scores in group.by_class.items() if any(astuple(scores.counts)[:3])
+        )
+        yield from (Text(f"In the group {quote(name)}:"), _class_table(group, seen))
+    if len(result.groups) > _MOST_GROUP_TABLES:
+        yield Text(f"These are the first of {len(result.groups):,} groups. The JSON has all.")
+
+
 def class_blocks(results: Sequence[ClassifierResult], *, has_room: bool) -> Iterator[Block]:
     for index, result in enumerate(results):
         count, prefix = len(result.by_class), f"{result.name}: " if len(results) > 1 else ""
@@ -191,5 +202,8 @@ def class_blocks(results: Sequence[ClassifierResult], *, has_room: bool) -> Iter
             yield Details(title, partial(_full_class_blocks, result, index))
         else:
             yield from _one_vs_rest_blocks(result, has_room=has_room)
+        if result.groups:
+            title = f"{prefix}Each {_class_noun(result)}, by group"
+            yield Details(title, partial(_class_tables_by_group, result))
         if result.has_class_scores:
             yield from _score_blocks(result, index, prefix)

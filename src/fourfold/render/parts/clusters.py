@@ -116,6 +116,10 @@ def cluster_notes(result: ClassifierResult) -> Iterator[Note]:
         f"The intervals allow for {pluralize(len(sizes), 'cluster')}, of up to "
         f"{pluralize(int(sizes.max()), result.words.item)}."
     )
+    if cases.frame.runs and not result.cluster_noun:
+        text = (
+            f"The rows are of {pluralize(len(sizes), 'item')}, each of which counts as one trial."
+        )
     yield Note("campaigns", text)
     fewest = _count_fewest_units(cases)
     if fewest < _FEW_CLUSTERS and sizes.max() > 1:

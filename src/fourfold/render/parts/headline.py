@@ -15,6 +15,7 @@ from fourfold.render.numbers import (
     join_with_and,
     pluralize,
 )
+from fourfold.render.parts.runs import format_runs
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats.registry import find_measure
 from fourfold.stats.words import Terminology
@@ -29,17 +30,28 @@ def format_subject(result: ClassifierResult) -> str:
     return "The classifier"
 
 
+def _format_thresholds(results: Sequence[ClassifierResult]) -> str:
+    given = {r.name: r.settings.threshold for r in results if r.tally.has_scores}
+    known = {name: numbers.format_exact(x) for name, x in given.items() if x is not None}
+    if not known:
+        return ""
+    if len(set(given.values())) == 1:
+        return f" at threshold {next(iter(known.values()))}"
+    return f", {join_with_and([f'{name} at {x}' for name, x in known.items()], 3)},"
+
+
 def format_title(results: Sequence[ClassifierResult]) -> str:
     """Return a title that names the filters and gives the size and makeup of the data."""
     first = results[0]
     words, resolved, counts = first.words, first.resolved, first.counts
     kind = "filters" if first.classes.about_mail else "classifiers"
     subject = f"{len(results)} {kind}" if len(results) > 1 else format_subject(first)
-    if first.settings.threshold is not None:
-        subject += f" at threshold {numbers.format_exact(first.settings.threshold)}"
+    subject += _format_thresholds(results)
     if counts and counts.tn is None:
         return f"{subject} on {counts.tp + counts.fn:,} spam and an unknown amount of good mail"
     title = f"{subject} on {pluralize(resolved.labelled, words.item)}"
+    if first.runs and format_runs(first.runs):
+        return f"{subject} on {pluralize(resolved.labelled, 'row')} of {format_runs(first.runs)}"
     if first.tally.is_weighted:
         total = first.cases.frame.mass.sum()
         if first.labelling.is_our_sample:
@@ -159,6 +171,22 @@ def describe_scores(result: ClassifierResult) -> str:
         f"that flags 1% of {words.negative}, it {words.stop}s "
         f"{_format_share(result, 'sensitivity@0.01', words.positive)}."
     )
+
+
+def describe_calibration(result: ClassifierResult) -> Iterator[str]:
+    """Yield a sentence on how well the probabilities match how often the classifier is right."""
+    overconfidence = result.overconfidence
+    if overconfidence is None:
+        return
+    error = result["ece"]
+    subject = "Its probabilities" if result.has_class_scores else "As probabilities, its scores"
+    figure = f"the calibration error is {format_measure(result, 'ece')}"
+    if not error.low:
+        yield f"{subject} are not shown to be off: {figure}."
+    elif abs(overconfidence) < float(error) / 2:
+        yield f"{subject} are off both ways: {figure}."
+    else:
+        yield f"{subject} are {'over' if overconfidence > 0 else 'under'}confident: {figure}."
 
 
 def describe_errors(result: ClassifierResult, *, in_full: bool = True) -> str:

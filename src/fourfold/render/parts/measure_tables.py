@@ -55,7 +55,6 @@ def measure_blocks(
 ) -> Iterator[Block]:
     columns: list[tuple[Figure, list[Figure]]] = []
     reasons: dict[str, list[str]] = {}
-    interval_notes = []
     for measure in measures:
         estimates = [result[measure.key] for result in results]
         figures = [numbers.format_estimate(measure, estimate) for estimate in estimates]
@@ -67,8 +66,6 @@ def measure_blocks(
         for reason in dict.fromkeys(estimate.undefined_because for estimate in estimates):
             if reason and reason != UNREAD:
                 reasons.setdefault(reason, []).append(measure.key)
-        if measure.no_interval and any(estimate.value is not None for estimate in estimates):
-            interval_notes.append(f"About {measure.key}: {measure.no_interval}.")
 
     if len(results) == 1:
         yield Table(
@@ -78,6 +75,5 @@ def measure_blocks(
         for start in range(0, len(columns), _ACROSS):
             heads, cells = zip(*columns[start : start + _ACROSS], strict=True)
             yield Table(["", *heads], list(zip((r.name for r in results), *cells, strict=True)))
-    yield from map(Text, interval_notes)
     for reason, keys in reasons.items():
         yield Text(f"Undefined, because {reason}: {', '.join(keys)}.")

@@ -1,6 +1,6 @@
 """Tables of misclassified items and of the rules behind the false positives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from fourfold.analyses.findings import classifier_noun
@@ -12,6 +12,7 @@ from fourfold.render.numbers import format_count
 from fourfold.stats.words import Terminology
 
 _FEW_RULES, _MOST_RULES = 3, 30
+_KINDS = {"fp": "False positives", "fn": "Misses", "wrong": "Mistakes"}
 
 
 def error_analysis_blocks(
@@ -37,6 +38,10 @@ def error_analysis_blocks(
     for result in results:
         prefix = f"{result.name}: " if len(results) > 1 else ""
         has_scores = result.tally.has_scores
+        if result.agreement or result.runs:
+            titles = {
+                kind: f"{noun}, likeliest wrong truths first" for kind, noun in _KINDS.items()
+            }
         for kind, title in titles.items():
             yield from _mistake_blocks(
                 prefix + title, result.mistakes.get(kind, ()), scores=has_scores and kind != "wrong"
@@ -53,31 +58,35 @@ def _format_truth(mistake: Mistake) -> Figure:
     return Figure(mistake.truth, f"taken for {mistake.verdict}" if mistake.verdict else "")
 
 
+def _format_score(score: float | None, format_known: Callable[[float], str]) -> str:
+    return "none" if score is None else format_known(score)
+
+
 def _mistake_blocks(
     title: str, mistakes: Sequence[Mistake], *, scores: bool = True
 ) -> Iterator[Block]:
     if not mistakes:
         return
-    rows: list[list[str | Figure]] = [
-        [
-            Figure(m.id, m.place if m.place and m.place != m.id else ""),
-            (m.subject or "")[:120],
-            ("none" if m.score is None else numbers.format_exact(m.score))
-            if scores
-            else _format_truth(m),
-        ]
-        for m in mistakes
-    ]
-    yield Heading(title)
-    yield Table(
-        [
-            "id",
-            "subject" if any(m.subject for m in mistakes) else "",
-            "score" if scores else "truth",
+    columns: dict[str, list[str | Figure]] = {
+        "id": [Figure(m.id, m.place if m.place and m.place != m.id else "") for m in mistakes],
+        "subject" if any(m.subject for m in mistakes) else "": [
+            (m.subject or "")[:120] for m in mistakes
         ],
-        rows,
-        2,
-    )
+    }
+    if scores:
+        columns["score"] = [_format_score(m.score, numbers.format_exact) for m in mistakes]
+    else:
+        columns["truth"] = list(map(_format_truth, mistakes))
+        if any(m.score is not None for m in mistakes):
+            columns["margin"] = [_format_score(m.score, numbers.format_number) for m in mistakes]
+    if any(m.dissent is not None for m in mistakes):
+        columns["votes for the verdict"] = [
+            numbers.format_percent(m.dissent or 0) for m in mistakes
+        ]
+    if any(m.runs for m in mistakes):
+        columns["runs wrong"] = [str(m.runs) for m in mistakes]
+    yield Heading(title)
+    yield Table(list(columns), list(zip(*columns.values(), strict=True)), 2)
 
 
 def _rule_table(rules: Sequence[Rule], words: Terminology) -> Table:

@@ -17,6 +17,7 @@ from fourfold.render.numbers import (
     pluralize,
 )
 from fourfold.render.parts.clusters import cluster_notes, name_dominant_clusters
+from fourfold.render.parts.runs import run_notes
 from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats import registry
 from fourfold.stats.estimate import MetricEvaluator
@@ -41,6 +42,7 @@ def _result_notes(result: ClassifierResult) -> Iterator[Note]:
     if not result.labelling.is_our_sample:
         yield from evaluator.design.notes()
     yield from cluster_notes(result)
+    yield from run_notes(result)
     yield from _projection_notes(evaluator, settings)
     yield from _score_notes(evaluator, settings)
     yield from _class_notes(evaluator)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fourfold.analyses.findings import classifier_noun
-from fourfold.analyses.requirements import COUNTS, NOT_WORSE, Check
+from fourfold.analyses.requirements import COUNTS, GATES, NO_REGRESSION, NOT_WORSE, Check
 from fourfold.errors import format_option
 from fourfold.render import numbers
 from fourfold.render.document import Block, Figure, Heading, Table, Text
@@ -31,7 +31,7 @@ def _format_margin(check: Check) -> str:
 
 
 def _is_unscanned_check(check: Check) -> bool:
-    return check.requirement == NOT_WORSE and check.measure in COUNTS
+    return check.requirement in GATES and check.measure in COUNTS
 
 
 def requirement_blocks(
@@ -44,6 +44,8 @@ def requirement_blocks(
     for check in checks:
         if check.margin is None:
             requirement = check.requirement
+        elif check.requirement == NO_REGRESSION:
+            requirement = f"no regression in {check.measure}"
         else:
             requirement = f"{check.measure} within {_format_margin(check)}"
         if _is_unscanned_check(check):
@@ -57,7 +59,7 @@ def requirement_blocks(
         rows.append(
             [f"{check.filter}: {requirement}" if several else requirement, outcome, *figures]
         )
-    is_gate = any(check.requirement == NOT_WORSE for check in checks)
+    is_gate = any(check.requirement in GATES for check in checks)
     yield Heading("Against the baseline" if is_gate else "Requirements")
     yield Table(["", "", "seen", f"{format_given_percent(level)} limit"], rows, text_columns=2)
     if is_gate and _sort_failures(checks):
@@ -80,7 +82,7 @@ def describe_failure(check: Check, level: float, words: Terminology = _MAIL) -> 
     if check.margin is None:
         requirement = check.requirement
     else:
-        requirement = f"{NOT_WORSE} in {check.measure}"
+        requirement = f"{check.requirement} in {check.measure}"
     if check.subset:
         requirement += f", in {check.subset},"
     if check.limit is None:
@@ -149,12 +151,44 @@ def _describe_harm(check: Check, value: float, words: Terminology) -> str:
     )
 
 
+def _describe_no_regression(checks: Sequence[Check], baseline: str, words: Terminology) -> str:
+    """Say that nothing was found, and how much could have been overlooked."""
+    names = list(dict.fromkeys(check.filter for check in checks))
+    harms = []
+    for key in dict.fromkeys(check.measure for check in checks):
+        sign = 1 if find_measure(key).better == "lower" else -1
+        worst = max((c for c in checks if c.measure == key), key=lambda c: sign * (c.limit or 0))
+        if sign * (worst.limit or 0) > 0:
+            harms.append(_describe_harm(worst, worst.limit or 0, words))
+    subject = f"{join_with_and(names)} {'is' if len(names) == 1 else 'are'}"
+    answer = f"Yes: {subject} not shown to be worse than {baseline}."
+    if not harms:
+        return answer
+    return (
+        f"{answer} For all that this much {words.data} can tell, {'one' if names[1:] else 'it'} "
+        f"could still {', or '.join(harms)}."
+    )
+
+
+def _describe_regression(check: Check, baseline: str, words: Terminology) -> str:
+    place = f"in {check.subset}, " if check.subset else ""
+    harm = _describe_harm(check, check.value or 0, words)
+    beyond = f"beyond the margin of {_format_margin(check)} by " if check.margin else ""
+    return (
+        f"No: {place}{check.filter} is seen to {harm} than {baseline}, which is {beyond}more "
+        "than luck."
+    )
+
+
 def describe_gate(checks: Sequence[Check], baseline: str, level: float, words: Terminology) -> str:
     """Say whether the classifiers are shown to be non-inferior to the baseline."""
     failed, gated = _sort_failures(checks), [check for check in checks if check.margin is not None]
     if not gated or (failed and (failed[0].margin is None or failed[0].because)):
         return describe_requirements(checks, level, words)
+    if not failed and all(check.requirement == NO_REGRESSION for check in gated):
+        return _describe_no_regression(gated, baseline, words)
     if not failed:
+        gated = [check for check in gated if check.requirement == NOT_WORSE]
         names = list(dict.fromkeys(check.filter for check in gated))
         margins = join_with_and(
             list(dict.fromkeys(f"{_format_margin(c)} in {c.measure}" for c in gated))
@@ -171,6 +205,8 @@ def describe_gate(checks: Sequence[Check], baseline: str, level: float, words: T
             f"No: {worst.filter} cannot be held against {baseline} in {worst.measure}, which is "
             "undefined here or has no limits."
         )
+    if worst.requirement == NO_REGRESSION:
+        return _describe_regression(worst, baseline, words)
     margin = f"the margin is {_format_margin(worst)}"
     harm = _describe_harm(worst, worst.value, words)
     observation = f"{worst.filter} is seen to {harm} than {baseline}, and {margin}"

@@ -19,7 +19,7 @@ _SETS = (set, frozenset)
 _SEQUENCES = (list, tuple, np.ndarray)
 
 
-def _object_items(values: Any) -> Sequence[Any]:
+def list_object_items(values: Any) -> Sequence[Any]:
     """Return the items of `values` if they could be collections, and otherwise nothing."""
     if isinstance(values, list | tuple):
         return values
@@ -44,7 +44,7 @@ def is_wide(values: Any) -> bool:
     shape: Any = getattr(values, "shape", ())
     if len(shape) == 2:
         return bool(shape[1] > 1)
-    items = _object_items(values)
+    items = list_object_items(values)
     plain = (str, bytes, np.generic)
     kinds = {
         kind
@@ -59,12 +59,12 @@ def holds_sets(values: Any) -> bool:
 
     A numeric matrix does not qualify: beside single-label truth, it is probably misplaced scores.
     """
-    return is_wide(values) and bool(items := _object_items(values)) and not _is_matrix(items)
+    return is_wide(values) and bool(items := list_object_items(values)) and not _is_matrix(items)
 
 
 def _as_matrix(values: Any, role: str) -> NDArray[Any]:
     try:
-        matrix = np.asarray(_object_items(values) or move_to_cpu(values))
+        matrix = np.asarray(list_object_items(values) or move_to_cpu(values))
     except ValueError:
         matrix = np.empty(0)
     if matrix.ndim != 2:
@@ -170,6 +170,8 @@ def _is_matrix(items: Sequence[Any]) -> bool:
     """
     if not all(isinstance(item, _SEQUENCES) for item in items) or len(set(map(len, items))) > 1:
         return False
+    if not items:
+        return False
     values = np.asarray(items)
     is_labels = values.dtype.kind not in "biuf" or (
         values.dtype.kind != "f" and values.max(initial=0) > 1
@@ -184,7 +186,9 @@ def read_label_sets(
 
     Returns which items have a set, the sets, and whether the input was a matrix.
     """
-    if len(getattr(values, "shape", ())) != 2 and not _is_matrix(items := _object_items(values)):
+    if len(getattr(values, "shape", ())) != 2 and not _is_matrix(
+        items := list_object_items(values)
+    ):
         if not items:
             cause = "this has one label for each item, and the truth or the verdict has several"
             raise InputError(cause, "Give both as sets of labels, or both as matrices.", role)

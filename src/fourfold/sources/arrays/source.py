@@ -1,18 +1,25 @@
 """Ground truth, predictions and scores given as arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fourfold.errors import InputError, format_option
 from fourfold.labels.vocabulary import MISSING, fold_label, normalize_label
+from fourfold.labels.votes import count_votes
 from fourfold.options import capabilities
+from fourfold.sources.arrays.annotators import holds_votes, read_votes
 from fourfold.sources.arrays.matrices import holds_sets, is_wide, read_class_scores, read_label_sets
-from fourfold.sources.arrays.values import as_column, as_numbers, encode_labels
+from fourfold.sources.arrays.values import (
+    as_column,
+    as_numbers,
+    encode_labels,
+    list_ordered_categories,
+)
 from fourfold.sources.numbers import (
     WEIGHTS,
     check_count_total,
@@ -20,17 +27,34 @@ from fourfold.sources.numbers import (
     mark_invalid_counts,
     mark_invalid_weights,
     refuse_no_stratum,
+    unmatched_replicates_error,
 )
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import (
     CLASS_ROLE_PREFIX,
     ONLY_FILTER,
     ROW_CAPABILITIES,
+    ExtraColumns,
+    GroupColumn,
     RolesByFilter,
     Source,
 )
 from fourfold.tally.class_matrix import ClassMatrix
-from fourfold.tally.rows import Categorical, Floats, Ints, Label, Rounding, Rows, cross_columns
+from fourfold.tally.rows import (
+    ITEM_ROLE,
+    RUN_ROLES,
+    VOTES_ROLE,
+    Categorical,
+    Floats,
+    Ints,
+    Label,
+    Rounding,
+    Rows,
+    cross_columns,
+)
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _FLOAT16_MAX = float(np.finfo(np.float16).max)
 
@@ -38,34 +62,37 @@ _FLOAT16_MAX = float(np.finfo(np.float16).max)
 class ArraySource(Source):
     """A source whose columns are in-memory array-likes, paired by position."""
 
-    available = ROW_CAPABILITIES | {capabilities.COLUMNS}
+    available = ROW_CAPABILITIES | {capabilities.COLUMNS, capabilities.KEYS}
 
     def __init__(self, plan: ReadPlan) -> None:
         self._plan, self._index = plan, _get_index(plan.truth)
-        verdicts = _split_by_filter(plan.verdict, is_frame_of_filters=not is_wide(plan.truth))
+        self._shared: dict[str, Categorical] = {}
+        predictions = plan.score if plan.verdict is None else plan.verdict
+        has_votes = holds_votes(
+            plan.truth, _split_by_filter(predictions, is_frame_of_filters=False).values()
+        )
+        has_wide_truth = is_wide(plan.truth) and not has_votes
+        verdicts = _split_by_filter(plan.verdict, is_frame_of_filters=not has_wide_truth)
         if plan.joins_filters and is_wide(verdicts.get(ONLY_FILTER)) and len(verdicts) == 1:
             remedy = 'Give a mapping, such as {"old": verdicts, "new": verdicts}.'
             raise InputError("the filters to compare have no names", remedy, "verdict")
-        self.has_sets = is_wide(plan.truth) or any(map(holds_sets, verdicts.values()))
+        self.has_sets = has_wide_truth or any(map(holds_sets, verdicts.values()))
         self._sets: dict[str, ClassMatrix] = {}
-        self._shared = {"truth": self._read_truth()}
+        if has_votes:
+            counted = count_votes(read_votes(plan.truth), plan.relabel, plan.labels)
+            self._shared["truth"], self._shared[VOTES_ROLE] = counted
+        else:
+            self._shared["truth"] = self._read_truth()
         self._length = len(self._shared["truth"].codes)
         if not self._length:
             raise InputError("there are no rows", "Give at least one.", "truth")
-        for role, option in (("stratum", "strata"), ("cluster", "cluster")):
-            values = getattr(plan, option)
-            is_declined = isinstance(values, str) and not values
-            if values is not None and not is_declined:
-                self._shared[role] = encode_labels(self._as_aligned_column(values, option), option)
-        self.cluster_noun = "cluster" if "cluster" in self._shared else None
+        self._read_design()
         if groups := _split_group_columns(plan.by, self._length):
             self._shared["group"] = cross_columns(
                 [encode_labels(self._as_aligned_column(g, "by"), "by") for g in groups],
                 normalize_label,
             )
-            titles = [getattr(group, "name", None) for group in groups]
-            if all(isinstance(title, str) and title for title in titles):
-                self.breakdown = " / ".join(map(fold_label, titles))
+            self.group_columns = list(map(_describe_group_column, groups))
         self._rounding, self._counts = Rounding.from_decimals(plan.decimals, plan.sign), None
         if plan.count is not None:
             self._counts = _read_counts(self._as_aligned_column(plan.count, "count"))
@@ -79,6 +106,27 @@ class ArraySource(Source):
         self.has_unweighted_strata = bool(strata) and self._weight is None
         self._columns = self._read_filters(verdicts)
         self.filters = {name: list(roles) for name, roles in self._columns.items()}
+
+    def _read_design(self) -> None:
+        """Add the strata, clusters and runs to the shared columns."""
+        plan, shared = self._plan, self._shared
+        options = {"stratum": "strata", "cluster": "cluster", ITEM_ROLE: "id"}
+        for role, option in (options | {role: role for role in RUN_ROLES}).items():
+            values = getattr(plan, option)
+            if values is not None and not _is_declined(values):
+                columns = _split_group_columns(values, self._length)
+                shared[role] = cross_columns(
+                    [encode_labels(self._as_aligned_column(c, option), option) for c in columns],
+                    normalize_label,
+                )
+        self.cluster_noun = "cluster" if "cluster" in shared else None
+        if "replicate" in shared and ITEM_ROLE not in shared and plan.cluster is None:
+            shared[ITEM_ROLE] = _number_items_by_position(shared["replicate"], shared["truth"])
+        self._ids = shared.get(ITEM_ROLE)
+        if self._ids and plan.cluster is None and len(self._ids.used()) < self._length:
+            shared["cluster"] = self._ids
+        if not shared.keys() & RUN_ROLES:
+            shared.pop(ITEM_ROLE, None)
 
     def _read_truth(self) -> Categorical:
         plan = self._plan
@@ -158,6 +206,12 @@ class ArraySource(Source):
         return not classes <= set(map(fold_label, score.columns))
 
     def _as_aligned_column(self, values: object, role: str) -> NDArray[Any]:
+        if role == "verdict" and is_wide(values):
+            remedy = (
+                f"Give class scores as {format_option('score')}. For several trials, give a row "
+                f"for each, and its {format_option('replicate')}."
+            )
+            raise InputError("this has several values for each item", remedy, role)
         array = as_column(values, role)
         self._refuse_misaligned(values, len(array), role)
         return array
@@ -191,7 +245,9 @@ class ArraySource(Source):
             if score is not None and self._rounding:
                 score = self._rounding.apply(score, np.where)
             filter_rows = Rows(labels, score, self._counts, self._weight)
-            if wide or not filter_rows.is_plain:  # The result keeps these rows, so copy them.
+            if (
+                wide or VOTES_ROLE in labels or not filter_rows.is_plain
+            ):  # The result keeps these rows, so copy them.
                 filter_rows = replace(deepcopy(filter_rows), wide=wide)
             if self._counts is None or self._counts.all():
                 rows[name] = filter_rows
@@ -199,9 +255,48 @@ class ArraySource(Source):
                 rows[name] = filter_rows.take(self._counts > 0)
         return rows
 
+    def batches(
+        self, wanted: RolesByFilter, beside: ExtraColumns
+    ) -> Iterator[tuple["pl.DataFrame", dict[str, Rows]]]:
+        """Yield all the rows at once. An item's id is by default its index, or its position."""
+        import polars as pl
+
+        if self._ids:
+            ids = pl.Series(self._ids.labels, dtype=pl.String).gather(self._ids.codes)
+        elif self._index is not None:
+            ids = pl.Series(map(str, self._index), dtype=pl.String)
+        else:
+            ids = pl.int_range(self._length, eager=True).cast(pl.String)
+        if self._counts is not None:
+            ids = ids.filter(self._counts > 0)
+        yield ids.to_frame("id"), self.rows(wanted)
+
     def locate(self, name: str, role: str, label: Label) -> str:
         column = self._shared.get(role) or encode_labels(self._columns[name][role], role)
         return f"{role}[{np.argmax(column.codes == column.labels.index(label))}]"
+
+
+def _describe_group_column(values: Any) -> GroupColumn:
+    title = getattr(values, "name", None)
+    order = list_ordered_categories(getattr(values, "dtype", None))
+    return GroupColumn(fold_label(title) if isinstance(title, str) else "", order)
+
+
+def _is_declined(values: object) -> bool:
+    return isinstance(values, str) and not values
+
+
+def _number_items_by_position(replicates: Categorical, truth: Categorical) -> Categorical:
+    """Take the replicates to list the same items in the same order, if their truths agree."""
+    sizes = np.unique(replicates.codes, return_counts=True)[1]
+    if sizes.min() < sizes.max():
+        raise unmatched_replicates_error("replicate")
+    rows = np.argsort(replicates.codes, kind="stable").reshape(len(sizes), -1)
+    if (truth.codes[rows] != truth.codes[rows[0]]).any():
+        raise unmatched_replicates_error("replicate")
+    position = np.empty(rows.size, np.int64)
+    position[rows] = np.arange(rows.shape[1])
+    return encode_labels(position, "id")
 
 
 def _split_by_filter(given: Any, *, is_frame_of_filters: bool) -> Mapping[Any, Any]:

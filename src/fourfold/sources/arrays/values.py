@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fourfold.errors import InputError, format_option, quote
-from fourfold.labels.vocabulary import MISSING, fold_label
+from fourfold.labels.vocabulary import MISSING, fold_label, normalize_label
 from fourfold.tally.rows import Categorical, Floats, Label
 
 
@@ -18,7 +18,9 @@ def is_records(value: object) -> bool:
     if not isinstance(value, list | tuple) or not value or not isinstance(value[0], Mapping):
         return False
     has_a_scalar = any(
-        isinstance(cell, str) or not hasattr(cell, "__len__") or getattr(cell, "ndim", 1) == 0
+        isinstance(cell, str | Mapping)
+        or not hasattr(cell, "__len__")
+        or getattr(cell, "ndim", 1) == 0
         for cell in value[0].values()
     )
     return has_a_scalar and all(isinstance(row, Mapping) for row in value)
@@ -153,3 +155,10 @@ def as_numbers(values: NDArray[Any], role: str) -> Floats:
                 raise InputError(cause, "Correct it, or give None.", f"{role}[{index}]") from None
             numbers[index] = np.nan
     return numbers
+
+
+def list_ordered_categories(dtype: Any) -> tuple[str, ...]:
+    """Return the values of an Enum, or of one of pandas' ordered categoricals, in their order."""
+    if type(dtype).__name__ != "Enum" and getattr(dtype, "ordered", None) is not True:
+        return ()
+    return tuple(map(normalize_label, getattr(dtype, "categories", ())))

@@ -8,6 +8,7 @@ from fourfold.errors import InputError, Note
 from fourfold.sources.history import schema
 from fourfold.sources.history.store import Draw, History
 from fourfold.sources.history.weighting import keep_reached
+from fourfold.sources.sheets.classes import name_mail_class
 from fourfold.sources.sheets.codes import SheetRow
 from fourfold.sources.source import SamplingFrame
 from fourfold.sources.tables.joining import normalize_id
@@ -130,7 +131,7 @@ def store_sheet(
     known = dict(earlier.select("key", "is_spam").iter_rows())
     # An empty cell does not take back a label, since this may be an older copy of the sheet.
     sheet_rows = [
-        row._replace(is_spam=known.get(key)) if row.is_spam is None else row
+        row._replace(truth=name_mail_class(known.get(key))) if row.is_spam is None else row
         for row, key in zip(sheet_rows, keys, strict=True)
     ]
     labels = _list_labels(sheet_rows, keys)

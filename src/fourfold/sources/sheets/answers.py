@@ -1,16 +1,16 @@
 """Editing a review sheet in place. Each label is saved to the file at once."""
 
 import os
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from fourfold.errors import InputError, quote
-from fourfold.labels.vocabulary import IS_SPAM, MISSING, to_vocabulary_word
+from fourfold.errors import InputError
 from fourfold.options.parsers import PathName
 from fourfold.sources.disk.files import InputFile
-from fourfold.sources.guards import unescape_formula
-from fourfold.sources.source import ROW_CODE_COLUMN
+from fourfold.sources.guards import escape_formula, unescape_formula
+from fourfold.sources.sheets.classes import parse_truth, read_classes
+from fourfold.sources.sheets.codes import RowCode
+from fourfold.sources.source import CLASSES_COLUMN, ROW_CODE_COLUMN
 from fourfold.sources.tables.formats import TableOptions, open_records
 from fourfold.sources.tables.names import detect_role, normalize_name
 from fourfold.sources.tables.text.records import find_header_row, is_blank
@@ -23,14 +23,6 @@ class Row(NamedTuple):
 
     line: int
     cells: dict[str, str]  # by the plain name of their column
-
-
-def is_spam(truth: object, place: Callable[[], str]) -> bool | None:
-    """Parse a label as True (spam), False (ham) or None (missing), or raise InputError."""
-    if to_vocabulary_word(truth) not in (*IS_SPAM, *MISSING):
-        cause = f"{quote(truth)} is not a known word for spam or ham"
-        raise InputError(cause, "Write spam or ham, or leave it empty if you cannot tell.", place())
-    return IS_SPAM.get(to_vocabulary_word(truth))
 
 
 class EditableSheet:
@@ -65,7 +57,6 @@ class EditableSheet:
         if "truth" not in names or not (self.is_sample or ("id" in names and not has_results)):
             raise InputError("this is no review sheet", _NO_SHEET, file.name)
         self._column, self.rows = names.index("truth"), dict[str, Row]()
-        self.truths: dict[str, bool | None] = {}
         for line, cells in records.read():
             if line > header_line and not is_blank(cells) and cells != titles:
                 row = dict(zip(names, map(unescape_formula, cells), strict=False))
@@ -74,16 +65,21 @@ class EditableSheet:
                     cause = "this row is doubled or cut short"
                     raise InputError(cause, "Restore it as it was written.", records.place(line))
                 self.rows[key] = Row(line, row)
-                self.truths[key] = is_spam(row.get("truth", ""), partial(records.place, line))
+        first = next(iter(self.rows), None)
+        own = RowCode.parse(first).own if first and CLASSES_COLUMN in names else None
+        lists = (row.cells.get(CLASSES_COLUMN) for row in self.rows.values())
+        self.classes = read_classes(own, lists, file.name)
+        self.truths = {
+            key: parse_truth(cells.get("truth", ""), self.classes, partial(records.place, line))
+            for key, (line, cells) in self.rows.items()
+        }
 
-    def write_label(self, key: str, spam: bool | None) -> None:
+    def write_label(self, key: str, truth: str | None) -> None:
         """Write one row's label, first reloading the file if it has changed on disk."""
         if self._file_signature() != self._last_signature:
             self._read()
         if key not in self.rows:
             cause = "a row was deleted during the review"
             raise InputError(cause, "Put it back, and start again.", str(self._given))
-        self._set_cell(
-            self.rows[key].line, self._column, {True: "spam", False: "ham", None: ""}[spam]
-        )
-        self.truths[key], self._last_signature = spam, self._file_signature()
+        self._set_cell(self.rows[key].line, self._column, str(escape_formula(truth or "")))
+        self.truths[key], self._last_signature = truth, self._file_signature()

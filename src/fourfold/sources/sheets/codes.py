@@ -17,11 +17,19 @@ import polars as pl
 
 from fourfold.errors import InputError, Note, newer_format_error
 from fourfold.sources.plan import ReadPlan
-from fourfold.sources.sheets.answers import is_spam
+from fourfold.sources.sheets.classes import (
+    MAIL_CLASSES,
+    OwnVerdict,
+    name_mail_class,
+    parse_truth,
+    read_classes,
+)
 from fourfold.sources.source import (
+    CLASSES_COLUMN,
     ROW_CODE_COLUMN,
     STRATUM_COLUMN,
     WEIGHT_COLUMN,
+    ListedClasses,
     SamplingFrame,
 )
 from fourfold.sources.tables.columns import find_truth_column
@@ -29,13 +37,16 @@ from fourfold.sources.tables.table import COUNT_COLUMN, LazyTable
 from fourfold.stats.designs.review import ReviewDesign, stratum_name
 from fourfold.stats.designs.strata import Stratum
 
-FORMAT = 2
+FORMAT = 3
 # These two columns are added by `decode_row_codes`.
 KEY_COLUMN = "fourfold_key"
 SAMPLED_VERDICT_COLUMN = "fourfold_given"
-# The fields of `RowCode`, and those that format 2 adds. A change needs a new FORMAT.
-_LAYOUT, _OF_STREAM = struct.Struct("<IIIB?QQQ"), struct.Struct("<?IIII?")
-_SIZES = {"V1": _LAYOUT.size, "V2": _LAYOUT.size + _OF_STREAM.size}
+# The fields of `RowCode`, and those that formats 2 and 3 add. A change needs a new FORMAT.
+_LAYOUT, _OF_STREAM, _OF_CLASSES = map(struct.Struct, ("<IIIB?QQQ", "<?IIII?", "<BBBI"))
+_SIZES = {
+    f"V{n}": _LAYOUT.size + more for n, more in enumerate((0, _OF_STREAM.size, _OF_CLASSES.size), 1)
+}
+MOST_STRATA = 256
 _RESTORE_REMEDY = "Restore it from the sheet as it was written. Only the truth may be changed."
 
 
@@ -43,6 +54,7 @@ class RowCode(NamedTuple):
     """The sampling facts of one row. As text, it is masked, checksummed and in base32.
 
     A sheet of a server's mail has a `frame`, and its rows are numbered in the order written.
+    A sheet of other classes than spam and ham has `own`.
     """
 
     sheet_id: int
@@ -55,14 +67,17 @@ class RowCode(NamedTuple):
     n_unscanned: int
     is_readable: bool = True
     frame: SamplingFrame | None = None
+    own: OwnVerdict | None = None
 
     def __str__(self) -> str:
-        fields = _LAYOUT.pack(*self[:-2])
+        fields, version = _LAYOUT.pack(*self[:-3]), 1
         if self.frame:
-            fields += _OF_STREAM.pack(self.is_readable, *self.frame)
+            fields, version = fields + _OF_STREAM.pack(self.is_readable, *self.frame), 2
+        elif self.own:
+            fields, version = fields + _OF_CLASSES.pack(*self.own), 3
         check = zlib.crc32(fields).to_bytes(4)
         letters = b32encode(check + _toggle_mask(fields, check)).decode().lower().rstrip("=")
-        return f"v{FORMAT if self.frame else 1}-{letters}"
+        return f"v{version}-{letters}"
 
     @classmethod
     def parse(cls, text: str) -> "RowCode":
@@ -81,6 +96,8 @@ class RowCode(NamedTuple):
         code = cls(*_LAYOUT.unpack_from(fields))
         if version == "V1":
             return code
+        if version == "V3":
+            return code._replace(own=OwnVerdict(*_OF_CLASSES.unpack_from(fields, _LAYOUT.size)))
         is_readable, *frame = _OF_STREAM.unpack_from(fields, _LAYOUT.size)
         return code._replace(is_readable=is_readable, frame=SamplingFrame(*frame))
 
@@ -99,7 +116,20 @@ class SheetRow(NamedTuple):
 
     code_text: str
     code: RowCode
-    is_spam: bool | None  # None if the row has no label yet.
+    truth: str | None  # None if the row has no label yet.
+    classes: ListedClasses = MAIL_CLASSES
+
+    @property
+    def is_spam(self) -> bool | None:
+        """Whether the label is the positive class."""
+        return None if self.truth is None else self.truth == self.classes.positive
+
+    @property
+    def verdict(self) -> str | None:
+        own = self.code.own
+        if own is None:
+            return name_mail_class(self.code.flagged)
+        return self.classes.names[own.verdict] if own.verdict < own.n_classes else None
 
     @property
     def is_error(self) -> bool:
@@ -107,24 +137,34 @@ class SheetRow(NamedTuple):
         return self.is_spam is not None and self.is_spam != self.code.flagged
 
 
+def _parse_code(table: LazyTable, column: str, text: str | None) -> RowCode:
+    try:
+        return RowCode.parse(str(text or ""))
+    except InputError as error:
+        raise InputError(error.cause, error.remedy, table.locate(column, text)) from None
+
+
 def _read_rows(table: LazyTable, truth_column: object) -> list[SheetRow]:
     columns = {
         "truth": find_truth_column(table.header, truth_column),
         "code": table.header.require(ROW_CODE_COLUMN, "a sheet"),
     }
-    rows = []
-    for truth, text, copies in (
-        table.distinct(columns).select("truth", "code", COUNT_COLUMN).sort("code").iter_rows()
-    ):
-        try:
-            code = RowCode.parse(str(text or ""))
-        except InputError as error:
-            raise InputError(
-                error.cause, error.remedy, table.locate(columns["code"], text)
-            ) from None
-        label = is_spam(truth, partial(table.locate, columns["truth"], truth))
-        rows += [SheetRow(text, code, label)] * copies
+    cells = table.distinct(columns).select("truth", "code", COUNT_COLUMN).sort("code")
+    codes = [_parse_code(table, columns["code"], text) for text in cells["code"]]
+    listed = table.header.find(CLASSES_COLUMN)
+    lists = table.distinct({"list": listed})["list"].to_list() if listed else []
+    classes, rows = read_classes(codes[0].own if codes else None, lists, table.name), []
+    for (truth, text, copies), code in zip(cells.iter_rows(), codes, strict=True):
+        label = parse_truth(truth, classes, partial(table.locate, columns["truth"], truth))
+        rows += [SheetRow(text, code, label, classes)] * copies
     return rows
+
+
+def list_own_classes(sheet_rows: Sequence[SheetRow]) -> ListedClasses | None:
+    """Return the sheet's classes, unless they are spam and ham."""
+    if not sheet_rows[0].code.own:
+        return None
+    return max((row.classes for row in sheet_rows), key=lambda classes: len(classes.names))
 
 
 def _require_complete_sheet(codes: Sequence[RowCode], place: str) -> None:
@@ -210,16 +250,15 @@ def decode_row_codes(sheet_rows: Sequence[SheetRow]) -> pl.DataFrame:
     # A stratum with no label is refused before any figure is given, so its weight is never used.
     rows = [
         (
-            text,
-            "spam" if code.flagged else "ham",
-            stratum_name(code.flagged, code.stratum),
-            code.stratum_size / max(labelled[code.stratum], 1),
+            row.code_text,
+            row.verdict,
+            stratum_name(row.code.flagged, row.code.stratum),
+            row.code.stratum_size / max(labelled[row.code.stratum], 1),
         )
-        for text, code, _ in sheet_rows
+        for row in sheet_rows
     ]
-    return pl.DataFrame(
-        rows, [KEY_COLUMN, SAMPLED_VERDICT_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN], orient="row"
-    )
+    texts = dict.fromkeys((KEY_COLUMN, SAMPLED_VERDICT_COLUMN, STRATUM_COLUMN), pl.String)
+    return pl.DataFrame(rows, {**texts, WEIGHT_COLUMN: pl.Float64}, orient="row")
 
 
 def require_labels_in_every_stratum(review: ReviewDesign, place: str) -> None:

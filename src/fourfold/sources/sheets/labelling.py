@@ -1,6 +1,7 @@
 """Joining a review sheet's ground-truth labels, strata and weights onto results tables."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
@@ -15,11 +16,18 @@ from fourfold.sources.sheets.codes import (
     SheetRow,
     build_review_design,
     decode_row_codes,
+    list_own_classes,
     list_sheet_notes,
     read_sheet_rows,
     require_labels_in_every_stratum,
 )
-from fourfold.sources.source import ONLY_FILTER, ROW_CODE_COLUMN, STRATUM_COLUMN, WEIGHT_COLUMN
+from fourfold.sources.source import (
+    ONLY_FILTER,
+    ROW_CODE_COLUMN,
+    STRATUM_COLUMN,
+    WEIGHT_COLUMN,
+    ListedClasses,
+)
 from fourfold.sources.tables.columns import Header
 from fourfold.sources.tables.joining import find_id_column, normalize_id, stable_message_path
 from fourfold.sources.tables.keys import resolve_key_name
@@ -31,6 +39,13 @@ from fourfold.stats.designs.review import ReviewDesign
 _KEY, _PLACE = "fourfold_id", "fourfold_place"
 # The messages were drawn one by one, so the sheet's design takes the place of any other.
 _REPLACED = (*KEY_NAMES, COPIES, STRATUM_COLUMN, WEIGHT_COLUMN)
+
+
+class LabelledTables(NamedTuple):
+    tables: list[LazyTable]
+    notes: list[Note]
+    review: ReviewDesign | None  # the sheet's design, if these are the verdicts it was drawn by
+    classes: ListedClasses | None
 
 
 def _with_join_keys(table: LazyTable, key: str, columns: dict[str, str]) -> pl.LazyFrame:
@@ -80,10 +95,9 @@ def _have_sampled_verdicts(frames: Sequence[pl.DataFrame], sheet_rows: Sequence[
 
 def apply_sheet_labels(
     sheet: LazyTable, tables: Sequence[LazyTable], plan: ReadPlan, are_apart: bool
-) -> tuple[list[LazyTable], list[Note], ReviewDesign | None]:
-    """Return the tables reduced to the messages that the sheet labels, and any notes.
+) -> LabelledTables:
+    """Return the tables reduced to the messages that the sheet labels.
 
-    The third value is the sheet's own design, if these are the verdicts that it was drawn by.
     With `are_apart`, each table belongs to a different filter. Otherwise they are parts of one
     table, and a message counts only in the first that has it.
     """
@@ -105,7 +119,7 @@ def apply_sheet_labels(
     place = ", ".join(table.name for table in tables)
     is_as_drawn = plan.keeps_verdicts and _have_sampled_verdicts(frames, sheet_rows)
     matched_marks = [
-        row if row.code_text in matched else row._replace(is_spam=None) for row in sheet_rows
+        row if row.code_text in matched else row._replace(truth=None) for row in sheet_rows
     ]
     remaining = build_review_design(matched_marks)
     missing = review.estimated_from - remaining.estimated_from
@@ -125,8 +139,7 @@ def apply_sheet_labels(
             sheet_rows = matched_marks
             text += f" {place}. If those were deleted for being spam, that biases the figures."
             notes.append(Note("unmatched-labels", text, level="warning"))
-    truths = pl.Series("truth", [row.is_spam for row in sheet_rows], pl.Boolean)
-    words = truths.replace_strict({True: "spam", False: "ham"}, return_dtype=pl.String)
+    words = pl.Series("truth", [row.truth for row in sheet_rows], pl.String)
     labels = (
         decode_row_codes(sheet_rows)
         .drop(SAMPLED_VERDICT_COLUMN)
@@ -141,7 +154,7 @@ def apply_sheet_labels(
         for f in frames
     )
     pairs = zip(tables, rows, strict=True)
-    return (
+    return LabelledTables(
         [
             DerivedTable(t, labelled_rows.lazy())
             for t, labelled_rows in pairs
@@ -149,4 +162,5 @@ def apply_sheet_labels(
         ],
         notes,
         review if frame_of_sheet and is_as_drawn and not missing else None,
+        list_own_classes(sheet_rows),
     )

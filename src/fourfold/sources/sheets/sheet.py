@@ -11,11 +11,13 @@ from fourfold.options.capabilities import Capabilities
 from fourfold.products.cleaning import strip_subject_tags
 from fourfold.sources.outputs import Output
 from fourfold.sources.plan import ReadPlan
+from fourfold.sources.sheets.classes import MAIL_CLASSES
 from fourfold.sources.sheets.codes import (
     KEY_COLUMN,
     SAMPLED_VERDICT_COLUMN,
     build_review_design,
     decode_row_codes,
+    list_own_classes,
     list_sheet_notes,
     read_sheet_rows,
     require_labels_in_every_stratum,
@@ -92,13 +94,15 @@ class SheetSource(TableSource):
             provenance += Provenance(notes=tuple(notes))
         super().__init__(parts, provenance, available)
         self.mark_as_review_sample(plan)
+        self.classes = list_own_classes(sheet_rows)
         self.provenance += Provenance(
             notes=tuple(list_sheet_notes(self._review, sheet_rows[0].code.frame, plan))
         )
 
     def find_review_design(self, name: str) -> ReviewDesign | None:
         if not self._review.estimated_from:
-            remedy = 'Fill in "truth" with spam or ham.'
+            names = (self.classes or MAIL_CLASSES).names
+            remedy = f'Fill in "truth" with {" or ".join(names)}.'
             raise InputError("no row has a truth yet", remedy, self.provenance.description)
         plan = self._plan
         is_sampled_filter = (
@@ -111,7 +115,8 @@ class SheetSource(TableSource):
             if is_as_drawn and getattr(plan, option) != "ham":
                 cause = "a sheet's own verdicts were settled when it was drawn"
                 raise InputError(cause, "Leave it out.", format_option(option))
-        is_exact = is_as_drawn and not plan.searches_thresholds
+        is_binary = (self.classes or MAIL_CLASSES).is_binary
+        is_exact = is_as_drawn and is_binary and not plan.searches_thresholds
         if not is_exact or plan.by is not None or plan.joins_filters:
             require_labels_in_every_stratum(self._review, self.provenance.description)
         return self._review if is_exact else None

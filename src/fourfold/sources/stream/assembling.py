@@ -7,6 +7,7 @@ from datetime import date
 import polars as pl
 
 from fourfold.errors import Note
+from fourfold.options.parsers import as_list
 from fourfold.sources.about import COPIES
 from fourfold.sources.collected import CollectedTable
 from fourfold.sources.deliveries import is_refusal, is_rejection
@@ -111,5 +112,5 @@ def prepare_for_sampling(table: LazyTable, plan: ReadPlan) -> LazyTable:
         UNREADABLE_COLUMN: pl.when(is_gone).then(reason),
         EVIDENCE_COLUMN: pl.when(is_gone).then(find_first_column(rows, "rules")),
     }
-    hidden = {"folder", "filed", COPIES} - {normalize_name(plan.strata)}
+    hidden = {"folder", "filed", COPIES} - set(map(normalize_name, as_list(plan.strata)))
     return DerivedTable(table, rows.with_columns(**added).drop(hidden, strict=False))

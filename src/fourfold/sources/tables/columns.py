@@ -15,6 +15,7 @@ from fourfold.sources.source import (
     ONLY_FILTER,
     ROW_CODE_COLUMN,
     STRATUM_COLUMN,
+    VOTES_COLUMN,
     WEIGHT_COLUMN,
 )
 from fourfold.sources.tables.cluster_keys import CLUSTER_KEYS, DAY, SUBJECT, ClusterKey, KeysByTruth
@@ -26,7 +27,7 @@ from fourfold.sources.tables.names import (
     normalize_name,
     parse_filter_name,
 )
-from fourfold.tally.rows import Rounding
+from fourfold.tally.rows import VOTES_ROLE, Rounding
 
 MOST_COLUMNS = 20_000
 MOST_FILTERS = 100
@@ -38,6 +39,7 @@ class Header:
 
     place: str
     names: Sequence[str]
+    fields: Sequence[str] = ()  # the paths that an option could name too
 
     @cached_property
     def _normalized_names(self) -> list[str]:
@@ -89,7 +91,7 @@ class Header:
             return column
         raise InputError(
             f"there is no column {quote(wanted)} for {flag}",
-            f"{suggest(str(wanted), self.names)}{self.inventory}",
+            f"{suggest(str(wanted), [*self.names, *self.fields])}{self.inventory}",
             self.place,
         )
 
@@ -107,7 +109,9 @@ class Header:
     @property
     def inventory(self) -> str:
         """A sentence that lists the columns, for error messages."""
-        return f"The columns are {format_list([name for name in self.names if name.strip()], 30)}."
+        columns = f"The columns are {format_list([n for n in self.names if n.strip()], 30)}."
+        fields = [path for path in self.fields if path not in self.positions]
+        return f"{columns} Its other fields are {format_list(fields, 40)}." if fields else columns
 
 
 @dataclass(frozen=True)
@@ -138,6 +142,11 @@ class ColumnRoles:
     def groups(self) -> list[str]:
         """The roles of the group-by columns."""
         return [role for role in self.slices if role.startswith("group")]
+
+    @property
+    def strata(self) -> list[str]:
+        """The roles of the columns whose combinations are the strata."""
+        return [role for role in self.slices if role.startswith("stratum")]
 
     @property
     def taken(self) -> list[str]:
@@ -172,8 +181,11 @@ def find_columns(header: Header, plan: ReadPlan) -> ColumnRoles:
             header.place,
         )
     columns = _add_clusters(columns, header, plan)
-    if strata := header.optional("strata", plan.strata, STRATUM_COLUMN):
-        columns.slices["stratum"] = strata
+    if votes := header.find(VOTES_COLUMN):
+        columns.slices[VOTES_ROLE] = votes
+    for index, name in enumerate(as_list(plan.strata) or [None]):
+        if strata := header.optional("strata", name, STRATUM_COLUMN):
+            columns.slices[f"stratum {index}" if index else "stratum"] = strata
     for index, by in enumerate(as_list(plan.by)):
         columns = _add_group(columns, f"group {index}", header, by, plan.date_order)
     if plan.class_scores:

@@ -3,6 +3,7 @@
 import io
 import re
 from pathlib import Path
+from xml.sax.saxutils import escape
 from zipfile import ZipFile
 
 from fourfold.errors import InputError
@@ -20,6 +21,8 @@ def set_text_cell(
     cell = rf'(?: *"(?:[^"]|"")*+"|[^{mark}\r\n]*)'
     match = re.match(rf"(?:{cell}{mark}){{{column}}}({cell})", rest)
     assert match
+    if re.search(f'["{mark}]', word):
+        word = '"{}"'.format(word.replace('"', '""'))
     text = before + rest[: match.start(1)] + word + rest[match.end(1) :]
     with atomic_write(path) as partial:
         partial.write_bytes(text.encode(*codec))
@@ -48,7 +51,7 @@ def _replace_cell(xml: str, row: int, column: int, word: str) -> str | None:
             break
     head = f'<{ns}c r="{get_column_letter(column + 1)}{row}"{style}'
     if word:
-        text = f' t="inlineStr"><{ns}is><{ns}t>{word}</{ns}t></{ns}is></{ns}c>'
+        text = f' t="inlineStr"><{ns}is><{ns}t>{escape(word)}</{ns}t></{ns}is></{ns}c>'
     else:
         text = "/>"
     return xml[:start] + head + text + xml[end:]

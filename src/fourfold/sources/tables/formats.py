@@ -1,7 +1,7 @@
 """Opening of table files, whose format is detected from their content."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,10 @@ from fourfold.sources.disk.files import InputFile
 from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.columns import refuse_unequal
 from fourfold.sources.tables.editing import set_workbook_cell
+from fourfold.sources.tables.harnesses import inspect_ai
+from fourfold.sources.tables.harnesses.harness import read_harness_log
 from fourfold.sources.tables.json_tables import is_json, open_json_records
+from fourfold.sources.tables.nested import NamedFields, Row, get_field
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.delimited import open_delimited_records
 from fourfold.sources.tables.text.records import Records
@@ -31,12 +34,16 @@ class TableOptions:
     encoding: str | None = None
     sought: frozenset[str] = frozenset()
     may_be_bare: bool = False  # one label a line, perhaps with no header
+    named: NamedFields = field(default_factory=NamedFields)
 
 
 def open_records(file: InputFile, how: TableOptions) -> Records:
     """Open a workbook, JSON file or delimited text file as rows of text."""
     start = file.start
     if start.startswith(b"PK\x03\x04"):
+        if inspect_ai.is_archive(file):
+            log = inspect_ai.read_archive(file)
+            return read_harness_log(file.name, inspect_ai.INSPECT, log, how.named)
         from fourfold.sources.tables.workbook import Sheet
 
         sheet = Sheet(file, how.sheet)
@@ -52,7 +59,7 @@ def open_records(file: InputFile, how: TableOptions) -> Records:
         remedy = "Save it as .xlsx without a password, or as CSV."
         raise InputError("this workbook is locked, or in the old .xls format", remedy, file.name)
     if is_json(file, how.encoding):
-        return open_json_records(file, how.encoding)
+        return open_json_records(file, how.encoding, how.named)
     return open_delimited_records(file.name, file.path, how.encoding, how.sought)
 
 
@@ -99,11 +106,12 @@ def open_parquet_folder(folder: Path, name: str) -> LazyTable:
     return table
 
 
-def to_polars_frame(given: Mapping[Any, Any] | Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
+def to_polars_frame(given: Mapping[Any, Any] | Sequence[Row], named: NamedFields) -> pl.DataFrame:
     """Convert a mapping of columns, or a list of records, to a Polars frame."""
     if not isinstance(given, Mapping):
         keys = dict.fromkeys(key for record in given for key in record)
-        given = {key: [record.get(key) for record in given] for key in keys}
+        nested = {path: [get_field(row, path) for row in given] for path in named.find_in(given)}
+        given = {key: [record.get(key) for record in given] for key in keys} | nested
     columns = {str(name): as_items(values, str(name)) for name, values in given.items()}
     refuse_unequal({name: len(values) for name, values in columns.items()}, format_option("data"))
     return pl.DataFrame([_to_series(name, values) for name, values in columns.items()])

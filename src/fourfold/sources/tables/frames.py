@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fourfold.errors import InputError, format_option
+from fourfold.sources.arrays.values import list_ordered_categories
 from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.columns import Header
 from fourfold.sources.tables.table import COUNT_COLUMN, ColumnHints, InMemoryTable, LazyTable
@@ -47,6 +48,9 @@ class FrameTable(InMemoryTable):
                 self.name,
             )
         return _to_polars(self._select(columns)).lazy()
+
+    def list_categories(self, column: str) -> tuple[str, ...]:
+        return list_ordered_categories(self._native.collect_schema()[self._columns[column]])
 
     def find_first_row(self, column: str, value: object) -> str | None:
         if not self.is_local:

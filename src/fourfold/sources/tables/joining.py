@@ -7,15 +7,17 @@ from itertools import product
 import polars as pl
 
 from fourfold.errors import InputError, Note, format_list, format_option, quote
+from fourfold.labels.classes import natural_sort_key
 from fourfold.labels.conventions import Relabelling
 from fourfold.labels.label_sets import split_cell
 from fourfold.labels.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabulary_word
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.tables.columns import refuse_too_many
-from fourfold.sources.tables.names import KEY_NAMES
+from fourfold.sources.tables.names import KEY_NAMES, MAIN_KEY_COLUMN
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.twins import COPY, ID, resolve_duplicate_ids
+from fourfold.tally.rows import ITEM_ROLE
 
 DESCRIBING = ("date", "sender_domain", "subject", "place")
 
@@ -31,6 +33,16 @@ class _JoinedTable(LazyTable):
         self._origins = origins
         self.paths = tuple(path for table in tables for path in table.paths)
         self.decimal_comma = any(table.decimal_comma for table in tables)
+
+    def list_categories(self, column: str) -> tuple[str, ...]:
+        table, name = self._origins[column][0]
+        return table.list_categories(name)
+
+    def title(self, column: str) -> str:
+        if not column.startswith("group"):
+            return column
+        table, name = self._origins[column][0]
+        return table.title(name)
 
     def locate(self, column: str, value: object) -> str:
         origins = self._origins[column]
@@ -104,7 +116,9 @@ def _collect_filter_rows(
 
 def _find_metadata_columns(part: TablePart) -> dict[str, str]:
     """Return the columns that describe the message, and not a filter's result."""
-    columns = {name: part.table.header.find(name) for name in (*DESCRIBING, "sender_hash")}
+    columns = {
+        name: part.table.header.find(name) for name in (*DESCRIBING, "sender_hash", MAIN_KEY_COLUMN)
+    }
     columns["weight"] = part.columns.weight
     return {name: column for name, column in columns.items() if column} | part.columns.slices
 
@@ -136,13 +150,40 @@ def pivot_long_table(part: TablePart, column: str, plan: ReadPlan) -> tuple[Tabl
     return _join_on_id(frames, dict.fromkeys(names, part), plan)
 
 
+def _add_replicates_to_ids(frames: Mapping[str, pl.DataFrame]) -> Mapping[str, pl.DataFrame]:
+    """Make each row's replicate part of its id. Those with other names are paired in order."""
+    if not any("replicate" in frame for frame in frames.values()):
+        return frames
+    replicate = normalize_id(pl.col("replicate"))
+    own = {
+        name: sorted(
+            frame.select(replicate).to_series().drop_nulls().unique(), key=natural_sort_key
+        )
+        if "replicate" in frame
+        else []
+        for name, frame in frames.items()
+    }
+    if len(set(map(len, own.values()))) > 1:
+        counts = ", ".join(f"{quote(name)} has {len(own[name])}" for name in frames)
+        raise InputError(
+            f"the classifiers differ in their number of replicates: {counts}",
+            "Give each the same number. For one that never varies, repeat its rows.",
+        )
+    first, keyed = next(iter(own.values())), {}
+    for name, frame in frames.items():
+        paired = replicate if set(own[name]) == set(first) else replicate.replace(own[name], first)
+        whole_id = pl.concat_str(ID, paired, separator=" / ", ignore_nulls=True)
+        keyed[name] = frame.with_columns(whole_id, paired, normalize_id(pl.col(ITEM_ROLE)))
+    return keyed
+
+
 def _join_on_id(
     frames: Mapping[str, pl.DataFrame], parts: Mapping[str, TablePart], plan: ReadPlan
 ) -> tuple[TablePart, list[Note]]:
     """Outer-join the filters' frames on id. Messages with conflicting labels get no label."""
     n_without_id = sum(frame[ID].null_count() for frame in frames.values())
     deduplicated, notes = resolve_duplicate_ids(
-        {name: frame.drop_nulls(ID) for name, frame in frames.items()}
+        _add_replicates_to_ids({name: frame.drop_nulls(ID) for name, frame in frames.items()})
     )
     wide = pl.concat(frame.select(ID, COPY) for frame in deduplicated.values()).unique(
         maintain_order=True

@@ -7,21 +7,23 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from fourfold.errors import InputError
+from fourfold.errors import InputError, format_list, format_option
 from fourfold.options import capabilities
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.tables.columns import MOST_COLUMNS, refuse_too_wide, refuse_unequal
+from fourfold.sources.tables.harnesses.catalog import find_harness
+from fourfold.sources.tables.harnesses.harness import read_harness_log
 from fourfold.sources.tables.names import detect_fallback_role, detect_role
+from fourfold.sources.tables.nested import NamedFields, Row, get_field, list_paths
 from fourfold.sources.tables.text.blocks import BlockFile
 from fourfold.sources.tables.text.delimited import open_text
 from fourfold.sources.tables.text.json_lines import format_json_cell, scan_if_uniform
 from fourfold.sources.tables.text.records import Record, Records
 
 MOST_DOCUMENT_BYTES = 500_000_000  # JSON other than JSON Lines must be loaded whole.
-_SAMPLE_ROWS = 1000
+_SAMPLE_ROWS, _DEEPEST_LIST = 1000, 4
 _START = re.compile(r'\s*(?:\{|\[\s*(?:[{\["]|(?:[-\d][\d.eE+-]*|true|false|null)\s*,))')
 _SHAPES = "Write JSON Lines, an array of objects, or an object with a list for each column."
-_Row = Mapping[Any, Any]
 
 
 def is_json(file: InputFile, encoding: str | None) -> bool:
@@ -29,7 +31,7 @@ def is_json(file: InputFile, encoding: str | None) -> bool:
         return bool(_START.match("".join(line[:200] for line in islice(lines, 5))))
 
 
-def _iter_json_lines(file: InputFile, encoding: str | None) -> Iterator[tuple[int, _Row]]:
+def _iter_json_lines(file: InputFile, encoding: str | None) -> Iterator[tuple[int, Row]]:
     with open_text(file.name, file.path, encoding) as lines:
         for number, line in enumerate(lines, 1):
             try:
@@ -69,7 +71,7 @@ def _has_roles(keys: Any) -> bool:
     return any(detect_role(key) or detect_fallback_role(key) for key in islice(keys, MOST_COLUMNS))
 
 
-def _columns_to_rows(columns: Mapping[str, Any], place: str) -> list[_Row]:
+def _columns_to_rows(columns: Mapping[str, Any], place: str) -> list[Row]:
     """Convert columns, each a list or a mapping from row key to value, to rows."""
     if all(isinstance(cells, list) for cells in columns.values()):
         refuse_unequal({name: len(cells) for name, cells in columns.items()}, place)
@@ -81,7 +83,39 @@ def _columns_to_rows(columns: Mapping[str, Any], place: str) -> list[_Row]:
     return list(rows.values())
 
 
-def _object_to_rows(document: Mapping[str, Any], place: str) -> Sequence[Any]:
+def _iter_lists_of_objects(document: Row, path: str = "") -> Iterator[tuple[str, list[Row]]]:
+    for key, value in document.items():
+        if isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
+            yield f"{path}{key}", value
+        elif isinstance(value, dict) and path.count(".") < _DEEPEST_LIST:
+            yield from _iter_lists_of_objects(value, f"{path}{key}.")
+
+
+def _follow_named_paths(document: Row, named: NamedFields) -> list[Row] | None:
+    """Return the list of objects that the named paths lead through, with that path as a key."""
+    for path, rows in _iter_lists_of_objects(document):
+        if any(name.startswith(f"{path}.") for name in named.names):
+            return [{**row, path: row} for row in rows]
+    return None
+
+
+def _find_only_list(document: Row, place: str) -> list[Row] | None:
+    lists = dict(_iter_lists_of_objects(document))
+    first = next(iter(document.values()), None)
+    if not lists or _has_roles(document) or (isinstance(first, dict) and _has_roles(first)):
+        return None
+    if len(lists) > 1:
+        paths = [f"{path}.{field}" for path, rows in lists.items() for field in list_paths(rows)]
+        raise InputError(
+            f"this JSON has several lists of objects: {format_list(lists)}",
+            f"Name the fields by their whole paths, with {format_option('truth')} and "
+            f"{format_option('verdict')}. It has {format_list(paths, 40)}.",
+            place,
+        )
+    return next(iter(lists.values()))
+
+
+def _object_to_rows(document: Mapping[str, Any], named: NamedFields, place: str) -> Sequence[Any]:
     """Return the rows of a top-level JSON object, detecting its layout."""
     kinds = {type(value) for value in document.values()}
     tables = [v for v in document.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
@@ -92,8 +126,12 @@ def _object_to_rows(document: Mapping[str, Any], place: str) -> Sequence[Any]:
     if isinstance(document.get("columns"), list) and isinstance(rows := document.get("data"), list):
         list_rows = (row for row in rows if isinstance(row, list))  # pandas' orient="split"
         return [dict(zip(map(str, document["columns"]), row, strict=False)) for row in list_rows]
+    if nested := _follow_named_paths(document, named):
+        return nested
     if len(tables) == 1 and not _has_roles(k for k in document if document[k] is not tables[0]):
         return tables[0]
+    if nested := _find_only_list(document, place):
+        return nested
     if kinds == {dict} and not _has_roles(document) and _has_roles(next(iter(document.values()))):
         return [{"id": key, **row} for key, row in document.items()]
     if kinds in ({dict}, {list}):
@@ -105,41 +143,52 @@ def _object_to_rows(document: Mapping[str, Any], place: str) -> Sequence[Any]:
     return [document]
 
 
-def _load_rows(file: InputFile, encoding: str | None) -> list[_Row]:
-    document = _load_document(file, encoding)
-    rows = _object_to_rows(document, file.name) if isinstance(document, dict) else document
+def _to_rows(document: Any, named: NamedFields, place: str) -> list[Row]:
+    rows = _object_to_rows(document, named, place) if isinstance(document, dict) else document
     if not any(isinstance(row, dict | list) for row in rows):
         return [{"label": label} for label in rows]
     if not all(isinstance(row, dict) for row in rows):
-        raise InputError("these rows have no names for their cells", _SHAPES, file.name)
+        raise InputError("these rows have no names for their cells", _SHAPES, place)
     return list(rows)
 
 
-def open_json_records(file: InputFile, encoding: str | None) -> Records:
-    rows: Callable[[], Iterator[tuple[int, _Row]]]
+def open_json_records(file: InputFile, encoding: str | None, named: NamedFields) -> Records:
+    rows: Callable[[], Iterator[tuple[int, Row]]]
     if in_lines := _is_json_lines(file, encoding):
         rows = partial(_iter_json_lines, file, encoding)
     else:
-        rows = partial(enumerate, _load_rows(file, encoding), 1)
+        document = _load_document(file, encoding)
+        if isinstance(document, dict) and (harness := find_harness(document)):
+            return read_harness_log(file.name, harness, [document], named)
+        rows = partial(enumerate, _to_rows(document, named, file.name), 1)
+    first = [row for _, row in islice(rows(), _SAMPLE_ROWS)]
+    if harness := find_harness(next(filter(None, first), {})):
+        return read_harness_log(file.name, harness, (row for _, row in rows() if row), named)
+    nested = named.find_in(first)
+    blocks = scan_if_uniform(file.path, first, nested) if in_lines and not encoding else None
     keys: dict[str, None] = {}
-    if in_lines and not encoding:
-        first = [row for _, row in islice(rows(), _SAMPLE_ROWS)]
-    else:
-        first = []
-    blocks = scan_if_uniform(file.path, first)
     for row in first if blocks else (row for _, row in rows()):
         keys.update(dict.fromkeys(row))
         refuse_too_wide(len(keys), file.name)
+    nested = [path for path in nested if path not in keys]
 
     def read() -> Iterator[Record]:
-        yield 0, list(keys)
+        yield 0, [*keys, *nested]
         for number, row in rows():
-            yield number, [format_json_cell(row.get(key)) for key in keys]
+            values = [*map(row.get, keys), *(get_field(row, path) for path in nested)]
+            yield number, list(map(format_json_cell, values))
 
     def scan(header_line: int, names: list[str]) -> BlockFile | None:
-        if not header_line and names == list(keys):
+        if not header_line and names == [*keys, *nested]:
             return blocks
         return None
 
-    available, unit = frozenset({capabilities.DELIMITED_TEXT}), "line" if in_lines else "row"
-    return Records(file.name, read, unit, available=available, scan=scan, is_guarded=False)
+    return Records(
+        file.name,
+        read,
+        "line" if in_lines else "row",
+        available=frozenset({capabilities.DELIMITED_TEXT}),
+        scan=scan,
+        is_guarded=False,
+        fields=list_paths(first),
+    )

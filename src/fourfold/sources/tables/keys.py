@@ -7,18 +7,25 @@ import polars as pl
 from polars import selectors as cs
 
 from fourfold.errors import InputError, format_empty_option, format_list, format_option, quote
+from fourfold.options.parsers import as_list
+from fourfold.sources.plan import ReadPlan
 from fourfold.sources.tables.columns import Header
 from fourfold.sources.tables.joining import normalize_id
 from fourfold.sources.tables.names import (
+    FOLD_NAMES,
     KEY_NAMES,
+    MAIN_KEY_COLUMN,
+    REPLICATE_NAMES,
     detect_fallback_role,
     detect_role,
     is_like_a_key,
     normalize_name,
 )
-from fourfold.sources.tables.table import LazyTable
+from fourfold.sources.tables.table import DerivedTable, LazyTable
 from fourfold.sources.tables.text.tidying import LabelLines
+from fourfold.sources.tables.twins import ID
 
+_WHOLE_KEY = "fourfold_key"
 _MAX_CANDIDATES = 12  # columns of each table, in the search for a key that was not named
 
 
@@ -31,6 +38,45 @@ def resolve_key_name(given: str, header: Header, *, is_ours: bool) -> str:
     names = [given] if header.find(given) else given.split("=")
     names = names if is_ours else names[::-1]
     return header.require(next(filter(header.find, names), names[0]), format_option("id"))
+
+
+def join_cells(table: LazyTable, columns: Sequence[str]) -> pl.Expr:
+    """Return several columns' cells as one text, which differs wherever any of them does."""
+    cells = (normalize_id(pl.nth(table.header.positions[column])) for column in columns)
+    escaped = [cell.str.replace_all(" / ", " // ", literal=True).fill_null("-") for cell in cells]
+    return pl.concat_str(escaped, separator=" / ")
+
+
+def select_key_parts(plan: ReadPlan, ours: LazyTable, gold: LazyTable | None) -> list[str]:
+    """Return the names in a key that identify an item.
+
+    A run is no part of an item, and the ground truth need not be repeated for each trial.
+    """
+    given = as_list(plan.id)
+    if len(given) == 1 and isinstance(given[0], str | int):
+        return [str(given[0])]
+    for name in given:  # A misspelt name must not be passed over below.
+        is_pair = isinstance(name, str) and "=" in name
+        ours.header.require(name.partition("=")[0] if is_pair else name, format_option("id"))
+    names = list(map(str, given))
+    if plan.is_measuring:
+        runs = {*REPLICATE_NAMES, *FOLD_NAMES, *map(normalize_name, (plan.replicate, plan.fold))}
+        names = [name for name in names if normalize_name(name) not in runs] or names
+    if gold:
+        names = [name for name in names if any(map(gold.header.find, name.split("=")))] or names
+    return names
+
+
+def combine_key_columns(table: LazyTable, names: Sequence[str], *, is_ours: bool) -> LazyTable:
+    """Return the table with a key of several columns as its one column "id"."""
+    columns = [resolve_key_name(name, table.header, is_ours=is_ours) for name in names]
+    main = max(columns, key=lambda column: len(table.distinct({"cell": column})))
+    keyed = DerivedTable.add_columns(
+        table,
+        join_cells(table, columns).alias(_WHOLE_KEY),
+        pl.nth(table.header.positions[main]).alias(MAIN_KEY_COLUMN),
+    )
+    return DerivedTable.rename_columns(keyed, {ID: _WHOLE_KEY})
 
 
 def _read_candidate_keys(table: LazyTable) -> dict[str, pl.Series]:

@@ -32,6 +32,13 @@ FURTHER_NAMES = {
     ),
 }
 KEY_NAMES, DATE_NAMES = _split("id message_id"), _split("date timestamp datetime")
+ITEM_KEY_NAMES = _split(  # what data sets call their key
+    "item_id sample_id example_id instance_id doc_id question_id prompt_id task_id uid uuid guid "
+    "idx index"
+)
+MAIN_KEY_COLUMN = "fourfold_main_key"  # of a key of several columns, the one that varies most
+REPLICATE_NAMES = _split("replicate seed random_state trial epoch repeat repetition run run_id")
+FOLD_NAMES = _split("fold cv_fold kfold fold_id")
 UNCOMPUTED = "<a formula with no value>"  # the placeholder for such a cell
 _SUFFIXED = re.compile(r"(.*?[^\s_-]|[\s_-])[\s_-]++(verdict|score)", re.IGNORECASE)
 _KEY = re.compile(r"(?i:(^|[\W_])(id|idx|index|key|g?uu?id|file|filename|path)$)|[a-z](Id|ID)$")

@@ -28,7 +28,7 @@ from fourfold.sources.tables.columns import ColumnRoles
 from fourfold.sources.tables.names import normalize_name
 from fourfold.sources.tables.table import COUNT_COLUMN, ColumnHints, LazyTable
 from fourfold.tally.class_matrix import ClassMatrix
-from fourfold.tally.rows import DOMAIN_ROLE, Categorical, Rows, cross_columns
+from fourfold.tally.rows import DOMAIN_ROLE, RUN_ROLES, Categorical, Rows, cross_columns
 
 _BATCH = 50_000
 
@@ -87,7 +87,9 @@ class TablePart:
             return {self._alias(column) for _, column in uses if column and column not in others}
 
         return ColumnHints(
-            labels=used_only_as("truth", "verdict", "group", "stratum", DOMAIN.role, DOMAIN_ROLE),
+            labels=used_only_as(
+                "truth", "verdict", "group", "stratum", DOMAIN.role, DOMAIN_ROLE, *RUN_ROLES
+            ),
             days=used_only_as("day"),
             scores=used_only_as("score", CLASS_ROLE_PREFIX),
             rounding=None if has_class_scores(role for role, _ in uses) else columns.rounding,
@@ -139,6 +141,9 @@ class TablePart:
                 [shared.pop(role) for role in columns.groups], normalize_label
             )
         if "stratum" in shared:
+            shared["stratum"] = cross_columns(
+                list(map(shared.pop, columns.strata)), normalize_label
+            )
             where = locate(columns.slices["stratum"])
             refuse_no_stratum(shared["stratum"], shared["truth"], lambda label, _: where(label))
         weight = None

@@ -11,26 +11,27 @@ from fourfold.sources.source import ONLY_FILTER
 from fourfold.sources.tables.cluster_keys import COPIES_ROLE
 from fourfold.sources.tables.columns import is_of_mail
 from fourfold.sources.tables.joining import normalize_id
-from fourfold.sources.tables.names import KEY_NAMES, normalize_name
+from fourfold.sources.tables.names import ITEM_KEY_NAMES, KEY_NAMES, MAIN_KEY_COLUMN, normalize_name
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.table import COUNT_COLUMN, DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID
-from fourfold.tally.rows import Amounts
+from fourfold.tally.rows import ITEM_ROLE, Amounts
 
 MODEL_COLUMN_NAMES = (
     *("model", "model_name", "model_id", "classifier", "system", "judge", "estimator"),
     *("algorithm", "method", "product", "vendor", "checkpoint"),
 )
-_ITEM_KEY_NAMES = (  # what datasets call their key
-    *("item_id", "sample_id", "example_id", "instance_id", "doc_id", "question_id", "prompt_id"),
-    *("task_id", "uid", "uuid", "guid", "idx", "index"),
-)
 _CLUSTER = "fourfold_cluster"
 _MAX_HASHES = 4_000_000  # Beyond this, only a random sample of the ids is kept.
 
 
+def find_item_key(table: LazyTable) -> str | None:
+    return table.header.find(*KEY_NAMES) or table.header.find(*ITEM_KEY_NAMES)
+
+
 def _find_key(table: LazyTable) -> str | None:
-    return table.header.find(*KEY_NAMES) or table.header.find(*_ITEM_KEY_NAMES)
+    """Return the column whose repeats make rows belong together."""
+    return table.header.find(MAIN_KEY_COLUMN) or find_item_key(table)
 
 
 def _iter_id_hashes(table: LazyTable, key: str, *, is_alone: bool) -> Iterator[Amounts]:
@@ -164,7 +165,10 @@ def _cluster_by_id(part: TablePart, key: str, repeated: pl.Series | None) -> Tab
 def cluster_repeated_ids(parts: Sequence[TablePart]) -> tuple[list[TablePart], list[Note]]:
     """Make each repeated id a cluster, because its rows are not independent."""
     # Mail has its own rule, since spam often bears the id of another message.
-    keys = [None if is_of_mail(part.table.header) else _find_key(part.table) for part in parts]
+    keys = [
+        None if is_of_mail(p.table.header) or ITEM_ROLE in p.columns.slices else _find_key(p.table)
+        for p in parts
+    ]
     keyed = {part.table: key for part, key in zip(parts, keys, strict=True) if key}
     if not has_repeated_ids(list(keyed)):
         return list(parts), []

@@ -13,6 +13,7 @@ from fourfold.sources.source import (
     STRATUM_COLUMN,
     UNREADABLE_COLUMN,
     ExtraColumns,
+    GroupColumn,
     Provenance,
     Renaming,
     RolesByFilter,
@@ -30,7 +31,7 @@ from fourfold.sources.tables.names import (
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.twins import ID
 from fourfold.stats.designs.review import ReviewDesign
-from fourfold.tally.rows import Label, Rows
+from fourfold.tally.rows import ITEM_ROLE, RUN_ROLES, VOTES_ROLE, Label, Rows
 from fourfold.tally.tally import sum_pairwise
 
 _TRACED = {
@@ -73,14 +74,16 @@ class TableSource(Source):
         if periods:
             self.available |= {capabilities.DATES}
         self.by_period = [role in periods for role in groups]
-        titles = (
-            periods.get(g) or normalize_name(first.table.title(first.columns.slices[g]))
-            for g in groups
-        )
-        self.breakdown = " / ".join(titles) or None
+        self.group_columns = [
+            GroupColumn(
+                periods.get(role) or normalize_name(first.table.title(first.columns.slices[role])),
+                first.table.list_categories(first.columns.slices[role]),
+            )
+            for role in groups
+        ]
         self.cluster_noun = next(filter(None, (p.columns.cluster_noun for p in parts)), None)
         self.filters = _get_roles(first)
-        self.has_unweighted_strata = _get_design(first) == (False, True)
+        self.has_unweighted_strata = _get_design(first) & {"weight", "stratum"} == {"stratum"}
         for part in parts[1:]:
             if _get_roles(part) != self.filters or _get_design(part) != _get_design(first):
                 raise InputError(
@@ -125,11 +128,9 @@ class TableSource(Source):
         self, wanted: RolesByFilter, beside: ExtraColumns
     ) -> Iterator[tuple[pl.DataFrame, dict[str, Rows]]]:
         # Rule hits are weighted, and without a column of weights the strata give those.
-        if beside in (ExtraColumns.RULES, ExtraColumns.IDENTITY):
-            slices = ["stratum"]
-        else:
-            slices = []
+        has_design = beside in (ExtraColumns.RULES, ExtraColumns.IDENTITY)
         for part in self.parts:
+            slices = [*part.columns.strata, VOTES_ROLE] if has_design else []
             yield from part.batches(wanted, _select_extra_columns(part, wanted, beside), slices)
 
     def rule_points(self, name: str) -> dict[str, tuple[float, float]]:
@@ -177,9 +178,10 @@ def _to_results_table(part: TablePart, rename: Renaming | None) -> pl.LazyFrame:
     return rows
 
 
-def _get_design(part: TablePart) -> tuple[bool, ...]:
-    """Return whether the part has weights, and whether it has strata."""
-    return bool(part.columns.weight), "stratum" in part.columns.slices
+def _get_design(part: TablePart) -> set[str]:
+    """Return the part's design columns, which all parts must have alike."""
+    roles = part.columns.slices.keys() & {"stratum", VOTES_ROLE, ITEM_ROLE, *RUN_ROLES}
+    return roles | {"weight"} if part.columns.weight else roles
 
 
 def _get_roles(part: TablePart) -> dict[str, list[str]]:
@@ -207,7 +209,8 @@ def _select_extra_columns(
     if beside in (ExtraColumns.RULES, ExtraColumns.IDENTITY):
         columns = {f"{name}_rules": part.rules_column(name) for name in wanted}
         if beside == ExtraColumns.IDENTITY:
-            columns |= {ID: header.find(*KEY_NAMES)} | {n: header.find(n) for n in DESCRIBING}
+            key = part.columns.slices.get(ITEM_ROLE) or header.find(*KEY_NAMES)
+            columns |= {ID: key} | {n: header.find(n) for n in DESCRIBING}
         return {name: column for name, column in columns.items() if column}
     if part.columns.count or part.columns.weight:
         cause = "rows with a count or a weight stand for many messages, so they cannot be reviewed"

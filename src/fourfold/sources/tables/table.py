@@ -9,8 +9,9 @@ from typing import NamedTuple, cast
 
 import polars as pl
 
-from fourfold.errors import InputError, quote
+from fourfold.errors import InputError, Note, quote
 from fourfold.options.capabilities import Capabilities
+from fourfold.sources.arrays.values import list_ordered_categories
 from fourfold.sources.dates import TIME_OF_DAY
 from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.cells import cast_plain_numbers
@@ -130,11 +131,13 @@ class LazyTable:
     available: Capabilities = frozenset()  # which reading options apply
     temp_file_owner: object = None  # a temporary copy, which must last for as long as the table
 
-    def __init__(self, name: str, frame: pl.LazyFrame) -> None:
+    notes: Sequence[Note] = ()  # on how the file was understood
+
+    def __init__(self, name: str, frame: pl.LazyFrame, fields: Sequence[str] = ()) -> None:
         self.name = name
         self._frame = frame
         with self.convert_errors():
-            self.header = Header(name, frame.collect_schema().names())
+            self.header = Header(name, frame.collect_schema().names(), fields)
 
     def lazy(self, columns: Mapping[str, str]) -> pl.LazyFrame:
         """Select columns, given a mapping from new name to old.
@@ -221,6 +224,10 @@ class LazyTable:
             cells = self.lazy({str(at): name for at, name in enumerate(names)}).head(rows).collect()
         return [list(names), *(["" if c is None else str(c) for c in row] for row in cells.rows())]
 
+    def list_categories(self, column: str) -> tuple[str, ...]:
+        """Return a column's values in their order, if its type gives them one."""
+        return list_ordered_categories(self._frame.collect_schema()[column])
+
     def title(self, column: str) -> str:
         """Return the column's name as the user wrote it."""
         return column.strip()
@@ -280,7 +287,7 @@ class DerivedTable(LazyTable):
         frame: pl.LazyFrame,
         origins: Mapping[str, tuple[LazyTable, str]] | None = None,
     ) -> None:
-        super().__init__(table.name, frame)
+        super().__init__(table.name, frame, table.header.fields)
         self._table, self._origins = table, origins or {}
         self.paths, self.decimal_comma = table.paths, table.decimal_comma
 
@@ -293,9 +300,19 @@ class DerivedTable(LazyTable):
         kept = {name: name for name in table.header.names if normalize_name(name) not in taken}
         return cls(table, table.lazy({**kept, **names}), {n: (table, o) for n, o in names.items()})
 
+    @classmethod
+    def add_columns(cls, table: LazyTable, *columns: pl.Expr | pl.Series) -> "DerivedTable":
+        """Add or replace columns. An expression may refer to the old ones by position."""
+        rows = table.lazy({name: name for name in table.header.names})
+        return cls(table, rows.with_columns(columns))
+
     def _find_origin(self, column: str) -> tuple[LazyTable, str] | None:
         is_inherited = column in self._table.header.positions
         return self._origins.get(column, (self._table, column) if is_inherited else None)
+
+    def list_categories(self, column: str) -> tuple[str, ...]:
+        origin = self._find_origin(column)
+        return origin[0].list_categories(origin[1]) if origin else ()
 
     def title(self, column: str) -> str:
         origin = self._find_origin(column)

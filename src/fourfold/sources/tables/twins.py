@@ -47,7 +47,7 @@ def _collapse_ids(frame: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
 
 def _number_copies(frame: pl.DataFrame) -> pl.DataFrame:
     """Number the rows of each id, so that copies pair by location and trials by order."""
-    order = [name for name in ("place", "truth") if name in frame]
+    order = [name for name in ("fold", "place", "truth") if name in frame]
     return frame.with_columns(pl.int_range(pl.len()).over(ID, order_by=order).alias(COPY))
 
 

@@ -1,5 +1,6 @@
 """Reading and writing of .xlsx files with openpyxl, which preserves exact numbers and errors."""
 
+import json
 import re
 import warnings
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from fourfold.errors import InputError, format_list, quote, suggest
 from fourfold.labels.vocabulary import fold_label
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.guards import escape_controls, escape_formula
-from fourfold.sources.source import ROW_CODE_COLUMN
+from fourfold.sources.source import CLASSES_COLUMN, ROW_CODE_COLUMN
 from fourfold.sources.tables.names import UNCOMPUTED
 from fourfold.sources.tables.text.records import Record, as_cell, is_blank
 
@@ -127,6 +128,9 @@ class Sheet:
             yield number, cells
 
 
+_FITS_A_LIST = re.compile(r'\w[^,"]*')  # Excel's lists have no way to quote a choice.
+
+
 def write_workbook(rows: pl.DataFrame, file: IO[bytes]) -> None:
     """Write a review sheet as .xlsx, with its column of codes hidden."""
     book = openpyxl.Workbook()
@@ -145,9 +149,11 @@ def write_workbook(rows: pl.DataFrame, file: IO[bytes]) -> None:
         column = sheet.column_dimensions[title.column_letter]
         column.width = {"truth": 9, "date": 12, "subject": 70}.get(title.value, 28)
         column.hidden = title.value == ROW_CODE_COLUMN
-    choices = DataValidation(type="list", formula1='"spam,ham"', allow_blank=True)
-    choices.add(f"A2:A{max(len(rows) + 1, 2)}")
-    sheet.add_data_validation(choices)
+    names = json.loads(rows[CLASSES_COLUMN][0]) if CLASSES_COLUMN in rows else ["spam", "ham"]
+    if all(_FITS_A_LIST.fullmatch(name) for name in names) and len(",".join(names)) < 256:
+        choices = DataValidation(type="list", formula1=f'"{",".join(names)}"', allow_blank=True)
+        choices.add(f"A2:A{max(len(rows) + 1, 2)}")
+        sheet.add_data_validation(choices)
     sheet.freeze_panes = "A2"
     sheet.auto_filter.ref = sheet.dimensions  # sorting takes the codes along
     book.save(file)

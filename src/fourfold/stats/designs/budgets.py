@@ -142,5 +142,6 @@ def cross_validate_threshold(
         weight=frame.weight[row],
         stratum=frame.stratum[row],
         cluster=cluster[:-1],
+        runs=frame.runs and frame.runs.take(row),
     )
     return EncodedSamples(predicted_frame, 2, np.where(is_spam[row], 0, 1), verdict)

@@ -94,7 +94,7 @@ class ReviewDesign(SamplingDesign):
 
     def list_warnings(self) -> Iterator[Note]:
         text = (
-            f"The counts are estimates for all the mail that was sampled from, by "
+            f"The counts are estimates for all that was sampled from, by "
             f"{self.estimated_from:,} labels."
         )
         yield Note("estimated", text)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fourfold.stats.engine.runs import Runs, Variance
 from fourfold.tally.rows import Floats, Ints, chunk_slices
 
 FEW_UNITS = 10  # Strata with fewer sampling units are pooled, as their means are too noisy.
@@ -31,6 +32,7 @@ class SamplingFrame:
     cluster_names: Sequence[str] = ()  # The name of cluster 1 comes first.
     squared_weights: Floats | None = None  # Their sum in each row, if unequal ones were merged.
     merged_clusters: Floats | None = None  # How many identical clusters each number stands for.
+    runs: Runs | None = None  # Rows that have these are never merged.
 
     @classmethod
     def from_counts(cls, copies: Ints) -> "SamplingFrame":
@@ -165,6 +167,11 @@ class SamplingFrame:
         by_pool += self._sum_by_pool(squares, rows)
         return _sum_of_variances(by_pool, self._sum_by_pool(terms), self.units_by_pool)
 
+    def variance_with_runs(self, values: Floats, dof: float) -> Variance:
+        """Return `variance`, whose degrees of freedom are `dof`, and that between any runs."""
+        of_items = Variance(self.variance(values), dof)
+        return self.runs.add_to(of_items, values * self.mass) if self.runs else of_items
+
     def unclustered_variance(self, values: Floats) -> float:
         """Return what `variance` would be if every item were a sampling unit."""
         if not self._is_stratified:
@@ -191,6 +198,7 @@ class SamplingFrame:
             cluster=cluster[1:],
             parent=self.parent or self,
             cluster_names=(),
+            runs=self.runs and self.runs.take(rows),
         )
 
     def merge_by_cell(self, cell: NDArray[Any], n_cells: int) -> tuple["SamplingFrame", Ints]:

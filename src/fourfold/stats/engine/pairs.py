@@ -45,7 +45,9 @@ def _size_unseen_change(worse: Statistic, excess: Floats, typical: float, one_it
 def _find_margins(a: Statistic, b: Statistic) -> dict[int, Margin]:
     """Return the difference's margin of error in each direction, on the unit scale."""
     frame = a.jackknife.frame
-    variance = frame.variance(a.deletion_effects - b.deletion_effects)
+    variance = frame.variance_with_runs(
+        a.deletion_effects - b.deletion_effects, min(a.dof_of_units, b.dof_of_units)
+    )
     rare_side = HIGH if a.share + b.share <= 1 else LOW
     loss_a, loss_b = (np.maximum(rare_side * each.influence, 0) for each in (a, b))
     # An item on which both are wrong has slightly different losses, as the two values differ.
@@ -72,8 +74,8 @@ def _find_margins(a: Statistic, b: Statistic) -> dict[int, Margin]:
         if frame.n_clusters and way * (a.share - b.share) >= 0:
             gamma_pad = max(gamma_pad, _size_unseen_change(worse, excess, typical_burst, one_item))
         margins[way] = Margin(
-            variance,
-            dof=min(a.dof, b.dof),
+            variance.value,
+            dof=variance.dof,
             burst=max(typical_burst, one_item * assumed),
             discordant=total,
             discordant_variance=spread,
@@ -102,8 +104,8 @@ def _compare_statistics(a: Statistic, b: Statistic, level: float) -> Difference:
     if a.scale != b.scale:  # A loss's scale ends at the worst one seen.
         a, b = (each.rescale(max(a.scale, b.scale)) for each in (a, b))
     margins, tail, gap = _find_margins(a, b), tail_probability(level), a.share - b.share
-    p = 2 * margins[LOW if gap > 0 else HIGH].pvalue(abs(gap))
-    low, high = gap - margins[LOW].at(tail), gap + margins[HIGH].at(tail)
+    p = 2 * margins[LOW if gap > 0 else HIGH].pvalue(abs(gap) - (a if gap > 0 else b).bias)
+    low, high = gap - margins[LOW].at(tail) - a.bias, gap + margins[HIGH].at(tail) + b.bias
     if a.scale.high == math.inf:
         low, high = (
             _find_least_ratio_gap(a, b, low, tail),

@@ -148,10 +148,15 @@ class EncodedSamples:
         rows = slice(None) if kept.all() else kept
         return ConfusionMatrix.from_codes(names, self.truth[rows], self.verdict[rows], mass[rows])
 
+    @property
+    def can_merge_rows(self) -> bool:
+        """A difference needs both classifiers on the same rows, and runs need each row's own."""
+        return not (self.is_paired or self.frame.runs)
+
     @cached_property
     def without_scores(self) -> "EncodedSamples":
         """Far fewer rows that give the same statistics of the verdicts, or else these rows."""
-        if self.verdict is None or self.is_paired or self.classes > _FEW_CLASSES:
+        if self.verdict is None or not self.can_merge_rows or self.classes > _FEW_CLASSES:
             return self
         cell = np.maximum(self.verdict * self.classes + self.truth, -1)
         frame, cell = self.frame.merge_by_cell(cell, self.classes * (self.classes + 1))

@@ -13,6 +13,7 @@ import numpy as np
 
 from fourfold.stats.engine.bounds import EffectiveSample
 from fourfold.stats.engine.jackknife import Bursts, Jackknife
+from fourfold.stats.engine.runs import Variance
 from fourfold.stats.engine.samples import LARGEST_ASSUMED_BURST
 from fourfold.stats.proportions import Limits, tail_probability
 from fourfold.tally.rows import Floats
@@ -66,6 +67,7 @@ class Statistic:
 
     has_near_misses: bool = False  # Whether `likely_burst` rests on more than the errors.
     adverse_side: int | None = None  # Where errors move the measure; by default, the rare side.
+    bias: float = 0.0  # How far the value may be too high on average, on the unit scale.
 
     @cached_property
     def share(self) -> float:
@@ -81,9 +83,9 @@ class Statistic:
         return self.influence * self.jackknife.inflation
 
     @cached_property
-    def variance(self) -> float:
+    def variance(self) -> Variance:
         """The jackknife variance on the unit scale."""
-        return self.jackknife.frame.variance(self.deletion_effects)
+        return self.jackknife.frame.variance_with_runs(self.deletion_effects, self.dof_of_units)
 
     @cached_property
     def _net_moves(self) -> Floats:
@@ -133,8 +135,9 @@ class Statistic:
         spread = self.share * (1 - self.share)
         event, other = self._unseen_size(side), self._unseen_size(-side)
         if spread > 0:
-            row_trial = frame.unclustered_variance(self.influence) / spread
-            trial = max(self.variance / spread, row_trial) if frame.n_clusters else row_trial
+            row_trial = trial = frame.unclustered_variance(self.influence) / spread
+            if frame.n_clusters or frame.runs:
+                trial = max(self.variance.value / spread, row_trial)
         else:
             row_trial = trial = min(event, 1.0)
         burst = max(event, trial)
@@ -157,12 +160,12 @@ class Statistic:
             trial=trial,
             unseen_events=burst,
             unseen_others=other,
-            dof=self.dof,
+            dof=self.variance.dof if frame.runs else self.dof_of_units,
             dof_of_rows=max(jackknife.fewest_items - 1, 1),
         )
 
     @property
-    def dof(self) -> float:
+    def dof_of_units(self) -> float:
         return max(self.jackknife.effective_clusters - 1, 1)
 
     def bound_share(self, share: float, way: int, tail: float) -> float:

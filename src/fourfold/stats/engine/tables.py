@@ -85,7 +85,7 @@ class BinaryTable:
         band = cases.constraints
         flags = (band.high > cut) | (band.high == np.inf), band.low <= cut
         cell = _find_cells(cases.truth == positive, cases.score > cut, ~np.isnan(cases.score))
-        if cases.is_paired:  # A difference needs both classifiers on the same rows.
+        if not cases.can_merge_rows:
             return cls(cases, positive, cases.frame, cell, flags)
         return cls(cases, positive, *cases.frame.merge_by_cell(cell, 4), flags)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fourfold.stats.calibration import CalibrationError, make_calibration_statistic
 from fourfold.stats.engine.items import ClassScores, Summary
 from fourfold.stats.engine.samples import ANY, EncodedSamples
 from fourfold.stats.engine.statistic import UNIT_SCALE, Statistic
@@ -56,21 +57,9 @@ def log_loss_statistic(cases: EncodedSamples) -> Statistic:
     return replace(_mean(cases, losses, find_worst_log_loss(losses)), counts_errors=False)
 
 
-def decile_bins(chances: Floats) -> np.typing.NDArray[np.int64]:
-    """Return each probability's bin from 0 to 9. Rounding keeps a float32 0.7 in bin 7."""
-    return np.minimum((np.nan_to_num(chances) * np.float64(10)).round(6), 9).astype(np.int64)
-
-
-def calibration_statistic(cases: EncodedSamples) -> Statistic:
-    """Return the top-label expected calibration error (Guo et al., 2017), in ten equal bins."""
-    summary, kept = probabilities(cases), _scores(cases).kept
-    mass = cases.frame.mass[kept]
-    gaps = np.bincount(
-        decile_bins(summary.top[kept]), mass * (summary.is_top_right - summary.top)[kept]
-    )
-    value = float(np.abs(gaps).sum() / mass.sum()) if mass.any() else np.nan
-    # It has no interval, so it needs no influence values.
-    return Statistic(value, cases.make_jackknife(kept), np.empty(0), np.empty(0))
+def calibration_statistic(cases: EncodedSamples) -> CalibrationError:
+    summary = probabilities(cases)
+    return make_calibration_statistic(cases, _scores(cases).kept, summary.top, summary.is_top_right)
 
 
 def _top_k(cases: EncodedSamples, k: float) -> Statistic:

@@ -7,6 +7,14 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from fourfold.stats import auc, curves
+from fourfold.stats.calibration import (
+    CalibrationError,
+    find_top_label,
+    make_calibration_statistic,
+    summarise_independent_rows,
+)
+from fourfold.stats.engine.samples import EncodedSamples
+from fourfold.stats.engine.statistic import METHOD, Statistic
 from fourfold.stats.measure import (
     EMPTY,
     Measure,
@@ -124,14 +132,23 @@ def _log_loss(ranking: Ranking, level: float, _: str) -> Interval:
     return Interval(value, limit(0, tail_probability(level)), high, "padded gamma")
 
 
-def _calibration_error(ranking: Ranking) -> float:
-    """Return the top-label expected calibration error (Guo et al., 2017), in ten equal bins."""
-    probabilities, counts = true_class_probabilities(ranking)
-    is_right = probabilities > 0.5
-    is_right[len(ranking.spam.values) :] |= probabilities[len(ranking.spam.values) :] == 0.5
-    confidence = np.maximum(probabilities, 1 - probabilities)
-    gaps = np.bincount(class_scores.decile_bins(confidence), counts * (is_right - confidence))
-    return float(np.abs(gaps).sum() / counts.sum())
+def summarise_calibration(ranking: Ranking) -> CalibrationError:
+    """Return the calibration error of the scores, as if the rows were independent."""
+    _, counts = true_class_probabilities(ranking)
+    scores = np.concatenate([ranking.spam.values, ranking.ham.values])
+    is_spam = np.arange(len(scores)) < len(ranking.spam.values)
+    return summarise_independent_rows(*find_top_label(scores, is_spam), counts)
+
+
+def _calibration(ranking: Ranking, level: float, _: str) -> Interval:
+    error = summarise_calibration(ranking)
+    return Interval(error.value, *error.limits(level), METHOD)
+
+
+def _calibration_of_rows(cases: EncodedSamples, positive: int) -> Statistic:
+    assert cases.score is not None
+    top_label = find_top_label(cases.score, cases.truth == positive)
+    return make_calibration_statistic(cases, ~np.isnan(cases.score), *top_label)
 
 
 MEASURES = (
@@ -253,10 +270,14 @@ MEASURES = (
         better="lower",
         as_percent=False,
         on_request=True,
-        no_interval="it is biased upward in small samples, so no interval holds",
-        beware="Even perfect probabilities score above 0, and more so on fewer items. Compare it "
-        "only between samples of one size.",
-        scores=ScoreMetric(check=true_class_probabilities, value=_calibration_error),
+        beware="Even perfect probabilities score above 0, and more so on fewer items. The lower "
+        "limit allows for that.",
+        scores=ScoreMetric(
+            check=true_class_probabilities,
+            plain=_calibration,
+            value=lambda ranking: summarise_calibration(ranking).value,
+            of_rows=_calibration_of_rows,
+        ),
         items=SampleMetric(TargetType.ONE_TRUTH_SCORES, class_scores.calibration_statistic),
     ),
 )

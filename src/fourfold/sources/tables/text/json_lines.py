@@ -13,6 +13,7 @@ from typing import Any
 
 import polars as pl
 
+from fourfold.sources.tables.nested import Row, get_field
 from fourfold.sources.tables.text.blocks import BLOCK, BlockFile, map_in_threads, read_line_blocks
 from fourfold.sources.tables.text.records import TOTAL, as_cell
 
@@ -81,7 +82,9 @@ def _parse(
     schema = {name: kinds[name] for name in names}
     if pl.Object in schema.values():
         rows = [json.loads(line) for line in block.split(b"\n") if line]
-        cells = {name: [format_json_cell(row.get(name)) or None for row in rows] for name in names}
+        cells = {
+            name: [format_json_cell(get_field(row, name)) or None for row in rows] for name in names
+        }
         return pl.DataFrame(cells, dict.fromkeys(names, pl.String))
 
     def as_wanted(column: pl.Series) -> pl.Series:
@@ -98,8 +101,11 @@ def _parse(
     return pl.DataFrame([as_wanted(column) for column in pl.read_ndjson(block, schema=schema)])
 
 
-def scan_if_uniform(path: Path, first: Sequence[Mapping[str, Any]]) -> BlockFile | None:
-    """Return a fast reader if every line has the structure of the `first` rows, or else None."""
+def scan_if_uniform(path: Path, first: Sequence[Row], nested: Sequence[str]) -> BlockFile | None:
+    """Return a fast reader if every line has the structure of the `first` rows, or else None.
+
+    The `nested` paths become columns after the keys.
+    """
     names = list({key: None for row in first for key in row})
     if len(names) > _MAX_KEYS or not all(re.fullmatch(r"[^^*].*", name) for name in names):
         return None  # Polars would take such a name for a pattern
@@ -127,4 +133,5 @@ def scan_if_uniform(path: Path, first: Sequence[Mapping[str, Any]]) -> BlockFile
         last = file.read().rstrip().rpartition(b"\n")[2].decode(errors="replace")
     if re.search(rf'(?i): ?"(?:{TOTAL.pattern})\s*"', last):
         return None
-    return BlockFile(path, names, edges, partial(_parse, kinds))
+    kinds |= {name: pl.Object for name in nested if name not in kinds}
+    return BlockFile(path, list(kinds), edges, partial(_parse, kinds))

@@ -7,7 +7,7 @@ from itertools import islice
 
 import polars as pl
 
-from fourfold.errors import InputError
+from fourfold.errors import InputError, Note
 from fourfold.options.capabilities import Capabilities
 from fourfold.sources.guards import GUARDED, SPELLED
 from fourfold.sources.tables.names import (
@@ -46,6 +46,9 @@ class Records:
     reread: "Callable[[int, int], Records | None]" = lambda line, width: None
     is_guarded: bool = True  # whether fourfold escapes formulas when it writes this format
     set_cell: Callable[[int, int, str], None] | None = None  # by line and column, to a plain word
+
+    fields: Sequence[str] = ()  # the paths to nested values, which are not among the columns
+    notes: Sequence[Note] = ()
 
     def head(self, most: int = HEADER_WITHIN) -> list[Record]:
         """Return the first rows, stopping at a bad quote, which may turn out to be plain text."""

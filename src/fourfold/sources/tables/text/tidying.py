@@ -60,7 +60,8 @@ class RecordsTable(LazyTable):
             self._spool.writer.writerows(self._iter_checked_rows())
             blocks = self._spool.blocks(self._names(), records.is_guarded)
         self._blocks = blocks
-        super().__init__(records.name, blocks.lazy())
+        super().__init__(records.name, blocks.lazy(), records.fields)
+        self.notes = records.notes
 
     def iter_chunks(
         self, columns: Mapping[str, str], numbers: Collection[str], transform: Transform

@@ -1,0 +1,89 @@
+"""The top-label expected calibration error (Guo et al., 2017), in ten equal bins."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fourfold.stats.engine.bounds import t_quantile
+from fourfold.stats.engine.frame import SamplingFrame
+from fourfold.stats.engine.samples import EncodedSamples
+from fourfold.stats.engine.statistic import HIGH, Statistic
+from fourfold.tally.rows import Amounts, Floats, Ints, Mask
+
+_BINS = 10
+_CLEAR_GAP = 3  # A bin whose gap is so many standard errors surely has it on that side.
+_MEAN_ABSOLUTE_NORMAL = math.sqrt(2 / math.pi)
+
+
+def decile_bins(chances: Floats) -> Ints:
+    """Return each probability's bin from 0 to 9. Rounding keeps a float32 0.7 in bin 7."""
+    return np.minimum((np.nan_to_num(chances) * np.float64(_BINS)).round(6), 9).astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationError(Statistic):
+    """The error is a sum of absolute gaps, so chance alone raises it, by up to `bias`."""
+
+    overconfidence: float = 0.0  # The mean confidence, less the share that is right.
+    least_variance: float = 0.0  # The variance if the probabilities were true.
+
+    def bound(self, way: int, tail: float) -> float:
+        variance, dof = self.variance
+        margin = t_quantile(dof, tail) * math.sqrt(max(variance, self.least_variance))
+        margin += float(self.largest_moves(way).max()) * max(self.jackknife.typical_cluster, 1)
+        if self.jackknife.has_one_cluster:
+            margin = 1.0
+        return (
+            min(self.value + margin, 1) if way == HIGH else max(self.value - margin - self.bias, 0)
+        )
+
+
+def make_calibration_statistic(
+    cases: EncodedSamples, kept: Mask, confidence: Floats, is_right: Mask
+) -> CalibrationError:
+    """Return the error of the `kept` rows, given the probability of each one's likeliest class."""
+    frame, jackknife = cases.frame, cases.make_jackknife(kept)
+    confidence, total = np.where(kept, confidence, 0).astype(float), frame.mass @ kept
+    if not total:
+        return CalibrationError(math.nan, jackknife, np.empty(0), np.empty(0))
+    bins, shares = decile_bins(confidence), frame.mass * kept / total
+    residual, squared_shares = (is_right - confidence) * kept, shares * frame.weight / total
+    gaps = np.bincount(bins, shares * residual, _BINS)
+    seen, expected = (
+        np.bincount(bins, squared_shares * squares, _BINS)
+        for squares in (residual**2, confidence * (1 - confidence))
+    )
+    value = float(np.abs(gaps).sum())
+    influence = kept * (np.where(gaps < 0, -1, 1)[bins] * residual - value) / total
+    of_rows = frame.unclustered_variance(influence)
+    of_design = frame.variance_with_runs(influence, 1e9).value
+    errors = np.sqrt(np.maximum(seen, expected) * (max(of_design / of_rows, 1) if of_rows else 1))
+    return CalibrationError(
+        value,
+        jackknife,
+        influence,
+        np.outer(frame.heaviest / (total + frame.heaviest), [-1, 1])[None],
+        counts_errors=False,
+        bias=_MEAN_ABSOLUTE_NORMAL * float(errors @ (np.abs(gaps) < _CLEAR_GAP * errors)),
+        overconfidence=-float(gaps.sum()),
+        least_variance=float(expected.sum()),
+    )
+
+
+def find_top_label(of_positive: Floats, is_positive: Mask) -> tuple[Floats, Mask]:
+    """Return the probability of the likelier of two classes, and whether that is the true one."""
+    of_positive = of_positive.astype(float, copy=False)
+    return np.maximum(of_positive, 1 - of_positive), (of_positive > 0.5) == is_positive
+
+
+def summarise_independent_rows(
+    confidence: Floats, is_right: Mask, counts: Amounts
+) -> CalibrationError:
+    """Return the error from one row for each bin's right items, and one for its wrong ones."""
+    cell = 2 * decile_bins(confidence) + is_right
+    sizes, sums = (np.bincount(cell, weights) for weights in (counts, counts * confidence))
+    used = np.flatnonzero(sizes)
+    frame = SamplingFrame.from_counts(sizes[used])
+    cases = EncodedSamples(frame, 2, used % 2)
+    return make_calibration_statistic(cases, used >= 0, sums[used] / sizes[used], used % 2 == 1)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import fourfold as ff
+from simulations import judges
+
+ODDS = np.random.default_rng(0).normal(0, 2, 3000)
+TRUTH = np.random.default_rng(1).random(3000) < expit(ODDS)
+
+
+@pytest.mark.parametrize(
+    ("heat", "words"), [(1, "not shown to be off"), (3, "overconfident"), (0.3, "underconfident")]
+)
+def test_the_answer_says_which_way_the_probabilities_err(heat, words):
+    score = expit(heat * ODDS)
+    assert words in ff.evaluate(TRUTH, score=score).answer
+    matrix = np.column_stack([1 - score, score])
+    assert (
+        words
+        in ff.evaluate(TRUTH * 1, score=matrix, labels=[0, 1], cluster=np.arange(3000) // 2).answer
+    )
+
+
+def test_a_spam_filters_scores_are_not_taken_for_probabilities():
+    assert (
+        "calibration" not in ff.evaluate(np.where(TRUTH, "spam", "ham"), score=expit(ODDS)).answer
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"threshold": 0.5}])
+def test_a_badly_calibrated_twin_is_not_as_good(options):
+    result = ff.compare(TRUTH, score={"a": expit(3 * ODDS), "b": expit(ODDS)}, **options)
+    assert (result.recommendation.filter, "better calibrated" in result.answer) == ("b", True)
+    assert (
+        "Take either" in ff.compare(TRUTH, score=dict.fromkeys("ab", expit(ODDS)), **options).answer
+    )
+
+
+def test_the_interval_covers_and_is_narrow():
+    assert judges.calibration(60)["ece"] >= 0.93
+    error = ff.evaluate(TRUTH, score=expit(3 * ODDS))["ece"]
+    assert error.high - error.low < 0.05
