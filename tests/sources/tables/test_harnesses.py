@@ -10,7 +10,7 @@ import pytest
 
 import fourfold as ff
 from fourfold.sources.tables.harnesses import inspect_ai
-from tests.support import DATA, codes
+from tests.support import DATA, codes, flat
 
 LOGS = DATA / "harnesses"
 PredictionOutput = namedtuple("PredictionOutput", "predictions label_ids metrics")
@@ -71,7 +71,7 @@ def test_an_unfinished_log_passes_nothing(cli):
             if name != "header.json" and "6_epoch" not in name:
                 cut.writestr(name, whole.read(name))
     ran = cli("report", "cut.eval", "--require", "accuracy>=1%")
-    assert (ran.code, "10 of its 12 samples" in ran.out) == (1, True)
+    assert (ran.code, "10 of its 12 samples" in flat(ran.out)) == (1, True)
 
 
 def test_answers_that_are_no_classes_are_refused_until_a_pattern_reads_them(cli, write):
