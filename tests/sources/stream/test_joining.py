@@ -226,3 +226,19 @@ def test_mail_without_a_message_id_is_joined_sampled_and_counted_once(cli):
 
 def test_a_digest_of_a_log_takes_no_threshold(cli, server):
     cli("report", *JOINED, "--threshold", 3).refused("what the filter did")
+
+
+def test_a_labelled_log_needs_no_order_for_its_dates(cli):
+    header = "Received,SenderAddress,RecipientAddress,Subject,Status,MessageId\n"
+    lines = [
+        f"3/2/2026 10:0{n}:00 AM,a@sender.test,{ANN},Hi,{status},<m{n}@sender.test>\n"
+        for n, status in enumerate(["Delivered", "Quarantined", "Delivered"])
+    ]
+    Path("trace.csv").write_text(header + "".join(lines))
+    Path("labels.csv").write_text(
+        "id,truth\nm0@sender.test,ham\nm1@sender.test,spam\nm2@sender.test,spam\n"
+    )
+    counts = ff.evaluate(data="trace.csv", truth_from="labels.csv").counts
+    assert (counts.tp, counts.fp, counts.fn, counts.tn) == (1, 0, 1, 1)
+    with pytest.raises(ff.InputError, match="day-first or month-first"):
+        ff.evaluate(data="trace.csv")

@@ -6,7 +6,7 @@ from datetime import date
 
 import polars as pl
 
-from fourfold.errors import Note
+from fourfold.errors import InputError, Note
 from fourfold.options.parsers import as_list
 from fourfold.sources.about import COPIES
 from fourfold.sources.collected import CollectedTable
@@ -92,7 +92,13 @@ def describe_stream(tables: Sequence[LazyTable], plan: ReadPlan, stream: Stream)
     """Return the stream with these tables as its rows, and with their first and last day."""
     table, rows = tables[0], pl.concat(map(list_rows, tables), how="diagonal")
     rows = with_empty_columns(rows, joining.LOCATION)
-    rows = rows.with_columns(date=parse_day_column(rows, plan.date_order, table.name))
+    try:
+        day = parse_day_column(rows, plan.date_order, table.name)
+    except InputError:
+        if not (stream.is_plain_log and plan.is_measuring and plan.truth_from is not None):
+            raise
+        day = pl.lit(None, pl.Date)  # Rates of a labelled log do not depend on its dates.
+    rows = rows.with_columns(date=day)
     summary = rows.select(first=pl.min("date"), last=pl.max("date"), labels=pl.count("truth"))
     first, last, labels = summary.collect(engine="streaming").row(0)
     frame = SamplingFrame(_to_ordinal(first), _to_ordinal(last), *stream.frame[2:])
