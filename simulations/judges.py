@@ -120,9 +120,8 @@ def calibration(samples):
         (12, 0.7, 300),
     ):
         chance, score = _draw_probabilities(random, 2_000_000, spread, heat)
-        confidence = np.maximum(score, 1 - score)
-        gaps = np.where(score > 0.5, chance, 1 - chance) - confidence
-        true = np.abs(np.bincount((confidence * 10).astype(int).clip(0, 9), gaps)).sum() / len(gaps)
+        gaps = chance - score
+        true = np.abs(np.bincount((score * 10).astype(int).clip(0, 9), gaps)).sum() / len(gaps)
         held = []
         for _ in range(samples):
             chance, score = _draw_probabilities(random, size, spread, heat)

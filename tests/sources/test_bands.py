@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fourfold as ff
+from tests.support import flat
 
 
 def group_by(values, name="x", **options):
@@ -71,3 +72,15 @@ def test_each_group_has_its_table_of_classes():
     text = str(ff.evaluate(list("abcabc"), list("abcabb"), by=list("xxxyyy"), all=True))
     of_y = text.partition('In the group "y":')[2]
     assert "50.0%" in of_y.partition("\nb ")[2].splitlines()[0]
+
+
+def test_times_keep_their_names_and_an_infinite_value_spoils_no_band():
+    times = pd.date_range("2024", periods=2, freq="7h", unit="ns").repeat(2)
+    groups = ff.evaluate([0, 1] * 2, [0, 1] * 2, by=times).groups
+    assert list(groups) == ["2024-01-01", "2024-01-01T07:00"]
+    assert len(group_by(np.r_[np.inf, np.linspace(0, 1, 99)])) == 5 + 1
+
+
+def test_many_numbers_that_may_be_codes_get_a_hint():
+    table = {"truth": [0, 1] * 100, "verdict": [1] * 200, "tok": np.arange(200) // 2}
+    assert "If they are amounts" in flat(str(ff.evaluate(data=table, by="tok")))

@@ -55,3 +55,11 @@ def test_a_judge_that_was_never_seen_to_err_may_still():
 def test_the_intervals_cover_the_whole_table(scenario):
     covered, widths = judges.cheap_labels(scenario, 60, with_ppi=False)
     assert (covered.min() >= 0.9, widths.max() < 0.1) == (True, True)
+
+
+def test_weights_of_unlabelled_rows_are_shared_among_the_labelled():
+    table = make_table((1, 1, 10, 0, 90), (1, 0, 0, 10, 0), (0, 0, 0, 10, 10))
+    options = {"strata": ["verdict", "judge"], "weight": "w"}
+    assert cells(ff.evaluate(data=table.with_columns(w=2), **options)) == (200, 20, 0, 40)
+    done = table.with_columns(w=pl.len().over("verdict", "judge") / 10)
+    assert cells(ff.evaluate(data=done, **options)) == (100, 10, 0, 20)

@@ -41,3 +41,10 @@ def test_the_interval_covers_and_is_narrow():
     assert judges.calibration(60)["ece"] >= 0.93
     error = ff.evaluate(TRUTH, score=expit(3 * ODDS))["ece"]
     assert error.high - error.low < 0.05
+
+
+def test_scores_that_are_all_too_high_do_not_cancel():
+    truth = [1] * 100 + [0] * 900 + [1] * 500 + [0] * 500
+    result = ff.evaluate(truth, score=[0.3] * 1000 + [0.7] * 1000)
+    assert result["ece"].value == pytest.approx(0.2)
+    assert "too high" in result.answer

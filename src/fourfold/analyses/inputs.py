@@ -70,7 +70,7 @@ def open_input(plan: ReadPlan, settings: Settings, *, is_batch: bool = False) ->
         source = RelabelledSource(source, plan)
     if not plan.is_measuring:
         return source
-    if source.has_unweighted_strata and not is_batch:
+    if source.has_own_strata and not is_batch:
         source = StratumWeightedSource(source, plan.labels)
     if plan.needs_scores and capabilities.TABLES in source.available and not is_wide:
         source = ForcedVerdictSource(source, plan.sign)

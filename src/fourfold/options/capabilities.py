@@ -30,8 +30,8 @@ PLAIN_ROWS = Capability(
     ROWS,
     is_known_early=True,
     remedy=(
-        'Give the sheet to "fourfold report", "compare" or "tune": by itself, or as the truths of '
-        "the results that it was drawn from."
+        'Leave it out, or correct the sheet itself. A sheet is for "fourfold report", "compare" or '
+        '"tune": by itself, or as the truths of the results that it was drawn from.'
     ),
 )
 PERIODS = replace(PLAIN_ROWS)  # A history weights its labels anew for any period.

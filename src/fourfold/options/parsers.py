@@ -152,7 +152,7 @@ def parse_comma_list(value: object, _: str) -> tuple[str, ...] | None:
 @cache
 def parse_pattern_rule(rule: str) -> tuple[re.Pattern[str], str] | None:
     """Return the pattern and the new name of a rule /PATTERN/=TO, or None for any other rule."""
-    found = re.fullmatch(r"/(.+)/=(.*)", rule, re.DOTALL)
+    found = re.fullmatch(r"/(.+)/i?=(.*)", rule, re.DOTALL)
     if not found:
         return None
     pattern = re.compile(found[1], re.IGNORECASE | re.DOTALL)

@@ -16,7 +16,7 @@ from fourfold.tally.rows import Amounts, Categorical, Floats, GroupKey, Label, R
 if TYPE_CHECKING:
     import polars as pl
 
-USUAL_BANDS = 5
+USUAL_BANDS, _MANY_GROUPS = 5, 50
 _MOST_FRACTIONS, _MOST_WHOLE_NUMBERS, _TINY_GROUP = 12, 20, 5
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)?(?:(?<=\d)|(?=\.\d))([.,]\d+)?(e[-+]?\d{1,2})?")
 _OF_AMOUNTS = re.compile(
@@ -32,7 +32,7 @@ def _read_numbers(labels: Sequence[str]) -> Floats | None:
     for at, label in enumerate(map(fold_label, labels)):
         if _NUMBER.fullmatch(label):
             numbers[at] = float(label.replace(",", "."))
-        elif label not in MISSING:
+        elif label not in (*MISSING, "inf", "-inf"):  # An infinite value keeps its own group.
             return None
     return numbers
 
@@ -100,6 +100,7 @@ class BandedSource(DerivedSource):
         super().__init__(source)
         self.filters, self._count = source.filters, count
         self._bands: list[dict[str, str]] | None = None
+        self._may_be_amounts: list[str] = []  # the columns of many numbers that got no bands
 
     def _find_bands(self, groups: Categorical, rows: Rows) -> list[dict[str, str]]:
         totals = np.bincount(groups.codes, rows.copies, len(groups.labels))
@@ -110,6 +111,9 @@ class BandedSource(DerivedSource):
             for parts, total in used:
                 sizes[parts[index]] = sizes.get(parts[index], 0) + total
             bands.append(find_bands(column.title, sizes, self._count))
+            is_open = not bands[-1] and self._count is None and not _OF_CODES.search(column.title)
+            if is_open and len(sizes) > _MANY_GROUPS and _read_numbers(list(sizes)) is not None:
+                self._may_be_amounts.append(column.title)
         return bands
 
     def _rename(self, label: Label) -> Label:
@@ -143,6 +147,12 @@ class BandedSource(DerivedSource):
                     f"{format_option('bands', '0')}."
                 )
                 yield Note("bands", text)
+        for title in self._may_be_amounts:
+            text = (
+                f"Each number in {quote(title or 'by')} is a group. If they are amounts, give "
+                f"{format_option('bands', str(USUAL_BANDS))}."
+            )
+            yield Note("bands", text)
 
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return {name: self._apply_bands(rows) for name, rows in self._source.rows(wanted).items()}

@@ -57,7 +57,12 @@ from fourfold.sources.tables.keys import combine_key_columns, resolve_key_name, 
 from fourfold.sources.tables.names import normalize_name, parse_filter_name
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.repeats import cluster_repeated_ids, find_filter_column
-from fourfold.sources.tables.runs import add_file_column, cluster_items, find_run_columns
+from fourfold.sources.tables.runs import (
+    add_file_column,
+    cluster_items,
+    find_run_columns,
+    refuse_runs_by_file,
+)
 from fourfold.sources.tables.stacked import TableSource
 from fourfold.sources.tables.table import COUNT_COLUMN, DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID
@@ -276,6 +281,7 @@ def _describe_columns(part: TablePart) -> Iterator[str]:
         "weight": as_list(columns.weight),
     }
     by_role |= {role: as_list(columns.slices.get(role)) for role in DESIGN_ROLES}
+    by_role["stratum"] = [columns.slices[role] for role in columns.strata]
     for role in ("verdict", "score"):
         by_role[role] = [roles[role] for roles in columns.filters.values() if role in roles]
     for roles in columns.filters.values():
@@ -412,6 +418,7 @@ def open_tables(plan: ReadPlan) -> Source:
     # In a comparison, single-filter tables hold different filters' results on the same messages.
     has_one_filter_each = len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts)
     if has_one_filter_each and (plan.joins_filters or gathered.names):
+        refuse_runs_by_file(plan)
         part, notes = join_filter_tables(
             dict(zip(gathered.names or _name_filters_by_file(parts), parts, strict=True)), plan
         )

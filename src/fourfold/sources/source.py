@@ -154,7 +154,7 @@ class Source(ABC):
     group_columns: Sequence[GroupColumn] = ()
     by_period: Sequence[bool] = ()  # whether each grouping column is a time period
     cluster_noun: str | None = None  # what to call a cluster, such as "sender"
-    has_unweighted_strata = False
+    has_own_strata = False  # whether the user gave strata that fourfold has not weighted yet
     classes: ListedClasses | None = None  # set if the input itself lists them
     has_sets = False  # whether cells hold sets of labels, even without a separator
     stream: Stream | None = None  # set for a log, a server's mailboxes or a history
@@ -240,7 +240,7 @@ class DerivedSource(Source):
         self.with_forced, self.cluster_noun = source.with_forced, source.cluster_noun
         self.group_columns, self.by_period = source.group_columns, source.by_period
         self.stream, self.is_review_sample = source.stream, source.is_review_sample
-        self.has_unweighted_strata, self.classes = source.has_unweighted_strata, source.classes
+        self.has_own_strata, self.classes = source.has_unweighted_strata, source.classes
 
     def reading_notes(self) -> Iterator[Note]:
         return self._source.reading_notes()

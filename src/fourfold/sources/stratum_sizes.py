@@ -11,7 +11,7 @@ from fourfold.errors import InputError, Note, format_option, quote
 from fourfold.labels.vocabulary import MISSING, fold_label, to_vocabulary_word
 from fourfold.sources.numbers import NO_STRATUM
 from fourfold.sources.source import DerivedSource, ExtraColumns, RolesByFilter, Source
-from fourfold.tally.rows import GroupKey, Rows
+from fourfold.tally.rows import GroupKey, Mask, Rows
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,10 +34,9 @@ class StratumWeights(NamedTuple):
         strata = rows.labels["stratum"]
         if self.joined:
             strata = strata.renamed(lambda label: self.joined.get(fold_label(label), label))
-        by_code = np.array([self.weight.get(fold_label(label), np.nan) for label in strata.labels])
-        return replace(
-            rows, labels={**rows.labels, "stratum": strata}, weight=by_code[strata.codes]
-        )
+        by_code = np.array([self.weight.get(fold_label(label), 0.0) for label in strata.labels])
+        weight = by_code[strata.codes] * (1 if rows.weight is None else rows.weight)
+        return replace(rows, labels={**rows.labels, "stratum": strata}, weight=weight)
 
 
 def _find_neighbour(
@@ -53,25 +52,33 @@ def _find_neighbour(
     return min(differences, key=lambda name: (differences[name], sizes[name], name))
 
 
-def stratum_weights(rows: Rows, labels: Sequence[str] | None) -> StratumWeights | None:
-    """Return each stratum's size divided by its number of labelled rows.
+def _stand_for_the_table(rows: Rows, is_labelled: Mask) -> bool:
+    """Return whether the labelled rows' weights already add up to each stratum's rows."""
+    codes = rows.labels["stratum"].codes
+    stood_for = np.bincount(codes, np.where(is_labelled, rows.mass, 0))
+    return np.allclose(stood_for, np.bincount(codes, rows.copies), rtol=0.01)
 
-    Returns None if the rows have no strata, have weights already, or are all labelled.
+
+def stratum_weights(rows: Rows, labels: Sequence[str] | None) -> StratumWeights | None:
+    """Return each stratum's size divided by that of its labelled rows, by any weights they have.
+
+    Returns None if the rows have no strata, or the labelled ones stand for them all already.
     """
-    if "stratum" not in rows.labels or rows.weight is not None:
+    if "stratum" not in rows.labels:
         return None
     unknown = MISSING - set(map(fold_label, labels or ()))
-    pairs = rows.distinct(["stratum", "truth"])
-    strata, truths = pairs.labels.values()
+    is_labelled = rows.labels["truth"].lookup(lambda x: to_vocabulary_word(x) not in unknown) > 0
+    if is_labelled.all() or _stand_for_the_table(rows, is_labelled):
+        return None
+    strata, mass = rows.labels["stratum"], np.nan_to_num(rows.mass)
+    totals, of_labelled = (np.bincount(strata.codes, x) for x in (mass, mass * is_labelled))
     sizes, labelled, parts = Counter[str](), Counter[str](), dict[str, Sequence[str]]()
-    for stratum, truth, count in zip(
-        strata.codes, truths.codes, pairs.copies.tolist(), strict=True
-    ):
-        label = strata.labels[stratum]
+    for code in np.flatnonzero(totals):
+        label = strata.labels[code]
         name = fold_label(label)
         parts[name] = tuple(map(fold_label, label.parts)) if isinstance(label, GroupKey) else ()
-        sizes[name] += count
-        labelled[name] += count * (to_vocabulary_word(truths.labels[truth]) not in unknown)
+        sizes[name] += totals[code]
+        labelled[name] += of_labelled[code]
     joined = {}
     for name in sorted(sizes.keys() - (+labelled).keys() - set(NO_STRATUM)):
         neighbour = _find_neighbour(name, parts, sizes, labelled) if labelled.total() else None

@@ -1,4 +1,8 @@
-"""The top-label expected calibration error (Guo et al., 2017), in ten equal bins."""
+"""The expected calibration error, in ten equal bins.
+
+It is that of the positive class's probability (Naeini et al., 2015) or, without a positive class,
+of the highest probability (Guo et al., 2017).
+"""
 
 import math
 from dataclasses import dataclass
@@ -25,7 +29,7 @@ def decile_bins(chances: Floats) -> Ints:
 class CalibrationError(Statistic):
     """The error is a sum of absolute gaps, so chance alone raises it, by up to `bias`."""
 
-    overconfidence: float = 0.0  # The mean confidence, less the share that is right.
+    direction: str = ""  # in words, such as "overconfident" or "too high"
     least_variance: float = 0.0  # The variance if the probabilities were true.
 
     def bound(self, way: int, tail: float) -> float:
@@ -39,10 +43,26 @@ class CalibrationError(Statistic):
         )
 
 
+def _name_direction(gaps: Amounts, *, is_top_label: bool) -> str:
+    """Return the one tendency that explains at least half of the bins' gaps."""
+    too_low = float(gaps.sum())
+    too_timid = too_low if is_top_label else float(gaps[5:].sum() - gaps[:5].sum())
+    explained = {"overconfident": -too_timid, "underconfident": too_timid}
+    if not is_top_label:
+        explained |= {"too high": -too_low, "too low": too_low}
+    best = max(explained, key=explained.__getitem__)
+    return best if explained[best] >= np.abs(gaps).sum() / 2 else "off both ways"
+
+
 def make_calibration_statistic(
-    cases: EncodedSamples, kept: Mask, confidence: Floats, is_right: Mask
+    cases: EncodedSamples,
+    kept: Mask,
+    confidence: Floats,
+    is_right: Mask,
+    *,
+    is_top_label: bool = False,
 ) -> CalibrationError:
-    """Return the error of the `kept` rows, given the probability of each one's likeliest class."""
+    """Return the error of the `kept` rows, given each one's probability that `is_right` holds."""
     frame, jackknife = cases.frame, cases.make_jackknife(kept)
     confidence, total = np.where(kept, confidence, 0).astype(float), frame.mass @ kept
     if not total:
@@ -54,7 +74,7 @@ def make_calibration_statistic(
         np.bincount(bins, squared_shares * squares, _BINS)
         for squares in (residual**2, confidence * (1 - confidence))
     )
-    value = float(np.abs(gaps).sum())
+    value = round(float(np.abs(gaps).sum()), 14)  # Gaps that cancel leave a residue.
     influence = kept * (np.where(gaps < 0, -1, 1)[bins] * residual - value) / total
     of_rows = frame.unclustered_variance(influence)
     of_design = frame.variance_with_runs(influence, 1e9).value
@@ -66,15 +86,9 @@ def make_calibration_statistic(
         np.outer(frame.heaviest / (total + frame.heaviest), [-1, 1])[None],
         counts_errors=False,
         bias=_MEAN_ABSOLUTE_NORMAL * float(errors @ (np.abs(gaps) < _CLEAR_GAP * errors)),
-        overconfidence=-float(gaps.sum()),
+        direction=_name_direction(gaps, is_top_label=is_top_label),
         least_variance=float(expected.sum()),
     )
-
-
-def find_top_label(of_positive: Floats, is_positive: Mask) -> tuple[Floats, Mask]:
-    """Return the probability of the likelier of two classes, and whether that is the true one."""
-    of_positive = of_positive.astype(float, copy=False)
-    return np.maximum(of_positive, 1 - of_positive), (of_positive > 0.5) == is_positive
 
 
 def summarise_independent_rows(

@@ -8,7 +8,7 @@ from sklearn.metrics import accuracy_score, roc_auc_score
 
 import fourfold as ff
 from simulations import experiments
-from tests.support import codes
+from tests.support import codes, flat
 
 
 def make_runs(errors, items=400, seed=0):
@@ -169,3 +169,45 @@ def test_a_loaded_result_has_its_runs(tmp_path):
 def test_equal_recipes_are_seldom_told_apart_and_leads_are_found(index):
     (false, _), (power, of_t_test) = experiments.simulate(experiments.EXPERIMENTS[index], 20)
     assert (false <= 0.1, power >= 0.8 * of_t_test > 0) == (True, True)
+
+
+def test_a_breakdown_by_the_seed_leaves_the_overall_interval():
+    table = make_runs([0.05, 0.1, 0.3])
+    assert ff.evaluate(data=table, by="seed")["accuracy"] == ff.evaluate(data=table)["accuracy"]
+
+
+def test_ids_that_start_again_in_each_fold_do_not_flip():
+    labels = [1, 0, 1, 0, 0, 1, 0, 1]
+    table = {"fold": [0] * 4 + [1] * 4, "id": [0, 1, 2, 3] * 2, "truth": labels, "verdict": labels}
+    assert ff.evaluate(data=table).runs.flips is None
+
+
+@pytest.mark.parametrize(
+    ("errors", "passes"),
+    [
+        ([0.2, 0.3, 0.53], False),
+        ([0.06, 0.06, 0.5], False),
+        ([0.3, 0.44], False),
+        ([0.07, 0.05, 0.06], True),
+    ],
+)
+def test_runs_that_collapse_do_not_hide_behind_their_spread(errors, passes):
+    data = {"old": make_runs([0.06] * len(errors), 1000, 1), "new": make_runs(errors, 1000, 2)}
+    gate = ff.compare(data=data, baseline="old", require="no-regression")
+    assert gate.answer.startswith("Yes") == passes
+
+
+def test_seeds_without_ids_are_used_or_named():
+    table = make_runs([0.05, 0.1, 0.3]).drop("id")
+    assert ff.evaluate(data=table).runs.replicates == 3
+    assert '"seed" was not used' in flat(str(ff.evaluate(data=table.head(1000))))
+
+
+def test_a_replicate_that_stopped_early_is_named():
+    assert "from 100 to 400 rows" in flat(str(ff.evaluate(data=make_runs([0.1] * 3).head(900))))
+
+
+def test_files_cannot_be_both_classifiers_and_replicates(cli):
+    for name in "ab":
+        make_runs([0.1]).drop("seed").write_csv(f"{name}.csv")
+    assert "is a classifier" in cli("compare", "a.csv", "b.csv", "--replicate", "file").err

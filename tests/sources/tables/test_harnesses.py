@@ -155,3 +155,43 @@ def test_a_trainers_output_with_several_labels_an_item():
     output = load_output("multilabel")
     wrong = ((output.predictions > 0) != output.label_ids).mean()
     assert ff.evaluate(output)["hamming_loss"].value == pytest.approx(wrong)
+
+
+def write_choices(write, items, **extra):
+    """Each item is its target, its choices, their log-likelihoods and its mark."""
+    samples = [
+        {
+            "doc_id": n,
+            "target": target,
+            "arguments": [["context", choice] for choice in choices],
+            "filtered_resps": [[str(x), "False"] for x in likelihoods],
+            "acc": mark,
+            **extra,
+        }
+        for n, (target, choices, likelihoods, mark) in enumerate(items)
+    ]
+    return write("\n".join(map(json.dumps, samples)), "samples.jsonl")
+
+
+def test_other_shapes_of_multiple_choice(write):
+    twice = [("0", "ABAB", [-2, -3, -9, -1], 1), ("1", "ABAB", [-2, -3, -9, -1], 0)]
+    result = ff.evaluate(data=write_choices(write, twice, acc_mutual_info=0))
+    assert (list(result.classes), result["accuracy"].value) == (["A", "B"], 0.5)
+    contexts = [("ran", ["ran"] * 2, [-1, -2], mark) for mark in (1, 1, 0)]
+    assert ff.evaluate(data=write_choices(write, contexts))["accuracy"].value == 2 / 3
+    uneven = [("0", "ab", [-1, -2], 1), ("2", "cde", [-3, -2, -1], 1), ("1", "fg", [-1, -2], 0)]
+    result = ff.evaluate(data=write_choices(write, uneven), class_scores="probabilities.")
+    assert result["accuracy"].value == 2 / 3
+    assert "each class is a position" in flat(str(result))
+
+
+def test_several_right_answers_are_one_class(write):
+    answers = [("ok", "C", "safe"), ("harmful", "I", "safe"), ("harmful", "C", "unsafe")]
+    names = {"safe": ["safe", "ok"], "unsafe": ["unsafe", "harmful"]}
+    samples = [
+        {"id": n, "target": names[truth], "scores": {"match": {"value": mark, "answer": answer}}}
+        for n, (answer, mark, truth) in enumerate(answers)
+    ]
+    log = write(json.dumps({"eval": {"task": "t"}, "samples": samples}), "log.json")
+    expected = {("safe", "safe"): 1, ("safe", "unsafe"): 1, ("unsafe", "unsafe"): 1}
+    assert dict(ff.evaluate(data=log).matrix) == expected

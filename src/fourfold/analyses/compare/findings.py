@@ -167,7 +167,7 @@ class CompareFindings(ReportFindings):
 
     def find_better_probabilities(self, one: str, other: str) -> tuple[str, str] | None:
         """Return whose probabilities are significantly better, and the key that shows it."""
-        if any(self.filters[name].overconfidence is None for name in (one, other)):
+        if any(self.filters[name].miscalibration is None for name in (one, other)):
             return None
         for key in _OF_PROBABILITIES:
             test = self.pairing.test(one, other, registry.find_measure(key))

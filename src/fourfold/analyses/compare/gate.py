@@ -130,6 +130,9 @@ def parse_margins(settings: Settings) -> dict[str, float] | None:
         raise InputError(
             cause, f"Name it as the {format_option('baseline')}.", format_option("require")
         )
+    if of_class := next((text for text in settings.margin if "[" in str(text)), None):
+        remedy = "Give one for recall, which holds each class to it, as in recall=5%."
+        raise InputError(f"{quote(of_class)} names a class", remedy, format_option("margin"))
     margins = {}
     for bound in (Bound.parse(text, format_option("margin")) for text in settings.margin):
         key = _EQUIVALENT_RATES.get(bound.measure.key, bound.measure.key)
@@ -282,6 +285,22 @@ def check_non_inferiority(
     return checks
 
 
+def _exceeds_own_variation(
+    baseline: ClassifierResult, test: Difference, measure: Measure, margin: float
+) -> bool:
+    """Return whether a drop is more than a second set of the baseline's own runs could show.
+
+    A recipe that breaks in some runs varies so much that the paired test cannot fail it.
+    """
+    degradation = _degradation(test, measure)
+    if not (degradation and baseline.runs):
+        return False
+    own = baseline[measure.key]
+    if own.value is None or own.low is None or own.high is None:
+        return False
+    return degradation[1] > margin + math.sqrt(2) * max(own.high - own.value, own.value - own.low)
+
+
 def _look_for_regressions(
     pairing: PairedResults, new: str, old: str, margins: Mapping[str, float], level: float
 ) -> Iterator[Check]:
@@ -295,7 +314,8 @@ def _look_for_regressions(
         test = worst.test_observed(new, old, measure)
         check = _compare_to_margin(new, test, measure, margin)
         if check.outcome == "not shown" and check.limit is not None:
-            yield replace(check, outcome="met")
+            has_collapsed = _exceeds_own_variation(worst.results[old], test, measure, margin)
+            yield replace(check, outcome="missed" if has_collapsed else "met")
         elif check.value is not None or key not in pairing.primary_metrics(new, old):
             yield check
 

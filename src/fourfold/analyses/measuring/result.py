@@ -422,6 +422,15 @@ class ClassifierResult:
         known = {key: spread for key, spread in spreads.items() if spread}
         return RunVariation(n_replicates, n_folds, known, estimate_flips(self.resolver, rows))
 
+    @property
+    def uneven_replicates(self) -> tuple[int, int] | None:
+        """The fewest and the most rows of a replicate, if they are over a tenth apart."""
+        rows = self.tally.rows
+        if rows is None or "replicate" not in rows.labels:
+            return None
+        sizes = [int(size) for size in rows.distinct(["replicate"]).copies if size]
+        return (min(sizes), max(sizes)) if min(sizes) < 0.9 * max(sizes) else None
+
     @cached_property
     def agreement(self) -> Agreement | None:
         """How far the annotators agree, or None if there are not several."""
@@ -431,8 +440,8 @@ class ClassifierResult:
         return measure_agreement(self.resolver, self.tally.kept.merged, has_verdicts=has_verdicts)
 
     @cached_property
-    def overconfidence(self) -> float | None:
-        """The mean probability of the likeliest class, less the share of it that is right.
+    def miscalibration(self) -> str | None:
+        """Which way the probabilities err, such as "overconfident", be that significant or not.
 
         It is None unless the scores can be probabilities. A mail filter's are not taken for such.
         """
@@ -443,8 +452,8 @@ class ClassifierResult:
         if not evaluator.supports(measure) or self["ece"].value is None:
             return None
         if evaluator.ranking:
-            return summarise_calibration(evaluator.ranking).overconfidence
-        return calibration_statistic(self.cases).overconfidence
+            return summarise_calibration(evaluator.ranking).direction
+        return calibration_statistic(self.cases).direction
 
     @property
     def pattern(self) -> Hashable | None:

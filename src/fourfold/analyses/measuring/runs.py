@@ -60,7 +60,9 @@ def estimate_flips(resolver: LabelResolver, rows: Rows) -> Estimate | None:
     pairs = np.unique((item * (cases.classes + 1) + cases.verdict)[is_kept])
     n_verdicts = np.bincount(pairs // (cases.classes + 1), minlength=size)
     is_repeated = is_kept & (n_answers[item] > 1) & (item > 0)
-    if not is_repeated.any():
+    truths = np.unique((item * (cases.classes + 1) + cases.truth)[is_repeated])
+    # Ids with several truths are not items: they may start again in each fold.
+    if not is_repeated.any() or len(truths) > len(np.unique(item[is_repeated])):
         return None
     flips = make_mean_statistic(cases, np.where(is_repeated, n_verdicts[item] > 1, np.nan), 1)
     low, high = flips.limits(resolver.settings.level)

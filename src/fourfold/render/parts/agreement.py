@@ -27,9 +27,12 @@ def describe_agreement(result: ClassifierResult) -> Iterator[str]:
         verdict = "so it does worse than one annotator"
     else:
         verdict = "a difference that may be luck"
+    n_classes = len(result.classes.names)
+    is_against_rest = n_classes > 2 and result.classes.positive is not None
+    scope = f", among all {n_classes} classes," if is_against_rest else ""
     yield (
-        f"{subject} agrees with an annotator on {ours} of the items, and two annotators with each "
-        f"other on {theirs}, {verdict}."
+        f"{subject} agrees with an annotator{scope} on {ours} of the items, and two annotators "
+        f"with each other on {theirs}, {verdict}."
     )
 
 

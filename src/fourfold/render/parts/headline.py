@@ -175,18 +175,13 @@ def describe_scores(result: ClassifierResult) -> str:
 
 def describe_calibration(result: ClassifierResult) -> Iterator[str]:
     """Yield a sentence on how well the probabilities match how often the classifier is right."""
-    overconfidence = result.overconfidence
-    if overconfidence is None:
+    if result.miscalibration is None:
         return
     error = result["ece"]
     subject = "Its probabilities" if result.has_class_scores else "As probabilities, its scores"
     figure = f"the calibration error is {format_measure(result, 'ece')}"
-    if not error.low:
-        yield f"{subject} are not shown to be off: {figure}."
-    elif abs(overconfidence) < float(error) / 2:
-        yield f"{subject} are off both ways: {figure}."
-    else:
-        yield f"{subject} are {'over' if overconfidence > 0 else 'under'}confident: {figure}."
+    direction = result.miscalibration if error.low else "not shown to be off"
+    yield f"{subject} are {direction}: {figure}."
 
 
 def describe_errors(result: ClassifierResult, *, in_full: bool = True) -> str:

@@ -96,4 +96,10 @@ def run_notes(result: ClassifierResult) -> Iterator[Note]:
     if runs.folds > 1 and runs.replicates == 1 and not result.cases.frame.n_clusters:
         text += f" If an item is in several folds, give each row's {format_option('id')}."
     yield Note("runs", text)
+    if sizes := result.uneven_replicates:
+        text = (
+            f"The replicates have from {sizes[0]:,} to {sizes[1]:,} rows. One that stopped early "
+            "may have failed, and counts for less here."
+        )
+        yield Note("uneven-runs", text, "warning")
     yield from _note_pooled_scores(result, runs)

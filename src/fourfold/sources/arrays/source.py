@@ -103,7 +103,7 @@ class ArraySource(Source):
             self._weight = _read_weights(
                 self._as_aligned_column(plan.weight, "weight"), self._shared["truth"]
             )
-        self.has_unweighted_strata = bool(strata) and self._weight is None
+        self.has_own_strata = bool(strata)
         self._columns = self._read_filters(verdicts)
         self.filters = {name: list(roles) for name, roles in self._columns.items()}
 

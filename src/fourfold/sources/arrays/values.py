@@ -123,8 +123,16 @@ def encode_labels(values: NDArray[Any], role: str) -> Categorical:
             return Categorical(tuple(map(str, range(max(upper_bound, 1) + 1))), values)
         if 0 <= upper_bound < 2 * len(values):  # Dense ids, as of clusters, need no sort.
             is_used = np.bincount(values) > 0
-            names = tuple(map(str, np.flatnonzero(is_used).tolist()))
-            return Categorical(names, (is_used.cumsum() - 1)[values])
+            used = tuple(map(str, np.flatnonzero(is_used).tolist()))
+            return Categorical(used, (is_used.cumsum() - 1)[values])
+    if values.dtype.kind in "mM":  # Their items would be counts of nanoseconds.
+        distinct, codes = np.unique(values, return_inverse=True)
+        if values.dtype.kind == "M":
+            distinct = np.datetime_as_string(distinct, unit="auto")
+        else:
+            distinct = distinct / np.timedelta64(1, "s")
+        names = [None if name == "NaT" else _to_label(name) for name in distinct.tolist()]
+        return Categorical(tuple(names), codes)
     if values.dtype.kind in "iuf":
         distinct = np.unique(values)
         return Categorical(tuple(map(_to_label, distinct)), np.searchsorted(distinct, values))

@@ -149,6 +149,11 @@ class ColumnRoles:
         return [role for role in self.slices if role.startswith("stratum")]
 
     @property
+    def design(self) -> list[str]:
+        """The columns that say how the rows were sampled. A breakdown says nothing of that."""
+        return [column for role, column in self.slices.items() if role not in self.groups]
+
+    @property
     def taken(self) -> list[str]:
         """The columns used for ground truth, verdicts, scores, counts and weights."""
         of_filters = [column for roles in self.filters.values() for column in roles.values()]

@@ -81,9 +81,9 @@ def _refuse_ambiguous(design: DesignColumn, column: str, table: LazyTable) -> No
 
 def _find_design_column(design: DesignColumn, part: TablePart) -> str | None:
     header = part.table.header
-    if plain_column := header.pick_one(
-        _find_unused(part, design.plain), design.option, format_option(design.option)
-    ):
+    used = {*part.columns.taken, *part.columns.design}
+    plain = [n for n in header.names if normalize_name(n) in design.plain and n not in used]
+    if plain_column := header.pick_one(plain, design.option, format_option(design.option)):
         return plain_column
     for column in _find_unused(part, design.doubtful):
         if design is not WEIGHTS or _sample_numbers(part.table, column) is not None:
@@ -144,6 +144,7 @@ def unused_column_notes(part: TablePart, plan: ReadPlan) -> Iterator[Note]:
     names_by_option = {
         "count": COUNTS.doubtful if part.columns.count is None else (),
         "confidence": _CONFIDENCES,
+        "replicate": () if "replicate" in part.columns.slices else ("seed", "random_state"),
         "verdict": () if has_verdicts else FURTHER_NAMES["verdict"],
     }
     for option, names in names_by_option.items():

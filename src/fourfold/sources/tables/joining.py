@@ -164,7 +164,7 @@ def _add_replicates_to_ids(frames: Mapping[str, pl.DataFrame]) -> Mapping[str, p
         for name, frame in frames.items()
     }
     if len(set(map(len, own.values()))) > 1:
-        counts = ", ".join(f"{quote(name)} has {len(own[name])}" for name in frames)
+        counts = ", ".join(f"{quote(name)} has {len(own[name]) or 1}" for name in frames)
         raise InputError(
             f"the classifiers differ in their number of replicates: {counts}",
             "Give each the same number. For one that never varies, repeat its rows.",

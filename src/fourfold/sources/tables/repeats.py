@@ -177,6 +177,8 @@ def cluster_repeated_ids(parts: Sequence[TablePart]) -> tuple[list[TablePart], l
         repeats = _find_repeated_ids(keyed)
         repeated, tables_overlap = repeats[ID], bool((repeats["tables"] > 1).any())
         summary = f"Ids that repeat: {len(repeated):,} ({format_list(repeated.to_list(), 2)})"
+    if MAIN_KEY_COLUMN in keys:
+        summary = "The part of the key that varies most was taken as the id, and it repeats"
     text = (
         f"{summary}. Each row counts, but rows with the same id are treated as one cluster. If "
         f"they are unrelated, give {format_empty_option('cluster')}."

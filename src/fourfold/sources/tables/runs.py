@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from fourfold.errors import InputError, format_option
 from fourfold.sources.numbers import unmatched_replicates_error
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.tables.cluster_keys import COPIES_ROLE
@@ -17,10 +18,24 @@ from fourfold.tally.rows import ITEM_ROLE, RUN_ROLES
 _FILE, _POSITION = "file", "fourfold_position"
 
 
+def _list_roles_by_file(plan: ReadPlan) -> list[str]:
+    return [role for role in RUN_ROLES if isinstance(x := getattr(plan, role), str) and x == _FILE]
+
+
+def refuse_runs_by_file(plan: ReadPlan) -> None:
+    """Raise InputError if each file is to be a run, where each is a classifier already."""
+    for role in _list_roles_by_file(plan):
+        raise InputError(
+            f"each of these files is a classifier, so it cannot also be one {role}",
+            f"Give one file for each recipe with a column for the {role}, or one for each {role} "
+            "with every recipe's columns.",
+            format_option(role, _FILE),
+        )
+
+
 def add_file_column(table: LazyTable, plan: ReadPlan) -> LazyTable:
     """Give the table a column of its own name, if each file is to be a replicate or a fold."""
-    is_asked = any(isinstance(x, str) and x == _FILE for x in (plan.replicate, plan.fold))
-    if not is_asked or table.header.find(_FILE):
+    if not _list_roles_by_file(plan) or table.header.find(_FILE):
         return table
     return DerivedTable.add_columns(table, pl.lit(table.name).alias(_FILE))
 
@@ -29,10 +44,22 @@ def _count_values(table: LazyTable, column: str) -> int:
     return len(table.distinct({"cell": column}).drop_nulls())
 
 
-def _numbers_the_repeats(table: LazyTable, column: str) -> bool:
-    """Return whether an id has several values in the column, and some id has all of them."""
-    key = find_item_key(table)
-    if not (key and has_repeated_ids([table])):
+def _number_rows(part: TablePart, column: str) -> LazyTable | None:
+    """Return the table with each row's position in its run, if all runs have the same truths."""
+    position = pl.int_range(pl.len()).over(pl.nth(part.table.header.positions[column]))
+    numbered = DerivedTable.add_columns(part.table, position.alias(_POSITION))
+    rows = numbered.distinct({"position": _POSITION, "truth": part.columns.truth})
+    is_uneven = rows["position"].is_duplicated().any() or rows[COUNT_COLUMN].n_unique() > 1
+    return None if part.columns.count or is_uneven else numbered
+
+
+def _numbers_the_repeats(part: TablePart, column: str) -> bool:
+    """Return whether an item has several values in the column, and some item has all of them."""
+    table, key = part.table, find_item_key(part.table)
+    if not key:
+        is_plausible = table.is_local and _count_values(table, column) > 1
+        return is_plausible and _number_rows(part, column) is not None
+    if not has_repeated_ids([table]):
         return False
     pairs = table.distinct({"id": key, "run": column}).drop_nulls()
     return 1 < pairs["run"].n_unique() == pairs.group_by("id").len()["len"].max()
@@ -40,17 +67,13 @@ def _numbers_the_repeats(table: LazyTable, column: str) -> bool:
 
 def _detect(part: TablePart, role: str) -> str | None:
     """Return the unused column that evidently holds the replicates or the folds."""
-    table, used = part.table, {*part.columns.taken, *part.columns.slices.values()}
+    table, used = part.table, {*part.columns.taken, *part.columns.design}
     for name in REPLICATE_NAMES if role == "replicate" else FOLD_NAMES:
         column = table.header.find(name)
         if column and column not in used:
             # A seed or an epoch can be many things, so it must be seen to number an id's rows.
             is_plain = role == "fold" or normalize_name(column) == role
-            if (
-                _count_values(table, column) > 1
-                if is_plain
-                else _numbers_the_repeats(table, column)
-            ):
+            if _count_values(table, column) > 1 if is_plain else _numbers_the_repeats(part, column):
                 return column
     return None
 
@@ -74,14 +97,10 @@ def find_run_columns(part: TablePart, plan: ReadPlan) -> TablePart:
 
 def _number_items_by_position(part: TablePart) -> TablePart:
     """Take the replicates to list the same items in the same order, if their truths agree."""
-    table, columns = part.table, part.columns
-    position = pl.int_range(pl.len()).over(
-        pl.nth(table.header.positions[columns.slices["replicate"]])
-    )
-    numbered = DerivedTable.add_columns(table, position.alias(_POSITION))
-    rows = numbered.distinct({"position": _POSITION, "truth": columns.truth})
-    if columns.count or rows["position"].is_duplicated().any() or rows[COUNT_COLUMN].n_unique() > 1:
-        raise unmatched_replicates_error(table.name)
+    columns = part.columns
+    numbered = _number_rows(part, columns.slices["replicate"])
+    if numbered is None:
+        raise unmatched_replicates_error(part.table.name)
     return TablePart(numbered, replace(columns, slices=columns.slices | {ITEM_ROLE: _POSITION}))
 
 

@@ -12,6 +12,7 @@ from fourfold.sources.source import (
     ROW_CAPABILITIES,
     STRATUM_COLUMN,
     UNREADABLE_COLUMN,
+    WEIGHT_COLUMN,
     ExtraColumns,
     GroupColumn,
     Provenance,
@@ -83,7 +84,9 @@ class TableSource(Source):
         ]
         self.cluster_noun = next(filter(None, (p.columns.cluster_noun for p in parts)), None)
         self.filters = _get_roles(first)
-        self.has_unweighted_strata = _get_design(first) & {"weight", "stratum"} == {"stratum"}
+        self.has_own_strata = (
+            "stratum" in _get_design(first) and first.columns.weight != WEIGHT_COLUMN
+        )
         for part in parts[1:]:
             if _get_roles(part) != self.filters or _get_design(part) != _get_design(first):
                 raise InputError(

@@ -59,7 +59,9 @@ def log_loss_statistic(cases: EncodedSamples) -> Statistic:
 
 def calibration_statistic(cases: EncodedSamples) -> CalibrationError:
     summary = probabilities(cases)
-    return make_calibration_statistic(cases, _scores(cases).kept, summary.top, summary.is_top_right)
+    return make_calibration_statistic(
+        cases, _scores(cases).kept, summary.top, summary.is_top_right, is_top_label=True
+    )
 
 
 def _top_k(cases: EncodedSamples, k: float) -> Statistic:

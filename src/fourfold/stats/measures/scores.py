@@ -9,7 +9,6 @@ from scipy.special import gammaincinv
 from fourfold.stats import auc, curves
 from fourfold.stats.calibration import (
     CalibrationError,
-    find_top_label,
     make_calibration_statistic,
     summarise_independent_rows,
 )
@@ -137,7 +136,7 @@ def summarise_calibration(ranking: Ranking) -> CalibrationError:
     _, counts = true_class_probabilities(ranking)
     scores = np.concatenate([ranking.spam.values, ranking.ham.values])
     is_spam = np.arange(len(scores)) < len(ranking.spam.values)
-    return summarise_independent_rows(*find_top_label(scores, is_spam), counts)
+    return summarise_independent_rows(scores.astype(float, copy=False), is_spam, counts)
 
 
 def _calibration(ranking: Ranking, level: float, _: str) -> Interval:
@@ -147,8 +146,8 @@ def _calibration(ranking: Ranking, level: float, _: str) -> Interval:
 
 def _calibration_of_rows(cases: EncodedSamples, positive: int) -> Statistic:
     assert cases.score is not None
-    top_label = find_top_label(cases.score, cases.truth == positive)
-    return make_calibration_statistic(cases, ~np.isnan(cases.score), *top_label)
+    is_scored = ~np.isnan(cases.score)
+    return make_calibration_statistic(cases, is_scored, cases.score, cases.truth == positive)
 
 
 MEASURES = (
@@ -263,8 +262,9 @@ MEASURES = (
         name="ece",
         title="Calibration error",
         aliases=("expected_calibration_error",),
-        formula="in ten equal bins of the highest probability, the gap between its mean and the "
-        "share that is right, weighted by the bins' items",
+        formula="in ten equal bins of the positive class's probability (or, if there is none, the "
+        "highest), the gap between its mean and the share that has that class, weighted by the "
+        "bins' items",
         question="How far is its confidence from how often it is right?",
         undefined_when=NOT_PROBABILITIES,
         better="lower",

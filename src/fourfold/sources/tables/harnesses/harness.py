@@ -1,6 +1,6 @@
 """What a harness declares, and the table that is made from its log."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
@@ -28,6 +28,7 @@ class Trial:
     replicate: Any = None
     model: Any = None
     is_marked_right: bool | None = None  # by the harness
+    also_right: Sequence[Any] = ()  # other names of the truth
 
 
 class Harness(NamedTuple):
@@ -46,7 +47,7 @@ def _settle_verdict(trial: Trial, harness: Harness, place: str) -> Any:
     """Return the verdict, after checking that a right answer is also the true class."""
     if not trial.is_marked_right or trial.truth is None:
         return trial.verdict
-    if _plain(trial.verdict) == _plain(trial.truth):
+    if _plain(trial.verdict) in map(_plain, (trial.truth, *trial.also_right)):
         return trial.truth
     pattern = format_option("relabel", r"/Answer: (\w+)/=\1")
     raise InputError(
@@ -67,11 +68,20 @@ def _read_rows(
         yield {path: get_field(trial.fields, path) for path in paths} | row
 
 
+def _name_wrong_answers(rows: Sequence[dict[str, Any]], synonyms: Mapping[str, Any]) -> None:
+    """Give a wrong answer that is another name of some other class that class's own name."""
+    for row in rows:
+        meant = synonyms.get(_plain(row["verdict"]), row["truth"])
+        if row["truth"] not in (row["verdict"], meant):
+            row["verdict"] = meant
+
+
 def read_harness_log(
     place: str, harness: Harness, objects: Iterable[Row], named: NamedFields
 ) -> Records:
     """Return a log's trials as rows with the standard columns, and with any `named` fields."""
     notes: list[Note] = []
+    synonyms: dict[str, Any] = {}
 
     def iter_trials() -> Iterator[Trial]:
         try:
@@ -79,6 +89,7 @@ def read_harness_log(
                 if isinstance(found, Note):
                     notes.append(found)
                 else:
+                    synonyms.update((_plain(name), found.truth) for name in found.also_right)
                     yield found
         except (AttributeError, LookupError, TypeError, ValueError):
             cause = f"this begins like a log of {harness.name}, but does not go on like one"
@@ -94,6 +105,8 @@ def read_harness_log(
     if named.defines_verdicts:
         settle = attrgetter("verdict")
     rows = list(_read_rows(chain(first, trials), named.find_in(fields), settle))
+    if synonyms and not named.defines_verdicts:
+        _name_wrong_answers(rows, synonyms)
     values = {name: {format_json_cell(row[name]) for row in rows} - {""} for name in rows[0]}
     # A lone replicate or model is none, and a column that stays empty must be named instead.
     columns = [n for n in values if len(values[n]) > (n in ("replicate", "model"))]

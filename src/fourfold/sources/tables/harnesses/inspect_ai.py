@@ -57,12 +57,21 @@ def _read_sample(sample: Row, scorer: str | None) -> Trial:
     answer, target = score.get("answer"), sample["target"]
     if scorer is None:
         answer = (sample.get("output") or {}).get("completion")
-    if isinstance(target, list):  # Any one of them is right or, of choices, all together.
-        target = answer if answer in target else ", ".join(target)
+    also_right = []
+    if isinstance(target, list) and scorer == "choice":  # All of these must be chosen.
+        target = ", ".join(target)
+    elif isinstance(target, list):
+        target, *also_right = target or [None]
     fields = {key: value for key, value in sample.items() if key not in _TRANSCRIPT}
     is_right = score.get("value") == "C"
     return Trial(
-        sample["id"], target, answer, fields, sample.get("epoch"), is_marked_right=is_right
+        sample["id"],
+        target,
+        answer,
+        fields,
+        sample.get("epoch"),
+        is_marked_right=is_right,
+        also_right=also_right,
     )
 
 

@@ -1,6 +1,7 @@
 """The samples that lm-evaluation-harness writes with --log_samples."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,9 @@ class _Question(NamedTuple):
         if isinstance(requests, dict):
             requests = [list(request.values()) for request in requests.values()]
         choices = [str(request[1]).strip() for request in requests]
+        if "acc_mutual_info" in sample:  # The same choices follow, without their question.
+            half = len(likelihoods) // 2
+            choices, likelihoods = choices[:half], likelihoods[:half]
         return cls(sample, choices, likelihoods)
 
     @property
@@ -55,18 +59,26 @@ def _find_targets(questions: Sequence[_Question]) -> Sequence[int | None]:
         targets = [question.find_target(by_text=by_text) for question in questions]
         if all(map(_Question.agrees_with_mark, questions, targets)):
             return targets
+    # Where the contexts differ, as in WinoGrande, only its mark shows an item's target.
+    if all(len(q.likelihoods) == 2 and q.metric in q.sample for q in questions):
+        return [q.answer if q.sample[q.metric] else 1 - q.answer for q in questions]
     return [None] * len(questions)
 
 
-def _read_multiple_choice(samples: Sequence[Row]) -> Iterator[Trial]:
+def _read_multiple_choice(samples: Sequence[Row]) -> Iterator[Trial | Note]:
     questions = list(map(_Question.read, samples))
     shared = questions[0].choices
     are_classes = len(set(shared)) == len(questions[0].likelihoods) and all(
         question.choices == shared for question in questions
     )
+    most = max(len(question.likelihoods) for question in questions)
+    names = shared if are_classes else list(map(str, range(most)))
+    if not are_classes:
+        text = "The choices differ between items, so each class is a position, counted from 0."
+        yield Note("harness", text)
     for question, target in zip(questions, _find_targets(questions), strict=True):
-        names = shared if are_classes else list(map(str, range(len(question.likelihoods))))
-        probabilities = dict(zip(names, softmax(question.likelihoods).tolist(), strict=True))
+        chances = softmax(question.likelihoods).tolist()
+        probabilities = dict(zip_longest(names, chances, fillvalue=0.0))
         yield Trial(
             question.sample["doc_id"],
             None if target is None else names[target],
