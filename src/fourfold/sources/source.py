@@ -240,7 +240,7 @@ class DerivedSource(Source):
         self.with_forced, self.cluster_noun = source.with_forced, source.cluster_noun
         self.group_columns, self.by_period = source.group_columns, source.by_period
         self.stream, self.is_review_sample = source.stream, source.is_review_sample
-        self.has_own_strata, self.classes = source.has_unweighted_strata, source.classes
+        self.has_own_strata, self.classes = source.has_own_strata, source.classes
 
     def reading_notes(self) -> Iterator[Note]:
         return self._source.reading_notes()
