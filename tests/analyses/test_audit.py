@@ -326,3 +326,9 @@ def test_a_claim_too_strong_for_its_sample_size_is_reported(figures):
     least = 1 - 0.05 ** (1 / 50_000)
     assert f"below 1 in {1 / least:,.0f}" in ff.audit(**figures).answer
     assert "too small" not in ff.audit(claim="fpr<0.01%", ham_count=50_000).answer
+
+
+def test_the_interval_that_is_asked_for_is_used_or_refused(cli):
+    claim = ("audit", "--claim", "fpr=0.100%", "--ham-count", 5000, "--interval")
+    assert "0.043% to 0.23%" in cli(*claim, "wilson").out  # R: prop.test(5, 5000, correct = FALSE)
+    cli(*claim, "delong").refused("--interval")

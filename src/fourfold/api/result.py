@@ -110,7 +110,7 @@ def as_array(matrix: Mapping[tuple[str, str | None], float], classes: Collection
         remedy = "It needs verdicts or a threshold, TN, and one label an item. See also .classes."
         raise InputError("there is no whole matrix", remedy)
     position = {name: at for at, name in enumerate(classes)}
-    is_whole = all(count % 1 == 0 for count in matrix.values())
+    is_whole = all(count % 1 == 0 and count < 2**63 for count in matrix.values())
     array = np.zeros((len(classes), len(classes)), np.int64 if is_whole else float)
     for (truth, verdict), count in matrix.items():
         if verdict is not None:

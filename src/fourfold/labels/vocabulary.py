@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from fourfold.errors import ErrorCode, InputError
+from fourfold.errors import ErrorCode, InputError, quote
 from fourfold.tally.rows import Label
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"})
@@ -37,6 +37,7 @@ IS_SPAM = {
 _DECORATED_NUMBER = re.compile(r"[+-]?\d{1,15}(?:[.,]0+|(?:\.\d+)?[eE][+-]?\d{1,2})|\+\d{1,15}")
 _ALREADY_PLAIN = re.compile(r"[0-9]+|[A-Za-z][!-~]*")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff")) | {ord("−"): "-"}
+MOST_LABEL_CHARACTERS = 1_000_000
 
 
 def normalize_label(label: object) -> str:
@@ -58,6 +59,9 @@ def fold_label(label: object) -> str:
 
 def to_vocabulary_word(label: object) -> str:
     """Return a label as the vocabulary spells it: `ADD_HEADER` becomes "add header"."""
+    if isinstance(label, str) and len(label) > MOST_LABEL_CHARACTERS:
+        cause = f"the label {quote(label[:100])} is past the limit of a million characters"
+        raise InputError(cause, "Check which columns hold the truths and the verdicts.")
     text = fold_label(label)
     if OWN_ACTION.fullmatch(text):
         return "unsure"

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal, InvalidOperation
@@ -13,6 +14,7 @@ from fourfold.errors import InputError, parse_choice, quote
 
 PathName = str | PathLike[str]
 MOST_MESSAGES = 10**15  # counts stay exact as floats
+_MOST_FACTOR = 1e30  # of a cost or a weight, whose products with counts must not overflow
 
 
 _SCALES = {"hundred": 2, "thousand": 3, "k": 3, "million": 6, "m": 6, "billion": 9, "bn": 9}
@@ -58,8 +60,9 @@ def parse_number(value: object, place: str) -> float:
 
 def parse_positive(value: object, place: str) -> float:
     parsed = parse_number(value, place)
-    if not 0 < parsed < math.inf:
-        raise InputError(f"{value} is not a number above 0", "Give one that is.", place)
+    if not 1 / _MOST_FACTOR <= parsed <= _MOST_FACTOR:
+        remedy = f"The limits are {1 / _MOST_FACTOR:g} and {_MOST_FACTOR:g}."
+        raise InputError(f"{value} is not a number above 0, or is out of range", remedy, place)
     return parsed
 
 
@@ -109,13 +112,22 @@ def make_choice_parser(*choices: str) -> Callable[[object, str], str]:
 
 
 def parse_switch(value: object, place: str) -> bool:
-    if value not in (True, False):
+    if getattr(value, "shape", ()) or hasattr(value, "lazy") or value not in (True, False):
         raise InputError(f"{quote(value)} is neither True nor False", "Give one of them.", place)
     return bool(value)
 
 
 def parse_text(value: object, _: str) -> str:
     return str(value)
+
+
+def check_path(value: object, place: str) -> Any:
+    if not isinstance(value, str | PathLike) or not isinstance(name := os.fspath(value), str):
+        cause = f"expected the name of a file or folder, but got {type(value).__name__}"
+        raise InputError(cause, "Give text or a Path.", place)
+    if "\0" in name:
+        raise InputError(f"{quote(name)} holds a null character", "Check the name.", place)
+    return value
 
 
 def parse_separator(value: object, place: str) -> str:
@@ -146,7 +158,9 @@ def parse_texts(value: object, _: str) -> tuple[str, ...]:
 def parse_comma_list(value: object, _: str) -> tuple[str, ...] | None:
     if isinstance(value, str):
         value = value.split(",")
-    return tuple(map(str, value if isinstance(value, Iterable) else [value])) or None
+    if not isinstance(value, Iterable) or getattr(value, "ndim", None) == 0:
+        return (str(value),)
+    return tuple(map(str, value)) or None
 
 
 @cache

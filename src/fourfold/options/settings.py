@@ -465,28 +465,28 @@ class Settings:
         _DATED | LISTING,
         "ORDER",
         "dmy, mdy or ymd, for dates like 01/02/24.",
-        None,
+        parsers.parse_text,
         capabilities.DATES,
     )
     sheet: str | None = declare_option(
         _READING | LISTING | REVIEW,
         "NAME",
         "The workbook's sheet, if not the first.",
-        None,
+        parsers.parse_text,
         capabilities.WORKBOOK,
     )
     encoding: str | None = declare_option(
         _READING | LISTING | REVIEW,
         "NAME",
         "The text's encoding, if not UTF-8.",
-        None,
+        parsers.parse_text,
         capabilities.DELIMITED_TEXT,
     )
     matrix: bool = declare_option(
         REPORT | AUDIT,
         "",
         "The file is a confusion matrix; --truth says rows or columns.",
-        None,
+        parsers.parse_switch,
         capabilities.ROWS,
         default=False,
     )

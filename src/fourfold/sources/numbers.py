@@ -22,7 +22,9 @@ def mark_invalid_counts(counts: Floats) -> Mask:
 
 def check_count_total(counts: Ints, place: str) -> Ints:
     if counts.sum(dtype=float) > MOST_MESSAGES:
-        raise InputError("the counts add up to more than 10^15", "Check the column.", place)
+        raise InputError(
+            "the counts add up to more than 10^15", "That is the limit. Check them.", place
+        )
     return counts
 
 

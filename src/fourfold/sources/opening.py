@@ -9,6 +9,7 @@ from fourfold.errors import InputError, format_option
 from fourfold.options import capabilities
 from fourfold.sources.arrays.source import ArraySource
 from fourfold.sources.arrays.values import is_table
+from fourfold.sources.numbers import check_count_total
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import ONLY_FILTER, RolesByFilter, Source
 from fourfold.tally.rows import Categorical, Rows
@@ -37,6 +38,7 @@ class CountsSource(Source):
         self._cells = [count or 0 for count in (tp, fp, fn, tn)]
         if not any(self._cells):
             raise InputError("every count is 0", "Give the counts of at least one message.")
+        check_count_total(np.array(self._cells), "")
 
     def rows(self, wanted: RolesByFilter) -> dict[str, Rows]:
         return {ONLY_FILTER: _counts_to_rows(self._cells)}
@@ -55,13 +57,21 @@ def open_source(plan: ReadPlan) -> Source:
             raise InputError("there are both counts and a table", "Give one or the other.")
         return CountsSource(*plan.typed_counts)
     if plan.matrix:
-        from fourfold.sources.grid import GridSource
+        from fourfold.sources.matrices.source import MatrixSource
 
-        return GridSource(plan)
+        if plan.data is None and not isinstance(plan.truth, str):
+            plan = replace(plan, data=plan.truth, truth=None)
+        return MatrixSource(plan)
     if plan.data is not None or plan.ham or plan.spam or plan.mailboxes:
         from fourfold.sources.gathering import open_tables  # Polars loads only when needed
 
-        return open_tables(plan)
+        try:
+            return open_tables(plan)
+        except InputError:
+            from fourfold.sources.matrices.opening import refuse_printed_matrix
+
+            refuse_printed_matrix(plan)
+            raise
     if plan.truth is None:
         remedy = (
             f"Give a table or a log, mail with {format_option('ham')} and {format_option('spam')}, "

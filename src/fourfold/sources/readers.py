@@ -152,7 +152,7 @@ def _open_as_it_is(item: Input, plan: ReadPlan, named: NamedFields) -> LazyTable
         requested = (plan.truth, plan.verdict, plan.score, plan.confidence)
         sought = frozenset(normalize_name(name) for names in requested for name in as_list(names))
         may_be_bare = plan.truth_from is not None
-        how = TableOptions(plan.sheet, plan.encoding, sought, may_be_bare, named)
+        how = TableOptions(plan.sheet, plan.encoding, sought, may_be_bare, named, plan.multi_label)
         return open_table_file(item.file, how)
     if isinstance(given, Mapping) or is_records(given):
         given = to_polars_frame(given, named)

@@ -28,9 +28,11 @@ class Rounding(NamedTuple):
     def apply(self, score: Any, where: Callable[[Any, Any, Any], Any]) -> Any:
         """Round a NumPy array or a dataframe expression, given its version of `numpy.where`."""
         # floor(score * 100) would be wrong, because 0.29 * 100 is below 29 in floating point.
-        nearest = score.round(self.decimals)
-        next_lower = (nearest - self.sign * 10.0**-self.decimals).round(self.decimals)
-        return where(nearest * self.sign > score * self.sign, next_lower, nearest)
+        with np.errstate(over="ignore"):
+            nearest = score.round(self.decimals)
+            next_lower = (nearest - self.sign * 10.0**-self.decimals).round(self.decimals)
+        rounded = where(nearest * self.sign > score * self.sign, next_lower, nearest)
+        return where((score > 1e16) | (score < -1e16), score, rounded)  # These have no decimals.
 
 
 Label = str | None  # as the user wrote it; None is an empty cell

@@ -1,6 +1,7 @@
 """Predictions as other tools save them. Each file holds the same ten items."""
 
 import json
+import os
 import zipfile
 
 import openpyxl
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 import fourfold as ff
 from tests.sources.test_truths import RIGHT, TRUTH, VERDICT, lines
-from tests.support import cells, codes, warned
+from tests.support import cells, codes, flat, warned
 from tests.test_advice_in_errors import table
 
 FRAME = pd.DataFrame({"truth": TRUTH, "verdict": VERDICT})
@@ -70,7 +71,7 @@ def test_an_unambiguous_file_gives_the_same_result_as_the_clean_file(write, text
         (table("a,truth,verdict", "x,{t},{v}", 'say "a, b" now,1,1'), ["line 12", "4 cells"]),
         (table("id,truth,verdict", "{n},{t},{v},1"), ["line 2", "4 cells"]),
         ('{"truth": [1, 0], "verdict": [1]}', ['"truth" has 2 values']),
-        ("[[1, 0], [0, 0]]", ["no names"]),
+        ("[[1, 0], [0, 0], [1, 1]]", ["no names"]),
         ('[{"truth": 1,\n"verdict"}]', ["line 2", "not valid JSON"]),
         ('{"format": 1, "version": "1", "settings": {}}', ["fourfold.load"]),
         ("Jan  6 09:00:00 mx cron[1]: started\n", ["system log"]),
@@ -201,3 +202,65 @@ def test_a_header_that_looks_like_a_message_brings_a_warning(write):
     path = write(lines(["1,0", "1,1", "0,0"]))
     assert warned(ff.evaluate("1", "0", data=path))["lost-header"]
     assert "lost-header" not in codes(ff.evaluate(data=write(CLEAN_CSV)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Here it is:\n```csv\ntruth,verdict\nspam,spam\nspam,ham\nham,ham\n```\n",
+        "| truth | verdict |\n|:--|--:|\n| spam | spam |\n| spam | ham |\n| ham | ham |\n",
+        "```\ntruth | verdict\n--- | ---\nspam | spam\nspam | ham\nham | ham\n```",
+    ],
+)
+def test_markdown_is_read(write, text):
+    assert cells(ff.evaluate(data=write(text))) == (1, 0, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "text", ["```\ntruth,verdict\n1,1\n```\nSee, easy\n", '```json\n{"truth": [1]}\n```\n']
+)
+def test_a_fence_is_named_where_it_is_the_cause(cli, write, text):
+    cli("report", write(text)).refused("Markdown fence")
+
+
+@pytest.mark.parametrize("head", ["truth,verdict\n1,1\n", '{"truth": 1, "verdict": 1}\n' * 2])
+def test_a_line_past_the_limit_is_refused_with_its_number(cli, write, head):
+    path = write(head)
+    os.truncate(path, 300_000_000)
+    cli("report", path).refused("line 3", "limit of 67 MB")
+
+
+MODELS = {"truth": [1, 1, 0, 0], "a": [1, 1, 0, 0], "b": [1, 0, 1, 0]}
+MODELS |= {"p": [0.9, 0.8, 0.2, 0.1], "q": [0.9, 0.3, 0.7, 0.1]}
+
+
+@pytest.mark.parametrize(
+    ("names", "scores", "filters"),
+    [
+        ("Pred_Forest Pred_SVM Prob_Forest Prob_SVM", (3, 2), ["Forest", "SVM"]),
+        ("rfPred lrPred rf_score lr_score", (2, 3), ["rf", "lr"]),
+        ("one two first second", (2, 3), ["one", "two"]),
+    ],
+)
+def test_each_models_verdict_and_score_are_paired(names, scores, filters):
+    names = names.split()
+    table = dict(zip(["truth", *names], MODELS.values(), strict=True))
+    report = ff.compare(data=table, verdict=names[:2], score=[names[at] for at in scores])
+    figures = [(report[name]["accuracy"].value, report[name]["auc"].value) for name in filters]
+    assert figures == [(1, 1), (0.5, 0.75)]
+
+
+@pytest.mark.parametrize(
+    ("columns", "advice"),
+    [
+        ("Probability_Churn,x", "--score Probability_Churn"),
+        (".pred_yes,x", "--score .pred_yes"),
+        (".pred_yes,.pred_no", "--class-scores .pred_"),
+        ("churnProb,problem", "--score churnProb"),
+    ],
+)
+def test_an_unused_probability_is_named(cli, write, columns, advice):
+    path = write(f"truth,verdict,{columns}\nyes,yes,0.9,0.1\nno,no,0.2,0.8\n")
+    out = flat(cli("report", path).out)
+    assert (advice in out, out.count("not used")) == (True, 1)
+    assert cli("report", path, *advice.split()).code == 0

@@ -213,3 +213,16 @@ def test_each_export_has_its_own_names_for_columns(cli, write):
     cli("compare", "a.csv", "b.csv", *named, "--verdict", "Typo", "--id", "").refused("no column")
     by_line = cli("report", "a.csv", *named[:2], *named[4:], "--id", "", "--json").json
     assert by_line["filters"]["Action"]["counts"]["fp"] == 1
+
+
+def test_files_are_paired_by_line_if_their_truths_agree(cli, write):
+    one = write("id,truth,verdict\n7,1,1\n7,1,0\n8,0,0\n", "a.csv")
+    other = write("truth,verdict\n1,1\n1,1\n0,1\n", "b.csv")
+    filters = cli("compare", one, other, "--id", "", "--json").json["filters"]
+    assert [tuple(filters[name]["counts"].values()) for name in "ab"] == [
+        (1, 0, 1, 1),
+        (2, 1, 0, 0),
+    ]
+    shuffled = write("truth,verdict\n1,1\n0,1\n1,1\n", "c.csv")
+    cli("compare", one, shuffled, "--id", "").refused("differ in row 2")
+    cli("compare", one, write("truth,verdict\n1,1\n", "d.csv"), "--id", "").refused("3 rows")

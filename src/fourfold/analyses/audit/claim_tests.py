@@ -6,7 +6,12 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from fourfold.analyses.audit.claims import COUNTS, VendorClaims, read_vendor_claims
+from fourfold.analyses.audit.claims import (
+    COUNTS,
+    VendorClaims,
+    capabilities_of_counts,
+    read_vendor_claims,
+)
 from fourfold.analyses.data_checks import check_results
 from fourfold.analyses.findings import Findings
 from fourfold.analyses.measuring.result import ClassifierResult
@@ -156,7 +161,7 @@ def audit(settings: Settings) -> AuditFindings | VendorFindings:
         return VendorFindings(vendors=vendors, provenance=provenance, settings_used=given)
     share = settings.given.get("prevalence")  # Use the text, whose digits give its precision.
     vendor_claims = VendorClaims.parse(
-        settings.claim, settings.fp_rate, counts, share, settings.level
+        settings.claim, settings.fp_rate, counts, share, settings.level, settings.interval
     )
     if has_results:
         # Metrics that depend on prevalence are tested at the vendor's prevalence, if it is known.
@@ -166,7 +171,7 @@ def audit(settings: Settings) -> AuditFindings | VendorFindings:
         result, provenance = report.results[0], report.provenance
     else:
         if vendor_claims.counts:
-            available = {capabilities.MIX, capabilities.SIZES}
+            available = {capabilities.MIX, *capabilities_of_counts(settings)}
         else:
             available = {capabilities.MIX}
         check_options_apply(settings, available)

@@ -9,6 +9,7 @@ from typing import Any
 from fourfold.errors import InputError, format_option, parse_choice
 from fourfold.options import capabilities, parsers
 from fourfold.options.applying import check_options_apply
+from fourfold.options.capabilities import Capability
 from fourfold.options.parsers import PathName
 from fourfold.options.settings import Settings
 from fourfold.sources.source import Provenance
@@ -17,7 +18,7 @@ from fourfold.stats.bounds import Bound
 from fourfold.stats.cells import BinaryConfusion
 from fourfold.stats.claims import FeasibleTables, Limit
 from fourfold.stats.guarantees import certifiable_rate
-from fourfold.stats.proportions import clopper_pearson
+from fourfold.stats.proportions import DEFAULT_METHOD, METHODS, clopper_pearson
 from fourfold.stats.registry import FALSE_POSITIVE_RATES, find_measure
 
 Range = tuple[float, float]
@@ -56,6 +57,7 @@ class VendorClaims:
     counts: Mapping[str, int]  # by cell, or "spam", "ham" and "total"
     prevalence: Bound | None
     level: float
+    interval: str = DEFAULT_METHOD
 
     @classmethod
     def parse(
@@ -65,6 +67,7 @@ class VendorClaims:
         counts: Mapping[str, Any],
         prevalence: object,
         level: float,
+        interval: str = DEFAULT_METHOD,
     ) -> "VendorClaims":
         """Parse the figures, and derive any class totals that the counts imply."""
         known = {
@@ -89,7 +92,7 @@ class VendorClaims:
             share = None
         else:
             share = Bound.parse(f"prevalence={prevalence}", format_option("prevalence"))
-        vendor = cls(bounds, rate, known, share, level)
+        vendor = cls(bounds, rate, known, share, level, interval)
         _ = vendor.consistent  # Evaluate it now, so that a bad figure raises here.
         return vendor
 
@@ -143,16 +146,17 @@ class VendorClaims:
         return Reading(True, tp, fp, fn, tn, fit.count("total"), rates, lost, intervals)
 
     def _sampling_intervals(self, ranges: Sequence[CountRange]) -> Iterator[tuple[str, Range]]:
-        """Yield each rate's widest Clopper-Pearson interval over the best and worst matrices."""
+        """Yield each rate's widest confidence interval over the best and worst matrices."""
         tp, fp, fn, tn = ((low, float("nan") if high is None else high) for low, high in ranges)
         extremes = (
             BinaryConfusion(tp[0], fp[1], fn[1], tn[0]),
             BinaryConfusion(tp[1], fp[0], fn[0], tn[1]),
         )
+        limits = METHODS.get(self.interval, clopper_pearson)
         for key in RATES:
             shares = [find_measure(key).ratio(cells) for cells in extremes]
             if all(share.bottom > 0 for share in shares):
-                ends = [x for s in shares for x in clopper_pearson(s.top, s.bottom, self.level)]
+                ends = [x for s in shares for x in limits(s.top, s.bottom, self.level)]
                 if (min(ends), max(ends)) != (0, 1):
                     yield key, (min(ends), max(ends))
 
@@ -275,6 +279,13 @@ def add_relation(figure: str) -> str:
     return f"={figure}"
 
 
+def capabilities_of_counts(settings: Settings) -> set[Capability]:
+    """Return what a vendor's counts allow for: intervals, and of proportions only."""
+    if settings.interval in METHODS:
+        return {capabilities.SIZES, capabilities.METHOD}
+    return {capabilities.SIZES}
+
+
 def read_vendor_claims(
     path: PathName, settings: Settings
 ) -> tuple[dict[str, VendorClaims], Provenance]:
@@ -294,12 +305,12 @@ def read_vendor_claims(
             if meaning:
                 parse_choice("definition", meaning, FALSE_POSITIVE_RATES)
             if counts:
-                available.add(capabilities.SIZES)
+                available |= capabilities_of_counts(settings)
             if not prevalence and counts.keys() <= {"message_count"}:
                 available.add(capabilities.MIX)
                 prevalence = settings.given.get("prevalence")
             claims_by_vendor[name] = VendorClaims.parse(
-                figures, fp_rate, counts, prevalence, settings.level
+                figures, fp_rate, counts, prevalence, settings.level, settings.interval
             )
         except InputError as error:
             raise InputError(error.cause, error.remedy, place) from None

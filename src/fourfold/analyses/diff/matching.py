@@ -45,7 +45,7 @@ def _open_side(data: object, side: int, settings: Settings) -> Source:
         if len(as_list(value := getattr(settings, name))) == 2
     }
     key = settings.id
-    if key is not None and not settings.truth_from:
+    if key is not None and settings.truth_from is None:
         pairs = (str(name).split("=") for name in as_list(key))
         key = [pair[min(side, len(pair) - 1)] for pair in pairs]
     plan = replace(make_read_plan(settings), labels_role="optional", takes_sheets_as_labels=True)

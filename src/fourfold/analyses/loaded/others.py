@@ -102,7 +102,7 @@ class LoadedClaims(VendorClaims):
 
     @classmethod
     def read(cls, entry: Json, data: Json) -> "LoadedClaims":
-        claims = cls((), None, {}, None, data["settings"].get("level", 0.95), entry)
+        claims = cls((), None, {}, None, data["settings"].get("level", 0.95), entry=entry)
         _ = claims.consistent  # Read it now, so that a damaged entry raises here.
         return claims
 

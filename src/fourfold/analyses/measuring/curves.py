@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.analyses.measuring.result import ClassifierResult
+from fourfold.errors import InputError
 from fourfold.stats.cells import BinaryConfusion
 from fourfold.stats.engine.samples import EncodedSamples
 from fourfold.stats.engine.tables import BinaryTable
@@ -33,6 +34,10 @@ def compute_curve(result: ClassifierResult, x: str, y: str) -> Curve:
     threshold = np.concatenate([[np.nan], ranking.steps.score * sign])
     x_values, y_values = find_measure(x).value(cells), find_measure(y).value(cells)
     defined = ~(np.isnan(x_values) | np.isnan(y_values))
+    if not defined.any():
+        absent = result.words.negative if ranking.spam.total else result.words.positive
+        cause = f"there is no curve, because the truths hold no {absent}"
+        raise InputError(cause, "Give items of both classes.")
     return Curve(x_values[defined], y_values[defined], threshold[defined])
 
 

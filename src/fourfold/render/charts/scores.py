@@ -92,7 +92,9 @@ def _bin_edges(sides: Sequence[Scores], marks: Sequence[float]) -> Floats:
         if finite.any():
             share = side.counts[finite].cumsum() / side.counts[finite].sum()
             ends += map(float, side.values[finite][np.searchsorted(share, [0.002, 0.998])])
-    return np.histogram_bin_edges(np.array(ends, float), _BINS)
+    low, high = min(ends, default=0), max(ends, default=1)
+    room = 0 if high - low > max(1e-9 * abs(high), 1e-200) else max(0.5, abs(high) / 2)
+    return np.linspace(low - room, high + room, _BINS + 1)
 
 
 def plot_distributions(

@@ -43,6 +43,8 @@ def read_votes(truth: Any) -> list[Categorical]:
     else:
         rows = (row if is_wide([row]) else as_list(row) for row in as_items(truth, "truth"))
         columns = list(zip_longest(*rows))
+    if not columns:
+        raise InputError("there are no labels", "Give at least one for each row.", "truth")
     encoded = [encode_labels(as_column(column, "truth"), "truth") for column in columns]
     _refuse_other_readings(encoded)
     return encoded

@@ -59,12 +59,20 @@ if TYPE_CHECKING:
 _FLOAT16_MAX = float(np.finfo(np.float16).max)
 
 
+def _refuse_lazy_frames(plan: ReadPlan) -> None:
+    for option, values in vars(plan).items():
+        if type(values).__name__ == "LazyFrame":
+            remedy = f"Collect it, or give it as {format_option('data')} and name its columns."
+            raise InputError("a lazy frame is no column of values", remedy, option)
+
+
 class ArraySource(Source):
     """A source whose columns are in-memory array-likes, paired by position."""
 
     available = ROW_CAPABILITIES | {capabilities.COLUMNS, capabilities.KEYS}
 
     def __init__(self, plan: ReadPlan) -> None:
+        _refuse_lazy_frames(plan)
         self._plan, self._index = plan, _get_index(plan.truth)
         self._shared: dict[str, Categorical] = {}
         predictions = plan.score if plan.verdict is None else plan.verdict
@@ -113,8 +121,7 @@ class ArraySource(Source):
         options = {"stratum": "strata", "cluster": "cluster", ITEM_ROLE: "id"}
         for role, option in (options | {role: role for role in RUN_ROLES}).items():
             values = getattr(plan, option)
-            if values is not None and not _is_declined(values):
-                columns = _split_group_columns(values, self._length)
+            if not _is_declined(values) and (columns := _split_group_columns(values, self._length)):
                 shared[role] = cross_columns(
                     [encode_labels(self._as_aligned_column(c, option), option) for c in columns],
                     normalize_label,

@@ -28,7 +28,8 @@ def is_records(value: object) -> bool:
 
 def is_table(value: object) -> bool:
     """Return whether `value` is a path, a frame or a list of records, and not a column."""
-    return isinstance(value, str | PathLike) or hasattr(value, "columns") or is_records(value)
+    is_frame = hasattr(type(value), "columns") or hasattr(value, "columns")
+    return isinstance(value, str | PathLike) or is_frame or is_records(value)
 
 
 _MISSING_REPRS = ("nan", "<NA>", "NaT")  # how NumPy and pandas print missing values
@@ -151,6 +152,8 @@ def encode_labels(values: NDArray[Any], role: str) -> Categorical:
 
 def as_numbers(values: NDArray[Any], role: str) -> Floats:
     """Return `values` as float64, with NaN for missing values."""
+    if values.dtype.kind == "c":
+        raise InputError("these numbers are complex", "Give real numbers.", role)
     with suppress(TypeError, ValueError):
         return values.astype(np.float64, copy=False)
     numbers = np.empty(len(values))

@@ -11,14 +11,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fourfold.errors import InputError, suggest
-from fourfold.options.parsers import PathName
+from fourfold.options.parsers import PathName, check_path
 
 PRIVATE = 0o600
 
 
 def as_path(given: PathName) -> Path:
     """Return a path with a leading ~ expanded, unless it names an unknown user."""
-    return Path(os.path.expanduser(given))  # noqa: PTH111
+    return Path(os.path.expanduser(check_path(given, "")))  # noqa: PTH111
 
 
 def require_existing(given: PathName) -> Path:

@@ -1,6 +1,6 @@
 """Detection of the columns that hold the ground truth and each filter's verdicts and scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -26,6 +26,7 @@ from fourfold.sources.tables.names import (
     detect_role,
     normalize_name,
     parse_filter_name,
+    split_role_word,
 )
 from fourfold.tally.rows import VOTES_ROLE, Rounding
 
@@ -314,13 +315,56 @@ def find_truth_column(header: Header, sought: object) -> str:
     )
 
 
+def _pair_columns(verdicts: list[str], scores: list[str]) -> Iterator[tuple[str, str, str]]:
+    """Yield the verdict, the score and the name of each filter that was given both.
+
+    They are paired by what their names share. Equally many that share nothing are paired in order,
+    unless each names a filter of its own.
+    """
+    stems = {column: split_role_word(column)[1] for column in (*verdicts, *scores)}
+    by_stem = [{stems[column].lower(): column for column in side} for side in (verdicts, scores)]
+    shared = by_stem[0].keys() & by_stem[1].keys() - {""}
+    if shared and sum(map(len, by_stem)) == len(stems):
+        for stem in shared:
+            verdict, score = (side[stem] for side in by_stem)
+            yield verdict, score, parse_filter_name(score) or stems[verdict]
+    elif len(verdicts) == len(scores) and not all(map(parse_filter_name, stems)):
+        for verdict, score in zip(verdicts, scores, strict=True):
+            yield verdict, score, verdict.strip()
+
+
+def _name_filters(verdicts: list[str], scores: list[str], *, are_requested: bool) -> dict[str, str]:
+    """Return the name of the filter that each column belongs to."""
+
+    def name_of(column: str) -> str:
+        is_bare = normalize_name(column) in ("verdict", "score")
+        if is_bare or not (are_requested or parse_filter_name(column)):
+            return ONLY_FILTER
+        return parse_filter_name(column) or column.strip()
+
+    names = {column: name_of(column) for column in (*verdicts, *scores)}
+    if len(verdicts) == len(scores) == 1:
+        [verdict], [score] = verdicts, scores
+        # A lone verdict and a lone score belong to one filter, unless both name their own.
+        if not (parse_filter_name(verdict) and parse_filter_name(score)):
+            names[verdict] = names[score] = parse_filter_name(score) or names[verdict]
+    elif are_requested:
+        for verdict, score, name in _pair_columns(verdicts, scores):
+            names[verdict] = names[score] = name
+    return names
+
+
 def _find_filters(
     header: Header, requested: Mapping[str, object], truth: str, truth_is_fallback: bool
 ) -> dict[str, dict[str, str]]:
     """Return each filter's verdict and score columns, keyed by filter name and role."""
-    sought = {
-        role: [header.require(name, format_option(role)) for name in as_list(names) if name != ""]
+    named = {
+        role: [name for name in as_list(names) if not isinstance(name, str) or name]
         for role, names in requested.items()
+    }
+    sought = {
+        role: [header.require(name, format_option(role)) for name in names]
+        for role, names in named.items()
     }
     by_name = {
         role: [name for name in header.names if detect_role(name) == role and name != truth]
@@ -345,18 +389,7 @@ def _find_filters(
             "missing-column",
         )
 
-    def name_of(column: str) -> str:
-        if normalize_name(column) in sought or not (explicit or parse_filter_name(column)):
-            return ONLY_FILTER
-        return parse_filter_name(column) or column.strip()
-
-    names = {column: name_of(column) for columns in chosen.values() for column in columns}
-    if [len(columns) for columns in chosen.values()] == [1, 1]:
-        verdict, score = names
-        # A lone verdict and a lone score belong to one filter, unless both name their own.
-        if not (parse_filter_name(verdict) and parse_filter_name(score)):
-            names[verdict] = names[score] = parse_filter_name(score) or names[verdict]
-
+    names = _name_filters(chosen["verdict"], chosen["score"], are_requested=explicit)
     filters: dict[str, dict[str, str]] = {}
     spellings: dict[str, str] = {}
     for column in sorted(names, key=header.positions.__getitem__):

@@ -4,20 +4,27 @@ A column with an unambiguous name is used, and one with an ambiguous name raises
 settles it by naming the column in its option, or by giving that option an empty name.
 """
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, NoReturn
 
 import polars as pl
 
-from fourfold.errors import InputError, Note, format_empty_option, format_option, quote
+from fourfold.errors import InputError, Note, format_empty_option, format_list, format_option, quote
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.tables.cells import read_scores
-from fourfold.sources.tables.names import FURTHER_NAMES, KEY_NAMES, normalize_name
+from fourfold.sources.tables.names import (
+    FURTHER_NAMES,
+    KEY_NAMES,
+    detect_role,
+    normalize_name,
+    split_role_word,
+)
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.table import COUNT_COLUMN, LazyTable
 
-_SAMPLE_ROWS = 10_000
+_SAMPLE_ROWS, _MOST_NAMED = 10_000, 3
 
 
 class DesignColumn(NamedTuple):
@@ -138,20 +145,48 @@ def detect_design_columns(
     return replace(part, columns=columns), notes
 
 
-def unused_column_notes(part: TablePart, plan: ReadPlan) -> Iterator[Note]:
-    """Yield a note for each unused column that the user may have meant to use."""
-    has_verdicts = any("verdict" in roles for roles in part.columns.filters.values())
+def _find_unused_by_word(part: TablePart, role: str) -> list[str]:
+    """Return the unused columns with a word for the role, as in "Probability_Churn"."""
+    names = [n for n in part.table.header.names if not detect_role(n)]
+    return _find_unused(part, {normalize_name(n) for n in names if split_role_word(n)[0] == role})
+
+
+def _list_unused(part: TablePart, plan: ReadPlan) -> Iterator[tuple[str, str]]:
+    """Yield each unused column that looks relevant, after the option that would use it."""
+    roles = {role for own in part.columns.filters.values() for role in own}
     names_by_option = {
         "count": COUNTS.doubtful if part.columns.count is None else (),
         "confidence": _CONFIDENCES,
         "replicate": () if "replicate" in part.columns.slices else ("seed", "random_state"),
-        "verdict": () if has_verdicts else FURTHER_NAMES["verdict"],
     }
-    for option, names in names_by_option.items():
-        if getattr(plan, option) is None:
-            for name in _find_unused(part, names):
-                text = (
-                    f"The column {quote(name)} was not used. To use it, give "
-                    f"{format_option(option, name)}."
-                )
-                yield Note("unused-column", text)
+    unused = {option: _find_unused(part, names) for option, names in names_by_option.items()}
+    if "verdict" not in roles:
+        unused["verdict"] = _find_unused(part, FURTHER_NAMES["verdict"])
+        unused["verdict"] += _find_unused_by_word(part, "verdict")
+    if roles == {"verdict"} and plan.confidence is None:
+        unused["score"] = _find_unused_by_word(part, "score")
+    named = set[str]()
+    for option, columns in unused.items():
+        for column in columns[:_MOST_NAMED]:
+            if getattr(plan, option) is None and column not in named:
+                named.add(column)
+                yield option, column
+
+
+def unused_column_notes(part: TablePart, plan: ReadPlan) -> Iterator[Note]:
+    """Yield a note for each unused column that the user may have meant to use."""
+    unused = list(_list_unused(part, plan))
+    scores = [column for option, column in unused if option == "score"]
+    prefixes = {re.sub(r"[^\W_]*$", "", column) for column in scores}
+    if len(scores) > 1 and len(prefixes) == 1 and (prefix := prefixes.pop()):
+        unused = [pair for pair in unused if pair[0] != "score"]
+        text = (
+            f"The columns {format_list(scores, 2)} were not used. If each is a class's "
+            f"probability, give {format_option('class_scores', prefix)}."
+        )
+        yield Note("unused-column", text)
+    for option, name in unused:
+        text = (
+            f"The column {quote(name)} was not used. To use it, give {format_option(option, name)}."
+        )
+        yield Note("unused-column", text)

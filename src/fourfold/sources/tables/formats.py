@@ -22,8 +22,9 @@ from fourfold.sources.tables.json_tables import is_json, open_json_records
 from fourfold.sources.tables.nested import NamedFields, Row, get_field
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.delimited import open_delimited_records
+from fourfold.sources.tables.text.label_lines import LabelLines, has_one_column, open_leading_labels
 from fourfold.sources.tables.text.records import Records
-from fourfold.sources.tables.text.tidying import LabelLines, RecordsTable, has_one_column
+from fourfold.sources.tables.text.tidying import RecordsTable
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class TableOptions:
     sought: frozenset[str] = frozenset()
     may_be_bare: bool = False  # one label a line, perhaps with no header
     named: NamedFields = field(default_factory=NamedFields)
+    multi_label: str | None = None  # the separator of an item's labels
 
 
 def open_records(file: InputFile, how: TableOptions) -> Records:
@@ -63,6 +65,13 @@ def open_records(file: InputFile, how: TableOptions) -> Records:
     return open_delimited_records(file.name, file.path, how.encoding, how.sought)
 
 
+def _find_label_lines(file: InputFile, records: Records, how: TableOptions) -> Records | None:
+    if not (how.may_be_bare and records.separator):
+        return None
+    leading = open_leading_labels(file, how.encoding, how.multi_label)
+    return leading or (records if has_one_column(records) else None)
+
+
 def open_table_file(file: InputFile, how: TableOptions) -> LazyTable:
     """Open a Parquet, workbook, JSON or delimited text file as a lazy table."""
     table: LazyTable
@@ -71,9 +80,8 @@ def open_table_file(file: InputFile, how: TableOptions) -> LazyTable:
     else:
         records = open_records(file, how)
         with show_progress("Opening"):
-            is_bare = how.may_be_bare and records.separator and has_one_column(records)
-            if is_bare:
-                table = LabelLines(records, how.sought)
+            if labels := _find_label_lines(file, records, how):
+                table = LabelLines(labels, how.sought, are_sets=bool(how.multi_label))
             else:
                 table = RecordsTable(records, how.sought)
     table.temp_file_owner, table.paths = file, (file.given,)

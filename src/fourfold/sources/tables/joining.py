@@ -6,7 +6,7 @@ from itertools import product
 
 import polars as pl
 
-from fourfold.errors import InputError, Note, format_list, format_option, quote
+from fourfold.errors import InputError, Note, format_empty_option, format_list, format_option, quote
 from fourfold.labels.classes import natural_sort_key
 from fourfold.labels.conventions import Relabelling
 from fourfold.labels.label_sets import split_cell
@@ -15,11 +15,13 @@ from fourfold.sources.plan import ReadPlan
 from fourfold.sources.tables.columns import refuse_too_many
 from fourfold.sources.tables.names import KEY_NAMES, MAIN_KEY_COLUMN
 from fourfold.sources.tables.part import TablePart
-from fourfold.sources.tables.table import LazyTable
+from fourfold.sources.tables.table import DerivedTable, LazyTable
 from fourfold.sources.tables.twins import COPY, ID, resolve_duplicate_ids
 from fourfold.tally.rows import ITEM_ROLE
 
 DESCRIBING = ("date", "sender_domain", "subject", "place")
+
+_LINE, _OWN_KEY = "fourfold_line", "fourfold_own_key"
 
 
 class _JoinedTable(LazyTable):
@@ -65,7 +67,10 @@ def stable_message_path(place: pl.Expr) -> pl.Expr:
 def find_id_column(table: LazyTable) -> str:
     if column := table.header.find(*KEY_NAMES):
         return column
-    remedy = f"Name the key with {format_option('id')}, or add one. {table.header.inventory}"
+    remedy = (
+        f"Name the key with {format_option('id')}, or add one. To pair files by line, give "
+        f"{format_empty_option('id')}. {table.header.inventory}"
+    )
     raise InputError('there is no "id" column to match messages by', remedy, table.name)
 
 
@@ -123,14 +128,42 @@ def _find_metadata_columns(part: TablePart) -> dict[str, str]:
     return {name: column for name, column in columns.items() if column} | part.columns.slices
 
 
+def _number_lines(part: TablePart) -> TablePart:
+    numbered = DerivedTable.add_columns(part.table, pl.int_range(1, pl.len() + 1).alias(_LINE))
+    key = part.table.header.find(*KEY_NAMES)
+    renamed = {ID: _LINE} | ({_OWN_KEY: key} if key else {})
+    slices = {role: _OWN_KEY if c == key else c for role, c in part.columns.slices.items()}
+    columns = replace(part.columns, slices=slices)
+    return TablePart(DerivedTable.rename_columns(numbered, renamed), columns)
+
+
+def _refuse_misaligned(frames: Mapping[str, pl.DataFrame], plan: ReadPlan) -> None:
+    """Raise unless the tables have the same truths, line for line."""
+    remedy = f"Put the same items in the same order, or name their key with {format_option('id')}."
+    (first, ours), *others = frames.items()
+    for name, theirs in others:
+        if len(ours) != len(theirs):
+            cause = f"{quote(first)} has {len(ours):,} rows, and {quote(name)} {len(theirs):,}"
+            raise InputError(cause, remedy)
+        differ = make_class_key(ours["truth"], plan) != make_class_key(theirs["truth"], plan)
+        if differ.any():
+            row = differ.arg_true()[0] + 1
+            cause = f"the truths of {quote(first)} and {quote(name)} differ in row {row:,}"
+            raise InputError(cause, remedy)
+
+
 def join_filter_tables(
     parts: Mapping[str, TablePart], plan: ReadPlan
 ) -> tuple[TablePart, list[Note]]:
     """Join one table per filter into a wide table, and return it with notes."""
+    if is_by_line := plan.id == "":
+        parts = {name: _number_lines(part) for name, part in parts.items()}
     frames = {
         name: _collect_filter_rows(part, _find_metadata_columns(part), None)
         for name, part in parts.items()
     }
+    if is_by_line:
+        _refuse_misaligned(frames, plan)
     return _join_on_id(frames, parts, plan)
 
 

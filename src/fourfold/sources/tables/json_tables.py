@@ -16,7 +16,7 @@ from fourfold.sources.tables.harnesses.harness import read_harness_log
 from fourfold.sources.tables.names import detect_fallback_role, detect_role
 from fourfold.sources.tables.nested import NamedFields, Row, get_field, list_paths
 from fourfold.sources.tables.text.blocks import BlockFile
-from fourfold.sources.tables.text.delimited import open_text
+from fourfold.sources.tables.text.delimited import MOST_LINE_BYTES, open_text, refuse_long_line
 from fourfold.sources.tables.text.json_lines import format_json_cell, scan_if_uniform
 from fourfold.sources.tables.text.records import Record, Records
 
@@ -27,7 +27,7 @@ _SHAPES = "Write JSON Lines, an array of objects, or an object with a list for e
 
 
 def is_json(file: InputFile, encoding: str | None) -> bool:
-    with open_text(file.name, file.path, encoding) as lines:
+    with open_text(file.name, file.path, encoding, most=1 << 16) as lines:
         return bool(_START.match("".join(line[:200] for line in islice(lines, 5))))
 
 
@@ -48,8 +48,10 @@ def _iter_json_lines(file: InputFile, encoding: str | None) -> Iterator[tuple[in
 
 
 def _is_json_lines(file: InputFile, encoding: str | None) -> bool:
-    with open_text(file.name, file.path, encoding) as lines:
+    with open_text(file.name, file.path, encoding, MOST_LINE_BYTES) as lines:
         first = list(islice(filter(str.strip, lines), 2))
+    if len(first[0]) == MOST_LINE_BYTES:
+        return False
     first = [line.strip() for line in first]
     return len(first) == 2 and first[0][0] == "{" and (first[0][-1] == "}" or first[1][0] == "{")
 
@@ -155,6 +157,7 @@ def _to_rows(document: Any, named: NamedFields, place: str) -> list[Row]:
 def open_json_records(file: InputFile, encoding: str | None, named: NamedFields) -> Records:
     rows: Callable[[], Iterator[tuple[int, Row]]]
     if in_lines := _is_json_lines(file, encoding):
+        refuse_long_line(file.name, file.path)
         rows = partial(_iter_json_lines, file, encoding)
     else:
         document = _load_document(file, encoding)

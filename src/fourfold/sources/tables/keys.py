@@ -22,7 +22,7 @@ from fourfold.sources.tables.names import (
     normalize_name,
 )
 from fourfold.sources.tables.table import DerivedTable, LazyTable
-from fourfold.sources.tables.text.tidying import LabelLines
+from fourfold.sources.tables.text.label_lines import LabelLines
 from fourfold.sources.tables.twins import ID
 
 _WHOLE_KEY = "fourfold_key"
@@ -52,7 +52,7 @@ def select_key_parts(plan: ReadPlan, ours: LazyTable, gold: LazyTable | None) ->
 
     A run is no part of an item, and the ground truth need not be repeated for each trial.
     """
-    given = as_list(plan.id)
+    given = as_list(plan.id) or [""]
     if len(given) == 1 and isinstance(given[0], str | int):
         return [str(given[0])]
     for name in given:  # A misspelt name must not be passed over below.

@@ -47,6 +47,13 @@ _USUAL, _FURTHER = (
     for names_by_role in (USUAL_NAMES, FURTHER_NAMES)
 )
 LONGEST_NAME = 300
+_WORD = re.compile(r"[^\W_][^\W_A-Z]*(?<![A-Z])|[A-Z]+(?![a-z])\d*|[^\W_]")  # also in camelCase
+_ROLE_WORDS = {
+    **dict.fromkeys(_split("verdict pred preds predicted prediction predictions yhat"), "verdict"),
+    **dict.fromkeys(
+        _split("score scores prob probs proba probability probabilities logit"), "score"
+    ),
+}
 
 
 @lru_cache(maxsize=1 << 15)
@@ -77,6 +84,16 @@ def parse_filter_name(column: str) -> str | None:
         return None
     match = _SUFFIXED.fullmatch(column.strip())
     return match[1] if match else None
+
+
+def split_role_word(column: str) -> tuple[str | None, str]:
+    """Return the role that a word of the name suggests, as in "Prob_Forest", and the rest."""
+    words = _WORD.findall(column[:LONGEST_NAME])
+    roles = [_ROLE_WORDS.get(word.lower()) for word in words]
+    rest = "_".join(word for word, role in zip(words, roles, strict=True) if not role)
+    if "score" in roles or column.startswith(".pred_"):  # tidymodels' name for a probability
+        return "score", rest
+    return "verdict" if "verdict" in roles else None, rest
 
 
 def is_like_a_key(column: str) -> bool:

@@ -6,14 +6,14 @@ regular that the two cannot differ.
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from operator import methodcaller
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from fourfold.errors import InputError, format_option, quote
 from fourfold.options import capabilities
@@ -29,7 +29,55 @@ from fourfold.sources.tables.text.records import (
 from fourfold.sources.tables.text.scanning import scan_if_plain
 
 SEPARATORS = ",;\t|"
-MOST_CELL_CHARACTERS = 1 << 26
+MOST_CELL_CHARACTERS = MOST_LINE_BYTES = 1 << 26
+_FENCE, _RULE = re.compile(r"(```+|~~~+) ?\w*\s*"), re.compile(r":-+:?|-+:|---+")
+
+
+def _find_line_end(file: IO[bytes], most: int) -> int | None:
+    """Return the offset of the next line break within `most` bytes, or of the file's end."""
+    stop = file.tell() + most
+    while file.tell() < stop:
+        start, block = file.tell(), file.read(1 << 16)
+        ends = [at for mark in (b"\n", b"\r") if (at := block.find(mark)) >= 0]
+        if ends or not block:
+            return start + min(ends, default=0)
+    return None
+
+
+def refuse_long_line(name: str, path: Path) -> None:
+    """Raise InputError if a line is sure to be past the limit, at the cost of a few reads."""
+    with path.open("rb") as file:
+        for start in range(0, path.stat().st_size - MOST_LINE_BYTES, MOST_LINE_BYTES // 4):
+            file.seek(start)
+            if _find_line_end(file, MOST_LINE_BYTES) is None:
+                file.seek(0)
+                blocks = (file.read(1 << 20) for _ in range(start >> 20))
+                line = 1 + sum(block.count(b"\n") for block in blocks)
+                cause = f"this line is past the limit of {MOST_LINE_BYTES // 10**6} MB"
+                remedy = "Shorten it, or give a table with a line for each message."
+                raise InputError(cause, remedy, f"{name}, line {line:,}")
+
+
+def _skip_markdown(name: str, records: Iterable[Record]) -> Iterator[Record]:
+    """Leave out a code fence, and the rule under a Markdown table's header."""
+    fences = 0
+    for line, cells in records:
+        if _is_fence(cells):
+            fences += 1
+        elif fences > 1 and not is_blank(cells):
+            cause = "this text comes after the Markdown fence (```) that closes the table"
+            raise InputError(cause, "Delete it.", f"{name}, line {line:,}")
+        elif not _is_rule(cells):
+            yield line, cells
+
+
+def _is_fence(cells: list[str]) -> bool:
+    return bool(cells and _FENCE.fullmatch(cells[0]) and is_blank(cells[1:]))
+
+
+def _is_rule(cells: list[str]) -> bool:
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    return len(filled) > 1 and all(map(_RULE.fullmatch, filled))
 
 
 def open_delimited_records(
@@ -37,6 +85,7 @@ def open_delimited_records(
 ) -> Records:
     """Open a delimited file, choosing the separator that gives the most plausible header."""
     csv.field_size_limit(MOST_CELL_CHARACTERS)  # a cell can hold a whole message
+    refuse_long_line(name, path)
 
     def head(separator: str) -> Iterator[Record]:
         with suppress(QuoteError):
@@ -56,6 +105,12 @@ def open_delimited_records(
     edit = partial(set_text_cell, path, separator=separator, encoding=encoding)
     available = frozenset({capabilities.DELIMITED_TEXT})
     records = Records(name, read, separator=separator, available=available, set_cell=edit)
+    rows = [cells for _, cells in head(separator)]
+    if any(map(_is_fence, rows)) or (separator == "|" and any(map(_is_rule, rows))):
+        if any(_is_fence(a) and "".join(b).startswith(("{", "[")) for a, b in pairwise(rows)):
+            cause = "this JSON is inside a Markdown fence (```)"
+            raise InputError(cause, "Delete the fence's lines, and any text outside it.", name)
+        return replace(records, read=lambda: _skip_markdown(name, read()))
     if separator == "\t":
         unquoted = replace(records, read=partial(read, quoting=csv.QUOTE_NONE))
         records = replace(records, reread=partial(_resolve_tsv_quoting, records, unquoted))
@@ -132,8 +187,13 @@ def _read_records(
 
 
 @contextmanager
-def open_text(name: str, path: Path, encoding: str | None) -> Iterator[Iterator[str]]:
-    """Yield an iterator of lines, without the byte-order marks left by concatenating files."""
+def open_text(
+    name: str, path: Path, encoding: str | None, most: int = -1
+) -> Iterator[Iterator[str]]:
+    """Yield an iterator of lines, without the byte-order marks left by concatenating files.
+
+    A line of over `most` characters comes in pieces.
+    """
     try:
         "".encode(encoding or "utf-8")
     except LookupError:
@@ -143,9 +203,10 @@ def open_text(name: str, path: Path, encoding: str | None) -> Iterator[Iterator[
         ) from None
     try:
         with path.open(encoding=encoding or "utf-8", errors="replace", newline="") as text:
-            if "\0" in (first := text.readline()):
+            if "\0" in (first := text.readline(most)):
                 raise UnicodeError
-            yield map(methodcaller("removeprefix", "\ufeff"), chain([first], text))
+            rest = text if most < 0 else iter(partial(text.readline, most), "")
+            yield map(methodcaller("removeprefix", "\ufeff"), chain([first], rest))
     except UnicodeError:
         raise InputError(
             f"this is not a table in {encoding or 'UTF-8'} text",

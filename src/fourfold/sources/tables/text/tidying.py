@@ -7,15 +7,11 @@ from itertools import dropwhile, islice
 import polars as pl
 
 from fourfold.errors import InputError, quote
-from fourfold.labels.vocabulary import IS_SPAM, to_vocabulary_word
 from fourfold.sources.dates import TIME_OF_DAY
 from fourfold.sources.guards import unescape_formula
 from fourfold.sources.tables.columns import refuse_too_wide
 from fourfold.sources.tables.names import (
-    detect_fallback_role,
-    detect_role,
     is_like_a_key,
-    normalize_name,
 )
 from fourfold.sources.tables.table import LazyTable, Transform
 from fourfold.sources.tables.text.records import (
@@ -177,47 +173,3 @@ def _make_names_unique(titles: Sequence[str]) -> list[str]:
         seen[title] = seen.get(title, -1) + 1
         names.append(title + " " * seen[title])
     return names
-
-
-BARE = "label"  # the column's name where there is no header
-
-
-def has_one_column(records: Records) -> bool:
-    return all(is_blank(cells[1:]) for _, cells in records.head(10 * HEADER_WITHIN))
-
-
-class LabelLines(LazyTable):
-    """A file with one label per line, and perhaps no header.
-
-    Empty lines are kept as missing labels, so that later lines stay aligned.
-    """
-
-    def __init__(self, records: Records, sought: Collection[str]) -> None:
-        rows = list(records.read())
-        while rows and is_blank(rows[-1][1]):
-            rows.pop()
-        if not rows:
-            raise InputError(
-                "the file is empty", "Check that it was saved completely.", records.name, "no-mail"
-            )
-        texts = [unescape_formula(str(records.separator).join(cells).strip()) for _, cells in rows]
-        first = texts[0]
-        is_title = (
-            bool(detect_role(first) or detect_fallback_role(first))
-            and to_vocabulary_word(first) not in IS_SPAM
-        )
-        self.has_header = normalize_name(first) in sought or (is_title and first not in texts[1:])
-        start = int(self.has_header)
-        self.labels, self._lines = texts[start:], [line for line, _ in rows[start:]]
-        cells = pl.Series(first if self.has_header else BARE, self.labels, pl.String)
-        super().__init__(records.name, cells.replace("", None).to_frame().lazy())
-        self.available = records.available
-
-    def find_first_row(self, column: str, value: object) -> str | None:
-        text = str(value or "")
-        if text not in self.labels:
-            return None
-        return f"line {self._lines[self.labels.index(text)]:,}"
-
-    def title(self, column: str) -> str:
-        return column if self.has_header else self.name

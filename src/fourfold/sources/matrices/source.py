@@ -1,7 +1,7 @@
-"""A confusion matrix typed as a grid, with the classes across the top and down the side."""
+"""A confusion matrix as a source, with the classes across the top and down the side."""
 
 import re
-from itertools import islice
+from itertools import chain, dropwhile, islice
 
 import numpy as np
 import polars as pl
@@ -10,16 +10,18 @@ from fourfold.errors import InputError, Note, format_list, format_option, parse_
 from fourfold.labels.classes import MOST_CLASSES
 from fourfold.labels.conventions import Relabelling
 from fourfold.labels.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabulary_word
-from fourfold.options.parsers import as_list
-from fourfold.sources.disk.files import InputFile
+from fourfold.sources.matrices.opening import MOST_ROWS, open_matrix
+from fourfold.sources.numbers import check_count_total
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import ONLY_FILTER, ROW_CAPABILITIES, Provenance, RolesByFilter, Source
 from fourfold.sources.tables.cells import read_counts
-from fourfold.sources.tables.formats import TableOptions, open_records
-from fourfold.sources.tables.text.records import HEADER_WITHIN, TOTAL, Record, is_blank
+from fourfold.sources.tables.text.records import TOTAL, Record, is_blank
+from fourfold.stats import registry
 from fourfold.tally.rows import Categorical, Ints, Rows
 
-_TRUTH, _VERDICT = r"truth|true|actual|real|reference", r"verdict|predicted|prediction|pred"
+_TRUTH = r"truth|true|actuals?|real|reference|observed|obs|gold"
+_VERDICT = r"verdicts?|predicted|predictions?|preds?"
+_OF_SHARES = re.compile(r"(?i)%|error|\brate\b")
 _SIDE = re.compile(rf"(?i)\b(?:({_TRUTH})|{_VERDICT})\b")
 _PREFIX = re.compile(rf"(?i)^(?:{_TRUTH}|{_VERDICT})[\s:_=]+(?=\S)")
 
@@ -34,38 +36,96 @@ def _lacks_row_labels(header: list[str], body: list[Record]) -> bool:
     return is_square and bool(header[0]) and not _SIDE.fullmatch(header[0].split("\\")[0].strip())
 
 
-class GridSource(Source):
-    """A source that reads counts from a confusion matrix in a file."""
+def _is_measure(name: str) -> bool:
+    try:
+        registry.find_measure(name)
+    except InputError:
+        return bool(_OF_SHARES.search(name))
+    return True
+
+
+def _is_total(name: str) -> bool:
+    return bool(TOTAL.fullmatch(name)) or fold_label(name) in ("all", "support")
+
+
+def _repeats_row_sums(body: list[Record], at: int) -> bool:
+    """Return whether the column is the sum of those to its left, of which there are several."""
+    rows = [cells[1 : at + 1] for _, cells in body]
+    if at < max(len(body), 3) or not all(map(str.isdecimal, chain(*rows))):
+        return False
+    return all(sum(map(int, left)) == int(own) for *left, own in rows)
+
+
+def _find_bare_counts(records: list[Record]) -> list[Record]:
+    """Return the rows of a square of counts that names no class, or none for any other layout."""
+    filled = [(line, [cell.strip() for cell in cells if cell.strip()]) for line, cells in records]
+    rows = list(dropwhile(lambda record: len(record[1]) < 2, filled))
+    is_square = all(len(cells) == len(rows) and all(map(_is_count, cells)) for _, cells in rows)
+    return rows if is_square else []
+
+
+class MatrixSource(Source):
+    """A source that reads counts from a confusion matrix."""
 
     def __init__(self, plan: ReadPlan) -> None:
-        files = as_list(plan.data)
-        if len(files) != 1:
-            raise InputError(
-                "a grid is read from one file", "Name exactly one.", format_option("matrix")
-            )
-        file = InputFile(files[0])
-        self._records = open_records(file, TableOptions(plan.sheet, plan.encoding))
+        self._records, paths = open_matrix(plan)
         self.available = ROW_CAPABILITIES | self._records.available
         self.filters = {ONLY_FILTER: ["verdict"]}
-        above, (_, header), body = self._read_layout()
+        non_blank = (record for record in self._records.read() if not is_blank(record[1]))
+        records = list(islice(non_blank, MOST_ROWS))
+        if body := _find_bare_counts(records):
+            above, header = "", self._name_bare_counts(plan, len(body))
+            body = [(n, [name, *cells]) for name, (n, cells) in zip(header, body, strict=True)]
+            header = ["", *header]
+        else:
+            above, (_, header), body = self._read_layout(records)
         if _lacks_row_labels(header, body):  # the rows are then in the order of the columns
             body = [(n, [name, *cells]) for name, (n, cells) in zip(header, body, strict=True)]
             header = ["", *header]
         self._row_labels = [cells[0] for _, cells in body]
         self._column_labels = header[1:]
+        self._name_positions(plan)
+        self._refuse_extra_columns(body)
         self._counts = self._drop_totals(np.array([self._parse_counts(record) for record in body]))
-        if _is_count(header[0]) and self._row_labels != self._column_labels:
-            raise InputError(
-                "these are bare counts, or the classes down the side are not those across the top",
-                "Put a line with the classes' names above them.",
-                file.name,
-            )
+        check_count_total(self._counts, self._records.name)
         side, why = self._find_truth_axis(plan.truth, header[0], above)
         self._truth_in_rows = side == "rows"
         if plan.labels is None:
             self._refuse_unpaired_names(Relabelling(plan.relabel))
-        text = f"The grid's {side} were taken as the truth, {why}."
-        self.provenance = Provenance(file.name, (file.given,), (Note("matrix-sides", text),))
+        text = f"The matrix's {side} were taken as the truth, {why}."
+        self.provenance = Provenance(self._records.name, paths, (Note("matrix-sides", text),))
+
+    def _name_bare_counts(self, plan: ReadPlan, size: int) -> list[str]:
+        if plan.labels is None or len(plan.labels) != size:
+            raise InputError(
+                f"these are bare counts, without the names of their {size} classes",
+                f"Give the names in the rows' order, as in {format_option('labels', 'ham,spam')}, "
+                "or write them across the top. scikit-learn sorts them.",
+                self._records.name,
+            )
+        return list(plan.labels)
+
+    def _name_positions(self, plan: ReadPlan) -> None:
+        """Give the user's names to classes that pandas has only numbered."""
+        positions = list(map(str, range(len(plan.labels or ()))))
+        are_numbered = self._row_labels == self._column_labels == positions
+        if plan.labels and are_numbered and set(plan.labels) != set(positions):
+            self._row_labels, self._column_labels = list(plan.labels), list(plan.labels)
+
+    def _refuse_extra_columns(self, body: list[Record]) -> None:
+        """Raise if a column with no row of its name holds a measure, a sum or words."""
+        rows = {_PREFIX.sub("", name) for name in self._row_labels}
+        for at, name in enumerate(self._column_labels, 1):
+            if _PREFIX.sub("", name) in rows or _is_total(name):
+                continue
+            column = [cells[at] for _, cells in body]
+            has_others = not all(re.fullmatch(r"[\d,'’\s]*(\.0*|(\.\d{3})+)?", x) for x in column)
+            if has_others or _is_measure(name) or _repeats_row_sums(body, at):
+                raise InputError(
+                    f"the extra column {quote(name)} does not hold the counts of a class",
+                    "Delete it. Keep the classes' names, and then a column for each class.",
+                    self._records.name,
+                )
 
     def _refuse_unpaired_names(self, relabelling: Relabelling) -> None:
         """Raise if both a row and a column are unmatched, which suggests a misspelt class."""
@@ -89,10 +149,8 @@ class GridSource(Source):
                 self._records.name,
             )
 
-    def _read_layout(self) -> tuple[str, Record, list[Record]]:
+    def _read_layout(self, records: list[Record]) -> tuple[str, Record, list[Record]]:
         """Return the title above the header, the header and the body, without empty columns."""
-        non_blank = (record for record in self._records.read() if not is_blank(record[1]))
-        records = list(islice(non_blank, MOST_CLASSES + HEADER_WITHIN + 1))
         widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in records]
         widest = max(widths, default=0)
         start = next((at for at, n in enumerate(widths) if n >= max(widest - 1, 2)), len(records))
@@ -102,8 +160,9 @@ class GridSource(Source):
             start += 1  # A row with no counts under it is a title, not the header.
         if not 3 <= len(records) - start <= MOST_CLASSES + 2:
             raise InputError(
-                f"this is not a grid of 2 to {MOST_CLASSES:,} classes",
-                "Write the classes across the top and down the side, and counts between them.",
+                f"this is not a matrix of 2 to {MOST_CLASSES:,} classes",
+                "Write the classes across the top and down the side, with one count for each pair "
+                "and no extra column.",
                 self._records.name,
             )
         used_columns = sorted(
@@ -126,12 +185,19 @@ class GridSource(Source):
 
     def _parse_counts(self, record: Record) -> Ints:
         line, cells = record
+        if any(re.fullmatch(r"0[.,]\d*[1-9]\d*|.*%", cell) for cell in cells[1:]):
+            cause = "these are shares, and not counts"
+            remedy = "Give the matrix before it was normalized."
+            raise InputError(cause, remedy, self._records.place(line))
         counts = pl.Series([cell or "0" for cell in cells[1:]], dtype=pl.String)
         return read_counts(counts, lambda _: self._records.place(line))
 
+    def _is_class(self, name: str) -> bool:
+        return fold_label(name) == "support" and name in self._row_labels
+
     def _drop_totals(self, counts: Ints) -> Ints:
         for axis, names in enumerate((self._row_labels, self._column_labels)):
-            if TOTAL.fullmatch(names[-1]) or fold_label(names[-1]) == "all":
+            if _is_total(names[-1]) and not self._is_class(names[-1]):
                 counts, totals = np.split(counts, [-1], axis)
                 if not np.array_equal(counts.sum(axis), totals.ravel()):
                     line = "column" if axis else "row"
@@ -139,7 +205,9 @@ class GridSource(Source):
                     raise InputError(cause, "Correct it, or delete it.", self._records.name)
                 names.pop()
             if "" in names or len(set(names)) < len(names):
-                cause = f"each class needs a name of its own, and the grid has {format_list(names)}"
+                cause = (
+                    f"each class needs a name of its own, and the matrix has {format_list(names)}"
+                )
                 raise InputError(cause, "Name every row and column once.", self._records.name)
         return counts
 
@@ -149,7 +217,8 @@ class GridSource(Source):
             option = format_option("truth")
             return parse_choice(option, str(requested), ("rows", "columns")), f"as {option} says"
         # A corner such as "actual \\ predicted" names the rows first.
-        hints = [(corner, "rows"), (" ".join(filter(_PREFIX.match, self._row_labels)), "rows")]
+        hints = list(zip(corner.split("\\"), ("rows", "columns"), strict=False))
+        hints += [(" ".join(filter(_PREFIX.match, self._row_labels)), "rows")]
         hints += [(" ".join(filter(_PREFIX.match, self._column_labels)), "columns")]
         if _SIDE.fullmatch(above.strip()):
             hints.append((above, "columns"))

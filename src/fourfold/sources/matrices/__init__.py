@@ -1,0 +1,1 @@
+"""Confusion matrices as input: typed, printed by other tools, or held in memory."""
