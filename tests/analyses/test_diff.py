@@ -241,3 +241,9 @@ def test_junk_that_becomes_rejected_is_a_change(cli, write):
     }
     assert [message["id"] for message in found["messages"]] == ["m0", "m2", "m3", "m1"]
     assert "rejects 3 messages that had been accepted, 2 of them good mail" in found["answer"]
+
+
+def test_the_totals_before_and_after_are_given():
+    truth = {"id": range(5), "truth": ["ham", "ham", "spam", "spam", None]}
+    old, new = ({**truth, "verdict": flags} for flags in ([1, 0, 0, 0, 1], [0, 0, 1, 0, 0]))
+    assert "good mail lost 1 0 2 spam missed 2 1 2 flagged 2 1 5" in flat(str(ff.diff(old, new)))

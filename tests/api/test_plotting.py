@@ -117,7 +117,9 @@ def test_absurd_dates_do_not_wreck_the_axis(demo_result):
 
 def test_a_filter_keeps_its_colour():
     comparison = ff.compare(data=DEMO)
-    ends = {t.get_text(): t.get_color() for t in comparison.plot_roc(Figure().subplots()).texts}
+    legend = comparison.plot_roc(Figure().subplots()).get_legend()
+    keys = zip(legend.get_texts(), legend.get_lines(), strict=True)
+    ends = {text.get_text(): line.get_color() for text, line in keys}
     spam = comparison.plot_scores(Figure().subplots(), filter="rspamd").texts[1]
     assert (len(set(ends.values())), spam.get_color()) == (4, ends["rspamd"])
 
@@ -143,3 +145,15 @@ def test_odd_scores_still_make_a_page_with_its_curves(tmp_path, score):
 def test_a_chart_names_the_missing_input():
     with pytest.raises(ff.InputError, match="needs scores"):
         ff.from_counts(tp=1, fp=1, fn=1).plot_roc()
+
+
+def test_a_legend_stays_inside_the_users_own_figure():
+    random = np.random.default_rng(0)
+    result = ff.evaluate(
+        np.arange(200) % 10, score=random.dirichlet(np.ones(10), 200), labels=range(10)
+    )
+    figure = Figure()
+    ax = result.plot_roc(figure.subplots(1, 2)[0])
+    figure.draw_without_rendering()
+    assert len(ax.get_legend().get_texts()) == 10
+    assert figure.bbox.contains(*ax.get_legend().get_window_extent().p0)

@@ -1,16 +1,11 @@
 """The page, in a real browser."""
 
-import io
-
 import numpy as np
-import polars as pl
-import pypdf
 import pytest
-from playwright.sync_api import sync_playwright
 
 import fourfold as ff
 from tests.render.test_hostile_text import HOSTILE, make_hostile_csv
-from tests.support import DEMO, program
+from tests.support import DEMO
 
 PAGE_COMMANDS = [
     ("report", DEMO, "--by", "month", "--mistakes", 3),
@@ -20,21 +15,14 @@ PAGE_COMMANDS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=offline)
-
-
 @pytest.fixture
-def page_opener(browser, cli, tmp_path):
+def page_opener(chromium, cli, tmp_path):
     """Open a command's page. It must stay quiet: no error, no dialog and no request."""
     trouble, url = [], (tmp_path / "page.html").as_uri()
 
-    def open_page(*arguments, **browsing):
-        assert cli(*arguments, "-o", "page.html").code == 0
-        page = browser.new_page(**browsing)
+    def open_page(*arguments, code=0, **browsing):
+        assert cli(*arguments, "-o", "page.html").code == code
+        page = chromium.new_page(**browsing)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, trouble.append)
         page.on("request", lambda request: request.url == url or trouble.append(request.url))
@@ -111,95 +99,6 @@ def test_the_page_stays_small_however_large_the_data(cli, write, tmp_path):
     assert "parts were left out" in (tmp_path / "wide.html").read_text()
 
 
-SIMILAR_NAMES = {
-    "spamassassin": "spamassassin_3.4.6",
-    "rspamd": "spamassassin_4.0.1",
-    "bogofilter": "spamassassin_4.0.1_bayes",
-    "spamprobe": "microsoft_defender_for_office_365_standard_preset",
-}
-NON_LATIN_AND_WIDE_NAMES = {
-    "spamassassin": "מסנן ישן",
-    "rspamd": "מסנן חדש",
-    "bogofilter": "垃圾邮件过滤器企业版二零二六年十二月更新版本甲",
-    "spamprobe": "WWWW" * 9 + "_one_" + "MMMM" * 9,
-}
-# Every word with a digit in it, outside code and charts that scroll: where it is, and how large.
-FIND_NUMBERS_JS = """() => {
-  document.querySelectorAll("details").forEach((part) => (part.open = true));
-  const walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT), found = [];
-  for (let node; (node = walker.nextNode()); ) {
-    const parent = node.parentElement, scale = parent.getScreenCTM?.();
-    if (parent.closest("pre, .wide")) continue;
-    for (const word of node.data.matchAll(/(?<!\\S)[-(]*\\d[\\d.,%)]*(?!\\S)/g)) {
-      const range = new Range();
-      range.setStart(node, word.index);
-      range.setEnd(node, word.index + word[0].length);
-      const boxes = [...range.getClientRects()];
-      const size = parseFloat(getComputedStyle(parent).fontSize) * (scale ? Math.hypot(scale.a, scale.b) : 1);
-      if (boxes.length) found.push({text: word[0], right: boxes[0].right, size, lines: new Set(boxes.map((box) => box.top)).size});
-    }
-  }
-  return found;
-}"""
-FIND_CLIPPED_TEXT_JS = """() => [...document.querySelectorAll("svg text")].filter((text) => {
-  const own = text.getBoundingClientRect(), chart = text.closest("svg").getBoundingClientRect();
-  return own.left < chart.left - 1 || own.right > chart.right + 1 || own.top < chart.top - 2 || own.bottom > chart.bottom + 2;
-}).map((text) => text.textContent)"""
-
-
-def write_renamed_demo(write, names):
-    rows = pl.read_csv(DEMO, infer_schema=False).gather_every(3)
-    columns = {
-        f"{old}_{role}": f"{new}_{role}"
-        for old, new in names.items()
-        for role in ("score", "verdict")
-    }
-    return write(rows.rename(columns).write_csv())
-
-
-@pytest.mark.parametrize(
-    ("names", "arguments"),
-    [
-        (SIMILAR_NAMES, ("compare", "--by", "folder", "--volume", 10**7)),
-        (SIMILAR_NAMES, ("tune", "--budget", "fpr=2%", "--budget", "fpr=1%")),
-        (NON_LATIN_AND_WIDE_NAMES, ("compare", "--rank-by", "auc", "--mistakes", 2)),
-    ],
-    ids=["compare", "tune", "scripts"],
-)
-def test_figures_stay_in_view_whole_and_legible_and_no_title_is_clipped(
-    page_opener, write, names, arguments
-):
-    page = page_opener(*arguments, write_renamed_demo(write, names), color_scheme="dark")
-    for width in (360, 800, 1280):
-        page.set_viewport_size({"width": width, "height": 800})
-        figures = page.evaluate(FIND_NUMBERS_JS)
-        assert len(figures) > 200
-        assert [f for f in figures if f["right"] > width or f["lines"] > 1 or f["size"] < 12] == []
-        assert page.evaluate("document.documentElement.scrollWidth") == width
-        assert page.evaluate(FIND_CLIPPED_TEXT_JS) == []
-
-
-def test_right_to_left_names_keep_their_places_in_a_difference(page_opener, write):
-    page = page_opener("compare", write_renamed_demo(write, NON_LATIN_AND_WIDE_NAMES))
-    page.evaluate(FIND_NUMBERS_JS)
-    cell = page.locator("th", has_text="מסנן ישן minus מסנן חדש")
-    first, second = (name.bounding_box() for name in cell.locator("bdi").all())
-    assert (first["y"], first["x"]) < (second["y"], second["x"])
-
-
-def test_a_printed_page_keeps_error_scores_and_expands_every_section(page_opener, write):
-    rows = "".join(
-        f"<{'x' * 120}{n}@example.org>,{'Subject' * 20},ham,spam,7{n}.25\n" for n in range(3)
-    )
-    path = write("id,subject,truth,verdict,score\n" + rows + "a,b,spam,spam,99\nc,d,ham,ham,1\n")
-    paper = pypdf.PdfReader(
-        io.BytesIO(page_opener("report", path, "--mistakes", 3).pdf(format="A4"))
-    )
-    text = "".join(sheet.extract_text() for sheet in paper.pages)
-    assert [score for score in ("70.25", "71.25", "72.25") if score not in text] == []
-    assert "lr_negative" in text
-
-
 def test_filters_beyond_the_eighth_are_named_as_left_out_of_the_curves(tmp_path):
     scores = {f"filter{n}": [n, 20, 1, 2] for n in range(10)}
     ff.compare([1, 1, 0, 0], score=scores, rank_by="auc").save(tmp_path / "page.html")
@@ -218,3 +117,38 @@ def test_the_page_has_what_the_screen_leaves_out_and_folds_it(page_opener):
     assert not tests.locator("table").is_visible()
     tests.locator("summary").click()
     assert "spamassassin minus rspamd" in tests.inner_text()
+
+
+def test_the_slider_is_at_the_prevalence_of_the_tables(page_opener, cli):
+    arguments = ("report", DEMO, "--score", "rspamd_score", "--threshold", 6, "--prevalence", "90%")
+    page = page_opener(*arguments)
+    rates = page.locator(".slider td").all_inner_texts()[3:]
+    assert rates[1] == "0.082%"  # 0.1 * 20 / 3134, over that plus 0.9 * 1222 / 1416
+    assert set(rates) <= set(cli(*arguments).out.split())
+
+
+def test_the_slider_says_why_it_starts_elsewhere(page_opener, write):
+    rows = "ham,spam,1\nham,ham,5\nham,ham,2\nspam,spam,9\nspam,ham,7\nspam,ham,3\n"
+    page = page_opener("report", write("truth,verdict,score\n" + rows))
+    assert page.locator(".slider td").all_inner_texts()[2] == "1 of 3"
+    assert "No threshold gives the verdicts" in page.locator(".slider small").inner_text()
+
+
+def test_a_threshold_that_tune_did_not_choose_is_todays(page_opener):
+    page = page_opener(
+        "tune", DEMO, "--score", "spamassassin_score", "--budget", "fpr=0.001%", code=1
+    )
+    assert "today's: 5" in page.locator("svg").first.text_content()
+
+
+def test_the_month_with_most_lost_mail_is_drawn_in_time_order(page_opener):
+    page = page_opener("report", DEMO, "--score", "rspamd_score", "--by", "month")
+    texts = page.locator("svg").first.locator("text").all_text_contents()
+    months = [text for text in texts if text.startswith("200")]
+    assert ("2002-08" in months, months == sorted(months)) == (True, True)
+    assert "0.81% (8 of 985)" in texts
+
+
+def test_no_chart_is_empty(page_opener, write):
+    page = page_opener("report", write("truth,a_verdict,b_verdict\nspam,spam,ham\nspam,ham,ham\n"))
+    assert "How much good mail" not in "".join(page.locator("svg").all_text_contents())

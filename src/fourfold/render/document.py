@@ -42,6 +42,7 @@ class Heading:
 @dataclass(frozen=True)
 class Text:
     text: str
+    is_for_paper: bool = False  # If so, only a printed page shows it.
 
 
 @dataclass(frozen=True)
@@ -93,18 +94,19 @@ class Chart:
     caption: str
     draw: Callable[["Axes"], None]
     size: tuple[float, float] = (CHART_WIDTH, 3.1)  # inches
+    is_empty: bool = False  # A page leaves such a chart out.
 
 
 @dataclass(frozen=True)
 class Slider:
     """An interactive control for HTML output.
 
-    `positions` returns the starting index and, for each position, one text per entry of `names`.
+    `positions` returns the starting index, each position's texts for `names`, and any remark.
     """
 
     title: str
     names: Sequence[str]
-    positions: Callable[[], tuple[int, list[list[str]]]]
+    positions: Callable[[], tuple[int, list[list[str]], str]]
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,8 @@ class Document:
 
 def _flatten_for_text(blocks: Iterable[Block], show_details: bool) -> Iterator[Block]:
     for block in blocks:
+        if isinstance(block, Text) and block.is_for_paper:
+            continue
         if not isinstance(block, Chart | Slider | Details):
             yield block
         elif isinstance(block, Details) and not block.page_only:

@@ -75,7 +75,8 @@ class _Writer:
         self._used = self._charts = self.left_out = 0
 
     def write(self, blocks: Iterable[doc.Block]) -> Markup:
-        runs = groupby(blocks, lambda block: isinstance(block, doc.Chart | doc.Slider))
+        shown = (b for b in blocks if not (isinstance(b, doc.Chart) and b.is_empty))
+        runs = groupby(shown, lambda block: isinstance(block, doc.Chart | doc.Slider))
         joined = ((in_grid, Markup().join(map(self._block, run))) for in_grid, run in runs)
         return Markup().join(self._macros.grid(html) if grid else html for grid, html in joined)
 

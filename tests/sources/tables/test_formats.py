@@ -217,7 +217,8 @@ def test_markdown_is_read(write, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["```\ntruth,verdict\n1,1\n```\nSee, easy\n", '```json\n{"truth": [1]}\n```\n']
+    "text",
+    ["```\ntruth,verdict\n1,1\n```\nSee, easy\n", '```json\n{"truth": 1, "verdict": 1}\n```\n'],
 )
 def test_a_fence_is_named_where_it_is_the_cause(cli, write, text):
     cli("report", write(text)).refused("Markdown fence")
@@ -246,7 +247,8 @@ def test_each_models_verdict_and_score_are_paired(names, scores, filters):
     names = names.split()
     table = dict(zip(["truth", *names], MODELS.values(), strict=True))
     report = ff.compare(data=table, verdict=names[:2], score=[names[at] for at in scores])
-    figures = [(report[name]["accuracy"].value, report[name]["auc"].value) for name in filters]
+    results = [report.filters[name] for name in filters]
+    figures = [(result["accuracy"].value, result["auc"].value) for result in results]
     assert figures == [(1, 1), (0.5, 0.75)]
 
 

@@ -177,7 +177,7 @@ def test_other_shapes_of_multiple_choice(write):
     twice = [("0", "ABAB", [-2, -3, -9, -1], 1), ("1", "ABAB", [-2, -3, -9, -1], 0)]
     result = ff.evaluate(data=write_choices(write, twice, acc_mutual_info=0))
     assert (list(result.classes), result["accuracy"].value) == (["A", "B"], 0.5)
-    contexts = [("ran", ["ran"] * 2, [-1, -2], mark) for mark in (1, 1, 0)]
+    contexts = [("ran", ["ran"] * 2, [-1, -2], mark) for mark in (1, 1, "0.0")]
     assert ff.evaluate(data=write_choices(write, contexts))["accuracy"].value == 2 / 3
     uneven = [("0", "ab", [-1, -2], 1), ("2", "cde", [-3, -2, -1], 1), ("1", "fg", [-1, -2], 0)]
     result = ff.evaluate(data=write_choices(write, uneven), class_scores="probabilities.")

@@ -57,6 +57,7 @@ class DiffFindings(Findings):
     compared: int
     changes: Mapping[str, int]
     good_rejections: Mapping[str, int] = field(default_factory=dict)  # the good mail among those
+    totals: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # see `_count_totals`
     changed: pl.DataFrame  # with the fields of `Changed`
     moves: Sequence[tuple[str | None, str | None, int]]  # (old, new, count) if multiclass
     causes: Sequence[Cause]
@@ -76,6 +77,7 @@ class DiffFindings(Findings):
         return {
             "compared": self.compared,
             "changes": self.changes,
+            "totals": self.totals,
             "messages": self.changed.to_dicts(),
             "moves": [dict(zip(("old", "new", "count"), move, strict=True)) for move in self.moves],
             "rules": list(map(asdict, self.causes)),
@@ -161,6 +163,32 @@ def _add_rejections(kinds: Kinds, of_rejecting: Kinds, is_good: Mask) -> dict[st
     )
 
 
+def _count_totals(
+    sides: Sequence[RowOutcomes], kept: Mask, positive: int | None
+) -> dict[str, dict[str, int]]:
+    """Return each kind of outcome's count on each side, and what it is out "of"."""
+    truth = sides[0].truth
+    is_labelled = kept & (truth != UNLABELLED)
+    if positive is None:
+        kinds = {"wrong": (is_labelled, [side.verdict != truth for side in sides])}
+    else:
+        flagged = [side.verdict == positive for side in sides]
+        kinds = {
+            "fp": (is_labelled & (truth != positive), flagged),
+            "fn": (is_labelled & (truth == positive), [~rows for rows in flagged]),
+            "flagged": (kept, flagged),
+        }
+    return {
+        kind: {
+            "old": int((old & among).sum()),
+            "new": int((new & among).sum()),
+            "of": int(among.sum()),
+        }
+        for kind, (among, (old, new)) in kinds.items()
+        if among.any()
+    }
+
+
 def diff(settings: Settings) -> DiffFindings:
     """Match the messages of two results, and return those whose verdict changed."""
     matched = match_messages(settings)
@@ -204,6 +232,7 @@ def diff(settings: Settings) -> DiffFindings:
         compared=int(np.count_nonzero(kept)),
         changes=counts,
         good_rejections=rejections,
+        totals=_count_totals(outcomes, kept, classes.positive),
         changed=changed.with_columns(id="key", **scores).select(
             column.name for column in fields(Changed)
         ),

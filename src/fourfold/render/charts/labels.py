@@ -49,6 +49,13 @@ def _elide_shared_prefix(name: str, names: Iterable[str], room: float) -> str:
     return _elide_middle(f"…{name[shared - 1 :]}" if shared > 1 else name, room)
 
 
+def _drop_shared_words(names: list[str]) -> list[str]:
+    """Replace the words that all the names start with by an ellipsis."""
+    columns = zip(*(name.split(" ")[:-1] for name in names), strict=False)
+    shared = len(list(takewhile(lambda words: len(set(words)) == 1, columns)))
+    return [f"…{name.split(' ', shared)[-1]}" for name in names] if shared else names
+
+
 def _escape_mathtext(text: str) -> str:
     return text.replace("$", r"\$")  # Matplotlib would read it as mathtext.
 
@@ -56,6 +63,8 @@ def _escape_mathtext(text: str) -> str:
 def shorten_labels(given: Iterable[str], room: float) -> list[str]:
     """Shorten labels to `room` ems, keeping distinct labels distinct."""
     names = list(map(make_printable, given))
+    if len(names) > 1 and max(map(text_width, names)) > 2 * room:
+        names = _drop_shared_words(names)
     short = [_elide_middle(name, room) for name in names]
     if len(set(short)) < len(set(names)):
         short = [

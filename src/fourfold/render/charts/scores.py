@@ -103,6 +103,7 @@ def plot_distributions(
     sides: Sequence[tuple[str, Scores]],
     thresholds: Sequence[float],
     shade: str,
+    whose: str = "",
 ) -> None:
     marks = [threshold for threshold in thresholds if abs(threshold) < 1e300]
     edges = _bin_edges([scores for _, scores in sides], marks)
@@ -125,7 +126,8 @@ def plot_distributions(
     for row, mark in enumerate(marks):
         ax.axvline(mark, color=GREY, linestyle="--", linewidth=1.2)
         side = "right" if mark > edges[_BINS // 2] else "left"
-        text = f"\xa0{'threshold ' if len(format_exact(mark)) < 8 else ''}{format_exact(mark)}\xa0"
+        word = whose or ("threshold" if len(format_exact(mark)) < 8 else "")
+        text = "\xa0" + f"{word} {format_exact(mark)}".strip() + "\xa0"
         ax.text(
             mark,
             0.99 - 0.09 * row,

@@ -11,6 +11,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
 from fourfold.options.parsers import PathName
@@ -22,6 +23,7 @@ from fourfold.sources.outputs import Output
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c6d31", "#7f7f7f")
 _MORE_COLOURS = ("#7b52d1", "#999933", "#d6275b", "#17a2a8")  # for the curves of many classes
 GREY = "#8a8f98"
+_OWN_FIGURE = "fourfold"
 _INK = "#010203"  # This placeholder is replaced by the page's text colour.
 _ON_PAGE: Any = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), _INK),
@@ -74,7 +76,15 @@ def format_axis_as_percent(axis: Axis) -> None:
 
 
 def draw_legend(ax: Axes, colours: Mapping[str, str], below: float = 40) -> None:
-    """Write each name in its colour, starting `below` points under the axes."""
+    """Write each name in its colour, starting `below` points under the axes.
+
+    A user's own figure has no room there, so it gets an ordinary legend.
+    """
+    if colours and ax.figure.figure.get_label() != _OWN_FIGURE:
+        names, shades = shorten_labels(colours, 14), list(colours.values())
+        keys = [Line2D([], [], color=shade, linewidth=3) for shade in shades]
+        ax.legend(keys, names, fontsize="small", ncols=1 + (len(keys) > 8))
+        return
     for row, (name, shade) in enumerate(
         zip(shorten_labels(colours, 21), colours.values(), strict=True)
     ):
@@ -104,12 +114,17 @@ def draw_on_axes(
     target = None if save is None else Output(save, _NO_DATES)
     if target:
         target.check_name()
-    if ax is None and target:
-        ax = Figure(size, layout="constrained").subplots()
-    elif ax is None:
-        from matplotlib import pyplot
+    if ax is None:
+        if target:
+            ax = Figure(size, layout="constrained").subplots()
+        else:
+            from matplotlib import pyplot
 
-        _, ax = pyplot.subplots(figsize=size, layout="constrained")
+            _, ax = pyplot.subplots(figsize=size, layout="constrained")
+        ax.figure.set_label(_OWN_FIGURE)
+    elif isinstance(ax.figure, Figure) and ax.figure.axes == [ax] and ax.get_subplotspec():
+        # Without a layout, long names would fall off the figure.
+        ax.figure.set_layout_engine(ax.figure.get_layout_engine() or "constrained")
     draw(ax)
     if target:
         suffix = target.format
@@ -123,6 +138,7 @@ def render_svg(draw: Callable[[Axes], None], size: tuple[float, float], number: 
     text = io.StringIO()
     with mpl.rc_context(_ON_PAGE | {"svg.hashsalt": str(number)}), _ignore_missing_glyphs():
         figure = Figure(size, layout="constrained")
+        figure.set_label(_OWN_FIGURE)
         draw(figure.subplots())
         figure.savefig(text, format="svg", transparent=True, metadata=_NO_DATES[".svg"])
     svg = text.getvalue()

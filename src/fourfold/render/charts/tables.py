@@ -22,7 +22,9 @@ from fourfold.render.charts.style import (
 from fourfold.render.numbers import format_count
 from fourfold.tally.rows import Amounts
 
-_HEAT_MAP = 24  # The width in ems of the cells and the names beside them.
+_EMS_AN_INCH, _BESIDE_HEAT_MAP = 72 / 11, 3.5  # The second is in ems, for the axis title.
+_LONGEST_TICK = 18  # ems
+_WHOLE_FIGURE = 0.775  # the share of a figure's width that its only axes have, before any layout
 
 
 def plot_fourfold_table(
@@ -54,13 +56,16 @@ def plot_heat_map(
     shares = counts / np.where(totals > 0, totals, 1)[:, None]
     image = ax.imshow(shares, cmap=shades, norm=PowerNorm(0.4, 0, 1), interpolation="none")
     style_axes(ax, title, "verdict", "truth", grid=None, room=15)
-    ticks = shorten_labels(names, 7)
+    share = min(ax.get_position(original=True).width / _WHOLE_FIGURE, 1)
+    width = share * ax.figure.bbox.width / ax.figure.dpi
+    room = width * _EMS_AN_INCH - _BESIDE_HEAT_MAP  # for the cells and the names beside them
+    ticks = shorten_labels(names, np.clip(room - 1.2 * len(names) - 6, 7, _LONGEST_TICK))
     is_crowded = len(ticks) * max(map(text_width, ticks)) > 17
     ax.set_xticks(range(len(names)), ticks, rotation=90 if is_crowded else 0)
     ax.set_yticks(range(len(names)), ticks)
     ax.spines[:].set_visible(False)
     cell = max(text_width(format_count(count)) for count in np.unique(counts)) + 0.2
-    if len(names) * max(cell, 1.4) + max(map(text_width, ticks)) <= _HEAT_MAP:
+    if len(names) * max(cell, 1.4) + max(map(text_width, ticks)) <= room:
         for row, column in np.argwhere(counts):
             ink: Any = {"color": "white"} if shares[row, column] > 0.4 else {}
             text = format_count(counts[row, column])
@@ -73,7 +78,8 @@ def plot_heat_map(
 
 def _name_rows(ax: Axes, names: Collection[str]) -> None:
     """Write each name above its row, where it can use the full width of the chart."""
-    ax.set_yticks(np.arange(len(names)) - 0.2, shorten_labels(names, 25), ha="left", va="bottom")
+    labels = [wrap_label(name.replace(r"\$", "$"), 25, 2) for name in shorten_labels(names, 46)]
+    ax.set_yticks(np.arange(len(names)) - 0.2, labels, ha="left", va="bottom")
     ax.tick_params("y", pad=0)
     ax.set_ylim(max(len(names), 1) - 0.6, -0.75)
     ax.spines["left"].set_visible(False)

@@ -45,7 +45,7 @@ def _format_row(message: Changed, longest: int, by_class: bool) -> list[str | Fi
     return [
         Figure(message.id, message.sender or ""),
         Figure(subject, " ".join(rules)),
-        *(end or "" for end in ends),
+        *(Figure(end or "", wraps=by_class) if end else "" for end in ends),
     ]
 
 
@@ -78,6 +78,16 @@ def _change_tables(findings: DiffFindings, most: int | None) -> Iterator[Block]:
             [[row[index] for index in columns] for row in cells],
             1 + (1 in columns),
         )
+
+
+def _total_tables(findings: DiffFindings) -> Iterator[Table]:
+    cells = findings.words.cells
+    titles = {"fp": cells.fp, "fn": cells.fn}
+    if rows := [
+        [titles.get(kind, kind), *(f"{total[key]:,}" for key in ("old", "new", "of"))]
+        for kind, total in findings.totals.items()
+    ]:
+        yield Table(["", "before", "after", "out of"], rows)
 
 
 def _rule_blocks(findings: DiffFindings, most: int | None = None) -> list[Block]:
@@ -126,6 +136,7 @@ class DiffPage(Page[DiffFindings]):
         findings = self.findings
         if len(findings.changed):
             yield changes.changes_chart(findings.changes, findings.words)
+            yield from _total_tables(findings)
         if len(findings.changed) > _ON_SCREEN:
             brief = list(_change_tables(findings, _ON_SCREEN))
             title = f"Every {findings.words.item} that changed"

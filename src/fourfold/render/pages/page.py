@@ -37,7 +37,7 @@ _ASSUMPTION_CODES = (
     "like-those-seen",
     "single-runs",
 )
-_MOST_IN_ANSWER = 2
+_MOST_IN_ANSWER, _NOTES_ON_PAPER = 2, 3
 _INLINE_NOTE_CODES = ("worse-group", "auc-order")  # These are shown beside their tables.
 FindingsT = TypeVar("FindingsT", bound=Findings, covariant=True)
 
@@ -96,10 +96,12 @@ class Page(ABC, Generic[FindingsT]):
         remaining = [note for note in self.notes if note.text not in answer]
         if warnings := [note.text for note in remaining if note.warning]:
             blocks.append(BulletList(warnings, warning=True))
-        blocks += self.evidence()
         notes = [n.text for n in remaining if not n.warning and n.code not in _INLINE_NOTE_CODES]
         if description := self.findings.provenance.description:
             notes.append(f"Data: {description}.")
+        if notes:  # A first sheet is often read alone, and the notes are on the last.
+            blocks.append(Text(" ".join(notes[-_NOTES_ON_PAPER:]), is_for_paper=True))
+        blocks += self.evidence()
         if notes:
             blocks += (Heading("Notes"), BulletList(notes))
         return Document(self.title(), blocks, self.show_details)

@@ -1,7 +1,7 @@
 """Select the data for each chart. The costly work is deferred until a chart is drawn."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 Results = Sequence[ClassifierResult]
 MOST_DRAWN = 8  # There are this many colours for classifiers.
-_FEWEST_TO_PLOT = 20
+_FEWEST_TO_PLOT, _MOST_LETTERS, _LETTERS_A_LINE = 20, 26, 34
 KEY_LINE, _ROW = 0.21, 0.46  # inches
 
 
@@ -132,7 +132,11 @@ def confusion_chart(result: ClassifierResult, index: int, most_classes: int = 40
         totals = np.array([result.by_class[name].support for name in positions])
         tables.plot_heat_map(ax, title, list(positions), grid, totals, _colour(index))
 
-    side = CHART_WIDTH if len(positions) <= DOZEN else max(5.1, 2.5 + len(positions) * 0.16)
+    letters = min(max(map(len, positions), default=0), _MOST_LETTERS)
+    size = CHART_WIDTH, CHART_WIDTH * 1.05
+    if len(positions) > DOZEN or letters > DOZEN:
+        side = 0.6 + 0.105 * letters + max(0.185 * len(positions), 2.2)
+        size = max(side + 0.9, 5.1), side + 0.2
     if len(positions) < len(errors):
         remark = f" These are the {len(positions)} classes with the most errors."
     else:
@@ -140,8 +144,14 @@ def confusion_chart(result: ClassifierResult, index: int, most_classes: int = 40
     return Chart(
         f"Each true class by verdict; stronger is a larger share of it.{remark}",
         draw_heat_map,
-        (side, side * (1.05 if len(positions) <= DOZEN else 0.92)),
+        size,
     )
+
+
+def _measure_rows(names: Collection[str]) -> float:
+    """Return the height in inches of rows, whose names take two lines if they are long."""
+    is_long = any(len(name) > _LETTERS_A_LINE for name in names)
+    return len(names) * (_ROW + KEY_LINE * is_long)
 
 
 def interval_chart(
@@ -163,7 +173,17 @@ def interval_chart(
         }
         tables.plot_intervals(ax, title, spans, as_percent)
 
-    return Chart(caption, draw, (CHART_WIDTH, 0.9 + _ROW * len(rows)))
+    is_empty = all(estimate.high in (None, math.inf) for estimate, *_ in rows.values())
+    return Chart(caption, draw, (CHART_WIDTH, 0.9 + _measure_rows(rows)), is_empty)
+
+
+def _format_counts(result: ClassifierResult, measure: Measure) -> str:
+    """Return a share's counts, as in " (3 of 250)", or nothing if it has none."""
+    is_counted = measure.is_share and not result.tally.is_weighted
+    if not (result.counts and is_counted) or result.evaluator.projects(measure):
+        return ""
+    share = measure.ratio(BinaryConfusion.from_counts(result.counts))
+    return f" ({format_count(float(share.top))} of {format_count(float(share.bottom))})"
 
 
 def rate_chart(results: Results, key: str, title: str = "", names: Sequence[str] = ()) -> Chart:
@@ -176,7 +196,8 @@ def rate_chart(results: Results, key: str, title: str = "", names: Sequence[str]
         names[index] if names else result.name: (
             result[key],
             0 if names else index,
-            format_value(measure, result[key].value),
+            format_value(measure, result[key].value)
+            + (_format_counts(result, measure) if names else ""),
         )
         for index, result in enumerate(results)
     }
@@ -200,7 +221,7 @@ def error_bar_chart(
 
         tables.plot_bars(ax, title, dict(zip(kinds, map(_colour, (1, 0)), strict=True)), rows)
 
-    return Chart(caption, draw, (CHART_WIDTH, 1.1 + _ROW * len(rows)))
+    return Chart(caption, draw, (CHART_WIDTH, 1.1 + _measure_rows(rows)))
 
 
 def curve_chart(results: Results, *, roc: bool) -> Chart:
@@ -258,6 +279,8 @@ def curve_chart(results: Results, *, roc: bool) -> Chart:
 def score_chart(
     result: ClassifierResult, index: int, thresholds: Sequence[float] | None = None
 ) -> Chart:
+    """Chart the scores with the advised `thresholds` or, if there are none, with today's."""
+
     def draw(ax: "Axes") -> None:
         from fourfold.render.charts.scores import plot_distributions
 
@@ -267,8 +290,14 @@ def score_chart(
         sides = [(name, -side if is_reversed else side) for name, side in sides]
         candidates: Sequence[float | None] = thresholds or [find_current_threshold(result)]
         marks = [threshold for threshold in candidates if threshold is not None]
+        word = "today's:" if thresholds is not None and not thresholds else ""
         plot_distributions(
-            ax, f"{display_name(result.name, result.words)}: scores", sides, marks, _colour(index)
+            ax,
+            f"{display_name(result.name, result.words)}: scores",
+            sides,
+            marks,
+            _colour(index),
+            word,
         )
 
     return Chart("On a log scale, so that single errors show. Outliers are in the end bins.", draw)
@@ -329,11 +358,28 @@ def time_chart(results: Results, key: str) -> Chart:
         f"With {_describe_intervals(results[0])}. {left_out}{_describe_omitted(results)}",
         draw,
         size,
+        is_empty=all(result.value(key) is None for result in results),
     )
 
 
+def _find_start(result: ClassifierResult) -> tuple[float, str]:
+    """Return the slider's first threshold and, unless that is the current one, why it is there."""
+    if (current := find_current_threshold(result)) is not None:
+        return current, ""
+    (scores, cells), counts = result.ranking.sweep, result.counts
+    if counts:
+        at = np.lexsort((abs(cells.tp - counts.tp), abs(cells.fp - counts.fp)))[0]
+        remark = (
+            f"No threshold gives the verdicts, with their {format_count(counts.fp)} "
+            f"{result.words.cells.fp}. This starts at the closest."
+        )
+    else:
+        at, remark = np.argmin(cells.fp + cells.fn), "This starts where the errors are fewest."
+    return float(scores[at]) * result.settings.sign, remark
+
+
 def threshold_slider(result: ClassifierResult, start: float | None = None) -> Slider:
-    words, sign = result.words, result.settings.sign
+    words, sign, prevalence = result.words, result.settings.sign, result.evaluator.prevalence
 
     def row(threshold: float) -> Iterator[str]:
         cells = result.ranking.cells_at(threshold * sign)
@@ -343,20 +389,24 @@ def threshold_slider(result: ClassifierResult, start: float | None = None) -> Sl
             f"({format_percent(cells.tp / cells.spam)})"
         )
         yield f"{format_count(cells.fp)} of {format_count(cells.ham)}"
+        if prevalence is not None:
+            cells = cells.at_prevalence(prevalence)
         for key in FALSE_POSITIVE_RATES:
             share = float(find_measure(key).value(cells))
             yield "undefined" if math.isnan(share) else format_percent(share)
 
-    def positions() -> tuple[int, list[list[str]]]:
+    def positions() -> tuple[int, list[list[str]], str]:
         scores, cells = result.ranking.sweep
         stops = {
             float(score) * sign for score in scores[select_curve_points(result.ranking, cells)]
         }
-        first = find_current_threshold(result) if start is None else start
-        if first is None:  # Start at the threshold with the fewest errors.
-            first = float(scores[np.argmin(cells.fp + cells.fn)]) * sign
+        first, remark = _find_start(result) if start is None else (start, "")
+        if prevalence is not None:
+            remark += words.fill(
+                " The rates are for {share} {positive}.", share=format_given_percent(prevalence)
+            )
         ordered = sorted({*stops, first})
-        return ordered.index(first), [list(row(threshold)) for threshold in ordered]
+        return ordered.index(first), [list(row(threshold)) for threshold in ordered], remark.strip()
 
     rates = map(find_measure, FALSE_POSITIVE_RATES)
     rate_names = [f"{rate.format_text(rate.title, words)} ({rate.key})" for rate in rates]

@@ -308,6 +308,9 @@ def describe_recommendation(findings: CompareFindings) -> str:
 
 
 def recommendation_chart(findings: CompareFindings) -> Chart:
+    if findings.missing_class and not findings.is_rule_given:
+        has_positives = findings.results[0].value("sensitivity") is not None
+        return charts.rate_chart(findings.ranked, "sensitivity" if has_positives else "fpr")
     if not findings.goes_by_cost:
         return charts.rate_chart(findings.ranked, findings.rank_by.key)
     with_counts = [result for result in findings.ranked if result.counts]

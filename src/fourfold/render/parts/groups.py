@@ -97,6 +97,10 @@ def describe_groups(findings: ReportFindings) -> Iterator[str]:
         )
 
 
+def _count_gravest_errors(group: ClassifierResult) -> float:
+    return next(iter(count_errors(group).values()), (0, 0))[0]
+
+
 def _select_groups(findings: ReportFindings) -> list[str]:
     """Return the names of the groups to show: all if they are few, otherwise the worst."""
     names = list(findings.results[0].groups)
@@ -105,11 +109,23 @@ def _select_groups(findings: ReportFindings) -> list[str]:
     significant = {group.name for group, _ in _sort_worse_groups(findings)}
     rankings = [rank_groups_by_error(result) for result in findings.results]
 
-    def priority(name: str) -> tuple[bool, float]:
-        return name not in significant, -max(ranking.get(name, 0) for ranking in rankings)
+    # The first kind of error is the gravest, as false positives are.
+    gravest = {
+        name: max(_count_gravest_errors(result.groups[name]) for result in findings.results)
+        for name in names
+    }
+    most = max(names, key=gravest.__getitem__)
+
+    def priority(name: str) -> tuple[bool, bool, float, float]:
+        rank = max(ranking.get(name, 0) for ranking in rankings)
+        is_most = name == most and gravest[name] > 0
+        return not is_most, name not in significant, -rank, -gravest[name]
 
     limit = DOZEN if len(rankings) == 1 else _BESIDE_SEVERAL
-    return sorted(names, key=priority)[:limit]
+    chosen = sorted(names, key=priority)[:limit]
+    if plausible_days(findings.results[0]):
+        return [name for name in names if name in chosen]
+    return sorted(chosen, key=lambda name: priority(name)[1:])
 
 
 def group_chart(findings: ReportFindings) -> Chart:

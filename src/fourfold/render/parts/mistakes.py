@@ -55,7 +55,9 @@ def error_analysis_blocks(
 
 
 def _format_truth(mistake: Mistake) -> Figure:
-    return Figure(mistake.truth, f"taken for {mistake.verdict}" if mistake.verdict else "")
+    return Figure(
+        mistake.truth, f"taken for {mistake.verdict}" if mistake.verdict else "", wraps=True
+    )
 
 
 def _format_score(score: float | None, format_known: Callable[[float], str]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from fourfold.errors import Note
+from fourfold.labels.classes import natural_sort_key
 from fourfold.sources.tables.harnesses.harness import Harness, Trial, note_other_answers
 from fourfold.sources.tables.nested import Row
 
@@ -26,7 +27,8 @@ class _Question(NamedTuple):
         likelihoods = [float(response[0]) for response in sample["filtered_resps"]]
         requests = sample.get("arguments") or ()
         if isinstance(requests, dict):
-            requests = [list(request.values()) for request in requests.values()]
+            in_order = [requests[key] for key in sorted(requests, key=natural_sort_key)]
+            requests = [(request["arg_0"], request["arg_1"]) for request in in_order]
         choices = [str(request[1]).strip() for request in requests]
         if "acc_mutual_info" in sample:  # The same choices follow, without their question.
             half = len(likelihoods) // 2
@@ -43,14 +45,18 @@ class _Question(NamedTuple):
             return int(np.argmax(self.likelihoods))
         return int(np.argmax(np.divide(self.likelihoods, [len(c) or 1 for c in self.choices])))
 
+    @property
+    def is_marked_right(self) -> bool | None:
+        mark = self.sample.get(self.metric)
+        return None if mark is None else bool(float(mark))
+
     def find_target(self, *, by_text: bool) -> int | None:
         target = str(self.sample["target"]).strip()
         names = self.choices if by_text else list(map(str, range(len(self.likelihoods))))
         return names.index(target) if target in names else None
 
     def agrees_with_mark(self, target: int | None) -> bool:
-        is_right = target == self.answer
-        return target is not None and bool(self.sample.get(self.metric, is_right)) == is_right
+        return target is not None and self.is_marked_right in (None, target == self.answer)
 
 
 def _find_targets(questions: Sequence[_Question]) -> Sequence[int | None]:
@@ -60,8 +66,11 @@ def _find_targets(questions: Sequence[_Question]) -> Sequence[int | None]:
         if all(map(_Question.agrees_with_mark, questions, targets)):
             return targets
     # Where the contexts differ, as in WinoGrande, only its mark shows an item's target.
-    if all(len(q.likelihoods) == 2 and q.metric in q.sample for q in questions):
-        return [q.answer if q.sample[q.metric] else 1 - q.answer for q in questions]
+    if all(
+        len(q.choices) == 2 and len(set(q.choices)) == 1 and q.is_marked_right is not None
+        for q in questions
+    ):
+        return [q.answer if q.is_marked_right else 1 - q.answer for q in questions]
     return [None] * len(questions)
 
 

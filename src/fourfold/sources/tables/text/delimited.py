@@ -71,6 +71,14 @@ def _skip_markdown(name: str, records: Iterable[Record]) -> Iterator[Record]:
             yield line, cells
 
 
+def _refuse_fenced_json(name: str, path: Path, encoding: str | None) -> None:
+    with open_text(name, path, encoding) as lines:
+        for line, below in pairwise(islice(lines, HEADER_WITHIN)):
+            if _FENCE.fullmatch(line) and below.startswith(("{", "[")):
+                cause = "this JSON is inside a Markdown fence (```)"
+                raise InputError(cause, "Delete the fence, and any text outside it.", name)
+
+
 def _is_fence(cells: list[str]) -> bool:
     return bool(cells and _FENCE.fullmatch(cells[0]) and is_blank(cells[1:]))
 
@@ -107,9 +115,7 @@ def open_delimited_records(
     records = Records(name, read, separator=separator, available=available, set_cell=edit)
     rows = [cells for _, cells in head(separator)]
     if any(map(_is_fence, rows)) or (separator == "|" and any(map(_is_rule, rows))):
-        if any(_is_fence(a) and "".join(b).startswith(("{", "[")) for a, b in pairwise(rows)):
-            cause = "this JSON is inside a Markdown fence (```)"
-            raise InputError(cause, "Delete the fence's lines, and any text outside it.", name)
+        _refuse_fenced_json(name, path, encoding)
         return replace(records, read=lambda: _skip_markdown(name, read()))
     if separator == "\t":
         unquoted = replace(records, read=partial(read, quoting=csv.QUOTE_NONE))
