@@ -1,12 +1,13 @@
 """Scores that are all distinct, as models give them: beside a peer and the floor, and in bulk.
 
-python -m benchmarks.continuous [files] [frame] [growth] [small]
+python -m benchmarks.continuous [files] [frame] [spellings] [growth] [small] [outputs]
 """
 
 import json
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -102,6 +103,59 @@ def frame(_folder):
     _print_row(work, floor, peer, ours, peer / ours, *[""] * 4)
 
 
+def _insert(line):
+    def insert(text):
+        middle = text.index(b"\n", len(text) // 2) + 1
+        return text[:middle] + line + text[middle:]
+
+    return insert
+
+
+SPELLINGS = {
+    "a blank last line": lambda text: text + b"\n",
+    "a repeated header": _insert(b"truth,verdict,score\n"),
+    "an empty row": _insert(b",,\n"),
+    "one score in percent": _insert(b"ham,ham,5%\n"),
+    "a blank line after each": lambda text: text.replace(b"\n", b"\n\n"),
+    "a title": lambda text: b"Results\n\n" + text,
+    "CRLF": lambda text: text.replace(b"\n", b"\r\n"),
+    "semicolons and decimal commas": lambda text: text.replace(b",", b";").replace(b".", b","),
+    "a byte-order mark": lambda text: b"\xef\xbb\xbf" + text,
+    "tabs": lambda text: text.replace(b",", b"\t"),
+    "quoted cells": lambda text: b'"' + text.replace(b",", b'","').replace(b"\n", b'"\n"')[:-1],
+    "CR alone": lambda text: text.replace(b"\n", b"\r"),
+}
+
+
+def spellings(folder):
+    _print_header("A CSV of 3 million rows with", "Seconds", "Times the clean one")
+    text, path = results(3 * 10**6).write_csv().encode(), folder / "spelled.csv"
+    path.write_bytes(text)
+    clean = _time_report(path, "--json")
+    for name, respell in SPELLINGS.items():
+        path.write_bytes(respell(text))
+        seconds = _time_report(path, "--json")
+        _print_row(name, seconds, seconds / clean)
+
+
+def outputs(_folder):
+    _print_header("A million rows", "`to_frame`, s", "JSON, s", "JSON, MB")
+    random = np.random.default_rng(1)
+    for classes, groups in ((1000, 1), (100, 100), (20, 1000)):
+        truth, other = random.integers(classes, size=(2, 10**6))
+        verdict = np.where(random.random(10**6) < 0.9, truth, other)
+        by = random.integers(groups, size=10**6) if groups > 1 else None
+        evaluate = partial(ff.evaluate, truth, verdict, by=by)
+        with tempfile.TemporaryDirectory() as scratch:
+            path = Path(scratch, "a.json")
+            seconds = [
+                _best_time(lambda e=evaluate: e().to_frame(), 1),
+                _best_time(lambda e=evaluate, p=path: e().save(p), 1),
+            ]
+            size = f"{path.stat().st_size / 1e6:,.0f}"
+        _print_row(f"{classes:,} classes in {groups:,} groups", *seconds, size)
+
+
 def _accumulate(batches):
     running = ff.Accumulator()
     for truth, score in batches:
@@ -134,6 +188,10 @@ def growth(folder):
         _print_ratio(
             work, _time_report(path, "--by", "group", *form), "no groups", _time_report(path, *form)
         )
+    results(10**7).write_parquet(path := folder / "scores.parquet")
+    cost, budget = (best([*FOURFOLD, "tune", path, *x]) for x in ([], ["--budget", "fpr=0.1%"]))
+    work = f"`tune` by cost, 10 million scores, in {cost.megabytes:,.0f} MB"
+    _print_ratio(work, cost.seconds, f"a budget, in {budget.megabytes:,.0f} MB", budget.seconds)
     results(10**6, [f"f{n}_" for n in range(30)]).write_csv(path := folder / "wide.csv")
     read = best(python(f"import polars as pl; pl.read_csv({str(path)!r})")).seconds
     _print_ratio(
@@ -153,7 +211,7 @@ def small(folder):
 
 
 if __name__ == "__main__":
-    for measure in (files, frame, growth, small):
+    for measure in (files, frame, spellings, growth, small, outputs):
         if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
                 measure(Path(scratch))

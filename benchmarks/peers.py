@@ -38,7 +38,7 @@ IN_MEMORY = {
         VERDICTS.format(10**5),
         {
             # The draws are kept between calls, which a fair timing must not profit from.
-            "fourfold": "from fourfold.stats.cells import Draws; Draws.melded.cache_clear(); "
+            "fourfold": "from fourfold.stats.melding import spread_cells as s; s.cache_clear(); "
             "answer = ff.evaluate(truth, verdict).measures['mcc'].value",
             "rapidstats": "answer = rs.Bootstrap(1000).confusion_matrix(truth, verdict).mcc[1]",
         },

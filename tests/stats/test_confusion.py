@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import metrics
 
 import fourfold as ff
-from fourfold.stats.confusion import ConfusionMatrix, Margins, padded_delta_interval
+from fourfold.stats.confusion import ConfusionMatrix, ConfusionStack, Margins
 from fourfold.stats.registry import MEASURES, find_measure
 from tests.support import close, reference, reference_columns
 
@@ -91,7 +91,8 @@ def test_gradients_match_finite_differences(measure):
 def test_padded_delta_is_clopper_pearson_for_a_proportion():
     confusion = ConfusionMatrix(("a", "b"), np.array([0, 1]), np.array([0, 0]), np.array([3, 7]))
     # R: binom.test(3, 10)
-    limits = padded_delta_interval(find_measure("micro_recall").classes, confusion, 0, 0.95)
+    stack = ConfusionStack([confusion])
+    [(_, *limits)] = stack.padded_delta_intervals(find_measure("micro_recall").classes, 0, 0.95)
     assert limits == pytest.approx((0.06673951, 0.65245285), abs=5e-9)
 
 
@@ -113,3 +114,16 @@ def test_the_upper_bound_is_padded_in_a_class_of_one_item():
 def test_the_matrix_leaves_out_cells_that_do_not_occur():
     result = ff.evaluate(["spam", "spam", "ham"], score=[9, 8, 1], threshold=5)
     assert result.matrix == {("spam", "spam"): 2, ("ham", "ham"): 1}
+
+
+def test_groups_that_are_computed_together_have_their_own_figures():
+    random = np.random.default_rng(0)
+    truth, other = random.integers(4, size=(2, 600))
+    verdict, group = np.where(random.random(600) < 0.7, truth, other), np.arange(600) % 5
+    entries = ff.evaluate(truth, verdict, by=group).to_dict()["groups"]
+    for name, entry in entries.items():
+        rows = group == int(name)
+        alone = ff.evaluate(truth[rows], verdict[rows])
+        for key in ("macro_f1", "weighted_precision", "mcc", "kappa"):
+            figures = [entry["measures"][key][part] for part in ("value", "low", "high")]
+            assert figures == pytest.approx([alone[key].value, alone[key].low, alone[key].high])

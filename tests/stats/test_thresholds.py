@@ -6,8 +6,10 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 from scipy.stats import binom
+from sklearn.metrics import roc_curve
 
 import fourfold as ff
+from fourfold.stats import thresholds
 from tests.support import cells, close
 
 INF = math.inf
@@ -273,3 +275,17 @@ def test_cross_validation_classifies_each_message_by_a_threshold_chosen_without_
 def test_one_fold_can_hold_every_scored_message():
     # With these rows, the seeded folds put both scores together.
     assert 1 < ff.tune(["spam", "ham", "spam"], [9, 1, math.nan]).threshold <= 9
+
+
+@pytest.mark.parametrize("goal", [{"cost": 1}, {"cost": 50}, {"maximize": "f1"}])
+def test_a_coarse_ranking_gives_the_best_threshold_of_all(goal, monkeypatch):
+    monkeypatch.setattr(thresholds, "_MOST_STEPS", 100)
+    monkeypatch.setattr(thresholds, "_GRID_POINTS", 40)
+    random = np.random.default_rng(3)
+    truth = random.random(5000) < 0.4
+    score = 2.5 * truth + random.normal(size=5000)
+    fpr, tpr, cuts = roc_curve(truth, score, drop_intermediate=False)
+    tp, fp = tpr * truth.sum(), fpr * (~truth).sum()
+    merit = tp - goal["cost"] * fp if "cost" in goal else tp / (tp + fp + truth.sum())
+    found = ff.tune(truth, score=score, **goal).threshold
+    assert (score >= found).sum() == (score >= cuts[merit.round(9).argmax()]).sum()

@@ -4,6 +4,7 @@ They are skipped when the user lists the classes explicitly.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -38,10 +39,18 @@ class LabelPairs:
 
     counts: Mapping[tuple[Label, Label], int]
 
+    @cached_property
+    def written(self) -> tuple[Mapping[Label, int], Mapping[Label, int]]:
+        """The count of each truth and of each verdict, as they were written."""
+        truths, verdicts = defaultdict[Label, int](int), defaultdict[Label, int](int)
+        for (truth, verdict), count in self.counts.items():
+            truths[truth] += count
+            verdicts[verdict] += count
+        return truths, verdicts
+
     def _count_labels(self, at: int) -> dict[str, tuple[Label, int]]:
         totals: dict[str, tuple[Label, int]] = {}
-        for pair, count in self.counts.items():
-            label = pair[at]
+        for label, count in self.written[at].items():
             if to_vocabulary_word(label) not in MISSING:
                 first, total = totals.get(fold_label(label), (label, 0))
                 totals[fold_label(label)] = first, total + count
@@ -72,11 +81,12 @@ def _relabel_or_list_remedy(label: Label) -> str:
 
 def _refuse_ambiguous_na(pairs: LabelPairs) -> None:
     """Reject a truth such as NA if it is also predicted, or if the classes are similar codes."""
-    given = {fold_label(verdict) for _, verdict in pairs.counts}
+    truths, verdicts = pairs.written
+    given = set(map(fold_label, verdicts))
     are_codes = all(
         re.fullmatch("[A-Z]{2,4}", normalize_label(x)) for x, _ in pairs.truths.values()
     )
-    for truth in (truth for truth, _ in pairs.counts if fold_label(truth) in _AMBIGUOUS_NA):
+    for truth in (truth for truth in truths if fold_label(truth) in _AMBIGUOUS_NA):
         if fold_label(truth) in given or (normalize_label(truth) == "NA" and are_codes):
             cause = f"{quote(truth)} could be a class, or a truth that is not known"
             raise LabelError(cause, _relabel_or_list_remedy(truth), "truth", truth)
@@ -131,7 +141,7 @@ def _refuse_aliases(pairs: LabelPairs) -> None:
             raise _alias_error(by_letters[strip_punctuation(name)], verdict)
         if len(mentioned) == 1:
             raise _alias_error(pairs.truths[mentioned[0]][0], verdict)
-    for (truth, verdict), count in pairs.counts.items():
+    for (truth, verdict), count in pairs.counts.items() if unmatched else ():
         true_name, predicted_name = fold_label(truth), fold_label(verdict)
         if (
             predicted_name in unmatched

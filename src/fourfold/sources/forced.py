@@ -12,7 +12,7 @@ import numpy as np
 from fourfold.errors import Note, format_empty_option
 from fourfold.labels.vocabulary import IS_SPAM, MAIL, REJECTED, to_vocabulary_word
 from fourfold.sources.source import ONLY_FILTER, DerivedSource, ExtraColumns, RolesByFilter, Source
-from fourfold.tally.rows import Categorical, Floats, Ints, Label, Mask, Rows
+from fourfold.tally.rows import Categorical, Floats, Ints, Label, Mask, Rows, chunk_slices
 from fourfold.tally.scores import Scores
 
 if TYPE_CHECKING:
@@ -34,16 +34,26 @@ def _fit_threshold(score: Floats, copies: Ints, is_strict: Mask) -> float:
 
 def _estimate_flag_threshold(score: Floats, copies: Ints, is_flagged: Mask) -> float:
     """Estimate the score below which a flag must have been forced, or -inf if none was."""
-    delivered = Scores.from_values(score[~is_flagged], copies[~is_flagged])
     highest = score[~is_flagged].max()
     if score[is_flagged].min() >= highest:
         return -np.inf
+    delivered = Scores.from_values(score[~is_flagged], copies[~is_flagged])
     level = _fit_threshold(score, copies, is_flagged)
     # A block list can flag so much that no level explains nearly all verdicts.
     if level == -np.inf and copies @ (score > highest) >= _FAIR_SHARE * (copies @ is_flagged):
         level = np.inf
     # Flags just below the level may come from per-user thresholds, or from an earlier setting.
     return min(level, float(np.nextafter(delivered.quantile(_NEARLY_ALL), np.inf)))
+
+
+def _overlap(score: Floats, side: Ints) -> bool:
+    """Return whether any flagged row (1) scores below a delivered one (0), in little memory."""
+    lowest, highest = np.inf, -np.inf
+    for part in chunk_slices(len(score)):
+        flagged, delivered = (score[part].compress(side[part] == code) for code in (1, 0))
+        lowest = np.fmin.reduce(flagged, initial=lowest)
+        highest = np.fmax.reduce(delivered, initial=highest)
+    return bool(lowest < highest)
 
 
 def _estimate_min_scores(rows: Rows, score: Floats) -> dict[Label, float]:
@@ -56,12 +66,15 @@ def _estimate_min_scores(rows: Rows, score: Floats) -> dict[Label, float]:
     if not {*MAIL, "no action"} & set(words.values()):  # a model's verdicts need not follow scores
         return {}
     side = verdicts.lookup(lambda label: IS_SPAM.get(to_vocabulary_word(label), -1))
+    has_rejects = bool(REJECTED & set(words.values()))
+    if not (has_rejects or _overlap(score, side)):
+        return {}
     usable = np.flatnonzero((side >= 0) & ~np.isnan(score))
     score, copies, is_flagged = score[usable], rows.copies[usable], side[usable] == 1
     if is_flagged.all() or not is_flagged.any():
         return {}
     to_flag = to_reject = _estimate_flag_threshold(score, copies, is_flagged)
-    if REJECTED & set(words.values()):
+    if has_rejects:
         to_reject = max(to_flag, _fit_threshold(score, copies, _is_rejected(verdicts)[usable]))
     flags = {label: word for label, word in words.items() if IS_SPAM.get(word)}
     return {label: to_reject if word in REJECTED else to_flag for label, word in flags.items()}
@@ -115,20 +128,22 @@ class ForcedVerdictSource(DerivedSource):
         """
         if rows.score is None:
             return rows
-        side = np.zeros(len(rows), np.int64)
+        side: Ints = np.zeros(len(rows), np.int8)
         if is_stated := "forced" in rows.labels:
             directions = {True: 1, False: -1, None: 0}
             side = rows.labels["forced"].lookup(
                 lambda label: directions[IS_SPAM.get(to_vocabulary_word(label))]
             )
         elif verdicts := rows.labels.get("verdict"):
+            score = rows.score if self._sign > 0 else -rows.score
             if is_whole:
-                self._lowest[name] = _estimate_min_scores(rows, rows.score * self._sign)
+                self._lowest[name] = _estimate_min_scores(rows, score)
             if lowest := self._lowest.get(name):
                 min_scores = np.array([lowest.get(label, -np.inf) for label in verdicts.labels])
-                side[rows.score * self._sign < min_scores[verdicts.codes]] = 1
-            if not np.isnan(rows.score).all():  # such mail was rejected before any rule ran
-                side[np.isnan(rows.score) & _is_rejected(verdicts)] = 1
+                side[score < min_scores[verdicts.codes]] = 1
+            is_unscored = np.isnan(score)
+            if is_unscored.any() and not is_unscored.all():  # rejected before any rule ran
+                side[is_unscored & _is_rejected(verdicts)] = 1
         unwanted = {"forced", "verdict"} - set(roles)
         labels = {role: column for role, column in rows.labels.items() if role not in unwanted}
         if not side.any():

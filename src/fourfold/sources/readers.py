@@ -95,6 +95,8 @@ class Input:
         """Whether the input is a filter's log, or one that shows only users' moves."""
         if not self.is_named or self.is_server or is_imap(self.given) or self.is_parquet_folder:
             return False
+        if self.file.start.startswith((b"PAR1", b"PK\x03\x04")) or b'"truth":' in self.file.start:
+            return False  # Searching such a table for a log's lines takes a tenth of a second.
         if self.may_be_quiet and not self.log_formats and is_quiet_log(self.file):
             return True
         return bool(self.log_formats) or (not self.has_named_columns and has_moves(self.file))

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,36 +68,16 @@ class Ratio:
 
     @property
     def value(self) -> Any:
+        if (
+            isinstance(self.bottom, float) and 0 < self.bottom < math.inf
+        ):  # This spares the slow `errstate`.
+            return self.top / self.bottom
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.divide(self.top, self.bottom)
 
 
 class Proportion(Ratio):
     """A binomial proportion: `top` successes in `bottom` trials."""
-
-
-class ConfusionDraws(NamedTuple):
-    """Random confusion matrices, padded with extra errors or with extra correct predictions."""
-
-    pessimistic: BinaryConfusion
-    optimistic: BinaryConfusion
-
-    @staticmethod
-    # All measures of a matrix share the draws, which are too large to cache many of.
-    @lru_cache(maxsize=4)
-    def melded(cells: BinaryConfusion) -> "ConfusionDraws":
-        """Return seeded Gamma draws of the cells, for melded confidence intervals.
-
-        Adapted from Fay, Proschan and Brittain (2015). The pessimistic draws add one to FP and FN,
-        and the optimistic draws add one to TP and TN. Samples must be independent.
-        """
-        random = np.random.default_rng(SEED)
-        tp, fp, fn, tn = (random.standard_gamma(count, DRAWS) for count in cells)
-        one, other = random.standard_exponential((2, DRAWS))  # Gamma(n) + this = Gamma(n + 1)
-        return ConfusionDraws(
-            BinaryConfusion(tp, fp + one, fn + other, tn),
-            BinaryConfusion(tp + one, fp, fn, tn + other),
-        )
 
 
 def smallest_draws(draws: Floats, how_many: int) -> Floats:
@@ -118,7 +97,7 @@ def lower_limit(draws: Floats, level: float) -> float:
 
     The quantile is not interpolated, because draws can be infinite.
     """
-    rank = max(math.ceil(round(tail_probability(level) * len(draws), 6)), 1)
+    rank = max(math.ceil(tail_probability(level) * len(draws) - 1e-6), 1)
     return float(smallest_draws(draws, rank)[-1])
 
 

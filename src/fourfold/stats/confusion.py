@@ -1,14 +1,14 @@
 """The multiclass confusion matrix, and delta-method confidence intervals for its measures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import product, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.stats.proportions import Limits, beta_quantile, tail_probability
+from fourfold.stats.proportions import beta_quantile, tail_probability
 from fourfold.tally.rows import Amounts, Floats, Ints, Mask, sum_by, to_python_number
 from fourfold.tally.tally import Counts
 
@@ -39,15 +39,16 @@ class ValueWithGradient(NamedTuple):
     )  # how far to widen each limit for classes of few items
     defined_weight: Any = 1.0  # the share of an average's weight that lies on classes with a value
 
-    def widen(self, low: float, high: float) -> Limits:
+    def widen(self, low: Any, high: Any) -> tuple[Any, Any]:
         """Widen an interval for small-class bias, and for classes whose value is undefined.
 
         An undefined class is allowed any value from 0 to 1.
         """
         low, high = low - self.bias_allowance[0], high + self.bias_allowance[1]
-        return float(low * self.defined_weight), float(
-            high * self.defined_weight + 1 - self.defined_weight
-        )
+        return low * self.defined_weight, high * self.defined_weight + 1 - self.defined_weight
+
+
+MarginsMeasure = Callable[[Margins], ValueWithGradient]
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class ConfusionMatrix:
     def total(self) -> Any:
         return to_python_number(self.counts.sum())
 
-    @property
+    @cached_property
     def margins(self) -> Margins:
         return Margins(*(sums.astype(float) for sums in self._sums))
 
@@ -132,47 +133,73 @@ def worst_cell(gradient: Margins, truth: int = -1, verdict: int = -1) -> tuple[i
     )
 
 
-def best_class(gradient: Margins, margins: Margins) -> int:
+def best_class(gradient: Margins, margins: Margins) -> Any:
     """Return the class in which one more correct prediction raises the measure most."""
     gain = gradient.correct + gradient.true + gradient.predicted
-    return int(np.argmax(np.where(margins.true > 0, gain, -np.inf)))
+    return np.argmax(np.where(margins.true > 0, gain, -np.inf), -1)
 
 
-def padded_delta_interval(
-    measure: Callable[[Margins], ValueWithGradient],
-    confusion: ConfusionMatrix,
-    floor: float,
-    level: float,
-) -> Limits:
-    """Return a conservative delta-method interval for a measure that lies in [floor, 1].
+def _list_worst_cells(gradient: Margins) -> tuple[Ints, Ints]:
+    """Return the rows and the columns of `worst_cell`, for matrices on the leading axis."""
+    matrix = np.arange(len(gradient.true))[:, None]
+    rows = np.argsort(gradient.true, kind="stable")[:, [0, 0, 1, 1]]
+    columns = np.argsort(gradient.predicted, kind="stable")[:, [0, 1, 0, 1]]
+    slopes = gradient.true[matrix, rows] + gradient.predicted[matrix, columns]
+    worst = np.where(rows == columns, np.inf, slopes).argmin(1)[:, None]
+    return rows[matrix, worst][:, 0], columns[matrix, worst][:, 0]
 
-    Each bound adds the least or most favourable pseudo-observation, and is a quantile of the Beta
-    distribution with the resulting mean and a + b = mean * (1 - mean) / variance. For a proportion,
-    a + b is then the padded sample size, which gives the interval of Clopper and Pearson (1934).
-    For other measures, coverage is checked by simulation only.
 
-    Samples must be independent, and scaling all counts alike must leave the measure unchanged.
-    """
-    margins = confusion.margins
-    observed = measure(margins)
-    worst, best = worst_cell(observed.gradient), best_class(observed.gradient, margins)
+class ConfusionStack:
+    """Confusion matrices of the same classes, whose measures are computed together."""
 
-    def limit(row: int, column: int, probability: float) -> float:
-        padded = ConfusionMatrix(
-            confusion.names,
-            np.append(confusion.truth, row),
-            np.append(confusion.verdict, column),
-            np.append(confusion.counts, 1),
+    def __init__(self, matrices: Sequence[ConfusionMatrix]) -> None:
+        self._margins = Margins(*np.stack([matrix.margins for matrix in matrices], 1))
+        self._each = np.arange(len(matrices))
+        self._owner = self._each.repeat([len(matrix.counts) for matrix in matrices])
+        self._truth, self._verdict, self._counts = (
+            np.concatenate(cells)
+            for cells in zip(*((m.truth, m.verdict, m.counts) for m in matrices), strict=True)
         )
-        value, gradient, *_ = measure(padded.margins)
-        cell_gradient = gradient.true[padded.truth] + gradient.predicted[padded.verdict]
-        cell_gradient += gradient.correct[padded.truth] * (padded.truth == padded.verdict)
-        span = 1 - floor
-        # Scale invariance makes the gradient's weighted mean 0, so it needs no centring.
-        variance = float(padded.counts @ cell_gradient**2) / span**2
-        return floor + span * beta_quantile((float(value) - floor) / span, variance, probability)
 
-    low, high = observed.widen(
-        limit(*worst, tail_probability(level)), limit(best, best, 1 - tail_probability(level))
-    )
-    return max(low, floor), min(high, 1.0)
+    def _pad(self, measure: MarginsMeasure, row: Ints, column: Ints) -> tuple[Floats, Floats]:
+        """Return the value and its variance, with one more sample in a cell of each matrix."""
+        each, (correct, true, predicted) = self._each, map(np.copy, self._margins)
+        correct[each, row] += row == column
+        true[each, row] += 1
+        predicted[each, column] += 1
+        value, gradient, *_ = measure(Margins(correct, true, predicted))
+
+        def slope(owner: Ints, truth: Ints, verdict: Ints) -> Floats:
+            of_margins = gradient.true[owner, truth] + gradient.predicted[owner, verdict]
+            return np.asarray(of_margins + gradient.correct[owner, truth] * (truth == verdict))
+
+        # Scale invariance makes the gradient's weighted mean 0, so it needs no centring.
+        squares = self._counts * slope(self._owner, self._truth, self._verdict) ** 2
+        return value, np.bincount(self._owner, squares, len(each)) + slope(each, row, column) ** 2
+
+    def padded_delta_intervals(
+        self, measure: MarginsMeasure, floor: float, level: float
+    ) -> list[tuple[float, float, float]]:
+        """Return each value, with conservative delta-method limits, of a measure in [floor, 1].
+
+        Each bound adds the least or most favourable pseudo-observation, and is a quantile of the
+        Beta distribution with the resulting mean and a + b = mean * (1 - mean) / variance. For a
+        proportion, a + b is then the padded sample size, which gives the interval of Clopper and
+        Pearson (1934). For other measures, coverage is checked by simulation only.
+
+        Samples must be independent, and scaling all counts alike must leave the measure unchanged.
+        """
+        observed, span, tail = measure(self._margins), 1 - floor, tail_probability(level)
+        best = best_class(observed.gradient, self._margins)
+
+        def limits(row: Ints, column: Ints, probability: float) -> Floats:
+            value, variance = self._pad(measure, row, column)
+            moments = ((value - floor) / span).tolist(), (variance / span**2).tolist()
+            shares = list(map(beta_quantile, *moments, repeat(probability)))
+            return np.asarray(floor + span * np.array(shares))
+
+        low, high = observed.widen(
+            limits(*_list_worst_cells(observed.gradient), tail), limits(best, best, 1 - tail)
+        )
+        figures = observed.value, np.maximum(low, floor), np.minimum(high, 1.0)
+        return list(zip(*(column.tolist() for column in figures), strict=True))

@@ -5,6 +5,7 @@ point estimates take steps on the last axis, and any Monte Carlo draws on the le
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -110,10 +111,14 @@ def average_precision_and_variance(
     `top` and `bottom` are pseudo-observations above and below all the scores. Steps are processed
     in chunks, lowest first, to limit memory.
     """
+
+    def as_chunk(step: Step) -> tuple[Floats, Floats]:
+        return np.array(step[:1], float), np.array(step[1:], float)
+
     chunks = [(spam[part], ham[part]) for part in chunk_slices(len(spam))][::-1]
     above = np.array([spam.sum(), ham.sum()]) + top + bottom
     n_spam, terms, by_spam, by_ham = above[0], [], np.zeros(1), np.zeros(1)
-    for chunk_spam, chunk_ham in (np.c_[bottom].T, *chunks, np.c_[top].T):
+    for chunk_spam, chunk_ham in (as_chunk(bottom), *chunks, as_chunk(top)):
         above = above - (chunk_spam.sum(), chunk_ham.sum())
         tp, fp = chunk_spam.cumsum() + above[0], chunk_ham.cumsum() + above[1]
         flagged = np.maximum(tp + fp, 1)
@@ -150,16 +155,21 @@ def partial_roc_area_and_variance(
     return float(partial_roc_area(spam, ham, most_fpr)), float(spam @ by_spam**2 + ham @ by_ham**2)
 
 
-def padded_curve_interval(summary: Summary, level: float) -> tuple[float, Limits]:
-    """Return a curve summary and a conservative confidence interval for it.
+def padded_curve_interval(summary: Summary, level: float, n_steps: int) -> Limits:
+    """Return a conservative confidence interval for a summary of a curve with so many steps.
 
     The lower bound adds a negative above all the scores and a positive below them, and the upper
     bound does the reverse. Each is a moment-matched Beta quantile. Coverage is checked by
     simulation only.
     """
-    low = beta_quantile(*summary((0, 1), (1, 0)), tail_probability(level))
-    high = beta_quantile(*summary((1, 0), (0, 1)), 1 - tail_probability(level))
-    return summary((0, 0), (0, 0))[0], (low, high)
+    tops, bottoms = [(0, 1), (1, 0)], [(1, 0), (0, 1)]
+    if n_steps > 4 * CACHE_SIZED:
+        with ThreadPoolExecutor(2) as pool:  # NumPy releases the GIL.
+            worst, best = pool.map(summary, tops, bottoms)
+    else:
+        worst, best = map(summary, tops, bottoms)
+    tail = tail_probability(level)
+    return beta_quantile(*worst, tail), beta_quantile(*best, 1 - tail)
 
 
 def max_false_positives(ham: float, fpr: float) -> float:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,10 @@ class Difference:
     p: float | None = None
     p_adjusted: float | None = None
     method: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the same as `asdict`, about ten times faster."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def is_significant(self, alpha: float) -> bool:
         """Return whether `p_adjusted` is at most `risk` and the interval excludes 0."""

@@ -1,8 +1,9 @@
 """Compute any measure's value and confidence interval from one classifier's results."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, SupportsFloat, cast
 
 import numpy as np
@@ -11,12 +12,11 @@ from fourfold.errors import format_option
 from fourfold.stats import proportions
 from fourfold.stats.cells import (
     BinaryConfusion,
-    ConfusionDraws,
     Proportion,
     lower_limit,
     upper_limit,
 )
-from fourfold.stats.confusion import ConfusionMatrix, padded_delta_interval
+from fourfold.stats.confusion import ConfusionMatrix, ConfusionStack
 from fourfold.stats.curves import tpr_at_fpr
 from fourfold.stats.designs.design import PLAIN, Quantity, SamplingDesign
 from fourfold.stats.engine.ranks import RankedSamples, TprAtFpr, encode_top_of_ranking
@@ -26,6 +26,7 @@ from fourfold.stats.engine.tables import BinaryTable, make_mean_statistic, make_
 from fourfold.stats.measure import Measure, TargetType, UndefinedMeasure
 from fourfold.stats.measures.class_scores import probabilities
 from fourfold.stats.measures.scores import DELONG, true_class_probabilities
+from fourfold.stats.melding import spread_cells
 from fourfold.stats.proportions import Interval, Limits
 from fourfold.stats.ranking import Ranking
 from fourfold.stats.words import Terminology
@@ -75,6 +76,13 @@ class Estimate:
 
 def _as_comparable(other: SupportsFloat) -> float:
     return cast(float, float(other) if isinstance(other, Estimate) else other)
+
+
+@lru_cache(maxsize=1 << 14)  # Classes and groups ask for the same ones again.
+def _estimate_share(x: float, n: float, level: float, method: str) -> Estimate:
+    method = proportions.DEFAULT_METHOD if method == DELONG else method
+    low, high = proportions.METHODS[method](x, n, level)
+    return Estimate(value=x / n, low=low, high=high, method=method)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,8 +140,9 @@ class MetricEvaluator:
 
     def projects(self, measure: Measure) -> bool:
         """Return whether the measure is rescaled to the given prevalence."""
-        has_positive_class = self.counts is not None or self.ranking is not None
-        return self.prevalence is not None and has_positive_class and measure.moves_with_prevalence
+        if self.prevalence is None:
+            return False
+        return bool(self.counts or self.ranking) and measure.moves_with_prevalence
 
     def left_out(self, measure: Measure) -> list[str]:
         """Return the classes that an average omits because their value is undefined."""
@@ -160,7 +169,13 @@ class MetricEvaluator:
     def _value_cache(self) -> dict[str, float]:
         return {}
 
+    def _is_plain_share(self, measure: Measure) -> bool:
+        is_whole = self.counts is not None and self.counts.tn is not None
+        return measure.is_share and is_whole and self.design is PLAIN and self.prevalence is None
+
     def _compute_estimate(self, measure: Measure) -> Estimate:
+        if self._is_plain_share(measure) and (ratio := measure.ratio(self._cells)).bottom:
+            return _estimate_share(float(ratio.top), float(ratio.bottom), self.level, self.method)
         try:
             self._check_defined(measure)
             value, low, high, method = self._interval(measure)
@@ -177,7 +192,7 @@ class MetricEvaluator:
         return Estimate(value=value, low=low, high=high, method=method)
 
     def _depends_on_unlabelled(self, measure: Measure) -> bool:
-        is_of_table = bool(measure.cells and self.counts)
+        is_of_table = bool(measure.cells and self.counts and self.design is not PLAIN)
         return is_of_table and self.design.is_unidentified(partial(self._evaluate_cells, measure))
 
     def value(self, measure: Measure) -> float | None:
@@ -196,7 +211,7 @@ class MetricEvaluator:
             measure.scores.check(self.ranking)
             return
         if measure.cells and self.counts:
-            cells, projected = BinaryConfusion.from_counts(self.counts), self.projects(measure)
+            cells, projected = self._cells, self.projects(measure)
             if self.counts.tn is None and (projected or measure.needs_tn):
                 raise UndefinedMeasure("TN is unknown")
             if projected and not (cells.spam and cells.ham):
@@ -225,13 +240,21 @@ class MetricEvaluator:
             return "TN is unknown"
         return f"there are only scores; give a {format_option('threshold')}"
 
+    @cached_property
+    def _cells(self) -> BinaryConfusion:
+        assert self.counts
+        return BinaryConfusion.from_counts(self.counts)
+
     def _value(self, measure: Measure) -> float:
+        if measure.key not in self._value_cache:
+            self._value_cache[measure.key] = self._compute_value(measure)
+        return self._value_cache[measure.key]
+
+    def _compute_value(self, measure: Measure) -> float:
         if not self._is_tallied(measure):
-            if measure.key not in self._value_cache:
-                self._value_cache[measure.key] = self._sample_statistic(measure).value
-            return self._value_cache[measure.key]
+            return self._sample_statistic(measure).value
         if measure.cells and self.counts:
-            return float(self._evaluate_cells(measure, BinaryConfusion.from_counts(self.counts)))
+            return float(self._evaluate_cells(measure, self._cells))
         if measure.classes and self.confusion:
             return float(measure.classes(self.confusion.margins).value)
         assert measure.scores and self.ranking
@@ -309,17 +332,12 @@ class MetricEvaluator:
         """Use the sampling design's interval if it has one, or else that for independent rows."""
         if measure.scores and measure.scores.loss and self._value(measure) == math.inf:
             return Interval(math.inf, None, None, "none: a verdict given as certain was wrong")
-        if measure.cells and self.counts:
-            of_cells = partial(self._evaluate_cells, measure)
-        else:
-            of_cells = None
-        quantity = Quantity(measure.bounds, of_cells, partial(self.make_statistic, measure))
-        if by_design := self.design.limits(quantity, self.level):
-            return Interval(self._value(measure), *by_design[0], by_design[1])
+        if self.design is not PLAIN and (by_design := self._design_interval(measure)):
+            return by_design
         if not self._is_tallied(measure):
             return self._sample_interval(measure)
         if measure.cells and self.counts:
-            return self._binary_interval(measure, BinaryConfusion.from_counts(self.counts))
+            return self._binary_interval(measure, self._cells)
         if measure.classes and self.confusion:
             return self._multiclass_interval(measure, self.confusion)
         assert measure.scores and self.ranking
@@ -330,6 +348,13 @@ class MetricEvaluator:
         top = encode_top_of_ranking(self.ranking, measure.arguments[0] * self.ranking.ham.total)
         limits = replace(self, table_class=0).make_statistic(measure, top).limits(self.level)
         return Interval(self._value(measure), *limits, METHOD)
+
+    def _design_interval(self, measure: Measure) -> Interval | None:
+        is_of_table = measure.cells and self.counts
+        of_cells = partial(self._evaluate_cells, measure) if is_of_table else None
+        quantity = Quantity(measure.bounds, of_cells, partial(self.make_statistic, measure))
+        found = self.design.limits(quantity, self.level)
+        return found and Interval(self._value(measure), *found[0], found[1])
 
     def _sample_interval(self, measure: Measure) -> Interval:
         statistic = self._sample_statistic(measure)
@@ -353,17 +378,14 @@ class MetricEvaluator:
         return Interval(value, *self._melded_interval(measure, cells), "melded")
 
     def _proportion_interval(self, x: float, n: float) -> Interval:
-        if self.method == DELONG:
-            method = proportions.DEFAULT_METHOD
-        else:
-            method = self.method
-        return Interval(x / n, *proportions.METHODS[method](x, n, self.level), method)
+        share = _estimate_share(x, n, self.level, self.method)
+        return Interval(x / n, share.low, share.high, str(share.method))
 
     def _melded_interval(self, measure: Measure, cells: BinaryConfusion) -> Limits:
         """Return a melded interval, adapted from Fay, Proschan and Brittain (2015)."""
-        # Only measures that do not read TN are drawn when it is unknown.
-        draws = ConfusionDraws.melded(cells._replace(tn=0) if math.isnan(cells.tn) else cells)
-        worse, better = (self._evaluate_cells(measure, drawn) for drawn in draws)
+        # Only measures that do not read TN get here when it is unknown.
+        known = cells._replace(tn=0) if math.isnan(cells.tn) else cells
+        worse, better = self._evaluate_cells(measure, spread_cells(known, self.level))
         if measure.better == "lower":
             below, above = better, worse
         else:
@@ -378,5 +400,28 @@ class MetricEvaluator:
         value = self._value(measure)
         if measure.is_share:
             return self._proportion_interval(round(value * confusion.total), confusion.total)
-        limits = padded_delta_interval(measure.classes, confusion, measure.bounds[0], self.level)
-        return Interval(value, *limits, "padded delta")
+        if measure.key not in self._delta_cache:
+            MetricEvaluator.prepare_together([self], [measure])
+        return Interval(value, *self._delta_cache[measure.key], "padded delta")
+
+    @cached_property
+    def _delta_cache(self) -> dict[str, Limits]:
+        return {}
+
+    def _takes_padded_delta(self, measure: Measure) -> bool:
+        is_multiclass = measure.classes and not (measure.cells and self.counts)
+        return bool(is_multiclass and self.confusion and not measure.is_share)
+
+    @staticmethod
+    def prepare_together(
+        evaluators: Sequence["MetricEvaluator"], measures: Iterable[Measure]
+    ) -> None:
+        """Compute the multiclass measures of groups at once, which costs little more than one."""
+        first = evaluators[0]
+        stack = ConfusionStack([each.confusion for each in evaluators if each.confusion])
+        for measure in filter(first._takes_padded_delta, measures):  # noqa: SLF001
+            assert measure.classes
+            found = stack.padded_delta_intervals(measure.classes, measure.bounds[0], first.level)
+            for each, (value, low, high) in zip(evaluators, found, strict=True):
+                each._value_cache[measure.key] = value  # noqa: SLF001
+                each._delta_cache[measure.key] = low, high  # noqa: SLF001

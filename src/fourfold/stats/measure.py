@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -101,13 +102,13 @@ class Measure:
     negative_floor: "Measure | None" = None
     argument: float | None = None  # the parameter's value, set when a key is looked up
 
-    @property
+    @cached_property
     def key(self) -> str:
         if self.parameter is None:
             return self.name
         return f"{self.name}@{self._argument_text}"
 
-    @property
+    @cached_property
     def arguments(self) -> tuple[float, ...]:
         if self.parameter is None:
             return ()
@@ -131,12 +132,12 @@ class Measure:
     def value(self, cells: BinaryConfusion) -> Any:
         return self.ratio(cells).value
 
-    @property
+    @cached_property
     def is_share(self) -> bool:
         """Whether the measure is a binomial proportion of the confusion matrix."""
         return self.cells is not None and isinstance(self.ratio(_PROBE_TABLE), Proportion)
 
-    @property
+    @cached_property
     def is_of_probabilities(self) -> bool:
         """Whether the measure requires scores to be probabilities."""
         metric = self.scores
@@ -147,11 +148,11 @@ class Measure:
         metric = self.scores
         return bool(metric and not (metric.curve or metric.loss or metric.value))
 
-    @property
+    @cached_property
     def needs_tn(self) -> bool:
         return bool(np.isnan(self.value(_PROBE_TABLE._replace(tn=np.nan))))
 
-    @property
+    @cached_property
     def moves_with_prevalence(self) -> bool:
         """Whether the measure changes with class balance when TPR and FPR are fixed."""
         if self.cells is None or self.better is None:

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ def z_score(level: float) -> float:
     return float(-ndtri(tail_probability(level)))
 
 
+@lru_cache(maxsize=4096)  # Classes and groups ask for the same ones again.
 def clopper_pearson(x: float, n: float, level: float) -> Limits:
     """Return the exact interval of Clopper and Pearson (1934), which covers at least `level`."""
     low = betaincinv(x, n - x + 1, tail_probability(level)) if x > 0 else 0
@@ -91,6 +93,7 @@ def binom_cdf(errors: Any, n: Any, rate: Any) -> Any:
     return np.where(errors < n, betaincc(errors + 1, np.maximum(n - errors, 1), rate), 1.0)
 
 
+@lru_cache(maxsize=4096)
 def max_certifiable_errors(n: int, rate: float, level: float) -> int:
     """Return the largest error count that still certifies `rate`.
 

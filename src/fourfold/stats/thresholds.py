@@ -6,6 +6,7 @@ means that no threshold meets the requirement.
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from decimal import ROUND_FLOOR, Decimal, localcontext
 from typing import Any
 
@@ -17,8 +18,10 @@ from fourfold.stats.guarantees import Budget, sample_size_to_certify
 from fourfold.stats.proportions import binom_cdf, max_certifiable_errors
 from fourfold.stats.ranking import Ranking, Steps
 from fourfold.tally.rows import Amounts, Floats, Ints
+from fourfold.tally.scores import Scores
 from fourfold.tally.tally import Counts
 
+_MOST_STEPS, _GRID_POINTS = 200_000, 30_000
 FOLDS = 10
 Merit = Callable[[BinaryConfusion], Floats]
 
@@ -196,9 +199,47 @@ def find_best_threshold(steps: Steps, unscanned_on_top: bool, merit: Merit) -> f
     return shortest_decimal_above(max(low, low / 2 + high / 2), high)
 
 
+def _round_down(side: Scores, grid: Floats) -> Scores:
+    """Return the scores with each lowered to a value of the grid, which starts below them all."""
+    counts = side.between(np.append(np.searchsorted(side.values, grid), len(side)))
+    return Scores(grid[counts > 0], counts[counts > 0], side.missing)
+
+
+def coarsen_far_from_best(ranking: Ranking, merit: Merit) -> Ranking:
+    """Return a small ranking with the same best threshold, for a merit that dislikes errors.
+
+    Scores are rounded to a grid, except between points where some threshold could be the best.
+    """
+    sides = ranking.spam, ranking.ham
+    if sum(map(len, sides)) <= _MOST_STEPS:
+        return ranking
+    grid = np.unique(np.concatenate([s.values[:: len(s) // _GRID_POINTS + 1] for s in sides]))
+    starts = [np.append(np.searchsorted(side.values, grid), len(side)) for side in sides]
+    tp, fp = (
+        np.append(side.between(ends)[::-1].cumsum(dtype=float)[::-1], 0)
+        + side.missing * ranking.unscanned_on_top
+        for side, ends in zip(sides, starts, strict=True)
+    )
+
+    def rate(tp: Floats, fp: Floats) -> Floats:
+        return merit(BinaryConfusion(tp, fp, ranking.spam.total - tp, ranking.ham.total - fp))
+
+    reached = np.fmax.reduce(rate(tp, fp)[np.isfinite(np.append(grid, np.inf))])
+    is_open = ~(rate(tp[:-1], fp[1:]) < reached)  # with all of a cell's spam, and none of its ham
+    is_open[:-1] |= is_open[1:]  # The threshold also depends on the next score below.
+    inside = [
+        s.values[ends[0] :][is_open.repeat(np.diff(ends))]
+        for s, ends in zip(sides, starts, strict=True)
+    ]
+    grid = np.unique(np.concatenate([grid, *inside]))
+    return replace(
+        ranking, spam=_round_down(ranking.spam, grid), ham=_round_down(ranking.ham, grid)
+    )
+
+
 def cross_validate_threshold(ranking: Ranking, merit: Merit) -> Counts:
     """Return the pooled held-out counts from cross-validating `find_best_threshold`."""
-    steps, on_top = ranking.steps, ranking.unscanned_on_top
+    steps, on_top = coarsen_far_from_best(ranking, merit).steps, ranking.unscanned_on_top
     random = np.random.default_rng(SEED)
     remaining: list[Ints] = [steps.spam, steps.ham]
     tp = fp = 0

@@ -17,7 +17,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import fourfold as ff
 from fourfold.sources.disk.files import InputFile
 from fourfold.sources.tables.formats import TableOptions, open_table_file
-from fourfold.sources.tables.text import blocks, scanning
+from fourfold.sources.tables.text import blocks, json_lines, scanning
 from tests.support import cells, close
 
 TABLES_PACKAGE = "fourfold.sources.tables."
@@ -203,10 +203,25 @@ def test_many_filters_are_read_at_once(write, monkeypatch):
     assert readings == [["truth", "a_score", "b_score"]]
 
 
-@pytest.mark.parametrize("end", ["\n\n", "\r\n\r\n\r\n", "\n" * 99])
-@pytest.mark.parametrize("block", [8, 1 << 19])
-def test_empty_lines_at_the_end_do_not_cost_the_fast_path(write, monkeypatch, end, block):
-    monkeypatch.setattr(scanning, "_CHECKED_AT_ONCE", block)
-    path = write(f"truth,verdict\nspam,spam\nham,spam\nham,ham{end}".encode())
-    results = scanning.scan_if_plain(path, ",", 1, ["truth", "verdict"])
-    assert results.lazy().collect().rows() == [("spam", "spam"), ("ham", "spam"), ("ham", "ham")]
+@pytest.mark.parametrize(
+    "odd", ["\n", "\r\n\r\n", "   \n", ",,\n", "truth,verdict,note\n", 'ham,spam,a 5" disk\n']
+)
+@pytest.mark.parametrize("place", [0, 500, 1000])
+def test_one_odd_line_costs_one_block(write, monkeypatch, odd, place):
+    monkeypatch.setattr(scanning, "_CHECKED_AT_ONCE", 100)
+    lines = ["spam,spam,x\n"] * 1000
+    lines.insert(place, odd)
+    path = write("truth,verdict,note\n" + "".join(lines))
+    spans = scanning.scan_if_plain(path, ",", 1, ["truth", "verdict", "note"])
+    assert sum(span.end - span.start for span in spans if not span.parse) < 250
+    assert cells(ff.evaluate(data=path)) == (1000, "disk" in odd, 0, 0)
+
+
+def test_one_odd_json_line_costs_one_block_and_keeps_its_new_key(write, monkeypatch):
+    monkeypatch.setattr(json_lines, "BLOCK", 1000)
+    rows = [{"truth": "spam", "verdict": "spam"}] * 3000
+    rows.insert(2000, {"verdict": "spam", "site": "b", "truth": "ham"})
+    path = write("\n".join(map(json.dumps, rows)), "rows.jsonl")
+    assert sum(not span.parse for span in json_lines.scan_if_uniform(path, rows[:9], [])) == 1
+    groups = ff.evaluate(data=path, by="site").groups
+    assert (cells(groups["b"]), cells(groups[""])) == ((0, 1, 0, 0), (3000, 0, 0, 0))

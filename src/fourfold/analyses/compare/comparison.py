@@ -1,17 +1,16 @@
 """Evaluate several filters on the same messages, test their differences, and rank them."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from fourfold.analyses.compare import gate
 from fourfold.analyses.compare.combining import Combined, combine_filters
+from fourfold.analyses.compare.families import Families, PairTests, adjust_pvalues
 from fourfold.analyses.compare.findings import CompareFindings, Pair, Place, significance_level
 from fourfold.analyses.compare.pairing import PairedResults
 from fourfold.analyses.compare.recommendation import recommend
@@ -37,39 +36,21 @@ from fourfold.sources.opening import open_source
 from fourfold.sources.plan import ReadPlan
 from fourfold.sources.source import Provenance, Source
 from fourfold.stats import registry
-from fourfold.stats.differences import Difference, holm_adjust
 from fourfold.stats.measure import Measure
 from fourfold.stats.measures.scores import DELONG
 from fourfold.tally.rows import Categorical, Mask, Rows
 
-_Key = TypeVar("_Key")
 LOW_FPR = "sensitivity@0.001"
-
-
-def _adjust_pvalues(tests: Mapping[_Key, Difference]) -> dict[_Key, Difference]:
-    """Return the tests with Holm-adjusted p-values, treating them as one family."""
-    p = {key: test.p for key, test in tests.items() if test.p is not None}
-    adjusted = dict(zip(p, holm_adjust(list(p.values())) if p else (), strict=True))
-    return {key: replace(test, p_adjusted=adjusted.get(key)) for key, test in tests.items()}
 
 
 def _test_pairs(pairing: PairedResults, baseline: str | None) -> list[Pair]:
     """Test every pair of filters, or each against the baseline, with Holm's correction."""
     names = list(pairing.results)
+    couples = list(combinations(names, 2))
     if baseline:
         couples = [(name, baseline) for name in names if name != baseline]
-    else:
-        couples = None
-    tests = {couple: pairing.tests(*couple) for couple in couples or combinations(names, 2)}
-    # The primary metrics of all pairs form one family. Every other metric forms its own.
-    families: dict[str, dict[tuple[tuple[str, str], str], Difference]] = defaultdict(dict)
-    for couple, pair_tests in tests.items():
-        for key, test in pair_tests.items():
-            families["" if key in pairing.primary_metrics(*couple) else key][couple, key] = test
-    for family in families.values():
-        for (couple, key), test in _adjust_pvalues(family).items():
-            tests[couple][key] = test
-    return [Pair(a, b, pair_tests) for (a, b), pair_tests in tests.items()]
+    families = Families(pairing, {couple: pairing.list_tested(*couple) for couple in couples})
+    return [Pair(*couple, PairTests(families, couple)) for couple in couples]
 
 
 def _choose_ranking_measure(
@@ -113,7 +94,7 @@ def _rank_filters(pairing: PairedResults, pairs: Sequence[Pair], measure: Measur
     tested = {frozenset((p.a, p.b)): p.tests[measure.key] for p in pairs if measure.key in p.tests}
     couples = list(combinations(order, 2))
     if len(tested) < len(couples):
-        tested = _adjust_pvalues({frozenset(c): pairing.test(*c, measure) for c in couples})
+        tested = adjust_pvalues({frozenset(c): pairing.test(*c, measure) for c in couples})
     ties: dict[str, list[str]] = {name: [] for name in values}
     for ahead, behind in couples:
         is_infinitely_worse = (
@@ -257,7 +238,9 @@ def compare_source(source: Source, settings: Settings) -> CompareFindings:
         **({"own_thresholds": settings.own_thresholds} if settings.own_thresholds else {}),
     }
     notes += _auc_order_notes(pairing.results, rule)
-    if any(test.method == DELONG for pair in pairs for test in pair.tests.values()):
+    if settings.interval == DELONG and any(
+        test.method == DELONG for pair in pairs for test in pair.tests.values()
+    ):
         text = "DeLong's paired interval and p are too sure where errors are rare. Without "
         notes.append(
             Note("delong", f"{text}{format_option('interval')} they hold.", level="warning")

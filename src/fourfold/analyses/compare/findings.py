@@ -61,6 +61,10 @@ class Pair:
     b: str
     tests: Mapping[str, Difference]
 
+    def to_json_entry(self) -> dict[str, Any]:
+        tests = {key: test.to_dict() for key, test in self.tests.items()}
+        return {"a": self.a, "b": self.b, "tests": tests}
+
 
 @dataclass(frozen=True)
 class Place:
@@ -197,7 +201,11 @@ class CompareFindings(ReportFindings):
 
     def pair(self, one: str, other: str) -> Pair | None:
         """Return the tests of two filters, or None if each was tested only against a baseline."""
-        return next((pair for pair in self.pairs if {pair.a, pair.b} == {one, other}), None)
+        return self._pairs_by_names.get(frozenset((one, other)))
+
+    @cached_property
+    def _pairs_by_names(self) -> dict[frozenset[str], Pair]:
+        return {frozenset((pair.a, pair.b)): pair for pair in self.pairs}
 
     def is_better(self, one: str, other: str) -> bool:
         """Return whether `one` is significantly better on every primary metric, other than AUC."""
@@ -211,7 +219,7 @@ class CompareFindings(ReportFindings):
 
     def to_json_fields(self) -> dict[str, Any]:
         return super().to_json_fields() | {
-            "pairs": [asdict(pair) for pair in self.pairs],
+            "pairs": [pair.to_json_entry() for pair in self.pairs],
             "ranking": [asdict(place) for place in self.ranking],
             "recommendation": asdict(self.recommendation),
             "wrong": {"alone": self.wrong_alone, "all": self.wrong_by_all},
@@ -225,7 +233,7 @@ class CompareFindings(ReportFindings):
 def list_pair_tests(pairs: Iterable[Pair]) -> list[dict[str, object]]:
     """Return one table row per test."""
     return [
-        {"a": pair.a, "b": pair.b, "measure": key, **asdict(test)}
+        {"a": pair.a, "b": pair.b, "measure": key, **test.to_dict()}
         for pair in pairs
         for key, test in pair.tests.items()
     ]

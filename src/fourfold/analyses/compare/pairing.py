@@ -165,8 +165,8 @@ class PairedResults:
             return ("auc",)
         return ()
 
-    def tests(self, a: str, b: str) -> dict[str, Difference]:
-        """Test the primary, secondary and requested metrics. The p-values are not adjusted."""
+    def list_tested(self, a: str, b: str) -> list[str]:
+        """Return the keys of the primary, secondary and requested metrics."""
         keys = list(self.primary_metrics(a, b))
         if "fpr" in keys:
             keys.append("ppv")
@@ -176,10 +176,8 @@ class PairedResults:
             keys.append("macro_auc")
         if self.first.classes.several:
             keys += ["micro_f1", "macro_f1"]
-        measures = map(
-            registry.find_measure, dict.fromkeys([*keys, *self.settings.measure]) if keys else ()
-        )
-        return {measure.key: self.test(a, b, measure) for measure in measures}
+        wanted = [*keys, *self.settings.measure] if keys else []
+        return list(dict.fromkeys(registry.find_measure(key).key for key in wanted))
 
     @cached_property
     def with_missing_data(self) -> set[str]:

@@ -10,8 +10,14 @@ from fourfold.tally.rows import GroupKey
 
 
 def _estimate_to_dict(estimate: Estimate) -> dict[str, Any]:
-    """Return the same as `asdict(estimate)`, about ten times faster."""
-    return {name: getattr(estimate, name) for name in estimate.__dataclass_fields__}
+    """Return the same as `asdict(estimate)`, about thirty times faster."""
+    return {
+        "value": estimate.value,
+        "low": estimate.low,
+        "high": estimate.high,
+        "method": estimate.method,
+        "undefined_because": estimate.undefined_because,
+    }
 
 
 def _add_group_parts(name: str, entry: dict[str, Any]) -> dict[str, Any]:
@@ -80,6 +86,7 @@ def as_dict(result: ClassifierResult) -> dict[str, Any]:
     if rules := result.rules:
         entry["rules"] = list(map(asdict, rules))
     if result.groups:
+        result.prepare_groups()
         entry["gaps"] = {key: asdict(item) for key, item in result.gaps.items()}
         entries = {
             group: as_dict(group) for group in dict.fromkeys(result.group_representatives.values())
@@ -124,9 +131,11 @@ def records(result: ClassifierResult) -> list[dict[str, object]]:
         return [{"filter": result.name, key: name, **counts} for name, counts in rows.items()]
     if not result.groups:
         return [{"filter": result.name, **row} for row in _metric_rows(result)]
-    parts = ((None, result), *result.groups.items())
+    result.prepare_groups()
+    parts = [(None, result), *result.group_representatives.items()]
+    by_part = {part: list(_metric_rows(part)) for part in dict.fromkeys(p for _, p in parts)}
     return [
-        {"filter": result.name, "group": g, **row}
-        for g, part in parts
-        for row in _metric_rows(part)
+        {"filter": result.name, "group": name, **row}
+        for name, part in parts
+        for row in by_part[part]
     ]

@@ -47,6 +47,8 @@ from fourfold.tally.tally import Counts, Tally
 
 _MAX_SMALL_GROUP = 50  # messages
 
+_CELLS_AT_ONCE = 200_000  # classes times groups
+
 
 @dataclass(frozen=True, eq=False)
 class ClassifierResult:
@@ -341,7 +343,7 @@ class ClassifierResult:
             )
         return ByLabel(classes)
 
-    @property
+    @cached_property
     def matrix(self) -> dict[tuple[str, str | None], int]:
         """The confusion matrix, as counts by (truth, verdict)."""
         confusion = self.resolved.confusion
@@ -476,6 +478,16 @@ class ClassifierResult:
         """For each group, the first with identical metrics, so that they are computed only once."""
         firsts: dict[Hashable, ClassifierResult] = {}
         return {n: firsts.setdefault(group.pattern or n, group) for n, group in self.groups.items()}
+
+    def prepare_groups(self) -> None:
+        """Compute for all groups at once whatever allows it, before each is listed in full."""
+        evaluators = (
+            group.evaluator for group in dict.fromkeys(self.group_representatives.values())
+        )
+        plain = [e for e in evaluators if e.design is PLAIN and e.confusion and e.confusion.total]
+        step = max(_CELLS_AT_ONCE // (len(self.classes.names) or 1), 1)
+        for start in range(0, len(plain), step):
+            MetricEvaluator.prepare_together(plain[start : start + step], self.reported_measures)
 
     def gap(self, key: str) -> Estimate:
         """Return the difference between the highest and lowest group's value of a metric."""

@@ -223,10 +223,11 @@ def choose_by_objective(result: ClassifierResult, cost: float, maximize: str | N
 
     goal = describe_objective(cost, maximize)
     ranking = _require_ranking(result)
+    steps = thresholds.coarsen_far_from_best(ranking, objective).steps
     choice = make_choice(
         result,
         goal,
-        thresholds.find_best_threshold(ranking.steps, ranking.unscanned_on_top, objective),
+        thresholds.find_best_threshold(steps, ranking.unscanned_on_top, objective),
     )
     if choice.counts and not choice.counts.tp:
         because = "on this sample no threshold does better than flagging nothing."

@@ -17,6 +17,17 @@ from fourfold.tally.rows import DESIGN_ROLES, Categorical, Rows
 from fourfold.tally.tally import Tally
 
 
+def _merge_by_side(rows: Rows, threshold: float, sign: int) -> Rows:
+    """Return the distinct rows, with scores that only tell their side of the threshold."""
+    assert rows.score is not None
+    is_flagged = rows.score >= threshold if sign > 0 else rows.score <= threshold
+    codes = is_flagged.view(np.int8) + 2 * np.isnan(rows.score).view(np.int8)
+    labels = {**rows.labels, "side": Categorical(("below", "above", None), codes)}
+    merged = replace(rows, labels=labels).distinct(["truth", "verdict", "side"])
+    score = np.array([-sign * np.inf, sign * np.inf, np.nan])[merged.labels["side"].codes]
+    return replace(merged.without("side"), score=score)
+
+
 def _pair_with_current(result: ClassifierResult, rows: Rows, threshold: float) -> PairedResults:
     """Pair the verdicts at `threshold` ("new") with the current ones ("old")."""
     positive = result.classes.positive
@@ -71,6 +82,8 @@ def keep_unless_cheaper(
     if best.threshold is None or not result.counts:
         return best
     rows = source.rows({result.name: ["verdict", "score"]})[result.name]
+    if rows.is_plain:
+        rows = _merge_by_side(rows, best.threshold, result.settings.sign)
     pairing = _pair_with_current(result, rows, best.threshold)
     test = pairing.test("new", "old", _cost_per_message(cost))
     if test.high is not None and test.high < 0:

@@ -1,7 +1,6 @@
 """The per-class section of a multiclass or multilabel report."""
 
 import heapq
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple
 from functools import partial
@@ -49,13 +48,15 @@ def _sort_weakest_first(result: ClassifierResult) -> list[str]:
 
 
 def _describe_top_confusion(result: ClassifierResult) -> str:
-    matrix, pairs = result.matrix, Counter[frozenset[str]]()
-    for (truth, verdict), count in matrix.items():
-        if verdict is not None and truth != verdict:
-            pairs[frozenset((truth, verdict))] += count
-    if not pairs or len(result.by_class) < 3:
+    matrix, count, pair = result.matrix, 0, ("", "")
+    for (truth, verdict), one_way in matrix.items():
+        # The commoner way of a pair has at least half of its count.
+        if 2 * one_way <= count or verdict is None or truth == verdict:
+            continue
+        if (both_ways := one_way + matrix.get((verdict, truth), 0)) > count:
+            count, pair = both_ways, (truth, verdict)
+    if not count or len(result.by_class) < 3:
         return ""
-    [(pair, count)] = pairs.most_common(1)
     one, other = (quote(name) for name in result.by_class if name in pair)
     return f", and it most often confuses {one} and {other} ({pluralize(count, 'item')})"
 

@@ -78,9 +78,12 @@ def cast_plain_numbers(rows: pl.DataFrame, names: Collection[str]) -> pl.DataFra
     for text in (rows[name] for name in names if rows[name].dtype == pl.String):
         numbers = text.cast(pl.Float64, strict=False)
         if numbers.null_count() > text.null_count():
-            others = pl.lit(text.filter(numbers.is_null()).drop_nulls().unique())
-            if not pl.select(tidy_number(others).is_in(_NO_SCORE).all()).item():
+            odd = (numbers.is_null() & text.is_not_null()).arg_true()
+            tidied = pl.select(tidy_number(pl.lit(text.gather(odd)))).to_series()
+            parsed = tidied.cast(pl.Float64, strict=False)
+            if not (parsed.is_not_null() | tidied.is_in(_NO_SCORE)).all():
                 return None
+            numbers = numbers.scatter(odd, parsed)
         rows = rows.with_columns(numbers)
     return rows
 

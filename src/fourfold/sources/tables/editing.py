@@ -2,8 +2,8 @@
 
 import io
 import re
+from html import escape
 from pathlib import Path
-from xml.sax.saxutils import escape
 from zipfile import ZipFile
 
 from fourfold.errors import InputError
@@ -51,7 +51,7 @@ def _replace_cell(xml: str, row: int, column: int, word: str) -> str | None:
             break
     head = f'<{ns}c r="{get_column_letter(column + 1)}{row}"{style}'
     if word:
-        text = f' t="inlineStr"><{ns}is><{ns}t>{escape(word)}</{ns}t></{ns}is></{ns}c>'
+        text = f' t="inlineStr"><{ns}is><{ns}t>{escape(word, quote=False)}</{ns}t></{ns}is></{ns}c>'
     else:
         text = "/>"
     return xml[:start] + head + text + xml[end:]

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from fourfold.errors import InputError, format_list, format_option
@@ -15,8 +15,13 @@ from fourfold.sources.tables.harnesses.catalog import find_harness
 from fourfold.sources.tables.harnesses.harness import read_harness_log
 from fourfold.sources.tables.names import detect_fallback_role, detect_role
 from fourfold.sources.tables.nested import NamedFields, Row, get_field, list_paths
-from fourfold.sources.tables.text.blocks import BlockFile
-from fourfold.sources.tables.text.delimited import MOST_LINE_BYTES, open_text, refuse_long_line
+from fourfold.sources.tables.text.blocks import Span
+from fourfold.sources.tables.text.delimited import (
+    MOST_LINE_BYTES,
+    open_text,
+    refuse_long_line,
+    split_lines,
+)
 from fourfold.sources.tables.text.json_lines import format_json_cell, scan_if_uniform
 from fourfold.sources.tables.text.records import Record, Records
 
@@ -31,20 +36,36 @@ def is_json(file: InputFile, encoding: str | None) -> bool:
         return bool(_START.match("".join(line[:200] for line in islice(lines, 5))))
 
 
+def _parse_lines(name: str, lines: Iterable[str]) -> Iterator[tuple[int, Row]]:
+    for number, line in enumerate(lines, 1):
+        try:
+            row = json.loads(line) if line.strip() else {}
+        except (ValueError, RecursionError):
+            row = None
+        if not isinstance(row, dict):
+            raise InputError(
+                "this line is not a whole JSON object",
+                "Write JSON Lines: one object for each message, each on a line of its own.",
+                f"{name}, line {number:,}",
+            )
+        yield number, row
+
+
 def _iter_json_lines(file: InputFile, encoding: str | None) -> Iterator[tuple[int, Row]]:
     with open_text(file.name, file.path, encoding) as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                row = json.loads(line) if line.strip() else {}
-            except (ValueError, RecursionError):
-                row = None
-            if not isinstance(row, dict):
-                raise InputError(
-                    "this line is not a whole JSON object",
-                    "Write JSON Lines: one object for each message, each on a line of its own.",
-                    f"{file.name}, line {number:,}",
-                )
-            yield number, row
+        yield from _parse_lines(file.name, lines)
+
+
+def _iter_span(span: Span) -> Iterator[tuple[int, Row]]:
+    return _parse_lines("", split_lines(span))
+
+
+def _list_keys(rows: Iterable[Row], place: str) -> dict[str, None]:
+    keys: dict[str, None] = {}
+    for row in rows:
+        keys.update(dict.fromkeys(row))
+        refuse_too_wide(len(keys), place)
+    return keys
 
 
 def _is_json_lines(file: InputFile, encoding: str | None) -> bool:
@@ -168,23 +189,26 @@ def open_json_records(file: InputFile, encoding: str | None, named: NamedFields)
     if harness := find_harness(next(filter(None, first), {})):
         return read_harness_log(file.name, harness, (row for _, row in rows() if row), named)
     nested = named.find_in(first)
-    blocks = scan_if_uniform(file.path, first, nested) if in_lines and not encoding else None
-    keys: dict[str, None] = {}
-    for row in first if blocks else (row for _, row in rows()):
-        keys.update(dict.fromkeys(row))
-        refuse_too_wide(len(keys), file.name)
+    spans = scan_if_uniform(file.path, first, nested) if in_lines and not encoding else None
+    odd_rows = (row for span in spans or () if not span.parse for _, row in _iter_span(span))
+    try:
+        keys = _list_keys(chain(first, odd_rows), file.name)
+    except InputError:  # Only a whole read can give its line.
+        spans = None
+    if spans is None:
+        keys = _list_keys((row for _, row in rows()), file.name)
     nested = [path for path in nested if path not in keys]
 
-    def read() -> Iterator[Record]:
-        yield 0, [*keys, *nested]
-        for number, row in rows():
+    def to_records(numbered: Iterable[tuple[int, Row]]) -> Iterator[Record]:
+        for number, row in numbered:
             values = [*map(row.get, keys), *(get_field(row, path) for path in nested)]
             yield number, list(map(format_json_cell, values))
 
-    def scan(header_line: int, names: list[str]) -> BlockFile | None:
-        if not header_line and names == [*keys, *nested]:
-            return blocks
-        return None
+    def read() -> Iterator[Record]:
+        return chain([(0, [*keys, *nested])], to_records(rows()))
+
+    def scan(header_line: int, names: list[str]) -> list[Span] | None:
+        return spans if not header_line and names == [*keys, *nested] else None
 
     return Records(
         file.name,
@@ -192,6 +216,7 @@ def open_json_records(file: InputFile, encoding: str | None, named: NamedFields)
         "line" if in_lines else "row",
         available=frozenset({capabilities.DELIMITED_TEXT}),
         scan=scan,
+        read_span=lambda span: to_records(_iter_span(span)),
         is_guarded=False,
         fields=list_paths(first),
     )

@@ -107,6 +107,17 @@ def _round_scores(score: pl.Expr, dtype: pl.DataType, rounding: Rounding) -> pl.
     return pl.coalesce(round_number(score.cast(pl.Float64, strict=False)).cast(pl.String), score)
 
 
+def _swap_marks(rows: pl.LazyFrame, names: Collection[str]) -> pl.LazyFrame:
+    """Turn decimal commas into points, and spoil any number that has a point already."""
+    text = pl.selectors.by_name(*names) & pl.selectors.string()
+    swapped = text.str.replace(",", ".", literal=True)
+    return rows.with_columns(
+        pl.when(~text.str.contains(".", literal=True).fill_null(False))
+        .then(swapped)
+        .otherwise(pl.lit("?!"))
+    )
+
+
 def _apply_hints(
     hints: ColumnHints, label_dtype: pl.DataType | None, rows: pl.LazyFrame
 ) -> pl.LazyFrame:
@@ -176,11 +187,19 @@ class LazyTable:
         label_dtype = None if self.is_in_memory else pl.Categorical(pl.Categories.random())
         transform = partial(_apply_hints, hints, label_dtype)
 
-        def read(numbers: Collection[str]) -> list[pl.DataFrame] | None:
+        def read(
+            numbers: Collection[str], *, has_commas: bool = False
+        ) -> list[pl.DataFrame] | None:
             """Return the counts, or None if a cell in `numbers` is not a plain number."""
             counters = [RowCounter(must_merge) for _ in subsets]
             is_empty = True
-            for chunk in self.iter_chunks(columns, numbers, transform):
+            if has_commas:
+                chunks = self.iter_chunks(
+                    columns, (), lambda rows: transform(_swap_marks(rows, numbers))
+                )
+            else:
+                chunks = self.iter_chunks(columns, numbers, transform)
+            for chunk in chunks:
                 parsed = cast_plain_numbers(chunk, numbers)
                 if parsed is None:
                     return None
@@ -194,6 +213,8 @@ class LazyTable:
 
         with self.convert_errors(), show_progress("Counting"):
             frames = read(numbers=hints.scores)
+            if frames is None and self.decimal_comma:
+                frames = read(numbers=hints.scores, has_commas=True)
             if frames is None:
                 # Read the scores again as text, so that the column can be parsed as a whole.
                 frames = read(numbers=())

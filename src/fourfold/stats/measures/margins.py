@@ -17,7 +17,7 @@ _PRECISION_BIAS = 0.25
 
 
 def _sum_classes(values: NDArray[Any]) -> Floats:
-    return np.asarray(values.sum(axis=-1, keepdims=True))
+    return np.asarray(np.add.reduce(values, -1, keepdims=True))
 
 
 def _divide_or_nan(top: Any, bottom: Floats) -> Floats:
@@ -48,7 +48,7 @@ def micro_average(m: Margins, true: float, predicted: float) -> ValueWithGradien
     (1, 0) is recall and (0.5, 0.5) is F1.
     """
     inverse = _divide_or_nan(1, _sum_classes(_class_denominators(m, true, predicted)))
-    value, ones = _sum_classes(m.correct) * inverse, np.broadcast_to(inverse, m.correct.shape)
+    value, ones = _sum_classes(m.correct) * inverse, inverse + 0 * m.correct
     by_predicted = -value * predicted * ones
     by_predicted[..., -1] = 0
     return ValueWithGradient(value[..., 0], Margins(ones, -value * true * ones, by_predicted))

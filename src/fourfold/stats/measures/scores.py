@@ -67,18 +67,20 @@ def _standardise_partial_auc(mean_tpr: Any, fpr: float) -> Any:
 def _partial_auc(ranking: Ranking, level: float, _: str, fpr: float) -> Interval | None:
     if fpr * ranking.ham.total < _ENOUGH_IN_WINDOW:
         return None
-    summary = partial(
-        curves.partial_roc_area_and_variance, *curves.merge_positive_runs(*ranking.corners), fpr
+    spam, ham = curves.merge_positive_runs(*ranking.corners)
+    summary = partial(curves.partial_roc_area_and_variance, spam, ham, fpr)
+    mean_tpr, limits = (
+        summary((0, 0), (0, 0))[0],
+        curves.padded_curve_interval(summary, level, len(spam)),
     )
-    mean_tpr, limits = curves.padded_curve_interval(summary, level)
     value, low, high = (_standardise_partial_auc(x, fpr) for x in (mean_tpr, *limits))
     return Interval(value, low, high, "padded delta")
 
 
 def _average_precision(ranking: Ranking, level: float, _: str) -> Interval:
     summary = partial(curves.average_precision_and_variance, *ranking.corners)
-    value, limits = curves.padded_curve_interval(summary, level)
-    return Interval(value, *limits, "padded delta")
+    limits = curves.padded_curve_interval(summary, level, len(ranking.corners[0]))
+    return Interval(float(curves.average_precision(*ranking.corners)), *limits, "padded delta")
 
 
 def _tpr_at_fpr(ranking: Ranking, level: float, _: str, fpr: float) -> Interval:

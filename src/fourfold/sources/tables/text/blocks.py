@@ -4,9 +4,8 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -37,37 +36,74 @@ def _count_quotes(text: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"')))
 
 
+def _read_to_closing_quote(file: IO[bytes], most: int) -> bytes:
+    """Return the lines up to the one that closes a quoted cell, or nothing if none does."""
+    start, size = file.tell(), 1 << 10
+    while True:
+        text = file.read(size) + file.readline(most)
+        data = np.frombuffer(text, np.uint8)
+        quotes, ends = (np.flatnonzero(data == ord(mark)) for mark in '"\n')
+        ends = np.append(ends, len(text) - 1)
+        closing = ends[np.searchsorted(quotes, ends, "right") % 2 == 1]
+        length = int(closing[0]) + 1 if len(closing) else 0
+        file.seek(start + length)
+        if length or size >= most or len(text) < size:
+            return text[:length]
+        size *= 16 if size < BLOCK // 16 else 4
+
+
 def read_line_blocks(
     file: IO[bytes], size: int, edges: list[int], *, quoted: bool = False, most: int = MOST_LINE
 ) -> Iterator[bytes]:
     """Yield blocks of whole lines, and append each block's end offset to `edges`.
 
     Each block starts and ends with a newline. If `quoted`, a block is extended by up to `most`
-    bytes so that it does not end inside a quoted cell.
+    bytes so that it does not end inside a quoted cell. A quote that stays open is a stray one.
     """
     while block := file.read(size):
-        parts, stop = [b"\n", block, file.readline(most)], file.tell() + most
+        parts = [b"\n", block, file.readline(most)]
         is_open = quoted and (_count_quotes(block) + parts[-1].count(b'"')) % 2
-        while is_open and file.tell() < stop and (line := file.readline(most)):
-            parts.append(line)
-            is_open ^= line.count(b'"') % 2
+        if is_open:
+            parts.append(_read_to_closing_quote(file, most))
         edges.append(file.tell())
         lines = b"".join(parts)
         yield lines if lines.endswith(b"\n") else lines + b"\n"
 
 
-@dataclass(frozen=True)
-class BlockFile:
-    """A text file with known row boundaries, whose blocks can be parsed independently."""
+class Span(NamedTuple):
+    """Whole rows of a file, between two offsets. They are odd if no fast parser can read them."""
 
     path: Path
-    names: Sequence[str]
-    edges: Sequence[int]  # where rows start, and the end
-    parse: Parse
+    start: int
+    end: int
+    parse: Parse | None
 
-    def _spans(self) -> Iterator[tuple[int, int]]:
-        kept = {edge // BLOCK: edge for edge in reversed(self.edges)}
-        return pairwise(sorted({*kept.values(), self.edges[-1]}))
+    def read(self) -> bytes:
+        with self.path.open("rb") as file:
+            # Start at a newline, or Polars could mistake a row for a compression signature.
+            start = file.seek(max(self.start - 1, 0))
+            return file.read(self.end - start)
+
+
+def join_spans(spans: Iterable[Span]) -> list[Span]:
+    """Join neighbours that have one parser, up to a size that is worth a thread."""
+    joined: list[Span] = []
+    for span in spans:
+        last = joined[-1] if joined else span
+        follows = (last.path, last.end, last.parse) == (span.path, span.start, span.parse)
+        if joined and follows and last.end - last.start < BLOCK:
+            joined[-1] = last._replace(end=span.end)
+        elif span.start < span.end:
+            joined.append(span)
+    return joined
+
+
+@dataclass(frozen=True)
+class BlockFile:
+    """Text with known row boundaries, whose spans can be parsed independently."""
+
+    names: Sequence[str]
+    spans: Sequence[Span]
 
     def frames(
         self,
@@ -77,15 +113,11 @@ class BlockFile:
     ) -> Iterator[pl.DataFrame]:
         """Parse the columns `names` of each block, and apply `then` in the worker thread."""
 
-        def read(span: tuple[int, int]) -> pl.DataFrame:
-            with self.path.open("rb") as file:
-                # Start at a newline, or Polars could mistake a row for a compression signature.
-                start = max(span[0] - 1, 0)
-                file.seek(start)
-                block = file.read(span[1] - start)
-            return then(self.parse(block, names, numbers))
+        def read(span: Span) -> pl.DataFrame:
+            assert span.parse
+            return then(span.parse(span.read(), names, numbers))
 
-        return map_in_threads(read, self._spans())
+        return map_in_threads(read, join_spans(self.spans))
 
     def lazy(self) -> pl.LazyFrame:
         def source(

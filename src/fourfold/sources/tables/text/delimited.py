@@ -5,6 +5,7 @@ regular that the two cannot differ.
 """
 
 import csv
+import io
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ from typing import IO, Any
 from fourfold.errors import InputError, format_option, quote
 from fourfold.options import capabilities
 from fourfold.sources.tables.editing import set_text_cell
+from fourfold.sources.tables.text.blocks import Span
 from fourfold.sources.tables.text.records import (
     HEADER_WITHIN,
     QuoteError,
@@ -30,6 +32,7 @@ from fourfold.sources.tables.text.scanning import scan_if_plain
 
 SEPARATORS = ",;\t|"
 MOST_CELL_CHARACTERS = MOST_LINE_BYTES = 1 << 26
+_WITHOUT_MARK = methodcaller("removeprefix", "\ufeff")
 _FENCE, _RULE = re.compile(r"(```+|~~~+) ?\w*\s*"), re.compile(r":-+:?|-+:|---+")
 
 
@@ -122,7 +125,8 @@ def open_delimited_records(
         records = replace(records, reread=partial(_resolve_tsv_quoting, records, unquoted))
     if encoding or separator == " ":
         return records
-    return replace(records, scan=partial(scan_if_plain, path, separator))
+    scan, read_span = partial(scan_if_plain, path, separator), partial(_read_span, name, separator)
+    return replace(records, scan=scan, read_span=read_span)
 
 
 def _list_row_starts(records: Records, header_line: int, width: int) -> list[int] | None:
@@ -172,15 +176,28 @@ def _strip_quotes(cell: str) -> str:
 def _read_records(
     name: str, path: Path, encoding: str | None, separator: str, quoting: Any = csv.QUOTE_MINIMAL
 ) -> Iterator[Record]:
+    with open_text(name, path, encoding) as lines:
+        yield from _parse_lines(name, lines, separator, quoting)
+
+
+def split_lines(span: Span) -> Iterator[str]:
+    """Return a span's lines, as `open_text` would."""
+    return map(_WITHOUT_MARK, io.StringIO(span.read().decode(errors="replace"), newline=""))
+
+
+def _read_span(name: str, separator: str, span: Span) -> Iterator[Record]:
+    return _parse_lines(name, split_lines(span), separator, csv.QUOTE_MINIMAL)
+
+
+def _parse_lines(name: str, lines: Iterable[str], separator: str, quoting: Any) -> Iterator[Record]:
     line = 1
+    reader = csv.reader(
+        lines, delimiter=separator, skipinitialspace=True, strict=True, quoting=quoting
+    )
     try:
-        with open_text(name, path, encoding) as lines:
-            reader = csv.reader(
-                lines, delimiter=separator, skipinitialspace=True, strict=True, quoting=quoting
-            )
-            for cells in reader:
-                yield line, list(map(_strip_quotes, cells)) if quoting == csv.QUOTE_NONE else cells
-                line = reader.line_num + 1
+        for cells in reader:
+            yield line, list(map(_strip_quotes, cells)) if quoting == csv.QUOTE_NONE else cells
+            line = reader.line_num + 1
     except csv.Error as error:
         cause = f"a double quote is not closed where it should be ({error})"
         remedy = "Put the whole cell in double quotes, and double any inside it."
@@ -212,7 +229,7 @@ def open_text(
             if "\0" in (first := text.readline(most)):
                 raise UnicodeError
             rest = text if most < 0 else iter(partial(text.readline, most), "")
-            yield map(methodcaller("removeprefix", "\ufeff"), chain([first], rest))
+            yield map(_WITHOUT_MARK, chain([first], rest))
     except UnicodeError:
         raise InputError(
             f"this is not a table in {encoding or 'UTF-8'} text",

@@ -8,13 +8,15 @@ import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fourfold.sources.tables.nested import Row, get_field
-from fourfold.sources.tables.text.blocks import BLOCK, BlockFile, map_in_threads, read_line_blocks
+from fourfold.sources.tables.text.blocks import BLOCK, Span, map_in_threads, read_line_blocks
 from fourfold.sources.tables.text.records import TOTAL, as_cell
 
 _MAX_KEYS = 200
@@ -76,10 +78,35 @@ def _build_pattern(kinds: Mapping[str, Any], spelled: Mapping[str, str], filled:
     return rf"\A\n(?:\{{{''.join(pairs)}\}}\r?\n)*\z"
 
 
+def _split_at_quotes(
+    block: bytes, kinds: Mapping[str, Any], schema: Mapping[str, Any]
+) -> pl.DataFrame | None:
+    """Read uniform lines at a third of the cost of parsing them, if every quote is in its place."""
+    cells, quotes = {}, 0
+    for name, kind in kinds.items():
+        quotes += 4 if kind == pl.String else 2
+        value = pl.nth(quotes - (kind == pl.String))
+        if kind != pl.String:
+            value = value.str.strip_chars(":, }").cast(kind, strict=False)
+        cells[name] = value.alias(name)
+    is_flat = (
+        set(kinds.values()) <= {pl.String, pl.Int64, pl.Float64} and schema.keys() <= cells.keys()
+    )
+    if not is_flat or b"\\" in block:
+        return None
+    data, lines = np.frombuffer(block, np.uint8), block.strip()
+    n_lines = np.count_nonzero(data == ord("\n")) + 1 - block[:1].isspace() - block.endswith(b"\n")
+    if np.count_nonzero(data == ord('"')) != quotes * n_lines:
+        return None
+    fields = dict.fromkeys(map(str, range(quotes + 1)), pl.String)
+    rows = pl.scan_csv(lines, separator='"', quote_char=None, has_header=False, schema=fields)
+    return rows.select(cells[name] for name in schema).collect()
+
+
 def _parse(
     kinds: Mapping[str, Any], block: bytes, names: Sequence[str], numbers: Collection[str]
 ) -> pl.DataFrame:
-    schema = {name: kinds[name] for name in names}
+    schema = {name: kinds.get(name, pl.String) for name in names}  # An odd span may add keys.
     if pl.Object in schema.values():
         rows = [json.loads(line) for line in block.split(b"\n") if line]
         cells = {
@@ -98,13 +125,17 @@ def _parse(
             return column.cast(pl.Float64)
         return column.cast(pl.String).str.strip_suffix(".0")
 
-    return pl.DataFrame([as_wanted(column) for column in pl.read_ndjson(block, schema=schema)])
+    columns = _split_at_quotes(block, kinds, schema)
+    if columns is None:
+        columns = pl.read_ndjson(block, schema=schema)
+    return pl.DataFrame([as_wanted(column) for column in columns])
 
 
-def scan_if_uniform(path: Path, first: Sequence[Row], nested: Sequence[str]) -> BlockFile | None:
-    """Return a fast reader if every line has the structure of the `first` rows, or else None.
+def scan_if_uniform(path: Path, first: Sequence[Row], nested: Sequence[str]) -> list[Span] | None:
+    """Return the file's spans, or None if it must be read as a whole.
 
-    The `nested` paths become columns after the keys.
+    A span is odd unless every line has the structure of the `first` rows. The `nested` paths can be
+    read as columns too.
     """
     names = list({key: None for row in first for key in row})
     if len(names) > _MAX_KEYS or not all(re.fullmatch(r"[^^*].*", name) for name in names):
@@ -127,11 +158,11 @@ def scan_if_uniform(path: Path, first: Sequence[Row], nested: Sequence[str]) -> 
         return bool(text.contains(pattern, strict=False)[0]) and not text.contains(as_header)[0]
 
     with path.open("rb") as file:
-        if not all(map_in_threads(fits, read_line_blocks(file, BLOCK, edges))):
-            return None
+        are_plain = list(map_in_threads(fits, read_line_blocks(file, BLOCK, edges)))
         file.seek(max(edges[-1] - 4096, 0))
         last = file.read().rstrip().rpartition(b"\n")[2].decode(errors="replace")
-    if re.search(rf'(?i): ?"(?:{TOTAL.pattern})\s*"', last):
+    if re.search(rf'(?i): ?"(?:{TOTAL.pattern})\s*"', last) or not any(are_plain):
         return None
-    kinds |= {name: pl.Object for name in nested if name not in kinds}
-    return BlockFile(path, list(kinds), edges, partial(_parse, kinds))
+    parse = partial(_parse, kinds | {name: pl.Object for name in nested if name not in kinds})
+    spans = zip(pairwise(edges), are_plain, strict=True)
+    return [Span(path, *ends, parse if is_plain else None) for ends, is_plain in spans]

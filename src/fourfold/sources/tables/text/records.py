@@ -16,7 +16,7 @@ from fourfold.sources.tables.names import (
     detect_role,
     normalize_name,
 )
-from fourfold.sources.tables.text.blocks import BlockFile
+from fourfold.sources.tables.text.blocks import Span
 
 Record = tuple[int, list[str]]  # a line number, and the cells that start on that line
 
@@ -40,8 +40,10 @@ class Records:
     unit: str = "line"
     separator: str | None = None  # None where cells have places of their own, as in a sheet
     available: Capabilities = frozenset()  # which reading options apply
-    # Given the header's line and the column names, this returns a faster reader if one is safe.
-    scan: Callable[[int, list[str]], BlockFile | None] = lambda line, names: None
+    # Given the header's line and the column names, this returns spans for a faster reader, if
+    # one is safe. `read_span` reads the odd ones among them.
+    scan: Callable[[int, list[str]], Sequence[Span] | None] = lambda line, names: None
+    read_span: Callable[[Span], Iterable[Record]] = lambda span: ()
     # Given the header's line and width, this returns another parse if only that one fits.
     reread: "Callable[[int, int], Records | None]" = lambda line, width: None
     is_guarded: bool = True  # whether fourfold escapes formulas when it writes this format

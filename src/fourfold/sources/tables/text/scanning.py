@@ -5,8 +5,9 @@ import re
 import weakref
 from codecs import BOM_UTF8
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from fourfold.sources.tables.text.blocks import (
     BLOCK,
     MOST_LINE,
     BlockFile,
+    Span,
     map_in_threads,
     read_line_blocks,
 )
@@ -29,11 +31,20 @@ _Bytes = NDArray[np.uint8]
 _QUOTE, _RETURN, _NEWLINE = b'"\r\n'
 
 
+def _drop_empty_lines(block: bytes) -> bytes:
+    """Return lines that hold no quotes without the empty ones, and without carriage returns."""
+    data = np.frombuffer(block, np.uint8)
+    is_break = (data == _NEWLINE) | (data == _RETURN)
+    kept = data.compress(~is_break | np.append(True, ~is_break[:-1]))
+    return kept.tobytes().replace(b"\r", b"\n")
+
+
 @dataclass(frozen=True)
 class _Parser:
     all_names: Sequence[str]
     separator: str
     has_guards: bool
+    has_empty_lines: bool = False
 
     def _read(self, block: bytes, names: Sequence[str], numbers: Collection[str]) -> pl.DataFrame:
         positions = {name: index for index, name in enumerate(self.all_names)}
@@ -53,6 +64,8 @@ class _Parser:
     def __call__(
         self, block: bytes, names: Sequence[str], numbers: Collection[str]
     ) -> pl.DataFrame:
+        if self.has_empty_lines:
+            block = _drop_empty_lines(block)
         try:
             return self._read(block, names, numbers)
         except pl.exceptions.ComputeError:  # A cell is not a plain number, or is not UTF-8.
@@ -65,7 +78,7 @@ class Spool:
     def __init__(self) -> None:
         self._scratch = ScratchFile()
         self._file = self._scratch.path.open("w", encoding="utf-8", errors="replace", newline="")
-        self._file.write("\n")  # as before every block
+        self._flushed = self._file.write("\n")  # as before every block
         self.writer = csv.writer(self._file)
         weakref.finalize(self, self._file.close)
 
@@ -73,13 +86,20 @@ class Spool:
         """Append text that is already in CSV format."""
         self._file.write(rows)
 
+    def flush(self, names: Sequence[str], has_guards: bool = False) -> list[Span]:
+        """Return the spans of the rows that were written since the last call."""
+        self._file.flush()
+        with self._scratch.path.open("rb") as file:
+            edges = [file.seek(self._flushed)]
+            deque(read_line_blocks(file, BLOCK, edges, quoted=True, most=1 << 40), maxlen=0)
+        self._flushed, parser = edges[-1], _Parser(names, ",", has_guards)
+        return [Span(self._scratch.path, *ends, parser) for ends in pairwise(edges)]
+
     def blocks(self, names: Sequence[str], has_guards: bool = False) -> BlockFile:
         """Finish writing, and return a reader of the rows."""
+        spans = self.flush(names, has_guards)
         self._file.close()
-        with self._scratch.path.open("rb") as file:
-            edges = [file.seek(1)]
-            deque(read_line_blocks(file, BLOCK, edges, quoted=True, most=1 << 40), maxlen=0)
-        return BlockFile(self._scratch.path, names, edges, _Parser(names, ",", has_guards))
+        return BlockFile(names, spans)
 
 
 def _contains(block: bytes, text: bytes) -> bool:
@@ -98,12 +118,17 @@ class _PlainCsvChecker:
     It uses NumPy, which releases the GIL for other threads.
     """
 
-    def __init__(self, separator: bytes, header: bytes, width: int) -> None:
-        self._separator, self._width = ord(separator), width
+    def __init__(self, separator: bytes, header: bytes, names: Sequence[str]) -> None:
+        self._separator, self._names, self._width = ord(separator), names, len(names)
         self._edges = _make_byte_mask(separator + b'"\r\n')
         self._blanks = _make_byte_mask(separator + b' "\t\r\n')
         empty_cell = b'[ "\r]*+' if separator == b"\t" else b'[ "\r\t]*+'
-        blank = rb"\n(?:%b%b){%d}%b\n" % (empty_cell, re.escape(separator), width - 1, empty_cell)
+        blank = rb"\n(?:%b%b){%d}%b\n" % (
+            empty_cell,
+            re.escape(separator),
+            len(names) - 1,
+            empty_cell,
+        )
         self._blank_row = re.compile(blank)
         self._bare_header = header.removeprefix(BOM_UTF8).rstrip(b"\r\n").replace(b'"', b"")
         self._quoted_title = b'"%b"' % max(self._bare_header.split(separator), key=len)
@@ -152,59 +177,45 @@ class _PlainCsvChecker:
         data = np.frombuffer(block, np.uint8)
         return bool(self._edges[data[np.flatnonzero(data == ord("'")) - 1]].any())
 
-    def check(self, block: bytes) -> tuple[bool, bool, bytes]:
-        return self.is_plain(block), self.has_guards(block), block
+    def choose_parser(self, block: bytes) -> _Parser | None:
+        """Return a parser for the block, or None if it is too odd for one."""
+        parser = _Parser(self._names, chr(self._separator), self.has_guards(block))
+        if self.is_plain(block):
+            return parser
+        rows = b"" if b'"' in block else _drop_empty_lines(block)
+        return replace(parser, has_empty_lines=True) if rows[1:] and self.is_plain(rows) else None
 
 
-def _find_end_of_rows(path: Path) -> int:
-    """Return the offset at which a file's final empty lines begin, or else its size."""
-    with path.open("rb") as file:
-        start = file.seek(max(path.stat().st_size - MOST_LINE, 0))
-        tail = file.read()
-    line_end = tail.find(b"\n", len(tail.rstrip(b"\r\n")))
-    return start + (len(tail) if line_end < 0 else line_end + 1)
-
-
-def _truncate_blocks(end: int, blocks: Iterable[bytes], edges: list[int]) -> Iterator[bytes]:
-    """Cut the blocks, and the `edges` that they add to, off at an offset."""
-    for block in blocks:
-        if edges[-1] < end:
-            yield block
-        elif edges[-2] < end:
-            edges[-1] = end
-            yield block.rstrip(b"\r\n") + b"\n"
-            return
-        else:
-            edges.pop()
-            return
+def _ends_in_total(block: bytes, separator: str) -> bool:
+    last = block.rfind(b"\n", 0, len(block.rstrip(b'\r\n\t "' + separator.encode())))
+    while block.count(b'"', last) % 2 and (opening := block.rfind(b'"', 0, last)) > 0:
+        last = block.rfind(b"\n", 0, opening)
+    return bool(TOTAL.match(block[last:].decode(errors="replace").lstrip(f'"\n\t {separator}')))
 
 
 def scan_if_plain(
     path: Path, separator: str, header_line: int, names: list[str]
-) -> BlockFile | None:
-    """Return a fast reader if the file is regular, or else None.
+) -> list[Span] | None:
+    """Return the file's spans, or None if it must be read as a whole.
 
-    Polars silently pads and truncates ragged rows, so it is given only files that have none.
+    Polars silently pads and truncates ragged rows, so it is given only spans that have none.
     """
     with path.open("rb") as file:
         head = [file.readline(MOST_LINE) for _ in range(header_line)]
         is_odd = any(b"\r" in line[:-2] or not line.endswith(b"\n") for line in head)
-        if is_odd or not separator.isascii():
+        if is_odd or not separator.isascii() or head[-1].count(b'"') % 2:
             return None
-        checker = _PlainCsvChecker(separator.encode(), head[-1], len(names))
-        block, has_guards, edges = b"", False, [file.tell()]
-        blocks = _truncate_blocks(
-            _find_end_of_rows(path),
-            read_line_blocks(file, _CHECKED_AT_ONCE, edges, quoted=True),
-            edges,
-        )
-        for is_plain, is_guarded, block in map_in_threads(checker.check, blocks):  # noqa: B007
-            if not is_plain:
+        checker = _PlainCsvChecker(separator.encode(), head[-1], names)
+        parsers, last, edges = [], b"", [file.tell()]
+        blocks = read_line_blocks(file, _CHECKED_AT_ONCE, edges, quoted=True)
+        for parser, block in map_in_threads(lambda b: (checker.choose_parser(b), b), blocks):
+            is_ambiguous = not parser and separator == "\t" and b'"' in block
+            if is_ambiguous or len(block) > MOST_LINE:  # The second may end within a line.
                 return None
-            has_guards |= is_guarded
-    last = block.rfind(b"\n", 0, -1)
-    while block.count(b'"', last) % 2:
-        last = block.rfind(b"\n", 0, block.rfind(b'"', 0, last))
-    if TOTAL.match(block[last:].decode(errors="replace").lstrip(f'"\n\t {separator}')):
+            parsers.append(parser)
+            last = block if block.lstrip(b'\r\n\t "' + separator.encode()) else last
+    if _ends_in_total(last, separator):
         return None
-    return BlockFile(path, names, edges, _Parser(names, separator, has_guards))
+    return [
+        Span(path, *ends, parser) for ends, parser in zip(pairwise(edges), parsers, strict=True)
+    ]

@@ -1,7 +1,7 @@
 """Tables built from rows of text, allowing for titles, blank lines and totals."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from itertools import dropwhile, islice
 
 import polars as pl
@@ -14,6 +14,7 @@ from fourfold.sources.tables.names import (
     is_like_a_key,
 )
 from fourfold.sources.tables.table import LazyTable, Transform
+from fourfold.sources.tables.text.blocks import BlockFile
 from fourfold.sources.tables.text.records import (
     HEADER_WITHIN,
     TOTAL,
@@ -45,7 +46,7 @@ class RecordsTable(LazyTable):
                 "the file is empty", "Check that it was saved completely.", records.name, "no-mail"
             )
         refuse_too_wide(len(self._titles), records.name)
-        blocks = records.scan(self._header_line, self._names())
+        blocks = self._scan()
         if blocks is None:
             self._records = records.reread(self._header_line, len(self._titles)) or records
         self._refuse_first_row()
@@ -58,6 +59,26 @@ class RecordsTable(LazyTable):
         self._blocks = blocks
         super().__init__(records.name, blocks.lazy(), records.fields)
         self.notes = records.notes
+
+    def _scan(self) -> BlockFile | None:
+        """Return a fast reader, with any odd spans tidied, or None if only the whole file tells."""
+        records, names, spans = self._records, self._names(), []
+        scanned = records.scan(self._header_line, names)
+        if scanned is None:
+            return None
+        if not all(span.parse for span in scanned):
+            self._spool = Spool()
+        for span in scanned:
+            if span.parse:
+                spans.append(span)
+                continue
+            try:
+                rows = (row for row in records.read_span(span) if not is_blank(row[1]))
+                self._spool.writer.writerows(self._fit_rows(rows))
+            except InputError:  # Its line is not known here.
+                return None
+            spans += self._spool.flush(names, records.is_guarded)
+        return BlockFile(names, spans)
 
     def iter_chunks(
         self, columns: Mapping[str, str], numbers: Collection[str], transform: Transform
@@ -109,11 +130,12 @@ class RecordsTable(LazyTable):
             cause = f"this row ({quote(filled[0])}) looks like units, not like a message"
             raise InputError(cause, "Delete the row.", self._records.place(line))
 
-    def _iter_checked_rows(self) -> Iterator[list[str]]:
+    def _fit_rows(self, rows: Iterable[Record]) -> Generator[list[str], None, Record]:
+        """Yield the rows at the header's width, without repeated headers. Return the last."""
         width = len(self._titles)
         needed = max(index for index, title in enumerate(self._titles, 1) if title.strip())
         line, cells = 0, self._titles
-        for line, cells in self._iter_body():
+        for line, cells in rows:
             if len(cells) != width:
                 short = len(cells) < needed and self._records.separator is not None
                 if short or not is_blank(cells[width:]):
@@ -122,6 +144,10 @@ class RecordsTable(LazyTable):
                 cells = cells[:width] + [""] * (width - len(cells))
             if cells != self._titles:  # as joined files repeat it
                 yield cells
+        return line, cells
+
+    def _iter_checked_rows(self) -> Iterator[list[str]]:
+        line, cells = yield from self._fit_rows(self._iter_body())
         if not self._is_data_row(line, cells):
             self._refuse_total(line, cells)
 
