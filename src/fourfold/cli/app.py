@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 import traceback
@@ -97,6 +98,8 @@ def main(arguments: list[str] | None = None) -> None:
         # Searching the libraries for garbage, as they load and at the end, takes 0.3 seconds.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        # OpenBLAS's idle threads spin, and take the cores that reading needs.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         signal.signal(signal.SIGTERM, _terminate)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -33,9 +33,12 @@ def roc_area(spam: Floats, ham: Floats) -> Floats:
 
 def average_precision(spam: Floats, ham: Floats) -> Floats:
     """Return the average precision as a step-wise sum, without interpolation."""
-    tp = spam.cumsum(-1)
-    precision = tp / np.maximum(tp + ham.cumsum(-1), np.finfo(float).tiny)
-    return np.asarray(np.vecdot(spam, precision) / tp[..., -1])
+    total = tp = fp = np.zeros((*spam.shape[:-1], 1))
+    for part in chunk_slices(spam.shape[-1]):  # Whole arrays would take three times as long.
+        tp, fp = tp[..., -1:] + spam[..., part].cumsum(-1), fp[..., -1:] + ham[..., part].cumsum(-1)
+        precision = tp / np.maximum(tp + fp, np.finfo(float).tiny)
+        total = total + np.vecdot(spam[..., part], precision)[..., None]
+    return np.asarray(total[..., 0] / tp[..., -1])
 
 
 def partial_roc_area(spam: Floats, ham: Floats, most_fpr: float) -> Floats:
