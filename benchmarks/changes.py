@@ -106,7 +106,8 @@ def watch(folder):
         if history:
             shutil.copy(history, copy)
             os.sync()
-        return once([*FOURFOLD, "watch", day, "--history", copy]).seconds
+        until = str(date(2024, 1, 1) + timedelta(DAYS))  # or the silence since would be an alarm
+        return once([*FOURFOLD, "watch", day, "--history", copy, "--until", until]).seconds
 
     seconds, theirs = (min(adding(history) for _ in range(3)) for history in (long, None))
     _print_row("`watch` adds 100,000 to 10 million", seconds, "to an empty history", theirs)
