@@ -28,9 +28,6 @@ class CollectedTable(LazyTable):
         table.temp_file_owner, table.paths, table.survey = scratch, tuple(paths), survey
         return table
 
-    def all_rows(self) -> pl.LazyFrame:
-        return self._frame
-
     def find_first_row(self, column: str, value: object) -> str | None:
         rows = self.lazy({"cell": column, "place": "place"}).filter(pl.col("cell") == pl.lit(value))
         return next(iter(rows.head(1).collect()["place"]), None)

@@ -18,7 +18,6 @@ from fourfold.sources.source import (
     STRATUM_COLUMN,
     UNREADABLE_COLUMN,
     UNREADABLE_REASONS,
-    SamplingFrame,
     Stream,
 )
 from fourfold.sources.stream import joining
@@ -41,10 +40,6 @@ def with_empty_columns(rows: pl.LazyFrame, names: Iterable[str]) -> pl.LazyFrame
     return rows.with_columns(_NO_TEXT.alias(name) for name in names if name not in present)
 
 
-def list_rows(table: LazyTable) -> pl.LazyFrame:
-    return table.lazy({name: name for name in table.header.names})
-
-
 def _replace_rows(table: CollectedTable, rows: pl.LazyFrame) -> CollectedTable:
     joined = CollectedTable.from_rows(table.name, rows, table.paths, table.survey)
     joined.outgoing = table.outgoing
@@ -55,13 +50,11 @@ def add_recipients(table: LazyTable) -> LazyTable:
     """Return a log with its recipients, or a server's mail with its accounts as those."""
     if isinstance(table, LogTable):
         return DerivedTable(table, table.with_recipients)
-    return DerivedTable(
-        table, list_rows(table).with_columns(recipients=pl.col("account").str.to_lowercase())
-    )
+    return DerivedTable.add_columns(table, pl.col("account").str.to_lowercase().alias("recipients"))
 
 
 def _describe_entries(table: CollectedTable, plan: ReadPlan) -> pl.DataFrame:
-    rows = list_rows(add_recipients(table))
+    rows = add_recipients(table).all_rows()
     day = parse_day_column(rows, plan.date_order, table.name)
     return joining.describe_entries(rows, day, find_first_column(rows, "verdict"))
 
@@ -90,10 +83,10 @@ def _to_ordinal(day: date | None) -> int:
 
 def describe_stream(tables: Sequence[LazyTable], plan: ReadPlan, stream: Stream) -> Stream:
     """Return the stream with these tables as its rows, and with their first and last day."""
-    table, rows = tables[0], pl.concat(map(list_rows, tables), how="diagonal")
+    rows = pl.concat((table.all_rows() for table in tables), how="diagonal")
     rows = with_empty_columns(rows, joining.LOCATION)
     try:
-        day = parse_day_column(rows, plan.date_order, table.name)
+        day = parse_day_column(rows, plan.date_order, tables[0].name)
     except InputError:
         if not (stream.is_plain_log and plan.is_measuring and plan.truth_from is not None):
             raise
@@ -101,14 +94,14 @@ def describe_stream(tables: Sequence[LazyTable], plan: ReadPlan, stream: Stream)
     rows = rows.with_columns(date=day)
     summary = rows.select(first=pl.min("date"), last=pl.max("date"), labels=pl.count("truth"))
     first, last, labels = summary.collect(engine="streaming").row(0)
-    frame = SamplingFrame(_to_ordinal(first), _to_ordinal(last), *stream.frame[2:])
+    frame = stream.frame._replace(first_day=_to_ordinal(first), last_day=_to_ordinal(last))
     has_labels = bool(labels or plan.ham or plan.spam) or plan.truth_from is not None
     return replace(stream, rows=rows, frame=frame, has_labels=has_labels, owner=tables)
 
 
 def prepare_for_sampling(table: LazyTable, plan: ReadPlan) -> LazyTable:
     """Hide what would tell a reviewer the verdict, and mark the mail that cannot be read."""
-    rows = list_rows(table)
+    rows = table.all_rows()
     verdict, is_gone = find_first_column(rows, "verdict"), pl.col("folder").is_null()
     if_accepted, if_deferred, if_rejected = map(pl.lit, UNREADABLE_REASONS)
     if_refused = pl.when(is_rejection(verdict)).then(if_rejected).otherwise(if_deferred)

@@ -158,6 +158,10 @@ class LazyTable:
         position = self.header.positions
         return self._frame.select(pl.nth(position[old]).alias(new) for new, old in columns.items())
 
+    def all_rows(self) -> pl.LazyFrame:
+        """Select every column under its own name."""
+        return self.lazy({name: name for name in self.header.names})
+
     def iter_chunks(
         self, columns: Mapping[str, str], numbers: Collection[str], transform: Transform
     ) -> Iterator[pl.DataFrame]:
@@ -324,8 +328,7 @@ class DerivedTable(LazyTable):
     @classmethod
     def add_columns(cls, table: LazyTable, *columns: pl.Expr | pl.Series) -> "DerivedTable":
         """Add or replace columns. An expression may refer to the old ones by position."""
-        rows = table.lazy({name: name for name in table.header.names})
-        return cls(table, rows.with_columns(columns))
+        return cls(table, table.all_rows().with_columns(columns))
 
     def _find_origin(self, column: str) -> tuple[LazyTable, str] | None:
         is_inherited = column in self._table.header.positions
