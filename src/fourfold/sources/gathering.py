@@ -75,7 +75,7 @@ def filter_by_period(
     """Return the tables restricted to `period`, and notes on the rows left out."""
     filtered, kept, total, undated = [], 0, 0, 0
     for table in tables:
-        column = find_date_column(table.header, format_option("since" if period.since else "until"))
+        column = find_date_column(table.header, period.option)
         distinct = table.distinct({"day": column}, ["day"])
         counts = dict(distinct.select(pl.col("day").cast(pl.String), COUNT_COLUMN).iter_rows())
         days = map_to_periods(counts, "day", order, partial(table.locate, column))
@@ -105,7 +105,7 @@ def _restrict_to_period(period: Period, plan: ReadPlan, gathered: GatheredInputs
     """Filter by date, in place, the tables that their reader has not already filtered."""
     gathered.available |= {capabilities.DATED, capabilities.DATES}
     if any(table.header.find(ROW_CODE_COLUMN) for table in gathered.tables):
-        raise sheet_conflict_error(format_option("since" if period.since else "until"))
+        raise sheet_conflict_error(period.option)
     if unfiltered := [
         index for index in range(len(gathered.tables)) if index not in gathered.dated
     ]:

@@ -18,9 +18,9 @@ _CODES = (
     *(0xFFFE, 0xFFFF),
 )
 SPELLED = {chr(code): f"<U+{code:04X}>" for code in _CODES} | {"<U+": "<U+003C>U+"}
-_RAW = {spelled: raw for raw, spelled in SPELLED.items()}
+UNSPELLED = {spelled: raw for raw, spelled in SPELLED.items()}
 _TO_ESCAPE, _TO_UNESCAPE = (
-    re.compile("|".join(map(re.escape, table))) for table in (SPELLED, _RAW)
+    re.compile("|".join(map(re.escape, table))) for table in (SPELLED, UNSPELLED)
 )
 
 
@@ -40,4 +40,4 @@ def escape_formula(cell: object) -> object:
 
 def unescape_formula(text: str) -> str:
     """Reverse `escape_formula`."""
-    return _TO_UNESCAPE.sub(lambda match: _RAW[match[0]], re.sub(GUARDED, r"\1", text))
+    return _TO_UNESCAPE.sub(lambda match: UNSPELLED[match[0]], re.sub(GUARDED, r"\1", text))

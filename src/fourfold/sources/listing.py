@@ -8,22 +8,10 @@ from fourfold.options import capabilities
 from fourfold.sources.source import ExtraColumns, RolesByFilter, Source
 from fourfold.sources.tables.cells import as_series, to_categorical
 from fourfold.sources.tables.joining import normalize_id
+from fourfold.sources.tables.names import TRACED_NAMES
 from fourfold.tally.rows import Rows
 
-ABOUT = (
-    "key",
-    "date",
-    "sender",
-    "subject",
-    "place",
-    "sender_hash",
-    "recipients",
-    "time",
-    "account",
-    "folder",
-    "filed",
-    "sampled_as",
-)
+ABOUT = tuple(TRACED_NAMES)
 
 
 def _batch_to_frame(about: pl.DataFrame, batch: Mapping[str, Rows]) -> pl.DataFrame:

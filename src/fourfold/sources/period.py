@@ -23,6 +23,11 @@ class Period(NamedTuple):
             raise InputError(cause, f"Swap {format_option('since')} and {format_option('until')}.")
         return period
 
+    @property
+    def option(self) -> str:
+        """The option to name in an error about this range."""
+        return format_option("since" if self.since else "until")
+
     def __bool__(self) -> bool:
         return any(self)
 

@@ -19,7 +19,7 @@ from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import LogFormat
 from fourfold.sources.arrays.values import is_records
 from fourfold.sources.collected import CollectedTable
-from fourfold.sources.disk.files import STANDARD_INPUT, InputFile
+from fourfold.sources.disk.files import PARQUET_MAGIC, STANDARD_INPUT, ZIP_MAGIC, InputFile
 from fourfold.sources.disk.paths import as_path, require_existing
 from fourfold.sources.history.reading import read_history_file
 from fourfold.sources.history.store import is_history
@@ -95,7 +95,8 @@ class Input:
         """Whether the input is a filter's log, or one that shows only users' moves."""
         if not self.is_named or self.is_server or is_imap(self.given) or self.is_parquet_folder:
             return False
-        if self.file.start.startswith((b"PAR1", b"PK\x03\x04")) or b'"truth":' in self.file.start:
+        start = self.file.start
+        if start.startswith((PARQUET_MAGIC, ZIP_MAGIC)) or b'"truth":' in start:
             return False  # Searching such a table for a log's lines takes a tenth of a second.
         if self.may_be_quiet and not self.log_formats and is_quiet_log(self.file):
             return True

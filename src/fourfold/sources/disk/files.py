@@ -13,6 +13,8 @@ from fourfold.sources.disk.packing import PACKED, open_bytes, report_damage
 from fourfold.sources.disk.paths import ScratchFile, require_existing
 
 STANDARD_INPUT = "-"
+# The bytes with which binary tables start. A locked .xlsx workbook is an OLE file, as .xls is.
+PARQUET_MAGIC, ZIP_MAGIC, OLE_MAGIC = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 def _let_ctrl_c_through() -> None:

@@ -22,8 +22,6 @@ ENCRYPTED = b"CRYPTED\x03\x07"  # by Dovecot's mail_crypt
 class DamagedFileError(OSError):
     """A compressed file is corrupt or truncated."""
 
-    pass
-
 
 @contextmanager
 def report_damage(place: str) -> Iterator[None]:

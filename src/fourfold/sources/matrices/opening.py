@@ -11,10 +11,11 @@ from fourfold.errors import InputError, format_option
 from fourfold.labels.classes import MOST_CLASSES
 from fourfold.options import capabilities
 from fourfold.options.parsers import as_list
-from fourfold.sources.disk.files import InputFile
+from fourfold.sources.disk.files import OLE_MAGIC, ZIP_MAGIC, InputFile
 from fourfold.sources.matrices.held import PLACE, read_held_matrix
 from fourfold.sources.matrices.printed import read_printed_matrix
 from fourfold.sources.plan import ReadPlan
+from fourfold.sources.tables.diagnosis import matrix_as_table_error
 from fourfold.sources.tables.formats import TableOptions, open_records
 from fourfold.sources.tables.text.delimited import open_text, refuse_long_line
 from fourfold.sources.tables.text.records import HEADER_WITHIN, Record, Records
@@ -25,7 +26,7 @@ _MOST_PRINTED_BYTES = 100_000  # A larger file that fails as a table is not take
 
 def _read_text(file: InputFile, encoding: str | None) -> list[Record]:
     """Return the rows of a printed matrix or of nested JSON objects, or none for other files."""
-    if file.start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if file.start.startswith((ZIP_MAGIC, OLE_MAGIC)):
         return []
     refuse_long_line(file.name, file.path)
     with open_text(file.name, file.path, encoding) as text:
@@ -65,5 +66,4 @@ def refuse_printed_matrix(plan: ReadPlan) -> None:
         if Path(given).is_file() and Path(given).stat().st_size < _MOST_PRINTED_BYTES:
             rows = _read_text(InputFile(given), plan.encoding)
     if len(rows) > 1 and all(len(cells) == len(rows) for _, cells in rows):
-        cause = "this looks like a confusion matrix, and not a row for each message"
-        raise InputError(cause, f"Give {format_option('matrix')}.", str(given)) from None
+        raise matrix_as_table_error(str(given)) from None

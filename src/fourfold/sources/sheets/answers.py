@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fourfold.errors import InputError
 from fourfold.options.parsers import PathName
-from fourfold.sources.disk.files import InputFile
+from fourfold.sources.disk.files import PARQUET_MAGIC, InputFile
 from fourfold.sources.guards import escape_formula, unescape_formula
 from fourfold.sources.sheets.classes import parse_truth, read_classes
 from fourfold.sources.sheets.codes import RowCode
@@ -43,7 +43,8 @@ class EditableSheet:
         file = InputFile(self._given)
         self.path = file.path
         self._last_signature = self._file_signature()
-        is_plain_file = file.path == file.given.absolute() and not file.start.startswith(b"PAR1")
+        is_in_place = file.path == file.given.absolute()  # and not a temporary copy
+        is_plain_file = is_in_place and not file.start.startswith(PARQUET_MAGIC)
         records = open_records(file, self._options) if is_plain_file else None
         if not records or not records.set_cell:
             raise InputError("a sheet is a plain .csv or .xlsx file", _NO_SHEET, file.name)

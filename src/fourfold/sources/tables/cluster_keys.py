@@ -9,7 +9,7 @@ import numpy as np
 from fourfold.labels.vocabulary import MISSING, fold_label
 from fourfold.products.cleaning import strip_subject_tags
 from fourfold.sources.senders import find_registered_domain, parse_sender_domain
-from fourfold.sources.tables.names import DATE_NAMES
+from fourfold.sources.tables.names import DATE_NAMES, SENDER_NAMES
 from fourfold.tally.rows import DOMAIN_ROLE, Categorical, Label
 
 COPIES_ROLE = "cluster of copies"
@@ -46,7 +46,7 @@ class ClusterKey(NamedTuple):
         return cells.renamed(convert)
 
 
-DOMAIN = ClusterKey("domain", ("sender_domain", "sender", "from"), "sender", _to_domain)
+DOMAIN = ClusterKey("domain", SENDER_NAMES, "sender", _to_domain)
 SENDER = ClusterKey("sender", ("sender_hash", "sender", "from"), "sender")
 SUBJECT = ClusterKey("subject", ("subject",), "subject", _to_subject)
 DAY = ClusterKey("day", DATE_NAMES, "day")

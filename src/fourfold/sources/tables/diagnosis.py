@@ -23,12 +23,21 @@ def _looks_like_matrix(rows: list[list[str]]) -> bool:
     return is_square and len(body) - len(counts) <= 1 and len(rows) - len(counts) <= 3
 
 
+def matrix_as_table_error(place: str) -> InputError:
+    cause = "this looks like a confusion matrix, and not a row for each message"
+    return InputError(cause, f"Give {format_option('matrix')}.", place)
+
+
+def _looks_like_data(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.strip())) or to_vocabulary_word(cell) in IS_SPAM
+
+
 def _lacks_header(rows: list[list[str]]) -> bool:
     """Return whether the first row looks like data, and not like a header."""
     first, *below = rows
     cells = [(at, cell.strip()) for at, cell in enumerate(first) if cell.strip()]
     recurs = any([first[at]] == row[at : at + 1] for at, _ in cells for row in below)
-    return recurs or all(_NUMBER.fullmatch(c) or to_vocabulary_word(c) in IS_SPAM for _, c in cells)
+    return recurs or all(_looks_like_data(cell) for _, cell in cells)
 
 
 @contextmanager
@@ -41,8 +50,7 @@ def explain_column_errors(table: LazyTable) -> Iterator[None]:
             raise
         rows = table.read_head(_SAMPLE_ROWS)
         if len(rows) > 1 and _looks_like_matrix(rows):
-            cause = "this looks like a confusion matrix, and not a row for each message"
-            raise InputError(cause, f"Give {format_option('matrix')}.", table.name) from None
+            raise matrix_as_table_error(table.name) from None
         if len(rows) > 1 and _lacks_header(rows):
             remedy = 'Put a line of column names above it, such as "truth,verdict".'
             if len(rows[0]) == 1:
@@ -60,12 +68,9 @@ def explain_column_errors(table: LazyTable) -> Iterator[None]:
 def header_notes(columns: ColumnRoles) -> Iterator[Note]:
     """Yield a warning if the column names in use look like labels or numbers."""
     titles = [columns.truth, *(c for roles in columns.filters.values() for c in roles.values())]
-    if all(
-        _NUMBER.fullmatch(title.strip()) or to_vocabulary_word(title) in IS_SPAM for title in titles
-    ):
+    if all(map(_looks_like_data, titles)):
         text = (
-            f"The names {format_list(titles)} look like labels. If the first row is a "
-            "message and not a "
-            "header, it was not counted: put a line of column names above it."
+            f"The names {format_list(titles)} look like labels. If the first row is a message and "
+            "not a header, it was not counted: put a line of column names above it."
         )
         yield Note("lost-header", text, level="warning")

@@ -12,7 +12,7 @@ import polars as pl
 from fourfold.errors import InputError, format_option
 from fourfold.options import capabilities
 from fourfold.sources.arrays.values import as_items
-from fourfold.sources.disk.files import InputFile
+from fourfold.sources.disk.files import OLE_MAGIC, PARQUET_MAGIC, ZIP_MAGIC, InputFile
 from fourfold.sources.progress import show_progress
 from fourfold.sources.tables.columns import refuse_unequal
 from fourfold.sources.tables.editing import set_workbook_cell
@@ -42,7 +42,7 @@ class TableOptions:
 def open_records(file: InputFile, how: TableOptions) -> Records:
     """Open a workbook, JSON file or delimited text file as rows of text."""
     start = file.start
-    if start.startswith(b"PK\x03\x04"):
+    if start.startswith(ZIP_MAGIC):
         if inspect_ai.is_archive(file):
             log = inspect_ai.read_archive(file)
             return read_harness_log(file.name, inspect_ai.INSPECT, log, how.named)
@@ -57,7 +57,7 @@ def open_records(file: InputFile, how: TableOptions) -> Records:
             available=frozenset({capabilities.WORKBOOK}),
             set_cell=edit,
         )
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
+    if start.startswith(OLE_MAGIC):
         remedy = "Save it as .xlsx without a password, or as CSV."
         raise InputError("this workbook is locked, or in the old .xls format", remedy, file.name)
     if is_json(file, how.encoding):
@@ -75,7 +75,7 @@ def _find_label_lines(file: InputFile, records: Records, how: TableOptions) -> R
 def open_table_file(file: InputFile, how: TableOptions) -> LazyTable:
     """Open a Parquet, workbook, JSON or delimited text file as a lazy table."""
     table: LazyTable
-    if file.start.startswith(b"PAR1"):
+    if file.start.startswith(PARQUET_MAGIC):
         table = LazyTable(file.name, pl.scan_parquet(file.path, glob=False))
     else:
         records = open_records(file, how)

@@ -32,6 +32,12 @@ FURTHER_NAMES = {
     ),
 }
 KEY_NAMES, DATE_NAMES = _split("id message_id"), _split("date timestamp datetime")
+SENDER_NAMES = _split("sender_domain sender from")
+# What is kept of a message that is followed singly, and the columns that may hold each fact.
+TRACED_NAMES = {"key": KEY_NAMES, "date": DATE_NAMES, "sender": SENDER_NAMES} | {
+    name: (name,)
+    for name in _split("subject place sender_hash recipients time account folder filed sampled_as")
+}
 ITEM_KEY_NAMES = _split(  # what data sets call their key
     "item_id sample_id example_id instance_id doc_id question_id prompt_id task_id uid uuid guid "
     "idx index"

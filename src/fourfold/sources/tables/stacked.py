@@ -23,8 +23,8 @@ from fourfold.sources.source import (
 from fourfold.sources.tables.cells import read_stated_points
 from fourfold.sources.tables.joining import DESCRIBING
 from fourfold.sources.tables.names import (
-    DATE_NAMES,
     KEY_NAMES,
+    TRACED_NAMES,
     detect_fallback_role,
     detect_role,
     normalize_name,
@@ -35,25 +35,6 @@ from fourfold.stats.designs.review import ReviewDesign
 from fourfold.tally.rows import ITEM_ROLE, RUN_ROLES, VOTES_ROLE, Label, Rows
 from fourfold.tally.tally import sum_pairwise
 
-_TRACED = {
-    "key": KEY_NAMES,
-    "date": DATE_NAMES,
-    "sender": ("sender_domain", "sender", "from"),
-    **{
-        name: (name,)
-        for name in (
-            "subject",
-            "place",
-            "sender_hash",
-            "recipients",
-            "time",
-            "account",
-            "folder",
-            "filed",
-            "sampled_as",
-        )
-    },
-}
 _GIVEAWAYS = ("rules", "action", "problem", "seconds", "version", "filed", "forced")
 _OF_NO_USE_TO_PEOPLE = ("sender_hash", UNREADABLE_COLUMN)
 
@@ -204,7 +185,7 @@ def _select_extra_columns(
             raise InputError(cause, "Give a row for each message.", part.table.name)
         columns = {
             name: next(filter(None, map(header.find, aliases)), None)
-            for name, aliases in _TRACED.items()
+            for name, aliases in TRACED_NAMES.items()
         }
         columns |= {f"{name}_rules": part.rules_column(name) for name in wanted}
         columns |= {f"{name}_forced": part.forced_column(name) for name in wanted}

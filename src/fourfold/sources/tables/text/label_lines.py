@@ -14,7 +14,13 @@ from fourfold.sources.guards import unescape_formula
 from fourfold.sources.tables.names import detect_fallback_role, detect_role, normalize_name
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.delimited import open_text
-from fourfold.sources.tables.text.records import HEADER_WITHIN, Record, Records, is_blank
+from fourfold.sources.tables.text.records import (
+    HEADER_WITHIN,
+    Record,
+    Records,
+    empty_file_error,
+    is_blank,
+)
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__\S+")
 # A label and then features, for LIBSVM or SVMlight, or for Vowpal Wabbit.
@@ -94,9 +100,7 @@ class LabelLines(LazyTable):
         while rows and is_blank(rows[-1][1]):
             rows.pop()
         if not rows:
-            raise InputError(
-                "the file is empty", "Check that it was saved completely.", records.name, "no-mail"
-            )
+            raise empty_file_error(records.name)
         texts = [unescape_formula(str(records.separator).join(cells).strip()) for _, cells in rows]
         first = texts[0]
         is_title = (

@@ -9,7 +9,7 @@ import polars as pl
 
 from fourfold.errors import InputError, Note
 from fourfold.options.capabilities import Capabilities
-from fourfold.sources.guards import GUARDED, SPELLED
+from fourfold.sources.guards import GUARDED, UNSPELLED
 from fourfold.sources.tables.names import (
     LONGEST_NAME,
     detect_fallback_role,
@@ -28,7 +28,9 @@ TOTAL = re.compile(r"(grand |sub ?)?(totals?|sum|summe|gesamt|average|mean):?", 
 class QuoteError(InputError):
     """Delimited text could not be parsed, usually because of a stray double quote."""
 
-    pass
+
+def empty_file_error(place: str) -> InputError:
+    return InputError("the file is empty", "Check that it was saved completely.", place, "no-mail")
 
 
 @dataclass(frozen=True)
@@ -100,5 +102,5 @@ def find_header_row(
 
 
 def unescape_formulas(frame: pl.LazyFrame) -> pl.LazyFrame:
-    raw = {spelled: character for character, spelled in SPELLED.items()}
-    return frame.with_columns(pl.col(pl.String).str.replace(GUARDED, "${1}").str.replace_many(raw))
+    unguarded = pl.col(pl.String).str.replace(GUARDED, "${1}")
+    return frame.with_columns(unguarded.str.replace_many(UNSPELLED))

@@ -10,9 +10,7 @@ from fourfold.errors import InputError, quote
 from fourfold.sources.dates import TIME_OF_DAY
 from fourfold.sources.guards import unescape_formula
 from fourfold.sources.tables.columns import refuse_too_wide
-from fourfold.sources.tables.names import (
-    is_like_a_key,
-)
+from fourfold.sources.tables.names import is_like_a_key
 from fourfold.sources.tables.table import LazyTable, Transform
 from fourfold.sources.tables.text.blocks import BlockFile
 from fourfold.sources.tables.text.records import (
@@ -20,6 +18,7 @@ from fourfold.sources.tables.text.records import (
     TOTAL,
     Record,
     Records,
+    empty_file_error,
     find_header_row,
     is_blank,
 )
@@ -42,9 +41,7 @@ class RecordsTable(LazyTable):
         header_score, (self._header_line, self._titles) = find_header_row(records.head(), sought)
         self._is_recognised = header_score >= (0, 1)
         if is_blank(self._titles):
-            raise InputError(
-                "the file is empty", "Check that it was saved completely.", records.name, "no-mail"
-            )
+            raise empty_file_error(records.name)
         refuse_too_wide(len(self._titles), records.name)
         blocks = self._scan()
         if blocks is None:
