@@ -95,8 +95,7 @@ class ScanCensus(Counter[ScanShape]):
             count = self.count(name, lambda shape: shape.action)
             text = (
                 f"What {format_list(actions, 5)} means in {name} is up to the site, so "
-                f"{count:,} such "
-                "verdicts are unsure, unless "
+                f"{count:,} such verdicts are unsure, unless "
                 f"{format_option('relabel', f'{actions[0]}=spam')} or a "
                 f"{format_option('threshold')} says otherwise."
             )

@@ -38,7 +38,10 @@ def _read_numbers(labels: Sequence[str]) -> Floats | None:
 
 
 def _is_continuous(title: str, values: Floats, sizes: Amounts) -> bool:
-    """Whole numbers may be codes, so their name or their tiny groups must speak for amounts."""
+    """Return whether a column's sorted, distinct `values` are amounts, and not categories.
+
+    Whole numbers may be codes, so they also need an amount's name or tiny groups.
+    """
     if (values % 1).any():
         return len(values) > _MOST_FRACTIONS
     if len(values) <= _MOST_WHOLE_NUMBERS or _OF_CODES.search(title):
@@ -79,7 +82,11 @@ def find_bands(title: str, sizes: Mapping[str, float], count: int | None) -> dic
     known = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
     values, value = np.unique(numbers[known], return_inverse=True)
     rows = np.bincount(value, np.array(list(sizes.values()))[known])
-    if not (0 < count < len(values) if count is not None else _is_continuous(title, values, rows)):
+    if count is None:
+        needs_bands = _is_continuous(title, values, rows)
+    else:
+        needs_bands = 0 < count < len(values)
+    if not needs_bands:
         return {}
     middles = (rows.cumsum() - rows / 2) / rows.sum()
     _, starts, band = np.unique(

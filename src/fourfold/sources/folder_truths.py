@@ -42,10 +42,10 @@ def _find_circular_filters(part: TablePart, plan: ReadPlan) -> Iterator[str]:
     """Yield the names of the filters that never disagree with the folders."""
     for name, roles in part.columns.filters.items():
         if "verdict" in roles:
-            is_repeated = _verdicts_match_folders(part, roles["verdict"], Relabelling(plan.relabel))
+            is_circular = _verdicts_match_folders(part, roles["verdict"], Relabelling(plan.relabel))
         else:
-            is_repeated = "score" in roles and _scores_separate_folders(part, roles["score"])
-        if is_repeated:
+            is_circular = "score" in roles and _scores_separate_folders(part, roles["score"])
+        if is_circular:
             yield "the filter" if name == ONLY_FILTER else name
 
 

@@ -91,6 +91,7 @@ class ForcedVerdictSource(DerivedSource):
         super().__init__(source)
         self.filters, self._sign = source.filters, sign
         self._lowest: dict[str, dict[Label, float]] = {}  # from the last full read
+        # By filter: the forced flags and deliveries, and whether a column states them.
         self._counts: dict[str, tuple[int, int, bool]] = {}
 
     def reading_notes(self) -> Iterator[Note]:
@@ -112,13 +113,14 @@ class ForcedVerdictSource(DerivedSource):
 
     def _required_roles(self, wanted: RolesByFilter) -> RolesByFilter:
         """Return `wanted` plus the roles that reveal forced verdicts."""
-        needed = {}
+        needed = dict(wanted)
         for name, roles in wanted.items():
-            extra_roles = ["forced"] if name in self.with_forced else ["verdict"]
-            is_detectable = "score" in roles and {*self.filters[name], "forced"}.issuperset(
-                extra_roles
-            )
-            needed[name] = list(dict.fromkeys([*roles, *extra_roles])) if is_detectable else roles
+            if "score" not in roles:
+                continue
+            if name in self.with_forced:
+                needed[name] = list(dict.fromkeys([*roles, "forced"]))
+            elif "verdict" in self.filters[name]:
+                needed[name] = list(dict.fromkeys([*roles, "verdict"]))
         return needed
 
     def _pin_scores(self, name: str, rows: Rows, roles: Sequence[str], *, is_whole: bool) -> Rows:
@@ -170,10 +172,8 @@ class ForcedVerdictSource(DerivedSource):
         self, wanted: RolesByFilter, beside: ExtraColumns
     ) -> Iterator[tuple["pl.DataFrame", dict[str, Rows]]]:
         for metadata, batch in self._source.batches(self._required_roles(wanted), beside):
-            yield (
-                metadata,
-                {
-                    n: self._pin_scores(n, rows, wanted[n], is_whole=False)
-                    for n, rows in batch.items()
-                },
-            )
+            pinned = {
+                name: self._pin_scores(name, rows, wanted[name], is_whole=False)
+                for name, rows in batch.items()
+            }
+            yield metadata, pinned

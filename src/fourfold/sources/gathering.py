@@ -106,9 +106,8 @@ def _restrict_to_period(period: Period, plan: ReadPlan, gathered: GatheredInputs
     gathered.available |= {capabilities.DATED, capabilities.DATES}
     if any(table.header.find(ROW_CODE_COLUMN) for table in gathered.tables):
         raise sheet_conflict_error(period.option)
-    if unfiltered := [
-        index for index in range(len(gathered.tables)) if index not in gathered.dated
-    ]:
+    unfiltered = [index for index in range(len(gathered.tables)) if index not in gathered.dated]
+    if unfiltered:
         filtered, notes = filter_by_period(
             [gathered.tables[index] for index in unfiltered], period, plan.date_order
         )
@@ -232,7 +231,7 @@ def _match_by_key(
 def _gather_inputs(plan: ReadPlan) -> GatheredInputs:
     """Read every input, join the ground truth, and apply the date range."""
     gathered = GatheredInputs()
-    make_period(plan)  # Reject an invalid date before the slow reading starts.
+    period = make_period(plan)  # Reject an invalid date before the slow reading starts.
     inputs: dict[Reader, list[Input]] = {reader: [] for reader in READERS}
     for item in _list_inputs(plan):
         inputs[next(reader for reader in reversed(READERS) if reader.knows(item))].append(item)
@@ -267,9 +266,14 @@ def _gather_inputs(plan: ReadPlan) -> GatheredInputs:
             gathered.tables, gathered.truths, plan, are_apart, outgoing
         )
         gathered.notes += notes
-    if period := make_period(plan):
+    if period:
         _restrict_to_period(period, plan, gathered)
     return gathered
+
+
+def _abbreviate_columns(columns: Sequence[str]) -> str:
+    """List one or two columns in full, and only the first of more."""
+    return format_list(columns, 1 if len(columns) > 2 else 2)
 
 
 def _describe_columns(part: TablePart) -> Iterator[str]:
@@ -295,17 +299,26 @@ def _describe_columns(part: TablePart) -> Iterator[str]:
     )
 
 
+def _describe_origin(
+    names: str, parts: Sequence[TablePart], plan: ReadPlan, gathered: GatheredInputs
+) -> str:
+    """Return the inputs' `names`, followed by the columns in use unless fourfold named those."""
+    if plan.labels_role in ("hidden", "optional") or gathered.is_collected or gathered.is_sample:
+        return names
+    clauses = (clause for part in parts[:3] for clause in _describe_columns(part))
+    return "; ".join([names, *dict.fromkeys(clauses)])
+
+
 def _name_filters_by_file(parts: Sequence[TablePart]) -> list[str]:
     """Name each filter after its file, adding the folder and extension if needed to be unique."""
     if not all(part.table.paths for part in parts):
         raise InputError("frames have no names of their own", "Give a mapping of names to frames.")
     paths = [Path(strip_compression_suffix(part.table.name)) for part in parts]
     for names in (
-        [p.stem for p in paths],
-        [str(p.with_suffix("")) for p in paths],
-        map(str, paths),
+        [path.stem for path in paths],
+        [str(path.with_suffix("")) for path in paths],
+        [str(path) for path in paths],
     ):
-        names = list(names)
         if len(set(names)) == len(parts):
             return names
     raise InputError("the same file is named twice", "Name each filter's file once.")
@@ -316,19 +329,21 @@ def _plan_for_table(table: LazyTable, tables: Sequence[LazyTable], plan: ReadPla
 
     Products name their columns differently, so each file needs only one of the given names.
     """
+    if len(tables) == 1:
+        return plan
     overrides: dict[str, Any] = {}
-    if len(tables) > 1:
-        for role in ("verdict", "score"):
-            names = [str(name) for name in as_list(getattr(plan, role))]
-            if len(names) > 1:
-                unknown = [name for name in names if not any(t.header.find(name) for t in tables)]
-                present = list(filter(table.header.find, names))
-                # Keep unknown names so that a typo is reported, by a file with no match if any.
-                all_have_one = all(any(map(t.header.find, names)) for t in tables)
-                if all_have_one:
-                    overrides[role] = present + unknown
-                else:
-                    overrides[role] = present or unknown or names
+    for role in ("verdict", "score"):
+        names = [str(name) for name in as_list(getattr(plan, role))]
+        if len(names) < 2:
+            continue
+        unknown = [name for name in names if not any(t.header.find(name) for t in tables)]
+        present = list(filter(table.header.find, names))
+        # Keep unknown names so that a typo is reported, by a file with no match if any.
+        all_have_one = all(any(map(t.header.find, names)) for t in tables)
+        if all_have_one:
+            overrides[role] = present + unknown
+        else:
+            overrides[role] = present or unknown or names
     return replace(plan, **overrides)
 
 
@@ -407,14 +422,7 @@ def open_tables(plan: ReadPlan) -> Source:
             truths.ensure_truth_column(table, plan.truth) for table in gathered.tables
         ]
     parts = list(_make_parts(gathered, plan))
-    named_by_us = (
-        plan.labels_role in ("hidden", "optional") or gathered.is_collected or gathered.is_sample
-    )
-    column_clauses = (clause for part in parts[:3] for clause in _describe_columns(part))
-    if named_by_us:
-        description = names
-    else:
-        description = "; ".join([names, *dict.fromkeys(column_clauses)])
+    description = _describe_origin(names, parts, plan, gathered)
     # In a comparison, single-filter tables hold different filters' results on the same messages.
     has_one_filter_each = len(parts) > 1 and all(len(part.columns.filters) == 1 for part in parts)
     if has_one_filter_each and (plan.joins_filters or gathered.names):
@@ -435,8 +443,3 @@ def open_tables(plan: ReadPlan) -> Source:
     if gathered.is_history and plan.truth_from is None:
         source.available |= {capabilities.PERIODS}
     return source
-
-
-def _abbreviate_columns(columns: Sequence[str]) -> str:
-    """List one or two columns in full, and only the first of more."""
-    return format_list(columns, 1 if len(columns) > 2 else 2)

@@ -128,7 +128,7 @@ class GatheredInputs:
     stream: Stream | None = None  # set if the first table is a server's mail
     is_history: bool = False
     moves: pl.DataFrame | None = None  # those that the logs show
-    sent: pl.Series | None = None
+    sent: pl.Series | None = None  # as in `Stream`
     errors: ErrorLines = field(default_factory=dict)
     reviews: Mapping[str, ReviewDesign] = field(default_factory=dict)  # by filter
     is_sample: bool = False  # whether a review sheet gave the ground truth
@@ -210,8 +210,9 @@ def _read_tables(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInpu
         if item.is_named and not (has_named_columns or item.is_parquet_folder):
             refuse_verdictless(item.file)
     tables = [open_table(item, plan) for item in inputs]
-    for table in tables if plan.is_measuring else ():
-        refuse_chosen_messages(table)
+    if plan.is_measuring:
+        for table in tables:
+            refuse_chosen_messages(table)
     if isinstance(plan.data, Mapping) and len(plan.data) == len(inputs) > 1:
         gathered.names = list(map(str, plan.data))
     keep_separate = gathered.names or plan.joins_filters
@@ -221,7 +222,8 @@ def _read_tables(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInpu
         if export is None:
             gathered.tables += same_format
             continue
-        for batch in ([table] for table in same_format) if keep_separate else [same_format]:
+        batches = [[table] for table in same_format] if keep_separate else [same_format]
+        for batch in batches:
             table, notes = read_exports(batch, *export, sought)
             gathered.tables.append(table)
             gathered.notes += notes

@@ -71,12 +71,10 @@ def _find_only_column(table: LazyTable, key: str | None) -> str | None:
 def _read_truths(
     gold: LazyTable, key: str | None, prediction_header: Header, plan: ReadPlan
 ) -> GroundTruth:
-    header, sought = gold.header, plan.truth
-    if sought is not None or header.with_role("truth"):
-        only = None
-    else:
-        only = _find_only_column(gold, key)
-    columns = {"truth": only or find_truth_column(header, sought)}
+    header, truth = gold.header, None
+    if plan.truth is None and not header.with_role("truth"):
+        truth = _find_only_column(gold, key)
+    columns = {"truth": truth or find_truth_column(header, plan.truth)}
     requested = [
         *as_list(plan.by),
         plan.weight,
@@ -128,7 +126,8 @@ def _rename_predictions(
     is_named = plan.verdict is not None or plan.score is not None or plan.class_scores
     lacks_verdicts = plan.verdict is None and not header.with_role("verdict")
     if plan.confidence is not None:
-        names |= {"verdict": truth_like} if truth_like and lacks_verdicts else {}
+        if truth_like and lacks_verdicts:
+            names["verdict"] = truth_like
     elif not is_named and not standard_columns and len(header.with_role("verdict", "score")) < 2:
         candidates = [
             *header.with_role("verdict", "score"),
@@ -149,8 +148,7 @@ def _rename_predictions(
             f"{quote(score)} the confidence in it",
             f"If so, give {format_option('confidence', score)}, or only "
             f"{format_option('verdict', truth_like)}. If that column is a score of the "
-            "positive class, "
-            f"name it with {format_option('score')}.",
+            f"positive class, name it with {format_option('score')}.",
             table.name,
         )
     return DerivedTable.rename_columns(table, names) if names else table
@@ -342,10 +340,11 @@ def hide_truth(table: LazyTable, plan: ReadPlan) -> LazyTable:
         else:
             is_needed = hint_columns >= set(table.header.with_role("verdict", "score"))
         kept = {n: n for n in kept if is_needed or n not in hint_columns}
-    if hints[1:]:
+    if len(hints) > 1:
         table = DerivedTable.add_columns(table, join_cells(table, hints).alias(STRATUM_COLUMN))
-    if hints:
-        kept[STRATUM_COLUMN] = STRATUM_COLUMN if hints[1:] else hints[0]
+        kept[STRATUM_COLUMN] = STRATUM_COLUMN
+    elif hints:
+        kept[STRATUM_COLUMN] = hints[0]
     return DerivedTable(table, table.lazy(kept).with_columns(truth=pl.lit(None, pl.String)))
 
 
