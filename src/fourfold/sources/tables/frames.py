@@ -75,26 +75,26 @@ class FrameTable(InMemoryTable):
         self,
         columns: Mapping[str, str],
         subsets: Sequence[Sequence[str]],
-        kinds: ColumnHints,
+        hints: ColumnHints,
         must_merge: bool = False,
     ) -> list[pl.DataFrame]:
         if isinstance(self._native, nw.DataFrame):
-            return super().count_distinct(columns, subsets, kinds, must_merge)
+            return super().count_distinct(columns, subsets, hints, must_merge)
         return [
-            self._count_in_engine({name: columns[name] for name in subset}, kinds)
+            self._count_in_engine({name: columns[name] for name in subset}, hints)
             for subset in subsets
         ]
 
-    def _count_in_engine(self, columns: Mapping[str, str], kinds: ColumnHints) -> pl.DataFrame:
+    def _count_in_engine(self, columns: Mapping[str, str], hints: ColumnHints) -> pl.DataFrame:
         """Count distinct rows in the frame's engine, as the data may not fit in memory."""
         rows = self._select(columns)
         for name, dtype in rows.collect_schema().items():
             if dtype.is_nested():
                 cause = f"this column holds {dtype}, not one value for each row"
                 raise InputError(cause, "Choose another column.", f"column {columns[name]}")
-            if name in kinds.days and dtype == nw.Datetime:
+            if name in hints.days and dtype == nw.Datetime:
                 rows = rows.with_columns(nw.col(name).dt.to_string("%Y-%m-%d"))
-            elif name in kinds.scores and (rounding := kinds.rounding) and dtype.is_float():
+            elif name in hints.scores and (rounding := hints.rounding) and dtype.is_float():
                 rounded = rounding.apply(
                     nw.col(name), lambda c, a, b: nw.when(c).then(a).otherwise(b)
                 )

@@ -16,6 +16,7 @@ from fourfold.sources.numbers import check_count_total, refuse_no_stratum, refus
 from fourfold.sources.progress import show_progress
 from fourfold.sources.source import CLASS_ROLE_PREFIX, RolesByFilter, has_class_scores
 from fourfold.sources.tables.cells import (
+    Locate,
     read_counts,
     read_hits,
     read_labels,
@@ -28,7 +29,15 @@ from fourfold.sources.tables.columns import ColumnRoles
 from fourfold.sources.tables.names import normalize_name
 from fourfold.sources.tables.table import COUNT_COLUMN, ColumnHints, LazyTable
 from fourfold.tally.class_matrix import ClassMatrix
-from fourfold.tally.rows import DOMAIN_ROLE, RUN_ROLES, Categorical, Rows, cross_columns
+from fourfold.tally.rows import (
+    DOMAIN_ROLE,
+    RUN_ROLES,
+    Categorical,
+    Floats,
+    Ints,
+    Rows,
+    cross_columns,
+)
 
 _BATCH = 50_000
 
@@ -111,28 +120,35 @@ class TablePart:
     def cells(self, frame: pl.DataFrame, column: str) -> pl.Series:
         return frame[self._alias(column)]
 
-    def read(self, frame: pl.DataFrame, wanted: RolesByFilter) -> dict[str, Rows]:
-        """Convert a frame of aliased columns to each filter's `Rows`, keeping the row order."""
+    def _locator(self, column: str) -> Locate:
+        return partial(self.table.locate, column)
+
+    def _read_labels(self, frame: pl.DataFrame, column: str) -> Categorical:
+        return read_labels(self.cells(frame, column), self._locator(column))
+
+    def _read_scores(self, frame: pl.DataFrame, column: str) -> Floats:
+        cells = self.cells(frame, column)
+        return read_scores(cells, self.table.decimal_comma, self._locator(column))
+
+    def _read_counts(self, frame: pl.DataFrame) -> Ints | None:
+        """Return how many messages each row stands for, or None if each stands for one."""
+        merged = frame[COUNT_COLUMN].to_numpy() if COUNT_COLUMN in frame else None
+        column = self.columns.count
+        if not column:
+            return merged
+        stated = read_counts(self.cells(frame, column), self._locator(column))
+        if merged is None:
+            return check_count_total(stated, self.table.name)
+        check_count_total(stated * merged.astype(float), self.table.name)  # Integers may overflow.
+        return np.asarray(stated * merged)
+
+    def _read_shared_labels(self, frame: pl.DataFrame) -> dict[str, Categorical]:
+        """Return the label columns that all filters share, such as the truth and the groups."""
         columns = self.columns
-
-        def locate(column: str) -> partial[str]:
-            return partial(self.table.locate, column)
-
-        def labels_of(column: str) -> Categorical:
-            return read_labels(self.cells(frame, column), locate(column))
-
-        counts = frame[COUNT_COLUMN].to_numpy() if COUNT_COLUMN in frame else None
-        if columns.count:
-            stated_counts = read_counts(self.cells(frame, columns.count), locate(columns.count))
-            check_count_total(
-                stated_counts * (1.0 if counts is None else counts.astype(float)), self.table.name
-            )
-            counts = stated_counts if counts is None else stated_counts * counts
-        shared = {
-            role: labels_of(c) for role, c in {"truth": columns.truth, **columns.slices}.items()
-        }
+        by_role = {"truth": columns.truth, **columns.slices}
+        shared = {role: self._read_labels(frame, column) for role, column in by_role.items()}
         for role, period in columns.periods.items():
-            dates, place = shared[role], locate(columns.slices[role])
+            dates, place = shared[role], self._locator(columns.slices[role])
             periods = map_to_periods(dates.labels, period, columns.date_order, place)
             shared[role] = dates.renamed(periods.__getitem__)
         shared = combine_cluster_columns(shared, columns.cluster_keys)
@@ -144,24 +160,30 @@ class TablePart:
             shared["stratum"] = cross_columns(
                 list(map(shared.pop, columns.strata)), normalize_label
             )
-            where = locate(columns.slices["stratum"])
+            where = self._locator(columns.slices["stratum"])
             refuse_no_stratum(shared["stratum"], shared["truth"], lambda label, _: where(label))
+        return shared
+
+    def read(self, frame: pl.DataFrame, wanted: RolesByFilter) -> dict[str, Rows]:
+        """Convert a frame of aliased columns to each filter's `Rows`, keeping the row order."""
+        columns = self.columns
+        counts, shared = self._read_counts(frame), self._read_shared_labels(frame)
         weight = None
         if columns.weight:
             cells = self.cells(frame, columns.weight)
             weight = read_weights(
-                cells, shared["truth"], self.table.decimal_comma, locate(columns.weight)
+                cells, shared["truth"], self.table.decimal_comma, self._locator(columns.weight)
             )
         rows = {}
         for name, roles in wanted.items():
             role_columns, labels, score = columns.filters[name], dict(shared), None
             if "verdict" in roles:
-                labels["verdict"] = labels_of(role_columns["verdict"])
+                labels["verdict"] = self._read_labels(frame, role_columns["verdict"])
                 self._refuse_header_row(labels, role_columns["verdict"])
-            labels |= self._read_forced(frame, name) if "forced" in roles else {}
+            if "forced" in roles:
+                labels["forced"] = self._read_forced(frame, name)
             if "score" in roles:
-                cells = self.cells(frame, role_columns["score"])
-                score = read_scores(cells, self.table.decimal_comma, locate(role_columns["score"]))
+                score = self._read_scores(frame, role_columns["score"])
                 score = columns.rounding.apply(score, np.where) if columns.rounding else score
             wide, hits = self._read_class_scores(frame, role_columns, roles), None
             if "rules" in roles:
@@ -169,10 +191,10 @@ class TablePart:
             rows[name] = Rows(labels, score, counts, weight, wide, hits)
         return rows
 
-    def _read_forced(self, frame: pl.DataFrame, name: str) -> dict[str, Categorical]:
+    def _read_forced(self, frame: pl.DataFrame, name: str) -> Categorical:
         if column := self.forced_column(name):
-            return {"forced": to_categorical(self.cells(frame, column))}
-        return {"forced": Categorical((None,), np.zeros(len(frame), np.int8))}
+            return to_categorical(self.cells(frame, column))
+        return Categorical((None,), np.zeros(len(frame), np.int8))
 
     def _read_class_scores(
         self, frame: pl.DataFrame, role_columns: Mapping[str, str], roles: Sequence[str]
@@ -184,14 +206,9 @@ class TablePart:
         }
         if not columns:
             return {}
-        table, names = self.table, list(columns.values())
-        scores = np.column_stack(
-            [
-                read_scores(self.cells(frame, n), table.decimal_comma, partial(table.locate, n))
-                for n in names
-            ]
-        )
-        refuse_partly_scored(scores, lambda _, column: table.locate(names[column], None))
+        names = list(columns.values())
+        scores = np.column_stack([self._read_scores(frame, name) for name in names])
+        refuse_partly_scored(scores, lambda _, column: self.table.locate(names[column], None))
         return {"score": ClassMatrix(tuple(columns), scores)}
 
     def _refuse_header_row(self, labels: Mapping[str, Categorical], verdict: str) -> None:
@@ -211,11 +228,12 @@ class TablePart:
                     )
 
     def column(self, name: str, role: str) -> str:
+        """Return the column that holds a role for the filter `name`."""
+        if role == "truth":
+            return self.columns.truth
         if role == "forced":
             return str(self.forced_column(name))
         if role != "rules":
-            if role == "truth":
-                return self.columns.truth
             return self.columns.filters[name][role]
         if column := self.rules_column(name):
             return column
