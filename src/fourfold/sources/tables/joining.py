@@ -1,6 +1,6 @@
 """Joining of per-filter tables, or pivoting of a long table, into one wide table by `id`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -99,20 +99,18 @@ def _collect_filter_rows(
     part: TablePart, extras: Mapping[str, str], name: str | None
 ) -> pl.DataFrame:
     """Collect one filter's rows. In a long table, `name` selects the filter."""
-    [roles] = part.columns.filters.values()
+    [(filter_, roles)] = part.columns.filters.items()
     if part.columns.count:
         cause = "rows with a count stand for many messages, and cannot be matched by id"
         raise InputError(cause, "Give one wide table, or a row for each message.", part.table.name)
-    [filter_] = part.columns.filters
     optional = {"rules": part.rules_column(filter_), "forced": part.forced_column(filter_)}
     filter_columns = roles | {role: column for role, column in optional.items() if column}
     rows = part.table.lazy(
         {ID: find_id_column(part.table), "truth": part.columns.truth, **filter_columns, **extras}
     )
     if name is not None:
-        rows = rows.filter(pl.col("filter").cast(pl.String).str.strip_chars() == name).drop(
-            "filter"
-        )
+        is_its_row = pl.col("filter").cast(pl.String).str.strip_chars() == name
+        rows = rows.filter(is_its_row).drop("filter")
     with part.table.convert_errors():
         return rows.with_columns(
             normalize_id(pl.col(ID)), pl.col("truth").cast(pl.String)
@@ -183,19 +181,19 @@ def pivot_long_table(part: TablePart, column: str, plan: ReadPlan) -> tuple[Tabl
     return _join_on_id(frames, dict.fromkeys(names, part), plan)
 
 
+def _list_replicates(frame: pl.DataFrame) -> list[str]:
+    if "replicate" not in frame:
+        return []
+    names = frame.select(normalize_id(pl.col("replicate"))).to_series().drop_nulls().unique()
+    return sorted(names, key=natural_sort_key)
+
+
 def _add_replicates_to_ids(frames: Mapping[str, pl.DataFrame]) -> Mapping[str, pl.DataFrame]:
     """Make each row's replicate part of its id. Those with other names are paired in order."""
     if not any("replicate" in frame for frame in frames.values()):
         return frames
     replicate = normalize_id(pl.col("replicate"))
-    own = {
-        name: sorted(
-            frame.select(replicate).to_series().drop_nulls().unique(), key=natural_sort_key
-        )
-        if "replicate" in frame
-        else []
-        for name, frame in frames.items()
-    }
+    own = {name: _list_replicates(frame) for name, frame in frames.items()}
     if len(set(map(len, own.values()))) > 1:
         counts = ", ".join(f"{quote(name)} has {len(own[name]) or 1}" for name in frames)
         raise InputError(
@@ -210,36 +208,29 @@ def _add_replicates_to_ids(frames: Mapping[str, pl.DataFrame]) -> Mapping[str, p
     return keyed
 
 
-def _join_on_id(
-    frames: Mapping[str, pl.DataFrame], parts: Mapping[str, TablePart], plan: ReadPlan
-) -> tuple[TablePart, list[Note]]:
-    """Outer-join the filters' frames on id. Messages with conflicting labels get no label."""
-    n_without_id = sum(frame[ID].null_count() for frame in frames.values())
-    deduplicated, notes = resolve_duplicate_ids(
-        _add_replicates_to_ids({name: frame.drop_nulls(ID) for name, frame in frames.items()})
-    )
-    wide = pl.concat(frame.select(ID, COPY) for frame in deduplicated.values()).unique(
-        maintain_order=True
-    )
-    for index, frame in enumerate(deduplicated.values()):
+def _join_side_by_side(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Outer-join the frames. Their columns get their frame's index as a prefix, as in "0:truth"."""
+    wide = pl.concat(frame.select(ID, COPY) for frame in frames).unique(maintain_order=True)
+    for index, frame in enumerate(frames):
         numbered = frame.select(ID, COPY, pl.exclude(ID, COPY).name.prefix(f"{index}:"))
         wide = wide.join(numbered, [ID, COPY], how="left", maintain_order="left")
-    if wide.is_empty() or (
-        len(deduplicated) > 1 and len(wide) == sum(map(len, deduplicated.values()))
-    ):
-        examples = [frame[ID][0] for frame in frames.values() if len(frame)]
-        raise InputError(
-            f"no message has the same id for any two of {format_list(frames)}",
-            f"Use the same ids everywhere. Theirs begin with {format_list(examples)}.",
-        )
+    return wide
 
-    truths = [wide[f"{index}:truth"] for index in range(len(deduplicated))]
+
+def _merge_truths(truths: Sequence[pl.Series], plan: ReadPlan) -> tuple[pl.Expr, pl.Series]:
+    """Return each row's one truth, and a mask of the rows that have none as theirs disagree."""
     keys = [pl.lit(make_class_key(truth, plan)) for truth in truths]
-    disputed = (
-        pl.select(pl.min_horizontal(keys) != pl.max_horizontal(keys)).to_series().fill_null(False)
-    )
+    differ = pl.min_horizontal(keys) != pl.max_horizontal(keys)
+    disputed = pl.select(differ).to_series().fill_null(False)
     known = (pl.when(key.is_not_null()).then(t) for key, t in zip(keys, truths, strict=True))
-    columns = {ID: pl.col(ID), "truth": pl.when(~disputed).then(pl.coalesce(known))}
+    return pl.when(~disputed).then(pl.coalesce(known)), disputed
+
+
+def _make_joined_part(
+    wide: pl.DataFrame, truth: pl.Expr, parts: Mapping[str, TablePart]
+) -> TablePart:
+    """Name each filter's columns after it, and merge the columns that describe the message."""
+    columns = {ID: pl.col(ID), "truth": truth}
     origins = {"truth": [(part.table, part.columns.truth) for part in parts.values()]}
     filters: dict[str, dict[str, str]] = {name: {} for name in parts}
     for index, (name, part) in enumerate(parts.items()):
@@ -265,13 +256,29 @@ def _join_on_id(
         slices={role: role for role in first.slices},
         weight=first.weight and "weight",
     )
+    return TablePart(_JoinedTable(wide.select(**columns), origins), column_roles)
 
-    disputed_ids = wide[ID].filter(disputed).to_list()
-    notes += (
-        *matching_notes(n_without_id, disputed_ids),
-        *_make_unmatched_notes(deduplicated, len(wide)),
+
+def _join_on_id(
+    frames: Mapping[str, pl.DataFrame], parts: Mapping[str, TablePart], plan: ReadPlan
+) -> tuple[TablePart, list[Note]]:
+    """Outer-join the filters' frames on id. Messages with conflicting labels get no label."""
+    n_without_id = sum(frame[ID].null_count() for frame in frames.values())
+    deduplicated, notes = resolve_duplicate_ids(
+        _add_replicates_to_ids({name: frame.drop_nulls(ID) for name, frame in frames.items()})
     )
-    return TablePart(_JoinedTable(wide.select(**columns), origins), column_roles), notes
+    wide = _join_side_by_side(list(deduplicated.values()))
+    share_no_id = len(deduplicated) > 1 and len(wide) == sum(map(len, deduplicated.values()))
+    if wide.is_empty() or share_no_id:
+        examples = [frame[ID][0] for frame in frames.values() if len(frame)]
+        raise InputError(
+            f"no message has the same id for any two of {format_list(frames)}",
+            f"Use the same ids everywhere. Theirs begin with {format_list(examples)}.",
+        )
+    truth, disputed = _merge_truths([wide[f"{index}:truth"] for index in range(len(parts))], plan)
+    notes += matching_notes(n_without_id, wide[ID].filter(disputed).to_list())
+    notes += _make_unmatched_notes(deduplicated, len(wide))
+    return _make_joined_part(wide, truth, parts), notes
 
 
 def _make_unmatched_notes(frames: Mapping[str, pl.DataFrame], messages: int) -> Iterator[Note]:
