@@ -382,9 +382,7 @@ def _find_filters(
         raise InputError(
             "no verdict or score column was found",
             f"Name one with {format_option('verdict')} or {format_option('score')}; a review "
-            "sheet needs its "
-            f"{quote(ROW_CODE_COLUMN)}. "
-            f"{header.inventory}",
+            f"sheet needs its {quote(ROW_CODE_COLUMN)}. {header.inventory}",
             header.place,
             "missing-column",
         )
@@ -400,9 +398,8 @@ def _find_filters(
     # If only scores were named, each filter's verdict column is used too.
     if explicit and not (sought["verdict"] or declines_verdicts):
         for name, roles in filters.items():
-            if verdict_column := header.find(
-                "verdict" if name == ONLY_FILTER else f"{name}_verdict"
-            ):
+            usual_name = "verdict" if name == ONLY_FILTER else f"{name}_verdict"
+            if verdict_column := header.find(usual_name):
                 roles["verdict"] = verdict_column
     refuse_too_many(len(filters), header.place)
     return filters

@@ -42,12 +42,12 @@ def _replace_cell(xml: str, row: int, column: int, word: str) -> str | None:
         if not letters:
             return None
         index = column_index_from_string(letters[1]) - 1
-        if index >= column:
-            start, end = cell.start(), cell.end() if index == column else cell.start()
-            if index == column:
-                style = "".join(re.findall(r'\ss="\d+"', cell[1]))
-            else:
-                style = ""
+        if index == column:  # The cell is replaced, and keeps its style.
+            start, end = cell.span()
+            style = "".join(re.findall(r'\ss="\d+"', cell[1]))
+            break
+        if index > column:  # The cell is missing, and goes before this one.
+            start = end = cell.start()
             break
     head = f'<{ns}c r="{get_column_letter(column + 1)}{row}"{style}'
     if word:
@@ -62,7 +62,6 @@ def set_workbook_cell(path: Path, row: int, column: int, word: str, part: str) -
 
     Saving with openpyxl would drop pictures and the cached values of formulas.
     """
-
     with atomic_write(path) as partial, ZipFile(path) as old, ZipFile(partial, "w") as new:
         for member in old.infolist():
             content: bytes | str | None = old.read(member)

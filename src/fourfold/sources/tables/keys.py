@@ -90,28 +90,26 @@ def _read_candidate_keys(table: LazyTable) -> dict[str, pl.Series]:
     return {names[int(column.name)]: column for column in cells}
 
 
+def _are_reordered(ours: pl.Series, theirs: pl.Series) -> bool:
+    """Return whether two columns hold mostly the same unique values, but not row for row."""
+    if not all(ids.n_unique() > 0.9 * len(ids) for ids in (ours, theirs)):
+        return False
+    n_shared = ours.is_in(theirs.implode()).sum()
+    are_shared = n_shared > min(len(ours), len(theirs)) / 2
+    return are_shared and not ours.equals(theirs, check_names=False)
+
+
 def _find_reordered_columns(ours: LazyTable, theirs: LazyTable) -> Iterator[tuple[str, str]]:
-    """Yield pairs of columns that hold mostly the same unique values, but not row for row."""
+    """Yield pairs of columns that could be one key, with its rows in different orders."""
     for (our_name, our_ids), (their_name, their_ids) in product(
         _read_candidate_keys(ours).items(), _read_candidate_keys(theirs).items()
     ):
-        are_unique = our_ids.n_unique() > 0.9 * len(our_ids) and their_ids.n_unique() > 0.9 * len(
-            their_ids
-        )
-        are_alike = (
+        are_named_alike = (
             normalize_name(our_name) == normalize_name(their_name)
             or is_like_a_key(our_name)
             or is_like_a_key(their_name)
         )
-        is_shared = (
-            are_unique
-            and our_ids.is_in(their_ids.implode()).sum() > min(len(our_ids), len(their_ids)) / 2
-        )
-        if (
-            is_shared
-            and (are_alike or len(our_ids) > 20)
-            and not our_ids.equals(their_ids, check_names=False)
-        ):
+        if (are_named_alike or len(our_ids) > 20) and _are_reordered(our_ids, their_ids):
             yield our_name, their_name
 
 

@@ -106,9 +106,8 @@ def find_filter_column(part: TablePart) -> tuple[str | None, list[Note]]:
         n for n in table.header.names if normalize_name(n) in MODEL_COLUMN_NAMES and n not in in_use
     ]
     if key and model_columns and has_repeated_ids([table]):
-        return next(
-            (name for name in model_columns if _explains_repeats(table, key, name)), None
-        ), []
+        explaining = (name for name in model_columns if _explains_repeats(table, key, name))
+        return next(explaining, None), []
     if not key:
         for name in model_columns:
             if _have_equal_truths(part, name):
@@ -125,15 +124,15 @@ def _check_filter_column(
         return None, []
     if len(table.distinct({"filter": column})) == 1:
         return column if key else None, []
-    remedy = f"For each one's own figures, give {format_option('by', column)}."
+    advice = f"each one's own figures, give {format_option('by', column)}."
     if not key:
         raise InputError(
             f'the column {quote(column)} may name several filters, but no "id" matches their rows',
-            f"Name the key with {format_option('id')} or, f{remedy[1:]}",
+            f"Name the key with {format_option('id')} or, for {advice}",
             table.name,
         )
     text = f"No id repeats, so the rows were taken together, whatever {quote(column)} says."
-    return None, [Note("unused-column", f"{text} {remedy}", "warning")]
+    return None, [Note("unused-column", f"{text} For {advice}", "warning")]
 
 
 def _find_repeated_ids(keyed: Mapping[LazyTable, str]) -> pl.DataFrame:

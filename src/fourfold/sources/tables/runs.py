@@ -72,8 +72,11 @@ def _detect(part: TablePart, role: str) -> str | None:
         column = table.header.find(name)
         if column and column not in used:
             # A seed or an epoch can be many things, so it must be seen to number an id's rows.
-            is_plain = role == "fold" or normalize_name(column) == role
-            if _count_values(table, column) > 1 if is_plain else _numbers_the_repeats(part, column):
+            if role == "replicate" and normalize_name(column) != role:
+                holds_runs = _numbers_the_repeats(part, column)
+            else:
+                holds_runs = _count_values(table, column) > 1
+            if holds_runs:
                 return column
     return None
 

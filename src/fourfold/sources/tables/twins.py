@@ -61,10 +61,8 @@ def resolve_duplicate_ids(
     disagree.
     """
     if not any(frame[ID].is_duplicated().any() for frame in frames.values()):
-        return {
-            name: frame.with_columns(pl.lit(0, pl.Int64).alias(COPY))
-            for name, frame in frames.items()
-        }, []
+        only_copy = pl.lit(0, pl.Int64).alias(COPY)
+        return {name: frame.with_columns(only_copy) for name, frame in frames.items()}, []
     kept, notes = dict(frames), []
     # If some trials differ, those that happen to agree are not duplicates.
     has_trials = any(len(_find_conflicting_ids(frame)) for frame in frames.values())

@@ -109,7 +109,8 @@ def read_harness_log(
         _name_wrong_answers(rows, synonyms)
     values = {name: {format_json_cell(row[name]) for row in rows} - {""} for name in rows[0]}
     # A lone replicate or model is none, and a column that stays empty must be named instead.
-    columns = [n for n in values if len(values[n]) > (n in ("replicate", "model"))]
+    fewest_values = {"replicate": 2, "model": 2}
+    columns = [name for name in values if len(values[name]) >= fewest_values.get(name, 1)]
     cells = [columns, *([format_json_cell(row[name]) for name in columns] for row in rows)]
     notes.insert(0, Note("harness", f"This was read as a log of {harness.name}."))
     return Records(

@@ -80,10 +80,9 @@ def _read(logs: Iterable[Row]) -> Iterator[Trial | Note]:
         scorers = [scorer["name"] for scorer in log["eval"].get("scorers") or ()]
         n_samples = 0
         for sample in log.get("samples") or ():
-            if sample.get("scores"):  # Two scorers of one name get other names here.
-                scorers = (
-                    list(sample["scores"]) if len(sample["scores"]) >= len(scorers) else scorers
-                )
+            scores = sample.get("scores") or {}
+            if len(scores) >= len(scorers):  # Two scorers of one name get other names here.
+                scorers = list(scores)
             yield _read_sample(sample, next(iter(scorers), None))
             n_samples += 1
         yield from note_other_answers("scorer", scorers, "scores.{}.answer")

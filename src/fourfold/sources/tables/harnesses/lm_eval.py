@@ -60,7 +60,10 @@ class _Question(NamedTuple):
 
 
 def _find_targets(questions: Sequence[_Question]) -> Sequence[int | None]:
-    """A target is logged as text, be it a choice or its index. The marks show which it is."""
+    """Return the index of each question's true choice, or None for all if that is unclear.
+
+    A target is logged as text, be it a choice or its index. The marks show which it is.
+    """
     for by_text in (False, True):
         targets = [question.find_target(by_text=by_text) for question in questions]
         if all(map(_Question.agrees_with_mark, questions, targets)):

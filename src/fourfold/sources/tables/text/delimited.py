@@ -22,6 +22,7 @@ from fourfold.sources.tables.editing import set_text_cell
 from fourfold.sources.tables.text.blocks import Span
 from fourfold.sources.tables.text.records import (
     HEADER_WITHIN,
+    HeaderScore,
     QuoteError,
     Record,
     Records,
@@ -110,7 +111,8 @@ def open_delimited_records(
             candidate: find_header_row(head(candidate), sought)[0] for candidate in SEPARATORS
         }
         separator = max(scores, key=scores.__getitem__)
-        if scores[separator] < (0, 0, 2) and find_header_row(islice(head(" "), 1), sought)[0][1]:
+        is_unsplit = scores[separator] < HeaderScore(filled_cells=2)
+        if is_unsplit and find_header_row(islice(head(" "), 1), sought)[0].has_two_roles:
             separator = " "  # as R writes tables by default
     read = partial(_read_records, name, path, encoding, separator)
     edit = partial(set_text_cell, path, separator=separator, encoding=encoding)

@@ -32,9 +32,8 @@ _SCALAR = f"(?:{_TEXT}|{_NUMBER}|true|false|null)"
 
 def format_json_cell(value: object) -> str:
     """Return a JSON value as text. JSON has one number type, so 1.0 becomes "1"."""
-    if not isinstance(value, float):
-        return as_cell(value)
-    return as_cell(value).removesuffix(".0")
+    text = as_cell(value)
+    return text.removesuffix(".0") if isinstance(value, float) else text
 
 
 def _nest_pattern(value: str) -> str:
@@ -63,7 +62,7 @@ def _infer_dtype(values: Sequence[Any]) -> Any:
     return next((kind for kind, types in known.items() if kinds <= types), pl.Object)
 
 
-def _build_pattern(kinds: Mapping[str, Any], spelled: Mapping[str, str], filled: str) -> str:
+def _build_pattern(kinds: Mapping[str, Any], filled: str) -> str:
     """Return a pattern for a block of lines with the given keys, in order.
 
     The first key must be present, and the key `filled` must have a non-blank value.
@@ -73,7 +72,7 @@ def _build_pattern(kinds: Mapping[str, Any], spelled: Mapping[str, str], filled:
         value = f"{_PATTERNS[kind]}|null"
         if key == filled:
             value = _FILLED_TEXT if kind == pl.String else _PATTERNS[kind]
-        pair = f"{', ?' if pairs else ''}{pl.escape_regex(spelled[key])}: ?(?:{value})"
+        pair = f"{', ?' if pairs else ''}{pl.escape_regex(json.dumps(key))}: ?(?:{value})"
         pairs.append(pair if key == filled or not pairs else f"(?:{pair})?")
     return rf"\A\n(?:\{{{''.join(pairs)}\}}\r?\n)*\z"
 
@@ -149,9 +148,8 @@ def scan_if_uniform(path: Path, first: Sequence[Row], nested: Sequence[str]) -> 
     filled = next(are_filled, None)
     if not filled:
         return None
-    spelled = {name: json.dumps(name) for name in names}
-    pattern, edges = _build_pattern(kinds, spelled, filled), [0]
-    as_header = f": ?{pl.escape_regex(spelled[filled])}"
+    pattern, edges = _build_pattern(kinds, filled), [0]
+    as_header = f": ?{pl.escape_regex(json.dumps(filled))}"
 
     def fits(block: bytes) -> bool:
         text = pl.Series([block]).cast(pl.String, strict=False).str

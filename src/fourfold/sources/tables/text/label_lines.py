@@ -50,11 +50,8 @@ def open_leading_labels(
         return None
     is_fasttext = all(map(_FASTTEXT_LABEL.search, head)) and not re.match(r"\S*[,;]__", head[0])
     has_header = bool(_OF_PROBABILITIES.fullmatch(head[0]))
-    if not (
-        is_fasttext
-        or has_header
-        or sum(map(bool, map(_BEFORE_FEATURES.match, head))) > len(head) / 2
-    ):
+    has_features = sum(bool(_BEFORE_FEATURES.match(line)) for line in head) > len(head) / 2
+    if not (is_fasttext or has_header or has_features):
         return None
 
     def read() -> Iterator[Record]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import polars as pl
 
@@ -76,15 +77,27 @@ def is_blank(cells: Sequence[str]) -> bool:
     return not "".join(cells).strip()
 
 
+class HeaderScore(NamedTuple):
+    """How much a row looks like a header. Scores compare field by field, and the highest wins."""
+
+    usual_roles: int = 0  # up to 2, counting the columns that the user named
+    has_two_roles: bool = False  # counting the fallback names too
+    filled_cells: int = 0
+
+    @property
+    def is_recognised(self) -> bool:
+        return self.usual_roles > 0 or self.has_two_roles
+
+
 def find_header_row(
     records: Iterable[Record], sought: Collection[str]
-) -> tuple[tuple[int, int, int], Record]:
+) -> tuple[HeaderScore, Record]:
     """Return the score and the record of the likeliest header.
 
     That is the first row that names the expected columns or, failing that, the widest row.
     """
 
-    def score_row(cells: list[str]) -> tuple[int, int, int]:
+    def score_row(cells: list[str]) -> HeaderScore:
         filled = [cell for cell in cells if cell and not cell.isspace()]
         words = {cell for cell in filled if len(cell) < LONGEST_NAME}
         names = [
@@ -95,10 +108,10 @@ def find_header_row(
         usual = len({name if name in sought else detect_role(name) for name in names} - {None})
         further = len(set(map(detect_fallback_role, names)) - {None, *map(detect_role, names)})
         # Two roles make a table. More would favour a row whose labels are such words.
-        return min(usual, 2), min(usual + further, 2) // 2, len(filled)
+        return HeaderScore(min(usual, 2), usual + further >= 2, len(filled))
 
     scored = ((score_row(record[1]), record) for record in islice(records, HEADER_WITHIN))
-    return max(scored, key=lambda pair: pair[0], default=((0, 0, 0), (0, [])))
+    return max(scored, key=lambda pair: pair[0], default=(HeaderScore(), (0, [])))
 
 
 def unescape_formulas(frame: pl.LazyFrame) -> pl.LazyFrame:

@@ -39,7 +39,7 @@ class RecordsTable(LazyTable):
         self._records, self.available = records, records.available
         self.decimal_comma = records.separator == ";"
         header_score, (self._header_line, self._titles) = find_header_row(records.head(), sought)
-        self._is_recognised = header_score >= (0, 1)
+        self._is_recognised = header_score.is_recognised
         if is_blank(self._titles):
             raise empty_file_error(records.name)
         refuse_too_wide(len(self._titles), records.name)
@@ -158,7 +158,7 @@ class RecordsTable(LazyTable):
 
     def _make_ragged_error(self, line: int, cells: list[str], width: int) -> InputError:
         place = self._records.place(line)
-        if not self._is_recognised and find_header_row([(line, cells)], ())[0] >= (0, 1):
+        if not self._is_recognised and find_header_row([(line, cells)], ())[0].is_recognised:
             cause = (
                 f"this is the header, and the limit is {HEADER_WITHIN - 1} rows above the header"
             )
