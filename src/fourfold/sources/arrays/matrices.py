@@ -186,9 +186,9 @@ def read_label_sets(
 
     Returns which items have a set, the sets, and whether the input was a matrix.
     """
-    if len(getattr(values, "shape", ())) != 2 and not _is_matrix(
-        items := list_object_items(values)
-    ):
+    has_two_axes = len(getattr(values, "shape", ())) == 2
+    items = () if has_two_axes else list_object_items(values)
+    if not (has_two_axes or _is_matrix(items)):
         if not items:
             cause = "this has one label for each item, and the truth or the verdict has several"
             raise InputError(cause, "Give both as sets of labels, or both as matrices.", role)

@@ -56,10 +56,8 @@ def unpack_trainer_output(plan: ReadPlan) -> ReadPlan:
     outputs = plan.truth if isinstance(plan.truth, Mapping) else {ONLY_FILTER: plan.truth}
     _check(outputs, plan)
     logits = {name: _get_logits(output) for name, output in outputs.items()}
-    truth, shape = (
-        np.asarray(next(iter(outputs.values())).label_ids),
-        next(iter(logits.values())).shape,
-    )
+    truth = np.asarray(next(iter(outputs.values())).label_ids)
+    shape = next(iter(logits.values())).shape
     names = plan.labels or tuple(map(str, range(shape[-1])))
     if truth.shape == shape:  # several labels an item
         scores = {name: expit(values) for name, values in logits.items()}

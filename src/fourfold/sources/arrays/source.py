@@ -245,16 +245,14 @@ class ArraySource(Source):
                 labels["verdict"], wide["verdict"] = columns["verdict"]
             elif "verdict" in roles:
                 labels["verdict"] = encode_labels(columns["verdict"], "verdict")
+            score = None
             if "score" in roles:
                 score = _read_scores(columns["score"], self._plan.threshold)
-            else:
-                score = None
-            if score is not None and self._rounding:
-                score = self._rounding.apply(score, np.where)
+                if self._rounding:
+                    score = self._rounding.apply(score, np.where)
             filter_rows = Rows(labels, score, self._counts, self._weight)
-            if (
-                wide or VOTES_ROLE in labels or not filter_rows.is_plain
-            ):  # The result keeps these rows, so copy them.
+            if wide or VOTES_ROLE in labels or not filter_rows.is_plain:
+                # The result keeps these rows, so copy them.
                 filter_rows = replace(deepcopy(filter_rows), wide=wide)
             if self._counts is None or self._counts.all():
                 rows[name] = filter_rows

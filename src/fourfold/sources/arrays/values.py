@@ -44,10 +44,9 @@ def move_to_cpu(values: Any) -> Any:
 
 
 def _unwrap_tensor(item: Any) -> Any:
-    is_tensor = hasattr(item, "__array__") and not isinstance(item, np.generic)
-    array = np.asarray(move_to_cpu(item)) if is_tensor else None
-    if array is None:
+    if not hasattr(item, "__array__") or isinstance(item, np.generic):
         return item
+    array = np.asarray(move_to_cpu(item))
     return array.ravel()[0] if array.size == 1 else array.tolist()
 
 

@@ -56,10 +56,8 @@ def _find_keys(history: History, sheet_rows: Sequence[SheetRow], cells: pl.DataF
     rows = pl.DataFrame(codes).join(cells, "code", "left", maintain_order="left")
     rows = rows.with_columns(schema.find_keys(rows.select(normalize_id(pl.col("id"))).to_series()))
     lacks_id = pl.col("id").eq_missing(pl.col("place")) | pl.col("id").str.contains(r"^[^@]*:\d+$")
-    if (
-        not {"place", "sender_domain"} <= set(rows.columns)
-        or not rows.select(lacks_id.any()).item()
-    ):
+    is_of_mail = {"place", "sender_domain"} <= set(rows.columns)
+    if not (is_of_mail and rows.select(lacks_id.any()).item()):
         return rows["key"]
     flags = [f"flagged{number}" for number in history.filters.values()]
     days = (
@@ -69,9 +67,8 @@ def _find_keys(history: History, sheet_rows: Sequence[SheetRow], cells: pl.DataF
     unnamed = pl.concat(day.filter(pl.col("id").is_null()) for day in days)
     alike = ["sender_domain", "flagged"]
     number = pl.int_range(pl.len()).over(alike).alias("number")
-    unnamed = unnamed.select("key", "sender_domain", flagged=pl.coalesce(flags)).with_columns(
-        number
-    )
+    unnamed = unnamed.select("key", "sender_domain", flagged=pl.coalesce(flags))
+    unnamed = unnamed.with_columns(number)
     sought = rows.filter(lacks_id).select("code", *alike).with_columns(number)
     found = sought.join(unnamed, [*alike, "number"], nulls_equal=True).select("code", "key")
     return rows.update(found, on="code")["key"]
@@ -111,10 +108,8 @@ def _fit_frame(
     if not stated:  # The first and last days of its mail may have had no message drawn.
         everything = sum(history.days.values())
         if abs(everything - population) <= abs(held - population):
-            held, frame = (
-                everything,
-                frame._replace(first_day=min(history.days), last_day=max(history.days)),
-            )
+            held = everything
+            frame = frame._replace(first_day=min(history.days), last_day=max(history.days))
     return frame if abs(held - population) <= _TOLERANCE * population else None
 
 
@@ -138,22 +133,16 @@ def store_sheet(
     labels = labels.join(_find_days(history, labels["key"], first.frame), "key", "left")
     answers = labels.drop_nulls("is_spam")
     if not answers["day"].count():
-        cause = (
-            "no labelled message of this sheet is in the history"
-            if len(answers)
-            else "no row has a truth yet"
-        )
+        cause = "no row has a truth yet"
+        if len(answers):
+            cause = "no labelled message of this sheet is in the history"
         remedy = 'Fill in "truth", and give the history that has the sheet\'s mail.'
         raise InputError(cause, remedy, place)
-    stored = [draw for draw in history.draws if draw.number == first.sheet_id]
-    seen = first.frame.last_revision if first.frame else 0
-    draw = (
-        stored[0]
-        if stored
-        else Draw(
-            first.sheet_id, _fit_frame(history, labels, first.frame), seen, history.start_revision()
-        )
-    )
+    draw = next((draw for draw in history.draws if draw.number == first.sheet_id), None)
+    if draw is None:
+        frame = _fit_frame(history, labels, first.frame)
+        seen_revision = first.frame.last_revision if first.frame else 0
+        draw = Draw(first.sheet_id, frame, seen_revision, history.start_revision())
     history.write_draw(draw, labels.drop_nulls("day"))
     yield Note("labels-stored", f"Labels stored from {place}: {answers['day'].count():,}.")
     if unmatched := answers["day"].null_count():

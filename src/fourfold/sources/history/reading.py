@@ -113,7 +113,8 @@ def _with_sample_labels(messages: pl.LazyFrame, labels: pl.DataFrame) -> pl.Lazy
     return messages.join(answers.lazy(), ["key", "day"], "left", maintain_order="left")
 
 
-def _with_cells(messages: pl.LazyFrame, verdict_column: str) -> pl.LazyFrame:
+def _with_outcomes(messages: pl.LazyFrame, verdict_column: str) -> pl.LazyFrame:
+    """Add the columns on a filter's verdicts that `combine_samples` needs."""
     verdict = pl.col(verdict_column)
     return messages.with_columns(
         is_flagged=pl.col(verdict_column.replace("verdict", "flagged")).fill_null(False),
@@ -129,10 +130,8 @@ def read_history_file(file: InputFile, plan: ReadPlan) -> HistoryReading:
         period = Period.parse(plan.since, plan.until, plan.date_order)
         scratch, messages, notes = _copy_days(history, period, file.name)
         draws, labels, revision = history.draws, history.read_labels(), history.revision
-        results, levels = (
-            _name_results(messages, history.filters),
-            history.read_state("levels") or {},
-        )
+        results = _name_results(messages, history.filters)
+        levels = history.read_state("levels") or {}
         roots, sent = history.read_state("roots") or (), history.read_sent()
     first_revision, more = 0, []
     if plan.is_blind:
@@ -147,10 +146,8 @@ def read_history_file(file: InputFile, plan: ReadPlan) -> HistoryReading:
         pl.col("account").drop_nulls().n_unique(),
         pl.count("truth"),
         (pl.col("revision").eq(0) & pl.col("id").is_null()).sum(),
-    )
-    first_day, last_day, is_stored_only, accounts, truths, migrated = facts.collect(
-        engine="streaming"
-    ).row(0)
+    ).collect(engine="streaming")
+    first_day, last_day, is_stored_only, accounts, truths, migrated = facts.row(0)
     frame = SamplingFrame(first_day, last_day, first_revision, revision, is_stored_only)
     if migrated:
         text = (
@@ -161,7 +158,7 @@ def read_history_file(file: InputFile, plan: ReadPlan) -> HistoryReading:
     rows, sample, reviews = _to_results(messages, results, *more), None, None
     verdict_name, verdict_column = next(iter(results.items()))
     if plan.is_measuring and plan.truth_from is None and len(labels):
-        sample = combine_samples(_with_cells(messages, verdict_column), draws, labels)
+        sample = combine_samples(_with_outcomes(messages, verdict_column), draws, labels)
     has_labels = bool(sample or truths) or plan.truth_from is not None
     stream = Stream(rows, frame, accounts, has_labels, roots, sent, owner=scratch)
     if sample:

@@ -193,9 +193,8 @@ class History:
     def count_errors(self) -> dict[int, dict[str, int]]:
         """Return each day's error lines by kind."""
         by_day: dict[int, dict[str, int]] = {}
-        for day, kind, lines in self._query(
-            "SELECT day, kind, sum(lines) FROM errors GROUP BY 1, 2"
-        ):
+        query = "SELECT day, kind, sum(lines) FROM errors GROUP BY day, kind"
+        for day, kind, lines in self._query(query):
             by_day.setdefault(day, {})[kind] = lines
         return by_day
 

@@ -117,9 +117,8 @@ def _set_aside(
     rest = pl.col("size") - pl.col("moved").fill_null(0)
     more = moved.select("is_flagged", size="moved", wrong="wrong")
     known = pl.concat([known, more], how="vertical_relaxed").group_by("is_flagged").sum()
-    return totals.join(moved, _CELL, "left").select(*_CELL, size=rest), known.filter(
-        pl.col("size") > 0
-    )
+    totals = totals.join(moved, _CELL, "left").select(*_CELL, size=rest)
+    return totals, known.filter(pl.col("size") > 0)
 
 
 def _count_confirmed(
@@ -176,8 +175,8 @@ def _make_design(drawn: pl.DataFrame, totals: pl.DataFrame, known: pl.DataFrame)
 
 
 def _name_stratum(number: pl.Expr) -> pl.Expr:
-    prefixes = (pl.lit(stratum_name(flagged, 0).removesuffix("0")) for flagged in (True, False))
-    prefix = pl.when("is_flagged").then(next(prefixes)).otherwise(next(prefixes))
+    if_flagged, if_not = (stratum_name(flagged, 0).removesuffix("0") for flagged in (True, False))
+    prefix = pl.when("is_flagged").then(pl.lit(if_flagged)).otherwise(pl.lit(if_not))
     return (prefix + number.cast(pl.Int8).cast(pl.String)).alias(STRATUM_COLUMN)
 
 
@@ -217,7 +216,8 @@ def combine_samples(
     aimed = _weigh_aimed(aimed.join(drawn, "row", "anti"), draws, frames, labels)
     totals, known = _set_aside(aimed, totals, known)
     drawn = drawn.join(totals, _CELL, maintain_order="left")
-    drawn = drawn.with_columns(pl.col("weight") * pl.col("size") / pl.sum("weight").over(_CELL))
+    scaled_weight = pl.col("weight") * pl.col("size") / pl.sum("weight").over(_CELL)
+    drawn = drawn.with_columns(scaled_weight)
     review = replace(
         _make_design(drawn, totals, known),
         confirmed=confirmed,
@@ -225,10 +225,12 @@ def combine_samples(
         unscanned=int(covered["is_unscanned"].sum()),
     )
 
-    answered = drawn.drop_nulls("is_spam")
-    weight = pl.col("weight") * pl.col("size") / pl.sum("weight").over(_CELL)
-    answers = answered.select(
-        "row", word.alias("truth"), weight.alias(WEIGHT_COLUMN), _name_stratum(pl.col("is_refused"))
+    # Scaled once more, so that the answered rows stand for the skipped ones too.
+    answers = drawn.drop_nulls("is_spam").select(
+        "row",
+        word.alias("truth"),
+        scaled_weight.alias(WEIGHT_COLUMN),
+        _name_stratum(pl.col("is_refused")),
     )
     set_aside = aimed.select(
         "row",

@@ -118,11 +118,8 @@ class LogCollector:
         whole = CollectedTable.from_rows(place, rows, paths, self.survey)
         table = LogTable(place, whole.all_rows().drop("recipients", "time"))
         table.temp_file_owner, table.paths, table.survey = whole, whole.paths, self.survey
-        table.outgoing, table.is_live, table.with_recipients = (
-            outgoing,
-            self._is_live,
-            whole.all_rows(),
-        )
+        table.outgoing, table.is_live = outgoing, self._is_live
+        table.with_recipients = whole.all_rows()
         table.sent = hash_ids(sorted(self._sent))
         return table, [*notes, *self.survey.notes(self.name)]
 

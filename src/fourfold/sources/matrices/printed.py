@@ -67,7 +67,7 @@ def _starts_with_header(rows: Sequence[list[str]]) -> bool:
 
 
 def _split_header(header: str, body: Sequence[list[str]], most: int) -> list[str] | None:
-    """Return the corner and the columns' names, of which there are at `most` so many."""
+    """Return the corner and the columns' names, given that there are `most` or fewer columns."""
     names = [" ".join(row[: -len(body)]) for row in body]
     words, ending = f" {' '.join(header.split())}", f" {' '.join(names)}"
     if len(body) <= most and all(names) and words.endswith(ending):

@@ -36,6 +36,16 @@ def _lacks_row_labels(header: list[str], body: list[Record]) -> bool:
     return is_square and bool(header[0]) and not _SIDE.fullmatch(header[0].split("\\")[0].strip())
 
 
+def _name_rows_as_columns(names: list[str], body: list[Record]) -> tuple[list[str], list[Record]]:
+    """Return the header and the body of a square whose rows are in the order of its columns."""
+    rows = [(line, [name, *cells]) for name, (line, cells) in zip(names, body, strict=True)]
+    return ["", *names], rows
+
+
+def _has_digits(cells: list[str]) -> bool:
+    return any(map(str.isdigit, "".join(cells)))
+
+
 def _is_measure(name: str) -> bool:
     try:
         registry.find_measure(name)
@@ -74,14 +84,12 @@ class MatrixSource(Source):
         non_blank = (record for record in self._records.read() if not is_blank(record[1]))
         records = list(islice(non_blank, MOST_ROWS))
         if body := _find_bare_counts(records):
-            above, header = "", self._name_bare_counts(plan, len(body))
-            body = [(n, [name, *cells]) for name, (n, cells) in zip(header, body, strict=True)]
-            header = ["", *header]
+            above = ""
+            header, body = _name_rows_as_columns(self._name_bare_counts(plan, len(body)), body)
         else:
-            above, (_, header), body = self._read_layout(records)
-        if _lacks_row_labels(header, body):  # the rows are then in the order of the columns
-            body = [(n, [name, *cells]) for name, (n, cells) in zip(header, body, strict=True)]
-            header = ["", *header]
+            above, header, body = self._read_layout(records)
+            if _lacks_row_labels(header, body):
+                header, body = _name_rows_as_columns(header, body)
         self._row_labels = [cells[0] for _, cells in body]
         self._column_labels = header[1:]
         self._name_positions(plan)
@@ -149,14 +157,12 @@ class MatrixSource(Source):
                 self._records.name,
             )
 
-    def _read_layout(self, records: list[Record]) -> tuple[str, Record, list[Record]]:
+    def _read_layout(self, records: list[Record]) -> tuple[str, list[str], list[Record]]:
         """Return the title above the header, the header and the body, without empty columns."""
         widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in records]
         widest = max(widths, default=0)
         start = next((at for at, n in enumerate(widths) if n >= max(widest - 1, 2)), len(records))
-        while start + 1 < len(records) and not any(
-            map(str.isdigit, "".join(records[start + 1][1][1:]))
-        ):
+        while start + 1 < len(records) and not _has_digits(records[start + 1][1][1:]):
             start += 1  # A row with no counts under it is a title, not the header.
         if not 3 <= len(records) - start <= MOST_CLASSES + 2:
             raise InputError(
@@ -168,20 +174,20 @@ class MatrixSource(Source):
         used_columns = sorted(
             {i for _, row in records[start:] for i, cell in enumerate(row) if cell.strip()}
         )
-        (line, header), *body = records[start:]
-        if (
-            header[used_columns[0]].strip() and len(header) == used_columns[-1]
-        ):  # the corner was left out
+        (_, header), *body = records[start:]
+        lacks_corner = header[used_columns[0]].strip() and len(header) == used_columns[-1]
+        if lacks_corner:
             header = ["", *header]
         for number, cells in body:
             if self._records.separator and len(cells) <= used_columns[-1]:
                 cause = f"this row has {len(cells)} cells, and others {used_columns[-1] + 1}"
                 raise InputError(cause, "Write 0 for none.", self._records.place(number))
-        grid = [
-            (number, [cells[i].strip() if i < len(cells) else "" for i in used_columns])
-            for number, cells in ((line, header), *body)
-        ]
-        return " ".join(records[start - 1][1]) if start else "", grid[0], grid[1:]
+
+        def keep_used(cells: list[str]) -> list[str]:
+            return [cells[at].strip() if at < len(cells) else "" for at in used_columns]
+
+        title = " ".join(records[start - 1][1]) if start else ""
+        return title, keep_used(header), [(line, keep_used(cells)) for line, cells in body]
 
     def _parse_counts(self, record: Record) -> Ints:
         line, cells = record
@@ -196,6 +202,7 @@ class MatrixSource(Source):
         return fold_label(name) == "support" and name in self._row_labels
 
     def _drop_totals(self, counts: Ints) -> Ints:
+        """Check and drop a last row or column of totals, with its name. The rest must be named."""
         for axis, names in enumerate((self._row_labels, self._column_labels)):
             if _is_total(names[-1]) and not self._is_class(names[-1]):
                 counts, totals = np.split(counts, [-1], axis)
