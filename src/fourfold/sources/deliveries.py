@@ -8,7 +8,7 @@ import polars as pl
 
 from fourfold.labels.vocabulary import IS_SPAM, NOT_ACCEPTED, SOFT_REJECT
 
-_FLAGS = [word for word, is_spam in IS_SPAM.items() if is_spam]
+FLAG_WORDS = [word for word, is_spam in IS_SPAM.items() if is_spam]
 
 
 def to_word(verdict: pl.Expr) -> pl.Expr:
@@ -17,7 +17,7 @@ def to_word(verdict: pl.Expr) -> pl.Expr:
 
 
 def is_flag(verdict: pl.Expr) -> pl.Expr:
-    return to_word(verdict).is_in(_FLAGS).fill_null(False)
+    return to_word(verdict).is_in(FLAG_WORDS).fill_null(False)
 
 
 def is_rejection(verdict: pl.Expr) -> pl.Expr:

@@ -16,10 +16,14 @@ from fourfold.sources.mail.contents import MessageLoader
 from fourfold.sources.mail.message import Item, Message, SkippedMessages, extract_header, open_item
 from fourfold.sources.mail.server import MailServer, Root
 from fourfold.sources.mail.stores.catalog import holds_mail, read_store
-from fourfold.sources.mail.stores.files import find_moved_message, is_maildir, read_message
+from fourfold.sources.mail.stores.files import (
+    MAILDIR_PARTS,
+    find_moved_message,
+    is_maildir,
+    read_message,
+)
 from fourfold.sources.mail.stores.imap import ImapReader
 
-_MAILDIR = ("cur", "new")
 _Index = dict[str, list[tuple[str, Message]]]  # by id, each with its subject
 
 
@@ -42,9 +46,8 @@ class MessageQuery(NamedTuple):
         """The IMAP folder and UID, or None if the message was not read over IMAP."""
         address, _, uid = self.place.rpartition(";UID=")
         with suppress(InputError):
-            if not uid.isdecimal():
-                return None
-            return ImapFolder.parse(address), int(uid)
+            if uid.isdecimal():
+                return ImapFolder.parse(address), int(uid)
         return None
 
 
@@ -121,7 +124,7 @@ class MessageFinder:
     def _nearby_mailboxes(self, place: Path, is_in_mbox: bool) -> Iterator[_Index]:
         """Yield an index of each mailbox that the message may be in, nearest first."""
         yield self._mailbox(place if is_in_mbox else Path(find_moved_message(str(place))))
-        if not is_in_mbox and place.parent.name in _MAILDIR:
+        if not is_in_mbox and place.parent.name in MAILDIR_PARTS:
             yield self._server(_account_of(place.parent.parent))
             return
         home = place if is_in_mbox else place.parent

@@ -7,10 +7,11 @@ from functools import cached_property
 import polars as pl
 
 from fourfold.errors import InputError, Note, format_option, quote
-from fourfold.labels.vocabulary import IS_SPAM, UNSCANNED_WORD
+from fourfold.labels.vocabulary import UNSCANNED_WORD
 from fourfold.products.product import Product
 from fourfold.sources.about import ROLES, MessageInfo
 from fourfold.sources.collected import CollectedTable, cluster_copies
+from fourfold.sources.deliveries import FLAG_WORDS
 from fourfold.sources.mail.detection import ProductDetector
 from fourfold.sources.mail.message import MOST_HEADER_BYTES
 from fourfold.sources.mail.stamping import (
@@ -34,7 +35,6 @@ from fourfold.sources.tables.text.scanning import Spool
 
 _MANY_UNSCANNED = 0.1
 _FEWEST_OF_SECOND = 2
-_FLAGS = [word for word, is_spam in IS_SPAM.items() if is_spam]
 _REJECTED = Note(
     "rejected-mail",
     "Mail that the server rejected is in no folder, so spam stopped and good mail lost may both "
@@ -120,12 +120,14 @@ class HeaderScanPass:
         second, owned = None, dict[str, pl.Expr]()
         if self.extra_columns and len(products) == 1:
             second = self._find_second_filter(products[0])
-        if second and adds_second_filter and not self.job.headers:
-            owned = {products[0].name: ~second[1], second[0].name: second[1]}
-            products = [*products, second[0]]
-        elif second:
-            rows = rows.filter(~second[1])
-            notes.append(_second_filter_note(second[0]))
+        if second:
+            other, is_of_other = second
+            if adds_second_filter and not self.job.headers:
+                owned = {products[0].name: ~is_of_other, other.name: is_of_other}
+                products = [*products, other]
+            else:
+                rows = rows.filter(~is_of_other)
+                notes.append(_second_filter_note(other))
         columns = []
         for product in products:
             is_silent = not totals.survey.count(product.name, lambda shape: shape.is_result)
@@ -168,7 +170,7 @@ class HeaderScanPass:
         floor = detection.find_score_floor(name)
         if floor is not None and "score" in parts:
             is_from_site = (parts["score"].cast(pl.Float64, strict=False) >= floor).fill_null(True)
-            is_from_site |= parts["verdict"].str.to_lowercase().is_in(_FLAGS)
+            is_from_site |= parts["verdict"].str.to_lowercase().is_in(FLAG_WORDS)
             parts = {role: pl.when(is_from_site).then(part) for role, part in parts.items()}
         if (
             product.headers.flags_only_spam
@@ -179,7 +181,7 @@ class HeaderScanPass:
             parts["verdict"] = parts["verdict"].fill_null(unflagged)
         if detection.marks_only_spam(product):
             verdict = parts["verdict"]
-            is_marked = verdict.str.to_lowercase().is_in([*_FLAGS, UNSCANNED_WORD])
+            is_marked = verdict.str.to_lowercase().is_in([*FLAG_WORDS, UNSCANNED_WORD])
             parts = {role: pl.when(is_marked).then(part) for role, part in parts.items()}
             parts["verdict"] = parts["verdict"].fill_null("No")
             if detection.survey.count(name, lambda shape: shape.flagged and not shape.has_score):
@@ -199,12 +201,12 @@ def _header_notes(product: Product, detection: ProductDetector) -> Iterator[Note
     """Yield notes about a filter's missing or conflicting headers."""
     name, dialect, survey, total = product.name, product.headers, detection.survey, detection.total
     absent = total - survey.count(name, lambda shape: shape.is_result)
+    is_many = absent > _MANY_UNSCANNED * total
     if detection.marks_only_spam(product):
         text = f"Here {name} marks only spam, so mail without its mark counts as delivered."
         yield Note("marks-only-spam", text)
-    elif absent and (dialect.when_absent or absent > _MANY_UNSCANNED * total):
+    elif absent and (dialect.when_absent or is_many):
         text = f"{absent:,} of {total:,} messages have no result of {name}. {dialect.when_absent}"
-        is_many = absent > _MANY_UNSCANNED * total
         yield Note("no-header", text.rstrip(), "warning" if is_many else "info")
     has_verdicts = "verdict" in survey.roles(name)
     if (

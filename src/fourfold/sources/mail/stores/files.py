@@ -121,30 +121,32 @@ def read_index(path: str, truth: str | None, _: SkippedMessages) -> Iterator[Ite
 
 
 # tmp is left out, because its messages are still being delivered.
-_PARTS = ("cur", "new")
+MAILDIR_PARTS = ("cur", "new")
 
 
 def is_maildir(path: Path) -> bool:
-    return any((path / part).is_dir() for part in _PARTS)
+    return any((path / part).is_dir() for part in MAILDIR_PARTS)
 
 
 def list_maildir(path: str, truth: str | None) -> list[Item]:
     items: list[Item] = []
-    for folder in filter(Path.is_dir, (Path(path, part) for part in _PARTS)):
+    for folder in filter(Path.is_dir, (Path(path, part) for part in MAILDIR_PARTS)):
         names, prefix = list_folder(folder)[0], f"{folder}{os.sep}"
         items += [LazyMessageFile(read_message, prefix + name, truth) for name in names]
     return items
 
 
 def read_maildir(path: str, truth: str | None, skipped: SkippedMessages) -> Iterator[Item]:
-    skipped.subfolders += (name for name in list_folder(path)[1] if name not in (*_PARTS, "tmp"))
+    skipped.subfolders += (
+        name for name in list_folder(path)[1] if name not in (*MAILDIR_PARTS, "tmp")
+    )
     yield from list_maildir(path, truth)
 
 
 def find_moved_message(path: str) -> str:
     """Return a Maildir message's current path, which changes when a client reads or flags it."""
     file = Path(path)
-    if file.parent.name not in _PARTS or file.exists():
+    if file.parent.name not in MAILDIR_PARTS or file.exists():
         return path
     matches = (file.parent.parent / "cur").glob(glob.escape(file.name.partition(":")[0]) + ":*")
     return str(next(matches, path))
