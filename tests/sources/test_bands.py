@@ -44,6 +44,16 @@ def test_codes_and_a_few_values_stay_groups(name, values, options, count):
     assert len(group_by(values, name, **options)) == count
 
 
+def test_a_thousands_separator_is_not_taken_for_a_decimal_comma():
+    prices = [f"{price:,}" for price in range(510, 1500, 25)]
+    assert set(group_by(prices, "price")) == set(prices)
+
+
+def test_one_clear_decimal_comma_settles_the_others():
+    values = [f"{n / 10:.3f}".replace(".", ",") for n in range(1, 21)]  # 0,100 to 2,000
+    assert list(group_by(values, bands=2)) == ["0.1 to 1", "1.1 to 2"]
+
+
 @given(
     st.lists(
         st.floats(-1e15, 1e15).filter(lambda x: abs(x) > 1e-9) | st.none(), min_size=40, unique=True

@@ -10,6 +10,7 @@ import numpy as np
 from fourfold.errors import Note, format_option, quote
 from fourfold.labels.vocabulary import MISSING, fold_label, normalize_label
 from fourfold.options import capabilities
+from fourfold.sources.numbers import THOUSANDS
 from fourfold.sources.source import DerivedSource, ExtraColumns, GroupColumn, RolesByFilter, Source
 from fourfold.tally.rows import Amounts, Categorical, Floats, GroupKey, Label, Rows
 
@@ -27,7 +28,13 @@ _OF_CODES = re.compile(r"(id|key|code|zip|index|number|no)$")
 
 
 def _read_numbers(labels: Sequence[str]) -> Floats | None:
-    """Return the labels as numbers, with NaN for the missing, or None if any is neither."""
+    """Return the labels as numbers, with NaN for the missing, or None if any is neither.
+
+    Labels such as "1,200" are numbers only if another one shows that the comma is a decimal mark.
+    """
+    with_commas = [fold_label(label) for label in labels if "," in label]
+    if with_commas and all(re.match(THOUSANDS, label) for label in with_commas):
+        return None
     numbers = np.full(len(labels), np.nan)
     for at, label in enumerate(map(fold_label, labels)):
         if _NUMBER.fullmatch(label):

@@ -12,6 +12,7 @@ from fourfold.tally.rows import Categorical, Floats, Ints, Label, Mask
 # These bound the largest weight, so that products of sums stay within floating-point range.
 _MIN_SCALE, _MAX_SCALE = 1e-30, 1e30
 NO_STRATUM = ("", "nan", "<na>")  # "NA" is not listed, because it can mean North America.
+THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+$"  # Such a comma could be a decimal mark, or not.
 WEIGHTS = "A weight is how many messages a row stands for: a finite number, 0 or more."
 
 

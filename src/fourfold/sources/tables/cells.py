@@ -9,6 +9,7 @@ import polars as pl
 from fourfold.errors import InputError, format_option, quote
 from fourfold.labels.vocabulary import MISSING
 from fourfold.sources.numbers import (
+    THOUSANDS,
     WEIGHTS,
     check_weight_range,
     mark_invalid_counts,
@@ -22,7 +23,6 @@ Locate = Callable[[object], str]  # from a cell's value to its place
 
 _SAMPLE_ROWS, _FEW_VALUES = 10_000, 6
 _NO_SCORE = [*MISSING, "none"]
-_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+$"
 
 
 def to_categorical(cells: pl.Series) -> Categorical:
@@ -164,7 +164,7 @@ def _read_numbers(
             remedy = f"Write every {what} with the same decimal mark, and no thousands separator."
             cause = f"has a comma, and other {what}s have a decimal point"
             _refuse_cell(cells, has_comma, cause, remedy, locate)
-        if not decimal_comma and text.filter(has_comma).str.contains(_THOUSANDS).all():
+        if not decimal_comma and text.filter(has_comma).str.contains(THOUSANDS).all():
             cause = "could have a decimal comma or a thousands separator"
             _refuse_cell(
                 cells, has_comma, cause, "Write it with a decimal point, or neither.", locate
