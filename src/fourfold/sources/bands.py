@@ -10,6 +10,7 @@ import numpy as np
 from fourfold.errors import Note, format_option, quote
 from fourfold.labels.vocabulary import MISSING, fold_label, normalize_label
 from fourfold.options import capabilities
+from fourfold.sources.numbers import THOUSANDS
 from fourfold.sources.source import DerivedSource, ExtraColumns, GroupColumn, RolesByFilter, Source
 from fourfold.tally.rows import Amounts, Categorical, Floats, GroupKey, Label, Rows
 
@@ -27,7 +28,13 @@ _OF_CODES = re.compile(r"(id|key|code|zip|index|number|no)$")
 
 
 def _read_numbers(labels: Sequence[str]) -> Floats | None:
-    """Return the labels as numbers, with NaN for the missing, or None if any is neither."""
+    """Return the labels as numbers, with NaN for the missing, or None if any is neither.
+
+    Labels such as "1,200" are numbers only if another one shows that the comma is a decimal mark.
+    """
+    with_commas = [fold_label(label) for label in labels if "," in label]
+    if with_commas and all(re.match(THOUSANDS, label) for label in with_commas):
+        return None
     numbers = np.full(len(labels), np.nan)
     for at, label in enumerate(map(fold_label, labels)):
         if _NUMBER.fullmatch(label):
@@ -38,7 +45,10 @@ def _read_numbers(labels: Sequence[str]) -> Floats | None:
 
 
 def _is_continuous(title: str, values: Floats, sizes: Amounts) -> bool:
-    """Whole numbers may be codes, so their name or their tiny groups must speak for amounts."""
+    """Return whether a column's sorted, distinct `values` are amounts, and not categories.
+
+    Whole numbers may be codes, so they also need an amount's name or tiny groups.
+    """
     if (values % 1).any():
         return len(values) > _MOST_FRACTIONS
     if len(values) <= _MOST_WHOLE_NUMBERS or _OF_CODES.search(title):
@@ -79,7 +89,11 @@ def find_bands(title: str, sizes: Mapping[str, float], count: int | None) -> dic
     known = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
     values, value = np.unique(numbers[known], return_inverse=True)
     rows = np.bincount(value, np.array(list(sizes.values()))[known])
-    if not (0 < count < len(values) if count is not None else _is_continuous(title, values, rows)):
+    if count is None:
+        needs_bands = _is_continuous(title, values, rows)
+    else:
+        needs_bands = 0 < count < len(values)
+    if not needs_bands:
         return {}
     middles = (rows.cumsum() - rows / 2) / rows.sum()
     _, starts, band = np.unique(

@@ -19,7 +19,7 @@ from fourfold.products.catalog import PRODUCTS
 from fourfold.products.product import LogFormat
 from fourfold.sources.arrays.values import is_records
 from fourfold.sources.collected import CollectedTable
-from fourfold.sources.disk.files import STANDARD_INPUT, InputFile
+from fourfold.sources.disk.files import PARQUET_MAGIC, STANDARD_INPUT, ZIP_MAGIC, InputFile
 from fourfold.sources.disk.paths import as_path, require_existing
 from fourfold.sources.history.reading import read_history_file
 from fourfold.sources.history.store import is_history
@@ -95,7 +95,8 @@ class Input:
         """Whether the input is a filter's log, or one that shows only users' moves."""
         if not self.is_named or self.is_server or is_imap(self.given) or self.is_parquet_folder:
             return False
-        if self.file.start.startswith((b"PAR1", b"PK\x03\x04")) or b'"truth":' in self.file.start:
+        start = self.file.start
+        if start.startswith((PARQUET_MAGIC, ZIP_MAGIC)) or b'"truth":' in start:
             return False  # Searching such a table for a log's lines takes a tenth of a second.
         if self.may_be_quiet and not self.log_formats and is_quiet_log(self.file):
             return True
@@ -127,7 +128,7 @@ class GatheredInputs:
     stream: Stream | None = None  # set if the first table is a server's mail
     is_history: bool = False
     moves: pl.DataFrame | None = None  # those that the logs show
-    sent: pl.Series | None = None
+    sent: pl.Series | None = None  # as in `Stream`
     errors: ErrorLines = field(default_factory=dict)
     reviews: Mapping[str, ReviewDesign] = field(default_factory=dict)  # by filter
     is_sample: bool = False  # whether a review sheet gave the ground truth
@@ -209,8 +210,9 @@ def _read_tables(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInpu
         if item.is_named and not (has_named_columns or item.is_parquet_folder):
             refuse_verdictless(item.file)
     tables = [open_table(item, plan) for item in inputs]
-    for table in tables if plan.is_measuring else ():
-        refuse_chosen_messages(table)
+    if plan.is_measuring:
+        for table in tables:
+            refuse_chosen_messages(table)
     if isinstance(plan.data, Mapping) and len(plan.data) == len(inputs) > 1:
         gathered.names = list(map(str, plan.data))
     keep_separate = gathered.names or plan.joins_filters
@@ -220,7 +222,8 @@ def _read_tables(inputs: Sequence[Input], plan: ReadPlan, gathered: GatheredInpu
         if export is None:
             gathered.tables += same_format
             continue
-        for batch in ([table] for table in same_format) if keep_separate else [same_format]:
+        batches = [[table] for table in same_format] if keep_separate else [same_format]
+        for batch in batches:
             table, notes = read_exports(batch, *export, sought)
             gathered.tables.append(table)
             gathered.notes += notes

@@ -14,7 +14,13 @@ from fourfold.sources.guards import unescape_formula
 from fourfold.sources.tables.names import detect_fallback_role, detect_role, normalize_name
 from fourfold.sources.tables.table import LazyTable
 from fourfold.sources.tables.text.delimited import open_text
-from fourfold.sources.tables.text.records import HEADER_WITHIN, Record, Records, is_blank
+from fourfold.sources.tables.text.records import (
+    HEADER_WITHIN,
+    Record,
+    Records,
+    empty_file_error,
+    is_blank,
+)
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__\S+")
 # A label and then features, for LIBSVM or SVMlight, or for Vowpal Wabbit.
@@ -44,11 +50,8 @@ def open_leading_labels(
         return None
     is_fasttext = all(map(_FASTTEXT_LABEL.search, head)) and not re.match(r"\S*[,;]__", head[0])
     has_header = bool(_OF_PROBABILITIES.fullmatch(head[0]))
-    if not (
-        is_fasttext
-        or has_header
-        or sum(map(bool, map(_BEFORE_FEATURES.match, head))) > len(head) / 2
-    ):
+    has_features = sum(bool(_BEFORE_FEATURES.match(line)) for line in head) > len(head) / 2
+    if not (is_fasttext or has_header or has_features):
         return None
 
     def read() -> Iterator[Record]:
@@ -94,9 +97,7 @@ class LabelLines(LazyTable):
         while rows and is_blank(rows[-1][1]):
             rows.pop()
         if not rows:
-            raise InputError(
-                "the file is empty", "Check that it was saved completely.", records.name, "no-mail"
-            )
+            raise empty_file_error(records.name)
         texts = [unescape_formula(str(records.separator).join(cells).strip()) for _, cells in rows]
         first = texts[0]
         is_title = (
