@@ -10,8 +10,10 @@ from fourfold.stats.proportions import tail_probability
 from fourfold.tally.rows import Floats
 from fourfold.tally.tally import Counts
 
-DRAWS = 20_000
-SEED = 4
+DRAWS = 20_000  # the Monte Carlo draws behind one bound or p-value
+SEED = 4  # of every draw and split, so that the same input gives the same figures
+_PILOT_DRAWS = 256  # the first draws, from which a cutoff for the smallest of all is estimated
+_PILOT_SLACK = 8  # The cutoff has twice the rank that is needed and this, so it rarely falls short.
 
 
 class BinaryConfusion(NamedTuple):
@@ -59,6 +61,10 @@ class BinaryConfusion(NamedTuple):
             return BinaryConfusion(self.tp * spam, self.fp * ham, self.fn * spam, self.tn * ham)
 
 
+# A measure is tried on this table to learn which cells it reads. None is flat in any of them here.
+PROBE_TABLE = BinaryConfusion(*map(np.float64, (7, 2, 3, 11)))
+
+
 @dataclass(frozen=True)
 class Ratio:
     """A numerator and a denominator. 0/0 is NaN, and anything else over 0 is infinite."""
@@ -68,9 +74,8 @@ class Ratio:
 
     @property
     def value(self) -> Any:
-        if (
-            isinstance(self.bottom, float) and 0 < self.bottom < math.inf
-        ):  # This spares the slow `errstate`.
+        # An ordinary number cannot raise a warning, and `errstate` is slow.
+        if isinstance(self.bottom, float) and 0 < self.bottom < math.inf:
             return self.top / self.bottom
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.divide(self.top, self.bottom)
@@ -83,12 +88,14 @@ class Proportion(Ratio):
 def smallest_draws(draws: Floats, how_many: int) -> Floats:
     """Return the `how_many` smallest draws, unordered except that the largest is last.
 
-    For speed, a cutoff estimated from the first 256 draws discards most of the rest beforehand.
+    For speed, a cutoff estimated from the first draws discards most of the rest beforehand.
     """
     if len(draws) >= DRAWS:
-        pilot = np.sort(draws[:256])
-        candidates = draws.compress(draws <= pilot[min(512 * how_many // len(draws) + 8, 255)])
-        draws = candidates if len(candidates) >= how_many else draws
+        pilot = np.sort(draws[:_PILOT_DRAWS])
+        rank = 2 * _PILOT_DRAWS * how_many // len(draws) + _PILOT_SLACK
+        candidates = draws.compress(draws <= pilot[min(rank, _PILOT_DRAWS - 1)])
+        if len(candidates) >= how_many:
+            draws = candidates
     return np.partition(draws, how_many - 1)[:how_many]
 
 
@@ -97,7 +104,8 @@ def lower_limit(draws: Floats, level: float) -> float:
 
     The quantile is not interpolated, because draws can be infinite.
     """
-    rank = max(math.ceil(tail_probability(level) * len(draws) - 1e-6), 1)
+    in_tail = tail_probability(level) * len(draws) - 1e-6  # It may round to just above a whole one.
+    rank = max(math.ceil(in_tail), 1)
     return float(smallest_draws(draws, rank)[-1])
 
 

@@ -12,9 +12,8 @@ from fractions import Fraction
 from itertools import combinations, pairwise, product
 
 from fourfold.errors import InputError, format_option
-from fourfold.stats import claims
 from fourfold.stats.bounds import Bound
-from fourfold.stats.cells import BinaryConfusion
+from fourfold.stats.cells import PROBE_TABLE, BinaryConfusion
 from fourfold.stats.measure import Measure
 
 HalfPlane = tuple[int, int, int]  # a x + b y <= c
@@ -24,10 +23,8 @@ def _floor_sum(n: int, slope: int, offset: int, divisor: int) -> int:
     """Return the sum of (slope * i + offset) // divisor over range(n), in logarithmic time."""
     total = 0
     while n:
-        (slope_quotient, slope), (offset_quotient, offset) = (
-            divmod(slope, divisor),
-            divmod(offset, divisor),
-        )
+        slope_quotient, slope = divmod(slope, divisor)
+        offset_quotient, offset = divmod(offset, divisor)
         total += slope_quotient * n * (n - 1) // 2 + offset_quotient * n
         n, offset = divmod(slope * n + offset, divisor)
         slope, divisor = divisor, slope
@@ -58,9 +55,8 @@ def find_min_integer_x(planes: Sequence[HalfPlane]) -> int | None:
             continue
         roof = min((p for p in planes if p[1] > 0), key=lambda p: _line_height(p, start))
         floor = max((p for p in planes if p[1] < 0), key=lambda p: _line_height(p, start))
-        if _line_height(roof, start) >= _line_height(floor, start) and _count_lattice_points(
-            start, stop, roof, floor
-        ):
+        is_open = _line_height(roof, start) >= _line_height(floor, start)
+        if is_open and _count_lattice_points(start, stop, roof, floor):
             ends = range(start + 1, stop + 1)
             return start + bisect_left(
                 ends, 1, key=lambda end: _count_lattice_points(start, end, roof, floor)
@@ -82,6 +78,7 @@ Limit = tuple[Vector, Fraction]  # weights . table <= bound
 _Corners = dict[Vector, frozenset[int]]  # each vertex, and its active constraints
 
 _UNBOUNDED = Fraction(10**30)  # A vertex with this many samples stands for "unbounded".
+_LARGEST_COUNT = 10**18  # A count above this comes from such a vertex.
 _UNITS = [BinaryConfusion(*(int(i == j) for j in range(4))) for i in range(4)]
 
 
@@ -103,8 +100,8 @@ def _linear_coefficients(measure: Measure) -> tuple[Vector, Vector]:
     if measure.cells:
         top = tuple(Fraction(measure.ratio(unit).top) for unit in _UNITS)
         bottom = tuple(Fraction(measure.ratio(unit).bottom) for unit in _UNITS)
-        table = [Fraction(cell) for cell in (7, 2, 3, 11)]
-        if math.isclose(measure.ratio(BinaryConfusion(7, 2, 3, 11)).bottom, _dot(bottom, table)):
+        table = [Fraction(cell) for cell in PROBE_TABLE]
+        if math.isclose(measure.ratio(PROBE_TABLE).bottom, _dot(bottom, table)):
             return top, bottom
     raise InputError(
         f"a claim on {measure.key} cannot be audited",
@@ -119,9 +116,9 @@ def printed_range(claim: Bound) -> tuple[Fraction | None, Fraction | None]:
     For example, 94% means 93.5% to 94.5%, and <1% means at most 1%.
     """
     figure = Fraction(claim.figure)
-    if claim.relation != "=":
-        if claim.relation == "<":
-            return None, figure
+    if claim.relation == "<":
+        return None, figure
+    if claim.relation == ">":
         return figure, None
     exponent = int(claim.figure.as_tuple().exponent)
     if claim.measure.bounds == (0, 1) and exponent >= 0:
@@ -184,7 +181,8 @@ class FeasibleTables:
     def count(self, quantity: str) -> tuple[int, int | None]:
         """Return the minimum and maximum of a count. The maximum is None if it is unbounded."""
         values = [_dot(cell_weights(quantity), corner) for corner in self.corners]
-        return math.ceil(min(values)), None if max(values) > 10**18 else math.floor(max(values))
+        least, most = math.ceil(min(values)), max(values)
+        return least, None if most > _LARGEST_COUNT else math.floor(most)
 
     def rate(self, measure: Measure) -> tuple[float, float] | None:
         """Return the minimum and maximum of a measure, or None if it is always undefined."""
@@ -212,8 +210,8 @@ def find_feasible_tables(
     if spam is not None and ham is not None:
         planes = [_to_half_plane(limit, spam, ham) for limit in limits]
         planes += [(-1, 0, 0), (1, 0, spam), (0, -1, 0), (0, 1, ham)]
-        tp = claims.find_integer_range(planes)
-        fp = claims.find_integer_range([(b, a, c) for a, b, c in planes])
+        tp = find_integer_range(planes)
+        fp = find_integer_range([(b, a, c) for a, b, c in planes])
         if tp is None or fp is None:
             return None
         return FeasibleTables(
@@ -229,7 +227,7 @@ def find_feasible_tables(
     return FeasibleTables(corners) if corners else None
 
 
-def _to_half_plane(limit: Limit, spam: int, ham: int) -> claims.HalfPlane:
+def _to_half_plane(limit: Limit, spam: int, ham: int) -> HalfPlane:
     """Rewrite a constraint as an integer half-plane in (TP, FP), given both class sizes."""
     (tp, fp, fn, tn), bound = limit
     terms = tp - fn, fp - tn, bound - fn * spam - tn * ham

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product, repeat
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ import numpy as np
 from fourfold.stats.proportions import beta_quantile, tail_probability
 from fourfold.tally.rows import Amounts, Floats, Ints, Mask, sum_by, to_python_number
 from fourfold.tally.tally import Counts
+
+_TINY_TN = 1e-6  # Below this share of the total, a TN found by subtraction has lost its digits.
 
 
 class Margins(NamedTuple):
@@ -33,10 +35,8 @@ class ValueWithGradient(NamedTuple):
     value: Any
     gradient: Margins
     included_classes: Mask | None = None  # the classes that an average includes
-    bias_allowance: tuple[Any, Any] = (
-        0.0,
-        0.0,
-    )  # how far to widen each limit for classes of few items
+    # How far to widen the lower and the upper limit, for classes of few items.
+    bias_allowance: tuple[Any, Any] = (0.0, 0.0)
     defined_weight: Any = 1.0  # the share of an average's weight that lies on classes with a value
 
     def widen(self, low: Any, high: Any) -> tuple[Any, Any]:
@@ -101,8 +101,7 @@ class ConfusionMatrix:
         """Return the one-vs-rest counts for the class at `index`."""
         correct, true, predicted = (to_python_number(sums[index]) for sums in self._sums)
         tn = self.total - true - predicted + correct
-        # When tn is tiny, subtracting float weights cancels its digits, so sum its cells instead.
-        if tn < 1e-6 * self.total:
+        if tn < _TINY_TN * self.total:
             tn = self.counts[(self.truth != index) & (self.verdict != index)].sum()
         return Counts(
             tp=correct,
@@ -142,6 +141,7 @@ def best_class(gradient: Margins, margins: Margins) -> Any:
 def _list_worst_cells(gradient: Margins) -> tuple[Ints, Ints]:
     """Return the rows and the columns of `worst_cell`, for matrices on the leading axis."""
     matrix = np.arange(len(gradient.true))[:, None]
+    # As in `_candidate_classes`, the two lowest rows are paired with the two lowest columns.
     rows = np.argsort(gradient.true, kind="stable")[:, [0, 0, 1, 1]]
     columns = np.argsort(gradient.predicted, kind="stable")[:, [0, 1, 0, 1]]
     slopes = gradient.true[matrix, rows] + gradient.predicted[matrix, columns]
@@ -150,20 +150,24 @@ def _list_worst_cells(gradient: Margins) -> tuple[Ints, Ints]:
 
 
 class ConfusionStack:
-    """Confusion matrices of the same classes, whose measures are computed together."""
+    """Confusion matrices of the same classes, whose measures are computed together.
+
+    The margins have a leading axis of matrices. The non-empty cells of all lie end to end, and
+    `_owner` says to which matrix each belongs.
+    """
 
     def __init__(self, matrices: Sequence[ConfusionMatrix]) -> None:
         self._margins = Margins(*np.stack([matrix.margins for matrix in matrices], 1))
         self._each = np.arange(len(matrices))
         self._owner = self._each.repeat([len(matrix.counts) for matrix in matrices])
-        self._truth, self._verdict, self._counts = (
-            np.concatenate(cells)
-            for cells in zip(*((m.truth, m.verdict, m.counts) for m in matrices), strict=True)
-        )
+        self._truth = np.concatenate([matrix.truth for matrix in matrices])
+        self._verdict = np.concatenate([matrix.verdict for matrix in matrices])
+        self._counts = np.concatenate([matrix.counts for matrix in matrices])
 
     def _pad(self, measure: MarginsMeasure, row: Ints, column: Ints) -> tuple[Floats, Floats]:
         """Return the value and its variance, with one more sample in a cell of each matrix."""
-        each, (correct, true, predicted) = self._each, map(np.copy, self._margins)
+        each = self._each
+        correct, true, predicted = map(np.copy, self._margins)
         correct[each, row] += row == column
         true[each, row] += 1
         predicted[each, column] += 1
@@ -194,12 +198,16 @@ class ConfusionStack:
 
         def limits(row: Ints, column: Ints, probability: float) -> Floats:
             value, variance = self._pad(measure, row, column)
-            moments = ((value - floor) / span).tolist(), (variance / span**2).tolist()
-            shares = list(map(beta_quantile, *moments, repeat(probability)))
+            means, variances = (value - floor) / span, variance / span**2
+            shares = [
+                beta_quantile(mean, spread, probability)
+                for mean, spread in zip(means.tolist(), variances.tolist(), strict=True)
+            ]
             return np.asarray(floor + span * np.array(shares))
 
+        worst_row, worst_column = _list_worst_cells(observed.gradient)
         low, high = observed.widen(
-            limits(*_list_worst_cells(observed.gradient), tail), limits(best, best, 1 - tail)
+            limits(worst_row, worst_column, tail), limits(best, best, 1 - tail)
         )
-        figures = observed.value, np.maximum(low, floor), np.minimum(high, 1.0)
-        return list(zip(*(column.tolist() for column in figures), strict=True))
+        low, high = np.maximum(low, floor), np.minimum(high, 1.0)
+        return list(zip(observed.value.tolist(), low.tolist(), high.tolist(), strict=True))

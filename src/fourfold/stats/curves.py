@@ -23,6 +23,7 @@ Step = tuple[float, float]  # the positives and the negatives at one score
 # A summary takes pseudo-observations above and below all the scores, and returns a value and its
 # delta-method variance.
 Summary = Callable[[Step, Step], tuple[float, float]]
+_MOST_STEPS_UNTHREADED = 4 * CACHE_SIZED  # With more, a thread for each bound pays.
 
 
 def roc_area(spam: Floats, ham: Floats) -> Floats:
@@ -35,7 +36,8 @@ def average_precision(spam: Floats, ham: Floats) -> Floats:
     """Return the average precision as a step-wise sum, without interpolation."""
     total = tp = fp = np.zeros((*spam.shape[:-1], 1))
     for part in chunk_slices(spam.shape[-1]):  # Whole arrays would take three times as long.
-        tp, fp = tp[..., -1:] + spam[..., part].cumsum(-1), fp[..., -1:] + ham[..., part].cumsum(-1)
+        tp = tp[..., -1:] + spam[..., part].cumsum(-1)  # Each chunk goes on from the last.
+        fp = fp[..., -1:] + ham[..., part].cumsum(-1)
         precision = tp / np.maximum(tp + fp, np.finfo(float).tiny)
         total = total + np.vecdot(spam[..., part], precision)[..., None]
     return np.asarray(total[..., 0] / tp[..., -1])
@@ -120,7 +122,8 @@ def average_precision_and_variance(
 
     chunks = [(spam[part], ham[part]) for part in chunk_slices(len(spam))][::-1]
     above = np.array([spam.sum(), ham.sum()]) + top + bottom
-    n_spam, terms, by_spam, by_ham = above[0], [], np.zeros(1), np.zeros(1)
+    n_spam, terms = above[0], []
+    by_spam, by_ham = np.zeros(1), np.zeros(1)  # the influence through the steps below
     for chunk_spam, chunk_ham in (as_chunk(bottom), *chunks, as_chunk(top)):
         above = above - (chunk_spam.sum(), chunk_ham.sum())
         tp, fp = chunk_spam.cumsum() + above[0], chunk_ham.cumsum() + above[1]
@@ -166,7 +169,7 @@ def padded_curve_interval(summary: Summary, level: float, n_steps: int) -> Limit
     simulation only.
     """
     tops, bottoms = [(0, 1), (1, 0)], [(1, 0), (0, 1)]
-    if n_steps > 4 * CACHE_SIZED:
+    if n_steps > _MOST_STEPS_UNTHREADED:
         with ThreadPoolExecutor(2) as pool:  # NumPy releases the GIL.
             worst, best = pool.map(summary, tops, bottoms)
     else:

@@ -35,7 +35,7 @@ class Difference:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def is_significant(self, alpha: float) -> bool:
-        """Return whether `p_adjusted` is at most `risk` and the interval excludes 0."""
+        """Return whether `p_adjusted` is at most `alpha` and the interval excludes 0."""
         if self.p_adjusted is None or self.low is None or self.high is None:
             return False
         return self.p_adjusted <= alpha and not self.low <= 0 <= self.high

@@ -10,12 +10,7 @@ import numpy as np
 
 from fourfold.errors import format_option
 from fourfold.stats import proportions
-from fourfold.stats.cells import (
-    BinaryConfusion,
-    Proportion,
-    lower_limit,
-    upper_limit,
-)
+from fourfold.stats.cells import BinaryConfusion, Proportion, lower_limit, upper_limit
 from fourfold.stats.confusion import ConfusionMatrix, ConfusionStack
 from fourfold.stats.curves import tpr_at_fpr
 from fourfold.stats.designs.design import PLAIN, Quantity, SamplingDesign
@@ -32,6 +27,7 @@ from fourfold.stats.ranking import Ranking
 from fourfold.stats.words import Terminology
 from fourfold.tally.tally import Counts
 
+# The measures of one class that have a macro average, and how its name ends.
 _AVERAGED = {"sensitivity": "recall", "ppv": "precision", "f1": "f1", "auc": "auc"}
 UNREAD = "a stratum of the sample has no label"
 _MANY_CLASSES = 8  # With more, it pays to find each class's own rows first.
@@ -80,7 +76,9 @@ def _as_comparable(other: SupportsFloat) -> float:
 
 @lru_cache(maxsize=1 << 14)  # Classes and groups ask for the same ones again.
 def _estimate_share(x: float, n: float, level: float, method: str) -> Estimate:
-    method = proportions.DEFAULT_METHOD if method == DELONG else method
+    """Return the estimate of a binomial proportion: `x` successes in `n` independent trials."""
+    if method == DELONG:  # That choice is only for the AUC.
+        method = proportions.DEFAULT_METHOD
     low, high = proportions.METHODS[method](x, n, level)
     return Estimate(value=x / n, low=low, high=high, method=method)
 
@@ -109,14 +107,17 @@ class MetricEvaluator:
 
     def supports(self, measure: Measure) -> bool:
         """Return whether the measure can be computed from this kind of data."""
-        return self._is_tallied(measure) or bool(
-            measure.items and measure.items.needs in self.holds
-        )
+        has_items = measure.items is not None and measure.items.needs in self.holds
+        return has_items or self._is_tallied(measure)
+
+    def _is_of_table(self, measure: Measure) -> bool:
+        """Return whether the measure is computed from the binary confusion matrix."""
+        return bool(measure.cells and self.counts)
 
     def _is_tallied(self, measure: Measure) -> bool:
         """Return whether aggregate counts suffice for the measure, without per-sample data."""
         return bool(
-            (measure.cells and self.counts)
+            self._is_of_table(measure)
             or (measure.classes and self.confusion)
             or (measure.scores and self.ranking)
         )
@@ -146,12 +147,14 @@ class MetricEvaluator:
 
     def left_out(self, measure: Measure) -> list[str]:
         """Return the classes that an average omits because their value is undefined."""
-        if not (measure.classes and self.confusion) or (measure.cells and self.counts):
+        if not (measure.classes and self.confusion) or self._is_of_table(measure):
             return []
         averaged = measure.classes(self.confusion.margins).included_classes
         if averaged is None:
             return []
         return [name for name, kept in zip(self.confusion.names, averaged, strict=True) if not kept]
+
+    # The caches are not fields, so that a copy made by `replace` starts with empty ones.
 
     @cached_property
     def _ranked_cache(self) -> dict[EncodedSamples, RankedSamples]:
@@ -169,13 +172,24 @@ class MetricEvaluator:
     def _value_cache(self) -> dict[str, float]:
         return {}
 
+    @cached_property
+    def _delta_cache(self) -> dict[str, Limits]:
+        return {}
+
     def _is_plain_share(self, measure: Measure) -> bool:
-        is_whole = self.counts is not None and self.counts.tn is not None
-        return measure.is_share and is_whole and self.design is PLAIN and self.prevalence is None
+        """Return whether the measure is a binomial proportion of four known, exact counts."""
+        has_all_cells = self.counts is not None and self.counts.tn is not None
+        is_as_counted = self.design is PLAIN and self.prevalence is None
+        return measure.is_share and has_all_cells and is_as_counted
 
     def _compute_estimate(self, measure: Measure) -> Estimate:
-        if self._is_plain_share(measure) and (ratio := measure.ratio(self._cells)).bottom:
-            return _estimate_share(float(ratio.top), float(ratio.bottom), self.level, self.method)
+        # Most estimates of classes and groups are plain shares, which need none of the checks.
+        if self._is_plain_share(measure):
+            share = measure.ratio(self._cells)
+            if share.bottom:
+                return _estimate_share(
+                    float(share.top), float(share.bottom), self.level, self.method
+                )
         try:
             self._check_defined(measure)
             value, low, high, method = self._interval(measure)
@@ -184,16 +198,18 @@ class MetricEvaluator:
         # Rounding can leave the value just outside. Jeffreys' limits do so by definition.
         if low is not None and high is not None and method != "jeffreys":
             least, most = measure.bounds
-            is_whole = self.design is not PLAIN and abs(value - most) < _ROUNDING
-            value = most if is_whole else min(max(value, least), most)
+            if self.design is not PLAIN and abs(value - most) < _ROUNDING:
+                value = most
+            value = min(max(value, least), most)
             low, high = max(min(low, value), least), min(max(high, value), most)
         if self._depends_on_unlabelled(measure):
             return Estimate(low=low, high=high, method=method, undefined_because=UNREAD)
         return Estimate(value=value, low=low, high=high, method=method)
 
     def _depends_on_unlabelled(self, measure: Measure) -> bool:
-        is_of_table = bool(measure.cells and self.counts and self.design is not PLAIN)
-        return is_of_table and self.design.is_unidentified(partial(self._evaluate_cells, measure))
+        if self.design is PLAIN or not self._is_of_table(measure):
+            return False
+        return self.design.is_unidentified(partial(self._evaluate_cells, measure))
 
     def value(self, measure: Measure) -> float | None:
         """Return the point estimate without computing an interval, or None if it is undefined."""
@@ -253,7 +269,7 @@ class MetricEvaluator:
     def _compute_value(self, measure: Measure) -> float:
         if not self._is_tallied(measure):
             return self._sample_statistic(measure).value
-        if measure.cells and self.counts:
+        if self._is_of_table(measure):
             return float(self._evaluate_cells(measure, self._cells))
         if measure.classes and self.confusion:
             return float(measure.classes(self.confusion.margins).value)
@@ -284,7 +300,7 @@ class MetricEvaluator:
     def _linearise(self, measure: Measure, cases: EncodedSamples) -> Statistic:
         if not self._is_tallied(measure):
             return self._sample_statistic(measure, cases)
-        if measure.cells and self.counts:
+        if self._is_of_table(measure):
             return self._make_table_statistic(measure, cases)
         if measure.classes and self.confusion:
             scale = Scale(*measure.bounds)
@@ -336,25 +352,27 @@ class MetricEvaluator:
             return by_design
         if not self._is_tallied(measure):
             return self._sample_interval(measure)
-        if measure.cells and self.counts:
+        if self._is_of_table(measure):
             return self._binary_interval(measure, self._cells)
         if measure.classes and self.confusion:
             return self._multiclass_interval(measure, self.confusion)
         assert measure.scores and self.ranking
-        if closed_form := measure.scores.plain(
-            self.ranking, self.level, self.method, *measure.arguments
-        ):
-            return closed_form
+        interval = measure.scores.plain(self.ranking, self.level, self.method, *measure.arguments)
+        if interval:
+            return interval
+        # A partial AUC with few negatives in its window goes to the engine.
         top = encode_top_of_ranking(self.ranking, measure.arguments[0] * self.ranking.ham.total)
         limits = replace(self, table_class=0).make_statistic(measure, top).limits(self.level)
         return Interval(self._value(measure), *limits, METHOD)
 
     def _design_interval(self, measure: Measure) -> Interval | None:
-        is_of_table = measure.cells and self.counts
-        of_cells = partial(self._evaluate_cells, measure) if is_of_table else None
+        of_cells = partial(self._evaluate_cells, measure) if self._is_of_table(measure) else None
         quantity = Quantity(measure.bounds, of_cells, partial(self.make_statistic, measure))
         found = self.design.limits(quantity, self.level)
-        return found and Interval(self._value(measure), *found[0], found[1])
+        if found is None:
+            return None
+        limits, method = found
+        return Interval(self._value(measure), *limits, method)
 
     def _sample_interval(self, measure: Measure) -> Interval:
         statistic = self._sample_statistic(measure)
@@ -396,7 +414,6 @@ class MetricEvaluator:
         return low, upper_limit(above, self.level)
 
     def _multiclass_interval(self, measure: Measure, confusion: ConfusionMatrix) -> Interval:
-        assert measure.classes is not None
         value = self._value(measure)
         if measure.is_share:
             return self._proportion_interval(round(value * confusion.total), confusion.total)
@@ -404,24 +421,27 @@ class MetricEvaluator:
             MetricEvaluator.prepare_together([self], [measure])
         return Interval(value, *self._delta_cache[measure.key], "padded delta")
 
-    @cached_property
-    def _delta_cache(self) -> dict[str, Limits]:
-        return {}
+    def takes_padded_delta(self, measure: Measure) -> bool:
+        """Return whether, on independent rows, the interval comes from a `ConfusionStack`."""
+        is_multiclass = bool(measure.classes and self.confusion) and not self._is_of_table(measure)
+        return is_multiclass and not measure.is_share
 
-    def _takes_padded_delta(self, measure: Measure) -> bool:
-        is_multiclass = measure.classes and not (measure.cells and self.counts)
-        return bool(is_multiclass and self.confusion and not measure.is_share)
+    def store_padded_delta(self, measure: Measure, value: float, limits: Limits) -> None:
+        self._value_cache[measure.key] = value
+        self._delta_cache[measure.key] = limits
 
     @staticmethod
     def prepare_together(
         evaluators: Sequence["MetricEvaluator"], measures: Iterable[Measure]
     ) -> None:
-        """Compute the multiclass measures of groups at once, which costs little more than one."""
+        """Cache the multiclass measures of many groups at once, for little more than one costs.
+
+        All must have independent rows, the same level and a confusion matrix of the same classes.
+        """
         first = evaluators[0]
         stack = ConfusionStack([each.confusion for each in evaluators if each.confusion])
-        for measure in filter(first._takes_padded_delta, measures):  # noqa: SLF001
+        for measure in filter(first.takes_padded_delta, measures):
             assert measure.classes
             found = stack.padded_delta_intervals(measure.classes, measure.bounds[0], first.level)
-            for each, (value, low, high) in zip(evaluators, found, strict=True):
-                each._value_cache[measure.key] = value  # noqa: SLF001
-                each._delta_cache[measure.key] = low, high  # noqa: SLF001
+            for evaluator, (value, low, high) in zip(evaluators, found, strict=True):
+                evaluator.store_padded_delta(measure, value, (low, high))

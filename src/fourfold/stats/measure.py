@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fourfold.stats.cells import BinaryConfusion, Proportion, Ratio
+from fourfold.stats.cells import PROBE_TABLE, BinaryConfusion, Proportion, Ratio
 from fourfold.stats.confusion import Margins, ValueWithGradient
 from fourfold.stats.engine.samples import EncodedSamples
 from fourfold.stats.engine.statistic import Statistic
@@ -18,7 +18,6 @@ from fourfold.stats.words import Terminology
 from fourfold.tally.rows import Floats
 
 EMPTY = "the sample is empty"
-_PROBE_TABLE = BinaryConfusion(*map(np.float64, (7, 2, 3, 11)))
 
 
 class UndefinedMeasure(Exception):
@@ -44,7 +43,7 @@ class ScoreMetric:
     `plain` returns the interval for independent rows, or None to use the engine.
     """
 
-    check: Callable[[Ranking], object]  # raises Undefined
+    check: Callable[[Ranking], object]  # raises UndefinedMeasure
     plain: Callable[..., Interval | None] = lambda *_: None  # from a ranking, level and method
     curve: Callable[..., Floats] | None = None  # from the spam and ham at each step
     gradient: Callable[..., Floats] | None = None  # of the curve's summary, by class and step
@@ -68,7 +67,7 @@ class SampleMetric:
     """How to compute a measure from per-sample data, under any sampling design."""
 
     needs: TargetType
-    figure: Callable[..., Statistic]  # from the cases; it may raise Undefined
+    figure: Callable[..., Statistic]  # from the cases; it may raise UndefinedMeasure
     is_share: bool = False  # A proportion has a closed-form interval on independent rows.
 
 
@@ -135,7 +134,7 @@ class Measure:
     @cached_property
     def is_share(self) -> bool:
         """Whether the measure is a binomial proportion of the confusion matrix."""
-        return self.cells is not None and isinstance(self.ratio(_PROBE_TABLE), Proportion)
+        return self.cells is not None and isinstance(self.ratio(PROBE_TABLE), Proportion)
 
     @cached_property
     def is_of_probabilities(self) -> bool:
@@ -150,13 +149,12 @@ class Measure:
 
     @cached_property
     def needs_tn(self) -> bool:
-        return bool(np.isnan(self.value(_PROBE_TABLE._replace(tn=np.nan))))
+        return bool(np.isnan(self.value(PROBE_TABLE._replace(tn=np.nan))))
 
     @cached_property
     def moves_with_prevalence(self) -> bool:
         """Whether the measure changes with class balance when TPR and FPR are fixed."""
         if self.cells is None or self.better is None:
             return False
-        return bool(
-            abs(self.value(_PROBE_TABLE) - self.value(_PROBE_TABLE.at_prevalence(0.9))) > 1e-9
-        )
+        change = self.value(PROBE_TABLE) - self.value(PROBE_TABLE.at_prevalence(0.9))
+        return bool(abs(change) > 1e-9)

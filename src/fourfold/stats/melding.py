@@ -6,40 +6,56 @@ independent.
 """
 
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
 from fourfold.stats.cells import BinaryConfusion
 from fourfold.stats.proportions import tail_probability
-from fourfold.tally.rows import Floats
+from fourfold.tally.rows import Floats, Ints
 
-# The size and the generator of two Korobov lattices. The smaller places a 95% limit as precisely as
-# 20,000 random draws would.
-_SMALL_LATTICE, _LARGE_LATTICE = (2039, 182), (32_749, 1359)
-_FEWEST_IN_TAIL = 50
+
+class _Lattice(NamedTuple):
+    """A Korobov lattice: points that cover the unit cube more evenly than random ones do."""
+
+    size: int
+    generator: int
+
+
+_SMALL_LATTICE = _Lattice(2039, 182)  # It places a 95% limit as well as 20,000 random draws do.
+_LARGE_LATTICE = _Lattice(32_749, 1359)  # for higher levels
+_FEWEST_IN_TAIL = 50  # With fewer of its points beyond a limit, the small lattice is too coarse.
 _NEARLY_CUBED_NORMAL = 25  # From this shape on, Wilson and Hilferty's quantiles are close enough.
-_PADS = ((0, 1), (1, 0), (1, 0), (0, 1))  # what each cell gains: when pessimistic, and optimistic
-_Lattice = tuple[int, int]
+# What each cell gains: when pessimistic, and when optimistic.
+_PADS = BinaryConfusion(tp=(0, 1), fp=(1, 0), fn=(1, 0), tn=(0, 1))
 
 
 @cache
-def _list_positions(lattice: _Lattice, cell: int) -> np.ndarray:
-    size, generator = lattice
-    return np.arange(size) * pow(generator, cell, size) % size
+def _list_positions(lattice: _Lattice, cell: int) -> Ints:
+    """Return which of a cell's quantiles each point of the lattice takes."""
+    return np.arange(lattice.size) * pow(lattice.generator, cell, lattice.size) % lattice.size
+
+
+def _list_midpoints(size: int) -> Floats:
+    """Return the probabilities in the middle of `size` equal parts of (0, 1)."""
+    return (np.arange(size) + 0.5) / size
 
 
 @cache
 def _normal_quantiles(size: int) -> Floats:
-    return np.asarray(ndtri((np.arange(size) + 0.5) / size))
+    return np.asarray(ndtri(_list_midpoints(size)))
 
 
 @cache
 def _exact_quantiles(shape: float, size: int) -> Floats:
-    return gammaincinv(shape, (np.arange(size) + 0.5) / size) if shape else np.zeros(size)
+    if not shape:
+        return np.zeros(size)
+    return np.asarray(gammaincinv(shape, _list_midpoints(size)))
 
 
 def _gamma_quantiles(shape: float, size: int) -> Floats:
+    """Return evenly spaced quantiles. Exact ones are slow, but the small shapes recur."""
     if shape < _NEARLY_CUBED_NORMAL:
         return _exact_quantiles(shape, size)
     root = _normal_quantiles(size) * (9 * shape) ** -0.5 + (1 - 1 / (9 * shape))
@@ -49,11 +65,11 @@ def _gamma_quantiles(shape: float, size: int) -> Floats:
 @lru_cache(maxsize=4)  # All measures of a matrix share its points.
 def spread_cells(cells: BinaryConfusion, level: float) -> BinaryConfusion:
     """Return evenly spread values of each cell, in two rows: pessimistic and optimistic."""
-    is_enough = _SMALL_LATTICE[0] * tail_probability(level) >= _FEWEST_IN_TAIL
+    is_enough = _SMALL_LATTICE.size * tail_probability(level) >= _FEWEST_IN_TAIL
     lattice = _SMALL_LATTICE if is_enough else _LARGE_LATTICE
-    spread = np.empty((len(cells), 2, lattice[0]))
+    spread = np.empty((len(cells), 2, lattice.size))
     for cell, (count, pads) in enumerate(zip(cells, _PADS, strict=True)):
         for row, pad in enumerate(pads):
-            quantiles = _gamma_quantiles(float(count) + pad, lattice[0])
+            quantiles = _gamma_quantiles(float(count) + pad, lattice.size)
             spread[cell, row] = quantiles[_list_positions(lattice, cell)]
     return BinaryConfusion(*spread)

@@ -21,8 +21,12 @@ from fourfold.tally.rows import Amounts, Floats, Ints
 from fourfold.tally.scores import Scores
 from fourfold.tally.tally import Counts
 
-_MOST_STEPS, _GRID_POINTS = 200_000, 30_000
-FOLDS = 10
+_MOST_STEPS = 200_000  # A ranking with more scores is coarsened before the best one is sought.
+_GRID_POINTS = 30_000  # the most scores of each class that the coarse grid starts from
+_FIRST_START = 1.5  # A share of alpha needs a larger sample: this many times the least.
+FOLDS = 10  # of the cross-validation that judges a chosen threshold
+# Between them, these reach every digit of the largest float and of the smallest.
+_DECIMAL_DIGITS, _MOST_DECIMALS = 700, 330
 Merit = Callable[[BinaryConfusion], Floats]
 
 
@@ -52,8 +56,8 @@ def shortest_decimal_above(cut: Any, limit: Any) -> float:
     exact_dtypes = [
         at for at, rounded in enumerate(_round_to_low_precision(high)) if rounded == high
     ]
-    with localcontext(prec=700, rounding=ROUND_FLOOR):
-        for decimals in range(330):
+    with localcontext(prec=_DECIMAL_DIGITS, rounding=ROUND_FLOOR):
+        for decimals in range(_MOST_DECIMALS):
             step = Decimal(1).scaleb(-decimals)
             start = Decimal(str(cut)).quantize(step)
             for candidate in (float(start + steps * step) for steps in range(1, 10)):
@@ -113,16 +117,16 @@ def find_lowest_certified(
 
     Testing every threshold and keeping the best would inflate the type I error. This uses
     fixed-sequence testing from several starts, as in Learn then Test (Angelopoulos et al., 2021).
-    One sequence starts where `spam / 2` samples are flagged, with half of `risk`. The others share
+    One sequence starts where `spam / 2` samples are flagged, with half of `alpha`. The others share
     the rest, and each starts at half the size of the next, down to `least`, the smallest size that
-    can certify the budget. A sequence stops at its first failure, or passes its risk on if it
+    can certify the budget. A sequence stops at its first failure, or passes its share on if it
     reaches the next start.
 
-    `flagged` is the number flagged at each threshold, and `passing(start, stop, risk)` counts the
+    `flagged` is the number flagged at each threshold, and `passing(start, stop, alpha)` counts the
     consecutive thresholds that pass.
     """
     sizes = [max(spam / 2, least)]
-    while sizes[0] / 2 >= 1.5 * least:  # A fraction of the risk needs a larger sample than `least`.
+    while sizes[0] / 2 >= _FIRST_START * least:
         sizes.insert(0, sizes[0] / 2)
     if len(sizes) > 1:
         shares = [0.5 / (len(sizes) - 1)] * (len(sizes) - 1) + [0.5]
@@ -177,12 +181,12 @@ def find_best_threshold(steps: Steps, unscanned_on_top: bool, merit: Merit) -> f
     """Return the threshold that maximises `merit`, placed between the two adjacent scores."""
     score, spam, ham = steps
     scored = ~np.isnan(score) & (spam + ham > 0)
-    tp, fp = (
-        np.concatenate([[n[np.isnan(score)].sum() * unscanned_on_top], n[scored]]).cumsum(
-            dtype=float
-        )
-        for n in (spam, ham)
-    )
+
+    def count_flagged(counts: Amounts) -> Floats:
+        always_flagged = counts[np.isnan(score)].sum() * unscanned_on_top
+        return np.concatenate([[always_flagged], counts[scored]]).cumsum(dtype=float)
+
+    tp, fp = count_flagged(spam), count_flagged(ham)
     score = score[scored]
     merits = merit(BinaryConfusion(tp, fp, spam.sum() - tp, ham.sum() - fp))
     merits = np.where(np.isnan(merits), -np.inf, merits)
@@ -199,42 +203,49 @@ def find_best_threshold(steps: Steps, unscanned_on_top: bool, merit: Merit) -> f
     return shortest_decimal_above(max(low, low / 2 + high / 2), high)
 
 
+def _find_band_edges(side: Scores, grid: Floats) -> Ints:
+    """Return the index at which each band of the grid starts among the scores, and their end."""
+    return np.append(np.searchsorted(side.values, grid), len(side))
+
+
 def _round_down(side: Scores, grid: Floats) -> Scores:
     """Return the scores with each lowered to a value of the grid, which starts below them all."""
-    counts = side.between(np.append(np.searchsorted(side.values, grid), len(side)))
+    counts = side.between(_find_band_edges(side, grid))
     return Scores(grid[counts > 0], counts[counts > 0], side.missing)
 
 
 def coarsen_far_from_best(ranking: Ranking, merit: Merit) -> Ranking:
     """Return a small ranking with the same best threshold, for a merit that dislikes errors.
 
-    Scores are rounded to a grid, except between points where some threshold could be the best.
+    A grid divides the scores into bands. No threshold inside a band does better than flagging all
+    its spam and none of its ham. Where even that is worse than some point of the grid, the band's
+    scores are rounded down. The other bands keep their scores.
     """
-    sides = ranking.spam, ranking.ham
-    if sum(map(len, sides)) <= _MOST_STEPS:
+    spam, ham = ranking.spam, ranking.ham
+    if len(spam) + len(ham) <= _MOST_STEPS:
         return ranking
-    grid = np.unique(np.concatenate([s.values[:: len(s) // _GRID_POINTS + 1] for s in sides]))
-    starts = [np.append(np.searchsorted(side.values, grid), len(side)) for side in sides]
-    tp, fp = (
-        np.append(side.between(ends)[::-1].cumsum(dtype=float)[::-1], 0)
-        + side.missing * ranking.unscanned_on_top
-        for side, ends in zip(sides, starts, strict=True)
-    )
+    samples = [side.values[:: len(side) // _GRID_POINTS + 1] for side in (spam, ham)]
+    grid = np.unique(np.concatenate(samples))
 
-    def rate(tp: Floats, fp: Floats) -> Floats:
-        return merit(BinaryConfusion(tp, fp, ranking.spam.total - tp, ranking.ham.total - fp))
+    def count_flagged(side: Scores) -> Floats:
+        """Return the count at each point of the grid, and above them all."""
+        in_band = side.between(_find_band_edges(side, grid))
+        from_top = in_band[::-1].cumsum(dtype=float)[::-1]
+        return np.append(from_top, 0) + side.missing * ranking.unscanned_on_top
 
-    reached = np.fmax.reduce(rate(tp, fp)[np.isfinite(np.append(grid, np.inf))])
-    is_open = ~(rate(tp[:-1], fp[1:]) < reached)  # with all of a cell's spam, and none of its ham
-    is_open[:-1] |= is_open[1:]  # The threshold also depends on the next score below.
-    inside = [
-        s.values[ends[0] :][is_open.repeat(np.diff(ends))]
-        for s, ends in zip(sides, starts, strict=True)
+    def merit_at(tp: Floats, fp: Floats) -> Floats:
+        return merit(BinaryConfusion(tp, fp, spam.total - tp, ham.total - fp))
+
+    tp, fp = count_flagged(spam), count_flagged(ham)
+    is_finite = np.append(np.isfinite(grid), False)
+    best_on_grid = np.fmax.reduce(merit_at(tp, fp)[is_finite])
+    is_kept = ~(merit_at(tp[:-1], fp[1:]) < best_on_grid)  # An undefined merit keeps its band.
+    is_kept[:-1] |= is_kept[1:]  # The threshold also depends on the next score below.
+    kept_scores = [
+        side.values[is_kept.repeat(np.diff(_find_band_edges(side, grid)))] for side in (spam, ham)
     ]
-    grid = np.unique(np.concatenate([grid, *inside]))
-    return replace(
-        ranking, spam=_round_down(ranking.spam, grid), ham=_round_down(ranking.ham, grid)
-    )
+    finer_grid = np.unique(np.concatenate([grid, *kept_scores]))
+    return replace(ranking, spam=_round_down(spam, finer_grid), ham=_round_down(ham, finer_grid))
 
 
 def cross_validate_threshold(ranking: Ranking, merit: Merit) -> Counts:

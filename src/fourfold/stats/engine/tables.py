@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.stats.cells import BinaryConfusion
+from fourfold.stats.cells import PROBE_TABLE, BinaryConfusion
 from fourfold.stats.confusion import Margins, ValueWithGradient, best_class, worst_cell
 from fourfold.stats.engine.frame import SamplingFrame
 from fourfold.stats.engine.jackknife import Jackknife
@@ -19,7 +19,6 @@ from fourfold.tally.rows import Floats, Mask
 OfCells = Callable[[BinaryConfusion], Floats]
 TP, FP, FN, TN = range(4)
 _STEP = 1e-5  # The relative step of the central differences that give each cell's influence.
-_GENERIC_TABLE = np.array([7.0, 2.0, 3.0, 11.0])  # No measure is flat in a cell that it reads here.
 
 
 def _evaluate(function: OfCells, scale: Scale, tables: Floats) -> Floats:
@@ -30,7 +29,7 @@ def _evaluate(function: OfCells, scale: Scale, tables: Floats) -> Floats:
 
 def find_cells_read(function: OfCells) -> Mask:
     """Return which of the four cells a measure depends on."""
-    values = _evaluate(function, UNIT_SCALE, _GENERIC_TABLE + np.eye(5, 4))
+    values = _evaluate(function, UNIT_SCALE, np.array(PROBE_TABLE) + np.eye(5, 4))
     return np.asarray(np.abs(values[:4] - values[4]) > 1e-12)
 
 
