@@ -53,10 +53,9 @@ def auc_and_variance(ranking: Ranking) -> tuple[float, float]:
         + between @ excess**2
         + tied @ (excess + counts / 2) ** 2
     )
-    variance = spam_spread / n_ham**2 / (n_spam * (n_spam - 1)) + ham_spread / n_spam**2 / (
-        n_ham * (n_ham - 1)
-    )
-    return wins / (n_spam * n_ham), variance
+    of_spam = spam_spread / n_ham**2 / (n_spam * (n_spam - 1))
+    of_ham = ham_spread / n_spam**2 / (n_ham * (n_ham - 1))
+    return wins / (n_spam * n_ham), of_spam + of_ham
 
 
 def delong_interval(area: float, variance: float, level: float) -> Limits:

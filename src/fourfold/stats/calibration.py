@@ -15,14 +15,16 @@ from fourfold.stats.engine.samples import EncodedSamples
 from fourfold.stats.engine.statistic import HIGH, Statistic
 from fourfold.tally.rows import Amounts, Floats, Ints, Mask
 
-_BINS = 10
+_BINS = 10  # of equal width, from 0 to 1
+_ENDLESS_DOF = 1e9  # for a variance whose degrees of freedom play no part
 _CLEAR_GAP = 3  # A bin whose gap is so many standard errors surely has it on that side.
 _MEAN_ABSOLUTE_NORMAL = math.sqrt(2 / math.pi)
 
 
 def decile_bins(chances: Floats) -> Ints:
     """Return each probability's bin from 0 to 9. Rounding keeps a float32 0.7 in bin 7."""
-    return np.minimum((np.nan_to_num(chances) * np.float64(_BINS)).round(6), 9).astype(np.int64)
+    scaled = np.nan_to_num(chances) * np.float64(_BINS)
+    return np.minimum(scaled.round(6), _BINS - 1).astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +40,16 @@ class CalibrationError(Statistic):
         margin += float(self.largest_moves(way).max()) * max(self.jackknife.typical_cluster, 1)
         if self.jackknife.has_one_cluster:
             margin = 1.0
-        return (
-            min(self.value + margin, 1) if way == HIGH else max(self.value - margin - self.bias, 0)
-        )
+        if way == HIGH:
+            return min(self.value + margin, 1)
+        return max(self.value - margin - self.bias, 0)
 
 
 def _name_direction(gaps: Amounts, *, is_top_label: bool) -> str:
     """Return the one tendency that explains at least half of the bins' gaps."""
     too_low = float(gaps.sum())
-    too_timid = too_low if is_top_label else float(gaps[5:].sum() - gaps[:5].sum())
+    below_half, above_half = np.split(gaps, 2)
+    too_timid = too_low if is_top_label else float(above_half.sum() - below_half.sum())
     explained = {"overconfident": -too_timid, "underconfident": too_timid}
     if not is_top_label:
         explained |= {"too high": -too_low, "too low": too_low}
@@ -77,8 +80,9 @@ def make_calibration_statistic(
     value = round(float(np.abs(gaps).sum()), 14)  # Gaps that cancel leave a residue.
     influence = kept * (np.where(gaps < 0, -1, 1)[bins] * residual - value) / total
     of_rows = frame.unclustered_variance(influence)
-    of_design = frame.variance_with_runs(influence, 1e9).value
-    errors = np.sqrt(np.maximum(seen, expected) * (max(of_design / of_rows, 1) if of_rows else 1))
+    of_design = frame.variance_with_runs(influence, _ENDLESS_DOF).value
+    design_effect = max(of_design / of_rows, 1) if of_rows else 1
+    errors = np.sqrt(np.maximum(seen, expected) * design_effect)
     return CalibrationError(
         value,
         jackknife,

@@ -26,9 +26,8 @@ def _max_simultaneous_bound(
         return -math.inf if bound is None else sign * bound
 
     level, best = 1 - (1 - groups[0].level) / len(groups), -math.inf
-    for group in sorted(
-        {id(member): member for member in groups}.values(), key=limit, reverse=True
-    ):
+    distinct = {id(group): group for group in groups}.values()  # Equal groups share an evaluator.
+    for group in sorted(distinct, key=limit, reverse=True):
         if limit(group) <= best:  # Correction only lowers a bound, so no later group can win.
             break
         best = max(best, limit(replace(group, level=level)))

@@ -15,6 +15,8 @@ from fourfold.stats.proportions import Limits, binom_cdf, wilson, z_score
 from fourfold.stats.ranking import Ranking
 from fourfold.tally.rows import Floats, Ints, Mask
 
+_NO_VARIANCE = 1e-30  # A smaller one is rounding error, and leaves DeLong's test undefined.
+
 
 class PairedCounts(NamedTuple):
     """A paired 2x2 table: the samples for which a condition holds for both, one or neither."""
@@ -58,9 +60,8 @@ def _newcombe_interval(
     def combine_widths(one: float, other: float) -> float:
         return math.sqrt(max(one**2 + other**2 - 2 * correlation * one * other, 0))
 
-    return p - q - combine_widths(p - p_low, q_high - q), p - q + combine_widths(
-        p_high - p, q - q_low
-    )
+    below, above = combine_widths(p - p_low, q_high - q), combine_widths(p_high - p, q - q_low)
+    return p - q - below, p - q + above
 
 
 @lru_cache(maxsize=4096)
@@ -121,19 +122,18 @@ def delong_test(
 
     Rows must be independent. The normal approximation is overconfident when errors are rare.
     """
-    gaps, difference, variance = a.placements(is_spam) - b.placements(is_spam), 0.0, 0.0
+    gaps = a.placements(is_spam) - b.placements(is_spam)
+    difference = variance = 0.0
     for side in (is_spam, ~is_spam):
         n = float(counts[side].sum())
         difference = _sorted_sum(counts[side] * gaps[side]) / n
         if n < 2:
             return Difference(difference)
         variance += _sorted_sum(counts[side] * (gaps[side] - difference) ** 2) / (n * (n - 1))
-    if variance < 1e-30:  # With no variance, the test statistic is undefined.
+    if variance < _NO_VARIANCE:
         return Difference(difference, p=None if difference else 1.0, method="delong")
-    half_width, p = (
-        z_score(level) * math.sqrt(variance),
-        _two_sided_pvalue(difference / math.sqrt(variance)),
-    )
+    half_width = z_score(level) * math.sqrt(variance)
+    p = _two_sided_pvalue(difference / math.sqrt(variance))
     return Difference(
         difference, difference - half_width, difference + half_width, p, None, "delong"
     )

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import betaincc, betaincinv, ndtri
 
 Limits = tuple[float, float]
+_LARGEST_BETA = 1e10  # SciPy cannot invert a Beta whose shapes are larger, and it is nearly normal.
 
 
 class Interval(NamedTuple):
@@ -82,8 +83,7 @@ def beta_quantile(mean: float, variance: float, probability: float, less: float 
     if not 0 < mean < 1 or variance <= 0:
         return min(max(mean, 0.0), 1.0)
     size = mean * (1 - mean) / variance - less
-    # SciPy cannot invert a Beta this large, and it is practically normal.
-    if size * min(mean, 1 - mean) > 1e10:
+    if size * min(mean, 1 - mean) > _LARGEST_BETA:
         return mean + float(ndtri(probability)) * math.sqrt(variance)
     return float(betaincinv(mean * size, (1 - mean) * size, probability))
 
@@ -100,6 +100,8 @@ def max_certifiable_errors(n: int, rate: float, level: float) -> int:
     That is the largest count whose one-sided Clopper-Pearson upper bound is at most `rate`, or -1
     if `n` is too small even with no errors.
     """
-    return (
-        bisect_left(range(n + 1), True, key=lambda j: bool(binom_cdf(j, n, rate) > 1 - level)) - 1
-    )
+
+    def is_too_many(errors: int) -> bool:
+        return bool(binom_cdf(errors, n, rate) > 1 - level)
+
+    return bisect_left(range(n + 1), True, key=is_too_many) - 1

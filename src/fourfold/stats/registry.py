@@ -57,10 +57,9 @@ def _find_cached(key: str) -> Measure:
     if measure.parameter.is_whole:
         return replace(measure, argument=parsers.parse_whole_number(argument, key, least=1))
     is_one = measure.parameter.may_be_one and parsers.parse_number(argument, key) == 1
-    parse = (
-        parsers.parse_rate if measure.parameter.is_rate and not is_one else parsers.parse_positive
-    )
-    return replace(measure, argument=parse(argument, key))
+    if measure.parameter.is_rate and not is_one:
+        return replace(measure, argument=parsers.parse_rate(argument, key))
+    return replace(measure, argument=parsers.parse_positive(argument, key))
 
 
 # A declaration holds lambdas, so a result that is pickled names its measures by key.

@@ -11,7 +11,18 @@ from fourfold.stats.engine.frame import SamplingFrame
 from fourfold.tally.rows import Amounts, Floats, Ints, Mask
 
 _MOST_RULES = 2000  # Only the commonest rules are fitted, as the cost is cubic.
-_NEGLIGIBLE = 1e-9
+_NEGLIGIBLE = 1e-9  # A smaller eigenvalue, or share in the null space, is rounding error.
+_MOST_MESSAGES = 10**9  # NumPy's limit for the hypergeometric draw of the holdout set
+
+FEWEST_HITS = 10  # A rule that hit fewer messages is left as it is.
+LARGEST_CHANGE = 5.0  # the most points that are added to a rule, or taken from it
+_RIDGE = 1.0  # the penalty on a rule's squared coefficient, which shrinks those of rare rules
+_WEAK_RIDGE = 1e-3  # This penalty only keeps the fit finite under perfect separation.
+_MIN_SCORE_STATISTIC = 4.0  # A rule enters only if its effect is about two standard errors.
+_GRADIENT_TOLERANCE = 1e-5  # The fit ends at this gradient, times the root of the sample size.
+# Scores more than this many points from the middle come from allow and block lists, and would
+# flatten the slope.
+_MAX_SCORE_DISTANCE = 40.0
 
 
 class Solution(NamedTuple):
@@ -49,9 +60,6 @@ def solve_points(hits: Any, scores: Floats, copies: Amounts) -> Solution:
     return Solution(points, error, residuals)
 
 
-_MOST_MESSAGES = 10**9  # NumPy's limit for this draw
-
-
 def split_holdout(frame: SamplingFrame, is_spam: Mask) -> tuple[Ints, Floats]:
     """Return how many copies of each row are held out, and their weights.
 
@@ -76,14 +84,6 @@ def split_holdout(frame: SamplingFrame, is_spam: Mask) -> tuple[Ints, Floats]:
     return copies, frame.weight * scale[unit]
 
 
-FEWEST_HITS, LARGEST_CHANGE = 10, 5.0
-_RIDGE, _MIN_SCORE_STATISTIC = 1.0, 4.0
-_WEAK_RIDGE = 1e-3  # This penalty only keeps the fit finite under perfect separation.
-# Scores more than this many points from the middle come from allow and block lists, and would
-# flatten the slope.
-_MAX_SCORE_DISTANCE = 40.0
-
-
 def _fit_logistic(columns: Floats, is_spam: Mask, mass: Floats, start: Floats) -> Floats:
     """Fit a weighted ridge logistic regression, and return its coefficients.
 
@@ -103,7 +103,7 @@ def _fit_logistic(columns: Floats, is_spam: Mask, mass: Floats, start: Floats) -
         scaled = columns * np.sqrt(mass * probability * (1 - probability))
         return np.asarray(scaled @ scaled.T + np.diag(ridge))
 
-    tolerance = {"gtol": 1e-5 * np.sqrt(mass.sum())}
+    tolerance = {"gtol": _GRADIENT_TOLERANCE * np.sqrt(mass.sum())}
     result = minimize(loss, start, jac=True, hess=hessian, method="trust-exact", options=tolerance)
     return np.asarray(result.x)
 
@@ -152,17 +152,16 @@ def fit_score_changes(
     beta = _fit_logistic(columns[:2], is_spam, mass, np.zeros(2))
     while len(chosen) < most and is_candidate.any():
         probability = expit(beta @ columns[: len(beta)])
-        residual, information = (
-            by_rule @ (mass * x) for x in (is_spam - probability, probability * (1 - probability))
-        )
-        score_statistic = (
-            (is_candidate & ((residual > 0) | (least < 0))) * residual**2 / (information + _RIDGE)
-        )
+        residual = by_rule @ (mass * (is_spam - probability))
+        information = by_rule @ (mass * (probability * (1 - probability)))
+        may_change = is_candidate & ((residual > 0) | (least < 0))
+        score_statistic = may_change * residual**2 / (information + _RIDGE)
         if score_statistic.max() < _MIN_SCORE_STATISTIC:
             break
         best = int(score_statistic.argmax())
         chosen.append(best)
-        is_candidate[best], columns[len(beta)] = False, by_rule[[best]].toarray()[0]
+        is_candidate[best] = False
+        columns[len(beta)] = by_rule[[best]].toarray()[0]
         extended_beta = _fit_logistic(columns[: len(beta) + 1], is_spam, mass, np.append(beta, 0))
         if extended_beta[1] <= 0 < beta[1]:  # This rule would cancel the score's positive slope.
             chosen.pop()

@@ -19,7 +19,7 @@ from fourfold.stats.ranking import Ranking, Steps
 from fourfold.stats.thresholds import FOLDS, Merit
 from fourfold.tally.rows import Floats
 
-_MOST_TESTS = 100  # in each sequence
+_MOST_TESTS = 100  # Each bound reads all rows, so a sequence tests only so many thresholds.
 
 
 def _upper_limits(
@@ -46,15 +46,14 @@ def find_guaranteed_threshold(
     The bound is the engine's, which assumes independent sampling units and is checked by
     simulation. The budget applies per message, not per cluster or per row.
     """
-    cuts, (spam, ham) = _cuts(ranking), ranking.flagged
     if budget.errors == "fdr":
         return _find_fdr_threshold(cases, positive, ranking, budget, level)
+    cuts = _cuts(ranking)
+    spam, ham = ranking.flagged
 
     def exceeds_budget(step: int) -> bool:
-        return (
-            not next(_upper_limits(cases, positive, cuts[step : step + 1], budget, level))
-            <= budget.rate
-        )
+        limit = next(_upper_limits(cases, positive, cuts[step : step + 1], budget, level))
+        return not limit <= budget.rate  # An undefined limit exceeds it too.
 
     if budget.errors == "fnr":
         allowed, steps = np.unique(spam[-1] - spam, return_index=True)
@@ -64,11 +63,8 @@ def find_guaranteed_threshold(
     n_passing = bisect_left(steps.tolist(), True, key=exceeds_budget)
     if not n_passing:
         return None
-    if (
-        budget.errors != "fnr"
-        and n_passing < len(steps)
-        and np.isfinite(cases.constraints.high).any()
-    ):
+    has_bands = np.isfinite(cases.constraints.high).any()
+    if has_bands and budget.errors != "fnr" and n_passing < len(steps):
         # With score bands, the bound may have failed on entering a heavier stratum and not on the
         # next error, so the steps in between are searched too.
         between = range(max(steps[n_passing - 1], ranking.unscanned_on_top) + 1, steps[n_passing])

@@ -58,12 +58,14 @@ class ReviewDesign(SamplingDesign):
     def is_partly_unread(self) -> bool:
         return not all(stratum.labelled for stratum in self.strata)
 
+    def _orient(self, cells: BinaryConfusion) -> BinaryConfusion:
+        """Return a table of spam as one of the positive class."""
+        return BinaryConfusion(*cells[::-1]) if self.turned else cells
+
     def is_unidentified(self, of_cells: OfCells) -> bool:
         if not self.is_partly_unread:
             return False
-        tables = (
-            BinaryConfusion(*c[::-1]) if self.turned else c for c in extreme_tables(self.strata)
-        )
+        tables = map(self._orient, extreme_tables(self.strata))
         first, *rest = (float(of_cells(cells)) for cells in tables)
         return any(value != first for value in rest)
 
@@ -73,10 +75,8 @@ class ReviewDesign(SamplingDesign):
     def limits(self, quantity: Quantity, level: float) -> tuple[Limits, str] | None:
         if quantity.of_cells is None:
             return self.rows.limits(quantity, level)
-        tables = (
-            BinaryConfusion(*cells[::-1]) if self.turned else cells for cells in self.tables[1]
-        )
-        draws = [quantity.of_cells(cells) for cells in tables]
+        _, drawn_tables = self.tables
+        draws = [quantity.of_cells(self._orient(cells)) for cells in drawn_tables]
         least, most = quantity.bounds  # An undefined draw counts as the worst case.
         low = min(lower_limit(np.where(np.isnan(d), least, d), level) for d in draws)
         high = max(upper_limit(np.where(np.isnan(d), most, d), level) for d in draws)

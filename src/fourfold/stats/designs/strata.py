@@ -12,9 +12,10 @@ from fourfold.tally.rows import Floats, Ints
 
 BAND_ENDS = (0.1, 0.3, 1.0)  # shares of a verdict's mail, from the threshold outwards
 MOST_HINTS = 40  # This limit per verdict lets a stratum's number fit in one byte.
-_FLAGGED_SHARE = {None: 0.5, "lost": 0.85, "missed": 0.15}
-_MIN_LABELS = 2
-_LEAST_WEIGHT = 1e-6
+_FLAGGED_SHARE = {None: 0.5, "lost": 0.85, "missed": 0.15}  # of the labels, by the focus
+_MIN_LABELS = 2  # Each verdict and each hint gets at least so many, where it can.
+_FEWEST_FOR_BANDS = 10  # With fewer labels, the nearest band would earn less than one.
+_LEAST_WEIGHT = 1e-6  # A message that stands only for itself gets this, so that no sum is 0.
 
 
 class Weights(NamedTuple):
@@ -84,7 +85,8 @@ def draw_stratified_sample(
 
     `distance` is each message's distance from the threshold, for the messages with one verdict.
     """
-    ends = (1.0,) if np.isnan(distance).all() or labels < 10 else BAND_ENDS
+    has_bands = labels >= _FEWEST_FOR_BANDS and not np.isnan(distance).all()
+    ends = BAND_ENDS if has_bands else (1.0,)
     edges = [0, *(round(end * len(distance)) for end in ends)]
     taken = [round(edge / max(len(distance), 1) * labels) for edge in edges]
     bands = list(zip(pairwise(edges), pairwise(taken), strict=True))
@@ -161,6 +163,11 @@ def _draw_error_totals(
     return total
 
 
+def _split_by_verdict(strata: Sequence[Stratum]) -> list[list[Stratum]]:
+    """Return the strata of the flagged mail, and those of the delivered mail."""
+    return [[s for s in strata if s.flagged == flagged] for flagged in (True, False)]
+
+
 def estimate_population_table(
     strata: Sequence[Stratum], confirmed: tuple[int, int] = (0, 0)
 ) -> tuple[BinaryConfusion, list[BinaryConfusion]]:
@@ -170,7 +177,7 @@ def estimate_population_table(
     within strata. The draws pad FP and FN pessimistically or optimistically in every combination,
     from both pessimistic to both optimistic. Neither is ever below its `confirmed` count.
     """
-    sides = [[s for s in strata if s.flagged == flagged] for flagged in (True, False)]
+    sides = _split_by_verdict(strata)
     flagged, delivered = (sum(stratum.size for stratum in side) for side in sides)
     random = np.random.default_rng(SEED)
     draws = [
@@ -190,7 +197,7 @@ def estimate_population_table(
 
 def extreme_tables(strata: Sequence[Stratum]) -> list[BinaryConfusion]:
     """Return the tables in which each verdict's unread strata are wholly right or wholly wrong."""
-    sides = [[s for s in strata if s.flagged == flagged] for flagged in (True, False)]
+    sides = _split_by_verdict(strata)
     flagged, delivered = (np.float64(sum(s.size for s in side)) for side in sides)
     seen = [sum(s.estimated_errors for s in side if s.labelled) for side in sides]
     unread = [sum(s.size for s in side if not s.labelled) for side in sides]

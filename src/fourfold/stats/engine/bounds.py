@@ -8,6 +8,10 @@ from scipy.special import gammaincc, gammaincinv, stdtr, stdtrit
 
 from fourfold.stats.proportions import beta_quantile
 
+_LEAST_TAIL = 1e-12  # the smallest p-value that a search can give
+_BISECTIONS = 8  # of the log of a p-value, which fix it to within about 10%
+_WIDEST_TAIL = 0.25  # No t quantiles are compared in a wider tail, since all are 0 at a half.
+
 
 def t_quantile(dof: float, tail: float) -> float:
     return float(-stdtrit(dof, tail))
@@ -24,8 +28,8 @@ def find_guarantee_tail(level: float, typical_cluster: float) -> float:
 
 def find_least_tail(is_significant: Callable[[float], bool], usual: float) -> float:
     """Return a test's one-sided p-value to within about 10%, and on the right side of `usual`."""
-    small, large = (1e-12, usual) if is_significant(usual) else (usual, 0.5)
-    for _ in range(8):
+    small, large = (_LEAST_TAIL, usual) if is_significant(usual) else (usual, 0.5)
+    for _ in range(_BISECTIONS):
         middle = math.sqrt(small * large)
         small, large = (small, middle) if is_significant(middle) else (middle, large)
     return large
@@ -48,7 +52,7 @@ class EffectiveSample:
 
     def _correct_for_dof(self, tail: float) -> float:
         """Return the factor by which few clusters reduce the effective sample size."""
-        tail = min(tail, 0.25)  # Both quantiles are 0 at a half.
+        tail = min(tail, _WIDEST_TAIL)
         return (t_quantile(self.dof, tail) / t_quantile(self.dof_of_rows, tail)) ** 2
 
     def upper_bound(self, share: float, tail: float) -> float:

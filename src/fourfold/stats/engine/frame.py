@@ -145,9 +145,8 @@ class SamplingFrame:
 
     def sum_by_cluster(self, values: NDArray[Any], rows: Ints | slice = slice(None)) -> Floats:
         """Sum the `rows`' values in each cluster. Entry 0 is the sum of those in none."""
-        return np.bincount(self.cluster[rows], values, self.n_clusters + 1).astype(
-            float, copy=False
-        )
+        sums = np.bincount(self.cluster[rows], values, self.n_clusters + 1)
+        return sums.astype(float, copy=False)
 
     def variance(self, values: Floats) -> float:
         """Return the variance of the weighted sum of `values`, whose expectation must be 0.
@@ -183,9 +182,8 @@ class SamplingFrame:
         """Return the mean weighted value of an item in each stratum, or 0 if none is fixed."""
         if not self._is_stratified:
             return np.zeros(self.n_strata)
-        return np.asarray(self._sum_by_pool(values * self.mass) / (self.items_by_pool + 1))[
-            self.pools
-        ]
+        means = self._sum_by_pool(values * self.mass) / (self.items_by_pool + 1)
+        return np.asarray(means[self.pools])
 
     def take(self, rows: Ints) -> "SamplingFrame":
         """Return the frame of some rows, as a group of this one."""

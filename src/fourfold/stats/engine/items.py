@@ -16,11 +16,16 @@ from fourfold.stats.confusion import Margins
 from fourfold.stats.engine.frame import SamplingFrame
 from fourfold.tally.rows import CACHE_SIZED, Floats, Ints, Mask
 
-_SLACK, _MOST_SLACK = 5e-3, 0.05  # in a sum of probabilities
+_SLACK = 5e-3  # An item's probabilities may always miss a sum of 1 by this much.
+_MOST_SLACK = 0.05  # the most that their rounding to few decimals may excuse
+_FEW_DECIMALS = (2, 3, 4)  # Scores that all have so many decimals were rounded when saved.
+_CLASSES_AT_ONCE = 2  # Each has a thread for its AUC, and takes several arrays of memory.
 
 
 @dataclass(frozen=True, eq=False)
 class LabelSets:
+    """The true and the given labels, as sparse Boolean matrices of items by labels."""
+
     frame: SamplingFrame
     at: Ints
     kept: Mask
@@ -61,14 +66,14 @@ class LabelSets:
 
 
 class Summary(NamedTuple):
-    """For each case, and the sum of scores that is furthest from 1."""
+    """What the measures need of each item's scores."""
 
     own: Floats  # the score of its true class
     ahead: NDArray[np.float32]  # how many classes rank above that
     top: Floats
     is_top_right: Mask
-    squares: Floats
-    oddest_total: float
+    squares: Floats  # the sum of its squared scores
+    oddest_total: float  # of all the items' sums of scores, the one furthest from 1
 
 
 class Areas(NamedTuple):
@@ -83,6 +88,8 @@ class Areas(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ClassScores:
+    """The scores, as a matrix of items by classes."""
+
     frame: SamplingFrame
     at: Ints
     kept: Mask
@@ -104,11 +111,8 @@ class ClassScores:
         ahead, is_right, squares = np.empty(size, np.float32), np.empty(size, bool), np.empty(size)
         for part, scores in self._parts():
             rows, truth, best = np.arange(len(scores)), self.truth[part], scores.argmax(1)
-            own[part], top[part], is_right[part] = (
-                scores[rows, truth],
-                scores[rows, best],
-                best == truth,
-            )
+            own[part], top[part] = scores[rows, truth], scores[rows, best]
+            is_right[part] = best == truth
             # Of equal scores the later class ranks higher, as in scikit-learn.
             is_later, level = columns > truth[:, None], own[part, None]
             ahead[part] = np.count_nonzero((scores > level) | ((scores == level) & is_later), 1)
@@ -137,7 +141,7 @@ class ClassScores:
 
     def _rounding(self) -> float:
         """How far a sum can be off, if the scores were saved with few decimals."""
-        for decimals in (2, 3, 4):
+        for decimals in _FEW_DECIMALS:
             if all(np.allclose(s, s.round(decimals), 0, 1e-7, True) for _, s in self._parts()):
                 return float(min(self.values.shape[1] * 0.5 * 10**-decimals, _MOST_SLACK)) + 1e-6
         return 0
@@ -179,11 +183,10 @@ class ClassScores:
             return *self._find_area(column, own, mass), mass[own].sum()
 
         influence, found = np.zeros(len(self.at)), []
-        with ThreadPoolExecutor(2) as pool:  # Two classes at a time bounds the memory.
-            for start in range(0, size, 2):
-                for area, of_class, total in pool.map(
-                    measure_class, range(size)[start : start + 2]
-                ):
+        with ThreadPoolExecutor(_CLASSES_AT_ONCE) as pool:
+            for start in range(0, size, _CLASSES_AT_ONCE):
+                columns = range(size)[start : start + _CLASSES_AT_ONCE]
+                for area, of_class, total in pool.map(measure_class, columns):
                     found.append((area, total))
                     influence += of_class
         areas, totals = np.transpose(found)

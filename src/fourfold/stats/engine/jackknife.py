@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from fourfold.stats.engine.frame import SamplingFrame
 from fourfold.tally.rows import Floats, Ints
 
+_LEAST_MULTIPLE = 2  # An unseen burst may be this many times the typical one, or up to twice that.
+_NOTHING_LEFT = 1e-9  # A unit that leaves less than this share of its part is the whole of it.
+
 
 class Bursts(NamedTuple):
     """How far the rows that have a loss share their clusters.
@@ -30,6 +33,11 @@ class Bursts(NamedTuple):
         if not prior:
             return 1.0
         return min((self.together + prior) / (self.possible + prior), 1.0)
+
+    @property
+    def largest_multiple(self) -> float:
+        """How many times the typical burst an unseen one may be: more, where errors go together."""
+        return _LEAST_MULTIPLE * (1 + self.correlation)
 
     @property
     def fill_clusters(self) -> bool:
@@ -72,11 +80,8 @@ class Jackknife:
     def _tabulate(self, values: NDArray[Any], rows: Ints | slice = slice(None)) -> Floats:
         """Sum the `rows`' values by part and cluster."""
         shape = self.n_parts + 1, self.frame.n_clusters + 1
-        return (
-            np.bincount(self._key[rows], values, shape[0] * shape[1])
-            .astype(float, copy=False)
-            .reshape(shape)
-        )
+        sums = np.bincount(self._key[rows], values, shape[0] * shape[1])
+        return sums.astype(float, copy=False).reshape(shape)
 
     @cached_property
     def _counts(self) -> Floats:
@@ -158,4 +163,4 @@ class Jackknife:
 
 def _inflate(mass: Floats, total: Floats) -> Floats:
     rest = total - mass
-    return np.divide(total, rest, out=np.ones(rest.shape), where=rest > 1e-9 * total)
+    return np.divide(total, rest, out=np.ones(rest.shape), where=rest > _NOTHING_LEFT * total)

@@ -12,6 +12,10 @@ from fourfold.stats.engine.statistic import FEW_BURSTS, HIGH, LOW, METHOD, Stati
 from fourfold.stats.proportions import tail_probability
 from fourfold.tally.rows import Floats, Mask
 
+# An item on which both are wrong has slightly different losses, as the two values differ. It is
+# discordant only if the smaller is under this share of the larger.
+_UNLIKE_LOSS = 0.5
+
 
 def _find_joint_bursts(a: Statistic, b: Statistic, side: int, is_discordant: Mask) -> Bursts:
     """Pool two statistics' bursts, but count only the units in which their losses differ."""
@@ -38,7 +42,7 @@ def _size_unseen_change(worse: Statistic, excess: Floats, typical: float, one_it
         item = float(np.average(excess[rows] * weight, weights=excess[rows] * weight))
     else:
         typical = item = one_item
-    larger = min((2 + 2 * bursts.correlation) * typical, item * worse.jackknife.typical_cluster)
+    larger = min(bursts.largest_multiple * typical, item * worse.jackknife.typical_cluster)
     return max(larger, one_item * worse.assume_burst(bursts))
 
 
@@ -50,8 +54,7 @@ def _find_margins(a: Statistic, b: Statistic) -> dict[int, Margin]:
     )
     rare_side = HIGH if a.share + b.share <= 1 else LOW
     loss_a, loss_b = (np.maximum(rare_side * each.influence, 0) for each in (a, b))
-    # An item on which both are wrong has slightly different losses, as the two values differ.
-    is_discordant = np.minimum(loss_a, loss_b) < 0.5 * np.maximum(loss_a, loss_b)
+    is_discordant = np.minimum(loss_a, loss_b) < _UNLIKE_LOSS * np.maximum(loss_a, loss_b)
     assumed = expected = 1.0
     if frame.n_clusters or frame.largest_cluster:
         bursts = _find_joint_bursts(a, b, rare_side, is_discordant)

@@ -27,6 +27,8 @@ from fourfold.tally.rows import Floats, Ints, Mask
 OfSteps = Callable[[Floats, Floats], Floats]
 _MOST_EXACT_ROWS = 5000  # Beyond this, nearby scores share a step.
 _STEP_GROWTH = 1.02  # Each step then spans 2% of its distance, in rank, from the end of a class.
+# The search for a bound on an FPR ends within this share of its distance from 0 or 1, plus a floor.
+_FPR_TOLERANCE, _LEAST_FPR_STEP = 1e-3, 1e-12
 
 
 def _find_step_starts(ordered: Floats, is_positive: Mask) -> Ints:
@@ -177,7 +179,7 @@ class TprAtFpr:
         if way == LOW and is_beyond(0):
             return None
         within, beyond = (0.0, self.fpr) if way == LOW else (self.fpr, 1.0)
-        while beyond - within > 1e-3 * min(beyond, 1 - within) + 1e-12:
+        while beyond - within > _FPR_TOLERANCE * min(beyond, 1 - within) + _LEAST_FPR_STEP:
             middle = (within + beyond) / 2
             within, beyond = (within, middle) if is_beyond(middle) else (middle, beyond)
         return within if way == LOW else beyond

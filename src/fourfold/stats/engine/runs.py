@@ -9,7 +9,8 @@ from scipy.special import chdtri
 from fourfold.stats.engine.bounds import t_quantile
 from fourfold.tally.rows import Floats, Ints
 
-_USUAL_TAIL = 0.025
+_USUAL_TAIL = 0.025  # Two variances are compared by their 95% margins, whatever the level.
+_UPPER_QUARTILE = 0.75  # The degrees of freedom go by this quantile of what the runs' variance is.
 
 
 class Variance(NamedTuple):
@@ -30,7 +31,7 @@ class Variance(NamedTuple):
         """
         if not other.value:
             return self
-        upper = other.value * other.dof / float(chdtri(other.dof, 0.75))
+        upper = other.value * other.dof / float(chdtri(other.dof, _UPPER_QUARTILE))
         dof = (self.value + upper) ** 2 / (self.value**2 / self.dof + upper**2 / other.dof)
         return Variance(self.value + other.value, dof)
 

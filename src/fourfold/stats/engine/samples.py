@@ -14,8 +14,7 @@ from fourfold.stats.engine.items import ClassScores, LabelSets
 from fourfold.stats.engine.jackknife import Jackknife
 from fourfold.tally.rows import Floats, Ints, Mask
 
-ANY = -1
-
+ANY = -1  # the class of a stratum that can hold every class
 
 _NEAR_MISS_SHARE = 0.2  # The worst-scored fifth of a class shows how its errors would fall.
 # Where the sample does not show how large a burst is, it is taken to be a cluster of at most this
@@ -23,6 +22,7 @@ _NEAR_MISS_SHARE = 0.2  # The worst-scored fifth of a class shows how its errors
 LARGEST_ASSUMED_BURST = 30
 _FEW_CLASSES = 3  # With more, a table of the clusters by cell would be larger than the rows.
 _NEARLY_ALL = 0.9  # A cluster is wrong as a whole if at least this share of it is.
+_FEWEST_FOR_CONSTRAINTS = 2 * FEW_UNITS  # With fewer sampling units, strata look pure by chance.
 _LARGEST = np.finfo(float).max
 
 
@@ -98,7 +98,7 @@ class EncodedSamples:
         n_strata = self.frame.n_strata
         any_class, no_bound = np.full(n_strata, ANY), np.full(n_strata, np.inf)
         found = StratumConstraints(any_class, any_class, -no_bound, no_bound)
-        is_tiny = self.frame.units.sum() < 2 * FEW_UNITS  # Its strata can look pure by chance.
+        is_tiny = self.frame.units.sum() < _FEWEST_FOR_CONSTRAINTS
         if n_strata < 2 or (is_tiny and not self.drawn_before_labels):
             return found
         truth, verdict = self._find_only_class(self.truth), self._find_only_class(self.verdict)

@@ -1,6 +1,6 @@
 """A linearised measure, which gives confidence bounds under any sampling design.
 
-The constants rest on simulation. See "The engine" in docs/methods.md.
+The constants rest on simulation.
 """
 
 import math
@@ -22,7 +22,7 @@ LOW, HIGH = -1, 1
 METHOD = "padded jackknife"
 FEW_BURSTS = 15  # Errors in fewer sampling units than this do not show how large a burst can be.
 _MANY_BURSTS = 1000  # With so many, a kind of cluster that matters would have shown up.
-_LARGE_CLUSTER = 1.5  # As a multiple of the typical size.
+_LARGE_CLUSTER = 1.5  # An unseen burst may fill a cluster of this many times the typical size.
 _NEGLIGIBLE = 1e-6  # Relative to the largest influence value, this is numerical noise.
 
 
@@ -64,7 +64,6 @@ class Statistic:
     likely_burst: Callable[[], float] = lambda: 1.0
     widen: Callable[[float, float], Limits] = lambda low, high: (low, high)
     counts_errors: bool = True  # Whether a typical loss is near the worst possible one.
-
     has_near_misses: bool = False  # Whether `likely_burst` rests on more than the errors.
     adverse_side: int | None = None  # Where errors move the measure; by default, the rare side.
     bias: float = 0.0  # How far the value may be too high on average, on the unit scale.
@@ -143,8 +142,8 @@ class Statistic:
         burst = max(event, trial)
         if jackknife.typical_cluster > 1:
             bursts = self.find_bursts(side)
-            # The next burst may be a few times the typical one, but no larger than its cluster.
-            larger = (2 + 2 * bursts.correlation) * trial
+            # The next burst may exceed the typical one, but not its cluster.
+            larger = bursts.largest_multiple * trial
             whole_cluster = row_trial * jackknife.typical_cluster
             items = self.expect_burst(bursts)
             if not self.has_near_misses:

@@ -13,6 +13,7 @@ from fourfold.tally.rows import Floats, Ints
 
 # From the weight of each grade, to each grade's total distance from them.
 _Distances = Callable[[Floats], Floats]
+_NO_DISAGREEMENT = 1e-12  # A smaller mean distance by chance is only the rounding of weights.
 
 
 def _sum_distances(weights: Floats) -> Floats:
@@ -42,7 +43,7 @@ def _kappa(power: int, sum_distances: _Distances, cases: EncodedSamples) -> Stat
     from_true = np.append(sum_distances(true), true @ farthest)
     total, by_chance = true.sum(), true @ from_given
     observed = (cases.frame.mass * kept) @ measure_distance(cases.truth, cases.verdict)
-    if by_chance <= 1e-12 * total**2:  # What is left is the rounding of weights.
+    if by_chance <= _NO_DISAGREEMENT * total**2:
         by_chance = np.nan
     disagreement = observed * total / by_chance
 

@@ -72,10 +72,10 @@ def _hamming_loss(cases: EncodedSamples) -> Statistic:
 
 
 ALL_RIGHT = SampleMetric(
-    TargetType.LABEL_SETS, lambda c: _mean(c, (c.truth == c.verdict) * 1.0), True
+    TargetType.LABEL_SETS, lambda c: _mean(c, (c.truth == c.verdict) * 1.0), is_share=True
 )
 ANY_WRONG = SampleMetric(
-    TargetType.LABEL_SETS, lambda c: _mean(c, (c.truth != c.verdict) * 1.0), True
+    TargetType.LABEL_SETS, lambda c: _mean(c, (c.truth != c.verdict) * 1.0), is_share=True
 )
 
 MEASURES = (

@@ -65,10 +65,8 @@ def macro_average(m: Margins, true: float, predicted: float, *, by_size: bool) -
     per_class = m.correct * inverse
     weights = defined * (m.true if by_size else 1.0)
     total = _sum_classes(weights)
-    value, per_weight = (
-        _divide_or_nan(_sum_classes(weights * per_class), total),
-        _divide_or_nan(1, total),
-    )
+    value = _divide_or_nan(_sum_classes(weights * per_class), total)
+    per_weight = _divide_or_nan(1, total)
     by_correct = weights * per_weight * inverse
     by_true = -by_correct * per_class * true
     if by_size:
@@ -77,9 +75,8 @@ def macro_average(m: Margins, true: float, predicted: float, *, by_size: bool) -
     bias_allowance: Any = 0.0
     if predicted and (true or by_size):
         items = np.maximum(true * 2 * (m.true - m.correct) + m.predicted, 1)
-        bias_allowance = (
-            weights * per_weight * (_F1_BIAS if true else _PRECISION_BIAS) / items
-        ).sum(-1)
+        bias = _F1_BIAS if true else _PRECISION_BIAS
+        bias_allowance = (weights * per_weight * bias / items).sum(-1)
     # A class that is never predicted has no precision here, but may have one in the population.
     full_weight = _sum_classes(m.true if by_size else (m.true > 0) | defined)
     defined_share = _divide_or_nan(total, full_weight)[..., 0]
@@ -124,8 +121,6 @@ def mcc(m: Margins) -> ValueWithGradient:
         _sum_classes(side * (_sum_classes(side) - side)) for side in (m.true, m.predicted)
     )
     bottom = np.sqrt(true * predicted)
-    by_true, by_predicted = (
-        _divide_or_nan(bottom, true) * (n - m.true),
-        _divide_or_nan(bottom, predicted) * (n - m.predicted),
-    )
+    by_true = _divide_or_nan(bottom, true) * (n - m.true)
+    by_predicted = _divide_or_nan(bottom, predicted) * (n - m.predicted)
     return _quotient(top, by_top, bottom, Margins(0 * m.correct, by_true, by_predicted))

@@ -69,10 +69,8 @@ def _partial_auc(ranking: Ranking, level: float, _: str, fpr: float) -> Interval
         return None
     spam, ham = curves.merge_positive_runs(*ranking.corners)
     summary = partial(curves.partial_roc_area_and_variance, spam, ham, fpr)
-    mean_tpr, limits = (
-        summary((0, 0), (0, 0))[0],
-        curves.padded_curve_interval(summary, level, len(spam)),
-    )
+    mean_tpr, _variance = summary((0, 0), (0, 0))
+    limits = curves.padded_curve_interval(summary, level, len(spam))
     value, low, high = (_standardise_partial_auc(x, fpr) for x in (mean_tpr, *limits))
     return Interval(value, low, high, "padded delta")
 
