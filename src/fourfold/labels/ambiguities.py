@@ -137,11 +137,14 @@ def _refuse_aliases(pairs: LabelPairs) -> None:
         else:
             words = set()
         mentioned = sorted(words & pairs.truths.keys())
-        if strip_punctuation(name) and strip_punctuation(name) in by_letters:
-            raise _alias_error(by_letters[strip_punctuation(name)], verdict)
+        bare = strip_punctuation(name)
+        if bare and bare in by_letters:
+            raise _alias_error(by_letters[bare], verdict)
         if len(mentioned) == 1:
             raise _alias_error(pairs.truths[mentioned[0]][0], verdict)
-    for (truth, verdict), count in pairs.counts.items() if unmatched else ():
+    if not unmatched:
+        return
+    for (truth, verdict), count in pairs.counts.items():
         true_name, predicted_name = fold_label(truth), fold_label(verdict)
         if (
             predicted_name in unmatched
@@ -195,9 +198,6 @@ def refuse_two_spellings(truths: Collection[str], verdicts: Collection[str]) -> 
     known = set(map(fold_label, truths))
     by_letters = {strip_punctuation(fold_label(name)): name for name in truths}
     for verdict in verdicts:
-        if (
-            fold_label(verdict) not in known
-            and (bare := strip_punctuation(fold_label(verdict)))
-            and bare in by_letters
-        ):
+        bare = strip_punctuation(fold_label(verdict))
+        if fold_label(verdict) not in known and bare and bare in by_letters:
             raise _alias_error(by_letters[bare], verdict)

@@ -12,7 +12,7 @@ from fourfold.tally.class_matrix import ClassMatrix
 from fourfold.tally.rows import Categorical, Ints, Rounding, Rows
 from fourfold.tally.tally import Tally
 
-_SUM_TOLERANCE = 0.05
+_SUM_TOLERANCE = 0.05  # Scores whose sum is further from 1 are not probabilities.
 
 
 def _classes_from_names(labels: Sequence[str], positive: str | None) -> Classes:
@@ -104,11 +104,8 @@ def resolve_classes(tally: Tally, positive: str | None, labels: Sequence[str] | 
     find_class_columns(scores, classes)
     seen = {classes.meanings["truth"][label] for label in matrix.labels["truth"].used()}
     absent = [name for at, name in enumerate(classes.names) if at not in seen]
-    rows_to_check = tally.items if absent and not labels else None
-    if (
-        rows_to_check
-        and (np.abs(rows_to_check.wide["score"].values.sum(1) - 1) > _SUM_TOLERANCE).any()
-    ):
+    items = tally.items if absent and not labels else None
+    if items and (np.abs(items.wide["score"].values.sum(1) - 1) > _SUM_TOLERANCE).any():
         raise InputError(
             f"no item is of the class {format_list(absent)}, and the scores do not add up "
             "to 1, so its "

@@ -19,6 +19,7 @@ from fourfold.labels.vocabulary import (
     UNSURE_WORDS,
     VERDICTS_ONLY,
     LabelError,
+    are_binary_words,
     fold_label,
     normalize_label,
     to_vocabulary_word,
@@ -124,8 +125,9 @@ def _infer_classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
     truths = {to_vocabulary_word(label) for label in labels or seen["truth"]} - MISSING
     verdicts = {to_vocabulary_word(label) for label in seen["verdict"]} - MISSING
     verdicts -= {*UNSURE_WORDS, UNSCANNED_WORD}
-    is_known = _all_known(truths) and not truths & VERDICTS_ONLY
-    if is_known and (labels or (_all_known(truths | verdicts) and not _has_error_code(verdicts))):
+    truths_are_binary = are_binary_words(truths) and not truths & VERDICTS_ONLY
+    verdicts_fit = are_binary_words(truths | verdicts) and not _has_error_code(verdicts)
+    if truths_are_binary and (labels or verdicts_fit):
         return _two_known_classes(seen, truths, verdicts)
     if not labels:
         _refuse_mixtures(seen, truths, verdicts)
@@ -138,10 +140,6 @@ def _how_to_relabel() -> str:
         "Say what each verdict means, with one "
         f"{format_option('relabel', 'VERDICT=TRUTH')} for each."
     )
-
-
-def _all_known(words: set[str]) -> bool:
-    return words <= IS_SPAM.keys() and not {"0", "-1"} <= words
 
 
 def _has_error_code(verdicts: set[str]) -> bool:
@@ -201,14 +199,11 @@ def _refuse_mixtures(seen: _Seen, truths: set[str], verdicts: set[str]) -> None:
     if are_disjoint and looks_binary and not verdicts & IS_SPAM.keys() and len(verdicts) > 1:
         raise _disjoint_labels_error(seen, truths, verdicts)
     if looks_binary:
-        for role, labels in seen.items():
-            for label in labels:
-                if to_vocabulary_word(label) in unknown_words & (
-                    truths if role == "truth" else verdicts
-                ):
-                    raise _unknown_word_error(
-                        role, label, _spellings_of([*seen["truth"], *seen["verdict"]], all_words)
-                    )
+        for role, words in (("truth", truths), ("verdict", verdicts)):
+            for label in seen[role]:
+                if to_vocabulary_word(label) in unknown_words & words:
+                    spellings = _spellings_of([*seen["truth"], *seen["verdict"]], all_words)
+                    raise _unknown_word_error(role, label, spellings)
     if are_disjoint and (n_rows >= 10 or len(truths) > 1):
         raise _disjoint_labels_error(seen, truths, verdicts)
 
@@ -250,11 +245,12 @@ def _map_labels(
         index = index_of(label)
         if index is not None:
             return index
-        if to_vocabulary_word(label) in MISSING:
+        word = to_vocabulary_word(label)
+        if word in MISSING:
             return UNLABELLED if role == "truth" else UNSCANNED
-        if role == "verdict" and to_vocabulary_word(label) in (*UNSURE_WORDS, UNSCANNED_WORD):
-            if to_vocabulary_word(label) in UNSURE_WORDS:
-                return UNSURE
+        if role == "verdict" and word in UNSURE_WORDS:
+            return UNSURE
+        if role == "verdict" and word == UNSCANNED_WORD:
             return UNSCANNED
         raise LabelError(
             f"{quote(label)} is not one of the classes ({format_list(names)})",
@@ -294,10 +290,12 @@ def _named_classes(seen: _Seen, labels: Sequence[str] | None) -> Classes:
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for role in seen:
         for label, count in seen[role].items():
-            no_class = to_vocabulary_word(label) in ("unsure", UNSCANNED_WORD) and role == "verdict"
-            if to_vocabulary_word(label) not in MISSING and not (
-                no_class and fold_label(label) not in spellings
-            ):
+            word = to_vocabulary_word(label)
+            # A verdict such as "unsure" is a class only if some truth is that too.
+            is_abstention = role == "verdict" and word in ("unsure", UNSCANNED_WORD)
+            if is_abstention and fold_label(label) not in spellings:
+                continue
+            if word not in MISSING:
                 spellings[fold_label(label)][normalize_label(label)] += count
     notes = []
     if labels:

@@ -24,9 +24,8 @@ from fourfold.tally.rows import ITEM_ROLE, RUN_ROLES, Categorical, Floats, Ints,
 from fourfold.tally.scores import Scores
 
 MOST_STRATA = 200  # Beyond this many, the smallest strata are pooled.
-_PLAIN_LABELS = re.compile(
-    r"(?:[0-9]*+\0|[a-z][a-z0-9._-]*+\0)*+"
-)  # Folding changes none of these.
+# Labels, each ended by a null character, that folding would not change.
+_PLAIN_LABELS = re.compile(r"(?:[0-9]*+\0|[a-z][a-z0-9._-]*+\0)*+")
 _MOST_ROWS_TO_SORT = 200_000
 
 
@@ -197,7 +196,7 @@ def encode_samples(
     """Return each classifier's encoded samples, and the index of a source row for each sample.
 
     Identical rows are merged, unless they differ in the label column `apart_by`. All classifiers
-    must have the same rows. `whole` is the full sample, if these rows are a subset of it.
+    must have the same rows. `parent` is the full sample, if these rows are a subset of it.
     """
     resolver, rows = filters[0]
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
@@ -257,10 +256,11 @@ def encode_samples(
         )
     ]
     source_rows = kept[distinct]
-    return [
-        _attach_class_matrices(c, j, w, source_rows)
-        for c, (j, _), w in zip(cases, filters, wide, strict=True)
-    ], source_rows
+    with_matrices = [
+        _attach_class_matrices(samples, each, matrices, source_rows)
+        for samples, (each, _), matrices in zip(cases, filters, wide, strict=True)
+    ]
+    return with_matrices, source_rows
 
 
 def apply_weights(

@@ -27,9 +27,8 @@ def _two_classes(
         role: dict(zip(_SIDES, (0, 1, excluded_code), strict=True))
         for role, excluded_code in (("truth", UNLABELLED), ("verdict", SET_ASIDE))
     }
-    return replace(rows, labels=labels, score=score, wide={}), Classes(
-        (name, f"not {name}"), meanings, 0
-    )
+    classes = Classes((name, f"not {name}"), meanings, 0)
+    return replace(rows, labels=labels, score=score, wide={}), classes
 
 
 def _column(matrix: Any, index: int) -> Mask:
@@ -47,8 +46,6 @@ def binarize_one_vs_rest(resolver: LabelResolver, rows: Rows, index: int) -> tup
         wide = dict(rows.wide)
         if wide:
             column = find_class_columns(wide["score"], classes)[index]
-        else:
-            column = index
         is_true, is_given = truth == index, verdict == index
     score = wide["score"].values[:, column].copy() if "score" in wide else None
     sides = {"truth": (is_true, truth == UNLABELLED), "verdict": (is_given, verdict == DROPPED)}

@@ -68,6 +68,11 @@ def to_vocabulary_word(label: object) -> str:
     return re.sub(r"(?<=\w)[_-](?=\w)", " ", text)
 
 
+def are_binary_words(words: set[str]) -> bool:
+    """Return whether each vocabulary word means spam or ham. Beside 0, -1 is a third class."""
+    return words <= IS_SPAM.keys() and not {"0", "-1"} <= words
+
+
 class LabelError(InputError):
     """An unusable label. It carries `role` and `label`, so that a reader can locate the row."""
 

@@ -7,7 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from fourfold.labels.conventions import Relabelling
-from fourfold.labels.vocabulary import IS_SPAM, MISSING, fold_label, to_vocabulary_word
+from fourfold.labels.vocabulary import (
+    IS_SPAM,
+    MISSING,
+    are_binary_words,
+    fold_label,
+    to_vocabulary_word,
+)
 from fourfold.tally.rows import Categorical, Label
 
 _SIDES = {True: "spam", False: "ham"}
@@ -33,7 +39,7 @@ def count_votes(
     meant = {x: renamed.get(x, x) for x in written}
     meant = {x: label for x, label in meant.items() if to_vocabulary_word(label) not in unknown}
     words = set(map(to_vocabulary_word, meant.values()))
-    is_binary = words <= IS_SPAM.keys() and not {"0", "-1"} <= words
+    is_binary = are_binary_words(words)
     names = {x: name_vote(label, is_binary=is_binary) for x, label in meant.items()}
     spelling = {names[x]: x for x in sorted(names, key=str, reverse=True)}
 
@@ -46,5 +52,5 @@ def count_votes(
         leaders = [name for name, count in tally.items() if count == max(tally.values())]
         truths.append(spelling[leaders[0]] if len(leaders) == 1 else None)
         votes.append(json.dumps(tally) if tally else None)
-    truth = Categorical(tuple(truths), codes.ravel()).renamed(lambda label: label)
+    truth = Categorical(tuple(truths), codes.ravel()).merge_equal_labels()
     return truth, Categorical(tuple(votes), codes.ravel())

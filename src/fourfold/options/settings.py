@@ -38,6 +38,7 @@ _TREATMENT = parsers.make_choice_parser("ham", "spam", "drop")
 _READING = MEASURING | SAMPLE
 _DATED = _READING | EXTRACT | RUN
 _JUDGING = MEASURING | SCORER
+# For an option: what it does, and the options that it therefore rules out.
 _RULES_OUT = {
     "confidence": ("gives the scores, and which way they run", ("score", "lower_is_spam")),
     "class_scores": (
@@ -48,6 +49,7 @@ _RULES_OUT = {
     "rules": ("adds to the scores as the filter gave them", ("decimals", "confidence")),
 }
 
+# In Python these options can be whole arrays or tables.
 _HOLD_DATA = (
     *("truth", "verdict", "score", "confidence", "count", "weight", "strata", "cluster", "by"),
     *("truth_from", "filter", "id", "replicate", "fold"),
@@ -736,6 +738,5 @@ def find_help_section(name: str) -> str:
     if name not in OPTIONS:  # the flag --help itself
         return list(HELP_SECTIONS)[-1]
     position = list(OPTIONS).index
-    return [title for title, first in HELP_SECTIONS.items() if position(first) <= position(name)][
-        -1
-    ]
+    begun = [title for title, first in HELP_SECTIONS.items() if position(first) <= position(name)]
+    return begun[-1]

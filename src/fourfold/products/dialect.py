@@ -95,7 +95,7 @@ class HeaderDialect:
         return replace(self, forms=tuple(forms))
 
     def read(self, fields: Fields) -> Stamp | None:
-        """Return the filter's result in these fields, if any. Narrow with `among` first."""
+        """Return the filter's result in these fields, if any. Call `restrict_to` first."""
         results: list[tuple[int, Stamp]] = []
         for form in self.forms:
             if form.fallback and results:

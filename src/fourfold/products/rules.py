@@ -59,5 +59,6 @@ def name_added_rules(changes: Mapping[str, float], in_use: Iterable[str]) -> Ite
     """Yield a new rule for each change, under a name that earlier advice has not used."""
     taken = set(in_use)
     for rule, points in changes.items():
-        taken.add(name := next(name for name in _candidate_names(rule) if name not in taken))
+        name = next(name for name in _candidate_names(rule) if name not in taken)
+        taken.add(name)
         yield AddedRule(name, rule, points)

@@ -11,6 +11,7 @@ NUMBER = r"[-+]?(?:\d{1,20}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?"
 SCORE = rf"(?P<score>{NUMBER})"
 # A score printed with one decimal can be off by this much.
 _ROUNDING = 0.051
+_LONGEST_HITS, _LONGEST_RECIPIENTS = 20_000, 5000  # Only so many characters of each are read.
 _RULE = re.compile(r"(?:^|[,;\s])([A-Za-z_]\w*)")
 _RULE_WITH_POINTS = re.compile(_RULE.pattern + r"(?:[=(]([-+]?[\d.]+))?")
 _OPTIONS = re.compile(r"\[[^]]*+]?|\{[^}]*+}?")
@@ -88,17 +89,21 @@ class Scan(NamedTuple):
         return self.verdict, self.score, rules, self.forced
 
 
+def _drop_options(hits: str) -> str:
+    """Return a list of rule hits without what stands in brackets or braces after each."""
+    return _OPTIONS.sub("", hits[:_LONGEST_HITS])
+
+
 @lru_cache(maxsize=1024)
 def parse_rule_names(text: str) -> str:
     """Return the space-separated names in a list like `A,B`, `A=1.2, B=0` or `A(1.2)[x]; B(0)`."""
-    return " ".join(
-        name for name in _RULE.findall(_OPTIONS.sub("", text[:20_000])) if name != "none"
-    )
+    names = _RULE.findall(_drop_options(text))
+    return " ".join(name for name in names if name != "none")
 
 
 def parse_rule_points(text: str) -> str:
     """Normalise a list of rule hits to `A=1.2 B=0`, keeping the points where they are given."""
-    hits = _RULE_WITH_POINTS.findall(_OPTIONS.sub("", text[:20_000]))
+    hits = _RULE_WITH_POINTS.findall(_drop_options(text))
     return " ".join(
         f"{name}={points}" if points else name for name, points in hits if name != "none"
     )
@@ -118,5 +123,6 @@ def first_group(pattern: str, text: str) -> str:
 
 def parse_recipients(text: str) -> str:
     """Return the addresses in a list such as `<a@b>,<c@d>`, in lower case and without +tags."""
-    addresses = (re.sub(r"\+[^@]*@", "@", match) for match in _RECIPIENT.findall(text[:5000]))
+    matches = _RECIPIENT.findall(text[:_LONGEST_RECIPIENTS])
+    addresses = (re.sub(r"\+[^@]*@", "@", match) for match in matches)
     return " ".join(addresses).lower()

@@ -48,8 +48,8 @@ RUN_ROLES = ("replicate", "fold")  # Together they say in which run of an experi
 ITEM_ROLE = "item"  # the id that an item has in every run
 VOTES_ROLE = "votes"  # the labels that several annotators gave, of which the truth is the majority
 DESIGN_ROLES = ("stratum", "cluster", *RUN_ROLES)
-_MOST_DENSE_CELLS = 1 << 22
-CACHE_SIZED = 1 << 16
+_MOST_DENSE_CELLS = 1 << 22  # More combinations of labels are counted by sorting, not in a table.
+CACHE_SIZED = 1 << 16  # A chunk of so many numbers stays in the CPU's cache.
 
 
 @dataclass(frozen=True)
@@ -82,14 +82,18 @@ class Categorical:
             tuple(code_of), np.array([code_of[n] for n in names], np.intp)[self.codes]
         )
 
+    def merge_equal_labels(self) -> "Categorical":
+        """Return the column with one code for each distinct label."""
+        return self.renamed(lambda label: label)
+
     def replaced_by(self, other: "Categorical", rows: Mask) -> "Categorical":
         """Return the column with another's labels in some rows."""
         codes = np.where(rows, other.codes.astype(np.intp) + len(self.labels), self.codes)
-        return Categorical(self.labels + other.labels, codes).renamed(lambda label: label)
+        return Categorical(self.labels + other.labels, codes).merge_equal_labels()
 
     def __add__(self, other: "Categorical") -> "Categorical":
         codes = np.concatenate([self.codes, other.codes.astype(np.intp) + len(self.labels)])
-        return Categorical(self.labels + other.labels, codes).renamed(lambda label: label)
+        return Categorical(self.labels + other.labels, codes).merge_equal_labels()
 
 
 @dataclass(frozen=True)
@@ -266,6 +270,13 @@ def _count_two_by_two(row: Categorical, column: Categorical) -> Ints:
     return np.array([neither, in_column - both, in_row - both, both])
 
 
+def _quote_if_ambiguous(part: str) -> str:
+    """Quote a part of a group's name wherever two groups could otherwise share that name."""
+    if not part or "/" in part or part.startswith('"'):
+        return json.dumps(part, ensure_ascii=False)
+    return part
+
+
 class GroupKey(str):
     """A group's display name, such as "spain / phone", which also keeps its parts."""
 
@@ -274,13 +285,7 @@ class GroupKey(str):
     @classmethod
     def from_parts(cls, parts: Iterable[str]) -> Self:
         parts = tuple(parts)
-        # Ambiguous parts are quoted, so that no two groups share a name.
-        needs_quotes = (not part or "/" in part or part.startswith('"') for part in parts)
-        shown = (
-            json.dumps(part_text, ensure_ascii=False) if is_ambiguous else part_text
-            for part_text, is_ambiguous in zip(parts, needs_quotes, strict=True)
-        )
-        name = cls(" / ".join(shown))
+        name = cls(" / ".join(map(_quote_if_ambiguous, parts)))
         name.parts = parts
         return name
 
@@ -294,6 +299,5 @@ def cross_columns(columns: Sequence[Categorical], spelled: Callable[[Label], str
         keys = codes * len(column.labels) + column.codes
         _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
     parts = ([spelled(c.labels[code]) for code in c.codes[firsts].tolist()] for c in columns)
-    return Categorical(tuple(map(GroupKey.from_parts, zip(*parts, strict=True))), codes).renamed(
-        lambda name: name
-    )
+    names = tuple(map(GroupKey.from_parts, zip(*parts, strict=True)))
+    return Categorical(names, codes).merge_equal_labels()

@@ -11,7 +11,6 @@ import numpy as np
 
 from fourfold.tally.class_matrix import ClassMatrix
 from fourfold.tally.rows import (
-    CACHE_SIZED,
     DOMAIN_ROLE,
     ITEM_ROLE,
     VOTES_ROLE,
@@ -20,17 +19,24 @@ from fourfold.tally.rows import (
     Label,
     Mask,
     Rows,
+    chunk_slices,
 )
 from fourfold.tally.scores import Scores
 
 Part = TypeVar("Part", bound=Any)
+# Parts are joined once they are _GROWTH times the size of the first, and no longer _SMALL.
 _GROWTH, _SMALL = 8, 1 << 16
+# Scores are sorted in threads if there are this many, with few truths.
+_MIN_ROWS_FOR_THREADS, _FEW_LABELS = 200_000, 8
+_PIVOT_STRIDE = 97  # A median is estimated from scores this far apart. A prime avoids most rhythms.
 
 
 def sum_pairwise(parts: Sequence[Part]) -> Part:
     """Add the parts as a balanced tree, so that each row is copied only O(log n) times."""
+    if len(parts) < 2:
+        return parts[0]
     half = len(parts) // 2
-    total: Part = sum_pairwise(parts[:half]) + sum_pairwise(parts[half:]) if half else parts[0]
+    total: Part = sum_pairwise(parts[:half]) + sum_pairwise(parts[half:])
     return total
 
 
@@ -59,10 +65,6 @@ class MergeBuffer(Generic[Part]):
         combined = MergeBuffer(self.parts + other.parts, self.size + other.size, self.join)
         is_due = combined.size > max(_GROWTH * len(combined.parts[0]), _SMALL)
         return MergeBuffer.from_part(combined.merged, self.join) if is_due else combined
-
-
-_MIN_ROWS_FOR_THREADS = 200_000
-_FEW_LABELS = 8
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -188,11 +190,12 @@ class Tally:
         return replace(self, groups={}, kept=MergeBuffer.from_part(rows), form=_empty_like(rows))
 
     def __add__(self, other: "Tally") -> "Tally":
+        score_buffers = None
+        if self.score_buffers is not None:
+            score_buffers = _add_by_key(self.score_buffers, other.score_buffers or {})
         return Tally(
             (self.matrix + other.matrix).distinct(list(self.matrix.labels)),
-            None
-            if self.score_buffers is None
-            else _add_by_key(self.score_buffers, other.score_buffers or {}),
+            score_buffers,
             _add_by_key(self.groups, other.groups),
             self.kept and other.kept and self.kept + other.kept,
             None if self.form is None or other.form is None else self.form + other.form,
@@ -237,12 +240,12 @@ def _scores_by_truth(rows: Rows, matrix: Rows) -> dict[Label, Scores] | None:
 
 def _partition_at_median(values: Floats, chosen: Mask) -> tuple[Floats, int]:
     """Return `values[chosen]` partitioned around an approximate median, and the split index."""
-    sample = np.sort(values[::97][chosen[::97]])
+    sample = np.sort(values[::_PIVOT_STRIDE][chosen[::_PIVOT_STRIDE]])
     pivot = sample[len(sample) // 2] if len(sample) else 0
     kept = np.empty(np.count_nonzero(chosen), values.dtype)
     low_end, high_start = 0, len(kept)
-    for start in range(0, len(values), CACHE_SIZED):
-        piece, wanted = values[start : start + CACHE_SIZED], chosen[start : start + CACHE_SIZED]
+    for part in chunk_slices(len(values)):
+        piece, wanted = values[part], chosen[part]
         is_low = piece < pivot
         low, high = piece.compress(wanted & is_low), piece.compress(wanted & ~is_low)
         kept[low_end : low_end + len(low)], kept[high_start - len(high) : high_start] = low, high

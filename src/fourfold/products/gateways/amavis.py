@@ -95,8 +95,10 @@ def _parse_entry(category: str, text: str) -> LogEntry:
 def _read_log(lines: Iterable[LogLine], _: Path) -> Iterator[tuple[LogLine, LogEntry]]:
     latest: dict[str, str] = {}  # each process's last job
     for line, job, category, text in _join_entries(lines):
-        process, is_for_recipient = job.partition("-")[0], ", tag=" in text
-        if not (is_for_recipient and "Message-ID: " not in text and latest.get(process) == job):
+        process = job.partition("-")[0]
+        is_for_recipient = ", tag=" in text and "Message-ID: " not in text
+        repeats_the_job = is_for_recipient and latest.get(process) == job
+        if not repeats_the_job:
             yield line, _parse_entry(category, text)
         latest[process] = job
 

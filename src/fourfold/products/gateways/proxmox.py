@@ -21,9 +21,9 @@ def _update_scan(scan: Scan, text: str) -> Scan:
     if score := first_group(r"^SA score=(-?\d{1,9})/", text):
         hits = first_group(r" hits=(\S*)", text)
         return scan._replace(score=score, rules=parse_rule_names(hits), hits=hits)
-    verdicts = (verdict for start, verdict in _OUTCOMES.items() if text.startswith(start))
     if scan.flagged:
         return scan
+    verdicts = (verdict for start, verdict in _OUTCOMES.items() if text.startswith(start))
     return scan._replace(verdict=next(verdicts, scan.verdict))
 
 
