@@ -12,7 +12,7 @@ from fourfold.sources.guards import escape_formula
 
 _encode_compact = json.JSONEncoder(allow_nan=False).encode
 _PLAIN_TYPES = frozenset({str, int, type(None)})
-_WORTH_SHARING = 1000  # characters
+_WORTH_SHARING = 1000  # An object that recurs has its text kept, if that is at least this long.
 
 
 def to_jsonable(value: Any) -> Any:
@@ -40,37 +40,47 @@ _ENCODERS: dict[type, Callable[[Any], str]] = {
 
 @lru_cache(maxsize=256)
 def _make_template(keys: tuple[str, ...], indent: str) -> str:
+    """Return the text of an object with these keys, with %s for each value."""
     lines = (f"{indent}  {_encode_compact(key).replace('%', '%%')}: %s" for key in keys)
     return f"{{{','.join(lines)}{indent}}}"
 
 
-def render_json(result: Mapping[str, Any]) -> str:
-    """Return JSON indented as by `json.dumps(indent=2)`, which takes four times as long."""
-    seen: set[int] = set()
-    shared: dict[tuple[int, str], str] = {}  # Groups with the same figures have one entry.
+class _JsonWriter:
+    """Writes indented JSON. Groups with equal figures are one object, whose text is reused."""
 
-    def write(value: Any, indent: str) -> str:
-        is_dict = isinstance(value, dict)
-        if not (is_dict or isinstance(value, list | tuple)) or not value:
+    def __init__(self) -> None:
+        self._seen: set[int] = set()  # the ids of the long objects written so far
+        self._texts: dict[tuple[int, str], str] = {}  # of those that recurred, by id and indent
+
+    def write(self, value: Any, indent: str) -> str:
+        """Return the text of a value. `indent` is a newline and the spaces before its last line."""
+        if not isinstance(value, dict | list | tuple) or not value:
             return _encode_compact(to_jsonable(value))
-        if (is_repeated := id(value) in seen) and (text := shared.get((id(value), indent))):
-            return text
-        inner = indent + "  "
-        items = [
-            encode(item) if (encode := _ENCODERS.get(type(item))) else write(item, inner)
-            for item in (value.values() if is_dict else value)
-        ]
-        if is_dict:
-            text = _make_template(tuple(value), indent) % tuple(items)
-        else:
-            text = f"[{inner}{f',{inner}'.join(items)}{indent}]"
-        if is_repeated:
-            shared[id(value), indent] = text
-        elif len(text) > _WORTH_SHARING:
-            seen.add(id(value))
+        if id(value) in self._seen:
+            key = id(value), indent
+            if key not in self._texts:
+                self._texts[key] = self._write_container(value, indent)
+            return self._texts[key]
+        text = self._write_container(value, indent)
+        if len(text) >= _WORTH_SHARING:
+            self._seen.add(id(value))
         return text
 
-    return write(result, "\n") + "\n"
+    def _write_container(self, value: Any, indent: str) -> str:
+        is_dict, inner = isinstance(value, dict), indent + "  "
+        items = []
+        for item in value.values() if is_dict else value:
+            encode = _ENCODERS.get(type(item))
+            items.append(encode(item) if encode else self.write(item, inner))
+        if is_dict:
+            return _make_template(tuple(value), indent) % tuple(items)
+        separator = "," + inner
+        return f"[{inner}{separator.join(items)}{indent}]"
+
+
+def render_json(result: Mapping[str, Any]) -> str:
+    """Return JSON indented as by `json.dumps(indent=2)`, which takes four times as long."""
+    return _JsonWriter().write(result, "\n") + "\n"
 
 
 def render_csv(columns: Mapping[str, Sequence[object]]) -> str:

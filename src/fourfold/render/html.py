@@ -42,6 +42,10 @@ def _is_too_wide_for_a_phone(table: doc.Table) -> bool:
     return needed > _PHONE_CHARACTERS
 
 
+def _has_a_long_word(text: str) -> bool:
+    return any(len(word) > _SHORT_NAME for word in text.split())
+
+
 @cache
 def _load_templates() -> Environment:
     environment = Environment(
@@ -54,9 +58,7 @@ def _load_templates() -> Environment:
     )
     environment.filters |= {"figure": doc.as_figure, "plain": _escape_plain}
     environment.tests["too_wide_for_a_phone"] = _is_too_wide_for_a_phone
-    environment.tests["with_a_long_word"] = lambda text: any(
-        len(w) > _SHORT_NAME for w in text.split()
-    )
+    environment.tests["with_a_long_word"] = _has_a_long_word
     return environment
 
 

@@ -165,6 +165,11 @@ def format_rough_estimate(estimate: Estimate) -> Figure:
     return Figure(format_roughly(estimate.value), f"({low} to {high})")
 
 
+def capitalize_first(text: str) -> str:
+    """Return `text` with a capital. Unlike `str.capitalize`, this leaves the rest as it is."""
+    return text[0].upper() + text[1:]
+
+
 def join_with_and(parts: Sequence[str], most: int | None = None) -> str:
     """Join `parts` as in "a, b and c", abbreviating any beyond the first `most`."""
     if most is not None and len(parts) > most:

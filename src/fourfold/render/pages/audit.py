@@ -224,10 +224,8 @@ class AuditPage(Page[AuditFindings]):
         return f"Audit of {', '.join(self.findings.vendor_claims.figures())}"
 
     def conclusion(self) -> str:
-        vendor_claims, sentences = (
-            self.findings.vendor_claims,
-            list(_describe_trials(self.findings)),
-        )
+        vendor_claims = self.findings.vendor_claims
+        sentences = list(_describe_trials(self.findings))
         if not sentences or not vendor_claims.consistent or vendor_claims.fp_rate:
             sentences.append(_describe_consistency(vendor_claims))
         sentences += _warn_if_test_too_small(vendor_claims)

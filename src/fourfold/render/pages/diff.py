@@ -17,7 +17,8 @@ from fourfold.render.parts.classes import NO_CLASS
 from fourfold.sources.disk.paths import as_path
 from fourfold.sources.outputs import SHEET_FORMATS
 
-_ON_SCREEN, _FEW_RULES, _SHORT_SUBJECT, _LONG_SUBJECT = 6, 4, 40, 120
+_ON_SCREEN, _FEW_RULES = 6, 4  # the messages and the rules that a brief list shows
+_SHORT_SUBJECT, _LONG_SUBJECT = 40, 120  # characters, in a brief list and in a full one
 
 
 def _describe_class_moves(findings: DiffFindings) -> Iterator[str]:
@@ -32,11 +33,12 @@ def _describe_class_moves(findings: DiffFindings) -> Iterator[str]:
     yield f"The commonest move is {move} ({count:,})."
 
 
-def _format_row(message: Changed, longest: int, by_class: bool) -> list[str | Figure]:
+def _format_row(message: Changed, *, is_brief: bool, by_class: bool) -> list[str | Figure]:
+    longest = _SHORT_SUBJECT if is_brief else _LONG_SUBJECT
     subject = message.subject or ""
     subject = subject if len(subject) <= longest else f"{subject[: longest - 3]}..."
     rules = [*(f"+{rule}" for rule in message.came), *(f"-{rule}" for rule in message.went)]
-    if longest == _SHORT_SUBJECT and len(rules) > _FEW_RULES:
+    if is_brief and len(rules) > _FEW_RULES:
         rules[_FEW_RULES - 1 :] = [f"and {len(rules) - _FEW_RULES + 1} more"]
     scores = [
         None if x is None else format_exact(x) for x in (message.old_score, message.new_score)
@@ -62,9 +64,11 @@ def _change_tables(findings: DiffFindings, most: int | None) -> Iterator[Block]:
             remaining -= len(rows)
         if rows.is_empty():
             return
-        longest = _LONG_SUBJECT if most is None else _SHORT_SUBJECT
-        by_class = "moved" in findings.changes
-        cells = [_format_row(Changed(*row), longest, by_class) for row in rows.iter_rows()]
+        is_brief, by_class = most is not None, "moved" in findings.changes
+        cells = [
+            _format_row(Changed(*row), is_brief=is_brief, by_class=by_class)
+            for row in rows.iter_rows()
+        ]
         header = ["id", "subject and rules", "old", "new"]
         columns = [
             index for index in range(4) if any(row[index] not in ("", Figure("")) for row in cells)

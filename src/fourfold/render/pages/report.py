@@ -168,17 +168,14 @@ class ReportPage(Page[ReportFindings]):
 
     def conclusion(self) -> str:
         findings, results = self.findings, self.findings.results
-        note = findings.blocked_by
-        if note and not findings.checks:
-            return f"How good it is cannot be told from this data. {note.text}"
+        sentences = []
         if findings.checks:
-            sentences = [
-                describe_requirements(findings.checks, results[0].settings.level, results[0].words)
-            ]
-        else:
-            sentences = []
-        if findings.blocked_by:
-            return sentences[0]
+            level, words = results[0].settings.level, results[0].words
+            sentences.append(describe_requirements(findings.checks, level, words))
+        if note := findings.blocked_by:
+            if findings.checks:
+                return sentences[0]
+            return f"How good it is cannot be told from this data. {note.text}"
         if results[0].details.effect:
             return " ".join([*changes.describe_what_if(results), *sentences])
         if results[0].groups:

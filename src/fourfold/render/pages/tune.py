@@ -328,7 +328,7 @@ def _threshold_tables(
     choices: Choices, words: Terminology, extra_measures: tuple[str, ...]
 ) -> Iterator[Table]:
     budget = next(iter(choices.values())).budget
-    keys = dict.fromkeys(["sensitivity", "fpr"])
+    keys = ("sensitivity", "fpr")
     extra_keys = [
         key
         for key in (*([budget.bound.measure.key] if budget else []), *extra_measures)

@@ -23,7 +23,7 @@ from fourfold.render.document import (
     Table,
     Text,
 )
-from fourfold.render.numbers import format_percent, join_with_and, pluralize
+from fourfold.render.numbers import capitalize_first, format_percent, join_with_and, pluralize
 from fourfold.render.pages.page import FORMATS, Page
 from fourfold.render.parts.alarms import describe_change, describe_details
 from fourfold.sources.source import ONLY_FILTER
@@ -189,8 +189,8 @@ class WatchPage(Page[WatchFindings]):
         yield from charts[:1]
         others = []
         for alarm in findings.alarms[1:]:
-            change = describe_change(alarm)
-            others.append(f"{change[0].upper()}{change[1:]} {describe_details(alarm)}".rstrip())
+            change = capitalize_first(describe_change(alarm))
+            others.append(f"{change} {describe_details(alarm)}".rstrip())
         if others:
             brief: list[Block] = [Heading("The other alarms"), BulletList(others[:_FEW_ALARMS])]
             if len(others) <= _FEW_ALARMS:

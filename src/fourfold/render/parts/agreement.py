@@ -1,10 +1,9 @@
 """Sentences and a table on how far several annotators agree, and the classifier with them."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from fourfold.analyses.measuring.result import ClassifierResult
-from fourfold.render.document import Block, Figure, Table, Text, make_section
+from fourfold.render.document import Block, Figure, Heading, Table, Text
 from fourfold.render.numbers import format_estimate, format_inline
 from fourfold.render.parts.headline import format_subject
 from fourfold.stats.registry import find_measure
@@ -56,4 +55,5 @@ def _make_blocks(results: Sequence[ClassifierResult]) -> Iterator[Block]:
 
 def agreement_blocks(results: Sequence[ClassifierResult]) -> Iterator[Block]:
     if results[0].agreement:
-        yield from make_section("The annotators", partial(_make_blocks, results), fits=True)
+        yield Heading("The annotators")
+        yield from _make_blocks(results)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.render.document import Block, Chart, Heading, Table
 from fourfold.render.numbers import (
+    capitalize_first,
     format_count,
     format_exact,
     format_message_count,
@@ -32,8 +33,7 @@ _HARMS = ("newly_lost", "newly_missed", "newly_rejected", "newly_wrong")
 
 
 def change_title(kind: str, words: Terminology) -> str:
-    text = words.fill(_TITLES[kind])
-    return text[0].upper() + text[1:]
+    return capitalize_first(words.fill(_TITLES[kind]))
 
 
 def describe_mail_count(

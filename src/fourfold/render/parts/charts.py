@@ -17,6 +17,7 @@ from fourfold.analyses.measuring.groups import plausible_days
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.render.document import CHART_WIDTH, DOZEN, Block, Chart, Slider, Text
 from fourfold.render.numbers import (
+    format_basis,
     format_count,
     format_exact,
     format_given_percent,
@@ -182,8 +183,7 @@ def _format_counts(result: ClassifierResult, measure: Measure) -> str:
     is_counted = measure.is_share and not result.tally.is_weighted
     if not (result.counts and is_counted) or result.evaluator.projects(measure):
         return ""
-    share = measure.ratio(BinaryConfusion.from_counts(result.counts))
-    return f" ({format_count(float(share.top))} of {format_count(float(share.bottom))})"
+    return f" ({format_basis(measure, result.counts)})"
 
 
 def rate_chart(results: Results, key: str, title: str = "", names: Sequence[str] = ()) -> Chart:
@@ -203,9 +203,10 @@ def rate_chart(results: Results, key: str, title: str = "", names: Sequence[str]
     }
     intervals = _describe_intervals(results[0])
     caption = f"{measure.key}, with {intervals}; {measure.better or 'neither'} is better."
-    if lacking := [
-        name for name, (e, *_) in rows.items() if None in (e.low, e.high) or e.high == math.inf
-    ]:
+    lacking = [
+        name for name, (e, *_) in rows.items() if e.low is None or e.high in (None, math.inf)
+    ]
+    if lacking:
         caption += f" Left out, for want of an interval: {join_with_and(lacking, DOZEN)}."
     question = title + measure.format_text(measure.question, results[0].words)
     return interval_chart(question, caption, rows, as_percent=measure.as_percent)
@@ -241,9 +242,8 @@ def curve_chart(results: Results, *, roc: bool) -> Chart:
             ranking, band = result.ranking, None
             tp, fp = ranking.flagged
             all_cells = BinaryConfusion(tp, fp, tp[-1] - tp, fp[-1] - fp)
-            cells = BinaryConfusion(
-                *(cell[select_curve_points(ranking, all_cells)] for cell in all_cells)
-            )
+            points = select_curve_points(ranking, all_cells)
+            cells = BinaryConfusion(*(cell[points] for cell in all_cells))
             x, y = find_measure(x_key).value(cells), find_measure(y_key).value(cells)
             if roc and 4 / ham < right:  # Below about 4 / ham, the lower bound is 0.
                 fprs = np.geomspace(max(left, 4 / ham), min(right, 0.999), 16)

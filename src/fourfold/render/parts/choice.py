@@ -145,7 +145,7 @@ def _recommend_by_cost(findings: CompareFindings, rivals: list[ClassifierResult]
         others = join_with_and([rival.name for rival in rivals], 3)
         gains = leader.words.fill("{stop}s more {of}{positive} and {loses} less {of}{negative}")
         yield f"{leader.name} is better than {others}, so take it: it {gains}."
-        yield f"{outcome[0].upper()}{outcome[1:]}."
+        yield f"{numbers.capitalize_first(outcome)}."
     elif basis == "tied":
         yield from _describe_tie(findings, leader, rivals[0], rivals[1:])
     else:
@@ -182,7 +182,7 @@ def _recommend_by_measure(
         lead = f"{ours} against {theirs}, a lead that is more than luck"
         yield f"{by}, take {leader.name}: it comes to {lead}."
         if outcome:
-            yield f"{outcome[0].upper()}{outcome[1:]}."
+            yield f"{numbers.capitalize_first(outcome)}."
     elif advice.basis == "ahead-by-auc":
         pair = findings.pair(str(advice.filter), rivals[0].name)
         assert pair

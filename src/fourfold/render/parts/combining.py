@@ -49,13 +49,12 @@ def _describe_effect(findings: CompareFindings, combined: Combined, others: str)
         spam=format_message_count("spam", size(counts.fn), words),
         ham=format_message_count("ham", size(counts.fp), words),
     )
-    more = format_message_count("ham" if is_any else "spam", size(combined.added), words).split(
-        " ", 1
-    )
-    cost = words.fill(costs, more=more[0] if combined.added else "no")
+    added = format_message_count("ham" if is_any else "spam", size(combined.added), words)
+    amount, _, noun = added.partition(" ")
+    cost = words.fill(costs, more=amount if combined.added else "no")
     rate = f" ({share.text}; {share.detail.strip('()')})" if share.detail else ""
     prefix = "By estimate: " if first.tally.is_weighted else ""
-    return f"{prefix}{benefit}{rate}, {cost} {more[1]}."
+    return f"{prefix}{benefit}{rate}, {cost} {noun}."
 
 
 def _describe_worth(findings: CompareFindings, combined: Combined, subject: str) -> str:

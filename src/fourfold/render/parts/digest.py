@@ -1,7 +1,7 @@
 """Text, tables and charts on a server's mail: its outcomes, rules, senders and users' moves."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import partial
 from textwrap import shorten
@@ -23,7 +23,7 @@ from fourfold.render.document import (
     Table,
     Text,
 )
-from fourfold.render.numbers import format_exact, join_with_and, pluralize
+from fourfold.render.numbers import capitalize_first, format_exact, join_with_and, pluralize
 from fourfold.render.parts import charts
 
 if TYPE_CHECKING:
@@ -155,46 +155,28 @@ def _leaders_table(digest: Digest) -> Table:
         for rule, hits in digest.rules.items()
         if hits["flagged"] and hits["flagged"] * digest.messages >= flagged * hits["messages"]
     ]
-    lists: Mapping[str, tuple[Breakdown, str, Sequence[str]]] = {
-        "Senders most rescued": (
-            filing.by_sender,
-            "rescued",
-            _list_most(filing.by_sender, "rescued"),
-        ),
-        "Senders most reported": (
-            filing.by_sender,
-            "reported",
-            _list_most(filing.by_sender, "reported"),
-        ),
-        "Accounts that rescued most": (
-            filing.by_account,
-            "rescued",
-            _list_most(filing.by_account, "rescued"),
-        ),
-        "Senders most flagged": (digest.senders, "flagged", _list_most(digest.senders, "flagged")),
-        "Rules that flag most": (digest.rules, "flagged", rules[:_FEW_ROWS]),
-    }
-    rows = [row for title, leaders in lists.items() for row in _list_leaders(title, *leaders)]
+    rows = []
+    for title, breakdown, column in (
+        ("Senders most rescued", filing.by_sender, "rescued"),
+        ("Senders most reported", filing.by_sender, "reported"),
+        ("Accounts that rescued most", filing.by_account, "rescued"),
+        ("Senders most flagged", digest.senders, "flagged"),
+    ):
+        rows += _list_leaders(title, breakdown, column, _list_most(breakdown, column))
+    rows += _list_leaders("Rules that flag most", digest.rules, "flagged", rules[:_FEW_ROWS])
     return Table(["", "", "of its mail"], rows, text_columns=2)
 
 
 def suspect_blocks(suspects: Sequence[Suspect]) -> list[Block]:
     points = []
     for each in suspects:
-        subject = (
-            f', as in "{shorten(each.subject, _SUBJECT, placeholder="...")}"'
-            if each.subject
-            else ""
-        )
+        example = ""
+        if each.subject:
+            example = f', as in "{shorten(each.subject, _SUBJECT, placeholder="...")}"'
         count = pluralize(each.messages, "message")
-        points.append(
-            f"{each.sender or each.id}: {count}{subject}. {_capitalize('; '.join(each.reasons))}."
-        )
+        reasons = capitalize_first("; ".join(each.reasons))
+        points.append(f"{each.sender or each.id}: {count}{example}. {reasons}.")
     return [BulletList(points)]
-
-
-def _capitalize(text: str) -> str:
-    return text[0].upper() + text[1:]
 
 
 def _tables(digest: Digest, prefix: str, *, has_room: bool) -> Iterator[Block]:
@@ -226,7 +208,8 @@ def digest_blocks(results: Sequence[ClassifierResult], *, has_room: bool) -> Ite
     """Yield the charts and tables. Without room, all of them are detail sections."""
     digests = _list_digests(results)
     for digest in list(digests.values())[:1]:
-        yield from [_daily_chart(digest)] if digest.by_day else ()
+        if digest.by_day:
+            yield _daily_chart(digest)
         yield from _account_chart(digest.filing)
     for prefix, digest in digests.items():
         yield from _tables(digest, prefix, has_room=has_room)
@@ -239,9 +222,9 @@ def sampling_advice(
     period = {name: day for name in ("since", "until") if (day := getattr(settings, name))}
     words = [*inputs, *(word for root in roots for word in ("--mailboxes", root))]
     words += (word for name, day in period.items() for word in (f"--{name}", day))
-    keywords = ([repr(list(inputs))] if inputs else []) + (
-        [f"mailboxes={list(roots)}"] if roots else []
-    )
+    keywords = [repr(list(inputs))] if inputs else []
+    if roots:
+        keywords.append(f"mailboxes={list(roots)}")
     keywords += (f"{name}={day!r}" for name, day in period.items())
     yield Text("For rates, have a person check a sample:")
     yield Code(

@@ -132,7 +132,8 @@ def group_chart(findings: ReportFindings) -> Chart:
     """Chart the rate on which a group differs most significantly from the rest."""
     result = findings.results[0]
     key = _default_measures(result)[-1]
-    for group, name in _sort_worse_groups(findings)[:1]:
+    if worse := _sort_worse_groups(findings):
+        group, name = worse[0]
         result, key = findings.filters[name], _KINDS[group.kind][0]
     if plausible_days(result) and not any(findings.worse_groups.values()):
         return charts.time_chart(findings.results, key)

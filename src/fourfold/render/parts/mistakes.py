@@ -12,17 +12,22 @@ from fourfold.render.numbers import format_count
 from fourfold.stats.words import Terminology
 
 _FEW_RULES, _MOST_RULES = 3, 30
-_KINDS = {"fp": "False positives", "fn": "Misses", "wrong": "Mistakes"}
+_CONFIDENT_FIRST = {
+    "fp": "The most confident false positives",
+    "fn": "The most confident misses",
+    "wrong": "Mistakes",
+}
+# With several annotators or runs, the mistakes come in another order.
+_DOUBTFUL_FIRST = {
+    "fp": "False positives, likeliest wrong truths first",
+    "fn": "Misses, likeliest wrong truths first",
+    "wrong": "Mistakes, likeliest wrong truths first",
+}
 
 
 def error_analysis_blocks(
     results: Sequence[ClassifierResult], *, has_room: bool
 ) -> Iterator[Block]:
-    titles = {
-        "fp": "The most confident false positives",
-        "fn": "The most confident misses",
-        "wrong": "Mistakes",
-    }
     noun = classifier_noun(results[0].words)
     shared = next((result.mistakes for result in results if BY_ALL in result.mistakes), {})
     if doubtful := shared.get(DOUBTFUL, ()):
@@ -38,10 +43,7 @@ def error_analysis_blocks(
     for result in results:
         prefix = f"{result.name}: " if len(results) > 1 else ""
         has_scores = result.tally.has_scores
-        if result.agreement or result.runs:
-            titles = {
-                kind: f"{noun}, likeliest wrong truths first" for kind, noun in _KINDS.items()
-            }
+        titles = _DOUBTFUL_FIRST if result.agreement or result.runs else _CONFIDENT_FIRST
         for kind, title in titles.items():
             yield from _mistake_blocks(
                 prefix + title, result.mistakes.get(kind, ()), scores=has_scores and kind != "wrong"

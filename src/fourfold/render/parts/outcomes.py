@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.labels.vocabulary import OUTCOMES
-from fourfold.render.document import Block, Table, make_section
+from fourfold.render.document import Block, Details, Table
 from fourfold.render.numbers import pluralize
 from fourfold.render.parts.headline import format_measure
 
@@ -36,7 +36,7 @@ def describe_readable(result: ClassifierResult) -> Iterator[str]:
         yield f"Among the {messages} that could be read, it {' and '.join(rates)}."
 
 
-def outcome_blocks(results: Sequence[ClassifierResult], *, fits: bool = False) -> list[Block]:
+def outcome_blocks(results: Sequence[ClassifierResult]) -> list[Block]:
     """Return a section on the outcomes by class, if some filter rejected or deferred mail."""
     rows, is_needed = [], False
     for result in results:
@@ -53,4 +53,4 @@ def outcome_blocks(results: Sequence[ClassifierResult], *, fits: bool = False) -
                 rows.append([name, *(f"{counts[outcome]:,}" for outcome in OUTCOMES)])
     if not is_needed:
         return []
-    return make_section("Junked and rejected", lambda: [Table(["", *OUTCOMES], rows)], fits=fits)
+    return [Details("Junked and rejected", lambda: [Table(["", *OUTCOMES], rows)])]

@@ -12,8 +12,6 @@ from fourfold.sources.source import ONLY_FILTER
 from fourfold.stats.registry import find_measure
 from fourfold.stats.words import Terminology
 
-_MAIL = Terminology()
-
 
 def _format_figure(check: Check, value: float | None) -> str:
     if check.measure in COUNTS:
@@ -35,7 +33,7 @@ def _is_unscanned_check(check: Check) -> bool:
 
 
 def requirement_blocks(
-    checks: Sequence[Check], level: float, words: Terminology = _MAIL
+    checks: Sequence[Check], level: float, words: Terminology
 ) -> Iterator[Block]:
     if not checks:
         return
@@ -66,7 +64,7 @@ def requirement_blocks(
         yield Text(f'"fourfold diff" lists the {words.item}s that changed.')
 
 
-def describe_failure(check: Check, level: float, words: Terminology = _MAIL) -> str:
+def describe_failure(check: Check, level: float, words: Terminology) -> str:
     prefix = "" if check.filter == ONLY_FILTER else f"{check.filter}: "
     value, limit = (_format_figure(check, number) for number in (check.value, check.limit))
     if check.because:
@@ -116,7 +114,7 @@ def _sort_failures(checks: Sequence[Check]) -> list[Check]:
     )
 
 
-def describe_requirements(checks: Sequence[Check], level: float, words: Terminology = _MAIL) -> str:
+def describe_requirements(checks: Sequence[Check], level: float, words: Terminology) -> str:
     if failed := _sort_failures(checks):
         if len(failed) > 1:
             more = f" In all, {len(failed)} of {len(checks)} checks do not pass."

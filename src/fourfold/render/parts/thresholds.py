@@ -81,9 +81,9 @@ def _describe_changes(before: Counts, after: Counts, words: Terminology) -> tupl
     """Describe the changes in TP and FP, as in "33 more spam" and "1 fewer good message"."""
 
     def by(difference: float, among: str) -> str:
-        size = (
-            abs(difference) if abs(difference) < 1 else round(abs(difference))
-        )  # It may be weighted.
+        size = abs(difference)
+        if size >= 1:  # A sum of weights is rounded, but never to 0.
+            size = round(size)
         amount, _, kind = format_message_count(among, size, words).partition(" ")
         if difference == 0:
             return f"as many {kind}"
