@@ -231,7 +231,8 @@ def coarsen_far_from_best(ranking: Ranking, merit: Merit) -> Ranking:
         """Return the count at each point of the grid, and above them all."""
         in_band = side.between(_find_band_edges(side, grid))
         from_top = in_band[::-1].cumsum(dtype=float)[::-1]
-        return np.append(from_top, 0) + side.missing * ranking.unscanned_on_top
+        always_flagged = side.missing * ranking.unscanned_on_top
+        return np.asarray(np.append(from_top, 0) + always_flagged)
 
     def merit_at(tp: Floats, fp: Floats) -> Floats:
         return merit(BinaryConfusion(tp, fp, spam.total - tp, ham.total - fp))
