@@ -94,3 +94,7 @@ def test_times_keep_their_names_and_an_infinite_value_spoils_no_band():
 def test_many_numbers_that_may_be_codes_get_a_hint():
     table = {"truth": [0, 1] * 100, "verdict": [1] * 200, "tok": np.arange(200) // 2}
     assert "If they are amounts" in flat(str(ff.evaluate(data=table, by="tok")))
+
+
+def test_a_round_thousand_is_not_one():
+    assert list(group_by(["1", "1,000"] * 2)) == ["1", "1,000"]

@@ -34,7 +34,9 @@ IS_SPAM = {
     **dict.fromkeys((*PAIRS.values(), *_DELIVERED.split(", ")), False),
 }
 
-_DECORATED_NUMBER = re.compile(r"[+-]?\d{1,15}(?:[.,]0+|(?:\.\d+)?[eE][+-]?\d{1,2})|\+\d{1,15}")
+_DECORATED_NUMBER = re.compile(
+    r"[+-]?\d{1,15}(?:\.0+|,(?!000$)0+|(?:\.\d+)?[eE][+-]?\d{1,2})|\+\d{1,15}"
+)
 _ALREADY_PLAIN = re.compile(r"[0-9]+|[A-Za-z][!-~]*")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff")) | {ord("−"): "-"}
 MOST_LABEL_CHARACTERS = 1_000_000

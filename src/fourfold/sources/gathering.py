@@ -63,6 +63,7 @@ from fourfold.sources.tables.runs import (
     find_run_columns,
     refuse_runs_by_file,
 )
+from fourfold.sources.tables.sender_column import add_sender_domain
 from fourfold.sources.tables.stacked import TableSource
 from fourfold.sources.tables.table import COUNT_COLUMN, DerivedTable, LazyTable
 from fourfold.sources.tables.twins import ID
@@ -166,6 +167,10 @@ def _find_stated_levels(
     return {name: threshold for name, threshold in stated if n_values[name] == 1}
 
 
+def _prepare_table(table: LazyTable, plan: ReadPlan) -> LazyTable:
+    return add_sender_domain(_normalize_multilabel_cells(table, plan), plan)
+
+
 def _attach_ground_truth(
     gathered: GatheredInputs, truth_table: LazyTable, plan: ReadPlan, are_apart: bool
 ) -> None:
@@ -248,13 +253,13 @@ def _gather_inputs(plan: ReadPlan) -> GatheredInputs:
     if gathered.stream:
         _describe_stream(gathered, gathered.stream, plan)
     gathered.tables = [
-        add_file_column(_normalize_multilabel_cells(table, plan), plan) for table in gathered.tables
+        add_file_column(_prepare_table(table, plan), plan) for table in gathered.tables
     ]
     are_apart = plan.joins_filters or bool(gathered.names)
     truth_table = None
     if plan.truth_from is not None:
         opened.append(open_truths(plan))
-        truth_table = _normalize_multilabel_cells(opened[-1], plan)
+        truth_table = _prepare_table(opened[-1], plan)
     _match_by_key(gathered, truth_table, plan, are_apart)
     gathered.available.add(capabilities.KEYS)
     for table in opened:

@@ -200,3 +200,15 @@ def test_the_largest_cluster_applies_to_mail_from_too_few_domains():
 def test_groups_of_one_cluster_are_not_called_alike():
     result = ff.evaluate(data=pl.concat(map(make_day, range(30))), by="sender_domain")
     assert "40 of them lie in one cluster each, and cannot be tested" in result.answer
+
+
+@pytest.mark.parametrize("title", ["Sender Address", "From"])
+@pytest.mark.parametrize("is_with_truths", [False, True])
+def test_a_column_of_senders_addresses_clusters_the_mail(title, is_with_truths):
+    domains = [f"d{n // 5}.example" for n in range(200)]
+    truths = {"id": range(200), "truth": ["ham"] * 100 + ["spam"] * 100}
+    verdicts = {"id": range(200), "verdict": ["spam"] * 5 + ["ham"] * 95 + ["spam"] * 100}
+    expected = ff.evaluate(data=truths | verdicts | {"campaign": domains})["fpr"]
+    senders = {title: [f"Ann <ann@news.{domain}>" for domain in domains]}
+    (truths if is_with_truths else verdicts).update(senders)
+    assert ff.evaluate(data=verdicts, truth_from=truths)["fpr"] == expected

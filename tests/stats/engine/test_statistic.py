@@ -1,4 +1,4 @@
-"""The engine's bounds, against the formulas of docs/methods.md worked by hand."""
+"""The engine's bounds, against their formulas worked by hand."""
 
 import numpy as np
 import pytest

@@ -184,6 +184,7 @@ def _describe_trials(audit: AuditFindings) -> Iterator[str]:
 
 def _loss_chart(readings: Mapping[str, Reading]) -> Iterator[Chart]:
     spans = {name: r.lost_per_10000 for name, r in readings.items() if _format_lost(r) != _UNKNOWN}
+    unknown = [name for name in readings if name not in spans]
     rows = {
         name: (
             Estimate(value=sum(span) / 2, low=span[0], high=span[1]),
@@ -195,6 +196,8 @@ def _loss_chart(readings: Mapping[str, Reading]) -> Iterator[Chart]:
     }
     if len(rows) > 1:
         caption = "The range is what the figures, as printed, allow."
+        if unknown:
+            caption += f" They allow any loss at all for: {'; '.join(unknown)}."
         yield charts.interval_chart("Good mail lost, per 10,000", caption, rows, as_percent=False)
 
 

@@ -152,14 +152,19 @@ def _describe_harm(check: Check, value: float, words: Terminology) -> str:
 def _describe_no_regression(checks: Sequence[Check], baseline: str, words: Terminology) -> str:
     """Say that nothing was found, and how much could have been overlooked."""
     names = list(dict.fromkeys(check.filter for check in checks))
-    harms = []
+    harms, seen = [], []
     for key in dict.fromkeys(check.measure for check in checks):
         sign = 1 if find_measure(key).better == "lower" else -1
         worst = max((c for c in checks if c.measure == key), key=lambda c: sign * (c.limit or 0))
         if sign * (worst.limit or 0) > 0:
             harms.append(_describe_harm(worst, worst.limit or 0, words))
+        if sign * (worst.value or 0) > 0:
+            seen.append(_describe_harm(worst, worst.value or 0, words))
     subject = f"{join_with_and(names)} {'is' if len(names) == 1 else 'are'}"
     answer = f"Yes: {subject} not shown to be worse than {baseline}."
+    if seen:
+        who = "one" if names[1:] else "it"
+        answer += f" On this sample {who} did {', and '.join(seen)}, which may be luck."
     if not harms:
         return answer
     return (
