@@ -1,6 +1,6 @@
 """The first steps of every analysis: validate the options, plan the read, and open the input."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
@@ -94,12 +94,17 @@ def list_input_paths(settings: Settings) -> list[Path]:
     return [as_path(value) for value in given if isinstance(value, str | PathLike) and value]
 
 
+def unknown_filter_error(name: str, filters: Collection[str], option: str) -> InputError:
+    remedy = f"{suggest(name, filters)}The filters are {format_list(filters)}."
+    return InputError(f"there is no filter {quote(name)}", remedy, format_option(option))
+
+
 def roles_to_read(source: Source, settings: Settings) -> dict[str, list[str]]:
     """Return the roles to read for each filter: all of them, or only scores given a threshold."""
     place = format_option("threshold")
-    for name in settings.own_thresholds.keys() - source.filters.keys():
-        remedy = f"{suggest(name, source.filters)}The filters are {format_list(source.filters)}."
-        raise InputError(f"there is no filter {quote(name)}", remedy, place)
+    for name in settings.own_thresholds:
+        if name not in source.filters:
+            raise unknown_filter_error(name, source.filters, "threshold")
     wanted = {name: list(roles) for name, roles in source.filters.items()}
     for name, roles in source.filters.items():
         if settings.for_filter(name).threshold is None:

@@ -68,18 +68,18 @@ def _find_reference_filter(names: list[str], settings: Settings) -> str:
 
     `names` follows the order of the table's columns, which may differ from the user's.
     """
-    given = (settings.verdict, settings.score)
-    columns = as_list(
-        next((value for value in given if isinstance(value, str | list | tuple)), None)
-    )
-    first_named = [
-        normalize_name(parse_filter_name(value) or value)
-        for value in columns[:1]
-        if isinstance(value, str)
+    if settings.baseline:
+        return settings.baseline
+    named = [
+        given
+        for given in (settings.verdict, settings.score)
+        if isinstance(given, str | list | tuple)
     ]
-    return settings.baseline or next(
-        (name for name in names if normalize_name(name) in first_named), names[0]
-    )
+    columns = as_list(named[0]) if named else []
+    if not (columns and isinstance(columns[0], str)):
+        return names[0]
+    wanted = normalize_name(parse_filter_name(columns[0]) or columns[0])
+    return next((name for name in names if normalize_name(name) == wanted), names[0])
 
 
 def combine_filters(

@@ -14,7 +14,13 @@ from fourfold.analyses.compare.families import Families, PairTests, adjust_pvalu
 from fourfold.analyses.compare.findings import CompareFindings, Pair, Place, significance_level
 from fourfold.analyses.compare.pairing import PairedResults
 from fourfold.analyses.compare.recommendation import recommend
-from fourfold.analyses.inputs import make_provenance, make_read_plan, open_input, roles_to_read
+from fourfold.analyses.inputs import (
+    make_provenance,
+    make_read_plan,
+    open_input,
+    roles_to_read,
+    unknown_filter_error,
+)
 from fourfold.analyses.measuring.missing import count_unanswered, make_worst_case
 from fourfold.analyses.measuring.reading import inspect_errors, measure_filter, result_capabilities
 from fourfold.analyses.measuring.result import ClassifierResult
@@ -28,7 +34,7 @@ from fourfold.analyses.requirements import (
     list_gates,
     parse_requirement,
 )
-from fourfold.errors import InputError, Note, format_list, format_option, quote, suggest
+from fourfold.errors import InputError, Note, format_list, format_option, quote
 from fourfold.labels.classes import SET_ASIDE_LABEL
 from fourfold.options.commands import COMPARE
 from fourfold.options.settings import USUAL_COST, Settings
@@ -136,6 +142,16 @@ def _auc_order_notes(results: Mapping[str, ClassifierResult], rule: Measure) -> 
         yield Note("auc-order", text, "warning" if rule.scores else "info")
 
 
+def _delong_notes(pairs: Sequence[Pair], settings: Settings) -> Iterator[Note]:
+    methods = (test.method for pair in pairs for test in pair.tests.values())
+    if settings.interval == DELONG and DELONG in methods:
+        text = (
+            "DeLong's paired interval and p are too sure where errors are rare. Without "
+            f"{format_option('interval')} they hold."
+        )
+        yield Note("delong", text, level="warning")
+
+
 def _exclude_verdicts(rows: Rows, chosen: Mask) -> Rows:
     """Exclude the chosen rows' verdicts. Their scores still count, as for a single filter."""
     if "verdict" not in rows.labels:
@@ -204,8 +220,7 @@ def _add_combined_filter(
     """Check that the baseline exists, and add the combined filter if one was requested."""
     names, baseline = list(parts.results), settings.baseline
     if baseline is not None and baseline not in names:
-        remedy = f"{suggest(baseline, names)}The filters are {format_list(names)}."
-        raise InputError(f"there is no filter {quote(baseline)}", remedy, format_option("baseline"))
+        raise unknown_filter_error(baseline, names, "baseline")
     if settings.combine is None:
         return parts, None
     return combine_filters(parts, settings.combine, settings)
@@ -238,20 +253,14 @@ def compare_source(source: Source, settings: Settings) -> CompareFindings:
         **({"own_thresholds": settings.own_thresholds} if settings.own_thresholds else {}),
     }
     notes += _auc_order_notes(pairing.results, rule)
-    if settings.interval == DELONG and any(
-        test.method == DELONG for pair in pairs for test in pair.tests.values()
-    ):
-        text = "DeLong's paired interval and p are too sure where errors are rare. Without "
-        notes.append(
-            Note("delong", f"{text}{format_option('interval')} they hold.", level="warning")
-        )
+    notes += _delong_notes(pairs, settings)
     findings = CompareFindings(
         ranking=_rank_filters(pairing, pairs, rule),
         filters={**pairing.results, **inspect_errors(source, parts.results, settings)},
         provenance=make_provenance(source, settings, result_capabilities(pairing.results), *notes),
         settings_used=list_used_settings(pairing.first) | comparison_settings,
         pairing=pairing,
-        margins=margins or {},
+        margins=margins,
         pairs=pairs,
         primary_metrics={(p.a, p.b): pairing.primary_metrics(p.a, p.b) for p in pairs},
         rank_by=rule,
@@ -263,7 +272,9 @@ def compare_source(source: Source, settings: Settings) -> CompareFindings:
     )
     checks: list[Check] = []
     for name in list_gates(settings.require):
-        checks += gate.select_required_checks(findings.gate(name, allow_unscanned=False))
+        of_gate = findings.gate(name, allow_unscanned=pairing.allow_unscanned)
+        gate.refuse_empty_gate(of_gate)
+        checks += of_gate
     checks += check_requirements(
         (r for r in findings.results if r.name != settings.baseline), required
     )

@@ -11,9 +11,7 @@ from fourfold.analyses.compare.pairing import PairedResults
 from fourfold.analyses.measuring.missing import describe_missing
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import ReportFindings
-from fourfold.analyses.requirements import (
-    Check,
-)
+from fourfold.analyses.requirements import Check
 from fourfold.stats import registry
 from fourfold.stats.differences import Difference
 from fourfold.stats.measure import Measure
@@ -113,7 +111,7 @@ class CompareFindings(ReportFindings):
             rival = place.filter
             if place.value is None or not self.pairing.with_missing_data & {leader, rival}:
                 continue
-            adverse = self.pairing.pair_with(leader, rival, measure)
+            adverse = self.pairing.pair_at_worst(leader, rival, measure)
             if adverse is None:
                 continue
             test = adverse.test_observed(leader, rival, measure)
@@ -126,11 +124,11 @@ class CompareFindings(ReportFindings):
     @cached_property
     def ahead_ignoring_missing(self) -> list[str]:
         """The filters that beat the top-ranked one only if their missing data is ignored."""
-        key, (leader, *rest) = self.rank_by.key, self.ranked
-        best = leader.value(key)
-        values = {
-            result.name: result.value(key) for result in rest if self.pairing.with_missing_data
-        }
+        if not self.pairing.with_missing_data:
+            return []
+        leader, *rest = self.ranked
+        best = leader.value(self.rank_by.key)
+        values = {result.name: result.value(self.rank_by.key) for result in rest}
         return [
             name
             for name, value in values.items()
@@ -149,14 +147,13 @@ class CompareFindings(ReportFindings):
         if pair is None or any(self.winners_by_measure(pair).values()):
             return False
         measures = list(map(registry.find_measure, self.primary_metrics[pair.a, pair.b]))
-        tests = (
-            (measure, self.pairing.test_observed(leader, rival, measure)) for measure in measures
-        )
         alpha = self.alpha / (len(measures) * len(self.pairs))
-        significant = (
-            (measure, test) for measure, test in tests if test.p is not None and test.p <= alpha
-        )
-        return {is_ahead(test.difference or 0, measure) for measure, test in significant} == {True}
+        leads = []
+        for measure in measures:
+            test = self.pairing.test_observed(leader, rival, measure)
+            if test.p is not None and test.p <= alpha:
+                leads.append(is_ahead(test.difference or 0, measure))
+        return bool(leads) and all(leads)
 
     @cached_property
     def missing_class(self) -> str | None:
@@ -192,11 +189,8 @@ class CompareFindings(ReportFindings):
         for key in gains:
             test = pair.tests[key]
             if test.is_significant(self.alpha) and test.difference:
-                is_higher_better = registry.find_measure(key).better == "higher"
-                if (test.difference > 0) == is_higher_better:
-                    gains[key] = pair.a
-                else:
-                    gains[key] = pair.b
+                is_a_ahead = is_ahead(test.difference, registry.find_measure(key))
+                gains[key] = pair.a if is_a_ahead else pair.b
         return gains
 
     def pair(self, one: str, other: str) -> Pair | None:

@@ -42,10 +42,11 @@ def _pair_on_class(
     pairing: PairedResults, names: Sequence[str], index: int, level: float
 ) -> PairedResults:
     """Return the filters' paired results on one class against the rest."""
+    label = list(pairing.results[names[0]].by_class)[index]
     rows, results = {}, {}
     for name in names:
         result = pairing.results[name]
-        class_index = list(result.by_class).index(list(pairing.results[names[0]].by_class)[index])
+        class_index = list(result.by_class).index(label)
         rows[name], classes = binarize_one_vs_rest(result.resolver, pairing.rows[name], class_index)
         settings = replace(result.settings, level=level, threshold=None, prevalence=None)
         tally = Tally.from_rows(rows[name])
@@ -62,15 +63,12 @@ def class_subsets(
     new_result, old_result = pairing.results[new], pairing.results[old]
     if new_result.counts and len(new_result.by_class) <= 2:
         return
-    kind, recall = (
-        "label" if new_result.classes.several else "class",
-        registry.find_measure("sensitivity"),
-    )
+    kind = "label" if new_result.classes.several else "class"
+    recall = registry.find_measure("sensitivity")
     for index, (name, class_result) in enumerate(new_result.by_class.items()):
         if class_result.support and name in old_result.by_class:
-            recall_drop = (
-                old_result.by_class[name].counts.tp - class_result.counts.tp
-            ) / class_result.support
+            fewer_found = old_result.by_class[name].counts.tp - class_result.counts.tp
+            recall_drop = fewer_found / class_result.support
             make_pairing = partial(_pair_on_class, pairing, (new, old), index)
             yield GateSubset(f"{kind} {quote(name)}", recall, margin, recall_drop, make_pairing)
 
@@ -79,10 +77,8 @@ def _pair_on_group(
     pairing: PairedResults, names: Sequence[str], group: str, level: float
 ) -> PairedResults:
     """Return the filters' paired results on the rows of one group."""
-    in_group = (
-        pairing.rows[names[0]].labels["group"].lookup(lambda x: fold_label(x) == fold_label(group))
-        > 0
-    )
+    groups = pairing.rows[names[0]].labels["group"]
+    in_group = groups.lookup(lambda label: fold_label(label) == fold_label(group)) > 0
     return pairing.with_rows({name: pairing.rows[name].take(in_group) for name in names}, level)
 
 
@@ -114,8 +110,8 @@ _EQUIVALENT_RATES = {"fnr": "sensitivity", "specificity": "fpr", "error_rate": "
 _MAX_SCALE = 2**30
 
 
-def parse_margins(settings: Settings) -> dict[str, float] | None:
-    """Return the margins that the user gave, by metric, or None if no gate was requested."""
+def parse_margins(settings: Settings) -> dict[str, float]:
+    """Return the margins that the user gave, by metric. Without a gate they are refused."""
     gates = list_gates(settings.require)
     if not gates:
         if settings.margin:
@@ -124,7 +120,7 @@ def parse_margins(settings: Settings) -> dict[str, float] | None:
                 f"Add {format_option('require', NOT_WORSE)}.",
                 format_option("margin"),
             )
-        return None
+        return {}
     if settings.baseline is None:
         cause = f"{gates[0]} needs a filter to be no worse than"
         raise InputError(
@@ -145,13 +141,20 @@ def parse_margins(settings: Settings) -> dict[str, float] | None:
     return margins
 
 
-def _degradation(test: Difference, measure: Measure) -> tuple[float, float, float] | None:
-    """Return how much worse the new filter is, as (lower bound, estimate, upper bound)."""
+class _Degradation(NamedTuple):
+    """How much worse the new filter is, with its confidence bounds."""
+
+    lower: float
+    observed: float
+    upper: float
+
+
+def _degradation(test: Difference, measure: Measure) -> _Degradation | None:
     if test.difference is None or test.low is None or test.high is None:
         return None
     if measure.better == "lower":
-        return test.low, test.difference, test.high
-    return -test.high, -test.difference, -test.low
+        return _Degradation(test.low, test.difference, test.high)
+    return _Degradation(-test.high, -test.difference, -test.low)
 
 
 def _find_scale_factor(is_enough: Callable[[float], bool]) -> float | None:
@@ -173,19 +176,19 @@ def _estimate_messages_needed(
     Without a closed-form test, the interval is assumed to shrink with the square root of the sample
     size. The result is rounded up to two significant digits.
     """
-    _, observed, upper = _degradation(pairing.test(new, old, measure), measure) or (0, math.inf, 0)
+    now = _degradation(pairing.test(new, old, measure), measure)
+    if now is None or now.observed >= margin:
+        return None
+    is_complete = not pairing.with_missing_data & {new, old}
 
     def is_enough(times: float) -> bool:
-        is_complete = not pairing.with_missing_data & {new, old}
-        if is_complete:
-            larger = pairing.project_test(new, old, measure, times)
-        else:
-            larger = None
-        if larger and (degradation := _degradation(larger, measure)):
-            return degradation[2] <= margin
-        return observed + (upper - observed) / math.sqrt(times) <= margin
+        larger = pairing.project_test(new, old, measure, times) if is_complete else None
+        if larger and (projected := _degradation(larger, measure)):
+            return projected.upper <= margin
+        return now.observed + (now.upper - now.observed) / math.sqrt(times) <= margin
 
-    if observed >= margin or not (times := _find_scale_factor(is_enough)):
+    times = _find_scale_factor(is_enough)
+    if times is None:
         return None
     size = times * pairing.first.resolved.labelled
     unit = 10 ** max(math.floor(math.log10(size)) - 1, 0)
@@ -196,10 +199,9 @@ def _compare_to_margin(new: str, test: Difference, measure: Measure, margin: flo
     """Return "met" if the interval is within the margin, and "missed" if it is wholly beyond."""
     outcome: CheckOutcome = "not shown"
     if degradation := _degradation(test, measure):
-        lower, _, upper = degradation
-        if upper <= margin:
+        if degradation.upper <= margin:
             outcome = "met"
-        elif lower > margin:
+        elif degradation.lower > margin:
             outcome = "missed"
     limit = test.high if measure.better == "lower" else test.low
     return Check(new, NOT_WORSE, outcome, test.difference, limit, measure.key, margin)
@@ -298,7 +300,8 @@ def _exceeds_own_variation(
     own = baseline[measure.key]
     if own.value is None or own.low is None or own.high is None:
         return False
-    return degradation[1] > margin + math.sqrt(2) * max(own.high - own.value, own.value - own.low)
+    half_width = max(own.high - own.value, own.value - own.low)
+    return degradation.observed > margin + math.sqrt(2) * half_width
 
 
 def _look_for_regressions(
@@ -310,7 +313,7 @@ def _look_for_regressions(
     for key, margin in margins.items():
         measure, worst = registry.find_measure(key), strict
         if pairing.with_missing_data & {new, old}:
-            worst = strict.pair_with(new, old, measure) or strict
+            worst = strict.pair_at_worst(new, old, measure) or strict
         test = worst.test_observed(new, old, measure)
         check = _compare_to_margin(new, test, measure, margin)
         if check.outcome == "not shown" and check.limit is not None:
@@ -343,8 +346,8 @@ def check_no_regression(
 CHECKS = {NOT_WORSE: check_non_inferiority, NO_REGRESSION: check_no_regression}
 
 
-def select_required_checks(checks: list[Check]) -> list[Check]:
-    """Return the checks. Raise InputError if the gate had nothing to check."""
+def refuse_empty_gate(checks: Sequence[Check]) -> None:
+    """Raise InputError if the gate had nothing to check."""
     if not checks:
         remedy = (
             f"Give a {format_option('threshold')}, or a {format_option('margin')} such "
@@ -353,4 +356,3 @@ def select_required_checks(checks: list[Check]) -> list[Check]:
         raise InputError(
             "without verdicts there are no errors to count", remedy, format_option("require")
         )
-    return list(checks)

@@ -207,7 +207,7 @@ class PairedResults:
             )
         return PairedResults(rows, results)
 
-    def pair_with(self, name: str, rival: str, measure: Measure) -> "PairedResults | None":
+    def pair_at_worst(self, name: str, rival: str, measure: Measure) -> "PairedResults | None":
         """Return the worst case for `name`, in which its missing data counts as errors.
 
         Only the messages that `rival` answered are kept. Return None if there are none.
@@ -242,7 +242,7 @@ class PairedResults:
         observed = self.test_observed(a, b, measure)
         if not self.with_missing_data & {a, b} or observed.low is None or not measure.better:
             return observed
-        adverse = (self.pair_with(*sides, measure) for sides in ((a, b), (b, a)))
+        adverse = (self.pair_at_worst(*sides, measure) for sides in ((a, b), (b, a)))
         tests = [
             pairing.test_observed(a, b, measure) if pairing else Difference() for pairing in adverse
         ]
@@ -255,8 +255,8 @@ class PairedResults:
         Independent, unweighted rows use a closed-form test where there is one. Everything else uses
         the engine. See "Pairs" in docs/methods.md.
         """
-        values = [self._value(name, measure) for name in (a, b)]
-        if values[0] is None or values[1] is None or math.isnan(gap := values[0] - values[1]):
+        ours, theirs = self._value(a, measure), self._value(b, measure)
+        if ours is None or theirs is None or math.isnan(gap := ours - theirs):
             return Difference()
         if measure.scores and math.isinf(gap):
             return Difference(gap)
@@ -278,19 +278,17 @@ class PairedResults:
     def _test_closed_form(self, a: str, b: str, measure: Measure) -> Difference | None:
         """Return McNemar's, DeLong's or the equal-FPR test, or None if none applies."""
         level = self.settings.level
-        if measure.scores and not (a in self._ranked and b in self._ranked):
+        if not measure.scores:
+            table = self._mcnemar_table(a, b, measure)
+            return table and paired.mcnemar_test(table, level)
+        if not (a in self._ranked and b in self._ranked):
             return None
-        if measure.scores:
-            if not (
-                measure.is_tpr_at_fpr or (measure.key == "auc" and self.settings.interval == DELONG)
-            ):
-                return None
-            joint = self._ranked[a], self._ranked[b], self._is_spam, self.counts
-            if measure.is_tpr_at_fpr:
-                return paired.tpr_at_equal_fpr_test(*joint, measure.arguments[0], level)
+        joint = self._ranked[a], self._ranked[b], self._is_spam, self.counts
+        if measure.is_tpr_at_fpr:
+            return paired.tpr_at_equal_fpr_test(*joint, measure.arguments[0], level)
+        if measure.key == "auc" and self.settings.interval == DELONG:
             return paired.delong_test(*joint, level)
-        agreement = self._mcnemar_table(a, b, measure)
-        return agreement and paired.mcnemar_test(agreement, level)
+        return None
 
     def _mcnemar_table(self, a: str, b: str, measure: Measure) -> PairedCounts | None:
         """Return a proportion's paired 2x2 table, or None if McNemar's test does not apply."""
@@ -307,13 +305,12 @@ class PairedResults:
 
     def project_test(self, a: str, b: str, measure: Measure, times: float) -> Difference | None:
         """Return McNemar's test on a sample `times` as large, or None if it does not apply."""
+        if self.first.design is not PLAIN:
+            return None
         key = (a, b, measure.key)
-        if key not in self._agreements:
-            if self.first.design is PLAIN:
-                self._agreements[key] = self._mcnemar_table(a, b, measure)
-            else:
-                self._agreements[key] = None
-        table = self._agreements[key]
+        if key not in self._mcnemar_tables:
+            self._mcnemar_tables[key] = self._mcnemar_table(a, b, measure)
+        table = self._mcnemar_tables[key]
         if not table:
             return None
         return paired.mcnemar_test(
@@ -321,7 +318,7 @@ class PairedResults:
         )
 
     @cached_property
-    def _agreements(self) -> dict[tuple[str, str, str], PairedCounts | None]:
+    def _mcnemar_tables(self) -> dict[tuple[str, str, str], PairedCounts | None]:
         return {}
 
     def _row_ratio(self, name: str, measure: Measure) -> Ratio:
