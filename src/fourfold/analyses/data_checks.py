@@ -20,6 +20,11 @@ def find_blocking_note(notes: Iterable[Note]) -> Note | None:
     return next((note for note in notes if note.level == "blocking"), None)
 
 
+def describe_doubt(note: Note) -> str:
+    """Return the reason to give for a decision that a blocking note prevents."""
+    return f"the data is in doubt. {note.text}"
+
+
 def collect_filter_notes(
     results: Mapping[str, ClassifierResult], notes_on: Callable[[ClassifierResult], Iterable[Note]]
 ) -> tuple[Note, ...]:

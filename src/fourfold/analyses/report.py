@@ -33,7 +33,7 @@ from fourfold.options.commands import REPORT
 from fourfold.options.parsers import as_list
 from fourfold.options.settings import Settings
 from fourfold.sources.rescored import RescoredSource
-from fourfold.sources.source import ONLY_FILTER, ROW_CAPABILITIES, Provenance, Source
+from fourfold.sources.source import ONLY_FILTER, ROW_CAPABILITIES, Provenance, Source, Stream
 from fourfold.sources.stratum_sizes import SIZES_NOTE, stratum_weights
 from fourfold.tally.tally import Tally
 
@@ -137,6 +137,10 @@ def _open_report_source(settings: Settings) -> tuple[Source, Settings]:
     return what_if.apply_score_changes(source, settings)
 
 
+def _all_have_verdicts(source: Source) -> bool:
+    return all("verdict" in roles for roles in source.filters.values())
+
+
 def _add_digests(
     source: Source, results: Mapping[str, ClassifierResult], settings: Settings
 ) -> dict[str, ClassifierResult]:
@@ -147,11 +151,29 @@ def _add_digests(
         result.tally.has_verdict or settings.threshold is not None for result in results.values()
     ):
         return dict(results)
-    if all("verdict" in roles for roles in source.filters.values()):
+    if _all_have_verdicts(source):
         settings = replace(settings, threshold=None)  # The digest tells what really happened.
     plain = replace(settings, unsure_as="ham", unscanned_as="ham", mistakes=0, positive=None)
     digests = digest_filters(source, plain)
     return {name: replace(result, digest=digests[name].digest) for name, result in results.items()}
+
+
+def _digest_source(source: Source, stream: Stream, settings: Settings) -> ReportFindings:
+    """Summarise a server's mail that has no labels, and so gives no rates."""
+    from fourfold.analyses.digest import digest_filters  # Deferred: it imports Polars.
+
+    is_stored_only = stream.frame.is_stored_only
+    if settings.threshold is not None and _all_have_verdicts(source) and not is_stored_only:
+        reason = Capability("a digest tells what the filter did")
+        raise inapplicable_option_error("threshold", reason)
+    results = digest_filters(source, settings)
+    available = {capabilities.DECISIONS, *result_capabilities(results)}
+    if any("score" in roles for roles in source.filters.values()):
+        available.add(capabilities.SCORES)
+    provenance = make_provenance(source, settings, available, stream.frame.describe())
+    inputs = [str(given) for given in as_list(settings.data) if isinstance(given, str | PathLike)]
+    findings = ReportFindings.from_results(results, provenance)
+    return replace(findings, inputs=inputs, roots=list(map(str, settings.mailboxes)))
 
 
 def measure_source(
@@ -163,35 +185,16 @@ def measure_source(
     """
     stream = source.stream if settings.command == REPORT else None
     if stream and not stream.has_labels:
-        from fourfold.analyses.digest import digest_filters  # Deferred: it imports Polars.
-
-        has_verdicts = all("verdict" in roles for roles in source.filters.values())
-        if settings.threshold is not None and has_verdicts and not stream.frame.is_stored_only:
-            raise inapplicable_option_error(
-                "threshold", Capability("a digest tells what the filter did")
-            )
-        results = digest_filters(source, settings)
-        available = {capabilities.DECISIONS, *result_capabilities(results)}
-        if any("score" in roles for roles in source.filters.values()):
-            available |= {capabilities.SCORES}
-        provenance = make_provenance(source, settings, available, stream.frame.describe())
-        inputs = [
-            str(given) for given in as_list(settings.data) if isinstance(given, str | PathLike)
-        ]
-        findings = ReportFindings.from_results(results, provenance)
-        return replace(findings, inputs=inputs, roots=list(map(str, settings.mailboxes)))
+        return _digest_source(source, stream, settings)
     results = measure_filters(source, roles_to_read(source, settings), settings)
     results, notes = inspect_errors(source, results, settings), list[Note]()
     if isinstance(source, RescoredSource):
         results, notes = what_if.add_effects(source, results)
     elif stream and (source.is_review_sample or not stream.is_plain_log):
         results = _add_digests(source, results, settings)
-    return ReportFindings.from_results(
-        results,
-        make_provenance(
-            source, settings, {*extra_capabilities, *result_capabilities(results)}, *notes
-        ),
-    )
+    available = {*extra_capabilities, *result_capabilities(results)}
+    provenance = make_provenance(source, settings, available, *notes)
+    return ReportFindings.from_results(results, provenance)
 
 
 def measure_one_filter(settings: Settings, *extra_capabilities: Capability) -> ReportFindings:

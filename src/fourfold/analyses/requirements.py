@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from fourfold.analyses.data_checks import describe_doubt
 from fourfold.analyses.measuring.missing import describe_missing, make_worst_case
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.errors import InputError, Note, format_list, format_option, quote, suggest
@@ -18,6 +19,7 @@ CheckOutcome = Literal["met", "missed", "not shown"]
 GATES = NOT_WORSE, NO_REGRESSION = "not-worse", "no-regression"
 # The direction in which each count may be constrained.
 COUNTS = {"fp": "<", "fn": "<", "unsure": "<", "unscanned": "<", "tp": ">", "tn": ">"}
+_UNDECIDED = ("unsure", "unscanned")  # These are counted over all classes, and never weighted.
 _COUNT_PATTERN = re.compile(rf"\s*({'|'.join(COUNTS)})\s*(<=|>=|<|>|==?)\s*(.+?)\s*", re.IGNORECASE)
 _OF_CLASS = re.compile(r"([^][<>=]+)\[(.+)]([^][]+)")
 _RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -132,7 +134,7 @@ def _test_bound(estimate: Estimate, bound: Bound) -> tuple[CheckOutcome, float |
 
 def _get_count(result: ClassifierResult, counts: Counts | None, name: str) -> int:
     """Return the named count. Raise InputError if it is unknown or only an estimate."""
-    if name in ("unsure", "unscanned"):
+    if name in _UNDECIDED:
         return int(getattr(result.resolved, name))
     if result.is_weighted:
         cause = "with weights the counts are estimates"
@@ -159,7 +161,7 @@ def _check_class(result: ClassifierResult, requirement: ClassLimit) -> Check:
             remedy = f"Give verdicts, or a {format_option('threshold')}."
         raise InputError(f"there are no verdicts on a class {quote(label)}", remedy, flag)
     if isinstance(limit, CountLimit):
-        if limit.name in ("unsure", "unscanned"):
+        if limit.name in _UNDECIDED:
             raise InputError(f"{limit.name} is counted for all classes", "Name no class.", flag)
         check = _check_count(result, result.by_class[label].counts, limit)
         return replace(check, requirement=str(requirement))
@@ -194,7 +196,7 @@ def check_requirement(
     unscanned mail is left out instead.
     """
     observed = _check_observed(result, wanted)
-    if observed.outcome != "met" or observed.measure in ("unsure", "unscanned"):
+    if observed.outcome != "met" or observed.measure in _UNDECIDED:
         return observed
     worst = make_worst_case(result, allow_unscanned=allow_unscanned)
     worst_check = observed if worst is result else _check_observed(worst, wanted)
@@ -227,7 +229,7 @@ def fail_if_blocked(checks: Iterable[Check], note: Note | None) -> list[Check]:
     """Return the checks, all changed to "not shown" if there is a blocking note."""
     if note is None:
         return list(checks)
-    because = f"the data is in doubt. {note.text}"
+    because = describe_doubt(note)
     return [
         replace(check, outcome="not shown", messages_needed=None, because=because)
         for check in checks

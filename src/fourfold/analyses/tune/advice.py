@@ -64,10 +64,8 @@ def _infer_reject_level(rows: Rows, stated: float | None, default: float) -> flo
 
 def infer_current_levels(rows: Rows, stated: float | None, stock_reject: Decimal) -> CurrentLevels:
     """Infer the filter's levels. `stated` is the reject level in its log or headers, if any."""
-    reject, greylisted = (
-        _infer_reject_level(rows, stated, float(stock_reject)),
-        _scores_with_verdict(rows, (GREYLIST, SOFT_REJECT)),
-    )
+    reject = _infer_reject_level(rows, stated, float(stock_reject))
+    greylisted = _scores_with_verdict(rows, (GREYLIST, SOFT_REJECT))
     return CurrentLevels(
         None if reject is None else as_decimal(reject),
         _min_score(greylisted[greylisted > 0]),  # Mail deferred before any rule ran scores 0.

@@ -175,11 +175,8 @@ def choose_within_budget(
     Independent, unweighted rows use a binomial bound on an order statistic, after Tong, Feng and
     Li. Other designs use the engine. See "Thresholds" in docs/methods.md.
     """
-    ranking, level, goal = (
-        _require_ranking(result),
-        level or result.settings.level,
-        str(asked.bound),
-    )
+    ranking, goal = _require_ranking(result), str(asked.bound)
+    level = level or result.settings.level
     budget = _convert_for_prevalence(asked, result.settings.prevalence)
     cut, because = _find_guaranteed_cut(result, budget, level)
     answered = result

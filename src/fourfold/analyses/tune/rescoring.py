@@ -28,6 +28,7 @@ from fourfold.tally.tally import Tally
 _STANDARD_ERRORS = 3
 _MIN_BONUS = 0.02  # A smaller negative score could be rounding error.
 _MAX_ABS_SCORE = 40.0  # Larger scores come from allow and block lists, not from sums of rules.
+_CLEAR_GAIN_FACTOR = 5  # A gain is clear if its p-value is this many times below the risk.
 
 
 def _estimate_rule_points(rows: Rows, is_spam: Mask, sign: int) -> tuple[Floats, Floats]:
@@ -70,9 +71,6 @@ def lowest_allowed_changes(
     return np.where(subtracts, -np.inf, to_zero)
 
 
-_CLEAR_GAIN_FACTOR = 5  # A gain is clear if its p-value is this many times below the risk.
-
-
 @dataclass(frozen=True, kw_only=True)
 class Rescoring:
     """The points to add to some rules, and the threshold to use with them.
@@ -103,6 +101,10 @@ class Rescoring:
         }
 
 
+def _mark_spam(result: ClassifierResult, rows: Rows) -> Mask:
+    return np.asarray(result.resolver.truth(rows) == result.classes.positive)
+
+
 def _evaluate_rows(template: ClassifierResult, name: str, rows: Rows) -> ClassifierResult:
     return replace(template, name=name, tally=Tally.from_rows(replace(rows, hits=None)))
 
@@ -129,7 +131,7 @@ def _fit_changes(
     names, sign = rows.hits.labels, result.settings.sign
     changes = fit_score_changes(
         rows.score.astype(float) * sign,
-        result.resolver.truth(rows) == result.classes.positive,
+        _mark_spam(result, rows),
         copies,
         np.ones(len(rows)) if rows.weight is None else rows.weight,
         rows.hits.values,
@@ -157,24 +159,20 @@ def _beats_thresholds(
     after: Choice, old: ClassifierResult, thresholds: Sequence[float | None]
 ) -> bool:
     """Return whether `after` does better than the old scores at each of the thresholds."""
-    new_counts, old_counts = (
-        after.counts,
-        (old.with_threshold(threshold).counts for threshold in thresholds if threshold is not None),
-    )
-    return new_counts is not None and all(
-        new_counts.fp < counts.fp if after.limits_misses else new_counts.tp > counts.tp
-        for counts in filter(None, old_counts)
-    )
+    if after.counts is None:
+        return False
+    known = (threshold for threshold in thresholds if threshold is not None)
+    old_counts = filter(None, (old.with_threshold(threshold).counts for threshold in known))
+    if after.limits_misses:
+        return all(after.counts.fp < counts.fp for counts in old_counts)
+    return all(after.counts.tp > counts.tp for counts in old_counts)
 
 
 def _count_hits(
     result: ClassifierResult, rows: Rows, changes: Mapping[str, float]
 ) -> dict[str, Any]:
     assert rows.hits
-    is_spam, hits = (
-        result.resolver.truth(rows) == result.classes.positive,
-        rows.hits.reindex(list(changes)),
-    )
+    is_spam, hits = _mark_spam(result, rows), rows.hits.reindex(list(changes))
     spam, ham = ((rows.mass * side) @ hits.values for side in (is_spam, ~is_spam))
     return {
         r: {"spam": to_python_number(s), "ham": to_python_number(h)}
@@ -193,8 +191,7 @@ def _rescoring_notes(names: Sequence[str]) -> Iterator[Note]:
     if unsteady := rules.select_rules("unsteady", names):
         text = (
             f"What {format_list(unsteady, 5)} does hangs on the other rules' scores, so on "
-            "mail that it "
-            "hits the real counts can differ."
+            "mail that it hits the real counts can differ."
         )
         yield Note("unsteady-rules", text, level="warning")
 
@@ -227,7 +224,7 @@ def tune_rule_scores(
     if (before.sample_size or 0) < (before.needed or 0):
         return replace(unchanged, none_because="too little mail")
     barred = {*refused, *rules.find_protected_rules(names)}
-    is_spam = result.resolver.truth(rows) == result.classes.positive
+    is_spam = _mark_spam(result, rows)
     stated = source.rule_points(result.name)
     lowest_changes = lowest_allowed_changes(
         replace(rows, counts=to_fit), is_spam, stated, result.settings.sign

@@ -8,7 +8,12 @@ from itertools import zip_longest
 from typing import Any
 
 from fourfold.analyses.compare.costs import default_cost
-from fourfold.analyses.data_checks import MIN_USEFUL_RECALL, check_results, find_blocking_note
+from fourfold.analyses.data_checks import (
+    MIN_USEFUL_RECALL,
+    check_results,
+    describe_doubt,
+    find_blocking_note,
+)
 from fourfold.analyses.findings import Findings, display_name
 from fourfold.analyses.inputs import make_provenance, make_read_plan, open_input
 from fourfold.analyses.measuring.entry import list_outcomes
@@ -54,17 +59,13 @@ class TuneFindings(Findings):
     @cached_property
     def results(self) -> list[ClassifierResult]:
         """Each filter's result at its first threshold, or unchanged if it has none."""
-        changed = {
-            name: rescoring.held_out
-            for name, rescoring in self.rescoring.items()
-            if rescoring.held_out
-        }
-        return [
-            result
-            if (threshold := self.advised(name)[0].threshold) is None
-            else result.with_threshold(threshold)
-            for name, result in {**self.present, **changed}.items()
-        ]
+        results = []
+        for name, result in self.present.items():
+            if name in self.rescoring:
+                result = self.rescoring[name].held_out or result
+            threshold = self.advised(name)[0].threshold
+            results.append(result if threshold is None else result.with_threshold(threshold))
+        return results
 
     @property
     def has_failed(self) -> bool:
@@ -72,24 +73,20 @@ class TuneFindings(Findings):
         return self.has_budget and any(choice.threshold is None for choice in choices)
 
     def to_json_fields(self) -> dict[str, Any]:
-        def entry(name: str) -> dict[str, Any]:
-            present = self.present[name]
-            budgets = [
-                choice.to_json_entry(present.settings.measure) for choice in self.filters[name]
-            ]
-            rescoring = self.rescoring.get(name)
-            return {
-                "present": present.counts and asdict(present.counts),
-                **list_outcomes(present),
-                "budgets": budgets,
-                "configuration": self.advice[name].lines if name in self.advice else [],
-            } | (
-                {"rescoring": rescoring.to_json_entry(present.settings.measure)}
-                if rescoring
-                else {}
-            )
+        return {"filters": {name: self._to_json_entry(name) for name in self.filters}}
 
-        return {"filters": {name: entry(name) for name in self.filters}}
+    def _to_json_entry(self, name: str) -> dict[str, Any]:
+        present = self.present[name]
+        asked = present.settings.measure
+        entry = {
+            "present": present.counts and asdict(present.counts),
+            **list_outcomes(present),
+            "budgets": [choice.to_json_entry(asked) for choice in self.filters[name]],
+            "configuration": self.advice[name].lines if name in self.advice else [],
+        }
+        if name in self.rescoring:
+            entry["rescoring"] = self.rescoring[name].to_json_entry(asked)
+        return entry
 
     def records(self) -> list[dict[str, object]]:
         if any(rescoring.changes for rescoring in self.rescoring.values()):
@@ -185,10 +182,12 @@ def _configuration_advice(
         changes = rescoring.changes.values() if rescoring else ()
         today = partial(_read_current_levels, source, name)
         if higher_is_spam and (advice := make_advice(name, goals, result.ranking, changes, today)):
-            yield (
-                name,
-                advice._replace(lines=[*(rescoring.lines if rescoring else ()), *advice.lines]),
-            )
+            rule_lines = rescoring.lines if rescoring else ()
+            yield name, advice._replace(lines=[*rule_lines, *advice.lines])
+
+
+def _withhold(choice: Choice, because: str) -> Choice:
+    return Choice(goal=choice.goal, threshold=None, because=because, budget=choice.budget)
 
 
 def _withhold_if_censored(choice: Choice, result: ClassifierResult, limit: float | None) -> Choice:
@@ -206,7 +205,7 @@ def _withhold_if_censored(choice: Choice, result: ClassifierResult, limit: float
         "that got there may really score higher. Scan the mail again with a higher level for "
         "rejecting, and tune on that."
     )
-    return Choice(goal=choice.goal, threshold=None, because=because, budget=choice.budget)
+    return _withhold(choice, because)
 
 
 def _choose_thresholds(
@@ -223,11 +222,6 @@ def _choose_thresholds(
         ]
     best = choose_by_objective(result, cost, maximize)
     return [best if maximize else keep_unless_cheaper(source, result, best, cost)]
-
-
-def _withhold(choice: Choice, note: Note) -> Choice:
-    because = f"the data is in doubt. {note.text}"
-    return Choice(goal=choice.goal, threshold=None, because=because, budget=choice.budget)
 
 
 def tune(settings: Settings) -> TuneFindings:
@@ -247,9 +241,8 @@ def tune(settings: Settings) -> TuneFindings:
     }
     rescoring = {}
     if blocked_by := find_blocking_note([*source.provenance.notes, *notes]):
-        choices = {
-            name: [_withhold(c, blocked_by) for c in goals] for name, goals in choices.items()
-        }
+        because = describe_doubt(blocked_by)
+        choices = {name: [_withhold(c, because) for c in goals] for name, goals in choices.items()}
     elif settings.rules:
         rescoring = {
             name: tune_rule_scores(
@@ -262,13 +255,9 @@ def tune(settings: Settings) -> TuneFindings:
     )
     if not blocked_by:
         notes += _budget_notes(budgets, settings)
-        notes += (
-            n
-            for name, result in present.items()
-            for n in _threshold_notes(
-                display_name(name, result.words), findings.advised(name), settings.sign
-            )
-        )
+        for name, result in present.items():
+            shown_as = display_name(name, result.words)
+            notes += _threshold_notes(shown_as, findings.advised(name), settings.sign)
     notes += (note for rescored in rescoring.values() for note in rescored.notes)
     goals = {
         "budget": [str(b.bound) for b in budgets],
@@ -277,11 +266,9 @@ def tune(settings: Settings) -> TuneFindings:
         "rules": settings.rules,
         "most_rules": settings.most_rules,
     }
-    available = (
-        result_capabilities(present)
-        | {capabilities.MIX}
-        | ({capabilities.RESCORING} if settings.rules else set())
-    )
+    available = result_capabilities(present) | {capabilities.MIX}
+    if settings.rules:
+        available.add(capabilities.RESCORING)
     if settings.interval != DELONG and all(result.design is PLAIN for result in present.values()):
         available.add(capabilities.METHOD)  # A threshold gives proportions, to which it applies.
     return replace(
