@@ -68,7 +68,7 @@ def _test_claims(
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AuditFindings(Findings):
-    """One vendor's claims, and any result of the user (`own`) to test them on."""
+    """One vendor's claims, and any result of the user's own to test them on."""
 
     vendor_claims: VendorClaims
     user_result: ClassifierResult | None = None
@@ -81,9 +81,9 @@ class AuditFindings(Findings):
 
     @cached_property
     def _interpreted_tests(self) -> list[ClaimTest]:
-        meanings = self.vendor_claims.possible_meanings()
         if not self.user_result:
             return []
+        meanings = self.vendor_claims.possible_meanings()
         return list(_test_claims(self.user_result, meanings, self.blocked_by))
 
     @property
@@ -170,10 +170,9 @@ def audit(settings: Settings) -> AuditFindings | VendorFindings:
         )
         result, provenance = report.results[0], report.provenance
     else:
+        available = {capabilities.MIX}
         if vendor_claims.counts:
-            available = {capabilities.MIX, *capabilities_of_counts(settings)}
-        else:
-            available = {capabilities.MIX}
+            available |= capabilities_of_counts(settings)
         check_options_apply(settings, available)
         result, provenance = None, Provenance()
     return AuditFindings(

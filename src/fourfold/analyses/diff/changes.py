@@ -138,9 +138,8 @@ def _list_changes(
     )
     if not has_rules:  # Otherwise all of one side's rules would seem to have changed.
         changed = changed.with_columns(rules0=pl.lit(""), rules1=pl.lit(""))
-    is_good_rejected = pl.col("change").str.ends_with("rejected") & pl.col("truth").eq_missing(
-        "ham"
-    )
+    is_rejection = pl.col("change").str.ends_with("rejected")
+    is_good_rejected = is_rejection & pl.col("truth").eq_missing("ham")
     return add_rule_changes(changed).sort("order", ~is_good_rejected, "key")
 
 
@@ -158,9 +157,9 @@ def _add_rejections(kinds: Kinds, of_rejecting: Kinds, is_good: Mask) -> dict[st
     is_listed = np.any(list(kinds.values()), axis=0)
     rest = {kind: rows & ~is_listed for kind, rows in of_rejecting.items()}
     # Good mail that is now gone for good comes first.
-    return (
-        (rest | dict(kinds)) if (rest["newly_rejected"] & is_good).any() else (dict(kinds) | rest)
-    )
+    if (rest["newly_rejected"] & is_good).any():
+        return {**rest, **kinds}
+    return {**kinds, **rest}
 
 
 def _count_totals(
@@ -189,6 +188,15 @@ def _count_totals(
     }
 
 
+def _count_moves(
+    messages: pl.DataFrame, sides: Sequence[RowOutcomes], kept: Mask, names: Sequence[str]
+) -> list[tuple[str | None, str | None, int]]:
+    """Return (old, new, count) for each change of predicted class, the commonest first."""
+    old, new = sides
+    moved = _list_changes(messages, {"": kept & (old.verdict != new.verdict)}, sides, names)
+    return moved.group_by(SIDES).len().sort("len", *SIDES, descending=[True, False, False]).rows()
+
+
 def diff(settings: Settings) -> DiffFindings:
     """Match the messages of two results, and return those whose verdict changed."""
     matched = match_messages(settings)
@@ -210,15 +218,7 @@ def diff(settings: Settings) -> DiffFindings:
     changed = _list_changes(matched.messages, kinds, outcomes, classes.names)
     moves = []
     if len(classes.names) > 2 or classes.positive is None:
-        all_changes = _list_changes(
-            matched.messages, {"": kept & (old.verdict != new.verdict)}, outcomes, classes.names
-        )
-        moves = (
-            all_changes.group_by(SIDES)
-            .len()
-            .sort("len", *SIDES, descending=[True, False, False])
-            .rows()
-        )
+        moves = _count_moves(matched.messages, outcomes, kept, classes.names)
     scores = {
         f"{side}_score": pl.col(f"score{at}")
         if f"score{at}" in changed

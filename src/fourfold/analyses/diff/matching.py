@@ -107,8 +107,8 @@ def _join_sides(old: pl.DataFrame, new: pl.DataFrame, on: list[str]) -> pl.DataF
 
 def _deduplicate(frame: pl.DataFrame, on: list[str]) -> pl.DataFrame:
     """Keep one row per key, dropping keys whose rows disagree on the truth or the prediction."""
-    primary_metrics = "verdict0" if "verdict0" in frame else "score0"
-    distinct = frame.unique([*on, "truth", primary_metrics], keep="first", maintain_order=True)
+    prediction = "verdict0" if "verdict0" in frame else "score0"
+    distinct = frame.unique([*on, "truth", prediction], keep="first", maintain_order=True)
     return distinct.filter(pl.struct(on).is_unique())
 
 
@@ -151,12 +151,10 @@ def match_messages(settings: Settings) -> MatchedMessages:
             "no message has the same, unique id in both",
             f"Use the same ids. Theirs begin with {' and '.join(map(quote, examples))}.",
         )
-    only = {
-        side: []
-        if len(frame) == len(single)
-        else frame.join(both, "key", "anti")["key"].sort().to_list()
-        for side, frame in zip(SIDES, (old, new), strict=True)
-    }
+    only: dict[str, list[str]] = {side: [] for side in SIDES}
+    for side, frame in zip(SIDES, (old, new), strict=True):
+        if len(frame) != len(single):  # Otherwise all were matched, and a join can be spared.
+            only[side] = frame.join(both, "key", "anti")["key"].sort().to_list()
     old_truth, new_truth = (
         make_class_key(both[name], make_read_plan(settings)) for name in ("truth", "truth_new")
     )

@@ -63,8 +63,8 @@ def _find_changed_rules(hits: ClassMatrix, moves: Floats, copies: Ints) -> dict[
     suspect_hits = hits.values[:, suspects]
     alone = copies * (suspect_hits.sum(1) == 1)
     hit, moved = alone @ suspect_hits, (alone * (moves != 0)) @ suspect_hits
-    unexplained = (copies * (suspect_hits.sum(1) == 0)) @ np.c_[moves != 0, np.ones(len(moves))]
-    background_rate = unexplained[0] / max(unexplained[1], 1)
+    without_suspect = copies * (suspect_hits.sum(1) == 0)
+    background_rate = without_suspect @ (moves != 0) / max(without_suspect.sum(), 1)
     is_significant = (
         (moved > 0) & (moved >= _NEARLY_ALWAYS * hit) & (background_rate < _NEARLY_ALWAYS)
     )

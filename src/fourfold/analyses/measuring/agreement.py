@@ -111,7 +111,9 @@ def measure_agreement(resolver: LabelResolver, rows: Rows, *, has_verdicts: bool
     against = 1 - (for_verdict / sizes)[chosen]
     if np.isnan(against).all():
         return found
-    ours, theirs = (make_mean_statistic(cases, x + 0 * against, 1) for x in (against, apart))
+    # Both are taken over the same items: those whose verdict is not left out.
+    ours = make_mean_statistic(cases, against, 1)
+    theirs = make_mean_statistic(cases, np.where(np.isnan(against), np.nan, apart), 1)
     return replace(
         found,
         with_annotators=_estimate_complement(ours, level),

@@ -44,8 +44,7 @@ def check_for_confidence(result: ClassifierResult, *, is_named: bool, place: str
         raise InputError(
             f"no score is below one half, and no threshold gives the verdicts, so each {suspicion}",
             f"If so, give the scores as {format_option('confidence')}. If they are not "
-            "behind these "
-            "verdicts, name only the verdicts, or only the scores"
+            "behind these verdicts, name only the verdicts, or only the scores"
             + pick_wording(command=", with --verdict ''.", python="."),
             place,
         )

@@ -54,9 +54,8 @@ def select_curve_points(ranking: Ranking, flagged: BinaryConfusion) -> Ints:
     """Return the indices of a few hundred points to plot, densest where errors are rare."""
     if len(flagged.tp) <= _MAX_POINTS:
         return np.arange(len(flagged.tp))
-    unit = min(
-        1, (ranking.spam.total + ranking.ham.total) / len(flagged.tp)
-    )  # This is below 1 for small weights.
+    # This is below 1 for small weights.
+    unit = min(1, (ranking.spam.total + ranking.ham.total) / len(flagged.tp))
     spam, ham, n_points = ranking.spam.total / unit, ranking.ham.total / unit, _MAX_POINTS // 3
     indices = (
         np.searchsorted(flagged.fp, np.geomspace(1, ham + 1, n_points).round() * unit) - 1,
@@ -107,10 +106,8 @@ def calibration_bins(result: ClassifierResult) -> list[tuple[float, float, float
         # The share of spam in a bin is the precision of a filter that flags just that bin.
         cases, spam_class = result.cases, result.evaluator.table_class
         assert cases.score is not None
-        truth, inside = (
-            np.where(cases.truth == spam_class, 0, 1),
-            np.floor(cases.score.clip(-1, 0.95) * 10) == tenth,
-        )
+        truth = np.where(cases.truth == spam_class, 0, 1)
+        inside = np.floor(cases.score.clip(-1, 0.95) * 10) == tenth
         binned = EncodedSamples(cases.frame, 2, truth, np.where(inside, 0, 1))
         precision = BinaryTable.from_verdicts(binned, 0).make_statistic(find_measure("ppv").value)
         return precision.limits(result.settings.level)

@@ -19,9 +19,8 @@ from fourfold.sources.tables.cells import split_rule_lists
 from fourfold.tally.class_matrix import ClassMatrix
 from fourfold.tally.rows import VOTES_ROLE, Floats, Ints, Mask, Rows
 
-_MIN_CONFIDENCE = (
-    0.1  # A verdict is confident if a tenth of those like it lie nearer the threshold.
-)
+# A verdict is confident if a tenth of those like it lie nearer the threshold.
+_MIN_CONFIDENCE = 0.1
 
 
 def _error_masks(result: ClassifierResult, outcomes: RowOutcomes) -> dict[str, Mask]:
@@ -49,7 +48,7 @@ def _measure_dissent(result: ClassifierResult, rows: Rows) -> Floats:
     return np.asarray(np.divide(*count_votes_for_verdicts(result.resolver, rows)))
 
 
-def find_mistakes(
+def _find_mistakes(
     result: ClassifierResult, rows: Rows, about: pl.DataFrame, kind: str, wrong: Mask
 ) -> list[Mistake]:
     """Return the `wrong` rows that `Mistake.rank` puts first, up to `settings.mistakes`."""
@@ -78,10 +77,8 @@ def _make_mistakes(
         (*result.classes.names, None)[at] for at in result.resolver.outcomes(chosen).verdict
     ]
     if "truth" in chosen.wide:
-        truths, verdicts = (
-            _format_label_sets(chosen.wide["truth"]),
-            [*_format_label_sets(chosen.wide["verdict"])],
-        )
+        truths = _format_label_sets(chosen.wide["truth"])
+        verdicts = [*_format_label_sets(chosen.wide["verdict"])]
     dissents = _measure_dissent(result, chosen)
     return [
         Mistake(
@@ -103,10 +100,8 @@ def _count_rule_hits(
     result: ClassifierResult, rows: Rows, outcomes: RowOutcomes, rules: pl.Series
 ) -> Counter[tuple[str, str]]:
     """Count each rule's hits on spam, on ham and on false positives."""
-    counts, is_spam = (
-        np.nan_to_num(rows.mass) * outcomes.kept,
-        outcomes.truth == result.classes.positive,
-    )
+    counts = np.nan_to_num(rows.mass) * outcomes.kept
+    is_spam = outcomes.truth == result.classes.positive
     kinds = {"spam": is_spam, "ham": ~is_spam, "fp": _error_masks(result, outcomes)["fp"]}
     frame = pl.DataFrame({"rule": rules, **{kind: counts * rows for kind, rows in kinds.items()}})
     totals = (
@@ -188,47 +183,49 @@ def add_error_analysis(
     return {name: replace(result, details=details[name]) for name, result in results.items()}
 
 
+def _analyse_batch(
+    result: ClassifierResult,
+    rows: Rows,
+    outcomes: RowOutcomes,
+    metadata: pl.DataFrame,
+    rules: pl.Series | None,
+) -> ErrorAnalysis:
+    mistakes = {}
+    if result.settings.mistakes:
+        for kind, wrong in _error_masks(result, outcomes).items():
+            mistakes[kind] = _find_mistakes(result, rows, metadata, kind, wrong)
+    if rules is None or not result.counts:
+        return ErrorAnalysis(mistakes)
+    return ErrorAnalysis(mistakes, _count_rule_hits(result, rows, outcomes, rules))
+
+
 def _analyse_errors(
     source: Source, results: Mapping[str, ClassifierResult]
 ) -> dict[str, ErrorAnalysis]:
     settings = next(iter(results.values())).settings
     resolved = {name: result for name, result in results.items() if result.resolved.confusion}
     details = dict.fromkeys(results, ErrorAnalysis())
+    if not resolved:
+        return details
     roles = {
         name: [r for r in source.filters[name] if r == "score" or result.settings.threshold is None]
         for name, result in resolved.items()
     }
     extra_columns = ExtraColumns.IDENTITY if settings.mistakes else ExtraColumns.RULES
+    seeks_shared = settings.mistakes and len(resolved) > 1
     by_all: list[tuple[float, Mistake]] = []
-    if resolved:
-        for metadata, batch in source.batches(roles, extra_columns):
-            outcomes = {
-                name: result.resolver.outcomes(batch[name]) for name, result in resolved.items()
-            }
-            wrong = {
-                name: _error_masks(result, outcomes[name]) for name, result in resolved.items()
-            }
-            if settings.mistakes and len(resolved) > 1:
-                by_all += _find_shared_mistakes(resolved, batch, outcomes, metadata)
-                by_all = sorted(by_all, key=lambda pair: -pair[0])[: settings.mistakes]
-            for name, result in resolved.items():
-                mistakes = {
-                    kind: find_mistakes(result, batch[name], metadata, kind, mask)
-                    for kind, mask in wrong[name].items()
-                    if settings.mistakes
-                }
-                batch_details = ErrorAnalysis(mistakes)
-                if f"{name}_rules" in metadata and result.counts:
-                    batch_details = ErrorAnalysis(
-                        mistakes,
-                        _count_rule_hits(
-                            result, batch[name], outcomes[name], metadata[f"{name}_rules"]
-                        ),
-                    )
-                details[name] = details[name].merged(
-                    batch_details, settings.mistakes, settings.sign
-                )
-    if settings.mistakes and len(resolved) > 1:
+    for metadata, batch in source.batches(roles, extra_columns):
+        outcomes = {
+            name: result.resolver.outcomes(batch[name]) for name, result in resolved.items()
+        }
+        if seeks_shared:
+            by_all += _find_shared_mistakes(resolved, batch, outcomes, metadata)
+            by_all = sorted(by_all, key=lambda pair: -pair[0])[: settings.mistakes]
+        for name, result in resolved.items():
+            rules = metadata.get_column(f"{name}_rules", default=None)
+            found = _analyse_batch(result, batch[name], outcomes[name], metadata, rules)
+            details[name] = details[name].merged(found, settings.mistakes, settings.sign)
+    if seeks_shared:
         doubtful = [mistake for confidence, mistake in by_all if confidence >= _MIN_CONFIDENCE]
         shared = {DOUBTFUL: doubtful, BY_ALL: [mistake for _, mistake in by_all]}
         for name in resolved:

@@ -1,6 +1,5 @@
 """Detect selection bias: unlabelled rows that differ systematically from the labelled ones."""
 
-import operator
 from collections.abc import Mapping
 from typing import Literal
 
@@ -60,16 +59,8 @@ def _verdicts_differ(result: ClassifierResult, is_few: bool) -> bool:
 
 def _scores_differ(result: ClassifierResult, scores: Mapping[Label, Scores]) -> bool:
     meanings = result.classes.meanings["truth"]
-    labelled, unlabelled = (
-        Scores.merged(
-            [
-                class_scores
-                for truth, class_scores in scores.items()
-                if is_in(meanings[truth], UNLABELLED)
-            ]
-        )
-        for is_in in (operator.ne, operator.eq)
-    )
+    labelled = Scores.merged([scores[truth] for truth in scores if meanings[truth] != UNLABELLED])
+    unlabelled = Scores.merged([scores[truth] for truth in scores if meanings[truth] == UNLABELLED])
     if result.settings.lower_is_spam:
         labelled, unlabelled = -labelled, -unlabelled
     if not len(labelled):

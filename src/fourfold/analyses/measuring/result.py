@@ -66,7 +66,7 @@ class ClassifierResult:
     breakdown: str | None = None  # the name of the grouping variable
     group_orders: Sequence[Sequence[str]] = ()  # of each grouping column's values, where stated
     cluster_noun: str | None = None  # None if at most the copies of an item are clustered
-    rows_by_domain: Rows | None = None  # if clustered by default, so that a sum can be afresh
+    rows_by_domain: Rows | None = None  # if clustered by default, to cluster a sum afresh
     details: ErrorAnalysis = field(default_factory=ErrorAnalysis)
     digest: Digest | None = None  # of all a server's mail, of which the rows may be a sample
     is_stored_mail: bool = False  # whether the verdicts come from headers, so none deferred it
