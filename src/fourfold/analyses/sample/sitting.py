@@ -14,7 +14,7 @@ from fourfold.analyses.sample.drawing import draw_sample
 from fourfold.analyses.sample.suspects import USUAL_SUSPECTS, make_sheet_rows
 from fourfold.analyses.suspects.answers import store_answer
 from fourfold.analyses.suspects.opening import rank_input
-from fourfold.analyses.suspects.ranking import Ranking, choose_kind, describe_suspects
+from fourfold.analyses.suspects.ranking import Ranking, describe_suspects, wants_lost
 from fourfold.analyses.suspects.to_do import ToDo, make_to_do
 from fourfold.errors import InputError
 from fourfold.options.settings import Settings
@@ -58,7 +58,7 @@ class Suspects:
             pl.col("group").replace_strict(self._groups, shifts),
             self._members.filter(~pl.col("group").is_in(shown)),
         )
-        of_kind = groups.filter(flagged=choose_kind(len(shown), self._focus))
+        of_kind = groups.filter(flagged=wants_lost(len(shown), self._focus))
         self.dealt.append((groups if of_kind.is_empty() else of_kind).head(1))
 
     def select_members(self, at: int) -> pl.DataFrame:

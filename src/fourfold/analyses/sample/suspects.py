@@ -63,8 +63,8 @@ def make_sheet_rows(suspects: Sequence[Suspect]) -> pl.DataFrame:
 
 
 def sample_suspects(settings: Settings) -> SuspectFindings:
-    for name in settings.given.keys() & _OF_RANDOM_SAMPLES:
-        raise inapplicable_option_error(name, Capability("suspects are not drawn at random"))
+    if given := settings.given.keys() & _OF_RANDOM_SAMPLES:
+        raise inapplicable_option_error(min(given), Capability("suspects are not drawn at random"))
     target = Output(str(settings.output), SHEET_FORMATS, private=True, exclusive=True)
     target.check_name()
     ranking, _, provenance = rank_input(settings)

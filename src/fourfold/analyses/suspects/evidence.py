@@ -18,6 +18,10 @@ class Evidence(NamedTuple):
     holds: pl.Expr
     is_good_name: bool = False  # A message whose sender is in doubt does not get it.
 
+    @property
+    def column(self) -> str:
+        return f"has {self.name}"
+
 
 def _of_sender(condition: pl.Expr) -> pl.Expr:
     """Return whether this holds for some undoubted message of the same sender."""
@@ -39,7 +43,7 @@ EVIDENCE = (
         -5,
         "you labelled this sender's mail as good",
         _of_sender(_GOOD) & ~_of_sender(_SPAM),
-        True,
+        is_good_name=True,
     ),
     Evidence(
         "labelled spam",
@@ -47,7 +51,9 @@ EVIDENCE = (
         "you labelled mail like it as spam",
         _of_campaign(_SPAM) & ~_of_campaign(_GOOD),
     ),
-    Evidence("rescued", -5, "a user rescued this sender's mail", _of_sender(_RESCUED), True),
+    Evidence(
+        "rescued", -5, "a user rescued this sender's mail", _of_sender(_RESCUED), is_good_name=True
+    ),
     Evidence(
         "reported", 5, "a user reported mail like it", _of_campaign(_REPORTED) & ~_of_sender(_GOOD)
     ),
@@ -57,7 +63,7 @@ EVIDENCE = (
         -4,
         "your users have written to this sender",
         pl.col("was_written_to"),
-        True,
+        is_good_name=True,
     ),
     Evidence(
         "regular",
@@ -66,7 +72,7 @@ EVIDENCE = (
         _FLAGGED
         & (_DAYS_DELIVERED.over("sender") >= _REGULAR_DAYS)
         & (_FLAGGED.mean().over("sender") <= 0.5),
-        True,
+        is_good_name=True,
     ),
     Evidence(
         "often flagged",
@@ -141,9 +147,8 @@ def add_evidence(messages: pl.DataFrame, sent: pl.Series, level: float | None) -
     """Add a column for each of `EVIDENCE`, and the `sender` and `campaign` that they refer to."""
     rows = _add_senders(messages)
     answered = rows.select("answers").with_row_index().explode("answers").drop_nulls()
-    replies = answered.filter(hash_ids(answered["answers"].to_list()).is_in(sent.implode()))[
-        "index"
-    ]
+    is_ours = hash_ids(answered["answers"].to_list()).is_in(sent.implode())
+    replies = answered["index"].filter(is_ours)
     rows = rows.with_columns(
         campaign=_name_campaign(),
         hangs_on=_find_deciding_rule(level),
@@ -152,7 +157,7 @@ def add_evidence(messages: pl.DataFrame, sent: pl.Series, level: float | None) -
     )
     return rows.with_columns(
         (each.holds.fill_null(False) & ~(pl.col("is_doubted") & each.is_good_name)).alias(
-            f"has {each.name}"
+            each.column
         )
         for each in EVIDENCE
     )

@@ -64,9 +64,8 @@ def read_sent(stream: Stream | None, *, reads_folders: bool = True) -> pl.Series
         return hash_ids([])
     roots = [Path(root) for root in stream.roots if reads_folders and Path(root).is_dir()]
     # A Maildir file's name starts with its time.
-    files = sorted(MailServer(roots).list_sent_files(), key=lambda file: Path(file).name)[
-        -_MOST_SENT:
-    ]
+    oldest_first = sorted(MailServer(roots).list_sent_files(), key=lambda file: Path(file).name)
+    files = oldest_first[-_MOST_SENT:]
     tokens, reader = set[str](), TextReader()
     for batch in pl.Series(files, dtype=pl.String).to_frame().iter_slices(_BATCH):
         # An automatic reply goes to spammers too.

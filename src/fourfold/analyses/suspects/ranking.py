@@ -99,6 +99,22 @@ def _measure_distance(messages: pl.DataFrame, level: float | None) -> pl.Expr:
     )
 
 
+def _ignore_unsorted_inbox(messages: pl.DataFrame) -> pl.DataFrame:
+    """Where a server leaves flagged mail in the inbox, take none there as rescued."""
+    flagged = messages.filter("flagged")
+    if (flagged["filed"] == "inbox").sum() <= len(flagged) / 2:
+        return messages
+    return messages.with_columns(filed=pl.when(pl.col("filed") != "inbox").then("filed"))
+
+
+def _sum_spam_odds() -> pl.Expr:
+    """Return each message's log odds of being spam, from its text, score and `EVIDENCE`."""
+    of_verdict = pl.when("flagged").then(_VERDICT_ODDS).otherwise(-_VERDICT_ODDS)
+    known = pl.sum_horizontal(pl.col(each.column) * each.odds for each in EVIDENCE)
+    odds = pl.col("text_odds").fill_null(of_verdict) + _SCORE_WEIGHT * pl.col("distance") + known
+    return odds + _MISSED_ODDS * ~pl.col("flagged")
+
+
 def _towards_error() -> pl.Expr:
     return pl.when("flagged").then(-1).otherwise(1)
 
@@ -113,7 +129,7 @@ def keep_alike(messages: pl.DataFrame) -> pl.DataFrame:
 
 
 class Ranking:
-    """The unlabelled mail of one filter by sender or campaign, which learns from each answer."""
+    """The unlabelled mail of one filter by sender or campaign, the likeliest mistakes first."""
 
     def __init__(
         self,
@@ -126,52 +142,28 @@ class Ranking:
         """With `recent_days`, older mail only informs the ranking, and is not listed."""
         self.level = _find_level(messages)
         moved = pl.when(pl.col("filed") != "trash").then(pl.col("filed") == "junk")
-        believed_spam = pl.coalesce(pl.col("label") == "spam", moved, "flagged")
-        if (messages["flagged"] & (messages["filed"] == "inbox")).sum() > messages[
-            "flagged"
-        ].sum() / 2:
-            # This server leaves flagged mail in the inbox, so nobody rescued it.
-            messages = messages.with_columns(
-                filed=pl.when(pl.col("filed") != "inbox").then("filed")
-            )
-        rows = add_authentication(messages).with_columns(
-            believed_spam=believed_spam, distance=_measure_distance(messages, self.level)
+        rows = add_authentication(_ignore_unsorted_inbox(messages)).with_columns(
+            believed_spam=pl.coalesce(pl.col("label") == "spam", moved, "flagged"),
+            distance=_measure_distance(messages, self.level),
         )
-        readable = (
-            rows
-            if reads_text
-            else rows.with_columns(place=pl.lit(None, pl.String), subject=pl.lit(None, pl.String))
-        )
+        nothing = pl.lit(None, pl.String)
+        readable = rows if reads_text else rows.with_columns(place=nothing, subject=nothing)
         self._texts = MailTexts(readable)
-        rows = add_evidence(
-            self._texts.score().with_columns(rows["place"], rows["subject"]), sent, self.level
-        )
-        of_verdict = pl.when("flagged").then(_VERDICT_ODDS).otherwise(-_VERDICT_ODDS)
-        known = pl.sum_horizontal(pl.col(f"has {each.name}") * each.odds for each in EVIDENCE)
-        odds = (
-            pl.col("text_odds").fill_null(of_verdict) + _SCORE_WEIGHT * pl.col("distance") + known
-        )
-        odds += _MISSED_ODDS * ~pl.col("flagged")
-        self.messages = rows.with_columns(
-            wrong=odds * _towards_error(), group=pl.concat_str("campaign", "flagged")
+        scored = self._texts.score().with_columns(rows["place"], rows["subject"])
+        self.messages = add_evidence(scored, sent, self.level).with_columns(
+            wrong=_sum_spam_odds() * _towards_error(), group=pl.concat_str("campaign", "flagged")
         )
         unlabelled = self.messages.filter(pl.col("label").is_null())
         if recent_days and unlabelled["date"].count():
             unlabelled = unlabelled.filter(pl.col("date") > pl.max("date") - timedelta(recent_days))
         self._open = keep_alike(unlabelled)
 
-    @property
-    def has_model(self) -> bool:
-        return self._texts.model is not None
-
     def list_notes(self) -> Iterator[Note]:
-        if not self.has_model:
-            is_little = self.messages["has_text"].any()
-            cause = (
-                "There is too little mail to learn from"
-                if is_little
-                else "There is no text to learn from"
-            )
+        if self._texts.model is None:
+            if self.messages["has_text"].any():
+                cause = "There is too little mail to learn from"
+            else:
+                cause = "There is no text to learn from"
             text = f"{cause}, so the suspects rest on scores, senders and users' moves alone."
             yield Note("no-text-model", text)
 
@@ -208,7 +200,7 @@ class Ranking:
         return np.asarray(0.2 * same_domain + (0 if by_text is None else 0.8 * by_text))
 
 
-def choose_kind(position: int, focus: str | None) -> bool:
+def wants_lost(position: int, focus: str | None) -> bool:
     """Return whether the suspect at a position is one of lost mail. Most are, by default."""
     return focus == "lost" if focus else position % (_LOST_PER_MISSED + 1) < _LOST_PER_MISSED
 
@@ -218,7 +210,7 @@ def take_top(groups: pl.DataFrame, size: int, focus: str | None) -> pl.DataFrame
     lost, missed = groups.filter("flagged"), groups.filter(~pl.col("flagged"))
     if focus:
         return (lost if focus == "lost" else missed).head(size)
-    wanted = sum(choose_kind(position, None) for position in range(size))
+    wanted = sum(wants_lost(position, None) for position in range(size))
     lost = lost.head(max(wanted, size - len(missed)))
     return pl.concat([lost, missed.head(size - len(lost))])
 
@@ -226,7 +218,7 @@ def take_top(groups: pl.DataFrame, size: int, focus: str | None) -> pl.DataFrame
 def _list_reasons(row: dict[str, object]) -> Iterator[str]:
     towards_error = -1 if row["flagged"] else 1
     for each in EVIDENCE:
-        if row[f"has {each.name}"] and each.odds * towards_error > 0:
+        if row[each.column] and each.odds * towards_error > 0:
             yield f"{each.words}, {row['hangs_on']}" if each.name == "one rule" else each.words
     text_odds, distance = row["text_odds"], row["distance"]
     if isinstance(text_odds, float) and text_odds * towards_error > 0:

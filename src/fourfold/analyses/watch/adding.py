@@ -7,11 +7,7 @@ from datetime import date
 import polars as pl
 
 from fourfold.analyses.watch.daily import store_day
-from fourfold.analyses.watch.reading import (
-    NewMessages,
-    find_key_column,
-    read_truths,
-)
+from fourfold.analyses.watch.reading import NewMessages, find_key_column, read_truths
 from fourfold.errors import InputError, Note, format_option
 from fourfold.options.settings import Settings
 from fourfold.sources.deliveries import is_flag, is_refusal, is_rejection, merge_entries

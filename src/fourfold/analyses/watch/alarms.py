@@ -53,10 +53,8 @@ def _read_among(
     monitor: Monitor, alarm: Alarm, days: Sequence[int], most: int | None
 ) -> pl.DataFrame:
     """Return these days' messages in the signal's denominator, with `is_event`."""
-    signal, usual = (
-        SIGNALS[alarm.measure],
-        monitor.usual_before(date.fromisoformat(alarm.since).toordinal()),
-    )
+    signal = SIGNALS[alarm.measure]
+    usual = monitor.usual_before(date.fromisoformat(alarm.since).toordinal())
     is_fall = bool(signal.falls) and alarm.rate < alarm.usual
     frames = []
     for day in days:
@@ -119,23 +117,20 @@ def _explain(monitor: Monitor, alarm: Alarm, days: Sequence[int]) -> Alarm:
 
 def _alarm_from_signs(monitor: Monitor, signs: Sequence[tuple[int, Sign]]) -> Alarm:
     day, first = signs[0]
-    alarm = Alarm(
-        monitor.name,
-        first.measure,
-        format_day(day),
-        format_day(day),
-        False,
-        first.usual,
-        first.rate,
-        _keep_top(first.senders),
+    rules, are_gone = _keep_top(first.rules), first.measure == "rule_gone"
+    return Alarm(
+        filter=monitor.name,
+        measure=first.measure,
+        raised=format_day(day),
+        since=format_day(day),
+        collapse=False,
+        usual=first.usual,
+        rate=first.rate,
+        senders=_keep_top(first.senders),
+        rules={} if are_gone else rules,
+        rules_gone=rules if are_gone else {},
         messages=sum(sign.messages for _, sign in signs),
         last_seen=format_day(signs[-1][0]),
-    )
-    rules = _keep_top(first.rules)
-    return (
-        replace(alarm, rules_gone=rules)
-        if first.measure == "rule_gone"
-        else replace(alarm, rules=rules)
     )
 
 
@@ -147,13 +142,13 @@ def _alarm_from_breaches(series: Series, breaches: Sequence[Breach]) -> Alarm:
         signal.collapse and (first.is_fall or rate >= signal.collapse[0])
     )
     return Alarm(
-        series.filter,
-        signal.key,
-        format_day(series.days[first.raised]),
-        format_day(series.days[first.since]),
-        is_collapse,
-        first.usual,
-        rate,
+        filter=series.filter,
+        measure=signal.key,
+        raised=format_day(series.days[first.raised]),
+        since=format_day(series.days[first.since]),
+        collapse=is_collapse,
+        usual=first.usual,
+        rate=rate,
         messages=round(sum(events[each.since : each.last + 1].sum() for each in breaches)),
         last_seen=format_day(series.days[breaches[-1].last]),
     )
@@ -193,16 +188,13 @@ def list_affected(monitor: Monitor, alarm: Alarm, most: int) -> list[dict[str, o
     # Flagged mail with a low score may be good, and delivered mail with a high one may be spam.
     doubt = pl.when("flagged").then("score").otherwise(-pl.col("score"))
     order = [(pl.col("regular") != pl.col("flagged")), doubt, pl.col("day"), pl.col("key")]
-    kept: list[pl.DataFrame] = []
+    kept = None
     for day in _list_days(monitor, alarm.since, alarm.last_seen or alarm.raised):
         events = _read_among(monitor, alarm, [day], None).filter("is_event")
-        kept = [pl.concat([*kept, events]).sort(order, nulls_last=True).head(most)]
-    if not kept:
+        so_far = events if kept is None else pl.concat([kept, events])
+        kept = so_far.sort(order, nulls_last=True).head(most)
+    if kept is None:
         return []
-    dates = pl.Series([format_day(day) for day in kept[0]["day"]], dtype=pl.String)
-    return (
-        kept[0]
-        .with_columns(date=dates, outcome=outcome.otherwise(pl.lit("delivered")))
-        .select(columns)
-        .to_dicts()
-    )
+    dates = pl.Series([format_day(day) for day in kept["day"]], dtype=pl.String)
+    kept = kept.with_columns(date=dates, outcome=outcome.otherwise(pl.lit("delivered")))
+    return kept.select(columns).to_dicts()

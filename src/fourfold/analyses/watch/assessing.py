@@ -93,16 +93,14 @@ class Assessment:
         if silence and silence.is_alarming:
             names = [monitor.name for monitor in self.monitors]
             since, last = silence.since.date(), (silence.until - timedelta(seconds=1)).date()
-            name = names[0] if len(names) == 1 else ONLY_FILTER
-            days = (silence.until - silence.since) / timedelta(1)
             yield Alarm(
-                name,
-                "silence",
-                str(last),
-                str(since),
-                True,
-                0,
-                days,
+                filter=names[0] if len(names) == 1 else ONLY_FILTER,
+                measure="silence",
+                raised=str(last),
+                since=str(since),
+                collapse=True,
+                usual=0,
+                rate=(silence.until - silence.since) / timedelta(days=1),
                 messages=silence.expected,
                 last_seen=str(last),
             )

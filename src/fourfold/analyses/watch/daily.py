@@ -1,7 +1,5 @@
 """A day's messages as one filter saw them, and the plain counts that are stored with them."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 from fourfold.analyses.watch.signals import PLAIN_RATES, SIGNALS
@@ -35,21 +33,19 @@ def as_condition(*conditions: str) -> pl.Expr:
     return pl.all_horizontal(is_row, *map(pl.sql_expr, conditions)).fill_null(False)
 
 
-def count_rates(
-    messages: pl.DataFrame, keys: Sequence[str] = PLAIN_RATES
-) -> dict[str, tuple[int, int]]:
-    """Return each rate's numerator and denominator."""
-    sums = [
-        as_condition(*conditions).sum().alias(f"{key} {len(conditions)}")
-        for key, signal in zip(keys, map(SIGNALS.__getitem__, keys), strict=True)
-        for conditions in ((signal.among, signal.event), (signal.among,))
-    ]
-    totals = messages.select(sums).row(0)
-    return dict(zip(keys, zip(totals[::2], totals[1::2], strict=True), strict=True))
+def _count_plain_rates(messages: pl.DataFrame) -> dict[str, tuple[int, int]]:
+    """Return each plain rate's numerator and denominator."""
+    sums = {}
+    for key in PLAIN_RATES:
+        signal = SIGNALS[key]
+        sums[f"{key} events"] = as_condition(signal.among, signal.event).sum()
+        sums[f"{key} among"] = as_condition(signal.among).sum()
+    totals = messages.select(**sums).row(0, named=True)
+    return {key: (totals[f"{key} events"], totals[f"{key} among"]) for key in PLAIN_RATES}
 
 
 def store_day(history: History, day: int, messages: pl.DataFrame) -> None:
     """Write a day's messages, and count each filter's plain rates on that day anew."""
     history.write_day(day, messages)
     for name, number in history.filters.items():
-        history.write_counts(name, day, count_rates(describe_messages(messages, number)))
+        history.write_counts(name, day, _count_plain_rates(describe_messages(messages, number)))

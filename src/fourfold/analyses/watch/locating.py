@@ -99,10 +99,9 @@ def record_locations(
     if stream.copies is None:
         copies, days, was_read = history.read_copies(), changed_days, pl.lit(False)
     else:
-        ends = pl.lit(period.since or "0"), pl.lit(period.until or "9")
-        was_read = _is_under(stream.roots) & pl.col("date").cast(pl.String).is_between(
-            *ends
-        ).fill_null(not period)
+        ends = pl.lit(period.since or "0"), pl.lit(period.until or "9")  # ISO dates sort as text.
+        in_period = pl.col("date").cast(pl.String).is_between(*ends).fill_null(not period)
+        was_read = _is_under(stream.roots) & in_period
         copies, days = _update_copies(history, stream, was_read)
         days |= changed_days
     for messages in _read_batches(history, days if len(copies) or stream.roots else ()):

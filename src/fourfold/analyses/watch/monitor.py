@@ -98,13 +98,13 @@ class Monitor:
     @cached_property
     def waves(self) -> dict[int, float]:
         """The days with far more flagged mail than usual, each with its multiple of that."""
-        waves, usual = {}, list[float]()
+        waves, earlier = {}, list[float]()
         for day, flagged, _ in self._counts["flagged"]:
-            if len(usual) >= FEWEST_DAYS and flagged > _WAVE * max(
-                median(usual[-BASELINE_DAYS:]), 10
-            ):
-                waves[day] = flagged / max(median(usual[-BASELINE_DAYS:]), 1)
-            usual.append(flagged)
+            if len(earlier) >= FEWEST_DAYS:
+                usual = median(earlier[-BASELINE_DAYS:])
+                if flagged > _WAVE * max(usual, 10):
+                    waves[day] = flagged / max(usual, 1)
+            earlier.append(flagged)
         return waves
 
     def _iter_series(self) -> Iterator[Series]:
@@ -117,9 +117,19 @@ class Monitor:
         for key, signal in SIGNALS.items():
             if signal.is_series and self._counts[key]:
                 days, events, among = np.array(self._counts[key], float).T
-                is_last_whole = days[-1] != self._partial_day
-                state = (*self.accepted[key], outages, is_last_whole, ignored.get(key, ()))
-                yield Series(self.name, signal, days.astype(int), events, among, *state)
+                learn_from, quiet_until = self.accepted[key]
+                yield Series(
+                    filter=self.name,
+                    rate=signal,
+                    days=days.astype(int),
+                    events=events,
+                    among=among,
+                    learn_from=learn_from,
+                    quiet_until=quiet_until,
+                    outage_days=outages,
+                    is_last_whole=days[-1] != self._partial_day,
+                    ignored_days=ignored.get(key, ()),
+                )
 
     @cached_property
     def series(self) -> list[Series]:

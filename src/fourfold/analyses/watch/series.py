@@ -167,9 +167,9 @@ class Series:
     def ongoing_since(self) -> int | None:
         """The first day of the last breach, if that still goes on."""
         last_whole = len(self.days) - (1 if self.is_last_whole else 2)
-        for breach in self._replay.breaches[-1:]:
-            if breach.last >= last_whole:
-                return int(self.days[breach.since])
+        breaches = self._replay.breaches
+        if breaches and breaches[-1].last >= last_whole:
+            return int(self.days[breaches[-1].since])
         return None
 
     @cached_property

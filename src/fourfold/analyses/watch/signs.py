@@ -168,7 +168,10 @@ def _find_spreading_rules(today: DaySummary, rows: pl.DataFrame, usual: Usual) -
 
 
 def _find_score_shift(today: DaySummary, usual: Usual) -> Iterator[Sign]:
-    """Yield a sign if most regular senders' scores have moved from their own usual ones."""
+    """Yield a sign if most regular senders' scores have moved from their own usual ones.
+
+    The shift is also recorded in `today`, for later days to be held against.
+    """
     level, typical = usual.score("lowest flagged"), usual.score("delivered")
     pairs = [
         (regular.score, today.senders[sender][2])
@@ -182,9 +185,9 @@ def _find_score_shift(today: DaySummary, usual: Usual) -> Iterator[Sign]:
     shift = float(np.median(shifts))
     today.scores = {**today.scores, "shift": shift}
     earlier = [day.scores["shift"] for day in usual.days("score_shift") if "shift" in day.scores]
-    if len(earlier) < FEWEST_DAYS or abs(shift) < max(
-        _LEAST_SHIFT * abs(level - typical), 5 * pstdev(earlier), 1e-9
-    ):
+    if len(earlier) < FEWEST_DAYS:
+        return
+    if abs(shift) < max(_LEAST_SHIFT * abs(level - typical), 5 * pstdev(earlier), 1e-9):
         return
     error = max(float(shifts.std(ddof=1)), 1e-9) / math.sqrt(len(shifts))
     evidence = -math.log(max(2 * stdtr(len(shifts) - 1, -abs(shifts.mean()) / error), 1e-300))
@@ -203,10 +206,8 @@ def _find_blocked_senders(rows: pl.DataFrame, usual: Usual) -> Iterator[Sign]:
         return
     known = rows.filter(pl.col("busiest").is_not_null(), "scanned")
     by_sender = known.group_by("sender").agg(pl.len(), pl.sum("flagged"), own=pl.sum("regular"))
-    delivered, total = (
-        len(known) - int(known["flagged"].sum()),
-        sum(r.messages for r in regulars.values()),
-    )
+    delivered = len(known) - int(known["flagged"].sum())
+    total = sum(habits.messages for habits in regulars.values())
     blocked, is_alarming = {}, False
     is_mostly_flagged = pl.col("flagged") >= (_BLOCKED * pl.col("len")).clip(_LARGE_SENDER)
     for sender, messages, flagged, own in (
@@ -233,6 +234,7 @@ def _find_blocked_senders(rows: pl.DataFrame, usual: Usual) -> Iterator[Sign]:
 
 
 def _test_errors(today: DaySummary, errors: Mapping[str, int], usual: Usual) -> Iterator[Sign]:
+    """Record the log's error lines in `today`, and yield a sign if they are unusually many."""
     lines = sum(errors.values())
     today.rates = {**today.rates, "errors": (lines, today.messages)}
     days = usual.days("errors")
@@ -258,7 +260,7 @@ def assess_day(
     usual: Usual,
     *,
     is_whole: bool,
-    is_last: bool = False,
+    is_last: bool,
 ) -> DaySummary:
     """Return a day's summary with its signs. `errors` counts the log's error lines by kind.
 

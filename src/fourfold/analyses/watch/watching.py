@@ -164,8 +164,9 @@ def _history_notes(
         text = f"New to this history, and watched by itself: {', '.join(new)}."
         yield Note("new-filter", text, level="warning")
     if len(days) > 1 and (gap := days[-1] - days[-2] - 1) > 0:
-        text = f"The history has no mail for the {gap:,} days before {format_day(days[-1])}."
-        yield Note("days-missing", text.replace("the 1 days", "the day"))
+        span = "the day" if gap == 1 else f"the {gap:,} days"
+        text = f"The history has no mail for {span} before {format_day(days[-1])}."
+        yield Note("days-missing", text)
 
 
 def _list_affected(
