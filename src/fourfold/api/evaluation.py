@@ -285,6 +285,8 @@ class Evaluation(Measurable[ReportFindings]):
 
 
 class MultiFilterResult(Measurable[_Reported]):
+    """A result that holds an `Evaluation` for each of its filters."""
+
     @cached_property
     def filters(self) -> Mapping[str, Evaluation]:
         """Each filter's own result, by name."""

@@ -37,7 +37,7 @@ def emit_warnings(notes: Iterable[Note]) -> None:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(ABC, Generic[FindingsT]):
-    """It prints as its report, shows as that in a notebook, and pickles."""
+    """The base of every public result. It prints as its report, in a notebook too, and pickles."""
 
     _findings: FindingsT
     _show_details: bool = False

@@ -25,6 +25,7 @@ from fourfold.tally.rows import Categorical, Rows
 from fourfold.tally.tally import Counts
 
 _EPSILON = float(np.finfo(float).eps)
+# An undefined value scores `_BEYOND` below the worst bound, which is taken as at most `_FAR` away.
 _BEYOND, _FAR = 1e-6, 1e6
 _SCIKIT_LEARN_ATTRIBUTES = (
     "_score_func",

@@ -66,7 +66,7 @@ def _about(
 
 @cache
 def command_line(only: str | None = None) -> Any:
-    """With all commands, or with one, which starts sooner."""
+    """Build the command with every subcommand, or `only` one, which starts sooner."""
     app = typer.Typer(
         no_args_is_help=True,
         rich_markup_mode=None,
@@ -76,9 +76,8 @@ def command_line(only: str | None = None) -> Any:
     app.callback()(_about)
     for name, command in _COMMANDS.items():
         if only in (None, name):
-            app.command(cls=SectionedCommand, short_help=str(command.__doc__).splitlines()[0])(
-                command
-            )
+            summary = str(command.__doc__).splitlines()[0]
+            app.command(cls=SectionedCommand, short_help=summary)(command)
     return typer.main.get_command(app)
 
 

@@ -47,7 +47,23 @@ def _refuse_shared_names(settings: Settings) -> None:
             raise InputError(cause, "Give each its own name.", str(path))
 
 
+def _unwrap_flag(name: str, given: Any, command: Command) -> Any:
+    """Return an option's value. Every flag that takes one arrives as a list of what was typed."""
+    option = OPTIONS[name]
+    if not option.metavar:
+        return given
+    if not given:
+        return None
+    if len(given) > 1 and option.repeats_in(command):
+        return given
+    if len(set(given)) > 1:
+        raise repeated_option_error(name)
+    return given[0]
+
+
 class Invocation:
+    """A command's checked settings, and the delivery of its answer."""
+
     def __init__(
         self,
         command: Command,
@@ -55,19 +71,10 @@ class Invocation:
         files: list[str] | None = None,
         formats: Collection[str] = FORMATS,
     ) -> None:
-        values = dict(flags)
-        for name, given in flags.items():
-            if OPTIONS[name].metavar and not given:
-                values[name] = None
-            elif OPTIONS[name].metavar and (
-                len(given) == 1 or not OPTIONS[name].repeats_in(command)
-            ):
-                values[name] = given[-1]
-                if len(set(given)) > 1:
-                    raise repeated_option_error(name)
+        values = {name: _unwrap_flag(name, given, command) for name, given in flags.items()}
         self.settings = validate_options(command, {}, data=files or None, **values)
         _refuse_shared_names(self.settings)
-        # Where an output is required, the question itself writes it.
+        # Where an output is required, the analysis itself writes it.
         if command in OPTIONS["output"].required:
             self._page_path = None
         else:

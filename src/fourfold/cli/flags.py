@@ -59,8 +59,7 @@ class SectionedCommand(TyperCommand):
         sections |= {title: [] for title in HELP_SECTIONS}
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
-                is_argument = parameter.param_type_name == "argument"
-                if is_argument:
+                if parameter.param_type_name == "argument":
                     title = "Arguments"
                 else:
                     title = find_help_section(str(parameter.name))

@@ -3,7 +3,6 @@
 import hashlib
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -60,7 +59,8 @@ class Corpus:
         """Index the mailboxes or, if there are none, the accounts under the mail `roots`."""
         self._download, self._read = ScratchFile(), MessageLoader().read
         self.items: list[CorpusMessage] = []
-        read_fields, skipped, outside = headers.FieldReader(()), SkippedMessages(), Counter[bool]()
+        read_fields, skipped = headers.FieldReader(()), SkippedMessages()
+        outside, undated = 0, 0
         server = MailServer(roots, period.first_day, self._download.path)
         place = format_mailbox_names(mailboxes) or server.name
         if mailboxes:
@@ -71,7 +71,10 @@ class Corpus:
             fields = read_fields(message.head or b"")
             info = headers.read_message_info(message, fields)
             if not period.holds(info.date):
-                outside[bool(info.date)] += 1
+                if info.date:
+                    outside += 1
+                else:
+                    undated += 1
                 continue
             arrived = headers.first_value(fields, "received").rpartition(";")[2] or message.arrived
             stored = self._read(message) or b""
@@ -80,8 +83,8 @@ class Corpus:
             dates = " ".join(arrived.split())[-200:], headers.first_value(fields, "date")[-200:]
             digests = _digest(content), _digest(body.strip()), hash(stored)
             self.items.append(CorpusMessage(info, message._replace(head=None), dates, *digests))
-        outside[True] += skipped.too_early
-        period_notes = period.notes(len(self.items), outside[True], outside[False], place)
+        outside += skipped.too_early
+        period_notes = period.notes(len(self.items), outside, undated, place)
         self.notes: list[Note] = [*server.notes(skipped), *skipped.notes(), *period_notes]
 
     def content(self, item: CorpusMessage) -> tuple[bytes, Envelope] | None:

@@ -59,7 +59,8 @@ def refuse_telling_fields(corpus: Corpus) -> None:
     gaps = {
         feature: abs(spam.get(feature, 0) - ham.get(feature, 0)) for feature in sorted(features)
     }
-    if gaps and gaps[feature := max(gaps, key=gaps.__getitem__)] >= _WIDEST_GAP:
+    feature = max(gaps, key=gaps.__getitem__, default=None)
+    if feature and gaps[feature] >= _WIDEST_GAP:
         name, word = feature
         if word:
             description = f"{quote(word)} in the field {quote(name)}"
@@ -67,8 +68,8 @@ def refuse_telling_fields(corpus: Corpus) -> None:
             description = f"the field {quote(name)}"
         raise InputError(
             f"{description} is on {spam.get(feature, 0):.0%} of the spam and "
-            f"{ham.get(feature, 0):.0%} of the "
-            "good mail, so a filter in training would learn that, and not the mail",
+            f"{ham.get(feature, 0):.0%} of the good mail, so a filter in training would learn "
+            "that, and not the mail",
             "It may be an earlier filter's mark, or tell where the mail was collected. Train on a "
             "copy of the mail without it.",
         )
