@@ -453,6 +453,18 @@ def test_a_missing_score_is_dropped_for_all():
     assert any(note.code == "dropped-for-all" and note.warning for note in comparison.notes)
 
 
+@pytest.mark.parametrize(("verdict", "option"), [("unsure", "unsure_as"), (None, "unscanned_as")])
+def test_a_dropped_verdict_is_left_out_for_a_filter_with_its_own_threshold(verdict, option):
+    data = {
+        "truth": ["spam"] * 10 + ["ham"] * 10,
+        "a_verdict": ["spam"] * 6 + [verdict] * 4 + ["ham"] * 10,
+        "b_score": [0.9] * 6 + [0.1] * 14,
+    }
+    comparison = ff.compare(data=data, threshold={"b": 0.5}, **{option: "drop"})
+    # Without the 4 spam that a left open, both are right on all 6 spam and all 10 good messages.
+    assert [cells(result) for result in comparison.filters.values()] == [(6, 0, 0, 10)] * 2
+
+
 def test_the_frame_and_the_text_show_each_test():
     comparison = ff.compare(
         **make_filters_with_errors(a=(NO_ERRORS, NO_ERRORS), b=(TEN_ERRORS, NO_ERRORS))

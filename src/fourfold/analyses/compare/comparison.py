@@ -204,8 +204,11 @@ def _pair_results(source: Source, settings: Settings) -> tuple[PairedResults, li
             "That flatters a filter that fails on the mail it finds hard."
         )
         notes.append(Note("dropped-for-all", text, level="warning"))
+        # A verdict that comes from a threshold can be left out only with its whole row.
+        has_threshold = any(r.settings.threshold is not None for r in pairing.results.values())
+        kept = ~dropped if has_threshold else ~by_score
         rows = {
-            name: _exclude_verdicts(filter_rows, by_verdict).take(~by_score)
+            name: _exclude_verdicts(filter_rows, by_verdict).take(kept)
             for name, filter_rows in rows.items()
         }
         pairing = PairedResults(
