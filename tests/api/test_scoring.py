@@ -124,3 +124,17 @@ def test_the_scorer_drives_early_stopping_in_gradient_boosting():
     )
     # Before the first tree MCC is undefined, which scikit-learn takes for 0.
     assert ours.validation_score_[1:] == pytest.approx(theirs.validation_score_[1:])
+
+
+@pytest.mark.parametrize(
+    ("key", "reference", "sign"),
+    [("auc", metrics.roc_auc_score, 1), ("log_loss", metrics.log_loss, -1)],
+)
+def test_classes_that_are_merged_into_the_positive_one_add_their_probabilities(
+    key, reference, sign
+):
+    features, truth = make_classification(150, n_informative=3, n_classes=3, random_state=0)
+    model = LogisticRegression().fit(features, truth)
+    expected = reference(truth > 0, model.predict_proba(features)[:, 1:].sum(axis=1))
+    scorer = ff.scorer(key, relabel={2: 1}, positive=1)
+    assert scorer(model, features, truth) == close(sign * expected)

@@ -98,20 +98,24 @@ class Scorer:
     def _predict(
         self, estimator: Any, features: Any, classes: list[str], truth: Any
     ) -> dict[str, Any]:
-        measure, column = registry.find_measure(self.key), self._positive_column(classes)
-        is_by_class = _takes_class_scores(measure) and (column is None or not measure.scores)
+        measure, columns = registry.find_measure(self.key), self._positive_columns(classes)
+        is_by_class = _takes_class_scores(measure) and not (columns and measure.scores)
         if not (measure.scores or is_by_class or self.options.get("threshold") is not None):
             return {"verdict": estimator.predict(features)}
         scores = _class_scores(estimator, features)
-        if measure.is_of_probabilities and hasattr(estimator, "predict_proba"):
-            scores = np.clip(scores.astype(float), _EPSILON, 1 - _EPSILON)  # lest all be infinite
+        are_probabilities = hasattr(estimator, "predict_proba")
         if not is_by_class:
-            if column is None:
+            if not columns:
                 raise InputError(
                     f"{self.key} needs a positive class",
                     f"Name it with {format_option('positive')}.",
                 )
-            return {"score": scores[:, column]}
+            of_positive = scores[:, columns]
+            scores = of_positive.sum(1) if are_probabilities else of_positive.max(1)
+        if measure.is_of_probabilities and are_probabilities:
+            scores = np.clip(scores.astype(float), _EPSILON, 1 - _EPSILON)  # lest all be infinite
+        if not is_by_class:
+            return {"score": scores}
         import polars as pl  # so that the columns keep their names, whatever `labels` says
 
         unseen = _find_unseen_labels(classes, truth)
@@ -169,16 +173,15 @@ class Scorer:
         request.score.add_request(param="sample_weight", alias=True)
         return request
 
-    def _positive_column(self, classes: list[str]) -> int | None:
+    def _positive_columns(self, classes: list[str]) -> list[int]:
+        """Return the estimator's columns of the positive class. `relabel` may merge several."""
         settings = validate_options(REPORT, self.options)
         renamed = Relabelling(settings.relabel).map_labels(classes)
         classes = [str(renamed.get(name, name)) for name in classes]
         each_class = Rows({"truth": Categorical(tuple(classes), np.arange(len(classes)))})
         found = resolve_labels(each_class, settings.positive, settings.labels or classes)
         meant = [found.meanings["truth"][label] for label in classes]
-        if found.positive not in meant:
-            return None
-        return meant.index(found.positive)
+        return [column for column, index in enumerate(meant) if index == found.positive]
 
 
 @check_keywords
