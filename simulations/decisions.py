@@ -118,6 +118,7 @@ DECISIONS = {
     changes_by_cost: 500,
     gated_parts: 500,
     judges.regressions: 1000,
+    judges.regressions_with_refusals: 1000,
     biased_labels: 1000,
     sized_strata: 500,
 }

@@ -131,7 +131,7 @@ def calibration(samples):
     return {"ece": min(coverages)}
 
 
-def regressions(samples):
+def regressions(samples, refusals=0):
     """`no-regression` on 300 items, for an equal model and one that errs twice as often."""
     random, failed = np.random.default_rng(0), []
     for error in (0.1, 0.2):
@@ -142,9 +142,19 @@ def regressions(samples):
                 name: truth ^ (is_hard | (random.random(300) < rate - 0.05))
                 for name, rate in (("old", 0.1), ("new", error))
             }
+            if refusals:
+                verdicts = {
+                    name: np.where(random.random(300) < refusals, np.nan, verdict)
+                    for name, verdict in verdicts.items()
+                }
             result = ff.compare(
                 truth, verdicts, by=np.arange(300) % 2, baseline="old", require="no-regression"
             )
             outcomes = [check["outcome"] for check in result.to_dict()["requirements"]]
             failed[-1] += "missed" in outcomes
     return np.divide(failed, samples)
+
+
+def regressions_with_refusals(samples):
+    """The same, where each model gives no answer for 4% of the items, at random."""
+    return regressions(samples, refusals=0.04)

@@ -247,3 +247,21 @@ def test_the_totals_before_and_after_are_given():
     truth = {"id": range(5), "truth": ["ham", "ham", "spam", "spam", None]}
     old, new = ({**truth, "verdict": flags} for flags in ([1, 0, 0, 0, 1], [0, 0, 1, 0, 0]))
     assert "good mail lost 1 0 2 spam missed 2 1 2 flagged 2 1 5" in flat(str(ff.diff(old, new)))
+
+
+def test_trials_are_paired_though_the_truths_are_by_item(cli, write):
+    write("id,truth\n1,spam\n2,ham\n", "truths.csv")
+    for name, verdicts in (("old", "spam ham ham spam"), ("new", "spam spam ham spam")):
+        rows = zip("1122", "abab", verdicts.split(), strict=True)
+        write("id,trial,verdict\n" + "".join(f"{','.join(row)}\n" for row in rows), f"{name}.csv")
+    flags = ("--truth-from", "truths.csv", "--id", "id", "--id", "trial", "--json")
+    found = cli("diff", "old.csv", "new.csv", *flags).json
+    assert (found["compared"], [message["id"] for message in found["messages"]]) == (4, ["1 / b"])
+
+
+def test_totals_say_when_they_cover_only_the_labelled_mail(cli, write):
+    write(OLD_CSV, "old.csv")
+    write(NEW_CSV, "new.csv")
+    assert "of the labelled alone" in cli("diff", "old.csv", "new.csv").out
+    write(OLD_CSV.replace("5,,", "5,ham,"), "old.csv")
+    assert "of the labelled alone" not in cli("diff", "old.csv", "new.csv").out

@@ -236,3 +236,41 @@ def test_each_model_has_its_own_threshold(cli, write):
     assert counts == {"a": (1, 0, 1, 2), "b": (2, 1, 0, 1), "c": (1, 0, 1, 2)}
     cli("compare", "results.csv", "--threshold", "d=1").refused('no filter "d"')
     cli("report", "results.csv", "--threshold", "a=1").refused("only a comparison")
+
+
+def make_refusals(old_refuses, new_refuses, new_errs=()):
+    truth = ["a", "b", "c"] * 400
+    old, new = list(truth), list(truth)
+    for verdicts, rows, answer in ((old, old_refuses, None), (new, new_refuses, None)):
+        for row in rows:
+            verdicts[row] = answer
+    for row in new_errs:
+        new[row] = "b" if truth[row] == "a" else "a"
+    return truth, old, new
+
+
+def test_an_equal_model_that_refuses_as_often_has_no_regression():
+    assert list_outcomes(*make_refusals(range(50), range(50, 100)))[0] == {"met"}
+
+
+def test_the_baselines_refusals_do_not_cover_for_new_errors():
+    outcomes, answer = list_outcomes(*make_refusals(range(200), [200], range(300, 330)))
+    assert ("missed" in outcomes, "missing answer" in answer) == (True, False)
+
+
+def test_errors_and_refusals_that_are_too_few_alone_add_up():
+    outcomes, answer = list_outcomes(*make_refusals([0], range(1, 6), range(10, 14)))
+    assert ("missed" in outcomes, "counts each missing answer" in answer) == (True, True)
+
+
+def test_the_mail_needed_with_clusters_is_about_enough():
+    def check_fpr(senders):
+        table = {"truth": ["ham"] * 2 * senders + ["spam"] * 2000}
+        table["old_verdict"] = table["new_verdict"] = table["truth"]
+        table["campaign"] = [*range(senders), *range(senders + 2000)]
+        checks = ff.compare(data=table, baseline="old", require="not-worse").to_dict()
+        return next(check for check in checks["requirements"] if check["measure"] == "fpr")
+
+    times = check_fpr(200)["messages_needed"] / 2400
+    outcomes = [check_fpr(round(200 * times * share))["outcome"] for share in (0.5, 1.1)]
+    assert outcomes == ["not shown", "met"]

@@ -28,6 +28,8 @@ case $last in
     crash) kill -s SEGV $$;;
     babble) echo "what?";;
     flood) yes;;
+    fail) echo 0; echo "no model" >&2; exit 1;;
+    warn) echo spam 9; echo "old model" >&2; exit 1;;
     die) [ -e mended ] || touch dead; echo ham 0;;
     *) echo "$last";;
 esac
@@ -255,3 +257,8 @@ def test_a_run_resumes_after_a_mail_client_has_moved_a_message(tmp_path, monkeyp
     assert [(row["id"][1], row["f_score"][0]) for row in read_csv(tmp_path / "r.csv")] == [
         (n, n) for n in "012345"
     ]
+
+
+def test_a_bare_score_with_an_error_is_a_failed_scan(cli, command):
+    cli(*command("1", "fail", "warn"))
+    assert read_scores() == ["1", "", "9"]

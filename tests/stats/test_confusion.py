@@ -127,3 +127,15 @@ def test_groups_that_are_computed_together_have_their_own_figures():
         for key in ("macro_f1", "weighted_precision", "mcc", "kappa"):
             figures = [entry["measures"][key][part] for part in ("value", "low", "high")]
             assert figures == pytest.approx([alone[key].value, alone[key].low, alone[key].high])
+
+
+def test_macro_f1_is_covered_where_each_class_has_few_items():
+    """Errors fall evenly on the other classes, so each class's F1 is the accuracy."""
+    random, classes, covered = np.random.default_rng(0), 1500, 0
+    for _ in range(20):
+        truth = random.integers(classes, size=8 * classes)
+        wrong = (truth + random.integers(1, classes, len(truth))) % classes
+        verdict = np.where(random.random(len(truth)) < 0.7, truth, wrong)
+        estimate = ff.evaluate(truth, verdict)["macro_f1"]
+        covered += estimate.low <= 0.7 <= estimate.high
+    assert covered >= 18

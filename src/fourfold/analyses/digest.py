@@ -17,11 +17,8 @@ from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.suspects.mail import read_sent
 from fourfold.analyses.suspects.ranking import MOST_MESSAGES, Ranking, describe_suspects, list_mail
 from fourfold.labels.vocabulary import (
-    GREYLIST,
     OUTCOMES,
-    SOFT_REJECT,
     classify_outcome,
-    to_vocabulary_word,
 )
 from fourfold.options.settings import Settings
 from fourfold.sources.source import Source, Stream
@@ -55,7 +52,7 @@ def _resolve_verdicts(
 ) -> tuple[ClassifierResult, pl.LazyFrame]:
     """Return a result that has no truths, and the rows with `is_flagged` and `outcome`."""
     keys = ["verdict"] if settings.threshold is None else ["verdict", "score"]
-    kinds = rows.group_by(keys).agg(pl.len(), stored=pl.count("folder")).collect(engine="streaming")
+    kinds = rows.group_by(keys).len().collect(engine="streaming")
     verdicts = to_categorical(kinds["verdict"])
     names = source.map_labels(verdicts.used())
     verdicts = verdicts.renamed(lambda label: names.get(label, label))
@@ -69,12 +66,9 @@ def _resolve_verdicts(
             Tally.from_rows(counted), replace(settings, labels=("spam", "ham")), name=name
         )
     are_flagged = result.resolver.outcomes(counted).verdict == 0  # Spam comes first in `labels`.
-    words = [to_vocabulary_word(verdicts.labels[code]) for code in verdicts.codes]
-    greylisted = kinds.filter(np.array(words) == GREYLIST)
-    defers = SOFT_REJECT not in words and greylisted["stored"].sum() <= greylisted["len"].sum() / 2
     outcomes = [
-        classify_outcome(word, is_flagged=is_flagged, defers_greylisted=defers)
-        for word, is_flagged in zip(words, are_flagged, strict=True)
+        classify_outcome(verdicts.labels[code], is_flagged=is_flagged)
+        for code, is_flagged in zip(verdicts.codes, are_flagged, strict=True)
     ]
     meanings = kinds.select(keys).with_columns(
         is_flagged=are_flagged, outcome=pl.Series(outcomes, dtype=_OUTCOME)

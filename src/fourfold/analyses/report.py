@@ -7,7 +7,7 @@ from os import PathLike
 from typing import Any
 
 from fourfold.analyses import what_if
-from fourfold.analyses.data_checks import check_results
+from fourfold.analyses.data_checks import check_results, find_blocking_note
 from fourfold.analyses.findings import Findings
 from fourfold.analyses.inputs import make_provenance, make_read_plan, open_input, roles_to_read
 from fourfold.analyses.measuring import entry
@@ -224,12 +224,12 @@ def measure_tally(tally: Tally, settings: Settings) -> ReportFindings:
     return ReportFindings.from_results(results, Provenance(notes=tuple(notes)))
 
 
-def _refuse_saving_unchecked_labels(note: Note | None) -> None:
+def _refuse_saving_unchecked_labels(notes: Sequence[Note]) -> None:
     """Raise InputError if the labels may only repeat the filter's own verdicts.
 
     A saved tally does not record where its labels came from, so it would lose the blocking note.
     """
-    if note and note.code == "own-labels":
+    if note := find_blocking_note(note for note in notes if note.code == "own-labels"):
         raise InputError("these truths cannot be saved yet", note.text, format_option("save_tally"))
 
 
@@ -243,7 +243,7 @@ def report(settings: Settings) -> ReportFindings:
         from fourfold.analyses import exports  # Deferred: it imports Polars.
 
         if settings.save_tally:
-            _refuse_saving_unchecked_labels(findings.blocked_by)
+            _refuse_saving_unchecked_labels(findings.notes)
             exports.save_tally(source, as_list(settings.by), settings.save_tally)
         if settings.thresholds:
             exports.save_thresholds(findings.results, settings.thresholds, source.provenance.paths)

@@ -45,6 +45,7 @@ class Check:
     messages_needed: int | None = None  # to meet it, if the observed rates hold
     subset: str | None = None  # such as 'class "cat"' or 'group "north"'
     because: str | None = None
+    counts_missing: bool = False  # whether `value` counts missing answers as errors
 
 
 class CountLimit(NamedTuple):

@@ -404,7 +404,8 @@ def evaluate(
         The key that joins files, or A=B if they name it differently; empty to pair by line. A list
         gives several.
     confidence
-        The probability of each predicted label. This is not the confidence level.
+        The probability of each predicted label. This is not the confidence level. A list gives
+        several.
     class_scores : PREFIX
         The prefix of the columns that hold one score for each class. A list gives several.
     multi_label : SEP

@@ -31,6 +31,7 @@ _ANSWER = re.compile(
     rf"(?(before)(?(score).*)|(?P<after>{_WORD})?)",
     re.IGNORECASE,
 )
+_BARE_SCORE = re.compile(NUMBER)
 
 
 def parse_answer(output: bytes) -> Scan:
@@ -49,6 +50,21 @@ def parse_answer(output: bytes) -> Scan:
     if threshold and not verdict:
         verdict = "spam" if float(score) >= float(threshold) else "ham"
     return Scan(verdict, score, None, threshold)
+
+
+def _check_exit(code: int, output: bytes, errors: str) -> None:
+    """Raise ScanError unless the exit code is that of success or of a verdict."""
+    if not 0 <= code <= _HIGHEST_VERDICT_CODE:
+        problem = "crashed"
+    elif code and not output:
+        problem = "no score or verdict printed"
+    elif code and errors and _BARE_SCORE.fullmatch(output.decode(errors="replace").strip()):
+        problem = "failed"  # A script that gives up often prints a default score.
+    else:
+        return
+    status = f"signal {-code}" if code < 0 else f"exit {code}"
+    last_error = errors.rpartition("\n")[2].strip()
+    raise ScanError(f"{problem} ({status}) {last_error[:200]}".rstrip())
 
 
 class CommandAdapter(Adapter):
@@ -84,17 +100,8 @@ class CommandAdapter(Adapter):
             except (TimeoutError, subprocess.TimeoutExpired, ScanError) as error:
                 self._children.end()
                 raise error if isinstance(error, ScanError) else TimeoutError from None
-            if not 0 <= code <= _HIGHEST_VERDICT_CODE or (code and not output):
-                stderr.seek(0)
-                last_error = (
-                    stderr.read(1 << 16).decode(errors="replace").strip().rpartition("\n")[2]
-                )
-                status = f"signal {-code}" if code < 0 else f"exit {code}"
-                if 0 < code <= _HIGHEST_VERDICT_CODE:
-                    problem = "no score or verdict printed"
-                else:
-                    problem = "crashed"
-                raise ScanError(f"{problem} ({status}) {last_error.strip()[:200]}".rstrip())
+            stderr.seek(0)
+            _check_exit(code, output, stderr.read(1 << 16).decode(errors="replace").strip())
         return output
 
     def scan(self, message: bytes, envelope: Envelope) -> Scan:

@@ -86,10 +86,14 @@ class LabelError(InputError):
         self.role, self.label = role, label
 
 
-def classify_outcome(verdict: object, *, is_flagged: bool, defers_greylisted: bool) -> str:
-    """Return which of `OUTCOMES` a message's last verdict stands for."""
+def classify_outcome(verdict: object, *, is_flagged: bool) -> str:
+    """Return which of `OUTCOMES` a message's last verdict stands for.
+
+    rspamd's action "greylist" accepts the mail. Where greylisting is on, a deferral is logged as
+    "soft reject".
+    """
     word = to_vocabulary_word(verdict)
-    if word == SOFT_REJECT or (word == GREYLIST and defers_greylisted):
+    if word == SOFT_REJECT:
         return "deferred"
     if not is_flagged:
         return "delivered"

@@ -376,6 +376,7 @@ class Settings:
         None,
         capabilities.COLUMNS,
         capabilities.PLAIN_ROWS,
+        repeats=True,
     )
     class_scores: tuple[str, ...] = declare_option(
         MEASURING,

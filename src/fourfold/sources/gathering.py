@@ -53,7 +53,12 @@ from fourfold.sources.tables.default_clusters import (
 from fourfold.sources.tables.design_columns import detect_design_columns, unused_column_notes
 from fourfold.sources.tables.diagnosis import explain_column_errors, header_notes
 from fourfold.sources.tables.joining import join_filter_tables, pivot_long_table
-from fourfold.sources.tables.keys import combine_key_columns, resolve_key_name, select_key_parts
+from fourfold.sources.tables.keys import (
+    add_trial_column,
+    combine_key_columns,
+    resolve_key_name,
+    select_key_parts,
+)
 from fourfold.sources.tables.names import normalize_name, parse_filter_name
 from fourfold.sources.tables.part import TablePart
 from fourfold.sources.tables.repeats import cluster_repeated_ids, find_filter_column
@@ -129,6 +134,9 @@ def _reduce_to_one_key(
 ) -> tuple[ReadPlan, LazyTable | None]:
     """Combine a key's columns in every table, and return the plan that names the one left."""
     names = select_key_parts(plan, gathered.tables[0], truth_table)
+    others = [str(name) for name in as_list(plan.id) if str(name) not in names]
+    if others and not plan.is_measuring:
+        gathered.tables = [add_trial_column(table, others) for table in gathered.tables]
     if len(names) == 1:
         return replace(plan, id=names[0]), truth_table
     gathered.tables = [

@@ -84,11 +84,14 @@ class SamplingFrame(NamedTuple):
     first_revision: int = 0  # of a history, which numbers the calls that added to it
     last_revision: int = 0
     is_stored_only: bool = False  # whether it was read from mailboxes, with no log
+    lacks_labelled: bool = False  # whether the mail that had a label already was left out
 
     def describe(self) -> Note:
         first, last = (date.fromordinal(day or 1) for day in (self.first_day, self.last_day))
         days = f" from {first} to {last}" if first < last else f" of {first}"
         days = days if self.first_day else ""
+        if self.lacks_labelled:
+            days += " that had no label yet"
         if self.is_stored_only:
             text = (
                 f"This is about the stored mail{days}, Trash included. Where no log was read, "

@@ -192,3 +192,46 @@ def test_missing_predictions_do_not_earn_a_tie(classes):
         ("new", []),
     ]
     assert "Take old. new is behind it because of 300 answers" in flat(str(found))
+
+
+def test_a_tie_that_hangs_on_missing_answers_says_so():
+    table = make_table(
+        (500, "spam", "spam", "spam"),
+        (900, "ham", "ham", "ham"),
+        (30, "ham", "spam", "ham"),
+        (25, "ham", "ham", None),
+        (25, "ham", None, "ham"),
+    )
+    answer = ff.compare(data=table).answer
+    assert ("Where both answered, new is ahead" in answer, "would settle" in answer) == (
+        True,
+        False,
+    )
+
+
+def test_dropped_rows_do_not_make_random_labels_look_biased():
+    kinds = [(100, "spam", "spam"), (300, "ham", "ham"), (40, "ham", None)]
+    kinds += [(3 * count, None, verdict) for count, _, verdict in kinds]
+    table = make_table(*((*kind, kind[-1]) for kind in kinds))
+    gate = ff.compare(data=table, unscanned_as="drop", baseline="old", require="no-regression")
+    assert gate.answer.startswith("Yes")
+
+
+@pytest.mark.parametrize(("flagged", "is_blocked"), [(32_000, False), (45_000, True)])
+def test_a_slight_difference_in_a_large_sample_is_no_label_bias(flagged, is_blocked):
+    table = make_table(
+        (30_000, "spam", "spam"),
+        (70_000, "ham", "ham"),
+        (flagged, None, "spam"),
+        (100_000 - flagged, None, "ham"),
+    )
+    assert any(note.level == "blocking" for note in ff.evaluate(data=table).notes) == is_blocked
+
+
+@pytest.mark.parametrize(("missed", "outcome"), [(5, "too few to tell"), (60, "contradicted")])
+def test_missing_answers_alone_do_not_contradict_a_vendor(missed, outcome):
+    table = make_table(
+        (900, "spam", "spam"), (missed, "spam", "ham"), (60, "spam", None), (500, "ham", "ham")
+    )
+    [test] = ff.audit(data=table, claim="sensitivity=99%").to_dict()["own_results"]
+    assert (test["outcome"], bool(test["because"])) == (outcome, outcome != "contradicted")

@@ -211,3 +211,11 @@ def test_files_cannot_be_both_classifiers_and_replicates(cli):
     for name in "ab":
         make_runs([0.1]).drop("seed").write_csv(f"{name}.csv")
     assert "is a classifier" in cli("compare", "a.csv", "b.csv", "--replicate", "file").err
+
+
+def test_a_drop_within_the_baselines_own_variation_is_no_regression():
+    data = {
+        "old": make_runs([0.05, 0.15, 0.1], 1000, 1),
+        "new": make_runs([0.16, 0.08, 0.12], 1000, 2),
+    }
+    assert ff.compare(data=data, baseline="old", require="no-regression").answer.startswith("Yes")

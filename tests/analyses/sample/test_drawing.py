@@ -1,5 +1,6 @@
 import csv
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -320,3 +321,14 @@ def test_a_targeted_sample_narrows_the_interval_and_keeps_coverage(hint, most):
     covered, width = sheets.reviews("rspamd", 0.7, 600, "lost", hint, 40)["fpr"]
     assert covered >= 0.9
     assert width < most * 0.0338  # that of a sheet of release 1.0.0
+
+
+def test_the_strictest_budget_that_is_offered_gives_a_threshold(cli):
+    score = np.concatenate([np.linspace(0, 3, 3000), np.linspace(1, 12, 400)])
+    rows = pl.DataFrame({"truth": ["ham"] * 3000 + ["spam"] * 400, "score": score})
+    rows = rows.with_columns(verdict=pl.col("score") >= 6).with_row_index("id")
+    ff.sample(rows.drop("truth"), size=200, output="sheet.csv")
+    sheet = pl.read_csv("sheet.csv").drop("truth").join(rows.select("id", "truth"), "id")
+    tune = partial(ff.tune, data=rows.drop("truth"), truth_from=sheet)
+    [choice] = tune(budget="fpr=0.01%").to_dict()["filters"]["filter"]["budgets"]
+    assert tune(budget=f"fpr={1.01 * choice['certifiable']:.5f}").threshold is not None

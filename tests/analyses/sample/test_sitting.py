@@ -153,3 +153,13 @@ def test_a_sheet_of_suspects_is_stored_for_the_mail_that_it_was_about(cli, spam)
     put(NEWS, 8, 24, GOOD_TEXT, rules="DKIM_VALID_AU")
     assert [store(truth).json["to_do"]["lost"] for truth in ("ham", "ham", "spam")] == [5, 5, 0]
     assert not entry_of(cli("report", "mail.db", "--json"))["measures"]
+
+
+def test_a_sender_that_was_lost_on_one_day_is_not_yet_allowed(cli):
+    spam = put_ordinary(5)
+    for _ in range(2):
+        put(NEWS, 6, 3, rules="DKIM_VALID_AU")
+    cli(*WATCH)
+    answer(session := open_review(), spam)
+    to_do = session.conclude().to_do
+    assert (to_do.lost, to_do.senders, to_do.allow) == (2, [], [])

@@ -473,3 +473,10 @@ def test_it_first_names_a_few_senders_that_hold_most_losses(senders, is_said):
     answer = ff.tune(data=table, budget="fpr=2%").to_dict()["answer"]
     said = 'Today 30 of the 30 false positives come from the senders "news0.example", "news1.'
     assert (answer.startswith(said), "flag scores of" in answer) == (is_said, True)
+
+
+def test_a_cheaper_threshold_is_found_where_lower_is_spam():
+    score = [-9] * 300 + [-6] * 100 + [0] * 900
+    table = {"truth": ["spam"] * 300 + ["ham"] * 1000, "score": score}
+    table["verdict"] = ["spam"] * 400 + ["ham"] * 900
+    assert -9 <= ff.tune(data=table, lower_is_spam=True).threshold < -6

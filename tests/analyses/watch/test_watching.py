@@ -11,6 +11,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import jsonschema
+import numpy as np
 import polars as pl
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -341,3 +342,13 @@ def test_two_histories_share_no_series(tmp_path):
         families = text_string_to_metric_families((tmp_path / "f.prom").read_text())
         series += [(s.name, *s.labels.items()) for family in families for s in family.samples]
     assert len(set(series)) == len(series) > 6
+
+
+@pytest.mark.parametrize(("bad_days", "alarms"), [(1, False), (3, True)])
+def test_one_raised_day_is_no_drift_but_three_are(tmp_path, bad_days, alarms):
+    lost = [10] * (40 - bad_days) + [30] * bad_days
+    days = [str(date(2026, 3, 1) + timedelta(n)) for n in range(40)]
+    verdict = [v for fp in lost for v in ["spam"] * fp + ["ham"] * (1000 - fp)]
+    table = pl.DataFrame({"date": np.repeat(days, 1000), "truth": "ham", "verdict": verdict})
+    found = ff.watch(table.with_row_index("id"), history=tmp_path / "mail.db", until=days[-1])
+    assert bool(found.alarms) == alarms

@@ -13,7 +13,7 @@ from fourfold.sources.stream import stored
 from simulations import postmaster
 from simulations.server import Server
 from tests.mail_server import ANN, BOB, entry_of, logged, moved, moves_of, store, write_log
-from tests.support import DATA, DEMO, cells, codes, read_csv
+from tests.support import DATA, DEMO, cells, codes, flat, read_csv
 
 WATCH = ("watch", "mail.log", "--mailboxes", "vmail", "--history", "mail.db")
 RELEASED = DATA / "released"
@@ -247,3 +247,19 @@ def test_an_older_log_does_not_undo_a_later_move(cli):
     ):
         cli("watch", write_log(line), "--history", "mail.db")
         assert moves_of(report(cli)) == (0, reported)
+
+
+def test_a_sheet_that_leaves_out_labelled_mail_decides_nothing_by_itself(cli, weeks):
+    drawn = cli("sample", "mail.db", "--size", 200, "-o", "more.csv")
+    assert "watch --history mail.db --truth-from more.csv" in flat(drawn.out)
+    postmaster.label(weeks, "more.csv")
+    ran = cli("report", "more.csv", "--require", "fpr<=90%")
+    assert (ran.code, "leaves out the mail that had a label" in flat(ran.out)) == (1, True)
+    assert cli("report", "week0.csv", "--require", "fpr<=90%").code == 0
+
+
+@pytest.mark.parametrize(("day", "messages"), [(4, 1), (20, 2)])
+def test_an_id_that_comes_back_weeks_later_is_another_message(cli, day, messages):
+    for line in (logged("spam1"), logged("spam1", day=day)):
+        cli("watch", write_log(line), "--history", "mail.db")
+    assert sum(report(cli)["outcomes"].values()) == messages

@@ -174,11 +174,9 @@ def test_stored_mail_that_the_log_lacks_is_named(cli):
 
 
 @pytest.mark.parametrize(
-    ("lines", "deferred"), [(["greylist"], 1), (["greylist", "soft reject"], 1)]
+    ("lines", "deferred"), [(["greylist"], 0), (["greylist", "soft reject"], 1)]
 )
-def test_greylisted_mail_is_deferred_only_if_the_log_has_no_other_word_for_that(
-    cli, lines, deferred
-):
+def test_only_a_soft_reject_defers(cli, lines, deferred):
     write_log(*(logged(f"m{n}", action) for n, action in enumerate(lines)))
     assert entry_of(cli("report", "mail.log", "--json"))["outcomes"]["deferred"] == deferred
 

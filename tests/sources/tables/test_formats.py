@@ -266,3 +266,32 @@ def test_an_unused_probability_is_named(cli, write, columns, advice):
     out = flat(cli("report", path).out)
     assert (advice in out, out.count("not used")) == (True, 1)
     assert cli("report", path, *advice.split()).code == 0
+
+
+def test_models_are_found_by_the_last_word_of_their_columns(cli, write):
+    write("y_true,LR_pred,LR_prob,xgb prediction\n1,1,0.9,0\n0,1,0.6,0\n0,0,0.1,0\n")
+    found = cli("report", "results.csv", "--json").json["filters"]
+    assert [found[name]["counts"]["fp"] for name in ("LR", "xgb")] == [1, 0]
+    assert found["LR"]["measures"]["auc"]["value"] == 1
+    write("y_true,cat_prob,dog_prob\ncat,0.9,0.1\ndog,0.4,0.6\n")
+    cli("report", "results.csv").refused("no verdict or score column")
+
+
+def test_each_model_has_its_own_confidence():
+    table = {"truth": [1, 1, 0, 0], "a_pred": [1, 1, 0, 0], "b_pred": [1, 0, 1, 0]}
+    table |= {"a_conf": [0.9, 0.6, 0.7, 0.8], "b_conf": [0.9, 0.6, 0.7, 0.8]}
+    found = ff.compare(data=table, verdict=["a_pred", "b_pred"], confidence=["a_conf", "b_conf"])
+    aucs = [entry["measures"]["auc"]["value"] for entry in found.to_dict()["filters"].values()]
+    assert aucs == [1, 0.75]
+
+
+def test_escapes_in_uniform_json_lines_are_decoded(write):
+    line = json.dumps({"truth": "café", "verdict": "thé"}) + "\n"
+    plain = json.dumps({"truth": "thé", "verdict": "thé"}, ensure_ascii=False) + "\n"
+    result = ff.evaluate(data=write((line + plain) * 2000, "results.jsonl"), positive="thé")
+    assert cells(result) == (2000, 2000, 0, 0)
+
+
+def test_a_point_among_decimal_commas_is_not_read_as_one(cli, write):
+    write("truth;score\n" + "spam;7,5\nham;0,5\n" * 2000 + "ham;1.234\n")
+    cli("report", "results.csv").refused("the same decimal mark")

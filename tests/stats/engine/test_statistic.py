@@ -123,3 +123,12 @@ def test_one_small_domain_that_is_wholly_wrong_does_not_end_the_search_for_a_thr
     columns = {"score": "rspamd_score", "cluster": "domain"}
     threshold = ff.tune(data=DEMO, budget="fdr=10%", **columns).threshold
     assert threshold < 5  # At 5, the sample's FDR is under 3%.
+
+
+def test_copies_among_the_near_misses_widen_the_limit_though_no_copy_is_an_error():
+    def find_limit(score_of_copies):
+        score = [*np.linspace(1, 2, 1200), *[5.1] * 12, *np.repeat(score_of_copies, 30), 9]
+        cluster = [*np.arange(1212) % 40, *np.repeat(np.arange(100, 110), 30), 200]
+        return ff.evaluate([0] * 1512 + [1], score=score, cluster=cluster, threshold=5)["fpr"].high
+
+    assert find_limit(np.linspace(3, 4, 10)) > 1.3 * find_limit(np.linspace(-1, 0, 10))

@@ -14,6 +14,7 @@ from fourfold.analyses.audit.claims import (
 )
 from fourfold.analyses.data_checks import check_results
 from fourfold.analyses.findings import Findings
+from fourfold.analyses.measuring.missing import count_unanswered, describe_missing
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import measure_one_filter
 from fourfold.analyses.requirements import check_requirement, fail_if_blocked
@@ -42,6 +43,16 @@ class ClaimTest:
     because: str | None = None  # why it is undecided, if a larger sample would not help
 
 
+def _hangs_on_missing(result: ClassifierResult, claim: Bound) -> bool:
+    """Return whether there are missing answers, and the others do not contradict the claim."""
+    if not count_unanswered(result):
+        return False
+    answered = replace(result, settings=replace(result.settings, unscanned_as="drop"))
+    if answered.value(claim.measure.key) == result.value(claim.measure.key):
+        return False
+    return check_requirement(answered, claim).outcome != "missed"
+
+
 def _test_claims(
     result: ClassifierResult, claims: Sequence[Bound], blocked_by: Note | None
 ) -> Iterator[ClaimTest]:
@@ -58,6 +69,8 @@ def _test_claims(
             if is_absolute and estimate.value not in (None, claim.figure):
                 # Rounding must not turn observed errors into a claim of none.
                 check = replace(check, outcome="missed", because=None)
+            if check.outcome == "missed" and _hangs_on_missing(result, weakest_claim):
+                check = replace(check, outcome="not shown", because=describe_missing([result]))
             [check] = fail_if_blocked([check], blocked_by)
             figures = estimate.value, estimate.low, estimate.high
             outcome = _OUTCOME_NAMES[check.outcome]

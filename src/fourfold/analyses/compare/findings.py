@@ -8,7 +8,7 @@ from typing import Any, Literal
 from fourfold.analyses.compare import gate
 from fourfold.analyses.compare.combining import Combined
 from fourfold.analyses.compare.pairing import PairedResults
-from fourfold.analyses.measuring.missing import describe_missing
+from fourfold.analyses.measuring.missing import count_unanswered, describe_missing
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.report import ReportFindings
 from fourfold.analyses.requirements import Check
@@ -154,6 +154,22 @@ class CompareFindings(ReportFindings):
             if test.p is not None and test.p <= alpha:
                 leads.append(is_ahead(test.difference or 0, measure))
         return bool(leads) and all(leads)
+
+    def find_lead_where_answered(self, pair: Pair) -> str | None:
+        """Return the filter that is significantly ahead only where both answered, or None."""
+        has_gaps = any(count_unanswered(self.filters[name]) for name in (pair.a, pair.b))
+        if not has_gaps or self.winners(pair.a, pair.b):
+            return None
+        measures = list(map(registry.find_measure, self.primary_metrics[pair.a, pair.b]))
+        answered = self.pairing.pair_on_answered(pair.a, pair.b, measures[0])
+        if answered is None:
+            return None
+        leaders = set()
+        for measure in measures:
+            test = answered.test_observed(pair.a, pair.b, measure)
+            if test.p is not None and test.p <= self.alpha / (len(measures) * len(self.pairs)):
+                leaders.add(pair.a if is_ahead(test.difference or 0, measure) else pair.b)
+        return leaders.pop() if len(leaders) == 1 else None
 
     @cached_property
     def missing_class(self) -> str | None:

@@ -13,7 +13,7 @@ from itertools import product
 from typing import NamedTuple
 
 from fourfold.analyses.compare.pairing import PairedResults
-from fourfold.analyses.measuring.missing import describe_missing
+from fourfold.analyses.measuring.missing import count_unanswered, describe_missing
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.requirements import NO_REGRESSION, NOT_WORSE, Check, CheckOutcome, list_gates
 from fourfold.errors import InputError, format_option, quote
@@ -108,6 +108,7 @@ def class_in_group_subsets(
 _DEFAULT_MARGINS = {"sensitivity": 0.01, "fpr": 0.001, "accuracy": 0.01}
 _EQUIVALENT_RATES = {"fnr": "sensitivity", "specificity": "fpr", "error_rate": "accuracy"}
 _MAX_SCALE = 2**30
+_UNSEEN_ERRORS = 3.7  # the upper 95% limit of a Poisson count of 0
 
 
 def parse_margins(settings: Settings) -> dict[str, float]:
@@ -173,19 +174,27 @@ def _estimate_messages_needed(
 ) -> int | None:
     """Estimate the total labelled messages needed to pass, if the observed rates hold.
 
-    Without a closed-form test, the interval is assumed to shrink with the square root of the sample
-    size. The result is rounded up to two significant digits.
+    The result is rounded up to two significant digits.
     """
     now = _degradation(pairing.test(new, old, measure), measure)
     if now is None or now.observed >= margin:
         return None
     is_complete = not pairing.with_missing_data & {new, old}
+    # Without a closed-form test the interval is taken to be that of a Poisson count of
+    # disagreements: their spread shrinks with the root of the size, and the allowance for unseen
+    # ones with the size itself.
+    disagreements = pairing.count_disagreements(new, old, measure)
+    spread_share = 1.0
+    if disagreements is not None:
+        spread = 2 * math.sqrt(disagreements)
+        spread_share = spread / (spread + _UNSEEN_ERRORS)
 
     def is_enough(times: float) -> bool:
         larger = pairing.project_test(new, old, measure, times) if is_complete else None
         if larger and (projected := _degradation(larger, measure)):
             return projected.upper <= margin
-        return now.observed + (now.upper - now.observed) / math.sqrt(times) <= margin
+        shrinkage = spread_share / math.sqrt(times) + (1 - spread_share) / times
+        return now.observed + (now.upper - now.observed) * shrinkage <= margin
 
     times = _find_scale_factor(is_enough)
     if times is None:
@@ -304,22 +313,51 @@ def _exceeds_own_variation(
     return degradation.observed > margin + math.sqrt(2) * half_width
 
 
+def _check_regression(
+    pairing: PairedResults, new: str, old: str, measure: Measure, margin: float
+) -> Check:
+    """Check one metric, which is "met" unless it is shown to be worse or has no limits."""
+    test = pairing.test_observed(new, old, measure)
+    check = _compare_to_margin(new, test, measure, margin)
+    if check.outcome != "not shown" or check.limit is None:
+        return check
+    has_collapsed = _exceeds_own_variation(pairing.results[old], test, measure, margin)
+    return replace(check, outcome="missed" if has_collapsed else "met")
+
+
+def _check_regression_with_gaps(
+    pairing: PairedResults, new: str, old: str, measure: Measure, margin: float
+) -> Check:
+    """Check one metric so that neither filter's missing answers help the new one.
+
+    Counting only the new filter's as errors would fail an equal judge that refuses as often as the
+    old one. So both count, and the old one's are offset by a check on what both answered.
+    """
+    charges_new = bool(count_unanswered(pairing.results[new])) and not pairing.allow_unscanned
+    if not (charges_new and count_unanswered(pairing.results[old])):
+        worst = pairing.pair_at_worst(new, old, measure) or pairing
+        check = _check_regression(worst, new, old, measure, margin)
+        return replace(check, counts_missing=charges_new)
+    answered = pairing.pair_on_answered(new, old, measure) or pairing
+    check = _check_regression(answered, new, old, measure, margin)
+    if check.outcome != "met":
+        return check
+    as_errors = pairing.pair_with_gaps_as_errors(new, old)
+    check_of_all = _check_regression(as_errors, new, old, measure, margin)
+    return check if check_of_all.outcome == "met" else replace(check_of_all, counts_missing=True)
+
+
 def _look_for_regressions(
     pairing: PairedResults, new: str, old: str, margins: Mapping[str, float], level: float
 ) -> Iterator[Check]:
-    """Yield a check of each defined metric. The new filter's missing answers count as errors."""
+    """Yield a check of each defined metric, at the confidence `level`."""
     strict = pairing.with_rows({name: pairing.rows[name] for name in (new, old)}, level)
     strict = replace(strict, allow_unscanned=pairing.allow_unscanned)
+    has_gaps = pairing.with_missing_data & {new, old}
+    check_metric = _check_regression_with_gaps if has_gaps else _check_regression
     for key, margin in margins.items():
-        measure, worst = registry.find_measure(key), strict
-        if pairing.with_missing_data & {new, old}:
-            worst = strict.pair_at_worst(new, old, measure) or strict
-        test = worst.test_observed(new, old, measure)
-        check = _compare_to_margin(new, test, measure, margin)
-        if check.outcome == "not shown" and check.limit is not None:
-            has_collapsed = _exceeds_own_variation(worst.results[old], test, measure, margin)
-            yield replace(check, outcome="missed" if has_collapsed else "met")
-        elif check.value is not None or key not in pairing.primary_metrics(new, old):
+        check = check_metric(strict, new, old, registry.find_measure(key), margin)
+        if check.value is not None or key not in pairing.primary_metrics(new, old):
             yield check
 
 

@@ -223,19 +223,40 @@ class PairedResults:
     def _adverse(self) -> dict[tuple[str, str, bool], "PairedResults | None"]:
         return {}
 
+    def _with_adverse_truths(self, name: str, rival: str) -> dict[str, Rows]:
+        """Return both filters' rows, with any biased missing labels contradicting `name`."""
+        truth = impute_adverse_truths(self.results[name], self.rows[name])
+        return {
+            side: replace(self.rows[side], labels={**self.rows[side].labels, "truth": truth})
+            for side in (name, rival)
+        }
+
     def _make_worst_case(self, name: str, rival: str, scores: bool) -> "PairedResults | None":
         kept = ~self._missing_mask(rival, scores=scores)
         if self.allow_unscanned:
             kept &= ~self._missing_mask(name, scores=scores)
         if not self.counts @ kept:
             return None
-        truth = impute_adverse_truths(self.results[name], self.rows[name])
-        rows = {
-            side: replace(self.rows[side], labels={**self.rows[side].labels, "truth": truth})
-            for side in (name, rival)
-        }
+        rows = self._with_adverse_truths(name, rival)
         rows[name] = impute_adverse_answers(allow_all_class_labels(self.results[name]), rows[name])
         return self.with_rows({side: side_rows.take(kept) for side, side_rows in rows.items()})
+
+    def pair_on_answered(self, a: str, b: str, measure: Measure) -> "PairedResults | None":
+        """Return two filters on the messages that both answered, or None if there are none."""
+        ours, theirs = (self._missing_mask(name, scores=bool(measure.scores)) for name in (a, b))
+        kept = ~(ours | theirs)
+        if not self.counts @ kept:
+            return None
+        return self.with_rows({name: self.rows[name].take(kept) for name in (a, b)})
+
+    def pair_with_gaps_as_errors(self, name: str, rival: str) -> "PairedResults":
+        """Return two filters on all messages, with the missing answers of both as errors."""
+        return self.with_rows(
+            {
+                side: impute_adverse_answers(allow_all_class_labels(self.results[side]), rows)
+                for side, rows in self._with_adverse_truths(name, rival).items()
+            }
+        )
 
     def test(self, a: str, b: str, measure: Measure) -> Difference:
         """Test the difference a - b, widened to cover the worst case of either's missing data."""
@@ -302,6 +323,14 @@ class PairedResults:
         return PairedCounts.from_masks(
             ours.top, theirs.top, self.counts * (self._has_all_verdicts & (ours.bottom > 0))
         )
+
+    def count_disagreements(self, a: str, b: str, measure: Measure) -> int | None:
+        """Count the messages that a proportion counts for one filter alone, if it is one."""
+        table = None if measure.scores else self._mcnemar_table(a, b, measure)
+        if not table:
+            return None
+        _, only_a, only_b, _ = table
+        return only_a + only_b
 
     def project_test(self, a: str, b: str, measure: Measure, times: float) -> Difference | None:
         """Return McNemar's test on a sample `times` as large, or None if it does not apply."""

@@ -72,7 +72,8 @@ def _read_messages(source: Source, settings: Settings) -> pl.DataFrame:
         raise InputError(
             'there is no "id" to match messages by', remedy, source.provenance.description
         )
-    return messages
+    with_trial = pl.concat_str("key", "trial", separator=" / ")
+    return messages.with_columns(key=pl.coalesce(with_trial, "key"))
 
 
 def _unmatched_notes(

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from fourfold.analyses.measuring.result import ClassifierResult
-from fourfold.labels.classes import UNLABELLED, UNSCANNED
+from fourfold.labels.classes import SET_ASIDE, UNLABELLED, UNSCANNED
 from fourfold.labels.vocabulary import REJECTED, to_vocabulary_word
 from fourfold.stats.proportions import binom_cdf
 from fourfold.tally.rows import Amounts, Label
@@ -40,7 +40,8 @@ def _proportions_differ(
 def _verdicts_differ(result: ClassifierResult, is_few: bool) -> bool:
     matrix = result.tally.matrix
     verdicts, meanings = matrix.labels["verdict"], result.classes.meanings["verdict"]
-    answered = matrix.copies * (verdicts.lookup(lambda x: meanings.get(x) != UNSCANNED) > 0)
+    is_answered = verdicts.lookup(lambda x: meanings.get(x) not in (UNSCANNED, SET_ASIDE)) > 0
+    answered = matrix.copies * is_answered
     is_unlabelled = result.resolver.truth(matrix) == UNLABELLED
     words = verdicts.renamed(to_vocabulary_word)
     labelled, unlabelled = (

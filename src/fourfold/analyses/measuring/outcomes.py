@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from fourfold.labels.classes import UNLABELLED
 from fourfold.labels.resolver import LabelResolver
-from fourfold.labels.vocabulary import OUTCOMES, SOFT_REJECT, classify_outcome, to_vocabulary_word
+from fourfold.labels.vocabulary import OUTCOMES, classify_outcome
 from fourfold.tally.rows import Rows
 
 Outcomes = Mapping[str, int]  # the messages with each of `OUTCOMES`
@@ -70,19 +70,14 @@ class Digest:
         return sum(self.outcomes.values())
 
 
-def count_outcomes(
-    rows: Rows, resolver: LabelResolver, *, is_stored: bool
-) -> dict[str | None, Outcomes]:
+def count_outcomes(rows: Rows, resolver: LabelResolver) -> dict[str | None, Outcomes]:
     """Return the outcomes of "spam", of "ham" and, under None, of the unlabelled rows."""
     verdicts, resolved = rows.labels["verdict"], resolver.outcomes(rows)
-    defers = not is_stored and SOFT_REJECT not in map(to_vocabulary_word, verdicts.labels)
     truths = {resolver.classes.positive: "spam", UNLABELLED: None}
     counts = {truth: dict.fromkeys(OUTCOMES, 0) for truth in ("spam", "ham", None)}
     cells = (verdicts.codes, resolved.truth, resolved.verdict, rows.copies)
     for code, truth, verdict, copies in zip(*(column.tolist() for column in cells), strict=True):
         is_flagged = verdict == resolver.classes.positive
-        outcome = classify_outcome(
-            verdicts.labels[code], is_flagged=is_flagged, defers_greylisted=defers
-        )
+        outcome = classify_outcome(verdicts.labels[code], is_flagged=is_flagged)
         counts[truths.get(truth, "ham")][outcome] += int(copies)
     return dict(counts)

@@ -11,7 +11,6 @@ from fourfold.analyses.measuring.labelling import Labelling, ReviewLabelling, Sh
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.errors import InputError, format_list, format_option
 from fourfold.labels.vocabulary import MISSING, fold_label
-from fourfold.options import capabilities
 from fourfold.options.capabilities import Capability
 from fourfold.options.commands import REPORT
 from fourfold.options.parsers import MOST_MESSAGES
@@ -54,7 +53,6 @@ def measure_filter(source: Source, name: str, rows: Rows, settings: Settings) ->
             labelling=labelling,
             breakdown=source.breakdown,
             group_orders=[column.order for column in source.group_columns],
-            is_stored_mail=capabilities.MAIL_HEADERS in source.available,
             cluster_noun=source.cluster_noun or ("sender" if is_by_default else None),
             rows_by_domain=rows if is_by_default else None,
         )
@@ -186,7 +184,6 @@ def merge_results(one: ClassifierResult, other: ClassifierResult) -> ClassifierR
         Tally.from_rows(rows) if rows else one.tally + other.tally,
         settings,
         name=one.name,
-        is_stored_mail=one.is_stored_mail and other.is_stored_mail,
         details=details,
         breakdown=one.breakdown or other.breakdown,
         group_orders=one.group_orders,

@@ -69,7 +69,6 @@ class ClassifierResult:
     rows_by_domain: Rows | None = None  # if clustered by default, to cluster a sum afresh
     details: ErrorAnalysis = field(default_factory=ErrorAnalysis)
     digest: Digest | None = None  # of all a server's mail, of which the rows may be a sample
-    is_stored_mail: bool = False  # whether the verdicts come from headers, so none deferred it
     notes: tuple[Note, ...] = ()  # on how the input was interpreted
 
     @classmethod
@@ -156,10 +155,7 @@ class ClassifierResult:
         )
         if not (has_verdicts and is_of_mail) or is_bare_sheet or self.labelling.no_rates_because:
             return {}
-        is_stored = self.is_stored_mail or bool(
-            self.digest and not self.digest.outcomes["deferred"]
-        )
-        return count_outcomes(self.tally.matrix, self.resolver, is_stored=is_stored)
+        return count_outcomes(self.tally.matrix, self.resolver)
 
     @property
     def outcomes(self) -> Outcomes:

@@ -81,6 +81,7 @@ class SampleFindings(Findings):
     strata: Sequence[Stratum]
     classes: ListedClasses = MAIL_CLASSES
     verdicts: Sequence[int] = ()  # each stratum's, as an index into the classes
+    history: str | None = None  # the one that it was drawn from, where its labels belong
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -177,7 +178,7 @@ def _sheet_notes(sheet: pl.DataFrame, drawn: Sequence[Stratum]) -> Iterator[Note
             "and rules; for any that you skip, the intervals will allow for the worst."
         )
         yield Note("not-stored", text)
-    elif "subject" in sheet and not sheet["subject"].count():
+    if "subject" in sheet and not sheet["subject"].count() and unreadable < len(sheet):
         text = (
             "The sheet has no subjects. Look each message up by its id, or have review do so with "
             "--mailboxes."
@@ -348,6 +349,7 @@ def draw_sample(settings: Settings) -> tuple[pl.DataFrame, SampleFindings]:
     notes = [*_sheet_notes(rows, drawn), *([frame.describe()] if frame else [])]
     return rows, replace(
         findings,
+        history=str(source.provenance.paths[0]) if frame and frame.last_revision else None,
         settings_used=settings.record(SAMPLE) | {"output": str(settings.output)},
         provenance=make_provenance(source, settings, available, *notes),
     )

@@ -86,7 +86,10 @@ def _change_tables(findings: DiffFindings, most: int | None) -> Iterator[Block]:
 
 def _total_tables(findings: DiffFindings) -> Iterator[Table]:
     cells = findings.words.cells
-    titles = {"fp": cells.fp, "fn": cells.fn}
+    titles = {"fp": cells.fp, "fn": cells.fn, "wrong": "wrong"}
+    labelled = sum(total["of"] for kind, total in findings.totals.items() if kind in titles)
+    if labelled < findings.compared:
+        titles = {kind: f"{title}, of the labelled alone" for kind, title in titles.items()}
     if rows := [
         [titles.get(kind, kind), *(f"{total[key]:,}" for key in ("old", "new", "of"))]
         for kind, total in findings.totals.items()

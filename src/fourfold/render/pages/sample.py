@@ -53,10 +53,15 @@ class SamplePage(Page[SampleFindings]):
         return f"A sample of {pluralize(self.findings.messages, self._words.item)}"
 
     def conclusion(self) -> str:
-        path = self.findings.settings_used["output"]
+        path, history = str(self.findings.settings_used["output"]), self.findings.history
+        wrote = f"Wrote {self.findings.size:,} {self._words.item}s to {path}."
+        review = f'"fourfold review {shlex.quote(path)}"'
+        if history is None:
+            return f'{wrote} Fill in "truth" in a spreadsheet and report on it, or run {review}.'
+        store = shlex.join(["fourfold", "watch", "--history", history, "--truth-from", path])
         return (
-            f'Wrote {self.findings.size:,} {self._words.item}s to {path}. Fill in "truth" in a '
-            f'spreadsheet and report on it, or run "fourfold review {shlex.quote(str(path))}".'
+            f'{wrote} Fill in "truth" in a spreadsheet or with {review}. Then store it with '
+            f'"{store}", and report on the history.'
         )
 
     def _make_verdict_table(self) -> Table:

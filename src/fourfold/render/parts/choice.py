@@ -7,7 +7,7 @@ from fourfold.analyses.compare.costs import Costs
 from fourfold.analyses.compare.findings import CompareFindings
 from fourfold.analyses.compare.recommendation import stops_nothing
 from fourfold.analyses.findings import classifier_noun
-from fourfold.analyses.measuring.missing import count_unanswered
+from fourfold.analyses.measuring.missing import count_unanswered, describe_missing
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.errors import format_option
 from fourfold.render import numbers
@@ -107,9 +107,19 @@ def _describe_trade_off(
     )
 
 
-def _name_more_evidence(result: ClassifierResult) -> str:
-    replicates = ", or more replicates," if result.runs and result.runs.folds == 1 else ""
-    return f"More labelled {result.words.data}{replicates}"
+def _say_what_would_settle(
+    findings: CompareFindings, leader: ClassifierResult, twin: ClassifierResult
+) -> str:
+    """Say what would break a tie, up to the words that take the leader for now."""
+    pair = findings.pair(leader.name, twin.name)
+    if pair and (ahead := findings.find_lead_where_answered(pair)):
+        return (
+            f"Where both answered, {ahead} is ahead by more than luck. But "
+            f"{describe_missing([leader, twin])} Until then take {leader.name}"
+        )
+    replicates = ", or more replicates," if leader.runs and leader.runs.folds == 1 else ""
+    more = f"More labelled {leader.words.data}{replicates}"
+    return f"{more} would settle it; until then take {leader.name}"
 
 
 def _describe_tie(
@@ -127,8 +137,8 @@ def _describe_tie(
         yield "Take either."
     else:
         yield (
-            f"{_name_more_evidence(leader)} would settle it; until then take "
-            f"{leader.name}, the cheaper here {_describe_cost_assumption(findings)}."
+            f"{_say_what_would_settle(findings, leader, twin)}, the cheaper here "
+            f"{_describe_cost_assumption(findings)}."
         )
     yield from headline.describe_expected_errors(leader)
     trade_offs = (rival for rival in rest if rival.name in _gains_by_name(findings, leader, rival))
@@ -197,7 +207,7 @@ def _recommend_by_measure(
             f"{by}, {leader.name} and {rivals[0].name} cannot be told apart on this much "
             f"{words.data} ({values}){more}."
         )
-        until = f"{_name_more_evidence(leader)} would settle it; until then take {leader.name}"
+        until = _say_what_would_settle(findings, leader, rivals[0])
         if rivals[0].value(rule.key) == leader.value(rule.key):
             yield "Take either."
         else:

@@ -77,14 +77,16 @@ def _verdict_notes(
     if evaluator.ranking is None and evaluator.counts is None:
         treatment = dict.fromkeys(treatment, "counted as wrong")
     treatment["drop"] = "left out"
+    rank = {"ham": "ranked lowest", "spam": "ranked highest", "drop": "left out"}
     if resolved.unscanned:
         text = (
             f"{pluralize(resolved.unscanned, words.item)} unscanned, "
             f"{treatment[settings.unscanned_as]}"
         )
+        if resolved.unscored == resolved.unscanned and settings.unscanned_as != "drop":
+            text += f", and {rank[settings.unscanned_as]} in the AUC"
         yield Note("unscanned", f"{text} (see {format_option('unscanned_as')}).", level="warning")
     if resolved.unscored > resolved.unscanned:
-        rank = {"ham": "ranked lowest", "spam": "ranked highest", "drop": "left out"}
         text = (
             f"{pluralize(resolved.unscored, words.item)} without a score, "
             f"{rank[settings.unscanned_as]}"

@@ -183,13 +183,19 @@ def _describe_regression(check: Check, baseline: str, words: Terminology) -> str
     )
 
 
+def _mention_missing(checks: Sequence[Check]) -> str:
+    if any(check.counts_missing for check in checks):
+        return " That counts each missing answer as an error."
+    return ""
+
+
 def describe_gate(checks: Sequence[Check], baseline: str, level: float, words: Terminology) -> str:
     """Say whether the classifiers are shown to be non-inferior to the baseline."""
     failed, gated = _sort_failures(checks), [check for check in checks if check.margin is not None]
     if not gated or (failed and (failed[0].margin is None or failed[0].because)):
         return describe_requirements(checks, level, words)
     if not failed and all(check.requirement == NO_REGRESSION for check in gated):
-        return _describe_no_regression(gated, baseline, words)
+        return _describe_no_regression(gated, baseline, words) + _mention_missing(gated)
     if not failed:
         gated = [check for check in gated if check.requirement == NOT_WORSE]
         names = list(dict.fromkeys(check.filter for check in gated))
@@ -209,7 +215,7 @@ def describe_gate(checks: Sequence[Check], baseline: str, level: float, words: T
             "undefined here or has no limits."
         )
     if worst.requirement == NO_REGRESSION:
-        return _describe_regression(worst, baseline, words)
+        return _describe_regression(worst, baseline, words) + _mention_missing([worst])
     margin = f"the margin is {_format_margin(worst)}"
     harm = _describe_harm(worst, worst.value, words)
     observation = f"{worst.filter} is seen to {harm} than {baseline}, and {margin}"

@@ -109,7 +109,11 @@ def describe_choice(choice: Choice, present: ClassifierResult) -> str:
         return f"{flag} On this sample that {errors}."
     caught, lost = _describe_changes(present.counts, choice.counts, words)
     by = "by estimate, " if present.tally.is_weighted else ""
-    return f"{flag} Against today, {by}that {words.stop}s {caught} and {words.loses} {lost}."
+    effect = f"{flag} Against today, {by}that {words.stop}s {caught} and {words.loses} {lost}."
+    gains_nothing = choice.counts.tp < present.counts.tp and choice.counts.fp >= present.counts.fp
+    if choice.budget and not choice.limits_misses and gains_nothing:
+        return f"{effect} All that it buys is the guarantee, so more labels may serve you better."
+    return effect
 
 
 def _describe_rule_advice(tuning: TuneFindings, opening: str) -> str:

@@ -75,6 +75,10 @@ def _to_results(messages: pl.LazyFrame, results: Mapping[str, str], *more: str) 
     )
 
 
+def _count(messages: pl.LazyFrame) -> int:
+    return int(messages.select(pl.len()).collect().item())
+
+
 def _keep_unasked(
     messages: pl.LazyFrame, draws: Sequence[Draw], labels: pl.DataFrame, plan: ReadPlan
 ) -> tuple[pl.LazyFrame, int, list[Note]]:
@@ -95,7 +99,7 @@ def _keep_unasked(
     ]
     if sampled and not (plan.since or plan.until):
         new = unasked.filter(pl.col("revision") > max(sampled))
-        if new.select(pl.len()).collect().item() >= _NEW_MAIL_PER_LABEL * plan.sample_size:
+        if _count(new) >= _NEW_MAIL_PER_LABEL * plan.sample_size:
             text = "Only the mail that was added since the last sample is drawn from."
             return new, max(sampled) + 1, [*notes, Note("new-mail", text)]
     if unasked.head(1).collect().is_empty():
@@ -133,9 +137,11 @@ def read_history_file(file: InputFile, plan: ReadPlan) -> HistoryReading:
         results = _name_results(messages, history.filters)
         levels = history.read_state("levels") or {}
         roots, sent = history.read_state("roots") or (), history.read_sent()
-    first_revision, more = 0, []
+    first_revision, lacks_labelled, more = 0, False, []
     if plan.is_blind:
-        messages, first_revision, unasked_notes = _keep_unasked(messages, draws, labels, plan)
+        unasked, first_revision, unasked_notes = _keep_unasked(messages, draws, labels, plan)
+        in_frame = messages.filter(pl.col("revision") >= first_revision)
+        messages, lacks_labelled = unasked, _count(unasked) < _count(in_frame)
         notes += unasked_notes
     elif plan.labels_role in ("copied", "optional") and len(labels):
         messages, more = _with_sample_labels(messages, labels), ["sampled_as"]
@@ -148,7 +154,9 @@ def read_history_file(file: InputFile, plan: ReadPlan) -> HistoryReading:
         (pl.col("revision").eq(0) & pl.col("id").is_null()).sum(),
     ).collect(engine="streaming")
     first_day, last_day, is_stored_only, accounts, truths, migrated = facts.row(0)
-    frame = SamplingFrame(first_day, last_day, first_revision, revision, is_stored_only)
+    frame = SamplingFrame(
+        first_day, last_day, first_revision, revision, is_stored_only, lacks_labelled
+    )
     if migrated:
         text = (
             f"Messages that release 1.1 stored have no id, score or place, and show as delivered "

@@ -42,10 +42,11 @@ FORMAT = 3
 KEY_COLUMN = "fourfold_key"
 SAMPLED_VERDICT_COLUMN = "fourfold_given"
 # The fields of `RowCode`, and those that formats 2 and 3 add. A change needs a new FORMAT.
-_LAYOUT, _OF_STREAM, _OF_CLASSES = map(struct.Struct, ("<IIIB?QQQ", "<?IIII?", "<BBBI"))
+_LAYOUT, _OF_STREAM, _OF_CLASSES = map(struct.Struct, ("<IIIB?QQQ", "<?IIIIB", "<BBBI"))
 _SIZES = {
     f"V{n}": _LAYOUT.size + more for n, more in enumerate((0, _OF_STREAM.size, _OF_CLASSES.size), 1)
 }
+_STORED_ONLY, _LACKS_LABELLED = 1, 2  # the bits of a frame's last byte
 MOST_STRATA = 256
 _RESTORE_REMEDY = "Restore it from the sheet as it was written. Only the truth may be changed."
 
@@ -72,7 +73,9 @@ class RowCode(NamedTuple):
     def __str__(self) -> str:
         fields, version = _LAYOUT.pack(*self[:-3]), 1
         if self.frame:
-            fields, version = fields + _OF_STREAM.pack(self.is_readable, *self.frame), 2
+            *span, is_stored_only, lacks_labelled = self.frame
+            flags = is_stored_only * _STORED_ONLY | lacks_labelled * _LACKS_LABELLED
+            fields, version = fields + _OF_STREAM.pack(self.is_readable, *span, flags), 2
         elif self.own:
             fields, version = fields + _OF_CLASSES.pack(*self.own), 3
         check = zlib.crc32(fields).to_bytes(4)
@@ -98,8 +101,11 @@ class RowCode(NamedTuple):
             return code
         if version == "V3":
             return code._replace(own=OwnVerdict(*_OF_CLASSES.unpack_from(fields, _LAYOUT.size)))
-        is_readable, *frame = _OF_STREAM.unpack_from(fields, _LAYOUT.size)
-        return code._replace(is_readable=is_readable, frame=SamplingFrame(*frame))
+        is_readable, *span, flags = _OF_STREAM.unpack_from(fields, _LAYOUT.size)
+        frame = SamplingFrame(*span)._replace(
+            is_stored_only=bool(flags & _STORED_ONLY), lacks_labelled=bool(flags & _LACKS_LABELLED)
+        )
+        return code._replace(is_readable=is_readable, frame=frame)
 
 
 def _toggle_mask(fields: bytes, check: bytes) -> bytes:
@@ -235,6 +241,13 @@ def list_sheet_notes(
 ) -> list[Note]:
     """Return the notes on a labelled sample, which block where a worst case cannot be taken."""
     notes = [*review.list_warnings(), *([frame.describe()] if frame else [])]
+    if frame and frame.lacks_labelled:
+        text = (
+            "The sheet leaves out the mail that had a label already, with the mistakes found in "
+            'it. Store it with "fourfold watch --history FILE --truth-from SHEET", and report on '
+            "the history."
+        )
+        notes.append(Note("sheet-lacks-labelled", text, "blocking"))
     if review.unreadable_skipped and not (plan.keeps_verdicts and plan.by is None):
         text = (
             "Mail that is no longer stored was drawn but not labelled, and it may differ from the "

@@ -26,6 +26,7 @@ from fourfold.sources.tables.names import (
     detect_role,
     normalize_name,
     parse_filter_name,
+    parse_model_column,
     split_role_word,
 )
 from fourfold.tally.rows import VOTES_ROLE, Rounding
@@ -284,7 +285,7 @@ def find_date_column(header: Header, wanted_for: str) -> str:
 def _get_requested_columns(header: Header, plan: ReadPlan, truth: str) -> dict[str, object]:
     """Return the requested verdict and score columns.
 
-    A confidence is read as a score, and needs exactly one verdict column.
+    A confidence is read as a score, and needs a verdict column of its own.
     """
     if plan.confidence is None:
         return {"verdict": plan.verdict, "score": plan.score}
@@ -292,11 +293,12 @@ def _get_requested_columns(header: Header, plan: ReadPlan, truth: str) -> dict[s
         header.require(name, format_option("confidence")) for name in as_list(plan.confidence)
     ]
     verdicts = as_list(plan.verdict) or [n for n in header.with_role("verdict") if n != truth]
-    if len(verdicts) != 1 or len(scores) != 1:
-        cause = "a confidence column needs exactly one verdict column"
-        raise InputError(
-            cause, f"Name it with {format_option('verdict')}. {header.inventory}", header.place
+    if len(verdicts) != len(scores):
+        remedy = (
+            f"Give {format_option('verdict')} and {format_option('confidence')} once for each "
+            f"classifier. {header.inventory}"
         )
+        raise InputError("each confidence column needs one verdict column", remedy, header.place)
     return {"verdict": verdicts, "score": scores}
 
 
@@ -354,6 +356,31 @@ def _name_filters(verdicts: list[str], scores: list[str], *, are_requested: bool
     return names
 
 
+def _find_models(
+    header: Header, truth: str, *, declines_verdicts: bool
+) -> dict[str, dict[str, str]]:
+    """Return the filters of columns such as `lr_pred` and `lr_prob`, or raise InputError.
+
+    A score needs a verdict of the same name, since it could also be that of a class.
+    """
+    models: dict[str, dict[str, str]] = {}
+    for column in header.names:
+        if column != truth and (found := parse_model_column(column)):
+            name, role = found
+            candidates = [*as_list(models.setdefault(name, {}).get(role)), column]
+            models[name][role] = header.pick_one(candidates, role, format_option(role)) or column
+    if not models or declines_verdicts or not all("verdict" in roles for roles in models.values()):
+        raise InputError(
+            "no verdict or score column was found",
+            f"Name one with {format_option('verdict')} or {format_option('score')}; a review "
+            f"sheet needs its {quote(ROW_CODE_COLUMN)}. {header.inventory}",
+            header.place,
+            "missing-column",
+        )
+    refuse_too_many(len(models), header.place)
+    return models
+
+
 def _find_filters(
     header: Header, requested: Mapping[str, object], truth: str, truth_is_fallback: bool
 ) -> dict[str, dict[str, str]]:
@@ -379,13 +406,7 @@ def _find_filters(
             ]
     chosen = sought if explicit else by_name | ({"verdict": []} if declines_verdicts else {})
     if not any(chosen.values()):
-        raise InputError(
-            "no verdict or score column was found",
-            f"Name one with {format_option('verdict')} or {format_option('score')}; a review "
-            f"sheet needs its {quote(ROW_CODE_COLUMN)}. {header.inventory}",
-            header.place,
-            "missing-column",
-        )
+        return _find_models(header, truth, declines_verdicts=declines_verdicts)
 
     names = _name_filters(chosen["verdict"], chosen["score"], are_requested=explicit)
     filters: dict[str, dict[str, str]] = {}

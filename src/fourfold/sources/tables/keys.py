@@ -16,6 +16,7 @@ from fourfold.sources.tables.names import (
     KEY_NAMES,
     MAIN_KEY_COLUMN,
     REPLICATE_NAMES,
+    TRIAL_COLUMN,
     detect_fallback_role,
     detect_role,
     is_like_a_key,
@@ -77,6 +78,12 @@ def combine_key_columns(table: LazyTable, names: Sequence[str], *, is_ours: bool
         pl.nth(table.header.positions[main]).alias(MAIN_KEY_COLUMN),
     )
     return DerivedTable.rename_columns(keyed, {ID: _WHOLE_KEY})
+
+
+def add_trial_column(table: LazyTable, names: Sequence[str]) -> LazyTable:
+    """Return the table with the key's columns that tell the rows of one item apart, as one."""
+    columns = [resolve_key_name(name, table.header, is_ours=True) for name in names]
+    return DerivedTable.add_columns(table, join_cells(table, columns).alias(TRIAL_COLUMN))
 
 
 def _read_candidate_keys(table: LazyTable) -> dict[str, pl.Series]:

@@ -38,6 +38,8 @@ TRACED_NAMES = {"key": KEY_NAMES, "date": DATE_NAMES, "sender": SENDER_NAMES} | 
     name: (name,)
     for name in _split("subject place sender_hash recipients time account folder filed sampled_as")
 }
+TRIAL_COLUMN = "fourfold_trial"  # the parts of a key that the ground truth's table lacks
+TRACED_NAMES["trial"] = (TRIAL_COLUMN,)
 ITEM_KEY_NAMES = _split(  # what data sets call their key
     "item_id sample_id example_id instance_id doc_id question_id prompt_id task_id uid uuid guid "
     "idx index"
@@ -47,6 +49,7 @@ REPLICATE_NAMES = _split("replicate seed random_state trial epoch repeat repetit
 FOLD_NAMES = _split("fold cv_fold kfold fold_id")
 UNCOMPUTED = "<a formula with no value>"  # the placeholder for such a cell
 _SUFFIXED = re.compile(r"(.*?[^\s_-]|[\s_-])[\s_-]++(verdict|score)", re.IGNORECASE)
+_LAST_WORD = re.compile(r"(.+)[\s_-]([a-zA-Z]+)")
 _KEY = re.compile(r"(?i:(^|[\W_])(id|idx|index|key|g?uu?id|file|filename|path)$)|[a-z](Id|ID)$")
 _USUAL, _FURTHER = (
     {name: role for role, names in names_by_role.items() for name in names}
@@ -90,6 +93,13 @@ def parse_filter_name(column: str) -> str | None:
         return None
     match = _SUFFIXED.fullmatch(column.strip())
     return match[1] if match else None
+
+
+def parse_model_column(column: str) -> tuple[str, str] | None:
+    """Return the NAME and the role of a column such as `NAME_pred` or `NAME_prob`, or None."""
+    match = _LAST_WORD.fullmatch(column[:LONGEST_NAME].strip())
+    role = match and _ROLE_WORDS.get(match[2].lower())
+    return (match[1], role) if match and role else None
 
 
 def split_role_word(column: str) -> tuple[str | None, str]:

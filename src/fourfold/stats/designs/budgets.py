@@ -61,16 +61,17 @@ def find_guaranteed_threshold(
         allowed = np.unique(ham)
         steps = np.searchsorted(ham, allowed, side="right") - 1
     n_passing = bisect_left(steps.tolist(), True, key=exceeds_budget)
-    if not n_passing:
-        return None
     has_bands = np.isfinite(cases.constraints.high).any()
     if has_bands and budget.errors != "fnr" and n_passing < len(steps):
         # With score bands, the bound may have failed on entering a heavier stratum and not on the
         # next error, so the steps in between are searched too.
-        between = range(max(steps[n_passing - 1], ranking.unscanned_on_top) + 1, steps[n_passing])
+        last_passing = steps[n_passing - 1] if n_passing else 0
+        between = range(max(last_passing, ranking.unscanned_on_top) + 1, steps[n_passing])
         if further := bisect_left(between, True, key=exceeds_budget):
             score, step = ranking.steps.score, between[further - 1]
             return thresholds.shortest_decimal_above(score[step], score[step - 1])
+    if not n_passing:
+        return None
     return thresholds.find_threshold_within_budget(ranking, budget, allowed[n_passing - 1])
 
 
