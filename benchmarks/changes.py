@@ -19,7 +19,8 @@ from benchmarks.servers import write_accounts
 ROWS, A_DAY, DAYS = 1_000_000, 100_000, 100
 
 
-def results(rows, day=0, noise=0.0):
+def make_results(rows, day=0, noise=0.0):
+    """Return a day's table, one third spam. `noise` changes the scores of the same messages."""
     random = np.random.default_rng(day)
     truth = random.random(rows) < 1 / 3
     score = (truth * 9 + random.normal(0, 2, rows) + random.normal(0, 1, rows) * noise).round(1)
@@ -43,8 +44,8 @@ def _print_row(work, seconds, against, theirs):
 
 def diff(folder):
     files = folder / "old.csv", folder / "new.csv"
-    results(ROWS).write_csv(files[0])
-    results(ROWS, noise=0.3).sample(fraction=1, shuffle=True, seed=1).write_csv(files[1])
+    make_results(ROWS).write_csv(files[0])
+    make_results(ROWS, noise=0.3).sample(fraction=1, shuffle=True, seed=1).write_csv(files[1])
     reports = sum(best([*FOURFOLD, "report", file]).seconds for file in files)
     _print_row(
         "`diff` of a million rows",
@@ -56,7 +57,7 @@ def diff(folder):
 
 def rules(folder):
     """Time `tune --rules` where each message hits about 12 of 1,000 rules, some informative."""
-    random, table, file = np.random.default_rng(1), results(ROWS), folder / "rules.csv"
+    random, table, file = np.random.default_rng(1), make_results(ROWS), folder / "rules.csv"
     is_spam = (table["truth"] == "spam").to_numpy()
     hit = (1000 * random.random((ROWS, 12)) ** 2).astype(int)
     hit[:, 0] = np.where(is_spam, hit[:, 0] % 20 * 2, hit[:, 0])
@@ -76,7 +77,7 @@ def report_on_history(folder, history):
     table = folder / "all.csv"
     with table.open("wb") as file:
         for day in range(DAYS):
-            results(A_DAY, day).write_csv(file, include_header=not day)
+            make_results(A_DAY, day).write_csv(file, include_header=not day)
     ours, theirs = (best([*FOURFOLD, "report", source]) for source in (history, table))
     assert ours.output.splitlines()[0] == theirs.output.splitlines()[0]
     work = f"`report` on a history of 10 million, in {ours.megabytes:,.0f} MB"
@@ -95,10 +96,14 @@ def watch_a_root(folder):
 
 
 def watch(folder):
-    long, day = folder / "long.db", folder / "day.csv"
+    """Time adding a day to a long history and to an empty one, and a report on the former."""
+    long_history, day = folder / "long.db", folder / "day.csv"
     for start in range(0, DAYS, 10):
-        ff.watch(pl.concat(results(A_DAY, at) for at in range(start, start + 10)), history=long)
-    results(A_DAY, DAYS).write_csv(day)
+        ff.watch(
+            pl.concat(make_results(A_DAY, at) for at in range(start, start + 10)),
+            history=long_history,
+        )
+    make_results(A_DAY, DAYS).write_csv(day)
 
     def adding(history):
         copy = folder / "copy.db"
@@ -109,10 +114,12 @@ def watch(folder):
         until = str(date(2024, 1, 1) + timedelta(DAYS))  # or the silence since would be an alarm
         return once([*FOURFOLD, "watch", day, "--history", copy, "--until", until]).seconds
 
-    seconds, theirs = (min(adding(history) for _ in range(3)) for history in (long, None))
+    seconds, theirs = (min(adding(history) for _ in range(3)) for history in (long_history, None))
     _print_row("`watch` adds 100,000 to 10 million", seconds, "to an empty history", theirs)
-    report_on_history(folder, long)
-    print(f"\nThe history takes {long.stat().st_size / (DAYS * A_DAY):.0f} bytes a message.")
+    report_on_history(folder, long_history)
+    print(
+        f"\nThe history takes {long_history.stat().st_size / (DAYS * A_DAY):.0f} bytes a message."
+    )
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ PEER = (
     "t = d['truth'] == 'spam'; m.confusion_matrix(t, d['verdict'] == 'spam'); "
     "m.average_precision(t, d['score']); print(m.roc_auc(t, d['score']))"
 )
+# The least that any AUC must do: read the columns, and sort the scores.
 FLOOR = (
     "import polars as pl, numpy as np; d = pl.{reader}({path!r})" + COLUMNS + "; "
     "np.sort(d['score'].to_numpy())"
@@ -36,7 +37,8 @@ FILES = [
 ]
 
 
-def results(rows, filters=("",), groups=0):
+def make_results(rows, filters=("",), groups=0):
+    """Return a table that is one third spam, with a verdict and a score for each filter."""
     random = np.random.default_rng(1)
     truth = random.random(rows) < 1 / 3
     columns = {"truth": WORDS.gather(truth * 1)}
@@ -65,6 +67,7 @@ def _best_time(work, times=3):
 
 
 def files(folder):
+    """Time a report on each kind of file, beside rapidstats and the floor."""
     _print_header(
         "Work",
         "Floor, s",
@@ -77,7 +80,7 @@ def files(folder):
         "Peer's MB",
     )
     for work, rows, name, writer, reader in FILES:
-        table, path = results(rows), str(folder / name)
+        table, path = make_results(rows), str(folder / name)
         if "text" in name:
             text = pl.format('Dear reader {},\nyou have won, "really".', pl.int_range(rows))
             table = table.with_columns(text=text)
@@ -88,14 +91,16 @@ def files(folder):
         assert abs(area - float(peer.output)) < 1e-6
         screen = best([*FOURFOLD, "report", path], 5)
         seconds = [floor.seconds, peer.seconds]
-        seconds += (x for run in (screen, ours) for x in (run.seconds, peer.seconds / run.seconds))
+        for run in (screen, ours):
+            seconds += [run.seconds, peer.seconds / run.seconds]
         _print_row(work, *seconds, f"{ours.megabytes:,.0f}", f"{peer.megabytes:,.0f}")
 
 
 def frame(_folder):
+    """Time the AUC of a frame in memory, as one more row of the table of `files`."""
     from rapidstats.metrics import roc_auc
 
-    table = results(10**7).drop("verdict")
+    table = make_results(10**7).drop("verdict")
     ours = _best_time(lambda: ff.evaluate(data=table)["auc"])
     peer = _best_time(lambda: roc_auc(table["truth"] == "spam", table["score"]))
     floor = _best_time(lambda: np.sort(table["score"].to_numpy()))
@@ -104,6 +109,8 @@ def frame(_folder):
 
 
 def _insert(line):
+    """Return a function that puts this line in the middle of a text."""
+
     def insert(text):
         middle = text.index(b"\n", len(text) // 2) + 1
         return text[:middle] + line + text[middle:]
@@ -128,8 +135,9 @@ SPELLINGS = {
 
 
 def spellings(folder):
+    """Time a report on untidy CSV files, against the same rows written cleanly."""
     _print_header("A CSV of 3 million rows with", "Seconds", "Times the clean one")
-    text, path = results(3 * 10**6).write_csv().encode(), folder / "spelled.csv"
+    text, path = make_results(3 * 10**6).write_csv().encode(), folder / "spelled.csv"
     path.write_bytes(text)
     clean = _time_report(path, "--json")
     for name, respell in SPELLINGS.items():
@@ -139,6 +147,7 @@ def spellings(folder):
 
 
 def outputs(_folder):
+    """Time the largest outputs: those of many classes in many groups."""
     _print_header("A million rows", "`to_frame`, s", "JSON, s", "JSON, MB")
     random = np.random.default_rng(1)
     for classes, groups in ((1000, 1), (100, 100), (20, 1000)):
@@ -172,8 +181,9 @@ def _time_report(*arguments):
 
 
 def growth(folder):
+    """Time work in many batches, groups or filters, against less of the same."""
     _print_header("Work", "Seconds", "Against", "Seconds", "Ratio")
-    slices = results(10**7).iter_slices(10_000)
+    slices = make_results(10**7).iter_slices(10_000)
     batches = [((b["truth"] == "spam").to_numpy(), b["score"].to_numpy()) for b in slices]
     evaluations = [ff.evaluate(truth, score=score) for truth, score in batches]
     for name, work in (
@@ -182,17 +192,17 @@ def growth(folder):
     ):
         many, few = (_best_time(lambda n=n, work=work: work(n)) for n in (1000, 100))
         _print_ratio(f"{name} of 1,000 batches of 10,000", many, "100 batches", few)
-    results(10**6, groups=1000).write_csv(path := folder / "groups.csv")
+    make_results(10**6, groups=1000).write_csv(path := folder / "groups.csv")
     for form in ([], ["--json"]):
         work = f"`{' '.join(['--by', *form])}`, 1,000 groups in a million rows"
         _print_ratio(
             work, _time_report(path, "--by", "group", *form), "no groups", _time_report(path, *form)
         )
-    results(10**7).write_parquet(path := folder / "scores.parquet")
+    make_results(10**7).write_parquet(path := folder / "scores.parquet")
     cost, budget = (best([*FOURFOLD, "tune", path, *x]) for x in ([], ["--budget", "fpr=0.1%"]))
     work = f"`tune` by cost, 10 million scores, in {cost.megabytes:,.0f} MB"
     _print_ratio(work, cost.seconds, f"a budget, in {budget.megabytes:,.0f} MB", budget.seconds)
-    results(10**6, [f"f{n}_" for n in range(30)]).write_csv(path := folder / "wide.csv")
+    make_results(10**6, [f"f{n}_" for n in range(30)]).write_csv(path := folder / "wide.csv")
     read = best(python(f"import polars as pl; pl.read_csv({str(path)!r})")).seconds
     _print_ratio(
         "`report` of 30 filters on a million rows", _time_report(path), "one read by Polars", read
@@ -200,12 +210,14 @@ def growth(folder):
 
 
 def small(folder):
-    results(100, [f"f{n}_" for n in range(100)]).write_csv(path := folder / "filters.csv")
+    """Time very many filters or groups on few rows, as more rows of the table of `growth`."""
+    make_results(100, [f"f{n}_" for n in range(100)]).write_csv(path := folder / "filters.csv")
     for flags in ([], ["--baseline", "f0"], ["--json"]):
         ours = best([*FOURFOLD, "compare", path, *flags]).seconds
         work = f"`{' '.join(['compare', *flags[:1]])}` of 100 filters on 100 rows"
-        _print_ratio(work, ours, "their report", _time_report(path, *{"--json"} & {*flags}))
-    results(20_000, groups=10_000).write_csv(path := folder / "pairs.csv")
+        form = ["--json"] if "--json" in flags else []
+        _print_ratio(work, ours, "their report", _time_report(path, *form))
+    make_results(20_000, groups=10_000).write_csv(path := folder / "pairs.csv")
     ours = _time_report(path, "--by", "group", "--json")
     _print_ratio("`--by --json`, 10,000 groups of two rows", ours, "no groups", _time_report(path))
 

@@ -41,6 +41,7 @@ def _write(path, decimals):
 
 
 def _seconds(path, names):
+    """Return the seconds of the command and of the library, with these columns as the design."""
     flags = [
         f"--{name}={name if name in names else ''}" for name in ("weight", "strata", "cluster")
     ]

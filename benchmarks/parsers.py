@@ -19,6 +19,7 @@ from tests.products.test_any_bytes import (
 
 
 def find_slowest(make_scans, examples):
+    """Return the most seconds of processor time that any of the drawn inputs took."""
     seconds = []
 
     @settings(

@@ -116,12 +116,13 @@ def in_memory(_folder):
 
 
 def _whole_processes(case, arguments, scripts):
+    """Time `fourfold report` and the scripts, which each print the false positives."""
     run = best([*FOURFOLD, "report", *arguments])
     lost = re.search(r"^good mail +([\d,]+)", run.output, re.MULTILINE)[1].replace(",", "")
-    results = {"fourfold": (*run[:2], int(lost))}
+    results = {"fourfold": (run.seconds, run.megabytes, int(lost))}
     for name, script in scripts.items():
         run = best(python(script))
-        results[name] = *run[:2], float(run.output)
+        results[name] = run.seconds, run.megabytes, float(run.output)
     show(case, results)
 
 
@@ -141,6 +142,7 @@ def start_up(_folder):
 
 
 def message(n, body_lines=60):
+    """Return the n-th message, with SpamAssassin's header. Every fiftieth is flagged."""
     hop = "Received: from a.example.org (a.example.org [192.0.2.1])\n\tby b.example.org; "
     date = "Thu, 22 Aug 2002 13:17:22 +0100\n"
     body = "A line of text, about as long as the lines of a message usually are.\n" * body_lines

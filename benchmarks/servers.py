@@ -12,7 +12,7 @@ from benchmarks.measuring import FOURFOLD, best, python
 from benchmarks.peers import message
 from tests import daemons
 
-ACCOUNTS, EACH, IN_ONE_FOLDER = 200, 1000, 50_000
+ACCOUNTS, PER_ACCOUNT, IN_ONE_FOLDER = 200, 1000, 50_000
 MAILDIR_LOOP = """
 import mailbox
 print(sum(m["X-Spam-Status"].startswith("Yes") for m in mailbox.Maildir({!r}, create=False)))
@@ -43,17 +43,17 @@ def _measure_and_print(work, tool, messages, command, times=2):
     if tool == "fourfold":
         [entry] = json.loads(run.output)["filters"].values()
         flagged = entry["filing"]["flagged"] if "filing" in entry else entry["counts"]["fp"]
-    assert (flagged if tool == "fourfold" else int(run.output)) == messages // 50
+    else:
+        flagged = int(run.output)
+    assert flagged == messages // 50
     cells = f"{run.seconds:.1f} | {run.seconds / messages * 1e6:.0f} | {run.megabytes:.0f}"
     print(f"| {work} | {tool} | {cells} |", flush=True)
 
 
 def write_accounts(root):
     for at in range(ACCOUNTS):
-        home, numbers = (
-            root / f"domain{at % 10}.example" / f"user{at}",
-            range(at * EACH, (at + 1) * EACH),
-        )
+        home = root / f"domain{at % 10}.example" / f"user{at}"
+        numbers = range(at * PER_ACCOUNT, (at + 1) * PER_ACCOUNT)
         write_maildir(home, numbers[100:])
         write_maildir(home / ".Junk", numbers[:100])
 
@@ -61,8 +61,8 @@ def write_accounts(root):
 def main(root, imap):
     report, size = [*FOURFOLD, "report", "--json"], IN_ONE_FOLDER
     write_accounts(root)
-    whole = f"{ACCOUNTS} accounts, {ACCOUNTS * EACH:,} messages"
-    _measure_and_print(whole, "fourfold", ACCOUNTS * EACH, [*report, "--mailboxes", root])
+    whole = f"{ACCOUNTS} accounts, {ACCOUNTS * PER_ACCOUNT:,} messages"
+    _measure_and_print(whole, "fourfold", ACCOUNTS * PER_ACCOUNT, [*report, "--mailboxes", root])
 
     folder = write_maildir(imap.mail / "example.org" / "a", range(size))
     daemons.hand_over(imap.mail)

@@ -48,7 +48,10 @@ def _label_history(path, labels, size=None):
 
 
 def _review(sheet, *flags):
-    """Its first screen and, for a history, its ending. The answers are the corpus's labels."""
+    """Return a review's first screen, a history's last page too, and the exit status.
+
+    The answers are the corpus's labels.
+    """
     height = 11 if sheet.endswith(".db") else 9
     screen, command = pyte.Screen(80, height), ["-m", "fourfold", "review", sheet, *flags]
     stream, terminal = pyte.ByteStream(screen), os.environ | {"TERM": "xterm"}
@@ -64,11 +67,10 @@ def _review(sheet, *flags):
 
 
 def _run(line):
+    """Return what a command line prints, and its exit status."""
     program, *arguments = words_of(line)
     if program != "fourfold":
-        return subprocess.run(
-            line, shell=True, check=True, capture_output=True, text=True
-        ).stdout, 0
+        return subprocess.check_output(line, shell=True, stderr=subprocess.PIPE, text=True), 0
     if arguments[0] == "review":
         return _review(*arguments[1:])
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
@@ -79,51 +81,52 @@ def _run(line):
     return out.getvalue() or err.getvalue(), code
 
 
-def _like(shown, printed):
+def _cut_as_shown(shown, printed):
+    """Return what was printed, cut to as many paragraphs as the page shows before its dots."""
     if not shown.endswith(_CUT):
         return printed
     kept = printed.split("\n\n")[: shown.count("\n\n")]
     return "".join(f"{paragraph.rstrip()}\n\n" for paragraph in kept) + _CUT
 
 
-def _console(text):
-    said, code = [], 0
+def _refresh_console(text):
+    transcript, code = [], 0
     for line, shown in _COMMAND.findall(text):
         assert line == _EXIT_CODE or not code, (
-            f"{said[-1]}exits {code}, and the page does not say so"
+            f"{transcript[-1]}exits {code}, and the page does not say so"
         )
         printed, code = (f"{code}\n", 0) if line == _EXIT_CODE else _run(line)
-        said.append(f"$ {line}\n{_like(shown, printed)}")
-    assert not code, f"{said[-1]}exits {code}, and the page does not say so"
-    return "".join(said)
+        transcript.append(f"$ {line}\n{_cut_as_shown(shown, printed)}")
+    assert not code, f"{transcript[-1]}exits {code}, and the page does not say so"
+    return "".join(transcript)
 
 
-def _pycon(text, names):
-    said = []
+def _refresh_pycon(text, names):
+    transcript = []
     for line, shown in _STATEMENT.findall(text):
         with redirect_stdout(io.StringIO()) as out:
             exec(compile(line, "<manual>", "single"), names)
-        said.append(f">>> {line}\n{_like(shown, out.getvalue())}")
-    return "".join(said)
+        transcript.append(f">>> {line}\n{_cut_as_shown(shown, out.getvalue())}")
+    return "".join(transcript)
 
 
 def refreshed(page, files):
-    """Each page starts afresh, beside the example files."""
+    """Return the page with its examples' real output. It runs in a new folder, beside `files`."""
     names = {}
 
-    def block(found):
+    def refresh_block(found):
         language, file, text = found.groups()
         if language == "csv":
             Path(file).write_text(text)
         elif language == "python":
             exec(text, names)
         elif language == "console":
-            return f"```console\n{_console(text)}```"
+            return f"```console\n{_refresh_console(text)}```"
         elif language == "pycon":
-            return f"```pycon\n{_pycon(text, names)}```"
+            return f"```pycon\n{_refresh_pycon(text, names)}```"
         return found[0]
 
     with TemporaryDirectory() as folder, chdir(folder), warnings.catch_warnings(action="ignore"):
         for path in files.iterdir():
             Path(path.name).symlink_to(path)
-        return BLOCK.sub(block, page)
+        return BLOCK.sub(refresh_block, page)

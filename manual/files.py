@@ -23,10 +23,12 @@ _SUBJECTS = {
 }
 
 
-def _demo():
+def _load_demo():
+    """Return the demo's rows in a fixed shuffled order, each with an id, a day and a sender."""
     rules = pl.read_csv(_DATA / "rules.csv.gz").pivot("filter", index="id").fill_null("")
     rules = rules.select("id", pl.exclude("id").name.suffix("_rules"))
     rows = pl.read_csv(SCORES, infer_schema_length=None).join(rules, "id", maintain_order="left")
+    # A checksum stands in for a random number, and is the same with every release of NumPy.
     chance = pl.Series([zlib.crc32(each.encode()) for each in rows["id"]])
     rows = rows.with_columns(chance=chance).sort("chance").with_row_index("number", 1)
     return rows.with_columns(
@@ -57,7 +59,7 @@ def _message(row):
     )
 
 
-def _mail(folder, rows):
+def _write_mail(folder, rows):
     """Two folders that a person has checked, and a server whose users move a third of mistakes."""
     for name, truth in (("Inbox", "ham"), ("Junk", "spam")):
         own = rows.filter(truth=truth).iter_rows(named=True)
@@ -72,7 +74,7 @@ def _mail(folder, rows):
         (home / f"{row['number']}.mx:2,S").write_text(_message(row))
 
 
-def _log(path, rows):
+def _write_log(path, rows):
     lines = (
         f"{_time(row)} #1(normal) <a1>; task; rspamd_task_write_log: id: <{row['id']}>, "
         f"from: <{row['sender']}>, (default: F ({row['rspamd_verdict']}): "
@@ -92,7 +94,8 @@ def _with_incident(rows):
     )
 
 
-def _judged(rows, name, threshold, **changes):
+def _rescored(rows, name, threshold, **changes):
+    """Return one filter's results, after each rule in `changes` has gained those points."""
     hits = pl.col(f"{name}_rules").str.split(" ").list
     points = (hits.contains(rule) * change for rule, change in changes.items())
     score = pl.sum_horizontal(f"{name}_score", *points).round(2)
@@ -100,15 +103,16 @@ def _judged(rows, name, threshold, **changes):
     return rows.select("id", "truth", verdict=verdict, score=score, rules=f"{name}_rules")
 
 
-def _changes(folder, rows):
+def _write_changes(folder, rows):
+    """Two runs before and after a change of rules, and two before and after one of threshold."""
     changes = {"SPOOFED_FREEMAIL_NO_RDNS": -2, "NORMAL_HTTP_TO_IP": 3}
-    _judged(rows, "spamassassin", 5).write_csv(folder / "old.csv")
-    _judged(rows, "spamassassin", 5, **changes).write_csv(folder / "new.csv")
+    _rescored(rows, "spamassassin", 5).write_csv(folder / "old.csv")
+    _rescored(rows, "spamassassin", 5, **changes).write_csv(folder / "new.csv")
     for name, threshold in (("before.csv", 6), ("after.csv", 8.87)):
-        _judged(rows, "rspamd", threshold).drop("truth").write_csv(folder / name)
+        _rescored(rows, "rspamd", threshold).drop("truth").write_csv(folder / name)
 
 
-def _trial(folder, rows):
+def _write_trial(folder, rows):
     """Two products' exports, each in its own words."""
     alpha = (
         pl.col("rspamd_verdict").is_in(_FLAGS).replace_strict({True: "Blocked", False: "Allowed"})
@@ -120,15 +124,15 @@ def _trial(folder, rows):
 
 def write(folder):
     folder.mkdir(exist_ok=True)
-    rows = _demo()
+    rows = _load_demo()
     shutil.copy(SCORES, folder / "results.csv")
     rows.select("id", "truth").write_csv(folder / "labels.csv")
     rows.select("truth", "spamassassin_score", "spamassassin_rules").write_csv(folder / "hits.csv")
-    _mail(folder, rows)
-    _log(folder / "rspamd.log", rows)
-    _log(folder / "incident.log", _with_incident(rows))
-    _changes(folder, rows)
-    _trial(folder, rows)
+    _write_mail(folder, rows)
+    _write_log(folder / "rspamd.log", rows)
+    _write_log(folder / "incident.log", _with_incident(rows))
+    _write_changes(folder, rows)
+    _write_trial(folder, rows)
     for path in (_DATA / "formats" / "messages").iterdir():
         (home := folder / ("ham" if "-ham" in path.name else "spam")).mkdir(exist_ok=True)
         shutil.copy(path, home)

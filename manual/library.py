@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import re
 from functools import cached_property
+from types import FunctionType
 
 import fourfold as ff
 from fourfold.analyses.audit.claims import Reading
@@ -25,9 +26,28 @@ from fourfold.api.result import Result
 from fourfold.stats.differences import Difference
 
 # What results hand out. Their fields are promised, but not the places that they are imported from.
-PARTS = (Alarm, Changed, Choice, Combined, Curve, Difference, Effect, Filing, Mistake, OneClass)
-PARTS += (Pair, Place, Reading, Recommendation, Rescoring, Rule, RunVariation, Spread, Suspect)
-PARTS = (Agreement, *PARTS)
+PARTS = (
+    Agreement,
+    Alarm,
+    Changed,
+    Choice,
+    Combined,
+    Curve,
+    Difference,
+    Effect,
+    Filing,
+    Mistake,
+    OneClass,
+    Pair,
+    Place,
+    Reading,
+    Recommendation,
+    Rescoring,
+    Rule,
+    RunVariation,
+    Spread,
+    Suspect,
+)
 _SHARED = {Result: "Every result", Measurable: "Requirements", Plottable: "Charts"}
 
 OPENING = """# Library
@@ -68,14 +88,14 @@ def _prose(thing):
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def _call(name, function):
+def _signature_and_prose(name, function):
     line = f"ff.{name}{_arguments(function)}"
     wrapped = re.sub(r"(.{60,90},) (?=.{12})", "\\1\n    ", line)
     documented = function.__init__ if inspect.isclass(function) else function
     return f"```py\n{wrapped}\n```\n\n{_prose(documented)}"
 
 
-def _gives(function):
+def _link_returns(function):
     """The classes of this page that it returns, as links."""
     named = re.findall(r"\w+", str(inspect.signature(function).return_annotation))
     known = {*ff.__all__, *(part.__name__ for part in PARTS)}
@@ -86,49 +106,54 @@ def _anchor(name):
     return f"class-{name.lower()}"
 
 
-def _member(name, member):
+def _member_row(name, member):
     function = (
         member.func if isinstance(member, cached_property) else getattr(member, "fget", member)
     )
     shown = name + _arguments(function) if function is member else name
-    return f"| `{shown}` | {' '.join((function.__doc__ or '').split())} | {_gives(function)} |\n"
+    meaning = " ".join((function.__doc__ or "").split())
+    return f"| `{shown}` | {meaning} | {_link_returns(function)} |\n"
 
 
-def _members(owners):
-    kinds = (property, cached_property, type(_members))
+def _members_table(owners):
+    kinds = (property, cached_property, FunctionType)
     own = {n: m for owner in owners for n, m in vars(owner).items() if isinstance(m, kinds)}
     public = {name: own[name] for name in sorted(own) if name[0] != "_"}
     if not all(member.__doc__ for member in public.values()):  # the class's own text tells of them
         return f"\nIts members are {', '.join(f'`{name}`' for name in public)}.\n"
-    rows = "".join(_member(*each) for each in public.items())
+    rows = "".join(_member_row(*each) for each in public.items())
     return f"\n| Member | Is | Gives |\n|---|---|---|\n{rows}" if rows else ""
 
 
-def _class(kind):
+def _class_section(kind):
     text = f"### class {kind.__name__}\n\n"
-    text += _prose(kind) + (f"\n{_call(kind.__name__, kind)}" if kind is ff.Accumulator else "")
+    text += _prose(kind)
+    if kind is ff.Accumulator:  # the only class that users call
+        text += f"\n{_signature_and_prose(kind.__name__, kind)}"
     if fields := fields_of(kind):
         text += f"\nIts fields are {', '.join(f'`{name}`' for name in fields)}.\n"
     if shared := [title for base, title in _SHARED.items() if issubclass(kind, base)]:
         links = (f"[{title.lower()}](#{title.lower().replace(' ', '-')})" for title in shared)
         text += f"\nSee also: {', '.join(links)}.\n"
     ours = [c for c in kind.__mro__ if c.__module__.startswith("fourfold") and c not in _SHARED]
-    return text + ("" if kind in PARTS else _members(ours[::-1]))
+    return text + ("" if kind in PARTS else _members_table(ours[::-1]))
 
 
 def page():
     public = {name: getattr(ff, name) for name in ff.__all__}
     functions = (
-        f"### {name}\n\n{_call(name, each)}"
-        + (f"\nIt gives: {gives}.\n" if (gives := _gives(each)) else "")
+        f"### {name}\n\n{_signature_and_prose(name, each)}"
+        + (f"\nIt gives: {gives}.\n" if (gives := _link_returns(each)) else "")
         for name, each in public.items()
         if inspect.isfunction(each)
     )
-    shared = (f"### {title}\n\n{_prose(base)}{_members([base])}" for base, title in _SHARED.items())
+    shared = (
+        f"### {title}\n\n{_prose(base)}{_members_table([base])}" for base, title in _SHARED.items()
+    )
     sections = {
         "Functions": functions,
         "What results share": shared,
-        "Classes": map(_class, filter(inspect.isclass, public.values())),
-        "Parts of results": map(_class, PARTS),
+        "Classes": map(_class_section, filter(inspect.isclass, public.values())),
+        "Parts of results": map(_class_section, PARTS),
     }
     return OPENING + "".join(f"\n## {t}\n\n" + "\n".join(parts) for t, parts in sections.items())

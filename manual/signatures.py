@@ -61,6 +61,7 @@ _TYPES_BY_NAME = {"cost": "float | str", "expect": "float | str | Sequence[str]"
 
 
 def _parameter(name):
+    """Return an option as it stands in a signature, with its type and default."""
     option, default = OPTIONS[name], getattr(Settings, name)
     if not option.metavar:
         return f"{name}: bool = False"
@@ -72,6 +73,7 @@ def _parameter(name):
 
 
 def _explanation(name, command, indent):
+    """Return an option's help as an entry of a docstring, with keywords in place of flags."""
     option = OPTIONS[name]
     text = option.help_for(command).replace(" Repeats.", " A list gives several.")
     text = re.sub(r"--([a-z-]+)", lambda flag: f"`{flag[1].replace('-', '_')}`", text)
@@ -83,6 +85,7 @@ def _explanation(name, command, indent):
 
 
 def _rewritten(source, function):
+    """Return the source with the options in a function's signature and docstring written anew."""
     command, taken = FUNCTIONS[function]
     found = re.search(
         rf"(?ms)^( *)def {function.__name__}\((?P<own>.*?){_MARK}(?P<parameters>.*?)^ *\) ->"

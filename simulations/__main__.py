@@ -1,6 +1,7 @@
 """Print the tables of docs/methods.md: python -m simulations [clustered] [intervals] [...]
 
-The exit status is 1 if an interval, a claim or a budget misses its target.
+Each name is a function in `TABLES`, which prints its table and yields the targets that are missed.
+The exit status is 1 if there are any.
 """
 
 import os
@@ -34,8 +35,12 @@ from simulations.designs import DESIGNS
 from simulations.populations import POPULATIONS
 
 # The worst of many cases reads low by chance, so any that falls short is drawn afresh, at length.
-SAMPLES, AGAIN, SERVERS = 100, 1000, 200
+SAMPLES, MANY_SAMPLES = 100, 1000
+SERVERS = 200
 LEAST_COVERAGE, MOST_FALSE_CLAIMS = 0.93, 0.06
+# Messages a day, and the years of such mail in which false alarms are counted.
+YEARS_BY_VOLUME = {100: 30, 400: 20, 2000: 10, 100_000: 1}
+# Each simulation, and its number of samples.
 EXTREMES = {
     tables.proportions: None,
     tables.fourfold_table: 1000,
@@ -53,6 +58,11 @@ def _print_row(*cells):
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
+def _get_title(simulate):
+    """Return the first line of a simulation's docstring, which names its row."""
+    return simulate.__doc__.splitlines()[0]
+
+
 def _print_design_header(title):
     _print_row(title, *(design.__name__.replace("_", " ").capitalize() for design in DESIGNS))
     _print_row("---", *["--:"] * len(DESIGNS))
@@ -63,7 +73,7 @@ def _format_shares(*shares, digits=1):
 
 
 def clustered(pool):
-    """Print the headline table, and yield the targets that are missed."""
+    """Print coverage, width, false claims and power on each kind of clustered mail."""
     titles = (
         "Coverage",
         "Width: fpr / miss rate / AUC",
@@ -73,7 +83,7 @@ def clustered(pool):
     )
     _print_row("Scenario", *titles)
     _print_row("---", *["--:"] * len(titles))
-    outcomes = pool.imap(partial(clusters.simulate, samples=AGAIN), clusters.SCENARIOS)
+    outcomes = pool.imap(partial(clusters.simulate, samples=MANY_SAMPLES), clusters.SCENARIOS)
     for name, outcome in zip(clusters.SCENARIOS, outcomes, strict=True):
         _print_row(
             name,
@@ -87,17 +97,20 @@ def clustered(pool):
     print()
 
 
-def _coverage(case):
+def _simulate_coverage(case):
     """Return one case's coverage, resampling at greater length any measure that falls short."""
     results = coverage.coverage(*case, SAMPLES)
     if short := {key for key, result in results.items() if result.coverage < 0.94}:
-        results |= coverage.coverage(*case, AGAIN, only=short, seed=1)
+        results |= coverage.coverage(*case, MANY_SAMPLES, only=short, seed=1)
     return results
 
 
 def intervals(pool):
+    """Print each family of measures' lowest coverage and median width, under each design."""
     cases, cells = list(product(POPULATIONS, DESIGNS, coverage.SIZES)), defaultdict(list)
-    for (name, design, size), results in zip(cases, pool.imap(_coverage, cases), strict=True):
+    for (name, design, size), results in zip(
+        cases, pool.imap(_simulate_coverage, cases), strict=True
+    ):
         for (key, is_paired), result in results.items():
             cells[is_paired, coverage.family(key), design].append((size, *result))
             if result.coverage < LEAST_COVERAGE:
@@ -116,17 +129,22 @@ def intervals(pool):
     print()
 
 
-def _claim(case):
+def _simulate_claim(case):
+    """Return one case's false claims and power, resampling at greater length if it falls short."""
     simulate, *setting = case
     false, power = simulate(*setting, SAMPLES)
-    return simulate(*setting, AGAIN) if false > 0.05 else (false, power)
+    return simulate(*setting, MANY_SAMPLES) if false > 0.05 else (false, power)
 
 
 def sentences(pool):
+    """Print each claim's highest rate of being false, and its mean power at the largest size."""
     _print_design_header("Claim")
     for title, (simulate, names) in claims.CLAIMS.items():
         cases = list(product([simulate], names, DESIGNS, coverage.SIZES))
-        rates = np.reshape(pool.map(_claim, cases, 1), (len(names), len(DESIGNS), -1, 2)) * 100
+        # The axes are the population, the design, the size, and false claims or power.
+        rates = (
+            np.reshape(pool.map(_simulate_claim, cases, 1), (len(names), len(DESIGNS), -1, 2)) * 100
+        )
         false_claims, powers = rates[..., 0].max((0, 2)), rates[:, :, -1, 1].mean(0)
         _print_row(
             title,
@@ -141,30 +159,33 @@ def sentences(pool):
     print()
 
 
-def _extreme(simulate):
+def _simulate_extreme(simulate):
     return simulate(EXTREMES[simulate])
 
 
 def extremes(pool):
+    """Print the lowest coverage where errors are very rare, or the labels few."""
     print("| Simulation | Samples | Worst case, in percent |\n|---|--:|---|")
-    for simulate, coverages in zip(EXTREMES, pool.imap(_extreme, EXTREMES), strict=True):
+    for simulate, coverages in zip(EXTREMES, pool.imap(_simulate_extreme, EXTREMES), strict=True):
         worst = ", ".join(f"{key} {share * 100:.1f}" for key, share in coverages.items())
-        _print_row(" ".join(simulate.__doc__.split()), str(EXTREMES[simulate] or ""), worst)
+        _print_row(_get_title(simulate), str(EXTREMES[simulate] or ""), worst)
 
 
-def _decision(simulate):
+def _simulate_decision(simulate):
     return simulate(decisions.DECISIONS[simulate])
 
 
 def choices(pool):
+    """Print how often each decision is wrong, and its power."""
     print("| Simulation | Samples | Wrong, in percent | Power |\n|---|--:|--:|--:|")
-    results = pool.imap(_decision, decisions.DECISIONS)
+    results = pool.imap(_simulate_decision, decisions.DECISIONS)
     for (simulate, samples), shares in zip(decisions.DECISIONS.items(), results, strict=True):
         cells = ("" if np.isnan(share) else f"{share * 100:.1f}" for share in shares)
-        _print_row(simulate.__doc__, str(samples), *cells)
+        _print_row(_get_title(simulate), str(samples), *cells)
 
 
 def recipes(pool):
+    """Print false claims and power over seeds and folds, beside those of the t-test."""
     _print_row("Experiment", "False claims: fourfold / t-test", "Power: fourfold / t-test")
     _print_row("---", "--:", "--:")
     results = pool.imap(partial(experiments.simulate, samples=500), experiments.EXPERIMENTS)
@@ -176,9 +197,10 @@ def recipes(pool):
 
 
 def cheap(pool):
+    """Print coverage and width with cheap labels beside a few true ones, against ppi_py."""
     _print_row("Scenario", "Coverage: precision / recall", "ppi_py's", "Width over ppi_py's")
     _print_row("---", *["--:"] * 3)
-    results = pool.imap(partial(judges.cheap_labels, samples=AGAIN), judges.CHEAP_LABELS)
+    results = pool.imap(partial(judges.cheap_labels, samples=MANY_SAMPLES), judges.CHEAP_LABELS)
     for scenario, (covered, widths) in zip(judges.CHEAP_LABELS, results, strict=True):
         ratios = " / ".join(f"{ratio:.2f}" for ratio in widths[0] / widths[1])
         _print_row(scenario.title, *(_format_shares(*each) for each in covered), ratios)
@@ -188,46 +210,64 @@ def cheap(pool):
 
 
 def server(pool):
+    """Print coverage and width for each way of labelling a mail server's messages."""
     _print_row("Route", "Coverage: fpr / sensitivity / lost / missed", "Width: fpr / sensitivity")
     _print_row("---", "--:", "--:")
     for route in postmaster.ROUTES:
         outcomes = pool.map(partial(postmaster.check_route, route), range(SERVERS), 1)
         held, widths = postmaster.summarise(outcomes)
-        _print_row(route.__doc__, _format_shares(*held), _format_shares(*widths))
+        _print_row(_get_title(route), _format_shares(*held), _format_shares(*widths))
         if held.min() < LEAST_COVERAGE:
             yield f"{route.__name__}: coverage"
     print()
 
 
-def watching(pool):
-    volumes, changes = (100, 400, 2000, 100_000), (*traffic.OUTAGES, *traffic.HARMLESS)
-    _print_row("Messages a day", *(f"{volume:,}" for volume in volumes))
-    _print_row("---", *["--:"] * len(volumes))
-    seeds = [range(40 if volume < 10_000 else 2) for volume in volumes]
+def _count_servers(volume):
+    return 40 if volume < 10_000 else 2
+
+
+def _print_first_day_alarms(pool):
     trials = [
-        pool.starmap(monitoring.find_first_day_alarms, product([volume], runs), 1)
-        for volume, runs in zip(volumes, seeds, strict=True)
+        pool.starmap(
+            monitoring.find_first_day_alarms, product([volume], range(_count_servers(volume))), 1
+        )
+        for volume in YEARS_BY_VOLUME
     ]
-    for change in changes:
+    for change in (*traffic.OUTAGES, *traffic.HARMLESS):
         shares = [np.mean([bool(alarms[change]) for alarms in runs]) for runs in trials]
         _print_row(change.capitalize(), *(f"{share:.0%}" for share in shares))
-        if min(shares[1:]) < 0.9 if change in traffic.OUTAGES else max(shares) > 0.05:
+        # An outage need not show at the lowest volume.
+        is_missed = min(shares[1:]) < 0.9 if change in traffic.OUTAGES else max(shares) > 0.05
+        if is_missed:
             yield f"watch: {change}"
-    years = [range({100: 30, 400: 20, 2000: 10}.get(volume, 1)) for volume in volumes]
-    false = [
-        np.mean(pool.starmap(monitoring.count_false_alarms, product([volume], runs), 1))
-        for volume, runs in zip(volumes, years, strict=True)
+
+
+def _print_false_alarms(pool):
+    per_year = [
+        np.mean(pool.starmap(monitoring.count_false_alarms, product([volume], range(years)), 1))
+        for volume, years in YEARS_BY_VOLUME.items()
     ]
-    _print_row("False alarms a year", *(f"{count:.2f}" for count in false))
-    if max(false) >= 1:
+    _print_row("False alarms a year", *(f"{count:.2f}" for count in per_year))
+    if max(per_year) >= 1:
         yield "watch: false alarms"
+
+
+def _print_days_to_alarm(pool, times):
+    days = []
+    for volume in YEARS_BY_VOLUME:
+        cases = product([volume], range(min(_count_servers(volume), 20)), [times])
+        days.append(np.median(pool.starmap(monitoring.count_days_to_alarm, cases, 1)))
+    _print_row(f"Days to see `fpr` rise {times}-fold", *(f"{n:.0f}" for n in days))
+
+
+def watching(pool):
+    """Print how surely and how soon `watch` raises an alarm, and how often a false one."""
+    _print_row("Messages a day", *(f"{volume:,}" for volume in YEARS_BY_VOLUME))
+    _print_row("---", *["--:"] * len(YEARS_BY_VOLUME))
+    yield from _print_first_day_alarms(pool)
+    yield from _print_false_alarms(pool)
     for times in (6, 3):
-        cases = (
-            product([volume], runs[:20], [times])
-            for volume, runs in zip(volumes, seeds, strict=True)
-        )
-        days = [np.median(pool.starmap(monitoring.count_days_to_alarm, each, 1)) for each in cases]
-        _print_row(f"Days to see `fpr` rise {times}-fold", *(f"{n:.0f}" for n in days))
+        _print_days_to_alarm(pool, times)
     hours = pool.starmap(monitoring.count_hours_to_alarm, product([2000], range(10)), 1)
     for outage in traffic.OUTAGES:
         print(f"{outage}: hours to the alarm, sorted: {sorted(each[outage] for each in hours)}")

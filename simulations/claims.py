@@ -1,4 +1,9 @@
-"""False positive rates and power of the claims and guarantees that fourfold makes."""
+"""False positive rates and power of the claims and guarantees that fourfold makes.
+
+Each simulation draws `samples` samples of about `size` messages, by `design`, from the population
+called `name`. It returns the share with a false claim, and the power, which is NaN where there is
+nothing to find.
+"""
 
 import re
 from collections import Counter
@@ -20,7 +25,8 @@ AHEAD = re.compile(r"take ([ab]): it comes to .* more than luck")
 BUDGETS = {"fpr": 0.02, "fp_share": 0.01, "fdr": 0.05, "sensitivity": 0.8}
 
 
-def _claims(mail, design, size, samples, leave_out=""):
+def _find_claims(mail, design, size, samples, leave_out=""):
+    """Yield for each sample what the comparison's text claims, as a set of (filter, words)."""
     for sample in designs.samples(mail, design, size, samples):
         given = {name: x for name, x in sample.items() if name != leave_out}
         comparison = compare(validate_options(COMPARE, {}, **given))
@@ -36,16 +42,19 @@ def _claims(mail, design, size, samples, leave_out=""):
 def verdicts(name, design, size, samples):
     """Return how often a claim is made between equal filters, and for the better of two."""
     mail = population(name).without_scores()
-    false = np.mean([bool(c) for c in _claims(mail.mirrored(), design, size, samples)])
-    claims_made = _claims(mail, design, size, samples // 2)
-    return false, np.mean([any(who == "a" for who, _ in c) for c in claims_made])
+    of_equal = _find_claims(mail.mirrored(), design, size, samples)
+    of_unequal = _find_claims(mail, design, size, samples // 2)
+    false = np.mean([bool(claims) for claims in of_equal])
+    return false, np.mean([any(who == "a" for who, _ in claims) for claims in of_unequal])
 
 
 def scores(name, design, size, samples):
     """Return how often a claim is made from scores alone, for equal filters and unequal ones."""
     mail = population(name)
-    false = np.mean([bool(c) for c in _claims(mail.mirrored(), design, size, samples, "verdict")])
-    return false, np.mean([bool(c) for c in _claims(mail, design, size, samples // 2, "verdict")])
+    of_equal = _find_claims(mail.mirrored(), design, size, samples, leave_out="verdict")
+    of_unequal = _find_claims(mail, design, size, samples // 2, leave_out="verdict")
+    false = np.mean([bool(claims) for claims in of_equal])
+    return false, np.mean([bool(claims) for claims in of_unequal])
 
 
 def better(name, design, size, samples):
@@ -54,22 +63,25 @@ def better(name, design, size, samples):
     In the first case it loses three times as much ham as the other, and in the second a third.
     """
     mail, rates = population(name), []
-    campaign = np.random.default_rng(4).random((2, mail.campaign[-1] + 1))[:, mail.campaign]
+    draws = np.random.default_rng(4).random((2, mail.campaign[-1] + 1))[:, mail.campaign]
     for lost, how_many in (([0.003, 0.001], samples), ([0.01, 0.03], samples // 2)):
-        flagged = campaign < np.where(mail.truth, np.c_[[0.95, 0.85]], np.c_[lost])
-        claims = _claims(Population(mail.campaign, mail.truth, flagged * 1), design, size, how_many)
+        flagged = draws < np.where(mail.truth, np.c_[[0.95, 0.85]], np.c_[lost])
+        claims = _find_claims(
+            Population(mail.campaign, mail.truth, flagged * 1), design, size, how_many
+        )
         rates.append(np.mean([("a", "is better") in made for made in claims]))
     return tuple(rates)
 
 
-def _equal_and_unequal(one, random):
-    unit = one.get("cluster", np.arange(len(one["truth"])))
-    equal, gathers = (
-        random.integers(5, size=len(unit))[unit],
-        (random.random(len(unit)) < 0.5)[unit],
-    )
-    unequal = np.where(gathers & (one["truth"] != one["verdict"]), 0, equal)
-    return equal, unequal
+def _draw_groupings(sample, random):
+    """Return five groups at random, and the same with half of the errors moved to the first.
+
+    A cluster is drawn as one.
+    """
+    unit = sample.get("cluster", np.arange(len(sample["truth"])))
+    equal = random.integers(5, size=len(unit))[unit]
+    is_moved = (random.random(len(unit)) < 0.5)[unit] & (sample["truth"] != sample["verdict"])
+    return {"equal": equal, "unequal": np.where(is_moved, 0, equal)}
 
 
 def groups(name, design, size, samples):
@@ -77,11 +89,11 @@ def groups(name, design, size, samples):
     random, noted = np.random.default_rng(5), Counter()
     for sample in designs.samples(population(name).without_scores(), design, size, samples):
         one = designs.of_one_filter(sample)
-        for kind, by in enumerate(_equal_and_unequal(one, random)):
+        for kind, by in _draw_groupings(one, random).items():
             noted[kind] += any(
                 note.code == "worse-group" for note in ff.evaluate(**one, by=by).notes
             )
-    return noted[0] / samples, noted[1] / samples
+    return noted["equal"] / samples, noted["unequal"] / samples
 
 
 def gaps(name, design, size, samples):
@@ -92,8 +104,9 @@ def gaps(name, design, size, samples):
     true_gap = 0.6 * rate / (0.2 + 0.4 * rate) - 0.1 * rate / (0.2 - 0.1 * rate)
     for sample in designs.samples(mail, design, size, samples):
         one = designs.of_one_filter(sample)
-        for kind, by in enumerate(_equal_and_unequal(one, random)):
-            missed[kind] += not holds(ff.evaluate(**one, by=by).gap("error_rate"), kind * true_gap)
+        for kind, by in _draw_groupings(one, random).items():
+            gap = ff.evaluate(**one, by=by).gap("error_rate")
+            missed[kind] += not holds(gap, true_gap if kind == "unequal" else 0)
     return max(missed.values()) / samples, np.nan
 
 
@@ -104,19 +117,19 @@ def not_worse(name, design, size, samples):
     old = mail.verdicts[0]
     for new in (np.where(worse & (mail.truth == 0), 1, old), old):
         both = Population(mail.campaign, mail.truth, np.array([new, old]))
-        margin = f"fpr={(new != old).sum() / (mail.truth == 0).sum() or 0.01:.6f}"
+        rise_in_fpr = (new != old).sum() / (mail.truth == 0).sum()
+        margin = f"fpr={rise_in_fpr or 0.01:.6f}"
         gate = {"baseline": "b", "require": "not-worse", "margin": [margin, "sensitivity=5%"]}
         gated = (
-            compare(validate_options(COMPARE, {}, **s, **gate))
-            for s in designs.samples(both, design, size, samples)
+            compare(validate_options(COMPARE, {}, **sample, **gate))
+            for sample in designs.samples(both, design, size, samples)
         )
         rates.append(np.mean([not comparison.has_failed for comparison in gated]))
     return tuple(rates)
 
 
 def _true_rates_at(mail, threshold):
-    flagged, is_spam = mail.scores[0] >= threshold, mail.truth == 1
-    cells = [(a & b).sum() for a in (flagged, ~flagged) for b in (is_spam, ~is_spam)]
+    cells = truths.count_cells(mail.truth == 1, mail.scores[0] >= threshold)
     with np.errstate(all="ignore"):
         return truths.of_table(*np.array(cells, float))
 
@@ -130,7 +143,8 @@ def budgets(name, design, size, samples):
         )
         for (key, limit), choice in zip(BUDGETS.items(), tuning.filters["filter"], strict=True):
             if choice.threshold is not None:
-                value, granted = _true_rates_at(mail, choice.threshold)[key], granted + 1
+                granted += 1
+                value = _true_rates_at(mail, choice.threshold)[key]
                 broken[key] += value < limit if key == "sensitivity" else value > limit
     return max(broken.values(), default=0) / samples, granted / samples / len(BUDGETS)
 
@@ -151,6 +165,7 @@ def tuned_rates(name, design, size, samples):
     return max(missed.values(), default=0) / samples, np.nan
 
 
+# Each row's title, its simulation, and the populations that it is run on.
 CLAIMS = {
     "A difference in verdicts": (verdicts, ("tied scores", "rule-based filters", "5 classes")),
     "A higher AUC": (scores, ("tied scores", "rule-based filters")),

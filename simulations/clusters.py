@@ -13,6 +13,7 @@ from simulations import designs, reference
 from simulations.populations import Population
 
 KEYS = ("fpr", "fnr", "auc", "fpr")  # The last is computed from the verdicts alone.
+TESTED = ("fpr", "sensitivity", "auc")
 BUDGET = 0.02
 _CLUSTERS = 20_000
 
@@ -20,7 +21,8 @@ _CLUSTERS = 20_000
 def _make_mail(draw_sizes, correlation, *, fpr=0.02, mixed=False, gap=0.3, clusters=_CLUSTERS):
     """Return mail whose normal scores have this correlation within a cluster.
 
-    A `mixed` cluster holds both classes. The second filter scores spam lower, by `gap`.
+    `draw_sizes(random, n)` gives the sizes of n clusters. A `mixed` cluster holds both classes. The
+    second filter scores spam lower, by `gap`.
     """
     random = np.random.default_rng(11)
     cluster = np.repeat(np.arange(clusters), draw_sizes(random, clusters))
@@ -48,23 +50,25 @@ def _load_corpus(column):
     )
 
 
-def _small(random, n):
+def _small_sizes(random, n):
     return random.geometric(0.2, n)
 
 
-def _heavy_tailed(random, n):
+def _heavy_tailed_sizes(random, n):
     return np.ceil(random.lognormal(1, 1.3, n)).clip(max=500).astype(int)
 
 
-def _around(size):
+def _sizes_around(size):
     return lambda random, n: random.integers(size // 2, size * 3 // 2 + 1, n)
 
 
-def _newsletters(random, n):
+def _newsletter_sizes(random, n):
     return np.where(random.random(n) < 0.05, 20, 1)
 
 
 class Scenario(NamedTuple):
+    """A function that makes the population, and how a sample is drawn from it."""
+
     make_mail: object
     design: object = designs.clusters
     size: int = 3000
@@ -73,38 +77,46 @@ class Scenario(NamedTuple):
 
 
 SCENARIOS = {
-    "Many small": Scenario(lambda: _make_mail(_small, 0.5)),
-    "Heavy tails": Scenario(lambda: _make_mail(_heavy_tailed, 0.5)),
+    "Many small": Scenario(lambda: _make_mail(_small_sizes, 0.5)),
+    "Heavy tails": Scenario(lambda: _make_mail(_heavy_tailed_sizes, 0.5)),
     "12 clusters": Scenario(
-        lambda: _make_mail(_around(250), 0.25, mixed=True, gap=0.4, clusters=3000)
+        lambda: _make_mail(_sizes_around(250), 0.25, mixed=True, gap=0.4, clusters=3000)
     ),
-    "30 clusters": Scenario(lambda: _make_mail(_around(100), 0.35, mixed=True, clusters=5000)),
+    "30 clusters": Scenario(
+        lambda: _make_mail(_sizes_around(100), 0.35, mixed=True, clusters=5000)
+    ),
     "Rare errors": Scenario(
-        lambda: _make_mail(_small, 0.5, fpr=0.002), exempt_from_width=("fpr", "auc")
+        lambda: _make_mail(_small_sizes, 0.5, fpr=0.002), exempt_from_width=("fpr", "auc")
     ),
-    "Whole clusters": Scenario(lambda: _make_mail(_small, 1, fpr=0.03, gap=0.4)),
-    "Copies, up to 20": Scenario(lambda: _make_mail(_around(13), 1, fpr=0.03, gap=0.4), size=6000),
-    "Newsletters": Scenario(lambda: _make_mail(_newsletters, 0.98, gap=0.4, clusters=100_000)),
+    "Whole clusters": Scenario(lambda: _make_mail(_small_sizes, 1, fpr=0.03, gap=0.4)),
+    "Copies, up to 20": Scenario(
+        lambda: _make_mail(_sizes_around(13), 1, fpr=0.03, gap=0.4), size=6000
+    ),
+    "Newsletters": Scenario(lambda: _make_mail(_newsletter_sizes, 0.98, gap=0.4, clusters=100_000)),
     "Harmless days": Scenario(
-        lambda: _make_mail(_around(100), 0, mixed=True, clusters=5000),
+        lambda: _make_mail(_sizes_around(100), 0, mixed=True, clusters=5000),
     ),
     "rspamd by day": Scenario(lambda: _load_corpus("date"), size=4550),
     "rspamd by domain": Scenario(lambda: _load_corpus("domain"), size=4550),
     "Weights": Scenario(
-        lambda: _make_mail(_small, 0.5), designs.weights, exempt_from_width=("auc",)
+        lambda: _make_mail(_small_sizes, 0.5), designs.weights, exempt_from_width=("auc",)
     ),
     "Strata": Scenario(
-        lambda: _make_mail(_small, 0.5), designs.strata_by_verdict, exempt_from_width=("auc",)
+        lambda: _make_mail(_small_sizes, 0.5), designs.strata_by_verdict, exempt_from_width=("auc",)
     ),
     "Clusters, weights": Scenario(
-        lambda: _make_mail(_small, 0.5), designs.weighted_clusters, exempt_from_width=("auc",)
+        lambda: _make_mail(_small_sizes, 0.5), designs.weighted_clusters, exempt_from_width=("auc",)
     ),
-    "All three": Scenario(lambda: _make_mail(_small, 0.5), designs.all_three),
+    "All three": Scenario(lambda: _make_mail(_small_sizes, 0.5), designs.all_three),
 }
 
 
 class Outcome(NamedTuple):
-    """Each tuple has an entry for each of `KEYS`. Widths are medians over the reference's."""
+    """What one scenario gave, as shares of its samples.
+
+    Coverages and widths have an entry for each of `KEYS`, and false claims one for each of
+    `TESTED`. Widths are medians over the reference's.
+    """
 
     coverage: tuple
     reference_coverage: tuple
@@ -114,12 +126,14 @@ class Outcome(NamedTuple):
     reference_power: float
     broken_budgets: float
     budgets_given: float
-    exempt: tuple
+    exempt_from_width: tuple
 
     def find_shortfalls(self, slack=0.0):
         """Return the targets that are missed by more than `slack`, which allows for chance."""
         widths = [
-            width for key, width in zip(KEYS, self.width, strict=True) if key not in self.exempt
+            width
+            for key, width in zip(KEYS, self.width, strict=True)
+            if key not in self.exempt_from_width
         ]
         is_met = {
             "coverage": min(self.coverage) >= 0.93 - slack,
@@ -137,6 +151,7 @@ def _load_mail(name):
 
 
 def _find_true_losses(mail):
+    """Return the population's value for each of `KEYS`, with the AUC as 1 - AUC."""
     flagged, is_spam = mail.verdicts[0] == 1, mail.truth == 1
     auc = roc_auc_score(mail.truth, mail.scores[0])
     fpr = flagged[~is_spam].mean()
@@ -147,39 +162,52 @@ def _as_loss_bounds(key, estimate):
     return (1 - estimate.high, 1 - estimate.low) if key == "auc" else (estimate.low, estimate.high)
 
 
-def _test_pair(sample):
-    """Return whether each measure's difference is significant."""
+def _find_significant(sample, keys):
+    """Return whether the two filters differ significantly, in each of these measures."""
     tests = ff.compare(**sample).pairs[0].tests
-    return [tests[key].p <= 0.05 for key in ("fpr", "sensitivity", "auc")]
+    return [tests[key].p <= 0.05 for key in keys]
+
+
+def _find_our_bounds(sample):
+    """Return fourfold's interval for each of `KEYS`, for a sample of one filter."""
+    result, unscored = ff.evaluate(**sample), ff.evaluate(**sample | {"score": None})
+    estimates = [*(result[key] for key in KEYS[:3]), unscored["fpr"]]
+    return list(map(_as_loss_bounds, KEYS, estimates))
 
 
 def simulate(name, samples):
-    mail, (_, design, size, exempt) = _load_mail(name), SCENARIOS[name]
-    ham = np.sort(mail.scores[0][mail.truth == 0])
-    bounds, found, true_fprs = [], [], []
+    """Draw samples of a scenario's mail, and return their `Outcome`.
+
+    False claims are counted on as many more, from the same mail with the two filters made equal.
+    """
+    mail, (_, design, size, exempt_from_width) = _load_mail(name), SCENARIOS[name]
+    ham_scores = np.sort(mail.scores[0][mail.truth == 0])
+    bounds, found, tuned_fprs = [], [], []
     for sample in designs.samples(mail, design, size, samples):
         one, textbook = designs.of_one_filter(sample), reference.Sample(sample)
         a, b = (textbook.losses(sample["verdict"][f], sample["score"][f]) for f in "ab")
-        result = ff.evaluate(**one)
-        unscored = ff.evaluate(**one | {"score": None})
-        estimates = [*(result[key] for key in KEYS[:3]), unscored["fpr"]]
-        ours = list(map(_as_loss_bounds, KEYS, estimates))
-        bounds.append([ours, [textbook.bounds(a[key]) for key in KEYS]])
-        found.append([_test_pair(sample)[1], textbook.differ(a["fnr"], b["fnr"])])
+        bounds.append([_find_our_bounds(one), [textbook.bounds(a[key]) for key in KEYS]])
+        [is_found] = _find_significant(sample, ["sensitivity"])
+        found.append([is_found, textbook.differ(a["fnr"], b["fnr"])])
         threshold = ff.tune(**one, budget=f"fpr={BUDGET}").threshold
-        true_fprs.append(
-            np.nan if threshold is None else 1 - ham.searchsorted(threshold) / len(ham)
-        )
+        if threshold is not None:
+            tuned_fprs.append(1 - ham_scores.searchsorted(threshold) / len(ham_scores))
     equals = designs.samples(mail.mirrored(), design, size, samples)
+    false_claims = [_find_significant(sample, TESTED) for sample in equals]
+
+    # The axes of each are the sample, fourfold or the reference, and the key.
     low, high = np.moveaxis(bounds, -1, 0)
-    truth = _find_true_losses(mail)
-    covered, width = ((low <= truth) & (truth <= high)).mean(0), high - low
+    truth, width = _find_true_losses(mail), high - low
+    coverage, reference_coverage = ((low <= truth) & (truth <= high)).mean(0)
+    power, reference_power = np.mean(found, 0)
     return Outcome(
-        *map(tuple, covered),
-        tuple(np.median(width[:, 0] / width[:, 1], 0)),
-        tuple(np.mean([_test_pair(sample) for sample in equals], 0)),
-        *np.mean(found, 0),
-        np.mean(np.array(true_fprs) > BUDGET),
-        np.mean(~np.isnan(true_fprs)),
-        exempt,
+        coverage=tuple(coverage),
+        reference_coverage=tuple(reference_coverage),
+        width=tuple(np.median(width[:, 0] / width[:, 1], 0)),
+        false_claims=tuple(np.mean(false_claims, 0)),
+        power=power,
+        reference_power=reference_power,
+        broken_budgets=sum(fpr > BUDGET for fpr in tuned_fprs) / samples,
+        budgets_given=len(tuned_fprs) / samples,
+        exempt_from_width=exempt_from_width,
     )

@@ -23,14 +23,19 @@ class Coverage(NamedTuple):
 
 @cache
 def _truths(name):
+    """Return the true values, keyed by (measure, is a paired difference)."""
     a, b = (truths.of_population(population(name), filter) for filter in (0, 1))
-    return {(key, False): a[key] for key in a} | {
-        (key, True): a[key] - b[key] for key in a if key in b and find_measure(key).better
-    }
+    values = {(key, False): a[key] for key in a}
+    comparable = [key for key in a if key in b and find_measure(key).better]
+    return values | {(key, True): a[key] - b[key] for key in comparable}
 
 
 def coverage(name, design, size, samples, only=None, seed=0):
-    """Return results keyed by (measure, is a paired difference). No interval counts as covered."""
+    """Draw samples from a population, and return the `Coverage` of each measure and difference.
+
+    The keys, of the result and in `only`, are (measure, is a paired difference). A sample that has
+    no interval counts as covered.
+    """
     wanted = {case: truth for case, truth in _truths(name).items() if not only or case in only}
     paired, estimates = [key for key, is_paired in wanted if is_paired], defaultdict(list)
     for sample in designs.samples(population(name), design, size, samples, seed):
@@ -46,11 +51,11 @@ def coverage(name, design, size, samples, only=None, seed=0):
             value = estimate.difference if is_paired else estimate.value
             estimates[key, is_paired].append((value, estimate.low, estimate.high))
     return {
-        case: _summary(np.array(estimates[case], float), truth) for case, truth in wanted.items()
+        case: _summarise(np.array(estimates[case], float), truth) for case, truth in wanted.items()
     }
 
 
-def _summary(estimates, truth):
+def _summarise(estimates, truth):
     value, low, high = estimates.T
     misses = (low > truth + 1e-12) | (high < truth - 1e-12)
     usable = np.isfinite(value) & np.isfinite(high) & np.isfinite(low)

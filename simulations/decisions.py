@@ -1,4 +1,10 @@
-"""How often a decision is wrong, where it picks among many thresholds, classes or groups."""
+"""How often a decision is wrong, where it picks among many thresholds, classes or groups.
+
+Each simulation returns the share of wrong decisions and the power. The first line of its docstring
+is its title in the printed table.
+"""
+
+from itertools import product
 
 import numpy as np
 from scipy.special import expit
@@ -11,7 +17,12 @@ _GRID = np.linspace(-8, 12, 20_001)
 
 
 def precision_budgets(samples, rows=20_000, weights=False):
-    """A threshold breaks `precision=95%`, which holds at a low or a high recall; one is given."""
+    """A threshold for `precision=95%`.
+
+    Draw normal scores, of which 30% are spam, so far apart that the budget holds at a low, a
+    middling or a high recall. Return the highest share of thresholds that break it, and how often
+    one is given.
+    """
     random, broken, granted = np.random.default_rng(1), [], []
     for gap in (1.7, 2.1, 3.0):
         thresholds = []
@@ -27,39 +38,51 @@ def precision_budgets(samples, rows=20_000, weights=False):
 
 
 def _cost(threshold, gap, cost):
+    """Return the expected cost of a message, in missed spams, where 30% are spam."""
     return 0.7 * cost * norm.sf(threshold) + 0.3 * norm.cdf(threshold, gap)
 
 
+def _share_advised_to_change(random, samples, rows, gap, cost, todays_threshold):
+    changes = 0
+    for _ in range(samples):
+        truth = random.random(rows) < 0.3
+        score = random.normal(gap * truth)
+        tuning = ff.tune(truth, score, verdict=score >= todays_threshold, cost=cost)
+        [choice] = tuning.filters["filter"]
+        changes += choice.threshold is not None and not choice.is_todays
+    return changes / samples
+
+
 def changes_by_cost(samples, sizes=(500, 5000)):
-    """A change is advised where today's threshold is the cheapest; where it costs twice that."""
+    """Advice to change the threshold, by cost.
+
+    Draw normal scores, at three gaps and costs. Return the highest share of changes advised where
+    today's threshold is the cheapest, and the lowest, at the largest size, where it costs twice
+    that.
+    """
     random, wrong, power = np.random.default_rng(2), [], []
-    for rows, gap, cost in ((n, g, c) for n in sizes for g, c in ((2, 1), (4, 50), (3, 5))):
+    for rows, (gap, cost) in product(sizes, [(2, 1), (4, 50), (3, 5)]):
         costs = _cost(_GRID, gap, cost)
-        dear = _GRID[np.argmax(costs <= 2 * costs.min())]
-        advised = []
-        for today in (_GRID[costs.argmin()], dear):
-            changes = 0
-            for _ in range(samples):
-                truth = random.random(rows) < 0.3
-                score = random.normal(gap * truth)
-                [choice] = ff.tune(truth, score, verdict=score >= today, cost=cost).filters[
-                    "filter"
-                ]
-                changes += choice.threshold is not None and not choice.is_todays
-            advised.append(changes / samples)
-        wrong.append(advised[0])
-        power += advised[1:] if rows == max(sizes) else []
+        cheapest, twice_as_dear = _GRID[costs.argmin()], _GRID[np.argmax(costs <= 2 * costs.min())]
+        wrong.append(_share_advised_to_change(random, samples, rows, gap, cost, cheapest))
+        found = _share_advised_to_change(random, samples, rows, gap, cost, twice_as_dear)
+        if rows == max(sizes):
+            power.append(found)
     return max(wrong), min(power)
 
 
-def _names_a_part(truth, old, new, **given):
+def _blames_a_class_or_group(truth, old, new, **given):
     models = {"old": old, "new": new}
     gated = ff.compare(truth, models, baseline="old", require="not-worse", **given).to_dict()
     return any(check["subset"] for check in gated["requirements"])
 
 
 def gated_parts(samples, classes=20, rows=4000):
-    """The gate blames a class or group where each is worse by just the margin; one that halved."""
+    """The gate blames one class or group.
+
+    Draw classes and five groups at random. Return how often it does so where each is worse by just
+    the margin, and where the recall of one class has halved.
+    """
     random, blamed = np.random.default_rng(3), np.zeros(2)
     for _ in range(samples):
         truth, group = random.integers(classes, size=rows), random.integers(5, size=rows)
@@ -67,7 +90,7 @@ def gated_parts(samples, classes=20, rows=4000):
             np.where(random.random(rows) < recall, truth, (truth + 1) % classes)
             for recall in (0.9, 0.89, np.where(truth == 0, 0.45, 0.9))
         )
-        blamed += [_names_a_part(truth, old, each, by=group) for each in (new, halved)]
+        blamed += [_blames_a_class_or_group(truth, old, each, by=group) for each in (new, halved)]
     return tuple(blamed / samples)
 
 
@@ -77,7 +100,11 @@ def _is_blocked(truth, score, is_labelled):
 
 
 def biased_labels(samples, rows=5000):
-    """A random tenth is taken for biased; and a tenth that lacks the top fifth of the scores is."""
+    """The labelled rows are taken for a biased sample.
+
+    Draw normal scores, and label a tenth of the rows. Return how often that blocks a decision where
+    the tenth is random, and where it lacks the top fifth of the scores.
+    """
     random, blocked = np.random.default_rng(4), np.zeros(2)
     for _ in range(samples):
         truth = random.random(rows) < 0.3
@@ -88,17 +115,18 @@ def biased_labels(samples, rows=5000):
 
 
 def sized_strata(samples, rows=20_000):
-    """The interval of recall misses, from 200 labels of each verdict and the rest unlabelled."""
+    """The interval of recall, from 200 labels of each verdict and the rest unlabelled.
+
+    Draw rows with calibrated probabilities. Return how often the interval misses, and NaN for the
+    power.
+    """
     random, missed = np.random.default_rng(5), 0
     chance = expit(np.linspace(-6, 4, 100_001))
     recall = chance[chance >= 0.5].sum() / chance.sum()
     for _ in range(samples):
         probabilities = random.choice(chance, rows)
-        truth, verdict, labels = (
-            random.random(rows) < probabilities,
-            probabilities >= 0.5,
-            np.full(rows, np.nan),
-        )
+        truth, verdict = random.random(rows) < probabilities, probabilities >= 0.5
+        labels = np.full(rows, np.nan)
         for side in (verdict, ~verdict):
             drawn = random.choice(np.flatnonzero(side), 200, replace=False)
             labels[drawn] = truth[drawn]
@@ -108,10 +136,11 @@ def sized_strata(samples, rows=20_000):
 
 
 def weighted_precision_budgets(samples):
-    """The same floor on precision, with weights."""
+    """The same threshold for `precision=95%`, with weights of 1 and 3."""
     return precision_budgets(samples, weights=True)
 
 
+# Each simulation, and its number of samples.
 DECISIONS = {
     precision_budgets: 1000,
     weighted_precision_budgets: 100,

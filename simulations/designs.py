@@ -1,4 +1,8 @@
-"""Sampling designs. Each draws about `size` messages, and returns their rows and its options."""
+"""Sampling designs. Each draws about `size` messages of a `Population`, with replacement.
+
+It returns the numbers of their rows, and the keyword arguments that tell fourfold how they were
+drawn.
+"""
 
 from functools import cache
 
@@ -6,6 +10,7 @@ import numpy as np
 
 
 def plain(mail, size, random):
+    """Sample every message with the same probability."""
     return random.integers(len(mail.truth), size=size), {}
 
 
@@ -20,6 +25,7 @@ def _suspicion(mail):
 
 @cache
 def _ranks(mail):
+    """Return each message's place by the first filter's suspicion, from 0 to 1."""
     return np.argsort(np.argsort(_suspicion(mail), kind="stable")) / len(mail.truth)
 
 
@@ -31,6 +37,7 @@ def weights(mail, size, random):
 
 
 def _stratified(strata, shares, size, random):
+    """Divide the sample among the strata in proportion to `shares`, which repeat if too few."""
     members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
     shares = np.resize(shares, len(members))
     drawn = [
@@ -46,19 +53,23 @@ def _stratified(strata, shares, size, random):
 
 
 def strata_by_verdict(mail, size, random):
+    """Sample three flagged messages for each one that was not."""
     return _stratified(_first_label(mail.verdicts[0]), [1, 3], size, random)
 
 
 def strata_by_truth(mail, size, random):
+    """Sample three good messages for each spam."""
     return _stratified(_first_label(mail.truth), [3, 1], size, random)
 
 
 def strata_by_score(mail, size, random):
+    """Sample equally from four bands of the score, of which the middle two are narrow."""
     return _stratified(np.digitize(_ranks(mail), [0.4, 0.55, 0.7]), [1], size, random)
 
 
 @cache
 def _starts(mail):
+    """Return the first row of each campaign, and then the number of rows."""
     return np.flatnonzero(np.diff(mail.campaign, prepend=-1, append=-1))
 
 
@@ -67,7 +78,8 @@ def _campaign_rows(mail, campaigns):
     starts = _starts(mail)
     sizes = starts[campaigns + 1] - starts[campaigns]
     draw = np.repeat(np.arange(len(campaigns)), sizes)
-    return starts[campaigns][draw] + np.arange(len(draw)) - (sizes.cumsum() - sizes)[draw], draw
+    place_in_campaign = np.arange(len(draw)) - (sizes.cumsum() - sizes)[draw]
+    return starts[campaigns][draw] + place_in_campaign, draw
 
 
 def _campaign_count(mail, size):
@@ -75,6 +87,7 @@ def _campaign_count(mail, size):
 
 
 def clusters(mail, size, random):
+    """Sample whole campaigns, each with the same probability."""
     rows, draw = _campaign_rows(
         mail, random.integers(mail.campaign[-1] + 1, size=_campaign_count(mail, size))
     )
@@ -115,4 +128,5 @@ def samples(mail, design, size, how_many, seed=0):
 
 
 def of_one_filter(sample):
+    """Return a sample without its second filter, as keyword arguments for `evaluate`."""
     return {name: x["a"] if isinstance(x, dict) else x for name, x in sample.items()}

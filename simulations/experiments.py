@@ -15,7 +15,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fourfold as ff
 
-CLASSES, FEATURES, SIGNAL = np.array(["cat", "dog"]), 6, 0.5
+CLASSES = np.array(["cat", "dog"])
+FEATURES = 6
+SIGNAL = 0.5  # how far apart the classes lie in each feature
+TRAINING_ITEMS = 500  # where only the seeds differ
 
 
 def tree(seed):
@@ -45,6 +48,7 @@ def _is_told_apart(truth, verdicts, **design):
 
 
 def _t_test(gaps, test_to_train=0.0):
+    """Return whether the runs' gaps in accuracy differ from zero, at the 5% level."""
     error = np.sqrt((1 / len(gaps) + test_to_train) * np.var(gaps, ddof=1))
     return abs(np.mean(gaps)) > stats.t.ppf(0.975, len(gaps) - 1) * error
 
@@ -61,16 +65,18 @@ class Seeds(NamedTuple):
         return f"{self.learner.__name__}, {self.seeds} seeds, {self.items:,} items"
 
     def run(self, random, lead):
-        truth, features = draw_items(random, 500 + self.items, 0)
+        """Draw one data set, and return whether fourfold and the t-test tell the recipes apart."""
+        truth, features = draw_items(random, TRAINING_ITEMS + self.items, 0)
+        train, test = slice(TRAINING_ITEMS), slice(TRAINING_ITEMS, None)
         signal = {"a": lead, "b": 0}
         verdicts = {name: [] for name in "ab"}
         for name, of_seeds in verdicts.items():
             x = features["b"] + signal[name] * truth[:, None]
             for seed in random.integers(2**31, size=self.seeds):
-                of_seeds.append(self.learner(seed).fit(x[:500], truth[:500]).predict(x[500:]))
-        right = [np.mean(np.equal(verdicts[name], truth[500:]), axis=1) for name in "ab"]
+                of_seeds.append(self.learner(seed).fit(x[train], truth[train]).predict(x[test]))
+        right = [np.mean(np.equal(verdicts[name], truth[test]), axis=1) for name in "ab"]
         replicate = np.repeat(np.arange(self.seeds), self.items)
-        ours = _is_told_apart(np.tile(truth[500:], self.seeds), verdicts, replicate=replicate)
+        ours = _is_told_apart(np.tile(truth[test], self.seeds), verdicts, replicate=replicate)
         return ours, _t_test(right[0] - right[1])
 
 
@@ -87,6 +93,7 @@ class Folds(NamedTuple):
         return f"{self.learner.__name__}, {self.repeats} × {self.folds} folds, {self.items:,} items"
 
     def run(self, random, lead):
+        """Draw one data set, and return whether fourfold and the t-test tell the recipes apart."""
         truth, features = draw_items(random, self.items, lead)
         seed = random.integers(2**31)
         splitter = RepeatedKFold(n_splits=self.folds, n_repeats=self.repeats, random_state=seed)

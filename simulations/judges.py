@@ -21,6 +21,7 @@ class CheapLabels(NamedTuple):
     labels: int
 
     def draw(self, random):
+        """Return the truths, the verdicts and the cheap labels of `ROWS` rows."""
         truth = random.random(ROWS) < self.prevalence
         verdict = random.random(ROWS) < np.where(truth, self.recall, self.fpr)
         return truth, verdict, truth ^ (random.random(ROWS) > self.judge)
@@ -55,7 +56,10 @@ def _ppi_limits(truth, verdict, cheap, known):
 
 
 def cheap_labels(scenario, samples, *, with_ppi=True):
-    """Return the coverage and median width, by method and then for precision and recall."""
+    """Draw tables of a `CheapLabels` scenario, and return the coverage and the median width.
+
+    Each has a row for fourfold and perhaps one for ppi_py, and columns for precision and recall.
+    """
     random, covered, widths = np.random.default_rng(0), [], []
     for _ in range(samples):
         truth, verdict, cheap = scenario.draw(random)
@@ -81,7 +85,10 @@ def _true_alpha(shares, noise):
 
 
 def alpha(samples):
-    """Krippendorff's alpha, with 3 or 5 annotators, missing votes, rare classes and rare noise."""
+    """Krippendorff's alpha, with 3 or 5 annotators, missing votes, rare classes and rare noise.
+
+    Draw votes that are true or else random, and drop a tenth. Return the lowest coverage.
+    """
     random, coverages = np.random.default_rng(0), []
     for shares, noise, items, annotators in (
         ((0.5, 0.5), 0.3, 50, 3),
@@ -108,7 +115,10 @@ def _draw_probabilities(random, size, spread, heat):
 
 
 def calibration(samples):
-    """The calibration error of true and distorted probabilities, on 50 to 5,000 items."""
+    """The calibration error of true and distorted probabilities, on 50 to 5,000 items.
+
+    Draw normal log odds. Return the lowest coverage of the error that two million items have.
+    """
     random, coverages = np.random.default_rng(0), []
     for spread, heat, size in (
         (2, 1, 50),
@@ -131,28 +141,36 @@ def calibration(samples):
     return {"ece": min(coverages)}
 
 
+def _fails_the_gate(random, error_rate, refusals, items=300):
+    """Draw an old model that errs on about 10% and a new one. Both err on the hardest 5%."""
+    truth, is_hard = random.integers(2, size=items), random.random(items) < 0.05
+    verdicts = {
+        name: truth ^ (is_hard | (random.random(items) < rate - 0.05))
+        for name, rate in (("old", 0.1), ("new", error_rate))
+    }
+    if refusals:
+        verdicts = {
+            name: np.where(random.random(items) < refusals, np.nan, verdict)
+            for name, verdict in verdicts.items()
+        }
+    result = ff.compare(
+        truth, verdicts, by=np.arange(items) % 2, baseline="old", require="no-regression"
+    )
+    return any(check["outcome"] == "missed" for check in result.to_dict()["requirements"])
+
+
 def regressions(samples, refusals=0):
-    """`no-regression` on 300 items, for an equal model and one that errs twice as often."""
-    random, failed = np.random.default_rng(0), []
-    for error in (0.1, 0.2):
-        failed.append(0)
-        for _ in range(samples):
-            truth, is_hard = random.integers(2, size=300), random.random(300) < 0.05
-            verdicts = {
-                name: truth ^ (is_hard | (random.random(300) < rate - 0.05))
-                for name, rate in (("old", 0.1), ("new", error))
-            }
-            if refusals:
-                verdicts = {
-                    name: np.where(random.random(300) < refusals, np.nan, verdict)
-                    for name, verdict in verdicts.items()
-                }
-            result = ff.compare(
-                truth, verdicts, by=np.arange(300) % 2, baseline="old", require="no-regression"
-            )
-            outcomes = [check["outcome"] for check in result.to_dict()["requirements"]]
-            failed[-1] += "missed" in outcomes
-    return np.divide(failed, samples)
+    """`no-regression` on 300 items, for an equal model and one that errs twice as often.
+
+    Return how often each of the two fails the gate.
+    """
+    random = np.random.default_rng(0)
+    return np.array(
+        [
+            np.mean([_fails_the_gate(random, error_rate, refusals) for _ in range(samples)])
+            for error_rate in (0.1, 0.2)
+        ]
+    )
 
 
 def regressions_with_refusals(samples):

@@ -16,6 +16,7 @@ from fourfold.sources.history.store import update_history
 from simulations.traffic import HARMLESS, OUTAGES, START, Traffic
 
 STEADY_DAYS = 42  # The next day is a Monday.
+WARM_UP_DAYS = 28  # added to a year, since `watch` must first learn what is usual
 LOOKS_A_DAY = 3
 
 
@@ -30,6 +31,7 @@ def add_days(history, days, *, has_labels=False, **options):
 
 
 def _count_runs(days):
+    """Return how many runs of consecutive days there are in a set of day numbers."""
     return sum(day - 1 not in days for day in days)
 
 
@@ -49,15 +51,13 @@ def _alarms_during_a_day(monitor, day, random):
 def count_false_alarms(per_day, seed, days=365, *, looks_by_day=False):
     """Return how often a steady, labelled filter raises an alarm. A run of days counts once."""
     traffic, random = Traffic(per_day, seed), np.random.default_rng(seed)
-    step = max(1_000_000 // per_day, 1)
+    all_days = WARM_UP_DAYS + days
+    step = max(1_000_000 // per_day, 1)  # days in one call, to bound memory
     with TemporaryDirectory() as folder:
         path = Path(folder, "mail.db")
-        for start in range(0, days + 28, step):
-            add_days(
-                path,
-                [traffic.make_day() for _ in range(min(step, days + 28 - start))],
-                has_labels=True,
-            )
+        for start in range(0, all_days, step):
+            batch = [traffic.make_day() for _ in range(min(step, all_days - start))]
+            add_days(path, batch, has_labels=True)
         with update_history(path) as history:
             [monitor] = Assessment(history, START + timedelta(traffic.day - 1), set()).monitors
             raised = {s.day for s in monitor.summaries if any(sign.is_alarming for sign in s.signs)}
@@ -80,11 +80,12 @@ def _start_steady(per_day, seed, folder, *, has_labels=False):
 
 
 def _branch(traffic, path):
+    """Return copies of the traffic and the history, so that each change starts from the same."""
     return deepcopy(traffic), shutil.copy(path, path.with_name("branch.db"))
 
 
 def find_first_day_alarms(per_day, seed):
-    """Return whether each outage alarms on its first day, and each harmless change within three."""
+    """Return what alarms on each outage's first day, and in three days of each harmless change."""
     alarms = {}
     with TemporaryDirectory() as folder:
         steady = _start_steady(per_day, seed, folder)

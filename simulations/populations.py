@@ -44,15 +44,19 @@ def campaigns(random):
     return np.repeat(np.arange(CAMPAIGNS), sizes)
 
 
-def _normal(apart, step=None, bold=0.0):
+def _normal(apart, step=None, blunders=0.0):
+    """Simulate normal log odds, with spam `apart` from ham by one distance for each filter.
+
+    They are rounded to `step`. On a share `blunders` of the campaigns a filter is sure and wrong.
+    """
     random = np.random.default_rng(1)
     campaign = campaigns(random)
     truth = (random.random(CAMPAIGNS) < 0.4)[campaign].astype(int)
     shared, *per_filter = random.normal(size=(3, CAMPAIGNS))[:, campaign]
     noise = 0.7 * shared + 0.65 * np.array(per_filter) + 0.3 * random.normal(size=(2, len(truth)))
     logits = (truth - 0.5) * np.array(apart)[:, None] + noise
-    is_bold = (random.random((2, CAMPAIGNS)) < bold)[:, campaign]
-    logits = np.where(is_bold, 7 * (1 - 2 * truth), logits)
+    is_blunder = (random.random((2, CAMPAIGNS)) < blunders)[:, campaign]
+    logits = np.where(is_blunder, 7 * (1 - 2 * truth), logits)
     logits = (logits / step).round() * step if step else logits
     return Population(campaign, truth, (logits > 0.4).astype(int), expit(3 * logits))
 
@@ -71,6 +75,10 @@ def _real(*names):
 
 
 def _classes(classes, wrong, seldom_given=0):
+    """Simulate classes of uneven size, with one error rate in `wrong` for each filter.
+
+    The last `seldom_given` classes are hardly ever predicted.
+    """
     random = np.random.default_rng(3)
     campaign, shares = campaigns(random), 1 / np.arange(1, classes + 1)
     truth = random.choice(classes, CAMPAIGNS, p=shares / shares.sum())
@@ -86,8 +94,8 @@ def _probabilities(classes, apart):
     random = np.random.default_rng(4)
     campaign, shares = campaigns(random), 1 / np.arange(1, classes + 1)
     truth = random.choice(classes, CAMPAIGNS, p=shares / shares.sum())
-    is_bold = random.random((2, CAMPAIGNS)) < 0.003
-    aimed = np.where(is_bold, random.integers(classes, size=(2, CAMPAIGNS)), truth)
+    is_blunder = random.random((2, CAMPAIGNS)) < 0.003
+    aimed = np.where(is_blunder, random.integers(classes, size=(2, CAMPAIGNS)), truth)
     nearness = -np.sqrt(np.abs(aimed[..., None] - np.arange(classes)))
     logits = (nearness * np.array(apart)[:, None, None] + random.normal(size=nearness.shape))[
         :, campaign
@@ -108,7 +116,7 @@ def _label_sets(labels):
 
 
 POPULATIONS = {
-    "rare errors": lambda: _normal((5, 4.5), bold=0.001),
+    "rare errors": lambda: _normal((5, 4.5), blunders=0.001),
     "tied scores": lambda: _normal((3, 2.6), step=0.5),
     "rule-based filters": lambda: _real("rspamd", "spamassassin"),
     "learning filters": lambda: _real("spamprobe", "bogofilter"),

@@ -1,4 +1,8 @@
-"""The postmaster's guide, run by its own commands on the simulated server."""
+"""The postmaster's guide, run by its own commands on the simulated server.
+
+Each of `ROUTES` labels some of a `Server`'s mail, and returns the JSON of its report and the true
+figures. The first line of its docstring is its title in the manual.
+"""
 
 import contextlib
 import csv
@@ -48,12 +52,16 @@ def label(server, sheet, *, only_stored=False, most=None):
     return rows
 
 
+def _run_days(server, days):
+    for _ in range(days):
+        server.run_day()
+
+
 def run_weeks(server, weeks, size=50, **how):
     """Each week, watch the mail and label a sample. The log is rotated in between."""
     for week in range(weeks):
         server.log.unlink(missing_ok=True)
-        for _ in range(7):
-            server.run_day()
+        _run_days(server, 7)
         run(WATCH)
         run(f"sample mail.db --size {size} -o week{week}.csv")
         label(server, f"week{week}.csv", **how)
@@ -64,17 +72,12 @@ def open_review(**options):
     return LabellingSession(validate_options(REVIEW, options, data=["mail.db"]))
 
 
-def sit(server, quits=lambda session: False):
+def _answer_review(server, quits=lambda session: False):
     """Answer a review of the history truly, one key for each suspect, until the user quits."""
     session = open_review()
     while not (session.is_over or quits(session)):
         session.answer("spam" if server.messages[session.cells["id"]].is_spam else "ham")
     return session
-
-
-def _run_days(server, days):
-    for _ in range(days):
-        server.run_day()
 
 
 def weekly(server):
@@ -101,7 +104,7 @@ def _sit_weekly(server, quits):
         server.log.unlink(missing_ok=True)
         _run_days(server, 7)
         run(WATCH)
-        sit(server, quits)
+        _answer_review(server, quits)
     return run("report mail.db"), server.true_figures()
 
 
@@ -115,7 +118,7 @@ def weekly_sitting_in_part(server):
     stops = np.random.default_rng(server.seed).integers(22, 40, 4).tolist()
 
     def quits(session):
-        if session.at <= 20:
+        if session.at <= 20:  # The suspects come first.
             return False
         last = server.messages[session.deck.deal(session.at - 1)["id"]]
         week = (server.today.toordinal() // 7) % 4

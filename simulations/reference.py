@@ -31,6 +31,7 @@ class Sample:
         self.stratum[self.cluster] = given.get("strata", 0)
 
     def mean(self, loss, among):
+        """Return the weighted mean of `loss` over the rows `among`, as `Jackknifed`."""
         total, weight = (np.bincount(self.cluster, self.weight * among * x) for x in (loss, 1))
         value = total.sum() / weight.sum()
         deletions = value - (total.sum() - total) / np.maximum(weight.sum() - weight, 1e-300)
@@ -40,6 +41,7 @@ class Sample:
         )
 
     def _share_below(self, score, among):
+        """Return for each row the weighted share of `among` that scores lower. Ties count half."""
         order = np.argsort(score[among])
         ordered, below = score[among][order], np.append(0, self.weight[among][order].cumsum())
         left, right = (below[np.searchsorted(ordered, score, side)] for side in ("left", "right"))
@@ -63,6 +65,7 @@ class Sample:
         return sum(len(each) * each.var(ddof=1) for each in strata)
 
     def bounds(self, mean, tail=0.025):
+        """Return Clopper and Pearson's bounds at the effective sample size."""
         p, variance = mean.value, self.variance(mean.deletions)
         n = p * (1 - p) / variance if p * (1 - p) > 1e-12 and variance else mean.messages
         n *= (t.ppf(tail, max(mean.messages - 1, 1)) / t.ppf(tail, mean.dof)) ** 2
@@ -70,5 +73,6 @@ class Sample:
         return low, beta.ppf(1 - tail, n * p + 1, n * (1 - p)) if p < 1 else 1
 
     def differ(self, a, b):
+        """Return whether two means of the same rows differ, at the 5% level."""
         margin = t.ppf(0.975, a.dof) * self.variance(a.deletions - b.deletions) ** 0.5
         return abs(a.value - b.value) > margin

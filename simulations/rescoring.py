@@ -17,6 +17,8 @@ BUDGET = 0.01
 
 @dataclass(frozen=True, eq=False)
 class WithRules(Population):
+    """A population of one filter, with the names of the rules that each message hit."""
+
     rules: pl.Series = None
 
     @cached_property
@@ -25,6 +27,7 @@ class WithRules(Population):
         return {rule: np.array(rows) for rule, rows in hits.group_by("rule").all().iter_rows()}
 
     def rescored(self, changes):
+        """Return the scores after each rule has gained its points in `changes`."""
         score = self.scores[0].copy()
         for rule, points in changes.items():
             score[self._hit_by.get(rule, [])] += points
@@ -43,6 +46,7 @@ def _make_population(campaign, truth, score, rules):
 
 
 def _real():
+    """Resample the demo's messages, each as a campaign of copies."""
     random, rows = np.random.default_rng(2), corpus()
     campaign = campaigns(random)
     rows = rows[random.integers(len(rows), size=CAMPAIGNS)[campaign]]
@@ -78,8 +82,16 @@ def population(name):
     return POPULATIONS[name]()
 
 
+def _flag(scores, threshold):
+    return scores >= (np.inf if threshold is None else threshold)
+
+
 def outcomes(name, design, samples):
-    """Return how often the budget is broken and changes are advised, and the mean gain."""
+    """Tune the rules on samples of a population, and judge the advice on all of it.
+
+    Return how often the budget is broken, how often changes are advised, and the mean gain in
+    recall over tuning the threshold alone.
+    """
     mail, random, results = population(name), np.random.default_rng(8), []
     is_spam = mail.truth == 1
     size = {clusters: 40_000, all_three: 80_000}.get(design, 6000)  # campaigns are worth far less
@@ -94,16 +106,11 @@ def outcomes(name, design, samples):
             data=pl.DataFrame(table | how),
             rules=True,
             budget=f"fpr={BUDGET}",
-            **{n: n for n in how},
+            **{column: column for column in how},
         )
         [rescoring], [[alone]] = tuning.rescoring.values(), tuning.filters.values()
-        flagged, otherwise = (
-            scores >= (np.inf if threshold is None else threshold)
-            for scores, threshold in (
-                (mail.rescored(rescoring.changes), rescoring.threshold),
-                (mail.scores[0], alone.threshold),
-            )
-        )
+        flagged = _flag(mail.rescored(rescoring.changes), rescoring.threshold)
+        otherwise = _flag(mail.scores[0], alone.threshold)
         gain = flagged[is_spam].mean() - otherwise[is_spam].mean()
         results.append((flagged[~is_spam].mean() > BUDGET, bool(rescoring.changes), gain))
     return np.mean(results, 0)
@@ -115,16 +122,11 @@ def gain_on_the_corpus(splits):
     for seed in range(splits):
         is_given = np.random.default_rng(seed).random(len(rows)) < 0.7
         tuning = ff.tune(data=rows.filter(is_given), rules=True, budget=f"fpr={BUDGET}")
-        [rescoring], [[alone]], rest = (
-            tuning.rescoring.values(),
-            tuning.filters.values(),
-            rows.filter(~is_given),
-        )
+        [rescoring], [[alone]] = tuning.rescoring.values(), tuning.filters.values()
+        rest = rows.filter(~is_given)
         is_spam, score = (rest["truth"] == "spam").to_numpy(), rest["score"].to_numpy()
-        flagged = (
-            _make_population(None, is_spam, score, rest["rules"]).rescored(rescoring.changes)
-            >= rescoring.threshold
-        )
+        held_out = _make_population(None, is_spam, score, rest["rules"])
+        flagged = held_out.rescored(rescoring.changes) >= rescoring.threshold
         gain = flagged[is_spam].mean() - (score >= alone.threshold)[is_spam].mean()
         results.append((gain, flagged[~is_spam].mean()))
     return np.array(results).T

@@ -141,6 +141,7 @@ class Server:
             self._store(message, "Junk" if message.is_flagged else "INBOX", action)
 
     def _receive_all(self):
+        """Draw a day's good mail, newsletters, spam campaigns and outgoing mail."""
         random, users = self._random, list(USERS)
         for _ in range(random.poisson(0.55 * self._per_day)):
             number = random.integers(2, len(self._sender_scores))
@@ -174,6 +175,7 @@ class Server:
                 return
 
     def run_day(self):
+        """Let users act on yesterday's mail, expire old mail, and receive today's."""
         for message in self.messages.values():
             age = (self.today - message.day).days
             if message.folder and age == 1:
@@ -192,10 +194,6 @@ class Server:
     def true_figures(self, keep=lambda _: True):
         """Return the errors and rates of the messages to `keep`, by arithmetic."""
         cells = Counter((m.is_spam, m.is_flagged) for m in self.messages.values() if keep(m))
-        tp, fp, fn, tn = (
-            cells[True, True],
-            cells[False, True],
-            cells[True, False],
-            cells[False, False],
-        )
+        tp, fn = cells[True, True], cells[True, False]
+        fp, tn = cells[False, True], cells[False, False]
         return {"fp": fp, "fn": fn, "fpr": fp / (fp + tn), "sensitivity": tp / (tp + fn)}

@@ -1,4 +1,7 @@
-"""Review sheets on a million messages resampled from the demo's data."""
+"""Review sheets on a million messages resampled from the demo's data.
+
+`python -m simulations.sheets` prints how wide the intervals are, by the sheet's focus and hint.
+"""
 
 from functools import cache
 from itertools import product
@@ -62,6 +65,7 @@ def _bands(truth, flagged, hint, labels, focus, random):
 
 
 def _review(bands, random):
+    """Draw how many errors each stratum's labels find, and return the estimates."""
     marked = [
         strata.Stratum(side, size, labels, random.hypergeometric(errors, size - errors, labels))
         for side, size, errors, labels in bands
@@ -74,7 +78,7 @@ def _review(bands, random):
 def reviews(name, spam_share, labels, focus, hint, samples):
     """Return each measure's coverage and mean width. Focus "simple" is a simple random sample."""
     (truth, flagged), random = _population(name, spam_share), np.random.default_rng(8)
-    whole = truths.of_table(*((a & b).sum() for a in (flagged, ~flagged) for b in (truth, ~truth)))
+    whole = truths.of_table(*truths.count_cells(truth, flagged))
     if focus == "simple":
         drawn = random.integers(len(truth), size=(samples, labels))
         runs = [ff.evaluate(truth[some], flagged[some]) for some in drawn]
@@ -92,9 +96,13 @@ def reviews(name, spam_share, labels, focus, hint, samples):
 
 
 def sheets(samples, grid=None):
-    """SpamAssassin and rspamd, 70% and 10% spam, 300 and 1,000 labels."""
+    """SpamAssassin and rspamd, 70% and 10% spam, 300 and 1,000 labels.
+
+    Return each measure's lowest coverage over the grid, whose cases are arguments of `reviews`.
+    """
     grid = grid or product(_THRESHOLDS, (0.7, 0.1), (300, 1000), [None], [None])
-    return worst([{key: row[0] for key, row in reviews(*case, samples).items()} for case in grid])
+    results = [reviews(*case, samples) for case in grid]
+    return worst([{key: covered for key, (covered, _) in each.items()} for each in results])
 
 
 def aimed_sheets(samples):
@@ -131,9 +139,8 @@ def tuned_sheets(samples):
 
 if __name__ == "__main__":
     ways = [("simple", None), (None, None), *product(("lost", "missed"), (None, *HINTS))]
-    print(
-        "| Sample | Hint | " + " | ".join(f"`{k}`, {n}" for k in _SHOWN for n in _THRESHOLDS), "|"
-    )
+    titles = " | ".join(f"`{key}`, {name}" for key in _SHOWN for name in _THRESHOLDS)
+    print(f"| Sample | Hint | {titles} |")
     print("|---|---|--:|--:|--:|--:|")
     for focus, hint in ways:
         found = [reviews(name, 0.7, 600, focus, hint, 300) for name in _THRESHOLDS]

@@ -36,7 +36,10 @@ def _stamp(name, row):
 
 
 def write_corpus(corpus, name, root):
-    """File the corpus as a filter did, with no user's move, and return the rows by their files."""
+    """File the corpus as a filter did, with no user's move.
+
+    Return for each file its sender, the kind of mistake that it could be, and whether it is one.
+    """
     rules = pl.read_csv(RULES).pivot("filter", index="id").fill_null("")
     rows = {}
     for number, row in enumerate(
@@ -56,7 +59,11 @@ def write_corpus(corpus, name, root):
 
 
 def count_found(suspects, rows, kind, half=None):
-    """A row that is a mistake counts for its sender's like mistakes. Return those, and all."""
+    """Return how many mistakes of a kind the suspects stand for, and how many there are.
+
+    A suspect that is a mistake stands for all of its sender's. `half`, 0 or 1, keeps half of the
+    senders.
+    """
     mistakes = Counter(
         sender for sender, its_kind, is_wrong in rows.values() if is_wrong and its_kind == kind
     )
@@ -66,12 +73,12 @@ def count_found(suspects, rows, kind, half=None):
         for sender in mistakes
         if half in (None, zlib.crc32((hash_sender(sender) or "").encode()) % 2)
     ]
-    return sum(mistakes[sender] for sender in senders if sender in found), sum(
-        map(mistakes.get, senders)
-    )
+    stood_for = sum(mistakes[sender] for sender in senders if sender in found)
+    return stood_for, sum(mistakes[sender] for sender in senders)
 
 
 def on_the_corpus(corpus):
+    """Print how many of each filter's mistakes its first suspects stand for."""
     print("| Mistakes | Rows | Found | In the tuning half | In the other |\n|---|--:|--:|--:|--:|")
     for name, sizes in ROWS.items():
         with TemporaryDirectory() as folder:

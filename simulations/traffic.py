@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 START = date(2024, 1, 1)
+# The share of good mail in each hour of the day.
 GOOD_HOURS = np.array([1] * 6 + [4, 8] + [14] * 10 + [7, 5, 4, 3, 2, 1]) / 180
 # Each rule's points, and its chances on good mail and on spam.
 RULES = {
@@ -32,7 +33,10 @@ class Traffic:
         self._wave, self.day = 0.0, 0
 
     def _draw_good(self, change):
-        """Return the senders and base scores. A newsletter's copies share their score."""
+        """Return each message's sender, its base score, and the send that it is a copy of.
+
+        A negative sender is one that writes only once.
+        """
         random = self._random
         if random.random() < self._holiday_chance:
             self._holiday_left = random.choice([1, 1, 1, 3])
@@ -52,6 +56,7 @@ class Traffic:
         )
 
     def _draw_spam(self, change):
+        """Return the same for spam, whose volume and scores drift together in waves."""
         random = self._random
         self._wave = 0.8 * self._wave + random.normal(0, 0.3 * 0.6)
         volume = 0.4 * self._per_day * np.exp(self._wave) * (4 if change == "fourfold wave" else 1)
@@ -71,9 +76,11 @@ class Traffic:
         random, good, spam = self._random, self._draw_good(change), self._draw_spam(change)
         is_spam = np.repeat([False, True], [len(good[0]), len(spam[0])])
         sender, score, send = (np.concatenate(pair) for pair in zip(good, spam, strict=True))
-        send, size = 2 * send + is_spam, len(is_spam)
+        send = 2 * send + is_spam  # so that no good send has a spam's number
+        size = len(is_spam)
 
         def draw_by_send():
+            """Return a uniform number for each message, which the copies of a send share."""
             return random.random(send.max(initial=0) + 1)[send]
 
         hour = np.where(

@@ -9,6 +9,7 @@ import fourfold as ff
 
 
 def of_table(tp, fp, fn, tn):
+    """Return the binary measures of four counts, or of four shares."""
     spam, ham, flagged, total = tp + fn, fp + tn, tp + fp, tp + fp + fn + tn
     catch, lose, precision = tp / spam, fp / ham, tp / flagged
     by_chance = (spam * flagged + ham * (fn + tn)) / total**2
@@ -42,6 +43,7 @@ def of_table(tp, fp, fn, tn):
 
 
 def of_classes(truth, verdict, weight=None):
+    """Return the measures of predicted classes or, for matrices, of sets of labels."""
     scorers = {
         "accuracy": metrics.accuracy_score,
         "error_rate": metrics.zero_one_loss,
@@ -58,14 +60,17 @@ def of_classes(truth, verdict, weight=None):
     elif truth.max() > 1:
         for way in ("linear", "quadratic"):
             scorers[f"{way}_kappa"] = partial(metrics.cohen_kappa_score, weights=way)
+    values = {key: score(truth, verdict, sample_weight=weight) for key, score in scorers.items()}
     for way in ("macro", "micro", "weighted"):
-        for part in ("precision", "recall", "f1"):
-            score = getattr(metrics, f"{part}_score")
-            scorers[f"{way}_{part}"] = partial(score, average=way, zero_division=np.nan)
-    return {key: score(truth, verdict, sample_weight=weight) for key, score in scorers.items()}
+        precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+            truth, verdict, average=way, sample_weight=weight, zero_division=np.nan
+        )
+        values |= {f"{way}_precision": precision, f"{way}_recall": recall, f"{way}_f1": f1}
+    return values
 
 
 def of_class_scores(truth, score):
+    """Return the measures of a matrix of scores, which has a column for each class."""
     values = {"macro_auc": metrics.roc_auc_score(truth, score, multi_class="ovr")}
     if truth.ndim == 1:
         values["top_k@2"] = metrics.top_k_accuracy_score(truth, score, k=2)
@@ -75,6 +80,7 @@ def of_class_scores(truth, score):
 
 
 def of_scores(truth, score, weight=None):
+    """Return the measures of scores, with those of probabilities if they lie between 0 and 1."""
     if score.ndim == 2:
         return of_class_scores(truth, score)
     fpr, catch, _ = metrics.roc_curve(truth, score, sample_weight=weight, drop_intermediate=False)
@@ -91,10 +97,19 @@ def of_scores(truth, score, weight=None):
 
 
 def cells(truth, verdict, weight=None):
+    """Return TP, FP, FN and TN, as sums of weights."""
     return metrics.confusion_matrix(truth, verdict, labels=[1, 0], sample_weight=weight).T.ravel()
 
 
+def count_cells(is_spam, flagged):
+    """Return TP, FP, FN and TN of two Boolean arrays. It is much faster than `cells`."""
+    return [
+        (verdict & truth).sum() for verdict in (flagged, ~flagged) for truth in (is_spam, ~is_spam)
+    ]
+
+
 def true_values(truth, verdict, score=None, weight=None):
+    """Return every measure that these rows have, by its key."""
     values = of_classes(truth, verdict, weight)
     if truth.max() == 1 and truth.ndim == 1:
         values |= of_table(*cells(truth, verdict, weight).astype(float))

@@ -22,6 +22,8 @@ settings.load_profile("quick")
 
 @dataclass
 class Ran:
+    """A command's exit status, standard output and standard error."""
+
     code: int
     out: str
     err: str
@@ -31,6 +33,7 @@ class Ran:
         return json.loads(self.out)
 
     def refused(self, *words):
+        """Assert that the input was refused, with a message that has all these words."""
         assert (self.code, self.out) == (2, ""), self.err
         assert "Traceback" not in self.err
         for word in words:
@@ -52,6 +55,8 @@ def cli(capsys, tmp_path, monkeypatch):
 
 @pytest.fixture
 def write(tmp_path):
+    """Write text or bytes to a file in the scratch folder, and return its path."""
+
     def write_file(content, name="results.csv"):
         path = tmp_path / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -131,6 +131,7 @@ def shared_folder():
 
 @contextmanager
 def _serving(command, port):
+    """Start a daemon, wait until it listens, and end it with its children afterwards."""
     process = subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL)
     try:
         for _ in range(600):
@@ -255,6 +256,7 @@ def dovecot(password):
 
 
 def hand_over(folder):
+    """Give a folder and all in it to the user that Dovecot reads mail as."""
     for path in [folder, *folder.rglob("*")]:
         shutil.chown(path, "nobody", "nogroup")
 
@@ -267,6 +269,7 @@ def log_to(path):
 
 
 def post(port, path, message, **fields):
+    """Send a message to rspamd with these HTTP headers, and return its JSON reply."""
     with closing(HTTPConnection("127.0.0.1", port)) as server:
         server.request("POST", path, message, fields)
         return json.load(server.getresponse())

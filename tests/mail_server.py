@@ -10,6 +10,7 @@ SCORES = {"no action": 1, "greylist": 5, "soft reject": 5, "add header": 8, "rej
 
 
 def logged(name, action="no action", to=ANN, day=2, user=""):
+    """Return rspamd's log line for a message. With a `user`, it is mail that they sent."""
     return (
         f"2026-03-{day:02} 10:00:00 #1(normal) <a>; task; rspamd_task_write_log: id: <{name}@x.test>, "
         f"{user and f'user: {user}, '}from: <a@{name[:4]}.test>, (default: F ({action}): "
@@ -18,6 +19,7 @@ def logged(name, action="no action", to=ANN, day=2, user=""):
 
 
 def moved(name, source, target, account=ANN):
+    """Return Dovecot's log line for a message that was moved between two folders."""
     return (
         f"Mar 03 10:05:00 imap({account})<1><A>: Info: copy from {source}: box={target}, uid=1, "
         f"msgid=<{name}@x.test>, size=9\n"
@@ -57,9 +59,11 @@ def fill_in(sheet, is_skipped=lambda _: False):
 
 
 def entry_of(ran):
+    """Return the only filter's entry in a command's JSON."""
     [entry] = ran.json["filters"].values()
     return entry
 
 
 def moves_of(entry):
+    """Return how many messages users moved out of Junk, and into it."""
     return entry["filing"]["rescued"], entry["filing"]["reported"]

@@ -1,3 +1,5 @@
+"""Paths, expected values and small helpers that many tests share."""
+
 import csv
 import json
 import os
@@ -11,6 +13,7 @@ from fourfold.analyses.compare.comparison import SCORES
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+FORMATS = DATA / "formats"
 DEMO = str(SCORES)
 # TP, FP, FN and TN, as counted when the four filters were run.
 DEMO_COUNTS = {
@@ -35,6 +38,7 @@ def read_csv(path):
 
 
 def reference_columns(case):
+    """Return the columns of the CSV file that a `reference` case names, as text."""
     rows = read_csv(DATA / "reference" / case["input"]["data"])
     return {name: [row[name] for row in rows] for name in rows[0]}
 
@@ -44,10 +48,12 @@ def close(expected, tolerance=1e-9):
 
 
 def cells(result):
+    """Return TP, FP, FN and TN."""
     return astuple(result.counts)
 
 
 def codes(result):
+    """Return the codes of a result's notes."""
     return [note.code for note in result.notes]
 
 
@@ -61,10 +67,8 @@ def flat(text):
     return " ".join(str(text).split())
 
 
-FORMATS = DATA / "formats"
-
-
 def mail(*fields, number=1, body="Hello.\n"):
+    """Return a message with these header fields besides the usual ones."""
     start = f"From: a@Example.org\nSubject: message {number}\nMessage-ID: <m{number}@example.org>\n"
     return start + "".join(f"{field}\n" for field in fields) + "\n" + body
 
@@ -74,19 +78,22 @@ def mbox(*messages):
 
 
 def status(verdict, score):
+    """Return SpamAssassin's header field."""
     return f"X-Spam-Status: {verdict}, score={score} required=5.0 tests=A_RULE,\n\tB_RULE version=4"
 
 
 def lacking(what):
+    """Skip the test for want of a program, or fail it in CI."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
 
 
 def program(name):
+    """Return the path of a program that the test needs."""
     return shutil.which(name) or shutil.which(name, path="/usr/sbin") or lacking(name)
 
 
 def maildir(folder, *messages, flags="S"):
-    """Without flags, the messages are new."""
+    """Make a Maildir if need be, and add these messages. Without flags, they are new."""
     for part in ("cur", "new", "tmp"):
         (folder / part).mkdir(parents=True, exist_ok=True)
     for text in messages:

@@ -11,9 +11,16 @@ SURE = [0.99, 0.98, 0.55, 0.91, 0.97, 0.62, 0.85, 0.74, 0.7, 0.93]
 
 
 def table(header, row, *more):
-    """`row` is a template, with t and v as numbers, and T and V as words."""
-    cells = ({"t": t, "v": v, "T": CLASS_NAMES[t], "V": CLASS_NAMES[v], "n": n, "p": SURE[n]} for n, (t, v) in enumerate(zip(TRUTH, VERDICT, strict=True)))  # fmt: skip
-    return lines([*(row.format(**each) for each in cells), *more], header)
+    """Return a table of `TRUTH` and `VERDICT`, and then the lines in `more`.
+
+    `row` is a template. In it t and v are the truth and verdict as numbers, T and V the same as
+    words, n is the row's number, and p the confidence in its verdict.
+    """
+    rows = [
+        row.format(t=t, v=v, T=CLASS_NAMES[t], V=CLASS_NAMES[v], n=n, p=SURE[n])
+        for n, (t, v) in enumerate(zip(TRUTH, VERDICT, strict=True))
+    ]
+    return lines([*rows, *more], header)
 
 
 GOLD_FLAG = "--truth-from gold"
@@ -49,7 +56,9 @@ ADVICE_CASES = [
 
 
 @pytest.mark.parametrize(
-    ("ours", "gold", "flags", "said", "followed"), ADVICE_CASES, ids=range(len(ADVICE_CASES))
+    ("ours", "gold", "flags", "said", "followed"),
+    ADVICE_CASES,
+    ids=[case[-1] for case in ADVICE_CASES],
 )
 def test_the_suggested_flag_gives_the_correct_counts(cli, write, ours, gold, flags, said, followed):
     write(gold, "gold")
@@ -73,7 +82,7 @@ def test_the_suggested_flag_gives_the_correct_counts(cli, write, ours, gold, fla
             lambda text: text.replace('"', "", 1),
         ),
     ],
-    ids=range(5),
+    ids=["numbers", "words", "long preamble", "row of totals", "stray quotes"],
 )
 def test_the_suggested_edit_gives_the_correct_counts(cli, write, broken, said, mend):
     cli("report", write(broken)).refused(said)

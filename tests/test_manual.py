@@ -62,7 +62,8 @@ def test_each_functions_docstring_has_an_example_that_runs(cli, name):
     text = inspect.getdoc(getattr(ff, name))
     example = doctest.DocTestParser().get_doctest(text, {"ff": ff}, name, None, 0)
     failed, tried = doctest.DocTestRunner().run(example)
-    assert (failed, tried > 0) == (0, True)
+    assert tried > 0
+    assert failed == 0
 
 
 @pytest.mark.parametrize("command", command_line().commands)
@@ -71,7 +72,9 @@ def test_each_command_has_an_example_in_its_help_and_on_its_page(cli, command):
     assert f"$ fourfold {command}" in (ROOT / "docs" / "commands" / f"{command}.md").read_text()
 
 
-@pytest.mark.parametrize("page", PAGES[:3], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page.parent == ROOT], ids=lambda page: page.name
+)
 def test_links_from_outside_the_site_lead_somewhere(page):
     for file, anchor in re.findall(r"]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
         target = page.parent / file if file else page

@@ -31,26 +31,31 @@ def describe_parameters(owner, function):
             yield f"{owner}({parameter.replace(annotation=parameter.empty)}){position}"
 
 
+def describe_class(name, kind):
+    if kind is ff.Accumulator:  # the only class that users call
+        yield from describe_parameters(name, kind)
+    for member in {*dir(kind), *fields_of(kind)}:
+        if not member.startswith("_"):
+            yield f"{name}.{member}"
+            if inspect.isfunction(method := getattr(kind, member, None)):
+                yield from describe_parameters(f"{name}.{member}", method)
+
+
 def surface():
+    """Yield a line for each public name, parameter, field, measure and flag."""
     for name in ff.__all__:
         yield name
         if inspect.isfunction(thing := getattr(ff, name)):
             yield from describe_parameters(name, thing)
         elif inspect.isclass(thing) and not issubclass(thing, Exception):
-            yield from describe_parameters(name, thing) if thing is ff.Accumulator else ()
-            for member in {*dir(thing), *fields_of(thing)}:
-                if not member.startswith("_"):
-                    yield f"{name}.{member}"
-                    if inspect.isfunction(method := getattr(thing, member, None)):
-                        yield from describe_parameters(f"{name}.{member}", method)
+            yield from describe_class(name, thing)
     yield from (f"part {part.__name__}.{field}" for part in PARTS for field in fields_of(part))
-    yield from (
-        f"measure {n}{'@' if m.parameter else ''}" for m in MEASURES for n in (m.name, *m.aliases)
-    )
+    for measure in MEASURES:
+        suffix = "@" if measure.parameter else ""
+        yield from (f"measure {name}{suffix}" for name in (measure.name, *measure.aliases))
     for name, command in command_line().commands.items():
-        yield from (
-            f"fourfold {name} {flag}" for p in command.params for flag in p.opts if flag[0] == "-"
-        )
+        flags = (flag for parameter in command.params for flag in parameter.opts)
+        yield from (f"fourfold {name} {flag}" for flag in flags if flag.startswith("-"))
 
 
 def test_the_public_surface_is_as_listed():
@@ -62,26 +67,43 @@ def test_an_option_has_one_name_in_library_and_command():
     only_for_commands = {"files", "json", "output"}
     for name in ("compare", "tune", "plan", "audit", "sample", "run", "diff", "watch"):
         keywords = set(inspect.signature(getattr(ff, name)).parameters)
-        assert {
-            parameter.name for parameter in commands[name].params
-        } <= keywords | only_for_commands
+        flags = {parameter.name for parameter in commands[name].params}
+        assert flags <= keywords | only_for_commands
+
+
+def expand(schema):
+    """Yield a schema, and those that it offers as alternatives or refers to."""
+    yield schema
+    if schema is not SCHEMA:  # whose alternatives are the other commands' shapes
+        for alternative in schema.get("anyOf", []):
+            yield from expand(alternative)
+    if "$ref" in schema:
+        yield from expand(SCHEMA["$defs"][schema["$ref"].split("/")[-1]])
 
 
 def find_undocumented_keys(value, schemas, path=""):
     """Yield keys missing from the schema, in objects for which it lists any keys."""
-    for schema in schemas:  # it grows as references are followed
-        schemas += schema.get("anyOf", []) if schema is not SCHEMA else []
-        schemas += [SCHEMA["$defs"][schema["$ref"].split("/")[-1]]] if "$ref" in schema else []
+    schemas = [each for schema in schemas for each in expand(schema)]
     if isinstance(value, list):
+        of_items = [s["items"] for s in schemas if "items" in s]
         for item in value:
-            yield from find_undocumented_keys(
-                item, [s["items"] for s in schemas if "items" in s], path
+            yield from find_undocumented_keys(item, of_items, path)
+    elif isinstance(value, dict):
+        named = {key for s in schemas for key in (*s.get("properties", ()), *s.get("required", ()))}
+        for key, item in value.items():
+            if named and key not in named:
+                yield f"{path}/{key}"
+            inner = (
+                s.get("properties", {}).get(key, s.get("additionalProperties")) for s in schemas
             )
-    named = {key for s in schemas for key in (*s.get("properties", ()), *s.get("required", ()))}
-    for key, item in value.items() if isinstance(value, dict) else ():
-        yield from [f"{path}/{key}"] if named and key not in named else ()
-        inner = (s.get("properties", {}).get(key, s.get("additionalProperties")) for s in schemas)
-        yield from find_undocumented_keys(item, list(filter(None, inner)), f"{path}/{key}")
+            yield from find_undocumented_keys(item, list(filter(None, inner)), f"{path}/{key}")
+
+
+def test_a_key_that_the_schema_lacks_is_found(cli):
+    printed = cli("report", "--tp", 1, "--fp", 1, "--fn", 1, "--json").json
+    printed["filters"]["filter"]["counts"]["extra"] = 1
+    found = find_undocumented_keys(printed, [SCHEMA, SCHEMA["$defs"]["report"]])
+    assert "/filters/filter/counts/extra" in found
 
 
 @pytest.mark.parametrize(
@@ -119,7 +141,8 @@ def find_undocumented_keys(value, schemas, path=""):
 def test_json_follows_the_schema_and_is_the_same_each_time(cli, write, shape, command):
     write("vendor,recall\nA,99%\n", "vendors.csv")
     write("truth,a_verdict,b_verdict,w\n1,1,0,1.5\n0,0,1,2.25\n", "weighted.csv")
-    corpus().write_csv("rules.csv")
+    if "rules.csv" in command:
+        corpus().write_csv("rules.csv")
     shutil.copy(RELEASED / "history-1.sqlite", "history.sqlite")
     printed = cli(*command, "--json").json
     assert set(find_undocumented_keys(printed, [SCHEMA, SCHEMA["$defs"][shape]])) == set()
@@ -229,17 +252,18 @@ def test_heavy_libraries_load_only_when_needed(command, unloaded):
         text=True,
     )
     loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
-    assert ("typer" in loaded, loaded & unloaded) == (True, set())
+    assert "typer" in loaded
+    assert loaded & unloaded == set()
 
 
-def test_version_and_completion(cli, monkeypatch):
+def test_the_command_prints_its_version(cli):
     assert cli("--version").out == f"fourfold {ff.__version__}\n"
-    for name, value in {
-        "_FOURFOLD_COMPLETE": "complete_bash",
-        "COMP_WORDS": "fourfold tune --bu",
-        "COMP_CWORD": "2",
-    }.items():
-        monkeypatch.setenv(name, value)
+
+
+def test_a_shell_can_complete_a_flag(cli, monkeypatch):
+    monkeypatch.setenv("_FOURFOLD_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", "fourfold tune --bu")
+    monkeypatch.setenv("COMP_CWORD", "2")
     assert cli().out.split() == ["--budget"]
 
 

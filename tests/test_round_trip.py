@@ -59,41 +59,20 @@ def test_tallies_extracts_and_json_round_trip(cli, rows, by, ending):
     frame = pl.DataFrame({"y_true": labels, "y_pred": [*labels[1:], labels[0]], "group": groups})
     frame.write_parquet("rows.parquet")
     frame.rename({"group": by}).write_parquet("named.parquet")
-    named = (
-        "--truth",
-        "y_true",
-        "--verdict",
-        "y_pred",
-        "--count",
-        "",
-        "--cluster",
-        "",
-        "--by",
-        by,
-    )
-    first = cli(
-        "report",
-        "named.parquet",
-        *named,
-        "--save-tally",
-        f"tally{ending}",
-        "-o",
-        "r.json",
-        "--json",
-    )
+    columns = ("--truth=y_true", "--verdict=y_pred", "--count", "", "--cluster", "", "--by", by)
+    outputs = ("--save-tally", f"tally{ending}", "-o", "r.json", "--json")
+    first = cli("report", "named.parquet", *columns, *outputs)
     assume(first.code != 2)
     [entry] = first.json["filters"].values()
     assert run_report(cli, f"tally{ending}", "--by", by) == [entry]
     assert cli("extract", "rows.parquet", "-o", f"all{ending}").code == 0
     assert run_report(cli, f"all{ending}", "--by", "group") == [entry]
-    assert (list(ff.load("r.json").groups), ff.load("r.json").to_dict()) == (
-        list(entry["groups"]),
-        first.json,
-    )
+    loaded = ff.load("r.json")
+    assert list(loaded.groups) == list(entry["groups"])
+    assert loaded.to_dict() == first.json
     if ending == ".csv":
-        assert not CONTROL_CHARACTERS.search(
-            Path("all.csv").read_bytes().decode() + Path("tally.csv").read_bytes().decode()
-        )
+        for name in ("all.csv", "tally.csv"):
+            assert not CONTROL_CHARACTERS.search(Path(name).read_bytes().decode())
 
 
 @settings(max_examples=15)
@@ -118,17 +97,14 @@ def test_a_loaded_result_has_the_figures_that_were_saved(tmp_path):
     result.save(tmp_path / "r.json")
     loaded = ff.load(tmp_path / "r.json")
     assert (loaded.pairs, loaded.ranking) == (result.pairs, result.ranking)
-    ours, theirs = loaded.filters["rspamd"], result.filters["rspamd"]
-    assert (ours.measures, ours.counts, ours.matrix, ours.name) == (
-        theirs.measures,
-        theirs.counts,
-        theirs.matrix,
-        "rspamd",
-    )
-    assert ours.groups["hard-ham-1"]["recall"] == theirs.groups["hard-ham-1"]["recall"]
-    assert (type(loaded), type(ours)) == (ff.Comparison, ff.Evaluation)
+    from_file, computed = loaded.filters["rspamd"], result.filters["rspamd"]
+    for member in ("measures", "counts", "matrix"):
+        assert getattr(from_file, member) == getattr(computed, member)
+    assert from_file.name == "rspamd"
+    assert from_file.groups["hard-ham-1"]["recall"] == computed.groups["hard-ham-1"]["recall"]
+    assert (type(loaded), type(from_file)) == (ff.Comparison, ff.Evaluation)
     assert loaded.to_frame().equals(result.to_frame())
-    assert ours.to_frame().equals(theirs.to_frame())
+    assert from_file.to_frame().equals(computed.to_frame())
     assert str(loaded).startswith("Saved results of") and loaded.answer == result.answer
 
 
@@ -170,8 +146,10 @@ def test_a_loaded_result_draws_what_the_file_holds_and_refuses_the_rest(tmp_path
     result.save(tmp_path / "r.json")
     loaded = ff.load(tmp_path / "r.json")
     for plot in ("plot_matrix", "plot_measure"):
-        ours, theirs = ([t.get_text() for t in getattr(r, plot)().texts] for r in (loaded, result))
-        assert ours == theirs != []
+        from_file, computed = (
+            [t.get_text() for t in getattr(r, plot)().texts] for r in (loaded, result)
+        )
+        assert from_file == computed != []
     assert loaded.classes[classes[0]].counts == result.classes[classes[0]].counts
     for needs_rows in (loaded.plot_roc, loaded.roc, lambda: loaded + loaded):
         with pytest.raises(ff.InputError, match="saved result"):
@@ -242,7 +220,10 @@ def test_a_tally_keeps_groups_by_two_periods(tmp_path, cli):
     }
 
 
-def test_what_release_1_saved_loads_and_a_table_does_not():
+def test_what_release_1_saved_loads():
     assert ff.load(DATA / "released" / "report-1.json")["recall"].value == 1083 / 1416
+
+
+def test_loading_a_table_points_to_evaluate():
     with pytest.raises(ff.InputError, match="evaluate"):
         ff.load(DEMO)

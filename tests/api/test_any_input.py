@@ -58,6 +58,7 @@ ODD_VALUES = [
     ),
 ]
 PAIR = {"a": VERDICT, "b": TRUTH}
+# Each function, with arguments that it accepts.
 CALLS = [
     (ff.evaluate, {"truth": TRUTH, "verdict": VERDICT}),
     (ff.evaluate, {"truth": TRUTH, "score": SCORE}),
@@ -92,10 +93,12 @@ def answer_or_refuse(function, options):
         assert function is ff.scorer or json.dumps(result.to_dict(), allow_nan=False)
 
 
-@pytest.mark.parametrize(("function", "usual"), CALLS)
+@pytest.mark.parametrize(("function", "usual"), CALLS, ids=[call[0].__name__ for call in CALLS])
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
-def test_any_value_of_any_option(function, usual, tmp_path, monkeypatch, data):
+def test_any_value_of_any_option_is_answered_or_refused(
+    function, usual, tmp_path, monkeypatch, data
+):
     monkeypatch.chdir(tmp_path)
     options, values = st.sampled_from(list_options(function)), st.sampled_from(ODD_VALUES)
     odd = data.draw(st.dictionaries(options, values, min_size=1, max_size=2))

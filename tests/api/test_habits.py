@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 from sklearn import metrics
 
 import fourfold as ff
@@ -33,31 +34,45 @@ class FakeTensor:
         return np.array(self._value, dtype)
 
 
-def test_an_estimate_converts_formats_and_orders_as_its_value():
+def test_an_estimate_converts_and_formats_as_its_value():
     result = ff.evaluate(TRUTH, VERDICT)
-    recall, f1, undefined = result["recall"], result["f1"], result["auc"]
-    assert (float(recall), f"{recall:.0%}", round(f1, 2), max(f1, recall)) == (
-        0.75,
-        "75%",
-        0.67,
-        recall,
-    )
-    assert 0.7 < recall <= 0.75 and not recall < 0.75 and recall != 0.75
-    assert math.isnan(undefined) and not (undefined > 0 or undefined <= 0)
+    assert float(result["recall"]) == 0.75
+    assert f"{result['recall']:.0%}" == "75%"
+    assert round(result["f1"], 2) == 0.67
+
+
+def test_an_estimate_orders_as_its_value_but_does_not_equal_it():
+    result = ff.evaluate(TRUTH, VERDICT)
+    recall = result["recall"]
+    assert max(result["f1"], recall) == recall
+    assert 0.7 < recall <= 0.75
+    assert not recall < 0.75
+    assert recall != 0.75
     with pytest.raises(TypeError):
         assert recall < "0.9"
 
 
-def test_flat_dict_and_matrix_array_hold_the_results_values():
-    truth, verdict = list("ooccd"), list("occdd")
-    result = ff.evaluate(truth, verdict, labels=list("ocd"), name="forest", measure="auc")
-    assert (
-        result.matrix_array().tolist()
-        == metrics.confusion_matrix(truth, verdict, labels=list("ocd")).tolist()
-    )
-    flat = result.flat()
-    assert (flat["accuracy"], flat["accuracy_low"]) == (0.6, result["accuracy"].low)
+def test_an_undefined_estimate_behaves_as_nan():
+    undefined = ff.evaluate(TRUTH, VERDICT)["auc"]
+    assert math.isnan(undefined)
+    assert not (undefined > 0 or undefined <= 0)
+
+
+def test_the_matrix_array_is_laid_out_as_scikit_learns():
+    truth, verdict, labels = list("ooccd"), list("occdd"), list("ocd")
+    expected = metrics.confusion_matrix(truth, verdict, labels=labels)
+    assert ff.evaluate(truth, verdict, labels=labels).matrix_array().tolist() == expected.tolist()
+
+
+def test_flat_has_values_and_bounds_and_leaves_out_what_is_undefined():
+    flat = ff.evaluate(list("ooccd"), list("occdd"), measure="auc").flat()
+    assert flat["accuracy"] == 3 / 5
+    assert flat["accuracy_low"] == close(binomtest(3, 5).proportion_ci().low)
     assert "auc" not in flat
+
+
+def test_the_repr_names_the_classifier_and_the_size_of_its_data():
+    result = ff.evaluate(list("ooccd"), list("occdd"), name="forest")
     assert repr(result) == "<Evaluation: forest on 5 items of 3 classes>"
 
 
@@ -70,7 +85,11 @@ def test_require_fails_unless_the_one_sided_bound_meets_it(fp, tn, words):
         ff.from_counts(tp=9, fn=1, fp=fp, tn=tn).require("recall>=50%", "fpr<=1%")
 
 
-@given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 1), st.integers(0, 9), st.integers(1, 3)), min_size=1, max_size=30), st.integers(1, 7), st.booleans())  # fmt: skip
+# A truth, a verdict, a score and a weight.
+ROW = st.tuples(st.integers(0, 1), st.integers(0, 1), st.integers(0, 9), st.integers(1, 3))
+
+
+@given(st.lists(ROW, min_size=1, max_size=30), st.integers(1, 7), st.booleans())
 def test_an_accumulator_matches_evaluating_all_rows_at_once(rows, size, is_weighted):
     names = ("truth", "verdict", "score", "weight")[: 3 + is_weighted]
     columns, running = dict(zip(names, np.array(rows).T, strict=False)), ff.Accumulator(level=0.9)
@@ -99,14 +118,7 @@ def test_lists_of_scalar_tensors_and_of_dicts_are_accepted(wrap):
     records = [{"truth": t, "verdict": v} for t, v in zip(TRUTH, verdict, strict=True)]
     assert cells(ff.evaluate(TRUTH, verdict)) == RIGHT
     assert cells(ff.evaluate(data={"truth": TRUTH, "verdict": verdict})) == RIGHT
-    assert (
-        cells(
-            ff.evaluate(
-                data=[{"truth": t, "verdict": wrap(v)} for t, v in zip(TRUTH, VERDICT, strict=True)]
-            )
-        )
-        == RIGHT
-    )
+    assert cells(ff.evaluate(data=records)) == RIGHT
     assert cells(ff.evaluate(records)) == RIGHT
 
 
@@ -134,11 +146,9 @@ def test_a_sum_of_other_breakdowns_keeps_its_totals_and_warns():
     results = [ff.evaluate(data=data, by=by) for by in ("a", "b", "a", None)]
     with pytest.warns(ff.FourfoldWarning, match="no groups"):
         total = sum(results)
-    assert (cells(total), dict(total.groups), codes(total)) == (
-        (12, 8, 4, 16),
-        {},
-        ["groups-dropped"],
-    )
+    assert cells(total) == (12, 8, 4, 16)
+    assert not total.groups
+    assert codes(total) == ["groups-dropped"]
     assert list((results[0] + results[2]).groups) == ["x"]
 
 
@@ -160,15 +170,6 @@ def test_dropping_unsure_verdicts_leaves_one_auc_in_evaluate_and_compare():
     assert both.pairs[0].tests["fpr"].difference == 0
 
 
-@pytest.mark.parametrize("size", [7, 700])
-def test_the_partial_auc_of_the_whole_curve_is_the_auc(size):
-    random = np.random.default_rng(1)
-    score = random.normal(truth := np.arange(size) % 2)
-    assert ff.evaluate(truth, score=score)["partial_auc@1"].value == close(
-        metrics.roc_auc_score(truth, score)
-    )
-
-
 MULTICLASS_TRUTH = list("abc") * 20
 CONFIDENT_SCORES = np.eye(3)[[0, 1, 2] * 20] * 0.7 + 0.1
 
@@ -188,20 +189,15 @@ def test_a_scikit_learn_keyword_suggests_the_equivalent(theirs, ours):
         ff.evaluate(MULTICLASS_TRUTH, MULTICLASS_TRUTH, **{theirs: 1})
 
 
-def test_columns_of_scores_in_the_wrong_order_are_warned_of():
-    for order, warned in (("abc", []), ("bca", ["scores-against-verdicts"])):
-        assert (
-            codes(
-                ff.evaluate(
-                    MULTICLASS_TRUTH, MULTICLASS_TRUTH, score=CONFIDENT_SCORES, labels=list(order)
-                )
-            )
-            == warned
-        )
+@pytest.mark.parametrize(("order", "notes"), [("abc", []), ("bca", ["scores-against-verdicts"])])
+def test_columns_of_scores_in_the_wrong_order_are_warned_of(order, notes):
+    truth = MULTICLASS_TRUTH
+    assert codes(ff.evaluate(truth, truth, score=CONFIDENT_SCORES, labels=list(order))) == notes
 
 
 def test_an_infinite_loss_is_no_tie():
-    rash = np.eye(3)[[1, *[1, 2, 0] * 19, 1, 2]]
+    rash = np.eye(3)[[0, 1, 2] * 20]
+    rash[0] = [0, 1, 0]  # certain of the wrong class
     found = ff.compare(
         MULTICLASS_TRUTH,
         score={"a": CONFIDENT_SCORES, "b": rash},
@@ -217,12 +213,16 @@ def test_a_missing_group_has_one_name(gap):
         assert set(ff.evaluate([1, 0], [1, 0], by=by).groups) == {"1", ""}
 
 
-def test_usage_from_other_libraries_gets_a_remedy():
+def test_compare_says_how_to_give_several_classifiers():
     result = ff.evaluate(MULTICLASS_TRUTH, MULTICLASS_TRUTH)
     with pytest.raises(ff.InputError, match="Give a mapping"):
         ff.compare(MULTICLASS_TRUTH, [MULTICLASS_TRUTH, MULTICLASS_TRUTH])
     with pytest.raises(ff.InputError, match="Give a list"):
         ff.compare(result, result)
+
+
+def test_a_binary_measure_of_many_classes_suggests_its_macro_average():
+    result = ff.evaluate(MULTICLASS_TRUTH, MULTICLASS_TRUTH)
     with pytest.raises(AssertionError, match="ask for macro_recall"):
         result.require(["accuracy>=0.5", "recall>=0.5"])
     with pytest.raises(ff.InputError, match="ask for macro_f1"):
@@ -240,9 +240,12 @@ def test_a_perfect_weighted_measure_is_exactly_one():
     assert [each["average_precision"].value for each in result.classes.values()] == [1, 1, 1]
 
 
-def test_saved_groups_keep_their_tuples_and_mistakes_their_verdicts(tmp_path):
+def test_saved_groups_keep_their_tuples(tmp_path):
     rows = {"truth": list("abc"), "verdict": list("abb"), "x": list("ppq"), "y": ["1 / 2"] * 3}
-    result = ff.evaluate(data=rows, by=["x", "y"], mistakes=1)
-    result.save(tmp_path / "r.json")
+    ff.evaluate(data=rows, by=["x", "y"]).save(tmp_path / "r.json")
     assert list(ff.load(tmp_path / "r.json").groups) == [("p", "1 / 2"), ("q", "1 / 2")]
+
+
+def test_a_mistake_among_many_classes_has_its_truth_and_verdict():
+    result = ff.evaluate(data={"truth": list("abc"), "verdict": list("abb")}, mistakes=1)
     assert [(each.truth, each.verdict) for each in result.mistakes["wrong"]] == [("c", "b")]

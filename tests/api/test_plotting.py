@@ -125,7 +125,7 @@ def test_a_filter_keeps_its_colour():
 
 
 @pytest.mark.parametrize("labels", [HOSTILE, list(range(300))])
-def test_heat_maps_of_hostile_or_many_classes(tmp_path, labels):
+def test_a_heat_map_draws_hostile_names_and_at_most_100_classes(tmp_path, labels):
     ax = ff.evaluate(labels, labels[::-1]).plot_matrix(save=tmp_path / "map.png")
     assert len(ax.get_yticklabels()) == min(len(labels), 100)
 

@@ -6,6 +6,7 @@ import sklearn
 from sklearn import metrics
 from sklearn.datasets import make_classification, make_multilabel_classification
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_val_score
@@ -36,7 +37,7 @@ def test_a_weighted_search_scores_as_scikit_learns_does(key):
     assert scores(ff.scorer(key)) == close(scores(SKLEARN_SCORERS[key]))
 
 
-def test_several_scorers_and_routed_weights():
+def test_weights_reach_the_scorer_among_several_and_by_metadata_routing():
     scoring = {"ours": ff.scorer("recall"), "theirs": "recall"}
     search = GridSearchCV(LogisticRegression(), {"C": [1]}, scoring=scoring, refit=False, cv=3)
     plain = search.fit(X, Y, sample_weight=WEIGHT).cv_results_
@@ -47,7 +48,7 @@ def test_several_scorers_and_routed_weights():
     assert [*plain["mean_test_ours"], best] == close([*plain["mean_test_theirs"]] * 2)
 
 
-def test_permutation_importance():
+def test_permutation_importance_is_that_of_scikit_learns_scorer():
     model = LogisticRegression().fit(X, Y)
     ours, theirs = (
         permutation_importance(
@@ -71,6 +72,9 @@ def test_an_infinite_ratio_is_scored_as_with_half_a_message_in_each_cell():
     assert ff.scorer("lr_positive")(tree, X, Y) == close(
         (spam + 0.5) / (spam + 1) / (0.5 / (ham + 1))
     )
+
+
+def test_an_undefined_precision_scores_below_any_real_one():
     assert ff.scorer("ppv")(DummyClassifier().fit(X, Y), X, Y) < 0
 
 
@@ -112,9 +116,6 @@ def test_the_scorer_accepts_multilabel_targets(ours, theirs):
 
 
 def test_the_scorer_drives_early_stopping_in_gradient_boosting():
-    from sklearn.datasets import make_classification
-    from sklearn.ensemble import HistGradientBoostingClassifier
-
     data = make_classification(300, random_state=1)
     ours, theirs = (
         HistGradientBoostingClassifier(

@@ -2,13 +2,13 @@
 
 import base64
 import io
-import socket
 from contextlib import contextmanager
 
 import pypdf
 from marionette_driver.marionette import Marionette
 from playwright.sync_api import sync_playwright
 
+from tests.daemons import free_port
 from tests.support import program
 
 CHROMIUM_OFFLINE = [
@@ -74,11 +74,8 @@ def start_chromium():
 
 @contextmanager
 def start_firefox(folder):
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
     session = Marionette(
-        port=port,
+        port=free_port(),
         bin=program("firefox-esr"),
         headless=True,
         prefs=_FIREFOX_PREFERENCES,
@@ -92,9 +89,9 @@ def start_firefox(folder):
         session.cleanup()
 
 
+OPEN_DETAILS_JS = "() => document.querySelectorAll('details').forEach((part) => (part.open = true))"
 # Every word with a digit in it, outside code and charts that scroll: where it is, and how large.
 FIND_NUMBERS_JS = """() => {
-  document.querySelectorAll("details").forEach((part) => (part.open = true));
   const walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT), found = [];
   for (let node; (node = walker.nextNode()); ) {
     const parent = node.parentElement, scale = parent.getScreenCTM?.();

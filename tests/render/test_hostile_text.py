@@ -1,3 +1,5 @@
+"""Text from the user's data stays text in every output."""
+
 import csv
 import io
 from pathlib import Path
@@ -23,6 +25,7 @@ HOSTILE = [
 
 
 def make_hostile_csv():
+    """Return a table with each hostile text as an id, a subject and a group."""
     text = io.StringIO()
     name = "<b>$x^$"
     rows = (["ham", "spam", n, each, each, each] for n, each in enumerate(HOSTILE))

@@ -6,7 +6,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.render.browsers import FIND_CLIPPED_TEXT_JS, FIND_NUMBERS_JS, Chromium, start_firefox
+from tests.render.browsers import (
+    FIND_CLIPPED_TEXT_JS,
+    FIND_NUMBERS_JS,
+    OPEN_DETAILS_JS,
+    Chromium,
+    start_firefox,
+)
 from tests.support import DEMO, flat
 
 SIMILAR_NAMES = {
@@ -78,9 +84,12 @@ def test_figures_stay_in_view_whole_and_legible_and_no_title_is_clipped(
     page = make_page(*arguments, write_renamed_demo(write, names))
     for width in (360, 800, 1280):
         browser.open(page, width)
+        browser.run(OPEN_DETAILS_JS)
         figures = browser.run(FIND_NUMBERS_JS)
         assert len(figures) > 200
-        assert [f for f in figures if f["right"] > width or f["lines"] > 1 or f["size"] < 12] == []
+        assert [figure for figure in figures if figure["right"] > width] == []
+        assert [figure for figure in figures if figure["lines"] > 1] == []
+        assert [figure for figure in figures if figure["size"] < 12] == []
         assert browser.run(OVERFLOW_JS) == 0
         assert browser.run(FIND_CLIPPED_TEXT_JS) == []
 
@@ -90,7 +99,7 @@ def test_right_to_left_names_keep_their_places_in_a_difference(browser, make_pag
     path = write_renamed_demo(write, names)
     verdicts = [word for name in names.values() for word in ("--verdict", f"{name}_verdict")]
     browser.open(make_page("compare", path, *verdicts), 1280)
-    browser.run(FIND_NUMBERS_JS)
+    browser.run(OPEN_DETAILS_JS)
     first, second = browser.run("""() => [...[...document.querySelectorAll("th")]
       .find((cell) => cell.textContent.includes("minus")).querySelectorAll("bdi")]
       .map((name) => name.getBoundingClientRect()).map((box) => [box.y, box.x])""")
@@ -115,7 +124,7 @@ def test_long_names_of_classes_stay_on_the_sheet(browser, make_page, write):
     old, new = (write_classes(write, names, seed, f"{seed}.csv") for seed in (1, 2))
     for arguments in (("diff", old, new), ("report", old, "--mistakes", 5)):
         browser.open(make_page(*arguments), 790)
-        browser.run(FIND_NUMBERS_JS)
+        browser.run(OPEN_DETAILS_JS)
         assert browser.run("""() => [...document.querySelectorAll("table")]
           .every((table) => table.offsetWidth <= table.parentElement.offsetWidth)""")
 

@@ -9,7 +9,7 @@ from fourfold.render import numbers
     ("share", "shown"),
     [(0, "0%"), (1, "100%"), (0.7218, "72.2%"), (0.99902, "99.90%"), (0.999976, "99.998%")],
 )
-def test_percent(share, shown):
+def test_a_percentage_has_more_decimals_near_100(share, shown):
     assert numbers.format_percent(share) == shown
 
 

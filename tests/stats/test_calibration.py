@@ -1,3 +1,5 @@
+"""The calibration error, and what the answer says of probabilities."""
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -5,41 +7,45 @@ from scipy.special import expit
 import fourfold as ff
 from simulations import judges
 
-ODDS = np.random.default_rng(0).normal(0, 2, 3000)
-TRUTH = np.random.default_rng(1).random(3000) < expit(ODDS)
+LOG_ODDS = np.random.default_rng(0).normal(0, 2, 3000)
+TRUTH = np.random.default_rng(1).random(3000) < expit(LOG_ODDS)
 
 
 @pytest.mark.parametrize(
-    ("heat", "words"), [(1, "not shown to be off"), (3, "overconfident"), (0.3, "underconfident")]
+    ("stretch", "words"),
+    [(1, "not shown to be off"), (3, "overconfident"), (0.3, "underconfident")],
 )
-def test_the_answer_says_which_way_the_probabilities_err(heat, words):
-    score = expit(heat * ODDS)
+def test_the_answer_says_which_way_the_probabilities_err(stretch, words):
+    score = expit(stretch * LOG_ODDS)
     assert words in ff.evaluate(TRUTH, score=score).answer
     matrix = np.column_stack([1 - score, score])
-    assert (
-        words
-        in ff.evaluate(TRUTH * 1, score=matrix, labels=[0, 1], cluster=np.arange(3000) // 2).answer
-    )
+    clustered = ff.evaluate(TRUTH * 1, score=matrix, labels=[0, 1], cluster=np.arange(3000) // 2)
+    assert words in clustered.answer
 
 
 def test_a_spam_filters_scores_are_not_taken_for_probabilities():
     assert (
-        "calibration" not in ff.evaluate(np.where(TRUTH, "spam", "ham"), score=expit(ODDS)).answer
+        "calibration"
+        not in ff.evaluate(np.where(TRUTH, "spam", "ham"), score=expit(LOG_ODDS)).answer
     )
 
 
 @pytest.mark.parametrize("options", [{}, {"threshold": 0.5}])
 def test_a_badly_calibrated_twin_is_not_as_good(options):
-    result = ff.compare(TRUTH, score={"a": expit(3 * ODDS), "b": expit(ODDS)}, **options)
+    result = ff.compare(TRUTH, score={"a": expit(3 * LOG_ODDS), "b": expit(LOG_ODDS)}, **options)
     assert (result.recommendation.filter, "better calibrated" in result.answer) == ("b", True)
     assert (
-        "Take either" in ff.compare(TRUTH, score=dict.fromkeys("ab", expit(ODDS)), **options).answer
+        "Take either"
+        in ff.compare(TRUTH, score=dict.fromkeys("ab", expit(LOG_ODDS)), **options).answer
     )
 
 
-def test_the_interval_covers_and_is_narrow():
+def test_the_interval_covers_the_true_calibration_error():
     assert judges.calibration(60)["ece"] >= 0.93
-    error = ff.evaluate(TRUTH, score=expit(3 * ODDS))["ece"]
+
+
+def test_the_interval_is_narrow_on_3000_items():
+    error = ff.evaluate(TRUTH, score=expit(3 * LOG_ODDS))["ece"]
     assert error.high - error.low < 0.05
 
 

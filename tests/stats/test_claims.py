@@ -35,11 +35,9 @@ def test_a_claim_is_seldom_false_and_a_true_one_is_made(simulate, name, design, 
     assert power >= least_power
 
 
-def test_the_rates_at_a_tuned_threshold_hold():
-    assert (
-        claims.tuned_rates("rare errors", designs.plain, 300, N_SIMULATIONS)[0]
-        <= MAX_FALSE_CLAIM_RATE
-    )
+def test_the_intervals_at_a_tuned_threshold_cover_the_true_rates():
+    missed, _ = claims.tuned_rates("rare errors", designs.plain, 300, N_SIMULATIONS)
+    assert missed <= MAX_FALSE_CLAIM_RATE
 
 
 @settings(max_examples=10)
@@ -48,10 +46,10 @@ def test_the_p_value_agrees_with_the_interval(seed, design, level):
     [sample] = designs.samples(population("tied scores"), design, 1500, 1, seed)
     asked = ["f1", "mcc", "macro_f1", "brier", "average_precision"]
     tests = ff.compare(**sample, measure=asked, level=level).pairs[0].tests
-    drawn = [test for test in tests.values() if test.method == "padded jackknife"]
-    assert len(drawn) > len(asked)
-    assert [test.p <= 1 - level + 1e-12 for test in drawn] == [
-        not test.low <= 0 <= test.high for test in drawn
+    jackknifed = [test for test in tests.values() if test.method == "padded jackknife"]
+    assert len(jackknifed) > len(asked)
+    assert [test.p <= 1 - level + 1e-12 for test in jackknifed] == [
+        not test.low <= 0 <= test.high for test in jackknifed
     ]
 
 
@@ -59,4 +57,5 @@ def test_a_clear_difference_survives_the_correction_for_a_hundred_filters():
     random, truth = np.random.default_rng(1), np.arange(3000) % 2
     a, b = random.normal(np.outer([3, 1], truth))
     test = ff.compare(truth, score={"a": a, "b": b}, weight=1 + truth).pairs[0].tests["auc"]
-    assert 0 < test.p * 100 * 99 < 0.05
+    tests_among_100_filters = 100 * 99  # two rates for each pair
+    assert 0 < test.p * tests_among_100_filters < 0.05

@@ -1,3 +1,5 @@
+"""Measures of several classes, against scikit-learn and arithmetic."""
+
 import numpy as np
 import pytest
 from hypothesis import given

@@ -74,10 +74,10 @@ def test_newcombes_correlation_is_shrunk_only_towards_zero(table, correlation):
 )
 def test_the_interval_for_precision_allows_for_shared_flags(spam, ham):
     def limit(one_more_spam, one_more_ham, quantile):
-        random, spam_, ham_ = np.random.default_rng(1), np.array(spam), np.array(ham)
-        spam_[one_more_spam] += 1
-        ham_[one_more_ham] += 1
-        hits, slips = (random.gamma(side, size=(200_000, 4)) for side in (spam_, ham_))
+        random, padded_spam, padded_ham = np.random.default_rng(1), np.array(spam), np.array(ham)
+        padded_spam[one_more_spam] += 1
+        padded_ham[one_more_ham] += 1
+        hits, slips = (random.gamma(side, size=(200_000, 4)) for side in (padded_spam, padded_ham))
         a, b = (hits @ by / ((hits + slips) @ by) for by in ([1, 1, 0, 0], [1, 0, 1, 0]))
         return np.quantile(a - b, quantile)
 
@@ -157,10 +157,8 @@ def test_a_gain_in_tpr_at_fpr_is_padded_by_one_message():
 
 
 def test_a_difference_in_tpr_at_fpr_lies_within_one_and_its_p_value_above_zero():
-    ahead, behind = (
-        compare_with_separated_scores(0, 60, 0, 0),
-        compare_with_separated_scores(0, 0, 60, 0),
-    )
+    ahead = compare_with_separated_scores(0, 60, 0, 0)
+    behind = compare_with_separated_scores(0, 0, 60, 0)
     assert (ahead.difference, ahead.high, behind.difference, behind.low) == (1, 1, -1, -1)
     assert 0 < ahead.p < 1e-4 and 0 < behind.p < 1e-4
 

@@ -1,3 +1,5 @@
+"""Groups, and the gap between the best and the worst, against Fairlearn and SciPy."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,10 +31,8 @@ def make_rows(seed, size=300):
 @settings(max_examples=12)
 @given(st.integers(0, 10**6))
 def test_groups_and_gaps_agree_with_fairlearn(seed):
-    table, weight = (
-        make_rows(seed),
-        np.random.default_rng(seed).integers(1, 5, 300) if seed % 4 == 0 else None,
-    )
+    table = make_rows(seed)
+    weight = np.random.default_rng(seed).integers(1, 5, 300) if seed % 4 == 0 else None
     by = table[["site", "age"]]
     weights = (
         None if weight is None else {key: {"sample_weight": weight} for key in FAIRLEARN_METRICS}
@@ -59,13 +59,12 @@ def test_the_lower_bound_accounts_for_selecting_the_extreme_groups():
         by=np.repeat(list(errors), 2),
         count=[n for x in errors.values() for n in (x, 200 - x)],
     )
-    (least, most), (lowest, highest) = (
-        [binomtest(x, 200).proportion_ci(level) for x in (5, 60)] for level in (1 - 0.05 / 4, 0.95)
-    )
+    best, worst = (binomtest(x, 200) for x in (5, 60))
+    among_four = 1 - 0.05 / 4
+    low = worst.proportion_ci(among_four).low - best.proportion_ci(among_four).high
+    high = worst.proportion_ci().high - best.proportion_ci().low
     gap = result.gap("fpr")
-    assert (gap.value, gap.low, gap.high) == close(
-        (55 / 200, most.low - least.high, highest.high - lowest.low)
-    )
+    assert (gap.value, gap.low, gap.high) == close((55 / 200, low, high))
     assert "fewer than two groups" in result.gap("recall").undefined_because
     assert "The widest gap between groups is 27.5% (" in flat(result)
 

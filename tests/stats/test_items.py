@@ -13,7 +13,7 @@ import fourfold as ff
 from tests.support import close
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-seeds = st.integers(0, 10**6)
+SEEDS = st.integers(0, 10**6)
 
 
 def make_class_scores(seed, classes=4, size=40):
@@ -31,59 +31,62 @@ def make_multilabel_data(seed, labels=4, size=30):
 
 
 def make_weights(seed, size):
+    """Return weights for an odd seed, and none for an even one."""
     return np.random.default_rng(seed).integers(1, 9, size) / 2 if seed % 2 else None
 
 
 @settings(max_examples=25)
-@given(seeds, st.integers(3, 6))
+@given(SEEDS, st.integers(3, 6))
 def test_per_class_score_measures_agree_with_scikit_learn(seed, classes):
     truth, chances, labels = make_class_scores(seed, classes)
-    by = {"sample_weight": make_weights(seed, len(truth))}
-    result = ff.evaluate(truth, score=chances, labels=labels, weight=by["sample_weight"])
+    weighted = {"sample_weight": make_weights(seed, len(truth))}
+    result = ff.evaluate(truth, score=chances, labels=labels, weight=weighted["sample_weight"])
     theirs = {
-        "accuracy": metrics.accuracy_score(truth, chances.argmax(1) + 2, **by),
-        "top_k@1": metrics.top_k_accuracy_score(truth, chances, k=1, **by),
-        "top_k@2": metrics.top_k_accuracy_score(truth, chances, k=2, **by),
-        "macro_auc": metrics.roc_auc_score(truth, chances, multi_class="ovr", **by),
-        "log_loss": metrics.log_loss(truth, chances, **by),
-        "brier": metrics.brier_score_loss(truth, chances, **by),
+        "accuracy": metrics.accuracy_score(truth, chances.argmax(1) + 2, **weighted),
+        "top_k@1": metrics.top_k_accuracy_score(truth, chances, k=1, **weighted),
+        "top_k@2": metrics.top_k_accuracy_score(truth, chances, k=2, **weighted),
+        "macro_auc": metrics.roc_auc_score(truth, chances, multi_class="ovr", **weighted),
+        "log_loss": metrics.log_loss(truth, chances, **weighted),
+        "brier": metrics.brier_score_loss(truth, chances, **weighted),
     }
     assert {key: result[key].value for key in theirs} == close(theirs)
     assert all(result[key].low <= result[key].value <= result[key].high for key in theirs)
     last, given = result.classes[labels[-1]], (truth == labels[-1], chances[:, -1])
-    assert last["auc"].value == close(metrics.roc_auc_score(*given, **by))
-    assert last["average_precision"].value == close(metrics.average_precision_score(*given, **by))
+    assert last["auc"].value == close(metrics.roc_auc_score(*given, **weighted))
+    assert last["average_precision"].value == close(
+        metrics.average_precision_score(*given, **weighted)
+    )
 
 
 @settings(max_examples=20)
-@given(seeds)
+@given(SEEDS)
 def test_multilabel_measures_agree_with_scikit_learn(seed):
     truth, verdict = make_multilabel_data(seed)
-    by = {"sample_weight": make_weights(seed, len(truth))}
+    weighted = {"sample_weight": make_weights(seed, len(truth))}
     assume(truth.any(0).all() and verdict.any(0).all())
     chances = truth + np.random.default_rng(seed).integers(0, 3, truth.shape)
-    result = ff.evaluate(truth, verdict, score=chances, weight=by["sample_weight"])
+    result = ff.evaluate(truth, verdict, score=chances, weight=weighted["sample_weight"])
     theirs = {
-        f"{way}_{part}": getattr(metrics, f"{part}_score")(truth, verdict, average=way, **by)
+        f"{way}_{part}": getattr(metrics, f"{part}_score")(truth, verdict, average=way, **weighted)
         for way in ("micro", "macro", "weighted")
         for part in ("precision", "recall", "f1")
     } | {
         "samples_f1": metrics.f1_score(
-            truth, verdict, average="samples", zero_division=np.nan, **by
+            truth, verdict, average="samples", zero_division=np.nan, **weighted
         ),
-        "hamming_loss": metrics.hamming_loss(truth, verdict, **by),
-        "subset_accuracy": metrics.accuracy_score(truth, verdict, **by),
-        "macro_auc": metrics.roc_auc_score(truth, chances, **by),
+        "hamming_loss": metrics.hamming_loss(truth, verdict, **weighted),
+        "subset_accuracy": metrics.accuracy_score(truth, verdict, **weighted),
+        "macro_auc": metrics.roc_auc_score(truth, chances, **weighted),
     }
     assert {key: result[key].value for key in theirs} == close(theirs)
     ours = [[[c.tn, c.fp], [c.fn, c.tp]] for c in (one.counts for one in result.classes.values())]
-    assert np.array(ours) == close(metrics.multilabel_confusion_matrix(truth, verdict, **by))
+    assert np.array(ours) == close(metrics.multilabel_confusion_matrix(truth, verdict, **weighted))
     assert result.classes[1]["f1"].value == close(
-        metrics.f1_score(truth[:, 1], verdict[:, 1], **by)
+        metrics.f1_score(truth[:, 1], verdict[:, 1], **weighted)
     )
 
 
-@given(seeds, st.sampled_from(["linear", "quadratic"]))
+@given(SEEDS, st.sampled_from(["linear", "quadratic"]))
 def test_ordinal_measures_agree_with_scikit_learn(seed, way):
     truth, verdict = np.random.default_rng(seed).choice([-3, 1, 2, 10, 11], (2, 25))
     weight = make_weights(seed, 25)
@@ -130,7 +133,10 @@ def test_measures_of_probability_need_rows_that_add_up_to_one(change, reason, cl
     result = ff.evaluate(truth - 2, score=change(chances), labels=range(len(labels)))
     reason = "not probabilit" if reason and classes == 2 else reason  # they give a difference
     for key in ("brier", "log_loss", "ece"):
-        assert reason in result[key].undefined_because if reason else result[key].value > 0
+        if reason:
+            assert reason in result[key].undefined_because
+        else:
+            assert result[key].value > 0
     assert result["macro_auc"].value > 0.5
 
 
@@ -141,11 +147,9 @@ def test_an_item_without_scores_is_unscanned_and_one_with_some_is_rejected():
     kept, dropped = (
         ff.evaluate(truth, score=chances, labels=labels, unscanned_as=x) for x in ("ham", "drop")
     )
-    assert (kept.unscanned, kept["top_k"].value, kept["brier"].value) == (
-        1,
-        close(right / 40),
-        None,
-    )
+    assert kept.unscanned == 1
+    assert kept["top_k"].value == close(right / 40)
+    assert kept["brier"].value is None
     assert dropped["top_k"].value == close(right / 39)
     assert dropped["log_loss"].value == close(metrics.log_loss(truth[1:], chances[1:]))
     chances[0, 1] = 1
@@ -185,15 +189,13 @@ def test_batches_in_any_order_match_a_single_evaluation(kind, drawn):
 
 def test_the_callers_matrix_can_be_reused():
     truth, chances, labels = make_class_scores(6)
-    result, loss = (
-        ff.evaluate(truth, score=chances, labels=labels),
-        metrics.log_loss(truth, chances),
-    )
+    result = ff.evaluate(truth, score=chances, labels=labels)
+    loss = metrics.log_loss(truth, chances)
     chances[:] = 0.25
     assert result["log_loss"].value == close(loss)
 
 
-def test_models_can_be_compared_on_every_target_type():
+def test_models_can_be_compared_on_per_class_scores():
     truth, chances, labels = make_class_scores(7, size=400)
     both = {"good": chances, "poor": chances[::-1]}
     found = ff.compare(
@@ -204,9 +206,11 @@ def test_models_can_be_compared_on_every_target_type():
     assert all(
         found.pairs[0].tests[key].low > 0 for key in ("macro_auc", "top_k@2", "linear_kappa")
     )
-    assert found.filters["good"]["log_loss"].value - found.filters["poor"][
-        "log_loss"
-    ].value == close(gap)
+    good, poor = (found.filters[name]["log_loss"].value for name in both)
+    assert good - poor == close(gap)
+
+
+def test_models_can_be_compared_on_sets_of_labels():
     truth, verdict = make_multilabel_data(7, size=300)
     found = ff.compare(truth, {"good": verdict, "poor": ~verdict}, measure="hamming_loss")
     assert found.pairs[0].tests["hamming_loss"].high < 0

@@ -77,8 +77,8 @@ BY_HAND = {
     "hamming_loss": 2 / 9,
     "subset_accuracy": 1 / 3,
 }
-counts = st.one_of(st.integers(0, 4), st.integers(0, 10**12))
-tables = st.fixed_dictionaries(dict.fromkeys(BINARY_COUNTS, counts)).filter(
+COUNTS = st.one_of(st.integers(0, 4), st.integers(0, 10**12))
+TABLES = st.fixed_dictionaries(dict.fromkeys(BINARY_COUNTS, COUNTS)).filter(
     lambda t: any(t.values())
 )
 
@@ -139,7 +139,7 @@ def test_no_name_stands_for_two_measures():
         ("recall@0.001%", "sensitivity@0.00001"),
     ],
 )
-def test_aliases_and_parameters(typed, key):
+def test_aliases_and_parameters_resolve_to_one_key(typed, key):
     assert find_measure(typed).key == key
 
 
@@ -158,7 +158,7 @@ def test_invalid_measure_keys_are_rejected(typed, message):
         find_measure(typed)
 
 
-@given(tables, st.sampled_from([None, 0.01, 0.9]))
+@given(TABLES, st.sampled_from([None, 0.01, 0.9]))
 def test_every_estimate_lies_in_its_interval_and_bounds_or_says_why_not(table, prevalence):
     measures = ff.from_counts(**table, prevalence=prevalence).measures
     assert {"sensitivity", "mcc", "macro_f1"} <= measures.keys()
@@ -225,7 +225,7 @@ def test_melded_intervals_agree_with_exact2x2(case):
         if key in find_undefined_measures_in_case(case):
             assert estimate.value is None
         else:
-            # Ours are quantiles of 20,000 draws, and a ratio's far tail is the least steady.
+            # Ours are quantiles on a finite lattice, and a ratio's far tail is the least steady.
             limits = float(expected["lower"]), float(expected["upper"])
             relative = 0.02 if key == "youden" else 0.1
             assert (estimate.low, estimate.high) == pytest.approx(limits, rel=relative, abs=1e-3)
@@ -263,11 +263,8 @@ def test_values_match_spamassassins_published_figures(row):
 
 def test_values_match_network_worlds_one_product_example():
     result = ff.from_counts(tp=7563, fp=23, fn=464)
-    assert [round(result[key].value, 3) for key in ("recall", "ppv", "fdr")] == [
-        0.942,
-        0.997,
-        0.003,
-    ]
+    printed = {"recall": 0.942, "ppv": 0.997, "fdr": 0.003}
+    assert {key: round(result[key].value, 3) for key in printed} == printed
     for key in ("fpr", "fp_share", "accuracy", "mcc", "macro_f1"):
         assert (result[key].value, result[key].undefined_because) == (None, "TN is unknown")
 

@@ -9,7 +9,8 @@ from sklearn import metrics
 import fourfold as ff
 from tests.support import cells, close, codes, reference, reference_columns
 
-scored = st.lists(st.tuples(st.booleans(), st.integers(-4, 4)), max_size=40).map(
+# Truths and scores with many ties, of which the first two give both classes.
+SCORED_ROWS = st.lists(st.tuples(st.booleans(), st.integers(-4, 4)), max_size=40).map(
     lambda rows: np.array([(True, 1), (False, 0), *rows]).T
 )
 
@@ -47,7 +48,7 @@ def test_brier_and_log_loss_agree_with_scikit_learn(case):
     assert {key: result[key].value for key in case["expected"]} == close(case["expected"])
 
 
-@given(scored)
+@given(SCORED_ROWS)
 def test_random_scores_agree_with_scikit_learn(rows):
     truth, score = rows
     result = ff.evaluate(truth, score=score)
@@ -63,7 +64,7 @@ def test_random_scores_agree_with_scikit_learn(rows):
     assert np.allclose(result.precision_recall()[:2], (recall[-2::-1], precision[-2::-1]))
 
 
-@given(scored, st.sampled_from(["ham", "spam"]))
+@given(SCORED_ROWS, st.sampled_from(["ham", "spam"]))
 def test_direction_infinity_and_gaps_are_only_ranks(rows, treatment):
     truth, score = rows
     expected = ff.evaluate(truth, score=score).to_dict()["measures"]
@@ -73,18 +74,23 @@ def test_direction_infinity_and_gaps_are_only_ranks(rows, treatment):
     actual = ff.evaluate(truth, score=-odd, lower_is_spam=True, unscanned_as=treatment).to_dict()
     assert expected["auc"]["value"] == close(metrics.roc_auc_score(truth, score))
     for key, each in expected.items():
-        # Random draws fall on the kinds of row in their order, which these scores change.
-        parts = ["value"] if "bootstrap" in (each["method"] or "") else list(each)
-        assert [actual["measures"][key][p] for p in parts] == pytest.approx(
-            [each[p] for p in parts]
-        )
+        assert actual["measures"][key] == pytest.approx(each)
 
 
-@given(scored)
+@given(SCORED_ROWS)
 def test_every_row_of_the_threshold_table_reads_back(rows):
     truth, score = rows[0], (rows[1] / 10).astype(np.float32)
     for row in ff.evaluate(truth, score=score).thresholds().iter_rows():
         assert cells(ff.evaluate(truth, score=score, threshold=row[0])) == row[1:5]
+
+
+@pytest.mark.parametrize("size", [7, 700])
+def test_the_partial_auc_of_the_whole_curve_is_the_auc(size):
+    random = np.random.default_rng(1)
+    score = random.normal(truth := np.arange(size) % 2)
+    assert ff.evaluate(truth, score=score)["partial_auc@1"].value == close(
+        metrics.roc_auc_score(truth, score)
+    )
 
 
 def test_the_positive_class_is_not_chosen_by_sort_order():

@@ -50,6 +50,7 @@ def make_samples():
 
 
 def compute_max_errors(n, rate):
+    """Return the most errors among n that still certify the rate, at 95%."""
     return int((binom.cdf(np.arange(n + 1), n, rate) <= 0.05).sum()) - 1
 
 
@@ -237,7 +238,7 @@ def test_no_threshold_does_better_than_the_best(goal, merit, unscanned_as):
         ([1, 1], [INF] * 3, 1),  # three false positives at any threshold
     ],
 )
-def test_where_the_threshold_of_least_cost_lies(spam, ham, threshold):
+def test_the_threshold_of_least_cost_is_a_short_decimal_between_the_classes(spam, ham, threshold):
     assert tune_threshold(spam, ham, cost=1).threshold == threshold
 
 

@@ -1,3 +1,5 @@
+"""Errors scaled to a volume of mail, against SciPy's exact binomial intervals."""
+
 import numpy as np
 import pytest
 from scipy.stats import binomtest
@@ -34,10 +36,9 @@ def test_a_prevalence_gives_the_live_share_of_spam(cli):
 def test_the_interval_allows_for_clusters():
     truth, verdict = np.arange(2000) >= 1000, np.arange(2000) >= 980
     plain = ff.evaluate(truth, verdict, volume=1000).per_volume["fp"]
-    together = ff.evaluate(truth, verdict, cluster=np.arange(2000) // 20, volume=1000).per_volume[
-        "fp"
-    ]
-    assert plain.value == pytest.approx(together.value) == 10
+    cluster = np.arange(2000) // 20
+    together = ff.evaluate(truth, verdict, cluster=cluster, volume=1000).per_volume["fp"]
+    assert (plain.value, together.value) == pytest.approx((10, 10))
     assert together.high > 2 * plain.high
 
 

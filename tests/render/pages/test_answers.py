@@ -12,27 +12,27 @@ from markdown_it import MarkdownIt
 import fourfold as ff
 from tests.support import DEMO, flat
 
-ONE = "results.csv --verdict rspamd_verdict --score rspamd_score"
-SCORES = " ".join(
+ONE_FILTER = "results.csv --verdict rspamd_verdict --score rspamd_score"
+ALL_SCORES = " ".join(
     f"--score {n}_score" for n in ("spamassassin", "rspamd", "bogofilter", "spamprobe")
 )
 CALLS = [
     "demo",
     "report results.csv",
     "report results.csv --by month",
-    f"report {ONE} --volume 1000000 --measure kappa",
-    f"report {ONE} --by week",
+    f"report {ONE_FILTER} --volume 1000000 --measure kappa",
+    f"report {ONE_FILTER} --by week",
     "compare results.csv",
     "compare results.csv --by month",
     "compare results.csv --by month --volume 100000",
     "compare results.csv --rank-by auc",
     "compare results.csv --volume 1000000 --prevalence 80%",
     "compare results.csv --baseline rspamd",
-    f"compare results.csv {SCORES}",
+    f"compare results.csv {ALL_SCORES}",
     "tune results.csv",
     "tune results.csv --budget fpr=1% --budget fpr=0.1%",
-    f"tune {ONE} --budget fpr=1% --budget fpr=0.1%",
-    f"audit {ONE} --claim sensitivity=99% --fp-rate 0.3% --spam-count 1000 --ham-count 1000",
+    f"tune {ONE_FILTER} --budget fpr=1% --budget fpr=0.1%",
+    f"audit {ONE_FILTER} --claim sensitivity=99% --fp-rate 0.3% --spam-count 1000 --ham-count 1000",
     "audit --claim sensitivity=94% --fp-rate 0.3% --prevalence 90%",
     "plan --budget fpr=0.1%",
     "explain",
@@ -58,7 +58,7 @@ def test_one_answer_leads_one_screen(cli, call):
     assert max(len(line) for line in lines if not line.startswith("    ")) <= 80
 
 
-def test_the_page_and_a_notebook_lead_with_it_too(tmp_path):
+def test_the_page_and_a_notebook_lead_with_the_answer(tmp_path):
     result = ff.from_counts(tp=950, fp=2, fn=50, tn=1998)
     result.save(tmp_path / "page.html")
     for markup in ((tmp_path / "page.html").read_text(), result._repr_html_()):
@@ -89,8 +89,12 @@ def test_a_warning_stands_right_below_the_answer(cli, write):
     assert out.split("\n\n")[2].startswith("! 1 message unscanned")
 
 
-def compared(ham, spam, **options):
-    """For each filter, the range of the 5,000 good messages that it loses, and of the spam missed."""
+def compare_errors(ham, spam, **options):
+    """Compare filters on 5,000 good messages and 5,000 spams.
+
+    `ham` and `spam` say which of each a filter gets wrong, as arguments of `range`: [5] is the
+    first five.
+    """
     rows = np.arange(5000)
     verdicts = {
         name: np.r_[np.isin(rows, range(*ham[name])), ~np.isin(rows, range(*spam[name]))]
@@ -101,33 +105,33 @@ def compared(ham, spam, **options):
 
 
 def test_better_is_said_only_of_a_filter_that_is_so_on_both_errors():
-    answer = compared({"a": [5], "b": [60]}, {"a": [100], "b": [300]}).answer
+    answer = compare_errors({"a": [5], "b": [60]}, {"a": [100], "b": [300]}).answer
     assert answer.startswith("a is better than b, so take it")
     assert "lost 5 of 5,000 good messages and missed 100 of 5,000" in answer
 
 
 def test_a_trade_off_says_what_is_traded_and_what_would_settle_it():
     ham, spam = {"a": [5], "b": [45]}, {"a": [900], "b": [100]}
-    answer = compared(ham, spam).answer
+    answer = compare_errors(ham, spam).answer
     assert answer.startswith("Take a, the cheapest here if a lost good message costs as much as 50")
     assert "a loses 0.80% less good mail, but b stops 16.0% more spam" in answer
     assert "costs less than 20 missed spams" in answer  # (900 - 100) / (45 - 5)
     assert "better" not in answer
-    assert compared(ham, spam, cost=10).answer.startswith("Take b")
+    assert compare_errors(ham, spam, cost=10).answer.startswith("Take b")
 
 
 def test_a_choice_that_rests_on_luck_says_so():
-    answer = compared({"a": [0], "b": [3]}, {"a": [200], "b": [100]}).answer
+    answer = compare_errors({"a": [0], "b": [3]}, {"a": [200], "b": [100]}).answer
     assert (
         "But b stops 2.0% more spam, while the lead of a on the other error may be luck" in answer
     )
-    answer = compared({"a": [2], "b": [3]}, {"a": [100], "b": [1, 102]}).answer
+    answer = compare_errors({"a": [2], "b": [3]}, {"a": [100], "b": [1, 102]}).answer
     assert answer.startswith("a and b cannot be told apart")
     assert "More labelled mail would settle it" in answer
 
 
 def test_a_filter_that_is_better_on_both_errors_is_not_tied_in_cost():
-    found = compared({"a": [0], "b": [9]}, {"a": [100], "b": [100, 260]}, cost=5000)
+    found = compare_errors({"a": [0], "b": [9]}, {"a": [100], "b": [100, 260]}, cost=5000)
     assert "is better" in found.answer
     assert [place.tied_with for place in found.ranking] == [[], []]
 
@@ -148,7 +152,7 @@ def test_the_answer_speaks_of_the_measure_to_rank_by():
 
 
 def test_with_a_baseline_the_choice_is_held_against_it():
-    found = compared(
+    found = compare_errors(
         {"old": [60], "a": [5], "b": [6]}, {"old": [300], "a": [99], "b": [99]}, baseline="old"
     )
     assert found.answer.startswith("a is better than old, so take it")
@@ -168,7 +172,8 @@ def test_an_audit_leads_with_the_users_own_results(claim, opening):
     )
 
 
-def grouped(bad, groups=60):
+def evaluate_groups(bad, groups=60):
+    """Evaluate groups of 200 spams, of which the `bad` ones miss 120 and the others 4."""
     by = np.repeat([f"g{n}" for n in range(groups)], 200)
     missed = np.arange(len(by)) % 200 < np.where(np.isin(by, bad), 120, 4)
     return ff.evaluate(["spam"] * len(by), np.where(missed, "ham", "spam"), by=by)
@@ -176,13 +181,13 @@ def grouped(bad, groups=60):
 
 def test_every_group_that_stands_out_is_named_and_the_table_has_the_worst_first():
     bad = [f"g{n}" for n in range(45, 60)]
-    assert re.findall(r'"(g\d+)"', grouped(bad).answer)[:15] == bad
-    rows = re.findall(r"^(g\d+) ", str(grouped(["g41"])), re.MULTILINE)
+    assert re.findall(r'"(g\d+)"', evaluate_groups(bad).answer)[:15] == bad
+    rows = re.findall(r"^(g\d+) ", str(evaluate_groups(["g41"])), re.MULTILINE)
     assert (rows[0], len(rows)) == ("g41", 12)
 
 
 def test_a_dozen_groups_are_all_shown_and_an_undefined_rate_says_why():
-    result = grouped([], groups=12)
+    result = evaluate_groups([], groups=12)
     assert result.answer.startswith("None of the 12 groups stands out")
     assert str(result).count("no good mail here") >= 12
 
@@ -205,19 +210,21 @@ def test_requirements_lead_the_answer(cli):
 
 def test_the_choice_names_the_mix_that_it_rests_on_and_keeps_to_one_unit():
     ham, spam = {"a": [1], "b": [3]}, {"a": [400], "b": [100]}
-    assert "spams and 5% of the mail is spam:" in compared(ham, spam, prevalence=0.05).answer
-    answer = compared(ham, spam, volume=100_000).answer
+    assert "spams and 5% of the mail is spam:" in compare_errors(ham, spam, prevalence=0.05).answer
+    answer = compare_errors(ham, spam, volume=100_000).answer
     assert "a would have about 10 lost and 4,000 missed" in answer
 
 
 def test_a_real_trade_off_is_told_beside_a_near_twin():
-    answer = compared({"a": [1], "b": [1], "c": [4]}, {"a": [100], "b": [101], "c": [10]}).answer
+    answer = compare_errors(
+        {"a": [1], "b": [1], "c": [4]}, {"a": [100], "b": [101], "c": [10]}
+    ).answer
     assert "a and b cannot be told apart" in answer
     assert "take c if a lost good message costs less than 30 missed spams" in answer  # 90 / 3
 
 
 def test_a_filter_that_stops_nothing_is_never_advised():
-    answer = compared({"a": [0], "b": [200]}, {"a": [5000], "b": [10]}).answer
+    answer = compare_errors({"a": [0], "b": [200]}, {"a": [5000], "b": [10]}).answer
     assert answer.startswith("No filter here is clearly cheaper than having none")
     assert "Take" not in answer
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import beta
+from scipy.stats import beta, binomtest
 from sklearn import metrics
 
 import fourfold as ff
@@ -79,12 +79,8 @@ def test_a_count_is_that_many_rows_and_a_weight_is_one():
     assert ff.evaluate(**rows, count=count).measures == spelled_out.measures
     heavy = ff.evaluate(**rows | {"weight": np.multiply(rows["weight"], count)})
     assert cells(heavy) == cells(spelled_out) == (600, 15, 40, 3500)
-    assert (
-        compute_interval_width(heavy["fpr"])
-        > 0.5
-        > 0.02
-        > compute_interval_width(spelled_out["fpr"])
-    )
+    assert compute_interval_width(heavy["fpr"]) > 0.5
+    assert compute_interval_width(spelled_out["fpr"]) < 0.02
 
 
 @pytest.mark.parametrize("lost", [0, 3, 60])
@@ -95,10 +91,7 @@ def test_equal_weights_or_homogeneous_clusters_give_the_clopper_pearson_interval
         "cluster": {"cluster": range(601), "count": [9] * 601},
     }
     result = ff.evaluate([1] + [0] * 600, [1] * (lost + 1) + [0] * (600 - lost), **how[design])
-    low, high = (
-        beta.ppf(0.025, lost, 601 - lost) if lost else 0,
-        beta.ppf(0.975, lost + 1, 600 - lost),
-    )
+    low, high = binomtest(lost, 600).proportion_ci()
     assert (result["fpr"].low, result["fpr"].high) == pytest.approx((low, high), abs=high / 7)
 
 

@@ -20,17 +20,21 @@ def evaluate_clusters(sizes, errors, **options):
 
 
 def work_by_hand(sizes, errors, burst=None):
-    m, y = np.array(sizes), np.array(errors)
-    n, x = m.sum(), y.sum()
-    rate, typical = x / n, m @ m / n
-    deletions = rate - (x - y) / (n - m)
-    d = max(n * (deletions @ deletions) / (rate * (1 - rate)), 1) if x else 1
-    correlation = (y @ (y - 1) + 1) / (y @ (m - 1) + 1)
-    w = burst or max(1, d, min((2 + 2 * correlation) * d, typical))
-    f = (t.ppf(0.975, n / typical - 1) / t.ppf(0.975, n - 1)) ** 2
-    a, b = f * d, f * (d * x + w * w) / (x + w)
-    low = beta.ppf(0.025, x / a, (n - x) / a + 1) if x else 0
-    return pytest.approx((low, beta.ppf(0.975, (x + w) / b, (n - x) / b)), rel=1e-6)
+    """Return the bounds of a rate in clusters, where one unseen cluster has `burst` errors."""
+    sizes, errors = np.array(sizes), np.array(errors)
+    n, wrong = sizes.sum(), errors.sum()
+    rate, typical_size = wrong / n, sizes @ sizes / n
+    deletions = rate - (wrong - errors) / (n - sizes)
+    design_effect = max(n * (deletions @ deletions) / (rate * (1 - rate)), 1) if wrong else 1
+    correlation = (errors @ (errors - 1) + 1) / (errors @ (sizes - 1) + 1)
+    burst = burst or max(1, design_effect, min((2 + 2 * correlation) * design_effect, typical_size))
+    for_few_clusters = (t.ppf(0.975, n / typical_size - 1) / t.ppf(0.975, n - 1)) ** 2
+    # How many messages count as one trial, without the burst and with it.
+    plain = for_few_clusters * design_effect
+    padded = for_few_clusters * (design_effect * wrong + burst**2) / (wrong + burst)
+    low = beta.ppf(0.025, wrong / plain, (n - wrong) / plain + 1) if wrong else 0
+    high = beta.ppf(0.975, (wrong + burst) / padded, (n - wrong) / padded)
+    return pytest.approx((low, high), rel=1e-6)
 
 
 @pytest.mark.parametrize(
