@@ -99,26 +99,29 @@ class Scorer:
         self, estimator: Any, features: Any, classes: list[str], truth: Any
     ) -> dict[str, Any]:
         measure, columns = registry.find_measure(self.key), self._positive_columns(classes)
+        unseen = _find_unseen_labels(classes, truth)
         is_by_class = _takes_class_scores(measure) and not (columns and measure.scores)
         if not (measure.scores or is_by_class or self.options.get("threshold") is not None):
             return {"verdict": estimator.predict(features)}
         scores = _class_scores(estimator, features)
         are_probabilities = hasattr(estimator, "predict_proba")
+        merge = np.sum if are_probabilities else np.max
         if not is_by_class:
             if not columns:
                 raise InputError(
                     f"{self.key} needs a positive class",
                     f"Name it with {format_option('positive')}.",
                 )
-            of_positive = scores[:, columns]
-            scores = of_positive.sum(1) if are_probabilities else of_positive.max(1)
+            scores = merge(scores[:, columns], axis=1)
+        elif len(merged := self._group_columns(classes)) < len(classes):
+            scores = np.column_stack([merge(scores[:, group], axis=1) for group in merged])
+            classes = [classes[group[0]] for group in merged]
         if measure.is_of_probabilities and are_probabilities:
             scores = np.clip(scores.astype(float), _EPSILON, 1 - _EPSILON)  # lest all be infinite
         if not is_by_class:
             return {"score": scores}
         import polars as pl  # so that the columns keep their names, whatever `labels` says
 
-        unseen = _find_unseen_labels(classes, truth)
         least = _EPSILON if measure.is_of_probabilities else -np.inf
         scores = np.pad(scores, ((0, 0), (0, len(unseen))), constant_values=least)
         return {"score": pl.DataFrame(scores, [*classes, *unseen], orient="row")}
@@ -143,7 +146,8 @@ class Scorer:
             [*classes, *found]
         )
         labels = filter(None, (renamed.get(name, name) for name in (*classes, *found)))
-        options: dict[str, Any] = {"labels": list(labels), **self.options, "weight": weight}
+        options: dict[str, Any] = {"labels": list(dict.fromkeys(labels)), **self.options}
+        options["weight"] = weight
         return measure_one_filter(validate_options(REPORT, options, truth=truth, **given))
 
     def score_predictions(self, truth: Any, verdict: Any, sample_weight: Any = None) -> float:
@@ -173,11 +177,20 @@ class Scorer:
         request.score.add_request(param="sample_weight", alias=True)
         return request
 
+    def _rename(self, classes: list[str]) -> list[str]:
+        renamed = Relabelling(validate_options(REPORT, self.options).relabel).map_labels(classes)
+        return [str(renamed.get(name, name)) for name in classes]
+
+    def _group_columns(self, classes: list[str]) -> list[list[int]]:
+        """Return the estimator's columns of each class that is left after `relabel`."""
+        groups: dict[str, list[int]] = {}
+        for column, name in enumerate(self._rename(classes)):
+            groups.setdefault(name, []).append(column)
+        return list(groups.values())
+
     def _positive_columns(self, classes: list[str]) -> list[int]:
         """Return the estimator's columns of the positive class. `relabel` may merge several."""
-        settings = validate_options(REPORT, self.options)
-        renamed = Relabelling(settings.relabel).map_labels(classes)
-        classes = [str(renamed.get(name, name)) for name in classes]
+        settings, classes = validate_options(REPORT, self.options), self._rename(classes)
         each_class = Rows({"truth": Categorical(tuple(classes), np.arange(len(classes)))})
         found = resolve_labels(each_class, settings.positive, settings.labels or classes)
         meant = [found.meanings["truth"][label] for label in classes]
