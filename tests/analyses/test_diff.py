@@ -246,7 +246,10 @@ def test_junk_that_becomes_rejected_is_a_change(cli, write):
 def test_the_totals_before_and_after_are_given():
     truth = {"id": range(5), "truth": ["ham", "ham", "spam", "spam", None]}
     old, new = ({**truth, "verdict": flags} for flags in ([1, 0, 0, 0, 1], [0, 0, 1, 0, 0]))
-    assert "good mail lost 1 0 2 spam missed 2 1 2 flagged 2 1 5" in flat(str(ff.diff(old, new)))
+    text = flat(str(ff.diff(old, new)))
+    assert "good mail lost, of the labelled alone 1 0 2" in text
+    assert "spam missed, of the labelled alone 2 1 2" in text
+    assert "flagged 2 1 5" in text
 
 
 def test_trials_are_paired_though_the_truths_are_by_item(cli, write):

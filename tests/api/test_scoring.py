@@ -138,3 +138,13 @@ def test_classes_that_are_merged_into_the_positive_one_add_their_probabilities(
     expected = reference(truth > 0, model.predict_proba(features)[:, 1:].sum(axis=1))
     scorer = ff.scorer(key, relabel={2: 1}, positive=1)
     assert scorer(model, features, truth) == close(sign * expected)
+
+
+def test_merged_classes_add_their_probabilities():
+    features, truth = make_classification(400, n_informative=5, n_classes=4, random_state=0)
+    model = LogisticRegression().fit(features, truth)
+    chances = model.predict_proba(features)
+    merged = np.column_stack([chances[:, 1:3], chances[:, 0] + chances[:, 3]])
+    expected = metrics.roc_auc_score(np.where(truth == 0, 3, truth), merged, multi_class="ovr")
+    scorer = ff.scorer("macro_auc", relabel={0: 3})
+    assert scorer(model, features, truth) == pytest.approx(expected)
