@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from dataclasses import dataclass
@@ -18,6 +19,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """Keep the garbage collector from searching the loaded libraries again and again."""
+    gc.collect()
+    gc.freeze()
 
 
 @dataclass

@@ -9,8 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import jsonschema
 import pytest
+from jsonschema import Draft202012Validator
 
 import fourfold as ff
 from fourfold.cli.app import command_line
@@ -99,6 +99,10 @@ def find_undocumented_keys(value, schemas, path=""):
             yield from find_undocumented_keys(item, list(filter(None, inner)), f"{path}/{key}")
 
 
+def test_the_schema_is_a_valid_json_schema():
+    Draft202012Validator.check_schema(SCHEMA)
+
+
 def test_a_key_that_the_schema_lacks_is_found(cli):
     printed = cli("report", "--tp", 1, "--fp", 1, "--fn", 1, "--json").json
     printed["filters"]["filter"]["counts"]["extra"] = 1
@@ -146,7 +150,7 @@ def test_json_follows_the_schema_and_is_the_same_each_time(cli, write, shape, co
     shutil.copy(RELEASED / "history-1.sqlite", "history.sqlite")
     printed = cli(*command, "--json").json
     assert set(find_undocumented_keys(printed, [SCHEMA, SCHEMA["$defs"][shape]])) == set()
-    jsonschema.validate(printed, SCHEMA | {"anyOf": [{"$ref": f"#/$defs/{shape}"}]})
+    Draft202012Validator(SCHEMA | {"anyOf": [{"$ref": f"#/$defs/{shape}"}]}).validate(printed)
     Path("s.csv").unlink(missing_ok=True)
     assert cli(*command, "--json").json == printed
 
@@ -157,7 +161,7 @@ def test_json_of_format_1_still_fits_and_has_lost_no_key(cli):
             yield from keys(item, (*path, key)) if isinstance(item, dict) else [(*path, key)]
 
     kept = json.loads((RELEASED / "report-1.json").read_text())
-    jsonschema.validate(kept, SCHEMA)
+    Draft202012Validator(SCHEMA).validate(kept)
     assert set(keys(kept)) <= set(keys(cli("report", RELEASED / "tally.csv", "--json").json))
 
 
@@ -175,7 +179,7 @@ def test_a_tally_with_a_design_still_opens():
 
 def test_a_saved_comparison_still_opens():
     saved = ff.load(RELEASED / "compare-1.json")
-    jsonschema.validate(saved.to_dict(), SCHEMA)
+    Draft202012Validator(SCHEMA).validate(saved.to_dict())
     assert cells(saved.filters["b"].groups["x"]) == (80, 2, 5, 0)
     assert saved.filters["b"].per_volume["fp"].value == pytest.approx(1000 * 2 / 300)
     assert saved.pairs[0].tests["sensitivity"].difference == pytest.approx(0.15)

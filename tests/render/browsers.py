@@ -38,10 +38,11 @@ class Chromium:
     def run(self, function):
         return self._page.evaluate(function)
 
-    def print_sheets(self, path):
+    def print_sheets(self, path, only=""):
+        """Return the text of each printed sheet, or of those in a range such as "1-2"."""
         self._page.goto(path.as_uri())
         margin = dict.fromkeys(("top", "bottom", "left", "right"), "1cm")
-        return _read_sheets(self._page.pdf(format="A4", margin=margin))
+        return _read_sheets(self._page.pdf(format="A4", margin=margin, page_ranges=only))
 
 
 class Firefox:
@@ -59,9 +60,11 @@ class Firefox:
     def run(self, function):
         return self._session.execute_script(f"return ({function})()", sandbox=None)
 
-    def print_sheets(self, path):
+    def print_sheets(self, path, only=""):
         self._session.navigate(path.as_uri())
         options = {"page": {"width": 21, "height": 29.7}, "shrinkToFit": False}
+        if only:
+            options["pageRanges"] = [only]
         pdf = self._session._send_message("WebDriver:Print", options, key="value")  # noqa: SLF001
         return _read_sheets(base64.b64decode(pdf))
 

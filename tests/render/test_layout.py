@@ -41,11 +41,21 @@ def browser(request, tmp_path_factory):
             yield firefox
 
 
+@pytest.fixture(scope="module")
+def drawn_pages():
+    return {}
+
+
 @pytest.fixture
-def make_page(cli):
+def make_page(cli, drawn_pages):
+    """Return the path of a command's page. Each is drawn once, and serves both browsers."""
+
     def make(*arguments):
-        assert cli(*arguments, "-o", "page.html").code == 0
-        return Path("page.html").absolute()
+        key = tuple(each.read_bytes() if isinstance(each, Path) else each for each in arguments)
+        if key not in drawn_pages:
+            assert cli(*arguments, "-o", "page.html").code == 0
+            drawn_pages[key] = Path("page.html").absolute()
+        return drawn_pages[key]
 
     return make
 
@@ -139,7 +149,7 @@ def test_a_printed_page_keeps_error_scores_and_expands_every_section(browser, ma
 
 
 def test_a_buyers_first_sheet_has_the_choice_the_rates_and_the_test(browser, make_page):
-    first = flat(browser.print_sheets(make_page("compare", DEMO, "--volume", 100_000))[0])
+    [sheet] = browser.print_sheets(make_page("compare", DEMO, "--volume", 100_000), only="1")
     # The answer, a volume, each filter's rate, the paired test, and what it all rests on.
     expected = ("spamprobe", "2,700", "91.3%", "72.2%", "86.3%", "76.5%", "more spam", "Unsure")
-    assert [words for words in expected if words not in first] == []
+    assert [words for words in expected if words not in flat(sheet)] == []

@@ -1,5 +1,9 @@
 """The page, in a real browser."""
 
+import json
+from contextlib import ExitStack
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -15,21 +19,38 @@ PAGE_COMMANDS = [
 ]
 
 
+@pytest.fixture(scope="module")
+def usual_tab(chromium):
+    """One tab for all the tests with default settings, since each new one starts a process."""
+    return chromium.new_page()
+
+
 @pytest.fixture
-def page_opener(chromium, cli, tmp_path):
+def page_opener(chromium, usual_tab, cli, tmp_path):
     """Open a command's page. It must stay quiet: no error, no dialog and no request."""
     trouble, url = [], (tmp_path / "page.html").as_uri()
 
+    def note_trouble(event):
+        trouble.append(event)
+
+    def note_request(request):
+        if request.url != url:
+            trouble.append(request.url)
+
+    listeners = dict.fromkeys(("console", "pageerror", "dialog"), note_trouble)
+    listeners["request"] = note_request
+
     def open_page(*arguments, code=0, **browsing):
         assert cli(*arguments, "-o", "page.html").code == code
-        page = chromium.new_page(**browsing)
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, trouble.append)
-        page.on("request", lambda request: request.url == url or trouble.append(request.url))
+        page = cleanup.enter_context(chromium.new_page(**browsing)) if browsing else usual_tab
+        for event, listener in listeners.items():
+            page.on(event, listener)
+            cleanup.callback(page.remove_listener, event, listener)
         page.goto(url)
         return page
 
-    yield open_page
+    with ExitStack() as cleanup:
+        yield open_page
     assert not trouble
 
 
@@ -40,12 +61,11 @@ def test_the_slider_counts_as_the_command_does(page_opener, cli):
     for key in ("ArrowLeft", "PageDown", "PageDown", "Home", "End"):
         page.keyboard.press(key)
         threshold, stopped, lost, *rates = page.locator(".slider td").all_inner_texts()
-        counts = cli(*arguments, "--threshold", threshold, "--json").json["filters"]["bogofilter"][
-            "counts"
-        ]
+        screen = cli(*arguments, "--threshold", threshold, "-o", "report.json").out
+        counts = json.loads(Path("report.json").read_text())["filters"]["bogofilter"]["counts"]
         assert (stopped.split()[0], lost.split()[0]) == (f"{counts['tp']:,}", f"{counts['fp']:,}")
         assert len(rates) == 3
-        assert set(rates) <= set(cli(*arguments, "--threshold", threshold).out.split())
+        assert set(rates) <= set(screen.split())
         seen.add(threshold)
     assert len(seen) == 5
 
@@ -85,18 +105,29 @@ def test_subjects_are_there_only_on_request(cli, write, tmp_path):
     assert "private matter" in (tmp_path / "page.html").read_text()
 
 
-def test_the_page_stays_small_however_large_the_data(cli, write, tmp_path):
+def test_the_page_stays_small_however_many_the_scores(tmp_path):
     random = np.random.default_rng(1)
     truth = random.random(200_000) < 0.5
-    ff.evaluate(truth, score=truth + random.normal(size=len(truth))).save(tmp_path / "scores.html")
-    rows = "".join(f"ham,spam,{n}{'x' * 300}\n" for n in range(9000))
-    cli("report", write("truth,verdict,id\n" + rows), "--mistakes", 9000, "-o", "long.html")
-    assert (tmp_path / "scores.html").stat().st_size < 300_000
-    assert (tmp_path / "long.html").stat().st_size < 2_000_000
-    assert "The JSON has the other 7,000 rows" in (tmp_path / "long.html").read_text()
-    rows = "".join(f"ham,spam,{n}{'x' * 1500}\n" for n in range(2000))
-    cli("report", write("truth,verdict,id\n" + rows), "--mistakes", 2000, "-o", "wide.html")
-    assert "parts were left out" in (tmp_path / "wide.html").read_text()
+    ff.evaluate(truth, score=truth + random.normal(size=len(truth))).save(tmp_path / "page.html")
+    assert (tmp_path / "page.html").stat().st_size < 300_000
+
+
+def save_mistakes(page, count, id_length):
+    """Save a page that is asked to list this many lost messages."""
+    ids = [f"{n}{'x' * id_length}" for n in range(count)]
+    rows = {"truth": ["ham"] * count, "verdict": ["spam"] * count, "id": ids}
+    ff.evaluate(data=rows, mistakes=count).save(page)
+
+
+def test_a_long_list_of_mistakes_is_cut_short(tmp_path):
+    save_mistakes(page := tmp_path / "page.html", count=9000, id_length=300)
+    assert page.stat().st_size < 2_000_000
+    assert "The JSON has the other 7,000 rows" in page.read_text()
+
+
+def test_a_page_that_is_too_large_says_that_parts_were_left_out(tmp_path):
+    save_mistakes(page := tmp_path / "page.html", count=2000, id_length=1500)
+    assert "parts were left out" in page.read_text()
 
 
 def test_filters_beyond_the_eighth_are_named_as_left_out_of_the_curves(tmp_path):
@@ -145,7 +176,8 @@ def test_the_month_with_most_lost_mail_is_drawn_in_time_order(page_opener):
     page = page_opener("report", DEMO, "--score", "rspamd_score", "--by", "month")
     texts = page.locator("svg").first.locator("text").all_text_contents()
     months = [text for text in texts if text.startswith("200")]
-    assert ("2002-08" in months, months == sorted(months)) == (True, True)
+    assert "2002-08" in months
+    assert months == sorted(months)
     assert "0.81% (8 of 985)" in texts
 
 

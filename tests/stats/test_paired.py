@@ -27,10 +27,13 @@ def test_paired_delong_agrees_with_proc(case):
         )
 
 
+@pytest.fixture(scope="module")
+def mid_p_rejects():
+    """Whether the test rejects at 5%, for each pair of discordant counts below 130."""
+    return np.array([[paired.mcnemar_mid_p(b, c) <= 0.05 for b in range(130)] for c in range(130)])
+
+
 @pytest.mark.parametrize("mean", [1, 5, 20, 60])
-def test_the_exact_size_of_mid_p_is_within_five_percent(mean):
+def test_the_exact_size_of_mid_p_is_within_five_percent(mid_p_rejects, mean):
     chance = binom.pmf(np.arange(130), 10_000, mean / 10_000)
-    rejects = np.array(
-        [[paired.mcnemar_mid_p(b, c) <= 0.05 for b in range(130)] for c in range(130)]
-    )
-    assert chance @ rejects @ chance <= 0.05
+    assert chance @ mid_p_rejects @ chance <= 0.05
