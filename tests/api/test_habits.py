@@ -204,7 +204,8 @@ def test_an_infinite_loss_is_no_tie():
         labels=list("abc"),
         rank_by="log_loss",
     )
-    assert (found.ranking[0].tied_with, "take a" in found.answer) == ([], True)
+    assert found.ranking[0].tied_with == []
+    assert "take a" in found.answer
 
 
 @pytest.mark.parametrize("gap", [None, np.nan, pd.NA])

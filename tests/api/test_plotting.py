@@ -97,9 +97,11 @@ def test_a_saved_chart_holds_the_drawing(small_result, tmp_path):
     pixels = imread(tmp_path / "roc.png")[..., :3]
     assert np.isclose(pixels, to_rgb(colour), atol=0.01).all(axis=2).sum() > 100
     drawing = (tmp_path / "roc.svg").read_text()
-    assert (f"stroke: {to_hex(colour)}" in drawing, "ROC" in drawing) == (True, True)
+    assert f"stroke: {to_hex(colour)}" in drawing
+    assert "ROC" in drawing
     document = (tmp_path / "roc.pdf").read_bytes()
-    assert (document[:4], b"/FontDescriptor" in document) == (b"%PDF", True)
+    assert document.startswith(b"%PDF")
+    assert b"/FontDescriptor" in document
 
 
 def test_low_false_positive_rates_fill_the_roc(demo_result):

@@ -72,7 +72,8 @@ class Firefox:
 @contextmanager
 def start_chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=CHROMIUM_OFFLINE)
+        flags = [*CHROMIUM_OFFLINE, "--disable-gpu"]  # an emulated GPU only costs time
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=flags)
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """The page's layout on screens and on paper, in Chromium and in Firefox."""
 
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 import pytest
@@ -39,25 +37,6 @@ def browser(request, tmp_path_factory):
     else:
         with start_firefox(tmp_path_factory.mktemp("firefox")) as firefox:
             yield firefox
-
-
-@pytest.fixture(scope="module")
-def drawn_pages():
-    return {}
-
-
-@pytest.fixture
-def make_page(cli, drawn_pages):
-    """Return the path of a command's page. Each is drawn once, and serves both browsers."""
-
-    def make(*arguments):
-        key = tuple(each.read_bytes() if isinstance(each, Path) else each for each in arguments)
-        if key not in drawn_pages:
-            assert cli(*arguments, "-o", "page.html").code == 0
-            drawn_pages[key] = Path("page.html").absolute()
-        return drawn_pages[key]
-
-    return make
 
 
 def write_renamed_demo(write, names):

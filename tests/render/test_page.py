@@ -13,7 +13,7 @@ from tests.support import DEMO
 
 PAGE_COMMANDS = [
     ("report", DEMO, "--by", "month", "--mistakes", 3),
-    ("compare", DEMO),
+    ("demo",),  # the page of `compare`
     ("tune", DEMO, "--budget", "fpr=1%"),
     ("audit", "--claim", "sensitivity=94%", "--fp-rate", "0.3%", "--prevalence", "90%"),
 ]
@@ -26,24 +26,23 @@ def usual_tab(chromium):
 
 
 @pytest.fixture
-def page_opener(chromium, usual_tab, cli, tmp_path):
+def page_opener(chromium, usual_tab, make_page):
     """Open a command's page. It must stay quiet: no error, no dialog and no request."""
-    trouble, url = [], (tmp_path / "page.html").as_uri()
-
-    def note_trouble(event):
-        trouble.append(event)
-
-    def note_request(request):
-        if request.url != url:
-            trouble.append(request.url)
-
-    listeners = dict.fromkeys(("console", "pageerror", "dialog"), note_trouble)
-    listeners["request"] = note_request
+    trouble = []
 
     def open_page(*arguments, code=0, **browsing):
-        assert cli(*arguments, "-o", "page.html").code == code
+        url = make_page(*arguments, code=code).as_uri()
         page = cleanup.enter_context(chromium.new_page(**browsing)) if browsing else usual_tab
-        for event, listener in listeners.items():
+
+        def note_trouble(event):
+            trouble.append(event)
+
+        def note_request(request):
+            if request.url != url:
+                trouble.append(request.url)
+
+        listeners = dict.fromkeys(("console", "pageerror", "dialog"), note_trouble)
+        for event, listener in (listeners | {"request": note_request}).items():
             page.on(event, listener)
             cleanup.callback(page.remove_listener, event, listener)
         page.goto(url)

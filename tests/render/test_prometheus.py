@@ -52,6 +52,7 @@ def test_the_alert_rules_fire_on_the_gauges(cli, manual_files):
     assert not re.search(r"[\x00-\x09\x0b-\x1f]", gauges)
     run("promtool", "check", "metrics", input=gauges)
     [series] = re.findall(r"(?m)^(fourfold_alarm{.*}) 1\.0$", gauges)
-    assert ('measure="silence"' in series, "history=" in series) == (True, True)
+    assert 'measure="silence"' in series
+    assert "history=" in series
     Path("test.yml").write_text(RULE_TEST.format(series=series))
     run("promtool", "test", "rules", "test.yml")

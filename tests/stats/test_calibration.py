@@ -33,7 +33,8 @@ def test_a_spam_filters_scores_are_not_taken_for_probabilities():
 @pytest.mark.parametrize("options", [{}, {"threshold": 0.5}])
 def test_a_badly_calibrated_twin_is_not_as_good(options):
     result = ff.compare(TRUTH, score={"a": expit(3 * LOG_ODDS), "b": expit(LOG_ODDS)}, **options)
-    assert (result.recommendation.filter, "better calibrated" in result.answer) == ("b", True)
+    assert result.recommendation.filter == "b"
+    assert "better calibrated" in result.answer
     assert (
         "Take either"
         in ff.compare(TRUTH, score=dict.fromkeys("ab", expit(LOG_ODDS)), **options).answer

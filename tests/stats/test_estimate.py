@@ -25,10 +25,8 @@ def test_a_rate_has_the_interval_and_level_that_were_asked_for(interval, method,
 
 def test_the_jeffreys_interval_may_exclude_the_point_estimate():
     estimate = ff.from_counts(tp=1, fp=0, fn=1, tn=20, interval="jeffreys")["fpr"]
-    assert (estimate.value, get_interval(estimate)) == (
-        0,
-        close(stats.beta.interval(0.95, 0.5, 20.5)),
-    )
+    assert estimate.value == 0
+    assert get_interval(estimate) == close(stats.beta.interval(0.95, 0.5, 20.5))
 
 
 def test_the_f1_interval_comes_from_that_of_tp_among_tp_fp_and_fn():
@@ -83,7 +81,8 @@ def test_a_projection_changes_only_measures_that_depend_on_prevalence():
 )
 def test_a_projection_needs_all_of_both_classes(table, word):
     estimate = ff.from_counts(**table, prevalence=0.5)["ppv"]
-    assert (estimate.value, word in estimate.undefined_because) == (None, True)
+    assert estimate.value is None
+    assert word in estimate.undefined_because
 
 
 @pytest.mark.parametrize(

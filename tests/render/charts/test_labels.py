@@ -16,7 +16,8 @@ def test_shortened_names_fit_and_stay_distinct(start, middles, end, room):
 def test_a_shortened_name_keeps_what_sets_it_apart():
     names = [f"{'long_' * 9}{version}{'_tail' * 9}" for version in ("3.4", "4.0")]
     first, second = shorten_labels(names, 12)
-    assert ("3.4" in first, "4.0" in second) == (True, True)
+    assert "3.4" in first
+    assert "4.0" in second
 
 
 @given(PARTS, st.integers(8, 25))

@@ -75,7 +75,8 @@ def test_what_is_left_out_is_one_flag_away_and_the_last_line_says_so(cli):
     assert "--all" in short.splitlines()[-1]
     assert "--all" not in long
     for part in ("The paired tests", "Who got it wrong", "lr_positive"):
-        assert (part in short, part in long) == (False, True)
+        assert part not in short
+        assert part in long
     assert "lr_positive" in str(ff.from_counts(tp=9, fp=1, fn=1, tn=9, all=True))
 
 
