@@ -251,7 +251,9 @@ def test_a_rate_of_unknown_meaning_fails_only_under_every_meaning(
     )  # 10% of good mail, and about 1% of the others
     ran = cli("audit", path, "--fp-rate", fp_rate, "--json")
     outcomes = [trial["outcome"] for trial in ran.json["own_results"]]
-    assert (len(outcomes), outcomes.count("contradicted"), ran.code) == (3, contradicted, code)
+    assert len(outcomes) == 3
+    assert outcomes.count("contradicted") == contradicted
+    assert ran.code == code
 
 
 @pytest.mark.parametrize("share", [{"prevalence": "90%"}, {"spam_count": 9000, "ham_count": 1000}])

@@ -82,7 +82,9 @@ def test_other_classes_keep_their_names():
     truth = ["fraud"] * 40 + ["fine"] * 60
     a = ["fine"] * 20 + truth[20:]
     answer = ff.compare(truth, {"a": a, "b": truth}, positive="fraud", combine="any").answer
-    assert "20 of the 20" in answer and "spam" not in answer and "mail" not in answer
+    assert "20 of the 20" in answer
+    assert "spam" not in answer
+    assert "mail" not in answer
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,8 @@ def test_multiclass_models_are_tested_on_accuracy():
 def test_files_are_joined_on_id_whatever_their_order_and_label_names(cli, write):
     new = write("ID;Truth;Verdict\n4;0;0\n3;0;0\n2;1;1\n1;1;1\n", "new.csv")
     found = cli("compare", write(OLD_CSV, "old.csv"), new, "--json").json
-    assert (list(found["filters"]), found["notes"]) == (["old", "new"], [])
+    assert list(found["filters"]) == ["old", "new"]
+    assert found["notes"] == []
     assert found["pairs"][0]["tests"]["sensitivity"]["difference"] == -0.5
 
 
@@ -96,7 +97,8 @@ def test_what_does_not_join_is_counted(write):
         *codes(comparison)
     }
     old, new = comparison.filters.values()
-    assert (cells(old), cells(new)) == ((1, 1, 2, 0), (1, 0, 2, 1))
+    assert cells(old) == (1, 1, 2, 0)
+    assert cells(new) == (1, 0, 2, 1)
     assert (old.unscanned, new.unscanned, old.unlabelled) == (1, 2, 1)
 
 
@@ -249,7 +251,8 @@ def test_significance_uses_the_adjusted_p_value():
         a=(NO_ERRORS, NO_ERRORS), b=(range(6), NO_ERRORS), c=(range(6), NO_ERRORS)
     )  # 6 times 1 in 64
     comparison = ff.compare(**three, rank_by="sensitivity")
-    assert (find_sensitivity_wins(comparison), find_significant_metrics(comparison)) == ([], [])
+    assert find_sensitivity_wins(comparison) == []
+    assert find_significant_metrics(comparison) == []
     assert get_ties(comparison)["a"] == ["b", "c"]
 
 
@@ -266,10 +269,8 @@ def test_the_screen_has_three_pairs_of_many_and_the_rest_on_request(count, basel
     filters = {f"f{at}": (range(20 * at), NO_ERRORS) for at in range(count)}
     given = make_filters_with_errors(20 * count, **filters) | {"baseline": baseline}
     found = set(find_sensitivity_wins(ff.compare(**given)))
-    assert (len(found), len(set(find_sensitivity_wins(ff.compare(**given | {"all": False}))))) == (
-        told,
-        3,
-    )
+    assert len(found) == told
+    assert len(set(find_sensitivity_wins(ff.compare(**given | {"all": False})))) == 3
     assert ("f0", f"f{count - 1}") in found or baseline
 
 
@@ -308,7 +309,8 @@ def test_ties_are_tested_at_the_given_prevalence():
 def test_a_score_metric_ties_without_a_significant_difference(rank_by, size, tied):
     scores = {"poor": [0.9, 0.1] * size, "good": [0.9] * size + [0.1] * size}
     comparison = ff.compare([1] * size + [0] * size, score=scores, threshold=0.5, rank_by=rank_by)
-    assert (comparison.ranking[0].filter, list(comparison.ranking[0].tied_with)) == ("good", tied)
+    assert comparison.ranking[0].filter == "good"
+    assert list(comparison.ranking[0].tied_with) == tied
 
 
 @pytest.mark.parametrize(("size", "tied"), [(2, ["b"]), (50, [])])

@@ -143,10 +143,8 @@ def make_table_with_unlabelled(flagged, delivered, verdict="spam"):
 )
 def test_labels_missing_not_at_random_prevent_a_guarantee(rows, level, has_threshold):
     tuning = ff.tune(data=rows, budget="fpr=1%")
-    assert (get_note_levels(tuning).get("biased-labels"), tuning.threshold is not None) == (
-        level,
-        has_threshold,
-    )
+    assert get_note_levels(tuning).get("biased-labels") == level
+    assert (tuning.threshold is not None) == has_threshold
 
 
 def test_a_new_filter_does_not_pass_on_mail_that_it_rejected_and_nobody_labelled():
@@ -162,4 +160,5 @@ def test_a_new_filter_does_not_pass_on_mail_that_it_rejected_and_nobody_labelled
 
 def test_labels_drawn_at_random_are_not_taken_for_biased():
     wrongly, found = decisions.biased_labels(100)
-    assert (wrongly <= 0.02, found) == (True, 1)
+    assert wrongly <= 0.02
+    assert found == 1

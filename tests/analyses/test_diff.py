@@ -90,10 +90,8 @@ def test_it_leads_with_the_answer_and_lists_new_false_positives_first(cli, old_a
 def test_the_sheet_is_blinded_and_reads_back_as_ground_truth(cli, old_and_new_files):
     cli("diff", *old_and_new_files, "-o", "sheet.csv")
     sheet = pl.read_csv("sheet.csv")
-    assert (sheet.columns, sheet["id"].to_list()) == (
-        ["truth", "id", "sender", "subject", "fourfold_use"],
-        [1, 2, 3, 4, 5],
-    )
+    assert sheet.columns == ["truth", "id", "sender", "subject", "fourfold_use"]
+    assert sheet["id"].to_list() == [1, 2, 3, 4, 5]
     sheet.with_columns(pl.col("truth").fill_null("ham")).write_csv("sheet.csv")
     changes = cli("diff", *old_and_new_files, "--truth-from", "sheet.csv", "--json").json["changes"]
     assert (changes["newly_lost"], changes["newly_flagged"]) == (2, 0)

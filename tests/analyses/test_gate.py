@@ -58,7 +58,8 @@ def test_a_small_sample_is_inconclusive_and_the_suggested_sample_size_suffices(c
         )
         return cli("compare", write(text), *GATE_FLAGS).code
 
-    assert (code_with(times), code_with(0.8 * times)) == (0, 1)
+    assert code_with(times) == 0
+    assert code_with(0.8 * times) == 1
 
 
 def test_a_margin_overrides_the_default_under_any_metric_alias(cli, write):
@@ -136,7 +137,8 @@ def test_a_filter_that_crashes_does_not_pass_on_fewer_false_positives(cli):
     pl.DataFrame({"truth": truth, "old_verdict": old, "new_verdict": new}).write_csv("r.csv")
     gate = ("compare", "r.csv", "--baseline", "old", "--require", "not-worse")
     ran = cli(*gate, "--json")
-    assert (ran.code, "leaves 30 more unscanned" in ran.json["answer"]) == (1, True)
+    assert ran.code == 1
+    assert "leaves 30 more unscanned" in ran.json["answer"]
     assert [cli(*gate, "--require", f"unscanned<={n}").code for n in (29, 30)] == [1, 0]
 
 
@@ -185,7 +187,8 @@ def test_a_group_that_collapsed_fails_the_gate():
 
 def test_the_family_wise_error_rate_over_classes_and_groups_is_controlled():
     wrongly, found = decisions.gated_parts(40)
-    assert (wrongly <= 0.05, found) == (True, 1)
+    assert wrongly <= 0.05
+    assert found == 1
 
 
 def test_a_class_that_collapsed_in_one_group_fails_the_gate():
@@ -204,7 +207,8 @@ def list_outcomes(truth, old, new, **options):
 def test_no_regression_passes_an_unchanged_model_that_is_not_shown_to_be_no_worse():
     truth, same = list("abc") * 20, list("abc") * 18 + list("ccc") * 2
     outcomes, answer = list_outcomes(truth, same, same)
-    assert (outcomes, "could still get" in answer) == ({"met"}, True)
+    assert outcomes == {"met"}
+    assert "could still get" in answer
     assert list_outcomes(truth, same, same, require="not-worse")[0] == {"not shown"}
 
 
@@ -224,7 +228,8 @@ def test_no_regression_finds_a_class_that_the_average_hides():
 
 def test_no_regression_seldom_fails_an_equal_model():
     wrongly, found = judges.regressions(40)
-    assert (wrongly <= 0.05, found >= 0.8) == (True, True)
+    assert wrongly <= 0.05
+    assert found >= 0.8
 
 
 def test_each_model_has_its_own_threshold(cli, write):
@@ -255,12 +260,14 @@ def test_an_equal_model_that_refuses_as_often_has_no_regression():
 
 def test_the_baselines_refusals_do_not_cover_for_new_errors():
     outcomes, answer = list_outcomes(*make_refusals(range(200), [200], range(300, 330)))
-    assert ("missed" in outcomes, "missing answer" in answer) == (True, False)
+    assert "missed" in outcomes
+    assert "missing answer" not in answer
 
 
 def test_errors_and_refusals_that_are_too_few_alone_add_up():
     outcomes, answer = list_outcomes(*make_refusals([0], range(1, 6), range(10, 14)))
-    assert ("missed" in outcomes, "counts each missing answer" in answer) == (True, True)
+    assert "missed" in outcomes
+    assert "counts each missing answer" in answer
 
 
 def test_the_mail_needed_with_clusters_is_about_enough():

@@ -63,11 +63,9 @@ def test_a_limit_for_one_class(cli, write):
     first, second = ran.json["requirements"]
     # The exact lower limit for 18 of 20 is the 5% quantile of Beta(18, 3).
     assert (first["outcome"], first["limit"]) == ("not shown", pytest.approx(0.7173815))
-    assert (ran.code, first["requirement"], second["outcome"]) == (
-        1,
-        "sensitivity[<=5k]>=90%",
-        "met",
-    )
+    assert ran.code == 1
+    assert first["requirement"] == "sensitivity[<=5k]>=90%"
+    assert second["outcome"] == "met"
     cli("report", "results.csv", "--require", "recall[bb]>=90%").refused('class "bb"', '"b"')
 
 

@@ -93,9 +93,11 @@ def test_mail_is_classified_at_the_threshold_in_its_headers(write):
         ),
     }
     result = ff.evaluate(**folders, what_if={"A": -1}, mistakes=5)
-    assert (cells(result), result.settings.threshold) == ((1, 0, 1, 2), 6)
+    assert cells(result) == (1, 0, 1, 2)
+    assert result.settings.threshold == 6
     assert [(m.id, m.score) for m in result.mistakes["fn"]] == [("m4@example.org", 5)]
-    assert (result.mistakes["fp"], "on-the-threshold" in codes(result)) == ([], True)
+    assert result.mistakes["fp"] == []
+    assert "on-the-threshold" in codes(result)
     assert cells(ff.evaluate(**folders, what_if={"A": -1}, threshold=5)) == (2, 2, 0, 0)
     write(mbox(make_scanned_message(7.0, "A", 3, required=4.0)), "spam")
     with pytest.raises(ff.InputError, match="Give it with `threshold`"):
@@ -126,7 +128,8 @@ def test_groups_weights_relabelling_and_sums(write):
 def test_of_several_filters_it_takes_those_that_have_the_rule(cli, write):
     table = "truth,a_score,a_rules,b_score,b_rules,c_verdict\nspam,4,X,4,Y,ham\nham,1,,1,,ham\n"
     found = cli("report", write(table), "--what-if", "Y=1", "--threshold", 5, "--json").json
-    assert (list(found["filters"]), found["filters"]["b"]["counts"]["tp"]) == (["b"], 1)
+    assert list(found["filters"]) == ["b"]
+    assert found["filters"]["b"]["counts"]["tp"] == 1
     assert [note["code"] for note in found["notes"]].count("no-rules") == 2
 
 

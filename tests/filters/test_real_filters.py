@@ -81,7 +81,8 @@ def test_rspamd_agrees_with_rspamc_and_its_death_stops_the_run(tmp_path, monkeyp
             ff.run(**PATHS_BY_CLASS, filter={"first": killer} | filters)
     rows = read_csv(tmp_path / "r.csv")
     for row, reply in zip(rows, map(json.loads, replies), strict=True):
-        assert (row["r_verdict"], float(row["r_score"])) == (reply["action"], reply["score"])
+        assert row["r_verdict"] == reply["action"]
+        assert float(row["r_score"]) == reply["score"]
         assert row["r_rules"].split() == sorted(reply["symbols"])
         assert row["r_version"][0].isdigit()
     assert any(row["r_rules"] for row in rows[:4])
@@ -176,7 +177,8 @@ def test_a_replay_is_not_greylisted_and_leaves_no_trace(write, tmp_path):
             assert (
                 cells(ff.run(spam=spam, filter=f"r=rspamd:127.0.0.1:{port}").filters["r"])[0] == 9
             )
-        assert (keys(), "rspamd_task_write_log" in log.read_text()) == ([], False)
+        assert keys() == []
+        assert "rspamd_task_write_log" not in log.read_text()
 
         # The same message from a mail server shows that this rspamd does greylist and log.
         with closing(HTTPConnection("127.0.0.1", port)) as server:
@@ -188,7 +190,8 @@ def test_a_replay_is_not_greylisted_and_leaves_no_trace(write, tmp_path):
                 fields,
             )
             assert json.load(server.getresponse())["action"] == "soft reject"
-        assert keys() and "rspamd_task_write_log" in log.read_text()
+        assert keys()
+        assert "rspamd_task_write_log" in log.read_text()
 
 
 @pytest.mark.parametrize(

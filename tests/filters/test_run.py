@@ -144,7 +144,8 @@ def test_a_full_disk_loses_nothing(cli, command, room):
         capture_output=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
     )
-    assert (ran.returncode, b"Make room" in ran.stderr) == (2, True)
+    assert ran.returncode == 2
+    assert b"Make room" in ran.stderr
     cli(*arguments)
     assert read_scores() == list(map(str, range(300)))
 
@@ -186,7 +187,8 @@ def test_a_missing_or_malformed_daemon_reply_gives_no_score(write, kind, good, b
     with run_faulty_server(good, bad) as port:
         ham = write(mbox(mail(), mail(body="poison\n")), "ham")
         report = ff.run(ham=ham, filter=f"f={kind}:127.0.0.1:{port}", timeout=1)
-    assert (report.filters["f"].unscanned, "scan-failed" in codes(report)) == (1, True)
+    assert report.filters["f"].unscanned == 1
+    assert "scan-failed" in codes(report)
 
 
 def test_every_callable_gets_the_same_clean_bytes(write):
@@ -199,7 +201,8 @@ def test_every_callable_gets_the_same_clean_bytes(write):
     spam = write(mbox(mail(status("Yes", 9), body=">From here\n")), "spam")
     report = ff.run(spam=spam, filter={"a": spy, "b": spy})
     assert got == [mail(body="From here\n").encode()] * 2
-    assert (cells(report.filters["a"]), "replayed" in codes(report)) == ((1, 0, 0, 0), True)
+    assert cells(report.filters["a"]) == (1, 0, 0, 0)
+    assert "replayed" in codes(report)
 
 
 class CountingFilter:
@@ -230,7 +233,8 @@ def test_a_command_gets_no_shell(cli, command):
     arguments = command("1")
     arguments[4] = "f=command:./filter.sh $(touch hacked) ; touch hacked"
     assert cli(*arguments).code == 0
-    assert (read_scores(), Path("hacked").exists()) == (["1"], False)
+    assert read_scores() == ["1"]
+    assert not Path("hacked").exists()
 
 
 def test_a_run_resumes_after_a_mail_client_has_moved_a_message(tmp_path, monkeypatch):

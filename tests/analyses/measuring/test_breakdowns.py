@@ -42,7 +42,8 @@ def test_the_most_confident_mistakes(monkeypatch):
     ]
     flags = {"Yes", "add header", "reject", "Spam", "SPAM"}
     by_all = {r["id"] for r in rows if r["truth"] == "spam" and not flags & set(r.values())}
-    assert (len(found["fp"]), {m.id for m in found["every_filter"]}) == (20, by_all)
+    assert len(found["fp"]) == 20
+    assert {m.id for m in found["every_filter"]} == by_all
 
 
 def test_mistakes_at_a_threshold_without_ids(write):

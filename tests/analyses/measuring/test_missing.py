@@ -34,7 +34,8 @@ def test_a_table_that_lacks_its_errors_reads_as_missing_that_spam():
         data=DEMO_ROWS.filter(IS_CORRECT).drop("truth"), truth_from=DEMO_ROWS["id", "truth"]
     )
     tp, fp, fn, tn = DEMO_COUNTS["spamassassin"]
-    assert (cells(result), result.unscanned) == ((tp, 0, fn, fp + tn), fp + fn)
+    assert cells(result) == (tp, 0, fn, fp + tn)
+    assert result.unscanned == fp + fn
     assert not meets_requirements(result, "fpr<=1%")  # it is 62 of 3,134
     assert not meets_requirements(result, "fp<=61")
     assert meets_requirements(result, "fpr<=3%", "fp<=62")
@@ -177,7 +178,9 @@ def test_a_sheet_with_an_unread_stratum_gives_intervals_and_no_guess(cli):
     result = ff.evaluate(data="filled.csv")
     recall = result["recall"]
     # At worst all 300 delivered messages are spam, so at most a quarter is stopped.
-    assert (recall.value, recall.high, 0.2 < recall.low <= 0.25) == (None, 1, True)
+    assert recall.value is None
+    assert recall.high == 1
+    assert 0.2 < recall.low <= 0.25
     assert (result["ppv"].value, result.counts, result.matrix) == (1, None, {})
     assert result.estimated["fn"].value is None
     assert cli("report", "filled.csv", "--all", "--volume", 100, "-o", "page.html").code == 0
@@ -203,10 +206,8 @@ def test_a_tie_that_hangs_on_missing_answers_says_so():
         (25, "ham", None, "ham"),
     )
     answer = ff.compare(data=table).answer
-    assert ("Where both answered, new is ahead" in answer, "would settle" in answer) == (
-        True,
-        False,
-    )
+    assert "Where both answered, new is ahead" in answer
+    assert "would settle" not in answer
 
 
 def test_dropped_rows_do_not_make_random_labels_look_biased():
@@ -234,4 +235,5 @@ def test_missing_answers_alone_do_not_contradict_a_vendor(missed, outcome):
         (900, "spam", "spam"), (missed, "spam", "ham"), (60, "spam", None), (500, "ham", "ham")
     )
     [test] = ff.audit(data=table, claim="sensitivity=99%").to_dict()["own_results"]
-    assert (test["outcome"], bool(test["because"])) == (outcome, outcome != "contradicted")
+    assert test["outcome"] == outcome
+    assert bool(test["because"]) == (outcome != "contradicted")

@@ -156,7 +156,9 @@ def test_scores_on_different_scales_are_named():
 def test_an_item_that_every_run_gets_wrong_is_listed_first_and_once():
     table = make_runs([0.05] * 4).with_columns(verdict=pl.when(id=398).then(1).otherwise("verdict"))
     first, second = ff.evaluate(data=table, mistakes=2).mistakes["fp"]
-    assert (first.id, first.runs, second.runs < 4) == ("398", 4, True)
+    assert first.id == "398"
+    assert first.runs == 4
+    assert second.runs < 4
 
 
 def test_a_loaded_result_has_its_runs(tmp_path):
@@ -168,7 +170,8 @@ def test_a_loaded_result_has_its_runs(tmp_path):
 @pytest.mark.parametrize("index", [2, 7])
 def test_equal_recipes_are_seldom_told_apart_and_leads_are_found(index):
     (false, _), (power, of_t_test) = experiments.simulate(experiments.EXPERIMENTS[index], 20)
-    assert (false <= 0.1, power >= 0.8 * of_t_test > 0) == (True, True)
+    assert false <= 0.1
+    assert power >= 0.8 * of_t_test > 0
 
 
 def test_a_breakdown_by_the_seed_leaves_the_overall_interval():

@@ -69,7 +69,8 @@ def test_every_tied_message_is_as_likely_as_any():
 
 def test_a_full_census_has_no_sampling_error(labelled_sample):
     result = ff.evaluate(data=write_sheet(labelled_sample(9999)))
-    assert (cells(result), result.unsure) == (DEMO_COUNTS["rspamd"], 120)
+    assert cells(result) == DEMO_COUNTS["rspamd"]
+    assert result.unsure == 120
     assert (result.estimated["fp"].low, result.estimated["fp"].high) == (20, 20)
 
 
@@ -242,7 +243,8 @@ def test_labels_follow_square_root_allocation(sizes, labels):
     labels = min(labels, sum(sizes))
     shares = np.array(strata.allocate_labels(labels, sizes))
     assert shares.sum() == labels
-    assert (np.minimum(sizes, 2) <= shares).all() and (shares <= sizes).all()
+    assert (np.minimum(sizes, 2) <= shares).all()
+    assert (shares <= sizes).all()
     if (free := (shares > 2) & (shares < sizes)).any():
         roots = np.sqrt(sizes)[free]
         assert shares[free] == pytest.approx(shares[free].sum() * roots / roots.sum(), abs=2)
@@ -262,7 +264,8 @@ def test_any_hint_stays_out_of_the_sheet_and_leaves_the_totals_whole(cli, hint, 
         for name in ("truth", "id", "folder", "date", "domain", "fourfold_code")
         if name != hint or name == "truth"
     ]
-    assert (len(rows), {row["truth"] for row in rows}) == (min(size, 4550), {""})
+    assert len(rows) == min(size, 4550)
+    assert {row["truth"] for row in rows} == {""}
     assert sum(each["size"] for each in ran.json["strata"]) == 4550
     counts = ff.evaluate(
         data=write_sheet([row | {"truth": TRUTH_BY_ID[row["id"]]} for row in rows])

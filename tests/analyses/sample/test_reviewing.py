@@ -86,7 +86,9 @@ def test_a_review_is_blind_survives_a_kill_and_ends_with_the_report(sampled_mail
     order, before = [row["subject"] for row in read_csv("s.csv")], Path("s.csv").read_bytes()
     terminal = ReviewTerminal("s.csv")
     first = terminal.shows("Message 1 of 4")
-    assert f"Subject: {order[0]}" in first and "a@Example.org" in first and "line 29" not in first
+    assert f"Subject: {order[0]}" in first
+    assert "a@Example.org" in first
+    assert "line 29" not in first
     assert "Body of" not in terminal.press("m", "line 29")
     terminal.press("\x1b[200~sshh\x1b[201~s", "1 answered, 3 to go")
     assert order[0] in terminal.press("b", "marked as spam")
@@ -103,7 +105,8 @@ def test_a_review_is_blind_survives_a_kill_and_ends_with_the_report(sampled_mail
     terminal = ReviewTerminal("s.csv")
     assert order[1] in terminal.shows("2 answered")
     status, printed = terminal.end("hs")
-    assert (status, "The filter stops" in printed) == (0, True)
+    assert status == 0
+    assert "The filter stops" in printed
     assert read_sheet_labels() == ["ham", "ham", "spam", "spam"]
     assert (
         Path("s.csv").read_bytes().replace(b"\nham,", b"\n,").replace(b"\nspam,", b"\n,") == before
@@ -115,10 +118,12 @@ def test_undo_takes_the_last_answers_back_one_by_one(sampled_mailbox):
     for is_spam in (False, True):
         going.answer("spam" if is_spam else "ham")
     going.undo()
-    assert (going.at, read_sheet_labels()) == (1, ["ham", "", "", ""])
+    assert going.at == 1
+    assert read_sheet_labels() == ["ham", "", "", ""]
     going.undo()
     going.answer("spam")
-    assert (going.at, read_sheet_labels()) == (1, ["spam", "", "", ""])
+    assert going.at == 1
+    assert read_sheet_labels() == ["spam", "", "", ""]
 
 
 def test_it_refuses_what_it_cannot_review(sampled_mailbox, cli, write, monkeypatch):
@@ -203,7 +208,8 @@ def test_a_workbook_keeps_its_other_cells_and_may_be_sorted_meanwhile(sampled_ma
         first: "spam",
         second: "ham",
     }
-    assert (page["M3"].value, page["A3"].font.italic) == ("=1+1", True)
+    assert page["M3"].value == "=1+1"
+    assert page["A3"].font.italic
 
 
 def test_mail_on_a_real_imap_server_is_fetched_only_with_permission(cli, monkeypatch):
@@ -230,5 +236,6 @@ def test_mail_on_a_real_imap_server_is_fetched_only_with_permission(cli, monkeyp
         for at, keys in enumerate(["y\n", " ", " ", " "], 1):
             assert "Body of" in terminal.press(keys, f"Message {at} of 4")
         status, printed = terminal.end("q")
-        assert (status, "0 of 4 messages have an answer" in printed) == (0, True)
+        assert status == 0
+        assert "0 of 4 messages have an answer" in printed
         assert not list(home.glob("**/*:2,S"))

@@ -43,22 +43,26 @@ def count_confirmed():
 def test_suspects_come_first_and_one_key_answers_a_campaign(spam):
     terminal = ReviewTerminal("mail.db", "--size", "4")
     first = flat(terminal.shows("Message 1 of 24"))
-    assert f"goes for 5 messages like it. From: {NEWS}" in first and "The minutes" in first
+    assert f"goes for 5 messages like it. From: {NEWS}" in first
+    assert "The minutes" in first
     terminal.press("h", "Message 2 of 24")
     assert count_confirmed() == (5, 0)
     terminal.press("u", "Message 1 of 24")
     assert count_confirmed() == (0, 0)
     assert "Suspect" not in terminal.press("h" + " " * 19, "Message 21 of 24")
     status, printed = terminal.end("q")
-    assert (status, "confirm 5 good messages lost" in printed) == (0, True)
-    assert "There is no rate yet" in printed and f"welcomelist_auth {NEWS}" in printed
+    assert status == 0
+    assert "confirm 5 good messages lost" in printed
+    assert "There is no rate yet" in printed
+    assert f"welcomelist_auth {NEWS}" in printed
 
 
 def test_aimed_labels_give_no_rate_and_stand_only_for_themselves(cli, spam):
     answer(open_review(), spam, most=20)
     assert not entry_of(cli("report", "mail.db", "--json"))["measures"]
     shown = answer(session := open_review(size=30), spam)
-    assert len(shown) == len(session) and NEWS not in {cells.get("sender") for cells in shown}
+    assert len(shown) == len(session)
+    assert NEWS not in {cells.get("sender") for cells in shown}
     estimated = entry_of(cli("report", "mail.db", "--json"))["estimated"]
     assert [(estimated[key]["value"], estimated[key]["low"]) for key in ("fp", "fn")] == [
         (5, 5),

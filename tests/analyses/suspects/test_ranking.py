@@ -20,7 +20,9 @@ def test_the_text_finds_mistakes_that_the_score_does_not():
     assert (first.kind, first.sender, first.messages) == ("lost", "news@letter.example", 3)
     assert (first.first_date, first.last_date) == ("2026-03-03", "2026-03-17")
     assert first.reasons == ["it reads like delivered mail"]
-    assert (last.kind, last.id, "no-text-model" in codes(result)) == ("missed", missed, False)
+    assert last.kind == "missed"
+    assert last.id == missed
+    assert "no-text-model" not in codes(result)
     assert [row["id"] for row in read_csv("s.csv")] == [each.id for each in result.suspects]
 
 
@@ -58,7 +60,8 @@ def test_with_too_little_mail_what_the_server_knows_decides(prepare, reason):
     put_ordinary(10)
     lost = put("pat@known.example", 7, rules=SIGNED, more=prepare("pat@known.example") or "")
     result = find_suspects(focus="lost")
-    assert (result.suspects[0].id, reason in result.suspects[0].reasons) == (lost, True)
+    assert result.suspects[0].id == lost
+    assert reason in result.suspects[0].reasons
     assert "too little mail to learn from" in str(result).replace("\n  ", " ")
 
 
@@ -70,10 +73,8 @@ def test_a_forged_sender_does_not_get_the_good_name(rules):
     genuine = put("pat@known.example", 6, rules=SIGNED)
     forged = put("pat@known.example", 8, rules=rules)
     suspects = {each.id: each for each in find_suspects(20, focus="lost").suspects}
-    assert (next(iter(suspects)), suspects[genuine].messages) == (
-        genuine,
-        2,
-    )  # with the rescued one
+    assert next(iter(suspects)) == genuine
+    assert suspects[genuine].messages == 2
     assert list(suspects).index(forged) > 3
     assert suspects[forged].reasons == ["it may also be forged, by its DKIM and SPF"]
 

@@ -201,7 +201,8 @@ def test_a_floor_allows_for_the_scores_that_spamd_rounds_up(write, tmp_path):
     tuning = ff.tune(data=tmp_path / "r.csv", budget="sensitivity=70%")
     with start_spamd(get_config_lines(tuning)) as (port, _):
         result = ff.run(**folders, filter=f"s=spamd:127.0.0.1:{port}")
-    assert (tuning.threshold, cells(result.filters["s"])) == (6.4, (9, 0, 0, 1))
+    assert tuning.threshold == 6.4
+    assert cells(result.filters["s"]) == (9, 0, 0, 1)
 
 
 def train_filter(name, folder):
@@ -232,7 +233,8 @@ def test_the_learning_filters_flag_what_was_promised(tmp_path, name):
     scan = train_filter(name, tmp_path)
     scores = [score for _, score in scan()]
     cuts = sorted(set(scores))[1:]
-    assert cuts[0] < 0.45 and cuts[-1] > 0.99  # below and above the stock levels
+    assert cuts[0] < 0.45
+    assert cuts[-1] > 0.99
     for cut in cuts:
         truth = [score >= cut for score in scores]
         for budget in ("fpr=5%", "sensitivity=95%"):
@@ -281,7 +283,8 @@ def test_no_threshold_is_guaranteed_on_scores_that_rspamd_truncated(write):
         log = write("".join(line.format(n, *row[1:], limit) for n, row in enumerate(rows)), "r.log")
         return ff.tune(data=log, truth_from=truths, budget="fpr=1%").threshold
 
-    assert (threshold(6), threshold(15)) == (None, 8)
+    assert threshold(6) is None
+    assert threshold(15) == 8
 
 
 def test_rejecting_is_switched_off_only_above_the_stock_level():

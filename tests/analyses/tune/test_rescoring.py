@@ -50,13 +50,15 @@ def test_the_changes_are_those_of_scikit_learns_ridge_regression():
 
 def test_held_out_sensitivity_on_real_spam_rises_by_eight_points():
     gain, fpr = rescoring.gain_on_the_corpus(8)
-    assert gain.mean() > 0.08 and fpr.mean() < 0.01
+    assert gain.mean() > 0.08
+    assert fpr.mean() < 0.01
 
 
 @pytest.mark.parametrize("design", [designs.plain, designs.clusters], ids=lambda d: d.__name__)
 def test_the_budget_is_kept(design):
     broken, advised, _ = rescoring.outcomes("Rules that tell much", design, 12)
-    assert broken <= binom.ppf(0.99, 12, 0.05) / 12 and advised > 0
+    assert broken <= binom.ppf(0.99, 12, 0.05) / 12
+    assert advised > 0
 
 
 def test_the_held_out_half_does_not_leak_into_the_fit():
@@ -85,9 +87,11 @@ def test_what_is_printed_and_that_before_and_after_are_of_one_half():
     data = make_rules_table(["A", "B"], name="rspamd")
     tuning, found, _ = tune_rules(data, most_rules=2)
     before, after = (found[side]["counts"] for side in ("before", "after"))
-    assert found["changes"].keys() == {"A", "B"} and min(found["changes"].values()) > 1
+    assert found["changes"].keys() == {"A", "B"}
+    assert min(found["changes"].values()) > 1
     assert [(c["tp"] + c["fn"], c["fp"] + c["tn"]) for c in (before, after)] == [(500, 1000)] * 2
-    assert after["tp"] > before["tp"] and tuning.threshold == found["after"]["threshold"]
+    assert after["tp"] > before["tp"]
+    assert tuning.threshold == found["after"]["threshold"]
     hit = data.filter(pl.col("rspamd_rules").str.contains("A"))["truth"]
     assert found["hits"]["A"] == {"spam": (hit == "spam").sum(), "ham": (hit == "ham").sum()}
     assert re.search(rf"A +\+{found['changes']['A']:g} +{(hit == 'spam').sum()} ", str(tuning))
@@ -143,11 +147,10 @@ def test_allow_listed_spam_does_not_spoil_the_fit():
 
 def test_a_small_sample_reports_the_sample_size_needed():
     tuning, found, _ = tune_rules(make_rules_table(["A"], 600), "fpr=1%")
-    assert (found["changes"], "rules-may-date" in codes(tuning)) == ({}, False)
-    assert (
-        "598 good messages, and the sample has about 400" in tuning.answer
-        and tuning.threshold is not None
-    )
+    assert found["changes"] == {}
+    assert "rules-may-date" not in codes(tuning)
+    assert "598 good messages, and the sample has about 400" in tuning.answer
+    assert tuning.threshold is not None
 
 
 def test_refusals(cli):
@@ -292,7 +295,8 @@ def make_summed_rules_table(with_points):
 def test_a_penalty_may_fall_to_nothing_and_never_becomes_a_bonus(with_points):
     tuning = ff.tune(data=make_summed_rules_table(with_points), rules=True, budget="fpr=1%")
     changes = tuning.rescoring["filter"].changes
-    assert (changes["FORGED"], "MARKER" in changes) == (-0.5, False)
+    assert changes["FORGED"] == -0.5
+    assert "MARKER" not in changes
     assert changes["TRUSTED"] < 0 < changes["WEAK"]
 
 

@@ -150,7 +150,8 @@ def test_budgets_that_conflict_get_no_configuration(cli):
     ran = cli(
         "tune", DEMO, "--score", "rspamd_score", "--budget", "fpr=0.01", "--budget", "recall=95%"
     )
-    assert ("5.56" in ran.out, "add_header =" in ran.out) == (True, False)
+    assert "5.56" in ran.out
+    assert "add_header =" not in ran.out
     assert "no one threshold" in ran.err
     assert "fpr<=1%" in ran.out
 
@@ -287,7 +288,8 @@ def test_a_warning_is_also_issued():
 
 def test_a_filter_without_scores_is_left_out(write):
     tuning = ff.tune(data=write("truth,a_score,b_verdict\nspam,9,spam\nham,1,ham\n"))
-    assert (list(tuning.filters), "no-scores" in codes(tuning)) == (["a"], True)
+    assert list(tuning.filters) == ["a"]
+    assert "no-scores" in codes(tuning)
     assert "no-scores" not in codes(run_tune())
 
 
@@ -394,7 +396,8 @@ def test_bogofilters_ham_cutoff_is_kept_no_higher_than_its_spam_cutoff(cut, line
 
 def test_flagging_nothing_is_no_line_of_configuration():
     tuning = ff.tune(data={"truth": [1, 0], "rspamd_score": [1, 2]})
-    assert (tuning.threshold, "add_header" in str(tuning)) == (None, False)
+    assert tuning.threshold is None
+    assert "add_header" not in str(tuning)
 
 
 def test_a_floor_on_precision_is_met_at_low_recall():
@@ -453,12 +456,14 @@ def test_by_cost_a_change_is_advised_only_if_it_is_shown_to_save(more_spam, thre
         "count": [3000, more_spam, 500],
     }
     tuning = ff.tune(data=rows)
-    assert (tuning.threshold, "add_header" in str(tuning)) == (threshold, threshold == 3)
+    assert tuning.threshold == threshold
+    assert ("add_header" in str(tuning)) == (threshold == 3)
 
 
 def test_a_threshold_that_is_the_cheapest_already_is_seldom_changed():
     wrongly, found = decisions.changes_by_cost(30, sizes=[6000])
-    assert (wrongly <= 0.07, found >= 0.5) == (True, True)
+    assert wrongly <= 0.07
+    assert found >= 0.5
 
 
 @pytest.mark.parametrize(("senders", "is_said"), [(3, True), (30, False)])
@@ -472,7 +477,8 @@ def test_it_first_names_a_few_senders_that_hold_most_losses(senders, is_said):
     }
     answer = ff.tune(data=table, budget="fpr=2%").to_dict()["answer"]
     said = 'Today 30 of the 30 false positives come from the senders "news0.example", "news1.'
-    assert (answer.startswith(said), "flag scores of" in answer) == (is_said, True)
+    assert answer.startswith(said) == is_said
+    assert "flag scores of" in answer
 
 
 def test_a_cheaper_threshold_is_found_where_lower_is_spam():

@@ -49,17 +49,16 @@ def test_an_outage_alarms_on_its_first_day_and_names_what_changed(server, outage
     found = server(outage)
     alarm = found.alarms[0]
     assert (alarm.measure, alarm.since, alarm.raised) == (measure, "2024-02-05", "2024-02-05")
-    assert (cause in found.answer, "MIME_GOOD" in found.answer, alarm.messages > 0) == (
-        True,
-        False,
-        True,
-    )
+    assert cause in found.answer
+    assert "MIME_GOOD" not in found.answer
+    assert alarm.messages > 0
 
 
 @pytest.mark.parametrize("change", HARMLESS)
 def test_what_is_no_fault_raises_no_alarm(server, change):
     found = server(change, days=4)
-    assert (found.alarms, "spam-wave" in codes(found)) == ([], change == "fourfold wave")
+    assert found.alarms == []
+    assert ("spam-wave" in codes(found)) == (change == "fourfold wave")
 
 
 def test_a_lower_level_for_rejecting_alarms(server):
@@ -120,7 +119,8 @@ def test_much_lost_mail_alarms_at_once_and_a_little_builds_evidence(tmp_path):
     assert ff.watch(rows, history=tmp_path / "a.db", until="2025-02-05").alarms[0].measure == "fpr"
     rows = make_days([200] * 31, lost=lambda day: 15 if day == 30 else 2)
     found = ff.watch(rows, history=tmp_path / "b.db", until="2025-02-05")
-    assert (found.alarms, "evidence is building" in found.answer) == ([], True)
+    assert found.alarms == []
+    assert "evidence is building" in found.answer
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,8 @@ def test_silence_clears_when_mail_resumes_and_an_empty_log_is_no_error(cli):
     )
     for text in ("", "2026-03-22 10:00:00 #1(main) <a>; main; main: rspamd is loading\n" * 3):
         ran = cli("watch", write_log(text), "--history", "mail.db", "--until", "2026-03-23")
-        assert (ran.code, "no mail has come for 3 days" in ran.out) == (1, True)
+        assert ran.code == 1
+        assert "no mail has come for 3 days" in ran.out
     write_log(logged("back", day=23), name="new.log")
     assert (
         cli("watch", "mail.log", "new.log", "--history", "mail.db", "--until", "2026-03-23").code

@@ -91,5 +91,7 @@ def test_a_broken_rspamd_alarms_on_its_first_day(cli, logs, broken, measure, rul
     assert watch(logs[0], HEALTHY_DAYS).code == 0
     ran = watch(logs[broken], HEALTHY_DAYS + 1)
     measures = [alarm["measure"] for alarm in ran.json["alarms"]]
-    assert (ran.code, measures[0], rule in ran.json["answer"]) == (1, measure, True)
+    assert ran.code == 1
+    assert measures[0] == measure
+    assert rule in ran.json["answer"]
     assert ("errors" in measures) == (broken == 2)

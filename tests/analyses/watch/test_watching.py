@@ -93,13 +93,12 @@ def test_a_sixfold_rise_is_found_explained_and_kept_until_it_is_accepted(cli, hi
     )
     jsonschema.validate(ran.json, SCHEMA)
     [alarm] = ran.json["alarms"]
-    assert (ran.code, alarm["measure"], alarm["since"], alarm["rate"]) == (
-        1,
-        "fpr",
-        format_day(40),
-        0.012,
-    )
-    assert (list(alarm["senders"]), list(alarm["rules"])) == (["bank.example"], ["NEW_RULE"])
+    assert ran.code == 1
+    assert alarm["measure"] == "fpr"
+    assert alarm["since"] == format_day(40)
+    assert alarm["rate"] == 0.012
+    assert list(alarm["senders"]) == ["bank.example"]
+    assert list(alarm["rules"]) == ["NEW_RULE"]
     assert Path("page.html").read_text().count("<svg") == 5
     assert list_alarms(watch(make_days(54, 60, lost=12), history=history)) == [
         ("fpr", alarm["raised"])
@@ -127,16 +126,15 @@ def test_a_fixed_fault_keeps_the_old_baseline(history):
 )
 def test_a_collapse_raises_an_alarm_on_its_first_day(history, change, measure, words):
     found = watch([make_days(0, 10), make_days(10, 11, **change)], history=history)
-    assert (list_alarms(found)[0], words in found.answer) == ((measure, format_day(10)), True)
+    assert list_alarms(found)[0] == (measure, format_day(10))
+    assert words in found.answer
 
 
 def test_flagging_all_mail_is_a_collapse_that_needs_no_ground_truth(history):
     rows = [make_days(0, 10).drop("truth"), make_days(10, 11, verdict=pl.lit("spam")).drop("truth")]
     found = watch(rows, history=history)
-    assert (list_alarms(found), "flagged all mail" in found.answer) == (
-        [("flagged", format_day(10))],
-        True,
-    )
+    assert list_alarms(found) == [("flagged", format_day(10))]
+    assert "flagged all mail" in found.answer
     assert "running" not in found.answer
 
 
@@ -155,10 +153,8 @@ def test_a_quiet_day_of_little_mail_is_no_collapse(history):
 def test_with_only_verdicts_moved_mail_is_told_from_a_wave(history, later, alarms):
     days = pl.concat([make_days(0, 30), make_days(30, 33, **later)]).select("id", "date", "verdict")
     found = watch(days, history=history)
-    assert ([alarm.measure for alarm in found.alarms], "spam-wave" in codes(found)) == (
-        alarms,
-        not alarms,
-    )
+    assert [alarm.measure for alarm in found.alarms] == alarms
+    assert ("spam-wave" in codes(found)) == (not alarms)
 
 
 def sum_counts(found, measure):
@@ -168,19 +164,18 @@ def sum_counts(found, measure):
 def test_mail_counts_once_and_a_later_label_corrects_it(history):
     bare = make_days(0, 2).drop("truth")
     first, again = (watch([bare, bare[:50]], history=history) for _ in range(2))
-    assert (first.messages, first.newly_added, again.messages, again.newly_added) == (
-        2400,
-        2400,
-        2400,
-        0,
-    )
+    assert first.messages == 2400
+    assert first.newly_added == 2400
+    assert again.messages == 2400
+    assert again.newly_added == 0
     by_another_clock = (
         pl.when(pl.int_range(pl.len()) % 5 == 0)
         .then(pl.lit(format_day(1)))
         .otherwise(pl.lit(format_day(0)))
     )
     labelled = watch(make_days(0, 1).with_columns(date=by_another_clock), history=history)
-    assert (labelled.newly_added, sum_counts(labelled, "fpr")) == (0, (2, 1000))
+    assert labelled.newly_added == 0
+    assert sum_counts(labelled, "fpr") == (2, 1000)
     corrected = watch(
         truth_from={"id": ["0-0", "1-5", "nobody"], "truth": ["spam", "ham", "ham"]},
         history=history,
@@ -263,7 +258,8 @@ def test_a_kill_or_a_full_disk_loses_nothing_and_counts_nothing_twice(tmp_path, 
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
     full = start_watch(file, history, preexec_fn=little_room)
-    assert ("Nothing was added" in full.communicate()[1], full.returncode) == (True, 2)
+    assert "Nothing was added" in full.communicate()[1]
+    assert full.returncode == 2
     killed = start_watch(file, history)
     while killed.poll() is None and not Path(f"{history}-journal").exists():
         time.sleep(0.001)
@@ -285,11 +281,9 @@ def test_concurrent_calls_count_each_message_once(tmp_path, history):
 def test_a_history_of_format_1_opens_whole(history):
     shutil.copy(DATA / "released" / "history-1.sqlite", history)
     found = watch(make_days(7, 8, good=100, spam=100, verdict=pl.lit("ham")), history=history)
-    assert (found.messages, found.newly_added, list_alarms(found)) == (
-        1600,
-        0,
-        [("flagged", format_day(7))],
-    )
+    assert found.messages == 1600
+    assert found.newly_added == 0
+    assert list_alarms(found) == [("flagged", format_day(7))]
     assert "flagged nothing" in flat(found)
 
 
