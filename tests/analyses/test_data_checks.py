@@ -5,7 +5,7 @@ import pytest
 
 import fourfold as ff
 from simulations import decisions
-from tests.support import cells, flat, mail, mbox, scanned
+from tests.support import flat, mail, mbox, scanned
 
 
 def get_note_levels(result):
@@ -103,9 +103,10 @@ def test_reversed_scores_give_no_threshold_without_lower_is_spam():
     truth, score = ["ham"] * 300 + ["spam"] * 50, [*range(100, 400), *range(50)]
     for goal in ({"budget": "fpr=2%"}, {}, {"maximize": "f1"}):
         tuning = ff.tune(truth, score, **goal)
-        assert (tuning.threshold, get_note_levels(tuning)["reversed-scores"]) == (None, "blocking")
+        assert tuning.threshold is None
+        assert get_note_levels(tuning)["reversed-scores"] == "blocking"
     [choice] = ff.tune(truth, score, budget="fpr=2%", lower_is_spam=True).filters["filter"]
-    assert cells(choice)[0] == 50
+    assert choice.counts.tp == 50
 
 
 def test_reversed_scores_only_warn_when_predictions_are_given():
@@ -118,6 +119,7 @@ def test_reversed_scores_only_warn_when_predictions_are_given():
 
 
 def make_table_with_unlabelled(flagged, delivered, verdict="spam"):
+    """A perfect filter's labelled mail, with this many flagged and delivered messages unlabelled."""
     rows = [
         ("ham", "ham", 1, 3000),
         ("spam", "spam", 9, 1000),
@@ -139,7 +141,16 @@ def make_table_with_unlabelled(flagged, delivered, verdict="spam"):
         (make_table_with_unlabelled(400, 0).drop("verdict"), "blocking", False),
         (make_table_with_unlabelled(200, 600).with_columns(pl.col("score").clip(0, 9)), None, True),
     ],
-    ids=range(8),
+    ids=[
+        "all labelled",
+        "a few flagged",
+        "one rejected",
+        "some flagged",
+        "many flagged",
+        "many delivered",
+        "scores alone",
+        "at random",
+    ],
 )
 def test_labels_missing_not_at_random_prevent_a_guarantee(rows, level, has_threshold):
     tuning = ff.tune(data=rows, budget="fpr=1%")
@@ -159,6 +170,6 @@ def test_a_new_filter_does_not_pass_on_mail_that_it_rejected_and_nobody_labelled
 
 
 def test_labels_drawn_at_random_are_not_taken_for_biased():
-    wrongly, found = decisions.biased_labels(100)
-    assert wrongly <= 0.02
-    assert found == 1
+    false_alarms, power = decisions.biased_labels(100)
+    assert false_alarms <= 0.02
+    assert power == 1

@@ -6,19 +6,21 @@ import fourfold as ff
 from tests.support import flat
 
 
+# Each size is the least n for which (1 - rate) ** n is at most 5%.
 @pytest.mark.parametrize(("budget", "needed"), [("1%", 299), ("0.1%", 2995), ("0.01%", 29956)])
 def test_ham_sample_size_to_certify_with_zero_errors(cli, budget, needed):
     assert cli("plan", "--budget", f"fpr={budget}", "--json").json["ham_needed"] == needed
     assert f"label {needed:,} good messages" in flat(cli("plan", "--budget", f"fpr={budget}").out)
 
 
-def test_sample_sizes_for_ham_and_spam_together():
+def test_budgets_on_both_classes_give_a_sample_size_for_each():
     plan = ff.plan(budget=["fpr=1%", "sensitivity=95%"])
     assert (plan.ham_needed, plan.spam_needed) == (299, 59)
 
 
 def test_power_agrees_with_a_search_over_every_size():
     n = np.arange(1, 3000)
+    # For each size, the most errors that still certify 1%.
     allowed = (binom.cdf(np.arange(40)[:, None], n, 0.01) <= 0.05).sum(axis=0) - 1
     least = n[np.argmax(binom.cdf(allowed, n, 0.004) >= 0.9)]
     assert ff.plan(budget="fpr=1%", expect="0.4%", power=0.9).ham_needed == least
@@ -30,7 +32,7 @@ def test_the_sample_size_is_the_smallest_that_reaches_the_margin():
     assert below[0] <= 0.01 < below[1]
 
 
-def test_bad_plans(cli):
+def test_the_command_refuses_a_missing_or_unreachable_goal(cli):
     cli("plan").refused("no goal")
     cli("plan", "--budget", "fpr=1%", "--expect", "2%").refused("no sample can certify")
 

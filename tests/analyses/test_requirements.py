@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from scipy.stats import beta
 
@@ -32,10 +35,8 @@ def test_the_outcome_changes_at_the_one_sided_confidence_bounds(cli, key, x, n, 
 def test_a_bound_equal_to_the_target_meets_it_and_does_not_miss_it(cli):
     # For one message, the 75% bounds are 0 and 0.75 if it is right, and 0.25 and 1 if it is not.
     counts = ("--tp", 1, "--fn", 0, "--level", 0.75)
-    assert (
-        run_requirement_check(cli, *counts, "--fp", 0, "--tn", 1, "--require", "fpr=75%")["outcome"]
-        == "met"
-    )
+    kept = run_requirement_check(cli, *counts, "--fp", 0, "--tn", 1, "--require", "fpr=75%")
+    assert kept["outcome"] == "met"
     lost = run_requirement_check(cli, *counts, "--fp", 1, "--tn", 0, "--require", "fpr=25%")
     assert lost["outcome"] == "not shown"
 
@@ -55,14 +56,14 @@ def test_every_filter_must_meet_a_requirement(cli, write):
     assert "bad: sensitivity>=90% missed" in text
 
 
-def test_a_limit_for_one_class(cli, write):
+def test_a_requirement_may_name_one_class_whatever_its_characters(cli, write):
     write("truth,verdict,count\na,a,500\nb,b,500\n<=5k,<=5k,18\n<=5k,a,2\n")
     ran = cli(
         "report", "results.csv", "--require", "recall[<=5k]>=90%", "--require", "fn[b]<=0", "--json"
     )
     first, second = ran.json["requirements"]
-    # The exact lower limit for 18 of 20 is the 5% quantile of Beta(18, 3).
-    assert (first["outcome"], first["limit"]) == ("not shown", pytest.approx(0.7173815))
+    assert first["outcome"] == "not shown"
+    assert first["limit"] == close(beta.ppf(0.05, 18, 3))  # the exact lower limit for 18 of 20
     assert ran.code == 1
     assert first["requirement"] == "sensitivity[<=5k]>=90%"
     assert second["outcome"] == "met"
@@ -73,3 +74,42 @@ def test_a_missing_answer_counts_against_its_class():
     result = ff.evaluate(["spam"] * 99 + ["ham"] * 99, ["spam"] * 99 + [None] * 40 + ["ham"] * 59)
     with pytest.raises(AssertionError, match="no answer"):
         result.require("recall[ham]>=90%")
+
+
+@pytest.mark.parametrize(
+    ("fp", "ham", "outcome"), [(0, 2995, "met"), (0, 2994, "not shown"), (20, 3000, "missed")]
+)
+def test_each_requirement_has_its_own_outcome_in_the_json_and_the_text(cli, fp, ham, outcome):
+    # 0.999 ** 2995 is just under 5%, and 0.999 ** 2994 is not.
+    counts = ("--tp", 99, "--fn", 1, "--fp", fp, "--tn", ham - fp)
+    required = ("--require", "fpr<=0.1%", "--require", "sensitivity>=95%")
+    ran = cli("report", *counts, *required, "--json")
+    assert [check["outcome"] for check in ran.json["requirements"]] == [outcome, "met"]
+    assert ran.code == (0 if outcome == "met" else 1)
+    assert f"fpr<=0.1% {outcome}" in flat(cli("report", *counts, *required).out)
+
+
+@pytest.mark.parametrize(
+    ("limit", "code"),
+    [
+        ("fp<=3", 0),
+        ("fp<3", 1),
+        ("FP = 3", 0),
+        ("fn<=0", 0),
+        ("tp>=10", 1),
+        ("unscanned=0", 0),
+        ("fp>=1", 2),
+        ("tn>=1", 2),
+        ("fp<=1%", 2),
+        ("not-worse", 2),
+    ],
+)
+def test_a_limit_on_a_count_is_exact(cli, limit, code):
+    assert cli("report", "--tp", 9, "--fp", 3, "--fn", 0, "--require", limit).code == code
+
+
+def test_a_closed_pipe_does_not_change_the_exit_code():
+    command = [sys.executable, "-m", "fourfold", "report", "--tp=9", "--fp=0", "--fn=0"]
+    with subprocess.Popen([*command, "--require", "fp<=0"], stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0

@@ -111,18 +111,36 @@ def test_what_if_applies_to_a_log(cli):
     entry = cli("report", "--spam", log, "--what-if", f"{rule}=-99", "--json").json["filters"]
     missed = entry["spamassassin"]["what_if"]["changes"]["newly_missed"]
     assert missed == sum(rule in line for line in lines) > 0
-    cli("report", "--spam", FORMATS / "rspamd" / "rspamd.log", "--what-if", "MIME_GOOD=1").refused(
-        "--threshold"  # the log has only the level at which rspamd rejects
-    )
 
 
-def test_groups_weights_relabelling_and_sums(write):
-    options = {"data": write(RULES_CSV), "what_if": "C=1", "threshold": 5}
-    assert cells(ff.evaluate(**options, by="team").groups["x"]) == (0, 2, 0, 0)
-    assert cells(ff.evaluate(**options, relabel={"C": "D", "ham": "good"})) == (2, 2, 1, 1)
-    assert (ff.evaluate(**options) + ff.evaluate(**options)).what_if.changes["newly_lost"] == 2
-    options["data"] = pl.read_csv(options["data"]).with_columns(w=2.5)
-    assert ff.evaluate(**options, weight="w").what_if.changes["newly_lost"] == 2.5
+def test_rspamds_log_needs_a_threshold_as_it_states_only_the_level_for_rejecting(cli):
+    log = FORMATS / "rspamd" / "rspamd.log"
+    cli("report", "--spam", log, "--what-if", "MIME_GOOD=1").refused("--threshold")
+
+
+@pytest.fixture
+def raising_rule_c(write):
+    """Options that make the good message b and the spam e reach the threshold."""
+    return {"data": write(RULES_CSV), "what_if": "C=1", "threshold": 5}
+
+
+def test_a_change_applies_within_each_group(raising_rule_c):
+    assert cells(ff.evaluate(**raising_rule_c, by="team").groups["x"]) == (0, 2, 0, 0)
+
+
+def test_relabelling_does_not_rename_a_rule(raising_rule_c):
+    assert cells(ff.evaluate(**raising_rule_c, relabel={"C": "D", "ham": "good"})) == (2, 2, 1, 1)
+
+
+def test_the_changes_of_two_results_add_up(raising_rule_c):
+    total = ff.evaluate(**raising_rule_c) + ff.evaluate(**raising_rule_c)
+    assert total.what_if.changes["newly_lost"] == 2
+
+
+def test_changes_are_weighted(raising_rule_c):
+    weighted = pl.read_csv(raising_rule_c["data"]).with_columns(w=2.5)
+    result = ff.evaluate(**raising_rule_c | {"data": weighted}, weight="w")
+    assert result.what_if.changes["newly_lost"] == 2.5
 
 
 def test_of_several_filters_it_takes_those_that_have_the_rule(cli, write):
@@ -133,7 +151,7 @@ def test_of_several_filters_it_takes_those_that_have_the_rule(cli, write):
     assert [note["code"] for note in found["notes"]].count("no-rules") == 2
 
 
-def test_refusals(cli, write):
+def test_a_change_that_cannot_be_applied_is_refused(cli, write):
     file = write("truth,verdict,score,rules\nspam,spam,5,HTML_MESSAGE\nham,ham,4.2,HTML_MASSAGE\n")
     cli("report", file, "--what-if", "HTML_MESAGE=1").refused('"HTML_MESSAGE" or "HTML_MASSAGE"')
     cli("report", file, "--what-if", "HTML_MESSAGE=1").refused("--threshold", "above 4.2, up to 5")

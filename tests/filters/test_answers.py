@@ -1,3 +1,5 @@
+"""Reading a filter's answer, and stripping earlier answers from the mail that it is given."""
+
 import email.policy
 import re
 from base64 import b64encode

@@ -8,7 +8,7 @@ import fourfold as ff
 from tests.support import mbox, program
 
 
-def write_folders(write, on_spam, on_ham="X-Other: a", share=1.0):
+def write_folders(write, on_spam, on_ham="X-Other: a", marked_share=1.0):
     """Random words, so that nothing but a mark can tell the classes apart."""
     chance, found = random.Random(1), {}
     for truth, mark in (("ham", on_ham), ("spam", on_spam)):
@@ -16,7 +16,7 @@ def write_folders(write, on_spam, on_ham="X-Other: a", share=1.0):
         for n in range(100):
             body = " ".join(f"word{chance.randrange(500)}" for _ in range(30))
             date = f"Date: {n % 28 + 1} Mar 2026 10:00 +0000"
-            fields = [mark if n < 100 * share else on_ham, date]
+            fields = [mark if n < 100 * marked_share else on_ham, date]
             texts.append("\n".join([*fields, f"From: a@example.org\n\n{body}\n"]))
         found[truth] = write(mbox(*texts), truth)
     return found
@@ -24,8 +24,8 @@ def write_folders(write, on_spam, on_ham="X-Other: a", share=1.0):
 
 def test_a_known_mark_teaches_a_real_bogofilter_nothing(write):
     program("bogofilter")
-    mail = write_folders(write, "X-Other: a\nX-Quarantine-ID: <abc>\nDeliver-To: Junk")
-    result = ff.run(**mail, filter="b=bogofilter:", train="50%").filters["b"]
+    folders = write_folders(write, "X-Other: a\nX-Quarantine-ID: <abc>\nDeliver-To: Junk")
+    result = ff.run(**folders, filter="b=bogofilter:", train="50%").filters["b"]
     assert result["auc"].low < 0.5 < result["auc"].high
 
 
@@ -58,23 +58,26 @@ class TrainableFilter:
 def test_an_unknown_header_that_leaks_labels_stops_training(
     write, tmp_path, on_spam, on_ham, named
 ):
-    mail = write_folders(write, on_spam, on_ham, share=0.9)
+    folders = write_folders(write, on_spam, on_ham, marked_share=0.9)
     with pytest.raises(ff.InputError, match=named):
-        ff.run(**mail, filter={"f": TrainableFilter()}, online=True, output=tmp_path / "r.csv")
+        ff.run(**folders, filter={"f": TrainableFilter()}, online=True, output=tmp_path / "r.csv")
     assert not list(tmp_path.glob("r.csv*"))
-    ff.run(**mail, filter={"f": TrainableFilter()})
+    ff.run(**folders, filter={"f": TrainableFilter()})  # without training, nothing can leak
 
 
 @pytest.mark.parametrize(
-    ("on_spam", "on_ham", "share"),
+    ("on_spam", "on_ham", "marked_share"),
     [
         ("Subject: Cheap pills", "Subject: [users] A question\nList-Id: <users>", 1),
         ("Subject: a", "DKIM-Signature: v=1", 1),
         ("X-Route: bulk", "X-Route: desk", 0.6),
     ],
 )
-def test_sender_headers_and_weak_correlations_do_not_stop_training(write, on_spam, on_ham, share):
-    mail = write_folders(write, on_spam, on_ham, share)
+def test_sender_headers_and_weak_correlations_do_not_stop_training(
+    write, on_spam, on_ham, marked_share
+):
+    folders = write_folders(write, on_spam, on_ham, marked_share)
     assert (
-        ff.run(**mail, filter={"f": TrainableFilter()}, online=True).filters["f"].counts.tn == 100
+        ff.run(**folders, filter={"f": TrainableFilter()}, online=True).filters["f"].counts.tn
+        == 100
     )

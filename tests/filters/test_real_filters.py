@@ -1,9 +1,11 @@
+"""`run` against real spamd, rspamd and bogofilter, held to their own clients."""
+
 import json
 import os
 import shutil
 import signal
 import subprocess
-from contextlib import closing, nullcontext
+from contextlib import closing
 from http.client import HTTPConnection
 
 import pytest
@@ -49,10 +51,8 @@ def test_spamd_over_tcp_and_a_socket_agrees_with_spamc(tmp_path):
             output=tmp_path / "r.csv",
         )
         (tmp_path / "open.eml").write_text(mail(body="No line end"))
-        assert (
-            ff.run(ham=tmp_path / "open.eml", filter=filters, timeout=10).filters["tcp"].unscanned
-            == 0
-        )
+        unterminated = ff.run(ham=tmp_path / "open.eml", filter=filters, timeout=10)
+        assert unterminated.filters["tcp"].unscanned == 0
         expected = [answer.partition("/")[0] for answer in run_native_client(spamc)]
     rows = read_csv(tmp_path / "r.csv")
     for name in ("tcp", "unix", "c"):
@@ -106,15 +106,15 @@ def test_bogofilter_agrees_with_itself_and_its_database_is_never_trained(tmp_pat
 def test_training_resumes_to_the_same_table(tmp_path, write, monkeypatch, how):
     program("bogofilter")
 
-    def box(truth, words, days):
+    def write_mailbox(truth, words, days):
         texts = (
             mail(f"Date: {n} Aug 2002 10:00 +0000", number=n, body=f"{words} w{n}\n") for n in days
         )
         return write(mbox(*texts), truth)
 
     folders = {
-        "ham": box("ham", "patch build", range(1, 13, 2)),
-        "spam": box("spam", "cheap pills", range(2, 13, 2)),
+        "ham": write_mailbox("ham", "patch build", range(1, 13, 2)),
+        "spam": write_mailbox("spam", "cheap pills", range(2, 13, 2)),
     }
 
     def scores(name):
@@ -122,7 +122,9 @@ def test_training_resumes_to_the_same_table(tmp_path, write, monkeypatch, how):
         return [(row["id"], row["b_score"]) for row in read_csv(tmp_path / name)]
 
     whole = scores("whole.csv")
-    assert float(whole[-1][1]) > 0.9 > 0.1 > float(whole[-2][1])
+    (_, last_ham), (_, last_spam) = whole[-2:]
+    assert float(last_ham) < 0.1
+    assert float(last_spam) > 0.9
     record = Journal.record
 
     def interrupted(self, name, outcomes):
@@ -157,7 +159,9 @@ def make_delivered_message(number, recipient, *fields):
     )
 
 
-SEVEN = 'SEVEN { re = "X-Seven=/yes/H"; score = 7; } FIVE { re = "X-Five=/yes/H"; score = 5; }'
+RULES_WORTH_7_AND_5 = (
+    'SEVEN { re = "X-Seven=/yes/H"; score = 7; } FIVE { re = "X-Five=/yes/H"; score = 5; }'
+)
 
 
 def test_a_replay_is_not_greylisted_and_leaves_no_trace(write, tmp_path):
@@ -171,12 +175,13 @@ def test_a_replay_is_not_greylisted_and_leaves_no_trace(write, tmp_path):
     )
     with (
         daemons.redis() as (sections, keys),
-        daemons.rspamd(rules=SEVEN, stock_rules=False, sections=sections, files=files) as (port, _),
+        daemons.rspamd(
+            rules=RULES_WORTH_7_AND_5, stock_rules=False, sections=sections, files=files
+        ) as (port, _),
     ):
         for _ in range(2):
-            assert (
-                cells(ff.run(spam=spam, filter=f"r=rspamd:127.0.0.1:{port}").filters["r"])[0] == 9
-            )
+            result = ff.run(spam=spam, filter=f"r=rspamd:127.0.0.1:{port}")
+            assert result.filters["r"].counts.tp == 9
         assert keys() == []
         assert "rspamd_task_write_log" not in log.read_text()
 
@@ -210,13 +215,16 @@ def test_rspamds_settings_for_one_domain_apply(tmp_path, condition):
         )
     sections = f"""modules {{ path = "$PLUGINSDIR/settings.lua"; }}
         settings {{ strict {{ {condition} apply {{ actions {{ "add header" = 4.5; }} }} }} }}"""
-    with daemons.rspamd(rules=SEVEN, stock_rules=False, sections=sections) as (port, _):
+    with daemons.rspamd(rules=RULES_WORTH_7_AND_5, stock_rules=False, sections=sections) as (
+        port,
+        _,
+    ):
         filters = f"r=rspamd:127.0.0.1:{port}"
         ff.run(mailboxes=tmp_path / "vmail", filter=filters, output=tmp_path / "r.csv")
     assert [row["r_verdict"] for row in read_csv(tmp_path / "r.csv")] == ["greylist", "add header"]
 
 
-def test_spamd_gets_the_user(tmp_path):
+def test_spamd_scans_as_the_mailboxs_owner_unless_another_user_is_named(tmp_path):
     for user in ("ann", "bob"):
         maildir(
             tmp_path / "vmail/example.org" / user,
@@ -246,11 +254,12 @@ def test_a_spamd_whose_bayes_would_learn_from_the_replay_is_refused(write, learn
             add_header all Status "_YESNO_, autolearn=_AUTOLEARN_"
             header {rule} exists:From\nscore {rule} {0.8 if "BAYES" in rule else -1}\n"""
         with daemons.spamd(lines, stock_rules=False) as (port, _):
-            refused = pytest.raises(ff.InputError, match="bayes_auto_learn 0")
-            with refused if learns else nullcontext():
-                assert (
-                    ff.run(ham=ham, filter=f"s=spamd:127.0.0.1:{port}").filters["s"].counts.tn == 20
-                )
+            filters = f"s=spamd:127.0.0.1:{port}"
+            if learns:
+                with pytest.raises(ff.InputError, match="bayes_auto_learn 0"):
+                    ff.run(ham=ham, filter=filters)
+            else:
+                assert ff.run(ham=ham, filter=filters).filters["s"].counts.tn == 20
 
 
 def test_a_command_finds_the_envelope_in_its_environment(write):

@@ -37,7 +37,8 @@ esac
 
 
 @pytest.fixture
-def command(write, tmp_path, monkeypatch):
+def prepare_run(write, tmp_path, monkeypatch):
+    """Gives a function that writes a message for each line, and returns the arguments to scan them."""
     monkeypatch.chdir(tmp_path)
     write(FILTER_SCRIPT, "filter.sh").chmod(0o755)
 
@@ -67,6 +68,7 @@ def wait_until(condition):
 
 
 def children_are_gone():
+    """Return whether the hanging script and its child have ended. A zombie has."""
     states = subprocess.run(
         ["ps", "-o", "stat=", "-p", Path("pids").read_text().strip()], capture_output=True
     )
@@ -78,20 +80,21 @@ def read_scores():
     return [row["f_score"] for row in read_csv("r.csv")]
 
 
-def test_a_failed_scan_is_unscanned_with_its_reason(cli, command):
+def test_a_failed_scan_is_unscanned_with_its_reason(cli, prepare_run):
     ran = cli(
-        *command("crash", "ham 1", "hang", "babble", "flood", "0/0"), "--timeout", 1, "--json"
+        *prepare_run("crash", "ham 1", "hang", "babble", "flood", "0/0"), "--timeout", 1, "--json"
     )
     assert ran.json["filters"]["f"]["unscanned"] == 5
     assert read_scores() == ["", "1", "", "", "", ""]
     reasons = [row["f_problem"].split(" ")[0] for row in read_csv("r.csv")]
+    # The first word of each reason.
     assert reasons == ["crashed", "", "no", "unreadable", "unreadable", "the"]
     wait_until(children_are_gone)
 
 
-def test_an_oversized_message_is_unscanned(cli, command, monkeypatch):
+def test_an_oversized_message_is_unscanned(cli, prepare_run, monkeypatch):
     monkeypatch.setattr("fourfold.sources.mail.contents.MOST_MESSAGE_BYTES", 500)
-    cli(*command("1", "x" * 500))
+    cli(*prepare_run("1", "x" * 500))
     assert [row["f_problem"][:6] for row in read_csv("r.csv")] == ["", "larger"]
 
 
@@ -99,15 +102,15 @@ def test_an_oversized_message_is_unscanned(cli, command, monkeypatch):
     "target",
     ["spamd:127.0.0.1:{port}", "rspamd:http://127.0.0.1:{port}", "command:absent", "bogofilter:."],
 )
-def test_a_filter_that_is_down_stops_the_run_before_it_starts(cli, command, target):
-    cli(*command("1"), "--filter", "g=" + target.format(port=daemons.free_port())).refused(
+def test_a_filter_that_is_down_stops_the_run_before_it_starts(cli, prepare_run, target):
+    cli(*prepare_run("1"), "--filter", "g=" + target.format(port=daemons.free_port())).refused(
         '"g" is not ready'
     )
     assert not any(Path(name).exists() for name in ("calls", "r.csv", "r.csv.run"))
 
 
-def test_a_filter_that_dies_stops_the_run_which_can_be_resumed(cli, command):
-    arguments = command("1", "die", *map(str, range(2, 40)))
+def test_a_filter_that_dies_stops_the_run_which_can_be_resumed(cli, prepare_run):
+    arguments = prepare_run("1", "die", *map(str, range(2, 40)))
     cli(*arguments).refused("is not working", "exit 70")
     assert not Path("r.csv").exists()
     cli(*arguments, "--filter", "g=command:true").refused("other filters")
@@ -119,8 +122,8 @@ def test_a_filter_that_dies_stops_the_run_which_can_be_resumed(cli, command):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_run_leaves_no_child_and_loses_no_row(cli, command, how):
-    arguments = command("1", "2", "hang", "4")
+def test_an_interrupted_run_leaves_no_child_and_loses_no_row(cli, prepare_run, how):
+    arguments = prepare_run("1", "2", "hang", "4")
     with subprocess.Popen(
         [sys.executable, "-m", "fourfold", *arguments], stderr=subprocess.PIPE
     ) as process:
@@ -137,8 +140,8 @@ def test_an_interrupted_run_leaves_no_child_and_loses_no_row(cli, command, how):
 
 
 @pytest.mark.parametrize("room", [2000, 40_000])
-def test_a_full_disk_loses_nothing(cli, command, room):
-    arguments = command(*map(str, range(300)))
+def test_a_full_disk_loses_nothing(cli, prepare_run, room):
+    arguments = prepare_run(*map(str, range(300)))
     ran = subprocess.run(
         [sys.executable, "-m", "fourfold", *arguments],
         capture_output=True,
@@ -150,25 +153,28 @@ def test_a_full_disk_loses_nothing(cli, command, room):
     assert read_scores() == list(map(str, range(300)))
 
 
-def test_a_later_format_is_refused(cli, command):
+def test_a_journal_of_a_later_format_is_refused(cli, prepare_run):
     Path("r.csv.run").mkdir()
     with closing(sqlite3.connect("r.csv.run/journal.sqlite")) as database:
         database.execute("PRAGMA user_version = 2")
-    cli(*command("1")).refused("format 2")
+    cli(*prepare_run("1")).refused("format 2")
 
 
 @contextmanager
 def run_faulty_server(good, bad):
+    """Gives the port of a server that replies `bad` to a poisoned message, or hangs if it is empty."""
+
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
             time.sleep(0.05)
             is_bad = b"poison" in self.request.recv(1 << 16)
             self.request.sendall(bad if is_bad else good)
-            time.sleep(2 * (is_bad and not bad))
+            if is_bad and not bad:
+                time.sleep(2)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
         server.daemon_threads = True
-        Thread(target=server.serve_forever, daemon=True).start()
+        Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
         yield server.server_address[1]
         server.shutdown()
 
@@ -206,6 +212,8 @@ def test_every_callable_gets_the_same_clean_bytes(write):
 
 
 class CountingFilter:
+    """Its score is the number of messages that it was trained on."""
+
     seen = 0
 
     def __call__(self, _):
@@ -223,15 +231,18 @@ def test_training_goes_by_date_and_leaves_the_callers_filter_alone(write, tmp_pa
     ham = write(
         mbox(*(mail(f"Date: {n} Aug 2002 10:00 +0000", number=n) for n in (3, 1, 4, 2))), "ham"
     )
-    ff.run(ham=ham, filter={"f": (own := CountingFilter())}, output=tmp_path / "r.csv", **how)
+    own = CountingFilter()
+    ff.run(ham=ham, filter={"f": own}, output=tmp_path / "r.csv", **how)
     rows = read_csv(tmp_path / "r.csv")
     assert [(int(row["id"][1]), float(row["f_score"])) for row in rows] == expected
     assert own.seen == 0
 
 
-def test_a_command_gets_no_shell(cli, command):
-    arguments = command("1")
-    arguments[4] = "f=command:./filter.sh $(touch hacked) ; touch hacked"
+def test_a_command_gets_no_shell(cli, prepare_run):
+    arguments = prepare_run("1")
+    arguments[arguments.index("--filter") + 1] = (
+        "f=command:./filter.sh $(touch hacked) ; touch hacked"
+    )
     assert cli(*arguments).code == 0
     assert read_scores() == ["1"]
     assert not Path("hacked").exists()
@@ -263,6 +274,6 @@ def test_a_run_resumes_after_a_mail_client_has_moved_a_message(tmp_path, monkeyp
     ]
 
 
-def test_a_bare_score_with_an_error_is_a_failed_scan(cli, command):
-    cli(*command("1", "fail", "warn"))
+def test_a_bare_score_with_an_error_is_a_failed_scan(cli, prepare_run):
+    cli(*prepare_run("1", "fail", "warn"))
     assert read_scores() == ["1", "", "9"]

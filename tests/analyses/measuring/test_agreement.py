@@ -12,7 +12,7 @@ import fourfold as ff
 from simulations import judges
 from tests.support import cells
 
-_ = None
+_ = None  # no vote
 # Example C of Krippendorff, "Computing Krippendorff's Alpha-Reliability" (2011): 0.743.
 CODERS = {
     "a": [1, 2, 3, 3, 2, 1, 4, 1, 2, _, _, _],
@@ -34,7 +34,8 @@ def test_alpha_is_krippendorffs_own(cli):
         agreement = found["agreement"]
         assert agreement["alpha"]["value"] == pytest.approx(0.743, abs=5e-4)
         assert [agreement[key] for key in ("items", "disputed", "ties")] == [11, 3, 1]
-        assert (found["unlabelled"], ff.load("r.json")["accuracy"].value) == (1, 10 / 11)
+        assert found["unlabelled"] == 1  # the tie
+        assert ff.load("r.json")["accuracy"].value == 10 / 11
     ragged = [[vote for vote in row if vote] for row in zip(*CODERS.values(), strict=True)]
     for votes in (pl.DataFrame(CODERS), np.array(list(CODERS.values()), float).T, ragged):
         assert ff.evaluate(votes, VERDICTS).agreement == ff.load("r.json").agreement
@@ -42,8 +43,8 @@ def test_alpha_is_krippendorffs_own(cli):
 
 @given(st.lists(st.tuples(*[st.sampled_from("xyz")] * 4), min_size=2, max_size=30))
 def test_agreement_is_the_share_of_pairs_that_agree(rows):
-    table = dict(zip(["a", "b", "c", "verdict"], zip(("x",) * 4, *rows, strict=True), strict=True))
-    rows = [("x",) * 4, *rows]
+    rows = [("x",) * 4, *rows]  # at least one item has a majority
+    table = pl.DataFrame(rows, ["a", "b", "c", "verdict"], orient="row")
     found = ff.evaluate(data=table, truth=["a", "b", "c"], labels="x,y,z").agreement
     between = np.mean([one == other for row in rows for one, other in combinations(row[:3], 2)])
     with_verdict = np.mean([vote == row[3] for row in rows for vote in row[:3]])
@@ -69,6 +70,9 @@ def test_mistakes_on_arrays_begin_with_the_doubtful_truths():
         ("2", 0.2),
         ("0", 0),
     ]
+
+
+def test_mistakes_among_class_scores_begin_with_the_widest_margin():
     scores = [[0.4, 0.5, 0.1], [0.05, 0.05, 0.9], [0.8, 0.1, 0.1], [0.1, 0.8, 0.1], [0.1, 0.1, 0.8]]
     result = ff.evaluate(list("aaabc"), score=scores, labels="a,b,c", id=list("vwxyz"), mistakes=2)
     assert [(each.id, round(each.score, 2)) for each in result.mistakes["wrong"]] == [
@@ -85,10 +89,10 @@ def test_mistakes_on_arrays_begin_with_the_doubtful_truths():
         ([0, 1, 0], np.ones((3, 3), int), "replicate"),
     ],
 )
-def test_what_could_be_something_else_is_refused(truth, verdict, words):
+def test_an_array_that_may_not_hold_votes_is_refused(truth, verdict, words):
     with pytest.raises(ff.InputError, match=words):
         ff.evaluate(truth, verdict)
 
 
-def test_the_interval_of_alpha_covers():
+def test_the_interval_of_alpha_covers_the_true_value():
     assert judges.alpha(60)["alpha"] >= 0.9

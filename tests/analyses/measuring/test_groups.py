@@ -89,4 +89,5 @@ def test_small_groups_that_share_their_figures_get_their_own(options):
     )
     score = random.choice([0.2, 0.4, 0.6, np.nan], 120)
     result = ff.evaluate(truth, verdict, score=score, by=by, **options)
+    # The JSON works out equal groups only once, and each group's own result does not.
     assert result.to_dict()["groups"] == {name: g.to_dict() for name, g in result.groups.items()}

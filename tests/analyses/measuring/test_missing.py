@@ -96,10 +96,8 @@ def test_abstaining_on_errors_does_not_raise_multiclass_or_multilabel_precision(
     assert ff.evaluate(truth, verdict)["macro_precision"].value == 1
     assert not meets_requirements(ff.evaluate(truth, verdict), "macro_precision>=90%")
     sets = ff.evaluate([{x} for x in truth], [x and {x} for x in verdict])
-    assert [meets_requirements(sets, f"micro_precision>={x}") for x in ("90%", "70%")] == [
-        False,
-        True,
-    ]
+    assert not meets_requirements(sets, "micro_precision>=90%")
+    assert meets_requirements(sets, "micro_precision>=70%")
 
 
 @pytest.mark.parametrize(
@@ -121,14 +119,14 @@ def test_an_invalid_prediction_does_not_pass_the_gate(answer):
 def test_the_gate_is_not_helped_by_a_few_hidden_errors_or_by_the_baselines_gaps():
     same = (50_000, "ham", "ham", "ham"), (900, "spam", "spam", "spam")
 
-    def ships(*kinds, **more):
+    def passes_gate(*kinds, **more):
         comparison = ff.compare(data=make_table(*same, *kinds), baseline="old", **more)
         return meets_requirements(comparison, "not-worse")
 
-    assert ships((2, "ham", "ham", None), (2, "ham", None, "ham"))
-    assert not ships((80, "ham", "ham", None), (80, "ham", None, "ham"))
-    assert ships((80, "ham", "ham", None), (80, "ham", None, "ham"), unscanned_as="drop")
-    assert not ships((50, "spam", "spam", "ham"), (300, "spam", None, "spam"))
+    assert passes_gate((2, "ham", "ham", None), (2, "ham", None, "ham"))
+    assert not passes_gate((80, "ham", "ham", None), (80, "ham", None, "ham"))
+    assert passes_gate((80, "ham", "ham", None), (80, "ham", None, "ham"), unscanned_as="drop")
+    assert not passes_gate((50, "spam", "spam", "ham"), (300, "spam", None, "spam"))
 
 
 def test_no_filter_is_chosen_where_missing_predictions_decide():
@@ -181,7 +179,9 @@ def test_a_sheet_with_an_unread_stratum_gives_intervals_and_no_guess(cli):
     assert recall.value is None
     assert recall.high == 1
     assert 0.2 < recall.low <= 0.25
-    assert (result["ppv"].value, result.counts, result.matrix) == (1, None, {})
+    assert result["ppv"].value == 1
+    assert result.counts is None
+    assert result.matrix == {}
     assert result.estimated["fn"].value is None
     assert cli("report", "filled.csv", "--all", "--volume", 100, "-o", "page.html").code == 0
 

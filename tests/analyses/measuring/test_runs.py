@@ -127,16 +127,13 @@ def test_a_lost_trial_is_an_answer_that_is_missing_and_a_lost_replicate_is_refus
     cli("compare", "a.csv", "b.csv").refused('"a" has 3', '"b" has 2')
 
 
-def test_a_key_of_several_columns_joins_and_still_clusters(cli, write):
+def test_a_key_of_several_columns_joins_and_still_clusters(cli):
     table = make_runs([0.1, 0.4]).rename({"id": "talk", "seed": "turn"})
     table.drop("truth").reverse().write_csv("ours.csv")
     table.drop("verdict").write_csv("gold.csv")
     keys = ("--id", "talk", "--id", "turn")
-    [entry] = (
-        cli("report", "ours.csv", "--truth-from", "gold.csv", *keys, "--json")
-        .json["filters"]
-        .values()
-    )
+    ran = cli("report", "ours.csv", "--truth-from", "gold.csv", *keys, "--json")
+    [entry] = ran.json["filters"].values()
     assert entry["measures"]["accuracy"]["value"] == pytest.approx(
         np.mean(list_accuracies(table, "turn"))
     )
@@ -167,11 +164,12 @@ def test_a_loaded_result_has_its_runs(tmp_path):
     assert ff.load(tmp_path / "r.json").filters["a"].runs == result.filters["a"].runs
 
 
-@pytest.mark.parametrize("index", [2, 7])
+@pytest.mark.parametrize("index", [2, 7], ids=["five seeds", "ten folds"])
 def test_equal_recipes_are_seldom_told_apart_and_leads_are_found(index):
-    (false, _), (power, of_t_test) = experiments.simulate(experiments.EXPERIMENTS[index], 20)
-    assert false <= 0.1
-    assert power >= 0.8 * of_t_test > 0
+    when_equal, with_a_lead = experiments.simulate(experiments.EXPERIMENTS[index], 20)
+    (false_claims, _), (power, power_of_t_test) = when_equal, with_a_lead
+    assert false_claims <= 0.1
+    assert power >= 0.8 * power_of_t_test > 0
 
 
 def test_a_breakdown_by_the_seed_leaves_the_overall_interval():
@@ -213,7 +211,7 @@ def test_a_replicate_that_stopped_early_is_named():
 def test_files_cannot_be_both_classifiers_and_replicates(cli):
     for name in "ab":
         make_runs([0.1]).drop("seed").write_csv(f"{name}.csv")
-    assert "is a classifier" in cli("compare", "a.csv", "b.csv", "--replicate", "file").err
+    cli("compare", "a.csv", "b.csv", "--replicate", "file").refused("is a classifier")
 
 
 def test_a_drop_within_the_baselines_own_variation_is_no_regression():

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import fourfold as ff
-from tests.analyses.sample.test_reviewing import ReviewTerminal, open_session
+from tests.analyses.sample.support import ReviewTerminal, open_session
 from tests.support import DATA, cells, read_csv
 
 CLASSES = np.array(["cat", 'a, "b" & <c>', "=owl"])
@@ -41,14 +41,16 @@ def test_a_sheet_of_every_item_gives_the_true_counts(cli, sheet, n_classes, opti
         assert (found.matrix, found.counts) == (expected.matrix, expected.counts)
 
 
-def test_the_estimates_of_many_classes_cover(cli):
-    (truth, verdict), held = write_items(3), []
+def test_the_interval_of_accuracy_is_narrow_and_covers_with_three_classes(cli):
+    truth, verdict = write_items(3)
+    covered = []
     for seed in range(25):
         ff.sample("items.csv", size=90, seed=seed, output=f"{seed}.csv")
         sheet = pl.read_csv(f"{seed}.csv")
         found = ff.evaluate(data=sheet.with_columns(truth=truth[sheet["id"]]))["accuracy"]
-        held.append(found.low <= np.mean(truth == verdict) <= found.high < found.low + 0.22)
-    assert np.mean(held) >= 0.9
+        is_narrow = found.high - found.low < 0.22
+        covered.append(is_narrow and found.low <= np.mean(truth == verdict) <= found.high)
+    assert np.mean(covered) >= 0.9
 
 
 def test_the_reviewer_sees_the_item_and_presses_a_number(cli):
@@ -67,7 +69,7 @@ def test_the_reviewer_sees_the_item_and_presses_a_number(cli):
     )
     terminal = ReviewTerminal("s.csv")
     assert "1 cat   2 =owl   3 dog" in terminal.shows("prompt: Text")
-    terminal.press("93", "Item 2 of 6")
+    terminal.press("93", "Item 2 of 6")  # 9 is no class, so only the 3 counts
     terminal.end("q")
     assert [row["truth"] for row in read_csv("s.csv")][:2] == ["dog", ""]
 

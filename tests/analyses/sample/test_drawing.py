@@ -1,6 +1,9 @@
+"""Drawing a stratified sheet to label, and the estimates from it once it is filled in."""
+
 import csv
 from collections import Counter
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +37,8 @@ def write_sheet(rows, name="filled.csv", **dialect):
 
 @pytest.fixture
 def labelled_sample(cli):
+    """Gives a function that draws sheet.csv from the demo, and returns its rows with their truths."""
+
     def filled(size=300):
         assert cli("sample", *RSPAMD_ARGUMENTS, "--size", size, "-o", "sheet.csv").code == 0
         return [row | {"truth": TRUTH_BY_ID[row["id"]]} for row in read_csv("sheet.csv")]
@@ -42,27 +47,29 @@ def labelled_sample(cli):
 
 
 def test_a_sheet_is_blind_shuffled_and_stratified(labelled_sample):
-    marks = [RowCode.parse(row["fourfold_code"]) for row in labelled_sample(200)]
+    row_codes = [RowCode.parse(row["fourfold_code"]) for row in labelled_sample(200)]
     written = read_csv("sheet.csv")
     assert list(written[0]) == ["truth", "id", "folder", "date", "domain", "fourfold_code"]
     assert {row["truth"] for row in written} == {""}
     assert len({row["id"] for row in written}) == 200
-    assert [code.row_index for code in marks] != sorted(code.row_index for code in marks)
-    sizes = sorted(Counter((code.flagged, code.stratum_size) for code in marks).items())
+    assert [code.row_index for code in row_codes] != sorted(code.row_index for code in row_codes)
+    sizes = sorted(Counter((code.flagged, code.stratum_size) for code in row_codes).items())
     assert [drawn for _, drawn in sizes] == [10, 20, 70] * 2
     assert sum(size for (flagged, size), _ in sizes if flagged) == 1222 + 20
     score = {row["id"]: float(row["rspamd_score"]) for row in read_csv(DEMO)}
+    # Strata are numbered outwards from the threshold, the delivered ones first.
     bands = [
-        [score[r["id"]] for r, c in zip(written, marks, strict=True) if c.stratum == n]
+        [score[r["id"]] for r, c in zip(written, row_codes, strict=True) if c.stratum == n]
         for n in (2, 1, 0, 3, 4, 5)
     ]
-    assert all(max(lower) <= min(upper) for lower, upper in zip(bands, bands[1:], strict=False))  # noqa: RUF007
+    assert all(max(lower) <= min(upper) for lower, upper in pairwise(bands))
 
 
 def test_every_tied_message_is_as_likely_as_any():
     random, drawn = np.random.default_rng(1), Counter()
     for _ in range(1000):
-        drawn.update(next(strata.draw_stratified_sample(np.zeros(40), 20, random))[1].tolist())
+        _, rows = next(strata.draw_stratified_sample(np.zeros(40), 20, random))
+        drawn.update(rows.tolist())
     assert len(drawn) == 40
     assert 25 < min(drawn.values()) < max(drawn.values()) < 80
 
@@ -70,16 +77,18 @@ def test_every_tied_message_is_as_likely_as_any():
 def test_a_full_census_has_no_sampling_error(labelled_sample):
     result = ff.evaluate(data=write_sheet(labelled_sample(9999)))
     assert cells(result) == DEMO_COUNTS["rspamd"]
-    assert result.unsure == 120
+    assert result.unsure == sum(row["rspamd_verdict"] == "greylist" for row in read_csv(DEMO))
     assert (result.estimated["fp"].low, result.estimated["fp"].high) == (20, 20)
 
 
 def test_errors_are_weighted_by_their_strata(labelled_sample, cli):
     rows = labelled_sample()
-    marks = [(RowCode.parse(row["fourfold_code"]), row["truth"]) for row in rows]
-    drawn = Counter(code.stratum for code, _ in marks)
+    row_codes = [(RowCode.parse(row["fourfold_code"]), row["truth"]) for row in rows]
+    drawn = Counter(code.stratum for code, _ in row_codes)
     missed = sum(
-        c.stratum_size / drawn[c.stratum] for c, truth in marks if truth == "spam" and not c.flagged
+        c.stratum_size / drawn[c.stratum]
+        for c, truth in row_codes
+        if truth == "spam" and not c.flagged
     )
     entry = cli("report", write_sheet(rows), "--json").json["filters"]["filter"]
     assert entry["counts"]["fn"] == round(missed)
@@ -93,11 +102,11 @@ def test_errors_are_weighted_by_their_strata(labelled_sample, cli):
 def join_demo_and_weights(rows):
     """The sheet's rows with the demo's columns, and the weight of each by arithmetic."""
     demo = {row["id"]: row for row in read_csv(DEMO)}
-    marks = [RowCode.parse(row["fourfold_code"]) for row in rows]
-    drawn = Counter(code.stratum for code in marks)
+    row_codes = [RowCode.parse(row["fourfold_code"]) for row in rows]
+    drawn = Counter(code.stratum for code in row_codes)
     more = ("rspamd_score", "spamprobe_verdict")
     joined = [row | {name: demo[row["id"]][name] for name in more} for row in rows]
-    return joined, np.array([code.stratum_size / drawn[code.stratum] for code in marks])
+    return joined, np.array([code.stratum_size / drawn[code.stratum] for code in row_codes])
 
 
 def test_a_sheet_is_a_stratified_sample_for_every_command(labelled_sample, cli):
@@ -151,8 +160,17 @@ def test_an_unfinished_sheet_has_wider_intervals_and_says_so(labelled_sample):
     half = ff.evaluate(data=write_sheet(rows[:150] + [row | {"truth": ""} for row in rows[150:]]))
     assert half["sensitivity"].high - half["sensitivity"].low > whole.high - whole.low
     assert "sheet-unfinished" in codes(half)
+
+
+def test_a_sheet_whose_spam_is_mostly_unlabelled_is_not_taken_for_biased(labelled_sample):
+    rows = labelled_sample()
     few_flagged = [row | {"truth": ""} if row["truth"] == "spam" else row for row in rows[9:]]
     assert "biased-labels" not in codes(ff.evaluate(data=write_sheet(rows[:9] + few_flagged)))
+
+
+def test_a_stratum_with_no_label_could_be_all_wrong(labelled_sample):
+    rows = labelled_sample()
+    # Stratum 5 holds the top 70% of the 1,242 flagged messages.
     unread = [
         row | {"truth": ""} if RowCode.parse(row["fourfold_code"]).stratum == 5 else row
         for row in rows
@@ -201,10 +219,13 @@ def test_a_sheet_is_never_read_as_a_plain_sample_nor_overwritten(labelled_sample
     cli("report", DEMO, "-o", sheet).refused("never overwritten")
 
 
-def test_sampling_from_logs_and_from_predictions_alone(cli, write):
+def test_a_sheet_from_a_log_gives_each_messages_place(cli):
     ran = cli("sample", FORMATS / "rspamd/rspamd.log", "--size", 4, "-o", "log.csv")
     assert "how tight the answer will be" in flat(ran.out)
     assert ["rspamd.log:" in row["place"] for row in read_csv("log.csv")] == [True] * 4
+
+
+def test_verdicts_alone_give_two_strata_and_a_subject_never_becomes_a_formula(cli, write):
     table = write("verdict,subject\n" + "spam,=1+1\nham,=1+1\n" * 50)
     found = cli("sample", table, "--size", 40, "-o", "plain.xlsx", "--json").json
     assert [(s["size"], s["drawn"]) for s in found["strata"]] == [(50, 20)] * 2
@@ -212,7 +233,7 @@ def test_sampling_from_logs_and_from_predictions_alone(cli, write):
 
 
 @pytest.mark.parametrize("spam_share", [0.7, 0.1])
-def test_confidence_interval_coverage(spam_share):
+def test_the_intervals_from_a_sheet_cover_the_true_values(spam_share):
     assert min(sheets.sheets(80, [("rspamd", spam_share, 500, None, None)]).values()) >= 0.9
 
 
@@ -323,7 +344,7 @@ def test_a_perfect_hint_is_not_treated_as_ground_truth(cli):
 def test_a_targeted_sample_narrows_the_interval_and_keeps_coverage(hint, most):
     covered, width = sheets.reviews("rspamd", 0.7, 600, "lost", hint, 40)["fpr"]
     assert covered >= 0.9
-    assert width < most * 0.0338  # that of a sheet of release 1.0.0
+    assert width < most * 0.0338  # the mean width in release 1.0.0, which had no focus
 
 
 def test_the_strictest_budget_that_is_offered_gives_a_threshold(cli):

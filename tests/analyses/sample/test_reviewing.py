@@ -1,55 +1,21 @@
 """A review, through a real pseudo-terminal."""
 
-import os
 import shutil
 import signal
 import sys
-import time
 from pathlib import Path
 
 import openpyxl
-import pexpect
-import pyte
 import pytest
 
-from fourfold.analyses.inputs import validate_options
-from fourfold.analyses.sample.reviewing import LabellingSession
-from fourfold.options.commands import REVIEW
 from fourfold.sources.mail.stores import imap_session
 from tests import daemons
-from tests.support import FORMATS, flat, maildir, mbox, read_csv, scanned
-
-
-class ReviewTerminal:
-    def __init__(self, *arguments):
-        command = ["-m", "fourfold", "review", *arguments]
-        self.process = pexpect.spawn(sys.executable, command, env=os.environ | {"TERM": "xterm"})
-        self.screen, self.raw = pyte.Screen(80, 24), b""
-        self._stream = pyte.ByteStream(self.screen)
-
-    def shows(self, words):
-        deadline = time.monotonic() + 60
-        while time.monotonic() < deadline:
-            try:
-                self.raw += (more := self.process.read_nonblocking(1 << 16, 0.2))
-                self._stream.feed(more)
-            except (pexpect.TIMEOUT, pexpect.EOF):
-                if words in (text := "\n".join(self.screen.display)):
-                    return text
-        pytest.fail(f"{words} is not in:\n" + "\n".join(self.screen.display))
-
-    def press(self, keys, words):
-        self.process.send(keys)
-        return self.shows(words)
-
-    def end(self, keys):
-        self.process.send(keys)
-        printed = self.process.read().decode()
-        self.process.close()
-        return self.process.exitstatus, flat(printed)
+from tests.analyses.sample.support import ReviewTerminal, open_session
+from tests.support import FORMATS, maildir, mbox, read_csv, scanned
 
 
 def make_message(number, score):
+    """The body is longer than a screen, and has escape codes that must not reach the terminal."""
     body = f"Body of {number}.\x1b]0;owned\x07\x1b[31m\n" + "".join(
         f"line {n}\n" for n in range(30)
     )
@@ -70,16 +36,14 @@ def read_sheet_labels():
     return [row["truth"] for row in read_csv("s.csv")]
 
 
-def open_session(sheet="s.csv", **options):
-    return LabellingSession(validate_options(REVIEW, options, data=[sheet]))
-
-
 def read_previews(sheet="s.csv", **options):
-    letters = map((opened := open_session(sheet, **options)).preview_at, range(len(opened)))
-    return sorted(letter.text[:9] for letter in letters)
+    """Return the start of each message's text, in sorted order."""
+    session = open_session(sheet, **options)
+    return sorted(session.preview_at(at).text[:9] for at in range(len(session)))
 
 
 ALL_BODIES = [f"Body of {n}" for n in (1, 2, 3, 4)]
+NOT_FOUND = "(The mess"  # how the notice of a missing message starts
 
 
 def test_a_review_is_blind_survives_a_kill_and_ends_with_the_report(sampled_mailbox):
@@ -90,17 +54,15 @@ def test_a_review_is_blind_survives_a_kill_and_ends_with_the_report(sampled_mail
     assert "a@Example.org" in first
     assert "line 29" not in first
     assert "Body of" not in terminal.press("m", "line 29")
+    # Pasted text is no answer, so only the last key counts.
     terminal.press("\x1b[200~sshh\x1b[201~s", "1 answered, 3 to go")
     assert order[0] in terminal.press("b", "marked as spam")
     assert order[2] in terminal.press("h ", "Message 3 of 4")
     terminal.press("s", "Message 4 of 4")
     terminal.process.kill(signal.SIGKILL)
     assert read_sheet_labels() == ["ham", "", "spam", ""]
-    assert [
-        each
-        for each in (b"SPAM", b"Junk", b"7.75", b"1.25", b"A_RULE", b"\x1b]0", b"\x1b[31m")
-        if each in terminal.raw
-    ] == []
+    for hidden in (b"SPAM", b"Junk", b"7.75", b"1.25", b"A_RULE", b"\x1b]0", b"\x1b[31m"):
+        assert hidden not in terminal.raw
 
     terminal = ReviewTerminal("s.csv")
     assert order[1] in terminal.shows("2 answered")
@@ -108,21 +70,20 @@ def test_a_review_is_blind_survives_a_kill_and_ends_with_the_report(sampled_mail
     assert status == 0
     assert "The filter stops" in printed
     assert read_sheet_labels() == ["ham", "ham", "spam", "spam"]
-    assert (
-        Path("s.csv").read_bytes().replace(b"\nham,", b"\n,").replace(b"\nspam,", b"\n,") == before
-    )
+    unlabelled = Path("s.csv").read_bytes().replace(b"\nham,", b"\n,").replace(b"\nspam,", b"\n,")
+    assert unlabelled == before
 
 
 def test_undo_takes_the_last_answers_back_one_by_one(sampled_mailbox):
-    going = open_session()
-    for is_spam in (False, True):
-        going.answer("spam" if is_spam else "ham")
-    going.undo()
-    assert going.at == 1
+    session = open_session()
+    session.answer("ham")
+    session.answer("spam")
+    session.undo()
+    assert session.at == 1
     assert read_sheet_labels() == ["ham", "", "", ""]
-    going.undo()
-    going.answer("spam")
-    assert going.at == 1
+    session.undo()
+    session.answer("spam")
+    assert session.at == 1
     assert read_sheet_labels() == ["spam", "", "", ""]
 
 
@@ -137,20 +98,20 @@ def test_it_refuses_what_it_cannot_review(sampled_mailbox, cli, write, monkeypat
 
 
 def test_a_message_that_has_moved_is_found_and_one_that_is_gone_has_its_cells(sampled_mailbox):
-    going = open_session()
+    session = open_session()
     assert read_previews() == ALL_BODIES
     kept, gone = sorted((sampled_mailbox / ".Junk/cur").iterdir())
     kept.rename(maildir(sampled_mailbox / ".Archive") / "cur/another name")
     gone.write_text(make_message(9, 1))
     shutil.move(next((sampled_mailbox / "cur").iterdir()), sampled_mailbox / ".Junk/new")
-    assert read_previews() == ["(The mess", *ALL_BODIES[:3]]
-    assert sorted(going.preview_at(at).fields["Subject"] for at in range(4))[3] == "message 4"
+    assert read_previews() == [NOT_FOUND, *ALL_BODIES[:3]]
+    assert sorted(session.preview_at(at).fields["Subject"] for at in range(4))[3] == "message 4"
     sampled_mailbox.parent.rename("elsewhere")
-    assert read_previews() == ["(The mess"] * 4
-    assert read_previews(mailboxes="elsewhere") == ["(The mess", *ALL_BODIES[:3]]
+    assert read_previews() == [NOT_FOUND] * 4
+    assert read_previews(mailboxes="elsewhere") == [NOT_FOUND, *ALL_BODIES[:3]]
 
 
-def test_an_mbox_that_was_compacted_and_a_sheet_opened_from_elsewhere(cli, write, monkeypatch):
+def test_mail_is_found_in_a_compacted_mbox_and_from_another_working_folder(cli, write, monkeypatch):
     write(mbox(*(make_message(n, n * 2) for n in (1, 2, 3, 4))), "Inbox")
     cli("sample", "Inbox", "--size", 4, "-o", "s.csv")
     write(mbox(make_message(4, 8), make_message(2, 4)), "Inbox")
@@ -165,9 +126,8 @@ def test_spamassassins_own_report_is_never_shown(cli, kind):
     cli("sample", FORMATS / "spamassassin" / kind, "--size", 8, "-o", "s.csv")
     shown = str(list(map(open_session().preview_at, range(8))))
     assert "GTUBE" in shown
-    assert [
-        w for w in ("Spam detection", "Content analysis", "not found", "X-Spam") if w in shown
-    ] == []
+    for words in ("Spam detection", "Content analysis", "not found", "X-Spam"):
+        assert words not in shown
 
 
 def test_a_table_shows_its_text_and_no_other_column(cli, write):
@@ -175,9 +135,9 @@ def test_a_table_shows_its_text_and_no_other_column(cli, write):
         "id,verdict,folder,why,text\nspam/1,spam,Junk,a scam,You won\nham/1,ham,Inbox,fine,Lunch?\n"
     )
     cli("sample", "results.csv", "--size", 2, "-o", "s.csv")
-    letters = list(map(open_session().preview_at, range(2)))
-    assert sorted(letter.text for letter in letters) == ["Lunch?", "You won"]
-    assert not any(value for letter in letters for value in letter.fields.values())
+    previews = list(map(open_session().preview_at, range(2)))
+    assert sorted(preview.text for preview in previews) == ["Lunch?", "You won"]
+    assert not any(value for preview in previews for value in preview.fields.values())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
@@ -185,23 +145,23 @@ def test_a_csv_file_keeps_every_other_byte(write, encoding):
     text = 'Our review\r\n\r\nID;"Subject"; Truth\r\n1;"a;""b""\r\nc";{}\r\n;;\r\n 2;café;{}'
     path = write(text.format("", '"Spam"').encode(encoding))
     path.chmod(0o640)
-    going = open_session(path, encoding="utf-16" if encoding == "utf-16" else None)
-    going.deck.sheet.write_label("1", "ham")
-    going.deck.sheet.write_label("2", None)
+    session = open_session(path, encoding="utf-16" if encoding == "utf-16" else None)
+    session.deck.sheet.write_label("1", "ham")
+    session.deck.sheet.write_label("2", None)
     assert path.read_bytes() == text.format("ham", "").encode(encoding)
     assert path.stat().st_mode & 0o777 == 0o640
 
 
 def test_a_workbook_keeps_its_other_cells_and_may_be_sorted_meanwhile(sampled_mailbox):
-    going = open_session("s.xlsx")
-    going.answer("spam")
+    session = open_session("s.xlsx")
+    session.answer("spam")
     book = openpyxl.load_workbook("s.xlsx")
     page = book.active
     first, second = page["B2"].value, page["B3"].value
     page.move_range("A2:K2", rows=4)
     page["M1"], page["M3"], page["A3"].font = "notes", "=1+1", openpyxl.styles.Font(italic=True)
     book.save("s.xlsx")
-    going.answer("ham")
+    session.answer("ham")
     page = openpyxl.load_workbook("s.xlsx").active
     assert {row[1]: row[0] for row in page.values if row[0]} == {
         "id": "truth",
@@ -229,7 +189,7 @@ def test_mail_on_a_real_imap_server_is_fetched_only_with_permission(cli, monkeyp
             "-o",
             "s.csv",
         )
-        assert read_previews() == ["(The mess"] * 4
+        assert read_previews() == [NOT_FOUND] * 4
         shutil.move(next(home.glob("[cn]*/17*")), home / ".Junk/new")
         terminal = ReviewTerminal("s.csv")
         terminal.shows("Log in to imaps://a@example.org@127.0.0.1")

@@ -1,3 +1,5 @@
+"""A review of a history: suspects first, then a random sample, then what to do."""
+
 import csv
 import shlex
 import subprocess
@@ -6,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from simulations.postmaster import open_review
-from tests.analyses.sample.test_reviewing import ReviewTerminal
+from tests.analyses.sample.support import ReviewTerminal
 from tests.analyses.suspects.support import GOOD_TEXT, ROOT, SPAM_TEXT, put, put_ordinary
 from tests.mail_server import entry_of
 from tests.support import flat, read_csv
@@ -16,8 +18,11 @@ NEWS = "news@letter.example"
 
 
 @pytest.fixture
-def spam(cli):
-    """A history with 5 lost newsletters, of which 1 was rescued, and 2 missed spam."""
+def spam_ids(cli):
+    """Make a history with 5 lost newsletters, 1 of them rescued, and 2 missed spam.
+
+    Return the ids of all its spam.
+    """
     ids = put_ordinary(60)
     for day, user in ((3, "ann"), (10, "ann"), (10, "bob"), (17, "it's [odd] $HOME")):
         put(NEWS, 8, day, GOOD_TEXT, user=user, rules="DKIM_VALID_AU")
@@ -27,11 +32,12 @@ def spam(cli):
     return ids
 
 
-def answer(session, spam, most=None):
+def answer(session, spam_ids, most=None):
+    """Answer truthfully, and return the cells of each message that was shown."""
     shown = []
     while not session.is_over and len(shown) != most:
         shown.append(session.cells)
-        session.answer("spam" if session.cells["id"] in spam else "ham")
+        session.answer("spam" if session.cells["id"] in spam_ids else "ham")
     return shown
 
 
@@ -40,7 +46,7 @@ def count_confirmed():
     return to_do.lost, to_do.missed
 
 
-def test_suspects_come_first_and_one_key_answers_a_campaign(spam):
+def test_suspects_come_first_and_one_key_answers_a_campaign(spam_ids):
     terminal = ReviewTerminal("mail.db", "--size", "4")
     first = flat(terminal.shows("Message 1 of 24"))
     assert f"goes for 5 messages like it. From: {NEWS}" in first
@@ -57,10 +63,11 @@ def test_suspects_come_first_and_one_key_answers_a_campaign(spam):
     assert f"welcomelist_auth {NEWS}" in printed
 
 
-def test_aimed_labels_give_no_rate_and_stand_only_for_themselves(cli, spam):
-    answer(open_review(), spam, most=20)
+def test_aimed_labels_give_no_rate_and_stand_only_for_themselves(cli, spam_ids):
+    answer(open_review(), spam_ids, most=20)
     assert not entry_of(cli("report", "mail.db", "--json"))["measures"]
-    shown = answer(session := open_review(size=30), spam)
+    session = open_review(size=30)
+    shown = answer(session, spam_ids)
     assert len(shown) == len(session)
     assert NEWS not in {cells.get("sender") for cells in shown}
     estimated = entry_of(cli("report", "mail.db", "--json"))["estimated"]
@@ -70,24 +77,25 @@ def test_aimed_labels_give_no_rate_and_stand_only_for_themselves(cli, spam):
     ]
 
 
-def test_the_random_share_is_stored_at_once_and_never_asked_again(cli, spam):
+def test_the_random_share_is_stored_at_once_and_never_asked_again(cli, spam_ids):
     session = open_review()
-    first = answer(session, spam, most=32)
+    first = answer(session, spam_ids, most=32)
     before = entry_of(cli("report", "mail.db", "--json"))["design"]["messages"]
     session.undo()
     assert entry_of(cli("report", "mail.db", "--json"))["design"]["messages"] == before - 1
-    again = answer(open_review(size=200), spam)
+    again = answer(open_review(size=200), spam_ids)
     assert {cells["id"] for cells in first} & {cells["id"] for cells in again} == {first[-1]["id"]}
     assert open_review().is_over
 
 
-def test_taking_back_a_suspects_answer_puts_its_mail_back_into_the_draw(spam):
+def test_taking_back_a_suspects_answer_puts_its_mail_back_into_the_draw(spam_ids):
     session = open_review(size=200)
-    last = answer(session, spam, most=20)[-1]
-    assert last["id"] not in session.deck.list_cells("id")[-(len(session) - 20) :]
+    last = answer(session, spam_ids, most=20)[-1]
+    drawn_at_random = session.deck.list_cells("id")[-(len(session) - 20) :]
+    assert last["id"] not in drawn_at_random
     session.undo()
     session.skip()
-    assert last["id"] in [cells["id"] for cells in answer(session, spam)]
+    assert last["id"] in [cells["id"] for cells in answer(session, spam_ids)]
 
 
 @pytest.mark.parametrize(("is_spam", "is_next_alike"), [(False, True), (True, False)])
@@ -107,9 +115,10 @@ def test_the_ranking_learns_from_each_answer(cli, is_spam, is_next_alike):
     assert session.cells["sender"].startswith(first) == is_next_alike
 
 
-def test_it_ends_with_what_to_do_and_does_none_of_it(spam):
+def test_it_ends_with_what_to_do_and_does_none_of_it(spam_ids):
     before = {path: path.read_bytes() for path in ROOT.rglob("*.mx*")}
-    answer(session := open_review(), spam)
+    session = open_review()
+    answer(session, spam_ids)
     to_do = session.conclude().to_do
     assert [(each.account.partition("@")[0], each.folder) for each in to_do.hand_back] == [
         (user, "Junk") for user in ("ann", "ann", "bob", "it's [odd] $HOME")
@@ -132,16 +141,17 @@ def test_it_ends_with_what_to_do_and_does_none_of_it(spam):
     ],
 )
 def test_a_sender_is_not_allowed_without_proof_or_with_an_odd_address(cli, sender, rules, obstacle):
-    spam = put_ordinary(5)
+    spam_ids = put_ordinary(5)
     for day in (3, 4):
         put(sender, 6, day, rules=rules, more="Return-Path: <bounce@mailer.example>\n")
     cli(*WATCH)
-    answer(session := open_review(), spam)
+    session = open_review()
+    answer(session, spam_ids)
     to_do = session.conclude().to_do
     assert ([loss.obstacle for loss in to_do.senders], to_do.allow) == ([obstacle], [])
 
 
-def test_a_sheet_of_suspects_is_stored_for_the_mail_that_it_was_about(cli, spam):
+def test_a_sheet_of_suspects_is_stored_for_the_mail_that_it_was_about(cli, spam_ids):
     def store(first_truth):
         rows = read_csv("s.csv")
         rows[0]["truth"] = first_truth
@@ -160,10 +170,11 @@ def test_a_sheet_of_suspects_is_stored_for_the_mail_that_it_was_about(cli, spam)
 
 
 def test_a_sender_that_was_lost_on_one_day_is_not_yet_allowed(cli):
-    spam = put_ordinary(5)
+    spam_ids = put_ordinary(5)
     for _ in range(2):
         put(NEWS, 6, 3, rules="DKIM_VALID_AU")
     cli(*WATCH)
-    answer(session := open_review(), spam)
+    session = open_review()
+    answer(session, spam_ids)
     to_do = session.conclude().to_do
     assert (to_do.lost, to_do.senders, to_do.allow) == (2, [], [])

@@ -122,7 +122,8 @@ def test_the_lines_let_in_genuine_mail_and_no_forgery(cli, keys, start):
 
     session = open_review()
     while not session.is_over:
-        session.answer("spam" if int(session.cells["id"].partition("@")[0]) > 4 else "ham")
+        day = int(session.cells["id"].partition("@")[0])
+        session.answer("ham" if day <= 4 else "spam")
     to_do = session.conclude().to_do
     [loss] = to_do.senders
     assert (loss.sender, loss.flagged, loss.freed, loss.freed_good) == (NEWS, 6, 3, 3)

@@ -4,7 +4,7 @@ import fourfold as ff
 from simulations.suspects import find_on_a_server
 from tests.analyses.suspects.support import GOOD_TEXT, SPAM_TEXT, find_suspects, put, put_ordinary
 from tests.mail_server import logged, write_log
-from tests.support import codes, read_csv
+from tests.support import codes, flat, read_csv
 
 pytestmark = pytest.mark.usefixtures("cli")  # for a folder of its own
 SIGNED = "A_RULE,DKIM_VALID,DKIM_VALID_AU"
@@ -58,11 +58,12 @@ def make_regular(sender):
 )
 def test_with_too_little_mail_what_the_server_knows_decides(prepare, reason):
     put_ordinary(10)
-    lost = put("pat@known.example", 7, rules=SIGNED, more=prepare("pat@known.example") or "")
+    headers = prepare("pat@known.example") or ""  # only a reply needs one of its own
+    lost = put("pat@known.example", 7, rules=SIGNED, more=headers)
     result = find_suspects(focus="lost")
     assert result.suspects[0].id == lost
     assert reason in result.suspects[0].reasons
-    assert "too little mail to learn from" in str(result).replace("\n  ", " ")
+    assert "too little mail to learn from" in flat(result)
 
 
 @pytest.mark.parametrize("rules", ["A_RULE", "A_RULE,SPF_FAIL", "A_RULE,DKIM_VALID"])
@@ -74,7 +75,7 @@ def test_a_forged_sender_does_not_get_the_good_name(rules):
     forged = put("pat@known.example", 8, rules=rules)
     suspects = {each.id: each for each in find_suspects(20, focus="lost").suspects}
     assert next(iter(suspects)) == genuine
-    assert suspects[genuine].messages == 2
+    assert suspects[genuine].messages == 2  # with the rescued one
     assert list(suspects).index(forged) > 3
     assert suspects[forged].reasons == ["it may also be forged, by its DKIM and SPF"]
 
@@ -99,7 +100,9 @@ def test_a_log_alone_gives_suspects_and_no_rate(cli):
 
 def test_saved_suspects_load_again():
     put_ordinary(5)
-    (result := find_suspects()).save("s.json")
+    result = find_suspects()
+    assert result.suspects
+    result.save("s.json")
     assert ff.load("s.json").suspects == result.suspects
 
 

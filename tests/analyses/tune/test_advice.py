@@ -1,6 +1,5 @@
 """A line of configuration is a claim: put into the real filter, it gives the promised counts."""
 
-import random
 import re
 import subprocess
 
@@ -8,28 +7,17 @@ import pytest
 
 import fourfold as ff
 from tests import daemons
+from tests.analyses.tune.support import get_config_lines, make_advice
 from tests.support import cells, flat, mail, mbox, program, read_csv
 
-BIT_RULE_SCORES = [
-    0.125 * 2**power for power in range(9)
-]  # rules whose scores add up to any eighth
+# One rule for each bit, so that a message can be given any score in eighths.
+BIT_RULE_SCORES = [0.125 * 2**power for power in range(9)]
 MAILCOW_ACTIONS = "greylist = 7; add_header = 8; reject = 15;"
 
 
-def get_config_lines(tuning):
-    [entry] = tuning.to_dict()["filters"].values()
-    lines = "".join(f"{line}\n" for line in entry["configuration"])
-    assert f"\n{lines}" in str(tuning)
-    return lines
-
-
-def make_advice(name, threshold, budget="fpr=5%"):
-    """For scores whose only threshold within a budget on fpr is the given one."""
-    score = [threshold - 0.001] * 700 + [threshold] * 700
-    return get_config_lines(ff.tune([0] * 700 + [1] * 700, {name: score}, budget=budget))
-
-
 def write_corpus(write, ham, spam):
+    """Write two mailboxes whose messages get these scores from the rules for the bits."""
+
     def message(number, score):
         hit = [f"X-Bit{at}: yes" for at in range(len(BIT_RULE_SCORES)) if int(score * 8) >> at & 1]
         return mail(*hit, number=number)
@@ -51,14 +39,8 @@ def merge_actions_conf(old, lines):
     """An actions.conf, with the advised lines in place of any that set the same."""
     assert "in place of" in lines
     keys = re.findall(r"(?m)^(\w+) =", lines)
-    return (
-        "".join(
-            f"{each};\n"
-            for each in re.findall(r"\w[^;]*", re.sub("#.*", "", old))
-            if each.split()[0] not in keys
-        )
-        + lines
-    )
+    settings = re.findall(r"\w[^;]*", re.sub("#.*", "", old))
+    return "".join(f"{each};\n" for each in settings if each.split()[0] not in keys) + lines
 
 
 def start_rspamd(lines):
@@ -110,22 +92,22 @@ def test_rounds_of_advice_on_a_sites_own_levels_change_only_what_is_flagged(
     write, tmp_path, name, levels, thresholds
 ):
     scores = [n / 2 for n in range(1, 50)]
-    mail = write_corpus(write, [0], scores)["spam"]
+    mailbox = write_corpus(write, [0], scores)["spam"]
 
     def actions(lines):
         with start_rspamd(lines) as (port, _):
-            ff.run(spam=mail, filter=f"r=rspamd:127.0.0.1:{port}", output=tmp_path / "r.csv")
+            ff.run(spam=mailbox, filter=f"r=rspamd:127.0.0.1:{port}", output=tmp_path / "r.csv")
         return [row["r_verdict"] for row in read_csv(tmp_path / "r.csv")]
 
     levels = levels.replace("; ", ";\n")
-    before, marking = actions(levels), "rewrite subject" if "rewrite" in levels else "add header"
+    marking = "rewrite subject" if "rewrite" in levels else "add header"
+    before = actions(levels)
     for threshold in thresholds:
         truth = ["spam" if score >= threshold else "ham" for score in scores]
         table = {"truth": truth, f"{name}_score": scores, f"{name}_verdict": before}
         tuning = ff.tune(data=table | {"count": [500] * len(scores)}, budget="sensitivity=99%")
-        levels = merge_actions_conf(
-            merge_actions_conf(levels, get_config_lines(tuning)), get_config_lines(tuning)
-        )
+        for _ in range(2):  # applying the advice twice must do no harm
+            levels = merge_actions_conf(levels, get_config_lines(tuning))
         after = actions(levels)
         for score, was, now in zip(scores, before, after, strict=True):
             if score >= threshold:
@@ -139,42 +121,6 @@ def test_rounds_of_advice_on_a_sites_own_levels_change_only_what_is_flagged(
         before = after
 
 
-def test_added_points_raise_the_level_for_rejecting_that_the_log_states(write):
-    chance, lines, truths = random.Random(1), [], []
-    for n in range(3000):
-        hit = "TELLING(0.00)," * (chance.random() < (0.6 if n % 2 else 0.01))
-        result = (
-            f"(default: F (no action): [{chance.gauss(1 + n % 2 * 3, 2):.2f}/20.00] [{hit}A(0.00)])"
-        )
-        lines.append(f"2026-03-02 10:00:00 rspamd_task_write_log: id: <{n}@x>, {result}\n")
-        truths.append({"id": f"{n}@x", "truth": "spam" if n % 2 else "ham"})
-    log = write("".join(lines), "rspamd.log")
-    tuning = ff.tune(data=log, truth_from=truths, budget="fpr=2%", rules=True)
-    [added] = re.findall(r"'TELLING', ([\d.]+)", str(tuning))
-    assert f"\nreject = {20 + float(added):g};\n" in str(tuning).replace(".0;", ";")
-    assert "raise the level for rejecting by" in flat(str(tuning).split("\n\n")[1])
-
-
-@pytest.mark.parametrize(
-    ("threshold", "budget", "percents"),
-    [
-        (5, "fpr=5%", ["25"]),
-        (5.1, "fpr=5%", ["26"]),
-        (5.1, "sensitivity=95%", ["25"]),
-        (16, "fpr=5%", ["80", "80"]),
-    ],
-)
-def test_zimbra_gets_whole_percents_on_the_safe_side(threshold, budget, percents):
-    assert re.findall(r"Percent (\d+)", make_advice("zimbra", threshold, budget)) == percents
-
-
-def test_the_answer_gives_the_counts_of_the_level_that_zimbra_can_set():
-    tuning = ff.tune(
-        [0] * 700 + [1] * 700, {"zimbra": [5.099] * 700 + [5.1] * 100 + [9] * 600}, budget="fpr=5%"
-    )
-    assert re.search(r"flag from 5\.2 on, where it .* missed 100", flat(str(tuning)))
-
-
 def start_spamd(lines):
     rules = (
         f"header BIT{n} X-Bit{n} =~ /yes/\nscore BIT{n} {bit}\n"
@@ -186,10 +132,8 @@ def start_spamd(lines):
 @pytest.mark.parametrize("threshold", [3, 5, 6.5])
 def test_spamd_flags_what_was_promised(write, threshold):
     ham, spam = make_scores_around(threshold)
-    with start_spamd("required_score 9\n" + make_advice("spamassassin", threshold) * 2) as (
-        port,
-        _,
-    ):
+    advised_twice = make_advice("spamassassin", threshold) * 2
+    with start_spamd("required_score 9\n" + advised_twice) as (port, _):
         result = ff.run(**write_corpus(write, ham, spam), filter=f"s=spamd:127.0.0.1:{port}")
     assert cells(result.filters["s"]) == (len(spam), 0, 0, len(ham))
 
@@ -220,10 +164,11 @@ def train_filter(name, folder):
         command = [*own, "-c", folder / "advised.cf", "-t"]
         if name == "spamprobe":
             command = [*own, *re.findall(r"-l|(?<=-l )\S+", lines), "score"]
-        said = (subprocess.run(command, input=text, capture_output=True) for text in texts)
-        return [
-            (out[0].startswith(b"S"), float(out[1])) for out in (s.stdout.split() for s in said)
+        answers = [
+            subprocess.run(command, input=text, capture_output=True).stdout.split()
+            for text in texts
         ]
+        return [(verdict.startswith(b"S"), float(score)) for verdict, score, *_ in answers]
 
     return scan
 
@@ -233,13 +178,17 @@ def test_the_learning_filters_flag_what_was_promised(tmp_path, name):
     scan = train_filter(name, tmp_path)
     scores = [score for _, score in scan()]
     cuts = sorted(set(scores))[1:]
+    # The cuts reach below and above the stock levels.
     assert cuts[0] < 0.45
     assert cuts[-1] > 0.99
     for cut in cuts:
         truth = [score >= cut for score in scores]
-        for budget in ("fpr=5%", "sensitivity=95%"):
-            tuning = ff.tune(truth, {name: scores}, count=[99] * 12, budget=budget)
-            assert [flagged for flagged, _ in scan(get_config_lines(tuning))] == truth
+        tunings = (
+            ff.tune(truth, {name: scores}, count=[99] * 12, budget=budget)
+            for budget in ("fpr=5%", "sensitivity=95%")
+        )
+        for lines in {get_config_lines(tuning) for tuning in tunings}:
+            assert [flagged for flagged, _ in scan(lines)] == truth
 
 
 @pytest.mark.parametrize(
@@ -252,41 +201,3 @@ def test_amavis_gets_every_level_that_must_move_and_kills_no_more(threshold, kil
         f"{levels} = (2, 6.31, {kill});\n{make_advice('amavis', threshold)}print join ' ', {levels}"
     )
     assert subprocess.check_output([program("perl"), "-e", script], text=True) == expected
-
-
-EVENLY_SPREAD_SCORES = {
-    "truth": [0] * 400 + [1] * 400,
-    "score": {"mailcow": [n / 40 for n in range(800)]},
-}
-
-
-def test_budgets_on_different_metrics_share_one_threshold_and_reject_nothing():
-    tuning = ff.tune(**EVENLY_SPREAD_SCORES, budget=["fpr=20%", "fp_share=1%", "sensitivity=50%"])
-    strictest = max(choice.threshold for choice in tuning.filters["mailcow"][:2])
-    assert re.findall(r"(\w+) = (\S+);", get_config_lines(tuning)) == [
-        ("add_header", str(strictest))
-    ]
-
-
-@pytest.mark.parametrize("budgets", [["fpr=20%", "fdr=0.01%"], ["fpr=1%", "sensitivity=99.9%"]])
-def test_no_line_is_advised_where_a_budget_cannot_be_kept(budgets):
-    assert "add_header" not in str(ff.tune(**EVENLY_SPREAD_SCORES, budget=budgets))
-
-
-def test_no_threshold_is_guaranteed_on_scores_that_rspamd_truncated(write):
-    rows = [("ham", "no action", 1)] * 690 + [("ham", "add header", 7.5)] * 10
-    rows += [("spam", "add header", 9)] * 99
-    line = "rspamd_task_write_log: id: <{}@x>, (default: T ({}): [{}/{}] [A])\n"
-    truths = [{"id": f"{n}@x", "truth": row[0]} for n, row in enumerate(rows)]
-
-    def threshold(limit):
-        log = write("".join(line.format(n, *row[1:], limit) for n, row in enumerate(rows)), "r.log")
-        return ff.tune(data=log, truth_from=truths, budget="fpr=1%").threshold
-
-    assert threshold(6) is None
-    assert threshold(15) == 8
-
-
-def test_rejecting_is_switched_off_only_above_the_stock_level():
-    assert "reject" not in make_advice("rspamd", 15)
-    assert "reject = null;" in make_advice("rspamd", 15.001)

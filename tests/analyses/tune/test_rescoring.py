@@ -1,3 +1,5 @@
+"""`tune --rules`, which changes the points of rules, and its advice in the real filters."""
+
 import random
 import re
 import subprocess
@@ -30,6 +32,7 @@ def make_rules_table(telling, size=3000, name="spamassassin", seed=1):
 
 
 def tune_rules(data, budget="fpr=2%", **options):
+    """Return the result, its JSON entry on the rules, and the lines of configuration."""
     tuning = ff.tune(data=data, rules=True, budget=budget, **options)
     [entry] = tuning.to_dict()["filters"].values()
     return tuning, entry["rescoring"], entry["configuration"]
@@ -44,8 +47,11 @@ def test_the_changes_are_those_of_scikit_learns_ridge_regression():
     model = LogisticRegression(solver="newton-cholesky", tol=1e-10)
     model.fit(np.c_[score * 1000, hits], is_spam, sample_weight=weight / weight.mean())
     expected = model.coef_[0, 1:] / (model.coef_[0, 0] * 1000)
-    given = np.ones(4000, int), weight * 7, sparse.csr_array(hits), np.full(3, -np.inf)
-    assert fit_score_changes(score, is_spam, *given, 20) == dict(enumerate(expected.round(1)))
+    copies, no_floors = np.ones(4000, int), np.full(3, -np.inf)
+    changes = fit_score_changes(
+        score, is_spam, copies, weight * 7, sparse.csr_array(hits), no_floors, 20
+    )
+    assert changes == dict(enumerate(expected.round(1)))
 
 
 def test_held_out_sensitivity_on_real_spam_rises_by_eight_points():
@@ -55,7 +61,7 @@ def test_held_out_sensitivity_on_real_spam_rises_by_eight_points():
 
 
 @pytest.mark.parametrize("design", [designs.plain, designs.clusters], ids=lambda d: d.__name__)
-def test_the_budget_is_kept(design):
+def test_the_budget_is_kept_on_the_population(design):
     broken, advised, _ = rescoring.outcomes("Rules that tell much", design, 12)
     assert broken <= binom.ppf(0.99, 12, 0.05) / 12
     assert advised > 0
@@ -76,6 +82,8 @@ def test_the_held_out_half_does_not_leak_into_the_fit():
 
 
 def test_clusters_stay_whole_and_each_stratum_and_class_is_halved():
+    # Every six rows hold three of each stratum. The first twelve, half of them spam, have no
+    # cluster, and the rest make ten clusters.
     cluster, stratum = np.repeat([0, 0, *range(1, 11)], 6), np.tile([0, 0, 0, 1, 1, 1], 12)
     is_spam, copies = np.arange(72) < 6, np.full(72, 4)
     held, _ = split_holdout(SamplingFrame(copies, np.ones(72), stratum, cluster), is_spam)
@@ -83,7 +91,7 @@ def test_clusters_stay_whole_and_each_stratum_and_class_is_halved():
     assert held[:12].reshape(4, 3).sum(1).tolist() == [6] * 4
 
 
-def test_what_is_printed_and_that_before_and_after_are_of_one_half():
+def test_before_and_after_are_counted_on_the_held_out_half_and_printed():
     data = make_rules_table(["A", "B"], name="rspamd")
     tuning, found, _ = tune_rules(data, most_rules=2)
     before, after = (found[side]["counts"] for side in ("before", "after"))
@@ -111,17 +119,20 @@ def test_the_order_and_the_form_of_the_rows_change_nothing():
 
 def test_reversed_scores_get_the_opposite_changes():
     data = make_rules_table(["A"], name="own")
-    turned = tune_rules(data.with_columns(-pl.col("own_score")), lower_is_spam=True)[1]
-    assert (
-        turned["changes"] == {rule: -x for rule, x in tune_rules(data)[1]["changes"].items()} != {}
-    )
+    _, usual, _ = tune_rules(data)
+    _, turned, _ = tune_rules(data.with_columns(-pl.col("own_score")), lower_is_spam=True)
+    assert usual["changes"]
+    assert turned["changes"] == {rule: -points for rule, points in usual["changes"].items()}
 
 
 @pytest.mark.parametrize("budget", ["sensitivity=90%", "fdr=5%", "fp_share=1%"])
-def test_every_kind_of_budget(budget):
+def test_the_changes_help_under_every_kind_of_budget(budget):
     _, found, _ = tune_rules(make_rules_table(["A", "B"]), budget)
     before, after = (found[side]["counts"] for side in ("before", "after"))
-    assert after["fp"] < before["fp"] if "sens" in budget else after["tp"] > before["tp"]
+    if budget.startswith("sensitivity"):
+        assert after["fp"] < before["fp"]
+    else:
+        assert after["tp"] > before["tp"]
 
 
 def test_policy_and_rare_rules_and_names_that_are_code_are_left_alone():
@@ -139,10 +150,10 @@ def test_policy_and_rare_rules_and_names_that_are_code_are_left_alone():
 def test_allow_listed_spam_does_not_spoil_the_fit():
     data = make_rules_table(["A"])
     listed = data.filter(truth="spam").head(40).with_columns(pl.col("spamassassin_score") - 100)
-    ours, theirs = (
+    without, with_listed = (
         tune_rules(each)[1]["changes"]["A"] for each in (data, pl.concat([data, listed]))
     )
-    assert abs(ours - theirs) < 1
+    assert abs(without - with_listed) < 1
 
 
 def test_a_small_sample_reports_the_sample_size_needed():
@@ -153,7 +164,7 @@ def test_a_small_sample_reports_the_sample_size_needed():
     assert tuning.threshold is not None
 
 
-def test_refusals(cli):
+def test_tuning_rules_needs_one_budget_and_the_rules_that_hit(cli):
     make_rules_table(["A"], 60).write_csv("t.csv")
     make_rules_table(["A"], 60).drop("spamassassin_rules").write_csv("bare.csv")
     cli("tune", "t.csv", "--rules").refused("one budget")
@@ -193,6 +204,22 @@ rspamd_config:set_metric_symbol({{name = 'BOTH', score = 1}})
 """
 
 
+def write_mail_that_hits_the_rules(write):
+    """Each of the fields X-A to X-D says "yes" a random number of times."""
+    chance, folders = random.Random(4), {}
+    most_hits = (1, 3, 1, 6)
+    for truth, rates in (("ham", (0.02, 0.02, 0.5, 0.3)), ("spam", (0.6, 0.35, 0.05, 0.6))):
+        messages = []
+        for number in range(60):
+            fields = []
+            for letter, rate, most in zip("ABCD", rates, most_hits, strict=True):
+                hits = sum(chance.random() < rate for _ in range(most))
+                fields.append(f"X-{letter}: {'yes ' * hits}")
+            messages.append(mail(*fields, number=f"{truth}{number}"))
+        folders[truth] = write(mbox(*messages), truth)
+    return folders
+
+
 def start_real_filter(name, lines):
     if name == "spamassassin":
         return daemons.spamd(SPAMASSASSIN_RULES + "\n".join(lines), stock_rules=False)
@@ -203,21 +230,7 @@ def start_real_filter(name, lines):
 
 @pytest.mark.parametrize("name", ["spamassassin", "rspamd"])
 def test_the_real_filter_gives_the_scores_and_counts_that_were_promised(write, tmp_path, name):
-    chance, folders = random.Random(4), {}
-    for truth, rates in (("ham", (0.02, 0.02, 0.5, 0.3)), ("spam", (0.6, 0.35, 0.05, 0.6))):
-        hits = (
-            [
-                sum(chance.random() < p for _ in range(n))
-                for p, n in zip(rates, (1, 3, 1, 6), strict=True)
-            ]
-            for _ in range(60)
-        )
-        fields = (
-            [f"X-{f}: {'yes ' * n}" for f, n in zip("ABCD", row, strict=True)] for row in hits
-        )
-        folders[truth] = write(
-            mbox(*(mail(*f, number=f"{truth}{n}") for n, f in enumerate(fields))), truth
-        )
+    folders = write_mail_that_hits_the_rules(write)
 
     def scanned(lines, file):
         with start_real_filter(name, lines) as (port, _):
@@ -319,18 +332,22 @@ def test_the_points_that_a_log_states_count_before_any_estimate(write):
 def test_two_rules_that_always_hit_together_do_not_hide_the_gain_from_others():
     rng = np.random.default_rng(2)
     is_spam = rng.random(6000) < 0.5
+    # Each rule's points, and how often it hits spam and good mail. "ONE TWIN" names two rules.
     kinds = {
         "FORGED": (3, 0.1, 0.25),
         "A": (2, 0.6, 0.05),
         "B": (1.5, 0.5, 0.1),
         "C": (1, 0.4, 0.2),
+        "DKIM": (-1, 0.2, 0.6),
+        "ONE TWIN": (1.5, 0.1, 0.3),
+        "ZERO": (0, 0.02, 0.5),
     }
-    kinds |= {"DKIM": (-1, 0.2, 0.6), "ONE TWIN": (1.5, 0.1, 0.3), "ZERO": (0, 0.02, 0.5)}
     points, of_spam, of_ham = np.array(list(kinds.values())).T
     hits = rng.random((6000, len(kinds))) < np.where(is_spam[:, None], of_spam, of_ham)
     rules = [" ".join(np.array(list(kinds))[row]) for row in hits]
     table = {"truth": np.where(is_spam, "spam", "ham"), "score": hits @ points, "rules": rules}
     found = ff.tune(data=table, rules=True, budget="fpr=2%")
+    assert found.rescoring["filter"].changes
     assert "rescore" in str(found)
 
 
@@ -371,4 +388,5 @@ def test_an_added_rule_does_not_make_bayes_learn():
 
 def test_mailcows_allow_lists_are_left_alone():
     names = ["SOGO_CONTACT", "SIEVE_HOST", "RSPAMD_HOST", "WL_FWD_HOST"]
-    assert not tune_rules(make_rules_table(names, name="mailcow"))[1]["changes"].keys() & set(names)
+    _, found, _ = tune_rules(make_rules_table(["A", *names], name="mailcow"))
+    assert {rule for rule in found["changes"] if "NOISE" not in rule} == {"A"}

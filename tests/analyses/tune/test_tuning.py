@@ -1,10 +1,9 @@
+"""The threshold that `tune` chooses for a budget, a cost or a measure."""
+
 import math
-import re
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.stats import beta
 
 import fourfold as ff
@@ -12,7 +11,8 @@ from fourfold.analyses.report import measure_one_filter
 from fourfold.analyses.tune.choosing import choose_by_objective
 from fourfold.options.settings import Settings
 from simulations import decisions
-from tests.support import DEMO, DEMO_COUNTS, cells, close, codes, flat, read_csv, reference
+from tests.analyses.tune.support import SCORES, TRUTH
+from tests.support import DEMO, close, codes, flat, read_csv, reference
 
 
 @reference("threshold")
@@ -23,61 +23,20 @@ def test_the_threshold_agrees_with_nproc(case):
     assert tuning.threshold == (None if math.isinf(rank) else rank + 1)
 
 
-def test_spamassassin_at_one_percent(cli):
+def test_the_demos_advice_says_what_a_budget_of_one_percent_changes(cli):
     ran = cli("tune", DEMO, "--budget", "fpr=1%", "--json")
     [choice] = ran.json["filters"]["spamassassin"]["budgets"]
-    assert (choice["threshold"], choice["counts"]["tp"], choice["counts"]["fp"]) == (6.5, 950, 10)
+    flagged = [row["truth"] for row in read_csv(DEMO) if float(row["spamassassin_score"]) >= 6.5]
+    assert choice["threshold"] == 6.5
+    assert choice["counts"]["tp"] == flagged.count("spam") == 1083 - 133
+    assert choice["counts"]["fp"] == flagged.count("ham") == 62 - 52
     text = flat(cli("tune", DEMO, "--budget", "fpr=1%").out)
     assert "6.5 for spamassassin (133 fewer spam stopped, 52 fewer good messages lost)" in text
     assert "(367 more spam stopped, 20 more good messages lost)" in text
     assert "required_score 6.5" in text
 
 
-@pytest.mark.parametrize(
-    "goal",
-    [
-        ("--budget", "fpr=1%", "--budget", "fdr=2%", "--budget", "fp_share=1%"),
-        ("--budget", "sensitivity=90%"),
-        ("--cost", "9"),
-        ("--maximize", "mcc"),
-    ],
-)
-def test_every_printed_threshold_gives_the_same_counts_in_a_report(cli, goal):
-    printed = cli("tune", DEMO, *goal, "--all").out.split()
-    filters = cli("tune", DEMO, *goal, "--json").json["filters"]
-    assert list(filters) == list(DEMO_COUNTS)
-    for name, entry in filters.items():
-        choices = [*entry["budgets"], *filter(None, (b["sample_only"] for b in entry["budgets"]))]
-        found = [choice for choice in choices if choice["counts"]]
-        assert found
-        for choice in found:
-            threshold = repr(choice["threshold"]).removesuffix(".0")
-            assert threshold in printed
-            ran = cli(
-                "report", DEMO, "--score", f"{name}_score", "--threshold", threshold, "--json"
-            )
-            assert ran.json["filters"][name]["counts"] == choice["counts"]
-
-
-@given(
-    st.lists(st.floats(width=32), min_size=8, max_size=30),
-    st.sampled_from([np.float32, np.float64]),
-    st.booleans(),
-    st.sampled_from([{"budget": "fpr=60%"}, {"budget": "recall=30%"}, {"cost": 1}]),
-)
-def test_any_threshold_reads_back_at_either_precision(values, precision, lower, goal):
-    score = np.array([0, 1, *values], precision)
-    truth = np.arange(len(score)) % 2
-    [choice] = ff.tune(truth, score, lower_is_spam=lower, **goal).filters["filter"]
-    if choice.threshold is None:
-        assert choice.because
-        return
-    for held in (score, score.astype(float)):
-        flagged = held <= choice.threshold if lower else held >= choice.threshold
-        assert (flagged @ truth, flagged @ (1 - truth)) == cells(choice)[:2]
-
-
-def test_too_little_ham(cli, write):
+def test_too_little_good_mail_gives_the_size_needed_and_a_budget_within_reach(cli, write):
     path = write("truth,score,count\nham,0,1000\nspam,9,1000\n")
     ran = cli("tune", path, "--budget", "fpr=0.1%")
     assert ran.code == 1
@@ -86,13 +45,6 @@ def test_too_little_ham(cli, write):
     assert cli("tune", path, "--budget", "fpr=0.30%").code == 0
     entry = cli("tune", path, "--budget", "fpr=0.1%", "--json").json["filters"]["filter"]
     assert (entry["budgets"][0]["threshold"], entry["budgets"][0]["ham_needed"]) == (None, 2995)
-
-
-def test_two_budgets_give_a_junk_and_a_reject_level(cli):
-    ran = cli("tune", DEMO, "--score", "rspamd_score", "--budget", "fpr=1%", "--budget", "fpr=0.1%")
-    levels = dict(re.findall(r"(add_header|reject) = ([\d.]+);", flat(ran.out)))
-    assert list(levels) == ["add_header", "reject"]
-    assert float(levels["add_header"]) < float(levels["reject"])
 
 
 def test_a_share_of_all_mail_follows_the_prevalence():
@@ -120,10 +72,11 @@ def test_a_threshold_chosen_on_noise_has_no_optimistic_bias():
             continue
         seen.append((choice.counts.tp - choice.counts.fp) / 50)
         held_out.append(choice["youden"].value)
-    assert abs(np.mean(held_out)) < 0.04 < 0.08 < np.mean(seen)
+    assert np.mean(seen) > 0.08  # the bias that there is to remove
+    assert abs(np.mean(held_out)) < 0.04
 
 
-def test_the_table_of_every_threshold(cli, write):
+def test_the_table_of_thresholds_never_flags_a_missing_score(cli, write):
     cli("report", write("truth,score\nspam,5\nham,4\nham,\n"), "--thresholds", "t.csv")
     rows = [[row[key] for key in ("threshold", "tp", "fp", "tn")] for row in read_csv("t.csv")]
     assert rows == [["5.0", "1", "0", "2"], ["4.0", "1", "1", "1"]]
@@ -142,30 +95,13 @@ def test_the_table_of_every_threshold(cli, write):
         (None, "1%", "Write it as in"),
     ],
 )
-def test_bad_input(cli, write, content, goal, message):
+def test_an_unusable_budget_or_table_is_refused(cli, write, content, goal, message):
     cli("tune", write(content) if content else DEMO, "--budget", goal).refused(message)
 
 
-def test_budgets_that_conflict_get_no_configuration(cli):
-    ran = cli(
-        "tune", DEMO, "--score", "rspamd_score", "--budget", "fpr=0.01", "--budget", "recall=95%"
-    )
-    assert "5.56" in ran.out
-    assert "add_header =" not in ran.out
-    assert "no one threshold" in ran.err
-    assert "fpr<=1%" in ran.out
-
-
 def test_a_useless_threshold_brings_a_warning(cli):
-    assert (
-        "next to nothing"
-        in cli("tune", DEMO, "--score", "rspamd_score", "--budget", "fpr=0.1%").err
-    )
-
-
-# The good mail has the scores 0 to 99, and the spam 80 to 179. Of 100, the most errors that
-# certify 5% are 1, those for 10% are 4, and those for 30% are 22.
-TRUTH, SCORES = [0] * 100 + [1] * 100, [*range(100), *range(80, 180)]
+    ran = cli("tune", DEMO, "--score", "rspamd_score", "--budget", "fpr=0.1%")
+    assert "next to nothing" in ran.err
 
 
 def run_tune(**options):
@@ -176,7 +112,7 @@ def list_warning_codes(result):
     return [note.code for note in result.notes if note.warning]
 
 
-def test_the_json_of_a_budget():
+def test_the_json_of_a_budget_has_the_figures_at_its_threshold():
     verdicts = [score >= 90 for score in SCORES]
     found = run_tune(verdict=verdicts, budget="fpr=10%", measure="f_beta@2").to_dict()
     assert found["filters"]["filter"]["present"] == {"tp": 90, "fp": 10, "fn": 10, "tn": 90}
@@ -230,7 +166,7 @@ def test_the_frame_has_a_row_for_each_goal():
     assert run_tune(cost=1).to_frame()["rates_cross_validated"].to_list() == [True]
 
 
-def test_several_thresholds_are_not_one():
+def test_asking_for_the_one_threshold_of_several_budgets_is_refused():
     with pytest.raises(ff.InputError, match="filters"):
         _ = run_tune(budget=["fpr=10%", "fpr=5%"]).threshold
 
@@ -281,7 +217,7 @@ def test_sensitivity_below_a_tenth_brings_a_warning(caught, expected):
     assert ("catches-little" in list_warning_codes(tuning)) == expected
 
 
-def test_a_warning_is_also_issued():
+def test_a_budget_that_cannot_be_kept_issues_a_python_warning():
     with pytest.warns(ff.FourfoldWarning):
         run_tune(budget="fpr=1%")
 
@@ -347,59 +283,6 @@ def test_the_chart_is_at_the_first_threshold_or_else_as_the_filter_is(budget, co
     assert {str(count) for count in counts} <= shown
 
 
-def get_config_lines(name, budgets):
-    """The lines for the configuration, without their comments."""
-    data = {"truth": TRUTH, f"{name}_score": SCORES}
-    text = str(ff.tune(data=data, budget=budgets))
-    keys = "add_header|reject|required_score|spam_cutoff|ham_cutoff"
-    return [line.strip() for line in text.splitlines() if re.match(rf"({keys})( ?=| [\di])", line)]
-
-
-@pytest.mark.parametrize(
-    ("name", "budgets", "lines"),
-    [
-        ("Rspamd3", ["fpr=10%"], ["add_header = 96;", "reject = null;"]),
-        ("rspamd", ["fpr=10%", "specificity=90%"], ["add_header = 96;", "reject = null;"]),
-        ("rspamd", ["fpr=5%", "fpr=10%"], ["add_header = 96;", "reject = 99;"]),
-        ("rspamd", ["fpr=10%", "fpr=5%", "fpr=30%"], ["add_header = 78;", "reject = 99;"]),
-        ("rspamd", ["fpr=1%", "fpr=10%"], ["add_header = 96;", "reject = null;"]),
-        ("rspamd", ["fpr=1%"], []),
-        ("rspamd", ["fnr=10%"], ["add_header = 83.995;", "reject = null;"]),
-        ("SpamAssassin", ["fpr=5%", "fpr=10%"], ["required_score 96"]),
-        ("spamd", ["fpr=10%"], ["required_score 96"]),
-        ("bogofilter", ["fpr=10%"], ["spam_cutoff=96"]),
-        ("other", ["fpr=10%"], []),
-    ],
-)
-def test_a_known_filter_gets_its_lines_of_configuration(name, budgets, lines):
-    assert [line.partition("  #")[0] for line in get_config_lines(name, budgets)] == lines
-
-
-def test_spamassassin_leaves_a_reject_level_to_the_mail_server():
-    data = {"truth": TRUTH, "spamassassin_score": SCORES}
-    assert "mail server" in flat(ff.tune(data=data, budget=["fpr=5%", "fpr=10%"]))
-    assert "mail server" not in flat(ff.tune(data=data, budget="fpr=10%"))
-
-
-@pytest.mark.parametrize(
-    ("cut", "lines"),
-    [
-        (0.435, ["spam_cutoff=0.44", "ham_cutoff=0.44"]),
-        (0.445, ["spam_cutoff=0.45"]),  # bogofilter's own ham_cutoff
-    ],
-)
-def test_bogofilters_ham_cutoff_is_kept_no_higher_than_its_spam_cutoff(cut, lines):
-    data = {"truth": [0] * 59 + [1] * 2, "bogofilter_score": [cut] * 58 + [0.8, 0.49, 0.9]}
-    text = str(ff.tune(data=data, budget=["fpr=5%", "fpr=10%"]))
-    assert re.findall(r"\w+_cutoff=\S+", text) == lines
-
-
-def test_flagging_nothing_is_no_line_of_configuration():
-    tuning = ff.tune(data={"truth": [1, 0], "rspamd_score": [1, 2]})
-    assert tuning.threshold is None
-    assert "add_header" not in str(tuning)
-
-
 def test_a_floor_on_precision_is_met_at_low_recall():
     rows = {"truth": [1, 1, 0, 0], "score": [0.99, 0.4, 0.99, 0.4], "count": [3000, 7000, 3, 9000]}
     for design in ({}, {"weight": [2, 2, 2, 2]}):
@@ -411,39 +294,16 @@ def test_a_precision_floor_holds_on_new_data():
     assert broken <= 0.07
 
 
-@pytest.mark.parametrize("goal", [{"budget": "fpr=1%"}, {"budget": "recall=90%"}, {"cost": 5}])
-def test_a_threshold_holds_in_half_precision(goal):
-    truth = np.array([0] * 1000 + [1] * 100)
-    scores = np.array([0.1] * 950 + [0.999] * 50 + [0.9995] * 100, np.float16)
-    for rows in ({"truth": truth, "score": scores}, {"data": {"truth": truth, "score": scores}}):
-        threshold = ff.tune(**rows, **goal).threshold
-        assert ((scores >= threshold) == truth).all()
-
-
-def test_a_threshold_holds_in_bfloat16():
-    # Between 0.5 and 1 its numbers lie 1/256 apart, and a threshold is rounded to the nearest.
-    low, high = 253 / 256, 254 / 256
-    threshold = ff.tune([0] * 300 + [1] * 50, [low] * 300 + [high] * 50, budget="fpr=1%").threshold
-    assert round(threshold * 256) == 254
-
-
-def test_a_given_threshold_flags_half_precision_scores_as_numpy_does():
-    scores = np.array([0.1, 0.0999], np.float16)
-    assert (scores >= 0.1).tolist() == [True, False]
-    assert cells(ff.evaluate([1, 0], score=scores, threshold=0.1)) == (1, 0, 0, 1)
-
-
-def test_the_cost_of_50_is_for_spam_alone():
-    score = [0, 1, 2, 3]
-    costs = [
-        ff.tune(truth, score, **more).to_dict()["settings"]["cost"]
-        for truth, more in [
-            (["ham", "ham", "spam", "spam"], {}),
-            ([0, 0, 1, 1], {}),
-            (list("aabb"), {"positive": "b"}),
-        ]
-    ]
-    assert costs == [50, 1, 1]
+@pytest.mark.parametrize(
+    ("truth", "options", "cost"),
+    [
+        (["ham", "ham", "spam", "spam"], {}, 50),
+        ([0, 0, 1, 1], {}, 1),
+        (list("aabb"), {"positive": "b"}, 1),
+    ],
+)
+def test_the_default_cost_of_50_is_for_spam_alone(truth, options, cost):
+    assert ff.tune(truth, [0, 1, 2, 3], **options).to_dict()["settings"]["cost"] == cost
 
 
 @pytest.mark.parametrize(("more_spam", "threshold"), [(100, 5), (400, 3)])
@@ -461,13 +321,13 @@ def test_by_cost_a_change_is_advised_only_if_it_is_shown_to_save(more_spam, thre
 
 
 def test_a_threshold_that_is_the_cheapest_already_is_seldom_changed():
-    wrongly, found = decisions.changes_by_cost(30, sizes=[6000])
-    assert wrongly <= 0.07
-    assert found >= 0.5
+    needless_changes, power = decisions.changes_by_cost(30, sizes=[6000])
+    assert needless_changes <= 0.07
+    assert power >= 0.5
 
 
-@pytest.mark.parametrize(("senders", "is_said"), [(3, True), (30, False)])
-def test_it_first_names_a_few_senders_that_hold_most_losses(senders, is_said):
+@pytest.mark.parametrize(("senders", "is_named"), [(3, True), (30, False)])
+def test_it_first_names_a_few_senders_that_hold_most_losses(senders, is_named):
     lost = [f"news{number % senders}.example" for number in range(30)]
     table = {
         "truth": ["ham"] * 1030 + ["spam"] * 300,
@@ -476,8 +336,8 @@ def test_it_first_names_a_few_senders_that_hold_most_losses(senders, is_said):
         "sender_domain": lost + [f"d{number}.example" for number in range(1300)],
     }
     answer = ff.tune(data=table, budget="fpr=2%").to_dict()["answer"]
-    said = 'Today 30 of the 30 false positives come from the senders "news0.example", "news1.'
-    assert answer.startswith(said) == is_said
+    opening = 'Today 30 of the 30 false positives come from the senders "news0.example", "news1.'
+    assert answer.startswith(opening) == is_named
     assert "flag scores of" in answer
 
 

@@ -25,7 +25,10 @@ def steady_weeks(tmp_path_factory):
 
 @pytest.fixture
 def server(steady_weeks, tmp_path):
-    """Gives a function that adds days with a change, and returns what `watch` says."""
+    """Gives a function that adds days with a change, and returns what `watch` says.
+
+    The rows that it added last are kept as its attribute `days`.
+    """
     traffic, history = deepcopy(steady_weeks[0]), shutil.copy(steady_weeks[1], tmp_path / "mail.db")
 
     def add(change="", days=1, edit=lambda rows: rows, **options):
@@ -55,7 +58,7 @@ def test_an_outage_alarms_on_its_first_day_and_names_what_changed(server, outage
 
 
 @pytest.mark.parametrize("change", HARMLESS)
-def test_what_is_no_fault_raises_no_alarm(server, change):
+def test_a_harmless_change_raises_no_alarm(server, change):
     found = server(change, days=4)
     assert found.alarms == []
     assert ("spam-wave" in codes(found)) == (change == "fourfold wave")
@@ -95,7 +98,8 @@ def test_the_touched_messages_can_be_listed(server, cli):
     [command] = (line.split()[1:] for line in ran.out.splitlines() if line.startswith("fourfold"))
     assert cli(*command).code == 1
     listed = {row["id"] for row in read_csv("touched.csv") if row["measure"] == "sender_blocked"}
-    assert (listed, Path("touched.csv").stat().st_mode & 0o777) == (set(rows["id"]), 0o600)
+    assert listed == set(rows["id"])
+    assert Path("touched.csv").stat().st_mode & 0o777 == 0o600
     assert 'class="lead alarm"' in Path("page.html").read_text()
     assert cli("watch", "--history", "mail.db", "--until", "2024-02-04").code == 0
 
@@ -105,12 +109,12 @@ def test_an_outage_at_ten_is_seen_within_six_hours():
 
 
 def make_days(counts, first=date(2025, 1, 6), lost=lambda _: 0):
-    days = [
-        (str(first + timedelta(day)), n, n < lost(day))
-        for day, count in enumerate(counts)
-        for n in range(count)
-    ]
-    rows = [(f"{day}.{n}", day, "spam" if is_lost else "ham", "ham") for day, n, is_lost in days]
+    """Good mail, with a count for each day. `lost` gives the false positives of a day's index."""
+    rows = []
+    for index, count in enumerate(counts):
+        day = str(first + timedelta(index))
+        for n in range(count):
+            rows.append((f"{day}.{n}", day, "spam" if n < lost(index) else "ham", "ham"))
     return pl.DataFrame(rows, ["id", "date", "verdict", "truth"], orient="row")
 
 
@@ -139,7 +143,7 @@ def test_much_lost_mail_alarms_at_once_and_a_little_builds_evidence(tmp_path):
 def test_silence_is_judged_against_the_usual_gaps(tmp_path, counts, quiet_days, is_silent):
     until = date(2025, 1, 6) + timedelta(len(counts) - 1 + quiet_days)
     found = ff.watch(make_days(counts), history=tmp_path / "mail.db", until=until)
-    assert [alarm.measure for alarm in found.alarms] == ["silence"] * is_silent
+    assert [alarm.measure for alarm in found.alarms] == (["silence"] if is_silent else [])
 
 
 def test_silence_clears_when_mail_resumes_and_an_empty_log_is_no_error(cli):
@@ -184,7 +188,8 @@ def test_one_forged_date_neither_stretches_the_days_nor_hides_a_silence(tmp_path
     forged = [make_days([1], date(year, 1, 1)) for year in (1999, 2099)]
     found = ff.watch([*forged, make_days([100] * 20)], history=tmp_path / "mail.db")
     assert "from 2025-01-06 to 2025-01-25" in str(found)
-    assert (found.messages, found.alarms[0].measure) == (2002, "silence")
+    assert found.messages == 2002
+    assert found.alarms[0].measure == "silence"
 
 
 def test_a_sender_cannot_forge_scanner_errors(cli):
@@ -196,6 +201,6 @@ def test_a_sender_cannot_forge_scanner_errors(cli):
     arguments = ("--history", "mail.db", "--until", "2026-03-11", "--json")
     assert cli("watch", write_log(*lines, forged * 50), *arguments).json["alarms"] == []
     real = f"2026-03-11 10:00:00 #1(normal) <a>; {error}\n"
-    for _ in range(2):
+    for _ in range(2):  # a log that is read again adds no errors
         [alarm] = cli("watch", write_log(*lines, real * 30), *arguments).json["alarms"]
         assert (alarm["measure"], alarm["rate"]) == ("errors", 0.5)

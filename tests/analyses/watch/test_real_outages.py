@@ -10,10 +10,10 @@ from tests import daemons
 from tests.mail_server import write_log
 from tests.support import program
 
-HEALTHY_DAYS, A_DAY = 15, 200
+HEALTHY_DAYS, MESSAGES_A_DAY = 15, 200
 RULES = 'HTML { re = "X-Html=/yes/H"; score = 4; } LISTED { re = "X-Listed=/yes/H"; score = 6; }'
-EVERYTHING = 'DEAD_LIST { re = "From=/./H"; score = 5; }'
-POINTS = (
+RULE_THAT_HITS_ALL = 'DEAD_LIST { re = "From=/./H"; score = 5; }'
+BAYES_POINTS = (
     'group "statistics" { symbols { BAYES_SPAM { weight = 5.1; } BAYES_HAM { weight = -3; } } }'
 )
 
@@ -24,7 +24,10 @@ def send(port, path, day, number):
         f"{'offer' if is_spam else 'agenda'}{'abcdefghij'[chance.randrange(10)]}word"
         for _ in range(40)
     )
-    sender = f"a@{'spam' + str(chance.random())[2:8] if is_spam else 'good' + str(chance.randrange(40))}.com"
+    if is_spam:
+        sender = f"a@spam{str(chance.random())[2:8]}.com"  # a new domain each time
+    else:
+        sender = f"a@good{chance.randrange(40)}.com"
     fields = [f"From: {sender}", f"Message-ID: <d{day}.{number}@x.com>", "Subject: Hello"]
     fields += ["X-Html: yes"] * (chance.random() < (0.7 if is_spam else 0.4))
     fields += ["X-Listed: yes"] * (is_spam and chance.random() < 0.4)
@@ -32,7 +35,7 @@ def send(port, path, day, number):
 
 
 def scan_day(port, day):
-    return [send(port, "/checkv2", day, number)["action"] for number in range(A_DAY)]
+    return [send(port, "/checkv2", day, number)["action"] for number in range(MESSAGES_A_DAY)]
 
 
 def redate(text):
@@ -48,7 +51,7 @@ def logs(tmp_path_factory):
     """The logs of the healthy days, of a day with a dead block list, and of one without Redis."""
     files = [tmp_path_factory.mktemp("rspamd") / "log" for _ in range(2)]
     with daemons.redis() as (with_modules, _):
-        sections = with_modules.strip().splitlines()[0] + daemons.BAYES + POINTS
+        sections = with_modules.strip().splitlines()[0] + daemons.BAYES + BAYES_POINTS
         settings = {
             "sections": sections,
             "levels": "add_header = 6; reject = 15;",
@@ -61,7 +64,7 @@ def logs(tmp_path_factory):
                 scan_day(port, day)
             healthy = files[0].read_text()
             with daemons.rspamd(
-                rules=RULES + EVERYTHING, files=daemons.log_to(files[1]), **settings
+                rules=RULES + RULE_THAT_HITS_ALL, files=daemons.log_to(files[1]), **settings
             ) as (other, _):
                 scan_day(other, HEALTHY_DAYS + 1)
             redis_port = re.search(r":(\d+)", sections)[1]
@@ -69,12 +72,16 @@ def logs(tmp_path_factory):
                 [program("redis-cli"), "-p", redis_port, "shutdown", "nosave"], check=True
             )
             scan_day(port, HEALTHY_DAYS + 1)
-    return healthy, files[1].read_text(), files[0].read_text()[len(healthy) :]
+    return {
+        "healthy": healthy,
+        "dead list": files[1].read_text(),
+        "no Redis": files[0].read_text()[len(healthy) :],
+    }
 
 
 @pytest.mark.parametrize(
     ("broken", "measure", "rule"),
-    [(1, "rule_everywhere", "DEAD_LIST"), (2, "rule_gone", "BAYES_HAM")],
+    [("dead list", "rule_everywhere", "DEAD_LIST"), ("no Redis", "rule_gone", "BAYES_HAM")],
 )
 def test_a_broken_rspamd_alarms_on_its_first_day(cli, logs, broken, measure, rule):
     def watch(text, day):
@@ -88,10 +95,10 @@ def test_a_broken_rspamd_alarms_on_its_first_day(cli, logs, broken, measure, rul
             "--json",
         )
 
-    assert watch(logs[0], HEALTHY_DAYS).code == 0
+    assert watch(logs["healthy"], HEALTHY_DAYS).code == 0
     ran = watch(logs[broken], HEALTHY_DAYS + 1)
     measures = [alarm["measure"] for alarm in ran.json["alarms"]]
     assert ran.code == 1
     assert measures[0] == measure
     assert rule in ran.json["answer"]
-    assert ("errors" in measures) == (broken == 2)
+    assert ("errors" in measures) == (broken == "no Redis")

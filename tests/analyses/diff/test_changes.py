@@ -1,3 +1,5 @@
+"""The messages whose verdict changed between two runs, and the rules behind that."""
+
 from collections import Counter
 from pathlib import Path
 
@@ -9,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fourfold as ff
-from tests.support import DEMO, flat, mail, maildir, mbox, read_csv, status
+from tests.support import DEMO, DEMO_COUNTS, flat, mail, maildir, mbox, read_csv, status
 from tests.test_promises import SCHEMA
 
 OLD_CSV = """id,truth,verdict,score,rules,sender_domain,subject
@@ -30,6 +32,7 @@ NEW_CSV = """id,verdict,score,rules
 2,ham,1,A
 1,spam,7,A B NEW
 """
+# By the truth, and whether the old and the new filter flag the message.
 CHANGE_KINDS = {
     ("ham", 0, 1): "newly_lost",
     ("ham", 1, 0): "no_longer_lost",
@@ -62,12 +65,9 @@ def test_each_change_is_counted_and_listed_in_any_order(rows, random):
     )
     random.shuffle(new)
     found = ff.diff(old, new)
-    assert +Counter(found.changes) == Counter(
-        CHANGE_KINDS[row] for row in rows if row in CHANGE_KINDS
-    )
-    assert {m.id: m.change for m in found.messages} == {
-        str(at): CHANGE_KINDS[r] for at, r in enumerate(rows) if r in CHANGE_KINDS
-    }
+    expected = {str(at): CHANGE_KINDS[row] for at, row in enumerate(rows) if row in CHANGE_KINDS}
+    assert {message.id: message.change for message in found.messages} == expected
+    assert {kind: n for kind, n in found.changes.items() if n} == Counter(expected.values())
 
 
 def test_it_leads_with_the_answer_and_lists_new_false_positives_first(cli, old_and_new_files):
@@ -129,7 +129,9 @@ def test_a_mail_root_runs_without_ground_truth_and_duplicates_stay_distinct(cli)
     cli(*scan, "f=command:sh -c 'grep -q money && echo spam || echo ham'", "-o", "new.csv")
 
     found = cli("diff", "old.csv", "new.csv", "--json", "-o", "sheet.csv").json
-    assert (found["compared"], found["changes"]["newly_flagged"], found["notes"]) == (4, 2, [])
+    assert found["compared"] == 4
+    assert found["changes"]["newly_flagged"] == 2
+    assert found["notes"] == []
     assert [row["id"] for row in read_csv("sheet.csv")] == ["m1@example.org"]
     cli(*scan, "f=command:echo ham", "--online", "-o", "x.csv").refused("no truths to train on")
 
@@ -150,7 +152,7 @@ def test_a_multiclass_diff_lists_class_transitions():
     assert "a b 2" in flat(found)
 
 
-def test_mail_and_logs_are_results_too(cli, write):
+def test_two_mailboxes_or_two_logs_can_be_compared(cli, write):
     old, new = (
         write(mbox(*(mail(status(v, 5), number=n) for n, v in enumerate(each))), name)
         for name, each in (("old.mbox", ["No", "No"]), ("new.mbox", ["No", "Yes"]))
@@ -168,7 +170,8 @@ def test_two_columns_of_the_demo_fit_one_screen(cli):
     )
     assert len(ran.out.splitlines()) <= 50
     changes = ff.diff(DEMO, DEMO, verdict=["spamassassin_verdict", "rspamd_verdict"]).changes
-    assert changes["newly_lost"] - changes["no_longer_lost"] == 20 - 62
+    more_lost = DEMO_COUNTS["rspamd"][1] - DEMO_COUNTS["spamassassin"][1]
+    assert changes["newly_lost"] - changes["no_longer_lost"] == more_lost
 
 
 @pytest.mark.parametrize(
@@ -192,7 +195,11 @@ def test_duplicate_ids_and_conflicting_labels_are_reported(write):
 
 
 def detect_rescored_rules(changes, *, varying=(), twins=False):
-    """Eight rules that overlap much. The last hits only where the first does."""
+    """Add points to some of the rules A to H, and return the changes that a diff finds.
+
+    H hits only where A does, and always there if they are `twins`. A rule in `varying` gets a
+    random share of its points on each message.
+    """
     random = np.random.default_rng(0)
     hits = random.random((2000, 8)) < 0.4
     hits[:, 7] = hits[:, 0] & (hits[:, 7] | twins)

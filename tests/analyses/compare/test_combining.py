@@ -30,12 +30,14 @@ def test_the_confusion_matrix_is_that_of_the_combined_predictions(seed, how, fil
     verdicts = truth ^ (random.random((filters, 40)) < 0.3)
     weight = random.uniform(1, 5, 40) if is_weighted else None
     found = ff.compare(truth, dict(zip("abcd", verdicts, strict=False)), combine=how, weight=weight)
-    ours, first = (
-        confusion_matrix(truth, each, sample_weight=weight).ravel()[[3, 1, 2, 0]]
-        for each in (getattr(np, how)(verdicts, axis=0), verdicts[0])
-    )
-    assert cells(found.filters[how]) == pytest.approx(ours)
-    stopped, lost = abs(ours - first)[:2]
+
+    def count_cells(flags):
+        tn, fp, fn, tp = confusion_matrix(truth, flags, sample_weight=weight).ravel()
+        return np.array([tp, fp, fn, tn])
+
+    combined = count_cells(verdicts.any(axis=0) if how == "any" else verdicts.all(axis=0))
+    assert cells(found.filters[how]) == pytest.approx(combined)
+    stopped, lost = abs(combined - count_cells(verdicts[0]))[:2]
     expected = (stopped, lost) if how == "any" else (lost, stopped)
     assert (found.combined.mended, found.combined.added) == pytest.approx(expected)
 

@@ -1,3 +1,5 @@
+"""What a vendor's published figures can mean, and whether they can all be true."""
+
 from fractions import Fraction
 from itertools import product
 
@@ -5,10 +7,9 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import beta
 
 import fourfold as ff
-from tests.support import DEMO, close, codes, flat, mail, mbox, status
+from tests.support import codes, flat
 
 SPAMASSASSIN_2004_FIGURES = (
     "--spam-count",
@@ -31,11 +32,13 @@ RATE_KEYS = st.lists(st.sampled_from(list(RATE_FRACTIONS)), min_size=1, max_size
 
 
 def format_rate(key, table, decimals):
+    """Return a rate of a table of TP, FP, FN and TN, rounded as a vendor would print it."""
     top, bottom = RATE_FRACTIONS[key](*table)
-    return f"{round(Fraction(top, bottom) * 10 ** (decimals + 2)) / 10**decimals:.{decimals}f}%"
+    percent = round(Fraction(100 * top, bottom), decimals)
+    return f"{float(percent):.{decimals}f}%"
 
 
-def test_spamassassins_figures_of_2004(cli):
+def test_spamassassins_figures_of_2004_fit_only_a_share_of_all_mail(cli):
     arguments = (
         "audit",
         *SPAMASSASSIN_2004_FIGURES,
@@ -59,6 +62,7 @@ def test_an_unknown_sample_size_is_bounded():
 def test_each_reading_is_converted_at_a_prevalence():
     audit = ff.audit(claim="sensitivity=90.0000%", fp_rate="1.0000%", prevalence="80%")
     lost = [reading.lost_per_10000[0] for reading in audit.readings.values()]
+    # 1% of the good mail; 1 for every 99 of the 72% that is stopped spam; and 1% of all mail.
     assert lost == pytest.approx([100, 1e4 * 0.72 / 99 / 0.2, 500], rel=1e-3)
 
 
@@ -77,19 +81,20 @@ def test_missing_figures_become_questions_for_the_vendor():
 )
 def test_true_figures_are_never_inconsistent(table, chosen, decimals, meaning, known):
     tp, fp, fn, tn = table
+    has_spam_count, has_ham_count = known
     reading = ff.audit(
         claim=[f"{key}={format_rate(key, table, decimals)}" for key in chosen],
         fp_rate=format_rate(meaning, table, decimals),
-        spam_count=tp + fn if known[0] else None,
-        ham_count=fp + tn if known[1] else None,
+        spam_count=tp + fn if has_spam_count else None,
+        ham_count=fp + tn if has_ham_count else None,
     ).readings[meaning]
     assert reading.consistent
-    if not any(known):
+    if not has_spam_count:
         assert reading.fp is None
     else:
         least, most = reading.fp
         assert least <= fp
-        if all(known) or most is not None:  # without a ham count, fp may be unbounded
+        if has_ham_count or most is not None:  # without a ham count, fp may be unbounded
             assert fp <= most
 
 
@@ -97,14 +102,15 @@ def test_true_figures_are_never_inconsistent(table, chosen, decimals, meaning, k
 def test_ranges_agree_with_brute_force(table, chosen, decimals, more_ham):
     spam, ham = table[0] + table[2], table[1] + table[3] + more_ham
     figures = {key: format_rate(key, table, decimals) for key in chosen}
+    percents = {key: Fraction(figure.removesuffix("%")) for key, figure in figures.items()}
+    half_a_digit = Fraction(1, 2 * 10**decimals)
 
     def fits(tp, fp):
-        ratios = {key: RATE_FRACTIONS[key](tp, fp, spam - tp, ham - fp) for key in chosen}
-        return all(
-            bottom
-            and abs(Fraction(100 * top, bottom) - Fraction(figures[key][:-1])) * 10**decimals <= 0.5
-            for key, (top, bottom) in ratios.items()
-        )
+        for key in chosen:
+            top, bottom = RATE_FRACTIONS[key](tp, fp, spam - tp, ham - fp)
+            if not bottom or abs(Fraction(100 * top, bottom) - percents[key]) > half_a_digit:
+                return False
+        return True
 
     tables = [cells for cells in product(range(spam + 1), range(ham + 1)) if fits(*cells)]
     claims = [f"{key}={figure}" for key, figure in figures.items()]
@@ -130,8 +136,12 @@ def test_several_vendors_become_one_table(cli, write):
     assert vendors["A"]["as_stated"]["lost_per_10000"] == [100, 100]
     assert vendors["B"]["as_stated"]["lost_per_10000"] == pytest.approx([45, 55])
     assert "Ask C: Is the false-positive rate" in flat(cli("audit", "--vendors", path).out)
+
+
+def test_a_vendors_unreadable_or_missing_figure_is_refused(cli, write):
     cli("audit", "--vendors", write("vendor,recall\nA,high\n")).refused("line 2", "not a number")
     cli("audit", "--vendors", write("vendor,recall\nA,9%\nB,\n")).refused("line 3", "no rate")
+    cli("audit", "--vendors", write("vendor;recall;spam count\nA;99,9%;10.000\n")).refused("10.000")
 
 
 def test_a_spreadsheets_round_figures_stand_for_whole_percents(tmp_path):
@@ -141,133 +151,21 @@ def test_a_spreadsheets_round_figures_stand_for_whole_percents(tmp_path):
     book.save(tmp_path / "v.xlsx")
     vendors = ff.audit(vendors=tmp_path / "v.xlsx").to_dict()["vendors"]
     a, b = (vendors[name]["as_stated"]["rates"] for name in "AB")
-    assert [a["sensitivity"], a["fpr"], b["sensitivity"]] == [
-        [0.995, 1],
-        [0, 0.005],
-        [0.895, 0.905],
-    ]
+    assert a["sensitivity"] == [0.995, 1]
+    assert a["fpr"] == [0, 0.005]
+    assert b["sensitivity"] == [0.895, 0.905]
 
 
-@pytest.mark.parametrize(
-    ("claim", "outcome"),
-    [
-        ("fpr=1.0%", "supported"),
-        ("sensitivity=99%", "contradicted"),
-        ("fpr=0.05%", "too few to tell"),
-    ],
-)
-def test_a_claim_against_ones_own_results(cli, claim, outcome):
-    arguments = ("audit", DEMO, "--verdict", "bogofilter_verdict", "--claim", claim)
-    ran = cli(*arguments)
-    assert outcome in flat(ran.out)
-    assert [trial["outcome"] for trial in cli(*arguments, "--json").json["own_results"]] == [
-        outcome
-    ]
-    assert ran.code == (outcome == "contradicted")
-
-
-def test_bad_input(cli):
+def test_a_missing_or_unusable_claim_is_refused(cli):
     cli("audit").refused("no figure")
     cli("audit", "--claim", "mcc=0.9").refused("cannot be audited")
     cli("audit", "--claim", "sensitivity=94").refused("Did you mean 94%")
 
 
-def test_one_false_positive_contradicts_a_claimed_fpr_of_zero(cli):
-    assert (
-        "contradicted"
-        in cli("audit", DEMO, "--verdict", "bogofilter_verdict", "--claim", "fpr=0%").out
-    )
-
-
-def test_claims_in_marketing_notation_are_parsed(cli, write):
+def test_claims_in_marketing_notation_are_parsed():
     found = ff.audit(claim="sensitivity=99%+", fp_rate="1 in 1,000,000").readings["fpr"]
-    assert (found.rates["sensitivity"], found.lost_per_10000) == ((0.99, 1), (0, 0.01))
-    cli("audit", "--vendors", write("vendor;recall;spam count\nA;99,9%;10.000\n")).refused("10.000")
-
-
-def write_own_results(write, tp, fp, fn, tn):
-    rows = f"spam,spam,{tp}\nham,spam,{fp}\nspam,ham,{fn}\nham,ham,{tn}\n"
-    return write("truth,verdict,count\n" + rows)
-
-
-# With 900 of 1,000 caught, the one-sided bounds are 88.3% and 91.5%. With 10 false positives
-# in 1,000, they are 0.54% and 1.69%.
-@pytest.mark.parametrize(
-    ("claim", "worst", "outcome"),
-    [
-        ("fpr=2%", 0.025, "supported"),
-        ("fpr=1%", 0.015, "too few to tell"),
-        ("fpr<1%", 0.01, "too few to tell"),
-        ("fpr=0.4%", 0.0045, "contradicted"),
-        ("recall=88%", 0.875, "supported"),
-        ("recall=92%", 0.915, "too few to tell"),
-        ("recall=92%+", 0.92, "contradicted"),
-    ],
-)
-def test_a_claim_is_tested_at_the_worst_end_of_its_rounding_range(
-    cli, write, claim, worst, outcome
-):
-    ran = cli("audit", write_own_results(write, 900, 10, 100, 990), "--claim", claim, "--json")
-    [trial] = ran.json["own_results"]
-    assert (trial["worst"], trial["outcome"]) == (close(worst), outcome)
-    assert ran.code == (1 if outcome == "contradicted" else 0)
-    x = 10 if trial["measure"] == "fpr" else 900
-    limits = [beta.ppf(0.025, x, 1001 - x), beta.ppf(0.975, x + 1, 1000 - x)]
-    assert [trial["value"], trial["low"], trial["high"]] == close([x / 1000, *limits])
-
-
-@pytest.mark.parametrize(
-    ("claim", "counts", "outcome"),
-    [
-        ("fpr=0%", (10, 1, 0, 9999), "contradicted"),
-        ("fpr=0%", (10, 0, 0, 9999), "supported"),
-        ("fpr=0%", (10, 0, 0, 0), "too few to tell"),
-        ("recall=100%", (9999, 0, 1, 10), "contradicted"),
-        ("recall=100%", (9999, 0, 0, 10), "supported"),
-        ("fpr=100%", (10, 1, 0, 9999), "supported"),
-    ],
-)
-def test_one_error_contradicts_a_claim_of_perfection(write, claim, counts, outcome):
-    [trial] = ff.audit(data=write_own_results(write, *counts), claim=claim).to_dict()["own_results"]
-    assert trial["outcome"] == outcome
-
-
-@pytest.mark.parametrize("claim", ["fpr>1%", "recall<99%", "prevalence=10%"])
-def test_a_claim_that_promises_nothing_is_not_tested(claim):
-    assert ff.audit(truth=[1, 0], verdict=[1, 0], claim=claim).to_dict()["own_results"] == []
-
-
-def test_one_contradicted_claim_exits_1(cli, write):
-    path = write_own_results(write, 900, 10, 100, 990)
-    assert cli("audit", path, "--claim", "fpr=2%", "--claim", "recall=99%", "--json").code == 1
-
-
-@pytest.mark.parametrize(("fp_rate", "contradicted", "code"), [("<2%", 1, 0), ("<0.1%", 3, 1)])
-def test_a_rate_of_unknown_meaning_fails_only_under_every_meaning(
-    cli, write, fp_rate, contradicted, code
-):
-    path = write_own_results(
-        write, 9000, 100, 0, 900
-    )  # 10% of good mail, and about 1% of the others
-    ran = cli("audit", path, "--fp-rate", fp_rate, "--json")
-    outcomes = [trial["outcome"] for trial in ran.json["own_results"]]
-    assert len(outcomes) == 3
-    assert outcomes.count("contradicted") == contradicted
-    assert ran.code == code
-
-
-@pytest.mark.parametrize("share", [{"prevalence": "90%"}, {"spam_count": 9000, "ham_count": 1000}])
-def test_a_claim_is_tested_at_the_vendors_prevalence(write, share):
-    audit = ff.audit(data=write_own_results(write, 800, 100, 200, 900), claim="ppv=98%", **share)
-    [trial] = audit.to_dict()["own_results"]
-    assert trial["value"] == close(0.9 * 0.8 / (0.9 * 0.8 + 0.1 * 0.1))
-
-
-@pytest.mark.parametrize(("side", "claim"), [("ham", "fpr=1%"), ("spam", "recall=99%")])
-def test_one_mail_folder_is_enough_to_test_a_claim(write, side, claim):
-    folder = write(mbox(mail(status("Yes", 9))), "folder")
-    [trial] = ff.audit(claim=claim, **{side: folder}).to_dict()["own_results"]
-    assert trial["value"] == 1
+    assert found.rates["sensitivity"] == (0.99, 1)
+    assert found.lost_per_10000 == (0, 0.01)
 
 
 def test_the_notes_are_the_questions_and_those_on_ones_own_results():
@@ -275,12 +173,6 @@ def test_the_notes_are_the_questions_and_those_on_ones_own_results():
     assert {"ask-vendor", "unlabelled"} <= set(codes(audit))
     assert codes(ff.audit(claim="recall=90%", spam_count=100, ham_count=100, fp=1)) == []
     assert "good mail did it lose" in ff.audit(claim="accuracy=99.7%").notes[-2].text
-
-
-def test_an_audit_does_not_overwrite_the_results_it_read(write):
-    path = write_own_results(write, 9, 1, 1, 9)
-    with pytest.raises(ff.InputError):
-        ff.audit(data=path, claim="fpr=1%").save(path)
 
 
 def test_the_counts_that_are_given_narrow_the_rest():
@@ -307,13 +199,6 @@ def test_vendors_share_their_questions_and_one_frame(write):
 def test_a_vendor_table_cannot_be_combined_with_other_input(write, other):
     with pytest.raises(ff.InputError, match="alone"):
         ff.audit(vendors=write("vendor,recall\nA,80%\n"), **other)
-
-
-def test_own_results_that_contradict_a_claim_come_first():
-    truth, verdict = ["ham", "ham", "spam"], ["spam", "ham", "spam"]
-    audit = ff.audit(claim="fpr=0.1%", truth=truth, verdict=verdict, count=[50, 950, 100])
-    assert audit.answer.endswith("your own results contradict fpr=0.1% (yours is 5.0%).")
-    assert "can all be true" not in str(audit)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
+"""The gates `not-worse` and `no-regression`, which hold a new filter to a baseline."""
+
 import re
-import subprocess
-import sys
 
 import numpy as np
 import polars as pl
@@ -44,22 +44,22 @@ def make_paired_csv(ham=20_000, spam=5_000, lost=0, missed=0):
 )
 def test_the_gate_needs_non_inferiority_on_both_error_rates(cli, write, errors, code, opening):
     ran = cli("compare", write(make_paired_csv(**errors)), *GATE_FLAGS, "--json")
-    assert (ran.code, ran.json["answer"][: len(opening)]) == (code, opening)
+    assert ran.code == code
+    assert ran.json["answer"].startswith(opening)
 
 
 def test_a_small_sample_is_inconclusive_and_the_suggested_sample_size_suffices(cli, write):
-    ran = cli("compare", write(make_paired_csv(400, 400)), *GATE_FLAGS)
+    small = make_paired_csv(ham=400, spam=400)
+    ran = cli("compare", write(small), *GATE_FLAGS)
     assert ran.code == 1
-    times = int(re.search(r"about ([\d,]+) labelled", flat(ran.out))[1].replace(",", "")) / 800
+    suggested = int(re.search(r"about ([\d,]+) labelled", flat(ran.out))[1].replace(",", ""))
 
-    def code_with(factor):
-        text = re.sub(
-            r"\d+", lambda count: str(round(int(count[0]) * factor)), make_paired_csv(400, 400)
-        )
-        return cli("compare", write(text), *GATE_FLAGS).code
+    def exit_code_at(size):
+        scaled = re.sub(r"\d+", lambda count: str(round(int(count[0]) * size / 800)), small)
+        return cli("compare", write(scaled), *GATE_FLAGS).code
 
-    assert code_with(times) == 0
-    assert code_with(0.8 * times) == 1
+    assert exit_code_at(suggested) == 0
+    assert exit_code_at(0.8 * suggested) == 1
 
 
 def test_a_margin_overrides_the_default_under_any_metric_alias(cli, write):
@@ -94,25 +94,6 @@ def test_scores_alone_need_a_threshold_or_a_margin():
     assert ff.compare(**given, require="not-worse", margin="auc=0.1").answer.startswith("Yes")
 
 
-@pytest.mark.parametrize(
-    ("limit", "code"),
-    [
-        ("fp<=3", 0),
-        ("fp<3", 1),
-        ("FP = 3", 0),
-        ("fn<=0", 0),
-        ("tp>=10", 1),
-        ("unscanned=0", 0),
-        ("fp>=1", 2),
-        ("tn>=1", 2),
-        ("fp<=1%", 2),
-        ("not-worse", 2),
-    ],
-)
-def test_a_limit_on_a_count_is_exact(cli, limit, code):
-    assert cli("report", "--tp", 9, "--fp", 3, "--fn", 0, "--require", limit).code == code
-
-
 @pytest.mark.parametrize("role", ["verdict", "score"])
 def test_strata_that_fit_both_filters_do_not_prove_them_the_same(role):
     """Strata follow the old filter. Outside the sample, the new one may flag 3 in 200 negatives."""
@@ -140,13 +121,6 @@ def test_a_filter_that_crashes_does_not_pass_on_fewer_false_positives(cli):
     assert ran.code == 1
     assert "leaves 30 more unscanned" in ran.json["answer"]
     assert [cli(*gate, "--require", f"unscanned<={n}").code for n in (29, 30)] == [1, 0]
-
-
-def test_a_closed_pipe_does_not_change_the_exit_code():
-    command = [sys.executable, "-m", "fourfold", "report", "--tp=9", "--fp=0", "--fn=0"]
-    with subprocess.Popen([*command, "--require", "fp<=0"], stdout=subprocess.PIPE) as process:
-        process.stdout.close()
-    assert process.returncode == 0
 
 
 def make_multiclass_data(rare_found):
@@ -186,19 +160,25 @@ def test_a_group_that_collapsed_fails_the_gate():
 
 
 def test_the_family_wise_error_rate_over_classes_and_groups_is_controlled():
-    wrongly, found = decisions.gated_parts(40)
-    assert wrongly <= 0.05
-    assert found == 1
+    false_alarms, power = decisions.gated_parts(40)
+    assert false_alarms <= 0.05
+    assert power == 1
 
 
 def test_a_class_that_collapsed_in_one_group_fails_the_gate():
-    table = {"count": [9000, 9000, 9000, 5000, 5000, 30], "lang": ["en"] * 3 + ["de"] * 3}
-    table |= {"truth": [*"abcabc"], "old_verdict": [*"abcabc"], "new_verdict": [*"abcaba"]}
+    table = {
+        "count": [9000, 9000, 9000, 5000, 5000, 30],
+        "lang": ["en"] * 3 + ["de"] * 3,
+        "truth": list("abcabc"),
+        "old_verdict": list("abcabc"),
+        "new_verdict": list("abcaba"),
+    }
     with pytest.raises(AssertionError, match='class "c" of group "de"'):
         ff.compare(data=table, baseline="old", by="lang").require("not-worse")
 
 
-def list_outcomes(truth, old, new, **options):
+def run_gate(truth, old, new, **options):
+    """Return the set of the checks' outcomes, and the answer."""
     options = {"baseline": "old", "require": "no-regression", **options}
     found = ff.compare(truth, {"old": old, "new": new}, **options).to_dict()
     return {check["outcome"] for check in found["requirements"]}, found["answer"]
@@ -206,71 +186,63 @@ def list_outcomes(truth, old, new, **options):
 
 def test_no_regression_passes_an_unchanged_model_that_is_not_shown_to_be_no_worse():
     truth, same = list("abc") * 20, list("abc") * 18 + list("ccc") * 2
-    outcomes, answer = list_outcomes(truth, same, same)
+    outcomes, answer = run_gate(truth, same, same)
     assert outcomes == {"met"}
     assert "could still get" in answer
-    assert list_outcomes(truth, same, same, require="not-worse")[0] == {"not shown"}
+    assert run_gate(truth, same, same, require="not-worse")[0] == {"not shown"}
 
 
 @pytest.mark.parametrize(("worse", "is_met"), [(3, True), (12, False)])
 @pytest.mark.parametrize("answer", ["b", None])
 def test_no_regression_fails_what_is_shown_to_be_worse_or_is_missing(worse, is_met, answer):
     truth = ["a"] * 50 + ["b", "c"] * 25
-    assert (list_outcomes(truth, truth, [answer] * worse + truth[worse:])[0] == {"met"}) == is_met
+    outcomes, _ = run_gate(truth, truth, [answer] * worse + truth[worse:])
+    assert (outcomes == {"met"}) == is_met
 
 
 def test_no_regression_finds_a_class_that_the_average_hides():
     truth = ["a"] * 20 + ["b"] * 100 + ["c"] * 100
     old, new = ["a"] * 20 + ["c"] * 15 + truth[35:], ["b"] * 15 + truth[15:]
-    assert 'in class "a"' in list_outcomes(truth, old, new)[1]
-    assert list_outcomes(truth, old, new, margin="accuracy=80%")[0] == {"met"}
+    assert 'in class "a"' in run_gate(truth, old, new)[1]
+    assert run_gate(truth, old, new, margin="accuracy=80%")[0] == {"met"}
 
 
 def test_no_regression_seldom_fails_an_equal_model():
-    wrongly, found = judges.regressions(40)
-    assert wrongly <= 0.05
-    assert found >= 0.8
-
-
-def test_each_model_has_its_own_threshold(cli, write):
-    write("truth,a_score,b_score,c_verdict\n1,0.9,7,1\n1,0.6,3,0\n0,0.7,4,0\n0,0.1,1,0\n")
-    found = cli(
-        "compare", "results.csv", "--threshold", "a=0.8", "--threshold", "b=2", "--json"
-    ).json
-    counts = {name: tuple(entry["counts"].values()) for name, entry in found["filters"].items()}
-    assert counts == {"a": (1, 0, 1, 2), "b": (2, 1, 0, 1), "c": (1, 0, 1, 2)}
-    cli("compare", "results.csv", "--threshold", "d=1").refused('no filter "d"')
-    cli("report", "results.csv", "--threshold", "a=1").refused("only a comparison")
+    false_alarms, power = judges.regressions(40)
+    assert false_alarms <= 0.05
+    assert power >= 0.8
 
 
 def make_refusals(old_refuses, new_refuses, new_errs=()):
+    """Return the truth and both models' verdicts. Each argument lists row numbers."""
     truth = ["a", "b", "c"] * 400
     old, new = list(truth), list(truth)
-    for verdicts, rows, answer in ((old, old_refuses, None), (new, new_refuses, None)):
-        for row in rows:
-            verdicts[row] = answer
+    for row in old_refuses:
+        old[row] = None
+    for row in new_refuses:
+        new[row] = None
     for row in new_errs:
         new[row] = "b" if truth[row] == "a" else "a"
     return truth, old, new
 
 
 def test_an_equal_model_that_refuses_as_often_has_no_regression():
-    assert list_outcomes(*make_refusals(range(50), range(50, 100)))[0] == {"met"}
+    assert run_gate(*make_refusals(range(50), range(50, 100)))[0] == {"met"}
 
 
 def test_the_baselines_refusals_do_not_cover_for_new_errors():
-    outcomes, answer = list_outcomes(*make_refusals(range(200), [200], range(300, 330)))
+    outcomes, answer = run_gate(*make_refusals(range(200), [200], range(300, 330)))
     assert "missed" in outcomes
     assert "missing answer" not in answer
 
 
 def test_errors_and_refusals_that_are_too_few_alone_add_up():
-    outcomes, answer = list_outcomes(*make_refusals([0], range(1, 6), range(10, 14)))
+    outcomes, answer = run_gate(*make_refusals([0], range(1, 6), range(10, 14)))
     assert "missed" in outcomes
     assert "counts each missing answer" in answer
 
 
-def test_the_mail_needed_with_clusters_is_about_enough():
+def test_the_suggested_sample_size_is_about_enough_with_clusters():
     def check_fpr(senders):
         table = {"truth": ["ham"] * 2 * senders + ["spam"] * 2000}
         table["old_verdict"] = table["new_verdict"] = table["truth"]
