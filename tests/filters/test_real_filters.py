@@ -5,8 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-from contextlib import closing
-from http.client import HTTPConnection
 
 import pytest
 
@@ -14,6 +12,7 @@ import fourfold as ff
 from fourfold.filters.journal import Journal
 from fourfold.products.cleaning import strip_filter_marks
 from tests import daemons
+from tests.filters.support import light_rspamd
 from tests.support import FORMATS, cells, codes, mail, maildir, mbox, program, read_csv
 
 MESSAGE_PATHS = sorted((FORMATS / "messages").iterdir())
@@ -140,7 +139,7 @@ def test_training_resumes_to_the_same_table(tmp_path, write, monkeypatch, how):
 
 
 def test_rspamds_controller_wants_its_password(monkeypatch):
-    with daemons.rspamd(worker="controller", more='password = "w0rd";') as (port, _):
+    with light_rspamd(worker="controller", more='password = "w0rd";') as (port, _):
         filters = f"r=rspamd:127.0.0.1:{port}"
         with pytest.raises(ff.InputError, match=r"controller.*FOURFOLD_RSPAMD_PASSWORD"):
             ff.run(**PATHS_BY_CLASS, filter=filters)
@@ -175,7 +174,7 @@ def test_a_replay_is_not_greylisted_and_leaves_no_trace(write, tmp_path):
     )
     with (
         daemons.redis() as (sections, keys),
-        daemons.rspamd(
+        light_rspamd(
             rules=RULES_WORTH_7_AND_5, stock_rules=False, sections=sections, files=files
         ) as (port, _),
     ):
@@ -186,15 +185,9 @@ def test_a_replay_is_not_greylisted_and_leaves_no_trace(write, tmp_path):
         assert "rspamd_task_write_log" not in log.read_text()
 
         # The same message from a mail server shows that this rspamd does greylist and log.
-        with closing(HTTPConnection("127.0.0.1", port)) as server:
-            fields = {"IP": "203.0.113.5", "From": "bob@example.net", "Rcpt": "ann@example.org"}
-            server.request(
-                "POST",
-                "/checkv2",
-                make_delivered_message(1, "a@example.org", "X-Seven: yes"),
-                fields,
-            )
-            assert json.load(server.getresponse())["action"] == "soft reject"
+        message = make_delivered_message(1, "a@example.org", "X-Seven: yes")
+        envelope = {"IP": "203.0.113.5", "From": "bob@example.net", "Rcpt": "ann@example.org"}
+        assert daemons.post(port, "/checkv2", message, **envelope)["action"] == "soft reject"
         assert keys()
         assert "rspamd_task_write_log" in log.read_text()
 
@@ -215,10 +208,7 @@ def test_rspamds_settings_for_one_domain_apply(tmp_path, condition):
         )
     sections = f"""modules {{ path = "$PLUGINSDIR/settings.lua"; }}
         settings {{ strict {{ {condition} apply {{ actions {{ "add header" = 4.5; }} }} }} }}"""
-    with daemons.rspamd(rules=RULES_WORTH_7_AND_5, stock_rules=False, sections=sections) as (
-        port,
-        _,
-    ):
+    with light_rspamd(rules=RULES_WORTH_7_AND_5, stock_rules=False, sections=sections) as (port, _):
         filters = f"r=rspamd:127.0.0.1:{port}"
         ff.run(mailboxes=tmp_path / "vmail", filter=filters, output=tmp_path / "r.csv")
     assert [row["r_verdict"] for row in read_csv(tmp_path / "r.csv")] == ["greylist", "add header"]

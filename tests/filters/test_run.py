@@ -44,17 +44,8 @@ def prepare_run(write, tmp_path, monkeypatch):
 
     def arguments(*lines):
         write(mbox(*(mail(number=n, body=f"{line}\n") for n, line in enumerate(lines))), "ham")
-        return [
-            "run",
-            "--ham",
-            "ham",
-            "--filter",
-            "f=command:./filter.sh",
-            "-o",
-            "r.csv",
-            "--jobs",
-            "1",
-        ]
+        scan = ["run", "--ham", "ham", "--filter", "f=command:./filter.sh"]
+        return [*scan, "-o", "r.csv", "--jobs", "1"]
 
     return arguments
 
@@ -139,9 +130,12 @@ def test_an_interrupted_run_leaves_no_child_and_loses_no_row(cli, prepare_run, h
     assert Path("calls").read_text().split() == ["1", "2", "hang", "hang", "4"]
 
 
-@pytest.mark.parametrize("room", [2000, 40_000])
-def test_a_full_disk_loses_nothing(cli, prepare_run, room):
-    arguments = prepare_run(*map(str, range(300)))
+@pytest.mark.parametrize(
+    ("room", "messages"), [(2000, 10), (40_000, 300)], ids=["at the start", "on the way"]
+)
+def test_a_full_disk_loses_nothing(cli, prepare_run, room, messages):
+    scores = [str(number) for number in range(messages)]
+    arguments = prepare_run(*scores)
     ran = subprocess.run(
         [sys.executable, "-m", "fourfold", *arguments],
         capture_output=True,
@@ -150,7 +144,7 @@ def test_a_full_disk_loses_nothing(cli, prepare_run, room):
     assert ran.returncode == 2
     assert b"Make room" in ran.stderr
     cli(*arguments)
-    assert read_scores() == list(map(str, range(300)))
+    assert read_scores() == scores
 
 
 def test_a_journal_of_a_later_format_is_refused(cli, prepare_run):

@@ -30,7 +30,10 @@ def format_day(day):
 
 
 def make_days(start, stop, lost=2, good=1000, spam=200, **more):
-    """Identical days. False positives beyond the usual two share one sender and one rule."""
+    """Identical days, on which 10 spam are missed and each domain has 50 senders.
+
+    False positives beyond the usual two share one sender and one rule.
+    """
     number = pl.int_range(good + spam)
     is_new = number.is_between(2, lost - 1)
     one = pl.select(
@@ -41,7 +44,7 @@ def make_days(start, stop, lost=2, good=1000, spam=200, **more):
         .otherwise(pl.lit("ham")),
         sender=pl.when(is_new)
         .then(pl.lit("News <a@bank.example>"))
-        .otherwise(pl.format("a@s{}.org", number)),
+        .otherwise(pl.format("a{}@s{}.org", number, number // 50)),
         rules=pl.when(is_new).then(pl.lit("ALL,NEW_RULE")).otherwise(pl.lit("ALL")),
         subject=pl.lit("a private matter"),
     )
@@ -64,6 +67,19 @@ def history(tmp_path):
     return tmp_path / "history.db"
 
 
+@pytest.fixture(scope="module")
+def steady_month_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("steady") / "history.db"
+    watch(make_days(0, 30), history=path, last_day=29)
+    return path
+
+
+@pytest.fixture
+def steady_month(steady_month_file, history):
+    """Start `history` with the usual days 0 to 29."""
+    shutil.copy(steady_month_file, history)
+
+
 def list_alarms(found):
     return [(alarm.measure, alarm.raised) for alarm in found.alarms]
 
@@ -72,17 +88,8 @@ def test_a_sixfold_rise_is_found_explained_and_kept_until_it_is_accepted(cli, hi
     assert "5 of its 28 days" in watch(make_days(0, 5), history=history, last_day=4).answer
     assert watch(make_days(5, 40), history=history, last_day=39).alarms == []
     make_days(40, 54, lost=12).write_csv("new.csv")
-    ran = cli(
-        "watch",
-        "new.csv",
-        "--history",
-        history,
-        "--until",
-        format_day(53),
-        "--json",
-        "-o",
-        "page.html",
-    )
+    outputs = ("--json", "-o", "page.html")
+    ran = cli("watch", "new.csv", "--history", history, "--until", format_day(53), *outputs)
     jsonschema.validate(ran.json, SCHEMA)
     [alarm] = ran.json["alarms"]
     assert ran.code == 1
@@ -102,8 +109,9 @@ def test_a_sixfold_rise_is_found_explained_and_kept_until_it_is_accepted(cli, hi
     assert found.alarms[0].measure == "fpr"
 
 
+@pytest.mark.usefixtures("steady_month")
 def test_a_fixed_fault_keeps_the_old_baseline(history):
-    days = [make_days(0, 30), make_days(30, 44, lost=12), make_days(44, 60)]
+    days = [make_days(30, 44, lost=12), make_days(44, 60)]
     assert watch(days, history=history, last_day=59).alarms
     watch(history=history, last_day=59, accept=True)
     found = watch(make_days(60, 74, lost=12), history=history, last_day=73)
@@ -186,32 +194,21 @@ def test_a_move_between_folders_corrects_what_users_rescued(tmp_path, history):
         shutil.rmtree(tmp_path / "vmail", ignore_errors=True)
         maildir(tmp_path / "vmail" / "a", *inbox)
         maildir(tmp_path / "vmail" / "a" / ".Junk", *junk)
-        assert sum_counts(
-            watch(mailboxes=tmp_path / "vmail", history=history, last_day=0), "rescued"
-        ) == (
-            rescued,
-            2,
-        )
+        found = watch(mailboxes=tmp_path / "vmail", history=history, last_day=0)
+        assert sum_counts(found, "rescued") == (rescued, 2)
 
 
 def test_mail_that_has_lost_its_filters_headers_is_unscanned(write, history):
-    watch(
-        write(mbox(mail(DATE_HEADER, status("No", 1), number=1)), "a.mbox"),
-        history=history,
-        last_day=0,
-    )
+    scanned = write(mbox(mail(DATE_HEADER, status("No", 1), number=1)), "a.mbox")
+    watch(scanned, history=history, last_day=0)
     found = watch(write(mbox(mail(DATE_HEADER, number=2)), "b.mbox"), history=history, last_day=0)
     assert sum_counts(found, "unscanned") == (1, 2)
 
 
 def test_the_prometheus_file_keeps_hostile_names(tmp_path, history):
     name = 'a"b\\c\n} 1'
-    watch(
-        make_days(0, 2).rename({"verdict": f"{name}_verdict"}),
-        verdict=f"{name}_verdict",
-        history=history,
-        last_day=1,
-    ).save(tmp_path / "f.prom")
+    days = make_days(0, 2).rename({"verdict": f"{name}_verdict"})
+    watch(days, verdict=f"{name}_verdict", history=history, last_day=1).save(tmp_path / "f.prom")
     families = {
         f.name: f for f in text_string_to_metric_families((tmp_path / "f.prom").read_text())
     }
@@ -235,9 +232,8 @@ def test_a_file_that_is_not_a_history_is_left_unchanged(cli, write):
 
 
 def test_mail_without_ids_is_refused_and_starts_no_history(cli, write):
-    cli("watch", write("truth,verdict,date\nham,ham,2025-01-01\n"), "--history", "h.db").refused(
-        '"id"'
-    )
+    table = write("truth,verdict,date\nham,ham,2025-01-01\n")
+    cli("watch", table, "--history", "h.db").refused('"id"')
     assert not Path("h.db").exists()
 
 
@@ -291,30 +287,27 @@ def test_a_history_of_format_1_opens_whole(history):
     assert "flagged nothing" in flat(found)
 
 
+@pytest.mark.usefixtures("steady_month")
 def test_accepting_keeps_the_baseline_of_a_rate_that_has_not_moved(history):
-    watch(make_days(0, 40), history=history, last_day=39)
+    watch(make_days(30, 40), history=history, last_day=39)
     rates = watch(history=history, last_day=39, accept=True).to_dict()["rates"]
     assert {rate["baseline_days"] for rate in rates} == {28}
 
 
+@pytest.mark.usefixtures("steady_month")
 def test_a_collapse_is_detected_while_a_baseline_is_relearned(history):
-    assert watch(
-        [make_days(0, 30), make_days(30, 44, lost=12)], history=history, last_day=43
-    ).alarms
+    assert watch(make_days(30, 44, lost=12), history=history, last_day=43).alarms
     watch(history=history, last_day=43, accept=True)
     broken = make_days(45, 46).with_columns(verdict=pl.lit("spam"))
-    assert ("fpr", format_day(45)) in list_alarms(
-        watch([make_days(44, 45, lost=12), broken], history=history, last_day=45)
-    )
+    found = watch([make_days(44, 45, lost=12), broken], history=history, last_day=45)
+    assert ("fpr", format_day(45)) in list_alarms(found)
 
 
+@pytest.mark.usefixtures("steady_month")
 def test_an_accepted_collapse_raises_no_further_alarm(history):
     silent = make_days(30, 36).with_columns(verdict=pl.lit(None, pl.String))
-    assert watch(
-        [make_days(0, 30), silent.filter(pl.col("date") < format_day(33))],
-        history=history,
-        last_day=32,
-    ).alarms
+    first_three = silent.filter(pl.col("date") < format_day(33))
+    assert watch(first_three, history=history, last_day=32).alarms
     watch(history=history, last_day=32, accept=True)
     assert watch(silent, history=history, last_day=35).alarms == []
 
@@ -340,9 +333,8 @@ def test_two_histories_share_no_series(tmp_path):
     series = []
     for name in ("a", "b"):
         (tmp_path / name).mkdir()
-        watch(make_days(0, 2), history=tmp_path / name / "history.db", last_day=1).save(
-            tmp_path / "f.prom"
-        )
+        found = watch(make_days(0, 2), history=tmp_path / name / "history.db", last_day=1)
+        found.save(tmp_path / "f.prom")
         families = text_string_to_metric_families((tmp_path / "f.prom").read_text())
         series += [(s.name, *s.labels.items()) for family in families for s in family.samples]
     assert len(set(series)) == len(series) > 6
