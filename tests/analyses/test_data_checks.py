@@ -46,9 +46,8 @@ def uncorrected_folders(write):
 def test_folders_that_repeat_the_predictions_block_a_pass_until_checked(
     cli, uncorrected_folders, call
 ):
-    blocked, checked = (
-        cli(*call, *uncorrected_folders, "--json", *more) for more in ((), ["--checked"])
-    )
+    blocked = cli(*call, *uncorrected_folders, "--json")
+    checked = cli(*call, *uncorrected_folders, "--json", "--checked")
     assert (blocked.code, checked.code) == (1, 0)
     assert "--checked" in blocked.json["answer"]
     assert [n["code"] for n in blocked.json["notes"] if n["level"] == "blocking"] == ["own-labels"]
@@ -56,10 +55,8 @@ def test_folders_that_repeat_the_predictions_block_a_pass_until_checked(
 
 
 def test_without_a_goal_the_advice_is_withheld_and_the_exit_is_0(cli, uncorrected_folders):
-    compared, tuned = (
-        cli("compare", *uncorrected_folders, "--headers", "bogofilter"),
-        cli("tune", *uncorrected_folders),
-    )
+    compared = cli("compare", *uncorrected_folders, "--headers", "bogofilter")
+    tuned = cli("tune", *uncorrected_folders)
     assert (compared.code, tuned.code) == (0, 0)
     assert "No filter can be chosen" in flat(compared.out)
     assert "is better" not in flat(compared.out)
@@ -77,10 +74,8 @@ def test_the_blocking_note_reaches_the_library_groups_a_saved_file_and_an_extrac
     result.save("saved.json")
     assert get_note_levels(ff.load("saved.json"))["own-labels"] == "blocking"
     assert cli("extract", *uncorrected_folders, "-o", "mail.csv").code == 0
-    codes = [
-        cli("tune", "mail.csv", "--budget", "fpr=1%", *more).code for more in ((), ["--checked"])
-    ]
-    assert codes == [1, 0]
+    assert cli("tune", "mail.csv", "--budget", "fpr=1%").code == 1
+    assert cli("tune", "mail.csv", "--budget", "fpr=1%", "--checked").code == 0
 
 
 def test_a_log_with_ground_truth_from_uncorrected_folders_is_blocked(write):

@@ -1,3 +1,5 @@
+"""How much mail to label in order to certify a budget or reach a margin."""
+
 import numpy as np
 import pytest
 from scipy.stats import beta, binom

@@ -1,3 +1,5 @@
+"""When a `--require` is met, missed or not shown, and the exit code that follows."""
+
 import subprocess
 import sys
 

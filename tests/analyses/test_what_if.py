@@ -1,3 +1,5 @@
+"""The counts that a filter would have if some of its rules had other points."""
+
 from fractions import Fraction
 
 import numpy as np

@@ -77,7 +77,5 @@ def test_sender_headers_and_weak_correlations_do_not_stop_training(
     write, on_spam, on_ham, marked_share
 ):
     folders = write_folders(write, on_spam, on_ham, marked_share)
-    assert (
-        ff.run(**folders, filter={"f": TrainableFilter()}, online=True).filters["f"].counts.tn
-        == 100
-    )
+    result = ff.run(**folders, filter={"f": TrainableFilter()}, online=True)
+    assert result.filters["f"].counts.tn == 100

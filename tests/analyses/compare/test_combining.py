@@ -1,3 +1,5 @@
+"""Filters joined by "any" or "all", and whether the second is worth having."""
+
 import numpy as np
 import pytest
 from hypothesis import given

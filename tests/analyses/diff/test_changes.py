@@ -152,12 +152,14 @@ def test_a_multiclass_diff_lists_class_transitions():
     assert "a b 2" in flat(found)
 
 
-def test_two_mailboxes_or_two_logs_can_be_compared(cli, write):
-    old, new = (
-        write(mbox(*(mail(status(v, 5), number=n) for n, v in enumerate(each))), name)
-        for name, each in (("old.mbox", ["No", "No"]), ("new.mbox", ["No", "Yes"]))
-    )
+def test_two_mailboxes_can_be_compared(cli, write):
+    unchanged = mail(status("No", 5), number=0)
+    old = write(mbox(unchanged, mail(status("No", 5), number=1)), "old.mbox")
+    new = write(mbox(unchanged, mail(status("Yes", 5), number=1)), "new.mbox")
     assert cli("diff", old, new, "--json").json["changes"]["newly_flagged"] == 1
+
+
+def test_a_diff_of_two_logs_names_the_rule_that_went(cli, write):
     line = "Jan  5 10:00:00 mx spamd[1]: spamd: result: {} - {} scantime=0.1,size=9,user=u,required_score=5.0,mid=<a@b>,autolearn=no\n"
     logs = write(line.format("Y 7", "A,B"), "old.log"), write(line.format(". 2", "A"), "new.log")
     [message] = cli("diff", *logs, "--json").json["messages"]

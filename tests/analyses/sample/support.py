@@ -26,7 +26,7 @@ class ReviewTerminal:
         deadline = time.monotonic() + 60
         while time.monotonic() < deadline:
             try:
-                self.raw += (more := self.process.read_nonblocking(1 << 16, 0.2))
+                self.raw += (more := self.process.read_nonblocking(1 << 16, 0.05))
                 self._stream.feed(more)
             except (pexpect.TIMEOUT, pexpect.EOF):
                 if words in (text := "\n".join(self.screen.display)):

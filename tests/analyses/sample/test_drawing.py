@@ -35,12 +35,22 @@ def write_sheet(rows, name="filled.csv", **dialect):
     return name
 
 
+@pytest.fixture(scope="module")
+def sheets_by_size():
+    """The sheets drawn so far. The seed is fixed, so another draw would give the same bytes."""
+    return {}
+
+
 @pytest.fixture
-def labelled_sample(cli):
+def labelled_sample(cli, sheets_by_size):
     """Gives a function that draws sheet.csv from the demo, and returns its rows with their truths."""
 
     def filled(size=300):
-        assert cli("sample", *RSPAMD_ARGUMENTS, "--size", size, "-o", "sheet.csv").code == 0
+        if size in sheets_by_size:
+            Path("sheet.csv").write_bytes(sheets_by_size[size])
+        else:
+            assert cli("sample", *RSPAMD_ARGUMENTS, "--size", size, "-o", "sheet.csv").code == 0
+            sheets_by_size[size] = Path("sheet.csv").read_bytes()
         return [row | {"truth": TRUTH_BY_ID[row["id"]]} for row in read_csv("sheet.csv")]
 
     return filled
@@ -241,10 +251,8 @@ def test_the_intervals_from_a_sheet_cover_the_true_values(spam_share):
 def test_a_focus_gives_one_predicted_class_most_of_the_labels(tmp_path, focus, flagged):
     drawn = ff.sample(DEMO, score="rspamd_score", size=200, focus=focus, output=tmp_path / "s.csv")
     found = drawn.to_dict()["strata"]
-    assert [sum(s["drawn"] for s in found if s["flagged"] is side) for side in (True, False)] == [
-        flagged,
-        200 - flagged,
-    ]
+    assert sum(stratum["drawn"] for stratum in found if stratum["flagged"]) == flagged
+    assert sum(stratum["drawn"] for stratum in found if not stratum["flagged"]) == 200 - flagged
 
 
 def test_the_outlook_gives_both_widths_and_what_a_focus_costs(cli, write):

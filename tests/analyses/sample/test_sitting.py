@@ -2,11 +2,13 @@
 
 import csv
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+import fourfold as ff
 from simulations.postmaster import open_review
 from tests.analyses.sample.support import ReviewTerminal
 from tests.analyses.suspects.support import GOOD_TEXT, ROOT, SPAM_TEXT, put, put_ordinary
@@ -17,18 +19,35 @@ WATCH = ("watch", "--mailboxes", "vmail", "--history", "mail.db", "--until", "20
 NEWS = "news@letter.example"
 
 
-@pytest.fixture
-def spam_ids(cli):
+@pytest.fixture(scope="module")
+def watched_server(tmp_path_factory):
     """Make a history with 5 lost newsletters, 1 of them rescued, and 2 missed spam.
 
-    Return the ids of all its spam.
+    Return the folder with the mail and the history, a backup of it, and the ids of all the spam.
     """
-    ids = put_ordinary(60)
-    for day, user in ((3, "ann"), (10, "ann"), (10, "bob"), (17, "it's [odd] $HOME")):
-        put(NEWS, 8, day, GOOD_TEXT, user=user, rules="DKIM_VALID_AU")
-    put(NEWS, 8, 17, GOOD_TEXT, folder="", rules="DKIM_VALID_AU")
-    ids |= {put("deal@shady.example", 2, day, SPAM_TEXT) for day in (5, 6)}
-    cli(*WATCH)
+    folder, backup = tmp_path_factory.mktemp("server"), tmp_path_factory.mktemp("backup")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        ids = put_ordinary(60)
+        for day, user in ((3, "ann"), (10, "ann"), (10, "bob"), (17, "it's [odd] $HOME")):
+            put(NEWS, 8, day, GOOD_TEXT, user=user, rules="DKIM_VALID_AU")
+        put(NEWS, 8, 17, GOOD_TEXT, folder="", rules="DKIM_VALID_AU")
+        ids |= {put("deal@shady.example", 2, day, SPAM_TEXT) for day in (5, 6)}
+        ff.watch(mailboxes="vmail", history="mail.db", until="2026-03-25")
+    shutil.copytree(folder, backup, dirs_exist_ok=True)
+    return folder, backup, ids
+
+
+@pytest.fixture
+def spam_ids(watched_server, cli, monkeypatch):
+    """Restore the server, make it the working folder, and return the ids of its spam.
+
+    A copy elsewhere would not do, as the history holds each message's absolute path.
+    """
+    folder, backup, ids = watched_server
+    shutil.rmtree(folder)
+    shutil.copytree(backup, folder)
+    monkeypatch.chdir(folder)
     return ids
 
 
@@ -71,10 +90,8 @@ def test_aimed_labels_give_no_rate_and_stand_only_for_themselves(cli, spam_ids):
     assert len(shown) == len(session)
     assert NEWS not in {cells.get("sender") for cells in shown}
     estimated = entry_of(cli("report", "mail.db", "--json"))["estimated"]
-    assert [(estimated[key]["value"], estimated[key]["low"]) for key in ("fp", "fn")] == [
-        (5, 5),
-        (2, 2),
-    ]
+    assert (estimated["fp"]["value"], estimated["fp"]["low"]) == (5, 5)
+    assert (estimated["fn"]["value"], estimated["fn"]["low"]) == (2, 2)
 
 
 def test_the_random_share_is_stored_at_once_and_never_asked_again(cli, spam_ids):
@@ -128,6 +145,7 @@ def test_it_ends_with_what_to_do_and_does_none_of_it(spam_ids):
     learned = subprocess.check_output(["bash", "-c", script], text=True).splitlines()
     assert learned == [f"--ham From: {NEWS}"] * 3 + ["--spam From: deal@shady.example"] * 2
     assert any("[odd]" in line for line in to_do.learn)
+    assert all(str(ROOT.absolute()) in line for line in to_do.learn)
     assert {path: path.read_bytes() for path in ROOT.rglob("*.mx*")} == before
 
 

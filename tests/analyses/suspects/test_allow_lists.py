@@ -80,16 +80,8 @@ def spamassassin(name_server, lines=""):
     with daemons.spamd(rule + lines, name_server=name_server) as (port, _):
 
         def scan(message, *_):
-            command = [
-                program("spamc"),
-                "-x",
-                "-E",
-                "--headers",
-                "-d",
-                "127.0.0.1",
-                "-p",
-                str(port),
-            ]
+            server = ["-d", "127.0.0.1", "-p", str(port)]
+            command = [program("spamc"), "-x", "-E", "--headers", *server]
             done = subprocess.run(command, input=message, capture_output=True)
             return done.returncode == 1, done.stdout
 

@@ -1,3 +1,5 @@
+"""Which messages are suspected of being mistakes, in what order, and for what reasons."""
+
 import pytest
 
 import fourfold as ff

@@ -148,18 +148,14 @@ def test_silence_is_judged_against_the_usual_gaps(tmp_path, counts, quiet_days, 
 
 def test_silence_clears_when_mail_resumes_and_an_empty_log_is_no_error(cli):
     lines = (logged(f"m{day}x{n}", day=day) for day in range(1, 21) for n in range(60))
-    assert (
-        cli("watch", write_log(*lines), "--history", "mail.db", "--until", "2026-03-20").code == 0
-    )
+    watch = ("watch", "--history", "mail.db")
+    assert cli(*watch, write_log(*lines), "--until", "2026-03-20").code == 0
     for text in ("", "2026-03-22 10:00:00 #1(main) <a>; main; main: rspamd is loading\n" * 3):
-        ran = cli("watch", write_log(text), "--history", "mail.db", "--until", "2026-03-23")
+        ran = cli(*watch, write_log(text), "--until", "2026-03-23")
         assert ran.code == 1
         assert "no mail has come for 3 days" in ran.out
     write_log(logged("back", day=23), name="new.log")
-    assert (
-        cli("watch", "mail.log", "new.log", "--history", "mail.db", "--until", "2026-03-23").code
-        == 0
-    )
+    assert cli(*watch, "mail.log", "new.log", "--until", "2026-03-23").code == 0
 
 
 @pytest.mark.parametrize(("last_hour", "is_silent"), [(10, True), (14, False)])

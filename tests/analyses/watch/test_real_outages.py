@@ -86,15 +86,8 @@ def logs(tmp_path_factory):
 )
 def test_a_broken_rspamd_alarms_on_its_first_day(cli, logs, broken, measure, rule):
     def watch(text, day):
-        return cli(
-            "watch",
-            write_log(*redate(text)),
-            "--history",
-            "mail.db",
-            "--until",
-            f"2026-03-{day}",
-            "--json",
-        )
+        log = write_log(*redate(text))
+        return cli("watch", log, "--history", "mail.db", "--until", f"2026-03-{day}", "--json")
 
     assert watch(logs["healthy"], HEALTHY_DAYS).code == 0
     ran = watch(logs[broken], HEALTHY_DAYS + 1)
