@@ -5,7 +5,7 @@ import pytest
 
 import fourfold as ff
 from simulations import decisions
-from tests.support import cells, flat, mail, mbox, scanned
+from tests.support import flat, mail, mbox, scanned
 
 
 def get_note_levels(result):
@@ -46,9 +46,8 @@ def uncorrected_folders(write):
 def test_folders_that_repeat_the_predictions_block_a_pass_until_checked(
     cli, uncorrected_folders, call
 ):
-    blocked, checked = (
-        cli(*call, *uncorrected_folders, "--json", *more) for more in ((), ["--checked"])
-    )
+    blocked = cli(*call, *uncorrected_folders, "--json")
+    checked = cli(*call, *uncorrected_folders, "--json", "--checked")
     assert (blocked.code, checked.code) == (1, 0)
     assert "--checked" in blocked.json["answer"]
     assert [n["code"] for n in blocked.json["notes"] if n["level"] == "blocking"] == ["own-labels"]
@@ -56,10 +55,8 @@ def test_folders_that_repeat_the_predictions_block_a_pass_until_checked(
 
 
 def test_without_a_goal_the_advice_is_withheld_and_the_exit_is_0(cli, uncorrected_folders):
-    compared, tuned = (
-        cli("compare", *uncorrected_folders, "--headers", "bogofilter"),
-        cli("tune", *uncorrected_folders),
-    )
+    compared = cli("compare", *uncorrected_folders, "--headers", "bogofilter")
+    tuned = cli("tune", *uncorrected_folders)
     assert (compared.code, tuned.code) == (0, 0)
     assert "No filter can be chosen" in flat(compared.out)
     assert "is better" not in flat(compared.out)
@@ -77,10 +74,8 @@ def test_the_blocking_note_reaches_the_library_groups_a_saved_file_and_an_extrac
     result.save("saved.json")
     assert get_note_levels(ff.load("saved.json"))["own-labels"] == "blocking"
     assert cli("extract", *uncorrected_folders, "-o", "mail.csv").code == 0
-    codes = [
-        cli("tune", "mail.csv", "--budget", "fpr=1%", *more).code for more in ((), ["--checked"])
-    ]
-    assert codes == [1, 0]
+    assert cli("tune", "mail.csv", "--budget", "fpr=1%").code == 1
+    assert cli("tune", "mail.csv", "--budget", "fpr=1%", "--checked").code == 0
 
 
 def test_a_log_with_ground_truth_from_uncorrected_folders_is_blocked(write):
@@ -103,9 +98,10 @@ def test_reversed_scores_give_no_threshold_without_lower_is_spam():
     truth, score = ["ham"] * 300 + ["spam"] * 50, [*range(100, 400), *range(50)]
     for goal in ({"budget": "fpr=2%"}, {}, {"maximize": "f1"}):
         tuning = ff.tune(truth, score, **goal)
-        assert (tuning.threshold, get_note_levels(tuning)["reversed-scores"]) == (None, "blocking")
+        assert tuning.threshold is None
+        assert get_note_levels(tuning)["reversed-scores"] == "blocking"
     [choice] = ff.tune(truth, score, budget="fpr=2%", lower_is_spam=True).filters["filter"]
-    assert cells(choice)[0] == 50
+    assert choice.counts.tp == 50
 
 
 def test_reversed_scores_only_warn_when_predictions_are_given():
@@ -118,6 +114,7 @@ def test_reversed_scores_only_warn_when_predictions_are_given():
 
 
 def make_table_with_unlabelled(flagged, delivered, verdict="spam"):
+    """A perfect filter's labelled mail, with this many flagged and delivered messages unlabelled."""
     rows = [
         ("ham", "ham", 1, 3000),
         ("spam", "spam", 9, 1000),
@@ -139,14 +136,21 @@ def make_table_with_unlabelled(flagged, delivered, verdict="spam"):
         (make_table_with_unlabelled(400, 0).drop("verdict"), "blocking", False),
         (make_table_with_unlabelled(200, 600).with_columns(pl.col("score").clip(0, 9)), None, True),
     ],
-    ids=range(8),
+    ids=[
+        "all labelled",
+        "a few flagged",
+        "one rejected",
+        "some flagged",
+        "many flagged",
+        "many delivered",
+        "scores alone",
+        "at random",
+    ],
 )
 def test_labels_missing_not_at_random_prevent_a_guarantee(rows, level, has_threshold):
     tuning = ff.tune(data=rows, budget="fpr=1%")
-    assert (get_note_levels(tuning).get("biased-labels"), tuning.threshold is not None) == (
-        level,
-        has_threshold,
-    )
+    assert get_note_levels(tuning).get("biased-labels") == level
+    assert (tuning.threshold is not None) == has_threshold
 
 
 def test_a_new_filter_does_not_pass_on_mail_that_it_rejected_and_nobody_labelled():
@@ -161,5 +165,6 @@ def test_a_new_filter_does_not_pass_on_mail_that_it_rejected_and_nobody_labelled
 
 
 def test_labels_drawn_at_random_are_not_taken_for_biased():
-    wrongly, found = decisions.biased_labels(100)
-    assert (wrongly <= 0.02, found) == (True, 1)
+    false_alarms, power = decisions.biased_labels(100)
+    assert false_alarms <= 0.02
+    assert power == 1

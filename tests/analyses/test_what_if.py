@@ -1,3 +1,5 @@
+"""The counts that a filter would have if some of its rules had other points."""
+
 from fractions import Fraction
 
 import numpy as np
@@ -93,9 +95,11 @@ def test_mail_is_classified_at_the_threshold_in_its_headers(write):
         ),
     }
     result = ff.evaluate(**folders, what_if={"A": -1}, mistakes=5)
-    assert (cells(result), result.settings.threshold) == ((1, 0, 1, 2), 6)
+    assert cells(result) == (1, 0, 1, 2)
+    assert result.settings.threshold == 6
     assert [(m.id, m.score) for m in result.mistakes["fn"]] == [("m4@example.org", 5)]
-    assert (result.mistakes["fp"], "on-the-threshold" in codes(result)) == ([], True)
+    assert result.mistakes["fp"] == []
+    assert "on-the-threshold" in codes(result)
     assert cells(ff.evaluate(**folders, what_if={"A": -1}, threshold=5)) == (2, 2, 0, 0)
     write(mbox(make_scanned_message(7.0, "A", 3, required=4.0)), "spam")
     with pytest.raises(ff.InputError, match="Give it with `threshold`"):
@@ -109,28 +113,47 @@ def test_what_if_applies_to_a_log(cli):
     entry = cli("report", "--spam", log, "--what-if", f"{rule}=-99", "--json").json["filters"]
     missed = entry["spamassassin"]["what_if"]["changes"]["newly_missed"]
     assert missed == sum(rule in line for line in lines) > 0
-    cli("report", "--spam", FORMATS / "rspamd" / "rspamd.log", "--what-if", "MIME_GOOD=1").refused(
-        "--threshold"  # the log has only the level at which rspamd rejects
-    )
 
 
-def test_groups_weights_relabelling_and_sums(write):
-    options = {"data": write(RULES_CSV), "what_if": "C=1", "threshold": 5}
-    assert cells(ff.evaluate(**options, by="team").groups["x"]) == (0, 2, 0, 0)
-    assert cells(ff.evaluate(**options, relabel={"C": "D", "ham": "good"})) == (2, 2, 1, 1)
-    assert (ff.evaluate(**options) + ff.evaluate(**options)).what_if.changes["newly_lost"] == 2
-    options["data"] = pl.read_csv(options["data"]).with_columns(w=2.5)
-    assert ff.evaluate(**options, weight="w").what_if.changes["newly_lost"] == 2.5
+def test_rspamds_log_needs_a_threshold_as_it_states_only_the_level_for_rejecting(cli):
+    log = FORMATS / "rspamd" / "rspamd.log"
+    cli("report", "--spam", log, "--what-if", "MIME_GOOD=1").refused("--threshold")
+
+
+@pytest.fixture
+def raising_rule_c(write):
+    """Options that make the good message b and the spam e reach the threshold."""
+    return {"data": write(RULES_CSV), "what_if": "C=1", "threshold": 5}
+
+
+def test_a_change_applies_within_each_group(raising_rule_c):
+    assert cells(ff.evaluate(**raising_rule_c, by="team").groups["x"]) == (0, 2, 0, 0)
+
+
+def test_relabelling_does_not_rename_a_rule(raising_rule_c):
+    assert cells(ff.evaluate(**raising_rule_c, relabel={"C": "D", "ham": "good"})) == (2, 2, 1, 1)
+
+
+def test_the_changes_of_two_results_add_up(raising_rule_c):
+    total = ff.evaluate(**raising_rule_c) + ff.evaluate(**raising_rule_c)
+    assert total.what_if.changes["newly_lost"] == 2
+
+
+def test_changes_are_weighted(raising_rule_c):
+    weighted = pl.read_csv(raising_rule_c["data"]).with_columns(w=2.5)
+    result = ff.evaluate(**raising_rule_c | {"data": weighted}, weight="w")
+    assert result.what_if.changes["newly_lost"] == 2.5
 
 
 def test_of_several_filters_it_takes_those_that_have_the_rule(cli, write):
     table = "truth,a_score,a_rules,b_score,b_rules,c_verdict\nspam,4,X,4,Y,ham\nham,1,,1,,ham\n"
     found = cli("report", write(table), "--what-if", "Y=1", "--threshold", 5, "--json").json
-    assert (list(found["filters"]), found["filters"]["b"]["counts"]["tp"]) == (["b"], 1)
+    assert list(found["filters"]) == ["b"]
+    assert found["filters"]["b"]["counts"]["tp"] == 1
     assert [note["code"] for note in found["notes"]].count("no-rules") == 2
 
 
-def test_refusals(cli, write):
+def test_a_change_that_cannot_be_applied_is_refused(cli, write):
     file = write("truth,verdict,score,rules\nspam,spam,5,HTML_MESSAGE\nham,ham,4.2,HTML_MASSAGE\n")
     cli("report", file, "--what-if", "HTML_MESAGE=1").refused('"HTML_MESSAGE" or "HTML_MASSAGE"')
     cli("report", file, "--what-if", "HTML_MESSAGE=1").refused("--threshold", "above 4.2, up to 5")

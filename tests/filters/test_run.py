@@ -37,23 +37,15 @@ esac
 
 
 @pytest.fixture
-def command(write, tmp_path, monkeypatch):
+def prepare_run(write, tmp_path, monkeypatch):
+    """Gives a function that writes a message for each line, and returns the arguments to scan them."""
     monkeypatch.chdir(tmp_path)
     write(FILTER_SCRIPT, "filter.sh").chmod(0o755)
 
     def arguments(*lines):
         write(mbox(*(mail(number=n, body=f"{line}\n") for n, line in enumerate(lines))), "ham")
-        return [
-            "run",
-            "--ham",
-            "ham",
-            "--filter",
-            "f=command:./filter.sh",
-            "-o",
-            "r.csv",
-            "--jobs",
-            "1",
-        ]
+        scan = ["run", "--ham", "ham", "--filter", "f=command:./filter.sh"]
+        return [*scan, "-o", "r.csv", "--jobs", "1"]
 
     return arguments
 
@@ -67,6 +59,7 @@ def wait_until(condition):
 
 
 def children_are_gone():
+    """Return whether the hanging script and its child have ended. A zombie has."""
     states = subprocess.run(
         ["ps", "-o", "stat=", "-p", Path("pids").read_text().strip()], capture_output=True
     )
@@ -78,20 +71,21 @@ def read_scores():
     return [row["f_score"] for row in read_csv("r.csv")]
 
 
-def test_a_failed_scan_is_unscanned_with_its_reason(cli, command):
+def test_a_failed_scan_is_unscanned_with_its_reason(cli, prepare_run):
     ran = cli(
-        *command("crash", "ham 1", "hang", "babble", "flood", "0/0"), "--timeout", 1, "--json"
+        *prepare_run("crash", "ham 1", "hang", "babble", "flood", "0/0"), "--timeout", 1, "--json"
     )
     assert ran.json["filters"]["f"]["unscanned"] == 5
     assert read_scores() == ["", "1", "", "", "", ""]
     reasons = [row["f_problem"].split(" ")[0] for row in read_csv("r.csv")]
+    # The first word of each reason.
     assert reasons == ["crashed", "", "no", "unreadable", "unreadable", "the"]
     wait_until(children_are_gone)
 
 
-def test_an_oversized_message_is_unscanned(cli, command, monkeypatch):
+def test_an_oversized_message_is_unscanned(cli, prepare_run, monkeypatch):
     monkeypatch.setattr("fourfold.sources.mail.contents.MOST_MESSAGE_BYTES", 500)
-    cli(*command("1", "x" * 500))
+    cli(*prepare_run("1", "x" * 500))
     assert [row["f_problem"][:6] for row in read_csv("r.csv")] == ["", "larger"]
 
 
@@ -99,15 +93,15 @@ def test_an_oversized_message_is_unscanned(cli, command, monkeypatch):
     "target",
     ["spamd:127.0.0.1:{port}", "rspamd:http://127.0.0.1:{port}", "command:absent", "bogofilter:."],
 )
-def test_a_filter_that_is_down_stops_the_run_before_it_starts(cli, command, target):
-    cli(*command("1"), "--filter", "g=" + target.format(port=daemons.free_port())).refused(
+def test_a_filter_that_is_down_stops_the_run_before_it_starts(cli, prepare_run, target):
+    cli(*prepare_run("1"), "--filter", "g=" + target.format(port=daemons.free_port())).refused(
         '"g" is not ready'
     )
     assert not any(Path(name).exists() for name in ("calls", "r.csv", "r.csv.run"))
 
 
-def test_a_filter_that_dies_stops_the_run_which_can_be_resumed(cli, command):
-    arguments = command("1", "die", *map(str, range(2, 40)))
+def test_a_filter_that_dies_stops_the_run_which_can_be_resumed(cli, prepare_run):
+    arguments = prepare_run("1", "die", *map(str, range(2, 40)))
     cli(*arguments).refused("is not working", "exit 70")
     assert not Path("r.csv").exists()
     cli(*arguments, "--filter", "g=command:true").refused("other filters")
@@ -119,8 +113,8 @@ def test_a_filter_that_dies_stops_the_run_which_can_be_resumed(cli, command):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_run_leaves_no_child_and_loses_no_row(cli, command, how):
-    arguments = command("1", "2", "hang", "4")
+def test_an_interrupted_run_leaves_no_child_and_loses_no_row(cli, prepare_run, how):
+    arguments = prepare_run("1", "2", "hang", "4")
     with subprocess.Popen(
         [sys.executable, "-m", "fourfold", *arguments], stderr=subprocess.PIPE
     ) as process:
@@ -136,38 +130,45 @@ def test_an_interrupted_run_leaves_no_child_and_loses_no_row(cli, command, how):
     assert Path("calls").read_text().split() == ["1", "2", "hang", "hang", "4"]
 
 
-@pytest.mark.parametrize("room", [2000, 40_000])
-def test_a_full_disk_loses_nothing(cli, command, room):
-    arguments = command(*map(str, range(300)))
+@pytest.mark.parametrize(
+    ("room", "messages"), [(2000, 10), (40_000, 300)], ids=["at the start", "on the way"]
+)
+def test_a_full_disk_loses_nothing(cli, prepare_run, room, messages):
+    scores = [str(number) for number in range(messages)]
+    arguments = prepare_run(*scores)
     ran = subprocess.run(
         [sys.executable, "-m", "fourfold", *arguments],
         capture_output=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
     )
-    assert (ran.returncode, b"Make room" in ran.stderr) == (2, True)
+    assert ran.returncode == 2
+    assert b"Make room" in ran.stderr
     cli(*arguments)
-    assert read_scores() == list(map(str, range(300)))
+    assert read_scores() == scores
 
 
-def test_a_later_format_is_refused(cli, command):
+def test_a_journal_of_a_later_format_is_refused(cli, prepare_run):
     Path("r.csv.run").mkdir()
     with closing(sqlite3.connect("r.csv.run/journal.sqlite")) as database:
         database.execute("PRAGMA user_version = 2")
-    cli(*command("1")).refused("format 2")
+    cli(*prepare_run("1")).refused("format 2")
 
 
 @contextmanager
 def run_faulty_server(good, bad):
+    """Gives the port of a server that replies `bad` to a poisoned message, or hangs if it is empty."""
+
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
             time.sleep(0.05)
             is_bad = b"poison" in self.request.recv(1 << 16)
             self.request.sendall(bad if is_bad else good)
-            time.sleep(2 * (is_bad and not bad))
+            if is_bad and not bad:
+                time.sleep(2)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
         server.daemon_threads = True
-        Thread(target=server.serve_forever, daemon=True).start()
+        Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
         yield server.server_address[1]
         server.shutdown()
 
@@ -186,7 +187,8 @@ def test_a_missing_or_malformed_daemon_reply_gives_no_score(write, kind, good, b
     with run_faulty_server(good, bad) as port:
         ham = write(mbox(mail(), mail(body="poison\n")), "ham")
         report = ff.run(ham=ham, filter=f"f={kind}:127.0.0.1:{port}", timeout=1)
-    assert (report.filters["f"].unscanned, "scan-failed" in codes(report)) == (1, True)
+    assert report.filters["f"].unscanned == 1
+    assert "scan-failed" in codes(report)
 
 
 def test_every_callable_gets_the_same_clean_bytes(write):
@@ -199,10 +201,13 @@ def test_every_callable_gets_the_same_clean_bytes(write):
     spam = write(mbox(mail(status("Yes", 9), body=">From here\n")), "spam")
     report = ff.run(spam=spam, filter={"a": spy, "b": spy})
     assert got == [mail(body="From here\n").encode()] * 2
-    assert (cells(report.filters["a"]), "replayed" in codes(report)) == ((1, 0, 0, 0), True)
+    assert cells(report.filters["a"]) == (1, 0, 0, 0)
+    assert "replayed" in codes(report)
 
 
 class CountingFilter:
+    """Its score is the number of messages that it was trained on."""
+
     seen = 0
 
     def __call__(self, _):
@@ -220,17 +225,21 @@ def test_training_goes_by_date_and_leaves_the_callers_filter_alone(write, tmp_pa
     ham = write(
         mbox(*(mail(f"Date: {n} Aug 2002 10:00 +0000", number=n) for n in (3, 1, 4, 2))), "ham"
     )
-    ff.run(ham=ham, filter={"f": (own := CountingFilter())}, output=tmp_path / "r.csv", **how)
+    own = CountingFilter()
+    ff.run(ham=ham, filter={"f": own}, output=tmp_path / "r.csv", **how)
     rows = read_csv(tmp_path / "r.csv")
     assert [(int(row["id"][1]), float(row["f_score"])) for row in rows] == expected
     assert own.seen == 0
 
 
-def test_a_command_gets_no_shell(cli, command):
-    arguments = command("1")
-    arguments[4] = "f=command:./filter.sh $(touch hacked) ; touch hacked"
+def test_a_command_gets_no_shell(cli, prepare_run):
+    arguments = prepare_run("1")
+    arguments[arguments.index("--filter") + 1] = (
+        "f=command:./filter.sh $(touch hacked) ; touch hacked"
+    )
     assert cli(*arguments).code == 0
-    assert (read_scores(), Path("hacked").exists()) == (["1"], False)
+    assert read_scores() == ["1"]
+    assert not Path("hacked").exists()
 
 
 def test_a_run_resumes_after_a_mail_client_has_moved_a_message(tmp_path, monkeypatch):
@@ -259,6 +268,6 @@ def test_a_run_resumes_after_a_mail_client_has_moved_a_message(tmp_path, monkeyp
     ]
 
 
-def test_a_bare_score_with_an_error_is_a_failed_scan(cli, command):
-    cli(*command("1", "fail", "warn"))
+def test_a_bare_score_with_an_error_is_a_failed_scan(cli, prepare_run):
+    cli(*prepare_run("1", "fail", "warn"))
     assert read_scores() == ["1", "", "9"]

@@ -10,6 +10,7 @@ import pytest
 
 from simulations.postmaster import open_review
 from tests import daemons
+from tests.filters.support import light_rspamd
 from tests.support import maildir, program
 
 NEWS, OWN_SERVER, ELSEWHERE = "news@letter.com", "203.0.113.5", "198.51.100.7"
@@ -57,7 +58,7 @@ def rspamd(name_server, lines=""):
     """Gives a function that returns a message's verdict, and its copy with the filter's headers."""
     rule = 'BULK { re = "X-Bulk=/yes/H"; score = 9; }'
     options = {"files": {"own.lua": lines}, "sections": AUTHENTICATION, "stock_rules": False}
-    with daemons.rspamd(rules=rule, name_server=name_server, **options) as (port, _):
+    with light_rspamd(rules=rule, name_server=name_server, **options) as (port, _):
 
         def scan(message, envelope, client):
             reply = daemons.post(port, "/checkv2", message, From=envelope, Ip=client)
@@ -79,16 +80,8 @@ def spamassassin(name_server, lines=""):
     with daemons.spamd(rule + lines, name_server=name_server) as (port, _):
 
         def scan(message, *_):
-            command = [
-                program("spamc"),
-                "-x",
-                "-E",
-                "--headers",
-                "-d",
-                "127.0.0.1",
-                "-p",
-                str(port),
-            ]
+            server = ["-d", "127.0.0.1", "-p", str(port)]
+            command = [program("spamc"), "-x", "-E", "--headers", *server]
             done = subprocess.run(command, input=message, capture_output=True)
             return done.returncode == 1, done.stdout
 
@@ -122,7 +115,8 @@ def test_the_lines_let_in_genuine_mail_and_no_forgery(cli, keys, start):
 
     session = open_review()
     while not session.is_over:
-        session.answer("spam" if int(session.cells["id"].partition("@")[0]) > 4 else "ham")
+        day = int(session.cells["id"].partition("@")[0])
+        session.answer("ham" if day <= 4 else "spam")
     to_do = session.conclude().to_do
     [loss] = to_do.senders
     assert (loss.sender, loss.flagged, loss.freed, loss.freed_good) == (NEWS, 6, 3, 3)

@@ -1,3 +1,5 @@
+"""Filters joined by "any" or "all", and whether the second is worth having."""
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -30,12 +32,14 @@ def test_the_confusion_matrix_is_that_of_the_combined_predictions(seed, how, fil
     verdicts = truth ^ (random.random((filters, 40)) < 0.3)
     weight = random.uniform(1, 5, 40) if is_weighted else None
     found = ff.compare(truth, dict(zip("abcd", verdicts, strict=False)), combine=how, weight=weight)
-    ours, first = (
-        confusion_matrix(truth, each, sample_weight=weight).ravel()[[3, 1, 2, 0]]
-        for each in (getattr(np, how)(verdicts, axis=0), verdicts[0])
-    )
-    assert cells(found.filters[how]) == pytest.approx(ours)
-    stopped, lost = abs(ours - first)[:2]
+
+    def count_cells(flags):
+        tn, fp, fn, tp = confusion_matrix(truth, flags, sample_weight=weight).ravel()
+        return np.array([tp, fp, fn, tn])
+
+    combined = count_cells(verdicts.any(axis=0) if how == "any" else verdicts.all(axis=0))
+    assert cells(found.filters[how]) == pytest.approx(combined)
+    stopped, lost = abs(combined - count_cells(verdicts[0]))[:2]
     expected = (stopped, lost) if how == "any" else (lost, stopped)
     assert (found.combined.mended, found.combined.added) == pytest.approx(expected)
 
@@ -82,7 +86,9 @@ def test_other_classes_keep_their_names():
     truth = ["fraud"] * 40 + ["fine"] * 60
     a = ["fine"] * 20 + truth[20:]
     answer = ff.compare(truth, {"a": a, "b": truth}, positive="fraud", combine="any").answer
-    assert "20 of the 20" in answer and "spam" not in answer and "mail" not in answer
+    assert "20 of the 20" in answer
+    assert "spam" not in answer
+    assert "mail" not in answer
 
 
 @pytest.mark.parametrize(
