@@ -41,7 +41,7 @@ def main(folder):
         subprocess.run(["bogofilter", "-d", folder / "db", flag, "-B", *some], check=True)
     client = ["bogofilter", "-d", folder / "db", "-T", "-b"]
     race("bogofilter", f"bogofilter:{folder}/db", files, client, folder)
-    with daemons.rspamd() as (port, _):
+    with daemons.rspamd(detects_language=True) as (port, _):
         client = ["xargs", "rspamc", "-n", JOBS, "-h", f"127.0.0.1:{port}"]
         seconds(client, files[:50])  # its workers take a while to start
         race("rspamd", f"rspamd:http://127.0.0.1:{port}", files, client, folder)

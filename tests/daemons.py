@@ -197,8 +197,11 @@ def rspamd(
     files=None,
     sections="",
     name_server=53,
+    detects_language=False,
 ):
-    """Gives the port and the process. `lines` are its actions.conf, and `files` any others."""
+    """Yield the port and the process. `lines` are its actions.conf, and `files` any others."""
+    if not detects_language:  # Loading the language models takes nine tenths of the start.
+        sections += '\nlang_detection { languages = "/nonexistent"; }'
     command, port = [program("rspamd"), "--no-fork", "--insecure"], free_port()
     with shared_folder() as folder:
         # The stock list of domains takes long to compile.

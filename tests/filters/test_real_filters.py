@@ -12,7 +12,6 @@ import fourfold as ff
 from fourfold.filters.journal import Journal
 from fourfold.products.cleaning import strip_filter_marks
 from tests import daemons
-from tests.filters.support import light_rspamd
 from tests.support import FORMATS, cells, codes, mail, maildir, mbox, program, read_csv
 
 MESSAGE_PATHS = sorted((FORMATS / "messages").iterdir())
@@ -63,7 +62,7 @@ def test_spamd_over_tcp_and_a_socket_agrees_with_spamc(tmp_path):
 
 
 def test_rspamd_agrees_with_rspamc_and_its_death_stops_the_run(tmp_path, monkeypatch):
-    with daemons.rspamd() as (port, process):
+    with daemons.rspamd(detects_language=True) as (port, process):
         replies = run_native_client(
             [program("rspamc"), "--json", "-h", f"127.0.0.1:{port}", *AS_RECEIVED]
         )
@@ -139,7 +138,7 @@ def test_training_resumes_to_the_same_table(tmp_path, write, monkeypatch, how):
 
 
 def test_rspamds_controller_wants_its_password(monkeypatch):
-    with light_rspamd(worker="controller", more='password = "w0rd";') as (port, _):
+    with daemons.rspamd(worker="controller", more='password = "w0rd";') as (port, _):
         filters = f"r=rspamd:127.0.0.1:{port}"
         with pytest.raises(ff.InputError, match=r"controller.*FOURFOLD_RSPAMD_PASSWORD"):
             ff.run(**PATHS_BY_CLASS, filter=filters)
@@ -174,7 +173,7 @@ def test_a_replay_is_not_greylisted_and_leaves_no_trace(write, tmp_path):
     )
     with (
         daemons.redis() as (sections, keys),
-        light_rspamd(
+        daemons.rspamd(
             rules=RULES_WORTH_7_AND_5, stock_rules=False, sections=sections, files=files
         ) as (port, _),
     ):
@@ -208,7 +207,10 @@ def test_rspamds_settings_for_one_domain_apply(tmp_path, condition):
         )
     sections = f"""modules {{ path = "$PLUGINSDIR/settings.lua"; }}
         settings {{ strict {{ {condition} apply {{ actions {{ "add header" = 4.5; }} }} }} }}"""
-    with light_rspamd(rules=RULES_WORTH_7_AND_5, stock_rules=False, sections=sections) as (port, _):
+    with daemons.rspamd(rules=RULES_WORTH_7_AND_5, stock_rules=False, sections=sections) as (
+        port,
+        _,
+    ):
         filters = f"r=rspamd:127.0.0.1:{port}"
         ff.run(mailboxes=tmp_path / "vmail", filter=filters, output=tmp_path / "r.csv")
     assert [row["r_verdict"] for row in read_csv(tmp_path / "r.csv")] == ["greylist", "add header"]

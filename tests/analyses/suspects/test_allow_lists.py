@@ -10,7 +10,6 @@ import pytest
 
 from simulations.postmaster import open_review
 from tests import daemons
-from tests.filters.support import light_rspamd
 from tests.support import maildir, program
 
 NEWS, OWN_SERVER, ELSEWHERE = "news@letter.com", "203.0.113.5", "198.51.100.7"
@@ -58,7 +57,7 @@ def rspamd(name_server, lines=""):
     """Gives a function that returns a message's verdict, and its copy with the filter's headers."""
     rule = 'BULK { re = "X-Bulk=/yes/H"; score = 9; }'
     options = {"files": {"own.lua": lines}, "sections": AUTHENTICATION, "stock_rules": False}
-    with light_rspamd(rules=rule, name_server=name_server, **options) as (port, _):
+    with daemons.rspamd(rules=rule, name_server=name_server, **options) as (port, _):
 
         def scan(message, envelope, client):
             reply = daemons.post(port, "/checkv2", message, From=envelope, Ip=client)

@@ -8,7 +8,6 @@ import pytest
 import fourfold as ff
 from tests import daemons
 from tests.analyses.tune.support import get_config_lines, make_advice
-from tests.filters.support import light_rspamd
 from tests.support import cells, flat, mail, mbox, program, read_csv
 
 # One rule for each bit, so that a message can be given any score in eighths.
@@ -49,7 +48,7 @@ def start_rspamd(lines):
         f'BIT{at} {{ re = "X-Bit{at}=/yes/H"; score = {bit}; }}'
         for at, bit in enumerate(BIT_RULE_SCORES)
     )
-    return light_rspamd(lines, rules=" ".join(rules), stock_rules=False)
+    return daemons.rspamd(lines, rules=" ".join(rules), stock_rules=False)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,6 @@ from fourfold.stats.engine.frame import SamplingFrame
 from fourfold.stats.rescoring import fit_score_changes, split_holdout
 from simulations import designs, rescoring
 from tests import daemons
-from tests.filters.support import light_rspamd
 from tests.support import cells, codes, flat, mail, mbox, program
 
 
@@ -226,7 +225,7 @@ def start_real_filter(name, lines):
         return daemons.spamd(SPAMASSASSIN_RULES + "\n".join(lines), stock_rules=False)
     at = next((at for at, line in enumerate(lines) if "actions.conf" in line), 0)
     lua, actions = "\n".join([RSPAMD_RULES, *lines[:at]]), "\n".join([*lines[at:], ""])
-    return light_rspamd(actions, stock_rules=False, files={"own.lua": lua})
+    return daemons.rspamd(actions, stock_rules=False, files={"own.lua": lua})
 
 
 @pytest.mark.parametrize("name", ["spamassassin", "rspamd"])
@@ -360,7 +359,7 @@ def test_the_advised_file_leaves_mailcows_own_rules_on_and_can_be_applied_twice(
     files = {"lua/rspamd.local.lua": own.format("HAS_X"), file: own.format("EARLIER") + lua * 2}
     inbox, scores = write(mbox(mail()), "Inbox"), []
     for each in (files | {file: own.format("EARLIER")}, files):
-        with light_rspamd(files=each) as (port, _):
+        with daemons.rspamd(files=each) as (port, _):
             ff.run(ham=inbox, filter=f"r=rspamd:127.0.0.1:{port}", output=tmp_path / "r.csv")
         [row] = pl.read_csv(tmp_path / "r.csv").to_dicts()
         assert {"HAS_X", "EARLIER"} <= set(row["r_rules"].split())

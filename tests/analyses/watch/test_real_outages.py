@@ -7,7 +7,6 @@ import subprocess
 import pytest
 
 from tests import daemons
-from tests.filters.support import light_rspamd
 from tests.mail_server import write_log
 from tests.support import program
 
@@ -58,13 +57,13 @@ def logs(tmp_path_factory):
             "levels": "add_header = 6; reject = 15;",
             **daemons.CONTROLLER,
         }
-        with light_rspamd(rules=RULES, files=daemons.log_to(files[0]), **settings) as (port, _):
+        with daemons.rspamd(rules=RULES, files=daemons.log_to(files[0]), **settings) as (port, _):
             for number in range(60):
                 send(port, "/learnspam" if number % 5 < 2 else "/learnham", 1, 1000 + number)
             for day in range(1, HEALTHY_DAYS + 1):
                 scan_day(port, day)
             healthy = files[0].read_text()
-            with light_rspamd(
+            with daemons.rspamd(
                 rules=RULES + RULE_THAT_HITS_ALL, files=daemons.log_to(files[1]), **settings
             ) as (other, _):
                 scan_day(other, HEALTHY_DAYS + 1)

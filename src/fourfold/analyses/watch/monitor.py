@@ -1,7 +1,7 @@
 """One filter's days in turn: their summaries, signs and series, as of some day."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from statistics import median
 
@@ -70,7 +70,7 @@ class Monitor:
             summary.signs = list(
                 ({sign.measure: sign for sign in summary.signs} | alarming).values()
             )
-            self._history.write_summary(self.name, day, asdict(summary))
+            self._history.write_summary(self.name, day, vars(summary))
             self.summaries.append(summary)
 
     def list_signs(self, measure: str) -> list[tuple[int, Sign]]:
@@ -142,7 +142,7 @@ class Monitor:
             others = [sign for sign in summary.signs if sign.measure != measure]
             if any(sign.is_alarming and sign.measure == measure for sign in summary.signs):
                 first, summary.signs = summary.day, others
-                self._history.write_summary(self.name, summary.day, asdict(summary))
+                self._history.write_summary(self.name, summary.day, vars(summary))
             elif summary.is_whole:
                 break
         return first
