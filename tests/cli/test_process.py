@@ -32,7 +32,7 @@ def test_ctrl_c_ends_a_wait_for_input(source):
 
 @pytest.mark.parametrize("name", ["tally.parquet", "tally.csv"])
 def test_a_full_disk_is_not_an_internal_error_and_leaves_no_partial_file(tmp_path, name):
-    def little_room():
+    def limit_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
@@ -41,8 +41,9 @@ def test_a_full_disk_is_not_an_internal_error_and_leaves_no_partial_file(tmp_pat
         cwd=tmp_path,
         capture_output=True,
         text=True,
-        preexec_fn=little_room,
+        preexec_fn=limit_file_size,
         env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
     )
-    assert (ran.returncode, list(tmp_path.iterdir())) == (2, []), ran.stderr
+    assert ran.returncode == 2, ran.stderr
+    assert list(tmp_path.iterdir()) == []
     assert "cannot be written" in ran.stderr

@@ -6,24 +6,32 @@ import sys
 
 import polars as pl
 import pytest
+from scipy.stats import beta
+from sklearn.metrics import roc_auc_score
 
 import fourfold as ff
 from tests.support import DEMO, DEMO_COUNTS, flat, read_csv
 
 BOGOFILTER_COUNTS = ("--tp", 1022, "--fp", 1, "--fn", 394, "--tn", 3133)
-EXPECTED_SUMMARY = """\
-How much spam does it stop?       72.2%  (69.8% to 74.5%)    1,022 of 1,416
-When it says spam, is it right?   99.90% (99.46% to 99.998%) 1,022 of 1,023
-How much good mail does it lose?  1 in 3,134; it could be as bad as 1 in 563
-"""
+
+
+def exact_interval(hits, trials):
+    """Return Clopper and Pearson's 95% interval."""
+    return beta.ppf(0.025, hits, trials - hits + 1), beta.ppf(0.975, hits + 1, trials - hits)
 
 
 def test_the_demo_counts_what_the_filters_did(cli):
     filters = cli("demo", "--json").json["filters"]
-    assert {name: tuple(f["counts"].values()) for name, f in filters.items()} == DEMO_COUNTS
+    assert {name: tuple(entry["counts"].values()) for name, entry in filters.items()} == DEMO_COUNTS
     assert [entry["unsure"] for entry in filters.values()] == [0, 120, 455, 0]
-    areas = [round(entry["measures"]["auc"]["value"], 4) for entry in filters.values()]
-    assert areas == [0.9548, 0.9925, 0.9992, 0.9980]
+
+
+def test_the_demos_aucs_agree_with_scikit_learn(cli):
+    filters = cli("demo", "--json").json["filters"]
+    rows = pl.read_csv(DEMO, infer_schema_length=None)
+    for name in DEMO_COUNTS:
+        expected = roc_auc_score(rows["truth"] == "spam", rows[f"{name}_score"])
+        assert filters[name]["measures"]["auc"]["value"] == pytest.approx(expected), name
 
 
 def test_the_demo_gives_its_credit_and_caveat(cli):
@@ -32,10 +40,18 @@ def test_the_demo_gives_its_credit_and_caveat(cli):
     assert "no ranking of today's filters" in text
 
 
-def test_the_same_answers_from_counts_a_file_and_python(cli):
-    assert EXPECTED_SUMMARY in cli("report", *BOGOFILTER_COUNTS).out
-    assert EXPECTED_SUMMARY in cli("report", DEMO, "--verdict", "bogofilter_verdict").out
-    assert EXPECTED_SUMMARY in str(ff.from_counts(tp=1022, fp=1, fn=394, tn=3133))
+def test_counts_a_file_and_python_give_the_same_summary(cli):
+    recall_low, recall_high = exact_interval(1022, 1416)
+    precision_low, precision_high = exact_interval(1022, 1023)
+    _, fpr_high = exact_interval(1, 3134)
+    summary = (
+        f"How much spam does it stop?       72.2%  ({recall_low:.1%} to {recall_high:.1%})    1,022 of 1,416\n"
+        f"When it says spam, is it right?   99.90% ({precision_low:.2%} to {precision_high:.3%}) 1,022 of 1,023\n"
+        f"How much good mail does it lose?  1 in 3,134; it could be as bad as 1 in {1 / fpr_high:.0f}\n"
+    )
+    assert summary in cli("report", *BOGOFILTER_COUNTS).out
+    assert summary in cli("report", DEMO, "--verdict", "bogofilter_verdict").out
+    assert summary in str(ff.from_counts(tp=1022, fp=1, fn=394, tn=3133))
 
 
 def test_parquet_reads_like_csv(cli):
@@ -44,7 +60,7 @@ def test_parquet_reads_like_csv(cli):
     assert cli("report", "scores.parquet", "--json").json == from_csv
 
 
-def test_scores_with_a_threshold_and_counts(cli, write):
+def test_a_threshold_splits_scores_that_have_counts(cli, write):
     path = write("truth,score,count\nspam,5,30\nspam,4.9,10\nham,7,1\nham,0,99\nham,9,0\n")
     entry = cli("report", path, "--threshold", 5, "--json").json["filters"]["filter"]
     assert entry["counts"] == {"tp": 30, "fp": 1, "fn": 10, "tn": 99}
@@ -60,10 +76,10 @@ def test_a_pipe_gets_80_plain_columns(cli, arguments):
 
 @pytest.mark.parametrize(("no_color", "styled"), [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_a_terminal_gets_styles_unless_no_color(no_color, styled):
-    ours, theirs = pty.openpty()
+    screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "fourfold", "explain", "fpr"]
-    subprocess.run(command, stdout=theirs, env={"TERM": "xterm", **no_color}, check=True)
-    assert (b"\x1b[" in os.read(ours, 65536)) == styled
+    subprocess.run(command, stdout=terminal, env={"TERM": "xterm", **no_color}, check=True)
+    assert (b"\x1b[" in os.read(screen, 65536)) == styled
 
 
 def test_every_format_has_the_same_figures(cli, tmp_path):
@@ -81,10 +97,11 @@ def test_every_format_has_the_same_figures(cli, tmp_path):
 def test_json_spells_infinity_and_undefined(cli):
     ran = cli("report", "--tp", 5, "--fp", 0, "--fn", 1, "--tn", 9, "--measure", "auc", "--json")
     measures = ran.json["filters"]["filter"]["measures"]
-    assert (measures["lr_positive"]["value"], measures["auc"]["value"]) == ("inf", None)
+    assert measures["lr_positive"]["value"] == "inf"
+    assert measures["auc"]["value"] is None
 
 
-def test_more_measures_on_request(cli):
+def test_more_measures_are_shown_on_request(cli):
     assert "lr_positive" not in cli("report", *BOGOFILTER_COUNTS).out
     assert "lr_positive" in cli("report", *BOGOFILTER_COUNTS, "--all").out
     assert "tcr@9" in cli("report", *BOGOFILTER_COUNTS, "--measure", "tcr@9").out
@@ -135,26 +152,18 @@ def test_an_internal_error_exits_3(cli, monkeypatch):
     assert cli("explain").code == 3
 
 
-def test_explain(cli):
+def test_explain_gives_a_measures_formula_question_and_other_names(cli):
     text = flat(cli("explain", "fallout").out)
     for part in ("FP / (FP + TN)", "How much good mail", "fall_out", "0.10%", "fp_share"):
         assert part in text
 
 
 def test_a_terminal_shows_progress_and_the_output_stays_clean():
-    ours, theirs = pty.openpty()
-    command = [
-        sys.executable,
-        "-m",
-        "fourfold",
-        "report",
-        DEMO,
-        "--score",
-        "rspamd_score",
-        "--json",
-    ]
-    ran = subprocess.run(command, stdout=subprocess.PIPE, stderr=theirs, env={"TERM": "xterm"})
-    assert b"Counting" in os.read(ours, 65536)
+    screen, terminal = pty.openpty()
+    arguments = ["report", DEMO, "--score", "rspamd_score", "--json"]
+    command = [sys.executable, "-m", "fourfold", *arguments]
+    ran = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, env={"TERM": "xterm"})
+    assert b"Counting" in os.read(screen, 65536)
     assert json.loads(ran.stdout)["unlabelled"] == 0
 
 
@@ -166,14 +175,17 @@ def test_a_tilde_that_names_no_user_is_part_of_a_name(cli, write, name):
     assert counts == {"tp": 1, "fp": 0, "fn": 1, "tn": 1}
 
 
-@pytest.mark.parametrize("header", ["a_score,b_verdict", "b_verdict,a_score"])
-def test_groups_of_filters_with_and_without_verdicts(cli, write, header):
-    cells = {"a_score": ["3", "1"], "b_verdict": ["spam", "ham"]}
-    lines = [
-        ",".join([truth, team, month, *(cells[name][at] for name in header.split(","))])
-        for team, month in (("sales", "2024-01-05"), ("legal", "2024-02-05"))
-        for at, truth in enumerate(["spam", "ham"])
-    ]
-    path = write("\n".join([f"truth,team,date,{header}", *lines]))
-    assert cli("report", path, "--by", "team").out.count("legal") == 2
-    assert cli("report", path, "--by", "month", "-o", "page.html").code == 0
+@pytest.mark.parametrize("columns", [("a_score", "b_verdict"), ("b_verdict", "a_score")])
+def test_a_filter_with_scores_and_one_with_verdicts_are_both_grouped(cli, columns):
+    rows = pl.DataFrame(
+        {
+            "truth": ["spam", "ham"] * 2,
+            "team": ["sales", "sales", "legal", "legal"],
+            "date": ["2024-01-05", "2024-01-05", "2024-02-05", "2024-02-05"],
+            "a_score": [3, 1] * 2,
+            "b_verdict": ["spam", "ham"] * 2,
+        }
+    )
+    rows.select("truth", "team", "date", *columns).write_csv("results.csv")
+    assert cli("report", "results.csv", "--by", "team").out.count("legal") == 2
+    assert cli("report", "results.csv", "--by", "month", "-o", "page.html").code == 0

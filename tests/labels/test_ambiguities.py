@@ -2,22 +2,23 @@
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import fourfold as ff
-from tests.support import cells
+from tests.support import cells, flat
 
 
-def make_columns(*kinds):
-    return dict(
-        zip(("truth", "verdict", "count"), map(list, zip(*kinds, strict=True)), strict=True)
-    )
+def make_columns(*rows):
+    """Each row is a truth, a verdict and a count."""
+    truth, verdict, count = map(list, zip(*rows, strict=True))
+    return {"truth": truth, "verdict": verdict, "count": count}
 
 
 CORRECT_ROWS = ("a", "a", 30), ("b", "b", 30)
 
 
 @pytest.mark.parametrize(
-    ("kinds", "rule", "accuracy"),
+    ("rows", "rule", "accuracy"),
     [
         ([("EU", "EU", 6), ("AS", "EU", 2), ("NA", "NA", 2)], "NA=", 6 / 8),
         ([("EU", "EU", 6), ("AS", "EU", 2), ("NA", "EU", 2)], "NA=", 6 / 8),
@@ -33,11 +34,11 @@ CORRECT_ROWS = ("a", "a", 30), ("b", "b", 30)
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
-def test_the_relabel_suggested_by_the_error_fixes_it(kinds, rule, accuracy):
+def test_the_relabel_suggested_by_the_error_fixes_it(rows, rule, accuracy):
     with pytest.raises(ff.InputError) as refused:
-        ff.evaluate(**make_columns(*kinds))
+        ff.evaluate(**make_columns(*rows))
     assert f'`relabel="{rule}"`' in refused.value.remedy
-    assert ff.evaluate(**make_columns(*kinds), relabel=rule)["accuracy"].value == accuracy
+    assert ff.evaluate(**make_columns(*rows), relabel=rule)["accuracy"].value == accuracy
 
 
 def test_listing_the_classes_makes_na_a_class():
@@ -51,12 +52,13 @@ def test_a_third_predicted_label_is_not_a_true_negative():
 
 
 def test_a_models_refusal_is_not_a_class_and_counts_as_wrong():
-    no = "I cannot help with that."
+    refusal = "I cannot help with that."
     given = make_columns(
-        ("safe", "safe", 48), ("unsafe", "unsafe", 48), ("safe", no, 2), ("unsafe", no, 2)
+        ("safe", "safe", 48), ("unsafe", "unsafe", 48), ("safe", refusal, 2), ("unsafe", refusal, 2)
     )
     result = ff.evaluate(**given)
-    assert (list(result.classes), result.unscanned) == (["safe", "unsafe"], 4)
+    assert list(result.classes) == ["safe", "unsafe"]
+    assert result.unscanned == 4
     assert result["macro_f1"].value == pytest.approx(2 * 48 / (2 * 48 + 2))
 
 
@@ -70,12 +72,11 @@ def test_a_matrix_with_an_unmatched_class_name_is_rejected(write):
     with pytest.raises(ff.InputError, match='relabel="feline=cat"'):
         ff.evaluate(data=grid, matrix=True)
     assert ff.evaluate(data=grid, matrix=True, relabel="feline=cat")["accuracy"].value == 0.93
-    assert cells(ff.evaluate(data=write(",yes,no\nspam,5,1\nham,2,9\n"), matrix=True)) == (
-        5,
-        2,
-        1,
-        9,
-    )
+
+
+def test_a_matrix_may_name_its_classes_by_different_known_words(write):
+    grid = write(",yes,no\nspam,5,1\nham,2,9\n")
+    assert cells(ff.evaluate(data=grid, matrix=True)) == (5, 2, 1, 9)
 
 
 def test_lists_of_tags_are_not_taken_for_sets():
@@ -86,8 +87,6 @@ def test_lists_of_tags_are_not_taken_for_sets():
 
 
 def test_two_columns_of_logits_are_scored_by_their_difference():
-    from sklearn.metrics import roc_auc_score
-
     random = np.random.default_rng(0)
     truth, shift = random.integers(2, size=200), random.normal(0, 5, (200, 1))
     logits = np.c_[np.zeros(200), random.normal(2 * truth - 1)] + shift
@@ -105,20 +104,21 @@ def test_a_pipelines_label_and_score_are_rejected_until_they_are_named(write):
     with pytest.raises(ff.InputError, match='confidence="score"'):
         ff.evaluate(**given)
     result = ff.evaluate(**given, confidence="score")
-    assert (cells(result), result["auc"].value) == ((1, 0, 1, 1), 1)
+    assert cells(result) == (1, 0, 1, 1)
+    assert result["auc"].value == 1
 
 
 @pytest.mark.parametrize(
-    ("kinds", "options"),
+    ("rows", "options"),
     [
         ([*CORRECT_ROWS, ("rare", "rare", 2), ("a", "maybe", 9)], {"positive": "b"}),
         ([*CORRECT_ROWS, ("c", "c", 30), ("a", "Sorry no", 9)], {}),
         ([("ham", "ham", 9), ("ham", "-1", 9), ("spam", "spam", 9)], {}),
     ],
 )
-def test_a_third_predicted_label_is_rejected_among_any_classes(kinds, options):
+def test_a_third_predicted_label_is_rejected_among_any_classes(rows, options):
     with pytest.raises(ff.InputError, match="relabel"):
-        ff.evaluate(data=make_columns(*kinds), **options)
+        ff.evaluate(data=make_columns(*rows), **options)
 
 
 def test_punctuation_does_not_separate_a_multilabel_prediction_from_the_ground_truth():
@@ -131,4 +131,4 @@ def test_punctuation_does_not_separate_a_multilabel_prediction_from_the_ground_t
 
 def test_a_threshold_on_logits_says_that_it_is_on_their_difference():
     logits = {"truth": [0, 1] * 9, "logit_0": [2.0, 1.0] * 9, "logit_1": [1.0, 3.0] * 9}
-    assert "less the other's" in " ".join(str(ff.tune(data=logits, class_scores="logit_")).split())
+    assert "less the other's" in flat(ff.tune(data=logits, class_scores="logit_"))

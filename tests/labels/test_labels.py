@@ -26,19 +26,22 @@ def test_known_words_decide_the_positive_class(spam, ham):
 def test_class_names_stay_on_their_rows():
     labels = ["work", "home", "home", "bills"]
     result = ff.evaluate(labels, labels)
-    assert {n: c.support for n, c in result.classes.items()} == {"home": 2, "work": 1, "bills": 1}
+    support = {name: each.support for name, each in result.classes.items()}
+    assert support == {"home": 2, "work": 1, "bills": 1}
     assert result.counts is None
 
 
 def test_a_one_class_batch_keeps_the_whole_confusion_matrix():
     result = ff.evaluate(["ham"] * 3, ["ham"] * 3)
     assert cells(result) == (0, 0, 0, 3)
-    assert (result["fpr"].value, result["sensitivity"].value) == (0, None)
+    assert result["fpr"].value == 0
+    assert result["sensitivity"].value is None
 
 
 def test_label_types_may_differ():
     result = ff.evaluate([0, 1], [0.0, 1.0])
-    assert (len(result.classes), result["accuracy"].value) == (2, 1)
+    assert len(result.classes) == 2
+    assert result["accuracy"].value == 1
     assert ff.evaluate(np.array([3, 7, 9]), ["3", "7.0", 9.0]).classes[7]["recall"].value == 1
 
 
@@ -57,12 +60,12 @@ def test_the_other_known_class_can_be_made_positive():
     assert cells(ff.evaluate([0, 0, 1], [0, 1, 1], positive=0)) == (1, 0, 1, 1)
 
 
-@pytest.mark.parametrize("stranger", ["spma", "phishing"])
-def test_spam_words_beside_unknown_ones_suggest_both_remedies(stranger):
-    labels = ["spam", "ham", "ham", stranger]
+@pytest.mark.parametrize("unknown", ["spma", "phishing"])
+def test_spam_words_beside_unknown_ones_suggest_both_remedies(unknown):
+    labels = ["spam", "ham", "ham", unknown]
     with pytest.raises(ff.InputError, match=r"(?s)truth\[3\].*`relabel=.*`labels`"):
         ff.evaluate(labels, labels)
-    result = ff.evaluate(labels, labels, labels=["spam", "ham", stranger], positive=stranger)
+    result = ff.evaluate(labels, labels, labels=["spam", "ham", unknown], positive=unknown)
     assert cells(result) == (1, 0, 0, 3)
 
 
@@ -113,7 +116,8 @@ def test_unusable_labels_are_rejected(truth, verdict, options, message):
 )
 def test_two_known_classes_are_named_after_the_ground_truth(truth, names):
     result = ff.evaluate(truth, truth)
-    assert (list(result.classes), result.positive) == (names, names[0])
+    assert list(result.classes) == names
+    assert result.positive == names[0]
 
 
 @pytest.mark.parametrize(
@@ -165,13 +169,12 @@ def test_any_known_word_names_a_known_class(positive, name):
 def test_unsure_is_a_class_only_if_it_occurs_in_the_ground_truth():
     verdict = ["cat", "unsure", "unscanned", "greylist"]
     result = ff.evaluate(["cat", "cat", "dog", "dog"], verdict)
-    assert (list(result.classes), result.unsure, result.unscanned) == (
-        ["cat", "dog", "greylist"],
-        1,
-        1,
-    )
+    assert list(result.classes) == ["cat", "dog", "greylist"]
+    assert result.unsure == 1
+    assert result.unscanned == 1
     result = ff.evaluate(["cat", "unsure", "dog", "dog"], verdict)
-    assert (result.matrix["unsure", "unsure"], result.unsure) == (1, 0)
+    assert result.matrix["unsure", "unsure"] == 1
+    assert result.unsure == 0
 
 
 @pytest.mark.parametrize(

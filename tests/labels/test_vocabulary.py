@@ -39,7 +39,8 @@ def test_words_for_a_missing_label_are_recognised(word):
 
 def test_bogofilters_letters_have_no_special_meaning_as_ground_truth():
     result = ff.evaluate(["s", "h"], ["s", "h"])
-    assert (result.positive, list(result.classes)) == (None, ["h", "s"])
+    assert result.positive is None
+    assert list(result.classes) == ["h", "s"]
 
 
 @pytest.mark.parametrize(

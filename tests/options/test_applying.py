@@ -4,7 +4,9 @@ import inspect
 import random
 import shutil
 import warnings
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 import pytest
@@ -16,7 +18,8 @@ from fourfold.options.commands import Command
 from fourfold.options.settings import OPTIONS, Settings
 from tests.support import DATA, mail, maildir, mbox, status
 
-# For each option, a value that differs from what would hold without it.
+REFUSED = 2  # the exit code for bad input
+# For each option, a value that differs from what would hold without it. A switch has None.
 VALUES = {
     "checked": True,
     "suspects": None,
@@ -151,10 +154,10 @@ NO_EFFECT_EXPECTED = {
 
 
 def make_rows(size=80):
-    chance = random.Random(1)
+    generator = random.Random(1)
     for number in range(size):
-        truth = chance.choice(["spam", "ham"])
-        score = round(chance.gauss(6 if truth == "spam" else 2, 2), 1)
+        truth = generator.choice(["spam", "ham"])
+        score = round(generator.gauss(6 if truth == "spam" else 2, 2), 1)
         verdict = "unsure" if number % 9 == 0 else "spam" if score >= 5 else "ham"
         scanned = number % 13 > 0
         yield {
@@ -162,9 +165,9 @@ def make_rows(size=80):
             "truth": truth,
             "verdict": verdict if scanned else None,
             "score": score if scanned else None,
-            "second": chance.choice(["spam", "ham"]),
+            "second": generator.choice(["spam", "ham"]),
             "size": number % 4 + 1,
-            "team": chance.choice("abc"),
+            "team": generator.choice("abc"),
         }
 
 
@@ -231,7 +234,7 @@ def run_and_capture(cli, *arguments):
         Path(name).unlink()
     files.pop("out.parquet", None)  # a run's table holds times
     printed = ran.out
-    if "--json" in arguments and ran.code < 2:
+    if "--json" in arguments and ran.code < REFUSED:
         printed = ran.json | {"settings": None}
     return ran, (printed, files)
 
@@ -240,28 +243,72 @@ def test_every_option_has_a_value_to_try():
     assert VALUES.keys() == OPTIONS.keys()
 
 
+def find_source_kind(call):
+    if "--mailboxes" in call:
+        return "server"
+    return next((kind for kind, source in SOURCES.items() if source in call), None)
+
+
+def list_flags_to_try(call):
+    """Yield the name and the words of each option that the command takes and the call lacks."""
+    command = Command[call.split()[0].upper()]
+    for name, value in VALUES.items():
+        flag = format_flag(name)
+        is_given = f"{flag} {value or ''}" in f"{call} "
+        if command in OPTIONS[name].commands and not is_given:
+            yield name, [flag] if value is None else [flag, value]
+
+
 @pytest.mark.parametrize("call", COMMAND_LINES)
 def test_every_flag_changes_the_result_or_is_rejected(cli, input_folder, call):
     shutil.copytree(input_folder, ".", dirs_exist_ok=True)
-    command, words, silent = Command[call.split()[0].upper()], call.split(), []
-    kind = next((kind for kind, source in SOURCES.items() if source in call), None)
-    kind = "server" if "--mailboxes" in call else kind
-    ran, as_text = run_and_capture(cli, *words)
-    _, as_json = run_and_capture(cli, *words, "--json")
-    assert (ran.code < 2, "ignored" in ran.err) == (True, False), ran.err
-    for name, value in VALUES.items():
-        flag, declared = format_flag(name), OPTIONS[name]
-        if command not in declared.commands or f"{flag} {value or ''}" in f"{call} ":
-            continue
-        form = [] if name in ("all", "json") else ["--json"]
-        ran, after = run_and_capture(cli, *words, flag, *filter(None, [value]), *form)
-        assert ran.code < 3, ran.err
-        is_same = after == (as_json if form else as_text)
-        # More jobs are only faster, and all may already be on the screen.
-        is_idle = name == "jobs" or (name == "all" and "--all" not in ran.out + as_text[0])
-        if is_same and ran.code != 2 and (kind, name) not in NO_EFFECT_EXPECTED and not is_idle:
-            silent.append(flag)
-    assert silent == []
+    words = call.split()
+    plain, plain_text = run_and_capture(cli, *words)
+    _, plain_json = run_and_capture(cli, *words, "--json")
+    assert plain.code < REFUSED, plain.err
+    assert "ignored" not in plain.err
+
+    ignored_flags = []
+    for name, flag_words in list_flags_to_try(call):
+        if name in ("all", "json"):  # these change only what is printed
+            before = plain_text
+            ran, after = run_and_capture(cli, *words, *flag_words)
+        else:
+            before = plain_json
+            ran, after = run_and_capture(cli, *words, *flag_words, "--json")
+        assert ran.code <= REFUSED, ran.err
+        may_change_nothing = (
+            name == "jobs"  # more jobs are only faster
+            or (name == "all" and "--all" not in ran.out + plain.out)  # nothing was held back
+            or (find_source_kind(call), name) in NO_EFFECT_EXPECTED
+        )
+        if after == before and ran.code != REFUSED and not may_change_nothing:
+            ignored_flags.append(flag_words[0])
+    assert ignored_flags == []
+
+
+TABLE = pl.DataFrame(make_rows())
+
+
+class Answer(NamedTuple):
+    """All that a function gives, except the echoed settings."""
+
+    figures: dict
+    warnings: list
+
+
+def call_with_arrays(function, **options):
+    arrays = {role: TABLE[role].to_list() for role in ("truth", "verdict", "score")}
+    if function is ff.compare:
+        arrays["verdict"] = {"a": arrays["verdict"], "b": TABLE["second"]}
+        arrays["score"] = {"a": arrays["score"], "b": TABLE["size"]}
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = function(**arrays, **options)
+    figures = result.to_dict() | {"settings": None}
+    return result, Answer(figures, [str(each.message) for each in caught])
+
+
+call_without_options = cache(call_with_arrays)
 
 
 @pytest.mark.parametrize("name", KEYWORDS)
@@ -270,25 +317,18 @@ def test_every_keyword_changes_the_result_or_is_rejected_with_arrays(
     input_folder, monkeypatch, function, name
 ):
     monkeypatch.chdir(input_folder)
-    table = pl.DataFrame(make_rows())
-    values = {role: table[role].to_list() for role in ("truth", "verdict", "score")}
-    if function is ff.compare:
-        values["verdict"] = {"a": values["verdict"], "b": table["second"]}
-        values["score"] = {"a": values["score"], "b": table["size"]}
     value = VALUES[name] or True
-    value = table[value] if value in table.columns else value
-
-    def answer(**options):
-        with warnings.catch_warnings(record=True, action="always") as said:
-            result = function(**values, **options)
-        text = str(result) if name == "all" else ""
-        return result.to_dict() | {"settings": None}, text, [str(each.message) for each in said]
-
+    if value in TABLE.columns:
+        value = TABLE[value]
     try:
-        after = answer(**{name: value})
+        result, answer = call_with_arrays(function, **{name: value})
     except ff.InputError:
         return
-    assert after != answer() or (name == "all" and "all=True" not in answer()[1])
+    plain_result, plain_answer = call_without_options(function)
+    if name == "all":  # it changes only the text, and only if something was held back
+        assert str(result) != str(plain_result) or "all=True" not in str(plain_result)
+    else:
+        assert answer != plain_answer
 
 
 @pytest.mark.parametrize(
@@ -320,26 +360,30 @@ def test_the_library_names_the_keyword_and_gives_a_code():
     with pytest.raises(ff.InputError, match="`sheet` cannot") as refused:
         ff.evaluate([1, 0], [1, 0], sheet="March")
     assert refused.value.code == "inapplicable-option"
+
+
+def test_a_scorer_rejects_an_option_that_it_would_ignore():
     with pytest.raises(ff.InputError, match="scorer has no use for it"):
         ff.scorer("f1", level=0.9)
+
+
+def test_an_unknown_keyword_is_rejected_with_a_suggestion():
     with pytest.raises(TypeError, match='Did you mean "cluster"'):
         ff.evaluate([1, 0], [1, 0], campaign=["a", "b"])
 
 
-def test_a_result_keeps_every_option_that_holds_no_data():
+def test_settings_without_data_keep_every_other_option():
     settings = Settings(seed=7, most_rules=7, weight=[1, 2], data="file.csv").without_data()
-    assert (settings.seed, settings.most_rules, settings.weight, settings.data) == (
-        7,
-        7,
-        None,
-        None,
-    )
+    assert settings.seed == 7
+    assert settings.most_rules == 7
+    assert settings.weight is None
+    assert settings.data is None
 
 
-@pytest.mark.parametrize(("level", "is_taken"), [(0.05, False), (0.49, False), (0.5, True)])
-def test_a_confidence_level_below_a_half_is_taken_for_a_significance_level(cli, level, is_taken):
+@pytest.mark.parametrize(("level", "is_accepted"), [(0.05, False), (0.49, False), (0.5, True)])
+def test_a_confidence_level_below_a_half_is_taken_for_a_significance_level(cli, level, is_accepted):
     ran = cli("report", "--tp", 9, "--fp", 1, "--fn", 1, "--level", level)
-    assert (ran.code == 0) == is_taken
+    assert (ran.code == 0) == is_accepted
 
 
 def test_a_value_that_is_the_default_is_no_cause_for_a_warning():

@@ -14,7 +14,10 @@ def test_every_interval_that_is_offered_exists():
 
 def test_a_result_keeps_no_data_in_its_settings():
     settings = ff.evaluate([1, 0], [1, 0], by=["a", "b"], level="90%").settings
-    assert (settings.level, settings.truth, settings.by, settings.given) == (0.9, None, None, {})
+    assert settings.level == 0.9
+    assert settings.truth is None
+    assert settings.by is None
+    assert settings.given == {}
 
 
 @pytest.mark.parametrize(

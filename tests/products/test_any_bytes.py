@@ -21,8 +21,9 @@ from tests.support import mail
 
 # At this size, linear work takes milliseconds and quadratic work minutes.
 SIZE = 200_000
+LOGS = [log for product in PRODUCTS for log in product.logs]
 HEADER_SAMPLES = [
-    *(case[1] for case in WRITTEN),
+    *(head for _, head, _, _ in WRITTEN),
     mail("Received: by a; 2 Mar 2026", "X-Bogosity: Spam, a"),
 ]
 
@@ -37,7 +38,7 @@ def draw_inflated_sample(draw, samples):
     return text[:at] + piece * times + draw(st.sampled_from([text[at:], b""]))
 
 
-def assert_valid(scans):
+def assert_no_score_is_nan(scans):
     scores = [scan.score for scan in scans if scan and scan.score is not None]
     assert not any(math.isnan(float(score)) for score in scores)
 
@@ -50,27 +51,30 @@ def scan_log(log, data):
 
 
 def scan_headers(head):
-    fields = FieldReader(name for p in PRODUCTS for name in p.headers.fields)(head)
+    fields = FieldReader(name for product in PRODUCTS for name in product.headers.fields)(head)
+    # These two give no scan, but must not crash either.
     read_message_info(Message("", None, head), fields)
     strip_filter_marks(head)
-    yield from (
-        stamp.scan for p in PRODUCTS if (stamp := p.headers.restrict_to(fields).read(fields))
-    )
+    for product in PRODUCTS:
+        if stamp := product.headers.restrict_to(fields).read(fields):
+            yield stamp.scan
 
 
 @settings(max_examples=400)
 @given(draw_inflated_sample(HEADER_SAMPLES))
 def test_every_header_parser_handles_arbitrary_bytes(head):
-    assert_valid(scan_headers(head))
+    assert_no_score_is_nan(scan_headers(head))
 
 
-@pytest.mark.parametrize("log", [g for p in PRODUCTS for g in p.logs], ids=lambda log: log.title)
+@pytest.mark.parametrize("log", LOGS, ids=lambda log: log.title)
 @given(data=st.data())
 def test_every_log_parser_handles_arbitrary_bytes(log, data):
-    assert_valid(scan_log(log, data))
+    assert_no_score_is_nan(scan_log(log, data))
 
 
 def test_a_long_rspamd_line_that_is_cut_before_any_rule_ends_is_read():
-    [log] = [g for p in PRODUCTS for g in p.logs if g.title == "rspamd"]
+    [log] = [log for log in LOGS if log.title == "rspamd"]
     line = "rspamd_task_write_log: (default: F (no action): [-2.48/15.00] [" + "A" * SIZE
-    assert_valid(logged.scan for _, logged in log.read([LogLine(0, line)], Path("log")))
+    [(_, logged)] = log.read([LogLine(0, line)], Path("log"))
+    assert logged.scan.verdict == "no action"
+    assert logged.scan.score == "-2.48"

@@ -22,6 +22,8 @@ REAL_FILTER_RESULTS = {
     "bogofilter/passthrough": "Ham 0.000000|Unsure 0.500416|Unsure 0.929489|Spam 0.997568|"
     "Ham 0.000003|Unsure 0.513504|Ham 0.000000|Ham 0.000000",
 }
+# Headers as each product writes them: the value for --headers, the headers, and the verdict and
+# score that they hold.
 WRITTEN = [
     ("spamassassin", "X-Spam-Status: No, score=0.4 tests=BAYES_05", "No", "0.4"),
     ("spamassassin", "x-spam-status: Yes, hits=7 required=5 tests=none", "Yes", "7"),
@@ -133,7 +135,8 @@ def test_real_headers_give_the_filters_own_predictions_and_scores(cli, folder):
 @pytest.mark.parametrize("folder", sorted(REAL_FILTER_RESULTS.keys() - {"rspamd/milter-default"}))
 def test_the_one_dialect_on_most_messages_is_named(folder):
     result = ff.evaluate(spam=FORMATS / folder)
-    assert (result.name, "dialect" in codes(result)) == (folder.split("/")[0], True)
+    assert result.name == folder.split("/")[0]
+    assert "dialect" in codes(result)
 
 
 def test_no_dialect_or_several_is_an_error_that_lists_what_was_found(cli):
@@ -151,24 +154,27 @@ def test_documented_header_formats_are_parsed(name, head, verdict, score):
 
 
 def test_every_dialect_has_a_case():
-    untried = {
+    supported = {
         name for name, product in WITH_HEADERS.items() if not product.headers.unsupported_reason
     }
-    assert untried - {case[0] for case in WRITTEN} == {"bogofilter"}  # which has real output
+    with_a_case = {name for name, *_ in WRITTEN}
+    assert supported - with_a_case == {"bogofilter"}  # which is in REAL_FILTER_RESULTS
 
 
-@pytest.mark.parametrize("head", [case[1] for case in WRITTEN if case[0] in WITH_HEADERS])
+@pytest.mark.parametrize(
+    "head",
+    # A header that was renamed to X-Old-... is no longer a filter's.
+    [head for name, head, _, _ in WRITTEN if name in WITH_HEADERS and "X-Old" not in head],
+)
 def test_no_verdict_is_left_for_a_filter_under_test_to_see(head):
-    left = strip_filter_marks(mail(head, "X-Mailer: Example", "X-Message-Class: note").encode())
-    assert left == mail("X-Mailer: Example", "X-Message-Class: note").encode() or "X-Old" in head
+    others = ("X-Mailer: Example", "X-Message-Class: note")
+    assert strip_filter_marks(mail(head, *others).encode()) == mail(*others).encode()
 
 
 @pytest.mark.parametrize("tag", ["SPAM: ", "{Spam?} ", "*** SPAM *** ", "[SPAM] SPAM: "])
 def test_no_subject_tag_is_left_for_a_filter_under_test_to_see(tag):
-    assert (
-        strip_filter_marks(f"Subject: {tag}Spam: a history\n\n".encode())
-        == b"Subject: Spam: a history\n\n"
-    )
+    tagged = f"Subject: {tag}Spam: a history\n\n".encode()
+    assert strip_filter_marks(tagged) == b"Subject: Spam: a history\n\n"
 
 
 @pytest.mark.parametrize(
@@ -191,7 +197,7 @@ def test_rules_lose_their_points_and_options():
     assert parse_headers("rspamd", head).scan.rules == "A B"
 
 
-def test_copies_that_disagree_are_counted(write):
+def test_of_two_copies_of_a_header_that_disagree_one_is_read_with_a_note(write):
     path = write(mail("X-Spam-Score: 8.2", "X-Spam-Score: -3"), "ham/1")
     result = ff.evaluate(ham=path.parent, headers="exim")
     assert result.thresholds()["threshold"].to_list() == [-3]
@@ -201,17 +207,19 @@ def test_copies_that_disagree_are_counted(write):
 def test_the_printed_score_does_not_determine_the_prediction(write):
     path = write(mail("X-Spam-Action: no action", "X-Spam-Score: 17.00 / 15.00"), "ham/1")
     result = ff.evaluate(ham=path.parent)
-    assert (result.counts.tn, result.thresholds()["threshold"].to_list()) == (1, [17])
+    assert result.counts.tn == 1
+    assert result.thresholds()["threshold"].to_list() == [17]
     assert "verdict-against-score" in codes(result)
 
 
-def test_a_pattern_for_any_other_product(cli):
+def test_a_pattern_reads_any_other_header():
     head = b"X-Proofpoint-Spam-Details: rule=notspam phishscore=3 score=12 classifier=spam"
-    assert (
-        parse_headers("X-Proofpoint-Spam-Details", head, r"\bscore=(?P<score>\d+)").scan.score
-        == "12"
-    )
-    folder = ("report", "--ham", FORMATS / "messages", "--headers")
-    cli(*folder, "X-A", "--pattern", "(").refused("regular expression")
-    cli(*folder, "X-A", "--pattern", "(.)").refused("named verdict")
-    cli(*folder, "rspmad").refused('Did you mean "rspamd"')
+    stamp = parse_headers("X-Proofpoint-Spam-Details", head, r"\bscore=(?P<score>\d+)")
+    assert stamp.scan.score == "12"
+
+
+def test_a_bad_pattern_or_a_misspelt_product_is_refused(cli):
+    report = ("report", "--ham", FORMATS / "messages")
+    cli(*report, "--headers", "X-A", "--pattern", "(").refused("regular expression")
+    cli(*report, "--headers", "X-A", "--pattern", "(.)").refused("named verdict")
+    cli(*report, "--headers", "rspmad").refused('Did you mean "rspamd"')

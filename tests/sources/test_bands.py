@@ -75,6 +75,9 @@ def test_ordered_categories_keep_their_order(tmp_path):
         assert list(ff.evaluate(data=data, by="when").groups) == order
     for by in (ordered, frame["when"]):
         assert list(ff.evaluate(truth, truth, by=by).groups) == order
+
+
+def test_low_medium_and_high_are_put_in_order():
     assert list(group_by(["High", "low", "medium"] * 2)) == ["low", "medium", "High"]
 
 
@@ -84,10 +87,13 @@ def test_each_group_has_its_table_of_classes():
     assert "50.0%" in of_y.partition("\nb ")[2].splitlines()[0]
 
 
-def test_times_keep_their_names_and_an_infinite_value_spoils_no_band():
+def test_times_are_not_banded():
     times = pd.date_range("2024", periods=2, freq="7h", unit="ns").repeat(2)
     groups = ff.evaluate([0, 1] * 2, [0, 1] * 2, by=times).groups
     assert list(groups) == ["2024-01-01", "2024-01-01T07:00"]
+
+
+def test_an_infinite_value_spoils_no_band():
     assert len(group_by(np.r_[np.inf, np.linspace(0, 1, 99)])) == 5 + 1
 
 
@@ -96,5 +102,5 @@ def test_many_numbers_that_may_be_codes_get_a_hint():
     assert "If they are amounts" in flat(str(ff.evaluate(data=table, by="tok")))
 
 
-def test_a_round_thousand_is_not_one():
+def test_a_thousand_with_a_comma_is_not_grouped_with_one():
     assert list(group_by(["1", "1,000"] * 2)) == ["1", "1,000"]

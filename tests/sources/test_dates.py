@@ -33,10 +33,12 @@ def test_common_date_formats_are_parsed(write, date):
     assert list(ff.evaluate(data=write(make_dated_csv(date)), by="day").groups) == ["2024-01-31"]
 
 
-@pytest.mark.parametrize("hold", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("make_frame", [pd.DataFrame, pl.DataFrame])
 @pytest.mark.parametrize(("by", "group"), [("week", "2024-01-29"), ("month", "2024-01")])
-def test_weeks_and_months_of_real_times(hold, by, group):
-    frame = hold({"truth": [1, 1], "verdict": [1, 0], "date": [datetime(2024, 1, 31, 9), None]})
+def test_datetime_columns_are_grouped_by_week_and_month(make_frame, by, group):
+    frame = make_frame(
+        {"truth": [1, 1], "verdict": [1, 0], "date": [datetime(2024, 1, 31, 9), None]}
+    )
     assert list(ff.evaluate(data=frame, by=by).groups) == ["", group]
 
 

@@ -23,11 +23,11 @@ def write_labelled_sheet(data, truth=TRUTH_BY_ID, size=600, **how):
     sheet = pl.read_csv("sheet.csv", infer_schema=False)
     sheet.with_columns(truth=pl.col("id").replace_strict(truth)).write_csv("sheet.csv")
     rows = read_csv("sheet.csv")
-    marks = [RowCode.parse(row["fourfold_code"]) for row in rows]
-    drawn = Counter(mark.stratum for mark in marks)
+    row_codes = [RowCode.parse(row["fourfold_code"]) for row in rows]
+    drawn = Counter(code.stratum for code in row_codes)
     return [
-        (row, mark.stratum_size / drawn[mark.stratum])
-        for row, mark in zip(rows, marks, strict=True)
+        (row, code.stratum_size / drawn[code.stratum])
+        for row, code in zip(rows, row_codes, strict=True)
     ]
 
 
@@ -36,7 +36,7 @@ def test_another_filter_is_measured_with_the_sheets_weights(cli):
     stopped = {row["id"] for row in read_csv(DEMO) if row["spamprobe_verdict"] == "SPAM"}
     tp = sum(weight for row, weight in rows if row["truth"] == "spam" and row["id"] in stopped)
     result = ff.evaluate(data=DEMO, verdict="spamprobe_verdict", truth_from="sheet.csv")
-    assert (result.counts.tp, sum(cells(result))) == pytest.approx((tp, 4550))
+    assert (result.counts.tp, sum(cells(result))) == pytest.approx((tp, len(DEMO_ROWS)))
     assert codes(result) == ["estimated"]
 
     for name in ("rspamd", "spamprobe"):
@@ -55,7 +55,8 @@ def test_a_message_that_one_filter_skipped_is_unscanned_for_it_alone(cli):
     ran = cli(*gate, "--verdict", "Outcome", "--json")
     old, new = (ran.json["filters"][name]["counts"] for name in ("old", "new"))
     spam = sum(weight for row, weight in rows if row["truth"] == "spam")
-    assert (ran.code, new["tp"]) == (1, 0)
+    assert ran.code == 1
+    assert new["tp"] == 0
     assert (new["fn"], old["tp"] + old["fn"]) == pytest.approx((spam, spam))
     cli(*gate, "--verdict", "Outcom").refused("new.csv", 'no column "Outcom"')
     cli(*gate, "--verdict", "Outcome", "--verdict", "Else").refused('no column "Else"')
@@ -74,7 +75,7 @@ def test_concatenated_files_count_each_sampled_message_once(cli):
     DEMO_ROWS.head(3000).write_csv("a.csv")
     DEMO_ROWS.tail(3000).write_csv("b.csv")
     result = ff.evaluate(data=["a.csv", "b.csv"], verdict="rspamd_verdict", truth_from="sheet.csv")
-    assert sum(cells(result)) == pytest.approx(4550)
+    assert sum(cells(result)) == pytest.approx(len(DEMO_ROWS))
 
 
 def test_mail_that_has_gone_is_unscanned_and_other_mail_refused(cli):
@@ -82,8 +83,11 @@ def test_mail_that_has_gone_is_unscanned_and_other_mail_refused(cli):
     given = {"verdict": "rspamd_verdict", "truth_from": "sheet.csv"}
     left = DEMO_ROWS.filter(~pl.col("id").is_in(gone))
     result, dropped = (ff.evaluate(data=left, **given, unscanned_as=how) for how in ("ham", "drop"))
-    assert (result.unscanned, dropped.unscanned) == (7, 0)
-    assert (sum(cells(result)), sum(cells(dropped))) == pytest.approx((4550, 4550))
+    assert result.unscanned == 7
+    assert dropped.unscanned == 0
+    assert (sum(cells(result)), sum(cells(dropped))) == pytest.approx(
+        (len(DEMO_ROWS), len(DEMO_ROWS))
+    )
     assert "7 of the sheet's 600" in str(dropped.notes)
     with pytest.raises(ff.InputError, match="600 of the sheet's 600"):
         ff.evaluate(data=DEMO_ROWS.with_columns(pl.col("id") + "x"), **given)
@@ -103,7 +107,8 @@ def test_a_mail_root_is_tuned_by_its_sheet_and_each_copy_keeps_its_own_score(cli
     [entry] = cli("report", *given).json["filters"].values()
     assert entry["counts"] == {"tp": 100, "fp": 200, "fn": 0, "tn": 200}
     [entry] = cli("tune", *given, "--budget", "fpr=2%").json["filters"].values()
-    assert (entry["budgets"][0]["threshold"], entry["present"]["fp"]) == (8, 200)
+    assert entry["budgets"][0]["threshold"] == 8
+    assert entry["present"]["fp"] == 200
     cli("tune", "sheet.csv").refused("holds no scores", "--truth-from")
     cli("tune", "--mailboxes", "vmail").refused("has a truth", "sample")
 
@@ -117,7 +122,8 @@ def test_a_threshold_loses_no_spam_to_the_strata_that_it_does_not_reach(cli):
         rows, dict(zip(rows["id"], truth, strict=True)), 1200, strata="hint", focus="lost"
     )
     [choice] = ff.tune(data=rows, truth_from="sheet.csv", budget="fpr=0.1%").filters["filter"]
-    assert (choice.threshold, choice["fpr"].high < 0.001) == (6.01, True)
+    assert choice.threshold == 6.01
+    assert choice["fpr"].high < 0.001
 
 
 def test_rules_are_tried_and_tuned_by_a_sheet(cli):
@@ -140,5 +146,8 @@ def test_a_diff_takes_a_sheet_as_labels(cli):
 
 
 def test_a_threshold_from_a_hinted_sheet_keeps_its_budget():
-    broken, granted = sheets.tuned("rspamd", 0.1, "90% right", "lost", samples=20)
-    assert (broken <= 0.1, granted) == (True, 1)
+    share_over_budget, share_with_a_threshold = sheets.tuned(
+        "rspamd", spam_share=0.1, hint="90% right", focus="lost", samples=20
+    )
+    assert share_over_budget <= 0.1
+    assert share_with_a_threshold == 1

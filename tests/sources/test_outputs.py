@@ -15,13 +15,17 @@ import fourfold as ff
 from fourfold.sources.outputs import SHEET_FORMATS, Output
 from tests.support import DEMO, mbox, scanned
 
+# Each lacks only the name of the file to write.
+EXTRACT = ("extract", "--ham", "Inbox", "-o")
+RUN = ("run", "--ham", "Inbox", "--filter", "f=command:echo 1", "-o")
+DIFF = ("diff", "old.csv", "new.csv", "-o")
 WRITING_COMMANDS = [
     ("report", DEMO, "-o"),
     ("report", DEMO, "--save-tally"),
     ("report", DEMO, "--thresholds"),
-    ("extract", "--ham", "Inbox", "-o"),
-    ("run", "--ham", "Inbox", "--filter", "f=command:echo 1", "-o"),
-    ("diff", "old.csv", "new.csv", "-o"),
+    EXTRACT,
+    RUN,
+    DIFF,
 ]
 
 
@@ -64,7 +68,8 @@ def test_each_command_replaces_its_own_output_and_keeps_its_mode(cli, call):
     assert cli(*call, "out.csv").code == 0
     assert get_file_mode("out.csv") == (0o644 if call[0] == "report" else 0o600)
     Path("out.csv").chmod(0o640)
-    assert (cli(*call, "out.csv").code, get_file_mode("out.csv")) == (0, 0o640)
+    assert cli(*call, "out.csv").code == 0
+    assert get_file_mode("out.csv") == 0o640
 
 
 def test_labels_typed_into_an_extract_are_kept(cli):
@@ -76,11 +81,14 @@ def test_labels_typed_into_an_extract_are_kept(cli):
 def test_an_html_report_is_private_if_it_lists_mail(cli):
     for name, more in (("plain.html", ()), ("listing.html", ("--mistakes", 1))):
         cli("report", "--ham", "Inbox", *more, "-o", name)
+    assert get_file_mode("plain.html") == 0o644
+    assert get_file_mode("listing.html") == 0o600
+
+
+def test_a_history_is_private_and_its_gauges_are_not(cli):
     cli("watch", "old.csv", "--history", "mail.db", "-o", "gauges.prom")
-    modes = [
-        get_file_mode(name) for name in ("plain.html", "listing.html", "mail.db", "gauges.prom")
-    ]
-    assert modes == [0o644, 0o600, 0o600, 0o644]
+    assert get_file_mode("mail.db") == 0o600
+    assert get_file_mode("gauges.prom") == 0o644
 
 
 def test_watch_does_not_overwrite_its_ground_truth_or_history(cli, write):
@@ -131,7 +139,7 @@ def test_sigterm_leaves_no_copy_of_the_mail(tmp_path):
     assert list(scratch.glob("fourfold-*")) == []
 
 
-@pytest.mark.parametrize("call", WRITING_COMMANDS[3:5], ids=lambda call: call[0])
+@pytest.mark.parametrize("call", [EXTRACT, RUN], ids=lambda call: call[0])
 @pytest.mark.parametrize("edit", [{"truth": pl.lit("spam")}, {"comment": pl.lit("seen")}])
 def test_manual_edits_to_a_results_table_are_kept(cli, call, edit):
     assert cli(*call, "x.csv").code == 0
@@ -143,7 +151,7 @@ def test_a_workbook_keeps_its_other_tabs(cli):
     book = Workbook()
     book.create_sheet("labels").append(["id", "truth"])
     book.save("book.xlsx")
-    cli(*WRITING_COMMANDS[-1], "book.xlsx").refused("other tabs")
+    cli(*DIFF, "book.xlsx").refused("other tabs")
 
 
 def test_a_file_on_standard_input_is_an_input():

@@ -22,7 +22,8 @@ def test_whole_days_of_a_table_count_and_the_rest_is_accounted_for(write, spelli
     result = ff.evaluate(
         data=write(f"truth;verdict;Date\n{''.join(rows)}ham;ham;\n"), **MARCH_RANGE
     )
-    assert (cells(result), warned(result)) == ((2, 0, 0, 0), {"period": False, "undated": True})
+    assert cells(result) == (2, 0, 0, 0)
+    assert warned(result) == {"period": False, "undated": True}
 
 
 @pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])

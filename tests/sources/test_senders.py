@@ -25,5 +25,6 @@ def test_the_domain_is_the_registered_one(address, domain):
 def test_a_pseudonym_is_the_same_for_one_address_and_hides_it():
     spellings = ["Ann <ANN@example.com>", "ann+17@example.com", "ann@example.com (Ann)"]
     [pseudonym] = set(map(hash_sender, spellings))
-    assert pseudonym.startswith("example.com #") and "ann" not in pseudonym
+    assert pseudonym.startswith("example.com #")
+    assert "ann" not in pseudonym
     assert pseudonym != hash_sender("bob@example.com")

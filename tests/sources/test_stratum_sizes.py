@@ -26,11 +26,8 @@ def test_each_combination_stands_for_its_own_rows(cli):
     table = make_table(*STRATA)
     table.write_csv("t.csv")
     expected = (190 + 10, 10 + 40, 90, 10 + 1000)
-    [entry] = (
-        cli("report", "t.csv", "--strata", "verdict", "--strata", "judge", "--json")
-        .json["filters"]
-        .values()
-    )
+    ran = cli("report", "t.csv", "--strata", "verdict", "--strata", "judge", "--json")
+    [entry] = ran.json["filters"].values()
     assert tuple(entry["counts"].values()) == expected
     strata = [table["verdict"], table["judge"]]
     assert cells(ff.evaluate(table["truth"], table["verdict"], strata=strata)) == expected
@@ -38,14 +35,17 @@ def test_each_combination_stands_for_its_own_rows(cli):
 
 def test_a_stratum_that_missed_the_labels_by_chance_joins_its_verdict():
     table = make_table(STRATA[0], (1, 0, 0, 0, 20), *STRATA[2:])
-    assert cells(ff.evaluate(data=table, strata=["verdict", "judge"]))[:2] == (209, 11)
+    counts = ff.evaluate(data=table, strata=["verdict", "judge"]).counts
+    # The 20 labels of flagged rows now stand for 200 + 20 rows.
+    assert counts.tp == 19 * 11
+    assert counts.fp == 1 * 11
     with pytest.raises(ff.InputError, match="no row of the stratum"):
         ff.evaluate(
             data=make_table(STRATA[0], (1, 0, 0, 0, 900), *STRATA[2:]), strata=["verdict", "judge"]
         )
 
 
-def test_a_judge_that_was_never_seen_to_err_may_still():
+def test_the_interval_allows_for_errors_that_no_label_showed():
     table = make_table((1, 1, 40, 0, 360), (0, 1, 10, 0, 90), (0, 0, 0, 50, 9950))
     # Among 10,000 rows, 50 labels without a miss allow for hundreds of misses.
     assert ff.evaluate(data=table, strata="judge")["recall"].low < 0.5
@@ -54,7 +54,8 @@ def test_a_judge_that_was_never_seen_to_err_may_still():
 @pytest.mark.parametrize("scenario", judges.CHEAP_LABELS[::3], ids=lambda scenario: scenario.title)
 def test_the_intervals_cover_the_whole_table(scenario):
     covered, widths = judges.cheap_labels(scenario, 60, with_ppi=False)
-    assert (covered.min() >= 0.9, widths.max() < 0.1) == (True, True)
+    assert covered.min() >= 0.9
+    assert widths.max() < 0.1
 
 
 def test_weights_of_unlabelled_rows_are_shared_among_the_labelled():

@@ -8,7 +8,7 @@ from tests.support import cells, codes, warned
 
 TRUTH = [1, 0, 0, 1, 0, 1, 0, 0, 1, 0]
 VERDICT = [1, 0, 1, 1, 0, 0, 0, 1, 1, 0]
-RIGHT = (3, 2, 1, 4)
+RIGHT = (3, 2, 1, 4)  # their TP, FP, FN and TN
 
 
 def lines(values, header=None):
@@ -16,12 +16,13 @@ def lines(values, header=None):
 
 
 def keyed(header, values, order=1, separator=","):
+    """Return a table that gives each value an id. An `order` of -1 reverses its rows."""
     rows = [f"m{at}{separator}{value}" for at, value in enumerate(values)]
     return lines(rows[::order], header)
 
 
 @pytest.mark.parametrize(
-    ("ours", "gold", "options"),
+    ("predictions", "gold", "options"),
     [
         (lines(VERDICT), lines(TRUTH) + "\n\n", {}),
         (lines(VERDICT, "prediction"), lines(TRUTH), {}),
@@ -41,15 +42,21 @@ def keyed(header, values, order=1, separator=","):
         (keyed("id,label", (f"L{v}" for v in VERDICT), -1), keyed("id,label", TRUTH), {"relabel": ["L0=0", "L1=1"]}),
     ],
 )  # fmt: skip
-def test_common_pairs_of_ground_truth_and_prediction_files_are_read(write, ours, gold, options):
-    result = ff.evaluate(data=write(ours, "ours"), truth_from=write(gold, "gold"), **options)
-    assert (cells(result), result.unlabelled) == (RIGHT, 0)
+def test_common_pairs_of_ground_truth_and_prediction_files_are_read(
+    write, predictions, gold, options
+):
+    result = ff.evaluate(
+        data=write(predictions, "predictions"), truth_from=write(gold, "gold"), **options
+    )
+    assert cells(result) == RIGHT
+    assert result.unlabelled == 0
 
 
 def test_an_empty_line_keeps_its_place(write):
-    ours = write(lines(["", *VERDICT[1:]]), "ours")
-    result = ff.evaluate(data=ours, truth_from=write(lines(TRUTH), "gold"))
-    assert (cells(result), result.unscanned) == ((2, 2, 2, 4), 1)
+    predictions = write(lines(["", *VERDICT[1:]]), "predictions")
+    result = ff.evaluate(data=predictions, truth_from=write(lines(TRUTH), "gold"))
+    assert cells(result) == (2, 2, 2, 4)
+    assert result.unscanned == 1
     assert "paired-by-line" in codes(result)
 
 
@@ -72,24 +79,31 @@ def test_compare_joins_on_a_named_key(write):
 
 def test_a_grouping_column_may_be_in_the_ground_truth_file():
     gold = pl.DataFrame({"id": range(10), "label": TRUTH, "genre": list("aaaaabbbbb")})
-    ours = pl.DataFrame({"id": range(10), "pred": VERDICT}).reverse()
-    assert cells(ff.evaluate(data=ours, truth_from=gold, by="genre").groups["a"]) == (2, 1, 0, 2)
+    predictions = pl.DataFrame({"id": range(10), "pred": VERDICT}).reverse()
+    assert cells(ff.evaluate(data=predictions, truth_from=gold, by="genre").groups["a"]) == (
+        2,
+        1,
+        0,
+        2,
+    )
 
 
 def test_duplicate_and_unmatched_keys_are_counted(write):
-    ours = write(keyed("id,pred", VERDICT[:8]) + "m0,1\nother,1\n", "ours")
-    result = ff.evaluate(data=ours, truth_from=write(keyed("id,label", TRUTH), "gold"))
+    predictions = write(keyed("id,pred", VERDICT[:8]) + "m0,1\nother,1\n", "predictions")
+    result = ff.evaluate(data=predictions, truth_from=write(keyed("id,label", TRUTH), "gold"))
     assert {"repeated-ids", "unmatched-labels", "unlabelled"} <= warned(result).keys()
-    assert (result.unscanned, result.unlabelled, sum(cells(result))) == (2, 1, len(TRUTH))
+    assert result.unscanned == 2
+    assert result.unlabelled == 1
+    assert sum(cells(result)) == len(TRUTH)
 
 
 def test_an_error_is_located_in_the_file_that_has_it(cli, write):
     gold = write(keyed("id,label", ["spam", "ham", "spma", "ham"]), "gold.csv")
-    ours = write(keyed("id,label", ["spam", "ham", "ham", "ham"]), "ours.csv")
-    cli("report", ours, "--truth-from", gold).refused('gold.csv, line 4, column "label"')
-    cli("report", gold, "--truth-from", ours).refused('gold.csv, line 4, column "label"')
+    predictions = write(keyed("id,label", ["spam", "ham", "ham", "ham"]), "predictions.csv")
+    cli("report", predictions, "--truth-from", gold).refused('gold.csv, line 4, column "label"')
+    cli("report", gold, "--truth-from", predictions).refused('gold.csv, line 4, column "label"')
 
 
 def test_a_length_mismatch_error_gives_both_lengths(cli, write):
-    files = write(lines(VERDICT[:7]), "ours"), "--truth-from", write(lines(TRUTH), "gold")
+    files = write(lines(VERDICT[:7]), "predictions"), "--truth-from", write(lines(TRUTH), "gold")
     cli("report", *files).refused("7 predictions", "10 truths")

@@ -35,7 +35,7 @@ def test_every_pair_of_thousands_of_classes_is_counted():
     assert ff.evaluate(truth, verdict).matrix == expected
 
 
-def test_ground_truth_is_counted_with_scores_alone():
+def test_unlabelled_rows_are_counted_with_scores_alone():
     result = ff.evaluate(["spam", None, None, None], score=[1, 2, 3, 4])
     assert result.unlabelled == 3
 
@@ -61,7 +61,8 @@ def test_many_scores_are_each_counted(spam_share, count):
 def test_scores_with_counts_equal_the_expanded_rows(score):
     truth, count = np.array([1, 1, 1, 1, 0, 0]), [2, 3, 5, 7, 11, 13]
     result = ff.evaluate(truth, score=score, count=count, threshold=3)
-    assert (cells(result), result.unscanned) == ((2 + 3, 0, 5 + 7, 11 + 13), 7 + 13)
+    assert cells(result) == (2 + 3, 0, 5 + 7, 11 + 13)
+    assert result.unscanned == 7 + 13
     expected = count_flagged_at_each_score(
         truth.repeat(count), np.array(score, float).repeat(count)
     )
@@ -96,7 +97,8 @@ def test_scores_add_whichever_classes_each_part_has():
     both = ff.evaluate(["junk", "ham", "ham"], score=[3, 2, None])
     for total in (spam + both, both + spam):
         # Of the 4 x 2 pairs, spam is ahead in 2 + 2 + 1, and the two unscored messages tie.
-        assert (total["auc"].value, total.unscanned) == (close(5.5 / 8), 2)
+        assert total["auc"].value == close(5.5 / 8)
+        assert total.unscanned == 2
 
 
 def test_float32_scores_keep_their_precision_when_added():

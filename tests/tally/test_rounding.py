@@ -9,36 +9,33 @@ from hypothesis import strategies as st
 import fourfold as ff
 from tests.support import DEMO, cells
 
-scores = st.lists(
+SCORES = st.lists(
     st.one_of(st.floats(-1, 1), st.integers(-99, 99).map(lambda n: n / 100)),
     min_size=4,
     max_size=20,
 )
 
 
-@given(scores, st.integers(-99, 99), st.booleans())
-def test_rounding_keeps_its_stated_bounds(tmp_path, score, hundredths, lower):
+@given(SCORES, st.integers(-99, 99), st.booleans())
+def test_rounding_keeps_the_counts_and_moves_the_auc_no_more_than_it_says(
+    tmp_path, score, hundredths, lower_is_spam
+):
     columns = {"truth": [n % 2 for n in range(len(score))], "score": score}
-    options = {"threshold": hundredths / 100, "lower_is_spam": lower}
+    options = {"threshold": hundredths / 100, "lower_is_spam": lower_is_spam}
     exact = ff.evaluate(**columns, **options)
     pl.DataFrame(columns).write_csv(tmp_path / "t.csv")
-    for rows in (
-        columns,
-        *(
-            {"data": data}
-            for data in (tmp_path / "t.csv", pl.DataFrame(columns), pd.DataFrame(columns))
-        ),
-    ):
-        rounded = ff.evaluate(**rows, **options, decimals=2)
+    tables = (tmp_path / "t.csv", pl.DataFrame(columns), pd.DataFrame(columns))
+    for given_as in (columns, *({"data": table} for table in tables)):
+        rounded = ff.evaluate(**given_as, **options, decimals=2)
         assert cells(rounded) == cells(exact)
-        assert all(round(t, 2) == t for t in rounded.thresholds()["threshold"])
-        bound = float(
-            re.search(r"AUC by at most ([\d.]+)\.", " ".join(n.text for n in rounded.notes))[1]
-        )
-        assert abs(rounded["auc"].value - exact["auc"].value) <= bound * 1.01 + 1e-12
+        assert all(round(each, 2) == each for each in rounded.thresholds()["threshold"])
+        notes = " ".join(note.text for note in rounded.notes)
+        stated_bound = float(re.search(r"AUC by at most ([\d.]+)\.", notes)[1])
+        # The note gives the bound rounded.
+        assert abs(rounded["auc"].value - exact["auc"].value) <= stated_bound * 1.01 + 1e-12
 
 
-def test_a_finer_threshold_is_rejected():
+def test_a_threshold_finer_than_the_rounding_is_rejected():
     with pytest.raises(ff.InputError, match="more decimals"):
         ff.evaluate([1], score=[1], threshold=0.25, decimals=1)
 
@@ -54,7 +51,8 @@ def test_saved_tallies_add_up_and_name_no_message(cli, by):
     added = cli("report", "a-tally.csv", "b-tally.csv", *by, "--json").json
     assert added == cli("report", "all.csv", *by, "--json").json
     tally = pl.read_csv("all-tally.csv", infer_schema=False)
-    assert ("id" in tally, len(tally) < len(rows) / 3) == (False, True)
+    assert "id" not in tally
+    assert len(tally) < len(rows) / 3
 
 
 def test_the_finest_rounding_still_goes_toward_ham():

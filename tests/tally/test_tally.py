@@ -11,7 +11,7 @@ from fourfold.tally.scores import Scores
 from fourfold.tally.tally import MergeBuffer
 from tests.support import cells
 
-messages = st.lists(
+MESSAGES = st.lists(
     st.tuples(
         st.sampled_from(["spam", "ham"]),
         st.sampled_from(["Yes", "no", "Unsure", None]),
@@ -27,13 +27,11 @@ def evaluate_rows(rows, **options):
     return ff.evaluate(truth, verdict, score=score, **options)
 
 
-@given(messages, st.data())
+@given(MESSAGES, st.data())
 def test_parts_add_up_to_the_whole(rows, data):
     cut = data.draw(st.integers(1, len(rows) - 1))
-    assert (
-        sum([evaluate_rows(rows[:cut]), evaluate_rows(rows[cut:])]).to_dict()
-        == evaluate_rows(rows).to_dict()
-    )
+    total = sum([evaluate_rows(rows[:cut]), evaluate_rows(rows[cut:])])
+    assert total.to_dict() == evaluate_rows(rows).to_dict()
 
 
 @pytest.mark.parametrize("sizes", [(2, 2), (3, 7), (3000, 3000)])
@@ -52,13 +50,15 @@ def test_distinct_rows_agree_with_a_counter(sizes):
 
 def test_scores_are_merged_exactly():
     scores = Scores.from_values(np.array([2.0, np.nan, 1.0, 2.0]), np.array([2**53, 5, 1, 1]))
-    assert (scores.values.tolist(), scores.counts.tolist()) == ([1, 2], [1, 2**53 + 1])
+    assert scores.values.tolist() == [1, 2]
+    assert scores.counts.tolist() == [1, 2**53 + 1]
     assert scores.missing == 5
 
 
 def test_labels_are_interpreted_after_adding():
     total = ff.evaluate([0, 1], [0, 1]) + ff.evaluate([2, 1], [2, 2])
-    assert (total.counts, list(total.classes)) == (None, ["0", "1", "2"])
+    assert total.counts is None
+    assert list(total.classes) == ["0", "1", "2"]
 
 
 def test_counts_add_to_rows():
@@ -76,7 +76,8 @@ def test_incompatible_results_cannot_be_added(other, message):
 
 
 def test_scores_of_two_precisions_add_without_crossing_a_threshold():
-    narrow, wide = (ff.evaluate([1], score=np.array([0.7], t), threshold=0.7) for t in ("f4", "f8"))
+    narrow = ff.evaluate([1], score=np.float32([0.7]), threshold=0.7)
+    wide = ff.evaluate([1], score=np.float64([0.7]), threshold=0.7)
     assert cells(narrow + wide) == (2, 0, 0, 0)
 
 
@@ -88,20 +89,24 @@ def test_many_scores_are_tallied_on_threads_to_the_same_result():
     assert ff.evaluate(truth, score=score).thresholds().equals(counted.thresholds())
 
 
-@pytest.mark.parametrize("more", [(), ("weight",), ("cluster", "by"), ("count",)])
+@pytest.mark.parametrize("design_columns", [(), ("weight",), ("cluster", "by"), ("count",)])
 @pytest.mark.parametrize("decimals", [1, 3, 12])
-def test_many_batches_add_up_to_the_whole(monkeypatch, more, decimals):
+def test_many_batches_add_up_to_the_whole(monkeypatch, design_columns, decimals):
     monkeypatch.setattr("fourfold.tally.tally._SMALL", 50)
     random = np.random.default_rng(3)
     columns = {"truth": random.integers(2, size=600), "score": random.random(600).round(decimals)}
-    columns |= {name: random.integers(1, 4, 600) for name in more}
-    batches = [{n: x[at : at + 20] for n, x in columns.items()} for at in range(0, 600, 20)]
+    columns |= {name: random.integers(1, 4, 600) for name in design_columns}
+    batches = [
+        {name: values[start : start + 20] for name, values in columns.items()}
+        for start in range(0, 600, 20)
+    ]
     running = ff.Accumulator()
     for batch in batches:
         running.update(**batch)
     whole = ff.evaluate(**columns)
     for total in (sum(ff.evaluate(**batch) for batch in batches), running.result()):
-        assert total.thresholds().equals(whole.thresholds()) and total["auc"] == whole["auc"]
+        assert total.thresholds().equals(whole.thresholds())
+        assert total["auc"] == whole["auc"]
 
 
 def test_a_long_sum_of_scores_that_repeat_stays_small():

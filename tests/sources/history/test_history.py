@@ -1,6 +1,7 @@
+import copy
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
 
 import polars as pl
@@ -20,8 +21,10 @@ RELEASED = DATA / "released"
 
 
 def read_demo():
-    rows = pl.read_csv(DEMO, infer_schema_length=None).drop_nulls("date")
-    return rows.select("id", "date", "truth", verdict="rspamd_verdict", score="rspamd_score")
+    """Return the demo's rows, spread over two weeks, since a history takes time for each day."""
+    rows = pl.read_csv(DEMO, infer_schema_length=None)
+    date = pl.date(2026, 3, pl.int_range(pl.len()) % 14 + 1).cast(pl.String)
+    return rows.select("id", "truth", date=date, verdict="rspamd_verdict", score="rspamd_score")
 
 
 def report(cli, *more):
@@ -48,25 +51,24 @@ def test_the_history_keeps_what_has_expired_and_no_text(cli):
     reported.unlink()
     cli(*WATCH)
     entry = report(cli)
-    assert (moves_of(entry), entry["digest"]["stored"]) == ((1, 1), 1)
+    assert moves_of(entry) == (1, 1)
+    assert entry["digest"]["stored"] == 1
     assert entry["outcomes"] == {"delivered": 1, "deferred": 0, "junked": 2, "rejected": 1}
     with closing(sqlite3.connect("mail.db")) as database:
         blobs = database.execute(
             "SELECT parquet FROM mail UNION SELECT parquet FROM copies"
         ).fetchall()
     kept = "".join(pl.read_parquet(blob).write_csv() for (blob,) in blobs)
-    assert ("good1@x.test" in kept, "Secret" in kept, "Private" in kept) == (True, False, False)
+    assert "good1@x.test" in kept
+    assert "Secret" not in kept
+    assert "Private" not in kept
     assert Path("mail.db").stat().st_mode & 0o777 == 0o600
 
 
 def test_a_move_in_a_later_log_reaches_older_mail(cli):
     cli("watch", write_log(logged("spam1")), "--history", "mail.db")
-    cli(
-        "watch",
-        write_log(logged("good1", day=9), moved("spam1", "INBOX", "Junk")),
-        "--history",
-        "mail.db",
-    )
+    later_log = write_log(logged("good1", day=9), moved("spam1", "INBOX", "Junk"))
+    cli("watch", later_log, "--history", "mail.db")
     assert report(cli)["filing"]["by_account"] == {
         ANN: {"messages": 1, "rescued": 0, "reported": 1}
     }
@@ -87,7 +89,8 @@ def test_files_that_were_read_before_are_not_opened_again(cli, monkeypatch):
     opened, read = [], files.read_message
     monkeypatch.setattr(files, "read_message", lambda *given: opened.append(1) or read(*given))
     store("spam1", "Junk", action="no action")
-    assert (ff.watch(mailboxes="vmail", history="mail.db").messages, len(opened)) == (31, 6)
+    assert ff.watch(mailboxes="vmail", history="mail.db").messages == 31
+    assert len(opened) == 5 + 1  # those that are always read again, and the new one
     assert report(cli)["digest"]["stored"] == 31
     ff.watch(mailboxes="vmail", history="mail.db", threshold=0.5)
     assert report(cli)["outcomes"]["junked"] == 31
@@ -96,57 +99,68 @@ def test_files_that_were_read_before_are_not_opened_again(cli, monkeypatch):
 def test_a_history_of_a_labelled_table_reports_as_the_table_does(cli):
     rows = read_demo()
     ff.watch(rows, history="mail.db")
-    ours, theirs = ff.evaluate(data="mail.db"), ff.evaluate(data=rows)
-    assert (cells(ours), ours["auc"].value, ours.outcomes) == (
-        cells(theirs),
-        theirs["auc"].value,
-        theirs.outcomes,
-    )
+    from_history, from_table = ff.evaluate(data="mail.db"), ff.evaluate(data=rows)
+    assert cells(from_history) == cells(from_table)
+    assert from_history["auc"].value == from_table["auc"].value
+    assert from_history.outcomes == from_table.outcomes
+
+
+@pytest.fixture(scope="module")
+def two_weeks_once(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    with chdir(folder):
+        server = Server(".", seed=3)  # with relative paths, so that it works in a copy
+        postmaster.run_weeks(server, 2)
+    return folder, server
 
 
 @pytest.fixture
-def weeks(cli, tmp_path):
-    server = Server(tmp_path, seed=3)
-    postmaster.run_weeks(server, 2)
-    return server
+def server(cli, two_weeks_once):
+    """A server after two weeks, with its history and the sheets week0.csv and week1.csv, of 50 labels each."""
+    folder, original = two_weeks_once
+    shutil.copytree(folder, ".", dirs_exist_ok=True)
+    return copy.deepcopy(original)
 
 
-def test_labels_add_up_and_nothing_is_asked_twice(cli, weeks):
+def test_labels_add_up_and_nothing_is_asked_twice(cli, server):
     def width():
-        missed = report(cli)["measures"]["sensitivity"]
-        return missed["high"] - missed["low"]
+        recall = report(cli)["measures"]["sensitivity"]
+        return recall["high"] - recall["low"]
 
-    assert report(cli)["outcomes"] == weeks.count_outcomes()
+    assert report(cli)["outcomes"] == server.count_outcomes()
     before = width()
     cli("sample", "mail.db", "--size", 200, "-o", "more.csv")
-    postmaster.label(weeks, "more.csv")
+    postmaster.label(server, "more.csv")
     for _ in range(2):
         cli("watch", "--history", "mail.db", "--truth-from", "more.csv")
     ids = [row["id"] for name in ("week0", "week1", "more") for row in read_csv(f"{name}.csv")]
-    assert (len(set(ids)), report(cli)["design"]["messages"]) == (300, 300)
+    assert len(set(ids)) == 300
+    assert report(cli)["design"]["messages"] == 300
     assert width() < 0.75 * before
     assert cli("tune", "mail.db", "--budget", "fpr=30%").code == 0
     cli("extract", "mail.db", "-o", "all.csv")
     rows = read_csv("all.csv")
-    assert (len(rows), sum(bool(row["sampled_as"]) for row in rows)) == (len(weeks.messages), 300)
+    assert len(rows) == len(server.messages)
+    assert sum(bool(row["sampled_as"]) for row in rows) == 300
 
 
-def test_labelling_everything_gives_the_exact_truth(cli, weeks):
+def test_labelling_everything_gives_the_exact_truth(cli, server):
     cli("sample", "mail.db", "--size", 5000, "-o", "rest.csv")
-    postmaster.label(weeks, "rest.csv")
+    postmaster.label(server, "rest.csv")
     cli("watch", "--history", "mail.db", "--truth-from", "rest.csv")
     for kind, count in report(cli)["estimated"].items():
-        assert count["low"] == count["high"] == count["value"] == weeks.true_figures()[kind]
+        assert count["low"] == count["high"] == count["value"] == server.true_figures()[kind]
 
 
-def test_a_period_with_no_labels_gets_no_rate(cli, weeks):
-    labelled, since = len(weeks.messages), str(weeks.today)
-    weeks.run_day()
+def test_a_period_with_no_labels_gets_no_rate(cli, server):
+    labelled, since = len(server.messages), str(server.today)
+    server.run_day()
     cli(*WATCH)
     assert report(cli, "--since", since)["measures"] == {}
     result = ff.evaluate(data="mail.db")
-    assert (sum(cells(result)), "unsampled-mail" in codes(result)) == (labelled, True)
-    assert sum(result.outcomes.values()) == len(weeks.messages)
+    assert sum(cells(result)) == labelled
+    assert "unsampled-mail" in codes(result)
+    assert sum(result.outcomes.values()) == len(server.messages)
 
 
 def test_a_sheet_from_the_log_counts_and_one_from_other_mail_gives_no_rate(cli, tmp_path):
@@ -154,14 +168,16 @@ def test_a_sheet_from_the_log_counts_and_one_from_other_mail_gives_no_rate(cli, 
     for _ in range(4):
         server.run_day()
     cli(*WATCH)
-    for inputs, has_rate in ((WATCH[2:4], False), (WATCH[1:4], True)):
-        cli("sample", *inputs, "--size", 60, "-o", f"{has_rate}.csv")
-        postmaster.label(server, f"{has_rate}.csv")
-        ran = cli("watch", "--history", "mail.db", "--truth-from", f"{has_rate}.csv")
-        assert ("other mail" in ran.err, "fpr" in report(cli)["measures"]) == (
-            not has_rate,
-            has_rate,
-        )
+
+    def add_sheet(name, *inputs):
+        cli("sample", *inputs, "--size", 60, "-o", name)
+        postmaster.label(server, name)
+        return cli("watch", "--history", "mail.db", "--truth-from", name)
+
+    assert "other mail" in add_sheet("stored.csv", "--mailboxes", "vmail").err
+    assert "fpr" not in report(cli)["measures"]
+    assert "other mail" not in add_sheet("logged.csv", "mail.log", "--mailboxes", "vmail").err
+    assert "fpr" in report(cli)["measures"]
 
 
 def test_a_sheet_of_a_table_is_stored_with_its_weights(cli):
@@ -178,11 +194,14 @@ def test_a_sheet_of_a_table_is_stored_with_its_weights(cli):
 
 @pytest.mark.parametrize("route", [postmaster.weekly_only_stored, postmaster.log_and_mailboxes])
 def test_the_printed_limits_hold_the_simulated_truth(route):
-    held, widths = postmaster.summarise([postmaster.check_route(route, seed) for seed in range(3)])
-    assert (held.min(), widths[0] < 0.5) == (1, True)
+    outcomes = [postmaster.check_route(route, seed) for seed in range(3)]
+    coverage, (fpr_width, _) = postmaster.summarise(outcomes)
+    assert coverage.min() == 1
+    assert fpr_width < 0.5
 
 
 def count_format_1():
+    """Count the released history's messages by truth and verdict, without fourfold."""
     with closing(sqlite3.connect(f"file:{RELEASED / 'history-1.sqlite'}?mode=ro", uri=True)) as old:
         query = "SELECT truth, flagged, count(*) FROM messages JOIN results USING (day, key) GROUP BY 1, 2"
         return {(truth, flagged): n for truth, flagged, n in old.execute(query)}
@@ -192,12 +211,11 @@ def test_a_history_of_format_1_is_read_unchanged_and_migrated_whole(cli):
     shutil.copy(RELEASED / "history-1.sqlite", "mail.db")
     counts, content = count_format_1(), Path("mail.db").read_bytes()
     expected = tuple(counts.get(cell, 0) for cell in ((1, 1), (0, 1), (1, 0), (0, 0)))
-    assert (cells(ff.evaluate(data="mail.db")), Path("mail.db").read_bytes()) == (expected, content)
+    assert cells(ff.evaluate(data="mail.db")) == expected
+    assert Path("mail.db").read_bytes() == content
     assert ff.watch(history="mail.db").messages == sum(counts.values())
-    assert (cells(ff.evaluate(data="mail.db")), Path("mail.db").read_bytes() != content) == (
-        expected,
-        True,
-    )
+    assert cells(ff.evaluate(data="mail.db")) == expected
+    assert Path("mail.db").read_bytes() != content
 
 
 def test_a_migration_that_fails_changes_nothing(cli, monkeypatch):
@@ -215,7 +233,7 @@ def test_a_migration_that_fails_changes_nothing(cli, monkeypatch):
     assert Path("mail.db").read_bytes() == content
 
 
-def test_weekly_samples_of_like_mail_do_not_repeat_their_ranks(cli):
+def test_samples_of_two_like_days_do_not_draw_the_same_positions(cli):
     drawn = []
     for day in (1, 2):
         rows = {
@@ -229,7 +247,7 @@ def test_weekly_samples_of_like_mail_do_not_repeat_their_ranks(cli):
     assert len(drawn[0] & drawn[1]) < 5
 
 
-def test_an_older_copy_of_a_sheet_takes_back_no_label(cli, weeks):
+def test_an_older_copy_of_a_sheet_takes_back_no_label(cli, server):
     rows = pl.read_csv("week1.csv")
     rows.with_columns(truth=pl.when(pl.int_range(pl.len()) < 9).then("truth")).write_csv("old.csv")
     before = report(cli)["estimated"]
@@ -249,12 +267,13 @@ def test_an_older_log_does_not_undo_a_later_move(cli):
         assert moves_of(report(cli)) == (0, reported)
 
 
-def test_a_sheet_that_leaves_out_labelled_mail_decides_nothing_by_itself(cli, weeks):
+def test_a_sheet_that_leaves_out_labelled_mail_decides_nothing_by_itself(cli, server):
     drawn = cli("sample", "mail.db", "--size", 200, "-o", "more.csv")
     assert "watch --history mail.db --truth-from more.csv" in flat(drawn.out)
-    postmaster.label(weeks, "more.csv")
+    postmaster.label(server, "more.csv")
     ran = cli("report", "more.csv", "--require", "fpr<=90%")
-    assert (ran.code, "leaves out the mail that had a label" in flat(ran.out)) == (1, True)
+    assert ran.code == 1
+    assert "leaves out the mail that had a label" in flat(ran.out)
     assert cli("report", "week0.csv", "--require", "fpr<=90%").code == 0
 
 

@@ -22,13 +22,21 @@ EXPORT_WITHOUT_PREDICTIONS = (
 )
 
 
-@pytest.mark.parametrize("dropped", ["nothing", "DeliveryAction", "DeliveryLocation,"])
-def test_an_email_events_export_is_read(cli, write, dropped):
-    text = EMAIL_EVENTS_CSV.replace(dropped, "Other," if dropped.endswith(",") else "Other")
-    events = write(text.replace("InternetMessageId", "Internet message ID"), "events.csv")
-    result = ff.evaluate(data=events, since="2026-03-02")
-    # Only its location tells that a blocked message merely failed.
-    assert cells(result) == ((1, 2, 1, 1) if "Location" in dropped else (1, 1, 1, 2))
+@pytest.mark.parametrize(
+    ("missing_column", "expected"),
+    [
+        (None, (1, 1, 1, 2)),
+        ("DeliveryAction", (1, 1, 1, 2)),
+        # Only its location tells that a blocked message merely failed.
+        ("DeliveryLocation", (1, 2, 1, 1)),
+    ],
+)
+def test_an_email_events_export_is_read(cli, write, missing_column, expected):
+    text = EMAIL_EVENTS_CSV.replace("InternetMessageId", "Internet message ID")
+    if missing_column:
+        text = text.replace(missing_column, "Other")
+    events = write(text, "events.csv")
+    assert cells(ff.evaluate(data=events, since="2026-03-02")) == expected
     assert cli("extract", events, "-o", "out.csv").code == 0
     assert [row["microsoft_score"] for row in read_csv("out.csv")[:4]] == ["5", "9", "1", "0"]
 

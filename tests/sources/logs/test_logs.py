@@ -104,16 +104,15 @@ def convert_to_json_log(line):
     return json.dumps(entry) + "\n"
 
 
+# A piece of each kind of log, which tests/products/test_any_bytes.py damages.
 SAMPLES = [
     *(sorted(FORMATS.glob(files))[0].read_text()[:3000] for files in REAL_LOG_RESULTS),
     convert_to_json_log(rspamd_line("a@x", "reject", 16)),
-    *(
-        AMAVIS_LOG,
-        POSTFIX_LOG,
-        PROXMOX_LOG,
-        TRUNCATED_AMAVIS_LOG,
-        "file=a judge=spam class=ham score=-1e-3 user=u\n",
-    ),
+    AMAVIS_LOG,
+    POSTFIX_LOG,
+    PROXMOX_LOG,
+    TRUNCATED_AMAVIS_LOG,
+    "file=a judge=spam class=ham score=-1e-3 user=u\n",
 ]
 
 
@@ -145,12 +144,17 @@ def test_the_filters_own_lines_take_precedence_over_postfix(cli, write):
 
 
 def test_a_message_counts_once_with_its_last_outcome_whatever_the_order_of_files(cli, write):
-    old = rspamd_line("a", "soft reject", 7) + rspamd_line("b", "soft reject", 5) * 2
-    old += rspamd_line("c", "no action", 1) + rspamd_line("d", "reject", 20, sender="x@other.org")
-    new = rspamd_line("a", "add header", 8, "10:09:00") + rspamd_line(
-        "c", "add header", 6, "10:09:01"
+    old = (
+        rspamd_line("a", "soft reject", 7)
+        + rspamd_line("b", "soft reject", 5) * 2
+        + rspamd_line("c", "no action", 1)
+        + rspamd_line("d", "reject", 20, sender="x@other.org")
     )
-    new += rspamd_line("d", "no action", 0, "10:09:02")
+    new = (
+        rspamd_line("a", "add header", 8, "10:09:00")
+        + rspamd_line("c", "add header", 6, "10:09:01")
+        + rspamd_line("d", "no action", 0, "10:09:02")
+    )
     assert run_extract(cli, write(new, "rspamd.log"), write(old, "rspamd.log.1")) == [
         "a add header 8",
         "b soft reject 5",
@@ -163,7 +167,9 @@ def test_a_message_counts_once_with_its_last_outcome_whatever_the_order_of_files
 def test_a_custom_action_is_named_and_keeps_its_score(write):
     spam = write(rspamd_line("a", "phishing", 9.8) + rspamd_line("b", "reject", 20), "log")
     result = ff.evaluate(spam=spam)
-    assert (result.counts.tp, result.unsure, warned(result)["own-action"]) == (1, 1, True)
+    assert result.counts.tp == 1
+    assert result.unsure == 1
+    assert warned(result)["own-action"]
     assert '"phishing"' in flat(result)
     assert ff.evaluate(spam=spam, threshold=6).counts.tp == 2
 
@@ -196,9 +202,8 @@ def test_real_logs_give_the_expected_predictions_and_scores(cli, files):
     name = files.split("/")[0]
     assert cli("extract", *FORMATS.glob(files), "-o", "out.csv").code == 0
     found = sorted((float(r[f"{name}_score"]), r[f"{name}_verdict"]) for r in read_csv("out.csv"))
-    expected = sorted(
-        zip(REAL_LOG_RESULTS[files][1], REAL_LOG_RESULTS[files][0].split("|"), strict=True)
-    )
+    verdicts, scores = REAL_LOG_RESULTS[files]
+    expected = sorted(zip(scores, verdicts.split("|"), strict=True))
     assert found == [(pytest.approx(score, abs=0.0051), verdict) for score, verdict in expected]
 
 
@@ -207,7 +212,8 @@ def test_logs_that_include_ground_truth_are_read(write):
     assert cells(ff.evaluate(data=FORMATS / "rspamd/corpustest-results.log")) == (4, 0, 0, 4)
     trec = "file=a judge=spam class=ham score=-1e-3 user=u\nb judge=ham class=ham score=-2\n"
     result = ff.evaluate(data=write(trec, "results"))
-    assert (cells(result), result["auc"].value) == ((0, 0, 1, 1), 1)
+    assert cells(result) == (0, 0, 1, 1)
+    assert result["auc"].value == 1
 
 
 def test_a_gzipped_amavis_log_is_read(cli, write):
@@ -231,18 +237,18 @@ def test_spamds_children_do_not_swap_scores(cli, write):
         (2, "result: Y 7 - A,B scantime=1,mid=<b@x>,autolearn=no"),
     ]
     path = write("".join(f"Dec 31 10:00:00 mx spamd[{p}]: spamd: {s}\n" for p, s in lines), "log")
-    os.utime(path, (0, datetime(2025, 1, 2).timestamp()))
+    os.utime(path, (0, datetime(2025, 1, 2).timestamp()))  # syslog's lines have no year
     cli("extract", path, "-o", "out.csv")
     rows = [(row["id"], row["date"], row["spamassassin_score"]) for row in read_csv("out.csv")]
     assert rows == [("a@x", "2024-12-31", "1.9"), ("b@x", "2024-12-31", "7.5")]
 
 
 def test_ground_truth_comes_from_folders_by_message_id():
-    ham, spam = (list(FORMATS.glob(f"messages/*-{truth}-*")) for truth in ("ham", "spam"))
-    ham = [path for path in ham if path.name[3:6] == "ham"]
-    spam = [path for path in spam if path.name[3:7] == "spam"]
+    ham = list(FORMATS.glob("messages/??-ham-*"))
+    spam = list(FORMATS.glob("messages/??-spam-*"))
     result = ff.evaluate(data=RSPAMD, ham=ham, spam=spam)
-    assert (cells(result), result.unlabelled) == ((4, 0, 0, 3), 1)  # 08 has no Message-ID
+    assert cells(result) == (4, 0, 0, 3)
+    assert result.unlabelled == 1  # 08 has no Message-ID
     assert "unmatched-labels" in codes(result)
     both = ff.compare(data=[SPAMD, RSPAMD], ham=ham, spam=spam)
     assert {name: cells(r) for name, r in both.filters.items()} == dict.fromkeys(
@@ -253,7 +259,8 @@ def test_ground_truth_comes_from_folders_by_message_id():
 def test_ground_truth_comes_from_a_table(cli, write):
     labels = write("Message-ID;Label\n<sample03.7f3a@example.org>;ham\nother;spam\n")
     found = cli("report", SPAMD, "--truth-from", labels, "--json").json
-    assert (found["unlabelled"], found["filters"]["spamassassin"]["counts"]["fp"]) == (7, 1)
+    assert found["unlabelled"] == 7
+    assert found["filters"]["spamassassin"]["counts"]["fp"] == 1
     cli("tune", SPAMD).refused("none of the 8 rows has a truth")
     cli("report", SPAMD, "--truth-from", write("id,truth\nx,ham\n")).refused("none of the 1")
 
@@ -281,7 +288,8 @@ def test_damaged_logs_give_a_result_or_an_input_error(cli, write, path, edits):
     if edits and ran.code:
         ran.refused("log")
     else:
-        assert (ran.code, bool(read_csv("out.csv"))) == (0, True)
+        assert ran.code == 0
+        assert bool(read_csv("out.csv"))
 
 
 def test_a_filters_lines_among_postfixs_are_read(cli, write):
@@ -380,19 +388,23 @@ OUTGOING_MAIL_LOGS = {
 def test_outgoing_mail_is_excluded_and_its_labels_are_not_reported_as_unmatched(write, name):
     truths = {"id": ["in@x", "in2@x", "out@x"], "truth": ["spam", "ham", "ham"]}
     result = ff.evaluate(data=write(OUTGOING_MAIL_LOGS[name], "mail.log"), truth_from=truths)
-    assert (cells(result), result.unscanned) == ((1, 0, 0, 1), 0)
-    assert "outgoing-mail" in codes(result) and "unmatched-labels" not in codes(result)
+    assert cells(result) == (1, 0, 0, 1)
+    assert result.unscanned == 0
+    assert "outgoing-mail" in codes(result)
+    assert "unmatched-labels" not in codes(result)
 
 
 def test_a_log_of_outgoing_mail_alone_is_read_and_says_so(write):
     result = ff.evaluate(ham=write(OUTGOING_MAIL_LOGS["rspamd"].splitlines()[-1], "rspamd.log"))
-    assert (cells(result), "outgoing-mail" in warned(result)) == ((0, 0, 0, 1), True)
+    assert cells(result) == (0, 0, 0, 1)
+    assert "outgoing-mail" in warned(result)
 
 
-def test_a_history_is_read_however_it_was_saved(cli, write):
+def test_rspamds_history_is_read_however_it_was_saved(cli, write):
     history = json.loads((FORMATS / "rspamd/history.json").read_text())
     expected, rows = run_extract(cli, FORMATS / "rspamd/history.json"), history["rows"]
     assert read_csv("out.csv")[1]["sender_domain"] == "example.org"
     for text in (json.dumps(history, indent=2), json.dumps(rows), "\n".join(map(json.dumps, rows))):
         found = run_extract(cli, write(text, "saved.json"))
-        assert (len(found), found[1:]) == (6, expected[1:])  # the first has its place for an id
+        assert len(found) == 6
+        assert found[1:] == expected[1:]  # the first has its place for an id

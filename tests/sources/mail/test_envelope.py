@@ -31,7 +31,7 @@ def parse_envelope(*fields, account=""):
 
 
 @pytest.mark.parametrize(
-    "later",
+    "internal_hop",
     [
         "from mx.example.org ([198.51.100.9]) by store with LMTP id x",
         "from mx.example.org by mx.example.org with LMTP id x",
@@ -43,15 +43,13 @@ def parse_envelope(*fields, account=""):
         "from imap.example.org [198.51.100.9] by desk with IMAP (fetchmail-6.4)",
     ],
 )
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
-def test_internal_hops_are_skipped_and_stripped(later, end):
-    stored, seen = (
-        mail(DELIVERY_HEADERS, *hops, EDGE_HOP, FORGED_HOP) for hops in ([f"Received: {later}"], [])
-    )
-    assert recover_envelope(stored.replace("\n", end).encode()) == (
-        seen.replace("\n", end).encode(),
-        EXPECTED_ENVELOPE,
-    )
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_internal_hops_are_skipped_and_stripped(internal_hop, line_end):
+    stored = mail(DELIVERY_HEADERS, f"Received: {internal_hop}", EDGE_HOP, FORGED_HOP)
+    as_it_arrived = mail(DELIVERY_HEADERS, EDGE_HOP, FORGED_HOP)
+    text, envelope = recover_envelope(stored.replace("\n", line_end).encode())
+    assert text == as_it_arrived.replace("\n", line_end).encode()
+    assert envelope == EXPECTED_ENVELOPE
 
 
 @pytest.mark.parametrize(
@@ -72,9 +70,8 @@ def test_internal_hops_are_skipped_and_stripped(later, end):
     ],
 )  # fmt: skip
 def test_each_received_format_is_parsed_and_client_spoofing_is_ignored(hop, address, name, helo):
-    assert parse_envelope(
-        DELIVERY_HEADERS, f"Received: {hop}", FORGED_HOP
-    ) == EXPECTED_ENVELOPE._replace(client_address=address, client_name=name, helo=helo)
+    found = parse_envelope(DELIVERY_HEADERS, f"Received: {hop}", FORGED_HOP)
+    assert found == EXPECTED_ENVELOPE._replace(client_address=address, client_name=name, helo=helo)
 
 
 def test_a_real_exim_received_header_is_parsed():
@@ -94,7 +91,8 @@ def test_a_user_who_logged_in_is_the_client_even_from_inside():
         "Received: from desk (unknown [192.168.1.5]) (Authenticated sender: bob) by mx with ESMTPSA"
     )
     found = parse_envelope(DELIVERY_HEADERS, hop, FORGED_HOP)
-    assert (found.client_address, found.login) == ("192.168.1.5", "bob")
+    assert found.client_address == "192.168.1.5"
+    assert found.login == "bob"
 
 
 def test_a_recipient_below_the_edge_hop_is_ignored():

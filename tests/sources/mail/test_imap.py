@@ -72,7 +72,8 @@ def test_imap_gives_the_same_result_as_the_disk_and_changes_nothing(dovecot_serv
     before, seen = state(), []
     result = ff.evaluate(ham=make_url("INBOX"), spam=make_url("Quarantine"))
     ff.run(ham=make_url(""), filter={"f": lambda content: seen.append(content.decode()) or 0})
-    assert (cells(result), "deleted-mail" in codes(result)) == ((1, 1, 1, 1), True)
+    assert cells(result) == (1, 1, 1, 1)
+    assert "deleted-mail" in codes(result)
     assert sorted(seen) == [
         mail(make_received_header(1), number=1),
         mail(make_received_header(2), number=2),
@@ -85,14 +86,13 @@ def test_junk_is_found_by_its_flag_or_its_name(make_url, folder):
     assert cells(ff.evaluate(spam=make_url(folder))) == (1, 0, 1, 0)
 
 
-def test_starttls_a_period_and_many_batches(dovecot_server, make_url, monkeypatch):
+def test_a_period_is_read_over_starttls(dovecot_server, make_url):
     plain = make_url("", dovecot_server.plain_port, "imap")
-    assert cells(ff.evaluate(ham=plain, spam=plain, since="2026-03-02", until="2 March 2026")) == (
-        1,
-        1,
-        0,
-        0,
-    )
+    result = ff.evaluate(ham=plain, spam=plain, since="2026-03-02", until="2 March 2026")
+    assert cells(result) == (1, 1, 0, 0)
+
+
+def test_a_large_folder_is_read_in_batches(make_url, monkeypatch):
     monkeypatch.setattr(imap, "_UIDS_AT_ONCE", 300)
     assert ff.evaluate(ham=make_url("Large")).counts.tn == 700
 
@@ -100,31 +100,38 @@ def test_starttls_a_period_and_many_batches(dovecot_server, make_url, monkeypatc
 def test_an_imap_url_is_accepted_wherever_a_folder_is(cli, make_url, write):
     table = write("id,verdict\nm1@example.org,spam\nm4@example.org,spam\n")
     assert cells(ff.evaluate(data=table, ham=make_url(""), spam=make_url(""))) == (1, 1, 1, 1)
-    assert (
-        cli("sample", make_url(""), make_url("Quarantine"), "--size", 4, "-o", "sheet.csv").code
-        == 0
-    )
+    ran = cli("sample", make_url(""), make_url("Quarantine"), "--size", 4, "-o", "sheet.csv")
+    assert ran.code == 0
 
 
-def test_the_password_comes_from_netrc_or_a_prompt_and_a_token_from_the_environment(
-    cli, make_url, monkeypatch, write
-):
+@pytest.fixture
+def url_without_password(make_url, monkeypatch):
     monkeypatch.delenv(imap_session.PASSWORD)
-    cli("report", "--ham", make_url("")).refused("no password", imap_session.PASSWORD)
-    with monkeypatch.context() as patch:
-        asked = []
-        patch.setattr("sys.stdin.isatty", lambda: True)
-        patch.setattr("getpass.getpass", lambda prompt: asked.append(prompt) or SECRET)
-        assert (cli("report", "--ham", make_url(""), "--spam", make_url("")).code, len(asked)) == (
-            0,
-            1,
-        )
-    with monkeypatch.context() as patch:
-        patch.setenv(imap_session.TOKEN, SECRET)
-        assert cli("report", "--ham", make_url("")).code == 0
+    return make_url("")
+
+
+def test_a_missing_password_is_refused_with_where_to_put_it(cli, url_without_password):
+    cli("report", "--ham", url_without_password).refused("no password", imap_session.PASSWORD)
+
+
+def test_a_terminal_is_asked_for_the_password_once(cli, url_without_password, monkeypatch):
+    prompts = []
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("getpass.getpass", lambda prompt: prompts.append(prompt) or SECRET)
+    assert cli("report", "--ham", url_without_password, "--spam", url_without_password).code == 0
+    assert len(prompts) == 1
+
+
+def test_a_token_comes_from_the_environment(cli, url_without_password, monkeypatch):
+    monkeypatch.setenv(imap_session.TOKEN, SECRET)
+    assert cli("report", "--ham", url_without_password).code == 0
+
+
+def test_the_password_comes_from_netrc_and_is_not_printed(cli, url_without_password, write):
     write(f"machine 127.0.0.1 login a@example.org password {SECRET}\n", ".netrc").chmod(0o600)
-    ran = cli("report", "--ham", make_url(""), "--json")
-    assert (ran.code, SECRET in ran.out + ran.err) == (0, False)
+    ran = cli("report", "--ham", url_without_password, "--json")
+    assert ran.code == 0
+    assert SECRET not in ran.out + ran.err
 
 
 @pytest.mark.parametrize("password", ["wrong-word", "wr\u00f6ng-word", "wrong\r\nword"])
@@ -135,13 +142,17 @@ def test_a_wrong_password_is_reported_without_being_printed(cli, make_url, monke
     assert password not in ran.err
 
 
-def test_an_unknown_folder_a_bad_certificate_and_a_closed_port_are_reported(
-    cli, make_url, monkeypatch
-):
+def test_an_unknown_folder_is_refused_with_those_that_exist(cli, make_url):
     cli("report", "--ham", make_url(""), "--spam", make_url("Junk")).refused(
         'no folder "Junk"', '"Old.Indésirables"'
     )
+
+
+def test_a_closed_port_is_reported(cli, make_url):
     cli("report", "--ham", make_url("", daemons.free_port())).refused("cannot connect")
+
+
+def test_a_certificate_of_another_host_or_an_unknown_issuer_is_refused(cli, make_url, monkeypatch):
     cli("report", "--ham", make_url("").replace("127.0.0.1", "localhost")).refused("certificate")
     monkeypatch.delenv("SSL_CERT_FILE")
     cli("report", "--ham", make_url("")).refused("certificate", "SSL_CERT_FILE")
@@ -173,19 +184,26 @@ def test_a_dropped_connection_is_retried_and_never_gives_a_partial_report(
 ):
     monkeypatch.setattr(imap, "_PAUSES", (0.1, 0))
 
-    def relay(near):
-        with socket.create_connection(("127.0.0.1", dovecot_server.port)) as far:
+    most_bytes = 170_000  # reached within the second batch
+
+    def relay(client):
+        """Pass bytes both ways until there have been too many, or either side hangs up."""
+        with socket.create_connection(("127.0.0.1", dovecot_server.port)) as server:
             passed = 0
-            while passed < 170_000:  # within the second batch
-                [ready, *_], _, _ = select.select([near, far], [], [])
-                passed += len(data := ready.recv(4096)) or 170_000
-                (far if ready is near else near).sendall(data)
+            while passed < most_bytes:
+                [sender, *_], _, _ = select.select([client, server], [], [])
+                data = sender.recv(4096)
+                if not data:
+                    return
+                passed += len(data)
+                (server if sender is client else client).sendall(data)
 
     with run_fake_server(relay) as port:
         cli("report", "--ham", make_url("Large", port)).refused("connection was lost")
     with run_fake_server(relay, connections=9) as port:
         result = ff.evaluate(ham=make_url("Large", port))
-    assert (result.counts.tn, "unfetchable-mail" in codes(result)) == (700, False)
+    assert result.counts.tn == 700
+    assert "unfetchable-mail" not in codes(result)
 
 
 @pytest.mark.parametrize(("unreadable", "level"), [(1, "warning"), (6, "blocking")])
@@ -203,7 +221,8 @@ def test_only_the_message_that_the_server_cannot_read_is_skipped(
         ff.run(ham=url, filter={"filter": lambda _: "ham"}).filters["filter"],
     ):
         [note] = (note for note in result.notes if note.code == "unfetchable-mail")
-        assert (note.level, f"{name};UID=8" in note.text) == (level, True)
+        assert note.level == level
+        assert f"{name};UID=8" in note.text
         assert result.counts.tn == 20 - unreadable
 
 
@@ -219,7 +238,7 @@ def test_the_servers_reason_for_refusing_a_login_is_passed_on(cli, dovecot_serve
     assert "password" not in ran.err
 
 
-def test_a_user_name_with_a_space_or_a_backslash(dovecot_server, make_url):
+def test_a_user_name_may_have_a_space_or_a_backslash(dovecot_server, make_url):
     for user in ("ann smith", "site\\ann"):
         maildir(dovecot_server.mail / "example.org" / user, scanned(1, 1))
         daemons.hand_over(dovecot_server.mail / "example.org" / user)

@@ -52,7 +52,8 @@ def test_every_kind_of_mailbox_is_read_and_left_unchanged(write, tmp_path, store
     ham, spam = store(write, "Inbox", HAM_MESSAGES), store(write, "Junk", SPAM_MESSAGES)
     before = state()
     result = ff.evaluate(ham=ham, spam=spam)
-    assert (cells(result), result.unscanned) == ((1, 1, 0, 2), 1)
+    assert cells(result) == (1, 1, 0, 2)
+    assert result.unscanned == 1
     assert {"rejected-mail", "no-header"} <= set(codes(result))
     assert state() == before
 
@@ -64,7 +65,8 @@ def test_a_trec_index_is_read(write):
         "ham ../data/inmail.1\nspam ../data/inmail.2 u g\nspam ../data/gone.3\n", "full/index"
     )
     result = ff.evaluate(data=index)
-    assert (cells(result), "not-mail" in codes(result)) == ((1, 0, 0, 1), True)
+    assert cells(result) == (1, 0, 0, 1)
+    assert "not-mail" in codes(result)
 
 
 @pytest.mark.parametrize(
@@ -110,30 +112,29 @@ def test_odd_mail_does_not_stop_a_run(cli, write):
 
 def test_extract_writes_a_table_that_reads_back(cli, write):
     dated = mail("Date: Thu, 22 Aug 2002 23:00:00 -0700", status("Yes", 9), number=9)
-    folders = (
-        "--ham",
-        write_mbox(write, "Inbox", HAM_MESSAGES),
-        "--spam",
-        write_eml_files(write, "Junk", [dated]),
-    )
+    ham, spam = write_mbox(write, "Inbox", HAM_MESSAGES), write_eml_files(write, "Junk", [dated])
+    folders = ("--ham", ham, "--spam", spam)
     cli("extract", *folders, "-o", "out.csv")
     row = read_csv("out.csv")[-1]
     assert row.pop("place").endswith("Junk/0.eml")
     assert re.fullmatch("example.org #[0-9a-f]{8}", row.pop("sender_hash"))
-    expected = [
-        "m9@example.org",
-        "2002-08-22",
-        "example.org",
-        "message 9",
-        "spam",
-        "Yes",
-        "9",
-        "A_RULE B_RULE",
+    assert list(row.items()) == [
+        ("id", "m9@example.org"),
+        ("date", "2002-08-22"),
+        ("sender_domain", "example.org"),
+        ("subject", "message 9"),
+        ("truth", "spam"),
+        ("spamassassin_verdict", "Yes"),
+        ("spamassassin_score", "9"),
+        ("spamassassin_rules", "A_RULE B_RULE"),
     ]
-    assert list(row.values()) == expected
     direct = cli("report", *folders, "--json").json
     assert cli("report", "out.csv", "--json").json["filters"] == direct["filters"]
-    cli("extract", *folders, "-o", "Junk/out.csv").refused("inside the input")
+
+
+def test_extract_does_not_write_into_a_mail_folder(cli, write):
+    spam = write_eml_files(write, "Junk", SPAM_MESSAGES)
+    cli("extract", "--spam", spam, "-o", "Junk/out.csv").refused("inside the input")
 
 
 def test_compare_and_tune_answer_from_mail(cli, write):
@@ -141,14 +142,8 @@ def test_compare_and_tune_answer_from_mail(cli, write):
     ham = write_mbox(
         write, "Inbox", [mail(status("No", n % 4), bogofilter, number=n) for n in range(80)]
     )
-    folders = (
-        "--ham",
-        ham,
-        "--spam",
-        write_mbox(write, "Junk", SPAM_MESSAGES),
-        "--headers",
-        "spamassassin",
-    )
+    spam = write_mbox(write, "Junk", SPAM_MESSAGES)
+    folders = ("--ham", ham, "--spam", spam, "--headers", "spamassassin")
     [pair] = cli("compare", *folders, "--headers", "bogofilter", "--json").json["pairs"]
     assert pair["tests"]["fpr"]["difference"] == -1
     assert "required_score 4" in cli("tune", *folders, "--budget", "fpr=5%", "--checked").out
@@ -192,7 +187,8 @@ def test_damaged_mail_gives_a_result_or_an_input_error(cli, write, edits):
         ran.refused()
     else:
         counts = ran.json["filters"]["spamassassin"]["counts"]
-        assert (ran.code, counts["tp"] + counts["fn"]) == (0, 0)
+        assert ran.code == 0
+        assert counts["tp"] + counts["fn"] == 0
         assert 1 <= counts["fp"] + counts["tn"] <= len(HAM_MESSAGES)
 
 

@@ -51,21 +51,23 @@ def test_every_common_directory_layout_is_read(tmp_path, layout, name):
     write_account(tmp_path / "root" / layout)
     (tmp_path / "root" / "alias").symlink_to(tmp_path / "root" / layout.split("/")[0])
     filing = ff.evaluate(mailboxes=tmp_path / "root").filing
-    assert (get_totals(filing), list(filing.by_account)) == ((1, 5, 1, 1), [name])
+    assert get_totals(filing) == (1, 5, 1, 1)
+    assert list(filing.by_account) == [name]
 
 
 @pytest.mark.parametrize(
     "junk",
     [
-        *(
-            ".INBOX.spam",
-            ".JUNK E-MAIL",
-            ".Junk.2025",
-            ".Archives.2025.Spam",
-            "Junk",
-            ".Courrier ind&AOk-sirable",
-        ),
-        *(".&BCEEPwQwBDw-", ".&V4NXPnux-", ".Lixo Eletrônico", ".Correo no deseado"),
+        ".INBOX.spam",
+        ".JUNK E-MAIL",
+        ".Junk.2025",
+        ".Archives.2025.Spam",
+        "Junk",
+        ".Courrier ind&AOk-sirable",
+        ".&BCEEPwQwBDw-",  # Russian, in IMAP's UTF-7
+        ".&V4NXPnux-",  # Chinese
+        ".Lixo Eletrônico",
+        ".Correo no deseado",
     ],
 )
 def test_the_junk_folder_is_found_in_any_language(tmp_path, junk):
@@ -77,11 +79,10 @@ def test_a_mail_root_gives_lower_bounds_and_no_error_rate(cli, mail_root):
     jsonschema.validate(found, SCHEMA)
     [entry] = found["filters"].values()
     both = {"messages": 10, "rescued": 2, "reported": 2}
-    assert (entry["measures"], "counts" in entry) == ({}, False)
-    assert (entry["filing"]["by_sender"], entry["filing"]["by_rule"]["A_RULE"]) == (
-        {"example.org": both},
-        both,
-    )
+    assert entry["measures"] == {}
+    assert "counts" not in entry
+    assert entry["filing"]["by_sender"] == {"example.org": both}
+    assert entry["filing"]["by_rule"]["A_RULE"] == both
     text = flat(cli("report", "--mailboxes", mail_root, "--mistakes", 1, "-o", "page.html").out)
     assert "%" not in text
     for words in (
@@ -96,16 +97,15 @@ def test_a_mail_root_gives_lower_bounds_and_no_error_rate(cli, mail_root):
     cli("report", "--mailboxes", mail_root, "--require", "fpr<=1%").refused("no rates", "sample")
 
 
-def test_extract_writes_no_ground_truth_and_sample_hides_predictions(cli, mail_root):
+def test_extract_writes_where_mail_was_filed_but_no_ground_truth(cli, mail_root):
     cli("extract", "--mailboxes", mail_root, "-o", "all.csv")
     rows = read_csv("all.csv")
     assert [(row["truth"], row["filed"]) for row in rows].count(("", "junk")) == 4
-    assert (
-        cli("sample", "--mailboxes", mail_root, "--size", 6, "-o", "sheet.csv", "--json").json[
-            "messages"
-        ]
-        == 14  # with the four in Trash
-    )
+
+
+def test_a_sample_draws_on_trash_too_and_hides_the_verdicts(cli, mail_root):
+    ran = cli("sample", "--mailboxes", mail_root, "--size", 6, "-o", "sheet.csv", "--json")
+    assert ran.json["messages"] == 10 + 4  # the four are in Trash
     assert not {"folder", "filed", "spamassassin_verdict"} & read_csv("sheet.csv")[0].keys()
 
 
@@ -118,7 +118,8 @@ def test_a_folder_that_cannot_be_read_is_named_and_the_rest_goes_on(mail_root, m
     maildir(mail_root / "example.org/c", b"CRYPTED\x03\x07")
     monkeypatch.setattr(os, "scandir", scandir)
     result = ff.evaluate(mailboxes=mail_root)
-    assert (get_totals(result.filing), warned(result)["unread-folders"]) == ((3, 8, 2, 1), True)
+    assert get_totals(result.filing) == (3, 8, 2, 1)
+    assert warned(result)["unread-folders"]
     assert all(
         str(mail_root / f"example.org/{end}") in str(result.notes) for end in ("a/.Junk", "c")
     )
@@ -137,4 +138,5 @@ def test_a_filter_without_verdicts_needs_a_threshold(cli, tmp_path):
     root = maildir(tmp_path / "a", *texts)
     cli("report", "--mailboxes", root).refused("--threshold")
     result = ff.evaluate(mailboxes=root, threshold=4)
-    assert (get_totals(result.filing), warned(result)["not-filed"]) == ((1, 3, 1, 0), True)
+    assert get_totals(result.filing) == (1, 3, 1, 0)
+    assert warned(result)["not-filed"]

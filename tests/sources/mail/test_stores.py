@@ -31,9 +31,10 @@ def make_emlx(text, flags):
     return f"{len(text)}    \n{text}<plist><dict><key>flags</key>\n<integer>{flags}</integer></dict></plist>"
 
 
-def collect_filter_input(**mail):
+def collect_filter_input(**folders):
+    """Return the messages as a filter under test gets them."""
     seen = []
-    ff.run(**mail, filter={"f": lambda content: seen.append(content.decode()) or 0})
+    ff.run(**folders, filter={"f": lambda content: seen.append(content.decode()) or 0})
     return seen
 
 
@@ -53,7 +54,8 @@ def collect_filter_input(**mail):
 def test_an_mbox_leaves_out_what_is_marked_as_deleted(write, field, is_deleted, line_end):
     text = mbox(scanned(0, 3, field), *HAM_MESSAGES).replace("\n", line_end)
     result = ff.evaluate(ham=write(text, "box"))
-    assert (result.counts.tn, "deleted-mail" in codes(result)) == (2 - is_deleted, is_deleted)
+    assert result.counts.tn == 2 - is_deleted
+    assert ("deleted-mail" in codes(result)) == is_deleted
 
 
 @pytest.mark.parametrize("where", ["box", "Local Folders/box"])
@@ -62,19 +64,19 @@ def test_bookkeeping_and_a_byte_order_mark_are_no_mail(write, where):
     path = write("\ufeff" + mbox(internal, *HAM_MESSAGES), where)
     write("// <!-- <mdb:mork -->", f"{where}.msf")
     result = ff.evaluate(ham=path.parent if "/" in where else path)
-    assert (cells(result), result.unscanned, "not-mail" in codes(result)) == (
-        EXPECTED_COUNTS,
-        0,
-        False,
-    )
+    assert cells(result) == EXPECTED_COUNTS
+    assert result.unscanned == 0
+    assert "not-mail" not in codes(result)
     assert collect_filter_input(ham=path) == [mail(number=1), mail(number=2)]
 
 
 @pytest.mark.parametrize("is_last", [False, True])
-@pytest.mark.parametrize(("error", "messages"), [(0, 2), (-9, 3), (9, 3), (10**8, 3)])
-def test_content_length_is_trusted_only_where_it_leads_to_the_next(write, is_last, error, messages):
+@pytest.mark.parametrize(("length_error", "messages"), [(0, 2), (-9, 3), (9, 3), (10**8, 3)])
+def test_content_length_is_trusted_only_where_it_leads_to_the_next(
+    write, is_last, length_error, messages
+):
     body = "See this:\n\n" + mbox(scanned(0, 9)) + "Regards, and more.\n"
-    forward = scanned(7, 2, f"Content-Length: {len(body) + error}", body=body)
+    forward = scanned(7, 2, f"Content-Length: {len(body) + length_error}", body=body)
     text = mbox(HAM_MESSAGES[0], forward) if is_last else mbox(forward, HAM_MESSAGES[0])
     assert sum(cells(ff.evaluate(ham=write(text, "box")))) == messages
 
@@ -95,7 +97,8 @@ def test_compressed_messages_mix_with_plain_ones(tmp_path, pack):
     assert cells(ff.evaluate(ham=tmp_path)) == EXPECTED_COUNTS
     assert collect_filter_input(ham=tmp_path) == [mail(number=1), mail(number=2)]
     result = ff.evaluate(ham=maildir(tmp_path, packed[:30]))
-    assert (cells(result), warned(result)["not-mail"]) == (EXPECTED_COUNTS, True)
+    assert cells(result) == EXPECTED_COUNTS
+    assert warned(result)["not-mail"]
 
 
 def test_encrypted_and_dbox_stores_are_refused_with_a_pointer_to_imap(cli, write, tmp_path):
@@ -132,7 +135,8 @@ def test_a_google_takeout_mbox_is_split_by_its_labels(write, labels):
     texts = (scanned(7 if n else 1, n, f"X-Gmail-Labels: {each}") for n, each in enumerate(labels))
     path = write(mbox(*texts), "all.mbox")
     result = ff.evaluate(ham=path, spam=path)
-    assert (cells(result), warned(result)["gmail-labels"]) == ((1, 1, 0, 1), True)
+    assert cells(result) == (1, 1, 0, 1)
+    assert warned(result)["gmail-labels"]
 
 
 def test_an_export_of_one_label_is_taken_as_it_was_checked(write):
@@ -156,7 +160,8 @@ def test_duplicates_all_count_but_form_one_cluster(cli, write):
     ham = write(mbox(*(scanned(n / 10, n) for n in range(40))), "ham")
     spam = write(mbox(*(scanned(4 + n, 100 + n) for n in range(9))), "spam")
     once, twice = (ff.evaluate(ham=[ham] * times, spam=spam) for times in (1, 2))
-    assert (once.counts.tn, twice.counts.tn) == (40, 80)
+    assert once.counts.tn == 40
+    assert twice.counts.tn == 80
     assert twice["fpr"].high == pytest.approx(1 - 0.025 ** (1 / 40), rel=0.1)
     assert ff.tune(ham=[ham, ham], spam=spam, budget="fpr=5%").threshold is None
     cli("extract", "--ham", ham, ham, "--spam", spam, "-o", "out.csv")
@@ -183,9 +188,8 @@ def test_every_mailbox_that_a_shell_puts_after_the_flag_is_read(cli, write, tmp_
     found = cli("report", "--ham", *ham, f"--spam={spam[0]}", spam[1], "--json").json
     assert list(found["filters"]["spamassassin"]["counts"].values()) == [1, 1, 1, 1]
     table = write("id,verdict\nm1@example.org,spam\nm2@example.org,spam\n")
-    assert (
-        cli("report", "--ham", *ham, table, "--json").json["filters"]["filter"]["counts"]["fp"] == 2
-    )
+    found = cli("report", "--ham", *ham, table, "--json").json
+    assert found["filters"]["filter"]["counts"]["fp"] == 2
 
 
 def test_several_processes_give_the_same_table(cli, write, monkeypatch):

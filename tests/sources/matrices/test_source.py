@@ -118,7 +118,7 @@ def test_bare_counts_need_the_names_of_their_classes(cli, write, text):
 
 
 @pytest.mark.parametrize("text", [WEKA, CARET, str(COUNTS), str(FRAMES[0])])
-def test_a_print_that_is_given_as_a_table_is_named(cli, write, text):
+def test_a_printed_matrix_that_is_given_as_a_table_is_refused_with_the_flag(cli, write, text):
     cli("report", write(text)).refused("--matrix")
 
 

@@ -16,6 +16,10 @@ SCHEMA = json.loads((ROOT / "docs" / "schema.json").read_text())
 JOINED = ("mail.log", "--mailboxes", "vmail")
 
 
+def name_of(row):
+    return row["id"].partition("@")[0]
+
+
 @pytest.fixture
 def server(cli):
     """Nine messages came. One good one was rejected, one junked and rescued, and one expired."""
@@ -50,30 +54,29 @@ def test_the_log_gives_the_outcomes_and_the_mailboxes_give_the_moves(cli, server
     jsonschema.validate(ran.json, SCHEMA)
     entry = entry_of(ran)
     assert entry["outcomes"] == {"delivered": 4, "deferred": 1, "junked": 3, "rejected": 1}
-    assert (moves_of(entry), entry["filing"]["messages"], entry["measures"]) == ((1, 1), 5, {})
+    assert moves_of(entry) == (1, 1)
+    assert entry["filing"]["messages"] == 5
+    assert entry["measures"] == {}
     assert entry["digest"]["by_day"] == {
         "2026-03-02": entry["outcomes"] | {"rescued": 1, "reported": 1}
     }
     assert entry["digest"]["senders"]["good.test"] == {"rejected": 1, "flagged": 3, "messages": 5}
-    assert ff.load(_save(ran.out)).outcomes == entry["outcomes"]
-
-
-def _save(text):
-    Path("saved.json").write_text(text)
-    return "saved.json"
+    Path("saved.json").write_text(ran.out)
+    assert ff.load("saved.json").outcomes == entry["outcomes"]
 
 
 def test_a_log_alone_gives_a_digest_and_no_rate(cli, server):
     text = flat(cli("report", "mail.log", "-o", "page.html").out)
     assert "delivered 4, deferred 1, junked 3 and rejected 1" in text
-    assert ("%" in text, "sample mail.log --size" in text) == (False, True)
+    assert "%" not in text
+    assert "sample mail.log --size" in text
     assert "Mail by day" in Path("page.html").read_text()
     cli("report", "mail.log", "--require", "fpr<=1%").refused("no rates")
 
 
 def test_extract_has_a_row_for_all_that_came_and_no_recipient(cli, server):
     cli("extract", *JOINED, "-o", "all.csv")
-    rows = {row["id"][:5]: row for row in read_csv("all.csv")}
+    rows = {name_of(row): row for row in read_csv("all.csv")}
     assert {name: row["filed"] for name, row in rows.items() if row["filed"]} == {
         "good1": "inbox",
         "good2": "inbox",
@@ -82,21 +85,20 @@ def test_extract_has_a_row_for_all_that_came_and_no_recipient(cli, server):
         "spam3": "trash",
         "spam4": "junk",
     }
-    assert (len(rows), rows["good3"]["subject"], "recipients" in rows["good3"]) == (
-        9,
-        "Secret good3",
-        False,
-    )
+    assert len(rows) == 9
+    assert rows["good3"]["subject"] == "Secret good3"
+    assert "recipients" not in rows["good3"]
 
 
 def test_a_full_review_gives_the_true_counts_with_the_rejected_apart(cli, server):
     cli("sample", *JOINED, "--size", 50, "-o", "sheet.csv")
-    evidence = {row["id"][:5]: row["rules_if_not_stored"] for row in fill_in("sheet.csv")}
+    evidence = {name_of(row): row["rules_if_not_stored"] for row in fill_in("sheet.csv")}
     assert {name for name, rules in evidence.items() if rules} == {"good4", "good5", "spam1"}
     truth = {"tp": 1, "fp": 3, "fn": 3, "tn": 2}
     assert entry_of(cli("report", "sheet.csv", "--json"))["counts"] == truth
     ran = cli("report", *JOINED, "--truth-from", "sheet.csv", "--json")
-    assert (entry_of(ran)["counts"], entry_of(ran)["estimated"]["fp"]["high"]) == (truth, 3)
+    assert entry_of(ran)["counts"] == truth
+    assert entry_of(ran)["estimated"]["fp"]["high"] == 3
     assert "1 was rejected, and cannot be rescued" in ran.json["answer"]
     tuned = cli("tune", *JOINED, "--truth-from", "sheet.csv", "--json")
     assert entry_of(tuned)["labelled_outcomes"]["ham"]["rejected"] == 1
@@ -104,24 +106,29 @@ def test_a_full_review_gives_the_true_counts_with_the_rejected_apart(cli, server
 
 def test_unreadable_mail_without_labels_is_taken_at_its_worst(cli, server):
     cli("sample", *JOINED, "--size", 50, "-o", "sheet.csv")
-    fill_in("sheet.csv", lambda row: row["rules_if_not_stored"])
+    fill_in("sheet.csv", is_skipped=lambda row: row["rules_if_not_stored"])
     ran = cli("report", "sheet.csv", "--json")
     lost, readable = entry_of(ran)["estimated"]["fp"], entry_of(ran)["readable"]
-    assert (lost["value"], lost["low"], lost["high"]) == (None, 1, 3)
-    assert (readable["messages"], readable["measures"]["fpr"]["value"]) == (6, pytest.approx(1 / 3))
+    assert lost["value"] is None
+    assert lost["low"] == 1
+    assert lost["high"] == 3
+    assert readable["messages"] == 6
+    assert readable["measures"]["fpr"]["value"] == pytest.approx(1 / 3)
     assert "Among the 6 messages that could be read" in ran.json["answer"]
     tuned = cli("tune", *JOINED, "--truth-from", "sheet.csv", "--budget", "fpr=90%")
-    assert (tuned.code, "No threshold can be advised" in tuned.out) == (1, True)
+    assert tuned.code == 1
+    assert "No threshold can be advised" in tuned.out
 
 
 def test_rows_skipped_in_a_sheet_of_a_log_are_not_taken_to_be_like_the_others(cli):
+    missed_spam = [f"spam{n}" for n in range(50)]
     write_log(
         *(logged(f"good{n}") for n in range(50)),
-        *(logged(f"spam{n}") for n in range(50)),
+        *map(logged, missed_spam),
         logged("spam", "reject"),
     )
     cli("sample", "mail.log", "--size", 60, "-o", "sheet.csv")
-    fill_in("sheet.csv", lambda row: row["id"][:4] == "spam" and row["id"][4] != "@")
+    fill_in("sheet.csv", is_skipped=lambda row: name_of(row) in missed_spam)
     missed = entry_of(cli("report", "sheet.csv", "--json"))["estimated"]["fn"]
     assert missed["low"] <= 50 <= missed["high"]
 
@@ -131,11 +138,9 @@ def test_copies_are_matched_by_recipient(cli):
     store("news", "", ANN)
     store("news", "Junk", BOB)
     entry = entry_of(cli("report", *JOINED, "--json"))
-    assert (moves_of(entry), entry["outcomes"]["delivered"], entry["outcomes"]["junked"]) == (
-        (0, 0),
-        1,
-        1,
-    )
+    assert moves_of(entry) == (0, 0)
+    assert entry["outcomes"]["delivered"] == 1
+    assert entry["outcomes"]["junked"] == 1
     store("news", "Junk", ANN)
     Path("vmail/example.org/ann/cur/news:2,S").unlink()
     store("news", "", BOB)
@@ -144,9 +149,9 @@ def test_copies_are_matched_by_recipient(cli):
 
 
 def test_moves_come_from_dovecots_log_and_from_learn_events(cli):
-    long = "spam" + "x" * 90
+    long_name = "spam" + "x" * 90
     write_log(
-        *(logged(name) for name in ("spam1", "spam2", "spam3", "good1", long)),
+        *(logged(name) for name in ("spam1", "spam2", "spam3", "good1", long_name)),
         logged("good2", "add header"),
     )
     write_log(
@@ -155,7 +160,7 @@ def test_moves_come_from_dovecots_log_and_from_learn_events(cli):
         moved("good1", "Junk", "INBOX"),
         moved("good2", "Junk", "Archive/2026"),
         moved("spam3", "INBOX", "Trash"),
-        moved(long, "INBOX", "INBOX.teach-isspam").replace(f"{long[76:]}@x.test>", "..."),
+        moved(long_name, "INBOX", "INBOX.teach-isspam").replace(f"{long_name[76:]}@x.test>", "..."),
         "2026-03-03 10:00:00 #2(controller) <b>; csession; rspamd_controller_learn_fin_task: "
         "<127.0.0.1> learned message as spam: spam2@x.test\n",
         name="dovecot.log",
@@ -169,6 +174,10 @@ def test_stored_mail_that_the_log_lacks_is_named(cli):
     store("good1", day=1)
     store("local", day=5)
     assert {"joined", "not-in-log"} <= set(codes(ff.evaluate(data="mail.log", mailboxes="vmail")))
+
+
+def test_mailboxes_are_not_joined_to_a_table(cli):
+    store("good1")
     Path("t.csv").write_text("truth,verdict\nspam,spam\n")
     cli("report", "t.csv", "--mailboxes", "vmail").refused("only with logs")
 
@@ -211,15 +220,17 @@ def test_mail_without_a_message_id_is_joined_sampled_and_counted_once(cli):
         ("good1", "", "no action"),
     ):
         file = store(name, folder, action=action)
-        file.write_text(file.read_text().replace(f"Message-ID: <spam{name[4]}", "X-Was: <"))
+        file.write_text(file.read_text().replace("Message-ID: <spam", "X-Was: <spam"))
     entry = entry_of(cli("report", "overlap.log", *JOINED, "--json"))
-    assert (entry["outcomes"]["junked"], entry["digest"]["stored"]) == (3, 3)
+    assert entry["outcomes"]["junked"] == 3
+    assert entry["digest"]["stored"] == 3
     for inputs in (JOINED[1:], JOINED, JOINED[1:], JOINED):
         messages = cli("watch", *inputs, "--history", "mail.db", "--json").json["messages"]
     cli("sample", *JOINED, "--size", 9, "-o", "sheet.csv")
     fill_in("sheet.csv")
     cli("watch", "--history", "mail.db", "--truth-from", "sheet.csv")
-    assert (messages, entry_of(cli("report", "mail.db", "--json"))["counts"]["fp"]) == (4, 3)
+    assert messages == 4
+    assert entry_of(cli("report", "mail.db", "--json"))["counts"]["fp"] == 3
 
 
 def test_a_digest_of_a_log_takes_no_threshold(cli, server):

@@ -44,7 +44,7 @@ def deliver(port, clients):
         return post(port, "/checkv2", name, score, **envelope)["action"]
 
     actions = {name: scan(name, score, to) for name, score, to in MAIL}
-    time.sleep(2.1)
+    time.sleep(2.1)  # until greylisting lets a retry through
     for name, score, to in MAIL:
         if actions[name] == "soft reject" and name != "spam-greylisted":
             actions[name] = scan(name, score, to)
@@ -55,7 +55,7 @@ def deliver(port, clients):
     return Counter(actions.values())
 
 
-def act(client, folder, name, target=None):
+def move_or_erase(client, folder, name, target=None):
     client.select_folder(folder)
     uids = client.search(["HEADER", "Message-ID", name])
     if target:
@@ -81,11 +81,13 @@ def test_the_answer_is_true_of_all_the_mail_that_came(cli, tmp_path, monkeypatch
         with daemons.rspamd(rules=RULES, sections=sections, **settings) as (port, _):
             actions = deliver(port, clients)
             assert post(port, "/learnspam", "spam-taught", 0) == {"success": True}
-        assert (actions["soft reject"], actions["reject"], actions["add header"]) == (1, 2, 6)
-        act(clients[ANN], "Junk", "good-rescued", "INBOX")
-        act(clients[ANN], "INBOX", "spam-reported", "Junk")
-        act(clients[BOB], "Junk", "good-expired")
-        act(clients[BOB], "INBOX", "spam-erased")
+        assert actions["soft reject"] == 1
+        assert actions["reject"] == 2
+        assert actions["add header"] == 6
+        move_or_erase(clients[ANN], "Junk", "good-rescued", "INBOX")
+        move_or_erase(clients[ANN], "INBOX", "spam-reported", "Junk")
+        move_or_erase(clients[BOB], "Junk", "good-expired")
+        move_or_erase(clients[BOB], "INBOX", "spam-erased")
         for client in clients.values():
             client.logout()
 

@@ -44,17 +44,25 @@ def test_a_period_whose_junk_has_expired_is_refused(cli):
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "least", "most"),
+    ("junk_before", "junk_after", "least_share", "most_share"),
     [(3, 3, 0, 0.01), (30, 120, 0, 0), (0, 3, 0.99, 1), (1, 60, 0.99, 1)],
+    ids=["steady", "a wave of spam", "expired", "nearly all expired"],
 )
-def test_expiry_is_told_from_chance_and_from_a_wave_of_spam(before, after, least, most):
+def test_expiry_is_told_from_chance_and_from_a_wave_of_spam(
+    junk_before, junk_after, least_share, most_share
+):
+    """The mean number of junk messages a day changes on day 60 of 90."""
     random, found = np.random.default_rng(0), []
+    inbox = {("inbox", f"{day:02}"): 100 for day in range(90)}
     for _ in range(200):
-        junk = random.poisson([before] * 60 + [after] * 30)
-        counts = {("junk", f"{day:02}"): n for day, n in enumerate(junk)}
-        expiry = find_expiry(Counter(counts | {("inbox", f"{day:02}"): 100 for day in range(90)}))
-        found.append(bool(expiry and (before == after or 58 <= int(expiry.first_day) <= 63)))
-    assert least <= np.mean(found) <= most
+        daily = random.poisson([junk_before] * 60 + [junk_after] * 30)
+        junk = {("junk", f"{day:02}"): count for day, count in enumerate(daily)}
+        expiry = find_expiry(Counter(junk | inbox))
+        if expiry and junk_before != junk_after:
+            found.append(58 <= int(expiry.first_day) <= 63)
+        else:
+            found.append(bool(expiry))
+    assert least_share <= np.mean(found) <= most_share
 
 
 @pytest.mark.parametrize(
@@ -81,11 +89,9 @@ def test_a_copy_left_behind_by_teaching_or_deleting_does_not_count(cli):
         store("good1", folder, action="no action")
     maildir(store("spam2", "Trash", action="add header").parent.parent, mail(number=7))  # a draft
     entry = entry_of(cli("report", "--mailboxes", "vmail", "--json"))
-    assert (moves_of(entry), entry["filing"]["messages"], sum(entry["outcomes"].values())) == (
-        (0, 1),
-        2,
-        3,
-    )
+    assert moves_of(entry) == (0, 1)
+    assert entry["filing"]["messages"] == 2
+    assert sum(entry["outcomes"].values()) == 3
 
 
 def test_each_message_is_judged_by_its_own_filter(cli, tmp_path):
@@ -95,12 +101,11 @@ def test_each_message_is_judged_by_its_own_filter(cli, tmp_path):
     home = maildir(tmp_path / "vmail/example.com/cy", scanned(1, 1), scanned(9, 2))
     maildir(home / ".Junk", scanned(9, 3))
     filters = cli("report", "--mailboxes", "vmail", "--json").json["filters"]
-    assert {
-        name: (entry["filing"]["messages"], *moves_of(entry)) for name, entry in filters.items()
-    } == {
-        "rspamd": (13, 0, 0),
-        "spamassassin": (3, 1, 0),
-    }
+    messages = {name: entry["filing"]["messages"] for name, entry in filters.items()}
+    assert messages == {"rspamd": 13, "spamassassin": 3}
+    assert moves_of(filters["rspamd"]) == (0, 0)
+    assert moves_of(filters["spamassassin"]) == (1, 0)
     for headers, messages in ((None, 13), ("spamassassin", 3)):
         drawn = ff.sample(mailboxes="vmail", headers=headers, size=20, output=f"{headers}.csv")
-        assert (drawn.messages, "second-filter" in codes(drawn)) == (messages, True)
+        assert drawn.messages == messages
+        assert "second-filter" in codes(drawn)

@@ -42,6 +42,7 @@ def write_folders(write):
 
 
 def upper_bound(trials):
+    """Roughly the exact upper limit of a rate after no error in so many independent trials."""
     return pytest.approx(beta.ppf(0.975, 1, trials), rel=0.12)
 
 
@@ -49,7 +50,8 @@ def test_mail_is_clustered_by_registered_domain_and_the_answer_says_so(write_fol
     result = ff.evaluate(**write_folders())
     assert result.to_dict()["design"]["clusters"] == 20 + 30
     assert result["fpr"].high == upper_bound(20)
-    assert "senders like those seen" in result.answer and "largest_cluster" in result.answer
+    assert "senders like those seen" in result.answer
+    assert "largest_cluster" in result.answer
     assert "few-domains" not in codes(result)
 
 
@@ -64,7 +66,9 @@ def test_mail_is_clustered_by_registered_domain_and_the_answer_says_so(write_fol
 def test_a_class_with_few_domains_steps_down_and_warns(write_folders, sender, subject, trials, how):
     result = ff.evaluate(**write_folders(sender, subject))
     [note] = [note for note in result.notes if note.code == "few-domains"]
-    assert note.level == "warning" and how in note.text and '"ham"' in note.text
+    assert note.level == "warning"
+    assert how in note.text
+    assert '"ham"' in note.text
     assert result["fpr"].high == upper_bound(trials)
 
 
@@ -128,7 +132,8 @@ def test_a_key_without_its_column_is_refused(cli, write):
     cli("report", write("truth,verdict\nham,ham\n"), "--cluster", "domain").refused("sender_domain")
 
 
-def test_filters_joined_by_id_are_clustered(tmp_path):
+def test_filters_joined_by_id_are_clustered(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     rows = pl.DataFrame({"id": range(400), "truth": [0] * 400, "verdict": [0] * 400})
     rows.with_columns(sender_domain=pl.format("d{}.example", pl.col("id") // 20)).write_csv("a.csv")
     rows.write_csv("b.csv")
@@ -157,7 +162,8 @@ def test_a_sender_with_over_a_quarter_of_the_errors_is_named(of_one_sender, is_n
     rows = {"truth": ["ham"] * len(senders), "verdict": verdicts, "sender_domain": senders}
     sentence = 'The sender "big.example" has 4 of the 12 false positives.'
     answer = ff.evaluate(data=rows).answer
-    assert (sentence in answer, "big.example" in answer) == (is_named, is_named)
+    assert (sentence in answer) == is_named
+    assert ("big.example" in answer) == is_named
 
 
 def make_day(day):
@@ -176,7 +182,8 @@ def test_parts_with_too_few_domains_are_clustered_afresh_when_added(cli):
         cli("report", "day.csv", "--save-tally", f"{number}.csv")
     from_tallies = ff.evaluate(data=[f"{number}.csv" for number in range(30)])
     for total in (sum(ff.evaluate(data=day) for day in days), from_tallies):
-        assert (total["fpr"], total.answer) == (expected["fpr"], expected.answer)
+        assert total["fpr"] == expected["fpr"]
+        assert total.answer == expected.answer
         assert "few-domains" not in codes(total)
 
 
@@ -194,7 +201,8 @@ def test_a_key_that_no_row_has_is_refused():
 
 def test_the_largest_cluster_applies_to_mail_from_too_few_domains():
     plain, wary = (ff.evaluate(data=make_day(1), largest_cluster=n) for n in (None, 50))
-    assert wary["fpr"].high > 0.9 > 0.2 > plain["fpr"].high
+    assert plain["fpr"].high < 0.2
+    assert wary["fpr"].high > 0.9
 
 
 def test_groups_of_one_cluster_are_not_called_alike():

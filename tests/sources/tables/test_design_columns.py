@@ -26,7 +26,8 @@ def test_an_ambiguous_column_is_refused_until_it_is_named_or_declined(name, opti
     with pytest.raises(ff.InputError, match=f'{option}="{name}".*{option}=""'):
         ff.evaluate(data=table)
     named, declined = (ff.evaluate(data=table, **{option: x}).to_dict() for x in (name, ""))
-    assert ("design" in named, "design" in declined) == (True, False)
+    assert "design" in named
+    assert "design" not in declined
 
 
 def test_design_columns_are_also_found_in_the_ground_truth_file():
@@ -38,14 +39,13 @@ def test_design_columns_are_also_found_in_the_ground_truth_file():
 def test_a_column_that_cannot_be_weights_or_counts_is_left_alone():
     assert cells(ff.evaluate(data=ROWS | {"weight": ["heavy", "light"] * 2})) == (1, 1, 1, 1)
     assert cells(ff.evaluate(data=ROWS | {"id": list("abcd"), "n": [9, 2, 1, 30]})) == (1, 1, 1, 1)
-    twice = {name: cells * 2 for name, cells in ROWS.items()}
+    twice = {name: column * 2 for name, column in ROWS.items()}
     assert cells(ff.evaluate(data=twice | {"n": range(8)})) == (2, 2, 2, 2)
 
 
 def test_a_cluster_id_is_used():
-    assert (
-        ff.evaluate(data=ROWS | {"cluster_id": list("aabb")}).to_dict()["design"]["clusters"] == 2
-    )
+    result = ff.evaluate(data=ROWS | {"cluster_id": list("aabb")})
+    assert result.to_dict()["design"]["clusters"] == 2
 
 
 def make_repeated_rows(times):
@@ -65,8 +65,8 @@ def test_repeats_are_found_across_files_and_in_a_table_too_large_to_hold(monkeyp
     assert "campaigns" in codes(ff.evaluate(data=[make_repeated_rows(1), make_repeated_rows(1)]))
     monkeypatch.setattr(repeats, "_MAX_HASHES", 1000)
     ids = np.arange(300_000)
-    for last, expected in ((150_000, True), (300_000, False)):
-        pl.DataFrame({"id": ids % last, "truth": 1, "verdict": 1}).write_parquet(tmp_path / "t")
+    for distinct, expected in ((150_000, True), (300_000, False)):
+        pl.DataFrame({"id": ids % distinct, "truth": 1, "verdict": 1}).write_parquet(tmp_path / "t")
         assert ("repeated-ids" in codes(ff.evaluate(data=tmp_path / "t"))) == expected
 
 
@@ -90,12 +90,10 @@ def test_strata_take_their_sizes_from_the_unlabelled_rows(cli):
     for part in (slice(0, 30), slice(30, None)):
         running.update(truth[part], verdict[part], strata=verdict[part])
     pl.DataFrame({"truth": truth, "verdict": verdict}).write_csv("t.csv")
-    assert (
-        cli(
-            "report", "t.csv", "--strata", "verdict", "--mistakes", 2, "--save-tally", "tally.csv"
-        ).code
-        == 0
+    ran = cli(
+        "report", "t.csv", "--strata", "verdict", "--mistakes", 2, "--save-tally", "tally.csv"
     )
+    assert ran.code == 0
     results = (
         ff.evaluate(truth, verdict, strata=verdict),
         ff.evaluate(data="tally.csv"),
@@ -112,7 +110,8 @@ def test_a_stratum_without_any_label_is_refused():
 
 
 def test_confidence_intervals_from_partly_labelled_strata_have_coverage():
-    assert decisions.sized_strata(60)[0] <= 0.07
+    share_missed, _ = decisions.sized_strata(samples=60)
+    assert share_missed <= 0.07
 
 
 def test_the_counts_of_a_group_by_are_used_under_each_librarys_name():

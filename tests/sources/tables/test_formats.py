@@ -17,6 +17,8 @@ from tests.support import cells, codes, flat, warned
 from tests.test_advice_in_errors import table
 
 FRAME = pd.DataFrame({"truth": TRUTH, "verdict": VERDICT})
+# In a template for a row, t and v are the truth and the verdict as numbers, T and V as words, and n
+# is the number of the row.
 CLEAN_CSV = table("truth,verdict", "{T},{V}")
 CSV_HALVES = CLEAN_CSV.splitlines(True)[1:6], CLEAN_CSV.splitlines(True)[6:]
 
@@ -91,9 +93,8 @@ def test_none_and_minus_100_stay_classes_where_they_may_be():
     "date", ["20250314T093000Z", "20250314093000", "2025031409", "20250314_0930"]
 )
 def test_compact_dates_are_parsed(date):
-    assert list(
-        ff.evaluate(data={"truth": [1], "verdict": [1], "date": [date]}, by="day").groups
-    ) == ["2025-03-14"]
+    result = ff.evaluate(data={"truth": [1], "verdict": [1], "date": [date]}, by="day")
+    assert list(result.groups) == ["2025-03-14"]
 
 
 @pytest.mark.parametrize("partition_by", [None, "verdict"])
@@ -109,9 +110,8 @@ def test_a_folder_of_parquet_parts_is_read(write, tmp_path, partition_by):
     assert cells(ff.evaluate(data=tmp_path / "table")) == RIGHT
 
 
-def test_a_matrix_without_row_labels_and_one_without_any_names(cli, write):
+def test_a_matrix_needs_no_row_labels(write):
     assert cells(ff.evaluate(data=write("spam,ham\n3,1\n2,4\n"), matrix=True)) == RIGHT
-    cli("report", write("90,2,1\n7,41,3\n1,1,20\n"), "--matrix").refused("bare counts")
 
 
 def write_workbook(path, rows, change=lambda book: None):
@@ -136,7 +136,7 @@ WORKBOOK_ROWS = [["truth", "verdict", "count"], [1, 1, 3], [1, 0, 1], [0, 1, 2],
 SHEET_XML_PATH = "xl/worksheets/sheet1.xml"
 
 
-def test_merged_cells_and_a_hidden_sheet(tmp_path):
+def test_merged_cells_are_filled_in_and_a_hidden_sheet_is_passed_over(tmp_path):
     def change(book):
         book.active.merge_cells("A2:A3")
         book.active.merge_cells("A4:A9")
@@ -144,7 +144,8 @@ def test_merged_cells_and_a_hidden_sheet(tmp_path):
         book.active = 1
 
     result = ff.evaluate(data=write_workbook(tmp_path / "a.xlsx", WORKBOOK_ROWS, change))
-    assert (cells(result), result.unlabelled) == (RIGHT, 0)
+    assert cells(result) == RIGHT
+    assert result.unlabelled == 0
 
 
 @pytest.mark.parametrize("value", [b"<v />", b"<v>0</v>", b"<v>1</v>"])
@@ -190,9 +191,12 @@ def test_whatever_a_library_raises_on_a_bad_file_becomes_an_input_error(
     assert ran.code in (0, 2), ran.err
 
 
-def test_json_in_a_named_encoding_and_a_log_with_a_late_first_result(write):
+def test_json_is_read_in_a_named_encoding(write):
     path = write('{"truth": "café", "verdict": "café"}\n'.encode("cp1252") * 2)
     assert list(ff.evaluate(data=path, encoding="cp1252").classes) == ["café"]
+
+
+def test_a_log_is_recognised_though_its_first_result_comes_late(write):
     others = "Jan  6 09:00:00 mx postfix/smtpd[11]: connect from unknown\n" * 80_000
     result = "Jan  6 10:00:00 mx spamd[1]: spamd: result: Y 9 - A scantime=1,mid=<a@b>\n"
     assert ff.evaluate(spam=write(others + result, "mail.log")).counts.tp == 1
@@ -264,7 +268,8 @@ def test_each_models_verdict_and_score_are_paired(names, scores, filters):
 def test_an_unused_probability_is_named(cli, write, columns, advice):
     path = write(f"truth,verdict,{columns}\nyes,yes,0.9,0.1\nno,no,0.2,0.8\n")
     out = flat(cli("report", path).out)
-    assert (advice in out, out.count("not used")) == (True, 1)
+    assert advice in out
+    assert out.count("not used") == 1
     assert cli("report", path, *advice.split()).code == 0
 
 

@@ -61,38 +61,37 @@ def test_every_dataframe_type_gives_the_same_result(tmp_path, rows, data):
 def test_integer_and_regex_like_column_names_are_accepted():
     frame = pd.DataFrame([[1, 1, 0], [0, 0, 0]], columns=[5, "^a.*$", "*"])
     assert cells(ff.evaluate(5, "^a.*$", data=frame)) == (1, 0, 0, 1)
-    assert cells(ff.evaluate("^a.*$", "*", data=pl.from_pandas(frame.rename(columns=str)))) == (
-        0,
-        0,
-        1,
-        1,
-    )
+    in_polars = pl.from_pandas(frame.rename(columns=str))
+    assert cells(ff.evaluate("^a.*$", "*", data=in_polars)) == (0, 0, 1, 1)
 
 
-@pytest.mark.parametrize("hold", [pd.DataFrame, pl.DataFrame])
-def test_a_bad_cell_is_located(hold):
+@pytest.mark.parametrize("make_frame", [pd.DataFrame, pl.DataFrame])
+def test_a_bad_cell_is_located(make_frame):
     with pytest.raises(ff.InputError, match='row 2, column "verdict"'):
-        ff.evaluate(data=hold({"truth": ["spam", "ham"], "verdict": ["spam", "hma"]}))
+        ff.evaluate(data=make_frame({"truth": ["spam", "ham"], "verdict": ["spam", "hma"]}))
 
 
 def test_an_object_that_is_not_a_table_is_refused():
     with pytest.raises(ff.InputError, match="not a table"):
         ff.evaluate(data=np.eye(2))
+
+
+def test_an_empty_dataframe_is_refused():
     with pytest.raises(ff.InputError, match="no rows"):
         ff.evaluate(data=pd.DataFrame({"truth": [], "verdict": []}))
 
 
-@pytest.mark.parametrize(
-    "frame",
-    [
-        "pandas.DataFrame({'truth': ['spam'], 'verdict': [1]})",
-        "duckdb.sql('select 1 truth, 1 verdict')",
-    ],
-)
-def test_pyarrow_is_not_needed(frame):
-    program = "import sys; sys.modules['pyarrow'] = None; import duckdb, pandas, fourfold as ff; "
-    program += f"print(ff.evaluate(data={frame}).counts.tp)"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1\n"
+WITHOUT_PYARROW = """
+import sys
+sys.modules["pyarrow"] = None
+import duckdb, pandas, fourfold as ff
+print(ff.evaluate(data=pandas.DataFrame({"truth": ["spam"], "verdict": [1]})).counts.tp)
+print(ff.evaluate(data=duckdb.sql("select 1 truth, 1 verdict")).counts.tp)
+"""
+
+
+def test_pandas_and_duckdb_are_read_without_pyarrow():
+    assert subprocess.check_output([sys.executable, "-c", WITHOUT_PYARROW], text=True) == "1\n1\n"
 
 
 def test_a_result_converts_to_a_dataframe():
@@ -101,7 +100,7 @@ def test_a_result_converts_to_a_dataframe():
 
 
 @pytest.mark.parametrize(
-    ("key", "theirs", "model"),
+    ("key", "sklearn_name", "model"),
     [
         ("f1", "f1", LogisticRegression()),
         ("auc", "roc_auc", RidgeClassifier()),
@@ -109,9 +108,9 @@ def test_a_result_converts_to_a_dataframe():
         ("average_precision", "average_precision", LogisticRegression()),
     ],
 )
-def test_a_scorer_agrees_with_scikit_learns(key, theirs, model):
+def test_a_scorer_agrees_with_scikit_learns(key, sklearn_name, model):
     features, truth = make_classification(200, random_state=0)
-    expected = cross_val_score(model, features, truth, scoring=theirs)
+    expected = cross_val_score(model, features, truth, scoring=sklearn_name)
     for labels in (truth, np.array(["ok", "junk"])[truth]):  # "junk" sorts first
         ours = cross_val_score(model, features, labels, scoring=ff.scorer(key))
         assert ours == pytest.approx(expected, abs=1e-4)

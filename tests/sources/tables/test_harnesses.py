@@ -36,19 +36,21 @@ PredictionOutput = namedtuple("PredictionOutput", "predictions label_ids metrics
         ("inspect-choices.eval", {}, 2 / 3, 1),
     ],
 )
-def test_the_accuracy_is_the_harnesss_own(name, options, accuracy, unanswered):
+def test_the_accuracy_is_what_the_harness_reported(name, options, accuracy, unanswered):
     result = ff.evaluate(data=LOGS / name, **options)
-    assert (result["accuracy"].value, result.unscanned) == (pytest.approx(accuracy), unanswered)
+    assert result["accuracy"].value == pytest.approx(accuracy)
+    assert result.unscanned == unanswered
 
 
-def test_choices_name_the_classes_and_epochs_are_replicates():
+def test_lm_evals_choices_name_the_classes():
     assert list(ff.evaluate(data=LOGS / "lm-eval-choice.jsonl").classes) == ["safe", "unsafe"]
+
+
+def test_inspects_epochs_are_replicates():
     result = ff.evaluate(data=LOGS / "inspect.eval", by="metadata.index")
-    assert (result.runs.replicates, result.runs.flips.value, len(result.groups)) == (
-        2,
-        pytest.approx(2 / 6),
-        2,
-    )
+    assert result.runs.replicates == 2
+    assert result.runs.flips.value == pytest.approx(2 / 6)
+    assert len(result.groups) == 2
 
 
 @pytest.mark.parametrize("name", ["promptfoo.json", "promptfoo.jsonl"])
@@ -58,10 +60,8 @@ def test_promptfoos_providers_are_compared_over_its_repeats(name):
     for column in columns:
         result = found[column["provider"]]
         assert result["accuracy"].value == column["metrics"]["testPassCount"] / 10
-        assert (result.unscanned, result.runs.replicates) == (
-            column["metrics"]["testErrorCount"],
-            2,
-        )
+        assert result.unscanned == column["metrics"]["testErrorCount"]
+        assert result.runs.replicates == 2
 
 
 def test_an_unfinished_log_passes_nothing(cli):
@@ -71,7 +71,8 @@ def test_an_unfinished_log_passes_nothing(cli):
             if name != "header.json" and "6_epoch" not in name:
                 cut.writestr(name, whole.read(name))
     ran = cli("report", "cut.eval", "--require", "accuracy>=1%")
-    assert (ran.code, "10 of its 12 samples" in flat(ran.out)) == (1, True)
+    assert ran.code == 1
+    assert "10 of its 12 samples" in flat(ran.out)
 
 
 def test_answers_that_are_no_classes_are_refused_until_a_pattern_reads_them(cli, write):
@@ -86,12 +87,8 @@ def test_answers_that_are_no_classes_are_refused_until_a_pattern_reads_them(cli,
     ]
     write(json.dumps({"eval": {"task": "guard"}, "samples": samples}), "log.json")
     cli("report", "log.json").refused("not plain classes", "--relabel")
-    assert (
-        ff.evaluate(data="log.json", relabel={re.compile(r"\b(\w*safe)\b"): r"\1"})[
-            "accuracy"
-        ].value
-        == 1
-    )
+    result = ff.evaluate(data="log.json", relabel={re.compile(r"\b(\w*safe)\b"): r"\1"})
+    assert result["accuracy"].value == 1
     cli("report", "log.json", "--relabel", "/safe/=safe", "--relabel", "/unsafe/=unsafe").refused(
         "could become"
     )
@@ -132,7 +129,8 @@ def test_one_invalid_answer_among_lists_spoils_no_other(write):
         for t, v in zip("abab", ["a", "b", "a", "[invalid]"], strict=True)
     ]
     result = ff.evaluate(data=write("\n".join(map(json.dumps, lines))))
-    assert (result["accuracy"].value, "invalid-answers" in codes(result)) == (0.75, True)
+    assert result["accuracy"].value == 0.75
+    assert "invalid-answers" in codes(result)
 
 
 def load_output(kind):
@@ -151,7 +149,7 @@ def test_a_trainers_output_has_the_trainers_loss(kind):
     assert ff.compare({"a": output, "b": output}).pairs[0].tests["accuracy"].difference == 0
 
 
-def test_a_trainers_output_with_several_labels_an_item():
+def test_a_trainers_multilabel_logits_are_cut_at_zero():
     output = load_output("multilabel")
     wrong = ((output.predictions > 0) != output.label_ids).mean()
     assert ff.evaluate(output)["hamming_loss"].value == pytest.approx(wrong)
@@ -173,12 +171,19 @@ def write_choices(write, items, **extra):
     return write("\n".join(map(json.dumps, samples)), "samples.jsonl")
 
 
-def test_other_shapes_of_multiple_choice(write):
+def test_choices_that_are_scored_twice_are_classes_once(write):
     twice = [("0", "ABAB", [-2, -3, -9, -1], 1), ("1", "ABAB", [-2, -3, -9, -1], 0)]
     result = ff.evaluate(data=write_choices(write, twice, acc_mutual_info=0))
-    assert (list(result.classes), result["accuracy"].value) == (["A", "B"], 0.5)
+    assert list(result.classes) == ["A", "B"]
+    assert result["accuracy"].value == 0.5
+
+
+def test_choices_that_differ_only_in_their_context_keep_their_marks(write):
     contexts = [("ran", ["ran"] * 2, [-1, -2], mark) for mark in (1, 1, "0.0")]
     assert ff.evaluate(data=write_choices(write, contexts))["accuracy"].value == 2 / 3
+
+
+def test_choices_that_vary_between_items_are_classes_by_position(write):
     uneven = [("0", "ab", [-1, -2], 1), ("2", "cde", [-3, -2, -1], 1), ("1", "fg", [-1, -2], 0)]
     result = ff.evaluate(data=write_choices(write, uneven), class_scores="probabilities.")
     assert result["accuracy"].value == 2 / 3

@@ -64,7 +64,8 @@ def test_a_message_id_serves_as_the_id(compare_tables):
 def test_each_kind_of_stray_row_has_its_own_warning(compare_tables, more, expected, of_a):
     rows = CSV_HEADER + "1,spam,spam\n2,spam,ham\n3,ham,ham\n"
     comparison = compare_tables(rows, rows + more)
-    assert (list_join_warnings(comparison), cells(comparison.filters["a"])) == (expected, of_a)
+    assert list_join_warnings(comparison) == expected
+    assert cells(comparison.filters["a"]) == of_a
 
 
 def test_ground_truth_may_come_from_any_table_but_must_not_conflict(compare_tables):
@@ -95,7 +96,8 @@ def test_a_long_table_reads_like_the_wide_one(write):
 
 def test_a_long_table_may_hold_one_filter(write):
     result = ff.evaluate(data=write("id,filter,truth,verdict\n1,a,spam,spam\n2,a,ham,ham\n"))
-    assert (result.name, cells(result)) == ("a", (1, 0, 0, 1))
+    assert result.name == "a"
+    assert cells(result) == (1, 0, 0, 1)
 
 
 @pytest.mark.parametrize(
@@ -148,7 +150,9 @@ def test_metadata_comes_from_whichever_table_has_it(compare_tables):
         "y": (0, 1, 0, 0),
     }
     [lost] = result.mistakes["fp"]
-    assert (lost.id, lost.subject, lost.place) == ("2", "Hello", "Inbox")
+    assert lost.id == "2"
+    assert lost.subject == "Hello"
+    assert lost.place == "Inbox"
 
 
 def test_each_filter_keeps_its_own_rules(compare_tables):

@@ -60,6 +60,7 @@ def assert_same_on_every_path(work):
 
 
 def draw_with_rare_outliers(usual, *odd):
+    """Draw an odd value one time in 30. Hypothesis favours a range's ends, so 17 stands for it."""
     return st.integers(0, 29).flatmap(lambda n: st.sampled_from(odd) if n == 17 else usual)
 
 
@@ -186,9 +187,9 @@ def test_many_distinct_scores_agree_with_scikit_learn(large_table, tmp_path, mon
     if not isinstance(data, pd.DataFrame):
         getattr(large_table, writer)(data)
     result, truth = ff.evaluate(data=data), (large_table["truth"] == "spam").to_numpy()
-    assert cells(result)[:2] == tuple(
-        np.sum((large_table["score"] > 0).to_numpy() & t) for t in (truth, ~truth)
-    )
+    flagged = (large_table["score"] > 0).to_numpy()
+    assert result.counts.tp == np.sum(flagged & truth)
+    assert result.counts.fp == np.sum(flagged & ~truth)
     assert result["auc"].value == close(roc_auc_score(truth, large_table["score"]), 1e-12)
     assert result["ap"].value == close(average_precision_score(truth, large_table["score"]), 1e-12)
 
@@ -214,7 +215,8 @@ def test_one_odd_line_costs_one_block(write, monkeypatch, odd, place):
     path = write("truth,verdict,note\n" + "".join(lines))
     spans = scanning.scan_if_plain(path, ",", 1, ["truth", "verdict", "note"])
     assert sum(span.end - span.start for span in spans if not span.parse) < 250
-    assert cells(ff.evaluate(data=path)) == (1000, "disk" in odd, 0, 0)
+    false_positives = 1 if odd.startswith("ham,spam") else 0
+    assert cells(ff.evaluate(data=path)) == (1000, false_positives, 0, 0)
 
 
 def test_one_odd_json_line_costs_one_block_and_keeps_its_new_key(write, monkeypatch):
@@ -224,4 +226,5 @@ def test_one_odd_json_line_costs_one_block_and_keeps_its_new_key(write, monkeypa
     path = write("\n".join(map(json.dumps, rows)), "rows.jsonl")
     assert sum(not span.parse for span in json_lines.scan_if_uniform(path, rows[:9], [])) == 1
     groups = ff.evaluate(data=path, by="site").groups
-    assert (cells(groups["b"]), cells(groups[""])) == ((0, 1, 0, 0), (3000, 0, 0, 0))
+    assert cells(groups["b"]) == (0, 1, 0, 0)
+    assert cells(groups[""]) == (3000, 0, 0, 0)

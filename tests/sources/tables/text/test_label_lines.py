@@ -14,6 +14,7 @@ import fourfold as ff
         ("1 1:1\n2 1:2\n2 1:3\n3 1:4\n", "labels 1 2 3\n1 1 0 0\n2 0 1 0\n1 1 0 0\n3 0 0 1\n"),
         ("1 |f a b\n-1 2.0 |f c\n-1 |f d\n1 | e\n", "1\n-1\n1\n1\n"),
     ],
+    ids=["fastText", "LIBSVM", "LIBSVM with probabilities", "Vowpal Wabbit"],
 )
 def test_only_a_lines_label_is_read(write, truths, predictions):
     result = ff.evaluate(data=write(predictions, "p.txt"), truth_from=write(truths, "t.txt"))

@@ -36,7 +36,9 @@ MULTICLASS_ROWS = [
     ["日本", "d", "日本"],
     ["日本", "e", "café"],
 ]
-tables = pytest.mark.parametrize("rows", [BINARY_ROWS, MULTICLASS_ROWS], ids=["binary", "classes"])
+for_both_tables = pytest.mark.parametrize(
+    "rows", [BINARY_ROWS, MULTICLASS_ROWS], ids=["binary", "classes"]
+)
 
 
 def make_csv(rows, **dialect):
@@ -73,6 +75,7 @@ def make_long_csv(rows):
     return make_csv([["id", "filter", *rows[0]], *ids])
 
 
+# Each takes the rows `r`, of which the first is the header, and gives a file's content.
 FILE_VARIANTS = {
     "semicolons, decimal commas": lambda r: make_csv(r, delimiter=";").replace(".", ","),
     "quoted decimal commas": lambda r: make_csv(map_cells(r, lambda c: c.replace(".", ","))),
@@ -128,18 +131,19 @@ def evaluate_file(path, **options):
 
 def test_the_clean_files_give_the_expected_metrics(write):
     binary = ff.evaluate(data=write(make_csv(BINARY_ROWS)))
-    assert (cells(binary), binary["auc"].value) == ((2, 1, 1, 3), 8 / 12)
+    assert cells(binary) == (2, 1, 1, 3)
+    assert binary["auc"].value == 8 / 12
     assert ff.evaluate(data=write(make_csv(MULTICLASS_ROWS)))["accuracy"].value == 3 / 5
 
 
-@tables
+@for_both_tables
 @pytest.mark.parametrize("form", FILE_VARIANTS)
 def test_every_variant_gives_the_same_result_as_the_clean_file(write, rows, form):
     saved = write(FILE_VARIANTS[form](rows), "résultats [1] 結果*.csv")
     assert evaluate_file(saved) == evaluate_file(write(make_csv(rows)))
 
 
-@tables
+@for_both_tables
 def test_several_files_are_one_table(write, rows):
     parts = [
         write(make_csv(rows[:3]), "a.csv"),
@@ -148,8 +152,8 @@ def test_several_files_are_one_table(write, rows):
     assert evaluate_file(parts) == evaluate_file(write(make_csv(rows)))
 
 
-@tables
-def test_other_encodings_on_request(write, rows):
+@for_both_tables
+def test_another_encoding_is_read_on_request(write, rows):
     wide = write(make_csv(rows, delimiter="\t").encode("utf-16"), "wide.txt")
     assert evaluate_file(wide, encoding="utf-16") == evaluate_file(write(make_csv(rows)))
 
@@ -172,7 +176,7 @@ def test_the_report_says_which_columns_it_took(cli, write):
     assert 'truth from "Label"' in flat(cli("report", write("Label,y_pred\n1,1\n")).out)
 
 
-@tables
+@for_both_tables
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
@@ -210,7 +214,7 @@ def test_a_non_numeric_score_is_refused(cli, write, save, score):
 
 
 @pytest.mark.parametrize(("count", "read"), [("3.0", 3), ('"7,563"', 7563), ("1 200", 1200)])
-def test_counts_as_spreadsheets_write_them(write, count, read):
+def test_counts_are_read_as_spreadsheets_write_them(write, count, read):
     assert ff.evaluate(data=write(f"truth,verdict,count\n1,1,{count}\n")).counts.tp == read
 
 

@@ -9,11 +9,15 @@ from tests.sources.test_truths import RIGHT, TRUTH, VERDICT
 from tests.support import cells, close, codes, read_csv, warned
 from tests.test_advice_in_errors import SURE, table
 
+# SURE is the confidence in each verdict, and SCORE the probability of class 1 that it implies.
 SCORE = np.where(VERDICT, SURE, 1 - np.array(SURE))
 
 
-def test_labels_can_be_swapped_and_may_contain_an_equals_sign():
+def test_labels_can_be_swapped():
     assert cells(ff.evaluate(TRUTH, VERDICT, relabel={0: 1, 1: 0})) == RIGHT[::-1]
+
+
+def test_a_relabelled_label_may_contain_an_equals_sign():
     truth = [["<=50K", ">50K"][t] for t in TRUTH]
     assert cells(ff.evaluate(truth, VERDICT, relabel=["<=50k=0", ">50K=1"])) == RIGHT
 
@@ -26,13 +30,8 @@ def test_a_rule_that_matches_nothing_warns_and_a_bad_one_is_refused():
 
 
 def test_output_uses_the_relabelled_names(cli, write):
-    given = (
-        write(table("truth,verdict", "{T},L{v}")),
-        "--relabel",
-        "L0=ham",
-        "--relabel",
-        "L1=spam",
-    )
+    path = write(table("truth,verdict", "{T},L{v}"))
+    given = (path, "--relabel", "L0=ham", "--relabel", "L1=spam")
     cli("extract", *given, "-o", "rows.csv")
     cli("report", *given, "--save-tally", "tally.csv")
     assert {row["verdict"] for row in read_csv("rows.csv")} == {"ham", "spam"}
@@ -42,7 +41,8 @@ def test_output_uses_the_relabelled_names(cli, write):
 def test_a_custom_action_can_be_relabelled():
     verdict = ["unsure (phishing)", "greylist"]
     result = ff.evaluate(["spam", "spam"], verdict, relabel="phishing=spam")
-    assert (result.counts.tp, result.unsure) == (1, 1)
+    assert result.counts.tp == 1
+    assert result.unsure == 1
 
 
 def test_confidence_gives_the_same_metrics_as_the_equivalent_probability(write):
@@ -54,10 +54,10 @@ def test_confidence_gives_the_same_metrics_as_the_equivalent_probability(write):
         assert result["auc"].value == close(metrics.roc_auc_score(TRUTH, SCORE))
         assert result["brier"].value == close(metrics.brier_score_loss(TRUTH, SCORE))
     strict = ff.evaluate(data=path, confidence="p", threshold=0.45, mistakes=1)
-    assert (cells(strict), strict.mistakes["fn"][0].score) == (RIGHT, 0.38)
-    assert (
-        0.15 < ff.tune(data=path, confidence="p", budget="recall=40%", decimals=1).threshold <= 0.3
-    )
+    assert cells(strict) == RIGHT
+    assert strict.mistakes["fn"][0].score == 0.38
+    tuned = ff.tune(data=path, confidence="p", budget="recall=40%", decimals=1)
+    assert 0.15 < tuned.threshold <= 0.3
 
 
 def test_a_confidence_that_is_not_a_probability_is_refused(write):

@@ -16,15 +16,14 @@ def test_html_is_shown_as_text_and_an_attachment_by_its_name():
     page = '<style>p {}</style><p>Süß &amp; <a href="http://a.example">pay</a></p><script>x</script><img src="t">'
     message.add_alternative(page, subtype="html", charset="latin-1", cte="base64")
     message.add_attachment("secret", filename="bill.txt")
-    letter = make_preview(bytes(message))
-    assert (letter.fields["Subject"], letter.fields["From"]) == ("Grüße", "Jörg <j@example.org>")
-    assert (letter.text, letter.attachments) == (
-        "Süß & pay <http://a.example>\n[image]",
-        ("bill.txt",),
-    )
+    preview = make_preview(bytes(message))
+    assert preview.fields["Subject"] == "Grüße"
+    assert preview.fields["From"] == "Jörg <j@example.org>"
+    assert preview.text == "Süß & pay <http://a.example>\n[image]"
+    assert preview.attachments == ("bill.txt",)
 
 
-def test_a_message_that_spamassassin_attached_as_text():
+def test_a_message_that_spamassassin_attached_as_text_is_unwrapped():
     parts = f"--b\n\nSpam detection software\n--b\nContent-Type: text/plain; x-spam-type=original\n\n{mail()}\n--b--\n"
     wrapper = mail('Content-Type: multipart/mixed; boundary="b"', body=parts)
     assert make_preview(wrapper.encode()).text == "Hello."
@@ -60,10 +59,8 @@ def test_any_bytes_can_be_shown(kind, more, coding, body):
     ],
 )
 def test_a_filters_subject_tag_is_stripped(tag):
-    assert (strip_subject_tags(f"{tag} Hello"), strip_subject_tags(f"Re: {tag} Hello")) == (
-        "Hello",
-        "Re: Hello",
-    )
+    assert strip_subject_tags(f"{tag} Hello") == "Hello"
+    assert strip_subject_tags(f"Re: {tag} Hello") == "Re: Hello"
 
 
 @pytest.mark.parametrize(

@@ -55,28 +55,28 @@ def test_class_scores_are_read_from_python_objects(given):
     assert ff.evaluate(TRUTH, **given).to_dict() == evaluate_class_scores()
 
 
-def test_class_scores_are_read_from_files(cli, write):
-    semicolons = make_score_table("P_").write_csv(separator=";").replace(".", ",")
-    assert (
-        ff.evaluate(data=write(semicolons), class_scores="p_").to_dict() == evaluate_class_scores()
-    )
-    assert (
-        ff.evaluate(data=make_score_table("").to_pandas(), class_scores="").to_dict()
-        == evaluate_class_scores()
-    )
-    scores, gold = (
-        make_score_table(id=range(5)).drop("truth"),
-        pl.DataFrame({"id": range(5), "truth": TRUTH}),
-    )
-    assert (
-        ff.evaluate(data=scores[::-1], truth_from=gold, class_scores="p_").to_dict()
-        == evaluate_class_scores()
-    )
-    files = [
-        write(make_score_table(id=range(5))[::step].write_csv(), f"{name}.csv")
-        for name, step in (("a", 1), ("b", -1))
-    ]
-    found = cli("compare", *files, "--class-scores", "p_", "--json").json
+def test_class_scores_are_read_with_decimal_commas_and_a_prefix_in_any_case(write):
+    path = write(make_score_table("P_").write_csv(separator=";").replace(".", ","))
+    assert ff.evaluate(data=path, class_scores="p_").to_dict() == evaluate_class_scores()
+
+
+def test_class_scores_need_no_prefix():
+    table = make_score_table("").to_pandas()
+    assert ff.evaluate(data=table, class_scores="").to_dict() == evaluate_class_scores()
+
+
+def test_class_scores_are_joined_to_their_truths_by_id():
+    scores = make_score_table(id=range(5)).drop("truth").reverse()
+    gold = pl.DataFrame({"id": range(5), "truth": TRUTH})
+    result = ff.evaluate(data=scores, truth_from=gold, class_scores="p_")
+    assert result.to_dict() == evaluate_class_scores()
+
+
+def test_two_files_of_class_scores_are_compared_by_id(cli):
+    table = make_score_table(id=range(5))
+    table.write_csv("a.csv")
+    table.reverse().write_csv("b.csv")
+    found = cli("compare", "a.csv", "b.csv", "--class-scores", "p_", "--json").json
     assert found["filters"]["b"] == evaluate_class_scores()
 
 
@@ -88,13 +88,17 @@ def test_a_column_that_another_flag_names_is_not_a_class():
     assert ff.evaluate(data=tidy, class_scores=".pred_")["accuracy"].value == 2 / 5
 
 
-def test_a_prefix_for_each_model_and_new_names_for_classes():
+def test_each_model_has_its_own_prefix():
     both = make_score_table("old_").hstack(make_score_table("new_").drop("truth")[::-1])
     assert list(ff.compare(data=both, class_scores=["old_", "new_"]).filters) == ["old", "new"]
+
+
+def test_classes_that_are_relabelled_as_one_add_their_scores():
     merged = ff.evaluate(
         data=make_score_table(), class_scores="p_", relabel={"cat": "pet", "dog": "pet"}
     )
-    assert (merged["accuracy"].value, merged.classes["pet"]["auc"].value) == (4 / 5, 1)
+    assert merged["accuracy"].value == 4 / 5
+    assert merged.classes["pet"]["auc"].value == 1
 
 
 def test_two_columns_can_be_tuned():
@@ -187,14 +191,9 @@ def test_inconsistent_input_is_refused(given, message):
     ],
 )
 def test_multilabel_targets_are_read_from_python_objects(form):
-    assert (
-        ff.evaluate(form(TRUE_LABEL_SETS), form(PREDICTED_LABEL_SETS), labels=LABELS).to_dict()
-        == evaluate_label_sets()
-    )
-    assert (
-        ff.evaluate(TRUE_LABEL_SETS, form(PREDICTED_LABEL_SETS), labels=LABELS).to_dict()
-        == evaluate_label_sets()
-    )
+    for truth in (form(TRUE_LABEL_SETS), TRUE_LABEL_SETS):
+        result = ff.evaluate(truth, form(PREDICTED_LABEL_SETS), labels=LABELS)
+        assert result.to_dict() == evaluate_label_sets()
 
 
 @pytest.mark.parametrize(
@@ -232,7 +231,8 @@ def test_an_empty_cell_is_an_empty_label_set_but_an_unmatched_row_is_unlabelled(
     gold = write("id,truth\n1,bug;ui\n2,\n3,NA\n", "gold.csv")
     path = write("id,verdict\n1,UI;bug\n2,ui\n3,ui\n4,ui\n")
     found = ff.evaluate(data=path, truth_from=gold, multi_label=";", mistakes=5)
-    assert (found.unlabelled, found["subset_accuracy"].value) == (2, 1 / 2)
+    assert found.unlabelled == 2
+    assert found["subset_accuracy"].value == 1 / 2
     assert [(m.id, m.truth) for m in found.mistakes["wrong"]] == [("2", "")]
 
 
@@ -246,7 +246,7 @@ def test_multilabel_scores_take_a_threshold():
     assert found["micro_f1"].value == 8 / 11
 
 
-def test_the_page_has_each_classes_curve_and_a_reliability_diagram(tmp_path):
+def test_the_page_has_a_curve_for_each_class_and_a_reliability_diagram(tmp_path):
     result = ff.evaluate(TRUTH, score=PROBABILITIES, labels=CLASSES)
     result.save(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
@@ -255,4 +255,7 @@ def test_the_page_has_each_classes_curve_and_a_reliability_diagram(tmp_path):
     assert [text.get_text() for text in curves.texts] == CLASSES
     assert curves.lines[2].get_xydata().tolist() == [[0, 0], [0, 1], [1, 1]]
     assert "Each class's ROC curve" in page.replace("&apos;", "'")
+
+
+def test_a_multilabel_report_gives_the_counts_of_each_label():
     assert "bug 2 0 0 3" in flat(ff.evaluate(TRUE_LABEL_SETS, PREDICTED_LABEL_SETS))

@@ -8,7 +8,7 @@ from tests.support import cells
 
 
 @pytest.mark.parametrize(
-    "hold",
+    "convert",
     [
         list,
         tuple,
@@ -24,8 +24,8 @@ from tests.support import cells
         lambda values: pd.Series(values, dtype="category"),
     ],
 )
-def test_every_array_type_is_accepted(hold):
-    assert cells(ff.evaluate(hold([1, 1, 1, 0, 0]), hold([1, 1, 0, 0, 0]))) == (2, 0, 1, 2)
+def test_every_array_type_is_accepted(convert):
+    assert cells(ff.evaluate(convert([1, 1, 1, 0, 0]), convert([1, 1, 0, 0, 0]))) == (2, 0, 1, 2)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_any_kind_of_missing_value_is_unscanned(verdict):
         assert cells(ff.evaluate([1, 1], verdict)) == (1, 0, 1, 0)
 
 
-def test_counts_are_not_ignored():
+def test_each_row_counts_as_often_as_its_count_says():
     assert ff.evaluate(["spam", "spam"], ["spam", "ham"], count=[3, 1])["recall"].value == 0.75
 
 
@@ -101,9 +101,9 @@ def test_an_array_of_one_value_is_one_class():
     assert cells(ff.evaluate(ones, zeros)) == (0, 0, 3, 0)
 
 
-@pytest.mark.parametrize("hold", [dict, pd.DataFrame, pl.DataFrame])
-def test_a_mapping_or_frame_holds_a_column_for_each_filter(hold):
-    filters = ff.compare([1, 0], hold({"a": [1, 0], "b": [1, 1]})).filters
+@pytest.mark.parametrize("convert", [dict, pd.DataFrame, pl.DataFrame])
+def test_a_mapping_or_frame_holds_a_column_for_each_filter(convert):
+    filters = ff.compare([1, 0], convert({"a": [1, 0], "b": [1, 1]})).filters
     assert {name: cells(result) for name, result in filters.items()} == {
         "a": (1, 0, 0, 1),
         "b": (1, 1, 0, 0),
@@ -112,7 +112,8 @@ def test_a_mapping_or_frame_holds_a_column_for_each_filter(hold):
 
 def test_a_frame_of_one_column_is_that_column():
     result = ff.evaluate([1, 0], pd.DataFrame({"a": [1, 1]}), score=[2, 1])
-    assert (cells(result), result["auc"].value) == ((1, 1, 0, 0), 1)
+    assert cells(result) == (1, 1, 0, 0)
+    assert result["auc"].value == 1
 
 
 @pytest.mark.parametrize("index", [[0, 1, 2], [7, 8, 9], [1, 0, 9], [1, 1, 0]])
@@ -131,13 +132,15 @@ def test_a_list_of_low_precision_floats_is_upcast_only_if_it_holds_a_double():
 @pytest.mark.parametrize("gap", [None, "", "NA", pd.NA])
 def test_scores_may_be_text_and_have_gaps(gap):
     result = ff.evaluate([1, 1, 0], score=["7.5", gap, 2], threshold=7.5)
-    assert (cells(result), result.unscanned) == ((1, 0, 1, 1), 1)
+    assert cells(result) == (1, 0, 1, 1)
+    assert result.unscanned == 1
 
 
 def test_a_row_with_a_count_of_zero_is_ignored():
     rows = {"score": [3, 2, 1], "by": list("aba"), "count": [1, 0, 1]}
     result = ff.evaluate(["spam", "other", "ham"], **rows)
-    assert (result.thresholds()["threshold"].to_list(), list(result.groups)) == ([3, 1], ["a"])
+    assert result.thresholds()["threshold"].to_list() == [3, 1]
+    assert list(result.groups) == ["a"]
 
 
 def test_counts_may_reach_ten_to_the_fifteenth():
