@@ -20,24 +20,27 @@ def exact_interval(hits, trials):
     return beta.ppf(0.025, hits, trials - hits + 1), beta.ppf(0.975, hits + 1, trials - hits)
 
 
-def test_the_demo_counts_what_the_filters_did(cli):
+def assert_fits_80_plain_columns(text):
+    assert max(map(len, text.splitlines())) <= 80
+    assert text.isascii()
+    assert "\x1b" not in text
+
+
+def test_the_demo_has_the_filters_own_counts_and_scikit_learns_aucs(cli):
     filters = cli("demo", "--json").json["filters"]
     assert {name: tuple(entry["counts"].values()) for name, entry in filters.items()} == DEMO_COUNTS
     assert [entry["unsure"] for entry in filters.values()] == [0, 120, 455, 0]
-
-
-def test_the_demos_aucs_agree_with_scikit_learn(cli):
-    filters = cli("demo", "--json").json["filters"]
     rows = pl.read_csv(DEMO, infer_schema_length=None)
     for name in DEMO_COUNTS:
         expected = roc_auc_score(rows["truth"] == "spam", rows[f"{name}_score"])
         assert filters[name]["measures"]["auc"]["value"] == pytest.approx(expected), name
 
 
-def test_the_demo_gives_its_credit_and_caveat(cli):
-    text = flat(cli("demo").out)
-    assert "Apache SpamAssassin project" in text
-    assert "no ranking of today's filters" in text
+def test_the_demo_gives_its_credit_and_caveat_in_80_plain_columns(cli):
+    text = cli("demo").out
+    assert "Apache SpamAssassin project" in flat(text)
+    assert "no ranking of today's filters" in flat(text)
+    assert_fits_80_plain_columns(text)
 
 
 def test_counts_a_file_and_python_give_the_same_summary(cli):
@@ -66,12 +69,9 @@ def test_a_threshold_splits_scores_that_have_counts(cli, write):
     assert entry["counts"] == {"tp": 30, "fp": 1, "fn": 10, "tn": 99}
 
 
-@pytest.mark.parametrize("arguments", [("demo",), ("report", DEMO, "--all"), ("explain",)])
+@pytest.mark.parametrize("arguments", [("report", DEMO, "--all"), ("explain",)])
 def test_a_pipe_gets_80_plain_columns(cli, arguments):
-    text = cli(*arguments).out
-    assert max(map(len, text.splitlines())) <= 80
-    assert text.isascii()
-    assert "\x1b" not in text
+    assert_fits_80_plain_columns(cli(*arguments).out)
 
 
 @pytest.mark.parametrize(("no_color", "styled"), [({}, True), ({"NO_COLOR": "1"}, False)])

@@ -16,6 +16,7 @@ import fourfold as ff
 from fourfold.errors import format_flag
 from fourfold.options.commands import Command
 from fourfold.options.settings import OPTIONS, Settings
+from fourfold.stats import claims
 from tests.support import DATA, mail, maildir, mbox, status
 
 REFUSED = 2  # the exit code for bad input
@@ -204,8 +205,8 @@ def input_folder(tmp_path_factory):
         each.write_csv(folder / f"{name}.csv")
         each.write_parquet(folder / f"{name}.parquet")
     book = Workbook()
-    for sheet, each in ((book.active, table), (book.create_sheet("other"), table.head(50))):
-        for line in (each.columns, *each.rows()):
+    for sheet, size in ((book.active, 30), (book.create_sheet("other"), 20)):
+        for line in (table.columns, *table.head(size).rows()):
             sheet.append(line)
     book.save(folder / "table.xlsx")
     messages = {"ham": [], "spam": [], "more": [format_message(99, table.row(1, named=True))]}
@@ -259,6 +260,16 @@ def list_flags_to_try(call):
             yield name, [flag] if value is None else [flag, value]
 
 
+@pytest.fixture
+def solve_each_claim_once(monkeypatch):
+    """Most flags leave an audit's constraints as they were, and solving them exactly is slow."""
+    solve = cache(claims.find_feasible_tables)
+    monkeypatch.setattr(
+        claims, "find_feasible_tables", lambda limits, spam, ham: solve(tuple(limits), spam, ham)
+    )
+
+
+@pytest.mark.usefixtures("solve_each_claim_once")
 @pytest.mark.parametrize("call", COMMAND_LINES)
 def test_every_flag_changes_the_result_or_is_rejected(cli, input_folder, call):
     shutil.copytree(input_folder, ".", dirs_exist_ok=True)
@@ -323,7 +334,7 @@ def test_every_keyword_changes_the_result_or_is_rejected_with_arrays(
     try:
         result, answer = call_with_arrays(function, **{name: value})
     except ff.InputError:
-        return
+        return  # rejected, and so not ignored
     plain_result, plain_answer = call_without_options(function)
     if name == "all":  # it changes only the text, and only if something was held back
         assert str(result) != str(plain_result) or "all=True" not in str(plain_result)

@@ -171,6 +171,11 @@ def test_no_verdict_is_left_for_a_filter_under_test_to_see(head):
     assert strip_filter_marks(mail(head, *others).encode()) == mail(*others).encode()
 
 
+def test_a_header_that_was_renamed_is_left_in_place():
+    message = mail("X-Old-X-Spam-Status: Yes, score=9 required=5").encode()
+    assert strip_filter_marks(message) == message
+
+
 @pytest.mark.parametrize("tag", ["SPAM: ", "{Spam?} ", "*** SPAM *** ", "[SPAM] SPAM: "])
 def test_no_subject_tag_is_left_for_a_filter_under_test_to_see(tag):
     tagged = f"Subject: {tag}Spam: a history\n\n".encode()

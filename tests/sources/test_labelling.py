@@ -36,7 +36,8 @@ def test_another_filter_is_measured_with_the_sheets_weights(cli):
     stopped = {row["id"] for row in read_csv(DEMO) if row["spamprobe_verdict"] == "SPAM"}
     tp = sum(weight for row, weight in rows if row["truth"] == "spam" and row["id"] in stopped)
     result = ff.evaluate(data=DEMO, verdict="spamprobe_verdict", truth_from="sheet.csv")
-    assert (result.counts.tp, sum(cells(result))) == pytest.approx((tp, len(DEMO_ROWS)))
+    assert result.counts.tp == pytest.approx(tp)
+    assert sum(cells(result)) == pytest.approx(len(DEMO_ROWS))
     assert codes(result) == ["estimated"]
 
     for name in ("rspamd", "spamprobe"):
@@ -57,7 +58,8 @@ def test_a_message_that_one_filter_skipped_is_unscanned_for_it_alone(cli):
     spam = sum(weight for row, weight in rows if row["truth"] == "spam")
     assert ran.code == 1
     assert new["tp"] == 0
-    assert (new["fn"], old["tp"] + old["fn"]) == pytest.approx((spam, spam))
+    assert new["fn"] == pytest.approx(spam)
+    assert old["tp"] + old["fn"] == pytest.approx(spam)
     cli(*gate, "--verdict", "Outcom").refused("new.csv", 'no column "Outcom"')
     cli(*gate, "--verdict", "Outcome", "--verdict", "Else").refused('no column "Else"')
 
@@ -85,9 +87,8 @@ def test_mail_that_has_gone_is_unscanned_and_other_mail_refused(cli):
     result, dropped = (ff.evaluate(data=left, **given, unscanned_as=how) for how in ("ham", "drop"))
     assert result.unscanned == 7
     assert dropped.unscanned == 0
-    assert (sum(cells(result)), sum(cells(dropped))) == pytest.approx(
-        (len(DEMO_ROWS), len(DEMO_ROWS))
-    )
+    assert sum(cells(result)) == pytest.approx(len(DEMO_ROWS))
+    assert sum(cells(dropped)) == pytest.approx(len(DEMO_ROWS))
     assert "7 of the sheet's 600" in str(dropped.notes)
     with pytest.raises(ff.InputError, match="600 of the sheet's 600"):
         ff.evaluate(data=DEMO_ROWS.with_columns(pl.col("id") + "x"), **given)

@@ -13,16 +13,16 @@ from openpyxl import Workbook
 
 import fourfold as ff
 from fourfold.sources.outputs import SHEET_FORMATS, Output
-from tests.support import DEMO, mbox, scanned
+from tests.support import mbox, scanned
 
 # Each lacks only the name of the file to write.
 EXTRACT = ("extract", "--ham", "Inbox", "-o")
 RUN = ("run", "--ham", "Inbox", "--filter", "f=command:echo 1", "-o")
 DIFF = ("diff", "old.csv", "new.csv", "-o")
 WRITING_COMMANDS = [
-    ("report", DEMO, "-o"),
-    ("report", DEMO, "--save-tally"),
-    ("report", DEMO, "--thresholds"),
+    ("report", "scores.csv", "-o"),
+    ("report", "scores.csv", "--save-tally"),
+    ("report", "scores.csv", "--thresholds"),
     EXTRACT,
     RUN,
     DIFF,
@@ -32,6 +32,7 @@ WRITING_COMMANDS = [
 @pytest.fixture(autouse=True)
 def input_files(cli, write):
     write(mbox(scanned(1, 1), scanned(9, 2)), "Inbox")
+    write("id,truth,verdict,score\na,ham,ham,1\nb,spam,spam,9\n", "scores.csv")
     write("id,date,verdict\na,2026-01-01,ham\nb,2026-01-01,spam\n", "old.csv")
     write("id,verdict\na,spam\nb,ham\n", "new.csv")
     before = os.umask(0o022)
@@ -103,7 +104,7 @@ def test_watch_does_not_overwrite_its_ground_truth_or_history(cli, write):
 
 
 def test_two_outputs_cannot_share_a_name(cli):
-    cli("report", DEMO, "-o", "o.csv", "--thresholds", "./o.csv").refused("the same file")
+    cli("report", "scores.csv", "-o", "o.csv", "--thresholds", "./o.csv").refused("the same file")
     assert not Path("o.csv").exists()
 
 

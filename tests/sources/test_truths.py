@@ -80,12 +80,8 @@ def test_compare_joins_on_a_named_key(write):
 def test_a_grouping_column_may_be_in_the_ground_truth_file():
     gold = pl.DataFrame({"id": range(10), "label": TRUTH, "genre": list("aaaaabbbbb")})
     predictions = pl.DataFrame({"id": range(10), "pred": VERDICT}).reverse()
-    assert cells(ff.evaluate(data=predictions, truth_from=gold, by="genre").groups["a"]) == (
-        2,
-        1,
-        0,
-        2,
-    )
+    groups = ff.evaluate(data=predictions, truth_from=gold, by="genre").groups
+    assert cells(groups["a"]) == (2, 1, 0, 2)
 
 
 def test_duplicate_and_unmatched_keys_are_counted(write):

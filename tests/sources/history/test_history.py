@@ -116,7 +116,7 @@ def two_weeks_once(tmp_path_factory):
 
 @pytest.fixture
 def server(cli, two_weeks_once):
-    """A server after two weeks, with its history and the sheets week0.csv and week1.csv, of 50 labels each."""
+    """A server after two weeks, with its history and 50 labels each in week0.csv and week1.csv."""
     folder, original = two_weeks_once
     shutil.copytree(folder, ".", dirs_exist_ok=True)
     return copy.deepcopy(original)
@@ -148,7 +148,9 @@ def test_labelling_everything_gives_the_exact_truth(cli, server):
     cli("sample", "mail.db", "--size", 5000, "-o", "rest.csv")
     postmaster.label(server, "rest.csv")
     cli("watch", "--history", "mail.db", "--truth-from", "rest.csv")
-    for kind, count in report(cli)["estimated"].items():
+    estimated = report(cli)["estimated"]
+    assert {"fp", "fn"} <= estimated.keys()
+    for kind, count in estimated.items():
         assert count["low"] == count["high"] == count["value"] == server.true_figures()[kind]
 
 

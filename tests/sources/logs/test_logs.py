@@ -289,7 +289,7 @@ def test_damaged_logs_give_a_result_or_an_input_error(cli, write, path, edits):
         ran.refused("log")
     else:
         assert ran.code == 0
-        assert bool(read_csv("out.csv"))
+        assert read_csv("out.csv")
 
 
 def test_a_filters_lines_among_postfixs_are_read(cli, write):

@@ -258,5 +258,8 @@ def test_a_password_in_the_address_is_never_repeated(cli, flag, user):
 
 def test_an_account_is_read_with_all_its_folders_as_on_disk(dovecot_server, make_url, cli):
     filing = ff.evaluate(mailboxes=make_url("")).filing
-    assert (filing.accounts, filing.messages, filing.rescued, filing.reported) == (1, 706, 1, 2)
+    assert filing.accounts == 1
+    assert filing.messages == 2 + 2 + 2 + 700  # the inbox, two junk folders and Large
+    assert filing.rescued == 1
+    assert filing.reported == 2
     cli("report", "--mailboxes", make_url("INBOX")).refused("all its folders")

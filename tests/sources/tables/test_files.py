@@ -36,9 +36,6 @@ MULTICLASS_ROWS = [
     ["日本", "d", "日本"],
     ["日本", "e", "café"],
 ]
-for_both_tables = pytest.mark.parametrize(
-    "rows", [BINARY_ROWS, MULTICLASS_ROWS], ids=["binary", "classes"]
-)
 
 
 def make_csv(rows, **dialect):
@@ -129,6 +126,19 @@ def evaluate_file(path, **options):
     return result.to_dict(), result.unlabelled
 
 
+@pytest.fixture(scope="module", params=[BINARY_ROWS, MULTICLASS_ROWS], ids=["binary", "classes"])
+def rows(request):
+    """Run a test once with each of the two tables."""
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def clean_result(rows, tmp_path_factory):
+    path = tmp_path_factory.mktemp("clean") / "results.csv"
+    path.write_bytes(make_csv(rows).encode())
+    return evaluate_file(path)
+
+
 def test_the_clean_files_give_the_expected_metrics(write):
     binary = ff.evaluate(data=write(make_csv(BINARY_ROWS)))
     assert cells(binary) == (2, 1, 1, 3)
@@ -136,26 +146,23 @@ def test_the_clean_files_give_the_expected_metrics(write):
     assert ff.evaluate(data=write(make_csv(MULTICLASS_ROWS)))["accuracy"].value == 3 / 5
 
 
-@for_both_tables
 @pytest.mark.parametrize("form", FILE_VARIANTS)
-def test_every_variant_gives_the_same_result_as_the_clean_file(write, rows, form):
+def test_every_variant_gives_the_same_result_as_the_clean_file(write, rows, clean_result, form):
     saved = write(FILE_VARIANTS[form](rows), "résultats [1] 結果*.csv")
-    assert evaluate_file(saved) == evaluate_file(write(make_csv(rows)))
+    assert evaluate_file(saved) == clean_result
 
 
-@for_both_tables
-def test_several_files_are_one_table(write, rows):
+def test_several_files_are_one_table(write, rows, clean_result):
     parts = [
         write(make_csv(rows[:3]), "a.csv"),
         write(make_workbook([rows[0], *rows[3:]]), "b.xlsx"),
     ]
-    assert evaluate_file(parts) == evaluate_file(write(make_csv(rows)))
+    assert evaluate_file(parts) == clean_result
 
 
-@for_both_tables
-def test_another_encoding_is_read_on_request(write, rows):
+def test_another_encoding_is_read_on_request(write, rows, clean_result):
     wide = write(make_csv(rows, delimiter="\t").encode("utf-16"), "wide.txt")
-    assert evaluate_file(wide, encoding="utf-16") == evaluate_file(write(make_csv(rows)))
+    assert evaluate_file(wide, encoding="utf-16") == clean_result
 
 
 def test_a_gzipped_table_is_read_from_standard_input():
@@ -176,7 +183,6 @@ def test_the_report_says_which_columns_it_took(cli, write):
     assert 'truth from "Label"' in flat(cli("report", write("Label,y_pred\n1,1\n")).out)
 
 
-@for_both_tables
 @pytest.mark.parametrize(
     ("damage", "words"),
     [

@@ -1,9 +1,9 @@
-"""Real Spark, with two executors."""
+"""Real Spark, on a table of four partitions."""
 
 import importlib.util
 import math
-import sys
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -42,12 +42,11 @@ SPARK_SETTINGS = {
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     "spark.sql.adaptive.enabled": "false",
-    "spark.locality.wait": "0",
     "spark.driver.host": "127.0.0.1",
     "spark.ui.enabled": "false",
+    "spark.sql.files.minPartitionNum": "4",
     "spark.sql.shuffle.partitions": "2",
     "spark.sql.session.timeZone": "UTC",
-    "spark.pyspark.python": "/bin/false",  # the executors need no Python, let alone fourfold
 }
 
 
@@ -56,28 +55,31 @@ def spark_rows(tmp_path_factory):
     program("java")
     if not importlib.util.find_spec("pyspark"):
         lacking("PySpark")
+    import pyspark
     from pyspark.sql import SparkSession
 
     folder = tmp_path_factory.mktemp("spark")
-    LOCAL_ROWS.write_parquet(folder / "rows.parquet")
+    for number, part in enumerate(LOCAL_ROWS.iter_slices(500)):
+        part.write_parquet(folder / f"{number}.parquet")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        patch.setenv("SPARK_WORKER_DIR", str(folder))
+        patch.setenv("SPARK_HOME", str(Path(pyspark.__file__).parent))
+        patch.setenv("PYSPARK_PYTHON", "/bin/false")  # the tasks need no Python, let alone fourfold
         # Full JIT compilation and garbage collection would take longer than the work itself.
         patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
-        builder = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=SPARK_SETTINGS)
+        builder = SparkSession.builder.master("local[2]").config(map=SPARK_SETTINGS)
         with builder.getOrCreate() as spark:
-            yield spark.read.parquet(str(folder / "rows.parquet")).repartition(4)
+            yield spark.read.parquet(str(folder))
 
 
-# One test, since each parallel worker that got a part of it would start a cluster of its own.
+# One test, since each parallel worker that got a part of it would start a Spark of its own.
 def test_spark_gives_the_local_results(spark_rows, monkeypatch):
     def run_on_both(function, **options):
         from_spark = function(data=spark_rows, **options).to_dict()
         assert from_spark == function(data=LOCAL_ROWS, **options).to_dict()
         return from_spark
 
+    assert spark_rows.rdd.getNumPartitions() == 4
     run_on_both(ff.evaluate, score="a_score", by="month")
     run_on_both(ff.compare, threshold=1.5, decimals=1)
     run_on_both(ff.evaluate, score="a_score", count=False, by="team", **DESIGN_COLUMNS)
