@@ -1,8 +1,7 @@
 import json
 import os
 import pty
-import subprocess
-import sys
+from contextlib import redirect_stderr, redirect_stdout
 
 import polars as pl
 import pytest
@@ -74,12 +73,36 @@ def test_a_pipe_gets_80_plain_columns(cli, arguments):
     assert_fits_80_plain_columns(cli(*arguments).out)
 
 
-@pytest.mark.parametrize(("no_color", "styled"), [({}, True), ({"NO_COLOR": "1"}, False)])
-def test_a_terminal_gets_styles_unless_no_color(no_color, styled):
-    screen, terminal = pty.openpty()
-    command = [sys.executable, "-m", "fourfold", "explain", "fpr"]
-    subprocess.run(command, stdout=terminal, env={"TERM": "xterm", **no_color}, check=True)
-    assert (b"\x1b[" in os.read(screen, 65536)) == styled
+@pytest.fixture
+def terminal(monkeypatch):
+    """Yield a pseudo-terminal to write to, and a function that reads what it shows."""
+    monkeypatch.setenv("TERM", "xterm")
+    for name in ("NO_COLOR", "FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE"):
+        monkeypatch.delenv(name, raising=False)
+    screen, device = pty.openpty()
+    with os.fdopen(device, "w") as stream:
+
+        def read_screen():
+            print("$ exit", file=stream, flush=True)
+            shown = b""
+            while b"$ exit" not in shown:
+                shown += os.read(screen, 65536)
+            return shown
+
+        yield stream, read_screen
+    os.close(screen)
+
+
+@pytest.mark.parametrize("no_color", [False, True])
+def test_a_terminal_gets_styles_unless_no_color(cli, terminal, monkeypatch, no_color):
+    stream, read_screen = terminal
+    if no_color:
+        monkeypatch.setenv("NO_COLOR", "1")
+    with redirect_stdout(stream):
+        assert cli("explain", "fpr").code == 0
+    shown = read_screen()
+    assert b"FP / (FP + TN)" in shown
+    assert (b"\x1b[" not in shown) == no_color
 
 
 def test_every_format_has_the_same_figures(cli, tmp_path):
@@ -158,13 +181,12 @@ def test_explain_gives_a_measures_formula_question_and_other_names(cli):
         assert part in text
 
 
-def test_a_terminal_shows_progress_and_the_output_stays_clean():
-    screen, terminal = pty.openpty()
-    arguments = ["report", DEMO, "--score", "rspamd_score", "--json"]
-    command = [sys.executable, "-m", "fourfold", *arguments]
-    ran = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, env={"TERM": "xterm"})
-    assert b"Counting" in os.read(screen, 65536)
-    assert json.loads(ran.stdout)["unlabelled"] == 0
+def test_a_terminal_shows_progress_and_the_output_stays_clean(cli, terminal):
+    stream, read_screen = terminal
+    with redirect_stderr(stream):
+        ran = cli("report", DEMO, "--score", "rspamd_score", "--json")
+    assert b"Counting" in read_screen()
+    assert ran.json["unlabelled"] == 0
 
 
 @pytest.mark.parametrize("name", ["~results.csv", "./~results.csv"])

@@ -28,13 +28,16 @@ def test_every_known_word_is_a_verdict(words, expected):
 @pytest.mark.parametrize("word", ["unsure", "Greylist", "soft_reject", "U"])
 def test_words_for_unsure_are_recognised(word):
     result = ff.evaluate(["spam", "ham"], [word, "ham"])
-    assert (result.unsure, result.unscanned) == (1, 0)
+    assert result.unsure == 1
+    assert result.unscanned == 0
 
 
 @pytest.mark.parametrize("word", ["", " ", "NA", "n/a", "#N/A", "NaN", "null", "<NA>"])
 def test_words_for_a_missing_label_are_recognised(word):
     result = ff.evaluate(["spam", word, "ham"], [word, "ham", "Unscanned"])
-    assert (result.unlabelled, result.unscanned, result.unsure) == (1, 2, 0)
+    assert result.unlabelled == 1
+    assert result.unscanned == 2
+    assert result.unsure == 0
 
 
 def test_bogofilters_letters_have_no_special_meaning_as_ground_truth():

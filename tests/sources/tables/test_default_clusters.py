@@ -175,12 +175,12 @@ def make_day(day):
 
 
 def test_parts_with_too_few_domains_are_clustered_afresh_when_added(cli):
-    days = list(map(make_day, range(30)))
+    days = list(map(make_day, range(10)))  # later days share domains with earlier ones
     expected = ff.evaluate(data=pl.concat(days))
     for number, day in enumerate(days):
         day.write_csv("day.csv")
         cli("report", "day.csv", "--save-tally", f"{number}.csv")
-    from_tallies = ff.evaluate(data=[f"{number}.csv" for number in range(30)])
+    from_tallies = ff.evaluate(data=[f"{number}.csv" for number in range(len(days))])
     for total in (sum(ff.evaluate(data=day) for day in days), from_tallies):
         assert total["fpr"] == expected["fpr"]
         assert total.answer == expected.answer

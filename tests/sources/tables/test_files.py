@@ -6,8 +6,7 @@ import gzip
 import io
 import json
 import lzma
-import subprocess
-import sys
+import os
 import unicodedata
 
 import openpyxl
@@ -165,12 +164,14 @@ def test_another_encoding_is_read_on_request(write, rows, clean_result):
     assert evaluate_file(wide, encoding="utf-16") == clean_result
 
 
-def test_a_gzipped_table_is_read_from_standard_input():
-    command = [sys.executable, "-m", "fourfold", "report", "-", "--json"]
-    ran = subprocess.run(
-        command, input=gzip.compress(make_csv(BINARY_ROWS).encode()), capture_output=True
-    )
-    assert json.loads(ran.stdout)["filters"]["filter"]["counts"]["tn"] == 3
+def test_a_gzipped_table_is_read_from_standard_input(cli, monkeypatch):
+    reading_end, writing_end = os.pipe()
+    os.write(writing_end, gzip.compress(make_csv(BINARY_ROWS).encode()))
+    os.close(writing_end)
+    with os.fdopen(reading_end) as pipe:
+        monkeypatch.setattr("sys.stdin", pipe)
+        ran = cli("report", "-", "--json")
+    assert ran.json["filters"]["filter"]["counts"]["tn"] == 3
 
 
 def test_a_long_table_reads_like_the_wide_one(cli, write):

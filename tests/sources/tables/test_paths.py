@@ -180,8 +180,16 @@ def large_table():
     ).with_columns(text=pl.lit('a, "b"\nc'))
 
 
+@pytest.fixture(scope="module")
+def sklearn_areas(large_table):
+    truth, score = large_table["truth"] == "spam", large_table["score"]
+    return {"auc": roc_auc_score(truth, score), "ap": average_precision_score(truth, score)}
+
+
 @pytest.mark.parametrize("writer", ["write_csv", "write_ndjson", "write_parquet", "to_pandas"])
-def test_many_distinct_scores_agree_with_scikit_learn(large_table, tmp_path, monkeypatch, writer):
+def test_many_distinct_scores_agree_with_scikit_learn(
+    large_table, sklearn_areas, tmp_path, monkeypatch, writer
+):
     monkeypatch.setattr(TABLES_PACKAGE + "text.tidying.Spool", None)  # nothing is parsed by Python
     data = large_table.to_pandas() if writer == "to_pandas" else tmp_path / "table"
     if not isinstance(data, pd.DataFrame):
@@ -190,8 +198,8 @@ def test_many_distinct_scores_agree_with_scikit_learn(large_table, tmp_path, mon
     flagged = (large_table["score"] > 0).to_numpy()
     assert result.counts.tp == np.sum(flagged & truth)
     assert result.counts.fp == np.sum(flagged & ~truth)
-    assert result["auc"].value == close(roc_auc_score(truth, large_table["score"]), 1e-12)
-    assert result["ap"].value == close(average_precision_score(truth, large_table["score"]), 1e-12)
+    assert result["auc"].value == close(sklearn_areas["auc"], 1e-12)
+    assert result["ap"].value == close(sklearn_areas["ap"], 1e-12)
 
 
 def test_many_filters_are_read_at_once(write, monkeypatch):
