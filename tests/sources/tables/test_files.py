@@ -6,8 +6,7 @@ import gzip
 import io
 import json
 import lzma
-import subprocess
-import sys
+import os
 import unicodedata
 
 import openpyxl
@@ -36,7 +35,6 @@ MULTICLASS_ROWS = [
     ["日本", "d", "日本"],
     ["日本", "e", "café"],
 ]
-tables = pytest.mark.parametrize("rows", [BINARY_ROWS, MULTICLASS_ROWS], ids=["binary", "classes"])
 
 
 def make_csv(rows, **dialect):
@@ -73,6 +71,7 @@ def make_long_csv(rows):
     return make_csv([["id", "filter", *rows[0]], *ids])
 
 
+# Each takes the rows `r`, of which the first is the header, and gives a file's content.
 FILE_VARIANTS = {
     "semicolons, decimal commas": lambda r: make_csv(r, delimiter=";").replace(".", ","),
     "quoted decimal commas": lambda r: make_csv(map_cells(r, lambda c: c.replace(".", ","))),
@@ -126,40 +125,53 @@ def evaluate_file(path, **options):
     return result.to_dict(), result.unlabelled
 
 
+@pytest.fixture(scope="module", params=[BINARY_ROWS, MULTICLASS_ROWS], ids=["binary", "classes"])
+def rows(request):
+    """Run a test once with each of the two tables."""
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def clean_result(rows, tmp_path_factory):
+    path = tmp_path_factory.mktemp("clean") / "results.csv"
+    path.write_bytes(make_csv(rows).encode())
+    return evaluate_file(path)
+
+
 def test_the_clean_files_give_the_expected_metrics(write):
     binary = ff.evaluate(data=write(make_csv(BINARY_ROWS)))
-    assert (cells(binary), binary["auc"].value) == ((2, 1, 1, 3), 8 / 12)
+    assert cells(binary) == (2, 1, 1, 3)
+    assert binary["auc"].value == 8 / 12
     assert ff.evaluate(data=write(make_csv(MULTICLASS_ROWS)))["accuracy"].value == 3 / 5
 
 
-@tables
 @pytest.mark.parametrize("form", FILE_VARIANTS)
-def test_every_variant_gives_the_same_result_as_the_clean_file(write, rows, form):
+def test_every_variant_gives_the_same_result_as_the_clean_file(write, rows, clean_result, form):
     saved = write(FILE_VARIANTS[form](rows), "résultats [1] 結果*.csv")
-    assert evaluate_file(saved) == evaluate_file(write(make_csv(rows)))
+    assert evaluate_file(saved) == clean_result
 
 
-@tables
-def test_several_files_are_one_table(write, rows):
+def test_several_files_are_one_table(write, rows, clean_result):
     parts = [
         write(make_csv(rows[:3]), "a.csv"),
         write(make_workbook([rows[0], *rows[3:]]), "b.xlsx"),
     ]
-    assert evaluate_file(parts) == evaluate_file(write(make_csv(rows)))
+    assert evaluate_file(parts) == clean_result
 
 
-@tables
-def test_other_encodings_on_request(write, rows):
+def test_another_encoding_is_read_on_request(write, rows, clean_result):
     wide = write(make_csv(rows, delimiter="\t").encode("utf-16"), "wide.txt")
-    assert evaluate_file(wide, encoding="utf-16") == evaluate_file(write(make_csv(rows)))
+    assert evaluate_file(wide, encoding="utf-16") == clean_result
 
 
-def test_a_gzipped_table_is_read_from_standard_input():
-    command = [sys.executable, "-m", "fourfold", "report", "-", "--json"]
-    ran = subprocess.run(
-        command, input=gzip.compress(make_csv(BINARY_ROWS).encode()), capture_output=True
-    )
-    assert json.loads(ran.stdout)["filters"]["filter"]["counts"]["tn"] == 3
+def test_a_gzipped_table_is_read_from_standard_input(cli, monkeypatch):
+    reading_end, writing_end = os.pipe()
+    os.write(writing_end, gzip.compress(make_csv(BINARY_ROWS).encode()))
+    os.close(writing_end)
+    with os.fdopen(reading_end) as pipe:
+        monkeypatch.setattr("sys.stdin", pipe)
+        ran = cli("report", "-", "--json")
+    assert ran.json["filters"]["filter"]["counts"]["tn"] == 3
 
 
 def test_a_long_table_reads_like_the_wide_one(cli, write):
@@ -172,7 +184,6 @@ def test_the_report_says_which_columns_it_took(cli, write):
     assert 'truth from "Label"' in flat(cli("report", write("Label,y_pred\n1,1\n")).out)
 
 
-@tables
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
@@ -210,7 +221,7 @@ def test_a_non_numeric_score_is_refused(cli, write, save, score):
 
 
 @pytest.mark.parametrize(("count", "read"), [("3.0", 3), ('"7,563"', 7563), ("1 200", 1200)])
-def test_counts_as_spreadsheets_write_them(write, count, read):
+def test_counts_are_read_as_spreadsheets_write_them(write, count, read):
     assert ff.evaluate(data=write(f"truth,verdict,count\n1,1,{count}\n")).counts.tp == read
 
 
