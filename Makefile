@@ -1,6 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Python then compiles the modules that are used, in place of pip compiling them all.
+export PIP_COMPILE := 0
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint docs site examples bench simulate
 
 demo: .venv/has-core

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import combinations, pairwise, product
+from typing import NamedTuple
 
 from fourfold.errors import InputError, format_option
 from fourfold.stats.bounds import Bound
@@ -75,7 +76,6 @@ def find_integer_range(planes: Sequence[HalfPlane]) -> tuple[int, int] | None:
 
 Vector = tuple[Fraction, ...]  # a weight, or a count, for each of TP, FP, FN and TN
 Limit = tuple[Vector, Fraction]  # weights . table <= bound
-_Corners = dict[Vector, frozenset[int]]  # each vertex, and its active constraints
 
 _UNBOUNDED = Fraction(10**30)  # A vertex with this many samples stands for "unbounded".
 _LARGEST_COUNT = 10**18  # A count above this comes from such a vertex.
@@ -145,31 +145,41 @@ def count_limits(quantity: str, least: int, most: int | None) -> Iterator[Limit]
         yield cell_weights(quantity), Fraction(most)
 
 
+class _Vertex(NamedTuple):
+    point: Vector
+    active: frozenset[int]  # the constraints that it lies on
+
+
 def _find_vertices(limits: Sequence[Limit]) -> list[Vector]:
     """Return the vertices of the polytope that the constraints define.
 
     This is the double description method (Motzkin et al., 1953): start from the simplex of all
     matrices with at most `_UNBOUNDED` samples, and intersect it with one half-space at a time.
     """
-    corners: _Corners = {tuple(Fraction() for _ in _UNITS): frozenset(range(4))}
+    vertices = [_Vertex(tuple(Fraction() for _ in _UNITS), frozenset(range(4)))]
     for axis, unit in enumerate(_UNITS):
-        corners[tuple(_UNBOUNDED * cell for cell in unit)] = frozenset(range(5)) - {axis}
+        point = tuple(_UNBOUNDED * cell for cell in unit)
+        vertices.append(_Vertex(point, frozenset(range(5)) - {axis}))
     for number, (weights, bound) in enumerate(limits, 5):
-        excess = {corner: _dot(weights, corner) - bound for corner in corners}
-        kept = {
-            c: active | {number} if excess[c] == 0 else active
-            for c, active in corners.items()
-            if excess[c] <= 0
-        }
-        inside, outside = ([c for c in corners if sign * excess[c] > 0] for sign in (-1, 1))
-        for near, far in product(inside, outside):
-            edge = corners[near] & corners[far]
-            if sum(edge <= touched for touched in corners.values()) == 2:
-                fraction = excess[near] / (excess[near] - excess[far])
-                crossing = tuple(a + fraction * (b - a) for a, b in zip(near, far, strict=True))
-                kept[crossing] = edge | {number}
-        corners = kept
-    return list(corners)
+        inside, outside, kept = [], [], []
+        for vertex in vertices:
+            excess = _dot(weights, vertex.point) - bound
+            if excess > 0:
+                outside.append((vertex, excess))
+            elif excess < 0:
+                inside.append((vertex, excess))
+                kept.append(vertex)
+            else:
+                kept.append(_Vertex(vertex.point, vertex.active | {number}))
+        for (near, near_excess), (far, far_excess) in product(inside, outside):
+            edge = near.active & far.active
+            if sum(edge <= vertex.active for vertex in vertices) == 2:
+                fraction = near_excess / (near_excess - far_excess)
+                ends = zip(near.point, far.point, strict=True)
+                crossing = tuple(a + fraction * (b - a) for a, b in ends)
+                kept.append(_Vertex(crossing, edge | {number}))
+        vertices = kept
+    return [vertex.point for vertex in vertices]
 
 
 @dataclass(frozen=True)
