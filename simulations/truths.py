@@ -74,7 +74,7 @@ def of_class_scores(truth, score):
     values = {"macro_auc": metrics.roc_auc_score(truth, score, multi_class="ovr")}
     if truth.ndim == 1:
         values["top_k@2"] = metrics.top_k_accuracy_score(truth, score, k=2)
-        values["brier"] = metrics.brier_score_loss(truth, score)
+        values["brier"] = np.square(score - np.eye(score.shape[1])[truth]).sum(1).mean()
         values["log_loss"] = metrics.log_loss(truth, score)
     return values
 

@@ -37,15 +37,22 @@ def test_a_weighted_search_scores_as_scikit_learns_does(key):
     assert scores(ff.scorer(key)) == close(scores(SKLEARN_SCORERS[key]))
 
 
-def test_weights_reach_the_scorer_among_several_and_by_metadata_routing():
+def test_weights_reach_the_scorer_among_several_as_they_reach_scikit_learns():
     scoring = {"ours": ff.scorer("recall"), "theirs": "recall"}
     search = GridSearchCV(LogisticRegression(), {"C": [1]}, scoring=scoring, refit=False, cv=3)
-    plain = search.fit(X, Y, sample_weight=WEIGHT).cv_results_
+    results = search.fit(X, Y, sample_weight=WEIGHT).cv_results_
+    assert results["mean_test_ours"] == close(results["mean_test_theirs"])
+
+
+def test_weights_reach_the_scorer_by_metadata_routing():
     with sklearn.config_context(enable_metadata_routing=True):
         model = LogisticRegression().set_fit_request(sample_weight=True)
-        routed = GridSearchCV(model, {"C": [1]}, scoring=ff.scorer("recall"), cv=3)
-        best = routed.fit(X, Y, sample_weight=WEIGHT).best_score_
-    assert [*plain["mean_test_ours"], best] == close([*plain["mean_test_theirs"]] * 2)
+        weighted = metrics.make_scorer(metrics.recall_score).set_score_request(sample_weight=True)
+        ours, theirs = (
+            GridSearchCV(model, {"C": [1]}, scoring=scoring, cv=3).fit(X, Y, sample_weight=WEIGHT)
+            for scoring in (ff.scorer("recall"), weighted)
+        )
+    assert ours.best_score_ == close(theirs.best_score_)
 
 
 def test_permutation_importance_is_that_of_scikit_learns_scorer():

@@ -47,7 +47,11 @@ def test_per_class_score_measures_agree_with_scikit_learn(seed, classes):
         "top_k@2": metrics.top_k_accuracy_score(truth, chances, k=2, **weighted),
         "macro_auc": metrics.roc_auc_score(truth, chances, multi_class="ovr", **weighted),
         "log_loss": metrics.log_loss(truth, chances, **weighted),
-        "brier": metrics.brier_score_loss(truth, chances, **weighted),
+        # Before 1.7, scikit-learn has the Brier score of one class at a time.
+        "brier": sum(
+            metrics.brier_score_loss(truth == label, column, **weighted)
+            for label, column in zip(labels, chances.T, strict=True)
+        ),
     }
     assert {key: result[key].value for key in theirs} == close(theirs)
     assert all(result[key].low <= result[key].value <= result[key].high for key in theirs)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from fourfold.sources.deliveries import hash_ids
 from fourfold.sources.mail.texts import extract_fields
 from fourfold.tally.rows import Floats, Ints, Mask
 
@@ -22,21 +23,26 @@ _OTHER_FIELDS = (
 _INVERSE_PENALTY, _SCORE_WEIGHT = 40, 2
 
 
+def _hash_words(texts: pl.Series, offset: int) -> pl.DataFrame:
+    """Return a row for each word, with the `index` of its text and the `word`'s column."""
+    rows = texts.to_frame("text").with_row_index().lazy()
+    words = rows.select("index", word=pl.col("text").str.to_lowercase().str.extract_all(_WORD))
+    vocabulary = words.explode("word").drop_nulls().group_by("word").agg("index").collect()
+    columns = (hash_ids(vocabulary["word"].to_list()) + offset) % _COLUMNS
+    return vocabulary.with_columns(word=columns.cast(pl.Int32)).explode("index")
+
+
 def count_words(texts: pl.DataFrame, is_doubted: pl.Series) -> sparse.csr_array:
     """Return the hashed words of each `head` and `body`. A doubted sender's name is left out."""
     of_sender = pl.when(~is_doubted).then(extract_fields(_OF_SENDER))
     header = pl.concat_str(
         of_sender, extract_fields(_OTHER_FIELDS), separator=" ", ignore_nulls=True
     )
-    rows = texts.select(header=header, body="body").with_row_index().lazy()
-    parts = (
-        rows.select("index", word=pl.col(name).str.to_lowercase().str.extract_all(_WORD))
-        .explode("word")
-        .drop_nulls()
-        .select("index", (pl.col("word").hash(seed) % _COLUMNS).cast(pl.Int32))
-        for seed, name in enumerate(("header", "body"))
+    # A word of the header gets the column beside the one that it has in the body.
+    words = pl.concat(
+        _hash_words(part, offset)
+        for offset, part in enumerate(texts.select(header=header, body="body"))
     )
-    words = pl.concat(parts).collect()
     cells = words["index"].cast(pl.Int32).to_numpy(), words["word"].to_numpy()
     counts = sparse.csr_array((np.ones(len(words), np.float32), cells), (len(texts), _COLUMNS))
     counts.data = 1 + np.log(counts.data)
