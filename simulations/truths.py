@@ -74,7 +74,8 @@ def of_class_scores(truth, score):
     values = {"macro_auc": metrics.roc_auc_score(truth, score, multi_class="ovr")}
     if truth.ndim == 1:
         values["top_k@2"] = metrics.top_k_accuracy_score(truth, score, k=2)
-        values["brier"] = np.square(score - np.eye(score.shape[1])[truth]).sum(1).mean()
+        is_true_class = truth[:, None] == np.unique(truth)
+        values["brier"] = np.square(score - is_true_class).sum(1).mean()
         values["log_loss"] = metrics.log_loss(truth, score)
     return values
 
