@@ -88,13 +88,9 @@ def _fit_folds(features: sparse.csr_array, is_spam: Mask, fold: Ints) -> tuple[F
     for held_out in range(FOLDS):
         is_training = fold != held_out
         if len(np.unique(is_spam[is_training])) == 2:
-            model = LogisticRegression(
-                C=_INVERSE_PENALTY,
-                class_weight="balanced",
-                solver="liblinear",
-                tol=0.001,
-                random_state=0,
-            )
-            model.fit(features[is_training], is_spam[is_training])
+            model = LogisticRegression(class_weight="balanced", solver="newton-cg")
+            # Weighing the rows is the one way to set the penalty that every release takes.
+            row_weights = np.full(is_training.sum(), _INVERSE_PENALTY)
+            model.fit(features[is_training], is_spam[is_training], row_weights)
             weights[:, held_out], intercepts[held_out] = model.coef_[0], model.intercept_[0]
     return weights, intercepts

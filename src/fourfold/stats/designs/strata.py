@@ -152,6 +152,8 @@ def _draw_error_totals(
         shift = opposite * drawn.max() / (drawn.sum() * (drawn.sum() + drawn.max()))
         leverages.append((stratum.size - len(drawn)) * shift)
     total = np.full(DRAWS, float(pessimistic * sum(s.size for s in strata if not s.labelled)))
+    # A Generator's binomial draws, and so the limits, differ between releases of NumPy.
+    binomial = np.random.RandomState(random.bit_generator).binomial
     for index, (stratum, wrong, right) in enumerate(evidence):
         drawn = np.append(wrong, right)
         padding = [drawn.max()] if index == np.argmax(leverages) else []
@@ -159,7 +161,7 @@ def _draw_error_totals(
         of_right = _draw_weighted_sum(np.append(right, [] if pessimistic else padding), random)
         # The population is finite, so only the messages that were not drawn are uncertain.
         undrawn = stratum.size - len(drawn)
-        total += len(wrong) + random.binomial(undrawn, of_wrong / (of_wrong + of_right))
+        total += len(wrong) + binomial(undrawn, of_wrong / (of_wrong + of_right))
     return total
 
 
