@@ -80,17 +80,20 @@ def _explain_no_threshold(choice: Choice, present: ClassifierResult) -> str:
 def _describe_changes(before: Counts, after: Counts, words: Terminology) -> tuple[str, str]:
     """Describe the changes in TP and FP, as in "33 more spam" and "1 fewer good message"."""
 
-    def by(difference: float, among: str) -> str:
+    def by(difference: float, among: str, if_equal: str) -> str:
         size = abs(difference)
         if size >= 1:  # A sum of weights is rounded, but never to 0.
             size = round(size)
         amount, _, kind = format_message_count(among, size, words).partition(" ")
         if difference == 0:
-            return f"as many {kind}"
+            return f"{if_equal} {kind}"
         return f"{amount} {'more' if difference > 0 else 'fewer'} {kind}"
 
-    caught = by(after.tp - before.tp, "spam").removesuffix(" messages").removesuffix(" message")
-    return caught.replace("as many spam", "as much spam"), by(after.fp - before.fp, "ham")
+    caught = by(after.tp - before.tp, "spam", "as many")
+    caught = caught.removesuffix(" messages").removesuffix(" message")
+    # After "stops 26 more", "loses as many" would mean 26.
+    lost = by(after.fp - before.fp, "ham", "no more")
+    return caught.replace("as many spam", "as much spam"), lost
 
 
 def describe_choice(choice: Choice, present: ClassifierResult) -> str:
