@@ -16,10 +16,7 @@ from fourfold.analyses.measuring.outcomes import Breakdown, Digest, Filing, Susp
 from fourfold.analyses.measuring.result import ClassifierResult
 from fourfold.analyses.suspects.mail import read_sent
 from fourfold.analyses.suspects.ranking import MOST_MESSAGES, Ranking, describe_suspects, list_mail
-from fourfold.labels.vocabulary import (
-    OUTCOMES,
-    classify_outcome,
-)
+from fourfold.labels.vocabulary import OUTCOMES, classify_outcome
 from fourfold.options.settings import Settings
 from fourfold.sources.source import Source, Stream
 from fourfold.sources.stream.assembling import with_empty_columns

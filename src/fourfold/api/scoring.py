@@ -99,13 +99,13 @@ class Scorer:
         self, estimator: Any, features: Any, classes: list[str], truth: Any
     ) -> dict[str, Any]:
         measure, columns = registry.find_measure(self.key), self._positive_columns(classes)
-        unseen = _find_unseen_labels(classes, truth)
         is_by_class = _takes_class_scores(measure) and not (columns and measure.scores)
         if not (measure.scores or is_by_class or self.options.get("threshold") is not None):
             return {"verdict": estimator.predict(features)}
         scores = _class_scores(estimator, features)
         are_probabilities = hasattr(estimator, "predict_proba")
         merge = np.sum if are_probabilities else np.max
+        names = classes
         if not is_by_class:
             if not columns:
                 raise InputError(
@@ -115,16 +115,17 @@ class Scorer:
             scores = merge(scores[:, columns], axis=1)
         elif len(merged := self._group_columns(classes)) < len(classes):
             scores = np.column_stack([merge(scores[:, group], axis=1) for group in merged])
-            classes = [classes[group[0]] for group in merged]
+            names = [classes[group[0]] for group in merged]
         if measure.is_of_probabilities and are_probabilities:
             scores = np.clip(scores.astype(float), _EPSILON, 1 - _EPSILON)  # lest all be infinite
         if not is_by_class:
             return {"score": scores}
         import polars as pl  # so that the columns keep their names, whatever `labels` says
 
+        unseen = _find_unseen_labels(classes, truth)
         least = _EPSILON if measure.is_of_probabilities else -np.inf
         scores = np.pad(scores, ((0, 0), (0, len(unseen))), constant_values=least)
-        return {"score": pl.DataFrame(scores, [*classes, *unseen], orient="row")}
+        return {"score": pl.DataFrame(scores, [*names, *unseen], orient="row")}
 
     def _measure_label_sets(
         self, estimator: Any, features: Any, truth: Any, weight: Any

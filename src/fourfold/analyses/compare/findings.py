@@ -146,30 +146,36 @@ class CompareFindings(ReportFindings):
         pair = self.pair(leader, rival)
         if pair is None or any(self.winners_by_measure(pair).values()):
             return False
-        measures = list(map(registry.find_measure, self.primary_metrics[pair.a, pair.b]))
+        return (
+            self._find_sole_leader(self.pairing, leader, rival, self._list_primary_measures(pair))
+            == leader
+        )
+
+    def _list_primary_measures(self, pair: Pair) -> list[Measure]:
+        return list(map(registry.find_measure, self.primary_metrics[pair.a, pair.b]))
+
+    def _find_sole_leader(
+        self, pairing: PairedResults, a: str, b: str, measures: Sequence[Measure]
+    ) -> str | None:
+        """Return the filter that wins every significant test, after Bonferroni's correction."""
         alpha = self.alpha / (len(measures) * len(self.pairs))
-        leads = []
+        leaders = set()
         for measure in measures:
-            test = self.pairing.test_observed(leader, rival, measure)
+            test = pairing.test_observed(a, b, measure)
             if test.p is not None and test.p <= alpha:
-                leads.append(is_ahead(test.difference or 0, measure))
-        return bool(leads) and all(leads)
+                leaders.add(a if is_ahead(test.difference or 0, measure) else b)
+        return leaders.pop() if len(leaders) == 1 else None
 
     def find_lead_where_answered(self, pair: Pair) -> str | None:
         """Return the filter that is significantly ahead only where both answered, or None."""
         has_gaps = any(count_unanswered(self.filters[name]) for name in (pair.a, pair.b))
         if not has_gaps or self.winners(pair.a, pair.b):
             return None
-        measures = list(map(registry.find_measure, self.primary_metrics[pair.a, pair.b]))
+        measures = self._list_primary_measures(pair)
         answered = self.pairing.pair_on_answered(pair.a, pair.b, measures[0])
         if answered is None:
             return None
-        leaders = set()
-        for measure in measures:
-            test = answered.test_observed(pair.a, pair.b, measure)
-            if test.p is not None and test.p <= self.alpha / (len(measures) * len(self.pairs)):
-                leaders.add(pair.a if is_ahead(test.difference or 0, measure) else pair.b)
-        return leaders.pop() if len(leaders) == 1 else None
+        return self._find_sole_leader(answered, pair.a, pair.b, measures)
 
     @cached_property
     def missing_class(self) -> str | None:

@@ -183,14 +183,14 @@ def _estimate_messages_needed(
     # Without a closed-form test the interval is taken to be that of a Poisson count of
     # disagreements: their spread shrinks with the root of the size, and the allowance for unseen
     # ones with the size itself.
-    disagreements = pairing.count_disagreements(new, old, measure)
+    table = pairing.mcnemar_table(new, old, measure)
     spread_share = 1.0
-    if disagreements is not None:
-        spread = 2 * math.sqrt(disagreements)
+    if table:
+        spread = 2 * math.sqrt(table.only_a + table.only_b)
         spread_share = spread / (spread + _UNSEEN_ERRORS)
 
     def is_enough(times: float) -> bool:
-        larger = pairing.project_test(new, old, measure, times) if is_complete else None
+        larger = pairing.project_test(table, times) if table and is_complete else None
         if larger and (projected := _degradation(larger, measure)):
             return projected.upper <= margin
         shrinkage = spread_share / math.sqrt(times) + (1 - spread_share) / times

@@ -300,7 +300,7 @@ class PairedResults:
         """Return McNemar's, DeLong's or the equal-FPR test, or None if none applies."""
         level = self.settings.level
         if not measure.scores:
-            table = self._mcnemar_table(a, b, measure)
+            table = self.mcnemar_table(a, b, measure)
             return table and paired.mcnemar_test(table, level)
         if not (a in self._ranked and b in self._ranked):
             return None
@@ -311,7 +311,7 @@ class PairedResults:
             return paired.delong_test(*joint, level)
         return None
 
-    def _mcnemar_table(self, a: str, b: str, measure: Measure) -> PairedCounts | None:
+    def mcnemar_table(self, a: str, b: str, measure: Measure) -> PairedCounts | None:
         """Return a proportion's paired 2x2 table, or None if McNemar's test does not apply."""
         if not (measure.is_share and a in self._wrong and b in self._wrong):
             return None
@@ -324,31 +324,12 @@ class PairedResults:
             ours.top, theirs.top, self.counts * (self._has_all_verdicts & (ours.bottom > 0))
         )
 
-    def count_disagreements(self, a: str, b: str, measure: Measure) -> int | None:
-        """Count the messages that a proportion counts for one filter alone, if it is one."""
-        table = None if measure.scores else self._mcnemar_table(a, b, measure)
-        if not table:
-            return None
-        _, only_a, only_b, _ = table
-        return only_a + only_b
-
-    def project_test(self, a: str, b: str, measure: Measure, times: float) -> Difference | None:
+    def project_test(self, table: PairedCounts, times: float) -> Difference | None:
         """Return McNemar's test on a sample `times` as large, or None if it does not apply."""
         if self.first.design is not PLAIN:
             return None
-        key = (a, b, measure.key)
-        if key not in self._mcnemar_tables:
-            self._mcnemar_tables[key] = self._mcnemar_table(a, b, measure)
-        table = self._mcnemar_tables[key]
-        if not table:
-            return None
-        return paired.mcnemar_test(
-            PairedCounts(*(round(n * times) for n in table)), self.settings.level
-        )
-
-    @cached_property
-    def _mcnemar_tables(self) -> dict[tuple[str, str, str], PairedCounts | None]:
-        return {}
+        larger = PairedCounts(*(round(n * times) for n in table))
+        return paired.mcnemar_test(larger, self.settings.level)
 
     def _row_ratio(self, name: str, measure: Measure) -> Ratio:
         """Return whether each row counts in the metric's numerator and in its denominator."""
